@@ -34,6 +34,7 @@ func arg[T Float](r scalar.Rule, x []T) int {
 			start, best = i, winner
 		}
 	}
+	all := x
 	x = x[start:][:min(block, len(x)-start)]
 	skipped := 0
 	switch {
@@ -44,17 +45,20 @@ func arg[T Float](r scalar.Rule, x []T) int {
 	default:
 		skipped = skipToNaN(x, best)
 	}
-	return start + skipped + scalar.Index(x[skipped:], best)
+	if i := scalar.Index(x[skipped:], best); i >= 0 {
+		return start + skipped + i
+	}
+	return scalar.IndexOfFlushed(r, all)
 }
 
 func reduce[T Float](r scalar.Rule, x []T) T {
 	switch r {
 	case scalar.FMax:
-		return reduceFMax(x)
+		return reduceFMax(x, 0)
 	case scalar.FMin:
-		return reduceFMin(x)
+		return reduceFMin(x, 0)
 	case scalar.Max:
-		return reduceMax(x)
+		return reduceMax(x, 0)
 	}
-	return reduceMin(x)
+	return reduceMin(x, 0)
 }

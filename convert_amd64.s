@@ -21,6 +21,7 @@ TEXT ·convertF32F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -106,6 +107,7 @@ TEXT ·convertF32F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -183,6 +185,7 @@ TEXT ·convertF32F16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -278,6 +281,7 @@ TEXT ·convertF32F16AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -350,6 +354,7 @@ TEXT ·convertF32BF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -451,6 +456,7 @@ TEXT ·convertF32BF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -533,6 +539,7 @@ TEXT ·convertF32E4M3AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -678,6 +685,7 @@ TEXT ·convertF32E4M3AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -795,6 +803,7 @@ TEXT ·convertF32E5M2AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -906,6 +915,7 @@ TEXT ·convertF32E5M2AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -993,6 +1003,7 @@ TEXT ·convertF64F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -1073,6 +1084,7 @@ TEXT ·convertF64F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -1145,6 +1157,7 @@ TEXT ·convertF64F16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -1237,6 +1250,7 @@ TEXT ·convertF64F16AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -1320,6 +1334,7 @@ TEXT ·convertF64BF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -1418,6 +1433,7 @@ TEXT ·convertF64BF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -1511,6 +1527,7 @@ TEXT ·convertF64E4M3AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -1648,6 +1665,7 @@ TEXT ·convertF64E4M3AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -1771,6 +1789,7 @@ TEXT ·convertF64E5M2AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -1874,6 +1893,7 @@ TEXT ·convertF64E5M2AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -1967,6 +1987,7 @@ TEXT ·convertF16F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -2066,6 +2087,7 @@ TEXT ·convertF16F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -2145,6 +2167,7 @@ TEXT ·convertF16F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -2260,6 +2283,7 @@ TEXT ·convertF16F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -2365,6 +2389,7 @@ TEXT ·convertF16BF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -2472,6 +2497,7 @@ TEXT ·convertF16BF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -2560,6 +2586,7 @@ TEXT ·convertF16E4M3AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -2711,6 +2738,7 @@ TEXT ·convertF16E4M3AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -2834,6 +2862,7 @@ TEXT ·convertF16E5M2AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -2951,6 +2980,7 @@ TEXT ·convertF16E5M2AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -3046,6 +3076,7 @@ TEXT ·convertBF16F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -3189,6 +3220,7 @@ TEXT ·convertBF16F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -3317,6 +3349,7 @@ TEXT ·convertBF16F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 8 elements at a time.
 	CMPQ    DX, $+8
 	JLT     after_blocks
@@ -3467,6 +3500,7 @@ TEXT ·convertBF16F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -3652,6 +3686,7 @@ TEXT ·convertBF16F16AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -3797,6 +3832,7 @@ TEXT ·convertBF16F16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -3929,6 +3965,7 @@ TEXT ·convertBF16E4M3AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -4124,6 +4161,7 @@ TEXT ·convertBF16E4M3AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -4297,6 +4335,7 @@ TEXT ·convertBF16E5M2AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -4458,6 +4497,7 @@ TEXT ·convertBF16E5M2AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -4599,6 +4639,7 @@ TEXT ·convertE4M3F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -4782,6 +4823,7 @@ TEXT ·convertE4M3F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -4942,6 +4984,7 @@ TEXT ·convertE4M3F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -5119,6 +5162,7 @@ TEXT ·convertE4M3F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -5274,6 +5318,7 @@ TEXT ·convertE4M3F16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -5459,6 +5504,7 @@ TEXT ·convertE4M3F16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -5612,6 +5658,7 @@ TEXT ·convertE4M3BF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -5803,6 +5850,7 @@ TEXT ·convertE4M3BF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -5962,6 +6010,7 @@ TEXT ·convertE4M3E5M2AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -6163,6 +6212,7 @@ TEXT ·convertE4M3E5M2AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -6331,6 +6381,7 @@ TEXT ·convertE5M2F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -6527,6 +6578,7 @@ TEXT ·convertE5M2F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -6693,6 +6745,7 @@ TEXT ·convertE5M2F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -6875,6 +6928,7 @@ TEXT ·convertE5M2F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -7034,6 +7088,7 @@ TEXT ·convertE5M2F16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -7232,6 +7287,7 @@ TEXT ·convertE5M2F16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -7391,6 +7447,7 @@ TEXT ·convertE5M2BF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -7595,6 +7652,7 @@ TEXT ·convertE5M2BF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -7760,6 +7818,7 @@ TEXT ·convertE5M2E4M3AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -8008,6 +8067,7 @@ TEXT ·convertE5M2E4M3AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -8212,6 +8272,7 @@ TEXT ·convertStreamingF32F16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -8308,6 +8369,7 @@ TEXT ·convertStreamingF32F16AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -8381,6 +8443,7 @@ TEXT ·convertStreamingF32BF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -8483,6 +8546,7 @@ TEXT ·convertStreamingF32BF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -8562,6 +8626,7 @@ TEXT ·convertStreamingF16F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -8662,6 +8727,7 @@ TEXT ·convertStreamingF16F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -8742,6 +8808,7 @@ TEXT ·convertStreamingBF16F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -8886,6 +8953,7 @@ TEXT ·convertStreamingBF16F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -9014,6 +9082,7 @@ TEXT ·mapConvertSatF32F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -9116,6 +9185,7 @@ TEXT ·mapConvertSatF32F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -9196,6 +9266,7 @@ TEXT ·mapConvertSatF32F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -9290,6 +9361,7 @@ TEXT ·mapConvertSatF32F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -9376,6 +9448,7 @@ TEXT ·mapConvertSatF32F16AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -9485,6 +9558,7 @@ TEXT ·mapConvertSatF32F16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -9571,6 +9645,7 @@ TEXT ·mapConvertSatF32BF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -9686,6 +9761,7 @@ TEXT ·mapConvertSatF32BF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -9782,6 +9858,7 @@ TEXT ·mapConvertSatF32E4M3AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -9941,6 +10018,7 @@ TEXT ·mapConvertSatF32E4M3AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -10072,6 +10150,7 @@ TEXT ·mapConvertSatF32E5M2AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -10197,6 +10276,7 @@ TEXT ·mapConvertSatF32E5M2AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -10298,6 +10378,7 @@ TEXT ·mapConvertSatF64F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -10392,6 +10473,7 @@ TEXT ·mapConvertSatF64F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -10478,6 +10560,7 @@ TEXT ·mapConvertSatF64F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -10566,6 +10649,7 @@ TEXT ·mapConvertSatF64F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -10646,6 +10730,7 @@ TEXT ·mapConvertSatF64F16AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -10752,6 +10837,7 @@ TEXT ·mapConvertSatF64F16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -10849,6 +10935,7 @@ TEXT ·mapConvertSatF64BF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -10961,6 +11048,7 @@ TEXT ·mapConvertSatF64BF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -11068,6 +11156,7 @@ TEXT ·mapConvertSatF64E4M3AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -11219,6 +11308,7 @@ TEXT ·mapConvertSatF64E4M3AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -11356,6 +11446,7 @@ TEXT ·mapConvertSatF64E5M2AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -11473,6 +11564,7 @@ TEXT ·mapConvertSatF64E5M2AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -11580,6 +11672,7 @@ TEXT ·mapConvertSatF16F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -11688,6 +11781,7 @@ TEXT ·mapConvertSatF16F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -11776,6 +11870,7 @@ TEXT ·mapConvertSatF16F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -11900,6 +11995,7 @@ TEXT ·mapConvertSatF16F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -12014,6 +12110,7 @@ TEXT ·mapConvertSatF16F16AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -12129,6 +12226,7 @@ TEXT ·mapConvertSatF16F16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -12221,6 +12319,7 @@ TEXT ·mapConvertSatF16BF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -12342,6 +12441,7 @@ TEXT ·mapConvertSatF16BF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -12444,6 +12544,7 @@ TEXT ·mapConvertSatF16E4M3AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -12609,6 +12710,7 @@ TEXT ·mapConvertSatF16E4M3AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -12746,6 +12848,7 @@ TEXT ·mapConvertSatF16E5M2AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -12877,6 +12980,7 @@ TEXT ·mapConvertSatF16E5M2AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -12986,6 +13090,7 @@ TEXT ·mapConvertSatBF16F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -13138,6 +13243,7 @@ TEXT ·mapConvertSatBF16F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -13275,6 +13381,7 @@ TEXT ·mapConvertSatBF16F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 8 elements at a time.
 	CMPQ    DX, $+8
 	JLT     after_blocks
@@ -13432,6 +13539,7 @@ TEXT ·mapConvertSatBF16F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -13626,6 +13734,7 @@ TEXT ·mapConvertSatBF16F16AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -13785,6 +13894,7 @@ TEXT ·mapConvertSatBF16F16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -13927,6 +14037,7 @@ TEXT ·mapConvertSatBF16BF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -14092,6 +14203,7 @@ TEXT ·mapConvertSatBF16BF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -14244,6 +14356,7 @@ TEXT ·mapConvertSatBF16E4M3AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -14453,6 +14566,7 @@ TEXT ·mapConvertSatBF16E4M3AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -14640,6 +14754,7 @@ TEXT ·mapConvertSatBF16E5M2AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -14815,6 +14930,7 @@ TEXT ·mapConvertSatBF16E5M2AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -14968,6 +15084,7 @@ TEXT ·mapConvertSatE4M3F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -15172,6 +15289,7 @@ TEXT ·mapConvertSatE4M3F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -15339,6 +15457,7 @@ TEXT ·mapConvertSatE4M3F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -15525,6 +15644,7 @@ TEXT ·mapConvertSatE4M3F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -15687,6 +15807,7 @@ TEXT ·mapConvertSatE4M3F16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -15898,6 +16019,7 @@ TEXT ·mapConvertSatE4M3F16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -16063,6 +16185,7 @@ TEXT ·mapConvertSatE4M3BF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -16280,6 +16403,7 @@ TEXT ·mapConvertSatE4M3BF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -16451,6 +16575,7 @@ TEXT ·mapConvertSatE4M3E4M3AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -16712,6 +16837,7 @@ TEXT ·mapConvertSatE4M3E4M3AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -16922,6 +17048,7 @@ TEXT ·mapConvertSatE4M3E5M2AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -17149,6 +17276,7 @@ TEXT ·mapConvertSatE4M3E5M2AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -17329,6 +17457,7 @@ TEXT ·mapConvertSatE5M2F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -17546,6 +17675,7 @@ TEXT ·mapConvertSatE5M2F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -17719,6 +17849,7 @@ TEXT ·mapConvertSatE5M2F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -17910,6 +18041,7 @@ TEXT ·mapConvertSatE5M2F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -18076,6 +18208,7 @@ TEXT ·mapConvertSatE5M2F16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -18300,6 +18433,7 @@ TEXT ·mapConvertSatE5M2F16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -18471,6 +18605,7 @@ TEXT ·mapConvertSatE5M2BF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -18701,6 +18836,7 @@ TEXT ·mapConvertSatE5M2BF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -18878,6 +19014,7 @@ TEXT ·mapConvertSatE5M2E4M3AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -19152,6 +19289,7 @@ TEXT ·mapConvertSatE5M2E4M3AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -19368,6 +19506,7 @@ TEXT ·mapConvertSatE5M2E5M2AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -19608,6 +19747,7 @@ TEXT ·mapConvertSatE5M2E5M2AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -19795,6 +19935,7 @@ TEXT ·convertTowardZeroF32F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -19917,6 +20058,7 @@ TEXT ·convertTowardZeroF32F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -20036,6 +20178,7 @@ TEXT ·convertTowardZeroF16F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -20135,6 +20278,7 @@ TEXT ·convertTowardZeroF16F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -20214,6 +20358,7 @@ TEXT ·convertTowardZeroF16F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 8 elements at a time.
 	CMPQ    DX, $+8
 	JLT     after_blocks
@@ -20339,6 +20484,7 @@ TEXT ·convertTowardZeroF16F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -20490,6 +20636,7 @@ TEXT ·convertTowardZeroF16BF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -20597,6 +20744,7 @@ TEXT ·convertTowardZeroF16BF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -20681,6 +20829,7 @@ TEXT ·convertTowardZeroBF16F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -20798,6 +20947,7 @@ TEXT ·convertTowardZeroBF16F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -20901,6 +21051,7 @@ TEXT ·convertTowardZeroBF16F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 8 elements at a time.
 	CMPQ    DX, $+8
 	JLT     after_blocks
@@ -21038,6 +21189,7 @@ TEXT ·convertTowardZeroBF16F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -21205,6 +21357,7 @@ TEXT ·convertTowardZeroBF16F16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -21324,6 +21477,7 @@ TEXT ·convertTowardZeroBF16F16AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -21426,6 +21580,7 @@ TEXT ·convertDownF32F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -21559,6 +21714,7 @@ TEXT ·convertDownF32F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -21684,6 +21840,7 @@ TEXT ·convertDownF16F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -21783,6 +21940,7 @@ TEXT ·convertDownF16F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -21862,6 +22020,7 @@ TEXT ·convertDownF16F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 8 elements at a time.
 	CMPQ    DX, $+8
 	JLT     after_blocks
@@ -21987,6 +22146,7 @@ TEXT ·convertDownF16F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -22138,6 +22298,7 @@ TEXT ·convertDownF16BF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -22245,6 +22406,7 @@ TEXT ·convertDownF16BF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -22329,6 +22491,7 @@ TEXT ·convertDownBF16F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -22464,6 +22627,7 @@ TEXT ·convertDownBF16F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -22585,6 +22749,7 @@ TEXT ·convertDownBF16F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 8 elements at a time.
 	CMPQ    DX, $+8
 	JLT     after_blocks
@@ -22731,6 +22896,7 @@ TEXT ·convertDownBF16F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -22910,6 +23076,7 @@ TEXT ·convertDownBF16F16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -23047,6 +23214,7 @@ TEXT ·convertDownBF16F16AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -23167,6 +23335,7 @@ TEXT ·convertUpF32F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -23300,6 +23469,7 @@ TEXT ·convertUpF32F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -23425,6 +23595,7 @@ TEXT ·convertUpF16F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -23524,6 +23695,7 @@ TEXT ·convertUpF16F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -23603,6 +23775,7 @@ TEXT ·convertUpF16F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 8 elements at a time.
 	CMPQ    DX, $+8
 	JLT     after_blocks
@@ -23728,6 +23901,7 @@ TEXT ·convertUpF16F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -23879,6 +24053,7 @@ TEXT ·convertUpF16BF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -23986,6 +24161,7 @@ TEXT ·convertUpF16BF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -24071,6 +24247,7 @@ TEXT ·convertUpBF16F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -24207,6 +24384,7 @@ TEXT ·convertUpBF16F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -24329,6 +24507,7 @@ TEXT ·convertUpBF16F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 8 elements at a time.
 	CMPQ    DX, $+8
 	JLT     after_blocks
@@ -24476,6 +24655,7 @@ TEXT ·convertUpBF16F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -24656,6 +24836,7 @@ TEXT ·convertUpBF16F16AVX2(SB), NOSPLIT, $0-24
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -24794,6 +24975,7 @@ TEXT ·convertUpBF16F16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -24897,11 +25079,16585 @@ after_tail:
 	VZEROUPPER
 	RET
 
+// func mapToIntI8F16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntI8F16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI8F16AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntI8F16AVX512+0(SB)
+
+// func mapToIntI8F16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·mapToIntI8F16AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_c3000000<>+0(SB), Y0
+	VMOVUPS each_42fe0000<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VCVTPH2PS (CX), Y2
+	VCVTPH2PS 16(CX), Y3
+	VCVTPH2PS 32(CX), Y4
+	VCVTPH2PS 48(CX), Y5
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y2, Y2
+	VROUNDPS  $0x08, Y3, Y3
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	JMP       after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y2, Y2
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y2, Y2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y2, Y2
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+
+after_mode:
+	VCMPPS     $0x00, Y2, Y2, Y6
+	VCMPPS     $0x00, Y3, Y3, Y7
+	VCMPPS     $0x00, Y4, Y4, Y8
+	VCMPPS     $0x00, Y5, Y5, Y9
+	VANDPS     Y6, Y2, Y2
+	VANDPS     Y7, Y3, Y3
+	VANDPS     Y8, Y4, Y4
+	VANDPS     Y9, Y5, Y5
+	VMAXPS     Y2, Y0, Y2
+	VMAXPS     Y3, Y0, Y3
+	VMAXPS     Y4, Y0, Y4
+	VMAXPS     Y5, Y0, Y5
+	VMINPS     Y2, Y1, Y2
+	VMINPS     Y3, Y1, Y3
+	VMINPS     Y4, Y1, Y4
+	VMINPS     Y5, Y1, Y5
+	VCVTTPS2DQ Y2, Y2
+	VCVTTPS2DQ Y3, Y3
+	VCVTTPS2DQ Y4, Y4
+	VCVTTPS2DQ Y5, Y5
+	VPACKSSDW  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPACKSSDW  Y5, Y4, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VPACKSSWB  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVUPS    Y2, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+64, CX
+	ADDQ       $-32, BX
+	CMPQ       BX, $+32
+	JGE        blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS (CX), Y2
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VROUNDPS  $0x08, Y2, Y2
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_2:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y2
+	VMINPS     Y2, Y1, Y2
+	VCVTTPS2DQ Y2, Y2
+	VPACKSSDW  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPACKSSWB  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVSD     X2, (AX)
+	ADDQ       $+8, AX
+	ADDQ       $+16, CX
+	ADDQ       $-8, BX
+	CMPQ       BX, $+8
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X2, X2, X2
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X3
+	VPUNPCKLWD X2, X3, X2
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load4:
+	VCVTPH2PS X2, Y2
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VROUNDPS  $0x08, Y2, Y2
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_3:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y0
+	VMINPS     Y0, Y1, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPACKSSDW  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VPACKSSWB  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	TESTQ      $+4, BX
+	JEQ        after_store4
+	VMOVSS     X0, (AX)
+	VMOVSHDUP  X0, X0
+	ADDQ       $+4, AX
+
+after_store4:
+	TESTQ   $+2, BX
+	JEQ     after_store2
+	VPEXTRW $0x00, X0, (AX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRB $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI8F16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntI8F16AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_c3000000<>+0(SB), Z0
+	VBROADCASTSD each_42fe0000<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VCVTPH2PS   (CX), Z2
+	VCVTPH2PS   32(CX), Z3
+	VCVTPH2PS   64(CX), Z4
+	VCVTPH2PS   96(CX), Z5
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z2, Z2
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z2, Z2
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z2, Z2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+
+after_mode:
+	VCMPPS       $0x00, Z2, Z2, K1
+	VCMPPS       $0x00, Z3, Z3, K2
+	VCMPPS       $0x00, Z4, Z4, K3
+	VCMPPS       $0x00, Z5, Z5, K4
+	VPMOVM2D     K1, Z6
+	VPMOVM2D     K2, Z7
+	VPMOVM2D     K3, Z8
+	VPMOVM2D     K4, Z9
+	VANDPS       Z6, Z2, Z2
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z9, Z5, Z5
+	VMAXPS       Z2, Z0, Z2
+	VMAXPS       Z3, Z0, Z3
+	VMAXPS       Z4, Z0, Z4
+	VMAXPS       Z5, Z0, Z5
+	VMINPS       Z2, Z1, Z2
+	VMINPS       Z3, Z1, Z3
+	VMINPS       Z4, Z1, Z4
+	VMINPS       Z5, Z1, Z5
+	VCVTTPS2DQ   Z2, Z2
+	VCVTTPS2DQ   Z3, Z3
+	VCVTTPS2DQ   Z4, Z4
+	VCVTTPS2DQ   Z5, Z5
+	VPMOVDW      Z2, Y2
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVWB      Z2, Y2
+	VPMOVWB      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VMOVUPS      Z2, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS   (CX), Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_2:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z2
+	VMINPS     Z2, Z1, Z2
+	VCVTTPS2DQ Z2, Z2
+	VPMOVDW    Z2, Y2
+	VPMOVWB    Z2, Y2
+	VMOVUPS    X2, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+32, CX
+	ADDQ       $-16, BX
+	CMPQ       BX, $+16
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x01, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z2
+	VCVTPH2PS   Y2, Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_3:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z0
+	VMINPS     Z0, Z1, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDW    Z0, Y0
+	VPMOVWB    Z0, Y0
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI8BF16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntI8BF16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI8BF16AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntI8BF16AVX512+0(SB)
+
+// func mapToIntI8BF16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapToIntI8BF16AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_c3000000<>+0(SB), Y0
+	VMOVUPS each_42fe0000<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD (CX), Y2
+	VPMOVZXWD 16(CX), Y3
+	VPMOVZXWD 32(CX), Y4
+	VPMOVZXWD 48(CX), Y5
+	VPSLLD    $0x10, Y2, Y2
+	VPSLLD    $0x10, Y3, Y3
+	VPSLLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y5, Y5
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y2, Y2
+	VROUNDPS  $0x08, Y3, Y3
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	JMP       after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y2, Y2
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y2, Y2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y2, Y2
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+
+after_mode:
+	VCMPPS     $0x00, Y2, Y2, Y6
+	VCMPPS     $0x00, Y3, Y3, Y7
+	VCMPPS     $0x00, Y4, Y4, Y8
+	VCMPPS     $0x00, Y5, Y5, Y9
+	VANDPS     Y6, Y2, Y2
+	VANDPS     Y7, Y3, Y3
+	VANDPS     Y8, Y4, Y4
+	VANDPS     Y9, Y5, Y5
+	VMAXPS     Y2, Y0, Y2
+	VMAXPS     Y3, Y0, Y3
+	VMAXPS     Y4, Y0, Y4
+	VMAXPS     Y5, Y0, Y5
+	VMINPS     Y2, Y1, Y2
+	VMINPS     Y3, Y1, Y3
+	VMINPS     Y4, Y1, Y4
+	VMINPS     Y5, Y1, Y5
+	VCVTTPS2DQ Y2, Y2
+	VCVTTPS2DQ Y3, Y3
+	VCVTTPS2DQ Y4, Y4
+	VCVTTPS2DQ Y5, Y5
+	VPACKSSDW  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPACKSSDW  Y5, Y4, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VPACKSSWB  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVUPS    Y2, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+64, CX
+	ADDQ       $-32, BX
+	CMPQ       BX, $+32
+	JGE        blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD (CX), Y2
+	VPSLLD    $0x10, Y2, Y2
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VROUNDPS  $0x08, Y2, Y2
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_2:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y2
+	VMINPS     Y2, Y1, Y2
+	VCVTTPS2DQ Y2, Y2
+	VPACKSSDW  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPACKSSWB  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVSD     X2, (AX)
+	ADDQ       $+8, AX
+	ADDQ       $+16, CX
+	ADDQ       $-8, BX
+	CMPQ       BX, $+8
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X2, X2, X2
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X3
+	VPUNPCKLWD X2, X3, X2
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load4:
+	VPMOVZXWD X2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VROUNDPS  $0x08, Y2, Y2
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_3:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y0
+	VMINPS     Y0, Y1, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPACKSSDW  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VPACKSSWB  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	TESTQ      $+4, BX
+	JEQ        after_store4
+	VMOVSS     X0, (AX)
+	VMOVSHDUP  X0, X0
+	ADDQ       $+4, AX
+
+after_store4:
+	TESTQ   $+2, BX
+	JEQ     after_store2
+	VPEXTRW $0x00, X0, (AX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRB $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI8BF16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntI8BF16AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_c3000000<>+0(SB), Z0
+	VBROADCASTSD each_42fe0000<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD   (CX), Z2
+	VPMOVZXWD   32(CX), Z3
+	VPMOVZXWD   64(CX), Z4
+	VPMOVZXWD   96(CX), Z5
+	VPSLLD      $0x10, Z2, Z2
+	VPSLLD      $0x10, Z3, Z3
+	VPSLLD      $0x10, Z4, Z4
+	VPSLLD      $0x10, Z5, Z5
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z2, Z2
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z2, Z2
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z2, Z2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+
+after_mode:
+	VCMPPS       $0x00, Z2, Z2, K1
+	VCMPPS       $0x00, Z3, Z3, K2
+	VCMPPS       $0x00, Z4, Z4, K3
+	VCMPPS       $0x00, Z5, Z5, K4
+	VPMOVM2D     K1, Z6
+	VPMOVM2D     K2, Z7
+	VPMOVM2D     K3, Z8
+	VPMOVM2D     K4, Z9
+	VANDPS       Z6, Z2, Z2
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z9, Z5, Z5
+	VMAXPS       Z2, Z0, Z2
+	VMAXPS       Z3, Z0, Z3
+	VMAXPS       Z4, Z0, Z4
+	VMAXPS       Z5, Z0, Z5
+	VMINPS       Z2, Z1, Z2
+	VMINPS       Z3, Z1, Z3
+	VMINPS       Z4, Z1, Z4
+	VMINPS       Z5, Z1, Z5
+	VCVTTPS2DQ   Z2, Z2
+	VCVTTPS2DQ   Z3, Z3
+	VCVTTPS2DQ   Z4, Z4
+	VCVTTPS2DQ   Z5, Z5
+	VPMOVDW      Z2, Y2
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVWB      Z2, Y2
+	VPMOVWB      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VMOVUPS      Z2, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD   (CX), Z2
+	VPSLLD      $0x10, Z2, Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_2:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z2
+	VMINPS     Z2, Z1, Z2
+	VCVTTPS2DQ Z2, Z2
+	VPMOVDW    Z2, Y2
+	VPMOVWB    Z2, Y2
+	VMOVUPS    X2, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+32, CX
+	ADDQ       $-16, BX
+	CMPQ       BX, $+16
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x01, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z2
+	VPMOVZXWD   Y2, Z2
+	VPSLLD      $0x10, Z2, Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_3:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z0
+	VMINPS     Z0, Z1, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDW    Z0, Y0
+	VPMOVWB    Z0, Y0
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI16F16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntI16F16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI16F16AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntI16F16AVX512+0(SB)
+
+// func mapToIntI16F16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·mapToIntI16F16AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_c7000000<>+0(SB), Y0
+	VMOVUPS each_46fffe00<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VCVTPH2PS (CX), Y2
+	VCVTPH2PS 16(CX), Y3
+	VCVTPH2PS 32(CX), Y4
+	VCVTPH2PS 48(CX), Y5
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y2, Y2
+	VROUNDPS  $0x08, Y3, Y3
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	JMP       after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y2, Y2
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y2, Y2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y2, Y2
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+
+after_mode:
+	VCMPPS     $0x00, Y2, Y2, Y6
+	VCMPPS     $0x00, Y3, Y3, Y7
+	VCMPPS     $0x00, Y4, Y4, Y8
+	VCMPPS     $0x00, Y5, Y5, Y9
+	VANDPS     Y6, Y2, Y2
+	VANDPS     Y7, Y3, Y3
+	VANDPS     Y8, Y4, Y4
+	VANDPS     Y9, Y5, Y5
+	VMAXPS     Y2, Y0, Y2
+	VMAXPS     Y3, Y0, Y3
+	VMAXPS     Y4, Y0, Y4
+	VMAXPS     Y5, Y0, Y5
+	VMINPS     Y2, Y1, Y2
+	VMINPS     Y3, Y1, Y3
+	VMINPS     Y4, Y1, Y4
+	VMINPS     Y5, Y1, Y5
+	VCVTTPS2DQ Y2, Y2
+	VCVTTPS2DQ Y3, Y3
+	VCVTTPS2DQ Y4, Y4
+	VCVTTPS2DQ Y5, Y5
+	VPACKSSDW  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPACKSSDW  Y5, Y4, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VMOVUPS    Y2, (AX)
+	VMOVUPS    Y3, 32(AX)
+	ADDQ       $+64, AX
+	ADDQ       $+64, CX
+	ADDQ       $-32, BX
+	CMPQ       BX, $+32
+	JGE        blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS (CX), Y2
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VROUNDPS  $0x08, Y2, Y2
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_2:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y2
+	VMINPS     Y2, Y1, Y2
+	VCVTTPS2DQ Y2, Y2
+	VPACKSSDW  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVUPS    X2, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+16, CX
+	ADDQ       $-8, BX
+	CMPQ       BX, $+8
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X2, X2, X2
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X3
+	VPUNPCKLWD X2, X3, X2
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load4:
+	VCVTPH2PS X2, Y2
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VROUNDPS  $0x08, Y2, Y2
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_3:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y0
+	VMINPS     Y0, Y1, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPACKSSDW  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	TESTQ      $+4, BX
+	JEQ        after_store4
+	VMOVSD     X0, (AX)
+	VUNPCKHPD  X0, X0, X0
+	ADDQ       $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI16F16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntI16F16AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_c7000000<>+0(SB), Z0
+	VBROADCASTSD each_46fffe00<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VCVTPH2PS   (CX), Z2
+	VCVTPH2PS   32(CX), Z3
+	VCVTPH2PS   64(CX), Z4
+	VCVTPH2PS   96(CX), Z5
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z2, Z2
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z2, Z2
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z2, Z2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+
+after_mode:
+	VCMPPS       $0x00, Z2, Z2, K1
+	VCMPPS       $0x00, Z3, Z3, K2
+	VCMPPS       $0x00, Z4, Z4, K3
+	VCMPPS       $0x00, Z5, Z5, K4
+	VPMOVM2D     K1, Z6
+	VPMOVM2D     K2, Z7
+	VPMOVM2D     K3, Z8
+	VPMOVM2D     K4, Z9
+	VANDPS       Z6, Z2, Z2
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z9, Z5, Z5
+	VMAXPS       Z2, Z0, Z2
+	VMAXPS       Z3, Z0, Z3
+	VMAXPS       Z4, Z0, Z4
+	VMAXPS       Z5, Z0, Z5
+	VMINPS       Z2, Z1, Z2
+	VMINPS       Z3, Z1, Z3
+	VMINPS       Z4, Z1, Z4
+	VMINPS       Z5, Z1, Z5
+	VCVTTPS2DQ   Z2, Z2
+	VCVTTPS2DQ   Z3, Z3
+	VCVTTPS2DQ   Z4, Z4
+	VCVTTPS2DQ   Z5, Z5
+	VPMOVDW      Z2, Y2
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VMOVUPS      Z2, (AX)
+	VMOVUPS      Z3, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS   (CX), Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_2:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z2
+	VMINPS     Z2, Z1, Z2
+	VCVTTPS2DQ Z2, Z2
+	VPMOVDW    Z2, Y2
+	VMOVUPS    Y2, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, CX
+	ADDQ       $-16, BX
+	CMPQ       BX, $+16
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x01, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z2
+	VCVTPH2PS   Y2, Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_3:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z0
+	VMINPS     Z0, Z1, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDW    Z0, Y0
+	SHLQ       $0x01, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI16BF16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntI16BF16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI16BF16AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntI16BF16AVX512+0(SB)
+
+// func mapToIntI16BF16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapToIntI16BF16AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_c7000000<>+0(SB), Y0
+	VMOVUPS each_46fffe00<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD (CX), Y2
+	VPMOVZXWD 16(CX), Y3
+	VPMOVZXWD 32(CX), Y4
+	VPMOVZXWD 48(CX), Y5
+	VPSLLD    $0x10, Y2, Y2
+	VPSLLD    $0x10, Y3, Y3
+	VPSLLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y5, Y5
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y2, Y2
+	VROUNDPS  $0x08, Y3, Y3
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	JMP       after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y2, Y2
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y2, Y2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y2, Y2
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+
+after_mode:
+	VCMPPS     $0x00, Y2, Y2, Y6
+	VCMPPS     $0x00, Y3, Y3, Y7
+	VCMPPS     $0x00, Y4, Y4, Y8
+	VCMPPS     $0x00, Y5, Y5, Y9
+	VANDPS     Y6, Y2, Y2
+	VANDPS     Y7, Y3, Y3
+	VANDPS     Y8, Y4, Y4
+	VANDPS     Y9, Y5, Y5
+	VMAXPS     Y2, Y0, Y2
+	VMAXPS     Y3, Y0, Y3
+	VMAXPS     Y4, Y0, Y4
+	VMAXPS     Y5, Y0, Y5
+	VMINPS     Y2, Y1, Y2
+	VMINPS     Y3, Y1, Y3
+	VMINPS     Y4, Y1, Y4
+	VMINPS     Y5, Y1, Y5
+	VCVTTPS2DQ Y2, Y2
+	VCVTTPS2DQ Y3, Y3
+	VCVTTPS2DQ Y4, Y4
+	VCVTTPS2DQ Y5, Y5
+	VPACKSSDW  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPACKSSDW  Y5, Y4, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VMOVUPS    Y2, (AX)
+	VMOVUPS    Y3, 32(AX)
+	ADDQ       $+64, AX
+	ADDQ       $+64, CX
+	ADDQ       $-32, BX
+	CMPQ       BX, $+32
+	JGE        blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD (CX), Y2
+	VPSLLD    $0x10, Y2, Y2
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VROUNDPS  $0x08, Y2, Y2
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_2:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y2
+	VMINPS     Y2, Y1, Y2
+	VCVTTPS2DQ Y2, Y2
+	VPACKSSDW  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVUPS    X2, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+16, CX
+	ADDQ       $-8, BX
+	CMPQ       BX, $+8
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X2, X2, X2
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X3
+	VPUNPCKLWD X2, X3, X2
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load4:
+	VPMOVZXWD X2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VROUNDPS  $0x08, Y2, Y2
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_3:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y0
+	VMINPS     Y0, Y1, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPACKSSDW  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	TESTQ      $+4, BX
+	JEQ        after_store4
+	VMOVSD     X0, (AX)
+	VUNPCKHPD  X0, X0, X0
+	ADDQ       $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI16BF16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntI16BF16AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_c7000000<>+0(SB), Z0
+	VBROADCASTSD each_46fffe00<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD   (CX), Z2
+	VPMOVZXWD   32(CX), Z3
+	VPMOVZXWD   64(CX), Z4
+	VPMOVZXWD   96(CX), Z5
+	VPSLLD      $0x10, Z2, Z2
+	VPSLLD      $0x10, Z3, Z3
+	VPSLLD      $0x10, Z4, Z4
+	VPSLLD      $0x10, Z5, Z5
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z2, Z2
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z2, Z2
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z2, Z2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+
+after_mode:
+	VCMPPS       $0x00, Z2, Z2, K1
+	VCMPPS       $0x00, Z3, Z3, K2
+	VCMPPS       $0x00, Z4, Z4, K3
+	VCMPPS       $0x00, Z5, Z5, K4
+	VPMOVM2D     K1, Z6
+	VPMOVM2D     K2, Z7
+	VPMOVM2D     K3, Z8
+	VPMOVM2D     K4, Z9
+	VANDPS       Z6, Z2, Z2
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z9, Z5, Z5
+	VMAXPS       Z2, Z0, Z2
+	VMAXPS       Z3, Z0, Z3
+	VMAXPS       Z4, Z0, Z4
+	VMAXPS       Z5, Z0, Z5
+	VMINPS       Z2, Z1, Z2
+	VMINPS       Z3, Z1, Z3
+	VMINPS       Z4, Z1, Z4
+	VMINPS       Z5, Z1, Z5
+	VCVTTPS2DQ   Z2, Z2
+	VCVTTPS2DQ   Z3, Z3
+	VCVTTPS2DQ   Z4, Z4
+	VCVTTPS2DQ   Z5, Z5
+	VPMOVDW      Z2, Y2
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VMOVUPS      Z2, (AX)
+	VMOVUPS      Z3, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD   (CX), Z2
+	VPSLLD      $0x10, Z2, Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_2:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z2
+	VMINPS     Z2, Z1, Z2
+	VCVTTPS2DQ Z2, Z2
+	VPMOVDW    Z2, Y2
+	VMOVUPS    Y2, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, CX
+	ADDQ       $-16, BX
+	CMPQ       BX, $+16
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x01, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z2
+	VPMOVZXWD   Y2, Z2
+	VPSLLD      $0x10, Z2, Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_3:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z0
+	VMINPS     Z0, Z1, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDW    Z0, Y0
+	SHLQ       $0x01, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI32F16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntI32F16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI32F16AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntI32F16AVX512+0(SB)
+
+// func mapToIntI32F16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·mapToIntI32F16AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4f000000<>+0(SB), Y0
+	VMOVUPS each_cf000000<>+0(SB), Y1
+	VMOVUPS each_7fffffff<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VCVTPH2PS (CX), Y3
+	VCVTPH2PS 16(CX), Y4
+	VCVTPH2PS 32(CX), Y5
+	VCVTPH2PS 48(CX), Y6
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y3, Y3
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	VROUNDPS  $0x08, Y6, Y6
+	JMP       after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	VROUNDPS $0x0b, Y6, Y6
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	VROUNDPS $0x09, Y6, Y6
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+	VROUNDPS $0x0a, Y6, Y6
+
+after_mode:
+	VCMPPS     $0x00, Y3, Y3, Y7
+	VCMPPS     $0x00, Y4, Y4, Y8
+	VCMPPS     $0x00, Y5, Y5, Y9
+	VCMPPS     $0x00, Y6, Y6, Y10
+	VANDPS     Y7, Y3, Y3
+	VANDPS     Y8, Y4, Y4
+	VANDPS     Y9, Y5, Y5
+	VANDPS     Y10, Y6, Y6
+	VMAXPS     Y1, Y3, Y3
+	VMAXPS     Y1, Y4, Y4
+	VMAXPS     Y1, Y5, Y5
+	VMAXPS     Y1, Y6, Y6
+	VCMPPS     $0x12, Y3, Y0, Y7
+	VCMPPS     $0x12, Y4, Y0, Y8
+	VCMPPS     $0x12, Y5, Y0, Y9
+	VCMPPS     $0x12, Y6, Y0, Y10
+	VCVTTPS2DQ Y3, Y3
+	VCVTTPS2DQ Y4, Y4
+	VCVTTPS2DQ Y5, Y5
+	VCVTTPS2DQ Y6, Y6
+	VPBLENDVB  Y7, Y2, Y3, Y3
+	VPBLENDVB  Y8, Y2, Y4, Y4
+	VPBLENDVB  Y9, Y2, Y5, Y5
+	VPBLENDVB  Y10, Y2, Y6, Y6
+	VMOVUPS    Y3, (AX)
+	VMOVUPS    Y4, 32(AX)
+	VMOVUPS    Y5, 64(AX)
+	VMOVUPS    Y6, 96(AX)
+	ADDQ       $+128, AX
+	ADDQ       $+64, CX
+	ADDQ       $-32, BX
+	CMPQ       BX, $+32
+	JGE        blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS (CX), Y3
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VROUNDPS  $0x08, Y3, Y3
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y3, Y3
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y3, Y3
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y3, Y3
+
+after_mode_2:
+	VCMPPS     $0x00, Y3, Y3, Y4
+	VANDPS     Y4, Y3, Y3
+	VMAXPS     Y1, Y3, Y3
+	VCMPPS     $0x12, Y3, Y0, Y4
+	VCVTTPS2DQ Y3, Y3
+	VPBLENDVB  Y4, Y2, Y3, Y3
+	VMOVUPS    Y3, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+16, CX
+	ADDQ       $-8, BX
+	CMPQ       BX, $+8
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X3, X3, X3
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X3, X4, X3
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load4:
+	VCVTPH2PS X3, Y3
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VROUNDPS  $0x08, Y3, Y3
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y3, Y3
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y3, Y3
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y3, Y3
+
+after_mode_3:
+	VCMPPS       $0x00, Y3, Y3, Y4
+	VANDPS       Y4, Y3, Y3
+	VMAXPS       Y1, Y3, Y1
+	VCMPPS       $0x12, Y1, Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VPBLENDVB    Y0, Y2, Y1, Y0
+	TESTQ        $+4, BX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI32F16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntI32F16AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4f000000<>+0(SB), Z0
+	VBROADCASTSD each_cf000000<>+0(SB), Z1
+	VBROADCASTSD each_7fffffff<>+0(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VCVTPH2PS   (CX), Z3
+	VCVTPH2PS   32(CX), Z4
+	VCVTPH2PS   64(CX), Z5
+	VCVTPH2PS   96(CX), Z6
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	VRNDSCALEPS $0x08, Z6, Z6
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	VRNDSCALEPS $0x0b, Z6, Z6
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	VRNDSCALEPS $0x09, Z6, Z6
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+	VRNDSCALEPS $0x0a, Z6, Z6
+
+after_mode:
+	VCMPPS     $0x00, Z3, Z3, K1
+	VCMPPS     $0x00, Z4, Z4, K2
+	VCMPPS     $0x00, Z5, Z5, K3
+	VCMPPS     $0x00, Z6, Z6, K4
+	VPMOVM2D   K1, Z7
+	VPMOVM2D   K2, Z8
+	VPMOVM2D   K3, Z9
+	VPMOVM2D   K4, Z10
+	VANDPS     Z7, Z3, Z3
+	VANDPS     Z8, Z4, Z4
+	VANDPS     Z9, Z5, Z5
+	VANDPS     Z10, Z6, Z6
+	VMAXPS     Z1, Z3, Z3
+	VMAXPS     Z1, Z4, Z4
+	VMAXPS     Z1, Z5, Z5
+	VMAXPS     Z1, Z6, Z6
+	VCMPPS     $0x12, Z3, Z0, K1
+	VCMPPS     $0x12, Z4, Z0, K2
+	VCMPPS     $0x12, Z5, Z0, K3
+	VCMPPS     $0x12, Z6, Z0, K4
+	VCVTTPS2DQ Z3, Z3
+	VCVTTPS2DQ Z4, Z4
+	VCVTTPS2DQ Z5, Z5
+	VCVTTPS2DQ Z6, Z6
+	VBLENDMPS  Z2, Z3, K1, Z3
+	VBLENDMPS  Z2, Z4, K2, Z4
+	VBLENDMPS  Z2, Z5, K3, Z5
+	VBLENDMPS  Z2, Z6, K4, Z6
+	VMOVUPS    Z3, (AX)
+	VMOVUPS    Z4, 64(AX)
+	VMOVUPS    Z5, 128(AX)
+	VMOVUPS    Z6, 192(AX)
+	ADDQ       $+256, AX
+	ADDQ       $+128, CX
+	ADDQ       $-64, BX
+	CMPQ       BX, $+64
+	JGE        blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS   (CX), Z3
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z3, Z3
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z3, Z3
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z3, Z3
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z3, Z3
+
+after_mode_2:
+	VCMPPS     $0x00, Z3, Z3, K1
+	VPMOVM2D   K1, Z4
+	VANDPS     Z4, Z3, Z3
+	VMAXPS     Z1, Z3, Z3
+	VCMPPS     $0x12, Z3, Z0, K1
+	VCVTTPS2DQ Z3, Z3
+	VBLENDMPS  Z2, Z3, K1, Z3
+	VMOVUPS    Z3, (AX)
+	ADDQ       $+64, AX
+	ADDQ       $+32, CX
+	ADDQ       $-16, BX
+	CMPQ       BX, $+16
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x01, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z3
+	VCVTPH2PS   Y3, Z3
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z3, Z3
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z3, Z3
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z3, Z3
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z3, Z3
+
+after_mode_3:
+	VCMPPS     $0x00, Z3, Z3, K1
+	VPMOVM2D   K1, Z4
+	VANDPS     Z4, Z3, Z3
+	VMAXPS     Z1, Z3, Z1
+	VCMPPS     $0x12, Z1, Z0, K1
+	VCVTTPS2DQ Z1, Z0
+	VBLENDMPS  Z2, Z0, K1, Z0
+	SHLQ       $0x02, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI32BF16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntI32BF16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI32BF16AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntI32BF16AVX512+0(SB)
+
+// func mapToIntI32BF16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapToIntI32BF16AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4f000000<>+0(SB), Y0
+	VMOVUPS each_cf000000<>+0(SB), Y1
+	VMOVUPS each_7fffffff<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD (CX), Y3
+	VPMOVZXWD 16(CX), Y4
+	VPMOVZXWD 32(CX), Y5
+	VPMOVZXWD 48(CX), Y6
+	VPSLLD    $0x10, Y3, Y3
+	VPSLLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y5, Y5
+	VPSLLD    $0x10, Y6, Y6
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y3, Y3
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	VROUNDPS  $0x08, Y6, Y6
+	JMP       after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	VROUNDPS $0x0b, Y6, Y6
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	VROUNDPS $0x09, Y6, Y6
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+	VROUNDPS $0x0a, Y6, Y6
+
+after_mode:
+	VCMPPS     $0x00, Y3, Y3, Y7
+	VCMPPS     $0x00, Y4, Y4, Y8
+	VCMPPS     $0x00, Y5, Y5, Y9
+	VCMPPS     $0x00, Y6, Y6, Y10
+	VANDPS     Y7, Y3, Y3
+	VANDPS     Y8, Y4, Y4
+	VANDPS     Y9, Y5, Y5
+	VANDPS     Y10, Y6, Y6
+	VMAXPS     Y1, Y3, Y3
+	VMAXPS     Y1, Y4, Y4
+	VMAXPS     Y1, Y5, Y5
+	VMAXPS     Y1, Y6, Y6
+	VCMPPS     $0x12, Y3, Y0, Y7
+	VCMPPS     $0x12, Y4, Y0, Y8
+	VCMPPS     $0x12, Y5, Y0, Y9
+	VCMPPS     $0x12, Y6, Y0, Y10
+	VCVTTPS2DQ Y3, Y3
+	VCVTTPS2DQ Y4, Y4
+	VCVTTPS2DQ Y5, Y5
+	VCVTTPS2DQ Y6, Y6
+	VPBLENDVB  Y7, Y2, Y3, Y3
+	VPBLENDVB  Y8, Y2, Y4, Y4
+	VPBLENDVB  Y9, Y2, Y5, Y5
+	VPBLENDVB  Y10, Y2, Y6, Y6
+	VMOVUPS    Y3, (AX)
+	VMOVUPS    Y4, 32(AX)
+	VMOVUPS    Y5, 64(AX)
+	VMOVUPS    Y6, 96(AX)
+	ADDQ       $+128, AX
+	ADDQ       $+64, CX
+	ADDQ       $-32, BX
+	CMPQ       BX, $+32
+	JGE        blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD (CX), Y3
+	VPSLLD    $0x10, Y3, Y3
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VROUNDPS  $0x08, Y3, Y3
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y3, Y3
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y3, Y3
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y3, Y3
+
+after_mode_2:
+	VCMPPS     $0x00, Y3, Y3, Y4
+	VANDPS     Y4, Y3, Y3
+	VMAXPS     Y1, Y3, Y3
+	VCMPPS     $0x12, Y3, Y0, Y4
+	VCVTTPS2DQ Y3, Y3
+	VPBLENDVB  Y4, Y2, Y3, Y3
+	VMOVUPS    Y3, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+16, CX
+	ADDQ       $-8, BX
+	CMPQ       BX, $+8
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X3, X3, X3
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X3, X4, X3
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load4:
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VROUNDPS  $0x08, Y3, Y3
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y3, Y3
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y3, Y3
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y3, Y3
+
+after_mode_3:
+	VCMPPS       $0x00, Y3, Y3, Y4
+	VANDPS       Y4, Y3, Y3
+	VMAXPS       Y1, Y3, Y1
+	VCMPPS       $0x12, Y1, Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VPBLENDVB    Y0, Y2, Y1, Y0
+	TESTQ        $+4, BX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI32BF16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntI32BF16AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4f000000<>+0(SB), Z0
+	VBROADCASTSD each_cf000000<>+0(SB), Z1
+	VBROADCASTSD each_7fffffff<>+0(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD   (CX), Z3
+	VPMOVZXWD   32(CX), Z4
+	VPMOVZXWD   64(CX), Z5
+	VPMOVZXWD   96(CX), Z6
+	VPSLLD      $0x10, Z3, Z3
+	VPSLLD      $0x10, Z4, Z4
+	VPSLLD      $0x10, Z5, Z5
+	VPSLLD      $0x10, Z6, Z6
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	VRNDSCALEPS $0x08, Z6, Z6
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	VRNDSCALEPS $0x0b, Z6, Z6
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	VRNDSCALEPS $0x09, Z6, Z6
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+	VRNDSCALEPS $0x0a, Z6, Z6
+
+after_mode:
+	VCMPPS     $0x00, Z3, Z3, K1
+	VCMPPS     $0x00, Z4, Z4, K2
+	VCMPPS     $0x00, Z5, Z5, K3
+	VCMPPS     $0x00, Z6, Z6, K4
+	VPMOVM2D   K1, Z7
+	VPMOVM2D   K2, Z8
+	VPMOVM2D   K3, Z9
+	VPMOVM2D   K4, Z10
+	VANDPS     Z7, Z3, Z3
+	VANDPS     Z8, Z4, Z4
+	VANDPS     Z9, Z5, Z5
+	VANDPS     Z10, Z6, Z6
+	VMAXPS     Z1, Z3, Z3
+	VMAXPS     Z1, Z4, Z4
+	VMAXPS     Z1, Z5, Z5
+	VMAXPS     Z1, Z6, Z6
+	VCMPPS     $0x12, Z3, Z0, K1
+	VCMPPS     $0x12, Z4, Z0, K2
+	VCMPPS     $0x12, Z5, Z0, K3
+	VCMPPS     $0x12, Z6, Z0, K4
+	VCVTTPS2DQ Z3, Z3
+	VCVTTPS2DQ Z4, Z4
+	VCVTTPS2DQ Z5, Z5
+	VCVTTPS2DQ Z6, Z6
+	VBLENDMPS  Z2, Z3, K1, Z3
+	VBLENDMPS  Z2, Z4, K2, Z4
+	VBLENDMPS  Z2, Z5, K3, Z5
+	VBLENDMPS  Z2, Z6, K4, Z6
+	VMOVUPS    Z3, (AX)
+	VMOVUPS    Z4, 64(AX)
+	VMOVUPS    Z5, 128(AX)
+	VMOVUPS    Z6, 192(AX)
+	ADDQ       $+256, AX
+	ADDQ       $+128, CX
+	ADDQ       $-64, BX
+	CMPQ       BX, $+64
+	JGE        blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD   (CX), Z3
+	VPSLLD      $0x10, Z3, Z3
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z3, Z3
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z3, Z3
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z3, Z3
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z3, Z3
+
+after_mode_2:
+	VCMPPS     $0x00, Z3, Z3, K1
+	VPMOVM2D   K1, Z4
+	VANDPS     Z4, Z3, Z3
+	VMAXPS     Z1, Z3, Z3
+	VCMPPS     $0x12, Z3, Z0, K1
+	VCVTTPS2DQ Z3, Z3
+	VBLENDMPS  Z2, Z3, K1, Z3
+	VMOVUPS    Z3, (AX)
+	ADDQ       $+64, AX
+	ADDQ       $+32, CX
+	ADDQ       $-16, BX
+	CMPQ       BX, $+16
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x01, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z3
+	VPMOVZXWD   Y3, Z3
+	VPSLLD      $0x10, Z3, Z3
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z3, Z3
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z3, Z3
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z3, Z3
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z3, Z3
+
+after_mode_3:
+	VCMPPS     $0x00, Z3, Z3, K1
+	VPMOVM2D   K1, Z4
+	VANDPS     Z4, Z3, Z3
+	VMAXPS     Z1, Z3, Z1
+	VCMPPS     $0x12, Z1, Z0, K1
+	VCVTTPS2DQ Z1, Z0
+	VBLENDMPS  Z2, Z0, K1, Z0
+	SHLQ       $0x02, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI64F16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntI64F16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI64F16AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntI64F16AVX512+0(SB)
+
+// func mapToIntI64F16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, F16C, FMA3
+TEXT ·mapToIntI64F16AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4330000000000000<>+0(SB), Y0
+	VMOVUPS each_8000000000000000<>+0(SB), Y1
+	VMOVUPS each_4338000000000000<>+0(SB), Y2
+	VMOVUPS each_43e0000000000000<>+0(SB), Y3
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVSD    (CX), X4
+	VMOVSD    8(CX), X5
+	VMOVSD    16(CX), X6
+	VMOVSD    24(CX), X7
+	VCVTPH2PS X4, Y4
+	VCVTPH2PS X5, Y5
+	VCVTPH2PS X6, Y6
+	VCVTPH2PS X7, Y7
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	VROUNDPS  $0x08, Y6, Y6
+	VROUNDPS  $0x08, Y7, Y7
+	JMP       after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	VROUNDPS $0x0b, Y6, Y6
+	VROUNDPS $0x0b, Y7, Y7
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	VROUNDPS $0x09, Y6, Y6
+	VROUNDPS $0x09, Y7, Y7
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+	VROUNDPS $0x0a, Y6, Y6
+	VROUNDPS $0x0a, Y7, Y7
+
+after_mode:
+	VCVTPS2PD    X4, Y4
+	VCVTPS2PD    X5, Y5
+	VCVTPS2PD    X6, Y6
+	VCVTPS2PD    X7, Y7
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y4, Y8
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y5, Y9
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y6, Y10
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y7, Y11
+	VMULPD       each_3df0000000000000<>+0(SB), Y8, Y12
+	VMULPD       each_3df0000000000000<>+0(SB), Y9, Y13
+	VMULPD       each_3df0000000000000<>+0(SB), Y10, Y14
+	VMULPD       each_3df0000000000000<>+0(SB), Y11, Y15
+	VROUNDPD     $0x09, Y12, Y12
+	VROUNDPD     $0x09, Y13, Y13
+	VROUNDPD     $0x09, Y14, Y14
+	VROUNDPD     $0x09, Y15, Y15
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y12, Y8
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y13, Y9
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y14, Y10
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y15, Y11
+	VADDPD       Y2, Y12, Y12
+	VADDPD       Y2, Y13, Y13
+	VADDPD       Y2, Y14, Y14
+	VADDPD       Y2, Y15, Y15
+	VPSLLQ       $0x20, Y12, Y12
+	VPSLLQ       $0x20, Y13, Y13
+	VPSLLQ       $0x20, Y14, Y14
+	VPSLLQ       $0x20, Y15, Y15
+	VADDPD       Y0, Y8, Y8
+	VADDPD       Y0, Y9, Y9
+	VADDPD       Y0, Y10, Y10
+	VADDPD       Y0, Y11, Y11
+	VXORPS       Y0, Y8, Y8
+	VXORPS       Y0, Y9, Y9
+	VXORPS       Y0, Y10, Y10
+	VXORPS       Y0, Y11, Y11
+	VPOR         Y8, Y12, Y8
+	VPOR         Y9, Y13, Y9
+	VPOR         Y10, Y14, Y10
+	VPOR         Y11, Y15, Y11
+	VCMPPD       $0x03, Y4, Y4, Y12
+	VCMPPD       $0x03, Y5, Y5, Y13
+	VCMPPD       $0x03, Y6, Y6, Y14
+	VCMPPD       $0x03, Y7, Y7, Y15
+	VCMPPD       $0x12, Y4, Y3, Y4
+	VCMPPD       $0x12, Y5, Y3, Y5
+	VCMPPD       $0x12, Y6, Y3, Y6
+	VCMPPD       $0x12, Y7, Y3, Y7
+	VPBLENDVB    Y4, each_7fffffffffffffff<>+0(SB), Y8, Y4
+	VPBLENDVB    Y5, each_7fffffffffffffff<>+0(SB), Y9, Y5
+	VPBLENDVB    Y6, each_7fffffffffffffff<>+0(SB), Y10, Y6
+	VPBLENDVB    Y7, each_7fffffffffffffff<>+0(SB), Y11, Y7
+	VPBLENDVB    Y12, Y1, Y4, Y4
+	VPBLENDVB    Y13, Y1, Y5, Y5
+	VPBLENDVB    Y14, Y1, Y6, Y6
+	VPBLENDVB    Y15, Y1, Y7, Y7
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
+	VMOVUPS      Y6, 64(AX)
+	VMOVUPS      Y7, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVSD    (CX), X4
+	VCVTPH2PS X4, Y4
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VROUNDPS  $0x08, Y4, Y4
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y4, Y4
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y4, Y4
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y4, Y4
+
+after_mode_2:
+	VCVTPS2PD    X4, Y4
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y4, Y5
+	VMULPD       each_3df0000000000000<>+0(SB), Y5, Y6
+	VROUNDPD     $0x09, Y6, Y6
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y6, Y5
+	VADDPD       Y2, Y6, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VADDPD       Y0, Y5, Y5
+	VXORPS       Y0, Y5, Y5
+	VPOR         Y5, Y6, Y5
+	VCMPPD       $0x03, Y4, Y4, Y6
+	VCMPPD       $0x12, Y4, Y3, Y4
+	VPBLENDVB    Y4, each_7fffffffffffffff<>+0(SB), Y5, Y4
+	VPBLENDVB    Y6, Y1, Y4, Y4
+	VMOVUPS      Y4, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+8, CX
+	ADDQ         $-4, BX
+	CMPQ         BX, $+4
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X4, X4, X4
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X5
+	VPUNPCKLWD X4, X5, X4
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load2:
+	VCVTPH2PS X4, Y4
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VROUNDPS  $0x08, Y4, Y4
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y4, Y4
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y4, Y4
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y4, Y4
+
+after_mode_3:
+	VCVTPS2PD    X4, Y4
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y4, Y5
+	VMULPD       each_3df0000000000000<>+0(SB), Y5, Y6
+	VROUNDPD     $0x09, Y6, Y6
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y6, Y5
+	VADDPD       Y2, Y6, Y2
+	VPSLLQ       $0x20, Y2, Y2
+	VADDPD       Y0, Y5, Y5
+	VXORPS       Y0, Y5, Y0
+	VPOR         Y0, Y2, Y0
+	VCMPPD       $0x03, Y4, Y4, Y2
+	VCMPPD       $0x12, Y4, Y3, Y3
+	VPBLENDVB    Y3, each_7fffffffffffffff<>+0(SB), Y0, Y0
+	VPBLENDVB    Y2, Y1, Y0, Y0
+	TESTQ        $+2, BX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI64F16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntI64F16AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z0
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z1
+	VBROADCASTSD each_4338000000000000<>+0(SB), Z2
+	VBROADCASTSD each_43e0000000000000<>+0(SB), Z3
+	VBROADCASTSD each_c3e0000000000000<>+0(SB), Z4
+	VBROADCASTSD each_3df0000000000000<>+0(SB), Z5
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z6
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z7
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS     (CX), X8
+	VMOVUPS     16(CX), X9
+	VCVTPH2PS   Y8, Z8
+	VCVTPH2PS   Y9, Z9
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z8, Z8
+	VRNDSCALEPS $0x08, Z9, Z9
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z8, Z8
+	VRNDSCALEPS $0x0b, Z9, Z9
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z8, Z8
+	VRNDSCALEPS $0x09, Z9, Z9
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z8, Z8
+	VRNDSCALEPS $0x0a, Z9, Z9
+
+after_mode:
+	VCVTPS2PD    Y8, Z8
+	VCVTPS2PD    Y9, Z9
+	VMAXPD       Z4, Z8, Z10
+	VMAXPD       Z4, Z9, Z11
+	VMULPD       Z5, Z10, Z12
+	VMULPD       Z5, Z11, Z13
+	VRNDSCALEPD  $0x09, Z12, Z12
+	VRNDSCALEPD  $0x09, Z13, Z13
+	VFNMADD231PD Z6, Z12, Z10
+	VFNMADD231PD Z6, Z13, Z11
+	VADDPD       Z2, Z12, Z12
+	VADDPD       Z2, Z13, Z13
+	VPSLLQ       $0x20, Z12, Z12
+	VPSLLQ       $0x20, Z13, Z13
+	VADDPD       Z0, Z10, Z10
+	VADDPD       Z0, Z11, Z11
+	VXORPS       Z0, Z10, Z10
+	VXORPS       Z0, Z11, Z11
+	VPORD        Z10, Z12, Z10
+	VPORD        Z11, Z13, Z11
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x03, Z9, Z9, K2
+	VCMPPD       $0x12, Z8, Z3, K3
+	VCMPPD       $0x12, Z9, Z3, K4
+	VBLENDMPD    Z7, Z10, K3, Z8
+	VBLENDMPD    Z7, Z11, K4, Z9
+	VBLENDMPD    Z1, Z8, K1, Z8
+	VBLENDMPD    Z1, Z9, K2, Z9
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), X8
+	VCVTPH2PS   Y8, Z8
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z8, Z8
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z8, Z8
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z8, Z8
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z8, Z8
+
+after_mode_2:
+	VCVTPS2PD    Y8, Z8
+	VMAXPD       Z4, Z8, Z9
+	VMULPD       Z5, Z9, Z10
+	VRNDSCALEPD  $0x09, Z10, Z10
+	VFNMADD231PD Z6, Z10, Z9
+	VADDPD       Z2, Z10, Z10
+	VPSLLQ       $0x20, Z10, Z10
+	VADDPD       Z0, Z9, Z9
+	VXORPS       Z0, Z9, Z9
+	VPORD        Z9, Z10, Z9
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x12, Z8, Z3, K2
+	VBLENDMPD    Z7, Z9, K2, Z8
+	VBLENDMPD    Z1, Z8, K1, Z8
+	VMOVUPS      Z8, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+16, CX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x01, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z8
+	VCVTPH2PS   Y8, Z8
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z8, Z8
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z8, Z8
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z8, Z8
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z8, Z8
+
+after_mode_3:
+	VCVTPS2PD    Y8, Z8
+	VMAXPD       Z4, Z8, Z4
+	VMULPD       Z5, Z4, Z5
+	VRNDSCALEPD  $0x09, Z5, Z5
+	VFNMADD213PD Z4, Z5, Z6
+	VADDPD       Z2, Z5, Z2
+	VPSLLQ       $0x20, Z2, Z2
+	VADDPD       Z0, Z6, Z4
+	VXORPS       Z0, Z4, Z0
+	VPORD        Z0, Z2, Z0
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x12, Z8, Z3, K2
+	VBLENDMPD    Z7, Z0, K2, Z0
+	VBLENDMPD    Z1, Z0, K1, Z0
+	SHLQ         $0x03, BX
+	MOVQ         $-1, CX
+	BZHIQ        BX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI64BF16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntI64BF16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI64BF16AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntI64BF16AVX512+0(SB)
+
+// func mapToIntI64BF16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapToIntI64BF16AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4330000000000000<>+0(SB), Y0
+	VMOVUPS each_8000000000000000<>+0(SB), Y1
+	VMOVUPS each_4338000000000000<>+0(SB), Y2
+	VMOVUPS each_43e0000000000000<>+0(SB), Y3
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVSD    (CX), X4
+	VMOVSD    8(CX), X5
+	VMOVSD    16(CX), X6
+	VMOVSD    24(CX), X7
+	VPMOVZXWD X4, Y4
+	VPMOVZXWD X5, Y5
+	VPMOVZXWD X6, Y6
+	VPMOVZXWD X7, Y7
+	VPSLLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y5, Y5
+	VPSLLD    $0x10, Y6, Y6
+	VPSLLD    $0x10, Y7, Y7
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	VROUNDPS  $0x08, Y6, Y6
+	VROUNDPS  $0x08, Y7, Y7
+	JMP       after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	VROUNDPS $0x0b, Y6, Y6
+	VROUNDPS $0x0b, Y7, Y7
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	VROUNDPS $0x09, Y6, Y6
+	VROUNDPS $0x09, Y7, Y7
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+	VROUNDPS $0x0a, Y6, Y6
+	VROUNDPS $0x0a, Y7, Y7
+
+after_mode:
+	VCVTPS2PD    X4, Y4
+	VCVTPS2PD    X5, Y5
+	VCVTPS2PD    X6, Y6
+	VCVTPS2PD    X7, Y7
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y4, Y8
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y5, Y9
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y6, Y10
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y7, Y11
+	VMULPD       each_3df0000000000000<>+0(SB), Y8, Y12
+	VMULPD       each_3df0000000000000<>+0(SB), Y9, Y13
+	VMULPD       each_3df0000000000000<>+0(SB), Y10, Y14
+	VMULPD       each_3df0000000000000<>+0(SB), Y11, Y15
+	VROUNDPD     $0x09, Y12, Y12
+	VROUNDPD     $0x09, Y13, Y13
+	VROUNDPD     $0x09, Y14, Y14
+	VROUNDPD     $0x09, Y15, Y15
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y12, Y8
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y13, Y9
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y14, Y10
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y15, Y11
+	VADDPD       Y2, Y12, Y12
+	VADDPD       Y2, Y13, Y13
+	VADDPD       Y2, Y14, Y14
+	VADDPD       Y2, Y15, Y15
+	VPSLLQ       $0x20, Y12, Y12
+	VPSLLQ       $0x20, Y13, Y13
+	VPSLLQ       $0x20, Y14, Y14
+	VPSLLQ       $0x20, Y15, Y15
+	VADDPD       Y0, Y8, Y8
+	VADDPD       Y0, Y9, Y9
+	VADDPD       Y0, Y10, Y10
+	VADDPD       Y0, Y11, Y11
+	VXORPS       Y0, Y8, Y8
+	VXORPS       Y0, Y9, Y9
+	VXORPS       Y0, Y10, Y10
+	VXORPS       Y0, Y11, Y11
+	VPOR         Y8, Y12, Y8
+	VPOR         Y9, Y13, Y9
+	VPOR         Y10, Y14, Y10
+	VPOR         Y11, Y15, Y11
+	VCMPPD       $0x03, Y4, Y4, Y12
+	VCMPPD       $0x03, Y5, Y5, Y13
+	VCMPPD       $0x03, Y6, Y6, Y14
+	VCMPPD       $0x03, Y7, Y7, Y15
+	VCMPPD       $0x12, Y4, Y3, Y4
+	VCMPPD       $0x12, Y5, Y3, Y5
+	VCMPPD       $0x12, Y6, Y3, Y6
+	VCMPPD       $0x12, Y7, Y3, Y7
+	VPBLENDVB    Y4, each_7fffffffffffffff<>+0(SB), Y8, Y4
+	VPBLENDVB    Y5, each_7fffffffffffffff<>+0(SB), Y9, Y5
+	VPBLENDVB    Y6, each_7fffffffffffffff<>+0(SB), Y10, Y6
+	VPBLENDVB    Y7, each_7fffffffffffffff<>+0(SB), Y11, Y7
+	VPBLENDVB    Y12, Y1, Y4, Y4
+	VPBLENDVB    Y13, Y1, Y5, Y5
+	VPBLENDVB    Y14, Y1, Y6, Y6
+	VPBLENDVB    Y15, Y1, Y7, Y7
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
+	VMOVUPS      Y6, 64(AX)
+	VMOVUPS      Y7, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVSD    (CX), X4
+	VPMOVZXWD X4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VROUNDPS  $0x08, Y4, Y4
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y4, Y4
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y4, Y4
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y4, Y4
+
+after_mode_2:
+	VCVTPS2PD    X4, Y4
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y4, Y5
+	VMULPD       each_3df0000000000000<>+0(SB), Y5, Y6
+	VROUNDPD     $0x09, Y6, Y6
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y6, Y5
+	VADDPD       Y2, Y6, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VADDPD       Y0, Y5, Y5
+	VXORPS       Y0, Y5, Y5
+	VPOR         Y5, Y6, Y5
+	VCMPPD       $0x03, Y4, Y4, Y6
+	VCMPPD       $0x12, Y4, Y3, Y4
+	VPBLENDVB    Y4, each_7fffffffffffffff<>+0(SB), Y5, Y4
+	VPBLENDVB    Y6, Y1, Y4, Y4
+	VMOVUPS      Y4, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+8, CX
+	ADDQ         $-4, BX
+	CMPQ         BX, $+4
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X4, X4, X4
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X5
+	VPUNPCKLWD X4, X5, X4
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load2:
+	VPMOVZXWD X4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VROUNDPS  $0x08, Y4, Y4
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y4, Y4
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y4, Y4
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y4, Y4
+
+after_mode_3:
+	VCVTPS2PD    X4, Y4
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y4, Y5
+	VMULPD       each_3df0000000000000<>+0(SB), Y5, Y6
+	VROUNDPD     $0x09, Y6, Y6
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y6, Y5
+	VADDPD       Y2, Y6, Y2
+	VPSLLQ       $0x20, Y2, Y2
+	VADDPD       Y0, Y5, Y5
+	VXORPS       Y0, Y5, Y0
+	VPOR         Y0, Y2, Y0
+	VCMPPD       $0x03, Y4, Y4, Y2
+	VCMPPD       $0x12, Y4, Y3, Y3
+	VPBLENDVB    Y3, each_7fffffffffffffff<>+0(SB), Y0, Y0
+	VPBLENDVB    Y2, Y1, Y0, Y0
+	TESTQ        $+2, BX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI64BF16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntI64BF16AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z0
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z1
+	VBROADCASTSD each_4338000000000000<>+0(SB), Z2
+	VBROADCASTSD each_43e0000000000000<>+0(SB), Z3
+	VBROADCASTSD each_c3e0000000000000<>+0(SB), Z4
+	VBROADCASTSD each_3df0000000000000<>+0(SB), Z5
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z6
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z7
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS     (CX), X8
+	VMOVUPS     16(CX), X9
+	VPMOVZXWD   Y8, Z8
+	VPMOVZXWD   Y9, Z9
+	VPSLLD      $0x10, Z8, Z8
+	VPSLLD      $0x10, Z9, Z9
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z8, Z8
+	VRNDSCALEPS $0x08, Z9, Z9
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z8, Z8
+	VRNDSCALEPS $0x0b, Z9, Z9
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z8, Z8
+	VRNDSCALEPS $0x09, Z9, Z9
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z8, Z8
+	VRNDSCALEPS $0x0a, Z9, Z9
+
+after_mode:
+	VCVTPS2PD    Y8, Z8
+	VCVTPS2PD    Y9, Z9
+	VMAXPD       Z4, Z8, Z10
+	VMAXPD       Z4, Z9, Z11
+	VMULPD       Z5, Z10, Z12
+	VMULPD       Z5, Z11, Z13
+	VRNDSCALEPD  $0x09, Z12, Z12
+	VRNDSCALEPD  $0x09, Z13, Z13
+	VFNMADD231PD Z6, Z12, Z10
+	VFNMADD231PD Z6, Z13, Z11
+	VADDPD       Z2, Z12, Z12
+	VADDPD       Z2, Z13, Z13
+	VPSLLQ       $0x20, Z12, Z12
+	VPSLLQ       $0x20, Z13, Z13
+	VADDPD       Z0, Z10, Z10
+	VADDPD       Z0, Z11, Z11
+	VXORPS       Z0, Z10, Z10
+	VXORPS       Z0, Z11, Z11
+	VPORD        Z10, Z12, Z10
+	VPORD        Z11, Z13, Z11
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x03, Z9, Z9, K2
+	VCMPPD       $0x12, Z8, Z3, K3
+	VCMPPD       $0x12, Z9, Z3, K4
+	VBLENDMPD    Z7, Z10, K3, Z8
+	VBLENDMPD    Z7, Z11, K4, Z9
+	VBLENDMPD    Z1, Z8, K1, Z8
+	VBLENDMPD    Z1, Z9, K2, Z9
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), X8
+	VPMOVZXWD   Y8, Z8
+	VPSLLD      $0x10, Z8, Z8
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z8, Z8
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z8, Z8
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z8, Z8
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z8, Z8
+
+after_mode_2:
+	VCVTPS2PD    Y8, Z8
+	VMAXPD       Z4, Z8, Z9
+	VMULPD       Z5, Z9, Z10
+	VRNDSCALEPD  $0x09, Z10, Z10
+	VFNMADD231PD Z6, Z10, Z9
+	VADDPD       Z2, Z10, Z10
+	VPSLLQ       $0x20, Z10, Z10
+	VADDPD       Z0, Z9, Z9
+	VXORPS       Z0, Z9, Z9
+	VPORD        Z9, Z10, Z9
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x12, Z8, Z3, K2
+	VBLENDMPD    Z7, Z9, K2, Z8
+	VBLENDMPD    Z1, Z8, K1, Z8
+	VMOVUPS      Z8, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+16, CX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x01, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z8
+	VPMOVZXWD   Y8, Z8
+	VPSLLD      $0x10, Z8, Z8
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z8, Z8
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z8, Z8
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z8, Z8
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z8, Z8
+
+after_mode_3:
+	VCVTPS2PD    Y8, Z8
+	VMAXPD       Z4, Z8, Z4
+	VMULPD       Z5, Z4, Z5
+	VRNDSCALEPD  $0x09, Z5, Z5
+	VFNMADD213PD Z4, Z5, Z6
+	VADDPD       Z2, Z5, Z2
+	VPSLLQ       $0x20, Z2, Z2
+	VADDPD       Z0, Z6, Z4
+	VXORPS       Z0, Z4, Z0
+	VPORD        Z0, Z2, Z0
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x12, Z8, Z3, K2
+	VBLENDMPD    Z7, Z0, K2, Z0
+	VBLENDMPD    Z1, Z0, K1, Z0
+	SHLQ         $0x03, BX
+	MOVQ         $-1, CX
+	BZHIQ        BX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU8F16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntU8F16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU8F16AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntU8F16AVX512+0(SB)
+
+// func mapToIntU8F16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·mapToIntU8F16AVX2(SB), NOSPLIT, $0-32
+	VXORPS  X0, X0, X0
+	VMOVUPS each_437f0000<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VCVTPH2PS (CX), Y2
+	VCVTPH2PS 16(CX), Y3
+	VCVTPH2PS 32(CX), Y4
+	VCVTPH2PS 48(CX), Y5
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y2, Y2
+	VROUNDPS  $0x08, Y3, Y3
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	JMP       after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y2, Y2
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y2, Y2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y2, Y2
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+
+after_mode:
+	VCMPPS     $0x00, Y2, Y2, Y6
+	VCMPPS     $0x00, Y3, Y3, Y7
+	VCMPPS     $0x00, Y4, Y4, Y8
+	VCMPPS     $0x00, Y5, Y5, Y9
+	VANDPS     Y6, Y2, Y2
+	VANDPS     Y7, Y3, Y3
+	VANDPS     Y8, Y4, Y4
+	VANDPS     Y9, Y5, Y5
+	VMAXPS     Y2, Y0, Y2
+	VMAXPS     Y3, Y0, Y3
+	VMAXPS     Y4, Y0, Y4
+	VMAXPS     Y5, Y0, Y5
+	VMINPS     Y2, Y1, Y2
+	VMINPS     Y3, Y1, Y3
+	VMINPS     Y4, Y1, Y4
+	VMINPS     Y5, Y1, Y5
+	VCVTTPS2DQ Y2, Y2
+	VCVTTPS2DQ Y3, Y3
+	VCVTTPS2DQ Y4, Y4
+	VCVTTPS2DQ Y5, Y5
+	VPACKUSDW  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPACKUSDW  Y5, Y4, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VPACKUSWB  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVUPS    Y2, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+64, CX
+	ADDQ       $-32, BX
+	CMPQ       BX, $+32
+	JGE        blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS (CX), Y2
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VROUNDPS  $0x08, Y2, Y2
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_2:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y2
+	VMINPS     Y2, Y1, Y2
+	VCVTTPS2DQ Y2, Y2
+	VPACKUSDW  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPACKUSWB  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVSD     X2, (AX)
+	ADDQ       $+8, AX
+	ADDQ       $+16, CX
+	ADDQ       $-8, BX
+	CMPQ       BX, $+8
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y2
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X3
+	VPUNPCKLWD X2, X3, X2
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load4:
+	VCVTPH2PS X2, Y2
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VROUNDPS  $0x08, Y2, Y2
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_3:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y0
+	VMINPS     Y0, Y1, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VPACKUSWB  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	TESTQ      $+4, BX
+	JEQ        after_store4
+	VMOVSS     X0, (AX)
+	VMOVSHDUP  X0, X0
+	ADDQ       $+4, AX
+
+after_store4:
+	TESTQ   $+2, BX
+	JEQ     after_store2
+	VPEXTRW $0x00, X0, (AX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRB $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU8F16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntU8F16AVX512(SB), NOSPLIT, $0-32
+	VXORPS       X0, X0, X0
+	VBROADCASTSD each_437f0000<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VCVTPH2PS   (CX), Z2
+	VCVTPH2PS   32(CX), Z3
+	VCVTPH2PS   64(CX), Z4
+	VCVTPH2PS   96(CX), Z5
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z2, Z2
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z2, Z2
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z2, Z2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+
+after_mode:
+	VCMPPS       $0x00, Z2, Z2, K1
+	VCMPPS       $0x00, Z3, Z3, K2
+	VCMPPS       $0x00, Z4, Z4, K3
+	VCMPPS       $0x00, Z5, Z5, K4
+	VPMOVM2D     K1, Z6
+	VPMOVM2D     K2, Z7
+	VPMOVM2D     K3, Z8
+	VPMOVM2D     K4, Z9
+	VANDPS       Z6, Z2, Z2
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z9, Z5, Z5
+	VMAXPS       Z2, Z0, Z2
+	VMAXPS       Z3, Z0, Z3
+	VMAXPS       Z4, Z0, Z4
+	VMAXPS       Z5, Z0, Z5
+	VMINPS       Z2, Z1, Z2
+	VMINPS       Z3, Z1, Z3
+	VMINPS       Z4, Z1, Z4
+	VMINPS       Z5, Z1, Z5
+	VCVTTPS2DQ   Z2, Z2
+	VCVTTPS2DQ   Z3, Z3
+	VCVTTPS2DQ   Z4, Z4
+	VCVTTPS2DQ   Z5, Z5
+	VPMOVDW      Z2, Y2
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVWB      Z2, Y2
+	VPMOVWB      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VMOVUPS      Z2, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS   (CX), Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_2:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z2
+	VMINPS     Z2, Z1, Z2
+	VCVTTPS2DQ Z2, Z2
+	VPMOVDW    Z2, Y2
+	VPMOVWB    Z2, Y2
+	VMOVUPS    X2, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+32, CX
+	ADDQ       $-16, BX
+	CMPQ       BX, $+16
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x01, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z2
+	VCVTPH2PS   Y2, Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_3:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z0
+	VMINPS     Z0, Z1, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDW    Z0, Y0
+	VPMOVWB    Z0, Y0
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU8BF16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntU8BF16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU8BF16AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntU8BF16AVX512+0(SB)
+
+// func mapToIntU8BF16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapToIntU8BF16AVX2(SB), NOSPLIT, $0-32
+	VXORPS  X0, X0, X0
+	VMOVUPS each_437f0000<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD (CX), Y2
+	VPMOVZXWD 16(CX), Y3
+	VPMOVZXWD 32(CX), Y4
+	VPMOVZXWD 48(CX), Y5
+	VPSLLD    $0x10, Y2, Y2
+	VPSLLD    $0x10, Y3, Y3
+	VPSLLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y5, Y5
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y2, Y2
+	VROUNDPS  $0x08, Y3, Y3
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	JMP       after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y2, Y2
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y2, Y2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y2, Y2
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+
+after_mode:
+	VCMPPS     $0x00, Y2, Y2, Y6
+	VCMPPS     $0x00, Y3, Y3, Y7
+	VCMPPS     $0x00, Y4, Y4, Y8
+	VCMPPS     $0x00, Y5, Y5, Y9
+	VANDPS     Y6, Y2, Y2
+	VANDPS     Y7, Y3, Y3
+	VANDPS     Y8, Y4, Y4
+	VANDPS     Y9, Y5, Y5
+	VMAXPS     Y2, Y0, Y2
+	VMAXPS     Y3, Y0, Y3
+	VMAXPS     Y4, Y0, Y4
+	VMAXPS     Y5, Y0, Y5
+	VMINPS     Y2, Y1, Y2
+	VMINPS     Y3, Y1, Y3
+	VMINPS     Y4, Y1, Y4
+	VMINPS     Y5, Y1, Y5
+	VCVTTPS2DQ Y2, Y2
+	VCVTTPS2DQ Y3, Y3
+	VCVTTPS2DQ Y4, Y4
+	VCVTTPS2DQ Y5, Y5
+	VPACKUSDW  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPACKUSDW  Y5, Y4, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VPACKUSWB  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVUPS    Y2, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+64, CX
+	ADDQ       $-32, BX
+	CMPQ       BX, $+32
+	JGE        blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD (CX), Y2
+	VPSLLD    $0x10, Y2, Y2
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VROUNDPS  $0x08, Y2, Y2
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_2:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y2
+	VMINPS     Y2, Y1, Y2
+	VCVTTPS2DQ Y2, Y2
+	VPACKUSDW  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPACKUSWB  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVSD     X2, (AX)
+	ADDQ       $+8, AX
+	ADDQ       $+16, CX
+	ADDQ       $-8, BX
+	CMPQ       BX, $+8
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y2
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X3
+	VPUNPCKLWD X2, X3, X2
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load4:
+	VPMOVZXWD X2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VROUNDPS  $0x08, Y2, Y2
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_3:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y0
+	VMINPS     Y0, Y1, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VPACKUSWB  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	TESTQ      $+4, BX
+	JEQ        after_store4
+	VMOVSS     X0, (AX)
+	VMOVSHDUP  X0, X0
+	ADDQ       $+4, AX
+
+after_store4:
+	TESTQ   $+2, BX
+	JEQ     after_store2
+	VPEXTRW $0x00, X0, (AX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRB $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU8BF16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntU8BF16AVX512(SB), NOSPLIT, $0-32
+	VXORPS       X0, X0, X0
+	VBROADCASTSD each_437f0000<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD   (CX), Z2
+	VPMOVZXWD   32(CX), Z3
+	VPMOVZXWD   64(CX), Z4
+	VPMOVZXWD   96(CX), Z5
+	VPSLLD      $0x10, Z2, Z2
+	VPSLLD      $0x10, Z3, Z3
+	VPSLLD      $0x10, Z4, Z4
+	VPSLLD      $0x10, Z5, Z5
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z2, Z2
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z2, Z2
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z2, Z2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+
+after_mode:
+	VCMPPS       $0x00, Z2, Z2, K1
+	VCMPPS       $0x00, Z3, Z3, K2
+	VCMPPS       $0x00, Z4, Z4, K3
+	VCMPPS       $0x00, Z5, Z5, K4
+	VPMOVM2D     K1, Z6
+	VPMOVM2D     K2, Z7
+	VPMOVM2D     K3, Z8
+	VPMOVM2D     K4, Z9
+	VANDPS       Z6, Z2, Z2
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z9, Z5, Z5
+	VMAXPS       Z2, Z0, Z2
+	VMAXPS       Z3, Z0, Z3
+	VMAXPS       Z4, Z0, Z4
+	VMAXPS       Z5, Z0, Z5
+	VMINPS       Z2, Z1, Z2
+	VMINPS       Z3, Z1, Z3
+	VMINPS       Z4, Z1, Z4
+	VMINPS       Z5, Z1, Z5
+	VCVTTPS2DQ   Z2, Z2
+	VCVTTPS2DQ   Z3, Z3
+	VCVTTPS2DQ   Z4, Z4
+	VCVTTPS2DQ   Z5, Z5
+	VPMOVDW      Z2, Y2
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVWB      Z2, Y2
+	VPMOVWB      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VMOVUPS      Z2, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD   (CX), Z2
+	VPSLLD      $0x10, Z2, Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_2:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z2
+	VMINPS     Z2, Z1, Z2
+	VCVTTPS2DQ Z2, Z2
+	VPMOVDW    Z2, Y2
+	VPMOVWB    Z2, Y2
+	VMOVUPS    X2, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+32, CX
+	ADDQ       $-16, BX
+	CMPQ       BX, $+16
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x01, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z2
+	VPMOVZXWD   Y2, Z2
+	VPSLLD      $0x10, Z2, Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_3:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z0
+	VMINPS     Z0, Z1, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDW    Z0, Y0
+	VPMOVWB    Z0, Y0
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU16F16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntU16F16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU16F16AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntU16F16AVX512+0(SB)
+
+// func mapToIntU16F16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·mapToIntU16F16AVX2(SB), NOSPLIT, $0-32
+	VXORPS  X0, X0, X0
+	VMOVUPS each_477fff00<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VCVTPH2PS (CX), Y2
+	VCVTPH2PS 16(CX), Y3
+	VCVTPH2PS 32(CX), Y4
+	VCVTPH2PS 48(CX), Y5
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y2, Y2
+	VROUNDPS  $0x08, Y3, Y3
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	JMP       after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y2, Y2
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y2, Y2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y2, Y2
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+
+after_mode:
+	VCMPPS     $0x00, Y2, Y2, Y6
+	VCMPPS     $0x00, Y3, Y3, Y7
+	VCMPPS     $0x00, Y4, Y4, Y8
+	VCMPPS     $0x00, Y5, Y5, Y9
+	VANDPS     Y6, Y2, Y2
+	VANDPS     Y7, Y3, Y3
+	VANDPS     Y8, Y4, Y4
+	VANDPS     Y9, Y5, Y5
+	VMAXPS     Y2, Y0, Y2
+	VMAXPS     Y3, Y0, Y3
+	VMAXPS     Y4, Y0, Y4
+	VMAXPS     Y5, Y0, Y5
+	VMINPS     Y2, Y1, Y2
+	VMINPS     Y3, Y1, Y3
+	VMINPS     Y4, Y1, Y4
+	VMINPS     Y5, Y1, Y5
+	VCVTTPS2DQ Y2, Y2
+	VCVTTPS2DQ Y3, Y3
+	VCVTTPS2DQ Y4, Y4
+	VCVTTPS2DQ Y5, Y5
+	VPACKUSDW  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPACKUSDW  Y5, Y4, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VMOVUPS    Y2, (AX)
+	VMOVUPS    Y3, 32(AX)
+	ADDQ       $+64, AX
+	ADDQ       $+64, CX
+	ADDQ       $-32, BX
+	CMPQ       BX, $+32
+	JGE        blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS (CX), Y2
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VROUNDPS  $0x08, Y2, Y2
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_2:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y2
+	VMINPS     Y2, Y1, Y2
+	VCVTTPS2DQ Y2, Y2
+	VPACKUSDW  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVUPS    X2, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+16, CX
+	ADDQ       $-8, BX
+	CMPQ       BX, $+8
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y2
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X3
+	VPUNPCKLWD X2, X3, X2
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load4:
+	VCVTPH2PS X2, Y2
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VROUNDPS  $0x08, Y2, Y2
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_3:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y0
+	VMINPS     Y0, Y1, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	TESTQ      $+4, BX
+	JEQ        after_store4
+	VMOVSD     X0, (AX)
+	VUNPCKHPD  X0, X0, X0
+	ADDQ       $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU16F16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntU16F16AVX512(SB), NOSPLIT, $0-32
+	VXORPS       X0, X0, X0
+	VBROADCASTSD each_477fff00<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VCVTPH2PS   (CX), Z2
+	VCVTPH2PS   32(CX), Z3
+	VCVTPH2PS   64(CX), Z4
+	VCVTPH2PS   96(CX), Z5
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z2, Z2
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z2, Z2
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z2, Z2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+
+after_mode:
+	VCMPPS       $0x00, Z2, Z2, K1
+	VCMPPS       $0x00, Z3, Z3, K2
+	VCMPPS       $0x00, Z4, Z4, K3
+	VCMPPS       $0x00, Z5, Z5, K4
+	VPMOVM2D     K1, Z6
+	VPMOVM2D     K2, Z7
+	VPMOVM2D     K3, Z8
+	VPMOVM2D     K4, Z9
+	VANDPS       Z6, Z2, Z2
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z9, Z5, Z5
+	VMAXPS       Z2, Z0, Z2
+	VMAXPS       Z3, Z0, Z3
+	VMAXPS       Z4, Z0, Z4
+	VMAXPS       Z5, Z0, Z5
+	VMINPS       Z2, Z1, Z2
+	VMINPS       Z3, Z1, Z3
+	VMINPS       Z4, Z1, Z4
+	VMINPS       Z5, Z1, Z5
+	VCVTTPS2DQ   Z2, Z2
+	VCVTTPS2DQ   Z3, Z3
+	VCVTTPS2DQ   Z4, Z4
+	VCVTTPS2DQ   Z5, Z5
+	VPMOVDW      Z2, Y2
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VMOVUPS      Z2, (AX)
+	VMOVUPS      Z3, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS   (CX), Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_2:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z2
+	VMINPS     Z2, Z1, Z2
+	VCVTTPS2DQ Z2, Z2
+	VPMOVDW    Z2, Y2
+	VMOVUPS    Y2, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, CX
+	ADDQ       $-16, BX
+	CMPQ       BX, $+16
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x01, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z2
+	VCVTPH2PS   Y2, Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_3:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z0
+	VMINPS     Z0, Z1, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDW    Z0, Y0
+	SHLQ       $0x01, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU16BF16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntU16BF16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU16BF16AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntU16BF16AVX512+0(SB)
+
+// func mapToIntU16BF16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapToIntU16BF16AVX2(SB), NOSPLIT, $0-32
+	VXORPS  X0, X0, X0
+	VMOVUPS each_477fff00<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD (CX), Y2
+	VPMOVZXWD 16(CX), Y3
+	VPMOVZXWD 32(CX), Y4
+	VPMOVZXWD 48(CX), Y5
+	VPSLLD    $0x10, Y2, Y2
+	VPSLLD    $0x10, Y3, Y3
+	VPSLLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y5, Y5
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y2, Y2
+	VROUNDPS  $0x08, Y3, Y3
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	JMP       after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y2, Y2
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y2, Y2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y2, Y2
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+
+after_mode:
+	VCMPPS     $0x00, Y2, Y2, Y6
+	VCMPPS     $0x00, Y3, Y3, Y7
+	VCMPPS     $0x00, Y4, Y4, Y8
+	VCMPPS     $0x00, Y5, Y5, Y9
+	VANDPS     Y6, Y2, Y2
+	VANDPS     Y7, Y3, Y3
+	VANDPS     Y8, Y4, Y4
+	VANDPS     Y9, Y5, Y5
+	VMAXPS     Y2, Y0, Y2
+	VMAXPS     Y3, Y0, Y3
+	VMAXPS     Y4, Y0, Y4
+	VMAXPS     Y5, Y0, Y5
+	VMINPS     Y2, Y1, Y2
+	VMINPS     Y3, Y1, Y3
+	VMINPS     Y4, Y1, Y4
+	VMINPS     Y5, Y1, Y5
+	VCVTTPS2DQ Y2, Y2
+	VCVTTPS2DQ Y3, Y3
+	VCVTTPS2DQ Y4, Y4
+	VCVTTPS2DQ Y5, Y5
+	VPACKUSDW  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPACKUSDW  Y5, Y4, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VMOVUPS    Y2, (AX)
+	VMOVUPS    Y3, 32(AX)
+	ADDQ       $+64, AX
+	ADDQ       $+64, CX
+	ADDQ       $-32, BX
+	CMPQ       BX, $+32
+	JGE        blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD (CX), Y2
+	VPSLLD    $0x10, Y2, Y2
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VROUNDPS  $0x08, Y2, Y2
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_2:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y2
+	VMINPS     Y2, Y1, Y2
+	VCVTTPS2DQ Y2, Y2
+	VPACKUSDW  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVUPS    X2, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+16, CX
+	ADDQ       $-8, BX
+	CMPQ       BX, $+8
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y2
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X3
+	VPUNPCKLWD X2, X3, X2
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load4:
+	VPMOVZXWD X2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VROUNDPS  $0x08, Y2, Y2
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_3:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y0
+	VMINPS     Y0, Y1, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	TESTQ      $+4, BX
+	JEQ        after_store4
+	VMOVSD     X0, (AX)
+	VUNPCKHPD  X0, X0, X0
+	ADDQ       $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU16BF16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntU16BF16AVX512(SB), NOSPLIT, $0-32
+	VXORPS       X0, X0, X0
+	VBROADCASTSD each_477fff00<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD   (CX), Z2
+	VPMOVZXWD   32(CX), Z3
+	VPMOVZXWD   64(CX), Z4
+	VPMOVZXWD   96(CX), Z5
+	VPSLLD      $0x10, Z2, Z2
+	VPSLLD      $0x10, Z3, Z3
+	VPSLLD      $0x10, Z4, Z4
+	VPSLLD      $0x10, Z5, Z5
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z2, Z2
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z2, Z2
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z2, Z2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+
+after_mode:
+	VCMPPS       $0x00, Z2, Z2, K1
+	VCMPPS       $0x00, Z3, Z3, K2
+	VCMPPS       $0x00, Z4, Z4, K3
+	VCMPPS       $0x00, Z5, Z5, K4
+	VPMOVM2D     K1, Z6
+	VPMOVM2D     K2, Z7
+	VPMOVM2D     K3, Z8
+	VPMOVM2D     K4, Z9
+	VANDPS       Z6, Z2, Z2
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z9, Z5, Z5
+	VMAXPS       Z2, Z0, Z2
+	VMAXPS       Z3, Z0, Z3
+	VMAXPS       Z4, Z0, Z4
+	VMAXPS       Z5, Z0, Z5
+	VMINPS       Z2, Z1, Z2
+	VMINPS       Z3, Z1, Z3
+	VMINPS       Z4, Z1, Z4
+	VMINPS       Z5, Z1, Z5
+	VCVTTPS2DQ   Z2, Z2
+	VCVTTPS2DQ   Z3, Z3
+	VCVTTPS2DQ   Z4, Z4
+	VCVTTPS2DQ   Z5, Z5
+	VPMOVDW      Z2, Y2
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VMOVUPS      Z2, (AX)
+	VMOVUPS      Z3, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD   (CX), Z2
+	VPSLLD      $0x10, Z2, Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_2:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z2
+	VMINPS     Z2, Z1, Z2
+	VCVTTPS2DQ Z2, Z2
+	VPMOVDW    Z2, Y2
+	VMOVUPS    Y2, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, CX
+	ADDQ       $-16, BX
+	CMPQ       BX, $+16
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x01, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z2
+	VPMOVZXWD   Y2, Z2
+	VPSLLD      $0x10, Z2, Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_3:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z0
+	VMINPS     Z0, Z1, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDW    Z0, Y0
+	SHLQ       $0x01, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU32F16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntU32F16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU32F16AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntU32F16AVX512+0(SB)
+
+// func mapToIntU32F16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·mapToIntU32F16AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4f800000<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS each_4f000000<>+0(SB), Y2
+	VMOVUPS each_ffff<>+0(SB), Y3
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VCVTPH2PS (CX), Y4
+	VCVTPH2PS 16(CX), Y5
+	VCVTPH2PS 32(CX), Y6
+	VCVTPH2PS 48(CX), Y7
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	VROUNDPS  $0x08, Y6, Y6
+	VROUNDPS  $0x08, Y7, Y7
+	JMP       after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	VROUNDPS $0x0b, Y6, Y6
+	VROUNDPS $0x0b, Y7, Y7
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	VROUNDPS $0x09, Y6, Y6
+	VROUNDPS $0x09, Y7, Y7
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+	VROUNDPS $0x0a, Y6, Y6
+	VROUNDPS $0x0a, Y7, Y7
+
+after_mode:
+	VCMPPS     $0x00, Y4, Y4, Y8
+	VCMPPS     $0x00, Y5, Y5, Y9
+	VCMPPS     $0x00, Y6, Y6, Y10
+	VCMPPS     $0x00, Y7, Y7, Y11
+	VANDPS     Y8, Y4, Y4
+	VANDPS     Y9, Y5, Y5
+	VANDPS     Y10, Y6, Y6
+	VANDPS     Y11, Y7, Y7
+	VMAXPS     Y1, Y4, Y4
+	VMAXPS     Y1, Y5, Y5
+	VMAXPS     Y1, Y6, Y6
+	VMAXPS     Y1, Y7, Y7
+	VCMPPS     $0x12, Y4, Y2, Y8
+	VCMPPS     $0x12, Y5, Y2, Y9
+	VCMPPS     $0x12, Y6, Y2, Y10
+	VCMPPS     $0x12, Y7, Y2, Y11
+	VSUBPS     Y0, Y4, Y12
+	VSUBPS     Y0, Y5, Y13
+	VSUBPS     Y0, Y6, Y14
+	VSUBPS     Y0, Y7, Y15
+	VBLENDVPS  Y8, Y12, Y4, Y8
+	VBLENDVPS  Y9, Y13, Y5, Y9
+	VBLENDVPS  Y10, Y14, Y6, Y10
+	VBLENDVPS  Y11, Y15, Y7, Y11
+	VCMPPS     $0x12, Y4, Y0, Y4
+	VCMPPS     $0x12, Y5, Y0, Y5
+	VCMPPS     $0x12, Y6, Y0, Y6
+	VCMPPS     $0x12, Y7, Y0, Y7
+	VCVTTPS2DQ Y8, Y8
+	VCVTTPS2DQ Y9, Y9
+	VCVTTPS2DQ Y10, Y10
+	VCVTTPS2DQ Y11, Y11
+	VPBLENDVB  Y4, Y3, Y8, Y4
+	VPBLENDVB  Y5, Y3, Y9, Y5
+	VPBLENDVB  Y6, Y3, Y10, Y6
+	VPBLENDVB  Y7, Y3, Y11, Y7
+	VMOVUPS    Y4, (AX)
+	VMOVUPS    Y5, 32(AX)
+	VMOVUPS    Y6, 64(AX)
+	VMOVUPS    Y7, 96(AX)
+	ADDQ       $+128, AX
+	ADDQ       $+64, CX
+	ADDQ       $-32, BX
+	CMPQ       BX, $+32
+	JGE        blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS (CX), Y4
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VROUNDPS  $0x08, Y4, Y4
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y4, Y4
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y4, Y4
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y4, Y4
+
+after_mode_2:
+	VCMPPS     $0x00, Y4, Y4, Y5
+	VANDPS     Y5, Y4, Y4
+	VMAXPS     Y1, Y4, Y4
+	VCMPPS     $0x12, Y4, Y2, Y5
+	VSUBPS     Y0, Y4, Y6
+	VBLENDVPS  Y5, Y6, Y4, Y5
+	VCMPPS     $0x12, Y4, Y0, Y4
+	VCVTTPS2DQ Y5, Y5
+	VPBLENDVB  Y4, Y3, Y5, Y4
+	VMOVUPS    Y4, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+16, CX
+	ADDQ       $-8, BX
+	CMPQ       BX, $+8
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y1, Y4
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X5
+	VPUNPCKLWD X4, X5, X4
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load4:
+	VCVTPH2PS X4, Y4
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VROUNDPS  $0x08, Y4, Y4
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y4, Y4
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y4, Y4
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y4, Y4
+
+after_mode_3:
+	VCMPPS       $0x00, Y4, Y4, Y5
+	VANDPS       Y5, Y4, Y4
+	VMAXPS       Y1, Y4, Y1
+	VCMPPS       $0x12, Y1, Y2, Y2
+	VSUBPS       Y0, Y1, Y4
+	VBLENDVPS    Y2, Y4, Y1, Y2
+	VCMPPS       $0x12, Y1, Y0, Y0
+	VCVTTPS2DQ   Y2, Y1
+	VPBLENDVB    Y0, Y3, Y1, Y0
+	TESTQ        $+4, BX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU32F16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntU32F16AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4f800000<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VBROADCASTSD each_4f000000<>+0(SB), Z2
+	VBROADCASTSD each_ffff<>+0(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VCVTPH2PS   (CX), Z4
+	VCVTPH2PS   32(CX), Z5
+	VCVTPH2PS   64(CX), Z6
+	VCVTPH2PS   96(CX), Z7
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	VRNDSCALEPS $0x08, Z6, Z6
+	VRNDSCALEPS $0x08, Z7, Z7
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	VRNDSCALEPS $0x0b, Z6, Z6
+	VRNDSCALEPS $0x0b, Z7, Z7
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	VRNDSCALEPS $0x09, Z6, Z6
+	VRNDSCALEPS $0x09, Z7, Z7
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+	VRNDSCALEPS $0x0a, Z6, Z6
+	VRNDSCALEPS $0x0a, Z7, Z7
+
+after_mode:
+	VCMPPS     $0x00, Z4, Z4, K1
+	VCMPPS     $0x00, Z5, Z5, K2
+	VCMPPS     $0x00, Z6, Z6, K3
+	VCMPPS     $0x00, Z7, Z7, K4
+	VPMOVM2D   K1, Z8
+	VPMOVM2D   K2, Z9
+	VPMOVM2D   K3, Z10
+	VPMOVM2D   K4, Z11
+	VANDPS     Z8, Z4, Z4
+	VANDPS     Z9, Z5, Z5
+	VANDPS     Z10, Z6, Z6
+	VANDPS     Z11, Z7, Z7
+	VMAXPS     Z1, Z4, Z4
+	VMAXPS     Z1, Z5, Z5
+	VMAXPS     Z1, Z6, Z6
+	VMAXPS     Z1, Z7, Z7
+	VCMPPS     $0x12, Z4, Z2, K1
+	VCMPPS     $0x12, Z5, Z2, K2
+	VCMPPS     $0x12, Z6, Z2, K3
+	VCMPPS     $0x12, Z7, Z2, K4
+	VSUBPS     Z0, Z4, Z8
+	VSUBPS     Z0, Z5, Z9
+	VSUBPS     Z0, Z6, Z10
+	VSUBPS     Z0, Z7, Z11
+	VBLENDMPS  Z8, Z4, K1, Z8
+	VBLENDMPS  Z9, Z5, K2, Z9
+	VBLENDMPS  Z10, Z6, K3, Z10
+	VBLENDMPS  Z11, Z7, K4, Z11
+	VCMPPS     $0x12, Z4, Z0, K1
+	VCMPPS     $0x12, Z5, Z0, K2
+	VCMPPS     $0x12, Z6, Z0, K3
+	VCMPPS     $0x12, Z7, Z0, K4
+	VCVTTPS2DQ Z8, Z4
+	VCVTTPS2DQ Z9, Z5
+	VCVTTPS2DQ Z10, Z6
+	VCVTTPS2DQ Z11, Z7
+	VBLENDMPS  Z3, Z4, K1, Z4
+	VBLENDMPS  Z3, Z5, K2, Z5
+	VBLENDMPS  Z3, Z6, K3, Z6
+	VBLENDMPS  Z3, Z7, K4, Z7
+	VMOVUPS    Z4, (AX)
+	VMOVUPS    Z5, 64(AX)
+	VMOVUPS    Z6, 128(AX)
+	VMOVUPS    Z7, 192(AX)
+	ADDQ       $+256, AX
+	ADDQ       $+128, CX
+	ADDQ       $-64, BX
+	CMPQ       BX, $+64
+	JGE        blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS   (CX), Z4
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z4, Z4
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z4, Z4
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z4, Z4
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z4, Z4
+
+after_mode_2:
+	VCMPPS     $0x00, Z4, Z4, K1
+	VPMOVM2D   K1, Z5
+	VANDPS     Z5, Z4, Z4
+	VMAXPS     Z1, Z4, Z4
+	VCMPPS     $0x12, Z4, Z2, K1
+	VSUBPS     Z0, Z4, Z5
+	VBLENDMPS  Z5, Z4, K1, Z5
+	VCMPPS     $0x12, Z4, Z0, K1
+	VCVTTPS2DQ Z5, Z4
+	VBLENDMPS  Z3, Z4, K1, Z4
+	VMOVUPS    Z4, (AX)
+	ADDQ       $+64, AX
+	ADDQ       $+32, CX
+	ADDQ       $-16, BX
+	CMPQ       BX, $+16
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x01, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z4
+	VCVTPH2PS   Y4, Z4
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z4, Z4
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z4, Z4
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z4, Z4
+
+after_mode_3:
+	VCMPPS     $0x00, Z4, Z4, K1
+	VPMOVM2D   K1, Z5
+	VANDPS     Z5, Z4, Z4
+	VMAXPS     Z1, Z4, Z1
+	VCMPPS     $0x12, Z1, Z2, K1
+	VSUBPS     Z0, Z1, Z2
+	VBLENDMPS  Z2, Z1, K1, Z2
+	VCMPPS     $0x12, Z1, Z0, K1
+	VCVTTPS2DQ Z2, Z0
+	VBLENDMPS  Z3, Z0, K1, Z0
+	SHLQ       $0x02, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU32BF16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntU32BF16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU32BF16AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntU32BF16AVX512+0(SB)
+
+// func mapToIntU32BF16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapToIntU32BF16AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4f800000<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS each_4f000000<>+0(SB), Y2
+	VMOVUPS each_ffff<>+0(SB), Y3
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD (CX), Y4
+	VPMOVZXWD 16(CX), Y5
+	VPMOVZXWD 32(CX), Y6
+	VPMOVZXWD 48(CX), Y7
+	VPSLLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y5, Y5
+	VPSLLD    $0x10, Y6, Y6
+	VPSLLD    $0x10, Y7, Y7
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	VROUNDPS  $0x08, Y6, Y6
+	VROUNDPS  $0x08, Y7, Y7
+	JMP       after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	VROUNDPS $0x0b, Y6, Y6
+	VROUNDPS $0x0b, Y7, Y7
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	VROUNDPS $0x09, Y6, Y6
+	VROUNDPS $0x09, Y7, Y7
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+	VROUNDPS $0x0a, Y6, Y6
+	VROUNDPS $0x0a, Y7, Y7
+
+after_mode:
+	VCMPPS     $0x00, Y4, Y4, Y8
+	VCMPPS     $0x00, Y5, Y5, Y9
+	VCMPPS     $0x00, Y6, Y6, Y10
+	VCMPPS     $0x00, Y7, Y7, Y11
+	VANDPS     Y8, Y4, Y4
+	VANDPS     Y9, Y5, Y5
+	VANDPS     Y10, Y6, Y6
+	VANDPS     Y11, Y7, Y7
+	VMAXPS     Y1, Y4, Y4
+	VMAXPS     Y1, Y5, Y5
+	VMAXPS     Y1, Y6, Y6
+	VMAXPS     Y1, Y7, Y7
+	VCMPPS     $0x12, Y4, Y2, Y8
+	VCMPPS     $0x12, Y5, Y2, Y9
+	VCMPPS     $0x12, Y6, Y2, Y10
+	VCMPPS     $0x12, Y7, Y2, Y11
+	VSUBPS     Y0, Y4, Y12
+	VSUBPS     Y0, Y5, Y13
+	VSUBPS     Y0, Y6, Y14
+	VSUBPS     Y0, Y7, Y15
+	VBLENDVPS  Y8, Y12, Y4, Y8
+	VBLENDVPS  Y9, Y13, Y5, Y9
+	VBLENDVPS  Y10, Y14, Y6, Y10
+	VBLENDVPS  Y11, Y15, Y7, Y11
+	VCMPPS     $0x12, Y4, Y0, Y4
+	VCMPPS     $0x12, Y5, Y0, Y5
+	VCMPPS     $0x12, Y6, Y0, Y6
+	VCMPPS     $0x12, Y7, Y0, Y7
+	VCVTTPS2DQ Y8, Y8
+	VCVTTPS2DQ Y9, Y9
+	VCVTTPS2DQ Y10, Y10
+	VCVTTPS2DQ Y11, Y11
+	VPBLENDVB  Y4, Y3, Y8, Y4
+	VPBLENDVB  Y5, Y3, Y9, Y5
+	VPBLENDVB  Y6, Y3, Y10, Y6
+	VPBLENDVB  Y7, Y3, Y11, Y7
+	VMOVUPS    Y4, (AX)
+	VMOVUPS    Y5, 32(AX)
+	VMOVUPS    Y6, 64(AX)
+	VMOVUPS    Y7, 96(AX)
+	ADDQ       $+128, AX
+	ADDQ       $+64, CX
+	ADDQ       $-32, BX
+	CMPQ       BX, $+32
+	JGE        blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD (CX), Y4
+	VPSLLD    $0x10, Y4, Y4
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VROUNDPS  $0x08, Y4, Y4
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y4, Y4
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y4, Y4
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y4, Y4
+
+after_mode_2:
+	VCMPPS     $0x00, Y4, Y4, Y5
+	VANDPS     Y5, Y4, Y4
+	VMAXPS     Y1, Y4, Y4
+	VCMPPS     $0x12, Y4, Y2, Y5
+	VSUBPS     Y0, Y4, Y6
+	VBLENDVPS  Y5, Y6, Y4, Y5
+	VCMPPS     $0x12, Y4, Y0, Y4
+	VCVTTPS2DQ Y5, Y5
+	VPBLENDVB  Y4, Y3, Y5, Y4
+	VMOVUPS    Y4, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+16, CX
+	ADDQ       $-8, BX
+	CMPQ       BX, $+8
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y1, Y4
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X5
+	VPUNPCKLWD X4, X5, X4
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load4:
+	VPMOVZXWD X4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VROUNDPS  $0x08, Y4, Y4
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y4, Y4
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y4, Y4
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y4, Y4
+
+after_mode_3:
+	VCMPPS       $0x00, Y4, Y4, Y5
+	VANDPS       Y5, Y4, Y4
+	VMAXPS       Y1, Y4, Y1
+	VCMPPS       $0x12, Y1, Y2, Y2
+	VSUBPS       Y0, Y1, Y4
+	VBLENDVPS    Y2, Y4, Y1, Y2
+	VCMPPS       $0x12, Y1, Y0, Y0
+	VCVTTPS2DQ   Y2, Y1
+	VPBLENDVB    Y0, Y3, Y1, Y0
+	TESTQ        $+4, BX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU32BF16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntU32BF16AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4f800000<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VBROADCASTSD each_4f000000<>+0(SB), Z2
+	VBROADCASTSD each_ffff<>+0(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD   (CX), Z4
+	VPMOVZXWD   32(CX), Z5
+	VPMOVZXWD   64(CX), Z6
+	VPMOVZXWD   96(CX), Z7
+	VPSLLD      $0x10, Z4, Z4
+	VPSLLD      $0x10, Z5, Z5
+	VPSLLD      $0x10, Z6, Z6
+	VPSLLD      $0x10, Z7, Z7
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	VRNDSCALEPS $0x08, Z6, Z6
+	VRNDSCALEPS $0x08, Z7, Z7
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	VRNDSCALEPS $0x0b, Z6, Z6
+	VRNDSCALEPS $0x0b, Z7, Z7
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	VRNDSCALEPS $0x09, Z6, Z6
+	VRNDSCALEPS $0x09, Z7, Z7
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+	VRNDSCALEPS $0x0a, Z6, Z6
+	VRNDSCALEPS $0x0a, Z7, Z7
+
+after_mode:
+	VCMPPS     $0x00, Z4, Z4, K1
+	VCMPPS     $0x00, Z5, Z5, K2
+	VCMPPS     $0x00, Z6, Z6, K3
+	VCMPPS     $0x00, Z7, Z7, K4
+	VPMOVM2D   K1, Z8
+	VPMOVM2D   K2, Z9
+	VPMOVM2D   K3, Z10
+	VPMOVM2D   K4, Z11
+	VANDPS     Z8, Z4, Z4
+	VANDPS     Z9, Z5, Z5
+	VANDPS     Z10, Z6, Z6
+	VANDPS     Z11, Z7, Z7
+	VMAXPS     Z1, Z4, Z4
+	VMAXPS     Z1, Z5, Z5
+	VMAXPS     Z1, Z6, Z6
+	VMAXPS     Z1, Z7, Z7
+	VCMPPS     $0x12, Z4, Z2, K1
+	VCMPPS     $0x12, Z5, Z2, K2
+	VCMPPS     $0x12, Z6, Z2, K3
+	VCMPPS     $0x12, Z7, Z2, K4
+	VSUBPS     Z0, Z4, Z8
+	VSUBPS     Z0, Z5, Z9
+	VSUBPS     Z0, Z6, Z10
+	VSUBPS     Z0, Z7, Z11
+	VBLENDMPS  Z8, Z4, K1, Z8
+	VBLENDMPS  Z9, Z5, K2, Z9
+	VBLENDMPS  Z10, Z6, K3, Z10
+	VBLENDMPS  Z11, Z7, K4, Z11
+	VCMPPS     $0x12, Z4, Z0, K1
+	VCMPPS     $0x12, Z5, Z0, K2
+	VCMPPS     $0x12, Z6, Z0, K3
+	VCMPPS     $0x12, Z7, Z0, K4
+	VCVTTPS2DQ Z8, Z4
+	VCVTTPS2DQ Z9, Z5
+	VCVTTPS2DQ Z10, Z6
+	VCVTTPS2DQ Z11, Z7
+	VBLENDMPS  Z3, Z4, K1, Z4
+	VBLENDMPS  Z3, Z5, K2, Z5
+	VBLENDMPS  Z3, Z6, K3, Z6
+	VBLENDMPS  Z3, Z7, K4, Z7
+	VMOVUPS    Z4, (AX)
+	VMOVUPS    Z5, 64(AX)
+	VMOVUPS    Z6, 128(AX)
+	VMOVUPS    Z7, 192(AX)
+	ADDQ       $+256, AX
+	ADDQ       $+128, CX
+	ADDQ       $-64, BX
+	CMPQ       BX, $+64
+	JGE        blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD   (CX), Z4
+	VPSLLD      $0x10, Z4, Z4
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z4, Z4
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z4, Z4
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z4, Z4
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z4, Z4
+
+after_mode_2:
+	VCMPPS     $0x00, Z4, Z4, K1
+	VPMOVM2D   K1, Z5
+	VANDPS     Z5, Z4, Z4
+	VMAXPS     Z1, Z4, Z4
+	VCMPPS     $0x12, Z4, Z2, K1
+	VSUBPS     Z0, Z4, Z5
+	VBLENDMPS  Z5, Z4, K1, Z5
+	VCMPPS     $0x12, Z4, Z0, K1
+	VCVTTPS2DQ Z5, Z4
+	VBLENDMPS  Z3, Z4, K1, Z4
+	VMOVUPS    Z4, (AX)
+	ADDQ       $+64, AX
+	ADDQ       $+32, CX
+	ADDQ       $-16, BX
+	CMPQ       BX, $+16
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x01, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z4
+	VPMOVZXWD   Y4, Z4
+	VPSLLD      $0x10, Z4, Z4
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z4, Z4
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z4, Z4
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z4, Z4
+
+after_mode_3:
+	VCMPPS     $0x00, Z4, Z4, K1
+	VPMOVM2D   K1, Z5
+	VANDPS     Z5, Z4, Z4
+	VMAXPS     Z1, Z4, Z1
+	VCMPPS     $0x12, Z1, Z2, K1
+	VSUBPS     Z0, Z1, Z2
+	VBLENDMPS  Z2, Z1, K1, Z2
+	VCMPPS     $0x12, Z1, Z0, K1
+	VCVTTPS2DQ Z2, Z0
+	VBLENDMPS  Z3, Z0, K1, Z0
+	SHLQ       $0x02, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU64F16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntU64F16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU64F16AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntU64F16AVX512+0(SB)
+
+// func mapToIntU64F16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, F16C, FMA3
+TEXT ·mapToIntU64F16AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4330000000000000<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS each_8000000000000000<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVSD    (CX), X3
+	VMOVSD    8(CX), X4
+	VMOVSD    16(CX), X5
+	VMOVSD    24(CX), X6
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X4, Y4
+	VCVTPH2PS X5, Y5
+	VCVTPH2PS X6, Y6
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y3, Y3
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	VROUNDPS  $0x08, Y6, Y6
+	JMP       after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	VROUNDPS $0x0b, Y6, Y6
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	VROUNDPS $0x09, Y6, Y6
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+	VROUNDPS $0x0a, Y6, Y6
+
+after_mode:
+	VCVTPS2PD    X3, Y3
+	VCVTPS2PD    X4, Y4
+	VCVTPS2PD    X5, Y5
+	VCVTPS2PD    X6, Y6
+	VMAXPD       Y1, Y3, Y7
+	VMAXPD       Y1, Y4, Y8
+	VMAXPD       Y1, Y5, Y9
+	VMAXPD       Y1, Y6, Y10
+	VMULPD       each_3df0000000000000<>+0(SB), Y7, Y11
+	VMULPD       each_3df0000000000000<>+0(SB), Y8, Y12
+	VMULPD       each_3df0000000000000<>+0(SB), Y9, Y13
+	VMULPD       each_3df0000000000000<>+0(SB), Y10, Y14
+	VROUNDPD     $0x09, Y11, Y11
+	VROUNDPD     $0x09, Y12, Y12
+	VROUNDPD     $0x09, Y13, Y13
+	VROUNDPD     $0x09, Y14, Y14
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y11, Y7
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y12, Y8
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y13, Y9
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y14, Y10
+	VADDPD       each_4338000000000000<>+0(SB), Y11, Y11
+	VADDPD       each_4338000000000000<>+0(SB), Y12, Y12
+	VADDPD       each_4338000000000000<>+0(SB), Y13, Y13
+	VADDPD       each_4338000000000000<>+0(SB), Y14, Y14
+	VPSLLQ       $0x20, Y11, Y11
+	VPSLLQ       $0x20, Y12, Y12
+	VPSLLQ       $0x20, Y13, Y13
+	VPSLLQ       $0x20, Y14, Y14
+	VADDPD       Y0, Y7, Y7
+	VADDPD       Y0, Y8, Y8
+	VADDPD       Y0, Y9, Y9
+	VADDPD       Y0, Y10, Y10
+	VXORPS       Y0, Y7, Y7
+	VXORPS       Y0, Y8, Y8
+	VXORPS       Y0, Y9, Y9
+	VXORPS       Y0, Y10, Y10
+	VPOR         Y7, Y11, Y7
+	VPOR         Y8, Y12, Y8
+	VPOR         Y9, Y13, Y9
+	VPOR         Y10, Y14, Y10
+	VCMPPD       $0x03, Y3, Y3, Y11
+	VCMPPD       $0x03, Y4, Y4, Y12
+	VCMPPD       $0x03, Y5, Y5, Y13
+	VCMPPD       $0x03, Y6, Y6, Y14
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
+	VCMPPD       $0x12, Y3, Y15, Y3
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
+	VCMPPD       $0x12, Y4, Y15, Y4
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
+	VCMPPD       $0x12, Y5, Y15, Y5
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
+	VCMPPD       $0x12, Y6, Y15, Y6
+	VPBLENDVB    Y3, each_ffff<>+0(SB), Y7, Y3
+	VPBLENDVB    Y4, each_ffff<>+0(SB), Y8, Y4
+	VPBLENDVB    Y5, each_ffff<>+0(SB), Y9, Y5
+	VPBLENDVB    Y6, each_ffff<>+0(SB), Y10, Y6
+	VPBLENDVB    Y11, Y2, Y3, Y3
+	VPBLENDVB    Y12, Y2, Y4, Y4
+	VPBLENDVB    Y13, Y2, Y5, Y5
+	VPBLENDVB    Y14, Y2, Y6, Y6
+	VMOVUPS      Y3, (AX)
+	VMOVUPS      Y4, 32(AX)
+	VMOVUPS      Y5, 64(AX)
+	VMOVUPS      Y6, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVSD    (CX), X3
+	VCVTPH2PS X3, Y3
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VROUNDPS  $0x08, Y3, Y3
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y3, Y3
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y3, Y3
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y3, Y3
+
+after_mode_2:
+	VCVTPS2PD    X3, Y3
+	VMAXPD       Y1, Y3, Y4
+	VMULPD       each_3df0000000000000<>+0(SB), Y4, Y5
+	VROUNDPD     $0x09, Y5, Y5
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y5, Y4
+	VADDPD       each_4338000000000000<>+0(SB), Y5, Y5
+	VPSLLQ       $0x20, Y5, Y5
+	VADDPD       Y0, Y4, Y4
+	VXORPS       Y0, Y4, Y4
+	VPOR         Y4, Y5, Y4
+	VCMPPD       $0x03, Y3, Y3, Y5
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y6
+	VCMPPD       $0x12, Y3, Y6, Y3
+	VPBLENDVB    Y3, each_ffff<>+0(SB), Y4, Y3
+	VPBLENDVB    Y5, Y2, Y3, Y3
+	VMOVUPS      Y3, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+8, CX
+	ADDQ         $-4, BX
+	CMPQ         BX, $+4
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y1, Y3
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X3, X4, X3
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load2:
+	VCVTPH2PS X3, Y3
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VROUNDPS  $0x08, Y3, Y3
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y3, Y3
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y3, Y3
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y3, Y3
+
+after_mode_3:
+	VCVTPS2PD    X3, Y3
+	VMAXPD       Y1, Y3, Y1
+	VMULPD       each_3df0000000000000<>+0(SB), Y1, Y4
+	VROUNDPD     $0x09, Y4, Y4
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y4, Y1
+	VADDPD       each_4338000000000000<>+0(SB), Y4, Y4
+	VPSLLQ       $0x20, Y4, Y4
+	VADDPD       Y0, Y1, Y1
+	VXORPS       Y0, Y1, Y0
+	VPOR         Y0, Y4, Y0
+	VCMPPD       $0x03, Y3, Y3, Y1
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y4
+	VCMPPD       $0x12, Y3, Y4, Y3
+	VPBLENDVB    Y3, each_ffff<>+0(SB), Y0, Y0
+	VPBLENDVB    Y1, Y2, Y0, Y0
+	TESTQ        $+2, BX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU64F16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntU64F16AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z2
+	VBROADCASTSD each_4338000000000000<>+0(SB), Z3
+	VBROADCASTSD each_3df0000000000000<>+0(SB), Z4
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z5
+	VBROADCASTSD each_43f0000000000000<>+0(SB), Z6
+	VBROADCASTSD each_ffff<>+0(SB), Z7
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS     (CX), X8
+	VMOVUPS     16(CX), X9
+	VCVTPH2PS   Y8, Z8
+	VCVTPH2PS   Y9, Z9
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z8, Z8
+	VRNDSCALEPS $0x08, Z9, Z9
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z8, Z8
+	VRNDSCALEPS $0x0b, Z9, Z9
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z8, Z8
+	VRNDSCALEPS $0x09, Z9, Z9
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z8, Z8
+	VRNDSCALEPS $0x0a, Z9, Z9
+
+after_mode:
+	VCVTPS2PD    Y8, Z8
+	VCVTPS2PD    Y9, Z9
+	VMAXPD       Z1, Z8, Z10
+	VMAXPD       Z1, Z9, Z11
+	VMULPD       Z4, Z10, Z12
+	VMULPD       Z4, Z11, Z13
+	VRNDSCALEPD  $0x09, Z12, Z12
+	VRNDSCALEPD  $0x09, Z13, Z13
+	VFNMADD231PD Z5, Z12, Z10
+	VFNMADD231PD Z5, Z13, Z11
+	VADDPD       Z3, Z12, Z12
+	VADDPD       Z3, Z13, Z13
+	VPSLLQ       $0x20, Z12, Z12
+	VPSLLQ       $0x20, Z13, Z13
+	VADDPD       Z0, Z10, Z10
+	VADDPD       Z0, Z11, Z11
+	VXORPS       Z0, Z10, Z10
+	VXORPS       Z0, Z11, Z11
+	VPORD        Z10, Z12, Z10
+	VPORD        Z11, Z13, Z11
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x03, Z9, Z9, K2
+	VCMPPD       $0x12, Z8, Z6, K3
+	VCMPPD       $0x12, Z9, Z6, K4
+	VBLENDMPD    Z7, Z10, K3, Z8
+	VBLENDMPD    Z7, Z11, K4, Z9
+	VBLENDMPD    Z2, Z8, K1, Z8
+	VBLENDMPD    Z2, Z9, K2, Z9
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), X8
+	VCVTPH2PS   Y8, Z8
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z8, Z8
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z8, Z8
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z8, Z8
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z8, Z8
+
+after_mode_2:
+	VCVTPS2PD    Y8, Z8
+	VMAXPD       Z1, Z8, Z9
+	VMULPD       Z4, Z9, Z10
+	VRNDSCALEPD  $0x09, Z10, Z10
+	VFNMADD231PD Z5, Z10, Z9
+	VADDPD       Z3, Z10, Z10
+	VPSLLQ       $0x20, Z10, Z10
+	VADDPD       Z0, Z9, Z9
+	VXORPS       Z0, Z9, Z9
+	VPORD        Z9, Z10, Z9
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x12, Z8, Z6, K2
+	VBLENDMPD    Z7, Z9, K2, Z8
+	VBLENDMPD    Z2, Z8, K1, Z8
+	VMOVUPS      Z8, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+16, CX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x01, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z8
+	VCVTPH2PS   Y8, Z8
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z8, Z8
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z8, Z8
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z8, Z8
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z8, Z8
+
+after_mode_3:
+	VCVTPS2PD    Y8, Z8
+	VMAXPD       Z1, Z8, Z1
+	VMULPD       Z4, Z1, Z4
+	VRNDSCALEPD  $0x09, Z4, Z4
+	VFNMADD213PD Z1, Z4, Z5
+	VADDPD       Z3, Z4, Z1
+	VPSLLQ       $0x20, Z1, Z1
+	VADDPD       Z0, Z5, Z3
+	VXORPS       Z0, Z3, Z0
+	VPORD        Z0, Z1, Z0
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x12, Z8, Z6, K2
+	VBLENDMPD    Z7, Z0, K2, Z0
+	VBLENDMPD    Z2, Z0, K1, Z0
+	SHLQ         $0x03, BX
+	MOVQ         $-1, CX
+	BZHIQ        BX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU64BF16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntU64BF16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU64BF16AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntU64BF16AVX512+0(SB)
+
+// func mapToIntU64BF16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapToIntU64BF16AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4330000000000000<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS each_8000000000000000<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVSD    (CX), X3
+	VMOVSD    8(CX), X4
+	VMOVSD    16(CX), X5
+	VMOVSD    24(CX), X6
+	VPMOVZXWD X3, Y3
+	VPMOVZXWD X4, Y4
+	VPMOVZXWD X5, Y5
+	VPMOVZXWD X6, Y6
+	VPSLLD    $0x10, Y3, Y3
+	VPSLLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y5, Y5
+	VPSLLD    $0x10, Y6, Y6
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y3, Y3
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	VROUNDPS  $0x08, Y6, Y6
+	JMP       after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	VROUNDPS $0x0b, Y6, Y6
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	VROUNDPS $0x09, Y6, Y6
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+	VROUNDPS $0x0a, Y6, Y6
+
+after_mode:
+	VCVTPS2PD    X3, Y3
+	VCVTPS2PD    X4, Y4
+	VCVTPS2PD    X5, Y5
+	VCVTPS2PD    X6, Y6
+	VMAXPD       Y1, Y3, Y7
+	VMAXPD       Y1, Y4, Y8
+	VMAXPD       Y1, Y5, Y9
+	VMAXPD       Y1, Y6, Y10
+	VMULPD       each_3df0000000000000<>+0(SB), Y7, Y11
+	VMULPD       each_3df0000000000000<>+0(SB), Y8, Y12
+	VMULPD       each_3df0000000000000<>+0(SB), Y9, Y13
+	VMULPD       each_3df0000000000000<>+0(SB), Y10, Y14
+	VROUNDPD     $0x09, Y11, Y11
+	VROUNDPD     $0x09, Y12, Y12
+	VROUNDPD     $0x09, Y13, Y13
+	VROUNDPD     $0x09, Y14, Y14
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y11, Y7
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y12, Y8
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y13, Y9
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y14, Y10
+	VADDPD       each_4338000000000000<>+0(SB), Y11, Y11
+	VADDPD       each_4338000000000000<>+0(SB), Y12, Y12
+	VADDPD       each_4338000000000000<>+0(SB), Y13, Y13
+	VADDPD       each_4338000000000000<>+0(SB), Y14, Y14
+	VPSLLQ       $0x20, Y11, Y11
+	VPSLLQ       $0x20, Y12, Y12
+	VPSLLQ       $0x20, Y13, Y13
+	VPSLLQ       $0x20, Y14, Y14
+	VADDPD       Y0, Y7, Y7
+	VADDPD       Y0, Y8, Y8
+	VADDPD       Y0, Y9, Y9
+	VADDPD       Y0, Y10, Y10
+	VXORPS       Y0, Y7, Y7
+	VXORPS       Y0, Y8, Y8
+	VXORPS       Y0, Y9, Y9
+	VXORPS       Y0, Y10, Y10
+	VPOR         Y7, Y11, Y7
+	VPOR         Y8, Y12, Y8
+	VPOR         Y9, Y13, Y9
+	VPOR         Y10, Y14, Y10
+	VCMPPD       $0x03, Y3, Y3, Y11
+	VCMPPD       $0x03, Y4, Y4, Y12
+	VCMPPD       $0x03, Y5, Y5, Y13
+	VCMPPD       $0x03, Y6, Y6, Y14
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
+	VCMPPD       $0x12, Y3, Y15, Y3
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
+	VCMPPD       $0x12, Y4, Y15, Y4
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
+	VCMPPD       $0x12, Y5, Y15, Y5
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
+	VCMPPD       $0x12, Y6, Y15, Y6
+	VPBLENDVB    Y3, each_ffff<>+0(SB), Y7, Y3
+	VPBLENDVB    Y4, each_ffff<>+0(SB), Y8, Y4
+	VPBLENDVB    Y5, each_ffff<>+0(SB), Y9, Y5
+	VPBLENDVB    Y6, each_ffff<>+0(SB), Y10, Y6
+	VPBLENDVB    Y11, Y2, Y3, Y3
+	VPBLENDVB    Y12, Y2, Y4, Y4
+	VPBLENDVB    Y13, Y2, Y5, Y5
+	VPBLENDVB    Y14, Y2, Y6, Y6
+	VMOVUPS      Y3, (AX)
+	VMOVUPS      Y4, 32(AX)
+	VMOVUPS      Y5, 64(AX)
+	VMOVUPS      Y6, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVSD    (CX), X3
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VROUNDPS  $0x08, Y3, Y3
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y3, Y3
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y3, Y3
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y3, Y3
+
+after_mode_2:
+	VCVTPS2PD    X3, Y3
+	VMAXPD       Y1, Y3, Y4
+	VMULPD       each_3df0000000000000<>+0(SB), Y4, Y5
+	VROUNDPD     $0x09, Y5, Y5
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y5, Y4
+	VADDPD       each_4338000000000000<>+0(SB), Y5, Y5
+	VPSLLQ       $0x20, Y5, Y5
+	VADDPD       Y0, Y4, Y4
+	VXORPS       Y0, Y4, Y4
+	VPOR         Y4, Y5, Y4
+	VCMPPD       $0x03, Y3, Y3, Y5
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y6
+	VCMPPD       $0x12, Y3, Y6, Y3
+	VPBLENDVB    Y3, each_ffff<>+0(SB), Y4, Y3
+	VPBLENDVB    Y5, Y2, Y3, Y3
+	VMOVUPS      Y3, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+8, CX
+	ADDQ         $-4, BX
+	CMPQ         BX, $+4
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y1, Y3
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X3, X4, X3
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load2:
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VROUNDPS  $0x08, Y3, Y3
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y3, Y3
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y3, Y3
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y3, Y3
+
+after_mode_3:
+	VCVTPS2PD    X3, Y3
+	VMAXPD       Y1, Y3, Y1
+	VMULPD       each_3df0000000000000<>+0(SB), Y1, Y4
+	VROUNDPD     $0x09, Y4, Y4
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y4, Y1
+	VADDPD       each_4338000000000000<>+0(SB), Y4, Y4
+	VPSLLQ       $0x20, Y4, Y4
+	VADDPD       Y0, Y1, Y1
+	VXORPS       Y0, Y1, Y0
+	VPOR         Y0, Y4, Y0
+	VCMPPD       $0x03, Y3, Y3, Y1
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y4
+	VCMPPD       $0x12, Y3, Y4, Y3
+	VPBLENDVB    Y3, each_ffff<>+0(SB), Y0, Y0
+	VPBLENDVB    Y1, Y2, Y0, Y0
+	TESTQ        $+2, BX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU64BF16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntU64BF16AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z2
+	VBROADCASTSD each_4338000000000000<>+0(SB), Z3
+	VBROADCASTSD each_3df0000000000000<>+0(SB), Z4
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z5
+	VBROADCASTSD each_43f0000000000000<>+0(SB), Z6
+	VBROADCASTSD each_ffff<>+0(SB), Z7
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS     (CX), X8
+	VMOVUPS     16(CX), X9
+	VPMOVZXWD   Y8, Z8
+	VPMOVZXWD   Y9, Z9
+	VPSLLD      $0x10, Z8, Z8
+	VPSLLD      $0x10, Z9, Z9
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z8, Z8
+	VRNDSCALEPS $0x08, Z9, Z9
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z8, Z8
+	VRNDSCALEPS $0x0b, Z9, Z9
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z8, Z8
+	VRNDSCALEPS $0x09, Z9, Z9
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z8, Z8
+	VRNDSCALEPS $0x0a, Z9, Z9
+
+after_mode:
+	VCVTPS2PD    Y8, Z8
+	VCVTPS2PD    Y9, Z9
+	VMAXPD       Z1, Z8, Z10
+	VMAXPD       Z1, Z9, Z11
+	VMULPD       Z4, Z10, Z12
+	VMULPD       Z4, Z11, Z13
+	VRNDSCALEPD  $0x09, Z12, Z12
+	VRNDSCALEPD  $0x09, Z13, Z13
+	VFNMADD231PD Z5, Z12, Z10
+	VFNMADD231PD Z5, Z13, Z11
+	VADDPD       Z3, Z12, Z12
+	VADDPD       Z3, Z13, Z13
+	VPSLLQ       $0x20, Z12, Z12
+	VPSLLQ       $0x20, Z13, Z13
+	VADDPD       Z0, Z10, Z10
+	VADDPD       Z0, Z11, Z11
+	VXORPS       Z0, Z10, Z10
+	VXORPS       Z0, Z11, Z11
+	VPORD        Z10, Z12, Z10
+	VPORD        Z11, Z13, Z11
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x03, Z9, Z9, K2
+	VCMPPD       $0x12, Z8, Z6, K3
+	VCMPPD       $0x12, Z9, Z6, K4
+	VBLENDMPD    Z7, Z10, K3, Z8
+	VBLENDMPD    Z7, Z11, K4, Z9
+	VBLENDMPD    Z2, Z8, K1, Z8
+	VBLENDMPD    Z2, Z9, K2, Z9
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), X8
+	VPMOVZXWD   Y8, Z8
+	VPSLLD      $0x10, Z8, Z8
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z8, Z8
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z8, Z8
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z8, Z8
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z8, Z8
+
+after_mode_2:
+	VCVTPS2PD    Y8, Z8
+	VMAXPD       Z1, Z8, Z9
+	VMULPD       Z4, Z9, Z10
+	VRNDSCALEPD  $0x09, Z10, Z10
+	VFNMADD231PD Z5, Z10, Z9
+	VADDPD       Z3, Z10, Z10
+	VPSLLQ       $0x20, Z10, Z10
+	VADDPD       Z0, Z9, Z9
+	VXORPS       Z0, Z9, Z9
+	VPORD        Z9, Z10, Z9
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x12, Z8, Z6, K2
+	VBLENDMPD    Z7, Z9, K2, Z8
+	VBLENDMPD    Z2, Z8, K1, Z8
+	VMOVUPS      Z8, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+16, CX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x01, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z8
+	VPMOVZXWD   Y8, Z8
+	VPSLLD      $0x10, Z8, Z8
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z8, Z8
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z8, Z8
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z8, Z8
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z8, Z8
+
+after_mode_3:
+	VCVTPS2PD    Y8, Z8
+	VMAXPD       Z1, Z8, Z1
+	VMULPD       Z4, Z1, Z4
+	VRNDSCALEPD  $0x09, Z4, Z4
+	VFNMADD213PD Z1, Z4, Z5
+	VADDPD       Z3, Z4, Z1
+	VPSLLQ       $0x20, Z1, Z1
+	VADDPD       Z0, Z5, Z3
+	VXORPS       Z0, Z3, Z0
+	VPORD        Z0, Z1, Z0
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x12, Z8, Z6, K2
+	VBLENDMPD    Z7, Z0, K2, Z0
+	VBLENDMPD    Z2, Z0, K1, Z0
+	SHLQ         $0x03, BX
+	MOVQ         $-1, CX
+	BZHIQ        BX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF16I8(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF16I8(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF16I8AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF16I8AVX512+0(SB)
+
+// func mapFromIntF16I8AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·mapFromIntF16I8AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVSD      (CX), X0
+	VMOVSD      8(CX), X1
+	VMOVSD      16(CX), X2
+	VMOVSD      24(CX), X3
+	VPMOVSXBD   X0, Y0
+	VPMOVSXBD   X1, Y1
+	VPMOVSXBD   X2, Y2
+	VPMOVSXBD   X3, Y3
+	VCVTDQ2PS   Y0, Y0
+	VCVTDQ2PS   Y1, Y1
+	VCVTDQ2PS   Y2, Y2
+	VCVTDQ2PS   Y3, Y3
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VCVTPS2PH   $0x00, Y0, X0
+	VCVTPS2PH   $0x00, Y1, X1
+	VCVTPS2PH   $0x00, Y2, X2
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VCVTPS2PH   $0x03, Y0, X0
+	VCVTPS2PH   $0x03, Y1, X1
+	VCVTPS2PH   $0x03, Y2, X2
+	VCVTPS2PH   $0x03, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VCVTPS2PH   $0x01, Y0, X0
+	VCVTPS2PH   $0x01, Y1, X1
+	VCVTPS2PH   $0x01, Y2, X2
+	VCVTPS2PH   $0x01, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	JMP         after_mode
+
+after_mode2:
+	VCVTPS2PH   $0x02, Y0, X0
+	VCVTPS2PH   $0x02, Y1, X1
+	VCVTPS2PH   $0x02, Y2, X2
+	VCVTPS2PH   $0x02, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+
+after_mode:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVSD    (CX), X0
+	VPMOVSXBD X0, Y0
+	VCVTDQ2PS Y0, Y0
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VCVTPS2PH $0x00, Y0, X0
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCVTPS2PH $0x03, Y0, X0
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VCVTPS2PH $0x01, Y0, X0
+	JMP       after_mode_2
+
+after_mode2_2:
+	VCVTPS2PH $0x02, Y0, X0
+
+after_mode_2:
+	VMOVUPS X0, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+8, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	ADDQ       BX, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-1, CX
+	MOVBQZX    (CX), SI
+	VMOVQ      SI, X1
+	VPUNPCKLBW X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load2:
+	TESTQ      $+4, BX
+	JEQ        after_load4
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load4:
+	VPMOVSXBD X0, Y0
+	VCVTDQ2PS Y0, Y0
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VCVTPS2PH $0x00, Y0, X0
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCVTPS2PH $0x03, Y0, X0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VCVTPS2PH $0x01, Y0, X0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VCVTPS2PH $0x02, Y0, X0
+
+after_mode_3:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF16I8AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapFromIntF16I8AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVSXBD    (CX), Z0
+	VPMOVSXBD    16(CX), Z1
+	VPMOVSXBD    32(CX), Z2
+	VPMOVSXBD    48(CX), Z3
+	VCVTDQ2PS    Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	CMPQ         DX, $+0
+	JNE          after_mode0
+	VCVTPS2PH    $0x00, Z0, Y0
+	VCVTPS2PH    $0x00, Z1, Y1
+	VCVTPS2PH    $0x00, Z2, Y2
+	VCVTPS2PH    $0x00, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+	JMP          after_mode
+
+after_mode0:
+	CMPQ         DX, $+1
+	JNE          after_mode1
+	VCVTPS2PH    $0x03, Z0, Y0
+	VCVTPS2PH    $0x03, Z1, Y1
+	VCVTPS2PH    $0x03, Z2, Y2
+	VCVTPS2PH    $0x03, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+	JMP          after_mode
+
+after_mode1:
+	CMPQ         DX, $+2
+	JNE          after_mode2
+	VCVTPS2PH    $0x01, Z0, Y0
+	VCVTPS2PH    $0x01, Z1, Y1
+	VCVTPS2PH    $0x01, Z2, Y2
+	VCVTPS2PH    $0x01, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+	JMP          after_mode
+
+after_mode2:
+	VCVTPS2PH    $0x02, Z0, Y0
+	VCVTPS2PH    $0x02, Z1, Y1
+	VCVTPS2PH    $0x02, Z2, Y2
+	VCVTPS2PH    $0x02, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+
+after_mode:
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVSXBD (CX), Z0
+	VCVTDQ2PS Z0, Z0
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VCVTPS2PH $0x00, Z0, Y0
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCVTPS2PH $0x03, Z0, Y0
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VCVTPS2PH $0x01, Z0, Y0
+	JMP       after_mode_2
+
+after_mode2_2:
+	VCVTPS2PH $0x02, Z0, Y0
+
+after_mode_2:
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+16, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VPMOVSXBD  X0, Z0
+	VCVTDQ2PS  Z0, Z0
+	CMPQ       DX, $+0
+	JNE        after_mode0_3
+	VCVTPS2PH  $0x00, Z0, Y0
+	JMP        after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCVTPS2PH $0x03, Z0, Y0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VCVTPS2PH $0x01, Z0, Y0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VCVTPS2PH $0x02, Z0, Y0
+
+after_mode_3:
+	SHLQ     $0x01, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF16I16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF16I16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF16I16AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF16I16AVX512+0(SB)
+
+// func mapFromIntF16I16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·mapFromIntF16I16AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVSXWD   (CX), Y0
+	VPMOVSXWD   16(CX), Y1
+	VPMOVSXWD   32(CX), Y2
+	VPMOVSXWD   48(CX), Y3
+	VCVTDQ2PS   Y0, Y0
+	VCVTDQ2PS   Y1, Y1
+	VCVTDQ2PS   Y2, Y2
+	VCVTDQ2PS   Y3, Y3
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VCVTPS2PH   $0x00, Y0, X0
+	VCVTPS2PH   $0x00, Y1, X1
+	VCVTPS2PH   $0x00, Y2, X2
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VCVTPS2PH   $0x03, Y0, X0
+	VCVTPS2PH   $0x03, Y1, X1
+	VCVTPS2PH   $0x03, Y2, X2
+	VCVTPS2PH   $0x03, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VCVTPS2PH   $0x01, Y0, X0
+	VCVTPS2PH   $0x01, Y1, X1
+	VCVTPS2PH   $0x01, Y2, X2
+	VCVTPS2PH   $0x01, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	JMP         after_mode
+
+after_mode2:
+	VCVTPS2PH   $0x02, Y0, X0
+	VCVTPS2PH   $0x02, Y1, X1
+	VCVTPS2PH   $0x02, Y2, X2
+	VCVTPS2PH   $0x02, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+
+after_mode:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VPMOVSXWD (CX), Y0
+	VCVTDQ2PS Y0, Y0
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VCVTPS2PH $0x00, Y0, X0
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCVTPS2PH $0x03, Y0, X0
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VCVTPS2PH $0x01, Y0, X0
+	JMP       after_mode_2
+
+after_mode2_2:
+	VCVTPS2PH $0x02, Y0, X0
+
+after_mode_2:
+	VMOVUPS X0, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+16, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load4:
+	VPMOVSXWD X0, Y0
+	VCVTDQ2PS Y0, Y0
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VCVTPS2PH $0x00, Y0, X0
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCVTPS2PH $0x03, Y0, X0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VCVTPS2PH $0x01, Y0, X0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VCVTPS2PH $0x02, Y0, X0
+
+after_mode_3:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF16I16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapFromIntF16I16AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVSXWD    (CX), Z0
+	VPMOVSXWD    32(CX), Z1
+	VPMOVSXWD    64(CX), Z2
+	VPMOVSXWD    96(CX), Z3
+	VCVTDQ2PS    Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	CMPQ         DX, $+0
+	JNE          after_mode0
+	VCVTPS2PH    $0x00, Z0, Y0
+	VCVTPS2PH    $0x00, Z1, Y1
+	VCVTPS2PH    $0x00, Z2, Y2
+	VCVTPS2PH    $0x00, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+	JMP          after_mode
+
+after_mode0:
+	CMPQ         DX, $+1
+	JNE          after_mode1
+	VCVTPS2PH    $0x03, Z0, Y0
+	VCVTPS2PH    $0x03, Z1, Y1
+	VCVTPS2PH    $0x03, Z2, Y2
+	VCVTPS2PH    $0x03, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+	JMP          after_mode
+
+after_mode1:
+	CMPQ         DX, $+2
+	JNE          after_mode2
+	VCVTPS2PH    $0x01, Z0, Y0
+	VCVTPS2PH    $0x01, Z1, Y1
+	VCVTPS2PH    $0x01, Z2, Y2
+	VCVTPS2PH    $0x01, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+	JMP          after_mode
+
+after_mode2:
+	VCVTPS2PH    $0x02, Z0, Y0
+	VCVTPS2PH    $0x02, Z1, Y1
+	VCVTPS2PH    $0x02, Z2, Y2
+	VCVTPS2PH    $0x02, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+
+after_mode:
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVSXWD (CX), Z0
+	VCVTDQ2PS Z0, Z0
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VCVTPS2PH $0x00, Z0, Y0
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCVTPS2PH $0x03, Z0, Y0
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VCVTPS2PH $0x01, Z0, Y0
+	JMP       after_mode_2
+
+after_mode2_2:
+	VCVTPS2PH $0x02, Z0, Y0
+
+after_mode_2:
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VPMOVSXWD  Y0, Z0
+	VCVTDQ2PS  Z0, Z0
+	CMPQ       DX, $+0
+	JNE        after_mode0_3
+	VCVTPS2PH  $0x00, Z0, Y0
+	JMP        after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCVTPS2PH $0x03, Z0, Y0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VCVTPS2PH $0x01, Z0, Y0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VCVTPS2PH $0x02, Z0, Y0
+
+after_mode_3:
+	SHLQ     $0x01, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF16I32(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF16I32(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF16I32AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF16I32AVX512+0(SB)
+
+// func mapFromIntF16I32AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, F16C
+TEXT ·mapFromIntF16I32AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VCVTDQ2PS   (CX), Y0
+	VCVTDQ2PS   32(CX), Y1
+	VCVTDQ2PS   64(CX), Y2
+	VCVTDQ2PS   96(CX), Y3
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VCVTPS2PH   $0x00, Y0, X0
+	VCVTPS2PH   $0x00, Y1, X1
+	VCVTPS2PH   $0x00, Y2, X2
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VCVTPS2PH   $0x03, Y0, X0
+	VCVTPS2PH   $0x03, Y1, X1
+	VCVTPS2PH   $0x03, Y2, X2
+	VCVTPS2PH   $0x03, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VCVTPS2PH   $0x01, Y0, X0
+	VCVTPS2PH   $0x01, Y1, X1
+	VCVTPS2PH   $0x01, Y2, X2
+	VCVTPS2PH   $0x01, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	JMP         after_mode
+
+after_mode2:
+	VCVTPS2PH   $0x02, Y0, X0
+	VCVTPS2PH   $0x02, Y1, X1
+	VCVTPS2PH   $0x02, Y2, X2
+	VCVTPS2PH   $0x02, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+
+after_mode:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VCVTDQ2PS (CX), Y0
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VCVTPS2PH $0x00, Y0, X0
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCVTPS2PH $0x03, Y0, X0
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VCVTPS2PH $0x01, Y0, X0
+	JMP       after_mode_2
+
+after_mode2_2:
+	VCVTPS2PH $0x02, Y0, X0
+
+after_mode_2:
+	VMOVUPS X0, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load4:
+	VCVTDQ2PS Y0, Y0
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VCVTPS2PH $0x00, Y0, X0
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCVTPS2PH $0x03, Y0, X0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VCVTPS2PH $0x01, Y0, X0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VCVTPS2PH $0x02, Y0, X0
+
+after_mode_3:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF16I32AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapFromIntF16I32AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VCVTDQ2PS    (CX), Z0
+	VCVTDQ2PS    64(CX), Z1
+	VCVTDQ2PS    128(CX), Z2
+	VCVTDQ2PS    192(CX), Z3
+	CMPQ         DX, $+0
+	JNE          after_mode0
+	VCVTPS2PH    $0x00, Z0, Y0
+	VCVTPS2PH    $0x00, Z1, Y1
+	VCVTPS2PH    $0x00, Z2, Y2
+	VCVTPS2PH    $0x00, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+	JMP          after_mode
+
+after_mode0:
+	CMPQ         DX, $+1
+	JNE          after_mode1
+	VCVTPS2PH    $0x03, Z0, Y0
+	VCVTPS2PH    $0x03, Z1, Y1
+	VCVTPS2PH    $0x03, Z2, Y2
+	VCVTPS2PH    $0x03, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+	JMP          after_mode
+
+after_mode1:
+	CMPQ         DX, $+2
+	JNE          after_mode2
+	VCVTPS2PH    $0x01, Z0, Y0
+	VCVTPS2PH    $0x01, Z1, Y1
+	VCVTPS2PH    $0x01, Z2, Y2
+	VCVTPS2PH    $0x01, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+	JMP          after_mode
+
+after_mode2:
+	VCVTPS2PH    $0x02, Z0, Y0
+	VCVTPS2PH    $0x02, Z1, Y1
+	VCVTPS2PH    $0x02, Z2, Y2
+	VCVTPS2PH    $0x02, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+
+after_mode:
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VCVTDQ2PS (CX), Z0
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VCVTPS2PH $0x00, Z0, Y0
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCVTPS2PH $0x03, Z0, Y0
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VCVTPS2PH $0x01, Z0, Y0
+	JMP       after_mode_2
+
+after_mode2_2:
+	VCVTPS2PH $0x02, Z0, Y0
+
+after_mode_2:
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VCVTDQ2PS  Z0, Z0
+	CMPQ       DX, $+0
+	JNE        after_mode0_3
+	VCVTPS2PH  $0x00, Z0, Y0
+	JMP        after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCVTPS2PH $0x03, Z0, Y0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VCVTPS2PH $0x01, Z0, Y0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VCVTPS2PH $0x02, Z0, Y0
+
+after_mode_3:
+	SHLQ     $0x01, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF16I64(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF16I64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF16I64AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF16I64AVX512+0(SB)
+
+// func mapFromIntF16I64AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, F16C, FMA3
+TEXT ·mapFromIntF16I64AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS     each_8000000000000000<>+0(SB), Y0
+	VPXOR       (CX), Y0, Y0
+	VMOVUPS     each_8000000000000000<>+0(SB), Y1
+	VPXOR       32(CX), Y1, Y1
+	VMOVUPS     each_8000000000000000<>+0(SB), Y2
+	VPXOR       64(CX), Y2, Y2
+	VMOVUPS     each_8000000000000000<>+0(SB), Y3
+	VPXOR       96(CX), Y3, Y3
+	VPSRLQ      $0x20, Y0, Y4
+	VPSRLQ      $0x20, Y1, Y5
+	VPSRLQ      $0x20, Y2, Y6
+	VPSRLQ      $0x20, Y3, Y7
+	VPOR        each_4330000000000000<>+0(SB), Y4, Y4
+	VPOR        each_4330000000000000<>+0(SB), Y5, Y5
+	VPOR        each_4330000000000000<>+0(SB), Y6, Y6
+	VPOR        each_4330000000000000<>+0(SB), Y7, Y7
+	VSUBPD      each_4330000080000000<>+0(SB), Y4, Y4
+	VSUBPD      each_4330000080000000<>+0(SB), Y5, Y5
+	VSUBPD      each_4330000080000000<>+0(SB), Y6, Y6
+	VSUBPD      each_4330000080000000<>+0(SB), Y7, Y7
+	VPAND       each_00000000ffffffff<>+0(SB), Y0, Y0
+	VPAND       each_00000000ffffffff<>+0(SB), Y1, Y1
+	VPAND       each_00000000ffffffff<>+0(SB), Y2, Y2
+	VPAND       each_00000000ffffffff<>+0(SB), Y3, Y3
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y4, Y8
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y5, Y9
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y6, Y10
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y7, Y11
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y8, Y12, Y8
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y9, Y12, Y9
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y10, Y12, Y10
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y11, Y12, Y11
+	VPAND       each_0000000000000fff<>+0(SB), Y0, Y12
+	VPAND       each_0000000000000fff<>+0(SB), Y1, Y13
+	VPAND       each_0000000000000fff<>+0(SB), Y2, Y14
+	VPAND       each_0000000000000fff<>+0(SB), Y3, Y15
+	VPADDQ      each_0000000000000fff<>+0(SB), Y12, Y12
+	VPADDQ      each_0000000000000fff<>+0(SB), Y13, Y13
+	VPADDQ      each_0000000000000fff<>+0(SB), Y14, Y14
+	VPADDQ      each_0000000000000fff<>+0(SB), Y15, Y15
+	VPOR        Y12, Y0, Y12
+	VPOR        Y13, Y1, Y13
+	VPOR        Y14, Y2, Y14
+	VPOR        Y15, Y3, Y15
+	VPAND       each_fffffffffffff000<>+0(SB), Y12, Y12
+	VPAND       each_fffffffffffff000<>+0(SB), Y13, Y13
+	VPAND       each_fffffffffffff000<>+0(SB), Y14, Y14
+	VPAND       each_fffffffffffff000<>+0(SB), Y15, Y15
+	VPBLENDVB   Y8, Y12, Y0, Y0
+	VPBLENDVB   Y9, Y13, Y1, Y1
+	VPBLENDVB   Y10, Y14, Y2, Y2
+	VPBLENDVB   Y11, Y15, Y3, Y3
+	VPOR        each_4330000000000000<>+0(SB), Y0, Y0
+	VPOR        each_4330000000000000<>+0(SB), Y1, Y1
+	VPOR        each_4330000000000000<>+0(SB), Y2, Y2
+	VPOR        each_4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD      each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD      each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD      each_4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD      each_4330000000000000<>+0(SB), Y3, Y3
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y0, Y4
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y1, Y5
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y2, Y6
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y3, Y7
+	VPAND       each_000000001fffffff<>+0(SB), Y4, Y0
+	VPAND       each_000000001fffffff<>+0(SB), Y5, Y1
+	VPAND       each_000000001fffffff<>+0(SB), Y6, Y2
+	VPAND       each_000000001fffffff<>+0(SB), Y7, Y3
+	VPADDQ      each_000000001fffffff<>+0(SB), Y0, Y0
+	VPADDQ      each_000000001fffffff<>+0(SB), Y1, Y1
+	VPADDQ      each_000000001fffffff<>+0(SB), Y2, Y2
+	VPADDQ      each_000000001fffffff<>+0(SB), Y3, Y3
+	VPOR        Y0, Y4, Y0
+	VPOR        Y1, Y5, Y1
+	VPOR        Y2, Y6, Y2
+	VPOR        Y3, Y7, Y3
+	VPAND       each_ffffffffe0000000<>+0(SB), Y0, Y0
+	VPAND       each_ffffffffe0000000<>+0(SB), Y1, Y1
+	VPAND       each_ffffffffe0000000<>+0(SB), Y2, Y2
+	VPAND       each_ffffffffe0000000<>+0(SB), Y3, Y3
+	VCVTPD2PSY  Y0, X0
+	VCVTPD2PSY  Y1, X1
+	VCVTPD2PSY  Y2, X2
+	VCVTPD2PSY  Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VCVTPS2PH   $0x00, Y0, X0
+	VCVTPS2PH   $0x00, Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VCVTPS2PH   $0x03, Y0, X0
+	VCVTPS2PH   $0x03, Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VCVTPS2PH   $0x01, Y0, X0
+	VCVTPS2PH   $0x01, Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+	JMP         after_mode
+
+after_mode2:
+	VCVTPS2PH   $0x02, Y0, X0
+	VCVTPS2PH   $0x02, Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+
+after_mode:
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     each_8000000000000000<>+0(SB), Y0
+	VPXOR       (CX), Y0, Y0
+	VPSRLQ      $0x20, Y0, Y1
+	VPOR        each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD      each_4330000080000000<>+0(SB), Y1, Y1
+	VPAND       each_00000000ffffffff<>+0(SB), Y0, Y0
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS     each_4070000000000000<>+0(SB), Y3
+	VCMPPD      $0x12, Y2, Y3, Y2
+	VPAND       each_0000000000000fff<>+0(SB), Y0, Y3
+	VPADDQ      each_0000000000000fff<>+0(SB), Y3, Y3
+	VPOR        Y3, Y0, Y3
+	VPAND       each_fffffffffffff000<>+0(SB), Y3, Y3
+	VPBLENDVB   Y2, Y3, Y0, Y0
+	VPOR        each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD      each_4330000000000000<>+0(SB), Y0, Y0
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y0, Y1
+	VPAND       each_000000001fffffff<>+0(SB), Y1, Y0
+	VPADDQ      each_000000001fffffff<>+0(SB), Y0, Y0
+	VPOR        Y0, Y1, Y0
+	VPAND       each_ffffffffe0000000<>+0(SB), Y0, Y0
+	VCVTPD2PSY  Y0, X0
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VCVTPS2PH   $0x00, Y0, X0
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCVTPS2PH $0x03, Y0, X0
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VCVTPS2PH $0x01, Y0, X0
+	JMP       after_mode_2
+
+after_mode2_2:
+	VCVTPS2PH $0x02, Y0, X0
+
+after_mode_2:
+	VMOVSD X0, (AX)
+	ADDQ   $+8, AX
+	ADDQ   $+32, CX
+	ADDQ   $-4, BX
+	CMPQ   BX, $+4
+	JGE    vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	VXORPS      X0, X0, X0
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, CX
+	TESTQ       $+1, BX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load2:
+	VPXOR       each_8000000000000000<>+0(SB), Y0, Y0
+	VPSRLQ      $0x20, Y0, Y1
+	VPOR        each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD      each_4330000080000000<>+0(SB), Y1, Y1
+	VPAND       each_00000000ffffffff<>+0(SB), Y0, Y0
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS     each_4070000000000000<>+0(SB), Y3
+	VCMPPD      $0x12, Y2, Y3, Y2
+	VPAND       each_0000000000000fff<>+0(SB), Y0, Y3
+	VPADDQ      each_0000000000000fff<>+0(SB), Y3, Y3
+	VPOR        Y3, Y0, Y3
+	VPAND       each_fffffffffffff000<>+0(SB), Y3, Y3
+	VPBLENDVB   Y2, Y3, Y0, Y0
+	VPOR        each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD      each_4330000000000000<>+0(SB), Y0, Y0
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y0, Y1
+	VPAND       each_000000001fffffff<>+0(SB), Y1, Y0
+	VPADDQ      each_000000001fffffff<>+0(SB), Y0, Y0
+	VPOR        Y0, Y1, Y0
+	VPAND       each_ffffffffe0000000<>+0(SB), Y0, Y0
+	VCVTPD2PSY  Y0, X0
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VCVTPS2PH   $0x00, Y0, X0
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCVTPS2PH $0x03, Y0, X0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VCVTPS2PH $0x01, Y0, X0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VCVTPS2PH $0x02, Y0, X0
+
+after_mode_3:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF16I64AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapFromIntF16I64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z0
+	VBROADCASTSD each_0000000000000fff<>+0(SB), Z1
+	VBROADCASTSD each_000000001fffffff<>+0(SB), Z2
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z3
+	VBROADCASTSD each_4070000000000000<>+0(SB), Z4
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z5
+	VBROADCASTSD each_4330000080000000<>+0(SB), Z6
+	VBROADCASTSD each_ffffffffe0000000<>+0(SB), Z7
+	VBROADCASTSD each_fffffffffffff000<>+0(SB), Z8
+	VBROADCASTSD each_00000000ffffffff<>+0(SB), Z9
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z10
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPXORD       (CX), Z3, Z11
+	VPXORD       64(CX), Z3, Z12
+	VPXORD       128(CX), Z3, Z13
+	VPXORD       192(CX), Z3, Z14
+	VPSRLQ       $0x20, Z11, Z15
+	VPSRLQ       $0x20, Z12, Z16
+	VPSRLQ       $0x20, Z13, Z17
+	VPSRLQ       $0x20, Z14, Z18
+	VPORD        Z0, Z15, Z15
+	VPORD        Z0, Z16, Z16
+	VPORD        Z0, Z17, Z17
+	VPORD        Z0, Z18, Z18
+	VSUBPD       Z6, Z15, Z15
+	VSUBPD       Z6, Z16, Z16
+	VSUBPD       Z6, Z17, Z17
+	VSUBPD       Z6, Z18, Z18
+	VPANDD       Z9, Z11, Z11
+	VPANDD       Z9, Z12, Z12
+	VPANDD       Z9, Z13, Z13
+	VPANDD       Z9, Z14, Z14
+	VANDPS       Z10, Z15, Z19
+	VANDPS       Z10, Z16, Z20
+	VANDPS       Z10, Z17, Z21
+	VANDPS       Z10, Z18, Z22
+	VCMPPD       $0x12, Z19, Z4, K1
+	VCMPPD       $0x12, Z20, Z4, K2
+	VCMPPD       $0x12, Z21, Z4, K3
+	VCMPPD       $0x12, Z22, Z4, K4
+	VPANDD       Z1, Z11, Z19
+	VPANDD       Z1, Z12, Z20
+	VPANDD       Z1, Z13, Z21
+	VPANDD       Z1, Z14, Z22
+	VPADDQ       Z1, Z19, Z19
+	VPADDQ       Z1, Z20, Z20
+	VPADDQ       Z1, Z21, Z21
+	VPADDQ       Z1, Z22, Z22
+	VPORD        Z19, Z11, Z19
+	VPORD        Z20, Z12, Z20
+	VPORD        Z21, Z13, Z21
+	VPORD        Z22, Z14, Z22
+	VPANDD       Z8, Z19, Z19
+	VPANDD       Z8, Z20, Z20
+	VPANDD       Z8, Z21, Z21
+	VPANDD       Z8, Z22, Z22
+	VBLENDMPD    Z19, Z11, K1, Z11
+	VBLENDMPD    Z20, Z12, K2, Z12
+	VBLENDMPD    Z21, Z13, K3, Z13
+	VBLENDMPD    Z22, Z14, K4, Z14
+	VPORD        Z0, Z11, Z11
+	VPORD        Z0, Z12, Z12
+	VPORD        Z0, Z13, Z13
+	VPORD        Z0, Z14, Z14
+	VSUBPD       Z0, Z11, Z11
+	VSUBPD       Z0, Z12, Z12
+	VSUBPD       Z0, Z13, Z13
+	VSUBPD       Z0, Z14, Z14
+	VFMADD213PD  Z11, Z5, Z15
+	VFMADD213PD  Z12, Z5, Z16
+	VFMADD213PD  Z13, Z5, Z17
+	VFMADD213PD  Z14, Z5, Z18
+	VPANDD       Z2, Z15, Z11
+	VPANDD       Z2, Z16, Z12
+	VPANDD       Z2, Z17, Z13
+	VPANDD       Z2, Z18, Z14
+	VPADDQ       Z2, Z11, Z11
+	VPADDQ       Z2, Z12, Z12
+	VPADDQ       Z2, Z13, Z13
+	VPADDQ       Z2, Z14, Z14
+	VPORD        Z11, Z15, Z11
+	VPORD        Z12, Z16, Z12
+	VPORD        Z13, Z17, Z13
+	VPORD        Z14, Z18, Z14
+	VPANDD       Z7, Z11, Z11
+	VPANDD       Z7, Z12, Z12
+	VPANDD       Z7, Z13, Z13
+	VPANDD       Z7, Z14, Z14
+	VCVTPD2PS    Z11, Y11
+	VCVTPD2PS    Z12, Y12
+	VCVTPD2PS    Z13, Y13
+	VCVTPD2PS    Z14, Y14
+	VINSERTF64X4 $0x01, Y12, Z11, Z11
+	VINSERTF64X4 $0x01, Y14, Z13, Z12
+	CMPQ         DX, $+0
+	JNE          after_mode0
+	VCVTPS2PH    $0x00, Z11, Y11
+	VCVTPS2PH    $0x00, Z12, Y12
+	VINSERTF64X4 $0x01, Y12, Z11, Z11
+	JMP          after_mode
+
+after_mode0:
+	CMPQ         DX, $+1
+	JNE          after_mode1
+	VCVTPS2PH    $0x03, Z11, Y11
+	VCVTPS2PH    $0x03, Z12, Y12
+	VINSERTF64X4 $0x01, Y12, Z11, Z11
+	JMP          after_mode
+
+after_mode1:
+	CMPQ         DX, $+2
+	JNE          after_mode2
+	VCVTPS2PH    $0x01, Z11, Y11
+	VCVTPS2PH    $0x01, Z12, Y12
+	VINSERTF64X4 $0x01, Y12, Z11, Z11
+	JMP          after_mode
+
+after_mode2:
+	VCVTPS2PH    $0x02, Z11, Y11
+	VCVTPS2PH    $0x02, Z12, Y12
+	VINSERTF64X4 $0x01, Y12, Z11, Z11
+
+after_mode:
+	VMOVUPS Z11, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+256, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VPXORD      (CX), Z3, Z11
+	VPSRLQ      $0x20, Z11, Z12
+	VPORD       Z0, Z12, Z12
+	VSUBPD      Z6, Z12, Z12
+	VPANDD      Z9, Z11, Z11
+	VANDPS      Z10, Z12, Z13
+	VCMPPD      $0x12, Z13, Z4, K1
+	VPANDD      Z1, Z11, Z13
+	VPADDQ      Z1, Z13, Z13
+	VPORD       Z13, Z11, Z13
+	VPANDD      Z8, Z13, Z13
+	VBLENDMPD   Z13, Z11, K1, Z11
+	VPORD       Z0, Z11, Z11
+	VSUBPD      Z0, Z11, Z11
+	VFMADD213PD Z11, Z5, Z12
+	VPANDD      Z2, Z12, Z11
+	VPADDQ      Z2, Z11, Z11
+	VPORD       Z11, Z12, Z11
+	VPANDD      Z7, Z11, Z11
+	VCVTPD2PS   Z11, Y11
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VCVTPS2PH   $0x00, Z11, Y11
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCVTPS2PH $0x03, Z11, Y11
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VCVTPS2PH $0x01, Z11, Y11
+	JMP       after_mode_2
+
+after_mode2_2:
+	VCVTPS2PH $0x02, Z11, Y11
+
+after_mode_2:
+	VMOVUPS X11, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z11
+	VPXORD      Z3, Z11, Z3
+	VPSRLQ      $0x20, Z3, Z11
+	VPORD       Z0, Z11, Z11
+	VSUBPD      Z6, Z11, Z6
+	VPANDD      Z9, Z3, Z3
+	VANDPS      Z10, Z6, Z9
+	VCMPPD      $0x12, Z9, Z4, K1
+	VPANDD      Z1, Z3, Z4
+	VPADDQ      Z1, Z4, Z1
+	VPORD       Z1, Z3, Z1
+	VPANDD      Z8, Z1, Z1
+	VBLENDMPD   Z1, Z3, K1, Z1
+	VPORD       Z0, Z1, Z1
+	VSUBPD      Z0, Z1, Z0
+	VFMADD213PD Z0, Z5, Z6
+	VPANDD      Z2, Z6, Z0
+	VPADDQ      Z2, Z0, Z0
+	VPORD       Z0, Z6, Z0
+	VPANDD      Z7, Z0, Z0
+	VCVTPD2PS   Z0, Y0
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VCVTPS2PH   $0x00, Z0, Y0
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCVTPS2PH $0x03, Z0, Y0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VCVTPS2PH $0x01, Z0, Y0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VCVTPS2PH $0x02, Z0, Y0
+
+after_mode_3:
+	SHLQ     $0x01, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF16U8(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF16U8(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF16U8AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF16U8AVX512+0(SB)
+
+// func mapFromIntF16U8AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·mapFromIntF16U8AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVSD      (CX), X0
+	VMOVSD      8(CX), X1
+	VMOVSD      16(CX), X2
+	VMOVSD      24(CX), X3
+	VPMOVZXBD   X0, Y0
+	VPMOVZXBD   X1, Y1
+	VPMOVZXBD   X2, Y2
+	VPMOVZXBD   X3, Y3
+	VCVTDQ2PS   Y0, Y0
+	VCVTDQ2PS   Y1, Y1
+	VCVTDQ2PS   Y2, Y2
+	VCVTDQ2PS   Y3, Y3
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VCVTPS2PH   $0x00, Y0, X0
+	VCVTPS2PH   $0x00, Y1, X1
+	VCVTPS2PH   $0x00, Y2, X2
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VCVTPS2PH   $0x03, Y0, X0
+	VCVTPS2PH   $0x03, Y1, X1
+	VCVTPS2PH   $0x03, Y2, X2
+	VCVTPS2PH   $0x03, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VCVTPS2PH   $0x01, Y0, X0
+	VCVTPS2PH   $0x01, Y1, X1
+	VCVTPS2PH   $0x01, Y2, X2
+	VCVTPS2PH   $0x01, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	JMP         after_mode
+
+after_mode2:
+	VCVTPS2PH   $0x02, Y0, X0
+	VCVTPS2PH   $0x02, Y1, X1
+	VCVTPS2PH   $0x02, Y2, X2
+	VCVTPS2PH   $0x02, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+
+after_mode:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVSD    (CX), X0
+	VPMOVZXBD X0, Y0
+	VCVTDQ2PS Y0, Y0
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VCVTPS2PH $0x00, Y0, X0
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCVTPS2PH $0x03, Y0, X0
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VCVTPS2PH $0x01, Y0, X0
+	JMP       after_mode_2
+
+after_mode2_2:
+	VCVTPS2PH $0x02, Y0, X0
+
+after_mode_2:
+	VMOVUPS X0, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+8, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	ADDQ       BX, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-1, CX
+	MOVBQZX    (CX), SI
+	VMOVQ      SI, X1
+	VPUNPCKLBW X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load2:
+	TESTQ      $+4, BX
+	JEQ        after_load4
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load4:
+	VPMOVZXBD X0, Y0
+	VCVTDQ2PS Y0, Y0
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VCVTPS2PH $0x00, Y0, X0
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCVTPS2PH $0x03, Y0, X0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VCVTPS2PH $0x01, Y0, X0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VCVTPS2PH $0x02, Y0, X0
+
+after_mode_3:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF16U8AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapFromIntF16U8AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXBD    (CX), Z0
+	VPMOVZXBD    16(CX), Z1
+	VPMOVZXBD    32(CX), Z2
+	VPMOVZXBD    48(CX), Z3
+	VCVTDQ2PS    Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	CMPQ         DX, $+0
+	JNE          after_mode0
+	VCVTPS2PH    $0x00, Z0, Y0
+	VCVTPS2PH    $0x00, Z1, Y1
+	VCVTPS2PH    $0x00, Z2, Y2
+	VCVTPS2PH    $0x00, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+	JMP          after_mode
+
+after_mode0:
+	CMPQ         DX, $+1
+	JNE          after_mode1
+	VCVTPS2PH    $0x03, Z0, Y0
+	VCVTPS2PH    $0x03, Z1, Y1
+	VCVTPS2PH    $0x03, Z2, Y2
+	VCVTPS2PH    $0x03, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+	JMP          after_mode
+
+after_mode1:
+	CMPQ         DX, $+2
+	JNE          after_mode2
+	VCVTPS2PH    $0x01, Z0, Y0
+	VCVTPS2PH    $0x01, Z1, Y1
+	VCVTPS2PH    $0x01, Z2, Y2
+	VCVTPS2PH    $0x01, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+	JMP          after_mode
+
+after_mode2:
+	VCVTPS2PH    $0x02, Z0, Y0
+	VCVTPS2PH    $0x02, Z1, Y1
+	VCVTPS2PH    $0x02, Z2, Y2
+	VCVTPS2PH    $0x02, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+
+after_mode:
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXBD (CX), Z0
+	VCVTDQ2PS Z0, Z0
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VCVTPS2PH $0x00, Z0, Y0
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCVTPS2PH $0x03, Z0, Y0
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VCVTPS2PH $0x01, Z0, Y0
+	JMP       after_mode_2
+
+after_mode2_2:
+	VCVTPS2PH $0x02, Z0, Y0
+
+after_mode_2:
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+16, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VPMOVZXBD  X0, Z0
+	VCVTDQ2PS  Z0, Z0
+	CMPQ       DX, $+0
+	JNE        after_mode0_3
+	VCVTPS2PH  $0x00, Z0, Y0
+	JMP        after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCVTPS2PH $0x03, Z0, Y0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VCVTPS2PH $0x01, Z0, Y0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VCVTPS2PH $0x02, Z0, Y0
+
+after_mode_3:
+	SHLQ     $0x01, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF16U16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF16U16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF16U16AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF16U16AVX512+0(SB)
+
+// func mapFromIntF16U16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·mapFromIntF16U16AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD   (CX), Y0
+	VPMOVZXWD   16(CX), Y1
+	VPMOVZXWD   32(CX), Y2
+	VPMOVZXWD   48(CX), Y3
+	VCVTDQ2PS   Y0, Y0
+	VCVTDQ2PS   Y1, Y1
+	VCVTDQ2PS   Y2, Y2
+	VCVTDQ2PS   Y3, Y3
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VCVTPS2PH   $0x00, Y0, X0
+	VCVTPS2PH   $0x00, Y1, X1
+	VCVTPS2PH   $0x00, Y2, X2
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VCVTPS2PH   $0x03, Y0, X0
+	VCVTPS2PH   $0x03, Y1, X1
+	VCVTPS2PH   $0x03, Y2, X2
+	VCVTPS2PH   $0x03, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VCVTPS2PH   $0x01, Y0, X0
+	VCVTPS2PH   $0x01, Y1, X1
+	VCVTPS2PH   $0x01, Y2, X2
+	VCVTPS2PH   $0x01, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	JMP         after_mode
+
+after_mode2:
+	VCVTPS2PH   $0x02, Y0, X0
+	VCVTPS2PH   $0x02, Y1, X1
+	VCVTPS2PH   $0x02, Y2, X2
+	VCVTPS2PH   $0x02, Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+
+after_mode:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD (CX), Y0
+	VCVTDQ2PS Y0, Y0
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VCVTPS2PH $0x00, Y0, X0
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCVTPS2PH $0x03, Y0, X0
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VCVTPS2PH $0x01, Y0, X0
+	JMP       after_mode_2
+
+after_mode2_2:
+	VCVTPS2PH $0x02, Y0, X0
+
+after_mode_2:
+	VMOVUPS X0, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+16, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load4:
+	VPMOVZXWD X0, Y0
+	VCVTDQ2PS Y0, Y0
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VCVTPS2PH $0x00, Y0, X0
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCVTPS2PH $0x03, Y0, X0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VCVTPS2PH $0x01, Y0, X0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VCVTPS2PH $0x02, Y0, X0
+
+after_mode_3:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF16U16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapFromIntF16U16AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD    (CX), Z0
+	VPMOVZXWD    32(CX), Z1
+	VPMOVZXWD    64(CX), Z2
+	VPMOVZXWD    96(CX), Z3
+	VCVTDQ2PS    Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	CMPQ         DX, $+0
+	JNE          after_mode0
+	VCVTPS2PH    $0x00, Z0, Y0
+	VCVTPS2PH    $0x00, Z1, Y1
+	VCVTPS2PH    $0x00, Z2, Y2
+	VCVTPS2PH    $0x00, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+	JMP          after_mode
+
+after_mode0:
+	CMPQ         DX, $+1
+	JNE          after_mode1
+	VCVTPS2PH    $0x03, Z0, Y0
+	VCVTPS2PH    $0x03, Z1, Y1
+	VCVTPS2PH    $0x03, Z2, Y2
+	VCVTPS2PH    $0x03, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+	JMP          after_mode
+
+after_mode1:
+	CMPQ         DX, $+2
+	JNE          after_mode2
+	VCVTPS2PH    $0x01, Z0, Y0
+	VCVTPS2PH    $0x01, Z1, Y1
+	VCVTPS2PH    $0x01, Z2, Y2
+	VCVTPS2PH    $0x01, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+	JMP          after_mode
+
+after_mode2:
+	VCVTPS2PH    $0x02, Z0, Y0
+	VCVTPS2PH    $0x02, Z1, Y1
+	VCVTPS2PH    $0x02, Z2, Y2
+	VCVTPS2PH    $0x02, Z3, Y3
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+
+after_mode:
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD (CX), Z0
+	VCVTDQ2PS Z0, Z0
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VCVTPS2PH $0x00, Z0, Y0
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCVTPS2PH $0x03, Z0, Y0
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VCVTPS2PH $0x01, Z0, Y0
+	JMP       after_mode_2
+
+after_mode2_2:
+	VCVTPS2PH $0x02, Z0, Y0
+
+after_mode_2:
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VPMOVZXWD  Y0, Z0
+	VCVTDQ2PS  Z0, Z0
+	CMPQ       DX, $+0
+	JNE        after_mode0_3
+	VCVTPS2PH  $0x00, Z0, Y0
+	JMP        after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCVTPS2PH $0x03, Z0, Y0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VCVTPS2PH $0x01, Z0, Y0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VCVTPS2PH $0x02, Z0, Y0
+
+after_mode_3:
+	SHLQ     $0x01, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF16U32(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF16U32(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF16U32AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF16U32AVX512+0(SB)
+
+// func mapFromIntF16U32AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·mapFromIntF16U32AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_40000000<>+0(SB), Y0
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMINUD     (CX), Y0, Y1
+	VPMINUD     32(CX), Y0, Y2
+	VPMINUD     64(CX), Y0, Y3
+	VPMINUD     96(CX), Y0, Y4
+	VCVTDQ2PS   Y1, Y1
+	VCVTDQ2PS   Y2, Y2
+	VCVTDQ2PS   Y3, Y3
+	VCVTDQ2PS   Y4, Y4
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VCVTPS2PH   $0x00, Y1, X1
+	VCVTPS2PH   $0x00, Y2, X2
+	VCVTPS2PH   $0x00, Y3, X3
+	VCVTPS2PH   $0x00, Y4, X4
+	VINSERTF128 $0x01, X2, Y1, Y1
+	VINSERTF128 $0x01, X4, Y3, Y2
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VCVTPS2PH   $0x03, Y1, X1
+	VCVTPS2PH   $0x03, Y2, X2
+	VCVTPS2PH   $0x03, Y3, X3
+	VCVTPS2PH   $0x03, Y4, X4
+	VINSERTF128 $0x01, X2, Y1, Y1
+	VINSERTF128 $0x01, X4, Y3, Y2
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VCVTPS2PH   $0x01, Y1, X1
+	VCVTPS2PH   $0x01, Y2, X2
+	VCVTPS2PH   $0x01, Y3, X3
+	VCVTPS2PH   $0x01, Y4, X4
+	VINSERTF128 $0x01, X2, Y1, Y1
+	VINSERTF128 $0x01, X4, Y3, Y2
+	JMP         after_mode
+
+after_mode2:
+	VCVTPS2PH   $0x02, Y1, X1
+	VCVTPS2PH   $0x02, Y2, X2
+	VCVTPS2PH   $0x02, Y3, X3
+	VCVTPS2PH   $0x02, Y4, X4
+	VINSERTF128 $0x01, X2, Y1, Y1
+	VINSERTF128 $0x01, X4, Y3, Y2
+
+after_mode:
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VPMINUD   (CX), Y0, Y1
+	VCVTDQ2PS Y1, Y1
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VCVTPS2PH $0x00, Y1, X1
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCVTPS2PH $0x03, Y1, X1
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VCVTPS2PH $0x01, Y1, X1
+	JMP       after_mode_2
+
+after_mode2_2:
+	VCVTPS2PH $0x02, Y1, X1
+
+after_mode_2:
+	VMOVUPS X1, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X1, X1, X1
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4:
+	VPMINUD   Y0, Y1, Y0
+	VCVTDQ2PS Y0, Y0
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VCVTPS2PH $0x00, Y0, X0
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCVTPS2PH $0x03, Y0, X0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VCVTPS2PH $0x01, Y0, X0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VCVTPS2PH $0x02, Y0, X0
+
+after_mode_3:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF16U32AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapFromIntF16U32AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_40000000<>+0(SB), Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMINUD      (CX), Z0, Z1
+	VPMINUD      64(CX), Z0, Z2
+	VPMINUD      128(CX), Z0, Z3
+	VPMINUD      192(CX), Z0, Z4
+	VCVTDQ2PS    Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VCVTDQ2PS    Z4, Z4
+	CMPQ         DX, $+0
+	JNE          after_mode0
+	VCVTPS2PH    $0x00, Z1, Y1
+	VCVTPS2PH    $0x00, Z2, Y2
+	VCVTPS2PH    $0x00, Z3, Y3
+	VCVTPS2PH    $0x00, Z4, Y4
+	VINSERTF64X4 $0x01, Y2, Z1, Z1
+	VINSERTF64X4 $0x01, Y4, Z3, Z2
+	JMP          after_mode
+
+after_mode0:
+	CMPQ         DX, $+1
+	JNE          after_mode1
+	VCVTPS2PH    $0x03, Z1, Y1
+	VCVTPS2PH    $0x03, Z2, Y2
+	VCVTPS2PH    $0x03, Z3, Y3
+	VCVTPS2PH    $0x03, Z4, Y4
+	VINSERTF64X4 $0x01, Y2, Z1, Z1
+	VINSERTF64X4 $0x01, Y4, Z3, Z2
+	JMP          after_mode
+
+after_mode1:
+	CMPQ         DX, $+2
+	JNE          after_mode2
+	VCVTPS2PH    $0x01, Z1, Y1
+	VCVTPS2PH    $0x01, Z2, Y2
+	VCVTPS2PH    $0x01, Z3, Y3
+	VCVTPS2PH    $0x01, Z4, Y4
+	VINSERTF64X4 $0x01, Y2, Z1, Z1
+	VINSERTF64X4 $0x01, Y4, Z3, Z2
+	JMP          after_mode
+
+after_mode2:
+	VCVTPS2PH    $0x02, Z1, Y1
+	VCVTPS2PH    $0x02, Z2, Y2
+	VCVTPS2PH    $0x02, Z3, Y3
+	VCVTPS2PH    $0x02, Z4, Y4
+	VINSERTF64X4 $0x01, Y2, Z1, Z1
+	VINSERTF64X4 $0x01, Y4, Z3, Z2
+
+after_mode:
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z2, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMINUD   (CX), Z0, Z1
+	VCVTDQ2PS Z1, Z1
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VCVTPS2PH $0x00, Z1, Y1
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCVTPS2PH $0x03, Z1, Y1
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VCVTPS2PH $0x01, Z1, Y1
+	JMP       after_mode_2
+
+after_mode2_2:
+	VCVTPS2PH $0x02, Z1, Y1
+
+after_mode_2:
+	VMOVUPS Y1, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	VPMINUD    Z0, Z1, Z0
+	VCVTDQ2PS  Z0, Z0
+	CMPQ       DX, $+0
+	JNE        after_mode0_3
+	VCVTPS2PH  $0x00, Z0, Y0
+	JMP        after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCVTPS2PH $0x03, Z0, Y0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VCVTPS2PH $0x01, Z0, Y0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VCVTPS2PH $0x02, Z0, Y0
+
+after_mode_3:
+	SHLQ     $0x01, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF16U64(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF16U64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF16U64AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF16U64AVX512+0(SB)
+
+// func mapFromIntF16U64AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, F16C, FMA3
+TEXT ·mapFromIntF16U64AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS     (CX), Y0
+	VMOVUPS     32(CX), Y1
+	VMOVUPS     64(CX), Y2
+	VMOVUPS     96(CX), Y3
+	VPSRLQ      $0x20, Y0, Y4
+	VPSRLQ      $0x20, Y1, Y5
+	VPSRLQ      $0x20, Y2, Y6
+	VPSRLQ      $0x20, Y3, Y7
+	VPOR        each_4330000000000000<>+0(SB), Y4, Y4
+	VPOR        each_4330000000000000<>+0(SB), Y5, Y5
+	VPOR        each_4330000000000000<>+0(SB), Y6, Y6
+	VPOR        each_4330000000000000<>+0(SB), Y7, Y7
+	VSUBPD      each_4330000000000000<>+0(SB), Y4, Y4
+	VSUBPD      each_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      each_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      each_4330000000000000<>+0(SB), Y7, Y7
+	VPAND       each_00000000ffffffff<>+0(SB), Y0, Y0
+	VPAND       each_00000000ffffffff<>+0(SB), Y1, Y1
+	VPAND       each_00000000ffffffff<>+0(SB), Y2, Y2
+	VPAND       each_00000000ffffffff<>+0(SB), Y3, Y3
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y4, Y8
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y5, Y9
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y6, Y10
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y7, Y11
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y8, Y12, Y8
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y9, Y12, Y9
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y10, Y12, Y10
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y11, Y12, Y11
+	VPAND       each_0000000000000fff<>+0(SB), Y0, Y12
+	VPAND       each_0000000000000fff<>+0(SB), Y1, Y13
+	VPAND       each_0000000000000fff<>+0(SB), Y2, Y14
+	VPAND       each_0000000000000fff<>+0(SB), Y3, Y15
+	VPADDQ      each_0000000000000fff<>+0(SB), Y12, Y12
+	VPADDQ      each_0000000000000fff<>+0(SB), Y13, Y13
+	VPADDQ      each_0000000000000fff<>+0(SB), Y14, Y14
+	VPADDQ      each_0000000000000fff<>+0(SB), Y15, Y15
+	VPOR        Y12, Y0, Y12
+	VPOR        Y13, Y1, Y13
+	VPOR        Y14, Y2, Y14
+	VPOR        Y15, Y3, Y15
+	VPAND       each_fffffffffffff000<>+0(SB), Y12, Y12
+	VPAND       each_fffffffffffff000<>+0(SB), Y13, Y13
+	VPAND       each_fffffffffffff000<>+0(SB), Y14, Y14
+	VPAND       each_fffffffffffff000<>+0(SB), Y15, Y15
+	VPBLENDVB   Y8, Y12, Y0, Y0
+	VPBLENDVB   Y9, Y13, Y1, Y1
+	VPBLENDVB   Y10, Y14, Y2, Y2
+	VPBLENDVB   Y11, Y15, Y3, Y3
+	VPOR        each_4330000000000000<>+0(SB), Y0, Y0
+	VPOR        each_4330000000000000<>+0(SB), Y1, Y1
+	VPOR        each_4330000000000000<>+0(SB), Y2, Y2
+	VPOR        each_4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD      each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD      each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD      each_4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD      each_4330000000000000<>+0(SB), Y3, Y3
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y0, Y4
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y1, Y5
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y2, Y6
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y3, Y7
+	VPAND       each_000000001fffffff<>+0(SB), Y4, Y0
+	VPAND       each_000000001fffffff<>+0(SB), Y5, Y1
+	VPAND       each_000000001fffffff<>+0(SB), Y6, Y2
+	VPAND       each_000000001fffffff<>+0(SB), Y7, Y3
+	VPADDQ      each_000000001fffffff<>+0(SB), Y0, Y0
+	VPADDQ      each_000000001fffffff<>+0(SB), Y1, Y1
+	VPADDQ      each_000000001fffffff<>+0(SB), Y2, Y2
+	VPADDQ      each_000000001fffffff<>+0(SB), Y3, Y3
+	VPOR        Y0, Y4, Y0
+	VPOR        Y1, Y5, Y1
+	VPOR        Y2, Y6, Y2
+	VPOR        Y3, Y7, Y3
+	VPAND       each_ffffffffe0000000<>+0(SB), Y0, Y0
+	VPAND       each_ffffffffe0000000<>+0(SB), Y1, Y1
+	VPAND       each_ffffffffe0000000<>+0(SB), Y2, Y2
+	VPAND       each_ffffffffe0000000<>+0(SB), Y3, Y3
+	VCVTPD2PSY  Y0, X0
+	VCVTPD2PSY  Y1, X1
+	VCVTPD2PSY  Y2, X2
+	VCVTPD2PSY  Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VCVTPS2PH   $0x00, Y0, X0
+	VCVTPS2PH   $0x00, Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VCVTPS2PH   $0x03, Y0, X0
+	VCVTPS2PH   $0x03, Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VCVTPS2PH   $0x01, Y0, X0
+	VCVTPS2PH   $0x01, Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+	JMP         after_mode
+
+after_mode2:
+	VCVTPS2PH   $0x02, Y0, X0
+	VCVTPS2PH   $0x02, Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+
+after_mode:
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Y0
+	VPSRLQ      $0x20, Y0, Y1
+	VPOR        each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD      each_4330000000000000<>+0(SB), Y1, Y1
+	VPAND       each_00000000ffffffff<>+0(SB), Y0, Y0
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS     each_4070000000000000<>+0(SB), Y3
+	VCMPPD      $0x12, Y2, Y3, Y2
+	VPAND       each_0000000000000fff<>+0(SB), Y0, Y3
+	VPADDQ      each_0000000000000fff<>+0(SB), Y3, Y3
+	VPOR        Y3, Y0, Y3
+	VPAND       each_fffffffffffff000<>+0(SB), Y3, Y3
+	VPBLENDVB   Y2, Y3, Y0, Y0
+	VPOR        each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD      each_4330000000000000<>+0(SB), Y0, Y0
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y0, Y1
+	VPAND       each_000000001fffffff<>+0(SB), Y1, Y0
+	VPADDQ      each_000000001fffffff<>+0(SB), Y0, Y0
+	VPOR        Y0, Y1, Y0
+	VPAND       each_ffffffffe0000000<>+0(SB), Y0, Y0
+	VCVTPD2PSY  Y0, X0
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VCVTPS2PH   $0x00, Y0, X0
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCVTPS2PH $0x03, Y0, X0
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VCVTPS2PH $0x01, Y0, X0
+	JMP       after_mode_2
+
+after_mode2_2:
+	VCVTPS2PH $0x02, Y0, X0
+
+after_mode_2:
+	VMOVSD X0, (AX)
+	ADDQ   $+8, AX
+	ADDQ   $+32, CX
+	ADDQ   $-4, BX
+	CMPQ   BX, $+4
+	JGE    vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	VXORPS      X0, X0, X0
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, CX
+	TESTQ       $+1, BX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load2:
+	VPSRLQ      $0x20, Y0, Y1
+	VPOR        each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD      each_4330000000000000<>+0(SB), Y1, Y1
+	VPAND       each_00000000ffffffff<>+0(SB), Y0, Y0
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS     each_4070000000000000<>+0(SB), Y3
+	VCMPPD      $0x12, Y2, Y3, Y2
+	VPAND       each_0000000000000fff<>+0(SB), Y0, Y3
+	VPADDQ      each_0000000000000fff<>+0(SB), Y3, Y3
+	VPOR        Y3, Y0, Y3
+	VPAND       each_fffffffffffff000<>+0(SB), Y3, Y3
+	VPBLENDVB   Y2, Y3, Y0, Y0
+	VPOR        each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD      each_4330000000000000<>+0(SB), Y0, Y0
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y0, Y1
+	VPAND       each_000000001fffffff<>+0(SB), Y1, Y0
+	VPADDQ      each_000000001fffffff<>+0(SB), Y0, Y0
+	VPOR        Y0, Y1, Y0
+	VPAND       each_ffffffffe0000000<>+0(SB), Y0, Y0
+	VCVTPD2PSY  Y0, X0
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VCVTPS2PH   $0x00, Y0, X0
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCVTPS2PH $0x03, Y0, X0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VCVTPS2PH $0x01, Y0, X0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VCVTPS2PH $0x02, Y0, X0
+
+after_mode_3:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF16U64AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapFromIntF16U64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z0
+	VBROADCASTSD each_0000000000000fff<>+0(SB), Z1
+	VBROADCASTSD each_000000001fffffff<>+0(SB), Z2
+	VBROADCASTSD each_4070000000000000<>+0(SB), Z3
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z4
+	VBROADCASTSD each_ffffffffe0000000<>+0(SB), Z5
+	VBROADCASTSD each_fffffffffffff000<>+0(SB), Z6
+	VBROADCASTSD each_00000000ffffffff<>+0(SB), Z7
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z8
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS      (CX), Z9
+	VMOVUPS      64(CX), Z10
+	VMOVUPS      128(CX), Z11
+	VMOVUPS      192(CX), Z12
+	VPSRLQ       $0x20, Z9, Z13
+	VPSRLQ       $0x20, Z10, Z14
+	VPSRLQ       $0x20, Z11, Z15
+	VPSRLQ       $0x20, Z12, Z16
+	VPORD        Z0, Z13, Z13
+	VPORD        Z0, Z14, Z14
+	VPORD        Z0, Z15, Z15
+	VPORD        Z0, Z16, Z16
+	VSUBPD       Z0, Z13, Z13
+	VSUBPD       Z0, Z14, Z14
+	VSUBPD       Z0, Z15, Z15
+	VSUBPD       Z0, Z16, Z16
+	VPANDD       Z7, Z9, Z9
+	VPANDD       Z7, Z10, Z10
+	VPANDD       Z7, Z11, Z11
+	VPANDD       Z7, Z12, Z12
+	VANDPS       Z8, Z13, Z17
+	VANDPS       Z8, Z14, Z18
+	VANDPS       Z8, Z15, Z19
+	VANDPS       Z8, Z16, Z20
+	VCMPPD       $0x12, Z17, Z3, K1
+	VCMPPD       $0x12, Z18, Z3, K2
+	VCMPPD       $0x12, Z19, Z3, K3
+	VCMPPD       $0x12, Z20, Z3, K4
+	VPANDD       Z1, Z9, Z17
+	VPANDD       Z1, Z10, Z18
+	VPANDD       Z1, Z11, Z19
+	VPANDD       Z1, Z12, Z20
+	VPADDQ       Z1, Z17, Z17
+	VPADDQ       Z1, Z18, Z18
+	VPADDQ       Z1, Z19, Z19
+	VPADDQ       Z1, Z20, Z20
+	VPORD        Z17, Z9, Z17
+	VPORD        Z18, Z10, Z18
+	VPORD        Z19, Z11, Z19
+	VPORD        Z20, Z12, Z20
+	VPANDD       Z6, Z17, Z17
+	VPANDD       Z6, Z18, Z18
+	VPANDD       Z6, Z19, Z19
+	VPANDD       Z6, Z20, Z20
+	VBLENDMPD    Z17, Z9, K1, Z9
+	VBLENDMPD    Z18, Z10, K2, Z10
+	VBLENDMPD    Z19, Z11, K3, Z11
+	VBLENDMPD    Z20, Z12, K4, Z12
+	VPORD        Z0, Z9, Z9
+	VPORD        Z0, Z10, Z10
+	VPORD        Z0, Z11, Z11
+	VPORD        Z0, Z12, Z12
+	VSUBPD       Z0, Z9, Z9
+	VSUBPD       Z0, Z10, Z10
+	VSUBPD       Z0, Z11, Z11
+	VSUBPD       Z0, Z12, Z12
+	VFMADD213PD  Z9, Z4, Z13
+	VFMADD213PD  Z10, Z4, Z14
+	VFMADD213PD  Z11, Z4, Z15
+	VFMADD213PD  Z12, Z4, Z16
+	VPANDD       Z2, Z13, Z9
+	VPANDD       Z2, Z14, Z10
+	VPANDD       Z2, Z15, Z11
+	VPANDD       Z2, Z16, Z12
+	VPADDQ       Z2, Z9, Z9
+	VPADDQ       Z2, Z10, Z10
+	VPADDQ       Z2, Z11, Z11
+	VPADDQ       Z2, Z12, Z12
+	VPORD        Z9, Z13, Z9
+	VPORD        Z10, Z14, Z10
+	VPORD        Z11, Z15, Z11
+	VPORD        Z12, Z16, Z12
+	VPANDD       Z5, Z9, Z9
+	VPANDD       Z5, Z10, Z10
+	VPANDD       Z5, Z11, Z11
+	VPANDD       Z5, Z12, Z12
+	VCVTPD2PS    Z9, Y9
+	VCVTPD2PS    Z10, Y10
+	VCVTPD2PS    Z11, Y11
+	VCVTPD2PS    Z12, Y12
+	VINSERTF64X4 $0x01, Y10, Z9, Z9
+	VINSERTF64X4 $0x01, Y12, Z11, Z10
+	CMPQ         DX, $+0
+	JNE          after_mode0
+	VCVTPS2PH    $0x00, Z9, Y9
+	VCVTPS2PH    $0x00, Z10, Y10
+	VINSERTF64X4 $0x01, Y10, Z9, Z9
+	JMP          after_mode
+
+after_mode0:
+	CMPQ         DX, $+1
+	JNE          after_mode1
+	VCVTPS2PH    $0x03, Z9, Y9
+	VCVTPS2PH    $0x03, Z10, Y10
+	VINSERTF64X4 $0x01, Y10, Z9, Z9
+	JMP          after_mode
+
+after_mode1:
+	CMPQ         DX, $+2
+	JNE          after_mode2
+	VCVTPS2PH    $0x01, Z9, Y9
+	VCVTPS2PH    $0x01, Z10, Y10
+	VINSERTF64X4 $0x01, Y10, Z9, Z9
+	JMP          after_mode
+
+after_mode2:
+	VCVTPS2PH    $0x02, Z9, Y9
+	VCVTPS2PH    $0x02, Z10, Y10
+	VINSERTF64X4 $0x01, Y10, Z9, Z9
+
+after_mode:
+	VMOVUPS Z9, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+256, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Z9
+	VPSRLQ      $0x20, Z9, Z10
+	VPORD       Z0, Z10, Z10
+	VSUBPD      Z0, Z10, Z10
+	VPANDD      Z7, Z9, Z9
+	VANDPS      Z8, Z10, Z11
+	VCMPPD      $0x12, Z11, Z3, K1
+	VPANDD      Z1, Z9, Z11
+	VPADDQ      Z1, Z11, Z11
+	VPORD       Z11, Z9, Z11
+	VPANDD      Z6, Z11, Z11
+	VBLENDMPD   Z11, Z9, K1, Z9
+	VPORD       Z0, Z9, Z9
+	VSUBPD      Z0, Z9, Z9
+	VFMADD213PD Z9, Z4, Z10
+	VPANDD      Z2, Z10, Z9
+	VPADDQ      Z2, Z9, Z9
+	VPORD       Z9, Z10, Z9
+	VPANDD      Z5, Z9, Z9
+	VCVTPD2PS   Z9, Y9
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VCVTPS2PH   $0x00, Z9, Y9
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCVTPS2PH $0x03, Z9, Y9
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VCVTPS2PH $0x01, Z9, Y9
+	JMP       after_mode_2
+
+after_mode2_2:
+	VCVTPS2PH $0x02, Z9, Y9
+
+after_mode_2:
+	VMOVUPS X9, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z9
+	VPSRLQ      $0x20, Z9, Z10
+	VPORD       Z0, Z10, Z10
+	VSUBPD      Z0, Z10, Z10
+	VPANDD      Z7, Z9, Z7
+	VANDPS      Z8, Z10, Z8
+	VCMPPD      $0x12, Z8, Z3, K1
+	VPANDD      Z1, Z7, Z3
+	VPADDQ      Z1, Z3, Z1
+	VPORD       Z1, Z7, Z1
+	VPANDD      Z6, Z1, Z1
+	VBLENDMPD   Z1, Z7, K1, Z1
+	VPORD       Z0, Z1, Z1
+	VSUBPD      Z0, Z1, Z0
+	VFMADD213PD Z0, Z4, Z10
+	VPANDD      Z2, Z10, Z0
+	VPADDQ      Z2, Z0, Z0
+	VPORD       Z0, Z10, Z0
+	VPANDD      Z5, Z0, Z0
+	VCVTPD2PS   Z0, Y0
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VCVTPS2PH   $0x00, Z0, Y0
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCVTPS2PH $0x03, Z0, Y0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VCVTPS2PH $0x01, Z0, Y0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VCVTPS2PH $0x02, Z0, Y0
+
+after_mode_3:
+	SHLQ     $0x01, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntBF16I8(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntBF16I8(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntBF16I8AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntBF16I8AVX512+0(SB)
+
+// func mapFromIntBF16I8AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapFromIntBF16I8AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_00000001<>+0(SB), Y0
+	VMOVUPS each_00007fff<>+0(SB), Y1
+	VMOVUPS each_0000ffff<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVSD    (CX), X3
+	VMOVSD    8(CX), X4
+	VMOVSD    16(CX), X5
+	VMOVSD    24(CX), X6
+	VPMOVSXBD X3, Y3
+	VPMOVSXBD X4, Y4
+	VPMOVSXBD X5, Y5
+	VPMOVSXBD X6, Y6
+	VCVTDQ2PS Y3, Y3
+	VCVTDQ2PS Y4, Y4
+	VCVTDQ2PS Y5, Y5
+	VCVTDQ2PS Y6, Y6
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VPSRLD    $0x10, Y3, Y7
+	VPSRLD    $0x10, Y4, Y8
+	VPSRLD    $0x10, Y5, Y9
+	VPSRLD    $0x10, Y6, Y10
+	VPAND     Y0, Y7, Y7
+	VPAND     Y0, Y8, Y8
+	VPAND     Y0, Y9, Y9
+	VPAND     Y0, Y10, Y10
+	VPADDD    Y7, Y3, Y7
+	VPADDD    Y8, Y4, Y8
+	VPADDD    Y9, Y5, Y9
+	VPADDD    Y10, Y6, Y10
+	VPADDD    Y1, Y7, Y7
+	VPADDD    Y1, Y8, Y8
+	VPADDD    Y1, Y9, Y9
+	VPADDD    Y1, Y10, Y10
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VPOR      Y3, Y7, Y3
+	VPOR      Y4, Y8, Y4
+	VPOR      Y5, Y9, Y5
+	VPOR      Y6, Y10, Y6
+	VPSRLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSDW Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	JMP       after_mode
+
+after_mode0:
+	CMPQ      DX, $+1
+	JNE       after_mode1
+	VCMPPS    $0x03, Y3, Y3, Y7
+	VCMPPS    $0x03, Y4, Y4, Y8
+	VCMPPS    $0x03, Y5, Y5, Y9
+	VCMPPS    $0x03, Y6, Y6, Y10
+	VPOR      Y7, Y3, Y3
+	VPOR      Y8, Y4, Y4
+	VPOR      Y9, Y5, Y5
+	VPOR      Y10, Y6, Y6
+	VPSRLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSDW Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	JMP       after_mode
+
+after_mode1:
+	CMPQ      DX, $+2
+	JNE       after_mode2
+	VPSRAD    $0x1f, Y3, Y7
+	VPSRAD    $0x1f, Y4, Y8
+	VPSRAD    $0x1f, Y5, Y9
+	VPSRAD    $0x1f, Y6, Y10
+	VPSRLD    $0x10, Y7, Y7
+	VPSRLD    $0x10, Y8, Y8
+	VPSRLD    $0x10, Y9, Y9
+	VPSRLD    $0x10, Y10, Y10
+	VPADDD    Y7, Y3, Y7
+	VPADDD    Y8, Y4, Y8
+	VPADDD    Y9, Y5, Y9
+	VPADDD    Y10, Y6, Y10
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VPOR      Y3, Y7, Y3
+	VPOR      Y4, Y8, Y4
+	VPOR      Y5, Y9, Y5
+	VPOR      Y6, Y10, Y6
+	VPSRLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSDW Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	JMP       after_mode
+
+after_mode2:
+	VPSRAD    $0x1f, Y3, Y7
+	VPSRAD    $0x1f, Y4, Y8
+	VPSRAD    $0x1f, Y5, Y9
+	VPSRAD    $0x1f, Y6, Y10
+	VPANDN    Y2, Y7, Y7
+	VPANDN    Y2, Y8, Y8
+	VPANDN    Y2, Y9, Y9
+	VPANDN    Y2, Y10, Y10
+	VPADDD    Y7, Y3, Y7
+	VPADDD    Y8, Y4, Y8
+	VPADDD    Y9, Y5, Y9
+	VPADDD    Y10, Y6, Y10
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VPOR      Y3, Y7, Y3
+	VPOR      Y4, Y8, Y4
+	VPOR      Y5, Y9, Y5
+	VPOR      Y6, Y10, Y6
+	VPSRLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSDW Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+
+after_mode:
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVSD    (CX), X3
+	VPMOVSXBD X3, Y3
+	VCVTDQ2PS Y3, Y3
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VPSRLD    $0x10, Y3, Y4
+	VPAND     Y0, Y4, Y4
+	VPADDD    Y4, Y3, Y4
+	VPADDD    Y1, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VPOR      Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VPOR      Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VPSRAD    $0x1f, Y3, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VPADDD    Y4, Y3, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VPOR      Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	JMP       after_mode_2
+
+after_mode2_2:
+	VPSRAD    $0x1f, Y3, Y4
+	VPANDN    Y2, Y4, Y4
+	VPADDD    Y4, Y3, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VPOR      Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+
+after_mode_2:
+	VMOVUPS X3, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+8, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X3, X3, X3
+	ADDQ       BX, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-1, CX
+	MOVBQZX    (CX), SI
+	VMOVQ      SI, X4
+	VPUNPCKLBW X3, X4, X3
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X3, X4, X3
+
+after_load2:
+	TESTQ      $+4, BX
+	JEQ        after_load4
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load4:
+	VPMOVSXBD X3, Y3
+	VCVTDQ2PS Y3, Y3
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VPSRLD    $0x10, Y3, Y2
+	VPAND     Y0, Y2, Y0
+	VPADDD    Y0, Y3, Y0
+	VPADDD    Y1, Y0, Y0
+	VCMPPS    $0x03, Y3, Y3, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCMPPS    $0x03, Y3, Y3, Y0
+	VPOR      Y0, Y3, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VPSRAD    $0x1f, Y3, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPADDD    Y0, Y3, Y0
+	VCMPPS    $0x03, Y3, Y3, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VPSRAD    $0x1f, Y3, Y0
+	VPANDN    Y2, Y0, Y0
+	VPADDD    Y0, Y3, Y0
+	VCMPPS    $0x03, Y3, Y3, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+
+after_mode_3:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntBF16I8AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapFromIntBF16I8AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_00000001<>+0(SB), Z0
+	VBROADCASTSD each_00007fff<>+0(SB), Z1
+	VBROADCASTSD each_0000ffff<>+0(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVSXBD    (CX), Z3
+	VPMOVSXBD    16(CX), Z4
+	VPMOVSXBD    32(CX), Z5
+	VPMOVSXBD    48(CX), Z6
+	VCVTDQ2PS    Z3, Z3
+	VCVTDQ2PS    Z4, Z4
+	VCVTDQ2PS    Z5, Z5
+	VCVTDQ2PS    Z6, Z6
+	CMPQ         DX, $+0
+	JNE          after_mode0
+	VPSRLD       $0x10, Z3, Z7
+	VPSRLD       $0x10, Z4, Z8
+	VPSRLD       $0x10, Z5, Z9
+	VPSRLD       $0x10, Z6, Z10
+	VPANDD       Z0, Z7, Z7
+	VPANDD       Z0, Z8, Z8
+	VPANDD       Z0, Z9, Z9
+	VPANDD       Z0, Z10, Z10
+	VPADDD       Z7, Z3, Z7
+	VPADDD       Z8, Z4, Z8
+	VPADDD       Z9, Z5, Z9
+	VPADDD       Z10, Z6, Z10
+	VPADDD       Z1, Z7, Z7
+	VPADDD       Z1, Z8, Z8
+	VPADDD       Z1, Z9, Z9
+	VPADDD       Z1, Z10, Z10
+	VCMPPS       $0x03, Z3, Z3, K1
+	VCMPPS       $0x03, Z4, Z4, K2
+	VCMPPS       $0x03, Z5, Z5, K3
+	VCMPPS       $0x03, Z6, Z6, K4
+	VPMOVM2D     K1, Z3
+	VPMOVM2D     K2, Z4
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPORD        Z3, Z7, Z3
+	VPORD        Z4, Z8, Z4
+	VPORD        Z5, Z9, Z5
+	VPORD        Z6, Z10, Z6
+	VPSRLD       $0x10, Z3, Z3
+	VPSRLD       $0x10, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	JMP          after_mode
+
+after_mode0:
+	CMPQ         DX, $+1
+	JNE          after_mode1
+	VCMPPS       $0x03, Z3, Z3, K1
+	VCMPPS       $0x03, Z4, Z4, K2
+	VCMPPS       $0x03, Z5, Z5, K3
+	VCMPPS       $0x03, Z6, Z6, K4
+	VPMOVM2D     K1, Z7
+	VPMOVM2D     K2, Z8
+	VPMOVM2D     K3, Z9
+	VPMOVM2D     K4, Z10
+	VPORD        Z7, Z3, Z3
+	VPORD        Z8, Z4, Z4
+	VPORD        Z9, Z5, Z5
+	VPORD        Z10, Z6, Z6
+	VPSRLD       $0x10, Z3, Z3
+	VPSRLD       $0x10, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	JMP          after_mode
+
+after_mode1:
+	CMPQ         DX, $+2
+	JNE          after_mode2
+	VPSRAD       $0x1f, Z3, Z7
+	VPSRAD       $0x1f, Z4, Z8
+	VPSRAD       $0x1f, Z5, Z9
+	VPSRAD       $0x1f, Z6, Z10
+	VPSRLD       $0x10, Z7, Z7
+	VPSRLD       $0x10, Z8, Z8
+	VPSRLD       $0x10, Z9, Z9
+	VPSRLD       $0x10, Z10, Z10
+	VPADDD       Z7, Z3, Z7
+	VPADDD       Z8, Z4, Z8
+	VPADDD       Z9, Z5, Z9
+	VPADDD       Z10, Z6, Z10
+	VCMPPS       $0x03, Z3, Z3, K1
+	VCMPPS       $0x03, Z4, Z4, K2
+	VCMPPS       $0x03, Z5, Z5, K3
+	VCMPPS       $0x03, Z6, Z6, K4
+	VPMOVM2D     K1, Z3
+	VPMOVM2D     K2, Z4
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPORD        Z3, Z7, Z3
+	VPORD        Z4, Z8, Z4
+	VPORD        Z5, Z9, Z5
+	VPORD        Z6, Z10, Z6
+	VPSRLD       $0x10, Z3, Z3
+	VPSRLD       $0x10, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	JMP          after_mode
+
+after_mode2:
+	VPSRAD       $0x1f, Z3, Z7
+	VPSRAD       $0x1f, Z4, Z8
+	VPSRAD       $0x1f, Z5, Z9
+	VPSRAD       $0x1f, Z6, Z10
+	VPANDND      Z2, Z7, Z7
+	VPANDND      Z2, Z8, Z8
+	VPANDND      Z2, Z9, Z9
+	VPANDND      Z2, Z10, Z10
+	VPADDD       Z7, Z3, Z7
+	VPADDD       Z8, Z4, Z8
+	VPADDD       Z9, Z5, Z9
+	VPADDD       Z10, Z6, Z10
+	VCMPPS       $0x03, Z3, Z3, K1
+	VCMPPS       $0x03, Z4, Z4, K2
+	VCMPPS       $0x03, Z5, Z5, K3
+	VCMPPS       $0x03, Z6, Z6, K4
+	VPMOVM2D     K1, Z3
+	VPMOVM2D     K2, Z4
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPORD        Z3, Z7, Z3
+	VPORD        Z4, Z8, Z4
+	VPORD        Z5, Z9, Z5
+	VPORD        Z6, Z10, Z6
+	VPSRLD       $0x10, Z3, Z3
+	VPSRLD       $0x10, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+
+after_mode:
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVSXBD (CX), Z3
+	VCVTDQ2PS Z3, Z3
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VPSRLD    $0x10, Z3, Z4
+	VPANDD    Z0, Z4, Z4
+	VPADDD    Z4, Z3, Z4
+	VPADDD    Z1, Z4, Z4
+	VCMPPS    $0x03, Z3, Z3, K1
+	VPMOVM2D  K1, Z3
+	VPORD     Z3, Z4, Z3
+	VPSRLD    $0x10, Z3, Z3
+	VPMOVDW   Z3, Y3
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z4
+	VPORD    Z4, Z3, Z3
+	VPSRLD   $0x10, Z3, Z3
+	VPMOVDW  Z3, Y3
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VPSRAD   $0x1f, Z3, Z4
+	VPSRLD   $0x10, Z4, Z4
+	VPADDD   Z4, Z3, Z4
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z3
+	VPORD    Z3, Z4, Z3
+	VPSRLD   $0x10, Z3, Z3
+	VPMOVDW  Z3, Y3
+	JMP      after_mode_2
+
+after_mode2_2:
+	VPSRAD   $0x1f, Z3, Z4
+	VPANDND  Z2, Z4, Z4
+	VPADDD   Z4, Z3, Z4
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z3
+	VPORD    Z3, Z4, Z3
+	VPSRLD   $0x10, Z3, Z3
+	VPMOVDW  Z3, Y3
+
+after_mode_2:
+	VMOVUPS Y3, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+16, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (CX), K1, Z3
+	VPMOVSXBD  X3, Z3
+	VCVTDQ2PS  Z3, Z3
+	CMPQ       DX, $+0
+	JNE        after_mode0_3
+	VPSRLD     $0x10, Z3, Z2
+	VPANDD     Z0, Z2, Z0
+	VPADDD     Z0, Z3, Z0
+	VPADDD     Z1, Z0, Z0
+	VCMPPS     $0x03, Z3, Z3, K1
+	VPMOVM2D   K1, Z1
+	VPORD      Z1, Z0, Z0
+	VPSRLD     $0x10, Z0, Z0
+	VPMOVDW    Z0, Y0
+	JMP        after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z0
+	VPORD    Z0, Z3, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VPSRAD   $0x1f, Z3, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPADDD   Z0, Z3, Z0
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z1
+	VPORD    Z1, Z0, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+	JMP      after_mode_3
+
+after_mode2_3:
+	VPSRAD   $0x1f, Z3, Z0
+	VPANDND  Z2, Z0, Z0
+	VPADDD   Z0, Z3, Z0
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z1
+	VPORD    Z1, Z0, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+
+after_mode_3:
+	SHLQ     $0x01, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntBF16I16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntBF16I16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntBF16I16AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntBF16I16AVX512+0(SB)
+
+// func mapFromIntBF16I16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapFromIntBF16I16AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_00000001<>+0(SB), Y0
+	VMOVUPS each_00007fff<>+0(SB), Y1
+	VMOVUPS each_0000ffff<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVSXWD (CX), Y3
+	VPMOVSXWD 16(CX), Y4
+	VPMOVSXWD 32(CX), Y5
+	VPMOVSXWD 48(CX), Y6
+	VCVTDQ2PS Y3, Y3
+	VCVTDQ2PS Y4, Y4
+	VCVTDQ2PS Y5, Y5
+	VCVTDQ2PS Y6, Y6
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VPSRLD    $0x10, Y3, Y7
+	VPSRLD    $0x10, Y4, Y8
+	VPSRLD    $0x10, Y5, Y9
+	VPSRLD    $0x10, Y6, Y10
+	VPAND     Y0, Y7, Y7
+	VPAND     Y0, Y8, Y8
+	VPAND     Y0, Y9, Y9
+	VPAND     Y0, Y10, Y10
+	VPADDD    Y7, Y3, Y7
+	VPADDD    Y8, Y4, Y8
+	VPADDD    Y9, Y5, Y9
+	VPADDD    Y10, Y6, Y10
+	VPADDD    Y1, Y7, Y7
+	VPADDD    Y1, Y8, Y8
+	VPADDD    Y1, Y9, Y9
+	VPADDD    Y1, Y10, Y10
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VPOR      Y3, Y7, Y3
+	VPOR      Y4, Y8, Y4
+	VPOR      Y5, Y9, Y5
+	VPOR      Y6, Y10, Y6
+	VPSRLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSDW Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	JMP       after_mode
+
+after_mode0:
+	CMPQ      DX, $+1
+	JNE       after_mode1
+	VCMPPS    $0x03, Y3, Y3, Y7
+	VCMPPS    $0x03, Y4, Y4, Y8
+	VCMPPS    $0x03, Y5, Y5, Y9
+	VCMPPS    $0x03, Y6, Y6, Y10
+	VPOR      Y7, Y3, Y3
+	VPOR      Y8, Y4, Y4
+	VPOR      Y9, Y5, Y5
+	VPOR      Y10, Y6, Y6
+	VPSRLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSDW Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	JMP       after_mode
+
+after_mode1:
+	CMPQ      DX, $+2
+	JNE       after_mode2
+	VPSRAD    $0x1f, Y3, Y7
+	VPSRAD    $0x1f, Y4, Y8
+	VPSRAD    $0x1f, Y5, Y9
+	VPSRAD    $0x1f, Y6, Y10
+	VPSRLD    $0x10, Y7, Y7
+	VPSRLD    $0x10, Y8, Y8
+	VPSRLD    $0x10, Y9, Y9
+	VPSRLD    $0x10, Y10, Y10
+	VPADDD    Y7, Y3, Y7
+	VPADDD    Y8, Y4, Y8
+	VPADDD    Y9, Y5, Y9
+	VPADDD    Y10, Y6, Y10
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VPOR      Y3, Y7, Y3
+	VPOR      Y4, Y8, Y4
+	VPOR      Y5, Y9, Y5
+	VPOR      Y6, Y10, Y6
+	VPSRLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSDW Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	JMP       after_mode
+
+after_mode2:
+	VPSRAD    $0x1f, Y3, Y7
+	VPSRAD    $0x1f, Y4, Y8
+	VPSRAD    $0x1f, Y5, Y9
+	VPSRAD    $0x1f, Y6, Y10
+	VPANDN    Y2, Y7, Y7
+	VPANDN    Y2, Y8, Y8
+	VPANDN    Y2, Y9, Y9
+	VPANDN    Y2, Y10, Y10
+	VPADDD    Y7, Y3, Y7
+	VPADDD    Y8, Y4, Y8
+	VPADDD    Y9, Y5, Y9
+	VPADDD    Y10, Y6, Y10
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VPOR      Y3, Y7, Y3
+	VPOR      Y4, Y8, Y4
+	VPOR      Y5, Y9, Y5
+	VPOR      Y6, Y10, Y6
+	VPSRLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSDW Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+
+after_mode:
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VPMOVSXWD (CX), Y3
+	VCVTDQ2PS Y3, Y3
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VPSRLD    $0x10, Y3, Y4
+	VPAND     Y0, Y4, Y4
+	VPADDD    Y4, Y3, Y4
+	VPADDD    Y1, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VPOR      Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VPOR      Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VPSRAD    $0x1f, Y3, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VPADDD    Y4, Y3, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VPOR      Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	JMP       after_mode_2
+
+after_mode2_2:
+	VPSRAD    $0x1f, Y3, Y4
+	VPANDN    Y2, Y4, Y4
+	VPADDD    Y4, Y3, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VPOR      Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+
+after_mode_2:
+	VMOVUPS X3, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+16, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X3, X3, X3
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X3, X4, X3
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load4:
+	VPMOVSXWD X3, Y3
+	VCVTDQ2PS Y3, Y3
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VPSRLD    $0x10, Y3, Y2
+	VPAND     Y0, Y2, Y0
+	VPADDD    Y0, Y3, Y0
+	VPADDD    Y1, Y0, Y0
+	VCMPPS    $0x03, Y3, Y3, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCMPPS    $0x03, Y3, Y3, Y0
+	VPOR      Y0, Y3, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VPSRAD    $0x1f, Y3, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPADDD    Y0, Y3, Y0
+	VCMPPS    $0x03, Y3, Y3, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VPSRAD    $0x1f, Y3, Y0
+	VPANDN    Y2, Y0, Y0
+	VPADDD    Y0, Y3, Y0
+	VCMPPS    $0x03, Y3, Y3, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+
+after_mode_3:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntBF16I16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapFromIntBF16I16AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_00000001<>+0(SB), Z0
+	VBROADCASTSD each_00007fff<>+0(SB), Z1
+	VBROADCASTSD each_0000ffff<>+0(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVSXWD    (CX), Z3
+	VPMOVSXWD    32(CX), Z4
+	VPMOVSXWD    64(CX), Z5
+	VPMOVSXWD    96(CX), Z6
+	VCVTDQ2PS    Z3, Z3
+	VCVTDQ2PS    Z4, Z4
+	VCVTDQ2PS    Z5, Z5
+	VCVTDQ2PS    Z6, Z6
+	CMPQ         DX, $+0
+	JNE          after_mode0
+	VPSRLD       $0x10, Z3, Z7
+	VPSRLD       $0x10, Z4, Z8
+	VPSRLD       $0x10, Z5, Z9
+	VPSRLD       $0x10, Z6, Z10
+	VPANDD       Z0, Z7, Z7
+	VPANDD       Z0, Z8, Z8
+	VPANDD       Z0, Z9, Z9
+	VPANDD       Z0, Z10, Z10
+	VPADDD       Z7, Z3, Z7
+	VPADDD       Z8, Z4, Z8
+	VPADDD       Z9, Z5, Z9
+	VPADDD       Z10, Z6, Z10
+	VPADDD       Z1, Z7, Z7
+	VPADDD       Z1, Z8, Z8
+	VPADDD       Z1, Z9, Z9
+	VPADDD       Z1, Z10, Z10
+	VCMPPS       $0x03, Z3, Z3, K1
+	VCMPPS       $0x03, Z4, Z4, K2
+	VCMPPS       $0x03, Z5, Z5, K3
+	VCMPPS       $0x03, Z6, Z6, K4
+	VPMOVM2D     K1, Z3
+	VPMOVM2D     K2, Z4
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPORD        Z3, Z7, Z3
+	VPORD        Z4, Z8, Z4
+	VPORD        Z5, Z9, Z5
+	VPORD        Z6, Z10, Z6
+	VPSRLD       $0x10, Z3, Z3
+	VPSRLD       $0x10, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	JMP          after_mode
+
+after_mode0:
+	CMPQ         DX, $+1
+	JNE          after_mode1
+	VCMPPS       $0x03, Z3, Z3, K1
+	VCMPPS       $0x03, Z4, Z4, K2
+	VCMPPS       $0x03, Z5, Z5, K3
+	VCMPPS       $0x03, Z6, Z6, K4
+	VPMOVM2D     K1, Z7
+	VPMOVM2D     K2, Z8
+	VPMOVM2D     K3, Z9
+	VPMOVM2D     K4, Z10
+	VPORD        Z7, Z3, Z3
+	VPORD        Z8, Z4, Z4
+	VPORD        Z9, Z5, Z5
+	VPORD        Z10, Z6, Z6
+	VPSRLD       $0x10, Z3, Z3
+	VPSRLD       $0x10, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	JMP          after_mode
+
+after_mode1:
+	CMPQ         DX, $+2
+	JNE          after_mode2
+	VPSRAD       $0x1f, Z3, Z7
+	VPSRAD       $0x1f, Z4, Z8
+	VPSRAD       $0x1f, Z5, Z9
+	VPSRAD       $0x1f, Z6, Z10
+	VPSRLD       $0x10, Z7, Z7
+	VPSRLD       $0x10, Z8, Z8
+	VPSRLD       $0x10, Z9, Z9
+	VPSRLD       $0x10, Z10, Z10
+	VPADDD       Z7, Z3, Z7
+	VPADDD       Z8, Z4, Z8
+	VPADDD       Z9, Z5, Z9
+	VPADDD       Z10, Z6, Z10
+	VCMPPS       $0x03, Z3, Z3, K1
+	VCMPPS       $0x03, Z4, Z4, K2
+	VCMPPS       $0x03, Z5, Z5, K3
+	VCMPPS       $0x03, Z6, Z6, K4
+	VPMOVM2D     K1, Z3
+	VPMOVM2D     K2, Z4
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPORD        Z3, Z7, Z3
+	VPORD        Z4, Z8, Z4
+	VPORD        Z5, Z9, Z5
+	VPORD        Z6, Z10, Z6
+	VPSRLD       $0x10, Z3, Z3
+	VPSRLD       $0x10, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	JMP          after_mode
+
+after_mode2:
+	VPSRAD       $0x1f, Z3, Z7
+	VPSRAD       $0x1f, Z4, Z8
+	VPSRAD       $0x1f, Z5, Z9
+	VPSRAD       $0x1f, Z6, Z10
+	VPANDND      Z2, Z7, Z7
+	VPANDND      Z2, Z8, Z8
+	VPANDND      Z2, Z9, Z9
+	VPANDND      Z2, Z10, Z10
+	VPADDD       Z7, Z3, Z7
+	VPADDD       Z8, Z4, Z8
+	VPADDD       Z9, Z5, Z9
+	VPADDD       Z10, Z6, Z10
+	VCMPPS       $0x03, Z3, Z3, K1
+	VCMPPS       $0x03, Z4, Z4, K2
+	VCMPPS       $0x03, Z5, Z5, K3
+	VCMPPS       $0x03, Z6, Z6, K4
+	VPMOVM2D     K1, Z3
+	VPMOVM2D     K2, Z4
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPORD        Z3, Z7, Z3
+	VPORD        Z4, Z8, Z4
+	VPORD        Z5, Z9, Z5
+	VPORD        Z6, Z10, Z6
+	VPSRLD       $0x10, Z3, Z3
+	VPSRLD       $0x10, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+
+after_mode:
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVSXWD (CX), Z3
+	VCVTDQ2PS Z3, Z3
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VPSRLD    $0x10, Z3, Z4
+	VPANDD    Z0, Z4, Z4
+	VPADDD    Z4, Z3, Z4
+	VPADDD    Z1, Z4, Z4
+	VCMPPS    $0x03, Z3, Z3, K1
+	VPMOVM2D  K1, Z3
+	VPORD     Z3, Z4, Z3
+	VPSRLD    $0x10, Z3, Z3
+	VPMOVDW   Z3, Y3
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z4
+	VPORD    Z4, Z3, Z3
+	VPSRLD   $0x10, Z3, Z3
+	VPMOVDW  Z3, Y3
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VPSRAD   $0x1f, Z3, Z4
+	VPSRLD   $0x10, Z4, Z4
+	VPADDD   Z4, Z3, Z4
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z3
+	VPORD    Z3, Z4, Z3
+	VPSRLD   $0x10, Z3, Z3
+	VPMOVDW  Z3, Y3
+	JMP      after_mode_2
+
+after_mode2_2:
+	VPSRAD   $0x1f, Z3, Z4
+	VPANDND  Z2, Z4, Z4
+	VPADDD   Z4, Z3, Z4
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z3
+	VPORD    Z3, Z4, Z3
+	VPSRLD   $0x10, Z3, Z3
+	VPMOVDW  Z3, Y3
+
+after_mode_2:
+	VMOVUPS Y3, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (CX), K1, Z3
+	VPMOVSXWD  Y3, Z3
+	VCVTDQ2PS  Z3, Z3
+	CMPQ       DX, $+0
+	JNE        after_mode0_3
+	VPSRLD     $0x10, Z3, Z2
+	VPANDD     Z0, Z2, Z0
+	VPADDD     Z0, Z3, Z0
+	VPADDD     Z1, Z0, Z0
+	VCMPPS     $0x03, Z3, Z3, K1
+	VPMOVM2D   K1, Z1
+	VPORD      Z1, Z0, Z0
+	VPSRLD     $0x10, Z0, Z0
+	VPMOVDW    Z0, Y0
+	JMP        after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z0
+	VPORD    Z0, Z3, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VPSRAD   $0x1f, Z3, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPADDD   Z0, Z3, Z0
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z1
+	VPORD    Z1, Z0, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+	JMP      after_mode_3
+
+after_mode2_3:
+	VPSRAD   $0x1f, Z3, Z0
+	VPANDND  Z2, Z0, Z0
+	VPADDD   Z0, Z3, Z0
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z1
+	VPORD    Z1, Z0, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+
+after_mode_3:
+	SHLQ     $0x01, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntBF16I32(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntBF16I32(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntBF16I32AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntBF16I32AVX512+0(SB)
+
+// func mapFromIntBF16I32AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapFromIntBF16I32AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VEXTRACTF128 $0x01, Y0, X2
+	VEXTRACTF128 $0x01, Y1, X3
+	VPMOVSXDQ    X0, Y0
+	VPMOVSXDQ    X2, Y2
+	VPMOVSXDQ    X1, Y1
+	VPMOVSXDQ    X3, Y3
+	VPXOR        each_8000000000000000<>+0(SB), Y0, Y0
+	VPXOR        each_8000000000000000<>+0(SB), Y2, Y2
+	VPXOR        each_8000000000000000<>+0(SB), Y1, Y1
+	VPXOR        each_8000000000000000<>+0(SB), Y3, Y3
+	VPSRLQ       $0x20, Y0, Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPSRLQ       $0x20, Y1, Y6
+	VPSRLQ       $0x20, Y3, Y7
+	VPOR         each_4330000000000000<>+0(SB), Y4, Y4
+	VPOR         each_4330000000000000<>+0(SB), Y5, Y5
+	VPOR         each_4330000000000000<>+0(SB), Y6, Y6
+	VPOR         each_4330000000000000<>+0(SB), Y7, Y7
+	VSUBPD       each_4330000080000000<>+0(SB), Y4, Y4
+	VSUBPD       each_4330000080000000<>+0(SB), Y5, Y5
+	VSUBPD       each_4330000080000000<>+0(SB), Y6, Y6
+	VSUBPD       each_4330000080000000<>+0(SB), Y7, Y7
+	VPAND        each_00000000ffffffff<>+0(SB), Y0, Y0
+	VPAND        each_00000000ffffffff<>+0(SB), Y2, Y2
+	VPAND        each_00000000ffffffff<>+0(SB), Y1, Y1
+	VPAND        each_00000000ffffffff<>+0(SB), Y3, Y3
+	VANDPS       each_7fffffffffffffff<>+0(SB), Y4, Y8
+	VANDPS       each_7fffffffffffffff<>+0(SB), Y5, Y9
+	VANDPS       each_7fffffffffffffff<>+0(SB), Y6, Y10
+	VANDPS       each_7fffffffffffffff<>+0(SB), Y7, Y11
+	VMOVUPS      each_4070000000000000<>+0(SB), Y12
+	VCMPPD       $0x12, Y8, Y12, Y8
+	VMOVUPS      each_4070000000000000<>+0(SB), Y12
+	VCMPPD       $0x12, Y9, Y12, Y9
+	VMOVUPS      each_4070000000000000<>+0(SB), Y12
+	VCMPPD       $0x12, Y10, Y12, Y10
+	VMOVUPS      each_4070000000000000<>+0(SB), Y12
+	VCMPPD       $0x12, Y11, Y12, Y11
+	VPAND        each_0000000000000fff<>+0(SB), Y0, Y12
+	VPAND        each_0000000000000fff<>+0(SB), Y2, Y13
+	VPAND        each_0000000000000fff<>+0(SB), Y1, Y14
+	VPAND        each_0000000000000fff<>+0(SB), Y3, Y15
+	VPADDQ       each_0000000000000fff<>+0(SB), Y12, Y12
+	VPADDQ       each_0000000000000fff<>+0(SB), Y13, Y13
+	VPADDQ       each_0000000000000fff<>+0(SB), Y14, Y14
+	VPADDQ       each_0000000000000fff<>+0(SB), Y15, Y15
+	VPOR         Y12, Y0, Y12
+	VPOR         Y13, Y2, Y13
+	VPOR         Y14, Y1, Y14
+	VPOR         Y15, Y3, Y15
+	VPAND        each_fffffffffffff000<>+0(SB), Y12, Y12
+	VPAND        each_fffffffffffff000<>+0(SB), Y13, Y13
+	VPAND        each_fffffffffffff000<>+0(SB), Y14, Y14
+	VPAND        each_fffffffffffff000<>+0(SB), Y15, Y15
+	VPBLENDVB    Y8, Y12, Y0, Y0
+	VPBLENDVB    Y9, Y13, Y2, Y2
+	VPBLENDVB    Y10, Y14, Y1, Y1
+	VPBLENDVB    Y11, Y15, Y3, Y3
+	VPOR         each_4330000000000000<>+0(SB), Y0, Y0
+	VPOR         each_4330000000000000<>+0(SB), Y2, Y2
+	VPOR         each_4330000000000000<>+0(SB), Y1, Y1
+	VPOR         each_4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD       each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD       each_4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD       each_4330000000000000<>+0(SB), Y3, Y3
+	VFMADD132PD  each_41f0000000000000<>+0(SB), Y0, Y4
+	VFMADD132PD  each_41f0000000000000<>+0(SB), Y2, Y5
+	VFMADD132PD  each_41f0000000000000<>+0(SB), Y1, Y6
+	VFMADD132PD  each_41f0000000000000<>+0(SB), Y3, Y7
+	VPAND        each_000000001fffffff<>+0(SB), Y4, Y0
+	VPAND        each_000000001fffffff<>+0(SB), Y5, Y1
+	VPAND        each_000000001fffffff<>+0(SB), Y6, Y2
+	VPAND        each_000000001fffffff<>+0(SB), Y7, Y3
+	VPADDQ       each_000000001fffffff<>+0(SB), Y0, Y0
+	VPADDQ       each_000000001fffffff<>+0(SB), Y1, Y1
+	VPADDQ       each_000000001fffffff<>+0(SB), Y2, Y2
+	VPADDQ       each_000000001fffffff<>+0(SB), Y3, Y3
+	VPOR         Y0, Y4, Y0
+	VPOR         Y1, Y5, Y1
+	VPOR         Y2, Y6, Y2
+	VPOR         Y3, Y7, Y3
+	VPAND        each_ffffffffe0000000<>+0(SB), Y0, Y0
+	VPAND        each_ffffffffe0000000<>+0(SB), Y1, Y1
+	VPAND        each_ffffffffe0000000<>+0(SB), Y2, Y2
+	VPAND        each_ffffffffe0000000<>+0(SB), Y3, Y3
+	VCVTPD2PSY   Y0, X0
+	VCVTPD2PSY   Y1, X1
+	VCVTPD2PSY   Y2, X2
+	VCVTPD2PSY   Y3, X3
+	VINSERTF128  $0x01, X1, Y0, Y0
+	VINSERTF128  $0x01, X3, Y2, Y1
+	CMPQ         DX, $+0
+	JNE          after_mode0
+	VPSRLD       $0x10, Y0, Y2
+	VPSRLD       $0x10, Y1, Y3
+	VPAND        each_00000001<>+0(SB), Y2, Y2
+	VPAND        each_00000001<>+0(SB), Y3, Y3
+	VPADDD       Y2, Y0, Y2
+	VPADDD       Y3, Y1, Y3
+	VPADDD       each_00007fff<>+0(SB), Y2, Y2
+	VPADDD       each_00007fff<>+0(SB), Y3, Y3
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VPOR         Y0, Y2, Y0
+	VPOR         Y1, Y3, Y1
+	VPSRLD       $0x10, Y0, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VPACKUSDW    Y1, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	JMP          after_mode
+
+after_mode0:
+	CMPQ      DX, $+1
+	JNE       after_mode1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VCMPPS    $0x03, Y1, Y1, Y3
+	VPOR      Y2, Y0, Y0
+	VPOR      Y3, Y1, Y1
+	VPSRLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode
+
+after_mode1:
+	CMPQ      DX, $+2
+	JNE       after_mode2
+	VPSRAD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y1, Y3
+	VPSRLD    $0x10, Y2, Y2
+	VPSRLD    $0x10, Y3, Y3
+	VPADDD    Y2, Y0, Y2
+	VPADDD    Y3, Y1, Y3
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VPOR      Y0, Y2, Y0
+	VPOR      Y1, Y3, Y1
+	VPSRLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode
+
+after_mode2:
+	VPSRAD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y1, Y3
+	VPANDN    each_0000ffff<>+0(SB), Y2, Y2
+	VPANDN    each_0000ffff<>+0(SB), Y3, Y3
+	VPADDD    Y2, Y0, Y2
+	VPADDD    Y3, Y1, Y3
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VPOR      Y0, Y2, Y0
+	VPOR      Y1, Y3, Y1
+	VPSRLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+
+after_mode:
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VPMOVSXDQ    X0, Y0
+	VPMOVSXDQ    X1, Y1
+	VPXOR        each_8000000000000000<>+0(SB), Y0, Y0
+	VPXOR        each_8000000000000000<>+0(SB), Y1, Y1
+	VPSRLQ       $0x20, Y0, Y2
+	VPSRLQ       $0x20, Y1, Y3
+	VPOR         each_4330000000000000<>+0(SB), Y2, Y2
+	VPOR         each_4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD       each_4330000080000000<>+0(SB), Y2, Y2
+	VSUBPD       each_4330000080000000<>+0(SB), Y3, Y3
+	VPAND        each_00000000ffffffff<>+0(SB), Y0, Y0
+	VPAND        each_00000000ffffffff<>+0(SB), Y1, Y1
+	VANDPS       each_7fffffffffffffff<>+0(SB), Y2, Y4
+	VANDPS       each_7fffffffffffffff<>+0(SB), Y3, Y5
+	VMOVUPS      each_4070000000000000<>+0(SB), Y6
+	VCMPPD       $0x12, Y4, Y6, Y4
+	VMOVUPS      each_4070000000000000<>+0(SB), Y6
+	VCMPPD       $0x12, Y5, Y6, Y5
+	VPAND        each_0000000000000fff<>+0(SB), Y0, Y6
+	VPAND        each_0000000000000fff<>+0(SB), Y1, Y7
+	VPADDQ       each_0000000000000fff<>+0(SB), Y6, Y6
+	VPADDQ       each_0000000000000fff<>+0(SB), Y7, Y7
+	VPOR         Y6, Y0, Y6
+	VPOR         Y7, Y1, Y7
+	VPAND        each_fffffffffffff000<>+0(SB), Y6, Y6
+	VPAND        each_fffffffffffff000<>+0(SB), Y7, Y7
+	VPBLENDVB    Y4, Y6, Y0, Y0
+	VPBLENDVB    Y5, Y7, Y1, Y1
+	VPOR         each_4330000000000000<>+0(SB), Y0, Y0
+	VPOR         each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD       each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD       each_4330000000000000<>+0(SB), Y1, Y1
+	VFMADD132PD  each_41f0000000000000<>+0(SB), Y0, Y2
+	VFMADD132PD  each_41f0000000000000<>+0(SB), Y1, Y3
+	VPAND        each_000000001fffffff<>+0(SB), Y2, Y0
+	VPAND        each_000000001fffffff<>+0(SB), Y3, Y1
+	VPADDQ       each_000000001fffffff<>+0(SB), Y0, Y0
+	VPADDQ       each_000000001fffffff<>+0(SB), Y1, Y1
+	VPOR         Y0, Y2, Y0
+	VPOR         Y1, Y3, Y1
+	VPAND        each_ffffffffe0000000<>+0(SB), Y0, Y0
+	VPAND        each_ffffffffe0000000<>+0(SB), Y1, Y1
+	VCVTPD2PSY   Y0, X0
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y0, Y0
+	CMPQ         DX, $+0
+	JNE          after_mode0_2
+	VPSRLD       $0x10, Y0, Y1
+	VPAND        each_00000001<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y0, Y1
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPACKUSDW    Y0, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	JMP          after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VPSRAD    $0x1f, Y0, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_2
+
+after_mode2_2:
+	VPSRAD    $0x1f, Y0, Y1
+	VPANDN    each_0000ffff<>+0(SB), Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+
+after_mode_2:
+	VMOVUPS X0, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load4:
+	VEXTRACTF128 $0x01, Y0, X1
+	VPMOVSXDQ    X0, Y0
+	VPMOVSXDQ    X1, Y1
+	VPXOR        each_8000000000000000<>+0(SB), Y0, Y0
+	VPXOR        each_8000000000000000<>+0(SB), Y1, Y1
+	VPSRLQ       $0x20, Y0, Y2
+	VPSRLQ       $0x20, Y1, Y3
+	VPOR         each_4330000000000000<>+0(SB), Y2, Y2
+	VPOR         each_4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD       each_4330000080000000<>+0(SB), Y2, Y2
+	VSUBPD       each_4330000080000000<>+0(SB), Y3, Y3
+	VPAND        each_00000000ffffffff<>+0(SB), Y0, Y0
+	VPAND        each_00000000ffffffff<>+0(SB), Y1, Y1
+	VANDPS       each_7fffffffffffffff<>+0(SB), Y2, Y4
+	VANDPS       each_7fffffffffffffff<>+0(SB), Y3, Y5
+	VMOVUPS      each_4070000000000000<>+0(SB), Y6
+	VCMPPD       $0x12, Y4, Y6, Y4
+	VMOVUPS      each_4070000000000000<>+0(SB), Y6
+	VCMPPD       $0x12, Y5, Y6, Y5
+	VPAND        each_0000000000000fff<>+0(SB), Y0, Y6
+	VPAND        each_0000000000000fff<>+0(SB), Y1, Y7
+	VPADDQ       each_0000000000000fff<>+0(SB), Y6, Y6
+	VPADDQ       each_0000000000000fff<>+0(SB), Y7, Y7
+	VPOR         Y6, Y0, Y6
+	VPOR         Y7, Y1, Y7
+	VPAND        each_fffffffffffff000<>+0(SB), Y6, Y6
+	VPAND        each_fffffffffffff000<>+0(SB), Y7, Y7
+	VPBLENDVB    Y4, Y6, Y0, Y0
+	VPBLENDVB    Y5, Y7, Y1, Y1
+	VPOR         each_4330000000000000<>+0(SB), Y0, Y0
+	VPOR         each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD       each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD       each_4330000000000000<>+0(SB), Y1, Y1
+	VFMADD132PD  each_41f0000000000000<>+0(SB), Y0, Y2
+	VFMADD132PD  each_41f0000000000000<>+0(SB), Y1, Y3
+	VPAND        each_000000001fffffff<>+0(SB), Y2, Y0
+	VPAND        each_000000001fffffff<>+0(SB), Y3, Y1
+	VPADDQ       each_000000001fffffff<>+0(SB), Y0, Y0
+	VPADDQ       each_000000001fffffff<>+0(SB), Y1, Y1
+	VPOR         Y0, Y2, Y0
+	VPOR         Y1, Y3, Y1
+	VPAND        each_ffffffffe0000000<>+0(SB), Y0, Y0
+	VPAND        each_ffffffffe0000000<>+0(SB), Y1, Y1
+	VCVTPD2PSY   Y0, X0
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y0, Y0
+	CMPQ         DX, $+0
+	JNE          after_mode0_3
+	VPSRLD       $0x10, Y0, Y1
+	VPAND        each_00000001<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y0, Y1
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPACKUSDW    Y0, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	JMP          after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VPSRAD    $0x1f, Y0, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VPSRAD    $0x1f, Y0, Y1
+	VPANDN    each_0000ffff<>+0(SB), Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+
+after_mode_3:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntBF16I32AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapFromIntBF16I32AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z0
+	VBROADCASTSD each_0000000000000fff<>+0(SB), Z1
+	VBROADCASTSD each_000000001fffffff<>+0(SB), Z2
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z3
+	VBROADCASTSD each_4070000000000000<>+0(SB), Z4
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z5
+	VBROADCASTSD each_4330000080000000<>+0(SB), Z6
+	VBROADCASTSD each_ffffffffe0000000<>+0(SB), Z7
+	VBROADCASTSD each_fffffffffffff000<>+0(SB), Z8
+	VBROADCASTSD each_00000000ffffffff<>+0(SB), Z9
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z10
+	VBROADCASTSD each_00000001<>+0(SB), Z11
+	VBROADCASTSD each_00007fff<>+0(SB), Z12
+	VBROADCASTSD each_0000ffff<>+0(SB), Z13
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS       (CX), Z14
+	VMOVUPS       64(CX), Z15
+	VEXTRACTF64X4 $0x01, Z14, Y16
+	VEXTRACTF64X4 $0x01, Z15, Y17
+	VPMOVSXDQ     Y14, Z14
+	VPMOVSXDQ     Y16, Z16
+	VPMOVSXDQ     Y15, Z15
+	VPMOVSXDQ     Y17, Z17
+	VPXORD        Z3, Z14, Z14
+	VPXORD        Z3, Z16, Z16
+	VPXORD        Z3, Z15, Z15
+	VPXORD        Z3, Z17, Z17
+	VPSRLQ        $0x20, Z14, Z18
+	VPSRLQ        $0x20, Z16, Z19
+	VPSRLQ        $0x20, Z15, Z20
+	VPSRLQ        $0x20, Z17, Z21
+	VPORD         Z0, Z18, Z18
+	VPORD         Z0, Z19, Z19
+	VPORD         Z0, Z20, Z20
+	VPORD         Z0, Z21, Z21
+	VSUBPD        Z6, Z18, Z18
+	VSUBPD        Z6, Z19, Z19
+	VSUBPD        Z6, Z20, Z20
+	VSUBPD        Z6, Z21, Z21
+	VPANDD        Z9, Z14, Z14
+	VPANDD        Z9, Z16, Z16
+	VPANDD        Z9, Z15, Z15
+	VPANDD        Z9, Z17, Z17
+	VANDPS        Z10, Z18, Z22
+	VANDPS        Z10, Z19, Z23
+	VANDPS        Z10, Z20, Z24
+	VANDPS        Z10, Z21, Z25
+	VCMPPD        $0x12, Z22, Z4, K1
+	VCMPPD        $0x12, Z23, Z4, K2
+	VCMPPD        $0x12, Z24, Z4, K3
+	VCMPPD        $0x12, Z25, Z4, K4
+	VPANDD        Z1, Z14, Z22
+	VPANDD        Z1, Z16, Z23
+	VPANDD        Z1, Z15, Z24
+	VPANDD        Z1, Z17, Z25
+	VPADDQ        Z1, Z22, Z22
+	VPADDQ        Z1, Z23, Z23
+	VPADDQ        Z1, Z24, Z24
+	VPADDQ        Z1, Z25, Z25
+	VPORD         Z22, Z14, Z22
+	VPORD         Z23, Z16, Z23
+	VPORD         Z24, Z15, Z24
+	VPORD         Z25, Z17, Z25
+	VPANDD        Z8, Z22, Z22
+	VPANDD        Z8, Z23, Z23
+	VPANDD        Z8, Z24, Z24
+	VPANDD        Z8, Z25, Z25
+	VBLENDMPD     Z22, Z14, K1, Z14
+	VBLENDMPD     Z23, Z16, K2, Z16
+	VBLENDMPD     Z24, Z15, K3, Z15
+	VBLENDMPD     Z25, Z17, K4, Z17
+	VPORD         Z0, Z14, Z14
+	VPORD         Z0, Z16, Z16
+	VPORD         Z0, Z15, Z15
+	VPORD         Z0, Z17, Z17
+	VSUBPD        Z0, Z14, Z14
+	VSUBPD        Z0, Z16, Z16
+	VSUBPD        Z0, Z15, Z15
+	VSUBPD        Z0, Z17, Z17
+	VFMADD213PD   Z14, Z5, Z18
+	VFMADD213PD   Z16, Z5, Z19
+	VFMADD213PD   Z15, Z5, Z20
+	VFMADD213PD   Z17, Z5, Z21
+	VPANDD        Z2, Z18, Z14
+	VPANDD        Z2, Z19, Z15
+	VPANDD        Z2, Z20, Z16
+	VPANDD        Z2, Z21, Z17
+	VPADDQ        Z2, Z14, Z14
+	VPADDQ        Z2, Z15, Z15
+	VPADDQ        Z2, Z16, Z16
+	VPADDQ        Z2, Z17, Z17
+	VPORD         Z14, Z18, Z14
+	VPORD         Z15, Z19, Z15
+	VPORD         Z16, Z20, Z16
+	VPORD         Z17, Z21, Z17
+	VPANDD        Z7, Z14, Z14
+	VPANDD        Z7, Z15, Z15
+	VPANDD        Z7, Z16, Z16
+	VPANDD        Z7, Z17, Z17
+	VCVTPD2PS     Z14, Y14
+	VCVTPD2PS     Z15, Y15
+	VCVTPD2PS     Z16, Y16
+	VCVTPD2PS     Z17, Y17
+	VINSERTF64X4  $0x01, Y15, Z14, Z14
+	VINSERTF64X4  $0x01, Y17, Z16, Z15
+	CMPQ          DX, $+0
+	JNE           after_mode0
+	VPSRLD        $0x10, Z14, Z16
+	VPSRLD        $0x10, Z15, Z17
+	VPANDD        Z11, Z16, Z16
+	VPANDD        Z11, Z17, Z17
+	VPADDD        Z16, Z14, Z16
+	VPADDD        Z17, Z15, Z17
+	VPADDD        Z12, Z16, Z16
+	VPADDD        Z12, Z17, Z17
+	VCMPPS        $0x03, Z14, Z14, K1
+	VCMPPS        $0x03, Z15, Z15, K2
+	VPMOVM2D      K1, Z14
+	VPMOVM2D      K2, Z15
+	VPORD         Z14, Z16, Z14
+	VPORD         Z15, Z17, Z15
+	VPSRLD        $0x10, Z14, Z14
+	VPSRLD        $0x10, Z15, Z15
+	VPMOVDW       Z14, Y14
+	VPMOVDW       Z15, Y15
+	VINSERTF64X4  $0x01, Y15, Z14, Z14
+	JMP           after_mode
+
+after_mode0:
+	CMPQ         DX, $+1
+	JNE          after_mode1
+	VCMPPS       $0x03, Z14, Z14, K1
+	VCMPPS       $0x03, Z15, Z15, K2
+	VPMOVM2D     K1, Z16
+	VPMOVM2D     K2, Z17
+	VPORD        Z16, Z14, Z14
+	VPORD        Z17, Z15, Z15
+	VPSRLD       $0x10, Z14, Z14
+	VPSRLD       $0x10, Z15, Z15
+	VPMOVDW      Z14, Y14
+	VPMOVDW      Z15, Y15
+	VINSERTF64X4 $0x01, Y15, Z14, Z14
+	JMP          after_mode
+
+after_mode1:
+	CMPQ         DX, $+2
+	JNE          after_mode2
+	VPSRAD       $0x1f, Z14, Z16
+	VPSRAD       $0x1f, Z15, Z17
+	VPSRLD       $0x10, Z16, Z16
+	VPSRLD       $0x10, Z17, Z17
+	VPADDD       Z16, Z14, Z16
+	VPADDD       Z17, Z15, Z17
+	VCMPPS       $0x03, Z14, Z14, K1
+	VCMPPS       $0x03, Z15, Z15, K2
+	VPMOVM2D     K1, Z14
+	VPMOVM2D     K2, Z15
+	VPORD        Z14, Z16, Z14
+	VPORD        Z15, Z17, Z15
+	VPSRLD       $0x10, Z14, Z14
+	VPSRLD       $0x10, Z15, Z15
+	VPMOVDW      Z14, Y14
+	VPMOVDW      Z15, Y15
+	VINSERTF64X4 $0x01, Y15, Z14, Z14
+	JMP          after_mode
+
+after_mode2:
+	VPSRAD       $0x1f, Z14, Z16
+	VPSRAD       $0x1f, Z15, Z17
+	VPANDND      Z13, Z16, Z16
+	VPANDND      Z13, Z17, Z17
+	VPADDD       Z16, Z14, Z16
+	VPADDD       Z17, Z15, Z17
+	VCMPPS       $0x03, Z14, Z14, K1
+	VCMPPS       $0x03, Z15, Z15, K2
+	VPMOVM2D     K1, Z14
+	VPMOVM2D     K2, Z15
+	VPORD        Z14, Z16, Z14
+	VPORD        Z15, Z17, Z15
+	VPSRLD       $0x10, Z14, Z14
+	VPSRLD       $0x10, Z15, Z15
+	VPMOVDW      Z14, Y14
+	VPMOVDW      Z15, Y15
+	VINSERTF64X4 $0x01, Y15, Z14, Z14
+
+after_mode:
+	VMOVUPS Z14, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS       (CX), Z14
+	VEXTRACTF64X4 $0x01, Z14, Y15
+	VPMOVSXDQ     Y14, Z14
+	VPMOVSXDQ     Y15, Z15
+	VPXORD        Z3, Z14, Z14
+	VPXORD        Z3, Z15, Z15
+	VPSRLQ        $0x20, Z14, Z16
+	VPSRLQ        $0x20, Z15, Z17
+	VPORD         Z0, Z16, Z16
+	VPORD         Z0, Z17, Z17
+	VSUBPD        Z6, Z16, Z16
+	VSUBPD        Z6, Z17, Z17
+	VPANDD        Z9, Z14, Z14
+	VPANDD        Z9, Z15, Z15
+	VANDPS        Z10, Z16, Z18
+	VANDPS        Z10, Z17, Z19
+	VCMPPD        $0x12, Z18, Z4, K1
+	VCMPPD        $0x12, Z19, Z4, K2
+	VPANDD        Z1, Z14, Z18
+	VPANDD        Z1, Z15, Z19
+	VPADDQ        Z1, Z18, Z18
+	VPADDQ        Z1, Z19, Z19
+	VPORD         Z18, Z14, Z18
+	VPORD         Z19, Z15, Z19
+	VPANDD        Z8, Z18, Z18
+	VPANDD        Z8, Z19, Z19
+	VBLENDMPD     Z18, Z14, K1, Z14
+	VBLENDMPD     Z19, Z15, K2, Z15
+	VPORD         Z0, Z14, Z14
+	VPORD         Z0, Z15, Z15
+	VSUBPD        Z0, Z14, Z14
+	VSUBPD        Z0, Z15, Z15
+	VFMADD213PD   Z14, Z5, Z16
+	VFMADD213PD   Z15, Z5, Z17
+	VPANDD        Z2, Z16, Z14
+	VPANDD        Z2, Z17, Z15
+	VPADDQ        Z2, Z14, Z14
+	VPADDQ        Z2, Z15, Z15
+	VPORD         Z14, Z16, Z14
+	VPORD         Z15, Z17, Z15
+	VPANDD        Z7, Z14, Z14
+	VPANDD        Z7, Z15, Z15
+	VCVTPD2PS     Z14, Y14
+	VCVTPD2PS     Z15, Y15
+	VINSERTF64X4  $0x01, Y15, Z14, Z14
+	CMPQ          DX, $+0
+	JNE           after_mode0_2
+	VPSRLD        $0x10, Z14, Z15
+	VPANDD        Z11, Z15, Z15
+	VPADDD        Z15, Z14, Z15
+	VPADDD        Z12, Z15, Z15
+	VCMPPS        $0x03, Z14, Z14, K1
+	VPMOVM2D      K1, Z14
+	VPORD         Z14, Z15, Z14
+	VPSRLD        $0x10, Z14, Z14
+	VPMOVDW       Z14, Y14
+	JMP           after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VCMPPS   $0x03, Z14, Z14, K1
+	VPMOVM2D K1, Z15
+	VPORD    Z15, Z14, Z14
+	VPSRLD   $0x10, Z14, Z14
+	VPMOVDW  Z14, Y14
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VPSRAD   $0x1f, Z14, Z15
+	VPSRLD   $0x10, Z15, Z15
+	VPADDD   Z15, Z14, Z15
+	VCMPPS   $0x03, Z14, Z14, K1
+	VPMOVM2D K1, Z14
+	VPORD    Z14, Z15, Z14
+	VPSRLD   $0x10, Z14, Z14
+	VPMOVDW  Z14, Y14
+	JMP      after_mode_2
+
+after_mode2_2:
+	VPSRAD   $0x1f, Z14, Z15
+	VPANDND  Z13, Z15, Z15
+	VPADDD   Z15, Z14, Z15
+	VCMPPS   $0x03, Z14, Z14, K1
+	VPMOVM2D K1, Z14
+	VPORD    Z14, Z15, Z14
+	VPSRLD   $0x10, Z14, Z14
+	VPMOVDW  Z14, Y14
+
+after_mode_2:
+	VMOVUPS Y14, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ          BX, $+0
+	JEQ           after_tail
+	MOVQ          BX, SI
+	SHLQ          $0x02, SI
+	MOVQ          $-1, DI
+	BZHIQ         SI, DI, SI
+	KMOVQ         SI, K1
+	VMOVDQU8.Z    (CX), K1, Z14
+	VEXTRACTF64X4 $0x01, Z14, Y15
+	VPMOVSXDQ     Y14, Z14
+	VPMOVSXDQ     Y15, Z15
+	VPXORD        Z3, Z14, Z14
+	VPXORD        Z3, Z15, Z3
+	VPSRLQ        $0x20, Z14, Z15
+	VPSRLQ        $0x20, Z3, Z16
+	VPORD         Z0, Z15, Z15
+	VPORD         Z0, Z16, Z16
+	VSUBPD        Z6, Z15, Z15
+	VSUBPD        Z6, Z16, Z6
+	VPANDD        Z9, Z14, Z14
+	VPANDD        Z9, Z3, Z3
+	VANDPS        Z10, Z15, Z9
+	VANDPS        Z10, Z6, Z10
+	VCMPPD        $0x12, Z9, Z4, K1
+	VCMPPD        $0x12, Z10, Z4, K2
+	VPANDD        Z1, Z14, Z4
+	VPANDD        Z1, Z3, Z9
+	VPADDQ        Z1, Z4, Z4
+	VPADDQ        Z1, Z9, Z1
+	VPORD         Z4, Z14, Z4
+	VPORD         Z1, Z3, Z1
+	VPANDD        Z8, Z4, Z4
+	VPANDD        Z8, Z1, Z1
+	VBLENDMPD     Z4, Z14, K1, Z4
+	VBLENDMPD     Z1, Z3, K2, Z1
+	VPORD         Z0, Z4, Z3
+	VPORD         Z0, Z1, Z1
+	VSUBPD        Z0, Z3, Z3
+	VSUBPD        Z0, Z1, Z0
+	VFMADD213PD   Z3, Z5, Z15
+	VFMADD213PD   Z0, Z5, Z6
+	VPANDD        Z2, Z15, Z0
+	VPANDD        Z2, Z6, Z1
+	VPADDQ        Z2, Z0, Z0
+	VPADDQ        Z2, Z1, Z1
+	VPORD         Z0, Z15, Z0
+	VPORD         Z1, Z6, Z1
+	VPANDD        Z7, Z0, Z0
+	VPANDD        Z7, Z1, Z1
+	VCVTPD2PS     Z0, Y0
+	VCVTPD2PS     Z1, Y1
+	VINSERTF64X4  $0x01, Y1, Z0, Z0
+	CMPQ          DX, $+0
+	JNE           after_mode0_3
+	VPSRLD        $0x10, Z0, Z1
+	VPANDD        Z11, Z1, Z1
+	VPADDD        Z1, Z0, Z1
+	VPADDD        Z12, Z1, Z1
+	VCMPPS        $0x03, Z0, Z0, K1
+	VPMOVM2D      K1, Z0
+	VPORD         Z0, Z1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	JMP           after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z1
+	VPORD    Z1, Z0, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VPSRAD   $0x1f, Z0, Z1
+	VPSRLD   $0x10, Z1, Z1
+	VPADDD   Z1, Z0, Z1
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z0
+	VPORD    Z0, Z1, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+	JMP      after_mode_3
+
+after_mode2_3:
+	VPSRAD   $0x1f, Z0, Z1
+	VPANDND  Z13, Z1, Z1
+	VPADDD   Z1, Z0, Z1
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z0
+	VPORD    Z0, Z1, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+
+after_mode_3:
+	SHLQ     $0x01, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntBF16I64(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntBF16I64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntBF16I64AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntBF16I64AVX512+0(SB)
+
+// func mapFromIntBF16I64AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapFromIntBF16I64AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS     each_8000000000000000<>+0(SB), Y0
+	VPXOR       (CX), Y0, Y0
+	VMOVUPS     each_8000000000000000<>+0(SB), Y1
+	VPXOR       32(CX), Y1, Y1
+	VMOVUPS     each_8000000000000000<>+0(SB), Y2
+	VPXOR       64(CX), Y2, Y2
+	VMOVUPS     each_8000000000000000<>+0(SB), Y3
+	VPXOR       96(CX), Y3, Y3
+	VPSRLQ      $0x20, Y0, Y4
+	VPSRLQ      $0x20, Y1, Y5
+	VPSRLQ      $0x20, Y2, Y6
+	VPSRLQ      $0x20, Y3, Y7
+	VPOR        each_4330000000000000<>+0(SB), Y4, Y4
+	VPOR        each_4330000000000000<>+0(SB), Y5, Y5
+	VPOR        each_4330000000000000<>+0(SB), Y6, Y6
+	VPOR        each_4330000000000000<>+0(SB), Y7, Y7
+	VSUBPD      each_4330000080000000<>+0(SB), Y4, Y4
+	VSUBPD      each_4330000080000000<>+0(SB), Y5, Y5
+	VSUBPD      each_4330000080000000<>+0(SB), Y6, Y6
+	VSUBPD      each_4330000080000000<>+0(SB), Y7, Y7
+	VPAND       each_00000000ffffffff<>+0(SB), Y0, Y0
+	VPAND       each_00000000ffffffff<>+0(SB), Y1, Y1
+	VPAND       each_00000000ffffffff<>+0(SB), Y2, Y2
+	VPAND       each_00000000ffffffff<>+0(SB), Y3, Y3
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y4, Y8
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y5, Y9
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y6, Y10
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y7, Y11
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y8, Y12, Y8
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y9, Y12, Y9
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y10, Y12, Y10
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y11, Y12, Y11
+	VPAND       each_0000000000000fff<>+0(SB), Y0, Y12
+	VPAND       each_0000000000000fff<>+0(SB), Y1, Y13
+	VPAND       each_0000000000000fff<>+0(SB), Y2, Y14
+	VPAND       each_0000000000000fff<>+0(SB), Y3, Y15
+	VPADDQ      each_0000000000000fff<>+0(SB), Y12, Y12
+	VPADDQ      each_0000000000000fff<>+0(SB), Y13, Y13
+	VPADDQ      each_0000000000000fff<>+0(SB), Y14, Y14
+	VPADDQ      each_0000000000000fff<>+0(SB), Y15, Y15
+	VPOR        Y12, Y0, Y12
+	VPOR        Y13, Y1, Y13
+	VPOR        Y14, Y2, Y14
+	VPOR        Y15, Y3, Y15
+	VPAND       each_fffffffffffff000<>+0(SB), Y12, Y12
+	VPAND       each_fffffffffffff000<>+0(SB), Y13, Y13
+	VPAND       each_fffffffffffff000<>+0(SB), Y14, Y14
+	VPAND       each_fffffffffffff000<>+0(SB), Y15, Y15
+	VPBLENDVB   Y8, Y12, Y0, Y0
+	VPBLENDVB   Y9, Y13, Y1, Y1
+	VPBLENDVB   Y10, Y14, Y2, Y2
+	VPBLENDVB   Y11, Y15, Y3, Y3
+	VPOR        each_4330000000000000<>+0(SB), Y0, Y0
+	VPOR        each_4330000000000000<>+0(SB), Y1, Y1
+	VPOR        each_4330000000000000<>+0(SB), Y2, Y2
+	VPOR        each_4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD      each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD      each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD      each_4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD      each_4330000000000000<>+0(SB), Y3, Y3
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y0, Y4
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y1, Y5
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y2, Y6
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y3, Y7
+	VPAND       each_000000001fffffff<>+0(SB), Y4, Y0
+	VPAND       each_000000001fffffff<>+0(SB), Y5, Y1
+	VPAND       each_000000001fffffff<>+0(SB), Y6, Y2
+	VPAND       each_000000001fffffff<>+0(SB), Y7, Y3
+	VPADDQ      each_000000001fffffff<>+0(SB), Y0, Y0
+	VPADDQ      each_000000001fffffff<>+0(SB), Y1, Y1
+	VPADDQ      each_000000001fffffff<>+0(SB), Y2, Y2
+	VPADDQ      each_000000001fffffff<>+0(SB), Y3, Y3
+	VPOR        Y0, Y4, Y0
+	VPOR        Y1, Y5, Y1
+	VPOR        Y2, Y6, Y2
+	VPOR        Y3, Y7, Y3
+	VPAND       each_ffffffffe0000000<>+0(SB), Y0, Y0
+	VPAND       each_ffffffffe0000000<>+0(SB), Y1, Y1
+	VPAND       each_ffffffffe0000000<>+0(SB), Y2, Y2
+	VPAND       each_ffffffffe0000000<>+0(SB), Y3, Y3
+	VCVTPD2PSY  Y0, X0
+	VCVTPD2PSY  Y1, X1
+	VCVTPD2PSY  Y2, X2
+	VCVTPD2PSY  Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VPSRLD      $0x10, Y0, Y2
+	VPSRLD      $0x10, Y1, Y3
+	VPAND       each_00000001<>+0(SB), Y2, Y2
+	VPAND       each_00000001<>+0(SB), Y3, Y3
+	VPADDD      Y2, Y0, Y2
+	VPADDD      Y3, Y1, Y3
+	VPADDD      each_00007fff<>+0(SB), Y2, Y2
+	VPADDD      each_00007fff<>+0(SB), Y3, Y3
+	VCMPPS      $0x03, Y0, Y0, Y0
+	VCMPPS      $0x03, Y1, Y1, Y1
+	VPOR        Y0, Y2, Y0
+	VPOR        Y1, Y3, Y1
+	VPSRLD      $0x10, Y0, Y0
+	VPSRLD      $0x10, Y1, Y1
+	VPACKUSDW   Y1, Y0, Y0
+	VPERMQ      $0xd8, Y0, Y0
+	JMP         after_mode
+
+after_mode0:
+	CMPQ      DX, $+1
+	JNE       after_mode1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VCMPPS    $0x03, Y1, Y1, Y3
+	VPOR      Y2, Y0, Y0
+	VPOR      Y3, Y1, Y1
+	VPSRLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode
+
+after_mode1:
+	CMPQ      DX, $+2
+	JNE       after_mode2
+	VPSRAD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y1, Y3
+	VPSRLD    $0x10, Y2, Y2
+	VPSRLD    $0x10, Y3, Y3
+	VPADDD    Y2, Y0, Y2
+	VPADDD    Y3, Y1, Y3
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VPOR      Y0, Y2, Y0
+	VPOR      Y1, Y3, Y1
+	VPSRLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode
+
+after_mode2:
+	VPSRAD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y1, Y3
+	VPANDN    each_0000ffff<>+0(SB), Y2, Y2
+	VPANDN    each_0000ffff<>+0(SB), Y3, Y3
+	VPADDD    Y2, Y0, Y2
+	VPADDD    Y3, Y1, Y3
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VPOR      Y0, Y2, Y0
+	VPOR      Y1, Y3, Y1
+	VPSRLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+
+after_mode:
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     each_8000000000000000<>+0(SB), Y0
+	VPXOR       (CX), Y0, Y0
+	VPSRLQ      $0x20, Y0, Y1
+	VPOR        each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD      each_4330000080000000<>+0(SB), Y1, Y1
+	VPAND       each_00000000ffffffff<>+0(SB), Y0, Y0
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS     each_4070000000000000<>+0(SB), Y3
+	VCMPPD      $0x12, Y2, Y3, Y2
+	VPAND       each_0000000000000fff<>+0(SB), Y0, Y3
+	VPADDQ      each_0000000000000fff<>+0(SB), Y3, Y3
+	VPOR        Y3, Y0, Y3
+	VPAND       each_fffffffffffff000<>+0(SB), Y3, Y3
+	VPBLENDVB   Y2, Y3, Y0, Y0
+	VPOR        each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD      each_4330000000000000<>+0(SB), Y0, Y0
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y0, Y1
+	VPAND       each_000000001fffffff<>+0(SB), Y1, Y0
+	VPADDQ      each_000000001fffffff<>+0(SB), Y0, Y0
+	VPOR        Y0, Y1, Y0
+	VPAND       each_ffffffffe0000000<>+0(SB), Y0, Y0
+	VCVTPD2PSY  Y0, X0
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VPSRLD      $0x10, Y0, Y1
+	VPAND       each_00000001<>+0(SB), Y1, Y1
+	VPADDD      Y1, Y0, Y1
+	VPADDD      each_00007fff<>+0(SB), Y1, Y1
+	VCMPPS      $0x03, Y0, Y0, Y0
+	VPOR        Y0, Y1, Y0
+	VPSRLD      $0x10, Y0, Y0
+	VPACKUSDW   Y0, Y0, Y0
+	VPERMQ      $0xd8, Y0, Y0
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VPSRAD    $0x1f, Y0, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_2
+
+after_mode2_2:
+	VPSRAD    $0x1f, Y0, Y1
+	VPANDN    each_0000ffff<>+0(SB), Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+
+after_mode_2:
+	VMOVSD X0, (AX)
+	ADDQ   $+8, AX
+	ADDQ   $+32, CX
+	ADDQ   $-4, BX
+	CMPQ   BX, $+4
+	JGE    vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	VXORPS      X0, X0, X0
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, CX
+	TESTQ       $+1, BX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load2:
+	VPXOR       each_8000000000000000<>+0(SB), Y0, Y0
+	VPSRLQ      $0x20, Y0, Y1
+	VPOR        each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD      each_4330000080000000<>+0(SB), Y1, Y1
+	VPAND       each_00000000ffffffff<>+0(SB), Y0, Y0
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS     each_4070000000000000<>+0(SB), Y3
+	VCMPPD      $0x12, Y2, Y3, Y2
+	VPAND       each_0000000000000fff<>+0(SB), Y0, Y3
+	VPADDQ      each_0000000000000fff<>+0(SB), Y3, Y3
+	VPOR        Y3, Y0, Y3
+	VPAND       each_fffffffffffff000<>+0(SB), Y3, Y3
+	VPBLENDVB   Y2, Y3, Y0, Y0
+	VPOR        each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD      each_4330000000000000<>+0(SB), Y0, Y0
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y0, Y1
+	VPAND       each_000000001fffffff<>+0(SB), Y1, Y0
+	VPADDQ      each_000000001fffffff<>+0(SB), Y0, Y0
+	VPOR        Y0, Y1, Y0
+	VPAND       each_ffffffffe0000000<>+0(SB), Y0, Y0
+	VCVTPD2PSY  Y0, X0
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VPSRLD      $0x10, Y0, Y1
+	VPAND       each_00000001<>+0(SB), Y1, Y1
+	VPADDD      Y1, Y0, Y1
+	VPADDD      each_00007fff<>+0(SB), Y1, Y1
+	VCMPPS      $0x03, Y0, Y0, Y0
+	VPOR        Y0, Y1, Y0
+	VPSRLD      $0x10, Y0, Y0
+	VPACKUSDW   Y0, Y0, Y0
+	VPERMQ      $0xd8, Y0, Y0
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VPSRAD    $0x1f, Y0, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VPSRAD    $0x1f, Y0, Y1
+	VPANDN    each_0000ffff<>+0(SB), Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+
+after_mode_3:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntBF16I64AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapFromIntBF16I64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z0
+	VBROADCASTSD each_0000000000000fff<>+0(SB), Z1
+	VBROADCASTSD each_000000001fffffff<>+0(SB), Z2
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z3
+	VBROADCASTSD each_4070000000000000<>+0(SB), Z4
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z5
+	VBROADCASTSD each_4330000080000000<>+0(SB), Z6
+	VBROADCASTSD each_ffffffffe0000000<>+0(SB), Z7
+	VBROADCASTSD each_fffffffffffff000<>+0(SB), Z8
+	VBROADCASTSD each_00000000ffffffff<>+0(SB), Z9
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z10
+	VBROADCASTSD each_00000001<>+0(SB), Z11
+	VBROADCASTSD each_00007fff<>+0(SB), Z12
+	VBROADCASTSD each_0000ffff<>+0(SB), Z13
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPXORD       (CX), Z3, Z14
+	VPXORD       64(CX), Z3, Z15
+	VPXORD       128(CX), Z3, Z16
+	VPXORD       192(CX), Z3, Z17
+	VPSRLQ       $0x20, Z14, Z18
+	VPSRLQ       $0x20, Z15, Z19
+	VPSRLQ       $0x20, Z16, Z20
+	VPSRLQ       $0x20, Z17, Z21
+	VPORD        Z0, Z18, Z18
+	VPORD        Z0, Z19, Z19
+	VPORD        Z0, Z20, Z20
+	VPORD        Z0, Z21, Z21
+	VSUBPD       Z6, Z18, Z18
+	VSUBPD       Z6, Z19, Z19
+	VSUBPD       Z6, Z20, Z20
+	VSUBPD       Z6, Z21, Z21
+	VPANDD       Z9, Z14, Z14
+	VPANDD       Z9, Z15, Z15
+	VPANDD       Z9, Z16, Z16
+	VPANDD       Z9, Z17, Z17
+	VANDPS       Z10, Z18, Z22
+	VANDPS       Z10, Z19, Z23
+	VANDPS       Z10, Z20, Z24
+	VANDPS       Z10, Z21, Z25
+	VCMPPD       $0x12, Z22, Z4, K1
+	VCMPPD       $0x12, Z23, Z4, K2
+	VCMPPD       $0x12, Z24, Z4, K3
+	VCMPPD       $0x12, Z25, Z4, K4
+	VPANDD       Z1, Z14, Z22
+	VPANDD       Z1, Z15, Z23
+	VPANDD       Z1, Z16, Z24
+	VPANDD       Z1, Z17, Z25
+	VPADDQ       Z1, Z22, Z22
+	VPADDQ       Z1, Z23, Z23
+	VPADDQ       Z1, Z24, Z24
+	VPADDQ       Z1, Z25, Z25
+	VPORD        Z22, Z14, Z22
+	VPORD        Z23, Z15, Z23
+	VPORD        Z24, Z16, Z24
+	VPORD        Z25, Z17, Z25
+	VPANDD       Z8, Z22, Z22
+	VPANDD       Z8, Z23, Z23
+	VPANDD       Z8, Z24, Z24
+	VPANDD       Z8, Z25, Z25
+	VBLENDMPD    Z22, Z14, K1, Z14
+	VBLENDMPD    Z23, Z15, K2, Z15
+	VBLENDMPD    Z24, Z16, K3, Z16
+	VBLENDMPD    Z25, Z17, K4, Z17
+	VPORD        Z0, Z14, Z14
+	VPORD        Z0, Z15, Z15
+	VPORD        Z0, Z16, Z16
+	VPORD        Z0, Z17, Z17
+	VSUBPD       Z0, Z14, Z14
+	VSUBPD       Z0, Z15, Z15
+	VSUBPD       Z0, Z16, Z16
+	VSUBPD       Z0, Z17, Z17
+	VFMADD213PD  Z14, Z5, Z18
+	VFMADD213PD  Z15, Z5, Z19
+	VFMADD213PD  Z16, Z5, Z20
+	VFMADD213PD  Z17, Z5, Z21
+	VPANDD       Z2, Z18, Z14
+	VPANDD       Z2, Z19, Z15
+	VPANDD       Z2, Z20, Z16
+	VPANDD       Z2, Z21, Z17
+	VPADDQ       Z2, Z14, Z14
+	VPADDQ       Z2, Z15, Z15
+	VPADDQ       Z2, Z16, Z16
+	VPADDQ       Z2, Z17, Z17
+	VPORD        Z14, Z18, Z14
+	VPORD        Z15, Z19, Z15
+	VPORD        Z16, Z20, Z16
+	VPORD        Z17, Z21, Z17
+	VPANDD       Z7, Z14, Z14
+	VPANDD       Z7, Z15, Z15
+	VPANDD       Z7, Z16, Z16
+	VPANDD       Z7, Z17, Z17
+	VCVTPD2PS    Z14, Y14
+	VCVTPD2PS    Z15, Y15
+	VCVTPD2PS    Z16, Y16
+	VCVTPD2PS    Z17, Y17
+	VINSERTF64X4 $0x01, Y15, Z14, Z14
+	VINSERTF64X4 $0x01, Y17, Z16, Z15
+	CMPQ         DX, $+0
+	JNE          after_mode0
+	VPSRLD       $0x10, Z14, Z16
+	VPSRLD       $0x10, Z15, Z17
+	VPANDD       Z11, Z16, Z16
+	VPANDD       Z11, Z17, Z17
+	VPADDD       Z16, Z14, Z16
+	VPADDD       Z17, Z15, Z17
+	VPADDD       Z12, Z16, Z16
+	VPADDD       Z12, Z17, Z17
+	VCMPPS       $0x03, Z14, Z14, K1
+	VCMPPS       $0x03, Z15, Z15, K2
+	VPMOVM2D     K1, Z14
+	VPMOVM2D     K2, Z15
+	VPORD        Z14, Z16, Z14
+	VPORD        Z15, Z17, Z15
+	VPSRLD       $0x10, Z14, Z14
+	VPSRLD       $0x10, Z15, Z15
+	VPMOVDW      Z14, Y14
+	VPMOVDW      Z15, Y15
+	VINSERTF64X4 $0x01, Y15, Z14, Z14
+	JMP          after_mode
+
+after_mode0:
+	CMPQ         DX, $+1
+	JNE          after_mode1
+	VCMPPS       $0x03, Z14, Z14, K1
+	VCMPPS       $0x03, Z15, Z15, K2
+	VPMOVM2D     K1, Z16
+	VPMOVM2D     K2, Z17
+	VPORD        Z16, Z14, Z14
+	VPORD        Z17, Z15, Z15
+	VPSRLD       $0x10, Z14, Z14
+	VPSRLD       $0x10, Z15, Z15
+	VPMOVDW      Z14, Y14
+	VPMOVDW      Z15, Y15
+	VINSERTF64X4 $0x01, Y15, Z14, Z14
+	JMP          after_mode
+
+after_mode1:
+	CMPQ         DX, $+2
+	JNE          after_mode2
+	VPSRAD       $0x1f, Z14, Z16
+	VPSRAD       $0x1f, Z15, Z17
+	VPSRLD       $0x10, Z16, Z16
+	VPSRLD       $0x10, Z17, Z17
+	VPADDD       Z16, Z14, Z16
+	VPADDD       Z17, Z15, Z17
+	VCMPPS       $0x03, Z14, Z14, K1
+	VCMPPS       $0x03, Z15, Z15, K2
+	VPMOVM2D     K1, Z14
+	VPMOVM2D     K2, Z15
+	VPORD        Z14, Z16, Z14
+	VPORD        Z15, Z17, Z15
+	VPSRLD       $0x10, Z14, Z14
+	VPSRLD       $0x10, Z15, Z15
+	VPMOVDW      Z14, Y14
+	VPMOVDW      Z15, Y15
+	VINSERTF64X4 $0x01, Y15, Z14, Z14
+	JMP          after_mode
+
+after_mode2:
+	VPSRAD       $0x1f, Z14, Z16
+	VPSRAD       $0x1f, Z15, Z17
+	VPANDND      Z13, Z16, Z16
+	VPANDND      Z13, Z17, Z17
+	VPADDD       Z16, Z14, Z16
+	VPADDD       Z17, Z15, Z17
+	VCMPPS       $0x03, Z14, Z14, K1
+	VCMPPS       $0x03, Z15, Z15, K2
+	VPMOVM2D     K1, Z14
+	VPMOVM2D     K2, Z15
+	VPORD        Z14, Z16, Z14
+	VPORD        Z15, Z17, Z15
+	VPSRLD       $0x10, Z14, Z14
+	VPSRLD       $0x10, Z15, Z15
+	VPMOVDW      Z14, Y14
+	VPMOVDW      Z15, Y15
+	VINSERTF64X4 $0x01, Y15, Z14, Z14
+
+after_mode:
+	VMOVUPS Z14, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+256, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VPXORD      (CX), Z3, Z14
+	VPSRLQ      $0x20, Z14, Z15
+	VPORD       Z0, Z15, Z15
+	VSUBPD      Z6, Z15, Z15
+	VPANDD      Z9, Z14, Z14
+	VANDPS      Z10, Z15, Z16
+	VCMPPD      $0x12, Z16, Z4, K1
+	VPANDD      Z1, Z14, Z16
+	VPADDQ      Z1, Z16, Z16
+	VPORD       Z16, Z14, Z16
+	VPANDD      Z8, Z16, Z16
+	VBLENDMPD   Z16, Z14, K1, Z14
+	VPORD       Z0, Z14, Z14
+	VSUBPD      Z0, Z14, Z14
+	VFMADD213PD Z14, Z5, Z15
+	VPANDD      Z2, Z15, Z14
+	VPADDQ      Z2, Z14, Z14
+	VPORD       Z14, Z15, Z14
+	VPANDD      Z7, Z14, Z14
+	VCVTPD2PS   Z14, Y14
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VPSRLD      $0x10, Z14, Z15
+	VPANDD      Z11, Z15, Z15
+	VPADDD      Z15, Z14, Z15
+	VPADDD      Z12, Z15, Z15
+	VCMPPS      $0x03, Z14, Z14, K1
+	VPMOVM2D    K1, Z14
+	VPORD       Z14, Z15, Z14
+	VPSRLD      $0x10, Z14, Z14
+	VPMOVDW     Z14, Y14
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VCMPPS   $0x03, Z14, Z14, K1
+	VPMOVM2D K1, Z15
+	VPORD    Z15, Z14, Z14
+	VPSRLD   $0x10, Z14, Z14
+	VPMOVDW  Z14, Y14
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VPSRAD   $0x1f, Z14, Z15
+	VPSRLD   $0x10, Z15, Z15
+	VPADDD   Z15, Z14, Z15
+	VCMPPS   $0x03, Z14, Z14, K1
+	VPMOVM2D K1, Z14
+	VPORD    Z14, Z15, Z14
+	VPSRLD   $0x10, Z14, Z14
+	VPMOVDW  Z14, Y14
+	JMP      after_mode_2
+
+after_mode2_2:
+	VPSRAD   $0x1f, Z14, Z15
+	VPANDND  Z13, Z15, Z15
+	VPADDD   Z15, Z14, Z15
+	VCMPPS   $0x03, Z14, Z14, K1
+	VPMOVM2D K1, Z14
+	VPORD    Z14, Z15, Z14
+	VPSRLD   $0x10, Z14, Z14
+	VPMOVDW  Z14, Y14
+
+after_mode_2:
+	VMOVUPS X14, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z14
+	VPXORD      Z3, Z14, Z3
+	VPSRLQ      $0x20, Z3, Z14
+	VPORD       Z0, Z14, Z14
+	VSUBPD      Z6, Z14, Z6
+	VPANDD      Z9, Z3, Z3
+	VANDPS      Z10, Z6, Z9
+	VCMPPD      $0x12, Z9, Z4, K1
+	VPANDD      Z1, Z3, Z4
+	VPADDQ      Z1, Z4, Z1
+	VPORD       Z1, Z3, Z1
+	VPANDD      Z8, Z1, Z1
+	VBLENDMPD   Z1, Z3, K1, Z1
+	VPORD       Z0, Z1, Z1
+	VSUBPD      Z0, Z1, Z0
+	VFMADD213PD Z0, Z5, Z6
+	VPANDD      Z2, Z6, Z0
+	VPADDQ      Z2, Z0, Z0
+	VPORD       Z0, Z6, Z0
+	VPANDD      Z7, Z0, Z0
+	VCVTPD2PS   Z0, Y0
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VPSRLD      $0x10, Z0, Z1
+	VPANDD      Z11, Z1, Z1
+	VPADDD      Z1, Z0, Z1
+	VPADDD      Z12, Z1, Z1
+	VCMPPS      $0x03, Z0, Z0, K1
+	VPMOVM2D    K1, Z0
+	VPORD       Z0, Z1, Z0
+	VPSRLD      $0x10, Z0, Z0
+	VPMOVDW     Z0, Y0
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z1
+	VPORD    Z1, Z0, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VPSRAD   $0x1f, Z0, Z1
+	VPSRLD   $0x10, Z1, Z1
+	VPADDD   Z1, Z0, Z1
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z0
+	VPORD    Z0, Z1, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+	JMP      after_mode_3
+
+after_mode2_3:
+	VPSRAD   $0x1f, Z0, Z1
+	VPANDND  Z13, Z1, Z1
+	VPADDD   Z1, Z0, Z1
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z0
+	VPORD    Z0, Z1, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+
+after_mode_3:
+	SHLQ     $0x01, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntBF16U8(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntBF16U8(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntBF16U8AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntBF16U8AVX512+0(SB)
+
+// func mapFromIntBF16U8AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapFromIntBF16U8AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_00000001<>+0(SB), Y0
+	VMOVUPS each_00007fff<>+0(SB), Y1
+	VMOVUPS each_0000ffff<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVSD    (CX), X3
+	VMOVSD    8(CX), X4
+	VMOVSD    16(CX), X5
+	VMOVSD    24(CX), X6
+	VPMOVZXBD X3, Y3
+	VPMOVZXBD X4, Y4
+	VPMOVZXBD X5, Y5
+	VPMOVZXBD X6, Y6
+	VCVTDQ2PS Y3, Y3
+	VCVTDQ2PS Y4, Y4
+	VCVTDQ2PS Y5, Y5
+	VCVTDQ2PS Y6, Y6
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VPSRLD    $0x10, Y3, Y7
+	VPSRLD    $0x10, Y4, Y8
+	VPSRLD    $0x10, Y5, Y9
+	VPSRLD    $0x10, Y6, Y10
+	VPAND     Y0, Y7, Y7
+	VPAND     Y0, Y8, Y8
+	VPAND     Y0, Y9, Y9
+	VPAND     Y0, Y10, Y10
+	VPADDD    Y7, Y3, Y7
+	VPADDD    Y8, Y4, Y8
+	VPADDD    Y9, Y5, Y9
+	VPADDD    Y10, Y6, Y10
+	VPADDD    Y1, Y7, Y7
+	VPADDD    Y1, Y8, Y8
+	VPADDD    Y1, Y9, Y9
+	VPADDD    Y1, Y10, Y10
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VPOR      Y3, Y7, Y3
+	VPOR      Y4, Y8, Y4
+	VPOR      Y5, Y9, Y5
+	VPOR      Y6, Y10, Y6
+	VPSRLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSDW Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	JMP       after_mode
+
+after_mode0:
+	CMPQ      DX, $+1
+	JNE       after_mode1
+	VCMPPS    $0x03, Y3, Y3, Y7
+	VCMPPS    $0x03, Y4, Y4, Y8
+	VCMPPS    $0x03, Y5, Y5, Y9
+	VCMPPS    $0x03, Y6, Y6, Y10
+	VPOR      Y7, Y3, Y3
+	VPOR      Y8, Y4, Y4
+	VPOR      Y9, Y5, Y5
+	VPOR      Y10, Y6, Y6
+	VPSRLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSDW Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	JMP       after_mode
+
+after_mode1:
+	CMPQ      DX, $+2
+	JNE       after_mode2
+	VPSRAD    $0x1f, Y3, Y7
+	VPSRAD    $0x1f, Y4, Y8
+	VPSRAD    $0x1f, Y5, Y9
+	VPSRAD    $0x1f, Y6, Y10
+	VPSRLD    $0x10, Y7, Y7
+	VPSRLD    $0x10, Y8, Y8
+	VPSRLD    $0x10, Y9, Y9
+	VPSRLD    $0x10, Y10, Y10
+	VPADDD    Y7, Y3, Y7
+	VPADDD    Y8, Y4, Y8
+	VPADDD    Y9, Y5, Y9
+	VPADDD    Y10, Y6, Y10
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VPOR      Y3, Y7, Y3
+	VPOR      Y4, Y8, Y4
+	VPOR      Y5, Y9, Y5
+	VPOR      Y6, Y10, Y6
+	VPSRLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSDW Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	JMP       after_mode
+
+after_mode2:
+	VPSRAD    $0x1f, Y3, Y7
+	VPSRAD    $0x1f, Y4, Y8
+	VPSRAD    $0x1f, Y5, Y9
+	VPSRAD    $0x1f, Y6, Y10
+	VPANDN    Y2, Y7, Y7
+	VPANDN    Y2, Y8, Y8
+	VPANDN    Y2, Y9, Y9
+	VPANDN    Y2, Y10, Y10
+	VPADDD    Y7, Y3, Y7
+	VPADDD    Y8, Y4, Y8
+	VPADDD    Y9, Y5, Y9
+	VPADDD    Y10, Y6, Y10
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VPOR      Y3, Y7, Y3
+	VPOR      Y4, Y8, Y4
+	VPOR      Y5, Y9, Y5
+	VPOR      Y6, Y10, Y6
+	VPSRLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSDW Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+
+after_mode:
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVSD    (CX), X3
+	VPMOVZXBD X3, Y3
+	VCVTDQ2PS Y3, Y3
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VPSRLD    $0x10, Y3, Y4
+	VPAND     Y0, Y4, Y4
+	VPADDD    Y4, Y3, Y4
+	VPADDD    Y1, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VPOR      Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VPOR      Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VPSRAD    $0x1f, Y3, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VPADDD    Y4, Y3, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VPOR      Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	JMP       after_mode_2
+
+after_mode2_2:
+	VPSRAD    $0x1f, Y3, Y4
+	VPANDN    Y2, Y4, Y4
+	VPADDD    Y4, Y3, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VPOR      Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+
+after_mode_2:
+	VMOVUPS X3, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+8, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X3, X3, X3
+	ADDQ       BX, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-1, CX
+	MOVBQZX    (CX), SI
+	VMOVQ      SI, X4
+	VPUNPCKLBW X3, X4, X3
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X3, X4, X3
+
+after_load2:
+	TESTQ      $+4, BX
+	JEQ        after_load4
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load4:
+	VPMOVZXBD X3, Y3
+	VCVTDQ2PS Y3, Y3
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VPSRLD    $0x10, Y3, Y2
+	VPAND     Y0, Y2, Y0
+	VPADDD    Y0, Y3, Y0
+	VPADDD    Y1, Y0, Y0
+	VCMPPS    $0x03, Y3, Y3, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCMPPS    $0x03, Y3, Y3, Y0
+	VPOR      Y0, Y3, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VPSRAD    $0x1f, Y3, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPADDD    Y0, Y3, Y0
+	VCMPPS    $0x03, Y3, Y3, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VPSRAD    $0x1f, Y3, Y0
+	VPANDN    Y2, Y0, Y0
+	VPADDD    Y0, Y3, Y0
+	VCMPPS    $0x03, Y3, Y3, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+
+after_mode_3:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntBF16U8AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapFromIntBF16U8AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_00000001<>+0(SB), Z0
+	VBROADCASTSD each_00007fff<>+0(SB), Z1
+	VBROADCASTSD each_0000ffff<>+0(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXBD    (CX), Z3
+	VPMOVZXBD    16(CX), Z4
+	VPMOVZXBD    32(CX), Z5
+	VPMOVZXBD    48(CX), Z6
+	VCVTDQ2PS    Z3, Z3
+	VCVTDQ2PS    Z4, Z4
+	VCVTDQ2PS    Z5, Z5
+	VCVTDQ2PS    Z6, Z6
+	CMPQ         DX, $+0
+	JNE          after_mode0
+	VPSRLD       $0x10, Z3, Z7
+	VPSRLD       $0x10, Z4, Z8
+	VPSRLD       $0x10, Z5, Z9
+	VPSRLD       $0x10, Z6, Z10
+	VPANDD       Z0, Z7, Z7
+	VPANDD       Z0, Z8, Z8
+	VPANDD       Z0, Z9, Z9
+	VPANDD       Z0, Z10, Z10
+	VPADDD       Z7, Z3, Z7
+	VPADDD       Z8, Z4, Z8
+	VPADDD       Z9, Z5, Z9
+	VPADDD       Z10, Z6, Z10
+	VPADDD       Z1, Z7, Z7
+	VPADDD       Z1, Z8, Z8
+	VPADDD       Z1, Z9, Z9
+	VPADDD       Z1, Z10, Z10
+	VCMPPS       $0x03, Z3, Z3, K1
+	VCMPPS       $0x03, Z4, Z4, K2
+	VCMPPS       $0x03, Z5, Z5, K3
+	VCMPPS       $0x03, Z6, Z6, K4
+	VPMOVM2D     K1, Z3
+	VPMOVM2D     K2, Z4
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPORD        Z3, Z7, Z3
+	VPORD        Z4, Z8, Z4
+	VPORD        Z5, Z9, Z5
+	VPORD        Z6, Z10, Z6
+	VPSRLD       $0x10, Z3, Z3
+	VPSRLD       $0x10, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	JMP          after_mode
+
+after_mode0:
+	CMPQ         DX, $+1
+	JNE          after_mode1
+	VCMPPS       $0x03, Z3, Z3, K1
+	VCMPPS       $0x03, Z4, Z4, K2
+	VCMPPS       $0x03, Z5, Z5, K3
+	VCMPPS       $0x03, Z6, Z6, K4
+	VPMOVM2D     K1, Z7
+	VPMOVM2D     K2, Z8
+	VPMOVM2D     K3, Z9
+	VPMOVM2D     K4, Z10
+	VPORD        Z7, Z3, Z3
+	VPORD        Z8, Z4, Z4
+	VPORD        Z9, Z5, Z5
+	VPORD        Z10, Z6, Z6
+	VPSRLD       $0x10, Z3, Z3
+	VPSRLD       $0x10, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	JMP          after_mode
+
+after_mode1:
+	CMPQ         DX, $+2
+	JNE          after_mode2
+	VPSRAD       $0x1f, Z3, Z7
+	VPSRAD       $0x1f, Z4, Z8
+	VPSRAD       $0x1f, Z5, Z9
+	VPSRAD       $0x1f, Z6, Z10
+	VPSRLD       $0x10, Z7, Z7
+	VPSRLD       $0x10, Z8, Z8
+	VPSRLD       $0x10, Z9, Z9
+	VPSRLD       $0x10, Z10, Z10
+	VPADDD       Z7, Z3, Z7
+	VPADDD       Z8, Z4, Z8
+	VPADDD       Z9, Z5, Z9
+	VPADDD       Z10, Z6, Z10
+	VCMPPS       $0x03, Z3, Z3, K1
+	VCMPPS       $0x03, Z4, Z4, K2
+	VCMPPS       $0x03, Z5, Z5, K3
+	VCMPPS       $0x03, Z6, Z6, K4
+	VPMOVM2D     K1, Z3
+	VPMOVM2D     K2, Z4
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPORD        Z3, Z7, Z3
+	VPORD        Z4, Z8, Z4
+	VPORD        Z5, Z9, Z5
+	VPORD        Z6, Z10, Z6
+	VPSRLD       $0x10, Z3, Z3
+	VPSRLD       $0x10, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	JMP          after_mode
+
+after_mode2:
+	VPSRAD       $0x1f, Z3, Z7
+	VPSRAD       $0x1f, Z4, Z8
+	VPSRAD       $0x1f, Z5, Z9
+	VPSRAD       $0x1f, Z6, Z10
+	VPANDND      Z2, Z7, Z7
+	VPANDND      Z2, Z8, Z8
+	VPANDND      Z2, Z9, Z9
+	VPANDND      Z2, Z10, Z10
+	VPADDD       Z7, Z3, Z7
+	VPADDD       Z8, Z4, Z8
+	VPADDD       Z9, Z5, Z9
+	VPADDD       Z10, Z6, Z10
+	VCMPPS       $0x03, Z3, Z3, K1
+	VCMPPS       $0x03, Z4, Z4, K2
+	VCMPPS       $0x03, Z5, Z5, K3
+	VCMPPS       $0x03, Z6, Z6, K4
+	VPMOVM2D     K1, Z3
+	VPMOVM2D     K2, Z4
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPORD        Z3, Z7, Z3
+	VPORD        Z4, Z8, Z4
+	VPORD        Z5, Z9, Z5
+	VPORD        Z6, Z10, Z6
+	VPSRLD       $0x10, Z3, Z3
+	VPSRLD       $0x10, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+
+after_mode:
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXBD (CX), Z3
+	VCVTDQ2PS Z3, Z3
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VPSRLD    $0x10, Z3, Z4
+	VPANDD    Z0, Z4, Z4
+	VPADDD    Z4, Z3, Z4
+	VPADDD    Z1, Z4, Z4
+	VCMPPS    $0x03, Z3, Z3, K1
+	VPMOVM2D  K1, Z3
+	VPORD     Z3, Z4, Z3
+	VPSRLD    $0x10, Z3, Z3
+	VPMOVDW   Z3, Y3
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z4
+	VPORD    Z4, Z3, Z3
+	VPSRLD   $0x10, Z3, Z3
+	VPMOVDW  Z3, Y3
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VPSRAD   $0x1f, Z3, Z4
+	VPSRLD   $0x10, Z4, Z4
+	VPADDD   Z4, Z3, Z4
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z3
+	VPORD    Z3, Z4, Z3
+	VPSRLD   $0x10, Z3, Z3
+	VPMOVDW  Z3, Y3
+	JMP      after_mode_2
+
+after_mode2_2:
+	VPSRAD   $0x1f, Z3, Z4
+	VPANDND  Z2, Z4, Z4
+	VPADDD   Z4, Z3, Z4
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z3
+	VPORD    Z3, Z4, Z3
+	VPSRLD   $0x10, Z3, Z3
+	VPMOVDW  Z3, Y3
+
+after_mode_2:
+	VMOVUPS Y3, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+16, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (CX), K1, Z3
+	VPMOVZXBD  X3, Z3
+	VCVTDQ2PS  Z3, Z3
+	CMPQ       DX, $+0
+	JNE        after_mode0_3
+	VPSRLD     $0x10, Z3, Z2
+	VPANDD     Z0, Z2, Z0
+	VPADDD     Z0, Z3, Z0
+	VPADDD     Z1, Z0, Z0
+	VCMPPS     $0x03, Z3, Z3, K1
+	VPMOVM2D   K1, Z1
+	VPORD      Z1, Z0, Z0
+	VPSRLD     $0x10, Z0, Z0
+	VPMOVDW    Z0, Y0
+	JMP        after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z0
+	VPORD    Z0, Z3, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VPSRAD   $0x1f, Z3, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPADDD   Z0, Z3, Z0
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z1
+	VPORD    Z1, Z0, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+	JMP      after_mode_3
+
+after_mode2_3:
+	VPSRAD   $0x1f, Z3, Z0
+	VPANDND  Z2, Z0, Z0
+	VPADDD   Z0, Z3, Z0
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z1
+	VPORD    Z1, Z0, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+
+after_mode_3:
+	SHLQ     $0x01, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntBF16U16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntBF16U16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntBF16U16AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntBF16U16AVX512+0(SB)
+
+// func mapFromIntBF16U16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapFromIntBF16U16AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_00000001<>+0(SB), Y0
+	VMOVUPS each_00007fff<>+0(SB), Y1
+	VMOVUPS each_0000ffff<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD (CX), Y3
+	VPMOVZXWD 16(CX), Y4
+	VPMOVZXWD 32(CX), Y5
+	VPMOVZXWD 48(CX), Y6
+	VCVTDQ2PS Y3, Y3
+	VCVTDQ2PS Y4, Y4
+	VCVTDQ2PS Y5, Y5
+	VCVTDQ2PS Y6, Y6
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VPSRLD    $0x10, Y3, Y7
+	VPSRLD    $0x10, Y4, Y8
+	VPSRLD    $0x10, Y5, Y9
+	VPSRLD    $0x10, Y6, Y10
+	VPAND     Y0, Y7, Y7
+	VPAND     Y0, Y8, Y8
+	VPAND     Y0, Y9, Y9
+	VPAND     Y0, Y10, Y10
+	VPADDD    Y7, Y3, Y7
+	VPADDD    Y8, Y4, Y8
+	VPADDD    Y9, Y5, Y9
+	VPADDD    Y10, Y6, Y10
+	VPADDD    Y1, Y7, Y7
+	VPADDD    Y1, Y8, Y8
+	VPADDD    Y1, Y9, Y9
+	VPADDD    Y1, Y10, Y10
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VPOR      Y3, Y7, Y3
+	VPOR      Y4, Y8, Y4
+	VPOR      Y5, Y9, Y5
+	VPOR      Y6, Y10, Y6
+	VPSRLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSDW Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	JMP       after_mode
+
+after_mode0:
+	CMPQ      DX, $+1
+	JNE       after_mode1
+	VCMPPS    $0x03, Y3, Y3, Y7
+	VCMPPS    $0x03, Y4, Y4, Y8
+	VCMPPS    $0x03, Y5, Y5, Y9
+	VCMPPS    $0x03, Y6, Y6, Y10
+	VPOR      Y7, Y3, Y3
+	VPOR      Y8, Y4, Y4
+	VPOR      Y9, Y5, Y5
+	VPOR      Y10, Y6, Y6
+	VPSRLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSDW Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	JMP       after_mode
+
+after_mode1:
+	CMPQ      DX, $+2
+	JNE       after_mode2
+	VPSRAD    $0x1f, Y3, Y7
+	VPSRAD    $0x1f, Y4, Y8
+	VPSRAD    $0x1f, Y5, Y9
+	VPSRAD    $0x1f, Y6, Y10
+	VPSRLD    $0x10, Y7, Y7
+	VPSRLD    $0x10, Y8, Y8
+	VPSRLD    $0x10, Y9, Y9
+	VPSRLD    $0x10, Y10, Y10
+	VPADDD    Y7, Y3, Y7
+	VPADDD    Y8, Y4, Y8
+	VPADDD    Y9, Y5, Y9
+	VPADDD    Y10, Y6, Y10
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VPOR      Y3, Y7, Y3
+	VPOR      Y4, Y8, Y4
+	VPOR      Y5, Y9, Y5
+	VPOR      Y6, Y10, Y6
+	VPSRLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSDW Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	JMP       after_mode
+
+after_mode2:
+	VPSRAD    $0x1f, Y3, Y7
+	VPSRAD    $0x1f, Y4, Y8
+	VPSRAD    $0x1f, Y5, Y9
+	VPSRAD    $0x1f, Y6, Y10
+	VPANDN    Y2, Y7, Y7
+	VPANDN    Y2, Y8, Y8
+	VPANDN    Y2, Y9, Y9
+	VPANDN    Y2, Y10, Y10
+	VPADDD    Y7, Y3, Y7
+	VPADDD    Y8, Y4, Y8
+	VPADDD    Y9, Y5, Y9
+	VPADDD    Y10, Y6, Y10
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VPOR      Y3, Y7, Y3
+	VPOR      Y4, Y8, Y4
+	VPOR      Y5, Y9, Y5
+	VPOR      Y6, Y10, Y6
+	VPSRLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSDW Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+
+after_mode:
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD (CX), Y3
+	VCVTDQ2PS Y3, Y3
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VPSRLD    $0x10, Y3, Y4
+	VPAND     Y0, Y4, Y4
+	VPADDD    Y4, Y3, Y4
+	VPADDD    Y1, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VPOR      Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VPOR      Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VPSRAD    $0x1f, Y3, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VPADDD    Y4, Y3, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VPOR      Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	JMP       after_mode_2
+
+after_mode2_2:
+	VPSRAD    $0x1f, Y3, Y4
+	VPANDN    Y2, Y4, Y4
+	VPADDD    Y4, Y3, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VPOR      Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+
+after_mode_2:
+	VMOVUPS X3, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+16, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X3, X3, X3
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X3, X4, X3
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load4:
+	VPMOVZXWD X3, Y3
+	VCVTDQ2PS Y3, Y3
+	CMPQ      DX, $+0
+	JNE       after_mode0_3
+	VPSRLD    $0x10, Y3, Y2
+	VPAND     Y0, Y2, Y0
+	VPADDD    Y0, Y3, Y0
+	VPADDD    Y1, Y0, Y0
+	VCMPPS    $0x03, Y3, Y3, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCMPPS    $0x03, Y3, Y3, Y0
+	VPOR      Y0, Y3, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VPSRAD    $0x1f, Y3, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPADDD    Y0, Y3, Y0
+	VCMPPS    $0x03, Y3, Y3, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VPSRAD    $0x1f, Y3, Y0
+	VPANDN    Y2, Y0, Y0
+	VPADDD    Y0, Y3, Y0
+	VCMPPS    $0x03, Y3, Y3, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+
+after_mode_3:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntBF16U16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapFromIntBF16U16AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_00000001<>+0(SB), Z0
+	VBROADCASTSD each_00007fff<>+0(SB), Z1
+	VBROADCASTSD each_0000ffff<>+0(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD    (CX), Z3
+	VPMOVZXWD    32(CX), Z4
+	VPMOVZXWD    64(CX), Z5
+	VPMOVZXWD    96(CX), Z6
+	VCVTDQ2PS    Z3, Z3
+	VCVTDQ2PS    Z4, Z4
+	VCVTDQ2PS    Z5, Z5
+	VCVTDQ2PS    Z6, Z6
+	CMPQ         DX, $+0
+	JNE          after_mode0
+	VPSRLD       $0x10, Z3, Z7
+	VPSRLD       $0x10, Z4, Z8
+	VPSRLD       $0x10, Z5, Z9
+	VPSRLD       $0x10, Z6, Z10
+	VPANDD       Z0, Z7, Z7
+	VPANDD       Z0, Z8, Z8
+	VPANDD       Z0, Z9, Z9
+	VPANDD       Z0, Z10, Z10
+	VPADDD       Z7, Z3, Z7
+	VPADDD       Z8, Z4, Z8
+	VPADDD       Z9, Z5, Z9
+	VPADDD       Z10, Z6, Z10
+	VPADDD       Z1, Z7, Z7
+	VPADDD       Z1, Z8, Z8
+	VPADDD       Z1, Z9, Z9
+	VPADDD       Z1, Z10, Z10
+	VCMPPS       $0x03, Z3, Z3, K1
+	VCMPPS       $0x03, Z4, Z4, K2
+	VCMPPS       $0x03, Z5, Z5, K3
+	VCMPPS       $0x03, Z6, Z6, K4
+	VPMOVM2D     K1, Z3
+	VPMOVM2D     K2, Z4
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPORD        Z3, Z7, Z3
+	VPORD        Z4, Z8, Z4
+	VPORD        Z5, Z9, Z5
+	VPORD        Z6, Z10, Z6
+	VPSRLD       $0x10, Z3, Z3
+	VPSRLD       $0x10, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	JMP          after_mode
+
+after_mode0:
+	CMPQ         DX, $+1
+	JNE          after_mode1
+	VCMPPS       $0x03, Z3, Z3, K1
+	VCMPPS       $0x03, Z4, Z4, K2
+	VCMPPS       $0x03, Z5, Z5, K3
+	VCMPPS       $0x03, Z6, Z6, K4
+	VPMOVM2D     K1, Z7
+	VPMOVM2D     K2, Z8
+	VPMOVM2D     K3, Z9
+	VPMOVM2D     K4, Z10
+	VPORD        Z7, Z3, Z3
+	VPORD        Z8, Z4, Z4
+	VPORD        Z9, Z5, Z5
+	VPORD        Z10, Z6, Z6
+	VPSRLD       $0x10, Z3, Z3
+	VPSRLD       $0x10, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	JMP          after_mode
+
+after_mode1:
+	CMPQ         DX, $+2
+	JNE          after_mode2
+	VPSRAD       $0x1f, Z3, Z7
+	VPSRAD       $0x1f, Z4, Z8
+	VPSRAD       $0x1f, Z5, Z9
+	VPSRAD       $0x1f, Z6, Z10
+	VPSRLD       $0x10, Z7, Z7
+	VPSRLD       $0x10, Z8, Z8
+	VPSRLD       $0x10, Z9, Z9
+	VPSRLD       $0x10, Z10, Z10
+	VPADDD       Z7, Z3, Z7
+	VPADDD       Z8, Z4, Z8
+	VPADDD       Z9, Z5, Z9
+	VPADDD       Z10, Z6, Z10
+	VCMPPS       $0x03, Z3, Z3, K1
+	VCMPPS       $0x03, Z4, Z4, K2
+	VCMPPS       $0x03, Z5, Z5, K3
+	VCMPPS       $0x03, Z6, Z6, K4
+	VPMOVM2D     K1, Z3
+	VPMOVM2D     K2, Z4
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPORD        Z3, Z7, Z3
+	VPORD        Z4, Z8, Z4
+	VPORD        Z5, Z9, Z5
+	VPORD        Z6, Z10, Z6
+	VPSRLD       $0x10, Z3, Z3
+	VPSRLD       $0x10, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	JMP          after_mode
+
+after_mode2:
+	VPSRAD       $0x1f, Z3, Z7
+	VPSRAD       $0x1f, Z4, Z8
+	VPSRAD       $0x1f, Z5, Z9
+	VPSRAD       $0x1f, Z6, Z10
+	VPANDND      Z2, Z7, Z7
+	VPANDND      Z2, Z8, Z8
+	VPANDND      Z2, Z9, Z9
+	VPANDND      Z2, Z10, Z10
+	VPADDD       Z7, Z3, Z7
+	VPADDD       Z8, Z4, Z8
+	VPADDD       Z9, Z5, Z9
+	VPADDD       Z10, Z6, Z10
+	VCMPPS       $0x03, Z3, Z3, K1
+	VCMPPS       $0x03, Z4, Z4, K2
+	VCMPPS       $0x03, Z5, Z5, K3
+	VCMPPS       $0x03, Z6, Z6, K4
+	VPMOVM2D     K1, Z3
+	VPMOVM2D     K2, Z4
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPORD        Z3, Z7, Z3
+	VPORD        Z4, Z8, Z4
+	VPORD        Z5, Z9, Z5
+	VPORD        Z6, Z10, Z6
+	VPSRLD       $0x10, Z3, Z3
+	VPSRLD       $0x10, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+
+after_mode:
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD (CX), Z3
+	VCVTDQ2PS Z3, Z3
+	CMPQ      DX, $+0
+	JNE       after_mode0_2
+	VPSRLD    $0x10, Z3, Z4
+	VPANDD    Z0, Z4, Z4
+	VPADDD    Z4, Z3, Z4
+	VPADDD    Z1, Z4, Z4
+	VCMPPS    $0x03, Z3, Z3, K1
+	VPMOVM2D  K1, Z3
+	VPORD     Z3, Z4, Z3
+	VPSRLD    $0x10, Z3, Z3
+	VPMOVDW   Z3, Y3
+	JMP       after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z4
+	VPORD    Z4, Z3, Z3
+	VPSRLD   $0x10, Z3, Z3
+	VPMOVDW  Z3, Y3
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VPSRAD   $0x1f, Z3, Z4
+	VPSRLD   $0x10, Z4, Z4
+	VPADDD   Z4, Z3, Z4
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z3
+	VPORD    Z3, Z4, Z3
+	VPSRLD   $0x10, Z3, Z3
+	VPMOVDW  Z3, Y3
+	JMP      after_mode_2
+
+after_mode2_2:
+	VPSRAD   $0x1f, Z3, Z4
+	VPANDND  Z2, Z4, Z4
+	VPADDD   Z4, Z3, Z4
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z3
+	VPORD    Z3, Z4, Z3
+	VPSRLD   $0x10, Z3, Z3
+	VPMOVDW  Z3, Y3
+
+after_mode_2:
+	VMOVUPS Y3, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (CX), K1, Z3
+	VPMOVZXWD  Y3, Z3
+	VCVTDQ2PS  Z3, Z3
+	CMPQ       DX, $+0
+	JNE        after_mode0_3
+	VPSRLD     $0x10, Z3, Z2
+	VPANDD     Z0, Z2, Z0
+	VPADDD     Z0, Z3, Z0
+	VPADDD     Z1, Z0, Z0
+	VCMPPS     $0x03, Z3, Z3, K1
+	VPMOVM2D   K1, Z1
+	VPORD      Z1, Z0, Z0
+	VPSRLD     $0x10, Z0, Z0
+	VPMOVDW    Z0, Y0
+	JMP        after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z0
+	VPORD    Z0, Z3, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VPSRAD   $0x1f, Z3, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPADDD   Z0, Z3, Z0
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z1
+	VPORD    Z1, Z0, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+	JMP      after_mode_3
+
+after_mode2_3:
+	VPSRAD   $0x1f, Z3, Z0
+	VPANDND  Z2, Z0, Z0
+	VPADDD   Z0, Z3, Z0
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z1
+	VPORD    Z1, Z0, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+
+after_mode_3:
+	SHLQ     $0x01, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntBF16U32(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntBF16U32(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntBF16U32AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntBF16U32AVX512+0(SB)
+
+// func mapFromIntBF16U32AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapFromIntBF16U32AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VEXTRACTF128 $0x01, Y0, X2
+	VEXTRACTF128 $0x01, Y1, X3
+	VPMOVZXDQ    X0, Y0
+	VPMOVZXDQ    X2, Y2
+	VPMOVZXDQ    X1, Y1
+	VPMOVZXDQ    X3, Y3
+	VPSRLQ       $0x20, Y0, Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPSRLQ       $0x20, Y1, Y6
+	VPSRLQ       $0x20, Y3, Y7
+	VPOR         each_4330000000000000<>+0(SB), Y4, Y4
+	VPOR         each_4330000000000000<>+0(SB), Y5, Y5
+	VPOR         each_4330000000000000<>+0(SB), Y6, Y6
+	VPOR         each_4330000000000000<>+0(SB), Y7, Y7
+	VSUBPD       each_4330000000000000<>+0(SB), Y4, Y4
+	VSUBPD       each_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD       each_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD       each_4330000000000000<>+0(SB), Y7, Y7
+	VPAND        each_00000000ffffffff<>+0(SB), Y0, Y0
+	VPAND        each_00000000ffffffff<>+0(SB), Y2, Y2
+	VPAND        each_00000000ffffffff<>+0(SB), Y1, Y1
+	VPAND        each_00000000ffffffff<>+0(SB), Y3, Y3
+	VANDPS       each_7fffffffffffffff<>+0(SB), Y4, Y8
+	VANDPS       each_7fffffffffffffff<>+0(SB), Y5, Y9
+	VANDPS       each_7fffffffffffffff<>+0(SB), Y6, Y10
+	VANDPS       each_7fffffffffffffff<>+0(SB), Y7, Y11
+	VMOVUPS      each_4070000000000000<>+0(SB), Y12
+	VCMPPD       $0x12, Y8, Y12, Y8
+	VMOVUPS      each_4070000000000000<>+0(SB), Y12
+	VCMPPD       $0x12, Y9, Y12, Y9
+	VMOVUPS      each_4070000000000000<>+0(SB), Y12
+	VCMPPD       $0x12, Y10, Y12, Y10
+	VMOVUPS      each_4070000000000000<>+0(SB), Y12
+	VCMPPD       $0x12, Y11, Y12, Y11
+	VPAND        each_0000000000000fff<>+0(SB), Y0, Y12
+	VPAND        each_0000000000000fff<>+0(SB), Y2, Y13
+	VPAND        each_0000000000000fff<>+0(SB), Y1, Y14
+	VPAND        each_0000000000000fff<>+0(SB), Y3, Y15
+	VPADDQ       each_0000000000000fff<>+0(SB), Y12, Y12
+	VPADDQ       each_0000000000000fff<>+0(SB), Y13, Y13
+	VPADDQ       each_0000000000000fff<>+0(SB), Y14, Y14
+	VPADDQ       each_0000000000000fff<>+0(SB), Y15, Y15
+	VPOR         Y12, Y0, Y12
+	VPOR         Y13, Y2, Y13
+	VPOR         Y14, Y1, Y14
+	VPOR         Y15, Y3, Y15
+	VPAND        each_fffffffffffff000<>+0(SB), Y12, Y12
+	VPAND        each_fffffffffffff000<>+0(SB), Y13, Y13
+	VPAND        each_fffffffffffff000<>+0(SB), Y14, Y14
+	VPAND        each_fffffffffffff000<>+0(SB), Y15, Y15
+	VPBLENDVB    Y8, Y12, Y0, Y0
+	VPBLENDVB    Y9, Y13, Y2, Y2
+	VPBLENDVB    Y10, Y14, Y1, Y1
+	VPBLENDVB    Y11, Y15, Y3, Y3
+	VPOR         each_4330000000000000<>+0(SB), Y0, Y0
+	VPOR         each_4330000000000000<>+0(SB), Y2, Y2
+	VPOR         each_4330000000000000<>+0(SB), Y1, Y1
+	VPOR         each_4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD       each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD       each_4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD       each_4330000000000000<>+0(SB), Y3, Y3
+	VFMADD132PD  each_41f0000000000000<>+0(SB), Y0, Y4
+	VFMADD132PD  each_41f0000000000000<>+0(SB), Y2, Y5
+	VFMADD132PD  each_41f0000000000000<>+0(SB), Y1, Y6
+	VFMADD132PD  each_41f0000000000000<>+0(SB), Y3, Y7
+	VPAND        each_000000001fffffff<>+0(SB), Y4, Y0
+	VPAND        each_000000001fffffff<>+0(SB), Y5, Y1
+	VPAND        each_000000001fffffff<>+0(SB), Y6, Y2
+	VPAND        each_000000001fffffff<>+0(SB), Y7, Y3
+	VPADDQ       each_000000001fffffff<>+0(SB), Y0, Y0
+	VPADDQ       each_000000001fffffff<>+0(SB), Y1, Y1
+	VPADDQ       each_000000001fffffff<>+0(SB), Y2, Y2
+	VPADDQ       each_000000001fffffff<>+0(SB), Y3, Y3
+	VPOR         Y0, Y4, Y0
+	VPOR         Y1, Y5, Y1
+	VPOR         Y2, Y6, Y2
+	VPOR         Y3, Y7, Y3
+	VPAND        each_ffffffffe0000000<>+0(SB), Y0, Y0
+	VPAND        each_ffffffffe0000000<>+0(SB), Y1, Y1
+	VPAND        each_ffffffffe0000000<>+0(SB), Y2, Y2
+	VPAND        each_ffffffffe0000000<>+0(SB), Y3, Y3
+	VCVTPD2PSY   Y0, X0
+	VCVTPD2PSY   Y1, X1
+	VCVTPD2PSY   Y2, X2
+	VCVTPD2PSY   Y3, X3
+	VINSERTF128  $0x01, X1, Y0, Y0
+	VINSERTF128  $0x01, X3, Y2, Y1
+	CMPQ         DX, $+0
+	JNE          after_mode0
+	VPSRLD       $0x10, Y0, Y2
+	VPSRLD       $0x10, Y1, Y3
+	VPAND        each_00000001<>+0(SB), Y2, Y2
+	VPAND        each_00000001<>+0(SB), Y3, Y3
+	VPADDD       Y2, Y0, Y2
+	VPADDD       Y3, Y1, Y3
+	VPADDD       each_00007fff<>+0(SB), Y2, Y2
+	VPADDD       each_00007fff<>+0(SB), Y3, Y3
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VPOR         Y0, Y2, Y0
+	VPOR         Y1, Y3, Y1
+	VPSRLD       $0x10, Y0, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VPACKUSDW    Y1, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	JMP          after_mode
+
+after_mode0:
+	CMPQ      DX, $+1
+	JNE       after_mode1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VCMPPS    $0x03, Y1, Y1, Y3
+	VPOR      Y2, Y0, Y0
+	VPOR      Y3, Y1, Y1
+	VPSRLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode
+
+after_mode1:
+	CMPQ      DX, $+2
+	JNE       after_mode2
+	VPSRAD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y1, Y3
+	VPSRLD    $0x10, Y2, Y2
+	VPSRLD    $0x10, Y3, Y3
+	VPADDD    Y2, Y0, Y2
+	VPADDD    Y3, Y1, Y3
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VPOR      Y0, Y2, Y0
+	VPOR      Y1, Y3, Y1
+	VPSRLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode
+
+after_mode2:
+	VPSRAD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y1, Y3
+	VPANDN    each_0000ffff<>+0(SB), Y2, Y2
+	VPANDN    each_0000ffff<>+0(SB), Y3, Y3
+	VPADDD    Y2, Y0, Y2
+	VPADDD    Y3, Y1, Y3
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VPOR      Y0, Y2, Y0
+	VPOR      Y1, Y3, Y1
+	VPSRLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+
+after_mode:
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VPMOVZXDQ    X0, Y0
+	VPMOVZXDQ    X1, Y1
+	VPSRLQ       $0x20, Y0, Y2
+	VPSRLQ       $0x20, Y1, Y3
+	VPOR         each_4330000000000000<>+0(SB), Y2, Y2
+	VPOR         each_4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD       each_4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       each_4330000000000000<>+0(SB), Y3, Y3
+	VPAND        each_00000000ffffffff<>+0(SB), Y0, Y0
+	VPAND        each_00000000ffffffff<>+0(SB), Y1, Y1
+	VANDPS       each_7fffffffffffffff<>+0(SB), Y2, Y4
+	VANDPS       each_7fffffffffffffff<>+0(SB), Y3, Y5
+	VMOVUPS      each_4070000000000000<>+0(SB), Y6
+	VCMPPD       $0x12, Y4, Y6, Y4
+	VMOVUPS      each_4070000000000000<>+0(SB), Y6
+	VCMPPD       $0x12, Y5, Y6, Y5
+	VPAND        each_0000000000000fff<>+0(SB), Y0, Y6
+	VPAND        each_0000000000000fff<>+0(SB), Y1, Y7
+	VPADDQ       each_0000000000000fff<>+0(SB), Y6, Y6
+	VPADDQ       each_0000000000000fff<>+0(SB), Y7, Y7
+	VPOR         Y6, Y0, Y6
+	VPOR         Y7, Y1, Y7
+	VPAND        each_fffffffffffff000<>+0(SB), Y6, Y6
+	VPAND        each_fffffffffffff000<>+0(SB), Y7, Y7
+	VPBLENDVB    Y4, Y6, Y0, Y0
+	VPBLENDVB    Y5, Y7, Y1, Y1
+	VPOR         each_4330000000000000<>+0(SB), Y0, Y0
+	VPOR         each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD       each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD       each_4330000000000000<>+0(SB), Y1, Y1
+	VFMADD132PD  each_41f0000000000000<>+0(SB), Y0, Y2
+	VFMADD132PD  each_41f0000000000000<>+0(SB), Y1, Y3
+	VPAND        each_000000001fffffff<>+0(SB), Y2, Y0
+	VPAND        each_000000001fffffff<>+0(SB), Y3, Y1
+	VPADDQ       each_000000001fffffff<>+0(SB), Y0, Y0
+	VPADDQ       each_000000001fffffff<>+0(SB), Y1, Y1
+	VPOR         Y0, Y2, Y0
+	VPOR         Y1, Y3, Y1
+	VPAND        each_ffffffffe0000000<>+0(SB), Y0, Y0
+	VPAND        each_ffffffffe0000000<>+0(SB), Y1, Y1
+	VCVTPD2PSY   Y0, X0
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y0, Y0
+	CMPQ         DX, $+0
+	JNE          after_mode0_2
+	VPSRLD       $0x10, Y0, Y1
+	VPAND        each_00000001<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y0, Y1
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPACKUSDW    Y0, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	JMP          after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VPSRAD    $0x1f, Y0, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_2
+
+after_mode2_2:
+	VPSRAD    $0x1f, Y0, Y1
+	VPANDN    each_0000ffff<>+0(SB), Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+
+after_mode_2:
+	VMOVUPS X0, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load4:
+	VEXTRACTF128 $0x01, Y0, X1
+	VPMOVZXDQ    X0, Y0
+	VPMOVZXDQ    X1, Y1
+	VPSRLQ       $0x20, Y0, Y2
+	VPSRLQ       $0x20, Y1, Y3
+	VPOR         each_4330000000000000<>+0(SB), Y2, Y2
+	VPOR         each_4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD       each_4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       each_4330000000000000<>+0(SB), Y3, Y3
+	VPAND        each_00000000ffffffff<>+0(SB), Y0, Y0
+	VPAND        each_00000000ffffffff<>+0(SB), Y1, Y1
+	VANDPS       each_7fffffffffffffff<>+0(SB), Y2, Y4
+	VANDPS       each_7fffffffffffffff<>+0(SB), Y3, Y5
+	VMOVUPS      each_4070000000000000<>+0(SB), Y6
+	VCMPPD       $0x12, Y4, Y6, Y4
+	VMOVUPS      each_4070000000000000<>+0(SB), Y6
+	VCMPPD       $0x12, Y5, Y6, Y5
+	VPAND        each_0000000000000fff<>+0(SB), Y0, Y6
+	VPAND        each_0000000000000fff<>+0(SB), Y1, Y7
+	VPADDQ       each_0000000000000fff<>+0(SB), Y6, Y6
+	VPADDQ       each_0000000000000fff<>+0(SB), Y7, Y7
+	VPOR         Y6, Y0, Y6
+	VPOR         Y7, Y1, Y7
+	VPAND        each_fffffffffffff000<>+0(SB), Y6, Y6
+	VPAND        each_fffffffffffff000<>+0(SB), Y7, Y7
+	VPBLENDVB    Y4, Y6, Y0, Y0
+	VPBLENDVB    Y5, Y7, Y1, Y1
+	VPOR         each_4330000000000000<>+0(SB), Y0, Y0
+	VPOR         each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD       each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD       each_4330000000000000<>+0(SB), Y1, Y1
+	VFMADD132PD  each_41f0000000000000<>+0(SB), Y0, Y2
+	VFMADD132PD  each_41f0000000000000<>+0(SB), Y1, Y3
+	VPAND        each_000000001fffffff<>+0(SB), Y2, Y0
+	VPAND        each_000000001fffffff<>+0(SB), Y3, Y1
+	VPADDQ       each_000000001fffffff<>+0(SB), Y0, Y0
+	VPADDQ       each_000000001fffffff<>+0(SB), Y1, Y1
+	VPOR         Y0, Y2, Y0
+	VPOR         Y1, Y3, Y1
+	VPAND        each_ffffffffe0000000<>+0(SB), Y0, Y0
+	VPAND        each_ffffffffe0000000<>+0(SB), Y1, Y1
+	VCVTPD2PSY   Y0, X0
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y0, Y0
+	CMPQ         DX, $+0
+	JNE          after_mode0_3
+	VPSRLD       $0x10, Y0, Y1
+	VPAND        each_00000001<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y0, Y1
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPACKUSDW    Y0, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	JMP          after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VPSRAD    $0x1f, Y0, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VPSRAD    $0x1f, Y0, Y1
+	VPANDN    each_0000ffff<>+0(SB), Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+
+after_mode_3:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntBF16U32AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapFromIntBF16U32AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z0
+	VBROADCASTSD each_0000000000000fff<>+0(SB), Z1
+	VBROADCASTSD each_000000001fffffff<>+0(SB), Z2
+	VBROADCASTSD each_4070000000000000<>+0(SB), Z3
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z4
+	VBROADCASTSD each_ffffffffe0000000<>+0(SB), Z5
+	VBROADCASTSD each_fffffffffffff000<>+0(SB), Z6
+	VBROADCASTSD each_00000000ffffffff<>+0(SB), Z7
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z8
+	VBROADCASTSD each_00000001<>+0(SB), Z9
+	VBROADCASTSD each_00007fff<>+0(SB), Z10
+	VBROADCASTSD each_0000ffff<>+0(SB), Z11
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS       (CX), Z12
+	VMOVUPS       64(CX), Z13
+	VEXTRACTF64X4 $0x01, Z12, Y14
+	VEXTRACTF64X4 $0x01, Z13, Y15
+	VPMOVZXDQ     Y12, Z12
+	VPMOVZXDQ     Y14, Z14
+	VPMOVZXDQ     Y13, Z13
+	VPMOVZXDQ     Y15, Z15
+	VPSRLQ        $0x20, Z12, Z16
+	VPSRLQ        $0x20, Z14, Z17
+	VPSRLQ        $0x20, Z13, Z18
+	VPSRLQ        $0x20, Z15, Z19
+	VPORD         Z0, Z16, Z16
+	VPORD         Z0, Z17, Z17
+	VPORD         Z0, Z18, Z18
+	VPORD         Z0, Z19, Z19
+	VSUBPD        Z0, Z16, Z16
+	VSUBPD        Z0, Z17, Z17
+	VSUBPD        Z0, Z18, Z18
+	VSUBPD        Z0, Z19, Z19
+	VPANDD        Z7, Z12, Z12
+	VPANDD        Z7, Z14, Z14
+	VPANDD        Z7, Z13, Z13
+	VPANDD        Z7, Z15, Z15
+	VANDPS        Z8, Z16, Z20
+	VANDPS        Z8, Z17, Z21
+	VANDPS        Z8, Z18, Z22
+	VANDPS        Z8, Z19, Z23
+	VCMPPD        $0x12, Z20, Z3, K1
+	VCMPPD        $0x12, Z21, Z3, K2
+	VCMPPD        $0x12, Z22, Z3, K3
+	VCMPPD        $0x12, Z23, Z3, K4
+	VPANDD        Z1, Z12, Z20
+	VPANDD        Z1, Z14, Z21
+	VPANDD        Z1, Z13, Z22
+	VPANDD        Z1, Z15, Z23
+	VPADDQ        Z1, Z20, Z20
+	VPADDQ        Z1, Z21, Z21
+	VPADDQ        Z1, Z22, Z22
+	VPADDQ        Z1, Z23, Z23
+	VPORD         Z20, Z12, Z20
+	VPORD         Z21, Z14, Z21
+	VPORD         Z22, Z13, Z22
+	VPORD         Z23, Z15, Z23
+	VPANDD        Z6, Z20, Z20
+	VPANDD        Z6, Z21, Z21
+	VPANDD        Z6, Z22, Z22
+	VPANDD        Z6, Z23, Z23
+	VBLENDMPD     Z20, Z12, K1, Z12
+	VBLENDMPD     Z21, Z14, K2, Z14
+	VBLENDMPD     Z22, Z13, K3, Z13
+	VBLENDMPD     Z23, Z15, K4, Z15
+	VPORD         Z0, Z12, Z12
+	VPORD         Z0, Z14, Z14
+	VPORD         Z0, Z13, Z13
+	VPORD         Z0, Z15, Z15
+	VSUBPD        Z0, Z12, Z12
+	VSUBPD        Z0, Z14, Z14
+	VSUBPD        Z0, Z13, Z13
+	VSUBPD        Z0, Z15, Z15
+	VFMADD213PD   Z12, Z4, Z16
+	VFMADD213PD   Z14, Z4, Z17
+	VFMADD213PD   Z13, Z4, Z18
+	VFMADD213PD   Z15, Z4, Z19
+	VPANDD        Z2, Z16, Z12
+	VPANDD        Z2, Z17, Z13
+	VPANDD        Z2, Z18, Z14
+	VPANDD        Z2, Z19, Z15
+	VPADDQ        Z2, Z12, Z12
+	VPADDQ        Z2, Z13, Z13
+	VPADDQ        Z2, Z14, Z14
+	VPADDQ        Z2, Z15, Z15
+	VPORD         Z12, Z16, Z12
+	VPORD         Z13, Z17, Z13
+	VPORD         Z14, Z18, Z14
+	VPORD         Z15, Z19, Z15
+	VPANDD        Z5, Z12, Z12
+	VPANDD        Z5, Z13, Z13
+	VPANDD        Z5, Z14, Z14
+	VPANDD        Z5, Z15, Z15
+	VCVTPD2PS     Z12, Y12
+	VCVTPD2PS     Z13, Y13
+	VCVTPD2PS     Z14, Y14
+	VCVTPD2PS     Z15, Y15
+	VINSERTF64X4  $0x01, Y13, Z12, Z12
+	VINSERTF64X4  $0x01, Y15, Z14, Z13
+	CMPQ          DX, $+0
+	JNE           after_mode0
+	VPSRLD        $0x10, Z12, Z14
+	VPSRLD        $0x10, Z13, Z15
+	VPANDD        Z9, Z14, Z14
+	VPANDD        Z9, Z15, Z15
+	VPADDD        Z14, Z12, Z14
+	VPADDD        Z15, Z13, Z15
+	VPADDD        Z10, Z14, Z14
+	VPADDD        Z10, Z15, Z15
+	VCMPPS        $0x03, Z12, Z12, K1
+	VCMPPS        $0x03, Z13, Z13, K2
+	VPMOVM2D      K1, Z12
+	VPMOVM2D      K2, Z13
+	VPORD         Z12, Z14, Z12
+	VPORD         Z13, Z15, Z13
+	VPSRLD        $0x10, Z12, Z12
+	VPSRLD        $0x10, Z13, Z13
+	VPMOVDW       Z12, Y12
+	VPMOVDW       Z13, Y13
+	VINSERTF64X4  $0x01, Y13, Z12, Z12
+	JMP           after_mode
+
+after_mode0:
+	CMPQ         DX, $+1
+	JNE          after_mode1
+	VCMPPS       $0x03, Z12, Z12, K1
+	VCMPPS       $0x03, Z13, Z13, K2
+	VPMOVM2D     K1, Z14
+	VPMOVM2D     K2, Z15
+	VPORD        Z14, Z12, Z12
+	VPORD        Z15, Z13, Z13
+	VPSRLD       $0x10, Z12, Z12
+	VPSRLD       $0x10, Z13, Z13
+	VPMOVDW      Z12, Y12
+	VPMOVDW      Z13, Y13
+	VINSERTF64X4 $0x01, Y13, Z12, Z12
+	JMP          after_mode
+
+after_mode1:
+	CMPQ         DX, $+2
+	JNE          after_mode2
+	VPSRAD       $0x1f, Z12, Z14
+	VPSRAD       $0x1f, Z13, Z15
+	VPSRLD       $0x10, Z14, Z14
+	VPSRLD       $0x10, Z15, Z15
+	VPADDD       Z14, Z12, Z14
+	VPADDD       Z15, Z13, Z15
+	VCMPPS       $0x03, Z12, Z12, K1
+	VCMPPS       $0x03, Z13, Z13, K2
+	VPMOVM2D     K1, Z12
+	VPMOVM2D     K2, Z13
+	VPORD        Z12, Z14, Z12
+	VPORD        Z13, Z15, Z13
+	VPSRLD       $0x10, Z12, Z12
+	VPSRLD       $0x10, Z13, Z13
+	VPMOVDW      Z12, Y12
+	VPMOVDW      Z13, Y13
+	VINSERTF64X4 $0x01, Y13, Z12, Z12
+	JMP          after_mode
+
+after_mode2:
+	VPSRAD       $0x1f, Z12, Z14
+	VPSRAD       $0x1f, Z13, Z15
+	VPANDND      Z11, Z14, Z14
+	VPANDND      Z11, Z15, Z15
+	VPADDD       Z14, Z12, Z14
+	VPADDD       Z15, Z13, Z15
+	VCMPPS       $0x03, Z12, Z12, K1
+	VCMPPS       $0x03, Z13, Z13, K2
+	VPMOVM2D     K1, Z12
+	VPMOVM2D     K2, Z13
+	VPORD        Z12, Z14, Z12
+	VPORD        Z13, Z15, Z13
+	VPSRLD       $0x10, Z12, Z12
+	VPSRLD       $0x10, Z13, Z13
+	VPMOVDW      Z12, Y12
+	VPMOVDW      Z13, Y13
+	VINSERTF64X4 $0x01, Y13, Z12, Z12
+
+after_mode:
+	VMOVUPS Z12, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS       (CX), Z12
+	VEXTRACTF64X4 $0x01, Z12, Y13
+	VPMOVZXDQ     Y12, Z12
+	VPMOVZXDQ     Y13, Z13
+	VPSRLQ        $0x20, Z12, Z14
+	VPSRLQ        $0x20, Z13, Z15
+	VPORD         Z0, Z14, Z14
+	VPORD         Z0, Z15, Z15
+	VSUBPD        Z0, Z14, Z14
+	VSUBPD        Z0, Z15, Z15
+	VPANDD        Z7, Z12, Z12
+	VPANDD        Z7, Z13, Z13
+	VANDPS        Z8, Z14, Z16
+	VANDPS        Z8, Z15, Z17
+	VCMPPD        $0x12, Z16, Z3, K1
+	VCMPPD        $0x12, Z17, Z3, K2
+	VPANDD        Z1, Z12, Z16
+	VPANDD        Z1, Z13, Z17
+	VPADDQ        Z1, Z16, Z16
+	VPADDQ        Z1, Z17, Z17
+	VPORD         Z16, Z12, Z16
+	VPORD         Z17, Z13, Z17
+	VPANDD        Z6, Z16, Z16
+	VPANDD        Z6, Z17, Z17
+	VBLENDMPD     Z16, Z12, K1, Z12
+	VBLENDMPD     Z17, Z13, K2, Z13
+	VPORD         Z0, Z12, Z12
+	VPORD         Z0, Z13, Z13
+	VSUBPD        Z0, Z12, Z12
+	VSUBPD        Z0, Z13, Z13
+	VFMADD213PD   Z12, Z4, Z14
+	VFMADD213PD   Z13, Z4, Z15
+	VPANDD        Z2, Z14, Z12
+	VPANDD        Z2, Z15, Z13
+	VPADDQ        Z2, Z12, Z12
+	VPADDQ        Z2, Z13, Z13
+	VPORD         Z12, Z14, Z12
+	VPORD         Z13, Z15, Z13
+	VPANDD        Z5, Z12, Z12
+	VPANDD        Z5, Z13, Z13
+	VCVTPD2PS     Z12, Y12
+	VCVTPD2PS     Z13, Y13
+	VINSERTF64X4  $0x01, Y13, Z12, Z12
+	CMPQ          DX, $+0
+	JNE           after_mode0_2
+	VPSRLD        $0x10, Z12, Z13
+	VPANDD        Z9, Z13, Z13
+	VPADDD        Z13, Z12, Z13
+	VPADDD        Z10, Z13, Z13
+	VCMPPS        $0x03, Z12, Z12, K1
+	VPMOVM2D      K1, Z12
+	VPORD         Z12, Z13, Z12
+	VPSRLD        $0x10, Z12, Z12
+	VPMOVDW       Z12, Y12
+	JMP           after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VCMPPS   $0x03, Z12, Z12, K1
+	VPMOVM2D K1, Z13
+	VPORD    Z13, Z12, Z12
+	VPSRLD   $0x10, Z12, Z12
+	VPMOVDW  Z12, Y12
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VPSRAD   $0x1f, Z12, Z13
+	VPSRLD   $0x10, Z13, Z13
+	VPADDD   Z13, Z12, Z13
+	VCMPPS   $0x03, Z12, Z12, K1
+	VPMOVM2D K1, Z12
+	VPORD    Z12, Z13, Z12
+	VPSRLD   $0x10, Z12, Z12
+	VPMOVDW  Z12, Y12
+	JMP      after_mode_2
+
+after_mode2_2:
+	VPSRAD   $0x1f, Z12, Z13
+	VPANDND  Z11, Z13, Z13
+	VPADDD   Z13, Z12, Z13
+	VCMPPS   $0x03, Z12, Z12, K1
+	VPMOVM2D K1, Z12
+	VPORD    Z12, Z13, Z12
+	VPSRLD   $0x10, Z12, Z12
+	VPMOVDW  Z12, Y12
+
+after_mode_2:
+	VMOVUPS Y12, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ          BX, $+0
+	JEQ           after_tail
+	MOVQ          BX, SI
+	SHLQ          $0x02, SI
+	MOVQ          $-1, DI
+	BZHIQ         SI, DI, SI
+	KMOVQ         SI, K1
+	VMOVDQU8.Z    (CX), K1, Z12
+	VEXTRACTF64X4 $0x01, Z12, Y13
+	VPMOVZXDQ     Y12, Z12
+	VPMOVZXDQ     Y13, Z13
+	VPSRLQ        $0x20, Z12, Z14
+	VPSRLQ        $0x20, Z13, Z15
+	VPORD         Z0, Z14, Z14
+	VPORD         Z0, Z15, Z15
+	VSUBPD        Z0, Z14, Z14
+	VSUBPD        Z0, Z15, Z15
+	VPANDD        Z7, Z12, Z12
+	VPANDD        Z7, Z13, Z7
+	VANDPS        Z8, Z14, Z13
+	VANDPS        Z8, Z15, Z8
+	VCMPPD        $0x12, Z13, Z3, K1
+	VCMPPD        $0x12, Z8, Z3, K2
+	VPANDD        Z1, Z12, Z3
+	VPANDD        Z1, Z7, Z8
+	VPADDQ        Z1, Z3, Z3
+	VPADDQ        Z1, Z8, Z1
+	VPORD         Z3, Z12, Z3
+	VPORD         Z1, Z7, Z1
+	VPANDD        Z6, Z3, Z3
+	VPANDD        Z6, Z1, Z1
+	VBLENDMPD     Z3, Z12, K1, Z3
+	VBLENDMPD     Z1, Z7, K2, Z1
+	VPORD         Z0, Z3, Z3
+	VPORD         Z0, Z1, Z1
+	VSUBPD        Z0, Z3, Z3
+	VSUBPD        Z0, Z1, Z0
+	VFMADD213PD   Z3, Z4, Z14
+	VFMADD213PD   Z0, Z4, Z15
+	VPANDD        Z2, Z14, Z0
+	VPANDD        Z2, Z15, Z1
+	VPADDQ        Z2, Z0, Z0
+	VPADDQ        Z2, Z1, Z1
+	VPORD         Z0, Z14, Z0
+	VPORD         Z1, Z15, Z1
+	VPANDD        Z5, Z0, Z0
+	VPANDD        Z5, Z1, Z1
+	VCVTPD2PS     Z0, Y0
+	VCVTPD2PS     Z1, Y1
+	VINSERTF64X4  $0x01, Y1, Z0, Z0
+	CMPQ          DX, $+0
+	JNE           after_mode0_3
+	VPSRLD        $0x10, Z0, Z1
+	VPANDD        Z9, Z1, Z1
+	VPADDD        Z1, Z0, Z1
+	VPADDD        Z10, Z1, Z1
+	VCMPPS        $0x03, Z0, Z0, K1
+	VPMOVM2D      K1, Z0
+	VPORD         Z0, Z1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	JMP           after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z1
+	VPORD    Z1, Z0, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VPSRAD   $0x1f, Z0, Z1
+	VPSRLD   $0x10, Z1, Z1
+	VPADDD   Z1, Z0, Z1
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z0
+	VPORD    Z0, Z1, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+	JMP      after_mode_3
+
+after_mode2_3:
+	VPSRAD   $0x1f, Z0, Z1
+	VPANDND  Z11, Z1, Z1
+	VPADDD   Z1, Z0, Z1
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z0
+	VPORD    Z0, Z1, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+
+after_mode_3:
+	SHLQ     $0x01, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntBF16U64(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntBF16U64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntBF16U64AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntBF16U64AVX512+0(SB)
+
+// func mapFromIntBF16U64AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapFromIntBF16U64AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS     (CX), Y0
+	VMOVUPS     32(CX), Y1
+	VMOVUPS     64(CX), Y2
+	VMOVUPS     96(CX), Y3
+	VPSRLQ      $0x20, Y0, Y4
+	VPSRLQ      $0x20, Y1, Y5
+	VPSRLQ      $0x20, Y2, Y6
+	VPSRLQ      $0x20, Y3, Y7
+	VPOR        each_4330000000000000<>+0(SB), Y4, Y4
+	VPOR        each_4330000000000000<>+0(SB), Y5, Y5
+	VPOR        each_4330000000000000<>+0(SB), Y6, Y6
+	VPOR        each_4330000000000000<>+0(SB), Y7, Y7
+	VSUBPD      each_4330000000000000<>+0(SB), Y4, Y4
+	VSUBPD      each_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      each_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      each_4330000000000000<>+0(SB), Y7, Y7
+	VPAND       each_00000000ffffffff<>+0(SB), Y0, Y0
+	VPAND       each_00000000ffffffff<>+0(SB), Y1, Y1
+	VPAND       each_00000000ffffffff<>+0(SB), Y2, Y2
+	VPAND       each_00000000ffffffff<>+0(SB), Y3, Y3
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y4, Y8
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y5, Y9
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y6, Y10
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y7, Y11
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y8, Y12, Y8
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y9, Y12, Y9
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y10, Y12, Y10
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y11, Y12, Y11
+	VPAND       each_0000000000000fff<>+0(SB), Y0, Y12
+	VPAND       each_0000000000000fff<>+0(SB), Y1, Y13
+	VPAND       each_0000000000000fff<>+0(SB), Y2, Y14
+	VPAND       each_0000000000000fff<>+0(SB), Y3, Y15
+	VPADDQ      each_0000000000000fff<>+0(SB), Y12, Y12
+	VPADDQ      each_0000000000000fff<>+0(SB), Y13, Y13
+	VPADDQ      each_0000000000000fff<>+0(SB), Y14, Y14
+	VPADDQ      each_0000000000000fff<>+0(SB), Y15, Y15
+	VPOR        Y12, Y0, Y12
+	VPOR        Y13, Y1, Y13
+	VPOR        Y14, Y2, Y14
+	VPOR        Y15, Y3, Y15
+	VPAND       each_fffffffffffff000<>+0(SB), Y12, Y12
+	VPAND       each_fffffffffffff000<>+0(SB), Y13, Y13
+	VPAND       each_fffffffffffff000<>+0(SB), Y14, Y14
+	VPAND       each_fffffffffffff000<>+0(SB), Y15, Y15
+	VPBLENDVB   Y8, Y12, Y0, Y0
+	VPBLENDVB   Y9, Y13, Y1, Y1
+	VPBLENDVB   Y10, Y14, Y2, Y2
+	VPBLENDVB   Y11, Y15, Y3, Y3
+	VPOR        each_4330000000000000<>+0(SB), Y0, Y0
+	VPOR        each_4330000000000000<>+0(SB), Y1, Y1
+	VPOR        each_4330000000000000<>+0(SB), Y2, Y2
+	VPOR        each_4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD      each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD      each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD      each_4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD      each_4330000000000000<>+0(SB), Y3, Y3
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y0, Y4
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y1, Y5
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y2, Y6
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y3, Y7
+	VPAND       each_000000001fffffff<>+0(SB), Y4, Y0
+	VPAND       each_000000001fffffff<>+0(SB), Y5, Y1
+	VPAND       each_000000001fffffff<>+0(SB), Y6, Y2
+	VPAND       each_000000001fffffff<>+0(SB), Y7, Y3
+	VPADDQ      each_000000001fffffff<>+0(SB), Y0, Y0
+	VPADDQ      each_000000001fffffff<>+0(SB), Y1, Y1
+	VPADDQ      each_000000001fffffff<>+0(SB), Y2, Y2
+	VPADDQ      each_000000001fffffff<>+0(SB), Y3, Y3
+	VPOR        Y0, Y4, Y0
+	VPOR        Y1, Y5, Y1
+	VPOR        Y2, Y6, Y2
+	VPOR        Y3, Y7, Y3
+	VPAND       each_ffffffffe0000000<>+0(SB), Y0, Y0
+	VPAND       each_ffffffffe0000000<>+0(SB), Y1, Y1
+	VPAND       each_ffffffffe0000000<>+0(SB), Y2, Y2
+	VPAND       each_ffffffffe0000000<>+0(SB), Y3, Y3
+	VCVTPD2PSY  Y0, X0
+	VCVTPD2PSY  Y1, X1
+	VCVTPD2PSY  Y2, X2
+	VCVTPD2PSY  Y3, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VPSRLD      $0x10, Y0, Y2
+	VPSRLD      $0x10, Y1, Y3
+	VPAND       each_00000001<>+0(SB), Y2, Y2
+	VPAND       each_00000001<>+0(SB), Y3, Y3
+	VPADDD      Y2, Y0, Y2
+	VPADDD      Y3, Y1, Y3
+	VPADDD      each_00007fff<>+0(SB), Y2, Y2
+	VPADDD      each_00007fff<>+0(SB), Y3, Y3
+	VCMPPS      $0x03, Y0, Y0, Y0
+	VCMPPS      $0x03, Y1, Y1, Y1
+	VPOR        Y0, Y2, Y0
+	VPOR        Y1, Y3, Y1
+	VPSRLD      $0x10, Y0, Y0
+	VPSRLD      $0x10, Y1, Y1
+	VPACKUSDW   Y1, Y0, Y0
+	VPERMQ      $0xd8, Y0, Y0
+	JMP         after_mode
+
+after_mode0:
+	CMPQ      DX, $+1
+	JNE       after_mode1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VCMPPS    $0x03, Y1, Y1, Y3
+	VPOR      Y2, Y0, Y0
+	VPOR      Y3, Y1, Y1
+	VPSRLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode
+
+after_mode1:
+	CMPQ      DX, $+2
+	JNE       after_mode2
+	VPSRAD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y1, Y3
+	VPSRLD    $0x10, Y2, Y2
+	VPSRLD    $0x10, Y3, Y3
+	VPADDD    Y2, Y0, Y2
+	VPADDD    Y3, Y1, Y3
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VPOR      Y0, Y2, Y0
+	VPOR      Y1, Y3, Y1
+	VPSRLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode
+
+after_mode2:
+	VPSRAD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y1, Y3
+	VPANDN    each_0000ffff<>+0(SB), Y2, Y2
+	VPANDN    each_0000ffff<>+0(SB), Y3, Y3
+	VPADDD    Y2, Y0, Y2
+	VPADDD    Y3, Y1, Y3
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VPOR      Y0, Y2, Y0
+	VPOR      Y1, Y3, Y1
+	VPSRLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+
+after_mode:
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Y0
+	VPSRLQ      $0x20, Y0, Y1
+	VPOR        each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD      each_4330000000000000<>+0(SB), Y1, Y1
+	VPAND       each_00000000ffffffff<>+0(SB), Y0, Y0
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS     each_4070000000000000<>+0(SB), Y3
+	VCMPPD      $0x12, Y2, Y3, Y2
+	VPAND       each_0000000000000fff<>+0(SB), Y0, Y3
+	VPADDQ      each_0000000000000fff<>+0(SB), Y3, Y3
+	VPOR        Y3, Y0, Y3
+	VPAND       each_fffffffffffff000<>+0(SB), Y3, Y3
+	VPBLENDVB   Y2, Y3, Y0, Y0
+	VPOR        each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD      each_4330000000000000<>+0(SB), Y0, Y0
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y0, Y1
+	VPAND       each_000000001fffffff<>+0(SB), Y1, Y0
+	VPADDQ      each_000000001fffffff<>+0(SB), Y0, Y0
+	VPOR        Y0, Y1, Y0
+	VPAND       each_ffffffffe0000000<>+0(SB), Y0, Y0
+	VCVTPD2PSY  Y0, X0
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VPSRLD      $0x10, Y0, Y1
+	VPAND       each_00000001<>+0(SB), Y1, Y1
+	VPADDD      Y1, Y0, Y1
+	VPADDD      each_00007fff<>+0(SB), Y1, Y1
+	VCMPPS      $0x03, Y0, Y0, Y0
+	VPOR        Y0, Y1, Y0
+	VPSRLD      $0x10, Y0, Y0
+	VPACKUSDW   Y0, Y0, Y0
+	VPERMQ      $0xd8, Y0, Y0
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ      DX, $+1
+	JNE       after_mode1_2
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_2
+
+after_mode1_2:
+	CMPQ      DX, $+2
+	JNE       after_mode2_2
+	VPSRAD    $0x1f, Y0, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_2
+
+after_mode2_2:
+	VPSRAD    $0x1f, Y0, Y1
+	VPANDN    each_0000ffff<>+0(SB), Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+
+after_mode_2:
+	VMOVSD X0, (AX)
+	ADDQ   $+8, AX
+	ADDQ   $+32, CX
+	ADDQ   $-4, BX
+	CMPQ   BX, $+4
+	JGE    vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	VXORPS      X0, X0, X0
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, CX
+	TESTQ       $+1, BX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load2:
+	VPSRLQ      $0x20, Y0, Y1
+	VPOR        each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD      each_4330000000000000<>+0(SB), Y1, Y1
+	VPAND       each_00000000ffffffff<>+0(SB), Y0, Y0
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS     each_4070000000000000<>+0(SB), Y3
+	VCMPPD      $0x12, Y2, Y3, Y2
+	VPAND       each_0000000000000fff<>+0(SB), Y0, Y3
+	VPADDQ      each_0000000000000fff<>+0(SB), Y3, Y3
+	VPOR        Y3, Y0, Y3
+	VPAND       each_fffffffffffff000<>+0(SB), Y3, Y3
+	VPBLENDVB   Y2, Y3, Y0, Y0
+	VPOR        each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD      each_4330000000000000<>+0(SB), Y0, Y0
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y0, Y1
+	VPAND       each_000000001fffffff<>+0(SB), Y1, Y0
+	VPADDQ      each_000000001fffffff<>+0(SB), Y0, Y0
+	VPOR        Y0, Y1, Y0
+	VPAND       each_ffffffffe0000000<>+0(SB), Y0, Y0
+	VCVTPD2PSY  Y0, X0
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VPSRLD      $0x10, Y0, Y1
+	VPAND       each_00000001<>+0(SB), Y1, Y1
+	VPADDD      Y1, Y0, Y1
+	VPADDD      each_00007fff<>+0(SB), Y1, Y1
+	VCMPPS      $0x03, Y0, Y0, Y0
+	VPOR        Y0, Y1, Y0
+	VPSRLD      $0x10, Y0, Y0
+	VPACKUSDW   Y0, Y0, Y0
+	VPERMQ      $0xd8, Y0, Y0
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ      DX, $+1
+	JNE       after_mode1_3
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode1_3:
+	CMPQ      DX, $+2
+	JNE       after_mode2_3
+	VPSRAD    $0x1f, Y0, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	JMP       after_mode_3
+
+after_mode2_3:
+	VPSRAD    $0x1f, Y0, Y1
+	VPANDN    each_0000ffff<>+0(SB), Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+
+after_mode_3:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntBF16U64AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapFromIntBF16U64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z0
+	VBROADCASTSD each_0000000000000fff<>+0(SB), Z1
+	VBROADCASTSD each_000000001fffffff<>+0(SB), Z2
+	VBROADCASTSD each_4070000000000000<>+0(SB), Z3
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z4
+	VBROADCASTSD each_ffffffffe0000000<>+0(SB), Z5
+	VBROADCASTSD each_fffffffffffff000<>+0(SB), Z6
+	VBROADCASTSD each_00000000ffffffff<>+0(SB), Z7
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z8
+	VBROADCASTSD each_00000001<>+0(SB), Z9
+	VBROADCASTSD each_00007fff<>+0(SB), Z10
+	VBROADCASTSD each_0000ffff<>+0(SB), Z11
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS      (CX), Z12
+	VMOVUPS      64(CX), Z13
+	VMOVUPS      128(CX), Z14
+	VMOVUPS      192(CX), Z15
+	VPSRLQ       $0x20, Z12, Z16
+	VPSRLQ       $0x20, Z13, Z17
+	VPSRLQ       $0x20, Z14, Z18
+	VPSRLQ       $0x20, Z15, Z19
+	VPORD        Z0, Z16, Z16
+	VPORD        Z0, Z17, Z17
+	VPORD        Z0, Z18, Z18
+	VPORD        Z0, Z19, Z19
+	VSUBPD       Z0, Z16, Z16
+	VSUBPD       Z0, Z17, Z17
+	VSUBPD       Z0, Z18, Z18
+	VSUBPD       Z0, Z19, Z19
+	VPANDD       Z7, Z12, Z12
+	VPANDD       Z7, Z13, Z13
+	VPANDD       Z7, Z14, Z14
+	VPANDD       Z7, Z15, Z15
+	VANDPS       Z8, Z16, Z20
+	VANDPS       Z8, Z17, Z21
+	VANDPS       Z8, Z18, Z22
+	VANDPS       Z8, Z19, Z23
+	VCMPPD       $0x12, Z20, Z3, K1
+	VCMPPD       $0x12, Z21, Z3, K2
+	VCMPPD       $0x12, Z22, Z3, K3
+	VCMPPD       $0x12, Z23, Z3, K4
+	VPANDD       Z1, Z12, Z20
+	VPANDD       Z1, Z13, Z21
+	VPANDD       Z1, Z14, Z22
+	VPANDD       Z1, Z15, Z23
+	VPADDQ       Z1, Z20, Z20
+	VPADDQ       Z1, Z21, Z21
+	VPADDQ       Z1, Z22, Z22
+	VPADDQ       Z1, Z23, Z23
+	VPORD        Z20, Z12, Z20
+	VPORD        Z21, Z13, Z21
+	VPORD        Z22, Z14, Z22
+	VPORD        Z23, Z15, Z23
+	VPANDD       Z6, Z20, Z20
+	VPANDD       Z6, Z21, Z21
+	VPANDD       Z6, Z22, Z22
+	VPANDD       Z6, Z23, Z23
+	VBLENDMPD    Z20, Z12, K1, Z12
+	VBLENDMPD    Z21, Z13, K2, Z13
+	VBLENDMPD    Z22, Z14, K3, Z14
+	VBLENDMPD    Z23, Z15, K4, Z15
+	VPORD        Z0, Z12, Z12
+	VPORD        Z0, Z13, Z13
+	VPORD        Z0, Z14, Z14
+	VPORD        Z0, Z15, Z15
+	VSUBPD       Z0, Z12, Z12
+	VSUBPD       Z0, Z13, Z13
+	VSUBPD       Z0, Z14, Z14
+	VSUBPD       Z0, Z15, Z15
+	VFMADD213PD  Z12, Z4, Z16
+	VFMADD213PD  Z13, Z4, Z17
+	VFMADD213PD  Z14, Z4, Z18
+	VFMADD213PD  Z15, Z4, Z19
+	VPANDD       Z2, Z16, Z12
+	VPANDD       Z2, Z17, Z13
+	VPANDD       Z2, Z18, Z14
+	VPANDD       Z2, Z19, Z15
+	VPADDQ       Z2, Z12, Z12
+	VPADDQ       Z2, Z13, Z13
+	VPADDQ       Z2, Z14, Z14
+	VPADDQ       Z2, Z15, Z15
+	VPORD        Z12, Z16, Z12
+	VPORD        Z13, Z17, Z13
+	VPORD        Z14, Z18, Z14
+	VPORD        Z15, Z19, Z15
+	VPANDD       Z5, Z12, Z12
+	VPANDD       Z5, Z13, Z13
+	VPANDD       Z5, Z14, Z14
+	VPANDD       Z5, Z15, Z15
+	VCVTPD2PS    Z12, Y12
+	VCVTPD2PS    Z13, Y13
+	VCVTPD2PS    Z14, Y14
+	VCVTPD2PS    Z15, Y15
+	VINSERTF64X4 $0x01, Y13, Z12, Z12
+	VINSERTF64X4 $0x01, Y15, Z14, Z13
+	CMPQ         DX, $+0
+	JNE          after_mode0
+	VPSRLD       $0x10, Z12, Z14
+	VPSRLD       $0x10, Z13, Z15
+	VPANDD       Z9, Z14, Z14
+	VPANDD       Z9, Z15, Z15
+	VPADDD       Z14, Z12, Z14
+	VPADDD       Z15, Z13, Z15
+	VPADDD       Z10, Z14, Z14
+	VPADDD       Z10, Z15, Z15
+	VCMPPS       $0x03, Z12, Z12, K1
+	VCMPPS       $0x03, Z13, Z13, K2
+	VPMOVM2D     K1, Z12
+	VPMOVM2D     K2, Z13
+	VPORD        Z12, Z14, Z12
+	VPORD        Z13, Z15, Z13
+	VPSRLD       $0x10, Z12, Z12
+	VPSRLD       $0x10, Z13, Z13
+	VPMOVDW      Z12, Y12
+	VPMOVDW      Z13, Y13
+	VINSERTF64X4 $0x01, Y13, Z12, Z12
+	JMP          after_mode
+
+after_mode0:
+	CMPQ         DX, $+1
+	JNE          after_mode1
+	VCMPPS       $0x03, Z12, Z12, K1
+	VCMPPS       $0x03, Z13, Z13, K2
+	VPMOVM2D     K1, Z14
+	VPMOVM2D     K2, Z15
+	VPORD        Z14, Z12, Z12
+	VPORD        Z15, Z13, Z13
+	VPSRLD       $0x10, Z12, Z12
+	VPSRLD       $0x10, Z13, Z13
+	VPMOVDW      Z12, Y12
+	VPMOVDW      Z13, Y13
+	VINSERTF64X4 $0x01, Y13, Z12, Z12
+	JMP          after_mode
+
+after_mode1:
+	CMPQ         DX, $+2
+	JNE          after_mode2
+	VPSRAD       $0x1f, Z12, Z14
+	VPSRAD       $0x1f, Z13, Z15
+	VPSRLD       $0x10, Z14, Z14
+	VPSRLD       $0x10, Z15, Z15
+	VPADDD       Z14, Z12, Z14
+	VPADDD       Z15, Z13, Z15
+	VCMPPS       $0x03, Z12, Z12, K1
+	VCMPPS       $0x03, Z13, Z13, K2
+	VPMOVM2D     K1, Z12
+	VPMOVM2D     K2, Z13
+	VPORD        Z12, Z14, Z12
+	VPORD        Z13, Z15, Z13
+	VPSRLD       $0x10, Z12, Z12
+	VPSRLD       $0x10, Z13, Z13
+	VPMOVDW      Z12, Y12
+	VPMOVDW      Z13, Y13
+	VINSERTF64X4 $0x01, Y13, Z12, Z12
+	JMP          after_mode
+
+after_mode2:
+	VPSRAD       $0x1f, Z12, Z14
+	VPSRAD       $0x1f, Z13, Z15
+	VPANDND      Z11, Z14, Z14
+	VPANDND      Z11, Z15, Z15
+	VPADDD       Z14, Z12, Z14
+	VPADDD       Z15, Z13, Z15
+	VCMPPS       $0x03, Z12, Z12, K1
+	VCMPPS       $0x03, Z13, Z13, K2
+	VPMOVM2D     K1, Z12
+	VPMOVM2D     K2, Z13
+	VPORD        Z12, Z14, Z12
+	VPORD        Z13, Z15, Z13
+	VPSRLD       $0x10, Z12, Z12
+	VPSRLD       $0x10, Z13, Z13
+	VPMOVDW      Z12, Y12
+	VPMOVDW      Z13, Y13
+	VINSERTF64X4 $0x01, Y13, Z12, Z12
+
+after_mode:
+	VMOVUPS Z12, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+256, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Z12
+	VPSRLQ      $0x20, Z12, Z13
+	VPORD       Z0, Z13, Z13
+	VSUBPD      Z0, Z13, Z13
+	VPANDD      Z7, Z12, Z12
+	VANDPS      Z8, Z13, Z14
+	VCMPPD      $0x12, Z14, Z3, K1
+	VPANDD      Z1, Z12, Z14
+	VPADDQ      Z1, Z14, Z14
+	VPORD       Z14, Z12, Z14
+	VPANDD      Z6, Z14, Z14
+	VBLENDMPD   Z14, Z12, K1, Z12
+	VPORD       Z0, Z12, Z12
+	VSUBPD      Z0, Z12, Z12
+	VFMADD213PD Z12, Z4, Z13
+	VPANDD      Z2, Z13, Z12
+	VPADDQ      Z2, Z12, Z12
+	VPORD       Z12, Z13, Z12
+	VPANDD      Z5, Z12, Z12
+	VCVTPD2PS   Z12, Y12
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VPSRLD      $0x10, Z12, Z13
+	VPANDD      Z9, Z13, Z13
+	VPADDD      Z13, Z12, Z13
+	VPADDD      Z10, Z13, Z13
+	VCMPPS      $0x03, Z12, Z12, K1
+	VPMOVM2D    K1, Z12
+	VPORD       Z12, Z13, Z12
+	VPSRLD      $0x10, Z12, Z12
+	VPMOVDW     Z12, Y12
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VCMPPS   $0x03, Z12, Z12, K1
+	VPMOVM2D K1, Z13
+	VPORD    Z13, Z12, Z12
+	VPSRLD   $0x10, Z12, Z12
+	VPMOVDW  Z12, Y12
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VPSRAD   $0x1f, Z12, Z13
+	VPSRLD   $0x10, Z13, Z13
+	VPADDD   Z13, Z12, Z13
+	VCMPPS   $0x03, Z12, Z12, K1
+	VPMOVM2D K1, Z12
+	VPORD    Z12, Z13, Z12
+	VPSRLD   $0x10, Z12, Z12
+	VPMOVDW  Z12, Y12
+	JMP      after_mode_2
+
+after_mode2_2:
+	VPSRAD   $0x1f, Z12, Z13
+	VPANDND  Z11, Z13, Z13
+	VPADDD   Z13, Z12, Z13
+	VCMPPS   $0x03, Z12, Z12, K1
+	VPMOVM2D K1, Z12
+	VPORD    Z12, Z13, Z12
+	VPSRLD   $0x10, Z12, Z12
+	VPMOVDW  Z12, Y12
+
+after_mode_2:
+	VMOVUPS X12, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z12
+	VPSRLQ      $0x20, Z12, Z13
+	VPORD       Z0, Z13, Z13
+	VSUBPD      Z0, Z13, Z13
+	VPANDD      Z7, Z12, Z7
+	VANDPS      Z8, Z13, Z8
+	VCMPPD      $0x12, Z8, Z3, K1
+	VPANDD      Z1, Z7, Z3
+	VPADDQ      Z1, Z3, Z1
+	VPORD       Z1, Z7, Z1
+	VPANDD      Z6, Z1, Z1
+	VBLENDMPD   Z1, Z7, K1, Z1
+	VPORD       Z0, Z1, Z1
+	VSUBPD      Z0, Z1, Z0
+	VFMADD213PD Z0, Z4, Z13
+	VPANDD      Z2, Z13, Z0
+	VPADDQ      Z2, Z0, Z0
+	VPORD       Z0, Z13, Z0
+	VPANDD      Z5, Z0, Z0
+	VCVTPD2PS   Z0, Y0
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VPSRLD      $0x10, Z0, Z1
+	VPANDD      Z9, Z1, Z1
+	VPADDD      Z1, Z0, Z1
+	VPADDD      Z10, Z1, Z1
+	VCMPPS      $0x03, Z0, Z0, K1
+	VPMOVM2D    K1, Z0
+	VPORD       Z0, Z1, Z0
+	VPSRLD      $0x10, Z0, Z0
+	VPMOVDW     Z0, Y0
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z1
+	VPORD    Z1, Z0, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VPSRAD   $0x1f, Z0, Z1
+	VPSRLD   $0x10, Z1, Z1
+	VPADDD   Z1, Z0, Z1
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z0
+	VPORD    Z0, Z1, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+	JMP      after_mode_3
+
+after_mode2_3:
+	VPSRAD   $0x1f, Z0, Z1
+	VPANDND  Z11, Z1, Z1
+	VPADDD   Z1, Z0, Z1
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z0
+	VPORD    Z0, Z1, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+
+after_mode_3:
+	SHLQ     $0x01, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func reverseBytesU16(dst uintptr, src uintptr, n int)
+TEXT ·reverseBytesU16(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reverseBytesU16AVX2+0(SB)
+
+avx512:
+	JMP ·reverseBytesU16AVX512+0(SB)
+
+// func reverseBytesU16AVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·reverseBytesU16AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	VPSHUFB lanes_5730125ce89c40e5<>+0(SB), Y0, Y0
+	VPSHUFB lanes_5730125ce89c40e5<>+0(SB), Y1, Y1
+	VPSHUFB lanes_5730125ce89c40e5<>+0(SB), Y2, Y2
+	VPSHUFB lanes_5730125ce89c40e5<>+0(SB), Y3, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Y0
+	VPSHUFB lanes_5730125ce89c40e5<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load4:
+	TESTQ       $+8, DX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load8:
+	VPSHUFB      lanes_5730125ce89c40e5<>+0(SB), Y0, Y0
+	TESTQ        $+8, DX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, DX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func reverseBytesU16AVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·reverseBytesU16AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+start:
+	// 128 elements at a time.
+	CMPQ    DX, $+128
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
+	VMOVUPS 192(CX), Z3
+	VPSHUFB lanes_18326bd228153ea5<>+0(SB), Z0, Z0
+	VPSHUFB lanes_18326bd228153ea5<>+0(SB), Z1, Z1
+	VPSHUFB lanes_18326bd228153ea5<>+0(SB), Z2, Z2
+	VPSHUFB lanes_18326bd228153ea5<>+0(SB), Z3, Z3
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     blocks
+
+after_blocks:
+	// 32 elements at a time.
+	CMPQ DX, $+32
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Z0
+	VPSHUFB lanes_18326bd228153ea5<>+0(SB), Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VPSHUFB    lanes_18326bd228153ea5<>+0(SB), Z0, Z0
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func reverseBytesU32(dst uintptr, src uintptr, n int)
+TEXT ·reverseBytesU32(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reverseBytesU32AVX2+0(SB)
+
+avx512:
+	JMP ·reverseBytesU32AVX512+0(SB)
+
+// func reverseBytesU32AVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·reverseBytesU32AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	VPSHUFB lanes_4d6cf3518564e5c5<>+0(SB), Y0, Y0
+	VPSHUFB lanes_4d6cf3518564e5c5<>+0(SB), Y1, Y1
+	VPSHUFB lanes_4d6cf3518564e5c5<>+0(SB), Y2, Y2
+	VPSHUFB lanes_4d6cf3518564e5c5<>+0(SB), Y3, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Y0
+	VPSHUFB lanes_4d6cf3518564e5c5<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load4:
+	VPSHUFB      lanes_4d6cf3518564e5c5<>+0(SB), Y0, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func reverseBytesU32AVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·reverseBytesU32AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
+	VMOVUPS 192(CX), Z3
+	VPSHUFB lanes_bd8751a01e70f865<>+0(SB), Z0, Z0
+	VPSHUFB lanes_bd8751a01e70f865<>+0(SB), Z1, Z1
+	VPSHUFB lanes_bd8751a01e70f865<>+0(SB), Z2, Z2
+	VPSHUFB lanes_bd8751a01e70f865<>+0(SB), Z3, Z3
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Z0
+	VPSHUFB lanes_bd8751a01e70f865<>+0(SB), Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VPSHUFB    lanes_bd8751a01e70f865<>+0(SB), Z0, Z0
+	SHLQ       $0x02, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func reverseBytesU64(dst uintptr, src uintptr, n int)
+TEXT ·reverseBytesU64(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reverseBytesU64AVX2+0(SB)
+
+avx512:
+	JMP ·reverseBytesU64AVX512+0(SB)
+
+// func reverseBytesU64AVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·reverseBytesU64AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	VPSHUFB lanes_de0a25dc5696a245<>+0(SB), Y0, Y0
+	VPSHUFB lanes_de0a25dc5696a245<>+0(SB), Y1, Y1
+	VPSHUFB lanes_de0a25dc5696a245<>+0(SB), Y2, Y2
+	VPSHUFB lanes_de0a25dc5696a245<>+0(SB), Y3, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Y0
+	VPSHUFB lanes_de0a25dc5696a245<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VXORPS      X0, X0, X0
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load2:
+	VPSHUFB      lanes_de0a25dc5696a245<>+0(SB), Y0, Y0
+	TESTQ        $+2, DX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func reverseBytesU64AVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·reverseBytesU64AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
+	VMOVUPS 192(CX), Z3
+	VPSHUFB lanes_b7848a7eebd2b165<>+0(SB), Z0, Z0
+	VPSHUFB lanes_b7848a7eebd2b165<>+0(SB), Z1, Z1
+	VPSHUFB lanes_b7848a7eebd2b165<>+0(SB), Z2, Z2
+	VPSHUFB lanes_b7848a7eebd2b165<>+0(SB), Z3, Z3
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Z0
+	VPSHUFB lanes_b7848a7eebd2b165<>+0(SB), Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VPSHUFB    lanes_b7848a7eebd2b165<>+0(SB), Z0, Z0
+	SHLQ       $0x03, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func copyStreamingKernel(dst uintptr, src uintptr, n int)
+TEXT ·copyStreamingKernel(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·copyStreamingKernelAVX2+0(SB)
+
+avx512:
+	JMP ·copyStreamingKernelAVX512+0(SB)
+
+// func copyStreamingKernelAVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, MMX+
+TEXT ·copyStreamingKernelAVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+start:
+	// 128 elements at a time.
+	CMPQ    DX, $+128
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS  (CX), Y0
+	VMOVUPS  32(CX), Y1
+	VMOVUPS  64(CX), Y2
+	VMOVUPS  96(CX), Y3
+	VMOVNTPS Y0, (AX)
+	VMOVNTPS Y1, 32(AX)
+	VMOVNTPS Y2, 64(AX)
+	VMOVNTPS Y3, 96(AX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $-128, DX
+	CMPQ     DX, $+128
+	JGE      blocks
+
+after_blocks:
+	// 32 elements at a time.
+	CMPQ DX, $+32
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	ADDQ       DX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-1, CX
+	MOVBQZX    (CX), BX
+	VMOVQ      BX, X1
+	VPUNPCKLBW X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load2:
+	TESTQ      $+4, DX
+	JEQ        after_load4
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load4:
+	TESTQ       $+8, DX
+	JEQ         after_load8
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load8:
+	TESTQ       $+16, DX
+	JEQ         after_load16
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load16:
+	TESTQ        $+16, DX
+	JEQ          after_store16
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store16:
+	TESTQ     $+8, DX
+	JEQ       after_store8
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store8:
+	TESTQ     $+4, DX
+	JEQ       after_store4
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store4:
+	TESTQ   $+2, DX
+	JEQ     after_store2
+	VPEXTRW $0x00, X0, (AX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRB $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func copyStreamingKernelAVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
+TEXT ·copyStreamingKernelAVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+start:
+	// 256 elements at a time.
+	CMPQ    DX, $+256
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS  (CX), Z0
+	VMOVUPS  64(CX), Z1
+	VMOVUPS  128(CX), Z2
+	VMOVUPS  192(CX), Z3
+	VMOVNTPS Z0, (AX)
+	VMOVNTPS Z1, 64(AX)
+	VMOVNTPS Z2, 128(AX)
+	VMOVNTPS Z3, 192(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	ADDQ     $-256, DX
+	CMPQ     DX, $+256
+	JGE      blocks
+
+after_blocks:
+	// 64 elements at a time.
+	CMPQ DX, $+64
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       $-1, BX
+	BZHIQ      DX, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func prefetchKernel(x uintptr, n int)
+TEXT ·prefetchKernel(SB), NOSPLIT, $0-16
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·prefetchKernelAVX2+0(SB)
+
+avx512:
+	JMP ·prefetchKernelAVX512+0(SB)
+
+// func prefetchKernelAVX2(x uintptr, n int)
+// Requires: AVX, MMX+
+TEXT ·prefetchKernelAVX2(SB), NOSPLIT, $0-16
+	MOVQ x+0(FP), AX
+	MOVQ n+8(FP), CX
+	MOVQ AX, DX
+	ADDQ CX, DX
+	ANDQ $-64, AX
+	CMPQ AX, DX
+	JGE  after_lines
+
+lines:
+	PREFETCHT0 (AX)
+	ADDQ       $+64, AX
+	CMPQ       AX, DX
+	JLT        lines
+
+after_lines:
+	VZEROUPPER
+	RET
+
+// func prefetchKernelAVX512(x uintptr, n int)
+// Requires: AVX, MMX+
+TEXT ·prefetchKernelAVX512(SB), NOSPLIT, $0-16
+	MOVQ x+0(FP), AX
+	MOVQ n+8(FP), CX
+	MOVQ AX, DX
+	ADDQ CX, DX
+	ANDQ $-64, AX
+	CMPQ AX, DX
+	JGE  after_lines
+
+lines:
+	PREFETCHT0 (AX)
+	ADDQ       $+64, AX
+	CMPQ       AX, DX
+	JLT        lines
+
+after_lines:
+	VZEROUPPER
+	RET
+
+DATA each_0000000000000fff<>+0(SB)/8, $0x0000000000000fff
+DATA each_0000000000000fff<>+8(SB)/8, $0x0000000000000fff
+DATA each_0000000000000fff<>+16(SB)/8, $0x0000000000000fff
+DATA each_0000000000000fff<>+24(SB)/8, $0x0000000000000fff
+GLOBL each_0000000000000fff<>(SB), RODATA|NOPTR, $32
+
 DATA each_000000001fffffff<>+0(SB)/8, $0x000000001fffffff
 DATA each_000000001fffffff<>+8(SB)/8, $0x000000001fffffff
 DATA each_000000001fffffff<>+16(SB)/8, $0x000000001fffffff
 DATA each_000000001fffffff<>+24(SB)/8, $0x000000001fffffff
 GLOBL each_000000001fffffff<>(SB), RODATA|NOPTR, $32
+
+DATA each_00000000ffffffff<>+0(SB)/8, $0x00000000ffffffff
+DATA each_00000000ffffffff<>+8(SB)/8, $0x00000000ffffffff
+DATA each_00000000ffffffff<>+16(SB)/8, $0x00000000ffffffff
+DATA each_00000000ffffffff<>+24(SB)/8, $0x00000000ffffffff
+GLOBL each_00000000ffffffff<>(SB), RODATA|NOPTR, $32
 
 DATA each_00000001<>+0(SB)/8, $0x0000000100000001
 DATA each_00000001<>+8(SB)/8, $0x0000000100000001
@@ -24963,11 +41719,29 @@ DATA each_3c800000<>+16(SB)/8, $0x3c8000003c800000
 DATA each_3c800000<>+24(SB)/8, $0x3c8000003c800000
 GLOBL each_3c800000<>(SB), RODATA|NOPTR, $32
 
+DATA each_3df0000000000000<>+0(SB)/8, $0x3df0000000000000
+DATA each_3df0000000000000<>+8(SB)/8, $0x3df0000000000000
+DATA each_3df0000000000000<>+16(SB)/8, $0x3df0000000000000
+DATA each_3df0000000000000<>+24(SB)/8, $0x3df0000000000000
+GLOBL each_3df0000000000000<>(SB), RODATA|NOPTR, $32
+
 DATA each_4000<>+0(SB)/8, $0x4000400040004000
 DATA each_4000<>+8(SB)/8, $0x4000400040004000
 DATA each_4000<>+16(SB)/8, $0x4000400040004000
 DATA each_4000<>+24(SB)/8, $0x4000400040004000
 GLOBL each_4000<>(SB), RODATA|NOPTR, $32
+
+DATA each_40000000<>+0(SB)/8, $0x4000000040000000
+DATA each_40000000<>+8(SB)/8, $0x4000000040000000
+DATA each_40000000<>+16(SB)/8, $0x4000000040000000
+DATA each_40000000<>+24(SB)/8, $0x4000000040000000
+GLOBL each_40000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_4070000000000000<>+0(SB)/8, $0x4070000000000000
+DATA each_4070000000000000<>+8(SB)/8, $0x4070000000000000
+DATA each_4070000000000000<>+16(SB)/8, $0x4070000000000000
+DATA each_4070000000000000<>+24(SB)/8, $0x4070000000000000
+GLOBL each_4070000000000000<>(SB), RODATA|NOPTR, $32
 
 DATA each_407c000000000000<>+0(SB)/8, $0x407c000000000000
 DATA each_407c000000000000<>+8(SB)/8, $0x407c000000000000
@@ -24987,6 +41761,42 @@ DATA each_40effc0000000000<>+16(SB)/8, $0x40effc0000000000
 DATA each_40effc0000000000<>+24(SB)/8, $0x40effc0000000000
 GLOBL each_40effc0000000000<>(SB), RODATA|NOPTR, $32
 
+DATA each_41f0000000000000<>+0(SB)/8, $0x41f0000000000000
+DATA each_41f0000000000000<>+8(SB)/8, $0x41f0000000000000
+DATA each_41f0000000000000<>+16(SB)/8, $0x41f0000000000000
+DATA each_41f0000000000000<>+24(SB)/8, $0x41f0000000000000
+GLOBL each_41f0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_42fe0000<>+0(SB)/8, $0x42fe000042fe0000
+DATA each_42fe0000<>+8(SB)/8, $0x42fe000042fe0000
+DATA each_42fe0000<>+16(SB)/8, $0x42fe000042fe0000
+DATA each_42fe0000<>+24(SB)/8, $0x42fe000042fe0000
+GLOBL each_42fe0000<>(SB), RODATA|NOPTR, $32
+
+DATA each_4330000000000000<>+0(SB)/8, $0x4330000000000000
+DATA each_4330000000000000<>+8(SB)/8, $0x4330000000000000
+DATA each_4330000000000000<>+16(SB)/8, $0x4330000000000000
+DATA each_4330000000000000<>+24(SB)/8, $0x4330000000000000
+GLOBL each_4330000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_4330000080000000<>+0(SB)/8, $0x4330000080000000
+DATA each_4330000080000000<>+8(SB)/8, $0x4330000080000000
+DATA each_4330000080000000<>+16(SB)/8, $0x4330000080000000
+DATA each_4330000080000000<>+24(SB)/8, $0x4330000080000000
+GLOBL each_4330000080000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_4338000000000000<>+0(SB)/8, $0x4338000000000000
+DATA each_4338000000000000<>+8(SB)/8, $0x4338000000000000
+DATA each_4338000000000000<>+16(SB)/8, $0x4338000000000000
+DATA each_4338000000000000<>+24(SB)/8, $0x4338000000000000
+GLOBL each_4338000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_437f0000<>+0(SB)/8, $0x437f0000437f0000
+DATA each_437f0000<>+8(SB)/8, $0x437f0000437f0000
+DATA each_437f0000<>+16(SB)/8, $0x437f0000437f0000
+DATA each_437f0000<>+24(SB)/8, $0x437f0000437f0000
+GLOBL each_437f0000<>(SB), RODATA|NOPTR, $32
+
 DATA each_43800000<>+0(SB)/8, $0x4380000043800000
 DATA each_43800000<>+8(SB)/8, $0x4380000043800000
 DATA each_43800000<>+16(SB)/8, $0x4380000043800000
@@ -24999,11 +41809,29 @@ DATA each_43e00000<>+16(SB)/8, $0x43e0000043e00000
 DATA each_43e00000<>+24(SB)/8, $0x43e0000043e00000
 GLOBL each_43e00000<>(SB), RODATA|NOPTR, $32
 
+DATA each_43e0000000000000<>+0(SB)/8, $0x43e0000000000000
+DATA each_43e0000000000000<>+8(SB)/8, $0x43e0000000000000
+DATA each_43e0000000000000<>+16(SB)/8, $0x43e0000000000000
+DATA each_43e0000000000000<>+24(SB)/8, $0x43e0000000000000
+GLOBL each_43e0000000000000<>(SB), RODATA|NOPTR, $32
+
 DATA each_43f00000<>+0(SB)/8, $0x43f0000043f00000
 DATA each_43f00000<>+8(SB)/8, $0x43f0000043f00000
 DATA each_43f00000<>+16(SB)/8, $0x43f0000043f00000
 DATA each_43f00000<>+24(SB)/8, $0x43f0000043f00000
 GLOBL each_43f00000<>(SB), RODATA|NOPTR, $32
+
+DATA each_43f0000000000000<>+0(SB)/8, $0x43f0000000000000
+DATA each_43f0000000000000<>+8(SB)/8, $0x43f0000000000000
+DATA each_43f0000000000000<>+16(SB)/8, $0x43f0000000000000
+DATA each_43f0000000000000<>+24(SB)/8, $0x43f0000000000000
+GLOBL each_43f0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_46fffe00<>+0(SB)/8, $0x46fffe0046fffe00
+DATA each_46fffe00<>+8(SB)/8, $0x46fffe0046fffe00
+DATA each_46fffe00<>+16(SB)/8, $0x46fffe0046fffe00
+DATA each_46fffe00<>+24(SB)/8, $0x46fffe0046fffe00
+GLOBL each_46fffe00<>(SB), RODATA|NOPTR, $32
 
 DATA each_47600000<>+0(SB)/8, $0x4760000047600000
 DATA each_47600000<>+8(SB)/8, $0x4760000047600000
@@ -25016,6 +41844,12 @@ DATA each_477fe000<>+8(SB)/8, $0x477fe000477fe000
 DATA each_477fe000<>+16(SB)/8, $0x477fe000477fe000
 DATA each_477fe000<>+24(SB)/8, $0x477fe000477fe000
 GLOBL each_477fe000<>(SB), RODATA|NOPTR, $32
+
+DATA each_477fff00<>+0(SB)/8, $0x477fff00477fff00
+DATA each_477fff00<>+8(SB)/8, $0x477fff00477fff00
+DATA each_477fff00<>+16(SB)/8, $0x477fff00477fff00
+DATA each_477fff00<>+24(SB)/8, $0x477fff00477fff00
+GLOBL each_477fff00<>(SB), RODATA|NOPTR, $32
 
 DATA each_47800000<>+0(SB)/8, $0x4780000047800000
 DATA each_47800000<>+8(SB)/8, $0x4780000047800000
@@ -25040,6 +41874,18 @@ DATA each_47efffffe0000000<>+8(SB)/8, $0x47efffffe0000000
 DATA each_47efffffe0000000<>+16(SB)/8, $0x47efffffe0000000
 DATA each_47efffffe0000000<>+24(SB)/8, $0x47efffffe0000000
 GLOBL each_47efffffe0000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_4f000000<>+0(SB)/8, $0x4f0000004f000000
+DATA each_4f000000<>+8(SB)/8, $0x4f0000004f000000
+DATA each_4f000000<>+16(SB)/8, $0x4f0000004f000000
+DATA each_4f000000<>+24(SB)/8, $0x4f0000004f000000
+GLOBL each_4f000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_4f800000<>+0(SB)/8, $0x4f8000004f800000
+DATA each_4f800000<>+8(SB)/8, $0x4f8000004f800000
+DATA each_4f800000<>+16(SB)/8, $0x4f8000004f800000
+DATA each_4f800000<>+24(SB)/8, $0x4f8000004f800000
+GLOBL each_4f800000<>(SB), RODATA|NOPTR, $32
 
 DATA each_7f7f0000<>+0(SB)/8, $0x7f7f00007f7f0000
 DATA each_7f7f0000<>+8(SB)/8, $0x7f7f00007f7f0000
@@ -25077,6 +41923,12 @@ DATA each_7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
 DATA each_7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
 GLOBL each_7fffffffffffffff<>(SB), RODATA|NOPTR, $32
 
+DATA each_8000000000000000<>+0(SB)/8, $0x8000000000000000
+DATA each_8000000000000000<>+8(SB)/8, $0x8000000000000000
+DATA each_8000000000000000<>+16(SB)/8, $0x8000000000000000
+DATA each_8000000000000000<>+24(SB)/8, $0x8000000000000000
+GLOBL each_8000000000000000<>(SB), RODATA|NOPTR, $32
+
 DATA each_bfff<>+0(SB)/8, $0xbfffbfffbfffbfff
 DATA each_bfff<>+8(SB)/8, $0xbfffbfffbfffbfff
 DATA each_bfff<>+16(SB)/8, $0xbfffbfffbfffbfff
@@ -25101,11 +41953,29 @@ DATA each_c0effc0000000000<>+16(SB)/8, $0xc0effc0000000000
 DATA each_c0effc0000000000<>+24(SB)/8, $0xc0effc0000000000
 GLOBL each_c0effc0000000000<>(SB), RODATA|NOPTR, $32
 
+DATA each_c3000000<>+0(SB)/8, $0xc3000000c3000000
+DATA each_c3000000<>+8(SB)/8, $0xc3000000c3000000
+DATA each_c3000000<>+16(SB)/8, $0xc3000000c3000000
+DATA each_c3000000<>+24(SB)/8, $0xc3000000c3000000
+GLOBL each_c3000000<>(SB), RODATA|NOPTR, $32
+
 DATA each_c3e00000<>+0(SB)/8, $0xc3e00000c3e00000
 DATA each_c3e00000<>+8(SB)/8, $0xc3e00000c3e00000
 DATA each_c3e00000<>+16(SB)/8, $0xc3e00000c3e00000
 DATA each_c3e00000<>+24(SB)/8, $0xc3e00000c3e00000
 GLOBL each_c3e00000<>(SB), RODATA|NOPTR, $32
+
+DATA each_c3e0000000000000<>+0(SB)/8, $0xc3e0000000000000
+DATA each_c3e0000000000000<>+8(SB)/8, $0xc3e0000000000000
+DATA each_c3e0000000000000<>+16(SB)/8, $0xc3e0000000000000
+DATA each_c3e0000000000000<>+24(SB)/8, $0xc3e0000000000000
+GLOBL each_c3e0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_c7000000<>+0(SB)/8, $0xc7000000c7000000
+DATA each_c7000000<>+8(SB)/8, $0xc7000000c7000000
+DATA each_c7000000<>+16(SB)/8, $0xc7000000c7000000
+DATA each_c7000000<>+24(SB)/8, $0xc7000000c7000000
+GLOBL each_c7000000<>(SB), RODATA|NOPTR, $32
 
 DATA each_c7600000<>+0(SB)/8, $0xc7600000c7600000
 DATA each_c7600000<>+8(SB)/8, $0xc7600000c7600000
@@ -25131,6 +42001,12 @@ DATA each_c7efffffe0000000<>+16(SB)/8, $0xc7efffffe0000000
 DATA each_c7efffffe0000000<>+24(SB)/8, $0xc7efffffe0000000
 GLOBL each_c7efffffe0000000<>(SB), RODATA|NOPTR, $32
 
+DATA each_cf000000<>+0(SB)/8, $0xcf000000cf000000
+DATA each_cf000000<>+8(SB)/8, $0xcf000000cf000000
+DATA each_cf000000<>+16(SB)/8, $0xcf000000cf000000
+DATA each_cf000000<>+24(SB)/8, $0xcf000000cf000000
+GLOBL each_cf000000<>(SB), RODATA|NOPTR, $32
+
 DATA each_ff7f0000<>+0(SB)/8, $0xff7f0000ff7f0000
 DATA each_ff7f0000<>+8(SB)/8, $0xff7f0000ff7f0000
 DATA each_ff7f0000<>+16(SB)/8, $0xff7f0000ff7f0000
@@ -25149,8 +42025,68 @@ DATA each_ffefffffffffffff<>+16(SB)/8, $0xffefffffffffffff
 DATA each_ffefffffffffffff<>+24(SB)/8, $0xffefffffffffffff
 GLOBL each_ffefffffffffffff<>(SB), RODATA|NOPTR, $32
 
+DATA each_ffff<>+0(SB)/8, $0xffffffffffffffff
+DATA each_ffff<>+8(SB)/8, $0xffffffffffffffff
+DATA each_ffff<>+16(SB)/8, $0xffffffffffffffff
+DATA each_ffff<>+24(SB)/8, $0xffffffffffffffff
+GLOBL each_ffff<>(SB), RODATA|NOPTR, $32
+
 DATA each_ffffffffe0000000<>+0(SB)/8, $0xffffffffe0000000
 DATA each_ffffffffe0000000<>+8(SB)/8, $0xffffffffe0000000
 DATA each_ffffffffe0000000<>+16(SB)/8, $0xffffffffe0000000
 DATA each_ffffffffe0000000<>+24(SB)/8, $0xffffffffe0000000
 GLOBL each_ffffffffe0000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_fffffffffffff000<>+0(SB)/8, $0xfffffffffffff000
+DATA each_fffffffffffff000<>+8(SB)/8, $0xfffffffffffff000
+DATA each_fffffffffffff000<>+16(SB)/8, $0xfffffffffffff000
+DATA each_fffffffffffff000<>+24(SB)/8, $0xfffffffffffff000
+GLOBL each_fffffffffffff000<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_18326bd228153ea5<>+0(SB)/8, $0x0607040502030001
+DATA lanes_18326bd228153ea5<>+8(SB)/8, $0x0e0f0c0d0a0b0809
+DATA lanes_18326bd228153ea5<>+16(SB)/8, $0x0607040502030001
+DATA lanes_18326bd228153ea5<>+24(SB)/8, $0x0e0f0c0d0a0b0809
+DATA lanes_18326bd228153ea5<>+32(SB)/8, $0x0607040502030001
+DATA lanes_18326bd228153ea5<>+40(SB)/8, $0x0e0f0c0d0a0b0809
+DATA lanes_18326bd228153ea5<>+48(SB)/8, $0x0607040502030001
+DATA lanes_18326bd228153ea5<>+56(SB)/8, $0x0e0f0c0d0a0b0809
+GLOBL lanes_18326bd228153ea5<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_4d6cf3518564e5c5<>+0(SB)/8, $0x0405060700010203
+DATA lanes_4d6cf3518564e5c5<>+8(SB)/8, $0x0c0d0e0f08090a0b
+DATA lanes_4d6cf3518564e5c5<>+16(SB)/8, $0x0405060700010203
+DATA lanes_4d6cf3518564e5c5<>+24(SB)/8, $0x0c0d0e0f08090a0b
+GLOBL lanes_4d6cf3518564e5c5<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_5730125ce89c40e5<>+0(SB)/8, $0x0607040502030001
+DATA lanes_5730125ce89c40e5<>+8(SB)/8, $0x0e0f0c0d0a0b0809
+DATA lanes_5730125ce89c40e5<>+16(SB)/8, $0x0607040502030001
+DATA lanes_5730125ce89c40e5<>+24(SB)/8, $0x0e0f0c0d0a0b0809
+GLOBL lanes_5730125ce89c40e5<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_b7848a7eebd2b165<>+0(SB)/8, $0x0001020304050607
+DATA lanes_b7848a7eebd2b165<>+8(SB)/8, $0x08090a0b0c0d0e0f
+DATA lanes_b7848a7eebd2b165<>+16(SB)/8, $0x0001020304050607
+DATA lanes_b7848a7eebd2b165<>+24(SB)/8, $0x08090a0b0c0d0e0f
+DATA lanes_b7848a7eebd2b165<>+32(SB)/8, $0x0001020304050607
+DATA lanes_b7848a7eebd2b165<>+40(SB)/8, $0x08090a0b0c0d0e0f
+DATA lanes_b7848a7eebd2b165<>+48(SB)/8, $0x0001020304050607
+DATA lanes_b7848a7eebd2b165<>+56(SB)/8, $0x08090a0b0c0d0e0f
+GLOBL lanes_b7848a7eebd2b165<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_bd8751a01e70f865<>+0(SB)/8, $0x0405060700010203
+DATA lanes_bd8751a01e70f865<>+8(SB)/8, $0x0c0d0e0f08090a0b
+DATA lanes_bd8751a01e70f865<>+16(SB)/8, $0x0405060700010203
+DATA lanes_bd8751a01e70f865<>+24(SB)/8, $0x0c0d0e0f08090a0b
+DATA lanes_bd8751a01e70f865<>+32(SB)/8, $0x0405060700010203
+DATA lanes_bd8751a01e70f865<>+40(SB)/8, $0x0c0d0e0f08090a0b
+DATA lanes_bd8751a01e70f865<>+48(SB)/8, $0x0405060700010203
+DATA lanes_bd8751a01e70f865<>+56(SB)/8, $0x0c0d0e0f08090a0b
+GLOBL lanes_bd8751a01e70f865<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_de0a25dc5696a245<>+0(SB)/8, $0x0001020304050607
+DATA lanes_de0a25dc5696a245<>+8(SB)/8, $0x08090a0b0c0d0e0f
+DATA lanes_de0a25dc5696a245<>+16(SB)/8, $0x0001020304050607
+DATA lanes_de0a25dc5696a245<>+24(SB)/8, $0x08090a0b0c0d0e0f
+GLOBL lanes_de0a25dc5696a245<>(SB), RODATA|NOPTR, $32

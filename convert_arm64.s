@@ -9,16 +9,16 @@ TEXT ·convertF32F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
 	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
 	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
 	WORD $0x0e616842 // fcvtn v2.2s, v2.2d
@@ -28,7 +28,6 @@ blocks:
 	FMOVD F2, 16(R0)
 	FMOVD F3, 24(R0)
 	ADD $32, R0, R0
-	ADD $64, R1, R1
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -40,11 +39,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
+	FMOVQ.P 16(R1), F0
 	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
 	FMOVD F0, 0(R0)
 	ADD $8, R0, R0
-	ADD $16, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -77,6 +75,8 @@ TEXT ·convertF32F16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -91,11 +91,8 @@ blocks:
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -110,8 +107,7 @@ after_blocks:
 vectors:
 	FMOVD 0(R1), F0
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F0, 16(R0)
 	ADD $8, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -158,6 +154,8 @@ TEXT ·convertF32BF16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -168,19 +166,12 @@ blocks:
 	FMOVD 8(R1), F1
 	FMOVD 16(R1), F2
 	FMOVD 24(R1), F3
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
-	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -194,10 +185,8 @@ after_blocks:
 
 vectors:
 	FMOVD 0(R1), F0
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	FMOVQ.P F0, 16(R0)
 	ADD $8, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -224,8 +213,7 @@ after_load1:
 	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
 
 after_load2:
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
 	TBZ $1, R2, after_store2
 	FMOVD F0, 0(R0)
 	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
@@ -249,6 +237,8 @@ TEXT ·convertF32E4M3(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -292,11 +282,8 @@ blocks:
 	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
 	WORD $0x6e20dcc6 // fmul v6.4s, v6.4s, v0.4s
 	WORD $0x6e20dce7 // fmul v7.4s, v7.4s, v0.4s
-	FMOVQ F4, 0(R0)
-	FMOVQ F5, 16(R0)
-	FMOVQ F6, 32(R0)
-	FMOVQ F7, 48(R0)
-	ADD $64, R0, R0
+	FSTPQ.P (F4, F5), 64(R0)
+	FSTPQ (F6, F7), -32(R0)
 	ADD $16, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -318,8 +305,7 @@ vectors:
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
-	FMOVQ F4, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F4, 16(R0)
 	ADD $4, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -383,6 +369,8 @@ TEXT ·convertF32E5M2(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -405,11 +393,8 @@ blocks:
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	ADD $16, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -426,8 +411,7 @@ vectors:
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x4f185400 // shl v0.8h, v0.8h, #8
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F0, 16(R0)
 	ADD $4, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -476,6 +460,8 @@ TEXT ·convertF64F32(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
@@ -490,11 +476,8 @@ blocks:
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
 	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	ADD $32, R1, R1
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -509,8 +492,7 @@ after_blocks:
 vectors:
 	FMOVD 0(R1), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F0, 16(R0)
 	ADD $8, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
@@ -544,6 +526,8 @@ TEXT ·convertF64F16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
@@ -562,11 +546,8 @@ blocks:
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
 	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	ADD $16, R1, R1
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -582,8 +563,7 @@ vectors:
 	FMOVS 0(R1), F0
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F0, 16(R0)
 	ADD $4, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
@@ -619,6 +599,8 @@ TEXT ·convertF64BF16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
@@ -629,23 +611,16 @@ blocks:
 	FMOVS 4(R1), F1
 	FMOVS 8(R1), F2
 	FMOVS 12(R1), F3
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
-	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
 	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	ADD $16, R1, R1
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -659,11 +634,9 @@ after_blocks:
 
 vectors:
 	FMOVS 0(R1), F0
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F0, 16(R0)
 	ADD $4, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
@@ -684,8 +657,7 @@ after_vectors:
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	TBZ $0, R2, after_store1
 	FMOVD F0, 0(R0)
@@ -704,6 +676,8 @@ TEXT ·convertF64E4M3(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 8 elements at a time.
 	CMP $8, R2
@@ -755,11 +729,8 @@ blocks:
 	WORD $0x0e6178a5 // fcvtl v5.2d, v5.2s
 	WORD $0x0e6178c6 // fcvtl v6.2d, v6.2s
 	WORD $0x0e6178e7 // fcvtl v7.2d, v7.2s
-	FMOVQ F4, 0(R0)
-	FMOVQ F5, 16(R0)
-	FMOVQ F6, 32(R0)
-	FMOVQ F7, 48(R0)
-	ADD $64, R0, R0
+	FSTPQ.P (F4, F5), 64(R0)
+	FSTPQ (F6, F7), -32(R0)
 	ADD $8, R1, R1
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -783,8 +754,7 @@ vectors:
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
 	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
-	FMOVQ F4, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F4, 16(R0)
 	ADD $2, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
@@ -836,6 +806,8 @@ TEXT ·convertF64E5M2(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
@@ -866,11 +838,8 @@ blocks:
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
 	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	ADD $8, R1, R1
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -889,8 +858,7 @@ vectors:
 	WORD $0x4f185400 // shl v0.8h, v0.8h, #8
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F0, 16(R0)
 	ADD $2, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
@@ -927,16 +895,16 @@ TEXT ·convertF16F32(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
 	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
 	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
 	WORD $0x0e216842 // fcvtn v2.4h, v2.4s
@@ -946,7 +914,6 @@ blocks:
 	FMOVD F2, 16(R0)
 	FMOVD F3, 24(R0)
 	ADD $32, R0, R0
-	ADD $64, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -958,11 +925,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
+	FMOVQ.P 16(R1), F0
 	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
 	FMOVD F0, 0(R0)
 	ADD $8, R0, R0
-	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -1011,16 +977,16 @@ TEXT ·convertF16F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	FMOVQ 32(R1), F4
-	FMOVQ 48(R1), F5
+	FLDPQ.P 64(R1), (F2, F3)
+	FLDPQ -32(R1), (F4, F5)
 	WORD $0x4e201c46 // and v6.16b, v2.16b, v0.16b
 	WORD $0x4e201c67 // and v7.16b, v3.16b, v0.16b
 	WORD $0x4e201c88 // and v8.16b, v4.16b, v0.16b
@@ -1048,7 +1014,6 @@ blocks:
 	FMOVD F2, 0(R0)
 	FMOVD F3, 8(R0)
 	ADD $16, R0, R0
-	ADD $64, R1, R1
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -1060,7 +1025,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F2
+	FMOVQ.P 16(R1), F2
 	WORD $0x4e201c43 // and v3.16b, v2.16b, v0.16b
 	WORD $0x4ee08463 // add v3.2d, v3.2d, v0.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
@@ -1069,7 +1034,6 @@ vectors:
 	WORD $0x0e216842 // fcvtn v2.4h, v2.4s
 	FMOVS F2, 0(R0)
 	ADD $4, R0, R0
-	ADD $16, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -1114,6 +1078,8 @@ TEXT ·convertF16BF16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -1124,14 +1090,10 @@ blocks:
 	FMOVD 8(R1), F1
 	FMOVD 16(R1), F2
 	FMOVD 24(R1), F3
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
-	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
 	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
 	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
 	WORD $0x0e216842 // fcvtn v2.4h, v2.4s
@@ -1154,8 +1116,7 @@ after_blocks:
 
 vectors:
 	FMOVD 0(R1), F0
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
 	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
 	FMOVD F0, 0(R0)
 	ADD $8, R0, R0
@@ -1185,8 +1146,7 @@ after_load1:
 	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
 
 after_load2:
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
 	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
 	TBZ $1, R2, after_store2
 	FMOVS F0, 0(R0)
@@ -1212,6 +1172,8 @@ TEXT ·convertF16E4M3(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -1353,6 +1315,8 @@ TEXT ·convertF16E5M2(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -1456,16 +1420,16 @@ TEXT ·convertBF16F32(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	FMOVQ 32(R1), F4
-	FMOVQ 48(R1), F5
+	FLDPQ.P 64(R1), (F2, F3)
+	FLDPQ -32(R1), (F4, F5)
 	WORD $0x6f300446 // ushr v6.4s, v2.4s, #16
 	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
 	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
@@ -1500,10 +1464,7 @@ blocks:
 	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
 	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
 	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	ADD $32, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F2, F3), 32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -1515,7 +1476,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F2
+	FMOVQ.P 16(R1), F2
 	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4ea38443 // add v3.4s, v2.4s, v3.4s
@@ -1527,7 +1488,6 @@ vectors:
 	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
 	FMOVD F2, 0(R0)
 	ADD $8, R0, R0
-	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -1591,16 +1551,16 @@ TEXT ·convertBF16F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
 	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
 	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
 	WORD $0x0e6168a9 // fcvtn v9.2s, v5.2d
@@ -1654,9 +1614,7 @@ blocks:
 	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
 	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R0)
-	ADD $16, R0, R0
-	ADD $64, R1, R1
+	FMOVQ.P F3, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -1668,7 +1626,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
+	FMOVQ.P 16(R1), F3
 	WORD $0x0e616864 // fcvtn v4.2s, v3.2d
 	WORD $0x0e617885 // fcvtl v5.2d, v4.2s
 	WORD $0x4e201ca6 // and v6.16b, v5.16b, v0.16b
@@ -1691,7 +1649,6 @@ vectors:
 	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
 	FMOVS F3, 0(R0)
 	ADD $4, R0, R0
-	ADD $16, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -1755,6 +1712,8 @@ TEXT ·convertBF16F16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -1803,9 +1762,7 @@ blocks:
 	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
 	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
 	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	ADD $32, R0, R0
+	FSTPQ.P (F2, F3), 32(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -1900,6 +1857,8 @@ TEXT ·convertBF16E4M3(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -1976,9 +1935,7 @@ blocks:
 	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
 	WORD $0x4e4718c6 // uzp1 v6.8h, v6.8h, v7.8h
 	WORD $0x4e491907 // uzp1 v7.8h, v8.8h, v9.8h
-	FMOVQ F6, 0(R0)
-	FMOVQ F7, 16(R0)
-	ADD $32, R0, R0
+	FSTPQ.P (F6, F7), 32(R0)
 	ADD $16, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -2091,6 +2048,8 @@ TEXT ·convertBF16E5M2(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -2147,9 +2106,7 @@ blocks:
 	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
 	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
 	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	ADD $32, R0, R0
+	FSTPQ.P (F2, F3), 32(R0)
 	ADD $16, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -2249,16 +2206,16 @@ TEXT ·convertE4M3F32(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F7
-	FMOVQ 16(R1), F8
-	FMOVQ 32(R1), F9
-	FMOVQ 48(R1), F10
+	FLDPQ.P 64(R1), (F7, F8)
+	FLDPQ -32(R1), (F9, F10)
 	WORD $0x4e261ceb // and v11.16b, v7.16b, v6.16b
 	WORD $0x4e261d0c // and v12.16b, v8.16b, v6.16b
 	WORD $0x4e261d2d // and v13.16b, v9.16b, v6.16b
@@ -2310,9 +2267,7 @@ blocks:
 	WORD $0x4e4818e7 // uzp1 v7.8h, v7.8h, v8.8h
 	WORD $0x4e4a1928 // uzp1 v8.8h, v9.8h, v10.8h
 	WORD $0x4e0818e7 // uzp1 v7.16b, v7.16b, v8.16b
-	FMOVQ F7, 0(R0)
-	ADD $16, R0, R0
-	ADD $64, R1, R1
+	FMOVQ.P F7, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -2324,7 +2279,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F7
+	FMOVQ.P 16(R1), F7
 	WORD $0x4e261ce8 // and v8.16b, v7.16b, v6.16b
 	WORD $0x4ea26d08 // smin v8.4s, v8.4s, v2.4s
 	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
@@ -2341,7 +2296,6 @@ vectors:
 	WORD $0x4e0718e7 // uzp1 v7.16b, v7.16b, v7.16b
 	FMOVS F7, 0(R0)
 	ADD $4, R0, R0
-	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -2427,16 +2381,16 @@ TEXT ·convertE4M3F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F9
-	FMOVQ 16(R1), F10
-	FMOVQ 32(R1), F11
-	FMOVQ 48(R1), F12
+	FLDPQ.P 64(R1), (F9, F10)
+	FLDPQ -32(R1), (F11, F12)
 	WORD $0x4e201d2d // and v13.16b, v9.16b, v0.16b
 	WORD $0x4e201d4e // and v14.16b, v10.16b, v0.16b
 	WORD $0x4e201d6f // and v15.16b, v11.16b, v0.16b
@@ -2487,7 +2441,6 @@ blocks:
 	WORD $0x4e091929 // uzp1 v9.16b, v9.16b, v9.16b
 	FMOVD F9, 0(R0)
 	ADD $8, R0, R0
-	ADD $64, R1, R1
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -2499,7 +2452,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F9
+	FMOVQ.P 16(R1), F9
 	WORD $0x4e201d2a // and v10.16b, v9.16b, v0.16b
 	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
 	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
@@ -2522,7 +2475,6 @@ vectors:
 	FMOVS F9, R3
 	MOVH R3, 0(R0)
 	ADD $2, R0, R0
-	ADD $16, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -2602,6 +2554,8 @@ TEXT ·convertE4M3F16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -2667,8 +2621,7 @@ blocks:
 	WORD $0x4e4818e7 // uzp1 v7.8h, v7.8h, v8.8h
 	WORD $0x4e4a1928 // uzp1 v8.8h, v9.8h, v10.8h
 	WORD $0x4e0818e7 // uzp1 v7.16b, v7.16b, v8.16b
-	FMOVQ F7, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F7, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -2785,6 +2738,8 @@ TEXT ·convertE4M3BF16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -2795,14 +2750,10 @@ blocks:
 	FMOVD 8(R1), F8
 	FMOVD 16(R1), F9
 	FMOVD 24(R1), F10
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
 	WORD $0x4e261ceb // and v11.16b, v7.16b, v6.16b
 	WORD $0x4e261d0c // and v12.16b, v8.16b, v6.16b
 	WORD $0x4e261d2d // and v13.16b, v9.16b, v6.16b
@@ -2854,8 +2805,7 @@ blocks:
 	WORD $0x4e4818e7 // uzp1 v7.8h, v7.8h, v8.8h
 	WORD $0x4e4a1928 // uzp1 v8.8h, v9.8h, v10.8h
 	WORD $0x4e0818e7 // uzp1 v7.16b, v7.16b, v8.16b
-	FMOVQ F7, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F7, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -2869,8 +2819,7 @@ after_blocks:
 
 vectors:
 	FMOVD 0(R1), F7
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
 	WORD $0x4e261ce8 // and v8.16b, v7.16b, v6.16b
 	WORD $0x4ea26d08 // smin v8.4s, v8.4s, v2.4s
 	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
@@ -2913,8 +2862,7 @@ after_load1:
 	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
 
 after_load2:
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
 	WORD $0x4e261ce6 // and v6.16b, v7.16b, v6.16b
 	WORD $0x4ea26cc2 // smin v2.4s, v6.4s, v2.4s
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
@@ -2973,6 +2921,8 @@ TEXT ·convertE4M3E5M2(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -3047,8 +2997,7 @@ blocks:
 	WORD $0x4e4818e7 // uzp1 v7.8h, v7.8h, v8.8h
 	WORD $0x4e4a1928 // uzp1 v8.8h, v9.8h, v10.8h
 	WORD $0x4e0818e7 // uzp1 v7.16b, v7.16b, v8.16b
-	FMOVQ F7, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F7, 16(R0)
 	ADD $16, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -3170,16 +3119,16 @@ TEXT ·convertE5M2F32(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
+	FLDPQ.P 64(R1), (F8, F9)
+	FLDPQ -32(R1), (F10, F11)
 	WORD $0x4e271d0c // and v12.16b, v8.16b, v7.16b
 	WORD $0x4e271d2d // and v13.16b, v9.16b, v7.16b
 	WORD $0x4e271d4e // and v14.16b, v10.16b, v7.16b
@@ -3235,9 +3184,7 @@ blocks:
 	WORD $0x4e491908 // uzp1 v8.8h, v8.8h, v9.8h
 	WORD $0x4e4b1949 // uzp1 v9.8h, v10.8h, v11.8h
 	WORD $0x4e091908 // uzp1 v8.16b, v8.16b, v9.16b
-	FMOVQ F8, 0(R0)
-	ADD $16, R0, R0
-	ADD $64, R1, R1
+	FMOVQ.P F8, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -3249,7 +3196,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F8
+	FMOVQ.P 16(R1), F8
 	WORD $0x4e271d09 // and v9.16b, v8.16b, v7.16b
 	WORD $0x4ea9f429 // fmin v9.4s, v1.4s, v9.4s
 	WORD $0x4ea36d29 // smin v9.4s, v9.4s, v3.4s
@@ -3267,7 +3214,6 @@ vectors:
 	WORD $0x4e081908 // uzp1 v8.16b, v8.16b, v8.16b
 	FMOVS F8, 0(R0)
 	ADD $4, R0, R0
-	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -3357,16 +3303,16 @@ TEXT ·convertE5M2F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F10
-	FMOVQ 16(R1), F11
-	FMOVQ 32(R1), F12
-	FMOVQ 48(R1), F13
+	FLDPQ.P 64(R1), (F10, F11)
+	FLDPQ -32(R1), (F12, F13)
 	WORD $0x4e201d4e // and v14.16b, v10.16b, v0.16b
 	WORD $0x4e201d6f // and v15.16b, v11.16b, v0.16b
 	WORD $0x4e201d90 // and v16.16b, v12.16b, v0.16b
@@ -3419,7 +3365,6 @@ blocks:
 	WORD $0x4e0a194a // uzp1 v10.16b, v10.16b, v10.16b
 	FMOVD F10, 0(R0)
 	ADD $8, R0, R0
-	ADD $64, R1, R1
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -3431,7 +3376,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F10
+	FMOVQ.P 16(R1), F10
 	WORD $0x4e201d4b // and v11.16b, v10.16b, v0.16b
 	WORD $0x4ee0856b // add v11.2d, v11.2d, v0.2d
 	WORD $0x4eab1d4a // orr v10.16b, v10.16b, v11.16b
@@ -3455,7 +3400,6 @@ vectors:
 	FMOVS F10, R3
 	MOVH R3, 0(R0)
 	ADD $2, R0, R0
-	ADD $16, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -3539,6 +3483,8 @@ TEXT ·convertE5M2F16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -3608,8 +3554,7 @@ blocks:
 	WORD $0x4e491908 // uzp1 v8.8h, v8.8h, v9.8h
 	WORD $0x4e4b1949 // uzp1 v9.8h, v10.8h, v11.8h
 	WORD $0x4e091908 // uzp1 v8.16b, v8.16b, v9.16b
-	FMOVQ F8, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F8, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -3731,6 +3676,8 @@ TEXT ·convertE5M2BF16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -3741,14 +3688,10 @@ blocks:
 	FMOVD 8(R1), F9
 	FMOVD 16(R1), F10
 	FMOVD 24(R1), F11
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
 	WORD $0x4e271d0c // and v12.16b, v8.16b, v7.16b
 	WORD $0x4e271d2d // and v13.16b, v9.16b, v7.16b
 	WORD $0x4e271d4e // and v14.16b, v10.16b, v7.16b
@@ -3804,8 +3747,7 @@ blocks:
 	WORD $0x4e491908 // uzp1 v8.8h, v8.8h, v9.8h
 	WORD $0x4e4b1949 // uzp1 v9.8h, v10.8h, v11.8h
 	WORD $0x4e091908 // uzp1 v8.16b, v8.16b, v9.16b
-	FMOVQ F8, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F8, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -3819,8 +3761,7 @@ after_blocks:
 
 vectors:
 	FMOVD 0(R1), F8
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
 	WORD $0x4e271d09 // and v9.16b, v8.16b, v7.16b
 	WORD $0x4ea9f429 // fmin v9.4s, v1.4s, v9.4s
 	WORD $0x4ea36d29 // smin v9.4s, v9.4s, v3.4s
@@ -3864,8 +3805,7 @@ after_load1:
 	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
 
 after_load2:
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
 	WORD $0x4e271d07 // and v7.16b, v8.16b, v7.16b
 	WORD $0x4ea7f421 // fmin v1.4s, v1.4s, v7.4s
 	WORD $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
@@ -3932,6 +3872,8 @@ TEXT ·convertE5M2E4M3(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -4030,8 +3972,7 @@ blocks:
 	WORD $0x4e4d198c // uzp1 v12.8h, v12.8h, v13.8h
 	WORD $0x4e4f19cd // uzp1 v13.8h, v14.8h, v15.8h
 	WORD $0x4e0d198c // uzp1 v12.16b, v12.16b, v13.16b
-	FMOVQ F12, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F12, 16(R0)
 	ADD $16, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -4166,6 +4107,8 @@ TEXT ·convertStreamingF32F16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -4203,8 +4146,7 @@ after_blocks:
 vectors:
 	FMOVD 0(R1), F0
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F0, 16(R0)
 	ADD $8, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -4251,6 +4193,8 @@ TEXT ·convertStreamingF32BF16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -4261,14 +4205,10 @@ blocks:
 	FMOVD 8(R1), F1
 	FMOVD 16(R1), F2
 	FMOVD 24(R1), F3
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
-	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
 	WORD $0x4ec06804 // trn2 v4.2d, v0.2d, v0.2d
 	WORD $0x6c001000 // stnp d0, d4, [x0, #0]
 	WORD $0x4ec16820 // trn2 v0.2d, v1.2d, v1.2d
@@ -4291,10 +4231,8 @@ after_blocks:
 
 vectors:
 	FMOVD 0(R1), F0
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	FMOVQ.P F0, 16(R0)
 	ADD $8, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -4321,8 +4259,7 @@ after_load1:
 	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
 
 after_load2:
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
 	TBZ $1, R2, after_store2
 	FMOVD F0, 0(R0)
 	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
@@ -4342,16 +4279,16 @@ TEXT ·convertStreamingF16F32(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
 	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
 	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
 	WORD $0x0e216842 // fcvtn v2.4h, v2.4s
@@ -4363,7 +4300,6 @@ blocks:
 	WORD $0x4ec16820 // trn2 v0.2d, v1.2d, v1.2d
 	WORD $0x6c010001 // stnp d1, d0, [x0, #16]
 	ADD $32, R0, R0
-	ADD $64, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -4375,11 +4311,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
+	FMOVQ.P 16(R1), F0
 	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
 	FMOVD F0, 0(R0)
 	ADD $8, R0, R0
-	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -4428,16 +4363,16 @@ TEXT ·convertStreamingBF16F32(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	FMOVQ 32(R1), F4
-	FMOVQ 48(R1), F5
+	FLDPQ.P 64(R1), (F2, F3)
+	FLDPQ -32(R1), (F4, F5)
 	WORD $0x6f300446 // ushr v6.4s, v2.4s, #16
 	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
 	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
@@ -4477,7 +4412,6 @@ blocks:
 	WORD $0x4ec36862 // trn2 v2.2d, v3.2d, v3.2d
 	WORD $0x6c010803 // stnp d3, d2, [x0, #16]
 	ADD $32, R0, R0
-	ADD $64, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -4489,7 +4423,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F2
+	FMOVQ.P 16(R1), F2
 	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4ea38443 // add v3.4s, v2.4s, v3.4s
@@ -4501,7 +4435,6 @@ vectors:
 	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
 	FMOVD F2, 0(R0)
 	ADD $8, R0, R0
-	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -4564,16 +4497,16 @@ TEXT ·mapConvertSatF32F32(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	FMOVQ 32(R1), F4
-	FMOVQ 48(R1), F5
+	FLDPQ.P 64(R1), (F2, F3)
+	FLDPQ -32(R1), (F4, F5)
 	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
 	WORD $0x4e23f423 // fmax v3.4s, v1.4s, v3.4s
 	WORD $0x4e24f424 // fmax v4.4s, v1.4s, v4.4s
@@ -4582,12 +4515,8 @@ blocks:
 	WORD $0x4ea3f403 // fmin v3.4s, v0.4s, v3.4s
 	WORD $0x4ea4f404 // fmin v4.4s, v0.4s, v4.4s
 	WORD $0x4ea5f405 // fmin v5.4s, v0.4s, v5.4s
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	FMOVQ F4, 32(R0)
-	FMOVQ F5, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F2, F3), 64(R0)
+	FSTPQ (F4, F5), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -4599,12 +4528,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F2
+	FMOVQ.P 16(R1), F2
 	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
 	WORD $0x4ea2f402 // fmin v2.4s, v0.4s, v2.4s
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F2, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -4659,16 +4586,16 @@ TEXT ·mapConvertSatF32F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	FMOVQ 32(R1), F4
-	FMOVQ 48(R1), F5
+	FLDPQ.P 64(R1), (F2, F3)
+	FLDPQ -32(R1), (F4, F5)
 	WORD $0x4e62f422 // fmax v2.2d, v1.2d, v2.2d
 	WORD $0x4e63f423 // fmax v3.2d, v1.2d, v3.2d
 	WORD $0x4e64f424 // fmax v4.2d, v1.2d, v4.2d
@@ -4686,7 +4613,6 @@ blocks:
 	FMOVD F4, 16(R0)
 	FMOVD F5, 24(R0)
 	ADD $32, R0, R0
-	ADD $64, R1, R1
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -4698,13 +4624,12 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F2
+	FMOVQ.P 16(R1), F2
 	WORD $0x4e62f422 // fmax v2.2d, v1.2d, v2.2d
 	WORD $0x4ee2f402 // fmin v2.2d, v0.2d, v2.2d
 	WORD $0x0e616842 // fcvtn v2.2s, v2.2d
 	FMOVD F2, 0(R0)
 	ADD $8, R0, R0
-	ADD $16, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -4748,6 +4673,8 @@ TEXT ·mapConvertSatF32F16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -4770,11 +4697,8 @@ blocks:
 	WORD $0x4ea3f403 // fmin v3.4s, v0.4s, v3.4s
 	WORD $0x4ea4f404 // fmin v4.4s, v0.4s, v4.4s
 	WORD $0x4ea5f405 // fmin v5.4s, v0.4s, v5.4s
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	FMOVQ F4, 32(R0)
-	FMOVQ F5, 48(R0)
-	ADD $64, R0, R0
+	FSTPQ.P (F2, F3), 64(R0)
+	FSTPQ (F4, F5), -32(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -4791,8 +4715,7 @@ vectors:
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
 	WORD $0x4ea2f402 // fmin v2.4s, v0.4s, v2.4s
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F2, 16(R0)
 	ADD $8, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -4850,6 +4773,8 @@ TEXT ·mapConvertSatF32BF16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -4860,14 +4785,10 @@ blocks:
 	FMOVD 8(R1), F3
 	FMOVD 16(R1), F4
 	FMOVD 24(R1), F5
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
 	WORD $0x4e23f423 // fmax v3.4s, v1.4s, v3.4s
 	WORD $0x4e24f424 // fmax v4.4s, v1.4s, v4.4s
@@ -4876,11 +4797,8 @@ blocks:
 	WORD $0x4ea3f403 // fmin v3.4s, v0.4s, v3.4s
 	WORD $0x4ea4f404 // fmin v4.4s, v0.4s, v4.4s
 	WORD $0x4ea5f405 // fmin v5.4s, v0.4s, v5.4s
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	FMOVQ F4, 32(R0)
-	FMOVQ F5, 48(R0)
-	ADD $64, R0, R0
+	FSTPQ.P (F2, F3), 64(R0)
+	FSTPQ (F4, F5), -32(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -4894,12 +4812,10 @@ after_blocks:
 
 vectors:
 	FMOVD 0(R1), F2
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
 	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
 	WORD $0x4ea2f402 // fmin v2.4s, v0.4s, v2.4s
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F2, 16(R0)
 	ADD $8, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -4926,8 +4842,7 @@ after_load1:
 	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
 
 after_load2:
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 	TBZ $1, R2, after_store2
@@ -4961,6 +4876,8 @@ TEXT ·mapConvertSatF32E4M3(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -5012,11 +4929,8 @@ blocks:
 	WORD $0x4ea7f487 // fmin v7.4s, v4.4s, v7.4s
 	WORD $0x4ea8f488 // fmin v8.4s, v4.4s, v8.4s
 	WORD $0x4ea9f489 // fmin v9.4s, v4.4s, v9.4s
-	FMOVQ F6, 0(R0)
-	FMOVQ F7, 16(R0)
-	FMOVQ F8, 32(R0)
-	FMOVQ F9, 48(R0)
-	ADD $64, R0, R0
+	FSTPQ.P (F6, F7), 64(R0)
+	FSTPQ (F8, F9), -32(R0)
 	ADD $16, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -5040,8 +4954,7 @@ vectors:
 	WORD $0x6e20dcc6 // fmul v6.4s, v6.4s, v0.4s
 	WORD $0x4e26f4a6 // fmax v6.4s, v5.4s, v6.4s
 	WORD $0x4ea6f486 // fmin v6.4s, v4.4s, v6.4s
-	FMOVQ F6, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F6, 16(R0)
 	ADD $4, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -5114,6 +5027,8 @@ TEXT ·mapConvertSatF32E5M2(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -5144,11 +5059,8 @@ blocks:
 	WORD $0x4ea3f403 // fmin v3.4s, v0.4s, v3.4s
 	WORD $0x4ea4f404 // fmin v4.4s, v0.4s, v4.4s
 	WORD $0x4ea5f405 // fmin v5.4s, v0.4s, v5.4s
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	FMOVQ F4, 32(R0)
-	FMOVQ F5, 48(R0)
-	ADD $64, R0, R0
+	FSTPQ.P (F2, F3), 64(R0)
+	FSTPQ (F4, F5), -32(R0)
 	ADD $16, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -5167,8 +5079,7 @@ vectors:
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
 	WORD $0x4ea2f402 // fmin v2.4s, v0.4s, v2.4s
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F2, 16(R0)
 	ADD $4, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -5228,6 +5139,8 @@ TEXT ·mapConvertSatF64F32(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
@@ -5250,11 +5163,8 @@ blocks:
 	WORD $0x4ee3f403 // fmin v3.2d, v0.2d, v3.2d
 	WORD $0x4ee4f404 // fmin v4.2d, v0.2d, v4.2d
 	WORD $0x4ee5f405 // fmin v5.2d, v0.2d, v5.2d
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	FMOVQ F4, 32(R0)
-	FMOVQ F5, 48(R0)
-	ADD $64, R0, R0
+	FSTPQ.P (F2, F3), 64(R0)
+	FSTPQ (F4, F5), -32(R0)
 	ADD $32, R1, R1
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -5271,8 +5181,7 @@ vectors:
 	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
 	WORD $0x4e62f422 // fmax v2.2d, v1.2d, v2.2d
 	WORD $0x4ee2f402 // fmin v2.2d, v0.2d, v2.2d
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F2, 16(R0)
 	ADD $8, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
@@ -5317,16 +5226,16 @@ TEXT ·mapConvertSatF64F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	FMOVQ 32(R1), F4
-	FMOVQ 48(R1), F5
+	FLDPQ.P 64(R1), (F2, F3)
+	FLDPQ -32(R1), (F4, F5)
 	WORD $0x4e62f422 // fmax v2.2d, v1.2d, v2.2d
 	WORD $0x4e63f423 // fmax v3.2d, v1.2d, v3.2d
 	WORD $0x4e64f424 // fmax v4.2d, v1.2d, v4.2d
@@ -5335,12 +5244,8 @@ blocks:
 	WORD $0x4ee3f403 // fmin v3.2d, v0.2d, v3.2d
 	WORD $0x4ee4f404 // fmin v4.2d, v0.2d, v4.2d
 	WORD $0x4ee5f405 // fmin v5.2d, v0.2d, v5.2d
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	FMOVQ F4, 32(R0)
-	FMOVQ F5, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F2, F3), 64(R0)
+	FSTPQ (F4, F5), -32(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -5352,12 +5257,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F2
+	FMOVQ.P 16(R1), F2
 	WORD $0x4e62f422 // fmax v2.2d, v1.2d, v2.2d
 	WORD $0x4ee2f402 // fmin v2.2d, v0.2d, v2.2d
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F2, 16(R0)
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -5400,6 +5303,8 @@ TEXT ·mapConvertSatF64F16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
@@ -5426,11 +5331,8 @@ blocks:
 	WORD $0x4ee3f403 // fmin v3.2d, v0.2d, v3.2d
 	WORD $0x4ee4f404 // fmin v4.2d, v0.2d, v4.2d
 	WORD $0x4ee5f405 // fmin v5.2d, v0.2d, v5.2d
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	FMOVQ F4, 32(R0)
-	FMOVQ F5, 48(R0)
-	ADD $64, R0, R0
+	FSTPQ.P (F2, F3), 64(R0)
+	FSTPQ (F4, F5), -32(R0)
 	ADD $16, R1, R1
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -5448,8 +5350,7 @@ vectors:
 	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
 	WORD $0x4e62f422 // fmax v2.2d, v1.2d, v2.2d
 	WORD $0x4ee2f402 // fmin v2.2d, v0.2d, v2.2d
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F2, 16(R0)
 	ADD $4, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
@@ -5496,6 +5397,8 @@ TEXT ·mapConvertSatF64BF16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
@@ -5506,14 +5409,10 @@ blocks:
 	FMOVS 4(R1), F3
 	FMOVS 8(R1), F4
 	FMOVS 12(R1), F5
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
 	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
@@ -5526,11 +5425,8 @@ blocks:
 	WORD $0x4ee3f403 // fmin v3.2d, v0.2d, v3.2d
 	WORD $0x4ee4f404 // fmin v4.2d, v0.2d, v4.2d
 	WORD $0x4ee5f405 // fmin v5.2d, v0.2d, v5.2d
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	FMOVQ F4, 32(R0)
-	FMOVQ F5, 48(R0)
-	ADD $64, R0, R0
+	FSTPQ.P (F2, F3), 64(R0)
+	FSTPQ (F4, F5), -32(R0)
 	ADD $16, R1, R1
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -5544,13 +5440,11 @@ after_blocks:
 
 vectors:
 	FMOVS 0(R1), F2
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
 	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
 	WORD $0x4e62f422 // fmax v2.2d, v1.2d, v2.2d
 	WORD $0x4ee2f402 // fmin v2.2d, v0.2d, v2.2d
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F2, 16(R0)
 	ADD $4, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
@@ -5571,8 +5465,7 @@ after_vectors:
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
 	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
 	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
@@ -5601,6 +5494,8 @@ TEXT ·mapConvertSatF64E4M3(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 8 elements at a time.
 	CMP $8, R2
@@ -5660,11 +5555,8 @@ blocks:
 	WORD $0x4ee7f487 // fmin v7.2d, v4.2d, v7.2d
 	WORD $0x4ee8f488 // fmin v8.2d, v4.2d, v8.2d
 	WORD $0x4ee9f489 // fmin v9.2d, v4.2d, v9.2d
-	FMOVQ F6, 0(R0)
-	FMOVQ F7, 16(R0)
-	FMOVQ F8, 32(R0)
-	FMOVQ F9, 48(R0)
-	ADD $64, R0, R0
+	FSTPQ.P (F6, F7), 64(R0)
+	FSTPQ (F8, F9), -32(R0)
 	ADD $8, R1, R1
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -5690,8 +5582,7 @@ vectors:
 	WORD $0x0e6178c6 // fcvtl v6.2d, v6.2s
 	WORD $0x4e66f4a6 // fmax v6.2d, v5.2d, v6.2d
 	WORD $0x4ee6f486 // fmin v6.2d, v4.2d, v6.2d
-	FMOVQ F6, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F6, 16(R0)
 	ADD $2, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
@@ -5752,6 +5643,8 @@ TEXT ·mapConvertSatF64E5M2(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
@@ -5790,11 +5683,8 @@ blocks:
 	WORD $0x4ee3f403 // fmin v3.2d, v0.2d, v3.2d
 	WORD $0x4ee4f404 // fmin v4.2d, v0.2d, v4.2d
 	WORD $0x4ee5f405 // fmin v5.2d, v0.2d, v5.2d
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	FMOVQ F4, 32(R0)
-	FMOVQ F5, 48(R0)
-	ADD $64, R0, R0
+	FSTPQ.P (F2, F3), 64(R0)
+	FSTPQ (F4, F5), -32(R0)
 	ADD $8, R1, R1
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -5815,8 +5705,7 @@ vectors:
 	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
 	WORD $0x4e62f422 // fmax v2.2d, v1.2d, v2.2d
 	WORD $0x4ee2f402 // fmin v2.2d, v0.2d, v2.2d
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F2, 16(R0)
 	ADD $2, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
@@ -5864,16 +5753,16 @@ TEXT ·mapConvertSatF16F32(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	FMOVQ 32(R1), F4
-	FMOVQ 48(R1), F5
+	FLDPQ.P 64(R1), (F2, F3)
+	FLDPQ -32(R1), (F4, F5)
 	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
 	WORD $0x4e23f423 // fmax v3.4s, v1.4s, v3.4s
 	WORD $0x4e24f424 // fmax v4.4s, v1.4s, v4.4s
@@ -5891,7 +5780,6 @@ blocks:
 	FMOVD F4, 16(R0)
 	FMOVD F5, 24(R0)
 	ADD $32, R0, R0
-	ADD $64, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -5903,13 +5791,12 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F2
+	FMOVQ.P 16(R1), F2
 	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
 	WORD $0x4ea2f402 // fmin v2.4s, v0.4s, v2.4s
 	WORD $0x0e216842 // fcvtn v2.4h, v2.4s
 	FMOVD F2, 0(R0)
 	ADD $8, R0, R0
-	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -5968,16 +5855,16 @@ TEXT ·mapConvertSatF16F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
 	WORD $0x4e64f444 // fmax v4.2d, v2.2d, v4.2d
 	WORD $0x4e65f445 // fmax v5.2d, v2.2d, v5.2d
 	WORD $0x4e66f446 // fmax v6.2d, v2.2d, v6.2d
@@ -6013,7 +5900,6 @@ blocks:
 	FMOVD F4, 0(R0)
 	FMOVD F5, 8(R0)
 	ADD $16, R0, R0
-	ADD $64, R1, R1
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -6025,7 +5911,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F4
+	FMOVQ.P 16(R1), F4
 	WORD $0x4e64f444 // fmax v4.2d, v2.2d, v4.2d
 	WORD $0x4ee4f424 // fmin v4.2d, v1.2d, v4.2d
 	WORD $0x4e201c85 // and v5.16b, v4.16b, v0.16b
@@ -6036,7 +5922,6 @@ vectors:
 	WORD $0x0e216884 // fcvtn v4.4h, v4.4s
 	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
-	ADD $16, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -6089,6 +5974,8 @@ TEXT ·mapConvertSatF16F16(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -6199,6 +6086,8 @@ TEXT ·mapConvertSatF16BF16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -6209,14 +6098,10 @@ blocks:
 	FMOVD 8(R1), F3
 	FMOVD 16(R1), F4
 	FMOVD 24(R1), F5
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
 	WORD $0x4e23f423 // fmax v3.4s, v1.4s, v3.4s
 	WORD $0x4e24f424 // fmax v4.4s, v1.4s, v4.4s
@@ -6247,8 +6132,7 @@ after_blocks:
 
 vectors:
 	FMOVD 0(R1), F2
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
 	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
 	WORD $0x4ea2f402 // fmin v2.4s, v0.4s, v2.4s
 	WORD $0x0e216842 // fcvtn v2.4h, v2.4s
@@ -6280,8 +6164,7 @@ after_load1:
 	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
 
 after_load2:
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
@@ -6317,6 +6200,8 @@ TEXT ·mapConvertSatF16E4M3(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -6477,6 +6362,8 @@ TEXT ·mapConvertSatF16E5M2(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -6600,16 +6487,16 @@ TEXT ·mapConvertSatBF16F32(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
 	WORD $0x4e24f424 // fmax v4.4s, v1.4s, v4.4s
 	WORD $0x4e25f425 // fmax v5.4s, v1.4s, v5.4s
 	WORD $0x4e26f426 // fmax v6.4s, v1.4s, v6.4s
@@ -6652,10 +6539,7 @@ blocks:
 	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
-	FMOVQ F4, 0(R0)
-	FMOVQ F5, 16(R0)
-	ADD $32, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F4, F5), 32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -6667,7 +6551,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F4
+	FMOVQ.P 16(R1), F4
 	WORD $0x4e24f424 // fmax v4.4s, v1.4s, v4.4s
 	WORD $0x4ea4f404 // fmin v4.4s, v0.4s, v4.4s
 	WORD $0x6f300485 // ushr v5.4s, v4.4s, #16
@@ -6681,7 +6565,6 @@ vectors:
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	FMOVD F4, 0(R0)
 	ADD $8, R0, R0
-	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -6753,16 +6636,16 @@ TEXT ·mapConvertSatBF16F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F5
-	FMOVQ 16(R1), F6
-	FMOVQ 32(R1), F7
-	FMOVQ 48(R1), F8
+	FLDPQ.P 64(R1), (F5, F6)
+	FLDPQ -32(R1), (F7, F8)
 	WORD $0x4e65f465 // fmax v5.2d, v3.2d, v5.2d
 	WORD $0x4e66f466 // fmax v6.2d, v3.2d, v6.2d
 	WORD $0x4e67f467 // fmax v7.2d, v3.2d, v7.2d
@@ -6824,9 +6707,7 @@ blocks:
 	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
 	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
 	WORD $0x4e4618a5 // uzp1 v5.8h, v5.8h, v6.8h
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $64, R1, R1
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -6838,7 +6719,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F5
+	FMOVQ.P 16(R1), F5
 	WORD $0x4e65f465 // fmax v5.2d, v3.2d, v5.2d
 	WORD $0x4ee5f445 // fmin v5.2d, v2.2d, v5.2d
 	WORD $0x0e6168a6 // fcvtn v6.2s, v5.2d
@@ -6863,7 +6744,6 @@ vectors:
 	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
 	FMOVS F5, 0(R0)
 	ADD $4, R0, R0
-	ADD $16, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -6935,6 +6815,8 @@ TEXT ·mapConvertSatBF16F16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -6991,9 +6873,7 @@ blocks:
 	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
-	FMOVQ F4, 0(R0)
-	FMOVQ F5, 16(R0)
-	ADD $32, R0, R0
+	FSTPQ.P (F4, F5), 32(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -7094,6 +6974,8 @@ TEXT ·mapConvertSatBF16BF16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -7104,14 +6986,10 @@ blocks:
 	FMOVD 8(R1), F5
 	FMOVD 16(R1), F6
 	FMOVD 24(R1), F7
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
 	WORD $0x4e24f424 // fmax v4.4s, v1.4s, v4.4s
 	WORD $0x4e25f425 // fmax v5.4s, v1.4s, v5.4s
 	WORD $0x4e26f426 // fmax v6.4s, v1.4s, v6.4s
@@ -7154,9 +7032,7 @@ blocks:
 	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
-	FMOVQ F4, 0(R0)
-	FMOVQ F5, 16(R0)
-	ADD $32, R0, R0
+	FSTPQ.P (F4, F5), 32(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -7170,8 +7046,7 @@ after_blocks:
 
 vectors:
 	FMOVD 0(R1), F4
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
 	WORD $0x4e24f424 // fmax v4.4s, v1.4s, v4.4s
 	WORD $0x4ea4f404 // fmin v4.4s, v0.4s, v4.4s
 	WORD $0x6f300485 // ushr v5.4s, v4.4s, #16
@@ -7211,8 +7086,7 @@ after_load1:
 	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
 after_load2:
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
 	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
@@ -7262,6 +7136,8 @@ TEXT ·mapConvertSatBF16E4M3(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -7347,9 +7223,7 @@ blocks:
 	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
 	WORD $0x4e491908 // uzp1 v8.8h, v8.8h, v9.8h
 	WORD $0x4e4b1949 // uzp1 v9.8h, v10.8h, v11.8h
-	FMOVQ F8, 0(R0)
-	FMOVQ F9, 16(R0)
-	ADD $32, R0, R0
+	FSTPQ.P (F8, F9), 32(R0)
 	ADD $16, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -7472,6 +7346,8 @@ TEXT ·mapConvertSatBF16E5M2(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -7536,9 +7412,7 @@ blocks:
 	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
-	FMOVQ F4, 0(R0)
-	FMOVQ F5, 16(R0)
-	ADD $32, R0, R0
+	FSTPQ.P (F4, F5), 32(R0)
 	ADD $16, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -7648,16 +7522,16 @@ TEXT ·mapConvertSatE4M3F32(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F9
-	FMOVQ 16(R1), F10
-	FMOVQ 32(R1), F11
-	FMOVQ 48(R1), F12
+	FLDPQ.P 64(R1), (F9, F10)
+	FLDPQ -32(R1), (F11, F12)
 	WORD $0x4e29f469 // fmax v9.4s, v3.4s, v9.4s
 	WORD $0x4e2af46a // fmax v10.4s, v3.4s, v10.4s
 	WORD $0x4e2bf46b // fmax v11.4s, v3.4s, v11.4s
@@ -7717,9 +7591,7 @@ blocks:
 	WORD $0x4e4a1929 // uzp1 v9.8h, v9.8h, v10.8h
 	WORD $0x4e4c196a // uzp1 v10.8h, v11.8h, v12.8h
 	WORD $0x4e0a1929 // uzp1 v9.16b, v9.16b, v10.16b
-	FMOVQ F9, 0(R0)
-	ADD $16, R0, R0
-	ADD $64, R1, R1
+	FMOVQ.P F9, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -7731,7 +7603,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F9
+	FMOVQ.P 16(R1), F9
 	WORD $0x4e29f469 // fmax v9.4s, v3.4s, v9.4s
 	WORD $0x4ea9f449 // fmin v9.4s, v2.4s, v9.4s
 	WORD $0x4e281d2a // and v10.16b, v9.16b, v8.16b
@@ -7750,7 +7622,6 @@ vectors:
 	WORD $0x4e091929 // uzp1 v9.16b, v9.16b, v9.16b
 	FMOVS F9, 0(R0)
 	ADD $4, R0, R0
-	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -7844,16 +7715,16 @@ TEXT ·mapConvertSatE4M3F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F11
-	FMOVQ 16(R1), F12
-	FMOVQ 32(R1), F13
-	FMOVQ 48(R1), F14
+	FLDPQ.P 64(R1), (F11, F12)
+	FLDPQ -32(R1), (F13, F14)
 	WORD $0x4e6bf44b // fmax v11.2d, v2.2d, v11.2d
 	WORD $0x4e6cf44c // fmax v12.2d, v2.2d, v12.2d
 	WORD $0x4e6df44d // fmax v13.2d, v2.2d, v13.2d
@@ -7912,7 +7783,6 @@ blocks:
 	WORD $0x4e0b196b // uzp1 v11.16b, v11.16b, v11.16b
 	FMOVD F11, 0(R0)
 	ADD $8, R0, R0
-	ADD $64, R1, R1
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -7924,7 +7794,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F11
+	FMOVQ.P 16(R1), F11
 	WORD $0x4e6bf44b // fmax v11.2d, v2.2d, v11.2d
 	WORD $0x4eebf42b // fmin v11.2d, v1.2d, v11.2d
 	WORD $0x4e201d6c // and v12.16b, v11.16b, v0.16b
@@ -7949,7 +7819,6 @@ vectors:
 	FMOVS F11, R3
 	MOVH R3, 0(R0)
 	ADD $2, R0, R0
-	ADD $16, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -8037,6 +7906,8 @@ TEXT ·mapConvertSatE4M3F16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -8110,8 +7981,7 @@ blocks:
 	WORD $0x4e4a1929 // uzp1 v9.8h, v9.8h, v10.8h
 	WORD $0x4e4c196a // uzp1 v10.8h, v11.8h, v12.8h
 	WORD $0x4e0a1929 // uzp1 v9.16b, v9.16b, v10.16b
-	FMOVQ F9, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F9, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -8238,6 +8108,8 @@ TEXT ·mapConvertSatE4M3BF16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -8248,14 +8120,10 @@ blocks:
 	FMOVD 8(R1), F10
 	FMOVD 16(R1), F11
 	FMOVD 24(R1), F12
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
-	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
 	WORD $0x4e29f469 // fmax v9.4s, v3.4s, v9.4s
 	WORD $0x4e2af46a // fmax v10.4s, v3.4s, v10.4s
 	WORD $0x4e2bf46b // fmax v11.4s, v3.4s, v11.4s
@@ -8315,8 +8183,7 @@ blocks:
 	WORD $0x4e4a1929 // uzp1 v9.8h, v9.8h, v10.8h
 	WORD $0x4e4c196a // uzp1 v10.8h, v11.8h, v12.8h
 	WORD $0x4e0a1929 // uzp1 v9.16b, v9.16b, v10.16b
-	FMOVQ F9, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F9, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -8330,8 +8197,7 @@ after_blocks:
 
 vectors:
 	FMOVD 0(R1), F9
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
 	WORD $0x4e29f469 // fmax v9.4s, v3.4s, v9.4s
 	WORD $0x4ea9f449 // fmin v9.4s, v2.4s, v9.4s
 	WORD $0x4e281d2a // and v10.16b, v9.16b, v8.16b
@@ -8376,8 +8242,7 @@ after_load1:
 	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
 
 after_load2:
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
 	WORD $0x4e29f463 // fmax v3.4s, v3.4s, v9.4s
 	WORD $0x4ea3f442 // fmin v2.4s, v2.4s, v3.4s
 	WORD $0x4e281c43 // and v3.16b, v2.16b, v8.16b
@@ -8448,6 +8313,8 @@ TEXT ·mapConvertSatE4M3E4M3(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -8550,8 +8417,7 @@ blocks:
 	WORD $0x4e4e19ad // uzp1 v13.8h, v13.8h, v14.8h
 	WORD $0x4e5019ee // uzp1 v14.8h, v15.8h, v16.8h
 	WORD $0x4e0e19ad // uzp1 v13.16b, v13.16b, v14.16b
-	FMOVQ F13, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F13, 16(R0)
 	ADD $16, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -8700,6 +8566,8 @@ TEXT ·mapConvertSatE4M3E5M2(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -8781,8 +8649,7 @@ blocks:
 	WORD $0x4e4a1929 // uzp1 v9.8h, v9.8h, v10.8h
 	WORD $0x4e4c196a // uzp1 v10.8h, v11.8h, v12.8h
 	WORD $0x4e0a1929 // uzp1 v9.16b, v9.16b, v10.16b
-	FMOVQ F9, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F9, 16(R0)
 	ADD $16, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -8914,16 +8781,16 @@ TEXT ·mapConvertSatE5M2F32(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F10
-	FMOVQ 16(R1), F11
-	FMOVQ 32(R1), F12
-	FMOVQ 48(R1), F13
+	FLDPQ.P 64(R1), (F10, F11)
+	FLDPQ -32(R1), (F12, F13)
 	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
 	WORD $0x4e2bf42b // fmax v11.4s, v1.4s, v11.4s
 	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
@@ -8987,9 +8854,7 @@ blocks:
 	WORD $0x4e4b194a // uzp1 v10.8h, v10.8h, v11.8h
 	WORD $0x4e4d198b // uzp1 v11.8h, v12.8h, v13.8h
 	WORD $0x4e0b194a // uzp1 v10.16b, v10.16b, v11.16b
-	FMOVQ F10, 0(R0)
-	ADD $16, R0, R0
-	ADD $64, R1, R1
+	FMOVQ.P F10, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -9001,7 +8866,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F10
+	FMOVQ.P 16(R1), F10
 	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
 	WORD $0x4eaaf40a // fmin v10.4s, v0.4s, v10.4s
 	WORD $0x4e291d4b // and v11.16b, v10.16b, v9.16b
@@ -9021,7 +8886,6 @@ vectors:
 	WORD $0x4e0a194a // uzp1 v10.16b, v10.16b, v10.16b
 	FMOVS F10, 0(R0)
 	ADD $4, R0, R0
-	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -9119,16 +8983,16 @@ TEXT ·mapConvertSatE5M2F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
+	FLDPQ.P 64(R1), (F12, F13)
+	FLDPQ -32(R1), (F14, F15)
 	WORD $0x4e6cf44c // fmax v12.2d, v2.2d, v12.2d
 	WORD $0x4e6df44d // fmax v13.2d, v2.2d, v13.2d
 	WORD $0x4e6ef44e // fmax v14.2d, v2.2d, v14.2d
@@ -9189,7 +9053,6 @@ blocks:
 	WORD $0x4e0c198c // uzp1 v12.16b, v12.16b, v12.16b
 	FMOVD F12, 0(R0)
 	ADD $8, R0, R0
-	ADD $64, R1, R1
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -9201,7 +9064,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F12
+	FMOVQ.P 16(R1), F12
 	WORD $0x4e6cf44c // fmax v12.2d, v2.2d, v12.2d
 	WORD $0x4eecf42c // fmin v12.2d, v1.2d, v12.2d
 	WORD $0x4e201d8d // and v13.16b, v12.16b, v0.16b
@@ -9227,7 +9090,6 @@ vectors:
 	FMOVS F12, R3
 	MOVH R3, 0(R0)
 	ADD $2, R0, R0
-	ADD $16, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -9319,6 +9181,8 @@ TEXT ·mapConvertSatE5M2F16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -9396,8 +9260,7 @@ blocks:
 	WORD $0x4e4b194a // uzp1 v10.8h, v10.8h, v11.8h
 	WORD $0x4e4d198b // uzp1 v11.8h, v12.8h, v13.8h
 	WORD $0x4e0b194a // uzp1 v10.16b, v10.16b, v11.16b
-	FMOVQ F10, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F10, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -9529,6 +9392,8 @@ TEXT ·mapConvertSatE5M2BF16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -9539,14 +9404,10 @@ blocks:
 	FMOVD 8(R1), F11
 	FMOVD 16(R1), F12
 	FMOVD 24(R1), F13
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
-	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
-	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
 	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
 	WORD $0x4e2bf42b // fmax v11.4s, v1.4s, v11.4s
 	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
@@ -9610,8 +9471,7 @@ blocks:
 	WORD $0x4e4b194a // uzp1 v10.8h, v10.8h, v11.8h
 	WORD $0x4e4d198b // uzp1 v11.8h, v12.8h, v13.8h
 	WORD $0x4e0b194a // uzp1 v10.16b, v10.16b, v11.16b
-	FMOVQ F10, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F10, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -9625,8 +9485,7 @@ after_blocks:
 
 vectors:
 	FMOVD 0(R1), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
 	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
 	WORD $0x4eaaf40a // fmin v10.4s, v0.4s, v10.4s
 	WORD $0x4e291d4b // and v11.16b, v10.16b, v9.16b
@@ -9672,8 +9531,7 @@ after_load1:
 	WORD $0x4e8a396a // zip1 v10.4s, v11.4s, v10.4s
 
 after_load2:
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
 	WORD $0x4e2af421 // fmax v1.4s, v1.4s, v10.4s
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 	WORD $0x4e291c01 // and v1.16b, v0.16b, v9.16b
@@ -9748,6 +9606,8 @@ TEXT ·mapConvertSatE5M2E4M3(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -9854,8 +9714,7 @@ blocks:
 	WORD $0x4e4f19ce // uzp1 v14.8h, v14.8h, v15.8h
 	WORD $0x4e511a0f // uzp1 v15.8h, v16.8h, v17.8h
 	WORD $0x4e0f19ce // uzp1 v14.16b, v14.16b, v15.16b
-	FMOVQ F14, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F14, 16(R0)
 	ADD $16, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -10009,6 +9868,8 @@ TEXT ·mapConvertSatE5M2E5M2(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -10094,8 +9955,7 @@ blocks:
 	WORD $0x4e4b194a // uzp1 v10.8h, v10.8h, v11.8h
 	WORD $0x4e4d198b // uzp1 v11.8h, v12.8h, v13.8h
 	WORD $0x4e0b194a // uzp1 v10.16b, v10.16b, v11.16b
-	FMOVQ F10, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F10, 16(R0)
 	ADD $16, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -10222,16 +10082,16 @@ TEXT ·convertTowardZeroF32F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x0e616825 // fcvtn v5.2s, v1.2d
 	WORD $0x0e616846 // fcvtn v6.2s, v2.2d
 	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
@@ -10258,10 +10118,7 @@ blocks:
 	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
 	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
 	WORD $0x4ea28482 // add v2.4s, v4.4s, v2.4s
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	ADD $32, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 32(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -10273,7 +10130,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x0e616822 // fcvtn v2.2s, v1.2d
 	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
@@ -10283,7 +10140,6 @@ vectors:
 	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
 	FMOVD F1, 0(R0)
 	ADD $8, R0, R0
-	ADD $16, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -10328,16 +10184,16 @@ TEXT ·convertTowardZeroF16F32(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
 	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
 	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
@@ -10364,10 +10220,7 @@ blocks:
 	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
 	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
 	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	ADD $32, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -10379,7 +10232,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
 	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
@@ -10389,7 +10242,6 @@ vectors:
 	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
 	FMOVD F1, 0(R0)
 	ADD $8, R0, R0
-	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -10449,16 +10301,16 @@ TEXT ·convertTowardZeroF16F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
 	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
 	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
 	WORD $0x0e6168a9 // fcvtn v9.2s, v5.2d
@@ -10508,9 +10360,7 @@ blocks:
 	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
 	WORD $0x4ec638a4 // zip1 v4.2d, v5.2d, v6.2d
 	WORD $0x4e638483 // add v3.8h, v4.8h, v3.8h
-	FMOVQ F3, 0(R0)
-	ADD $16, R0, R0
-	ADD $64, R1, R1
+	FMOVQ.P F3, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -10522,7 +10372,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
+	FMOVQ.P 16(R1), F3
 	WORD $0x0e616864 // fcvtn v4.2s, v3.2d
 	WORD $0x0e617885 // fcvtl v5.2d, v4.2s
 	WORD $0x4e201ca6 // and v6.16b, v5.16b, v0.16b
@@ -10543,7 +10393,6 @@ vectors:
 	WORD $0x4e638483 // add v3.8h, v4.8h, v3.8h
 	FMOVS F3, 0(R0)
 	ADD $4, R0, R0
-	ADD $16, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -10604,6 +10453,8 @@ TEXT ·convertTowardZeroF16BF16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -10614,14 +10465,10 @@ blocks:
 	FMOVD 8(R1), F2
 	FMOVD 16(R1), F3
 	FMOVD 24(R1), F4
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
 	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
 	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
 	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
@@ -10648,9 +10495,7 @@ blocks:
 	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
 	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
 	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	ADD $32, R0, R0
+	FSTPQ.P (F1, F2), 32(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -10664,8 +10509,7 @@ after_blocks:
 
 vectors:
 	FMOVD 0(R1), F1
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
 	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
 	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
@@ -10701,8 +10545,7 @@ after_load1:
 	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
 
 after_load2:
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
 	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
 	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
@@ -10734,16 +10577,16 @@ TEXT ·convertTowardZeroBF16F32(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
 	WORD $0x4e20e404 // fcmeq v4.4s, v0.4s, v0.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e21e425 // fcmeq v5.4s, v1.4s, v1.4s
@@ -10762,10 +10605,7 @@ blocks:
 	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
 	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
 	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	ADD $32, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F0, F1), 32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -10777,7 +10617,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
+	FMOVQ.P 16(R1), F0
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
@@ -10785,7 +10625,6 @@ vectors:
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
 	FMOVD F0, 0(R0)
 	ADD $8, R0, R0
-	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -10838,16 +10677,16 @@ TEXT ·convertTowardZeroBF16F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	FMOVQ 32(R1), F4
-	FMOVQ 48(R1), F5
+	FLDPQ.P 64(R1), (F2, F3)
+	FLDPQ -32(R1), (F4, F5)
 	WORD $0x0e616846 // fcvtn v6.2s, v2.2d
 	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
 	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
@@ -10893,9 +10732,7 @@ blocks:
 	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
 	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
 	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
-	ADD $64, R1, R1
+	FMOVQ.P F2, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -10907,7 +10744,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F2
+	FMOVQ.P 16(R1), F2
 	WORD $0x0e616843 // fcvtn v3.2s, v2.2d
 	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
 	WORD $0x4e201c85 // and v5.16b, v4.16b, v0.16b
@@ -10926,7 +10763,6 @@ vectors:
 	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
 	FMOVS F2, 0(R0)
 	ADD $4, R0, R0
-	ADD $16, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -10981,6 +10817,8 @@ TEXT ·convertTowardZeroBF16F16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -11013,9 +10851,7 @@ blocks:
 	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
 	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
 	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	ADD $32, R0, R0
+	FSTPQ.P (F0, F1), 32(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -11089,16 +10925,16 @@ TEXT ·convertDownF32F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
 	WORD $0x0e616804 // fcvtn v4.2s, v0.2d
 	WORD $0x0e616825 // fcvtn v5.2s, v1.2d
 	WORD $0x0e616846 // fcvtn v6.2s, v2.2d
@@ -11129,10 +10965,7 @@ blocks:
 	WORD $0x4ec738c3 // zip1 v3.2d, v6.2d, v7.2d
 	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
 	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	ADD $32, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F0, F1), 32(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -11144,7 +10977,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
+	FMOVQ.P 16(R1), F0
 	WORD $0x0e616801 // fcvtn v1.2s, v0.2d
 	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
 	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
@@ -11155,7 +10988,6 @@ vectors:
 	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
 	FMOVD F0, 0(R0)
 	ADD $8, R0, R0
-	ADD $16, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -11195,16 +11027,16 @@ TEXT ·convertDownF16F32(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
 	WORD $0x0e216804 // fcvtn v4.4h, v0.4s
 	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
 	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
@@ -11235,10 +11067,7 @@ blocks:
 	WORD $0x4ec738c3 // zip1 v3.2d, v6.2d, v7.2d
 	WORD $0x4e608440 // add v0.8h, v2.8h, v0.8h
 	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	ADD $32, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F0, F1), 32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -11250,7 +11079,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
+	FMOVQ.P 16(R1), F0
 	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
 	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
 	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
@@ -11261,7 +11090,6 @@ vectors:
 	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
 	FMOVD F0, 0(R0)
 	ADD $8, R0, R0
-	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -11317,16 +11145,16 @@ TEXT ·convertDownF16F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	FMOVQ 32(R1), F4
-	FMOVQ 48(R1), F5
+	FLDPQ.P 64(R1), (F2, F3)
+	FLDPQ -32(R1), (F4, F5)
 	WORD $0x0e616846 // fcvtn v6.2s, v2.2d
 	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
 	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
@@ -11378,9 +11206,7 @@ blocks:
 	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
 	WORD $0x4ec53883 // zip1 v3.2d, v4.2d, v5.2d
 	WORD $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
-	ADD $64, R1, R1
+	FMOVQ.P F2, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -11392,7 +11218,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F2
+	FMOVQ.P 16(R1), F2
 	WORD $0x0e616843 // fcvtn v3.2s, v2.2d
 	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
 	WORD $0x4e201c85 // and v5.16b, v4.16b, v0.16b
@@ -11414,7 +11240,6 @@ vectors:
 	WORD $0x4e628462 // add v2.8h, v3.8h, v2.8h
 	FMOVS F2, 0(R0)
 	ADD $4, R0, R0
-	ADD $16, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -11472,6 +11297,8 @@ TEXT ·convertDownF16BF16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -11482,14 +11309,10 @@ blocks:
 	FMOVD 8(R1), F1
 	FMOVD 16(R1), F2
 	FMOVD 24(R1), F3
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
-	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
 	WORD $0x0e216804 // fcvtn v4.4h, v0.4s
 	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
 	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
@@ -11520,9 +11343,7 @@ blocks:
 	WORD $0x4ec738c3 // zip1 v3.2d, v6.2d, v7.2d
 	WORD $0x4e608440 // add v0.8h, v2.8h, v0.8h
 	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	ADD $32, R0, R0
+	FSTPQ.P (F0, F1), 32(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -11536,8 +11357,7 @@ after_blocks:
 
 vectors:
 	FMOVD 0(R1), F0
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
 	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
 	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
 	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
@@ -11574,8 +11394,7 @@ after_load1:
 	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
 
 after_load2:
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
 	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
 	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
 	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
@@ -11604,16 +11423,16 @@ TEXT ·convertDownBF16F32(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
 	WORD $0x4f210404 // sshr v4.4s, v0.4s, #31
 	WORD $0x4f210425 // sshr v5.4s, v1.4s, #31
 	WORD $0x4f210446 // sshr v6.4s, v2.4s, #31
@@ -11644,10 +11463,7 @@ blocks:
 	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
 	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
 	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	ADD $32, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F0, F1), 32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -11659,7 +11475,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
+	FMOVQ.P 16(R1), F0
 	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
 	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
@@ -11670,7 +11486,6 @@ vectors:
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
 	FMOVD F0, 0(R0)
 	ADD $8, R0, R0
-	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -11726,16 +11541,16 @@ TEXT ·convertDownBF16F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	FMOVQ 32(R1), F4
-	FMOVQ 48(R1), F5
+	FLDPQ.P 64(R1), (F2, F3)
+	FLDPQ -32(R1), (F4, F5)
 	WORD $0x0e616846 // fcvtn v6.2s, v2.2d
 	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
 	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
@@ -11787,9 +11602,7 @@ blocks:
 	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
 	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
 	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
-	ADD $64, R1, R1
+	FMOVQ.P F2, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -11801,7 +11614,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F2
+	FMOVQ.P 16(R1), F2
 	WORD $0x0e616843 // fcvtn v3.2s, v2.2d
 	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
 	WORD $0x4e201c85 // and v5.16b, v4.16b, v0.16b
@@ -11823,7 +11636,6 @@ vectors:
 	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
 	FMOVS F2, 0(R0)
 	ADD $4, R0, R0
-	ADD $16, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -11881,6 +11693,8 @@ TEXT ·convertDownBF16F16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -11925,9 +11739,7 @@ blocks:
 	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
 	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
 	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	ADD $32, R0, R0
+	FSTPQ.P (F0, F1), 32(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -12007,16 +11819,16 @@ TEXT ·convertUpF32F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
 	WORD $0x0e616804 // fcvtn v4.2s, v0.2d
 	WORD $0x0e616825 // fcvtn v5.2s, v1.2d
 	WORD $0x0e616846 // fcvtn v6.2s, v2.2d
@@ -12047,10 +11859,7 @@ blocks:
 	WORD $0x4ec738c3 // zip1 v3.2d, v6.2d, v7.2d
 	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
 	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	ADD $32, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F0, F1), 32(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -12062,7 +11871,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
+	FMOVQ.P 16(R1), F0
 	WORD $0x0e616801 // fcvtn v1.2s, v0.2d
 	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
 	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
@@ -12073,7 +11882,6 @@ vectors:
 	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
 	FMOVD F0, 0(R0)
 	ADD $8, R0, R0
-	ADD $16, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -12113,16 +11921,16 @@ TEXT ·convertUpF16F32(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
 	WORD $0x0e216804 // fcvtn v4.4h, v0.4s
 	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
 	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
@@ -12153,10 +11961,7 @@ blocks:
 	WORD $0x4ec738c3 // zip1 v3.2d, v6.2d, v7.2d
 	WORD $0x4e608440 // add v0.8h, v2.8h, v0.8h
 	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	ADD $32, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F0, F1), 32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -12168,7 +11973,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
+	FMOVQ.P 16(R1), F0
 	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
 	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
 	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
@@ -12179,7 +11984,6 @@ vectors:
 	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
 	FMOVD F0, 0(R0)
 	ADD $8, R0, R0
-	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -12235,16 +12039,16 @@ TEXT ·convertUpF16F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	FMOVQ 32(R1), F4
-	FMOVQ 48(R1), F5
+	FLDPQ.P 64(R1), (F2, F3)
+	FLDPQ -32(R1), (F4, F5)
 	WORD $0x0e616846 // fcvtn v6.2s, v2.2d
 	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
 	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
@@ -12296,9 +12100,7 @@ blocks:
 	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
 	WORD $0x4ec53883 // zip1 v3.2d, v4.2d, v5.2d
 	WORD $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
-	ADD $64, R1, R1
+	FMOVQ.P F2, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -12310,7 +12112,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F2
+	FMOVQ.P 16(R1), F2
 	WORD $0x0e616843 // fcvtn v3.2s, v2.2d
 	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
 	WORD $0x4e201c85 // and v5.16b, v4.16b, v0.16b
@@ -12332,7 +12134,6 @@ vectors:
 	WORD $0x4e628462 // add v2.8h, v3.8h, v2.8h
 	FMOVS F2, 0(R0)
 	ADD $4, R0, R0
-	ADD $16, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -12390,6 +12191,8 @@ TEXT ·convertUpF16BF16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -12400,14 +12203,10 @@ blocks:
 	FMOVD 8(R1), F1
 	FMOVD 16(R1), F2
 	FMOVD 24(R1), F3
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
-	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
 	WORD $0x0e216804 // fcvtn v4.4h, v0.4s
 	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
 	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
@@ -12438,9 +12237,7 @@ blocks:
 	WORD $0x4ec738c3 // zip1 v3.2d, v6.2d, v7.2d
 	WORD $0x4e608440 // add v0.8h, v2.8h, v0.8h
 	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	ADD $32, R0, R0
+	FSTPQ.P (F0, F1), 32(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -12454,8 +12251,7 @@ after_blocks:
 
 vectors:
 	FMOVD 0(R1), F0
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
 	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
 	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
 	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
@@ -12492,8 +12288,7 @@ after_load1:
 	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
 
 after_load2:
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
 	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
 	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
 	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
@@ -12524,16 +12319,16 @@ TEXT ·convertUpBF16F32(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x4f210425 // sshr v5.4s, v1.4s, #31
 	WORD $0x4f210446 // sshr v6.4s, v2.4s, #31
 	WORD $0x4f210467 // sshr v7.4s, v3.4s, #31
@@ -12564,10 +12359,7 @@ blocks:
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
 	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
 	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	ADD $32, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -12579,7 +12371,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x4f210422 // sshr v2.4s, v1.4s, #31
 	WORD $0x4e621c02 // bic v2.16b, v0.16b, v2.16b
 	WORD $0x4ea28422 // add v2.4s, v1.4s, v2.4s
@@ -12590,7 +12382,6 @@ vectors:
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	FMOVD F1, 0(R0)
 	ADD $8, R0, R0
-	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -12651,16 +12442,16 @@ TEXT ·convertUpBF16F64(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
 	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
 	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
 	WORD $0x0e6168a9 // fcvtn v9.2s, v5.2d
@@ -12712,9 +12503,7 @@ blocks:
 	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
 	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R0)
-	ADD $16, R0, R0
-	ADD $64, R1, R1
+	FMOVQ.P F3, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -12726,7 +12515,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
+	FMOVQ.P 16(R1), F3
 	WORD $0x0e616864 // fcvtn v4.2s, v3.2d
 	WORD $0x0e617885 // fcvtl v5.2d, v4.2s
 	WORD $0x4e201ca6 // and v6.16b, v5.16b, v0.16b
@@ -12748,7 +12537,6 @@ vectors:
 	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
 	FMOVS F3, 0(R0)
 	ADD $4, R0, R0
-	ADD $16, R1, R1
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -12810,6 +12598,8 @@ TEXT ·convertUpBF16F16(SB), NOSPLIT, $0-24
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
@@ -12854,9 +12644,7 @@ blocks:
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
 	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
 	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	ADD $32, R0, R0
+	FSTPQ.P (F1, F2), 32(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -12934,3 +12722,9239 @@ after_tail:
 DATA convertUpBF16F16Constants<>+0(SB)/8, $0x0000ffff0000ffff
 DATA convertUpBF16F16Constants<>+8(SB)/8, $0x0000ffff0000ffff
 GLOBL convertUpBF16F16Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapToIntI8F16(SB), NOSPLIT, $0-32
+	MOVD $mapToIntI8F16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F2
+	FMOVD 8(R1), F3
+	FMOVD 16(R1), F4
+	FMOVD 24(R1), F5
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea188a5 // frintp v5.4s, v5.4s
+
+after_mode:
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4e23f403 // fmax v3.4s, v0.4s, v3.4s
+	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4e25f405 // fmax v5.4s, v0.4s, v5.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea3f423 // fmin v3.4s, v1.4s, v3.4s
+	WORD $0x4ea4f424 // fmin v4.4s, v1.4s, v4.4s
+	WORD $0x4ea5f425 // fmin v5.4s, v1.4s, v5.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
+	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
+	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
+	WORD $0x4e031842 // uzp1 v2.16b, v2.16b, v3.16b
+	FMOVQ.P F2, 16(R0)
+	ADD $32, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F2
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_2:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
+	FMOVS F2, 0(R0)
+	ADD $4, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e402 // movi v2.2d, #0
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R4
+	FMOVD R4, F3
+	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load2:
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_3:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
+	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
+	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e001800 // uzp1 v0.16b, v0.16b, v0.16b
+	TBZ $1, R3, after_store2
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
+	ADD $2, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVB R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntI8F16Constants<>+0(SB)/8, $0xc3000000c3000000
+DATA mapToIntI8F16Constants<>+8(SB)/8, $0xc3000000c3000000
+DATA mapToIntI8F16Constants<>+16(SB)/8, $0x42fe000042fe0000
+DATA mapToIntI8F16Constants<>+24(SB)/8, $0x42fe000042fe0000
+GLOBL mapToIntI8F16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·mapToIntI8BF16(SB), NOSPLIT, $0-32
+	MOVD $mapToIntI8BF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F2
+	FMOVD 8(R1), F3
+	FMOVD 16(R1), F4
+	FMOVD 24(R1), F5
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea188a5 // frintp v5.4s, v5.4s
+
+after_mode:
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4e23f403 // fmax v3.4s, v0.4s, v3.4s
+	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4e25f405 // fmax v5.4s, v0.4s, v5.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea3f423 // fmin v3.4s, v1.4s, v3.4s
+	WORD $0x4ea4f424 // fmin v4.4s, v1.4s, v4.4s
+	WORD $0x4ea5f425 // fmin v5.4s, v1.4s, v5.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
+	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
+	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
+	WORD $0x4e031842 // uzp1 v2.16b, v2.16b, v3.16b
+	FMOVQ.P F2, 16(R0)
+	ADD $32, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F2
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_2:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
+	FMOVS F2, 0(R0)
+	ADD $4, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e402 // movi v2.2d, #0
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R4
+	FMOVD R4, F3
+	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load2:
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_3:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
+	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
+	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e001800 // uzp1 v0.16b, v0.16b, v0.16b
+	TBZ $1, R3, after_store2
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
+	ADD $2, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVB R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntI8BF16Constants<>+0(SB)/8, $0xc3000000c3000000
+DATA mapToIntI8BF16Constants<>+8(SB)/8, $0xc3000000c3000000
+DATA mapToIntI8BF16Constants<>+16(SB)/8, $0x42fe000042fe0000
+DATA mapToIntI8BF16Constants<>+24(SB)/8, $0x42fe000042fe0000
+GLOBL mapToIntI8BF16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·mapToIntI16F16(SB), NOSPLIT, $0-32
+	MOVD $mapToIntI16F16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F2
+	FMOVD 8(R1), F3
+	FMOVD 16(R1), F4
+	FMOVD 24(R1), F5
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea188a5 // frintp v5.4s, v5.4s
+
+after_mode:
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4e23f403 // fmax v3.4s, v0.4s, v3.4s
+	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4e25f405 // fmax v5.4s, v0.4s, v5.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea3f423 // fmin v3.4s, v1.4s, v3.4s
+	WORD $0x4ea4f424 // fmin v4.4s, v1.4s, v4.4s
+	WORD $0x4ea5f425 // fmin v5.4s, v1.4s, v5.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
+	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
+	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
+	FSTPQ.P (F2, F3), 32(R0)
+	ADD $32, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F2
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_2:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	FMOVD F2, 0(R0)
+	ADD $8, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e402 // movi v2.2d, #0
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R4
+	FMOVD R4, F3
+	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load2:
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_3:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
+	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
+	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $1, R3, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntI16F16Constants<>+0(SB)/8, $0xc7000000c7000000
+DATA mapToIntI16F16Constants<>+8(SB)/8, $0xc7000000c7000000
+DATA mapToIntI16F16Constants<>+16(SB)/8, $0x46fffe0046fffe00
+DATA mapToIntI16F16Constants<>+24(SB)/8, $0x46fffe0046fffe00
+GLOBL mapToIntI16F16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·mapToIntI16BF16(SB), NOSPLIT, $0-32
+	MOVD $mapToIntI16BF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F2
+	FMOVD 8(R1), F3
+	FMOVD 16(R1), F4
+	FMOVD 24(R1), F5
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea188a5 // frintp v5.4s, v5.4s
+
+after_mode:
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4e23f403 // fmax v3.4s, v0.4s, v3.4s
+	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4e25f405 // fmax v5.4s, v0.4s, v5.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea3f423 // fmin v3.4s, v1.4s, v3.4s
+	WORD $0x4ea4f424 // fmin v4.4s, v1.4s, v4.4s
+	WORD $0x4ea5f425 // fmin v5.4s, v1.4s, v5.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
+	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
+	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
+	FSTPQ.P (F2, F3), 32(R0)
+	ADD $32, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F2
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_2:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	FMOVD F2, 0(R0)
+	ADD $8, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e402 // movi v2.2d, #0
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R4
+	FMOVD R4, F3
+	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load2:
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_3:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
+	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
+	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $1, R3, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntI16BF16Constants<>+0(SB)/8, $0xc7000000c7000000
+DATA mapToIntI16BF16Constants<>+8(SB)/8, $0xc7000000c7000000
+DATA mapToIntI16BF16Constants<>+16(SB)/8, $0x46fffe0046fffe00
+DATA mapToIntI16BF16Constants<>+24(SB)/8, $0x46fffe0046fffe00
+GLOBL mapToIntI16BF16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·mapToIntI32F16(SB), NOSPLIT, $0-32
+	MOVD $mapToIntI32F16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F3
+	FMOVD 8(R1), F4
+	FMOVD 16(R1), F5
+	FMOVD 24(R1), F6
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	WORD $0x4ea198c6 // frintz v6.4s, v6.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
+	WORD $0x4e2198c6 // frintm v6.4s, v6.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea188a5 // frintp v5.4s, v5.4s
+	WORD $0x4ea188c6 // frintp v6.4s, v6.4s
+
+after_mode:
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x4e26e4ca // fcmeq v10.4s, v6.4s, v6.4s
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e2a1cc6 // and v6.16b, v6.16b, v10.16b
+	WORD $0x4e21f463 // fmax v3.4s, v3.4s, v1.4s
+	WORD $0x4e21f484 // fmax v4.4s, v4.4s, v1.4s
+	WORD $0x4e21f4a5 // fmax v5.4s, v5.4s, v1.4s
+	WORD $0x4e21f4c6 // fmax v6.4s, v6.4s, v1.4s
+	WORD $0x6e20e467 // fcmge v7.4s, v3.4s, v0.4s
+	WORD $0x6e20e488 // fcmge v8.4s, v4.4s, v0.4s
+	WORD $0x6e20e4a9 // fcmge v9.4s, v5.4s, v0.4s
+	WORD $0x6e20e4ca // fcmge v10.4s, v6.4s, v0.4s
+	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
+	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
+	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
+	WORD $0x4ea1b8c6 // fcvtzs v6.4s, v6.4s
+	WORD $0x6e631c47 // bsl v7.16b, v2.16b, v3.16b
+	WORD $0x6e641c48 // bsl v8.16b, v2.16b, v4.16b
+	WORD $0x6e651c49 // bsl v9.16b, v2.16b, v5.16b
+	WORD $0x6e661c4a // bsl v10.16b, v2.16b, v6.16b
+	FSTPQ.P (F7, F8), 64(R0)
+	FSTPQ (F9, F10), -32(R0)
+	ADD $32, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F3
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+
+after_mode_2:
+	WORD $0x4e23e464 // fcmeq v4.4s, v3.4s, v3.4s
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4e21f463 // fmax v3.4s, v3.4s, v1.4s
+	WORD $0x6e20e464 // fcmge v4.4s, v3.4s, v0.4s
+	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
+	WORD $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
+	FMOVQ.P F4, 16(R0)
+	ADD $8, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e403 // movi v3.2d, #0
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R4
+	FMOVD R4, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2:
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+
+after_mode_3:
+	WORD $0x4e23e464 // fcmeq v4.4s, v3.4s, v3.4s
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
+	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
+	WORD $0x4ea1b821 // fcvtzs v1.4s, v1.4s
+	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
+	TBZ $1, R3, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntI32F16Constants<>+0(SB)/8, $0x4f0000004f000000
+DATA mapToIntI32F16Constants<>+8(SB)/8, $0x4f0000004f000000
+DATA mapToIntI32F16Constants<>+16(SB)/8, $0xcf000000cf000000
+DATA mapToIntI32F16Constants<>+24(SB)/8, $0xcf000000cf000000
+DATA mapToIntI32F16Constants<>+32(SB)/8, $0x7fffffff7fffffff
+DATA mapToIntI32F16Constants<>+40(SB)/8, $0x7fffffff7fffffff
+GLOBL mapToIntI32F16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·mapToIntI32BF16(SB), NOSPLIT, $0-32
+	MOVD $mapToIntI32BF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F3
+	FMOVD 8(R1), F4
+	FMOVD 16(R1), F5
+	FMOVD 24(R1), F6
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	WORD $0x4ea198c6 // frintz v6.4s, v6.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
+	WORD $0x4e2198c6 // frintm v6.4s, v6.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea188a5 // frintp v5.4s, v5.4s
+	WORD $0x4ea188c6 // frintp v6.4s, v6.4s
+
+after_mode:
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x4e26e4ca // fcmeq v10.4s, v6.4s, v6.4s
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e2a1cc6 // and v6.16b, v6.16b, v10.16b
+	WORD $0x4e21f463 // fmax v3.4s, v3.4s, v1.4s
+	WORD $0x4e21f484 // fmax v4.4s, v4.4s, v1.4s
+	WORD $0x4e21f4a5 // fmax v5.4s, v5.4s, v1.4s
+	WORD $0x4e21f4c6 // fmax v6.4s, v6.4s, v1.4s
+	WORD $0x6e20e467 // fcmge v7.4s, v3.4s, v0.4s
+	WORD $0x6e20e488 // fcmge v8.4s, v4.4s, v0.4s
+	WORD $0x6e20e4a9 // fcmge v9.4s, v5.4s, v0.4s
+	WORD $0x6e20e4ca // fcmge v10.4s, v6.4s, v0.4s
+	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
+	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
+	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
+	WORD $0x4ea1b8c6 // fcvtzs v6.4s, v6.4s
+	WORD $0x6e631c47 // bsl v7.16b, v2.16b, v3.16b
+	WORD $0x6e641c48 // bsl v8.16b, v2.16b, v4.16b
+	WORD $0x6e651c49 // bsl v9.16b, v2.16b, v5.16b
+	WORD $0x6e661c4a // bsl v10.16b, v2.16b, v6.16b
+	FSTPQ.P (F7, F8), 64(R0)
+	FSTPQ (F9, F10), -32(R0)
+	ADD $32, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F3
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+
+after_mode_2:
+	WORD $0x4e23e464 // fcmeq v4.4s, v3.4s, v3.4s
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4e21f463 // fmax v3.4s, v3.4s, v1.4s
+	WORD $0x6e20e464 // fcmge v4.4s, v3.4s, v0.4s
+	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
+	WORD $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
+	FMOVQ.P F4, 16(R0)
+	ADD $8, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e403 // movi v3.2d, #0
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R4
+	FMOVD R4, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2:
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+
+after_mode_3:
+	WORD $0x4e23e464 // fcmeq v4.4s, v3.4s, v3.4s
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
+	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
+	WORD $0x4ea1b821 // fcvtzs v1.4s, v1.4s
+	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
+	TBZ $1, R3, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntI32BF16Constants<>+0(SB)/8, $0x4f0000004f000000
+DATA mapToIntI32BF16Constants<>+8(SB)/8, $0x4f0000004f000000
+DATA mapToIntI32BF16Constants<>+16(SB)/8, $0xcf000000cf000000
+DATA mapToIntI32BF16Constants<>+24(SB)/8, $0xcf000000cf000000
+DATA mapToIntI32BF16Constants<>+32(SB)/8, $0x7fffffff7fffffff
+DATA mapToIntI32BF16Constants<>+40(SB)/8, $0x7fffffff7fffffff
+GLOBL mapToIntI32BF16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·mapToIntI64F16(SB), NOSPLIT, $0-32
+	MOVD $mapToIntI64F16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVS 0(R1), F8
+	FMOVS 4(R1), F9
+	FMOVS 8(R1), F10
+	FMOVS 12(R1), F11
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218908 // frintn v8.4s, v8.4s
+	WORD $0x4e218929 // frintn v9.4s, v9.4s
+	WORD $0x4e21894a // frintn v10.4s, v10.4s
+	WORD $0x4e21896b // frintn v11.4s, v11.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19908 // frintz v8.4s, v8.4s
+	WORD $0x4ea19929 // frintz v9.4s, v9.4s
+	WORD $0x4ea1994a // frintz v10.4s, v10.4s
+	WORD $0x4ea1996b // frintz v11.4s, v11.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219908 // frintm v8.4s, v8.4s
+	WORD $0x4e219929 // frintm v9.4s, v9.4s
+	WORD $0x4e21994a // frintm v10.4s, v10.4s
+	WORD $0x4e21996b // frintm v11.4s, v11.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18908 // frintp v8.4s, v8.4s
+	WORD $0x4ea18929 // frintp v9.4s, v9.4s
+	WORD $0x4ea1894a // frintp v10.4s, v10.4s
+	WORD $0x4ea1896b // frintp v11.4s, v11.4s
+
+after_mode:
+	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
+	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
+	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
+	WORD $0x0e61796b // fcvtl v11.2d, v11.2s
+	WORD $0x4e64f50c // fmax v12.2d, v8.2d, v4.2d
+	WORD $0x4e64f52d // fmax v13.2d, v9.2d, v4.2d
+	WORD $0x4e64f54e // fmax v14.2d, v10.2d, v4.2d
+	WORD $0x4e64f56f // fmax v15.2d, v11.2d, v4.2d
+	WORD $0x6e65dd90 // fmul v16.2d, v12.2d, v5.2d
+	WORD $0x6e65ddb1 // fmul v17.2d, v13.2d, v5.2d
+	WORD $0x6e65ddd2 // fmul v18.2d, v14.2d, v5.2d
+	WORD $0x6e65ddf3 // fmul v19.2d, v15.2d, v5.2d
+	WORD $0x4e619a10 // frintm v16.2d, v16.2d
+	WORD $0x4e619a31 // frintm v17.2d, v17.2d
+	WORD $0x4e619a52 // frintm v18.2d, v18.2d
+	WORD $0x4e619a73 // frintm v19.2d, v19.2d
+	WORD $0x4ee6ce0c // fmls v12.2d, v16.2d, v6.2d
+	WORD $0x4ee6ce2d // fmls v13.2d, v17.2d, v6.2d
+	WORD $0x4ee6ce4e // fmls v14.2d, v18.2d, v6.2d
+	WORD $0x4ee6ce6f // fmls v15.2d, v19.2d, v6.2d
+	WORD $0x4e62d610 // fadd v16.2d, v16.2d, v2.2d
+	WORD $0x4e62d631 // fadd v17.2d, v17.2d, v2.2d
+	WORD $0x4e62d652 // fadd v18.2d, v18.2d, v2.2d
+	WORD $0x4e62d673 // fadd v19.2d, v19.2d, v2.2d
+	WORD $0x4f605610 // shl v16.2d, v16.2d, #32
+	WORD $0x4f605631 // shl v17.2d, v17.2d, #32
+	WORD $0x4f605652 // shl v18.2d, v18.2d, #32
+	WORD $0x4f605673 // shl v19.2d, v19.2d, #32
+	WORD $0x4e60d58c // fadd v12.2d, v12.2d, v0.2d
+	WORD $0x4e60d5ad // fadd v13.2d, v13.2d, v0.2d
+	WORD $0x4e60d5ce // fadd v14.2d, v14.2d, v0.2d
+	WORD $0x4e60d5ef // fadd v15.2d, v15.2d, v0.2d
+	WORD $0x6e201d8c // eor v12.16b, v12.16b, v0.16b
+	WORD $0x6e201dad // eor v13.16b, v13.16b, v0.16b
+	WORD $0x6e201dce // eor v14.16b, v14.16b, v0.16b
+	WORD $0x6e201def // eor v15.16b, v15.16b, v0.16b
+	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
+	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	WORD $0x4eae1e4e // orr v14.16b, v18.16b, v14.16b
+	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
+	WORD $0x4e68e510 // fcmeq v16.2d, v8.2d, v8.2d
+	WORD $0x6e205a10 // mvn v16.16b, v16.16b
+	WORD $0x4e69e531 // fcmeq v17.2d, v9.2d, v9.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e6ae552 // fcmeq v18.2d, v10.2d, v10.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e6be573 // fcmeq v19.2d, v11.2d, v11.2d
+	WORD $0x6e205a73 // mvn v19.16b, v19.16b
+	WORD $0x6e63e508 // fcmge v8.2d, v8.2d, v3.2d
+	WORD $0x6e63e529 // fcmge v9.2d, v9.2d, v3.2d
+	WORD $0x6e63e54a // fcmge v10.2d, v10.2d, v3.2d
+	WORD $0x6e63e56b // fcmge v11.2d, v11.2d, v3.2d
+	WORD $0x6e6c1ce8 // bsl v8.16b, v7.16b, v12.16b
+	WORD $0x6e6d1ce9 // bsl v9.16b, v7.16b, v13.16b
+	WORD $0x6e6e1cea // bsl v10.16b, v7.16b, v14.16b
+	WORD $0x6e6f1ceb // bsl v11.16b, v7.16b, v15.16b
+	WORD $0x6e681c30 // bsl v16.16b, v1.16b, v8.16b
+	WORD $0x6e691c31 // bsl v17.16b, v1.16b, v9.16b
+	WORD $0x6e6a1c32 // bsl v18.16b, v1.16b, v10.16b
+	WORD $0x6e6b1c33 // bsl v19.16b, v1.16b, v11.16b
+	FSTPQ.P (F16, F17), 64(R0)
+	FSTPQ (F18, F19), -32(R0)
+	ADD $16, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVS 0(R1), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218908 // frintn v8.4s, v8.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19908 // frintz v8.4s, v8.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219908 // frintm v8.4s, v8.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18908 // frintp v8.4s, v8.4s
+
+after_mode_2:
+	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
+	WORD $0x4e64f509 // fmax v9.2d, v8.2d, v4.2d
+	WORD $0x6e65dd2a // fmul v10.2d, v9.2d, v5.2d
+	WORD $0x4e61994a // frintm v10.2d, v10.2d
+	WORD $0x4ee6cd49 // fmls v9.2d, v10.2d, v6.2d
+	WORD $0x4e62d54a // fadd v10.2d, v10.2d, v2.2d
+	WORD $0x4f60554a // shl v10.2d, v10.2d, #32
+	WORD $0x4e60d529 // fadd v9.2d, v9.2d, v0.2d
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4ea91d49 // orr v9.16b, v10.16b, v9.16b
+	WORD $0x4e68e50a // fcmeq v10.2d, v8.2d, v8.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x6e63e508 // fcmge v8.2d, v8.2d, v3.2d
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	WORD $0x6e681c2a // bsl v10.16b, v1.16b, v8.16b
+	FMOVQ.P F10, 16(R0)
+	ADD $4, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e408 // movi v8.2d, #0
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R1
+	FMOVD R1, F9
+	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
+
+after_load1:
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218908 // frintn v8.4s, v8.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19908 // frintz v8.4s, v8.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219908 // frintm v8.4s, v8.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18908 // frintp v8.4s, v8.4s
+
+after_mode_3:
+	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
+	WORD $0x4e64f504 // fmax v4.2d, v8.2d, v4.2d
+	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
+	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
+	WORD $0x4ee6cca4 // fmls v4.2d, v5.2d, v6.2d
+	WORD $0x4e62d4a2 // fadd v2.2d, v5.2d, v2.2d
+	WORD $0x4f605442 // shl v2.2d, v2.2d, #32
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x6e201c80 // eor v0.16b, v4.16b, v0.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	WORD $0x4e68e502 // fcmeq v2.2d, v8.2d, v8.2d
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x6e63e503 // fcmge v3.2d, v8.2d, v3.2d
+	WORD $0x6e601ce3 // bsl v3.16b, v7.16b, v0.16b
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	TBZ $0, R3, after_store1
+	FMOVD F2, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntI64F16Constants<>+0(SB)/8, $0x4330000000000000
+DATA mapToIntI64F16Constants<>+8(SB)/8, $0x4330000000000000
+DATA mapToIntI64F16Constants<>+16(SB)/8, $0x8000000000000000
+DATA mapToIntI64F16Constants<>+24(SB)/8, $0x8000000000000000
+DATA mapToIntI64F16Constants<>+32(SB)/8, $0x4338000000000000
+DATA mapToIntI64F16Constants<>+40(SB)/8, $0x4338000000000000
+DATA mapToIntI64F16Constants<>+48(SB)/8, $0x43e0000000000000
+DATA mapToIntI64F16Constants<>+56(SB)/8, $0x43e0000000000000
+DATA mapToIntI64F16Constants<>+64(SB)/8, $0xc3e0000000000000
+DATA mapToIntI64F16Constants<>+72(SB)/8, $0xc3e0000000000000
+DATA mapToIntI64F16Constants<>+80(SB)/8, $0x3df0000000000000
+DATA mapToIntI64F16Constants<>+88(SB)/8, $0x3df0000000000000
+DATA mapToIntI64F16Constants<>+96(SB)/8, $0x41f0000000000000
+DATA mapToIntI64F16Constants<>+104(SB)/8, $0x41f0000000000000
+DATA mapToIntI64F16Constants<>+112(SB)/8, $0x7fffffffffffffff
+DATA mapToIntI64F16Constants<>+120(SB)/8, $0x7fffffffffffffff
+GLOBL mapToIntI64F16Constants<>(SB), RODATA|NOPTR, $128
+
+TEXT ·mapToIntI64BF16(SB), NOSPLIT, $0-32
+	MOVD $mapToIntI64BF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVS 0(R1), F8
+	FMOVS 4(R1), F9
+	FMOVS 8(R1), F10
+	FMOVS 12(R1), F11
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218908 // frintn v8.4s, v8.4s
+	WORD $0x4e218929 // frintn v9.4s, v9.4s
+	WORD $0x4e21894a // frintn v10.4s, v10.4s
+	WORD $0x4e21896b // frintn v11.4s, v11.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19908 // frintz v8.4s, v8.4s
+	WORD $0x4ea19929 // frintz v9.4s, v9.4s
+	WORD $0x4ea1994a // frintz v10.4s, v10.4s
+	WORD $0x4ea1996b // frintz v11.4s, v11.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219908 // frintm v8.4s, v8.4s
+	WORD $0x4e219929 // frintm v9.4s, v9.4s
+	WORD $0x4e21994a // frintm v10.4s, v10.4s
+	WORD $0x4e21996b // frintm v11.4s, v11.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18908 // frintp v8.4s, v8.4s
+	WORD $0x4ea18929 // frintp v9.4s, v9.4s
+	WORD $0x4ea1894a // frintp v10.4s, v10.4s
+	WORD $0x4ea1896b // frintp v11.4s, v11.4s
+
+after_mode:
+	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
+	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
+	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
+	WORD $0x0e61796b // fcvtl v11.2d, v11.2s
+	WORD $0x4e64f50c // fmax v12.2d, v8.2d, v4.2d
+	WORD $0x4e64f52d // fmax v13.2d, v9.2d, v4.2d
+	WORD $0x4e64f54e // fmax v14.2d, v10.2d, v4.2d
+	WORD $0x4e64f56f // fmax v15.2d, v11.2d, v4.2d
+	WORD $0x6e65dd90 // fmul v16.2d, v12.2d, v5.2d
+	WORD $0x6e65ddb1 // fmul v17.2d, v13.2d, v5.2d
+	WORD $0x6e65ddd2 // fmul v18.2d, v14.2d, v5.2d
+	WORD $0x6e65ddf3 // fmul v19.2d, v15.2d, v5.2d
+	WORD $0x4e619a10 // frintm v16.2d, v16.2d
+	WORD $0x4e619a31 // frintm v17.2d, v17.2d
+	WORD $0x4e619a52 // frintm v18.2d, v18.2d
+	WORD $0x4e619a73 // frintm v19.2d, v19.2d
+	WORD $0x4ee6ce0c // fmls v12.2d, v16.2d, v6.2d
+	WORD $0x4ee6ce2d // fmls v13.2d, v17.2d, v6.2d
+	WORD $0x4ee6ce4e // fmls v14.2d, v18.2d, v6.2d
+	WORD $0x4ee6ce6f // fmls v15.2d, v19.2d, v6.2d
+	WORD $0x4e62d610 // fadd v16.2d, v16.2d, v2.2d
+	WORD $0x4e62d631 // fadd v17.2d, v17.2d, v2.2d
+	WORD $0x4e62d652 // fadd v18.2d, v18.2d, v2.2d
+	WORD $0x4e62d673 // fadd v19.2d, v19.2d, v2.2d
+	WORD $0x4f605610 // shl v16.2d, v16.2d, #32
+	WORD $0x4f605631 // shl v17.2d, v17.2d, #32
+	WORD $0x4f605652 // shl v18.2d, v18.2d, #32
+	WORD $0x4f605673 // shl v19.2d, v19.2d, #32
+	WORD $0x4e60d58c // fadd v12.2d, v12.2d, v0.2d
+	WORD $0x4e60d5ad // fadd v13.2d, v13.2d, v0.2d
+	WORD $0x4e60d5ce // fadd v14.2d, v14.2d, v0.2d
+	WORD $0x4e60d5ef // fadd v15.2d, v15.2d, v0.2d
+	WORD $0x6e201d8c // eor v12.16b, v12.16b, v0.16b
+	WORD $0x6e201dad // eor v13.16b, v13.16b, v0.16b
+	WORD $0x6e201dce // eor v14.16b, v14.16b, v0.16b
+	WORD $0x6e201def // eor v15.16b, v15.16b, v0.16b
+	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
+	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	WORD $0x4eae1e4e // orr v14.16b, v18.16b, v14.16b
+	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
+	WORD $0x4e68e510 // fcmeq v16.2d, v8.2d, v8.2d
+	WORD $0x6e205a10 // mvn v16.16b, v16.16b
+	WORD $0x4e69e531 // fcmeq v17.2d, v9.2d, v9.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e6ae552 // fcmeq v18.2d, v10.2d, v10.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e6be573 // fcmeq v19.2d, v11.2d, v11.2d
+	WORD $0x6e205a73 // mvn v19.16b, v19.16b
+	WORD $0x6e63e508 // fcmge v8.2d, v8.2d, v3.2d
+	WORD $0x6e63e529 // fcmge v9.2d, v9.2d, v3.2d
+	WORD $0x6e63e54a // fcmge v10.2d, v10.2d, v3.2d
+	WORD $0x6e63e56b // fcmge v11.2d, v11.2d, v3.2d
+	WORD $0x6e6c1ce8 // bsl v8.16b, v7.16b, v12.16b
+	WORD $0x6e6d1ce9 // bsl v9.16b, v7.16b, v13.16b
+	WORD $0x6e6e1cea // bsl v10.16b, v7.16b, v14.16b
+	WORD $0x6e6f1ceb // bsl v11.16b, v7.16b, v15.16b
+	WORD $0x6e681c30 // bsl v16.16b, v1.16b, v8.16b
+	WORD $0x6e691c31 // bsl v17.16b, v1.16b, v9.16b
+	WORD $0x6e6a1c32 // bsl v18.16b, v1.16b, v10.16b
+	WORD $0x6e6b1c33 // bsl v19.16b, v1.16b, v11.16b
+	FSTPQ.P (F16, F17), 64(R0)
+	FSTPQ (F18, F19), -32(R0)
+	ADD $16, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVS 0(R1), F8
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218908 // frintn v8.4s, v8.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19908 // frintz v8.4s, v8.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219908 // frintm v8.4s, v8.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18908 // frintp v8.4s, v8.4s
+
+after_mode_2:
+	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
+	WORD $0x4e64f509 // fmax v9.2d, v8.2d, v4.2d
+	WORD $0x6e65dd2a // fmul v10.2d, v9.2d, v5.2d
+	WORD $0x4e61994a // frintm v10.2d, v10.2d
+	WORD $0x4ee6cd49 // fmls v9.2d, v10.2d, v6.2d
+	WORD $0x4e62d54a // fadd v10.2d, v10.2d, v2.2d
+	WORD $0x4f60554a // shl v10.2d, v10.2d, #32
+	WORD $0x4e60d529 // fadd v9.2d, v9.2d, v0.2d
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4ea91d49 // orr v9.16b, v10.16b, v9.16b
+	WORD $0x4e68e50a // fcmeq v10.2d, v8.2d, v8.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x6e63e508 // fcmge v8.2d, v8.2d, v3.2d
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	WORD $0x6e681c2a // bsl v10.16b, v1.16b, v8.16b
+	FMOVQ.P F10, 16(R0)
+	ADD $4, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e408 // movi v8.2d, #0
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R1
+	FMOVD R1, F9
+	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
+
+after_load1:
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218908 // frintn v8.4s, v8.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19908 // frintz v8.4s, v8.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219908 // frintm v8.4s, v8.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18908 // frintp v8.4s, v8.4s
+
+after_mode_3:
+	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
+	WORD $0x4e64f504 // fmax v4.2d, v8.2d, v4.2d
+	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
+	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
+	WORD $0x4ee6cca4 // fmls v4.2d, v5.2d, v6.2d
+	WORD $0x4e62d4a2 // fadd v2.2d, v5.2d, v2.2d
+	WORD $0x4f605442 // shl v2.2d, v2.2d, #32
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x6e201c80 // eor v0.16b, v4.16b, v0.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	WORD $0x4e68e502 // fcmeq v2.2d, v8.2d, v8.2d
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x6e63e503 // fcmge v3.2d, v8.2d, v3.2d
+	WORD $0x6e601ce3 // bsl v3.16b, v7.16b, v0.16b
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	TBZ $0, R3, after_store1
+	FMOVD F2, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntI64BF16Constants<>+0(SB)/8, $0x4330000000000000
+DATA mapToIntI64BF16Constants<>+8(SB)/8, $0x4330000000000000
+DATA mapToIntI64BF16Constants<>+16(SB)/8, $0x8000000000000000
+DATA mapToIntI64BF16Constants<>+24(SB)/8, $0x8000000000000000
+DATA mapToIntI64BF16Constants<>+32(SB)/8, $0x4338000000000000
+DATA mapToIntI64BF16Constants<>+40(SB)/8, $0x4338000000000000
+DATA mapToIntI64BF16Constants<>+48(SB)/8, $0x43e0000000000000
+DATA mapToIntI64BF16Constants<>+56(SB)/8, $0x43e0000000000000
+DATA mapToIntI64BF16Constants<>+64(SB)/8, $0xc3e0000000000000
+DATA mapToIntI64BF16Constants<>+72(SB)/8, $0xc3e0000000000000
+DATA mapToIntI64BF16Constants<>+80(SB)/8, $0x3df0000000000000
+DATA mapToIntI64BF16Constants<>+88(SB)/8, $0x3df0000000000000
+DATA mapToIntI64BF16Constants<>+96(SB)/8, $0x41f0000000000000
+DATA mapToIntI64BF16Constants<>+104(SB)/8, $0x41f0000000000000
+DATA mapToIntI64BF16Constants<>+112(SB)/8, $0x7fffffffffffffff
+DATA mapToIntI64BF16Constants<>+120(SB)/8, $0x7fffffffffffffff
+GLOBL mapToIntI64BF16Constants<>(SB), RODATA|NOPTR, $128
+
+TEXT ·mapToIntU8F16(SB), NOSPLIT, $0-32
+	MOVD $mapToIntU8F16Constants<>(SB), R26
+	WORD $0x6f00e400 // movi v0.2d, #0
+	FMOVQ 0(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F2
+	FMOVD 8(R1), F3
+	FMOVD 16(R1), F4
+	FMOVD 24(R1), F5
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea188a5 // frintp v5.4s, v5.4s
+
+after_mode:
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4e23f403 // fmax v3.4s, v0.4s, v3.4s
+	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4e25f405 // fmax v5.4s, v0.4s, v5.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea3f423 // fmin v3.4s, v1.4s, v3.4s
+	WORD $0x4ea4f424 // fmin v4.4s, v1.4s, v4.4s
+	WORD $0x4ea5f425 // fmin v5.4s, v1.4s, v5.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
+	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
+	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
+	WORD $0x4e031842 // uzp1 v2.16b, v2.16b, v3.16b
+	FMOVQ.P F2, 16(R0)
+	ADD $32, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F2
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_2:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
+	FMOVS F2, 0(R0)
+	ADD $4, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V0.B16, V2.B16
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R4
+	FMOVD R4, F3
+	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load2:
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_3:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
+	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
+	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e001800 // uzp1 v0.16b, v0.16b, v0.16b
+	TBZ $1, R3, after_store2
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
+	ADD $2, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVB R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntU8F16Constants<>+0(SB)/8, $0x437f0000437f0000
+DATA mapToIntU8F16Constants<>+8(SB)/8, $0x437f0000437f0000
+GLOBL mapToIntU8F16Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapToIntU8BF16(SB), NOSPLIT, $0-32
+	MOVD $mapToIntU8BF16Constants<>(SB), R26
+	WORD $0x6f00e400 // movi v0.2d, #0
+	FMOVQ 0(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F2
+	FMOVD 8(R1), F3
+	FMOVD 16(R1), F4
+	FMOVD 24(R1), F5
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea188a5 // frintp v5.4s, v5.4s
+
+after_mode:
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4e23f403 // fmax v3.4s, v0.4s, v3.4s
+	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4e25f405 // fmax v5.4s, v0.4s, v5.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea3f423 // fmin v3.4s, v1.4s, v3.4s
+	WORD $0x4ea4f424 // fmin v4.4s, v1.4s, v4.4s
+	WORD $0x4ea5f425 // fmin v5.4s, v1.4s, v5.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
+	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
+	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
+	WORD $0x4e031842 // uzp1 v2.16b, v2.16b, v3.16b
+	FMOVQ.P F2, 16(R0)
+	ADD $32, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F2
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_2:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
+	FMOVS F2, 0(R0)
+	ADD $4, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V0.B16, V2.B16
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R4
+	FMOVD R4, F3
+	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load2:
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_3:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
+	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
+	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e001800 // uzp1 v0.16b, v0.16b, v0.16b
+	TBZ $1, R3, after_store2
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
+	ADD $2, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVB R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntU8BF16Constants<>+0(SB)/8, $0x437f0000437f0000
+DATA mapToIntU8BF16Constants<>+8(SB)/8, $0x437f0000437f0000
+GLOBL mapToIntU8BF16Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapToIntU16F16(SB), NOSPLIT, $0-32
+	MOVD $mapToIntU16F16Constants<>(SB), R26
+	WORD $0x6f00e400 // movi v0.2d, #0
+	FMOVQ 0(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F2
+	FMOVD 8(R1), F3
+	FMOVD 16(R1), F4
+	FMOVD 24(R1), F5
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea188a5 // frintp v5.4s, v5.4s
+
+after_mode:
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4e23f403 // fmax v3.4s, v0.4s, v3.4s
+	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4e25f405 // fmax v5.4s, v0.4s, v5.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea3f423 // fmin v3.4s, v1.4s, v3.4s
+	WORD $0x4ea4f424 // fmin v4.4s, v1.4s, v4.4s
+	WORD $0x4ea5f425 // fmin v5.4s, v1.4s, v5.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
+	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
+	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
+	FSTPQ.P (F2, F3), 32(R0)
+	ADD $32, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F2
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_2:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	FMOVD F2, 0(R0)
+	ADD $8, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V0.B16, V2.B16
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R4
+	FMOVD R4, F3
+	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load2:
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_3:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
+	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
+	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $1, R3, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntU16F16Constants<>+0(SB)/8, $0x477fff00477fff00
+DATA mapToIntU16F16Constants<>+8(SB)/8, $0x477fff00477fff00
+GLOBL mapToIntU16F16Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapToIntU16BF16(SB), NOSPLIT, $0-32
+	MOVD $mapToIntU16BF16Constants<>(SB), R26
+	WORD $0x6f00e400 // movi v0.2d, #0
+	FMOVQ 0(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F2
+	FMOVD 8(R1), F3
+	FMOVD 16(R1), F4
+	FMOVD 24(R1), F5
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea188a5 // frintp v5.4s, v5.4s
+
+after_mode:
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4e23f403 // fmax v3.4s, v0.4s, v3.4s
+	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4e25f405 // fmax v5.4s, v0.4s, v5.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea3f423 // fmin v3.4s, v1.4s, v3.4s
+	WORD $0x4ea4f424 // fmin v4.4s, v1.4s, v4.4s
+	WORD $0x4ea5f425 // fmin v5.4s, v1.4s, v5.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
+	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
+	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
+	FSTPQ.P (F2, F3), 32(R0)
+	ADD $32, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F2
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_2:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	FMOVD F2, 0(R0)
+	ADD $8, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V0.B16, V2.B16
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R4
+	FMOVD R4, F3
+	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load2:
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_3:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
+	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
+	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $1, R3, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntU16BF16Constants<>+0(SB)/8, $0x477fff00477fff00
+DATA mapToIntU16BF16Constants<>+8(SB)/8, $0x477fff00477fff00
+GLOBL mapToIntU16BF16Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapToIntU32F16(SB), NOSPLIT, $0-32
+	MOVD $mapToIntU32F16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F3
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F4
+	FMOVD 8(R1), F5
+	FMOVD 16(R1), F6
+	FMOVD 24(R1), F7
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
+	WORD $0x4e2188e7 // frintn v7.4s, v7.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	WORD $0x4ea198c6 // frintz v6.4s, v6.4s
+	WORD $0x4ea198e7 // frintz v7.4s, v7.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
+	WORD $0x4e2198c6 // frintm v6.4s, v6.4s
+	WORD $0x4e2198e7 // frintm v7.4s, v7.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea188a5 // frintp v5.4s, v5.4s
+	WORD $0x4ea188c6 // frintp v6.4s, v6.4s
+	WORD $0x4ea188e7 // frintp v7.4s, v7.4s
+
+after_mode:
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x4e26e4ca // fcmeq v10.4s, v6.4s, v6.4s
+	WORD $0x4e27e4eb // fcmeq v11.4s, v7.4s, v7.4s
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e2a1cc6 // and v6.16b, v6.16b, v10.16b
+	WORD $0x4e2b1ce7 // and v7.16b, v7.16b, v11.16b
+	WORD $0x4e21f484 // fmax v4.4s, v4.4s, v1.4s
+	WORD $0x4e21f4a5 // fmax v5.4s, v5.4s, v1.4s
+	WORD $0x4e21f4c6 // fmax v6.4s, v6.4s, v1.4s
+	WORD $0x4e21f4e7 // fmax v7.4s, v7.4s, v1.4s
+	WORD $0x6e22e488 // fcmge v8.4s, v4.4s, v2.4s
+	WORD $0x6e22e4a9 // fcmge v9.4s, v5.4s, v2.4s
+	WORD $0x6e22e4ca // fcmge v10.4s, v6.4s, v2.4s
+	WORD $0x6e22e4eb // fcmge v11.4s, v7.4s, v2.4s
+	WORD $0x4ea0d48c // fsub v12.4s, v4.4s, v0.4s
+	WORD $0x4ea0d4ad // fsub v13.4s, v5.4s, v0.4s
+	WORD $0x4ea0d4ce // fsub v14.4s, v6.4s, v0.4s
+	WORD $0x4ea0d4ef // fsub v15.4s, v7.4s, v0.4s
+	WORD $0x6e641d88 // bsl v8.16b, v12.16b, v4.16b
+	WORD $0x6e651da9 // bsl v9.16b, v13.16b, v5.16b
+	WORD $0x6e661dca // bsl v10.16b, v14.16b, v6.16b
+	WORD $0x6e671deb // bsl v11.16b, v15.16b, v7.16b
+	WORD $0x6e20e484 // fcmge v4.4s, v4.4s, v0.4s
+	WORD $0x6e20e4a5 // fcmge v5.4s, v5.4s, v0.4s
+	WORD $0x6e20e4c6 // fcmge v6.4s, v6.4s, v0.4s
+	WORD $0x6e20e4e7 // fcmge v7.4s, v7.4s, v0.4s
+	WORD $0x4ea1b908 // fcvtzs v8.4s, v8.4s
+	WORD $0x4ea1b929 // fcvtzs v9.4s, v9.4s
+	WORD $0x4ea1b94a // fcvtzs v10.4s, v10.4s
+	WORD $0x4ea1b96b // fcvtzs v11.4s, v11.4s
+	WORD $0x6e681c64 // bsl v4.16b, v3.16b, v8.16b
+	WORD $0x6e691c65 // bsl v5.16b, v3.16b, v9.16b
+	WORD $0x6e6a1c66 // bsl v6.16b, v3.16b, v10.16b
+	WORD $0x6e6b1c67 // bsl v7.16b, v3.16b, v11.16b
+	FSTPQ.P (F4, F5), 64(R0)
+	FSTPQ (F6, F7), -32(R0)
+	ADD $32, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+
+after_mode_2:
+	WORD $0x4e24e485 // fcmeq v5.4s, v4.4s, v4.4s
+	WORD $0x4e251c84 // and v4.16b, v4.16b, v5.16b
+	WORD $0x4e21f484 // fmax v4.4s, v4.4s, v1.4s
+	WORD $0x6e22e485 // fcmge v5.4s, v4.4s, v2.4s
+	WORD $0x4ea0d486 // fsub v6.4s, v4.4s, v0.4s
+	WORD $0x6e641cc5 // bsl v5.16b, v6.16b, v4.16b
+	WORD $0x6e20e484 // fcmge v4.4s, v4.4s, v0.4s
+	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
+	WORD $0x6e651c64 // bsl v4.16b, v3.16b, v5.16b
+	FMOVQ.P F4, 16(R0)
+	ADD $8, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V1.B16, V4.B16
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R4
+	FMOVD R4, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load2:
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+
+after_mode_3:
+	WORD $0x4e24e485 // fcmeq v5.4s, v4.4s, v4.4s
+	WORD $0x4e251c84 // and v4.16b, v4.16b, v5.16b
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x6e22e422 // fcmge v2.4s, v1.4s, v2.4s
+	WORD $0x4ea0d424 // fsub v4.4s, v1.4s, v0.4s
+	WORD $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
+	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
+	WORD $0x4ea1b841 // fcvtzs v1.4s, v2.4s
+	WORD $0x6e611c60 // bsl v0.16b, v3.16b, v1.16b
+	TBZ $1, R3, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntU32F16Constants<>+0(SB)/8, $0x4f8000004f800000
+DATA mapToIntU32F16Constants<>+8(SB)/8, $0x4f8000004f800000
+DATA mapToIntU32F16Constants<>+16(SB)/8, $0x4f0000004f000000
+DATA mapToIntU32F16Constants<>+24(SB)/8, $0x4f0000004f000000
+DATA mapToIntU32F16Constants<>+32(SB)/8, $0xffffffffffffffff
+DATA mapToIntU32F16Constants<>+40(SB)/8, $0xffffffffffffffff
+GLOBL mapToIntU32F16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·mapToIntU32BF16(SB), NOSPLIT, $0-32
+	MOVD $mapToIntU32BF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F3
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F4
+	FMOVD 8(R1), F5
+	FMOVD 16(R1), F6
+	FMOVD 24(R1), F7
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
+	WORD $0x4e2188e7 // frintn v7.4s, v7.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	WORD $0x4ea198c6 // frintz v6.4s, v6.4s
+	WORD $0x4ea198e7 // frintz v7.4s, v7.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
+	WORD $0x4e2198c6 // frintm v6.4s, v6.4s
+	WORD $0x4e2198e7 // frintm v7.4s, v7.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea188a5 // frintp v5.4s, v5.4s
+	WORD $0x4ea188c6 // frintp v6.4s, v6.4s
+	WORD $0x4ea188e7 // frintp v7.4s, v7.4s
+
+after_mode:
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x4e26e4ca // fcmeq v10.4s, v6.4s, v6.4s
+	WORD $0x4e27e4eb // fcmeq v11.4s, v7.4s, v7.4s
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e2a1cc6 // and v6.16b, v6.16b, v10.16b
+	WORD $0x4e2b1ce7 // and v7.16b, v7.16b, v11.16b
+	WORD $0x4e21f484 // fmax v4.4s, v4.4s, v1.4s
+	WORD $0x4e21f4a5 // fmax v5.4s, v5.4s, v1.4s
+	WORD $0x4e21f4c6 // fmax v6.4s, v6.4s, v1.4s
+	WORD $0x4e21f4e7 // fmax v7.4s, v7.4s, v1.4s
+	WORD $0x6e22e488 // fcmge v8.4s, v4.4s, v2.4s
+	WORD $0x6e22e4a9 // fcmge v9.4s, v5.4s, v2.4s
+	WORD $0x6e22e4ca // fcmge v10.4s, v6.4s, v2.4s
+	WORD $0x6e22e4eb // fcmge v11.4s, v7.4s, v2.4s
+	WORD $0x4ea0d48c // fsub v12.4s, v4.4s, v0.4s
+	WORD $0x4ea0d4ad // fsub v13.4s, v5.4s, v0.4s
+	WORD $0x4ea0d4ce // fsub v14.4s, v6.4s, v0.4s
+	WORD $0x4ea0d4ef // fsub v15.4s, v7.4s, v0.4s
+	WORD $0x6e641d88 // bsl v8.16b, v12.16b, v4.16b
+	WORD $0x6e651da9 // bsl v9.16b, v13.16b, v5.16b
+	WORD $0x6e661dca // bsl v10.16b, v14.16b, v6.16b
+	WORD $0x6e671deb // bsl v11.16b, v15.16b, v7.16b
+	WORD $0x6e20e484 // fcmge v4.4s, v4.4s, v0.4s
+	WORD $0x6e20e4a5 // fcmge v5.4s, v5.4s, v0.4s
+	WORD $0x6e20e4c6 // fcmge v6.4s, v6.4s, v0.4s
+	WORD $0x6e20e4e7 // fcmge v7.4s, v7.4s, v0.4s
+	WORD $0x4ea1b908 // fcvtzs v8.4s, v8.4s
+	WORD $0x4ea1b929 // fcvtzs v9.4s, v9.4s
+	WORD $0x4ea1b94a // fcvtzs v10.4s, v10.4s
+	WORD $0x4ea1b96b // fcvtzs v11.4s, v11.4s
+	WORD $0x6e681c64 // bsl v4.16b, v3.16b, v8.16b
+	WORD $0x6e691c65 // bsl v5.16b, v3.16b, v9.16b
+	WORD $0x6e6a1c66 // bsl v6.16b, v3.16b, v10.16b
+	WORD $0x6e6b1c67 // bsl v7.16b, v3.16b, v11.16b
+	FSTPQ.P (F4, F5), 64(R0)
+	FSTPQ (F6, F7), -32(R0)
+	ADD $32, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F4
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+
+after_mode_2:
+	WORD $0x4e24e485 // fcmeq v5.4s, v4.4s, v4.4s
+	WORD $0x4e251c84 // and v4.16b, v4.16b, v5.16b
+	WORD $0x4e21f484 // fmax v4.4s, v4.4s, v1.4s
+	WORD $0x6e22e485 // fcmge v5.4s, v4.4s, v2.4s
+	WORD $0x4ea0d486 // fsub v6.4s, v4.4s, v0.4s
+	WORD $0x6e641cc5 // bsl v5.16b, v6.16b, v4.16b
+	WORD $0x6e20e484 // fcmge v4.4s, v4.4s, v0.4s
+	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
+	WORD $0x6e651c64 // bsl v4.16b, v3.16b, v5.16b
+	FMOVQ.P F4, 16(R0)
+	ADD $8, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V1.B16, V4.B16
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R4
+	FMOVD R4, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load2:
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+
+after_mode_3:
+	WORD $0x4e24e485 // fcmeq v5.4s, v4.4s, v4.4s
+	WORD $0x4e251c84 // and v4.16b, v4.16b, v5.16b
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x6e22e422 // fcmge v2.4s, v1.4s, v2.4s
+	WORD $0x4ea0d424 // fsub v4.4s, v1.4s, v0.4s
+	WORD $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
+	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
+	WORD $0x4ea1b841 // fcvtzs v1.4s, v2.4s
+	WORD $0x6e611c60 // bsl v0.16b, v3.16b, v1.16b
+	TBZ $1, R3, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntU32BF16Constants<>+0(SB)/8, $0x4f8000004f800000
+DATA mapToIntU32BF16Constants<>+8(SB)/8, $0x4f8000004f800000
+DATA mapToIntU32BF16Constants<>+16(SB)/8, $0x4f0000004f000000
+DATA mapToIntU32BF16Constants<>+24(SB)/8, $0x4f0000004f000000
+DATA mapToIntU32BF16Constants<>+32(SB)/8, $0xffffffffffffffff
+DATA mapToIntU32BF16Constants<>+40(SB)/8, $0xffffffffffffffff
+GLOBL mapToIntU32BF16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·mapToIntU64F16(SB), NOSPLIT, $0-32
+	MOVD $mapToIntU64F16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F3
+	FMOVQ 48(R26), F4
+	FMOVQ 64(R26), F5
+	FMOVQ 80(R26), F6
+	FMOVQ 96(R26), F7
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVS 0(R1), F8
+	FMOVS 4(R1), F9
+	FMOVS 8(R1), F10
+	FMOVS 12(R1), F11
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218908 // frintn v8.4s, v8.4s
+	WORD $0x4e218929 // frintn v9.4s, v9.4s
+	WORD $0x4e21894a // frintn v10.4s, v10.4s
+	WORD $0x4e21896b // frintn v11.4s, v11.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19908 // frintz v8.4s, v8.4s
+	WORD $0x4ea19929 // frintz v9.4s, v9.4s
+	WORD $0x4ea1994a // frintz v10.4s, v10.4s
+	WORD $0x4ea1996b // frintz v11.4s, v11.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219908 // frintm v8.4s, v8.4s
+	WORD $0x4e219929 // frintm v9.4s, v9.4s
+	WORD $0x4e21994a // frintm v10.4s, v10.4s
+	WORD $0x4e21996b // frintm v11.4s, v11.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18908 // frintp v8.4s, v8.4s
+	WORD $0x4ea18929 // frintp v9.4s, v9.4s
+	WORD $0x4ea1894a // frintp v10.4s, v10.4s
+	WORD $0x4ea1896b // frintp v11.4s, v11.4s
+
+after_mode:
+	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
+	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
+	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
+	WORD $0x0e61796b // fcvtl v11.2d, v11.2s
+	WORD $0x4e61f50c // fmax v12.2d, v8.2d, v1.2d
+	WORD $0x4e61f52d // fmax v13.2d, v9.2d, v1.2d
+	WORD $0x4e61f54e // fmax v14.2d, v10.2d, v1.2d
+	WORD $0x4e61f56f // fmax v15.2d, v11.2d, v1.2d
+	WORD $0x6e64dd90 // fmul v16.2d, v12.2d, v4.2d
+	WORD $0x6e64ddb1 // fmul v17.2d, v13.2d, v4.2d
+	WORD $0x6e64ddd2 // fmul v18.2d, v14.2d, v4.2d
+	WORD $0x6e64ddf3 // fmul v19.2d, v15.2d, v4.2d
+	WORD $0x4e619a10 // frintm v16.2d, v16.2d
+	WORD $0x4e619a31 // frintm v17.2d, v17.2d
+	WORD $0x4e619a52 // frintm v18.2d, v18.2d
+	WORD $0x4e619a73 // frintm v19.2d, v19.2d
+	WORD $0x4ee5ce0c // fmls v12.2d, v16.2d, v5.2d
+	WORD $0x4ee5ce2d // fmls v13.2d, v17.2d, v5.2d
+	WORD $0x4ee5ce4e // fmls v14.2d, v18.2d, v5.2d
+	WORD $0x4ee5ce6f // fmls v15.2d, v19.2d, v5.2d
+	WORD $0x4e63d610 // fadd v16.2d, v16.2d, v3.2d
+	WORD $0x4e63d631 // fadd v17.2d, v17.2d, v3.2d
+	WORD $0x4e63d652 // fadd v18.2d, v18.2d, v3.2d
+	WORD $0x4e63d673 // fadd v19.2d, v19.2d, v3.2d
+	WORD $0x4f605610 // shl v16.2d, v16.2d, #32
+	WORD $0x4f605631 // shl v17.2d, v17.2d, #32
+	WORD $0x4f605652 // shl v18.2d, v18.2d, #32
+	WORD $0x4f605673 // shl v19.2d, v19.2d, #32
+	WORD $0x4e60d58c // fadd v12.2d, v12.2d, v0.2d
+	WORD $0x4e60d5ad // fadd v13.2d, v13.2d, v0.2d
+	WORD $0x4e60d5ce // fadd v14.2d, v14.2d, v0.2d
+	WORD $0x4e60d5ef // fadd v15.2d, v15.2d, v0.2d
+	WORD $0x6e201d8c // eor v12.16b, v12.16b, v0.16b
+	WORD $0x6e201dad // eor v13.16b, v13.16b, v0.16b
+	WORD $0x6e201dce // eor v14.16b, v14.16b, v0.16b
+	WORD $0x6e201def // eor v15.16b, v15.16b, v0.16b
+	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
+	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	WORD $0x4eae1e4e // orr v14.16b, v18.16b, v14.16b
+	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
+	WORD $0x4e68e510 // fcmeq v16.2d, v8.2d, v8.2d
+	WORD $0x6e205a10 // mvn v16.16b, v16.16b
+	WORD $0x4e69e531 // fcmeq v17.2d, v9.2d, v9.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e6ae552 // fcmeq v18.2d, v10.2d, v10.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e6be573 // fcmeq v19.2d, v11.2d, v11.2d
+	WORD $0x6e205a73 // mvn v19.16b, v19.16b
+	WORD $0x6e66e508 // fcmge v8.2d, v8.2d, v6.2d
+	WORD $0x6e66e529 // fcmge v9.2d, v9.2d, v6.2d
+	WORD $0x6e66e54a // fcmge v10.2d, v10.2d, v6.2d
+	WORD $0x6e66e56b // fcmge v11.2d, v11.2d, v6.2d
+	WORD $0x6e6c1ce8 // bsl v8.16b, v7.16b, v12.16b
+	WORD $0x6e6d1ce9 // bsl v9.16b, v7.16b, v13.16b
+	WORD $0x6e6e1cea // bsl v10.16b, v7.16b, v14.16b
+	WORD $0x6e6f1ceb // bsl v11.16b, v7.16b, v15.16b
+	WORD $0x6e681c50 // bsl v16.16b, v2.16b, v8.16b
+	WORD $0x6e691c51 // bsl v17.16b, v2.16b, v9.16b
+	WORD $0x6e6a1c52 // bsl v18.16b, v2.16b, v10.16b
+	WORD $0x6e6b1c53 // bsl v19.16b, v2.16b, v11.16b
+	FSTPQ.P (F16, F17), 64(R0)
+	FSTPQ (F18, F19), -32(R0)
+	ADD $16, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVS 0(R1), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218908 // frintn v8.4s, v8.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19908 // frintz v8.4s, v8.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219908 // frintm v8.4s, v8.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18908 // frintp v8.4s, v8.4s
+
+after_mode_2:
+	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
+	WORD $0x4e61f509 // fmax v9.2d, v8.2d, v1.2d
+	WORD $0x6e64dd2a // fmul v10.2d, v9.2d, v4.2d
+	WORD $0x4e61994a // frintm v10.2d, v10.2d
+	WORD $0x4ee5cd49 // fmls v9.2d, v10.2d, v5.2d
+	WORD $0x4e63d54a // fadd v10.2d, v10.2d, v3.2d
+	WORD $0x4f60554a // shl v10.2d, v10.2d, #32
+	WORD $0x4e60d529 // fadd v9.2d, v9.2d, v0.2d
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4ea91d49 // orr v9.16b, v10.16b, v9.16b
+	WORD $0x4e68e50a // fcmeq v10.2d, v8.2d, v8.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x6e66e508 // fcmge v8.2d, v8.2d, v6.2d
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	WORD $0x6e681c4a // bsl v10.16b, v2.16b, v8.16b
+	FMOVQ.P F10, 16(R0)
+	ADD $4, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V1.B16, V8.B16
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R1
+	FMOVD R1, F9
+	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
+
+after_load1:
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218908 // frintn v8.4s, v8.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19908 // frintz v8.4s, v8.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219908 // frintm v8.4s, v8.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18908 // frintp v8.4s, v8.4s
+
+after_mode_3:
+	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
+	WORD $0x4e61f501 // fmax v1.2d, v8.2d, v1.2d
+	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
+	WORD $0x4e619884 // frintm v4.2d, v4.2d
+	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
+	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
+	WORD $0x4f605463 // shl v3.2d, v3.2d, #32
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
+	WORD $0x4e68e501 // fcmeq v1.2d, v8.2d, v8.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x6e66e503 // fcmge v3.2d, v8.2d, v6.2d
+	WORD $0x6e601ce3 // bsl v3.16b, v7.16b, v0.16b
+	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
+	TBZ $0, R3, after_store1
+	FMOVD F1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntU64F16Constants<>+0(SB)/8, $0x4330000000000000
+DATA mapToIntU64F16Constants<>+8(SB)/8, $0x4330000000000000
+DATA mapToIntU64F16Constants<>+16(SB)/8, $0x8000000000000000
+DATA mapToIntU64F16Constants<>+24(SB)/8, $0x8000000000000000
+DATA mapToIntU64F16Constants<>+32(SB)/8, $0x4338000000000000
+DATA mapToIntU64F16Constants<>+40(SB)/8, $0x4338000000000000
+DATA mapToIntU64F16Constants<>+48(SB)/8, $0x3df0000000000000
+DATA mapToIntU64F16Constants<>+56(SB)/8, $0x3df0000000000000
+DATA mapToIntU64F16Constants<>+64(SB)/8, $0x41f0000000000000
+DATA mapToIntU64F16Constants<>+72(SB)/8, $0x41f0000000000000
+DATA mapToIntU64F16Constants<>+80(SB)/8, $0x43f0000000000000
+DATA mapToIntU64F16Constants<>+88(SB)/8, $0x43f0000000000000
+DATA mapToIntU64F16Constants<>+96(SB)/8, $0xffffffffffffffff
+DATA mapToIntU64F16Constants<>+104(SB)/8, $0xffffffffffffffff
+GLOBL mapToIntU64F16Constants<>(SB), RODATA|NOPTR, $112
+
+TEXT ·mapToIntU64BF16(SB), NOSPLIT, $0-32
+	MOVD $mapToIntU64BF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F3
+	FMOVQ 48(R26), F4
+	FMOVQ 64(R26), F5
+	FMOVQ 80(R26), F6
+	FMOVQ 96(R26), F7
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVS 0(R1), F8
+	FMOVS 4(R1), F9
+	FMOVS 8(R1), F10
+	FMOVS 12(R1), F11
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218908 // frintn v8.4s, v8.4s
+	WORD $0x4e218929 // frintn v9.4s, v9.4s
+	WORD $0x4e21894a // frintn v10.4s, v10.4s
+	WORD $0x4e21896b // frintn v11.4s, v11.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19908 // frintz v8.4s, v8.4s
+	WORD $0x4ea19929 // frintz v9.4s, v9.4s
+	WORD $0x4ea1994a // frintz v10.4s, v10.4s
+	WORD $0x4ea1996b // frintz v11.4s, v11.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219908 // frintm v8.4s, v8.4s
+	WORD $0x4e219929 // frintm v9.4s, v9.4s
+	WORD $0x4e21994a // frintm v10.4s, v10.4s
+	WORD $0x4e21996b // frintm v11.4s, v11.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18908 // frintp v8.4s, v8.4s
+	WORD $0x4ea18929 // frintp v9.4s, v9.4s
+	WORD $0x4ea1894a // frintp v10.4s, v10.4s
+	WORD $0x4ea1896b // frintp v11.4s, v11.4s
+
+after_mode:
+	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
+	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
+	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
+	WORD $0x0e61796b // fcvtl v11.2d, v11.2s
+	WORD $0x4e61f50c // fmax v12.2d, v8.2d, v1.2d
+	WORD $0x4e61f52d // fmax v13.2d, v9.2d, v1.2d
+	WORD $0x4e61f54e // fmax v14.2d, v10.2d, v1.2d
+	WORD $0x4e61f56f // fmax v15.2d, v11.2d, v1.2d
+	WORD $0x6e64dd90 // fmul v16.2d, v12.2d, v4.2d
+	WORD $0x6e64ddb1 // fmul v17.2d, v13.2d, v4.2d
+	WORD $0x6e64ddd2 // fmul v18.2d, v14.2d, v4.2d
+	WORD $0x6e64ddf3 // fmul v19.2d, v15.2d, v4.2d
+	WORD $0x4e619a10 // frintm v16.2d, v16.2d
+	WORD $0x4e619a31 // frintm v17.2d, v17.2d
+	WORD $0x4e619a52 // frintm v18.2d, v18.2d
+	WORD $0x4e619a73 // frintm v19.2d, v19.2d
+	WORD $0x4ee5ce0c // fmls v12.2d, v16.2d, v5.2d
+	WORD $0x4ee5ce2d // fmls v13.2d, v17.2d, v5.2d
+	WORD $0x4ee5ce4e // fmls v14.2d, v18.2d, v5.2d
+	WORD $0x4ee5ce6f // fmls v15.2d, v19.2d, v5.2d
+	WORD $0x4e63d610 // fadd v16.2d, v16.2d, v3.2d
+	WORD $0x4e63d631 // fadd v17.2d, v17.2d, v3.2d
+	WORD $0x4e63d652 // fadd v18.2d, v18.2d, v3.2d
+	WORD $0x4e63d673 // fadd v19.2d, v19.2d, v3.2d
+	WORD $0x4f605610 // shl v16.2d, v16.2d, #32
+	WORD $0x4f605631 // shl v17.2d, v17.2d, #32
+	WORD $0x4f605652 // shl v18.2d, v18.2d, #32
+	WORD $0x4f605673 // shl v19.2d, v19.2d, #32
+	WORD $0x4e60d58c // fadd v12.2d, v12.2d, v0.2d
+	WORD $0x4e60d5ad // fadd v13.2d, v13.2d, v0.2d
+	WORD $0x4e60d5ce // fadd v14.2d, v14.2d, v0.2d
+	WORD $0x4e60d5ef // fadd v15.2d, v15.2d, v0.2d
+	WORD $0x6e201d8c // eor v12.16b, v12.16b, v0.16b
+	WORD $0x6e201dad // eor v13.16b, v13.16b, v0.16b
+	WORD $0x6e201dce // eor v14.16b, v14.16b, v0.16b
+	WORD $0x6e201def // eor v15.16b, v15.16b, v0.16b
+	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
+	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	WORD $0x4eae1e4e // orr v14.16b, v18.16b, v14.16b
+	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
+	WORD $0x4e68e510 // fcmeq v16.2d, v8.2d, v8.2d
+	WORD $0x6e205a10 // mvn v16.16b, v16.16b
+	WORD $0x4e69e531 // fcmeq v17.2d, v9.2d, v9.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e6ae552 // fcmeq v18.2d, v10.2d, v10.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e6be573 // fcmeq v19.2d, v11.2d, v11.2d
+	WORD $0x6e205a73 // mvn v19.16b, v19.16b
+	WORD $0x6e66e508 // fcmge v8.2d, v8.2d, v6.2d
+	WORD $0x6e66e529 // fcmge v9.2d, v9.2d, v6.2d
+	WORD $0x6e66e54a // fcmge v10.2d, v10.2d, v6.2d
+	WORD $0x6e66e56b // fcmge v11.2d, v11.2d, v6.2d
+	WORD $0x6e6c1ce8 // bsl v8.16b, v7.16b, v12.16b
+	WORD $0x6e6d1ce9 // bsl v9.16b, v7.16b, v13.16b
+	WORD $0x6e6e1cea // bsl v10.16b, v7.16b, v14.16b
+	WORD $0x6e6f1ceb // bsl v11.16b, v7.16b, v15.16b
+	WORD $0x6e681c50 // bsl v16.16b, v2.16b, v8.16b
+	WORD $0x6e691c51 // bsl v17.16b, v2.16b, v9.16b
+	WORD $0x6e6a1c52 // bsl v18.16b, v2.16b, v10.16b
+	WORD $0x6e6b1c53 // bsl v19.16b, v2.16b, v11.16b
+	FSTPQ.P (F16, F17), 64(R0)
+	FSTPQ (F18, F19), -32(R0)
+	ADD $16, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVS 0(R1), F8
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218908 // frintn v8.4s, v8.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19908 // frintz v8.4s, v8.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219908 // frintm v8.4s, v8.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18908 // frintp v8.4s, v8.4s
+
+after_mode_2:
+	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
+	WORD $0x4e61f509 // fmax v9.2d, v8.2d, v1.2d
+	WORD $0x6e64dd2a // fmul v10.2d, v9.2d, v4.2d
+	WORD $0x4e61994a // frintm v10.2d, v10.2d
+	WORD $0x4ee5cd49 // fmls v9.2d, v10.2d, v5.2d
+	WORD $0x4e63d54a // fadd v10.2d, v10.2d, v3.2d
+	WORD $0x4f60554a // shl v10.2d, v10.2d, #32
+	WORD $0x4e60d529 // fadd v9.2d, v9.2d, v0.2d
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4ea91d49 // orr v9.16b, v10.16b, v9.16b
+	WORD $0x4e68e50a // fcmeq v10.2d, v8.2d, v8.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x6e66e508 // fcmge v8.2d, v8.2d, v6.2d
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	WORD $0x6e681c4a // bsl v10.16b, v2.16b, v8.16b
+	FMOVQ.P F10, 16(R0)
+	ADD $4, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V1.B16, V8.B16
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R1
+	FMOVD R1, F9
+	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
+
+after_load1:
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218908 // frintn v8.4s, v8.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19908 // frintz v8.4s, v8.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219908 // frintm v8.4s, v8.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18908 // frintp v8.4s, v8.4s
+
+after_mode_3:
+	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
+	WORD $0x4e61f501 // fmax v1.2d, v8.2d, v1.2d
+	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
+	WORD $0x4e619884 // frintm v4.2d, v4.2d
+	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
+	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
+	WORD $0x4f605463 // shl v3.2d, v3.2d, #32
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
+	WORD $0x4e68e501 // fcmeq v1.2d, v8.2d, v8.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x6e66e503 // fcmge v3.2d, v8.2d, v6.2d
+	WORD $0x6e601ce3 // bsl v3.16b, v7.16b, v0.16b
+	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
+	TBZ $0, R3, after_store1
+	FMOVD F1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntU64BF16Constants<>+0(SB)/8, $0x4330000000000000
+DATA mapToIntU64BF16Constants<>+8(SB)/8, $0x4330000000000000
+DATA mapToIntU64BF16Constants<>+16(SB)/8, $0x8000000000000000
+DATA mapToIntU64BF16Constants<>+24(SB)/8, $0x8000000000000000
+DATA mapToIntU64BF16Constants<>+32(SB)/8, $0x4338000000000000
+DATA mapToIntU64BF16Constants<>+40(SB)/8, $0x4338000000000000
+DATA mapToIntU64BF16Constants<>+48(SB)/8, $0x3df0000000000000
+DATA mapToIntU64BF16Constants<>+56(SB)/8, $0x3df0000000000000
+DATA mapToIntU64BF16Constants<>+64(SB)/8, $0x41f0000000000000
+DATA mapToIntU64BF16Constants<>+72(SB)/8, $0x41f0000000000000
+DATA mapToIntU64BF16Constants<>+80(SB)/8, $0x43f0000000000000
+DATA mapToIntU64BF16Constants<>+88(SB)/8, $0x43f0000000000000
+DATA mapToIntU64BF16Constants<>+96(SB)/8, $0xffffffffffffffff
+DATA mapToIntU64BF16Constants<>+104(SB)/8, $0xffffffffffffffff
+GLOBL mapToIntU64BF16Constants<>(SB), RODATA|NOPTR, $112
+
+TEXT ·mapFromIntF16I8(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntF16I8Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVS 0(R1), F1
+	FMOVS 4(R1), F2
+	FMOVS 8(R1), F3
+	FMOVS 12(R1), F4
+	WORD $0x0f08a421 // sxtl v1.8h, v1.8b
+	WORD $0x0f08a442 // sxtl v2.8h, v2.8b
+	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f10a421 // sxtl v1.4s, v1.4h
+	WORD $0x0f10a442 // sxtl v2.4s, v2.4h
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
+	WORD $0x0e216842 // fcvtn v2.4h, v2.4s
+	WORD $0x0e216863 // fcvtn v3.4h, v3.4s
+	WORD $0x0e216884 // fcvtn v4.4h, v4.4s
+	WORD $0x4ec23821 // zip1 v1.2d, v1.2d, v2.2d
+	WORD $0x4ec43862 // zip1 v2.2d, v3.2d, v4.2d
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6ea1e521 // fcmgt v1.4s, v9.4s, v1.4s
+	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
+	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
+	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
+	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
+	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x4f21042d // sshr v13.4s, v1.4s, #31
+	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
+	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
+	WORD $0x4f210490 // sshr v16.4s, v4.4s, #31
+	WORD $0x6ea1e521 // fcmgt v1.4s, v9.4s, v1.4s
+	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
+	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
+	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
+	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
+	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
+	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
+	WORD $0x6e301c84 // eor v4.16b, v4.16b, v16.16b
+	WORD $0x6ead8421 // sub v1.4s, v1.4s, v13.4s
+	WORD $0x6eae8442 // sub v2.4s, v2.4s, v14.4s
+	WORD $0x6eaf8463 // sub v3.4s, v3.4s, v15.4s
+	WORD $0x6eb08484 // sub v4.4s, v4.4s, v16.4s
+	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
+	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	B after_mode
+
+after_mode2:
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x4f21042d // sshr v13.4s, v1.4s, #31
+	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
+	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
+	WORD $0x4f210490 // sshr v16.4s, v4.4s, #31
+	WORD $0x6ea9e421 // fcmgt v1.4s, v1.4s, v9.4s
+	WORD $0x6eaae442 // fcmgt v2.4s, v2.4s, v10.4s
+	WORD $0x6eabe463 // fcmgt v3.4s, v3.4s, v11.4s
+	WORD $0x6eace484 // fcmgt v4.4s, v4.4s, v12.4s
+	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
+	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
+	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
+	WORD $0x6e301c84 // eor v4.16b, v4.16b, v16.16b
+	WORD $0x6ea185a1 // sub v1.4s, v13.4s, v1.4s
+	WORD $0x6ea285c2 // sub v2.4s, v14.4s, v2.4s
+	WORD $0x6ea385e3 // sub v3.4s, v15.4s, v3.4s
+	WORD $0x6ea48604 // sub v4.4s, v16.4s, v4.4s
+	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
+	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+
+after_mode:
+	FSTPQ.P (F1, F2), 32(R0)
+	ADD $16, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVS 0(R1), F1
+	WORD $0x0f08a421 // sxtl v1.8h, v1.8b
+	WORD $0x0f10a421 // sxtl v1.4s, v1.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4f210424 // sshr v4.4s, v1.4s, #31
+	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
+	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
+	WORD $0x6ea48421 // sub v1.4s, v1.4s, v4.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4f210424 // sshr v4.4s, v1.4s, #31
+	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
+	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
+	WORD $0x6ea18481 // sub v1.4s, v4.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+
+after_mode_2:
+	FMOVD F1, 0(R0)
+	ADD $8, R0, R0
+	ADD $4, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	ADD R3, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $1, R1, R1
+	MOVBU 0(R1), R4
+	FMOVD R4, F2
+	WORD $0x4e013841 // zip1 v1.16b, v2.16b, v1.16b
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R1
+	FMOVD R1, F2
+	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
+
+after_load2:
+	WORD $0x0f08a421 // sxtl v1.8h, v1.8b
+	WORD $0x0f10a421 // sxtl v1.4s, v1.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6ea0e460 // fcmgt v0.4s, v3.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
+	WORD $0x0e217802 // fcvtl v2.4s, v0.4h
+	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
+	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x6ea38421 // sub v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
+	WORD $0x0e217802 // fcvtl v2.4s, v0.4h
+	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
+	WORD $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x6ea18461 // sub v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+
+after_mode_3:
+	TBZ $1, R3, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntF16I8Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA mapFromIntF16I8Constants<>+8(SB)/8, $0x7fffffff7fffffff
+GLOBL mapFromIntF16I8Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapFromIntF16I16(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntF16I16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F1
+	FMOVD 8(R1), F2
+	FMOVD 16(R1), F3
+	FMOVD 24(R1), F4
+	WORD $0x0f10a421 // sxtl v1.4s, v1.4h
+	WORD $0x0f10a442 // sxtl v2.4s, v2.4h
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
+	WORD $0x0e216842 // fcvtn v2.4h, v2.4s
+	WORD $0x0e216863 // fcvtn v3.4h, v3.4s
+	WORD $0x0e216884 // fcvtn v4.4h, v4.4s
+	WORD $0x4ec23821 // zip1 v1.2d, v1.2d, v2.2d
+	WORD $0x4ec43862 // zip1 v2.2d, v3.2d, v4.2d
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6ea1e521 // fcmgt v1.4s, v9.4s, v1.4s
+	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
+	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
+	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
+	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
+	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x4f21042d // sshr v13.4s, v1.4s, #31
+	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
+	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
+	WORD $0x4f210490 // sshr v16.4s, v4.4s, #31
+	WORD $0x6ea1e521 // fcmgt v1.4s, v9.4s, v1.4s
+	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
+	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
+	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
+	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
+	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
+	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
+	WORD $0x6e301c84 // eor v4.16b, v4.16b, v16.16b
+	WORD $0x6ead8421 // sub v1.4s, v1.4s, v13.4s
+	WORD $0x6eae8442 // sub v2.4s, v2.4s, v14.4s
+	WORD $0x6eaf8463 // sub v3.4s, v3.4s, v15.4s
+	WORD $0x6eb08484 // sub v4.4s, v4.4s, v16.4s
+	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
+	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	B after_mode
+
+after_mode2:
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x4f21042d // sshr v13.4s, v1.4s, #31
+	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
+	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
+	WORD $0x4f210490 // sshr v16.4s, v4.4s, #31
+	WORD $0x6ea9e421 // fcmgt v1.4s, v1.4s, v9.4s
+	WORD $0x6eaae442 // fcmgt v2.4s, v2.4s, v10.4s
+	WORD $0x6eabe463 // fcmgt v3.4s, v3.4s, v11.4s
+	WORD $0x6eace484 // fcmgt v4.4s, v4.4s, v12.4s
+	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
+	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
+	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
+	WORD $0x6e301c84 // eor v4.16b, v4.16b, v16.16b
+	WORD $0x6ea185a1 // sub v1.4s, v13.4s, v1.4s
+	WORD $0x6ea285c2 // sub v2.4s, v14.4s, v2.4s
+	WORD $0x6ea385e3 // sub v3.4s, v15.4s, v3.4s
+	WORD $0x6ea48604 // sub v4.4s, v16.4s, v4.4s
+	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
+	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+
+after_mode:
+	FSTPQ.P (F1, F2), 32(R0)
+	ADD $32, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F1
+	WORD $0x0f10a421 // sxtl v1.4s, v1.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4f210424 // sshr v4.4s, v1.4s, #31
+	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
+	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
+	WORD $0x6ea48421 // sub v1.4s, v1.4s, v4.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4f210424 // sshr v4.4s, v1.4s, #31
+	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
+	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
+	WORD $0x6ea18481 // sub v1.4s, v4.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+
+after_mode_2:
+	FMOVD F1, 0(R0)
+	ADD $8, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R4
+	FMOVD R4, F2
+	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load2:
+	WORD $0x0f10a421 // sxtl v1.4s, v1.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6ea0e460 // fcmgt v0.4s, v3.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
+	WORD $0x0e217802 // fcvtl v2.4s, v0.4h
+	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
+	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x6ea38421 // sub v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
+	WORD $0x0e217802 // fcvtl v2.4s, v0.4h
+	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
+	WORD $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x6ea18461 // sub v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+
+after_mode_3:
+	TBZ $1, R3, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntF16I16Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA mapFromIntF16I16Constants<>+8(SB)/8, $0x7fffffff7fffffff
+GLOBL mapFromIntF16I16Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapFromIntF16I32(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntF16I32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F1, F2)
+	FLDPQ 32(R1), (F3, F4)
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
+	WORD $0x0e216842 // fcvtn v2.4h, v2.4s
+	WORD $0x0e216863 // fcvtn v3.4h, v3.4s
+	WORD $0x0e216884 // fcvtn v4.4h, v4.4s
+	WORD $0x4ec23821 // zip1 v1.2d, v1.2d, v2.2d
+	WORD $0x4ec43862 // zip1 v2.2d, v3.2d, v4.2d
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6ea1e521 // fcmgt v1.4s, v9.4s, v1.4s
+	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
+	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
+	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
+	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
+	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x4f21042d // sshr v13.4s, v1.4s, #31
+	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
+	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
+	WORD $0x4f210490 // sshr v16.4s, v4.4s, #31
+	WORD $0x6ea1e521 // fcmgt v1.4s, v9.4s, v1.4s
+	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
+	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
+	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
+	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
+	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
+	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
+	WORD $0x6e301c84 // eor v4.16b, v4.16b, v16.16b
+	WORD $0x6ead8421 // sub v1.4s, v1.4s, v13.4s
+	WORD $0x6eae8442 // sub v2.4s, v2.4s, v14.4s
+	WORD $0x6eaf8463 // sub v3.4s, v3.4s, v15.4s
+	WORD $0x6eb08484 // sub v4.4s, v4.4s, v16.4s
+	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
+	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	B after_mode
+
+after_mode2:
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x4f21042d // sshr v13.4s, v1.4s, #31
+	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
+	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
+	WORD $0x4f210490 // sshr v16.4s, v4.4s, #31
+	WORD $0x6ea9e421 // fcmgt v1.4s, v1.4s, v9.4s
+	WORD $0x6eaae442 // fcmgt v2.4s, v2.4s, v10.4s
+	WORD $0x6eabe463 // fcmgt v3.4s, v3.4s, v11.4s
+	WORD $0x6eace484 // fcmgt v4.4s, v4.4s, v12.4s
+	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
+	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
+	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
+	WORD $0x6e301c84 // eor v4.16b, v4.16b, v16.16b
+	WORD $0x6ea185a1 // sub v1.4s, v13.4s, v1.4s
+	WORD $0x6ea285c2 // sub v2.4s, v14.4s, v2.4s
+	WORD $0x6ea385e3 // sub v3.4s, v15.4s, v3.4s
+	WORD $0x6ea48604 // sub v4.4s, v16.4s, v4.4s
+	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
+	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+
+after_mode:
+	FSTPQ.P (F1, F2), 32(R0)
+	ADD $64, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F1
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4f210424 // sshr v4.4s, v1.4s, #31
+	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
+	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
+	WORD $0x6ea48421 // sub v1.4s, v1.4s, v4.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4f210424 // sshr v4.4s, v1.4s, #31
+	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
+	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
+	WORD $0x6ea18481 // sub v1.4s, v4.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+
+after_mode_2:
+	FMOVD F1, 0(R0)
+	ADD $8, R0, R0
+	ADD $16, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2:
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6ea0e460 // fcmgt v0.4s, v3.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
+	WORD $0x0e217802 // fcvtl v2.4s, v0.4h
+	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
+	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x6ea38421 // sub v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
+	WORD $0x0e217802 // fcvtl v2.4s, v0.4h
+	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
+	WORD $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x6ea18461 // sub v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+
+after_mode_3:
+	TBZ $1, R3, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntF16I32Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA mapFromIntF16I32Constants<>+8(SB)/8, $0x7fffffff7fffffff
+GLOBL mapFromIntF16I32Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapFromIntF16I64(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntF16I64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
+	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
+	FMOVQ 176(R26), F11
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
+	WORD $0x6e241d8c // eor v12.16b, v12.16b, v4.16b
+	WORD $0x6e241dad // eor v13.16b, v13.16b, v4.16b
+	WORD $0x6e241dce // eor v14.16b, v14.16b, v4.16b
+	WORD $0x6e241def // eor v15.16b, v15.16b, v4.16b
+	WORD $0x6f600590 // ushr v16.2d, v12.2d, #32
+	WORD $0x6f6005b1 // ushr v17.2d, v13.2d, #32
+	WORD $0x6f6005d2 // ushr v18.2d, v14.2d, #32
+	WORD $0x6f6005f3 // ushr v19.2d, v15.2d, #32
+	WORD $0x4ea01e10 // orr v16.16b, v16.16b, v0.16b
+	WORD $0x4ea01e31 // orr v17.16b, v17.16b, v0.16b
+	WORD $0x4ea01e52 // orr v18.16b, v18.16b, v0.16b
+	WORD $0x4ea01e73 // orr v19.16b, v19.16b, v0.16b
+	WORD $0x4ee7d610 // fsub v16.2d, v16.2d, v7.2d
+	WORD $0x4ee7d631 // fsub v17.2d, v17.2d, v7.2d
+	WORD $0x4ee7d652 // fsub v18.2d, v18.2d, v7.2d
+	WORD $0x4ee7d673 // fsub v19.2d, v19.2d, v7.2d
+	WORD $0x4e2a1d8c // and v12.16b, v12.16b, v10.16b
+	WORD $0x4e2a1dad // and v13.16b, v13.16b, v10.16b
+	WORD $0x4e2a1dce // and v14.16b, v14.16b, v10.16b
+	WORD $0x4e2a1def // and v15.16b, v15.16b, v10.16b
+	WORD $0x4e2b1e14 // and v20.16b, v16.16b, v11.16b
+	WORD $0x4e2b1e35 // and v21.16b, v17.16b, v11.16b
+	WORD $0x4e2b1e56 // and v22.16b, v18.16b, v11.16b
+	WORD $0x4e2b1e77 // and v23.16b, v19.16b, v11.16b
+	WORD $0x6e65e694 // fcmge v20.2d, v20.2d, v5.2d
+	WORD $0x6e65e6b5 // fcmge v21.2d, v21.2d, v5.2d
+	WORD $0x6e65e6d6 // fcmge v22.2d, v22.2d, v5.2d
+	WORD $0x6e65e6f7 // fcmge v23.2d, v23.2d, v5.2d
+	WORD $0x4e211d98 // and v24.16b, v12.16b, v1.16b
+	WORD $0x4e211db9 // and v25.16b, v13.16b, v1.16b
+	WORD $0x4e211dda // and v26.16b, v14.16b, v1.16b
+	WORD $0x4e211dfb // and v27.16b, v15.16b, v1.16b
+	WORD $0x4ee18718 // add v24.2d, v24.2d, v1.2d
+	WORD $0x4ee18739 // add v25.2d, v25.2d, v1.2d
+	WORD $0x4ee1875a // add v26.2d, v26.2d, v1.2d
+	WORD $0x4ee1877b // add v27.2d, v27.2d, v1.2d
+	WORD $0x4eb81d98 // orr v24.16b, v12.16b, v24.16b
+	WORD $0x4eb91db9 // orr v25.16b, v13.16b, v25.16b
+	WORD $0x4eba1dda // orr v26.16b, v14.16b, v26.16b
+	WORD $0x4ebb1dfb // orr v27.16b, v15.16b, v27.16b
+	WORD $0x4e291f18 // and v24.16b, v24.16b, v9.16b
+	WORD $0x4e291f39 // and v25.16b, v25.16b, v9.16b
+	WORD $0x4e291f5a // and v26.16b, v26.16b, v9.16b
+	WORD $0x4e291f7b // and v27.16b, v27.16b, v9.16b
+	WORD $0x6e6c1f14 // bsl v20.16b, v24.16b, v12.16b
+	WORD $0x6e6d1f35 // bsl v21.16b, v25.16b, v13.16b
+	WORD $0x6e6e1f56 // bsl v22.16b, v26.16b, v14.16b
+	WORD $0x6e6f1f77 // bsl v23.16b, v27.16b, v15.16b
+	WORD $0x4ea01e8c // orr v12.16b, v20.16b, v0.16b
+	WORD $0x4ea01ead // orr v13.16b, v21.16b, v0.16b
+	WORD $0x4ea01ece // orr v14.16b, v22.16b, v0.16b
+	WORD $0x4ea01eef // orr v15.16b, v23.16b, v0.16b
+	WORD $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
+	WORD $0x4ee0d5ad // fsub v13.2d, v13.2d, v0.2d
+	WORD $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
+	WORD $0x4ee0d5ef // fsub v15.2d, v15.2d, v0.2d
+	WORD $0x4e66ce0c // fmla v12.2d, v16.2d, v6.2d
+	WORD $0x4e66ce2d // fmla v13.2d, v17.2d, v6.2d
+	WORD $0x4e66ce4e // fmla v14.2d, v18.2d, v6.2d
+	WORD $0x4e66ce6f // fmla v15.2d, v19.2d, v6.2d
+	WORD $0x4e221d90 // and v16.16b, v12.16b, v2.16b
+	WORD $0x4e221db1 // and v17.16b, v13.16b, v2.16b
+	WORD $0x4e221dd2 // and v18.16b, v14.16b, v2.16b
+	WORD $0x4e221df3 // and v19.16b, v15.16b, v2.16b
+	WORD $0x4ee28610 // add v16.2d, v16.2d, v2.2d
+	WORD $0x4ee28631 // add v17.2d, v17.2d, v2.2d
+	WORD $0x4ee28652 // add v18.2d, v18.2d, v2.2d
+	WORD $0x4ee28673 // add v19.2d, v19.2d, v2.2d
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
+	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
+	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
+	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
+	WORD $0x4e281dce // and v14.16b, v14.16b, v8.16b
+	WORD $0x4e281def // and v15.16b, v15.16b, v8.16b
+	WORD $0x0e61698c // fcvtn v12.2s, v12.2d
+	WORD $0x0e6169ad // fcvtn v13.2s, v13.2d
+	WORD $0x0e6169ce // fcvtn v14.2s, v14.2d
+	WORD $0x0e6169ef // fcvtn v15.2s, v15.2d
+	WORD $0x4ecd398c // zip1 v12.2d, v12.2d, v13.2d
+	WORD $0x4ecf39cd // zip1 v13.2d, v14.2d, v15.2d
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x0e21698c // fcvtn v12.4h, v12.4s
+	WORD $0x0e2169ad // fcvtn v13.4h, v13.4s
+	WORD $0x4ecd398c // zip1 v12.2d, v12.2d, v13.2d
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x0e21698e // fcvtn v14.4h, v12.4s
+	WORD $0x0e2169af // fcvtn v15.4h, v13.4s
+	WORD $0x0e2179d0 // fcvtl v16.4s, v14.4h
+	WORD $0x0e2179f1 // fcvtl v17.4s, v15.4h
+	WORD $0x4e231e10 // and v16.16b, v16.16b, v3.16b
+	WORD $0x4e231e31 // and v17.16b, v17.16b, v3.16b
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x6eace60c // fcmgt v12.4s, v16.4s, v12.4s
+	WORD $0x6eade62d // fcmgt v13.4s, v17.4s, v13.4s
+	WORD $0x4e4d198c // uzp1 v12.8h, v12.8h, v13.8h
+	WORD $0x4ecf39cd // zip1 v13.2d, v14.2d, v15.2d
+	WORD $0x4e6c85ac // add v12.8h, v13.8h, v12.8h
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x0e21698e // fcvtn v14.4h, v12.4s
+	WORD $0x0e2169af // fcvtn v15.4h, v13.4s
+	WORD $0x0e2179d0 // fcvtl v16.4s, v14.4h
+	WORD $0x0e2179f1 // fcvtl v17.4s, v15.4h
+	WORD $0x4f210592 // sshr v18.4s, v12.4s, #31
+	WORD $0x4f2105b3 // sshr v19.4s, v13.4s, #31
+	WORD $0x6eace60c // fcmgt v12.4s, v16.4s, v12.4s
+	WORD $0x6eade62d // fcmgt v13.4s, v17.4s, v13.4s
+	WORD $0x6e321d8c // eor v12.16b, v12.16b, v18.16b
+	WORD $0x6e331dad // eor v13.16b, v13.16b, v19.16b
+	WORD $0x6eb2858c // sub v12.4s, v12.4s, v18.4s
+	WORD $0x6eb385ad // sub v13.4s, v13.4s, v19.4s
+	WORD $0x4e4d198c // uzp1 v12.8h, v12.8h, v13.8h
+	WORD $0x4ecf39cd // zip1 v13.2d, v14.2d, v15.2d
+	WORD $0x4e6c85ac // add v12.8h, v13.8h, v12.8h
+	B after_mode
+
+after_mode2:
+	WORD $0x0e21698e // fcvtn v14.4h, v12.4s
+	WORD $0x0e2169af // fcvtn v15.4h, v13.4s
+	WORD $0x0e2179d0 // fcvtl v16.4s, v14.4h
+	WORD $0x0e2179f1 // fcvtl v17.4s, v15.4h
+	WORD $0x4f210592 // sshr v18.4s, v12.4s, #31
+	WORD $0x4f2105b3 // sshr v19.4s, v13.4s, #31
+	WORD $0x6eb0e58c // fcmgt v12.4s, v12.4s, v16.4s
+	WORD $0x6eb1e5ad // fcmgt v13.4s, v13.4s, v17.4s
+	WORD $0x6e321d8c // eor v12.16b, v12.16b, v18.16b
+	WORD $0x6e331dad // eor v13.16b, v13.16b, v19.16b
+	WORD $0x6eac864c // sub v12.4s, v18.4s, v12.4s
+	WORD $0x6ead866d // sub v13.4s, v19.4s, v13.4s
+	WORD $0x4e4d198c // uzp1 v12.8h, v12.8h, v13.8h
+	WORD $0x4ecf39cd // zip1 v13.2d, v14.2d, v15.2d
+	WORD $0x4e6c85ac // add v12.8h, v13.8h, v12.8h
+
+after_mode:
+	FMOVQ.P F12, 16(R0)
+	ADD $64, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F12
+	WORD $0x6e241d8c // eor v12.16b, v12.16b, v4.16b
+	WORD $0x6f60058d // ushr v13.2d, v12.2d, #32
+	WORD $0x4ea01dad // orr v13.16b, v13.16b, v0.16b
+	WORD $0x4ee7d5ad // fsub v13.2d, v13.2d, v7.2d
+	WORD $0x4e2a1d8c // and v12.16b, v12.16b, v10.16b
+	WORD $0x4e2b1dae // and v14.16b, v13.16b, v11.16b
+	WORD $0x6e65e5ce // fcmge v14.2d, v14.2d, v5.2d
+	WORD $0x4e211d8f // and v15.16b, v12.16b, v1.16b
+	WORD $0x4ee185ef // add v15.2d, v15.2d, v1.2d
+	WORD $0x4eaf1d8f // orr v15.16b, v12.16b, v15.16b
+	WORD $0x4e291def // and v15.16b, v15.16b, v9.16b
+	WORD $0x6e6c1dee // bsl v14.16b, v15.16b, v12.16b
+	WORD $0x4ea01dcc // orr v12.16b, v14.16b, v0.16b
+	WORD $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
+	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
+	WORD $0x4e221d8d // and v13.16b, v12.16b, v2.16b
+	WORD $0x4ee285ad // add v13.2d, v13.2d, v2.2d
+	WORD $0x4ead1d8c // orr v12.16b, v12.16b, v13.16b
+	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
+	WORD $0x0e61698c // fcvtn v12.2s, v12.2d
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x0e21698c // fcvtn v12.4h, v12.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x0e21698d // fcvtn v13.4h, v12.4s
+	WORD $0x0e2179ae // fcvtl v14.4s, v13.4h
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x6eace5cc // fcmgt v12.4s, v14.4s, v12.4s
+	WORD $0x4e4c198c // uzp1 v12.8h, v12.8h, v12.8h
+	WORD $0x4e6c85ac // add v12.8h, v13.8h, v12.8h
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x0e21698d // fcvtn v13.4h, v12.4s
+	WORD $0x0e2179ae // fcvtl v14.4s, v13.4h
+	WORD $0x4f21058f // sshr v15.4s, v12.4s, #31
+	WORD $0x6eace5cc // fcmgt v12.4s, v14.4s, v12.4s
+	WORD $0x6e2f1d8c // eor v12.16b, v12.16b, v15.16b
+	WORD $0x6eaf858c // sub v12.4s, v12.4s, v15.4s
+	WORD $0x4e4c198c // uzp1 v12.8h, v12.8h, v12.8h
+	WORD $0x4e6c85ac // add v12.8h, v13.8h, v12.8h
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x0e21698d // fcvtn v13.4h, v12.4s
+	WORD $0x0e2179ae // fcvtl v14.4s, v13.4h
+	WORD $0x4f21058f // sshr v15.4s, v12.4s, #31
+	WORD $0x6eaee58c // fcmgt v12.4s, v12.4s, v14.4s
+	WORD $0x6e2f1d8c // eor v12.16b, v12.16b, v15.16b
+	WORD $0x6eac85ec // sub v12.4s, v15.4s, v12.4s
+	WORD $0x4e4c198c // uzp1 v12.8h, v12.8h, v12.8h
+	WORD $0x4e6c85ac // add v12.8h, v13.8h, v12.8h
+
+after_mode_2:
+	FMOVS F12, 0(R0)
+	ADD $4, R0, R0
+	ADD $16, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e40c // movi v12.2d, #0
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F13
+	WORD $0x4ecc39ac // zip1 v12.2d, v13.2d, v12.2d
+
+after_load1:
+	WORD $0x6e241d84 // eor v4.16b, v12.16b, v4.16b
+	WORD $0x6f60048c // ushr v12.2d, v4.2d, #32
+	WORD $0x4ea01d8c // orr v12.16b, v12.16b, v0.16b
+	WORD $0x4ee7d587 // fsub v7.2d, v12.2d, v7.2d
+	WORD $0x4e2a1c84 // and v4.16b, v4.16b, v10.16b
+	WORD $0x4e2b1cea // and v10.16b, v7.16b, v11.16b
+	WORD $0x6e65e545 // fcmge v5.2d, v10.2d, v5.2d
+	WORD $0x4e211c8a // and v10.16b, v4.16b, v1.16b
+	WORD $0x4ee18541 // add v1.2d, v10.2d, v1.2d
+	WORD $0x4ea11c81 // orr v1.16b, v4.16b, v1.16b
+	WORD $0x4e291c21 // and v1.16b, v1.16b, v9.16b
+	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
+	WORD $0x4ea01ca1 // orr v1.16b, v5.16b, v0.16b
+	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
+	WORD $0x4e66cce0 // fmla v0.2d, v7.2d, v6.2d
+	WORD $0x4e221c01 // and v1.16b, v0.16b, v2.16b
+	WORD $0x4ee28421 // add v1.2d, v1.2d, v2.2d
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
+	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea38400 // sub v0.4s, v0.4s, v3.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea08460 // sub v0.4s, v3.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
+
+after_mode_3:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntF16I64Constants<>+0(SB)/8, $0x4330000000000000
+DATA mapFromIntF16I64Constants<>+8(SB)/8, $0x4330000000000000
+DATA mapFromIntF16I64Constants<>+16(SB)/8, $0x0000000000000fff
+DATA mapFromIntF16I64Constants<>+24(SB)/8, $0x0000000000000fff
+DATA mapFromIntF16I64Constants<>+32(SB)/8, $0x000000001fffffff
+DATA mapFromIntF16I64Constants<>+40(SB)/8, $0x000000001fffffff
+DATA mapFromIntF16I64Constants<>+48(SB)/8, $0x7fffffff7fffffff
+DATA mapFromIntF16I64Constants<>+56(SB)/8, $0x7fffffff7fffffff
+DATA mapFromIntF16I64Constants<>+64(SB)/8, $0x8000000000000000
+DATA mapFromIntF16I64Constants<>+72(SB)/8, $0x8000000000000000
+DATA mapFromIntF16I64Constants<>+80(SB)/8, $0x4070000000000000
+DATA mapFromIntF16I64Constants<>+88(SB)/8, $0x4070000000000000
+DATA mapFromIntF16I64Constants<>+96(SB)/8, $0x41f0000000000000
+DATA mapFromIntF16I64Constants<>+104(SB)/8, $0x41f0000000000000
+DATA mapFromIntF16I64Constants<>+112(SB)/8, $0x4330000080000000
+DATA mapFromIntF16I64Constants<>+120(SB)/8, $0x4330000080000000
+DATA mapFromIntF16I64Constants<>+128(SB)/8, $0xffffffffe0000000
+DATA mapFromIntF16I64Constants<>+136(SB)/8, $0xffffffffe0000000
+DATA mapFromIntF16I64Constants<>+144(SB)/8, $0xfffffffffffff000
+DATA mapFromIntF16I64Constants<>+152(SB)/8, $0xfffffffffffff000
+DATA mapFromIntF16I64Constants<>+160(SB)/8, $0x00000000ffffffff
+DATA mapFromIntF16I64Constants<>+168(SB)/8, $0x00000000ffffffff
+DATA mapFromIntF16I64Constants<>+176(SB)/8, $0x7fffffffffffffff
+DATA mapFromIntF16I64Constants<>+184(SB)/8, $0x7fffffffffffffff
+GLOBL mapFromIntF16I64Constants<>(SB), RODATA|NOPTR, $192
+
+TEXT ·mapFromIntF16U8(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntF16U8Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVS 0(R1), F1
+	FMOVS 4(R1), F2
+	FMOVS 8(R1), F3
+	FMOVS 12(R1), F4
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
+	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
+	WORD $0x0e216842 // fcvtn v2.4h, v2.4s
+	WORD $0x0e216863 // fcvtn v3.4h, v3.4s
+	WORD $0x0e216884 // fcvtn v4.4h, v4.4s
+	WORD $0x4ec23821 // zip1 v1.2d, v1.2d, v2.2d
+	WORD $0x4ec43862 // zip1 v2.2d, v3.2d, v4.2d
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6ea1e521 // fcmgt v1.4s, v9.4s, v1.4s
+	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
+	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
+	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
+	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
+	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x4f21042d // sshr v13.4s, v1.4s, #31
+	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
+	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
+	WORD $0x4f210490 // sshr v16.4s, v4.4s, #31
+	WORD $0x6ea1e521 // fcmgt v1.4s, v9.4s, v1.4s
+	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
+	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
+	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
+	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
+	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
+	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
+	WORD $0x6e301c84 // eor v4.16b, v4.16b, v16.16b
+	WORD $0x6ead8421 // sub v1.4s, v1.4s, v13.4s
+	WORD $0x6eae8442 // sub v2.4s, v2.4s, v14.4s
+	WORD $0x6eaf8463 // sub v3.4s, v3.4s, v15.4s
+	WORD $0x6eb08484 // sub v4.4s, v4.4s, v16.4s
+	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
+	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	B after_mode
+
+after_mode2:
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x4f21042d // sshr v13.4s, v1.4s, #31
+	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
+	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
+	WORD $0x4f210490 // sshr v16.4s, v4.4s, #31
+	WORD $0x6ea9e421 // fcmgt v1.4s, v1.4s, v9.4s
+	WORD $0x6eaae442 // fcmgt v2.4s, v2.4s, v10.4s
+	WORD $0x6eabe463 // fcmgt v3.4s, v3.4s, v11.4s
+	WORD $0x6eace484 // fcmgt v4.4s, v4.4s, v12.4s
+	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
+	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
+	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
+	WORD $0x6e301c84 // eor v4.16b, v4.16b, v16.16b
+	WORD $0x6ea185a1 // sub v1.4s, v13.4s, v1.4s
+	WORD $0x6ea285c2 // sub v2.4s, v14.4s, v2.4s
+	WORD $0x6ea385e3 // sub v3.4s, v15.4s, v3.4s
+	WORD $0x6ea48604 // sub v4.4s, v16.4s, v4.4s
+	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
+	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+
+after_mode:
+	FSTPQ.P (F1, F2), 32(R0)
+	ADD $16, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVS 0(R1), F1
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4f210424 // sshr v4.4s, v1.4s, #31
+	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
+	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
+	WORD $0x6ea48421 // sub v1.4s, v1.4s, v4.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4f210424 // sshr v4.4s, v1.4s, #31
+	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
+	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
+	WORD $0x6ea18481 // sub v1.4s, v4.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+
+after_mode_2:
+	FMOVD F1, 0(R0)
+	ADD $8, R0, R0
+	ADD $4, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	ADD R3, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $1, R1, R1
+	MOVBU 0(R1), R4
+	FMOVD R4, F2
+	WORD $0x4e013841 // zip1 v1.16b, v2.16b, v1.16b
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R1
+	FMOVD R1, F2
+	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
+
+after_load2:
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6ea0e460 // fcmgt v0.4s, v3.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
+	WORD $0x0e217802 // fcvtl v2.4s, v0.4h
+	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
+	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x6ea38421 // sub v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
+	WORD $0x0e217802 // fcvtl v2.4s, v0.4h
+	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
+	WORD $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x6ea18461 // sub v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+
+after_mode_3:
+	TBZ $1, R3, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntF16U8Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA mapFromIntF16U8Constants<>+8(SB)/8, $0x7fffffff7fffffff
+GLOBL mapFromIntF16U8Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapFromIntF16U16(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntF16U16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F1
+	FMOVD 8(R1), F2
+	FMOVD 16(R1), F3
+	FMOVD 24(R1), F4
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
+	WORD $0x0e216842 // fcvtn v2.4h, v2.4s
+	WORD $0x0e216863 // fcvtn v3.4h, v3.4s
+	WORD $0x0e216884 // fcvtn v4.4h, v4.4s
+	WORD $0x4ec23821 // zip1 v1.2d, v1.2d, v2.2d
+	WORD $0x4ec43862 // zip1 v2.2d, v3.2d, v4.2d
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6ea1e521 // fcmgt v1.4s, v9.4s, v1.4s
+	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
+	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
+	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
+	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
+	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x4f21042d // sshr v13.4s, v1.4s, #31
+	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
+	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
+	WORD $0x4f210490 // sshr v16.4s, v4.4s, #31
+	WORD $0x6ea1e521 // fcmgt v1.4s, v9.4s, v1.4s
+	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
+	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
+	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
+	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
+	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
+	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
+	WORD $0x6e301c84 // eor v4.16b, v4.16b, v16.16b
+	WORD $0x6ead8421 // sub v1.4s, v1.4s, v13.4s
+	WORD $0x6eae8442 // sub v2.4s, v2.4s, v14.4s
+	WORD $0x6eaf8463 // sub v3.4s, v3.4s, v15.4s
+	WORD $0x6eb08484 // sub v4.4s, v4.4s, v16.4s
+	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
+	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	B after_mode
+
+after_mode2:
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x4f21042d // sshr v13.4s, v1.4s, #31
+	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
+	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
+	WORD $0x4f210490 // sshr v16.4s, v4.4s, #31
+	WORD $0x6ea9e421 // fcmgt v1.4s, v1.4s, v9.4s
+	WORD $0x6eaae442 // fcmgt v2.4s, v2.4s, v10.4s
+	WORD $0x6eabe463 // fcmgt v3.4s, v3.4s, v11.4s
+	WORD $0x6eace484 // fcmgt v4.4s, v4.4s, v12.4s
+	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
+	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
+	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
+	WORD $0x6e301c84 // eor v4.16b, v4.16b, v16.16b
+	WORD $0x6ea185a1 // sub v1.4s, v13.4s, v1.4s
+	WORD $0x6ea285c2 // sub v2.4s, v14.4s, v2.4s
+	WORD $0x6ea385e3 // sub v3.4s, v15.4s, v3.4s
+	WORD $0x6ea48604 // sub v4.4s, v16.4s, v4.4s
+	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
+	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+
+after_mode:
+	FSTPQ.P (F1, F2), 32(R0)
+	ADD $32, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F1
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4f210424 // sshr v4.4s, v1.4s, #31
+	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
+	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
+	WORD $0x6ea48421 // sub v1.4s, v1.4s, v4.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4f210424 // sshr v4.4s, v1.4s, #31
+	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
+	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
+	WORD $0x6ea18481 // sub v1.4s, v4.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+
+after_mode_2:
+	FMOVD F1, 0(R0)
+	ADD $8, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R4
+	FMOVD R4, F2
+	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load2:
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6ea0e460 // fcmgt v0.4s, v3.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
+	WORD $0x0e217802 // fcvtl v2.4s, v0.4h
+	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
+	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x6ea38421 // sub v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
+	WORD $0x0e217802 // fcvtl v2.4s, v0.4h
+	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
+	WORD $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x6ea18461 // sub v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+
+after_mode_3:
+	TBZ $1, R3, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntF16U16Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA mapFromIntF16U16Constants<>+8(SB)/8, $0x7fffffff7fffffff
+GLOBL mapFromIntF16U16Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapFromIntF16U32(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntF16U32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F2, F3)
+	FLDPQ 32(R1), (F4, F5)
+	WORD $0x6ea16c42 // umin v2.4s, v2.4s, v1.4s
+	WORD $0x6ea16c63 // umin v3.4s, v3.4s, v1.4s
+	WORD $0x6ea16c84 // umin v4.4s, v4.4s, v1.4s
+	WORD $0x6ea16ca5 // umin v5.4s, v5.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x0e216842 // fcvtn v2.4h, v2.4s
+	WORD $0x0e216863 // fcvtn v3.4h, v3.4s
+	WORD $0x0e216884 // fcvtn v4.4h, v4.4s
+	WORD $0x0e2168a5 // fcvtn v5.4h, v5.4s
+	WORD $0x4ec33842 // zip1 v2.2d, v2.2d, v3.2d
+	WORD $0x4ec53883 // zip1 v3.2d, v4.2d, v5.2d
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2168a9 // fcvtn v9.4h, v5.4s
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x0e21792d // fcvtl v13.4s, v9.4h
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
+	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
+	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
+	WORD $0x6ea5e5a5 // fcmgt v5.4s, v13.4s, v5.4s
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
+	WORD $0x4ec738c4 // zip1 v4.2d, v6.2d, v7.2d
+	WORD $0x4ec93905 // zip1 v5.2d, v8.2d, v9.2d
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	WORD $0x4e6384a3 // add v3.8h, v5.8h, v3.8h
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2168a9 // fcvtn v9.4h, v5.4s
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x0e21792d // fcvtl v13.4s, v9.4h
+	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
+	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
+	WORD $0x4f210490 // sshr v16.4s, v4.4s, #31
+	WORD $0x4f2104b1 // sshr v17.4s, v5.4s, #31
+	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
+	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
+	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
+	WORD $0x6ea5e5a5 // fcmgt v5.4s, v13.4s, v5.4s
+	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
+	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
+	WORD $0x6e301c84 // eor v4.16b, v4.16b, v16.16b
+	WORD $0x6e311ca5 // eor v5.16b, v5.16b, v17.16b
+	WORD $0x6eae8442 // sub v2.4s, v2.4s, v14.4s
+	WORD $0x6eaf8463 // sub v3.4s, v3.4s, v15.4s
+	WORD $0x6eb08484 // sub v4.4s, v4.4s, v16.4s
+	WORD $0x6eb184a5 // sub v5.4s, v5.4s, v17.4s
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
+	WORD $0x4ec738c4 // zip1 v4.2d, v6.2d, v7.2d
+	WORD $0x4ec93905 // zip1 v5.2d, v8.2d, v9.2d
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	WORD $0x4e6384a3 // add v3.8h, v5.8h, v3.8h
+	B after_mode
+
+after_mode2:
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2168a9 // fcvtn v9.4h, v5.4s
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x0e21792d // fcvtl v13.4s, v9.4h
+	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
+	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
+	WORD $0x4f210490 // sshr v16.4s, v4.4s, #31
+	WORD $0x4f2104b1 // sshr v17.4s, v5.4s, #31
+	WORD $0x6eaae442 // fcmgt v2.4s, v2.4s, v10.4s
+	WORD $0x6eabe463 // fcmgt v3.4s, v3.4s, v11.4s
+	WORD $0x6eace484 // fcmgt v4.4s, v4.4s, v12.4s
+	WORD $0x6eade4a5 // fcmgt v5.4s, v5.4s, v13.4s
+	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
+	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
+	WORD $0x6e301c84 // eor v4.16b, v4.16b, v16.16b
+	WORD $0x6e311ca5 // eor v5.16b, v5.16b, v17.16b
+	WORD $0x6ea285c2 // sub v2.4s, v14.4s, v2.4s
+	WORD $0x6ea385e3 // sub v3.4s, v15.4s, v3.4s
+	WORD $0x6ea48604 // sub v4.4s, v16.4s, v4.4s
+	WORD $0x6ea58625 // sub v5.4s, v17.4s, v5.4s
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
+	WORD $0x4ec738c4 // zip1 v4.2d, v6.2d, v7.2d
+	WORD $0x4ec93905 // zip1 v5.2d, v8.2d, v9.2d
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	WORD $0x4e6384a3 // add v3.8h, v5.8h, v3.8h
+
+after_mode:
+	FSTPQ.P (F2, F3), 32(R0)
+	ADD $64, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F2
+	WORD $0x6ea16c42 // umin v2.4s, v2.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x0e216842 // fcvtn v2.4h, v2.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x0e216843 // fcvtn v3.4h, v2.4s
+	WORD $0x0e217864 // fcvtl v4.4s, v3.4h
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x6ea2e482 // fcmgt v2.4s, v4.4s, v2.4s
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	WORD $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x0e216843 // fcvtn v3.4h, v2.4s
+	WORD $0x0e217864 // fcvtl v4.4s, v3.4h
+	WORD $0x4f210445 // sshr v5.4s, v2.4s, #31
+	WORD $0x6ea2e482 // fcmgt v2.4s, v4.4s, v2.4s
+	WORD $0x6e251c42 // eor v2.16b, v2.16b, v5.16b
+	WORD $0x6ea58442 // sub v2.4s, v2.4s, v5.4s
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	WORD $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x0e216843 // fcvtn v3.4h, v2.4s
+	WORD $0x0e217864 // fcvtl v4.4s, v3.4h
+	WORD $0x4f210445 // sshr v5.4s, v2.4s, #31
+	WORD $0x6ea4e442 // fcmgt v2.4s, v2.4s, v4.4s
+	WORD $0x6e251c42 // eor v2.16b, v2.16b, v5.16b
+	WORD $0x6ea284a2 // sub v2.4s, v5.4s, v2.4s
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	WORD $0x4e628462 // add v2.8h, v3.8h, v2.8h
+
+after_mode_2:
+	FMOVD F2, 0(R0)
+	ADD $8, R0, R0
+	ADD $16, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e402 // movi v2.2d, #0
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2:
+	WORD $0x6ea16c41 // umin v1.4s, v2.4s, v1.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6ea0e460 // fcmgt v0.4s, v3.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
+	WORD $0x0e217802 // fcvtl v2.4s, v0.4h
+	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
+	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x6ea38421 // sub v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
+	WORD $0x0e217802 // fcvtl v2.4s, v0.4h
+	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
+	WORD $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x6ea18461 // sub v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+
+after_mode_3:
+	TBZ $1, R3, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntF16U32Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA mapFromIntF16U32Constants<>+8(SB)/8, $0x7fffffff7fffffff
+DATA mapFromIntF16U32Constants<>+16(SB)/8, $0x4000000040000000
+DATA mapFromIntF16U32Constants<>+24(SB)/8, $0x4000000040000000
+GLOBL mapFromIntF16U32Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·mapFromIntF16U64(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntF16U64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
+	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F10, F11)
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x6f60054e // ushr v14.2d, v10.2d, #32
+	WORD $0x6f60056f // ushr v15.2d, v11.2d, #32
+	WORD $0x6f600590 // ushr v16.2d, v12.2d, #32
+	WORD $0x6f6005b1 // ushr v17.2d, v13.2d, #32
+	WORD $0x4ea01dce // orr v14.16b, v14.16b, v0.16b
+	WORD $0x4ea01def // orr v15.16b, v15.16b, v0.16b
+	WORD $0x4ea01e10 // orr v16.16b, v16.16b, v0.16b
+	WORD $0x4ea01e31 // orr v17.16b, v17.16b, v0.16b
+	WORD $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
+	WORD $0x4ee0d5ef // fsub v15.2d, v15.2d, v0.2d
+	WORD $0x4ee0d610 // fsub v16.2d, v16.2d, v0.2d
+	WORD $0x4ee0d631 // fsub v17.2d, v17.2d, v0.2d
+	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
+	WORD $0x4e281d6b // and v11.16b, v11.16b, v8.16b
+	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
+	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
+	WORD $0x4e291dd2 // and v18.16b, v14.16b, v9.16b
+	WORD $0x4e291df3 // and v19.16b, v15.16b, v9.16b
+	WORD $0x4e291e14 // and v20.16b, v16.16b, v9.16b
+	WORD $0x4e291e35 // and v21.16b, v17.16b, v9.16b
+	WORD $0x6e64e652 // fcmge v18.2d, v18.2d, v4.2d
+	WORD $0x6e64e673 // fcmge v19.2d, v19.2d, v4.2d
+	WORD $0x6e64e694 // fcmge v20.2d, v20.2d, v4.2d
+	WORD $0x6e64e6b5 // fcmge v21.2d, v21.2d, v4.2d
+	WORD $0x4e211d56 // and v22.16b, v10.16b, v1.16b
+	WORD $0x4e211d77 // and v23.16b, v11.16b, v1.16b
+	WORD $0x4e211d98 // and v24.16b, v12.16b, v1.16b
+	WORD $0x4e211db9 // and v25.16b, v13.16b, v1.16b
+	WORD $0x4ee186d6 // add v22.2d, v22.2d, v1.2d
+	WORD $0x4ee186f7 // add v23.2d, v23.2d, v1.2d
+	WORD $0x4ee18718 // add v24.2d, v24.2d, v1.2d
+	WORD $0x4ee18739 // add v25.2d, v25.2d, v1.2d
+	WORD $0x4eb61d56 // orr v22.16b, v10.16b, v22.16b
+	WORD $0x4eb71d77 // orr v23.16b, v11.16b, v23.16b
+	WORD $0x4eb81d98 // orr v24.16b, v12.16b, v24.16b
+	WORD $0x4eb91db9 // orr v25.16b, v13.16b, v25.16b
+	WORD $0x4e271ed6 // and v22.16b, v22.16b, v7.16b
+	WORD $0x4e271ef7 // and v23.16b, v23.16b, v7.16b
+	WORD $0x4e271f18 // and v24.16b, v24.16b, v7.16b
+	WORD $0x4e271f39 // and v25.16b, v25.16b, v7.16b
+	WORD $0x6e6a1ed2 // bsl v18.16b, v22.16b, v10.16b
+	WORD $0x6e6b1ef3 // bsl v19.16b, v23.16b, v11.16b
+	WORD $0x6e6c1f14 // bsl v20.16b, v24.16b, v12.16b
+	WORD $0x6e6d1f35 // bsl v21.16b, v25.16b, v13.16b
+	WORD $0x4ea01e4a // orr v10.16b, v18.16b, v0.16b
+	WORD $0x4ea01e6b // orr v11.16b, v19.16b, v0.16b
+	WORD $0x4ea01e8c // orr v12.16b, v20.16b, v0.16b
+	WORD $0x4ea01ead // orr v13.16b, v21.16b, v0.16b
+	WORD $0x4ee0d54a // fsub v10.2d, v10.2d, v0.2d
+	WORD $0x4ee0d56b // fsub v11.2d, v11.2d, v0.2d
+	WORD $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
+	WORD $0x4ee0d5ad // fsub v13.2d, v13.2d, v0.2d
+	WORD $0x4e65cdca // fmla v10.2d, v14.2d, v5.2d
+	WORD $0x4e65cdeb // fmla v11.2d, v15.2d, v5.2d
+	WORD $0x4e65ce0c // fmla v12.2d, v16.2d, v5.2d
+	WORD $0x4e65ce2d // fmla v13.2d, v17.2d, v5.2d
+	WORD $0x4e221d4e // and v14.16b, v10.16b, v2.16b
+	WORD $0x4e221d6f // and v15.16b, v11.16b, v2.16b
+	WORD $0x4e221d90 // and v16.16b, v12.16b, v2.16b
+	WORD $0x4e221db1 // and v17.16b, v13.16b, v2.16b
+	WORD $0x4ee285ce // add v14.2d, v14.2d, v2.2d
+	WORD $0x4ee285ef // add v15.2d, v15.2d, v2.2d
+	WORD $0x4ee28610 // add v16.2d, v16.2d, v2.2d
+	WORD $0x4ee28631 // add v17.2d, v17.2d, v2.2d
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4e261d4a // and v10.16b, v10.16b, v6.16b
+	WORD $0x4e261d6b // and v11.16b, v11.16b, v6.16b
+	WORD $0x4e261d8c // and v12.16b, v12.16b, v6.16b
+	WORD $0x4e261dad // and v13.16b, v13.16b, v6.16b
+	WORD $0x0e61694a // fcvtn v10.2s, v10.2d
+	WORD $0x0e61696b // fcvtn v11.2s, v11.2d
+	WORD $0x0e61698c // fcvtn v12.2s, v12.2d
+	WORD $0x0e6169ad // fcvtn v13.2s, v13.2d
+	WORD $0x4ecb394a // zip1 v10.2d, v10.2d, v11.2d
+	WORD $0x4ecd398b // zip1 v11.2d, v12.2d, v13.2d
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x0e21694a // fcvtn v10.4h, v10.4s
+	WORD $0x0e21696b // fcvtn v11.4h, v11.4s
+	WORD $0x4ecb394a // zip1 v10.2d, v10.2d, v11.2d
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x0e21694c // fcvtn v12.4h, v10.4s
+	WORD $0x0e21696d // fcvtn v13.4h, v11.4s
+	WORD $0x0e21798e // fcvtl v14.4s, v12.4h
+	WORD $0x0e2179af // fcvtl v15.4s, v13.4h
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	WORD $0x4e231def // and v15.16b, v15.16b, v3.16b
+	WORD $0x4e231d4a // and v10.16b, v10.16b, v3.16b
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x6eaae5ca // fcmgt v10.4s, v14.4s, v10.4s
+	WORD $0x6eabe5eb // fcmgt v11.4s, v15.4s, v11.4s
+	WORD $0x4e4b194a // uzp1 v10.8h, v10.8h, v11.8h
+	WORD $0x4ecd398b // zip1 v11.2d, v12.2d, v13.2d
+	WORD $0x4e6a856a // add v10.8h, v11.8h, v10.8h
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x0e21694c // fcvtn v12.4h, v10.4s
+	WORD $0x0e21696d // fcvtn v13.4h, v11.4s
+	WORD $0x0e21798e // fcvtl v14.4s, v12.4h
+	WORD $0x0e2179af // fcvtl v15.4s, v13.4h
+	WORD $0x4f210550 // sshr v16.4s, v10.4s, #31
+	WORD $0x4f210571 // sshr v17.4s, v11.4s, #31
+	WORD $0x6eaae5ca // fcmgt v10.4s, v14.4s, v10.4s
+	WORD $0x6eabe5eb // fcmgt v11.4s, v15.4s, v11.4s
+	WORD $0x6e301d4a // eor v10.16b, v10.16b, v16.16b
+	WORD $0x6e311d6b // eor v11.16b, v11.16b, v17.16b
+	WORD $0x6eb0854a // sub v10.4s, v10.4s, v16.4s
+	WORD $0x6eb1856b // sub v11.4s, v11.4s, v17.4s
+	WORD $0x4e4b194a // uzp1 v10.8h, v10.8h, v11.8h
+	WORD $0x4ecd398b // zip1 v11.2d, v12.2d, v13.2d
+	WORD $0x4e6a856a // add v10.8h, v11.8h, v10.8h
+	B after_mode
+
+after_mode2:
+	WORD $0x0e21694c // fcvtn v12.4h, v10.4s
+	WORD $0x0e21696d // fcvtn v13.4h, v11.4s
+	WORD $0x0e21798e // fcvtl v14.4s, v12.4h
+	WORD $0x0e2179af // fcvtl v15.4s, v13.4h
+	WORD $0x4f210550 // sshr v16.4s, v10.4s, #31
+	WORD $0x4f210571 // sshr v17.4s, v11.4s, #31
+	WORD $0x6eaee54a // fcmgt v10.4s, v10.4s, v14.4s
+	WORD $0x6eafe56b // fcmgt v11.4s, v11.4s, v15.4s
+	WORD $0x6e301d4a // eor v10.16b, v10.16b, v16.16b
+	WORD $0x6e311d6b // eor v11.16b, v11.16b, v17.16b
+	WORD $0x6eaa860a // sub v10.4s, v16.4s, v10.4s
+	WORD $0x6eab862b // sub v11.4s, v17.4s, v11.4s
+	WORD $0x4e4b194a // uzp1 v10.8h, v10.8h, v11.8h
+	WORD $0x4ecd398b // zip1 v11.2d, v12.2d, v13.2d
+	WORD $0x4e6a856a // add v10.8h, v11.8h, v10.8h
+
+after_mode:
+	FMOVQ.P F10, 16(R0)
+	ADD $64, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F10
+	WORD $0x6f60054b // ushr v11.2d, v10.2d, #32
+	WORD $0x4ea01d6b // orr v11.16b, v11.16b, v0.16b
+	WORD $0x4ee0d56b // fsub v11.2d, v11.2d, v0.2d
+	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
+	WORD $0x4e291d6c // and v12.16b, v11.16b, v9.16b
+	WORD $0x6e64e58c // fcmge v12.2d, v12.2d, v4.2d
+	WORD $0x4e211d4d // and v13.16b, v10.16b, v1.16b
+	WORD $0x4ee185ad // add v13.2d, v13.2d, v1.2d
+	WORD $0x4ead1d4d // orr v13.16b, v10.16b, v13.16b
+	WORD $0x4e271dad // and v13.16b, v13.16b, v7.16b
+	WORD $0x6e6a1dac // bsl v12.16b, v13.16b, v10.16b
+	WORD $0x4ea01d8a // orr v10.16b, v12.16b, v0.16b
+	WORD $0x4ee0d54a // fsub v10.2d, v10.2d, v0.2d
+	WORD $0x4e65cd6a // fmla v10.2d, v11.2d, v5.2d
+	WORD $0x4e221d4b // and v11.16b, v10.16b, v2.16b
+	WORD $0x4ee2856b // add v11.2d, v11.2d, v2.2d
+	WORD $0x4eab1d4a // orr v10.16b, v10.16b, v11.16b
+	WORD $0x4e261d4a // and v10.16b, v10.16b, v6.16b
+	WORD $0x0e61694a // fcvtn v10.2s, v10.2d
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x0e21694a // fcvtn v10.4h, v10.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x0e21694b // fcvtn v11.4h, v10.4s
+	WORD $0x0e21796c // fcvtl v12.4s, v11.4h
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x4e231d4a // and v10.16b, v10.16b, v3.16b
+	WORD $0x6eaae58a // fcmgt v10.4s, v12.4s, v10.4s
+	WORD $0x4e4a194a // uzp1 v10.8h, v10.8h, v10.8h
+	WORD $0x4e6a856a // add v10.8h, v11.8h, v10.8h
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x0e21694b // fcvtn v11.4h, v10.4s
+	WORD $0x0e21796c // fcvtl v12.4s, v11.4h
+	WORD $0x4f21054d // sshr v13.4s, v10.4s, #31
+	WORD $0x6eaae58a // fcmgt v10.4s, v12.4s, v10.4s
+	WORD $0x6e2d1d4a // eor v10.16b, v10.16b, v13.16b
+	WORD $0x6ead854a // sub v10.4s, v10.4s, v13.4s
+	WORD $0x4e4a194a // uzp1 v10.8h, v10.8h, v10.8h
+	WORD $0x4e6a856a // add v10.8h, v11.8h, v10.8h
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x0e21694b // fcvtn v11.4h, v10.4s
+	WORD $0x0e21796c // fcvtl v12.4s, v11.4h
+	WORD $0x4f21054d // sshr v13.4s, v10.4s, #31
+	WORD $0x6eace54a // fcmgt v10.4s, v10.4s, v12.4s
+	WORD $0x6e2d1d4a // eor v10.16b, v10.16b, v13.16b
+	WORD $0x6eaa85aa // sub v10.4s, v13.4s, v10.4s
+	WORD $0x4e4a194a // uzp1 v10.8h, v10.8h, v10.8h
+	WORD $0x4e6a856a // add v10.8h, v11.8h, v10.8h
+
+after_mode_2:
+	FMOVS F10, 0(R0)
+	ADD $4, R0, R0
+	ADD $16, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e40a // movi v10.2d, #0
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F11
+	WORD $0x4eca396a // zip1 v10.2d, v11.2d, v10.2d
+
+after_load1:
+	WORD $0x6f60054b // ushr v11.2d, v10.2d, #32
+	WORD $0x4ea01d6b // orr v11.16b, v11.16b, v0.16b
+	WORD $0x4ee0d56b // fsub v11.2d, v11.2d, v0.2d
+	WORD $0x4e281d48 // and v8.16b, v10.16b, v8.16b
+	WORD $0x4e291d69 // and v9.16b, v11.16b, v9.16b
+	WORD $0x6e64e524 // fcmge v4.2d, v9.2d, v4.2d
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4ee18521 // add v1.2d, v9.2d, v1.2d
+	WORD $0x4ea11d01 // orr v1.16b, v8.16b, v1.16b
+	WORD $0x4e271c21 // and v1.16b, v1.16b, v7.16b
+	WORD $0x6e681c24 // bsl v4.16b, v1.16b, v8.16b
+	WORD $0x4ea01c81 // orr v1.16b, v4.16b, v0.16b
+	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
+	WORD $0x4e65cd60 // fmla v0.2d, v11.2d, v5.2d
+	WORD $0x4e221c01 // and v1.16b, v0.16b, v2.16b
+	WORD $0x4ee28421 // add v1.2d, v1.2d, v2.2d
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x4e261c00 // and v0.16b, v0.16b, v6.16b
+	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea38400 // sub v0.4s, v0.4s, v3.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea08460 // sub v0.4s, v3.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
+
+after_mode_3:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntF16U64Constants<>+0(SB)/8, $0x4330000000000000
+DATA mapFromIntF16U64Constants<>+8(SB)/8, $0x4330000000000000
+DATA mapFromIntF16U64Constants<>+16(SB)/8, $0x0000000000000fff
+DATA mapFromIntF16U64Constants<>+24(SB)/8, $0x0000000000000fff
+DATA mapFromIntF16U64Constants<>+32(SB)/8, $0x000000001fffffff
+DATA mapFromIntF16U64Constants<>+40(SB)/8, $0x000000001fffffff
+DATA mapFromIntF16U64Constants<>+48(SB)/8, $0x7fffffff7fffffff
+DATA mapFromIntF16U64Constants<>+56(SB)/8, $0x7fffffff7fffffff
+DATA mapFromIntF16U64Constants<>+64(SB)/8, $0x4070000000000000
+DATA mapFromIntF16U64Constants<>+72(SB)/8, $0x4070000000000000
+DATA mapFromIntF16U64Constants<>+80(SB)/8, $0x41f0000000000000
+DATA mapFromIntF16U64Constants<>+88(SB)/8, $0x41f0000000000000
+DATA mapFromIntF16U64Constants<>+96(SB)/8, $0xffffffffe0000000
+DATA mapFromIntF16U64Constants<>+104(SB)/8, $0xffffffffe0000000
+DATA mapFromIntF16U64Constants<>+112(SB)/8, $0xfffffffffffff000
+DATA mapFromIntF16U64Constants<>+120(SB)/8, $0xfffffffffffff000
+DATA mapFromIntF16U64Constants<>+128(SB)/8, $0x00000000ffffffff
+DATA mapFromIntF16U64Constants<>+136(SB)/8, $0x00000000ffffffff
+DATA mapFromIntF16U64Constants<>+144(SB)/8, $0x7fffffffffffffff
+DATA mapFromIntF16U64Constants<>+152(SB)/8, $0x7fffffffffffffff
+GLOBL mapFromIntF16U64Constants<>(SB), RODATA|NOPTR, $160
+
+TEXT ·mapFromIntBF16I8(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntBF16I8Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVS 0(R1), F3
+	FMOVS 4(R1), F4
+	FMOVS 8(R1), F5
+	FMOVS 12(R1), F6
+	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x0f10a4c6 // sxtl v6.4s, v6.4h
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
+	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
+	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	WORD $0x6f3004ca // ushr v10.4s, v6.4s, #16
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
+	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
+	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
+	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
+	WORD $0x4ea184e7 // add v7.4s, v7.4s, v1.4s
+	WORD $0x4ea18508 // add v8.4s, v8.4s, v1.4s
+	WORD $0x4ea18529 // add v9.4s, v9.4s, v1.4s
+	WORD $0x4ea1854a // add v10.4s, v10.4s, v1.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x4e26e4ca // fcmeq v10.4s, v6.4s, v6.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4ea71c63 // orr v3.16b, v3.16b, v7.16b
+	WORD $0x4ea81c84 // orr v4.16b, v4.16b, v8.16b
+	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4f210467 // sshr v7.4s, v3.4s, #31
+	WORD $0x4f210488 // sshr v8.4s, v4.4s, #31
+	WORD $0x4f2104a9 // sshr v9.4s, v5.4s, #31
+	WORD $0x4f2104ca // sshr v10.4s, v6.4s, #31
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
+	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
+	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
+	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	B after_mode
+
+after_mode2:
+	WORD $0x4f210467 // sshr v7.4s, v3.4s, #31
+	WORD $0x4f210488 // sshr v8.4s, v4.4s, #31
+	WORD $0x4f2104a9 // sshr v9.4s, v5.4s, #31
+	WORD $0x4f2104ca // sshr v10.4s, v6.4s, #31
+	WORD $0x4e671c47 // bic v7.16b, v2.16b, v7.16b
+	WORD $0x4e681c48 // bic v8.16b, v2.16b, v8.16b
+	WORD $0x4e691c49 // bic v9.16b, v2.16b, v9.16b
+	WORD $0x4e6a1c4a // bic v10.16b, v2.16b, v10.16b
+	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
+	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
+	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
+	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+
+after_mode:
+	FSTPQ.P (F3, F4), 32(R0)
+	ADD $16, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVS 0(R1), F3
+	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x6f300464 // ushr v4.4s, v3.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4ea48464 // add v4.4s, v3.4s, v4.4s
+	WORD $0x4ea18484 // add v4.4s, v4.4s, v1.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4e23e464 // fcmeq v4.4s, v3.4s, v3.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4f210464 // sshr v4.4s, v3.4s, #31
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x4ea48464 // add v4.4s, v3.4s, v4.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4f210464 // sshr v4.4s, v3.4s, #31
+	WORD $0x4e641c44 // bic v4.16b, v2.16b, v4.16b
+	WORD $0x4ea48464 // add v4.4s, v3.4s, v4.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+
+after_mode_2:
+	FMOVD F3, 0(R0)
+	ADD $8, R0, R0
+	ADD $4, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e403 // movi v3.2d, #0
+	ADD R3, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $1, R1, R1
+	MOVBU 0(R1), R4
+	FMOVD R4, F4
+	WORD $0x4e033883 // zip1 v3.16b, v4.16b, v3.16b
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R1
+	FMOVD R1, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load2:
+	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x6f300462 // ushr v2.4s, v3.4s, #16
+	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD $0x4ea08460 // add v0.4s, v3.4s, v0.4s
+	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD $0x4e23e461 // fcmeq v1.4s, v3.4s, v3.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4e23e460 // fcmeq v0.4s, v3.4s, v3.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4f210460 // sshr v0.4s, v3.4s, #31
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4ea08460 // add v0.4s, v3.4s, v0.4s
+	WORD $0x4e23e461 // fcmeq v1.4s, v3.4s, v3.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4f210460 // sshr v0.4s, v3.4s, #31
+	WORD $0x4e601c40 // bic v0.16b, v2.16b, v0.16b
+	WORD $0x4ea08460 // add v0.4s, v3.4s, v0.4s
+	WORD $0x4e23e461 // fcmeq v1.4s, v3.4s, v3.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+
+after_mode_3:
+	TBZ $1, R3, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntBF16I8Constants<>+0(SB)/8, $0x0000000100000001
+DATA mapFromIntBF16I8Constants<>+8(SB)/8, $0x0000000100000001
+DATA mapFromIntBF16I8Constants<>+16(SB)/8, $0x00007fff00007fff
+DATA mapFromIntBF16I8Constants<>+24(SB)/8, $0x00007fff00007fff
+DATA mapFromIntBF16I8Constants<>+32(SB)/8, $0x0000ffff0000ffff
+DATA mapFromIntBF16I8Constants<>+40(SB)/8, $0x0000ffff0000ffff
+GLOBL mapFromIntBF16I8Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·mapFromIntBF16I16(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntBF16I16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F3
+	FMOVD 8(R1), F4
+	FMOVD 16(R1), F5
+	FMOVD 24(R1), F6
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x0f10a4c6 // sxtl v6.4s, v6.4h
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
+	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
+	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	WORD $0x6f3004ca // ushr v10.4s, v6.4s, #16
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
+	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
+	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
+	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
+	WORD $0x4ea184e7 // add v7.4s, v7.4s, v1.4s
+	WORD $0x4ea18508 // add v8.4s, v8.4s, v1.4s
+	WORD $0x4ea18529 // add v9.4s, v9.4s, v1.4s
+	WORD $0x4ea1854a // add v10.4s, v10.4s, v1.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x4e26e4ca // fcmeq v10.4s, v6.4s, v6.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4ea71c63 // orr v3.16b, v3.16b, v7.16b
+	WORD $0x4ea81c84 // orr v4.16b, v4.16b, v8.16b
+	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4f210467 // sshr v7.4s, v3.4s, #31
+	WORD $0x4f210488 // sshr v8.4s, v4.4s, #31
+	WORD $0x4f2104a9 // sshr v9.4s, v5.4s, #31
+	WORD $0x4f2104ca // sshr v10.4s, v6.4s, #31
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
+	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
+	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
+	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	B after_mode
+
+after_mode2:
+	WORD $0x4f210467 // sshr v7.4s, v3.4s, #31
+	WORD $0x4f210488 // sshr v8.4s, v4.4s, #31
+	WORD $0x4f2104a9 // sshr v9.4s, v5.4s, #31
+	WORD $0x4f2104ca // sshr v10.4s, v6.4s, #31
+	WORD $0x4e671c47 // bic v7.16b, v2.16b, v7.16b
+	WORD $0x4e681c48 // bic v8.16b, v2.16b, v8.16b
+	WORD $0x4e691c49 // bic v9.16b, v2.16b, v9.16b
+	WORD $0x4e6a1c4a // bic v10.16b, v2.16b, v10.16b
+	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
+	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
+	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
+	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+
+after_mode:
+	FSTPQ.P (F3, F4), 32(R0)
+	ADD $32, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F3
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x6f300464 // ushr v4.4s, v3.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4ea48464 // add v4.4s, v3.4s, v4.4s
+	WORD $0x4ea18484 // add v4.4s, v4.4s, v1.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4e23e464 // fcmeq v4.4s, v3.4s, v3.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4f210464 // sshr v4.4s, v3.4s, #31
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x4ea48464 // add v4.4s, v3.4s, v4.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4f210464 // sshr v4.4s, v3.4s, #31
+	WORD $0x4e641c44 // bic v4.16b, v2.16b, v4.16b
+	WORD $0x4ea48464 // add v4.4s, v3.4s, v4.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+
+after_mode_2:
+	FMOVD F3, 0(R0)
+	ADD $8, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e403 // movi v3.2d, #0
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R4
+	FMOVD R4, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2:
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x6f300462 // ushr v2.4s, v3.4s, #16
+	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD $0x4ea08460 // add v0.4s, v3.4s, v0.4s
+	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD $0x4e23e461 // fcmeq v1.4s, v3.4s, v3.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4e23e460 // fcmeq v0.4s, v3.4s, v3.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4f210460 // sshr v0.4s, v3.4s, #31
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4ea08460 // add v0.4s, v3.4s, v0.4s
+	WORD $0x4e23e461 // fcmeq v1.4s, v3.4s, v3.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4f210460 // sshr v0.4s, v3.4s, #31
+	WORD $0x4e601c40 // bic v0.16b, v2.16b, v0.16b
+	WORD $0x4ea08460 // add v0.4s, v3.4s, v0.4s
+	WORD $0x4e23e461 // fcmeq v1.4s, v3.4s, v3.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+
+after_mode_3:
+	TBZ $1, R3, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntBF16I16Constants<>+0(SB)/8, $0x0000000100000001
+DATA mapFromIntBF16I16Constants<>+8(SB)/8, $0x0000000100000001
+DATA mapFromIntBF16I16Constants<>+16(SB)/8, $0x00007fff00007fff
+DATA mapFromIntBF16I16Constants<>+24(SB)/8, $0x00007fff00007fff
+DATA mapFromIntBF16I16Constants<>+32(SB)/8, $0x0000ffff0000ffff
+DATA mapFromIntBF16I16Constants<>+40(SB)/8, $0x0000ffff0000ffff
+GLOBL mapFromIntBF16I16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·mapFromIntBF16I32(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntBF16I32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
+	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
+	FMOVQ 176(R26), F11
+	FMOVQ 192(R26), F12
+	FMOVQ 208(R26), F13
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F14, F15)
+	WORD $0x4ece69d0 // trn2 v16.2d, v14.2d, v14.2d
+	WORD $0x4ecf69f1 // trn2 v17.2d, v15.2d, v15.2d
+	WORD $0x0f20a5ce // sxtl v14.2d, v14.2s
+	WORD $0x0f20a610 // sxtl v16.2d, v16.2s
+	WORD $0x0f20a5ef // sxtl v15.2d, v15.2s
+	WORD $0x0f20a631 // sxtl v17.2d, v17.2s
+	WORD $0x6e231dce // eor v14.16b, v14.16b, v3.16b
+	WORD $0x6e231e10 // eor v16.16b, v16.16b, v3.16b
+	WORD $0x6e231def // eor v15.16b, v15.16b, v3.16b
+	WORD $0x6e231e31 // eor v17.16b, v17.16b, v3.16b
+	WORD $0x6f6005d2 // ushr v18.2d, v14.2d, #32
+	WORD $0x6f600613 // ushr v19.2d, v16.2d, #32
+	WORD $0x6f6005f4 // ushr v20.2d, v15.2d, #32
+	WORD $0x6f600635 // ushr v21.2d, v17.2d, #32
+	WORD $0x4ea01e52 // orr v18.16b, v18.16b, v0.16b
+	WORD $0x4ea01e73 // orr v19.16b, v19.16b, v0.16b
+	WORD $0x4ea01e94 // orr v20.16b, v20.16b, v0.16b
+	WORD $0x4ea01eb5 // orr v21.16b, v21.16b, v0.16b
+	WORD $0x4ee6d652 // fsub v18.2d, v18.2d, v6.2d
+	WORD $0x4ee6d673 // fsub v19.2d, v19.2d, v6.2d
+	WORD $0x4ee6d694 // fsub v20.2d, v20.2d, v6.2d
+	WORD $0x4ee6d6b5 // fsub v21.2d, v21.2d, v6.2d
+	WORD $0x4e291dce // and v14.16b, v14.16b, v9.16b
+	WORD $0x4e291e10 // and v16.16b, v16.16b, v9.16b
+	WORD $0x4e291def // and v15.16b, v15.16b, v9.16b
+	WORD $0x4e291e31 // and v17.16b, v17.16b, v9.16b
+	WORD $0x4e2a1e56 // and v22.16b, v18.16b, v10.16b
+	WORD $0x4e2a1e77 // and v23.16b, v19.16b, v10.16b
+	WORD $0x4e2a1e98 // and v24.16b, v20.16b, v10.16b
+	WORD $0x4e2a1eb9 // and v25.16b, v21.16b, v10.16b
+	WORD $0x6e64e6d6 // fcmge v22.2d, v22.2d, v4.2d
+	WORD $0x6e64e6f7 // fcmge v23.2d, v23.2d, v4.2d
+	WORD $0x6e64e718 // fcmge v24.2d, v24.2d, v4.2d
+	WORD $0x6e64e739 // fcmge v25.2d, v25.2d, v4.2d
+	WORD $0x4e211dda // and v26.16b, v14.16b, v1.16b
+	WORD $0x4e211e1b // and v27.16b, v16.16b, v1.16b
+	WORD $0x4e211dfc // and v28.16b, v15.16b, v1.16b
+	WORD $0x4e211e3d // and v29.16b, v17.16b, v1.16b
+	WORD $0x4ee1875a // add v26.2d, v26.2d, v1.2d
+	WORD $0x4ee1877b // add v27.2d, v27.2d, v1.2d
+	WORD $0x4ee1879c // add v28.2d, v28.2d, v1.2d
+	WORD $0x4ee187bd // add v29.2d, v29.2d, v1.2d
+	WORD $0x4eba1dda // orr v26.16b, v14.16b, v26.16b
+	WORD $0x4ebb1e1b // orr v27.16b, v16.16b, v27.16b
+	WORD $0x4ebc1dfc // orr v28.16b, v15.16b, v28.16b
+	WORD $0x4ebd1e3d // orr v29.16b, v17.16b, v29.16b
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e281f7b // and v27.16b, v27.16b, v8.16b
+	WORD $0x4e281f9c // and v28.16b, v28.16b, v8.16b
+	WORD $0x4e281fbd // and v29.16b, v29.16b, v8.16b
+	WORD $0x6e6e1f56 // bsl v22.16b, v26.16b, v14.16b
+	WORD $0x6e701f77 // bsl v23.16b, v27.16b, v16.16b
+	WORD $0x6e6f1f98 // bsl v24.16b, v28.16b, v15.16b
+	WORD $0x6e711fb9 // bsl v25.16b, v29.16b, v17.16b
+	WORD $0x4ea01ece // orr v14.16b, v22.16b, v0.16b
+	WORD $0x4ea01eef // orr v15.16b, v23.16b, v0.16b
+	WORD $0x4ea01f10 // orr v16.16b, v24.16b, v0.16b
+	WORD $0x4ea01f31 // orr v17.16b, v25.16b, v0.16b
+	WORD $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
+	WORD $0x4ee0d5ef // fsub v15.2d, v15.2d, v0.2d
+	WORD $0x4ee0d610 // fsub v16.2d, v16.2d, v0.2d
+	WORD $0x4ee0d631 // fsub v17.2d, v17.2d, v0.2d
+	WORD $0x4e65ce4e // fmla v14.2d, v18.2d, v5.2d
+	WORD $0x4e65ce6f // fmla v15.2d, v19.2d, v5.2d
+	WORD $0x4e65ce90 // fmla v16.2d, v20.2d, v5.2d
+	WORD $0x4e65ceb1 // fmla v17.2d, v21.2d, v5.2d
+	WORD $0x4e221dd2 // and v18.16b, v14.16b, v2.16b
+	WORD $0x4e221df3 // and v19.16b, v15.16b, v2.16b
+	WORD $0x4e221e14 // and v20.16b, v16.16b, v2.16b
+	WORD $0x4e221e35 // and v21.16b, v17.16b, v2.16b
+	WORD $0x4ee28652 // add v18.2d, v18.2d, v2.2d
+	WORD $0x4ee28673 // add v19.2d, v19.2d, v2.2d
+	WORD $0x4ee28694 // add v20.2d, v20.2d, v2.2d
+	WORD $0x4ee286b5 // add v21.2d, v21.2d, v2.2d
+	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
+	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
+	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
+	WORD $0x4eb51e31 // orr v17.16b, v17.16b, v21.16b
+	WORD $0x4e271dce // and v14.16b, v14.16b, v7.16b
+	WORD $0x4e271def // and v15.16b, v15.16b, v7.16b
+	WORD $0x4e271e10 // and v16.16b, v16.16b, v7.16b
+	WORD $0x4e271e31 // and v17.16b, v17.16b, v7.16b
+	WORD $0x0e6169ce // fcvtn v14.2s, v14.2d
+	WORD $0x0e6169ef // fcvtn v15.2s, v15.2d
+	WORD $0x0e616a10 // fcvtn v16.2s, v16.2d
+	WORD $0x0e616a31 // fcvtn v17.2s, v17.2d
+	WORD $0x4ecf39ce // zip1 v14.2d, v14.2d, v15.2d
+	WORD $0x4ed13a0f // zip1 v15.2d, v16.2d, v17.2d
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x6f3005d0 // ushr v16.4s, v14.4s, #16
+	WORD $0x6f3005f1 // ushr v17.4s, v15.4s, #16
+	WORD $0x4e2b1e10 // and v16.16b, v16.16b, v11.16b
+	WORD $0x4e2b1e31 // and v17.16b, v17.16b, v11.16b
+	WORD $0x4eb085d0 // add v16.4s, v14.4s, v16.4s
+	WORD $0x4eb185f1 // add v17.4s, v15.4s, v17.4s
+	WORD $0x4eac8610 // add v16.4s, v16.4s, v12.4s
+	WORD $0x4eac8631 // add v17.4s, v17.4s, v12.4s
+	WORD $0x4e2ee5ce // fcmeq v14.4s, v14.4s, v14.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e2fe5ef // fcmeq v15.4s, v15.4s, v15.4s
+	WORD $0x6e2059ef // mvn v15.16b, v15.16b
+	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x4e4f19ce // uzp1 v14.8h, v14.8h, v15.8h
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4e2ee5d0 // fcmeq v16.4s, v14.4s, v14.4s
+	WORD $0x6e205a10 // mvn v16.16b, v16.16b
+	WORD $0x4e2fe5f1 // fcmeq v17.4s, v15.4s, v15.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
+	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x4e4f19ce // uzp1 v14.8h, v14.8h, v15.8h
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4f2105d0 // sshr v16.4s, v14.4s, #31
+	WORD $0x4f2105f1 // sshr v17.4s, v15.4s, #31
+	WORD $0x6f300610 // ushr v16.4s, v16.4s, #16
+	WORD $0x6f300631 // ushr v17.4s, v17.4s, #16
+	WORD $0x4eb085d0 // add v16.4s, v14.4s, v16.4s
+	WORD $0x4eb185f1 // add v17.4s, v15.4s, v17.4s
+	WORD $0x4e2ee5ce // fcmeq v14.4s, v14.4s, v14.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e2fe5ef // fcmeq v15.4s, v15.4s, v15.4s
+	WORD $0x6e2059ef // mvn v15.16b, v15.16b
+	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x4e4f19ce // uzp1 v14.8h, v14.8h, v15.8h
+	B after_mode
+
+after_mode2:
+	WORD $0x4f2105d0 // sshr v16.4s, v14.4s, #31
+	WORD $0x4f2105f1 // sshr v17.4s, v15.4s, #31
+	WORD $0x4e701db0 // bic v16.16b, v13.16b, v16.16b
+	WORD $0x4e711db1 // bic v17.16b, v13.16b, v17.16b
+	WORD $0x4eb085d0 // add v16.4s, v14.4s, v16.4s
+	WORD $0x4eb185f1 // add v17.4s, v15.4s, v17.4s
+	WORD $0x4e2ee5ce // fcmeq v14.4s, v14.4s, v14.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e2fe5ef // fcmeq v15.4s, v15.4s, v15.4s
+	WORD $0x6e2059ef // mvn v15.16b, v15.16b
+	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x4e4f19ce // uzp1 v14.8h, v14.8h, v15.8h
+
+after_mode:
+	FMOVQ.P F14, 16(R0)
+	ADD $32, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F14
+	WORD $0x4ece69cf // trn2 v15.2d, v14.2d, v14.2d
+	WORD $0x0f20a5ce // sxtl v14.2d, v14.2s
+	WORD $0x0f20a5ef // sxtl v15.2d, v15.2s
+	WORD $0x6e231dce // eor v14.16b, v14.16b, v3.16b
+	WORD $0x6e231def // eor v15.16b, v15.16b, v3.16b
+	WORD $0x6f6005d0 // ushr v16.2d, v14.2d, #32
+	WORD $0x6f6005f1 // ushr v17.2d, v15.2d, #32
+	WORD $0x4ea01e10 // orr v16.16b, v16.16b, v0.16b
+	WORD $0x4ea01e31 // orr v17.16b, v17.16b, v0.16b
+	WORD $0x4ee6d610 // fsub v16.2d, v16.2d, v6.2d
+	WORD $0x4ee6d631 // fsub v17.2d, v17.2d, v6.2d
+	WORD $0x4e291dce // and v14.16b, v14.16b, v9.16b
+	WORD $0x4e291def // and v15.16b, v15.16b, v9.16b
+	WORD $0x4e2a1e12 // and v18.16b, v16.16b, v10.16b
+	WORD $0x4e2a1e33 // and v19.16b, v17.16b, v10.16b
+	WORD $0x6e64e652 // fcmge v18.2d, v18.2d, v4.2d
+	WORD $0x6e64e673 // fcmge v19.2d, v19.2d, v4.2d
+	WORD $0x4e211dd4 // and v20.16b, v14.16b, v1.16b
+	WORD $0x4e211df5 // and v21.16b, v15.16b, v1.16b
+	WORD $0x4ee18694 // add v20.2d, v20.2d, v1.2d
+	WORD $0x4ee186b5 // add v21.2d, v21.2d, v1.2d
+	WORD $0x4eb41dd4 // orr v20.16b, v14.16b, v20.16b
+	WORD $0x4eb51df5 // orr v21.16b, v15.16b, v21.16b
+	WORD $0x4e281e94 // and v20.16b, v20.16b, v8.16b
+	WORD $0x4e281eb5 // and v21.16b, v21.16b, v8.16b
+	WORD $0x6e6e1e92 // bsl v18.16b, v20.16b, v14.16b
+	WORD $0x6e6f1eb3 // bsl v19.16b, v21.16b, v15.16b
+	WORD $0x4ea01e4e // orr v14.16b, v18.16b, v0.16b
+	WORD $0x4ea01e6f // orr v15.16b, v19.16b, v0.16b
+	WORD $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
+	WORD $0x4ee0d5ef // fsub v15.2d, v15.2d, v0.2d
+	WORD $0x4e65ce0e // fmla v14.2d, v16.2d, v5.2d
+	WORD $0x4e65ce2f // fmla v15.2d, v17.2d, v5.2d
+	WORD $0x4e221dd0 // and v16.16b, v14.16b, v2.16b
+	WORD $0x4e221df1 // and v17.16b, v15.16b, v2.16b
+	WORD $0x4ee28610 // add v16.2d, v16.2d, v2.2d
+	WORD $0x4ee28631 // add v17.2d, v17.2d, v2.2d
+	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
+	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e271dce // and v14.16b, v14.16b, v7.16b
+	WORD $0x4e271def // and v15.16b, v15.16b, v7.16b
+	WORD $0x0e6169ce // fcvtn v14.2s, v14.2d
+	WORD $0x0e6169ef // fcvtn v15.2s, v15.2d
+	WORD $0x4ecf39ce // zip1 v14.2d, v14.2d, v15.2d
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x6f3005cf // ushr v15.4s, v14.4s, #16
+	WORD $0x4e2b1def // and v15.16b, v15.16b, v11.16b
+	WORD $0x4eaf85cf // add v15.4s, v14.4s, v15.4s
+	WORD $0x4eac85ef // add v15.4s, v15.4s, v12.4s
+	WORD $0x4e2ee5ce // fcmeq v14.4s, v14.4s, v14.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4eae1dee // orr v14.16b, v15.16b, v14.16b
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x4e4e19ce // uzp1 v14.8h, v14.8h, v14.8h
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4e2ee5cf // fcmeq v15.4s, v14.4s, v14.4s
+	WORD $0x6e2059ef // mvn v15.16b, v15.16b
+	WORD $0x4eaf1dce // orr v14.16b, v14.16b, v15.16b
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x4e4e19ce // uzp1 v14.8h, v14.8h, v14.8h
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4f2105cf // sshr v15.4s, v14.4s, #31
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x4eaf85cf // add v15.4s, v14.4s, v15.4s
+	WORD $0x4e2ee5ce // fcmeq v14.4s, v14.4s, v14.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4eae1dee // orr v14.16b, v15.16b, v14.16b
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x4e4e19ce // uzp1 v14.8h, v14.8h, v14.8h
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4f2105cf // sshr v15.4s, v14.4s, #31
+	WORD $0x4e6f1daf // bic v15.16b, v13.16b, v15.16b
+	WORD $0x4eaf85cf // add v15.4s, v14.4s, v15.4s
+	WORD $0x4e2ee5ce // fcmeq v14.4s, v14.4s, v14.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4eae1dee // orr v14.16b, v15.16b, v14.16b
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x4e4e19ce // uzp1 v14.8h, v14.8h, v14.8h
+
+after_mode_2:
+	FMOVD F14, 0(R0)
+	ADD $8, R0, R0
+	ADD $16, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e40e // movi v14.2d, #0
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F15
+	WORD $0x4e8e39ee // zip1 v14.4s, v15.4s, v14.4s
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F15
+	WORD $0x4ece39ee // zip1 v14.2d, v15.2d, v14.2d
+
+after_load2:
+	WORD $0x4ece69cf // trn2 v15.2d, v14.2d, v14.2d
+	WORD $0x0f20a5ce // sxtl v14.2d, v14.2s
+	WORD $0x0f20a5ef // sxtl v15.2d, v15.2s
+	WORD $0x6e231dce // eor v14.16b, v14.16b, v3.16b
+	WORD $0x6e231de3 // eor v3.16b, v15.16b, v3.16b
+	WORD $0x6f6005cf // ushr v15.2d, v14.2d, #32
+	WORD $0x6f600470 // ushr v16.2d, v3.2d, #32
+	WORD $0x4ea01def // orr v15.16b, v15.16b, v0.16b
+	WORD $0x4ea01e10 // orr v16.16b, v16.16b, v0.16b
+	WORD $0x4ee6d5ef // fsub v15.2d, v15.2d, v6.2d
+	WORD $0x4ee6d606 // fsub v6.2d, v16.2d, v6.2d
+	WORD $0x4e291dce // and v14.16b, v14.16b, v9.16b
+	WORD $0x4e291c63 // and v3.16b, v3.16b, v9.16b
+	WORD $0x4e2a1de9 // and v9.16b, v15.16b, v10.16b
+	WORD $0x4e2a1cca // and v10.16b, v6.16b, v10.16b
+	WORD $0x6e64e529 // fcmge v9.2d, v9.2d, v4.2d
+	WORD $0x6e64e544 // fcmge v4.2d, v10.2d, v4.2d
+	WORD $0x4e211dca // and v10.16b, v14.16b, v1.16b
+	WORD $0x4e211c70 // and v16.16b, v3.16b, v1.16b
+	WORD $0x4ee1854a // add v10.2d, v10.2d, v1.2d
+	WORD $0x4ee18601 // add v1.2d, v16.2d, v1.2d
+	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
+	WORD $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
+	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
+	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
+	WORD $0x6e6e1d49 // bsl v9.16b, v10.16b, v14.16b
+	WORD $0x6e631c24 // bsl v4.16b, v1.16b, v3.16b
+	WORD $0x4ea01d21 // orr v1.16b, v9.16b, v0.16b
+	WORD $0x4ea01c83 // orr v3.16b, v4.16b, v0.16b
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d460 // fsub v0.2d, v3.2d, v0.2d
+	WORD $0x4e65cde1 // fmla v1.2d, v15.2d, v5.2d
+	WORD $0x4e65ccc0 // fmla v0.2d, v6.2d, v5.2d
+	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
+	WORD $0x4e221c04 // and v4.16b, v0.16b, v2.16b
+	WORD $0x4ee28463 // add v3.2d, v3.2d, v2.2d
+	WORD $0x4ee28482 // add v2.2d, v4.2d, v2.2d
+	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
+	WORD $0x4e271c21 // and v1.16b, v1.16b, v7.16b
+	WORD $0x4e271c00 // and v0.16b, v0.16b, v7.16b
+	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
+	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	WORD $0x4e2b1c21 // and v1.16b, v1.16b, v11.16b
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x4eac8421 // add v1.4s, v1.4s, v12.4s
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
+	WORD $0x4e611da1 // bic v1.16b, v13.16b, v1.16b
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+
+after_mode_3:
+	TBZ $1, R3, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntBF16I32Constants<>+0(SB)/8, $0x4330000000000000
+DATA mapFromIntBF16I32Constants<>+8(SB)/8, $0x4330000000000000
+DATA mapFromIntBF16I32Constants<>+16(SB)/8, $0x0000000000000fff
+DATA mapFromIntBF16I32Constants<>+24(SB)/8, $0x0000000000000fff
+DATA mapFromIntBF16I32Constants<>+32(SB)/8, $0x000000001fffffff
+DATA mapFromIntBF16I32Constants<>+40(SB)/8, $0x000000001fffffff
+DATA mapFromIntBF16I32Constants<>+48(SB)/8, $0x8000000000000000
+DATA mapFromIntBF16I32Constants<>+56(SB)/8, $0x8000000000000000
+DATA mapFromIntBF16I32Constants<>+64(SB)/8, $0x4070000000000000
+DATA mapFromIntBF16I32Constants<>+72(SB)/8, $0x4070000000000000
+DATA mapFromIntBF16I32Constants<>+80(SB)/8, $0x41f0000000000000
+DATA mapFromIntBF16I32Constants<>+88(SB)/8, $0x41f0000000000000
+DATA mapFromIntBF16I32Constants<>+96(SB)/8, $0x4330000080000000
+DATA mapFromIntBF16I32Constants<>+104(SB)/8, $0x4330000080000000
+DATA mapFromIntBF16I32Constants<>+112(SB)/8, $0xffffffffe0000000
+DATA mapFromIntBF16I32Constants<>+120(SB)/8, $0xffffffffe0000000
+DATA mapFromIntBF16I32Constants<>+128(SB)/8, $0xfffffffffffff000
+DATA mapFromIntBF16I32Constants<>+136(SB)/8, $0xfffffffffffff000
+DATA mapFromIntBF16I32Constants<>+144(SB)/8, $0x00000000ffffffff
+DATA mapFromIntBF16I32Constants<>+152(SB)/8, $0x00000000ffffffff
+DATA mapFromIntBF16I32Constants<>+160(SB)/8, $0x7fffffffffffffff
+DATA mapFromIntBF16I32Constants<>+168(SB)/8, $0x7fffffffffffffff
+DATA mapFromIntBF16I32Constants<>+176(SB)/8, $0x0000000100000001
+DATA mapFromIntBF16I32Constants<>+184(SB)/8, $0x0000000100000001
+DATA mapFromIntBF16I32Constants<>+192(SB)/8, $0x00007fff00007fff
+DATA mapFromIntBF16I32Constants<>+200(SB)/8, $0x00007fff00007fff
+DATA mapFromIntBF16I32Constants<>+208(SB)/8, $0x0000ffff0000ffff
+DATA mapFromIntBF16I32Constants<>+216(SB)/8, $0x0000ffff0000ffff
+GLOBL mapFromIntBF16I32Constants<>(SB), RODATA|NOPTR, $224
+
+TEXT ·mapFromIntBF16I64(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntBF16I64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
+	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
+	FMOVQ 176(R26), F11
+	FMOVQ 192(R26), F12
+	FMOVQ 208(R26), F13
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F14, F15)
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x6e231dce // eor v14.16b, v14.16b, v3.16b
+	WORD $0x6e231def // eor v15.16b, v15.16b, v3.16b
+	WORD $0x6e231e10 // eor v16.16b, v16.16b, v3.16b
+	WORD $0x6e231e31 // eor v17.16b, v17.16b, v3.16b
+	WORD $0x6f6005d2 // ushr v18.2d, v14.2d, #32
+	WORD $0x6f6005f3 // ushr v19.2d, v15.2d, #32
+	WORD $0x6f600614 // ushr v20.2d, v16.2d, #32
+	WORD $0x6f600635 // ushr v21.2d, v17.2d, #32
+	WORD $0x4ea01e52 // orr v18.16b, v18.16b, v0.16b
+	WORD $0x4ea01e73 // orr v19.16b, v19.16b, v0.16b
+	WORD $0x4ea01e94 // orr v20.16b, v20.16b, v0.16b
+	WORD $0x4ea01eb5 // orr v21.16b, v21.16b, v0.16b
+	WORD $0x4ee6d652 // fsub v18.2d, v18.2d, v6.2d
+	WORD $0x4ee6d673 // fsub v19.2d, v19.2d, v6.2d
+	WORD $0x4ee6d694 // fsub v20.2d, v20.2d, v6.2d
+	WORD $0x4ee6d6b5 // fsub v21.2d, v21.2d, v6.2d
+	WORD $0x4e291dce // and v14.16b, v14.16b, v9.16b
+	WORD $0x4e291def // and v15.16b, v15.16b, v9.16b
+	WORD $0x4e291e10 // and v16.16b, v16.16b, v9.16b
+	WORD $0x4e291e31 // and v17.16b, v17.16b, v9.16b
+	WORD $0x4e2a1e56 // and v22.16b, v18.16b, v10.16b
+	WORD $0x4e2a1e77 // and v23.16b, v19.16b, v10.16b
+	WORD $0x4e2a1e98 // and v24.16b, v20.16b, v10.16b
+	WORD $0x4e2a1eb9 // and v25.16b, v21.16b, v10.16b
+	WORD $0x6e64e6d6 // fcmge v22.2d, v22.2d, v4.2d
+	WORD $0x6e64e6f7 // fcmge v23.2d, v23.2d, v4.2d
+	WORD $0x6e64e718 // fcmge v24.2d, v24.2d, v4.2d
+	WORD $0x6e64e739 // fcmge v25.2d, v25.2d, v4.2d
+	WORD $0x4e211dda // and v26.16b, v14.16b, v1.16b
+	WORD $0x4e211dfb // and v27.16b, v15.16b, v1.16b
+	WORD $0x4e211e1c // and v28.16b, v16.16b, v1.16b
+	WORD $0x4e211e3d // and v29.16b, v17.16b, v1.16b
+	WORD $0x4ee1875a // add v26.2d, v26.2d, v1.2d
+	WORD $0x4ee1877b // add v27.2d, v27.2d, v1.2d
+	WORD $0x4ee1879c // add v28.2d, v28.2d, v1.2d
+	WORD $0x4ee187bd // add v29.2d, v29.2d, v1.2d
+	WORD $0x4eba1dda // orr v26.16b, v14.16b, v26.16b
+	WORD $0x4ebb1dfb // orr v27.16b, v15.16b, v27.16b
+	WORD $0x4ebc1e1c // orr v28.16b, v16.16b, v28.16b
+	WORD $0x4ebd1e3d // orr v29.16b, v17.16b, v29.16b
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e281f7b // and v27.16b, v27.16b, v8.16b
+	WORD $0x4e281f9c // and v28.16b, v28.16b, v8.16b
+	WORD $0x4e281fbd // and v29.16b, v29.16b, v8.16b
+	WORD $0x6e6e1f56 // bsl v22.16b, v26.16b, v14.16b
+	WORD $0x6e6f1f77 // bsl v23.16b, v27.16b, v15.16b
+	WORD $0x6e701f98 // bsl v24.16b, v28.16b, v16.16b
+	WORD $0x6e711fb9 // bsl v25.16b, v29.16b, v17.16b
+	WORD $0x4ea01ece // orr v14.16b, v22.16b, v0.16b
+	WORD $0x4ea01eef // orr v15.16b, v23.16b, v0.16b
+	WORD $0x4ea01f10 // orr v16.16b, v24.16b, v0.16b
+	WORD $0x4ea01f31 // orr v17.16b, v25.16b, v0.16b
+	WORD $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
+	WORD $0x4ee0d5ef // fsub v15.2d, v15.2d, v0.2d
+	WORD $0x4ee0d610 // fsub v16.2d, v16.2d, v0.2d
+	WORD $0x4ee0d631 // fsub v17.2d, v17.2d, v0.2d
+	WORD $0x4e65ce4e // fmla v14.2d, v18.2d, v5.2d
+	WORD $0x4e65ce6f // fmla v15.2d, v19.2d, v5.2d
+	WORD $0x4e65ce90 // fmla v16.2d, v20.2d, v5.2d
+	WORD $0x4e65ceb1 // fmla v17.2d, v21.2d, v5.2d
+	WORD $0x4e221dd2 // and v18.16b, v14.16b, v2.16b
+	WORD $0x4e221df3 // and v19.16b, v15.16b, v2.16b
+	WORD $0x4e221e14 // and v20.16b, v16.16b, v2.16b
+	WORD $0x4e221e35 // and v21.16b, v17.16b, v2.16b
+	WORD $0x4ee28652 // add v18.2d, v18.2d, v2.2d
+	WORD $0x4ee28673 // add v19.2d, v19.2d, v2.2d
+	WORD $0x4ee28694 // add v20.2d, v20.2d, v2.2d
+	WORD $0x4ee286b5 // add v21.2d, v21.2d, v2.2d
+	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
+	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
+	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
+	WORD $0x4eb51e31 // orr v17.16b, v17.16b, v21.16b
+	WORD $0x4e271dce // and v14.16b, v14.16b, v7.16b
+	WORD $0x4e271def // and v15.16b, v15.16b, v7.16b
+	WORD $0x4e271e10 // and v16.16b, v16.16b, v7.16b
+	WORD $0x4e271e31 // and v17.16b, v17.16b, v7.16b
+	WORD $0x0e6169ce // fcvtn v14.2s, v14.2d
+	WORD $0x0e6169ef // fcvtn v15.2s, v15.2d
+	WORD $0x0e616a10 // fcvtn v16.2s, v16.2d
+	WORD $0x0e616a31 // fcvtn v17.2s, v17.2d
+	WORD $0x4ecf39ce // zip1 v14.2d, v14.2d, v15.2d
+	WORD $0x4ed13a0f // zip1 v15.2d, v16.2d, v17.2d
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x6f3005d0 // ushr v16.4s, v14.4s, #16
+	WORD $0x6f3005f1 // ushr v17.4s, v15.4s, #16
+	WORD $0x4e2b1e10 // and v16.16b, v16.16b, v11.16b
+	WORD $0x4e2b1e31 // and v17.16b, v17.16b, v11.16b
+	WORD $0x4eb085d0 // add v16.4s, v14.4s, v16.4s
+	WORD $0x4eb185f1 // add v17.4s, v15.4s, v17.4s
+	WORD $0x4eac8610 // add v16.4s, v16.4s, v12.4s
+	WORD $0x4eac8631 // add v17.4s, v17.4s, v12.4s
+	WORD $0x4e2ee5ce // fcmeq v14.4s, v14.4s, v14.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e2fe5ef // fcmeq v15.4s, v15.4s, v15.4s
+	WORD $0x6e2059ef // mvn v15.16b, v15.16b
+	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x4e4f19ce // uzp1 v14.8h, v14.8h, v15.8h
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4e2ee5d0 // fcmeq v16.4s, v14.4s, v14.4s
+	WORD $0x6e205a10 // mvn v16.16b, v16.16b
+	WORD $0x4e2fe5f1 // fcmeq v17.4s, v15.4s, v15.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
+	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x4e4f19ce // uzp1 v14.8h, v14.8h, v15.8h
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4f2105d0 // sshr v16.4s, v14.4s, #31
+	WORD $0x4f2105f1 // sshr v17.4s, v15.4s, #31
+	WORD $0x6f300610 // ushr v16.4s, v16.4s, #16
+	WORD $0x6f300631 // ushr v17.4s, v17.4s, #16
+	WORD $0x4eb085d0 // add v16.4s, v14.4s, v16.4s
+	WORD $0x4eb185f1 // add v17.4s, v15.4s, v17.4s
+	WORD $0x4e2ee5ce // fcmeq v14.4s, v14.4s, v14.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e2fe5ef // fcmeq v15.4s, v15.4s, v15.4s
+	WORD $0x6e2059ef // mvn v15.16b, v15.16b
+	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x4e4f19ce // uzp1 v14.8h, v14.8h, v15.8h
+	B after_mode
+
+after_mode2:
+	WORD $0x4f2105d0 // sshr v16.4s, v14.4s, #31
+	WORD $0x4f2105f1 // sshr v17.4s, v15.4s, #31
+	WORD $0x4e701db0 // bic v16.16b, v13.16b, v16.16b
+	WORD $0x4e711db1 // bic v17.16b, v13.16b, v17.16b
+	WORD $0x4eb085d0 // add v16.4s, v14.4s, v16.4s
+	WORD $0x4eb185f1 // add v17.4s, v15.4s, v17.4s
+	WORD $0x4e2ee5ce // fcmeq v14.4s, v14.4s, v14.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e2fe5ef // fcmeq v15.4s, v15.4s, v15.4s
+	WORD $0x6e2059ef // mvn v15.16b, v15.16b
+	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x4e4f19ce // uzp1 v14.8h, v14.8h, v15.8h
+
+after_mode:
+	FMOVQ.P F14, 16(R0)
+	ADD $64, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F14
+	WORD $0x6e231dce // eor v14.16b, v14.16b, v3.16b
+	WORD $0x6f6005cf // ushr v15.2d, v14.2d, #32
+	WORD $0x4ea01def // orr v15.16b, v15.16b, v0.16b
+	WORD $0x4ee6d5ef // fsub v15.2d, v15.2d, v6.2d
+	WORD $0x4e291dce // and v14.16b, v14.16b, v9.16b
+	WORD $0x4e2a1df0 // and v16.16b, v15.16b, v10.16b
+	WORD $0x6e64e610 // fcmge v16.2d, v16.2d, v4.2d
+	WORD $0x4e211dd1 // and v17.16b, v14.16b, v1.16b
+	WORD $0x4ee18631 // add v17.2d, v17.2d, v1.2d
+	WORD $0x4eb11dd1 // orr v17.16b, v14.16b, v17.16b
+	WORD $0x4e281e31 // and v17.16b, v17.16b, v8.16b
+	WORD $0x6e6e1e30 // bsl v16.16b, v17.16b, v14.16b
+	WORD $0x4ea01e0e // orr v14.16b, v16.16b, v0.16b
+	WORD $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
+	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
+	WORD $0x4e221dcf // and v15.16b, v14.16b, v2.16b
+	WORD $0x4ee285ef // add v15.2d, v15.2d, v2.2d
+	WORD $0x4eaf1dce // orr v14.16b, v14.16b, v15.16b
+	WORD $0x4e271dce // and v14.16b, v14.16b, v7.16b
+	WORD $0x0e6169ce // fcvtn v14.2s, v14.2d
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x6f3005cf // ushr v15.4s, v14.4s, #16
+	WORD $0x4e2b1def // and v15.16b, v15.16b, v11.16b
+	WORD $0x4eaf85cf // add v15.4s, v14.4s, v15.4s
+	WORD $0x4eac85ef // add v15.4s, v15.4s, v12.4s
+	WORD $0x4e2ee5ce // fcmeq v14.4s, v14.4s, v14.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4eae1dee // orr v14.16b, v15.16b, v14.16b
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x4e4e19ce // uzp1 v14.8h, v14.8h, v14.8h
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4e2ee5cf // fcmeq v15.4s, v14.4s, v14.4s
+	WORD $0x6e2059ef // mvn v15.16b, v15.16b
+	WORD $0x4eaf1dce // orr v14.16b, v14.16b, v15.16b
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x4e4e19ce // uzp1 v14.8h, v14.8h, v14.8h
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4f2105cf // sshr v15.4s, v14.4s, #31
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x4eaf85cf // add v15.4s, v14.4s, v15.4s
+	WORD $0x4e2ee5ce // fcmeq v14.4s, v14.4s, v14.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4eae1dee // orr v14.16b, v15.16b, v14.16b
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x4e4e19ce // uzp1 v14.8h, v14.8h, v14.8h
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4f2105cf // sshr v15.4s, v14.4s, #31
+	WORD $0x4e6f1daf // bic v15.16b, v13.16b, v15.16b
+	WORD $0x4eaf85cf // add v15.4s, v14.4s, v15.4s
+	WORD $0x4e2ee5ce // fcmeq v14.4s, v14.4s, v14.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4eae1dee // orr v14.16b, v15.16b, v14.16b
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x4e4e19ce // uzp1 v14.8h, v14.8h, v14.8h
+
+after_mode_2:
+	FMOVS F14, 0(R0)
+	ADD $4, R0, R0
+	ADD $16, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e40e // movi v14.2d, #0
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F15
+	WORD $0x4ece39ee // zip1 v14.2d, v15.2d, v14.2d
+
+after_load1:
+	WORD $0x6e231dc3 // eor v3.16b, v14.16b, v3.16b
+	WORD $0x6f60046e // ushr v14.2d, v3.2d, #32
+	WORD $0x4ea01dce // orr v14.16b, v14.16b, v0.16b
+	WORD $0x4ee6d5c6 // fsub v6.2d, v14.2d, v6.2d
+	WORD $0x4e291c63 // and v3.16b, v3.16b, v9.16b
+	WORD $0x4e2a1cc9 // and v9.16b, v6.16b, v10.16b
+	WORD $0x6e64e524 // fcmge v4.2d, v9.2d, v4.2d
+	WORD $0x4e211c69 // and v9.16b, v3.16b, v1.16b
+	WORD $0x4ee18521 // add v1.2d, v9.2d, v1.2d
+	WORD $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
+	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
+	WORD $0x6e631c24 // bsl v4.16b, v1.16b, v3.16b
+	WORD $0x4ea01c81 // orr v1.16b, v4.16b, v0.16b
+	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
+	WORD $0x4e65ccc0 // fmla v0.2d, v6.2d, v5.2d
+	WORD $0x4e221c01 // and v1.16b, v0.16b, v2.16b
+	WORD $0x4ee28421 // add v1.2d, v1.2d, v2.2d
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x4e271c00 // and v0.16b, v0.16b, v7.16b
+	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	WORD $0x4e2b1c21 // and v1.16b, v1.16b, v11.16b
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x4eac8421 // add v1.4s, v1.4s, v12.4s
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
+	WORD $0x4e611da1 // bic v1.16b, v13.16b, v1.16b
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+
+after_mode_3:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntBF16I64Constants<>+0(SB)/8, $0x4330000000000000
+DATA mapFromIntBF16I64Constants<>+8(SB)/8, $0x4330000000000000
+DATA mapFromIntBF16I64Constants<>+16(SB)/8, $0x0000000000000fff
+DATA mapFromIntBF16I64Constants<>+24(SB)/8, $0x0000000000000fff
+DATA mapFromIntBF16I64Constants<>+32(SB)/8, $0x000000001fffffff
+DATA mapFromIntBF16I64Constants<>+40(SB)/8, $0x000000001fffffff
+DATA mapFromIntBF16I64Constants<>+48(SB)/8, $0x8000000000000000
+DATA mapFromIntBF16I64Constants<>+56(SB)/8, $0x8000000000000000
+DATA mapFromIntBF16I64Constants<>+64(SB)/8, $0x4070000000000000
+DATA mapFromIntBF16I64Constants<>+72(SB)/8, $0x4070000000000000
+DATA mapFromIntBF16I64Constants<>+80(SB)/8, $0x41f0000000000000
+DATA mapFromIntBF16I64Constants<>+88(SB)/8, $0x41f0000000000000
+DATA mapFromIntBF16I64Constants<>+96(SB)/8, $0x4330000080000000
+DATA mapFromIntBF16I64Constants<>+104(SB)/8, $0x4330000080000000
+DATA mapFromIntBF16I64Constants<>+112(SB)/8, $0xffffffffe0000000
+DATA mapFromIntBF16I64Constants<>+120(SB)/8, $0xffffffffe0000000
+DATA mapFromIntBF16I64Constants<>+128(SB)/8, $0xfffffffffffff000
+DATA mapFromIntBF16I64Constants<>+136(SB)/8, $0xfffffffffffff000
+DATA mapFromIntBF16I64Constants<>+144(SB)/8, $0x00000000ffffffff
+DATA mapFromIntBF16I64Constants<>+152(SB)/8, $0x00000000ffffffff
+DATA mapFromIntBF16I64Constants<>+160(SB)/8, $0x7fffffffffffffff
+DATA mapFromIntBF16I64Constants<>+168(SB)/8, $0x7fffffffffffffff
+DATA mapFromIntBF16I64Constants<>+176(SB)/8, $0x0000000100000001
+DATA mapFromIntBF16I64Constants<>+184(SB)/8, $0x0000000100000001
+DATA mapFromIntBF16I64Constants<>+192(SB)/8, $0x00007fff00007fff
+DATA mapFromIntBF16I64Constants<>+200(SB)/8, $0x00007fff00007fff
+DATA mapFromIntBF16I64Constants<>+208(SB)/8, $0x0000ffff0000ffff
+DATA mapFromIntBF16I64Constants<>+216(SB)/8, $0x0000ffff0000ffff
+GLOBL mapFromIntBF16I64Constants<>(SB), RODATA|NOPTR, $224
+
+TEXT ·mapFromIntBF16U8(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntBF16U8Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVS 0(R1), F3
+	FMOVS 4(R1), F4
+	FMOVS 8(R1), F5
+	FMOVS 12(R1), F6
+	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
+	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
+	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	WORD $0x6f3004ca // ushr v10.4s, v6.4s, #16
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
+	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
+	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
+	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
+	WORD $0x4ea184e7 // add v7.4s, v7.4s, v1.4s
+	WORD $0x4ea18508 // add v8.4s, v8.4s, v1.4s
+	WORD $0x4ea18529 // add v9.4s, v9.4s, v1.4s
+	WORD $0x4ea1854a // add v10.4s, v10.4s, v1.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x4e26e4ca // fcmeq v10.4s, v6.4s, v6.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4ea71c63 // orr v3.16b, v3.16b, v7.16b
+	WORD $0x4ea81c84 // orr v4.16b, v4.16b, v8.16b
+	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4f210467 // sshr v7.4s, v3.4s, #31
+	WORD $0x4f210488 // sshr v8.4s, v4.4s, #31
+	WORD $0x4f2104a9 // sshr v9.4s, v5.4s, #31
+	WORD $0x4f2104ca // sshr v10.4s, v6.4s, #31
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
+	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
+	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
+	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	B after_mode
+
+after_mode2:
+	WORD $0x4f210467 // sshr v7.4s, v3.4s, #31
+	WORD $0x4f210488 // sshr v8.4s, v4.4s, #31
+	WORD $0x4f2104a9 // sshr v9.4s, v5.4s, #31
+	WORD $0x4f2104ca // sshr v10.4s, v6.4s, #31
+	WORD $0x4e671c47 // bic v7.16b, v2.16b, v7.16b
+	WORD $0x4e681c48 // bic v8.16b, v2.16b, v8.16b
+	WORD $0x4e691c49 // bic v9.16b, v2.16b, v9.16b
+	WORD $0x4e6a1c4a // bic v10.16b, v2.16b, v10.16b
+	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
+	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
+	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
+	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+
+after_mode:
+	FSTPQ.P (F3, F4), 32(R0)
+	ADD $16, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVS 0(R1), F3
+	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x6f300464 // ushr v4.4s, v3.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4ea48464 // add v4.4s, v3.4s, v4.4s
+	WORD $0x4ea18484 // add v4.4s, v4.4s, v1.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4e23e464 // fcmeq v4.4s, v3.4s, v3.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4f210464 // sshr v4.4s, v3.4s, #31
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x4ea48464 // add v4.4s, v3.4s, v4.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4f210464 // sshr v4.4s, v3.4s, #31
+	WORD $0x4e641c44 // bic v4.16b, v2.16b, v4.16b
+	WORD $0x4ea48464 // add v4.4s, v3.4s, v4.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+
+after_mode_2:
+	FMOVD F3, 0(R0)
+	ADD $8, R0, R0
+	ADD $4, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e403 // movi v3.2d, #0
+	ADD R3, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $1, R1, R1
+	MOVBU 0(R1), R4
+	FMOVD R4, F4
+	WORD $0x4e033883 // zip1 v3.16b, v4.16b, v3.16b
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R1
+	FMOVD R1, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load2:
+	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x6f300462 // ushr v2.4s, v3.4s, #16
+	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD $0x4ea08460 // add v0.4s, v3.4s, v0.4s
+	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD $0x4e23e461 // fcmeq v1.4s, v3.4s, v3.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4e23e460 // fcmeq v0.4s, v3.4s, v3.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4f210460 // sshr v0.4s, v3.4s, #31
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4ea08460 // add v0.4s, v3.4s, v0.4s
+	WORD $0x4e23e461 // fcmeq v1.4s, v3.4s, v3.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4f210460 // sshr v0.4s, v3.4s, #31
+	WORD $0x4e601c40 // bic v0.16b, v2.16b, v0.16b
+	WORD $0x4ea08460 // add v0.4s, v3.4s, v0.4s
+	WORD $0x4e23e461 // fcmeq v1.4s, v3.4s, v3.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+
+after_mode_3:
+	TBZ $1, R3, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntBF16U8Constants<>+0(SB)/8, $0x0000000100000001
+DATA mapFromIntBF16U8Constants<>+8(SB)/8, $0x0000000100000001
+DATA mapFromIntBF16U8Constants<>+16(SB)/8, $0x00007fff00007fff
+DATA mapFromIntBF16U8Constants<>+24(SB)/8, $0x00007fff00007fff
+DATA mapFromIntBF16U8Constants<>+32(SB)/8, $0x0000ffff0000ffff
+DATA mapFromIntBF16U8Constants<>+40(SB)/8, $0x0000ffff0000ffff
+GLOBL mapFromIntBF16U8Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·mapFromIntBF16U16(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntBF16U16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F3
+	FMOVD 8(R1), F4
+	FMOVD 16(R1), F5
+	FMOVD 24(R1), F6
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
+	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
+	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	WORD $0x6f3004ca // ushr v10.4s, v6.4s, #16
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
+	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
+	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
+	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
+	WORD $0x4ea184e7 // add v7.4s, v7.4s, v1.4s
+	WORD $0x4ea18508 // add v8.4s, v8.4s, v1.4s
+	WORD $0x4ea18529 // add v9.4s, v9.4s, v1.4s
+	WORD $0x4ea1854a // add v10.4s, v10.4s, v1.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x4e26e4ca // fcmeq v10.4s, v6.4s, v6.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4ea71c63 // orr v3.16b, v3.16b, v7.16b
+	WORD $0x4ea81c84 // orr v4.16b, v4.16b, v8.16b
+	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4f210467 // sshr v7.4s, v3.4s, #31
+	WORD $0x4f210488 // sshr v8.4s, v4.4s, #31
+	WORD $0x4f2104a9 // sshr v9.4s, v5.4s, #31
+	WORD $0x4f2104ca // sshr v10.4s, v6.4s, #31
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
+	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
+	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
+	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	B after_mode
+
+after_mode2:
+	WORD $0x4f210467 // sshr v7.4s, v3.4s, #31
+	WORD $0x4f210488 // sshr v8.4s, v4.4s, #31
+	WORD $0x4f2104a9 // sshr v9.4s, v5.4s, #31
+	WORD $0x4f2104ca // sshr v10.4s, v6.4s, #31
+	WORD $0x4e671c47 // bic v7.16b, v2.16b, v7.16b
+	WORD $0x4e681c48 // bic v8.16b, v2.16b, v8.16b
+	WORD $0x4e691c49 // bic v9.16b, v2.16b, v9.16b
+	WORD $0x4e6a1c4a // bic v10.16b, v2.16b, v10.16b
+	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
+	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
+	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
+	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+
+after_mode:
+	FSTPQ.P (F3, F4), 32(R0)
+	ADD $32, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F3
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x6f300464 // ushr v4.4s, v3.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4ea48464 // add v4.4s, v3.4s, v4.4s
+	WORD $0x4ea18484 // add v4.4s, v4.4s, v1.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4e23e464 // fcmeq v4.4s, v3.4s, v3.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4f210464 // sshr v4.4s, v3.4s, #31
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x4ea48464 // add v4.4s, v3.4s, v4.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4f210464 // sshr v4.4s, v3.4s, #31
+	WORD $0x4e641c44 // bic v4.16b, v2.16b, v4.16b
+	WORD $0x4ea48464 // add v4.4s, v3.4s, v4.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+
+after_mode_2:
+	FMOVD F3, 0(R0)
+	ADD $8, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e403 // movi v3.2d, #0
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R4
+	FMOVD R4, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2:
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x6f300462 // ushr v2.4s, v3.4s, #16
+	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD $0x4ea08460 // add v0.4s, v3.4s, v0.4s
+	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD $0x4e23e461 // fcmeq v1.4s, v3.4s, v3.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4e23e460 // fcmeq v0.4s, v3.4s, v3.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4f210460 // sshr v0.4s, v3.4s, #31
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4ea08460 // add v0.4s, v3.4s, v0.4s
+	WORD $0x4e23e461 // fcmeq v1.4s, v3.4s, v3.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4f210460 // sshr v0.4s, v3.4s, #31
+	WORD $0x4e601c40 // bic v0.16b, v2.16b, v0.16b
+	WORD $0x4ea08460 // add v0.4s, v3.4s, v0.4s
+	WORD $0x4e23e461 // fcmeq v1.4s, v3.4s, v3.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+
+after_mode_3:
+	TBZ $1, R3, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntBF16U16Constants<>+0(SB)/8, $0x0000000100000001
+DATA mapFromIntBF16U16Constants<>+8(SB)/8, $0x0000000100000001
+DATA mapFromIntBF16U16Constants<>+16(SB)/8, $0x00007fff00007fff
+DATA mapFromIntBF16U16Constants<>+24(SB)/8, $0x00007fff00007fff
+DATA mapFromIntBF16U16Constants<>+32(SB)/8, $0x0000ffff0000ffff
+DATA mapFromIntBF16U16Constants<>+40(SB)/8, $0x0000ffff0000ffff
+GLOBL mapFromIntBF16U16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·mapFromIntBF16U32(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntBF16U32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
+	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
+	FMOVQ 176(R26), F11
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4ecc698e // trn2 v14.2d, v12.2d, v12.2d
+	WORD $0x4ecd69af // trn2 v15.2d, v13.2d, v13.2d
+	WORD $0x2f20a58c // uxtl v12.2d, v12.2s
+	WORD $0x2f20a5ce // uxtl v14.2d, v14.2s
+	WORD $0x2f20a5ad // uxtl v13.2d, v13.2s
+	WORD $0x2f20a5ef // uxtl v15.2d, v15.2s
+	WORD $0x6f600590 // ushr v16.2d, v12.2d, #32
+	WORD $0x6f6005d1 // ushr v17.2d, v14.2d, #32
+	WORD $0x6f6005b2 // ushr v18.2d, v13.2d, #32
+	WORD $0x6f6005f3 // ushr v19.2d, v15.2d, #32
+	WORD $0x4ea01e10 // orr v16.16b, v16.16b, v0.16b
+	WORD $0x4ea01e31 // orr v17.16b, v17.16b, v0.16b
+	WORD $0x4ea01e52 // orr v18.16b, v18.16b, v0.16b
+	WORD $0x4ea01e73 // orr v19.16b, v19.16b, v0.16b
+	WORD $0x4ee0d610 // fsub v16.2d, v16.2d, v0.2d
+	WORD $0x4ee0d631 // fsub v17.2d, v17.2d, v0.2d
+	WORD $0x4ee0d652 // fsub v18.2d, v18.2d, v0.2d
+	WORD $0x4ee0d673 // fsub v19.2d, v19.2d, v0.2d
+	WORD $0x4e271d8c // and v12.16b, v12.16b, v7.16b
+	WORD $0x4e271dce // and v14.16b, v14.16b, v7.16b
+	WORD $0x4e271dad // and v13.16b, v13.16b, v7.16b
+	WORD $0x4e271def // and v15.16b, v15.16b, v7.16b
+	WORD $0x4e281e14 // and v20.16b, v16.16b, v8.16b
+	WORD $0x4e281e35 // and v21.16b, v17.16b, v8.16b
+	WORD $0x4e281e56 // and v22.16b, v18.16b, v8.16b
+	WORD $0x4e281e77 // and v23.16b, v19.16b, v8.16b
+	WORD $0x6e63e694 // fcmge v20.2d, v20.2d, v3.2d
+	WORD $0x6e63e6b5 // fcmge v21.2d, v21.2d, v3.2d
+	WORD $0x6e63e6d6 // fcmge v22.2d, v22.2d, v3.2d
+	WORD $0x6e63e6f7 // fcmge v23.2d, v23.2d, v3.2d
+	WORD $0x4e211d98 // and v24.16b, v12.16b, v1.16b
+	WORD $0x4e211dd9 // and v25.16b, v14.16b, v1.16b
+	WORD $0x4e211dba // and v26.16b, v13.16b, v1.16b
+	WORD $0x4e211dfb // and v27.16b, v15.16b, v1.16b
+	WORD $0x4ee18718 // add v24.2d, v24.2d, v1.2d
+	WORD $0x4ee18739 // add v25.2d, v25.2d, v1.2d
+	WORD $0x4ee1875a // add v26.2d, v26.2d, v1.2d
+	WORD $0x4ee1877b // add v27.2d, v27.2d, v1.2d
+	WORD $0x4eb81d98 // orr v24.16b, v12.16b, v24.16b
+	WORD $0x4eb91dd9 // orr v25.16b, v14.16b, v25.16b
+	WORD $0x4eba1dba // orr v26.16b, v13.16b, v26.16b
+	WORD $0x4ebb1dfb // orr v27.16b, v15.16b, v27.16b
+	WORD $0x4e261f18 // and v24.16b, v24.16b, v6.16b
+	WORD $0x4e261f39 // and v25.16b, v25.16b, v6.16b
+	WORD $0x4e261f5a // and v26.16b, v26.16b, v6.16b
+	WORD $0x4e261f7b // and v27.16b, v27.16b, v6.16b
+	WORD $0x6e6c1f14 // bsl v20.16b, v24.16b, v12.16b
+	WORD $0x6e6e1f35 // bsl v21.16b, v25.16b, v14.16b
+	WORD $0x6e6d1f56 // bsl v22.16b, v26.16b, v13.16b
+	WORD $0x6e6f1f77 // bsl v23.16b, v27.16b, v15.16b
+	WORD $0x4ea01e8c // orr v12.16b, v20.16b, v0.16b
+	WORD $0x4ea01ead // orr v13.16b, v21.16b, v0.16b
+	WORD $0x4ea01ece // orr v14.16b, v22.16b, v0.16b
+	WORD $0x4ea01eef // orr v15.16b, v23.16b, v0.16b
+	WORD $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
+	WORD $0x4ee0d5ad // fsub v13.2d, v13.2d, v0.2d
+	WORD $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
+	WORD $0x4ee0d5ef // fsub v15.2d, v15.2d, v0.2d
+	WORD $0x4e64ce0c // fmla v12.2d, v16.2d, v4.2d
+	WORD $0x4e64ce2d // fmla v13.2d, v17.2d, v4.2d
+	WORD $0x4e64ce4e // fmla v14.2d, v18.2d, v4.2d
+	WORD $0x4e64ce6f // fmla v15.2d, v19.2d, v4.2d
+	WORD $0x4e221d90 // and v16.16b, v12.16b, v2.16b
+	WORD $0x4e221db1 // and v17.16b, v13.16b, v2.16b
+	WORD $0x4e221dd2 // and v18.16b, v14.16b, v2.16b
+	WORD $0x4e221df3 // and v19.16b, v15.16b, v2.16b
+	WORD $0x4ee28610 // add v16.2d, v16.2d, v2.2d
+	WORD $0x4ee28631 // add v17.2d, v17.2d, v2.2d
+	WORD $0x4ee28652 // add v18.2d, v18.2d, v2.2d
+	WORD $0x4ee28673 // add v19.2d, v19.2d, v2.2d
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
+	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x0e61698c // fcvtn v12.2s, v12.2d
+	WORD $0x0e6169ad // fcvtn v13.2s, v13.2d
+	WORD $0x0e6169ce // fcvtn v14.2s, v14.2d
+	WORD $0x0e6169ef // fcvtn v15.2s, v15.2d
+	WORD $0x4ecd398c // zip1 v12.2d, v12.2d, v13.2d
+	WORD $0x4ecf39cd // zip1 v13.2d, v14.2d, v15.2d
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x6f30058e // ushr v14.4s, v12.4s, #16
+	WORD $0x6f3005af // ushr v15.4s, v13.4s, #16
+	WORD $0x4e291dce // and v14.16b, v14.16b, v9.16b
+	WORD $0x4e291def // and v15.16b, v15.16b, v9.16b
+	WORD $0x4eae858e // add v14.4s, v12.4s, v14.4s
+	WORD $0x4eaf85af // add v15.4s, v13.4s, v15.4s
+	WORD $0x4eaa85ce // add v14.4s, v14.4s, v10.4s
+	WORD $0x4eaa85ef // add v15.4s, v15.4s, v10.4s
+	WORD $0x4e2ce58c // fcmeq v12.4s, v12.4s, v12.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e2de5ad // fcmeq v13.4s, v13.4s, v13.4s
+	WORD $0x6e2059ad // mvn v13.16b, v13.16b
+	WORD $0x4eac1dcc // orr v12.16b, v14.16b, v12.16b
+	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x4e4d198c // uzp1 v12.8h, v12.8h, v13.8h
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4e2ce58e // fcmeq v14.4s, v12.4s, v12.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e2de5af // fcmeq v15.4s, v13.4s, v13.4s
+	WORD $0x6e2059ef // mvn v15.16b, v15.16b
+	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
+	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x4e4d198c // uzp1 v12.8h, v12.8h, v13.8h
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4f21058e // sshr v14.4s, v12.4s, #31
+	WORD $0x4f2105af // sshr v15.4s, v13.4s, #31
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x4eae858e // add v14.4s, v12.4s, v14.4s
+	WORD $0x4eaf85af // add v15.4s, v13.4s, v15.4s
+	WORD $0x4e2ce58c // fcmeq v12.4s, v12.4s, v12.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e2de5ad // fcmeq v13.4s, v13.4s, v13.4s
+	WORD $0x6e2059ad // mvn v13.16b, v13.16b
+	WORD $0x4eac1dcc // orr v12.16b, v14.16b, v12.16b
+	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x4e4d198c // uzp1 v12.8h, v12.8h, v13.8h
+	B after_mode
+
+after_mode2:
+	WORD $0x4f21058e // sshr v14.4s, v12.4s, #31
+	WORD $0x4f2105af // sshr v15.4s, v13.4s, #31
+	WORD $0x4e6e1d6e // bic v14.16b, v11.16b, v14.16b
+	WORD $0x4e6f1d6f // bic v15.16b, v11.16b, v15.16b
+	WORD $0x4eae858e // add v14.4s, v12.4s, v14.4s
+	WORD $0x4eaf85af // add v15.4s, v13.4s, v15.4s
+	WORD $0x4e2ce58c // fcmeq v12.4s, v12.4s, v12.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e2de5ad // fcmeq v13.4s, v13.4s, v13.4s
+	WORD $0x6e2059ad // mvn v13.16b, v13.16b
+	WORD $0x4eac1dcc // orr v12.16b, v14.16b, v12.16b
+	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x4e4d198c // uzp1 v12.8h, v12.8h, v13.8h
+
+after_mode:
+	FMOVQ.P F12, 16(R0)
+	ADD $32, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F12
+	WORD $0x4ecc698d // trn2 v13.2d, v12.2d, v12.2d
+	WORD $0x2f20a58c // uxtl v12.2d, v12.2s
+	WORD $0x2f20a5ad // uxtl v13.2d, v13.2s
+	WORD $0x6f60058e // ushr v14.2d, v12.2d, #32
+	WORD $0x6f6005af // ushr v15.2d, v13.2d, #32
+	WORD $0x4ea01dce // orr v14.16b, v14.16b, v0.16b
+	WORD $0x4ea01def // orr v15.16b, v15.16b, v0.16b
+	WORD $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
+	WORD $0x4ee0d5ef // fsub v15.2d, v15.2d, v0.2d
+	WORD $0x4e271d8c // and v12.16b, v12.16b, v7.16b
+	WORD $0x4e271dad // and v13.16b, v13.16b, v7.16b
+	WORD $0x4e281dd0 // and v16.16b, v14.16b, v8.16b
+	WORD $0x4e281df1 // and v17.16b, v15.16b, v8.16b
+	WORD $0x6e63e610 // fcmge v16.2d, v16.2d, v3.2d
+	WORD $0x6e63e631 // fcmge v17.2d, v17.2d, v3.2d
+	WORD $0x4e211d92 // and v18.16b, v12.16b, v1.16b
+	WORD $0x4e211db3 // and v19.16b, v13.16b, v1.16b
+	WORD $0x4ee18652 // add v18.2d, v18.2d, v1.2d
+	WORD $0x4ee18673 // add v19.2d, v19.2d, v1.2d
+	WORD $0x4eb21d92 // orr v18.16b, v12.16b, v18.16b
+	WORD $0x4eb31db3 // orr v19.16b, v13.16b, v19.16b
+	WORD $0x4e261e52 // and v18.16b, v18.16b, v6.16b
+	WORD $0x4e261e73 // and v19.16b, v19.16b, v6.16b
+	WORD $0x6e6c1e50 // bsl v16.16b, v18.16b, v12.16b
+	WORD $0x6e6d1e71 // bsl v17.16b, v19.16b, v13.16b
+	WORD $0x4ea01e0c // orr v12.16b, v16.16b, v0.16b
+	WORD $0x4ea01e2d // orr v13.16b, v17.16b, v0.16b
+	WORD $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
+	WORD $0x4ee0d5ad // fsub v13.2d, v13.2d, v0.2d
+	WORD $0x4e64cdcc // fmla v12.2d, v14.2d, v4.2d
+	WORD $0x4e64cded // fmla v13.2d, v15.2d, v4.2d
+	WORD $0x4e221d8e // and v14.16b, v12.16b, v2.16b
+	WORD $0x4e221daf // and v15.16b, v13.16b, v2.16b
+	WORD $0x4ee285ce // add v14.2d, v14.2d, v2.2d
+	WORD $0x4ee285ef // add v15.2d, v15.2d, v2.2d
+	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
+	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x0e61698c // fcvtn v12.2s, v12.2d
+	WORD $0x0e6169ad // fcvtn v13.2s, v13.2d
+	WORD $0x4ecd398c // zip1 v12.2d, v12.2d, v13.2d
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x6f30058d // ushr v13.4s, v12.4s, #16
+	WORD $0x4e291dad // and v13.16b, v13.16b, v9.16b
+	WORD $0x4ead858d // add v13.4s, v12.4s, v13.4s
+	WORD $0x4eaa85ad // add v13.4s, v13.4s, v10.4s
+	WORD $0x4e2ce58c // fcmeq v12.4s, v12.4s, v12.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4eac1dac // orr v12.16b, v13.16b, v12.16b
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x4e4c198c // uzp1 v12.8h, v12.8h, v12.8h
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4e2ce58d // fcmeq v13.4s, v12.4s, v12.4s
+	WORD $0x6e2059ad // mvn v13.16b, v13.16b
+	WORD $0x4ead1d8c // orr v12.16b, v12.16b, v13.16b
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x4e4c198c // uzp1 v12.8h, v12.8h, v12.8h
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4f21058d // sshr v13.4s, v12.4s, #31
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x4ead858d // add v13.4s, v12.4s, v13.4s
+	WORD $0x4e2ce58c // fcmeq v12.4s, v12.4s, v12.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4eac1dac // orr v12.16b, v13.16b, v12.16b
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x4e4c198c // uzp1 v12.8h, v12.8h, v12.8h
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4f21058d // sshr v13.4s, v12.4s, #31
+	WORD $0x4e6d1d6d // bic v13.16b, v11.16b, v13.16b
+	WORD $0x4ead858d // add v13.4s, v12.4s, v13.4s
+	WORD $0x4e2ce58c // fcmeq v12.4s, v12.4s, v12.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4eac1dac // orr v12.16b, v13.16b, v12.16b
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x4e4c198c // uzp1 v12.8h, v12.8h, v12.8h
+
+after_mode_2:
+	FMOVD F12, 0(R0)
+	ADD $8, R0, R0
+	ADD $16, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e40c // movi v12.2d, #0
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F13
+	WORD $0x4e8c39ac // zip1 v12.4s, v13.4s, v12.4s
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F13
+	WORD $0x4ecc39ac // zip1 v12.2d, v13.2d, v12.2d
+
+after_load2:
+	WORD $0x4ecc698d // trn2 v13.2d, v12.2d, v12.2d
+	WORD $0x2f20a58c // uxtl v12.2d, v12.2s
+	WORD $0x2f20a5ad // uxtl v13.2d, v13.2s
+	WORD $0x6f60058e // ushr v14.2d, v12.2d, #32
+	WORD $0x6f6005af // ushr v15.2d, v13.2d, #32
+	WORD $0x4ea01dce // orr v14.16b, v14.16b, v0.16b
+	WORD $0x4ea01def // orr v15.16b, v15.16b, v0.16b
+	WORD $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
+	WORD $0x4ee0d5ef // fsub v15.2d, v15.2d, v0.2d
+	WORD $0x4e271d8c // and v12.16b, v12.16b, v7.16b
+	WORD $0x4e271da7 // and v7.16b, v13.16b, v7.16b
+	WORD $0x4e281dcd // and v13.16b, v14.16b, v8.16b
+	WORD $0x4e281de8 // and v8.16b, v15.16b, v8.16b
+	WORD $0x6e63e5ad // fcmge v13.2d, v13.2d, v3.2d
+	WORD $0x6e63e503 // fcmge v3.2d, v8.2d, v3.2d
+	WORD $0x4e211d88 // and v8.16b, v12.16b, v1.16b
+	WORD $0x4e211cf0 // and v16.16b, v7.16b, v1.16b
+	WORD $0x4ee18508 // add v8.2d, v8.2d, v1.2d
+	WORD $0x4ee18601 // add v1.2d, v16.2d, v1.2d
+	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
+	WORD $0x4ea11ce1 // orr v1.16b, v7.16b, v1.16b
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	WORD $0x6e6c1d0d // bsl v13.16b, v8.16b, v12.16b
+	WORD $0x6e671c23 // bsl v3.16b, v1.16b, v7.16b
+	WORD $0x4ea01da1 // orr v1.16b, v13.16b, v0.16b
+	WORD $0x4ea01c63 // orr v3.16b, v3.16b, v0.16b
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d460 // fsub v0.2d, v3.2d, v0.2d
+	WORD $0x4e64cdc1 // fmla v1.2d, v14.2d, v4.2d
+	WORD $0x4e64cde0 // fmla v0.2d, v15.2d, v4.2d
+	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
+	WORD $0x4e221c04 // and v4.16b, v0.16b, v2.16b
+	WORD $0x4ee28463 // add v3.2d, v3.2d, v2.2d
+	WORD $0x4ee28482 // add v2.2d, v4.2d, v2.2d
+	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
+	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
+	WORD $0x4e251c00 // and v0.16b, v0.16b, v5.16b
+	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
+	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	WORD $0x4e291c21 // and v1.16b, v1.16b, v9.16b
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x4eaa8421 // add v1.4s, v1.4s, v10.4s
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
+	WORD $0x4e611d61 // bic v1.16b, v11.16b, v1.16b
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+
+after_mode_3:
+	TBZ $1, R3, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntBF16U32Constants<>+0(SB)/8, $0x4330000000000000
+DATA mapFromIntBF16U32Constants<>+8(SB)/8, $0x4330000000000000
+DATA mapFromIntBF16U32Constants<>+16(SB)/8, $0x0000000000000fff
+DATA mapFromIntBF16U32Constants<>+24(SB)/8, $0x0000000000000fff
+DATA mapFromIntBF16U32Constants<>+32(SB)/8, $0x000000001fffffff
+DATA mapFromIntBF16U32Constants<>+40(SB)/8, $0x000000001fffffff
+DATA mapFromIntBF16U32Constants<>+48(SB)/8, $0x4070000000000000
+DATA mapFromIntBF16U32Constants<>+56(SB)/8, $0x4070000000000000
+DATA mapFromIntBF16U32Constants<>+64(SB)/8, $0x41f0000000000000
+DATA mapFromIntBF16U32Constants<>+72(SB)/8, $0x41f0000000000000
+DATA mapFromIntBF16U32Constants<>+80(SB)/8, $0xffffffffe0000000
+DATA mapFromIntBF16U32Constants<>+88(SB)/8, $0xffffffffe0000000
+DATA mapFromIntBF16U32Constants<>+96(SB)/8, $0xfffffffffffff000
+DATA mapFromIntBF16U32Constants<>+104(SB)/8, $0xfffffffffffff000
+DATA mapFromIntBF16U32Constants<>+112(SB)/8, $0x00000000ffffffff
+DATA mapFromIntBF16U32Constants<>+120(SB)/8, $0x00000000ffffffff
+DATA mapFromIntBF16U32Constants<>+128(SB)/8, $0x7fffffffffffffff
+DATA mapFromIntBF16U32Constants<>+136(SB)/8, $0x7fffffffffffffff
+DATA mapFromIntBF16U32Constants<>+144(SB)/8, $0x0000000100000001
+DATA mapFromIntBF16U32Constants<>+152(SB)/8, $0x0000000100000001
+DATA mapFromIntBF16U32Constants<>+160(SB)/8, $0x00007fff00007fff
+DATA mapFromIntBF16U32Constants<>+168(SB)/8, $0x00007fff00007fff
+DATA mapFromIntBF16U32Constants<>+176(SB)/8, $0x0000ffff0000ffff
+DATA mapFromIntBF16U32Constants<>+184(SB)/8, $0x0000ffff0000ffff
+GLOBL mapFromIntBF16U32Constants<>(SB), RODATA|NOPTR, $192
+
+TEXT ·mapFromIntBF16U64(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntBF16U64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
+	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
+	FMOVQ 176(R26), F11
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
+	WORD $0x6f600590 // ushr v16.2d, v12.2d, #32
+	WORD $0x6f6005b1 // ushr v17.2d, v13.2d, #32
+	WORD $0x6f6005d2 // ushr v18.2d, v14.2d, #32
+	WORD $0x6f6005f3 // ushr v19.2d, v15.2d, #32
+	WORD $0x4ea01e10 // orr v16.16b, v16.16b, v0.16b
+	WORD $0x4ea01e31 // orr v17.16b, v17.16b, v0.16b
+	WORD $0x4ea01e52 // orr v18.16b, v18.16b, v0.16b
+	WORD $0x4ea01e73 // orr v19.16b, v19.16b, v0.16b
+	WORD $0x4ee0d610 // fsub v16.2d, v16.2d, v0.2d
+	WORD $0x4ee0d631 // fsub v17.2d, v17.2d, v0.2d
+	WORD $0x4ee0d652 // fsub v18.2d, v18.2d, v0.2d
+	WORD $0x4ee0d673 // fsub v19.2d, v19.2d, v0.2d
+	WORD $0x4e271d8c // and v12.16b, v12.16b, v7.16b
+	WORD $0x4e271dad // and v13.16b, v13.16b, v7.16b
+	WORD $0x4e271dce // and v14.16b, v14.16b, v7.16b
+	WORD $0x4e271def // and v15.16b, v15.16b, v7.16b
+	WORD $0x4e281e14 // and v20.16b, v16.16b, v8.16b
+	WORD $0x4e281e35 // and v21.16b, v17.16b, v8.16b
+	WORD $0x4e281e56 // and v22.16b, v18.16b, v8.16b
+	WORD $0x4e281e77 // and v23.16b, v19.16b, v8.16b
+	WORD $0x6e63e694 // fcmge v20.2d, v20.2d, v3.2d
+	WORD $0x6e63e6b5 // fcmge v21.2d, v21.2d, v3.2d
+	WORD $0x6e63e6d6 // fcmge v22.2d, v22.2d, v3.2d
+	WORD $0x6e63e6f7 // fcmge v23.2d, v23.2d, v3.2d
+	WORD $0x4e211d98 // and v24.16b, v12.16b, v1.16b
+	WORD $0x4e211db9 // and v25.16b, v13.16b, v1.16b
+	WORD $0x4e211dda // and v26.16b, v14.16b, v1.16b
+	WORD $0x4e211dfb // and v27.16b, v15.16b, v1.16b
+	WORD $0x4ee18718 // add v24.2d, v24.2d, v1.2d
+	WORD $0x4ee18739 // add v25.2d, v25.2d, v1.2d
+	WORD $0x4ee1875a // add v26.2d, v26.2d, v1.2d
+	WORD $0x4ee1877b // add v27.2d, v27.2d, v1.2d
+	WORD $0x4eb81d98 // orr v24.16b, v12.16b, v24.16b
+	WORD $0x4eb91db9 // orr v25.16b, v13.16b, v25.16b
+	WORD $0x4eba1dda // orr v26.16b, v14.16b, v26.16b
+	WORD $0x4ebb1dfb // orr v27.16b, v15.16b, v27.16b
+	WORD $0x4e261f18 // and v24.16b, v24.16b, v6.16b
+	WORD $0x4e261f39 // and v25.16b, v25.16b, v6.16b
+	WORD $0x4e261f5a // and v26.16b, v26.16b, v6.16b
+	WORD $0x4e261f7b // and v27.16b, v27.16b, v6.16b
+	WORD $0x6e6c1f14 // bsl v20.16b, v24.16b, v12.16b
+	WORD $0x6e6d1f35 // bsl v21.16b, v25.16b, v13.16b
+	WORD $0x6e6e1f56 // bsl v22.16b, v26.16b, v14.16b
+	WORD $0x6e6f1f77 // bsl v23.16b, v27.16b, v15.16b
+	WORD $0x4ea01e8c // orr v12.16b, v20.16b, v0.16b
+	WORD $0x4ea01ead // orr v13.16b, v21.16b, v0.16b
+	WORD $0x4ea01ece // orr v14.16b, v22.16b, v0.16b
+	WORD $0x4ea01eef // orr v15.16b, v23.16b, v0.16b
+	WORD $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
+	WORD $0x4ee0d5ad // fsub v13.2d, v13.2d, v0.2d
+	WORD $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
+	WORD $0x4ee0d5ef // fsub v15.2d, v15.2d, v0.2d
+	WORD $0x4e64ce0c // fmla v12.2d, v16.2d, v4.2d
+	WORD $0x4e64ce2d // fmla v13.2d, v17.2d, v4.2d
+	WORD $0x4e64ce4e // fmla v14.2d, v18.2d, v4.2d
+	WORD $0x4e64ce6f // fmla v15.2d, v19.2d, v4.2d
+	WORD $0x4e221d90 // and v16.16b, v12.16b, v2.16b
+	WORD $0x4e221db1 // and v17.16b, v13.16b, v2.16b
+	WORD $0x4e221dd2 // and v18.16b, v14.16b, v2.16b
+	WORD $0x4e221df3 // and v19.16b, v15.16b, v2.16b
+	WORD $0x4ee28610 // add v16.2d, v16.2d, v2.2d
+	WORD $0x4ee28631 // add v17.2d, v17.2d, v2.2d
+	WORD $0x4ee28652 // add v18.2d, v18.2d, v2.2d
+	WORD $0x4ee28673 // add v19.2d, v19.2d, v2.2d
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
+	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x0e61698c // fcvtn v12.2s, v12.2d
+	WORD $0x0e6169ad // fcvtn v13.2s, v13.2d
+	WORD $0x0e6169ce // fcvtn v14.2s, v14.2d
+	WORD $0x0e6169ef // fcvtn v15.2s, v15.2d
+	WORD $0x4ecd398c // zip1 v12.2d, v12.2d, v13.2d
+	WORD $0x4ecf39cd // zip1 v13.2d, v14.2d, v15.2d
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x6f30058e // ushr v14.4s, v12.4s, #16
+	WORD $0x6f3005af // ushr v15.4s, v13.4s, #16
+	WORD $0x4e291dce // and v14.16b, v14.16b, v9.16b
+	WORD $0x4e291def // and v15.16b, v15.16b, v9.16b
+	WORD $0x4eae858e // add v14.4s, v12.4s, v14.4s
+	WORD $0x4eaf85af // add v15.4s, v13.4s, v15.4s
+	WORD $0x4eaa85ce // add v14.4s, v14.4s, v10.4s
+	WORD $0x4eaa85ef // add v15.4s, v15.4s, v10.4s
+	WORD $0x4e2ce58c // fcmeq v12.4s, v12.4s, v12.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e2de5ad // fcmeq v13.4s, v13.4s, v13.4s
+	WORD $0x6e2059ad // mvn v13.16b, v13.16b
+	WORD $0x4eac1dcc // orr v12.16b, v14.16b, v12.16b
+	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x4e4d198c // uzp1 v12.8h, v12.8h, v13.8h
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4e2ce58e // fcmeq v14.4s, v12.4s, v12.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e2de5af // fcmeq v15.4s, v13.4s, v13.4s
+	WORD $0x6e2059ef // mvn v15.16b, v15.16b
+	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
+	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x4e4d198c // uzp1 v12.8h, v12.8h, v13.8h
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4f21058e // sshr v14.4s, v12.4s, #31
+	WORD $0x4f2105af // sshr v15.4s, v13.4s, #31
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x4eae858e // add v14.4s, v12.4s, v14.4s
+	WORD $0x4eaf85af // add v15.4s, v13.4s, v15.4s
+	WORD $0x4e2ce58c // fcmeq v12.4s, v12.4s, v12.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e2de5ad // fcmeq v13.4s, v13.4s, v13.4s
+	WORD $0x6e2059ad // mvn v13.16b, v13.16b
+	WORD $0x4eac1dcc // orr v12.16b, v14.16b, v12.16b
+	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x4e4d198c // uzp1 v12.8h, v12.8h, v13.8h
+	B after_mode
+
+after_mode2:
+	WORD $0x4f21058e // sshr v14.4s, v12.4s, #31
+	WORD $0x4f2105af // sshr v15.4s, v13.4s, #31
+	WORD $0x4e6e1d6e // bic v14.16b, v11.16b, v14.16b
+	WORD $0x4e6f1d6f // bic v15.16b, v11.16b, v15.16b
+	WORD $0x4eae858e // add v14.4s, v12.4s, v14.4s
+	WORD $0x4eaf85af // add v15.4s, v13.4s, v15.4s
+	WORD $0x4e2ce58c // fcmeq v12.4s, v12.4s, v12.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e2de5ad // fcmeq v13.4s, v13.4s, v13.4s
+	WORD $0x6e2059ad // mvn v13.16b, v13.16b
+	WORD $0x4eac1dcc // orr v12.16b, v14.16b, v12.16b
+	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x4e4d198c // uzp1 v12.8h, v12.8h, v13.8h
+
+after_mode:
+	FMOVQ.P F12, 16(R0)
+	ADD $64, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F12
+	WORD $0x6f60058d // ushr v13.2d, v12.2d, #32
+	WORD $0x4ea01dad // orr v13.16b, v13.16b, v0.16b
+	WORD $0x4ee0d5ad // fsub v13.2d, v13.2d, v0.2d
+	WORD $0x4e271d8c // and v12.16b, v12.16b, v7.16b
+	WORD $0x4e281dae // and v14.16b, v13.16b, v8.16b
+	WORD $0x6e63e5ce // fcmge v14.2d, v14.2d, v3.2d
+	WORD $0x4e211d8f // and v15.16b, v12.16b, v1.16b
+	WORD $0x4ee185ef // add v15.2d, v15.2d, v1.2d
+	WORD $0x4eaf1d8f // orr v15.16b, v12.16b, v15.16b
+	WORD $0x4e261def // and v15.16b, v15.16b, v6.16b
+	WORD $0x6e6c1dee // bsl v14.16b, v15.16b, v12.16b
+	WORD $0x4ea01dcc // orr v12.16b, v14.16b, v0.16b
+	WORD $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
+	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
+	WORD $0x4e221d8d // and v13.16b, v12.16b, v2.16b
+	WORD $0x4ee285ad // add v13.2d, v13.2d, v2.2d
+	WORD $0x4ead1d8c // orr v12.16b, v12.16b, v13.16b
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x0e61698c // fcvtn v12.2s, v12.2d
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x6f30058d // ushr v13.4s, v12.4s, #16
+	WORD $0x4e291dad // and v13.16b, v13.16b, v9.16b
+	WORD $0x4ead858d // add v13.4s, v12.4s, v13.4s
+	WORD $0x4eaa85ad // add v13.4s, v13.4s, v10.4s
+	WORD $0x4e2ce58c // fcmeq v12.4s, v12.4s, v12.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4eac1dac // orr v12.16b, v13.16b, v12.16b
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x4e4c198c // uzp1 v12.8h, v12.8h, v12.8h
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4e2ce58d // fcmeq v13.4s, v12.4s, v12.4s
+	WORD $0x6e2059ad // mvn v13.16b, v13.16b
+	WORD $0x4ead1d8c // orr v12.16b, v12.16b, v13.16b
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x4e4c198c // uzp1 v12.8h, v12.8h, v12.8h
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4f21058d // sshr v13.4s, v12.4s, #31
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x4ead858d // add v13.4s, v12.4s, v13.4s
+	WORD $0x4e2ce58c // fcmeq v12.4s, v12.4s, v12.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4eac1dac // orr v12.16b, v13.16b, v12.16b
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x4e4c198c // uzp1 v12.8h, v12.8h, v12.8h
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4f21058d // sshr v13.4s, v12.4s, #31
+	WORD $0x4e6d1d6d // bic v13.16b, v11.16b, v13.16b
+	WORD $0x4ead858d // add v13.4s, v12.4s, v13.4s
+	WORD $0x4e2ce58c // fcmeq v12.4s, v12.4s, v12.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4eac1dac // orr v12.16b, v13.16b, v12.16b
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x4e4c198c // uzp1 v12.8h, v12.8h, v12.8h
+
+after_mode_2:
+	FMOVS F12, 0(R0)
+	ADD $4, R0, R0
+	ADD $16, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e40c // movi v12.2d, #0
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F13
+	WORD $0x4ecc39ac // zip1 v12.2d, v13.2d, v12.2d
+
+after_load1:
+	WORD $0x6f60058d // ushr v13.2d, v12.2d, #32
+	WORD $0x4ea01dad // orr v13.16b, v13.16b, v0.16b
+	WORD $0x4ee0d5ad // fsub v13.2d, v13.2d, v0.2d
+	WORD $0x4e271d87 // and v7.16b, v12.16b, v7.16b
+	WORD $0x4e281da8 // and v8.16b, v13.16b, v8.16b
+	WORD $0x6e63e503 // fcmge v3.2d, v8.2d, v3.2d
+	WORD $0x4e211ce8 // and v8.16b, v7.16b, v1.16b
+	WORD $0x4ee18501 // add v1.2d, v8.2d, v1.2d
+	WORD $0x4ea11ce1 // orr v1.16b, v7.16b, v1.16b
+	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	WORD $0x6e671c23 // bsl v3.16b, v1.16b, v7.16b
+	WORD $0x4ea01c61 // orr v1.16b, v3.16b, v0.16b
+	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
+	WORD $0x4e64cda0 // fmla v0.2d, v13.2d, v4.2d
+	WORD $0x4e221c01 // and v1.16b, v0.16b, v2.16b
+	WORD $0x4ee28421 // add v1.2d, v1.2d, v2.2d
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x4e251c00 // and v0.16b, v0.16b, v5.16b
+	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	WORD $0x4e291c21 // and v1.16b, v1.16b, v9.16b
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x4eaa8421 // add v1.4s, v1.4s, v10.4s
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
+	WORD $0x4e611d61 // bic v1.16b, v11.16b, v1.16b
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+
+after_mode_3:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntBF16U64Constants<>+0(SB)/8, $0x4330000000000000
+DATA mapFromIntBF16U64Constants<>+8(SB)/8, $0x4330000000000000
+DATA mapFromIntBF16U64Constants<>+16(SB)/8, $0x0000000000000fff
+DATA mapFromIntBF16U64Constants<>+24(SB)/8, $0x0000000000000fff
+DATA mapFromIntBF16U64Constants<>+32(SB)/8, $0x000000001fffffff
+DATA mapFromIntBF16U64Constants<>+40(SB)/8, $0x000000001fffffff
+DATA mapFromIntBF16U64Constants<>+48(SB)/8, $0x4070000000000000
+DATA mapFromIntBF16U64Constants<>+56(SB)/8, $0x4070000000000000
+DATA mapFromIntBF16U64Constants<>+64(SB)/8, $0x41f0000000000000
+DATA mapFromIntBF16U64Constants<>+72(SB)/8, $0x41f0000000000000
+DATA mapFromIntBF16U64Constants<>+80(SB)/8, $0xffffffffe0000000
+DATA mapFromIntBF16U64Constants<>+88(SB)/8, $0xffffffffe0000000
+DATA mapFromIntBF16U64Constants<>+96(SB)/8, $0xfffffffffffff000
+DATA mapFromIntBF16U64Constants<>+104(SB)/8, $0xfffffffffffff000
+DATA mapFromIntBF16U64Constants<>+112(SB)/8, $0x00000000ffffffff
+DATA mapFromIntBF16U64Constants<>+120(SB)/8, $0x00000000ffffffff
+DATA mapFromIntBF16U64Constants<>+128(SB)/8, $0x7fffffffffffffff
+DATA mapFromIntBF16U64Constants<>+136(SB)/8, $0x7fffffffffffffff
+DATA mapFromIntBF16U64Constants<>+144(SB)/8, $0x0000000100000001
+DATA mapFromIntBF16U64Constants<>+152(SB)/8, $0x0000000100000001
+DATA mapFromIntBF16U64Constants<>+160(SB)/8, $0x00007fff00007fff
+DATA mapFromIntBF16U64Constants<>+168(SB)/8, $0x00007fff00007fff
+DATA mapFromIntBF16U64Constants<>+176(SB)/8, $0x0000ffff0000ffff
+DATA mapFromIntBF16U64Constants<>+184(SB)/8, $0x0000ffff0000ffff
+GLOBL mapFromIntBF16U64Constants<>(SB), RODATA|NOPTR, $192
+
+TEXT ·reverseBytesU16(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 32 elements at a time.
+	CMP $32, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	WORD $0x4e201800 // rev16 v0.16b, v0.16b
+	WORD $0x4e201821 // rev16 v1.16b, v1.16b
+	WORD $0x4e201842 // rev16 v2.16b, v2.16b
+	WORD $0x4e201863 // rev16 v3.16b, v3.16b
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
+	SUB $32, R2, R2
+	CMP $32, R2
+	BGE blocks
+
+after_blocks:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F0
+	WORD $0x4e201800 // rev16 v0.16b, v0.16b
+	FMOVQ.P F0, 16(R0)
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F1
+	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F1
+	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
+
+after_load2:
+	TBZ $2, R2, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F1
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+
+after_load4:
+	WORD $0x4e201800 // rev16 v0.16b, v0.16b
+	TBZ $2, R2, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·reverseBytesU32(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	WORD $0x6e200800 // rev32 v0.16b, v0.16b
+	WORD $0x6e200821 // rev32 v1.16b, v1.16b
+	WORD $0x6e200842 // rev32 v2.16b, v2.16b
+	WORD $0x6e200863 // rev32 v3.16b, v3.16b
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F0
+	WORD $0x6e200800 // rev32 v0.16b, v0.16b
+	FMOVQ.P F0, 16(R0)
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F1
+	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F1
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+
+after_load2:
+	WORD $0x6e200800 // rev32 v0.16b, v0.16b
+	TBZ $1, R2, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·reverseBytesU64(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	WORD $0x4e200800 // rev64 v0.16b, v0.16b
+	WORD $0x4e200821 // rev64 v1.16b, v1.16b
+	WORD $0x4e200842 // rev64 v2.16b, v2.16b
+	WORD $0x4e200863 // rev64 v3.16b, v3.16b
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F0
+	WORD $0x4e200800 // rev64 v0.16b, v0.16b
+	FMOVQ.P F0, 16(R0)
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F1
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+
+after_load1:
+	WORD $0x4e200800 // rev64 v0.16b, v0.16b
+	TBZ $0, R2, after_store1
+	FMOVD F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·copyStreamingKernel(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 64 elements at a time.
+	CMP $64, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	WORD $0x4ec06804 // trn2 v4.2d, v0.2d, v0.2d
+	WORD $0x6c001000 // stnp d0, d4, [x0, #0]
+	WORD $0x4ec16820 // trn2 v0.2d, v1.2d, v1.2d
+	WORD $0x6c010001 // stnp d1, d0, [x0, #16]
+	WORD $0x4ec26840 // trn2 v0.2d, v2.2d, v2.2d
+	WORD $0x6c020002 // stnp d2, d0, [x0, #32]
+	WORD $0x4ec36860 // trn2 v0.2d, v3.2d, v3.2d
+	WORD $0x6c030003 // stnp d3, d0, [x0, #48]
+	ADD $64, R0, R0
+	SUB $64, R2, R2
+	CMP $64, R2
+	BGE blocks
+
+after_blocks:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P F0, 16(R0)
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	ADD R2, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $1, R1, R1
+	MOVBU 0(R1), R3
+	FMOVD R3, F1
+	WORD $0x4e003820 // zip1 v0.16b, v1.16b, v0.16b
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F1
+	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
+
+after_load2:
+	TBZ $2, R2, after_load4
+	SUB $4, R1, R1
+	FMOVS 0(R1), F1
+	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
+
+after_load4:
+	TBZ $3, R2, after_load8
+	SUB $8, R1, R1
+	FMOVD 0(R1), F1
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+
+after_load8:
+	TBZ $3, R2, after_store8
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store8:
+	TBZ $2, R2, after_store4
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store4:
+	TBZ $1, R2, after_store2
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
+	ADD $2, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVB R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·prefetchKernel(SB), NOSPLIT, $0-16
+	MOVD x+0(FP), R0
+	MOVD n+8(FP), R1
+	ADD R1, R0, R1
+	AND $-64, R0, R0
+	CMP R1, R0
+	BGE after_lines
+
+lines:
+	PRFM 0(R0), PLDL1KEEP
+	ADD $64, R0, R0
+	CMP R1, R0
+	BLT lines
+
+after_lines:
+	RET

@@ -23,6 +23,7 @@ TEXT ·mapClampF32AVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSS hi+20(FP), Y1
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -160,67 +161,57 @@ after_tail:
 // func mapClampF32AVX512(dst uintptr, x uintptr, lo float32, hi float32, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapClampF32AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_7fc00000<>+0(SB), Z0
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
-	VBROADCASTSS lo+16(FP), Z0
-	VBROADCASTSS hi+20(FP), Z1
+	VBROADCASTSS lo+16(FP), Z1
+	VBROADCASTSS hi+20(FP), Z2
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS  (CX), Z2
-	VMOVUPS  64(CX), Z3
-	VMOVUPS  128(CX), Z4
-	VMOVUPS  192(CX), Z5
-	VMAXPS   Z0, Z2, Z6
-	VMAXPS   Z0, Z3, Z7
-	VMAXPS   Z0, Z4, Z8
-	VMAXPS   Z0, Z5, Z9
-	VMAXPS   Z2, Z0, Z10
-	VMAXPS   Z3, Z0, Z11
-	VMAXPS   Z4, Z0, Z12
-	VMAXPS   Z5, Z0, Z13
-	VANDPS   Z10, Z6, Z6
-	VANDPS   Z11, Z7, Z7
-	VANDPS   Z12, Z8, Z8
-	VANDPS   Z13, Z9, Z9
-	VCMPPS   $0x03, Z0, Z2, K1
-	VCMPPS   $0x03, Z0, Z3, K2
-	VCMPPS   $0x03, Z0, Z4, K3
-	VCMPPS   $0x03, Z0, Z5, K4
-	VPMOVM2D K1, Z2
-	VPMOVM2D K2, Z3
-	VPMOVM2D K3, Z4
-	VPMOVM2D K4, Z5
-	VORPS    Z2, Z6, Z2
-	VORPS    Z3, Z7, Z3
-	VORPS    Z4, Z8, Z4
-	VORPS    Z5, Z9, Z5
-	VMINPS   Z1, Z2, Z6
-	VMINPS   Z1, Z3, Z7
-	VMINPS   Z1, Z4, Z8
-	VMINPS   Z1, Z5, Z9
-	VMINPS   Z2, Z1, Z2
-	VMINPS   Z3, Z1, Z3
-	VMINPS   Z4, Z1, Z4
-	VMINPS   Z5, Z1, Z5
-	VORPS    Z2, Z6, Z2
-	VORPS    Z3, Z7, Z3
-	VORPS    Z4, Z8, Z4
-	VORPS    Z5, Z9, Z5
-	VMOVUPS  Z2, (AX)
-	VMOVUPS  Z3, 64(AX)
-	VMOVUPS  Z4, 128(AX)
-	VMOVUPS  Z5, 192(AX)
-	ADDQ     $+256, AX
-	ADDQ     $+256, CX
-	ADDQ     $-64, DX
-	CMPQ     DX, $+64
-	JGE      blocks
+	VMOVUPS   (CX), Z3
+	VMOVUPS   64(CX), Z4
+	VMOVUPS   128(CX), Z5
+	VMOVUPS   192(CX), Z6
+	VCMPPS    $0x03, Z1, Z3, K1
+	VCMPPS    $0x03, Z1, Z4, K2
+	VCMPPS    $0x03, Z1, Z5, K3
+	VCMPPS    $0x03, Z1, Z6, K4
+	VRANGEPS  $0x05, Z1, Z3, Z3
+	VRANGEPS  $0x05, Z1, Z4, Z4
+	VRANGEPS  $0x05, Z1, Z5, Z5
+	VRANGEPS  $0x05, Z1, Z6, Z6
+	VBLENDMPS Z0, Z3, K1, Z3
+	VBLENDMPS Z0, Z4, K2, Z4
+	VBLENDMPS Z0, Z5, K3, Z5
+	VBLENDMPS Z0, Z6, K4, Z6
+	VCMPPS    $0x03, Z2, Z3, K1
+	VCMPPS    $0x03, Z2, Z4, K2
+	VCMPPS    $0x03, Z2, Z5, K3
+	VCMPPS    $0x03, Z2, Z6, K4
+	VRANGEPS  $0x04, Z2, Z3, Z3
+	VRANGEPS  $0x04, Z2, Z4, Z4
+	VRANGEPS  $0x04, Z2, Z5, Z5
+	VRANGEPS  $0x04, Z2, Z6, Z6
+	VBLENDMPS Z0, Z3, K1, Z3
+	VBLENDMPS Z0, Z4, K2, Z4
+	VBLENDMPS Z0, Z5, K3, Z5
+	VBLENDMPS Z0, Z6, K4, Z6
+	VMOVUPS   Z3, (AX)
+	VMOVUPS   Z4, 64(AX)
+	VMOVUPS   Z5, 128(AX)
+	VMOVUPS   Z6, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -228,22 +219,19 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS  (CX), Z2
-	VMAXPS   Z0, Z2, Z3
-	VMAXPS   Z2, Z0, Z4
-	VANDPS   Z4, Z3, Z3
-	VCMPPS   $0x03, Z0, Z2, K1
-	VPMOVM2D K1, Z2
-	VORPS    Z2, Z3, Z2
-	VMINPS   Z1, Z2, Z3
-	VMINPS   Z2, Z1, Z2
-	VORPS    Z2, Z3, Z2
-	VMOVUPS  Z2, (AX)
-	ADDQ     $+64, AX
-	ADDQ     $+64, CX
-	ADDQ     $-16, DX
-	CMPQ     DX, $+16
-	JGE      vectors
+	VMOVUPS   (CX), Z3
+	VCMPPS    $0x03, Z1, Z3, K1
+	VRANGEPS  $0x05, Z1, Z3, Z3
+	VBLENDMPS Z0, Z3, K1, Z3
+	VCMPPS    $0x03, Z2, Z3, K1
+	VRANGEPS  $0x04, Z2, Z3, Z3
+	VBLENDMPS Z0, Z3, K1, Z3
+	VMOVUPS   Z3, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
 
 after_vectors:
 	// The rest.
@@ -254,16 +242,13 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z2
-	VMAXPS     Z0, Z2, Z3
-	VMAXPS     Z2, Z0, Z4
-	VANDPS     Z4, Z3, Z3
-	VCMPPS     $0x03, Z0, Z2, K1
-	VPMOVM2D   K1, Z0
-	VORPS      Z0, Z3, Z0
-	VMINPS     Z1, Z0, Z2
-	VMINPS     Z0, Z1, Z0
-	VORPS      Z0, Z2, Z0
+	VMOVDQU8.Z (CX), K1, Z3
+	VCMPPS     $0x03, Z1, Z3, K1
+	VRANGEPS   $0x05, Z1, Z3, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x04, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z0
 	SHLQ       $0x02, DX
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
@@ -293,6 +278,7 @@ TEXT ·mapClampF64AVX2(SB), NOSPLIT, $0-40
 	VBROADCASTSD hi+24(FP), Y1
 	MOVQ         n+32(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -416,67 +402,57 @@ after_tail:
 // func mapClampF64AVX512(dst uintptr, x uintptr, lo float64, hi float64, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapClampF64AVX512(SB), NOSPLIT, $0-40
+	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z0
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
-	VBROADCASTSD lo+16(FP), Z0
-	VBROADCASTSD hi+24(FP), Z1
+	VBROADCASTSD lo+16(FP), Z1
+	VBROADCASTSD hi+24(FP), Z2
 	MOVQ         n+32(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS  (CX), Z2
-	VMOVUPS  64(CX), Z3
-	VMOVUPS  128(CX), Z4
-	VMOVUPS  192(CX), Z5
-	VMAXPD   Z0, Z2, Z6
-	VMAXPD   Z0, Z3, Z7
-	VMAXPD   Z0, Z4, Z8
-	VMAXPD   Z0, Z5, Z9
-	VMAXPD   Z2, Z0, Z10
-	VMAXPD   Z3, Z0, Z11
-	VMAXPD   Z4, Z0, Z12
-	VMAXPD   Z5, Z0, Z13
-	VANDPS   Z10, Z6, Z6
-	VANDPS   Z11, Z7, Z7
-	VANDPS   Z12, Z8, Z8
-	VANDPS   Z13, Z9, Z9
-	VCMPPD   $0x03, Z0, Z2, K1
-	VCMPPD   $0x03, Z0, Z3, K2
-	VCMPPD   $0x03, Z0, Z4, K3
-	VCMPPD   $0x03, Z0, Z5, K4
-	VPMOVM2Q K1, Z2
-	VPMOVM2Q K2, Z3
-	VPMOVM2Q K3, Z4
-	VPMOVM2Q K4, Z5
-	VORPS    Z2, Z6, Z2
-	VORPS    Z3, Z7, Z3
-	VORPS    Z4, Z8, Z4
-	VORPS    Z5, Z9, Z5
-	VMINPD   Z1, Z2, Z6
-	VMINPD   Z1, Z3, Z7
-	VMINPD   Z1, Z4, Z8
-	VMINPD   Z1, Z5, Z9
-	VMINPD   Z2, Z1, Z2
-	VMINPD   Z3, Z1, Z3
-	VMINPD   Z4, Z1, Z4
-	VMINPD   Z5, Z1, Z5
-	VORPS    Z2, Z6, Z2
-	VORPS    Z3, Z7, Z3
-	VORPS    Z4, Z8, Z4
-	VORPS    Z5, Z9, Z5
-	VMOVUPS  Z2, (AX)
-	VMOVUPS  Z3, 64(AX)
-	VMOVUPS  Z4, 128(AX)
-	VMOVUPS  Z5, 192(AX)
-	ADDQ     $+256, AX
-	ADDQ     $+256, CX
-	ADDQ     $-32, DX
-	CMPQ     DX, $+32
-	JGE      blocks
+	VMOVUPS   (CX), Z3
+	VMOVUPS   64(CX), Z4
+	VMOVUPS   128(CX), Z5
+	VMOVUPS   192(CX), Z6
+	VCMPPD    $0x03, Z1, Z3, K1
+	VCMPPD    $0x03, Z1, Z4, K2
+	VCMPPD    $0x03, Z1, Z5, K3
+	VCMPPD    $0x03, Z1, Z6, K4
+	VRANGEPD  $0x05, Z1, Z3, Z3
+	VRANGEPD  $0x05, Z1, Z4, Z4
+	VRANGEPD  $0x05, Z1, Z5, Z5
+	VRANGEPD  $0x05, Z1, Z6, Z6
+	VBLENDMPD Z0, Z3, K1, Z3
+	VBLENDMPD Z0, Z4, K2, Z4
+	VBLENDMPD Z0, Z5, K3, Z5
+	VBLENDMPD Z0, Z6, K4, Z6
+	VCMPPD    $0x03, Z2, Z3, K1
+	VCMPPD    $0x03, Z2, Z4, K2
+	VCMPPD    $0x03, Z2, Z5, K3
+	VCMPPD    $0x03, Z2, Z6, K4
+	VRANGEPD  $0x04, Z2, Z3, Z3
+	VRANGEPD  $0x04, Z2, Z4, Z4
+	VRANGEPD  $0x04, Z2, Z5, Z5
+	VRANGEPD  $0x04, Z2, Z6, Z6
+	VBLENDMPD Z0, Z3, K1, Z3
+	VBLENDMPD Z0, Z4, K2, Z4
+	VBLENDMPD Z0, Z5, K3, Z5
+	VBLENDMPD Z0, Z6, K4, Z6
+	VMOVUPS   Z3, (AX)
+	VMOVUPS   Z4, 64(AX)
+	VMOVUPS   Z5, 128(AX)
+	VMOVUPS   Z6, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -484,22 +460,19 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS  (CX), Z2
-	VMAXPD   Z0, Z2, Z3
-	VMAXPD   Z2, Z0, Z4
-	VANDPS   Z4, Z3, Z3
-	VCMPPD   $0x03, Z0, Z2, K1
-	VPMOVM2Q K1, Z2
-	VORPS    Z2, Z3, Z2
-	VMINPD   Z1, Z2, Z3
-	VMINPD   Z2, Z1, Z2
-	VORPS    Z2, Z3, Z2
-	VMOVUPS  Z2, (AX)
-	ADDQ     $+64, AX
-	ADDQ     $+64, CX
-	ADDQ     $-8, DX
-	CMPQ     DX, $+8
-	JGE      vectors
+	VMOVUPS   (CX), Z3
+	VCMPPD    $0x03, Z1, Z3, K1
+	VRANGEPD  $0x05, Z1, Z3, Z3
+	VBLENDMPD Z0, Z3, K1, Z3
+	VCMPPD    $0x03, Z2, Z3, K1
+	VRANGEPD  $0x04, Z2, Z3, Z3
+	VBLENDMPD Z0, Z3, K1, Z3
+	VMOVUPS   Z3, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
 
 after_vectors:
 	// The rest.
@@ -510,16 +483,13 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z2
-	VMAXPD     Z0, Z2, Z3
-	VMAXPD     Z2, Z0, Z4
-	VANDPS     Z4, Z3, Z3
-	VCMPPD     $0x03, Z0, Z2, K1
-	VPMOVM2Q   K1, Z0
-	VORPS      Z0, Z3, Z0
-	VMINPD     Z1, Z0, Z2
-	VMINPD     Z0, Z1, Z0
-	VORPS      Z0, Z2, Z0
+	VMOVDQU8.Z (CX), K1, Z3
+	VCMPPD     $0x03, Z1, Z3, K1
+	VRANGEPD   $0x05, Z1, Z3, Z1
+	VBLENDMPD  Z0, Z1, K1, Z1
+	VCMPPD     $0x03, Z2, Z1, K1
+	VRANGEPD   $0x04, Z2, Z1, Z1
+	VBLENDMPD  Z0, Z1, K1, Z0
 	SHLQ       $0x03, DX
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
@@ -552,6 +522,7 @@ TEXT ·mapClampF16AVX2(SB), NOSPLIT, $0-32
 	VPBROADCASTW hi+18(FP), Y4
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -737,6 +708,7 @@ TEXT ·mapClampF16AVX512(SB), NOSPLIT, $0-32
 	VPBROADCASTW hi+18(FP), Z4
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -885,6 +857,7 @@ TEXT ·mapClampBF16AVX2(SB), NOSPLIT, $0-32
 	VPBROADCASTW hi+18(FP), Y4
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -1070,6 +1043,7 @@ TEXT ·mapClampBF16AVX512(SB), NOSPLIT, $0-32
 	VPBROADCASTW hi+18(FP), Z4
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -1214,6 +1188,7 @@ TEXT ·mapFMaxF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -1376,58 +1351,36 @@ TEXT ·mapFMaxF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS   (CX), Z0
-	VMOVUPS   64(CX), Z1
-	VMOVUPS   128(CX), Z2
-	VMOVUPS   192(CX), Z3
-	VMOVUPS   (DX), Z4
-	VMOVUPS   64(DX), Z5
-	VMOVUPS   128(DX), Z6
-	VMOVUPS   192(DX), Z7
-	VCMPPS    $0x03, Z0, Z0, K1
-	VCMPPS    $0x03, Z1, Z1, K2
-	VCMPPS    $0x03, Z2, Z2, K3
-	VCMPPS    $0x03, Z3, Z3, K4
-	VMAXPS    Z0, Z4, Z8
-	VMAXPS    Z1, Z5, Z9
-	VMAXPS    Z2, Z6, Z10
-	VMAXPS    Z3, Z7, Z11
-	VBLENDMPS Z4, Z8, K1, Z8
-	VBLENDMPS Z5, Z9, K2, Z9
-	VBLENDMPS Z6, Z10, K3, Z10
-	VBLENDMPS Z7, Z11, K4, Z11
-	VCMPPS    $0x00, Z4, Z0, K1
-	VCMPPS    $0x00, Z5, Z1, K2
-	VCMPPS    $0x00, Z6, Z2, K3
-	VCMPPS    $0x00, Z7, Z3, K4
-	VPMOVM2D  K1, Z0
-	VPMOVM2D  K2, Z1
-	VPMOVM2D  K3, Z2
-	VPMOVM2D  K4, Z3
-	VANDNPS   Z0, Z4, Z0
-	VANDNPS   Z1, Z5, Z1
-	VANDNPS   Z2, Z6, Z2
-	VANDNPS   Z3, Z7, Z3
-	VANDNPS   Z8, Z0, Z0
-	VANDNPS   Z9, Z1, Z1
-	VANDNPS   Z10, Z2, Z2
-	VANDNPS   Z11, Z3, Z3
-	VMOVUPS   Z0, (AX)
-	VMOVUPS   Z1, 64(AX)
-	VMOVUPS   Z2, 128(AX)
-	VMOVUPS   Z3, 192(AX)
-	ADDQ      $+256, AX
-	ADDQ      $+256, CX
-	ADDQ      $+256, DX
-	ADDQ      $-64, BX
-	CMPQ      BX, $+64
-	JGE       blocks
+	VMOVUPS  (DX), Z0
+	VMOVUPS  64(DX), Z1
+	VMOVUPS  128(DX), Z2
+	VMOVUPS  192(DX), Z3
+	VRANGEPS $0x05, (CX), Z0, Z0
+	VRANGEPS $0x05, 64(CX), Z1, Z1
+	VRANGEPS $0x05, 128(CX), Z2, Z2
+	VRANGEPS $0x05, 192(CX), Z3, Z3
+	VCMPPS   $0x03, Z2, Z0, K1
+	VCMPPS   $0x03, Z3, Z1, K2
+	KORD     K2, K1, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z0, (AX)
+	VMOVUPS  Z1, 64(AX)
+	VMOVUPS  Z2, 128(AX)
+	VMOVUPS  Z3, 192(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	ADDQ     $+256, DX
+	ADDQ     $-64, BX
+	CMPQ     BX, $+64
+	JGE      blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -1435,22 +1388,18 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), Z0
-	VMOVUPS   (DX), Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VMAXPS    Z0, Z1, Z2
-	VBLENDMPS Z1, Z2, K1, Z2
-	VCMPPS    $0x00, Z1, Z0, K1
-	VPMOVM2D  K1, Z0
-	VANDNPS   Z0, Z1, Z0
-	VANDNPS   Z2, Z0, Z0
-	VMOVUPS   Z0, (AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $+64, DX
-	ADDQ      $-16, BX
-	CMPQ      BX, $+16
-	JGE       vectors
+	VMOVUPS  (DX), Z0
+	VRANGEPS $0x05, (CX), Z0, Z0
+	VCMPPS   $0x03, Z0, Z0, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z0, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $+64, DX
+	ADDQ     $-16, BX
+	CMPQ     BX, $+16
+	JGE      vectors
 
 after_vectors:
 	// The rest.
@@ -1462,19 +1411,16 @@ after_vectors:
 	BZHIQ      SI, DI, SI
 	KMOVQ      SI, K1
 	VMOVDQU8.Z (CX), K1, Z0
-	MOVQ       BX, CX
-	SHLQ       $0x02, CX
-	MOVQ       $-1, SI
-	BZHIQ      CX, SI, CX
-	KMOVQ      CX, K1
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
 	VMOVDQU8.Z (DX), K1, Z1
+	VRANGEPS   $0x05, Z1, Z0, Z0
 	VCMPPS     $0x03, Z0, Z0, K1
-	VMAXPS     Z0, Z1, Z2
-	VBLENDMPS  Z1, Z2, K1, Z2
-	VCMPPS     $0x00, Z1, Z0, K1
-	VPMOVM2D   K1, Z0
-	VANDNPS    Z0, Z1, Z0
-	VANDNPS    Z2, Z0, Z0
+	KORTESTD   K1, K1
+	JNE        unusual
 	SHLQ       $0x02, BX
 	MOVQ       $-1, CX
 	BZHIQ      BX, CX, CX
@@ -1484,6 +1430,77 @@ after_vectors:
 after_tail:
 	VZEROUPPER
 	RET
+
+unusual:
+	// One step again, a register at a time, for any values.
+	MOVQ BX, SI
+	SUBQ $+64, SI
+	CMPQ SI, $+0
+	JGE  after_short
+	MOVQ $+0, SI
+
+after_short:
+carefully:
+	MOVQ $+16, DI
+	CMPQ BX, DI
+	JGE  after_last
+	MOVQ BX, DI
+
+after_last:
+	CMPQ    DI, $+16
+	JNE     not_whole
+	VMOVUPS (CX), Z0
+	JMP     after_whole
+
+not_whole:
+	MOVQ       DI, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (CX), K1, Z0
+
+after_whole:
+	CMPQ    DI, $+16
+	JNE     not_whole_2
+	VMOVUPS (DX), Z1
+	JMP     after_whole_2
+
+not_whole_2:
+	MOVQ       DI, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (DX), K1, Z1
+
+after_whole_2:
+	VRANGEPS $0x05, Z1, Z0, Z2
+	VCMPPS   $0x03, Z2, Z2, K1
+	VRANGEPS $0x05, Z0, Z0, Z0
+	VRANGEPS $0x05, Z1, Z1, Z1
+	VRANGEPS $0x05, Z1, Z0, Z0
+	CMPQ     DI, $+16
+	JNE      not_whole_3
+	VMOVUPS  Z0, (AX)
+	JMP      after_whole_3
+
+not_whole_3:
+	MOVQ     DI, R8
+	SHLQ     $0x02, R8
+	MOVQ     $-1, R9
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_whole_3:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	ADDQ $+64, DX
+	SUBQ DI, BX
+	CMPQ BX, SI
+	JGT  carefully
+	JMP  start
 
 // func mapFMaxF64(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapFMaxF64(SB), NOSPLIT, $0-32
@@ -1503,6 +1520,7 @@ TEXT ·mapFMaxF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
@@ -1644,58 +1662,36 @@ TEXT ·mapFMaxF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS   (CX), Z0
-	VMOVUPS   64(CX), Z1
-	VMOVUPS   128(CX), Z2
-	VMOVUPS   192(CX), Z3
-	VMOVUPS   (DX), Z4
-	VMOVUPS   64(DX), Z5
-	VMOVUPS   128(DX), Z6
-	VMOVUPS   192(DX), Z7
-	VCMPPD    $0x03, Z0, Z0, K1
-	VCMPPD    $0x03, Z1, Z1, K2
-	VCMPPD    $0x03, Z2, Z2, K3
-	VCMPPD    $0x03, Z3, Z3, K4
-	VMAXPD    Z0, Z4, Z8
-	VMAXPD    Z1, Z5, Z9
-	VMAXPD    Z2, Z6, Z10
-	VMAXPD    Z3, Z7, Z11
-	VBLENDMPD Z4, Z8, K1, Z8
-	VBLENDMPD Z5, Z9, K2, Z9
-	VBLENDMPD Z6, Z10, K3, Z10
-	VBLENDMPD Z7, Z11, K4, Z11
-	VCMPPD    $0x00, Z4, Z0, K1
-	VCMPPD    $0x00, Z5, Z1, K2
-	VCMPPD    $0x00, Z6, Z2, K3
-	VCMPPD    $0x00, Z7, Z3, K4
-	VPMOVM2Q  K1, Z0
-	VPMOVM2Q  K2, Z1
-	VPMOVM2Q  K3, Z2
-	VPMOVM2Q  K4, Z3
-	VANDNPS   Z0, Z4, Z0
-	VANDNPS   Z1, Z5, Z1
-	VANDNPS   Z2, Z6, Z2
-	VANDNPS   Z3, Z7, Z3
-	VANDNPS   Z8, Z0, Z0
-	VANDNPS   Z9, Z1, Z1
-	VANDNPS   Z10, Z2, Z2
-	VANDNPS   Z11, Z3, Z3
-	VMOVUPS   Z0, (AX)
-	VMOVUPS   Z1, 64(AX)
-	VMOVUPS   Z2, 128(AX)
-	VMOVUPS   Z3, 192(AX)
-	ADDQ      $+256, AX
-	ADDQ      $+256, CX
-	ADDQ      $+256, DX
-	ADDQ      $-32, BX
-	CMPQ      BX, $+32
-	JGE       blocks
+	VMOVUPS  (DX), Z0
+	VMOVUPS  64(DX), Z1
+	VMOVUPS  128(DX), Z2
+	VMOVUPS  192(DX), Z3
+	VRANGEPD $0x05, (CX), Z0, Z0
+	VRANGEPD $0x05, 64(CX), Z1, Z1
+	VRANGEPD $0x05, 128(CX), Z2, Z2
+	VRANGEPD $0x05, 192(CX), Z3, Z3
+	VCMPPD   $0x03, Z2, Z0, K1
+	VCMPPD   $0x03, Z3, Z1, K2
+	KORD     K2, K1, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z0, (AX)
+	VMOVUPS  Z1, 64(AX)
+	VMOVUPS  Z2, 128(AX)
+	VMOVUPS  Z3, 192(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	ADDQ     $+256, DX
+	ADDQ     $-32, BX
+	CMPQ     BX, $+32
+	JGE      blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -1703,22 +1699,18 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), Z0
-	VMOVUPS   (DX), Z1
-	VCMPPD    $0x03, Z0, Z0, K1
-	VMAXPD    Z0, Z1, Z2
-	VBLENDMPD Z1, Z2, K1, Z2
-	VCMPPD    $0x00, Z1, Z0, K1
-	VPMOVM2Q  K1, Z0
-	VANDNPS   Z0, Z1, Z0
-	VANDNPS   Z2, Z0, Z0
-	VMOVUPS   Z0, (AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $+64, DX
-	ADDQ      $-8, BX
-	CMPQ      BX, $+8
-	JGE       vectors
+	VMOVUPS  (DX), Z0
+	VRANGEPD $0x05, (CX), Z0, Z0
+	VCMPPD   $0x03, Z0, Z0, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z0, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $+64, DX
+	ADDQ     $-8, BX
+	CMPQ     BX, $+8
+	JGE      vectors
 
 after_vectors:
 	// The rest.
@@ -1730,19 +1722,16 @@ after_vectors:
 	BZHIQ      SI, DI, SI
 	KMOVQ      SI, K1
 	VMOVDQU8.Z (CX), K1, Z0
-	MOVQ       BX, CX
-	SHLQ       $0x03, CX
-	MOVQ       $-1, SI
-	BZHIQ      CX, SI, CX
-	KMOVQ      CX, K1
+	MOVQ       BX, SI
+	SHLQ       $0x03, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
 	VMOVDQU8.Z (DX), K1, Z1
+	VRANGEPD   $0x05, Z1, Z0, Z0
 	VCMPPD     $0x03, Z0, Z0, K1
-	VMAXPD     Z0, Z1, Z2
-	VBLENDMPD  Z1, Z2, K1, Z2
-	VCMPPD     $0x00, Z1, Z0, K1
-	VPMOVM2Q   K1, Z0
-	VANDNPS    Z0, Z1, Z0
-	VANDNPS    Z2, Z0, Z0
+	KORTESTD   K1, K1
+	JNE        unusual
 	SHLQ       $0x03, BX
 	MOVQ       $-1, CX
 	BZHIQ      BX, CX, CX
@@ -1752,6 +1741,77 @@ after_vectors:
 after_tail:
 	VZEROUPPER
 	RET
+
+unusual:
+	// One step again, a register at a time, for any values.
+	MOVQ BX, SI
+	SUBQ $+32, SI
+	CMPQ SI, $+0
+	JGE  after_short
+	MOVQ $+0, SI
+
+after_short:
+carefully:
+	MOVQ $+8, DI
+	CMPQ BX, DI
+	JGE  after_last
+	MOVQ BX, DI
+
+after_last:
+	CMPQ    DI, $+8
+	JNE     not_whole
+	VMOVUPS (CX), Z0
+	JMP     after_whole
+
+not_whole:
+	MOVQ       DI, R8
+	SHLQ       $0x03, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (CX), K1, Z0
+
+after_whole:
+	CMPQ    DI, $+8
+	JNE     not_whole_2
+	VMOVUPS (DX), Z1
+	JMP     after_whole_2
+
+not_whole_2:
+	MOVQ       DI, R8
+	SHLQ       $0x03, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (DX), K1, Z1
+
+after_whole_2:
+	VRANGEPD $0x05, Z1, Z0, Z2
+	VCMPPD   $0x03, Z2, Z2, K1
+	VRANGEPD $0x05, Z0, Z0, Z0
+	VRANGEPD $0x05, Z1, Z1, Z1
+	VRANGEPD $0x05, Z1, Z0, Z0
+	CMPQ     DI, $+8
+	JNE      not_whole_3
+	VMOVUPS  Z0, (AX)
+	JMP      after_whole_3
+
+not_whole_3:
+	MOVQ     DI, R8
+	SHLQ     $0x03, R8
+	MOVQ     $-1, R9
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_whole_3:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	ADDQ $+64, DX
+	SUBQ DI, BX
+	CMPQ BX, SI
+	JGT  carefully
+	JMP  start
 
 // func mapFMaxF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapFMaxF16(SB), NOSPLIT, $0-32
@@ -1773,6 +1833,7 @@ TEXT ·mapFMaxF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    b+16(FP), DX
 	MOVQ    n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -1963,6 +2024,7 @@ TEXT ·mapFMaxF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -2084,6 +2146,7 @@ TEXT ·mapFMaxBF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    b+16(FP), DX
 	MOVQ    n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -2274,6 +2337,7 @@ TEXT ·mapFMaxBF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -2394,6 +2458,7 @@ TEXT ·mapFMax3F32AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
@@ -2593,91 +2658,45 @@ TEXT ·mapFMax3F32AVX512(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS   (CX), Z0
-	VMOVUPS   64(CX), Z1
-	VMOVUPS   128(CX), Z2
-	VMOVUPS   192(CX), Z3
-	VMOVUPS   (DX), Z4
-	VMOVUPS   64(DX), Z5
-	VMOVUPS   128(DX), Z6
-	VMOVUPS   192(DX), Z7
-	VMOVUPS   (BX), Z8
-	VMOVUPS   64(BX), Z9
-	VMOVUPS   128(BX), Z10
-	VMOVUPS   192(BX), Z11
-	VCMPPS    $0x03, Z0, Z0, K1
-	VCMPPS    $0x03, Z1, Z1, K2
-	VCMPPS    $0x03, Z2, Z2, K3
-	VCMPPS    $0x03, Z3, Z3, K4
-	VMAXPS    Z0, Z4, Z12
-	VMAXPS    Z1, Z5, Z13
-	VMAXPS    Z2, Z6, Z14
-	VMAXPS    Z3, Z7, Z15
-	VBLENDMPS Z4, Z12, K1, Z12
-	VBLENDMPS Z5, Z13, K2, Z13
-	VBLENDMPS Z6, Z14, K3, Z14
-	VBLENDMPS Z7, Z15, K4, Z15
-	VCMPPS    $0x00, Z4, Z0, K1
-	VCMPPS    $0x00, Z5, Z1, K2
-	VCMPPS    $0x00, Z6, Z2, K3
-	VCMPPS    $0x00, Z7, Z3, K4
-	VPMOVM2D  K1, Z0
-	VPMOVM2D  K2, Z1
-	VPMOVM2D  K3, Z2
-	VPMOVM2D  K4, Z3
-	VANDNPS   Z0, Z4, Z0
-	VANDNPS   Z1, Z5, Z1
-	VANDNPS   Z2, Z6, Z2
-	VANDNPS   Z3, Z7, Z3
-	VANDNPS   Z12, Z0, Z0
-	VANDNPS   Z13, Z1, Z1
-	VANDNPS   Z14, Z2, Z2
-	VANDNPS   Z15, Z3, Z3
-	VCMPPS    $0x03, Z0, Z0, K1
-	VCMPPS    $0x03, Z1, Z1, K2
-	VCMPPS    $0x03, Z2, Z2, K3
-	VCMPPS    $0x03, Z3, Z3, K4
-	VMAXPS    Z0, Z8, Z4
-	VMAXPS    Z1, Z9, Z5
-	VMAXPS    Z2, Z10, Z6
-	VMAXPS    Z3, Z11, Z7
-	VBLENDMPS Z8, Z4, K1, Z4
-	VBLENDMPS Z9, Z5, K2, Z5
-	VBLENDMPS Z10, Z6, K3, Z6
-	VBLENDMPS Z11, Z7, K4, Z7
-	VCMPPS    $0x00, Z8, Z0, K1
-	VCMPPS    $0x00, Z9, Z1, K2
-	VCMPPS    $0x00, Z10, Z2, K3
-	VCMPPS    $0x00, Z11, Z3, K4
-	VPMOVM2D  K1, Z0
-	VPMOVM2D  K2, Z1
-	VPMOVM2D  K3, Z2
-	VPMOVM2D  K4, Z3
-	VANDNPS   Z0, Z8, Z0
-	VANDNPS   Z1, Z9, Z1
-	VANDNPS   Z2, Z10, Z2
-	VANDNPS   Z3, Z11, Z3
-	VANDNPS   Z4, Z0, Z0
-	VANDNPS   Z5, Z1, Z1
-	VANDNPS   Z6, Z2, Z2
-	VANDNPS   Z7, Z3, Z3
-	VMOVUPS   Z0, (AX)
-	VMOVUPS   Z1, 64(AX)
-	VMOVUPS   Z2, 128(AX)
-	VMOVUPS   Z3, 192(AX)
-	ADDQ      $+256, AX
-	ADDQ      $+256, CX
-	ADDQ      $+256, DX
-	ADDQ      $+256, BX
-	ADDQ      $-64, SI
-	CMPQ      SI, $+64
-	JGE       blocks
+	VMOVUPS  (DX), Z0
+	VMOVUPS  64(DX), Z1
+	VMOVUPS  128(DX), Z2
+	VMOVUPS  192(DX), Z3
+	VRANGEPS $0x05, (CX), Z0, Z0
+	VRANGEPS $0x05, 64(CX), Z1, Z1
+	VRANGEPS $0x05, 128(CX), Z2, Z2
+	VRANGEPS $0x05, 192(CX), Z3, Z3
+	VRANGEPS $0x05, (BX), Z0, Z4
+	VRANGEPS $0x05, 64(BX), Z1, Z5
+	VRANGEPS $0x05, 128(BX), Z2, Z6
+	VRANGEPS $0x05, 192(BX), Z3, Z7
+	VCMPPS   $0x03, Z4, Z0, K1
+	VCMPPS   $0x03, Z5, Z1, K2
+	VCMPPS   $0x03, Z6, Z2, K3
+	VCMPPS   $0x03, Z7, Z3, K4
+	KORD     K2, K1, K1
+	KORD     K3, K1, K1
+	KORD     K4, K1, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z4, (AX)
+	VMOVUPS  Z5, 64(AX)
+	VMOVUPS  Z6, 128(AX)
+	VMOVUPS  Z7, 192(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	ADDQ     $+256, DX
+	ADDQ     $+256, BX
+	ADDQ     $-64, SI
+	CMPQ     SI, $+64
+	JGE      blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -2685,31 +2704,20 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), Z0
-	VMOVUPS   (DX), Z1
-	VMOVUPS   (BX), Z2
-	VCMPPS    $0x03, Z0, Z0, K1
-	VMAXPS    Z0, Z1, Z3
-	VBLENDMPS Z1, Z3, K1, Z3
-	VCMPPS    $0x00, Z1, Z0, K1
-	VPMOVM2D  K1, Z0
-	VANDNPS   Z0, Z1, Z0
-	VANDNPS   Z3, Z0, Z0
-	VCMPPS    $0x03, Z0, Z0, K1
-	VMAXPS    Z0, Z2, Z1
-	VBLENDMPS Z2, Z1, K1, Z1
-	VCMPPS    $0x00, Z2, Z0, K1
-	VPMOVM2D  K1, Z0
-	VANDNPS   Z0, Z2, Z0
-	VANDNPS   Z1, Z0, Z0
-	VMOVUPS   Z0, (AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $+64, DX
-	ADDQ      $+64, BX
-	ADDQ      $-16, SI
-	CMPQ      SI, $+16
-	JGE       vectors
+	VMOVUPS  (DX), Z0
+	VRANGEPS $0x05, (CX), Z0, Z0
+	VRANGEPS $0x05, (BX), Z0, Z1
+	VCMPPS   $0x03, Z1, Z0, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z1, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, BX
+	ADDQ     $-16, SI
+	CMPQ     SI, $+16
+	JGE      vectors
 
 after_vectors:
 	// The rest.
@@ -2721,41 +2729,122 @@ after_vectors:
 	BZHIQ      DI, R8, DI
 	KMOVQ      DI, K1
 	VMOVDQU8.Z (CX), K1, Z0
-	MOVQ       SI, CX
-	SHLQ       $0x02, CX
-	MOVQ       $-1, DI
-	BZHIQ      CX, DI, CX
-	KMOVQ      CX, K1
+	MOVQ       SI, DI
+	SHLQ       $0x02, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
 	VMOVDQU8.Z (DX), K1, Z1
-	MOVQ       SI, CX
-	SHLQ       $0x02, CX
-	MOVQ       $-1, DX
-	BZHIQ      CX, DX, CX
-	KMOVQ      CX, K1
+	MOVQ       SI, DI
+	SHLQ       $0x02, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
 	VMOVDQU8.Z (BX), K1, Z2
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMAXPS     Z0, Z1, Z3
-	VBLENDMPS  Z1, Z3, K1, Z3
-	VCMPPS     $0x00, Z1, Z0, K1
-	VPMOVM2D   K1, Z0
-	VANDNPS    Z0, Z1, Z0
-	VANDNPS    Z3, Z0, Z0
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMAXPS     Z0, Z2, Z1
-	VBLENDMPS  Z2, Z1, K1, Z1
-	VCMPPS     $0x00, Z2, Z0, K1
-	VPMOVM2D   K1, Z0
-	VANDNPS    Z0, Z2, Z0
-	VANDNPS    Z1, Z0, Z0
+	VRANGEPS   $0x05, Z1, Z0, Z0
+	VRANGEPS   $0x05, Z2, Z0, Z1
+	VCMPPS     $0x03, Z1, Z0, K1
+	KORTESTD   K1, K1
+	JNE        unusual
 	SHLQ       $0x02, SI
 	MOVQ       $-1, CX
 	BZHIQ      SI, CX, CX
 	KMOVQ      CX, K1
-	VMOVDQU8   Z0, K1, (AX)
+	VMOVDQU8   Z1, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
+
+unusual:
+	// One step again, a register at a time, for any values.
+	MOVQ SI, DI
+	SUBQ $+64, DI
+	CMPQ DI, $+0
+	JGE  after_short
+	MOVQ $+0, DI
+
+after_short:
+carefully:
+	MOVQ $+16, R8
+	CMPQ SI, R8
+	JGE  after_last
+	MOVQ SI, R8
+
+after_last:
+	CMPQ    R8, $+16
+	JNE     not_whole
+	VMOVUPS (CX), Z0
+	JMP     after_whole
+
+not_whole:
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (CX), K1, Z0
+
+after_whole:
+	CMPQ    R8, $+16
+	JNE     not_whole_2
+	VMOVUPS (DX), Z1
+	JMP     after_whole_2
+
+not_whole_2:
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (DX), K1, Z1
+
+after_whole_2:
+	CMPQ    R8, $+16
+	JNE     not_whole_3
+	VMOVUPS (BX), Z2
+	JMP     after_whole_3
+
+not_whole_3:
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (BX), K1, Z2
+
+after_whole_3:
+	VRANGEPS $0x05, Z1, Z0, Z3
+	VRANGEPS $0x05, Z2, Z3, Z4
+	VCMPPS   $0x03, Z4, Z3, K1
+	VRANGEPS $0x05, Z0, Z0, Z0
+	VRANGEPS $0x05, Z1, Z1, Z1
+	VRANGEPS $0x05, Z1, Z0, Z0
+	VRANGEPS $0x05, Z0, Z0, Z0
+	VRANGEPS $0x05, Z2, Z2, Z1
+	VRANGEPS $0x05, Z1, Z0, Z0
+	CMPQ     R8, $+16
+	JNE      not_whole_4
+	VMOVUPS  Z0, (AX)
+	JMP      after_whole_4
+
+not_whole_4:
+	MOVQ     R8, R9
+	SHLQ     $0x02, R9
+	MOVQ     $-1, R10
+	BZHIQ    R9, R10, R9
+	KMOVQ    R9, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_whole_4:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	ADDQ $+64, DX
+	ADDQ $+64, BX
+	SUBQ R8, SI
+	CMPQ SI, DI
+	JGT  carefully
+	JMP  start
 
 // func mapFMax3F64(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMax3F64(SB), NOSPLIT, $0-40
@@ -2776,6 +2865,7 @@ TEXT ·mapFMax3F64AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 8 elements at a time.
 	CMPQ    SI, $+8
 	JLT     after_blocks
@@ -2947,91 +3037,45 @@ TEXT ·mapFMax3F64AVX512(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS   (CX), Z0
-	VMOVUPS   64(CX), Z1
-	VMOVUPS   128(CX), Z2
-	VMOVUPS   192(CX), Z3
-	VMOVUPS   (DX), Z4
-	VMOVUPS   64(DX), Z5
-	VMOVUPS   128(DX), Z6
-	VMOVUPS   192(DX), Z7
-	VMOVUPS   (BX), Z8
-	VMOVUPS   64(BX), Z9
-	VMOVUPS   128(BX), Z10
-	VMOVUPS   192(BX), Z11
-	VCMPPD    $0x03, Z0, Z0, K1
-	VCMPPD    $0x03, Z1, Z1, K2
-	VCMPPD    $0x03, Z2, Z2, K3
-	VCMPPD    $0x03, Z3, Z3, K4
-	VMAXPD    Z0, Z4, Z12
-	VMAXPD    Z1, Z5, Z13
-	VMAXPD    Z2, Z6, Z14
-	VMAXPD    Z3, Z7, Z15
-	VBLENDMPD Z4, Z12, K1, Z12
-	VBLENDMPD Z5, Z13, K2, Z13
-	VBLENDMPD Z6, Z14, K3, Z14
-	VBLENDMPD Z7, Z15, K4, Z15
-	VCMPPD    $0x00, Z4, Z0, K1
-	VCMPPD    $0x00, Z5, Z1, K2
-	VCMPPD    $0x00, Z6, Z2, K3
-	VCMPPD    $0x00, Z7, Z3, K4
-	VPMOVM2Q  K1, Z0
-	VPMOVM2Q  K2, Z1
-	VPMOVM2Q  K3, Z2
-	VPMOVM2Q  K4, Z3
-	VANDNPS   Z0, Z4, Z0
-	VANDNPS   Z1, Z5, Z1
-	VANDNPS   Z2, Z6, Z2
-	VANDNPS   Z3, Z7, Z3
-	VANDNPS   Z12, Z0, Z0
-	VANDNPS   Z13, Z1, Z1
-	VANDNPS   Z14, Z2, Z2
-	VANDNPS   Z15, Z3, Z3
-	VCMPPD    $0x03, Z0, Z0, K1
-	VCMPPD    $0x03, Z1, Z1, K2
-	VCMPPD    $0x03, Z2, Z2, K3
-	VCMPPD    $0x03, Z3, Z3, K4
-	VMAXPD    Z0, Z8, Z4
-	VMAXPD    Z1, Z9, Z5
-	VMAXPD    Z2, Z10, Z6
-	VMAXPD    Z3, Z11, Z7
-	VBLENDMPD Z8, Z4, K1, Z4
-	VBLENDMPD Z9, Z5, K2, Z5
-	VBLENDMPD Z10, Z6, K3, Z6
-	VBLENDMPD Z11, Z7, K4, Z7
-	VCMPPD    $0x00, Z8, Z0, K1
-	VCMPPD    $0x00, Z9, Z1, K2
-	VCMPPD    $0x00, Z10, Z2, K3
-	VCMPPD    $0x00, Z11, Z3, K4
-	VPMOVM2Q  K1, Z0
-	VPMOVM2Q  K2, Z1
-	VPMOVM2Q  K3, Z2
-	VPMOVM2Q  K4, Z3
-	VANDNPS   Z0, Z8, Z0
-	VANDNPS   Z1, Z9, Z1
-	VANDNPS   Z2, Z10, Z2
-	VANDNPS   Z3, Z11, Z3
-	VANDNPS   Z4, Z0, Z0
-	VANDNPS   Z5, Z1, Z1
-	VANDNPS   Z6, Z2, Z2
-	VANDNPS   Z7, Z3, Z3
-	VMOVUPS   Z0, (AX)
-	VMOVUPS   Z1, 64(AX)
-	VMOVUPS   Z2, 128(AX)
-	VMOVUPS   Z3, 192(AX)
-	ADDQ      $+256, AX
-	ADDQ      $+256, CX
-	ADDQ      $+256, DX
-	ADDQ      $+256, BX
-	ADDQ      $-32, SI
-	CMPQ      SI, $+32
-	JGE       blocks
+	VMOVUPS  (DX), Z0
+	VMOVUPS  64(DX), Z1
+	VMOVUPS  128(DX), Z2
+	VMOVUPS  192(DX), Z3
+	VRANGEPD $0x05, (CX), Z0, Z0
+	VRANGEPD $0x05, 64(CX), Z1, Z1
+	VRANGEPD $0x05, 128(CX), Z2, Z2
+	VRANGEPD $0x05, 192(CX), Z3, Z3
+	VRANGEPD $0x05, (BX), Z0, Z4
+	VRANGEPD $0x05, 64(BX), Z1, Z5
+	VRANGEPD $0x05, 128(BX), Z2, Z6
+	VRANGEPD $0x05, 192(BX), Z3, Z7
+	VCMPPD   $0x03, Z4, Z0, K1
+	VCMPPD   $0x03, Z5, Z1, K2
+	VCMPPD   $0x03, Z6, Z2, K3
+	VCMPPD   $0x03, Z7, Z3, K4
+	KORD     K2, K1, K1
+	KORD     K3, K1, K1
+	KORD     K4, K1, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z4, (AX)
+	VMOVUPS  Z5, 64(AX)
+	VMOVUPS  Z6, 128(AX)
+	VMOVUPS  Z7, 192(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	ADDQ     $+256, DX
+	ADDQ     $+256, BX
+	ADDQ     $-32, SI
+	CMPQ     SI, $+32
+	JGE      blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -3039,31 +3083,20 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), Z0
-	VMOVUPS   (DX), Z1
-	VMOVUPS   (BX), Z2
-	VCMPPD    $0x03, Z0, Z0, K1
-	VMAXPD    Z0, Z1, Z3
-	VBLENDMPD Z1, Z3, K1, Z3
-	VCMPPD    $0x00, Z1, Z0, K1
-	VPMOVM2Q  K1, Z0
-	VANDNPS   Z0, Z1, Z0
-	VANDNPS   Z3, Z0, Z0
-	VCMPPD    $0x03, Z0, Z0, K1
-	VMAXPD    Z0, Z2, Z1
-	VBLENDMPD Z2, Z1, K1, Z1
-	VCMPPD    $0x00, Z2, Z0, K1
-	VPMOVM2Q  K1, Z0
-	VANDNPS   Z0, Z2, Z0
-	VANDNPS   Z1, Z0, Z0
-	VMOVUPS   Z0, (AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $+64, DX
-	ADDQ      $+64, BX
-	ADDQ      $-8, SI
-	CMPQ      SI, $+8
-	JGE       vectors
+	VMOVUPS  (DX), Z0
+	VRANGEPD $0x05, (CX), Z0, Z0
+	VRANGEPD $0x05, (BX), Z0, Z1
+	VCMPPD   $0x03, Z1, Z0, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z1, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, BX
+	ADDQ     $-8, SI
+	CMPQ     SI, $+8
+	JGE      vectors
 
 after_vectors:
 	// The rest.
@@ -3075,41 +3108,122 @@ after_vectors:
 	BZHIQ      DI, R8, DI
 	KMOVQ      DI, K1
 	VMOVDQU8.Z (CX), K1, Z0
-	MOVQ       SI, CX
-	SHLQ       $0x03, CX
-	MOVQ       $-1, DI
-	BZHIQ      CX, DI, CX
-	KMOVQ      CX, K1
+	MOVQ       SI, DI
+	SHLQ       $0x03, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
 	VMOVDQU8.Z (DX), K1, Z1
-	MOVQ       SI, CX
-	SHLQ       $0x03, CX
-	MOVQ       $-1, DX
-	BZHIQ      CX, DX, CX
-	KMOVQ      CX, K1
+	MOVQ       SI, DI
+	SHLQ       $0x03, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
 	VMOVDQU8.Z (BX), K1, Z2
-	VCMPPD     $0x03, Z0, Z0, K1
-	VMAXPD     Z0, Z1, Z3
-	VBLENDMPD  Z1, Z3, K1, Z3
-	VCMPPD     $0x00, Z1, Z0, K1
-	VPMOVM2Q   K1, Z0
-	VANDNPS    Z0, Z1, Z0
-	VANDNPS    Z3, Z0, Z0
-	VCMPPD     $0x03, Z0, Z0, K1
-	VMAXPD     Z0, Z2, Z1
-	VBLENDMPD  Z2, Z1, K1, Z1
-	VCMPPD     $0x00, Z2, Z0, K1
-	VPMOVM2Q   K1, Z0
-	VANDNPS    Z0, Z2, Z0
-	VANDNPS    Z1, Z0, Z0
+	VRANGEPD   $0x05, Z1, Z0, Z0
+	VRANGEPD   $0x05, Z2, Z0, Z1
+	VCMPPD     $0x03, Z1, Z0, K1
+	KORTESTD   K1, K1
+	JNE        unusual
 	SHLQ       $0x03, SI
 	MOVQ       $-1, CX
 	BZHIQ      SI, CX, CX
 	KMOVQ      CX, K1
-	VMOVDQU8   Z0, K1, (AX)
+	VMOVDQU8   Z1, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
+
+unusual:
+	// One step again, a register at a time, for any values.
+	MOVQ SI, DI
+	SUBQ $+32, DI
+	CMPQ DI, $+0
+	JGE  after_short
+	MOVQ $+0, DI
+
+after_short:
+carefully:
+	MOVQ $+8, R8
+	CMPQ SI, R8
+	JGE  after_last
+	MOVQ SI, R8
+
+after_last:
+	CMPQ    R8, $+8
+	JNE     not_whole
+	VMOVUPS (CX), Z0
+	JMP     after_whole
+
+not_whole:
+	MOVQ       R8, R9
+	SHLQ       $0x03, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (CX), K1, Z0
+
+after_whole:
+	CMPQ    R8, $+8
+	JNE     not_whole_2
+	VMOVUPS (DX), Z1
+	JMP     after_whole_2
+
+not_whole_2:
+	MOVQ       R8, R9
+	SHLQ       $0x03, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (DX), K1, Z1
+
+after_whole_2:
+	CMPQ    R8, $+8
+	JNE     not_whole_3
+	VMOVUPS (BX), Z2
+	JMP     after_whole_3
+
+not_whole_3:
+	MOVQ       R8, R9
+	SHLQ       $0x03, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (BX), K1, Z2
+
+after_whole_3:
+	VRANGEPD $0x05, Z1, Z0, Z3
+	VRANGEPD $0x05, Z2, Z3, Z4
+	VCMPPD   $0x03, Z4, Z3, K1
+	VRANGEPD $0x05, Z0, Z0, Z0
+	VRANGEPD $0x05, Z1, Z1, Z1
+	VRANGEPD $0x05, Z1, Z0, Z0
+	VRANGEPD $0x05, Z0, Z0, Z0
+	VRANGEPD $0x05, Z2, Z2, Z1
+	VRANGEPD $0x05, Z1, Z0, Z0
+	CMPQ     R8, $+8
+	JNE      not_whole_4
+	VMOVUPS  Z0, (AX)
+	JMP      after_whole_4
+
+not_whole_4:
+	MOVQ     R8, R9
+	SHLQ     $0x03, R9
+	MOVQ     $-1, R10
+	BZHIQ    R9, R10, R9
+	KMOVQ    R9, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_whole_4:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	ADDQ $+64, DX
+	ADDQ $+64, BX
+	SUBQ R8, SI
+	CMPQ SI, DI
+	JGT  carefully
+	JMP  start
 
 // func mapFMax3F16(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMax3F16(SB), NOSPLIT, $0-40
@@ -3130,6 +3244,7 @@ TEXT ·mapFMax3F16AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
@@ -3403,6 +3518,7 @@ TEXT ·mapFMax3F16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         c+24(FP), BX
 	MOVQ         n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
@@ -3574,6 +3690,7 @@ TEXT ·mapFMax3BF16AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
@@ -3847,6 +3964,7 @@ TEXT ·mapFMax3BF16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         c+24(FP), BX
 	MOVQ         n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
@@ -4017,6 +4135,7 @@ TEXT ·mapFMaxScalarF32AVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSS s+16(FP), Y0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -4147,53 +4266,31 @@ TEXT ·mapFMaxScalarF32AVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSS s+16(FP), Z0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS   (CX), Z1
-	VMOVUPS   64(CX), Z2
-	VMOVUPS   128(CX), Z3
-	VMOVUPS   192(CX), Z4
-	VCMPPS    $0x03, Z1, Z1, K1
-	VCMPPS    $0x03, Z2, Z2, K2
-	VCMPPS    $0x03, Z3, Z3, K3
-	VCMPPS    $0x03, Z4, Z4, K4
-	VMAXPS    Z1, Z0, Z5
-	VMAXPS    Z2, Z0, Z6
-	VMAXPS    Z3, Z0, Z7
-	VMAXPS    Z4, Z0, Z8
-	VBLENDMPS Z0, Z5, K1, Z5
-	VBLENDMPS Z0, Z6, K2, Z6
-	VBLENDMPS Z0, Z7, K3, Z7
-	VBLENDMPS Z0, Z8, K4, Z8
-	VCMPPS    $0x00, Z0, Z1, K1
-	VCMPPS    $0x00, Z0, Z2, K2
-	VCMPPS    $0x00, Z0, Z3, K3
-	VCMPPS    $0x00, Z0, Z4, K4
-	VPMOVM2D  K1, Z1
-	VPMOVM2D  K2, Z2
-	VPMOVM2D  K3, Z3
-	VPMOVM2D  K4, Z4
-	VANDNPS   Z1, Z0, Z1
-	VANDNPS   Z2, Z0, Z2
-	VANDNPS   Z3, Z0, Z3
-	VANDNPS   Z4, Z0, Z4
-	VANDNPS   Z5, Z1, Z1
-	VANDNPS   Z6, Z2, Z2
-	VANDNPS   Z7, Z3, Z3
-	VANDNPS   Z8, Z4, Z4
-	VMOVUPS   Z1, (AX)
-	VMOVUPS   Z2, 64(AX)
-	VMOVUPS   Z3, 128(AX)
-	VMOVUPS   Z4, 192(AX)
-	ADDQ      $+256, AX
-	ADDQ      $+256, CX
-	ADDQ      $-64, DX
-	CMPQ      DX, $+64
-	JGE       blocks
+	VRANGEPS $0x05, (CX), Z0, Z1
+	VRANGEPS $0x05, 64(CX), Z0, Z2
+	VRANGEPS $0x05, 128(CX), Z0, Z3
+	VRANGEPS $0x05, 192(CX), Z0, Z4
+	VCMPPS   $0x03, Z3, Z1, K1
+	VCMPPS   $0x03, Z4, Z2, K2
+	KORD     K2, K1, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z1, (AX)
+	VMOVUPS  Z2, 64(AX)
+	VMOVUPS  Z3, 128(AX)
+	VMOVUPS  Z4, 192(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	ADDQ     $-64, DX
+	CMPQ     DX, $+64
+	JGE      blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -4201,20 +4298,16 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), Z1
-	VCMPPS    $0x03, Z1, Z1, K1
-	VMAXPS    Z1, Z0, Z2
-	VBLENDMPS Z0, Z2, K1, Z2
-	VCMPPS    $0x00, Z0, Z1, K1
-	VPMOVM2D  K1, Z1
-	VANDNPS   Z1, Z0, Z1
-	VANDNPS   Z2, Z1, Z1
-	VMOVUPS   Z1, (AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $-16, DX
-	CMPQ      DX, $+16
-	JGE       vectors
+	VRANGEPS $0x05, (CX), Z0, Z1
+	VCMPPS   $0x03, Z1, Z1, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z1, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $-16, DX
+	CMPQ     DX, $+16
+	JGE      vectors
 
 after_vectors:
 	// The rest.
@@ -4226,22 +4319,75 @@ after_vectors:
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
+	VRANGEPS   $0x05, Z0, Z1, Z1
 	VCMPPS     $0x03, Z1, Z1, K1
-	VMAXPS     Z1, Z0, Z2
-	VBLENDMPS  Z0, Z2, K1, Z2
-	VCMPPS     $0x00, Z0, Z1, K1
-	VPMOVM2D   K1, Z1
-	VANDNPS    Z1, Z0, Z0
-	VANDNPS    Z2, Z0, Z0
+	KORTESTD   K1, K1
+	JNE        unusual
 	SHLQ       $0x02, DX
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
-	VMOVDQU8   Z0, K1, (AX)
+	VMOVDQU8   Z1, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
+
+unusual:
+	// One step again, a register at a time, for any values.
+	MOVQ DX, BX
+	SUBQ $+64, BX
+	CMPQ BX, $+0
+	JGE  after_short
+	MOVQ $+0, BX
+
+after_short:
+carefully:
+	MOVQ $+16, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	CMPQ    SI, $+16
+	JNE     not_whole
+	VMOVUPS (CX), Z1
+	JMP     after_whole
+
+not_whole:
+	MOVQ       SI, DI
+	SHLQ       $0x02, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z1
+
+after_whole:
+	VRANGEPS $0x05, Z0, Z1, Z2
+	VCMPPS   $0x03, Z2, Z2, K1
+	VRANGEPS $0x05, Z1, Z1, Z1
+	VRANGEPS $0x05, Z0, Z0, Z2
+	VRANGEPS $0x05, Z2, Z1, Z1
+	CMPQ     SI, $+16
+	JNE      not_whole_2
+	VMOVUPS  Z1, (AX)
+	JMP      after_whole_2
+
+not_whole_2:
+	MOVQ     SI, DI
+	SHLQ     $0x02, DI
+	MOVQ     $-1, R8
+	BZHIQ    DI, R8, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z1, K1, (AX)
+
+after_whole_2:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	SUBQ SI, DX
+	CMPQ DX, BX
+	JGT  carefully
+	JMP  start
 
 // func mapFMaxScalarF64(dst uintptr, a uintptr, s float64, n int)
 TEXT ·mapFMaxScalarF64(SB), NOSPLIT, $0-32
@@ -4261,6 +4407,7 @@ TEXT ·mapFMaxScalarF64AVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSD s+16(FP), Y0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -4377,53 +4524,31 @@ TEXT ·mapFMaxScalarF64AVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSD s+16(FP), Z0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS   (CX), Z1
-	VMOVUPS   64(CX), Z2
-	VMOVUPS   128(CX), Z3
-	VMOVUPS   192(CX), Z4
-	VCMPPD    $0x03, Z1, Z1, K1
-	VCMPPD    $0x03, Z2, Z2, K2
-	VCMPPD    $0x03, Z3, Z3, K3
-	VCMPPD    $0x03, Z4, Z4, K4
-	VMAXPD    Z1, Z0, Z5
-	VMAXPD    Z2, Z0, Z6
-	VMAXPD    Z3, Z0, Z7
-	VMAXPD    Z4, Z0, Z8
-	VBLENDMPD Z0, Z5, K1, Z5
-	VBLENDMPD Z0, Z6, K2, Z6
-	VBLENDMPD Z0, Z7, K3, Z7
-	VBLENDMPD Z0, Z8, K4, Z8
-	VCMPPD    $0x00, Z0, Z1, K1
-	VCMPPD    $0x00, Z0, Z2, K2
-	VCMPPD    $0x00, Z0, Z3, K3
-	VCMPPD    $0x00, Z0, Z4, K4
-	VPMOVM2Q  K1, Z1
-	VPMOVM2Q  K2, Z2
-	VPMOVM2Q  K3, Z3
-	VPMOVM2Q  K4, Z4
-	VANDNPS   Z1, Z0, Z1
-	VANDNPS   Z2, Z0, Z2
-	VANDNPS   Z3, Z0, Z3
-	VANDNPS   Z4, Z0, Z4
-	VANDNPS   Z5, Z1, Z1
-	VANDNPS   Z6, Z2, Z2
-	VANDNPS   Z7, Z3, Z3
-	VANDNPS   Z8, Z4, Z4
-	VMOVUPS   Z1, (AX)
-	VMOVUPS   Z2, 64(AX)
-	VMOVUPS   Z3, 128(AX)
-	VMOVUPS   Z4, 192(AX)
-	ADDQ      $+256, AX
-	ADDQ      $+256, CX
-	ADDQ      $-32, DX
-	CMPQ      DX, $+32
-	JGE       blocks
+	VRANGEPD $0x05, (CX), Z0, Z1
+	VRANGEPD $0x05, 64(CX), Z0, Z2
+	VRANGEPD $0x05, 128(CX), Z0, Z3
+	VRANGEPD $0x05, 192(CX), Z0, Z4
+	VCMPPD   $0x03, Z3, Z1, K1
+	VCMPPD   $0x03, Z4, Z2, K2
+	KORD     K2, K1, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z1, (AX)
+	VMOVUPS  Z2, 64(AX)
+	VMOVUPS  Z3, 128(AX)
+	VMOVUPS  Z4, 192(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	ADDQ     $-32, DX
+	CMPQ     DX, $+32
+	JGE      blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -4431,20 +4556,16 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), Z1
-	VCMPPD    $0x03, Z1, Z1, K1
-	VMAXPD    Z1, Z0, Z2
-	VBLENDMPD Z0, Z2, K1, Z2
-	VCMPPD    $0x00, Z0, Z1, K1
-	VPMOVM2Q  K1, Z1
-	VANDNPS   Z1, Z0, Z1
-	VANDNPS   Z2, Z1, Z1
-	VMOVUPS   Z1, (AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $-8, DX
-	CMPQ      DX, $+8
-	JGE       vectors
+	VRANGEPD $0x05, (CX), Z0, Z1
+	VCMPPD   $0x03, Z1, Z1, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z1, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $-8, DX
+	CMPQ     DX, $+8
+	JGE      vectors
 
 after_vectors:
 	// The rest.
@@ -4456,22 +4577,75 @@ after_vectors:
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
+	VRANGEPD   $0x05, Z0, Z1, Z1
 	VCMPPD     $0x03, Z1, Z1, K1
-	VMAXPD     Z1, Z0, Z2
-	VBLENDMPD  Z0, Z2, K1, Z2
-	VCMPPD     $0x00, Z0, Z1, K1
-	VPMOVM2Q   K1, Z1
-	VANDNPS    Z1, Z0, Z0
-	VANDNPS    Z2, Z0, Z0
+	KORTESTD   K1, K1
+	JNE        unusual
 	SHLQ       $0x03, DX
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
-	VMOVDQU8   Z0, K1, (AX)
+	VMOVDQU8   Z1, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
+
+unusual:
+	// One step again, a register at a time, for any values.
+	MOVQ DX, BX
+	SUBQ $+32, BX
+	CMPQ BX, $+0
+	JGE  after_short
+	MOVQ $+0, BX
+
+after_short:
+carefully:
+	MOVQ $+8, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	CMPQ    SI, $+8
+	JNE     not_whole
+	VMOVUPS (CX), Z1
+	JMP     after_whole
+
+not_whole:
+	MOVQ       SI, DI
+	SHLQ       $0x03, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z1
+
+after_whole:
+	VRANGEPD $0x05, Z0, Z1, Z2
+	VCMPPD   $0x03, Z2, Z2, K1
+	VRANGEPD $0x05, Z1, Z1, Z1
+	VRANGEPD $0x05, Z0, Z0, Z2
+	VRANGEPD $0x05, Z2, Z1, Z1
+	CMPQ     SI, $+8
+	JNE      not_whole_2
+	VMOVUPS  Z1, (AX)
+	JMP      after_whole_2
+
+not_whole_2:
+	MOVQ     SI, DI
+	SHLQ     $0x03, DI
+	MOVQ     $-1, R8
+	BZHIQ    DI, R8, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z1, K1, (AX)
+
+after_whole_2:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	SUBQ SI, DX
+	CMPQ DX, BX
+	JGT  carefully
+	JMP  start
 
 // func mapFMaxScalarF16(dst uintptr, a uintptr, s uint16, n int)
 TEXT ·mapFMaxScalarF16(SB), NOSPLIT, $0-32
@@ -4494,6 +4668,7 @@ TEXT ·mapFMaxScalarF16AVX2(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Y3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -4640,6 +4815,7 @@ TEXT ·mapFMaxScalarF16AVX512(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Z3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -4749,6 +4925,7 @@ TEXT ·mapFMaxScalarBF16AVX2(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Y3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -4895,6 +5072,7 @@ TEXT ·mapFMaxScalarBF16AVX512(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Z3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -5005,6 +5183,7 @@ TEXT ·mapFMax3FTZKernelAVX2(SB), NOSPLIT, $0-40
 	MOVQ    c+24(FP), BX
 	MOVQ    n+32(FP), SI
 
+start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
@@ -5223,96 +5402,50 @@ TEXT ·mapFMax3FTZKernelAVX512(SB), NOSPLIT, $0-40
 	MOVQ         c+24(FP), BX
 	MOVQ         n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS   (CX), Z3
-	VMOVUPS   64(CX), Z4
-	VMOVUPS   128(CX), Z5
-	VMOVUPS   192(CX), Z6
-	VMOVUPS   (DX), Z7
-	VMOVUPS   64(DX), Z8
-	VMOVUPS   128(DX), Z9
-	VMOVUPS   192(DX), Z10
-	VMOVUPS   (BX), Z11
-	VMOVUPS   64(BX), Z12
-	VMOVUPS   128(BX), Z13
-	VMOVUPS   192(BX), Z14
-	VCMPPS    $0x03, Z3, Z3, K1
-	VCMPPS    $0x03, Z4, Z4, K2
-	VCMPPS    $0x03, Z5, Z5, K3
-	VCMPPS    $0x03, Z6, Z6, K4
-	VMAXPS    Z3, Z7, Z15
-	VMAXPS    Z4, Z8, Z16
-	VMAXPS    Z5, Z9, Z17
-	VMAXPS    Z6, Z10, Z18
-	VBLENDMPS Z7, Z15, K1, Z15
-	VBLENDMPS Z8, Z16, K2, Z16
-	VBLENDMPS Z9, Z17, K3, Z17
-	VBLENDMPS Z10, Z18, K4, Z18
-	VCMPPS    $0x00, Z7, Z3, K1
-	VCMPPS    $0x00, Z8, Z4, K2
-	VCMPPS    $0x00, Z9, Z5, K3
-	VCMPPS    $0x00, Z10, Z6, K4
-	VPMOVM2D  K1, Z3
-	VPMOVM2D  K2, Z4
-	VPMOVM2D  K3, Z5
-	VPMOVM2D  K4, Z6
-	VANDNPS   Z3, Z7, Z3
-	VANDNPS   Z4, Z8, Z4
-	VANDNPS   Z5, Z9, Z5
-	VANDNPS   Z6, Z10, Z6
-	VANDNPS   Z15, Z3, Z3
-	VANDNPS   Z16, Z4, Z4
-	VANDNPS   Z17, Z5, Z5
-	VANDNPS   Z18, Z6, Z6
-	VCMPPS    $0x03, Z3, Z3, K1
-	VCMPPS    $0x03, Z4, Z4, K2
-	VCMPPS    $0x03, Z5, Z5, K3
-	VCMPPS    $0x03, Z6, Z6, K4
-	VMAXPS    Z3, Z11, Z7
-	VMAXPS    Z4, Z12, Z8
-	VMAXPS    Z5, Z13, Z9
-	VMAXPS    Z6, Z14, Z10
-	VBLENDMPS Z11, Z7, K1, Z7
-	VBLENDMPS Z12, Z8, K2, Z8
-	VBLENDMPS Z13, Z9, K3, Z9
-	VBLENDMPS Z14, Z10, K4, Z10
-	VCMPPS    $0x00, Z11, Z3, K1
-	VCMPPS    $0x00, Z12, Z4, K2
-	VCMPPS    $0x00, Z13, Z5, K3
-	VCMPPS    $0x00, Z14, Z6, K4
-	VPMOVM2D  K1, Z3
-	VPMOVM2D  K2, Z4
-	VPMOVM2D  K3, Z5
-	VPMOVM2D  K4, Z6
-	VANDNPS   Z3, Z11, Z3
-	VANDNPS   Z4, Z12, Z4
-	VANDNPS   Z5, Z13, Z5
-	VANDNPS   Z6, Z14, Z6
-	VANDNPS   Z7, Z3, Z3
-	VANDNPS   Z8, Z4, Z4
-	VANDNPS   Z9, Z5, Z5
-	VANDNPS   Z10, Z6, Z6
-	VPANDD    Z2, Z3, Z7
-	VPANDD    Z2, Z4, Z8
-	VPANDD    Z2, Z5, Z9
-	VPANDD    Z2, Z6, Z10
-	VPCMPD    $0x00, Z0, Z7, K1
-	VPCMPD    $0x00, Z0, Z8, K2
-	VPCMPD    $0x00, Z0, Z9, K3
-	VPCMPD    $0x00, Z0, Z10, K4
-	VANDPS    Z1, Z3, Z7
-	VANDPS    Z1, Z4, Z8
-	VANDPS    Z1, Z5, Z9
-	VANDPS    Z1, Z6, Z10
-	VBLENDMPS Z7, Z3, K1, Z3
-	VBLENDMPS Z8, Z4, K2, Z4
-	VBLENDMPS Z9, Z5, K3, Z5
-	VBLENDMPS Z10, Z6, K4, Z6
+	VMOVUPS   (DX), Z3
+	VMOVUPS   64(DX), Z4
+	VMOVUPS   128(DX), Z5
+	VMOVUPS   192(DX), Z6
+	VRANGEPS  $0x05, (CX), Z3, Z3
+	VRANGEPS  $0x05, 64(CX), Z4, Z4
+	VRANGEPS  $0x05, 128(CX), Z5, Z5
+	VRANGEPS  $0x05, 192(CX), Z6, Z6
+	VRANGEPS  $0x05, (BX), Z3, Z7
+	VRANGEPS  $0x05, 64(BX), Z4, Z8
+	VRANGEPS  $0x05, 128(BX), Z5, Z9
+	VRANGEPS  $0x05, 192(BX), Z6, Z10
+	VCMPPS    $0x03, Z7, Z3, K1
+	VCMPPS    $0x03, Z8, Z4, K2
+	VCMPPS    $0x03, Z9, Z5, K3
+	VCMPPS    $0x03, Z10, Z6, K4
+	KORD      K2, K1, K1
+	KORD      K3, K1, K1
+	KORD      K4, K1, K1
+	KORTESTD  K1, K1
+	JNE       unusual
+	VPANDD    Z2, Z7, Z3
+	VPANDD    Z2, Z8, Z4
+	VPANDD    Z2, Z9, Z5
+	VPANDD    Z2, Z10, Z6
+	VPCMPD    $0x00, Z0, Z3, K1
+	VPCMPD    $0x00, Z0, Z4, K2
+	VPCMPD    $0x00, Z0, Z5, K3
+	VPCMPD    $0x00, Z0, Z6, K4
+	VANDPS    Z1, Z7, Z3
+	VANDPS    Z1, Z8, Z4
+	VANDPS    Z1, Z9, Z5
+	VANDPS    Z1, Z10, Z6
+	VBLENDMPS Z3, Z7, K1, Z3
+	VBLENDMPS Z4, Z8, K2, Z4
+	VBLENDMPS Z5, Z9, K3, Z5
+	VBLENDMPS Z6, Z10, K4, Z6
 	VMOVUPS   Z3, (AX)
 	VMOVUPS   Z4, 64(AX)
 	VMOVUPS   Z5, 128(AX)
@@ -5331,27 +5464,16 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), Z3
-	VMOVUPS   (DX), Z4
-	VMOVUPS   (BX), Z5
-	VCMPPS    $0x03, Z3, Z3, K1
-	VMAXPS    Z3, Z4, Z6
-	VBLENDMPS Z4, Z6, K1, Z6
-	VCMPPS    $0x00, Z4, Z3, K1
-	VPMOVM2D  K1, Z3
-	VANDNPS   Z3, Z4, Z3
-	VANDNPS   Z6, Z3, Z3
-	VCMPPS    $0x03, Z3, Z3, K1
-	VMAXPS    Z3, Z5, Z4
-	VBLENDMPS Z5, Z4, K1, Z4
-	VCMPPS    $0x00, Z5, Z3, K1
-	VPMOVM2D  K1, Z3
-	VANDNPS   Z3, Z5, Z3
-	VANDNPS   Z4, Z3, Z3
-	VPANDD    Z2, Z3, Z4
-	VPCMPD    $0x00, Z0, Z4, K1
-	VANDPS    Z1, Z3, Z4
-	VBLENDMPS Z4, Z3, K1, Z3
+	VMOVUPS   (DX), Z3
+	VRANGEPS  $0x05, (CX), Z3, Z3
+	VRANGEPS  $0x05, (BX), Z3, Z4
+	VCMPPS    $0x03, Z4, Z3, K1
+	KORTESTD  K1, K1
+	JNE       unusual
+	VPANDD    Z2, Z4, Z3
+	VPCMPD    $0x00, Z0, Z3, K1
+	VANDPS    Z1, Z4, Z3
+	VBLENDMPS Z3, Z4, K1, Z3
 	VMOVUPS   Z3, (AX)
 	ADDQ      $+64, AX
 	ADDQ      $+64, CX
@@ -5371,36 +5493,27 @@ after_vectors:
 	BZHIQ      DI, R8, DI
 	KMOVQ      DI, K1
 	VMOVDQU8.Z (CX), K1, Z3
-	MOVQ       SI, CX
-	SHLQ       $0x02, CX
-	MOVQ       $-1, DI
-	BZHIQ      CX, DI, CX
-	KMOVQ      CX, K1
+	MOVQ       SI, DI
+	SHLQ       $0x02, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
 	VMOVDQU8.Z (DX), K1, Z4
-	MOVQ       SI, CX
-	SHLQ       $0x02, CX
-	MOVQ       $-1, DX
-	BZHIQ      CX, DX, CX
-	KMOVQ      CX, K1
+	MOVQ       SI, DI
+	SHLQ       $0x02, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
 	VMOVDQU8.Z (BX), K1, Z5
-	VCMPPS     $0x03, Z3, Z3, K1
-	VMAXPS     Z3, Z4, Z6
-	VBLENDMPS  Z4, Z6, K1, Z6
-	VCMPPS     $0x00, Z4, Z3, K1
-	VPMOVM2D   K1, Z3
-	VANDNPS    Z3, Z4, Z3
-	VANDNPS    Z6, Z3, Z3
-	VCMPPS     $0x03, Z3, Z3, K1
-	VMAXPS     Z3, Z5, Z4
-	VBLENDMPS  Z5, Z4, K1, Z4
-	VCMPPS     $0x00, Z5, Z3, K1
-	VPMOVM2D   K1, Z3
-	VANDNPS    Z3, Z5, Z3
-	VANDNPS    Z4, Z3, Z3
-	VPANDD     Z2, Z3, Z2
+	VRANGEPS   $0x05, Z4, Z3, Z3
+	VRANGEPS   $0x05, Z5, Z3, Z4
+	VCMPPS     $0x03, Z4, Z3, K1
+	KORTESTD   K1, K1
+	JNE        unusual
+	VPANDD     Z2, Z4, Z2
 	VPCMPD     $0x00, Z0, Z2, K1
-	VANDPS     Z1, Z3, Z0
-	VBLENDMPS  Z0, Z3, K1, Z0
+	VANDPS     Z1, Z4, Z0
+	VBLENDMPS  Z0, Z4, K1, Z0
 	SHLQ       $0x02, SI
 	MOVQ       $-1, CX
 	BZHIQ      SI, CX, CX
@@ -5410,6 +5523,100 @@ after_vectors:
 after_tail:
 	VZEROUPPER
 	RET
+
+unusual:
+	// One step again, a register at a time, for any values.
+	MOVQ SI, DI
+	SUBQ $+64, DI
+	CMPQ DI, $+0
+	JGE  after_short
+	MOVQ $+0, DI
+
+after_short:
+carefully:
+	MOVQ $+16, R8
+	CMPQ SI, R8
+	JGE  after_last
+	MOVQ SI, R8
+
+after_last:
+	CMPQ    R8, $+16
+	JNE     not_whole
+	VMOVUPS (CX), Z3
+	JMP     after_whole
+
+not_whole:
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (CX), K1, Z3
+
+after_whole:
+	CMPQ    R8, $+16
+	JNE     not_whole_2
+	VMOVUPS (DX), Z4
+	JMP     after_whole_2
+
+not_whole_2:
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (DX), K1, Z4
+
+after_whole_2:
+	CMPQ    R8, $+16
+	JNE     not_whole_3
+	VMOVUPS (BX), Z5
+	JMP     after_whole_3
+
+not_whole_3:
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (BX), K1, Z5
+
+after_whole_3:
+	VRANGEPS  $0x05, Z4, Z3, Z6
+	VRANGEPS  $0x05, Z5, Z6, Z7
+	VCMPPS    $0x03, Z7, Z6, K1
+	VRANGEPS  $0x05, Z3, Z3, Z3
+	VRANGEPS  $0x05, Z4, Z4, Z4
+	VRANGEPS  $0x05, Z4, Z3, Z3
+	VRANGEPS  $0x05, Z3, Z3, Z3
+	VRANGEPS  $0x05, Z5, Z5, Z4
+	VRANGEPS  $0x05, Z4, Z3, Z3
+	VPANDD    Z2, Z3, Z4
+	VPCMPD    $0x00, Z0, Z4, K1
+	VANDPS    Z1, Z3, Z4
+	VBLENDMPS Z4, Z3, K1, Z3
+	CMPQ      R8, $+16
+	JNE       not_whole_4
+	VMOVUPS   Z3, (AX)
+	JMP       after_whole_4
+
+not_whole_4:
+	MOVQ     R8, R9
+	SHLQ     $0x02, R9
+	MOVQ     $-1, R10
+	BZHIQ    R9, R10, R9
+	KMOVQ    R9, K1
+	VMOVDQU8 Z3, K1, (AX)
+
+after_whole_4:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	ADDQ $+64, DX
+	ADDQ $+64, BX
+	SUBQ R8, SI
+	CMPQ SI, DI
+	JGT  carefully
+	JMP  start
 
 // func mapFMinF32(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapFMinF32(SB), NOSPLIT, $0-32
@@ -5429,6 +5636,7 @@ TEXT ·mapFMinF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -5591,58 +5799,36 @@ TEXT ·mapFMinF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS   (CX), Z0
-	VMOVUPS   64(CX), Z1
-	VMOVUPS   128(CX), Z2
-	VMOVUPS   192(CX), Z3
-	VMOVUPS   (DX), Z4
-	VMOVUPS   64(DX), Z5
-	VMOVUPS   128(DX), Z6
-	VMOVUPS   192(DX), Z7
-	VCMPPS    $0x03, Z0, Z0, K1
-	VCMPPS    $0x03, Z1, Z1, K2
-	VCMPPS    $0x03, Z2, Z2, K3
-	VCMPPS    $0x03, Z3, Z3, K4
-	VMINPS    Z0, Z4, Z8
-	VMINPS    Z1, Z5, Z9
-	VMINPS    Z2, Z6, Z10
-	VMINPS    Z3, Z7, Z11
-	VBLENDMPS Z4, Z8, K1, Z8
-	VBLENDMPS Z5, Z9, K2, Z9
-	VBLENDMPS Z6, Z10, K3, Z10
-	VBLENDMPS Z7, Z11, K4, Z11
-	VCMPPS    $0x00, Z4, Z0, K1
-	VCMPPS    $0x00, Z5, Z1, K2
-	VCMPPS    $0x00, Z6, Z2, K3
-	VCMPPS    $0x00, Z7, Z3, K4
-	VPMOVM2D  K1, Z0
-	VPMOVM2D  K2, Z1
-	VPMOVM2D  K3, Z2
-	VPMOVM2D  K4, Z3
-	VANDPS    Z4, Z0, Z0
-	VANDPS    Z5, Z1, Z1
-	VANDPS    Z6, Z2, Z2
-	VANDPS    Z7, Z3, Z3
-	VORPS     Z0, Z8, Z0
-	VORPS     Z1, Z9, Z1
-	VORPS     Z2, Z10, Z2
-	VORPS     Z3, Z11, Z3
-	VMOVUPS   Z0, (AX)
-	VMOVUPS   Z1, 64(AX)
-	VMOVUPS   Z2, 128(AX)
-	VMOVUPS   Z3, 192(AX)
-	ADDQ      $+256, AX
-	ADDQ      $+256, CX
-	ADDQ      $+256, DX
-	ADDQ      $-64, BX
-	CMPQ      BX, $+64
-	JGE       blocks
+	VMOVUPS  (DX), Z0
+	VMOVUPS  64(DX), Z1
+	VMOVUPS  128(DX), Z2
+	VMOVUPS  192(DX), Z3
+	VRANGEPS $0x04, (CX), Z0, Z0
+	VRANGEPS $0x04, 64(CX), Z1, Z1
+	VRANGEPS $0x04, 128(CX), Z2, Z2
+	VRANGEPS $0x04, 192(CX), Z3, Z3
+	VCMPPS   $0x03, Z2, Z0, K1
+	VCMPPS   $0x03, Z3, Z1, K2
+	KORD     K2, K1, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z0, (AX)
+	VMOVUPS  Z1, 64(AX)
+	VMOVUPS  Z2, 128(AX)
+	VMOVUPS  Z3, 192(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	ADDQ     $+256, DX
+	ADDQ     $-64, BX
+	CMPQ     BX, $+64
+	JGE      blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -5650,22 +5836,18 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), Z0
-	VMOVUPS   (DX), Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VMINPS    Z0, Z1, Z2
-	VBLENDMPS Z1, Z2, K1, Z2
-	VCMPPS    $0x00, Z1, Z0, K1
-	VPMOVM2D  K1, Z0
-	VANDPS    Z1, Z0, Z0
-	VORPS     Z0, Z2, Z0
-	VMOVUPS   Z0, (AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $+64, DX
-	ADDQ      $-16, BX
-	CMPQ      BX, $+16
-	JGE       vectors
+	VMOVUPS  (DX), Z0
+	VRANGEPS $0x04, (CX), Z0, Z0
+	VCMPPS   $0x03, Z0, Z0, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z0, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $+64, DX
+	ADDQ     $-16, BX
+	CMPQ     BX, $+16
+	JGE      vectors
 
 after_vectors:
 	// The rest.
@@ -5677,19 +5859,16 @@ after_vectors:
 	BZHIQ      SI, DI, SI
 	KMOVQ      SI, K1
 	VMOVDQU8.Z (CX), K1, Z0
-	MOVQ       BX, CX
-	SHLQ       $0x02, CX
-	MOVQ       $-1, SI
-	BZHIQ      CX, SI, CX
-	KMOVQ      CX, K1
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
 	VMOVDQU8.Z (DX), K1, Z1
+	VRANGEPS   $0x04, Z1, Z0, Z0
 	VCMPPS     $0x03, Z0, Z0, K1
-	VMINPS     Z0, Z1, Z2
-	VBLENDMPS  Z1, Z2, K1, Z2
-	VCMPPS     $0x00, Z1, Z0, K1
-	VPMOVM2D   K1, Z0
-	VANDPS     Z1, Z0, Z0
-	VORPS      Z0, Z2, Z0
+	KORTESTD   K1, K1
+	JNE        unusual
 	SHLQ       $0x02, BX
 	MOVQ       $-1, CX
 	BZHIQ      BX, CX, CX
@@ -5699,6 +5878,77 @@ after_vectors:
 after_tail:
 	VZEROUPPER
 	RET
+
+unusual:
+	// One step again, a register at a time, for any values.
+	MOVQ BX, SI
+	SUBQ $+64, SI
+	CMPQ SI, $+0
+	JGE  after_short
+	MOVQ $+0, SI
+
+after_short:
+carefully:
+	MOVQ $+16, DI
+	CMPQ BX, DI
+	JGE  after_last
+	MOVQ BX, DI
+
+after_last:
+	CMPQ    DI, $+16
+	JNE     not_whole
+	VMOVUPS (CX), Z0
+	JMP     after_whole
+
+not_whole:
+	MOVQ       DI, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (CX), K1, Z0
+
+after_whole:
+	CMPQ    DI, $+16
+	JNE     not_whole_2
+	VMOVUPS (DX), Z1
+	JMP     after_whole_2
+
+not_whole_2:
+	MOVQ       DI, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (DX), K1, Z1
+
+after_whole_2:
+	VRANGEPS $0x04, Z1, Z0, Z2
+	VCMPPS   $0x03, Z2, Z2, K1
+	VRANGEPS $0x04, Z0, Z0, Z0
+	VRANGEPS $0x04, Z1, Z1, Z1
+	VRANGEPS $0x04, Z1, Z0, Z0
+	CMPQ     DI, $+16
+	JNE      not_whole_3
+	VMOVUPS  Z0, (AX)
+	JMP      after_whole_3
+
+not_whole_3:
+	MOVQ     DI, R8
+	SHLQ     $0x02, R8
+	MOVQ     $-1, R9
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_whole_3:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	ADDQ $+64, DX
+	SUBQ DI, BX
+	CMPQ BX, SI
+	JGT  carefully
+	JMP  start
 
 // func mapFMinF64(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapFMinF64(SB), NOSPLIT, $0-32
@@ -5718,6 +5968,7 @@ TEXT ·mapFMinF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
@@ -5859,58 +6110,36 @@ TEXT ·mapFMinF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS   (CX), Z0
-	VMOVUPS   64(CX), Z1
-	VMOVUPS   128(CX), Z2
-	VMOVUPS   192(CX), Z3
-	VMOVUPS   (DX), Z4
-	VMOVUPS   64(DX), Z5
-	VMOVUPS   128(DX), Z6
-	VMOVUPS   192(DX), Z7
-	VCMPPD    $0x03, Z0, Z0, K1
-	VCMPPD    $0x03, Z1, Z1, K2
-	VCMPPD    $0x03, Z2, Z2, K3
-	VCMPPD    $0x03, Z3, Z3, K4
-	VMINPD    Z0, Z4, Z8
-	VMINPD    Z1, Z5, Z9
-	VMINPD    Z2, Z6, Z10
-	VMINPD    Z3, Z7, Z11
-	VBLENDMPD Z4, Z8, K1, Z8
-	VBLENDMPD Z5, Z9, K2, Z9
-	VBLENDMPD Z6, Z10, K3, Z10
-	VBLENDMPD Z7, Z11, K4, Z11
-	VCMPPD    $0x00, Z4, Z0, K1
-	VCMPPD    $0x00, Z5, Z1, K2
-	VCMPPD    $0x00, Z6, Z2, K3
-	VCMPPD    $0x00, Z7, Z3, K4
-	VPMOVM2Q  K1, Z0
-	VPMOVM2Q  K2, Z1
-	VPMOVM2Q  K3, Z2
-	VPMOVM2Q  K4, Z3
-	VANDPS    Z4, Z0, Z0
-	VANDPS    Z5, Z1, Z1
-	VANDPS    Z6, Z2, Z2
-	VANDPS    Z7, Z3, Z3
-	VORPS     Z0, Z8, Z0
-	VORPS     Z1, Z9, Z1
-	VORPS     Z2, Z10, Z2
-	VORPS     Z3, Z11, Z3
-	VMOVUPS   Z0, (AX)
-	VMOVUPS   Z1, 64(AX)
-	VMOVUPS   Z2, 128(AX)
-	VMOVUPS   Z3, 192(AX)
-	ADDQ      $+256, AX
-	ADDQ      $+256, CX
-	ADDQ      $+256, DX
-	ADDQ      $-32, BX
-	CMPQ      BX, $+32
-	JGE       blocks
+	VMOVUPS  (DX), Z0
+	VMOVUPS  64(DX), Z1
+	VMOVUPS  128(DX), Z2
+	VMOVUPS  192(DX), Z3
+	VRANGEPD $0x04, (CX), Z0, Z0
+	VRANGEPD $0x04, 64(CX), Z1, Z1
+	VRANGEPD $0x04, 128(CX), Z2, Z2
+	VRANGEPD $0x04, 192(CX), Z3, Z3
+	VCMPPD   $0x03, Z2, Z0, K1
+	VCMPPD   $0x03, Z3, Z1, K2
+	KORD     K2, K1, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z0, (AX)
+	VMOVUPS  Z1, 64(AX)
+	VMOVUPS  Z2, 128(AX)
+	VMOVUPS  Z3, 192(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	ADDQ     $+256, DX
+	ADDQ     $-32, BX
+	CMPQ     BX, $+32
+	JGE      blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -5918,22 +6147,18 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), Z0
-	VMOVUPS   (DX), Z1
-	VCMPPD    $0x03, Z0, Z0, K1
-	VMINPD    Z0, Z1, Z2
-	VBLENDMPD Z1, Z2, K1, Z2
-	VCMPPD    $0x00, Z1, Z0, K1
-	VPMOVM2Q  K1, Z0
-	VANDPS    Z1, Z0, Z0
-	VORPS     Z0, Z2, Z0
-	VMOVUPS   Z0, (AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $+64, DX
-	ADDQ      $-8, BX
-	CMPQ      BX, $+8
-	JGE       vectors
+	VMOVUPS  (DX), Z0
+	VRANGEPD $0x04, (CX), Z0, Z0
+	VCMPPD   $0x03, Z0, Z0, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z0, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $+64, DX
+	ADDQ     $-8, BX
+	CMPQ     BX, $+8
+	JGE      vectors
 
 after_vectors:
 	// The rest.
@@ -5945,19 +6170,16 @@ after_vectors:
 	BZHIQ      SI, DI, SI
 	KMOVQ      SI, K1
 	VMOVDQU8.Z (CX), K1, Z0
-	MOVQ       BX, CX
-	SHLQ       $0x03, CX
-	MOVQ       $-1, SI
-	BZHIQ      CX, SI, CX
-	KMOVQ      CX, K1
+	MOVQ       BX, SI
+	SHLQ       $0x03, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
 	VMOVDQU8.Z (DX), K1, Z1
+	VRANGEPD   $0x04, Z1, Z0, Z0
 	VCMPPD     $0x03, Z0, Z0, K1
-	VMINPD     Z0, Z1, Z2
-	VBLENDMPD  Z1, Z2, K1, Z2
-	VCMPPD     $0x00, Z1, Z0, K1
-	VPMOVM2Q   K1, Z0
-	VANDPS     Z1, Z0, Z0
-	VORPS      Z0, Z2, Z0
+	KORTESTD   K1, K1
+	JNE        unusual
 	SHLQ       $0x03, BX
 	MOVQ       $-1, CX
 	BZHIQ      BX, CX, CX
@@ -5967,6 +6189,77 @@ after_vectors:
 after_tail:
 	VZEROUPPER
 	RET
+
+unusual:
+	// One step again, a register at a time, for any values.
+	MOVQ BX, SI
+	SUBQ $+32, SI
+	CMPQ SI, $+0
+	JGE  after_short
+	MOVQ $+0, SI
+
+after_short:
+carefully:
+	MOVQ $+8, DI
+	CMPQ BX, DI
+	JGE  after_last
+	MOVQ BX, DI
+
+after_last:
+	CMPQ    DI, $+8
+	JNE     not_whole
+	VMOVUPS (CX), Z0
+	JMP     after_whole
+
+not_whole:
+	MOVQ       DI, R8
+	SHLQ       $0x03, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (CX), K1, Z0
+
+after_whole:
+	CMPQ    DI, $+8
+	JNE     not_whole_2
+	VMOVUPS (DX), Z1
+	JMP     after_whole_2
+
+not_whole_2:
+	MOVQ       DI, R8
+	SHLQ       $0x03, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (DX), K1, Z1
+
+after_whole_2:
+	VRANGEPD $0x04, Z1, Z0, Z2
+	VCMPPD   $0x03, Z2, Z2, K1
+	VRANGEPD $0x04, Z0, Z0, Z0
+	VRANGEPD $0x04, Z1, Z1, Z1
+	VRANGEPD $0x04, Z1, Z0, Z0
+	CMPQ     DI, $+8
+	JNE      not_whole_3
+	VMOVUPS  Z0, (AX)
+	JMP      after_whole_3
+
+not_whole_3:
+	MOVQ     DI, R8
+	SHLQ     $0x03, R8
+	MOVQ     $-1, R9
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_whole_3:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	ADDQ $+64, DX
+	SUBQ DI, BX
+	CMPQ BX, SI
+	JGT  carefully
+	JMP  start
 
 // func mapFMinF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapFMinF16(SB), NOSPLIT, $0-32
@@ -5988,6 +6281,7 @@ TEXT ·mapFMinF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    b+16(FP), DX
 	MOVQ    n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -6178,6 +6472,7 @@ TEXT ·mapFMinF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -6299,6 +6594,7 @@ TEXT ·mapFMinBF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    b+16(FP), DX
 	MOVQ    n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -6489,6 +6785,7 @@ TEXT ·mapFMinBF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -6609,6 +6906,7 @@ TEXT ·mapFMin3F32AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
@@ -6808,91 +7106,45 @@ TEXT ·mapFMin3F32AVX512(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS   (CX), Z0
-	VMOVUPS   64(CX), Z1
-	VMOVUPS   128(CX), Z2
-	VMOVUPS   192(CX), Z3
-	VMOVUPS   (DX), Z4
-	VMOVUPS   64(DX), Z5
-	VMOVUPS   128(DX), Z6
-	VMOVUPS   192(DX), Z7
-	VMOVUPS   (BX), Z8
-	VMOVUPS   64(BX), Z9
-	VMOVUPS   128(BX), Z10
-	VMOVUPS   192(BX), Z11
-	VCMPPS    $0x03, Z0, Z0, K1
-	VCMPPS    $0x03, Z1, Z1, K2
-	VCMPPS    $0x03, Z2, Z2, K3
-	VCMPPS    $0x03, Z3, Z3, K4
-	VMINPS    Z0, Z4, Z12
-	VMINPS    Z1, Z5, Z13
-	VMINPS    Z2, Z6, Z14
-	VMINPS    Z3, Z7, Z15
-	VBLENDMPS Z4, Z12, K1, Z12
-	VBLENDMPS Z5, Z13, K2, Z13
-	VBLENDMPS Z6, Z14, K3, Z14
-	VBLENDMPS Z7, Z15, K4, Z15
-	VCMPPS    $0x00, Z4, Z0, K1
-	VCMPPS    $0x00, Z5, Z1, K2
-	VCMPPS    $0x00, Z6, Z2, K3
-	VCMPPS    $0x00, Z7, Z3, K4
-	VPMOVM2D  K1, Z0
-	VPMOVM2D  K2, Z1
-	VPMOVM2D  K3, Z2
-	VPMOVM2D  K4, Z3
-	VANDPS    Z4, Z0, Z0
-	VANDPS    Z5, Z1, Z1
-	VANDPS    Z6, Z2, Z2
-	VANDPS    Z7, Z3, Z3
-	VORPS     Z0, Z12, Z0
-	VORPS     Z1, Z13, Z1
-	VORPS     Z2, Z14, Z2
-	VORPS     Z3, Z15, Z3
-	VCMPPS    $0x03, Z0, Z0, K1
-	VCMPPS    $0x03, Z1, Z1, K2
-	VCMPPS    $0x03, Z2, Z2, K3
-	VCMPPS    $0x03, Z3, Z3, K4
-	VMINPS    Z0, Z8, Z4
-	VMINPS    Z1, Z9, Z5
-	VMINPS    Z2, Z10, Z6
-	VMINPS    Z3, Z11, Z7
-	VBLENDMPS Z8, Z4, K1, Z4
-	VBLENDMPS Z9, Z5, K2, Z5
-	VBLENDMPS Z10, Z6, K3, Z6
-	VBLENDMPS Z11, Z7, K4, Z7
-	VCMPPS    $0x00, Z8, Z0, K1
-	VCMPPS    $0x00, Z9, Z1, K2
-	VCMPPS    $0x00, Z10, Z2, K3
-	VCMPPS    $0x00, Z11, Z3, K4
-	VPMOVM2D  K1, Z0
-	VPMOVM2D  K2, Z1
-	VPMOVM2D  K3, Z2
-	VPMOVM2D  K4, Z3
-	VANDPS    Z8, Z0, Z0
-	VANDPS    Z9, Z1, Z1
-	VANDPS    Z10, Z2, Z2
-	VANDPS    Z11, Z3, Z3
-	VORPS     Z0, Z4, Z0
-	VORPS     Z1, Z5, Z1
-	VORPS     Z2, Z6, Z2
-	VORPS     Z3, Z7, Z3
-	VMOVUPS   Z0, (AX)
-	VMOVUPS   Z1, 64(AX)
-	VMOVUPS   Z2, 128(AX)
-	VMOVUPS   Z3, 192(AX)
-	ADDQ      $+256, AX
-	ADDQ      $+256, CX
-	ADDQ      $+256, DX
-	ADDQ      $+256, BX
-	ADDQ      $-64, SI
-	CMPQ      SI, $+64
-	JGE       blocks
+	VMOVUPS  (DX), Z0
+	VMOVUPS  64(DX), Z1
+	VMOVUPS  128(DX), Z2
+	VMOVUPS  192(DX), Z3
+	VRANGEPS $0x04, (CX), Z0, Z0
+	VRANGEPS $0x04, 64(CX), Z1, Z1
+	VRANGEPS $0x04, 128(CX), Z2, Z2
+	VRANGEPS $0x04, 192(CX), Z3, Z3
+	VRANGEPS $0x04, (BX), Z0, Z4
+	VRANGEPS $0x04, 64(BX), Z1, Z5
+	VRANGEPS $0x04, 128(BX), Z2, Z6
+	VRANGEPS $0x04, 192(BX), Z3, Z7
+	VCMPPS   $0x03, Z4, Z0, K1
+	VCMPPS   $0x03, Z5, Z1, K2
+	VCMPPS   $0x03, Z6, Z2, K3
+	VCMPPS   $0x03, Z7, Z3, K4
+	KORD     K2, K1, K1
+	KORD     K3, K1, K1
+	KORD     K4, K1, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z4, (AX)
+	VMOVUPS  Z5, 64(AX)
+	VMOVUPS  Z6, 128(AX)
+	VMOVUPS  Z7, 192(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	ADDQ     $+256, DX
+	ADDQ     $+256, BX
+	ADDQ     $-64, SI
+	CMPQ     SI, $+64
+	JGE      blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -6900,31 +7152,20 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), Z0
-	VMOVUPS   (DX), Z1
-	VMOVUPS   (BX), Z2
-	VCMPPS    $0x03, Z0, Z0, K1
-	VMINPS    Z0, Z1, Z3
-	VBLENDMPS Z1, Z3, K1, Z3
-	VCMPPS    $0x00, Z1, Z0, K1
-	VPMOVM2D  K1, Z0
-	VANDPS    Z1, Z0, Z0
-	VORPS     Z0, Z3, Z0
-	VCMPPS    $0x03, Z0, Z0, K1
-	VMINPS    Z0, Z2, Z1
-	VBLENDMPS Z2, Z1, K1, Z1
-	VCMPPS    $0x00, Z2, Z0, K1
-	VPMOVM2D  K1, Z0
-	VANDPS    Z2, Z0, Z0
-	VORPS     Z0, Z1, Z0
-	VMOVUPS   Z0, (AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $+64, DX
-	ADDQ      $+64, BX
-	ADDQ      $-16, SI
-	CMPQ      SI, $+16
-	JGE       vectors
+	VMOVUPS  (DX), Z0
+	VRANGEPS $0x04, (CX), Z0, Z0
+	VRANGEPS $0x04, (BX), Z0, Z1
+	VCMPPS   $0x03, Z1, Z0, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z1, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, BX
+	ADDQ     $-16, SI
+	CMPQ     SI, $+16
+	JGE      vectors
 
 after_vectors:
 	// The rest.
@@ -6936,41 +7177,122 @@ after_vectors:
 	BZHIQ      DI, R8, DI
 	KMOVQ      DI, K1
 	VMOVDQU8.Z (CX), K1, Z0
-	MOVQ       SI, CX
-	SHLQ       $0x02, CX
-	MOVQ       $-1, DI
-	BZHIQ      CX, DI, CX
-	KMOVQ      CX, K1
+	MOVQ       SI, DI
+	SHLQ       $0x02, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
 	VMOVDQU8.Z (DX), K1, Z1
-	MOVQ       SI, CX
-	SHLQ       $0x02, CX
-	MOVQ       $-1, DX
-	BZHIQ      CX, DX, CX
-	KMOVQ      CX, K1
+	MOVQ       SI, DI
+	SHLQ       $0x02, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
 	VMOVDQU8.Z (BX), K1, Z2
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMINPS     Z0, Z1, Z3
-	VBLENDMPS  Z1, Z3, K1, Z3
-	VCMPPS     $0x00, Z1, Z0, K1
-	VPMOVM2D   K1, Z0
-	VANDPS     Z1, Z0, Z0
-	VORPS      Z0, Z3, Z0
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMINPS     Z0, Z2, Z1
-	VBLENDMPS  Z2, Z1, K1, Z1
-	VCMPPS     $0x00, Z2, Z0, K1
-	VPMOVM2D   K1, Z0
-	VANDPS     Z2, Z0, Z0
-	VORPS      Z0, Z1, Z0
+	VRANGEPS   $0x04, Z1, Z0, Z0
+	VRANGEPS   $0x04, Z2, Z0, Z1
+	VCMPPS     $0x03, Z1, Z0, K1
+	KORTESTD   K1, K1
+	JNE        unusual
 	SHLQ       $0x02, SI
 	MOVQ       $-1, CX
 	BZHIQ      SI, CX, CX
 	KMOVQ      CX, K1
-	VMOVDQU8   Z0, K1, (AX)
+	VMOVDQU8   Z1, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
+
+unusual:
+	// One step again, a register at a time, for any values.
+	MOVQ SI, DI
+	SUBQ $+64, DI
+	CMPQ DI, $+0
+	JGE  after_short
+	MOVQ $+0, DI
+
+after_short:
+carefully:
+	MOVQ $+16, R8
+	CMPQ SI, R8
+	JGE  after_last
+	MOVQ SI, R8
+
+after_last:
+	CMPQ    R8, $+16
+	JNE     not_whole
+	VMOVUPS (CX), Z0
+	JMP     after_whole
+
+not_whole:
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (CX), K1, Z0
+
+after_whole:
+	CMPQ    R8, $+16
+	JNE     not_whole_2
+	VMOVUPS (DX), Z1
+	JMP     after_whole_2
+
+not_whole_2:
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (DX), K1, Z1
+
+after_whole_2:
+	CMPQ    R8, $+16
+	JNE     not_whole_3
+	VMOVUPS (BX), Z2
+	JMP     after_whole_3
+
+not_whole_3:
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (BX), K1, Z2
+
+after_whole_3:
+	VRANGEPS $0x04, Z1, Z0, Z3
+	VRANGEPS $0x04, Z2, Z3, Z4
+	VCMPPS   $0x03, Z4, Z3, K1
+	VRANGEPS $0x04, Z0, Z0, Z0
+	VRANGEPS $0x04, Z1, Z1, Z1
+	VRANGEPS $0x04, Z1, Z0, Z0
+	VRANGEPS $0x04, Z0, Z0, Z0
+	VRANGEPS $0x04, Z2, Z2, Z1
+	VRANGEPS $0x04, Z1, Z0, Z0
+	CMPQ     R8, $+16
+	JNE      not_whole_4
+	VMOVUPS  Z0, (AX)
+	JMP      after_whole_4
+
+not_whole_4:
+	MOVQ     R8, R9
+	SHLQ     $0x02, R9
+	MOVQ     $-1, R10
+	BZHIQ    R9, R10, R9
+	KMOVQ    R9, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_whole_4:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	ADDQ $+64, DX
+	ADDQ $+64, BX
+	SUBQ R8, SI
+	CMPQ SI, DI
+	JGT  carefully
+	JMP  start
 
 // func mapFMin3F64(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMin3F64(SB), NOSPLIT, $0-40
@@ -6991,6 +7313,7 @@ TEXT ·mapFMin3F64AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 8 elements at a time.
 	CMPQ    SI, $+8
 	JLT     after_blocks
@@ -7162,91 +7485,45 @@ TEXT ·mapFMin3F64AVX512(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS   (CX), Z0
-	VMOVUPS   64(CX), Z1
-	VMOVUPS   128(CX), Z2
-	VMOVUPS   192(CX), Z3
-	VMOVUPS   (DX), Z4
-	VMOVUPS   64(DX), Z5
-	VMOVUPS   128(DX), Z6
-	VMOVUPS   192(DX), Z7
-	VMOVUPS   (BX), Z8
-	VMOVUPS   64(BX), Z9
-	VMOVUPS   128(BX), Z10
-	VMOVUPS   192(BX), Z11
-	VCMPPD    $0x03, Z0, Z0, K1
-	VCMPPD    $0x03, Z1, Z1, K2
-	VCMPPD    $0x03, Z2, Z2, K3
-	VCMPPD    $0x03, Z3, Z3, K4
-	VMINPD    Z0, Z4, Z12
-	VMINPD    Z1, Z5, Z13
-	VMINPD    Z2, Z6, Z14
-	VMINPD    Z3, Z7, Z15
-	VBLENDMPD Z4, Z12, K1, Z12
-	VBLENDMPD Z5, Z13, K2, Z13
-	VBLENDMPD Z6, Z14, K3, Z14
-	VBLENDMPD Z7, Z15, K4, Z15
-	VCMPPD    $0x00, Z4, Z0, K1
-	VCMPPD    $0x00, Z5, Z1, K2
-	VCMPPD    $0x00, Z6, Z2, K3
-	VCMPPD    $0x00, Z7, Z3, K4
-	VPMOVM2Q  K1, Z0
-	VPMOVM2Q  K2, Z1
-	VPMOVM2Q  K3, Z2
-	VPMOVM2Q  K4, Z3
-	VANDPS    Z4, Z0, Z0
-	VANDPS    Z5, Z1, Z1
-	VANDPS    Z6, Z2, Z2
-	VANDPS    Z7, Z3, Z3
-	VORPS     Z0, Z12, Z0
-	VORPS     Z1, Z13, Z1
-	VORPS     Z2, Z14, Z2
-	VORPS     Z3, Z15, Z3
-	VCMPPD    $0x03, Z0, Z0, K1
-	VCMPPD    $0x03, Z1, Z1, K2
-	VCMPPD    $0x03, Z2, Z2, K3
-	VCMPPD    $0x03, Z3, Z3, K4
-	VMINPD    Z0, Z8, Z4
-	VMINPD    Z1, Z9, Z5
-	VMINPD    Z2, Z10, Z6
-	VMINPD    Z3, Z11, Z7
-	VBLENDMPD Z8, Z4, K1, Z4
-	VBLENDMPD Z9, Z5, K2, Z5
-	VBLENDMPD Z10, Z6, K3, Z6
-	VBLENDMPD Z11, Z7, K4, Z7
-	VCMPPD    $0x00, Z8, Z0, K1
-	VCMPPD    $0x00, Z9, Z1, K2
-	VCMPPD    $0x00, Z10, Z2, K3
-	VCMPPD    $0x00, Z11, Z3, K4
-	VPMOVM2Q  K1, Z0
-	VPMOVM2Q  K2, Z1
-	VPMOVM2Q  K3, Z2
-	VPMOVM2Q  K4, Z3
-	VANDPS    Z8, Z0, Z0
-	VANDPS    Z9, Z1, Z1
-	VANDPS    Z10, Z2, Z2
-	VANDPS    Z11, Z3, Z3
-	VORPS     Z0, Z4, Z0
-	VORPS     Z1, Z5, Z1
-	VORPS     Z2, Z6, Z2
-	VORPS     Z3, Z7, Z3
-	VMOVUPS   Z0, (AX)
-	VMOVUPS   Z1, 64(AX)
-	VMOVUPS   Z2, 128(AX)
-	VMOVUPS   Z3, 192(AX)
-	ADDQ      $+256, AX
-	ADDQ      $+256, CX
-	ADDQ      $+256, DX
-	ADDQ      $+256, BX
-	ADDQ      $-32, SI
-	CMPQ      SI, $+32
-	JGE       blocks
+	VMOVUPS  (DX), Z0
+	VMOVUPS  64(DX), Z1
+	VMOVUPS  128(DX), Z2
+	VMOVUPS  192(DX), Z3
+	VRANGEPD $0x04, (CX), Z0, Z0
+	VRANGEPD $0x04, 64(CX), Z1, Z1
+	VRANGEPD $0x04, 128(CX), Z2, Z2
+	VRANGEPD $0x04, 192(CX), Z3, Z3
+	VRANGEPD $0x04, (BX), Z0, Z4
+	VRANGEPD $0x04, 64(BX), Z1, Z5
+	VRANGEPD $0x04, 128(BX), Z2, Z6
+	VRANGEPD $0x04, 192(BX), Z3, Z7
+	VCMPPD   $0x03, Z4, Z0, K1
+	VCMPPD   $0x03, Z5, Z1, K2
+	VCMPPD   $0x03, Z6, Z2, K3
+	VCMPPD   $0x03, Z7, Z3, K4
+	KORD     K2, K1, K1
+	KORD     K3, K1, K1
+	KORD     K4, K1, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z4, (AX)
+	VMOVUPS  Z5, 64(AX)
+	VMOVUPS  Z6, 128(AX)
+	VMOVUPS  Z7, 192(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	ADDQ     $+256, DX
+	ADDQ     $+256, BX
+	ADDQ     $-32, SI
+	CMPQ     SI, $+32
+	JGE      blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -7254,31 +7531,20 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), Z0
-	VMOVUPS   (DX), Z1
-	VMOVUPS   (BX), Z2
-	VCMPPD    $0x03, Z0, Z0, K1
-	VMINPD    Z0, Z1, Z3
-	VBLENDMPD Z1, Z3, K1, Z3
-	VCMPPD    $0x00, Z1, Z0, K1
-	VPMOVM2Q  K1, Z0
-	VANDPS    Z1, Z0, Z0
-	VORPS     Z0, Z3, Z0
-	VCMPPD    $0x03, Z0, Z0, K1
-	VMINPD    Z0, Z2, Z1
-	VBLENDMPD Z2, Z1, K1, Z1
-	VCMPPD    $0x00, Z2, Z0, K1
-	VPMOVM2Q  K1, Z0
-	VANDPS    Z2, Z0, Z0
-	VORPS     Z0, Z1, Z0
-	VMOVUPS   Z0, (AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $+64, DX
-	ADDQ      $+64, BX
-	ADDQ      $-8, SI
-	CMPQ      SI, $+8
-	JGE       vectors
+	VMOVUPS  (DX), Z0
+	VRANGEPD $0x04, (CX), Z0, Z0
+	VRANGEPD $0x04, (BX), Z0, Z1
+	VCMPPD   $0x03, Z1, Z0, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z1, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, BX
+	ADDQ     $-8, SI
+	CMPQ     SI, $+8
+	JGE      vectors
 
 after_vectors:
 	// The rest.
@@ -7290,41 +7556,122 @@ after_vectors:
 	BZHIQ      DI, R8, DI
 	KMOVQ      DI, K1
 	VMOVDQU8.Z (CX), K1, Z0
-	MOVQ       SI, CX
-	SHLQ       $0x03, CX
-	MOVQ       $-1, DI
-	BZHIQ      CX, DI, CX
-	KMOVQ      CX, K1
+	MOVQ       SI, DI
+	SHLQ       $0x03, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
 	VMOVDQU8.Z (DX), K1, Z1
-	MOVQ       SI, CX
-	SHLQ       $0x03, CX
-	MOVQ       $-1, DX
-	BZHIQ      CX, DX, CX
-	KMOVQ      CX, K1
+	MOVQ       SI, DI
+	SHLQ       $0x03, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
 	VMOVDQU8.Z (BX), K1, Z2
-	VCMPPD     $0x03, Z0, Z0, K1
-	VMINPD     Z0, Z1, Z3
-	VBLENDMPD  Z1, Z3, K1, Z3
-	VCMPPD     $0x00, Z1, Z0, K1
-	VPMOVM2Q   K1, Z0
-	VANDPS     Z1, Z0, Z0
-	VORPS      Z0, Z3, Z0
-	VCMPPD     $0x03, Z0, Z0, K1
-	VMINPD     Z0, Z2, Z1
-	VBLENDMPD  Z2, Z1, K1, Z1
-	VCMPPD     $0x00, Z2, Z0, K1
-	VPMOVM2Q   K1, Z0
-	VANDPS     Z2, Z0, Z0
-	VORPS      Z0, Z1, Z0
+	VRANGEPD   $0x04, Z1, Z0, Z0
+	VRANGEPD   $0x04, Z2, Z0, Z1
+	VCMPPD     $0x03, Z1, Z0, K1
+	KORTESTD   K1, K1
+	JNE        unusual
 	SHLQ       $0x03, SI
 	MOVQ       $-1, CX
 	BZHIQ      SI, CX, CX
 	KMOVQ      CX, K1
-	VMOVDQU8   Z0, K1, (AX)
+	VMOVDQU8   Z1, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
+
+unusual:
+	// One step again, a register at a time, for any values.
+	MOVQ SI, DI
+	SUBQ $+32, DI
+	CMPQ DI, $+0
+	JGE  after_short
+	MOVQ $+0, DI
+
+after_short:
+carefully:
+	MOVQ $+8, R8
+	CMPQ SI, R8
+	JGE  after_last
+	MOVQ SI, R8
+
+after_last:
+	CMPQ    R8, $+8
+	JNE     not_whole
+	VMOVUPS (CX), Z0
+	JMP     after_whole
+
+not_whole:
+	MOVQ       R8, R9
+	SHLQ       $0x03, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (CX), K1, Z0
+
+after_whole:
+	CMPQ    R8, $+8
+	JNE     not_whole_2
+	VMOVUPS (DX), Z1
+	JMP     after_whole_2
+
+not_whole_2:
+	MOVQ       R8, R9
+	SHLQ       $0x03, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (DX), K1, Z1
+
+after_whole_2:
+	CMPQ    R8, $+8
+	JNE     not_whole_3
+	VMOVUPS (BX), Z2
+	JMP     after_whole_3
+
+not_whole_3:
+	MOVQ       R8, R9
+	SHLQ       $0x03, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (BX), K1, Z2
+
+after_whole_3:
+	VRANGEPD $0x04, Z1, Z0, Z3
+	VRANGEPD $0x04, Z2, Z3, Z4
+	VCMPPD   $0x03, Z4, Z3, K1
+	VRANGEPD $0x04, Z0, Z0, Z0
+	VRANGEPD $0x04, Z1, Z1, Z1
+	VRANGEPD $0x04, Z1, Z0, Z0
+	VRANGEPD $0x04, Z0, Z0, Z0
+	VRANGEPD $0x04, Z2, Z2, Z1
+	VRANGEPD $0x04, Z1, Z0, Z0
+	CMPQ     R8, $+8
+	JNE      not_whole_4
+	VMOVUPS  Z0, (AX)
+	JMP      after_whole_4
+
+not_whole_4:
+	MOVQ     R8, R9
+	SHLQ     $0x03, R9
+	MOVQ     $-1, R10
+	BZHIQ    R9, R10, R9
+	KMOVQ    R9, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_whole_4:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	ADDQ $+64, DX
+	ADDQ $+64, BX
+	SUBQ R8, SI
+	CMPQ SI, DI
+	JGT  carefully
+	JMP  start
 
 // func mapFMin3F16(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMin3F16(SB), NOSPLIT, $0-40
@@ -7345,6 +7692,7 @@ TEXT ·mapFMin3F16AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
@@ -7618,6 +7966,7 @@ TEXT ·mapFMin3F16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         c+24(FP), BX
 	MOVQ         n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
@@ -7789,6 +8138,7 @@ TEXT ·mapFMin3BF16AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
@@ -8062,6 +8412,7 @@ TEXT ·mapFMin3BF16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         c+24(FP), BX
 	MOVQ         n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
@@ -8232,6 +8583,7 @@ TEXT ·mapFMinScalarF32AVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSS s+16(FP), Y0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -8362,53 +8714,31 @@ TEXT ·mapFMinScalarF32AVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSS s+16(FP), Z0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS   (CX), Z1
-	VMOVUPS   64(CX), Z2
-	VMOVUPS   128(CX), Z3
-	VMOVUPS   192(CX), Z4
-	VCMPPS    $0x03, Z1, Z1, K1
-	VCMPPS    $0x03, Z2, Z2, K2
-	VCMPPS    $0x03, Z3, Z3, K3
-	VCMPPS    $0x03, Z4, Z4, K4
-	VMINPS    Z1, Z0, Z5
-	VMINPS    Z2, Z0, Z6
-	VMINPS    Z3, Z0, Z7
-	VMINPS    Z4, Z0, Z8
-	VBLENDMPS Z0, Z5, K1, Z5
-	VBLENDMPS Z0, Z6, K2, Z6
-	VBLENDMPS Z0, Z7, K3, Z7
-	VBLENDMPS Z0, Z8, K4, Z8
-	VCMPPS    $0x00, Z0, Z1, K1
-	VCMPPS    $0x00, Z0, Z2, K2
-	VCMPPS    $0x00, Z0, Z3, K3
-	VCMPPS    $0x00, Z0, Z4, K4
-	VPMOVM2D  K1, Z1
-	VPMOVM2D  K2, Z2
-	VPMOVM2D  K3, Z3
-	VPMOVM2D  K4, Z4
-	VANDPS    Z0, Z1, Z1
-	VANDPS    Z0, Z2, Z2
-	VANDPS    Z0, Z3, Z3
-	VANDPS    Z0, Z4, Z4
-	VORPS     Z1, Z5, Z1
-	VORPS     Z2, Z6, Z2
-	VORPS     Z3, Z7, Z3
-	VORPS     Z4, Z8, Z4
-	VMOVUPS   Z1, (AX)
-	VMOVUPS   Z2, 64(AX)
-	VMOVUPS   Z3, 128(AX)
-	VMOVUPS   Z4, 192(AX)
-	ADDQ      $+256, AX
-	ADDQ      $+256, CX
-	ADDQ      $-64, DX
-	CMPQ      DX, $+64
-	JGE       blocks
+	VRANGEPS $0x04, (CX), Z0, Z1
+	VRANGEPS $0x04, 64(CX), Z0, Z2
+	VRANGEPS $0x04, 128(CX), Z0, Z3
+	VRANGEPS $0x04, 192(CX), Z0, Z4
+	VCMPPS   $0x03, Z3, Z1, K1
+	VCMPPS   $0x03, Z4, Z2, K2
+	KORD     K2, K1, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z1, (AX)
+	VMOVUPS  Z2, 64(AX)
+	VMOVUPS  Z3, 128(AX)
+	VMOVUPS  Z4, 192(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	ADDQ     $-64, DX
+	CMPQ     DX, $+64
+	JGE      blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -8416,20 +8746,16 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), Z1
-	VCMPPS    $0x03, Z1, Z1, K1
-	VMINPS    Z1, Z0, Z2
-	VBLENDMPS Z0, Z2, K1, Z2
-	VCMPPS    $0x00, Z0, Z1, K1
-	VPMOVM2D  K1, Z1
-	VANDPS    Z0, Z1, Z1
-	VORPS     Z1, Z2, Z1
-	VMOVUPS   Z1, (AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $-16, DX
-	CMPQ      DX, $+16
-	JGE       vectors
+	VRANGEPS $0x04, (CX), Z0, Z1
+	VCMPPS   $0x03, Z1, Z1, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z1, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $-16, DX
+	CMPQ     DX, $+16
+	JGE      vectors
 
 after_vectors:
 	// The rest.
@@ -8441,22 +8767,75 @@ after_vectors:
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
+	VRANGEPS   $0x04, Z0, Z1, Z1
 	VCMPPS     $0x03, Z1, Z1, K1
-	VMINPS     Z1, Z0, Z2
-	VBLENDMPS  Z0, Z2, K1, Z2
-	VCMPPS     $0x00, Z0, Z1, K1
-	VPMOVM2D   K1, Z1
-	VANDPS     Z0, Z1, Z0
-	VORPS      Z0, Z2, Z0
+	KORTESTD   K1, K1
+	JNE        unusual
 	SHLQ       $0x02, DX
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
-	VMOVDQU8   Z0, K1, (AX)
+	VMOVDQU8   Z1, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
+
+unusual:
+	// One step again, a register at a time, for any values.
+	MOVQ DX, BX
+	SUBQ $+64, BX
+	CMPQ BX, $+0
+	JGE  after_short
+	MOVQ $+0, BX
+
+after_short:
+carefully:
+	MOVQ $+16, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	CMPQ    SI, $+16
+	JNE     not_whole
+	VMOVUPS (CX), Z1
+	JMP     after_whole
+
+not_whole:
+	MOVQ       SI, DI
+	SHLQ       $0x02, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z1
+
+after_whole:
+	VRANGEPS $0x04, Z0, Z1, Z2
+	VCMPPS   $0x03, Z2, Z2, K1
+	VRANGEPS $0x04, Z1, Z1, Z1
+	VRANGEPS $0x04, Z0, Z0, Z2
+	VRANGEPS $0x04, Z2, Z1, Z1
+	CMPQ     SI, $+16
+	JNE      not_whole_2
+	VMOVUPS  Z1, (AX)
+	JMP      after_whole_2
+
+not_whole_2:
+	MOVQ     SI, DI
+	SHLQ     $0x02, DI
+	MOVQ     $-1, R8
+	BZHIQ    DI, R8, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z1, K1, (AX)
+
+after_whole_2:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	SUBQ SI, DX
+	CMPQ DX, BX
+	JGT  carefully
+	JMP  start
 
 // func mapFMinScalarF64(dst uintptr, a uintptr, s float64, n int)
 TEXT ·mapFMinScalarF64(SB), NOSPLIT, $0-32
@@ -8476,6 +8855,7 @@ TEXT ·mapFMinScalarF64AVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSD s+16(FP), Y0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -8592,53 +8972,31 @@ TEXT ·mapFMinScalarF64AVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSD s+16(FP), Z0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS   (CX), Z1
-	VMOVUPS   64(CX), Z2
-	VMOVUPS   128(CX), Z3
-	VMOVUPS   192(CX), Z4
-	VCMPPD    $0x03, Z1, Z1, K1
-	VCMPPD    $0x03, Z2, Z2, K2
-	VCMPPD    $0x03, Z3, Z3, K3
-	VCMPPD    $0x03, Z4, Z4, K4
-	VMINPD    Z1, Z0, Z5
-	VMINPD    Z2, Z0, Z6
-	VMINPD    Z3, Z0, Z7
-	VMINPD    Z4, Z0, Z8
-	VBLENDMPD Z0, Z5, K1, Z5
-	VBLENDMPD Z0, Z6, K2, Z6
-	VBLENDMPD Z0, Z7, K3, Z7
-	VBLENDMPD Z0, Z8, K4, Z8
-	VCMPPD    $0x00, Z0, Z1, K1
-	VCMPPD    $0x00, Z0, Z2, K2
-	VCMPPD    $0x00, Z0, Z3, K3
-	VCMPPD    $0x00, Z0, Z4, K4
-	VPMOVM2Q  K1, Z1
-	VPMOVM2Q  K2, Z2
-	VPMOVM2Q  K3, Z3
-	VPMOVM2Q  K4, Z4
-	VANDPS    Z0, Z1, Z1
-	VANDPS    Z0, Z2, Z2
-	VANDPS    Z0, Z3, Z3
-	VANDPS    Z0, Z4, Z4
-	VORPS     Z1, Z5, Z1
-	VORPS     Z2, Z6, Z2
-	VORPS     Z3, Z7, Z3
-	VORPS     Z4, Z8, Z4
-	VMOVUPS   Z1, (AX)
-	VMOVUPS   Z2, 64(AX)
-	VMOVUPS   Z3, 128(AX)
-	VMOVUPS   Z4, 192(AX)
-	ADDQ      $+256, AX
-	ADDQ      $+256, CX
-	ADDQ      $-32, DX
-	CMPQ      DX, $+32
-	JGE       blocks
+	VRANGEPD $0x04, (CX), Z0, Z1
+	VRANGEPD $0x04, 64(CX), Z0, Z2
+	VRANGEPD $0x04, 128(CX), Z0, Z3
+	VRANGEPD $0x04, 192(CX), Z0, Z4
+	VCMPPD   $0x03, Z3, Z1, K1
+	VCMPPD   $0x03, Z4, Z2, K2
+	KORD     K2, K1, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z1, (AX)
+	VMOVUPS  Z2, 64(AX)
+	VMOVUPS  Z3, 128(AX)
+	VMOVUPS  Z4, 192(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	ADDQ     $-32, DX
+	CMPQ     DX, $+32
+	JGE      blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -8646,20 +9004,16 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), Z1
-	VCMPPD    $0x03, Z1, Z1, K1
-	VMINPD    Z1, Z0, Z2
-	VBLENDMPD Z0, Z2, K1, Z2
-	VCMPPD    $0x00, Z0, Z1, K1
-	VPMOVM2Q  K1, Z1
-	VANDPS    Z0, Z1, Z1
-	VORPS     Z1, Z2, Z1
-	VMOVUPS   Z1, (AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $-8, DX
-	CMPQ      DX, $+8
-	JGE       vectors
+	VRANGEPD $0x04, (CX), Z0, Z1
+	VCMPPD   $0x03, Z1, Z1, K1
+	KORTESTD K1, K1
+	JNE      unusual
+	VMOVUPS  Z1, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $-8, DX
+	CMPQ     DX, $+8
+	JGE      vectors
 
 after_vectors:
 	// The rest.
@@ -8671,22 +9025,75 @@ after_vectors:
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
+	VRANGEPD   $0x04, Z0, Z1, Z1
 	VCMPPD     $0x03, Z1, Z1, K1
-	VMINPD     Z1, Z0, Z2
-	VBLENDMPD  Z0, Z2, K1, Z2
-	VCMPPD     $0x00, Z0, Z1, K1
-	VPMOVM2Q   K1, Z1
-	VANDPS     Z0, Z1, Z0
-	VORPS      Z0, Z2, Z0
+	KORTESTD   K1, K1
+	JNE        unusual
 	SHLQ       $0x03, DX
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
-	VMOVDQU8   Z0, K1, (AX)
+	VMOVDQU8   Z1, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
+
+unusual:
+	// One step again, a register at a time, for any values.
+	MOVQ DX, BX
+	SUBQ $+32, BX
+	CMPQ BX, $+0
+	JGE  after_short
+	MOVQ $+0, BX
+
+after_short:
+carefully:
+	MOVQ $+8, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	CMPQ    SI, $+8
+	JNE     not_whole
+	VMOVUPS (CX), Z1
+	JMP     after_whole
+
+not_whole:
+	MOVQ       SI, DI
+	SHLQ       $0x03, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z1
+
+after_whole:
+	VRANGEPD $0x04, Z0, Z1, Z2
+	VCMPPD   $0x03, Z2, Z2, K1
+	VRANGEPD $0x04, Z1, Z1, Z1
+	VRANGEPD $0x04, Z0, Z0, Z2
+	VRANGEPD $0x04, Z2, Z1, Z1
+	CMPQ     SI, $+8
+	JNE      not_whole_2
+	VMOVUPS  Z1, (AX)
+	JMP      after_whole_2
+
+not_whole_2:
+	MOVQ     SI, DI
+	SHLQ     $0x03, DI
+	MOVQ     $-1, R8
+	BZHIQ    DI, R8, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z1, K1, (AX)
+
+after_whole_2:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	SUBQ SI, DX
+	CMPQ DX, BX
+	JGT  carefully
+	JMP  start
 
 // func mapFMinScalarF16(dst uintptr, a uintptr, s uint16, n int)
 TEXT ·mapFMinScalarF16(SB), NOSPLIT, $0-32
@@ -8709,6 +9116,7 @@ TEXT ·mapFMinScalarF16AVX2(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Y3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -8855,6 +9263,7 @@ TEXT ·mapFMinScalarF16AVX512(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Z3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -8964,6 +9373,7 @@ TEXT ·mapFMinScalarBF16AVX2(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Y3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -9110,6 +9520,7 @@ TEXT ·mapFMinScalarBF16AVX512(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Z3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -9220,6 +9631,7 @@ TEXT ·mapFMin3FTZKernelAVX2(SB), NOSPLIT, $0-40
 	MOVQ    c+24(FP), BX
 	MOVQ    n+32(FP), SI
 
+start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
@@ -9438,96 +9850,50 @@ TEXT ·mapFMin3FTZKernelAVX512(SB), NOSPLIT, $0-40
 	MOVQ         c+24(FP), BX
 	MOVQ         n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS   (CX), Z3
-	VMOVUPS   64(CX), Z4
-	VMOVUPS   128(CX), Z5
-	VMOVUPS   192(CX), Z6
-	VMOVUPS   (DX), Z7
-	VMOVUPS   64(DX), Z8
-	VMOVUPS   128(DX), Z9
-	VMOVUPS   192(DX), Z10
-	VMOVUPS   (BX), Z11
-	VMOVUPS   64(BX), Z12
-	VMOVUPS   128(BX), Z13
-	VMOVUPS   192(BX), Z14
-	VCMPPS    $0x03, Z3, Z3, K1
-	VCMPPS    $0x03, Z4, Z4, K2
-	VCMPPS    $0x03, Z5, Z5, K3
-	VCMPPS    $0x03, Z6, Z6, K4
-	VMINPS    Z3, Z7, Z15
-	VMINPS    Z4, Z8, Z16
-	VMINPS    Z5, Z9, Z17
-	VMINPS    Z6, Z10, Z18
-	VBLENDMPS Z7, Z15, K1, Z15
-	VBLENDMPS Z8, Z16, K2, Z16
-	VBLENDMPS Z9, Z17, K3, Z17
-	VBLENDMPS Z10, Z18, K4, Z18
-	VCMPPS    $0x00, Z7, Z3, K1
-	VCMPPS    $0x00, Z8, Z4, K2
-	VCMPPS    $0x00, Z9, Z5, K3
-	VCMPPS    $0x00, Z10, Z6, K4
-	VPMOVM2D  K1, Z3
-	VPMOVM2D  K2, Z4
-	VPMOVM2D  K3, Z5
-	VPMOVM2D  K4, Z6
-	VANDPS    Z7, Z3, Z3
-	VANDPS    Z8, Z4, Z4
-	VANDPS    Z9, Z5, Z5
-	VANDPS    Z10, Z6, Z6
-	VORPS     Z3, Z15, Z3
-	VORPS     Z4, Z16, Z4
-	VORPS     Z5, Z17, Z5
-	VORPS     Z6, Z18, Z6
-	VCMPPS    $0x03, Z3, Z3, K1
-	VCMPPS    $0x03, Z4, Z4, K2
-	VCMPPS    $0x03, Z5, Z5, K3
-	VCMPPS    $0x03, Z6, Z6, K4
-	VMINPS    Z3, Z11, Z7
-	VMINPS    Z4, Z12, Z8
-	VMINPS    Z5, Z13, Z9
-	VMINPS    Z6, Z14, Z10
-	VBLENDMPS Z11, Z7, K1, Z7
-	VBLENDMPS Z12, Z8, K2, Z8
-	VBLENDMPS Z13, Z9, K3, Z9
-	VBLENDMPS Z14, Z10, K4, Z10
-	VCMPPS    $0x00, Z11, Z3, K1
-	VCMPPS    $0x00, Z12, Z4, K2
-	VCMPPS    $0x00, Z13, Z5, K3
-	VCMPPS    $0x00, Z14, Z6, K4
-	VPMOVM2D  K1, Z3
-	VPMOVM2D  K2, Z4
-	VPMOVM2D  K3, Z5
-	VPMOVM2D  K4, Z6
-	VANDPS    Z11, Z3, Z3
-	VANDPS    Z12, Z4, Z4
-	VANDPS    Z13, Z5, Z5
-	VANDPS    Z14, Z6, Z6
-	VORPS     Z3, Z7, Z3
-	VORPS     Z4, Z8, Z4
-	VORPS     Z5, Z9, Z5
-	VORPS     Z6, Z10, Z6
-	VPANDD    Z2, Z3, Z7
-	VPANDD    Z2, Z4, Z8
-	VPANDD    Z2, Z5, Z9
-	VPANDD    Z2, Z6, Z10
-	VPCMPD    $0x00, Z0, Z7, K1
-	VPCMPD    $0x00, Z0, Z8, K2
-	VPCMPD    $0x00, Z0, Z9, K3
-	VPCMPD    $0x00, Z0, Z10, K4
-	VANDPS    Z1, Z3, Z7
-	VANDPS    Z1, Z4, Z8
-	VANDPS    Z1, Z5, Z9
-	VANDPS    Z1, Z6, Z10
-	VBLENDMPS Z7, Z3, K1, Z3
-	VBLENDMPS Z8, Z4, K2, Z4
-	VBLENDMPS Z9, Z5, K3, Z5
-	VBLENDMPS Z10, Z6, K4, Z6
+	VMOVUPS   (DX), Z3
+	VMOVUPS   64(DX), Z4
+	VMOVUPS   128(DX), Z5
+	VMOVUPS   192(DX), Z6
+	VRANGEPS  $0x04, (CX), Z3, Z3
+	VRANGEPS  $0x04, 64(CX), Z4, Z4
+	VRANGEPS  $0x04, 128(CX), Z5, Z5
+	VRANGEPS  $0x04, 192(CX), Z6, Z6
+	VRANGEPS  $0x04, (BX), Z3, Z7
+	VRANGEPS  $0x04, 64(BX), Z4, Z8
+	VRANGEPS  $0x04, 128(BX), Z5, Z9
+	VRANGEPS  $0x04, 192(BX), Z6, Z10
+	VCMPPS    $0x03, Z7, Z3, K1
+	VCMPPS    $0x03, Z8, Z4, K2
+	VCMPPS    $0x03, Z9, Z5, K3
+	VCMPPS    $0x03, Z10, Z6, K4
+	KORD      K2, K1, K1
+	KORD      K3, K1, K1
+	KORD      K4, K1, K1
+	KORTESTD  K1, K1
+	JNE       unusual
+	VPANDD    Z2, Z7, Z3
+	VPANDD    Z2, Z8, Z4
+	VPANDD    Z2, Z9, Z5
+	VPANDD    Z2, Z10, Z6
+	VPCMPD    $0x00, Z0, Z3, K1
+	VPCMPD    $0x00, Z0, Z4, K2
+	VPCMPD    $0x00, Z0, Z5, K3
+	VPCMPD    $0x00, Z0, Z6, K4
+	VANDPS    Z1, Z7, Z3
+	VANDPS    Z1, Z8, Z4
+	VANDPS    Z1, Z9, Z5
+	VANDPS    Z1, Z10, Z6
+	VBLENDMPS Z3, Z7, K1, Z3
+	VBLENDMPS Z4, Z8, K2, Z4
+	VBLENDMPS Z5, Z9, K3, Z5
+	VBLENDMPS Z6, Z10, K4, Z6
 	VMOVUPS   Z3, (AX)
 	VMOVUPS   Z4, 64(AX)
 	VMOVUPS   Z5, 128(AX)
@@ -9546,27 +9912,16 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), Z3
-	VMOVUPS   (DX), Z4
-	VMOVUPS   (BX), Z5
-	VCMPPS    $0x03, Z3, Z3, K1
-	VMINPS    Z3, Z4, Z6
-	VBLENDMPS Z4, Z6, K1, Z6
-	VCMPPS    $0x00, Z4, Z3, K1
-	VPMOVM2D  K1, Z3
-	VANDPS    Z4, Z3, Z3
-	VORPS     Z3, Z6, Z3
-	VCMPPS    $0x03, Z3, Z3, K1
-	VMINPS    Z3, Z5, Z4
-	VBLENDMPS Z5, Z4, K1, Z4
-	VCMPPS    $0x00, Z5, Z3, K1
-	VPMOVM2D  K1, Z3
-	VANDPS    Z5, Z3, Z3
-	VORPS     Z3, Z4, Z3
-	VPANDD    Z2, Z3, Z4
-	VPCMPD    $0x00, Z0, Z4, K1
-	VANDPS    Z1, Z3, Z4
-	VBLENDMPS Z4, Z3, K1, Z3
+	VMOVUPS   (DX), Z3
+	VRANGEPS  $0x04, (CX), Z3, Z3
+	VRANGEPS  $0x04, (BX), Z3, Z4
+	VCMPPS    $0x03, Z4, Z3, K1
+	KORTESTD  K1, K1
+	JNE       unusual
+	VPANDD    Z2, Z4, Z3
+	VPCMPD    $0x00, Z0, Z3, K1
+	VANDPS    Z1, Z4, Z3
+	VBLENDMPS Z3, Z4, K1, Z3
 	VMOVUPS   Z3, (AX)
 	ADDQ      $+64, AX
 	ADDQ      $+64, CX
@@ -9586,36 +9941,27 @@ after_vectors:
 	BZHIQ      DI, R8, DI
 	KMOVQ      DI, K1
 	VMOVDQU8.Z (CX), K1, Z3
-	MOVQ       SI, CX
-	SHLQ       $0x02, CX
-	MOVQ       $-1, DI
-	BZHIQ      CX, DI, CX
-	KMOVQ      CX, K1
+	MOVQ       SI, DI
+	SHLQ       $0x02, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
 	VMOVDQU8.Z (DX), K1, Z4
-	MOVQ       SI, CX
-	SHLQ       $0x02, CX
-	MOVQ       $-1, DX
-	BZHIQ      CX, DX, CX
-	KMOVQ      CX, K1
+	MOVQ       SI, DI
+	SHLQ       $0x02, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
 	VMOVDQU8.Z (BX), K1, Z5
-	VCMPPS     $0x03, Z3, Z3, K1
-	VMINPS     Z3, Z4, Z6
-	VBLENDMPS  Z4, Z6, K1, Z6
-	VCMPPS     $0x00, Z4, Z3, K1
-	VPMOVM2D   K1, Z3
-	VANDPS     Z4, Z3, Z3
-	VORPS      Z3, Z6, Z3
-	VCMPPS     $0x03, Z3, Z3, K1
-	VMINPS     Z3, Z5, Z4
-	VBLENDMPS  Z5, Z4, K1, Z4
-	VCMPPS     $0x00, Z5, Z3, K1
-	VPMOVM2D   K1, Z3
-	VANDPS     Z5, Z3, Z3
-	VORPS      Z3, Z4, Z3
-	VPANDD     Z2, Z3, Z2
+	VRANGEPS   $0x04, Z4, Z3, Z3
+	VRANGEPS   $0x04, Z5, Z3, Z4
+	VCMPPS     $0x03, Z4, Z3, K1
+	KORTESTD   K1, K1
+	JNE        unusual
+	VPANDD     Z2, Z4, Z2
 	VPCMPD     $0x00, Z0, Z2, K1
-	VANDPS     Z1, Z3, Z0
-	VBLENDMPS  Z0, Z3, K1, Z0
+	VANDPS     Z1, Z4, Z0
+	VBLENDMPS  Z0, Z4, K1, Z0
 	SHLQ       $0x02, SI
 	MOVQ       $-1, CX
 	BZHIQ      SI, CX, CX
@@ -9625,6 +9971,100 @@ after_vectors:
 after_tail:
 	VZEROUPPER
 	RET
+
+unusual:
+	// One step again, a register at a time, for any values.
+	MOVQ SI, DI
+	SUBQ $+64, DI
+	CMPQ DI, $+0
+	JGE  after_short
+	MOVQ $+0, DI
+
+after_short:
+carefully:
+	MOVQ $+16, R8
+	CMPQ SI, R8
+	JGE  after_last
+	MOVQ SI, R8
+
+after_last:
+	CMPQ    R8, $+16
+	JNE     not_whole
+	VMOVUPS (CX), Z3
+	JMP     after_whole
+
+not_whole:
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (CX), K1, Z3
+
+after_whole:
+	CMPQ    R8, $+16
+	JNE     not_whole_2
+	VMOVUPS (DX), Z4
+	JMP     after_whole_2
+
+not_whole_2:
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (DX), K1, Z4
+
+after_whole_2:
+	CMPQ    R8, $+16
+	JNE     not_whole_3
+	VMOVUPS (BX), Z5
+	JMP     after_whole_3
+
+not_whole_3:
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (BX), K1, Z5
+
+after_whole_3:
+	VRANGEPS  $0x04, Z4, Z3, Z6
+	VRANGEPS  $0x04, Z5, Z6, Z7
+	VCMPPS    $0x03, Z7, Z6, K1
+	VRANGEPS  $0x04, Z3, Z3, Z3
+	VRANGEPS  $0x04, Z4, Z4, Z4
+	VRANGEPS  $0x04, Z4, Z3, Z3
+	VRANGEPS  $0x04, Z3, Z3, Z3
+	VRANGEPS  $0x04, Z5, Z5, Z4
+	VRANGEPS  $0x04, Z4, Z3, Z3
+	VPANDD    Z2, Z3, Z4
+	VPCMPD    $0x00, Z0, Z4, K1
+	VANDPS    Z1, Z3, Z4
+	VBLENDMPS Z4, Z3, K1, Z3
+	CMPQ      R8, $+16
+	JNE       not_whole_4
+	VMOVUPS   Z3, (AX)
+	JMP       after_whole_4
+
+not_whole_4:
+	MOVQ     R8, R9
+	SHLQ     $0x02, R9
+	MOVQ     $-1, R10
+	BZHIQ    R9, R10, R9
+	KMOVQ    R9, K1
+	VMOVDQU8 Z3, K1, (AX)
+
+after_whole_4:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	ADDQ $+64, DX
+	ADDQ $+64, BX
+	SUBQ R8, SI
+	CMPQ SI, DI
+	JGT  carefully
+	JMP  start
 
 // func mapMaxF32(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapMaxF32(SB), NOSPLIT, $0-32
@@ -9644,6 +10084,7 @@ TEXT ·mapMaxF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -9795,59 +10236,49 @@ after_tail:
 // func mapMaxF32AVX512(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapMaxF32AVX512(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	VBROADCASTSD each_7fc00000<>+0(SB), Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS  (CX), Z0
-	VMOVUPS  64(CX), Z1
-	VMOVUPS  128(CX), Z2
-	VMOVUPS  192(CX), Z3
-	VMOVUPS  (DX), Z4
-	VMOVUPS  64(DX), Z5
-	VMOVUPS  128(DX), Z6
-	VMOVUPS  192(DX), Z7
-	VMAXPS   Z4, Z0, Z8
-	VMAXPS   Z5, Z1, Z9
-	VMAXPS   Z6, Z2, Z10
-	VMAXPS   Z7, Z3, Z11
-	VMAXPS   Z0, Z4, Z12
-	VMAXPS   Z1, Z5, Z13
-	VMAXPS   Z2, Z6, Z14
-	VMAXPS   Z3, Z7, Z15
-	VANDPS   Z12, Z8, Z8
-	VANDPS   Z13, Z9, Z9
-	VANDPS   Z14, Z10, Z10
-	VANDPS   Z15, Z11, Z11
-	VCMPPS   $0x03, Z4, Z0, K1
-	VCMPPS   $0x03, Z5, Z1, K2
-	VCMPPS   $0x03, Z6, Z2, K3
-	VCMPPS   $0x03, Z7, Z3, K4
-	VPMOVM2D K1, Z0
-	VPMOVM2D K2, Z1
-	VPMOVM2D K3, Z2
-	VPMOVM2D K4, Z3
-	VORPS    Z0, Z8, Z0
-	VORPS    Z1, Z9, Z1
-	VORPS    Z2, Z10, Z2
-	VORPS    Z3, Z11, Z3
-	VMOVUPS  Z0, (AX)
-	VMOVUPS  Z1, 64(AX)
-	VMOVUPS  Z2, 128(AX)
-	VMOVUPS  Z3, 192(AX)
-	ADDQ     $+256, AX
-	ADDQ     $+256, CX
-	ADDQ     $+256, DX
-	ADDQ     $-64, BX
-	CMPQ     BX, $+64
-	JGE      blocks
+	VMOVUPS   (CX), Z1
+	VMOVUPS   64(CX), Z2
+	VMOVUPS   128(CX), Z3
+	VMOVUPS   192(CX), Z4
+	VMOVUPS   (DX), Z5
+	VMOVUPS   64(DX), Z6
+	VMOVUPS   128(DX), Z7
+	VMOVUPS   192(DX), Z8
+	VCMPPS    $0x03, Z5, Z1, K1
+	VCMPPS    $0x03, Z6, Z2, K2
+	VCMPPS    $0x03, Z7, Z3, K3
+	VCMPPS    $0x03, Z8, Z4, K4
+	VRANGEPS  $0x05, Z5, Z1, Z1
+	VRANGEPS  $0x05, Z6, Z2, Z2
+	VRANGEPS  $0x05, Z7, Z3, Z3
+	VRANGEPS  $0x05, Z8, Z4, Z4
+	VBLENDMPS Z0, Z1, K1, Z1
+	VBLENDMPS Z0, Z2, K2, Z2
+	VBLENDMPS Z0, Z3, K3, Z3
+	VBLENDMPS Z0, Z4, K4, Z4
+	VMOVUPS   Z1, (AX)
+	VMOVUPS   Z2, 64(AX)
+	VMOVUPS   Z3, 128(AX)
+	VMOVUPS   Z4, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $+256, DX
+	ADDQ      $-64, BX
+	CMPQ      BX, $+64
+	JGE       blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -9855,21 +10286,18 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS  (CX), Z0
-	VMOVUPS  (DX), Z1
-	VMAXPS   Z1, Z0, Z2
-	VMAXPS   Z0, Z1, Z3
-	VANDPS   Z3, Z2, Z2
-	VCMPPS   $0x03, Z1, Z0, K1
-	VPMOVM2D K1, Z0
-	VORPS    Z0, Z2, Z0
-	VMOVUPS  Z0, (AX)
-	ADDQ     $+64, AX
-	ADDQ     $+64, CX
-	ADDQ     $+64, DX
-	ADDQ     $-16, BX
-	CMPQ     BX, $+16
-	JGE      vectors
+	VMOVUPS   (CX), Z1
+	VMOVUPS   (DX), Z2
+	VCMPPS    $0x03, Z2, Z1, K1
+	VRANGEPS  $0x05, Z2, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   Z1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $+64, DX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors
 
 after_vectors:
 	// The rest.
@@ -9880,19 +10308,16 @@ after_vectors:
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, SI
 	KMOVQ      SI, K1
-	VMOVDQU8.Z (CX), K1, Z0
+	VMOVDQU8.Z (CX), K1, Z1
 	MOVQ       BX, CX
 	SHLQ       $0x02, CX
 	MOVQ       $-1, SI
 	BZHIQ      CX, SI, CX
 	KMOVQ      CX, K1
-	VMOVDQU8.Z (DX), K1, Z1
-	VMAXPS     Z1, Z0, Z2
-	VMAXPS     Z0, Z1, Z3
-	VANDPS     Z3, Z2, Z2
-	VCMPPS     $0x03, Z1, Z0, K1
-	VPMOVM2D   K1, Z0
-	VORPS      Z0, Z2, Z0
+	VMOVDQU8.Z (DX), K1, Z2
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x05, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z0
 	SHLQ       $0x02, BX
 	MOVQ       $-1, CX
 	BZHIQ      BX, CX, CX
@@ -9921,6 +10346,7 @@ TEXT ·mapMaxF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
@@ -10051,59 +10477,49 @@ after_tail:
 // func mapMaxF64AVX512(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapMaxF64AVX512(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS  (CX), Z0
-	VMOVUPS  64(CX), Z1
-	VMOVUPS  128(CX), Z2
-	VMOVUPS  192(CX), Z3
-	VMOVUPS  (DX), Z4
-	VMOVUPS  64(DX), Z5
-	VMOVUPS  128(DX), Z6
-	VMOVUPS  192(DX), Z7
-	VMAXPD   Z4, Z0, Z8
-	VMAXPD   Z5, Z1, Z9
-	VMAXPD   Z6, Z2, Z10
-	VMAXPD   Z7, Z3, Z11
-	VMAXPD   Z0, Z4, Z12
-	VMAXPD   Z1, Z5, Z13
-	VMAXPD   Z2, Z6, Z14
-	VMAXPD   Z3, Z7, Z15
-	VANDPS   Z12, Z8, Z8
-	VANDPS   Z13, Z9, Z9
-	VANDPS   Z14, Z10, Z10
-	VANDPS   Z15, Z11, Z11
-	VCMPPD   $0x03, Z4, Z0, K1
-	VCMPPD   $0x03, Z5, Z1, K2
-	VCMPPD   $0x03, Z6, Z2, K3
-	VCMPPD   $0x03, Z7, Z3, K4
-	VPMOVM2Q K1, Z0
-	VPMOVM2Q K2, Z1
-	VPMOVM2Q K3, Z2
-	VPMOVM2Q K4, Z3
-	VORPS    Z0, Z8, Z0
-	VORPS    Z1, Z9, Z1
-	VORPS    Z2, Z10, Z2
-	VORPS    Z3, Z11, Z3
-	VMOVUPS  Z0, (AX)
-	VMOVUPS  Z1, 64(AX)
-	VMOVUPS  Z2, 128(AX)
-	VMOVUPS  Z3, 192(AX)
-	ADDQ     $+256, AX
-	ADDQ     $+256, CX
-	ADDQ     $+256, DX
-	ADDQ     $-32, BX
-	CMPQ     BX, $+32
-	JGE      blocks
+	VMOVUPS   (CX), Z1
+	VMOVUPS   64(CX), Z2
+	VMOVUPS   128(CX), Z3
+	VMOVUPS   192(CX), Z4
+	VMOVUPS   (DX), Z5
+	VMOVUPS   64(DX), Z6
+	VMOVUPS   128(DX), Z7
+	VMOVUPS   192(DX), Z8
+	VCMPPD    $0x03, Z5, Z1, K1
+	VCMPPD    $0x03, Z6, Z2, K2
+	VCMPPD    $0x03, Z7, Z3, K3
+	VCMPPD    $0x03, Z8, Z4, K4
+	VRANGEPD  $0x05, Z5, Z1, Z1
+	VRANGEPD  $0x05, Z6, Z2, Z2
+	VRANGEPD  $0x05, Z7, Z3, Z3
+	VRANGEPD  $0x05, Z8, Z4, Z4
+	VBLENDMPD Z0, Z1, K1, Z1
+	VBLENDMPD Z0, Z2, K2, Z2
+	VBLENDMPD Z0, Z3, K3, Z3
+	VBLENDMPD Z0, Z4, K4, Z4
+	VMOVUPS   Z1, (AX)
+	VMOVUPS   Z2, 64(AX)
+	VMOVUPS   Z3, 128(AX)
+	VMOVUPS   Z4, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $+256, DX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -10111,21 +10527,18 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS  (CX), Z0
-	VMOVUPS  (DX), Z1
-	VMAXPD   Z1, Z0, Z2
-	VMAXPD   Z0, Z1, Z3
-	VANDPS   Z3, Z2, Z2
-	VCMPPD   $0x03, Z1, Z0, K1
-	VPMOVM2Q K1, Z0
-	VORPS    Z0, Z2, Z0
-	VMOVUPS  Z0, (AX)
-	ADDQ     $+64, AX
-	ADDQ     $+64, CX
-	ADDQ     $+64, DX
-	ADDQ     $-8, BX
-	CMPQ     BX, $+8
-	JGE      vectors
+	VMOVUPS   (CX), Z1
+	VMOVUPS   (DX), Z2
+	VCMPPD    $0x03, Z2, Z1, K1
+	VRANGEPD  $0x05, Z2, Z1, Z1
+	VBLENDMPD Z0, Z1, K1, Z1
+	VMOVUPS   Z1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $+64, DX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
+	JGE       vectors
 
 after_vectors:
 	// The rest.
@@ -10136,19 +10549,16 @@ after_vectors:
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, SI
 	KMOVQ      SI, K1
-	VMOVDQU8.Z (CX), K1, Z0
+	VMOVDQU8.Z (CX), K1, Z1
 	MOVQ       BX, CX
 	SHLQ       $0x03, CX
 	MOVQ       $-1, SI
 	BZHIQ      CX, SI, CX
 	KMOVQ      CX, K1
-	VMOVDQU8.Z (DX), K1, Z1
-	VMAXPD     Z1, Z0, Z2
-	VMAXPD     Z0, Z1, Z3
-	VANDPS     Z3, Z2, Z2
-	VCMPPD     $0x03, Z1, Z0, K1
-	VPMOVM2Q   K1, Z0
-	VORPS      Z0, Z2, Z0
+	VMOVDQU8.Z (DX), K1, Z2
+	VCMPPD     $0x03, Z2, Z1, K1
+	VRANGEPD   $0x05, Z2, Z1, Z1
+	VBLENDMPD  Z0, Z1, K1, Z0
 	SHLQ       $0x03, BX
 	MOVQ       $-1, CX
 	BZHIQ      BX, CX, CX
@@ -10179,6 +10589,7 @@ TEXT ·mapMaxF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    b+16(FP), DX
 	MOVQ    n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -10369,6 +10780,7 @@ TEXT ·mapMaxF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -10490,6 +10902,7 @@ TEXT ·mapMaxBF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    b+16(FP), DX
 	MOVQ    n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -10680,6 +11093,7 @@ TEXT ·mapMaxBF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -10800,6 +11214,7 @@ TEXT ·mapMax3F32AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
@@ -10985,89 +11400,67 @@ after_tail:
 // func mapMax3F32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapMax3F32AVX512(SB), NOSPLIT, $0-40
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ c+24(FP), BX
-	MOVQ n+32(FP), SI
+	VBROADCASTSD each_7fc00000<>+0(SB), Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         c+24(FP), BX
+	MOVQ         n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS  (CX), Z0
-	VMOVUPS  64(CX), Z1
-	VMOVUPS  128(CX), Z2
-	VMOVUPS  192(CX), Z3
-	VMOVUPS  (DX), Z4
-	VMOVUPS  64(DX), Z5
-	VMOVUPS  128(DX), Z6
-	VMOVUPS  192(DX), Z7
-	VMOVUPS  (BX), Z8
-	VMOVUPS  64(BX), Z9
-	VMOVUPS  128(BX), Z10
-	VMOVUPS  192(BX), Z11
-	VMAXPS   Z4, Z0, Z12
-	VMAXPS   Z5, Z1, Z13
-	VMAXPS   Z6, Z2, Z14
-	VMAXPS   Z7, Z3, Z15
-	VMAXPS   Z0, Z4, Z16
-	VMAXPS   Z1, Z5, Z17
-	VMAXPS   Z2, Z6, Z18
-	VMAXPS   Z3, Z7, Z19
-	VANDPS   Z16, Z12, Z12
-	VANDPS   Z17, Z13, Z13
-	VANDPS   Z18, Z14, Z14
-	VANDPS   Z19, Z15, Z15
-	VCMPPS   $0x03, Z4, Z0, K1
-	VCMPPS   $0x03, Z5, Z1, K2
-	VCMPPS   $0x03, Z6, Z2, K3
-	VCMPPS   $0x03, Z7, Z3, K4
-	VPMOVM2D K1, Z0
-	VPMOVM2D K2, Z1
-	VPMOVM2D K3, Z2
-	VPMOVM2D K4, Z3
-	VORPS    Z0, Z12, Z0
-	VORPS    Z1, Z13, Z1
-	VORPS    Z2, Z14, Z2
-	VORPS    Z3, Z15, Z3
-	VMAXPS   Z8, Z0, Z4
-	VMAXPS   Z9, Z1, Z5
-	VMAXPS   Z10, Z2, Z6
-	VMAXPS   Z11, Z3, Z7
-	VMAXPS   Z0, Z8, Z12
-	VMAXPS   Z1, Z9, Z13
-	VMAXPS   Z2, Z10, Z14
-	VMAXPS   Z3, Z11, Z15
-	VANDPS   Z12, Z4, Z4
-	VANDPS   Z13, Z5, Z5
-	VANDPS   Z14, Z6, Z6
-	VANDPS   Z15, Z7, Z7
-	VCMPPS   $0x03, Z8, Z0, K1
-	VCMPPS   $0x03, Z9, Z1, K2
-	VCMPPS   $0x03, Z10, Z2, K3
-	VCMPPS   $0x03, Z11, Z3, K4
-	VPMOVM2D K1, Z0
-	VPMOVM2D K2, Z1
-	VPMOVM2D K3, Z2
-	VPMOVM2D K4, Z3
-	VORPS    Z0, Z4, Z0
-	VORPS    Z1, Z5, Z1
-	VORPS    Z2, Z6, Z2
-	VORPS    Z3, Z7, Z3
-	VMOVUPS  Z0, (AX)
-	VMOVUPS  Z1, 64(AX)
-	VMOVUPS  Z2, 128(AX)
-	VMOVUPS  Z3, 192(AX)
-	ADDQ     $+256, AX
-	ADDQ     $+256, CX
-	ADDQ     $+256, DX
-	ADDQ     $+256, BX
-	ADDQ     $-64, SI
-	CMPQ     SI, $+64
-	JGE      blocks
+	VMOVUPS   (CX), Z1
+	VMOVUPS   64(CX), Z2
+	VMOVUPS   128(CX), Z3
+	VMOVUPS   192(CX), Z4
+	VMOVUPS   (DX), Z5
+	VMOVUPS   64(DX), Z6
+	VMOVUPS   128(DX), Z7
+	VMOVUPS   192(DX), Z8
+	VMOVUPS   (BX), Z9
+	VMOVUPS   64(BX), Z10
+	VMOVUPS   128(BX), Z11
+	VMOVUPS   192(BX), Z12
+	VCMPPS    $0x03, Z5, Z1, K1
+	VCMPPS    $0x03, Z6, Z2, K2
+	VCMPPS    $0x03, Z7, Z3, K3
+	VCMPPS    $0x03, Z8, Z4, K4
+	VRANGEPS  $0x05, Z5, Z1, Z1
+	VRANGEPS  $0x05, Z6, Z2, Z2
+	VRANGEPS  $0x05, Z7, Z3, Z3
+	VRANGEPS  $0x05, Z8, Z4, Z4
+	VBLENDMPS Z0, Z1, K1, Z1
+	VBLENDMPS Z0, Z2, K2, Z2
+	VBLENDMPS Z0, Z3, K3, Z3
+	VBLENDMPS Z0, Z4, K4, Z4
+	VCMPPS    $0x03, Z9, Z1, K1
+	VCMPPS    $0x03, Z10, Z2, K2
+	VCMPPS    $0x03, Z11, Z3, K3
+	VCMPPS    $0x03, Z12, Z4, K4
+	VRANGEPS  $0x05, Z9, Z1, Z1
+	VRANGEPS  $0x05, Z10, Z2, Z2
+	VRANGEPS  $0x05, Z11, Z3, Z3
+	VRANGEPS  $0x05, Z12, Z4, Z4
+	VBLENDMPS Z0, Z1, K1, Z1
+	VBLENDMPS Z0, Z2, K2, Z2
+	VBLENDMPS Z0, Z3, K3, Z3
+	VBLENDMPS Z0, Z4, K4, Z4
+	VMOVUPS   Z1, (AX)
+	VMOVUPS   Z2, 64(AX)
+	VMOVUPS   Z3, 128(AX)
+	VMOVUPS   Z4, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $+256, DX
+	ADDQ      $+256, BX
+	ADDQ      $-64, SI
+	CMPQ      SI, $+64
+	JGE       blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -11075,29 +11468,23 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS  (CX), Z0
-	VMOVUPS  (DX), Z1
-	VMOVUPS  (BX), Z2
-	VMAXPS   Z1, Z0, Z3
-	VMAXPS   Z0, Z1, Z4
-	VANDPS   Z4, Z3, Z3
-	VCMPPS   $0x03, Z1, Z0, K1
-	VPMOVM2D K1, Z0
-	VORPS    Z0, Z3, Z0
-	VMAXPS   Z2, Z0, Z1
-	VMAXPS   Z0, Z2, Z3
-	VANDPS   Z3, Z1, Z1
-	VCMPPS   $0x03, Z2, Z0, K1
-	VPMOVM2D K1, Z0
-	VORPS    Z0, Z1, Z0
-	VMOVUPS  Z0, (AX)
-	ADDQ     $+64, AX
-	ADDQ     $+64, CX
-	ADDQ     $+64, DX
-	ADDQ     $+64, BX
-	ADDQ     $-16, SI
-	CMPQ     SI, $+16
-	JGE      vectors
+	VMOVUPS   (CX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (BX), Z3
+	VCMPPS    $0x03, Z2, Z1, K1
+	VRANGEPS  $0x05, Z2, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VCMPPS    $0x03, Z3, Z1, K1
+	VRANGEPS  $0x05, Z3, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   Z1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $+64, DX
+	ADDQ      $+64, BX
+	ADDQ      $-16, SI
+	CMPQ      SI, $+16
+	JGE       vectors
 
 after_vectors:
 	// The rest.
@@ -11108,31 +11495,25 @@ after_vectors:
 	MOVQ       $-1, R8
 	BZHIQ      DI, R8, DI
 	KMOVQ      DI, K1
-	VMOVDQU8.Z (CX), K1, Z0
+	VMOVDQU8.Z (CX), K1, Z1
 	MOVQ       SI, CX
 	SHLQ       $0x02, CX
 	MOVQ       $-1, DI
 	BZHIQ      CX, DI, CX
 	KMOVQ      CX, K1
-	VMOVDQU8.Z (DX), K1, Z1
+	VMOVDQU8.Z (DX), K1, Z2
 	MOVQ       SI, CX
 	SHLQ       $0x02, CX
 	MOVQ       $-1, DX
 	BZHIQ      CX, DX, CX
 	KMOVQ      CX, K1
-	VMOVDQU8.Z (BX), K1, Z2
-	VMAXPS     Z1, Z0, Z3
-	VMAXPS     Z0, Z1, Z4
-	VANDPS     Z4, Z3, Z3
-	VCMPPS     $0x03, Z1, Z0, K1
-	VPMOVM2D   K1, Z0
-	VORPS      Z0, Z3, Z0
-	VMAXPS     Z2, Z0, Z1
-	VMAXPS     Z0, Z2, Z3
-	VANDPS     Z3, Z1, Z1
-	VCMPPS     $0x03, Z2, Z0, K1
-	VPMOVM2D   K1, Z0
-	VORPS      Z0, Z1, Z0
+	VMOVDQU8.Z (BX), K1, Z3
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x05, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	VCMPPS     $0x03, Z3, Z1, K1
+	VRANGEPS   $0x05, Z3, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z0
 	SHLQ       $0x02, SI
 	MOVQ       $-1, CX
 	BZHIQ      SI, CX, CX
@@ -11162,6 +11543,7 @@ TEXT ·mapMax3F64AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 8 elements at a time.
 	CMPQ    SI, $+8
 	JLT     after_blocks
@@ -11319,89 +11701,67 @@ after_tail:
 // func mapMax3F64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapMax3F64AVX512(SB), NOSPLIT, $0-40
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ c+24(FP), BX
-	MOVQ n+32(FP), SI
+	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         c+24(FP), BX
+	MOVQ         n+32(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS  (CX), Z0
-	VMOVUPS  64(CX), Z1
-	VMOVUPS  128(CX), Z2
-	VMOVUPS  192(CX), Z3
-	VMOVUPS  (DX), Z4
-	VMOVUPS  64(DX), Z5
-	VMOVUPS  128(DX), Z6
-	VMOVUPS  192(DX), Z7
-	VMOVUPS  (BX), Z8
-	VMOVUPS  64(BX), Z9
-	VMOVUPS  128(BX), Z10
-	VMOVUPS  192(BX), Z11
-	VMAXPD   Z4, Z0, Z12
-	VMAXPD   Z5, Z1, Z13
-	VMAXPD   Z6, Z2, Z14
-	VMAXPD   Z7, Z3, Z15
-	VMAXPD   Z0, Z4, Z16
-	VMAXPD   Z1, Z5, Z17
-	VMAXPD   Z2, Z6, Z18
-	VMAXPD   Z3, Z7, Z19
-	VANDPS   Z16, Z12, Z12
-	VANDPS   Z17, Z13, Z13
-	VANDPS   Z18, Z14, Z14
-	VANDPS   Z19, Z15, Z15
-	VCMPPD   $0x03, Z4, Z0, K1
-	VCMPPD   $0x03, Z5, Z1, K2
-	VCMPPD   $0x03, Z6, Z2, K3
-	VCMPPD   $0x03, Z7, Z3, K4
-	VPMOVM2Q K1, Z0
-	VPMOVM2Q K2, Z1
-	VPMOVM2Q K3, Z2
-	VPMOVM2Q K4, Z3
-	VORPS    Z0, Z12, Z0
-	VORPS    Z1, Z13, Z1
-	VORPS    Z2, Z14, Z2
-	VORPS    Z3, Z15, Z3
-	VMAXPD   Z8, Z0, Z4
-	VMAXPD   Z9, Z1, Z5
-	VMAXPD   Z10, Z2, Z6
-	VMAXPD   Z11, Z3, Z7
-	VMAXPD   Z0, Z8, Z12
-	VMAXPD   Z1, Z9, Z13
-	VMAXPD   Z2, Z10, Z14
-	VMAXPD   Z3, Z11, Z15
-	VANDPS   Z12, Z4, Z4
-	VANDPS   Z13, Z5, Z5
-	VANDPS   Z14, Z6, Z6
-	VANDPS   Z15, Z7, Z7
-	VCMPPD   $0x03, Z8, Z0, K1
-	VCMPPD   $0x03, Z9, Z1, K2
-	VCMPPD   $0x03, Z10, Z2, K3
-	VCMPPD   $0x03, Z11, Z3, K4
-	VPMOVM2Q K1, Z0
-	VPMOVM2Q K2, Z1
-	VPMOVM2Q K3, Z2
-	VPMOVM2Q K4, Z3
-	VORPS    Z0, Z4, Z0
-	VORPS    Z1, Z5, Z1
-	VORPS    Z2, Z6, Z2
-	VORPS    Z3, Z7, Z3
-	VMOVUPS  Z0, (AX)
-	VMOVUPS  Z1, 64(AX)
-	VMOVUPS  Z2, 128(AX)
-	VMOVUPS  Z3, 192(AX)
-	ADDQ     $+256, AX
-	ADDQ     $+256, CX
-	ADDQ     $+256, DX
-	ADDQ     $+256, BX
-	ADDQ     $-32, SI
-	CMPQ     SI, $+32
-	JGE      blocks
+	VMOVUPS   (CX), Z1
+	VMOVUPS   64(CX), Z2
+	VMOVUPS   128(CX), Z3
+	VMOVUPS   192(CX), Z4
+	VMOVUPS   (DX), Z5
+	VMOVUPS   64(DX), Z6
+	VMOVUPS   128(DX), Z7
+	VMOVUPS   192(DX), Z8
+	VMOVUPS   (BX), Z9
+	VMOVUPS   64(BX), Z10
+	VMOVUPS   128(BX), Z11
+	VMOVUPS   192(BX), Z12
+	VCMPPD    $0x03, Z5, Z1, K1
+	VCMPPD    $0x03, Z6, Z2, K2
+	VCMPPD    $0x03, Z7, Z3, K3
+	VCMPPD    $0x03, Z8, Z4, K4
+	VRANGEPD  $0x05, Z5, Z1, Z1
+	VRANGEPD  $0x05, Z6, Z2, Z2
+	VRANGEPD  $0x05, Z7, Z3, Z3
+	VRANGEPD  $0x05, Z8, Z4, Z4
+	VBLENDMPD Z0, Z1, K1, Z1
+	VBLENDMPD Z0, Z2, K2, Z2
+	VBLENDMPD Z0, Z3, K3, Z3
+	VBLENDMPD Z0, Z4, K4, Z4
+	VCMPPD    $0x03, Z9, Z1, K1
+	VCMPPD    $0x03, Z10, Z2, K2
+	VCMPPD    $0x03, Z11, Z3, K3
+	VCMPPD    $0x03, Z12, Z4, K4
+	VRANGEPD  $0x05, Z9, Z1, Z1
+	VRANGEPD  $0x05, Z10, Z2, Z2
+	VRANGEPD  $0x05, Z11, Z3, Z3
+	VRANGEPD  $0x05, Z12, Z4, Z4
+	VBLENDMPD Z0, Z1, K1, Z1
+	VBLENDMPD Z0, Z2, K2, Z2
+	VBLENDMPD Z0, Z3, K3, Z3
+	VBLENDMPD Z0, Z4, K4, Z4
+	VMOVUPS   Z1, (AX)
+	VMOVUPS   Z2, 64(AX)
+	VMOVUPS   Z3, 128(AX)
+	VMOVUPS   Z4, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $+256, DX
+	ADDQ      $+256, BX
+	ADDQ      $-32, SI
+	CMPQ      SI, $+32
+	JGE       blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -11409,29 +11769,23 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS  (CX), Z0
-	VMOVUPS  (DX), Z1
-	VMOVUPS  (BX), Z2
-	VMAXPD   Z1, Z0, Z3
-	VMAXPD   Z0, Z1, Z4
-	VANDPS   Z4, Z3, Z3
-	VCMPPD   $0x03, Z1, Z0, K1
-	VPMOVM2Q K1, Z0
-	VORPS    Z0, Z3, Z0
-	VMAXPD   Z2, Z0, Z1
-	VMAXPD   Z0, Z2, Z3
-	VANDPS   Z3, Z1, Z1
-	VCMPPD   $0x03, Z2, Z0, K1
-	VPMOVM2Q K1, Z0
-	VORPS    Z0, Z1, Z0
-	VMOVUPS  Z0, (AX)
-	ADDQ     $+64, AX
-	ADDQ     $+64, CX
-	ADDQ     $+64, DX
-	ADDQ     $+64, BX
-	ADDQ     $-8, SI
-	CMPQ     SI, $+8
-	JGE      vectors
+	VMOVUPS   (CX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (BX), Z3
+	VCMPPD    $0x03, Z2, Z1, K1
+	VRANGEPD  $0x05, Z2, Z1, Z1
+	VBLENDMPD Z0, Z1, K1, Z1
+	VCMPPD    $0x03, Z3, Z1, K1
+	VRANGEPD  $0x05, Z3, Z1, Z1
+	VBLENDMPD Z0, Z1, K1, Z1
+	VMOVUPS   Z1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $+64, DX
+	ADDQ      $+64, BX
+	ADDQ      $-8, SI
+	CMPQ      SI, $+8
+	JGE       vectors
 
 after_vectors:
 	// The rest.
@@ -11442,31 +11796,25 @@ after_vectors:
 	MOVQ       $-1, R8
 	BZHIQ      DI, R8, DI
 	KMOVQ      DI, K1
-	VMOVDQU8.Z (CX), K1, Z0
+	VMOVDQU8.Z (CX), K1, Z1
 	MOVQ       SI, CX
 	SHLQ       $0x03, CX
 	MOVQ       $-1, DI
 	BZHIQ      CX, DI, CX
 	KMOVQ      CX, K1
-	VMOVDQU8.Z (DX), K1, Z1
+	VMOVDQU8.Z (DX), K1, Z2
 	MOVQ       SI, CX
 	SHLQ       $0x03, CX
 	MOVQ       $-1, DX
 	BZHIQ      CX, DX, CX
 	KMOVQ      CX, K1
-	VMOVDQU8.Z (BX), K1, Z2
-	VMAXPD     Z1, Z0, Z3
-	VMAXPD     Z0, Z1, Z4
-	VANDPS     Z4, Z3, Z3
-	VCMPPD     $0x03, Z1, Z0, K1
-	VPMOVM2Q   K1, Z0
-	VORPS      Z0, Z3, Z0
-	VMAXPD     Z2, Z0, Z1
-	VMAXPD     Z0, Z2, Z3
-	VANDPS     Z3, Z1, Z1
-	VCMPPD     $0x03, Z2, Z0, K1
-	VPMOVM2Q   K1, Z0
-	VORPS      Z0, Z1, Z0
+	VMOVDQU8.Z (BX), K1, Z3
+	VCMPPD     $0x03, Z2, Z1, K1
+	VRANGEPD   $0x05, Z2, Z1, Z1
+	VBLENDMPD  Z0, Z1, K1, Z1
+	VCMPPD     $0x03, Z3, Z1, K1
+	VRANGEPD   $0x05, Z3, Z1, Z1
+	VBLENDMPD  Z0, Z1, K1, Z0
 	SHLQ       $0x03, SI
 	MOVQ       $-1, CX
 	BZHIQ      SI, CX, CX
@@ -11496,6 +11844,7 @@ TEXT ·mapMax3F16AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
@@ -11769,6 +12118,7 @@ TEXT ·mapMax3F16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         c+24(FP), BX
 	MOVQ         n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
@@ -11940,6 +12290,7 @@ TEXT ·mapMax3BF16AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
@@ -12213,6 +12564,7 @@ TEXT ·mapMax3BF16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         c+24(FP), BX
 	MOVQ         n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
@@ -12383,6 +12735,7 @@ TEXT ·mapMaxScalarF32AVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSS s+16(FP), Y0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -12502,54 +12855,44 @@ after_tail:
 // func mapMaxScalarF32AVX512(dst uintptr, a uintptr, s float32, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapMaxScalarF32AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_7fc00000<>+0(SB), Z0
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
-	VBROADCASTSS s+16(FP), Z0
+	VBROADCASTSS s+16(FP), Z1
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS  (CX), Z1
-	VMOVUPS  64(CX), Z2
-	VMOVUPS  128(CX), Z3
-	VMOVUPS  192(CX), Z4
-	VMAXPS   Z0, Z1, Z5
-	VMAXPS   Z0, Z2, Z6
-	VMAXPS   Z0, Z3, Z7
-	VMAXPS   Z0, Z4, Z8
-	VMAXPS   Z1, Z0, Z9
-	VMAXPS   Z2, Z0, Z10
-	VMAXPS   Z3, Z0, Z11
-	VMAXPS   Z4, Z0, Z12
-	VANDPS   Z9, Z5, Z5
-	VANDPS   Z10, Z6, Z6
-	VANDPS   Z11, Z7, Z7
-	VANDPS   Z12, Z8, Z8
-	VCMPPS   $0x03, Z0, Z1, K1
-	VCMPPS   $0x03, Z0, Z2, K2
-	VCMPPS   $0x03, Z0, Z3, K3
-	VCMPPS   $0x03, Z0, Z4, K4
-	VPMOVM2D K1, Z1
-	VPMOVM2D K2, Z2
-	VPMOVM2D K3, Z3
-	VPMOVM2D K4, Z4
-	VORPS    Z1, Z5, Z1
-	VORPS    Z2, Z6, Z2
-	VORPS    Z3, Z7, Z3
-	VORPS    Z4, Z8, Z4
-	VMOVUPS  Z1, (AX)
-	VMOVUPS  Z2, 64(AX)
-	VMOVUPS  Z3, 128(AX)
-	VMOVUPS  Z4, 192(AX)
-	ADDQ     $+256, AX
-	ADDQ     $+256, CX
-	ADDQ     $-64, DX
-	CMPQ     DX, $+64
-	JGE      blocks
+	VMOVUPS   (CX), Z2
+	VMOVUPS   64(CX), Z3
+	VMOVUPS   128(CX), Z4
+	VMOVUPS   192(CX), Z5
+	VCMPPS    $0x03, Z1, Z2, K1
+	VCMPPS    $0x03, Z1, Z3, K2
+	VCMPPS    $0x03, Z1, Z4, K3
+	VCMPPS    $0x03, Z1, Z5, K4
+	VRANGEPS  $0x05, Z1, Z2, Z2
+	VRANGEPS  $0x05, Z1, Z3, Z3
+	VRANGEPS  $0x05, Z1, Z4, Z4
+	VRANGEPS  $0x05, Z1, Z5, Z5
+	VBLENDMPS Z0, Z2, K1, Z2
+	VBLENDMPS Z0, Z3, K2, Z3
+	VBLENDMPS Z0, Z4, K3, Z4
+	VBLENDMPS Z0, Z5, K4, Z5
+	VMOVUPS   Z2, (AX)
+	VMOVUPS   Z3, 64(AX)
+	VMOVUPS   Z4, 128(AX)
+	VMOVUPS   Z5, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -12557,19 +12900,16 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS  (CX), Z1
-	VMAXPS   Z0, Z1, Z2
-	VMAXPS   Z1, Z0, Z3
-	VANDPS   Z3, Z2, Z2
-	VCMPPS   $0x03, Z0, Z1, K1
-	VPMOVM2D K1, Z1
-	VORPS    Z1, Z2, Z1
-	VMOVUPS  Z1, (AX)
-	ADDQ     $+64, AX
-	ADDQ     $+64, CX
-	ADDQ     $-16, DX
-	CMPQ     DX, $+16
-	JGE      vectors
+	VMOVUPS   (CX), Z2
+	VCMPPS    $0x03, Z1, Z2, K1
+	VRANGEPS  $0x05, Z1, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	VMOVUPS   Z2, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
 
 after_vectors:
 	// The rest.
@@ -12580,13 +12920,10 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z1
-	VMAXPS     Z0, Z1, Z2
-	VMAXPS     Z1, Z0, Z3
-	VANDPS     Z3, Z2, Z2
-	VCMPPS     $0x03, Z0, Z1, K1
-	VPMOVM2D   K1, Z0
-	VORPS      Z0, Z2, Z0
+	VMOVDQU8.Z (CX), K1, Z2
+	VCMPPS     $0x03, Z1, Z2, K1
+	VRANGEPS   $0x05, Z1, Z2, Z1
+	VBLENDMPS  Z0, Z1, K1, Z0
 	SHLQ       $0x02, DX
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
@@ -12615,6 +12952,7 @@ TEXT ·mapMaxScalarF64AVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSD s+16(FP), Y0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -12720,54 +13058,44 @@ after_tail:
 // func mapMaxScalarF64AVX512(dst uintptr, a uintptr, s float64, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapMaxScalarF64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z0
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
-	VBROADCASTSD s+16(FP), Z0
+	VBROADCASTSD s+16(FP), Z1
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS  (CX), Z1
-	VMOVUPS  64(CX), Z2
-	VMOVUPS  128(CX), Z3
-	VMOVUPS  192(CX), Z4
-	VMAXPD   Z0, Z1, Z5
-	VMAXPD   Z0, Z2, Z6
-	VMAXPD   Z0, Z3, Z7
-	VMAXPD   Z0, Z4, Z8
-	VMAXPD   Z1, Z0, Z9
-	VMAXPD   Z2, Z0, Z10
-	VMAXPD   Z3, Z0, Z11
-	VMAXPD   Z4, Z0, Z12
-	VANDPS   Z9, Z5, Z5
-	VANDPS   Z10, Z6, Z6
-	VANDPS   Z11, Z7, Z7
-	VANDPS   Z12, Z8, Z8
-	VCMPPD   $0x03, Z0, Z1, K1
-	VCMPPD   $0x03, Z0, Z2, K2
-	VCMPPD   $0x03, Z0, Z3, K3
-	VCMPPD   $0x03, Z0, Z4, K4
-	VPMOVM2Q K1, Z1
-	VPMOVM2Q K2, Z2
-	VPMOVM2Q K3, Z3
-	VPMOVM2Q K4, Z4
-	VORPS    Z1, Z5, Z1
-	VORPS    Z2, Z6, Z2
-	VORPS    Z3, Z7, Z3
-	VORPS    Z4, Z8, Z4
-	VMOVUPS  Z1, (AX)
-	VMOVUPS  Z2, 64(AX)
-	VMOVUPS  Z3, 128(AX)
-	VMOVUPS  Z4, 192(AX)
-	ADDQ     $+256, AX
-	ADDQ     $+256, CX
-	ADDQ     $-32, DX
-	CMPQ     DX, $+32
-	JGE      blocks
+	VMOVUPS   (CX), Z2
+	VMOVUPS   64(CX), Z3
+	VMOVUPS   128(CX), Z4
+	VMOVUPS   192(CX), Z5
+	VCMPPD    $0x03, Z1, Z2, K1
+	VCMPPD    $0x03, Z1, Z3, K2
+	VCMPPD    $0x03, Z1, Z4, K3
+	VCMPPD    $0x03, Z1, Z5, K4
+	VRANGEPD  $0x05, Z1, Z2, Z2
+	VRANGEPD  $0x05, Z1, Z3, Z3
+	VRANGEPD  $0x05, Z1, Z4, Z4
+	VRANGEPD  $0x05, Z1, Z5, Z5
+	VBLENDMPD Z0, Z2, K1, Z2
+	VBLENDMPD Z0, Z3, K2, Z3
+	VBLENDMPD Z0, Z4, K3, Z4
+	VBLENDMPD Z0, Z5, K4, Z5
+	VMOVUPS   Z2, (AX)
+	VMOVUPS   Z3, 64(AX)
+	VMOVUPS   Z4, 128(AX)
+	VMOVUPS   Z5, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -12775,19 +13103,16 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS  (CX), Z1
-	VMAXPD   Z0, Z1, Z2
-	VMAXPD   Z1, Z0, Z3
-	VANDPS   Z3, Z2, Z2
-	VCMPPD   $0x03, Z0, Z1, K1
-	VPMOVM2Q K1, Z1
-	VORPS    Z1, Z2, Z1
-	VMOVUPS  Z1, (AX)
-	ADDQ     $+64, AX
-	ADDQ     $+64, CX
-	ADDQ     $-8, DX
-	CMPQ     DX, $+8
-	JGE      vectors
+	VMOVUPS   (CX), Z2
+	VCMPPD    $0x03, Z1, Z2, K1
+	VRANGEPD  $0x05, Z1, Z2, Z2
+	VBLENDMPD Z0, Z2, K1, Z2
+	VMOVUPS   Z2, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
 
 after_vectors:
 	// The rest.
@@ -12798,13 +13123,10 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z1
-	VMAXPD     Z0, Z1, Z2
-	VMAXPD     Z1, Z0, Z3
-	VANDPS     Z3, Z2, Z2
-	VCMPPD     $0x03, Z0, Z1, K1
-	VPMOVM2Q   K1, Z0
-	VORPS      Z0, Z2, Z0
+	VMOVDQU8.Z (CX), K1, Z2
+	VCMPPD     $0x03, Z1, Z2, K1
+	VRANGEPD   $0x05, Z1, Z2, Z1
+	VBLENDMPD  Z0, Z1, K1, Z0
 	SHLQ       $0x03, DX
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
@@ -12836,6 +13158,7 @@ TEXT ·mapMaxScalarF16AVX2(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Y3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -12982,6 +13305,7 @@ TEXT ·mapMaxScalarF16AVX512(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Z3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -13091,6 +13415,7 @@ TEXT ·mapMaxScalarBF16AVX2(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Y3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -13237,6 +13562,7 @@ TEXT ·mapMaxScalarBF16AVX512(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Z3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -13343,6 +13669,7 @@ TEXT ·mapMinF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -13482,47 +13809,49 @@ after_tail:
 // func mapMinF32AVX512(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapMinF32AVX512(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	VBROADCASTSD each_7fc00000<>+0(SB), Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS (CX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 128(CX), Z2
-	VMOVUPS 192(CX), Z3
-	VMOVUPS (DX), Z4
-	VMOVUPS 64(DX), Z5
-	VMOVUPS 128(DX), Z6
-	VMOVUPS 192(DX), Z7
-	VMINPS  Z4, Z0, Z8
-	VMINPS  Z5, Z1, Z9
-	VMINPS  Z6, Z2, Z10
-	VMINPS  Z7, Z3, Z11
-	VMINPS  Z0, Z4, Z0
-	VMINPS  Z1, Z5, Z1
-	VMINPS  Z2, Z6, Z2
-	VMINPS  Z3, Z7, Z3
-	VORPS   Z0, Z8, Z0
-	VORPS   Z1, Z9, Z1
-	VORPS   Z2, Z10, Z2
-	VORPS   Z3, Z11, Z3
-	VMOVUPS Z0, (AX)
-	VMOVUPS Z1, 64(AX)
-	VMOVUPS Z2, 128(AX)
-	VMOVUPS Z3, 192(AX)
-	ADDQ    $+256, AX
-	ADDQ    $+256, CX
-	ADDQ    $+256, DX
-	ADDQ    $-64, BX
-	CMPQ    BX, $+64
-	JGE     blocks
+	VMOVUPS   (CX), Z1
+	VMOVUPS   64(CX), Z2
+	VMOVUPS   128(CX), Z3
+	VMOVUPS   192(CX), Z4
+	VMOVUPS   (DX), Z5
+	VMOVUPS   64(DX), Z6
+	VMOVUPS   128(DX), Z7
+	VMOVUPS   192(DX), Z8
+	VCMPPS    $0x03, Z5, Z1, K1
+	VCMPPS    $0x03, Z6, Z2, K2
+	VCMPPS    $0x03, Z7, Z3, K3
+	VCMPPS    $0x03, Z8, Z4, K4
+	VRANGEPS  $0x04, Z5, Z1, Z1
+	VRANGEPS  $0x04, Z6, Z2, Z2
+	VRANGEPS  $0x04, Z7, Z3, Z3
+	VRANGEPS  $0x04, Z8, Z4, Z4
+	VBLENDMPS Z0, Z1, K1, Z1
+	VBLENDMPS Z0, Z2, K2, Z2
+	VBLENDMPS Z0, Z3, K3, Z3
+	VBLENDMPS Z0, Z4, K4, Z4
+	VMOVUPS   Z1, (AX)
+	VMOVUPS   Z2, 64(AX)
+	VMOVUPS   Z3, 128(AX)
+	VMOVUPS   Z4, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $+256, DX
+	ADDQ      $-64, BX
+	CMPQ      BX, $+64
+	JGE       blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -13530,18 +13859,18 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS (CX), Z0
-	VMOVUPS (DX), Z1
-	VMINPS  Z1, Z0, Z2
-	VMINPS  Z0, Z1, Z0
-	VORPS   Z0, Z2, Z0
-	VMOVUPS Z0, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $+64, DX
-	ADDQ    $-16, BX
-	CMPQ    BX, $+16
-	JGE     vectors
+	VMOVUPS   (CX), Z1
+	VMOVUPS   (DX), Z2
+	VCMPPS    $0x03, Z2, Z1, K1
+	VRANGEPS  $0x04, Z2, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   Z1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $+64, DX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors
 
 after_vectors:
 	// The rest.
@@ -13552,16 +13881,16 @@ after_vectors:
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, SI
 	KMOVQ      SI, K1
-	VMOVDQU8.Z (CX), K1, Z0
+	VMOVDQU8.Z (CX), K1, Z1
 	MOVQ       BX, CX
 	SHLQ       $0x02, CX
 	MOVQ       $-1, SI
 	BZHIQ      CX, SI, CX
 	KMOVQ      CX, K1
-	VMOVDQU8.Z (DX), K1, Z1
-	VMINPS     Z1, Z0, Z2
-	VMINPS     Z0, Z1, Z0
-	VORPS      Z0, Z2, Z0
+	VMOVDQU8.Z (DX), K1, Z2
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x04, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z0
 	SHLQ       $0x02, BX
 	MOVQ       $-1, CX
 	BZHIQ      BX, CX, CX
@@ -13590,6 +13919,7 @@ TEXT ·mapMinF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
@@ -13708,47 +14038,49 @@ after_tail:
 // func mapMinF64AVX512(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapMinF64AVX512(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS (CX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 128(CX), Z2
-	VMOVUPS 192(CX), Z3
-	VMOVUPS (DX), Z4
-	VMOVUPS 64(DX), Z5
-	VMOVUPS 128(DX), Z6
-	VMOVUPS 192(DX), Z7
-	VMINPD  Z4, Z0, Z8
-	VMINPD  Z5, Z1, Z9
-	VMINPD  Z6, Z2, Z10
-	VMINPD  Z7, Z3, Z11
-	VMINPD  Z0, Z4, Z0
-	VMINPD  Z1, Z5, Z1
-	VMINPD  Z2, Z6, Z2
-	VMINPD  Z3, Z7, Z3
-	VORPS   Z0, Z8, Z0
-	VORPS   Z1, Z9, Z1
-	VORPS   Z2, Z10, Z2
-	VORPS   Z3, Z11, Z3
-	VMOVUPS Z0, (AX)
-	VMOVUPS Z1, 64(AX)
-	VMOVUPS Z2, 128(AX)
-	VMOVUPS Z3, 192(AX)
-	ADDQ    $+256, AX
-	ADDQ    $+256, CX
-	ADDQ    $+256, DX
-	ADDQ    $-32, BX
-	CMPQ    BX, $+32
-	JGE     blocks
+	VMOVUPS   (CX), Z1
+	VMOVUPS   64(CX), Z2
+	VMOVUPS   128(CX), Z3
+	VMOVUPS   192(CX), Z4
+	VMOVUPS   (DX), Z5
+	VMOVUPS   64(DX), Z6
+	VMOVUPS   128(DX), Z7
+	VMOVUPS   192(DX), Z8
+	VCMPPD    $0x03, Z5, Z1, K1
+	VCMPPD    $0x03, Z6, Z2, K2
+	VCMPPD    $0x03, Z7, Z3, K3
+	VCMPPD    $0x03, Z8, Z4, K4
+	VRANGEPD  $0x04, Z5, Z1, Z1
+	VRANGEPD  $0x04, Z6, Z2, Z2
+	VRANGEPD  $0x04, Z7, Z3, Z3
+	VRANGEPD  $0x04, Z8, Z4, Z4
+	VBLENDMPD Z0, Z1, K1, Z1
+	VBLENDMPD Z0, Z2, K2, Z2
+	VBLENDMPD Z0, Z3, K3, Z3
+	VBLENDMPD Z0, Z4, K4, Z4
+	VMOVUPS   Z1, (AX)
+	VMOVUPS   Z2, 64(AX)
+	VMOVUPS   Z3, 128(AX)
+	VMOVUPS   Z4, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $+256, DX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -13756,18 +14088,18 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS (CX), Z0
-	VMOVUPS (DX), Z1
-	VMINPD  Z1, Z0, Z2
-	VMINPD  Z0, Z1, Z0
-	VORPS   Z0, Z2, Z0
-	VMOVUPS Z0, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $+64, DX
-	ADDQ    $-8, BX
-	CMPQ    BX, $+8
-	JGE     vectors
+	VMOVUPS   (CX), Z1
+	VMOVUPS   (DX), Z2
+	VCMPPD    $0x03, Z2, Z1, K1
+	VRANGEPD  $0x04, Z2, Z1, Z1
+	VBLENDMPD Z0, Z1, K1, Z1
+	VMOVUPS   Z1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $+64, DX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
+	JGE       vectors
 
 after_vectors:
 	// The rest.
@@ -13778,16 +14110,16 @@ after_vectors:
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, SI
 	KMOVQ      SI, K1
-	VMOVDQU8.Z (CX), K1, Z0
+	VMOVDQU8.Z (CX), K1, Z1
 	MOVQ       BX, CX
 	SHLQ       $0x03, CX
 	MOVQ       $-1, SI
 	BZHIQ      CX, SI, CX
 	KMOVQ      CX, K1
-	VMOVDQU8.Z (DX), K1, Z1
-	VMINPD     Z1, Z0, Z2
-	VMINPD     Z0, Z1, Z0
-	VORPS      Z0, Z2, Z0
+	VMOVDQU8.Z (DX), K1, Z2
+	VCMPPD     $0x03, Z2, Z1, K1
+	VRANGEPD   $0x04, Z2, Z1, Z1
+	VBLENDMPD  Z0, Z1, K1, Z0
 	SHLQ       $0x03, BX
 	MOVQ       $-1, CX
 	BZHIQ      BX, CX, CX
@@ -13818,6 +14150,7 @@ TEXT ·mapMinF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    b+16(FP), DX
 	MOVQ    n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -14008,6 +14341,7 @@ TEXT ·mapMinF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -14129,6 +14463,7 @@ TEXT ·mapMinBF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    b+16(FP), DX
 	MOVQ    n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -14319,6 +14654,7 @@ TEXT ·mapMinBF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -14439,6 +14775,7 @@ TEXT ·mapMin3F32AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
@@ -14628,65 +14965,67 @@ after_tail:
 // func mapMin3F32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapMin3F32AVX512(SB), NOSPLIT, $0-40
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ c+24(FP), BX
-	MOVQ n+32(FP), SI
+	VBROADCASTSD each_7fc00000<>+0(SB), Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         c+24(FP), BX
+	MOVQ         n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS (CX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 128(CX), Z2
-	VMOVUPS 192(CX), Z3
-	VMOVUPS (DX), Z4
-	VMOVUPS 64(DX), Z5
-	VMOVUPS 128(DX), Z6
-	VMOVUPS 192(DX), Z7
-	VMOVUPS (BX), Z8
-	VMOVUPS 64(BX), Z9
-	VMOVUPS 128(BX), Z10
-	VMOVUPS 192(BX), Z11
-	VMINPS  Z4, Z0, Z12
-	VMINPS  Z5, Z1, Z13
-	VMINPS  Z6, Z2, Z14
-	VMINPS  Z7, Z3, Z15
-	VMINPS  Z0, Z4, Z0
-	VMINPS  Z1, Z5, Z1
-	VMINPS  Z2, Z6, Z2
-	VMINPS  Z3, Z7, Z3
-	VORPS   Z0, Z12, Z0
-	VORPS   Z1, Z13, Z1
-	VORPS   Z2, Z14, Z2
-	VORPS   Z3, Z15, Z3
-	VMINPS  Z8, Z0, Z4
-	VMINPS  Z9, Z1, Z5
-	VMINPS  Z10, Z2, Z6
-	VMINPS  Z11, Z3, Z7
-	VMINPS  Z0, Z8, Z0
-	VMINPS  Z1, Z9, Z1
-	VMINPS  Z2, Z10, Z2
-	VMINPS  Z3, Z11, Z3
-	VORPS   Z0, Z4, Z0
-	VORPS   Z1, Z5, Z1
-	VORPS   Z2, Z6, Z2
-	VORPS   Z3, Z7, Z3
-	VMOVUPS Z0, (AX)
-	VMOVUPS Z1, 64(AX)
-	VMOVUPS Z2, 128(AX)
-	VMOVUPS Z3, 192(AX)
-	ADDQ    $+256, AX
-	ADDQ    $+256, CX
-	ADDQ    $+256, DX
-	ADDQ    $+256, BX
-	ADDQ    $-64, SI
-	CMPQ    SI, $+64
-	JGE     blocks
+	VMOVUPS   (CX), Z1
+	VMOVUPS   64(CX), Z2
+	VMOVUPS   128(CX), Z3
+	VMOVUPS   192(CX), Z4
+	VMOVUPS   (DX), Z5
+	VMOVUPS   64(DX), Z6
+	VMOVUPS   128(DX), Z7
+	VMOVUPS   192(DX), Z8
+	VMOVUPS   (BX), Z9
+	VMOVUPS   64(BX), Z10
+	VMOVUPS   128(BX), Z11
+	VMOVUPS   192(BX), Z12
+	VCMPPS    $0x03, Z5, Z1, K1
+	VCMPPS    $0x03, Z6, Z2, K2
+	VCMPPS    $0x03, Z7, Z3, K3
+	VCMPPS    $0x03, Z8, Z4, K4
+	VRANGEPS  $0x04, Z5, Z1, Z1
+	VRANGEPS  $0x04, Z6, Z2, Z2
+	VRANGEPS  $0x04, Z7, Z3, Z3
+	VRANGEPS  $0x04, Z8, Z4, Z4
+	VBLENDMPS Z0, Z1, K1, Z1
+	VBLENDMPS Z0, Z2, K2, Z2
+	VBLENDMPS Z0, Z3, K3, Z3
+	VBLENDMPS Z0, Z4, K4, Z4
+	VCMPPS    $0x03, Z9, Z1, K1
+	VCMPPS    $0x03, Z10, Z2, K2
+	VCMPPS    $0x03, Z11, Z3, K3
+	VCMPPS    $0x03, Z12, Z4, K4
+	VRANGEPS  $0x04, Z9, Z1, Z1
+	VRANGEPS  $0x04, Z10, Z2, Z2
+	VRANGEPS  $0x04, Z11, Z3, Z3
+	VRANGEPS  $0x04, Z12, Z4, Z4
+	VBLENDMPS Z0, Z1, K1, Z1
+	VBLENDMPS Z0, Z2, K2, Z2
+	VBLENDMPS Z0, Z3, K3, Z3
+	VBLENDMPS Z0, Z4, K4, Z4
+	VMOVUPS   Z1, (AX)
+	VMOVUPS   Z2, 64(AX)
+	VMOVUPS   Z3, 128(AX)
+	VMOVUPS   Z4, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $+256, DX
+	ADDQ      $+256, BX
+	ADDQ      $-64, SI
+	CMPQ      SI, $+64
+	JGE       blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -14694,23 +15033,23 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS (CX), Z0
-	VMOVUPS (DX), Z1
-	VMOVUPS (BX), Z2
-	VMINPS  Z1, Z0, Z3
-	VMINPS  Z0, Z1, Z0
-	VORPS   Z0, Z3, Z0
-	VMINPS  Z2, Z0, Z1
-	VMINPS  Z0, Z2, Z0
-	VORPS   Z0, Z1, Z0
-	VMOVUPS Z0, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $+64, DX
-	ADDQ    $+64, BX
-	ADDQ    $-16, SI
-	CMPQ    SI, $+16
-	JGE     vectors
+	VMOVUPS   (CX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (BX), Z3
+	VCMPPS    $0x03, Z2, Z1, K1
+	VRANGEPS  $0x04, Z2, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VCMPPS    $0x03, Z3, Z1, K1
+	VRANGEPS  $0x04, Z3, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   Z1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $+64, DX
+	ADDQ      $+64, BX
+	ADDQ      $-16, SI
+	CMPQ      SI, $+16
+	JGE       vectors
 
 after_vectors:
 	// The rest.
@@ -14721,25 +15060,25 @@ after_vectors:
 	MOVQ       $-1, R8
 	BZHIQ      DI, R8, DI
 	KMOVQ      DI, K1
-	VMOVDQU8.Z (CX), K1, Z0
+	VMOVDQU8.Z (CX), K1, Z1
 	MOVQ       SI, CX
 	SHLQ       $0x02, CX
 	MOVQ       $-1, DI
 	BZHIQ      CX, DI, CX
 	KMOVQ      CX, K1
-	VMOVDQU8.Z (DX), K1, Z1
+	VMOVDQU8.Z (DX), K1, Z2
 	MOVQ       SI, CX
 	SHLQ       $0x02, CX
 	MOVQ       $-1, DX
 	BZHIQ      CX, DX, CX
 	KMOVQ      CX, K1
-	VMOVDQU8.Z (BX), K1, Z2
-	VMINPS     Z1, Z0, Z3
-	VMINPS     Z0, Z1, Z0
-	VORPS      Z0, Z3, Z0
-	VMINPS     Z2, Z0, Z1
-	VMINPS     Z0, Z2, Z0
-	VORPS      Z0, Z1, Z0
+	VMOVDQU8.Z (BX), K1, Z3
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x04, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	VCMPPS     $0x03, Z3, Z1, K1
+	VRANGEPS   $0x04, Z3, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z0
 	SHLQ       $0x02, SI
 	MOVQ       $-1, CX
 	BZHIQ      SI, CX, CX
@@ -14769,6 +15108,7 @@ TEXT ·mapMin3F64AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
@@ -14930,65 +15270,67 @@ after_tail:
 // func mapMin3F64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapMin3F64AVX512(SB), NOSPLIT, $0-40
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ c+24(FP), BX
-	MOVQ n+32(FP), SI
+	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         c+24(FP), BX
+	MOVQ         n+32(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS (CX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 128(CX), Z2
-	VMOVUPS 192(CX), Z3
-	VMOVUPS (DX), Z4
-	VMOVUPS 64(DX), Z5
-	VMOVUPS 128(DX), Z6
-	VMOVUPS 192(DX), Z7
-	VMOVUPS (BX), Z8
-	VMOVUPS 64(BX), Z9
-	VMOVUPS 128(BX), Z10
-	VMOVUPS 192(BX), Z11
-	VMINPD  Z4, Z0, Z12
-	VMINPD  Z5, Z1, Z13
-	VMINPD  Z6, Z2, Z14
-	VMINPD  Z7, Z3, Z15
-	VMINPD  Z0, Z4, Z0
-	VMINPD  Z1, Z5, Z1
-	VMINPD  Z2, Z6, Z2
-	VMINPD  Z3, Z7, Z3
-	VORPS   Z0, Z12, Z0
-	VORPS   Z1, Z13, Z1
-	VORPS   Z2, Z14, Z2
-	VORPS   Z3, Z15, Z3
-	VMINPD  Z8, Z0, Z4
-	VMINPD  Z9, Z1, Z5
-	VMINPD  Z10, Z2, Z6
-	VMINPD  Z11, Z3, Z7
-	VMINPD  Z0, Z8, Z0
-	VMINPD  Z1, Z9, Z1
-	VMINPD  Z2, Z10, Z2
-	VMINPD  Z3, Z11, Z3
-	VORPS   Z0, Z4, Z0
-	VORPS   Z1, Z5, Z1
-	VORPS   Z2, Z6, Z2
-	VORPS   Z3, Z7, Z3
-	VMOVUPS Z0, (AX)
-	VMOVUPS Z1, 64(AX)
-	VMOVUPS Z2, 128(AX)
-	VMOVUPS Z3, 192(AX)
-	ADDQ    $+256, AX
-	ADDQ    $+256, CX
-	ADDQ    $+256, DX
-	ADDQ    $+256, BX
-	ADDQ    $-32, SI
-	CMPQ    SI, $+32
-	JGE     blocks
+	VMOVUPS   (CX), Z1
+	VMOVUPS   64(CX), Z2
+	VMOVUPS   128(CX), Z3
+	VMOVUPS   192(CX), Z4
+	VMOVUPS   (DX), Z5
+	VMOVUPS   64(DX), Z6
+	VMOVUPS   128(DX), Z7
+	VMOVUPS   192(DX), Z8
+	VMOVUPS   (BX), Z9
+	VMOVUPS   64(BX), Z10
+	VMOVUPS   128(BX), Z11
+	VMOVUPS   192(BX), Z12
+	VCMPPD    $0x03, Z5, Z1, K1
+	VCMPPD    $0x03, Z6, Z2, K2
+	VCMPPD    $0x03, Z7, Z3, K3
+	VCMPPD    $0x03, Z8, Z4, K4
+	VRANGEPD  $0x04, Z5, Z1, Z1
+	VRANGEPD  $0x04, Z6, Z2, Z2
+	VRANGEPD  $0x04, Z7, Z3, Z3
+	VRANGEPD  $0x04, Z8, Z4, Z4
+	VBLENDMPD Z0, Z1, K1, Z1
+	VBLENDMPD Z0, Z2, K2, Z2
+	VBLENDMPD Z0, Z3, K3, Z3
+	VBLENDMPD Z0, Z4, K4, Z4
+	VCMPPD    $0x03, Z9, Z1, K1
+	VCMPPD    $0x03, Z10, Z2, K2
+	VCMPPD    $0x03, Z11, Z3, K3
+	VCMPPD    $0x03, Z12, Z4, K4
+	VRANGEPD  $0x04, Z9, Z1, Z1
+	VRANGEPD  $0x04, Z10, Z2, Z2
+	VRANGEPD  $0x04, Z11, Z3, Z3
+	VRANGEPD  $0x04, Z12, Z4, Z4
+	VBLENDMPD Z0, Z1, K1, Z1
+	VBLENDMPD Z0, Z2, K2, Z2
+	VBLENDMPD Z0, Z3, K3, Z3
+	VBLENDMPD Z0, Z4, K4, Z4
+	VMOVUPS   Z1, (AX)
+	VMOVUPS   Z2, 64(AX)
+	VMOVUPS   Z3, 128(AX)
+	VMOVUPS   Z4, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $+256, DX
+	ADDQ      $+256, BX
+	ADDQ      $-32, SI
+	CMPQ      SI, $+32
+	JGE       blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -14996,23 +15338,23 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS (CX), Z0
-	VMOVUPS (DX), Z1
-	VMOVUPS (BX), Z2
-	VMINPD  Z1, Z0, Z3
-	VMINPD  Z0, Z1, Z0
-	VORPS   Z0, Z3, Z0
-	VMINPD  Z2, Z0, Z1
-	VMINPD  Z0, Z2, Z0
-	VORPS   Z0, Z1, Z0
-	VMOVUPS Z0, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $+64, DX
-	ADDQ    $+64, BX
-	ADDQ    $-8, SI
-	CMPQ    SI, $+8
-	JGE     vectors
+	VMOVUPS   (CX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (BX), Z3
+	VCMPPD    $0x03, Z2, Z1, K1
+	VRANGEPD  $0x04, Z2, Z1, Z1
+	VBLENDMPD Z0, Z1, K1, Z1
+	VCMPPD    $0x03, Z3, Z1, K1
+	VRANGEPD  $0x04, Z3, Z1, Z1
+	VBLENDMPD Z0, Z1, K1, Z1
+	VMOVUPS   Z1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $+64, DX
+	ADDQ      $+64, BX
+	ADDQ      $-8, SI
+	CMPQ      SI, $+8
+	JGE       vectors
 
 after_vectors:
 	// The rest.
@@ -15023,25 +15365,25 @@ after_vectors:
 	MOVQ       $-1, R8
 	BZHIQ      DI, R8, DI
 	KMOVQ      DI, K1
-	VMOVDQU8.Z (CX), K1, Z0
+	VMOVDQU8.Z (CX), K1, Z1
 	MOVQ       SI, CX
 	SHLQ       $0x03, CX
 	MOVQ       $-1, DI
 	BZHIQ      CX, DI, CX
 	KMOVQ      CX, K1
-	VMOVDQU8.Z (DX), K1, Z1
+	VMOVDQU8.Z (DX), K1, Z2
 	MOVQ       SI, CX
 	SHLQ       $0x03, CX
 	MOVQ       $-1, DX
 	BZHIQ      CX, DX, CX
 	KMOVQ      CX, K1
-	VMOVDQU8.Z (BX), K1, Z2
-	VMINPD     Z1, Z0, Z3
-	VMINPD     Z0, Z1, Z0
-	VORPS      Z0, Z3, Z0
-	VMINPD     Z2, Z0, Z1
-	VMINPD     Z0, Z2, Z0
-	VORPS      Z0, Z1, Z0
+	VMOVDQU8.Z (BX), K1, Z3
+	VCMPPD     $0x03, Z2, Z1, K1
+	VRANGEPD   $0x04, Z2, Z1, Z1
+	VBLENDMPD  Z0, Z1, K1, Z1
+	VCMPPD     $0x03, Z3, Z1, K1
+	VRANGEPD   $0x04, Z3, Z1, Z1
+	VBLENDMPD  Z0, Z1, K1, Z0
 	SHLQ       $0x03, SI
 	MOVQ       $-1, CX
 	BZHIQ      SI, CX, CX
@@ -15071,6 +15413,7 @@ TEXT ·mapMin3F16AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
@@ -15344,6 +15687,7 @@ TEXT ·mapMin3F16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         c+24(FP), BX
 	MOVQ         n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
@@ -15515,6 +15859,7 @@ TEXT ·mapMin3BF16AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
@@ -15788,6 +16133,7 @@ TEXT ·mapMin3BF16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         c+24(FP), BX
 	MOVQ         n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
@@ -15958,6 +16304,7 @@ TEXT ·mapMinScalarF32AVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSS s+16(FP), Y0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -16065,42 +16412,44 @@ after_tail:
 // func mapMinScalarF32AVX512(dst uintptr, a uintptr, s float32, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapMinScalarF32AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_7fc00000<>+0(SB), Z0
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
-	VBROADCASTSS s+16(FP), Z0
+	VBROADCASTSS s+16(FP), Z1
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS (CX), Z1
-	VMOVUPS 64(CX), Z2
-	VMOVUPS 128(CX), Z3
-	VMOVUPS 192(CX), Z4
-	VMINPS  Z0, Z1, Z5
-	VMINPS  Z0, Z2, Z6
-	VMINPS  Z0, Z3, Z7
-	VMINPS  Z0, Z4, Z8
-	VMINPS  Z1, Z0, Z1
-	VMINPS  Z2, Z0, Z2
-	VMINPS  Z3, Z0, Z3
-	VMINPS  Z4, Z0, Z4
-	VORPS   Z1, Z5, Z1
-	VORPS   Z2, Z6, Z2
-	VORPS   Z3, Z7, Z3
-	VORPS   Z4, Z8, Z4
-	VMOVUPS Z1, (AX)
-	VMOVUPS Z2, 64(AX)
-	VMOVUPS Z3, 128(AX)
-	VMOVUPS Z4, 192(AX)
-	ADDQ    $+256, AX
-	ADDQ    $+256, CX
-	ADDQ    $-64, DX
-	CMPQ    DX, $+64
-	JGE     blocks
+	VMOVUPS   (CX), Z2
+	VMOVUPS   64(CX), Z3
+	VMOVUPS   128(CX), Z4
+	VMOVUPS   192(CX), Z5
+	VCMPPS    $0x03, Z1, Z2, K1
+	VCMPPS    $0x03, Z1, Z3, K2
+	VCMPPS    $0x03, Z1, Z4, K3
+	VCMPPS    $0x03, Z1, Z5, K4
+	VRANGEPS  $0x04, Z1, Z2, Z2
+	VRANGEPS  $0x04, Z1, Z3, Z3
+	VRANGEPS  $0x04, Z1, Z4, Z4
+	VRANGEPS  $0x04, Z1, Z5, Z5
+	VBLENDMPS Z0, Z2, K1, Z2
+	VBLENDMPS Z0, Z3, K2, Z3
+	VBLENDMPS Z0, Z4, K3, Z4
+	VBLENDMPS Z0, Z5, K4, Z5
+	VMOVUPS   Z2, (AX)
+	VMOVUPS   Z3, 64(AX)
+	VMOVUPS   Z4, 128(AX)
+	VMOVUPS   Z5, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -16108,16 +16457,16 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS (CX), Z1
-	VMINPS  Z0, Z1, Z2
-	VMINPS  Z1, Z0, Z1
-	VORPS   Z1, Z2, Z1
-	VMOVUPS Z1, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $-16, DX
-	CMPQ    DX, $+16
-	JGE     vectors
+	VMOVUPS   (CX), Z2
+	VCMPPS    $0x03, Z1, Z2, K1
+	VRANGEPS  $0x04, Z1, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	VMOVUPS   Z2, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
 
 after_vectors:
 	// The rest.
@@ -16128,10 +16477,10 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z1
-	VMINPS     Z0, Z1, Z2
-	VMINPS     Z1, Z0, Z0
-	VORPS      Z0, Z2, Z0
+	VMOVDQU8.Z (CX), K1, Z2
+	VCMPPS     $0x03, Z1, Z2, K1
+	VRANGEPS   $0x04, Z1, Z2, Z1
+	VBLENDMPS  Z0, Z1, K1, Z0
 	SHLQ       $0x02, DX
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
@@ -16160,6 +16509,7 @@ TEXT ·mapMinScalarF64AVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSD s+16(FP), Y0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -16253,42 +16603,44 @@ after_tail:
 // func mapMinScalarF64AVX512(dst uintptr, a uintptr, s float64, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapMinScalarF64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z0
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
-	VBROADCASTSD s+16(FP), Z0
+	VBROADCASTSD s+16(FP), Z1
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS (CX), Z1
-	VMOVUPS 64(CX), Z2
-	VMOVUPS 128(CX), Z3
-	VMOVUPS 192(CX), Z4
-	VMINPD  Z0, Z1, Z5
-	VMINPD  Z0, Z2, Z6
-	VMINPD  Z0, Z3, Z7
-	VMINPD  Z0, Z4, Z8
-	VMINPD  Z1, Z0, Z1
-	VMINPD  Z2, Z0, Z2
-	VMINPD  Z3, Z0, Z3
-	VMINPD  Z4, Z0, Z4
-	VORPS   Z1, Z5, Z1
-	VORPS   Z2, Z6, Z2
-	VORPS   Z3, Z7, Z3
-	VORPS   Z4, Z8, Z4
-	VMOVUPS Z1, (AX)
-	VMOVUPS Z2, 64(AX)
-	VMOVUPS Z3, 128(AX)
-	VMOVUPS Z4, 192(AX)
-	ADDQ    $+256, AX
-	ADDQ    $+256, CX
-	ADDQ    $-32, DX
-	CMPQ    DX, $+32
-	JGE     blocks
+	VMOVUPS   (CX), Z2
+	VMOVUPS   64(CX), Z3
+	VMOVUPS   128(CX), Z4
+	VMOVUPS   192(CX), Z5
+	VCMPPD    $0x03, Z1, Z2, K1
+	VCMPPD    $0x03, Z1, Z3, K2
+	VCMPPD    $0x03, Z1, Z4, K3
+	VCMPPD    $0x03, Z1, Z5, K4
+	VRANGEPD  $0x04, Z1, Z2, Z2
+	VRANGEPD  $0x04, Z1, Z3, Z3
+	VRANGEPD  $0x04, Z1, Z4, Z4
+	VRANGEPD  $0x04, Z1, Z5, Z5
+	VBLENDMPD Z0, Z2, K1, Z2
+	VBLENDMPD Z0, Z3, K2, Z3
+	VBLENDMPD Z0, Z4, K3, Z4
+	VBLENDMPD Z0, Z5, K4, Z5
+	VMOVUPS   Z2, (AX)
+	VMOVUPS   Z3, 64(AX)
+	VMOVUPS   Z4, 128(AX)
+	VMOVUPS   Z5, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -16296,16 +16648,16 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS (CX), Z1
-	VMINPD  Z0, Z1, Z2
-	VMINPD  Z1, Z0, Z1
-	VORPS   Z1, Z2, Z1
-	VMOVUPS Z1, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $-8, DX
-	CMPQ    DX, $+8
-	JGE     vectors
+	VMOVUPS   (CX), Z2
+	VCMPPD    $0x03, Z1, Z2, K1
+	VRANGEPD  $0x04, Z1, Z2, Z2
+	VBLENDMPD Z0, Z2, K1, Z2
+	VMOVUPS   Z2, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
 
 after_vectors:
 	// The rest.
@@ -16316,10 +16668,10 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z1
-	VMINPD     Z0, Z1, Z2
-	VMINPD     Z1, Z0, Z0
-	VORPS      Z0, Z2, Z0
+	VMOVDQU8.Z (CX), K1, Z2
+	VCMPPD     $0x03, Z1, Z2, K1
+	VRANGEPD   $0x04, Z1, Z2, Z1
+	VBLENDMPD  Z0, Z1, K1, Z0
 	SHLQ       $0x03, DX
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
@@ -16351,6 +16703,7 @@ TEXT ·mapMinScalarF16AVX2(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Y3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -16497,6 +16850,7 @@ TEXT ·mapMinScalarF16AVX512(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Z3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -16606,6 +16960,7 @@ TEXT ·mapMinScalarBF16AVX2(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Y3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -16752,6 +17107,7 @@ TEXT ·mapMinScalarBF16AVX512(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Z3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -16857,6 +17213,18 @@ DATA each_7f800000<>+8(SB)/8, $0x7f8000007f800000
 DATA each_7f800000<>+16(SB)/8, $0x7f8000007f800000
 DATA each_7f800000<>+24(SB)/8, $0x7f8000007f800000
 GLOBL each_7f800000<>(SB), RODATA|NOPTR, $32
+
+DATA each_7fc00000<>+0(SB)/8, $0x7fc000007fc00000
+DATA each_7fc00000<>+8(SB)/8, $0x7fc000007fc00000
+DATA each_7fc00000<>+16(SB)/8, $0x7fc000007fc00000
+DATA each_7fc00000<>+24(SB)/8, $0x7fc000007fc00000
+GLOBL each_7fc00000<>(SB), RODATA|NOPTR, $32
+
+DATA each_7ff8000000000001<>+0(SB)/8, $0x7ff8000000000001
+DATA each_7ff8000000000001<>+8(SB)/8, $0x7ff8000000000001
+DATA each_7ff8000000000001<>+16(SB)/8, $0x7ff8000000000001
+DATA each_7ff8000000000001<>+24(SB)/8, $0x7ff8000000000001
+GLOBL each_7ff8000000000001<>(SB), RODATA|NOPTR, $32
 
 DATA each_7fff<>+0(SB)/8, $0x7fff7fff7fff7fff
 DATA each_7fff<>+8(SB)/8, $0x7fff7fff7fff7fff

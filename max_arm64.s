@@ -13,16 +13,16 @@ TEXT ·mapClampF32(SB), NOSPLIT, $0-32
 	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	FMOVQ 32(R1), F4
-	FMOVQ 48(R1), F5
+	FLDPQ.P 64(R1), (F2, F3)
+	FLDPQ -32(R1), (F4, F5)
 	WORD $0x4e20f442 // fmax v2.4s, v2.4s, v0.4s
 	WORD $0x4e20f463 // fmax v3.4s, v3.4s, v0.4s
 	WORD $0x4e20f484 // fmax v4.4s, v4.4s, v0.4s
@@ -31,12 +31,8 @@ blocks:
 	WORD $0x4ea1f463 // fmin v3.4s, v3.4s, v1.4s
 	WORD $0x4ea1f484 // fmin v4.4s, v4.4s, v1.4s
 	WORD $0x4ea1f4a5 // fmin v5.4s, v5.4s, v1.4s
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	FMOVQ F4, 32(R0)
-	FMOVQ F5, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F2, F3), 64(R0)
+	FSTPQ (F4, F5), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -48,12 +44,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F2
+	FMOVQ.P 16(R1), F2
 	WORD $0x4e20f442 // fmax v2.4s, v2.4s, v0.4s
 	WORD $0x4ea1f442 // fmin v2.4s, v2.4s, v1.4s
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F2, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -103,16 +97,16 @@ TEXT ·mapClampF64(SB), NOSPLIT, $0-40
 	WORD $0x4e080421 // dup v1.2d, v1.d[0]
 	MOVD n+32(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	FMOVQ 32(R1), F4
-	FMOVQ 48(R1), F5
+	FLDPQ.P 64(R1), (F2, F3)
+	FLDPQ -32(R1), (F4, F5)
 	WORD $0x4e60f442 // fmax v2.2d, v2.2d, v0.2d
 	WORD $0x4e60f463 // fmax v3.2d, v3.2d, v0.2d
 	WORD $0x4e60f484 // fmax v4.2d, v4.2d, v0.2d
@@ -121,12 +115,8 @@ blocks:
 	WORD $0x4ee1f463 // fmin v3.2d, v3.2d, v1.2d
 	WORD $0x4ee1f484 // fmin v4.2d, v4.2d, v1.2d
 	WORD $0x4ee1f4a5 // fmin v5.2d, v5.2d, v1.2d
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	FMOVQ F4, 32(R0)
-	FMOVQ F5, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F2, F3), 64(R0)
+	FSTPQ (F4, F5), -32(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -138,12 +128,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F2
+	FMOVQ.P 16(R1), F2
 	WORD $0x4e60f442 // fmax v2.2d, v2.2d, v0.2d
 	WORD $0x4ee1f442 // fmin v2.2d, v2.2d, v1.2d
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F2, 16(R0)
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -187,16 +175,16 @@ TEXT ·mapClampF16(SB), NOSPLIT, $0-32
 	WORD $0x4e020484 // dup v4.8h, v4.h[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F5
-	FMOVQ 16(R1), F6
-	FMOVQ 32(R1), F7
-	FMOVQ 48(R1), F8
+	FLDPQ.P 64(R1), (F5, F6)
+	FLDPQ -32(R1), (F7, F8)
 	WORD $0x4e211ca9 // and v9.16b, v5.16b, v1.16b
 	WORD $0x4e211cca // and v10.16b, v6.16b, v1.16b
 	WORD $0x4e211ceb // and v11.16b, v7.16b, v1.16b
@@ -271,12 +259,8 @@ blocks:
 	WORD $0x6e6f1d46 // bsl v6.16b, v10.16b, v15.16b
 	WORD $0x6e701d67 // bsl v7.16b, v11.16b, v16.16b
 	WORD $0x6e6d1d88 // bsl v8.16b, v12.16b, v13.16b
-	FMOVQ F5, 0(R0)
-	FMOVQ F6, 16(R0)
-	FMOVQ F7, 32(R0)
-	FMOVQ F8, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F5, F6), 64(R0)
+	FSTPQ (F7, F8), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -288,7 +272,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F5
+	FMOVQ.P 16(R1), F5
 	WORD $0x4e211ca6 // and v6.16b, v5.16b, v1.16b
 	WORD $0x4e6034c6 // cmgt v6.8h, v6.8h, v0.8h
 	WORD $0x4e211c67 // and v7.16b, v3.16b, v1.16b
@@ -309,9 +293,7 @@ vectors:
 	WORD $0x6e691d0a // bsl v10.16b, v8.16b, v9.16b
 	WORD $0x6e6a1c87 // bsl v7.16b, v4.16b, v10.16b
 	WORD $0x6e671cc5 // bsl v5.16b, v6.16b, v7.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -405,16 +387,16 @@ TEXT ·mapClampBF16(SB), NOSPLIT, $0-32
 	WORD $0x4e020484 // dup v4.8h, v4.h[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F5
-	FMOVQ 16(R1), F6
-	FMOVQ 32(R1), F7
-	FMOVQ 48(R1), F8
+	FLDPQ.P 64(R1), (F5, F6)
+	FLDPQ -32(R1), (F7, F8)
 	WORD $0x4e211ca9 // and v9.16b, v5.16b, v1.16b
 	WORD $0x4e211cca // and v10.16b, v6.16b, v1.16b
 	WORD $0x4e211ceb // and v11.16b, v7.16b, v1.16b
@@ -489,12 +471,8 @@ blocks:
 	WORD $0x6e6f1d46 // bsl v6.16b, v10.16b, v15.16b
 	WORD $0x6e701d67 // bsl v7.16b, v11.16b, v16.16b
 	WORD $0x6e6d1d88 // bsl v8.16b, v12.16b, v13.16b
-	FMOVQ F5, 0(R0)
-	FMOVQ F6, 16(R0)
-	FMOVQ F7, 32(R0)
-	FMOVQ F8, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F5, F6), 64(R0)
+	FSTPQ (F7, F8), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -506,7 +484,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F5
+	FMOVQ.P 16(R1), F5
 	WORD $0x4e211ca6 // and v6.16b, v5.16b, v1.16b
 	WORD $0x4e6034c6 // cmgt v6.8h, v6.8h, v0.8h
 	WORD $0x4e211c67 // and v7.16b, v3.16b, v1.16b
@@ -527,9 +505,7 @@ vectors:
 	WORD $0x6e691d0a // bsl v10.16b, v8.16b, v9.16b
 	WORD $0x6e6a1c87 // bsl v7.16b, v4.16b, v10.16b
 	WORD $0x6e671cc5 // bsl v5.16b, v6.16b, v7.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -614,39 +590,32 @@ TEXT ·mapFMaxF32(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
-	WORD $0x4e22f442 // fmax v2.4s, v2.4s, v2.4s
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e24f484 // fmax v4.4s, v4.4s, v4.4s
-	WORD $0x4e25f4a5 // fmax v5.4s, v5.4s, v5.4s
-	WORD $0x4e26f4c6 // fmax v6.4s, v6.4s, v6.4s
-	WORD $0x4e27f4e7 // fmax v7.4s, v7.4s, v7.4s
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
+	WORD $0x4e22c442 // fmaxnm v2.4s, v2.4s, v2.4s
+	WORD $0x4e23c463 // fmaxnm v3.4s, v3.4s, v3.4s
+	WORD $0x4e24c484 // fmaxnm v4.4s, v4.4s, v4.4s
+	WORD $0x4e25c4a5 // fmaxnm v5.4s, v5.4s, v5.4s
+	WORD $0x4e26c4c6 // fmaxnm v6.4s, v6.4s, v6.4s
+	WORD $0x4e27c4e7 // fmaxnm v7.4s, v7.4s, v7.4s
 	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
 	WORD $0x4e25c421 // fmaxnm v1.4s, v1.4s, v5.4s
 	WORD $0x4e26c442 // fmaxnm v2.4s, v2.4s, v6.4s
 	WORD $0x4e27c463 // fmaxnm v3.4s, v3.4s, v7.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $16, R3, R3
 	CMP $16, R3
 	BGE blocks
@@ -658,15 +627,12 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F0, 16(R0)
 	SUB $4, R3, R3
 	CMP $4, R3
 	BGE vectors
@@ -706,8 +672,8 @@ after_load1_2:
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
 after_load2_2:
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
 	TBZ $1, R3, after_store2
 	FMOVD F0, 0(R0)
@@ -729,39 +695,32 @@ TEXT ·mapFMaxF64(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
-	WORD $0x4e62f442 // fmax v2.2d, v2.2d, v2.2d
-	WORD $0x4e63f463 // fmax v3.2d, v3.2d, v3.2d
-	WORD $0x4e64f484 // fmax v4.2d, v4.2d, v4.2d
-	WORD $0x4e65f4a5 // fmax v5.2d, v5.2d, v5.2d
-	WORD $0x4e66f4c6 // fmax v6.2d, v6.2d, v6.2d
-	WORD $0x4e67f4e7 // fmax v7.2d, v7.2d, v7.2d
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
+	WORD $0x4e62c442 // fmaxnm v2.2d, v2.2d, v2.2d
+	WORD $0x4e63c463 // fmaxnm v3.2d, v3.2d, v3.2d
+	WORD $0x4e64c484 // fmaxnm v4.2d, v4.2d, v4.2d
+	WORD $0x4e65c4a5 // fmaxnm v5.2d, v5.2d, v5.2d
+	WORD $0x4e66c4c6 // fmaxnm v6.2d, v6.2d, v6.2d
+	WORD $0x4e67c4e7 // fmaxnm v7.2d, v7.2d, v7.2d
 	WORD $0x4e64c400 // fmaxnm v0.2d, v0.2d, v4.2d
 	WORD $0x4e65c421 // fmaxnm v1.2d, v1.2d, v5.2d
 	WORD $0x4e66c442 // fmaxnm v2.2d, v2.2d, v6.2d
 	WORD $0x4e67c463 // fmaxnm v3.2d, v3.2d, v7.2d
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE blocks
@@ -773,15 +732,12 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F0, 16(R0)
 	SUB $2, R3, R3
 	CMP $2, R3
 	BGE vectors
@@ -809,8 +765,8 @@ after_load1:
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
 after_load1_2:
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	TBZ $0, R3, after_store1
 	FMOVD F0, 0(R0)
@@ -830,20 +786,18 @@ TEXT ·mapFMaxF16(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	FMOVQ 0(R2), F7
-	FMOVQ 16(R2), F8
-	FMOVQ 32(R2), F9
-	FMOVQ 48(R2), F10
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
+	FLDPQ.P 64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
 	WORD $0x4e211c6b // and v11.16b, v3.16b, v1.16b
 	WORD $0x4e211c8c // and v12.16b, v4.16b, v1.16b
 	WORD $0x4e211cad // and v13.16b, v5.16b, v1.16b
@@ -884,13 +838,8 @@ blocks:
 	WORD $0x6e701d0c // bsl v12.16b, v8.16b, v16.16b
 	WORD $0x6e711d2d // bsl v13.16b, v9.16b, v17.16b
 	WORD $0x6e721d4e // bsl v14.16b, v10.16b, v18.16b
-	FMOVQ F11, 0(R0)
-	FMOVQ F12, 16(R0)
-	FMOVQ F13, 32(R0)
-	FMOVQ F14, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F11, F12), 64(R0)
+	FSTPQ (F13, F14), -32(R0)
 	SUB $32, R3, R3
 	CMP $32, R3
 	BGE blocks
@@ -902,8 +851,8 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
-	FMOVQ 0(R2), F4
+	FMOVQ.P 16(R1), F3
+	FMOVQ.P 16(R2), F4
 	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
 	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
 	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
@@ -914,10 +863,7 @@ vectors:
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	WORD $0x6e691c66 // bsl v6.16b, v3.16b, v9.16b
 	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE vectors
@@ -1018,20 +964,18 @@ TEXT ·mapFMaxBF16(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	FMOVQ 0(R2), F7
-	FMOVQ 16(R2), F8
-	FMOVQ 32(R2), F9
-	FMOVQ 48(R2), F10
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
+	FLDPQ.P 64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
 	WORD $0x4e211c6b // and v11.16b, v3.16b, v1.16b
 	WORD $0x4e211c8c // and v12.16b, v4.16b, v1.16b
 	WORD $0x4e211cad // and v13.16b, v5.16b, v1.16b
@@ -1072,13 +1016,8 @@ blocks:
 	WORD $0x6e701d0c // bsl v12.16b, v8.16b, v16.16b
 	WORD $0x6e711d2d // bsl v13.16b, v9.16b, v17.16b
 	WORD $0x6e721d4e // bsl v14.16b, v10.16b, v18.16b
-	FMOVQ F11, 0(R0)
-	FMOVQ F12, 16(R0)
-	FMOVQ F13, 32(R0)
-	FMOVQ F14, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F11, F12), 64(R0)
+	FSTPQ (F13, F14), -32(R0)
 	SUB $32, R3, R3
 	CMP $32, R3
 	BGE blocks
@@ -1090,8 +1029,8 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
-	FMOVQ 0(R2), F4
+	FMOVQ.P 16(R1), F3
+	FMOVQ.P 16(R2), F4
 	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
 	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
 	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
@@ -1102,10 +1041,7 @@ vectors:
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	WORD $0x6e691c66 // bsl v6.16b, v3.16b, v9.16b
 	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE vectors
@@ -1203,56 +1139,46 @@ TEXT ·mapFMax3F32(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	FMOVQ 0(R3), F8
-	FMOVQ 16(R3), F9
-	FMOVQ 32(R3), F10
-	FMOVQ 48(R3), F11
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
-	WORD $0x4e22f442 // fmax v2.4s, v2.4s, v2.4s
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e24f484 // fmax v4.4s, v4.4s, v4.4s
-	WORD $0x4e25f4a5 // fmax v5.4s, v5.4s, v5.4s
-	WORD $0x4e26f4c6 // fmax v6.4s, v6.4s, v6.4s
-	WORD $0x4e27f4e7 // fmax v7.4s, v7.4s, v7.4s
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	FLDPQ.P 64(R3), (F8, F9)
+	FLDPQ -32(R3), (F10, F11)
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
+	WORD $0x4e22c442 // fmaxnm v2.4s, v2.4s, v2.4s
+	WORD $0x4e23c463 // fmaxnm v3.4s, v3.4s, v3.4s
+	WORD $0x4e24c484 // fmaxnm v4.4s, v4.4s, v4.4s
+	WORD $0x4e25c4a5 // fmaxnm v5.4s, v5.4s, v5.4s
+	WORD $0x4e26c4c6 // fmaxnm v6.4s, v6.4s, v6.4s
+	WORD $0x4e27c4e7 // fmaxnm v7.4s, v7.4s, v7.4s
 	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
 	WORD $0x4e25c421 // fmaxnm v1.4s, v1.4s, v5.4s
 	WORD $0x4e26c442 // fmaxnm v2.4s, v2.4s, v6.4s
 	WORD $0x4e27c463 // fmaxnm v3.4s, v3.4s, v7.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
-	WORD $0x4e22f442 // fmax v2.4s, v2.4s, v2.4s
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e28f504 // fmax v4.4s, v8.4s, v8.4s
-	WORD $0x4e29f525 // fmax v5.4s, v9.4s, v9.4s
-	WORD $0x4e2af546 // fmax v6.4s, v10.4s, v10.4s
-	WORD $0x4e2bf567 // fmax v7.4s, v11.4s, v11.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
+	WORD $0x4e22c442 // fmaxnm v2.4s, v2.4s, v2.4s
+	WORD $0x4e23c463 // fmaxnm v3.4s, v3.4s, v3.4s
+	WORD $0x4e28c504 // fmaxnm v4.4s, v8.4s, v8.4s
+	WORD $0x4e29c525 // fmaxnm v5.4s, v9.4s, v9.4s
+	WORD $0x4e2ac546 // fmaxnm v6.4s, v10.4s, v10.4s
+	WORD $0x4e2bc567 // fmaxnm v7.4s, v11.4s, v11.4s
 	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
 	WORD $0x4e25c421 // fmaxnm v1.4s, v1.4s, v5.4s
 	WORD $0x4e26c442 // fmaxnm v2.4s, v2.4s, v6.4s
 	WORD $0x4e27c463 // fmaxnm v3.4s, v3.4s, v7.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $16, R4, R4
 	CMP $16, R4
 	BGE blocks
@@ -1264,20 +1190,16 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	FMOVQ 0(R3), F2
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	FMOVQ.P 16(R3), F2
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e22f441 // fmax v1.4s, v2.4s, v2.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e22c441 // fmaxnm v1.4s, v2.4s, v2.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F0, 16(R0)
 	SUB $4, R4, R4
 	CMP $4, R4
 	BGE vectors
@@ -1332,11 +1254,11 @@ after_load1_3:
 	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
 
 after_load2_3:
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e22f441 // fmax v1.4s, v2.4s, v2.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e22c441 // fmaxnm v1.4s, v2.4s, v2.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
 	TBZ $1, R4, after_store2
 	FMOVD F0, 0(R0)
@@ -1359,56 +1281,46 @@ TEXT ·mapFMax3F64(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	FMOVQ 0(R3), F8
-	FMOVQ 16(R3), F9
-	FMOVQ 32(R3), F10
-	FMOVQ 48(R3), F11
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
-	WORD $0x4e62f442 // fmax v2.2d, v2.2d, v2.2d
-	WORD $0x4e63f463 // fmax v3.2d, v3.2d, v3.2d
-	WORD $0x4e64f484 // fmax v4.2d, v4.2d, v4.2d
-	WORD $0x4e65f4a5 // fmax v5.2d, v5.2d, v5.2d
-	WORD $0x4e66f4c6 // fmax v6.2d, v6.2d, v6.2d
-	WORD $0x4e67f4e7 // fmax v7.2d, v7.2d, v7.2d
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	FLDPQ.P 64(R3), (F8, F9)
+	FLDPQ -32(R3), (F10, F11)
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
+	WORD $0x4e62c442 // fmaxnm v2.2d, v2.2d, v2.2d
+	WORD $0x4e63c463 // fmaxnm v3.2d, v3.2d, v3.2d
+	WORD $0x4e64c484 // fmaxnm v4.2d, v4.2d, v4.2d
+	WORD $0x4e65c4a5 // fmaxnm v5.2d, v5.2d, v5.2d
+	WORD $0x4e66c4c6 // fmaxnm v6.2d, v6.2d, v6.2d
+	WORD $0x4e67c4e7 // fmaxnm v7.2d, v7.2d, v7.2d
 	WORD $0x4e64c400 // fmaxnm v0.2d, v0.2d, v4.2d
 	WORD $0x4e65c421 // fmaxnm v1.2d, v1.2d, v5.2d
 	WORD $0x4e66c442 // fmaxnm v2.2d, v2.2d, v6.2d
 	WORD $0x4e67c463 // fmaxnm v3.2d, v3.2d, v7.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
-	WORD $0x4e62f442 // fmax v2.2d, v2.2d, v2.2d
-	WORD $0x4e63f463 // fmax v3.2d, v3.2d, v3.2d
-	WORD $0x4e68f504 // fmax v4.2d, v8.2d, v8.2d
-	WORD $0x4e69f525 // fmax v5.2d, v9.2d, v9.2d
-	WORD $0x4e6af546 // fmax v6.2d, v10.2d, v10.2d
-	WORD $0x4e6bf567 // fmax v7.2d, v11.2d, v11.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
+	WORD $0x4e62c442 // fmaxnm v2.2d, v2.2d, v2.2d
+	WORD $0x4e63c463 // fmaxnm v3.2d, v3.2d, v3.2d
+	WORD $0x4e68c504 // fmaxnm v4.2d, v8.2d, v8.2d
+	WORD $0x4e69c525 // fmaxnm v5.2d, v9.2d, v9.2d
+	WORD $0x4e6ac546 // fmaxnm v6.2d, v10.2d, v10.2d
+	WORD $0x4e6bc567 // fmaxnm v7.2d, v11.2d, v11.2d
 	WORD $0x4e64c400 // fmaxnm v0.2d, v0.2d, v4.2d
 	WORD $0x4e65c421 // fmaxnm v1.2d, v1.2d, v5.2d
 	WORD $0x4e66c442 // fmaxnm v2.2d, v2.2d, v6.2d
 	WORD $0x4e67c463 // fmaxnm v3.2d, v3.2d, v7.2d
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $8, R4, R4
 	CMP $8, R4
 	BGE blocks
@@ -1420,20 +1332,16 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	FMOVQ 0(R3), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	FMOVQ.P 16(R3), F2
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e62c441 // fmaxnm v1.2d, v2.2d, v2.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F0, 16(R0)
 	SUB $2, R4, R4
 	CMP $2, R4
 	BGE vectors
@@ -1470,11 +1378,11 @@ after_load1_2:
 	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
 
 after_load1_3:
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e62c441 // fmaxnm v1.2d, v2.2d, v2.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	TBZ $0, R4, after_store1
 	FMOVD F0, 0(R0)
@@ -1492,24 +1400,20 @@ TEXT ·mapFMax3F16(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	FMOVQ 0(R3), F8
-	FMOVQ 16(R3), F9
-	FMOVQ 32(R3), F10
-	FMOVQ 48(R3), F11
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	FLDPQ.P 64(R3), (F8, F9)
+	FLDPQ -32(R3), (F10, F11)
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1c0c // and v12.16b, v0.16b, v12.16b
 	FMOVQ 0(R26), F13
@@ -1630,14 +1534,8 @@ blocks:
 	WORD $0x6e651d21 // bsl v1.16b, v9.16b, v5.16b
 	WORD $0x6e661d42 // bsl v2.16b, v10.16b, v6.16b
 	WORD $0x6e671d63 // bsl v3.16b, v11.16b, v7.16b
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $32, R4, R4
 	CMP $32, R4
 	BGE blocks
@@ -1649,9 +1547,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	FMOVQ 0(R3), F2
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	FMOVQ.P 16(R3), F2
 	FMOVQ 0(R26), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	FMOVQ 16(R26), F4
@@ -1682,11 +1580,7 @@ vectors:
 	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
 	WORD $0x6e661c61 // bsl v1.16b, v3.16b, v6.16b
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F0, 16(R0)
 	SUB $8, R4, R4
 	CMP $8, R4
 	BGE vectors
@@ -1827,24 +1721,20 @@ TEXT ·mapFMax3BF16(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	FMOVQ 0(R3), F8
-	FMOVQ 16(R3), F9
-	FMOVQ 32(R3), F10
-	FMOVQ 48(R3), F11
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	FLDPQ.P 64(R3), (F8, F9)
+	FLDPQ -32(R3), (F10, F11)
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1c0c // and v12.16b, v0.16b, v12.16b
 	FMOVQ 0(R26), F13
@@ -1965,14 +1855,8 @@ blocks:
 	WORD $0x6e651d21 // bsl v1.16b, v9.16b, v5.16b
 	WORD $0x6e661d42 // bsl v2.16b, v10.16b, v6.16b
 	WORD $0x6e671d63 // bsl v3.16b, v11.16b, v7.16b
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $32, R4, R4
 	CMP $32, R4
 	BGE blocks
@@ -1984,9 +1868,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	FMOVQ 0(R3), F2
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	FMOVQ.P 16(R3), F2
 	FMOVQ 0(R26), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	FMOVQ 16(R26), F4
@@ -2017,11 +1901,7 @@ vectors:
 	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
 	WORD $0x6e661c61 // bsl v1.16b, v3.16b, v6.16b
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F0, 16(R0)
 	SUB $8, R4, R4
 	CMP $8, R4
 	BGE vectors
@@ -2161,31 +2041,27 @@ TEXT ·mapFMaxScalarF32(SB), NOSPLIT, $0-32
 	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
-	WORD $0x4e22f442 // fmax v2.4s, v2.4s, v2.4s
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e24f484 // fmax v4.4s, v4.4s, v4.4s
-	WORD $0x4e20f405 // fmax v5.4s, v0.4s, v0.4s
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
+	WORD $0x4e22c442 // fmaxnm v2.4s, v2.4s, v2.4s
+	WORD $0x4e23c463 // fmaxnm v3.4s, v3.4s, v3.4s
+	WORD $0x4e24c484 // fmaxnm v4.4s, v4.4s, v4.4s
+	WORD $0x4e20c405 // fmaxnm v5.4s, v0.4s, v0.4s
 	WORD $0x4e25c421 // fmaxnm v1.4s, v1.4s, v5.4s
 	WORD $0x4e25c442 // fmaxnm v2.4s, v2.4s, v5.4s
 	WORD $0x4e25c463 // fmaxnm v3.4s, v3.4s, v5.4s
 	WORD $0x4e25c484 // fmaxnm v4.4s, v4.4s, v5.4s
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -2197,13 +2073,11 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
-	WORD $0x4e20f402 // fmax v2.4s, v0.4s, v0.4s
+	FMOVQ.P 16(R1), F1
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
+	WORD $0x4e20c402 // fmaxnm v2.4s, v0.4s, v0.4s
 	WORD $0x4e22c421 // fmaxnm v1.4s, v1.4s, v2.4s
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -2228,8 +2102,8 @@ after_load1:
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
 after_load2:
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
 	WORD $0x4e20c420 // fmaxnm v0.4s, v1.4s, v0.4s
 	TBZ $1, R2, after_store2
 	FMOVD F0, 0(R0)
@@ -2252,31 +2126,27 @@ TEXT ·mapFMaxScalarF64(SB), NOSPLIT, $0-32
 	WORD $0x4e080400 // dup v0.2d, v0.d[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
-	WORD $0x4e62f442 // fmax v2.2d, v2.2d, v2.2d
-	WORD $0x4e63f463 // fmax v3.2d, v3.2d, v3.2d
-	WORD $0x4e64f484 // fmax v4.2d, v4.2d, v4.2d
-	WORD $0x4e60f405 // fmax v5.2d, v0.2d, v0.2d
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
+	WORD $0x4e62c442 // fmaxnm v2.2d, v2.2d, v2.2d
+	WORD $0x4e63c463 // fmaxnm v3.2d, v3.2d, v3.2d
+	WORD $0x4e64c484 // fmaxnm v4.2d, v4.2d, v4.2d
+	WORD $0x4e60c405 // fmaxnm v5.2d, v0.2d, v0.2d
 	WORD $0x4e65c421 // fmaxnm v1.2d, v1.2d, v5.2d
 	WORD $0x4e65c442 // fmaxnm v2.2d, v2.2d, v5.2d
 	WORD $0x4e65c463 // fmaxnm v3.2d, v3.2d, v5.2d
 	WORD $0x4e65c484 // fmaxnm v4.2d, v4.2d, v5.2d
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -2288,13 +2158,11 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
-	WORD $0x4e60f402 // fmax v2.2d, v0.2d, v0.2d
+	FMOVQ.P 16(R1), F1
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c402 // fmaxnm v2.2d, v0.2d, v0.2d
 	WORD $0x4e62c421 // fmaxnm v1.2d, v1.2d, v2.2d
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -2313,8 +2181,8 @@ after_vectors:
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
 after_load1:
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
 	WORD $0x4e60c420 // fmaxnm v0.2d, v1.2d, v0.2d
 	TBZ $0, R2, after_store1
 	FMOVD F0, 0(R0)
@@ -2336,16 +2204,16 @@ TEXT ·mapFMaxScalarF16(SB), NOSPLIT, $0-32
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
 	WORD $0x4e211c88 // and v8.16b, v4.16b, v1.16b
 	WORD $0x4e211ca9 // and v9.16b, v5.16b, v1.16b
 	WORD $0x4e211cca // and v10.16b, v6.16b, v1.16b
@@ -2383,12 +2251,8 @@ blocks:
 	WORD $0x6e641c69 // bsl v9.16b, v3.16b, v4.16b
 	WORD $0x6e651c6a // bsl v10.16b, v3.16b, v5.16b
 	WORD $0x6e6c1c6b // bsl v11.16b, v3.16b, v12.16b
-	FMOVQ F8, 0(R0)
-	FMOVQ F9, 16(R0)
-	FMOVQ F10, 32(R0)
-	FMOVQ F11, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F8, F9), 64(R0)
+	FSTPQ (F10, F11), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -2400,7 +2264,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F4
+	FMOVQ.P 16(R1), F4
 	WORD $0x4e211c85 // and v5.16b, v4.16b, v1.16b
 	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
 	WORD $0x4e211c66 // and v6.16b, v3.16b, v1.16b
@@ -2411,9 +2275,7 @@ vectors:
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	WORD $0x6e691c86 // bsl v6.16b, v4.16b, v9.16b
 	WORD $0x6e661c65 // bsl v5.16b, v3.16b, v6.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -2494,16 +2356,16 @@ TEXT ·mapFMaxScalarBF16(SB), NOSPLIT, $0-32
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
 	WORD $0x4e211c88 // and v8.16b, v4.16b, v1.16b
 	WORD $0x4e211ca9 // and v9.16b, v5.16b, v1.16b
 	WORD $0x4e211cca // and v10.16b, v6.16b, v1.16b
@@ -2541,12 +2403,8 @@ blocks:
 	WORD $0x6e641c69 // bsl v9.16b, v3.16b, v4.16b
 	WORD $0x6e651c6a // bsl v10.16b, v3.16b, v5.16b
 	WORD $0x6e6c1c6b // bsl v11.16b, v3.16b, v12.16b
-	FMOVQ F8, 0(R0)
-	FMOVQ F9, 16(R0)
-	FMOVQ F10, 32(R0)
-	FMOVQ F11, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F8, F9), 64(R0)
+	FSTPQ (F10, F11), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -2558,7 +2416,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F4
+	FMOVQ.P 16(R1), F4
 	WORD $0x4e211c85 // and v5.16b, v4.16b, v1.16b
 	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
 	WORD $0x4e211c66 // and v6.16b, v3.16b, v1.16b
@@ -2569,9 +2427,7 @@ vectors:
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	WORD $0x6e691c86 // bsl v6.16b, v4.16b, v9.16b
 	WORD $0x6e661c65 // bsl v5.16b, v3.16b, v6.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -2651,44 +2507,40 @@ TEXT ·mapFMax3FTZKernel(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	FMOVQ 0(R2), F7
-	FMOVQ 16(R2), F8
-	FMOVQ 32(R2), F9
-	FMOVQ 48(R2), F10
-	FMOVQ 0(R3), F11
-	FMOVQ 16(R3), F12
-	FMOVQ 32(R3), F13
-	FMOVQ 48(R3), F14
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e24f484 // fmax v4.4s, v4.4s, v4.4s
-	WORD $0x4e25f4a5 // fmax v5.4s, v5.4s, v5.4s
-	WORD $0x4e26f4c6 // fmax v6.4s, v6.4s, v6.4s
-	WORD $0x4e27f4e7 // fmax v7.4s, v7.4s, v7.4s
-	WORD $0x4e28f508 // fmax v8.4s, v8.4s, v8.4s
-	WORD $0x4e29f529 // fmax v9.4s, v9.4s, v9.4s
-	WORD $0x4e2af54a // fmax v10.4s, v10.4s, v10.4s
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
+	FLDPQ.P 64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
+	FLDPQ.P 64(R3), (F11, F12)
+	FLDPQ -32(R3), (F13, F14)
+	WORD $0x4e23c463 // fmaxnm v3.4s, v3.4s, v3.4s
+	WORD $0x4e24c484 // fmaxnm v4.4s, v4.4s, v4.4s
+	WORD $0x4e25c4a5 // fmaxnm v5.4s, v5.4s, v5.4s
+	WORD $0x4e26c4c6 // fmaxnm v6.4s, v6.4s, v6.4s
+	WORD $0x4e27c4e7 // fmaxnm v7.4s, v7.4s, v7.4s
+	WORD $0x4e28c508 // fmaxnm v8.4s, v8.4s, v8.4s
+	WORD $0x4e29c529 // fmaxnm v9.4s, v9.4s, v9.4s
+	WORD $0x4e2ac54a // fmaxnm v10.4s, v10.4s, v10.4s
 	WORD $0x4e27c463 // fmaxnm v3.4s, v3.4s, v7.4s
 	WORD $0x4e28c484 // fmaxnm v4.4s, v4.4s, v8.4s
 	WORD $0x4e29c4a5 // fmaxnm v5.4s, v5.4s, v9.4s
 	WORD $0x4e2ac4c6 // fmaxnm v6.4s, v6.4s, v10.4s
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e24f484 // fmax v4.4s, v4.4s, v4.4s
-	WORD $0x4e25f4a5 // fmax v5.4s, v5.4s, v5.4s
-	WORD $0x4e26f4c6 // fmax v6.4s, v6.4s, v6.4s
-	WORD $0x4e2bf567 // fmax v7.4s, v11.4s, v11.4s
-	WORD $0x4e2cf588 // fmax v8.4s, v12.4s, v12.4s
-	WORD $0x4e2df5a9 // fmax v9.4s, v13.4s, v13.4s
-	WORD $0x4e2ef5ca // fmax v10.4s, v14.4s, v14.4s
+	WORD $0x4e23c463 // fmaxnm v3.4s, v3.4s, v3.4s
+	WORD $0x4e24c484 // fmaxnm v4.4s, v4.4s, v4.4s
+	WORD $0x4e25c4a5 // fmaxnm v5.4s, v5.4s, v5.4s
+	WORD $0x4e26c4c6 // fmaxnm v6.4s, v6.4s, v6.4s
+	WORD $0x4e2bc567 // fmaxnm v7.4s, v11.4s, v11.4s
+	WORD $0x4e2cc588 // fmaxnm v8.4s, v12.4s, v12.4s
+	WORD $0x4e2dc5a9 // fmaxnm v9.4s, v13.4s, v13.4s
+	WORD $0x4e2ec5ca // fmaxnm v10.4s, v14.4s, v14.4s
 	WORD $0x4e27c463 // fmaxnm v3.4s, v3.4s, v7.4s
 	WORD $0x4e28c484 // fmaxnm v4.4s, v4.4s, v8.4s
 	WORD $0x4e29c4a5 // fmaxnm v5.4s, v5.4s, v9.4s
@@ -2709,14 +2561,8 @@ blocks:
 	WORD $0x6e641d88 // bsl v8.16b, v12.16b, v4.16b
 	WORD $0x6e651da9 // bsl v9.16b, v13.16b, v5.16b
 	WORD $0x6e661dca // bsl v10.16b, v14.16b, v6.16b
-	FMOVQ F7, 0(R0)
-	FMOVQ F8, 16(R0)
-	FMOVQ F9, 32(R0)
-	FMOVQ F10, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F7, F8), 64(R0)
+	FSTPQ (F9, F10), -32(R0)
 	SUB $16, R4, R4
 	CMP $16, R4
 	BGE blocks
@@ -2728,24 +2574,20 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 0(R3), F5
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e24f484 // fmax v4.4s, v4.4s, v4.4s
+	FMOVQ.P 16(R1), F3
+	FMOVQ.P 16(R2), F4
+	FMOVQ.P 16(R3), F5
+	WORD $0x4e23c463 // fmaxnm v3.4s, v3.4s, v3.4s
+	WORD $0x4e24c484 // fmaxnm v4.4s, v4.4s, v4.4s
 	WORD $0x4e24c463 // fmaxnm v3.4s, v3.4s, v4.4s
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e25f4a4 // fmax v4.4s, v5.4s, v5.4s
+	WORD $0x4e23c463 // fmaxnm v3.4s, v3.4s, v3.4s
+	WORD $0x4e25c4a4 // fmaxnm v4.4s, v5.4s, v5.4s
 	WORD $0x4e24c463 // fmaxnm v3.4s, v3.4s, v4.4s
 	WORD $0x4e221c64 // and v4.16b, v3.16b, v2.16b
 	WORD $0x6ea48c04 // cmeq v4.4s, v0.4s, v4.4s
 	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
 	WORD $0x6e631ca4 // bsl v4.16b, v5.16b, v3.16b
-	FMOVQ F4, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F4, 16(R0)
 	SUB $4, R4, R4
 	CMP $4, R4
 	BGE vectors
@@ -2800,11 +2642,11 @@ after_load1_3:
 	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
 after_load2_3:
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e24f484 // fmax v4.4s, v4.4s, v4.4s
+	WORD $0x4e23c463 // fmaxnm v3.4s, v3.4s, v3.4s
+	WORD $0x4e24c484 // fmaxnm v4.4s, v4.4s, v4.4s
 	WORD $0x4e24c463 // fmaxnm v3.4s, v3.4s, v4.4s
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e25f4a4 // fmax v4.4s, v5.4s, v5.4s
+	WORD $0x4e23c463 // fmaxnm v3.4s, v3.4s, v3.4s
+	WORD $0x4e25c4a4 // fmaxnm v4.4s, v5.4s, v5.4s
 	WORD $0x4e24c463 // fmaxnm v3.4s, v3.4s, v4.4s
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
 	WORD $0x6ea28c00 // cmeq v0.4s, v0.4s, v2.4s
@@ -2836,39 +2678,32 @@ TEXT ·mapFMinF32(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
-	WORD $0x4e22f442 // fmax v2.4s, v2.4s, v2.4s
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e24f484 // fmax v4.4s, v4.4s, v4.4s
-	WORD $0x4e25f4a5 // fmax v5.4s, v5.4s, v5.4s
-	WORD $0x4e26f4c6 // fmax v6.4s, v6.4s, v6.4s
-	WORD $0x4e27f4e7 // fmax v7.4s, v7.4s, v7.4s
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
+	WORD $0x4ea2c442 // fminnm v2.4s, v2.4s, v2.4s
+	WORD $0x4ea3c463 // fminnm v3.4s, v3.4s, v3.4s
+	WORD $0x4ea4c484 // fminnm v4.4s, v4.4s, v4.4s
+	WORD $0x4ea5c4a5 // fminnm v5.4s, v5.4s, v5.4s
+	WORD $0x4ea6c4c6 // fminnm v6.4s, v6.4s, v6.4s
+	WORD $0x4ea7c4e7 // fminnm v7.4s, v7.4s, v7.4s
 	WORD $0x4ea4c400 // fminnm v0.4s, v0.4s, v4.4s
 	WORD $0x4ea5c421 // fminnm v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6c442 // fminnm v2.4s, v2.4s, v6.4s
 	WORD $0x4ea7c463 // fminnm v3.4s, v3.4s, v7.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $16, R3, R3
 	CMP $16, R3
 	BGE blocks
@@ -2880,15 +2715,12 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F0, 16(R0)
 	SUB $4, R3, R3
 	CMP $4, R3
 	BGE vectors
@@ -2928,8 +2760,8 @@ after_load1_2:
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
 after_load2_2:
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
 	TBZ $1, R3, after_store2
 	FMOVD F0, 0(R0)
@@ -2951,39 +2783,32 @@ TEXT ·mapFMinF64(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
-	WORD $0x4e62f442 // fmax v2.2d, v2.2d, v2.2d
-	WORD $0x4e63f463 // fmax v3.2d, v3.2d, v3.2d
-	WORD $0x4e64f484 // fmax v4.2d, v4.2d, v4.2d
-	WORD $0x4e65f4a5 // fmax v5.2d, v5.2d, v5.2d
-	WORD $0x4e66f4c6 // fmax v6.2d, v6.2d, v6.2d
-	WORD $0x4e67f4e7 // fmax v7.2d, v7.2d, v7.2d
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
+	WORD $0x4ee2c442 // fminnm v2.2d, v2.2d, v2.2d
+	WORD $0x4ee3c463 // fminnm v3.2d, v3.2d, v3.2d
+	WORD $0x4ee4c484 // fminnm v4.2d, v4.2d, v4.2d
+	WORD $0x4ee5c4a5 // fminnm v5.2d, v5.2d, v5.2d
+	WORD $0x4ee6c4c6 // fminnm v6.2d, v6.2d, v6.2d
+	WORD $0x4ee7c4e7 // fminnm v7.2d, v7.2d, v7.2d
 	WORD $0x4ee4c400 // fminnm v0.2d, v0.2d, v4.2d
 	WORD $0x4ee5c421 // fminnm v1.2d, v1.2d, v5.2d
 	WORD $0x4ee6c442 // fminnm v2.2d, v2.2d, v6.2d
 	WORD $0x4ee7c463 // fminnm v3.2d, v3.2d, v7.2d
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE blocks
@@ -2995,15 +2820,12 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F0, 16(R0)
 	SUB $2, R3, R3
 	CMP $2, R3
 	BGE vectors
@@ -3031,8 +2853,8 @@ after_load1:
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
 after_load1_2:
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	TBZ $0, R3, after_store1
 	FMOVD F0, 0(R0)
@@ -3052,20 +2874,18 @@ TEXT ·mapFMinF16(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	FMOVQ 0(R2), F7
-	FMOVQ 16(R2), F8
-	FMOVQ 32(R2), F9
-	FMOVQ 48(R2), F10
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
+	FLDPQ.P 64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
 	WORD $0x4e211c6b // and v11.16b, v3.16b, v1.16b
 	WORD $0x4e211c8c // and v12.16b, v4.16b, v1.16b
 	WORD $0x4e211cad // and v13.16b, v5.16b, v1.16b
@@ -3106,13 +2926,8 @@ blocks:
 	WORD $0x6e701d0c // bsl v12.16b, v8.16b, v16.16b
 	WORD $0x6e711d2d // bsl v13.16b, v9.16b, v17.16b
 	WORD $0x6e721d4e // bsl v14.16b, v10.16b, v18.16b
-	FMOVQ F11, 0(R0)
-	FMOVQ F12, 16(R0)
-	FMOVQ F13, 32(R0)
-	FMOVQ F14, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F11, F12), 64(R0)
+	FSTPQ (F13, F14), -32(R0)
 	SUB $32, R3, R3
 	CMP $32, R3
 	BGE blocks
@@ -3124,8 +2939,8 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
-	FMOVQ 0(R2), F4
+	FMOVQ.P 16(R1), F3
+	FMOVQ.P 16(R2), F4
 	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
 	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
 	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
@@ -3136,10 +2951,7 @@ vectors:
 	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
 	WORD $0x6e691c66 // bsl v6.16b, v3.16b, v9.16b
 	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE vectors
@@ -3240,20 +3052,18 @@ TEXT ·mapFMinBF16(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	FMOVQ 0(R2), F7
-	FMOVQ 16(R2), F8
-	FMOVQ 32(R2), F9
-	FMOVQ 48(R2), F10
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
+	FLDPQ.P 64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
 	WORD $0x4e211c6b // and v11.16b, v3.16b, v1.16b
 	WORD $0x4e211c8c // and v12.16b, v4.16b, v1.16b
 	WORD $0x4e211cad // and v13.16b, v5.16b, v1.16b
@@ -3294,13 +3104,8 @@ blocks:
 	WORD $0x6e701d0c // bsl v12.16b, v8.16b, v16.16b
 	WORD $0x6e711d2d // bsl v13.16b, v9.16b, v17.16b
 	WORD $0x6e721d4e // bsl v14.16b, v10.16b, v18.16b
-	FMOVQ F11, 0(R0)
-	FMOVQ F12, 16(R0)
-	FMOVQ F13, 32(R0)
-	FMOVQ F14, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F11, F12), 64(R0)
+	FSTPQ (F13, F14), -32(R0)
 	SUB $32, R3, R3
 	CMP $32, R3
 	BGE blocks
@@ -3312,8 +3117,8 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
-	FMOVQ 0(R2), F4
+	FMOVQ.P 16(R1), F3
+	FMOVQ.P 16(R2), F4
 	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
 	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
 	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
@@ -3324,10 +3129,7 @@ vectors:
 	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
 	WORD $0x6e691c66 // bsl v6.16b, v3.16b, v9.16b
 	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE vectors
@@ -3425,56 +3227,46 @@ TEXT ·mapFMin3F32(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	FMOVQ 0(R3), F8
-	FMOVQ 16(R3), F9
-	FMOVQ 32(R3), F10
-	FMOVQ 48(R3), F11
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
-	WORD $0x4e22f442 // fmax v2.4s, v2.4s, v2.4s
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e24f484 // fmax v4.4s, v4.4s, v4.4s
-	WORD $0x4e25f4a5 // fmax v5.4s, v5.4s, v5.4s
-	WORD $0x4e26f4c6 // fmax v6.4s, v6.4s, v6.4s
-	WORD $0x4e27f4e7 // fmax v7.4s, v7.4s, v7.4s
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	FLDPQ.P 64(R3), (F8, F9)
+	FLDPQ -32(R3), (F10, F11)
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
+	WORD $0x4ea2c442 // fminnm v2.4s, v2.4s, v2.4s
+	WORD $0x4ea3c463 // fminnm v3.4s, v3.4s, v3.4s
+	WORD $0x4ea4c484 // fminnm v4.4s, v4.4s, v4.4s
+	WORD $0x4ea5c4a5 // fminnm v5.4s, v5.4s, v5.4s
+	WORD $0x4ea6c4c6 // fminnm v6.4s, v6.4s, v6.4s
+	WORD $0x4ea7c4e7 // fminnm v7.4s, v7.4s, v7.4s
 	WORD $0x4ea4c400 // fminnm v0.4s, v0.4s, v4.4s
 	WORD $0x4ea5c421 // fminnm v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6c442 // fminnm v2.4s, v2.4s, v6.4s
 	WORD $0x4ea7c463 // fminnm v3.4s, v3.4s, v7.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
-	WORD $0x4e22f442 // fmax v2.4s, v2.4s, v2.4s
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e28f504 // fmax v4.4s, v8.4s, v8.4s
-	WORD $0x4e29f525 // fmax v5.4s, v9.4s, v9.4s
-	WORD $0x4e2af546 // fmax v6.4s, v10.4s, v10.4s
-	WORD $0x4e2bf567 // fmax v7.4s, v11.4s, v11.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
+	WORD $0x4ea2c442 // fminnm v2.4s, v2.4s, v2.4s
+	WORD $0x4ea3c463 // fminnm v3.4s, v3.4s, v3.4s
+	WORD $0x4ea8c504 // fminnm v4.4s, v8.4s, v8.4s
+	WORD $0x4ea9c525 // fminnm v5.4s, v9.4s, v9.4s
+	WORD $0x4eaac546 // fminnm v6.4s, v10.4s, v10.4s
+	WORD $0x4eabc567 // fminnm v7.4s, v11.4s, v11.4s
 	WORD $0x4ea4c400 // fminnm v0.4s, v0.4s, v4.4s
 	WORD $0x4ea5c421 // fminnm v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6c442 // fminnm v2.4s, v2.4s, v6.4s
 	WORD $0x4ea7c463 // fminnm v3.4s, v3.4s, v7.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $16, R4, R4
 	CMP $16, R4
 	BGE blocks
@@ -3486,20 +3278,16 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	FMOVQ 0(R3), F2
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	FMOVQ.P 16(R3), F2
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e22f441 // fmax v1.4s, v2.4s, v2.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea2c441 // fminnm v1.4s, v2.4s, v2.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F0, 16(R0)
 	SUB $4, R4, R4
 	CMP $4, R4
 	BGE vectors
@@ -3554,11 +3342,11 @@ after_load1_3:
 	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
 
 after_load2_3:
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e22f441 // fmax v1.4s, v2.4s, v2.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea2c441 // fminnm v1.4s, v2.4s, v2.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
 	TBZ $1, R4, after_store2
 	FMOVD F0, 0(R0)
@@ -3581,56 +3369,46 @@ TEXT ·mapFMin3F64(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	FMOVQ 0(R3), F8
-	FMOVQ 16(R3), F9
-	FMOVQ 32(R3), F10
-	FMOVQ 48(R3), F11
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
-	WORD $0x4e62f442 // fmax v2.2d, v2.2d, v2.2d
-	WORD $0x4e63f463 // fmax v3.2d, v3.2d, v3.2d
-	WORD $0x4e64f484 // fmax v4.2d, v4.2d, v4.2d
-	WORD $0x4e65f4a5 // fmax v5.2d, v5.2d, v5.2d
-	WORD $0x4e66f4c6 // fmax v6.2d, v6.2d, v6.2d
-	WORD $0x4e67f4e7 // fmax v7.2d, v7.2d, v7.2d
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	FLDPQ.P 64(R3), (F8, F9)
+	FLDPQ -32(R3), (F10, F11)
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
+	WORD $0x4ee2c442 // fminnm v2.2d, v2.2d, v2.2d
+	WORD $0x4ee3c463 // fminnm v3.2d, v3.2d, v3.2d
+	WORD $0x4ee4c484 // fminnm v4.2d, v4.2d, v4.2d
+	WORD $0x4ee5c4a5 // fminnm v5.2d, v5.2d, v5.2d
+	WORD $0x4ee6c4c6 // fminnm v6.2d, v6.2d, v6.2d
+	WORD $0x4ee7c4e7 // fminnm v7.2d, v7.2d, v7.2d
 	WORD $0x4ee4c400 // fminnm v0.2d, v0.2d, v4.2d
 	WORD $0x4ee5c421 // fminnm v1.2d, v1.2d, v5.2d
 	WORD $0x4ee6c442 // fminnm v2.2d, v2.2d, v6.2d
 	WORD $0x4ee7c463 // fminnm v3.2d, v3.2d, v7.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
-	WORD $0x4e62f442 // fmax v2.2d, v2.2d, v2.2d
-	WORD $0x4e63f463 // fmax v3.2d, v3.2d, v3.2d
-	WORD $0x4e68f504 // fmax v4.2d, v8.2d, v8.2d
-	WORD $0x4e69f525 // fmax v5.2d, v9.2d, v9.2d
-	WORD $0x4e6af546 // fmax v6.2d, v10.2d, v10.2d
-	WORD $0x4e6bf567 // fmax v7.2d, v11.2d, v11.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
+	WORD $0x4ee2c442 // fminnm v2.2d, v2.2d, v2.2d
+	WORD $0x4ee3c463 // fminnm v3.2d, v3.2d, v3.2d
+	WORD $0x4ee8c504 // fminnm v4.2d, v8.2d, v8.2d
+	WORD $0x4ee9c525 // fminnm v5.2d, v9.2d, v9.2d
+	WORD $0x4eeac546 // fminnm v6.2d, v10.2d, v10.2d
+	WORD $0x4eebc567 // fminnm v7.2d, v11.2d, v11.2d
 	WORD $0x4ee4c400 // fminnm v0.2d, v0.2d, v4.2d
 	WORD $0x4ee5c421 // fminnm v1.2d, v1.2d, v5.2d
 	WORD $0x4ee6c442 // fminnm v2.2d, v2.2d, v6.2d
 	WORD $0x4ee7c463 // fminnm v3.2d, v3.2d, v7.2d
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $8, R4, R4
 	CMP $8, R4
 	BGE blocks
@@ -3642,20 +3420,16 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	FMOVQ 0(R3), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	FMOVQ.P 16(R3), F2
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee2c441 // fminnm v1.2d, v2.2d, v2.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F0, 16(R0)
 	SUB $2, R4, R4
 	CMP $2, R4
 	BGE vectors
@@ -3692,11 +3466,11 @@ after_load1_2:
 	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
 
 after_load1_3:
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee2c441 // fminnm v1.2d, v2.2d, v2.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	TBZ $0, R4, after_store1
 	FMOVD F0, 0(R0)
@@ -3714,24 +3488,20 @@ TEXT ·mapFMin3F16(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	FMOVQ 0(R3), F8
-	FMOVQ 16(R3), F9
-	FMOVQ 32(R3), F10
-	FMOVQ 48(R3), F11
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	FLDPQ.P 64(R3), (F8, F9)
+	FLDPQ -32(R3), (F10, F11)
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1c0c // and v12.16b, v0.16b, v12.16b
 	FMOVQ 0(R26), F13
@@ -3852,14 +3622,8 @@ blocks:
 	WORD $0x6e651d21 // bsl v1.16b, v9.16b, v5.16b
 	WORD $0x6e661d42 // bsl v2.16b, v10.16b, v6.16b
 	WORD $0x6e671d63 // bsl v3.16b, v11.16b, v7.16b
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $32, R4, R4
 	CMP $32, R4
 	BGE blocks
@@ -3871,9 +3635,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	FMOVQ 0(R3), F2
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	FMOVQ.P 16(R3), F2
 	FMOVQ 0(R26), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	FMOVQ 16(R26), F4
@@ -3904,11 +3668,7 @@ vectors:
 	WORD $0x6e651c86 // bsl v6.16b, v4.16b, v5.16b
 	WORD $0x6e661c61 // bsl v1.16b, v3.16b, v6.16b
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F0, 16(R0)
 	SUB $8, R4, R4
 	CMP $8, R4
 	BGE vectors
@@ -4049,24 +3809,20 @@ TEXT ·mapFMin3BF16(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	FMOVQ 0(R3), F8
-	FMOVQ 16(R3), F9
-	FMOVQ 32(R3), F10
-	FMOVQ 48(R3), F11
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	FLDPQ.P 64(R3), (F8, F9)
+	FLDPQ -32(R3), (F10, F11)
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1c0c // and v12.16b, v0.16b, v12.16b
 	FMOVQ 0(R26), F13
@@ -4187,14 +3943,8 @@ blocks:
 	WORD $0x6e651d21 // bsl v1.16b, v9.16b, v5.16b
 	WORD $0x6e661d42 // bsl v2.16b, v10.16b, v6.16b
 	WORD $0x6e671d63 // bsl v3.16b, v11.16b, v7.16b
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $32, R4, R4
 	CMP $32, R4
 	BGE blocks
@@ -4206,9 +3956,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	FMOVQ 0(R3), F2
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	FMOVQ.P 16(R3), F2
 	FMOVQ 0(R26), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	FMOVQ 16(R26), F4
@@ -4239,11 +3989,7 @@ vectors:
 	WORD $0x6e651c86 // bsl v6.16b, v4.16b, v5.16b
 	WORD $0x6e661c61 // bsl v1.16b, v3.16b, v6.16b
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F0, 16(R0)
 	SUB $8, R4, R4
 	CMP $8, R4
 	BGE vectors
@@ -4383,31 +4129,27 @@ TEXT ·mapFMinScalarF32(SB), NOSPLIT, $0-32
 	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
-	WORD $0x4e22f442 // fmax v2.4s, v2.4s, v2.4s
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e24f484 // fmax v4.4s, v4.4s, v4.4s
-	WORD $0x4e20f405 // fmax v5.4s, v0.4s, v0.4s
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
+	WORD $0x4ea2c442 // fminnm v2.4s, v2.4s, v2.4s
+	WORD $0x4ea3c463 // fminnm v3.4s, v3.4s, v3.4s
+	WORD $0x4ea4c484 // fminnm v4.4s, v4.4s, v4.4s
+	WORD $0x4ea0c405 // fminnm v5.4s, v0.4s, v0.4s
 	WORD $0x4ea5c421 // fminnm v1.4s, v1.4s, v5.4s
 	WORD $0x4ea5c442 // fminnm v2.4s, v2.4s, v5.4s
 	WORD $0x4ea5c463 // fminnm v3.4s, v3.4s, v5.4s
 	WORD $0x4ea5c484 // fminnm v4.4s, v4.4s, v5.4s
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -4419,13 +4161,11 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
-	WORD $0x4e20f402 // fmax v2.4s, v0.4s, v0.4s
+	FMOVQ.P 16(R1), F1
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
+	WORD $0x4ea0c402 // fminnm v2.4s, v0.4s, v0.4s
 	WORD $0x4ea2c421 // fminnm v1.4s, v1.4s, v2.4s
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -4450,8 +4190,8 @@ after_load1:
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
 after_load2:
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
 	WORD $0x4ea0c420 // fminnm v0.4s, v1.4s, v0.4s
 	TBZ $1, R2, after_store2
 	FMOVD F0, 0(R0)
@@ -4474,31 +4214,27 @@ TEXT ·mapFMinScalarF64(SB), NOSPLIT, $0-32
 	WORD $0x4e080400 // dup v0.2d, v0.d[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
-	WORD $0x4e62f442 // fmax v2.2d, v2.2d, v2.2d
-	WORD $0x4e63f463 // fmax v3.2d, v3.2d, v3.2d
-	WORD $0x4e64f484 // fmax v4.2d, v4.2d, v4.2d
-	WORD $0x4e60f405 // fmax v5.2d, v0.2d, v0.2d
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
+	WORD $0x4ee2c442 // fminnm v2.2d, v2.2d, v2.2d
+	WORD $0x4ee3c463 // fminnm v3.2d, v3.2d, v3.2d
+	WORD $0x4ee4c484 // fminnm v4.2d, v4.2d, v4.2d
+	WORD $0x4ee0c405 // fminnm v5.2d, v0.2d, v0.2d
 	WORD $0x4ee5c421 // fminnm v1.2d, v1.2d, v5.2d
 	WORD $0x4ee5c442 // fminnm v2.2d, v2.2d, v5.2d
 	WORD $0x4ee5c463 // fminnm v3.2d, v3.2d, v5.2d
 	WORD $0x4ee5c484 // fminnm v4.2d, v4.2d, v5.2d
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -4510,13 +4246,11 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
-	WORD $0x4e60f402 // fmax v2.2d, v0.2d, v0.2d
+	FMOVQ.P 16(R1), F1
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c402 // fminnm v2.2d, v0.2d, v0.2d
 	WORD $0x4ee2c421 // fminnm v1.2d, v1.2d, v2.2d
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -4535,8 +4269,8 @@ after_vectors:
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
 after_load1:
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
 	WORD $0x4ee0c420 // fminnm v0.2d, v1.2d, v0.2d
 	TBZ $0, R2, after_store1
 	FMOVD F0, 0(R0)
@@ -4558,16 +4292,16 @@ TEXT ·mapFMinScalarF16(SB), NOSPLIT, $0-32
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
 	WORD $0x4e211c88 // and v8.16b, v4.16b, v1.16b
 	WORD $0x4e211ca9 // and v9.16b, v5.16b, v1.16b
 	WORD $0x4e211cca // and v10.16b, v6.16b, v1.16b
@@ -4605,12 +4339,8 @@ blocks:
 	WORD $0x6e641c69 // bsl v9.16b, v3.16b, v4.16b
 	WORD $0x6e651c6a // bsl v10.16b, v3.16b, v5.16b
 	WORD $0x6e6c1c6b // bsl v11.16b, v3.16b, v12.16b
-	FMOVQ F8, 0(R0)
-	FMOVQ F9, 16(R0)
-	FMOVQ F10, 32(R0)
-	FMOVQ F11, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F8, F9), 64(R0)
+	FSTPQ (F10, F11), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -4622,7 +4352,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F4
+	FMOVQ.P 16(R1), F4
 	WORD $0x4e211c85 // and v5.16b, v4.16b, v1.16b
 	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
 	WORD $0x4e211c66 // and v6.16b, v3.16b, v1.16b
@@ -4633,9 +4363,7 @@ vectors:
 	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
 	WORD $0x6e691c86 // bsl v6.16b, v4.16b, v9.16b
 	WORD $0x6e661c65 // bsl v5.16b, v3.16b, v6.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -4716,16 +4444,16 @@ TEXT ·mapFMinScalarBF16(SB), NOSPLIT, $0-32
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
 	WORD $0x4e211c88 // and v8.16b, v4.16b, v1.16b
 	WORD $0x4e211ca9 // and v9.16b, v5.16b, v1.16b
 	WORD $0x4e211cca // and v10.16b, v6.16b, v1.16b
@@ -4763,12 +4491,8 @@ blocks:
 	WORD $0x6e641c69 // bsl v9.16b, v3.16b, v4.16b
 	WORD $0x6e651c6a // bsl v10.16b, v3.16b, v5.16b
 	WORD $0x6e6c1c6b // bsl v11.16b, v3.16b, v12.16b
-	FMOVQ F8, 0(R0)
-	FMOVQ F9, 16(R0)
-	FMOVQ F10, 32(R0)
-	FMOVQ F11, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F8, F9), 64(R0)
+	FSTPQ (F10, F11), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -4780,7 +4504,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F4
+	FMOVQ.P 16(R1), F4
 	WORD $0x4e211c85 // and v5.16b, v4.16b, v1.16b
 	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
 	WORD $0x4e211c66 // and v6.16b, v3.16b, v1.16b
@@ -4791,9 +4515,7 @@ vectors:
 	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
 	WORD $0x6e691c86 // bsl v6.16b, v4.16b, v9.16b
 	WORD $0x6e661c65 // bsl v5.16b, v3.16b, v6.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -4873,44 +4595,40 @@ TEXT ·mapFMin3FTZKernel(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	FMOVQ 0(R2), F7
-	FMOVQ 16(R2), F8
-	FMOVQ 32(R2), F9
-	FMOVQ 48(R2), F10
-	FMOVQ 0(R3), F11
-	FMOVQ 16(R3), F12
-	FMOVQ 32(R3), F13
-	FMOVQ 48(R3), F14
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e24f484 // fmax v4.4s, v4.4s, v4.4s
-	WORD $0x4e25f4a5 // fmax v5.4s, v5.4s, v5.4s
-	WORD $0x4e26f4c6 // fmax v6.4s, v6.4s, v6.4s
-	WORD $0x4e27f4e7 // fmax v7.4s, v7.4s, v7.4s
-	WORD $0x4e28f508 // fmax v8.4s, v8.4s, v8.4s
-	WORD $0x4e29f529 // fmax v9.4s, v9.4s, v9.4s
-	WORD $0x4e2af54a // fmax v10.4s, v10.4s, v10.4s
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
+	FLDPQ.P 64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
+	FLDPQ.P 64(R3), (F11, F12)
+	FLDPQ -32(R3), (F13, F14)
+	WORD $0x4ea3c463 // fminnm v3.4s, v3.4s, v3.4s
+	WORD $0x4ea4c484 // fminnm v4.4s, v4.4s, v4.4s
+	WORD $0x4ea5c4a5 // fminnm v5.4s, v5.4s, v5.4s
+	WORD $0x4ea6c4c6 // fminnm v6.4s, v6.4s, v6.4s
+	WORD $0x4ea7c4e7 // fminnm v7.4s, v7.4s, v7.4s
+	WORD $0x4ea8c508 // fminnm v8.4s, v8.4s, v8.4s
+	WORD $0x4ea9c529 // fminnm v9.4s, v9.4s, v9.4s
+	WORD $0x4eaac54a // fminnm v10.4s, v10.4s, v10.4s
 	WORD $0x4ea7c463 // fminnm v3.4s, v3.4s, v7.4s
 	WORD $0x4ea8c484 // fminnm v4.4s, v4.4s, v8.4s
 	WORD $0x4ea9c4a5 // fminnm v5.4s, v5.4s, v9.4s
 	WORD $0x4eaac4c6 // fminnm v6.4s, v6.4s, v10.4s
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e24f484 // fmax v4.4s, v4.4s, v4.4s
-	WORD $0x4e25f4a5 // fmax v5.4s, v5.4s, v5.4s
-	WORD $0x4e26f4c6 // fmax v6.4s, v6.4s, v6.4s
-	WORD $0x4e2bf567 // fmax v7.4s, v11.4s, v11.4s
-	WORD $0x4e2cf588 // fmax v8.4s, v12.4s, v12.4s
-	WORD $0x4e2df5a9 // fmax v9.4s, v13.4s, v13.4s
-	WORD $0x4e2ef5ca // fmax v10.4s, v14.4s, v14.4s
+	WORD $0x4ea3c463 // fminnm v3.4s, v3.4s, v3.4s
+	WORD $0x4ea4c484 // fminnm v4.4s, v4.4s, v4.4s
+	WORD $0x4ea5c4a5 // fminnm v5.4s, v5.4s, v5.4s
+	WORD $0x4ea6c4c6 // fminnm v6.4s, v6.4s, v6.4s
+	WORD $0x4eabc567 // fminnm v7.4s, v11.4s, v11.4s
+	WORD $0x4eacc588 // fminnm v8.4s, v12.4s, v12.4s
+	WORD $0x4eadc5a9 // fminnm v9.4s, v13.4s, v13.4s
+	WORD $0x4eaec5ca // fminnm v10.4s, v14.4s, v14.4s
 	WORD $0x4ea7c463 // fminnm v3.4s, v3.4s, v7.4s
 	WORD $0x4ea8c484 // fminnm v4.4s, v4.4s, v8.4s
 	WORD $0x4ea9c4a5 // fminnm v5.4s, v5.4s, v9.4s
@@ -4931,14 +4649,8 @@ blocks:
 	WORD $0x6e641d88 // bsl v8.16b, v12.16b, v4.16b
 	WORD $0x6e651da9 // bsl v9.16b, v13.16b, v5.16b
 	WORD $0x6e661dca // bsl v10.16b, v14.16b, v6.16b
-	FMOVQ F7, 0(R0)
-	FMOVQ F8, 16(R0)
-	FMOVQ F9, 32(R0)
-	FMOVQ F10, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F7, F8), 64(R0)
+	FSTPQ (F9, F10), -32(R0)
 	SUB $16, R4, R4
 	CMP $16, R4
 	BGE blocks
@@ -4950,24 +4662,20 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 0(R3), F5
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e24f484 // fmax v4.4s, v4.4s, v4.4s
+	FMOVQ.P 16(R1), F3
+	FMOVQ.P 16(R2), F4
+	FMOVQ.P 16(R3), F5
+	WORD $0x4ea3c463 // fminnm v3.4s, v3.4s, v3.4s
+	WORD $0x4ea4c484 // fminnm v4.4s, v4.4s, v4.4s
 	WORD $0x4ea4c463 // fminnm v3.4s, v3.4s, v4.4s
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e25f4a4 // fmax v4.4s, v5.4s, v5.4s
+	WORD $0x4ea3c463 // fminnm v3.4s, v3.4s, v3.4s
+	WORD $0x4ea5c4a4 // fminnm v4.4s, v5.4s, v5.4s
 	WORD $0x4ea4c463 // fminnm v3.4s, v3.4s, v4.4s
 	WORD $0x4e221c64 // and v4.16b, v3.16b, v2.16b
 	WORD $0x6ea48c04 // cmeq v4.4s, v0.4s, v4.4s
 	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
 	WORD $0x6e631ca4 // bsl v4.16b, v5.16b, v3.16b
-	FMOVQ F4, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F4, 16(R0)
 	SUB $4, R4, R4
 	CMP $4, R4
 	BGE vectors
@@ -5022,11 +4730,11 @@ after_load1_3:
 	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
 after_load2_3:
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e24f484 // fmax v4.4s, v4.4s, v4.4s
+	WORD $0x4ea3c463 // fminnm v3.4s, v3.4s, v3.4s
+	WORD $0x4ea4c484 // fminnm v4.4s, v4.4s, v4.4s
 	WORD $0x4ea4c463 // fminnm v3.4s, v3.4s, v4.4s
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
-	WORD $0x4e25f4a4 // fmax v4.4s, v5.4s, v5.4s
+	WORD $0x4ea3c463 // fminnm v3.4s, v3.4s, v3.4s
+	WORD $0x4ea5c4a4 // fminnm v4.4s, v5.4s, v5.4s
 	WORD $0x4ea4c463 // fminnm v3.4s, v3.4s, v4.4s
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
 	WORD $0x6ea28c00 // cmeq v0.4s, v0.4s, v2.4s
@@ -5058,31 +4766,24 @@ TEXT ·mapMaxF32(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
 	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
 	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
 	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $16, R3, R3
 	CMP $16, R3
 	BGE blocks
@@ -5094,13 +4795,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F0, 16(R0)
 	SUB $4, R3, R3
 	CMP $4, R3
 	BGE vectors
@@ -5161,31 +4859,24 @@ TEXT ·mapMaxF64(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
 	WORD $0x4e64f400 // fmax v0.2d, v0.2d, v4.2d
 	WORD $0x4e65f421 // fmax v1.2d, v1.2d, v5.2d
 	WORD $0x4e66f442 // fmax v2.2d, v2.2d, v6.2d
 	WORD $0x4e67f463 // fmax v3.2d, v3.2d, v7.2d
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE blocks
@@ -5197,13 +4888,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F0, 16(R0)
 	SUB $2, R3, R3
 	CMP $2, R3
 	BGE vectors
@@ -5250,20 +4938,18 @@ TEXT ·mapMaxF16(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	FMOVQ 0(R2), F7
-	FMOVQ 16(R2), F8
-	FMOVQ 32(R2), F9
-	FMOVQ 48(R2), F10
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
+	FLDPQ.P 64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
 	WORD $0x4e211c6b // and v11.16b, v3.16b, v1.16b
 	WORD $0x4e211c8c // and v12.16b, v4.16b, v1.16b
 	WORD $0x4e211cad // and v13.16b, v5.16b, v1.16b
@@ -5304,13 +4990,8 @@ blocks:
 	WORD $0x6e701c8c // bsl v12.16b, v4.16b, v16.16b
 	WORD $0x6e711cad // bsl v13.16b, v5.16b, v17.16b
 	WORD $0x6e721cce // bsl v14.16b, v6.16b, v18.16b
-	FMOVQ F11, 0(R0)
-	FMOVQ F12, 16(R0)
-	FMOVQ F13, 32(R0)
-	FMOVQ F14, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F11, F12), 64(R0)
+	FSTPQ (F13, F14), -32(R0)
 	SUB $32, R3, R3
 	CMP $32, R3
 	BGE blocks
@@ -5322,8 +5003,8 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
-	FMOVQ 0(R2), F4
+	FMOVQ.P 16(R1), F3
+	FMOVQ.P 16(R2), F4
 	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
 	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
 	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
@@ -5334,10 +5015,7 @@ vectors:
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	WORD $0x6e691c86 // bsl v6.16b, v4.16b, v9.16b
 	WORD $0x6e661c65 // bsl v5.16b, v3.16b, v6.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE vectors
@@ -5438,20 +5116,18 @@ TEXT ·mapMaxBF16(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	FMOVQ 0(R2), F7
-	FMOVQ 16(R2), F8
-	FMOVQ 32(R2), F9
-	FMOVQ 48(R2), F10
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
+	FLDPQ.P 64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
 	WORD $0x4e211c6b // and v11.16b, v3.16b, v1.16b
 	WORD $0x4e211c8c // and v12.16b, v4.16b, v1.16b
 	WORD $0x4e211cad // and v13.16b, v5.16b, v1.16b
@@ -5492,13 +5168,8 @@ blocks:
 	WORD $0x6e701c8c // bsl v12.16b, v4.16b, v16.16b
 	WORD $0x6e711cad // bsl v13.16b, v5.16b, v17.16b
 	WORD $0x6e721cce // bsl v14.16b, v6.16b, v18.16b
-	FMOVQ F11, 0(R0)
-	FMOVQ F12, 16(R0)
-	FMOVQ F13, 32(R0)
-	FMOVQ F14, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F11, F12), 64(R0)
+	FSTPQ (F13, F14), -32(R0)
 	SUB $32, R3, R3
 	CMP $32, R3
 	BGE blocks
@@ -5510,8 +5181,8 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
-	FMOVQ 0(R2), F4
+	FMOVQ.P 16(R1), F3
+	FMOVQ.P 16(R2), F4
 	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
 	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
 	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
@@ -5522,10 +5193,7 @@ vectors:
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	WORD $0x6e691c86 // bsl v6.16b, v4.16b, v9.16b
 	WORD $0x6e661c65 // bsl v5.16b, v3.16b, v6.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE vectors
@@ -5623,24 +5291,20 @@ TEXT ·mapMax3F32(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	FMOVQ 0(R3), F8
-	FMOVQ 16(R3), F9
-	FMOVQ 32(R3), F10
-	FMOVQ 48(R3), F11
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	FLDPQ.P 64(R3), (F8, F9)
+	FLDPQ -32(R3), (F10, F11)
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
 	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
 	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
@@ -5649,14 +5313,8 @@ blocks:
 	WORD $0x4e29f421 // fmax v1.4s, v1.4s, v9.4s
 	WORD $0x4e2af442 // fmax v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bf463 // fmax v3.4s, v3.4s, v11.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $16, R4, R4
 	CMP $16, R4
 	BGE blocks
@@ -5668,16 +5326,12 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	FMOVQ 0(R3), F2
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	FMOVQ.P 16(R3), F2
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
 	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F0, 16(R0)
 	SUB $4, R4, R4
 	CMP $4, R4
 	BGE vectors
@@ -5755,24 +5409,20 @@ TEXT ·mapMax3F64(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	FMOVQ 0(R3), F8
-	FMOVQ 16(R3), F9
-	FMOVQ 32(R3), F10
-	FMOVQ 48(R3), F11
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	FLDPQ.P 64(R3), (F8, F9)
+	FLDPQ -32(R3), (F10, F11)
 	WORD $0x4e64f400 // fmax v0.2d, v0.2d, v4.2d
 	WORD $0x4e65f421 // fmax v1.2d, v1.2d, v5.2d
 	WORD $0x4e66f442 // fmax v2.2d, v2.2d, v6.2d
@@ -5781,14 +5431,8 @@ blocks:
 	WORD $0x4e69f421 // fmax v1.2d, v1.2d, v9.2d
 	WORD $0x4e6af442 // fmax v2.2d, v2.2d, v10.2d
 	WORD $0x4e6bf463 // fmax v3.2d, v3.2d, v11.2d
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $8, R4, R4
 	CMP $8, R4
 	BGE blocks
@@ -5800,16 +5444,12 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	FMOVQ 0(R3), F2
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	FMOVQ.P 16(R3), F2
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
 	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F0, 16(R0)
 	SUB $2, R4, R4
 	CMP $2, R4
 	BGE vectors
@@ -5864,24 +5504,20 @@ TEXT ·mapMax3F16(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	FMOVQ 0(R3), F8
-	FMOVQ 16(R3), F9
-	FMOVQ 32(R3), F10
-	FMOVQ 48(R3), F11
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	FLDPQ.P 64(R3), (F8, F9)
+	FLDPQ -32(R3), (F10, F11)
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1c0c // and v12.16b, v0.16b, v12.16b
 	FMOVQ 0(R26), F13
@@ -6002,14 +5638,8 @@ blocks:
 	WORD $0x6e651da1 // bsl v1.16b, v13.16b, v5.16b
 	WORD $0x6e661dc2 // bsl v2.16b, v14.16b, v6.16b
 	WORD $0x6e671de3 // bsl v3.16b, v15.16b, v7.16b
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $32, R4, R4
 	CMP $32, R4
 	BGE blocks
@@ -6021,9 +5651,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	FMOVQ 0(R3), F2
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	FMOVQ.P 16(R3), F2
 	FMOVQ 0(R26), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	FMOVQ 16(R26), F4
@@ -6054,11 +5684,7 @@ vectors:
 	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
 	WORD $0x6e661c41 // bsl v1.16b, v2.16b, v6.16b
 	WORD $0x6e611c60 // bsl v0.16b, v3.16b, v1.16b
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F0, 16(R0)
 	SUB $8, R4, R4
 	CMP $8, R4
 	BGE vectors
@@ -6199,24 +5825,20 @@ TEXT ·mapMax3BF16(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	FMOVQ 0(R3), F8
-	FMOVQ 16(R3), F9
-	FMOVQ 32(R3), F10
-	FMOVQ 48(R3), F11
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	FLDPQ.P 64(R3), (F8, F9)
+	FLDPQ -32(R3), (F10, F11)
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1c0c // and v12.16b, v0.16b, v12.16b
 	FMOVQ 0(R26), F13
@@ -6337,14 +5959,8 @@ blocks:
 	WORD $0x6e651da1 // bsl v1.16b, v13.16b, v5.16b
 	WORD $0x6e661dc2 // bsl v2.16b, v14.16b, v6.16b
 	WORD $0x6e671de3 // bsl v3.16b, v15.16b, v7.16b
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $32, R4, R4
 	CMP $32, R4
 	BGE blocks
@@ -6356,9 +5972,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	FMOVQ 0(R3), F2
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	FMOVQ.P 16(R3), F2
 	FMOVQ 0(R26), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	FMOVQ 16(R26), F4
@@ -6389,11 +6005,7 @@ vectors:
 	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
 	WORD $0x6e661c41 // bsl v1.16b, v2.16b, v6.16b
 	WORD $0x6e611c60 // bsl v0.16b, v3.16b, v1.16b
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F0, 16(R0)
 	SUB $8, R4, R4
 	CMP $8, R4
 	BGE vectors
@@ -6533,26 +6145,22 @@ TEXT ·mapMaxScalarF32(SB), NOSPLIT, $0-32
 	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x4e20f421 // fmax v1.4s, v1.4s, v0.4s
 	WORD $0x4e20f442 // fmax v2.4s, v2.4s, v0.4s
 	WORD $0x4e20f463 // fmax v3.4s, v3.4s, v0.4s
 	WORD $0x4e20f484 // fmax v4.4s, v4.4s, v0.4s
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -6564,11 +6172,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x4e20f421 // fmax v1.4s, v1.4s, v0.4s
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -6615,26 +6221,22 @@ TEXT ·mapMaxScalarF64(SB), NOSPLIT, $0-32
 	WORD $0x4e080400 // dup v0.2d, v0.d[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x4e60f421 // fmax v1.2d, v1.2d, v0.2d
 	WORD $0x4e60f442 // fmax v2.2d, v2.2d, v0.2d
 	WORD $0x4e60f463 // fmax v3.2d, v3.2d, v0.2d
 	WORD $0x4e60f484 // fmax v4.2d, v4.2d, v0.2d
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -6646,11 +6248,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x4e60f421 // fmax v1.2d, v1.2d, v0.2d
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -6690,16 +6290,16 @@ TEXT ·mapMaxScalarF16(SB), NOSPLIT, $0-32
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
 	WORD $0x4e211c88 // and v8.16b, v4.16b, v1.16b
 	WORD $0x4e211ca9 // and v9.16b, v5.16b, v1.16b
 	WORD $0x4e211cca // and v10.16b, v6.16b, v1.16b
@@ -6737,12 +6337,8 @@ blocks:
 	WORD $0x6e6e1ca9 // bsl v9.16b, v5.16b, v14.16b
 	WORD $0x6e6f1cca // bsl v10.16b, v6.16b, v15.16b
 	WORD $0x6e6c1ceb // bsl v11.16b, v7.16b, v12.16b
-	FMOVQ F8, 0(R0)
-	FMOVQ F9, 16(R0)
-	FMOVQ F10, 32(R0)
-	FMOVQ F11, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F8, F9), 64(R0)
+	FSTPQ (F10, F11), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -6754,7 +6350,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F4
+	FMOVQ.P 16(R1), F4
 	WORD $0x4e211c85 // and v5.16b, v4.16b, v1.16b
 	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
 	WORD $0x4e211c66 // and v6.16b, v3.16b, v1.16b
@@ -6765,9 +6361,7 @@ vectors:
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	WORD $0x6e691c66 // bsl v6.16b, v3.16b, v9.16b
 	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -6848,16 +6442,16 @@ TEXT ·mapMaxScalarBF16(SB), NOSPLIT, $0-32
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
 	WORD $0x4e211c88 // and v8.16b, v4.16b, v1.16b
 	WORD $0x4e211ca9 // and v9.16b, v5.16b, v1.16b
 	WORD $0x4e211cca // and v10.16b, v6.16b, v1.16b
@@ -6895,12 +6489,8 @@ blocks:
 	WORD $0x6e6e1ca9 // bsl v9.16b, v5.16b, v14.16b
 	WORD $0x6e6f1cca // bsl v10.16b, v6.16b, v15.16b
 	WORD $0x6e6c1ceb // bsl v11.16b, v7.16b, v12.16b
-	FMOVQ F8, 0(R0)
-	FMOVQ F9, 16(R0)
-	FMOVQ F10, 32(R0)
-	FMOVQ F11, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F8, F9), 64(R0)
+	FSTPQ (F10, F11), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -6912,7 +6502,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F4
+	FMOVQ.P 16(R1), F4
 	WORD $0x4e211c85 // and v5.16b, v4.16b, v1.16b
 	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
 	WORD $0x4e211c66 // and v6.16b, v3.16b, v1.16b
@@ -6923,9 +6513,7 @@ vectors:
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	WORD $0x6e691c66 // bsl v6.16b, v3.16b, v9.16b
 	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -7000,31 +6588,24 @@ TEXT ·mapMinF32(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
 	WORD $0x4ea4f400 // fmin v0.4s, v0.4s, v4.4s
 	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6f442 // fmin v2.4s, v2.4s, v6.4s
 	WORD $0x4ea7f463 // fmin v3.4s, v3.4s, v7.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $16, R3, R3
 	CMP $16, R3
 	BGE blocks
@@ -7036,13 +6617,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F0, 16(R0)
 	SUB $4, R3, R3
 	CMP $4, R3
 	BGE vectors
@@ -7103,31 +6681,24 @@ TEXT ·mapMinF64(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
 	WORD $0x4ee4f400 // fmin v0.2d, v0.2d, v4.2d
 	WORD $0x4ee5f421 // fmin v1.2d, v1.2d, v5.2d
 	WORD $0x4ee6f442 // fmin v2.2d, v2.2d, v6.2d
 	WORD $0x4ee7f463 // fmin v3.2d, v3.2d, v7.2d
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE blocks
@@ -7139,13 +6710,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F0, 16(R0)
 	SUB $2, R3, R3
 	CMP $2, R3
 	BGE vectors
@@ -7192,20 +6760,18 @@ TEXT ·mapMinF16(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	FMOVQ 0(R2), F7
-	FMOVQ 16(R2), F8
-	FMOVQ 32(R2), F9
-	FMOVQ 48(R2), F10
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
+	FLDPQ.P 64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
 	WORD $0x4e211c6b // and v11.16b, v3.16b, v1.16b
 	WORD $0x4e211c8c // and v12.16b, v4.16b, v1.16b
 	WORD $0x4e211cad // and v13.16b, v5.16b, v1.16b
@@ -7246,13 +6812,8 @@ blocks:
 	WORD $0x6e701c8c // bsl v12.16b, v4.16b, v16.16b
 	WORD $0x6e711cad // bsl v13.16b, v5.16b, v17.16b
 	WORD $0x6e721cce // bsl v14.16b, v6.16b, v18.16b
-	FMOVQ F11, 0(R0)
-	FMOVQ F12, 16(R0)
-	FMOVQ F13, 32(R0)
-	FMOVQ F14, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F11, F12), 64(R0)
+	FSTPQ (F13, F14), -32(R0)
 	SUB $32, R3, R3
 	CMP $32, R3
 	BGE blocks
@@ -7264,8 +6825,8 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
-	FMOVQ 0(R2), F4
+	FMOVQ.P 16(R1), F3
+	FMOVQ.P 16(R2), F4
 	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
 	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
 	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
@@ -7276,10 +6837,7 @@ vectors:
 	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
 	WORD $0x6e691c86 // bsl v6.16b, v4.16b, v9.16b
 	WORD $0x6e661c65 // bsl v5.16b, v3.16b, v6.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE vectors
@@ -7380,20 +6938,18 @@ TEXT ·mapMinBF16(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	FMOVQ 0(R2), F7
-	FMOVQ 16(R2), F8
-	FMOVQ 32(R2), F9
-	FMOVQ 48(R2), F10
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
+	FLDPQ.P 64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
 	WORD $0x4e211c6b // and v11.16b, v3.16b, v1.16b
 	WORD $0x4e211c8c // and v12.16b, v4.16b, v1.16b
 	WORD $0x4e211cad // and v13.16b, v5.16b, v1.16b
@@ -7434,13 +6990,8 @@ blocks:
 	WORD $0x6e701c8c // bsl v12.16b, v4.16b, v16.16b
 	WORD $0x6e711cad // bsl v13.16b, v5.16b, v17.16b
 	WORD $0x6e721cce // bsl v14.16b, v6.16b, v18.16b
-	FMOVQ F11, 0(R0)
-	FMOVQ F12, 16(R0)
-	FMOVQ F13, 32(R0)
-	FMOVQ F14, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F11, F12), 64(R0)
+	FSTPQ (F13, F14), -32(R0)
 	SUB $32, R3, R3
 	CMP $32, R3
 	BGE blocks
@@ -7452,8 +7003,8 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
-	FMOVQ 0(R2), F4
+	FMOVQ.P 16(R1), F3
+	FMOVQ.P 16(R2), F4
 	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
 	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
 	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
@@ -7464,10 +7015,7 @@ vectors:
 	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
 	WORD $0x6e691c86 // bsl v6.16b, v4.16b, v9.16b
 	WORD $0x6e661c65 // bsl v5.16b, v3.16b, v6.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE vectors
@@ -7565,24 +7113,20 @@ TEXT ·mapMin3F32(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	FMOVQ 0(R3), F8
-	FMOVQ 16(R3), F9
-	FMOVQ 32(R3), F10
-	FMOVQ 48(R3), F11
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	FLDPQ.P 64(R3), (F8, F9)
+	FLDPQ -32(R3), (F10, F11)
 	WORD $0x4ea4f400 // fmin v0.4s, v0.4s, v4.4s
 	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6f442 // fmin v2.4s, v2.4s, v6.4s
@@ -7591,14 +7135,8 @@ blocks:
 	WORD $0x4ea9f421 // fmin v1.4s, v1.4s, v9.4s
 	WORD $0x4eaaf442 // fmin v2.4s, v2.4s, v10.4s
 	WORD $0x4eabf463 // fmin v3.4s, v3.4s, v11.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $16, R4, R4
 	CMP $16, R4
 	BGE blocks
@@ -7610,16 +7148,12 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	FMOVQ 0(R3), F2
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	FMOVQ.P 16(R3), F2
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F0, 16(R0)
 	SUB $4, R4, R4
 	CMP $4, R4
 	BGE vectors
@@ -7697,24 +7231,20 @@ TEXT ·mapMin3F64(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	FMOVQ 0(R3), F8
-	FMOVQ 16(R3), F9
-	FMOVQ 32(R3), F10
-	FMOVQ 48(R3), F11
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	FLDPQ.P 64(R3), (F8, F9)
+	FLDPQ -32(R3), (F10, F11)
 	WORD $0x4ee4f400 // fmin v0.2d, v0.2d, v4.2d
 	WORD $0x4ee5f421 // fmin v1.2d, v1.2d, v5.2d
 	WORD $0x4ee6f442 // fmin v2.2d, v2.2d, v6.2d
@@ -7723,14 +7253,8 @@ blocks:
 	WORD $0x4ee9f421 // fmin v1.2d, v1.2d, v9.2d
 	WORD $0x4eeaf442 // fmin v2.2d, v2.2d, v10.2d
 	WORD $0x4eebf463 // fmin v3.2d, v3.2d, v11.2d
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $8, R4, R4
 	CMP $8, R4
 	BGE blocks
@@ -7742,16 +7266,12 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	FMOVQ 0(R3), F2
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	FMOVQ.P 16(R3), F2
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F0, 16(R0)
 	SUB $2, R4, R4
 	CMP $2, R4
 	BGE vectors
@@ -7806,24 +7326,20 @@ TEXT ·mapMin3F16(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	FMOVQ 0(R3), F8
-	FMOVQ 16(R3), F9
-	FMOVQ 32(R3), F10
-	FMOVQ 48(R3), F11
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	FLDPQ.P 64(R3), (F8, F9)
+	FLDPQ -32(R3), (F10, F11)
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1c0c // and v12.16b, v0.16b, v12.16b
 	FMOVQ 0(R26), F13
@@ -7944,14 +7460,8 @@ blocks:
 	WORD $0x6e651da1 // bsl v1.16b, v13.16b, v5.16b
 	WORD $0x6e661dc2 // bsl v2.16b, v14.16b, v6.16b
 	WORD $0x6e671de3 // bsl v3.16b, v15.16b, v7.16b
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $32, R4, R4
 	CMP $32, R4
 	BGE blocks
@@ -7963,9 +7473,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	FMOVQ 0(R3), F2
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	FMOVQ.P 16(R3), F2
 	FMOVQ 0(R26), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	FMOVQ 16(R26), F4
@@ -7996,11 +7506,7 @@ vectors:
 	WORD $0x6e651c86 // bsl v6.16b, v4.16b, v5.16b
 	WORD $0x6e661c41 // bsl v1.16b, v2.16b, v6.16b
 	WORD $0x6e611c60 // bsl v0.16b, v3.16b, v1.16b
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F0, 16(R0)
 	SUB $8, R4, R4
 	CMP $8, R4
 	BGE vectors
@@ -8141,24 +7647,20 @@ TEXT ·mapMin3BF16(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	FMOVQ 0(R3), F8
-	FMOVQ 16(R3), F9
-	FMOVQ 32(R3), F10
-	FMOVQ 48(R3), F11
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	FLDPQ.P 64(R3), (F8, F9)
+	FLDPQ -32(R3), (F10, F11)
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1c0c // and v12.16b, v0.16b, v12.16b
 	FMOVQ 0(R26), F13
@@ -8279,14 +7781,8 @@ blocks:
 	WORD $0x6e651da1 // bsl v1.16b, v13.16b, v5.16b
 	WORD $0x6e661dc2 // bsl v2.16b, v14.16b, v6.16b
 	WORD $0x6e671de3 // bsl v3.16b, v15.16b, v7.16b
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $32, R4, R4
 	CMP $32, R4
 	BGE blocks
@@ -8298,9 +7794,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	FMOVQ 0(R3), F2
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	FMOVQ.P 16(R3), F2
 	FMOVQ 0(R26), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	FMOVQ 16(R26), F4
@@ -8331,11 +7827,7 @@ vectors:
 	WORD $0x6e651c86 // bsl v6.16b, v4.16b, v5.16b
 	WORD $0x6e661c41 // bsl v1.16b, v2.16b, v6.16b
 	WORD $0x6e611c60 // bsl v0.16b, v3.16b, v1.16b
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F0, 16(R0)
 	SUB $8, R4, R4
 	CMP $8, R4
 	BGE vectors
@@ -8475,26 +7967,22 @@ TEXT ·mapMinScalarF32(SB), NOSPLIT, $0-32
 	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x4ea0f421 // fmin v1.4s, v1.4s, v0.4s
 	WORD $0x4ea0f442 // fmin v2.4s, v2.4s, v0.4s
 	WORD $0x4ea0f463 // fmin v3.4s, v3.4s, v0.4s
 	WORD $0x4ea0f484 // fmin v4.4s, v4.4s, v0.4s
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -8506,11 +7994,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x4ea0f421 // fmin v1.4s, v1.4s, v0.4s
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -8557,26 +8043,22 @@ TEXT ·mapMinScalarF64(SB), NOSPLIT, $0-32
 	WORD $0x4e080400 // dup v0.2d, v0.d[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x4ee0f421 // fmin v1.2d, v1.2d, v0.2d
 	WORD $0x4ee0f442 // fmin v2.2d, v2.2d, v0.2d
 	WORD $0x4ee0f463 // fmin v3.2d, v3.2d, v0.2d
 	WORD $0x4ee0f484 // fmin v4.2d, v4.2d, v0.2d
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -8588,11 +8070,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x4ee0f421 // fmin v1.2d, v1.2d, v0.2d
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -8632,16 +8112,16 @@ TEXT ·mapMinScalarF16(SB), NOSPLIT, $0-32
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
 	WORD $0x4e211c88 // and v8.16b, v4.16b, v1.16b
 	WORD $0x4e211ca9 // and v9.16b, v5.16b, v1.16b
 	WORD $0x4e211cca // and v10.16b, v6.16b, v1.16b
@@ -8679,12 +8159,8 @@ blocks:
 	WORD $0x6e6e1ca9 // bsl v9.16b, v5.16b, v14.16b
 	WORD $0x6e6f1cca // bsl v10.16b, v6.16b, v15.16b
 	WORD $0x6e6c1ceb // bsl v11.16b, v7.16b, v12.16b
-	FMOVQ F8, 0(R0)
-	FMOVQ F9, 16(R0)
-	FMOVQ F10, 32(R0)
-	FMOVQ F11, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F8, F9), 64(R0)
+	FSTPQ (F10, F11), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -8696,7 +8172,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F4
+	FMOVQ.P 16(R1), F4
 	WORD $0x4e211c85 // and v5.16b, v4.16b, v1.16b
 	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
 	WORD $0x4e211c66 // and v6.16b, v3.16b, v1.16b
@@ -8707,9 +8183,7 @@ vectors:
 	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
 	WORD $0x6e691c66 // bsl v6.16b, v3.16b, v9.16b
 	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -8790,16 +8264,16 @@ TEXT ·mapMinScalarBF16(SB), NOSPLIT, $0-32
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
 	WORD $0x4e211c88 // and v8.16b, v4.16b, v1.16b
 	WORD $0x4e211ca9 // and v9.16b, v5.16b, v1.16b
 	WORD $0x4e211cca // and v10.16b, v6.16b, v1.16b
@@ -8837,12 +8311,8 @@ blocks:
 	WORD $0x6e6e1ca9 // bsl v9.16b, v5.16b, v14.16b
 	WORD $0x6e6f1cca // bsl v10.16b, v6.16b, v15.16b
 	WORD $0x6e6c1ceb // bsl v11.16b, v7.16b, v12.16b
-	FMOVQ F8, 0(R0)
-	FMOVQ F9, 16(R0)
-	FMOVQ F10, 32(R0)
-	FMOVQ F11, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F8, F9), 64(R0)
+	FSTPQ (F10, F11), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -8854,7 +8324,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F4
+	FMOVQ.P 16(R1), F4
 	WORD $0x4e211c85 // and v5.16b, v4.16b, v1.16b
 	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
 	WORD $0x4e211c66 // and v6.16b, v3.16b, v1.16b
@@ -8865,9 +8335,7 @@ vectors:
 	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
 	WORD $0x6e691c66 // bsl v6.16b, v3.16b, v9.16b
 	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors

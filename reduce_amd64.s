@@ -4,8 +4,8 @@
 
 #include "textflag.h"
 
-// func reduceAbsMaxF32(x uintptr, n int) (result float32)
-TEXT ·reduceAbsMaxF32(SB), NOSPLIT, $0-20
+// func reduceAbsMaxF32(x uintptr, gap int, n int) (result float32)
+TEXT ·reduceAbsMaxF32(SB), NOSPLIT, $0-28
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -14,14 +14,14 @@ TEXT ·reduceAbsMaxF32(SB), NOSPLIT, $0-20
 avx512:
 	JMP ·reduceAbsMaxF32AVX512+0(SB)
 
-// func reduceAbsMaxF32AVX2(x uintptr, n int) (result float32)
+// func reduceAbsMaxF32AVX2(x uintptr, gap int, n int) (result float32)
 // Requires: AVX, AVX2
-TEXT ·reduceAbsMaxF32AVX2(SB), NOSPLIT, $0-20
+TEXT ·reduceAbsMaxF32AVX2(SB), NOSPLIT, $0-28
 	VMOVUPS each_7fffffff<>+0(SB), Y0
 
 	// Magnitudes as integers.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Y1
 	VPAND        Y0, Y1, Y2
 	CMPQ         CX, $+8
@@ -47,19 +47,28 @@ TEXT ·reduceAbsMaxF32AVX2(SB), NOSPLIT, $0-20
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x02, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x02, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -72,22 +81,6 @@ blocks:
 	VPMAXSD Y10, Y4, Y4
 	VPAND   96(SI), Y0, Y10
 	VPMAXSD Y10, Y5, Y5
-	VPAND   (R8), Y0, Y10
-	VPMAXSD Y10, Y6, Y6
-	VPAND   32(R8), Y0, Y10
-	VPMAXSD Y10, Y7, Y7
-	VPAND   64(R8), Y0, Y10
-	VPMAXSD Y10, Y8, Y8
-	VPAND   96(R8), Y0, Y10
-	VPMAXSD Y10, Y9, Y9
-	VPAND   (R9), Y0, Y10
-	VPMAXSD Y10, Y1, Y1
-	VPAND   32(R9), Y0, Y10
-	VPMAXSD Y10, Y3, Y3
-	VPAND   64(R9), Y0, Y10
-	VPMAXSD Y10, Y4, Y4
-	VPAND   96(R9), Y0, Y10
-	VPMAXSD Y10, Y5, Y5
 	VPAND   (DI), Y0, Y10
 	VPMAXSD Y10, Y6, Y6
 	VPAND   32(DI), Y0, Y10
@@ -96,11 +89,27 @@ blocks:
 	VPMAXSD Y10, Y8, Y8
 	VPAND   96(DI), Y0, Y10
 	VPMAXSD Y10, Y9, Y9
+	VPAND   (R8), Y0, Y10
+	VPMAXSD Y10, Y1, Y1
+	VPAND   32(R8), Y0, Y10
+	VPMAXSD Y10, Y3, Y3
+	VPAND   64(R8), Y0, Y10
+	VPMAXSD Y10, Y4, Y4
+	VPAND   96(R8), Y0, Y10
+	VPMAXSD Y10, Y5, Y5
+	VPAND   (R9), Y0, Y10
+	VPMAXSD Y10, Y6, Y6
+	VPAND   32(R9), Y0, Y10
+	VPMAXSD Y10, Y7, Y7
+	VPAND   64(R9), Y0, Y10
+	VPMAXSD Y10, Y8, Y8
+	VPAND   96(R9), Y0, Y10
+	VPMAXSD Y10, Y9, Y9
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -172,18 +181,18 @@ after_vectors:
 	VPMAXSD      Y1, Y0, Y0
 	VMOVSHDUP    X0, X1
 	VPMAXSD      Y1, Y0, Y0
-	VMOVSS       X0, result+16(FP)
+	VMOVSS       X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceAbsMaxF32AVX512(x uintptr, n int) (result float32)
+// func reduceAbsMaxF32AVX512(x uintptr, gap int, n int) (result float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceAbsMaxF32AVX512(SB), NOSPLIT, $0-20
+TEXT ·reduceAbsMaxF32AVX512(SB), NOSPLIT, $0-28
 	VBROADCASTSD each_7fffffff<>+0(SB), Z0
 
 	// Magnitudes as integers.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Z1
 	VPANDD       Z0, Z1, Z2
 	CMPQ         CX, $+16
@@ -209,19 +218,28 @@ TEXT ·reduceAbsMaxF32AVX512(SB), NOSPLIT, $0-20
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x02, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x02, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -234,22 +252,6 @@ blocks:
 	VPMAXSD Z10, Z4, Z4
 	VPANDD  192(SI), Z0, Z10
 	VPMAXSD Z10, Z5, Z5
-	VPANDD  (R8), Z0, Z10
-	VPMAXSD Z10, Z6, Z6
-	VPANDD  64(R8), Z0, Z10
-	VPMAXSD Z10, Z7, Z7
-	VPANDD  128(R8), Z0, Z10
-	VPMAXSD Z10, Z8, Z8
-	VPANDD  192(R8), Z0, Z10
-	VPMAXSD Z10, Z9, Z9
-	VPANDD  (R9), Z0, Z10
-	VPMAXSD Z10, Z1, Z1
-	VPANDD  64(R9), Z0, Z10
-	VPMAXSD Z10, Z3, Z3
-	VPANDD  128(R9), Z0, Z10
-	VPMAXSD Z10, Z4, Z4
-	VPANDD  192(R9), Z0, Z10
-	VPMAXSD Z10, Z5, Z5
 	VPANDD  (DI), Z0, Z10
 	VPMAXSD Z10, Z6, Z6
 	VPANDD  64(DI), Z0, Z10
@@ -258,11 +260,27 @@ blocks:
 	VPMAXSD Z10, Z8, Z8
 	VPANDD  192(DI), Z0, Z10
 	VPMAXSD Z10, Z9, Z9
+	VPANDD  (R8), Z0, Z10
+	VPMAXSD Z10, Z1, Z1
+	VPANDD  64(R8), Z0, Z10
+	VPMAXSD Z10, Z3, Z3
+	VPANDD  128(R8), Z0, Z10
+	VPMAXSD Z10, Z4, Z4
+	VPANDD  192(R8), Z0, Z10
+	VPMAXSD Z10, Z5, Z5
+	VPANDD  (R9), Z0, Z10
+	VPMAXSD Z10, Z6, Z6
+	VPANDD  64(R9), Z0, Z10
+	VPMAXSD Z10, Z7, Z7
+	VPANDD  128(R9), Z0, Z10
+	VPMAXSD Z10, Z8, Z8
+	VPANDD  192(R9), Z0, Z10
+	VPMAXSD Z10, Z9, Z9
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -317,12 +335,12 @@ after_vectors:
 	VPMAXSD       Z1, Z0, Z0
 	VMOVSHDUP     X0, X1
 	VPMAXSD       Z1, Z0, Z0
-	VMOVSS        X0, result+16(FP)
+	VMOVSS        X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceAbsMaxF64(x uintptr, n int) (result float64)
-TEXT ·reduceAbsMaxF64(SB), NOSPLIT, $0-24
+// func reduceAbsMaxF64(x uintptr, gap int, n int) (result float64)
+TEXT ·reduceAbsMaxF64(SB), NOSPLIT, $0-32
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -331,14 +349,14 @@ TEXT ·reduceAbsMaxF64(SB), NOSPLIT, $0-24
 avx512:
 	JMP ·reduceAbsMaxF64AVX512+0(SB)
 
-// func reduceAbsMaxF64AVX2(x uintptr, n int) (result float64)
+// func reduceAbsMaxF64AVX2(x uintptr, gap int, n int) (result float64)
 // Requires: AVX, AVX2
-TEXT ·reduceAbsMaxF64AVX2(SB), NOSPLIT, $0-24
+TEXT ·reduceAbsMaxF64AVX2(SB), NOSPLIT, $0-32
 	VMOVUPS each_7fffffffffffffff<>+0(SB), Y0
 
 	// Magnitudes as integers.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Y1
 	VPAND        Y0, Y1, Y2
 	CMPQ         CX, $+4
@@ -365,19 +383,28 @@ TEXT ·reduceAbsMaxF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x03, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x03, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -394,30 +421,6 @@ blocks:
 	VPAND     96(SI), Y0, Y10
 	VPCMPGTQ  Y10, Y5, Y11
 	VPBLENDVB Y11, Y5, Y10, Y5
-	VPAND     (R8), Y0, Y10
-	VPCMPGTQ  Y10, Y6, Y11
-	VPBLENDVB Y11, Y6, Y10, Y6
-	VPAND     32(R8), Y0, Y10
-	VPCMPGTQ  Y10, Y7, Y11
-	VPBLENDVB Y11, Y7, Y10, Y7
-	VPAND     64(R8), Y0, Y10
-	VPCMPGTQ  Y10, Y8, Y11
-	VPBLENDVB Y11, Y8, Y10, Y8
-	VPAND     96(R8), Y0, Y10
-	VPCMPGTQ  Y10, Y9, Y11
-	VPBLENDVB Y11, Y9, Y10, Y9
-	VPAND     (R9), Y0, Y10
-	VPCMPGTQ  Y10, Y1, Y11
-	VPBLENDVB Y11, Y1, Y10, Y1
-	VPAND     32(R9), Y0, Y10
-	VPCMPGTQ  Y10, Y3, Y11
-	VPBLENDVB Y11, Y3, Y10, Y3
-	VPAND     64(R9), Y0, Y10
-	VPCMPGTQ  Y10, Y4, Y11
-	VPBLENDVB Y11, Y4, Y10, Y4
-	VPAND     96(R9), Y0, Y10
-	VPCMPGTQ  Y10, Y5, Y11
-	VPBLENDVB Y11, Y5, Y10, Y5
 	VPAND     (DI), Y0, Y10
 	VPCMPGTQ  Y10, Y6, Y11
 	VPBLENDVB Y11, Y6, Y10, Y6
@@ -430,11 +433,35 @@ blocks:
 	VPAND     96(DI), Y0, Y10
 	VPCMPGTQ  Y10, Y9, Y11
 	VPBLENDVB Y11, Y9, Y10, Y9
+	VPAND     (R8), Y0, Y10
+	VPCMPGTQ  Y10, Y1, Y11
+	VPBLENDVB Y11, Y1, Y10, Y1
+	VPAND     32(R8), Y0, Y10
+	VPCMPGTQ  Y10, Y3, Y11
+	VPBLENDVB Y11, Y3, Y10, Y3
+	VPAND     64(R8), Y0, Y10
+	VPCMPGTQ  Y10, Y4, Y11
+	VPBLENDVB Y11, Y4, Y10, Y4
+	VPAND     96(R8), Y0, Y10
+	VPCMPGTQ  Y10, Y5, Y11
+	VPBLENDVB Y11, Y5, Y10, Y5
+	VPAND     (R9), Y0, Y10
+	VPCMPGTQ  Y10, Y6, Y11
+	VPBLENDVB Y11, Y6, Y10, Y6
+	VPAND     32(R9), Y0, Y10
+	VPCMPGTQ  Y10, Y7, Y11
+	VPBLENDVB Y11, Y7, Y10, Y7
+	VPAND     64(R9), Y0, Y10
+	VPCMPGTQ  Y10, Y8, Y11
+	VPBLENDVB Y11, Y8, Y10, Y8
+	VPAND     96(R9), Y0, Y10
+	VPCMPGTQ  Y10, Y9, Y11
+	VPBLENDVB Y11, Y9, Y10, Y9
 	ADDQ      $+128, SI
+	ADDQ      $+128, DI
 	ADDQ      $+128, R8
 	ADDQ      $+128, R9
-	ADDQ      $+128, DI
-	CMPQ      SI, BX
+	CMPQ      SI, R10
 	JLT       blocks
 
 after_blocks:
@@ -509,18 +536,18 @@ after_vectors:
 	VUNPCKHPD    X0, X0, X1
 	VPCMPGTQ     Y1, Y0, Y2
 	VPBLENDVB    Y2, Y0, Y1, Y0
-	VMOVSD       X0, result+16(FP)
+	VMOVSD       X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceAbsMaxF64AVX512(x uintptr, n int) (result float64)
+// func reduceAbsMaxF64AVX512(x uintptr, gap int, n int) (result float64)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceAbsMaxF64AVX512(SB), NOSPLIT, $0-24
+TEXT ·reduceAbsMaxF64AVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z0
 
 	// Magnitudes as integers.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Z1
 	VPANDD       Z0, Z1, Z2
 	CMPQ         CX, $+8
@@ -546,19 +573,28 @@ TEXT ·reduceAbsMaxF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x03, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x03, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -571,22 +607,6 @@ blocks:
 	VPMAXSQ Z10, Z4, Z4
 	VPANDD  192(SI), Z0, Z10
 	VPMAXSQ Z10, Z5, Z5
-	VPANDD  (R8), Z0, Z10
-	VPMAXSQ Z10, Z6, Z6
-	VPANDD  64(R8), Z0, Z10
-	VPMAXSQ Z10, Z7, Z7
-	VPANDD  128(R8), Z0, Z10
-	VPMAXSQ Z10, Z8, Z8
-	VPANDD  192(R8), Z0, Z10
-	VPMAXSQ Z10, Z9, Z9
-	VPANDD  (R9), Z0, Z10
-	VPMAXSQ Z10, Z1, Z1
-	VPANDD  64(R9), Z0, Z10
-	VPMAXSQ Z10, Z3, Z3
-	VPANDD  128(R9), Z0, Z10
-	VPMAXSQ Z10, Z4, Z4
-	VPANDD  192(R9), Z0, Z10
-	VPMAXSQ Z10, Z5, Z5
 	VPANDD  (DI), Z0, Z10
 	VPMAXSQ Z10, Z6, Z6
 	VPANDD  64(DI), Z0, Z10
@@ -595,11 +615,27 @@ blocks:
 	VPMAXSQ Z10, Z8, Z8
 	VPANDD  192(DI), Z0, Z10
 	VPMAXSQ Z10, Z9, Z9
+	VPANDD  (R8), Z0, Z10
+	VPMAXSQ Z10, Z1, Z1
+	VPANDD  64(R8), Z0, Z10
+	VPMAXSQ Z10, Z3, Z3
+	VPANDD  128(R8), Z0, Z10
+	VPMAXSQ Z10, Z4, Z4
+	VPANDD  192(R8), Z0, Z10
+	VPMAXSQ Z10, Z5, Z5
+	VPANDD  (R9), Z0, Z10
+	VPMAXSQ Z10, Z6, Z6
+	VPANDD  64(R9), Z0, Z10
+	VPMAXSQ Z10, Z7, Z7
+	VPANDD  128(R9), Z0, Z10
+	VPMAXSQ Z10, Z8, Z8
+	VPANDD  192(R9), Z0, Z10
+	VPMAXSQ Z10, Z9, Z9
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -652,12 +688,12 @@ after_vectors:
 	VPMAXSQ       Z1, Z0, Z0
 	VUNPCKHPD     X0, X0, X1
 	VPMAXSQ       Z1, Z0, Z0
-	VMOVSD        X0, result+16(FP)
+	VMOVSD        X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceAbsMaxF16(x uintptr, n int) (result uint16)
-TEXT ·reduceAbsMaxF16(SB), NOSPLIT, $0-18
+// func reduceAbsMaxF16(x uintptr, gap int, n int) (result uint16)
+TEXT ·reduceAbsMaxF16(SB), NOSPLIT, $0-26
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -666,14 +702,14 @@ TEXT ·reduceAbsMaxF16(SB), NOSPLIT, $0-18
 avx512:
 	JMP ·reduceAbsMaxF16AVX512+0(SB)
 
-// func reduceAbsMaxF16AVX2(x uintptr, n int) (result uint16)
+// func reduceAbsMaxF16AVX2(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceAbsMaxF16AVX2(SB), NOSPLIT, $0-18
+TEXT ·reduceAbsMaxF16AVX2(SB), NOSPLIT, $0-26
 	VMOVUPS each_7fff<>+0(SB), Y0
 
 	// Magnitudes as integers.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Y1
 	VPAND        Y0, Y1, Y2
 	CMPQ         CX, $+16
@@ -699,19 +735,28 @@ TEXT ·reduceAbsMaxF16AVX2(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -724,22 +769,6 @@ blocks:
 	VPMAXSW Y10, Y4, Y4
 	VPAND   96(SI), Y0, Y10
 	VPMAXSW Y10, Y5, Y5
-	VPAND   (R8), Y0, Y10
-	VPMAXSW Y10, Y6, Y6
-	VPAND   32(R8), Y0, Y10
-	VPMAXSW Y10, Y7, Y7
-	VPAND   64(R8), Y0, Y10
-	VPMAXSW Y10, Y8, Y8
-	VPAND   96(R8), Y0, Y10
-	VPMAXSW Y10, Y9, Y9
-	VPAND   (R9), Y0, Y10
-	VPMAXSW Y10, Y1, Y1
-	VPAND   32(R9), Y0, Y10
-	VPMAXSW Y10, Y3, Y3
-	VPAND   64(R9), Y0, Y10
-	VPMAXSW Y10, Y4, Y4
-	VPAND   96(R9), Y0, Y10
-	VPMAXSW Y10, Y5, Y5
 	VPAND   (DI), Y0, Y10
 	VPMAXSW Y10, Y6, Y6
 	VPAND   32(DI), Y0, Y10
@@ -748,11 +777,27 @@ blocks:
 	VPMAXSW Y10, Y8, Y8
 	VPAND   96(DI), Y0, Y10
 	VPMAXSW Y10, Y9, Y9
+	VPAND   (R8), Y0, Y10
+	VPMAXSW Y10, Y1, Y1
+	VPAND   32(R8), Y0, Y10
+	VPMAXSW Y10, Y3, Y3
+	VPAND   64(R8), Y0, Y10
+	VPMAXSW Y10, Y4, Y4
+	VPAND   96(R8), Y0, Y10
+	VPMAXSW Y10, Y5, Y5
+	VPAND   (R9), Y0, Y10
+	VPMAXSW Y10, Y6, Y6
+	VPAND   32(R9), Y0, Y10
+	VPMAXSW Y10, Y7, Y7
+	VPAND   64(R9), Y0, Y10
+	VPMAXSW Y10, Y8, Y8
+	VPAND   96(R9), Y0, Y10
+	VPMAXSW Y10, Y9, Y9
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -834,18 +879,18 @@ after_vectors:
 	VPMAXSW      Y1, Y0, Y0
 	VPSRLDQ      $0x02, X0, X1
 	VPMAXSW      Y1, Y0, Y0
-	VPEXTRW      $0x00, X0, result+16(FP)
+	VPEXTRW      $0x00, X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceAbsMaxF16AVX512(x uintptr, n int) (result uint16)
+// func reduceAbsMaxF16AVX512(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceAbsMaxF16AVX512(SB), NOSPLIT, $0-18
+TEXT ·reduceAbsMaxF16AVX512(SB), NOSPLIT, $0-26
 	VBROADCASTSD each_7fff<>+0(SB), Z0
 
 	// Magnitudes as integers.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z1
 	VPANDD       Z0, Z1, Z2
 	CMPQ         CX, $+32
@@ -871,19 +916,28 @@ TEXT ·reduceAbsMaxF16AVX512(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -896,22 +950,6 @@ blocks:
 	VPMAXSW Z10, Z4, Z4
 	VPANDD  192(SI), Z0, Z10
 	VPMAXSW Z10, Z5, Z5
-	VPANDD  (R8), Z0, Z10
-	VPMAXSW Z10, Z6, Z6
-	VPANDD  64(R8), Z0, Z10
-	VPMAXSW Z10, Z7, Z7
-	VPANDD  128(R8), Z0, Z10
-	VPMAXSW Z10, Z8, Z8
-	VPANDD  192(R8), Z0, Z10
-	VPMAXSW Z10, Z9, Z9
-	VPANDD  (R9), Z0, Z10
-	VPMAXSW Z10, Z1, Z1
-	VPANDD  64(R9), Z0, Z10
-	VPMAXSW Z10, Z3, Z3
-	VPANDD  128(R9), Z0, Z10
-	VPMAXSW Z10, Z4, Z4
-	VPANDD  192(R9), Z0, Z10
-	VPMAXSW Z10, Z5, Z5
 	VPANDD  (DI), Z0, Z10
 	VPMAXSW Z10, Z6, Z6
 	VPANDD  64(DI), Z0, Z10
@@ -920,11 +958,27 @@ blocks:
 	VPMAXSW Z10, Z8, Z8
 	VPANDD  192(DI), Z0, Z10
 	VPMAXSW Z10, Z9, Z9
+	VPANDD  (R8), Z0, Z10
+	VPMAXSW Z10, Z1, Z1
+	VPANDD  64(R8), Z0, Z10
+	VPMAXSW Z10, Z3, Z3
+	VPANDD  128(R8), Z0, Z10
+	VPMAXSW Z10, Z4, Z4
+	VPANDD  192(R8), Z0, Z10
+	VPMAXSW Z10, Z5, Z5
+	VPANDD  (R9), Z0, Z10
+	VPMAXSW Z10, Z6, Z6
+	VPANDD  64(R9), Z0, Z10
+	VPMAXSW Z10, Z7, Z7
+	VPANDD  128(R9), Z0, Z10
+	VPMAXSW Z10, Z8, Z8
+	VPANDD  192(R9), Z0, Z10
+	VPMAXSW Z10, Z9, Z9
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -981,12 +1035,12 @@ after_vectors:
 	VPMAXSW       Z1, Z0, Z0
 	VPSRLDQ       $0x02, X0, X1
 	VPMAXSW       Z1, Z0, Z0
-	VPEXTRW       $0x00, X0, result+16(FP)
+	VPEXTRW       $0x00, X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceAbsMaxBF16(x uintptr, n int) (result uint16)
-TEXT ·reduceAbsMaxBF16(SB), NOSPLIT, $0-18
+// func reduceAbsMaxBF16(x uintptr, gap int, n int) (result uint16)
+TEXT ·reduceAbsMaxBF16(SB), NOSPLIT, $0-26
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -995,14 +1049,14 @@ TEXT ·reduceAbsMaxBF16(SB), NOSPLIT, $0-18
 avx512:
 	JMP ·reduceAbsMaxBF16AVX512+0(SB)
 
-// func reduceAbsMaxBF16AVX2(x uintptr, n int) (result uint16)
+// func reduceAbsMaxBF16AVX2(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceAbsMaxBF16AVX2(SB), NOSPLIT, $0-18
+TEXT ·reduceAbsMaxBF16AVX2(SB), NOSPLIT, $0-26
 	VMOVUPS each_7fff<>+0(SB), Y0
 
 	// Magnitudes as integers.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Y1
 	VPAND        Y0, Y1, Y2
 	CMPQ         CX, $+16
@@ -1028,19 +1082,28 @@ TEXT ·reduceAbsMaxBF16AVX2(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -1053,22 +1116,6 @@ blocks:
 	VPMAXSW Y10, Y4, Y4
 	VPAND   96(SI), Y0, Y10
 	VPMAXSW Y10, Y5, Y5
-	VPAND   (R8), Y0, Y10
-	VPMAXSW Y10, Y6, Y6
-	VPAND   32(R8), Y0, Y10
-	VPMAXSW Y10, Y7, Y7
-	VPAND   64(R8), Y0, Y10
-	VPMAXSW Y10, Y8, Y8
-	VPAND   96(R8), Y0, Y10
-	VPMAXSW Y10, Y9, Y9
-	VPAND   (R9), Y0, Y10
-	VPMAXSW Y10, Y1, Y1
-	VPAND   32(R9), Y0, Y10
-	VPMAXSW Y10, Y3, Y3
-	VPAND   64(R9), Y0, Y10
-	VPMAXSW Y10, Y4, Y4
-	VPAND   96(R9), Y0, Y10
-	VPMAXSW Y10, Y5, Y5
 	VPAND   (DI), Y0, Y10
 	VPMAXSW Y10, Y6, Y6
 	VPAND   32(DI), Y0, Y10
@@ -1077,11 +1124,27 @@ blocks:
 	VPMAXSW Y10, Y8, Y8
 	VPAND   96(DI), Y0, Y10
 	VPMAXSW Y10, Y9, Y9
+	VPAND   (R8), Y0, Y10
+	VPMAXSW Y10, Y1, Y1
+	VPAND   32(R8), Y0, Y10
+	VPMAXSW Y10, Y3, Y3
+	VPAND   64(R8), Y0, Y10
+	VPMAXSW Y10, Y4, Y4
+	VPAND   96(R8), Y0, Y10
+	VPMAXSW Y10, Y5, Y5
+	VPAND   (R9), Y0, Y10
+	VPMAXSW Y10, Y6, Y6
+	VPAND   32(R9), Y0, Y10
+	VPMAXSW Y10, Y7, Y7
+	VPAND   64(R9), Y0, Y10
+	VPMAXSW Y10, Y8, Y8
+	VPAND   96(R9), Y0, Y10
+	VPMAXSW Y10, Y9, Y9
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -1163,18 +1226,18 @@ after_vectors:
 	VPMAXSW      Y1, Y0, Y0
 	VPSRLDQ      $0x02, X0, X1
 	VPMAXSW      Y1, Y0, Y0
-	VPEXTRW      $0x00, X0, result+16(FP)
+	VPEXTRW      $0x00, X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceAbsMaxBF16AVX512(x uintptr, n int) (result uint16)
+// func reduceAbsMaxBF16AVX512(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceAbsMaxBF16AVX512(SB), NOSPLIT, $0-18
+TEXT ·reduceAbsMaxBF16AVX512(SB), NOSPLIT, $0-26
 	VBROADCASTSD each_7fff<>+0(SB), Z0
 
 	// Magnitudes as integers.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z1
 	VPANDD       Z0, Z1, Z2
 	CMPQ         CX, $+32
@@ -1200,19 +1263,28 @@ TEXT ·reduceAbsMaxBF16AVX512(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -1225,22 +1297,6 @@ blocks:
 	VPMAXSW Z10, Z4, Z4
 	VPANDD  192(SI), Z0, Z10
 	VPMAXSW Z10, Z5, Z5
-	VPANDD  (R8), Z0, Z10
-	VPMAXSW Z10, Z6, Z6
-	VPANDD  64(R8), Z0, Z10
-	VPMAXSW Z10, Z7, Z7
-	VPANDD  128(R8), Z0, Z10
-	VPMAXSW Z10, Z8, Z8
-	VPANDD  192(R8), Z0, Z10
-	VPMAXSW Z10, Z9, Z9
-	VPANDD  (R9), Z0, Z10
-	VPMAXSW Z10, Z1, Z1
-	VPANDD  64(R9), Z0, Z10
-	VPMAXSW Z10, Z3, Z3
-	VPANDD  128(R9), Z0, Z10
-	VPMAXSW Z10, Z4, Z4
-	VPANDD  192(R9), Z0, Z10
-	VPMAXSW Z10, Z5, Z5
 	VPANDD  (DI), Z0, Z10
 	VPMAXSW Z10, Z6, Z6
 	VPANDD  64(DI), Z0, Z10
@@ -1249,11 +1305,27 @@ blocks:
 	VPMAXSW Z10, Z8, Z8
 	VPANDD  192(DI), Z0, Z10
 	VPMAXSW Z10, Z9, Z9
+	VPANDD  (R8), Z0, Z10
+	VPMAXSW Z10, Z1, Z1
+	VPANDD  64(R8), Z0, Z10
+	VPMAXSW Z10, Z3, Z3
+	VPANDD  128(R8), Z0, Z10
+	VPMAXSW Z10, Z4, Z4
+	VPANDD  192(R8), Z0, Z10
+	VPMAXSW Z10, Z5, Z5
+	VPANDD  (R9), Z0, Z10
+	VPMAXSW Z10, Z6, Z6
+	VPANDD  64(R9), Z0, Z10
+	VPMAXSW Z10, Z7, Z7
+	VPANDD  128(R9), Z0, Z10
+	VPMAXSW Z10, Z8, Z8
+	VPANDD  192(R9), Z0, Z10
+	VPMAXSW Z10, Z9, Z9
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -1310,7 +1382,7 @@ after_vectors:
 	VPMAXSW       Z1, Z0, Z0
 	VPSRLDQ       $0x02, X0, X1
 	VPMAXSW       Z1, Z0, Z0
-	VPEXTRW       $0x00, X0, result+16(FP)
+	VPEXTRW       $0x00, X0, result+24(FP)
 	VZEROUPPER
 	RET
 
@@ -2214,8 +2286,8 @@ found_2:
 	VZEROUPPER
 	RET
 
-// func reduceFMaxF32(x uintptr, n int) (result float32)
-TEXT ·reduceFMaxF32(SB), NOSPLIT, $0-20
+// func reduceFMaxF32(x uintptr, gap int, n int) (result float32)
+TEXT ·reduceFMaxF32(SB), NOSPLIT, $0-28
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -2224,12 +2296,12 @@ TEXT ·reduceFMaxF32(SB), NOSPLIT, $0-20
 avx512:
 	JMP ·reduceFMaxF32AVX512+0(SB)
 
-// func reduceFMaxF32AVX2(x uintptr, n int) (result float32)
+// func reduceFMaxF32AVX2(x uintptr, gap int, n int) (result float32)
 // Requires: AVX, AVX2
-TEXT ·reduceFMaxF32AVX2(SB), NOSPLIT, $0-20
+TEXT ·reduceFMaxF32AVX2(SB), NOSPLIT, $0-28
 	// The bare instruction.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Y0
 	VMOVAPS      Y0, Y1
 	CMPQ         CX, $+8
@@ -2254,19 +2326,28 @@ TEXT ·reduceFMaxF32AVX2(SB), NOSPLIT, $0-20
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x02, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x02, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -2279,22 +2360,6 @@ blocks:
 	VMAXPS  Y3, Y9, Y3
 	VMOVUPS 96(SI), Y9
 	VMAXPS  Y4, Y9, Y4
-	VMOVUPS (R8), Y9
-	VMAXPS  Y5, Y9, Y5
-	VMOVUPS 32(R8), Y9
-	VMAXPS  Y6, Y9, Y6
-	VMOVUPS 64(R8), Y9
-	VMAXPS  Y7, Y9, Y7
-	VMOVUPS 96(R8), Y9
-	VMAXPS  Y8, Y9, Y8
-	VMOVUPS (R9), Y9
-	VMAXPS  Y0, Y9, Y0
-	VMOVUPS 32(R9), Y9
-	VMAXPS  Y2, Y9, Y2
-	VMOVUPS 64(R9), Y9
-	VMAXPS  Y3, Y9, Y3
-	VMOVUPS 96(R9), Y9
-	VMAXPS  Y4, Y9, Y4
 	VMOVUPS (DI), Y9
 	VMAXPS  Y5, Y9, Y5
 	VMOVUPS 32(DI), Y9
@@ -2303,11 +2368,27 @@ blocks:
 	VMAXPS  Y7, Y9, Y7
 	VMOVUPS 96(DI), Y9
 	VMAXPS  Y8, Y9, Y8
+	VMOVUPS (R8), Y9
+	VMAXPS  Y0, Y9, Y0
+	VMOVUPS 32(R8), Y9
+	VMAXPS  Y2, Y9, Y2
+	VMOVUPS 64(R8), Y9
+	VMAXPS  Y3, Y9, Y3
+	VMOVUPS 96(R8), Y9
+	VMAXPS  Y4, Y9, Y4
+	VMOVUPS (R9), Y9
+	VMAXPS  Y5, Y9, Y5
+	VMOVUPS 32(R9), Y9
+	VMAXPS  Y6, Y9, Y6
+	VMOVUPS 64(R9), Y9
+	VMAXPS  Y7, Y9, Y7
+	VMOVUPS 96(R9), Y9
+	VMAXPS  Y8, Y9, Y8
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -2378,7 +2459,7 @@ after_vectors:
 	VMAXPS       Y0, Y1, Y0
 	VMOVSHDUP    X0, X1
 	VMAXPS       Y0, Y1, Y0
-	VMOVSS       X0, result+16(FP)
+	VMOVSS       X0, result+24(FP)
 	VBROADCASTSS X0, Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPCMPEQD     each_80000000<>+0(SB), Y0, Y0
@@ -2392,7 +2473,7 @@ after_vectors:
 in_doubt:
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Y0
 	VMOVAPS      Y0, Y1
 	VMOVAPS      Y0, Y2
@@ -2425,19 +2506,28 @@ in_doubt:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x02, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x02, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_2
 	PCALIGN      $+32
 
@@ -2455,6 +2545,22 @@ blocks_2:
 	VPMINSD Y15, Y9, Y9
 	VPMAXUD Y15, Y13, Y13
 	VMOVUPS 96(SI), Y15
+	VPMAXSD Y15, Y6, Y6
+	VPMINSD Y15, Y10, Y10
+	VPMAXUD Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSD Y15, Y0, Y0
+	VPMINSD Y15, Y7, Y7
+	VPMAXUD Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSD Y15, Y4, Y4
+	VPMINSD Y15, Y8, Y8
+	VPMAXUD Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSD Y15, Y5, Y5
+	VPMINSD Y15, Y9, Y9
+	VPMAXUD Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
 	VPMAXSD Y15, Y6, Y6
 	VPMINSD Y15, Y10, Y10
 	VPMAXUD Y15, Y14, Y14
@@ -2490,27 +2596,11 @@ blocks_2:
 	VPMAXSD Y15, Y6, Y6
 	VPMINSD Y15, Y10, Y10
 	VPMAXUD Y15, Y14, Y14
-	VMOVUPS (DI), Y15
-	VPMAXSD Y15, Y0, Y0
-	VPMINSD Y15, Y7, Y7
-	VPMAXUD Y15, Y11, Y11
-	VMOVUPS 32(DI), Y15
-	VPMAXSD Y15, Y4, Y4
-	VPMINSD Y15, Y8, Y8
-	VPMAXUD Y15, Y12, Y12
-	VMOVUPS 64(DI), Y15
-	VPMAXSD Y15, Y5, Y5
-	VPMINSD Y15, Y9, Y9
-	VPMAXUD Y15, Y13, Y13
-	VMOVUPS 96(DI), Y15
-	VPMAXSD Y15, Y6, Y6
-	VPMINSD Y15, Y10, Y10
-	VPMAXUD Y15, Y14, Y14
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_2
 
 after_blocks_2:
@@ -2607,7 +2697,7 @@ after_vectors_2:
 	VPSRAD       $0x1f, Y0, Y1
 	VPSRLD       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
-	VMOVSS       X0, result+16(FP)
+	VMOVSS       X0, result+24(FP)
 	VBROADCASTSS X0, Y0
 	VCMPPS       $0x03, Y0, Y0, Y0
 	VPMOVMSKB    Y0, AX
@@ -2619,7 +2709,7 @@ after_vectors_2:
 in_doubt_2:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Y0
 	VPSRAD       $0x1f, Y0, Y1
 	VPSRLD       $0x01, Y1, Y1
@@ -2655,19 +2745,28 @@ in_doubt_2:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x02, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x02, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_3
 	PCALIGN      $+32
 
@@ -2691,54 +2790,6 @@ blocks_3:
 	VPADDD  each_007fffff<>+0(SB), Y9, Y9
 	VPMAXSD Y9, Y3, Y3
 	VMOVUPS 96(SI), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y4, Y4
-	VMOVUPS (R8), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y5, Y5
-	VMOVUPS 32(R8), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y6, Y6
-	VMOVUPS 64(R8), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y7, Y7
-	VMOVUPS 96(R8), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y8, Y8
-	VMOVUPS (R9), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y0, Y0
-	VMOVUPS 32(R9), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y2, Y2
-	VMOVUPS 64(R9), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y3, Y3
-	VMOVUPS 96(R9), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
@@ -2768,11 +2819,59 @@ blocks_3:
 	VPXOR   Y10, Y9, Y9
 	VPADDD  each_007fffff<>+0(SB), Y9, Y9
 	VPMAXSD Y9, Y8, Y8
+	VMOVUPS (R8), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_007fffff<>+0(SB), Y9, Y9
+	VPMAXSD Y9, Y0, Y0
+	VMOVUPS 32(R8), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_007fffff<>+0(SB), Y9, Y9
+	VPMAXSD Y9, Y2, Y2
+	VMOVUPS 64(R8), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_007fffff<>+0(SB), Y9, Y9
+	VPMAXSD Y9, Y3, Y3
+	VMOVUPS 96(R8), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_007fffff<>+0(SB), Y9, Y9
+	VPMAXSD Y9, Y4, Y4
+	VMOVUPS (R9), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_007fffff<>+0(SB), Y9, Y9
+	VPMAXSD Y9, Y5, Y5
+	VMOVUPS 32(R9), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_007fffff<>+0(SB), Y9, Y9
+	VPMAXSD Y9, Y6, Y6
+	VMOVUPS 64(R9), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_007fffff<>+0(SB), Y9, Y9
+	VPMAXSD Y9, Y7, Y7
+	VMOVUPS 96(R9), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_007fffff<>+0(SB), Y9, Y9
+	VPMAXSD Y9, Y8, Y8
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_3
 
 after_blocks_3:
@@ -2855,18 +2954,18 @@ after_vectors_3:
 	VPSRAD       $0x1f, Y0, Y1
 	VPSRLD       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
-	VMOVSS       X0, result+16(FP)
+	VMOVSS       X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceFMaxF32AVX512(x uintptr, n int) (result float32)
+// func reduceFMaxF32AVX512(x uintptr, gap int, n int) (result float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceFMaxF32AVX512(SB), NOSPLIT, $0-20
+TEXT ·reduceFMaxF32AVX512(SB), NOSPLIT, $0-28
 	VBROADCASTSD each_007fffff<>+0(SB), Z0
 
 	// The bare instruction.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Z1
 	VMOVAPS      Z1, Z2
 	CMPQ         CX, $+16
@@ -2891,19 +2990,28 @@ TEXT ·reduceFMaxF32AVX512(SB), NOSPLIT, $0-20
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x02, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x02, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -2916,22 +3024,6 @@ blocks:
 	VMAXPS  Z4, Z10, Z4
 	VMOVUPS 192(SI), Z10
 	VMAXPS  Z5, Z10, Z5
-	VMOVUPS (R8), Z10
-	VMAXPS  Z6, Z10, Z6
-	VMOVUPS 64(R8), Z10
-	VMAXPS  Z7, Z10, Z7
-	VMOVUPS 128(R8), Z10
-	VMAXPS  Z8, Z10, Z8
-	VMOVUPS 192(R8), Z10
-	VMAXPS  Z9, Z10, Z9
-	VMOVUPS (R9), Z10
-	VMAXPS  Z1, Z10, Z1
-	VMOVUPS 64(R9), Z10
-	VMAXPS  Z3, Z10, Z3
-	VMOVUPS 128(R9), Z10
-	VMAXPS  Z4, Z10, Z4
-	VMOVUPS 192(R9), Z10
-	VMAXPS  Z5, Z10, Z5
 	VMOVUPS (DI), Z10
 	VMAXPS  Z6, Z10, Z6
 	VMOVUPS 64(DI), Z10
@@ -2940,11 +3032,27 @@ blocks:
 	VMAXPS  Z8, Z10, Z8
 	VMOVUPS 192(DI), Z10
 	VMAXPS  Z9, Z10, Z9
+	VMOVUPS (R8), Z10
+	VMAXPS  Z1, Z10, Z1
+	VMOVUPS 64(R8), Z10
+	VMAXPS  Z3, Z10, Z3
+	VMOVUPS 128(R8), Z10
+	VMAXPS  Z4, Z10, Z4
+	VMOVUPS 192(R8), Z10
+	VMAXPS  Z5, Z10, Z5
+	VMOVUPS (R9), Z10
+	VMAXPS  Z6, Z10, Z6
+	VMOVUPS 64(R9), Z10
+	VMAXPS  Z7, Z10, Z7
+	VMOVUPS 128(R9), Z10
+	VMAXPS  Z8, Z10, Z8
+	VMOVUPS 192(R9), Z10
+	VMAXPS  Z9, Z10, Z9
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -2998,7 +3106,7 @@ after_vectors:
 	VMAXPS        Z1, Z2, Z1
 	VMOVSHDUP     X1, X2
 	VMAXPS        Z1, Z2, Z1
-	VMOVSS        X1, result+16(FP)
+	VMOVSS        X1, result+24(FP)
 	VBROADCASTSS  X1, Z1
 	VCMPPS        $0x03, Z1, Z1, K1
 	VBROADCASTSD  each_80000000<>+0(SB), Z2
@@ -3012,7 +3120,7 @@ after_vectors:
 in_doubt:
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Z1
 	VMOVAPS      Z1, Z2
 	VMOVAPS      Z1, Z3
@@ -3045,19 +3153,28 @@ in_doubt:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x02, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x02, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_2
 	PCALIGN      $+32
 
@@ -3075,6 +3192,22 @@ blocks_2:
 	VPMINSD Z16, Z10, Z10
 	VPMAXUD Z16, Z14, Z14
 	VMOVUPS 192(SI), Z16
+	VPMAXSD Z16, Z7, Z7
+	VPMINSD Z16, Z11, Z11
+	VPMAXUD Z16, Z15, Z15
+	VMOVUPS (DI), Z16
+	VPMAXSD Z16, Z1, Z1
+	VPMINSD Z16, Z8, Z8
+	VPMAXUD Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VPMAXSD Z16, Z5, Z5
+	VPMINSD Z16, Z9, Z9
+	VPMAXUD Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VPMAXSD Z16, Z6, Z6
+	VPMINSD Z16, Z10, Z10
+	VPMAXUD Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
 	VPMAXSD Z16, Z7, Z7
 	VPMINSD Z16, Z11, Z11
 	VPMAXUD Z16, Z15, Z15
@@ -3110,27 +3243,11 @@ blocks_2:
 	VPMAXSD Z16, Z7, Z7
 	VPMINSD Z16, Z11, Z11
 	VPMAXUD Z16, Z15, Z15
-	VMOVUPS (DI), Z16
-	VPMAXSD Z16, Z1, Z1
-	VPMINSD Z16, Z8, Z8
-	VPMAXUD Z16, Z12, Z12
-	VMOVUPS 64(DI), Z16
-	VPMAXSD Z16, Z5, Z5
-	VPMINSD Z16, Z9, Z9
-	VPMAXUD Z16, Z13, Z13
-	VMOVUPS 128(DI), Z16
-	VPMAXSD Z16, Z6, Z6
-	VPMINSD Z16, Z10, Z10
-	VPMAXUD Z16, Z14, Z14
-	VMOVUPS 192(DI), Z16
-	VPMAXSD Z16, Z7, Z7
-	VPMINSD Z16, Z11, Z11
-	VPMAXUD Z16, Z15, Z15
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_2
 
 after_blocks_2:
@@ -3214,7 +3331,7 @@ after_vectors_2:
 	VPSRAD        $0x1f, Z1, Z2
 	VPSRLD        $0x01, Z2, Z2
 	VPXORD        Z2, Z1, Z1
-	VMOVSS        X1, result+16(FP)
+	VMOVSS        X1, result+24(FP)
 	VBROADCASTSS  X1, Z1
 	VCMPPS        $0x03, Z1, Z1, K1
 	KORTESTD      K1, K1
@@ -3225,7 +3342,7 @@ after_vectors_2:
 in_doubt_2:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Z1
 	VPSRAD       $0x1f, Z1, Z2
 	VPSRLD       $0x01, Z2, Z2
@@ -3261,19 +3378,28 @@ in_doubt_2:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x02, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x02, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_3
 	PCALIGN      $+32
 
@@ -3297,54 +3423,6 @@ blocks_3:
 	VPADDD  Z0, Z10, Z10
 	VPMAXSD Z10, Z4, Z4
 	VMOVUPS 192(SI), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMAXSD Z10, Z5, Z5
-	VMOVUPS (R8), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMAXSD Z10, Z6, Z6
-	VMOVUPS 64(R8), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMAXSD Z10, Z7, Z7
-	VMOVUPS 128(R8), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMAXSD Z10, Z8, Z8
-	VMOVUPS 192(R8), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMAXSD Z10, Z9, Z9
-	VMOVUPS (R9), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMAXSD Z10, Z1, Z1
-	VMOVUPS 64(R9), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMAXSD Z10, Z3, Z3
-	VMOVUPS 128(R9), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMAXSD Z10, Z4, Z4
-	VMOVUPS 192(R9), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
@@ -3374,11 +3452,59 @@ blocks_3:
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMAXSD Z10, Z9, Z9
+	VMOVUPS (R8), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z1, Z1
+	VMOVUPS 64(R8), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z3, Z3
+	VMOVUPS 128(R8), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z4, Z4
+	VMOVUPS 192(R8), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z5, Z5
+	VMOVUPS (R9), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z6, Z6
+	VMOVUPS 64(R9), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z7, Z7
+	VMOVUPS 128(R9), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z8, Z8
+	VMOVUPS 192(R9), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z9, Z9
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_3
 
 after_blocks_3:
@@ -3444,12 +3570,12 @@ after_vectors_3:
 	VPSRAD        $0x1f, Z0, Z1
 	VPSRLD        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
-	VMOVSS        X0, result+16(FP)
+	VMOVSS        X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceFMaxF64(x uintptr, n int) (result float64)
-TEXT ·reduceFMaxF64(SB), NOSPLIT, $0-24
+// func reduceFMaxF64(x uintptr, gap int, n int) (result float64)
+TEXT ·reduceFMaxF64(SB), NOSPLIT, $0-32
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -3458,15 +3584,15 @@ TEXT ·reduceFMaxF64(SB), NOSPLIT, $0-24
 avx512:
 	JMP ·reduceFMaxF64AVX512+0(SB)
 
-// func reduceFMaxF64AVX2(x uintptr, n int) (result float64)
+// func reduceFMaxF64AVX2(x uintptr, gap int, n int) (result float64)
 // Requires: AVX, AVX2
-TEXT ·reduceFMaxF64AVX2(SB), NOSPLIT, $0-24
+TEXT ·reduceFMaxF64AVX2(SB), NOSPLIT, $0-32
 	VXORPS  X0, X0, X0
 	VMOVUPS each_000fffffffffffff<>+0(SB), Y1
 
 	// The bare instruction.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Y2
 	VMOVAPS      Y2, Y3
 	CMPQ         CX, $+4
@@ -3491,19 +3617,28 @@ TEXT ·reduceFMaxF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x03, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x03, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -3516,22 +3651,6 @@ blocks:
 	VMAXPD  Y5, Y11, Y5
 	VMOVUPS 96(SI), Y11
 	VMAXPD  Y6, Y11, Y6
-	VMOVUPS (R8), Y11
-	VMAXPD  Y7, Y11, Y7
-	VMOVUPS 32(R8), Y11
-	VMAXPD  Y8, Y11, Y8
-	VMOVUPS 64(R8), Y11
-	VMAXPD  Y9, Y11, Y9
-	VMOVUPS 96(R8), Y11
-	VMAXPD  Y10, Y11, Y10
-	VMOVUPS (R9), Y11
-	VMAXPD  Y2, Y11, Y2
-	VMOVUPS 32(R9), Y11
-	VMAXPD  Y4, Y11, Y4
-	VMOVUPS 64(R9), Y11
-	VMAXPD  Y5, Y11, Y5
-	VMOVUPS 96(R9), Y11
-	VMAXPD  Y6, Y11, Y6
 	VMOVUPS (DI), Y11
 	VMAXPD  Y7, Y11, Y7
 	VMOVUPS 32(DI), Y11
@@ -3540,11 +3659,27 @@ blocks:
 	VMAXPD  Y9, Y11, Y9
 	VMOVUPS 96(DI), Y11
 	VMAXPD  Y10, Y11, Y10
+	VMOVUPS (R8), Y11
+	VMAXPD  Y2, Y11, Y2
+	VMOVUPS 32(R8), Y11
+	VMAXPD  Y4, Y11, Y4
+	VMOVUPS 64(R8), Y11
+	VMAXPD  Y5, Y11, Y5
+	VMOVUPS 96(R8), Y11
+	VMAXPD  Y6, Y11, Y6
+	VMOVUPS (R9), Y11
+	VMAXPD  Y7, Y11, Y7
+	VMOVUPS 32(R9), Y11
+	VMAXPD  Y8, Y11, Y8
+	VMOVUPS 64(R9), Y11
+	VMAXPD  Y9, Y11, Y9
+	VMOVUPS 96(R9), Y11
+	VMAXPD  Y10, Y11, Y10
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -3606,7 +3741,7 @@ after_vectors:
 	VMAXPD       Y3, Y2, Y2
 	VUNPCKHPD    X2, X2, X3
 	VMAXPD       Y2, Y3, Y2
-	VMOVSD       X2, result+16(FP)
+	VMOVSD       X2, result+24(FP)
 	VBROADCASTSD X2, Y2
 	VCMPPD       $0x03, Y2, Y2, Y3
 	VPCMPEQQ     each_8000000000000000<>+0(SB), Y2, Y2
@@ -3620,7 +3755,7 @@ after_vectors:
 in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Y2
 	VPCMPGTQ     Y2, Y0, Y3
 	VPSRLQ       $0x01, Y3, Y3
@@ -3657,19 +3792,28 @@ in_doubt:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x03, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x03, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_2
 	PCALIGN      $+32
 
@@ -3696,62 +3840,6 @@ blocks_2:
 	VPCMPGTQ  Y11, Y5, Y12
 	VPBLENDVB Y12, Y5, Y11, Y5
 	VMOVUPS   96(SI), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y11, Y6, Y12
-	VPBLENDVB Y12, Y6, Y11, Y6
-	VMOVUPS   (R8), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y11, Y7, Y12
-	VPBLENDVB Y12, Y7, Y11, Y7
-	VMOVUPS   32(R8), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y11, Y8, Y12
-	VPBLENDVB Y12, Y8, Y11, Y8
-	VMOVUPS   64(R8), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y11, Y9, Y12
-	VPBLENDVB Y12, Y9, Y11, Y9
-	VMOVUPS   96(R8), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y11, Y10, Y12
-	VPBLENDVB Y12, Y10, Y11, Y10
-	VMOVUPS   (R9), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y11, Y2, Y12
-	VPBLENDVB Y12, Y2, Y11, Y2
-	VMOVUPS   32(R9), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y11, Y4, Y12
-	VPBLENDVB Y12, Y4, Y11, Y4
-	VMOVUPS   64(R9), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y11, Y5, Y12
-	VPBLENDVB Y12, Y5, Y11, Y5
-	VMOVUPS   96(R9), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
@@ -3786,11 +3874,67 @@ blocks_2:
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y11, Y10, Y12
 	VPBLENDVB Y12, Y10, Y11, Y10
+	VMOVUPS   (R8), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y2, Y12
+	VPBLENDVB Y12, Y2, Y11, Y2
+	VMOVUPS   32(R8), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y4, Y12
+	VPBLENDVB Y12, Y4, Y11, Y4
+	VMOVUPS   64(R8), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y5, Y12
+	VPBLENDVB Y12, Y5, Y11, Y5
+	VMOVUPS   96(R8), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y6, Y12
+	VPBLENDVB Y12, Y6, Y11, Y6
+	VMOVUPS   (R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y7, Y12
+	VPBLENDVB Y12, Y7, Y11, Y7
+	VMOVUPS   32(R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y8, Y12
+	VPBLENDVB Y12, Y8, Y11, Y8
+	VMOVUPS   64(R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y9, Y12
+	VPBLENDVB Y12, Y9, Y11, Y9
+	VMOVUPS   96(R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y10, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
 	ADDQ      $+128, SI
+	ADDQ      $+128, DI
 	ADDQ      $+128, R8
 	ADDQ      $+128, R9
-	ADDQ      $+128, DI
-	CMPQ      SI, BX
+	CMPQ      SI, R10
 	JLT       blocks_2
 
 after_blocks_2:
@@ -3876,18 +4020,18 @@ after_vectors_2:
 	VPCMPGTQ     Y1, Y0, Y0
 	VPSRLQ       $0x01, Y0, Y0
 	VPXOR        Y0, Y1, Y0
-	VMOVSD       X0, result+16(FP)
+	VMOVSD       X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceFMaxF64AVX512(x uintptr, n int) (result float64)
+// func reduceFMaxF64AVX512(x uintptr, gap int, n int) (result float64)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceFMaxF64AVX512(SB), NOSPLIT, $0-24
+TEXT ·reduceFMaxF64AVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSD each_000fffffffffffff<>+0(SB), Z0
 
 	// The bare instruction.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Z1
 	VMOVAPS      Z1, Z2
 	CMPQ         CX, $+8
@@ -3912,19 +4056,28 @@ TEXT ·reduceFMaxF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x03, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x03, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -3937,22 +4090,6 @@ blocks:
 	VMAXPD  Z4, Z10, Z4
 	VMOVUPS 192(SI), Z10
 	VMAXPD  Z5, Z10, Z5
-	VMOVUPS (R8), Z10
-	VMAXPD  Z6, Z10, Z6
-	VMOVUPS 64(R8), Z10
-	VMAXPD  Z7, Z10, Z7
-	VMOVUPS 128(R8), Z10
-	VMAXPD  Z8, Z10, Z8
-	VMOVUPS 192(R8), Z10
-	VMAXPD  Z9, Z10, Z9
-	VMOVUPS (R9), Z10
-	VMAXPD  Z1, Z10, Z1
-	VMOVUPS 64(R9), Z10
-	VMAXPD  Z3, Z10, Z3
-	VMOVUPS 128(R9), Z10
-	VMAXPD  Z4, Z10, Z4
-	VMOVUPS 192(R9), Z10
-	VMAXPD  Z5, Z10, Z5
 	VMOVUPS (DI), Z10
 	VMAXPD  Z6, Z10, Z6
 	VMOVUPS 64(DI), Z10
@@ -3961,11 +4098,27 @@ blocks:
 	VMAXPD  Z8, Z10, Z8
 	VMOVUPS 192(DI), Z10
 	VMAXPD  Z9, Z10, Z9
+	VMOVUPS (R8), Z10
+	VMAXPD  Z1, Z10, Z1
+	VMOVUPS 64(R8), Z10
+	VMAXPD  Z3, Z10, Z3
+	VMOVUPS 128(R8), Z10
+	VMAXPD  Z4, Z10, Z4
+	VMOVUPS 192(R8), Z10
+	VMAXPD  Z5, Z10, Z5
+	VMOVUPS (R9), Z10
+	VMAXPD  Z6, Z10, Z6
+	VMOVUPS 64(R9), Z10
+	VMAXPD  Z7, Z10, Z7
+	VMOVUPS 128(R9), Z10
+	VMAXPD  Z8, Z10, Z8
+	VMOVUPS 192(R9), Z10
+	VMAXPD  Z9, Z10, Z9
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -4017,7 +4170,7 @@ after_vectors:
 	VMAXPD        Z1, Z2, Z1
 	VUNPCKHPD     X1, X1, X2
 	VMAXPD        Z1, Z2, Z1
-	VMOVSD        X1, result+16(FP)
+	VMOVSD        X1, result+24(FP)
 	VBROADCASTSD  X1, Z1
 	VCMPPD        $0x03, Z1, Z1, K1
 	VBROADCASTSD  each_8000000000000000<>+0(SB), Z2
@@ -4031,7 +4184,7 @@ after_vectors:
 in_doubt:
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Z1
 	VMOVAPS      Z1, Z2
 	VMOVAPS      Z1, Z3
@@ -4064,19 +4217,28 @@ in_doubt:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x03, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x03, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_2
 	PCALIGN      $+32
 
@@ -4094,6 +4256,22 @@ blocks_2:
 	VPMINSQ Z16, Z10, Z10
 	VPMAXUQ Z16, Z14, Z14
 	VMOVUPS 192(SI), Z16
+	VPMAXSQ Z16, Z7, Z7
+	VPMINSQ Z16, Z11, Z11
+	VPMAXUQ Z16, Z15, Z15
+	VMOVUPS (DI), Z16
+	VPMAXSQ Z16, Z1, Z1
+	VPMINSQ Z16, Z8, Z8
+	VPMAXUQ Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VPMAXSQ Z16, Z5, Z5
+	VPMINSQ Z16, Z9, Z9
+	VPMAXUQ Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VPMAXSQ Z16, Z6, Z6
+	VPMINSQ Z16, Z10, Z10
+	VPMAXUQ Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
 	VPMAXSQ Z16, Z7, Z7
 	VPMINSQ Z16, Z11, Z11
 	VPMAXUQ Z16, Z15, Z15
@@ -4129,27 +4307,11 @@ blocks_2:
 	VPMAXSQ Z16, Z7, Z7
 	VPMINSQ Z16, Z11, Z11
 	VPMAXUQ Z16, Z15, Z15
-	VMOVUPS (DI), Z16
-	VPMAXSQ Z16, Z1, Z1
-	VPMINSQ Z16, Z8, Z8
-	VPMAXUQ Z16, Z12, Z12
-	VMOVUPS 64(DI), Z16
-	VPMAXSQ Z16, Z5, Z5
-	VPMINSQ Z16, Z9, Z9
-	VPMAXUQ Z16, Z13, Z13
-	VMOVUPS 128(DI), Z16
-	VPMAXSQ Z16, Z6, Z6
-	VPMINSQ Z16, Z10, Z10
-	VPMAXUQ Z16, Z14, Z14
-	VMOVUPS 192(DI), Z16
-	VPMAXSQ Z16, Z7, Z7
-	VPMINSQ Z16, Z11, Z11
-	VPMAXUQ Z16, Z15, Z15
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_2
 
 after_blocks_2:
@@ -4231,7 +4393,7 @@ after_vectors_2:
 	VPSRAQ        $0x3f, Z1, Z2
 	VPSRLQ        $0x01, Z2, Z2
 	VPXORD        Z2, Z1, Z1
-	VMOVSD        X1, result+16(FP)
+	VMOVSD        X1, result+24(FP)
 	VBROADCASTSD  X1, Z1
 	VCMPPD        $0x03, Z1, Z1, K1
 	KORTESTD      K1, K1
@@ -4242,7 +4404,7 @@ after_vectors_2:
 in_doubt_2:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Z1
 	VPSRAQ       $0x3f, Z1, Z2
 	VPSRLQ       $0x01, Z2, Z2
@@ -4278,19 +4440,28 @@ in_doubt_2:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x03, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x03, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_3
 	PCALIGN      $+32
 
@@ -4314,54 +4485,6 @@ blocks_3:
 	VPADDQ  Z0, Z10, Z10
 	VPMAXSQ Z10, Z4, Z4
 	VMOVUPS 192(SI), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMAXSQ Z10, Z5, Z5
-	VMOVUPS (R8), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMAXSQ Z10, Z6, Z6
-	VMOVUPS 64(R8), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMAXSQ Z10, Z7, Z7
-	VMOVUPS 128(R8), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMAXSQ Z10, Z8, Z8
-	VMOVUPS 192(R8), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMAXSQ Z10, Z9, Z9
-	VMOVUPS (R9), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMAXSQ Z10, Z1, Z1
-	VMOVUPS 64(R9), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMAXSQ Z10, Z3, Z3
-	VMOVUPS 128(R9), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMAXSQ Z10, Z4, Z4
-	VMOVUPS 192(R9), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
@@ -4391,11 +4514,59 @@ blocks_3:
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMAXSQ Z10, Z9, Z9
+	VMOVUPS (R8), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z1, Z1
+	VMOVUPS 64(R8), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z3, Z3
+	VMOVUPS 128(R8), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z4, Z4
+	VMOVUPS 192(R8), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z5, Z5
+	VMOVUPS (R9), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z6, Z6
+	VMOVUPS 64(R9), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z7, Z7
+	VMOVUPS 128(R9), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z8, Z8
+	VMOVUPS 192(R9), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z9, Z9
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_3
 
 after_blocks_3:
@@ -4459,12 +4630,12 @@ after_vectors_3:
 	VPSRAQ        $0x3f, Z0, Z1
 	VPSRLQ        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
-	VMOVSD        X0, result+16(FP)
+	VMOVSD        X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceFMaxF16(x uintptr, n int) (result uint16)
-TEXT ·reduceFMaxF16(SB), NOSPLIT, $0-18
+// func reduceFMaxF16(x uintptr, gap int, n int) (result uint16)
+TEXT ·reduceFMaxF16(SB), NOSPLIT, $0-26
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -4473,12 +4644,12 @@ TEXT ·reduceFMaxF16(SB), NOSPLIT, $0-18
 avx512:
 	JMP ·reduceFMaxF16AVX512+0(SB)
 
-// func reduceFMaxF16AVX2(x uintptr, n int) (result uint16)
+// func reduceFMaxF16AVX2(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceFMaxF16AVX2(SB), NOSPLIT, $0-18
+TEXT ·reduceFMaxF16AVX2(SB), NOSPLIT, $0-26
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Y0
 	VMOVAPS      Y0, Y1
 	VMOVAPS      Y0, Y2
@@ -4511,19 +4682,28 @@ TEXT ·reduceFMaxF16AVX2(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -4541,6 +4721,22 @@ blocks:
 	VPMINSW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
 	VMOVUPS 96(SI), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
@@ -4576,27 +4772,11 @@ blocks:
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
-	VMOVUPS (DI), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(DI), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(DI), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(DI), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -4703,7 +4883,7 @@ after_vectors:
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
-	VPEXTRW      $0x00, X0, result+16(FP)
+	VPEXTRW      $0x00, X0, result+24(FP)
 	VPBROADCASTW X0, Y0
 	VPAND        each_7fff<>+0(SB), Y0, Y0
 	VPCMPGTW     each_7c00<>+0(SB), Y0, Y0
@@ -4716,7 +4896,7 @@ after_vectors:
 in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Y0
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
@@ -4752,19 +4932,28 @@ in_doubt:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_2
 	PCALIGN      $+32
 
@@ -4788,54 +4977,6 @@ blocks_2:
 	VPADDW  each_03ff<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y3, Y3
 	VMOVUPS 96(SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y4, Y4
-	VMOVUPS (R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y5, Y5
-	VMOVUPS 32(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y6, Y6
-	VMOVUPS 64(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y7, Y7
-	VMOVUPS 96(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y8, Y8
-	VMOVUPS (R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y0, Y0
-	VMOVUPS 32(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y2, Y2
-	VMOVUPS 64(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y3, Y3
-	VMOVUPS 96(R9), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
@@ -4865,11 +5006,59 @@ blocks_2:
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_03ff<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y8, Y8
+	VMOVUPS (R8), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_03ff<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y0, Y0
+	VMOVUPS 32(R8), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_03ff<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y2, Y2
+	VMOVUPS 64(R8), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_03ff<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y3, Y3
+	VMOVUPS 96(R8), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_03ff<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y4, Y4
+	VMOVUPS (R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_03ff<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y5, Y5
+	VMOVUPS 32(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_03ff<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y6, Y6
+	VMOVUPS 64(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_03ff<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y7, Y7
+	VMOVUPS 96(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_03ff<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y8, Y8
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_2
 
 after_blocks_2:
@@ -4962,18 +5151,18 @@ after_vectors_2:
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
-	VPEXTRW      $0x00, X0, result+16(FP)
+	VPEXTRW      $0x00, X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceFMaxF16AVX512(x uintptr, n int) (result uint16)
+// func reduceFMaxF16AVX512(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceFMaxF16AVX512(SB), NOSPLIT, $0-18
+TEXT ·reduceFMaxF16AVX512(SB), NOSPLIT, $0-26
 	VBROADCASTSD each_03ff<>+0(SB), Z0
 
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z1
 	VMOVAPS      Z1, Z2
 	VMOVAPS      Z1, Z3
@@ -5006,19 +5195,28 @@ TEXT ·reduceFMaxF16AVX512(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -5036,6 +5234,22 @@ blocks:
 	VPMINSW Z16, Z10, Z10
 	VPMAXUW Z16, Z14, Z14
 	VMOVUPS 192(SI), Z16
+	VPMAXSW Z16, Z7, Z7
+	VPMINSW Z16, Z11, Z11
+	VPMAXUW Z16, Z15, Z15
+	VMOVUPS (DI), Z16
+	VPMAXSW Z16, Z1, Z1
+	VPMINSW Z16, Z8, Z8
+	VPMAXUW Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VPMAXSW Z16, Z5, Z5
+	VPMINSW Z16, Z9, Z9
+	VPMAXUW Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VPMAXSW Z16, Z6, Z6
+	VPMINSW Z16, Z10, Z10
+	VPMAXUW Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
 	VPMAXSW Z16, Z7, Z7
 	VPMINSW Z16, Z11, Z11
 	VPMAXUW Z16, Z15, Z15
@@ -5071,27 +5285,11 @@ blocks:
 	VPMAXSW Z16, Z7, Z7
 	VPMINSW Z16, Z11, Z11
 	VPMAXUW Z16, Z15, Z15
-	VMOVUPS (DI), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(DI), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(DI), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(DI), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -5177,7 +5375,7 @@ after_vectors:
 	VPSRAW        $0x0f, Z1, Z2
 	VPSRLW        $0x01, Z2, Z2
 	VPXORD        Z2, Z1, Z1
-	VPEXTRW       $0x00, X1, result+16(FP)
+	VPEXTRW       $0x00, X1, result+24(FP)
 	VPBROADCASTW  X1, Z1
 	VBROADCASTSD  each_7fff<>+0(SB), Z2
 	VPANDD        Z2, Z1, Z1
@@ -5191,7 +5389,7 @@ after_vectors:
 in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z1
 	VPSRAW       $0x0f, Z1, Z2
 	VPSRLW       $0x01, Z2, Z2
@@ -5227,19 +5425,28 @@ in_doubt:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_2
 	PCALIGN      $+32
 
@@ -5263,54 +5470,6 @@ blocks_2:
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z4, Z4
 	VMOVUPS 192(SI), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z5, Z5
-	VMOVUPS (R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z6, Z6
-	VMOVUPS 64(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z7, Z7
-	VMOVUPS 128(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z8, Z8
-	VMOVUPS 192(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z9, Z9
-	VMOVUPS (R9), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z1, Z1
-	VMOVUPS 64(R9), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z3, Z3
-	VMOVUPS 128(R9), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z4, Z4
-	VMOVUPS 192(R9), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
@@ -5340,11 +5499,59 @@ blocks_2:
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z9, Z9
+	VMOVUPS (R8), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z1, Z1
+	VMOVUPS 64(R8), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z3, Z3
+	VMOVUPS 128(R8), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z4, Z4
+	VMOVUPS 192(R8), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z5, Z5
+	VMOVUPS (R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z6, Z6
+	VMOVUPS 64(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z7, Z7
+	VMOVUPS 128(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z8, Z8
+	VMOVUPS 192(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z9, Z9
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_2
 
 after_blocks_2:
@@ -5412,12 +5619,12 @@ after_vectors_2:
 	VPSRAW        $0x0f, Z0, Z1
 	VPSRLW        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
-	VPEXTRW       $0x00, X0, result+16(FP)
+	VPEXTRW       $0x00, X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceFMaxBF16(x uintptr, n int) (result uint16)
-TEXT ·reduceFMaxBF16(SB), NOSPLIT, $0-18
+// func reduceFMaxBF16(x uintptr, gap int, n int) (result uint16)
+TEXT ·reduceFMaxBF16(SB), NOSPLIT, $0-26
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -5426,12 +5633,12 @@ TEXT ·reduceFMaxBF16(SB), NOSPLIT, $0-18
 avx512:
 	JMP ·reduceFMaxBF16AVX512+0(SB)
 
-// func reduceFMaxBF16AVX2(x uintptr, n int) (result uint16)
+// func reduceFMaxBF16AVX2(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceFMaxBF16AVX2(SB), NOSPLIT, $0-18
+TEXT ·reduceFMaxBF16AVX2(SB), NOSPLIT, $0-26
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Y0
 	VMOVAPS      Y0, Y1
 	VMOVAPS      Y0, Y2
@@ -5464,19 +5671,28 @@ TEXT ·reduceFMaxBF16AVX2(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -5494,6 +5710,22 @@ blocks:
 	VPMINSW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
 	VMOVUPS 96(SI), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
@@ -5529,27 +5761,11 @@ blocks:
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
-	VMOVUPS (DI), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(DI), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(DI), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(DI), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -5656,7 +5872,7 @@ after_vectors:
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
-	VPEXTRW      $0x00, X0, result+16(FP)
+	VPEXTRW      $0x00, X0, result+24(FP)
 	VPBROADCASTW X0, Y0
 	VPAND        each_7fff<>+0(SB), Y0, Y0
 	VPCMPGTW     each_7f80<>+0(SB), Y0, Y0
@@ -5669,7 +5885,7 @@ after_vectors:
 in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Y0
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
@@ -5705,19 +5921,28 @@ in_doubt:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_2
 	PCALIGN      $+32
 
@@ -5741,54 +5966,6 @@ blocks_2:
 	VPADDW  each_007f<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y3, Y3
 	VMOVUPS 96(SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y4, Y4
-	VMOVUPS (R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y5, Y5
-	VMOVUPS 32(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y6, Y6
-	VMOVUPS 64(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y7, Y7
-	VMOVUPS 96(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y8, Y8
-	VMOVUPS (R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y0, Y0
-	VMOVUPS 32(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y2, Y2
-	VMOVUPS 64(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y3, Y3
-	VMOVUPS 96(R9), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
@@ -5818,11 +5995,59 @@ blocks_2:
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_007f<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y8, Y8
+	VMOVUPS (R8), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_007f<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y0, Y0
+	VMOVUPS 32(R8), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_007f<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y2, Y2
+	VMOVUPS 64(R8), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_007f<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y3, Y3
+	VMOVUPS 96(R8), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_007f<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y4, Y4
+	VMOVUPS (R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_007f<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y5, Y5
+	VMOVUPS 32(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_007f<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y6, Y6
+	VMOVUPS 64(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_007f<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y7, Y7
+	VMOVUPS 96(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_007f<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y8, Y8
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_2
 
 after_blocks_2:
@@ -5915,18 +6140,18 @@ after_vectors_2:
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
-	VPEXTRW      $0x00, X0, result+16(FP)
+	VPEXTRW      $0x00, X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceFMaxBF16AVX512(x uintptr, n int) (result uint16)
+// func reduceFMaxBF16AVX512(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceFMaxBF16AVX512(SB), NOSPLIT, $0-18
+TEXT ·reduceFMaxBF16AVX512(SB), NOSPLIT, $0-26
 	VBROADCASTSD each_007f<>+0(SB), Z0
 
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z1
 	VMOVAPS      Z1, Z2
 	VMOVAPS      Z1, Z3
@@ -5959,19 +6184,28 @@ TEXT ·reduceFMaxBF16AVX512(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -5989,6 +6223,22 @@ blocks:
 	VPMINSW Z16, Z10, Z10
 	VPMAXUW Z16, Z14, Z14
 	VMOVUPS 192(SI), Z16
+	VPMAXSW Z16, Z7, Z7
+	VPMINSW Z16, Z11, Z11
+	VPMAXUW Z16, Z15, Z15
+	VMOVUPS (DI), Z16
+	VPMAXSW Z16, Z1, Z1
+	VPMINSW Z16, Z8, Z8
+	VPMAXUW Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VPMAXSW Z16, Z5, Z5
+	VPMINSW Z16, Z9, Z9
+	VPMAXUW Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VPMAXSW Z16, Z6, Z6
+	VPMINSW Z16, Z10, Z10
+	VPMAXUW Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
 	VPMAXSW Z16, Z7, Z7
 	VPMINSW Z16, Z11, Z11
 	VPMAXUW Z16, Z15, Z15
@@ -6024,27 +6274,11 @@ blocks:
 	VPMAXSW Z16, Z7, Z7
 	VPMINSW Z16, Z11, Z11
 	VPMAXUW Z16, Z15, Z15
-	VMOVUPS (DI), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(DI), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(DI), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(DI), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -6130,7 +6364,7 @@ after_vectors:
 	VPSRAW        $0x0f, Z1, Z2
 	VPSRLW        $0x01, Z2, Z2
 	VPXORD        Z2, Z1, Z1
-	VPEXTRW       $0x00, X1, result+16(FP)
+	VPEXTRW       $0x00, X1, result+24(FP)
 	VPBROADCASTW  X1, Z1
 	VBROADCASTSD  each_7fff<>+0(SB), Z2
 	VPANDD        Z2, Z1, Z1
@@ -6144,7 +6378,7 @@ after_vectors:
 in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z1
 	VPSRAW       $0x0f, Z1, Z2
 	VPSRLW       $0x01, Z2, Z2
@@ -6180,19 +6414,28 @@ in_doubt:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_2
 	PCALIGN      $+32
 
@@ -6216,54 +6459,6 @@ blocks_2:
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z4, Z4
 	VMOVUPS 192(SI), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z5, Z5
-	VMOVUPS (R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z6, Z6
-	VMOVUPS 64(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z7, Z7
-	VMOVUPS 128(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z8, Z8
-	VMOVUPS 192(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z9, Z9
-	VMOVUPS (R9), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z1, Z1
-	VMOVUPS 64(R9), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z3, Z3
-	VMOVUPS 128(R9), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z4, Z4
-	VMOVUPS 192(R9), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
@@ -6293,11 +6488,59 @@ blocks_2:
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z9, Z9
+	VMOVUPS (R8), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z1, Z1
+	VMOVUPS 64(R8), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z3, Z3
+	VMOVUPS 128(R8), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z4, Z4
+	VMOVUPS 192(R8), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z5, Z5
+	VMOVUPS (R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z6, Z6
+	VMOVUPS 64(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z7, Z7
+	VMOVUPS 128(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z8, Z8
+	VMOVUPS 192(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z9, Z9
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_2
 
 after_blocks_2:
@@ -6365,12 +6608,12 @@ after_vectors_2:
 	VPSRAW        $0x0f, Z0, Z1
 	VPSRLW        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
-	VPEXTRW       $0x00, X0, result+16(FP)
+	VPEXTRW       $0x00, X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceFMinF32(x uintptr, n int) (result float32)
-TEXT ·reduceFMinF32(SB), NOSPLIT, $0-20
+// func reduceFMinF32(x uintptr, gap int, n int) (result float32)
+TEXT ·reduceFMinF32(SB), NOSPLIT, $0-28
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -6379,12 +6622,12 @@ TEXT ·reduceFMinF32(SB), NOSPLIT, $0-20
 avx512:
 	JMP ·reduceFMinF32AVX512+0(SB)
 
-// func reduceFMinF32AVX2(x uintptr, n int) (result float32)
+// func reduceFMinF32AVX2(x uintptr, gap int, n int) (result float32)
 // Requires: AVX, AVX2
-TEXT ·reduceFMinF32AVX2(SB), NOSPLIT, $0-20
+TEXT ·reduceFMinF32AVX2(SB), NOSPLIT, $0-28
 	// The bare instruction.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Y0
 	VMOVAPS      Y0, Y1
 	CMPQ         CX, $+8
@@ -6409,19 +6652,28 @@ TEXT ·reduceFMinF32AVX2(SB), NOSPLIT, $0-20
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x02, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x02, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -6434,22 +6686,6 @@ blocks:
 	VMINPS  Y3, Y9, Y3
 	VMOVUPS 96(SI), Y9
 	VMINPS  Y4, Y9, Y4
-	VMOVUPS (R8), Y9
-	VMINPS  Y5, Y9, Y5
-	VMOVUPS 32(R8), Y9
-	VMINPS  Y6, Y9, Y6
-	VMOVUPS 64(R8), Y9
-	VMINPS  Y7, Y9, Y7
-	VMOVUPS 96(R8), Y9
-	VMINPS  Y8, Y9, Y8
-	VMOVUPS (R9), Y9
-	VMINPS  Y0, Y9, Y0
-	VMOVUPS 32(R9), Y9
-	VMINPS  Y2, Y9, Y2
-	VMOVUPS 64(R9), Y9
-	VMINPS  Y3, Y9, Y3
-	VMOVUPS 96(R9), Y9
-	VMINPS  Y4, Y9, Y4
 	VMOVUPS (DI), Y9
 	VMINPS  Y5, Y9, Y5
 	VMOVUPS 32(DI), Y9
@@ -6458,11 +6694,27 @@ blocks:
 	VMINPS  Y7, Y9, Y7
 	VMOVUPS 96(DI), Y9
 	VMINPS  Y8, Y9, Y8
+	VMOVUPS (R8), Y9
+	VMINPS  Y0, Y9, Y0
+	VMOVUPS 32(R8), Y9
+	VMINPS  Y2, Y9, Y2
+	VMOVUPS 64(R8), Y9
+	VMINPS  Y3, Y9, Y3
+	VMOVUPS 96(R8), Y9
+	VMINPS  Y4, Y9, Y4
+	VMOVUPS (R9), Y9
+	VMINPS  Y5, Y9, Y5
+	VMOVUPS 32(R9), Y9
+	VMINPS  Y6, Y9, Y6
+	VMOVUPS 64(R9), Y9
+	VMINPS  Y7, Y9, Y7
+	VMOVUPS 96(R9), Y9
+	VMINPS  Y8, Y9, Y8
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -6533,7 +6785,7 @@ after_vectors:
 	VMINPS       Y0, Y1, Y0
 	VMOVSHDUP    X0, X1
 	VMINPS       Y0, Y1, Y0
-	VMOVSS       X0, result+16(FP)
+	VMOVSS       X0, result+24(FP)
 	VBROADCASTSS X0, Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VXORPS       X2, X2, X2
@@ -6548,7 +6800,7 @@ after_vectors:
 in_doubt:
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Y0
 	VMOVAPS      Y0, Y1
 	VMOVAPS      Y0, Y2
@@ -6581,19 +6833,28 @@ in_doubt:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x02, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x02, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_2
 	PCALIGN      $+32
 
@@ -6611,6 +6872,22 @@ blocks_2:
 	VPMINSD Y15, Y9, Y9
 	VPMAXUD Y15, Y13, Y13
 	VMOVUPS 96(SI), Y15
+	VPMAXSD Y15, Y6, Y6
+	VPMINSD Y15, Y10, Y10
+	VPMAXUD Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSD Y15, Y0, Y0
+	VPMINSD Y15, Y7, Y7
+	VPMAXUD Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSD Y15, Y4, Y4
+	VPMINSD Y15, Y8, Y8
+	VPMAXUD Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSD Y15, Y5, Y5
+	VPMINSD Y15, Y9, Y9
+	VPMAXUD Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
 	VPMAXSD Y15, Y6, Y6
 	VPMINSD Y15, Y10, Y10
 	VPMAXUD Y15, Y14, Y14
@@ -6646,27 +6923,11 @@ blocks_2:
 	VPMAXSD Y15, Y6, Y6
 	VPMINSD Y15, Y10, Y10
 	VPMAXUD Y15, Y14, Y14
-	VMOVUPS (DI), Y15
-	VPMAXSD Y15, Y0, Y0
-	VPMINSD Y15, Y7, Y7
-	VPMAXUD Y15, Y11, Y11
-	VMOVUPS 32(DI), Y15
-	VPMAXSD Y15, Y4, Y4
-	VPMINSD Y15, Y8, Y8
-	VPMAXUD Y15, Y12, Y12
-	VMOVUPS 64(DI), Y15
-	VPMAXSD Y15, Y5, Y5
-	VPMINSD Y15, Y9, Y9
-	VPMAXUD Y15, Y13, Y13
-	VMOVUPS 96(DI), Y15
-	VPMAXSD Y15, Y6, Y6
-	VPMINSD Y15, Y10, Y10
-	VPMAXUD Y15, Y14, Y14
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_2
 
 after_blocks_2:
@@ -6763,7 +7024,7 @@ after_vectors_2:
 	VPSRAD       $0x1f, Y0, Y1
 	VPSRLD       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
-	VMOVSS       X0, result+16(FP)
+	VMOVSS       X0, result+24(FP)
 	VBROADCASTSS X0, Y0
 	VCMPPS       $0x03, Y0, Y0, Y0
 	VPMOVMSKB    Y0, AX
@@ -6775,7 +7036,7 @@ after_vectors_2:
 in_doubt_2:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Y0
 	VPSRAD       $0x1f, Y0, Y1
 	VPSRLD       $0x01, Y1, Y1
@@ -6811,19 +7072,28 @@ in_doubt_2:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x02, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x02, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_3
 	PCALIGN      $+32
 
@@ -6847,54 +7117,6 @@ blocks_3:
 	VPADDD  each_ff800001<>+0(SB), Y9, Y9
 	VPMINSD Y9, Y3, Y3
 	VMOVUPS 96(SI), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y4, Y4
-	VMOVUPS (R8), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y5, Y5
-	VMOVUPS 32(R8), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y6, Y6
-	VMOVUPS 64(R8), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y7, Y7
-	VMOVUPS 96(R8), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y8, Y8
-	VMOVUPS (R9), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y0, Y0
-	VMOVUPS 32(R9), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y2, Y2
-	VMOVUPS 64(R9), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y3, Y3
-	VMOVUPS 96(R9), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
@@ -6924,11 +7146,59 @@ blocks_3:
 	VPXOR   Y10, Y9, Y9
 	VPADDD  each_ff800001<>+0(SB), Y9, Y9
 	VPMINSD Y9, Y8, Y8
+	VMOVUPS (R8), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_ff800001<>+0(SB), Y9, Y9
+	VPMINSD Y9, Y0, Y0
+	VMOVUPS 32(R8), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_ff800001<>+0(SB), Y9, Y9
+	VPMINSD Y9, Y2, Y2
+	VMOVUPS 64(R8), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_ff800001<>+0(SB), Y9, Y9
+	VPMINSD Y9, Y3, Y3
+	VMOVUPS 96(R8), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_ff800001<>+0(SB), Y9, Y9
+	VPMINSD Y9, Y4, Y4
+	VMOVUPS (R9), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_ff800001<>+0(SB), Y9, Y9
+	VPMINSD Y9, Y5, Y5
+	VMOVUPS 32(R9), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_ff800001<>+0(SB), Y9, Y9
+	VPMINSD Y9, Y6, Y6
+	VMOVUPS 64(R9), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_ff800001<>+0(SB), Y9, Y9
+	VPMINSD Y9, Y7, Y7
+	VMOVUPS 96(R9), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_ff800001<>+0(SB), Y9, Y9
+	VPMINSD Y9, Y8, Y8
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_3
 
 after_blocks_3:
@@ -7011,18 +7281,18 @@ after_vectors_3:
 	VPSRAD       $0x1f, Y0, Y1
 	VPSRLD       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
-	VMOVSS       X0, result+16(FP)
+	VMOVSS       X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceFMinF32AVX512(x uintptr, n int) (result float32)
+// func reduceFMinF32AVX512(x uintptr, gap int, n int) (result float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceFMinF32AVX512(SB), NOSPLIT, $0-20
+TEXT ·reduceFMinF32AVX512(SB), NOSPLIT, $0-28
 	VBROADCASTSD each_ff800001<>+0(SB), Z0
 
 	// The bare instruction.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Z1
 	VMOVAPS      Z1, Z2
 	CMPQ         CX, $+16
@@ -7047,19 +7317,28 @@ TEXT ·reduceFMinF32AVX512(SB), NOSPLIT, $0-20
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x02, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x02, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -7072,22 +7351,6 @@ blocks:
 	VMINPS  Z4, Z10, Z4
 	VMOVUPS 192(SI), Z10
 	VMINPS  Z5, Z10, Z5
-	VMOVUPS (R8), Z10
-	VMINPS  Z6, Z10, Z6
-	VMOVUPS 64(R8), Z10
-	VMINPS  Z7, Z10, Z7
-	VMOVUPS 128(R8), Z10
-	VMINPS  Z8, Z10, Z8
-	VMOVUPS 192(R8), Z10
-	VMINPS  Z9, Z10, Z9
-	VMOVUPS (R9), Z10
-	VMINPS  Z1, Z10, Z1
-	VMOVUPS 64(R9), Z10
-	VMINPS  Z3, Z10, Z3
-	VMOVUPS 128(R9), Z10
-	VMINPS  Z4, Z10, Z4
-	VMOVUPS 192(R9), Z10
-	VMINPS  Z5, Z10, Z5
 	VMOVUPS (DI), Z10
 	VMINPS  Z6, Z10, Z6
 	VMOVUPS 64(DI), Z10
@@ -7096,11 +7359,27 @@ blocks:
 	VMINPS  Z8, Z10, Z8
 	VMOVUPS 192(DI), Z10
 	VMINPS  Z9, Z10, Z9
+	VMOVUPS (R8), Z10
+	VMINPS  Z1, Z10, Z1
+	VMOVUPS 64(R8), Z10
+	VMINPS  Z3, Z10, Z3
+	VMOVUPS 128(R8), Z10
+	VMINPS  Z4, Z10, Z4
+	VMOVUPS 192(R8), Z10
+	VMINPS  Z5, Z10, Z5
+	VMOVUPS (R9), Z10
+	VMINPS  Z6, Z10, Z6
+	VMOVUPS 64(R9), Z10
+	VMINPS  Z7, Z10, Z7
+	VMOVUPS 128(R9), Z10
+	VMINPS  Z8, Z10, Z8
+	VMOVUPS 192(R9), Z10
+	VMINPS  Z9, Z10, Z9
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -7154,7 +7433,7 @@ after_vectors:
 	VMINPS        Z1, Z2, Z1
 	VMOVSHDUP     X1, X2
 	VMINPS        Z1, Z2, Z1
-	VMOVSS        X1, result+16(FP)
+	VMOVSS        X1, result+24(FP)
 	VBROADCASTSS  X1, Z1
 	VCMPPS        $0x03, Z1, Z1, K1
 	VXORPS        X2, X2, X2
@@ -7168,7 +7447,7 @@ after_vectors:
 in_doubt:
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Z1
 	VMOVAPS      Z1, Z2
 	VMOVAPS      Z1, Z3
@@ -7201,19 +7480,28 @@ in_doubt:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x02, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x02, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_2
 	PCALIGN      $+32
 
@@ -7231,6 +7519,22 @@ blocks_2:
 	VPMINSD Z16, Z10, Z10
 	VPMAXUD Z16, Z14, Z14
 	VMOVUPS 192(SI), Z16
+	VPMAXSD Z16, Z7, Z7
+	VPMINSD Z16, Z11, Z11
+	VPMAXUD Z16, Z15, Z15
+	VMOVUPS (DI), Z16
+	VPMAXSD Z16, Z1, Z1
+	VPMINSD Z16, Z8, Z8
+	VPMAXUD Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VPMAXSD Z16, Z5, Z5
+	VPMINSD Z16, Z9, Z9
+	VPMAXUD Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VPMAXSD Z16, Z6, Z6
+	VPMINSD Z16, Z10, Z10
+	VPMAXUD Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
 	VPMAXSD Z16, Z7, Z7
 	VPMINSD Z16, Z11, Z11
 	VPMAXUD Z16, Z15, Z15
@@ -7266,27 +7570,11 @@ blocks_2:
 	VPMAXSD Z16, Z7, Z7
 	VPMINSD Z16, Z11, Z11
 	VPMAXUD Z16, Z15, Z15
-	VMOVUPS (DI), Z16
-	VPMAXSD Z16, Z1, Z1
-	VPMINSD Z16, Z8, Z8
-	VPMAXUD Z16, Z12, Z12
-	VMOVUPS 64(DI), Z16
-	VPMAXSD Z16, Z5, Z5
-	VPMINSD Z16, Z9, Z9
-	VPMAXUD Z16, Z13, Z13
-	VMOVUPS 128(DI), Z16
-	VPMAXSD Z16, Z6, Z6
-	VPMINSD Z16, Z10, Z10
-	VPMAXUD Z16, Z14, Z14
-	VMOVUPS 192(DI), Z16
-	VPMAXSD Z16, Z7, Z7
-	VPMINSD Z16, Z11, Z11
-	VPMAXUD Z16, Z15, Z15
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_2
 
 after_blocks_2:
@@ -7370,7 +7658,7 @@ after_vectors_2:
 	VPSRAD        $0x1f, Z1, Z2
 	VPSRLD        $0x01, Z2, Z2
 	VPXORD        Z2, Z1, Z1
-	VMOVSS        X1, result+16(FP)
+	VMOVSS        X1, result+24(FP)
 	VBROADCASTSS  X1, Z1
 	VCMPPS        $0x03, Z1, Z1, K1
 	KORTESTD      K1, K1
@@ -7381,7 +7669,7 @@ after_vectors_2:
 in_doubt_2:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Z1
 	VPSRAD       $0x1f, Z1, Z2
 	VPSRLD       $0x01, Z2, Z2
@@ -7417,19 +7705,28 @@ in_doubt_2:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x02, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x02, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_3
 	PCALIGN      $+32
 
@@ -7453,54 +7750,6 @@ blocks_3:
 	VPADDD  Z0, Z10, Z10
 	VPMINSD Z10, Z4, Z4
 	VMOVUPS 192(SI), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMINSD Z10, Z5, Z5
-	VMOVUPS (R8), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMINSD Z10, Z6, Z6
-	VMOVUPS 64(R8), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMINSD Z10, Z7, Z7
-	VMOVUPS 128(R8), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMINSD Z10, Z8, Z8
-	VMOVUPS 192(R8), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMINSD Z10, Z9, Z9
-	VMOVUPS (R9), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMINSD Z10, Z1, Z1
-	VMOVUPS 64(R9), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMINSD Z10, Z3, Z3
-	VMOVUPS 128(R9), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMINSD Z10, Z4, Z4
-	VMOVUPS 192(R9), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
@@ -7530,11 +7779,59 @@ blocks_3:
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMINSD Z10, Z9, Z9
+	VMOVUPS (R8), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z1, Z1
+	VMOVUPS 64(R8), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z3, Z3
+	VMOVUPS 128(R8), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z4, Z4
+	VMOVUPS 192(R8), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z5, Z5
+	VMOVUPS (R9), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z6, Z6
+	VMOVUPS 64(R9), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z7, Z7
+	VMOVUPS 128(R9), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z8, Z8
+	VMOVUPS 192(R9), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z9, Z9
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_3
 
 after_blocks_3:
@@ -7600,12 +7897,12 @@ after_vectors_3:
 	VPSRAD        $0x1f, Z0, Z1
 	VPSRLD        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
-	VMOVSS        X0, result+16(FP)
+	VMOVSS        X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceFMinF64(x uintptr, n int) (result float64)
-TEXT ·reduceFMinF64(SB), NOSPLIT, $0-24
+// func reduceFMinF64(x uintptr, gap int, n int) (result float64)
+TEXT ·reduceFMinF64(SB), NOSPLIT, $0-32
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -7614,15 +7911,15 @@ TEXT ·reduceFMinF64(SB), NOSPLIT, $0-24
 avx512:
 	JMP ·reduceFMinF64AVX512+0(SB)
 
-// func reduceFMinF64AVX2(x uintptr, n int) (result float64)
+// func reduceFMinF64AVX2(x uintptr, gap int, n int) (result float64)
 // Requires: AVX, AVX2
-TEXT ·reduceFMinF64AVX2(SB), NOSPLIT, $0-24
+TEXT ·reduceFMinF64AVX2(SB), NOSPLIT, $0-32
 	VXORPS  X0, X0, X0
 	VMOVUPS each_fff0000000000001<>+0(SB), Y1
 
 	// The bare instruction.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Y2
 	VMOVAPS      Y2, Y3
 	CMPQ         CX, $+4
@@ -7647,19 +7944,28 @@ TEXT ·reduceFMinF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x03, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x03, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -7672,22 +7978,6 @@ blocks:
 	VMINPD  Y5, Y11, Y5
 	VMOVUPS 96(SI), Y11
 	VMINPD  Y6, Y11, Y6
-	VMOVUPS (R8), Y11
-	VMINPD  Y7, Y11, Y7
-	VMOVUPS 32(R8), Y11
-	VMINPD  Y8, Y11, Y8
-	VMOVUPS 64(R8), Y11
-	VMINPD  Y9, Y11, Y9
-	VMOVUPS 96(R8), Y11
-	VMINPD  Y10, Y11, Y10
-	VMOVUPS (R9), Y11
-	VMINPD  Y2, Y11, Y2
-	VMOVUPS 32(R9), Y11
-	VMINPD  Y4, Y11, Y4
-	VMOVUPS 64(R9), Y11
-	VMINPD  Y5, Y11, Y5
-	VMOVUPS 96(R9), Y11
-	VMINPD  Y6, Y11, Y6
 	VMOVUPS (DI), Y11
 	VMINPD  Y7, Y11, Y7
 	VMOVUPS 32(DI), Y11
@@ -7696,11 +7986,27 @@ blocks:
 	VMINPD  Y9, Y11, Y9
 	VMOVUPS 96(DI), Y11
 	VMINPD  Y10, Y11, Y10
+	VMOVUPS (R8), Y11
+	VMINPD  Y2, Y11, Y2
+	VMOVUPS 32(R8), Y11
+	VMINPD  Y4, Y11, Y4
+	VMOVUPS 64(R8), Y11
+	VMINPD  Y5, Y11, Y5
+	VMOVUPS 96(R8), Y11
+	VMINPD  Y6, Y11, Y6
+	VMOVUPS (R9), Y11
+	VMINPD  Y7, Y11, Y7
+	VMOVUPS 32(R9), Y11
+	VMINPD  Y8, Y11, Y8
+	VMOVUPS 64(R9), Y11
+	VMINPD  Y9, Y11, Y9
+	VMOVUPS 96(R9), Y11
+	VMINPD  Y10, Y11, Y10
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -7762,7 +8068,7 @@ after_vectors:
 	VMINPD       Y3, Y2, Y2
 	VUNPCKHPD    X2, X2, X3
 	VMINPD       Y2, Y3, Y2
-	VMOVSD       X2, result+16(FP)
+	VMOVSD       X2, result+24(FP)
 	VBROADCASTSD X2, Y2
 	VCMPPD       $0x03, Y2, Y2, Y3
 	VPCMPEQQ     Y0, Y2, Y2
@@ -7776,7 +8082,7 @@ after_vectors:
 in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Y2
 	VPCMPGTQ     Y2, Y0, Y3
 	VPSRLQ       $0x01, Y3, Y3
@@ -7813,19 +8119,28 @@ in_doubt:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x03, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x03, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_2
 	PCALIGN      $+32
 
@@ -7852,62 +8167,6 @@ blocks_2:
 	VPCMPGTQ  Y5, Y11, Y12
 	VPBLENDVB Y12, Y5, Y11, Y5
 	VMOVUPS   96(SI), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y6, Y11, Y12
-	VPBLENDVB Y12, Y6, Y11, Y6
-	VMOVUPS   (R8), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y7, Y11, Y12
-	VPBLENDVB Y12, Y7, Y11, Y7
-	VMOVUPS   32(R8), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y8, Y11, Y12
-	VPBLENDVB Y12, Y8, Y11, Y8
-	VMOVUPS   64(R8), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y9, Y11, Y12
-	VPBLENDVB Y12, Y9, Y11, Y9
-	VMOVUPS   96(R8), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y10, Y11, Y12
-	VPBLENDVB Y12, Y10, Y11, Y10
-	VMOVUPS   (R9), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y2, Y11, Y12
-	VPBLENDVB Y12, Y2, Y11, Y2
-	VMOVUPS   32(R9), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y4, Y11, Y12
-	VPBLENDVB Y12, Y4, Y11, Y4
-	VMOVUPS   64(R9), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y5, Y11, Y12
-	VPBLENDVB Y12, Y5, Y11, Y5
-	VMOVUPS   96(R9), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
@@ -7942,11 +8201,67 @@ blocks_2:
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y10, Y11, Y12
 	VPBLENDVB Y12, Y10, Y11, Y10
+	VMOVUPS   (R8), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y2, Y11, Y12
+	VPBLENDVB Y12, Y2, Y11, Y2
+	VMOVUPS   32(R8), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y4, Y11, Y12
+	VPBLENDVB Y12, Y4, Y11, Y4
+	VMOVUPS   64(R8), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y5, Y11, Y12
+	VPBLENDVB Y12, Y5, Y11, Y5
+	VMOVUPS   96(R8), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y6, Y11, Y12
+	VPBLENDVB Y12, Y6, Y11, Y6
+	VMOVUPS   (R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y7, Y11, Y12
+	VPBLENDVB Y12, Y7, Y11, Y7
+	VMOVUPS   32(R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y8, Y11, Y12
+	VPBLENDVB Y12, Y8, Y11, Y8
+	VMOVUPS   64(R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y9, Y11, Y12
+	VPBLENDVB Y12, Y9, Y11, Y9
+	VMOVUPS   96(R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y10, Y11, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
 	ADDQ      $+128, SI
+	ADDQ      $+128, DI
 	ADDQ      $+128, R8
 	ADDQ      $+128, R9
-	ADDQ      $+128, DI
-	CMPQ      SI, BX
+	CMPQ      SI, R10
 	JLT       blocks_2
 
 after_blocks_2:
@@ -8032,18 +8347,18 @@ after_vectors_2:
 	VPCMPGTQ     Y1, Y0, Y0
 	VPSRLQ       $0x01, Y0, Y0
 	VPXOR        Y0, Y1, Y0
-	VMOVSD       X0, result+16(FP)
+	VMOVSD       X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceFMinF64AVX512(x uintptr, n int) (result float64)
+// func reduceFMinF64AVX512(x uintptr, gap int, n int) (result float64)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceFMinF64AVX512(SB), NOSPLIT, $0-24
+TEXT ·reduceFMinF64AVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSD each_fff0000000000001<>+0(SB), Z0
 
 	// The bare instruction.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Z1
 	VMOVAPS      Z1, Z2
 	CMPQ         CX, $+8
@@ -8068,19 +8383,28 @@ TEXT ·reduceFMinF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x03, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x03, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -8093,22 +8417,6 @@ blocks:
 	VMINPD  Z4, Z10, Z4
 	VMOVUPS 192(SI), Z10
 	VMINPD  Z5, Z10, Z5
-	VMOVUPS (R8), Z10
-	VMINPD  Z6, Z10, Z6
-	VMOVUPS 64(R8), Z10
-	VMINPD  Z7, Z10, Z7
-	VMOVUPS 128(R8), Z10
-	VMINPD  Z8, Z10, Z8
-	VMOVUPS 192(R8), Z10
-	VMINPD  Z9, Z10, Z9
-	VMOVUPS (R9), Z10
-	VMINPD  Z1, Z10, Z1
-	VMOVUPS 64(R9), Z10
-	VMINPD  Z3, Z10, Z3
-	VMOVUPS 128(R9), Z10
-	VMINPD  Z4, Z10, Z4
-	VMOVUPS 192(R9), Z10
-	VMINPD  Z5, Z10, Z5
 	VMOVUPS (DI), Z10
 	VMINPD  Z6, Z10, Z6
 	VMOVUPS 64(DI), Z10
@@ -8117,11 +8425,27 @@ blocks:
 	VMINPD  Z8, Z10, Z8
 	VMOVUPS 192(DI), Z10
 	VMINPD  Z9, Z10, Z9
+	VMOVUPS (R8), Z10
+	VMINPD  Z1, Z10, Z1
+	VMOVUPS 64(R8), Z10
+	VMINPD  Z3, Z10, Z3
+	VMOVUPS 128(R8), Z10
+	VMINPD  Z4, Z10, Z4
+	VMOVUPS 192(R8), Z10
+	VMINPD  Z5, Z10, Z5
+	VMOVUPS (R9), Z10
+	VMINPD  Z6, Z10, Z6
+	VMOVUPS 64(R9), Z10
+	VMINPD  Z7, Z10, Z7
+	VMOVUPS 128(R9), Z10
+	VMINPD  Z8, Z10, Z8
+	VMOVUPS 192(R9), Z10
+	VMINPD  Z9, Z10, Z9
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -8173,7 +8497,7 @@ after_vectors:
 	VMINPD        Z1, Z2, Z1
 	VUNPCKHPD     X1, X1, X2
 	VMINPD        Z1, Z2, Z1
-	VMOVSD        X1, result+16(FP)
+	VMOVSD        X1, result+24(FP)
 	VBROADCASTSD  X1, Z1
 	VCMPPD        $0x03, Z1, Z1, K1
 	VXORPS        X2, X2, X2
@@ -8187,7 +8511,7 @@ after_vectors:
 in_doubt:
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Z1
 	VMOVAPS      Z1, Z2
 	VMOVAPS      Z1, Z3
@@ -8220,19 +8544,28 @@ in_doubt:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x03, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x03, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_2
 	PCALIGN      $+32
 
@@ -8250,6 +8583,22 @@ blocks_2:
 	VPMINSQ Z16, Z10, Z10
 	VPMAXUQ Z16, Z14, Z14
 	VMOVUPS 192(SI), Z16
+	VPMAXSQ Z16, Z7, Z7
+	VPMINSQ Z16, Z11, Z11
+	VPMAXUQ Z16, Z15, Z15
+	VMOVUPS (DI), Z16
+	VPMAXSQ Z16, Z1, Z1
+	VPMINSQ Z16, Z8, Z8
+	VPMAXUQ Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VPMAXSQ Z16, Z5, Z5
+	VPMINSQ Z16, Z9, Z9
+	VPMAXUQ Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VPMAXSQ Z16, Z6, Z6
+	VPMINSQ Z16, Z10, Z10
+	VPMAXUQ Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
 	VPMAXSQ Z16, Z7, Z7
 	VPMINSQ Z16, Z11, Z11
 	VPMAXUQ Z16, Z15, Z15
@@ -8285,27 +8634,11 @@ blocks_2:
 	VPMAXSQ Z16, Z7, Z7
 	VPMINSQ Z16, Z11, Z11
 	VPMAXUQ Z16, Z15, Z15
-	VMOVUPS (DI), Z16
-	VPMAXSQ Z16, Z1, Z1
-	VPMINSQ Z16, Z8, Z8
-	VPMAXUQ Z16, Z12, Z12
-	VMOVUPS 64(DI), Z16
-	VPMAXSQ Z16, Z5, Z5
-	VPMINSQ Z16, Z9, Z9
-	VPMAXUQ Z16, Z13, Z13
-	VMOVUPS 128(DI), Z16
-	VPMAXSQ Z16, Z6, Z6
-	VPMINSQ Z16, Z10, Z10
-	VPMAXUQ Z16, Z14, Z14
-	VMOVUPS 192(DI), Z16
-	VPMAXSQ Z16, Z7, Z7
-	VPMINSQ Z16, Z11, Z11
-	VPMAXUQ Z16, Z15, Z15
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_2
 
 after_blocks_2:
@@ -8387,7 +8720,7 @@ after_vectors_2:
 	VPSRAQ        $0x3f, Z1, Z2
 	VPSRLQ        $0x01, Z2, Z2
 	VPXORD        Z2, Z1, Z1
-	VMOVSD        X1, result+16(FP)
+	VMOVSD        X1, result+24(FP)
 	VBROADCASTSD  X1, Z1
 	VCMPPD        $0x03, Z1, Z1, K1
 	KORTESTD      K1, K1
@@ -8398,7 +8731,7 @@ after_vectors_2:
 in_doubt_2:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Z1
 	VPSRAQ       $0x3f, Z1, Z2
 	VPSRLQ       $0x01, Z2, Z2
@@ -8434,19 +8767,28 @@ in_doubt_2:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x03, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x03, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_3
 	PCALIGN      $+32
 
@@ -8470,54 +8812,6 @@ blocks_3:
 	VPADDQ  Z0, Z10, Z10
 	VPMINSQ Z10, Z4, Z4
 	VMOVUPS 192(SI), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMINSQ Z10, Z5, Z5
-	VMOVUPS (R8), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMINSQ Z10, Z6, Z6
-	VMOVUPS 64(R8), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMINSQ Z10, Z7, Z7
-	VMOVUPS 128(R8), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMINSQ Z10, Z8, Z8
-	VMOVUPS 192(R8), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMINSQ Z10, Z9, Z9
-	VMOVUPS (R9), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMINSQ Z10, Z1, Z1
-	VMOVUPS 64(R9), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMINSQ Z10, Z3, Z3
-	VMOVUPS 128(R9), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMINSQ Z10, Z4, Z4
-	VMOVUPS 192(R9), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
@@ -8547,11 +8841,59 @@ blocks_3:
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMINSQ Z10, Z9, Z9
+	VMOVUPS (R8), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z1, Z1
+	VMOVUPS 64(R8), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z3, Z3
+	VMOVUPS 128(R8), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z4, Z4
+	VMOVUPS 192(R8), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z5, Z5
+	VMOVUPS (R9), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z6, Z6
+	VMOVUPS 64(R9), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z7, Z7
+	VMOVUPS 128(R9), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z8, Z8
+	VMOVUPS 192(R9), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z9, Z9
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_3
 
 after_blocks_3:
@@ -8615,12 +8957,12 @@ after_vectors_3:
 	VPSRAQ        $0x3f, Z0, Z1
 	VPSRLQ        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
-	VMOVSD        X0, result+16(FP)
+	VMOVSD        X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceFMinF16(x uintptr, n int) (result uint16)
-TEXT ·reduceFMinF16(SB), NOSPLIT, $0-18
+// func reduceFMinF16(x uintptr, gap int, n int) (result uint16)
+TEXT ·reduceFMinF16(SB), NOSPLIT, $0-26
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -8629,12 +8971,12 @@ TEXT ·reduceFMinF16(SB), NOSPLIT, $0-18
 avx512:
 	JMP ·reduceFMinF16AVX512+0(SB)
 
-// func reduceFMinF16AVX2(x uintptr, n int) (result uint16)
+// func reduceFMinF16AVX2(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceFMinF16AVX2(SB), NOSPLIT, $0-18
+TEXT ·reduceFMinF16AVX2(SB), NOSPLIT, $0-26
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Y0
 	VMOVAPS      Y0, Y1
 	VMOVAPS      Y0, Y2
@@ -8667,19 +9009,28 @@ TEXT ·reduceFMinF16AVX2(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -8697,6 +9048,22 @@ blocks:
 	VPMINSW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
 	VMOVUPS 96(SI), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
@@ -8732,27 +9099,11 @@ blocks:
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
-	VMOVUPS (DI), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(DI), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(DI), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(DI), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -8859,7 +9210,7 @@ after_vectors:
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
-	VPEXTRW      $0x00, X0, result+16(FP)
+	VPEXTRW      $0x00, X0, result+24(FP)
 	VPBROADCASTW X0, Y0
 	VPAND        each_7fff<>+0(SB), Y0, Y0
 	VPCMPGTW     each_7c00<>+0(SB), Y0, Y0
@@ -8872,7 +9223,7 @@ after_vectors:
 in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Y0
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
@@ -8908,19 +9259,28 @@ in_doubt:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_2
 	PCALIGN      $+32
 
@@ -8944,54 +9304,6 @@ blocks_2:
 	VPADDW  each_fc01<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y3, Y3
 	VMOVUPS 96(SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y4, Y4
-	VMOVUPS (R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y5, Y5
-	VMOVUPS 32(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y6, Y6
-	VMOVUPS 64(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y7, Y7
-	VMOVUPS 96(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y8, Y8
-	VMOVUPS (R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y0, Y0
-	VMOVUPS 32(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y2, Y2
-	VMOVUPS 64(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y3, Y3
-	VMOVUPS 96(R9), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
@@ -9021,11 +9333,59 @@ blocks_2:
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_fc01<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y8, Y8
+	VMOVUPS (R8), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_fc01<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y0, Y0
+	VMOVUPS 32(R8), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_fc01<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y2, Y2
+	VMOVUPS 64(R8), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_fc01<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y3, Y3
+	VMOVUPS 96(R8), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_fc01<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y4, Y4
+	VMOVUPS (R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_fc01<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y5, Y5
+	VMOVUPS 32(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_fc01<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y6, Y6
+	VMOVUPS 64(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_fc01<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y7, Y7
+	VMOVUPS 96(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_fc01<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y8, Y8
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_2
 
 after_blocks_2:
@@ -9118,18 +9478,18 @@ after_vectors_2:
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
-	VPEXTRW      $0x00, X0, result+16(FP)
+	VPEXTRW      $0x00, X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceFMinF16AVX512(x uintptr, n int) (result uint16)
+// func reduceFMinF16AVX512(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceFMinF16AVX512(SB), NOSPLIT, $0-18
+TEXT ·reduceFMinF16AVX512(SB), NOSPLIT, $0-26
 	VBROADCASTSD each_fc01<>+0(SB), Z0
 
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z1
 	VMOVAPS      Z1, Z2
 	VMOVAPS      Z1, Z3
@@ -9162,19 +9522,28 @@ TEXT ·reduceFMinF16AVX512(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -9192,6 +9561,22 @@ blocks:
 	VPMINSW Z16, Z10, Z10
 	VPMAXUW Z16, Z14, Z14
 	VMOVUPS 192(SI), Z16
+	VPMAXSW Z16, Z7, Z7
+	VPMINSW Z16, Z11, Z11
+	VPMAXUW Z16, Z15, Z15
+	VMOVUPS (DI), Z16
+	VPMAXSW Z16, Z1, Z1
+	VPMINSW Z16, Z8, Z8
+	VPMAXUW Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VPMAXSW Z16, Z5, Z5
+	VPMINSW Z16, Z9, Z9
+	VPMAXUW Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VPMAXSW Z16, Z6, Z6
+	VPMINSW Z16, Z10, Z10
+	VPMAXUW Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
 	VPMAXSW Z16, Z7, Z7
 	VPMINSW Z16, Z11, Z11
 	VPMAXUW Z16, Z15, Z15
@@ -9227,27 +9612,11 @@ blocks:
 	VPMAXSW Z16, Z7, Z7
 	VPMINSW Z16, Z11, Z11
 	VPMAXUW Z16, Z15, Z15
-	VMOVUPS (DI), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(DI), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(DI), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(DI), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -9333,7 +9702,7 @@ after_vectors:
 	VPSRAW        $0x0f, Z1, Z2
 	VPSRLW        $0x01, Z2, Z2
 	VPXORD        Z2, Z1, Z1
-	VPEXTRW       $0x00, X1, result+16(FP)
+	VPEXTRW       $0x00, X1, result+24(FP)
 	VPBROADCASTW  X1, Z1
 	VBROADCASTSD  each_7fff<>+0(SB), Z2
 	VPANDD        Z2, Z1, Z1
@@ -9347,7 +9716,7 @@ after_vectors:
 in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z1
 	VPSRAW       $0x0f, Z1, Z2
 	VPSRLW       $0x01, Z2, Z2
@@ -9383,19 +9752,28 @@ in_doubt:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_2
 	PCALIGN      $+32
 
@@ -9419,54 +9797,6 @@ blocks_2:
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z4, Z4
 	VMOVUPS 192(SI), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z5, Z5
-	VMOVUPS (R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z6, Z6
-	VMOVUPS 64(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z7, Z7
-	VMOVUPS 128(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z8, Z8
-	VMOVUPS 192(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z9, Z9
-	VMOVUPS (R9), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z1, Z1
-	VMOVUPS 64(R9), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z3, Z3
-	VMOVUPS 128(R9), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z4, Z4
-	VMOVUPS 192(R9), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
@@ -9496,11 +9826,59 @@ blocks_2:
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z9, Z9
+	VMOVUPS (R8), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z1, Z1
+	VMOVUPS 64(R8), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z3, Z3
+	VMOVUPS 128(R8), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z4, Z4
+	VMOVUPS 192(R8), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z5, Z5
+	VMOVUPS (R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z6, Z6
+	VMOVUPS 64(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z7, Z7
+	VMOVUPS 128(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z8, Z8
+	VMOVUPS 192(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z9, Z9
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_2
 
 after_blocks_2:
@@ -9568,12 +9946,12 @@ after_vectors_2:
 	VPSRAW        $0x0f, Z0, Z1
 	VPSRLW        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
-	VPEXTRW       $0x00, X0, result+16(FP)
+	VPEXTRW       $0x00, X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceFMinBF16(x uintptr, n int) (result uint16)
-TEXT ·reduceFMinBF16(SB), NOSPLIT, $0-18
+// func reduceFMinBF16(x uintptr, gap int, n int) (result uint16)
+TEXT ·reduceFMinBF16(SB), NOSPLIT, $0-26
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -9582,12 +9960,12 @@ TEXT ·reduceFMinBF16(SB), NOSPLIT, $0-18
 avx512:
 	JMP ·reduceFMinBF16AVX512+0(SB)
 
-// func reduceFMinBF16AVX2(x uintptr, n int) (result uint16)
+// func reduceFMinBF16AVX2(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceFMinBF16AVX2(SB), NOSPLIT, $0-18
+TEXT ·reduceFMinBF16AVX2(SB), NOSPLIT, $0-26
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Y0
 	VMOVAPS      Y0, Y1
 	VMOVAPS      Y0, Y2
@@ -9620,19 +9998,28 @@ TEXT ·reduceFMinBF16AVX2(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -9650,6 +10037,22 @@ blocks:
 	VPMINSW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
 	VMOVUPS 96(SI), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
@@ -9685,27 +10088,11 @@ blocks:
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
-	VMOVUPS (DI), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(DI), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(DI), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(DI), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -9812,7 +10199,7 @@ after_vectors:
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
-	VPEXTRW      $0x00, X0, result+16(FP)
+	VPEXTRW      $0x00, X0, result+24(FP)
 	VPBROADCASTW X0, Y0
 	VPAND        each_7fff<>+0(SB), Y0, Y0
 	VPCMPGTW     each_7f80<>+0(SB), Y0, Y0
@@ -9825,7 +10212,7 @@ after_vectors:
 in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Y0
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
@@ -9861,19 +10248,28 @@ in_doubt:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_2
 	PCALIGN      $+32
 
@@ -9897,54 +10293,6 @@ blocks_2:
 	VPADDW  each_ff81<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y3, Y3
 	VMOVUPS 96(SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y4, Y4
-	VMOVUPS (R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y5, Y5
-	VMOVUPS 32(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y6, Y6
-	VMOVUPS 64(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y7, Y7
-	VMOVUPS 96(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y8, Y8
-	VMOVUPS (R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y0, Y0
-	VMOVUPS 32(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y2, Y2
-	VMOVUPS 64(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y3, Y3
-	VMOVUPS 96(R9), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
@@ -9974,11 +10322,59 @@ blocks_2:
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_ff81<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y8, Y8
+	VMOVUPS (R8), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_ff81<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y0, Y0
+	VMOVUPS 32(R8), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_ff81<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y2, Y2
+	VMOVUPS 64(R8), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_ff81<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y3, Y3
+	VMOVUPS 96(R8), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_ff81<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y4, Y4
+	VMOVUPS (R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_ff81<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y5, Y5
+	VMOVUPS 32(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_ff81<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y6, Y6
+	VMOVUPS 64(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_ff81<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y7, Y7
+	VMOVUPS 96(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_ff81<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y8, Y8
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_2
 
 after_blocks_2:
@@ -10071,18 +10467,18 @@ after_vectors_2:
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
-	VPEXTRW      $0x00, X0, result+16(FP)
+	VPEXTRW      $0x00, X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceFMinBF16AVX512(x uintptr, n int) (result uint16)
+// func reduceFMinBF16AVX512(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceFMinBF16AVX512(SB), NOSPLIT, $0-18
+TEXT ·reduceFMinBF16AVX512(SB), NOSPLIT, $0-26
 	VBROADCASTSD each_ff81<>+0(SB), Z0
 
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z1
 	VMOVAPS      Z1, Z2
 	VMOVAPS      Z1, Z3
@@ -10115,19 +10511,28 @@ TEXT ·reduceFMinBF16AVX512(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -10145,6 +10550,22 @@ blocks:
 	VPMINSW Z16, Z10, Z10
 	VPMAXUW Z16, Z14, Z14
 	VMOVUPS 192(SI), Z16
+	VPMAXSW Z16, Z7, Z7
+	VPMINSW Z16, Z11, Z11
+	VPMAXUW Z16, Z15, Z15
+	VMOVUPS (DI), Z16
+	VPMAXSW Z16, Z1, Z1
+	VPMINSW Z16, Z8, Z8
+	VPMAXUW Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VPMAXSW Z16, Z5, Z5
+	VPMINSW Z16, Z9, Z9
+	VPMAXUW Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VPMAXSW Z16, Z6, Z6
+	VPMINSW Z16, Z10, Z10
+	VPMAXUW Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
 	VPMAXSW Z16, Z7, Z7
 	VPMINSW Z16, Z11, Z11
 	VPMAXUW Z16, Z15, Z15
@@ -10180,27 +10601,11 @@ blocks:
 	VPMAXSW Z16, Z7, Z7
 	VPMINSW Z16, Z11, Z11
 	VPMAXUW Z16, Z15, Z15
-	VMOVUPS (DI), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(DI), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(DI), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(DI), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -10286,7 +10691,7 @@ after_vectors:
 	VPSRAW        $0x0f, Z1, Z2
 	VPSRLW        $0x01, Z2, Z2
 	VPXORD        Z2, Z1, Z1
-	VPEXTRW       $0x00, X1, result+16(FP)
+	VPEXTRW       $0x00, X1, result+24(FP)
 	VPBROADCASTW  X1, Z1
 	VBROADCASTSD  each_7fff<>+0(SB), Z2
 	VPANDD        Z2, Z1, Z1
@@ -10300,7 +10705,7 @@ after_vectors:
 in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z1
 	VPSRAW       $0x0f, Z1, Z2
 	VPSRLW       $0x01, Z2, Z2
@@ -10336,19 +10741,28 @@ in_doubt:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_2
 	PCALIGN      $+32
 
@@ -10372,54 +10786,6 @@ blocks_2:
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z4, Z4
 	VMOVUPS 192(SI), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z5, Z5
-	VMOVUPS (R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z6, Z6
-	VMOVUPS 64(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z7, Z7
-	VMOVUPS 128(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z8, Z8
-	VMOVUPS 192(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z9, Z9
-	VMOVUPS (R9), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z1, Z1
-	VMOVUPS 64(R9), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z3, Z3
-	VMOVUPS 128(R9), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z4, Z4
-	VMOVUPS 192(R9), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
@@ -10449,11 +10815,59 @@ blocks_2:
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z9, Z9
+	VMOVUPS (R8), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z1, Z1
+	VMOVUPS 64(R8), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z3, Z3
+	VMOVUPS 128(R8), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z4, Z4
+	VMOVUPS 192(R8), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z5, Z5
+	VMOVUPS (R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z6, Z6
+	VMOVUPS 64(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z7, Z7
+	VMOVUPS 128(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z8, Z8
+	VMOVUPS 192(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z9, Z9
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks_2
 
 after_blocks_2:
@@ -10521,12 +10935,12 @@ after_vectors_2:
 	VPSRAW        $0x0f, Z0, Z1
 	VPSRLW        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
-	VPEXTRW       $0x00, X0, result+16(FP)
+	VPEXTRW       $0x00, X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceMaxF32(x uintptr, n int) (result float32)
-TEXT ·reduceMaxF32(SB), NOSPLIT, $0-20
+// func reduceMaxF32(x uintptr, gap int, n int) (result float32)
+TEXT ·reduceMaxF32(SB), NOSPLIT, $0-28
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -10535,12 +10949,12 @@ TEXT ·reduceMaxF32(SB), NOSPLIT, $0-20
 avx512:
 	JMP ·reduceMaxF32AVX512+0(SB)
 
-// func reduceMaxF32AVX2(x uintptr, n int) (result float32)
+// func reduceMaxF32AVX2(x uintptr, gap int, n int) (result float32)
 // Requires: AVX, AVX2
-TEXT ·reduceMaxF32AVX2(SB), NOSPLIT, $0-20
+TEXT ·reduceMaxF32AVX2(SB), NOSPLIT, $0-28
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Y0
 	VMOVAPS      Y0, Y1
 	VMOVAPS      Y0, Y2
@@ -10573,19 +10987,28 @@ TEXT ·reduceMaxF32AVX2(SB), NOSPLIT, $0-20
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x02, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x02, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -10603,6 +11026,22 @@ blocks:
 	VPMINSD Y15, Y9, Y9
 	VPMAXUD Y15, Y13, Y13
 	VMOVUPS 96(SI), Y15
+	VPMAXSD Y15, Y6, Y6
+	VPMINSD Y15, Y10, Y10
+	VPMAXUD Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSD Y15, Y0, Y0
+	VPMINSD Y15, Y7, Y7
+	VPMAXUD Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSD Y15, Y4, Y4
+	VPMINSD Y15, Y8, Y8
+	VPMAXUD Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSD Y15, Y5, Y5
+	VPMINSD Y15, Y9, Y9
+	VPMAXUD Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
 	VPMAXSD Y15, Y6, Y6
 	VPMINSD Y15, Y10, Y10
 	VPMAXUD Y15, Y14, Y14
@@ -10638,27 +11077,11 @@ blocks:
 	VPMAXSD Y15, Y6, Y6
 	VPMINSD Y15, Y10, Y10
 	VPMAXUD Y15, Y14, Y14
-	VMOVUPS (DI), Y15
-	VPMAXSD Y15, Y0, Y0
-	VPMINSD Y15, Y7, Y7
-	VPMAXUD Y15, Y11, Y11
-	VMOVUPS 32(DI), Y15
-	VPMAXSD Y15, Y4, Y4
-	VPMINSD Y15, Y8, Y8
-	VPMAXUD Y15, Y12, Y12
-	VMOVUPS 64(DI), Y15
-	VPMAXSD Y15, Y5, Y5
-	VPMINSD Y15, Y9, Y9
-	VPMAXUD Y15, Y13, Y13
-	VMOVUPS 96(DI), Y15
-	VPMAXSD Y15, Y6, Y6
-	VPMINSD Y15, Y10, Y10
-	VPMAXUD Y15, Y14, Y14
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -10755,16 +11178,16 @@ after_vectors:
 	VPSRAD       $0x1f, Y0, Y1
 	VPSRLD       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
-	VMOVSS       X0, result+16(FP)
+	VMOVSS       X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceMaxF32AVX512(x uintptr, n int) (result float32)
+// func reduceMaxF32AVX512(x uintptr, gap int, n int) (result float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMaxF32AVX512(SB), NOSPLIT, $0-20
+TEXT ·reduceMaxF32AVX512(SB), NOSPLIT, $0-28
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
@@ -10797,19 +11220,28 @@ TEXT ·reduceMaxF32AVX512(SB), NOSPLIT, $0-20
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x02, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x02, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -10827,6 +11259,22 @@ blocks:
 	VPMINSD Z15, Z9, Z9
 	VPMAXUD Z15, Z13, Z13
 	VMOVUPS 192(SI), Z15
+	VPMAXSD Z15, Z6, Z6
+	VPMINSD Z15, Z10, Z10
+	VPMAXUD Z15, Z14, Z14
+	VMOVUPS (DI), Z15
+	VPMAXSD Z15, Z0, Z0
+	VPMINSD Z15, Z7, Z7
+	VPMAXUD Z15, Z11, Z11
+	VMOVUPS 64(DI), Z15
+	VPMAXSD Z15, Z4, Z4
+	VPMINSD Z15, Z8, Z8
+	VPMAXUD Z15, Z12, Z12
+	VMOVUPS 128(DI), Z15
+	VPMAXSD Z15, Z5, Z5
+	VPMINSD Z15, Z9, Z9
+	VPMAXUD Z15, Z13, Z13
+	VMOVUPS 192(DI), Z15
 	VPMAXSD Z15, Z6, Z6
 	VPMINSD Z15, Z10, Z10
 	VPMAXUD Z15, Z14, Z14
@@ -10862,27 +11310,11 @@ blocks:
 	VPMAXSD Z15, Z6, Z6
 	VPMINSD Z15, Z10, Z10
 	VPMAXUD Z15, Z14, Z14
-	VMOVUPS (DI), Z15
-	VPMAXSD Z15, Z0, Z0
-	VPMINSD Z15, Z7, Z7
-	VPMAXUD Z15, Z11, Z11
-	VMOVUPS 64(DI), Z15
-	VPMAXSD Z15, Z4, Z4
-	VPMINSD Z15, Z8, Z8
-	VPMAXUD Z15, Z12, Z12
-	VMOVUPS 128(DI), Z15
-	VPMAXSD Z15, Z5, Z5
-	VPMINSD Z15, Z9, Z9
-	VPMAXUD Z15, Z13, Z13
-	VMOVUPS 192(DI), Z15
-	VPMAXSD Z15, Z6, Z6
-	VPMINSD Z15, Z10, Z10
-	VPMAXUD Z15, Z14, Z14
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -10966,12 +11398,12 @@ after_vectors:
 	VPSRAD        $0x1f, Z0, Z1
 	VPSRLD        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
-	VMOVSS        X0, result+16(FP)
+	VMOVSS        X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceMaxF64(x uintptr, n int) (result float64)
-TEXT ·reduceMaxF64(SB), NOSPLIT, $0-24
+// func reduceMaxF64(x uintptr, gap int, n int) (result float64)
+TEXT ·reduceMaxF64(SB), NOSPLIT, $0-32
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -10980,14 +11412,14 @@ TEXT ·reduceMaxF64(SB), NOSPLIT, $0-24
 avx512:
 	JMP ·reduceMaxF64AVX512+0(SB)
 
-// func reduceMaxF64AVX2(x uintptr, n int) (result float64)
+// func reduceMaxF64AVX2(x uintptr, gap int, n int) (result float64)
 // Requires: AVX, AVX2
-TEXT ·reduceMaxF64AVX2(SB), NOSPLIT, $0-24
+TEXT ·reduceMaxF64AVX2(SB), NOSPLIT, $0-32
 	VXORPS X0, X0, X0
 
 	// The bare instruction.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
@@ -11018,19 +11450,28 @@ TEXT ·reduceMaxF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x03, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x03, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -11047,47 +11488,47 @@ blocks:
 	VMOVUPS 96(SI), Y15
 	VMAXPD  Y6, Y15, Y6
 	VADDPD  Y15, Y12, Y12
-	VMOVUPS (R8), Y15
+	VMOVUPS (DI), Y15
 	VMAXPD  Y7, Y15, Y7
 	VADDPD  Y15, Y13, Y13
-	VMOVUPS 32(R8), Y15
+	VMOVUPS 32(DI), Y15
 	VMAXPD  Y8, Y15, Y8
 	VADDPD  Y15, Y14, Y14
-	VMOVUPS 64(R8), Y15
+	VMOVUPS 64(DI), Y15
 	VMAXPD  Y1, Y15, Y1
 	VADDPD  Y15, Y9, Y9
-	VMOVUPS 96(R8), Y15
+	VMOVUPS 96(DI), Y15
 	VMAXPD  Y4, Y15, Y4
 	VADDPD  Y15, Y10, Y10
-	VMOVUPS (R9), Y15
+	VMOVUPS (R8), Y15
 	VMAXPD  Y5, Y15, Y5
 	VADDPD  Y15, Y11, Y11
-	VMOVUPS 32(R9), Y15
+	VMOVUPS 32(R8), Y15
 	VMAXPD  Y6, Y15, Y6
 	VADDPD  Y15, Y12, Y12
-	VMOVUPS 64(R9), Y15
+	VMOVUPS 64(R8), Y15
 	VMAXPD  Y7, Y15, Y7
 	VADDPD  Y15, Y13, Y13
-	VMOVUPS 96(R9), Y15
+	VMOVUPS 96(R8), Y15
 	VMAXPD  Y8, Y15, Y8
 	VADDPD  Y15, Y14, Y14
-	VMOVUPS (DI), Y15
+	VMOVUPS (R9), Y15
 	VMAXPD  Y1, Y15, Y1
 	VADDPD  Y15, Y9, Y9
-	VMOVUPS 32(DI), Y15
+	VMOVUPS 32(R9), Y15
 	VMAXPD  Y4, Y15, Y4
 	VADDPD  Y15, Y10, Y10
-	VMOVUPS 64(DI), Y15
+	VMOVUPS 64(R9), Y15
 	VMAXPD  Y5, Y15, Y5
 	VADDPD  Y15, Y11, Y11
-	VMOVUPS 96(DI), Y15
+	VMOVUPS 96(R9), Y15
 	VMAXPD  Y6, Y15, Y6
 	VADDPD  Y15, Y12, Y12
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -11165,7 +11606,7 @@ after_vectors:
 	VANDPS       Y4, Y3, Y3
 	VCMPPD       $0x03, Y2, Y1, Y1
 	VORPS        Y1, Y3, Y1
-	VMOVSD       X1, result+16(FP)
+	VMOVSD       X1, result+24(FP)
 	VBROADCASTSD X1, Y1
 	VCMPPD       $0x03, Y1, Y1, Y2
 	VPCMPEQQ     each_8000000000000000<>+0(SB), Y1, Y1
@@ -11179,7 +11620,7 @@ after_vectors:
 in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Y1
 	VPCMPGTQ     Y1, Y0, Y2
 	VPSRLQ       $0x01, Y2, Y2
@@ -11216,19 +11657,28 @@ in_doubt:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x03, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x03, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_2
 	PCALIGN      $+32
 
@@ -11255,62 +11705,6 @@ blocks_2:
 	VPCMPGTQ  Y10, Y4, Y11
 	VPBLENDVB Y11, Y4, Y10, Y4
 	VMOVUPS   96(SI), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y5, Y11
-	VPBLENDVB Y11, Y5, Y10, Y5
-	VMOVUPS   (R8), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y6, Y11
-	VPBLENDVB Y11, Y6, Y10, Y6
-	VMOVUPS   32(R8), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y7, Y11
-	VPBLENDVB Y11, Y7, Y10, Y7
-	VMOVUPS   64(R8), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y8, Y11
-	VPBLENDVB Y11, Y8, Y10, Y8
-	VMOVUPS   96(R8), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y9, Y11
-	VPBLENDVB Y11, Y9, Y10, Y9
-	VMOVUPS   (R9), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y1, Y11
-	VPBLENDVB Y11, Y1, Y10, Y1
-	VMOVUPS   32(R9), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y3, Y11
-	VPBLENDVB Y11, Y3, Y10, Y3
-	VMOVUPS   64(R9), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y4, Y11
-	VPBLENDVB Y11, Y4, Y10, Y4
-	VMOVUPS   96(R9), Y10
 	VPCMPGTQ  Y10, Y0, Y11
 	VPSRLQ    $0x01, Y11, Y11
 	VPXOR     Y11, Y10, Y10
@@ -11345,11 +11739,67 @@ blocks_2:
 	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
 	VPCMPGTQ  Y10, Y9, Y11
 	VPBLENDVB Y11, Y9, Y10, Y9
+	VMOVUPS   (R8), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y1, Y11
+	VPBLENDVB Y11, Y1, Y10, Y1
+	VMOVUPS   32(R8), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y3, Y11
+	VPBLENDVB Y11, Y3, Y10, Y3
+	VMOVUPS   64(R8), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y4, Y11
+	VPBLENDVB Y11, Y4, Y10, Y4
+	VMOVUPS   96(R8), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y5, Y11
+	VPBLENDVB Y11, Y5, Y10, Y5
+	VMOVUPS   (R9), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y6, Y11
+	VPBLENDVB Y11, Y6, Y10, Y6
+	VMOVUPS   32(R9), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y7, Y11
+	VPBLENDVB Y11, Y7, Y10, Y7
+	VMOVUPS   64(R9), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y8, Y11
+	VPBLENDVB Y11, Y8, Y10, Y8
+	VMOVUPS   96(R9), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y9, Y11
+	VPBLENDVB Y11, Y9, Y10, Y9
 	ADDQ      $+128, SI
+	ADDQ      $+128, DI
 	ADDQ      $+128, R8
 	ADDQ      $+128, R9
-	ADDQ      $+128, DI
-	CMPQ      SI, BX
+	CMPQ      SI, R10
 	JLT       blocks_2
 
 after_blocks_2:
@@ -11435,16 +11885,16 @@ after_vectors_2:
 	VPCMPGTQ     Y1, Y0, Y0
 	VPSRLQ       $0x01, Y0, Y0
 	VPXOR        Y0, Y1, Y0
-	VMOVSD       X0, result+16(FP)
+	VMOVSD       X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceMaxF64AVX512(x uintptr, n int) (result float64)
+// func reduceMaxF64AVX512(x uintptr, gap int, n int) (result float64)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMaxF64AVX512(SB), NOSPLIT, $0-24
+TEXT ·reduceMaxF64AVX512(SB), NOSPLIT, $0-32
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
@@ -11477,19 +11927,28 @@ TEXT ·reduceMaxF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x03, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x03, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -11507,6 +11966,22 @@ blocks:
 	VPMINSQ Z15, Z9, Z9
 	VPMAXUQ Z15, Z13, Z13
 	VMOVUPS 192(SI), Z15
+	VPMAXSQ Z15, Z6, Z6
+	VPMINSQ Z15, Z10, Z10
+	VPMAXUQ Z15, Z14, Z14
+	VMOVUPS (DI), Z15
+	VPMAXSQ Z15, Z0, Z0
+	VPMINSQ Z15, Z7, Z7
+	VPMAXUQ Z15, Z11, Z11
+	VMOVUPS 64(DI), Z15
+	VPMAXSQ Z15, Z4, Z4
+	VPMINSQ Z15, Z8, Z8
+	VPMAXUQ Z15, Z12, Z12
+	VMOVUPS 128(DI), Z15
+	VPMAXSQ Z15, Z5, Z5
+	VPMINSQ Z15, Z9, Z9
+	VPMAXUQ Z15, Z13, Z13
+	VMOVUPS 192(DI), Z15
 	VPMAXSQ Z15, Z6, Z6
 	VPMINSQ Z15, Z10, Z10
 	VPMAXUQ Z15, Z14, Z14
@@ -11542,27 +12017,11 @@ blocks:
 	VPMAXSQ Z15, Z6, Z6
 	VPMINSQ Z15, Z10, Z10
 	VPMAXUQ Z15, Z14, Z14
-	VMOVUPS (DI), Z15
-	VPMAXSQ Z15, Z0, Z0
-	VPMINSQ Z15, Z7, Z7
-	VPMAXUQ Z15, Z11, Z11
-	VMOVUPS 64(DI), Z15
-	VPMAXSQ Z15, Z4, Z4
-	VPMINSQ Z15, Z8, Z8
-	VPMAXUQ Z15, Z12, Z12
-	VMOVUPS 128(DI), Z15
-	VPMAXSQ Z15, Z5, Z5
-	VPMINSQ Z15, Z9, Z9
-	VPMAXUQ Z15, Z13, Z13
-	VMOVUPS 192(DI), Z15
-	VPMAXSQ Z15, Z6, Z6
-	VPMINSQ Z15, Z10, Z10
-	VPMAXUQ Z15, Z14, Z14
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -11644,12 +12103,12 @@ after_vectors:
 	VPSRAQ        $0x3f, Z0, Z1
 	VPSRLQ        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
-	VMOVSD        X0, result+16(FP)
+	VMOVSD        X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceMaxF16(x uintptr, n int) (result uint16)
-TEXT ·reduceMaxF16(SB), NOSPLIT, $0-18
+// func reduceMaxF16(x uintptr, gap int, n int) (result uint16)
+TEXT ·reduceMaxF16(SB), NOSPLIT, $0-26
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -11658,12 +12117,12 @@ TEXT ·reduceMaxF16(SB), NOSPLIT, $0-18
 avx512:
 	JMP ·reduceMaxF16AVX512+0(SB)
 
-// func reduceMaxF16AVX2(x uintptr, n int) (result uint16)
+// func reduceMaxF16AVX2(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceMaxF16AVX2(SB), NOSPLIT, $0-18
+TEXT ·reduceMaxF16AVX2(SB), NOSPLIT, $0-26
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Y0
 	VMOVAPS      Y0, Y1
 	VMOVAPS      Y0, Y2
@@ -11696,19 +12155,28 @@ TEXT ·reduceMaxF16AVX2(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -11726,6 +12194,22 @@ blocks:
 	VPMINSW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
 	VMOVUPS 96(SI), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
@@ -11761,27 +12245,11 @@ blocks:
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
-	VMOVUPS (DI), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(DI), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(DI), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(DI), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -11888,16 +12356,16 @@ after_vectors:
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
-	VPEXTRW      $0x00, X0, result+16(FP)
+	VPEXTRW      $0x00, X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceMaxF16AVX512(x uintptr, n int) (result uint16)
+// func reduceMaxF16AVX512(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMaxF16AVX512(SB), NOSPLIT, $0-18
+TEXT ·reduceMaxF16AVX512(SB), NOSPLIT, $0-26
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
@@ -11930,19 +12398,28 @@ TEXT ·reduceMaxF16AVX512(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -11960,6 +12437,22 @@ blocks:
 	VPMINSW Z15, Z9, Z9
 	VPMAXUW Z15, Z13, Z13
 	VMOVUPS 192(SI), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINSW Z15, Z10, Z10
+	VPMAXUW Z15, Z14, Z14
+	VMOVUPS (DI), Z15
+	VPMAXSW Z15, Z0, Z0
+	VPMINSW Z15, Z7, Z7
+	VPMAXUW Z15, Z11, Z11
+	VMOVUPS 64(DI), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINSW Z15, Z8, Z8
+	VPMAXUW Z15, Z12, Z12
+	VMOVUPS 128(DI), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINSW Z15, Z9, Z9
+	VPMAXUW Z15, Z13, Z13
+	VMOVUPS 192(DI), Z15
 	VPMAXSW Z15, Z6, Z6
 	VPMINSW Z15, Z10, Z10
 	VPMAXUW Z15, Z14, Z14
@@ -11995,27 +12488,11 @@ blocks:
 	VPMAXSW Z15, Z6, Z6
 	VPMINSW Z15, Z10, Z10
 	VPMAXUW Z15, Z14, Z14
-	VMOVUPS (DI), Z15
-	VPMAXSW Z15, Z0, Z0
-	VPMINSW Z15, Z7, Z7
-	VPMAXUW Z15, Z11, Z11
-	VMOVUPS 64(DI), Z15
-	VPMAXSW Z15, Z4, Z4
-	VPMINSW Z15, Z8, Z8
-	VPMAXUW Z15, Z12, Z12
-	VMOVUPS 128(DI), Z15
-	VPMAXSW Z15, Z5, Z5
-	VPMINSW Z15, Z9, Z9
-	VPMAXUW Z15, Z13, Z13
-	VMOVUPS 192(DI), Z15
-	VPMAXSW Z15, Z6, Z6
-	VPMINSW Z15, Z10, Z10
-	VPMAXUW Z15, Z14, Z14
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -12101,12 +12578,12 @@ after_vectors:
 	VPSRAW        $0x0f, Z0, Z1
 	VPSRLW        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
-	VPEXTRW       $0x00, X0, result+16(FP)
+	VPEXTRW       $0x00, X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceMaxBF16(x uintptr, n int) (result uint16)
-TEXT ·reduceMaxBF16(SB), NOSPLIT, $0-18
+// func reduceMaxBF16(x uintptr, gap int, n int) (result uint16)
+TEXT ·reduceMaxBF16(SB), NOSPLIT, $0-26
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -12115,12 +12592,12 @@ TEXT ·reduceMaxBF16(SB), NOSPLIT, $0-18
 avx512:
 	JMP ·reduceMaxBF16AVX512+0(SB)
 
-// func reduceMaxBF16AVX2(x uintptr, n int) (result uint16)
+// func reduceMaxBF16AVX2(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceMaxBF16AVX2(SB), NOSPLIT, $0-18
+TEXT ·reduceMaxBF16AVX2(SB), NOSPLIT, $0-26
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Y0
 	VMOVAPS      Y0, Y1
 	VMOVAPS      Y0, Y2
@@ -12153,19 +12630,28 @@ TEXT ·reduceMaxBF16AVX2(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -12183,6 +12669,22 @@ blocks:
 	VPMINSW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
 	VMOVUPS 96(SI), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
@@ -12218,27 +12720,11 @@ blocks:
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
-	VMOVUPS (DI), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(DI), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(DI), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(DI), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -12345,16 +12831,16 @@ after_vectors:
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
-	VPEXTRW      $0x00, X0, result+16(FP)
+	VPEXTRW      $0x00, X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceMaxBF16AVX512(x uintptr, n int) (result uint16)
+// func reduceMaxBF16AVX512(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMaxBF16AVX512(SB), NOSPLIT, $0-18
+TEXT ·reduceMaxBF16AVX512(SB), NOSPLIT, $0-26
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
@@ -12387,19 +12873,28 @@ TEXT ·reduceMaxBF16AVX512(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -12417,6 +12912,22 @@ blocks:
 	VPMINSW Z15, Z9, Z9
 	VPMAXUW Z15, Z13, Z13
 	VMOVUPS 192(SI), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINSW Z15, Z10, Z10
+	VPMAXUW Z15, Z14, Z14
+	VMOVUPS (DI), Z15
+	VPMAXSW Z15, Z0, Z0
+	VPMINSW Z15, Z7, Z7
+	VPMAXUW Z15, Z11, Z11
+	VMOVUPS 64(DI), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINSW Z15, Z8, Z8
+	VPMAXUW Z15, Z12, Z12
+	VMOVUPS 128(DI), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINSW Z15, Z9, Z9
+	VPMAXUW Z15, Z13, Z13
+	VMOVUPS 192(DI), Z15
 	VPMAXSW Z15, Z6, Z6
 	VPMINSW Z15, Z10, Z10
 	VPMAXUW Z15, Z14, Z14
@@ -12452,27 +12963,11 @@ blocks:
 	VPMAXSW Z15, Z6, Z6
 	VPMINSW Z15, Z10, Z10
 	VPMAXUW Z15, Z14, Z14
-	VMOVUPS (DI), Z15
-	VPMAXSW Z15, Z0, Z0
-	VPMINSW Z15, Z7, Z7
-	VPMAXUW Z15, Z11, Z11
-	VMOVUPS 64(DI), Z15
-	VPMAXSW Z15, Z4, Z4
-	VPMINSW Z15, Z8, Z8
-	VPMAXUW Z15, Z12, Z12
-	VMOVUPS 128(DI), Z15
-	VPMAXSW Z15, Z5, Z5
-	VPMINSW Z15, Z9, Z9
-	VPMAXUW Z15, Z13, Z13
-	VMOVUPS 192(DI), Z15
-	VPMAXSW Z15, Z6, Z6
-	VPMINSW Z15, Z10, Z10
-	VPMAXUW Z15, Z14, Z14
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -12558,12 +13053,12 @@ after_vectors:
 	VPSRAW        $0x0f, Z0, Z1
 	VPSRLW        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
-	VPEXTRW       $0x00, X0, result+16(FP)
+	VPEXTRW       $0x00, X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceMinF32(x uintptr, n int) (result float32)
-TEXT ·reduceMinF32(SB), NOSPLIT, $0-20
+// func reduceMinF32(x uintptr, gap int, n int) (result float32)
+TEXT ·reduceMinF32(SB), NOSPLIT, $0-28
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -12572,12 +13067,12 @@ TEXT ·reduceMinF32(SB), NOSPLIT, $0-20
 avx512:
 	JMP ·reduceMinF32AVX512+0(SB)
 
-// func reduceMinF32AVX2(x uintptr, n int) (result float32)
+// func reduceMinF32AVX2(x uintptr, gap int, n int) (result float32)
 // Requires: AVX, AVX2
-TEXT ·reduceMinF32AVX2(SB), NOSPLIT, $0-20
+TEXT ·reduceMinF32AVX2(SB), NOSPLIT, $0-28
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Y0
 	VMOVAPS      Y0, Y1
 	VMOVAPS      Y0, Y2
@@ -12610,19 +13105,28 @@ TEXT ·reduceMinF32AVX2(SB), NOSPLIT, $0-20
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x02, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x02, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -12640,6 +13144,22 @@ blocks:
 	VPMINSD Y15, Y9, Y9
 	VPMAXUD Y15, Y13, Y13
 	VMOVUPS 96(SI), Y15
+	VPMAXSD Y15, Y6, Y6
+	VPMINSD Y15, Y10, Y10
+	VPMAXUD Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSD Y15, Y0, Y0
+	VPMINSD Y15, Y7, Y7
+	VPMAXUD Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSD Y15, Y4, Y4
+	VPMINSD Y15, Y8, Y8
+	VPMAXUD Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSD Y15, Y5, Y5
+	VPMINSD Y15, Y9, Y9
+	VPMAXUD Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
 	VPMAXSD Y15, Y6, Y6
 	VPMINSD Y15, Y10, Y10
 	VPMAXUD Y15, Y14, Y14
@@ -12675,27 +13195,11 @@ blocks:
 	VPMAXSD Y15, Y6, Y6
 	VPMINSD Y15, Y10, Y10
 	VPMAXUD Y15, Y14, Y14
-	VMOVUPS (DI), Y15
-	VPMAXSD Y15, Y0, Y0
-	VPMINSD Y15, Y7, Y7
-	VPMAXUD Y15, Y11, Y11
-	VMOVUPS 32(DI), Y15
-	VPMAXSD Y15, Y4, Y4
-	VPMINSD Y15, Y8, Y8
-	VPMAXUD Y15, Y12, Y12
-	VMOVUPS 64(DI), Y15
-	VPMAXSD Y15, Y5, Y5
-	VPMINSD Y15, Y9, Y9
-	VPMAXUD Y15, Y13, Y13
-	VMOVUPS 96(DI), Y15
-	VPMAXSD Y15, Y6, Y6
-	VPMINSD Y15, Y10, Y10
-	VPMAXUD Y15, Y14, Y14
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -12792,16 +13296,16 @@ after_vectors:
 	VPSRAD       $0x1f, Y0, Y1
 	VPSRLD       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
-	VMOVSS       X0, result+16(FP)
+	VMOVSS       X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceMinF32AVX512(x uintptr, n int) (result float32)
+// func reduceMinF32AVX512(x uintptr, gap int, n int) (result float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMinF32AVX512(SB), NOSPLIT, $0-20
+TEXT ·reduceMinF32AVX512(SB), NOSPLIT, $0-28
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
@@ -12834,19 +13338,28 @@ TEXT ·reduceMinF32AVX512(SB), NOSPLIT, $0-20
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x02, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x02, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -12864,6 +13377,22 @@ blocks:
 	VPMINSD Z15, Z9, Z9
 	VPMAXUD Z15, Z13, Z13
 	VMOVUPS 192(SI), Z15
+	VPMAXSD Z15, Z6, Z6
+	VPMINSD Z15, Z10, Z10
+	VPMAXUD Z15, Z14, Z14
+	VMOVUPS (DI), Z15
+	VPMAXSD Z15, Z0, Z0
+	VPMINSD Z15, Z7, Z7
+	VPMAXUD Z15, Z11, Z11
+	VMOVUPS 64(DI), Z15
+	VPMAXSD Z15, Z4, Z4
+	VPMINSD Z15, Z8, Z8
+	VPMAXUD Z15, Z12, Z12
+	VMOVUPS 128(DI), Z15
+	VPMAXSD Z15, Z5, Z5
+	VPMINSD Z15, Z9, Z9
+	VPMAXUD Z15, Z13, Z13
+	VMOVUPS 192(DI), Z15
 	VPMAXSD Z15, Z6, Z6
 	VPMINSD Z15, Z10, Z10
 	VPMAXUD Z15, Z14, Z14
@@ -12899,27 +13428,11 @@ blocks:
 	VPMAXSD Z15, Z6, Z6
 	VPMINSD Z15, Z10, Z10
 	VPMAXUD Z15, Z14, Z14
-	VMOVUPS (DI), Z15
-	VPMAXSD Z15, Z0, Z0
-	VPMINSD Z15, Z7, Z7
-	VPMAXUD Z15, Z11, Z11
-	VMOVUPS 64(DI), Z15
-	VPMAXSD Z15, Z4, Z4
-	VPMINSD Z15, Z8, Z8
-	VPMAXUD Z15, Z12, Z12
-	VMOVUPS 128(DI), Z15
-	VPMAXSD Z15, Z5, Z5
-	VPMINSD Z15, Z9, Z9
-	VPMAXUD Z15, Z13, Z13
-	VMOVUPS 192(DI), Z15
-	VPMAXSD Z15, Z6, Z6
-	VPMINSD Z15, Z10, Z10
-	VPMAXUD Z15, Z14, Z14
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -13003,12 +13516,12 @@ after_vectors:
 	VPSRAD        $0x1f, Z0, Z1
 	VPSRLD        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
-	VMOVSS        X0, result+16(FP)
+	VMOVSS        X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceMinF64(x uintptr, n int) (result float64)
-TEXT ·reduceMinF64(SB), NOSPLIT, $0-24
+// func reduceMinF64(x uintptr, gap int, n int) (result float64)
+TEXT ·reduceMinF64(SB), NOSPLIT, $0-32
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -13017,14 +13530,14 @@ TEXT ·reduceMinF64(SB), NOSPLIT, $0-24
 avx512:
 	JMP ·reduceMinF64AVX512+0(SB)
 
-// func reduceMinF64AVX2(x uintptr, n int) (result float64)
+// func reduceMinF64AVX2(x uintptr, gap int, n int) (result float64)
 // Requires: AVX, AVX2
-TEXT ·reduceMinF64AVX2(SB), NOSPLIT, $0-24
+TEXT ·reduceMinF64AVX2(SB), NOSPLIT, $0-32
 	VXORPS X0, X0, X0
 
 	// The bare instruction.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
@@ -13055,19 +13568,28 @@ TEXT ·reduceMinF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x03, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x03, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -13084,47 +13606,47 @@ blocks:
 	VMOVUPS 96(SI), Y15
 	VMINPD  Y6, Y15, Y6
 	VADDPD  Y15, Y12, Y12
-	VMOVUPS (R8), Y15
+	VMOVUPS (DI), Y15
 	VMINPD  Y7, Y15, Y7
 	VADDPD  Y15, Y13, Y13
-	VMOVUPS 32(R8), Y15
+	VMOVUPS 32(DI), Y15
 	VMINPD  Y8, Y15, Y8
 	VADDPD  Y15, Y14, Y14
-	VMOVUPS 64(R8), Y15
+	VMOVUPS 64(DI), Y15
 	VMINPD  Y1, Y15, Y1
 	VADDPD  Y15, Y9, Y9
-	VMOVUPS 96(R8), Y15
+	VMOVUPS 96(DI), Y15
 	VMINPD  Y4, Y15, Y4
 	VADDPD  Y15, Y10, Y10
-	VMOVUPS (R9), Y15
+	VMOVUPS (R8), Y15
 	VMINPD  Y5, Y15, Y5
 	VADDPD  Y15, Y11, Y11
-	VMOVUPS 32(R9), Y15
+	VMOVUPS 32(R8), Y15
 	VMINPD  Y6, Y15, Y6
 	VADDPD  Y15, Y12, Y12
-	VMOVUPS 64(R9), Y15
+	VMOVUPS 64(R8), Y15
 	VMINPD  Y7, Y15, Y7
 	VADDPD  Y15, Y13, Y13
-	VMOVUPS 96(R9), Y15
+	VMOVUPS 96(R8), Y15
 	VMINPD  Y8, Y15, Y8
 	VADDPD  Y15, Y14, Y14
-	VMOVUPS (DI), Y15
+	VMOVUPS (R9), Y15
 	VMINPD  Y1, Y15, Y1
 	VADDPD  Y15, Y9, Y9
-	VMOVUPS 32(DI), Y15
+	VMOVUPS 32(R9), Y15
 	VMINPD  Y4, Y15, Y4
 	VADDPD  Y15, Y10, Y10
-	VMOVUPS 64(DI), Y15
+	VMOVUPS 64(R9), Y15
 	VMINPD  Y5, Y15, Y5
 	VADDPD  Y15, Y11, Y11
-	VMOVUPS 96(DI), Y15
+	VMOVUPS 96(R9), Y15
 	VMINPD  Y6, Y15, Y6
 	VADDPD  Y15, Y12, Y12
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -13198,7 +13720,7 @@ after_vectors:
 	VMINPD       Y2, Y1, Y3
 	VMINPD       Y1, Y2, Y1
 	VORPS        Y1, Y3, Y1
-	VMOVSD       X1, result+16(FP)
+	VMOVSD       X1, result+24(FP)
 	VBROADCASTSD X1, Y1
 	VCMPPD       $0x03, Y1, Y1, Y2
 	VPCMPEQQ     Y0, Y1, Y1
@@ -13212,7 +13734,7 @@ after_vectors:
 in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Y1
 	VPCMPGTQ     Y1, Y0, Y2
 	VPSRLQ       $0x01, Y2, Y2
@@ -13249,19 +13771,28 @@ in_doubt:
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x03, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x03, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks_2
 	PCALIGN      $+32
 
@@ -13288,62 +13819,6 @@ blocks_2:
 	VPCMPGTQ  Y4, Y10, Y11
 	VPBLENDVB Y11, Y4, Y10, Y4
 	VMOVUPS   96(SI), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y5, Y10, Y11
-	VPBLENDVB Y11, Y5, Y10, Y5
-	VMOVUPS   (R8), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y6, Y10, Y11
-	VPBLENDVB Y11, Y6, Y10, Y6
-	VMOVUPS   32(R8), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y7, Y10, Y11
-	VPBLENDVB Y11, Y7, Y10, Y7
-	VMOVUPS   64(R8), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y8, Y10, Y11
-	VPBLENDVB Y11, Y8, Y10, Y8
-	VMOVUPS   96(R8), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y9, Y10, Y11
-	VPBLENDVB Y11, Y9, Y10, Y9
-	VMOVUPS   (R9), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y1, Y10, Y11
-	VPBLENDVB Y11, Y1, Y10, Y1
-	VMOVUPS   32(R9), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y3, Y10, Y11
-	VPBLENDVB Y11, Y3, Y10, Y3
-	VMOVUPS   64(R9), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y4, Y10, Y11
-	VPBLENDVB Y11, Y4, Y10, Y4
-	VMOVUPS   96(R9), Y10
 	VPCMPGTQ  Y10, Y0, Y11
 	VPSRLQ    $0x01, Y11, Y11
 	VPXOR     Y11, Y10, Y10
@@ -13378,11 +13853,67 @@ blocks_2:
 	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
 	VPCMPGTQ  Y9, Y10, Y11
 	VPBLENDVB Y11, Y9, Y10, Y9
+	VMOVUPS   (R8), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y1, Y10, Y11
+	VPBLENDVB Y11, Y1, Y10, Y1
+	VMOVUPS   32(R8), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y3, Y10, Y11
+	VPBLENDVB Y11, Y3, Y10, Y3
+	VMOVUPS   64(R8), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y4, Y10, Y11
+	VPBLENDVB Y11, Y4, Y10, Y4
+	VMOVUPS   96(R8), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y5, Y10, Y11
+	VPBLENDVB Y11, Y5, Y10, Y5
+	VMOVUPS   (R9), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y6, Y10, Y11
+	VPBLENDVB Y11, Y6, Y10, Y6
+	VMOVUPS   32(R9), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y7, Y10, Y11
+	VPBLENDVB Y11, Y7, Y10, Y7
+	VMOVUPS   64(R9), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y8, Y10, Y11
+	VPBLENDVB Y11, Y8, Y10, Y8
+	VMOVUPS   96(R9), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y9, Y10, Y11
+	VPBLENDVB Y11, Y9, Y10, Y9
 	ADDQ      $+128, SI
+	ADDQ      $+128, DI
 	ADDQ      $+128, R8
 	ADDQ      $+128, R9
-	ADDQ      $+128, DI
-	CMPQ      SI, BX
+	CMPQ      SI, R10
 	JLT       blocks_2
 
 after_blocks_2:
@@ -13468,16 +13999,16 @@ after_vectors_2:
 	VPCMPGTQ     Y1, Y0, Y0
 	VPSRLQ       $0x01, Y0, Y0
 	VPXOR        Y0, Y1, Y0
-	VMOVSD       X0, result+16(FP)
+	VMOVSD       X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceMinF64AVX512(x uintptr, n int) (result float64)
+// func reduceMinF64AVX512(x uintptr, gap int, n int) (result float64)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMinF64AVX512(SB), NOSPLIT, $0-24
+TEXT ·reduceMinF64AVX512(SB), NOSPLIT, $0-32
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
@@ -13510,19 +14041,28 @@ TEXT ·reduceMinF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x03, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x03, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -13540,6 +14080,22 @@ blocks:
 	VPMINSQ Z15, Z9, Z9
 	VPMAXUQ Z15, Z13, Z13
 	VMOVUPS 192(SI), Z15
+	VPMAXSQ Z15, Z6, Z6
+	VPMINSQ Z15, Z10, Z10
+	VPMAXUQ Z15, Z14, Z14
+	VMOVUPS (DI), Z15
+	VPMAXSQ Z15, Z0, Z0
+	VPMINSQ Z15, Z7, Z7
+	VPMAXUQ Z15, Z11, Z11
+	VMOVUPS 64(DI), Z15
+	VPMAXSQ Z15, Z4, Z4
+	VPMINSQ Z15, Z8, Z8
+	VPMAXUQ Z15, Z12, Z12
+	VMOVUPS 128(DI), Z15
+	VPMAXSQ Z15, Z5, Z5
+	VPMINSQ Z15, Z9, Z9
+	VPMAXUQ Z15, Z13, Z13
+	VMOVUPS 192(DI), Z15
 	VPMAXSQ Z15, Z6, Z6
 	VPMINSQ Z15, Z10, Z10
 	VPMAXUQ Z15, Z14, Z14
@@ -13575,27 +14131,11 @@ blocks:
 	VPMAXSQ Z15, Z6, Z6
 	VPMINSQ Z15, Z10, Z10
 	VPMAXUQ Z15, Z14, Z14
-	VMOVUPS (DI), Z15
-	VPMAXSQ Z15, Z0, Z0
-	VPMINSQ Z15, Z7, Z7
-	VPMAXUQ Z15, Z11, Z11
-	VMOVUPS 64(DI), Z15
-	VPMAXSQ Z15, Z4, Z4
-	VPMINSQ Z15, Z8, Z8
-	VPMAXUQ Z15, Z12, Z12
-	VMOVUPS 128(DI), Z15
-	VPMAXSQ Z15, Z5, Z5
-	VPMINSQ Z15, Z9, Z9
-	VPMAXUQ Z15, Z13, Z13
-	VMOVUPS 192(DI), Z15
-	VPMAXSQ Z15, Z6, Z6
-	VPMINSQ Z15, Z10, Z10
-	VPMAXUQ Z15, Z14, Z14
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -13677,12 +14217,12 @@ after_vectors:
 	VPSRAQ        $0x3f, Z0, Z1
 	VPSRLQ        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
-	VMOVSD        X0, result+16(FP)
+	VMOVSD        X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceMinF16(x uintptr, n int) (result uint16)
-TEXT ·reduceMinF16(SB), NOSPLIT, $0-18
+// func reduceMinF16(x uintptr, gap int, n int) (result uint16)
+TEXT ·reduceMinF16(SB), NOSPLIT, $0-26
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -13691,12 +14231,12 @@ TEXT ·reduceMinF16(SB), NOSPLIT, $0-18
 avx512:
 	JMP ·reduceMinF16AVX512+0(SB)
 
-// func reduceMinF16AVX2(x uintptr, n int) (result uint16)
+// func reduceMinF16AVX2(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceMinF16AVX2(SB), NOSPLIT, $0-18
+TEXT ·reduceMinF16AVX2(SB), NOSPLIT, $0-26
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Y0
 	VMOVAPS      Y0, Y1
 	VMOVAPS      Y0, Y2
@@ -13729,19 +14269,28 @@ TEXT ·reduceMinF16AVX2(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -13759,6 +14308,22 @@ blocks:
 	VPMINSW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
 	VMOVUPS 96(SI), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
@@ -13794,27 +14359,11 @@ blocks:
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
-	VMOVUPS (DI), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(DI), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(DI), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(DI), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -13921,16 +14470,16 @@ after_vectors:
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
-	VPEXTRW      $0x00, X0, result+16(FP)
+	VPEXTRW      $0x00, X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceMinF16AVX512(x uintptr, n int) (result uint16)
+// func reduceMinF16AVX512(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMinF16AVX512(SB), NOSPLIT, $0-18
+TEXT ·reduceMinF16AVX512(SB), NOSPLIT, $0-26
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
@@ -13963,19 +14512,28 @@ TEXT ·reduceMinF16AVX512(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -13993,6 +14551,22 @@ blocks:
 	VPMINSW Z15, Z9, Z9
 	VPMAXUW Z15, Z13, Z13
 	VMOVUPS 192(SI), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINSW Z15, Z10, Z10
+	VPMAXUW Z15, Z14, Z14
+	VMOVUPS (DI), Z15
+	VPMAXSW Z15, Z0, Z0
+	VPMINSW Z15, Z7, Z7
+	VPMAXUW Z15, Z11, Z11
+	VMOVUPS 64(DI), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINSW Z15, Z8, Z8
+	VPMAXUW Z15, Z12, Z12
+	VMOVUPS 128(DI), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINSW Z15, Z9, Z9
+	VPMAXUW Z15, Z13, Z13
+	VMOVUPS 192(DI), Z15
 	VPMAXSW Z15, Z6, Z6
 	VPMINSW Z15, Z10, Z10
 	VPMAXUW Z15, Z14, Z14
@@ -14028,27 +14602,11 @@ blocks:
 	VPMAXSW Z15, Z6, Z6
 	VPMINSW Z15, Z10, Z10
 	VPMAXUW Z15, Z14, Z14
-	VMOVUPS (DI), Z15
-	VPMAXSW Z15, Z0, Z0
-	VPMINSW Z15, Z7, Z7
-	VPMAXUW Z15, Z11, Z11
-	VMOVUPS 64(DI), Z15
-	VPMAXSW Z15, Z4, Z4
-	VPMINSW Z15, Z8, Z8
-	VPMAXUW Z15, Z12, Z12
-	VMOVUPS 128(DI), Z15
-	VPMAXSW Z15, Z5, Z5
-	VPMINSW Z15, Z9, Z9
-	VPMAXUW Z15, Z13, Z13
-	VMOVUPS 192(DI), Z15
-	VPMAXSW Z15, Z6, Z6
-	VPMINSW Z15, Z10, Z10
-	VPMAXUW Z15, Z14, Z14
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -14134,12 +14692,12 @@ after_vectors:
 	VPSRAW        $0x0f, Z0, Z1
 	VPSRLW        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
-	VPEXTRW       $0x00, X0, result+16(FP)
+	VPEXTRW       $0x00, X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceMinBF16(x uintptr, n int) (result uint16)
-TEXT ·reduceMinBF16(SB), NOSPLIT, $0-18
+// func reduceMinBF16(x uintptr, gap int, n int) (result uint16)
+TEXT ·reduceMinBF16(SB), NOSPLIT, $0-26
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -14148,12 +14706,12 @@ TEXT ·reduceMinBF16(SB), NOSPLIT, $0-18
 avx512:
 	JMP ·reduceMinBF16AVX512+0(SB)
 
-// func reduceMinBF16AVX2(x uintptr, n int) (result uint16)
+// func reduceMinBF16AVX2(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceMinBF16AVX2(SB), NOSPLIT, $0-18
+TEXT ·reduceMinBF16AVX2(SB), NOSPLIT, $0-26
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Y0
 	VMOVAPS      Y0, Y1
 	VMOVAPS      Y0, Y2
@@ -14186,19 +14744,28 @@ TEXT ·reduceMinBF16AVX2(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -14216,6 +14783,22 @@ blocks:
 	VPMINSW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
 	VMOVUPS 96(SI), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
@@ -14251,27 +14834,11 @@ blocks:
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
-	VMOVUPS (DI), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(DI), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(DI), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(DI), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
 	ADDQ    $+128, SI
+	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -14378,16 +14945,16 @@ after_vectors:
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
-	VPEXTRW      $0x00, X0, result+16(FP)
+	VPEXTRW      $0x00, X0, result+24(FP)
 	VZEROUPPER
 	RET
 
-// func reduceMinBF16AVX512(x uintptr, n int) (result uint16)
+// func reduceMinBF16AVX512(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMinBF16AVX512(SB), NOSPLIT, $0-18
+TEXT ·reduceMinBF16AVX512(SB), NOSPLIT, $0-26
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
+	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
@@ -14420,19 +14987,28 @@ TEXT ·reduceMinBF16AVX512(SB), NOSPLIT, $0-18
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
-	MOVQ         SI, R8
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
 	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x01, DI
+	SHLQ         $0x01, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         gap+8(FP), R8
+	MOVQ         BX, R9
+	ADDQ         R8, R9
+	SHLQ         $0x01, R9
+	MOVQ         DI, R8
+	ADDQ         R9, R8
+	MOVQ         gap+8(FP), R9
+	MOVQ         BX, R10
+	ADDQ         R9, R10
+	SHLQ         $0x01, R10
 	MOVQ         R8, R9
-	ADDQ         DI, R9
+	ADDQ         R10, R9
 	SHLQ         $0x01, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
+	MOVQ         AX, R10
+	ADDQ         BX, R10
+	CMPQ         SI, R10
 	JGE          after_blocks
 	PCALIGN      $+32
 
@@ -14450,6 +15026,22 @@ blocks:
 	VPMINSW Z15, Z9, Z9
 	VPMAXUW Z15, Z13, Z13
 	VMOVUPS 192(SI), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINSW Z15, Z10, Z10
+	VPMAXUW Z15, Z14, Z14
+	VMOVUPS (DI), Z15
+	VPMAXSW Z15, Z0, Z0
+	VPMINSW Z15, Z7, Z7
+	VPMAXUW Z15, Z11, Z11
+	VMOVUPS 64(DI), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINSW Z15, Z8, Z8
+	VPMAXUW Z15, Z12, Z12
+	VMOVUPS 128(DI), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINSW Z15, Z9, Z9
+	VPMAXUW Z15, Z13, Z13
+	VMOVUPS 192(DI), Z15
 	VPMAXSW Z15, Z6, Z6
 	VPMINSW Z15, Z10, Z10
 	VPMAXUW Z15, Z14, Z14
@@ -14485,27 +15077,11 @@ blocks:
 	VPMAXSW Z15, Z6, Z6
 	VPMINSW Z15, Z10, Z10
 	VPMAXUW Z15, Z14, Z14
-	VMOVUPS (DI), Z15
-	VPMAXSW Z15, Z0, Z0
-	VPMINSW Z15, Z7, Z7
-	VPMAXUW Z15, Z11, Z11
-	VMOVUPS 64(DI), Z15
-	VPMAXSW Z15, Z4, Z4
-	VPMINSW Z15, Z8, Z8
-	VPMAXUW Z15, Z12, Z12
-	VMOVUPS 128(DI), Z15
-	VPMAXSW Z15, Z5, Z5
-	VPMINSW Z15, Z9, Z9
-	VPMAXUW Z15, Z13, Z13
-	VMOVUPS 192(DI), Z15
-	VPMAXSW Z15, Z6, Z6
-	VPMINSW Z15, Z10, Z10
-	VPMAXUW Z15, Z14, Z14
 	ADDQ    $+256, SI
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
+	CMPQ    SI, R10
 	JLT     blocks
 
 after_blocks:
@@ -14591,7 +15167,21615 @@ after_vectors:
 	VPSRAW        $0x0f, Z0, Z1
 	VPSRLW        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
-	VPEXTRW       $0x00, X0, result+16(FP)
+	VPEXTRW       $0x00, X0, result+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowFMaxF32(dst uintptr, data uintptr, cols int, stride int, n int)
+TEXT ·rowFMaxF32(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowFMaxF32AVX2+0(SB)
+
+avx512:
+	JMP ·rowFMaxF32AVX512+0(SB)
+
+// func rowFMaxF32AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·rowFMaxF32AVX2(SB), NOSPLIT, $256-40
+	VMOVUPS each_007fffff<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
+	VMOVUPS each_80000000<>+0(SB), Y3
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x02, BX
+	CMPQ    DX, $+0
+	JLE     after_groups
+
+groups:
+	MOVQ $+8, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Y1, Y4
+
+	// The bare instruction.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VBROADCASTSS (DI), Y4
+	VMOVUPS      (DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      32(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      64(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      96(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VBROADCASTSS (DI), Y4
+	VMOVUPS      (DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      32(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      64(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      96(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      128(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      160(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      192(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      224(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VBROADCASTSS (DI), Y4
+	VMOVUPS      (DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      32(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      64(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      96(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      128(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      160(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      192(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      224(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      256(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      288(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      320(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      352(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      384(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      416(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      448(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      480(DI), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Y4
+	VMOVAPS      Y4, Y5
+	CMPQ         R11, $+8
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y6
+	VMAXPS       Y5, Y6, Y5
+	CMPQ         R11, $+32
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
+	VMOVAPS      Y4, Y6
+	VMOVAPS      Y4, Y7
+	VMOVAPS      Y4, Y8
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Y9
+	VMAXPS  Y4, Y9, Y4
+	VMOVUPS 32(R13), Y9
+	VMAXPS  Y6, Y9, Y6
+	VMOVUPS 64(R13), Y9
+	VMAXPS  Y7, Y9, Y7
+	VMOVUPS 96(R13), Y9
+	VMAXPS  Y8, Y9, Y8
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMAXPS  Y4, Y7, Y4
+	VMAXPS  Y6, Y8, Y6
+	VMAXPS  Y4, Y6, Y4
+	VMAXPS  Y5, Y4, Y5
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+8
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Y4
+	VMAXPS  Y5, Y4, Y5
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X6
+	VBROADCASTSS X6, Y6
+	VPCMPGTD     Y2, Y6, Y6
+	VMOVAPS      Y1, Y7
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1
+	ADDQ         $-4, R10
+	VMOVSS       (R10), X8
+	VPUNPCKLDQ   X7, X8, X7
+
+after_load1:
+	TESTQ       $+2, R11
+	JEQ         after_load2
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2:
+	TESTQ       $+4, R11
+	JEQ         after_load4
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4:
+	VBLENDVPS Y6, Y7, Y4, Y4
+	VMAXPS    Y5, Y4, Y5
+
+after_vectors:
+	VMOVUPS Y5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Y4
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
+	JLT     pad
+
+after_pad:
+	VMOVUPS     (DI), Y4
+	VMOVUPS     128(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VMAXPS      Y6, Y4, Y4
+	VMOVUPS     64(DI), Y5
+	VMOVUPS     192(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VMAXPS      Y7, Y5, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VMAXPS      Y6, Y4, Y4
+	VMOVUPS     32(DI), Y5
+	VMOVUPS     160(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VMAXPS      Y7, Y5, Y5
+	VMOVUPS     96(DI), Y6
+	VMOVUPS     224(DI), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VMAXPS      Y8, Y6, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VMAXPS      Y7, Y5, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VMAXPS      Y6, Y4, Y4
+	VCMPPS      $0x03, Y4, Y4, Y5
+	VPCMPEQD    Y3, Y4, Y6
+	VPOR        Y6, Y5, Y5
+	VPMOVMSKB   Y5, DI
+	TESTL       DI, DI
+	JNE         in_doubt
+	JMP         settled
+
+in_doubt:
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+
+rows_2:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Y4
+	VPSRAD       $0x1f, Y4, Y5
+	VPSRLD       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y5
+	VPADDD       Y0, Y5, Y5
+	CMPQ         R11, $+8
+	JLT          not_vectors_2
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y6
+	VPSRAD       $0x1f, Y6, Y7
+	VPSRLD       $0x01, Y7, Y7
+	VPXOR        Y7, Y6, Y6
+	VPADDD       Y0, Y6, Y6
+	VPMAXSD      Y6, Y5, Y5
+	CMPQ         R11, $+32
+	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
+	VPSRAD       $0x1f, Y4, Y6
+	VPSRLD       $0x01, Y6, Y6
+	VPXOR        Y6, Y4, Y4
+	VPADDD       Y0, Y4, Y4
+	VMOVAPS      Y4, Y6
+	VMOVAPS      Y4, Y7
+	VMOVAPS      Y4, Y8
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks_2:
+	VMOVUPS (R13), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  Y0, Y9, Y9
+	VPMAXSD Y9, Y4, Y4
+	VMOVUPS 32(R13), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  Y0, Y9, Y9
+	VPMAXSD Y9, Y6, Y6
+	VMOVUPS 64(R13), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  Y0, Y9, Y9
+	VPMAXSD Y9, Y7, Y7
+	VMOVUPS 96(R13), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  Y0, Y9, Y9
+	VPMAXSD Y9, Y8, Y8
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
+	VPMAXSD Y7, Y4, Y4
+	VPMAXSD Y8, Y6, Y6
+	VPMAXSD Y6, Y4, Y4
+	VPMAXSD Y4, Y5, Y5
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long_2:
+	CMPQ R11, $+8
+	JLE  after_singles_2
+
+singles_2:
+	VMOVUPS (R10), Y4
+	VPSRAD  $0x1f, Y4, Y6
+	VPSRLD  $0x01, Y6, Y6
+	VPXOR   Y6, Y4, Y4
+	VPADDD  Y0, Y4, Y4
+	VPMAXSD Y4, Y5, Y5
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGT     singles_2
+
+after_singles_2:
+	JMP after_vectors_2
+
+not_vectors_2:
+	VMOVQ        R11, X6
+	VBROADCASTSS X6, Y6
+	VPCMPGTD     Y2, Y6, Y6
+	VMOVAPS      Y1, Y7
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1_2
+	ADDQ         $-4, R10
+	VMOVSS       (R10), X8
+	VPUNPCKLDQ   X7, X8, X7
+
+after_load1_2:
+	TESTQ       $+2, R11
+	JEQ         after_load2_2
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_2:
+	TESTQ       $+4, R11
+	JEQ         after_load4_2
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_2:
+	VBLENDVPS Y6, Y7, Y4, Y4
+	VPSRAD    $0x1f, Y4, Y6
+	VPSRLD    $0x01, Y6, Y6
+	VPXOR     Y6, Y4, Y4
+	VPADDD    Y0, Y4, Y4
+	VPMAXSD   Y4, Y5, Y5
+
+after_vectors_2:
+	VMOVUPS Y5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+
+fold_2:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
+	JGE  after_pad_2
+
+pad_2:
+	VMOVUPS (DI), Y4
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
+	JLT     pad_2
+
+after_pad_2:
+	VMOVUPS     (DI), Y4
+	VMOVUPS     128(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMAXSD     Y4, Y6, Y4
+	VMOVUPS     64(DI), Y5
+	VMOVUPS     192(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSD     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMAXSD     Y4, Y6, Y4
+	VMOVUPS     32(DI), Y5
+	VMOVUPS     160(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSD     Y5, Y7, Y5
+	VMOVUPS     96(DI), Y6
+	VMOVUPS     224(DI), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VPMAXSD     Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VPMAXSD     Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VPMAXSD     Y4, Y6, Y4
+	VPSUBD      Y0, Y4, Y4
+	VPSRAD      $0x1f, Y4, Y5
+	VPSRLD      $0x01, Y5, Y5
+	VPXOR       Y5, Y4, Y4
+
+settled:
+	CMPQ    SI, $+8
+	JNE     not_whole
+	VMOVUPS Y4, (AX)
+	JMP     after_whole
+
+not_whole:
+	MOVQ         AX, DI
+	TESTQ        $+4, SI
+	JEQ          after_store4
+	VMOVUPS      X4, (DI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, DI
+
+after_store4:
+	TESTQ     $+2, SI
+	JEQ       after_store2
+	VMOVSD    X4, (DI)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, DI
+
+after_store2:
+	TESTQ  $+1, SI
+	JEQ    after_store1
+	VMOVSS X4, (DI)
+
+after_store1:
+after_whole:
+	ADDQ $+32, AX
+	MOVQ BX, SI
+	SHLQ $0x03, SI
+	ADDQ SI, CX
+	ADDQ $-8, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowFMaxF32AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·rowFMaxF32AVX512(SB), $1024-40
+	VBROADCASTSD each_007fffff<>+0(SB), Z0
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x02, BX
+	CMPQ         DX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ $+16, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Z2, Z4
+
+	// The bare instruction.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VBROADCASTSS (DI), Z4
+	VMOVUPS      (DI), Z5
+	VMAXPS       Z4, Z5, Z4
+	VMOVUPS      64(DI), Z5
+	VMAXPS       Z4, Z5, Z4
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VBROADCASTSS (DI), Z4
+	VMOVUPS      (DI), Z5
+	VMAXPS       Z4, Z5, Z4
+	VMOVUPS      64(DI), Z5
+	VMAXPS       Z4, Z5, Z4
+	VMOVUPS      128(DI), Z5
+	VMAXPS       Z4, Z5, Z4
+	VMOVUPS      192(DI), Z5
+	VMAXPS       Z4, Z5, Z4
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VBROADCASTSS (DI), Z4
+	VMOVUPS      (DI), Z5
+	VMAXPS       Z4, Z5, Z4
+	VMOVUPS      64(DI), Z5
+	VMAXPS       Z4, Z5, Z4
+	VMOVUPS      128(DI), Z5
+	VMAXPS       Z4, Z5, Z4
+	VMOVUPS      192(DI), Z5
+	VMAXPS       Z4, Z5, Z4
+	VMOVUPS      256(DI), Z5
+	VMAXPS       Z4, Z5, Z4
+	VMOVUPS      320(DI), Z5
+	VMAXPS       Z4, Z5, Z4
+	VMOVUPS      384(DI), Z5
+	VMAXPS       Z4, Z5, Z4
+	VMOVUPS      448(DI), Z5
+	VMAXPS       Z4, Z5, Z4
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Z4
+	VMOVAPS      Z4, Z5
+	CMPQ         R11, $+16
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z6
+	VMAXPS       Z5, Z6, Z5
+	CMPQ         R11, $+64
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z4, Z7
+	VMOVAPS      Z4, Z8
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Z9
+	VMAXPS  Z4, Z9, Z4
+	VMOVUPS 64(R13), Z9
+	VMAXPS  Z6, Z9, Z6
+	VMOVUPS 128(R13), Z9
+	VMAXPS  Z7, Z9, Z7
+	VMOVUPS 192(R13), Z9
+	VMAXPS  Z8, Z9, Z8
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMAXPS  Z4, Z7, Z4
+	VMAXPS  Z6, Z8, Z6
+	VMAXPS  Z4, Z6, Z4
+	VMAXPS  Z5, Z4, Z5
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+16
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Z4
+	VMAXPS  Z5, Z4, Z5
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X6
+	VBROADCASTSS X6, Z6
+	VPCMPD       $0x01, Z6, Z1, K1
+	SHLQ         $0x02, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z6
+	VBLENDMPS    Z6, Z4, K1, Z4
+	VMAXPS       Z5, Z4, Z5
+
+after_vectors:
+	VMOVUPS Z5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Z4
+	VMOVUPS Z4, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
+	JLT     pad
+
+after_pad:
+	VMOVUPS      (DI), Z4
+	VMOVUPS      512(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VMAXPS       Z6, Z4, Z4
+	VMOVUPS      256(DI), Z5
+	VMOVUPS      768(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VMAXPS       Z7, Z5, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VMAXPS       Z6, Z7, Z4
+	VMOVUPS      128(DI), Z5
+	VMOVUPS      640(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VMAXPS       Z7, Z5, Z5
+	VMOVUPS      384(DI), Z6
+	VMOVUPS      896(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VMAXPS       Z8, Z6, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VMAXPS       Z7, Z8, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VMAXPS       Z6, Z4, Z4
+	VMOVUPS      64(DI), Z5
+	VMOVUPS      576(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VMAXPS       Z7, Z5, Z5
+	VMOVUPS      320(DI), Z6
+	VMOVUPS      832(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VMAXPS       Z8, Z6, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VMAXPS       Z7, Z8, Z5
+	VMOVUPS      192(DI), Z6
+	VMOVUPS      704(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VMAXPS       Z8, Z6, Z6
+	VMOVUPS      448(DI), Z7
+	VMOVUPS      960(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VMAXPS       Z9, Z7, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VMAXPS       Z8, Z9, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VMAXPS       Z7, Z5, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VMAXPS       Z6, Z7, Z4
+	VCMPPS       $0x03, Z4, Z4, K1
+	VPCMPD       $0x00, Z3, Z4, K2
+	KORD         K2, K1, K1
+	KORTESTD     K1, K1
+	JNE          in_doubt
+	JMP          settled
+
+in_doubt:
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+
+rows_2:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Z4
+	VPSRAD       $0x1f, Z4, Z5
+	VPSRLD       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z5
+	VPADDD       Z0, Z5, Z5
+	CMPQ         R11, $+16
+	JLT          not_vectors_2
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z6
+	VPSRAD       $0x1f, Z6, Z7
+	VPSRLD       $0x01, Z7, Z7
+	VPXORD       Z7, Z6, Z6
+	VPADDD       Z0, Z6, Z6
+	VPMAXSD      Z6, Z5, Z5
+	CMPQ         R11, $+64
+	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
+	VPSRAD       $0x1f, Z4, Z6
+	VPSRLD       $0x01, Z6, Z6
+	VPXORD       Z6, Z4, Z4
+	VPADDD       Z0, Z4, Z4
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z4, Z7
+	VMOVAPS      Z4, Z8
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks_2:
+	VMOVUPS (R13), Z9
+	VPSRAD  $0x1f, Z9, Z10
+	VPSRLD  $0x01, Z10, Z10
+	VPXORD  Z10, Z9, Z9
+	VPADDD  Z0, Z9, Z9
+	VPMAXSD Z9, Z4, Z4
+	VMOVUPS 64(R13), Z9
+	VPSRAD  $0x1f, Z9, Z10
+	VPSRLD  $0x01, Z10, Z10
+	VPXORD  Z10, Z9, Z9
+	VPADDD  Z0, Z9, Z9
+	VPMAXSD Z9, Z6, Z6
+	VMOVUPS 128(R13), Z9
+	VPSRAD  $0x1f, Z9, Z10
+	VPSRLD  $0x01, Z10, Z10
+	VPXORD  Z10, Z9, Z9
+	VPADDD  Z0, Z9, Z9
+	VPMAXSD Z9, Z7, Z7
+	VMOVUPS 192(R13), Z9
+	VPSRAD  $0x1f, Z9, Z10
+	VPSRLD  $0x01, Z10, Z10
+	VPXORD  Z10, Z9, Z9
+	VPADDD  Z0, Z9, Z9
+	VPMAXSD Z9, Z8, Z8
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
+	VPMAXSD Z7, Z4, Z4
+	VPMAXSD Z8, Z6, Z6
+	VPMAXSD Z6, Z4, Z4
+	VPMAXSD Z4, Z5, Z5
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long_2:
+	CMPQ R11, $+16
+	JLE  after_singles_2
+
+singles_2:
+	VMOVUPS (R10), Z4
+	VPSRAD  $0x1f, Z4, Z6
+	VPSRLD  $0x01, Z6, Z6
+	VPXORD  Z6, Z4, Z4
+	VPADDD  Z0, Z4, Z4
+	VPMAXSD Z4, Z5, Z5
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGT     singles_2
+
+after_singles_2:
+	JMP after_vectors_2
+
+not_vectors_2:
+	VMOVQ        R11, X6
+	VBROADCASTSS X6, Z6
+	VPCMPD       $0x01, Z6, Z1, K1
+	SHLQ         $0x02, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z6
+	VBLENDMPS    Z6, Z4, K1, Z4
+	VPSRAD       $0x1f, Z4, Z6
+	VPSRLD       $0x01, Z6, Z6
+	VPXORD       Z6, Z4, Z4
+	VPADDD       Z0, Z4, Z4
+	VPMAXSD      Z4, Z5, Z5
+
+after_vectors_2:
+	VMOVUPS Z5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+
+fold_2:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
+	JGE  after_pad_2
+
+pad_2:
+	VMOVUPS (DI), Z4
+	VMOVUPS Z4, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
+	JLT     pad_2
+
+after_pad_2:
+	VMOVUPS      (DI), Z4
+	VMOVUPS      512(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSD      Z4, Z6, Z4
+	VMOVUPS      256(DI), Z5
+	VMOVUPS      768(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSD      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSD      Z7, Z6, Z4
+	VMOVUPS      128(DI), Z5
+	VMOVUPS      640(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSD      Z5, Z7, Z5
+	VMOVUPS      384(DI), Z6
+	VMOVUPS      896(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSD      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSD      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMAXSD      Z4, Z6, Z4
+	VMOVUPS      64(DI), Z5
+	VMOVUPS      576(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSD      Z5, Z7, Z5
+	VMOVUPS      320(DI), Z6
+	VMOVUPS      832(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSD      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSD      Z8, Z7, Z5
+	VMOVUPS      192(DI), Z6
+	VMOVUPS      704(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSD      Z6, Z8, Z6
+	VMOVUPS      448(DI), Z7
+	VMOVUPS      960(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSD      Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMAXSD      Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPMAXSD      Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSD      Z7, Z6, Z4
+	VPSUBD       Z0, Z4, Z4
+	VPSRAD       $0x1f, Z4, Z5
+	VPSRLD       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+
+settled:
+	CMPQ    SI, $+16
+	JNE     not_whole
+	VMOVUPS Z4, (AX)
+	JMP     after_whole
+
+not_whole:
+	SHLQ     $0x02, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z4, K1, (AX)
+
+after_whole:
+	ADDQ $+64, AX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
+	ADDQ $-16, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowFMaxF64(dst uintptr, data uintptr, cols int, stride int, n int)
+TEXT ·rowFMaxF64(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowFMaxF64AVX2+0(SB)
+
+avx512:
+	JMP ·rowFMaxF64AVX512+0(SB)
+
+// func rowFMaxF64AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·rowFMaxF64AVX2(SB), NOSPLIT, $128-40
+	VXORPS  X0, X0, X0
+	VMOVUPS each_000fffffffffffff<>+0(SB), Y1
+	VMOVUPS lanes_9faa97d3b4156425<>+0(SB), Y2
+	VMOVUPS each_8000000000000000<>+0(SB), Y3
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x03, BX
+	CMPQ    DX, $+0
+	JLE     after_groups
+
+groups:
+	MOVQ $+4, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Y0, Y4
+
+	// The bare instruction.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VBROADCASTSD (DI), Y4
+	VMOVUPS      (DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      32(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      64(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      96(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      128(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      160(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      192(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      224(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VBROADCASTSD (DI), Y4
+	VMOVUPS      (DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      32(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      64(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      96(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      128(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      160(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      192(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      224(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      256(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      288(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      320(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      352(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      384(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      416(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      448(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      480(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VBROADCASTSD (DI), Y4
+	VMOVUPS      (DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      32(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      64(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      96(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      128(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      160(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      192(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      224(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      256(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      288(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      320(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      352(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      384(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      416(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      448(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      480(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      512(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      544(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      576(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      608(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      640(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      672(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      704(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      736(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      768(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      800(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      832(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      864(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      896(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      928(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      960(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      992(DI), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Y4
+	VMOVAPS      Y4, Y5
+	CMPQ         R11, $+4
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y6
+	VMAXPD       Y5, Y6, Y5
+	CMPQ         R11, $+16
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-16, R12
+	VMOVAPS      Y4, Y6
+	VMOVAPS      Y4, Y7
+	VMOVAPS      Y4, Y8
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Y9
+	VMAXPD  Y4, Y9, Y4
+	VMOVUPS 32(R13), Y9
+	VMAXPD  Y6, Y9, Y6
+	VMOVUPS 64(R13), Y9
+	VMAXPD  Y7, Y9, Y7
+	VMOVUPS 96(R13), Y9
+	VMAXPD  Y8, Y9, Y8
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMAXPD  Y4, Y7, Y4
+	VMAXPD  Y6, Y8, Y6
+	VMAXPD  Y4, Y6, Y4
+	VMAXPD  Y5, Y4, Y5
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+4
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Y4
+	VMAXPD  Y5, Y4, Y5
+	ADDQ    $+32, R10
+	ADDQ    $-4, R11
+	CMPQ    R11, $+4
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X6
+	VBROADCASTSD X6, Y6
+	VPCMPGTQ     Y2, Y6, Y6
+	VMOVAPS      Y0, Y7
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1
+	ADDQ         $-8, R10
+	VMOVSD       (R10), X8
+	VPUNPCKLQDQ  X7, X8, X7
+
+after_load1:
+	TESTQ       $+2, R11
+	JEQ         after_load2
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load2:
+	VBLENDVPS Y6, Y7, Y4, Y4
+	VMAXPD    Y5, Y4, Y5
+
+after_vectors:
+	VMOVUPS Y5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+4
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Y4
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+4
+	JLT     pad
+
+after_pad:
+	VMOVUPS     (DI), Y4
+	VMOVUPS     64(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VMAXPD      Y6, Y4, Y4
+	VMOVUPS     32(DI), Y5
+	VMOVUPS     96(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VMAXPD      Y7, Y5, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VMAXPD      Y6, Y4, Y4
+	VCMPPD      $0x03, Y4, Y4, Y5
+	VPCMPEQQ    Y3, Y4, Y6
+	VPOR        Y6, Y5, Y5
+	VPMOVMSKB   Y5, DI
+	TESTL       DI, DI
+	JNE         in_doubt
+	JMP         settled
+
+in_doubt:
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+
+rows_2:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Y4
+	VPCMPGTQ     Y4, Y0, Y5
+	VPSRLQ       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y5
+	VPADDQ       Y1, Y5, Y5
+	CMPQ         R11, $+4
+	JLT          not_vectors_2
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y6
+	VPCMPGTQ     Y6, Y0, Y7
+	VPSRLQ       $0x01, Y7, Y7
+	VPXOR        Y7, Y6, Y6
+	VPADDQ       Y1, Y6, Y6
+	VPCMPGTQ     Y6, Y5, Y7
+	VPBLENDVB    Y7, Y5, Y6, Y5
+	CMPQ         R11, $+16
+	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-16, R12
+	VPCMPGTQ     Y4, Y0, Y6
+	VPSRLQ       $0x01, Y6, Y6
+	VPXOR        Y6, Y4, Y4
+	VPADDQ       Y1, Y4, Y4
+	VMOVAPS      Y4, Y6
+	VMOVAPS      Y4, Y7
+	VMOVAPS      Y4, Y8
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks_2:
+	VMOVUPS   (R13), Y9
+	VPCMPGTQ  Y9, Y0, Y10
+	VPSRLQ    $0x01, Y10, Y10
+	VPXOR     Y10, Y9, Y9
+	VPADDQ    Y1, Y9, Y9
+	VPCMPGTQ  Y9, Y4, Y10
+	VPBLENDVB Y10, Y4, Y9, Y4
+	VMOVUPS   32(R13), Y9
+	VPCMPGTQ  Y9, Y0, Y10
+	VPSRLQ    $0x01, Y10, Y10
+	VPXOR     Y10, Y9, Y9
+	VPADDQ    Y1, Y9, Y9
+	VPCMPGTQ  Y9, Y6, Y10
+	VPBLENDVB Y10, Y6, Y9, Y6
+	VMOVUPS   64(R13), Y9
+	VPCMPGTQ  Y9, Y0, Y10
+	VPSRLQ    $0x01, Y10, Y10
+	VPXOR     Y10, Y9, Y9
+	VPADDQ    Y1, Y9, Y9
+	VPCMPGTQ  Y9, Y7, Y10
+	VPBLENDVB Y10, Y7, Y9, Y7
+	VMOVUPS   96(R13), Y9
+	VPCMPGTQ  Y9, Y0, Y10
+	VPSRLQ    $0x01, Y10, Y10
+	VPXOR     Y10, Y9, Y9
+	VPADDQ    Y1, Y9, Y9
+	VPCMPGTQ  Y9, Y8, Y10
+	VPBLENDVB Y10, Y8, Y9, Y8
+	ADDQ      $+128, R13
+	CMPQ      R13, R15
+	JLT       blocks_2
+	VPCMPGTQ  Y7, Y4, Y9
+	VPCMPGTQ  Y8, Y6, Y10
+	VPBLENDVB Y9, Y4, Y7, Y4
+	VPBLENDVB Y10, Y6, Y8, Y6
+	VPCMPGTQ  Y6, Y4, Y7
+	VPBLENDVB Y7, Y4, Y6, Y4
+	VPCMPGTQ  Y4, Y5, Y6
+	VPBLENDVB Y6, Y5, Y4, Y5
+	MOVQ      R12, R13
+	SHLQ      $0x03, R13
+	ADDQ      R13, R10
+	SUBQ      R12, R11
+
+after_long_2:
+	CMPQ R11, $+4
+	JLE  after_singles_2
+
+singles_2:
+	VMOVUPS   (R10), Y4
+	VPCMPGTQ  Y4, Y0, Y6
+	VPSRLQ    $0x01, Y6, Y6
+	VPXOR     Y6, Y4, Y4
+	VPADDQ    Y1, Y4, Y4
+	VPCMPGTQ  Y4, Y5, Y6
+	VPBLENDVB Y6, Y5, Y4, Y5
+	ADDQ      $+32, R10
+	ADDQ      $-4, R11
+	CMPQ      R11, $+4
+	JGT       singles_2
+
+after_singles_2:
+	JMP after_vectors_2
+
+not_vectors_2:
+	VMOVQ        R11, X6
+	VBROADCASTSD X6, Y6
+	VPCMPGTQ     Y2, Y6, Y6
+	VMOVAPS      Y0, Y7
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1_2
+	ADDQ         $-8, R10
+	VMOVSD       (R10), X8
+	VPUNPCKLQDQ  X7, X8, X7
+
+after_load1_2:
+	TESTQ       $+2, R11
+	JEQ         after_load2_2
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load2_2:
+	VBLENDVPS Y6, Y7, Y4, Y4
+	VPCMPGTQ  Y4, Y0, Y6
+	VPSRLQ    $0x01, Y6, Y6
+	VPXOR     Y6, Y4, Y4
+	VPADDQ    Y1, Y4, Y4
+	VPCMPGTQ  Y4, Y5, Y6
+	VPBLENDVB Y6, Y5, Y4, Y5
+
+after_vectors_2:
+	VMOVUPS Y5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+
+fold_2:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+4
+	JGE  after_pad_2
+
+pad_2:
+	VMOVUPS (DI), Y4
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+4
+	JLT     pad_2
+
+after_pad_2:
+	VMOVUPS     (DI), Y4
+	VMOVUPS     64(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPCMPGTQ    Y4, Y6, Y5
+	VPBLENDVB   Y5, Y6, Y4, Y4
+	VMOVUPS     32(DI), Y5
+	VMOVUPS     96(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPCMPGTQ    Y5, Y7, Y6
+	VPBLENDVB   Y6, Y7, Y5, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPCMPGTQ    Y4, Y6, Y5
+	VPBLENDVB   Y5, Y6, Y4, Y4
+	VPSUBQ      Y1, Y4, Y4
+	VPCMPGTQ    Y4, Y0, Y5
+	VPSRLQ      $0x01, Y5, Y5
+	VPXOR       Y5, Y4, Y4
+
+settled:
+	CMPQ    SI, $+4
+	JNE     not_whole
+	VMOVUPS Y4, (AX)
+	JMP     after_whole
+
+not_whole:
+	MOVQ         AX, DI
+	TESTQ        $+2, SI
+	JEQ          after_store2
+	VMOVUPS      X4, (DI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, DI
+
+after_store2:
+	TESTQ  $+1, SI
+	JEQ    after_store1
+	VMOVSD X4, (DI)
+
+after_store1:
+after_whole:
+	ADDQ $+32, AX
+	MOVQ BX, SI
+	SHLQ $0x02, SI
+	ADDQ SI, CX
+	ADDQ $-4, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowFMaxF64AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·rowFMaxF64AVX512(SB), NOSPLIT, $512-40
+	VBROADCASTSD each_000fffffffffffff<>+0(SB), Z0
+	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x03, BX
+	CMPQ         DX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ $+8, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Z2, Z4
+
+	// The bare instruction.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VBROADCASTSD (DI), Z4
+	VMOVUPS      (DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      64(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      128(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      192(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VBROADCASTSD (DI), Z4
+	VMOVUPS      (DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      64(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      128(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      192(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      256(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      320(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      384(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      448(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VBROADCASTSD (DI), Z4
+	VMOVUPS      (DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      64(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      128(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      192(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      256(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      320(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      384(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      448(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      512(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      576(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      640(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      704(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      768(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      832(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      896(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      960(DI), Z5
+	VMAXPD       Z4, Z5, Z4
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Z4
+	VMOVAPS      Z4, Z5
+	CMPQ         R11, $+8
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z6
+	VMAXPD       Z5, Z6, Z5
+	CMPQ         R11, $+32
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z4, Z7
+	VMOVAPS      Z4, Z8
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Z9
+	VMAXPD  Z4, Z9, Z4
+	VMOVUPS 64(R13), Z9
+	VMAXPD  Z6, Z9, Z6
+	VMOVUPS 128(R13), Z9
+	VMAXPD  Z7, Z9, Z7
+	VMOVUPS 192(R13), Z9
+	VMAXPD  Z8, Z9, Z8
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMAXPD  Z4, Z7, Z4
+	VMAXPD  Z6, Z8, Z6
+	VMAXPD  Z4, Z6, Z4
+	VMAXPD  Z5, Z4, Z5
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+8
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Z4
+	VMAXPD  Z5, Z4, Z5
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X6
+	VBROADCASTSD X6, Z6
+	VPCMPQ       $0x01, Z6, Z1, K1
+	SHLQ         $0x03, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z6
+	VBLENDMPD    Z6, Z4, K1, Z4
+	VMAXPD       Z5, Z4, Z5
+
+after_vectors:
+	VMOVUPS Z5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Z4
+	VMOVUPS Z4, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
+	JLT     pad
+
+after_pad:
+	VMOVUPS      (DI), Z4
+	VMOVUPS      256(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VMAXPD       Z6, Z4, Z4
+	VMOVUPS      128(DI), Z5
+	VMOVUPS      384(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VMAXPD       Z7, Z5, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VMAXPD       Z6, Z7, Z4
+	VMOVUPS      64(DI), Z5
+	VMOVUPS      320(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VMAXPD       Z7, Z5, Z5
+	VMOVUPS      192(DI), Z6
+	VMOVUPS      448(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VMAXPD       Z8, Z6, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VMAXPD       Z7, Z8, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VMAXPD       Z6, Z4, Z4
+	VCMPPD       $0x03, Z4, Z4, K1
+	VPCMPQ       $0x00, Z3, Z4, K2
+	KORD         K2, K1, K1
+	KORTESTD     K1, K1
+	JNE          in_doubt
+	JMP          settled
+
+in_doubt:
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+
+rows_2:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Z4
+	VPSRAQ       $0x3f, Z4, Z5
+	VPSRLQ       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z5
+	VPADDQ       Z0, Z5, Z5
+	CMPQ         R11, $+8
+	JLT          not_vectors_2
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z6
+	VPSRAQ       $0x3f, Z6, Z7
+	VPSRLQ       $0x01, Z7, Z7
+	VPXORD       Z7, Z6, Z6
+	VPADDQ       Z0, Z6, Z6
+	VPMAXSQ      Z6, Z5, Z5
+	CMPQ         R11, $+32
+	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
+	VPSRAQ       $0x3f, Z4, Z6
+	VPSRLQ       $0x01, Z6, Z6
+	VPXORD       Z6, Z4, Z4
+	VPADDQ       Z0, Z4, Z4
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z4, Z7
+	VMOVAPS      Z4, Z8
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks_2:
+	VMOVUPS (R13), Z9
+	VPSRAQ  $0x3f, Z9, Z10
+	VPSRLQ  $0x01, Z10, Z10
+	VPXORD  Z10, Z9, Z9
+	VPADDQ  Z0, Z9, Z9
+	VPMAXSQ Z9, Z4, Z4
+	VMOVUPS 64(R13), Z9
+	VPSRAQ  $0x3f, Z9, Z10
+	VPSRLQ  $0x01, Z10, Z10
+	VPXORD  Z10, Z9, Z9
+	VPADDQ  Z0, Z9, Z9
+	VPMAXSQ Z9, Z6, Z6
+	VMOVUPS 128(R13), Z9
+	VPSRAQ  $0x3f, Z9, Z10
+	VPSRLQ  $0x01, Z10, Z10
+	VPXORD  Z10, Z9, Z9
+	VPADDQ  Z0, Z9, Z9
+	VPMAXSQ Z9, Z7, Z7
+	VMOVUPS 192(R13), Z9
+	VPSRAQ  $0x3f, Z9, Z10
+	VPSRLQ  $0x01, Z10, Z10
+	VPXORD  Z10, Z9, Z9
+	VPADDQ  Z0, Z9, Z9
+	VPMAXSQ Z9, Z8, Z8
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
+	VPMAXSQ Z7, Z4, Z4
+	VPMAXSQ Z8, Z6, Z6
+	VPMAXSQ Z6, Z4, Z4
+	VPMAXSQ Z4, Z5, Z5
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long_2:
+	CMPQ R11, $+8
+	JLE  after_singles_2
+
+singles_2:
+	VMOVUPS (R10), Z4
+	VPSRAQ  $0x3f, Z4, Z6
+	VPSRLQ  $0x01, Z6, Z6
+	VPXORD  Z6, Z4, Z4
+	VPADDQ  Z0, Z4, Z4
+	VPMAXSQ Z4, Z5, Z5
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGT     singles_2
+
+after_singles_2:
+	JMP after_vectors_2
+
+not_vectors_2:
+	VMOVQ        R11, X6
+	VBROADCASTSD X6, Z6
+	VPCMPQ       $0x01, Z6, Z1, K1
+	SHLQ         $0x03, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z6
+	VBLENDMPD    Z6, Z4, K1, Z4
+	VPSRAQ       $0x3f, Z4, Z6
+	VPSRLQ       $0x01, Z6, Z6
+	VPXORD       Z6, Z4, Z4
+	VPADDQ       Z0, Z4, Z4
+	VPMAXSQ      Z4, Z5, Z5
+
+after_vectors_2:
+	VMOVUPS Z5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+
+fold_2:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
+	JGE  after_pad_2
+
+pad_2:
+	VMOVUPS (DI), Z4
+	VMOVUPS Z4, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
+	JLT     pad_2
+
+after_pad_2:
+	VMOVUPS      (DI), Z4
+	VMOVUPS      256(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSQ      Z4, Z6, Z4
+	VMOVUPS      128(DI), Z5
+	VMOVUPS      384(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSQ      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSQ      Z7, Z6, Z4
+	VMOVUPS      64(DI), Z5
+	VMOVUPS      320(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSQ      Z5, Z7, Z5
+	VMOVUPS      192(DI), Z6
+	VMOVUPS      448(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSQ      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSQ      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMAXSQ      Z4, Z6, Z4
+	VPSUBQ       Z0, Z4, Z4
+	VPSRAQ       $0x3f, Z4, Z5
+	VPSRLQ       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+
+settled:
+	CMPQ    SI, $+8
+	JNE     not_whole
+	VMOVUPS Z4, (AX)
+	JMP     after_whole
+
+not_whole:
+	SHLQ     $0x03, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z4, K1, (AX)
+
+after_whole:
+	ADDQ $+64, AX
+	MOVQ BX, SI
+	SHLQ $0x03, SI
+	ADDQ SI, CX
+	ADDQ $-8, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowFMaxF16(dst uintptr, data uintptr, cols int, stride int, n int)
+TEXT ·rowFMaxF16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowFMaxF16AVX2+0(SB)
+
+avx512:
+	JMP ·rowFMaxF16AVX512+0(SB)
+
+// func rowFMaxF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·rowFMaxF16AVX2(SB), NOSPLIT, $512-40
+	VMOVUPS each_03ff<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x01, BX
+	CMPQ    DX, $+0
+	JLE     after_groups
+
+groups:
+	MOVQ $+16, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Y1, Y3
+
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      64(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      96(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      64(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      96(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      128(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      160(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      192(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      224(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y4
+	VPADDW       Y0, Y4, Y4
+	CMPQ         R11, $+16
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
+	VPSRAW       $0x0f, Y5, Y6
+	VPSRLW       $0x01, Y6, Y6
+	VPXOR        Y6, Y5, Y5
+	VPADDW       Y0, Y5, Y5
+	VPMAXSW      Y5, Y4, Y4
+	CMPQ         R11, $+64
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
+	VPSRAW       $0x0f, Y3, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVAPS      Y3, Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y3, Y7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMAXSW Y8, Y3, Y3
+	VMOVUPS 32(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMAXSW Y8, Y5, Y5
+	VMOVUPS 64(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMAXSW Y8, Y6, Y6
+	VMOVUPS 96(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMAXSW Y8, Y7, Y7
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VPMAXSW Y6, Y3, Y3
+	VPMAXSW Y7, Y5, Y5
+	VPMAXSW Y5, Y3, Y3
+	VPMAXSW Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+16
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Y3
+	VPSRAW  $0x0f, Y3, Y5
+	VPSRLW  $0x01, Y5, Y5
+	VPXOR   Y5, Y3, Y3
+	VPADDW  Y0, Y3, Y3
+	VPMAXSW Y3, Y4, Y4
+	ADDQ    $+32, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Y5
+	VPCMPGTW     Y2, Y5, Y5
+	VMOVAPS      Y1, Y6
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1
+	ADDQ         $-2, R10
+	MOVWQZX      (R10), R12
+	VMOVQ        R12, X7
+	VPUNPCKLWD   X6, X7, X6
+
+after_load1:
+	TESTQ      $+2, R11
+	JEQ        after_load2
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load2:
+	TESTQ       $+4, R11
+	JEQ         after_load4
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load4:
+	TESTQ       $+8, R11
+	JEQ         after_load8
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load8:
+	VPBLENDVB Y5, Y6, Y3, Y3
+	VPSRAW    $0x0f, Y3, Y5
+	VPSRLW    $0x01, Y5, Y5
+	VPXOR     Y5, Y3, Y3
+	VPADDW    Y0, Y3, Y3
+	VPMAXSW   Y3, Y4, Y4
+
+after_vectors:
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
+	JLT     pad
+
+after_pad:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     256(DI), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VPMAXSW     Y3, Y5, Y3
+	VMOVUPS     128(DI), Y4
+	VMOVUPS     384(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VPMAXSW     Y3, Y5, Y3
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     320(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VMOVUPS     192(DI), Y5
+	VMOVUPS     448(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSW     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VPSLLQ      $0x20, Y4, Y5
+	VPBLENDD    $0xaa, Y5, Y3, Y5
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VPMAXSW     Y3, Y5, Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     288(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VMOVUPS     160(DI), Y5
+	VMOVUPS     416(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSW     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     352(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSW     Y5, Y7, Y5
+	VMOVUPS     224(DI), Y6
+	VMOVUPS     480(DI), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VPMAXSW     Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VPMAXSW     Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VPSLLD      $0x10, Y4, Y5
+	VPBLENDW    $0xaa, Y5, Y3, Y5
+	VPSRLD      $0x10, Y3, Y3
+	VPBLENDW    $0xaa, Y4, Y3, Y3
+	VPMAXSW     Y3, Y5, Y3
+	VPSUBW      Y0, Y3, Y3
+	VPSRAW      $0x0f, Y3, Y4
+	VPSRLW      $0x01, Y4, Y4
+	VPXOR       Y4, Y3, Y3
+
+settled:
+	CMPQ    SI, $+16
+	JNE     not_whole
+	VMOVUPS Y3, (AX)
+	JMP     after_whole
+
+not_whole:
+	MOVQ         AX, DI
+	TESTQ        $+8, SI
+	JEQ          after_store8
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, DI
+
+after_store8:
+	TESTQ     $+4, SI
+	JEQ       after_store4
+	VMOVSD    X3, (DI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, DI
+
+after_store4:
+	TESTQ     $+2, SI
+	JEQ       after_store2
+	VMOVSS    X3, (DI)
+	VMOVSHDUP X3, X3
+	ADDQ      $+4, DI
+
+after_store2:
+	TESTQ   $+1, SI
+	JEQ     after_store1
+	VPEXTRW $0x00, X3, (DI)
+
+after_store1:
+after_whole:
+	ADDQ $+32, AX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
+	ADDQ $-16, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowFMaxF16AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·rowFMaxF16AVX512(SB), $2048-40
+	VBROADCASTSD each_03ff<>+0(SB), Z0
+	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x01, BX
+	CMPQ         DX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ $+32, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Z2, Z3
+
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      64(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      64(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      128(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      192(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z4
+	VPADDW       Z0, Z4, Z4
+	CMPQ         R11, $+32
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
+	VPSRAW       $0x0f, Z5, Z6
+	VPSRLW       $0x01, Z6, Z6
+	VPXORD       Z6, Z5, Z5
+	VPADDW       Z0, Z5, Z5
+	VPMAXSW      Z5, Z4, Z4
+	CMPQ         R11, $+128
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-128, R12
+	VPSRAW       $0x0f, Z3, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVAPS      Z3, Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z3, Z7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMAXSW Z8, Z3, Z3
+	VMOVUPS 64(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMAXSW Z8, Z5, Z5
+	VMOVUPS 128(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMAXSW Z8, Z6, Z6
+	VMOVUPS 192(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMAXSW Z8, Z7, Z7
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VPMAXSW Z6, Z3, Z3
+	VPMAXSW Z7, Z5, Z5
+	VPMAXSW Z5, Z3, Z3
+	VPMAXSW Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+32
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Z3
+	VPSRAW  $0x0f, Z3, Z5
+	VPSRLW  $0x01, Z5, Z5
+	VPXORD  Z5, Z3, Z3
+	VPADDW  Z0, Z3, Z3
+	VPMAXSW Z3, Z4, Z4
+	ADDQ    $+64, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Z5
+	VPCMPW       $0x01, Z5, Z1, K1
+	SHLQ         $0x01, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
+	VPBLENDMW    Z5, Z3, K1, Z3
+	VPSRAW       $0x0f, Z3, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VPMAXSW      Z3, Z4, Z4
+
+after_vectors:
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+32
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+32
+	JLT     pad
+
+after_pad:
+	VMOVUPS      (DI), Z3
+	VMOVUPS      1024(DI), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VPMAXSW      Z3, Z5, Z3
+	VMOVUPS      512(DI), Z4
+	VMOVUPS      1536(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VPMAXSW      Z6, Z5, Z3
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      1280(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      768(DI), Z5
+	VMOVUPS      1792(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSW      Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VPMAXSW      Z3, Z5, Z3
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      1152(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      640(DI), Z5
+	VMOVUPS      1664(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSW      Z7, Z6, Z4
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      1408(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      896(DI), Z6
+	VMOVUPS      1920(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSW      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VPMAXSW      Z6, Z5, Z3
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      1088(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      576(DI), Z5
+	VMOVUPS      1600(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSW      Z7, Z6, Z4
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      1344(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      832(DI), Z6
+	VMOVUPS      1856(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSW      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      1216(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      704(DI), Z6
+	VMOVUPS      1728(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSW      Z8, Z7, Z5
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      1472(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSW      Z6, Z8, Z6
+	VMOVUPS      960(DI), Z7
+	VMOVUPS      1984(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSW      Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMAXSW      Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSW      Z7, Z6, Z4
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z5
+	VPERMI2W     Z4, Z3, Z5
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z6
+	VPERMI2W     Z4, Z3, Z6
+	VPMAXSW      Z6, Z5, Z3
+	VPSUBW       Z0, Z3, Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+
+settled:
+	CMPQ    SI, $+32
+	JNE     not_whole
+	VMOVUPS Z3, (AX)
+	JMP     after_whole
+
+not_whole:
+	SHLQ     $0x01, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z3, K1, (AX)
+
+after_whole:
+	ADDQ $+64, AX
+	MOVQ BX, SI
+	SHLQ $0x05, SI
+	ADDQ SI, CX
+	ADDQ $-32, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowFMaxBF16(dst uintptr, data uintptr, cols int, stride int, n int)
+TEXT ·rowFMaxBF16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowFMaxBF16AVX2+0(SB)
+
+avx512:
+	JMP ·rowFMaxBF16AVX512+0(SB)
+
+// func rowFMaxBF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·rowFMaxBF16AVX2(SB), NOSPLIT, $512-40
+	VMOVUPS each_007f<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x01, BX
+	CMPQ    DX, $+0
+	JLE     after_groups
+
+groups:
+	MOVQ $+16, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Y1, Y3
+
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      64(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      96(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      64(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      96(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      128(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      160(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      192(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      224(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y4
+	VPADDW       Y0, Y4, Y4
+	CMPQ         R11, $+16
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
+	VPSRAW       $0x0f, Y5, Y6
+	VPSRLW       $0x01, Y6, Y6
+	VPXOR        Y6, Y5, Y5
+	VPADDW       Y0, Y5, Y5
+	VPMAXSW      Y5, Y4, Y4
+	CMPQ         R11, $+64
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
+	VPSRAW       $0x0f, Y3, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVAPS      Y3, Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y3, Y7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMAXSW Y8, Y3, Y3
+	VMOVUPS 32(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMAXSW Y8, Y5, Y5
+	VMOVUPS 64(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMAXSW Y8, Y6, Y6
+	VMOVUPS 96(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMAXSW Y8, Y7, Y7
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VPMAXSW Y6, Y3, Y3
+	VPMAXSW Y7, Y5, Y5
+	VPMAXSW Y5, Y3, Y3
+	VPMAXSW Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+16
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Y3
+	VPSRAW  $0x0f, Y3, Y5
+	VPSRLW  $0x01, Y5, Y5
+	VPXOR   Y5, Y3, Y3
+	VPADDW  Y0, Y3, Y3
+	VPMAXSW Y3, Y4, Y4
+	ADDQ    $+32, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Y5
+	VPCMPGTW     Y2, Y5, Y5
+	VMOVAPS      Y1, Y6
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1
+	ADDQ         $-2, R10
+	MOVWQZX      (R10), R12
+	VMOVQ        R12, X7
+	VPUNPCKLWD   X6, X7, X6
+
+after_load1:
+	TESTQ      $+2, R11
+	JEQ        after_load2
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load2:
+	TESTQ       $+4, R11
+	JEQ         after_load4
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load4:
+	TESTQ       $+8, R11
+	JEQ         after_load8
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load8:
+	VPBLENDVB Y5, Y6, Y3, Y3
+	VPSRAW    $0x0f, Y3, Y5
+	VPSRLW    $0x01, Y5, Y5
+	VPXOR     Y5, Y3, Y3
+	VPADDW    Y0, Y3, Y3
+	VPMAXSW   Y3, Y4, Y4
+
+after_vectors:
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
+	JLT     pad
+
+after_pad:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     256(DI), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VPMAXSW     Y3, Y5, Y3
+	VMOVUPS     128(DI), Y4
+	VMOVUPS     384(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VPMAXSW     Y3, Y5, Y3
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     320(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VMOVUPS     192(DI), Y5
+	VMOVUPS     448(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSW     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VPSLLQ      $0x20, Y4, Y5
+	VPBLENDD    $0xaa, Y5, Y3, Y5
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VPMAXSW     Y3, Y5, Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     288(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VMOVUPS     160(DI), Y5
+	VMOVUPS     416(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSW     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     352(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSW     Y5, Y7, Y5
+	VMOVUPS     224(DI), Y6
+	VMOVUPS     480(DI), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VPMAXSW     Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VPMAXSW     Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VPSLLD      $0x10, Y4, Y5
+	VPBLENDW    $0xaa, Y5, Y3, Y5
+	VPSRLD      $0x10, Y3, Y3
+	VPBLENDW    $0xaa, Y4, Y3, Y3
+	VPMAXSW     Y3, Y5, Y3
+	VPSUBW      Y0, Y3, Y3
+	VPSRAW      $0x0f, Y3, Y4
+	VPSRLW      $0x01, Y4, Y4
+	VPXOR       Y4, Y3, Y3
+
+settled:
+	CMPQ    SI, $+16
+	JNE     not_whole
+	VMOVUPS Y3, (AX)
+	JMP     after_whole
+
+not_whole:
+	MOVQ         AX, DI
+	TESTQ        $+8, SI
+	JEQ          after_store8
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, DI
+
+after_store8:
+	TESTQ     $+4, SI
+	JEQ       after_store4
+	VMOVSD    X3, (DI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, DI
+
+after_store4:
+	TESTQ     $+2, SI
+	JEQ       after_store2
+	VMOVSS    X3, (DI)
+	VMOVSHDUP X3, X3
+	ADDQ      $+4, DI
+
+after_store2:
+	TESTQ   $+1, SI
+	JEQ     after_store1
+	VPEXTRW $0x00, X3, (DI)
+
+after_store1:
+after_whole:
+	ADDQ $+32, AX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
+	ADDQ $-16, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowFMaxBF16AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·rowFMaxBF16AVX512(SB), $2048-40
+	VBROADCASTSD each_007f<>+0(SB), Z0
+	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x01, BX
+	CMPQ         DX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ $+32, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Z2, Z3
+
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      64(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      64(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      128(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      192(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z4
+	VPADDW       Z0, Z4, Z4
+	CMPQ         R11, $+32
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
+	VPSRAW       $0x0f, Z5, Z6
+	VPSRLW       $0x01, Z6, Z6
+	VPXORD       Z6, Z5, Z5
+	VPADDW       Z0, Z5, Z5
+	VPMAXSW      Z5, Z4, Z4
+	CMPQ         R11, $+128
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-128, R12
+	VPSRAW       $0x0f, Z3, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVAPS      Z3, Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z3, Z7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMAXSW Z8, Z3, Z3
+	VMOVUPS 64(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMAXSW Z8, Z5, Z5
+	VMOVUPS 128(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMAXSW Z8, Z6, Z6
+	VMOVUPS 192(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMAXSW Z8, Z7, Z7
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VPMAXSW Z6, Z3, Z3
+	VPMAXSW Z7, Z5, Z5
+	VPMAXSW Z5, Z3, Z3
+	VPMAXSW Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+32
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Z3
+	VPSRAW  $0x0f, Z3, Z5
+	VPSRLW  $0x01, Z5, Z5
+	VPXORD  Z5, Z3, Z3
+	VPADDW  Z0, Z3, Z3
+	VPMAXSW Z3, Z4, Z4
+	ADDQ    $+64, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Z5
+	VPCMPW       $0x01, Z5, Z1, K1
+	SHLQ         $0x01, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
+	VPBLENDMW    Z5, Z3, K1, Z3
+	VPSRAW       $0x0f, Z3, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VPMAXSW      Z3, Z4, Z4
+
+after_vectors:
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+32
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+32
+	JLT     pad
+
+after_pad:
+	VMOVUPS      (DI), Z3
+	VMOVUPS      1024(DI), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VPMAXSW      Z3, Z5, Z3
+	VMOVUPS      512(DI), Z4
+	VMOVUPS      1536(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VPMAXSW      Z6, Z5, Z3
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      1280(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      768(DI), Z5
+	VMOVUPS      1792(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSW      Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VPMAXSW      Z3, Z5, Z3
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      1152(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      640(DI), Z5
+	VMOVUPS      1664(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSW      Z7, Z6, Z4
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      1408(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      896(DI), Z6
+	VMOVUPS      1920(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSW      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VPMAXSW      Z6, Z5, Z3
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      1088(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      576(DI), Z5
+	VMOVUPS      1600(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSW      Z7, Z6, Z4
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      1344(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      832(DI), Z6
+	VMOVUPS      1856(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSW      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      1216(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      704(DI), Z6
+	VMOVUPS      1728(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSW      Z8, Z7, Z5
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      1472(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSW      Z6, Z8, Z6
+	VMOVUPS      960(DI), Z7
+	VMOVUPS      1984(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSW      Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMAXSW      Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSW      Z7, Z6, Z4
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z5
+	VPERMI2W     Z4, Z3, Z5
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z6
+	VPERMI2W     Z4, Z3, Z6
+	VPMAXSW      Z6, Z5, Z3
+	VPSUBW       Z0, Z3, Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+
+settled:
+	CMPQ    SI, $+32
+	JNE     not_whole
+	VMOVUPS Z3, (AX)
+	JMP     after_whole
+
+not_whole:
+	SHLQ     $0x01, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z3, K1, (AX)
+
+after_whole:
+	ADDQ $+64, AX
+	MOVQ BX, SI
+	SHLQ $0x05, SI
+	ADDQ SI, CX
+	ADDQ $-32, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func colFMaxF32(dst uintptr, data uintptr, rows int, stride int, n int)
+TEXT ·colFMaxF32(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colFMaxF32AVX2+0(SB)
+
+avx512:
+	JMP ·colFMaxF32AVX512+0(SB)
+
+// func colFMaxF32AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX
+TEXT ·colFMaxF32AVX2(SB), NOSPLIT, $0-40
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   data+8(FP), CX
+	MOVQ   stride+24(FP), DX
+	SHLQ   $0x02, DX
+	MOVQ   n+32(FP), BX
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Y1
+	VMOVUPS 32(AX), Y2
+	VMOVUPS 64(AX), Y3
+	VMOVUPS 96(AX), Y4
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Y5
+	VCMPPS    $0x03, Y1, Y1, Y6
+	VMAXPS    Y1, Y5, Y7
+	VBLENDVPS Y6, Y5, Y7, Y6
+	VCMPPS    $0x00, Y5, Y1, Y1
+	VANDNPS   Y1, Y5, Y1
+	VANDNPS   Y6, Y1, Y1
+	VMOVUPS   32(SI), Y5
+	VCMPPS    $0x03, Y2, Y2, Y6
+	VMAXPS    Y2, Y5, Y7
+	VBLENDVPS Y6, Y5, Y7, Y6
+	VCMPPS    $0x00, Y5, Y2, Y2
+	VANDNPS   Y2, Y5, Y2
+	VANDNPS   Y6, Y2, Y2
+	VMOVUPS   64(SI), Y5
+	VCMPPS    $0x03, Y3, Y3, Y6
+	VMAXPS    Y3, Y5, Y7
+	VBLENDVPS Y6, Y5, Y7, Y6
+	VCMPPS    $0x00, Y5, Y3, Y3
+	VANDNPS   Y3, Y5, Y3
+	VANDNPS   Y6, Y3, Y3
+	VMOVUPS   96(SI), Y5
+	VCMPPS    $0x03, Y4, Y4, Y6
+	VMAXPS    Y4, Y5, Y7
+	VBLENDVPS Y6, Y5, Y7, Y6
+	VCMPPS    $0x00, Y5, Y4, Y4
+	VANDNPS   Y4, Y5, Y4
+	VANDNPS   Y6, Y4, Y4
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	VMOVUPS   Y3, 64(AX)
+	VMOVUPS   Y4, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Y1
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Y2
+	VCMPPS    $0x03, Y1, Y1, Y3
+	VMAXPS    Y1, Y2, Y4
+	VBLENDVPS Y3, Y2, Y4, Y3
+	VCMPPS    $0x00, Y2, Y1, Y1
+	VANDNPS   Y1, Y2, Y1
+	VANDNPS   Y3, Y1, Y1
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Y1, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y1
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	MOVQ       AX, DI
+	ADDQ       SI, DI
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4:
+	MOVQ rows+16(FP), SI
+
+rows_3:
+	VMOVAPS    Y0, Y2
+	MOVQ       BX, DI
+	SHLQ       $0x02, DI
+	MOVQ       CX, R8
+	ADDQ       DI, R8
+	TESTQ      $+1, BX
+	JEQ        after_load1_2
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, BX
+	JEQ         after_load2_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_2:
+	TESTQ       $+4, BX
+	JEQ         after_load4_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_2:
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VMAXPS       Y1, Y2, Y4
+	VBLENDVPS    Y3, Y2, Y4, Y3
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VANDNPS      Y1, Y2, Y1
+	VANDNPS      Y3, Y1, Y1
+	ADDQ         DX, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows_3
+	TESTQ        $+4, BX
+	JEQ          after_store4
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSD    X1, (AX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSS X1, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colFMaxF32AVX512(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·colFMaxF32AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ data+8(FP), CX
+	MOVQ stride+24(FP), DX
+	SHLQ $0x02, DX
+	MOVQ n+32(FP), BX
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS  (SI), Z4
+	VRANGEPS $0x05, Z0, Z0, Z0
+	VRANGEPS $0x05, Z4, Z4, Z4
+	VRANGEPS $0x05, Z4, Z0, Z0
+	VMOVUPS  64(SI), Z4
+	VRANGEPS $0x05, Z1, Z1, Z1
+	VRANGEPS $0x05, Z4, Z4, Z4
+	VRANGEPS $0x05, Z4, Z1, Z1
+	VMOVUPS  128(SI), Z4
+	VRANGEPS $0x05, Z2, Z2, Z2
+	VRANGEPS $0x05, Z4, Z4, Z4
+	VRANGEPS $0x05, Z4, Z2, Z2
+	VMOVUPS  192(SI), Z4
+	VRANGEPS $0x05, Z3, Z3, Z3
+	VRANGEPS $0x05, Z4, Z4, Z4
+	VRANGEPS $0x05, Z4, Z3, Z3
+	ADDQ     DX, SI
+	ADDQ     $-1, DI
+	CMPQ     DI, $+0
+	JNE      rows
+	VMOVUPS  Z0, (AX)
+	VMOVUPS  Z1, 64(AX)
+	VMOVUPS  Z2, 128(AX)
+	VMOVUPS  Z3, 192(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	ADDQ     $-64, BX
+	CMPQ     BX, $+64
+	JGE      blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Z0
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS  (SI), Z1
+	VRANGEPS $0x05, Z0, Z0, Z0
+	VRANGEPS $0x05, Z1, Z1, Z1
+	VRANGEPS $0x05, Z1, Z0, Z0
+	ADDQ     DX, SI
+	ADDQ     $-1, DI
+	CMPQ     DI, $+0
+	JNE      rows_2
+	VMOVUPS  Z0, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $-16, BX
+	CMPQ     BX, $+16
+	JGE      vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (AX), K1, Z0
+	MOVQ       rows+16(FP), SI
+
+rows_3:
+	MOVQ       BX, DI
+	SHLQ       $0x02, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	VRANGEPS   $0x05, Z0, Z0, Z0
+	VRANGEPS   $0x05, Z1, Z1, Z1
+	VRANGEPS   $0x05, Z1, Z0, Z0
+	ADDQ       DX, CX
+	ADDQ       $-1, SI
+	CMPQ       SI, $+0
+	JNE        rows_3
+	SHLQ       $0x02, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colFMaxF64(dst uintptr, data uintptr, rows int, stride int, n int)
+TEXT ·colFMaxF64(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colFMaxF64AVX2+0(SB)
+
+avx512:
+	JMP ·colFMaxF64AVX512+0(SB)
+
+// func colFMaxF64AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX
+TEXT ·colFMaxF64AVX2(SB), NOSPLIT, $0-40
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   data+8(FP), CX
+	MOVQ   stride+24(FP), DX
+	SHLQ   $0x03, DX
+	MOVQ   n+32(FP), BX
+
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Y1
+	VMOVUPS 32(AX), Y2
+	VMOVUPS 64(AX), Y3
+	VMOVUPS 96(AX), Y4
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Y5
+	VCMPPD    $0x03, Y1, Y1, Y6
+	VMAXPD    Y1, Y5, Y7
+	VBLENDVPS Y6, Y5, Y7, Y6
+	VCMPPD    $0x00, Y5, Y1, Y1
+	VANDNPS   Y1, Y5, Y1
+	VANDNPS   Y6, Y1, Y1
+	VMOVUPS   32(SI), Y5
+	VCMPPD    $0x03, Y2, Y2, Y6
+	VMAXPD    Y2, Y5, Y7
+	VBLENDVPS Y6, Y5, Y7, Y6
+	VCMPPD    $0x00, Y5, Y2, Y2
+	VANDNPS   Y2, Y5, Y2
+	VANDNPS   Y6, Y2, Y2
+	VMOVUPS   64(SI), Y5
+	VCMPPD    $0x03, Y3, Y3, Y6
+	VMAXPD    Y3, Y5, Y7
+	VBLENDVPS Y6, Y5, Y7, Y6
+	VCMPPD    $0x00, Y5, Y3, Y3
+	VANDNPS   Y3, Y5, Y3
+	VANDNPS   Y6, Y3, Y3
+	VMOVUPS   96(SI), Y5
+	VCMPPD    $0x03, Y4, Y4, Y6
+	VMAXPD    Y4, Y5, Y7
+	VBLENDVPS Y6, Y5, Y7, Y6
+	VCMPPD    $0x00, Y5, Y4, Y4
+	VANDNPS   Y4, Y5, Y4
+	VANDNPS   Y6, Y4, Y4
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	VMOVUPS   Y3, 64(AX)
+	VMOVUPS   Y4, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Y1
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Y2
+	VCMPPD    $0x03, Y1, Y1, Y3
+	VMAXPD    Y1, Y2, Y4
+	VBLENDVPS Y3, Y2, Y4, Y3
+	VCMPPD    $0x00, Y2, Y1, Y1
+	VANDNPS   Y1, Y2, Y1
+	VANDNPS   Y3, Y1, Y1
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Y1, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-4, BX
+	CMPQ      BX, $+4
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	VMOVAPS     Y0, Y1
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	MOVQ        AX, DI
+	ADDQ        SI, DI
+	TESTQ       $+1, BX
+	JEQ         after_load1
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load2:
+	MOVQ rows+16(FP), SI
+
+rows_3:
+	VMOVAPS     Y0, Y2
+	MOVQ        BX, DI
+	SHLQ        $0x03, DI
+	MOVQ        CX, R8
+	ADDQ        DI, R8
+	TESTQ       $+1, BX
+	JEQ         after_load1_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, BX
+	JEQ         after_load2_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2_2:
+	VCMPPD       $0x03, Y1, Y1, Y3
+	VMAXPD       Y1, Y2, Y4
+	VBLENDVPS    Y3, Y2, Y4, Y3
+	VCMPPD       $0x00, Y2, Y1, Y1
+	VANDNPS      Y1, Y2, Y1
+	VANDNPS      Y3, Y1, Y1
+	ADDQ         DX, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows_3
+	TESTQ        $+2, BX
+	JEQ          after_store2
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSD X1, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colFMaxF64AVX512(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·colFMaxF64AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ data+8(FP), CX
+	MOVQ stride+24(FP), DX
+	SHLQ $0x03, DX
+	MOVQ n+32(FP), BX
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS  (SI), Z4
+	VRANGEPD $0x05, Z0, Z0, Z0
+	VRANGEPD $0x05, Z4, Z4, Z4
+	VRANGEPD $0x05, Z4, Z0, Z0
+	VMOVUPS  64(SI), Z4
+	VRANGEPD $0x05, Z1, Z1, Z1
+	VRANGEPD $0x05, Z4, Z4, Z4
+	VRANGEPD $0x05, Z4, Z1, Z1
+	VMOVUPS  128(SI), Z4
+	VRANGEPD $0x05, Z2, Z2, Z2
+	VRANGEPD $0x05, Z4, Z4, Z4
+	VRANGEPD $0x05, Z4, Z2, Z2
+	VMOVUPS  192(SI), Z4
+	VRANGEPD $0x05, Z3, Z3, Z3
+	VRANGEPD $0x05, Z4, Z4, Z4
+	VRANGEPD $0x05, Z4, Z3, Z3
+	ADDQ     DX, SI
+	ADDQ     $-1, DI
+	CMPQ     DI, $+0
+	JNE      rows
+	VMOVUPS  Z0, (AX)
+	VMOVUPS  Z1, 64(AX)
+	VMOVUPS  Z2, 128(AX)
+	VMOVUPS  Z3, 192(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	ADDQ     $-32, BX
+	CMPQ     BX, $+32
+	JGE      blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Z0
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS  (SI), Z1
+	VRANGEPD $0x05, Z0, Z0, Z0
+	VRANGEPD $0x05, Z1, Z1, Z1
+	VRANGEPD $0x05, Z1, Z0, Z0
+	ADDQ     DX, SI
+	ADDQ     $-1, DI
+	CMPQ     DI, $+0
+	JNE      rows_2
+	VMOVUPS  Z0, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $-8, BX
+	CMPQ     BX, $+8
+	JGE      vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x03, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (AX), K1, Z0
+	MOVQ       rows+16(FP), SI
+
+rows_3:
+	MOVQ       BX, DI
+	SHLQ       $0x03, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	VRANGEPD   $0x05, Z0, Z0, Z0
+	VRANGEPD   $0x05, Z1, Z1, Z1
+	VRANGEPD   $0x05, Z1, Z0, Z0
+	ADDQ       DX, CX
+	ADDQ       $-1, SI
+	CMPQ       SI, $+0
+	JNE        rows_3
+	SHLQ       $0x03, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colFMaxF16(dst uintptr, data uintptr, rows int, stride int, n int)
+TEXT ·colFMaxF16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colFMaxF16AVX2+0(SB)
+
+avx512:
+	JMP ·colFMaxF16AVX512+0(SB)
+
+// func colFMaxF16AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·colFMaxF16AVX2(SB), NOSPLIT, $0-40
+	VMOVUPS each_7c00<>+0(SB), Y0
+	VMOVUPS each_7fff<>+0(SB), Y1
+	VXORPS  X2, X2, X2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    stride+24(FP), DX
+	SHLQ    $0x01, DX
+	MOVQ    n+32(FP), BX
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Y3
+	VMOVUPS 32(AX), Y4
+	VMOVUPS 64(AX), Y5
+	VMOVUPS 96(AX), Y6
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Y7
+	VPAND     Y1, Y3, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y3, Y10
+	VPMINSW   Y7, Y3, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y11, Y10, Y10
+	VPBLENDVB Y9, Y3, Y10, Y3
+	VPBLENDVB Y8, Y7, Y3, Y3
+	VMOVUPS   32(SI), Y7
+	VPAND     Y1, Y4, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y4, Y10
+	VPMINSW   Y7, Y4, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y11, Y10, Y10
+	VPBLENDVB Y9, Y4, Y10, Y4
+	VPBLENDVB Y8, Y7, Y4, Y4
+	VMOVUPS   64(SI), Y7
+	VPAND     Y1, Y5, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y5, Y10
+	VPMINSW   Y7, Y5, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y11, Y10, Y10
+	VPBLENDVB Y9, Y5, Y10, Y5
+	VPBLENDVB Y8, Y7, Y5, Y5
+	VMOVUPS   96(SI), Y7
+	VPAND     Y1, Y6, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y6, Y10
+	VPMINSW   Y7, Y6, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y11, Y10, Y10
+	VPBLENDVB Y9, Y6, Y10, Y6
+	VPBLENDVB Y8, Y7, Y6, Y6
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Y3, (AX)
+	VMOVUPS   Y4, 32(AX)
+	VMOVUPS   Y5, 64(AX)
+	VMOVUPS   Y6, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-64, BX
+	CMPQ      BX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Y3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Y4
+	VPAND     Y1, Y3, Y5
+	VPCMPGTW  Y0, Y5, Y5
+	VPAND     Y1, Y4, Y6
+	VPCMPGTW  Y0, Y6, Y6
+	VPMAXSW   Y4, Y3, Y7
+	VPMINSW   Y4, Y3, Y8
+	VPCMPGTW  Y7, Y2, Y9
+	VPBLENDVB Y9, Y8, Y7, Y7
+	VPBLENDVB Y6, Y3, Y7, Y3
+	VPBLENDVB Y5, Y4, Y3, Y3
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Y3, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y2, Y3
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       AX, DI
+	ADDQ       SI, DI
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X3, X4, X3
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load4:
+	TESTQ       $+8, BX
+	JEQ         after_load8
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load8:
+	MOVQ rows+16(FP), SI
+
+rows_3:
+	VMOVAPS    Y2, Y4
+	MOVQ       BX, DI
+	SHLQ       $0x01, DI
+	MOVQ       CX, R8
+	ADDQ       DI, R8
+	TESTQ      $+1, BX
+	JEQ        after_load1_2
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), DI
+	VMOVQ      DI, X5
+	VPUNPCKLWD X4, X5, X4
+
+after_load1_2:
+	TESTQ      $+2, BX
+	JEQ        after_load2_2
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load2_2:
+	TESTQ       $+4, BX
+	JEQ         after_load4_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load4_2:
+	TESTQ       $+8, BX
+	JEQ         after_load8_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load8_2:
+	VPAND        Y1, Y3, Y5
+	VPCMPGTW     Y0, Y5, Y5
+	VPAND        Y1, Y4, Y6
+	VPCMPGTW     Y0, Y6, Y6
+	VPMAXSW      Y4, Y3, Y7
+	VPMINSW      Y4, Y3, Y8
+	VPCMPGTW     Y7, Y2, Y9
+	VPBLENDVB    Y9, Y8, Y7, Y7
+	VPBLENDVB    Y6, Y3, Y7, Y3
+	VPBLENDVB    Y5, Y4, Y3, Y3
+	ADDQ         DX, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows_3
+	TESTQ        $+8, BX
+	JEQ          after_store8
+	VMOVUPS      X3, (AX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X3, (AX)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X3, (AX)
+	VMOVSHDUP X3, X3
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X3, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colFMaxF16AVX512(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·colFMaxF16AVX512(SB), NOSPLIT, $0-40
+	VBROADCASTSD each_7c00<>+0(SB), Z0
+	VBROADCASTSD each_7fff<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         stride+24(FP), DX
+	SHLQ         $0x01, DX
+	MOVQ         n+32(FP), BX
+
+	// 128 elements at a time.
+	CMPQ    BX, $+128
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Z3
+	VMOVUPS 64(AX), Z4
+	VMOVUPS 128(AX), Z5
+	VMOVUPS 192(AX), Z6
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Z7
+	VPANDD    Z1, Z3, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z3, Z8
+	VPMINSW   Z7, Z3, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z9, Z8, K3, Z8
+	VPBLENDMW Z3, Z8, K2, Z3
+	VPBLENDMW Z7, Z3, K1, Z3
+	VMOVUPS   64(SI), Z7
+	VPANDD    Z1, Z4, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z4, Z8
+	VPMINSW   Z7, Z4, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z9, Z8, K3, Z8
+	VPBLENDMW Z4, Z8, K2, Z4
+	VPBLENDMW Z7, Z4, K1, Z4
+	VMOVUPS   128(SI), Z7
+	VPANDD    Z1, Z5, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z5, Z8
+	VPMINSW   Z7, Z5, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z9, Z8, K3, Z8
+	VPBLENDMW Z5, Z8, K2, Z5
+	VPBLENDMW Z7, Z5, K1, Z5
+	VMOVUPS   192(SI), Z7
+	VPANDD    Z1, Z6, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z6, Z8
+	VPMINSW   Z7, Z6, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z9, Z8, K3, Z8
+	VPBLENDMW Z6, Z8, K2, Z6
+	VPBLENDMW Z7, Z6, K1, Z6
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Z3, (AX)
+	VMOVUPS   Z4, 64(AX)
+	VMOVUPS   Z5, 128(AX)
+	VMOVUPS   Z6, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-128, BX
+	CMPQ      BX, $+128
+	JGE       blocks
+
+after_blocks:
+	// 32 elements at a time.
+	CMPQ BX, $+32
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Z3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Z4
+	VPANDD    Z1, Z3, Z5
+	VPCMPW    $0x01, Z5, Z0, K1
+	VPANDD    Z1, Z4, Z5
+	VPCMPW    $0x01, Z5, Z0, K2
+	VPMAXSW   Z4, Z3, Z5
+	VPMINSW   Z4, Z3, Z6
+	VPCMPW    $0x01, Z2, Z5, K3
+	VPBLENDMW Z6, Z5, K3, Z5
+	VPBLENDMW Z3, Z5, K2, Z3
+	VPBLENDMW Z4, Z3, K1, Z3
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Z3, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (AX), K1, Z3
+	MOVQ       rows+16(FP), SI
+
+rows_3:
+	MOVQ       BX, DI
+	SHLQ       $0x01, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z4
+	VPANDD     Z1, Z3, Z5
+	VPCMPW     $0x01, Z5, Z0, K1
+	VPANDD     Z1, Z4, Z5
+	VPCMPW     $0x01, Z5, Z0, K2
+	VPMAXSW    Z4, Z3, Z5
+	VPMINSW    Z4, Z3, Z6
+	VPCMPW     $0x01, Z2, Z5, K3
+	VPBLENDMW  Z6, Z5, K3, Z5
+	VPBLENDMW  Z3, Z5, K2, Z3
+	VPBLENDMW  Z4, Z3, K1, Z3
+	ADDQ       DX, CX
+	ADDQ       $-1, SI
+	CMPQ       SI, $+0
+	JNE        rows_3
+	SHLQ       $0x01, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z3, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colFMaxBF16(dst uintptr, data uintptr, rows int, stride int, n int)
+TEXT ·colFMaxBF16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colFMaxBF16AVX2+0(SB)
+
+avx512:
+	JMP ·colFMaxBF16AVX512+0(SB)
+
+// func colFMaxBF16AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·colFMaxBF16AVX2(SB), NOSPLIT, $0-40
+	VMOVUPS each_7f80<>+0(SB), Y0
+	VMOVUPS each_7fff<>+0(SB), Y1
+	VXORPS  X2, X2, X2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    stride+24(FP), DX
+	SHLQ    $0x01, DX
+	MOVQ    n+32(FP), BX
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Y3
+	VMOVUPS 32(AX), Y4
+	VMOVUPS 64(AX), Y5
+	VMOVUPS 96(AX), Y6
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Y7
+	VPAND     Y1, Y3, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y3, Y10
+	VPMINSW   Y7, Y3, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y11, Y10, Y10
+	VPBLENDVB Y9, Y3, Y10, Y3
+	VPBLENDVB Y8, Y7, Y3, Y3
+	VMOVUPS   32(SI), Y7
+	VPAND     Y1, Y4, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y4, Y10
+	VPMINSW   Y7, Y4, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y11, Y10, Y10
+	VPBLENDVB Y9, Y4, Y10, Y4
+	VPBLENDVB Y8, Y7, Y4, Y4
+	VMOVUPS   64(SI), Y7
+	VPAND     Y1, Y5, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y5, Y10
+	VPMINSW   Y7, Y5, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y11, Y10, Y10
+	VPBLENDVB Y9, Y5, Y10, Y5
+	VPBLENDVB Y8, Y7, Y5, Y5
+	VMOVUPS   96(SI), Y7
+	VPAND     Y1, Y6, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y6, Y10
+	VPMINSW   Y7, Y6, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y11, Y10, Y10
+	VPBLENDVB Y9, Y6, Y10, Y6
+	VPBLENDVB Y8, Y7, Y6, Y6
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Y3, (AX)
+	VMOVUPS   Y4, 32(AX)
+	VMOVUPS   Y5, 64(AX)
+	VMOVUPS   Y6, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-64, BX
+	CMPQ      BX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Y3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Y4
+	VPAND     Y1, Y3, Y5
+	VPCMPGTW  Y0, Y5, Y5
+	VPAND     Y1, Y4, Y6
+	VPCMPGTW  Y0, Y6, Y6
+	VPMAXSW   Y4, Y3, Y7
+	VPMINSW   Y4, Y3, Y8
+	VPCMPGTW  Y7, Y2, Y9
+	VPBLENDVB Y9, Y8, Y7, Y7
+	VPBLENDVB Y6, Y3, Y7, Y3
+	VPBLENDVB Y5, Y4, Y3, Y3
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Y3, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y2, Y3
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       AX, DI
+	ADDQ       SI, DI
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X3, X4, X3
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load4:
+	TESTQ       $+8, BX
+	JEQ         after_load8
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load8:
+	MOVQ rows+16(FP), SI
+
+rows_3:
+	VMOVAPS    Y2, Y4
+	MOVQ       BX, DI
+	SHLQ       $0x01, DI
+	MOVQ       CX, R8
+	ADDQ       DI, R8
+	TESTQ      $+1, BX
+	JEQ        after_load1_2
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), DI
+	VMOVQ      DI, X5
+	VPUNPCKLWD X4, X5, X4
+
+after_load1_2:
+	TESTQ      $+2, BX
+	JEQ        after_load2_2
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load2_2:
+	TESTQ       $+4, BX
+	JEQ         after_load4_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load4_2:
+	TESTQ       $+8, BX
+	JEQ         after_load8_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load8_2:
+	VPAND        Y1, Y3, Y5
+	VPCMPGTW     Y0, Y5, Y5
+	VPAND        Y1, Y4, Y6
+	VPCMPGTW     Y0, Y6, Y6
+	VPMAXSW      Y4, Y3, Y7
+	VPMINSW      Y4, Y3, Y8
+	VPCMPGTW     Y7, Y2, Y9
+	VPBLENDVB    Y9, Y8, Y7, Y7
+	VPBLENDVB    Y6, Y3, Y7, Y3
+	VPBLENDVB    Y5, Y4, Y3, Y3
+	ADDQ         DX, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows_3
+	TESTQ        $+8, BX
+	JEQ          after_store8
+	VMOVUPS      X3, (AX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X3, (AX)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X3, (AX)
+	VMOVSHDUP X3, X3
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X3, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colFMaxBF16AVX512(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·colFMaxBF16AVX512(SB), NOSPLIT, $0-40
+	VBROADCASTSD each_7f80<>+0(SB), Z0
+	VBROADCASTSD each_7fff<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         stride+24(FP), DX
+	SHLQ         $0x01, DX
+	MOVQ         n+32(FP), BX
+
+	// 128 elements at a time.
+	CMPQ    BX, $+128
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Z3
+	VMOVUPS 64(AX), Z4
+	VMOVUPS 128(AX), Z5
+	VMOVUPS 192(AX), Z6
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Z7
+	VPANDD    Z1, Z3, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z3, Z8
+	VPMINSW   Z7, Z3, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z9, Z8, K3, Z8
+	VPBLENDMW Z3, Z8, K2, Z3
+	VPBLENDMW Z7, Z3, K1, Z3
+	VMOVUPS   64(SI), Z7
+	VPANDD    Z1, Z4, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z4, Z8
+	VPMINSW   Z7, Z4, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z9, Z8, K3, Z8
+	VPBLENDMW Z4, Z8, K2, Z4
+	VPBLENDMW Z7, Z4, K1, Z4
+	VMOVUPS   128(SI), Z7
+	VPANDD    Z1, Z5, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z5, Z8
+	VPMINSW   Z7, Z5, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z9, Z8, K3, Z8
+	VPBLENDMW Z5, Z8, K2, Z5
+	VPBLENDMW Z7, Z5, K1, Z5
+	VMOVUPS   192(SI), Z7
+	VPANDD    Z1, Z6, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z6, Z8
+	VPMINSW   Z7, Z6, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z9, Z8, K3, Z8
+	VPBLENDMW Z6, Z8, K2, Z6
+	VPBLENDMW Z7, Z6, K1, Z6
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Z3, (AX)
+	VMOVUPS   Z4, 64(AX)
+	VMOVUPS   Z5, 128(AX)
+	VMOVUPS   Z6, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-128, BX
+	CMPQ      BX, $+128
+	JGE       blocks
+
+after_blocks:
+	// 32 elements at a time.
+	CMPQ BX, $+32
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Z3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Z4
+	VPANDD    Z1, Z3, Z5
+	VPCMPW    $0x01, Z5, Z0, K1
+	VPANDD    Z1, Z4, Z5
+	VPCMPW    $0x01, Z5, Z0, K2
+	VPMAXSW   Z4, Z3, Z5
+	VPMINSW   Z4, Z3, Z6
+	VPCMPW    $0x01, Z2, Z5, K3
+	VPBLENDMW Z6, Z5, K3, Z5
+	VPBLENDMW Z3, Z5, K2, Z3
+	VPBLENDMW Z4, Z3, K1, Z3
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Z3, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (AX), K1, Z3
+	MOVQ       rows+16(FP), SI
+
+rows_3:
+	MOVQ       BX, DI
+	SHLQ       $0x01, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z4
+	VPANDD     Z1, Z3, Z5
+	VPCMPW     $0x01, Z5, Z0, K1
+	VPANDD     Z1, Z4, Z5
+	VPCMPW     $0x01, Z5, Z0, K2
+	VPMAXSW    Z4, Z3, Z5
+	VPMINSW    Z4, Z3, Z6
+	VPCMPW     $0x01, Z2, Z5, K3
+	VPBLENDMW  Z6, Z5, K3, Z5
+	VPBLENDMW  Z3, Z5, K2, Z3
+	VPBLENDMW  Z4, Z3, K1, Z3
+	ADDQ       DX, CX
+	ADDQ       $-1, SI
+	CMPQ       SI, $+0
+	JNE        rows_3
+	SHLQ       $0x01, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z3, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func rowFMinF32(dst uintptr, data uintptr, cols int, stride int, n int)
+TEXT ·rowFMinF32(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowFMinF32AVX2+0(SB)
+
+avx512:
+	JMP ·rowFMinF32AVX512+0(SB)
+
+// func rowFMinF32AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·rowFMinF32AVX2(SB), NOSPLIT, $256-40
+	VMOVUPS each_ff800001<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x02, BX
+	CMPQ    DX, $+0
+	JLE     after_groups
+
+groups:
+	MOVQ $+8, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Y1, Y3
+
+	// The bare instruction.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VBROADCASTSS (DI), Y3
+	VMOVUPS      (DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      32(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      64(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      96(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VBROADCASTSS (DI), Y3
+	VMOVUPS      (DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      32(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      64(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      96(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      128(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      160(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      192(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      224(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VBROADCASTSS (DI), Y3
+	VMOVUPS      (DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      32(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      64(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      96(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      128(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      160(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      192(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      224(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      256(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      288(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      320(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      352(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      384(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      416(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      448(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      480(DI), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Y3
+	VMOVAPS      Y3, Y4
+	CMPQ         R11, $+8
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
+	VMINPS       Y4, Y5, Y4
+	CMPQ         R11, $+32
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
+	VMOVAPS      Y3, Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y3, Y7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Y8
+	VMINPS  Y3, Y8, Y3
+	VMOVUPS 32(R13), Y8
+	VMINPS  Y5, Y8, Y5
+	VMOVUPS 64(R13), Y8
+	VMINPS  Y6, Y8, Y6
+	VMOVUPS 96(R13), Y8
+	VMINPS  Y7, Y8, Y7
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMINPS  Y3, Y6, Y3
+	VMINPS  Y5, Y7, Y5
+	VMINPS  Y3, Y5, Y3
+	VMINPS  Y4, Y3, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+8
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Y3
+	VMINPS  Y4, Y3, Y4
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VBROADCASTSS X5, Y5
+	VPCMPGTD     Y2, Y5, Y5
+	VMOVAPS      Y1, Y6
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1
+	ADDQ         $-4, R10
+	VMOVSS       (R10), X7
+	VPUNPCKLDQ   X6, X7, X6
+
+after_load1:
+	TESTQ       $+2, R11
+	JEQ         after_load2
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2:
+	TESTQ       $+4, R11
+	JEQ         after_load4
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4:
+	VBLENDVPS Y5, Y6, Y3, Y3
+	VMINPS    Y4, Y3, Y4
+
+after_vectors:
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
+	JLT     pad
+
+after_pad:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     128(DI), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VMINPS      Y5, Y3, Y3
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     192(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VMINPS      Y6, Y4, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VMINPS      Y5, Y3, Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     160(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VMINPS      Y6, Y4, Y4
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     224(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VMINPS      Y7, Y5, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VMINPS      Y6, Y4, Y4
+	VPSLLQ      $0x20, Y4, Y5
+	VPBLENDD    $0xaa, Y5, Y3, Y5
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VMINPS      Y5, Y3, Y3
+	VCMPPS      $0x03, Y3, Y3, Y4
+	VPCMPEQD    Y1, Y3, Y5
+	VPOR        Y5, Y4, Y4
+	VPMOVMSKB   Y4, DI
+	TESTL       DI, DI
+	JNE         in_doubt
+	JMP         settled
+
+in_doubt:
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+
+rows_2:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Y3
+	VPSRAD       $0x1f, Y3, Y4
+	VPSRLD       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y4
+	VPADDD       Y0, Y4, Y4
+	CMPQ         R11, $+8
+	JLT          not_vectors_2
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
+	VPSRAD       $0x1f, Y5, Y6
+	VPSRLD       $0x01, Y6, Y6
+	VPXOR        Y6, Y5, Y5
+	VPADDD       Y0, Y5, Y5
+	VPMINSD      Y5, Y4, Y4
+	CMPQ         R11, $+32
+	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
+	VPSRAD       $0x1f, Y3, Y5
+	VPSRLD       $0x01, Y5, Y5
+	VPXOR        Y5, Y3, Y3
+	VPADDD       Y0, Y3, Y3
+	VMOVAPS      Y3, Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y3, Y7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks_2:
+	VMOVUPS (R13), Y8
+	VPSRAD  $0x1f, Y8, Y9
+	VPSRLD  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDD  Y0, Y8, Y8
+	VPMINSD Y8, Y3, Y3
+	VMOVUPS 32(R13), Y8
+	VPSRAD  $0x1f, Y8, Y9
+	VPSRLD  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDD  Y0, Y8, Y8
+	VPMINSD Y8, Y5, Y5
+	VMOVUPS 64(R13), Y8
+	VPSRAD  $0x1f, Y8, Y9
+	VPSRLD  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDD  Y0, Y8, Y8
+	VPMINSD Y8, Y6, Y6
+	VMOVUPS 96(R13), Y8
+	VPSRAD  $0x1f, Y8, Y9
+	VPSRLD  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDD  Y0, Y8, Y8
+	VPMINSD Y8, Y7, Y7
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
+	VPMINSD Y6, Y3, Y3
+	VPMINSD Y7, Y5, Y5
+	VPMINSD Y5, Y3, Y3
+	VPMINSD Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long_2:
+	CMPQ R11, $+8
+	JLE  after_singles_2
+
+singles_2:
+	VMOVUPS (R10), Y3
+	VPSRAD  $0x1f, Y3, Y5
+	VPSRLD  $0x01, Y5, Y5
+	VPXOR   Y5, Y3, Y3
+	VPADDD  Y0, Y3, Y3
+	VPMINSD Y3, Y4, Y4
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGT     singles_2
+
+after_singles_2:
+	JMP after_vectors_2
+
+not_vectors_2:
+	VMOVQ        R11, X5
+	VBROADCASTSS X5, Y5
+	VPCMPGTD     Y2, Y5, Y5
+	VMOVAPS      Y1, Y6
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1_2
+	ADDQ         $-4, R10
+	VMOVSS       (R10), X7
+	VPUNPCKLDQ   X6, X7, X6
+
+after_load1_2:
+	TESTQ       $+2, R11
+	JEQ         after_load2_2
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2_2:
+	TESTQ       $+4, R11
+	JEQ         after_load4_2
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4_2:
+	VBLENDVPS Y5, Y6, Y3, Y3
+	VPSRAD    $0x1f, Y3, Y5
+	VPSRLD    $0x01, Y5, Y5
+	VPXOR     Y5, Y3, Y3
+	VPADDD    Y0, Y3, Y3
+	VPMINSD   Y3, Y4, Y4
+
+after_vectors_2:
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+
+fold_2:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
+	JGE  after_pad_2
+
+pad_2:
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
+	JLT     pad_2
+
+after_pad_2:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     128(DI), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VPMINSD     Y3, Y5, Y3
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     192(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMINSD     Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VPMINSD     Y3, Y5, Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     160(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMINSD     Y4, Y6, Y4
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     224(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMINSD     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMINSD     Y4, Y6, Y4
+	VPSLLQ      $0x20, Y4, Y5
+	VPBLENDD    $0xaa, Y5, Y3, Y5
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VPMINSD     Y3, Y5, Y3
+	VPSUBD      Y0, Y3, Y3
+	VPSRAD      $0x1f, Y3, Y4
+	VPSRLD      $0x01, Y4, Y4
+	VPXOR       Y4, Y3, Y3
+
+settled:
+	CMPQ    SI, $+8
+	JNE     not_whole
+	VMOVUPS Y3, (AX)
+	JMP     after_whole
+
+not_whole:
+	MOVQ         AX, DI
+	TESTQ        $+4, SI
+	JEQ          after_store4
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, DI
+
+after_store4:
+	TESTQ     $+2, SI
+	JEQ       after_store2
+	VMOVSD    X3, (DI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, DI
+
+after_store2:
+	TESTQ  $+1, SI
+	JEQ    after_store1
+	VMOVSS X3, (DI)
+
+after_store1:
+after_whole:
+	ADDQ $+32, AX
+	MOVQ BX, SI
+	SHLQ $0x03, SI
+	ADDQ SI, CX
+	ADDQ $-8, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowFMinF32AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·rowFMinF32AVX512(SB), $1024-40
+	VBROADCASTSD each_ff800001<>+0(SB), Z0
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x02, BX
+	CMPQ         DX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ $+16, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Z2, Z3
+
+	// The bare instruction.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VBROADCASTSS (DI), Z3
+	VMOVUPS      (DI), Z4
+	VMINPS       Z3, Z4, Z3
+	VMOVUPS      64(DI), Z4
+	VMINPS       Z3, Z4, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VBROADCASTSS (DI), Z3
+	VMOVUPS      (DI), Z4
+	VMINPS       Z3, Z4, Z3
+	VMOVUPS      64(DI), Z4
+	VMINPS       Z3, Z4, Z3
+	VMOVUPS      128(DI), Z4
+	VMINPS       Z3, Z4, Z3
+	VMOVUPS      192(DI), Z4
+	VMINPS       Z3, Z4, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VBROADCASTSS (DI), Z3
+	VMOVUPS      (DI), Z4
+	VMINPS       Z3, Z4, Z3
+	VMOVUPS      64(DI), Z4
+	VMINPS       Z3, Z4, Z3
+	VMOVUPS      128(DI), Z4
+	VMINPS       Z3, Z4, Z3
+	VMOVUPS      192(DI), Z4
+	VMINPS       Z3, Z4, Z3
+	VMOVUPS      256(DI), Z4
+	VMINPS       Z3, Z4, Z3
+	VMOVUPS      320(DI), Z4
+	VMINPS       Z3, Z4, Z3
+	VMOVUPS      384(DI), Z4
+	VMINPS       Z3, Z4, Z3
+	VMOVUPS      448(DI), Z4
+	VMINPS       Z3, Z4, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Z3
+	VMOVAPS      Z3, Z4
+	CMPQ         R11, $+16
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
+	VMINPS       Z4, Z5, Z4
+	CMPQ         R11, $+64
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
+	VMOVAPS      Z3, Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z3, Z7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Z8
+	VMINPS  Z3, Z8, Z3
+	VMOVUPS 64(R13), Z8
+	VMINPS  Z5, Z8, Z5
+	VMOVUPS 128(R13), Z8
+	VMINPS  Z6, Z8, Z6
+	VMOVUPS 192(R13), Z8
+	VMINPS  Z7, Z8, Z7
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMINPS  Z3, Z6, Z3
+	VMINPS  Z5, Z7, Z5
+	VMINPS  Z3, Z5, Z3
+	VMINPS  Z4, Z3, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+16
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Z3
+	VMINPS  Z4, Z3, Z4
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VBROADCASTSS X5, Z5
+	VPCMPD       $0x01, Z5, Z1, K1
+	SHLQ         $0x02, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
+	VBLENDMPS    Z5, Z3, K1, Z3
+	VMINPS       Z4, Z3, Z4
+
+after_vectors:
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
+	JLT     pad
+
+after_pad:
+	VMOVUPS      (DI), Z3
+	VMOVUPS      512(DI), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VMINPS       Z5, Z3, Z3
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      768(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VMINPS       Z6, Z4, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VMINPS       Z5, Z6, Z3
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      640(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VMINPS       Z6, Z4, Z4
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      896(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VMINPS       Z7, Z5, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VMINPS       Z6, Z7, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VMINPS       Z5, Z3, Z3
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      576(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VMINPS       Z6, Z4, Z4
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      832(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VMINPS       Z7, Z5, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VMINPS       Z6, Z7, Z4
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      704(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VMINPS       Z7, Z5, Z5
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      960(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VMINPS       Z8, Z6, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VMINPS       Z7, Z8, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VMINPS       Z6, Z4, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VMINPS       Z5, Z6, Z3
+	VCMPPS       $0x03, Z3, Z3, K1
+	VPCMPD       $0x00, Z2, Z3, K2
+	KORD         K2, K1, K1
+	KORTESTD     K1, K1
+	JNE          in_doubt
+	JMP          settled
+
+in_doubt:
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+
+rows_2:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Z3
+	VPSRAD       $0x1f, Z3, Z4
+	VPSRLD       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z4
+	VPADDD       Z0, Z4, Z4
+	CMPQ         R11, $+16
+	JLT          not_vectors_2
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
+	VPSRAD       $0x1f, Z5, Z6
+	VPSRLD       $0x01, Z6, Z6
+	VPXORD       Z6, Z5, Z5
+	VPADDD       Z0, Z5, Z5
+	VPMINSD      Z5, Z4, Z4
+	CMPQ         R11, $+64
+	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
+	VPSRAD       $0x1f, Z3, Z5
+	VPSRLD       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDD       Z0, Z3, Z3
+	VMOVAPS      Z3, Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z3, Z7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks_2:
+	VMOVUPS (R13), Z8
+	VPSRAD  $0x1f, Z8, Z9
+	VPSRLD  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDD  Z0, Z8, Z8
+	VPMINSD Z8, Z3, Z3
+	VMOVUPS 64(R13), Z8
+	VPSRAD  $0x1f, Z8, Z9
+	VPSRLD  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDD  Z0, Z8, Z8
+	VPMINSD Z8, Z5, Z5
+	VMOVUPS 128(R13), Z8
+	VPSRAD  $0x1f, Z8, Z9
+	VPSRLD  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDD  Z0, Z8, Z8
+	VPMINSD Z8, Z6, Z6
+	VMOVUPS 192(R13), Z8
+	VPSRAD  $0x1f, Z8, Z9
+	VPSRLD  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDD  Z0, Z8, Z8
+	VPMINSD Z8, Z7, Z7
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
+	VPMINSD Z6, Z3, Z3
+	VPMINSD Z7, Z5, Z5
+	VPMINSD Z5, Z3, Z3
+	VPMINSD Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long_2:
+	CMPQ R11, $+16
+	JLE  after_singles_2
+
+singles_2:
+	VMOVUPS (R10), Z3
+	VPSRAD  $0x1f, Z3, Z5
+	VPSRLD  $0x01, Z5, Z5
+	VPXORD  Z5, Z3, Z3
+	VPADDD  Z0, Z3, Z3
+	VPMINSD Z3, Z4, Z4
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGT     singles_2
+
+after_singles_2:
+	JMP after_vectors_2
+
+not_vectors_2:
+	VMOVQ        R11, X5
+	VBROADCASTSS X5, Z5
+	VPCMPD       $0x01, Z5, Z1, K1
+	SHLQ         $0x02, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
+	VBLENDMPS    Z5, Z3, K1, Z3
+	VPSRAD       $0x1f, Z3, Z5
+	VPSRLD       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDD       Z0, Z3, Z3
+	VPMINSD      Z3, Z4, Z4
+
+after_vectors_2:
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+
+fold_2:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
+	JGE  after_pad_2
+
+pad_2:
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
+	JLT     pad_2
+
+after_pad_2:
+	VMOVUPS      (DI), Z3
+	VMOVUPS      512(DI), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VPMINSD      Z3, Z5, Z3
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      768(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSD      Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VPMINSD      Z6, Z5, Z3
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      640(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSD      Z4, Z6, Z4
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      896(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSD      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSD      Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VPMINSD      Z3, Z5, Z3
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      576(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSD      Z4, Z6, Z4
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      832(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSD      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSD      Z7, Z6, Z4
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      704(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSD      Z5, Z7, Z5
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      960(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSD      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMINSD      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMINSD      Z4, Z6, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VPMINSD      Z6, Z5, Z3
+	VPSUBD       Z0, Z3, Z3
+	VPSRAD       $0x1f, Z3, Z4
+	VPSRLD       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+
+settled:
+	CMPQ    SI, $+16
+	JNE     not_whole
+	VMOVUPS Z3, (AX)
+	JMP     after_whole
+
+not_whole:
+	SHLQ     $0x02, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z3, K1, (AX)
+
+after_whole:
+	ADDQ $+64, AX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
+	ADDQ $-16, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowFMinF64(dst uintptr, data uintptr, cols int, stride int, n int)
+TEXT ·rowFMinF64(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowFMinF64AVX2+0(SB)
+
+avx512:
+	JMP ·rowFMinF64AVX512+0(SB)
+
+// func rowFMinF64AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·rowFMinF64AVX2(SB), NOSPLIT, $128-40
+	VXORPS  X0, X0, X0
+	VMOVUPS each_fff0000000000001<>+0(SB), Y1
+	VMOVUPS lanes_9faa97d3b4156425<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x03, BX
+	CMPQ    DX, $+0
+	JLE     after_groups
+
+groups:
+	MOVQ $+4, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Y0, Y3
+
+	// The bare instruction.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VBROADCASTSD (DI), Y3
+	VMOVUPS      (DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      32(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      64(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      96(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      128(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      160(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      192(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      224(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VBROADCASTSD (DI), Y3
+	VMOVUPS      (DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      32(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      64(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      96(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      128(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      160(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      192(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      224(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      256(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      288(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      320(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      352(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      384(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      416(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      448(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      480(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VBROADCASTSD (DI), Y3
+	VMOVUPS      (DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      32(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      64(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      96(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      128(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      160(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      192(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      224(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      256(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      288(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      320(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      352(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      384(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      416(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      448(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      480(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      512(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      544(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      576(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      608(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      640(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      672(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      704(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      736(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      768(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      800(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      832(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      864(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      896(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      928(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      960(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      992(DI), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Y3
+	VMOVAPS      Y3, Y4
+	CMPQ         R11, $+4
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
+	VMINPD       Y4, Y5, Y4
+	CMPQ         R11, $+16
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-16, R12
+	VMOVAPS      Y3, Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y3, Y7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Y8
+	VMINPD  Y3, Y8, Y3
+	VMOVUPS 32(R13), Y8
+	VMINPD  Y5, Y8, Y5
+	VMOVUPS 64(R13), Y8
+	VMINPD  Y6, Y8, Y6
+	VMOVUPS 96(R13), Y8
+	VMINPD  Y7, Y8, Y7
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMINPD  Y3, Y6, Y3
+	VMINPD  Y5, Y7, Y5
+	VMINPD  Y3, Y5, Y3
+	VMINPD  Y4, Y3, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+4
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Y3
+	VMINPD  Y4, Y3, Y4
+	ADDQ    $+32, R10
+	ADDQ    $-4, R11
+	CMPQ    R11, $+4
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VBROADCASTSD X5, Y5
+	VPCMPGTQ     Y2, Y5, Y5
+	VMOVAPS      Y0, Y6
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1
+	ADDQ         $-8, R10
+	VMOVSD       (R10), X7
+	VPUNPCKLQDQ  X6, X7, X6
+
+after_load1:
+	TESTQ       $+2, R11
+	JEQ         after_load2
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load2:
+	VBLENDVPS Y5, Y6, Y3, Y3
+	VMINPD    Y4, Y3, Y4
+
+after_vectors:
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+4
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+4
+	JLT     pad
+
+after_pad:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     64(DI), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VMINPD      Y5, Y3, Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     96(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VMINPD      Y6, Y4, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VMINPD      Y5, Y3, Y3
+	VCMPPD      $0x03, Y3, Y3, Y4
+	VPCMPEQQ    Y0, Y3, Y5
+	VPOR        Y5, Y4, Y4
+	VPMOVMSKB   Y4, DI
+	TESTL       DI, DI
+	JNE         in_doubt
+	JMP         settled
+
+in_doubt:
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+
+rows_2:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Y3
+	VPCMPGTQ     Y3, Y0, Y4
+	VPSRLQ       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y4
+	VPADDQ       Y1, Y4, Y4
+	CMPQ         R11, $+4
+	JLT          not_vectors_2
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
+	VPCMPGTQ     Y5, Y0, Y6
+	VPSRLQ       $0x01, Y6, Y6
+	VPXOR        Y6, Y5, Y5
+	VPADDQ       Y1, Y5, Y5
+	VPCMPGTQ     Y4, Y5, Y6
+	VPBLENDVB    Y6, Y4, Y5, Y4
+	CMPQ         R11, $+16
+	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-16, R12
+	VPCMPGTQ     Y3, Y0, Y5
+	VPSRLQ       $0x01, Y5, Y5
+	VPXOR        Y5, Y3, Y3
+	VPADDQ       Y1, Y3, Y3
+	VMOVAPS      Y3, Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y3, Y7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks_2:
+	VMOVUPS   (R13), Y8
+	VPCMPGTQ  Y8, Y0, Y9
+	VPSRLQ    $0x01, Y9, Y9
+	VPXOR     Y9, Y8, Y8
+	VPADDQ    Y1, Y8, Y8
+	VPCMPGTQ  Y3, Y8, Y9
+	VPBLENDVB Y9, Y3, Y8, Y3
+	VMOVUPS   32(R13), Y8
+	VPCMPGTQ  Y8, Y0, Y9
+	VPSRLQ    $0x01, Y9, Y9
+	VPXOR     Y9, Y8, Y8
+	VPADDQ    Y1, Y8, Y8
+	VPCMPGTQ  Y5, Y8, Y9
+	VPBLENDVB Y9, Y5, Y8, Y5
+	VMOVUPS   64(R13), Y8
+	VPCMPGTQ  Y8, Y0, Y9
+	VPSRLQ    $0x01, Y9, Y9
+	VPXOR     Y9, Y8, Y8
+	VPADDQ    Y1, Y8, Y8
+	VPCMPGTQ  Y6, Y8, Y9
+	VPBLENDVB Y9, Y6, Y8, Y6
+	VMOVUPS   96(R13), Y8
+	VPCMPGTQ  Y8, Y0, Y9
+	VPSRLQ    $0x01, Y9, Y9
+	VPXOR     Y9, Y8, Y8
+	VPADDQ    Y1, Y8, Y8
+	VPCMPGTQ  Y7, Y8, Y9
+	VPBLENDVB Y9, Y7, Y8, Y7
+	ADDQ      $+128, R13
+	CMPQ      R13, R15
+	JLT       blocks_2
+	VPCMPGTQ  Y3, Y6, Y8
+	VPCMPGTQ  Y5, Y7, Y9
+	VPBLENDVB Y8, Y3, Y6, Y3
+	VPBLENDVB Y9, Y5, Y7, Y5
+	VPCMPGTQ  Y3, Y5, Y6
+	VPBLENDVB Y6, Y3, Y5, Y3
+	VPCMPGTQ  Y4, Y3, Y5
+	VPBLENDVB Y5, Y4, Y3, Y4
+	MOVQ      R12, R13
+	SHLQ      $0x03, R13
+	ADDQ      R13, R10
+	SUBQ      R12, R11
+
+after_long_2:
+	CMPQ R11, $+4
+	JLE  after_singles_2
+
+singles_2:
+	VMOVUPS   (R10), Y3
+	VPCMPGTQ  Y3, Y0, Y5
+	VPSRLQ    $0x01, Y5, Y5
+	VPXOR     Y5, Y3, Y3
+	VPADDQ    Y1, Y3, Y3
+	VPCMPGTQ  Y4, Y3, Y5
+	VPBLENDVB Y5, Y4, Y3, Y4
+	ADDQ      $+32, R10
+	ADDQ      $-4, R11
+	CMPQ      R11, $+4
+	JGT       singles_2
+
+after_singles_2:
+	JMP after_vectors_2
+
+not_vectors_2:
+	VMOVQ        R11, X5
+	VBROADCASTSD X5, Y5
+	VPCMPGTQ     Y2, Y5, Y5
+	VMOVAPS      Y0, Y6
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1_2
+	ADDQ         $-8, R10
+	VMOVSD       (R10), X7
+	VPUNPCKLQDQ  X6, X7, X6
+
+after_load1_2:
+	TESTQ       $+2, R11
+	JEQ         after_load2_2
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load2_2:
+	VBLENDVPS Y5, Y6, Y3, Y3
+	VPCMPGTQ  Y3, Y0, Y5
+	VPSRLQ    $0x01, Y5, Y5
+	VPXOR     Y5, Y3, Y3
+	VPADDQ    Y1, Y3, Y3
+	VPCMPGTQ  Y4, Y3, Y5
+	VPBLENDVB Y5, Y4, Y3, Y4
+
+after_vectors_2:
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+
+fold_2:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+4
+	JGE  after_pad_2
+
+pad_2:
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+4
+	JLT     pad_2
+
+after_pad_2:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     64(DI), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VPCMPGTQ    Y5, Y3, Y4
+	VPBLENDVB   Y4, Y5, Y3, Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     96(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPCMPGTQ    Y6, Y4, Y5
+	VPBLENDVB   Y5, Y6, Y4, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VPCMPGTQ    Y5, Y3, Y4
+	VPBLENDVB   Y4, Y5, Y3, Y3
+	VPSUBQ      Y1, Y3, Y3
+	VPCMPGTQ    Y3, Y0, Y4
+	VPSRLQ      $0x01, Y4, Y4
+	VPXOR       Y4, Y3, Y3
+
+settled:
+	CMPQ    SI, $+4
+	JNE     not_whole
+	VMOVUPS Y3, (AX)
+	JMP     after_whole
+
+not_whole:
+	MOVQ         AX, DI
+	TESTQ        $+2, SI
+	JEQ          after_store2
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, DI
+
+after_store2:
+	TESTQ  $+1, SI
+	JEQ    after_store1
+	VMOVSD X3, (DI)
+
+after_store1:
+after_whole:
+	ADDQ $+32, AX
+	MOVQ BX, SI
+	SHLQ $0x02, SI
+	ADDQ SI, CX
+	ADDQ $-4, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowFMinF64AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·rowFMinF64AVX512(SB), NOSPLIT, $512-40
+	VBROADCASTSD each_fff0000000000001<>+0(SB), Z0
+	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x03, BX
+	CMPQ         DX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ $+8, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Z2, Z3
+
+	// The bare instruction.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VBROADCASTSD (DI), Z3
+	VMOVUPS      (DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      64(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      128(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      192(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VBROADCASTSD (DI), Z3
+	VMOVUPS      (DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      64(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      128(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      192(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      256(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      320(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      384(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      448(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VBROADCASTSD (DI), Z3
+	VMOVUPS      (DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      64(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      128(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      192(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      256(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      320(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      384(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      448(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      512(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      576(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      640(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      704(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      768(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      832(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      896(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      960(DI), Z4
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Z3
+	VMOVAPS      Z3, Z4
+	CMPQ         R11, $+8
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
+	VMINPD       Z4, Z5, Z4
+	CMPQ         R11, $+32
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
+	VMOVAPS      Z3, Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z3, Z7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Z8
+	VMINPD  Z3, Z8, Z3
+	VMOVUPS 64(R13), Z8
+	VMINPD  Z5, Z8, Z5
+	VMOVUPS 128(R13), Z8
+	VMINPD  Z6, Z8, Z6
+	VMOVUPS 192(R13), Z8
+	VMINPD  Z7, Z8, Z7
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMINPD  Z3, Z6, Z3
+	VMINPD  Z5, Z7, Z5
+	VMINPD  Z3, Z5, Z3
+	VMINPD  Z4, Z3, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+8
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Z3
+	VMINPD  Z4, Z3, Z4
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VBROADCASTSD X5, Z5
+	VPCMPQ       $0x01, Z5, Z1, K1
+	SHLQ         $0x03, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
+	VBLENDMPD    Z5, Z3, K1, Z3
+	VMINPD       Z4, Z3, Z4
+
+after_vectors:
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
+	JLT     pad
+
+after_pad:
+	VMOVUPS      (DI), Z3
+	VMOVUPS      256(DI), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VMINPD       Z5, Z3, Z3
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      384(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VMINPD       Z6, Z4, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VMINPD       Z5, Z6, Z3
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      320(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VMINPD       Z6, Z4, Z4
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      448(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VMINPD       Z7, Z5, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VMINPD       Z6, Z7, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VMINPD       Z5, Z3, Z3
+	VCMPPD       $0x03, Z3, Z3, K1
+	VPCMPQ       $0x00, Z2, Z3, K2
+	KORD         K2, K1, K1
+	KORTESTD     K1, K1
+	JNE          in_doubt
+	JMP          settled
+
+in_doubt:
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+
+rows_2:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Z3
+	VPSRAQ       $0x3f, Z3, Z4
+	VPSRLQ       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z4
+	VPADDQ       Z0, Z4, Z4
+	CMPQ         R11, $+8
+	JLT          not_vectors_2
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
+	VPSRAQ       $0x3f, Z5, Z6
+	VPSRLQ       $0x01, Z6, Z6
+	VPXORD       Z6, Z5, Z5
+	VPADDQ       Z0, Z5, Z5
+	VPMINSQ      Z5, Z4, Z4
+	CMPQ         R11, $+32
+	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
+	VPSRAQ       $0x3f, Z3, Z5
+	VPSRLQ       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDQ       Z0, Z3, Z3
+	VMOVAPS      Z3, Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z3, Z7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks_2:
+	VMOVUPS (R13), Z8
+	VPSRAQ  $0x3f, Z8, Z9
+	VPSRLQ  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDQ  Z0, Z8, Z8
+	VPMINSQ Z8, Z3, Z3
+	VMOVUPS 64(R13), Z8
+	VPSRAQ  $0x3f, Z8, Z9
+	VPSRLQ  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDQ  Z0, Z8, Z8
+	VPMINSQ Z8, Z5, Z5
+	VMOVUPS 128(R13), Z8
+	VPSRAQ  $0x3f, Z8, Z9
+	VPSRLQ  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDQ  Z0, Z8, Z8
+	VPMINSQ Z8, Z6, Z6
+	VMOVUPS 192(R13), Z8
+	VPSRAQ  $0x3f, Z8, Z9
+	VPSRLQ  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDQ  Z0, Z8, Z8
+	VPMINSQ Z8, Z7, Z7
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
+	VPMINSQ Z6, Z3, Z3
+	VPMINSQ Z7, Z5, Z5
+	VPMINSQ Z5, Z3, Z3
+	VPMINSQ Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long_2:
+	CMPQ R11, $+8
+	JLE  after_singles_2
+
+singles_2:
+	VMOVUPS (R10), Z3
+	VPSRAQ  $0x3f, Z3, Z5
+	VPSRLQ  $0x01, Z5, Z5
+	VPXORD  Z5, Z3, Z3
+	VPADDQ  Z0, Z3, Z3
+	VPMINSQ Z3, Z4, Z4
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGT     singles_2
+
+after_singles_2:
+	JMP after_vectors_2
+
+not_vectors_2:
+	VMOVQ        R11, X5
+	VBROADCASTSD X5, Z5
+	VPCMPQ       $0x01, Z5, Z1, K1
+	SHLQ         $0x03, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
+	VBLENDMPD    Z5, Z3, K1, Z3
+	VPSRAQ       $0x3f, Z3, Z5
+	VPSRLQ       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDQ       Z0, Z3, Z3
+	VPMINSQ      Z3, Z4, Z4
+
+after_vectors_2:
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+
+fold_2:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
+	JGE  after_pad_2
+
+pad_2:
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
+	JLT     pad_2
+
+after_pad_2:
+	VMOVUPS      (DI), Z3
+	VMOVUPS      256(DI), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VPMINSQ      Z3, Z5, Z3
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      384(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSQ      Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VPMINSQ      Z6, Z5, Z3
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      320(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSQ      Z4, Z6, Z4
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      448(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSQ      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSQ      Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VPMINSQ      Z3, Z5, Z3
+	VPSUBQ       Z0, Z3, Z3
+	VPSRAQ       $0x3f, Z3, Z4
+	VPSRLQ       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+
+settled:
+	CMPQ    SI, $+8
+	JNE     not_whole
+	VMOVUPS Z3, (AX)
+	JMP     after_whole
+
+not_whole:
+	SHLQ     $0x03, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z3, K1, (AX)
+
+after_whole:
+	ADDQ $+64, AX
+	MOVQ BX, SI
+	SHLQ $0x03, SI
+	ADDQ SI, CX
+	ADDQ $-8, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowFMinF16(dst uintptr, data uintptr, cols int, stride int, n int)
+TEXT ·rowFMinF16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowFMinF16AVX2+0(SB)
+
+avx512:
+	JMP ·rowFMinF16AVX512+0(SB)
+
+// func rowFMinF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·rowFMinF16AVX2(SB), NOSPLIT, $512-40
+	VMOVUPS each_fc01<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x01, BX
+	CMPQ    DX, $+0
+	JLE     after_groups
+
+groups:
+	MOVQ $+16, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Y1, Y3
+
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      64(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      96(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      64(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      96(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      128(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      160(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      192(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      224(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y4
+	VPADDW       Y0, Y4, Y4
+	CMPQ         R11, $+16
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
+	VPSRAW       $0x0f, Y5, Y6
+	VPSRLW       $0x01, Y6, Y6
+	VPXOR        Y6, Y5, Y5
+	VPADDW       Y0, Y5, Y5
+	VPMINSW      Y5, Y4, Y4
+	CMPQ         R11, $+64
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
+	VPSRAW       $0x0f, Y3, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVAPS      Y3, Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y3, Y7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMINSW Y8, Y3, Y3
+	VMOVUPS 32(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMINSW Y8, Y5, Y5
+	VMOVUPS 64(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMINSW Y8, Y6, Y6
+	VMOVUPS 96(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMINSW Y8, Y7, Y7
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VPMINSW Y6, Y3, Y3
+	VPMINSW Y7, Y5, Y5
+	VPMINSW Y5, Y3, Y3
+	VPMINSW Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+16
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Y3
+	VPSRAW  $0x0f, Y3, Y5
+	VPSRLW  $0x01, Y5, Y5
+	VPXOR   Y5, Y3, Y3
+	VPADDW  Y0, Y3, Y3
+	VPMINSW Y3, Y4, Y4
+	ADDQ    $+32, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Y5
+	VPCMPGTW     Y2, Y5, Y5
+	VMOVAPS      Y1, Y6
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1
+	ADDQ         $-2, R10
+	MOVWQZX      (R10), R12
+	VMOVQ        R12, X7
+	VPUNPCKLWD   X6, X7, X6
+
+after_load1:
+	TESTQ      $+2, R11
+	JEQ        after_load2
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load2:
+	TESTQ       $+4, R11
+	JEQ         after_load4
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load4:
+	TESTQ       $+8, R11
+	JEQ         after_load8
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load8:
+	VPBLENDVB Y5, Y6, Y3, Y3
+	VPSRAW    $0x0f, Y3, Y5
+	VPSRLW    $0x01, Y5, Y5
+	VPXOR     Y5, Y3, Y3
+	VPADDW    Y0, Y3, Y3
+	VPMINSW   Y3, Y4, Y4
+
+after_vectors:
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
+	JLT     pad
+
+after_pad:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     256(DI), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VPMINSW     Y3, Y5, Y3
+	VMOVUPS     128(DI), Y4
+	VMOVUPS     384(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VPMINSW     Y3, Y5, Y3
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     320(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VMOVUPS     192(DI), Y5
+	VMOVUPS     448(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMINSW     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VPSLLQ      $0x20, Y4, Y5
+	VPBLENDD    $0xaa, Y5, Y3, Y5
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VPMINSW     Y3, Y5, Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     288(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VMOVUPS     160(DI), Y5
+	VMOVUPS     416(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMINSW     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     352(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMINSW     Y5, Y7, Y5
+	VMOVUPS     224(DI), Y6
+	VMOVUPS     480(DI), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VPMINSW     Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VPMINSW     Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VPSLLD      $0x10, Y4, Y5
+	VPBLENDW    $0xaa, Y5, Y3, Y5
+	VPSRLD      $0x10, Y3, Y3
+	VPBLENDW    $0xaa, Y4, Y3, Y3
+	VPMINSW     Y3, Y5, Y3
+	VPSUBW      Y0, Y3, Y3
+	VPSRAW      $0x0f, Y3, Y4
+	VPSRLW      $0x01, Y4, Y4
+	VPXOR       Y4, Y3, Y3
+
+settled:
+	CMPQ    SI, $+16
+	JNE     not_whole
+	VMOVUPS Y3, (AX)
+	JMP     after_whole
+
+not_whole:
+	MOVQ         AX, DI
+	TESTQ        $+8, SI
+	JEQ          after_store8
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, DI
+
+after_store8:
+	TESTQ     $+4, SI
+	JEQ       after_store4
+	VMOVSD    X3, (DI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, DI
+
+after_store4:
+	TESTQ     $+2, SI
+	JEQ       after_store2
+	VMOVSS    X3, (DI)
+	VMOVSHDUP X3, X3
+	ADDQ      $+4, DI
+
+after_store2:
+	TESTQ   $+1, SI
+	JEQ     after_store1
+	VPEXTRW $0x00, X3, (DI)
+
+after_store1:
+after_whole:
+	ADDQ $+32, AX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
+	ADDQ $-16, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowFMinF16AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·rowFMinF16AVX512(SB), $2048-40
+	VBROADCASTSD each_fc01<>+0(SB), Z0
+	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x01, BX
+	CMPQ         DX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ $+32, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Z2, Z3
+
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      64(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      64(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      128(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      192(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z4
+	VPADDW       Z0, Z4, Z4
+	CMPQ         R11, $+32
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
+	VPSRAW       $0x0f, Z5, Z6
+	VPSRLW       $0x01, Z6, Z6
+	VPXORD       Z6, Z5, Z5
+	VPADDW       Z0, Z5, Z5
+	VPMINSW      Z5, Z4, Z4
+	CMPQ         R11, $+128
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-128, R12
+	VPSRAW       $0x0f, Z3, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVAPS      Z3, Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z3, Z7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMINSW Z8, Z3, Z3
+	VMOVUPS 64(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMINSW Z8, Z5, Z5
+	VMOVUPS 128(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMINSW Z8, Z6, Z6
+	VMOVUPS 192(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMINSW Z8, Z7, Z7
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VPMINSW Z6, Z3, Z3
+	VPMINSW Z7, Z5, Z5
+	VPMINSW Z5, Z3, Z3
+	VPMINSW Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+32
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Z3
+	VPSRAW  $0x0f, Z3, Z5
+	VPSRLW  $0x01, Z5, Z5
+	VPXORD  Z5, Z3, Z3
+	VPADDW  Z0, Z3, Z3
+	VPMINSW Z3, Z4, Z4
+	ADDQ    $+64, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Z5
+	VPCMPW       $0x01, Z5, Z1, K1
+	SHLQ         $0x01, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
+	VPBLENDMW    Z5, Z3, K1, Z3
+	VPSRAW       $0x0f, Z3, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VPMINSW      Z3, Z4, Z4
+
+after_vectors:
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+32
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+32
+	JLT     pad
+
+after_pad:
+	VMOVUPS      (DI), Z3
+	VMOVUPS      1024(DI), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VPMINSW      Z3, Z5, Z3
+	VMOVUPS      512(DI), Z4
+	VMOVUPS      1536(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VPMINSW      Z6, Z5, Z3
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      1280(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      768(DI), Z5
+	VMOVUPS      1792(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSW      Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VPMINSW      Z3, Z5, Z3
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      1152(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      640(DI), Z5
+	VMOVUPS      1664(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSW      Z7, Z6, Z4
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      1408(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      896(DI), Z6
+	VMOVUPS      1920(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMINSW      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VPMINSW      Z6, Z5, Z3
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      1088(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      576(DI), Z5
+	VMOVUPS      1600(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSW      Z7, Z6, Z4
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      1344(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      832(DI), Z6
+	VMOVUPS      1856(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMINSW      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      1216(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      704(DI), Z6
+	VMOVUPS      1728(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMINSW      Z8, Z7, Z5
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      1472(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSW      Z6, Z8, Z6
+	VMOVUPS      960(DI), Z7
+	VMOVUPS      1984(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMINSW      Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMINSW      Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSW      Z7, Z6, Z4
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z5
+	VPERMI2W     Z4, Z3, Z5
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z6
+	VPERMI2W     Z4, Z3, Z6
+	VPMINSW      Z6, Z5, Z3
+	VPSUBW       Z0, Z3, Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+
+settled:
+	CMPQ    SI, $+32
+	JNE     not_whole
+	VMOVUPS Z3, (AX)
+	JMP     after_whole
+
+not_whole:
+	SHLQ     $0x01, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z3, K1, (AX)
+
+after_whole:
+	ADDQ $+64, AX
+	MOVQ BX, SI
+	SHLQ $0x05, SI
+	ADDQ SI, CX
+	ADDQ $-32, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowFMinBF16(dst uintptr, data uintptr, cols int, stride int, n int)
+TEXT ·rowFMinBF16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowFMinBF16AVX2+0(SB)
+
+avx512:
+	JMP ·rowFMinBF16AVX512+0(SB)
+
+// func rowFMinBF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·rowFMinBF16AVX2(SB), NOSPLIT, $512-40
+	VMOVUPS each_ff81<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x01, BX
+	CMPQ    DX, $+0
+	JLE     after_groups
+
+groups:
+	MOVQ $+16, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Y1, Y3
+
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      64(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      96(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      64(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      96(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      128(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      160(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      192(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      224(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y4
+	VPADDW       Y0, Y4, Y4
+	CMPQ         R11, $+16
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
+	VPSRAW       $0x0f, Y5, Y6
+	VPSRLW       $0x01, Y6, Y6
+	VPXOR        Y6, Y5, Y5
+	VPADDW       Y0, Y5, Y5
+	VPMINSW      Y5, Y4, Y4
+	CMPQ         R11, $+64
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
+	VPSRAW       $0x0f, Y3, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVAPS      Y3, Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y3, Y7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMINSW Y8, Y3, Y3
+	VMOVUPS 32(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMINSW Y8, Y5, Y5
+	VMOVUPS 64(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMINSW Y8, Y6, Y6
+	VMOVUPS 96(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMINSW Y8, Y7, Y7
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VPMINSW Y6, Y3, Y3
+	VPMINSW Y7, Y5, Y5
+	VPMINSW Y5, Y3, Y3
+	VPMINSW Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+16
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Y3
+	VPSRAW  $0x0f, Y3, Y5
+	VPSRLW  $0x01, Y5, Y5
+	VPXOR   Y5, Y3, Y3
+	VPADDW  Y0, Y3, Y3
+	VPMINSW Y3, Y4, Y4
+	ADDQ    $+32, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Y5
+	VPCMPGTW     Y2, Y5, Y5
+	VMOVAPS      Y1, Y6
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1
+	ADDQ         $-2, R10
+	MOVWQZX      (R10), R12
+	VMOVQ        R12, X7
+	VPUNPCKLWD   X6, X7, X6
+
+after_load1:
+	TESTQ      $+2, R11
+	JEQ        after_load2
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load2:
+	TESTQ       $+4, R11
+	JEQ         after_load4
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load4:
+	TESTQ       $+8, R11
+	JEQ         after_load8
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load8:
+	VPBLENDVB Y5, Y6, Y3, Y3
+	VPSRAW    $0x0f, Y3, Y5
+	VPSRLW    $0x01, Y5, Y5
+	VPXOR     Y5, Y3, Y3
+	VPADDW    Y0, Y3, Y3
+	VPMINSW   Y3, Y4, Y4
+
+after_vectors:
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
+	JLT     pad
+
+after_pad:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     256(DI), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VPMINSW     Y3, Y5, Y3
+	VMOVUPS     128(DI), Y4
+	VMOVUPS     384(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VPMINSW     Y3, Y5, Y3
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     320(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VMOVUPS     192(DI), Y5
+	VMOVUPS     448(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMINSW     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VPSLLQ      $0x20, Y4, Y5
+	VPBLENDD    $0xaa, Y5, Y3, Y5
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VPMINSW     Y3, Y5, Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     288(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VMOVUPS     160(DI), Y5
+	VMOVUPS     416(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMINSW     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     352(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMINSW     Y5, Y7, Y5
+	VMOVUPS     224(DI), Y6
+	VMOVUPS     480(DI), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VPMINSW     Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VPMINSW     Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VPSLLD      $0x10, Y4, Y5
+	VPBLENDW    $0xaa, Y5, Y3, Y5
+	VPSRLD      $0x10, Y3, Y3
+	VPBLENDW    $0xaa, Y4, Y3, Y3
+	VPMINSW     Y3, Y5, Y3
+	VPSUBW      Y0, Y3, Y3
+	VPSRAW      $0x0f, Y3, Y4
+	VPSRLW      $0x01, Y4, Y4
+	VPXOR       Y4, Y3, Y3
+
+settled:
+	CMPQ    SI, $+16
+	JNE     not_whole
+	VMOVUPS Y3, (AX)
+	JMP     after_whole
+
+not_whole:
+	MOVQ         AX, DI
+	TESTQ        $+8, SI
+	JEQ          after_store8
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, DI
+
+after_store8:
+	TESTQ     $+4, SI
+	JEQ       after_store4
+	VMOVSD    X3, (DI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, DI
+
+after_store4:
+	TESTQ     $+2, SI
+	JEQ       after_store2
+	VMOVSS    X3, (DI)
+	VMOVSHDUP X3, X3
+	ADDQ      $+4, DI
+
+after_store2:
+	TESTQ   $+1, SI
+	JEQ     after_store1
+	VPEXTRW $0x00, X3, (DI)
+
+after_store1:
+after_whole:
+	ADDQ $+32, AX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
+	ADDQ $-16, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowFMinBF16AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·rowFMinBF16AVX512(SB), $2048-40
+	VBROADCASTSD each_ff81<>+0(SB), Z0
+	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x01, BX
+	CMPQ         DX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ $+32, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Z2, Z3
+
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      64(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      64(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      128(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      192(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z4
+	VPADDW       Z0, Z4, Z4
+	CMPQ         R11, $+32
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
+	VPSRAW       $0x0f, Z5, Z6
+	VPSRLW       $0x01, Z6, Z6
+	VPXORD       Z6, Z5, Z5
+	VPADDW       Z0, Z5, Z5
+	VPMINSW      Z5, Z4, Z4
+	CMPQ         R11, $+128
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-128, R12
+	VPSRAW       $0x0f, Z3, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVAPS      Z3, Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z3, Z7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMINSW Z8, Z3, Z3
+	VMOVUPS 64(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMINSW Z8, Z5, Z5
+	VMOVUPS 128(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMINSW Z8, Z6, Z6
+	VMOVUPS 192(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMINSW Z8, Z7, Z7
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VPMINSW Z6, Z3, Z3
+	VPMINSW Z7, Z5, Z5
+	VPMINSW Z5, Z3, Z3
+	VPMINSW Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+32
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Z3
+	VPSRAW  $0x0f, Z3, Z5
+	VPSRLW  $0x01, Z5, Z5
+	VPXORD  Z5, Z3, Z3
+	VPADDW  Z0, Z3, Z3
+	VPMINSW Z3, Z4, Z4
+	ADDQ    $+64, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Z5
+	VPCMPW       $0x01, Z5, Z1, K1
+	SHLQ         $0x01, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
+	VPBLENDMW    Z5, Z3, K1, Z3
+	VPSRAW       $0x0f, Z3, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VPMINSW      Z3, Z4, Z4
+
+after_vectors:
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+32
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+32
+	JLT     pad
+
+after_pad:
+	VMOVUPS      (DI), Z3
+	VMOVUPS      1024(DI), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VPMINSW      Z3, Z5, Z3
+	VMOVUPS      512(DI), Z4
+	VMOVUPS      1536(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VPMINSW      Z6, Z5, Z3
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      1280(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      768(DI), Z5
+	VMOVUPS      1792(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSW      Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VPMINSW      Z3, Z5, Z3
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      1152(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      640(DI), Z5
+	VMOVUPS      1664(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSW      Z7, Z6, Z4
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      1408(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      896(DI), Z6
+	VMOVUPS      1920(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMINSW      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VPMINSW      Z6, Z5, Z3
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      1088(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      576(DI), Z5
+	VMOVUPS      1600(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSW      Z7, Z6, Z4
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      1344(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      832(DI), Z6
+	VMOVUPS      1856(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMINSW      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      1216(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      704(DI), Z6
+	VMOVUPS      1728(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMINSW      Z8, Z7, Z5
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      1472(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSW      Z6, Z8, Z6
+	VMOVUPS      960(DI), Z7
+	VMOVUPS      1984(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMINSW      Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMINSW      Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSW      Z7, Z6, Z4
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z5
+	VPERMI2W     Z4, Z3, Z5
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z6
+	VPERMI2W     Z4, Z3, Z6
+	VPMINSW      Z6, Z5, Z3
+	VPSUBW       Z0, Z3, Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+
+settled:
+	CMPQ    SI, $+32
+	JNE     not_whole
+	VMOVUPS Z3, (AX)
+	JMP     after_whole
+
+not_whole:
+	SHLQ     $0x01, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z3, K1, (AX)
+
+after_whole:
+	ADDQ $+64, AX
+	MOVQ BX, SI
+	SHLQ $0x05, SI
+	ADDQ SI, CX
+	ADDQ $-32, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func colFMinF32(dst uintptr, data uintptr, rows int, stride int, n int)
+TEXT ·colFMinF32(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colFMinF32AVX2+0(SB)
+
+avx512:
+	JMP ·colFMinF32AVX512+0(SB)
+
+// func colFMinF32AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX
+TEXT ·colFMinF32AVX2(SB), NOSPLIT, $0-40
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   data+8(FP), CX
+	MOVQ   stride+24(FP), DX
+	SHLQ   $0x02, DX
+	MOVQ   n+32(FP), BX
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Y1
+	VMOVUPS 32(AX), Y2
+	VMOVUPS 64(AX), Y3
+	VMOVUPS 96(AX), Y4
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Y5
+	VCMPPS    $0x03, Y1, Y1, Y6
+	VMINPS    Y1, Y5, Y7
+	VBLENDVPS Y6, Y5, Y7, Y6
+	VCMPPS    $0x00, Y5, Y1, Y1
+	VANDPS    Y5, Y1, Y1
+	VORPS     Y1, Y6, Y1
+	VMOVUPS   32(SI), Y5
+	VCMPPS    $0x03, Y2, Y2, Y6
+	VMINPS    Y2, Y5, Y7
+	VBLENDVPS Y6, Y5, Y7, Y6
+	VCMPPS    $0x00, Y5, Y2, Y2
+	VANDPS    Y5, Y2, Y2
+	VORPS     Y2, Y6, Y2
+	VMOVUPS   64(SI), Y5
+	VCMPPS    $0x03, Y3, Y3, Y6
+	VMINPS    Y3, Y5, Y7
+	VBLENDVPS Y6, Y5, Y7, Y6
+	VCMPPS    $0x00, Y5, Y3, Y3
+	VANDPS    Y5, Y3, Y3
+	VORPS     Y3, Y6, Y3
+	VMOVUPS   96(SI), Y5
+	VCMPPS    $0x03, Y4, Y4, Y6
+	VMINPS    Y4, Y5, Y7
+	VBLENDVPS Y6, Y5, Y7, Y6
+	VCMPPS    $0x00, Y5, Y4, Y4
+	VANDPS    Y5, Y4, Y4
+	VORPS     Y4, Y6, Y4
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	VMOVUPS   Y3, 64(AX)
+	VMOVUPS   Y4, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Y1
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Y2
+	VCMPPS    $0x03, Y1, Y1, Y3
+	VMINPS    Y1, Y2, Y4
+	VBLENDVPS Y3, Y2, Y4, Y3
+	VCMPPS    $0x00, Y2, Y1, Y1
+	VANDPS    Y2, Y1, Y1
+	VORPS     Y1, Y3, Y1
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Y1, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y1
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	MOVQ       AX, DI
+	ADDQ       SI, DI
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4:
+	MOVQ rows+16(FP), SI
+
+rows_3:
+	VMOVAPS    Y0, Y2
+	MOVQ       BX, DI
+	SHLQ       $0x02, DI
+	MOVQ       CX, R8
+	ADDQ       DI, R8
+	TESTQ      $+1, BX
+	JEQ        after_load1_2
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, BX
+	JEQ         after_load2_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_2:
+	TESTQ       $+4, BX
+	JEQ         after_load4_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_2:
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VMINPS       Y1, Y2, Y4
+	VBLENDVPS    Y3, Y2, Y4, Y3
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VANDPS       Y2, Y1, Y1
+	VORPS        Y1, Y3, Y1
+	ADDQ         DX, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows_3
+	TESTQ        $+4, BX
+	JEQ          after_store4
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSD    X1, (AX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSS X1, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colFMinF32AVX512(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·colFMinF32AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ data+8(FP), CX
+	MOVQ stride+24(FP), DX
+	SHLQ $0x02, DX
+	MOVQ n+32(FP), BX
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS  (SI), Z4
+	VRANGEPS $0x04, Z0, Z0, Z0
+	VRANGEPS $0x04, Z4, Z4, Z4
+	VRANGEPS $0x04, Z4, Z0, Z0
+	VMOVUPS  64(SI), Z4
+	VRANGEPS $0x04, Z1, Z1, Z1
+	VRANGEPS $0x04, Z4, Z4, Z4
+	VRANGEPS $0x04, Z4, Z1, Z1
+	VMOVUPS  128(SI), Z4
+	VRANGEPS $0x04, Z2, Z2, Z2
+	VRANGEPS $0x04, Z4, Z4, Z4
+	VRANGEPS $0x04, Z4, Z2, Z2
+	VMOVUPS  192(SI), Z4
+	VRANGEPS $0x04, Z3, Z3, Z3
+	VRANGEPS $0x04, Z4, Z4, Z4
+	VRANGEPS $0x04, Z4, Z3, Z3
+	ADDQ     DX, SI
+	ADDQ     $-1, DI
+	CMPQ     DI, $+0
+	JNE      rows
+	VMOVUPS  Z0, (AX)
+	VMOVUPS  Z1, 64(AX)
+	VMOVUPS  Z2, 128(AX)
+	VMOVUPS  Z3, 192(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	ADDQ     $-64, BX
+	CMPQ     BX, $+64
+	JGE      blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Z0
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS  (SI), Z1
+	VRANGEPS $0x04, Z0, Z0, Z0
+	VRANGEPS $0x04, Z1, Z1, Z1
+	VRANGEPS $0x04, Z1, Z0, Z0
+	ADDQ     DX, SI
+	ADDQ     $-1, DI
+	CMPQ     DI, $+0
+	JNE      rows_2
+	VMOVUPS  Z0, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $-16, BX
+	CMPQ     BX, $+16
+	JGE      vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (AX), K1, Z0
+	MOVQ       rows+16(FP), SI
+
+rows_3:
+	MOVQ       BX, DI
+	SHLQ       $0x02, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	VRANGEPS   $0x04, Z0, Z0, Z0
+	VRANGEPS   $0x04, Z1, Z1, Z1
+	VRANGEPS   $0x04, Z1, Z0, Z0
+	ADDQ       DX, CX
+	ADDQ       $-1, SI
+	CMPQ       SI, $+0
+	JNE        rows_3
+	SHLQ       $0x02, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colFMinF64(dst uintptr, data uintptr, rows int, stride int, n int)
+TEXT ·colFMinF64(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colFMinF64AVX2+0(SB)
+
+avx512:
+	JMP ·colFMinF64AVX512+0(SB)
+
+// func colFMinF64AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX
+TEXT ·colFMinF64AVX2(SB), NOSPLIT, $0-40
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   data+8(FP), CX
+	MOVQ   stride+24(FP), DX
+	SHLQ   $0x03, DX
+	MOVQ   n+32(FP), BX
+
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Y1
+	VMOVUPS 32(AX), Y2
+	VMOVUPS 64(AX), Y3
+	VMOVUPS 96(AX), Y4
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Y5
+	VCMPPD    $0x03, Y1, Y1, Y6
+	VMINPD    Y1, Y5, Y7
+	VBLENDVPS Y6, Y5, Y7, Y6
+	VCMPPD    $0x00, Y5, Y1, Y1
+	VANDPS    Y5, Y1, Y1
+	VORPS     Y1, Y6, Y1
+	VMOVUPS   32(SI), Y5
+	VCMPPD    $0x03, Y2, Y2, Y6
+	VMINPD    Y2, Y5, Y7
+	VBLENDVPS Y6, Y5, Y7, Y6
+	VCMPPD    $0x00, Y5, Y2, Y2
+	VANDPS    Y5, Y2, Y2
+	VORPS     Y2, Y6, Y2
+	VMOVUPS   64(SI), Y5
+	VCMPPD    $0x03, Y3, Y3, Y6
+	VMINPD    Y3, Y5, Y7
+	VBLENDVPS Y6, Y5, Y7, Y6
+	VCMPPD    $0x00, Y5, Y3, Y3
+	VANDPS    Y5, Y3, Y3
+	VORPS     Y3, Y6, Y3
+	VMOVUPS   96(SI), Y5
+	VCMPPD    $0x03, Y4, Y4, Y6
+	VMINPD    Y4, Y5, Y7
+	VBLENDVPS Y6, Y5, Y7, Y6
+	VCMPPD    $0x00, Y5, Y4, Y4
+	VANDPS    Y5, Y4, Y4
+	VORPS     Y4, Y6, Y4
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	VMOVUPS   Y3, 64(AX)
+	VMOVUPS   Y4, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Y1
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Y2
+	VCMPPD    $0x03, Y1, Y1, Y3
+	VMINPD    Y1, Y2, Y4
+	VBLENDVPS Y3, Y2, Y4, Y3
+	VCMPPD    $0x00, Y2, Y1, Y1
+	VANDPS    Y2, Y1, Y1
+	VORPS     Y1, Y3, Y1
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Y1, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-4, BX
+	CMPQ      BX, $+4
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	VMOVAPS     Y0, Y1
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	MOVQ        AX, DI
+	ADDQ        SI, DI
+	TESTQ       $+1, BX
+	JEQ         after_load1
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load2:
+	MOVQ rows+16(FP), SI
+
+rows_3:
+	VMOVAPS     Y0, Y2
+	MOVQ        BX, DI
+	SHLQ        $0x03, DI
+	MOVQ        CX, R8
+	ADDQ        DI, R8
+	TESTQ       $+1, BX
+	JEQ         after_load1_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, BX
+	JEQ         after_load2_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2_2:
+	VCMPPD       $0x03, Y1, Y1, Y3
+	VMINPD       Y1, Y2, Y4
+	VBLENDVPS    Y3, Y2, Y4, Y3
+	VCMPPD       $0x00, Y2, Y1, Y1
+	VANDPS       Y2, Y1, Y1
+	VORPS        Y1, Y3, Y1
+	ADDQ         DX, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows_3
+	TESTQ        $+2, BX
+	JEQ          after_store2
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSD X1, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colFMinF64AVX512(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·colFMinF64AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ data+8(FP), CX
+	MOVQ stride+24(FP), DX
+	SHLQ $0x03, DX
+	MOVQ n+32(FP), BX
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS  (SI), Z4
+	VRANGEPD $0x04, Z0, Z0, Z0
+	VRANGEPD $0x04, Z4, Z4, Z4
+	VRANGEPD $0x04, Z4, Z0, Z0
+	VMOVUPS  64(SI), Z4
+	VRANGEPD $0x04, Z1, Z1, Z1
+	VRANGEPD $0x04, Z4, Z4, Z4
+	VRANGEPD $0x04, Z4, Z1, Z1
+	VMOVUPS  128(SI), Z4
+	VRANGEPD $0x04, Z2, Z2, Z2
+	VRANGEPD $0x04, Z4, Z4, Z4
+	VRANGEPD $0x04, Z4, Z2, Z2
+	VMOVUPS  192(SI), Z4
+	VRANGEPD $0x04, Z3, Z3, Z3
+	VRANGEPD $0x04, Z4, Z4, Z4
+	VRANGEPD $0x04, Z4, Z3, Z3
+	ADDQ     DX, SI
+	ADDQ     $-1, DI
+	CMPQ     DI, $+0
+	JNE      rows
+	VMOVUPS  Z0, (AX)
+	VMOVUPS  Z1, 64(AX)
+	VMOVUPS  Z2, 128(AX)
+	VMOVUPS  Z3, 192(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	ADDQ     $-32, BX
+	CMPQ     BX, $+32
+	JGE      blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Z0
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS  (SI), Z1
+	VRANGEPD $0x04, Z0, Z0, Z0
+	VRANGEPD $0x04, Z1, Z1, Z1
+	VRANGEPD $0x04, Z1, Z0, Z0
+	ADDQ     DX, SI
+	ADDQ     $-1, DI
+	CMPQ     DI, $+0
+	JNE      rows_2
+	VMOVUPS  Z0, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $-8, BX
+	CMPQ     BX, $+8
+	JGE      vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x03, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (AX), K1, Z0
+	MOVQ       rows+16(FP), SI
+
+rows_3:
+	MOVQ       BX, DI
+	SHLQ       $0x03, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	VRANGEPD   $0x04, Z0, Z0, Z0
+	VRANGEPD   $0x04, Z1, Z1, Z1
+	VRANGEPD   $0x04, Z1, Z0, Z0
+	ADDQ       DX, CX
+	ADDQ       $-1, SI
+	CMPQ       SI, $+0
+	JNE        rows_3
+	SHLQ       $0x03, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colFMinF16(dst uintptr, data uintptr, rows int, stride int, n int)
+TEXT ·colFMinF16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colFMinF16AVX2+0(SB)
+
+avx512:
+	JMP ·colFMinF16AVX512+0(SB)
+
+// func colFMinF16AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·colFMinF16AVX2(SB), NOSPLIT, $0-40
+	VMOVUPS each_7c00<>+0(SB), Y0
+	VMOVUPS each_7fff<>+0(SB), Y1
+	VXORPS  X2, X2, X2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    stride+24(FP), DX
+	SHLQ    $0x01, DX
+	MOVQ    n+32(FP), BX
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Y3
+	VMOVUPS 32(AX), Y4
+	VMOVUPS 64(AX), Y5
+	VMOVUPS 96(AX), Y6
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Y7
+	VPAND     Y1, Y3, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y3, Y10
+	VPMINSW   Y7, Y3, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	VPBLENDVB Y9, Y3, Y10, Y3
+	VPBLENDVB Y8, Y7, Y3, Y3
+	VMOVUPS   32(SI), Y7
+	VPAND     Y1, Y4, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y4, Y10
+	VPMINSW   Y7, Y4, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	VPBLENDVB Y9, Y4, Y10, Y4
+	VPBLENDVB Y8, Y7, Y4, Y4
+	VMOVUPS   64(SI), Y7
+	VPAND     Y1, Y5, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y5, Y10
+	VPMINSW   Y7, Y5, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	VPBLENDVB Y9, Y5, Y10, Y5
+	VPBLENDVB Y8, Y7, Y5, Y5
+	VMOVUPS   96(SI), Y7
+	VPAND     Y1, Y6, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y6, Y10
+	VPMINSW   Y7, Y6, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	VPBLENDVB Y9, Y6, Y10, Y6
+	VPBLENDVB Y8, Y7, Y6, Y6
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Y3, (AX)
+	VMOVUPS   Y4, 32(AX)
+	VMOVUPS   Y5, 64(AX)
+	VMOVUPS   Y6, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-64, BX
+	CMPQ      BX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Y3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Y4
+	VPAND     Y1, Y3, Y5
+	VPCMPGTW  Y0, Y5, Y5
+	VPAND     Y1, Y4, Y6
+	VPCMPGTW  Y0, Y6, Y6
+	VPMAXSW   Y4, Y3, Y7
+	VPMINSW   Y4, Y3, Y8
+	VPCMPGTW  Y7, Y2, Y9
+	VPBLENDVB Y9, Y7, Y8, Y7
+	VPBLENDVB Y6, Y3, Y7, Y3
+	VPBLENDVB Y5, Y4, Y3, Y3
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Y3, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y2, Y3
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       AX, DI
+	ADDQ       SI, DI
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X3, X4, X3
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load4:
+	TESTQ       $+8, BX
+	JEQ         after_load8
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load8:
+	MOVQ rows+16(FP), SI
+
+rows_3:
+	VMOVAPS    Y2, Y4
+	MOVQ       BX, DI
+	SHLQ       $0x01, DI
+	MOVQ       CX, R8
+	ADDQ       DI, R8
+	TESTQ      $+1, BX
+	JEQ        after_load1_2
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), DI
+	VMOVQ      DI, X5
+	VPUNPCKLWD X4, X5, X4
+
+after_load1_2:
+	TESTQ      $+2, BX
+	JEQ        after_load2_2
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load2_2:
+	TESTQ       $+4, BX
+	JEQ         after_load4_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load4_2:
+	TESTQ       $+8, BX
+	JEQ         after_load8_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load8_2:
+	VPAND        Y1, Y3, Y5
+	VPCMPGTW     Y0, Y5, Y5
+	VPAND        Y1, Y4, Y6
+	VPCMPGTW     Y0, Y6, Y6
+	VPMAXSW      Y4, Y3, Y7
+	VPMINSW      Y4, Y3, Y8
+	VPCMPGTW     Y7, Y2, Y9
+	VPBLENDVB    Y9, Y7, Y8, Y7
+	VPBLENDVB    Y6, Y3, Y7, Y3
+	VPBLENDVB    Y5, Y4, Y3, Y3
+	ADDQ         DX, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows_3
+	TESTQ        $+8, BX
+	JEQ          after_store8
+	VMOVUPS      X3, (AX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X3, (AX)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X3, (AX)
+	VMOVSHDUP X3, X3
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X3, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colFMinF16AVX512(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·colFMinF16AVX512(SB), NOSPLIT, $0-40
+	VBROADCASTSD each_7c00<>+0(SB), Z0
+	VBROADCASTSD each_7fff<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         stride+24(FP), DX
+	SHLQ         $0x01, DX
+	MOVQ         n+32(FP), BX
+
+	// 128 elements at a time.
+	CMPQ    BX, $+128
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Z3
+	VMOVUPS 64(AX), Z4
+	VMOVUPS 128(AX), Z5
+	VMOVUPS 192(AX), Z6
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Z7
+	VPANDD    Z1, Z3, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z3, Z8
+	VPMINSW   Z7, Z3, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z8, Z9, K3, Z8
+	VPBLENDMW Z3, Z8, K2, Z3
+	VPBLENDMW Z7, Z3, K1, Z3
+	VMOVUPS   64(SI), Z7
+	VPANDD    Z1, Z4, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z4, Z8
+	VPMINSW   Z7, Z4, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z8, Z9, K3, Z8
+	VPBLENDMW Z4, Z8, K2, Z4
+	VPBLENDMW Z7, Z4, K1, Z4
+	VMOVUPS   128(SI), Z7
+	VPANDD    Z1, Z5, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z5, Z8
+	VPMINSW   Z7, Z5, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z8, Z9, K3, Z8
+	VPBLENDMW Z5, Z8, K2, Z5
+	VPBLENDMW Z7, Z5, K1, Z5
+	VMOVUPS   192(SI), Z7
+	VPANDD    Z1, Z6, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z6, Z8
+	VPMINSW   Z7, Z6, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z8, Z9, K3, Z8
+	VPBLENDMW Z6, Z8, K2, Z6
+	VPBLENDMW Z7, Z6, K1, Z6
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Z3, (AX)
+	VMOVUPS   Z4, 64(AX)
+	VMOVUPS   Z5, 128(AX)
+	VMOVUPS   Z6, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-128, BX
+	CMPQ      BX, $+128
+	JGE       blocks
+
+after_blocks:
+	// 32 elements at a time.
+	CMPQ BX, $+32
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Z3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Z4
+	VPANDD    Z1, Z3, Z5
+	VPCMPW    $0x01, Z5, Z0, K1
+	VPANDD    Z1, Z4, Z5
+	VPCMPW    $0x01, Z5, Z0, K2
+	VPMAXSW   Z4, Z3, Z5
+	VPMINSW   Z4, Z3, Z6
+	VPCMPW    $0x01, Z2, Z5, K3
+	VPBLENDMW Z5, Z6, K3, Z5
+	VPBLENDMW Z3, Z5, K2, Z3
+	VPBLENDMW Z4, Z3, K1, Z3
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Z3, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (AX), K1, Z3
+	MOVQ       rows+16(FP), SI
+
+rows_3:
+	MOVQ       BX, DI
+	SHLQ       $0x01, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z4
+	VPANDD     Z1, Z3, Z5
+	VPCMPW     $0x01, Z5, Z0, K1
+	VPANDD     Z1, Z4, Z5
+	VPCMPW     $0x01, Z5, Z0, K2
+	VPMAXSW    Z4, Z3, Z5
+	VPMINSW    Z4, Z3, Z6
+	VPCMPW     $0x01, Z2, Z5, K3
+	VPBLENDMW  Z5, Z6, K3, Z5
+	VPBLENDMW  Z3, Z5, K2, Z3
+	VPBLENDMW  Z4, Z3, K1, Z3
+	ADDQ       DX, CX
+	ADDQ       $-1, SI
+	CMPQ       SI, $+0
+	JNE        rows_3
+	SHLQ       $0x01, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z3, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colFMinBF16(dst uintptr, data uintptr, rows int, stride int, n int)
+TEXT ·colFMinBF16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colFMinBF16AVX2+0(SB)
+
+avx512:
+	JMP ·colFMinBF16AVX512+0(SB)
+
+// func colFMinBF16AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·colFMinBF16AVX2(SB), NOSPLIT, $0-40
+	VMOVUPS each_7f80<>+0(SB), Y0
+	VMOVUPS each_7fff<>+0(SB), Y1
+	VXORPS  X2, X2, X2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    stride+24(FP), DX
+	SHLQ    $0x01, DX
+	MOVQ    n+32(FP), BX
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Y3
+	VMOVUPS 32(AX), Y4
+	VMOVUPS 64(AX), Y5
+	VMOVUPS 96(AX), Y6
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Y7
+	VPAND     Y1, Y3, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y3, Y10
+	VPMINSW   Y7, Y3, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	VPBLENDVB Y9, Y3, Y10, Y3
+	VPBLENDVB Y8, Y7, Y3, Y3
+	VMOVUPS   32(SI), Y7
+	VPAND     Y1, Y4, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y4, Y10
+	VPMINSW   Y7, Y4, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	VPBLENDVB Y9, Y4, Y10, Y4
+	VPBLENDVB Y8, Y7, Y4, Y4
+	VMOVUPS   64(SI), Y7
+	VPAND     Y1, Y5, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y5, Y10
+	VPMINSW   Y7, Y5, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	VPBLENDVB Y9, Y5, Y10, Y5
+	VPBLENDVB Y8, Y7, Y5, Y5
+	VMOVUPS   96(SI), Y7
+	VPAND     Y1, Y6, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y6, Y10
+	VPMINSW   Y7, Y6, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	VPBLENDVB Y9, Y6, Y10, Y6
+	VPBLENDVB Y8, Y7, Y6, Y6
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Y3, (AX)
+	VMOVUPS   Y4, 32(AX)
+	VMOVUPS   Y5, 64(AX)
+	VMOVUPS   Y6, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-64, BX
+	CMPQ      BX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Y3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Y4
+	VPAND     Y1, Y3, Y5
+	VPCMPGTW  Y0, Y5, Y5
+	VPAND     Y1, Y4, Y6
+	VPCMPGTW  Y0, Y6, Y6
+	VPMAXSW   Y4, Y3, Y7
+	VPMINSW   Y4, Y3, Y8
+	VPCMPGTW  Y7, Y2, Y9
+	VPBLENDVB Y9, Y7, Y8, Y7
+	VPBLENDVB Y6, Y3, Y7, Y3
+	VPBLENDVB Y5, Y4, Y3, Y3
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Y3, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y2, Y3
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       AX, DI
+	ADDQ       SI, DI
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X3, X4, X3
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load4:
+	TESTQ       $+8, BX
+	JEQ         after_load8
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load8:
+	MOVQ rows+16(FP), SI
+
+rows_3:
+	VMOVAPS    Y2, Y4
+	MOVQ       BX, DI
+	SHLQ       $0x01, DI
+	MOVQ       CX, R8
+	ADDQ       DI, R8
+	TESTQ      $+1, BX
+	JEQ        after_load1_2
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), DI
+	VMOVQ      DI, X5
+	VPUNPCKLWD X4, X5, X4
+
+after_load1_2:
+	TESTQ      $+2, BX
+	JEQ        after_load2_2
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load2_2:
+	TESTQ       $+4, BX
+	JEQ         after_load4_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load4_2:
+	TESTQ       $+8, BX
+	JEQ         after_load8_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load8_2:
+	VPAND        Y1, Y3, Y5
+	VPCMPGTW     Y0, Y5, Y5
+	VPAND        Y1, Y4, Y6
+	VPCMPGTW     Y0, Y6, Y6
+	VPMAXSW      Y4, Y3, Y7
+	VPMINSW      Y4, Y3, Y8
+	VPCMPGTW     Y7, Y2, Y9
+	VPBLENDVB    Y9, Y7, Y8, Y7
+	VPBLENDVB    Y6, Y3, Y7, Y3
+	VPBLENDVB    Y5, Y4, Y3, Y3
+	ADDQ         DX, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows_3
+	TESTQ        $+8, BX
+	JEQ          after_store8
+	VMOVUPS      X3, (AX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X3, (AX)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X3, (AX)
+	VMOVSHDUP X3, X3
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X3, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colFMinBF16AVX512(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·colFMinBF16AVX512(SB), NOSPLIT, $0-40
+	VBROADCASTSD each_7f80<>+0(SB), Z0
+	VBROADCASTSD each_7fff<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         stride+24(FP), DX
+	SHLQ         $0x01, DX
+	MOVQ         n+32(FP), BX
+
+	// 128 elements at a time.
+	CMPQ    BX, $+128
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Z3
+	VMOVUPS 64(AX), Z4
+	VMOVUPS 128(AX), Z5
+	VMOVUPS 192(AX), Z6
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Z7
+	VPANDD    Z1, Z3, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z3, Z8
+	VPMINSW   Z7, Z3, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z8, Z9, K3, Z8
+	VPBLENDMW Z3, Z8, K2, Z3
+	VPBLENDMW Z7, Z3, K1, Z3
+	VMOVUPS   64(SI), Z7
+	VPANDD    Z1, Z4, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z4, Z8
+	VPMINSW   Z7, Z4, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z8, Z9, K3, Z8
+	VPBLENDMW Z4, Z8, K2, Z4
+	VPBLENDMW Z7, Z4, K1, Z4
+	VMOVUPS   128(SI), Z7
+	VPANDD    Z1, Z5, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z5, Z8
+	VPMINSW   Z7, Z5, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z8, Z9, K3, Z8
+	VPBLENDMW Z5, Z8, K2, Z5
+	VPBLENDMW Z7, Z5, K1, Z5
+	VMOVUPS   192(SI), Z7
+	VPANDD    Z1, Z6, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z6, Z8
+	VPMINSW   Z7, Z6, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z8, Z9, K3, Z8
+	VPBLENDMW Z6, Z8, K2, Z6
+	VPBLENDMW Z7, Z6, K1, Z6
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Z3, (AX)
+	VMOVUPS   Z4, 64(AX)
+	VMOVUPS   Z5, 128(AX)
+	VMOVUPS   Z6, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-128, BX
+	CMPQ      BX, $+128
+	JGE       blocks
+
+after_blocks:
+	// 32 elements at a time.
+	CMPQ BX, $+32
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Z3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Z4
+	VPANDD    Z1, Z3, Z5
+	VPCMPW    $0x01, Z5, Z0, K1
+	VPANDD    Z1, Z4, Z5
+	VPCMPW    $0x01, Z5, Z0, K2
+	VPMAXSW   Z4, Z3, Z5
+	VPMINSW   Z4, Z3, Z6
+	VPCMPW    $0x01, Z2, Z5, K3
+	VPBLENDMW Z5, Z6, K3, Z5
+	VPBLENDMW Z3, Z5, K2, Z3
+	VPBLENDMW Z4, Z3, K1, Z3
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Z3, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (AX), K1, Z3
+	MOVQ       rows+16(FP), SI
+
+rows_3:
+	MOVQ       BX, DI
+	SHLQ       $0x01, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z4
+	VPANDD     Z1, Z3, Z5
+	VPCMPW     $0x01, Z5, Z0, K1
+	VPANDD     Z1, Z4, Z5
+	VPCMPW     $0x01, Z5, Z0, K2
+	VPMAXSW    Z4, Z3, Z5
+	VPMINSW    Z4, Z3, Z6
+	VPCMPW     $0x01, Z2, Z5, K3
+	VPBLENDMW  Z5, Z6, K3, Z5
+	VPBLENDMW  Z3, Z5, K2, Z3
+	VPBLENDMW  Z4, Z3, K1, Z3
+	ADDQ       DX, CX
+	ADDQ       $-1, SI
+	CMPQ       SI, $+0
+	JNE        rows_3
+	SHLQ       $0x01, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z3, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func rowMaxF32(dst uintptr, data uintptr, cols int, stride int, n int)
+TEXT ·rowMaxF32(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowMaxF32AVX2+0(SB)
+
+avx512:
+	JMP ·rowMaxF32AVX512+0(SB)
+
+// func rowMaxF32AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·rowMaxF32AVX2(SB), NOSPLIT, $256-40
+	VMOVUPS each_ff800001<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
+	VMOVUPS each_80000000<>+0(SB), Y3
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x02, BX
+	CMPQ    DX, $+0
+	JLE     after_groups
+
+groups:
+	MOVQ $+8, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Y1, Y4
+
+	// The bare instruction.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VBROADCASTSS (DI), Y4
+	VMOVAPS      Y4, Y5
+	VMOVUPS      (DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      32(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      64(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      96(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y4, Y4
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VBROADCASTSS (DI), Y4
+	VMOVAPS      Y4, Y5
+	VMOVUPS      (DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      32(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      64(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      96(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      128(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      160(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      192(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      224(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y4, Y4
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VBROADCASTSS (DI), Y4
+	VMOVAPS      Y4, Y5
+	VMOVUPS      (DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      32(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      64(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      96(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      128(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      160(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      192(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      224(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      256(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      288(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      320(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      352(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      384(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      416(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      448(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      480(DI), Y6
+	VMAXPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y4, Y4
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Y4
+	VMOVAPS      Y4, Y5
+	VMOVAPS      Y4, Y6
+	CMPQ         R11, $+8
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y7
+	VMAXPS       Y5, Y7, Y5
+	VADDPS       Y7, Y6, Y6
+	CMPQ         R11, $+32
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
+	VMOVAPS      Y4, Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y4, Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y4, Y12
+	VMOVAPS      Y4, Y13
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Y14
+	VMAXPS  Y4, Y14, Y4
+	VADDPS  Y14, Y10, Y10
+	VMOVUPS 32(R13), Y14
+	VMAXPS  Y7, Y14, Y7
+	VADDPS  Y14, Y11, Y11
+	VMOVUPS 64(R13), Y14
+	VMAXPS  Y8, Y14, Y8
+	VADDPS  Y14, Y12, Y12
+	VMOVUPS 96(R13), Y14
+	VMAXPS  Y9, Y14, Y9
+	VADDPS  Y14, Y13, Y13
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMAXPS  Y4, Y8, Y4
+	VMAXPS  Y7, Y9, Y7
+	VMAXPS  Y4, Y7, Y4
+	VMAXPS  Y5, Y4, Y5
+	VADDPS  Y12, Y10, Y4
+	VADDPS  Y13, Y11, Y7
+	VADDPS  Y7, Y4, Y4
+	VADDPS  Y4, Y6, Y6
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+8
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Y4
+	VMAXPS  Y5, Y4, Y5
+	VADDPS  Y4, Y6, Y6
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X7
+	VBROADCASTSS X7, Y7
+	VPCMPGTD     Y2, Y7, Y7
+	VMOVAPS      Y1, Y8
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1
+	ADDQ         $-4, R10
+	VMOVSS       (R10), X9
+	VPUNPCKLDQ   X8, X9, X8
+
+after_load1:
+	TESTQ       $+2, R11
+	JEQ         after_load2
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load2:
+	TESTQ       $+4, R11
+	JEQ         after_load4
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load4:
+	VBLENDVPS Y7, Y8, Y4, Y4
+	VMAXPS    Y5, Y4, Y5
+	VADDPS    Y4, Y6, Y6
+
+after_vectors:
+	VCMPPS  $0x03, Y6, Y6, Y4
+	VORPS   Y4, Y5, Y4
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Y4
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
+	JLT     pad
+
+after_pad:
+	VMOVUPS     (DI), Y4
+	VMOVUPS     128(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VMAXPS      Y4, Y6, Y5
+	VMAXPS      Y6, Y4, Y7
+	VANDPS      Y7, Y5, Y5
+	VCMPPS      $0x03, Y4, Y6, Y4
+	VORPS       Y4, Y5, Y4
+	VMOVUPS     64(DI), Y5
+	VMOVUPS     192(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VMAXPS      Y5, Y7, Y6
+	VMAXPS      Y7, Y5, Y8
+	VANDPS      Y8, Y6, Y6
+	VCMPPS      $0x03, Y5, Y7, Y5
+	VORPS       Y5, Y6, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VMAXPS      Y4, Y6, Y5
+	VMAXPS      Y6, Y4, Y7
+	VANDPS      Y7, Y5, Y5
+	VCMPPS      $0x03, Y4, Y6, Y4
+	VORPS       Y4, Y5, Y4
+	VMOVUPS     32(DI), Y5
+	VMOVUPS     160(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VMAXPS      Y5, Y7, Y6
+	VMAXPS      Y7, Y5, Y8
+	VANDPS      Y8, Y6, Y6
+	VCMPPS      $0x03, Y5, Y7, Y5
+	VORPS       Y5, Y6, Y5
+	VMOVUPS     96(DI), Y6
+	VMOVUPS     224(DI), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VMAXPS      Y6, Y8, Y7
+	VMAXPS      Y8, Y6, Y9
+	VANDPS      Y9, Y7, Y7
+	VCMPPS      $0x03, Y6, Y8, Y6
+	VORPS       Y6, Y7, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VMAXPS      Y5, Y7, Y6
+	VMAXPS      Y7, Y5, Y8
+	VANDPS      Y8, Y6, Y6
+	VCMPPS      $0x03, Y5, Y7, Y5
+	VORPS       Y5, Y6, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VMAXPS      Y4, Y6, Y5
+	VMAXPS      Y6, Y4, Y7
+	VANDPS      Y7, Y5, Y5
+	VCMPPS      $0x03, Y4, Y6, Y4
+	VORPS       Y4, Y5, Y4
+	VCMPPS      $0x03, Y4, Y4, Y5
+	VPCMPEQD    Y3, Y4, Y6
+	VPOR        Y6, Y5, Y5
+	VPMOVMSKB   Y5, DI
+	TESTL       DI, DI
+	JNE         in_doubt
+	JMP         settled
+
+in_doubt:
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+
+rows_2:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Y4
+	VPSRAD       $0x1f, Y4, Y5
+	VPSRLD       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y5
+	VPADDD       Y0, Y5, Y5
+	CMPQ         R11, $+8
+	JLT          not_vectors_2
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y6
+	VPSRAD       $0x1f, Y6, Y7
+	VPSRLD       $0x01, Y7, Y7
+	VPXOR        Y7, Y6, Y6
+	VPADDD       Y0, Y6, Y6
+	VPMAXSD      Y6, Y5, Y5
+	CMPQ         R11, $+32
+	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
+	VPSRAD       $0x1f, Y4, Y6
+	VPSRLD       $0x01, Y6, Y6
+	VPXOR        Y6, Y4, Y4
+	VPADDD       Y0, Y4, Y4
+	VMOVAPS      Y4, Y6
+	VMOVAPS      Y4, Y7
+	VMOVAPS      Y4, Y8
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks_2:
+	VMOVUPS (R13), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  Y0, Y9, Y9
+	VPMAXSD Y9, Y4, Y4
+	VMOVUPS 32(R13), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  Y0, Y9, Y9
+	VPMAXSD Y9, Y6, Y6
+	VMOVUPS 64(R13), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  Y0, Y9, Y9
+	VPMAXSD Y9, Y7, Y7
+	VMOVUPS 96(R13), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  Y0, Y9, Y9
+	VPMAXSD Y9, Y8, Y8
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
+	VPMAXSD Y7, Y4, Y4
+	VPMAXSD Y8, Y6, Y6
+	VPMAXSD Y6, Y4, Y4
+	VPMAXSD Y4, Y5, Y5
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long_2:
+	CMPQ R11, $+8
+	JLE  after_singles_2
+
+singles_2:
+	VMOVUPS (R10), Y4
+	VPSRAD  $0x1f, Y4, Y6
+	VPSRLD  $0x01, Y6, Y6
+	VPXOR   Y6, Y4, Y4
+	VPADDD  Y0, Y4, Y4
+	VPMAXSD Y4, Y5, Y5
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGT     singles_2
+
+after_singles_2:
+	JMP after_vectors_2
+
+not_vectors_2:
+	VMOVQ        R11, X6
+	VBROADCASTSS X6, Y6
+	VPCMPGTD     Y2, Y6, Y6
+	VMOVAPS      Y1, Y7
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1_2
+	ADDQ         $-4, R10
+	VMOVSS       (R10), X8
+	VPUNPCKLDQ   X7, X8, X7
+
+after_load1_2:
+	TESTQ       $+2, R11
+	JEQ         after_load2_2
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_2:
+	TESTQ       $+4, R11
+	JEQ         after_load4_2
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_2:
+	VBLENDVPS Y6, Y7, Y4, Y4
+	VPSRAD    $0x1f, Y4, Y6
+	VPSRLD    $0x01, Y6, Y6
+	VPXOR     Y6, Y4, Y4
+	VPADDD    Y0, Y4, Y4
+	VPMAXSD   Y4, Y5, Y5
+
+after_vectors_2:
+	VMOVUPS Y5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+
+fold_2:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
+	JGE  after_pad_2
+
+pad_2:
+	VMOVUPS (DI), Y4
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
+	JLT     pad_2
+
+after_pad_2:
+	VMOVUPS     (DI), Y4
+	VMOVUPS     128(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMAXSD     Y4, Y6, Y4
+	VMOVUPS     64(DI), Y5
+	VMOVUPS     192(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSD     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMAXSD     Y4, Y6, Y4
+	VMOVUPS     32(DI), Y5
+	VMOVUPS     160(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSD     Y5, Y7, Y5
+	VMOVUPS     96(DI), Y6
+	VMOVUPS     224(DI), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VPMAXSD     Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VPMAXSD     Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VPMAXSD     Y4, Y6, Y4
+	VPSUBD      Y0, Y4, Y4
+	VPSRAD      $0x1f, Y4, Y5
+	VPSRLD      $0x01, Y5, Y5
+	VPXOR       Y5, Y4, Y4
+
+settled:
+	CMPQ    SI, $+8
+	JNE     not_whole
+	VMOVUPS Y4, (AX)
+	JMP     after_whole
+
+not_whole:
+	MOVQ         AX, DI
+	TESTQ        $+4, SI
+	JEQ          after_store4
+	VMOVUPS      X4, (DI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, DI
+
+after_store4:
+	TESTQ     $+2, SI
+	JEQ       after_store2
+	VMOVSD    X4, (DI)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, DI
+
+after_store2:
+	TESTQ  $+1, SI
+	JEQ    after_store1
+	VMOVSS X4, (DI)
+
+after_store1:
+after_whole:
+	ADDQ $+32, AX
+	MOVQ BX, SI
+	SHLQ $0x03, SI
+	ADDQ SI, CX
+	ADDQ $-8, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowMaxF32AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·rowMaxF32AVX512(SB), $1024-40
+	VBROADCASTSD each_ff800001<>+0(SB), Z0
+	VBROADCASTSD each_7fc00000<>+0(SB), Z1
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
+	VXORPS       X3, X3, X3
+	VBROADCASTSD each_80000000<>+0(SB), Z4
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x02, BX
+	CMPQ         DX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ $+16, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Z3, Z5
+
+	// The bare instruction.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VBROADCASTSS (DI), Z5
+	VMOVAPS      Z5, Z6
+	VMOVUPS      (DI), Z7
+	VMAXPS       Z5, Z7, Z5
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      64(DI), Z7
+	VMAXPS       Z5, Z7, Z5
+	VADDPS       Z7, Z6, Z6
+	VCMPPS       $0x03, Z6, Z6, K1
+	VPMOVM2D     K1, Z6
+	VORPS        Z6, Z5, Z5
+	VMOVUPS      Z5, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VBROADCASTSS (DI), Z5
+	VMOVAPS      Z5, Z6
+	VMOVUPS      (DI), Z7
+	VMAXPS       Z5, Z7, Z5
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      64(DI), Z7
+	VMAXPS       Z5, Z7, Z5
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      128(DI), Z7
+	VMAXPS       Z5, Z7, Z5
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      192(DI), Z7
+	VMAXPS       Z5, Z7, Z5
+	VADDPS       Z7, Z6, Z6
+	VCMPPS       $0x03, Z6, Z6, K1
+	VPMOVM2D     K1, Z6
+	VORPS        Z6, Z5, Z5
+	VMOVUPS      Z5, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VBROADCASTSS (DI), Z5
+	VMOVAPS      Z5, Z6
+	VMOVUPS      (DI), Z7
+	VMAXPS       Z5, Z7, Z5
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      64(DI), Z7
+	VMAXPS       Z5, Z7, Z5
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      128(DI), Z7
+	VMAXPS       Z5, Z7, Z5
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      192(DI), Z7
+	VMAXPS       Z5, Z7, Z5
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      256(DI), Z7
+	VMAXPS       Z5, Z7, Z5
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      320(DI), Z7
+	VMAXPS       Z5, Z7, Z5
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      384(DI), Z7
+	VMAXPS       Z5, Z7, Z5
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      448(DI), Z7
+	VMAXPS       Z5, Z7, Z5
+	VADDPS       Z7, Z6, Z6
+	VCMPPS       $0x03, Z6, Z6, K1
+	VPMOVM2D     K1, Z6
+	VORPS        Z6, Z5, Z5
+	VMOVUPS      Z5, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Z5
+	VMOVAPS      Z5, Z6
+	VMOVAPS      Z5, Z7
+	CMPQ         R11, $+16
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z8
+	VMAXPS       Z6, Z8, Z6
+	VADDPS       Z8, Z7, Z7
+	CMPQ         R11, $+64
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
+	VMOVAPS      Z5, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z5, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z5, Z13
+	VMOVAPS      Z5, Z14
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Z15
+	VMAXPS  Z5, Z15, Z5
+	VADDPS  Z15, Z11, Z11
+	VMOVUPS 64(R13), Z15
+	VMAXPS  Z8, Z15, Z8
+	VADDPS  Z15, Z12, Z12
+	VMOVUPS 128(R13), Z15
+	VMAXPS  Z9, Z15, Z9
+	VADDPS  Z15, Z13, Z13
+	VMOVUPS 192(R13), Z15
+	VMAXPS  Z10, Z15, Z10
+	VADDPS  Z15, Z14, Z14
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMAXPS  Z5, Z9, Z5
+	VMAXPS  Z8, Z10, Z8
+	VMAXPS  Z5, Z8, Z5
+	VMAXPS  Z6, Z5, Z6
+	VADDPS  Z13, Z11, Z5
+	VADDPS  Z14, Z12, Z8
+	VADDPS  Z8, Z5, Z5
+	VADDPS  Z5, Z7, Z7
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+16
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Z5
+	VMAXPS  Z6, Z5, Z6
+	VADDPS  Z5, Z7, Z7
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X8
+	VBROADCASTSS X8, Z8
+	VPCMPD       $0x01, Z8, Z2, K1
+	SHLQ         $0x02, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z8
+	VBLENDMPS    Z8, Z5, K1, Z5
+	VMAXPS       Z6, Z5, Z6
+	VADDPS       Z5, Z7, Z7
+
+after_vectors:
+	VCMPPS   $0x03, Z7, Z7, K1
+	VPMOVM2D K1, Z5
+	VORPS    Z5, Z6, Z5
+	VMOVUPS  Z5, (R8)
+	ADDQ     BX, DI
+	ADDQ     $+64, R8
+	ADDQ     $-1, R9
+	CMPQ     R9, $+0
+	JNE      rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Z5
+	VMOVUPS Z5, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
+	JLT     pad
+
+after_pad:
+	VMOVUPS      (DI), Z5
+	VMOVUPS      512(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VCMPPS       $0x03, Z5, Z7, K1
+	VRANGEPS     $0x05, Z5, Z7, Z5
+	VBLENDMPS    Z1, Z5, K1, Z5
+	VMOVUPS      256(DI), Z6
+	VMOVUPS      768(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VCMPPS       $0x03, Z6, Z8, K1
+	VRANGEPS     $0x05, Z6, Z8, Z6
+	VBLENDMPS    Z1, Z6, K1, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VCMPPS       $0x03, Z8, Z7, K1
+	VRANGEPS     $0x05, Z8, Z7, Z5
+	VBLENDMPS    Z1, Z5, K1, Z5
+	VMOVUPS      128(DI), Z6
+	VMOVUPS      640(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VCMPPS       $0x03, Z6, Z8, K1
+	VRANGEPS     $0x05, Z6, Z8, Z6
+	VBLENDMPS    Z1, Z6, K1, Z6
+	VMOVUPS      384(DI), Z7
+	VMOVUPS      896(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VCMPPS       $0x03, Z7, Z9, K1
+	VRANGEPS     $0x05, Z7, Z9, Z7
+	VBLENDMPS    Z1, Z7, K1, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VCMPPS       $0x03, Z9, Z8, K1
+	VRANGEPS     $0x05, Z9, Z8, Z6
+	VBLENDMPS    Z1, Z6, K1, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VCMPPS       $0x03, Z5, Z7, K1
+	VRANGEPS     $0x05, Z5, Z7, Z5
+	VBLENDMPS    Z1, Z5, K1, Z5
+	VMOVUPS      64(DI), Z6
+	VMOVUPS      576(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VCMPPS       $0x03, Z6, Z8, K1
+	VRANGEPS     $0x05, Z6, Z8, Z6
+	VBLENDMPS    Z1, Z6, K1, Z6
+	VMOVUPS      320(DI), Z7
+	VMOVUPS      832(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VCMPPS       $0x03, Z7, Z9, K1
+	VRANGEPS     $0x05, Z7, Z9, Z7
+	VBLENDMPS    Z1, Z7, K1, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VCMPPS       $0x03, Z9, Z8, K1
+	VRANGEPS     $0x05, Z9, Z8, Z6
+	VBLENDMPS    Z1, Z6, K1, Z6
+	VMOVUPS      192(DI), Z7
+	VMOVUPS      704(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VCMPPS       $0x03, Z7, Z9, K1
+	VRANGEPS     $0x05, Z7, Z9, Z7
+	VBLENDMPS    Z1, Z7, K1, Z7
+	VMOVUPS      448(DI), Z8
+	VMOVUPS      960(DI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VCMPPS       $0x03, Z8, Z10, K1
+	VRANGEPS     $0x05, Z8, Z10, Z8
+	VBLENDMPS    Z1, Z8, K1, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VCMPPS       $0x03, Z10, Z9, K1
+	VRANGEPS     $0x05, Z10, Z9, Z7
+	VBLENDMPS    Z1, Z7, K1, Z7
+	VUNPCKLPD    Z7, Z6, Z8
+	VUNPCKHPD    Z7, Z6, Z6
+	VCMPPS       $0x03, Z6, Z8, K1
+	VRANGEPS     $0x05, Z6, Z8, Z6
+	VBLENDMPS    Z1, Z6, K1, Z6
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VCMPPS       $0x03, Z8, Z7, K1
+	VRANGEPS     $0x05, Z8, Z7, Z5
+	VBLENDMPS    Z1, Z5, K1, Z5
+	VCMPPS       $0x03, Z5, Z5, K1
+	VPCMPD       $0x00, Z4, Z5, K2
+	KORD         K2, K1, K1
+	KORTESTD     K1, K1
+	JNE          in_doubt
+	JMP          settled
+
+in_doubt:
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+
+rows_2:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Z5
+	VPSRAD       $0x1f, Z5, Z6
+	VPSRLD       $0x01, Z6, Z6
+	VPXORD       Z6, Z5, Z6
+	VPADDD       Z0, Z6, Z6
+	CMPQ         R11, $+16
+	JLT          not_vectors_2
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z7
+	VPSRAD       $0x1f, Z7, Z8
+	VPSRLD       $0x01, Z8, Z8
+	VPXORD       Z8, Z7, Z7
+	VPADDD       Z0, Z7, Z7
+	VPMAXSD      Z7, Z6, Z6
+	CMPQ         R11, $+64
+	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
+	VPSRAD       $0x1f, Z5, Z7
+	VPSRLD       $0x01, Z7, Z7
+	VPXORD       Z7, Z5, Z5
+	VPADDD       Z0, Z5, Z5
+	VMOVAPS      Z5, Z7
+	VMOVAPS      Z5, Z8
+	VMOVAPS      Z5, Z9
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks_2:
+	VMOVUPS (R13), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z5, Z5
+	VMOVUPS 64(R13), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z7, Z7
+	VMOVUPS 128(R13), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z8, Z8
+	VMOVUPS 192(R13), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z9, Z9
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
+	VPMAXSD Z8, Z5, Z5
+	VPMAXSD Z9, Z7, Z7
+	VPMAXSD Z7, Z5, Z5
+	VPMAXSD Z5, Z6, Z6
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long_2:
+	CMPQ R11, $+16
+	JLE  after_singles_2
+
+singles_2:
+	VMOVUPS (R10), Z5
+	VPSRAD  $0x1f, Z5, Z7
+	VPSRLD  $0x01, Z7, Z7
+	VPXORD  Z7, Z5, Z5
+	VPADDD  Z0, Z5, Z5
+	VPMAXSD Z5, Z6, Z6
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGT     singles_2
+
+after_singles_2:
+	JMP after_vectors_2
+
+not_vectors_2:
+	VMOVQ        R11, X7
+	VBROADCASTSS X7, Z7
+	VPCMPD       $0x01, Z7, Z2, K1
+	SHLQ         $0x02, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z7
+	VBLENDMPS    Z7, Z5, K1, Z5
+	VPSRAD       $0x1f, Z5, Z7
+	VPSRLD       $0x01, Z7, Z7
+	VPXORD       Z7, Z5, Z5
+	VPADDD       Z0, Z5, Z5
+	VPMAXSD      Z5, Z6, Z6
+
+after_vectors_2:
+	VMOVUPS Z6, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+
+fold_2:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
+	JGE  after_pad_2
+
+pad_2:
+	VMOVUPS (DI), Z5
+	VMOVUPS Z5, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
+	JLT     pad_2
+
+after_pad_2:
+	VMOVUPS      (DI), Z5
+	VMOVUPS      512(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSD      Z5, Z7, Z5
+	VMOVUPS      256(DI), Z6
+	VMOVUPS      768(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSD      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSD      Z8, Z7, Z5
+	VMOVUPS      128(DI), Z6
+	VMOVUPS      640(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSD      Z6, Z8, Z6
+	VMOVUPS      384(DI), Z7
+	VMOVUPS      896(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSD      Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMAXSD      Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPMAXSD      Z5, Z7, Z5
+	VMOVUPS      64(DI), Z6
+	VMOVUPS      576(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSD      Z6, Z8, Z6
+	VMOVUPS      320(DI), Z7
+	VMOVUPS      832(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSD      Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMAXSD      Z9, Z8, Z6
+	VMOVUPS      192(DI), Z7
+	VMOVUPS      704(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSD      Z7, Z9, Z7
+	VMOVUPS      448(DI), Z8
+	VMOVUPS      960(DI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPMAXSD      Z10, Z9, Z7
+	VUNPCKLPD    Z7, Z6, Z8
+	VUNPCKHPD    Z7, Z6, Z6
+	VPMAXSD      Z6, Z8, Z6
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSD      Z8, Z7, Z5
+	VPSUBD       Z0, Z5, Z5
+	VPSRAD       $0x1f, Z5, Z6
+	VPSRLD       $0x01, Z6, Z6
+	VPXORD       Z6, Z5, Z5
+
+settled:
+	CMPQ    SI, $+16
+	JNE     not_whole
+	VMOVUPS Z5, (AX)
+	JMP     after_whole
+
+not_whole:
+	SHLQ     $0x02, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z5, K1, (AX)
+
+after_whole:
+	ADDQ $+64, AX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
+	ADDQ $-16, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowMaxF64(dst uintptr, data uintptr, cols int, stride int, n int)
+TEXT ·rowMaxF64(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowMaxF64AVX2+0(SB)
+
+avx512:
+	JMP ·rowMaxF64AVX512+0(SB)
+
+// func rowMaxF64AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·rowMaxF64AVX2(SB), NOSPLIT, $128-40
+	VXORPS  X0, X0, X0
+	VMOVUPS each_fff0000000000001<>+0(SB), Y1
+	VMOVUPS lanes_9faa97d3b4156425<>+0(SB), Y2
+	VMOVUPS each_8000000000000000<>+0(SB), Y3
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x03, BX
+	CMPQ    DX, $+0
+	JLE     after_groups
+
+groups:
+	MOVQ $+4, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Y0, Y4
+
+	// The bare instruction.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VBROADCASTSD (DI), Y4
+	VMOVAPS      Y4, Y5
+	VMOVUPS      (DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      32(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      64(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      96(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      128(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      160(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      192(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      224(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VCMPPD       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y4, Y4
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VBROADCASTSD (DI), Y4
+	VMOVAPS      Y4, Y5
+	VMOVUPS      (DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      32(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      64(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      96(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      128(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      160(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      192(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      224(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      256(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      288(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      320(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      352(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      384(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      416(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      448(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      480(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VCMPPD       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y4, Y4
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VBROADCASTSD (DI), Y4
+	VMOVAPS      Y4, Y5
+	VMOVUPS      (DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      32(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      64(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      96(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      128(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      160(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      192(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      224(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      256(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      288(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      320(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      352(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      384(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      416(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      448(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      480(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      512(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      544(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      576(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      608(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      640(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      672(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      704(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      736(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      768(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      800(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      832(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      864(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      896(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      928(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      960(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VMOVUPS      992(DI), Y6
+	VMAXPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	VCMPPD       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y4, Y4
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Y4
+	VMOVAPS      Y4, Y5
+	VMOVAPS      Y4, Y6
+	CMPQ         R11, $+4
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y7
+	VMAXPD       Y5, Y7, Y5
+	VADDPD       Y7, Y6, Y6
+	CMPQ         R11, $+16
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-16, R12
+	VMOVAPS      Y4, Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y4, Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y4, Y12
+	VMOVAPS      Y4, Y13
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Y14
+	VMAXPD  Y4, Y14, Y4
+	VADDPD  Y14, Y10, Y10
+	VMOVUPS 32(R13), Y14
+	VMAXPD  Y7, Y14, Y7
+	VADDPD  Y14, Y11, Y11
+	VMOVUPS 64(R13), Y14
+	VMAXPD  Y8, Y14, Y8
+	VADDPD  Y14, Y12, Y12
+	VMOVUPS 96(R13), Y14
+	VMAXPD  Y9, Y14, Y9
+	VADDPD  Y14, Y13, Y13
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMAXPD  Y4, Y8, Y4
+	VMAXPD  Y7, Y9, Y7
+	VMAXPD  Y4, Y7, Y4
+	VMAXPD  Y5, Y4, Y5
+	VADDPD  Y12, Y10, Y4
+	VADDPD  Y13, Y11, Y7
+	VADDPD  Y7, Y4, Y4
+	VADDPD  Y4, Y6, Y6
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+4
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Y4
+	VMAXPD  Y5, Y4, Y5
+	VADDPD  Y4, Y6, Y6
+	ADDQ    $+32, R10
+	ADDQ    $-4, R11
+	CMPQ    R11, $+4
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X7
+	VBROADCASTSD X7, Y7
+	VPCMPGTQ     Y2, Y7, Y7
+	VMOVAPS      Y0, Y8
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1
+	ADDQ         $-8, R10
+	VMOVSD       (R10), X9
+	VPUNPCKLQDQ  X8, X9, X8
+
+after_load1:
+	TESTQ       $+2, R11
+	JEQ         after_load2
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load2:
+	VBLENDVPS Y7, Y8, Y4, Y4
+	VMAXPD    Y5, Y4, Y5
+	VADDPD    Y4, Y6, Y6
+
+after_vectors:
+	VCMPPD  $0x03, Y6, Y6, Y4
+	VORPS   Y4, Y5, Y4
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+4
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Y4
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+4
+	JLT     pad
+
+after_pad:
+	VMOVUPS     (DI), Y4
+	VMOVUPS     64(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VMAXPD      Y4, Y6, Y5
+	VMAXPD      Y6, Y4, Y7
+	VANDPS      Y7, Y5, Y5
+	VCMPPD      $0x03, Y4, Y6, Y4
+	VORPS       Y4, Y5, Y4
+	VMOVUPS     32(DI), Y5
+	VMOVUPS     96(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VMAXPD      Y5, Y7, Y6
+	VMAXPD      Y7, Y5, Y8
+	VANDPS      Y8, Y6, Y6
+	VCMPPD      $0x03, Y5, Y7, Y5
+	VORPS       Y5, Y6, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VMAXPD      Y4, Y6, Y5
+	VMAXPD      Y6, Y4, Y7
+	VANDPS      Y7, Y5, Y5
+	VCMPPD      $0x03, Y4, Y6, Y4
+	VORPS       Y4, Y5, Y4
+	VCMPPD      $0x03, Y4, Y4, Y5
+	VPCMPEQQ    Y3, Y4, Y6
+	VPOR        Y6, Y5, Y5
+	VPMOVMSKB   Y5, DI
+	TESTL       DI, DI
+	JNE         in_doubt
+	JMP         settled
+
+in_doubt:
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+
+rows_2:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Y4
+	VPCMPGTQ     Y4, Y0, Y5
+	VPSRLQ       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y5
+	VPADDQ       Y1, Y5, Y5
+	CMPQ         R11, $+4
+	JLT          not_vectors_2
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y6
+	VPCMPGTQ     Y6, Y0, Y7
+	VPSRLQ       $0x01, Y7, Y7
+	VPXOR        Y7, Y6, Y6
+	VPADDQ       Y1, Y6, Y6
+	VPCMPGTQ     Y6, Y5, Y7
+	VPBLENDVB    Y7, Y5, Y6, Y5
+	CMPQ         R11, $+16
+	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-16, R12
+	VPCMPGTQ     Y4, Y0, Y6
+	VPSRLQ       $0x01, Y6, Y6
+	VPXOR        Y6, Y4, Y4
+	VPADDQ       Y1, Y4, Y4
+	VMOVAPS      Y4, Y6
+	VMOVAPS      Y4, Y7
+	VMOVAPS      Y4, Y8
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks_2:
+	VMOVUPS   (R13), Y9
+	VPCMPGTQ  Y9, Y0, Y10
+	VPSRLQ    $0x01, Y10, Y10
+	VPXOR     Y10, Y9, Y9
+	VPADDQ    Y1, Y9, Y9
+	VPCMPGTQ  Y9, Y4, Y10
+	VPBLENDVB Y10, Y4, Y9, Y4
+	VMOVUPS   32(R13), Y9
+	VPCMPGTQ  Y9, Y0, Y10
+	VPSRLQ    $0x01, Y10, Y10
+	VPXOR     Y10, Y9, Y9
+	VPADDQ    Y1, Y9, Y9
+	VPCMPGTQ  Y9, Y6, Y10
+	VPBLENDVB Y10, Y6, Y9, Y6
+	VMOVUPS   64(R13), Y9
+	VPCMPGTQ  Y9, Y0, Y10
+	VPSRLQ    $0x01, Y10, Y10
+	VPXOR     Y10, Y9, Y9
+	VPADDQ    Y1, Y9, Y9
+	VPCMPGTQ  Y9, Y7, Y10
+	VPBLENDVB Y10, Y7, Y9, Y7
+	VMOVUPS   96(R13), Y9
+	VPCMPGTQ  Y9, Y0, Y10
+	VPSRLQ    $0x01, Y10, Y10
+	VPXOR     Y10, Y9, Y9
+	VPADDQ    Y1, Y9, Y9
+	VPCMPGTQ  Y9, Y8, Y10
+	VPBLENDVB Y10, Y8, Y9, Y8
+	ADDQ      $+128, R13
+	CMPQ      R13, R15
+	JLT       blocks_2
+	VPCMPGTQ  Y7, Y4, Y9
+	VPCMPGTQ  Y8, Y6, Y10
+	VPBLENDVB Y9, Y4, Y7, Y4
+	VPBLENDVB Y10, Y6, Y8, Y6
+	VPCMPGTQ  Y6, Y4, Y7
+	VPBLENDVB Y7, Y4, Y6, Y4
+	VPCMPGTQ  Y4, Y5, Y6
+	VPBLENDVB Y6, Y5, Y4, Y5
+	MOVQ      R12, R13
+	SHLQ      $0x03, R13
+	ADDQ      R13, R10
+	SUBQ      R12, R11
+
+after_long_2:
+	CMPQ R11, $+4
+	JLE  after_singles_2
+
+singles_2:
+	VMOVUPS   (R10), Y4
+	VPCMPGTQ  Y4, Y0, Y6
+	VPSRLQ    $0x01, Y6, Y6
+	VPXOR     Y6, Y4, Y4
+	VPADDQ    Y1, Y4, Y4
+	VPCMPGTQ  Y4, Y5, Y6
+	VPBLENDVB Y6, Y5, Y4, Y5
+	ADDQ      $+32, R10
+	ADDQ      $-4, R11
+	CMPQ      R11, $+4
+	JGT       singles_2
+
+after_singles_2:
+	JMP after_vectors_2
+
+not_vectors_2:
+	VMOVQ        R11, X6
+	VBROADCASTSD X6, Y6
+	VPCMPGTQ     Y2, Y6, Y6
+	VMOVAPS      Y0, Y7
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1_2
+	ADDQ         $-8, R10
+	VMOVSD       (R10), X8
+	VPUNPCKLQDQ  X7, X8, X7
+
+after_load1_2:
+	TESTQ       $+2, R11
+	JEQ         after_load2_2
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load2_2:
+	VBLENDVPS Y6, Y7, Y4, Y4
+	VPCMPGTQ  Y4, Y0, Y6
+	VPSRLQ    $0x01, Y6, Y6
+	VPXOR     Y6, Y4, Y4
+	VPADDQ    Y1, Y4, Y4
+	VPCMPGTQ  Y4, Y5, Y6
+	VPBLENDVB Y6, Y5, Y4, Y5
+
+after_vectors_2:
+	VMOVUPS Y5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+
+fold_2:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+4
+	JGE  after_pad_2
+
+pad_2:
+	VMOVUPS (DI), Y4
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+4
+	JLT     pad_2
+
+after_pad_2:
+	VMOVUPS     (DI), Y4
+	VMOVUPS     64(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPCMPGTQ    Y4, Y6, Y5
+	VPBLENDVB   Y5, Y6, Y4, Y4
+	VMOVUPS     32(DI), Y5
+	VMOVUPS     96(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPCMPGTQ    Y5, Y7, Y6
+	VPBLENDVB   Y6, Y7, Y5, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPCMPGTQ    Y4, Y6, Y5
+	VPBLENDVB   Y5, Y6, Y4, Y4
+	VPSUBQ      Y1, Y4, Y4
+	VPCMPGTQ    Y4, Y0, Y5
+	VPSRLQ      $0x01, Y5, Y5
+	VPXOR       Y5, Y4, Y4
+
+settled:
+	CMPQ    SI, $+4
+	JNE     not_whole
+	VMOVUPS Y4, (AX)
+	JMP     after_whole
+
+not_whole:
+	MOVQ         AX, DI
+	TESTQ        $+2, SI
+	JEQ          after_store2
+	VMOVUPS      X4, (DI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, DI
+
+after_store2:
+	TESTQ  $+1, SI
+	JEQ    after_store1
+	VMOVSD X4, (DI)
+
+after_store1:
+after_whole:
+	ADDQ $+32, AX
+	MOVQ BX, SI
+	SHLQ $0x02, SI
+	ADDQ SI, CX
+	ADDQ $-4, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowMaxF64AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·rowMaxF64AVX512(SB), NOSPLIT, $512-40
+	VBROADCASTSD each_fff0000000000001<>+0(SB), Z0
+	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z1
+	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z2
+	VXORPS       X3, X3, X3
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z4
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x03, BX
+	CMPQ         DX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ $+8, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Z3, Z5
+
+	// The bare instruction.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VBROADCASTSD (DI), Z5
+	VMOVAPS      Z5, Z6
+	VMOVUPS      (DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      64(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      128(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      192(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VCMPPD       $0x03, Z6, Z6, K1
+	VPMOVM2Q     K1, Z6
+	VORPS        Z6, Z5, Z5
+	VMOVUPS      Z5, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VBROADCASTSD (DI), Z5
+	VMOVAPS      Z5, Z6
+	VMOVUPS      (DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      64(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      128(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      192(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      256(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      320(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      384(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      448(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VCMPPD       $0x03, Z6, Z6, K1
+	VPMOVM2Q     K1, Z6
+	VORPS        Z6, Z5, Z5
+	VMOVUPS      Z5, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VBROADCASTSD (DI), Z5
+	VMOVAPS      Z5, Z6
+	VMOVUPS      (DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      64(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      128(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      192(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      256(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      320(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      384(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      448(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      512(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      576(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      640(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      704(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      768(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      832(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      896(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VMOVUPS      960(DI), Z7
+	VMAXPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	VCMPPD       $0x03, Z6, Z6, K1
+	VPMOVM2Q     K1, Z6
+	VORPS        Z6, Z5, Z5
+	VMOVUPS      Z5, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Z5
+	VMOVAPS      Z5, Z6
+	VMOVAPS      Z5, Z7
+	CMPQ         R11, $+8
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z8
+	VMAXPD       Z6, Z8, Z6
+	VADDPD       Z8, Z7, Z7
+	CMPQ         R11, $+32
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
+	VMOVAPS      Z5, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z5, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z5, Z13
+	VMOVAPS      Z5, Z14
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Z15
+	VMAXPD  Z5, Z15, Z5
+	VADDPD  Z15, Z11, Z11
+	VMOVUPS 64(R13), Z15
+	VMAXPD  Z8, Z15, Z8
+	VADDPD  Z15, Z12, Z12
+	VMOVUPS 128(R13), Z15
+	VMAXPD  Z9, Z15, Z9
+	VADDPD  Z15, Z13, Z13
+	VMOVUPS 192(R13), Z15
+	VMAXPD  Z10, Z15, Z10
+	VADDPD  Z15, Z14, Z14
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMAXPD  Z5, Z9, Z5
+	VMAXPD  Z8, Z10, Z8
+	VMAXPD  Z5, Z8, Z5
+	VMAXPD  Z6, Z5, Z6
+	VADDPD  Z13, Z11, Z5
+	VADDPD  Z14, Z12, Z8
+	VADDPD  Z8, Z5, Z5
+	VADDPD  Z5, Z7, Z7
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+8
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Z5
+	VMAXPD  Z6, Z5, Z6
+	VADDPD  Z5, Z7, Z7
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X8
+	VBROADCASTSD X8, Z8
+	VPCMPQ       $0x01, Z8, Z1, K1
+	SHLQ         $0x03, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z8
+	VBLENDMPD    Z8, Z5, K1, Z5
+	VMAXPD       Z6, Z5, Z6
+	VADDPD       Z5, Z7, Z7
+
+after_vectors:
+	VCMPPD   $0x03, Z7, Z7, K1
+	VPMOVM2Q K1, Z5
+	VORPS    Z5, Z6, Z5
+	VMOVUPS  Z5, (R8)
+	ADDQ     BX, DI
+	ADDQ     $+64, R8
+	ADDQ     $-1, R9
+	CMPQ     R9, $+0
+	JNE      rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Z5
+	VMOVUPS Z5, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
+	JLT     pad
+
+after_pad:
+	VMOVUPS      (DI), Z5
+	VMOVUPS      256(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VCMPPD       $0x03, Z5, Z7, K1
+	VRANGEPD     $0x05, Z5, Z7, Z5
+	VBLENDMPD    Z2, Z5, K1, Z5
+	VMOVUPS      128(DI), Z6
+	VMOVUPS      384(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VCMPPD       $0x03, Z6, Z8, K1
+	VRANGEPD     $0x05, Z6, Z8, Z6
+	VBLENDMPD    Z2, Z6, K1, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VCMPPD       $0x03, Z8, Z7, K1
+	VRANGEPD     $0x05, Z8, Z7, Z5
+	VBLENDMPD    Z2, Z5, K1, Z5
+	VMOVUPS      64(DI), Z6
+	VMOVUPS      320(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VCMPPD       $0x03, Z6, Z8, K1
+	VRANGEPD     $0x05, Z6, Z8, Z6
+	VBLENDMPD    Z2, Z6, K1, Z6
+	VMOVUPS      192(DI), Z7
+	VMOVUPS      448(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VCMPPD       $0x03, Z7, Z9, K1
+	VRANGEPD     $0x05, Z7, Z9, Z7
+	VBLENDMPD    Z2, Z7, K1, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VCMPPD       $0x03, Z9, Z8, K1
+	VRANGEPD     $0x05, Z9, Z8, Z6
+	VBLENDMPD    Z2, Z6, K1, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VCMPPD       $0x03, Z5, Z7, K1
+	VRANGEPD     $0x05, Z5, Z7, Z5
+	VBLENDMPD    Z2, Z5, K1, Z5
+	VCMPPD       $0x03, Z5, Z5, K1
+	VPCMPQ       $0x00, Z4, Z5, K2
+	KORD         K2, K1, K1
+	KORTESTD     K1, K1
+	JNE          in_doubt
+	JMP          settled
+
+in_doubt:
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+
+rows_2:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Z5
+	VPSRAQ       $0x3f, Z5, Z6
+	VPSRLQ       $0x01, Z6, Z6
+	VPXORD       Z6, Z5, Z6
+	VPADDQ       Z0, Z6, Z6
+	CMPQ         R11, $+8
+	JLT          not_vectors_2
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z7
+	VPSRAQ       $0x3f, Z7, Z8
+	VPSRLQ       $0x01, Z8, Z8
+	VPXORD       Z8, Z7, Z7
+	VPADDQ       Z0, Z7, Z7
+	VPMAXSQ      Z7, Z6, Z6
+	CMPQ         R11, $+32
+	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
+	VPSRAQ       $0x3f, Z5, Z7
+	VPSRLQ       $0x01, Z7, Z7
+	VPXORD       Z7, Z5, Z5
+	VPADDQ       Z0, Z5, Z5
+	VMOVAPS      Z5, Z7
+	VMOVAPS      Z5, Z8
+	VMOVAPS      Z5, Z9
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks_2:
+	VMOVUPS (R13), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z5, Z5
+	VMOVUPS 64(R13), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z7, Z7
+	VMOVUPS 128(R13), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z8, Z8
+	VMOVUPS 192(R13), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z9, Z9
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
+	VPMAXSQ Z8, Z5, Z5
+	VPMAXSQ Z9, Z7, Z7
+	VPMAXSQ Z7, Z5, Z5
+	VPMAXSQ Z5, Z6, Z6
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long_2:
+	CMPQ R11, $+8
+	JLE  after_singles_2
+
+singles_2:
+	VMOVUPS (R10), Z5
+	VPSRAQ  $0x3f, Z5, Z7
+	VPSRLQ  $0x01, Z7, Z7
+	VPXORD  Z7, Z5, Z5
+	VPADDQ  Z0, Z5, Z5
+	VPMAXSQ Z5, Z6, Z6
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGT     singles_2
+
+after_singles_2:
+	JMP after_vectors_2
+
+not_vectors_2:
+	VMOVQ        R11, X7
+	VBROADCASTSD X7, Z7
+	VPCMPQ       $0x01, Z7, Z1, K1
+	SHLQ         $0x03, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z7
+	VBLENDMPD    Z7, Z5, K1, Z5
+	VPSRAQ       $0x3f, Z5, Z7
+	VPSRLQ       $0x01, Z7, Z7
+	VPXORD       Z7, Z5, Z5
+	VPADDQ       Z0, Z5, Z5
+	VPMAXSQ      Z5, Z6, Z6
+
+after_vectors_2:
+	VMOVUPS Z6, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+
+fold_2:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
+	JGE  after_pad_2
+
+pad_2:
+	VMOVUPS (DI), Z5
+	VMOVUPS Z5, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
+	JLT     pad_2
+
+after_pad_2:
+	VMOVUPS      (DI), Z5
+	VMOVUPS      256(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSQ      Z5, Z7, Z5
+	VMOVUPS      128(DI), Z6
+	VMOVUPS      384(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSQ      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSQ      Z8, Z7, Z5
+	VMOVUPS      64(DI), Z6
+	VMOVUPS      320(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSQ      Z6, Z8, Z6
+	VMOVUPS      192(DI), Z7
+	VMOVUPS      448(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSQ      Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMAXSQ      Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPMAXSQ      Z5, Z7, Z5
+	VPSUBQ       Z0, Z5, Z5
+	VPSRAQ       $0x3f, Z5, Z6
+	VPSRLQ       $0x01, Z6, Z6
+	VPXORD       Z6, Z5, Z5
+
+settled:
+	CMPQ    SI, $+8
+	JNE     not_whole
+	VMOVUPS Z5, (AX)
+	JMP     after_whole
+
+not_whole:
+	SHLQ     $0x03, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z5, K1, (AX)
+
+after_whole:
+	ADDQ $+64, AX
+	MOVQ BX, SI
+	SHLQ $0x03, SI
+	ADDQ SI, CX
+	ADDQ $-8, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowMaxF16(dst uintptr, data uintptr, cols int, stride int, n int)
+TEXT ·rowMaxF16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowMaxF16AVX2+0(SB)
+
+avx512:
+	JMP ·rowMaxF16AVX512+0(SB)
+
+// func rowMaxF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·rowMaxF16AVX2(SB), NOSPLIT, $512-40
+	VMOVUPS each_fc01<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x01, BX
+	CMPQ    DX, $+0
+	JLE     after_groups
+
+groups:
+	MOVQ $+16, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Y1, Y3
+
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      64(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      96(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      64(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      96(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      128(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      160(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      192(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      224(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y4
+	VPADDW       Y0, Y4, Y4
+	CMPQ         R11, $+16
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
+	VPSRAW       $0x0f, Y5, Y6
+	VPSRLW       $0x01, Y6, Y6
+	VPXOR        Y6, Y5, Y5
+	VPADDW       Y0, Y5, Y5
+	VPMAXSW      Y5, Y4, Y4
+	CMPQ         R11, $+64
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
+	VPSRAW       $0x0f, Y3, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVAPS      Y3, Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y3, Y7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMAXSW Y8, Y3, Y3
+	VMOVUPS 32(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMAXSW Y8, Y5, Y5
+	VMOVUPS 64(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMAXSW Y8, Y6, Y6
+	VMOVUPS 96(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMAXSW Y8, Y7, Y7
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VPMAXSW Y6, Y3, Y3
+	VPMAXSW Y7, Y5, Y5
+	VPMAXSW Y5, Y3, Y3
+	VPMAXSW Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+16
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Y3
+	VPSRAW  $0x0f, Y3, Y5
+	VPSRLW  $0x01, Y5, Y5
+	VPXOR   Y5, Y3, Y3
+	VPADDW  Y0, Y3, Y3
+	VPMAXSW Y3, Y4, Y4
+	ADDQ    $+32, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Y5
+	VPCMPGTW     Y2, Y5, Y5
+	VMOVAPS      Y1, Y6
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1
+	ADDQ         $-2, R10
+	MOVWQZX      (R10), R12
+	VMOVQ        R12, X7
+	VPUNPCKLWD   X6, X7, X6
+
+after_load1:
+	TESTQ      $+2, R11
+	JEQ        after_load2
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load2:
+	TESTQ       $+4, R11
+	JEQ         after_load4
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load4:
+	TESTQ       $+8, R11
+	JEQ         after_load8
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load8:
+	VPBLENDVB Y5, Y6, Y3, Y3
+	VPSRAW    $0x0f, Y3, Y5
+	VPSRLW    $0x01, Y5, Y5
+	VPXOR     Y5, Y3, Y3
+	VPADDW    Y0, Y3, Y3
+	VPMAXSW   Y3, Y4, Y4
+
+after_vectors:
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
+	JLT     pad
+
+after_pad:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     256(DI), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VPMAXSW     Y3, Y5, Y3
+	VMOVUPS     128(DI), Y4
+	VMOVUPS     384(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VPMAXSW     Y3, Y5, Y3
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     320(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VMOVUPS     192(DI), Y5
+	VMOVUPS     448(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSW     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VPSLLQ      $0x20, Y4, Y5
+	VPBLENDD    $0xaa, Y5, Y3, Y5
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VPMAXSW     Y3, Y5, Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     288(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VMOVUPS     160(DI), Y5
+	VMOVUPS     416(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSW     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     352(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSW     Y5, Y7, Y5
+	VMOVUPS     224(DI), Y6
+	VMOVUPS     480(DI), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VPMAXSW     Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VPMAXSW     Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VPSLLD      $0x10, Y4, Y5
+	VPBLENDW    $0xaa, Y5, Y3, Y5
+	VPSRLD      $0x10, Y3, Y3
+	VPBLENDW    $0xaa, Y4, Y3, Y3
+	VPMAXSW     Y3, Y5, Y3
+	VPSUBW      Y0, Y3, Y3
+	VPSRAW      $0x0f, Y3, Y4
+	VPSRLW      $0x01, Y4, Y4
+	VPXOR       Y4, Y3, Y3
+
+settled:
+	CMPQ    SI, $+16
+	JNE     not_whole
+	VMOVUPS Y3, (AX)
+	JMP     after_whole
+
+not_whole:
+	MOVQ         AX, DI
+	TESTQ        $+8, SI
+	JEQ          after_store8
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, DI
+
+after_store8:
+	TESTQ     $+4, SI
+	JEQ       after_store4
+	VMOVSD    X3, (DI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, DI
+
+after_store4:
+	TESTQ     $+2, SI
+	JEQ       after_store2
+	VMOVSS    X3, (DI)
+	VMOVSHDUP X3, X3
+	ADDQ      $+4, DI
+
+after_store2:
+	TESTQ   $+1, SI
+	JEQ     after_store1
+	VPEXTRW $0x00, X3, (DI)
+
+after_store1:
+after_whole:
+	ADDQ $+32, AX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
+	ADDQ $-16, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowMaxF16AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·rowMaxF16AVX512(SB), $2048-40
+	VBROADCASTSD each_fc01<>+0(SB), Z0
+	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x01, BX
+	CMPQ         DX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ $+32, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Z2, Z3
+
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      64(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      64(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      128(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      192(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z4
+	VPADDW       Z0, Z4, Z4
+	CMPQ         R11, $+32
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
+	VPSRAW       $0x0f, Z5, Z6
+	VPSRLW       $0x01, Z6, Z6
+	VPXORD       Z6, Z5, Z5
+	VPADDW       Z0, Z5, Z5
+	VPMAXSW      Z5, Z4, Z4
+	CMPQ         R11, $+128
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-128, R12
+	VPSRAW       $0x0f, Z3, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVAPS      Z3, Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z3, Z7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMAXSW Z8, Z3, Z3
+	VMOVUPS 64(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMAXSW Z8, Z5, Z5
+	VMOVUPS 128(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMAXSW Z8, Z6, Z6
+	VMOVUPS 192(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMAXSW Z8, Z7, Z7
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VPMAXSW Z6, Z3, Z3
+	VPMAXSW Z7, Z5, Z5
+	VPMAXSW Z5, Z3, Z3
+	VPMAXSW Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+32
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Z3
+	VPSRAW  $0x0f, Z3, Z5
+	VPSRLW  $0x01, Z5, Z5
+	VPXORD  Z5, Z3, Z3
+	VPADDW  Z0, Z3, Z3
+	VPMAXSW Z3, Z4, Z4
+	ADDQ    $+64, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Z5
+	VPCMPW       $0x01, Z5, Z1, K1
+	SHLQ         $0x01, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
+	VPBLENDMW    Z5, Z3, K1, Z3
+	VPSRAW       $0x0f, Z3, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VPMAXSW      Z3, Z4, Z4
+
+after_vectors:
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+32
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+32
+	JLT     pad
+
+after_pad:
+	VMOVUPS      (DI), Z3
+	VMOVUPS      1024(DI), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VPMAXSW      Z3, Z5, Z3
+	VMOVUPS      512(DI), Z4
+	VMOVUPS      1536(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VPMAXSW      Z6, Z5, Z3
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      1280(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      768(DI), Z5
+	VMOVUPS      1792(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSW      Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VPMAXSW      Z3, Z5, Z3
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      1152(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      640(DI), Z5
+	VMOVUPS      1664(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSW      Z7, Z6, Z4
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      1408(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      896(DI), Z6
+	VMOVUPS      1920(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSW      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VPMAXSW      Z6, Z5, Z3
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      1088(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      576(DI), Z5
+	VMOVUPS      1600(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSW      Z7, Z6, Z4
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      1344(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      832(DI), Z6
+	VMOVUPS      1856(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSW      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      1216(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      704(DI), Z6
+	VMOVUPS      1728(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSW      Z8, Z7, Z5
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      1472(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSW      Z6, Z8, Z6
+	VMOVUPS      960(DI), Z7
+	VMOVUPS      1984(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSW      Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMAXSW      Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSW      Z7, Z6, Z4
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z5
+	VPERMI2W     Z4, Z3, Z5
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z6
+	VPERMI2W     Z4, Z3, Z6
+	VPMAXSW      Z6, Z5, Z3
+	VPSUBW       Z0, Z3, Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+
+settled:
+	CMPQ    SI, $+32
+	JNE     not_whole
+	VMOVUPS Z3, (AX)
+	JMP     after_whole
+
+not_whole:
+	SHLQ     $0x01, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z3, K1, (AX)
+
+after_whole:
+	ADDQ $+64, AX
+	MOVQ BX, SI
+	SHLQ $0x05, SI
+	ADDQ SI, CX
+	ADDQ $-32, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowMaxBF16(dst uintptr, data uintptr, cols int, stride int, n int)
+TEXT ·rowMaxBF16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowMaxBF16AVX2+0(SB)
+
+avx512:
+	JMP ·rowMaxBF16AVX512+0(SB)
+
+// func rowMaxBF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·rowMaxBF16AVX2(SB), NOSPLIT, $512-40
+	VMOVUPS each_ff81<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x01, BX
+	CMPQ    DX, $+0
+	JLE     after_groups
+
+groups:
+	MOVQ $+16, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Y1, Y3
+
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      64(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      96(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      64(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      96(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      128(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      160(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      192(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      224(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMAXSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y4
+	VPADDW       Y0, Y4, Y4
+	CMPQ         R11, $+16
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
+	VPSRAW       $0x0f, Y5, Y6
+	VPSRLW       $0x01, Y6, Y6
+	VPXOR        Y6, Y5, Y5
+	VPADDW       Y0, Y5, Y5
+	VPMAXSW      Y5, Y4, Y4
+	CMPQ         R11, $+64
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
+	VPSRAW       $0x0f, Y3, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVAPS      Y3, Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y3, Y7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMAXSW Y8, Y3, Y3
+	VMOVUPS 32(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMAXSW Y8, Y5, Y5
+	VMOVUPS 64(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMAXSW Y8, Y6, Y6
+	VMOVUPS 96(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMAXSW Y8, Y7, Y7
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VPMAXSW Y6, Y3, Y3
+	VPMAXSW Y7, Y5, Y5
+	VPMAXSW Y5, Y3, Y3
+	VPMAXSW Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+16
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Y3
+	VPSRAW  $0x0f, Y3, Y5
+	VPSRLW  $0x01, Y5, Y5
+	VPXOR   Y5, Y3, Y3
+	VPADDW  Y0, Y3, Y3
+	VPMAXSW Y3, Y4, Y4
+	ADDQ    $+32, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Y5
+	VPCMPGTW     Y2, Y5, Y5
+	VMOVAPS      Y1, Y6
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1
+	ADDQ         $-2, R10
+	MOVWQZX      (R10), R12
+	VMOVQ        R12, X7
+	VPUNPCKLWD   X6, X7, X6
+
+after_load1:
+	TESTQ      $+2, R11
+	JEQ        after_load2
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load2:
+	TESTQ       $+4, R11
+	JEQ         after_load4
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load4:
+	TESTQ       $+8, R11
+	JEQ         after_load8
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load8:
+	VPBLENDVB Y5, Y6, Y3, Y3
+	VPSRAW    $0x0f, Y3, Y5
+	VPSRLW    $0x01, Y5, Y5
+	VPXOR     Y5, Y3, Y3
+	VPADDW    Y0, Y3, Y3
+	VPMAXSW   Y3, Y4, Y4
+
+after_vectors:
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
+	JLT     pad
+
+after_pad:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     256(DI), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VPMAXSW     Y3, Y5, Y3
+	VMOVUPS     128(DI), Y4
+	VMOVUPS     384(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VPMAXSW     Y3, Y5, Y3
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     320(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VMOVUPS     192(DI), Y5
+	VMOVUPS     448(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSW     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VPSLLQ      $0x20, Y4, Y5
+	VPBLENDD    $0xaa, Y5, Y3, Y5
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VPMAXSW     Y3, Y5, Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     288(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VMOVUPS     160(DI), Y5
+	VMOVUPS     416(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSW     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     352(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSW     Y5, Y7, Y5
+	VMOVUPS     224(DI), Y6
+	VMOVUPS     480(DI), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VPMAXSW     Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VPMAXSW     Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VPMAXSW     Y4, Y6, Y4
+	VPSLLD      $0x10, Y4, Y5
+	VPBLENDW    $0xaa, Y5, Y3, Y5
+	VPSRLD      $0x10, Y3, Y3
+	VPBLENDW    $0xaa, Y4, Y3, Y3
+	VPMAXSW     Y3, Y5, Y3
+	VPSUBW      Y0, Y3, Y3
+	VPSRAW      $0x0f, Y3, Y4
+	VPSRLW      $0x01, Y4, Y4
+	VPXOR       Y4, Y3, Y3
+
+settled:
+	CMPQ    SI, $+16
+	JNE     not_whole
+	VMOVUPS Y3, (AX)
+	JMP     after_whole
+
+not_whole:
+	MOVQ         AX, DI
+	TESTQ        $+8, SI
+	JEQ          after_store8
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, DI
+
+after_store8:
+	TESTQ     $+4, SI
+	JEQ       after_store4
+	VMOVSD    X3, (DI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, DI
+
+after_store4:
+	TESTQ     $+2, SI
+	JEQ       after_store2
+	VMOVSS    X3, (DI)
+	VMOVSHDUP X3, X3
+	ADDQ      $+4, DI
+
+after_store2:
+	TESTQ   $+1, SI
+	JEQ     after_store1
+	VPEXTRW $0x00, X3, (DI)
+
+after_store1:
+after_whole:
+	ADDQ $+32, AX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
+	ADDQ $-16, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowMaxBF16AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·rowMaxBF16AVX512(SB), $2048-40
+	VBROADCASTSD each_ff81<>+0(SB), Z0
+	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x01, BX
+	CMPQ         DX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ $+32, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Z2, Z3
+
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      64(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      64(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      128(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      192(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMAXSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z4
+	VPADDW       Z0, Z4, Z4
+	CMPQ         R11, $+32
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
+	VPSRAW       $0x0f, Z5, Z6
+	VPSRLW       $0x01, Z6, Z6
+	VPXORD       Z6, Z5, Z5
+	VPADDW       Z0, Z5, Z5
+	VPMAXSW      Z5, Z4, Z4
+	CMPQ         R11, $+128
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-128, R12
+	VPSRAW       $0x0f, Z3, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVAPS      Z3, Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z3, Z7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMAXSW Z8, Z3, Z3
+	VMOVUPS 64(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMAXSW Z8, Z5, Z5
+	VMOVUPS 128(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMAXSW Z8, Z6, Z6
+	VMOVUPS 192(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMAXSW Z8, Z7, Z7
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VPMAXSW Z6, Z3, Z3
+	VPMAXSW Z7, Z5, Z5
+	VPMAXSW Z5, Z3, Z3
+	VPMAXSW Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+32
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Z3
+	VPSRAW  $0x0f, Z3, Z5
+	VPSRLW  $0x01, Z5, Z5
+	VPXORD  Z5, Z3, Z3
+	VPADDW  Z0, Z3, Z3
+	VPMAXSW Z3, Z4, Z4
+	ADDQ    $+64, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Z5
+	VPCMPW       $0x01, Z5, Z1, K1
+	SHLQ         $0x01, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
+	VPBLENDMW    Z5, Z3, K1, Z3
+	VPSRAW       $0x0f, Z3, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VPMAXSW      Z3, Z4, Z4
+
+after_vectors:
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+32
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+32
+	JLT     pad
+
+after_pad:
+	VMOVUPS      (DI), Z3
+	VMOVUPS      1024(DI), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VPMAXSW      Z3, Z5, Z3
+	VMOVUPS      512(DI), Z4
+	VMOVUPS      1536(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VPMAXSW      Z6, Z5, Z3
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      1280(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      768(DI), Z5
+	VMOVUPS      1792(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSW      Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VPMAXSW      Z3, Z5, Z3
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      1152(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      640(DI), Z5
+	VMOVUPS      1664(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSW      Z7, Z6, Z4
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      1408(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      896(DI), Z6
+	VMOVUPS      1920(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSW      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VPMAXSW      Z6, Z5, Z3
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      1088(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      576(DI), Z5
+	VMOVUPS      1600(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSW      Z7, Z6, Z4
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      1344(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      832(DI), Z6
+	VMOVUPS      1856(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSW      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMAXSW      Z4, Z6, Z4
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      1216(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      704(DI), Z6
+	VMOVUPS      1728(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSW      Z8, Z7, Z5
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      1472(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSW      Z6, Z8, Z6
+	VMOVUPS      960(DI), Z7
+	VMOVUPS      1984(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSW      Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMAXSW      Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPMAXSW      Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSW      Z7, Z6, Z4
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z5
+	VPERMI2W     Z4, Z3, Z5
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z6
+	VPERMI2W     Z4, Z3, Z6
+	VPMAXSW      Z6, Z5, Z3
+	VPSUBW       Z0, Z3, Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+
+settled:
+	CMPQ    SI, $+32
+	JNE     not_whole
+	VMOVUPS Z3, (AX)
+	JMP     after_whole
+
+not_whole:
+	SHLQ     $0x01, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z3, K1, (AX)
+
+after_whole:
+	ADDQ $+64, AX
+	MOVQ BX, SI
+	SHLQ $0x05, SI
+	ADDQ SI, CX
+	ADDQ $-32, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func colMaxF32(dst uintptr, data uintptr, rows int, stride int, n int)
+TEXT ·colMaxF32(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colMaxF32AVX2+0(SB)
+
+avx512:
+	JMP ·colMaxF32AVX512+0(SB)
+
+// func colMaxF32AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX
+TEXT ·colMaxF32AVX2(SB), NOSPLIT, $0-40
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   data+8(FP), CX
+	MOVQ   stride+24(FP), DX
+	SHLQ   $0x02, DX
+	MOVQ   n+32(FP), BX
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Y1
+	VMOVUPS 32(AX), Y2
+	VMOVUPS 64(AX), Y3
+	VMOVUPS 96(AX), Y4
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS (SI), Y5
+	VMAXPS  Y5, Y1, Y6
+	VMAXPS  Y1, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y1, Y1
+	VORPS   Y1, Y6, Y1
+	VMOVUPS 32(SI), Y5
+	VMAXPS  Y5, Y2, Y6
+	VMAXPS  Y2, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y2, Y2
+	VORPS   Y2, Y6, Y2
+	VMOVUPS 64(SI), Y5
+	VMAXPS  Y5, Y3, Y6
+	VMAXPS  Y3, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y3, Y3
+	VORPS   Y3, Y6, Y3
+	VMOVUPS 96(SI), Y5
+	VMAXPS  Y5, Y4, Y6
+	VMAXPS  Y4, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y4, Y4
+	VORPS   Y4, Y6, Y4
+	ADDQ    DX, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
+	JNE     rows
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y4, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Y1
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS (SI), Y2
+	VMAXPS  Y2, Y1, Y3
+	VMAXPS  Y1, Y2, Y4
+	VANDPS  Y4, Y3, Y3
+	VCMPPS  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y3, Y1
+	ADDQ    DX, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
+	JNE     rows_2
+	VMOVUPS Y1, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y1
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	MOVQ       AX, DI
+	ADDQ       SI, DI
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4:
+	MOVQ rows+16(FP), SI
+
+rows_3:
+	VMOVAPS    Y0, Y2
+	MOVQ       BX, DI
+	SHLQ       $0x02, DI
+	MOVQ       CX, R8
+	ADDQ       DI, R8
+	TESTQ      $+1, BX
+	JEQ        after_load1_2
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, BX
+	JEQ         after_load2_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_2:
+	TESTQ       $+4, BX
+	JEQ         after_load4_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_2:
+	VMAXPS       Y2, Y1, Y3
+	VMAXPS       Y1, Y2, Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPS       $0x03, Y2, Y1, Y1
+	VORPS        Y1, Y3, Y1
+	ADDQ         DX, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows_3
+	TESTQ        $+4, BX
+	JEQ          after_store4
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSD    X1, (AX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSS X1, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colMaxF32AVX512(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·colMaxF32AVX512(SB), NOSPLIT, $0-40
+	VBROADCASTSD each_7fc00000<>+0(SB), Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         stride+24(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         n+32(FP), BX
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Z1
+	VMOVUPS 64(AX), Z2
+	VMOVUPS 128(AX), Z3
+	VMOVUPS 192(AX), Z4
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Z5
+	VCMPPS    $0x03, Z5, Z1, K1
+	VRANGEPS  $0x05, Z5, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   64(SI), Z5
+	VCMPPS    $0x03, Z5, Z2, K1
+	VRANGEPS  $0x05, Z5, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	VMOVUPS   128(SI), Z5
+	VCMPPS    $0x03, Z5, Z3, K1
+	VRANGEPS  $0x05, Z5, Z3, Z3
+	VBLENDMPS Z0, Z3, K1, Z3
+	VMOVUPS   192(SI), Z5
+	VCMPPS    $0x03, Z5, Z4, K1
+	VRANGEPS  $0x05, Z5, Z4, Z4
+	VBLENDMPS Z0, Z4, K1, Z4
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Z1, (AX)
+	VMOVUPS   Z2, 64(AX)
+	VMOVUPS   Z3, 128(AX)
+	VMOVUPS   Z4, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, BX
+	CMPQ      BX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Z1
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Z2
+	VCMPPS    $0x03, Z2, Z1, K1
+	VRANGEPS  $0x05, Z2, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Z1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (AX), K1, Z1
+	MOVQ       rows+16(FP), SI
+
+rows_3:
+	MOVQ       BX, DI
+	SHLQ       $0x02, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z2
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x05, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	ADDQ       DX, CX
+	ADDQ       $-1, SI
+	CMPQ       SI, $+0
+	JNE        rows_3
+	SHLQ       $0x02, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z1, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colMaxF64(dst uintptr, data uintptr, rows int, stride int, n int)
+TEXT ·colMaxF64(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colMaxF64AVX2+0(SB)
+
+avx512:
+	JMP ·colMaxF64AVX512+0(SB)
+
+// func colMaxF64AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX
+TEXT ·colMaxF64AVX2(SB), NOSPLIT, $0-40
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   data+8(FP), CX
+	MOVQ   stride+24(FP), DX
+	SHLQ   $0x03, DX
+	MOVQ   n+32(FP), BX
+
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Y1
+	VMOVUPS 32(AX), Y2
+	VMOVUPS 64(AX), Y3
+	VMOVUPS 96(AX), Y4
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS (SI), Y5
+	VMAXPD  Y5, Y1, Y6
+	VMAXPD  Y1, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPD  $0x03, Y5, Y1, Y1
+	VORPS   Y1, Y6, Y1
+	VMOVUPS 32(SI), Y5
+	VMAXPD  Y5, Y2, Y6
+	VMAXPD  Y2, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPD  $0x03, Y5, Y2, Y2
+	VORPS   Y2, Y6, Y2
+	VMOVUPS 64(SI), Y5
+	VMAXPD  Y5, Y3, Y6
+	VMAXPD  Y3, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPD  $0x03, Y5, Y3, Y3
+	VORPS   Y3, Y6, Y3
+	VMOVUPS 96(SI), Y5
+	VMAXPD  Y5, Y4, Y6
+	VMAXPD  Y4, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPD  $0x03, Y5, Y4, Y4
+	VORPS   Y4, Y6, Y4
+	ADDQ    DX, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
+	JNE     rows
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y4, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Y1
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS (SI), Y2
+	VMAXPD  Y2, Y1, Y3
+	VMAXPD  Y1, Y2, Y4
+	VANDPS  Y4, Y3, Y3
+	VCMPPD  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y3, Y1
+	ADDQ    DX, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
+	JNE     rows_2
+	VMOVUPS Y1, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	VMOVAPS     Y0, Y1
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	MOVQ        AX, DI
+	ADDQ        SI, DI
+	TESTQ       $+1, BX
+	JEQ         after_load1
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load2:
+	MOVQ rows+16(FP), SI
+
+rows_3:
+	VMOVAPS     Y0, Y2
+	MOVQ        BX, DI
+	SHLQ        $0x03, DI
+	MOVQ        CX, R8
+	ADDQ        DI, R8
+	TESTQ       $+1, BX
+	JEQ         after_load1_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, BX
+	JEQ         after_load2_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2_2:
+	VMAXPD       Y2, Y1, Y3
+	VMAXPD       Y1, Y2, Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPD       $0x03, Y2, Y1, Y1
+	VORPS        Y1, Y3, Y1
+	ADDQ         DX, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows_3
+	TESTQ        $+2, BX
+	JEQ          after_store2
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSD X1, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colMaxF64AVX512(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·colMaxF64AVX512(SB), NOSPLIT, $0-40
+	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         stride+24(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         n+32(FP), BX
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Z1
+	VMOVUPS 64(AX), Z2
+	VMOVUPS 128(AX), Z3
+	VMOVUPS 192(AX), Z4
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Z5
+	VCMPPD    $0x03, Z5, Z1, K1
+	VRANGEPD  $0x05, Z5, Z1, Z1
+	VBLENDMPD Z0, Z1, K1, Z1
+	VMOVUPS   64(SI), Z5
+	VCMPPD    $0x03, Z5, Z2, K1
+	VRANGEPD  $0x05, Z5, Z2, Z2
+	VBLENDMPD Z0, Z2, K1, Z2
+	VMOVUPS   128(SI), Z5
+	VCMPPD    $0x03, Z5, Z3, K1
+	VRANGEPD  $0x05, Z5, Z3, Z3
+	VBLENDMPD Z0, Z3, K1, Z3
+	VMOVUPS   192(SI), Z5
+	VCMPPD    $0x03, Z5, Z4, K1
+	VRANGEPD  $0x05, Z5, Z4, Z4
+	VBLENDMPD Z0, Z4, K1, Z4
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Z1, (AX)
+	VMOVUPS   Z2, 64(AX)
+	VMOVUPS   Z3, 128(AX)
+	VMOVUPS   Z4, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Z1
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Z2
+	VCMPPD    $0x03, Z2, Z1, K1
+	VRANGEPD  $0x05, Z2, Z1, Z1
+	VBLENDMPD Z0, Z1, K1, Z1
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Z1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x03, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (AX), K1, Z1
+	MOVQ       rows+16(FP), SI
+
+rows_3:
+	MOVQ       BX, DI
+	SHLQ       $0x03, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z2
+	VCMPPD     $0x03, Z2, Z1, K1
+	VRANGEPD   $0x05, Z2, Z1, Z1
+	VBLENDMPD  Z0, Z1, K1, Z1
+	ADDQ       DX, CX
+	ADDQ       $-1, SI
+	CMPQ       SI, $+0
+	JNE        rows_3
+	SHLQ       $0x03, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z1, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colMaxF16(dst uintptr, data uintptr, rows int, stride int, n int)
+TEXT ·colMaxF16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colMaxF16AVX2+0(SB)
+
+avx512:
+	JMP ·colMaxF16AVX512+0(SB)
+
+// func colMaxF16AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·colMaxF16AVX2(SB), NOSPLIT, $0-40
+	VMOVUPS each_7c00<>+0(SB), Y0
+	VMOVUPS each_7fff<>+0(SB), Y1
+	VXORPS  X2, X2, X2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    stride+24(FP), DX
+	SHLQ    $0x01, DX
+	MOVQ    n+32(FP), BX
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Y3
+	VMOVUPS 32(AX), Y4
+	VMOVUPS 64(AX), Y5
+	VMOVUPS 96(AX), Y6
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Y7
+	VPAND     Y1, Y3, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y3, Y10
+	VPMINSW   Y7, Y3, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y11, Y10, Y10
+	VPBLENDVB Y9, Y7, Y10, Y7
+	VPBLENDVB Y8, Y3, Y7, Y3
+	VMOVUPS   32(SI), Y7
+	VPAND     Y1, Y4, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y4, Y10
+	VPMINSW   Y7, Y4, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y11, Y10, Y10
+	VPBLENDVB Y9, Y7, Y10, Y7
+	VPBLENDVB Y8, Y4, Y7, Y4
+	VMOVUPS   64(SI), Y7
+	VPAND     Y1, Y5, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y5, Y10
+	VPMINSW   Y7, Y5, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y11, Y10, Y10
+	VPBLENDVB Y9, Y7, Y10, Y7
+	VPBLENDVB Y8, Y5, Y7, Y5
+	VMOVUPS   96(SI), Y7
+	VPAND     Y1, Y6, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y6, Y10
+	VPMINSW   Y7, Y6, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y11, Y10, Y10
+	VPBLENDVB Y9, Y7, Y10, Y7
+	VPBLENDVB Y8, Y6, Y7, Y6
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Y3, (AX)
+	VMOVUPS   Y4, 32(AX)
+	VMOVUPS   Y5, 64(AX)
+	VMOVUPS   Y6, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-64, BX
+	CMPQ      BX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Y3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Y4
+	VPAND     Y1, Y3, Y5
+	VPCMPGTW  Y0, Y5, Y5
+	VPAND     Y1, Y4, Y6
+	VPCMPGTW  Y0, Y6, Y6
+	VPMAXSW   Y4, Y3, Y7
+	VPMINSW   Y4, Y3, Y8
+	VPCMPGTW  Y7, Y2, Y9
+	VPBLENDVB Y9, Y8, Y7, Y7
+	VPBLENDVB Y6, Y4, Y7, Y4
+	VPBLENDVB Y5, Y3, Y4, Y3
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Y3, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y2, Y3
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       AX, DI
+	ADDQ       SI, DI
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X3, X4, X3
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load4:
+	TESTQ       $+8, BX
+	JEQ         after_load8
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load8:
+	MOVQ rows+16(FP), SI
+
+rows_3:
+	VMOVAPS    Y2, Y4
+	MOVQ       BX, DI
+	SHLQ       $0x01, DI
+	MOVQ       CX, R8
+	ADDQ       DI, R8
+	TESTQ      $+1, BX
+	JEQ        after_load1_2
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), DI
+	VMOVQ      DI, X5
+	VPUNPCKLWD X4, X5, X4
+
+after_load1_2:
+	TESTQ      $+2, BX
+	JEQ        after_load2_2
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load2_2:
+	TESTQ       $+4, BX
+	JEQ         after_load4_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load4_2:
+	TESTQ       $+8, BX
+	JEQ         after_load8_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load8_2:
+	VPAND        Y1, Y3, Y5
+	VPCMPGTW     Y0, Y5, Y5
+	VPAND        Y1, Y4, Y6
+	VPCMPGTW     Y0, Y6, Y6
+	VPMAXSW      Y4, Y3, Y7
+	VPMINSW      Y4, Y3, Y8
+	VPCMPGTW     Y7, Y2, Y9
+	VPBLENDVB    Y9, Y8, Y7, Y7
+	VPBLENDVB    Y6, Y4, Y7, Y4
+	VPBLENDVB    Y5, Y3, Y4, Y3
+	ADDQ         DX, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows_3
+	TESTQ        $+8, BX
+	JEQ          after_store8
+	VMOVUPS      X3, (AX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X3, (AX)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X3, (AX)
+	VMOVSHDUP X3, X3
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X3, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colMaxF16AVX512(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·colMaxF16AVX512(SB), NOSPLIT, $0-40
+	VBROADCASTSD each_7c00<>+0(SB), Z0
+	VBROADCASTSD each_7fff<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         stride+24(FP), DX
+	SHLQ         $0x01, DX
+	MOVQ         n+32(FP), BX
+
+	// 128 elements at a time.
+	CMPQ    BX, $+128
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Z3
+	VMOVUPS 64(AX), Z4
+	VMOVUPS 128(AX), Z5
+	VMOVUPS 192(AX), Z6
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Z7
+	VPANDD    Z1, Z3, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z3, Z8
+	VPMINSW   Z7, Z3, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z9, Z8, K3, Z8
+	VPBLENDMW Z7, Z8, K2, Z7
+	VPBLENDMW Z3, Z7, K1, Z3
+	VMOVUPS   64(SI), Z7
+	VPANDD    Z1, Z4, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z4, Z8
+	VPMINSW   Z7, Z4, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z9, Z8, K3, Z8
+	VPBLENDMW Z7, Z8, K2, Z7
+	VPBLENDMW Z4, Z7, K1, Z4
+	VMOVUPS   128(SI), Z7
+	VPANDD    Z1, Z5, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z5, Z8
+	VPMINSW   Z7, Z5, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z9, Z8, K3, Z8
+	VPBLENDMW Z7, Z8, K2, Z7
+	VPBLENDMW Z5, Z7, K1, Z5
+	VMOVUPS   192(SI), Z7
+	VPANDD    Z1, Z6, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z6, Z8
+	VPMINSW   Z7, Z6, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z9, Z8, K3, Z8
+	VPBLENDMW Z7, Z8, K2, Z7
+	VPBLENDMW Z6, Z7, K1, Z6
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Z3, (AX)
+	VMOVUPS   Z4, 64(AX)
+	VMOVUPS   Z5, 128(AX)
+	VMOVUPS   Z6, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-128, BX
+	CMPQ      BX, $+128
+	JGE       blocks
+
+after_blocks:
+	// 32 elements at a time.
+	CMPQ BX, $+32
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Z3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Z4
+	VPANDD    Z1, Z3, Z5
+	VPCMPW    $0x01, Z5, Z0, K1
+	VPANDD    Z1, Z4, Z5
+	VPCMPW    $0x01, Z5, Z0, K2
+	VPMAXSW   Z4, Z3, Z5
+	VPMINSW   Z4, Z3, Z6
+	VPCMPW    $0x01, Z2, Z5, K3
+	VPBLENDMW Z6, Z5, K3, Z5
+	VPBLENDMW Z4, Z5, K2, Z4
+	VPBLENDMW Z3, Z4, K1, Z3
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Z3, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (AX), K1, Z3
+	MOVQ       rows+16(FP), SI
+
+rows_3:
+	MOVQ       BX, DI
+	SHLQ       $0x01, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z4
+	VPANDD     Z1, Z3, Z5
+	VPCMPW     $0x01, Z5, Z0, K1
+	VPANDD     Z1, Z4, Z5
+	VPCMPW     $0x01, Z5, Z0, K2
+	VPMAXSW    Z4, Z3, Z5
+	VPMINSW    Z4, Z3, Z6
+	VPCMPW     $0x01, Z2, Z5, K3
+	VPBLENDMW  Z6, Z5, K3, Z5
+	VPBLENDMW  Z4, Z5, K2, Z4
+	VPBLENDMW  Z3, Z4, K1, Z3
+	ADDQ       DX, CX
+	ADDQ       $-1, SI
+	CMPQ       SI, $+0
+	JNE        rows_3
+	SHLQ       $0x01, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z3, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colMaxBF16(dst uintptr, data uintptr, rows int, stride int, n int)
+TEXT ·colMaxBF16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colMaxBF16AVX2+0(SB)
+
+avx512:
+	JMP ·colMaxBF16AVX512+0(SB)
+
+// func colMaxBF16AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·colMaxBF16AVX2(SB), NOSPLIT, $0-40
+	VMOVUPS each_7f80<>+0(SB), Y0
+	VMOVUPS each_7fff<>+0(SB), Y1
+	VXORPS  X2, X2, X2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    stride+24(FP), DX
+	SHLQ    $0x01, DX
+	MOVQ    n+32(FP), BX
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Y3
+	VMOVUPS 32(AX), Y4
+	VMOVUPS 64(AX), Y5
+	VMOVUPS 96(AX), Y6
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Y7
+	VPAND     Y1, Y3, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y3, Y10
+	VPMINSW   Y7, Y3, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y11, Y10, Y10
+	VPBLENDVB Y9, Y7, Y10, Y7
+	VPBLENDVB Y8, Y3, Y7, Y3
+	VMOVUPS   32(SI), Y7
+	VPAND     Y1, Y4, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y4, Y10
+	VPMINSW   Y7, Y4, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y11, Y10, Y10
+	VPBLENDVB Y9, Y7, Y10, Y7
+	VPBLENDVB Y8, Y4, Y7, Y4
+	VMOVUPS   64(SI), Y7
+	VPAND     Y1, Y5, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y5, Y10
+	VPMINSW   Y7, Y5, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y11, Y10, Y10
+	VPBLENDVB Y9, Y7, Y10, Y7
+	VPBLENDVB Y8, Y5, Y7, Y5
+	VMOVUPS   96(SI), Y7
+	VPAND     Y1, Y6, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y6, Y10
+	VPMINSW   Y7, Y6, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y11, Y10, Y10
+	VPBLENDVB Y9, Y7, Y10, Y7
+	VPBLENDVB Y8, Y6, Y7, Y6
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Y3, (AX)
+	VMOVUPS   Y4, 32(AX)
+	VMOVUPS   Y5, 64(AX)
+	VMOVUPS   Y6, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-64, BX
+	CMPQ      BX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Y3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Y4
+	VPAND     Y1, Y3, Y5
+	VPCMPGTW  Y0, Y5, Y5
+	VPAND     Y1, Y4, Y6
+	VPCMPGTW  Y0, Y6, Y6
+	VPMAXSW   Y4, Y3, Y7
+	VPMINSW   Y4, Y3, Y8
+	VPCMPGTW  Y7, Y2, Y9
+	VPBLENDVB Y9, Y8, Y7, Y7
+	VPBLENDVB Y6, Y4, Y7, Y4
+	VPBLENDVB Y5, Y3, Y4, Y3
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Y3, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y2, Y3
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       AX, DI
+	ADDQ       SI, DI
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X3, X4, X3
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load4:
+	TESTQ       $+8, BX
+	JEQ         after_load8
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load8:
+	MOVQ rows+16(FP), SI
+
+rows_3:
+	VMOVAPS    Y2, Y4
+	MOVQ       BX, DI
+	SHLQ       $0x01, DI
+	MOVQ       CX, R8
+	ADDQ       DI, R8
+	TESTQ      $+1, BX
+	JEQ        after_load1_2
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), DI
+	VMOVQ      DI, X5
+	VPUNPCKLWD X4, X5, X4
+
+after_load1_2:
+	TESTQ      $+2, BX
+	JEQ        after_load2_2
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load2_2:
+	TESTQ       $+4, BX
+	JEQ         after_load4_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load4_2:
+	TESTQ       $+8, BX
+	JEQ         after_load8_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load8_2:
+	VPAND        Y1, Y3, Y5
+	VPCMPGTW     Y0, Y5, Y5
+	VPAND        Y1, Y4, Y6
+	VPCMPGTW     Y0, Y6, Y6
+	VPMAXSW      Y4, Y3, Y7
+	VPMINSW      Y4, Y3, Y8
+	VPCMPGTW     Y7, Y2, Y9
+	VPBLENDVB    Y9, Y8, Y7, Y7
+	VPBLENDVB    Y6, Y4, Y7, Y4
+	VPBLENDVB    Y5, Y3, Y4, Y3
+	ADDQ         DX, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows_3
+	TESTQ        $+8, BX
+	JEQ          after_store8
+	VMOVUPS      X3, (AX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X3, (AX)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X3, (AX)
+	VMOVSHDUP X3, X3
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X3, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colMaxBF16AVX512(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·colMaxBF16AVX512(SB), NOSPLIT, $0-40
+	VBROADCASTSD each_7f80<>+0(SB), Z0
+	VBROADCASTSD each_7fff<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         stride+24(FP), DX
+	SHLQ         $0x01, DX
+	MOVQ         n+32(FP), BX
+
+	// 128 elements at a time.
+	CMPQ    BX, $+128
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Z3
+	VMOVUPS 64(AX), Z4
+	VMOVUPS 128(AX), Z5
+	VMOVUPS 192(AX), Z6
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Z7
+	VPANDD    Z1, Z3, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z3, Z8
+	VPMINSW   Z7, Z3, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z9, Z8, K3, Z8
+	VPBLENDMW Z7, Z8, K2, Z7
+	VPBLENDMW Z3, Z7, K1, Z3
+	VMOVUPS   64(SI), Z7
+	VPANDD    Z1, Z4, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z4, Z8
+	VPMINSW   Z7, Z4, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z9, Z8, K3, Z8
+	VPBLENDMW Z7, Z8, K2, Z7
+	VPBLENDMW Z4, Z7, K1, Z4
+	VMOVUPS   128(SI), Z7
+	VPANDD    Z1, Z5, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z5, Z8
+	VPMINSW   Z7, Z5, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z9, Z8, K3, Z8
+	VPBLENDMW Z7, Z8, K2, Z7
+	VPBLENDMW Z5, Z7, K1, Z5
+	VMOVUPS   192(SI), Z7
+	VPANDD    Z1, Z6, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z6, Z8
+	VPMINSW   Z7, Z6, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z9, Z8, K3, Z8
+	VPBLENDMW Z7, Z8, K2, Z7
+	VPBLENDMW Z6, Z7, K1, Z6
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Z3, (AX)
+	VMOVUPS   Z4, 64(AX)
+	VMOVUPS   Z5, 128(AX)
+	VMOVUPS   Z6, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-128, BX
+	CMPQ      BX, $+128
+	JGE       blocks
+
+after_blocks:
+	// 32 elements at a time.
+	CMPQ BX, $+32
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Z3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Z4
+	VPANDD    Z1, Z3, Z5
+	VPCMPW    $0x01, Z5, Z0, K1
+	VPANDD    Z1, Z4, Z5
+	VPCMPW    $0x01, Z5, Z0, K2
+	VPMAXSW   Z4, Z3, Z5
+	VPMINSW   Z4, Z3, Z6
+	VPCMPW    $0x01, Z2, Z5, K3
+	VPBLENDMW Z6, Z5, K3, Z5
+	VPBLENDMW Z4, Z5, K2, Z4
+	VPBLENDMW Z3, Z4, K1, Z3
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Z3, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (AX), K1, Z3
+	MOVQ       rows+16(FP), SI
+
+rows_3:
+	MOVQ       BX, DI
+	SHLQ       $0x01, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z4
+	VPANDD     Z1, Z3, Z5
+	VPCMPW     $0x01, Z5, Z0, K1
+	VPANDD     Z1, Z4, Z5
+	VPCMPW     $0x01, Z5, Z0, K2
+	VPMAXSW    Z4, Z3, Z5
+	VPMINSW    Z4, Z3, Z6
+	VPCMPW     $0x01, Z2, Z5, K3
+	VPBLENDMW  Z6, Z5, K3, Z5
+	VPBLENDMW  Z4, Z5, K2, Z4
+	VPBLENDMW  Z3, Z4, K1, Z3
+	ADDQ       DX, CX
+	ADDQ       $-1, SI
+	CMPQ       SI, $+0
+	JNE        rows_3
+	SHLQ       $0x01, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z3, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func rowMinF32(dst uintptr, data uintptr, cols int, stride int, n int)
+TEXT ·rowMinF32(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowMinF32AVX2+0(SB)
+
+avx512:
+	JMP ·rowMinF32AVX512+0(SB)
+
+// func rowMinF32AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·rowMinF32AVX2(SB), NOSPLIT, $256-40
+	VMOVUPS each_007fffff<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x02, BX
+	CMPQ    DX, $+0
+	JLE     after_groups
+
+groups:
+	MOVQ $+8, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Y1, Y3
+
+	// The bare instruction.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VBROADCASTSS (DI), Y3
+	VMOVAPS      Y3, Y4
+	VMOVUPS      (DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      32(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      64(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      96(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VBROADCASTSS (DI), Y3
+	VMOVAPS      Y3, Y4
+	VMOVUPS      (DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      32(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      64(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      96(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      128(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      160(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      192(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      224(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VBROADCASTSS (DI), Y3
+	VMOVAPS      Y3, Y4
+	VMOVUPS      (DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      32(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      64(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      96(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      128(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      160(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      192(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      224(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      256(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      288(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      320(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      352(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      384(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      416(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      448(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      480(DI), Y5
+	VMINPS       Y3, Y5, Y3
+	VADDPS       Y5, Y4, Y4
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Y3
+	VMOVAPS      Y3, Y4
+	VMOVAPS      Y3, Y5
+	CMPQ         R11, $+8
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y6
+	VMINPS       Y4, Y6, Y4
+	VADDPS       Y6, Y5, Y5
+	CMPQ         R11, $+32
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y3, Y7
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y3, Y9
+	VMOVAPS      Y3, Y10
+	VMOVAPS      Y3, Y11
+	VMOVAPS      Y3, Y12
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Y13
+	VMINPS  Y3, Y13, Y3
+	VADDPS  Y13, Y9, Y9
+	VMOVUPS 32(R13), Y13
+	VMINPS  Y6, Y13, Y6
+	VADDPS  Y13, Y10, Y10
+	VMOVUPS 64(R13), Y13
+	VMINPS  Y7, Y13, Y7
+	VADDPS  Y13, Y11, Y11
+	VMOVUPS 96(R13), Y13
+	VMINPS  Y8, Y13, Y8
+	VADDPS  Y13, Y12, Y12
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMINPS  Y3, Y7, Y3
+	VMINPS  Y6, Y8, Y6
+	VMINPS  Y3, Y6, Y3
+	VMINPS  Y4, Y3, Y4
+	VADDPS  Y11, Y9, Y3
+	VADDPS  Y12, Y10, Y6
+	VADDPS  Y6, Y3, Y3
+	VADDPS  Y3, Y5, Y5
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+8
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Y3
+	VMINPS  Y4, Y3, Y4
+	VADDPS  Y3, Y5, Y5
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X6
+	VBROADCASTSS X6, Y6
+	VPCMPGTD     Y2, Y6, Y6
+	VMOVAPS      Y1, Y7
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1
+	ADDQ         $-4, R10
+	VMOVSS       (R10), X8
+	VPUNPCKLDQ   X7, X8, X7
+
+after_load1:
+	TESTQ       $+2, R11
+	JEQ         after_load2
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2:
+	TESTQ       $+4, R11
+	JEQ         after_load4
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4:
+	VBLENDVPS Y6, Y7, Y3, Y3
+	VMINPS    Y4, Y3, Y4
+	VADDPS    Y3, Y5, Y5
+
+after_vectors:
+	VCMPPS  $0x03, Y5, Y5, Y3
+	VORPS   Y3, Y4, Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
+	JLT     pad
+
+after_pad:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     128(DI), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VMINPS      Y3, Y5, Y4
+	VMINPS      Y5, Y3, Y3
+	VORPS       Y3, Y4, Y3
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     192(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VMINPS      Y4, Y6, Y5
+	VMINPS      Y6, Y4, Y4
+	VORPS       Y4, Y5, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VMINPS      Y3, Y5, Y4
+	VMINPS      Y5, Y3, Y3
+	VORPS       Y3, Y4, Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     160(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VMINPS      Y4, Y6, Y5
+	VMINPS      Y6, Y4, Y4
+	VORPS       Y4, Y5, Y4
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     224(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VMINPS      Y5, Y7, Y6
+	VMINPS      Y7, Y5, Y5
+	VORPS       Y5, Y6, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VMINPS      Y4, Y6, Y5
+	VMINPS      Y6, Y4, Y4
+	VORPS       Y4, Y5, Y4
+	VPSLLQ      $0x20, Y4, Y5
+	VPBLENDD    $0xaa, Y5, Y3, Y5
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VMINPS      Y3, Y5, Y4
+	VMINPS      Y5, Y3, Y3
+	VORPS       Y3, Y4, Y3
+	VCMPPS      $0x03, Y3, Y3, Y4
+	VPCMPEQD    Y1, Y3, Y5
+	VPOR        Y5, Y4, Y4
+	VPMOVMSKB   Y4, DI
+	TESTL       DI, DI
+	JNE         in_doubt
+	JMP         settled
+
+in_doubt:
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+
+rows_2:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Y3
+	VPSRAD       $0x1f, Y3, Y4
+	VPSRLD       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y4
+	VPADDD       Y0, Y4, Y4
+	CMPQ         R11, $+8
+	JLT          not_vectors_2
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
+	VPSRAD       $0x1f, Y5, Y6
+	VPSRLD       $0x01, Y6, Y6
+	VPXOR        Y6, Y5, Y5
+	VPADDD       Y0, Y5, Y5
+	VPMINSD      Y5, Y4, Y4
+	CMPQ         R11, $+32
+	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
+	VPSRAD       $0x1f, Y3, Y5
+	VPSRLD       $0x01, Y5, Y5
+	VPXOR        Y5, Y3, Y3
+	VPADDD       Y0, Y3, Y3
+	VMOVAPS      Y3, Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y3, Y7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks_2:
+	VMOVUPS (R13), Y8
+	VPSRAD  $0x1f, Y8, Y9
+	VPSRLD  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDD  Y0, Y8, Y8
+	VPMINSD Y8, Y3, Y3
+	VMOVUPS 32(R13), Y8
+	VPSRAD  $0x1f, Y8, Y9
+	VPSRLD  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDD  Y0, Y8, Y8
+	VPMINSD Y8, Y5, Y5
+	VMOVUPS 64(R13), Y8
+	VPSRAD  $0x1f, Y8, Y9
+	VPSRLD  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDD  Y0, Y8, Y8
+	VPMINSD Y8, Y6, Y6
+	VMOVUPS 96(R13), Y8
+	VPSRAD  $0x1f, Y8, Y9
+	VPSRLD  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDD  Y0, Y8, Y8
+	VPMINSD Y8, Y7, Y7
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
+	VPMINSD Y6, Y3, Y3
+	VPMINSD Y7, Y5, Y5
+	VPMINSD Y5, Y3, Y3
+	VPMINSD Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long_2:
+	CMPQ R11, $+8
+	JLE  after_singles_2
+
+singles_2:
+	VMOVUPS (R10), Y3
+	VPSRAD  $0x1f, Y3, Y5
+	VPSRLD  $0x01, Y5, Y5
+	VPXOR   Y5, Y3, Y3
+	VPADDD  Y0, Y3, Y3
+	VPMINSD Y3, Y4, Y4
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGT     singles_2
+
+after_singles_2:
+	JMP after_vectors_2
+
+not_vectors_2:
+	VMOVQ        R11, X5
+	VBROADCASTSS X5, Y5
+	VPCMPGTD     Y2, Y5, Y5
+	VMOVAPS      Y1, Y6
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1_2
+	ADDQ         $-4, R10
+	VMOVSS       (R10), X7
+	VPUNPCKLDQ   X6, X7, X6
+
+after_load1_2:
+	TESTQ       $+2, R11
+	JEQ         after_load2_2
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2_2:
+	TESTQ       $+4, R11
+	JEQ         after_load4_2
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4_2:
+	VBLENDVPS Y5, Y6, Y3, Y3
+	VPSRAD    $0x1f, Y3, Y5
+	VPSRLD    $0x01, Y5, Y5
+	VPXOR     Y5, Y3, Y3
+	VPADDD    Y0, Y3, Y3
+	VPMINSD   Y3, Y4, Y4
+
+after_vectors_2:
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+
+fold_2:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
+	JGE  after_pad_2
+
+pad_2:
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
+	JLT     pad_2
+
+after_pad_2:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     128(DI), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VPMINSD     Y3, Y5, Y3
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     192(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMINSD     Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VPMINSD     Y3, Y5, Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     160(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMINSD     Y4, Y6, Y4
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     224(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMINSD     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMINSD     Y4, Y6, Y4
+	VPSLLQ      $0x20, Y4, Y5
+	VPBLENDD    $0xaa, Y5, Y3, Y5
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VPMINSD     Y3, Y5, Y3
+	VPSUBD      Y0, Y3, Y3
+	VPSRAD      $0x1f, Y3, Y4
+	VPSRLD      $0x01, Y4, Y4
+	VPXOR       Y4, Y3, Y3
+
+settled:
+	CMPQ    SI, $+8
+	JNE     not_whole
+	VMOVUPS Y3, (AX)
+	JMP     after_whole
+
+not_whole:
+	MOVQ         AX, DI
+	TESTQ        $+4, SI
+	JEQ          after_store4
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, DI
+
+after_store4:
+	TESTQ     $+2, SI
+	JEQ       after_store2
+	VMOVSD    X3, (DI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, DI
+
+after_store2:
+	TESTQ  $+1, SI
+	JEQ    after_store1
+	VMOVSS X3, (DI)
+
+after_store1:
+after_whole:
+	ADDQ $+32, AX
+	MOVQ BX, SI
+	SHLQ $0x03, SI
+	ADDQ SI, CX
+	ADDQ $-8, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowMinF32AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·rowMinF32AVX512(SB), $1024-40
+	VBROADCASTSD each_007fffff<>+0(SB), Z0
+	VBROADCASTSD each_7fc00000<>+0(SB), Z1
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
+	VXORPS       X3, X3, X3
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x02, BX
+	CMPQ         DX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ $+16, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Z3, Z4
+
+	// The bare instruction.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VBROADCASTSS (DI), Z4
+	VMOVAPS      Z4, Z5
+	VMOVUPS      (DI), Z6
+	VMINPS       Z4, Z6, Z4
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      64(DI), Z6
+	VMINPS       Z4, Z6, Z4
+	VADDPS       Z6, Z5, Z5
+	VCMPPS       $0x03, Z5, Z5, K1
+	VPMOVM2D     K1, Z5
+	VORPS        Z5, Z4, Z4
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VBROADCASTSS (DI), Z4
+	VMOVAPS      Z4, Z5
+	VMOVUPS      (DI), Z6
+	VMINPS       Z4, Z6, Z4
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      64(DI), Z6
+	VMINPS       Z4, Z6, Z4
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      128(DI), Z6
+	VMINPS       Z4, Z6, Z4
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      192(DI), Z6
+	VMINPS       Z4, Z6, Z4
+	VADDPS       Z6, Z5, Z5
+	VCMPPS       $0x03, Z5, Z5, K1
+	VPMOVM2D     K1, Z5
+	VORPS        Z5, Z4, Z4
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VBROADCASTSS (DI), Z4
+	VMOVAPS      Z4, Z5
+	VMOVUPS      (DI), Z6
+	VMINPS       Z4, Z6, Z4
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      64(DI), Z6
+	VMINPS       Z4, Z6, Z4
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      128(DI), Z6
+	VMINPS       Z4, Z6, Z4
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      192(DI), Z6
+	VMINPS       Z4, Z6, Z4
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      256(DI), Z6
+	VMINPS       Z4, Z6, Z4
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      320(DI), Z6
+	VMINPS       Z4, Z6, Z4
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      384(DI), Z6
+	VMINPS       Z4, Z6, Z4
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      448(DI), Z6
+	VMINPS       Z4, Z6, Z4
+	VADDPS       Z6, Z5, Z5
+	VCMPPS       $0x03, Z5, Z5, K1
+	VPMOVM2D     K1, Z5
+	VORPS        Z5, Z4, Z4
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Z4
+	VMOVAPS      Z4, Z5
+	VMOVAPS      Z4, Z6
+	CMPQ         R11, $+16
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z7
+	VMINPS       Z5, Z7, Z5
+	VADDPS       Z7, Z6, Z6
+	CMPQ         R11, $+64
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
+	VMOVAPS      Z4, Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z4, Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z4, Z12
+	VMOVAPS      Z4, Z13
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Z14
+	VMINPS  Z4, Z14, Z4
+	VADDPS  Z14, Z10, Z10
+	VMOVUPS 64(R13), Z14
+	VMINPS  Z7, Z14, Z7
+	VADDPS  Z14, Z11, Z11
+	VMOVUPS 128(R13), Z14
+	VMINPS  Z8, Z14, Z8
+	VADDPS  Z14, Z12, Z12
+	VMOVUPS 192(R13), Z14
+	VMINPS  Z9, Z14, Z9
+	VADDPS  Z14, Z13, Z13
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMINPS  Z4, Z8, Z4
+	VMINPS  Z7, Z9, Z7
+	VMINPS  Z4, Z7, Z4
+	VMINPS  Z5, Z4, Z5
+	VADDPS  Z12, Z10, Z4
+	VADDPS  Z13, Z11, Z7
+	VADDPS  Z7, Z4, Z4
+	VADDPS  Z4, Z6, Z6
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+16
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Z4
+	VMINPS  Z5, Z4, Z5
+	VADDPS  Z4, Z6, Z6
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X7
+	VBROADCASTSS X7, Z7
+	VPCMPD       $0x01, Z7, Z2, K1
+	SHLQ         $0x02, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z7
+	VBLENDMPS    Z7, Z4, K1, Z4
+	VMINPS       Z5, Z4, Z5
+	VADDPS       Z4, Z6, Z6
+
+after_vectors:
+	VCMPPS   $0x03, Z6, Z6, K1
+	VPMOVM2D K1, Z4
+	VORPS    Z4, Z5, Z4
+	VMOVUPS  Z4, (R8)
+	ADDQ     BX, DI
+	ADDQ     $+64, R8
+	ADDQ     $-1, R9
+	CMPQ     R9, $+0
+	JNE      rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Z4
+	VMOVUPS Z4, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
+	JLT     pad
+
+after_pad:
+	VMOVUPS      (DI), Z4
+	VMOVUPS      512(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VCMPPS       $0x03, Z4, Z6, K1
+	VRANGEPS     $0x04, Z4, Z6, Z4
+	VBLENDMPS    Z1, Z4, K1, Z4
+	VMOVUPS      256(DI), Z5
+	VMOVUPS      768(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VCMPPS       $0x03, Z5, Z7, K1
+	VRANGEPS     $0x04, Z5, Z7, Z5
+	VBLENDMPS    Z1, Z5, K1, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VCMPPS       $0x03, Z7, Z6, K1
+	VRANGEPS     $0x04, Z7, Z6, Z4
+	VBLENDMPS    Z1, Z4, K1, Z4
+	VMOVUPS      128(DI), Z5
+	VMOVUPS      640(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VCMPPS       $0x03, Z5, Z7, K1
+	VRANGEPS     $0x04, Z5, Z7, Z5
+	VBLENDMPS    Z1, Z5, K1, Z5
+	VMOVUPS      384(DI), Z6
+	VMOVUPS      896(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VCMPPS       $0x03, Z6, Z8, K1
+	VRANGEPS     $0x04, Z6, Z8, Z6
+	VBLENDMPS    Z1, Z6, K1, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VCMPPS       $0x03, Z8, Z7, K1
+	VRANGEPS     $0x04, Z8, Z7, Z5
+	VBLENDMPS    Z1, Z5, K1, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VCMPPS       $0x03, Z4, Z6, K1
+	VRANGEPS     $0x04, Z4, Z6, Z4
+	VBLENDMPS    Z1, Z4, K1, Z4
+	VMOVUPS      64(DI), Z5
+	VMOVUPS      576(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VCMPPS       $0x03, Z5, Z7, K1
+	VRANGEPS     $0x04, Z5, Z7, Z5
+	VBLENDMPS    Z1, Z5, K1, Z5
+	VMOVUPS      320(DI), Z6
+	VMOVUPS      832(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VCMPPS       $0x03, Z6, Z8, K1
+	VRANGEPS     $0x04, Z6, Z8, Z6
+	VBLENDMPS    Z1, Z6, K1, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VCMPPS       $0x03, Z8, Z7, K1
+	VRANGEPS     $0x04, Z8, Z7, Z5
+	VBLENDMPS    Z1, Z5, K1, Z5
+	VMOVUPS      192(DI), Z6
+	VMOVUPS      704(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VCMPPS       $0x03, Z6, Z8, K1
+	VRANGEPS     $0x04, Z6, Z8, Z6
+	VBLENDMPS    Z1, Z6, K1, Z6
+	VMOVUPS      448(DI), Z7
+	VMOVUPS      960(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VCMPPS       $0x03, Z7, Z9, K1
+	VRANGEPS     $0x04, Z7, Z9, Z7
+	VBLENDMPS    Z1, Z7, K1, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VCMPPS       $0x03, Z9, Z8, K1
+	VRANGEPS     $0x04, Z9, Z8, Z6
+	VBLENDMPS    Z1, Z6, K1, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VCMPPS       $0x03, Z5, Z7, K1
+	VRANGEPS     $0x04, Z5, Z7, Z5
+	VBLENDMPS    Z1, Z5, K1, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VCMPPS       $0x03, Z7, Z6, K1
+	VRANGEPS     $0x04, Z7, Z6, Z4
+	VBLENDMPS    Z1, Z4, K1, Z4
+	VCMPPS       $0x03, Z4, Z4, K1
+	VPCMPD       $0x00, Z3, Z4, K2
+	KORD         K2, K1, K1
+	KORTESTD     K1, K1
+	JNE          in_doubt
+	JMP          settled
+
+in_doubt:
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+
+rows_2:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Z4
+	VPSRAD       $0x1f, Z4, Z5
+	VPSRLD       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z5
+	VPADDD       Z0, Z5, Z5
+	CMPQ         R11, $+16
+	JLT          not_vectors_2
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z6
+	VPSRAD       $0x1f, Z6, Z7
+	VPSRLD       $0x01, Z7, Z7
+	VPXORD       Z7, Z6, Z6
+	VPADDD       Z0, Z6, Z6
+	VPMINSD      Z6, Z5, Z5
+	CMPQ         R11, $+64
+	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
+	VPSRAD       $0x1f, Z4, Z6
+	VPSRLD       $0x01, Z6, Z6
+	VPXORD       Z6, Z4, Z4
+	VPADDD       Z0, Z4, Z4
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z4, Z7
+	VMOVAPS      Z4, Z8
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks_2:
+	VMOVUPS (R13), Z9
+	VPSRAD  $0x1f, Z9, Z10
+	VPSRLD  $0x01, Z10, Z10
+	VPXORD  Z10, Z9, Z9
+	VPADDD  Z0, Z9, Z9
+	VPMINSD Z9, Z4, Z4
+	VMOVUPS 64(R13), Z9
+	VPSRAD  $0x1f, Z9, Z10
+	VPSRLD  $0x01, Z10, Z10
+	VPXORD  Z10, Z9, Z9
+	VPADDD  Z0, Z9, Z9
+	VPMINSD Z9, Z6, Z6
+	VMOVUPS 128(R13), Z9
+	VPSRAD  $0x1f, Z9, Z10
+	VPSRLD  $0x01, Z10, Z10
+	VPXORD  Z10, Z9, Z9
+	VPADDD  Z0, Z9, Z9
+	VPMINSD Z9, Z7, Z7
+	VMOVUPS 192(R13), Z9
+	VPSRAD  $0x1f, Z9, Z10
+	VPSRLD  $0x01, Z10, Z10
+	VPXORD  Z10, Z9, Z9
+	VPADDD  Z0, Z9, Z9
+	VPMINSD Z9, Z8, Z8
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
+	VPMINSD Z7, Z4, Z4
+	VPMINSD Z8, Z6, Z6
+	VPMINSD Z6, Z4, Z4
+	VPMINSD Z4, Z5, Z5
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long_2:
+	CMPQ R11, $+16
+	JLE  after_singles_2
+
+singles_2:
+	VMOVUPS (R10), Z4
+	VPSRAD  $0x1f, Z4, Z6
+	VPSRLD  $0x01, Z6, Z6
+	VPXORD  Z6, Z4, Z4
+	VPADDD  Z0, Z4, Z4
+	VPMINSD Z4, Z5, Z5
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGT     singles_2
+
+after_singles_2:
+	JMP after_vectors_2
+
+not_vectors_2:
+	VMOVQ        R11, X6
+	VBROADCASTSS X6, Z6
+	VPCMPD       $0x01, Z6, Z2, K1
+	SHLQ         $0x02, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z6
+	VBLENDMPS    Z6, Z4, K1, Z4
+	VPSRAD       $0x1f, Z4, Z6
+	VPSRLD       $0x01, Z6, Z6
+	VPXORD       Z6, Z4, Z4
+	VPADDD       Z0, Z4, Z4
+	VPMINSD      Z4, Z5, Z5
+
+after_vectors_2:
+	VMOVUPS Z5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+
+fold_2:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
+	JGE  after_pad_2
+
+pad_2:
+	VMOVUPS (DI), Z4
+	VMOVUPS Z4, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
+	JLT     pad_2
+
+after_pad_2:
+	VMOVUPS      (DI), Z4
+	VMOVUPS      512(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSD      Z4, Z6, Z4
+	VMOVUPS      256(DI), Z5
+	VMOVUPS      768(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSD      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSD      Z7, Z6, Z4
+	VMOVUPS      128(DI), Z5
+	VMOVUPS      640(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSD      Z5, Z7, Z5
+	VMOVUPS      384(DI), Z6
+	VMOVUPS      896(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSD      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMINSD      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMINSD      Z4, Z6, Z4
+	VMOVUPS      64(DI), Z5
+	VMOVUPS      576(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSD      Z5, Z7, Z5
+	VMOVUPS      320(DI), Z6
+	VMOVUPS      832(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSD      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMINSD      Z8, Z7, Z5
+	VMOVUPS      192(DI), Z6
+	VMOVUPS      704(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSD      Z6, Z8, Z6
+	VMOVUPS      448(DI), Z7
+	VMOVUPS      960(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMINSD      Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMINSD      Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPMINSD      Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSD      Z7, Z6, Z4
+	VPSUBD       Z0, Z4, Z4
+	VPSRAD       $0x1f, Z4, Z5
+	VPSRLD       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+
+settled:
+	CMPQ    SI, $+16
+	JNE     not_whole
+	VMOVUPS Z4, (AX)
+	JMP     after_whole
+
+not_whole:
+	SHLQ     $0x02, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z4, K1, (AX)
+
+after_whole:
+	ADDQ $+64, AX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
+	ADDQ $-16, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowMinF64(dst uintptr, data uintptr, cols int, stride int, n int)
+TEXT ·rowMinF64(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowMinF64AVX2+0(SB)
+
+avx512:
+	JMP ·rowMinF64AVX512+0(SB)
+
+// func rowMinF64AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·rowMinF64AVX2(SB), NOSPLIT, $128-40
+	VXORPS  X0, X0, X0
+	VMOVUPS each_000fffffffffffff<>+0(SB), Y1
+	VMOVUPS lanes_9faa97d3b4156425<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x03, BX
+	CMPQ    DX, $+0
+	JLE     after_groups
+
+groups:
+	MOVQ $+4, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Y0, Y3
+
+	// The bare instruction.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VBROADCASTSD (DI), Y3
+	VMOVAPS      Y3, Y4
+	VMOVUPS      (DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      32(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      64(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      96(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      128(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      160(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      192(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      224(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VCMPPD       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VBROADCASTSD (DI), Y3
+	VMOVAPS      Y3, Y4
+	VMOVUPS      (DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      32(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      64(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      96(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      128(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      160(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      192(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      224(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      256(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      288(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      320(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      352(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      384(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      416(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      448(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      480(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VCMPPD       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VBROADCASTSD (DI), Y3
+	VMOVAPS      Y3, Y4
+	VMOVUPS      (DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      32(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      64(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      96(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      128(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      160(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      192(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      224(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      256(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      288(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      320(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      352(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      384(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      416(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      448(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      480(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      512(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      544(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      576(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      608(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      640(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      672(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      704(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      736(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      768(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      800(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      832(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      864(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      896(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      928(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      960(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VMOVUPS      992(DI), Y5
+	VMINPD       Y3, Y5, Y3
+	VADDPD       Y5, Y4, Y4
+	VCMPPD       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Y3
+	VMOVAPS      Y3, Y4
+	VMOVAPS      Y3, Y5
+	CMPQ         R11, $+4
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y6
+	VMINPD       Y4, Y6, Y4
+	VADDPD       Y6, Y5, Y5
+	CMPQ         R11, $+16
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-16, R12
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y3, Y7
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y3, Y9
+	VMOVAPS      Y3, Y10
+	VMOVAPS      Y3, Y11
+	VMOVAPS      Y3, Y12
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Y13
+	VMINPD  Y3, Y13, Y3
+	VADDPD  Y13, Y9, Y9
+	VMOVUPS 32(R13), Y13
+	VMINPD  Y6, Y13, Y6
+	VADDPD  Y13, Y10, Y10
+	VMOVUPS 64(R13), Y13
+	VMINPD  Y7, Y13, Y7
+	VADDPD  Y13, Y11, Y11
+	VMOVUPS 96(R13), Y13
+	VMINPD  Y8, Y13, Y8
+	VADDPD  Y13, Y12, Y12
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMINPD  Y3, Y7, Y3
+	VMINPD  Y6, Y8, Y6
+	VMINPD  Y3, Y6, Y3
+	VMINPD  Y4, Y3, Y4
+	VADDPD  Y11, Y9, Y3
+	VADDPD  Y12, Y10, Y6
+	VADDPD  Y6, Y3, Y3
+	VADDPD  Y3, Y5, Y5
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+4
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Y3
+	VMINPD  Y4, Y3, Y4
+	VADDPD  Y3, Y5, Y5
+	ADDQ    $+32, R10
+	ADDQ    $-4, R11
+	CMPQ    R11, $+4
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X6
+	VBROADCASTSD X6, Y6
+	VPCMPGTQ     Y2, Y6, Y6
+	VMOVAPS      Y0, Y7
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1
+	ADDQ         $-8, R10
+	VMOVSD       (R10), X8
+	VPUNPCKLQDQ  X7, X8, X7
+
+after_load1:
+	TESTQ       $+2, R11
+	JEQ         after_load2
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load2:
+	VBLENDVPS Y6, Y7, Y3, Y3
+	VMINPD    Y4, Y3, Y4
+	VADDPD    Y3, Y5, Y5
+
+after_vectors:
+	VCMPPD  $0x03, Y5, Y5, Y3
+	VORPS   Y3, Y4, Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+4
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+4
+	JLT     pad
+
+after_pad:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     64(DI), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VMINPD      Y3, Y5, Y4
+	VMINPD      Y5, Y3, Y3
+	VORPS       Y3, Y4, Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     96(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VMINPD      Y4, Y6, Y5
+	VMINPD      Y6, Y4, Y4
+	VORPS       Y4, Y5, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VMINPD      Y3, Y5, Y4
+	VMINPD      Y5, Y3, Y3
+	VORPS       Y3, Y4, Y3
+	VCMPPD      $0x03, Y3, Y3, Y4
+	VPCMPEQQ    Y0, Y3, Y5
+	VPOR        Y5, Y4, Y4
+	VPMOVMSKB   Y4, DI
+	TESTL       DI, DI
+	JNE         in_doubt
+	JMP         settled
+
+in_doubt:
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+
+rows_2:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Y3
+	VPCMPGTQ     Y3, Y0, Y4
+	VPSRLQ       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y4
+	VPADDQ       Y1, Y4, Y4
+	CMPQ         R11, $+4
+	JLT          not_vectors_2
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
+	VPCMPGTQ     Y5, Y0, Y6
+	VPSRLQ       $0x01, Y6, Y6
+	VPXOR        Y6, Y5, Y5
+	VPADDQ       Y1, Y5, Y5
+	VPCMPGTQ     Y4, Y5, Y6
+	VPBLENDVB    Y6, Y4, Y5, Y4
+	CMPQ         R11, $+16
+	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-16, R12
+	VPCMPGTQ     Y3, Y0, Y5
+	VPSRLQ       $0x01, Y5, Y5
+	VPXOR        Y5, Y3, Y3
+	VPADDQ       Y1, Y3, Y3
+	VMOVAPS      Y3, Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y3, Y7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks_2:
+	VMOVUPS   (R13), Y8
+	VPCMPGTQ  Y8, Y0, Y9
+	VPSRLQ    $0x01, Y9, Y9
+	VPXOR     Y9, Y8, Y8
+	VPADDQ    Y1, Y8, Y8
+	VPCMPGTQ  Y3, Y8, Y9
+	VPBLENDVB Y9, Y3, Y8, Y3
+	VMOVUPS   32(R13), Y8
+	VPCMPGTQ  Y8, Y0, Y9
+	VPSRLQ    $0x01, Y9, Y9
+	VPXOR     Y9, Y8, Y8
+	VPADDQ    Y1, Y8, Y8
+	VPCMPGTQ  Y5, Y8, Y9
+	VPBLENDVB Y9, Y5, Y8, Y5
+	VMOVUPS   64(R13), Y8
+	VPCMPGTQ  Y8, Y0, Y9
+	VPSRLQ    $0x01, Y9, Y9
+	VPXOR     Y9, Y8, Y8
+	VPADDQ    Y1, Y8, Y8
+	VPCMPGTQ  Y6, Y8, Y9
+	VPBLENDVB Y9, Y6, Y8, Y6
+	VMOVUPS   96(R13), Y8
+	VPCMPGTQ  Y8, Y0, Y9
+	VPSRLQ    $0x01, Y9, Y9
+	VPXOR     Y9, Y8, Y8
+	VPADDQ    Y1, Y8, Y8
+	VPCMPGTQ  Y7, Y8, Y9
+	VPBLENDVB Y9, Y7, Y8, Y7
+	ADDQ      $+128, R13
+	CMPQ      R13, R15
+	JLT       blocks_2
+	VPCMPGTQ  Y3, Y6, Y8
+	VPCMPGTQ  Y5, Y7, Y9
+	VPBLENDVB Y8, Y3, Y6, Y3
+	VPBLENDVB Y9, Y5, Y7, Y5
+	VPCMPGTQ  Y3, Y5, Y6
+	VPBLENDVB Y6, Y3, Y5, Y3
+	VPCMPGTQ  Y4, Y3, Y5
+	VPBLENDVB Y5, Y4, Y3, Y4
+	MOVQ      R12, R13
+	SHLQ      $0x03, R13
+	ADDQ      R13, R10
+	SUBQ      R12, R11
+
+after_long_2:
+	CMPQ R11, $+4
+	JLE  after_singles_2
+
+singles_2:
+	VMOVUPS   (R10), Y3
+	VPCMPGTQ  Y3, Y0, Y5
+	VPSRLQ    $0x01, Y5, Y5
+	VPXOR     Y5, Y3, Y3
+	VPADDQ    Y1, Y3, Y3
+	VPCMPGTQ  Y4, Y3, Y5
+	VPBLENDVB Y5, Y4, Y3, Y4
+	ADDQ      $+32, R10
+	ADDQ      $-4, R11
+	CMPQ      R11, $+4
+	JGT       singles_2
+
+after_singles_2:
+	JMP after_vectors_2
+
+not_vectors_2:
+	VMOVQ        R11, X5
+	VBROADCASTSD X5, Y5
+	VPCMPGTQ     Y2, Y5, Y5
+	VMOVAPS      Y0, Y6
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1_2
+	ADDQ         $-8, R10
+	VMOVSD       (R10), X7
+	VPUNPCKLQDQ  X6, X7, X6
+
+after_load1_2:
+	TESTQ       $+2, R11
+	JEQ         after_load2_2
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load2_2:
+	VBLENDVPS Y5, Y6, Y3, Y3
+	VPCMPGTQ  Y3, Y0, Y5
+	VPSRLQ    $0x01, Y5, Y5
+	VPXOR     Y5, Y3, Y3
+	VPADDQ    Y1, Y3, Y3
+	VPCMPGTQ  Y4, Y3, Y5
+	VPBLENDVB Y5, Y4, Y3, Y4
+
+after_vectors_2:
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+
+fold_2:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+4
+	JGE  after_pad_2
+
+pad_2:
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+4
+	JLT     pad_2
+
+after_pad_2:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     64(DI), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VPCMPGTQ    Y5, Y3, Y4
+	VPBLENDVB   Y4, Y5, Y3, Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     96(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPCMPGTQ    Y6, Y4, Y5
+	VPBLENDVB   Y5, Y6, Y4, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VPCMPGTQ    Y5, Y3, Y4
+	VPBLENDVB   Y4, Y5, Y3, Y3
+	VPSUBQ      Y1, Y3, Y3
+	VPCMPGTQ    Y3, Y0, Y4
+	VPSRLQ      $0x01, Y4, Y4
+	VPXOR       Y4, Y3, Y3
+
+settled:
+	CMPQ    SI, $+4
+	JNE     not_whole
+	VMOVUPS Y3, (AX)
+	JMP     after_whole
+
+not_whole:
+	MOVQ         AX, DI
+	TESTQ        $+2, SI
+	JEQ          after_store2
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, DI
+
+after_store2:
+	TESTQ  $+1, SI
+	JEQ    after_store1
+	VMOVSD X3, (DI)
+
+after_store1:
+after_whole:
+	ADDQ $+32, AX
+	MOVQ BX, SI
+	SHLQ $0x02, SI
+	ADDQ SI, CX
+	ADDQ $-4, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowMinF64AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·rowMinF64AVX512(SB), NOSPLIT, $512-40
+	VBROADCASTSD each_000fffffffffffff<>+0(SB), Z0
+	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z1
+	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z2
+	VXORPS       X3, X3, X3
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x03, BX
+	CMPQ         DX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ $+8, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Z3, Z4
+
+	// The bare instruction.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VBROADCASTSD (DI), Z4
+	VMOVAPS      Z4, Z5
+	VMOVUPS      (DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      64(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      128(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      192(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VCMPPD       $0x03, Z5, Z5, K1
+	VPMOVM2Q     K1, Z5
+	VORPS        Z5, Z4, Z4
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VBROADCASTSD (DI), Z4
+	VMOVAPS      Z4, Z5
+	VMOVUPS      (DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      64(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      128(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      192(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      256(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      320(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      384(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      448(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VCMPPD       $0x03, Z5, Z5, K1
+	VPMOVM2Q     K1, Z5
+	VORPS        Z5, Z4, Z4
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VBROADCASTSD (DI), Z4
+	VMOVAPS      Z4, Z5
+	VMOVUPS      (DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      64(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      128(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      192(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      256(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      320(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      384(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      448(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      512(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      576(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      640(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      704(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      768(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      832(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      896(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VMOVUPS      960(DI), Z6
+	VMINPD       Z4, Z6, Z4
+	VADDPD       Z6, Z5, Z5
+	VCMPPD       $0x03, Z5, Z5, K1
+	VPMOVM2Q     K1, Z5
+	VORPS        Z5, Z4, Z4
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Z4
+	VMOVAPS      Z4, Z5
+	VMOVAPS      Z4, Z6
+	CMPQ         R11, $+8
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z7
+	VMINPD       Z5, Z7, Z5
+	VADDPD       Z7, Z6, Z6
+	CMPQ         R11, $+32
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
+	VMOVAPS      Z4, Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z4, Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z4, Z12
+	VMOVAPS      Z4, Z13
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Z14
+	VMINPD  Z4, Z14, Z4
+	VADDPD  Z14, Z10, Z10
+	VMOVUPS 64(R13), Z14
+	VMINPD  Z7, Z14, Z7
+	VADDPD  Z14, Z11, Z11
+	VMOVUPS 128(R13), Z14
+	VMINPD  Z8, Z14, Z8
+	VADDPD  Z14, Z12, Z12
+	VMOVUPS 192(R13), Z14
+	VMINPD  Z9, Z14, Z9
+	VADDPD  Z14, Z13, Z13
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMINPD  Z4, Z8, Z4
+	VMINPD  Z7, Z9, Z7
+	VMINPD  Z4, Z7, Z4
+	VMINPD  Z5, Z4, Z5
+	VADDPD  Z12, Z10, Z4
+	VADDPD  Z13, Z11, Z7
+	VADDPD  Z7, Z4, Z4
+	VADDPD  Z4, Z6, Z6
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+8
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Z4
+	VMINPD  Z5, Z4, Z5
+	VADDPD  Z4, Z6, Z6
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X7
+	VBROADCASTSD X7, Z7
+	VPCMPQ       $0x01, Z7, Z1, K1
+	SHLQ         $0x03, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z7
+	VBLENDMPD    Z7, Z4, K1, Z4
+	VMINPD       Z5, Z4, Z5
+	VADDPD       Z4, Z6, Z6
+
+after_vectors:
+	VCMPPD   $0x03, Z6, Z6, K1
+	VPMOVM2Q K1, Z4
+	VORPS    Z4, Z5, Z4
+	VMOVUPS  Z4, (R8)
+	ADDQ     BX, DI
+	ADDQ     $+64, R8
+	ADDQ     $-1, R9
+	CMPQ     R9, $+0
+	JNE      rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Z4
+	VMOVUPS Z4, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
+	JLT     pad
+
+after_pad:
+	VMOVUPS      (DI), Z4
+	VMOVUPS      256(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VCMPPD       $0x03, Z4, Z6, K1
+	VRANGEPD     $0x04, Z4, Z6, Z4
+	VBLENDMPD    Z2, Z4, K1, Z4
+	VMOVUPS      128(DI), Z5
+	VMOVUPS      384(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VCMPPD       $0x03, Z5, Z7, K1
+	VRANGEPD     $0x04, Z5, Z7, Z5
+	VBLENDMPD    Z2, Z5, K1, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VCMPPD       $0x03, Z7, Z6, K1
+	VRANGEPD     $0x04, Z7, Z6, Z4
+	VBLENDMPD    Z2, Z4, K1, Z4
+	VMOVUPS      64(DI), Z5
+	VMOVUPS      320(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VCMPPD       $0x03, Z5, Z7, K1
+	VRANGEPD     $0x04, Z5, Z7, Z5
+	VBLENDMPD    Z2, Z5, K1, Z5
+	VMOVUPS      192(DI), Z6
+	VMOVUPS      448(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VCMPPD       $0x03, Z6, Z8, K1
+	VRANGEPD     $0x04, Z6, Z8, Z6
+	VBLENDMPD    Z2, Z6, K1, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VCMPPD       $0x03, Z8, Z7, K1
+	VRANGEPD     $0x04, Z8, Z7, Z5
+	VBLENDMPD    Z2, Z5, K1, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VCMPPD       $0x03, Z4, Z6, K1
+	VRANGEPD     $0x04, Z4, Z6, Z4
+	VBLENDMPD    Z2, Z4, K1, Z4
+	VCMPPD       $0x03, Z4, Z4, K1
+	VPCMPQ       $0x00, Z3, Z4, K2
+	KORD         K2, K1, K1
+	KORTESTD     K1, K1
+	JNE          in_doubt
+	JMP          settled
+
+in_doubt:
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+
+rows_2:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Z4
+	VPSRAQ       $0x3f, Z4, Z5
+	VPSRLQ       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z5
+	VPADDQ       Z0, Z5, Z5
+	CMPQ         R11, $+8
+	JLT          not_vectors_2
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z6
+	VPSRAQ       $0x3f, Z6, Z7
+	VPSRLQ       $0x01, Z7, Z7
+	VPXORD       Z7, Z6, Z6
+	VPADDQ       Z0, Z6, Z6
+	VPMINSQ      Z6, Z5, Z5
+	CMPQ         R11, $+32
+	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
+	VPSRAQ       $0x3f, Z4, Z6
+	VPSRLQ       $0x01, Z6, Z6
+	VPXORD       Z6, Z4, Z4
+	VPADDQ       Z0, Z4, Z4
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z4, Z7
+	VMOVAPS      Z4, Z8
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks_2:
+	VMOVUPS (R13), Z9
+	VPSRAQ  $0x3f, Z9, Z10
+	VPSRLQ  $0x01, Z10, Z10
+	VPXORD  Z10, Z9, Z9
+	VPADDQ  Z0, Z9, Z9
+	VPMINSQ Z9, Z4, Z4
+	VMOVUPS 64(R13), Z9
+	VPSRAQ  $0x3f, Z9, Z10
+	VPSRLQ  $0x01, Z10, Z10
+	VPXORD  Z10, Z9, Z9
+	VPADDQ  Z0, Z9, Z9
+	VPMINSQ Z9, Z6, Z6
+	VMOVUPS 128(R13), Z9
+	VPSRAQ  $0x3f, Z9, Z10
+	VPSRLQ  $0x01, Z10, Z10
+	VPXORD  Z10, Z9, Z9
+	VPADDQ  Z0, Z9, Z9
+	VPMINSQ Z9, Z7, Z7
+	VMOVUPS 192(R13), Z9
+	VPSRAQ  $0x3f, Z9, Z10
+	VPSRLQ  $0x01, Z10, Z10
+	VPXORD  Z10, Z9, Z9
+	VPADDQ  Z0, Z9, Z9
+	VPMINSQ Z9, Z8, Z8
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
+	VPMINSQ Z7, Z4, Z4
+	VPMINSQ Z8, Z6, Z6
+	VPMINSQ Z6, Z4, Z4
+	VPMINSQ Z4, Z5, Z5
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long_2:
+	CMPQ R11, $+8
+	JLE  after_singles_2
+
+singles_2:
+	VMOVUPS (R10), Z4
+	VPSRAQ  $0x3f, Z4, Z6
+	VPSRLQ  $0x01, Z6, Z6
+	VPXORD  Z6, Z4, Z4
+	VPADDQ  Z0, Z4, Z4
+	VPMINSQ Z4, Z5, Z5
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGT     singles_2
+
+after_singles_2:
+	JMP after_vectors_2
+
+not_vectors_2:
+	VMOVQ        R11, X6
+	VBROADCASTSD X6, Z6
+	VPCMPQ       $0x01, Z6, Z1, K1
+	SHLQ         $0x03, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z6
+	VBLENDMPD    Z6, Z4, K1, Z4
+	VPSRAQ       $0x3f, Z4, Z6
+	VPSRLQ       $0x01, Z6, Z6
+	VPXORD       Z6, Z4, Z4
+	VPADDQ       Z0, Z4, Z4
+	VPMINSQ      Z4, Z5, Z5
+
+after_vectors_2:
+	VMOVUPS Z5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+
+fold_2:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
+	JGE  after_pad_2
+
+pad_2:
+	VMOVUPS (DI), Z4
+	VMOVUPS Z4, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
+	JLT     pad_2
+
+after_pad_2:
+	VMOVUPS      (DI), Z4
+	VMOVUPS      256(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSQ      Z4, Z6, Z4
+	VMOVUPS      128(DI), Z5
+	VMOVUPS      384(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSQ      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSQ      Z7, Z6, Z4
+	VMOVUPS      64(DI), Z5
+	VMOVUPS      320(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSQ      Z5, Z7, Z5
+	VMOVUPS      192(DI), Z6
+	VMOVUPS      448(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSQ      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMINSQ      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMINSQ      Z4, Z6, Z4
+	VPSUBQ       Z0, Z4, Z4
+	VPSRAQ       $0x3f, Z4, Z5
+	VPSRLQ       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+
+settled:
+	CMPQ    SI, $+8
+	JNE     not_whole
+	VMOVUPS Z4, (AX)
+	JMP     after_whole
+
+not_whole:
+	SHLQ     $0x03, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z4, K1, (AX)
+
+after_whole:
+	ADDQ $+64, AX
+	MOVQ BX, SI
+	SHLQ $0x03, SI
+	ADDQ SI, CX
+	ADDQ $-8, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowMinF16(dst uintptr, data uintptr, cols int, stride int, n int)
+TEXT ·rowMinF16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowMinF16AVX2+0(SB)
+
+avx512:
+	JMP ·rowMinF16AVX512+0(SB)
+
+// func rowMinF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·rowMinF16AVX2(SB), NOSPLIT, $512-40
+	VMOVUPS each_03ff<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x01, BX
+	CMPQ    DX, $+0
+	JLE     after_groups
+
+groups:
+	MOVQ $+16, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Y1, Y3
+
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      64(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      96(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      64(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      96(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      128(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      160(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      192(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      224(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y4
+	VPADDW       Y0, Y4, Y4
+	CMPQ         R11, $+16
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
+	VPSRAW       $0x0f, Y5, Y6
+	VPSRLW       $0x01, Y6, Y6
+	VPXOR        Y6, Y5, Y5
+	VPADDW       Y0, Y5, Y5
+	VPMINSW      Y5, Y4, Y4
+	CMPQ         R11, $+64
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
+	VPSRAW       $0x0f, Y3, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVAPS      Y3, Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y3, Y7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMINSW Y8, Y3, Y3
+	VMOVUPS 32(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMINSW Y8, Y5, Y5
+	VMOVUPS 64(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMINSW Y8, Y6, Y6
+	VMOVUPS 96(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMINSW Y8, Y7, Y7
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VPMINSW Y6, Y3, Y3
+	VPMINSW Y7, Y5, Y5
+	VPMINSW Y5, Y3, Y3
+	VPMINSW Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+16
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Y3
+	VPSRAW  $0x0f, Y3, Y5
+	VPSRLW  $0x01, Y5, Y5
+	VPXOR   Y5, Y3, Y3
+	VPADDW  Y0, Y3, Y3
+	VPMINSW Y3, Y4, Y4
+	ADDQ    $+32, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Y5
+	VPCMPGTW     Y2, Y5, Y5
+	VMOVAPS      Y1, Y6
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1
+	ADDQ         $-2, R10
+	MOVWQZX      (R10), R12
+	VMOVQ        R12, X7
+	VPUNPCKLWD   X6, X7, X6
+
+after_load1:
+	TESTQ      $+2, R11
+	JEQ        after_load2
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load2:
+	TESTQ       $+4, R11
+	JEQ         after_load4
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load4:
+	TESTQ       $+8, R11
+	JEQ         after_load8
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load8:
+	VPBLENDVB Y5, Y6, Y3, Y3
+	VPSRAW    $0x0f, Y3, Y5
+	VPSRLW    $0x01, Y5, Y5
+	VPXOR     Y5, Y3, Y3
+	VPADDW    Y0, Y3, Y3
+	VPMINSW   Y3, Y4, Y4
+
+after_vectors:
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
+	JLT     pad
+
+after_pad:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     256(DI), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VPMINSW     Y3, Y5, Y3
+	VMOVUPS     128(DI), Y4
+	VMOVUPS     384(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VPMINSW     Y3, Y5, Y3
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     320(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VMOVUPS     192(DI), Y5
+	VMOVUPS     448(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMINSW     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VPSLLQ      $0x20, Y4, Y5
+	VPBLENDD    $0xaa, Y5, Y3, Y5
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VPMINSW     Y3, Y5, Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     288(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VMOVUPS     160(DI), Y5
+	VMOVUPS     416(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMINSW     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     352(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMINSW     Y5, Y7, Y5
+	VMOVUPS     224(DI), Y6
+	VMOVUPS     480(DI), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VPMINSW     Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VPMINSW     Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VPSLLD      $0x10, Y4, Y5
+	VPBLENDW    $0xaa, Y5, Y3, Y5
+	VPSRLD      $0x10, Y3, Y3
+	VPBLENDW    $0xaa, Y4, Y3, Y3
+	VPMINSW     Y3, Y5, Y3
+	VPSUBW      Y0, Y3, Y3
+	VPSRAW      $0x0f, Y3, Y4
+	VPSRLW      $0x01, Y4, Y4
+	VPXOR       Y4, Y3, Y3
+
+settled:
+	CMPQ    SI, $+16
+	JNE     not_whole
+	VMOVUPS Y3, (AX)
+	JMP     after_whole
+
+not_whole:
+	MOVQ         AX, DI
+	TESTQ        $+8, SI
+	JEQ          after_store8
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, DI
+
+after_store8:
+	TESTQ     $+4, SI
+	JEQ       after_store4
+	VMOVSD    X3, (DI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, DI
+
+after_store4:
+	TESTQ     $+2, SI
+	JEQ       after_store2
+	VMOVSS    X3, (DI)
+	VMOVSHDUP X3, X3
+	ADDQ      $+4, DI
+
+after_store2:
+	TESTQ   $+1, SI
+	JEQ     after_store1
+	VPEXTRW $0x00, X3, (DI)
+
+after_store1:
+after_whole:
+	ADDQ $+32, AX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
+	ADDQ $-16, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowMinF16AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·rowMinF16AVX512(SB), $2048-40
+	VBROADCASTSD each_03ff<>+0(SB), Z0
+	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x01, BX
+	CMPQ         DX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ $+32, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Z2, Z3
+
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      64(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      64(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      128(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      192(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z4
+	VPADDW       Z0, Z4, Z4
+	CMPQ         R11, $+32
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
+	VPSRAW       $0x0f, Z5, Z6
+	VPSRLW       $0x01, Z6, Z6
+	VPXORD       Z6, Z5, Z5
+	VPADDW       Z0, Z5, Z5
+	VPMINSW      Z5, Z4, Z4
+	CMPQ         R11, $+128
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-128, R12
+	VPSRAW       $0x0f, Z3, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVAPS      Z3, Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z3, Z7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMINSW Z8, Z3, Z3
+	VMOVUPS 64(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMINSW Z8, Z5, Z5
+	VMOVUPS 128(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMINSW Z8, Z6, Z6
+	VMOVUPS 192(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMINSW Z8, Z7, Z7
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VPMINSW Z6, Z3, Z3
+	VPMINSW Z7, Z5, Z5
+	VPMINSW Z5, Z3, Z3
+	VPMINSW Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+32
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Z3
+	VPSRAW  $0x0f, Z3, Z5
+	VPSRLW  $0x01, Z5, Z5
+	VPXORD  Z5, Z3, Z3
+	VPADDW  Z0, Z3, Z3
+	VPMINSW Z3, Z4, Z4
+	ADDQ    $+64, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Z5
+	VPCMPW       $0x01, Z5, Z1, K1
+	SHLQ         $0x01, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
+	VPBLENDMW    Z5, Z3, K1, Z3
+	VPSRAW       $0x0f, Z3, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VPMINSW      Z3, Z4, Z4
+
+after_vectors:
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+32
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+32
+	JLT     pad
+
+after_pad:
+	VMOVUPS      (DI), Z3
+	VMOVUPS      1024(DI), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VPMINSW      Z3, Z5, Z3
+	VMOVUPS      512(DI), Z4
+	VMOVUPS      1536(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VPMINSW      Z6, Z5, Z3
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      1280(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      768(DI), Z5
+	VMOVUPS      1792(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSW      Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VPMINSW      Z3, Z5, Z3
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      1152(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      640(DI), Z5
+	VMOVUPS      1664(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSW      Z7, Z6, Z4
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      1408(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      896(DI), Z6
+	VMOVUPS      1920(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMINSW      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VPMINSW      Z6, Z5, Z3
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      1088(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      576(DI), Z5
+	VMOVUPS      1600(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSW      Z7, Z6, Z4
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      1344(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      832(DI), Z6
+	VMOVUPS      1856(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMINSW      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      1216(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      704(DI), Z6
+	VMOVUPS      1728(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMINSW      Z8, Z7, Z5
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      1472(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSW      Z6, Z8, Z6
+	VMOVUPS      960(DI), Z7
+	VMOVUPS      1984(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMINSW      Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMINSW      Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSW      Z7, Z6, Z4
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z5
+	VPERMI2W     Z4, Z3, Z5
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z6
+	VPERMI2W     Z4, Z3, Z6
+	VPMINSW      Z6, Z5, Z3
+	VPSUBW       Z0, Z3, Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+
+settled:
+	CMPQ    SI, $+32
+	JNE     not_whole
+	VMOVUPS Z3, (AX)
+	JMP     after_whole
+
+not_whole:
+	SHLQ     $0x01, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z3, K1, (AX)
+
+after_whole:
+	ADDQ $+64, AX
+	MOVQ BX, SI
+	SHLQ $0x05, SI
+	ADDQ SI, CX
+	ADDQ $-32, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowMinBF16(dst uintptr, data uintptr, cols int, stride int, n int)
+TEXT ·rowMinBF16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowMinBF16AVX2+0(SB)
+
+avx512:
+	JMP ·rowMinBF16AVX512+0(SB)
+
+// func rowMinBF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·rowMinBF16AVX2(SB), NOSPLIT, $512-40
+	VMOVUPS each_007f<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x01, BX
+	CMPQ    DX, $+0
+	JLE     after_groups
+
+groups:
+	MOVQ $+16, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Y1, Y3
+
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      64(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      96(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VPBROADCASTW (DI), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVUPS      (DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      32(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      64(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      96(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      128(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      160(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      192(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      224(DI), Y4
+	VPSRAW       $0x0f, Y4, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDW       Y0, Y4, Y4
+	VPMINSW      Y4, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y4
+	VPADDW       Y0, Y4, Y4
+	CMPQ         R11, $+16
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
+	VPSRAW       $0x0f, Y5, Y6
+	VPSRLW       $0x01, Y6, Y6
+	VPXOR        Y6, Y5, Y5
+	VPADDW       Y0, Y5, Y5
+	VPMINSW      Y5, Y4, Y4
+	CMPQ         R11, $+64
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
+	VPSRAW       $0x0f, Y3, Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPXOR        Y5, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VMOVAPS      Y3, Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y3, Y7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMINSW Y8, Y3, Y3
+	VMOVUPS 32(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMINSW Y8, Y5, Y5
+	VMOVUPS 64(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMINSW Y8, Y6, Y6
+	VMOVUPS 96(R13), Y8
+	VPSRAW  $0x0f, Y8, Y9
+	VPSRLW  $0x01, Y9, Y9
+	VPXOR   Y9, Y8, Y8
+	VPADDW  Y0, Y8, Y8
+	VPMINSW Y8, Y7, Y7
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VPMINSW Y6, Y3, Y3
+	VPMINSW Y7, Y5, Y5
+	VPMINSW Y5, Y3, Y3
+	VPMINSW Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+16
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Y3
+	VPSRAW  $0x0f, Y3, Y5
+	VPSRLW  $0x01, Y5, Y5
+	VPXOR   Y5, Y3, Y3
+	VPADDW  Y0, Y3, Y3
+	VPMINSW Y3, Y4, Y4
+	ADDQ    $+32, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Y5
+	VPCMPGTW     Y2, Y5, Y5
+	VMOVAPS      Y1, Y6
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
+	JEQ          after_load1
+	ADDQ         $-2, R10
+	MOVWQZX      (R10), R12
+	VMOVQ        R12, X7
+	VPUNPCKLWD   X6, X7, X6
+
+after_load1:
+	TESTQ      $+2, R11
+	JEQ        after_load2
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load2:
+	TESTQ       $+4, R11
+	JEQ         after_load4
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load4:
+	TESTQ       $+8, R11
+	JEQ         after_load8
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load8:
+	VPBLENDVB Y5, Y6, Y3, Y3
+	VPSRAW    $0x0f, Y3, Y5
+	VPSRLW    $0x01, Y5, Y5
+	VPXOR     Y5, Y3, Y3
+	VPADDW    Y0, Y3, Y3
+	VPMINSW   Y3, Y4, Y4
+
+after_vectors:
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
+	JLT     pad
+
+after_pad:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     256(DI), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VPMINSW     Y3, Y5, Y3
+	VMOVUPS     128(DI), Y4
+	VMOVUPS     384(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VPMINSW     Y3, Y5, Y3
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     320(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VMOVUPS     192(DI), Y5
+	VMOVUPS     448(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMINSW     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VPSLLQ      $0x20, Y4, Y5
+	VPBLENDD    $0xaa, Y5, Y3, Y5
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VPMINSW     Y3, Y5, Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     288(DI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VMOVUPS     160(DI), Y5
+	VMOVUPS     416(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMINSW     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     352(DI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMINSW     Y5, Y7, Y5
+	VMOVUPS     224(DI), Y6
+	VMOVUPS     480(DI), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VPMINSW     Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VPMINSW     Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VPMINSW     Y4, Y6, Y4
+	VPSLLD      $0x10, Y4, Y5
+	VPBLENDW    $0xaa, Y5, Y3, Y5
+	VPSRLD      $0x10, Y3, Y3
+	VPBLENDW    $0xaa, Y4, Y3, Y3
+	VPMINSW     Y3, Y5, Y3
+	VPSUBW      Y0, Y3, Y3
+	VPSRAW      $0x0f, Y3, Y4
+	VPSRLW      $0x01, Y4, Y4
+	VPXOR       Y4, Y3, Y3
+
+settled:
+	CMPQ    SI, $+16
+	JNE     not_whole
+	VMOVUPS Y3, (AX)
+	JMP     after_whole
+
+not_whole:
+	MOVQ         AX, DI
+	TESTQ        $+8, SI
+	JEQ          after_store8
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, DI
+
+after_store8:
+	TESTQ     $+4, SI
+	JEQ       after_store4
+	VMOVSD    X3, (DI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, DI
+
+after_store4:
+	TESTQ     $+2, SI
+	JEQ       after_store2
+	VMOVSS    X3, (DI)
+	VMOVSHDUP X3, X3
+	ADDQ      $+4, DI
+
+after_store2:
+	TESTQ   $+1, SI
+	JEQ     after_store1
+	VPEXTRW $0x00, X3, (DI)
+
+after_store1:
+after_whole:
+	ADDQ $+32, AX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
+	ADDQ $-16, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func rowMinBF16AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·rowMinBF16AVX512(SB), $2048-40
+	VBROADCASTSD each_007f<>+0(SB), Z0
+	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x01, BX
+	CMPQ         DX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ $+32, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	VMOVAPS Z2, Z3
+
+	// Integer keys.
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
+	JNE  after_width32
+
+rows32:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows32
+	JMP          fold
+
+after_width32:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
+	JNE  after_width64
+
+rows64:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      64(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows64
+	JMP          fold
+
+after_width64:
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
+	JNE  after_width128
+
+rows128:
+	VPBROADCASTW (DI), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVUPS      (DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      64(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      128(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      192(DI), Z4
+	VPSRAW       $0x0f, Z4, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z4, Z4
+	VPADDW       Z0, Z4, Z4
+	VPMINSW      Z4, Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows128
+	JMP          fold
+
+after_width128:
+rows:
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z4
+	VPADDW       Z0, Z4, Z4
+	CMPQ         R11, $+32
+	JLT          not_vectors
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
+	VPSRAW       $0x0f, Z5, Z6
+	VPSRLW       $0x01, Z6, Z6
+	VPXORD       Z6, Z5, Z5
+	VPADDW       Z0, Z5, Z5
+	VPMINSW      Z5, Z4, Z4
+	CMPQ         R11, $+128
+	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-128, R12
+	VPSRAW       $0x0f, Z3, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VMOVAPS      Z3, Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z3, Z7
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
+
+blocks:
+	VMOVUPS (R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMINSW Z8, Z3, Z3
+	VMOVUPS 64(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMINSW Z8, Z5, Z5
+	VMOVUPS 128(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMINSW Z8, Z6, Z6
+	VMOVUPS 192(R13), Z8
+	VPSRAW  $0x0f, Z8, Z9
+	VPSRLW  $0x01, Z9, Z9
+	VPXORD  Z9, Z8, Z8
+	VPADDW  Z0, Z8, Z8
+	VPMINSW Z8, Z7, Z7
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VPMINSW Z6, Z3, Z3
+	VPMINSW Z7, Z5, Z5
+	VPMINSW Z5, Z3, Z3
+	VPMINSW Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
+
+after_long:
+	CMPQ R11, $+32
+	JLE  after_singles
+
+singles:
+	VMOVUPS (R10), Z3
+	VPSRAW  $0x0f, Z3, Z5
+	VPSRLW  $0x01, Z5, Z5
+	VPXORD  Z5, Z3, Z3
+	VPADDW  Z0, Z3, Z3
+	VPMINSW Z3, Z4, Z4
+	ADDQ    $+64, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Z5
+	VPCMPW       $0x01, Z5, Z1, K1
+	SHLQ         $0x01, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
+	VPBLENDMW    Z5, Z3, K1, Z3
+	VPSRAW       $0x0f, Z3, Z5
+	VPSRLW       $0x01, Z5, Z5
+	VPXORD       Z5, Z3, Z3
+	VPADDW       Z0, Z3, Z3
+	VPMINSW      Z3, Z4, Z4
+
+after_vectors:
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
+
+fold:
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+32
+	JGE  after_pad
+
+pad:
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+32
+	JLT     pad
+
+after_pad:
+	VMOVUPS      (DI), Z3
+	VMOVUPS      1024(DI), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VPMINSW      Z3, Z5, Z3
+	VMOVUPS      512(DI), Z4
+	VMOVUPS      1536(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VPMINSW      Z6, Z5, Z3
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      1280(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      768(DI), Z5
+	VMOVUPS      1792(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSW      Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VPMINSW      Z3, Z5, Z3
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      1152(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      640(DI), Z5
+	VMOVUPS      1664(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSW      Z7, Z6, Z4
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      1408(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      896(DI), Z6
+	VMOVUPS      1920(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMINSW      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VPMINSW      Z6, Z5, Z3
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      1088(DI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      576(DI), Z5
+	VMOVUPS      1600(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSW      Z7, Z6, Z4
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      1344(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      832(DI), Z6
+	VMOVUPS      1856(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMINSW      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMINSW      Z4, Z6, Z4
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      1216(DI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      704(DI), Z6
+	VMOVUPS      1728(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSW      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMINSW      Z8, Z7, Z5
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      1472(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSW      Z6, Z8, Z6
+	VMOVUPS      960(DI), Z7
+	VMOVUPS      1984(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMINSW      Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMINSW      Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPMINSW      Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMINSW      Z7, Z6, Z4
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z5
+	VPERMI2W     Z4, Z3, Z5
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z6
+	VPERMI2W     Z4, Z3, Z6
+	VPMINSW      Z6, Z5, Z3
+	VPSUBW       Z0, Z3, Z3
+	VPSRAW       $0x0f, Z3, Z4
+	VPSRLW       $0x01, Z4, Z4
+	VPXORD       Z4, Z3, Z3
+
+settled:
+	CMPQ    SI, $+32
+	JNE     not_whole
+	VMOVUPS Z3, (AX)
+	JMP     after_whole
+
+not_whole:
+	SHLQ     $0x01, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z3, K1, (AX)
+
+after_whole:
+	ADDQ $+64, AX
+	MOVQ BX, SI
+	SHLQ $0x05, SI
+	ADDQ SI, CX
+	ADDQ $-32, DX
+	CMPQ DX, $+0
+	JGT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func colMinF32(dst uintptr, data uintptr, rows int, stride int, n int)
+TEXT ·colMinF32(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colMinF32AVX2+0(SB)
+
+avx512:
+	JMP ·colMinF32AVX512+0(SB)
+
+// func colMinF32AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX
+TEXT ·colMinF32AVX2(SB), NOSPLIT, $0-40
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   data+8(FP), CX
+	MOVQ   stride+24(FP), DX
+	SHLQ   $0x02, DX
+	MOVQ   n+32(FP), BX
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Y1
+	VMOVUPS 32(AX), Y2
+	VMOVUPS 64(AX), Y3
+	VMOVUPS 96(AX), Y4
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS (SI), Y5
+	VMINPS  Y5, Y1, Y6
+	VMINPS  Y1, Y5, Y1
+	VORPS   Y1, Y6, Y1
+	VMOVUPS 32(SI), Y5
+	VMINPS  Y5, Y2, Y6
+	VMINPS  Y2, Y5, Y2
+	VORPS   Y2, Y6, Y2
+	VMOVUPS 64(SI), Y5
+	VMINPS  Y5, Y3, Y6
+	VMINPS  Y3, Y5, Y3
+	VORPS   Y3, Y6, Y3
+	VMOVUPS 96(SI), Y5
+	VMINPS  Y5, Y4, Y6
+	VMINPS  Y4, Y5, Y4
+	VORPS   Y4, Y6, Y4
+	ADDQ    DX, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
+	JNE     rows
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y4, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Y1
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS (SI), Y2
+	VMINPS  Y2, Y1, Y3
+	VMINPS  Y1, Y2, Y1
+	VORPS   Y1, Y3, Y1
+	ADDQ    DX, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
+	JNE     rows_2
+	VMOVUPS Y1, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y1
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	MOVQ       AX, DI
+	ADDQ       SI, DI
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4:
+	MOVQ rows+16(FP), SI
+
+rows_3:
+	VMOVAPS    Y0, Y2
+	MOVQ       BX, DI
+	SHLQ       $0x02, DI
+	MOVQ       CX, R8
+	ADDQ       DI, R8
+	TESTQ      $+1, BX
+	JEQ        after_load1_2
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, BX
+	JEQ         after_load2_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_2:
+	TESTQ       $+4, BX
+	JEQ         after_load4_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_2:
+	VMINPS       Y2, Y1, Y3
+	VMINPS       Y1, Y2, Y1
+	VORPS        Y1, Y3, Y1
+	ADDQ         DX, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows_3
+	TESTQ        $+4, BX
+	JEQ          after_store4
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSD    X1, (AX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSS X1, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colMinF32AVX512(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·colMinF32AVX512(SB), NOSPLIT, $0-40
+	VBROADCASTSD each_7fc00000<>+0(SB), Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         stride+24(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         n+32(FP), BX
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Z1
+	VMOVUPS 64(AX), Z2
+	VMOVUPS 128(AX), Z3
+	VMOVUPS 192(AX), Z4
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Z5
+	VCMPPS    $0x03, Z5, Z1, K1
+	VRANGEPS  $0x04, Z5, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   64(SI), Z5
+	VCMPPS    $0x03, Z5, Z2, K1
+	VRANGEPS  $0x04, Z5, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	VMOVUPS   128(SI), Z5
+	VCMPPS    $0x03, Z5, Z3, K1
+	VRANGEPS  $0x04, Z5, Z3, Z3
+	VBLENDMPS Z0, Z3, K1, Z3
+	VMOVUPS   192(SI), Z5
+	VCMPPS    $0x03, Z5, Z4, K1
+	VRANGEPS  $0x04, Z5, Z4, Z4
+	VBLENDMPS Z0, Z4, K1, Z4
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Z1, (AX)
+	VMOVUPS   Z2, 64(AX)
+	VMOVUPS   Z3, 128(AX)
+	VMOVUPS   Z4, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, BX
+	CMPQ      BX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Z1
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Z2
+	VCMPPS    $0x03, Z2, Z1, K1
+	VRANGEPS  $0x04, Z2, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Z1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (AX), K1, Z1
+	MOVQ       rows+16(FP), SI
+
+rows_3:
+	MOVQ       BX, DI
+	SHLQ       $0x02, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z2
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x04, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	ADDQ       DX, CX
+	ADDQ       $-1, SI
+	CMPQ       SI, $+0
+	JNE        rows_3
+	SHLQ       $0x02, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z1, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colMinF64(dst uintptr, data uintptr, rows int, stride int, n int)
+TEXT ·colMinF64(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colMinF64AVX2+0(SB)
+
+avx512:
+	JMP ·colMinF64AVX512+0(SB)
+
+// func colMinF64AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX
+TEXT ·colMinF64AVX2(SB), NOSPLIT, $0-40
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   data+8(FP), CX
+	MOVQ   stride+24(FP), DX
+	SHLQ   $0x03, DX
+	MOVQ   n+32(FP), BX
+
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Y1
+	VMOVUPS 32(AX), Y2
+	VMOVUPS 64(AX), Y3
+	VMOVUPS 96(AX), Y4
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS (SI), Y5
+	VMINPD  Y5, Y1, Y6
+	VMINPD  Y1, Y5, Y1
+	VORPS   Y1, Y6, Y1
+	VMOVUPS 32(SI), Y5
+	VMINPD  Y5, Y2, Y6
+	VMINPD  Y2, Y5, Y2
+	VORPS   Y2, Y6, Y2
+	VMOVUPS 64(SI), Y5
+	VMINPD  Y5, Y3, Y6
+	VMINPD  Y3, Y5, Y3
+	VORPS   Y3, Y6, Y3
+	VMOVUPS 96(SI), Y5
+	VMINPD  Y5, Y4, Y6
+	VMINPD  Y4, Y5, Y4
+	VORPS   Y4, Y6, Y4
+	ADDQ    DX, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
+	JNE     rows
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y4, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Y1
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS (SI), Y2
+	VMINPD  Y2, Y1, Y3
+	VMINPD  Y1, Y2, Y1
+	VORPS   Y1, Y3, Y1
+	ADDQ    DX, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
+	JNE     rows_2
+	VMOVUPS Y1, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	VMOVAPS     Y0, Y1
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	MOVQ        AX, DI
+	ADDQ        SI, DI
+	TESTQ       $+1, BX
+	JEQ         after_load1
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load2:
+	MOVQ rows+16(FP), SI
+
+rows_3:
+	VMOVAPS     Y0, Y2
+	MOVQ        BX, DI
+	SHLQ        $0x03, DI
+	MOVQ        CX, R8
+	ADDQ        DI, R8
+	TESTQ       $+1, BX
+	JEQ         after_load1_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, BX
+	JEQ         after_load2_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2_2:
+	VMINPD       Y2, Y1, Y3
+	VMINPD       Y1, Y2, Y1
+	VORPS        Y1, Y3, Y1
+	ADDQ         DX, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows_3
+	TESTQ        $+2, BX
+	JEQ          after_store2
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSD X1, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colMinF64AVX512(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·colMinF64AVX512(SB), NOSPLIT, $0-40
+	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         stride+24(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         n+32(FP), BX
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Z1
+	VMOVUPS 64(AX), Z2
+	VMOVUPS 128(AX), Z3
+	VMOVUPS 192(AX), Z4
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Z5
+	VCMPPD    $0x03, Z5, Z1, K1
+	VRANGEPD  $0x04, Z5, Z1, Z1
+	VBLENDMPD Z0, Z1, K1, Z1
+	VMOVUPS   64(SI), Z5
+	VCMPPD    $0x03, Z5, Z2, K1
+	VRANGEPD  $0x04, Z5, Z2, Z2
+	VBLENDMPD Z0, Z2, K1, Z2
+	VMOVUPS   128(SI), Z5
+	VCMPPD    $0x03, Z5, Z3, K1
+	VRANGEPD  $0x04, Z5, Z3, Z3
+	VBLENDMPD Z0, Z3, K1, Z3
+	VMOVUPS   192(SI), Z5
+	VCMPPD    $0x03, Z5, Z4, K1
+	VRANGEPD  $0x04, Z5, Z4, Z4
+	VBLENDMPD Z0, Z4, K1, Z4
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Z1, (AX)
+	VMOVUPS   Z2, 64(AX)
+	VMOVUPS   Z3, 128(AX)
+	VMOVUPS   Z4, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Z1
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Z2
+	VCMPPD    $0x03, Z2, Z1, K1
+	VRANGEPD  $0x04, Z2, Z1, Z1
+	VBLENDMPD Z0, Z1, K1, Z1
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Z1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x03, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (AX), K1, Z1
+	MOVQ       rows+16(FP), SI
+
+rows_3:
+	MOVQ       BX, DI
+	SHLQ       $0x03, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z2
+	VCMPPD     $0x03, Z2, Z1, K1
+	VRANGEPD   $0x04, Z2, Z1, Z1
+	VBLENDMPD  Z0, Z1, K1, Z1
+	ADDQ       DX, CX
+	ADDQ       $-1, SI
+	CMPQ       SI, $+0
+	JNE        rows_3
+	SHLQ       $0x03, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z1, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colMinF16(dst uintptr, data uintptr, rows int, stride int, n int)
+TEXT ·colMinF16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colMinF16AVX2+0(SB)
+
+avx512:
+	JMP ·colMinF16AVX512+0(SB)
+
+// func colMinF16AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·colMinF16AVX2(SB), NOSPLIT, $0-40
+	VMOVUPS each_7c00<>+0(SB), Y0
+	VMOVUPS each_7fff<>+0(SB), Y1
+	VXORPS  X2, X2, X2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    stride+24(FP), DX
+	SHLQ    $0x01, DX
+	MOVQ    n+32(FP), BX
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Y3
+	VMOVUPS 32(AX), Y4
+	VMOVUPS 64(AX), Y5
+	VMOVUPS 96(AX), Y6
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Y7
+	VPAND     Y1, Y3, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y3, Y10
+	VPMINSW   Y7, Y3, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	VPBLENDVB Y9, Y7, Y10, Y7
+	VPBLENDVB Y8, Y3, Y7, Y3
+	VMOVUPS   32(SI), Y7
+	VPAND     Y1, Y4, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y4, Y10
+	VPMINSW   Y7, Y4, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	VPBLENDVB Y9, Y7, Y10, Y7
+	VPBLENDVB Y8, Y4, Y7, Y4
+	VMOVUPS   64(SI), Y7
+	VPAND     Y1, Y5, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y5, Y10
+	VPMINSW   Y7, Y5, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	VPBLENDVB Y9, Y7, Y10, Y7
+	VPBLENDVB Y8, Y5, Y7, Y5
+	VMOVUPS   96(SI), Y7
+	VPAND     Y1, Y6, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y6, Y10
+	VPMINSW   Y7, Y6, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	VPBLENDVB Y9, Y7, Y10, Y7
+	VPBLENDVB Y8, Y6, Y7, Y6
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Y3, (AX)
+	VMOVUPS   Y4, 32(AX)
+	VMOVUPS   Y5, 64(AX)
+	VMOVUPS   Y6, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-64, BX
+	CMPQ      BX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Y3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Y4
+	VPAND     Y1, Y3, Y5
+	VPCMPGTW  Y0, Y5, Y5
+	VPAND     Y1, Y4, Y6
+	VPCMPGTW  Y0, Y6, Y6
+	VPMAXSW   Y4, Y3, Y7
+	VPMINSW   Y4, Y3, Y8
+	VPCMPGTW  Y7, Y2, Y9
+	VPBLENDVB Y9, Y7, Y8, Y7
+	VPBLENDVB Y6, Y4, Y7, Y4
+	VPBLENDVB Y5, Y3, Y4, Y3
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Y3, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y2, Y3
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       AX, DI
+	ADDQ       SI, DI
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X3, X4, X3
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load4:
+	TESTQ       $+8, BX
+	JEQ         after_load8
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load8:
+	MOVQ rows+16(FP), SI
+
+rows_3:
+	VMOVAPS    Y2, Y4
+	MOVQ       BX, DI
+	SHLQ       $0x01, DI
+	MOVQ       CX, R8
+	ADDQ       DI, R8
+	TESTQ      $+1, BX
+	JEQ        after_load1_2
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), DI
+	VMOVQ      DI, X5
+	VPUNPCKLWD X4, X5, X4
+
+after_load1_2:
+	TESTQ      $+2, BX
+	JEQ        after_load2_2
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load2_2:
+	TESTQ       $+4, BX
+	JEQ         after_load4_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load4_2:
+	TESTQ       $+8, BX
+	JEQ         after_load8_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load8_2:
+	VPAND        Y1, Y3, Y5
+	VPCMPGTW     Y0, Y5, Y5
+	VPAND        Y1, Y4, Y6
+	VPCMPGTW     Y0, Y6, Y6
+	VPMAXSW      Y4, Y3, Y7
+	VPMINSW      Y4, Y3, Y8
+	VPCMPGTW     Y7, Y2, Y9
+	VPBLENDVB    Y9, Y7, Y8, Y7
+	VPBLENDVB    Y6, Y4, Y7, Y4
+	VPBLENDVB    Y5, Y3, Y4, Y3
+	ADDQ         DX, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows_3
+	TESTQ        $+8, BX
+	JEQ          after_store8
+	VMOVUPS      X3, (AX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X3, (AX)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X3, (AX)
+	VMOVSHDUP X3, X3
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X3, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colMinF16AVX512(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·colMinF16AVX512(SB), NOSPLIT, $0-40
+	VBROADCASTSD each_7c00<>+0(SB), Z0
+	VBROADCASTSD each_7fff<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         stride+24(FP), DX
+	SHLQ         $0x01, DX
+	MOVQ         n+32(FP), BX
+
+	// 128 elements at a time.
+	CMPQ    BX, $+128
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Z3
+	VMOVUPS 64(AX), Z4
+	VMOVUPS 128(AX), Z5
+	VMOVUPS 192(AX), Z6
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Z7
+	VPANDD    Z1, Z3, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z3, Z8
+	VPMINSW   Z7, Z3, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z8, Z9, K3, Z8
+	VPBLENDMW Z7, Z8, K2, Z7
+	VPBLENDMW Z3, Z7, K1, Z3
+	VMOVUPS   64(SI), Z7
+	VPANDD    Z1, Z4, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z4, Z8
+	VPMINSW   Z7, Z4, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z8, Z9, K3, Z8
+	VPBLENDMW Z7, Z8, K2, Z7
+	VPBLENDMW Z4, Z7, K1, Z4
+	VMOVUPS   128(SI), Z7
+	VPANDD    Z1, Z5, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z5, Z8
+	VPMINSW   Z7, Z5, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z8, Z9, K3, Z8
+	VPBLENDMW Z7, Z8, K2, Z7
+	VPBLENDMW Z5, Z7, K1, Z5
+	VMOVUPS   192(SI), Z7
+	VPANDD    Z1, Z6, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z6, Z8
+	VPMINSW   Z7, Z6, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z8, Z9, K3, Z8
+	VPBLENDMW Z7, Z8, K2, Z7
+	VPBLENDMW Z6, Z7, K1, Z6
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Z3, (AX)
+	VMOVUPS   Z4, 64(AX)
+	VMOVUPS   Z5, 128(AX)
+	VMOVUPS   Z6, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-128, BX
+	CMPQ      BX, $+128
+	JGE       blocks
+
+after_blocks:
+	// 32 elements at a time.
+	CMPQ BX, $+32
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Z3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Z4
+	VPANDD    Z1, Z3, Z5
+	VPCMPW    $0x01, Z5, Z0, K1
+	VPANDD    Z1, Z4, Z5
+	VPCMPW    $0x01, Z5, Z0, K2
+	VPMAXSW   Z4, Z3, Z5
+	VPMINSW   Z4, Z3, Z6
+	VPCMPW    $0x01, Z2, Z5, K3
+	VPBLENDMW Z5, Z6, K3, Z5
+	VPBLENDMW Z4, Z5, K2, Z4
+	VPBLENDMW Z3, Z4, K1, Z3
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Z3, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (AX), K1, Z3
+	MOVQ       rows+16(FP), SI
+
+rows_3:
+	MOVQ       BX, DI
+	SHLQ       $0x01, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z4
+	VPANDD     Z1, Z3, Z5
+	VPCMPW     $0x01, Z5, Z0, K1
+	VPANDD     Z1, Z4, Z5
+	VPCMPW     $0x01, Z5, Z0, K2
+	VPMAXSW    Z4, Z3, Z5
+	VPMINSW    Z4, Z3, Z6
+	VPCMPW     $0x01, Z2, Z5, K3
+	VPBLENDMW  Z5, Z6, K3, Z5
+	VPBLENDMW  Z4, Z5, K2, Z4
+	VPBLENDMW  Z3, Z4, K1, Z3
+	ADDQ       DX, CX
+	ADDQ       $-1, SI
+	CMPQ       SI, $+0
+	JNE        rows_3
+	SHLQ       $0x01, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z3, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colMinBF16(dst uintptr, data uintptr, rows int, stride int, n int)
+TEXT ·colMinBF16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colMinBF16AVX2+0(SB)
+
+avx512:
+	JMP ·colMinBF16AVX512+0(SB)
+
+// func colMinBF16AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·colMinBF16AVX2(SB), NOSPLIT, $0-40
+	VMOVUPS each_7f80<>+0(SB), Y0
+	VMOVUPS each_7fff<>+0(SB), Y1
+	VXORPS  X2, X2, X2
+	MOVQ    dst+0(FP), AX
+	MOVQ    data+8(FP), CX
+	MOVQ    stride+24(FP), DX
+	SHLQ    $0x01, DX
+	MOVQ    n+32(FP), BX
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Y3
+	VMOVUPS 32(AX), Y4
+	VMOVUPS 64(AX), Y5
+	VMOVUPS 96(AX), Y6
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Y7
+	VPAND     Y1, Y3, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y3, Y10
+	VPMINSW   Y7, Y3, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	VPBLENDVB Y9, Y7, Y10, Y7
+	VPBLENDVB Y8, Y3, Y7, Y3
+	VMOVUPS   32(SI), Y7
+	VPAND     Y1, Y4, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y4, Y10
+	VPMINSW   Y7, Y4, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	VPBLENDVB Y9, Y7, Y10, Y7
+	VPBLENDVB Y8, Y4, Y7, Y4
+	VMOVUPS   64(SI), Y7
+	VPAND     Y1, Y5, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y5, Y10
+	VPMINSW   Y7, Y5, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	VPBLENDVB Y9, Y7, Y10, Y7
+	VPBLENDVB Y8, Y5, Y7, Y5
+	VMOVUPS   96(SI), Y7
+	VPAND     Y1, Y6, Y8
+	VPCMPGTW  Y0, Y8, Y8
+	VPAND     Y1, Y7, Y9
+	VPCMPGTW  Y0, Y9, Y9
+	VPMAXSW   Y7, Y6, Y10
+	VPMINSW   Y7, Y6, Y11
+	VPCMPGTW  Y10, Y2, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	VPBLENDVB Y9, Y7, Y10, Y7
+	VPBLENDVB Y8, Y6, Y7, Y6
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Y3, (AX)
+	VMOVUPS   Y4, 32(AX)
+	VMOVUPS   Y5, 64(AX)
+	VMOVUPS   Y6, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-64, BX
+	CMPQ      BX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Y3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Y4
+	VPAND     Y1, Y3, Y5
+	VPCMPGTW  Y0, Y5, Y5
+	VPAND     Y1, Y4, Y6
+	VPCMPGTW  Y0, Y6, Y6
+	VPMAXSW   Y4, Y3, Y7
+	VPMINSW   Y4, Y3, Y8
+	VPCMPGTW  Y7, Y2, Y9
+	VPBLENDVB Y9, Y7, Y8, Y7
+	VPBLENDVB Y6, Y4, Y7, Y4
+	VPBLENDVB Y5, Y3, Y4, Y3
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Y3, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y2, Y3
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       AX, DI
+	ADDQ       SI, DI
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X3, X4, X3
+
+after_load1:
+	TESTQ      $+2, BX
+	JEQ        after_load2
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load4:
+	TESTQ       $+8, BX
+	JEQ         after_load8
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load8:
+	MOVQ rows+16(FP), SI
+
+rows_3:
+	VMOVAPS    Y2, Y4
+	MOVQ       BX, DI
+	SHLQ       $0x01, DI
+	MOVQ       CX, R8
+	ADDQ       DI, R8
+	TESTQ      $+1, BX
+	JEQ        after_load1_2
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), DI
+	VMOVQ      DI, X5
+	VPUNPCKLWD X4, X5, X4
+
+after_load1_2:
+	TESTQ      $+2, BX
+	JEQ        after_load2_2
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load2_2:
+	TESTQ       $+4, BX
+	JEQ         after_load4_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load4_2:
+	TESTQ       $+8, BX
+	JEQ         after_load8_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load8_2:
+	VPAND        Y1, Y3, Y5
+	VPCMPGTW     Y0, Y5, Y5
+	VPAND        Y1, Y4, Y6
+	VPCMPGTW     Y0, Y6, Y6
+	VPMAXSW      Y4, Y3, Y7
+	VPMINSW      Y4, Y3, Y8
+	VPCMPGTW     Y7, Y2, Y9
+	VPBLENDVB    Y9, Y7, Y8, Y7
+	VPBLENDVB    Y6, Y4, Y7, Y4
+	VPBLENDVB    Y5, Y3, Y4, Y3
+	ADDQ         DX, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows_3
+	TESTQ        $+8, BX
+	JEQ          after_store8
+	VMOVUPS      X3, (AX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X3, (AX)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X3, (AX)
+	VMOVSHDUP X3, X3
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X3, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func colMinBF16AVX512(dst uintptr, data uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·colMinBF16AVX512(SB), NOSPLIT, $0-40
+	VBROADCASTSD each_7f80<>+0(SB), Z0
+	VBROADCASTSD each_7fff<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         data+8(FP), CX
+	MOVQ         stride+24(FP), DX
+	SHLQ         $0x01, DX
+	MOVQ         n+32(FP), BX
+
+	// 128 elements at a time.
+	CMPQ    BX, $+128
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS (AX), Z3
+	VMOVUPS 64(AX), Z4
+	VMOVUPS 128(AX), Z5
+	VMOVUPS 192(AX), Z6
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows:
+	VMOVUPS   (SI), Z7
+	VPANDD    Z1, Z3, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z3, Z8
+	VPMINSW   Z7, Z3, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z8, Z9, K3, Z8
+	VPBLENDMW Z7, Z8, K2, Z7
+	VPBLENDMW Z3, Z7, K1, Z3
+	VMOVUPS   64(SI), Z7
+	VPANDD    Z1, Z4, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z4, Z8
+	VPMINSW   Z7, Z4, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z8, Z9, K3, Z8
+	VPBLENDMW Z7, Z8, K2, Z7
+	VPBLENDMW Z4, Z7, K1, Z4
+	VMOVUPS   128(SI), Z7
+	VPANDD    Z1, Z5, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z5, Z8
+	VPMINSW   Z7, Z5, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z8, Z9, K3, Z8
+	VPBLENDMW Z7, Z8, K2, Z7
+	VPBLENDMW Z5, Z7, K1, Z5
+	VMOVUPS   192(SI), Z7
+	VPANDD    Z1, Z6, Z8
+	VPCMPW    $0x01, Z8, Z0, K1
+	VPANDD    Z1, Z7, Z8
+	VPCMPW    $0x01, Z8, Z0, K2
+	VPMAXSW   Z7, Z6, Z8
+	VPMINSW   Z7, Z6, Z9
+	VPCMPW    $0x01, Z2, Z8, K3
+	VPBLENDMW Z8, Z9, K3, Z8
+	VPBLENDMW Z7, Z8, K2, Z7
+	VPBLENDMW Z6, Z7, K1, Z6
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows
+	VMOVUPS   Z3, (AX)
+	VMOVUPS   Z4, 64(AX)
+	VMOVUPS   Z5, 128(AX)
+	VMOVUPS   Z6, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-128, BX
+	CMPQ      BX, $+128
+	JGE       blocks
+
+after_blocks:
+	// 32 elements at a time.
+	CMPQ BX, $+32
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Z3
+	MOVQ    CX, SI
+	MOVQ    rows+16(FP), DI
+
+rows_2:
+	VMOVUPS   (SI), Z4
+	VPANDD    Z1, Z3, Z5
+	VPCMPW    $0x01, Z5, Z0, K1
+	VPANDD    Z1, Z4, Z5
+	VPCMPW    $0x01, Z5, Z0, K2
+	VPMAXSW   Z4, Z3, Z5
+	VPMINSW   Z4, Z3, Z6
+	VPCMPW    $0x01, Z2, Z5, K3
+	VPBLENDMW Z5, Z6, K3, Z5
+	VPBLENDMW Z4, Z5, K2, Z4
+	VPBLENDMW Z3, Z4, K1, Z3
+	ADDQ      DX, SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       rows_2
+	VMOVUPS   Z3, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (AX), K1, Z3
+	MOVQ       rows+16(FP), SI
+
+rows_3:
+	MOVQ       BX, DI
+	SHLQ       $0x01, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z4
+	VPANDD     Z1, Z3, Z5
+	VPCMPW     $0x01, Z5, Z0, K1
+	VPANDD     Z1, Z4, Z5
+	VPCMPW     $0x01, Z5, Z0, K2
+	VPMAXSW    Z4, Z3, Z5
+	VPMINSW    Z4, Z3, Z6
+	VPCMPW     $0x01, Z2, Z5, K3
+	VPBLENDMW  Z5, Z6, K3, Z5
+	VPBLENDMW  Z4, Z5, K2, Z4
+	VPBLENDMW  Z3, Z4, K1, Z3
+	ADDQ       DX, CX
+	ADDQ       $-1, SI
+	CMPQ       SI, $+0
+	JNE        rows_3
+	SHLQ       $0x01, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z3, K1, (AX)
+
+after_tail:
 	VZEROUPPER
 	RET
 
@@ -14630,6 +36814,18 @@ DATA each_7f80<>+8(SB)/8, $0x7f807f807f807f80
 DATA each_7f80<>+16(SB)/8, $0x7f807f807f807f80
 DATA each_7f80<>+24(SB)/8, $0x7f807f807f807f80
 GLOBL each_7f80<>(SB), RODATA|NOPTR, $32
+
+DATA each_7fc00000<>+0(SB)/8, $0x7fc000007fc00000
+DATA each_7fc00000<>+8(SB)/8, $0x7fc000007fc00000
+DATA each_7fc00000<>+16(SB)/8, $0x7fc000007fc00000
+DATA each_7fc00000<>+24(SB)/8, $0x7fc000007fc00000
+GLOBL each_7fc00000<>(SB), RODATA|NOPTR, $32
+
+DATA each_7ff8000000000001<>+0(SB)/8, $0x7ff8000000000001
+DATA each_7ff8000000000001<>+8(SB)/8, $0x7ff8000000000001
+DATA each_7ff8000000000001<>+16(SB)/8, $0x7ff8000000000001
+DATA each_7ff8000000000001<>+24(SB)/8, $0x7ff8000000000001
+GLOBL each_7ff8000000000001<>(SB), RODATA|NOPTR, $32
 
 DATA each_7fff<>+0(SB)/8, $0x7fff7fff7fff7fff
 DATA each_7fff<>+8(SB)/8, $0x7fff7fff7fff7fff
@@ -14695,6 +36891,36 @@ DATA lanes_23f5c49e7004e025<>+48(SB)/8, $0x0000000d0000000c
 DATA lanes_23f5c49e7004e025<>+56(SB)/8, $0x0000000f0000000e
 GLOBL lanes_23f5c49e7004e025<>(SB), RODATA|NOPTR, $64
 
+DATA lanes_41ed43fe0ac3d1a5<>+0(SB)/8, $0x0023000300210001
+DATA lanes_41ed43fe0ac3d1a5<>+8(SB)/8, $0x0027000700250005
+DATA lanes_41ed43fe0ac3d1a5<>+16(SB)/8, $0x002b000b00290009
+DATA lanes_41ed43fe0ac3d1a5<>+24(SB)/8, $0x002f000f002d000d
+DATA lanes_41ed43fe0ac3d1a5<>+32(SB)/8, $0x0033001300310011
+DATA lanes_41ed43fe0ac3d1a5<>+40(SB)/8, $0x0037001700350015
+DATA lanes_41ed43fe0ac3d1a5<>+48(SB)/8, $0x003b001b00390019
+DATA lanes_41ed43fe0ac3d1a5<>+56(SB)/8, $0x003f001f003d001d
+GLOBL lanes_41ed43fe0ac3d1a5<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_57131312caedf6a5<>+0(SB)/8, $0x0000001100000001
+DATA lanes_57131312caedf6a5<>+8(SB)/8, $0x0000001300000003
+DATA lanes_57131312caedf6a5<>+16(SB)/8, $0x0000001500000005
+DATA lanes_57131312caedf6a5<>+24(SB)/8, $0x0000001700000007
+DATA lanes_57131312caedf6a5<>+32(SB)/8, $0x0000001900000009
+DATA lanes_57131312caedf6a5<>+40(SB)/8, $0x0000001b0000000b
+DATA lanes_57131312caedf6a5<>+48(SB)/8, $0x0000001d0000000d
+DATA lanes_57131312caedf6a5<>+56(SB)/8, $0x0000001f0000000f
+GLOBL lanes_57131312caedf6a5<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_5eaae62b42b2d5a5<>+0(SB)/8, $0x0000001000000000
+DATA lanes_5eaae62b42b2d5a5<>+8(SB)/8, $0x0000001200000002
+DATA lanes_5eaae62b42b2d5a5<>+16(SB)/8, $0x0000001400000004
+DATA lanes_5eaae62b42b2d5a5<>+24(SB)/8, $0x0000001600000006
+DATA lanes_5eaae62b42b2d5a5<>+32(SB)/8, $0x0000001800000008
+DATA lanes_5eaae62b42b2d5a5<>+40(SB)/8, $0x0000001a0000000a
+DATA lanes_5eaae62b42b2d5a5<>+48(SB)/8, $0x0000001c0000000c
+DATA lanes_5eaae62b42b2d5a5<>+56(SB)/8, $0x0000001e0000000e
+GLOBL lanes_5eaae62b42b2d5a5<>(SB), RODATA|NOPTR, $64
+
 DATA lanes_76afa15312832d45<>+0(SB)/8, $0x0003000200010000
 DATA lanes_76afa15312832d45<>+8(SB)/8, $0x0007000600050004
 DATA lanes_76afa15312832d45<>+16(SB)/8, $0x000b000a00090008
@@ -14707,6 +36933,16 @@ DATA lanes_9faa97d3b4156425<>+16(SB)/8, $0x0000000000000002
 DATA lanes_9faa97d3b4156425<>+24(SB)/8, $0x0000000000000003
 GLOBL lanes_9faa97d3b4156425<>(SB), RODATA|NOPTR, $32
 
+DATA lanes_a52e527136e61625<>+0(SB)/8, $0x0022000200200000
+DATA lanes_a52e527136e61625<>+8(SB)/8, $0x0026000600240004
+DATA lanes_a52e527136e61625<>+16(SB)/8, $0x002a000a00280008
+DATA lanes_a52e527136e61625<>+24(SB)/8, $0x002e000e002c000c
+DATA lanes_a52e527136e61625<>+32(SB)/8, $0x0032001200300010
+DATA lanes_a52e527136e61625<>+40(SB)/8, $0x0036001600340014
+DATA lanes_a52e527136e61625<>+48(SB)/8, $0x003a001a00380018
+DATA lanes_a52e527136e61625<>+56(SB)/8, $0x003e001e003c001c
+GLOBL lanes_a52e527136e61625<>(SB), RODATA|NOPTR, $64
+
 DATA lanes_bca07f16df32ab65<>+0(SB)/8, $0x0003000200010000
 DATA lanes_bca07f16df32ab65<>+8(SB)/8, $0x0007000600050004
 DATA lanes_bca07f16df32ab65<>+16(SB)/8, $0x000b000a00090008
@@ -14717,11 +36953,31 @@ DATA lanes_bca07f16df32ab65<>+48(SB)/8, $0x001b001a00190018
 DATA lanes_bca07f16df32ab65<>+56(SB)/8, $0x001f001e001d001c
 GLOBL lanes_bca07f16df32ab65<>(SB), RODATA|NOPTR, $64
 
+DATA lanes_c048d860eabc2065<>+0(SB)/8, $0x0000000100000000
+DATA lanes_c048d860eabc2065<>+8(SB)/8, $0x0000000300000002
+DATA lanes_c048d860eabc2065<>+16(SB)/8, $0x0000001100000010
+DATA lanes_c048d860eabc2065<>+24(SB)/8, $0x0000001300000012
+DATA lanes_c048d860eabc2065<>+32(SB)/8, $0x0000000900000008
+DATA lanes_c048d860eabc2065<>+40(SB)/8, $0x0000000b0000000a
+DATA lanes_c048d860eabc2065<>+48(SB)/8, $0x0000001900000018
+DATA lanes_c048d860eabc2065<>+56(SB)/8, $0x0000001b0000001a
+GLOBL lanes_c048d860eabc2065<>(SB), RODATA|NOPTR, $64
+
 DATA lanes_c489de81e821f4a5<>+0(SB)/8, $0x0000000100000000
 DATA lanes_c489de81e821f4a5<>+8(SB)/8, $0x0000000300000002
 DATA lanes_c489de81e821f4a5<>+16(SB)/8, $0x0000000500000004
 DATA lanes_c489de81e821f4a5<>+24(SB)/8, $0x0000000700000006
 GLOBL lanes_c489de81e821f4a5<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_f5098ff5f92cfa65<>+0(SB)/8, $0x0000000500000004
+DATA lanes_f5098ff5f92cfa65<>+8(SB)/8, $0x0000000700000006
+DATA lanes_f5098ff5f92cfa65<>+16(SB)/8, $0x0000001500000014
+DATA lanes_f5098ff5f92cfa65<>+24(SB)/8, $0x0000001700000016
+DATA lanes_f5098ff5f92cfa65<>+32(SB)/8, $0x0000000d0000000c
+DATA lanes_f5098ff5f92cfa65<>+40(SB)/8, $0x0000000f0000000e
+DATA lanes_f5098ff5f92cfa65<>+48(SB)/8, $0x0000001d0000001c
+DATA lanes_f5098ff5f92cfa65<>+56(SB)/8, $0x0000001f0000001e
+GLOBL lanes_f5098ff5f92cfa65<>(SB), RODATA|NOPTR, $64
 
 DATA lanes_fd03af683f267a25<>+0(SB)/8, $0x0000000000000000
 DATA lanes_fd03af683f267a25<>+8(SB)/8, $0x0000000000000001

@@ -4,13 +4,13 @@
 
 #include "textflag.h"
 
-TEXT ·reduceAbsMaxF32(SB), NOSPLIT, $0-20
+TEXT ·reduceAbsMaxF32(SB), NOSPLIT, $0-28
 	MOVD $reduceAbsMaxF32Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
 	// Magnitudes as integers.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD $0x4e201c22 // and v2.16b, v1.16b, v0.16b
 	CMP $4, R1
@@ -33,71 +33,66 @@ TEXT ·reduceAbsMaxF32(SB), NOSPLIT, $0-20
 	VMOV V1.B16, V9.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $2, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $2, R5, R5
 	ADD R5, R4, R5
-	LSL $2, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $2, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R7
 	LSL $2, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F10
+	FLDPQ.P 64(R4), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eaa6421 // smax v1.4s, v1.4s, v10.4s
-	FMOVQ 16(R4), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4eaa6463 // smax v3.4s, v3.4s, v10.4s
-	FMOVQ 32(R4), F10
+	FLDPQ -32(R4), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eaa6484 // smax v4.4s, v4.4s, v10.4s
-	FMOVQ 48(R4), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4eaa64a5 // smax v5.4s, v5.4s, v10.4s
-	FMOVQ 0(R5), F10
+	FLDPQ.P 64(R5), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eaa64c6 // smax v6.4s, v6.4s, v10.4s
-	FMOVQ 16(R5), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4eaa64e7 // smax v7.4s, v7.4s, v10.4s
-	FMOVQ 32(R5), F10
+	FLDPQ -32(R5), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
-	FMOVQ 48(R5), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
-	FMOVQ 0(R6), F10
+	FLDPQ.P 64(R6), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eaa6421 // smax v1.4s, v1.4s, v10.4s
-	FMOVQ 16(R6), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4eaa6463 // smax v3.4s, v3.4s, v10.4s
-	FMOVQ 32(R6), F10
+	FLDPQ -32(R6), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eaa6484 // smax v4.4s, v4.4s, v10.4s
-	FMOVQ 48(R6), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4eaa64a5 // smax v5.4s, v5.4s, v10.4s
-	FMOVQ 0(R3), F10
+	FLDPQ.P 64(R7), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eaa64c6 // smax v6.4s, v6.4s, v10.4s
-	FMOVQ 16(R3), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4eaa64e7 // smax v7.4s, v7.4s, v10.4s
-	FMOVQ 32(R3), F10
+	FLDPQ -32(R7), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
-	FMOVQ 48(R3), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -118,10 +113,9 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x4ea16442 // smax v2.4s, v2.4s, v1.4s
-	ADD $16, R0, R0
 	SUB $4, R1, R1
 	CMP $4, R1
 	BGT singles
@@ -158,7 +152,7 @@ after_vectors:
 	WORD $0x4ea06440 // smax v0.4s, v2.4s, v0.4s
 	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
 	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	FMOVS F0, result+16(FP)
+	FMOVS F0, result+24(FP)
 	RET
 
 DATA reduceAbsMaxF32Constants<>+0(SB)/8, $0x7fffffff7fffffff
@@ -167,13 +161,13 @@ DATA reduceAbsMaxF32Constants<>+16(SB)/8, $0x0000000100000000
 DATA reduceAbsMaxF32Constants<>+24(SB)/8, $0x0000000300000002
 GLOBL reduceAbsMaxF32Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceAbsMaxF64(SB), NOSPLIT, $0-24
+TEXT ·reduceAbsMaxF64(SB), NOSPLIT, $0-32
 	MOVD $reduceAbsMaxF64Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
 	// Magnitudes as integers.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40cc01 // ld1r {v1.2d}, [x0]
 	WORD $0x4e201c22 // and v2.16b, v1.16b, v0.16b
 	CMP $2, R1
@@ -198,103 +192,98 @@ TEXT ·reduceAbsMaxF64(SB), NOSPLIT, $0-24
 	VMOV V1.B16, V9.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $3, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $3, R5, R5
 	ADD R5, R4, R5
-	LSL $3, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $3, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $3, R7, R7
+	ADD R7, R6, R7
 	LSL $3, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F10
+	FLDPQ.P 64(R4), (F10, F12)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eea342b // cmgt v11.2d, v1.2d, v10.2d
 	WORD $0x6e6a1c2b // bsl v11.16b, v1.16b, v10.16b
 	VMOV V11.B16, V1.B16
-	FMOVQ 16(R4), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d8a // and v10.16b, v12.16b, v0.16b
 	WORD $0x4eea346b // cmgt v11.2d, v3.2d, v10.2d
 	WORD $0x6e6a1c6b // bsl v11.16b, v3.16b, v10.16b
 	VMOV V11.B16, V3.B16
-	FMOVQ 32(R4), F10
+	FLDPQ -32(R4), (F10, F12)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eea348b // cmgt v11.2d, v4.2d, v10.2d
 	WORD $0x6e6a1c8b // bsl v11.16b, v4.16b, v10.16b
 	VMOV V11.B16, V4.B16
-	FMOVQ 48(R4), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d8a // and v10.16b, v12.16b, v0.16b
 	WORD $0x4eea34ab // cmgt v11.2d, v5.2d, v10.2d
 	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
 	VMOV V11.B16, V5.B16
-	FMOVQ 0(R5), F10
+	FLDPQ.P 64(R5), (F10, F12)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eea34cb // cmgt v11.2d, v6.2d, v10.2d
 	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
 	VMOV V11.B16, V6.B16
-	FMOVQ 16(R5), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d8a // and v10.16b, v12.16b, v0.16b
 	WORD $0x4eea34eb // cmgt v11.2d, v7.2d, v10.2d
 	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
 	VMOV V11.B16, V7.B16
-	FMOVQ 32(R5), F10
+	FLDPQ -32(R5), (F10, F12)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eea350b // cmgt v11.2d, v8.2d, v10.2d
 	WORD $0x6e6a1d0b // bsl v11.16b, v8.16b, v10.16b
 	VMOV V11.B16, V8.B16
-	FMOVQ 48(R5), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d8a // and v10.16b, v12.16b, v0.16b
 	WORD $0x4eea352b // cmgt v11.2d, v9.2d, v10.2d
 	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
 	VMOV V11.B16, V9.B16
-	FMOVQ 0(R6), F10
+	FLDPQ.P 64(R6), (F10, F12)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eea342b // cmgt v11.2d, v1.2d, v10.2d
 	WORD $0x6e6a1c2b // bsl v11.16b, v1.16b, v10.16b
 	VMOV V11.B16, V1.B16
-	FMOVQ 16(R6), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d8a // and v10.16b, v12.16b, v0.16b
 	WORD $0x4eea346b // cmgt v11.2d, v3.2d, v10.2d
 	WORD $0x6e6a1c6b // bsl v11.16b, v3.16b, v10.16b
 	VMOV V11.B16, V3.B16
-	FMOVQ 32(R6), F10
+	FLDPQ -32(R6), (F10, F12)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eea348b // cmgt v11.2d, v4.2d, v10.2d
 	WORD $0x6e6a1c8b // bsl v11.16b, v4.16b, v10.16b
 	VMOV V11.B16, V4.B16
-	FMOVQ 48(R6), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d8a // and v10.16b, v12.16b, v0.16b
 	WORD $0x4eea34ab // cmgt v11.2d, v5.2d, v10.2d
 	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
 	VMOV V11.B16, V5.B16
-	FMOVQ 0(R3), F10
+	FLDPQ.P 64(R7), (F10, F12)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eea34cb // cmgt v11.2d, v6.2d, v10.2d
 	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
 	VMOV V11.B16, V6.B16
-	FMOVQ 16(R3), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d8a // and v10.16b, v12.16b, v0.16b
 	WORD $0x4eea34eb // cmgt v11.2d, v7.2d, v10.2d
 	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
 	VMOV V11.B16, V7.B16
-	FMOVQ 32(R3), F10
+	FLDPQ -32(R7), (F10, F12)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eea350b // cmgt v11.2d, v8.2d, v10.2d
 	WORD $0x6e6a1d0b // bsl v11.16b, v8.16b, v10.16b
 	VMOV V11.B16, V8.B16
-	FMOVQ 48(R3), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d8a // and v10.16b, v12.16b, v0.16b
 	WORD $0x4eea352b // cmgt v11.2d, v9.2d, v10.2d
 	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
 	VMOV V11.B16, V9.B16
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -324,12 +313,11 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x4ee13443 // cmgt v3.2d, v2.2d, v1.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	VMOV V3.B16, V2.B16
-	ADD $16, R0, R0
 	SUB $2, R1, R1
 	CMP $2, R1
 	BGT singles
@@ -361,7 +349,7 @@ after_vectors:
 	WORD $0x4ec26840 // trn2 v0.2d, v2.2d, v2.2d
 	WORD $0x4ee03441 // cmgt v1.2d, v2.2d, v0.2d
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
-	FMOVD F1, result+16(FP)
+	FMOVD F1, result+24(FP)
 	RET
 
 DATA reduceAbsMaxF64Constants<>+0(SB)/8, $0x7fffffffffffffff
@@ -370,13 +358,13 @@ DATA reduceAbsMaxF64Constants<>+16(SB)/8, $0x0000000000000000
 DATA reduceAbsMaxF64Constants<>+24(SB)/8, $0x0000000000000001
 GLOBL reduceAbsMaxF64Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceAbsMaxF16(SB), NOSPLIT, $0-18
+TEXT ·reduceAbsMaxF16(SB), NOSPLIT, $0-26
 	MOVD $reduceAbsMaxF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
 	// Magnitudes as integers.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c401 // ld1r {v1.8h}, [x0]
 	WORD $0x4e201c22 // and v2.16b, v1.16b, v0.16b
 	CMP $8, R1
@@ -399,71 +387,66 @@ TEXT ·reduceAbsMaxF16(SB), NOSPLIT, $0-18
 	VMOV V1.B16, V9.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $1, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $1, R5, R5
 	ADD R5, R4, R5
-	LSL $1, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $1, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $1, R7, R7
+	ADD R7, R6, R7
 	LSL $1, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F10
+	FLDPQ.P 64(R4), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
-	FMOVQ 16(R4), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
-	FMOVQ 32(R4), F10
+	FLDPQ -32(R4), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
-	FMOVQ 48(R4), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
-	FMOVQ 0(R5), F10
+	FLDPQ.P 64(R5), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
-	FMOVQ 16(R5), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
-	FMOVQ 32(R5), F10
+	FLDPQ -32(R5), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
-	FMOVQ 48(R5), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
-	FMOVQ 0(R6), F10
+	FLDPQ.P 64(R6), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
-	FMOVQ 16(R6), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
-	FMOVQ 32(R6), F10
+	FLDPQ -32(R6), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
-	FMOVQ 48(R6), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
-	FMOVQ 0(R3), F10
+	FLDPQ.P 64(R7), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
-	FMOVQ 16(R3), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
-	FMOVQ 32(R3), F10
+	FLDPQ -32(R7), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
-	FMOVQ 48(R3), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -484,10 +467,9 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
-	ADD $16, R0, R0
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles
@@ -534,7 +516,7 @@ after_vectors:
 	WORD $0x4e406801 // trn2 v1.8h, v0.8h, v0.8h
 	WORD $0x4e616400 // smax v0.8h, v0.8h, v1.8h
 	FMOVS F0, R0
-	MOVH R0, result+16(FP)
+	MOVH R0, result+24(FP)
 	RET
 
 DATA reduceAbsMaxF16Constants<>+0(SB)/8, $0x7fff7fff7fff7fff
@@ -543,13 +525,13 @@ DATA reduceAbsMaxF16Constants<>+16(SB)/8, $0x0003000200010000
 DATA reduceAbsMaxF16Constants<>+24(SB)/8, $0x0007000600050004
 GLOBL reduceAbsMaxF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceAbsMaxBF16(SB), NOSPLIT, $0-18
+TEXT ·reduceAbsMaxBF16(SB), NOSPLIT, $0-26
 	MOVD $reduceAbsMaxBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
 	// Magnitudes as integers.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c401 // ld1r {v1.8h}, [x0]
 	WORD $0x4e201c22 // and v2.16b, v1.16b, v0.16b
 	CMP $8, R1
@@ -572,71 +554,66 @@ TEXT ·reduceAbsMaxBF16(SB), NOSPLIT, $0-18
 	VMOV V1.B16, V9.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $1, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $1, R5, R5
 	ADD R5, R4, R5
-	LSL $1, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $1, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $1, R7, R7
+	ADD R7, R6, R7
 	LSL $1, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F10
+	FLDPQ.P 64(R4), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
-	FMOVQ 16(R4), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
-	FMOVQ 32(R4), F10
+	FLDPQ -32(R4), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
-	FMOVQ 48(R4), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
-	FMOVQ 0(R5), F10
+	FLDPQ.P 64(R5), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
-	FMOVQ 16(R5), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
-	FMOVQ 32(R5), F10
+	FLDPQ -32(R5), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
-	FMOVQ 48(R5), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
-	FMOVQ 0(R6), F10
+	FLDPQ.P 64(R6), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
-	FMOVQ 16(R6), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
-	FMOVQ 32(R6), F10
+	FLDPQ -32(R6), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
-	FMOVQ 48(R6), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
-	FMOVQ 0(R3), F10
+	FLDPQ.P 64(R7), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
-	FMOVQ 16(R3), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
-	FMOVQ 32(R3), F10
+	FLDPQ -32(R7), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
-	FMOVQ 48(R3), F10
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -657,10 +634,9 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
-	ADD $16, R0, R0
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles
@@ -707,7 +683,7 @@ after_vectors:
 	WORD $0x4e406801 // trn2 v1.8h, v0.8h, v0.8h
 	WORD $0x4e616400 // smax v0.8h, v0.8h, v1.8h
 	FMOVS F0, R0
-	MOVH R0, result+16(FP)
+	MOVH R0, result+24(FP)
 	RET
 
 DATA reduceAbsMaxBF16Constants<>+0(SB)/8, $0x7fff7fff7fff7fff
@@ -725,10 +701,8 @@ TEXT ·skipToBitsF32(SB), NOSPLIT, $0-32
 	BLT after_skip
 
 skip:
-	FMOVQ 0(R0), F1
-	FMOVQ 16(R0), F2
-	FMOVQ 32(R0), F3
-	FMOVQ 48(R0), F4
+	FLDPQ 0(R0), (F1, F2)
+	FLDPQ 32(R0), (F3, F4)
 	WORD $0x6ea18c01 // cmeq v1.4s, v0.4s, v1.4s
 	WORD $0x6ea28c02 // cmeq v2.4s, v0.4s, v2.4s
 	WORD $0x6ea38c03 // cmeq v3.4s, v0.4s, v3.4s
@@ -778,10 +752,8 @@ TEXT ·skipToBitsF64(SB), NOSPLIT, $0-32
 	BLT after_skip
 
 skip:
-	FMOVQ 0(R0), F1
-	FMOVQ 16(R0), F2
-	FMOVQ 32(R0), F3
-	FMOVQ 48(R0), F4
+	FLDPQ 0(R0), (F1, F2)
+	FLDPQ 32(R0), (F3, F4)
 	WORD $0x6ee18c01 // cmeq v1.2d, v0.2d, v1.2d
 	WORD $0x6ee28c02 // cmeq v2.2d, v0.2d, v2.2d
 	WORD $0x6ee38c03 // cmeq v3.2d, v0.2d, v3.2d
@@ -832,10 +804,8 @@ TEXT ·skipToBitsF16(SB), NOSPLIT, $0-32
 	BLT after_skip
 
 skip:
-	FMOVQ 0(R0), F1
-	FMOVQ 16(R0), F2
-	FMOVQ 32(R0), F3
-	FMOVQ 48(R0), F4
+	FLDPQ 0(R0), (F1, F2)
+	FLDPQ 32(R0), (F3, F4)
 	WORD $0x6e618c01 // cmeq v1.8h, v0.8h, v1.8h
 	WORD $0x6e628c02 // cmeq v2.8h, v0.8h, v2.8h
 	WORD $0x6e638c03 // cmeq v3.8h, v0.8h, v3.8h
@@ -886,10 +856,8 @@ TEXT ·skipToBitsBF16(SB), NOSPLIT, $0-32
 	BLT after_skip
 
 skip:
-	FMOVQ 0(R0), F1
-	FMOVQ 16(R0), F2
-	FMOVQ 32(R0), F3
-	FMOVQ 48(R0), F4
+	FLDPQ 0(R0), (F1, F2)
+	FLDPQ 32(R0), (F3, F4)
 	WORD $0x6e618c01 // cmeq v1.8h, v0.8h, v1.8h
 	WORD $0x6e628c02 // cmeq v2.8h, v0.8h, v2.8h
 	WORD $0x6e638c03 // cmeq v3.8h, v0.8h, v3.8h
@@ -939,10 +907,8 @@ TEXT ·skipToNaNF32(SB), NOSPLIT, $0-32
 	BLT after_skip
 
 skip:
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 48(R0), F3
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
 	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
@@ -997,10 +963,8 @@ TEXT ·skipToNaNF64(SB), NOSPLIT, $0-32
 	BLT after_skip
 
 skip:
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 48(R0), F3
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
 	WORD $0x4e60e400 // fcmeq v0.2d, v0.2d, v0.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4e61e421 // fcmeq v1.2d, v1.2d, v1.2d
@@ -1059,10 +1023,8 @@ TEXT ·skipToNaNF16(SB), NOSPLIT, $0-32
 	BLT after_skip
 
 skip:
-	FMOVQ 0(R0), F2
-	FMOVQ 16(R0), F3
-	FMOVQ 32(R0), F4
-	FMOVQ 48(R0), F5
+	FLDPQ 0(R0), (F2, F3)
+	FLDPQ 32(R0), (F4, F5)
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
@@ -1127,10 +1089,8 @@ TEXT ·skipToNaNBF16(SB), NOSPLIT, $0-32
 	BLT after_skip
 
 skip:
-	FMOVQ 0(R0), F2
-	FMOVQ 16(R0), F3
-	FMOVQ 32(R0), F4
-	FMOVQ 48(R0), F5
+	FLDPQ 0(R0), (F2, F3)
+	FLDPQ 32(R0), (F4, F5)
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
@@ -1182,13 +1142,13 @@ DATA skipToNaNBF16Constants<>+16(SB)/8, $0x7fff7fff7fff7fff
 DATA skipToNaNBF16Constants<>+24(SB)/8, $0x7fff7fff7fff7fff
 GLOBL skipToNaNBF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceFMaxF32(SB), NOSPLIT, $0-20
+TEXT ·reduceFMaxF32(SB), NOSPLIT, $0-28
 	MOVD $reduceFMaxF32Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
 	// The bare instruction.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c801 // ld1r {v1.4s}, [x0]
 	VMOV V1.B16, V2.B16
 	CMP $4, R1
@@ -1209,55 +1169,50 @@ TEXT ·reduceFMaxF32(SB), NOSPLIT, $0-20
 	VMOV V1.B16, V9.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $2, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $2, R5, R5
 	ADD R5, R4, R5
-	LSL $2, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $2, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R7
 	LSL $2, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F10
+	FLDPQ.P 64(R4), (F10, F11)
 	WORD $0x4e21f541 // fmax v1.4s, v10.4s, v1.4s
-	FMOVQ 16(R4), F10
-	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
-	FMOVQ 32(R4), F10
+	WORD $0x4e23f563 // fmax v3.4s, v11.4s, v3.4s
+	FLDPQ -32(R4), (F10, F11)
 	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
-	FMOVQ 48(R4), F10
-	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
-	FMOVQ 0(R5), F10
+	WORD $0x4e25f565 // fmax v5.4s, v11.4s, v5.4s
+	FLDPQ.P 64(R5), (F10, F11)
 	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
-	FMOVQ 16(R5), F10
-	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
-	FMOVQ 32(R5), F10
+	WORD $0x4e27f567 // fmax v7.4s, v11.4s, v7.4s
+	FLDPQ -32(R5), (F10, F11)
 	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
-	FMOVQ 48(R5), F10
-	WORD $0x4e29f549 // fmax v9.4s, v10.4s, v9.4s
-	FMOVQ 0(R6), F10
+	WORD $0x4e29f569 // fmax v9.4s, v11.4s, v9.4s
+	FLDPQ.P 64(R6), (F10, F11)
 	WORD $0x4e21f541 // fmax v1.4s, v10.4s, v1.4s
-	FMOVQ 16(R6), F10
-	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
-	FMOVQ 32(R6), F10
+	WORD $0x4e23f563 // fmax v3.4s, v11.4s, v3.4s
+	FLDPQ -32(R6), (F10, F11)
 	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
-	FMOVQ 48(R6), F10
-	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
-	FMOVQ 0(R3), F10
+	WORD $0x4e25f565 // fmax v5.4s, v11.4s, v5.4s
+	FLDPQ.P 64(R7), (F10, F11)
 	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
-	FMOVQ 16(R3), F10
-	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
-	FMOVQ 32(R3), F10
+	WORD $0x4e27f567 // fmax v7.4s, v11.4s, v7.4s
+	FLDPQ -32(R7), (F10, F11)
 	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
-	FMOVQ 48(R3), F10
-	WORD $0x4e29f549 // fmax v9.4s, v10.4s, v9.4s
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	WORD $0x4e29f569 // fmax v9.4s, v11.4s, v9.4s
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -1278,9 +1233,8 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
-	ADD $16, R0, R0
 	SUB $4, R1, R1
 	CMP $4, R1
 	BGT singles
@@ -1316,7 +1270,7 @@ after_vectors:
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
 	WORD $0x4e816822 // trn2 v2.4s, v1.4s, v1.4s
 	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
-	FMOVS F1, result+16(FP)
+	FMOVS F1, result+24(FP)
 	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
@@ -1329,7 +1283,7 @@ in_doubt:
 
 	// Integer keys.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD $0x4f210422 // sshr v2.4s, v1.4s, #31
 	WORD $0x6f3f0442 // ushr v2.4s, v2.4s, #1
@@ -1361,119 +1315,114 @@ in_doubt:
 	VMOV V1.B16, V9.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $2, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $2, R5, R5
 	ADD R5, R4, R5
-	LSL $2, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $2, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R7
 	LSL $2, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks_2
 	PCALIGN $16
 
 blocks_2:
-	FMOVQ 0(R4), F10
+	FLDPQ.P 64(R4), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6421 // smax v1.4s, v1.4s, v10.4s
-	FMOVQ 16(R4), F10
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6463 // smax v3.4s, v3.4s, v10.4s
-	FMOVQ 32(R4), F10
+	FLDPQ -32(R4), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6484 // smax v4.4s, v4.4s, v10.4s
-	FMOVQ 48(R4), F10
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa64a5 // smax v5.4s, v5.4s, v10.4s
-	FMOVQ 0(R5), F10
+	FLDPQ.P 64(R5), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa64c6 // smax v6.4s, v6.4s, v10.4s
-	FMOVQ 16(R5), F10
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa64e7 // smax v7.4s, v7.4s, v10.4s
-	FMOVQ 32(R5), F10
+	FLDPQ -32(R5), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
-	FMOVQ 48(R5), F10
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
-	FMOVQ 0(R6), F10
+	FLDPQ.P 64(R6), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6421 // smax v1.4s, v1.4s, v10.4s
-	FMOVQ 16(R6), F10
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6463 // smax v3.4s, v3.4s, v10.4s
-	FMOVQ 32(R6), F10
+	FLDPQ -32(R6), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6484 // smax v4.4s, v4.4s, v10.4s
-	FMOVQ 48(R6), F10
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa64a5 // smax v5.4s, v5.4s, v10.4s
-	FMOVQ 0(R3), F10
+	FLDPQ.P 64(R7), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa64c6 // smax v6.4s, v6.4s, v10.4s
-	FMOVQ 16(R3), F10
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa64e7 // smax v7.4s, v7.4s, v10.4s
-	FMOVQ 32(R3), F10
+	FLDPQ -32(R7), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
-	FMOVQ 48(R3), F10
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	CMP R3, R4
 	BLT blocks_2
 
 after_blocks_2:
@@ -1494,13 +1443,12 @@ after_long_2:
 	BLE after_singles_2
 
 singles_2:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6f3f0463 // ushr v3.4s, v3.4s, #1
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x4ea08421 // add v1.4s, v1.4s, v0.4s
 	WORD $0x4ea16442 // smax v2.4s, v2.4s, v1.4s
-	ADD $16, R0, R0
 	SUB $4, R1, R1
 	CMP $4, R1
 	BGT singles_2
@@ -1544,7 +1492,7 @@ after_vectors_2:
 	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
 	WORD $0x6f3f0421 // ushr v1.4s, v1.4s, #1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVS F0, result+16(FP)
+	FMOVS F0, result+24(FP)
 	RET
 
 DATA reduceFMaxF32Constants<>+0(SB)/8, $0x007fffff007fffff
@@ -1553,13 +1501,13 @@ DATA reduceFMaxF32Constants<>+16(SB)/8, $0x0000000100000000
 DATA reduceFMaxF32Constants<>+24(SB)/8, $0x0000000300000002
 GLOBL reduceFMaxF32Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceFMaxF64(SB), NOSPLIT, $0-24
+TEXT ·reduceFMaxF64(SB), NOSPLIT, $0-32
 	MOVD $reduceFMaxF64Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
 	// The bare instruction.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40cc01 // ld1r {v1.2d}, [x0]
 	VMOV V1.B16, V2.B16
 	CMP $2, R1
@@ -1580,55 +1528,50 @@ TEXT ·reduceFMaxF64(SB), NOSPLIT, $0-24
 	VMOV V1.B16, V9.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $3, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $3, R5, R5
 	ADD R5, R4, R5
-	LSL $3, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $3, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $3, R7, R7
+	ADD R7, R6, R7
 	LSL $3, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F10
+	FLDPQ.P 64(R4), (F10, F11)
 	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
-	FMOVQ 16(R4), F10
-	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
-	FMOVQ 32(R4), F10
+	WORD $0x4e63f563 // fmax v3.2d, v11.2d, v3.2d
+	FLDPQ -32(R4), (F10, F11)
 	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
-	FMOVQ 48(R4), F10
-	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
-	FMOVQ 0(R5), F10
+	WORD $0x4e65f565 // fmax v5.2d, v11.2d, v5.2d
+	FLDPQ.P 64(R5), (F10, F11)
 	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
-	FMOVQ 16(R5), F10
-	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
-	FMOVQ 32(R5), F10
+	WORD $0x4e67f567 // fmax v7.2d, v11.2d, v7.2d
+	FLDPQ -32(R5), (F10, F11)
 	WORD $0x4e68f548 // fmax v8.2d, v10.2d, v8.2d
-	FMOVQ 48(R5), F10
-	WORD $0x4e69f549 // fmax v9.2d, v10.2d, v9.2d
-	FMOVQ 0(R6), F10
+	WORD $0x4e69f569 // fmax v9.2d, v11.2d, v9.2d
+	FLDPQ.P 64(R6), (F10, F11)
 	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
-	FMOVQ 16(R6), F10
-	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
-	FMOVQ 32(R6), F10
+	WORD $0x4e63f563 // fmax v3.2d, v11.2d, v3.2d
+	FLDPQ -32(R6), (F10, F11)
 	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
-	FMOVQ 48(R6), F10
-	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
-	FMOVQ 0(R3), F10
+	WORD $0x4e65f565 // fmax v5.2d, v11.2d, v5.2d
+	FLDPQ.P 64(R7), (F10, F11)
 	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
-	FMOVQ 16(R3), F10
-	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
-	FMOVQ 32(R3), F10
+	WORD $0x4e67f567 // fmax v7.2d, v11.2d, v7.2d
+	FLDPQ -32(R7), (F10, F11)
 	WORD $0x4e68f548 // fmax v8.2d, v10.2d, v8.2d
-	FMOVQ 48(R3), F10
-	WORD $0x4e69f549 // fmax v9.2d, v10.2d, v9.2d
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	WORD $0x4e69f569 // fmax v9.2d, v11.2d, v9.2d
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -1649,9 +1592,8 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4e62f422 // fmax v2.2d, v1.2d, v2.2d
-	ADD $16, R0, R0
 	SUB $2, R1, R1
 	CMP $2, R1
 	BGT singles
@@ -1679,7 +1621,7 @@ after_load1:
 after_vectors:
 	WORD $0x4ec26841 // trn2 v1.2d, v2.2d, v2.2d
 	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
-	FMOVD F1, result+16(FP)
+	FMOVD F1, result+24(FP)
 	WORD $0x4e080421 // dup v1.2d, v1.d[0]
 	WORD $0x4e61e421 // fcmeq v1.2d, v1.2d, v1.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
@@ -1692,7 +1634,7 @@ in_doubt:
 
 	// Integer keys.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40cc01 // ld1r {v1.2d}, [x0]
 	WORD $0x4f410422 // sshr v2.2d, v1.2d, #63
 	WORD $0x6f7f0442 // ushr v2.2d, v2.2d, #1
@@ -1726,19 +1668,26 @@ in_doubt:
 	VMOV V1.B16, V9.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $3, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $3, R5, R5
 	ADD R5, R4, R5
-	LSL $3, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $3, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $3, R7, R7
+	ADD R7, R6, R7
 	LSL $3, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks_2
 	PCALIGN $16
 
 blocks_2:
-	FMOVQ 0(R4), F10
+	FLDPQ.P 64(R4), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -1746,15 +1695,14 @@ blocks_2:
 	WORD $0x4eea342b // cmgt v11.2d, v1.2d, v10.2d
 	WORD $0x6e6a1c2b // bsl v11.16b, v1.16b, v10.16b
 	VMOV V11.B16, V1.B16
-	FMOVQ 16(R4), F10
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
 	WORD $0x4eea346b // cmgt v11.2d, v3.2d, v10.2d
 	WORD $0x6e6a1c6b // bsl v11.16b, v3.16b, v10.16b
 	VMOV V11.B16, V3.B16
-	FMOVQ 32(R4), F10
+	FLDPQ -32(R4), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -1762,15 +1710,14 @@ blocks_2:
 	WORD $0x4eea348b // cmgt v11.2d, v4.2d, v10.2d
 	WORD $0x6e6a1c8b // bsl v11.16b, v4.16b, v10.16b
 	VMOV V11.B16, V4.B16
-	FMOVQ 48(R4), F10
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
 	WORD $0x4eea34ab // cmgt v11.2d, v5.2d, v10.2d
 	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
 	VMOV V11.B16, V5.B16
-	FMOVQ 0(R5), F10
+	FLDPQ.P 64(R5), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -1778,15 +1725,14 @@ blocks_2:
 	WORD $0x4eea34cb // cmgt v11.2d, v6.2d, v10.2d
 	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
 	VMOV V11.B16, V6.B16
-	FMOVQ 16(R5), F10
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
 	WORD $0x4eea34eb // cmgt v11.2d, v7.2d, v10.2d
 	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
 	VMOV V11.B16, V7.B16
-	FMOVQ 32(R5), F10
+	FLDPQ -32(R5), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -1794,15 +1740,14 @@ blocks_2:
 	WORD $0x4eea350b // cmgt v11.2d, v8.2d, v10.2d
 	WORD $0x6e6a1d0b // bsl v11.16b, v8.16b, v10.16b
 	VMOV V11.B16, V8.B16
-	FMOVQ 48(R5), F10
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
 	WORD $0x4eea352b // cmgt v11.2d, v9.2d, v10.2d
 	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
 	VMOV V11.B16, V9.B16
-	FMOVQ 0(R6), F10
+	FLDPQ.P 64(R6), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -1810,15 +1755,14 @@ blocks_2:
 	WORD $0x4eea342b // cmgt v11.2d, v1.2d, v10.2d
 	WORD $0x6e6a1c2b // bsl v11.16b, v1.16b, v10.16b
 	VMOV V11.B16, V1.B16
-	FMOVQ 16(R6), F10
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
 	WORD $0x4eea346b // cmgt v11.2d, v3.2d, v10.2d
 	WORD $0x6e6a1c6b // bsl v11.16b, v3.16b, v10.16b
 	VMOV V11.B16, V3.B16
-	FMOVQ 32(R6), F10
+	FLDPQ -32(R6), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -1826,15 +1770,14 @@ blocks_2:
 	WORD $0x4eea348b // cmgt v11.2d, v4.2d, v10.2d
 	WORD $0x6e6a1c8b // bsl v11.16b, v4.16b, v10.16b
 	VMOV V11.B16, V4.B16
-	FMOVQ 48(R6), F10
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
 	WORD $0x4eea34ab // cmgt v11.2d, v5.2d, v10.2d
 	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
 	VMOV V11.B16, V5.B16
-	FMOVQ 0(R3), F10
+	FLDPQ.P 64(R7), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -1842,15 +1785,14 @@ blocks_2:
 	WORD $0x4eea34cb // cmgt v11.2d, v6.2d, v10.2d
 	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
 	VMOV V11.B16, V6.B16
-	FMOVQ 16(R3), F10
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
 	WORD $0x4eea34eb // cmgt v11.2d, v7.2d, v10.2d
 	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
 	VMOV V11.B16, V7.B16
-	FMOVQ 32(R3), F10
+	FLDPQ -32(R7), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -1858,19 +1800,14 @@ blocks_2:
 	WORD $0x4eea350b // cmgt v11.2d, v8.2d, v10.2d
 	WORD $0x6e6a1d0b // bsl v11.16b, v8.16b, v10.16b
 	VMOV V11.B16, V8.B16
-	FMOVQ 48(R3), F10
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
 	WORD $0x4eea352b // cmgt v11.2d, v9.2d, v10.2d
 	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
 	VMOV V11.B16, V9.B16
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	CMP R3, R4
 	BLT blocks_2
 
 after_blocks_2:
@@ -1900,7 +1837,7 @@ after_long_2:
 	BLE after_singles_2
 
 singles_2:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6f7f0463 // ushr v3.2d, v3.2d, #1
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
@@ -1908,7 +1845,6 @@ singles_2:
 	WORD $0x4ee13443 // cmgt v3.2d, v2.2d, v1.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	VMOV V3.B16, V2.B16
-	ADD $16, R0, R0
 	SUB $2, R1, R1
 	CMP $2, R1
 	BGT singles_2
@@ -1947,7 +1883,7 @@ after_vectors_2:
 	WORD $0x4f410401 // sshr v1.2d, v0.2d, #63
 	WORD $0x6f7f0421 // ushr v1.2d, v1.2d, #1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVD F0, result+16(FP)
+	FMOVD F0, result+24(FP)
 	RET
 
 DATA reduceFMaxF64Constants<>+0(SB)/8, $0x000fffffffffffff
@@ -1956,13 +1892,13 @@ DATA reduceFMaxF64Constants<>+16(SB)/8, $0x0000000000000000
 DATA reduceFMaxF64Constants<>+24(SB)/8, $0x0000000000000001
 GLOBL reduceFMaxF64Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceFMaxF16(SB), NOSPLIT, $0-18
+TEXT ·reduceFMaxF16(SB), NOSPLIT, $0-26
 	MOVD $reduceFMaxF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
 	// Three integer extremes.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c401 // ld1r {v1.8h}, [x0]
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
@@ -1991,87 +1927,82 @@ TEXT ·reduceFMaxF16(SB), NOSPLIT, $0-18
 	VMOV V1.B16, V15.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $1, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $1, R5, R5
 	ADD R5, R4, R5
-	LSL $1, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $1, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $1, R7, R7
+	ADD R7, R6, R7
 	LSL $1, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F16
+	FLDPQ.P 64(R4), (F16, F17)
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R4), F16
-	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
-	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
-	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R4), F16
+	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
+	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
+	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
+	FLDPQ -32(R4), (F16, F17)
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R4), F16
-	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
-	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
-	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	FMOVQ 0(R5), F16
+	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
+	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
+	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	FLDPQ.P 64(R5), (F16, F17)
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R5), F16
-	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
-	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
-	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R5), F16
+	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
+	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
+	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
+	FLDPQ -32(R5), (F16, F17)
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R5), F16
-	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
-	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
-	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	FMOVQ 0(R6), F16
+	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
+	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
+	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	FLDPQ.P 64(R6), (F16, F17)
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R6), F16
-	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
-	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
-	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R6), F16
+	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
+	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
+	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
+	FLDPQ -32(R6), (F16, F17)
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R6), F16
-	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
-	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
-	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	FMOVQ 0(R3), F16
+	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
+	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
+	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	FLDPQ.P 64(R7), (F16, F17)
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R3), F16
-	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
-	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
-	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R3), F16
+	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
+	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
+	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
+	FLDPQ -32(R7), (F16, F17)
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R3), F16
-	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
-	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
-	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
+	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
+	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -2096,11 +2027,10 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
 	WORD $0x4e616c63 // smin v3.8h, v3.8h, v1.8h
 	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
-	ADD $16, R0, R0
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles
@@ -2170,7 +2100,7 @@ after_vectors:
 	WORD $0x6f1f0442 // ushr v2.8h, v2.8h, #1
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	FMOVS F1, R0
-	MOVH R0, result+16(FP)
+	MOVH R0, result+24(FP)
 	WORD $0x4e020421 // dup v1.8h, v1.h[0]
 	FMOVQ 48(R26), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
@@ -2185,7 +2115,7 @@ in_doubt:
 
 	// Integer keys.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c401 // ld1r {v1.8h}, [x0]
 	WORD $0x4f110422 // sshr v2.8h, v1.8h, #15
 	WORD $0x6f1f0442 // ushr v2.8h, v2.8h, #1
@@ -2217,119 +2147,114 @@ in_doubt:
 	VMOV V1.B16, V9.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $1, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $1, R5, R5
 	ADD R5, R4, R5
-	LSL $1, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $1, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $1, R7, R7
+	ADD R7, R6, R7
 	LSL $1, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks_2
 	PCALIGN $16
 
 blocks_2:
-	FMOVQ 0(R4), F10
+	FLDPQ.P 64(R4), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
-	FMOVQ 16(R4), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
-	FMOVQ 32(R4), F10
+	FLDPQ -32(R4), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
-	FMOVQ 48(R4), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
-	FMOVQ 0(R5), F10
+	FLDPQ.P 64(R5), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
-	FMOVQ 16(R5), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
-	FMOVQ 32(R5), F10
+	FLDPQ -32(R5), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
-	FMOVQ 48(R5), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
-	FMOVQ 0(R6), F10
+	FLDPQ.P 64(R6), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
-	FMOVQ 16(R6), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
-	FMOVQ 32(R6), F10
+	FLDPQ -32(R6), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
-	FMOVQ 48(R6), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
-	FMOVQ 0(R3), F10
+	FLDPQ.P 64(R7), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
-	FMOVQ 16(R3), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
-	FMOVQ 32(R3), F10
+	FLDPQ -32(R7), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
-	FMOVQ 48(R3), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	CMP R3, R4
 	BLT blocks_2
 
 after_blocks_2:
@@ -2350,13 +2275,12 @@ after_long_2:
 	BLE after_singles_2
 
 singles_2:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4f110423 // sshr v3.8h, v1.8h, #15
 	WORD $0x6f1f0463 // ushr v3.8h, v3.8h, #1
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x4e608421 // add v1.8h, v1.8h, v0.8h
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
-	ADD $16, R0, R0
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles_2
@@ -2410,7 +2334,7 @@ after_vectors_2:
 	WORD $0x6f1f0421 // ushr v1.8h, v1.8h, #1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVS F0, R0
-	MOVH R0, result+16(FP)
+	MOVH R0, result+24(FP)
 	RET
 
 DATA reduceFMaxF16Constants<>+0(SB)/8, $0x03ff03ff03ff03ff
@@ -2425,13 +2349,13 @@ DATA reduceFMaxF16Constants<>+64(SB)/8, $0x7c007c007c007c00
 DATA reduceFMaxF16Constants<>+72(SB)/8, $0x7c007c007c007c00
 GLOBL reduceFMaxF16Constants<>(SB), RODATA|NOPTR, $80
 
-TEXT ·reduceFMaxBF16(SB), NOSPLIT, $0-18
+TEXT ·reduceFMaxBF16(SB), NOSPLIT, $0-26
 	MOVD $reduceFMaxBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
 	// Three integer extremes.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c401 // ld1r {v1.8h}, [x0]
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
@@ -2460,87 +2384,82 @@ TEXT ·reduceFMaxBF16(SB), NOSPLIT, $0-18
 	VMOV V1.B16, V15.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $1, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $1, R5, R5
 	ADD R5, R4, R5
-	LSL $1, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $1, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $1, R7, R7
+	ADD R7, R6, R7
 	LSL $1, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F16
+	FLDPQ.P 64(R4), (F16, F17)
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R4), F16
-	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
-	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
-	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R4), F16
+	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
+	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
+	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
+	FLDPQ -32(R4), (F16, F17)
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R4), F16
-	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
-	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
-	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	FMOVQ 0(R5), F16
+	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
+	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
+	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	FLDPQ.P 64(R5), (F16, F17)
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R5), F16
-	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
-	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
-	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R5), F16
+	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
+	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
+	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
+	FLDPQ -32(R5), (F16, F17)
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R5), F16
-	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
-	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
-	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	FMOVQ 0(R6), F16
+	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
+	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
+	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	FLDPQ.P 64(R6), (F16, F17)
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R6), F16
-	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
-	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
-	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R6), F16
+	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
+	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
+	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
+	FLDPQ -32(R6), (F16, F17)
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R6), F16
-	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
-	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
-	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	FMOVQ 0(R3), F16
+	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
+	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
+	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	FLDPQ.P 64(R7), (F16, F17)
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R3), F16
-	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
-	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
-	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R3), F16
+	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
+	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
+	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
+	FLDPQ -32(R7), (F16, F17)
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R3), F16
-	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
-	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
-	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
+	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
+	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -2565,11 +2484,10 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
 	WORD $0x4e616c63 // smin v3.8h, v3.8h, v1.8h
 	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
-	ADD $16, R0, R0
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles
@@ -2639,7 +2557,7 @@ after_vectors:
 	WORD $0x6f1f0442 // ushr v2.8h, v2.8h, #1
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	FMOVS F1, R0
-	MOVH R0, result+16(FP)
+	MOVH R0, result+24(FP)
 	WORD $0x4e020421 // dup v1.8h, v1.h[0]
 	FMOVQ 48(R26), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
@@ -2654,7 +2572,7 @@ in_doubt:
 
 	// Integer keys.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c401 // ld1r {v1.8h}, [x0]
 	WORD $0x4f110422 // sshr v2.8h, v1.8h, #15
 	WORD $0x6f1f0442 // ushr v2.8h, v2.8h, #1
@@ -2686,119 +2604,114 @@ in_doubt:
 	VMOV V1.B16, V9.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $1, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $1, R5, R5
 	ADD R5, R4, R5
-	LSL $1, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $1, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $1, R7, R7
+	ADD R7, R6, R7
 	LSL $1, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks_2
 	PCALIGN $16
 
 blocks_2:
-	FMOVQ 0(R4), F10
+	FLDPQ.P 64(R4), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
-	FMOVQ 16(R4), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
-	FMOVQ 32(R4), F10
+	FLDPQ -32(R4), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
-	FMOVQ 48(R4), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
-	FMOVQ 0(R5), F10
+	FLDPQ.P 64(R5), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
-	FMOVQ 16(R5), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
-	FMOVQ 32(R5), F10
+	FLDPQ -32(R5), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
-	FMOVQ 48(R5), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
-	FMOVQ 0(R6), F10
+	FLDPQ.P 64(R6), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
-	FMOVQ 16(R6), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
-	FMOVQ 32(R6), F10
+	FLDPQ -32(R6), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
-	FMOVQ 48(R6), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
-	FMOVQ 0(R3), F10
+	FLDPQ.P 64(R7), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
-	FMOVQ 16(R3), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
-	FMOVQ 32(R3), F10
+	FLDPQ -32(R7), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
-	FMOVQ 48(R3), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	CMP R3, R4
 	BLT blocks_2
 
 after_blocks_2:
@@ -2819,13 +2732,12 @@ after_long_2:
 	BLE after_singles_2
 
 singles_2:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4f110423 // sshr v3.8h, v1.8h, #15
 	WORD $0x6f1f0463 // ushr v3.8h, v3.8h, #1
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x4e608421 // add v1.8h, v1.8h, v0.8h
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
-	ADD $16, R0, R0
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles_2
@@ -2879,7 +2791,7 @@ after_vectors_2:
 	WORD $0x6f1f0421 // ushr v1.8h, v1.8h, #1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVS F0, R0
-	MOVH R0, result+16(FP)
+	MOVH R0, result+24(FP)
 	RET
 
 DATA reduceFMaxBF16Constants<>+0(SB)/8, $0x007f007f007f007f
@@ -2894,13 +2806,13 @@ DATA reduceFMaxBF16Constants<>+64(SB)/8, $0x7f807f807f807f80
 DATA reduceFMaxBF16Constants<>+72(SB)/8, $0x7f807f807f807f80
 GLOBL reduceFMaxBF16Constants<>(SB), RODATA|NOPTR, $80
 
-TEXT ·reduceFMinF32(SB), NOSPLIT, $0-20
+TEXT ·reduceFMinF32(SB), NOSPLIT, $0-28
 	MOVD $reduceFMinF32Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
 	// The bare instruction.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c801 // ld1r {v1.4s}, [x0]
 	VMOV V1.B16, V2.B16
 	CMP $4, R1
@@ -2921,55 +2833,50 @@ TEXT ·reduceFMinF32(SB), NOSPLIT, $0-20
 	VMOV V1.B16, V9.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $2, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $2, R5, R5
 	ADD R5, R4, R5
-	LSL $2, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $2, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R7
 	LSL $2, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F10
+	FLDPQ.P 64(R4), (F10, F11)
 	WORD $0x4ea1f541 // fmin v1.4s, v10.4s, v1.4s
-	FMOVQ 16(R4), F10
-	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
-	FMOVQ 32(R4), F10
+	WORD $0x4ea3f563 // fmin v3.4s, v11.4s, v3.4s
+	FLDPQ -32(R4), (F10, F11)
 	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
-	FMOVQ 48(R4), F10
-	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
-	FMOVQ 0(R5), F10
+	WORD $0x4ea5f565 // fmin v5.4s, v11.4s, v5.4s
+	FLDPQ.P 64(R5), (F10, F11)
 	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
-	FMOVQ 16(R5), F10
-	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
-	FMOVQ 32(R5), F10
+	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
+	FLDPQ -32(R5), (F10, F11)
 	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
-	FMOVQ 48(R5), F10
-	WORD $0x4ea9f549 // fmin v9.4s, v10.4s, v9.4s
-	FMOVQ 0(R6), F10
+	WORD $0x4ea9f569 // fmin v9.4s, v11.4s, v9.4s
+	FLDPQ.P 64(R6), (F10, F11)
 	WORD $0x4ea1f541 // fmin v1.4s, v10.4s, v1.4s
-	FMOVQ 16(R6), F10
-	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
-	FMOVQ 32(R6), F10
+	WORD $0x4ea3f563 // fmin v3.4s, v11.4s, v3.4s
+	FLDPQ -32(R6), (F10, F11)
 	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
-	FMOVQ 48(R6), F10
-	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
-	FMOVQ 0(R3), F10
+	WORD $0x4ea5f565 // fmin v5.4s, v11.4s, v5.4s
+	FLDPQ.P 64(R7), (F10, F11)
 	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
-	FMOVQ 16(R3), F10
-	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
-	FMOVQ 32(R3), F10
+	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
+	FLDPQ -32(R7), (F10, F11)
 	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
-	FMOVQ 48(R3), F10
-	WORD $0x4ea9f549 // fmin v9.4s, v10.4s, v9.4s
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	WORD $0x4ea9f569 // fmin v9.4s, v11.4s, v9.4s
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -2990,9 +2897,8 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
-	ADD $16, R0, R0
 	SUB $4, R1, R1
 	CMP $4, R1
 	BGT singles
@@ -3028,7 +2934,7 @@ after_vectors:
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
 	WORD $0x4e816822 // trn2 v2.4s, v1.4s, v1.4s
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
-	FMOVS F1, result+16(FP)
+	FMOVS F1, result+24(FP)
 	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
@@ -3041,7 +2947,7 @@ in_doubt:
 
 	// Integer keys.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD $0x4f210422 // sshr v2.4s, v1.4s, #31
 	WORD $0x6f3f0442 // ushr v2.4s, v2.4s, #1
@@ -3073,119 +2979,114 @@ in_doubt:
 	VMOV V1.B16, V9.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $2, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $2, R5, R5
 	ADD R5, R4, R5
-	LSL $2, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $2, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R7
 	LSL $2, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks_2
 	PCALIGN $16
 
 blocks_2:
-	FMOVQ 0(R4), F10
+	FLDPQ.P 64(R4), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6c21 // smin v1.4s, v1.4s, v10.4s
-	FMOVQ 16(R4), F10
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6c63 // smin v3.4s, v3.4s, v10.4s
-	FMOVQ 32(R4), F10
+	FLDPQ -32(R4), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6c84 // smin v4.4s, v4.4s, v10.4s
-	FMOVQ 48(R4), F10
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6ca5 // smin v5.4s, v5.4s, v10.4s
-	FMOVQ 0(R5), F10
+	FLDPQ.P 64(R5), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6cc6 // smin v6.4s, v6.4s, v10.4s
-	FMOVQ 16(R5), F10
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6ce7 // smin v7.4s, v7.4s, v10.4s
-	FMOVQ 32(R5), F10
+	FLDPQ -32(R5), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6d08 // smin v8.4s, v8.4s, v10.4s
-	FMOVQ 48(R5), F10
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6d29 // smin v9.4s, v9.4s, v10.4s
-	FMOVQ 0(R6), F10
+	FLDPQ.P 64(R6), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6c21 // smin v1.4s, v1.4s, v10.4s
-	FMOVQ 16(R6), F10
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6c63 // smin v3.4s, v3.4s, v10.4s
-	FMOVQ 32(R6), F10
+	FLDPQ -32(R6), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6c84 // smin v4.4s, v4.4s, v10.4s
-	FMOVQ 48(R6), F10
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6ca5 // smin v5.4s, v5.4s, v10.4s
-	FMOVQ 0(R3), F10
+	FLDPQ.P 64(R7), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6cc6 // smin v6.4s, v6.4s, v10.4s
-	FMOVQ 16(R3), F10
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6ce7 // smin v7.4s, v7.4s, v10.4s
-	FMOVQ 32(R3), F10
+	FLDPQ -32(R7), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6d08 // smin v8.4s, v8.4s, v10.4s
-	FMOVQ 48(R3), F10
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6d29 // smin v9.4s, v9.4s, v10.4s
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	CMP R3, R4
 	BLT blocks_2
 
 after_blocks_2:
@@ -3206,13 +3107,12 @@ after_long_2:
 	BLE after_singles_2
 
 singles_2:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6f3f0463 // ushr v3.4s, v3.4s, #1
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x4ea08421 // add v1.4s, v1.4s, v0.4s
 	WORD $0x4ea16c42 // smin v2.4s, v2.4s, v1.4s
-	ADD $16, R0, R0
 	SUB $4, R1, R1
 	CMP $4, R1
 	BGT singles_2
@@ -3256,7 +3156,7 @@ after_vectors_2:
 	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
 	WORD $0x6f3f0421 // ushr v1.4s, v1.4s, #1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVS F0, result+16(FP)
+	FMOVS F0, result+24(FP)
 	RET
 
 DATA reduceFMinF32Constants<>+0(SB)/8, $0xff800001ff800001
@@ -3265,13 +3165,13 @@ DATA reduceFMinF32Constants<>+16(SB)/8, $0x0000000100000000
 DATA reduceFMinF32Constants<>+24(SB)/8, $0x0000000300000002
 GLOBL reduceFMinF32Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceFMinF64(SB), NOSPLIT, $0-24
+TEXT ·reduceFMinF64(SB), NOSPLIT, $0-32
 	MOVD $reduceFMinF64Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
 	// The bare instruction.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40cc01 // ld1r {v1.2d}, [x0]
 	VMOV V1.B16, V2.B16
 	CMP $2, R1
@@ -3292,55 +3192,50 @@ TEXT ·reduceFMinF64(SB), NOSPLIT, $0-24
 	VMOV V1.B16, V9.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $3, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $3, R5, R5
 	ADD R5, R4, R5
-	LSL $3, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $3, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $3, R7, R7
+	ADD R7, R6, R7
 	LSL $3, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F10
+	FLDPQ.P 64(R4), (F10, F11)
 	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
-	FMOVQ 16(R4), F10
-	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
-	FMOVQ 32(R4), F10
+	WORD $0x4ee3f563 // fmin v3.2d, v11.2d, v3.2d
+	FLDPQ -32(R4), (F10, F11)
 	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
-	FMOVQ 48(R4), F10
-	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
-	FMOVQ 0(R5), F10
+	WORD $0x4ee5f565 // fmin v5.2d, v11.2d, v5.2d
+	FLDPQ.P 64(R5), (F10, F11)
 	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
-	FMOVQ 16(R5), F10
-	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
-	FMOVQ 32(R5), F10
+	WORD $0x4ee7f567 // fmin v7.2d, v11.2d, v7.2d
+	FLDPQ -32(R5), (F10, F11)
 	WORD $0x4ee8f548 // fmin v8.2d, v10.2d, v8.2d
-	FMOVQ 48(R5), F10
-	WORD $0x4ee9f549 // fmin v9.2d, v10.2d, v9.2d
-	FMOVQ 0(R6), F10
+	WORD $0x4ee9f569 // fmin v9.2d, v11.2d, v9.2d
+	FLDPQ.P 64(R6), (F10, F11)
 	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
-	FMOVQ 16(R6), F10
-	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
-	FMOVQ 32(R6), F10
+	WORD $0x4ee3f563 // fmin v3.2d, v11.2d, v3.2d
+	FLDPQ -32(R6), (F10, F11)
 	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
-	FMOVQ 48(R6), F10
-	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
-	FMOVQ 0(R3), F10
+	WORD $0x4ee5f565 // fmin v5.2d, v11.2d, v5.2d
+	FLDPQ.P 64(R7), (F10, F11)
 	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
-	FMOVQ 16(R3), F10
-	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
-	FMOVQ 32(R3), F10
+	WORD $0x4ee7f567 // fmin v7.2d, v11.2d, v7.2d
+	FLDPQ -32(R7), (F10, F11)
 	WORD $0x4ee8f548 // fmin v8.2d, v10.2d, v8.2d
-	FMOVQ 48(R3), F10
-	WORD $0x4ee9f549 // fmin v9.2d, v10.2d, v9.2d
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	WORD $0x4ee9f569 // fmin v9.2d, v11.2d, v9.2d
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -3361,9 +3256,8 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4ee2f422 // fmin v2.2d, v1.2d, v2.2d
-	ADD $16, R0, R0
 	SUB $2, R1, R1
 	CMP $2, R1
 	BGT singles
@@ -3391,7 +3285,7 @@ after_load1:
 after_vectors:
 	WORD $0x4ec26841 // trn2 v1.2d, v2.2d, v2.2d
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVD F1, result+16(FP)
+	FMOVD F1, result+24(FP)
 	WORD $0x4e080421 // dup v1.2d, v1.d[0]
 	WORD $0x4e61e421 // fcmeq v1.2d, v1.2d, v1.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
@@ -3404,7 +3298,7 @@ in_doubt:
 
 	// Integer keys.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40cc01 // ld1r {v1.2d}, [x0]
 	WORD $0x4f410422 // sshr v2.2d, v1.2d, #63
 	WORD $0x6f7f0442 // ushr v2.2d, v2.2d, #1
@@ -3438,19 +3332,26 @@ in_doubt:
 	VMOV V1.B16, V9.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $3, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $3, R5, R5
 	ADD R5, R4, R5
-	LSL $3, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $3, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $3, R7, R7
+	ADD R7, R6, R7
 	LSL $3, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks_2
 	PCALIGN $16
 
 blocks_2:
-	FMOVQ 0(R4), F10
+	FLDPQ.P 64(R4), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -3458,15 +3359,14 @@ blocks_2:
 	WORD $0x4ee1354b // cmgt v11.2d, v10.2d, v1.2d
 	WORD $0x6e6a1c2b // bsl v11.16b, v1.16b, v10.16b
 	VMOV V11.B16, V1.B16
-	FMOVQ 16(R4), F10
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
 	WORD $0x4ee3354b // cmgt v11.2d, v10.2d, v3.2d
 	WORD $0x6e6a1c6b // bsl v11.16b, v3.16b, v10.16b
 	VMOV V11.B16, V3.B16
-	FMOVQ 32(R4), F10
+	FLDPQ -32(R4), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -3474,15 +3374,14 @@ blocks_2:
 	WORD $0x4ee4354b // cmgt v11.2d, v10.2d, v4.2d
 	WORD $0x6e6a1c8b // bsl v11.16b, v4.16b, v10.16b
 	VMOV V11.B16, V4.B16
-	FMOVQ 48(R4), F10
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
 	WORD $0x4ee5354b // cmgt v11.2d, v10.2d, v5.2d
 	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
 	VMOV V11.B16, V5.B16
-	FMOVQ 0(R5), F10
+	FLDPQ.P 64(R5), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -3490,15 +3389,14 @@ blocks_2:
 	WORD $0x4ee6354b // cmgt v11.2d, v10.2d, v6.2d
 	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
 	VMOV V11.B16, V6.B16
-	FMOVQ 16(R5), F10
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
 	WORD $0x4ee7354b // cmgt v11.2d, v10.2d, v7.2d
 	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
 	VMOV V11.B16, V7.B16
-	FMOVQ 32(R5), F10
+	FLDPQ -32(R5), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -3506,15 +3404,14 @@ blocks_2:
 	WORD $0x4ee8354b // cmgt v11.2d, v10.2d, v8.2d
 	WORD $0x6e6a1d0b // bsl v11.16b, v8.16b, v10.16b
 	VMOV V11.B16, V8.B16
-	FMOVQ 48(R5), F10
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
 	WORD $0x4ee9354b // cmgt v11.2d, v10.2d, v9.2d
 	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
 	VMOV V11.B16, V9.B16
-	FMOVQ 0(R6), F10
+	FLDPQ.P 64(R6), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -3522,15 +3419,14 @@ blocks_2:
 	WORD $0x4ee1354b // cmgt v11.2d, v10.2d, v1.2d
 	WORD $0x6e6a1c2b // bsl v11.16b, v1.16b, v10.16b
 	VMOV V11.B16, V1.B16
-	FMOVQ 16(R6), F10
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
 	WORD $0x4ee3354b // cmgt v11.2d, v10.2d, v3.2d
 	WORD $0x6e6a1c6b // bsl v11.16b, v3.16b, v10.16b
 	VMOV V11.B16, V3.B16
-	FMOVQ 32(R6), F10
+	FLDPQ -32(R6), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -3538,15 +3434,14 @@ blocks_2:
 	WORD $0x4ee4354b // cmgt v11.2d, v10.2d, v4.2d
 	WORD $0x6e6a1c8b // bsl v11.16b, v4.16b, v10.16b
 	VMOV V11.B16, V4.B16
-	FMOVQ 48(R6), F10
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
 	WORD $0x4ee5354b // cmgt v11.2d, v10.2d, v5.2d
 	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
 	VMOV V11.B16, V5.B16
-	FMOVQ 0(R3), F10
+	FLDPQ.P 64(R7), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -3554,15 +3449,14 @@ blocks_2:
 	WORD $0x4ee6354b // cmgt v11.2d, v10.2d, v6.2d
 	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
 	VMOV V11.B16, V6.B16
-	FMOVQ 16(R3), F10
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
 	WORD $0x4ee7354b // cmgt v11.2d, v10.2d, v7.2d
 	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
 	VMOV V11.B16, V7.B16
-	FMOVQ 32(R3), F10
+	FLDPQ -32(R7), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -3570,19 +3464,14 @@ blocks_2:
 	WORD $0x4ee8354b // cmgt v11.2d, v10.2d, v8.2d
 	WORD $0x6e6a1d0b // bsl v11.16b, v8.16b, v10.16b
 	VMOV V11.B16, V8.B16
-	FMOVQ 48(R3), F10
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
 	WORD $0x4ee9354b // cmgt v11.2d, v10.2d, v9.2d
 	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
 	VMOV V11.B16, V9.B16
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	CMP R3, R4
 	BLT blocks_2
 
 after_blocks_2:
@@ -3612,7 +3501,7 @@ after_long_2:
 	BLE after_singles_2
 
 singles_2:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6f7f0463 // ushr v3.2d, v3.2d, #1
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
@@ -3620,7 +3509,6 @@ singles_2:
 	WORD $0x4ee23423 // cmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	VMOV V3.B16, V2.B16
-	ADD $16, R0, R0
 	SUB $2, R1, R1
 	CMP $2, R1
 	BGT singles_2
@@ -3659,7 +3547,7 @@ after_vectors_2:
 	WORD $0x4f410401 // sshr v1.2d, v0.2d, #63
 	WORD $0x6f7f0421 // ushr v1.2d, v1.2d, #1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVD F0, result+16(FP)
+	FMOVD F0, result+24(FP)
 	RET
 
 DATA reduceFMinF64Constants<>+0(SB)/8, $0xfff0000000000001
@@ -3668,13 +3556,13 @@ DATA reduceFMinF64Constants<>+16(SB)/8, $0x0000000000000000
 DATA reduceFMinF64Constants<>+24(SB)/8, $0x0000000000000001
 GLOBL reduceFMinF64Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceFMinF16(SB), NOSPLIT, $0-18
+TEXT ·reduceFMinF16(SB), NOSPLIT, $0-26
 	MOVD $reduceFMinF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
 	// Three integer extremes.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c401 // ld1r {v1.8h}, [x0]
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
@@ -3703,87 +3591,82 @@ TEXT ·reduceFMinF16(SB), NOSPLIT, $0-18
 	VMOV V1.B16, V15.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $1, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $1, R5, R5
 	ADD R5, R4, R5
-	LSL $1, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $1, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $1, R7, R7
+	ADD R7, R6, R7
 	LSL $1, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F16
+	FLDPQ.P 64(R4), (F16, F17)
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R4), F16
-	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
-	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
-	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R4), F16
+	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
+	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
+	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
+	FLDPQ -32(R4), (F16, F17)
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R4), F16
-	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
-	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
-	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	FMOVQ 0(R5), F16
+	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
+	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
+	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	FLDPQ.P 64(R5), (F16, F17)
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R5), F16
-	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
-	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
-	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R5), F16
+	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
+	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
+	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
+	FLDPQ -32(R5), (F16, F17)
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R5), F16
-	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
-	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
-	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	FMOVQ 0(R6), F16
+	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
+	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
+	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	FLDPQ.P 64(R6), (F16, F17)
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R6), F16
-	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
-	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
-	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R6), F16
+	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
+	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
+	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
+	FLDPQ -32(R6), (F16, F17)
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R6), F16
-	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
-	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
-	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	FMOVQ 0(R3), F16
+	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
+	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
+	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	FLDPQ.P 64(R7), (F16, F17)
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R3), F16
-	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
-	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
-	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R3), F16
+	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
+	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
+	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
+	FLDPQ -32(R7), (F16, F17)
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R3), F16
-	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
-	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
-	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
+	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
+	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -3808,11 +3691,10 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
 	WORD $0x4e616c63 // smin v3.8h, v3.8h, v1.8h
 	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
-	ADD $16, R0, R0
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles
@@ -3882,7 +3764,7 @@ after_vectors:
 	WORD $0x6f1f0442 // ushr v2.8h, v2.8h, #1
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	FMOVS F1, R0
-	MOVH R0, result+16(FP)
+	MOVH R0, result+24(FP)
 	WORD $0x4e020421 // dup v1.8h, v1.h[0]
 	FMOVQ 48(R26), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
@@ -3897,7 +3779,7 @@ in_doubt:
 
 	// Integer keys.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c401 // ld1r {v1.8h}, [x0]
 	WORD $0x4f110422 // sshr v2.8h, v1.8h, #15
 	WORD $0x6f1f0442 // ushr v2.8h, v2.8h, #1
@@ -3929,119 +3811,114 @@ in_doubt:
 	VMOV V1.B16, V9.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $1, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $1, R5, R5
 	ADD R5, R4, R5
-	LSL $1, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $1, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $1, R7, R7
+	ADD R7, R6, R7
 	LSL $1, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks_2
 	PCALIGN $16
 
 blocks_2:
-	FMOVQ 0(R4), F10
+	FLDPQ.P 64(R4), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6c21 // smin v1.8h, v1.8h, v10.8h
-	FMOVQ 16(R4), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6c63 // smin v3.8h, v3.8h, v10.8h
-	FMOVQ 32(R4), F10
+	FLDPQ -32(R4), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6c84 // smin v4.8h, v4.8h, v10.8h
-	FMOVQ 48(R4), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6ca5 // smin v5.8h, v5.8h, v10.8h
-	FMOVQ 0(R5), F10
+	FLDPQ.P 64(R5), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6cc6 // smin v6.8h, v6.8h, v10.8h
-	FMOVQ 16(R5), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6ce7 // smin v7.8h, v7.8h, v10.8h
-	FMOVQ 32(R5), F10
+	FLDPQ -32(R5), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6d08 // smin v8.8h, v8.8h, v10.8h
-	FMOVQ 48(R5), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6d29 // smin v9.8h, v9.8h, v10.8h
-	FMOVQ 0(R6), F10
+	FLDPQ.P 64(R6), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6c21 // smin v1.8h, v1.8h, v10.8h
-	FMOVQ 16(R6), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6c63 // smin v3.8h, v3.8h, v10.8h
-	FMOVQ 32(R6), F10
+	FLDPQ -32(R6), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6c84 // smin v4.8h, v4.8h, v10.8h
-	FMOVQ 48(R6), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6ca5 // smin v5.8h, v5.8h, v10.8h
-	FMOVQ 0(R3), F10
+	FLDPQ.P 64(R7), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6cc6 // smin v6.8h, v6.8h, v10.8h
-	FMOVQ 16(R3), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6ce7 // smin v7.8h, v7.8h, v10.8h
-	FMOVQ 32(R3), F10
+	FLDPQ -32(R7), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6d08 // smin v8.8h, v8.8h, v10.8h
-	FMOVQ 48(R3), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6d29 // smin v9.8h, v9.8h, v10.8h
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	CMP R3, R4
 	BLT blocks_2
 
 after_blocks_2:
@@ -4062,13 +3939,12 @@ after_long_2:
 	BLE after_singles_2
 
 singles_2:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4f110423 // sshr v3.8h, v1.8h, #15
 	WORD $0x6f1f0463 // ushr v3.8h, v3.8h, #1
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x4e608421 // add v1.8h, v1.8h, v0.8h
 	WORD $0x4e616c42 // smin v2.8h, v2.8h, v1.8h
-	ADD $16, R0, R0
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles_2
@@ -4122,7 +3998,7 @@ after_vectors_2:
 	WORD $0x6f1f0421 // ushr v1.8h, v1.8h, #1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVS F0, R0
-	MOVH R0, result+16(FP)
+	MOVH R0, result+24(FP)
 	RET
 
 DATA reduceFMinF16Constants<>+0(SB)/8, $0xfc01fc01fc01fc01
@@ -4137,13 +4013,13 @@ DATA reduceFMinF16Constants<>+64(SB)/8, $0x7c007c007c007c00
 DATA reduceFMinF16Constants<>+72(SB)/8, $0x7c007c007c007c00
 GLOBL reduceFMinF16Constants<>(SB), RODATA|NOPTR, $80
 
-TEXT ·reduceFMinBF16(SB), NOSPLIT, $0-18
+TEXT ·reduceFMinBF16(SB), NOSPLIT, $0-26
 	MOVD $reduceFMinBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
 	// Three integer extremes.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c401 // ld1r {v1.8h}, [x0]
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
@@ -4172,87 +4048,82 @@ TEXT ·reduceFMinBF16(SB), NOSPLIT, $0-18
 	VMOV V1.B16, V15.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $1, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $1, R5, R5
 	ADD R5, R4, R5
-	LSL $1, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $1, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $1, R7, R7
+	ADD R7, R6, R7
 	LSL $1, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F16
+	FLDPQ.P 64(R4), (F16, F17)
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R4), F16
-	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
-	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
-	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R4), F16
+	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
+	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
+	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
+	FLDPQ -32(R4), (F16, F17)
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R4), F16
-	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
-	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
-	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	FMOVQ 0(R5), F16
+	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
+	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
+	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	FLDPQ.P 64(R5), (F16, F17)
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R5), F16
-	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
-	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
-	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R5), F16
+	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
+	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
+	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
+	FLDPQ -32(R5), (F16, F17)
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R5), F16
-	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
-	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
-	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	FMOVQ 0(R6), F16
+	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
+	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
+	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	FLDPQ.P 64(R6), (F16, F17)
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R6), F16
-	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
-	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
-	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R6), F16
+	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
+	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
+	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
+	FLDPQ -32(R6), (F16, F17)
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R6), F16
-	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
-	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
-	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	FMOVQ 0(R3), F16
+	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
+	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
+	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	FLDPQ.P 64(R7), (F16, F17)
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R3), F16
-	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
-	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
-	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R3), F16
+	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
+	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
+	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
+	FLDPQ -32(R7), (F16, F17)
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R3), F16
-	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
-	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
-	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
+	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
+	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -4277,11 +4148,10 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
 	WORD $0x4e616c63 // smin v3.8h, v3.8h, v1.8h
 	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
-	ADD $16, R0, R0
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles
@@ -4351,7 +4221,7 @@ after_vectors:
 	WORD $0x6f1f0442 // ushr v2.8h, v2.8h, #1
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	FMOVS F1, R0
-	MOVH R0, result+16(FP)
+	MOVH R0, result+24(FP)
 	WORD $0x4e020421 // dup v1.8h, v1.h[0]
 	FMOVQ 48(R26), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
@@ -4366,7 +4236,7 @@ in_doubt:
 
 	// Integer keys.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c401 // ld1r {v1.8h}, [x0]
 	WORD $0x4f110422 // sshr v2.8h, v1.8h, #15
 	WORD $0x6f1f0442 // ushr v2.8h, v2.8h, #1
@@ -4398,119 +4268,114 @@ in_doubt:
 	VMOV V1.B16, V9.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $1, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $1, R5, R5
 	ADD R5, R4, R5
-	LSL $1, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $1, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $1, R7, R7
+	ADD R7, R6, R7
 	LSL $1, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks_2
 	PCALIGN $16
 
 blocks_2:
-	FMOVQ 0(R4), F10
+	FLDPQ.P 64(R4), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6c21 // smin v1.8h, v1.8h, v10.8h
-	FMOVQ 16(R4), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6c63 // smin v3.8h, v3.8h, v10.8h
-	FMOVQ 32(R4), F10
+	FLDPQ -32(R4), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6c84 // smin v4.8h, v4.8h, v10.8h
-	FMOVQ 48(R4), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6ca5 // smin v5.8h, v5.8h, v10.8h
-	FMOVQ 0(R5), F10
+	FLDPQ.P 64(R5), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6cc6 // smin v6.8h, v6.8h, v10.8h
-	FMOVQ 16(R5), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6ce7 // smin v7.8h, v7.8h, v10.8h
-	FMOVQ 32(R5), F10
+	FLDPQ -32(R5), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6d08 // smin v8.8h, v8.8h, v10.8h
-	FMOVQ 48(R5), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6d29 // smin v9.8h, v9.8h, v10.8h
-	FMOVQ 0(R6), F10
+	FLDPQ.P 64(R6), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6c21 // smin v1.8h, v1.8h, v10.8h
-	FMOVQ 16(R6), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6c63 // smin v3.8h, v3.8h, v10.8h
-	FMOVQ 32(R6), F10
+	FLDPQ -32(R6), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6c84 // smin v4.8h, v4.8h, v10.8h
-	FMOVQ 48(R6), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6ca5 // smin v5.8h, v5.8h, v10.8h
-	FMOVQ 0(R3), F10
+	FLDPQ.P 64(R7), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6cc6 // smin v6.8h, v6.8h, v10.8h
-	FMOVQ 16(R3), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6ce7 // smin v7.8h, v7.8h, v10.8h
-	FMOVQ 32(R3), F10
+	FLDPQ -32(R7), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6d08 // smin v8.8h, v8.8h, v10.8h
-	FMOVQ 48(R3), F10
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6d29 // smin v9.8h, v9.8h, v10.8h
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	CMP R3, R4
 	BLT blocks_2
 
 after_blocks_2:
@@ -4531,13 +4396,12 @@ after_long_2:
 	BLE after_singles_2
 
 singles_2:
-	FMOVQ 0(R0), F1
+	FMOVQ.P 16(R0), F1
 	WORD $0x4f110423 // sshr v3.8h, v1.8h, #15
 	WORD $0x6f1f0463 // ushr v3.8h, v3.8h, #1
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x4e608421 // add v1.8h, v1.8h, v0.8h
 	WORD $0x4e616c42 // smin v2.8h, v2.8h, v1.8h
-	ADD $16, R0, R0
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles_2
@@ -4591,7 +4455,7 @@ after_vectors_2:
 	WORD $0x6f1f0421 // ushr v1.8h, v1.8h, #1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVS F0, R0
-	MOVH R0, result+16(FP)
+	MOVH R0, result+24(FP)
 	RET
 
 DATA reduceFMinBF16Constants<>+0(SB)/8, $0xff81ff81ff81ff81
@@ -4606,12 +4470,12 @@ DATA reduceFMinBF16Constants<>+64(SB)/8, $0x7f807f807f807f80
 DATA reduceFMinBF16Constants<>+72(SB)/8, $0x7f807f807f807f80
 GLOBL reduceFMinBF16Constants<>(SB), RODATA|NOPTR, $80
 
-TEXT ·reduceMaxF32(SB), NOSPLIT, $0-20
+TEXT ·reduceMaxF32(SB), NOSPLIT, $0-28
 	MOVD $reduceMaxF32Constants<>(SB), R26
 
 	// The bare instruction.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c800 // ld1r {v0.4s}, [x0]
 	VMOV V0.B16, V1.B16
 	CMP $4, R1
@@ -4632,55 +4496,50 @@ TEXT ·reduceMaxF32(SB), NOSPLIT, $0-20
 	VMOV V0.B16, V8.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $2, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $2, R5, R5
 	ADD R5, R4, R5
-	LSL $2, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $2, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R7
 	LSL $2, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F9
+	FLDPQ.P 64(R4), (F9, F10)
 	WORD $0x4e20f520 // fmax v0.4s, v9.4s, v0.4s
-	FMOVQ 16(R4), F9
-	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
-	FMOVQ 32(R4), F9
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	FLDPQ -32(R4), (F9, F10)
 	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
-	FMOVQ 48(R4), F9
-	WORD $0x4e24f524 // fmax v4.4s, v9.4s, v4.4s
-	FMOVQ 0(R5), F9
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	FLDPQ.P 64(R5), (F9, F10)
 	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
-	FMOVQ 16(R5), F9
-	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
-	FMOVQ 32(R5), F9
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	FLDPQ -32(R5), (F9, F10)
 	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
-	FMOVQ 48(R5), F9
-	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
-	FMOVQ 0(R6), F9
+	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
+	FLDPQ.P 64(R6), (F9, F10)
 	WORD $0x4e20f520 // fmax v0.4s, v9.4s, v0.4s
-	FMOVQ 16(R6), F9
-	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
-	FMOVQ 32(R6), F9
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	FLDPQ -32(R6), (F9, F10)
 	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
-	FMOVQ 48(R6), F9
-	WORD $0x4e24f524 // fmax v4.4s, v9.4s, v4.4s
-	FMOVQ 0(R3), F9
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	FLDPQ.P 64(R7), (F9, F10)
 	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
-	FMOVQ 16(R3), F9
-	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
-	FMOVQ 32(R3), F9
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	FLDPQ -32(R7), (F9, F10)
 	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
-	FMOVQ 48(R3), F9
-	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -4701,9 +4560,8 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F0
+	FMOVQ.P 16(R0), F0
 	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
-	ADD $16, R0, R0
 	SUB $4, R1, R1
 	CMP $4, R1
 	BGT singles
@@ -4739,19 +4597,19 @@ after_vectors:
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
 	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
 	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
-	FMOVS F0, result+16(FP)
+	FMOVS F0, result+24(FP)
 	RET
 
 DATA reduceMaxF32Constants<>+0(SB)/8, $0x0000000100000000
 DATA reduceMaxF32Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL reduceMaxF32Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·reduceMaxF64(SB), NOSPLIT, $0-24
+TEXT ·reduceMaxF64(SB), NOSPLIT, $0-32
 	MOVD $reduceMaxF64Constants<>(SB), R26
 
 	// The bare instruction.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40cc00 // ld1r {v0.2d}, [x0]
 	VMOV V0.B16, V1.B16
 	CMP $2, R1
@@ -4772,55 +4630,50 @@ TEXT ·reduceMaxF64(SB), NOSPLIT, $0-24
 	VMOV V0.B16, V8.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $3, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $3, R5, R5
 	ADD R5, R4, R5
-	LSL $3, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $3, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $3, R7, R7
+	ADD R7, R6, R7
 	LSL $3, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F9
+	FLDPQ.P 64(R4), (F9, F10)
 	WORD $0x4e60f520 // fmax v0.2d, v9.2d, v0.2d
-	FMOVQ 16(R4), F9
-	WORD $0x4e62f522 // fmax v2.2d, v9.2d, v2.2d
-	FMOVQ 32(R4), F9
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FLDPQ -32(R4), (F9, F10)
 	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
-	FMOVQ 48(R4), F9
-	WORD $0x4e64f524 // fmax v4.2d, v9.2d, v4.2d
-	FMOVQ 0(R5), F9
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FLDPQ.P 64(R5), (F9, F10)
 	WORD $0x4e65f525 // fmax v5.2d, v9.2d, v5.2d
-	FMOVQ 16(R5), F9
-	WORD $0x4e66f526 // fmax v6.2d, v9.2d, v6.2d
-	FMOVQ 32(R5), F9
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FLDPQ -32(R5), (F9, F10)
 	WORD $0x4e67f527 // fmax v7.2d, v9.2d, v7.2d
-	FMOVQ 48(R5), F9
-	WORD $0x4e68f528 // fmax v8.2d, v9.2d, v8.2d
-	FMOVQ 0(R6), F9
+	WORD $0x4e68f548 // fmax v8.2d, v10.2d, v8.2d
+	FLDPQ.P 64(R6), (F9, F10)
 	WORD $0x4e60f520 // fmax v0.2d, v9.2d, v0.2d
-	FMOVQ 16(R6), F9
-	WORD $0x4e62f522 // fmax v2.2d, v9.2d, v2.2d
-	FMOVQ 32(R6), F9
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FLDPQ -32(R6), (F9, F10)
 	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
-	FMOVQ 48(R6), F9
-	WORD $0x4e64f524 // fmax v4.2d, v9.2d, v4.2d
-	FMOVQ 0(R3), F9
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FLDPQ.P 64(R7), (F9, F10)
 	WORD $0x4e65f525 // fmax v5.2d, v9.2d, v5.2d
-	FMOVQ 16(R3), F9
-	WORD $0x4e66f526 // fmax v6.2d, v9.2d, v6.2d
-	FMOVQ 32(R3), F9
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FLDPQ -32(R7), (F9, F10)
 	WORD $0x4e67f527 // fmax v7.2d, v9.2d, v7.2d
-	FMOVQ 48(R3), F9
-	WORD $0x4e68f528 // fmax v8.2d, v9.2d, v8.2d
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	WORD $0x4e68f548 // fmax v8.2d, v10.2d, v8.2d
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -4841,9 +4694,8 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F0
+	FMOVQ.P 16(R0), F0
 	WORD $0x4e61f401 // fmax v1.2d, v0.2d, v1.2d
-	ADD $16, R0, R0
 	SUB $2, R1, R1
 	CMP $2, R1
 	BGT singles
@@ -4871,19 +4723,19 @@ after_load1:
 after_vectors:
 	WORD $0x4ec16820 // trn2 v0.2d, v1.2d, v1.2d
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVD F0, result+16(FP)
+	FMOVD F0, result+24(FP)
 	RET
 
 DATA reduceMaxF64Constants<>+0(SB)/8, $0x0000000000000000
 DATA reduceMaxF64Constants<>+8(SB)/8, $0x0000000000000001
 GLOBL reduceMaxF64Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·reduceMaxF16(SB), NOSPLIT, $0-18
+TEXT ·reduceMaxF16(SB), NOSPLIT, $0-26
 	MOVD $reduceMaxF16Constants<>(SB), R26
 
 	// Three integer extremes.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c400 // ld1r {v0.8h}, [x0]
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
@@ -4912,87 +4764,82 @@ TEXT ·reduceMaxF16(SB), NOSPLIT, $0-18
 	VMOV V0.B16, V14.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $1, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $1, R5, R5
 	ADD R5, R4, R5
-	LSL $1, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $1, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $1, R7, R7
+	ADD R7, R6, R7
 	LSL $1, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F15
+	FLDPQ.P 64(R4), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R4), F15
-	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
-	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
-	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R4), F15
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R4), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R4), F15
-	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
-	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
-	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	FMOVQ 0(R5), F15
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R5), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R5), F15
-	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
-	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
-	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R5), F15
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R5), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R5), F15
-	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
-	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
-	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	FMOVQ 0(R6), F15
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R6), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R6), F15
-	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
-	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
-	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R6), F15
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R6), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R6), F15
-	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
-	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
-	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	FMOVQ 0(R3), F15
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R7), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R3), F15
-	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
-	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
-	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R3), F15
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R7), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R3), F15
-	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
-	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
-	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -5017,11 +4864,10 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F0
+	FMOVQ.P 16(R0), F0
 	WORD $0x4e606421 // smax v1.8h, v1.8h, v0.8h
 	WORD $0x4e606c42 // smin v2.8h, v2.8h, v0.8h
 	WORD $0x6e606463 // umax v3.8h, v3.8h, v0.8h
-	ADD $16, R0, R0
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles
@@ -5091,7 +4937,7 @@ after_vectors:
 	WORD $0x6f1f0421 // ushr v1.8h, v1.8h, #1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVS F0, R0
-	MOVH R0, result+16(FP)
+	MOVH R0, result+24(FP)
 	RET
 
 DATA reduceMaxF16Constants<>+0(SB)/8, $0x0003000200010000
@@ -5100,12 +4946,12 @@ DATA reduceMaxF16Constants<>+16(SB)/8, $0xfc01fc01fc01fc01
 DATA reduceMaxF16Constants<>+24(SB)/8, $0xfc01fc01fc01fc01
 GLOBL reduceMaxF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceMaxBF16(SB), NOSPLIT, $0-18
+TEXT ·reduceMaxBF16(SB), NOSPLIT, $0-26
 	MOVD $reduceMaxBF16Constants<>(SB), R26
 
 	// Three integer extremes.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c400 // ld1r {v0.8h}, [x0]
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
@@ -5134,87 +4980,82 @@ TEXT ·reduceMaxBF16(SB), NOSPLIT, $0-18
 	VMOV V0.B16, V14.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $1, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $1, R5, R5
 	ADD R5, R4, R5
-	LSL $1, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $1, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $1, R7, R7
+	ADD R7, R6, R7
 	LSL $1, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F15
+	FLDPQ.P 64(R4), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R4), F15
-	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
-	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
-	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R4), F15
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R4), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R4), F15
-	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
-	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
-	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	FMOVQ 0(R5), F15
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R5), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R5), F15
-	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
-	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
-	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R5), F15
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R5), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R5), F15
-	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
-	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
-	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	FMOVQ 0(R6), F15
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R6), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R6), F15
-	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
-	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
-	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R6), F15
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R6), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R6), F15
-	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
-	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
-	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	FMOVQ 0(R3), F15
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R7), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R3), F15
-	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
-	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
-	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R3), F15
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R7), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R3), F15
-	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
-	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
-	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -5239,11 +5080,10 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F0
+	FMOVQ.P 16(R0), F0
 	WORD $0x4e606421 // smax v1.8h, v1.8h, v0.8h
 	WORD $0x4e606c42 // smin v2.8h, v2.8h, v0.8h
 	WORD $0x6e606463 // umax v3.8h, v3.8h, v0.8h
-	ADD $16, R0, R0
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles
@@ -5313,7 +5153,7 @@ after_vectors:
 	WORD $0x6f1f0421 // ushr v1.8h, v1.8h, #1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVS F0, R0
-	MOVH R0, result+16(FP)
+	MOVH R0, result+24(FP)
 	RET
 
 DATA reduceMaxBF16Constants<>+0(SB)/8, $0x0003000200010000
@@ -5322,12 +5162,12 @@ DATA reduceMaxBF16Constants<>+16(SB)/8, $0xff81ff81ff81ff81
 DATA reduceMaxBF16Constants<>+24(SB)/8, $0xff81ff81ff81ff81
 GLOBL reduceMaxBF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceMinF32(SB), NOSPLIT, $0-20
+TEXT ·reduceMinF32(SB), NOSPLIT, $0-28
 	MOVD $reduceMinF32Constants<>(SB), R26
 
 	// The bare instruction.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c800 // ld1r {v0.4s}, [x0]
 	VMOV V0.B16, V1.B16
 	CMP $4, R1
@@ -5348,55 +5188,50 @@ TEXT ·reduceMinF32(SB), NOSPLIT, $0-20
 	VMOV V0.B16, V8.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $2, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $2, R5, R5
 	ADD R5, R4, R5
-	LSL $2, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $2, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R7
 	LSL $2, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F9
+	FLDPQ.P 64(R4), (F9, F10)
 	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
-	FMOVQ 16(R4), F9
-	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
-	FMOVQ 32(R4), F9
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	FLDPQ -32(R4), (F9, F10)
 	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
-	FMOVQ 48(R4), F9
-	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
-	FMOVQ 0(R5), F9
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	FLDPQ.P 64(R5), (F9, F10)
 	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
-	FMOVQ 16(R5), F9
-	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
-	FMOVQ 32(R5), F9
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	FLDPQ -32(R5), (F9, F10)
 	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-	FMOVQ 48(R5), F9
-	WORD $0x4ea8f528 // fmin v8.4s, v9.4s, v8.4s
-	FMOVQ 0(R6), F9
+	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
+	FLDPQ.P 64(R6), (F9, F10)
 	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
-	FMOVQ 16(R6), F9
-	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
-	FMOVQ 32(R6), F9
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	FLDPQ -32(R6), (F9, F10)
 	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
-	FMOVQ 48(R6), F9
-	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
-	FMOVQ 0(R3), F9
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	FLDPQ.P 64(R7), (F9, F10)
 	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
-	FMOVQ 16(R3), F9
-	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
-	FMOVQ 32(R3), F9
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	FLDPQ -32(R7), (F9, F10)
 	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-	FMOVQ 48(R3), F9
-	WORD $0x4ea8f528 // fmin v8.4s, v9.4s, v8.4s
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -5417,9 +5252,8 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F0
+	FMOVQ.P 16(R0), F0
 	WORD $0x4ea1f401 // fmin v1.4s, v0.4s, v1.4s
-	ADD $16, R0, R0
 	SUB $4, R1, R1
 	CMP $4, R1
 	BGT singles
@@ -5455,19 +5289,19 @@ after_vectors:
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
-	FMOVS F0, result+16(FP)
+	FMOVS F0, result+24(FP)
 	RET
 
 DATA reduceMinF32Constants<>+0(SB)/8, $0x0000000100000000
 DATA reduceMinF32Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL reduceMinF32Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·reduceMinF64(SB), NOSPLIT, $0-24
+TEXT ·reduceMinF64(SB), NOSPLIT, $0-32
 	MOVD $reduceMinF64Constants<>(SB), R26
 
 	// The bare instruction.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40cc00 // ld1r {v0.2d}, [x0]
 	VMOV V0.B16, V1.B16
 	CMP $2, R1
@@ -5488,55 +5322,50 @@ TEXT ·reduceMinF64(SB), NOSPLIT, $0-24
 	VMOV V0.B16, V8.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $3, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $3, R5, R5
 	ADD R5, R4, R5
-	LSL $3, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $3, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $3, R7, R7
+	ADD R7, R6, R7
 	LSL $3, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F9
+	FLDPQ.P 64(R4), (F9, F10)
 	WORD $0x4ee0f520 // fmin v0.2d, v9.2d, v0.2d
-	FMOVQ 16(R4), F9
-	WORD $0x4ee2f522 // fmin v2.2d, v9.2d, v2.2d
-	FMOVQ 32(R4), F9
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FLDPQ -32(R4), (F9, F10)
 	WORD $0x4ee3f523 // fmin v3.2d, v9.2d, v3.2d
-	FMOVQ 48(R4), F9
-	WORD $0x4ee4f524 // fmin v4.2d, v9.2d, v4.2d
-	FMOVQ 0(R5), F9
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FLDPQ.P 64(R5), (F9, F10)
 	WORD $0x4ee5f525 // fmin v5.2d, v9.2d, v5.2d
-	FMOVQ 16(R5), F9
-	WORD $0x4ee6f526 // fmin v6.2d, v9.2d, v6.2d
-	FMOVQ 32(R5), F9
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FLDPQ -32(R5), (F9, F10)
 	WORD $0x4ee7f527 // fmin v7.2d, v9.2d, v7.2d
-	FMOVQ 48(R5), F9
-	WORD $0x4ee8f528 // fmin v8.2d, v9.2d, v8.2d
-	FMOVQ 0(R6), F9
+	WORD $0x4ee8f548 // fmin v8.2d, v10.2d, v8.2d
+	FLDPQ.P 64(R6), (F9, F10)
 	WORD $0x4ee0f520 // fmin v0.2d, v9.2d, v0.2d
-	FMOVQ 16(R6), F9
-	WORD $0x4ee2f522 // fmin v2.2d, v9.2d, v2.2d
-	FMOVQ 32(R6), F9
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FLDPQ -32(R6), (F9, F10)
 	WORD $0x4ee3f523 // fmin v3.2d, v9.2d, v3.2d
-	FMOVQ 48(R6), F9
-	WORD $0x4ee4f524 // fmin v4.2d, v9.2d, v4.2d
-	FMOVQ 0(R3), F9
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FLDPQ.P 64(R7), (F9, F10)
 	WORD $0x4ee5f525 // fmin v5.2d, v9.2d, v5.2d
-	FMOVQ 16(R3), F9
-	WORD $0x4ee6f526 // fmin v6.2d, v9.2d, v6.2d
-	FMOVQ 32(R3), F9
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FLDPQ -32(R7), (F9, F10)
 	WORD $0x4ee7f527 // fmin v7.2d, v9.2d, v7.2d
-	FMOVQ 48(R3), F9
-	WORD $0x4ee8f528 // fmin v8.2d, v9.2d, v8.2d
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	WORD $0x4ee8f548 // fmin v8.2d, v10.2d, v8.2d
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -5557,9 +5386,8 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F0
+	FMOVQ.P 16(R0), F0
 	WORD $0x4ee1f401 // fmin v1.2d, v0.2d, v1.2d
-	ADD $16, R0, R0
 	SUB $2, R1, R1
 	CMP $2, R1
 	BGT singles
@@ -5587,19 +5415,19 @@ after_load1:
 after_vectors:
 	WORD $0x4ec16820 // trn2 v0.2d, v1.2d, v1.2d
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	FMOVD F0, result+16(FP)
+	FMOVD F0, result+24(FP)
 	RET
 
 DATA reduceMinF64Constants<>+0(SB)/8, $0x0000000000000000
 DATA reduceMinF64Constants<>+8(SB)/8, $0x0000000000000001
 GLOBL reduceMinF64Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·reduceMinF16(SB), NOSPLIT, $0-18
+TEXT ·reduceMinF16(SB), NOSPLIT, $0-26
 	MOVD $reduceMinF16Constants<>(SB), R26
 
 	// Three integer extremes.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c400 // ld1r {v0.8h}, [x0]
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
@@ -5628,87 +5456,82 @@ TEXT ·reduceMinF16(SB), NOSPLIT, $0-18
 	VMOV V0.B16, V14.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $1, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $1, R5, R5
 	ADD R5, R4, R5
-	LSL $1, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $1, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $1, R7, R7
+	ADD R7, R6, R7
 	LSL $1, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F15
+	FLDPQ.P 64(R4), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R4), F15
-	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
-	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
-	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R4), F15
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R4), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R4), F15
-	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
-	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
-	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	FMOVQ 0(R5), F15
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R5), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R5), F15
-	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
-	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
-	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R5), F15
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R5), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R5), F15
-	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
-	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
-	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	FMOVQ 0(R6), F15
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R6), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R6), F15
-	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
-	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
-	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R6), F15
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R6), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R6), F15
-	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
-	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
-	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	FMOVQ 0(R3), F15
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R7), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R3), F15
-	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
-	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
-	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R3), F15
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R7), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R3), F15
-	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
-	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
-	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -5733,11 +5556,10 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F0
+	FMOVQ.P 16(R0), F0
 	WORD $0x4e606421 // smax v1.8h, v1.8h, v0.8h
 	WORD $0x4e606c42 // smin v2.8h, v2.8h, v0.8h
 	WORD $0x6e606463 // umax v3.8h, v3.8h, v0.8h
-	ADD $16, R0, R0
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles
@@ -5807,7 +5629,7 @@ after_vectors:
 	WORD $0x6f1f0421 // ushr v1.8h, v1.8h, #1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVS F0, R0
-	MOVH R0, result+16(FP)
+	MOVH R0, result+24(FP)
 	RET
 
 DATA reduceMinF16Constants<>+0(SB)/8, $0x0003000200010000
@@ -5816,12 +5638,12 @@ DATA reduceMinF16Constants<>+16(SB)/8, $0x03ff03ff03ff03ff
 DATA reduceMinF16Constants<>+24(SB)/8, $0x03ff03ff03ff03ff
 GLOBL reduceMinF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceMinBF16(SB), NOSPLIT, $0-18
+TEXT ·reduceMinBF16(SB), NOSPLIT, $0-26
 	MOVD $reduceMinBF16Constants<>(SB), R26
 
 	// Three integer extremes.
 	MOVD x+0(FP), R0
-	MOVD n+8(FP), R1
+	MOVD n+16(FP), R1
 	WORD $0x4d40c400 // ld1r {v0.8h}, [x0]
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
@@ -5850,87 +5672,82 @@ TEXT ·reduceMinBF16(SB), NOSPLIT, $0-18
 	VMOV V0.B16, V14.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
-	LSL $1, R3, R5
+	MOVD gap+8(FP), R5
+	ADD R5, R3, R5
+	LSL $1, R5, R5
 	ADD R5, R4, R5
-	LSL $1, R3, R6
+	MOVD gap+8(FP), R6
+	ADD R6, R3, R6
+	LSL $1, R6, R6
 	ADD R6, R5, R6
+	MOVD gap+8(FP), R7
+	ADD R7, R3, R7
+	LSL $1, R7, R7
+	ADD R7, R6, R7
 	LSL $1, R3, R3
-	ADD R3, R6, R3
-	MOVD R5, R7
-	CMP R7, R4
+	ADD R3, R0, R3
+	CMP R3, R4
 	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R4), F15
+	FLDPQ.P 64(R4), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R4), F15
-	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
-	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
-	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R4), F15
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R4), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R4), F15
-	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
-	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
-	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	FMOVQ 0(R5), F15
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R5), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R5), F15
-	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
-	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
-	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R5), F15
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R5), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R5), F15
-	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
-	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
-	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	FMOVQ 0(R6), F15
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R6), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R6), F15
-	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
-	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
-	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R6), F15
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R6), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R6), F15
-	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
-	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
-	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	FMOVQ 0(R3), F15
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R7), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R3), F15
-	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
-	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
-	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R3), F15
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R7), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R3), F15
-	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
-	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
-	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	ADD $64, R4, R4
-	ADD $64, R5, R5
-	ADD $64, R6, R6
-	ADD $64, R3, R3
-	CMP R7, R4
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	CMP R3, R4
 	BLT blocks
 
 after_blocks:
@@ -5955,11 +5772,10 @@ after_long:
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R0), F0
+	FMOVQ.P 16(R0), F0
 	WORD $0x4e606421 // smax v1.8h, v1.8h, v0.8h
 	WORD $0x4e606c42 // smin v2.8h, v2.8h, v0.8h
 	WORD $0x6e606463 // umax v3.8h, v3.8h, v0.8h
-	ADD $16, R0, R0
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles
@@ -6029,7 +5845,7 @@ after_vectors:
 	WORD $0x6f1f0421 // ushr v1.8h, v1.8h, #1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVS F0, R0
-	MOVH R0, result+16(FP)
+	MOVH R0, result+24(FP)
 	RET
 
 DATA reduceMinBF16Constants<>+0(SB)/8, $0x0003000200010000
@@ -6037,3 +5853,9457 @@ DATA reduceMinBF16Constants<>+8(SB)/8, $0x0007000600050004
 DATA reduceMinBF16Constants<>+16(SB)/8, $0x007f007f007f007f
 DATA reduceMinBF16Constants<>+24(SB)/8, $0x007f007f007f007f
 GLOBL reduceMinBF16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·rowFMaxF32(SB), NOSPLIT, $64-40
+	MOVD $rowFMaxF32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD n+32(FP), R2
+	MOVD stride+24(FP), R3
+	LSL $2, R3, R3
+	CMP $0, R2
+	BLE after_groups
+
+groups:
+	MOVD $4, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	VMOV V1.B16, V3.B16
+
+	// The bare instruction.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
+	BNE after_width32
+
+rows32:
+	WORD $0x4d40c8a3 // ld1r {v3.4s}, [x5]
+	FLDPQ 0(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 32(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 64(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 96(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows32
+	B fold
+
+after_width32:
+	MOVD cols+16(FP), R8
+	CMP $64, R8
+	BNE after_width64
+
+rows64:
+	WORD $0x4d40c8a3 // ld1r {v3.4s}, [x5]
+	FLDPQ 0(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 32(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 64(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 96(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 128(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 160(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 192(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 224(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows64
+	B fold
+
+after_width64:
+	MOVD cols+16(FP), R8
+	CMP $128, R8
+	BNE after_width128
+
+rows128:
+	WORD $0x4d40c8a3 // ld1r {v3.4s}, [x5]
+	FLDPQ 0(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 32(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 64(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 96(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 128(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 160(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 192(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 224(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 256(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 288(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 320(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 352(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 384(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 416(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 448(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FLDPQ 480(R5), (F4, F5)
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows128
+	B fold
+
+after_width128:
+
+rows:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c903 // ld1r {v3.4s}, [x8]
+	VMOV V3.B16, V4.B16
+	CMP $4, R9
+	BLT not_vectors
+	LSL $2, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	CMP $16, R9
+	BLT after_long
+	AND $-16, R9, R10
+	VMOV V3.B16, V5.B16
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	MOVD R8, R11
+	LSL $2, R10, R12
+	ADD R12, R8, R12
+
+blocks:
+	FLDPQ.P 64(R11), (F8, F9)
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
+	FLDPQ -32(R11), (F8, F9)
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
+	CMP R12, R11
+	BLT blocks
+	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
+	WORD $0x4e25f4e5 // fmax v5.4s, v7.4s, v5.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4e24f464 // fmax v4.4s, v3.4s, v4.4s
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long:
+	CMP $4, R9
+	BLE after_singles
+
+singles:
+	FMOVQ.P 16(R8), F3
+	WORD $0x4e24f464 // fmax v4.4s, v3.4s, v4.4s
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGT singles
+
+after_singles:
+	B after_vectors
+
+not_vectors:
+	FMOVD R9, F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4ea234a5 // cmgt v5.4s, v5.4s, v2.4s
+	VMOV V1.B16, V6.B16
+	LSL $2, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1:
+	TBZ $1, R9, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2:
+	WORD $0x6e631cc5 // bsl v5.16b, v6.16b, v3.16b
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+
+after_vectors:
+	FMOVQ.P F4, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows
+
+fold:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $4, R7
+	BGE after_pad
+
+pad:
+	FMOVQ 0(R5), F3
+	FMOVQ.P F3, 16(R6)
+	ADD $1, R7, R7
+	CMP $4, R7
+	BLT pad
+
+after_pad:
+	FLDPQ 0(R5), (F3, F6)
+	FLDPQ 32(R5), (F4, F7)
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
+	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
+	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
+	WORD $0x4e23e464 // fcmeq v4.4s, v3.4s, v3.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x6ea4a484 // umaxp v4.4s, v4.4s, v4.4s
+	FMOVD F4, R5
+	CBNZ R5, in_doubt
+	B settled
+
+in_doubt:
+
+	// Integer keys.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+
+rows_2:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c903 // ld1r {v3.4s}, [x8]
+	WORD $0x4f210464 // sshr v4.4s, v3.4s, #31
+	WORD $0x6f3f0484 // ushr v4.4s, v4.4s, #1
+	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
+	WORD $0x4ea08484 // add v4.4s, v4.4s, v0.4s
+	CMP $4, R9
+	BLT not_vectors_2
+	LSL $2, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
+	WORD $0x4f2104a6 // sshr v6.4s, v5.4s, #31
+	WORD $0x6f3f04c6 // ushr v6.4s, v6.4s, #1
+	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
+	WORD $0x4ea084a5 // add v5.4s, v5.4s, v0.4s
+	WORD $0x4ea56484 // smax v4.4s, v4.4s, v5.4s
+	CMP $16, R9
+	BLT after_long_2
+	AND $-16, R9, R10
+	WORD $0x4f210465 // sshr v5.4s, v3.4s, #31
+	WORD $0x6f3f04a5 // ushr v5.4s, v5.4s, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4ea08463 // add v3.4s, v3.4s, v0.4s
+	VMOV V3.B16, V5.B16
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	MOVD R8, R11
+	LSL $2, R10, R12
+	ADD R12, R8, R12
+
+blocks_2:
+	FLDPQ.P 64(R11), (F8, F10)
+	WORD $0x4f210509 // sshr v9.4s, v8.4s, #31
+	WORD $0x6f3f0529 // ushr v9.4s, v9.4s, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4ea08508 // add v8.4s, v8.4s, v0.4s
+	WORD $0x4ea86463 // smax v3.4s, v3.4s, v8.4s
+	WORD $0x4f210548 // sshr v8.4s, v10.4s, #31
+	WORD $0x6f3f0508 // ushr v8.4s, v8.4s, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4ea08508 // add v8.4s, v8.4s, v0.4s
+	WORD $0x4ea864a5 // smax v5.4s, v5.4s, v8.4s
+	FLDPQ -32(R11), (F8, F10)
+	WORD $0x4f210509 // sshr v9.4s, v8.4s, #31
+	WORD $0x6f3f0529 // ushr v9.4s, v9.4s, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4ea08508 // add v8.4s, v8.4s, v0.4s
+	WORD $0x4ea864c6 // smax v6.4s, v6.4s, v8.4s
+	WORD $0x4f210548 // sshr v8.4s, v10.4s, #31
+	WORD $0x6f3f0508 // ushr v8.4s, v8.4s, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4ea08508 // add v8.4s, v8.4s, v0.4s
+	WORD $0x4ea864e7 // smax v7.4s, v7.4s, v8.4s
+	CMP R12, R11
+	BLT blocks_2
+	WORD $0x4ea66463 // smax v3.4s, v3.4s, v6.4s
+	WORD $0x4ea764a5 // smax v5.4s, v5.4s, v7.4s
+	WORD $0x4ea56463 // smax v3.4s, v3.4s, v5.4s
+	WORD $0x4ea36484 // smax v4.4s, v4.4s, v3.4s
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long_2:
+	CMP $4, R9
+	BLE after_singles_2
+
+singles_2:
+	FMOVQ.P 16(R8), F3
+	WORD $0x4f210465 // sshr v5.4s, v3.4s, #31
+	WORD $0x6f3f04a5 // ushr v5.4s, v5.4s, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4ea08463 // add v3.4s, v3.4s, v0.4s
+	WORD $0x4ea36484 // smax v4.4s, v4.4s, v3.4s
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGT singles_2
+
+after_singles_2:
+	B after_vectors_2
+
+not_vectors_2:
+	FMOVD R9, F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4ea234a5 // cmgt v5.4s, v5.4s, v2.4s
+	VMOV V1.B16, V6.B16
+	LSL $2, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_2:
+	TBZ $1, R9, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_2:
+	WORD $0x6e631cc5 // bsl v5.16b, v6.16b, v3.16b
+	WORD $0x4f2104a3 // sshr v3.4s, v5.4s, #31
+	WORD $0x6f3f0463 // ushr v3.4s, v3.4s, #1
+	WORD $0x6e231ca3 // eor v3.16b, v5.16b, v3.16b
+	WORD $0x4ea08463 // add v3.4s, v3.4s, v0.4s
+	WORD $0x4ea36484 // smax v4.4s, v4.4s, v3.4s
+
+after_vectors_2:
+	FMOVQ.P F4, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows_2
+
+fold_2:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $4, R7
+	BGE after_pad_2
+
+pad_2:
+	FMOVQ 0(R5), F3
+	FMOVQ.P F3, 16(R6)
+	ADD $1, R7, R7
+	CMP $4, R7
+	BLT pad_2
+
+after_pad_2:
+	FLDPQ 0(R5), (F3, F6)
+	FLDPQ 32(R5), (F4, F7)
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4ea364a3 // smax v3.4s, v5.4s, v3.4s
+	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
+	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
+	WORD $0x4ea56484 // smax v4.4s, v4.4s, v5.4s
+	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4ea364a3 // smax v3.4s, v5.4s, v3.4s
+	WORD $0x6ea08463 // sub v3.4s, v3.4s, v0.4s
+	WORD $0x4f210464 // sshr v4.4s, v3.4s, #31
+	WORD $0x6f3f0484 // ushr v4.4s, v4.4s, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+
+settled:
+	CMP $4, R4
+	BNE not_whole
+	FMOVQ F3, 0(R0)
+	B after_whole
+
+not_whole:
+	MOVD R0, R5
+	TBZ $1, R4, after_store2
+	FMOVD F3, 0(R5)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R5, R5
+
+after_store2:
+	TBZ $0, R4, after_store1
+	FMOVS F3, 0(R5)
+
+after_store1:
+
+after_whole:
+	ADD $16, R0, R0
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	SUB $4, R2, R2
+	CMP $0, R2
+	BGT groups
+
+after_groups:
+	RET
+
+DATA rowFMaxF32Constants<>+0(SB)/8, $0x007fffff007fffff
+DATA rowFMaxF32Constants<>+8(SB)/8, $0x007fffff007fffff
+DATA rowFMaxF32Constants<>+16(SB)/8, $0x0000000100000000
+DATA rowFMaxF32Constants<>+24(SB)/8, $0x0000000300000002
+GLOBL rowFMaxF32Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·rowFMaxF64(SB), NOSPLIT, $32-40
+	MOVD $rowFMaxF64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD n+32(FP), R2
+	MOVD stride+24(FP), R3
+	LSL $3, R3, R3
+	CMP $0, R2
+	BLE after_groups
+
+groups:
+	MOVD $2, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	VMOV V1.B16, V3.B16
+
+	// The bare instruction.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
+	BNE after_width32
+
+rows32:
+	WORD $0x4d40cca3 // ld1r {v3.2d}, [x5]
+	FLDPQ 0(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 32(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 64(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 96(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 128(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 160(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 192(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 224(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows32
+	B fold
+
+after_width32:
+	MOVD cols+16(FP), R8
+	CMP $64, R8
+	BNE after_width64
+
+rows64:
+	WORD $0x4d40cca3 // ld1r {v3.2d}, [x5]
+	FLDPQ 0(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 32(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 64(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 96(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 128(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 160(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 192(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 224(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 256(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 288(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 320(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 352(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 384(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 416(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 448(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 480(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows64
+	B fold
+
+after_width64:
+	MOVD cols+16(FP), R8
+	CMP $128, R8
+	BNE after_width128
+
+rows128:
+	WORD $0x4d40cca3 // ld1r {v3.2d}, [x5]
+	FLDPQ 0(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 32(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 64(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 96(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 128(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 160(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 192(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 224(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 256(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 288(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 320(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 352(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 384(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 416(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 448(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 480(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 512(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 544(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 576(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 608(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 640(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 672(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 704(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 736(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 768(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 800(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 832(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 864(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 896(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 928(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 960(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FLDPQ 992(R5), (F4, F5)
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows128
+	B fold
+
+after_width128:
+
+rows:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40cd03 // ld1r {v3.2d}, [x8]
+	VMOV V3.B16, V4.B16
+	CMP $2, R9
+	BLT not_vectors
+	LSL $3, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
+	WORD $0x4e64f4a4 // fmax v4.2d, v5.2d, v4.2d
+	CMP $8, R9
+	BLT after_long
+	AND $-8, R9, R10
+	VMOV V3.B16, V5.B16
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	MOVD R8, R11
+	LSL $3, R10, R12
+	ADD R12, R8, R12
+
+blocks:
+	FLDPQ.P 64(R11), (F8, F9)
+	WORD $0x4e63f503 // fmax v3.2d, v8.2d, v3.2d
+	WORD $0x4e65f525 // fmax v5.2d, v9.2d, v5.2d
+	FLDPQ -32(R11), (F8, F9)
+	WORD $0x4e66f506 // fmax v6.2d, v8.2d, v6.2d
+	WORD $0x4e67f527 // fmax v7.2d, v9.2d, v7.2d
+	CMP R12, R11
+	BLT blocks
+	WORD $0x4e63f4c3 // fmax v3.2d, v6.2d, v3.2d
+	WORD $0x4e65f4e5 // fmax v5.2d, v7.2d, v5.2d
+	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
+	WORD $0x4e64f464 // fmax v4.2d, v3.2d, v4.2d
+	LSL $3, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long:
+	CMP $2, R9
+	BLE after_singles
+
+singles:
+	FMOVQ.P 16(R8), F3
+	WORD $0x4e64f464 // fmax v4.2d, v3.2d, v4.2d
+	SUB $2, R9, R9
+	CMP $2, R9
+	BGT singles
+
+after_singles:
+	B after_vectors
+
+not_vectors:
+	FMOVD R9, F5
+	WORD $0x4e0804a5 // dup v5.2d, v5.d[0]
+	WORD $0x4ee234a5 // cmgt v5.2d, v5.2d, v2.2d
+	VMOV V1.B16, V6.B16
+	LSL $3, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load1:
+	WORD $0x6e631cc5 // bsl v5.16b, v6.16b, v3.16b
+	WORD $0x4e64f4a4 // fmax v4.2d, v5.2d, v4.2d
+
+after_vectors:
+	FMOVQ.P F4, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows
+
+fold:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $2, R7
+	BGE after_pad
+
+pad:
+	FMOVQ 0(R5), F3
+	FMOVQ.P F3, 16(R6)
+	ADD $1, R7, R7
+	CMP $2, R7
+	BLT pad
+
+after_pad:
+	FLDPQ 0(R5), (F3, F4)
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4e65f463 // fmax v3.2d, v3.2d, v5.2d
+	WORD $0x4e63e464 // fcmeq v4.2d, v3.2d, v3.2d
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x6ea4a484 // umaxp v4.4s, v4.4s, v4.4s
+	FMOVD F4, R5
+	CBNZ R5, in_doubt
+	B settled
+
+in_doubt:
+
+	// Integer keys.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+
+rows_2:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40cd03 // ld1r {v3.2d}, [x8]
+	WORD $0x4f410464 // sshr v4.2d, v3.2d, #63
+	WORD $0x6f7f0484 // ushr v4.2d, v4.2d, #1
+	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
+	WORD $0x4ee08484 // add v4.2d, v4.2d, v0.2d
+	CMP $2, R9
+	BLT not_vectors_2
+	LSL $3, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
+	WORD $0x4f4104a6 // sshr v6.2d, v5.2d, #63
+	WORD $0x6f7f04c6 // ushr v6.2d, v6.2d, #1
+	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
+	WORD $0x4ee084a5 // add v5.2d, v5.2d, v0.2d
+	WORD $0x4ee53486 // cmgt v6.2d, v4.2d, v5.2d
+	WORD $0x6e651c86 // bsl v6.16b, v4.16b, v5.16b
+	VMOV V6.B16, V4.B16
+	CMP $8, R9
+	BLT after_long_2
+	AND $-8, R9, R10
+	WORD $0x4f410465 // sshr v5.2d, v3.2d, #63
+	WORD $0x6f7f04a5 // ushr v5.2d, v5.2d, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4ee08463 // add v3.2d, v3.2d, v0.2d
+	VMOV V3.B16, V5.B16
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	MOVD R8, R11
+	LSL $3, R10, R12
+	ADD R12, R8, R12
+
+blocks_2:
+	FLDPQ.P 64(R11), (F8, F10)
+	WORD $0x4f410509 // sshr v9.2d, v8.2d, #63
+	WORD $0x6f7f0529 // ushr v9.2d, v9.2d, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4ee08508 // add v8.2d, v8.2d, v0.2d
+	WORD $0x4ee83469 // cmgt v9.2d, v3.2d, v8.2d
+	WORD $0x6e681c69 // bsl v9.16b, v3.16b, v8.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x4f410548 // sshr v8.2d, v10.2d, #63
+	WORD $0x6f7f0508 // ushr v8.2d, v8.2d, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4ee08508 // add v8.2d, v8.2d, v0.2d
+	WORD $0x4ee834a9 // cmgt v9.2d, v5.2d, v8.2d
+	WORD $0x6e681ca9 // bsl v9.16b, v5.16b, v8.16b
+	VMOV V9.B16, V5.B16
+	FLDPQ -32(R11), (F8, F10)
+	WORD $0x4f410509 // sshr v9.2d, v8.2d, #63
+	WORD $0x6f7f0529 // ushr v9.2d, v9.2d, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4ee08508 // add v8.2d, v8.2d, v0.2d
+	WORD $0x4ee834c9 // cmgt v9.2d, v6.2d, v8.2d
+	WORD $0x6e681cc9 // bsl v9.16b, v6.16b, v8.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x4f410548 // sshr v8.2d, v10.2d, #63
+	WORD $0x6f7f0508 // ushr v8.2d, v8.2d, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4ee08508 // add v8.2d, v8.2d, v0.2d
+	WORD $0x4ee834e9 // cmgt v9.2d, v7.2d, v8.2d
+	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
+	VMOV V9.B16, V7.B16
+	CMP R12, R11
+	BLT blocks_2
+	WORD $0x4ee63468 // cmgt v8.2d, v3.2d, v6.2d
+	WORD $0x4ee734a9 // cmgt v9.2d, v5.2d, v7.2d
+	WORD $0x6e661c68 // bsl v8.16b, v3.16b, v6.16b
+	WORD $0x6e671ca9 // bsl v9.16b, v5.16b, v7.16b
+	WORD $0x4ee93503 // cmgt v3.2d, v8.2d, v9.2d
+	WORD $0x6e691d03 // bsl v3.16b, v8.16b, v9.16b
+	WORD $0x4ee33485 // cmgt v5.2d, v4.2d, v3.2d
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V4.B16
+	LSL $3, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long_2:
+	CMP $2, R9
+	BLE after_singles_2
+
+singles_2:
+	FMOVQ.P 16(R8), F3
+	WORD $0x4f410465 // sshr v5.2d, v3.2d, #63
+	WORD $0x6f7f04a5 // ushr v5.2d, v5.2d, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4ee08463 // add v3.2d, v3.2d, v0.2d
+	WORD $0x4ee33485 // cmgt v5.2d, v4.2d, v3.2d
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V4.B16
+	SUB $2, R9, R9
+	CMP $2, R9
+	BGT singles_2
+
+after_singles_2:
+	B after_vectors_2
+
+not_vectors_2:
+	FMOVD R9, F5
+	WORD $0x4e0804a5 // dup v5.2d, v5.d[0]
+	WORD $0x4ee234a5 // cmgt v5.2d, v5.2d, v2.2d
+	VMOV V1.B16, V6.B16
+	LSL $3, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load1_2:
+	WORD $0x6e631cc5 // bsl v5.16b, v6.16b, v3.16b
+	WORD $0x4f4104a3 // sshr v3.2d, v5.2d, #63
+	WORD $0x6f7f0463 // ushr v3.2d, v3.2d, #1
+	WORD $0x6e231ca3 // eor v3.16b, v5.16b, v3.16b
+	WORD $0x4ee08463 // add v3.2d, v3.2d, v0.2d
+	WORD $0x4ee33485 // cmgt v5.2d, v4.2d, v3.2d
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V4.B16
+
+after_vectors_2:
+	FMOVQ.P F4, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows_2
+
+fold_2:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $2, R7
+	BGE after_pad_2
+
+pad_2:
+	FMOVQ 0(R5), F3
+	FMOVQ.P F3, 16(R6)
+	ADD $1, R7, R7
+	CMP $2, R7
+	BLT pad_2
+
+after_pad_2:
+	FLDPQ 0(R5), (F3, F4)
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4ee334a4 // cmgt v4.2d, v5.2d, v3.2d
+	WORD $0x6e631ca4 // bsl v4.16b, v5.16b, v3.16b
+	WORD $0x6ee08483 // sub v3.2d, v4.2d, v0.2d
+	WORD $0x4f410464 // sshr v4.2d, v3.2d, #63
+	WORD $0x6f7f0484 // ushr v4.2d, v4.2d, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+
+settled:
+	CMP $2, R4
+	BNE not_whole
+	FMOVQ F3, 0(R0)
+	B after_whole
+
+not_whole:
+	TBZ $0, R4, after_store1
+	FMOVD F3, 0(R0)
+
+after_store1:
+
+after_whole:
+	ADD $16, R0, R0
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	SUB $2, R2, R2
+	CMP $0, R2
+	BGT groups
+
+after_groups:
+	RET
+
+DATA rowFMaxF64Constants<>+0(SB)/8, $0x000fffffffffffff
+DATA rowFMaxF64Constants<>+8(SB)/8, $0x000fffffffffffff
+DATA rowFMaxF64Constants<>+16(SB)/8, $0x0000000000000000
+DATA rowFMaxF64Constants<>+24(SB)/8, $0x0000000000000001
+GLOBL rowFMaxF64Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·rowFMaxF16(SB), NOSPLIT, $128-40
+	MOVD $rowFMaxF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD n+32(FP), R2
+	MOVD stride+24(FP), R3
+	LSL $1, R3, R3
+	CMP $0, R2
+	BLE after_groups
+
+groups:
+	MOVD $8, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	VMOV V1.B16, V3.B16
+
+	// Integer keys.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
+	BNE after_width32
+
+rows32:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows32
+	B fold
+
+after_width32:
+	MOVD cols+16(FP), R8
+	CMP $64, R8
+	BNE after_width64
+
+rows64:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 64(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 96(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows64
+	B fold
+
+after_width64:
+	MOVD cols+16(FP), R8
+	CMP $128, R8
+	BNE after_width128
+
+rows128:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 64(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 96(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 128(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 160(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 192(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 224(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows128
+	B fold
+
+after_width128:
+
+rows:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c503 // ld1r {v3.8h}, [x8]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	CMP $8, R9
+	BLT not_vectors
+	LSL $1, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
+	WORD $0x4f1104a6 // sshr v6.8h, v5.8h, #15
+	WORD $0x6f1f04c6 // ushr v6.8h, v6.8h, #1
+	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
+	WORD $0x4e6084a5 // add v5.8h, v5.8h, v0.8h
+	WORD $0x4e656484 // smax v4.8h, v4.8h, v5.8h
+	CMP $32, R9
+	BLT after_long
+	AND $-32, R9, R10
+	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	VMOV V3.B16, V5.B16
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	MOVD R8, R11
+	LSL $1, R10, R12
+	ADD R12, R8, R12
+
+blocks:
+	FLDPQ.P 64(R11), (F8, F10)
+	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
+	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686463 // smax v3.8h, v3.8h, v8.8h
+	WORD $0x4f110548 // sshr v8.8h, v10.8h, #15
+	WORD $0x6f1f0508 // ushr v8.8h, v8.8h, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e6864a5 // smax v5.8h, v5.8h, v8.8h
+	FLDPQ -32(R11), (F8, F10)
+	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
+	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e6864c6 // smax v6.8h, v6.8h, v8.8h
+	WORD $0x4f110548 // sshr v8.8h, v10.8h, #15
+	WORD $0x6f1f0508 // ushr v8.8h, v8.8h, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e6864e7 // smax v7.8h, v7.8h, v8.8h
+	CMP R12, R11
+	BLT blocks
+	WORD $0x4e666463 // smax v3.8h, v3.8h, v6.8h
+	WORD $0x4e6764a5 // smax v5.8h, v5.8h, v7.8h
+	WORD $0x4e656463 // smax v3.8h, v3.8h, v5.8h
+	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long:
+	CMP $8, R9
+	BLE after_singles
+
+singles:
+	FMOVQ.P 16(R8), F3
+	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGT singles
+
+after_singles:
+	B after_vectors
+
+not_vectors:
+	FMOVD R9, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
+	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
+	VMOV V1.B16, V6.B16
+	LSL $1, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load1:
+	TBZ $1, R9, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load2:
+	TBZ $2, R9, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load4:
+	WORD $0x6e631cc5 // bsl v5.16b, v6.16b, v3.16b
+	WORD $0x4f1104a3 // sshr v3.8h, v5.8h, #15
+	WORD $0x6f1f0463 // ushr v3.8h, v3.8h, #1
+	WORD $0x6e231ca3 // eor v3.16b, v5.16b, v3.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
+
+after_vectors:
+	FMOVQ.P F4, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows
+
+fold:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $8, R7
+	BGE after_pad
+
+pad:
+	FMOVQ 0(R5), F3
+	FMOVQ.P F3, 16(R6)
+	ADD $1, R7, R7
+	CMP $8, R7
+	BLT pad
+
+after_pad:
+	FMOVQ 0(R5), F3
+	FMOVQ 64(R5), F4
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
+	FMOVQ 32(R5), F4
+	FMOVQ 96(R5), F5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
+	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
+	FMOVQ 16(R5), F4
+	FMOVQ 80(R5), F5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
+	FMOVQ 48(R5), F5
+	FMOVQ 112(R5), F6
+	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
+	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
+	WORD $0x4e6564e5 // smax v5.8h, v7.8h, v5.8h
+	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
+	WORD $0x4e442865 // trn1 v5.8h, v3.8h, v4.8h
+	WORD $0x4e446863 // trn2 v3.8h, v3.8h, v4.8h
+	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
+	WORD $0x6e608463 // sub v3.8h, v3.8h, v0.8h
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+
+settled:
+	CMP $8, R4
+	BNE not_whole
+	FMOVQ F3, 0(R0)
+	B after_whole
+
+not_whole:
+	MOVD R0, R5
+	TBZ $2, R4, after_store4
+	FMOVD F3, 0(R5)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R5, R5
+
+after_store4:
+	TBZ $1, R4, after_store2
+	FMOVS F3, 0(R5)
+	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
+	ADD $4, R5, R5
+
+after_store2:
+	TBZ $0, R4, after_store1
+	FMOVS F3, R4
+	MOVH R4, 0(R5)
+
+after_store1:
+
+after_whole:
+	ADD $16, R0, R0
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	SUB $8, R2, R2
+	CMP $0, R2
+	BGT groups
+
+after_groups:
+	RET
+
+DATA rowFMaxF16Constants<>+0(SB)/8, $0x03ff03ff03ff03ff
+DATA rowFMaxF16Constants<>+8(SB)/8, $0x03ff03ff03ff03ff
+DATA rowFMaxF16Constants<>+16(SB)/8, $0x0003000200010000
+DATA rowFMaxF16Constants<>+24(SB)/8, $0x0007000600050004
+GLOBL rowFMaxF16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·rowFMaxBF16(SB), NOSPLIT, $128-40
+	MOVD $rowFMaxBF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD n+32(FP), R2
+	MOVD stride+24(FP), R3
+	LSL $1, R3, R3
+	CMP $0, R2
+	BLE after_groups
+
+groups:
+	MOVD $8, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	VMOV V1.B16, V3.B16
+
+	// Integer keys.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
+	BNE after_width32
+
+rows32:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows32
+	B fold
+
+after_width32:
+	MOVD cols+16(FP), R8
+	CMP $64, R8
+	BNE after_width64
+
+rows64:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 64(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 96(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows64
+	B fold
+
+after_width64:
+	MOVD cols+16(FP), R8
+	CMP $128, R8
+	BNE after_width128
+
+rows128:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 64(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 96(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 128(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 160(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 192(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 224(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows128
+	B fold
+
+after_width128:
+
+rows:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c503 // ld1r {v3.8h}, [x8]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	CMP $8, R9
+	BLT not_vectors
+	LSL $1, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
+	WORD $0x4f1104a6 // sshr v6.8h, v5.8h, #15
+	WORD $0x6f1f04c6 // ushr v6.8h, v6.8h, #1
+	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
+	WORD $0x4e6084a5 // add v5.8h, v5.8h, v0.8h
+	WORD $0x4e656484 // smax v4.8h, v4.8h, v5.8h
+	CMP $32, R9
+	BLT after_long
+	AND $-32, R9, R10
+	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	VMOV V3.B16, V5.B16
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	MOVD R8, R11
+	LSL $1, R10, R12
+	ADD R12, R8, R12
+
+blocks:
+	FLDPQ.P 64(R11), (F8, F10)
+	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
+	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686463 // smax v3.8h, v3.8h, v8.8h
+	WORD $0x4f110548 // sshr v8.8h, v10.8h, #15
+	WORD $0x6f1f0508 // ushr v8.8h, v8.8h, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e6864a5 // smax v5.8h, v5.8h, v8.8h
+	FLDPQ -32(R11), (F8, F10)
+	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
+	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e6864c6 // smax v6.8h, v6.8h, v8.8h
+	WORD $0x4f110548 // sshr v8.8h, v10.8h, #15
+	WORD $0x6f1f0508 // ushr v8.8h, v8.8h, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e6864e7 // smax v7.8h, v7.8h, v8.8h
+	CMP R12, R11
+	BLT blocks
+	WORD $0x4e666463 // smax v3.8h, v3.8h, v6.8h
+	WORD $0x4e6764a5 // smax v5.8h, v5.8h, v7.8h
+	WORD $0x4e656463 // smax v3.8h, v3.8h, v5.8h
+	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long:
+	CMP $8, R9
+	BLE after_singles
+
+singles:
+	FMOVQ.P 16(R8), F3
+	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGT singles
+
+after_singles:
+	B after_vectors
+
+not_vectors:
+	FMOVD R9, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
+	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
+	VMOV V1.B16, V6.B16
+	LSL $1, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load1:
+	TBZ $1, R9, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load2:
+	TBZ $2, R9, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load4:
+	WORD $0x6e631cc5 // bsl v5.16b, v6.16b, v3.16b
+	WORD $0x4f1104a3 // sshr v3.8h, v5.8h, #15
+	WORD $0x6f1f0463 // ushr v3.8h, v3.8h, #1
+	WORD $0x6e231ca3 // eor v3.16b, v5.16b, v3.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
+
+after_vectors:
+	FMOVQ.P F4, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows
+
+fold:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $8, R7
+	BGE after_pad
+
+pad:
+	FMOVQ 0(R5), F3
+	FMOVQ.P F3, 16(R6)
+	ADD $1, R7, R7
+	CMP $8, R7
+	BLT pad
+
+after_pad:
+	FMOVQ 0(R5), F3
+	FMOVQ 64(R5), F4
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
+	FMOVQ 32(R5), F4
+	FMOVQ 96(R5), F5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
+	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
+	FMOVQ 16(R5), F4
+	FMOVQ 80(R5), F5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
+	FMOVQ 48(R5), F5
+	FMOVQ 112(R5), F6
+	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
+	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
+	WORD $0x4e6564e5 // smax v5.8h, v7.8h, v5.8h
+	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
+	WORD $0x4e442865 // trn1 v5.8h, v3.8h, v4.8h
+	WORD $0x4e446863 // trn2 v3.8h, v3.8h, v4.8h
+	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
+	WORD $0x6e608463 // sub v3.8h, v3.8h, v0.8h
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+
+settled:
+	CMP $8, R4
+	BNE not_whole
+	FMOVQ F3, 0(R0)
+	B after_whole
+
+not_whole:
+	MOVD R0, R5
+	TBZ $2, R4, after_store4
+	FMOVD F3, 0(R5)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R5, R5
+
+after_store4:
+	TBZ $1, R4, after_store2
+	FMOVS F3, 0(R5)
+	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
+	ADD $4, R5, R5
+
+after_store2:
+	TBZ $0, R4, after_store1
+	FMOVS F3, R4
+	MOVH R4, 0(R5)
+
+after_store1:
+
+after_whole:
+	ADD $16, R0, R0
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	SUB $8, R2, R2
+	CMP $0, R2
+	BGT groups
+
+after_groups:
+	RET
+
+DATA rowFMaxBF16Constants<>+0(SB)/8, $0x007f007f007f007f
+DATA rowFMaxBF16Constants<>+8(SB)/8, $0x007f007f007f007f
+DATA rowFMaxBF16Constants<>+16(SB)/8, $0x0003000200010000
+DATA rowFMaxBF16Constants<>+24(SB)/8, $0x0007000600050004
+GLOBL rowFMaxBF16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·colFMaxF32(SB), NOSPLIT, $0-40
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $2, R2, R2
+	MOVD n+32(FP), R3
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F1, F2)
+	FLDPQ 32(R0), (F3, F4)
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows:
+	FLDPQ 0(R4), (F5, F6)
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
+	WORD $0x4e25c4a5 // fmaxnm v5.4s, v5.4s, v5.4s
+	WORD $0x4e25c421 // fmaxnm v1.4s, v1.4s, v5.4s
+	WORD $0x4e22c442 // fmaxnm v2.4s, v2.4s, v2.4s
+	WORD $0x4e26c4c5 // fmaxnm v5.4s, v6.4s, v6.4s
+	WORD $0x4e25c442 // fmaxnm v2.4s, v2.4s, v5.4s
+	FLDPQ 32(R4), (F5, F6)
+	WORD $0x4e23c463 // fmaxnm v3.4s, v3.4s, v3.4s
+	WORD $0x4e25c4a5 // fmaxnm v5.4s, v5.4s, v5.4s
+	WORD $0x4e25c463 // fmaxnm v3.4s, v3.4s, v5.4s
+	WORD $0x4e24c484 // fmaxnm v4.4s, v4.4s, v4.4s
+	WORD $0x4e26c4c5 // fmaxnm v5.4s, v6.4s, v6.4s
+	WORD $0x4e25c484 // fmaxnm v4.4s, v4.4s, v5.4s
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	ADD $64, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F1
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows_2:
+	FMOVQ 0(R4), F2
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
+	WORD $0x4e22c442 // fmaxnm v2.4s, v2.4s, v2.4s
+	WORD $0x4e22c421 // fmaxnm v1.4s, v1.4s, v2.4s
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows_2
+	FMOVQ.P F1, 16(R0)
+	ADD $16, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V0.B16, V1.B16
+	LSL $2, R3, R4
+	ADD R4, R0, R4
+	TBZ $0, R3, after_load1
+	SUB $4, R4, R4
+	FMOVS 0(R4), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $8, R4, R4
+	FMOVD 0(R4), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2:
+	MOVD rows+16(FP), R4
+
+rows_3:
+	VMOV V0.B16, V2.B16
+	LSL $2, R3, R5
+	ADD R5, R1, R5
+	TBZ $0, R3, after_load1_2
+	SUB $4, R5, R5
+	FMOVS 0(R5), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_2:
+	TBZ $1, R3, after_load2_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_2:
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
+	WORD $0x4e22c442 // fmaxnm v2.4s, v2.4s, v2.4s
+	WORD $0x4e22c421 // fmaxnm v1.4s, v1.4s, v2.4s
+	ADD R2, R1, R1
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows_3
+	TBZ $1, R3, after_store2
+	FMOVD F1, 0(R0)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·colFMaxF64(SB), NOSPLIT, $0-40
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $3, R2, R2
+	MOVD n+32(FP), R3
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F1, F2)
+	FLDPQ 32(R0), (F3, F4)
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows:
+	FLDPQ 0(R4), (F5, F6)
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
+	WORD $0x4e65c4a5 // fmaxnm v5.2d, v5.2d, v5.2d
+	WORD $0x4e65c421 // fmaxnm v1.2d, v1.2d, v5.2d
+	WORD $0x4e62c442 // fmaxnm v2.2d, v2.2d, v2.2d
+	WORD $0x4e66c4c5 // fmaxnm v5.2d, v6.2d, v6.2d
+	WORD $0x4e65c442 // fmaxnm v2.2d, v2.2d, v5.2d
+	FLDPQ 32(R4), (F5, F6)
+	WORD $0x4e63c463 // fmaxnm v3.2d, v3.2d, v3.2d
+	WORD $0x4e65c4a5 // fmaxnm v5.2d, v5.2d, v5.2d
+	WORD $0x4e65c463 // fmaxnm v3.2d, v3.2d, v5.2d
+	WORD $0x4e64c484 // fmaxnm v4.2d, v4.2d, v4.2d
+	WORD $0x4e66c4c5 // fmaxnm v5.2d, v6.2d, v6.2d
+	WORD $0x4e65c484 // fmaxnm v4.2d, v4.2d, v5.2d
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	ADD $64, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F1
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows_2:
+	FMOVQ 0(R4), F2
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
+	WORD $0x4e62c442 // fmaxnm v2.2d, v2.2d, v2.2d
+	WORD $0x4e62c421 // fmaxnm v1.2d, v1.2d, v2.2d
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows_2
+	FMOVQ.P F1, 16(R0)
+	ADD $16, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V0.B16, V1.B16
+	LSL $3, R3, R4
+	ADD R4, R0, R4
+	TBZ $0, R3, after_load1
+	SUB $8, R4, R4
+	FMOVD 0(R4), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load1:
+	MOVD rows+16(FP), R4
+
+rows_3:
+	VMOV V0.B16, V2.B16
+	LSL $3, R3, R5
+	ADD R5, R1, R5
+	TBZ $0, R3, after_load1_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load1_2:
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
+	WORD $0x4e62c442 // fmaxnm v2.2d, v2.2d, v2.2d
+	WORD $0x4e62c421 // fmaxnm v1.2d, v1.2d, v2.2d
+	ADD R2, R1, R1
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows_3
+	TBZ $0, R3, after_store1
+	FMOVD F1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·colFMaxF16(SB), NOSPLIT, $0-40
+	MOVD $colFMaxF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6f00e402 // movi v2.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $1, R2, R2
+	MOVD n+32(FP), R3
+
+	// 32 elements at a time.
+	CMP $32, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F3, F4)
+	FLDPQ 32(R0), (F5, F6)
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows:
+	FMOVQ 0(R4), F7
+	WORD $0x4e211c68 // and v8.16b, v3.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e67646a // smax v10.8h, v3.8h, v7.8h
+	WORD $0x4e676c6b // smin v11.8h, v3.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6a1d6c // bsl v12.16b, v11.16b, v10.16b
+	WORD $0x6e6c1c69 // bsl v9.16b, v3.16b, v12.16b
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	VMOV V8.B16, V3.B16
+	FMOVQ 16(R4), F7
+	WORD $0x4e211c88 // and v8.16b, v4.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e67648a // smax v10.8h, v4.8h, v7.8h
+	WORD $0x4e676c8b // smin v11.8h, v4.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6a1d6c // bsl v12.16b, v11.16b, v10.16b
+	WORD $0x6e6c1c89 // bsl v9.16b, v4.16b, v12.16b
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	VMOV V8.B16, V4.B16
+	FMOVQ 32(R4), F7
+	WORD $0x4e211ca8 // and v8.16b, v5.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e6764aa // smax v10.8h, v5.8h, v7.8h
+	WORD $0x4e676cab // smin v11.8h, v5.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6a1d6c // bsl v12.16b, v11.16b, v10.16b
+	WORD $0x6e6c1ca9 // bsl v9.16b, v5.16b, v12.16b
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	VMOV V8.B16, V5.B16
+	FMOVQ 48(R4), F7
+	WORD $0x4e211cc8 // and v8.16b, v6.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e6764ca // smax v10.8h, v6.8h, v7.8h
+	WORD $0x4e676ccb // smin v11.8h, v6.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6a1d6c // bsl v12.16b, v11.16b, v10.16b
+	WORD $0x6e6c1cc9 // bsl v9.16b, v6.16b, v12.16b
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	VMOV V8.B16, V6.B16
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
+	ADD $64, R1, R1
+	SUB $32, R3, R3
+	CMP $32, R3
+	BGE blocks
+
+after_blocks:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F3
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows_2:
+	FMOVQ 0(R4), F4
+	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
+	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
+	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
+	WORD $0x4e6034c6 // cmgt v6.8h, v6.8h, v0.8h
+	WORD $0x4e646467 // smax v7.8h, v3.8h, v4.8h
+	WORD $0x4e646c68 // smin v8.8h, v3.8h, v4.8h
+	WORD $0x4e673449 // cmgt v9.8h, v2.8h, v7.8h
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	WORD $0x6e691c66 // bsl v6.16b, v3.16b, v9.16b
+	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
+	VMOV V5.B16, V3.B16
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows_2
+	FMOVQ.P F3, 16(R0)
+	ADD $16, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V2.B16, V3.B16
+	LSL $1, R3, R4
+	ADD R4, R0, R4
+	TBZ $0, R3, after_load1
+	SUB $2, R4, R4
+	MOVHU 0(R4), R5
+	FMOVD R5, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R4, R4
+	FMOVS 0(R4), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2:
+	TBZ $2, R3, after_load4
+	SUB $8, R4, R4
+	FMOVD 0(R4), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load4:
+	MOVD rows+16(FP), R4
+
+rows_3:
+	VMOV V2.B16, V4.B16
+	LSL $1, R3, R5
+	ADD R5, R1, R5
+	TBZ $0, R3, after_load1_2
+	SUB $2, R5, R5
+	MOVHU 0(R5), R6
+	FMOVD R6, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
+
+after_load1_2:
+	TBZ $1, R3, after_load2_2
+	SUB $4, R5, R5
+	FMOVS 0(R5), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load2_2:
+	TBZ $2, R3, after_load4_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load4_2:
+	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
+	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
+	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
+	WORD $0x4e6034c6 // cmgt v6.8h, v6.8h, v0.8h
+	WORD $0x4e646467 // smax v7.8h, v3.8h, v4.8h
+	WORD $0x4e646c68 // smin v8.8h, v3.8h, v4.8h
+	WORD $0x4e673449 // cmgt v9.8h, v2.8h, v7.8h
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	WORD $0x6e691c66 // bsl v6.16b, v3.16b, v9.16b
+	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
+	VMOV V5.B16, V3.B16
+	ADD R2, R1, R1
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows_3
+	TBZ $2, R3, after_store4
+	FMOVD F3, 0(R0)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R0, R0
+
+after_store4:
+	TBZ $1, R3, after_store2
+	FMOVS F3, 0(R0)
+	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F3, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA colFMaxF16Constants<>+0(SB)/8, $0x7c007c007c007c00
+DATA colFMaxF16Constants<>+8(SB)/8, $0x7c007c007c007c00
+DATA colFMaxF16Constants<>+16(SB)/8, $0x7fff7fff7fff7fff
+DATA colFMaxF16Constants<>+24(SB)/8, $0x7fff7fff7fff7fff
+GLOBL colFMaxF16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·colFMaxBF16(SB), NOSPLIT, $0-40
+	MOVD $colFMaxBF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6f00e402 // movi v2.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $1, R2, R2
+	MOVD n+32(FP), R3
+
+	// 32 elements at a time.
+	CMP $32, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F3, F4)
+	FLDPQ 32(R0), (F5, F6)
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows:
+	FMOVQ 0(R4), F7
+	WORD $0x4e211c68 // and v8.16b, v3.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e67646a // smax v10.8h, v3.8h, v7.8h
+	WORD $0x4e676c6b // smin v11.8h, v3.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6a1d6c // bsl v12.16b, v11.16b, v10.16b
+	WORD $0x6e6c1c69 // bsl v9.16b, v3.16b, v12.16b
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	VMOV V8.B16, V3.B16
+	FMOVQ 16(R4), F7
+	WORD $0x4e211c88 // and v8.16b, v4.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e67648a // smax v10.8h, v4.8h, v7.8h
+	WORD $0x4e676c8b // smin v11.8h, v4.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6a1d6c // bsl v12.16b, v11.16b, v10.16b
+	WORD $0x6e6c1c89 // bsl v9.16b, v4.16b, v12.16b
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	VMOV V8.B16, V4.B16
+	FMOVQ 32(R4), F7
+	WORD $0x4e211ca8 // and v8.16b, v5.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e6764aa // smax v10.8h, v5.8h, v7.8h
+	WORD $0x4e676cab // smin v11.8h, v5.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6a1d6c // bsl v12.16b, v11.16b, v10.16b
+	WORD $0x6e6c1ca9 // bsl v9.16b, v5.16b, v12.16b
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	VMOV V8.B16, V5.B16
+	FMOVQ 48(R4), F7
+	WORD $0x4e211cc8 // and v8.16b, v6.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e6764ca // smax v10.8h, v6.8h, v7.8h
+	WORD $0x4e676ccb // smin v11.8h, v6.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6a1d6c // bsl v12.16b, v11.16b, v10.16b
+	WORD $0x6e6c1cc9 // bsl v9.16b, v6.16b, v12.16b
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	VMOV V8.B16, V6.B16
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
+	ADD $64, R1, R1
+	SUB $32, R3, R3
+	CMP $32, R3
+	BGE blocks
+
+after_blocks:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F3
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows_2:
+	FMOVQ 0(R4), F4
+	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
+	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
+	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
+	WORD $0x4e6034c6 // cmgt v6.8h, v6.8h, v0.8h
+	WORD $0x4e646467 // smax v7.8h, v3.8h, v4.8h
+	WORD $0x4e646c68 // smin v8.8h, v3.8h, v4.8h
+	WORD $0x4e673449 // cmgt v9.8h, v2.8h, v7.8h
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	WORD $0x6e691c66 // bsl v6.16b, v3.16b, v9.16b
+	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
+	VMOV V5.B16, V3.B16
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows_2
+	FMOVQ.P F3, 16(R0)
+	ADD $16, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V2.B16, V3.B16
+	LSL $1, R3, R4
+	ADD R4, R0, R4
+	TBZ $0, R3, after_load1
+	SUB $2, R4, R4
+	MOVHU 0(R4), R5
+	FMOVD R5, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R4, R4
+	FMOVS 0(R4), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2:
+	TBZ $2, R3, after_load4
+	SUB $8, R4, R4
+	FMOVD 0(R4), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load4:
+	MOVD rows+16(FP), R4
+
+rows_3:
+	VMOV V2.B16, V4.B16
+	LSL $1, R3, R5
+	ADD R5, R1, R5
+	TBZ $0, R3, after_load1_2
+	SUB $2, R5, R5
+	MOVHU 0(R5), R6
+	FMOVD R6, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
+
+after_load1_2:
+	TBZ $1, R3, after_load2_2
+	SUB $4, R5, R5
+	FMOVS 0(R5), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load2_2:
+	TBZ $2, R3, after_load4_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load4_2:
+	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
+	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
+	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
+	WORD $0x4e6034c6 // cmgt v6.8h, v6.8h, v0.8h
+	WORD $0x4e646467 // smax v7.8h, v3.8h, v4.8h
+	WORD $0x4e646c68 // smin v8.8h, v3.8h, v4.8h
+	WORD $0x4e673449 // cmgt v9.8h, v2.8h, v7.8h
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	WORD $0x6e691c66 // bsl v6.16b, v3.16b, v9.16b
+	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
+	VMOV V5.B16, V3.B16
+	ADD R2, R1, R1
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows_3
+	TBZ $2, R3, after_store4
+	FMOVD F3, 0(R0)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R0, R0
+
+after_store4:
+	TBZ $1, R3, after_store2
+	FMOVS F3, 0(R0)
+	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F3, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA colFMaxBF16Constants<>+0(SB)/8, $0x7f807f807f807f80
+DATA colFMaxBF16Constants<>+8(SB)/8, $0x7f807f807f807f80
+DATA colFMaxBF16Constants<>+16(SB)/8, $0x7fff7fff7fff7fff
+DATA colFMaxBF16Constants<>+24(SB)/8, $0x7fff7fff7fff7fff
+GLOBL colFMaxBF16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·rowFMinF32(SB), NOSPLIT, $64-40
+	MOVD $rowFMinF32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD n+32(FP), R2
+	MOVD stride+24(FP), R3
+	LSL $2, R3, R3
+	CMP $0, R2
+	BLE after_groups
+
+groups:
+	MOVD $4, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	VMOV V1.B16, V3.B16
+
+	// The bare instruction.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
+	BNE after_width32
+
+rows32:
+	WORD $0x4d40c8a3 // ld1r {v3.4s}, [x5]
+	FLDPQ 0(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 32(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 64(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 96(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows32
+	B fold
+
+after_width32:
+	MOVD cols+16(FP), R8
+	CMP $64, R8
+	BNE after_width64
+
+rows64:
+	WORD $0x4d40c8a3 // ld1r {v3.4s}, [x5]
+	FLDPQ 0(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 32(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 64(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 96(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 128(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 160(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 192(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 224(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows64
+	B fold
+
+after_width64:
+	MOVD cols+16(FP), R8
+	CMP $128, R8
+	BNE after_width128
+
+rows128:
+	WORD $0x4d40c8a3 // ld1r {v3.4s}, [x5]
+	FLDPQ 0(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 32(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 64(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 96(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 128(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 160(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 192(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 224(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 256(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 288(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 320(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 352(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 384(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 416(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 448(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FLDPQ 480(R5), (F4, F5)
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows128
+	B fold
+
+after_width128:
+
+rows:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c903 // ld1r {v3.4s}, [x8]
+	VMOV V3.B16, V4.B16
+	CMP $4, R9
+	BLT not_vectors
+	LSL $2, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
+	CMP $16, R9
+	BLT after_long
+	AND $-16, R9, R10
+	VMOV V3.B16, V5.B16
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	MOVD R8, R11
+	LSL $2, R10, R12
+	ADD R12, R8, R12
+
+blocks:
+	FLDPQ.P 64(R11), (F8, F9)
+	WORD $0x4ea3f503 // fmin v3.4s, v8.4s, v3.4s
+	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
+	FLDPQ -32(R11), (F8, F9)
+	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
+	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
+	CMP R12, R11
+	BLT blocks
+	WORD $0x4ea3f4c3 // fmin v3.4s, v6.4s, v3.4s
+	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	WORD $0x4ea4f464 // fmin v4.4s, v3.4s, v4.4s
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long:
+	CMP $4, R9
+	BLE after_singles
+
+singles:
+	FMOVQ.P 16(R8), F3
+	WORD $0x4ea4f464 // fmin v4.4s, v3.4s, v4.4s
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGT singles
+
+after_singles:
+	B after_vectors
+
+not_vectors:
+	FMOVD R9, F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4ea234a5 // cmgt v5.4s, v5.4s, v2.4s
+	VMOV V1.B16, V6.B16
+	LSL $2, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1:
+	TBZ $1, R9, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2:
+	WORD $0x6e631cc5 // bsl v5.16b, v6.16b, v3.16b
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
+
+after_vectors:
+	FMOVQ.P F4, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows
+
+fold:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $4, R7
+	BGE after_pad
+
+pad:
+	FMOVQ 0(R5), F3
+	FMOVQ.P F3, 16(R6)
+	ADD $1, R7, R7
+	CMP $4, R7
+	BLT pad
+
+after_pad:
+	FLDPQ 0(R5), (F3, F6)
+	FLDPQ 32(R5), (F4, F7)
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
+	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
+	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
+	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
+	WORD $0x4e23e464 // fcmeq v4.4s, v3.4s, v3.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x6ea4a484 // umaxp v4.4s, v4.4s, v4.4s
+	FMOVD F4, R5
+	CBNZ R5, in_doubt
+	B settled
+
+in_doubt:
+
+	// Integer keys.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+
+rows_2:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c903 // ld1r {v3.4s}, [x8]
+	WORD $0x4f210464 // sshr v4.4s, v3.4s, #31
+	WORD $0x6f3f0484 // ushr v4.4s, v4.4s, #1
+	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
+	WORD $0x4ea08484 // add v4.4s, v4.4s, v0.4s
+	CMP $4, R9
+	BLT not_vectors_2
+	LSL $2, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
+	WORD $0x4f2104a6 // sshr v6.4s, v5.4s, #31
+	WORD $0x6f3f04c6 // ushr v6.4s, v6.4s, #1
+	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
+	WORD $0x4ea084a5 // add v5.4s, v5.4s, v0.4s
+	WORD $0x4ea56c84 // smin v4.4s, v4.4s, v5.4s
+	CMP $16, R9
+	BLT after_long_2
+	AND $-16, R9, R10
+	WORD $0x4f210465 // sshr v5.4s, v3.4s, #31
+	WORD $0x6f3f04a5 // ushr v5.4s, v5.4s, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4ea08463 // add v3.4s, v3.4s, v0.4s
+	VMOV V3.B16, V5.B16
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	MOVD R8, R11
+	LSL $2, R10, R12
+	ADD R12, R8, R12
+
+blocks_2:
+	FLDPQ.P 64(R11), (F8, F10)
+	WORD $0x4f210509 // sshr v9.4s, v8.4s, #31
+	WORD $0x6f3f0529 // ushr v9.4s, v9.4s, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4ea08508 // add v8.4s, v8.4s, v0.4s
+	WORD $0x4ea86c63 // smin v3.4s, v3.4s, v8.4s
+	WORD $0x4f210548 // sshr v8.4s, v10.4s, #31
+	WORD $0x6f3f0508 // ushr v8.4s, v8.4s, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4ea08508 // add v8.4s, v8.4s, v0.4s
+	WORD $0x4ea86ca5 // smin v5.4s, v5.4s, v8.4s
+	FLDPQ -32(R11), (F8, F10)
+	WORD $0x4f210509 // sshr v9.4s, v8.4s, #31
+	WORD $0x6f3f0529 // ushr v9.4s, v9.4s, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4ea08508 // add v8.4s, v8.4s, v0.4s
+	WORD $0x4ea86cc6 // smin v6.4s, v6.4s, v8.4s
+	WORD $0x4f210548 // sshr v8.4s, v10.4s, #31
+	WORD $0x6f3f0508 // ushr v8.4s, v8.4s, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4ea08508 // add v8.4s, v8.4s, v0.4s
+	WORD $0x4ea86ce7 // smin v7.4s, v7.4s, v8.4s
+	CMP R12, R11
+	BLT blocks_2
+	WORD $0x4ea66c63 // smin v3.4s, v3.4s, v6.4s
+	WORD $0x4ea76ca5 // smin v5.4s, v5.4s, v7.4s
+	WORD $0x4ea56c63 // smin v3.4s, v3.4s, v5.4s
+	WORD $0x4ea36c84 // smin v4.4s, v4.4s, v3.4s
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long_2:
+	CMP $4, R9
+	BLE after_singles_2
+
+singles_2:
+	FMOVQ.P 16(R8), F3
+	WORD $0x4f210465 // sshr v5.4s, v3.4s, #31
+	WORD $0x6f3f04a5 // ushr v5.4s, v5.4s, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4ea08463 // add v3.4s, v3.4s, v0.4s
+	WORD $0x4ea36c84 // smin v4.4s, v4.4s, v3.4s
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGT singles_2
+
+after_singles_2:
+	B after_vectors_2
+
+not_vectors_2:
+	FMOVD R9, F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4ea234a5 // cmgt v5.4s, v5.4s, v2.4s
+	VMOV V1.B16, V6.B16
+	LSL $2, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_2:
+	TBZ $1, R9, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_2:
+	WORD $0x6e631cc5 // bsl v5.16b, v6.16b, v3.16b
+	WORD $0x4f2104a3 // sshr v3.4s, v5.4s, #31
+	WORD $0x6f3f0463 // ushr v3.4s, v3.4s, #1
+	WORD $0x6e231ca3 // eor v3.16b, v5.16b, v3.16b
+	WORD $0x4ea08463 // add v3.4s, v3.4s, v0.4s
+	WORD $0x4ea36c84 // smin v4.4s, v4.4s, v3.4s
+
+after_vectors_2:
+	FMOVQ.P F4, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows_2
+
+fold_2:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $4, R7
+	BGE after_pad_2
+
+pad_2:
+	FMOVQ 0(R5), F3
+	FMOVQ.P F3, 16(R6)
+	ADD $1, R7, R7
+	CMP $4, R7
+	BLT pad_2
+
+after_pad_2:
+	FLDPQ 0(R5), (F3, F6)
+	FLDPQ 32(R5), (F4, F7)
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4ea36ca3 // smin v3.4s, v5.4s, v3.4s
+	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
+	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
+	WORD $0x4ea56c84 // smin v4.4s, v4.4s, v5.4s
+	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4ea36ca3 // smin v3.4s, v5.4s, v3.4s
+	WORD $0x6ea08463 // sub v3.4s, v3.4s, v0.4s
+	WORD $0x4f210464 // sshr v4.4s, v3.4s, #31
+	WORD $0x6f3f0484 // ushr v4.4s, v4.4s, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+
+settled:
+	CMP $4, R4
+	BNE not_whole
+	FMOVQ F3, 0(R0)
+	B after_whole
+
+not_whole:
+	MOVD R0, R5
+	TBZ $1, R4, after_store2
+	FMOVD F3, 0(R5)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R5, R5
+
+after_store2:
+	TBZ $0, R4, after_store1
+	FMOVS F3, 0(R5)
+
+after_store1:
+
+after_whole:
+	ADD $16, R0, R0
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	SUB $4, R2, R2
+	CMP $0, R2
+	BGT groups
+
+after_groups:
+	RET
+
+DATA rowFMinF32Constants<>+0(SB)/8, $0xff800001ff800001
+DATA rowFMinF32Constants<>+8(SB)/8, $0xff800001ff800001
+DATA rowFMinF32Constants<>+16(SB)/8, $0x0000000100000000
+DATA rowFMinF32Constants<>+24(SB)/8, $0x0000000300000002
+GLOBL rowFMinF32Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·rowFMinF64(SB), NOSPLIT, $32-40
+	MOVD $rowFMinF64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD n+32(FP), R2
+	MOVD stride+24(FP), R3
+	LSL $3, R3, R3
+	CMP $0, R2
+	BLE after_groups
+
+groups:
+	MOVD $2, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	VMOV V1.B16, V3.B16
+
+	// The bare instruction.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
+	BNE after_width32
+
+rows32:
+	WORD $0x4d40cca3 // ld1r {v3.2d}, [x5]
+	FLDPQ 0(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 32(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 64(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 96(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 128(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 160(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 192(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 224(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows32
+	B fold
+
+after_width32:
+	MOVD cols+16(FP), R8
+	CMP $64, R8
+	BNE after_width64
+
+rows64:
+	WORD $0x4d40cca3 // ld1r {v3.2d}, [x5]
+	FLDPQ 0(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 32(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 64(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 96(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 128(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 160(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 192(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 224(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 256(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 288(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 320(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 352(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 384(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 416(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 448(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 480(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows64
+	B fold
+
+after_width64:
+	MOVD cols+16(FP), R8
+	CMP $128, R8
+	BNE after_width128
+
+rows128:
+	WORD $0x4d40cca3 // ld1r {v3.2d}, [x5]
+	FLDPQ 0(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 32(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 64(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 96(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 128(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 160(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 192(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 224(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 256(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 288(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 320(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 352(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 384(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 416(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 448(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 480(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 512(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 544(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 576(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 608(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 640(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 672(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 704(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 736(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 768(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 800(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 832(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 864(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 896(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 928(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 960(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FLDPQ 992(R5), (F4, F5)
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows128
+	B fold
+
+after_width128:
+
+rows:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40cd03 // ld1r {v3.2d}, [x8]
+	VMOV V3.B16, V4.B16
+	CMP $2, R9
+	BLT not_vectors
+	LSL $3, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
+	WORD $0x4ee4f4a4 // fmin v4.2d, v5.2d, v4.2d
+	CMP $8, R9
+	BLT after_long
+	AND $-8, R9, R10
+	VMOV V3.B16, V5.B16
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	MOVD R8, R11
+	LSL $3, R10, R12
+	ADD R12, R8, R12
+
+blocks:
+	FLDPQ.P 64(R11), (F8, F9)
+	WORD $0x4ee3f503 // fmin v3.2d, v8.2d, v3.2d
+	WORD $0x4ee5f525 // fmin v5.2d, v9.2d, v5.2d
+	FLDPQ -32(R11), (F8, F9)
+	WORD $0x4ee6f506 // fmin v6.2d, v8.2d, v6.2d
+	WORD $0x4ee7f527 // fmin v7.2d, v9.2d, v7.2d
+	CMP R12, R11
+	BLT blocks
+	WORD $0x4ee3f4c3 // fmin v3.2d, v6.2d, v3.2d
+	WORD $0x4ee5f4e5 // fmin v5.2d, v7.2d, v5.2d
+	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
+	WORD $0x4ee4f464 // fmin v4.2d, v3.2d, v4.2d
+	LSL $3, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long:
+	CMP $2, R9
+	BLE after_singles
+
+singles:
+	FMOVQ.P 16(R8), F3
+	WORD $0x4ee4f464 // fmin v4.2d, v3.2d, v4.2d
+	SUB $2, R9, R9
+	CMP $2, R9
+	BGT singles
+
+after_singles:
+	B after_vectors
+
+not_vectors:
+	FMOVD R9, F5
+	WORD $0x4e0804a5 // dup v5.2d, v5.d[0]
+	WORD $0x4ee234a5 // cmgt v5.2d, v5.2d, v2.2d
+	VMOV V1.B16, V6.B16
+	LSL $3, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load1:
+	WORD $0x6e631cc5 // bsl v5.16b, v6.16b, v3.16b
+	WORD $0x4ee4f4a4 // fmin v4.2d, v5.2d, v4.2d
+
+after_vectors:
+	FMOVQ.P F4, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows
+
+fold:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $2, R7
+	BGE after_pad
+
+pad:
+	FMOVQ 0(R5), F3
+	FMOVQ.P F3, 16(R6)
+	ADD $1, R7, R7
+	CMP $2, R7
+	BLT pad
+
+after_pad:
+	FLDPQ 0(R5), (F3, F4)
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
+	WORD $0x4e63e464 // fcmeq v4.2d, v3.2d, v3.2d
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x6ea4a484 // umaxp v4.4s, v4.4s, v4.4s
+	FMOVD F4, R5
+	CBNZ R5, in_doubt
+	B settled
+
+in_doubt:
+
+	// Integer keys.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+
+rows_2:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40cd03 // ld1r {v3.2d}, [x8]
+	WORD $0x4f410464 // sshr v4.2d, v3.2d, #63
+	WORD $0x6f7f0484 // ushr v4.2d, v4.2d, #1
+	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
+	WORD $0x4ee08484 // add v4.2d, v4.2d, v0.2d
+	CMP $2, R9
+	BLT not_vectors_2
+	LSL $3, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
+	WORD $0x4f4104a6 // sshr v6.2d, v5.2d, #63
+	WORD $0x6f7f04c6 // ushr v6.2d, v6.2d, #1
+	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
+	WORD $0x4ee084a5 // add v5.2d, v5.2d, v0.2d
+	WORD $0x4ee434a6 // cmgt v6.2d, v5.2d, v4.2d
+	WORD $0x6e651c86 // bsl v6.16b, v4.16b, v5.16b
+	VMOV V6.B16, V4.B16
+	CMP $8, R9
+	BLT after_long_2
+	AND $-8, R9, R10
+	WORD $0x4f410465 // sshr v5.2d, v3.2d, #63
+	WORD $0x6f7f04a5 // ushr v5.2d, v5.2d, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4ee08463 // add v3.2d, v3.2d, v0.2d
+	VMOV V3.B16, V5.B16
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	MOVD R8, R11
+	LSL $3, R10, R12
+	ADD R12, R8, R12
+
+blocks_2:
+	FLDPQ.P 64(R11), (F8, F10)
+	WORD $0x4f410509 // sshr v9.2d, v8.2d, #63
+	WORD $0x6f7f0529 // ushr v9.2d, v9.2d, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4ee08508 // add v8.2d, v8.2d, v0.2d
+	WORD $0x4ee33509 // cmgt v9.2d, v8.2d, v3.2d
+	WORD $0x6e681c69 // bsl v9.16b, v3.16b, v8.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x4f410548 // sshr v8.2d, v10.2d, #63
+	WORD $0x6f7f0508 // ushr v8.2d, v8.2d, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4ee08508 // add v8.2d, v8.2d, v0.2d
+	WORD $0x4ee53509 // cmgt v9.2d, v8.2d, v5.2d
+	WORD $0x6e681ca9 // bsl v9.16b, v5.16b, v8.16b
+	VMOV V9.B16, V5.B16
+	FLDPQ -32(R11), (F8, F10)
+	WORD $0x4f410509 // sshr v9.2d, v8.2d, #63
+	WORD $0x6f7f0529 // ushr v9.2d, v9.2d, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4ee08508 // add v8.2d, v8.2d, v0.2d
+	WORD $0x4ee63509 // cmgt v9.2d, v8.2d, v6.2d
+	WORD $0x6e681cc9 // bsl v9.16b, v6.16b, v8.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x4f410548 // sshr v8.2d, v10.2d, #63
+	WORD $0x6f7f0508 // ushr v8.2d, v8.2d, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4ee08508 // add v8.2d, v8.2d, v0.2d
+	WORD $0x4ee73509 // cmgt v9.2d, v8.2d, v7.2d
+	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
+	VMOV V9.B16, V7.B16
+	CMP R12, R11
+	BLT blocks_2
+	WORD $0x4ee334c8 // cmgt v8.2d, v6.2d, v3.2d
+	WORD $0x4ee534e9 // cmgt v9.2d, v7.2d, v5.2d
+	WORD $0x6e661c68 // bsl v8.16b, v3.16b, v6.16b
+	WORD $0x6e671ca9 // bsl v9.16b, v5.16b, v7.16b
+	WORD $0x4ee83523 // cmgt v3.2d, v9.2d, v8.2d
+	WORD $0x6e691d03 // bsl v3.16b, v8.16b, v9.16b
+	WORD $0x4ee43465 // cmgt v5.2d, v3.2d, v4.2d
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V4.B16
+	LSL $3, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long_2:
+	CMP $2, R9
+	BLE after_singles_2
+
+singles_2:
+	FMOVQ.P 16(R8), F3
+	WORD $0x4f410465 // sshr v5.2d, v3.2d, #63
+	WORD $0x6f7f04a5 // ushr v5.2d, v5.2d, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4ee08463 // add v3.2d, v3.2d, v0.2d
+	WORD $0x4ee43465 // cmgt v5.2d, v3.2d, v4.2d
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V4.B16
+	SUB $2, R9, R9
+	CMP $2, R9
+	BGT singles_2
+
+after_singles_2:
+	B after_vectors_2
+
+not_vectors_2:
+	FMOVD R9, F5
+	WORD $0x4e0804a5 // dup v5.2d, v5.d[0]
+	WORD $0x4ee234a5 // cmgt v5.2d, v5.2d, v2.2d
+	VMOV V1.B16, V6.B16
+	LSL $3, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load1_2:
+	WORD $0x6e631cc5 // bsl v5.16b, v6.16b, v3.16b
+	WORD $0x4f4104a3 // sshr v3.2d, v5.2d, #63
+	WORD $0x6f7f0463 // ushr v3.2d, v3.2d, #1
+	WORD $0x6e231ca3 // eor v3.16b, v5.16b, v3.16b
+	WORD $0x4ee08463 // add v3.2d, v3.2d, v0.2d
+	WORD $0x4ee43465 // cmgt v5.2d, v3.2d, v4.2d
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V4.B16
+
+after_vectors_2:
+	FMOVQ.P F4, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows_2
+
+fold_2:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $2, R7
+	BGE after_pad_2
+
+pad_2:
+	FMOVQ 0(R5), F3
+	FMOVQ.P F3, 16(R6)
+	ADD $1, R7, R7
+	CMP $2, R7
+	BLT pad_2
+
+after_pad_2:
+	FLDPQ 0(R5), (F3, F4)
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4ee53464 // cmgt v4.2d, v3.2d, v5.2d
+	WORD $0x6e631ca4 // bsl v4.16b, v5.16b, v3.16b
+	WORD $0x6ee08483 // sub v3.2d, v4.2d, v0.2d
+	WORD $0x4f410464 // sshr v4.2d, v3.2d, #63
+	WORD $0x6f7f0484 // ushr v4.2d, v4.2d, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+
+settled:
+	CMP $2, R4
+	BNE not_whole
+	FMOVQ F3, 0(R0)
+	B after_whole
+
+not_whole:
+	TBZ $0, R4, after_store1
+	FMOVD F3, 0(R0)
+
+after_store1:
+
+after_whole:
+	ADD $16, R0, R0
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	SUB $2, R2, R2
+	CMP $0, R2
+	BGT groups
+
+after_groups:
+	RET
+
+DATA rowFMinF64Constants<>+0(SB)/8, $0xfff0000000000001
+DATA rowFMinF64Constants<>+8(SB)/8, $0xfff0000000000001
+DATA rowFMinF64Constants<>+16(SB)/8, $0x0000000000000000
+DATA rowFMinF64Constants<>+24(SB)/8, $0x0000000000000001
+GLOBL rowFMinF64Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·rowFMinF16(SB), NOSPLIT, $128-40
+	MOVD $rowFMinF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD n+32(FP), R2
+	MOVD stride+24(FP), R3
+	LSL $1, R3, R3
+	CMP $0, R2
+	BLE after_groups
+
+groups:
+	MOVD $8, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	VMOV V1.B16, V3.B16
+
+	// Integer keys.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
+	BNE after_width32
+
+rows32:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows32
+	B fold
+
+after_width32:
+	MOVD cols+16(FP), R8
+	CMP $64, R8
+	BNE after_width64
+
+rows64:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 64(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 96(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows64
+	B fold
+
+after_width64:
+	MOVD cols+16(FP), R8
+	CMP $128, R8
+	BNE after_width128
+
+rows128:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 64(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 96(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 128(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 160(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 192(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 224(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows128
+	B fold
+
+after_width128:
+
+rows:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c503 // ld1r {v3.8h}, [x8]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	CMP $8, R9
+	BLT not_vectors
+	LSL $1, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
+	WORD $0x4f1104a6 // sshr v6.8h, v5.8h, #15
+	WORD $0x6f1f04c6 // ushr v6.8h, v6.8h, #1
+	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
+	WORD $0x4e6084a5 // add v5.8h, v5.8h, v0.8h
+	WORD $0x4e656c84 // smin v4.8h, v4.8h, v5.8h
+	CMP $32, R9
+	BLT after_long
+	AND $-32, R9, R10
+	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	VMOV V3.B16, V5.B16
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	MOVD R8, R11
+	LSL $1, R10, R12
+	ADD R12, R8, R12
+
+blocks:
+	FLDPQ.P 64(R11), (F8, F10)
+	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
+	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686c63 // smin v3.8h, v3.8h, v8.8h
+	WORD $0x4f110548 // sshr v8.8h, v10.8h, #15
+	WORD $0x6f1f0508 // ushr v8.8h, v8.8h, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686ca5 // smin v5.8h, v5.8h, v8.8h
+	FLDPQ -32(R11), (F8, F10)
+	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
+	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686cc6 // smin v6.8h, v6.8h, v8.8h
+	WORD $0x4f110548 // sshr v8.8h, v10.8h, #15
+	WORD $0x6f1f0508 // ushr v8.8h, v8.8h, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686ce7 // smin v7.8h, v7.8h, v8.8h
+	CMP R12, R11
+	BLT blocks
+	WORD $0x4e666c63 // smin v3.8h, v3.8h, v6.8h
+	WORD $0x4e676ca5 // smin v5.8h, v5.8h, v7.8h
+	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
+	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long:
+	CMP $8, R9
+	BLE after_singles
+
+singles:
+	FMOVQ.P 16(R8), F3
+	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGT singles
+
+after_singles:
+	B after_vectors
+
+not_vectors:
+	FMOVD R9, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
+	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
+	VMOV V1.B16, V6.B16
+	LSL $1, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load1:
+	TBZ $1, R9, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load2:
+	TBZ $2, R9, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load4:
+	WORD $0x6e631cc5 // bsl v5.16b, v6.16b, v3.16b
+	WORD $0x4f1104a3 // sshr v3.8h, v5.8h, #15
+	WORD $0x6f1f0463 // ushr v3.8h, v3.8h, #1
+	WORD $0x6e231ca3 // eor v3.16b, v5.16b, v3.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
+
+after_vectors:
+	FMOVQ.P F4, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows
+
+fold:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $8, R7
+	BGE after_pad
+
+pad:
+	FMOVQ 0(R5), F3
+	FMOVQ.P F3, 16(R6)
+	ADD $1, R7, R7
+	CMP $8, R7
+	BLT pad
+
+after_pad:
+	FMOVQ 0(R5), F3
+	FMOVQ 64(R5), F4
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
+	FMOVQ 32(R5), F4
+	FMOVQ 96(R5), F5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
+	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
+	FMOVQ 16(R5), F4
+	FMOVQ 80(R5), F5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
+	FMOVQ 48(R5), F5
+	FMOVQ 112(R5), F6
+	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
+	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
+	WORD $0x4e656ce5 // smin v5.8h, v7.8h, v5.8h
+	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
+	WORD $0x4e442865 // trn1 v5.8h, v3.8h, v4.8h
+	WORD $0x4e446863 // trn2 v3.8h, v3.8h, v4.8h
+	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
+	WORD $0x6e608463 // sub v3.8h, v3.8h, v0.8h
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+
+settled:
+	CMP $8, R4
+	BNE not_whole
+	FMOVQ F3, 0(R0)
+	B after_whole
+
+not_whole:
+	MOVD R0, R5
+	TBZ $2, R4, after_store4
+	FMOVD F3, 0(R5)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R5, R5
+
+after_store4:
+	TBZ $1, R4, after_store2
+	FMOVS F3, 0(R5)
+	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
+	ADD $4, R5, R5
+
+after_store2:
+	TBZ $0, R4, after_store1
+	FMOVS F3, R4
+	MOVH R4, 0(R5)
+
+after_store1:
+
+after_whole:
+	ADD $16, R0, R0
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	SUB $8, R2, R2
+	CMP $0, R2
+	BGT groups
+
+after_groups:
+	RET
+
+DATA rowFMinF16Constants<>+0(SB)/8, $0xfc01fc01fc01fc01
+DATA rowFMinF16Constants<>+8(SB)/8, $0xfc01fc01fc01fc01
+DATA rowFMinF16Constants<>+16(SB)/8, $0x0003000200010000
+DATA rowFMinF16Constants<>+24(SB)/8, $0x0007000600050004
+GLOBL rowFMinF16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·rowFMinBF16(SB), NOSPLIT, $128-40
+	MOVD $rowFMinBF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD n+32(FP), R2
+	MOVD stride+24(FP), R3
+	LSL $1, R3, R3
+	CMP $0, R2
+	BLE after_groups
+
+groups:
+	MOVD $8, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	VMOV V1.B16, V3.B16
+
+	// Integer keys.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
+	BNE after_width32
+
+rows32:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows32
+	B fold
+
+after_width32:
+	MOVD cols+16(FP), R8
+	CMP $64, R8
+	BNE after_width64
+
+rows64:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 64(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 96(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows64
+	B fold
+
+after_width64:
+	MOVD cols+16(FP), R8
+	CMP $128, R8
+	BNE after_width128
+
+rows128:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 64(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 96(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 128(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 160(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 192(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 224(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows128
+	B fold
+
+after_width128:
+
+rows:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c503 // ld1r {v3.8h}, [x8]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	CMP $8, R9
+	BLT not_vectors
+	LSL $1, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
+	WORD $0x4f1104a6 // sshr v6.8h, v5.8h, #15
+	WORD $0x6f1f04c6 // ushr v6.8h, v6.8h, #1
+	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
+	WORD $0x4e6084a5 // add v5.8h, v5.8h, v0.8h
+	WORD $0x4e656c84 // smin v4.8h, v4.8h, v5.8h
+	CMP $32, R9
+	BLT after_long
+	AND $-32, R9, R10
+	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	VMOV V3.B16, V5.B16
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	MOVD R8, R11
+	LSL $1, R10, R12
+	ADD R12, R8, R12
+
+blocks:
+	FLDPQ.P 64(R11), (F8, F10)
+	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
+	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686c63 // smin v3.8h, v3.8h, v8.8h
+	WORD $0x4f110548 // sshr v8.8h, v10.8h, #15
+	WORD $0x6f1f0508 // ushr v8.8h, v8.8h, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686ca5 // smin v5.8h, v5.8h, v8.8h
+	FLDPQ -32(R11), (F8, F10)
+	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
+	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686cc6 // smin v6.8h, v6.8h, v8.8h
+	WORD $0x4f110548 // sshr v8.8h, v10.8h, #15
+	WORD $0x6f1f0508 // ushr v8.8h, v8.8h, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686ce7 // smin v7.8h, v7.8h, v8.8h
+	CMP R12, R11
+	BLT blocks
+	WORD $0x4e666c63 // smin v3.8h, v3.8h, v6.8h
+	WORD $0x4e676ca5 // smin v5.8h, v5.8h, v7.8h
+	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
+	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long:
+	CMP $8, R9
+	BLE after_singles
+
+singles:
+	FMOVQ.P 16(R8), F3
+	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGT singles
+
+after_singles:
+	B after_vectors
+
+not_vectors:
+	FMOVD R9, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
+	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
+	VMOV V1.B16, V6.B16
+	LSL $1, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load1:
+	TBZ $1, R9, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load2:
+	TBZ $2, R9, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load4:
+	WORD $0x6e631cc5 // bsl v5.16b, v6.16b, v3.16b
+	WORD $0x4f1104a3 // sshr v3.8h, v5.8h, #15
+	WORD $0x6f1f0463 // ushr v3.8h, v3.8h, #1
+	WORD $0x6e231ca3 // eor v3.16b, v5.16b, v3.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
+
+after_vectors:
+	FMOVQ.P F4, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows
+
+fold:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $8, R7
+	BGE after_pad
+
+pad:
+	FMOVQ 0(R5), F3
+	FMOVQ.P F3, 16(R6)
+	ADD $1, R7, R7
+	CMP $8, R7
+	BLT pad
+
+after_pad:
+	FMOVQ 0(R5), F3
+	FMOVQ 64(R5), F4
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
+	FMOVQ 32(R5), F4
+	FMOVQ 96(R5), F5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
+	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
+	FMOVQ 16(R5), F4
+	FMOVQ 80(R5), F5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
+	FMOVQ 48(R5), F5
+	FMOVQ 112(R5), F6
+	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
+	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
+	WORD $0x4e656ce5 // smin v5.8h, v7.8h, v5.8h
+	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
+	WORD $0x4e442865 // trn1 v5.8h, v3.8h, v4.8h
+	WORD $0x4e446863 // trn2 v3.8h, v3.8h, v4.8h
+	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
+	WORD $0x6e608463 // sub v3.8h, v3.8h, v0.8h
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+
+settled:
+	CMP $8, R4
+	BNE not_whole
+	FMOVQ F3, 0(R0)
+	B after_whole
+
+not_whole:
+	MOVD R0, R5
+	TBZ $2, R4, after_store4
+	FMOVD F3, 0(R5)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R5, R5
+
+after_store4:
+	TBZ $1, R4, after_store2
+	FMOVS F3, 0(R5)
+	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
+	ADD $4, R5, R5
+
+after_store2:
+	TBZ $0, R4, after_store1
+	FMOVS F3, R4
+	MOVH R4, 0(R5)
+
+after_store1:
+
+after_whole:
+	ADD $16, R0, R0
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	SUB $8, R2, R2
+	CMP $0, R2
+	BGT groups
+
+after_groups:
+	RET
+
+DATA rowFMinBF16Constants<>+0(SB)/8, $0xff81ff81ff81ff81
+DATA rowFMinBF16Constants<>+8(SB)/8, $0xff81ff81ff81ff81
+DATA rowFMinBF16Constants<>+16(SB)/8, $0x0003000200010000
+DATA rowFMinBF16Constants<>+24(SB)/8, $0x0007000600050004
+GLOBL rowFMinBF16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·colFMinF32(SB), NOSPLIT, $0-40
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $2, R2, R2
+	MOVD n+32(FP), R3
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F1, F2)
+	FLDPQ 32(R0), (F3, F4)
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows:
+	FLDPQ 0(R4), (F5, F6)
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
+	WORD $0x4ea5c4a5 // fminnm v5.4s, v5.4s, v5.4s
+	WORD $0x4ea5c421 // fminnm v1.4s, v1.4s, v5.4s
+	WORD $0x4ea2c442 // fminnm v2.4s, v2.4s, v2.4s
+	WORD $0x4ea6c4c5 // fminnm v5.4s, v6.4s, v6.4s
+	WORD $0x4ea5c442 // fminnm v2.4s, v2.4s, v5.4s
+	FLDPQ 32(R4), (F5, F6)
+	WORD $0x4ea3c463 // fminnm v3.4s, v3.4s, v3.4s
+	WORD $0x4ea5c4a5 // fminnm v5.4s, v5.4s, v5.4s
+	WORD $0x4ea5c463 // fminnm v3.4s, v3.4s, v5.4s
+	WORD $0x4ea4c484 // fminnm v4.4s, v4.4s, v4.4s
+	WORD $0x4ea6c4c5 // fminnm v5.4s, v6.4s, v6.4s
+	WORD $0x4ea5c484 // fminnm v4.4s, v4.4s, v5.4s
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	ADD $64, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F1
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows_2:
+	FMOVQ 0(R4), F2
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
+	WORD $0x4ea2c442 // fminnm v2.4s, v2.4s, v2.4s
+	WORD $0x4ea2c421 // fminnm v1.4s, v1.4s, v2.4s
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows_2
+	FMOVQ.P F1, 16(R0)
+	ADD $16, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V0.B16, V1.B16
+	LSL $2, R3, R4
+	ADD R4, R0, R4
+	TBZ $0, R3, after_load1
+	SUB $4, R4, R4
+	FMOVS 0(R4), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $8, R4, R4
+	FMOVD 0(R4), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2:
+	MOVD rows+16(FP), R4
+
+rows_3:
+	VMOV V0.B16, V2.B16
+	LSL $2, R3, R5
+	ADD R5, R1, R5
+	TBZ $0, R3, after_load1_2
+	SUB $4, R5, R5
+	FMOVS 0(R5), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_2:
+	TBZ $1, R3, after_load2_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_2:
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
+	WORD $0x4ea2c442 // fminnm v2.4s, v2.4s, v2.4s
+	WORD $0x4ea2c421 // fminnm v1.4s, v1.4s, v2.4s
+	ADD R2, R1, R1
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows_3
+	TBZ $1, R3, after_store2
+	FMOVD F1, 0(R0)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·colFMinF64(SB), NOSPLIT, $0-40
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $3, R2, R2
+	MOVD n+32(FP), R3
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F1, F2)
+	FLDPQ 32(R0), (F3, F4)
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows:
+	FLDPQ 0(R4), (F5, F6)
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
+	WORD $0x4ee5c4a5 // fminnm v5.2d, v5.2d, v5.2d
+	WORD $0x4ee5c421 // fminnm v1.2d, v1.2d, v5.2d
+	WORD $0x4ee2c442 // fminnm v2.2d, v2.2d, v2.2d
+	WORD $0x4ee6c4c5 // fminnm v5.2d, v6.2d, v6.2d
+	WORD $0x4ee5c442 // fminnm v2.2d, v2.2d, v5.2d
+	FLDPQ 32(R4), (F5, F6)
+	WORD $0x4ee3c463 // fminnm v3.2d, v3.2d, v3.2d
+	WORD $0x4ee5c4a5 // fminnm v5.2d, v5.2d, v5.2d
+	WORD $0x4ee5c463 // fminnm v3.2d, v3.2d, v5.2d
+	WORD $0x4ee4c484 // fminnm v4.2d, v4.2d, v4.2d
+	WORD $0x4ee6c4c5 // fminnm v5.2d, v6.2d, v6.2d
+	WORD $0x4ee5c484 // fminnm v4.2d, v4.2d, v5.2d
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	ADD $64, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F1
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows_2:
+	FMOVQ 0(R4), F2
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
+	WORD $0x4ee2c442 // fminnm v2.2d, v2.2d, v2.2d
+	WORD $0x4ee2c421 // fminnm v1.2d, v1.2d, v2.2d
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows_2
+	FMOVQ.P F1, 16(R0)
+	ADD $16, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V0.B16, V1.B16
+	LSL $3, R3, R4
+	ADD R4, R0, R4
+	TBZ $0, R3, after_load1
+	SUB $8, R4, R4
+	FMOVD 0(R4), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load1:
+	MOVD rows+16(FP), R4
+
+rows_3:
+	VMOV V0.B16, V2.B16
+	LSL $3, R3, R5
+	ADD R5, R1, R5
+	TBZ $0, R3, after_load1_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load1_2:
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
+	WORD $0x4ee2c442 // fminnm v2.2d, v2.2d, v2.2d
+	WORD $0x4ee2c421 // fminnm v1.2d, v1.2d, v2.2d
+	ADD R2, R1, R1
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows_3
+	TBZ $0, R3, after_store1
+	FMOVD F1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·colFMinF16(SB), NOSPLIT, $0-40
+	MOVD $colFMinF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6f00e402 // movi v2.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $1, R2, R2
+	MOVD n+32(FP), R3
+
+	// 32 elements at a time.
+	CMP $32, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F3, F4)
+	FLDPQ 32(R0), (F5, F6)
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows:
+	FMOVQ 0(R4), F7
+	WORD $0x4e211c68 // and v8.16b, v3.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e67646a // smax v10.8h, v3.8h, v7.8h
+	WORD $0x4e676c6b // smin v11.8h, v3.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6b1d4c // bsl v12.16b, v10.16b, v11.16b
+	WORD $0x6e6c1c69 // bsl v9.16b, v3.16b, v12.16b
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	VMOV V8.B16, V3.B16
+	FMOVQ 16(R4), F7
+	WORD $0x4e211c88 // and v8.16b, v4.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e67648a // smax v10.8h, v4.8h, v7.8h
+	WORD $0x4e676c8b // smin v11.8h, v4.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6b1d4c // bsl v12.16b, v10.16b, v11.16b
+	WORD $0x6e6c1c89 // bsl v9.16b, v4.16b, v12.16b
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	VMOV V8.B16, V4.B16
+	FMOVQ 32(R4), F7
+	WORD $0x4e211ca8 // and v8.16b, v5.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e6764aa // smax v10.8h, v5.8h, v7.8h
+	WORD $0x4e676cab // smin v11.8h, v5.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6b1d4c // bsl v12.16b, v10.16b, v11.16b
+	WORD $0x6e6c1ca9 // bsl v9.16b, v5.16b, v12.16b
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	VMOV V8.B16, V5.B16
+	FMOVQ 48(R4), F7
+	WORD $0x4e211cc8 // and v8.16b, v6.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e6764ca // smax v10.8h, v6.8h, v7.8h
+	WORD $0x4e676ccb // smin v11.8h, v6.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6b1d4c // bsl v12.16b, v10.16b, v11.16b
+	WORD $0x6e6c1cc9 // bsl v9.16b, v6.16b, v12.16b
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	VMOV V8.B16, V6.B16
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
+	ADD $64, R1, R1
+	SUB $32, R3, R3
+	CMP $32, R3
+	BGE blocks
+
+after_blocks:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F3
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows_2:
+	FMOVQ 0(R4), F4
+	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
+	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
+	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
+	WORD $0x4e6034c6 // cmgt v6.8h, v6.8h, v0.8h
+	WORD $0x4e646467 // smax v7.8h, v3.8h, v4.8h
+	WORD $0x4e646c68 // smin v8.8h, v3.8h, v4.8h
+	WORD $0x4e673449 // cmgt v9.8h, v2.8h, v7.8h
+	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
+	WORD $0x6e691c66 // bsl v6.16b, v3.16b, v9.16b
+	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
+	VMOV V5.B16, V3.B16
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows_2
+	FMOVQ.P F3, 16(R0)
+	ADD $16, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V2.B16, V3.B16
+	LSL $1, R3, R4
+	ADD R4, R0, R4
+	TBZ $0, R3, after_load1
+	SUB $2, R4, R4
+	MOVHU 0(R4), R5
+	FMOVD R5, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R4, R4
+	FMOVS 0(R4), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2:
+	TBZ $2, R3, after_load4
+	SUB $8, R4, R4
+	FMOVD 0(R4), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load4:
+	MOVD rows+16(FP), R4
+
+rows_3:
+	VMOV V2.B16, V4.B16
+	LSL $1, R3, R5
+	ADD R5, R1, R5
+	TBZ $0, R3, after_load1_2
+	SUB $2, R5, R5
+	MOVHU 0(R5), R6
+	FMOVD R6, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
+
+after_load1_2:
+	TBZ $1, R3, after_load2_2
+	SUB $4, R5, R5
+	FMOVS 0(R5), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load2_2:
+	TBZ $2, R3, after_load4_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load4_2:
+	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
+	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
+	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
+	WORD $0x4e6034c6 // cmgt v6.8h, v6.8h, v0.8h
+	WORD $0x4e646467 // smax v7.8h, v3.8h, v4.8h
+	WORD $0x4e646c68 // smin v8.8h, v3.8h, v4.8h
+	WORD $0x4e673449 // cmgt v9.8h, v2.8h, v7.8h
+	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
+	WORD $0x6e691c66 // bsl v6.16b, v3.16b, v9.16b
+	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
+	VMOV V5.B16, V3.B16
+	ADD R2, R1, R1
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows_3
+	TBZ $2, R3, after_store4
+	FMOVD F3, 0(R0)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R0, R0
+
+after_store4:
+	TBZ $1, R3, after_store2
+	FMOVS F3, 0(R0)
+	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F3, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA colFMinF16Constants<>+0(SB)/8, $0x7c007c007c007c00
+DATA colFMinF16Constants<>+8(SB)/8, $0x7c007c007c007c00
+DATA colFMinF16Constants<>+16(SB)/8, $0x7fff7fff7fff7fff
+DATA colFMinF16Constants<>+24(SB)/8, $0x7fff7fff7fff7fff
+GLOBL colFMinF16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·colFMinBF16(SB), NOSPLIT, $0-40
+	MOVD $colFMinBF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6f00e402 // movi v2.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $1, R2, R2
+	MOVD n+32(FP), R3
+
+	// 32 elements at a time.
+	CMP $32, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F3, F4)
+	FLDPQ 32(R0), (F5, F6)
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows:
+	FMOVQ 0(R4), F7
+	WORD $0x4e211c68 // and v8.16b, v3.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e67646a // smax v10.8h, v3.8h, v7.8h
+	WORD $0x4e676c6b // smin v11.8h, v3.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6b1d4c // bsl v12.16b, v10.16b, v11.16b
+	WORD $0x6e6c1c69 // bsl v9.16b, v3.16b, v12.16b
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	VMOV V8.B16, V3.B16
+	FMOVQ 16(R4), F7
+	WORD $0x4e211c88 // and v8.16b, v4.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e67648a // smax v10.8h, v4.8h, v7.8h
+	WORD $0x4e676c8b // smin v11.8h, v4.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6b1d4c // bsl v12.16b, v10.16b, v11.16b
+	WORD $0x6e6c1c89 // bsl v9.16b, v4.16b, v12.16b
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	VMOV V8.B16, V4.B16
+	FMOVQ 32(R4), F7
+	WORD $0x4e211ca8 // and v8.16b, v5.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e6764aa // smax v10.8h, v5.8h, v7.8h
+	WORD $0x4e676cab // smin v11.8h, v5.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6b1d4c // bsl v12.16b, v10.16b, v11.16b
+	WORD $0x6e6c1ca9 // bsl v9.16b, v5.16b, v12.16b
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	VMOV V8.B16, V5.B16
+	FMOVQ 48(R4), F7
+	WORD $0x4e211cc8 // and v8.16b, v6.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e6764ca // smax v10.8h, v6.8h, v7.8h
+	WORD $0x4e676ccb // smin v11.8h, v6.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6b1d4c // bsl v12.16b, v10.16b, v11.16b
+	WORD $0x6e6c1cc9 // bsl v9.16b, v6.16b, v12.16b
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	VMOV V8.B16, V6.B16
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
+	ADD $64, R1, R1
+	SUB $32, R3, R3
+	CMP $32, R3
+	BGE blocks
+
+after_blocks:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F3
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows_2:
+	FMOVQ 0(R4), F4
+	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
+	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
+	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
+	WORD $0x4e6034c6 // cmgt v6.8h, v6.8h, v0.8h
+	WORD $0x4e646467 // smax v7.8h, v3.8h, v4.8h
+	WORD $0x4e646c68 // smin v8.8h, v3.8h, v4.8h
+	WORD $0x4e673449 // cmgt v9.8h, v2.8h, v7.8h
+	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
+	WORD $0x6e691c66 // bsl v6.16b, v3.16b, v9.16b
+	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
+	VMOV V5.B16, V3.B16
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows_2
+	FMOVQ.P F3, 16(R0)
+	ADD $16, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V2.B16, V3.B16
+	LSL $1, R3, R4
+	ADD R4, R0, R4
+	TBZ $0, R3, after_load1
+	SUB $2, R4, R4
+	MOVHU 0(R4), R5
+	FMOVD R5, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R4, R4
+	FMOVS 0(R4), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2:
+	TBZ $2, R3, after_load4
+	SUB $8, R4, R4
+	FMOVD 0(R4), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load4:
+	MOVD rows+16(FP), R4
+
+rows_3:
+	VMOV V2.B16, V4.B16
+	LSL $1, R3, R5
+	ADD R5, R1, R5
+	TBZ $0, R3, after_load1_2
+	SUB $2, R5, R5
+	MOVHU 0(R5), R6
+	FMOVD R6, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
+
+after_load1_2:
+	TBZ $1, R3, after_load2_2
+	SUB $4, R5, R5
+	FMOVS 0(R5), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load2_2:
+	TBZ $2, R3, after_load4_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load4_2:
+	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
+	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
+	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
+	WORD $0x4e6034c6 // cmgt v6.8h, v6.8h, v0.8h
+	WORD $0x4e646467 // smax v7.8h, v3.8h, v4.8h
+	WORD $0x4e646c68 // smin v8.8h, v3.8h, v4.8h
+	WORD $0x4e673449 // cmgt v9.8h, v2.8h, v7.8h
+	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
+	WORD $0x6e691c66 // bsl v6.16b, v3.16b, v9.16b
+	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
+	VMOV V5.B16, V3.B16
+	ADD R2, R1, R1
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows_3
+	TBZ $2, R3, after_store4
+	FMOVD F3, 0(R0)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R0, R0
+
+after_store4:
+	TBZ $1, R3, after_store2
+	FMOVS F3, 0(R0)
+	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F3, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA colFMinBF16Constants<>+0(SB)/8, $0x7f807f807f807f80
+DATA colFMinBF16Constants<>+8(SB)/8, $0x7f807f807f807f80
+DATA colFMinBF16Constants<>+16(SB)/8, $0x7fff7fff7fff7fff
+DATA colFMinBF16Constants<>+24(SB)/8, $0x7fff7fff7fff7fff
+GLOBL colFMinBF16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·rowMaxF32(SB), NOSPLIT, $64-40
+	MOVD $rowMaxF32Constants<>(SB), R26
+	WORD $0x6f00e400 // movi v0.2d, #0
+	FMOVQ 0(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD n+32(FP), R2
+	MOVD stride+24(FP), R3
+	LSL $2, R3, R3
+	CMP $0, R2
+	BLE after_groups
+
+groups:
+	MOVD $4, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	VMOV V0.B16, V2.B16
+
+	// The bare instruction.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
+	BNE after_width32
+
+rows32:
+	WORD $0x4d40c8a2 // ld1r {v2.4s}, [x5]
+	FLDPQ 0(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 32(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 64(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 96(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FMOVQ.P F2, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows32
+	B fold
+
+after_width32:
+	MOVD cols+16(FP), R8
+	CMP $64, R8
+	BNE after_width64
+
+rows64:
+	WORD $0x4d40c8a2 // ld1r {v2.4s}, [x5]
+	FLDPQ 0(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 32(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 64(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 96(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 128(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 160(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 192(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 224(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FMOVQ.P F2, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows64
+	B fold
+
+after_width64:
+	MOVD cols+16(FP), R8
+	CMP $128, R8
+	BNE after_width128
+
+rows128:
+	WORD $0x4d40c8a2 // ld1r {v2.4s}, [x5]
+	FLDPQ 0(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 32(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 64(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 96(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 128(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 160(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 192(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 224(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 256(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 288(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 320(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 352(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 384(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 416(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 448(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FLDPQ 480(R5), (F3, F4)
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	FMOVQ.P F2, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows128
+	B fold
+
+after_width128:
+
+rows:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c902 // ld1r {v2.4s}, [x8]
+	VMOV V2.B16, V3.B16
+	CMP $4, R9
+	BLT not_vectors
+	LSL $2, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F4
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	CMP $16, R9
+	BLT after_long
+	AND $-16, R9, R10
+	VMOV V2.B16, V4.B16
+	VMOV V2.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	MOVD R8, R11
+	LSL $2, R10, R12
+	ADD R12, R8, R12
+
+blocks:
+	FLDPQ.P 64(R11), (F7, F8)
+	WORD $0x4e22f4e2 // fmax v2.4s, v7.4s, v2.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	FLDPQ -32(R11), (F7, F8)
+	WORD $0x4e25f4e5 // fmax v5.4s, v7.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	CMP R12, R11
+	BLT blocks
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long:
+	CMP $4, R9
+	BLE after_singles
+
+singles:
+	FMOVQ.P 16(R8), F2
+	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGT singles
+
+after_singles:
+	B after_vectors
+
+not_vectors:
+	FMOVD R9, F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4ea13484 // cmgt v4.4s, v4.4s, v1.4s
+	VMOV V0.B16, V5.B16
+	LSL $2, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1:
+	TBZ $1, R9, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2:
+	WORD $0x6e621ca4 // bsl v4.16b, v5.16b, v2.16b
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+
+after_vectors:
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows
+
+fold:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $4, R7
+	BGE after_pad
+
+pad:
+	FMOVQ 0(R5), F2
+	FMOVQ.P F2, 16(R6)
+	ADD $1, R7, R7
+	CMP $4, R7
+	BLT pad
+
+after_pad:
+	FLDPQ 0(R5), (F2, F5)
+	FLDPQ 32(R5), (F3, F6)
+	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
+	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
+	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
+	WORD $0x4ec628a3 // trn1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec668a4 // trn2 v4.2d, v5.2d, v6.2d
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4e832844 // trn1 v4.4s, v2.4s, v3.4s
+	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
+	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
+
+settled:
+	CMP $4, R4
+	BNE not_whole
+	FMOVQ F2, 0(R0)
+	B after_whole
+
+not_whole:
+	MOVD R0, R5
+	TBZ $1, R4, after_store2
+	FMOVD F2, 0(R5)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+	ADD $8, R5, R5
+
+after_store2:
+	TBZ $0, R4, after_store1
+	FMOVS F2, 0(R5)
+
+after_store1:
+
+after_whole:
+	ADD $16, R0, R0
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	SUB $4, R2, R2
+	CMP $0, R2
+	BGT groups
+
+after_groups:
+	RET
+
+DATA rowMaxF32Constants<>+0(SB)/8, $0x0000000100000000
+DATA rowMaxF32Constants<>+8(SB)/8, $0x0000000300000002
+GLOBL rowMaxF32Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·rowMaxF64(SB), NOSPLIT, $32-40
+	MOVD $rowMaxF64Constants<>(SB), R26
+	WORD $0x6f00e400 // movi v0.2d, #0
+	FMOVQ 0(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD n+32(FP), R2
+	MOVD stride+24(FP), R3
+	LSL $3, R3, R3
+	CMP $0, R2
+	BLE after_groups
+
+groups:
+	MOVD $2, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	VMOV V0.B16, V2.B16
+
+	// The bare instruction.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
+	BNE after_width32
+
+rows32:
+	WORD $0x4d40cca2 // ld1r {v2.2d}, [x5]
+	FLDPQ 0(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 32(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 64(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 96(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 128(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 160(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 192(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 224(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FMOVQ.P F2, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows32
+	B fold
+
+after_width32:
+	MOVD cols+16(FP), R8
+	CMP $64, R8
+	BNE after_width64
+
+rows64:
+	WORD $0x4d40cca2 // ld1r {v2.2d}, [x5]
+	FLDPQ 0(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 32(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 64(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 96(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 128(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 160(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 192(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 224(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 256(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 288(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 320(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 352(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 384(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 416(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 448(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 480(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FMOVQ.P F2, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows64
+	B fold
+
+after_width64:
+	MOVD cols+16(FP), R8
+	CMP $128, R8
+	BNE after_width128
+
+rows128:
+	WORD $0x4d40cca2 // ld1r {v2.2d}, [x5]
+	FLDPQ 0(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 32(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 64(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 96(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 128(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 160(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 192(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 224(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 256(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 288(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 320(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 352(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 384(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 416(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 448(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 480(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 512(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 544(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 576(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 608(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 640(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 672(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 704(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 736(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 768(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 800(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 832(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 864(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 896(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 928(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 960(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FLDPQ 992(R5), (F3, F4)
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FMOVQ.P F2, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows128
+	B fold
+
+after_width128:
+
+rows:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40cd02 // ld1r {v2.2d}, [x8]
+	VMOV V2.B16, V3.B16
+	CMP $2, R9
+	BLT not_vectors
+	LSL $3, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F4
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	CMP $8, R9
+	BLT after_long
+	AND $-8, R9, R10
+	VMOV V2.B16, V4.B16
+	VMOV V2.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	MOVD R8, R11
+	LSL $3, R10, R12
+	ADD R12, R8, R12
+
+blocks:
+	FLDPQ.P 64(R11), (F7, F8)
+	WORD $0x4e62f4e2 // fmax v2.2d, v7.2d, v2.2d
+	WORD $0x4e64f504 // fmax v4.2d, v8.2d, v4.2d
+	FLDPQ -32(R11), (F7, F8)
+	WORD $0x4e65f4e5 // fmax v5.2d, v7.2d, v5.2d
+	WORD $0x4e66f506 // fmax v6.2d, v8.2d, v6.2d
+	CMP R12, R11
+	BLT blocks
+	WORD $0x4e62f4a2 // fmax v2.2d, v5.2d, v2.2d
+	WORD $0x4e64f4c4 // fmax v4.2d, v6.2d, v4.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	WORD $0x4e63f443 // fmax v3.2d, v2.2d, v3.2d
+	LSL $3, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long:
+	CMP $2, R9
+	BLE after_singles
+
+singles:
+	FMOVQ.P 16(R8), F2
+	WORD $0x4e63f443 // fmax v3.2d, v2.2d, v3.2d
+	SUB $2, R9, R9
+	CMP $2, R9
+	BGT singles
+
+after_singles:
+	B after_vectors
+
+not_vectors:
+	FMOVD R9, F4
+	WORD $0x4e080484 // dup v4.2d, v4.d[0]
+	WORD $0x4ee13484 // cmgt v4.2d, v4.2d, v1.2d
+	VMOV V0.B16, V5.B16
+	LSL $3, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $8, R8, R8
+	FMOVD 0(R8), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load1:
+	WORD $0x6e621ca4 // bsl v4.16b, v5.16b, v2.16b
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+
+after_vectors:
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows
+
+fold:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $2, R7
+	BGE after_pad
+
+pad:
+	FMOVQ 0(R5), F2
+	FMOVQ.P F2, 16(R6)
+	ADD $1, R7, R7
+	CMP $2, R7
+	BLT pad
+
+after_pad:
+	FLDPQ 0(R5), (F2, F3)
+	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
+	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
+	WORD $0x4e64f442 // fmax v2.2d, v2.2d, v4.2d
+
+settled:
+	CMP $2, R4
+	BNE not_whole
+	FMOVQ F2, 0(R0)
+	B after_whole
+
+not_whole:
+	TBZ $0, R4, after_store1
+	FMOVD F2, 0(R0)
+
+after_store1:
+
+after_whole:
+	ADD $16, R0, R0
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	SUB $2, R2, R2
+	CMP $0, R2
+	BGT groups
+
+after_groups:
+	RET
+
+DATA rowMaxF64Constants<>+0(SB)/8, $0x0000000000000000
+DATA rowMaxF64Constants<>+8(SB)/8, $0x0000000000000001
+GLOBL rowMaxF64Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·rowMaxF16(SB), NOSPLIT, $128-40
+	MOVD $rowMaxF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD n+32(FP), R2
+	MOVD stride+24(FP), R3
+	LSL $1, R3, R3
+	CMP $0, R2
+	BLE after_groups
+
+groups:
+	MOVD $8, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	VMOV V1.B16, V3.B16
+
+	// Integer keys.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
+	BNE after_width32
+
+rows32:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows32
+	B fold
+
+after_width32:
+	MOVD cols+16(FP), R8
+	CMP $64, R8
+	BNE after_width64
+
+rows64:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 64(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 96(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows64
+	B fold
+
+after_width64:
+	MOVD cols+16(FP), R8
+	CMP $128, R8
+	BNE after_width128
+
+rows128:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 64(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 96(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 128(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 160(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 192(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 224(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows128
+	B fold
+
+after_width128:
+
+rows:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c503 // ld1r {v3.8h}, [x8]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	CMP $8, R9
+	BLT not_vectors
+	LSL $1, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
+	WORD $0x4f1104a6 // sshr v6.8h, v5.8h, #15
+	WORD $0x6f1f04c6 // ushr v6.8h, v6.8h, #1
+	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
+	WORD $0x4e6084a5 // add v5.8h, v5.8h, v0.8h
+	WORD $0x4e656484 // smax v4.8h, v4.8h, v5.8h
+	CMP $32, R9
+	BLT after_long
+	AND $-32, R9, R10
+	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	VMOV V3.B16, V5.B16
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	MOVD R8, R11
+	LSL $1, R10, R12
+	ADD R12, R8, R12
+
+blocks:
+	FLDPQ.P 64(R11), (F8, F10)
+	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
+	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686463 // smax v3.8h, v3.8h, v8.8h
+	WORD $0x4f110548 // sshr v8.8h, v10.8h, #15
+	WORD $0x6f1f0508 // ushr v8.8h, v8.8h, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e6864a5 // smax v5.8h, v5.8h, v8.8h
+	FLDPQ -32(R11), (F8, F10)
+	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
+	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e6864c6 // smax v6.8h, v6.8h, v8.8h
+	WORD $0x4f110548 // sshr v8.8h, v10.8h, #15
+	WORD $0x6f1f0508 // ushr v8.8h, v8.8h, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e6864e7 // smax v7.8h, v7.8h, v8.8h
+	CMP R12, R11
+	BLT blocks
+	WORD $0x4e666463 // smax v3.8h, v3.8h, v6.8h
+	WORD $0x4e6764a5 // smax v5.8h, v5.8h, v7.8h
+	WORD $0x4e656463 // smax v3.8h, v3.8h, v5.8h
+	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long:
+	CMP $8, R9
+	BLE after_singles
+
+singles:
+	FMOVQ.P 16(R8), F3
+	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGT singles
+
+after_singles:
+	B after_vectors
+
+not_vectors:
+	FMOVD R9, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
+	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
+	VMOV V1.B16, V6.B16
+	LSL $1, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load1:
+	TBZ $1, R9, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load2:
+	TBZ $2, R9, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load4:
+	WORD $0x6e631cc5 // bsl v5.16b, v6.16b, v3.16b
+	WORD $0x4f1104a3 // sshr v3.8h, v5.8h, #15
+	WORD $0x6f1f0463 // ushr v3.8h, v3.8h, #1
+	WORD $0x6e231ca3 // eor v3.16b, v5.16b, v3.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
+
+after_vectors:
+	FMOVQ.P F4, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows
+
+fold:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $8, R7
+	BGE after_pad
+
+pad:
+	FMOVQ 0(R5), F3
+	FMOVQ.P F3, 16(R6)
+	ADD $1, R7, R7
+	CMP $8, R7
+	BLT pad
+
+after_pad:
+	FMOVQ 0(R5), F3
+	FMOVQ 64(R5), F4
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
+	FMOVQ 32(R5), F4
+	FMOVQ 96(R5), F5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
+	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
+	FMOVQ 16(R5), F4
+	FMOVQ 80(R5), F5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
+	FMOVQ 48(R5), F5
+	FMOVQ 112(R5), F6
+	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
+	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
+	WORD $0x4e6564e5 // smax v5.8h, v7.8h, v5.8h
+	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
+	WORD $0x4e442865 // trn1 v5.8h, v3.8h, v4.8h
+	WORD $0x4e446863 // trn2 v3.8h, v3.8h, v4.8h
+	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
+	WORD $0x6e608463 // sub v3.8h, v3.8h, v0.8h
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+
+settled:
+	CMP $8, R4
+	BNE not_whole
+	FMOVQ F3, 0(R0)
+	B after_whole
+
+not_whole:
+	MOVD R0, R5
+	TBZ $2, R4, after_store4
+	FMOVD F3, 0(R5)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R5, R5
+
+after_store4:
+	TBZ $1, R4, after_store2
+	FMOVS F3, 0(R5)
+	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
+	ADD $4, R5, R5
+
+after_store2:
+	TBZ $0, R4, after_store1
+	FMOVS F3, R4
+	MOVH R4, 0(R5)
+
+after_store1:
+
+after_whole:
+	ADD $16, R0, R0
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	SUB $8, R2, R2
+	CMP $0, R2
+	BGT groups
+
+after_groups:
+	RET
+
+DATA rowMaxF16Constants<>+0(SB)/8, $0xfc01fc01fc01fc01
+DATA rowMaxF16Constants<>+8(SB)/8, $0xfc01fc01fc01fc01
+DATA rowMaxF16Constants<>+16(SB)/8, $0x0003000200010000
+DATA rowMaxF16Constants<>+24(SB)/8, $0x0007000600050004
+GLOBL rowMaxF16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·rowMaxBF16(SB), NOSPLIT, $128-40
+	MOVD $rowMaxBF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD n+32(FP), R2
+	MOVD stride+24(FP), R3
+	LSL $1, R3, R3
+	CMP $0, R2
+	BLE after_groups
+
+groups:
+	MOVD $8, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	VMOV V1.B16, V3.B16
+
+	// Integer keys.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
+	BNE after_width32
+
+rows32:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows32
+	B fold
+
+after_width32:
+	MOVD cols+16(FP), R8
+	CMP $64, R8
+	BNE after_width64
+
+rows64:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 64(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 96(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows64
+	B fold
+
+after_width64:
+	MOVD cols+16(FP), R8
+	CMP $128, R8
+	BNE after_width128
+
+rows128:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 64(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 96(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 128(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 160(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 192(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FLDPQ 224(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows128
+	B fold
+
+after_width128:
+
+rows:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c503 // ld1r {v3.8h}, [x8]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	CMP $8, R9
+	BLT not_vectors
+	LSL $1, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
+	WORD $0x4f1104a6 // sshr v6.8h, v5.8h, #15
+	WORD $0x6f1f04c6 // ushr v6.8h, v6.8h, #1
+	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
+	WORD $0x4e6084a5 // add v5.8h, v5.8h, v0.8h
+	WORD $0x4e656484 // smax v4.8h, v4.8h, v5.8h
+	CMP $32, R9
+	BLT after_long
+	AND $-32, R9, R10
+	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	VMOV V3.B16, V5.B16
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	MOVD R8, R11
+	LSL $1, R10, R12
+	ADD R12, R8, R12
+
+blocks:
+	FLDPQ.P 64(R11), (F8, F10)
+	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
+	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686463 // smax v3.8h, v3.8h, v8.8h
+	WORD $0x4f110548 // sshr v8.8h, v10.8h, #15
+	WORD $0x6f1f0508 // ushr v8.8h, v8.8h, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e6864a5 // smax v5.8h, v5.8h, v8.8h
+	FLDPQ -32(R11), (F8, F10)
+	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
+	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e6864c6 // smax v6.8h, v6.8h, v8.8h
+	WORD $0x4f110548 // sshr v8.8h, v10.8h, #15
+	WORD $0x6f1f0508 // ushr v8.8h, v8.8h, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e6864e7 // smax v7.8h, v7.8h, v8.8h
+	CMP R12, R11
+	BLT blocks
+	WORD $0x4e666463 // smax v3.8h, v3.8h, v6.8h
+	WORD $0x4e6764a5 // smax v5.8h, v5.8h, v7.8h
+	WORD $0x4e656463 // smax v3.8h, v3.8h, v5.8h
+	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long:
+	CMP $8, R9
+	BLE after_singles
+
+singles:
+	FMOVQ.P 16(R8), F3
+	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGT singles
+
+after_singles:
+	B after_vectors
+
+not_vectors:
+	FMOVD R9, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
+	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
+	VMOV V1.B16, V6.B16
+	LSL $1, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load1:
+	TBZ $1, R9, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load2:
+	TBZ $2, R9, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load4:
+	WORD $0x6e631cc5 // bsl v5.16b, v6.16b, v3.16b
+	WORD $0x4f1104a3 // sshr v3.8h, v5.8h, #15
+	WORD $0x6f1f0463 // ushr v3.8h, v3.8h, #1
+	WORD $0x6e231ca3 // eor v3.16b, v5.16b, v3.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
+
+after_vectors:
+	FMOVQ.P F4, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows
+
+fold:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $8, R7
+	BGE after_pad
+
+pad:
+	FMOVQ 0(R5), F3
+	FMOVQ.P F3, 16(R6)
+	ADD $1, R7, R7
+	CMP $8, R7
+	BLT pad
+
+after_pad:
+	FMOVQ 0(R5), F3
+	FMOVQ 64(R5), F4
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
+	FMOVQ 32(R5), F4
+	FMOVQ 96(R5), F5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
+	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
+	FMOVQ 16(R5), F4
+	FMOVQ 80(R5), F5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
+	FMOVQ 48(R5), F5
+	FMOVQ 112(R5), F6
+	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
+	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
+	WORD $0x4e6564e5 // smax v5.8h, v7.8h, v5.8h
+	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
+	WORD $0x4e442865 // trn1 v5.8h, v3.8h, v4.8h
+	WORD $0x4e446863 // trn2 v3.8h, v3.8h, v4.8h
+	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
+	WORD $0x6e608463 // sub v3.8h, v3.8h, v0.8h
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+
+settled:
+	CMP $8, R4
+	BNE not_whole
+	FMOVQ F3, 0(R0)
+	B after_whole
+
+not_whole:
+	MOVD R0, R5
+	TBZ $2, R4, after_store4
+	FMOVD F3, 0(R5)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R5, R5
+
+after_store4:
+	TBZ $1, R4, after_store2
+	FMOVS F3, 0(R5)
+	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
+	ADD $4, R5, R5
+
+after_store2:
+	TBZ $0, R4, after_store1
+	FMOVS F3, R4
+	MOVH R4, 0(R5)
+
+after_store1:
+
+after_whole:
+	ADD $16, R0, R0
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	SUB $8, R2, R2
+	CMP $0, R2
+	BGT groups
+
+after_groups:
+	RET
+
+DATA rowMaxBF16Constants<>+0(SB)/8, $0xff81ff81ff81ff81
+DATA rowMaxBF16Constants<>+8(SB)/8, $0xff81ff81ff81ff81
+DATA rowMaxBF16Constants<>+16(SB)/8, $0x0003000200010000
+DATA rowMaxBF16Constants<>+24(SB)/8, $0x0007000600050004
+GLOBL rowMaxBF16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·colMaxF32(SB), NOSPLIT, $0-40
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $2, R2, R2
+	MOVD n+32(FP), R3
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F1, F2)
+	FLDPQ 32(R0), (F3, F4)
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows:
+	FLDPQ 0(R4), (F5, F6)
+	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
+	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
+	FLDPQ 32(R4), (F5, F6)
+	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	ADD $64, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F1
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows_2:
+	FMOVQ 0(R4), F2
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows_2
+	FMOVQ.P F1, 16(R0)
+	ADD $16, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V0.B16, V1.B16
+	LSL $2, R3, R4
+	ADD R4, R0, R4
+	TBZ $0, R3, after_load1
+	SUB $4, R4, R4
+	FMOVS 0(R4), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $8, R4, R4
+	FMOVD 0(R4), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2:
+	MOVD rows+16(FP), R4
+
+rows_3:
+	VMOV V0.B16, V2.B16
+	LSL $2, R3, R5
+	ADD R5, R1, R5
+	TBZ $0, R3, after_load1_2
+	SUB $4, R5, R5
+	FMOVS 0(R5), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_2:
+	TBZ $1, R3, after_load2_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_2:
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+	ADD R2, R1, R1
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows_3
+	TBZ $1, R3, after_store2
+	FMOVD F1, 0(R0)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·colMaxF64(SB), NOSPLIT, $0-40
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $3, R2, R2
+	MOVD n+32(FP), R3
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F1, F2)
+	FLDPQ 32(R0), (F3, F4)
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows:
+	FLDPQ 0(R4), (F5, F6)
+	WORD $0x4e65f421 // fmax v1.2d, v1.2d, v5.2d
+	WORD $0x4e66f442 // fmax v2.2d, v2.2d, v6.2d
+	FLDPQ 32(R4), (F5, F6)
+	WORD $0x4e65f463 // fmax v3.2d, v3.2d, v5.2d
+	WORD $0x4e66f484 // fmax v4.2d, v4.2d, v6.2d
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	ADD $64, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F1
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows_2:
+	FMOVQ 0(R4), F2
+	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows_2
+	FMOVQ.P F1, 16(R0)
+	ADD $16, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V0.B16, V1.B16
+	LSL $3, R3, R4
+	ADD R4, R0, R4
+	TBZ $0, R3, after_load1
+	SUB $8, R4, R4
+	FMOVD 0(R4), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load1:
+	MOVD rows+16(FP), R4
+
+rows_3:
+	VMOV V0.B16, V2.B16
+	LSL $3, R3, R5
+	ADD R5, R1, R5
+	TBZ $0, R3, after_load1_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load1_2:
+	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
+	ADD R2, R1, R1
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows_3
+	TBZ $0, R3, after_store1
+	FMOVD F1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·colMaxF16(SB), NOSPLIT, $0-40
+	MOVD $colMaxF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6f00e402 // movi v2.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $1, R2, R2
+	MOVD n+32(FP), R3
+
+	// 32 elements at a time.
+	CMP $32, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F3, F4)
+	FLDPQ 32(R0), (F5, F6)
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows:
+	FMOVQ 0(R4), F7
+	WORD $0x4e211c68 // and v8.16b, v3.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e67646a // smax v10.8h, v3.8h, v7.8h
+	WORD $0x4e676c6b // smin v11.8h, v3.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6a1d6c // bsl v12.16b, v11.16b, v10.16b
+	WORD $0x6e6c1ce9 // bsl v9.16b, v7.16b, v12.16b
+	WORD $0x6e691c68 // bsl v8.16b, v3.16b, v9.16b
+	VMOV V8.B16, V3.B16
+	FMOVQ 16(R4), F7
+	WORD $0x4e211c88 // and v8.16b, v4.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e67648a // smax v10.8h, v4.8h, v7.8h
+	WORD $0x4e676c8b // smin v11.8h, v4.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6a1d6c // bsl v12.16b, v11.16b, v10.16b
+	WORD $0x6e6c1ce9 // bsl v9.16b, v7.16b, v12.16b
+	WORD $0x6e691c88 // bsl v8.16b, v4.16b, v9.16b
+	VMOV V8.B16, V4.B16
+	FMOVQ 32(R4), F7
+	WORD $0x4e211ca8 // and v8.16b, v5.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e6764aa // smax v10.8h, v5.8h, v7.8h
+	WORD $0x4e676cab // smin v11.8h, v5.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6a1d6c // bsl v12.16b, v11.16b, v10.16b
+	WORD $0x6e6c1ce9 // bsl v9.16b, v7.16b, v12.16b
+	WORD $0x6e691ca8 // bsl v8.16b, v5.16b, v9.16b
+	VMOV V8.B16, V5.B16
+	FMOVQ 48(R4), F7
+	WORD $0x4e211cc8 // and v8.16b, v6.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e6764ca // smax v10.8h, v6.8h, v7.8h
+	WORD $0x4e676ccb // smin v11.8h, v6.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6a1d6c // bsl v12.16b, v11.16b, v10.16b
+	WORD $0x6e6c1ce9 // bsl v9.16b, v7.16b, v12.16b
+	WORD $0x6e691cc8 // bsl v8.16b, v6.16b, v9.16b
+	VMOV V8.B16, V6.B16
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
+	ADD $64, R1, R1
+	SUB $32, R3, R3
+	CMP $32, R3
+	BGE blocks
+
+after_blocks:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F3
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows_2:
+	FMOVQ 0(R4), F4
+	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
+	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
+	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
+	WORD $0x4e6034c6 // cmgt v6.8h, v6.8h, v0.8h
+	WORD $0x4e646467 // smax v7.8h, v3.8h, v4.8h
+	WORD $0x4e646c68 // smin v8.8h, v3.8h, v4.8h
+	WORD $0x4e673449 // cmgt v9.8h, v2.8h, v7.8h
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	WORD $0x6e691c86 // bsl v6.16b, v4.16b, v9.16b
+	WORD $0x6e661c65 // bsl v5.16b, v3.16b, v6.16b
+	VMOV V5.B16, V3.B16
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows_2
+	FMOVQ.P F3, 16(R0)
+	ADD $16, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V2.B16, V3.B16
+	LSL $1, R3, R4
+	ADD R4, R0, R4
+	TBZ $0, R3, after_load1
+	SUB $2, R4, R4
+	MOVHU 0(R4), R5
+	FMOVD R5, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R4, R4
+	FMOVS 0(R4), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2:
+	TBZ $2, R3, after_load4
+	SUB $8, R4, R4
+	FMOVD 0(R4), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load4:
+	MOVD rows+16(FP), R4
+
+rows_3:
+	VMOV V2.B16, V4.B16
+	LSL $1, R3, R5
+	ADD R5, R1, R5
+	TBZ $0, R3, after_load1_2
+	SUB $2, R5, R5
+	MOVHU 0(R5), R6
+	FMOVD R6, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
+
+after_load1_2:
+	TBZ $1, R3, after_load2_2
+	SUB $4, R5, R5
+	FMOVS 0(R5), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load2_2:
+	TBZ $2, R3, after_load4_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load4_2:
+	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
+	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
+	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
+	WORD $0x4e6034c6 // cmgt v6.8h, v6.8h, v0.8h
+	WORD $0x4e646467 // smax v7.8h, v3.8h, v4.8h
+	WORD $0x4e646c68 // smin v8.8h, v3.8h, v4.8h
+	WORD $0x4e673449 // cmgt v9.8h, v2.8h, v7.8h
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	WORD $0x6e691c86 // bsl v6.16b, v4.16b, v9.16b
+	WORD $0x6e661c65 // bsl v5.16b, v3.16b, v6.16b
+	VMOV V5.B16, V3.B16
+	ADD R2, R1, R1
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows_3
+	TBZ $2, R3, after_store4
+	FMOVD F3, 0(R0)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R0, R0
+
+after_store4:
+	TBZ $1, R3, after_store2
+	FMOVS F3, 0(R0)
+	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F3, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA colMaxF16Constants<>+0(SB)/8, $0x7c007c007c007c00
+DATA colMaxF16Constants<>+8(SB)/8, $0x7c007c007c007c00
+DATA colMaxF16Constants<>+16(SB)/8, $0x7fff7fff7fff7fff
+DATA colMaxF16Constants<>+24(SB)/8, $0x7fff7fff7fff7fff
+GLOBL colMaxF16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·colMaxBF16(SB), NOSPLIT, $0-40
+	MOVD $colMaxBF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6f00e402 // movi v2.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $1, R2, R2
+	MOVD n+32(FP), R3
+
+	// 32 elements at a time.
+	CMP $32, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F3, F4)
+	FLDPQ 32(R0), (F5, F6)
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows:
+	FMOVQ 0(R4), F7
+	WORD $0x4e211c68 // and v8.16b, v3.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e67646a // smax v10.8h, v3.8h, v7.8h
+	WORD $0x4e676c6b // smin v11.8h, v3.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6a1d6c // bsl v12.16b, v11.16b, v10.16b
+	WORD $0x6e6c1ce9 // bsl v9.16b, v7.16b, v12.16b
+	WORD $0x6e691c68 // bsl v8.16b, v3.16b, v9.16b
+	VMOV V8.B16, V3.B16
+	FMOVQ 16(R4), F7
+	WORD $0x4e211c88 // and v8.16b, v4.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e67648a // smax v10.8h, v4.8h, v7.8h
+	WORD $0x4e676c8b // smin v11.8h, v4.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6a1d6c // bsl v12.16b, v11.16b, v10.16b
+	WORD $0x6e6c1ce9 // bsl v9.16b, v7.16b, v12.16b
+	WORD $0x6e691c88 // bsl v8.16b, v4.16b, v9.16b
+	VMOV V8.B16, V4.B16
+	FMOVQ 32(R4), F7
+	WORD $0x4e211ca8 // and v8.16b, v5.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e6764aa // smax v10.8h, v5.8h, v7.8h
+	WORD $0x4e676cab // smin v11.8h, v5.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6a1d6c // bsl v12.16b, v11.16b, v10.16b
+	WORD $0x6e6c1ce9 // bsl v9.16b, v7.16b, v12.16b
+	WORD $0x6e691ca8 // bsl v8.16b, v5.16b, v9.16b
+	VMOV V8.B16, V5.B16
+	FMOVQ 48(R4), F7
+	WORD $0x4e211cc8 // and v8.16b, v6.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e6764ca // smax v10.8h, v6.8h, v7.8h
+	WORD $0x4e676ccb // smin v11.8h, v6.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6a1d6c // bsl v12.16b, v11.16b, v10.16b
+	WORD $0x6e6c1ce9 // bsl v9.16b, v7.16b, v12.16b
+	WORD $0x6e691cc8 // bsl v8.16b, v6.16b, v9.16b
+	VMOV V8.B16, V6.B16
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
+	ADD $64, R1, R1
+	SUB $32, R3, R3
+	CMP $32, R3
+	BGE blocks
+
+after_blocks:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F3
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows_2:
+	FMOVQ 0(R4), F4
+	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
+	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
+	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
+	WORD $0x4e6034c6 // cmgt v6.8h, v6.8h, v0.8h
+	WORD $0x4e646467 // smax v7.8h, v3.8h, v4.8h
+	WORD $0x4e646c68 // smin v8.8h, v3.8h, v4.8h
+	WORD $0x4e673449 // cmgt v9.8h, v2.8h, v7.8h
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	WORD $0x6e691c86 // bsl v6.16b, v4.16b, v9.16b
+	WORD $0x6e661c65 // bsl v5.16b, v3.16b, v6.16b
+	VMOV V5.B16, V3.B16
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows_2
+	FMOVQ.P F3, 16(R0)
+	ADD $16, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V2.B16, V3.B16
+	LSL $1, R3, R4
+	ADD R4, R0, R4
+	TBZ $0, R3, after_load1
+	SUB $2, R4, R4
+	MOVHU 0(R4), R5
+	FMOVD R5, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R4, R4
+	FMOVS 0(R4), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2:
+	TBZ $2, R3, after_load4
+	SUB $8, R4, R4
+	FMOVD 0(R4), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load4:
+	MOVD rows+16(FP), R4
+
+rows_3:
+	VMOV V2.B16, V4.B16
+	LSL $1, R3, R5
+	ADD R5, R1, R5
+	TBZ $0, R3, after_load1_2
+	SUB $2, R5, R5
+	MOVHU 0(R5), R6
+	FMOVD R6, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
+
+after_load1_2:
+	TBZ $1, R3, after_load2_2
+	SUB $4, R5, R5
+	FMOVS 0(R5), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load2_2:
+	TBZ $2, R3, after_load4_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load4_2:
+	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
+	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
+	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
+	WORD $0x4e6034c6 // cmgt v6.8h, v6.8h, v0.8h
+	WORD $0x4e646467 // smax v7.8h, v3.8h, v4.8h
+	WORD $0x4e646c68 // smin v8.8h, v3.8h, v4.8h
+	WORD $0x4e673449 // cmgt v9.8h, v2.8h, v7.8h
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	WORD $0x6e691c86 // bsl v6.16b, v4.16b, v9.16b
+	WORD $0x6e661c65 // bsl v5.16b, v3.16b, v6.16b
+	VMOV V5.B16, V3.B16
+	ADD R2, R1, R1
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows_3
+	TBZ $2, R3, after_store4
+	FMOVD F3, 0(R0)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R0, R0
+
+after_store4:
+	TBZ $1, R3, after_store2
+	FMOVS F3, 0(R0)
+	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F3, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA colMaxBF16Constants<>+0(SB)/8, $0x7f807f807f807f80
+DATA colMaxBF16Constants<>+8(SB)/8, $0x7f807f807f807f80
+DATA colMaxBF16Constants<>+16(SB)/8, $0x7fff7fff7fff7fff
+DATA colMaxBF16Constants<>+24(SB)/8, $0x7fff7fff7fff7fff
+GLOBL colMaxBF16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·rowMinF32(SB), NOSPLIT, $64-40
+	MOVD $rowMinF32Constants<>(SB), R26
+	WORD $0x6f00e400 // movi v0.2d, #0
+	FMOVQ 0(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD n+32(FP), R2
+	MOVD stride+24(FP), R3
+	LSL $2, R3, R3
+	CMP $0, R2
+	BLE after_groups
+
+groups:
+	MOVD $4, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	VMOV V0.B16, V2.B16
+
+	// The bare instruction.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
+	BNE after_width32
+
+rows32:
+	WORD $0x4d40c8a2 // ld1r {v2.4s}, [x5]
+	FLDPQ 0(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 32(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 64(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 96(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FMOVQ.P F2, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows32
+	B fold
+
+after_width32:
+	MOVD cols+16(FP), R8
+	CMP $64, R8
+	BNE after_width64
+
+rows64:
+	WORD $0x4d40c8a2 // ld1r {v2.4s}, [x5]
+	FLDPQ 0(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 32(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 64(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 96(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 128(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 160(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 192(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 224(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FMOVQ.P F2, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows64
+	B fold
+
+after_width64:
+	MOVD cols+16(FP), R8
+	CMP $128, R8
+	BNE after_width128
+
+rows128:
+	WORD $0x4d40c8a2 // ld1r {v2.4s}, [x5]
+	FLDPQ 0(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 32(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 64(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 96(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 128(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 160(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 192(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 224(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 256(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 288(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 320(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 352(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 384(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 416(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 448(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FLDPQ 480(R5), (F3, F4)
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	FMOVQ.P F2, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows128
+	B fold
+
+after_width128:
+
+rows:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c902 // ld1r {v2.4s}, [x8]
+	VMOV V2.B16, V3.B16
+	CMP $4, R9
+	BLT not_vectors
+	LSL $2, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F4
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	CMP $16, R9
+	BLT after_long
+	AND $-16, R9, R10
+	VMOV V2.B16, V4.B16
+	VMOV V2.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	MOVD R8, R11
+	LSL $2, R10, R12
+	ADD R12, R8, R12
+
+blocks:
+	FLDPQ.P 64(R11), (F7, F8)
+	WORD $0x4ea2f4e2 // fmin v2.4s, v7.4s, v2.4s
+	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
+	FLDPQ -32(R11), (F7, F8)
+	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
+	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
+	CMP R12, R11
+	BLT blocks
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	WORD $0x4ea3f443 // fmin v3.4s, v2.4s, v3.4s
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long:
+	CMP $4, R9
+	BLE after_singles
+
+singles:
+	FMOVQ.P 16(R8), F2
+	WORD $0x4ea3f443 // fmin v3.4s, v2.4s, v3.4s
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGT singles
+
+after_singles:
+	B after_vectors
+
+not_vectors:
+	FMOVD R9, F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4ea13484 // cmgt v4.4s, v4.4s, v1.4s
+	VMOV V0.B16, V5.B16
+	LSL $2, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1:
+	TBZ $1, R9, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2:
+	WORD $0x6e621ca4 // bsl v4.16b, v5.16b, v2.16b
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+
+after_vectors:
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows
+
+fold:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $4, R7
+	BGE after_pad
+
+pad:
+	FMOVQ 0(R5), F2
+	FMOVQ.P F2, 16(R6)
+	ADD $1, R7, R7
+	CMP $4, R7
+	BLT pad
+
+after_pad:
+	FLDPQ 0(R5), (F2, F5)
+	FLDPQ 32(R5), (F3, F6)
+	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
+	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+	WORD $0x4ec628a3 // trn1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec668a4 // trn2 v4.2d, v5.2d, v6.2d
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x4e832844 // trn1 v4.4s, v2.4s, v3.4s
+	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+
+settled:
+	CMP $4, R4
+	BNE not_whole
+	FMOVQ F2, 0(R0)
+	B after_whole
+
+not_whole:
+	MOVD R0, R5
+	TBZ $1, R4, after_store2
+	FMOVD F2, 0(R5)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+	ADD $8, R5, R5
+
+after_store2:
+	TBZ $0, R4, after_store1
+	FMOVS F2, 0(R5)
+
+after_store1:
+
+after_whole:
+	ADD $16, R0, R0
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	SUB $4, R2, R2
+	CMP $0, R2
+	BGT groups
+
+after_groups:
+	RET
+
+DATA rowMinF32Constants<>+0(SB)/8, $0x0000000100000000
+DATA rowMinF32Constants<>+8(SB)/8, $0x0000000300000002
+GLOBL rowMinF32Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·rowMinF64(SB), NOSPLIT, $32-40
+	MOVD $rowMinF64Constants<>(SB), R26
+	WORD $0x6f00e400 // movi v0.2d, #0
+	FMOVQ 0(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD n+32(FP), R2
+	MOVD stride+24(FP), R3
+	LSL $3, R3, R3
+	CMP $0, R2
+	BLE after_groups
+
+groups:
+	MOVD $2, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	VMOV V0.B16, V2.B16
+
+	// The bare instruction.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
+	BNE after_width32
+
+rows32:
+	WORD $0x4d40cca2 // ld1r {v2.2d}, [x5]
+	FLDPQ 0(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 32(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 64(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 96(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 128(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 160(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 192(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 224(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FMOVQ.P F2, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows32
+	B fold
+
+after_width32:
+	MOVD cols+16(FP), R8
+	CMP $64, R8
+	BNE after_width64
+
+rows64:
+	WORD $0x4d40cca2 // ld1r {v2.2d}, [x5]
+	FLDPQ 0(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 32(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 64(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 96(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 128(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 160(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 192(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 224(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 256(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 288(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 320(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 352(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 384(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 416(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 448(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 480(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FMOVQ.P F2, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows64
+	B fold
+
+after_width64:
+	MOVD cols+16(FP), R8
+	CMP $128, R8
+	BNE after_width128
+
+rows128:
+	WORD $0x4d40cca2 // ld1r {v2.2d}, [x5]
+	FLDPQ 0(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 32(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 64(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 96(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 128(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 160(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 192(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 224(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 256(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 288(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 320(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 352(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 384(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 416(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 448(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 480(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 512(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 544(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 576(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 608(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 640(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 672(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 704(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 736(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 768(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 800(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 832(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 864(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 896(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 928(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 960(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FLDPQ 992(R5), (F3, F4)
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FMOVQ.P F2, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows128
+	B fold
+
+after_width128:
+
+rows:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40cd02 // ld1r {v2.2d}, [x8]
+	VMOV V2.B16, V3.B16
+	CMP $2, R9
+	BLT not_vectors
+	LSL $3, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F4
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	CMP $8, R9
+	BLT after_long
+	AND $-8, R9, R10
+	VMOV V2.B16, V4.B16
+	VMOV V2.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	MOVD R8, R11
+	LSL $3, R10, R12
+	ADD R12, R8, R12
+
+blocks:
+	FLDPQ.P 64(R11), (F7, F8)
+	WORD $0x4ee2f4e2 // fmin v2.2d, v7.2d, v2.2d
+	WORD $0x4ee4f504 // fmin v4.2d, v8.2d, v4.2d
+	FLDPQ -32(R11), (F7, F8)
+	WORD $0x4ee5f4e5 // fmin v5.2d, v7.2d, v5.2d
+	WORD $0x4ee6f506 // fmin v6.2d, v8.2d, v6.2d
+	CMP R12, R11
+	BLT blocks
+	WORD $0x4ee2f4a2 // fmin v2.2d, v5.2d, v2.2d
+	WORD $0x4ee4f4c4 // fmin v4.2d, v6.2d, v4.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	WORD $0x4ee3f443 // fmin v3.2d, v2.2d, v3.2d
+	LSL $3, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long:
+	CMP $2, R9
+	BLE after_singles
+
+singles:
+	FMOVQ.P 16(R8), F2
+	WORD $0x4ee3f443 // fmin v3.2d, v2.2d, v3.2d
+	SUB $2, R9, R9
+	CMP $2, R9
+	BGT singles
+
+after_singles:
+	B after_vectors
+
+not_vectors:
+	FMOVD R9, F4
+	WORD $0x4e080484 // dup v4.2d, v4.d[0]
+	WORD $0x4ee13484 // cmgt v4.2d, v4.2d, v1.2d
+	VMOV V0.B16, V5.B16
+	LSL $3, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $8, R8, R8
+	FMOVD 0(R8), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load1:
+	WORD $0x6e621ca4 // bsl v4.16b, v5.16b, v2.16b
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+
+after_vectors:
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows
+
+fold:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $2, R7
+	BGE after_pad
+
+pad:
+	FMOVQ 0(R5), F2
+	FMOVQ.P F2, 16(R6)
+	ADD $1, R7, R7
+	CMP $2, R7
+	BLT pad
+
+after_pad:
+	FLDPQ 0(R5), (F2, F3)
+	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
+	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
+	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
+
+settled:
+	CMP $2, R4
+	BNE not_whole
+	FMOVQ F2, 0(R0)
+	B after_whole
+
+not_whole:
+	TBZ $0, R4, after_store1
+	FMOVD F2, 0(R0)
+
+after_store1:
+
+after_whole:
+	ADD $16, R0, R0
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	SUB $2, R2, R2
+	CMP $0, R2
+	BGT groups
+
+after_groups:
+	RET
+
+DATA rowMinF64Constants<>+0(SB)/8, $0x0000000000000000
+DATA rowMinF64Constants<>+8(SB)/8, $0x0000000000000001
+GLOBL rowMinF64Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·rowMinF16(SB), NOSPLIT, $128-40
+	MOVD $rowMinF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD n+32(FP), R2
+	MOVD stride+24(FP), R3
+	LSL $1, R3, R3
+	CMP $0, R2
+	BLE after_groups
+
+groups:
+	MOVD $8, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	VMOV V1.B16, V3.B16
+
+	// Integer keys.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
+	BNE after_width32
+
+rows32:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows32
+	B fold
+
+after_width32:
+	MOVD cols+16(FP), R8
+	CMP $64, R8
+	BNE after_width64
+
+rows64:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 64(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 96(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows64
+	B fold
+
+after_width64:
+	MOVD cols+16(FP), R8
+	CMP $128, R8
+	BNE after_width128
+
+rows128:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 64(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 96(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 128(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 160(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 192(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 224(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows128
+	B fold
+
+after_width128:
+
+rows:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c503 // ld1r {v3.8h}, [x8]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	CMP $8, R9
+	BLT not_vectors
+	LSL $1, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
+	WORD $0x4f1104a6 // sshr v6.8h, v5.8h, #15
+	WORD $0x6f1f04c6 // ushr v6.8h, v6.8h, #1
+	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
+	WORD $0x4e6084a5 // add v5.8h, v5.8h, v0.8h
+	WORD $0x4e656c84 // smin v4.8h, v4.8h, v5.8h
+	CMP $32, R9
+	BLT after_long
+	AND $-32, R9, R10
+	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	VMOV V3.B16, V5.B16
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	MOVD R8, R11
+	LSL $1, R10, R12
+	ADD R12, R8, R12
+
+blocks:
+	FLDPQ.P 64(R11), (F8, F10)
+	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
+	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686c63 // smin v3.8h, v3.8h, v8.8h
+	WORD $0x4f110548 // sshr v8.8h, v10.8h, #15
+	WORD $0x6f1f0508 // ushr v8.8h, v8.8h, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686ca5 // smin v5.8h, v5.8h, v8.8h
+	FLDPQ -32(R11), (F8, F10)
+	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
+	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686cc6 // smin v6.8h, v6.8h, v8.8h
+	WORD $0x4f110548 // sshr v8.8h, v10.8h, #15
+	WORD $0x6f1f0508 // ushr v8.8h, v8.8h, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686ce7 // smin v7.8h, v7.8h, v8.8h
+	CMP R12, R11
+	BLT blocks
+	WORD $0x4e666c63 // smin v3.8h, v3.8h, v6.8h
+	WORD $0x4e676ca5 // smin v5.8h, v5.8h, v7.8h
+	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
+	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long:
+	CMP $8, R9
+	BLE after_singles
+
+singles:
+	FMOVQ.P 16(R8), F3
+	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGT singles
+
+after_singles:
+	B after_vectors
+
+not_vectors:
+	FMOVD R9, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
+	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
+	VMOV V1.B16, V6.B16
+	LSL $1, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load1:
+	TBZ $1, R9, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load2:
+	TBZ $2, R9, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load4:
+	WORD $0x6e631cc5 // bsl v5.16b, v6.16b, v3.16b
+	WORD $0x4f1104a3 // sshr v3.8h, v5.8h, #15
+	WORD $0x6f1f0463 // ushr v3.8h, v3.8h, #1
+	WORD $0x6e231ca3 // eor v3.16b, v5.16b, v3.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
+
+after_vectors:
+	FMOVQ.P F4, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows
+
+fold:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $8, R7
+	BGE after_pad
+
+pad:
+	FMOVQ 0(R5), F3
+	FMOVQ.P F3, 16(R6)
+	ADD $1, R7, R7
+	CMP $8, R7
+	BLT pad
+
+after_pad:
+	FMOVQ 0(R5), F3
+	FMOVQ 64(R5), F4
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
+	FMOVQ 32(R5), F4
+	FMOVQ 96(R5), F5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
+	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
+	FMOVQ 16(R5), F4
+	FMOVQ 80(R5), F5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
+	FMOVQ 48(R5), F5
+	FMOVQ 112(R5), F6
+	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
+	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
+	WORD $0x4e656ce5 // smin v5.8h, v7.8h, v5.8h
+	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
+	WORD $0x4e442865 // trn1 v5.8h, v3.8h, v4.8h
+	WORD $0x4e446863 // trn2 v3.8h, v3.8h, v4.8h
+	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
+	WORD $0x6e608463 // sub v3.8h, v3.8h, v0.8h
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+
+settled:
+	CMP $8, R4
+	BNE not_whole
+	FMOVQ F3, 0(R0)
+	B after_whole
+
+not_whole:
+	MOVD R0, R5
+	TBZ $2, R4, after_store4
+	FMOVD F3, 0(R5)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R5, R5
+
+after_store4:
+	TBZ $1, R4, after_store2
+	FMOVS F3, 0(R5)
+	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
+	ADD $4, R5, R5
+
+after_store2:
+	TBZ $0, R4, after_store1
+	FMOVS F3, R4
+	MOVH R4, 0(R5)
+
+after_store1:
+
+after_whole:
+	ADD $16, R0, R0
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	SUB $8, R2, R2
+	CMP $0, R2
+	BGT groups
+
+after_groups:
+	RET
+
+DATA rowMinF16Constants<>+0(SB)/8, $0x03ff03ff03ff03ff
+DATA rowMinF16Constants<>+8(SB)/8, $0x03ff03ff03ff03ff
+DATA rowMinF16Constants<>+16(SB)/8, $0x0003000200010000
+DATA rowMinF16Constants<>+24(SB)/8, $0x0007000600050004
+GLOBL rowMinF16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·rowMinBF16(SB), NOSPLIT, $128-40
+	MOVD $rowMinBF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD n+32(FP), R2
+	MOVD stride+24(FP), R3
+	LSL $1, R3, R3
+	CMP $0, R2
+	BLE after_groups
+
+groups:
+	MOVD $8, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	VMOV V1.B16, V3.B16
+
+	// Integer keys.
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
+	BNE after_width32
+
+rows32:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows32
+	B fold
+
+after_width32:
+	MOVD cols+16(FP), R8
+	CMP $64, R8
+	BNE after_width64
+
+rows64:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 64(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 96(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows64
+	B fold
+
+after_width64:
+	MOVD cols+16(FP), R8
+	CMP $128, R8
+	BNE after_width128
+
+rows128:
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	FLDPQ 0(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 32(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 64(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 96(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 128(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 160(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 192(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FLDPQ 224(R5), (F4, F6)
+	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	WORD $0x4f1104c4 // sshr v4.8h, v6.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241cc4 // eor v4.16b, v6.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows128
+	B fold
+
+after_width128:
+
+rows:
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c503 // ld1r {v3.8h}, [x8]
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
+	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
+	CMP $8, R9
+	BLT not_vectors
+	LSL $1, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
+	WORD $0x4f1104a6 // sshr v6.8h, v5.8h, #15
+	WORD $0x6f1f04c6 // ushr v6.8h, v6.8h, #1
+	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
+	WORD $0x4e6084a5 // add v5.8h, v5.8h, v0.8h
+	WORD $0x4e656c84 // smin v4.8h, v4.8h, v5.8h
+	CMP $32, R9
+	BLT after_long
+	AND $-32, R9, R10
+	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	VMOV V3.B16, V5.B16
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	MOVD R8, R11
+	LSL $1, R10, R12
+	ADD R12, R8, R12
+
+blocks:
+	FLDPQ.P 64(R11), (F8, F10)
+	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
+	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686c63 // smin v3.8h, v3.8h, v8.8h
+	WORD $0x4f110548 // sshr v8.8h, v10.8h, #15
+	WORD $0x6f1f0508 // ushr v8.8h, v8.8h, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686ca5 // smin v5.8h, v5.8h, v8.8h
+	FLDPQ -32(R11), (F8, F10)
+	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
+	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686cc6 // smin v6.8h, v6.8h, v8.8h
+	WORD $0x4f110548 // sshr v8.8h, v10.8h, #15
+	WORD $0x6f1f0508 // ushr v8.8h, v8.8h, #1
+	WORD $0x6e281d48 // eor v8.16b, v10.16b, v8.16b
+	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
+	WORD $0x4e686ce7 // smin v7.8h, v7.8h, v8.8h
+	CMP R12, R11
+	BLT blocks
+	WORD $0x4e666c63 // smin v3.8h, v3.8h, v6.8h
+	WORD $0x4e676ca5 // smin v5.8h, v5.8h, v7.8h
+	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
+	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
+
+after_long:
+	CMP $8, R9
+	BLE after_singles
+
+singles:
+	FMOVQ.P 16(R8), F3
+	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
+	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGT singles
+
+after_singles:
+	B after_vectors
+
+not_vectors:
+	FMOVD R9, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
+	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
+	VMOV V1.B16, V6.B16
+	LSL $1, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load1:
+	TBZ $1, R9, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load2:
+	TBZ $2, R9, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load4:
+	WORD $0x6e631cc5 // bsl v5.16b, v6.16b, v3.16b
+	WORD $0x4f1104a3 // sshr v3.8h, v5.8h, #15
+	WORD $0x6f1f0463 // ushr v3.8h, v3.8h, #1
+	WORD $0x6e231ca3 // eor v3.16b, v5.16b, v3.16b
+	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
+	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
+
+after_vectors:
+	FMOVQ.P F4, 16(R6)
+	ADD R3, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows
+
+fold:
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $8, R7
+	BGE after_pad
+
+pad:
+	FMOVQ 0(R5), F3
+	FMOVQ.P F3, 16(R6)
+	ADD $1, R7, R7
+	CMP $8, R7
+	BLT pad
+
+after_pad:
+	FMOVQ 0(R5), F3
+	FMOVQ 64(R5), F4
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
+	FMOVQ 32(R5), F4
+	FMOVQ 96(R5), F5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
+	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
+	FMOVQ 16(R5), F4
+	FMOVQ 80(R5), F5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
+	FMOVQ 48(R5), F5
+	FMOVQ 112(R5), F6
+	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
+	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
+	WORD $0x4e656ce5 // smin v5.8h, v7.8h, v5.8h
+	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
+	WORD $0x4e442865 // trn1 v5.8h, v3.8h, v4.8h
+	WORD $0x4e446863 // trn2 v3.8h, v3.8h, v4.8h
+	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
+	WORD $0x6e608463 // sub v3.8h, v3.8h, v0.8h
+	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
+	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+
+settled:
+	CMP $8, R4
+	BNE not_whole
+	FMOVQ F3, 0(R0)
+	B after_whole
+
+not_whole:
+	MOVD R0, R5
+	TBZ $2, R4, after_store4
+	FMOVD F3, 0(R5)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R5, R5
+
+after_store4:
+	TBZ $1, R4, after_store2
+	FMOVS F3, 0(R5)
+	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
+	ADD $4, R5, R5
+
+after_store2:
+	TBZ $0, R4, after_store1
+	FMOVS F3, R4
+	MOVH R4, 0(R5)
+
+after_store1:
+
+after_whole:
+	ADD $16, R0, R0
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	SUB $8, R2, R2
+	CMP $0, R2
+	BGT groups
+
+after_groups:
+	RET
+
+DATA rowMinBF16Constants<>+0(SB)/8, $0x007f007f007f007f
+DATA rowMinBF16Constants<>+8(SB)/8, $0x007f007f007f007f
+DATA rowMinBF16Constants<>+16(SB)/8, $0x0003000200010000
+DATA rowMinBF16Constants<>+24(SB)/8, $0x0007000600050004
+GLOBL rowMinBF16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·colMinF32(SB), NOSPLIT, $0-40
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $2, R2, R2
+	MOVD n+32(FP), R3
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F1, F2)
+	FLDPQ 32(R0), (F3, F4)
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows:
+	FLDPQ 0(R4), (F5, F6)
+	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
+	WORD $0x4ea6f442 // fmin v2.4s, v2.4s, v6.4s
+	FLDPQ 32(R4), (F5, F6)
+	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
+	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	ADD $64, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F1
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows_2:
+	FMOVQ 0(R4), F2
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows_2
+	FMOVQ.P F1, 16(R0)
+	ADD $16, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V0.B16, V1.B16
+	LSL $2, R3, R4
+	ADD R4, R0, R4
+	TBZ $0, R3, after_load1
+	SUB $4, R4, R4
+	FMOVS 0(R4), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $8, R4, R4
+	FMOVD 0(R4), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2:
+	MOVD rows+16(FP), R4
+
+rows_3:
+	VMOV V0.B16, V2.B16
+	LSL $2, R3, R5
+	ADD R5, R1, R5
+	TBZ $0, R3, after_load1_2
+	SUB $4, R5, R5
+	FMOVS 0(R5), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_2:
+	TBZ $1, R3, after_load2_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_2:
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	ADD R2, R1, R1
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows_3
+	TBZ $1, R3, after_store2
+	FMOVD F1, 0(R0)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·colMinF64(SB), NOSPLIT, $0-40
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $3, R2, R2
+	MOVD n+32(FP), R3
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F1, F2)
+	FLDPQ 32(R0), (F3, F4)
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows:
+	FLDPQ 0(R4), (F5, F6)
+	WORD $0x4ee5f421 // fmin v1.2d, v1.2d, v5.2d
+	WORD $0x4ee6f442 // fmin v2.2d, v2.2d, v6.2d
+	FLDPQ 32(R4), (F5, F6)
+	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
+	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	ADD $64, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F1
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows_2:
+	FMOVQ 0(R4), F2
+	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows_2
+	FMOVQ.P F1, 16(R0)
+	ADD $16, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V0.B16, V1.B16
+	LSL $3, R3, R4
+	ADD R4, R0, R4
+	TBZ $0, R3, after_load1
+	SUB $8, R4, R4
+	FMOVD 0(R4), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load1:
+	MOVD rows+16(FP), R4
+
+rows_3:
+	VMOV V0.B16, V2.B16
+	LSL $3, R3, R5
+	ADD R5, R1, R5
+	TBZ $0, R3, after_load1_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load1_2:
+	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
+	ADD R2, R1, R1
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows_3
+	TBZ $0, R3, after_store1
+	FMOVD F1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·colMinF16(SB), NOSPLIT, $0-40
+	MOVD $colMinF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6f00e402 // movi v2.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $1, R2, R2
+	MOVD n+32(FP), R3
+
+	// 32 elements at a time.
+	CMP $32, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F3, F4)
+	FLDPQ 32(R0), (F5, F6)
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows:
+	FMOVQ 0(R4), F7
+	WORD $0x4e211c68 // and v8.16b, v3.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e67646a // smax v10.8h, v3.8h, v7.8h
+	WORD $0x4e676c6b // smin v11.8h, v3.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6b1d4c // bsl v12.16b, v10.16b, v11.16b
+	WORD $0x6e6c1ce9 // bsl v9.16b, v7.16b, v12.16b
+	WORD $0x6e691c68 // bsl v8.16b, v3.16b, v9.16b
+	VMOV V8.B16, V3.B16
+	FMOVQ 16(R4), F7
+	WORD $0x4e211c88 // and v8.16b, v4.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e67648a // smax v10.8h, v4.8h, v7.8h
+	WORD $0x4e676c8b // smin v11.8h, v4.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6b1d4c // bsl v12.16b, v10.16b, v11.16b
+	WORD $0x6e6c1ce9 // bsl v9.16b, v7.16b, v12.16b
+	WORD $0x6e691c88 // bsl v8.16b, v4.16b, v9.16b
+	VMOV V8.B16, V4.B16
+	FMOVQ 32(R4), F7
+	WORD $0x4e211ca8 // and v8.16b, v5.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e6764aa // smax v10.8h, v5.8h, v7.8h
+	WORD $0x4e676cab // smin v11.8h, v5.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6b1d4c // bsl v12.16b, v10.16b, v11.16b
+	WORD $0x6e6c1ce9 // bsl v9.16b, v7.16b, v12.16b
+	WORD $0x6e691ca8 // bsl v8.16b, v5.16b, v9.16b
+	VMOV V8.B16, V5.B16
+	FMOVQ 48(R4), F7
+	WORD $0x4e211cc8 // and v8.16b, v6.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e6764ca // smax v10.8h, v6.8h, v7.8h
+	WORD $0x4e676ccb // smin v11.8h, v6.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6b1d4c // bsl v12.16b, v10.16b, v11.16b
+	WORD $0x6e6c1ce9 // bsl v9.16b, v7.16b, v12.16b
+	WORD $0x6e691cc8 // bsl v8.16b, v6.16b, v9.16b
+	VMOV V8.B16, V6.B16
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
+	ADD $64, R1, R1
+	SUB $32, R3, R3
+	CMP $32, R3
+	BGE blocks
+
+after_blocks:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F3
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows_2:
+	FMOVQ 0(R4), F4
+	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
+	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
+	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
+	WORD $0x4e6034c6 // cmgt v6.8h, v6.8h, v0.8h
+	WORD $0x4e646467 // smax v7.8h, v3.8h, v4.8h
+	WORD $0x4e646c68 // smin v8.8h, v3.8h, v4.8h
+	WORD $0x4e673449 // cmgt v9.8h, v2.8h, v7.8h
+	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
+	WORD $0x6e691c86 // bsl v6.16b, v4.16b, v9.16b
+	WORD $0x6e661c65 // bsl v5.16b, v3.16b, v6.16b
+	VMOV V5.B16, V3.B16
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows_2
+	FMOVQ.P F3, 16(R0)
+	ADD $16, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V2.B16, V3.B16
+	LSL $1, R3, R4
+	ADD R4, R0, R4
+	TBZ $0, R3, after_load1
+	SUB $2, R4, R4
+	MOVHU 0(R4), R5
+	FMOVD R5, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R4, R4
+	FMOVS 0(R4), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2:
+	TBZ $2, R3, after_load4
+	SUB $8, R4, R4
+	FMOVD 0(R4), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load4:
+	MOVD rows+16(FP), R4
+
+rows_3:
+	VMOV V2.B16, V4.B16
+	LSL $1, R3, R5
+	ADD R5, R1, R5
+	TBZ $0, R3, after_load1_2
+	SUB $2, R5, R5
+	MOVHU 0(R5), R6
+	FMOVD R6, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
+
+after_load1_2:
+	TBZ $1, R3, after_load2_2
+	SUB $4, R5, R5
+	FMOVS 0(R5), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load2_2:
+	TBZ $2, R3, after_load4_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load4_2:
+	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
+	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
+	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
+	WORD $0x4e6034c6 // cmgt v6.8h, v6.8h, v0.8h
+	WORD $0x4e646467 // smax v7.8h, v3.8h, v4.8h
+	WORD $0x4e646c68 // smin v8.8h, v3.8h, v4.8h
+	WORD $0x4e673449 // cmgt v9.8h, v2.8h, v7.8h
+	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
+	WORD $0x6e691c86 // bsl v6.16b, v4.16b, v9.16b
+	WORD $0x6e661c65 // bsl v5.16b, v3.16b, v6.16b
+	VMOV V5.B16, V3.B16
+	ADD R2, R1, R1
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows_3
+	TBZ $2, R3, after_store4
+	FMOVD F3, 0(R0)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R0, R0
+
+after_store4:
+	TBZ $1, R3, after_store2
+	FMOVS F3, 0(R0)
+	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F3, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA colMinF16Constants<>+0(SB)/8, $0x7c007c007c007c00
+DATA colMinF16Constants<>+8(SB)/8, $0x7c007c007c007c00
+DATA colMinF16Constants<>+16(SB)/8, $0x7fff7fff7fff7fff
+DATA colMinF16Constants<>+24(SB)/8, $0x7fff7fff7fff7fff
+GLOBL colMinF16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·colMinBF16(SB), NOSPLIT, $0-40
+	MOVD $colMinBF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6f00e402 // movi v2.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD data+8(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $1, R2, R2
+	MOVD n+32(FP), R3
+
+	// 32 elements at a time.
+	CMP $32, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F3, F4)
+	FLDPQ 32(R0), (F5, F6)
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows:
+	FMOVQ 0(R4), F7
+	WORD $0x4e211c68 // and v8.16b, v3.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e67646a // smax v10.8h, v3.8h, v7.8h
+	WORD $0x4e676c6b // smin v11.8h, v3.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6b1d4c // bsl v12.16b, v10.16b, v11.16b
+	WORD $0x6e6c1ce9 // bsl v9.16b, v7.16b, v12.16b
+	WORD $0x6e691c68 // bsl v8.16b, v3.16b, v9.16b
+	VMOV V8.B16, V3.B16
+	FMOVQ 16(R4), F7
+	WORD $0x4e211c88 // and v8.16b, v4.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e67648a // smax v10.8h, v4.8h, v7.8h
+	WORD $0x4e676c8b // smin v11.8h, v4.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6b1d4c // bsl v12.16b, v10.16b, v11.16b
+	WORD $0x6e6c1ce9 // bsl v9.16b, v7.16b, v12.16b
+	WORD $0x6e691c88 // bsl v8.16b, v4.16b, v9.16b
+	VMOV V8.B16, V4.B16
+	FMOVQ 32(R4), F7
+	WORD $0x4e211ca8 // and v8.16b, v5.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e6764aa // smax v10.8h, v5.8h, v7.8h
+	WORD $0x4e676cab // smin v11.8h, v5.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6b1d4c // bsl v12.16b, v10.16b, v11.16b
+	WORD $0x6e6c1ce9 // bsl v9.16b, v7.16b, v12.16b
+	WORD $0x6e691ca8 // bsl v8.16b, v5.16b, v9.16b
+	VMOV V8.B16, V5.B16
+	FMOVQ 48(R4), F7
+	WORD $0x4e211cc8 // and v8.16b, v6.16b, v1.16b
+	WORD $0x4e603508 // cmgt v8.8h, v8.8h, v0.8h
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4e603529 // cmgt v9.8h, v9.8h, v0.8h
+	WORD $0x4e6764ca // smax v10.8h, v6.8h, v7.8h
+	WORD $0x4e676ccb // smin v11.8h, v6.8h, v7.8h
+	WORD $0x4e6a344c // cmgt v12.8h, v2.8h, v10.8h
+	WORD $0x6e6b1d4c // bsl v12.16b, v10.16b, v11.16b
+	WORD $0x6e6c1ce9 // bsl v9.16b, v7.16b, v12.16b
+	WORD $0x6e691cc8 // bsl v8.16b, v6.16b, v9.16b
+	VMOV V8.B16, V6.B16
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
+	ADD $64, R1, R1
+	SUB $32, R3, R3
+	CMP $32, R3
+	BGE blocks
+
+after_blocks:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F3
+	MOVD R1, R4
+	MOVD rows+16(FP), R5
+
+rows_2:
+	FMOVQ 0(R4), F4
+	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
+	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
+	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
+	WORD $0x4e6034c6 // cmgt v6.8h, v6.8h, v0.8h
+	WORD $0x4e646467 // smax v7.8h, v3.8h, v4.8h
+	WORD $0x4e646c68 // smin v8.8h, v3.8h, v4.8h
+	WORD $0x4e673449 // cmgt v9.8h, v2.8h, v7.8h
+	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
+	WORD $0x6e691c86 // bsl v6.16b, v4.16b, v9.16b
+	WORD $0x6e661c65 // bsl v5.16b, v3.16b, v6.16b
+	VMOV V5.B16, V3.B16
+	ADD R2, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows_2
+	FMOVQ.P F3, 16(R0)
+	ADD $16, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V2.B16, V3.B16
+	LSL $1, R3, R4
+	ADD R4, R0, R4
+	TBZ $0, R3, after_load1
+	SUB $2, R4, R4
+	MOVHU 0(R4), R5
+	FMOVD R5, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R4, R4
+	FMOVS 0(R4), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2:
+	TBZ $2, R3, after_load4
+	SUB $8, R4, R4
+	FMOVD 0(R4), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load4:
+	MOVD rows+16(FP), R4
+
+rows_3:
+	VMOV V2.B16, V4.B16
+	LSL $1, R3, R5
+	ADD R5, R1, R5
+	TBZ $0, R3, after_load1_2
+	SUB $2, R5, R5
+	MOVHU 0(R5), R6
+	FMOVD R6, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
+
+after_load1_2:
+	TBZ $1, R3, after_load2_2
+	SUB $4, R5, R5
+	FMOVS 0(R5), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load2_2:
+	TBZ $2, R3, after_load4_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load4_2:
+	WORD $0x4e211c65 // and v5.16b, v3.16b, v1.16b
+	WORD $0x4e6034a5 // cmgt v5.8h, v5.8h, v0.8h
+	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
+	WORD $0x4e6034c6 // cmgt v6.8h, v6.8h, v0.8h
+	WORD $0x4e646467 // smax v7.8h, v3.8h, v4.8h
+	WORD $0x4e646c68 // smin v8.8h, v3.8h, v4.8h
+	WORD $0x4e673449 // cmgt v9.8h, v2.8h, v7.8h
+	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
+	WORD $0x6e691c86 // bsl v6.16b, v4.16b, v9.16b
+	WORD $0x6e661c65 // bsl v5.16b, v3.16b, v6.16b
+	VMOV V5.B16, V3.B16
+	ADD R2, R1, R1
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows_3
+	TBZ $2, R3, after_store4
+	FMOVD F3, 0(R0)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R0, R0
+
+after_store4:
+	TBZ $1, R3, after_store2
+	FMOVS F3, 0(R0)
+	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F3, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA colMinBF16Constants<>+0(SB)/8, $0x7f807f807f807f80
+DATA colMinBF16Constants<>+8(SB)/8, $0x7f807f807f807f80
+DATA colMinBF16Constants<>+16(SB)/8, $0x7fff7fff7fff7fff
+DATA colMinBF16Constants<>+24(SB)/8, $0x7fff7fff7fff7fff
+GLOBL colMinBF16Constants<>(SB), RODATA|NOPTR, $32

@@ -7,6 +7,7 @@ import (
 	"github.com/hilo/hilo/half"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
 )
@@ -27,6 +28,8 @@ func mapClamp[T format.Float](dst, x []T, lo, hi float64) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
 		mapClampF32(format.Address(dst), format.Address(x), float32(format.Round[T](lo)), float32(format.Round[T](hi)), len(dst))
@@ -58,6 +61,9 @@ func mapFMax[T format.Float](dst, a, b []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
 	switch {
 	case format.IsF32[T]():
 		mapFMaxF32(format.Address(dst), format.Address(a), format.Address(b), len(dst))
@@ -92,6 +98,10 @@ func mapFMax3[T format.Float](dst, a, b, c []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
+	race.Read(c)
 	switch {
 	case format.IsF32[T]():
 		mapFMax3F32(format.Address(dst), format.Address(a), format.Address(b), format.Address(c), len(dst))
@@ -120,6 +130,8 @@ func mapFMaxScalar[T format.Float](dst, a []T, s float64) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
 	switch {
 	case format.IsF32[T]():
 		mapFMaxScalarF32(format.Address(dst), format.Address(a), float32(format.Round[T](s)), len(dst))
@@ -154,6 +166,10 @@ func mapFMax3FTZ(dst, a, b, c []float32) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
+	race.Read(c)
 	mapFMax3FTZKernel(format.Address(dst), format.Address(a), format.Address(b), format.Address(c), len(dst))
 }
 
@@ -176,6 +192,9 @@ func mapFMin[T format.Float](dst, a, b []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
 	switch {
 	case format.IsF32[T]():
 		mapFMinF32(format.Address(dst), format.Address(a), format.Address(b), len(dst))
@@ -210,6 +229,10 @@ func mapFMin3[T format.Float](dst, a, b, c []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
+	race.Read(c)
 	switch {
 	case format.IsF32[T]():
 		mapFMin3F32(format.Address(dst), format.Address(a), format.Address(b), format.Address(c), len(dst))
@@ -238,6 +261,8 @@ func mapFMinScalar[T format.Float](dst, a []T, s float64) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
 	switch {
 	case format.IsF32[T]():
 		mapFMinScalarF32(format.Address(dst), format.Address(a), float32(format.Round[T](s)), len(dst))
@@ -272,6 +297,10 @@ func mapFMin3FTZ(dst, a, b, c []float32) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
+	race.Read(c)
 	mapFMin3FTZKernel(format.Address(dst), format.Address(a), format.Address(b), format.Address(c), len(dst))
 }
 
@@ -294,6 +323,9 @@ func mapMax[T format.Float](dst, a, b []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
 	switch {
 	case format.IsF32[T]():
 		mapMaxF32(format.Address(dst), format.Address(a), format.Address(b), len(dst))
@@ -328,6 +360,10 @@ func mapMax3[T format.Float](dst, a, b, c []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
+	race.Read(c)
 	switch {
 	case format.IsF32[T]():
 		mapMax3F32(format.Address(dst), format.Address(a), format.Address(b), format.Address(c), len(dst))
@@ -356,6 +392,8 @@ func mapMaxScalar[T format.Float](dst, a []T, s float64) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
 	switch {
 	case format.IsF32[T]():
 		mapMaxScalarF32(format.Address(dst), format.Address(a), float32(format.Round[T](s)), len(dst))
@@ -387,6 +425,9 @@ func mapMin[T format.Float](dst, a, b []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
 	switch {
 	case format.IsF32[T]():
 		mapMinF32(format.Address(dst), format.Address(a), format.Address(b), len(dst))
@@ -421,6 +462,10 @@ func mapMin3[T format.Float](dst, a, b, c []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
+	race.Read(c)
 	switch {
 	case format.IsF32[T]():
 		mapMin3F32(format.Address(dst), format.Address(a), format.Address(b), format.Address(c), len(dst))
@@ -449,6 +494,8 @@ func mapMinScalar[T format.Float](dst, a []T, s float64) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
 	switch {
 	case format.IsF32[T]():
 		mapMinScalarF32(format.Address(dst), format.Address(a), float32(format.Round[T](s)), len(dst))
@@ -462,27 +509,33 @@ func mapMinScalar[T format.Float](dst, a []T, s float64) {
 }
 
 //go:noinline
-func reduceAbsMax[T format.Float](x []T) (result T) {
+func reduceAbsMax[T format.Float](x []T, gap int) (result T) {
 	if !tier.Vectorized() {
 		return fallback.ReduceAbsMax(x)
 	}
 	if uint(len(x)-1) >= tier.Piece { // empty, or long
+		race.Read(x)
 		result = fallback.ReduceAbsMax(x[:min(len(x), 1)])
-		for i := 0; i < len(x); i += tier.Piece {
-			j := min(i+tier.Piece, len(x))
-			result = fallback.ReduceAbsMax([]T{result, reduceAbsMax(x[i:j])})
+		const part = tier.Piece / 4
+		quarter := len(x) / tier.Piece * part
+		for i := 0; i < quarter; i += part {
+			result = fallback.ReduceAbsMax([]T{result, reduceAbsMax(x[i:i+tier.Piece], quarter-part)})
+		}
+		if rest := x[4*quarter:]; len(rest) > 0 {
+			result = fallback.ReduceAbsMax([]T{result, reduceAbsMax(rest, 0)})
 		}
 		return result
 	}
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
-		return T(reduceAbsMaxF32(format.Address(x), len(x)))
+		return T(reduceAbsMaxF32(format.Address(x), gap, len(x)))
 	case format.IsF64[T]():
-		return T(reduceAbsMaxF64(format.Address(x), len(x)))
+		return T(reduceAbsMaxF64(format.Address(x), gap, len(x)))
 	case format.IsF16[T]():
-		return T(reduceAbsMaxF16(format.Address(x), len(x)))
+		return T(reduceAbsMaxF16(format.Address(x), gap, len(x)))
 	case format.IsBF16[T]():
-		return T(reduceAbsMaxBF16(format.Address(x), len(x)))
+		return T(reduceAbsMaxBF16(format.Address(x), gap, len(x)))
 	}
 	panic("unreachable")
 }
@@ -524,105 +577,129 @@ func skipToNaN[T format.Float](x []T, value T) (skipped int) {
 }
 
 //go:noinline
-func reduceFMax[T format.Float](x []T) (result T) {
+func reduceFMax[T format.Float](x []T, gap int) (result T) {
 	if !tier.Vectorized() {
 		return fallback.ReduceFMax(x)
 	}
 	if uint(len(x)-1) >= tier.Piece { // empty, or long
+		race.Read(x)
 		result = fallback.ReduceFMax(x[:min(len(x), 1)])
-		for i := 0; i < len(x); i += tier.Piece {
-			j := min(i+tier.Piece, len(x))
-			result = fallback.ReduceFMax([]T{result, reduceFMax(x[i:j])})
+		const part = tier.Piece / 4
+		quarter := len(x) / tier.Piece * part
+		for i := 0; i < quarter; i += part {
+			result = fallback.ReduceFMax([]T{result, reduceFMax(x[i:i+tier.Piece], quarter-part)})
+		}
+		if rest := x[4*quarter:]; len(rest) > 0 {
+			result = fallback.ReduceFMax([]T{result, reduceFMax(rest, 0)})
 		}
 		return result
 	}
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
-		return T(reduceFMaxF32(format.Address(x), len(x)))
+		return T(reduceFMaxF32(format.Address(x), gap, len(x)))
 	case format.IsF64[T]():
-		return T(reduceFMaxF64(format.Address(x), len(x)))
+		return T(reduceFMaxF64(format.Address(x), gap, len(x)))
 	case format.IsF16[T]():
-		return T(reduceFMaxF16(format.Address(x), len(x)))
+		return T(reduceFMaxF16(format.Address(x), gap, len(x)))
 	case format.IsBF16[T]():
-		return T(reduceFMaxBF16(format.Address(x), len(x)))
+		return T(reduceFMaxBF16(format.Address(x), gap, len(x)))
 	}
 	panic("unreachable")
 }
 
 //go:noinline
-func reduceFMin[T format.Float](x []T) (result T) {
+func reduceFMin[T format.Float](x []T, gap int) (result T) {
 	if !tier.Vectorized() {
 		return fallback.ReduceFMin(x)
 	}
 	if uint(len(x)-1) >= tier.Piece { // empty, or long
+		race.Read(x)
 		result = fallback.ReduceFMin(x[:min(len(x), 1)])
-		for i := 0; i < len(x); i += tier.Piece {
-			j := min(i+tier.Piece, len(x))
-			result = fallback.ReduceFMin([]T{result, reduceFMin(x[i:j])})
+		const part = tier.Piece / 4
+		quarter := len(x) / tier.Piece * part
+		for i := 0; i < quarter; i += part {
+			result = fallback.ReduceFMin([]T{result, reduceFMin(x[i:i+tier.Piece], quarter-part)})
+		}
+		if rest := x[4*quarter:]; len(rest) > 0 {
+			result = fallback.ReduceFMin([]T{result, reduceFMin(rest, 0)})
 		}
 		return result
 	}
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
-		return T(reduceFMinF32(format.Address(x), len(x)))
+		return T(reduceFMinF32(format.Address(x), gap, len(x)))
 	case format.IsF64[T]():
-		return T(reduceFMinF64(format.Address(x), len(x)))
+		return T(reduceFMinF64(format.Address(x), gap, len(x)))
 	case format.IsF16[T]():
-		return T(reduceFMinF16(format.Address(x), len(x)))
+		return T(reduceFMinF16(format.Address(x), gap, len(x)))
 	case format.IsBF16[T]():
-		return T(reduceFMinBF16(format.Address(x), len(x)))
+		return T(reduceFMinBF16(format.Address(x), gap, len(x)))
 	}
 	panic("unreachable")
 }
 
 //go:noinline
-func reduceMax[T format.Float](x []T) (result T) {
+func reduceMax[T format.Float](x []T, gap int) (result T) {
 	if !tier.Vectorized() {
 		return fallback.ReduceMax(x)
 	}
 	if uint(len(x)-1) >= tier.Piece { // empty, or long
+		race.Read(x)
 		result = fallback.ReduceMax(x[:min(len(x), 1)])
-		for i := 0; i < len(x); i += tier.Piece {
-			j := min(i+tier.Piece, len(x))
-			result = fallback.ReduceMax([]T{result, reduceMax(x[i:j])})
+		const part = tier.Piece / 4
+		quarter := len(x) / tier.Piece * part
+		for i := 0; i < quarter; i += part {
+			result = fallback.ReduceMax([]T{result, reduceMax(x[i:i+tier.Piece], quarter-part)})
+		}
+		if rest := x[4*quarter:]; len(rest) > 0 {
+			result = fallback.ReduceMax([]T{result, reduceMax(rest, 0)})
 		}
 		return result
 	}
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
-		return T(reduceMaxF32(format.Address(x), len(x)))
+		return T(reduceMaxF32(format.Address(x), gap, len(x)))
 	case format.IsF64[T]():
-		return T(reduceMaxF64(format.Address(x), len(x)))
+		return T(reduceMaxF64(format.Address(x), gap, len(x)))
 	case format.IsF16[T]():
-		return T(reduceMaxF16(format.Address(x), len(x)))
+		return T(reduceMaxF16(format.Address(x), gap, len(x)))
 	case format.IsBF16[T]():
-		return T(reduceMaxBF16(format.Address(x), len(x)))
+		return T(reduceMaxBF16(format.Address(x), gap, len(x)))
 	}
 	panic("unreachable")
 }
 
 //go:noinline
-func reduceMin[T format.Float](x []T) (result T) {
+func reduceMin[T format.Float](x []T, gap int) (result T) {
 	if !tier.Vectorized() {
 		return fallback.ReduceMin(x)
 	}
 	if uint(len(x)-1) >= tier.Piece { // empty, or long
+		race.Read(x)
 		result = fallback.ReduceMin(x[:min(len(x), 1)])
-		for i := 0; i < len(x); i += tier.Piece {
-			j := min(i+tier.Piece, len(x))
-			result = fallback.ReduceMin([]T{result, reduceMin(x[i:j])})
+		const part = tier.Piece / 4
+		quarter := len(x) / tier.Piece * part
+		for i := 0; i < quarter; i += part {
+			result = fallback.ReduceMin([]T{result, reduceMin(x[i:i+tier.Piece], quarter-part)})
+		}
+		if rest := x[4*quarter:]; len(rest) > 0 {
+			result = fallback.ReduceMin([]T{result, reduceMin(rest, 0)})
 		}
 		return result
 	}
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
-		return T(reduceMinF32(format.Address(x), len(x)))
+		return T(reduceMinF32(format.Address(x), gap, len(x)))
 	case format.IsF64[T]():
-		return T(reduceMinF64(format.Address(x), len(x)))
+		return T(reduceMinF64(format.Address(x), gap, len(x)))
 	case format.IsF16[T]():
-		return T(reduceMinF16(format.Address(x), len(x)))
+		return T(reduceMinF16(format.Address(x), gap, len(x)))
 	case format.IsBF16[T]():
-		return T(reduceMinBF16(format.Address(x), len(x)))
+		return T(reduceMinBF16(format.Address(x), gap, len(x)))
 	}
 	panic("unreachable")
 }
@@ -784,6 +861,8 @@ func convert[D format.Format, S format.Format](dst []D, src []S) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(src)
 	switch {
 	case format.IsF32[D]() && format.IsF64[S]():
 		convertF32F64(format.Address(dst), format.Address(src), len(dst))
@@ -863,6 +942,8 @@ func convertStreaming[D format.Format, S format.Format](dst []D, src []S) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(src)
 	switch {
 	case format.IsF32[D]() && format.IsF16[S]():
 		convertStreamingF32F16(format.Address(dst), format.Address(src), len(dst))
@@ -893,6 +974,8 @@ func mapConvertSat[D format.Format, S format.Format](dst []D, src []S) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(src)
 	switch {
 	case format.IsF32[D]() && format.IsF32[S]():
 		mapConvertSatF32F32(format.Address(dst), format.Address(src), len(dst))
@@ -982,6 +1065,8 @@ func convertTowardZero[D format.Float, S format.Float](dst []D, src []S) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(src)
 	switch {
 	case format.IsF32[D]() && format.IsF64[S]():
 		convertTowardZeroF32F64(format.Address(dst), format.Address(src), len(dst))
@@ -1015,6 +1100,8 @@ func convertDown[D format.Float, S format.Float](dst []D, src []S) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(src)
 	switch {
 	case format.IsF32[D]() && format.IsF64[S]():
 		convertDownF32F64(format.Address(dst), format.Address(src), len(dst))
@@ -1048,6 +1135,8 @@ func convertUp[D format.Float, S format.Float](dst []D, src []S) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(src)
 	switch {
 	case format.IsF32[D]() && format.IsF64[S]():
 		convertUpF32F64(format.Address(dst), format.Address(src), len(dst))
@@ -1084,6 +1173,8 @@ func mapToInt[I format.Integer, H format.Half](dst []I, src []H, mode half.Round
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(src)
 	switch {
 	case format.IsSigned[I](8) && format.IsF16[H]():
 		mapToIntI8F16(format.Address(dst), format.Address(src), int(mode), len(dst))
@@ -1136,6 +1227,8 @@ func mapFromInt[H format.Half, I format.Integer](dst []H, src []I, mode half.Rou
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(src)
 	switch {
 	case format.IsF16[H]() && format.IsSigned[I](8):
 		mapFromIntF16I8(format.Address(dst), format.Address(src), int(mode), len(dst))
@@ -1185,6 +1278,8 @@ func reverseBytes[W format.Word](dst, src []W) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(src)
 	switch {
 	case format.IsUnsigned[W](16):
 		reverseBytesU16(format.Address(dst), format.Address(src), len(dst))
@@ -1208,6 +1303,8 @@ func copyStreaming(dst, src []byte) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(src)
 	copyStreamingKernel(format.Address(dst), format.Address(src), len(dst))
 }
 

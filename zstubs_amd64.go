@@ -500,40 +500,40 @@ func mapMinScalarBF16AVX2(dst, a unsafe.Pointer, s uint16, n int)
 func mapMinScalarBF16AVX512(dst, a unsafe.Pointer, s uint16, n int)
 
 //go:noescape
-func reduceAbsMaxF32(x unsafe.Pointer, n int) (result float32)
+func reduceAbsMaxF32(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceAbsMaxF32AVX2(x unsafe.Pointer, n int) (result float32)
+func reduceAbsMaxF32AVX2(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceAbsMaxF32AVX512(x unsafe.Pointer, n int) (result float32)
+func reduceAbsMaxF32AVX512(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceAbsMaxF64(x unsafe.Pointer, n int) (result float64)
+func reduceAbsMaxF64(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceAbsMaxF64AVX2(x unsafe.Pointer, n int) (result float64)
+func reduceAbsMaxF64AVX2(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceAbsMaxF64AVX512(x unsafe.Pointer, n int) (result float64)
+func reduceAbsMaxF64AVX512(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceAbsMaxF16(x unsafe.Pointer, n int) (result uint16)
+func reduceAbsMaxF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceAbsMaxF16AVX2(x unsafe.Pointer, n int) (result uint16)
+func reduceAbsMaxF16AVX2(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceAbsMaxF16AVX512(x unsafe.Pointer, n int) (result uint16)
+func reduceAbsMaxF16AVX512(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceAbsMaxBF16(x unsafe.Pointer, n int) (result uint16)
+func reduceAbsMaxBF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceAbsMaxBF16AVX2(x unsafe.Pointer, n int) (result uint16)
+func reduceAbsMaxBF16AVX2(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceAbsMaxBF16AVX512(x unsafe.Pointer, n int) (result uint16)
+func reduceAbsMaxBF16AVX512(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
 func skipToBitsF32(x unsafe.Pointer, value float32, n int) (skipped int)
@@ -608,148 +608,148 @@ func skipToNaNBF16AVX2(x unsafe.Pointer, value uint16, n int) (skipped int)
 func skipToNaNBF16AVX512(x unsafe.Pointer, value uint16, n int) (skipped int)
 
 //go:noescape
-func reduceFMaxF32(x unsafe.Pointer, n int) (result float32)
+func reduceFMaxF32(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceFMaxF32AVX2(x unsafe.Pointer, n int) (result float32)
+func reduceFMaxF32AVX2(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceFMaxF32AVX512(x unsafe.Pointer, n int) (result float32)
+func reduceFMaxF32AVX512(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceFMaxF64(x unsafe.Pointer, n int) (result float64)
+func reduceFMaxF64(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceFMaxF64AVX2(x unsafe.Pointer, n int) (result float64)
+func reduceFMaxF64AVX2(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceFMaxF64AVX512(x unsafe.Pointer, n int) (result float64)
+func reduceFMaxF64AVX512(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceFMaxF16(x unsafe.Pointer, n int) (result uint16)
+func reduceFMaxF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceFMaxF16AVX2(x unsafe.Pointer, n int) (result uint16)
+func reduceFMaxF16AVX2(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceFMaxF16AVX512(x unsafe.Pointer, n int) (result uint16)
+func reduceFMaxF16AVX512(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceFMaxBF16(x unsafe.Pointer, n int) (result uint16)
+func reduceFMaxBF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceFMaxBF16AVX2(x unsafe.Pointer, n int) (result uint16)
+func reduceFMaxBF16AVX2(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceFMaxBF16AVX512(x unsafe.Pointer, n int) (result uint16)
+func reduceFMaxBF16AVX512(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceFMinF32(x unsafe.Pointer, n int) (result float32)
+func reduceFMinF32(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceFMinF32AVX2(x unsafe.Pointer, n int) (result float32)
+func reduceFMinF32AVX2(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceFMinF32AVX512(x unsafe.Pointer, n int) (result float32)
+func reduceFMinF32AVX512(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceFMinF64(x unsafe.Pointer, n int) (result float64)
+func reduceFMinF64(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceFMinF64AVX2(x unsafe.Pointer, n int) (result float64)
+func reduceFMinF64AVX2(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceFMinF64AVX512(x unsafe.Pointer, n int) (result float64)
+func reduceFMinF64AVX512(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceFMinF16(x unsafe.Pointer, n int) (result uint16)
+func reduceFMinF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceFMinF16AVX2(x unsafe.Pointer, n int) (result uint16)
+func reduceFMinF16AVX2(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceFMinF16AVX512(x unsafe.Pointer, n int) (result uint16)
+func reduceFMinF16AVX512(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceFMinBF16(x unsafe.Pointer, n int) (result uint16)
+func reduceFMinBF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceFMinBF16AVX2(x unsafe.Pointer, n int) (result uint16)
+func reduceFMinBF16AVX2(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceFMinBF16AVX512(x unsafe.Pointer, n int) (result uint16)
+func reduceFMinBF16AVX512(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceMaxF32(x unsafe.Pointer, n int) (result float32)
+func reduceMaxF32(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceMaxF32AVX2(x unsafe.Pointer, n int) (result float32)
+func reduceMaxF32AVX2(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceMaxF32AVX512(x unsafe.Pointer, n int) (result float32)
+func reduceMaxF32AVX512(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceMaxF64(x unsafe.Pointer, n int) (result float64)
+func reduceMaxF64(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceMaxF64AVX2(x unsafe.Pointer, n int) (result float64)
+func reduceMaxF64AVX2(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceMaxF64AVX512(x unsafe.Pointer, n int) (result float64)
+func reduceMaxF64AVX512(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceMaxF16(x unsafe.Pointer, n int) (result uint16)
+func reduceMaxF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceMaxF16AVX2(x unsafe.Pointer, n int) (result uint16)
+func reduceMaxF16AVX2(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceMaxF16AVX512(x unsafe.Pointer, n int) (result uint16)
+func reduceMaxF16AVX512(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceMaxBF16(x unsafe.Pointer, n int) (result uint16)
+func reduceMaxBF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceMaxBF16AVX2(x unsafe.Pointer, n int) (result uint16)
+func reduceMaxBF16AVX2(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceMaxBF16AVX512(x unsafe.Pointer, n int) (result uint16)
+func reduceMaxBF16AVX512(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceMinF32(x unsafe.Pointer, n int) (result float32)
+func reduceMinF32(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceMinF32AVX2(x unsafe.Pointer, n int) (result float32)
+func reduceMinF32AVX2(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceMinF32AVX512(x unsafe.Pointer, n int) (result float32)
+func reduceMinF32AVX512(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceMinF64(x unsafe.Pointer, n int) (result float64)
+func reduceMinF64(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceMinF64AVX2(x unsafe.Pointer, n int) (result float64)
+func reduceMinF64AVX2(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceMinF64AVX512(x unsafe.Pointer, n int) (result float64)
+func reduceMinF64AVX512(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceMinF16(x unsafe.Pointer, n int) (result uint16)
+func reduceMinF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceMinF16AVX2(x unsafe.Pointer, n int) (result uint16)
+func reduceMinF16AVX2(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceMinF16AVX512(x unsafe.Pointer, n int) (result uint16)
+func reduceMinF16AVX512(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceMinBF16(x unsafe.Pointer, n int) (result uint16)
+func reduceMinBF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceMinBF16AVX2(x unsafe.Pointer, n int) (result uint16)
+func reduceMinBF16AVX2(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceMinBF16AVX512(x unsafe.Pointer, n int) (result uint16)
+func reduceMinBF16AVX512(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
 func rowFMaxF32(dst, data unsafe.Pointer, cols, stride, n int)

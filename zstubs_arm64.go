@@ -171,16 +171,16 @@ func mapMinScalarF16(dst, a unsafe.Pointer, s uint16, n int)
 func mapMinScalarBF16(dst, a unsafe.Pointer, s uint16, n int)
 
 //go:noescape
-func reduceAbsMaxF32(x unsafe.Pointer, n int) (result float32)
+func reduceAbsMaxF32(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceAbsMaxF64(x unsafe.Pointer, n int) (result float64)
+func reduceAbsMaxF64(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceAbsMaxF16(x unsafe.Pointer, n int) (result uint16)
+func reduceAbsMaxF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceAbsMaxBF16(x unsafe.Pointer, n int) (result uint16)
+func reduceAbsMaxBF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
 func skipToBitsF32(x unsafe.Pointer, value float32, n int) (skipped int)
@@ -207,52 +207,52 @@ func skipToNaNF16(x unsafe.Pointer, value uint16, n int) (skipped int)
 func skipToNaNBF16(x unsafe.Pointer, value uint16, n int) (skipped int)
 
 //go:noescape
-func reduceFMaxF32(x unsafe.Pointer, n int) (result float32)
+func reduceFMaxF32(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceFMaxF64(x unsafe.Pointer, n int) (result float64)
+func reduceFMaxF64(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceFMaxF16(x unsafe.Pointer, n int) (result uint16)
+func reduceFMaxF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceFMaxBF16(x unsafe.Pointer, n int) (result uint16)
+func reduceFMaxBF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceFMinF32(x unsafe.Pointer, n int) (result float32)
+func reduceFMinF32(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceFMinF64(x unsafe.Pointer, n int) (result float64)
+func reduceFMinF64(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceFMinF16(x unsafe.Pointer, n int) (result uint16)
+func reduceFMinF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceFMinBF16(x unsafe.Pointer, n int) (result uint16)
+func reduceFMinBF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceMaxF32(x unsafe.Pointer, n int) (result float32)
+func reduceMaxF32(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceMaxF64(x unsafe.Pointer, n int) (result float64)
+func reduceMaxF64(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceMaxF16(x unsafe.Pointer, n int) (result uint16)
+func reduceMaxF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceMaxBF16(x unsafe.Pointer, n int) (result uint16)
+func reduceMaxBF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceMinF32(x unsafe.Pointer, n int) (result float32)
+func reduceMinF32(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
-func reduceMinF64(x unsafe.Pointer, n int) (result float64)
+func reduceMinF64(x unsafe.Pointer, gap, n int) (result float64)
 
 //go:noescape
-func reduceMinF16(x unsafe.Pointer, n int) (result uint16)
+func reduceMinF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
-func reduceMinBF16(x unsafe.Pointer, n int) (result uint16)
+func reduceMinBF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
 func rowFMaxF32(dst, data unsafe.Pointer, cols, stride, n int)

@@ -65,10 +65,10 @@ func mapMinScalarF32(dst, a unsafe.Pointer, s float32, n int)            { panic
 func mapMinScalarF64(dst, a unsafe.Pointer, s float64, n int)            { panic(unreachable) }
 func mapMinScalarF16(dst, a unsafe.Pointer, s uint16, n int)             { panic(unreachable) }
 func mapMinScalarBF16(dst, a unsafe.Pointer, s uint16, n int)            { panic(unreachable) }
-func reduceAbsMaxF32(x unsafe.Pointer, n int) (result float32)           { panic(unreachable) }
-func reduceAbsMaxF64(x unsafe.Pointer, n int) (result float64)           { panic(unreachable) }
-func reduceAbsMaxF16(x unsafe.Pointer, n int) (result uint16)            { panic(unreachable) }
-func reduceAbsMaxBF16(x unsafe.Pointer, n int) (result uint16)           { panic(unreachable) }
+func reduceAbsMaxF32(x unsafe.Pointer, gap, n int) (result float32)      { panic(unreachable) }
+func reduceAbsMaxF64(x unsafe.Pointer, gap, n int) (result float64)      { panic(unreachable) }
+func reduceAbsMaxF16(x unsafe.Pointer, gap, n int) (result uint16)       { panic(unreachable) }
+func reduceAbsMaxBF16(x unsafe.Pointer, gap, n int) (result uint16)      { panic(unreachable) }
 func skipToBitsF32(x unsafe.Pointer, value float32, n int) (skipped int) { panic(unreachable) }
 func skipToBitsF64(x unsafe.Pointer, value float64, n int) (skipped int) { panic(unreachable) }
 func skipToBitsF16(x unsafe.Pointer, value uint16, n int) (skipped int)  { panic(unreachable) }
@@ -77,22 +77,22 @@ func skipToNaNF32(x unsafe.Pointer, value float32, n int) (skipped int)  { panic
 func skipToNaNF64(x unsafe.Pointer, value float64, n int) (skipped int)  { panic(unreachable) }
 func skipToNaNF16(x unsafe.Pointer, value uint16, n int) (skipped int)   { panic(unreachable) }
 func skipToNaNBF16(x unsafe.Pointer, value uint16, n int) (skipped int)  { panic(unreachable) }
-func reduceFMaxF32(x unsafe.Pointer, n int) (result float32)             { panic(unreachable) }
-func reduceFMaxF64(x unsafe.Pointer, n int) (result float64)             { panic(unreachable) }
-func reduceFMaxF16(x unsafe.Pointer, n int) (result uint16)              { panic(unreachable) }
-func reduceFMaxBF16(x unsafe.Pointer, n int) (result uint16)             { panic(unreachable) }
-func reduceFMinF32(x unsafe.Pointer, n int) (result float32)             { panic(unreachable) }
-func reduceFMinF64(x unsafe.Pointer, n int) (result float64)             { panic(unreachable) }
-func reduceFMinF16(x unsafe.Pointer, n int) (result uint16)              { panic(unreachable) }
-func reduceFMinBF16(x unsafe.Pointer, n int) (result uint16)             { panic(unreachable) }
-func reduceMaxF32(x unsafe.Pointer, n int) (result float32)              { panic(unreachable) }
-func reduceMaxF64(x unsafe.Pointer, n int) (result float64)              { panic(unreachable) }
-func reduceMaxF16(x unsafe.Pointer, n int) (result uint16)               { panic(unreachable) }
-func reduceMaxBF16(x unsafe.Pointer, n int) (result uint16)              { panic(unreachable) }
-func reduceMinF32(x unsafe.Pointer, n int) (result float32)              { panic(unreachable) }
-func reduceMinF64(x unsafe.Pointer, n int) (result float64)              { panic(unreachable) }
-func reduceMinF16(x unsafe.Pointer, n int) (result uint16)               { panic(unreachable) }
-func reduceMinBF16(x unsafe.Pointer, n int) (result uint16)              { panic(unreachable) }
+func reduceFMaxF32(x unsafe.Pointer, gap, n int) (result float32)        { panic(unreachable) }
+func reduceFMaxF64(x unsafe.Pointer, gap, n int) (result float64)        { panic(unreachable) }
+func reduceFMaxF16(x unsafe.Pointer, gap, n int) (result uint16)         { panic(unreachable) }
+func reduceFMaxBF16(x unsafe.Pointer, gap, n int) (result uint16)        { panic(unreachable) }
+func reduceFMinF32(x unsafe.Pointer, gap, n int) (result float32)        { panic(unreachable) }
+func reduceFMinF64(x unsafe.Pointer, gap, n int) (result float64)        { panic(unreachable) }
+func reduceFMinF16(x unsafe.Pointer, gap, n int) (result uint16)         { panic(unreachable) }
+func reduceFMinBF16(x unsafe.Pointer, gap, n int) (result uint16)        { panic(unreachable) }
+func reduceMaxF32(x unsafe.Pointer, gap, n int) (result float32)         { panic(unreachable) }
+func reduceMaxF64(x unsafe.Pointer, gap, n int) (result float64)         { panic(unreachable) }
+func reduceMaxF16(x unsafe.Pointer, gap, n int) (result uint16)          { panic(unreachable) }
+func reduceMaxBF16(x unsafe.Pointer, gap, n int) (result uint16)         { panic(unreachable) }
+func reduceMinF32(x unsafe.Pointer, gap, n int) (result float32)         { panic(unreachable) }
+func reduceMinF64(x unsafe.Pointer, gap, n int) (result float64)         { panic(unreachable) }
+func reduceMinF16(x unsafe.Pointer, gap, n int) (result uint16)          { panic(unreachable) }
+func reduceMinBF16(x unsafe.Pointer, gap, n int) (result uint16)         { panic(unreachable) }
 func rowFMaxF32(dst, data unsafe.Pointer, cols, stride, n int)           { panic(unreachable) }
 func rowFMaxF64(dst, data unsafe.Pointer, cols, stride, n int)           { panic(unreachable) }
 func rowFMaxF16(dst, data unsafe.Pointer, cols, stride, n int)           { panic(unreachable) }

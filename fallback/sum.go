@@ -10,31 +10,76 @@ import (
 )
 
 // Sum is nn.Sum.
-func Sum[W ~float32 | half.Half](x []W) float32 {
-	var sums [tier.Sums]float32
-	for i, v := range x {
-		sums[i%tier.Sums] += format.Float32(v)
-	}
-	return scalar.Fold(sums[:])
-}
+func Sum[W ~float32 | half.Half](x []W) float32 { return addUp(values, x, x) }
 
 // Dot is nn.Dot.
 func Dot[A, B ~float32 | half.Half](a []A, b []B) float32 {
 	check.Length("fallback.Dot", "b", len(b), "len(a)", len(a))
-	var sums [tier.Sums]float32
-	for i := range a {
-		sums[i%tier.Sums] = exact.FMA32(format.Float32(a[i]), format.Float32(b[i]), sums[i%tier.Sums])
-	}
-	return scalar.Fold(sums[:])
+	return addUp(products, a, b)
 }
 
 // SquaredDistance is nn.SquaredDistance.
 func SquaredDistance[A, B ~float32 | half.Half](a []A, b []B) float32 {
 	check.Length("fallback.SquaredDistance", "b", len(b), "len(a)", len(a))
-	var sums [tier.Sums]float32
-	for i := range a {
-		d := format.Float32(a[i]) - format.Float32(b[i])
-		sums[i%tier.Sums] = exact.FMA32(d, d, sums[i%tier.Sums])
+	return addUp(squaredDifferences, a, b)
+}
+
+type terms int
+
+const (
+	values terms = iota
+	products
+	squaredDifferences
+)
+
+func addUp[A, B format.Single](kind terms, a []A, b []B) float32 {
+	if len(a) > tier.Piece {
+		var wide float64
+		for i := 0; i < len(a); i += tier.Piece {
+			j := min(i+tier.Piece, len(a))
+			wide += float64(addUp(kind, a[i:j], b[i:j]))
+		}
+		return float32(wide)
+	}
+	var sums, left, right [tier.Sums]float32
+	for i := 0; i < len(a); i += tier.Sums {
+		j := min(i+tier.Sums, len(a))
+		x := singles(&left, a[i:j])
+		if kind == values {
+			addTerms(kind, &sums, x, x)
+		} else {
+			addTerms(kind, &sums, x, singles(&right, b[i:j]))
+		}
 	}
 	return scalar.Fold(sums[:])
+}
+
+// singles returns x as float32, in the buffer if it must be widened.
+func singles[W format.Single](buffer *[tier.Sums]float32, x []W) []float32 {
+	if format.IsF32[W]() {
+		return format.Cast[float32](x)
+	}
+	for i, v := range x {
+		buffer[i] = format.Float32(v)
+	}
+	return buffer[:len(x)]
+}
+
+func addTerms(kind terms, all *[tier.Sums]float32, a, b []float32) {
+	sums, b := all[:len(a)], b[:len(a)]
+	switch kind {
+	case values:
+		for i, v := range a {
+			sums[i] += v
+		}
+	case products:
+		for i, v := range a {
+			sums[i] = exact.FMA32(v, b[i], sums[i])
+		}
+	case squaredDifferences:
+		for i, v := range a {
+			d := v - b[i]
+			sums[i] = exact.FMA32(d, d, sums[i])
+		}
+	}
 }

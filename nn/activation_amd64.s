@@ -25,87 +25,84 @@ TEXT ·mapSigmoidKernelAVX2(SB), NOSPLIT, $0-24
 	MOVQ    x+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS      (CX), Y4
-	VMOVUPS      32(CX), Y5
-	VMOVUPS      64(CX), Y6
-	VMOVUPS      96(CX), Y7
-	VXORPS       Y2, Y4, Y8
-	VXORPS       Y2, Y5, Y9
-	VXORPS       Y2, Y6, Y10
-	VXORPS       Y2, Y7, Y11
-	VPAND        each_7fffffff<>+0(SB), Y8, Y12
-	VPAND        each_7fffffff<>+0(SB), Y9, Y13
-	VPAND        each_7fffffff<>+0(SB), Y10, Y14
-	VPAND        each_7fffffff<>+0(SB), Y11, Y15
-	VPMAXSD      Y14, Y12, Y12
-	VPMAXSD      Y15, Y13, Y13
-	VPMAXSD      Y13, Y12, Y12
-	VPCMPGTD     each_42ae0000<>+0(SB), Y12, Y12
-	VPMOVMSKB    Y12, BX
+	VXORPS       (CX), Y2, Y4
+	VXORPS       32(CX), Y2, Y5
+	VXORPS       64(CX), Y2, Y6
+	VXORPS       96(CX), Y2, Y7
+	VPAND        each_7fffffff<>+0(SB), Y4, Y8
+	VPAND        each_7fffffff<>+0(SB), Y5, Y9
+	VPAND        each_7fffffff<>+0(SB), Y6, Y10
+	VPAND        each_7fffffff<>+0(SB), Y7, Y11
+	VPMAXSD      Y10, Y8, Y8
+	VPMAXSD      Y11, Y9, Y9
+	VPMAXSD      Y9, Y8, Y8
+	VPCMPGTD     each_42ae0000<>+0(SB), Y8, Y8
+	VPMOVMSKB    Y8, BX
 	TESTL        BX, BX
 	JNE          unusual
-	VMOVUPS      Y1, Y4
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y8, Y4
-	VMOVUPS      Y1, Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y9, Y5
-	VMOVUPS      Y1, Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y10, Y6
-	VMOVUPS      Y1, Y7
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y11, Y7
-	VSUBPS       Y1, Y4, Y12
-	VSUBPS       Y1, Y5, Y13
-	VSUBPS       Y1, Y6, Y14
-	VSUBPS       Y1, Y7, Y15
-	VFNMADD231PS Y3, Y12, Y8
-	VFNMADD231PS Y3, Y13, Y9
-	VFNMADD231PS Y3, Y14, Y10
-	VFNMADD231PS Y3, Y15, Y11
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y8, Y12
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y9, Y13
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y10, Y14
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y11, Y15
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
-	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
-	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y10
-	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
-	VMOVUPS      each_3c091d5e<>+0(SB), Y11
-	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
-	VFMADD213PS  Y0, Y12, Y8
-	VFMADD213PS  Y0, Y13, Y9
-	VFMADD213PS  Y0, Y14, Y10
-	VFMADD213PS  Y0, Y15, Y11
-	VFMADD213PS  Y0, Y12, Y8
-	VFMADD213PS  Y0, Y13, Y9
-	VFMADD213PS  Y0, Y14, Y10
-	VFMADD213PS  Y0, Y15, Y11
-	VPSLLD       $0x17, Y4, Y4
-	VPSLLD       $0x17, Y5, Y5
-	VPSLLD       $0x17, Y6, Y6
-	VPSLLD       $0x17, Y7, Y7
-	VPADDD       Y4, Y8, Y4
-	VPADDD       Y5, Y9, Y5
-	VPADDD       Y6, Y10, Y6
-	VPADDD       Y7, Y11, Y7
+	VMOVUPS      Y1, Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      Y1, Y9
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
+	VMOVUPS      Y1, Y10
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
+	VMOVUPS      Y1, Y11
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
+	VSUBPS       Y1, Y8, Y12
+	VSUBPS       Y1, Y9, Y13
+	VSUBPS       Y1, Y10, Y14
+	VSUBPS       Y1, Y11, Y15
+	VFNMADD231PS Y3, Y12, Y4
+	VFNMADD231PS Y3, Y13, Y5
+	VFNMADD231PS Y3, Y14, Y6
+	VFNMADD231PS Y3, Y15, Y7
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y12
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y13
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y6, Y14
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y7, Y15
+	VMOVUPS      each_3c091d5e<>+0(SB), Y4
+	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y4
+	VMOVUPS      each_3c091d5e<>+0(SB), Y5
+	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y5
+	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y6
+	VMOVUPS      each_3c091d5e<>+0(SB), Y7
+	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y7
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y4
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y5
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y6
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y7
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y4
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y5
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y6
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y7
+	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y4
+	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y5
+	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y6
+	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y7
+	VFMADD213PS  Y0, Y12, Y4
+	VFMADD213PS  Y0, Y13, Y5
+	VFMADD213PS  Y0, Y14, Y6
+	VFMADD213PS  Y0, Y15, Y7
+	VFMADD213PS  Y0, Y12, Y4
+	VFMADD213PS  Y0, Y13, Y5
+	VFMADD213PS  Y0, Y14, Y6
+	VFMADD213PS  Y0, Y15, Y7
+	VPSLLD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y9, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VPSLLD       $0x17, Y11, Y11
+	VPADDD       Y8, Y4, Y4
+	VPADDD       Y9, Y5, Y5
+	VPADDD       Y10, Y6, Y6
+	VPADDD       Y11, Y7, Y7
 	VADDPS       Y0, Y4, Y4
 	VADDPS       Y0, Y5, Y5
 	VADDPS       Y0, Y6, Y6
@@ -114,17 +111,15 @@ blocks:
 	VDIVPS       Y5, Y0, Y5
 	VDIVPS       Y6, Y0, Y6
 	VDIVPS       Y7, Y0, Y7
-
-after_unusual:
-	VMOVUPS Y4, (AX)
-	VMOVUPS Y5, 32(AX)
-	VMOVUPS Y6, 64(AX)
-	VMOVUPS Y7, 96(AX)
-	ADDQ    $+128, AX
-	ADDQ    $+128, CX
-	ADDQ    $-32, DX
-	CMPQ    DX, $+32
-	JGE     blocks
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
+	VMOVUPS      Y6, 64(AX)
+	VMOVUPS      Y7, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -132,37 +127,34 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS      (CX), Y4
-	VXORPS       Y2, Y4, Y5
-	VPAND        each_7fffffff<>+0(SB), Y5, Y6
-	VPCMPGTD     each_42ae0000<>+0(SB), Y6, Y6
-	VPMOVMSKB    Y6, BX
+	VXORPS       (CX), Y2, Y4
+	VPAND        each_7fffffff<>+0(SB), Y4, Y5
+	VPCMPGTD     each_42ae0000<>+0(SB), Y5, Y5
+	VPMOVMSKB    Y5, BX
 	TESTL        BX, BX
-	JNE          unusual_2
-	VMOVUPS      Y1, Y4
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y4
-	VSUBPS       Y1, Y4, Y6
-	VFNMADD231PS Y3, Y6, Y5
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y6
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
-	VFMADD213PS  Y0, Y6, Y5
-	VFMADD213PS  Y0, Y6, Y5
-	VPSLLD       $0x17, Y4, Y4
-	VPADDD       Y4, Y5, Y4
+	JNE          unusual
+	VMOVUPS      Y1, Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       Y1, Y5, Y6
+	VFNMADD231PS Y3, Y6, Y4
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y6
+	VMOVUPS      each_3c091d5e<>+0(SB), Y4
+	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y4
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y4
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y4
+	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y4
+	VFMADD213PS  Y0, Y6, Y4
+	VFMADD213PS  Y0, Y6, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VPADDD       Y5, Y4, Y4
 	VADDPS       Y0, Y4, Y4
 	VDIVPS       Y4, Y0, Y4
-
-after_unusual_2:
-	VMOVUPS Y4, (AX)
-	ADDQ    $+32, AX
-	ADDQ    $+32, CX
-	ADDQ    $-8, DX
-	CMPQ    DX, $+8
-	JGE     vectors
+	VMOVUPS      Y4, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          vectors
 
 after_vectors:
 	// The rest.
@@ -171,38 +163,39 @@ after_vectors:
 	VXORPS     X4, X4, X4
 	MOVQ       DX, BX
 	SHLQ       $0x02, BX
-	ADDQ       BX, CX
+	MOVQ       CX, SI
+	ADDQ       BX, SI
 	TESTQ      $+1, DX
 	JEQ        after_load1
-	ADDQ       $-4, CX
-	VMOVSS     (CX), X5
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X5
 	VPUNPCKLDQ X4, X5, X4
 
 after_load1:
 	TESTQ       $+2, DX
 	JEQ         after_load2
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X5
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X5
 	VPUNPCKLQDQ X4, X5, X4
 
 after_load2:
 	TESTQ       $+4, DX
 	JEQ         after_load4
-	ADDQ        $-16, CX
-	VMOVUPS     (CX), X5
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4:
-	VXORPS       Y2, Y4, Y5
-	VPAND        each_7fffffff<>+0(SB), Y5, Y6
-	VPCMPGTD     each_42ae0000<>+0(SB), Y6, Y6
-	VPMOVMSKB    Y6, CX
-	TESTL        CX, CX
-	JNE          unusual_3
+	VXORPS       Y2, Y4, Y4
+	VPAND        each_7fffffff<>+0(SB), Y4, Y5
+	VPCMPGTD     each_42ae0000<>+0(SB), Y5, Y5
+	VPMOVMSKB    Y5, BX
+	TESTL        BX, BX
+	JNE          unusual
 	VMOVUPS      Y1, Y2
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y2
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y2
 	VSUBPS       Y1, Y2, Y1
-	VFNMADD213PS Y5, Y1, Y3
+	VFNMADD213PS Y4, Y1, Y3
 	VFNMADD132PS each_35bfbe8e<>+0(SB), Y3, Y1
 	VMOVUPS      each_3c091d5e<>+0(SB), Y3
 	VFMADD231PS  each_3ab53126<>+0(SB), Y1, Y3
@@ -215,8 +208,6 @@ after_load4:
 	VPADDD       Y1, Y3, Y1
 	VADDPS       Y0, Y1, Y1
 	VDIVPS       Y1, Y0, Y0
-
-after_unusual_3:
 	TESTQ        $+4, DX
 	JEQ          after_store4
 	VMOVUPS      X0, (AX)
@@ -241,157 +232,57 @@ after_tail:
 	RET
 
 unusual:
-	VXORPS       Y2, Y4, Y8
-	VMOVUPS      each_c2ae0000<>+0(SB), Y9
-	VMAXPS       Y8, Y9, Y9
-	VMOVUPS      each_42f00000<>+0(SB), Y10
-	VMINPS       Y9, Y10, Y9
-	VMOVUPS      Y1, Y10
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y9, Y10
-	VSUBPS       Y1, Y10, Y11
-	VFNMADD231PS Y3, Y11, Y9
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y9, Y11
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
-	VFMADD231PS  each_3ab53126<>+0(SB), Y11, Y9
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y11, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y11, Y9
-	VFMADD213PS  each_3efffffe<>+0(SB), Y11, Y9
-	VFMADD213PS  Y0, Y11, Y9
-	VFMADD213PS  Y0, Y11, Y9
-	VMOVUPS      each_c2f00000<>+0(SB), Y11
-	VMAXPS       Y4, Y11, Y4
-	VMOVUPS      each_4bc00000<>+0(SB), Y4
-	VSUBPS       Y10, Y4, Y4
-	VDIVPS       Y9, Y0, Y11
-	VPSUBD       Y1, Y4, Y4
-	VPSRAD       $0x01, Y4, Y12
-	VPSLLD       $0x17, Y12, Y13
-	VPADDD       Y13, Y0, Y13
-	VMULPS       Y13, Y11, Y11
-	VPSUBD       Y12, Y4, Y4
-	VPSLLD       $0x17, Y4, Y4
-	VPADDD       Y4, Y0, Y4
-	VMULPS       Y4, Y11, Y4
-	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y8, Y8
-	VPSLLD       $0x17, Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VADDPS       Y0, Y9, Y9
-	VDIVPS       Y9, Y0, Y9
-	VBLENDVPS    Y8, Y9, Y4, Y4
-	VXORPS       Y2, Y5, Y8
-	VMOVUPS      each_c2ae0000<>+0(SB), Y9
-	VMAXPS       Y8, Y9, Y9
-	VMOVUPS      each_42f00000<>+0(SB), Y10
-	VMINPS       Y9, Y10, Y9
-	VMOVUPS      Y1, Y10
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y9, Y10
-	VSUBPS       Y1, Y10, Y11
-	VFNMADD231PS Y3, Y11, Y9
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y9, Y11
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
-	VFMADD231PS  each_3ab53126<>+0(SB), Y11, Y9
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y11, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y11, Y9
-	VFMADD213PS  each_3efffffe<>+0(SB), Y11, Y9
-	VFMADD213PS  Y0, Y11, Y9
-	VFMADD213PS  Y0, Y11, Y9
-	VMOVUPS      each_c2f00000<>+0(SB), Y11
-	VMAXPS       Y5, Y11, Y5
-	VMOVUPS      each_4bc00000<>+0(SB), Y5
-	VSUBPS       Y10, Y5, Y5
-	VDIVPS       Y9, Y0, Y11
-	VPSUBD       Y1, Y5, Y5
-	VPSRAD       $0x01, Y5, Y12
-	VPSLLD       $0x17, Y12, Y13
-	VPADDD       Y13, Y0, Y13
-	VMULPS       Y13, Y11, Y11
-	VPSUBD       Y12, Y5, Y5
-	VPSLLD       $0x17, Y5, Y5
-	VPADDD       Y5, Y0, Y5
-	VMULPS       Y5, Y11, Y5
-	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y8, Y8
-	VPSLLD       $0x17, Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VADDPS       Y0, Y9, Y9
-	VDIVPS       Y9, Y0, Y9
-	VBLENDVPS    Y8, Y9, Y5, Y5
-	VXORPS       Y2, Y6, Y8
-	VMOVUPS      each_c2ae0000<>+0(SB), Y9
-	VMAXPS       Y8, Y9, Y9
-	VMOVUPS      each_42f00000<>+0(SB), Y10
-	VMINPS       Y9, Y10, Y9
-	VMOVUPS      Y1, Y10
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y9, Y10
-	VSUBPS       Y1, Y10, Y11
-	VFNMADD231PS Y3, Y11, Y9
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y9, Y11
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
-	VFMADD231PS  each_3ab53126<>+0(SB), Y11, Y9
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y11, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y11, Y9
-	VFMADD213PS  each_3efffffe<>+0(SB), Y11, Y9
-	VFMADD213PS  Y0, Y11, Y9
-	VFMADD213PS  Y0, Y11, Y9
-	VMOVUPS      each_c2f00000<>+0(SB), Y11
-	VMAXPS       Y6, Y11, Y6
-	VMOVUPS      each_4bc00000<>+0(SB), Y6
-	VSUBPS       Y10, Y6, Y6
-	VDIVPS       Y9, Y0, Y11
-	VPSUBD       Y1, Y6, Y6
-	VPSRAD       $0x01, Y6, Y12
-	VPSLLD       $0x17, Y12, Y13
-	VPADDD       Y13, Y0, Y13
-	VMULPS       Y13, Y11, Y11
-	VPSUBD       Y12, Y6, Y6
-	VPSLLD       $0x17, Y6, Y6
-	VPADDD       Y6, Y0, Y6
-	VMULPS       Y6, Y11, Y6
-	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y8, Y8
-	VPSLLD       $0x17, Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VADDPS       Y0, Y9, Y9
-	VDIVPS       Y9, Y0, Y9
-	VBLENDVPS    Y8, Y9, Y6, Y6
-	VXORPS       Y2, Y7, Y8
-	VMOVUPS      each_c2ae0000<>+0(SB), Y9
-	VMAXPS       Y8, Y9, Y9
-	VMOVUPS      each_42f00000<>+0(SB), Y10
-	VMINPS       Y9, Y10, Y9
-	VMOVUPS      Y1, Y10
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y9, Y10
-	VSUBPS       Y1, Y10, Y11
-	VFNMADD231PS Y3, Y11, Y9
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y9, Y11
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
-	VFMADD231PS  each_3ab53126<>+0(SB), Y11, Y9
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y11, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y11, Y9
-	VFMADD213PS  each_3efffffe<>+0(SB), Y11, Y9
-	VFMADD213PS  Y0, Y11, Y9
-	VFMADD213PS  Y0, Y11, Y9
-	VMOVUPS      each_c2f00000<>+0(SB), Y11
-	VMAXPS       Y7, Y11, Y7
-	VMOVUPS      each_4bc00000<>+0(SB), Y7
-	VSUBPS       Y10, Y7, Y7
-	VDIVPS       Y9, Y0, Y11
-	VPSUBD       Y1, Y7, Y7
-	VPSRAD       $0x01, Y7, Y12
-	VPSLLD       $0x17, Y12, Y13
-	VPADDD       Y13, Y0, Y13
-	VMULPS       Y13, Y11, Y11
-	VPSUBD       Y12, Y7, Y7
-	VPSLLD       $0x17, Y7, Y7
-	VPADDD       Y7, Y0, Y7
-	VMULPS       Y7, Y11, Y7
-	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y8, Y8
-	VPSLLD       $0x17, Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VADDPS       Y0, Y9, Y9
-	VDIVPS       Y9, Y0, Y9
-	VBLENDVPS    Y8, Y9, Y7, Y7
-	JMP          after_unusual
+	// One step again, a register at a time, for any values.
+	MOVQ DX, BX
+	SUBQ $+32, BX
+	CMPQ BX, $+0
+	JGE  after_short
+	MOVQ $+0, BX
 
-unusual_2:
+after_short:
+carefully:
+	MOVQ $+8, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	CMPQ    SI, $+8
+	JNE     not_whole
+	VMOVUPS (CX), Y4
+	JMP     after_whole
+
+not_whole:
+	VXORPS     X4, X4, X4
+	MOVQ       SI, DI
+	SHLQ       $0x02, DI
+	MOVQ       CX, R8
+	ADDQ       DI, R8
+	TESTQ      $+1, SI
+	JEQ        after_load1_2
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_2:
+	TESTQ       $+2, SI
+	JEQ         after_load2_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_2:
+	TESTQ       $+4, SI
+	JEQ         after_load4_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_2:
+after_whole:
+	VXORPS       Y2, Y4, Y5
+	VPAND        each_7fffffff<>+0(SB), Y5, Y5
+	VPCMPGTD     each_42ae0000<>+0(SB), Y5, Y5
 	VXORPS       Y2, Y4, Y5
 	VMOVUPS      each_c2ae0000<>+0(SB), Y6
 	VMAXPS       Y5, Y6, Y6
@@ -429,47 +320,39 @@ unusual_2:
 	VADDPS       Y0, Y6, Y6
 	VDIVPS       Y6, Y0, Y6
 	VBLENDVPS    Y5, Y6, Y4, Y4
-	JMP          after_unusual_2
+	CMPQ         SI, $+8
+	JNE          not_whole_2
+	VMOVUPS      Y4, (AX)
+	JMP          after_whole_2
 
-unusual_3:
-	VXORPS       Y2, Y4, Y2
-	VMOVUPS      each_c2ae0000<>+0(SB), Y5
-	VMAXPS       Y2, Y5, Y5
-	VMOVUPS      each_42f00000<>+0(SB), Y6
-	VMINPS       Y5, Y6, Y5
-	VMOVUPS      Y1, Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y6
-	VSUBPS       Y1, Y6, Y7
-	VFNMADD213PS Y5, Y7, Y3
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y3, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y3
-	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y3
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y3
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y3
-	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y3
-	VFMADD213PS  Y0, Y7, Y3
-	VFMADD213PS  Y0, Y7, Y3
-	VMOVUPS      each_c2f00000<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      each_4bc00000<>+0(SB), Y4
-	VSUBPS       Y6, Y4, Y4
-	VDIVPS       Y3, Y0, Y5
-	VPSUBD       Y1, Y4, Y1
-	VPSRAD       $0x01, Y1, Y4
-	VPSLLD       $0x17, Y4, Y7
-	VPADDD       Y7, Y0, Y7
-	VMULPS       Y7, Y5, Y5
-	VPSUBD       Y4, Y1, Y1
-	VPSLLD       $0x17, Y1, Y1
-	VPADDD       Y1, Y0, Y1
-	VMULPS       Y1, Y5, Y1
-	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y2, Y2
-	VPSLLD       $0x17, Y6, Y4
-	VPADDD       Y4, Y3, Y3
-	VADDPS       Y0, Y3, Y3
-	VDIVPS       Y3, Y0, Y0
-	VBLENDVPS    Y2, Y0, Y1, Y0
-	JMP          after_unusual_3
+not_whole_2:
+	MOVQ         AX, DI
+	TESTQ        $+4, SI
+	JEQ          after_store4_2
+	VMOVUPS      X4, (DI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, DI
+
+after_store4_2:
+	TESTQ     $+2, SI
+	JEQ       after_store2_2
+	VMOVSD    X4, (DI)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, DI
+
+after_store2_2:
+	TESTQ  $+1, SI
+	JEQ    after_store1_2
+	VMOVSS X4, (DI)
+
+after_store1_2:
+after_whole_2:
+	ADDQ $+32, AX
+	ADDQ $+32, CX
+	SUBQ SI, DX
+	CMPQ DX, BX
+	JGT  carefully
+	JMP  start
 
 // func mapSigmoidKernelAVX512(dst uintptr, x uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
@@ -491,86 +374,83 @@ TEXT ·mapSigmoidKernelAVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS      (CX), Z13
-	VMOVUPS      64(CX), Z14
-	VMOVUPS      128(CX), Z15
-	VMOVUPS      192(CX), Z16
-	VXORPS       Z2, Z13, Z17
-	VXORPS       Z2, Z14, Z18
-	VXORPS       Z2, Z15, Z19
-	VXORPS       Z2, Z16, Z20
-	VPANDD       Z11, Z17, Z21
-	VPANDD       Z11, Z18, Z22
-	VPANDD       Z11, Z19, Z23
-	VPANDD       Z11, Z20, Z24
-	VPMAXSD      Z23, Z21, Z21
-	VPMAXSD      Z24, Z22, Z22
-	VPMAXSD      Z22, Z21, Z21
-	VPCMPD       $0x01, Z21, Z12, K1
+	VXORPS       (CX), Z2, Z13
+	VXORPS       64(CX), Z2, Z14
+	VXORPS       128(CX), Z2, Z15
+	VXORPS       192(CX), Z2, Z16
+	VPANDD       Z11, Z13, Z17
+	VPANDD       Z11, Z14, Z18
+	VPANDD       Z11, Z15, Z19
+	VPANDD       Z11, Z16, Z20
+	VPMAXSD      Z19, Z17, Z17
+	VPMAXSD      Z20, Z18, Z18
+	VPMAXSD      Z18, Z17, Z17
+	VPCMPD       $0x01, Z17, Z12, K1
 	KORTESTD     K1, K1
 	JNE          unusual
-	VMOVUPS      Z1, Z13
-	VFMADD231PS  Z5, Z17, Z13
-	VMOVUPS      Z1, Z14
-	VFMADD231PS  Z5, Z18, Z14
-	VMOVUPS      Z1, Z15
-	VFMADD231PS  Z5, Z19, Z15
-	VMOVUPS      Z1, Z16
-	VFMADD231PS  Z5, Z20, Z16
-	VSUBPS       Z1, Z13, Z21
-	VSUBPS       Z1, Z14, Z22
-	VSUBPS       Z1, Z15, Z23
-	VSUBPS       Z1, Z16, Z24
-	VFNMADD231PS Z3, Z21, Z17
-	VFNMADD231PS Z3, Z22, Z18
-	VFNMADD231PS Z3, Z23, Z19
-	VFNMADD231PS Z3, Z24, Z20
-	VFNMADD213PS Z17, Z9, Z21
-	VFNMADD213PS Z18, Z9, Z22
-	VFNMADD213PS Z19, Z9, Z23
-	VFNMADD213PS Z20, Z9, Z24
-	VMOVUPS      Z8, Z17
-	VFMADD231PS  Z21, Z4, Z17
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z22, Z4, Z18
-	VMOVUPS      Z8, Z19
-	VFMADD231PS  Z23, Z4, Z19
-	VMOVUPS      Z8, Z20
-	VFMADD231PS  Z24, Z4, Z20
-	VFMADD213PS  Z7, Z21, Z17
-	VFMADD213PS  Z7, Z22, Z18
-	VFMADD213PS  Z7, Z23, Z19
-	VFMADD213PS  Z7, Z24, Z20
-	VFMADD213PS  Z6, Z21, Z17
-	VFMADD213PS  Z6, Z22, Z18
-	VFMADD213PS  Z6, Z23, Z19
-	VFMADD213PS  Z6, Z24, Z20
-	VFMADD213PS  Z10, Z21, Z17
-	VFMADD213PS  Z10, Z22, Z18
-	VFMADD213PS  Z10, Z23, Z19
-	VFMADD213PS  Z10, Z24, Z20
-	VFMADD213PS  Z0, Z21, Z17
-	VFMADD213PS  Z0, Z22, Z18
-	VFMADD213PS  Z0, Z23, Z19
-	VFMADD213PS  Z0, Z24, Z20
-	VFMADD213PS  Z0, Z21, Z17
-	VFMADD213PS  Z0, Z22, Z18
-	VFMADD213PS  Z0, Z23, Z19
-	VFMADD213PS  Z0, Z24, Z20
-	VPSLLD       $0x17, Z13, Z13
-	VPSLLD       $0x17, Z14, Z14
-	VPSLLD       $0x17, Z15, Z15
-	VPSLLD       $0x17, Z16, Z16
-	VPADDD       Z13, Z17, Z13
-	VPADDD       Z14, Z18, Z14
-	VPADDD       Z15, Z19, Z15
-	VPADDD       Z16, Z20, Z16
+	VMOVUPS      Z1, Z17
+	VFMADD231PS  Z5, Z13, Z17
+	VMOVUPS      Z1, Z18
+	VFMADD231PS  Z5, Z14, Z18
+	VMOVUPS      Z1, Z19
+	VFMADD231PS  Z5, Z15, Z19
+	VMOVUPS      Z1, Z20
+	VFMADD231PS  Z5, Z16, Z20
+	VSUBPS       Z1, Z17, Z21
+	VSUBPS       Z1, Z18, Z22
+	VSUBPS       Z1, Z19, Z23
+	VSUBPS       Z1, Z20, Z24
+	VFNMADD231PS Z3, Z21, Z13
+	VFNMADD231PS Z3, Z22, Z14
+	VFNMADD231PS Z3, Z23, Z15
+	VFNMADD231PS Z3, Z24, Z16
+	VFNMADD213PS Z13, Z9, Z21
+	VFNMADD213PS Z14, Z9, Z22
+	VFNMADD213PS Z15, Z9, Z23
+	VFNMADD213PS Z16, Z9, Z24
+	VMOVUPS      Z8, Z13
+	VFMADD231PS  Z21, Z4, Z13
+	VMOVUPS      Z8, Z14
+	VFMADD231PS  Z22, Z4, Z14
+	VMOVUPS      Z8, Z15
+	VFMADD231PS  Z23, Z4, Z15
+	VMOVUPS      Z8, Z16
+	VFMADD231PS  Z24, Z4, Z16
+	VFMADD213PS  Z7, Z21, Z13
+	VFMADD213PS  Z7, Z22, Z14
+	VFMADD213PS  Z7, Z23, Z15
+	VFMADD213PS  Z7, Z24, Z16
+	VFMADD213PS  Z6, Z21, Z13
+	VFMADD213PS  Z6, Z22, Z14
+	VFMADD213PS  Z6, Z23, Z15
+	VFMADD213PS  Z6, Z24, Z16
+	VFMADD213PS  Z10, Z21, Z13
+	VFMADD213PS  Z10, Z22, Z14
+	VFMADD213PS  Z10, Z23, Z15
+	VFMADD213PS  Z10, Z24, Z16
+	VFMADD213PS  Z0, Z21, Z13
+	VFMADD213PS  Z0, Z22, Z14
+	VFMADD213PS  Z0, Z23, Z15
+	VFMADD213PS  Z0, Z24, Z16
+	VFMADD213PS  Z0, Z21, Z13
+	VFMADD213PS  Z0, Z22, Z14
+	VFMADD213PS  Z0, Z23, Z15
+	VFMADD213PS  Z0, Z24, Z16
+	VPSLLD       $0x17, Z17, Z17
+	VPSLLD       $0x17, Z18, Z18
+	VPSLLD       $0x17, Z19, Z19
+	VPSLLD       $0x17, Z20, Z20
+	VPADDD       Z17, Z13, Z13
+	VPADDD       Z18, Z14, Z14
+	VPADDD       Z19, Z15, Z15
+	VPADDD       Z20, Z16, Z16
 	VADDPS       Z0, Z13, Z13
 	VADDPS       Z0, Z14, Z14
 	VADDPS       Z0, Z15, Z15
@@ -579,17 +459,15 @@ blocks:
 	VDIVPS       Z14, Z0, Z14
 	VDIVPS       Z15, Z0, Z15
 	VDIVPS       Z16, Z0, Z16
-
-after_unusual:
-	VMOVUPS Z13, (AX)
-	VMOVUPS Z14, 64(AX)
-	VMOVUPS Z15, 128(AX)
-	VMOVUPS Z16, 192(AX)
-	ADDQ    $+256, AX
-	ADDQ    $+256, CX
-	ADDQ    $-64, DX
-	CMPQ    DX, $+64
-	JGE     blocks
+	VMOVUPS      Z13, (AX)
+	VMOVUPS      Z14, 64(AX)
+	VMOVUPS      Z15, 128(AX)
+	VMOVUPS      Z16, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -597,36 +475,33 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS      (CX), Z13
-	VXORPS       Z2, Z13, Z14
-	VPANDD       Z11, Z14, Z15
-	VPCMPD       $0x01, Z15, Z12, K1
+	VXORPS       (CX), Z2, Z13
+	VPANDD       Z11, Z13, Z14
+	VPCMPD       $0x01, Z14, Z12, K1
 	KORTESTD     K1, K1
-	JNE          unusual_2
-	VMOVUPS      Z1, Z13
-	VFMADD231PS  Z5, Z14, Z13
-	VSUBPS       Z1, Z13, Z15
-	VFNMADD231PS Z3, Z15, Z14
-	VFNMADD213PS Z14, Z9, Z15
-	VMOVUPS      Z8, Z14
-	VFMADD231PS  Z15, Z4, Z14
-	VFMADD213PS  Z7, Z15, Z14
-	VFMADD213PS  Z6, Z15, Z14
-	VFMADD213PS  Z10, Z15, Z14
-	VFMADD213PS  Z0, Z15, Z14
-	VFMADD213PS  Z0, Z15, Z14
-	VPSLLD       $0x17, Z13, Z13
-	VPADDD       Z13, Z14, Z13
+	JNE          unusual
+	VMOVUPS      Z1, Z14
+	VFMADD231PS  Z5, Z13, Z14
+	VSUBPS       Z1, Z14, Z15
+	VFNMADD231PS Z3, Z15, Z13
+	VFNMADD213PS Z13, Z9, Z15
+	VMOVUPS      Z8, Z13
+	VFMADD231PS  Z15, Z4, Z13
+	VFMADD213PS  Z7, Z15, Z13
+	VFMADD213PS  Z6, Z15, Z13
+	VFMADD213PS  Z10, Z15, Z13
+	VFMADD213PS  Z0, Z15, Z13
+	VFMADD213PS  Z0, Z15, Z13
+	VPSLLD       $0x17, Z14, Z14
+	VPADDD       Z14, Z13, Z13
 	VADDPS       Z0, Z13, Z13
 	VDIVPS       Z13, Z0, Z13
-
-after_unusual_2:
-	VMOVUPS Z13, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $-16, DX
-	CMPQ    DX, $+16
-	JGE     vectors
+	VMOVUPS      Z13, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          vectors
 
 after_vectors:
 	// The rest.
@@ -638,14 +513,14 @@ after_vectors:
 	BZHIQ        BX, SI, BX
 	KMOVQ        BX, K1
 	VMOVDQU8.Z   (CX), K1, Z13
-	VXORPS       Z2, Z13, Z14
-	VPANDD       Z11, Z14, Z11
-	VPCMPD       $0x01, Z11, Z12, K1
+	VXORPS       Z2, Z13, Z13
+	VPANDD       Z11, Z13, Z14
+	VPCMPD       $0x01, Z14, Z12, K1
 	KORTESTD     K1, K1
-	JNE          unusual_3
-	VFMADD213PS  Z1, Z14, Z5
+	JNE          unusual
+	VFMADD213PS  Z1, Z13, Z5
 	VSUBPS       Z1, Z5, Z1
-	VFNMADD213PS Z14, Z1, Z3
+	VFNMADD213PS Z13, Z1, Z3
 	VFNMADD213PS Z3, Z9, Z1
 	VFMADD213PS  Z8, Z1, Z4
 	VFMADD213PS  Z7, Z1, Z4
@@ -657,170 +532,49 @@ after_vectors:
 	VPADDD       Z1, Z4, Z1
 	VADDPS       Z0, Z1, Z1
 	VDIVPS       Z1, Z0, Z0
-
-after_unusual_3:
-	SHLQ     $0x02, DX
-	MOVQ     $-1, CX
-	BZHIQ    DX, CX, CX
-	KMOVQ    CX, K1
-	VMOVDQU8 Z0, K1, (AX)
+	SHLQ         $0x02, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
 
 unusual:
-	VXORPS       Z2, Z13, Z17
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z18
-	VMAXPS       Z17, Z18, Z18
-	VBROADCASTSD each_42f00000<>+0(SB), Z19
-	VMINPS       Z18, Z19, Z18
-	VMOVUPS      Z1, Z19
-	VFMADD231PS  Z5, Z18, Z19
-	VSUBPS       Z1, Z19, Z20
-	VFNMADD231PS Z3, Z20, Z18
-	VFNMADD213PS Z18, Z9, Z20
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z20, Z4, Z18
-	VFMADD213PS  Z7, Z20, Z18
-	VFMADD213PS  Z6, Z20, Z18
-	VFMADD213PS  Z10, Z20, Z18
-	VFMADD213PS  Z0, Z20, Z18
-	VFMADD213PS  Z0, Z20, Z18
-	VBROADCASTSD each_c2f00000<>+0(SB), Z20
-	VMAXPS       Z13, Z20, Z13
-	VBROADCASTSD each_4bc00000<>+0(SB), Z13
-	VSUBPS       Z19, Z13, Z13
-	VDIVPS       Z18, Z0, Z20
-	VPSUBD       Z1, Z13, Z13
-	VPSRAD       $0x01, Z13, Z21
-	VPSLLD       $0x17, Z21, Z22
-	VPADDD       Z22, Z0, Z22
-	VMULPS       Z22, Z20, Z20
-	VPSUBD       Z21, Z13, Z13
-	VPSLLD       $0x17, Z13, Z13
-	VPADDD       Z13, Z0, Z13
-	VMULPS       Z13, Z20, Z13
-	VCMPPS       $0x12, Z12, Z17, K1
-	VPSLLD       $0x17, Z19, Z17
-	VPADDD       Z17, Z18, Z17
-	VADDPS       Z0, Z17, Z17
-	VDIVPS       Z17, Z0, Z17
-	VBLENDMPS    Z17, Z13, K1, Z13
-	VXORPS       Z2, Z14, Z17
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z18
-	VMAXPS       Z17, Z18, Z18
-	VBROADCASTSD each_42f00000<>+0(SB), Z19
-	VMINPS       Z18, Z19, Z18
-	VMOVUPS      Z1, Z19
-	VFMADD231PS  Z5, Z18, Z19
-	VSUBPS       Z1, Z19, Z20
-	VFNMADD231PS Z3, Z20, Z18
-	VFNMADD213PS Z18, Z9, Z20
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z20, Z4, Z18
-	VFMADD213PS  Z7, Z20, Z18
-	VFMADD213PS  Z6, Z20, Z18
-	VFMADD213PS  Z10, Z20, Z18
-	VFMADD213PS  Z0, Z20, Z18
-	VFMADD213PS  Z0, Z20, Z18
-	VBROADCASTSD each_c2f00000<>+0(SB), Z20
-	VMAXPS       Z14, Z20, Z14
-	VBROADCASTSD each_4bc00000<>+0(SB), Z14
-	VSUBPS       Z19, Z14, Z14
-	VDIVPS       Z18, Z0, Z20
-	VPSUBD       Z1, Z14, Z14
-	VPSRAD       $0x01, Z14, Z21
-	VPSLLD       $0x17, Z21, Z22
-	VPADDD       Z22, Z0, Z22
-	VMULPS       Z22, Z20, Z20
-	VPSUBD       Z21, Z14, Z14
-	VPSLLD       $0x17, Z14, Z14
-	VPADDD       Z14, Z0, Z14
-	VMULPS       Z14, Z20, Z14
-	VCMPPS       $0x12, Z12, Z17, K1
-	VPSLLD       $0x17, Z19, Z17
-	VPADDD       Z17, Z18, Z17
-	VADDPS       Z0, Z17, Z17
-	VDIVPS       Z17, Z0, Z17
-	VBLENDMPS    Z17, Z14, K1, Z14
-	VXORPS       Z2, Z15, Z17
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z18
-	VMAXPS       Z17, Z18, Z18
-	VBROADCASTSD each_42f00000<>+0(SB), Z19
-	VMINPS       Z18, Z19, Z18
-	VMOVUPS      Z1, Z19
-	VFMADD231PS  Z5, Z18, Z19
-	VSUBPS       Z1, Z19, Z20
-	VFNMADD231PS Z3, Z20, Z18
-	VFNMADD213PS Z18, Z9, Z20
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z20, Z4, Z18
-	VFMADD213PS  Z7, Z20, Z18
-	VFMADD213PS  Z6, Z20, Z18
-	VFMADD213PS  Z10, Z20, Z18
-	VFMADD213PS  Z0, Z20, Z18
-	VFMADD213PS  Z0, Z20, Z18
-	VBROADCASTSD each_c2f00000<>+0(SB), Z20
-	VMAXPS       Z15, Z20, Z15
-	VBROADCASTSD each_4bc00000<>+0(SB), Z15
-	VSUBPS       Z19, Z15, Z15
-	VDIVPS       Z18, Z0, Z20
-	VPSUBD       Z1, Z15, Z15
-	VPSRAD       $0x01, Z15, Z21
-	VPSLLD       $0x17, Z21, Z22
-	VPADDD       Z22, Z0, Z22
-	VMULPS       Z22, Z20, Z20
-	VPSUBD       Z21, Z15, Z15
-	VPSLLD       $0x17, Z15, Z15
-	VPADDD       Z15, Z0, Z15
-	VMULPS       Z15, Z20, Z15
-	VCMPPS       $0x12, Z12, Z17, K1
-	VPSLLD       $0x17, Z19, Z17
-	VPADDD       Z17, Z18, Z17
-	VADDPS       Z0, Z17, Z17
-	VDIVPS       Z17, Z0, Z17
-	VBLENDMPS    Z17, Z15, K1, Z15
-	VXORPS       Z2, Z16, Z17
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z18
-	VMAXPS       Z17, Z18, Z18
-	VBROADCASTSD each_42f00000<>+0(SB), Z19
-	VMINPS       Z18, Z19, Z18
-	VMOVUPS      Z1, Z19
-	VFMADD231PS  Z5, Z18, Z19
-	VSUBPS       Z1, Z19, Z20
-	VFNMADD231PS Z3, Z20, Z18
-	VFNMADD213PS Z18, Z9, Z20
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z20, Z4, Z18
-	VFMADD213PS  Z7, Z20, Z18
-	VFMADD213PS  Z6, Z20, Z18
-	VFMADD213PS  Z10, Z20, Z18
-	VFMADD213PS  Z0, Z20, Z18
-	VFMADD213PS  Z0, Z20, Z18
-	VBROADCASTSD each_c2f00000<>+0(SB), Z20
-	VMAXPS       Z16, Z20, Z16
-	VBROADCASTSD each_4bc00000<>+0(SB), Z16
-	VSUBPS       Z19, Z16, Z16
-	VDIVPS       Z18, Z0, Z20
-	VPSUBD       Z1, Z16, Z16
-	VPSRAD       $0x01, Z16, Z21
-	VPSLLD       $0x17, Z21, Z22
-	VPADDD       Z22, Z0, Z22
-	VMULPS       Z22, Z20, Z20
-	VPSUBD       Z21, Z16, Z16
-	VPSLLD       $0x17, Z16, Z16
-	VPADDD       Z16, Z0, Z16
-	VMULPS       Z16, Z20, Z16
-	VCMPPS       $0x12, Z12, Z17, K1
-	VPSLLD       $0x17, Z19, Z17
-	VPADDD       Z17, Z18, Z17
-	VADDPS       Z0, Z17, Z17
-	VDIVPS       Z17, Z0, Z17
-	VBLENDMPS    Z17, Z16, K1, Z16
-	JMP          after_unusual
+	// One step again, a register at a time, for any values.
+	MOVQ DX, BX
+	SUBQ $+64, BX
+	CMPQ BX, $+0
+	JGE  after_short
+	MOVQ $+0, BX
 
-unusual_2:
+after_short:
+carefully:
+	MOVQ $+16, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	CMPQ    SI, $+16
+	JNE     not_whole
+	VMOVUPS (CX), Z13
+	JMP     after_whole
+
+not_whole:
+	MOVQ       SI, DI
+	SHLQ       $0x02, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z13
+
+after_whole:
+	VXORPS       Z2, Z13, Z14
+	VPANDD       Z11, Z14, Z14
+	VPCMPD       $0x01, Z14, Z12, K1
 	VXORPS       Z2, Z13, Z14
 	VBROADCASTSD each_c2ae0000<>+0(SB), Z15
 	VMAXPS       Z14, Z15, Z15
@@ -858,45 +612,26 @@ unusual_2:
 	VADDPS       Z0, Z14, Z14
 	VDIVPS       Z14, Z0, Z14
 	VBLENDMPS    Z14, Z13, K1, Z13
-	JMP          after_unusual_2
+	CMPQ         SI, $+16
+	JNE          not_whole_2
+	VMOVUPS      Z13, (AX)
+	JMP          after_whole_2
 
-unusual_3:
-	VXORPS       Z2, Z13, Z2
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z11
-	VMAXPS       Z2, Z11, Z11
-	VBROADCASTSD each_42f00000<>+0(SB), Z14
-	VMINPS       Z11, Z14, Z11
-	VFMADD213PS  Z1, Z11, Z5
-	VSUBPS       Z1, Z5, Z14
-	VFNMADD213PS Z11, Z14, Z3
-	VFNMADD213PS Z3, Z9, Z14
-	VFMADD213PS  Z8, Z14, Z4
-	VFMADD213PS  Z7, Z14, Z4
-	VFMADD213PS  Z6, Z14, Z4
-	VFMADD213PS  Z10, Z14, Z4
-	VFMADD213PS  Z0, Z14, Z4
-	VFMADD213PS  Z0, Z14, Z4
-	VBROADCASTSD each_c2f00000<>+0(SB), Z3
-	VMAXPS       Z13, Z3, Z3
-	VBROADCASTSD each_4bc00000<>+0(SB), Z3
-	VSUBPS       Z5, Z3, Z3
-	VDIVPS       Z4, Z0, Z6
-	VPSUBD       Z1, Z3, Z1
-	VPSRAD       $0x01, Z1, Z3
-	VPSLLD       $0x17, Z3, Z7
-	VPADDD       Z7, Z0, Z7
-	VMULPS       Z7, Z6, Z6
-	VPSUBD       Z3, Z1, Z1
-	VPSLLD       $0x17, Z1, Z1
-	VPADDD       Z1, Z0, Z1
-	VMULPS       Z1, Z6, Z1
-	VCMPPS       $0x12, Z12, Z2, K1
-	VPSLLD       $0x17, Z5, Z2
-	VPADDD       Z2, Z4, Z2
-	VADDPS       Z0, Z2, Z2
-	VDIVPS       Z2, Z0, Z0
-	VBLENDMPS    Z0, Z1, K1, Z0
-	JMP          after_unusual_3
+not_whole_2:
+	MOVQ     SI, DI
+	SHLQ     $0x02, DI
+	MOVQ     $-1, R8
+	BZHIQ    DI, R8, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z13, K1, (AX)
+
+after_whole_2:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	SUBQ SI, DX
+	CMPQ DX, BX
+	JGT  carefully
+	JMP  start
 
 // func mapSiLUKernel(dst uintptr, x uintptr, n int)
 TEXT ·mapSiLUKernel(SB), NOSPLIT, $0-24
@@ -915,6 +650,7 @@ TEXT ·mapSiLUKernelAVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -1004,17 +740,15 @@ blocks:
 	VDIVPS       Y5, Y1, Y1
 	VDIVPS       Y6, Y2, Y2
 	VDIVPS       Y7, Y3, Y3
-
-after_unusual:
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	VMOVUPS Y2, 64(AX)
-	VMOVUPS Y3, 96(AX)
-	ADDQ    $+128, AX
-	ADDQ    $+128, CX
-	ADDQ    $-32, DX
-	CMPQ    DX, $+32
-	JGE     blocks
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -1028,7 +762,7 @@ vectors:
 	VPCMPGTD     each_42ae0000<>+0(SB), Y2, Y2
 	VPMOVMSKB    Y2, BX
 	TESTL        BX, BX
-	JNE          unusual_2
+	JNE          unusual
 	VMOVUPS      each_4b400000<>+0(SB), Y2
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y1, Y2
 	VSUBPS       each_4b400000<>+0(SB), Y2, Y3
@@ -1045,14 +779,12 @@ vectors:
 	VPADDD       Y2, Y1, Y1
 	VADDPS       each_3f800000<>+0(SB), Y1, Y1
 	VDIVPS       Y1, Y0, Y0
-
-after_unusual_2:
-	VMOVUPS Y0, (AX)
-	ADDQ    $+32, AX
-	ADDQ    $+32, CX
-	ADDQ    $-8, DX
-	CMPQ    DX, $+8
-	JGE     vectors
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          vectors
 
 after_vectors:
 	// The rest.
@@ -1061,34 +793,35 @@ after_vectors:
 	VXORPS     X0, X0, X0
 	MOVQ       DX, BX
 	SHLQ       $0x02, BX
-	ADDQ       BX, CX
+	MOVQ       CX, SI
+	ADDQ       BX, SI
 	TESTQ      $+1, DX
 	JEQ        after_load1
-	ADDQ       $-4, CX
-	VMOVSS     (CX), X1
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X1
 	VPUNPCKLDQ X0, X1, X0
 
 after_load1:
 	TESTQ       $+2, DX
 	JEQ         after_load2
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X1
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X1
 	VPUNPCKLQDQ X0, X1, X0
 
 after_load2:
 	TESTQ       $+4, DX
 	JEQ         after_load4
-	ADDQ        $-16, CX
-	VMOVUPS     (CX), X1
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X1
 	VINSERTF128 $0x01, X0, Y1, Y0
 
 after_load4:
 	VXORPS       each_80000000<>+0(SB), Y0, Y1
 	VPAND        each_7fffffff<>+0(SB), Y1, Y2
 	VPCMPGTD     each_42ae0000<>+0(SB), Y2, Y2
-	VPMOVMSKB    Y2, CX
-	TESTL        CX, CX
-	JNE          unusual_3
+	VPMOVMSKB    Y2, BX
+	TESTL        BX, BX
+	JNE          unusual
 	VMOVUPS      each_4b400000<>+0(SB), Y2
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y1, Y2
 	VSUBPS       each_4b400000<>+0(SB), Y2, Y3
@@ -1105,8 +838,6 @@ after_load4:
 	VPADDD       Y2, Y1, Y1
 	VADDPS       each_3f800000<>+0(SB), Y1, Y1
 	VDIVPS       Y1, Y0, Y0
-
-after_unusual_3:
 	TESTQ        $+4, DX
 	JEQ          after_store4
 	VMOVUPS      X0, (AX)
@@ -1131,157 +862,57 @@ after_tail:
 	RET
 
 unusual:
-	VXORPS       each_80000000<>+0(SB), Y0, Y4
-	VMOVUPS      each_c2ae0000<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y5
-	VMOVUPS      each_42f00000<>+0(SB), Y6
-	VMINPS       Y5, Y6, Y5
-	VMOVUPS      each_4b400000<>+0(SB), Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y6
-	VSUBPS       each_4b400000<>+0(SB), Y6, Y7
-	VFNMADD231PS each_3f317200<>+0(SB), Y7, Y5
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y5
-	VMOVUPS      each_c2f00000<>+0(SB), Y7
-	VMAXPS       Y0, Y7, Y0
-	VMOVUPS      each_4bc00000<>+0(SB), Y7
-	VSUBPS       Y6, Y7, Y7
-	VDIVPS       Y5, Y0, Y8
-	VPSUBD       each_4b400000<>+0(SB), Y7, Y7
-	VPSRAD       $0x01, Y7, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       each_3f800000<>+0(SB), Y10, Y10
-	VMULPS       Y10, Y8, Y8
-	VPSUBD       Y9, Y7, Y7
-	VPSLLD       $0x17, Y7, Y7
-	VPADDD       each_3f800000<>+0(SB), Y7, Y7
-	VMULPS       Y7, Y8, Y7
-	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y4, Y4
-	VPSLLD       $0x17, Y6, Y6
-	VPADDD       Y6, Y5, Y5
-	VADDPS       each_3f800000<>+0(SB), Y5, Y5
-	VDIVPS       Y5, Y0, Y0
-	VBLENDVPS    Y4, Y0, Y7, Y0
-	VXORPS       each_80000000<>+0(SB), Y1, Y4
-	VMOVUPS      each_c2ae0000<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y5
-	VMOVUPS      each_42f00000<>+0(SB), Y6
-	VMINPS       Y5, Y6, Y5
-	VMOVUPS      each_4b400000<>+0(SB), Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y6
-	VSUBPS       each_4b400000<>+0(SB), Y6, Y7
-	VFNMADD231PS each_3f317200<>+0(SB), Y7, Y5
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y5
-	VMOVUPS      each_c2f00000<>+0(SB), Y7
-	VMAXPS       Y1, Y7, Y1
-	VMOVUPS      each_4bc00000<>+0(SB), Y7
-	VSUBPS       Y6, Y7, Y7
-	VDIVPS       Y5, Y1, Y8
-	VPSUBD       each_4b400000<>+0(SB), Y7, Y7
-	VPSRAD       $0x01, Y7, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       each_3f800000<>+0(SB), Y10, Y10
-	VMULPS       Y10, Y8, Y8
-	VPSUBD       Y9, Y7, Y7
-	VPSLLD       $0x17, Y7, Y7
-	VPADDD       each_3f800000<>+0(SB), Y7, Y7
-	VMULPS       Y7, Y8, Y7
-	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y4, Y4
-	VPSLLD       $0x17, Y6, Y6
-	VPADDD       Y6, Y5, Y5
-	VADDPS       each_3f800000<>+0(SB), Y5, Y5
-	VDIVPS       Y5, Y1, Y1
-	VBLENDVPS    Y4, Y1, Y7, Y1
-	VXORPS       each_80000000<>+0(SB), Y2, Y4
-	VMOVUPS      each_c2ae0000<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y5
-	VMOVUPS      each_42f00000<>+0(SB), Y6
-	VMINPS       Y5, Y6, Y5
-	VMOVUPS      each_4b400000<>+0(SB), Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y6
-	VSUBPS       each_4b400000<>+0(SB), Y6, Y7
-	VFNMADD231PS each_3f317200<>+0(SB), Y7, Y5
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y5
-	VMOVUPS      each_c2f00000<>+0(SB), Y7
-	VMAXPS       Y2, Y7, Y2
-	VMOVUPS      each_4bc00000<>+0(SB), Y7
-	VSUBPS       Y6, Y7, Y7
-	VDIVPS       Y5, Y2, Y8
-	VPSUBD       each_4b400000<>+0(SB), Y7, Y7
-	VPSRAD       $0x01, Y7, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       each_3f800000<>+0(SB), Y10, Y10
-	VMULPS       Y10, Y8, Y8
-	VPSUBD       Y9, Y7, Y7
-	VPSLLD       $0x17, Y7, Y7
-	VPADDD       each_3f800000<>+0(SB), Y7, Y7
-	VMULPS       Y7, Y8, Y7
-	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y4, Y4
-	VPSLLD       $0x17, Y6, Y6
-	VPADDD       Y6, Y5, Y5
-	VADDPS       each_3f800000<>+0(SB), Y5, Y5
-	VDIVPS       Y5, Y2, Y2
-	VBLENDVPS    Y4, Y2, Y7, Y2
-	VXORPS       each_80000000<>+0(SB), Y3, Y4
-	VMOVUPS      each_c2ae0000<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y5
-	VMOVUPS      each_42f00000<>+0(SB), Y6
-	VMINPS       Y5, Y6, Y5
-	VMOVUPS      each_4b400000<>+0(SB), Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y6
-	VSUBPS       each_4b400000<>+0(SB), Y6, Y7
-	VFNMADD231PS each_3f317200<>+0(SB), Y7, Y5
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y5
-	VMOVUPS      each_c2f00000<>+0(SB), Y7
-	VMAXPS       Y3, Y7, Y3
-	VMOVUPS      each_4bc00000<>+0(SB), Y7
-	VSUBPS       Y6, Y7, Y7
-	VDIVPS       Y5, Y3, Y8
-	VPSUBD       each_4b400000<>+0(SB), Y7, Y7
-	VPSRAD       $0x01, Y7, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       each_3f800000<>+0(SB), Y10, Y10
-	VMULPS       Y10, Y8, Y8
-	VPSUBD       Y9, Y7, Y7
-	VPSLLD       $0x17, Y7, Y7
-	VPADDD       each_3f800000<>+0(SB), Y7, Y7
-	VMULPS       Y7, Y8, Y7
-	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y4, Y4
-	VPSLLD       $0x17, Y6, Y6
-	VPADDD       Y6, Y5, Y5
-	VADDPS       each_3f800000<>+0(SB), Y5, Y5
-	VDIVPS       Y5, Y3, Y3
-	VBLENDVPS    Y4, Y3, Y7, Y3
-	JMP          after_unusual
+	// One step again, a register at a time, for any values.
+	MOVQ DX, BX
+	SUBQ $+32, BX
+	CMPQ BX, $+0
+	JGE  after_short
+	MOVQ $+0, BX
 
-unusual_2:
+after_short:
+carefully:
+	MOVQ $+8, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	CMPQ    SI, $+8
+	JNE     not_whole
+	VMOVUPS (CX), Y0
+	JMP     after_whole
+
+not_whole:
+	VXORPS     X0, X0, X0
+	MOVQ       SI, DI
+	SHLQ       $0x02, DI
+	MOVQ       CX, R8
+	ADDQ       DI, R8
+	TESTQ      $+1, SI
+	JEQ        after_load1_2
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load1_2:
+	TESTQ       $+2, SI
+	JEQ         after_load2_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load2_2:
+	TESTQ       $+4, SI
+	JEQ         after_load4_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load4_2:
+after_whole:
+	VXORPS       each_80000000<>+0(SB), Y0, Y1
+	VPAND        each_7fffffff<>+0(SB), Y1, Y1
+	VPCMPGTD     each_42ae0000<>+0(SB), Y1, Y1
 	VXORPS       each_80000000<>+0(SB), Y0, Y1
 	VMOVUPS      each_c2ae0000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -1319,47 +950,39 @@ unusual_2:
 	VADDPS       each_3f800000<>+0(SB), Y2, Y2
 	VDIVPS       Y2, Y0, Y0
 	VBLENDVPS    Y1, Y0, Y4, Y0
-	JMP          after_unusual_2
+	CMPQ         SI, $+8
+	JNE          not_whole_2
+	VMOVUPS      Y0, (AX)
+	JMP          after_whole_2
 
-unusual_3:
-	VXORPS       each_80000000<>+0(SB), Y0, Y1
-	VMOVUPS      each_c2ae0000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y2
-	VMOVUPS      each_42f00000<>+0(SB), Y3
-	VMINPS       Y2, Y3, Y2
-	VMOVUPS      each_4b400000<>+0(SB), Y3
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y3
-	VSUBPS       each_4b400000<>+0(SB), Y3, Y4
-	VFNMADD231PS each_3f317200<>+0(SB), Y4, Y2
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y2, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y2
-	VFMADD231PS  each_3ab53126<>+0(SB), Y4, Y2
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y4, Y2
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y4, Y2
-	VFMADD213PS  each_3efffffe<>+0(SB), Y4, Y2
-	VFMADD213PS  each_3f800000<>+0(SB), Y4, Y2
-	VFMADD213PS  each_3f800000<>+0(SB), Y4, Y2
-	VMOVUPS      each_c2f00000<>+0(SB), Y4
-	VMAXPS       Y0, Y4, Y0
-	VMOVUPS      each_4bc00000<>+0(SB), Y4
-	VSUBPS       Y3, Y4, Y4
-	VDIVPS       Y2, Y0, Y5
-	VPSUBD       each_4b400000<>+0(SB), Y4, Y4
-	VPSRAD       $0x01, Y4, Y6
-	VPSLLD       $0x17, Y6, Y7
-	VPADDD       each_3f800000<>+0(SB), Y7, Y7
-	VMULPS       Y7, Y5, Y5
-	VPSUBD       Y6, Y4, Y4
-	VPSLLD       $0x17, Y4, Y4
-	VPADDD       each_3f800000<>+0(SB), Y4, Y4
-	VMULPS       Y4, Y5, Y4
-	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y1, Y1
-	VPSLLD       $0x17, Y3, Y3
-	VPADDD       Y3, Y2, Y2
-	VADDPS       each_3f800000<>+0(SB), Y2, Y2
-	VDIVPS       Y2, Y0, Y0
-	VBLENDVPS    Y1, Y0, Y4, Y0
-	JMP          after_unusual_3
+not_whole_2:
+	MOVQ         AX, DI
+	TESTQ        $+4, SI
+	JEQ          after_store4_2
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, DI
+
+after_store4_2:
+	TESTQ     $+2, SI
+	JEQ       after_store2_2
+	VMOVSD    X0, (DI)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, DI
+
+after_store2_2:
+	TESTQ  $+1, SI
+	JEQ    after_store1_2
+	VMOVSS X0, (DI)
+
+after_store1_2:
+after_whole_2:
+	ADDQ $+32, AX
+	ADDQ $+32, CX
+	SUBQ SI, DX
+	CMPQ DX, BX
+	JGT  carefully
+	JMP  start
 
 // func mapSiLUKernelAVX512(dst uintptr, x uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
@@ -1381,6 +1004,7 @@ TEXT ·mapSiLUKernelAVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -1469,17 +1093,15 @@ blocks:
 	VDIVPS       Z18, Z14, Z14
 	VDIVPS       Z19, Z15, Z15
 	VDIVPS       Z20, Z16, Z16
-
-after_unusual:
-	VMOVUPS Z13, (AX)
-	VMOVUPS Z14, 64(AX)
-	VMOVUPS Z15, 128(AX)
-	VMOVUPS Z16, 192(AX)
-	ADDQ    $+256, AX
-	ADDQ    $+256, CX
-	ADDQ    $-64, DX
-	CMPQ    DX, $+64
-	JGE     blocks
+	VMOVUPS      Z13, (AX)
+	VMOVUPS      Z14, 64(AX)
+	VMOVUPS      Z15, 128(AX)
+	VMOVUPS      Z16, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -1492,7 +1114,7 @@ vectors:
 	VPANDD       Z11, Z14, Z15
 	VPCMPD       $0x01, Z15, Z12, K1
 	KORTESTD     K1, K1
-	JNE          unusual_2
+	JNE          unusual
 	VMOVUPS      Z1, Z15
 	VFMADD231PS  Z5, Z14, Z15
 	VSUBPS       Z1, Z15, Z16
@@ -1509,14 +1131,12 @@ vectors:
 	VPADDD       Z15, Z14, Z14
 	VADDPS       Z0, Z14, Z14
 	VDIVPS       Z14, Z13, Z13
-
-after_unusual_2:
-	VMOVUPS Z13, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $-16, DX
-	CMPQ    DX, $+16
-	JGE     vectors
+	VMOVUPS      Z13, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          vectors
 
 after_vectors:
 	// The rest.
@@ -1529,10 +1149,10 @@ after_vectors:
 	KMOVQ        BX, K1
 	VMOVDQU8.Z   (CX), K1, Z13
 	VXORPS       Z2, Z13, Z14
-	VPANDD       Z11, Z14, Z11
-	VPCMPD       $0x01, Z11, Z12, K1
+	VPANDD       Z11, Z14, Z15
+	VPCMPD       $0x01, Z15, Z12, K1
 	KORTESTD     K1, K1
-	JNE          unusual_3
+	JNE          unusual
 	VFMADD213PS  Z1, Z14, Z5
 	VSUBPS       Z1, Z5, Z1
 	VFNMADD213PS Z14, Z1, Z3
@@ -1547,170 +1167,49 @@ after_vectors:
 	VPADDD       Z1, Z4, Z1
 	VADDPS       Z0, Z1, Z0
 	VDIVPS       Z0, Z13, Z0
-
-after_unusual_3:
-	SHLQ     $0x02, DX
-	MOVQ     $-1, CX
-	BZHIQ    DX, CX, CX
-	KMOVQ    CX, K1
-	VMOVDQU8 Z0, K1, (AX)
+	SHLQ         $0x02, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
 
 unusual:
-	VXORPS       Z2, Z13, Z17
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z18
-	VMAXPS       Z17, Z18, Z18
-	VBROADCASTSD each_42f00000<>+0(SB), Z19
-	VMINPS       Z18, Z19, Z18
-	VMOVUPS      Z1, Z19
-	VFMADD231PS  Z5, Z18, Z19
-	VSUBPS       Z1, Z19, Z20
-	VFNMADD231PS Z3, Z20, Z18
-	VFNMADD213PS Z18, Z9, Z20
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z20, Z4, Z18
-	VFMADD213PS  Z7, Z20, Z18
-	VFMADD213PS  Z6, Z20, Z18
-	VFMADD213PS  Z10, Z20, Z18
-	VFMADD213PS  Z0, Z20, Z18
-	VFMADD213PS  Z0, Z20, Z18
-	VBROADCASTSD each_c2f00000<>+0(SB), Z20
-	VMAXPS       Z13, Z20, Z13
-	VBROADCASTSD each_4bc00000<>+0(SB), Z20
-	VSUBPS       Z19, Z20, Z20
-	VDIVPS       Z18, Z13, Z21
-	VPSUBD       Z1, Z20, Z20
-	VPSRAD       $0x01, Z20, Z22
-	VPSLLD       $0x17, Z22, Z23
-	VPADDD       Z23, Z0, Z23
-	VMULPS       Z23, Z21, Z21
-	VPSUBD       Z22, Z20, Z20
-	VPSLLD       $0x17, Z20, Z20
-	VPADDD       Z20, Z0, Z20
-	VMULPS       Z20, Z21, Z20
-	VCMPPS       $0x12, Z12, Z17, K1
-	VPSLLD       $0x17, Z19, Z17
-	VPADDD       Z17, Z18, Z17
-	VADDPS       Z0, Z17, Z17
-	VDIVPS       Z17, Z13, Z13
-	VBLENDMPS    Z13, Z20, K1, Z13
-	VXORPS       Z2, Z14, Z17
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z18
-	VMAXPS       Z17, Z18, Z18
-	VBROADCASTSD each_42f00000<>+0(SB), Z19
-	VMINPS       Z18, Z19, Z18
-	VMOVUPS      Z1, Z19
-	VFMADD231PS  Z5, Z18, Z19
-	VSUBPS       Z1, Z19, Z20
-	VFNMADD231PS Z3, Z20, Z18
-	VFNMADD213PS Z18, Z9, Z20
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z20, Z4, Z18
-	VFMADD213PS  Z7, Z20, Z18
-	VFMADD213PS  Z6, Z20, Z18
-	VFMADD213PS  Z10, Z20, Z18
-	VFMADD213PS  Z0, Z20, Z18
-	VFMADD213PS  Z0, Z20, Z18
-	VBROADCASTSD each_c2f00000<>+0(SB), Z20
-	VMAXPS       Z14, Z20, Z14
-	VBROADCASTSD each_4bc00000<>+0(SB), Z20
-	VSUBPS       Z19, Z20, Z20
-	VDIVPS       Z18, Z14, Z21
-	VPSUBD       Z1, Z20, Z20
-	VPSRAD       $0x01, Z20, Z22
-	VPSLLD       $0x17, Z22, Z23
-	VPADDD       Z23, Z0, Z23
-	VMULPS       Z23, Z21, Z21
-	VPSUBD       Z22, Z20, Z20
-	VPSLLD       $0x17, Z20, Z20
-	VPADDD       Z20, Z0, Z20
-	VMULPS       Z20, Z21, Z20
-	VCMPPS       $0x12, Z12, Z17, K1
-	VPSLLD       $0x17, Z19, Z17
-	VPADDD       Z17, Z18, Z17
-	VADDPS       Z0, Z17, Z17
-	VDIVPS       Z17, Z14, Z14
-	VBLENDMPS    Z14, Z20, K1, Z14
-	VXORPS       Z2, Z15, Z17
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z18
-	VMAXPS       Z17, Z18, Z18
-	VBROADCASTSD each_42f00000<>+0(SB), Z19
-	VMINPS       Z18, Z19, Z18
-	VMOVUPS      Z1, Z19
-	VFMADD231PS  Z5, Z18, Z19
-	VSUBPS       Z1, Z19, Z20
-	VFNMADD231PS Z3, Z20, Z18
-	VFNMADD213PS Z18, Z9, Z20
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z20, Z4, Z18
-	VFMADD213PS  Z7, Z20, Z18
-	VFMADD213PS  Z6, Z20, Z18
-	VFMADD213PS  Z10, Z20, Z18
-	VFMADD213PS  Z0, Z20, Z18
-	VFMADD213PS  Z0, Z20, Z18
-	VBROADCASTSD each_c2f00000<>+0(SB), Z20
-	VMAXPS       Z15, Z20, Z15
-	VBROADCASTSD each_4bc00000<>+0(SB), Z20
-	VSUBPS       Z19, Z20, Z20
-	VDIVPS       Z18, Z15, Z21
-	VPSUBD       Z1, Z20, Z20
-	VPSRAD       $0x01, Z20, Z22
-	VPSLLD       $0x17, Z22, Z23
-	VPADDD       Z23, Z0, Z23
-	VMULPS       Z23, Z21, Z21
-	VPSUBD       Z22, Z20, Z20
-	VPSLLD       $0x17, Z20, Z20
-	VPADDD       Z20, Z0, Z20
-	VMULPS       Z20, Z21, Z20
-	VCMPPS       $0x12, Z12, Z17, K1
-	VPSLLD       $0x17, Z19, Z17
-	VPADDD       Z17, Z18, Z17
-	VADDPS       Z0, Z17, Z17
-	VDIVPS       Z17, Z15, Z15
-	VBLENDMPS    Z15, Z20, K1, Z15
-	VXORPS       Z2, Z16, Z17
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z18
-	VMAXPS       Z17, Z18, Z18
-	VBROADCASTSD each_42f00000<>+0(SB), Z19
-	VMINPS       Z18, Z19, Z18
-	VMOVUPS      Z1, Z19
-	VFMADD231PS  Z5, Z18, Z19
-	VSUBPS       Z1, Z19, Z20
-	VFNMADD231PS Z3, Z20, Z18
-	VFNMADD213PS Z18, Z9, Z20
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z20, Z4, Z18
-	VFMADD213PS  Z7, Z20, Z18
-	VFMADD213PS  Z6, Z20, Z18
-	VFMADD213PS  Z10, Z20, Z18
-	VFMADD213PS  Z0, Z20, Z18
-	VFMADD213PS  Z0, Z20, Z18
-	VBROADCASTSD each_c2f00000<>+0(SB), Z20
-	VMAXPS       Z16, Z20, Z16
-	VBROADCASTSD each_4bc00000<>+0(SB), Z20
-	VSUBPS       Z19, Z20, Z20
-	VDIVPS       Z18, Z16, Z21
-	VPSUBD       Z1, Z20, Z20
-	VPSRAD       $0x01, Z20, Z22
-	VPSLLD       $0x17, Z22, Z23
-	VPADDD       Z23, Z0, Z23
-	VMULPS       Z23, Z21, Z21
-	VPSUBD       Z22, Z20, Z20
-	VPSLLD       $0x17, Z20, Z20
-	VPADDD       Z20, Z0, Z20
-	VMULPS       Z20, Z21, Z20
-	VCMPPS       $0x12, Z12, Z17, K1
-	VPSLLD       $0x17, Z19, Z17
-	VPADDD       Z17, Z18, Z17
-	VADDPS       Z0, Z17, Z17
-	VDIVPS       Z17, Z16, Z16
-	VBLENDMPS    Z16, Z20, K1, Z16
-	JMP          after_unusual
+	// One step again, a register at a time, for any values.
+	MOVQ DX, BX
+	SUBQ $+64, BX
+	CMPQ BX, $+0
+	JGE  after_short
+	MOVQ $+0, BX
 
-unusual_2:
+after_short:
+carefully:
+	MOVQ $+16, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	CMPQ    SI, $+16
+	JNE     not_whole
+	VMOVUPS (CX), Z13
+	JMP     after_whole
+
+not_whole:
+	MOVQ       SI, DI
+	SHLQ       $0x02, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z13
+
+after_whole:
+	VXORPS       Z2, Z13, Z14
+	VPANDD       Z11, Z14, Z14
+	VPCMPD       $0x01, Z14, Z12, K1
 	VXORPS       Z2, Z13, Z14
 	VBROADCASTSD each_c2ae0000<>+0(SB), Z15
 	VMAXPS       Z14, Z15, Z15
@@ -1748,45 +1247,26 @@ unusual_2:
 	VADDPS       Z0, Z14, Z14
 	VDIVPS       Z14, Z13, Z13
 	VBLENDMPS    Z13, Z17, K1, Z13
-	JMP          after_unusual_2
+	CMPQ         SI, $+16
+	JNE          not_whole_2
+	VMOVUPS      Z13, (AX)
+	JMP          after_whole_2
 
-unusual_3:
-	VXORPS       Z2, Z13, Z2
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z11
-	VMAXPS       Z2, Z11, Z11
-	VBROADCASTSD each_42f00000<>+0(SB), Z14
-	VMINPS       Z11, Z14, Z11
-	VFMADD213PS  Z1, Z11, Z5
-	VSUBPS       Z1, Z5, Z14
-	VFNMADD213PS Z11, Z14, Z3
-	VFNMADD213PS Z3, Z9, Z14
-	VFMADD213PS  Z8, Z14, Z4
-	VFMADD213PS  Z7, Z14, Z4
-	VFMADD213PS  Z6, Z14, Z4
-	VFMADD213PS  Z10, Z14, Z4
-	VFMADD213PS  Z0, Z14, Z4
-	VFMADD213PS  Z0, Z14, Z4
-	VBROADCASTSD each_c2f00000<>+0(SB), Z3
-	VMAXPS       Z13, Z3, Z3
-	VBROADCASTSD each_4bc00000<>+0(SB), Z6
-	VSUBPS       Z5, Z6, Z6
-	VDIVPS       Z4, Z3, Z7
-	VPSUBD       Z1, Z6, Z1
-	VPSRAD       $0x01, Z1, Z6
-	VPSLLD       $0x17, Z6, Z8
-	VPADDD       Z8, Z0, Z8
-	VMULPS       Z8, Z7, Z7
-	VPSUBD       Z6, Z1, Z1
-	VPSLLD       $0x17, Z1, Z1
-	VPADDD       Z1, Z0, Z1
-	VMULPS       Z1, Z7, Z1
-	VCMPPS       $0x12, Z12, Z2, K1
-	VPSLLD       $0x17, Z5, Z2
-	VPADDD       Z2, Z4, Z2
-	VADDPS       Z0, Z2, Z0
-	VDIVPS       Z0, Z3, Z0
-	VBLENDMPS    Z0, Z1, K1, Z0
-	JMP          after_unusual_3
+not_whole_2:
+	MOVQ     SI, DI
+	SHLQ     $0x02, DI
+	MOVQ     $-1, R8
+	BZHIQ    DI, R8, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z13, K1, (AX)
+
+after_whole_2:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	SUBQ SI, DX
+	CMPQ DX, BX
+	JGT  carefully
+	JMP  start
 
 // func mapGELUKernel(dst uintptr, x uintptr, n int)
 TEXT ·mapGELUKernel(SB), NOSPLIT, $0-24
@@ -1809,6 +1289,7 @@ TEXT ·mapGELUKernelAVX2(SB), NOSPLIT, $0-24
 	MOVQ    x+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -2034,6 +1515,7 @@ TEXT ·mapGELUKernelAVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -2375,6 +1857,7 @@ TEXT ·mapGELUTanhKernelAVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -2476,17 +1959,15 @@ blocks:
 	VDIVPS       Y5, Y1, Y1
 	VDIVPS       Y6, Y2, Y2
 	VDIVPS       Y7, Y3, Y3
-
-after_unusual:
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	VMOVUPS Y2, 64(AX)
-	VMOVUPS Y3, 96(AX)
-	ADDQ    $+128, AX
-	ADDQ    $+128, CX
-	ADDQ    $-32, DX
-	CMPQ    DX, $+32
-	JGE     blocks
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -2503,7 +1984,7 @@ vectors:
 	VPCMPGTD     each_42ae0000<>+0(SB), Y2, Y2
 	VPMOVMSKB    Y2, BX
 	TESTL        BX, BX
-	JNE          unusual_2
+	JNE          unusual
 	VMOVUPS      each_4b400000<>+0(SB), Y2
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y1, Y2
 	VSUBPS       each_4b400000<>+0(SB), Y2, Y3
@@ -2520,14 +2001,12 @@ vectors:
 	VPADDD       Y2, Y1, Y1
 	VADDPS       each_3f800000<>+0(SB), Y1, Y1
 	VDIVPS       Y1, Y0, Y0
-
-after_unusual_2:
-	VMOVUPS Y0, (AX)
-	ADDQ    $+32, AX
-	ADDQ    $+32, CX
-	ADDQ    $-8, DX
-	CMPQ    DX, $+8
-	JGE     vectors
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          vectors
 
 after_vectors:
 	// The rest.
@@ -2536,25 +2015,26 @@ after_vectors:
 	VXORPS     X0, X0, X0
 	MOVQ       DX, BX
 	SHLQ       $0x02, BX
-	ADDQ       BX, CX
+	MOVQ       CX, SI
+	ADDQ       BX, SI
 	TESTQ      $+1, DX
 	JEQ        after_load1
-	ADDQ       $-4, CX
-	VMOVSS     (CX), X1
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X1
 	VPUNPCKLDQ X0, X1, X0
 
 after_load1:
 	TESTQ       $+2, DX
 	JEQ         after_load2
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X1
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X1
 	VPUNPCKLQDQ X0, X1, X0
 
 after_load2:
 	TESTQ       $+4, DX
 	JEQ         after_load4
-	ADDQ        $-16, CX
-	VMOVUPS     (CX), X1
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X1
 	VINSERTF128 $0x01, X0, Y1, Y0
 
 after_load4:
@@ -2564,9 +2044,9 @@ after_load4:
 	VMULPS       Y0, Y1, Y1
 	VPAND        each_7fffffff<>+0(SB), Y1, Y2
 	VPCMPGTD     each_42ae0000<>+0(SB), Y2, Y2
-	VPMOVMSKB    Y2, CX
-	TESTL        CX, CX
-	JNE          unusual_3
+	VPMOVMSKB    Y2, BX
+	TESTL        BX, BX
+	JNE          unusual
 	VMOVUPS      each_4b400000<>+0(SB), Y2
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y1, Y2
 	VSUBPS       each_4b400000<>+0(SB), Y2, Y3
@@ -2583,8 +2063,6 @@ after_load4:
 	VPADDD       Y2, Y1, Y1
 	VADDPS       each_3f800000<>+0(SB), Y1, Y1
 	VDIVPS       Y1, Y0, Y0
-
-after_unusual_3:
 	TESTQ        $+4, DX
 	JEQ          after_store4
 	VMOVUPS      X0, (AX)
@@ -2609,169 +2087,60 @@ after_tail:
 	RET
 
 unusual:
-	VMULPS       Y0, Y0, Y4
-	VMOVUPS      each_bfcc422a<>+0(SB), Y5
-	VFMADD132PS  each_bd922279<>+0(SB), Y5, Y4
-	VMULPS       Y0, Y4, Y4
-	VMOVUPS      each_c2ae0000<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y5
-	VMOVUPS      each_42f00000<>+0(SB), Y6
-	VMINPS       Y5, Y6, Y5
-	VMOVUPS      each_4b400000<>+0(SB), Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y6
-	VSUBPS       each_4b400000<>+0(SB), Y6, Y7
-	VFNMADD231PS each_3f317200<>+0(SB), Y7, Y5
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y5
-	VMOVUPS      each_c2f00000<>+0(SB), Y7
-	VMAXPS       Y0, Y7, Y0
-	VMOVUPS      each_4bc00000<>+0(SB), Y7
-	VSUBPS       Y6, Y7, Y7
-	VDIVPS       Y5, Y0, Y8
-	VPSUBD       each_4b400000<>+0(SB), Y7, Y7
-	VPSRAD       $0x01, Y7, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       each_3f800000<>+0(SB), Y10, Y10
-	VMULPS       Y10, Y8, Y8
-	VPSUBD       Y9, Y7, Y7
-	VPSLLD       $0x17, Y7, Y7
-	VPADDD       each_3f800000<>+0(SB), Y7, Y7
-	VMULPS       Y7, Y8, Y7
-	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y4, Y4
-	VPSLLD       $0x17, Y6, Y6
-	VPADDD       Y6, Y5, Y5
-	VADDPS       each_3f800000<>+0(SB), Y5, Y5
-	VDIVPS       Y5, Y0, Y0
-	VBLENDVPS    Y4, Y0, Y7, Y0
-	VMULPS       Y1, Y1, Y4
-	VMOVUPS      each_bfcc422a<>+0(SB), Y5
-	VFMADD132PS  each_bd922279<>+0(SB), Y5, Y4
-	VMULPS       Y1, Y4, Y4
-	VMOVUPS      each_c2ae0000<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y5
-	VMOVUPS      each_42f00000<>+0(SB), Y6
-	VMINPS       Y5, Y6, Y5
-	VMOVUPS      each_4b400000<>+0(SB), Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y6
-	VSUBPS       each_4b400000<>+0(SB), Y6, Y7
-	VFNMADD231PS each_3f317200<>+0(SB), Y7, Y5
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y5
-	VMOVUPS      each_c2f00000<>+0(SB), Y7
-	VMAXPS       Y1, Y7, Y1
-	VMOVUPS      each_4bc00000<>+0(SB), Y7
-	VSUBPS       Y6, Y7, Y7
-	VDIVPS       Y5, Y1, Y8
-	VPSUBD       each_4b400000<>+0(SB), Y7, Y7
-	VPSRAD       $0x01, Y7, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       each_3f800000<>+0(SB), Y10, Y10
-	VMULPS       Y10, Y8, Y8
-	VPSUBD       Y9, Y7, Y7
-	VPSLLD       $0x17, Y7, Y7
-	VPADDD       each_3f800000<>+0(SB), Y7, Y7
-	VMULPS       Y7, Y8, Y7
-	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y4, Y4
-	VPSLLD       $0x17, Y6, Y6
-	VPADDD       Y6, Y5, Y5
-	VADDPS       each_3f800000<>+0(SB), Y5, Y5
-	VDIVPS       Y5, Y1, Y1
-	VBLENDVPS    Y4, Y1, Y7, Y1
-	VMULPS       Y2, Y2, Y4
-	VMOVUPS      each_bfcc422a<>+0(SB), Y5
-	VFMADD132PS  each_bd922279<>+0(SB), Y5, Y4
-	VMULPS       Y2, Y4, Y4
-	VMOVUPS      each_c2ae0000<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y5
-	VMOVUPS      each_42f00000<>+0(SB), Y6
-	VMINPS       Y5, Y6, Y5
-	VMOVUPS      each_4b400000<>+0(SB), Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y6
-	VSUBPS       each_4b400000<>+0(SB), Y6, Y7
-	VFNMADD231PS each_3f317200<>+0(SB), Y7, Y5
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y5
-	VMOVUPS      each_c2f00000<>+0(SB), Y7
-	VMAXPS       Y2, Y7, Y2
-	VMOVUPS      each_4bc00000<>+0(SB), Y7
-	VSUBPS       Y6, Y7, Y7
-	VDIVPS       Y5, Y2, Y8
-	VPSUBD       each_4b400000<>+0(SB), Y7, Y7
-	VPSRAD       $0x01, Y7, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       each_3f800000<>+0(SB), Y10, Y10
-	VMULPS       Y10, Y8, Y8
-	VPSUBD       Y9, Y7, Y7
-	VPSLLD       $0x17, Y7, Y7
-	VPADDD       each_3f800000<>+0(SB), Y7, Y7
-	VMULPS       Y7, Y8, Y7
-	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y4, Y4
-	VPSLLD       $0x17, Y6, Y6
-	VPADDD       Y6, Y5, Y5
-	VADDPS       each_3f800000<>+0(SB), Y5, Y5
-	VDIVPS       Y5, Y2, Y2
-	VBLENDVPS    Y4, Y2, Y7, Y2
-	VMULPS       Y3, Y3, Y4
-	VMOVUPS      each_bfcc422a<>+0(SB), Y5
-	VFMADD132PS  each_bd922279<>+0(SB), Y5, Y4
-	VMULPS       Y3, Y4, Y4
-	VMOVUPS      each_c2ae0000<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y5
-	VMOVUPS      each_42f00000<>+0(SB), Y6
-	VMINPS       Y5, Y6, Y5
-	VMOVUPS      each_4b400000<>+0(SB), Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y6
-	VSUBPS       each_4b400000<>+0(SB), Y6, Y7
-	VFNMADD231PS each_3f317200<>+0(SB), Y7, Y5
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y5
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y5
-	VMOVUPS      each_c2f00000<>+0(SB), Y7
-	VMAXPS       Y3, Y7, Y3
-	VMOVUPS      each_4bc00000<>+0(SB), Y7
-	VSUBPS       Y6, Y7, Y7
-	VDIVPS       Y5, Y3, Y8
-	VPSUBD       each_4b400000<>+0(SB), Y7, Y7
-	VPSRAD       $0x01, Y7, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       each_3f800000<>+0(SB), Y10, Y10
-	VMULPS       Y10, Y8, Y8
-	VPSUBD       Y9, Y7, Y7
-	VPSLLD       $0x17, Y7, Y7
-	VPADDD       each_3f800000<>+0(SB), Y7, Y7
-	VMULPS       Y7, Y8, Y7
-	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y4, Y4
-	VPSLLD       $0x17, Y6, Y6
-	VPADDD       Y6, Y5, Y5
-	VADDPS       each_3f800000<>+0(SB), Y5, Y5
-	VDIVPS       Y5, Y3, Y3
-	VBLENDVPS    Y4, Y3, Y7, Y3
-	JMP          after_unusual
+	// One step again, a register at a time, for any values.
+	MOVQ DX, BX
+	SUBQ $+32, BX
+	CMPQ BX, $+0
+	JGE  after_short
+	MOVQ $+0, BX
 
-unusual_2:
+after_short:
+carefully:
+	MOVQ $+8, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	CMPQ    SI, $+8
+	JNE     not_whole
+	VMOVUPS (CX), Y0
+	JMP     after_whole
+
+not_whole:
+	VXORPS     X0, X0, X0
+	MOVQ       SI, DI
+	SHLQ       $0x02, DI
+	MOVQ       CX, R8
+	ADDQ       DI, R8
+	TESTQ      $+1, SI
+	JEQ        after_load1_2
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load1_2:
+	TESTQ       $+2, SI
+	JEQ         after_load2_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load2_2:
+	TESTQ       $+4, SI
+	JEQ         after_load4_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load4_2:
+after_whole:
+	VMULPS       Y0, Y0, Y1
+	VMOVUPS      each_bfcc422a<>+0(SB), Y2
+	VFMADD132PS  each_bd922279<>+0(SB), Y2, Y1
+	VMULPS       Y0, Y1, Y1
+	VPAND        each_7fffffff<>+0(SB), Y1, Y1
+	VPCMPGTD     each_42ae0000<>+0(SB), Y1, Y1
 	VMULPS       Y0, Y0, Y1
 	VMOVUPS      each_bfcc422a<>+0(SB), Y2
 	VFMADD132PS  each_bd922279<>+0(SB), Y2, Y1
@@ -2812,50 +2181,39 @@ unusual_2:
 	VADDPS       each_3f800000<>+0(SB), Y2, Y2
 	VDIVPS       Y2, Y0, Y0
 	VBLENDVPS    Y1, Y0, Y4, Y0
-	JMP          after_unusual_2
+	CMPQ         SI, $+8
+	JNE          not_whole_2
+	VMOVUPS      Y0, (AX)
+	JMP          after_whole_2
 
-unusual_3:
-	VMULPS       Y0, Y0, Y1
-	VMOVUPS      each_bfcc422a<>+0(SB), Y2
-	VFMADD132PS  each_bd922279<>+0(SB), Y2, Y1
-	VMULPS       Y0, Y1, Y1
-	VMOVUPS      each_c2ae0000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y2
-	VMOVUPS      each_42f00000<>+0(SB), Y3
-	VMINPS       Y2, Y3, Y2
-	VMOVUPS      each_4b400000<>+0(SB), Y3
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y3
-	VSUBPS       each_4b400000<>+0(SB), Y3, Y4
-	VFNMADD231PS each_3f317200<>+0(SB), Y4, Y2
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y2, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y2
-	VFMADD231PS  each_3ab53126<>+0(SB), Y4, Y2
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y4, Y2
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y4, Y2
-	VFMADD213PS  each_3efffffe<>+0(SB), Y4, Y2
-	VFMADD213PS  each_3f800000<>+0(SB), Y4, Y2
-	VFMADD213PS  each_3f800000<>+0(SB), Y4, Y2
-	VMOVUPS      each_c2f00000<>+0(SB), Y4
-	VMAXPS       Y0, Y4, Y0
-	VMOVUPS      each_4bc00000<>+0(SB), Y4
-	VSUBPS       Y3, Y4, Y4
-	VDIVPS       Y2, Y0, Y5
-	VPSUBD       each_4b400000<>+0(SB), Y4, Y4
-	VPSRAD       $0x01, Y4, Y6
-	VPSLLD       $0x17, Y6, Y7
-	VPADDD       each_3f800000<>+0(SB), Y7, Y7
-	VMULPS       Y7, Y5, Y5
-	VPSUBD       Y6, Y4, Y4
-	VPSLLD       $0x17, Y4, Y4
-	VPADDD       each_3f800000<>+0(SB), Y4, Y4
-	VMULPS       Y4, Y5, Y4
-	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y1, Y1
-	VPSLLD       $0x17, Y3, Y3
-	VPADDD       Y3, Y2, Y2
-	VADDPS       each_3f800000<>+0(SB), Y2, Y2
-	VDIVPS       Y2, Y0, Y0
-	VBLENDVPS    Y1, Y0, Y4, Y0
-	JMP          after_unusual_3
+not_whole_2:
+	MOVQ         AX, DI
+	TESTQ        $+4, SI
+	JEQ          after_store4_2
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, DI
+
+after_store4_2:
+	TESTQ     $+2, SI
+	JEQ       after_store2_2
+	VMOVSD    X0, (DI)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, DI
+
+after_store2_2:
+	TESTQ  $+1, SI
+	JEQ    after_store1_2
+	VMOVSS X0, (DI)
+
+after_store1_2:
+after_whole_2:
+	ADDQ $+32, AX
+	ADDQ $+32, CX
+	SUBQ SI, DX
+	CMPQ DX, BX
+	JGT  carefully
+	JMP  start
 
 // func mapGELUTanhKernelAVX512(dst uintptr, x uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
@@ -2878,6 +2236,7 @@ TEXT ·mapGELUTanhKernelAVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -2974,17 +2333,15 @@ blocks:
 	VDIVPS       Z19, Z15, Z15
 	VDIVPS       Z20, Z16, Z16
 	VDIVPS       Z21, Z17, Z17
-
-after_unusual:
-	VMOVUPS Z14, (AX)
-	VMOVUPS Z15, 64(AX)
-	VMOVUPS Z16, 128(AX)
-	VMOVUPS Z17, 192(AX)
-	ADDQ    $+256, AX
-	ADDQ    $+256, CX
-	ADDQ    $-64, DX
-	CMPQ    DX, $+64
-	JGE     blocks
+	VMOVUPS      Z14, (AX)
+	VMOVUPS      Z15, 64(AX)
+	VMOVUPS      Z16, 128(AX)
+	VMOVUPS      Z17, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -2999,7 +2356,7 @@ vectors:
 	VPANDD       Z12, Z15, Z16
 	VPCMPD       $0x01, Z16, Z13, K1
 	KORTESTD     K1, K1
-	JNE          unusual_2
+	JNE          unusual
 	VMOVUPS      Z1, Z16
 	VFMADD231PS  Z5, Z15, Z16
 	VSUBPS       Z1, Z16, Z17
@@ -3016,14 +2373,12 @@ vectors:
 	VPADDD       Z16, Z15, Z15
 	VADDPS       Z0, Z15, Z15
 	VDIVPS       Z15, Z14, Z14
-
-after_unusual_2:
-	VMOVUPS Z14, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $-16, DX
-	CMPQ    DX, $+16
-	JGE     vectors
+	VMOVUPS      Z14, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          vectors
 
 after_vectors:
 	// The rest.
@@ -3038,10 +2393,10 @@ after_vectors:
 	VMULPS       Z14, Z14, Z15
 	VFMADD213PS  Z4, Z9, Z15
 	VMULPS       Z14, Z15, Z15
-	VPANDD       Z12, Z15, Z12
-	VPCMPD       $0x01, Z12, Z13, K1
+	VPANDD       Z12, Z15, Z16
+	VPCMPD       $0x01, Z16, Z13, K1
 	KORTESTD     K1, K1
-	JNE          unusual_3
+	JNE          unusual
 	VFMADD213PS  Z1, Z15, Z5
 	VSUBPS       Z1, Z5, Z1
 	VFNMADD213PS Z15, Z1, Z2
@@ -3056,178 +2411,51 @@ after_vectors:
 	VPADDD       Z1, Z3, Z1
 	VADDPS       Z0, Z1, Z0
 	VDIVPS       Z0, Z14, Z0
-
-after_unusual_3:
-	SHLQ     $0x02, DX
-	MOVQ     $-1, CX
-	BZHIQ    DX, CX, CX
-	KMOVQ    CX, K1
-	VMOVDQU8 Z0, K1, (AX)
+	SHLQ         $0x02, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
 
 unusual:
-	VMULPS       Z14, Z14, Z18
-	VFMADD213PS  Z4, Z9, Z18
-	VMULPS       Z14, Z18, Z18
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z19
-	VMAXPS       Z18, Z19, Z19
-	VBROADCASTSD each_42f00000<>+0(SB), Z20
-	VMINPS       Z19, Z20, Z19
-	VMOVUPS      Z1, Z20
-	VFMADD231PS  Z5, Z19, Z20
-	VSUBPS       Z1, Z20, Z21
-	VFNMADD231PS Z2, Z21, Z19
-	VFNMADD213PS Z19, Z10, Z21
-	VMOVUPS      Z8, Z19
-	VFMADD231PS  Z21, Z3, Z19
-	VFMADD213PS  Z7, Z21, Z19
-	VFMADD213PS  Z6, Z21, Z19
-	VFMADD213PS  Z11, Z21, Z19
-	VFMADD213PS  Z0, Z21, Z19
-	VFMADD213PS  Z0, Z21, Z19
-	VBROADCASTSD each_c2f00000<>+0(SB), Z21
-	VMAXPS       Z14, Z21, Z14
-	VBROADCASTSD each_4bc00000<>+0(SB), Z21
-	VSUBPS       Z20, Z21, Z21
-	VDIVPS       Z19, Z14, Z22
-	VPSUBD       Z1, Z21, Z21
-	VPSRAD       $0x01, Z21, Z23
-	VPSLLD       $0x17, Z23, Z24
-	VPADDD       Z24, Z0, Z24
-	VMULPS       Z24, Z22, Z22
-	VPSUBD       Z23, Z21, Z21
-	VPSLLD       $0x17, Z21, Z21
-	VPADDD       Z21, Z0, Z21
-	VMULPS       Z21, Z22, Z21
-	VCMPPS       $0x12, Z13, Z18, K1
-	VPSLLD       $0x17, Z20, Z18
-	VPADDD       Z18, Z19, Z18
-	VADDPS       Z0, Z18, Z18
-	VDIVPS       Z18, Z14, Z14
-	VBLENDMPS    Z14, Z21, K1, Z14
-	VMULPS       Z15, Z15, Z18
-	VFMADD213PS  Z4, Z9, Z18
-	VMULPS       Z15, Z18, Z18
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z19
-	VMAXPS       Z18, Z19, Z19
-	VBROADCASTSD each_42f00000<>+0(SB), Z20
-	VMINPS       Z19, Z20, Z19
-	VMOVUPS      Z1, Z20
-	VFMADD231PS  Z5, Z19, Z20
-	VSUBPS       Z1, Z20, Z21
-	VFNMADD231PS Z2, Z21, Z19
-	VFNMADD213PS Z19, Z10, Z21
-	VMOVUPS      Z8, Z19
-	VFMADD231PS  Z21, Z3, Z19
-	VFMADD213PS  Z7, Z21, Z19
-	VFMADD213PS  Z6, Z21, Z19
-	VFMADD213PS  Z11, Z21, Z19
-	VFMADD213PS  Z0, Z21, Z19
-	VFMADD213PS  Z0, Z21, Z19
-	VBROADCASTSD each_c2f00000<>+0(SB), Z21
-	VMAXPS       Z15, Z21, Z15
-	VBROADCASTSD each_4bc00000<>+0(SB), Z21
-	VSUBPS       Z20, Z21, Z21
-	VDIVPS       Z19, Z15, Z22
-	VPSUBD       Z1, Z21, Z21
-	VPSRAD       $0x01, Z21, Z23
-	VPSLLD       $0x17, Z23, Z24
-	VPADDD       Z24, Z0, Z24
-	VMULPS       Z24, Z22, Z22
-	VPSUBD       Z23, Z21, Z21
-	VPSLLD       $0x17, Z21, Z21
-	VPADDD       Z21, Z0, Z21
-	VMULPS       Z21, Z22, Z21
-	VCMPPS       $0x12, Z13, Z18, K1
-	VPSLLD       $0x17, Z20, Z18
-	VPADDD       Z18, Z19, Z18
-	VADDPS       Z0, Z18, Z18
-	VDIVPS       Z18, Z15, Z15
-	VBLENDMPS    Z15, Z21, K1, Z15
-	VMULPS       Z16, Z16, Z18
-	VFMADD213PS  Z4, Z9, Z18
-	VMULPS       Z16, Z18, Z18
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z19
-	VMAXPS       Z18, Z19, Z19
-	VBROADCASTSD each_42f00000<>+0(SB), Z20
-	VMINPS       Z19, Z20, Z19
-	VMOVUPS      Z1, Z20
-	VFMADD231PS  Z5, Z19, Z20
-	VSUBPS       Z1, Z20, Z21
-	VFNMADD231PS Z2, Z21, Z19
-	VFNMADD213PS Z19, Z10, Z21
-	VMOVUPS      Z8, Z19
-	VFMADD231PS  Z21, Z3, Z19
-	VFMADD213PS  Z7, Z21, Z19
-	VFMADD213PS  Z6, Z21, Z19
-	VFMADD213PS  Z11, Z21, Z19
-	VFMADD213PS  Z0, Z21, Z19
-	VFMADD213PS  Z0, Z21, Z19
-	VBROADCASTSD each_c2f00000<>+0(SB), Z21
-	VMAXPS       Z16, Z21, Z16
-	VBROADCASTSD each_4bc00000<>+0(SB), Z21
-	VSUBPS       Z20, Z21, Z21
-	VDIVPS       Z19, Z16, Z22
-	VPSUBD       Z1, Z21, Z21
-	VPSRAD       $0x01, Z21, Z23
-	VPSLLD       $0x17, Z23, Z24
-	VPADDD       Z24, Z0, Z24
-	VMULPS       Z24, Z22, Z22
-	VPSUBD       Z23, Z21, Z21
-	VPSLLD       $0x17, Z21, Z21
-	VPADDD       Z21, Z0, Z21
-	VMULPS       Z21, Z22, Z21
-	VCMPPS       $0x12, Z13, Z18, K1
-	VPSLLD       $0x17, Z20, Z18
-	VPADDD       Z18, Z19, Z18
-	VADDPS       Z0, Z18, Z18
-	VDIVPS       Z18, Z16, Z16
-	VBLENDMPS    Z16, Z21, K1, Z16
-	VMULPS       Z17, Z17, Z18
-	VFMADD213PS  Z4, Z9, Z18
-	VMULPS       Z17, Z18, Z18
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z19
-	VMAXPS       Z18, Z19, Z19
-	VBROADCASTSD each_42f00000<>+0(SB), Z20
-	VMINPS       Z19, Z20, Z19
-	VMOVUPS      Z1, Z20
-	VFMADD231PS  Z5, Z19, Z20
-	VSUBPS       Z1, Z20, Z21
-	VFNMADD231PS Z2, Z21, Z19
-	VFNMADD213PS Z19, Z10, Z21
-	VMOVUPS      Z8, Z19
-	VFMADD231PS  Z21, Z3, Z19
-	VFMADD213PS  Z7, Z21, Z19
-	VFMADD213PS  Z6, Z21, Z19
-	VFMADD213PS  Z11, Z21, Z19
-	VFMADD213PS  Z0, Z21, Z19
-	VFMADD213PS  Z0, Z21, Z19
-	VBROADCASTSD each_c2f00000<>+0(SB), Z21
-	VMAXPS       Z17, Z21, Z17
-	VBROADCASTSD each_4bc00000<>+0(SB), Z21
-	VSUBPS       Z20, Z21, Z21
-	VDIVPS       Z19, Z17, Z22
-	VPSUBD       Z1, Z21, Z21
-	VPSRAD       $0x01, Z21, Z23
-	VPSLLD       $0x17, Z23, Z24
-	VPADDD       Z24, Z0, Z24
-	VMULPS       Z24, Z22, Z22
-	VPSUBD       Z23, Z21, Z21
-	VPSLLD       $0x17, Z21, Z21
-	VPADDD       Z21, Z0, Z21
-	VMULPS       Z21, Z22, Z21
-	VCMPPS       $0x12, Z13, Z18, K1
-	VPSLLD       $0x17, Z20, Z18
-	VPADDD       Z18, Z19, Z18
-	VADDPS       Z0, Z18, Z18
-	VDIVPS       Z18, Z17, Z17
-	VBLENDMPS    Z17, Z21, K1, Z17
-	JMP          after_unusual
+	// One step again, a register at a time, for any values.
+	MOVQ DX, BX
+	SUBQ $+64, BX
+	CMPQ BX, $+0
+	JGE  after_short
+	MOVQ $+0, BX
 
-unusual_2:
+after_short:
+carefully:
+	MOVQ $+16, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	CMPQ    SI, $+16
+	JNE     not_whole
+	VMOVUPS (CX), Z14
+	JMP     after_whole
+
+not_whole:
+	MOVQ       SI, DI
+	SHLQ       $0x02, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z14
+
+after_whole:
+	VMULPS       Z14, Z14, Z15
+	VFMADD213PS  Z4, Z9, Z15
+	VMULPS       Z14, Z15, Z15
+	VPANDD       Z12, Z15, Z15
+	VPCMPD       $0x01, Z15, Z13, K1
 	VMULPS       Z14, Z14, Z15
 	VFMADD213PS  Z4, Z9, Z15
 	VMULPS       Z14, Z15, Z15
@@ -3267,47 +2495,26 @@ unusual_2:
 	VADDPS       Z0, Z15, Z15
 	VDIVPS       Z15, Z14, Z14
 	VBLENDMPS    Z14, Z18, K1, Z14
-	JMP          after_unusual_2
+	CMPQ         SI, $+16
+	JNE          not_whole_2
+	VMOVUPS      Z14, (AX)
+	JMP          after_whole_2
 
-unusual_3:
-	VMULPS       Z14, Z14, Z12
-	VFMADD213PS  Z4, Z9, Z12
-	VMULPS       Z14, Z12, Z4
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z9
-	VMAXPS       Z4, Z9, Z9
-	VBROADCASTSD each_42f00000<>+0(SB), Z12
-	VMINPS       Z9, Z12, Z9
-	VFMADD213PS  Z1, Z9, Z5
-	VSUBPS       Z1, Z5, Z12
-	VFNMADD213PS Z9, Z12, Z2
-	VFNMADD213PS Z2, Z10, Z12
-	VFMADD213PS  Z8, Z12, Z3
-	VFMADD213PS  Z7, Z12, Z3
-	VFMADD213PS  Z6, Z12, Z3
-	VFMADD213PS  Z11, Z12, Z3
-	VFMADD213PS  Z0, Z12, Z3
-	VFMADD213PS  Z0, Z12, Z3
-	VBROADCASTSD each_c2f00000<>+0(SB), Z2
-	VMAXPS       Z14, Z2, Z2
-	VBROADCASTSD each_4bc00000<>+0(SB), Z6
-	VSUBPS       Z5, Z6, Z6
-	VDIVPS       Z3, Z2, Z7
-	VPSUBD       Z1, Z6, Z1
-	VPSRAD       $0x01, Z1, Z6
-	VPSLLD       $0x17, Z6, Z8
-	VPADDD       Z8, Z0, Z8
-	VMULPS       Z8, Z7, Z7
-	VPSUBD       Z6, Z1, Z1
-	VPSLLD       $0x17, Z1, Z1
-	VPADDD       Z1, Z0, Z1
-	VMULPS       Z1, Z7, Z1
-	VCMPPS       $0x12, Z13, Z4, K1
-	VPSLLD       $0x17, Z5, Z4
-	VPADDD       Z4, Z3, Z3
-	VADDPS       Z0, Z3, Z0
-	VDIVPS       Z0, Z2, Z0
-	VBLENDMPS    Z0, Z1, K1, Z0
-	JMP          after_unusual_3
+not_whole_2:
+	MOVQ     SI, DI
+	SHLQ     $0x02, DI
+	MOVQ     $-1, R8
+	BZHIQ    DI, R8, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z14, K1, (AX)
+
+after_whole_2:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	SUBQ SI, DX
+	CMPQ DX, BX
+	JGT  carefully
+	JMP  start
 
 // func mapSwiGLUKernel(dst uintptr, gate uintptr, up uintptr, n int)
 TEXT ·mapSwiGLUKernel(SB), NOSPLIT, $0-32
@@ -3327,74 +2534,74 @@ TEXT ·mapSwiGLUKernelAVX2(SB), NOSPLIT, $0-32
 	VMOVUPS each_80000000<>+0(SB), Y2
 	VMOVUPS each_3f317200<>+0(SB), Y3
 	VMOVUPS each_3ab53126<>+0(SB), Y4
+	VMOVUPS each_3fb8aa3b<>+0(SB), Y5
 	MOVQ    dst+0(FP), AX
 	MOVQ    gate+8(FP), CX
 	MOVQ    up+16(FP), DX
 	MOVQ    n+24(FP), BX
 
+start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS      (CX), Y5
-	VMOVUPS      32(CX), Y6
-	VMOVUPS      (DX), Y7
-	VMOVUPS      32(DX), Y8
-	VXORPS       Y2, Y5, Y9
+	VMOVUPS      (CX), Y6
+	VMOVUPS      32(CX), Y7
+	VMOVUPS      (DX), Y8
+	VMOVUPS      32(DX), Y9
 	VXORPS       Y2, Y6, Y10
-	VPAND        each_7fffffff<>+0(SB), Y9, Y11
+	VXORPS       Y2, Y7, Y11
 	VPAND        each_7fffffff<>+0(SB), Y10, Y12
-	VPMAXSD      Y12, Y11, Y11
-	VPCMPGTD     each_42ae0000<>+0(SB), Y11, Y11
-	VPMOVMSKB    Y11, SI
+	VPAND        each_7fffffff<>+0(SB), Y11, Y13
+	VPMAXSD      Y13, Y12, Y12
+	VPCMPGTD     each_42ae0000<>+0(SB), Y12, Y12
+	VPMOVMSKB    Y12, SI
 	TESTL        SI, SI
 	JNE          unusual
-	VMOVUPS      Y1, Y11
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y9, Y11
 	VMOVUPS      Y1, Y12
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y10, Y12
-	VSUBPS       Y1, Y11, Y13
+	VFMADD231PS  Y5, Y10, Y12
+	VMOVUPS      Y1, Y13
+	VFMADD231PS  Y5, Y11, Y13
 	VSUBPS       Y1, Y12, Y14
-	VFNMADD231PS Y3, Y13, Y9
+	VSUBPS       Y1, Y13, Y15
 	VFNMADD231PS Y3, Y14, Y10
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y9, Y13
+	VFNMADD231PS Y3, Y15, Y11
 	VFNMADD132PS each_35bfbe8e<>+0(SB), Y10, Y14
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
-	VFMADD231PS  Y13, Y4, Y9
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y11, Y15
 	VMOVUPS      each_3c091d5e<>+0(SB), Y10
 	VFMADD231PS  Y14, Y4, Y10
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
+	VMOVUPS      each_3c091d5e<>+0(SB), Y11
+	VFMADD231PS  Y15, Y4, Y11
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
 	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
 	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
-	VFMADD213PS  Y0, Y13, Y9
+	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
 	VFMADD213PS  Y0, Y14, Y10
-	VFMADD213PS  Y0, Y13, Y9
+	VFMADD213PS  Y0, Y15, Y11
 	VFMADD213PS  Y0, Y14, Y10
-	VPSLLD       $0x17, Y11, Y11
+	VFMADD213PS  Y0, Y15, Y11
 	VPSLLD       $0x17, Y12, Y12
-	VPADDD       Y11, Y9, Y9
+	VPSLLD       $0x17, Y13, Y13
 	VPADDD       Y12, Y10, Y10
-	VADDPS       Y0, Y9, Y9
+	VPADDD       Y13, Y11, Y11
 	VADDPS       Y0, Y10, Y10
-	VDIVPS       Y9, Y5, Y5
+	VADDPS       Y0, Y11, Y11
 	VDIVPS       Y10, Y6, Y6
-
-after_unusual:
-	VMULPS  Y7, Y5, Y5
-	VMULPS  Y8, Y6, Y6
-	VMOVUPS Y5, (AX)
-	VMOVUPS Y6, 32(AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $+64, DX
-	ADDQ    $-16, BX
-	CMPQ    BX, $+16
-	JGE     blocks
+	VDIVPS       Y11, Y7, Y7
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y9, Y7, Y7
+	VMOVUPS      Y6, (AX)
+	VMOVUPS      Y7, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -3402,105 +2609,104 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS      (CX), Y5
-	VMOVUPS      (DX), Y6
-	VXORPS       Y2, Y5, Y7
-	VPAND        each_7fffffff<>+0(SB), Y7, Y8
-	VPCMPGTD     each_42ae0000<>+0(SB), Y8, Y8
-	VPMOVMSKB    Y8, SI
+	VMOVUPS      (CX), Y6
+	VMOVUPS      (DX), Y7
+	VXORPS       Y2, Y6, Y8
+	VPAND        each_7fffffff<>+0(SB), Y8, Y9
+	VPCMPGTD     each_42ae0000<>+0(SB), Y9, Y9
+	VPMOVMSKB    Y9, SI
 	TESTL        SI, SI
-	JNE          unusual_2
-	VMOVUPS      Y1, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y8
-	VSUBPS       Y1, Y8, Y9
-	VFNMADD231PS Y3, Y9, Y7
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y7, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y7
-	VFMADD231PS  Y9, Y4, Y7
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y7
-	VFMADD213PS  Y0, Y9, Y7
-	VFMADD213PS  Y0, Y9, Y7
-	VPSLLD       $0x17, Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VADDPS       Y0, Y7, Y7
-	VDIVPS       Y7, Y5, Y5
-
-after_unusual_2:
-	VMULPS  Y6, Y5, Y5
-	VMOVUPS Y5, (AX)
-	ADDQ    $+32, AX
-	ADDQ    $+32, CX
-	ADDQ    $+32, DX
-	ADDQ    $-8, BX
-	CMPQ    BX, $+8
-	JGE     vectors
+	JNE          unusual
+	VMOVUPS      Y1, Y9
+	VFMADD231PS  Y5, Y8, Y9
+	VSUBPS       Y1, Y9, Y10
+	VFNMADD231PS Y3, Y10, Y8
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y8, Y10
+	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VFMADD231PS  Y10, Y4, Y8
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3efffffe<>+0(SB), Y10, Y8
+	VFMADD213PS  Y0, Y10, Y8
+	VFMADD213PS  Y0, Y10, Y8
+	VPSLLD       $0x17, Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VADDPS       Y0, Y8, Y8
+	VDIVPS       Y8, Y6, Y6
+	VMULPS       Y7, Y6, Y6
+	VMOVUPS      Y6, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          vectors
 
 after_vectors:
 	// The rest.
 	CMPQ       BX, $+0
 	JEQ        after_tail
-	VXORPS     X5, X5, X5
+	VXORPS     X6, X6, X6
 	MOVQ       BX, SI
 	SHLQ       $0x02, SI
-	ADDQ       SI, CX
+	MOVQ       CX, DI
+	ADDQ       SI, DI
 	TESTQ      $+1, BX
 	JEQ        after_load1
-	ADDQ       $-4, CX
-	VMOVSS     (CX), X6
-	VPUNPCKLDQ X5, X6, X5
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X7
+	VPUNPCKLDQ X6, X7, X6
 
 after_load1:
 	TESTQ       $+2, BX
 	JEQ         after_load2
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X6
-	VPUNPCKLQDQ X5, X6, X5
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X7
+	VPUNPCKLQDQ X6, X7, X6
 
 after_load2:
 	TESTQ       $+4, BX
 	JEQ         after_load4
-	ADDQ        $-16, CX
-	VMOVUPS     (CX), X6
-	VINSERTF128 $0x01, X5, Y6, Y5
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load4:
-	VXORPS     X6, X6, X6
-	MOVQ       BX, CX
-	SHLQ       $0x02, CX
-	ADDQ       CX, DX
+	VXORPS     X7, X7, X7
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	MOVQ       DX, DI
+	ADDQ       SI, DI
 	TESTQ      $+1, BX
 	JEQ        after_load1_2
-	ADDQ       $-4, DX
-	VMOVSS     (DX), X7
-	VPUNPCKLDQ X6, X7, X6
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X8
+	VPUNPCKLDQ X7, X8, X7
 
 after_load1_2:
 	TESTQ       $+2, BX
 	JEQ         after_load2_2
-	ADDQ        $-8, DX
-	VMOVSD      (DX), X7
-	VPUNPCKLQDQ X6, X7, X6
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X8
+	VPUNPCKLQDQ X7, X8, X7
 
 after_load2_2:
 	TESTQ       $+4, BX
 	JEQ         after_load4_2
-	ADDQ        $-16, DX
-	VMOVUPS     (DX), X7
-	VINSERTF128 $0x01, X6, Y7, Y6
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
 
 after_load4_2:
-	VXORPS       Y2, Y5, Y7
-	VPAND        each_7fffffff<>+0(SB), Y7, Y8
-	VPCMPGTD     each_42ae0000<>+0(SB), Y8, Y8
-	VPMOVMSKB    Y8, CX
-	TESTL        CX, CX
-	JNE          unusual_3
-	VMOVUPS      Y1, Y2
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y2
-	VSUBPS       Y1, Y2, Y1
-	VFNMADD213PS Y7, Y1, Y3
+	VXORPS       Y2, Y6, Y8
+	VPAND        each_7fffffff<>+0(SB), Y8, Y9
+	VPCMPGTD     each_42ae0000<>+0(SB), Y9, Y9
+	VPMOVMSKB    Y9, SI
+	TESTL        SI, SI
+	JNE          unusual
+	VFMADD213PS  Y1, Y8, Y5
+	VSUBPS       Y1, Y5, Y1
+	VFNMADD213PS Y8, Y1, Y3
 	VFNMADD132PS each_35bfbe8e<>+0(SB), Y3, Y1
 	VFMADD213PS  each_3c091d5e<>+0(SB), Y1, Y4
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y1, Y4
@@ -3508,13 +2714,11 @@ after_load4_2:
 	VFMADD213PS  each_3efffffe<>+0(SB), Y1, Y4
 	VFMADD213PS  Y0, Y1, Y4
 	VFMADD213PS  Y0, Y1, Y4
-	VPSLLD       $0x17, Y2, Y1
+	VPSLLD       $0x17, Y5, Y1
 	VPADDD       Y1, Y4, Y1
 	VADDPS       Y0, Y1, Y0
-	VDIVPS       Y0, Y5, Y0
-
-after_unusual_3:
-	VMULPS       Y6, Y0, Y0
+	VDIVPS       Y0, Y6, Y0
+	VMULPS       Y7, Y0, Y0
 	TESTQ        $+4, BX
 	JEQ          after_store4
 	VMOVUPS      X0, (AX)
@@ -3539,160 +2743,162 @@ after_tail:
 	RET
 
 unusual:
-	VXORPS       Y2, Y5, Y9
-	VMOVUPS      each_c2ae0000<>+0(SB), Y10
-	VMAXPS       Y9, Y10, Y10
-	VMOVUPS      each_42f00000<>+0(SB), Y11
-	VMINPS       Y10, Y11, Y10
-	VMOVUPS      Y1, Y11
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y10, Y11
-	VSUBPS       Y1, Y11, Y12
-	VFNMADD231PS Y3, Y12, Y10
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y10, Y12
-	VMOVUPS      each_3c091d5e<>+0(SB), Y10
-	VFMADD231PS  Y12, Y4, Y10
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y10
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y10
-	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y10
-	VFMADD213PS  Y0, Y12, Y10
-	VFMADD213PS  Y0, Y12, Y10
-	VMOVUPS      each_c2f00000<>+0(SB), Y12
-	VMAXPS       Y5, Y12, Y5
-	VMOVUPS      each_4bc00000<>+0(SB), Y12
-	VSUBPS       Y11, Y12, Y12
-	VDIVPS       Y10, Y5, Y13
-	VPSUBD       Y1, Y12, Y12
-	VPSRAD       $0x01, Y12, Y14
-	VPSLLD       $0x17, Y14, Y15
-	VPADDD       Y15, Y0, Y15
-	VMULPS       Y15, Y13, Y13
-	VPSUBD       Y14, Y12, Y12
-	VPSLLD       $0x17, Y12, Y12
-	VPADDD       Y12, Y0, Y12
-	VMULPS       Y12, Y13, Y12
-	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y9, Y9
-	VPSLLD       $0x17, Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VADDPS       Y0, Y10, Y10
-	VDIVPS       Y10, Y5, Y5
-	VBLENDVPS    Y9, Y5, Y12, Y5
-	VXORPS       Y2, Y6, Y9
-	VMOVUPS      each_c2ae0000<>+0(SB), Y10
-	VMAXPS       Y9, Y10, Y10
-	VMOVUPS      each_42f00000<>+0(SB), Y11
-	VMINPS       Y10, Y11, Y10
-	VMOVUPS      Y1, Y11
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y10, Y11
-	VSUBPS       Y1, Y11, Y12
-	VFNMADD231PS Y3, Y12, Y10
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y10, Y12
-	VMOVUPS      each_3c091d5e<>+0(SB), Y10
-	VFMADD231PS  Y12, Y4, Y10
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y10
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y10
-	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y10
-	VFMADD213PS  Y0, Y12, Y10
-	VFMADD213PS  Y0, Y12, Y10
-	VMOVUPS      each_c2f00000<>+0(SB), Y12
-	VMAXPS       Y6, Y12, Y6
-	VMOVUPS      each_4bc00000<>+0(SB), Y12
-	VSUBPS       Y11, Y12, Y12
-	VDIVPS       Y10, Y6, Y13
-	VPSUBD       Y1, Y12, Y12
-	VPSRAD       $0x01, Y12, Y14
-	VPSLLD       $0x17, Y14, Y15
-	VPADDD       Y15, Y0, Y15
-	VMULPS       Y15, Y13, Y13
-	VPSUBD       Y14, Y12, Y12
-	VPSLLD       $0x17, Y12, Y12
-	VPADDD       Y12, Y0, Y12
-	VMULPS       Y12, Y13, Y12
-	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y9, Y9
-	VPSLLD       $0x17, Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VADDPS       Y0, Y10, Y10
-	VDIVPS       Y10, Y6, Y6
-	VBLENDVPS    Y9, Y6, Y12, Y6
-	JMP          after_unusual
+	// One step again, a register at a time, for any values.
+	MOVQ BX, SI
+	SUBQ $+16, SI
+	CMPQ SI, $+0
+	JGE  after_short
+	MOVQ $+0, SI
 
-unusual_2:
-	VXORPS       Y2, Y5, Y7
-	VMOVUPS      each_c2ae0000<>+0(SB), Y8
-	VMAXPS       Y7, Y8, Y8
-	VMOVUPS      each_42f00000<>+0(SB), Y9
-	VMINPS       Y8, Y9, Y8
-	VMOVUPS      Y1, Y9
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y8, Y9
-	VSUBPS       Y1, Y9, Y10
-	VFNMADD231PS Y3, Y10, Y8
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y8, Y10
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
-	VFMADD231PS  Y10, Y4, Y8
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y10, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y10, Y8
-	VFMADD213PS  each_3efffffe<>+0(SB), Y10, Y8
-	VFMADD213PS  Y0, Y10, Y8
-	VFMADD213PS  Y0, Y10, Y8
-	VMOVUPS      each_c2f00000<>+0(SB), Y10
-	VMAXPS       Y5, Y10, Y5
-	VMOVUPS      each_4bc00000<>+0(SB), Y10
-	VSUBPS       Y9, Y10, Y10
-	VDIVPS       Y8, Y5, Y11
-	VPSUBD       Y1, Y10, Y10
-	VPSRAD       $0x01, Y10, Y12
-	VPSLLD       $0x17, Y12, Y13
-	VPADDD       Y13, Y0, Y13
-	VMULPS       Y13, Y11, Y11
-	VPSUBD       Y12, Y10, Y10
+after_short:
+carefully:
+	MOVQ $+8, DI
+	CMPQ BX, DI
+	JGE  after_last
+	MOVQ BX, DI
+
+after_last:
+	CMPQ    DI, $+8
+	JNE     not_whole
+	VMOVUPS (CX), Y6
+	JMP     after_whole
+
+not_whole:
+	VXORPS     X6, X6, X6
+	MOVQ       DI, R8
+	SHLQ       $0x02, R8
+	MOVQ       CX, R9
+	ADDQ       R8, R9
+	TESTQ      $+1, DI
+	JEQ        after_load1_3
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load1_3:
+	TESTQ       $+2, DI
+	JEQ         after_load2_3
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2_3:
+	TESTQ       $+4, DI
+	JEQ         after_load4_3
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4_3:
+after_whole:
+	CMPQ    DI, $+8
+	JNE     not_whole_2
+	VMOVUPS (DX), Y7
+	JMP     after_whole_2
+
+not_whole_2:
+	VXORPS     X7, X7, X7
+	MOVQ       DI, R8
+	SHLQ       $0x02, R8
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	TESTQ      $+1, DI
+	JEQ        after_load1_4
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_4:
+	TESTQ       $+2, DI
+	JEQ         after_load2_4
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_4:
+	TESTQ       $+4, DI
+	JEQ         after_load4_4
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_4:
+after_whole_2:
+	VXORPS       Y2, Y6, Y8
+	VPAND        each_7fffffff<>+0(SB), Y8, Y8
+	VPCMPGTD     each_42ae0000<>+0(SB), Y8, Y8
+	VXORPS       Y2, Y6, Y8
+	VMOVUPS      each_c2ae0000<>+0(SB), Y9
+	VMAXPS       Y8, Y9, Y9
+	VMOVUPS      each_42f00000<>+0(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VMOVUPS      Y1, Y10
+	VFMADD231PS  Y5, Y9, Y10
+	VSUBPS       Y1, Y10, Y11
+	VFNMADD231PS Y3, Y11, Y9
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y9, Y11
+	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VFMADD231PS  Y11, Y4, Y9
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3efffffe<>+0(SB), Y11, Y9
+	VFMADD213PS  Y0, Y11, Y9
+	VFMADD213PS  Y0, Y11, Y9
+	VMOVUPS      each_c2f00000<>+0(SB), Y11
+	VMAXPS       Y6, Y11, Y6
+	VMOVUPS      each_4bc00000<>+0(SB), Y11
+	VSUBPS       Y10, Y11, Y11
+	VDIVPS       Y9, Y6, Y12
+	VPSUBD       Y1, Y11, Y11
+	VPSRAD       $0x01, Y11, Y13
+	VPSLLD       $0x17, Y13, Y14
+	VPADDD       Y14, Y0, Y14
+	VMULPS       Y14, Y12, Y12
+	VPSUBD       Y13, Y11, Y11
+	VPSLLD       $0x17, Y11, Y11
+	VPADDD       Y11, Y0, Y11
+	VMULPS       Y11, Y12, Y11
+	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y8, Y8
 	VPSLLD       $0x17, Y10, Y10
-	VPADDD       Y10, Y0, Y10
-	VMULPS       Y10, Y11, Y10
-	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y7, Y7
-	VPSLLD       $0x17, Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VADDPS       Y0, Y8, Y8
-	VDIVPS       Y8, Y5, Y5
-	VBLENDVPS    Y7, Y5, Y10, Y5
-	JMP          after_unusual_2
+	VPADDD       Y10, Y9, Y9
+	VADDPS       Y0, Y9, Y9
+	VDIVPS       Y9, Y6, Y6
+	VBLENDVPS    Y8, Y6, Y11, Y6
+	VMULPS       Y7, Y6, Y6
+	CMPQ         DI, $+8
+	JNE          not_whole_3
+	VMOVUPS      Y6, (AX)
+	JMP          after_whole_3
 
-unusual_3:
-	VXORPS       Y2, Y5, Y2
-	VMOVUPS      each_c2ae0000<>+0(SB), Y7
-	VMAXPS       Y2, Y7, Y7
-	VMOVUPS      each_42f00000<>+0(SB), Y8
-	VMINPS       Y7, Y8, Y7
-	VMOVUPS      Y1, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y8
-	VSUBPS       Y1, Y8, Y9
-	VFNMADD213PS Y7, Y9, Y3
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y3, Y9
-	VFMADD213PS  each_3c091d5e<>+0(SB), Y9, Y4
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y4
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y4
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y4
-	VFMADD213PS  Y0, Y9, Y4
-	VFMADD213PS  Y0, Y9, Y4
-	VMOVUPS      each_c2f00000<>+0(SB), Y3
-	VMAXPS       Y5, Y3, Y3
-	VMOVUPS      each_4bc00000<>+0(SB), Y5
-	VSUBPS       Y8, Y5, Y5
-	VDIVPS       Y4, Y3, Y7
-	VPSUBD       Y1, Y5, Y1
-	VPSRAD       $0x01, Y1, Y5
-	VPSLLD       $0x17, Y5, Y9
-	VPADDD       Y9, Y0, Y9
-	VMULPS       Y9, Y7, Y7
-	VPSUBD       Y5, Y1, Y1
-	VPSLLD       $0x17, Y1, Y1
-	VPADDD       Y1, Y0, Y1
-	VMULPS       Y1, Y7, Y1
-	VCMPPS       $0x12, each_42ae0000<>+0(SB), Y2, Y2
-	VPSLLD       $0x17, Y8, Y5
-	VPADDD       Y5, Y4, Y4
-	VADDPS       Y0, Y4, Y0
-	VDIVPS       Y0, Y3, Y0
-	VBLENDVPS    Y2, Y0, Y1, Y0
-	JMP          after_unusual_3
+not_whole_3:
+	MOVQ         AX, R8
+	TESTQ        $+4, DI
+	JEQ          after_store4_2
+	VMOVUPS      X6, (R8)
+	VEXTRACTF128 $0x01, Y6, X6
+	ADDQ         $+16, R8
+
+after_store4_2:
+	TESTQ     $+2, DI
+	JEQ       after_store2_2
+	VMOVSD    X6, (R8)
+	VUNPCKHPD X6, X6, X6
+	ADDQ      $+8, R8
+
+after_store2_2:
+	TESTQ  $+1, DI
+	JEQ    after_store1_2
+	VMOVSS X6, (R8)
+
+after_store1_2:
+after_whole_3:
+	ADDQ $+32, AX
+	ADDQ $+32, CX
+	ADDQ $+32, DX
+	SUBQ DI, BX
+	CMPQ BX, SI
+	JGT  carefully
+	JMP  start
 
 // func mapSwiGLUKernelAVX512(dst uintptr, gate uintptr, up uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
@@ -3714,6 +2920,7 @@ TEXT ·mapSwiGLUKernelAVX512(SB), NOSPLIT, $0-32
 	MOVQ         up+16(FP), DX
 	MOVQ         n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -3807,22 +3014,20 @@ blocks:
 	VDIVPS       Z21, Z13, Z13
 	VDIVPS       Z22, Z14, Z14
 	VDIVPS       Z23, Z15, Z15
-
-after_unusual:
-	VMULPS  Z16, Z12, Z12
-	VMULPS  Z17, Z13, Z13
-	VMULPS  Z18, Z14, Z14
-	VMULPS  Z19, Z15, Z15
-	VMOVUPS Z12, (AX)
-	VMOVUPS Z13, 64(AX)
-	VMOVUPS Z14, 128(AX)
-	VMOVUPS Z15, 192(AX)
-	ADDQ    $+256, AX
-	ADDQ    $+256, CX
-	ADDQ    $+256, DX
-	ADDQ    $-64, BX
-	CMPQ    BX, $+64
-	JGE     blocks
+	VMULPS       Z16, Z12, Z12
+	VMULPS       Z17, Z13, Z13
+	VMULPS       Z18, Z14, Z14
+	VMULPS       Z19, Z15, Z15
+	VMOVUPS      Z12, (AX)
+	VMOVUPS      Z13, 64(AX)
+	VMOVUPS      Z14, 128(AX)
+	VMOVUPS      Z15, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $+256, DX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -3837,7 +3042,7 @@ vectors:
 	VBROADCASTSD each_42ae0000<>+0(SB), Z16
 	VPCMPD       $0x01, Z15, Z16, K1
 	KORTESTD     K1, K1
-	JNE          unusual_2
+	JNE          unusual
 	VMOVUPS      Z1, Z15
 	VFMADD231PS  Z5, Z14, Z15
 	VSUBPS       Z1, Z15, Z16
@@ -3854,16 +3059,14 @@ vectors:
 	VPADDD       Z15, Z14, Z14
 	VADDPS       Z0, Z14, Z14
 	VDIVPS       Z14, Z12, Z12
-
-after_unusual_2:
-	VMULPS  Z13, Z12, Z12
-	VMOVUPS Z12, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $+64, DX
-	ADDQ    $-16, BX
-	CMPQ    BX, $+16
-	JGE     vectors
+	VMULPS       Z13, Z12, Z12
+	VMOVUPS      Z12, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          vectors
 
 after_vectors:
 	// The rest.
@@ -3875,18 +3078,18 @@ after_vectors:
 	BZHIQ        SI, DI, SI
 	KMOVQ        SI, K1
 	VMOVDQU8.Z   (CX), K1, Z12
-	MOVQ         BX, CX
-	SHLQ         $0x02, CX
-	MOVQ         $-1, SI
-	BZHIQ        CX, SI, CX
-	KMOVQ        CX, K1
+	MOVQ         BX, SI
+	SHLQ         $0x02, SI
+	MOVQ         $-1, DI
+	BZHIQ        SI, DI, SI
+	KMOVQ        SI, K1
 	VMOVDQU8.Z   (DX), K1, Z13
 	VXORPS       Z2, Z12, Z14
-	VPANDD       Z11, Z14, Z11
-	VBROADCASTSD each_42ae0000<>+0(SB), Z15
-	VPCMPD       $0x01, Z11, Z15, K1
+	VPANDD       Z11, Z14, Z15
+	VBROADCASTSD each_42ae0000<>+0(SB), Z16
+	VPCMPD       $0x01, Z15, Z16, K1
 	KORTESTD     K1, K1
-	JNE          unusual_3
+	JNE          unusual
 	VFMADD213PS  Z1, Z14, Z5
 	VSUBPS       Z1, Z5, Z1
 	VFNMADD213PS Z14, Z1, Z3
@@ -3901,175 +3104,65 @@ after_vectors:
 	VPADDD       Z1, Z4, Z1
 	VADDPS       Z0, Z1, Z0
 	VDIVPS       Z0, Z12, Z0
-
-after_unusual_3:
-	VMULPS   Z13, Z0, Z0
-	SHLQ     $0x02, BX
-	MOVQ     $-1, CX
-	BZHIQ    BX, CX, CX
-	KMOVQ    CX, K1
-	VMOVDQU8 Z0, K1, (AX)
+	VMULPS       Z13, Z0, Z0
+	SHLQ         $0x02, BX
+	MOVQ         $-1, CX
+	BZHIQ        BX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
 
 unusual:
-	VXORPS       Z2, Z12, Z20
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z21
-	VMAXPS       Z20, Z21, Z21
-	VBROADCASTSD each_42f00000<>+0(SB), Z22
-	VMINPS       Z21, Z22, Z21
-	VMOVUPS      Z1, Z22
-	VFMADD231PS  Z5, Z21, Z22
-	VSUBPS       Z1, Z22, Z23
-	VFNMADD231PS Z3, Z23, Z21
-	VFNMADD213PS Z21, Z9, Z23
-	VMOVUPS      Z8, Z21
-	VFMADD231PS  Z23, Z4, Z21
-	VFMADD213PS  Z7, Z23, Z21
-	VFMADD213PS  Z6, Z23, Z21
-	VFMADD213PS  Z10, Z23, Z21
-	VFMADD213PS  Z0, Z23, Z21
-	VFMADD213PS  Z0, Z23, Z21
-	VBROADCASTSD each_c2f00000<>+0(SB), Z23
-	VMAXPS       Z12, Z23, Z12
-	VBROADCASTSD each_4bc00000<>+0(SB), Z23
-	VSUBPS       Z22, Z23, Z23
-	VDIVPS       Z21, Z12, Z24
-	VPSUBD       Z1, Z23, Z23
-	VPSRAD       $0x01, Z23, Z25
-	VPSLLD       $0x17, Z25, Z26
-	VPADDD       Z26, Z0, Z26
-	VMULPS       Z26, Z24, Z24
-	VPSUBD       Z25, Z23, Z23
-	VPSLLD       $0x17, Z23, Z23
-	VPADDD       Z23, Z0, Z23
-	VMULPS       Z23, Z24, Z23
-	VBROADCASTSD each_42ae0000<>+0(SB), Z24
-	VCMPPS       $0x12, Z24, Z20, K1
-	VPSLLD       $0x17, Z22, Z20
-	VPADDD       Z20, Z21, Z20
-	VADDPS       Z0, Z20, Z20
-	VDIVPS       Z20, Z12, Z12
-	VBLENDMPS    Z12, Z23, K1, Z12
-	VXORPS       Z2, Z13, Z20
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z21
-	VMAXPS       Z20, Z21, Z21
-	VBROADCASTSD each_42f00000<>+0(SB), Z22
-	VMINPS       Z21, Z22, Z21
-	VMOVUPS      Z1, Z22
-	VFMADD231PS  Z5, Z21, Z22
-	VSUBPS       Z1, Z22, Z23
-	VFNMADD231PS Z3, Z23, Z21
-	VFNMADD213PS Z21, Z9, Z23
-	VMOVUPS      Z8, Z21
-	VFMADD231PS  Z23, Z4, Z21
-	VFMADD213PS  Z7, Z23, Z21
-	VFMADD213PS  Z6, Z23, Z21
-	VFMADD213PS  Z10, Z23, Z21
-	VFMADD213PS  Z0, Z23, Z21
-	VFMADD213PS  Z0, Z23, Z21
-	VBROADCASTSD each_c2f00000<>+0(SB), Z23
-	VMAXPS       Z13, Z23, Z13
-	VBROADCASTSD each_4bc00000<>+0(SB), Z23
-	VSUBPS       Z22, Z23, Z23
-	VDIVPS       Z21, Z13, Z24
-	VPSUBD       Z1, Z23, Z23
-	VPSRAD       $0x01, Z23, Z25
-	VPSLLD       $0x17, Z25, Z26
-	VPADDD       Z26, Z0, Z26
-	VMULPS       Z26, Z24, Z24
-	VPSUBD       Z25, Z23, Z23
-	VPSLLD       $0x17, Z23, Z23
-	VPADDD       Z23, Z0, Z23
-	VMULPS       Z23, Z24, Z23
-	VBROADCASTSD each_42ae0000<>+0(SB), Z24
-	VCMPPS       $0x12, Z24, Z20, K1
-	VPSLLD       $0x17, Z22, Z20
-	VPADDD       Z20, Z21, Z20
-	VADDPS       Z0, Z20, Z20
-	VDIVPS       Z20, Z13, Z13
-	VBLENDMPS    Z13, Z23, K1, Z13
-	VXORPS       Z2, Z14, Z20
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z21
-	VMAXPS       Z20, Z21, Z21
-	VBROADCASTSD each_42f00000<>+0(SB), Z22
-	VMINPS       Z21, Z22, Z21
-	VMOVUPS      Z1, Z22
-	VFMADD231PS  Z5, Z21, Z22
-	VSUBPS       Z1, Z22, Z23
-	VFNMADD231PS Z3, Z23, Z21
-	VFNMADD213PS Z21, Z9, Z23
-	VMOVUPS      Z8, Z21
-	VFMADD231PS  Z23, Z4, Z21
-	VFMADD213PS  Z7, Z23, Z21
-	VFMADD213PS  Z6, Z23, Z21
-	VFMADD213PS  Z10, Z23, Z21
-	VFMADD213PS  Z0, Z23, Z21
-	VFMADD213PS  Z0, Z23, Z21
-	VBROADCASTSD each_c2f00000<>+0(SB), Z23
-	VMAXPS       Z14, Z23, Z14
-	VBROADCASTSD each_4bc00000<>+0(SB), Z23
-	VSUBPS       Z22, Z23, Z23
-	VDIVPS       Z21, Z14, Z24
-	VPSUBD       Z1, Z23, Z23
-	VPSRAD       $0x01, Z23, Z25
-	VPSLLD       $0x17, Z25, Z26
-	VPADDD       Z26, Z0, Z26
-	VMULPS       Z26, Z24, Z24
-	VPSUBD       Z25, Z23, Z23
-	VPSLLD       $0x17, Z23, Z23
-	VPADDD       Z23, Z0, Z23
-	VMULPS       Z23, Z24, Z23
-	VBROADCASTSD each_42ae0000<>+0(SB), Z24
-	VCMPPS       $0x12, Z24, Z20, K1
-	VPSLLD       $0x17, Z22, Z20
-	VPADDD       Z20, Z21, Z20
-	VADDPS       Z0, Z20, Z20
-	VDIVPS       Z20, Z14, Z14
-	VBLENDMPS    Z14, Z23, K1, Z14
-	VXORPS       Z2, Z15, Z20
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z21
-	VMAXPS       Z20, Z21, Z21
-	VBROADCASTSD each_42f00000<>+0(SB), Z22
-	VMINPS       Z21, Z22, Z21
-	VMOVUPS      Z1, Z22
-	VFMADD231PS  Z5, Z21, Z22
-	VSUBPS       Z1, Z22, Z23
-	VFNMADD231PS Z3, Z23, Z21
-	VFNMADD213PS Z21, Z9, Z23
-	VMOVUPS      Z8, Z21
-	VFMADD231PS  Z23, Z4, Z21
-	VFMADD213PS  Z7, Z23, Z21
-	VFMADD213PS  Z6, Z23, Z21
-	VFMADD213PS  Z10, Z23, Z21
-	VFMADD213PS  Z0, Z23, Z21
-	VFMADD213PS  Z0, Z23, Z21
-	VBROADCASTSD each_c2f00000<>+0(SB), Z23
-	VMAXPS       Z15, Z23, Z15
-	VBROADCASTSD each_4bc00000<>+0(SB), Z23
-	VSUBPS       Z22, Z23, Z23
-	VDIVPS       Z21, Z15, Z24
-	VPSUBD       Z1, Z23, Z23
-	VPSRAD       $0x01, Z23, Z25
-	VPSLLD       $0x17, Z25, Z26
-	VPADDD       Z26, Z0, Z26
-	VMULPS       Z26, Z24, Z24
-	VPSUBD       Z25, Z23, Z23
-	VPSLLD       $0x17, Z23, Z23
-	VPADDD       Z23, Z0, Z23
-	VMULPS       Z23, Z24, Z23
-	VBROADCASTSD each_42ae0000<>+0(SB), Z24
-	VCMPPS       $0x12, Z24, Z20, K1
-	VPSLLD       $0x17, Z22, Z20
-	VPADDD       Z20, Z21, Z20
-	VADDPS       Z0, Z20, Z20
-	VDIVPS       Z20, Z15, Z15
-	VBLENDMPS    Z15, Z23, K1, Z15
-	JMP          after_unusual
+	// One step again, a register at a time, for any values.
+	MOVQ BX, SI
+	SUBQ $+64, SI
+	CMPQ SI, $+0
+	JGE  after_short
+	MOVQ $+0, SI
 
-unusual_2:
+after_short:
+carefully:
+	MOVQ $+16, DI
+	CMPQ BX, DI
+	JGE  after_last
+	MOVQ BX, DI
+
+after_last:
+	CMPQ    DI, $+16
+	JNE     not_whole
+	VMOVUPS (CX), Z12
+	JMP     after_whole
+
+not_whole:
+	MOVQ       DI, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (CX), K1, Z12
+
+after_whole:
+	CMPQ    DI, $+16
+	JNE     not_whole_2
+	VMOVUPS (DX), Z13
+	JMP     after_whole_2
+
+not_whole_2:
+	MOVQ       DI, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (DX), K1, Z13
+
+after_whole_2:
+	VXORPS       Z2, Z12, Z14
+	VPANDD       Z11, Z14, Z14
+	VBROADCASTSD each_42ae0000<>+0(SB), Z15
+	VPCMPD       $0x01, Z14, Z15, K1
 	VXORPS       Z2, Z12, Z14
 	VBROADCASTSD each_c2ae0000<>+0(SB), Z15
 	VMAXPS       Z14, Z15, Z15
@@ -4108,46 +3201,28 @@ unusual_2:
 	VADDPS       Z0, Z14, Z14
 	VDIVPS       Z14, Z12, Z12
 	VBLENDMPS    Z12, Z17, K1, Z12
-	JMP          after_unusual_2
+	VMULPS       Z13, Z12, Z12
+	CMPQ         DI, $+16
+	JNE          not_whole_3
+	VMOVUPS      Z12, (AX)
+	JMP          after_whole_3
 
-unusual_3:
-	VXORPS       Z2, Z12, Z2
-	VBROADCASTSD each_c2ae0000<>+0(SB), Z11
-	VMAXPS       Z2, Z11, Z11
-	VBROADCASTSD each_42f00000<>+0(SB), Z14
-	VMINPS       Z11, Z14, Z11
-	VFMADD213PS  Z1, Z11, Z5
-	VSUBPS       Z1, Z5, Z14
-	VFNMADD213PS Z11, Z14, Z3
-	VFNMADD213PS Z3, Z9, Z14
-	VFMADD213PS  Z8, Z14, Z4
-	VFMADD213PS  Z7, Z14, Z4
-	VFMADD213PS  Z6, Z14, Z4
-	VFMADD213PS  Z10, Z14, Z4
-	VFMADD213PS  Z0, Z14, Z4
-	VFMADD213PS  Z0, Z14, Z4
-	VBROADCASTSD each_c2f00000<>+0(SB), Z3
-	VMAXPS       Z12, Z3, Z3
-	VBROADCASTSD each_4bc00000<>+0(SB), Z6
-	VSUBPS       Z5, Z6, Z6
-	VDIVPS       Z4, Z3, Z7
-	VPSUBD       Z1, Z6, Z1
-	VPSRAD       $0x01, Z1, Z6
-	VPSLLD       $0x17, Z6, Z8
-	VPADDD       Z8, Z0, Z8
-	VMULPS       Z8, Z7, Z7
-	VPSUBD       Z6, Z1, Z1
-	VPSLLD       $0x17, Z1, Z1
-	VPADDD       Z1, Z0, Z1
-	VMULPS       Z1, Z7, Z1
-	VBROADCASTSD each_42ae0000<>+0(SB), Z6
-	VCMPPS       $0x12, Z6, Z2, K1
-	VPSLLD       $0x17, Z5, Z2
-	VPADDD       Z2, Z4, Z2
-	VADDPS       Z0, Z2, Z0
-	VDIVPS       Z0, Z3, Z0
-	VBLENDMPS    Z0, Z1, K1, Z0
-	JMP          after_unusual_3
+not_whole_3:
+	MOVQ     DI, R8
+	SHLQ     $0x02, R8
+	MOVQ     $-1, R9
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z12, K1, (AX)
+
+after_whole_3:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	ADDQ $+64, DX
+	SUBQ DI, BX
+	CMPQ BX, SI
+	JGT  carefully
+	JMP  start
 
 DATA each_1f800000<>+0(SB)/8, $0x1f8000001f800000
 DATA each_1f800000<>+8(SB)/8, $0x1f8000001f800000

@@ -15,13 +15,11 @@ TEXT ·mapSigmoidKernel(SB), NOSPLIT, $0-24
 	FMOVQ 96(R26), F6
 	FMOVQ 112(R26), F7
 	FMOVQ 128(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F10
-	FMOVQ 176(R26), F11
-	FMOVQ 192(R26), F12
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -29,116 +27,109 @@ TEXT ·mapSigmoidKernel(SB), NOSPLIT, $0-24
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F13
-	FMOVQ 16(R1), F14
-	FMOVQ 32(R1), F15
-	FMOVQ 48(R1), F16
-	WORD $0x6e221db1 // eor v17.16b, v13.16b, v2.16b
-	WORD $0x6e221dd2 // eor v18.16b, v14.16b, v2.16b
-	WORD $0x6e221df3 // eor v19.16b, v15.16b, v2.16b
-	WORD $0x6e221e14 // eor v20.16b, v16.16b, v2.16b
-	WORD $0x4e2b1e35 // and v21.16b, v17.16b, v11.16b
-	WORD $0x4e2b1e56 // and v22.16b, v18.16b, v11.16b
-	WORD $0x4e2b1e77 // and v23.16b, v19.16b, v11.16b
-	WORD $0x4e2b1e98 // and v24.16b, v20.16b, v11.16b
-	WORD $0x4eb766b5 // smax v21.4s, v21.4s, v23.4s
-	WORD $0x4eb866d6 // smax v22.4s, v22.4s, v24.4s
-	WORD $0x4eb666b5 // smax v21.4s, v21.4s, v22.4s
-	WORD $0x4eac36b5 // cmgt v21.4s, v21.4s, v12.4s
-	WORD $0x6eb5a6b5 // umaxp v21.4s, v21.4s, v21.4s
-	FMOVD F21, R3
+	FLDPQ 0(R1), (F9, F10)
+	FLDPQ 32(R1), (F11, F12)
+	WORD $0x6e211d29 // eor v9.16b, v9.16b, v1.16b
+	WORD $0x6e211d4a // eor v10.16b, v10.16b, v1.16b
+	WORD $0x6e211d6b // eor v11.16b, v11.16b, v1.16b
+	WORD $0x6e211d8c // eor v12.16b, v12.16b, v1.16b
+	WORD $0x4e271d2d // and v13.16b, v9.16b, v7.16b
+	WORD $0x4e271d4e // and v14.16b, v10.16b, v7.16b
+	WORD $0x4e271d6f // and v15.16b, v11.16b, v7.16b
+	WORD $0x4e271d90 // and v16.16b, v12.16b, v7.16b
+	WORD $0x4eaf65ad // smax v13.4s, v13.4s, v15.4s
+	WORD $0x4eb065ce // smax v14.4s, v14.4s, v16.4s
+	WORD $0x4eae65ad // smax v13.4s, v13.4s, v14.4s
+	WORD $0x4ea835ad // cmgt v13.4s, v13.4s, v8.4s
+	WORD $0x6eada5ad // umaxp v13.4s, v13.4s, v13.4s
+	FMOVD F13, R3
 	CBNZ R3, unusual
-	VMOV V1.B16, V13.B16
-	WORD $0x4e25ce2d // fmla v13.4s, v17.4s, v5.4s
-	VMOV V1.B16, V14.B16
-	WORD $0x4e25ce4e // fmla v14.4s, v18.4s, v5.4s
-	VMOV V1.B16, V15.B16
-	WORD $0x4e25ce6f // fmla v15.4s, v19.4s, v5.4s
-	VMOV V1.B16, V16.B16
-	WORD $0x4e25ce90 // fmla v16.4s, v20.4s, v5.4s
-	WORD $0x4ea1d5b5 // fsub v21.4s, v13.4s, v1.4s
-	WORD $0x4ea1d5d6 // fsub v22.4s, v14.4s, v1.4s
-	WORD $0x4ea1d5f7 // fsub v23.4s, v15.4s, v1.4s
-	WORD $0x4ea1d618 // fsub v24.4s, v16.4s, v1.4s
-	WORD $0x4ea3ceb1 // fmls v17.4s, v21.4s, v3.4s
-	WORD $0x4ea3ced2 // fmls v18.4s, v22.4s, v3.4s
-	WORD $0x4ea3cef3 // fmls v19.4s, v23.4s, v3.4s
-	WORD $0x4ea3cf14 // fmls v20.4s, v24.4s, v3.4s
-	WORD $0x4ea9ceb1 // fmls v17.4s, v21.4s, v9.4s
-	WORD $0x4ea9ced2 // fmls v18.4s, v22.4s, v9.4s
-	WORD $0x4ea9cef3 // fmls v19.4s, v23.4s, v9.4s
-	WORD $0x4ea9cf14 // fmls v20.4s, v24.4s, v9.4s
-	VMOV V8.B16, V21.B16
-	WORD $0x4e31cc95 // fmla v21.4s, v4.4s, v17.4s
-	VMOV V8.B16, V22.B16
-	WORD $0x4e32cc96 // fmla v22.4s, v4.4s, v18.4s
-	VMOV V8.B16, V23.B16
-	WORD $0x4e33cc97 // fmla v23.4s, v4.4s, v19.4s
-	VMOV V8.B16, V24.B16
-	WORD $0x4e34cc98 // fmla v24.4s, v4.4s, v20.4s
-	VMOV V7.B16, V25.B16
-	WORD $0x4e31ceb9 // fmla v25.4s, v21.4s, v17.4s
-	VMOV V7.B16, V21.B16
-	WORD $0x4e32ced5 // fmla v21.4s, v22.4s, v18.4s
-	VMOV V7.B16, V22.B16
-	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
-	VMOV V7.B16, V23.B16
-	WORD $0x4e34cf17 // fmla v23.4s, v24.4s, v20.4s
-	VMOV V6.B16, V24.B16
-	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
-	VMOV V6.B16, V25.B16
-	WORD $0x4e32ceb9 // fmla v25.4s, v21.4s, v18.4s
-	VMOV V6.B16, V21.B16
-	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
-	VMOV V6.B16, V22.B16
-	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
-	VMOV V10.B16, V23.B16
-	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
-	VMOV V10.B16, V24.B16
-	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
-	VMOV V10.B16, V25.B16
-	WORD $0x4e33ceb9 // fmla v25.4s, v21.4s, v19.4s
-	VMOV V10.B16, V21.B16
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	VMOV V0.B16, V22.B16
-	WORD $0x4e31cef6 // fmla v22.4s, v23.4s, v17.4s
-	VMOV V0.B16, V23.B16
-	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
-	VMOV V0.B16, V24.B16
-	WORD $0x4e33cf38 // fmla v24.4s, v25.4s, v19.4s
-	VMOV V0.B16, V25.B16
-	WORD $0x4e34ceb9 // fmla v25.4s, v21.4s, v20.4s
-	VMOV V0.B16, V21.B16
-	WORD $0x4e31ced5 // fmla v21.4s, v22.4s, v17.4s
-	VMOV V0.B16, V17.B16
-	WORD $0x4e32cef1 // fmla v17.4s, v23.4s, v18.4s
-	VMOV V0.B16, V18.B16
-	WORD $0x4e33cf12 // fmla v18.4s, v24.4s, v19.4s
-	VMOV V0.B16, V19.B16
-	WORD $0x4e34cf33 // fmla v19.4s, v25.4s, v20.4s
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
-	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
-	WORD $0x4ead86ad // add v13.4s, v21.4s, v13.4s
-	WORD $0x4eae862e // add v14.4s, v17.4s, v14.4s
-	WORD $0x4eaf864f // add v15.4s, v18.4s, v15.4s
-	WORD $0x4eb08670 // add v16.4s, v19.4s, v16.4s
-	WORD $0x4e20d5ad // fadd v13.4s, v13.4s, v0.4s
-	WORD $0x4e20d5ce // fadd v14.4s, v14.4s, v0.4s
-	WORD $0x4e20d5ef // fadd v15.4s, v15.4s, v0.4s
-	WORD $0x4e20d610 // fadd v16.4s, v16.4s, v0.4s
-	WORD $0x6e2dfc0d // fdiv v13.4s, v0.4s, v13.4s
-	WORD $0x6e2efc0e // fdiv v14.4s, v0.4s, v14.4s
-	WORD $0x6e2ffc0f // fdiv v15.4s, v0.4s, v15.4s
-	WORD $0x6e30fc10 // fdiv v16.4s, v0.4s, v16.4s
-
-after_unusual:
-	FMOVQ F13, 0(R0)
-	FMOVQ F14, 16(R0)
-	FMOVQ F15, 32(R0)
-	FMOVQ F16, 48(R0)
-	ADD $64, R0, R0
+	FMOVQ 32(R26), F13
+	WORD $0x4e25cd2d // fmla v13.4s, v9.4s, v5.4s
+	FMOVQ 32(R26), F14
+	WORD $0x4e25cd4e // fmla v14.4s, v10.4s, v5.4s
+	FMOVQ 32(R26), F15
+	WORD $0x4e25cd6f // fmla v15.4s, v11.4s, v5.4s
+	FMOVQ 32(R26), F16
+	WORD $0x4e25cd90 // fmla v16.4s, v12.4s, v5.4s
+	WORD $0x4ea2d5b1 // fsub v17.4s, v13.4s, v2.4s
+	WORD $0x4ea2d5d2 // fsub v18.4s, v14.4s, v2.4s
+	WORD $0x4ea2d5f3 // fsub v19.4s, v15.4s, v2.4s
+	WORD $0x4ea2d614 // fsub v20.4s, v16.4s, v2.4s
+	WORD $0x4ea3ce29 // fmls v9.4s, v17.4s, v3.4s
+	WORD $0x4ea3ce4a // fmls v10.4s, v18.4s, v3.4s
+	WORD $0x4ea3ce6b // fmls v11.4s, v19.4s, v3.4s
+	WORD $0x4ea3ce8c // fmls v12.4s, v20.4s, v3.4s
+	WORD $0x4ea6ce29 // fmls v9.4s, v17.4s, v6.4s
+	WORD $0x4ea6ce4a // fmls v10.4s, v18.4s, v6.4s
+	WORD $0x4ea6ce6b // fmls v11.4s, v19.4s, v6.4s
+	WORD $0x4ea6ce8c // fmls v12.4s, v20.4s, v6.4s
+	FMOVQ 144(R26), F17
+	WORD $0x4e29cc91 // fmla v17.4s, v4.4s, v9.4s
+	FMOVQ 144(R26), F18
+	WORD $0x4e2acc92 // fmla v18.4s, v4.4s, v10.4s
+	FMOVQ 144(R26), F19
+	WORD $0x4e2bcc93 // fmla v19.4s, v4.4s, v11.4s
+	FMOVQ 144(R26), F20
+	WORD $0x4e2ccc94 // fmla v20.4s, v4.4s, v12.4s
+	FMOVQ 160(R26), F21
+	WORD $0x4e29ce35 // fmla v21.4s, v17.4s, v9.4s
+	FMOVQ 160(R26), F17
+	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	FMOVQ 160(R26), F18
+	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
+	FMOVQ 160(R26), F19
+	WORD $0x4e2cce93 // fmla v19.4s, v20.4s, v12.4s
+	FMOVQ 176(R26), F20
+	WORD $0x4e29ceb4 // fmla v20.4s, v21.4s, v9.4s
+	FMOVQ 176(R26), F21
+	WORD $0x4e2ace35 // fmla v21.4s, v17.4s, v10.4s
+	FMOVQ 176(R26), F17
+	WORD $0x4e2bce51 // fmla v17.4s, v18.4s, v11.4s
+	FMOVQ 176(R26), F18
+	WORD $0x4e2cce72 // fmla v18.4s, v19.4s, v12.4s
+	FMOVQ 192(R26), F19
+	WORD $0x4e29ce93 // fmla v19.4s, v20.4s, v9.4s
+	FMOVQ 192(R26), F20
+	WORD $0x4e2aceb4 // fmla v20.4s, v21.4s, v10.4s
+	FMOVQ 192(R26), F21
+	WORD $0x4e2bce35 // fmla v21.4s, v17.4s, v11.4s
+	FMOVQ 192(R26), F17
+	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
+	FMOVQ 0(R26), F18
+	WORD $0x4e29ce72 // fmla v18.4s, v19.4s, v9.4s
+	FMOVQ 0(R26), F19
+	WORD $0x4e2ace93 // fmla v19.4s, v20.4s, v10.4s
+	FMOVQ 0(R26), F20
+	WORD $0x4e2bceb4 // fmla v20.4s, v21.4s, v11.4s
+	FMOVQ 0(R26), F21
+	WORD $0x4e2cce35 // fmla v21.4s, v17.4s, v12.4s
+	FMOVQ 0(R26), F17
+	WORD $0x4e29ce51 // fmla v17.4s, v18.4s, v9.4s
+	FMOVQ 0(R26), F9
+	WORD $0x4e2ace69 // fmla v9.4s, v19.4s, v10.4s
+	FMOVQ 0(R26), F10
+	WORD $0x4e2bce8a // fmla v10.4s, v20.4s, v11.4s
+	FMOVQ 0(R26), F11
+	WORD $0x4e2cceab // fmla v11.4s, v21.4s, v12.4s
+	WORD $0x4f3755ac // shl v12.4s, v13.4s, #23
+	WORD $0x4f3755cd // shl v13.4s, v14.4s, #23
+	WORD $0x4f3755ee // shl v14.4s, v15.4s, #23
+	WORD $0x4f37560f // shl v15.4s, v16.4s, #23
+	WORD $0x4eac862c // add v12.4s, v17.4s, v12.4s
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
+	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
+	WORD $0x4e20d58c // fadd v12.4s, v12.4s, v0.4s
+	WORD $0x4e20d529 // fadd v9.4s, v9.4s, v0.4s
+	WORD $0x4e20d54a // fadd v10.4s, v10.4s, v0.4s
+	WORD $0x4e20d56b // fadd v11.4s, v11.4s, v0.4s
+	WORD $0x6e2cfc0c // fdiv v12.4s, v0.4s, v12.4s
+	WORD $0x6e29fc09 // fdiv v9.4s, v0.4s, v9.4s
+	WORD $0x6e2afc0a // fdiv v10.4s, v0.4s, v10.4s
+	WORD $0x6e2bfc0b // fdiv v11.4s, v0.4s, v11.4s
+	FSTPQ.P (F12, F9), 64(R0)
+	FSTPQ (F10, F11), -32(R0)
 	ADD $64, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -151,38 +142,35 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F13
-	WORD $0x6e221dae // eor v14.16b, v13.16b, v2.16b
-	WORD $0x4e2b1dcf // and v15.16b, v14.16b, v11.16b
-	WORD $0x4eac35ef // cmgt v15.4s, v15.4s, v12.4s
-	WORD $0x6eafa5ef // umaxp v15.4s, v15.4s, v15.4s
-	FMOVD F15, R3
-	CBNZ R3, unusual_2
-	VMOV V1.B16, V13.B16
-	WORD $0x4e25cdcd // fmla v13.4s, v14.4s, v5.4s
-	WORD $0x4ea1d5af // fsub v15.4s, v13.4s, v1.4s
-	WORD $0x4ea3cdee // fmls v14.4s, v15.4s, v3.4s
-	WORD $0x4ea9cdee // fmls v14.4s, v15.4s, v9.4s
-	VMOV V8.B16, V15.B16
-	WORD $0x4e2ecc8f // fmla v15.4s, v4.4s, v14.4s
-	VMOV V7.B16, V16.B16
-	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
-	VMOV V6.B16, V15.B16
-	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
-	VMOV V10.B16, V16.B16
-	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
-	VMOV V0.B16, V15.B16
-	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
-	VMOV V0.B16, V16.B16
-	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	WORD $0x4ead860d // add v13.4s, v16.4s, v13.4s
-	WORD $0x4e20d5ad // fadd v13.4s, v13.4s, v0.4s
-	WORD $0x6e2dfc0d // fdiv v13.4s, v0.4s, v13.4s
-
-after_unusual_2:
-	FMOVQ F13, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ 0(R1), F9
+	WORD $0x6e211d29 // eor v9.16b, v9.16b, v1.16b
+	WORD $0x4e271d2a // and v10.16b, v9.16b, v7.16b
+	WORD $0x4ea8354a // cmgt v10.4s, v10.4s, v8.4s
+	WORD $0x6eaaa54a // umaxp v10.4s, v10.4s, v10.4s
+	FMOVD F10, R3
+	CBNZ R3, unusual
+	FMOVQ 32(R26), F10
+	WORD $0x4e25cd2a // fmla v10.4s, v9.4s, v5.4s
+	WORD $0x4ea2d54b // fsub v11.4s, v10.4s, v2.4s
+	WORD $0x4ea3cd69 // fmls v9.4s, v11.4s, v3.4s
+	WORD $0x4ea6cd69 // fmls v9.4s, v11.4s, v6.4s
+	FMOVQ 144(R26), F11
+	WORD $0x4e29cc8b // fmla v11.4s, v4.4s, v9.4s
+	FMOVQ 160(R26), F12
+	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
+	FMOVQ 176(R26), F11
+	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
+	FMOVQ 192(R26), F12
+	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
+	FMOVQ 0(R26), F11
+	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
+	FMOVQ 0(R26), F12
+	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
+	WORD $0x4f375549 // shl v9.4s, v10.4s, #23
+	WORD $0x4ea98589 // add v9.4s, v12.4s, v9.4s
+	WORD $0x4e20d529 // fadd v9.4s, v9.4s, v0.4s
+	WORD $0x6e29fc09 // fdiv v9.4s, v0.4s, v9.4s
+	FMOVQ.P F9, 16(R0)
 	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -193,54 +181,56 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
 	LSL $2, R2, R3
-	ADD R3, R1, R1
+	ADD R3, R1, R3
 	TBZ $0, R2, after_load1
-	SUB $4, R1, R1
-	FMOVS 0(R1), F14
-	WORD $0x4e8d39cd // zip1 v13.4s, v14.4s, v13.4s
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
 
 after_load1:
 	TBZ $1, R2, after_load2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F14
-	WORD $0x4ecd39cd // zip1 v13.2d, v14.2d, v13.2d
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
 
 after_load2:
-	WORD $0x6e221dae // eor v14.16b, v13.16b, v2.16b
-	WORD $0x4e2b1dcb // and v11.16b, v14.16b, v11.16b
-	WORD $0x4eac356b // cmgt v11.4s, v11.4s, v12.4s
-	WORD $0x6eaba56b // umaxp v11.4s, v11.4s, v11.4s
-	FMOVD F11, R1
-	CBNZ R1, unusual_3
-	VMOV V1.B16, V2.B16
-	WORD $0x4e25cdc2 // fmla v2.4s, v14.4s, v5.4s
-	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	WORD $0x4ea3cc2e // fmls v14.4s, v1.4s, v3.4s
-	WORD $0x4ea9cc2e // fmls v14.4s, v1.4s, v9.4s
-	WORD $0x4e2ecc88 // fmla v8.4s, v4.4s, v14.4s
-	WORD $0x4e2ecd07 // fmla v7.4s, v8.4s, v14.4s
-	WORD $0x4e2ecce6 // fmla v6.4s, v7.4s, v14.4s
-	WORD $0x4e2eccca // fmla v10.4s, v6.4s, v14.4s
-	VMOV V0.B16, V1.B16
-	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
-	VMOV V0.B16, V3.B16
-	WORD $0x4e2ecc23 // fmla v3.4s, v1.4s, v14.4s
-	WORD $0x4f375441 // shl v1.4s, v2.4s, #23
+	WORD $0x6e211d29 // eor v9.16b, v9.16b, v1.16b
+	WORD $0x4e271d2a // and v10.16b, v9.16b, v7.16b
+	WORD $0x4ea8354a // cmgt v10.4s, v10.4s, v8.4s
+	WORD $0x6eaaa54a // umaxp v10.4s, v10.4s, v10.4s
+	FMOVD F10, R3
+	CBNZ R3, unusual
+	FMOVQ 32(R26), F1
+	WORD $0x4e25cd21 // fmla v1.4s, v9.4s, v5.4s
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+	WORD $0x4ea3cc49 // fmls v9.4s, v2.4s, v3.4s
+	WORD $0x4ea6cc49 // fmls v9.4s, v2.4s, v6.4s
+	FMOVQ 144(R26), F2
+	WORD $0x4e29cc82 // fmla v2.4s, v4.4s, v9.4s
+	FMOVQ 160(R26), F3
+	WORD $0x4e29cc43 // fmla v3.4s, v2.4s, v9.4s
+	FMOVQ 176(R26), F2
+	WORD $0x4e29cc62 // fmla v2.4s, v3.4s, v9.4s
+	FMOVQ 192(R26), F3
+	WORD $0x4e29cc43 // fmla v3.4s, v2.4s, v9.4s
+	FMOVQ 0(R26), F2
+	WORD $0x4e29cc62 // fmla v2.4s, v3.4s, v9.4s
+	FMOVQ 0(R26), F3
+	WORD $0x4e29cc43 // fmla v3.4s, v2.4s, v9.4s
+	WORD $0x4f375421 // shl v1.4s, v1.4s, #23
 	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
 	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
-	WORD $0x6e21fc01 // fdiv v1.4s, v0.4s, v1.4s
-
-after_unusual_3:
+	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
 	TBZ $1, R2, after_store2
-	FMOVD F1, 0(R0)
-	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
 	ADD $8, R0, R0
 
 after_store2:
 	TBZ $0, R2, after_store1
-	FMOVS F1, 0(R0)
+	FMOVS F0, 0(R0)
 
 after_store1:
 
@@ -248,288 +238,142 @@ after_tail:
 	RET
 
 unusual:
-	WORD $0x6e221db1 // eor v17.16b, v13.16b, v2.16b
-	FMOVQ 208(R26), F18
-	WORD $0x4e31f652 // fmax v18.4s, v18.4s, v17.4s
-	FMOVQ 224(R26), F19
-	WORD $0x4eb2f672 // fmin v18.4s, v19.4s, v18.4s
-	VMOV V1.B16, V19.B16
-	WORD $0x4e25ce53 // fmla v19.4s, v18.4s, v5.4s
-	WORD $0x4ea1d674 // fsub v20.4s, v19.4s, v1.4s
-	WORD $0x4ea3ce92 // fmls v18.4s, v20.4s, v3.4s
-	WORD $0x4ea9ce92 // fmls v18.4s, v20.4s, v9.4s
-	VMOV V8.B16, V20.B16
-	WORD $0x4e32cc94 // fmla v20.4s, v4.4s, v18.4s
-	VMOV V7.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	VMOV V6.B16, V20.B16
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	VMOV V10.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	VMOV V0.B16, V20.B16
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	VMOV V0.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	FMOVQ 240(R26), F18
-	WORD $0x4e2df64d // fmax v13.4s, v18.4s, v13.4s
-	FMOVQ 256(R26), F13
-	WORD $0x4eb3d5ad // fsub v13.4s, v13.4s, v19.4s
-	WORD $0x6e35fc12 // fdiv v18.4s, v0.4s, v21.4s
-	WORD $0x6ea185ad // sub v13.4s, v13.4s, v1.4s
-	WORD $0x4f3f05b4 // sshr v20.4s, v13.4s, #1
-	WORD $0x4f375696 // shl v22.4s, v20.4s, #23
-	WORD $0x4eb68416 // add v22.4s, v0.4s, v22.4s
-	WORD $0x6e36de52 // fmul v18.4s, v18.4s, v22.4s
-	WORD $0x6eb485ad // sub v13.4s, v13.4s, v20.4s
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	WORD $0x4ead840d // add v13.4s, v0.4s, v13.4s
-	WORD $0x6e2dde52 // fmul v18.4s, v18.4s, v13.4s
-	WORD $0x6e31e58d // fcmge v13.4s, v12.4s, v17.4s
-	WORD $0x4f375671 // shl v17.4s, v19.4s, #23
-	WORD $0x4eb186b1 // add v17.4s, v21.4s, v17.4s
-	WORD $0x4e20d631 // fadd v17.4s, v17.4s, v0.4s
-	WORD $0x6e31fc11 // fdiv v17.4s, v0.4s, v17.4s
-	WORD $0x6e721e2d // bsl v13.16b, v17.16b, v18.16b
-	WORD $0x6e221dd1 // eor v17.16b, v14.16b, v2.16b
-	FMOVQ 208(R26), F18
-	WORD $0x4e31f652 // fmax v18.4s, v18.4s, v17.4s
-	FMOVQ 224(R26), F19
-	WORD $0x4eb2f672 // fmin v18.4s, v19.4s, v18.4s
-	VMOV V1.B16, V19.B16
-	WORD $0x4e25ce53 // fmla v19.4s, v18.4s, v5.4s
-	WORD $0x4ea1d674 // fsub v20.4s, v19.4s, v1.4s
-	WORD $0x4ea3ce92 // fmls v18.4s, v20.4s, v3.4s
-	WORD $0x4ea9ce92 // fmls v18.4s, v20.4s, v9.4s
-	VMOV V8.B16, V20.B16
-	WORD $0x4e32cc94 // fmla v20.4s, v4.4s, v18.4s
-	VMOV V7.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	VMOV V6.B16, V20.B16
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	VMOV V10.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	VMOV V0.B16, V20.B16
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	VMOV V0.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	FMOVQ 240(R26), F18
-	WORD $0x4e2ef64e // fmax v14.4s, v18.4s, v14.4s
-	FMOVQ 256(R26), F14
-	WORD $0x4eb3d5ce // fsub v14.4s, v14.4s, v19.4s
-	WORD $0x6e35fc12 // fdiv v18.4s, v0.4s, v21.4s
-	WORD $0x6ea185ce // sub v14.4s, v14.4s, v1.4s
-	WORD $0x4f3f05d4 // sshr v20.4s, v14.4s, #1
-	WORD $0x4f375696 // shl v22.4s, v20.4s, #23
-	WORD $0x4eb68416 // add v22.4s, v0.4s, v22.4s
-	WORD $0x6e36de52 // fmul v18.4s, v18.4s, v22.4s
-	WORD $0x6eb485ce // sub v14.4s, v14.4s, v20.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4eae840e // add v14.4s, v0.4s, v14.4s
-	WORD $0x6e2ede52 // fmul v18.4s, v18.4s, v14.4s
-	WORD $0x6e31e58e // fcmge v14.4s, v12.4s, v17.4s
-	WORD $0x4f375671 // shl v17.4s, v19.4s, #23
-	WORD $0x4eb186b1 // add v17.4s, v21.4s, v17.4s
-	WORD $0x4e20d631 // fadd v17.4s, v17.4s, v0.4s
-	WORD $0x6e31fc11 // fdiv v17.4s, v0.4s, v17.4s
-	WORD $0x6e721e2e // bsl v14.16b, v17.16b, v18.16b
-	WORD $0x6e221df1 // eor v17.16b, v15.16b, v2.16b
-	FMOVQ 208(R26), F18
-	WORD $0x4e31f652 // fmax v18.4s, v18.4s, v17.4s
-	FMOVQ 224(R26), F19
-	WORD $0x4eb2f672 // fmin v18.4s, v19.4s, v18.4s
-	VMOV V1.B16, V19.B16
-	WORD $0x4e25ce53 // fmla v19.4s, v18.4s, v5.4s
-	WORD $0x4ea1d674 // fsub v20.4s, v19.4s, v1.4s
-	WORD $0x4ea3ce92 // fmls v18.4s, v20.4s, v3.4s
-	WORD $0x4ea9ce92 // fmls v18.4s, v20.4s, v9.4s
-	VMOV V8.B16, V20.B16
-	WORD $0x4e32cc94 // fmla v20.4s, v4.4s, v18.4s
-	VMOV V7.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	VMOV V6.B16, V20.B16
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	VMOV V10.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	VMOV V0.B16, V20.B16
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	VMOV V0.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	FMOVQ 240(R26), F18
-	WORD $0x4e2ff64f // fmax v15.4s, v18.4s, v15.4s
-	FMOVQ 256(R26), F15
-	WORD $0x4eb3d5ef // fsub v15.4s, v15.4s, v19.4s
-	WORD $0x6e35fc12 // fdiv v18.4s, v0.4s, v21.4s
-	WORD $0x6ea185ef // sub v15.4s, v15.4s, v1.4s
-	WORD $0x4f3f05f4 // sshr v20.4s, v15.4s, #1
-	WORD $0x4f375696 // shl v22.4s, v20.4s, #23
-	WORD $0x4eb68416 // add v22.4s, v0.4s, v22.4s
-	WORD $0x6e36de52 // fmul v18.4s, v18.4s, v22.4s
-	WORD $0x6eb485ef // sub v15.4s, v15.4s, v20.4s
-	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
-	WORD $0x4eaf840f // add v15.4s, v0.4s, v15.4s
-	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
-	WORD $0x6e31e58f // fcmge v15.4s, v12.4s, v17.4s
-	WORD $0x4f375671 // shl v17.4s, v19.4s, #23
-	WORD $0x4eb186b1 // add v17.4s, v21.4s, v17.4s
-	WORD $0x4e20d631 // fadd v17.4s, v17.4s, v0.4s
-	WORD $0x6e31fc11 // fdiv v17.4s, v0.4s, v17.4s
-	WORD $0x6e721e2f // bsl v15.16b, v17.16b, v18.16b
-	WORD $0x6e221e11 // eor v17.16b, v16.16b, v2.16b
-	FMOVQ 208(R26), F18
-	WORD $0x4e31f652 // fmax v18.4s, v18.4s, v17.4s
-	FMOVQ 224(R26), F19
-	WORD $0x4eb2f672 // fmin v18.4s, v19.4s, v18.4s
-	VMOV V1.B16, V19.B16
-	WORD $0x4e25ce53 // fmla v19.4s, v18.4s, v5.4s
-	WORD $0x4ea1d674 // fsub v20.4s, v19.4s, v1.4s
-	WORD $0x4ea3ce92 // fmls v18.4s, v20.4s, v3.4s
-	WORD $0x4ea9ce92 // fmls v18.4s, v20.4s, v9.4s
-	VMOV V8.B16, V20.B16
-	WORD $0x4e32cc94 // fmla v20.4s, v4.4s, v18.4s
-	VMOV V7.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	VMOV V6.B16, V20.B16
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	VMOV V10.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	VMOV V0.B16, V20.B16
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	VMOV V0.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	FMOVQ 240(R26), F18
-	WORD $0x4e30f650 // fmax v16.4s, v18.4s, v16.4s
-	FMOVQ 256(R26), F16
-	WORD $0x4eb3d610 // fsub v16.4s, v16.4s, v19.4s
-	WORD $0x6e35fc12 // fdiv v18.4s, v0.4s, v21.4s
-	WORD $0x6ea18610 // sub v16.4s, v16.4s, v1.4s
-	WORD $0x4f3f0614 // sshr v20.4s, v16.4s, #1
-	WORD $0x4f375696 // shl v22.4s, v20.4s, #23
-	WORD $0x4eb68416 // add v22.4s, v0.4s, v22.4s
-	WORD $0x6e36de52 // fmul v18.4s, v18.4s, v22.4s
-	WORD $0x6eb48610 // sub v16.4s, v16.4s, v20.4s
-	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
-	WORD $0x4eb08410 // add v16.4s, v0.4s, v16.4s
-	WORD $0x6e30de52 // fmul v18.4s, v18.4s, v16.4s
-	WORD $0x6e31e590 // fcmge v16.4s, v12.4s, v17.4s
-	WORD $0x4f375671 // shl v17.4s, v19.4s, #23
-	WORD $0x4eb186b1 // add v17.4s, v21.4s, v17.4s
-	WORD $0x4e20d631 // fadd v17.4s, v17.4s, v0.4s
-	WORD $0x6e31fc11 // fdiv v17.4s, v0.4s, v17.4s
-	WORD $0x6e721e30 // bsl v16.16b, v17.16b, v18.16b
-	B after_unusual
 
-unusual_2:
-	WORD $0x6e221dae // eor v14.16b, v13.16b, v2.16b
-	FMOVQ 208(R26), F15
-	WORD $0x4e2ef5ef // fmax v15.4s, v15.4s, v14.4s
-	FMOVQ 224(R26), F16
-	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
-	VMOV V1.B16, V16.B16
-	WORD $0x4e25cdf0 // fmla v16.4s, v15.4s, v5.4s
-	WORD $0x4ea1d611 // fsub v17.4s, v16.4s, v1.4s
-	WORD $0x4ea3ce2f // fmls v15.4s, v17.4s, v3.4s
-	WORD $0x4ea9ce2f // fmls v15.4s, v17.4s, v9.4s
-	VMOV V8.B16, V17.B16
-	WORD $0x4e2fcc91 // fmla v17.4s, v4.4s, v15.4s
-	VMOV V7.B16, V18.B16
-	WORD $0x4e2fce32 // fmla v18.4s, v17.4s, v15.4s
-	VMOV V6.B16, V17.B16
-	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
-	VMOV V10.B16, V18.B16
-	WORD $0x4e2fce32 // fmla v18.4s, v17.4s, v15.4s
-	VMOV V0.B16, V17.B16
-	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
-	VMOV V0.B16, V18.B16
-	WORD $0x4e2fce32 // fmla v18.4s, v17.4s, v15.4s
-	FMOVQ 240(R26), F15
-	WORD $0x4e2df5ed // fmax v13.4s, v15.4s, v13.4s
-	FMOVQ 256(R26), F13
-	WORD $0x4eb0d5ad // fsub v13.4s, v13.4s, v16.4s
-	WORD $0x6e32fc0f // fdiv v15.4s, v0.4s, v18.4s
-	WORD $0x6ea185ad // sub v13.4s, v13.4s, v1.4s
-	WORD $0x4f3f05b1 // sshr v17.4s, v13.4s, #1
-	WORD $0x4f375633 // shl v19.4s, v17.4s, #23
-	WORD $0x4eb38413 // add v19.4s, v0.4s, v19.4s
-	WORD $0x6e33ddef // fmul v15.4s, v15.4s, v19.4s
-	WORD $0x6eb185ad // sub v13.4s, v13.4s, v17.4s
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	WORD $0x4ead840d // add v13.4s, v0.4s, v13.4s
-	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
-	WORD $0x6e2ee58d // fcmge v13.4s, v12.4s, v14.4s
-	WORD $0x4f37560e // shl v14.4s, v16.4s, #23
-	WORD $0x4eae864e // add v14.4s, v18.4s, v14.4s
-	WORD $0x4e20d5ce // fadd v14.4s, v14.4s, v0.4s
-	WORD $0x6e2efc0e // fdiv v14.4s, v0.4s, v14.4s
-	WORD $0x6e6f1dcd // bsl v13.16b, v14.16b, v15.16b
-	B after_unusual_2
+	// One step again, a register at a time, for any values.
+	SUB $16, R2, R3
+	CMP $0, R3
+	BGE after_short
+	MOVD $0, R3
 
-unusual_3:
-	WORD $0x6e221da2 // eor v2.16b, v13.16b, v2.16b
+after_short:
+
+carefully:
+	MOVD $4, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	CMP $4, R4
+	BNE not_whole
+	FMOVQ 0(R1), F9
+	B after_whole
+
+not_whole:
+	WORD $0x6f00e409 // movi v9.2d, #0
+	LSL $2, R4, R5
+	ADD R5, R1, R5
+	TBZ $0, R4, after_load1_2
+	SUB $4, R5, R5
+	FMOVS 0(R5), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load1_2:
+	TBZ $1, R4, after_load2_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load2_2:
+
+after_whole:
+	WORD $0x6e211d2a // eor v10.16b, v9.16b, v1.16b
+	WORD $0x4e271d4a // and v10.16b, v10.16b, v7.16b
+	WORD $0x4ea8354a // cmgt v10.4s, v10.4s, v8.4s
+	WORD $0x6e211d2a // eor v10.16b, v9.16b, v1.16b
 	FMOVQ 208(R26), F11
-	WORD $0x4e22f56b // fmax v11.4s, v11.4s, v2.4s
-	FMOVQ 224(R26), F14
-	WORD $0x4eabf5cb // fmin v11.4s, v14.4s, v11.4s
-	VMOV V1.B16, V14.B16
-	WORD $0x4e25cd6e // fmla v14.4s, v11.4s, v5.4s
-	WORD $0x4ea1d5c5 // fsub v5.4s, v14.4s, v1.4s
-	WORD $0x4ea3ccab // fmls v11.4s, v5.4s, v3.4s
-	WORD $0x4ea9ccab // fmls v11.4s, v5.4s, v9.4s
-	WORD $0x4e2bcc88 // fmla v8.4s, v4.4s, v11.4s
-	WORD $0x4e2bcd07 // fmla v7.4s, v8.4s, v11.4s
-	WORD $0x4e2bcce6 // fmla v6.4s, v7.4s, v11.4s
-	WORD $0x4e2bccca // fmla v10.4s, v6.4s, v11.4s
-	VMOV V0.B16, V3.B16
-	WORD $0x4e2bcd43 // fmla v3.4s, v10.4s, v11.4s
-	VMOV V0.B16, V4.B16
-	WORD $0x4e2bcc64 // fmla v4.4s, v3.4s, v11.4s
-	FMOVQ 240(R26), F3
-	WORD $0x4e2df463 // fmax v3.4s, v3.4s, v13.4s
-	FMOVQ 256(R26), F3
-	WORD $0x4eaed463 // fsub v3.4s, v3.4s, v14.4s
-	WORD $0x6e24fc05 // fdiv v5.4s, v0.4s, v4.4s
-	WORD $0x6ea18461 // sub v1.4s, v3.4s, v1.4s
-	WORD $0x4f3f0423 // sshr v3.4s, v1.4s, #1
-	WORD $0x4f375466 // shl v6.4s, v3.4s, #23
-	WORD $0x4ea68406 // add v6.4s, v0.4s, v6.4s
-	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	WORD $0x6ea38421 // sub v1.4s, v1.4s, v3.4s
-	WORD $0x4f375421 // shl v1.4s, v1.4s, #23
-	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
-	WORD $0x6e21dca3 // fmul v3.4s, v5.4s, v1.4s
-	WORD $0x6e22e581 // fcmge v1.4s, v12.4s, v2.4s
-	WORD $0x4f3755c2 // shl v2.4s, v14.4s, #23
-	WORD $0x4ea28482 // add v2.4s, v4.4s, v2.4s
-	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
-	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
-	WORD $0x6e631c01 // bsl v1.16b, v0.16b, v3.16b
-	B after_unusual_3
+	WORD $0x4e2af56b // fmax v11.4s, v11.4s, v10.4s
+	FMOVQ 224(R26), F12
+	WORD $0x4eabf58b // fmin v11.4s, v12.4s, v11.4s
+	FMOVQ 32(R26), F12
+	WORD $0x4e25cd6c // fmla v12.4s, v11.4s, v5.4s
+	WORD $0x4ea2d58d // fsub v13.4s, v12.4s, v2.4s
+	WORD $0x4ea3cdab // fmls v11.4s, v13.4s, v3.4s
+	WORD $0x4ea6cdab // fmls v11.4s, v13.4s, v6.4s
+	FMOVQ 144(R26), F13
+	WORD $0x4e2bcc8d // fmla v13.4s, v4.4s, v11.4s
+	FMOVQ 160(R26), F14
+	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
+	FMOVQ 176(R26), F13
+	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
+	FMOVQ 192(R26), F14
+	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
+	FMOVQ 0(R26), F13
+	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
+	FMOVQ 0(R26), F14
+	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
+	FMOVQ 240(R26), F11
+	WORD $0x4e29f569 // fmax v9.4s, v11.4s, v9.4s
+	FMOVQ 256(R26), F9
+	WORD $0x4eacd529 // fsub v9.4s, v9.4s, v12.4s
+	WORD $0x6e2efc0b // fdiv v11.4s, v0.4s, v14.4s
+	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
+	WORD $0x4f3f052d // sshr v13.4s, v9.4s, #1
+	WORD $0x4f3755af // shl v15.4s, v13.4s, #23
+	WORD $0x4eaf840f // add v15.4s, v0.4s, v15.4s
+	WORD $0x6e2fdd6b // fmul v11.4s, v11.4s, v15.4s
+	WORD $0x6ead8529 // sub v9.4s, v9.4s, v13.4s
+	WORD $0x4f375529 // shl v9.4s, v9.4s, #23
+	WORD $0x4ea98409 // add v9.4s, v0.4s, v9.4s
+	WORD $0x6e29dd69 // fmul v9.4s, v11.4s, v9.4s
+	WORD $0x6e2ae50a // fcmge v10.4s, v8.4s, v10.4s
+	WORD $0x4f37558b // shl v11.4s, v12.4s, #23
+	WORD $0x4eab85cb // add v11.4s, v14.4s, v11.4s
+	WORD $0x4e20d56b // fadd v11.4s, v11.4s, v0.4s
+	WORD $0x6e2bfc0b // fdiv v11.4s, v0.4s, v11.4s
+	WORD $0x6e691d6a // bsl v10.16b, v11.16b, v9.16b
+	CMP $4, R4
+	BNE not_whole_2
+	FMOVQ F10, 0(R0)
+	B after_whole_2
+
+not_whole_2:
+	MOVD R0, R5
+	TBZ $1, R4, after_store2_2
+	FMOVD F10, 0(R5)
+	WORD $0x4eca694a // trn2 v10.2d, v10.2d, v10.2d
+	ADD $8, R5, R5
+
+after_store2_2:
+	TBZ $0, R4, after_store1_2
+	FMOVS F10, 0(R5)
+
+after_store1_2:
+
+after_whole_2:
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	SUB R4, R2, R2
+	CMP R3, R2
+	BGT carefully
+	B start
 
 DATA mapSigmoidKernelConstants<>+0(SB)/8, $0x3f8000003f800000
 DATA mapSigmoidKernelConstants<>+8(SB)/8, $0x3f8000003f800000
-DATA mapSigmoidKernelConstants<>+16(SB)/8, $0x4b4000004b400000
-DATA mapSigmoidKernelConstants<>+24(SB)/8, $0x4b4000004b400000
-DATA mapSigmoidKernelConstants<>+32(SB)/8, $0x8000000080000000
-DATA mapSigmoidKernelConstants<>+40(SB)/8, $0x8000000080000000
+DATA mapSigmoidKernelConstants<>+16(SB)/8, $0x8000000080000000
+DATA mapSigmoidKernelConstants<>+24(SB)/8, $0x8000000080000000
+DATA mapSigmoidKernelConstants<>+32(SB)/8, $0x4b4000004b400000
+DATA mapSigmoidKernelConstants<>+40(SB)/8, $0x4b4000004b400000
 DATA mapSigmoidKernelConstants<>+48(SB)/8, $0x3f3172003f317200
 DATA mapSigmoidKernelConstants<>+56(SB)/8, $0x3f3172003f317200
 DATA mapSigmoidKernelConstants<>+64(SB)/8, $0x3ab531263ab53126
 DATA mapSigmoidKernelConstants<>+72(SB)/8, $0x3ab531263ab53126
 DATA mapSigmoidKernelConstants<>+80(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA mapSigmoidKernelConstants<>+88(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA mapSigmoidKernelConstants<>+96(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapSigmoidKernelConstants<>+104(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapSigmoidKernelConstants<>+112(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapSigmoidKernelConstants<>+120(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapSigmoidKernelConstants<>+128(SB)/8, $0x3c091d5e3c091d5e
-DATA mapSigmoidKernelConstants<>+136(SB)/8, $0x3c091d5e3c091d5e
-DATA mapSigmoidKernelConstants<>+144(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapSigmoidKernelConstants<>+152(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapSigmoidKernelConstants<>+160(SB)/8, $0x3efffffe3efffffe
-DATA mapSigmoidKernelConstants<>+168(SB)/8, $0x3efffffe3efffffe
-DATA mapSigmoidKernelConstants<>+176(SB)/8, $0x7fffffff7fffffff
-DATA mapSigmoidKernelConstants<>+184(SB)/8, $0x7fffffff7fffffff
-DATA mapSigmoidKernelConstants<>+192(SB)/8, $0x42ae000042ae0000
-DATA mapSigmoidKernelConstants<>+200(SB)/8, $0x42ae000042ae0000
+DATA mapSigmoidKernelConstants<>+96(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapSigmoidKernelConstants<>+104(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapSigmoidKernelConstants<>+112(SB)/8, $0x7fffffff7fffffff
+DATA mapSigmoidKernelConstants<>+120(SB)/8, $0x7fffffff7fffffff
+DATA mapSigmoidKernelConstants<>+128(SB)/8, $0x42ae000042ae0000
+DATA mapSigmoidKernelConstants<>+136(SB)/8, $0x42ae000042ae0000
+DATA mapSigmoidKernelConstants<>+144(SB)/8, $0x3c091d5e3c091d5e
+DATA mapSigmoidKernelConstants<>+152(SB)/8, $0x3c091d5e3c091d5e
+DATA mapSigmoidKernelConstants<>+160(SB)/8, $0x3d2aac4f3d2aac4f
+DATA mapSigmoidKernelConstants<>+168(SB)/8, $0x3d2aac4f3d2aac4f
+DATA mapSigmoidKernelConstants<>+176(SB)/8, $0x3e2aaa483e2aaa48
+DATA mapSigmoidKernelConstants<>+184(SB)/8, $0x3e2aaa483e2aaa48
+DATA mapSigmoidKernelConstants<>+192(SB)/8, $0x3efffffe3efffffe
+DATA mapSigmoidKernelConstants<>+200(SB)/8, $0x3efffffe3efffffe
 DATA mapSigmoidKernelConstants<>+208(SB)/8, $0xc2ae0000c2ae0000
 DATA mapSigmoidKernelConstants<>+216(SB)/8, $0xc2ae0000c2ae0000
 DATA mapSigmoidKernelConstants<>+224(SB)/8, $0x42f0000042f00000
@@ -551,13 +395,11 @@ TEXT ·mapSiLUKernel(SB), NOSPLIT, $0-24
 	FMOVQ 96(R26), F6
 	FMOVQ 112(R26), F7
 	FMOVQ 128(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F10
-	FMOVQ 176(R26), F11
-	FMOVQ 192(R26), F12
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -565,116 +407,109 @@ TEXT ·mapSiLUKernel(SB), NOSPLIT, $0-24
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F13
-	FMOVQ 16(R1), F14
-	FMOVQ 32(R1), F15
-	FMOVQ 48(R1), F16
-	WORD $0x6e221db1 // eor v17.16b, v13.16b, v2.16b
-	WORD $0x6e221dd2 // eor v18.16b, v14.16b, v2.16b
-	WORD $0x6e221df3 // eor v19.16b, v15.16b, v2.16b
-	WORD $0x6e221e14 // eor v20.16b, v16.16b, v2.16b
-	WORD $0x4e2b1e35 // and v21.16b, v17.16b, v11.16b
-	WORD $0x4e2b1e56 // and v22.16b, v18.16b, v11.16b
-	WORD $0x4e2b1e77 // and v23.16b, v19.16b, v11.16b
-	WORD $0x4e2b1e98 // and v24.16b, v20.16b, v11.16b
-	WORD $0x4eb766b5 // smax v21.4s, v21.4s, v23.4s
-	WORD $0x4eb866d6 // smax v22.4s, v22.4s, v24.4s
-	WORD $0x4eb666b5 // smax v21.4s, v21.4s, v22.4s
-	WORD $0x4eac36b5 // cmgt v21.4s, v21.4s, v12.4s
-	WORD $0x6eb5a6b5 // umaxp v21.4s, v21.4s, v21.4s
-	FMOVD F21, R3
+	FLDPQ 0(R1), (F9, F10)
+	FLDPQ 32(R1), (F11, F12)
+	WORD $0x6e201d2d // eor v13.16b, v9.16b, v0.16b
+	WORD $0x6e201d4e // eor v14.16b, v10.16b, v0.16b
+	WORD $0x6e201d6f // eor v15.16b, v11.16b, v0.16b
+	WORD $0x6e201d90 // eor v16.16b, v12.16b, v0.16b
+	WORD $0x4e271db1 // and v17.16b, v13.16b, v7.16b
+	WORD $0x4e271dd2 // and v18.16b, v14.16b, v7.16b
+	WORD $0x4e271df3 // and v19.16b, v15.16b, v7.16b
+	WORD $0x4e271e14 // and v20.16b, v16.16b, v7.16b
+	WORD $0x4eb36631 // smax v17.4s, v17.4s, v19.4s
+	WORD $0x4eb46652 // smax v18.4s, v18.4s, v20.4s
+	WORD $0x4eb26631 // smax v17.4s, v17.4s, v18.4s
+	WORD $0x4ea83631 // cmgt v17.4s, v17.4s, v8.4s
+	WORD $0x6eb1a631 // umaxp v17.4s, v17.4s, v17.4s
+	FMOVD F17, R3
 	CBNZ R3, unusual
-	VMOV V1.B16, V21.B16
-	WORD $0x4e25ce35 // fmla v21.4s, v17.4s, v5.4s
-	VMOV V1.B16, V22.B16
-	WORD $0x4e25ce56 // fmla v22.4s, v18.4s, v5.4s
-	VMOV V1.B16, V23.B16
-	WORD $0x4e25ce77 // fmla v23.4s, v19.4s, v5.4s
-	VMOV V1.B16, V24.B16
-	WORD $0x4e25ce98 // fmla v24.4s, v20.4s, v5.4s
-	WORD $0x4ea1d6b9 // fsub v25.4s, v21.4s, v1.4s
-	WORD $0x4ea1d6da // fsub v26.4s, v22.4s, v1.4s
-	WORD $0x4ea1d6fb // fsub v27.4s, v23.4s, v1.4s
-	WORD $0x4ea1d71c // fsub v28.4s, v24.4s, v1.4s
-	WORD $0x4ea3cf31 // fmls v17.4s, v25.4s, v3.4s
-	WORD $0x4ea3cf52 // fmls v18.4s, v26.4s, v3.4s
-	WORD $0x4ea3cf73 // fmls v19.4s, v27.4s, v3.4s
-	WORD $0x4ea3cf94 // fmls v20.4s, v28.4s, v3.4s
-	WORD $0x4ea9cf31 // fmls v17.4s, v25.4s, v9.4s
-	WORD $0x4ea9cf52 // fmls v18.4s, v26.4s, v9.4s
-	WORD $0x4ea9cf73 // fmls v19.4s, v27.4s, v9.4s
-	WORD $0x4ea9cf94 // fmls v20.4s, v28.4s, v9.4s
-	VMOV V8.B16, V25.B16
-	WORD $0x4e31cc99 // fmla v25.4s, v4.4s, v17.4s
-	VMOV V8.B16, V26.B16
-	WORD $0x4e32cc9a // fmla v26.4s, v4.4s, v18.4s
-	VMOV V8.B16, V27.B16
-	WORD $0x4e33cc9b // fmla v27.4s, v4.4s, v19.4s
-	VMOV V8.B16, V28.B16
-	WORD $0x4e34cc9c // fmla v28.4s, v4.4s, v20.4s
-	VMOV V7.B16, V29.B16
-	WORD $0x4e31cf3d // fmla v29.4s, v25.4s, v17.4s
-	VMOV V7.B16, V25.B16
-	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
-	VMOV V7.B16, V26.B16
-	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
-	VMOV V7.B16, V27.B16
-	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
-	VMOV V6.B16, V28.B16
-	WORD $0x4e31cfbc // fmla v28.4s, v29.4s, v17.4s
-	VMOV V6.B16, V29.B16
-	WORD $0x4e32cf3d // fmla v29.4s, v25.4s, v18.4s
-	VMOV V6.B16, V25.B16
-	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
-	VMOV V6.B16, V26.B16
-	WORD $0x4e34cf7a // fmla v26.4s, v27.4s, v20.4s
-	VMOV V10.B16, V27.B16
-	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
-	VMOV V10.B16, V28.B16
-	WORD $0x4e32cfbc // fmla v28.4s, v29.4s, v18.4s
-	VMOV V10.B16, V29.B16
-	WORD $0x4e33cf3d // fmla v29.4s, v25.4s, v19.4s
-	VMOV V10.B16, V25.B16
-	WORD $0x4e34cf59 // fmla v25.4s, v26.4s, v20.4s
-	VMOV V0.B16, V26.B16
-	WORD $0x4e31cf7a // fmla v26.4s, v27.4s, v17.4s
-	VMOV V0.B16, V27.B16
-	WORD $0x4e32cf9b // fmla v27.4s, v28.4s, v18.4s
-	VMOV V0.B16, V28.B16
-	WORD $0x4e33cfbc // fmla v28.4s, v29.4s, v19.4s
-	VMOV V0.B16, V29.B16
-	WORD $0x4e34cf3d // fmla v29.4s, v25.4s, v20.4s
-	VMOV V0.B16, V25.B16
-	WORD $0x4e31cf59 // fmla v25.4s, v26.4s, v17.4s
-	VMOV V0.B16, V17.B16
-	WORD $0x4e32cf71 // fmla v17.4s, v27.4s, v18.4s
-	VMOV V0.B16, V18.B16
-	WORD $0x4e33cf92 // fmla v18.4s, v28.4s, v19.4s
-	VMOV V0.B16, V19.B16
-	WORD $0x4e34cfb3 // fmla v19.4s, v29.4s, v20.4s
-	WORD $0x4f3756b4 // shl v20.4s, v21.4s, #23
-	WORD $0x4f3756d5 // shl v21.4s, v22.4s, #23
-	WORD $0x4f3756f6 // shl v22.4s, v23.4s, #23
-	WORD $0x4f375717 // shl v23.4s, v24.4s, #23
-	WORD $0x4eb48734 // add v20.4s, v25.4s, v20.4s
-	WORD $0x4eb58631 // add v17.4s, v17.4s, v21.4s
-	WORD $0x4eb68652 // add v18.4s, v18.4s, v22.4s
-	WORD $0x4eb78673 // add v19.4s, v19.4s, v23.4s
-	WORD $0x4e20d694 // fadd v20.4s, v20.4s, v0.4s
-	WORD $0x4e20d631 // fadd v17.4s, v17.4s, v0.4s
-	WORD $0x4e20d652 // fadd v18.4s, v18.4s, v0.4s
-	WORD $0x4e20d673 // fadd v19.4s, v19.4s, v0.4s
-	WORD $0x6e34fdad // fdiv v13.4s, v13.4s, v20.4s
-	WORD $0x6e31fdce // fdiv v14.4s, v14.4s, v17.4s
-	WORD $0x6e32fdef // fdiv v15.4s, v15.4s, v18.4s
-	WORD $0x6e33fe10 // fdiv v16.4s, v16.4s, v19.4s
-
-after_unusual:
-	FMOVQ F13, 0(R0)
-	FMOVQ F14, 16(R0)
-	FMOVQ F15, 32(R0)
-	FMOVQ F16, 48(R0)
-	ADD $64, R0, R0
+	FMOVQ 16(R26), F17
+	WORD $0x4e25cdb1 // fmla v17.4s, v13.4s, v5.4s
+	FMOVQ 16(R26), F18
+	WORD $0x4e25cdd2 // fmla v18.4s, v14.4s, v5.4s
+	FMOVQ 16(R26), F19
+	WORD $0x4e25cdf3 // fmla v19.4s, v15.4s, v5.4s
+	FMOVQ 16(R26), F20
+	WORD $0x4e25ce14 // fmla v20.4s, v16.4s, v5.4s
+	WORD $0x4ea1d635 // fsub v21.4s, v17.4s, v1.4s
+	WORD $0x4ea1d656 // fsub v22.4s, v18.4s, v1.4s
+	WORD $0x4ea1d677 // fsub v23.4s, v19.4s, v1.4s
+	WORD $0x4ea1d698 // fsub v24.4s, v20.4s, v1.4s
+	WORD $0x4ea3cead // fmls v13.4s, v21.4s, v3.4s
+	WORD $0x4ea3cece // fmls v14.4s, v22.4s, v3.4s
+	WORD $0x4ea3ceef // fmls v15.4s, v23.4s, v3.4s
+	WORD $0x4ea3cf10 // fmls v16.4s, v24.4s, v3.4s
+	WORD $0x4ea6cead // fmls v13.4s, v21.4s, v6.4s
+	WORD $0x4ea6cece // fmls v14.4s, v22.4s, v6.4s
+	WORD $0x4ea6ceef // fmls v15.4s, v23.4s, v6.4s
+	WORD $0x4ea6cf10 // fmls v16.4s, v24.4s, v6.4s
+	FMOVQ 144(R26), F21
+	WORD $0x4e2dcc95 // fmla v21.4s, v4.4s, v13.4s
+	FMOVQ 144(R26), F22
+	WORD $0x4e2ecc96 // fmla v22.4s, v4.4s, v14.4s
+	FMOVQ 144(R26), F23
+	WORD $0x4e2fcc97 // fmla v23.4s, v4.4s, v15.4s
+	FMOVQ 144(R26), F24
+	WORD $0x4e30cc98 // fmla v24.4s, v4.4s, v16.4s
+	FMOVQ 160(R26), F25
+	WORD $0x4e2dceb9 // fmla v25.4s, v21.4s, v13.4s
+	FMOVQ 160(R26), F21
+	WORD $0x4e2eced5 // fmla v21.4s, v22.4s, v14.4s
+	FMOVQ 160(R26), F22
+	WORD $0x4e2fcef6 // fmla v22.4s, v23.4s, v15.4s
+	FMOVQ 160(R26), F23
+	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
+	FMOVQ 176(R26), F24
+	WORD $0x4e2dcf38 // fmla v24.4s, v25.4s, v13.4s
+	FMOVQ 176(R26), F25
+	WORD $0x4e2eceb9 // fmla v25.4s, v21.4s, v14.4s
+	FMOVQ 176(R26), F21
+	WORD $0x4e2fced5 // fmla v21.4s, v22.4s, v15.4s
+	FMOVQ 176(R26), F22
+	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
+	FMOVQ 192(R26), F23
+	WORD $0x4e2dcf17 // fmla v23.4s, v24.4s, v13.4s
+	FMOVQ 192(R26), F24
+	WORD $0x4e2ecf38 // fmla v24.4s, v25.4s, v14.4s
+	FMOVQ 192(R26), F25
+	WORD $0x4e2fceb9 // fmla v25.4s, v21.4s, v15.4s
+	FMOVQ 192(R26), F21
+	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
+	FMOVQ 32(R26), F22
+	WORD $0x4e2dcef6 // fmla v22.4s, v23.4s, v13.4s
+	FMOVQ 32(R26), F23
+	WORD $0x4e2ecf17 // fmla v23.4s, v24.4s, v14.4s
+	FMOVQ 32(R26), F24
+	WORD $0x4e2fcf38 // fmla v24.4s, v25.4s, v15.4s
+	FMOVQ 32(R26), F25
+	WORD $0x4e30ceb9 // fmla v25.4s, v21.4s, v16.4s
+	FMOVQ 32(R26), F21
+	WORD $0x4e2dced5 // fmla v21.4s, v22.4s, v13.4s
+	FMOVQ 32(R26), F13
+	WORD $0x4e2eceed // fmla v13.4s, v23.4s, v14.4s
+	FMOVQ 32(R26), F14
+	WORD $0x4e2fcf0e // fmla v14.4s, v24.4s, v15.4s
+	FMOVQ 32(R26), F15
+	WORD $0x4e30cf2f // fmla v15.4s, v25.4s, v16.4s
+	WORD $0x4f375630 // shl v16.4s, v17.4s, #23
+	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
+	WORD $0x4f375672 // shl v18.4s, v19.4s, #23
+	WORD $0x4f375693 // shl v19.4s, v20.4s, #23
+	WORD $0x4eb086b0 // add v16.4s, v21.4s, v16.4s
+	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
+	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
+	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
+	WORD $0x4e22d610 // fadd v16.4s, v16.4s, v2.4s
+	WORD $0x4e22d5ad // fadd v13.4s, v13.4s, v2.4s
+	WORD $0x4e22d5ce // fadd v14.4s, v14.4s, v2.4s
+	WORD $0x4e22d5ef // fadd v15.4s, v15.4s, v2.4s
+	WORD $0x6e30fd29 // fdiv v9.4s, v9.4s, v16.4s
+	WORD $0x6e2dfd4a // fdiv v10.4s, v10.4s, v13.4s
+	WORD $0x6e2efd6b // fdiv v11.4s, v11.4s, v14.4s
+	WORD $0x6e2ffd8c // fdiv v12.4s, v12.4s, v15.4s
+	FSTPQ.P (F9, F10), 64(R0)
+	FSTPQ (F11, F12), -32(R0)
 	ADD $64, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -687,38 +522,35 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F13
-	WORD $0x6e221dae // eor v14.16b, v13.16b, v2.16b
-	WORD $0x4e2b1dcf // and v15.16b, v14.16b, v11.16b
-	WORD $0x4eac35ef // cmgt v15.4s, v15.4s, v12.4s
-	WORD $0x6eafa5ef // umaxp v15.4s, v15.4s, v15.4s
-	FMOVD F15, R3
-	CBNZ R3, unusual_2
-	VMOV V1.B16, V15.B16
-	WORD $0x4e25cdcf // fmla v15.4s, v14.4s, v5.4s
-	WORD $0x4ea1d5f0 // fsub v16.4s, v15.4s, v1.4s
-	WORD $0x4ea3ce0e // fmls v14.4s, v16.4s, v3.4s
-	WORD $0x4ea9ce0e // fmls v14.4s, v16.4s, v9.4s
-	VMOV V8.B16, V16.B16
-	WORD $0x4e2ecc90 // fmla v16.4s, v4.4s, v14.4s
-	VMOV V7.B16, V17.B16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	VMOV V6.B16, V16.B16
-	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
-	VMOV V10.B16, V17.B16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	VMOV V0.B16, V16.B16
-	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
-	VMOV V0.B16, V17.B16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	WORD $0x4f3755ee // shl v14.4s, v15.4s, #23
-	WORD $0x4eae862e // add v14.4s, v17.4s, v14.4s
-	WORD $0x4e20d5ce // fadd v14.4s, v14.4s, v0.4s
-	WORD $0x6e2efdad // fdiv v13.4s, v13.4s, v14.4s
-
-after_unusual_2:
-	FMOVQ F13, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ 0(R1), F9
+	WORD $0x6e201d2a // eor v10.16b, v9.16b, v0.16b
+	WORD $0x4e271d4b // and v11.16b, v10.16b, v7.16b
+	WORD $0x4ea8356b // cmgt v11.4s, v11.4s, v8.4s
+	WORD $0x6eaba56b // umaxp v11.4s, v11.4s, v11.4s
+	FMOVD F11, R3
+	CBNZ R3, unusual
+	FMOVQ 16(R26), F11
+	WORD $0x4e25cd4b // fmla v11.4s, v10.4s, v5.4s
+	WORD $0x4ea1d56c // fsub v12.4s, v11.4s, v1.4s
+	WORD $0x4ea3cd8a // fmls v10.4s, v12.4s, v3.4s
+	WORD $0x4ea6cd8a // fmls v10.4s, v12.4s, v6.4s
+	FMOVQ 144(R26), F12
+	WORD $0x4e2acc8c // fmla v12.4s, v4.4s, v10.4s
+	FMOVQ 160(R26), F13
+	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
+	FMOVQ 176(R26), F12
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	FMOVQ 192(R26), F13
+	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
+	FMOVQ 32(R26), F12
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	FMOVQ 32(R26), F13
+	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
+	WORD $0x4f37556a // shl v10.4s, v11.4s, #23
+	WORD $0x4eaa85aa // add v10.4s, v13.4s, v10.4s
+	WORD $0x4e22d54a // fadd v10.4s, v10.4s, v2.4s
+	WORD $0x6e2afd29 // fdiv v9.4s, v9.4s, v10.4s
+	FMOVQ.P F9, 16(R0)
 	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -729,54 +561,56 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
 	LSL $2, R2, R3
-	ADD R3, R1, R1
+	ADD R3, R1, R3
 	TBZ $0, R2, after_load1
-	SUB $4, R1, R1
-	FMOVS 0(R1), F14
-	WORD $0x4e8d39cd // zip1 v13.4s, v14.4s, v13.4s
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
 
 after_load1:
 	TBZ $1, R2, after_load2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F14
-	WORD $0x4ecd39cd // zip1 v13.2d, v14.2d, v13.2d
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
 
 after_load2:
-	WORD $0x6e221dae // eor v14.16b, v13.16b, v2.16b
-	WORD $0x4e2b1dcb // and v11.16b, v14.16b, v11.16b
-	WORD $0x4eac356b // cmgt v11.4s, v11.4s, v12.4s
+	WORD $0x6e201d2a // eor v10.16b, v9.16b, v0.16b
+	WORD $0x4e271d4b // and v11.16b, v10.16b, v7.16b
+	WORD $0x4ea8356b // cmgt v11.4s, v11.4s, v8.4s
 	WORD $0x6eaba56b // umaxp v11.4s, v11.4s, v11.4s
-	FMOVD F11, R1
-	CBNZ R1, unusual_3
-	VMOV V1.B16, V2.B16
-	WORD $0x4e25cdc2 // fmla v2.4s, v14.4s, v5.4s
-	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	WORD $0x4ea3cc2e // fmls v14.4s, v1.4s, v3.4s
-	WORD $0x4ea9cc2e // fmls v14.4s, v1.4s, v9.4s
-	WORD $0x4e2ecc88 // fmla v8.4s, v4.4s, v14.4s
-	WORD $0x4e2ecd07 // fmla v7.4s, v8.4s, v14.4s
-	WORD $0x4e2ecce6 // fmla v6.4s, v7.4s, v14.4s
-	WORD $0x4e2eccca // fmla v10.4s, v6.4s, v14.4s
-	VMOV V0.B16, V1.B16
-	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
-	VMOV V0.B16, V3.B16
-	WORD $0x4e2ecc23 // fmla v3.4s, v1.4s, v14.4s
-	WORD $0x4f375441 // shl v1.4s, v2.4s, #23
-	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
-	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
-	WORD $0x6e20fda1 // fdiv v1.4s, v13.4s, v0.4s
-
-after_unusual_3:
+	FMOVD F11, R3
+	CBNZ R3, unusual
+	FMOVQ 16(R26), F0
+	WORD $0x4e25cd40 // fmla v0.4s, v10.4s, v5.4s
+	WORD $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
+	WORD $0x4ea3cc2a // fmls v10.4s, v1.4s, v3.4s
+	WORD $0x4ea6cc2a // fmls v10.4s, v1.4s, v6.4s
+	FMOVQ 144(R26), F1
+	WORD $0x4e2acc81 // fmla v1.4s, v4.4s, v10.4s
+	FMOVQ 160(R26), F3
+	WORD $0x4e2acc23 // fmla v3.4s, v1.4s, v10.4s
+	FMOVQ 176(R26), F1
+	WORD $0x4e2acc61 // fmla v1.4s, v3.4s, v10.4s
+	FMOVQ 192(R26), F3
+	WORD $0x4e2acc23 // fmla v3.4s, v1.4s, v10.4s
+	FMOVQ 32(R26), F1
+	WORD $0x4e2acc61 // fmla v1.4s, v3.4s, v10.4s
+	FMOVQ 32(R26), F3
+	WORD $0x4e2acc23 // fmla v3.4s, v1.4s, v10.4s
+	WORD $0x4f375400 // shl v0.4s, v0.4s, #23
+	WORD $0x4ea08460 // add v0.4s, v3.4s, v0.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x6e20fd20 // fdiv v0.4s, v9.4s, v0.4s
 	TBZ $1, R2, after_store2
-	FMOVD F1, 0(R0)
-	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
 	ADD $8, R0, R0
 
 after_store2:
 	TBZ $0, R2, after_store1
-	FMOVS F1, 0(R0)
+	FMOVS F0, 0(R0)
 
 after_store1:
 
@@ -784,288 +618,142 @@ after_tail:
 	RET
 
 unusual:
-	WORD $0x6e221db1 // eor v17.16b, v13.16b, v2.16b
-	FMOVQ 208(R26), F18
-	WORD $0x4e31f652 // fmax v18.4s, v18.4s, v17.4s
-	FMOVQ 224(R26), F19
-	WORD $0x4eb2f672 // fmin v18.4s, v19.4s, v18.4s
-	VMOV V1.B16, V19.B16
-	WORD $0x4e25ce53 // fmla v19.4s, v18.4s, v5.4s
-	WORD $0x4ea1d674 // fsub v20.4s, v19.4s, v1.4s
-	WORD $0x4ea3ce92 // fmls v18.4s, v20.4s, v3.4s
-	WORD $0x4ea9ce92 // fmls v18.4s, v20.4s, v9.4s
-	VMOV V8.B16, V20.B16
-	WORD $0x4e32cc94 // fmla v20.4s, v4.4s, v18.4s
-	VMOV V7.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	VMOV V6.B16, V20.B16
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	VMOV V10.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	VMOV V0.B16, V20.B16
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	VMOV V0.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	FMOVQ 240(R26), F18
-	WORD $0x4e2df652 // fmax v18.4s, v18.4s, v13.4s
-	FMOVQ 256(R26), F13
-	WORD $0x4eb3d5ad // fsub v13.4s, v13.4s, v19.4s
-	WORD $0x6e35fe54 // fdiv v20.4s, v18.4s, v21.4s
-	WORD $0x6ea185ad // sub v13.4s, v13.4s, v1.4s
-	WORD $0x4f3f05b6 // sshr v22.4s, v13.4s, #1
-	WORD $0x4f3756d7 // shl v23.4s, v22.4s, #23
-	WORD $0x4eb78417 // add v23.4s, v0.4s, v23.4s
-	WORD $0x6e37de94 // fmul v20.4s, v20.4s, v23.4s
-	WORD $0x6eb685ad // sub v13.4s, v13.4s, v22.4s
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	WORD $0x4ead840d // add v13.4s, v0.4s, v13.4s
-	WORD $0x6e2dde94 // fmul v20.4s, v20.4s, v13.4s
-	WORD $0x6e31e58d // fcmge v13.4s, v12.4s, v17.4s
-	WORD $0x4f375671 // shl v17.4s, v19.4s, #23
-	WORD $0x4eb186b1 // add v17.4s, v21.4s, v17.4s
-	WORD $0x4e20d631 // fadd v17.4s, v17.4s, v0.4s
-	WORD $0x6e31fe51 // fdiv v17.4s, v18.4s, v17.4s
-	WORD $0x6e741e2d // bsl v13.16b, v17.16b, v20.16b
-	WORD $0x6e221dd1 // eor v17.16b, v14.16b, v2.16b
-	FMOVQ 208(R26), F18
-	WORD $0x4e31f652 // fmax v18.4s, v18.4s, v17.4s
-	FMOVQ 224(R26), F19
-	WORD $0x4eb2f672 // fmin v18.4s, v19.4s, v18.4s
-	VMOV V1.B16, V19.B16
-	WORD $0x4e25ce53 // fmla v19.4s, v18.4s, v5.4s
-	WORD $0x4ea1d674 // fsub v20.4s, v19.4s, v1.4s
-	WORD $0x4ea3ce92 // fmls v18.4s, v20.4s, v3.4s
-	WORD $0x4ea9ce92 // fmls v18.4s, v20.4s, v9.4s
-	VMOV V8.B16, V20.B16
-	WORD $0x4e32cc94 // fmla v20.4s, v4.4s, v18.4s
-	VMOV V7.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	VMOV V6.B16, V20.B16
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	VMOV V10.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	VMOV V0.B16, V20.B16
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	VMOV V0.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	FMOVQ 240(R26), F18
-	WORD $0x4e2ef652 // fmax v18.4s, v18.4s, v14.4s
-	FMOVQ 256(R26), F14
-	WORD $0x4eb3d5ce // fsub v14.4s, v14.4s, v19.4s
-	WORD $0x6e35fe54 // fdiv v20.4s, v18.4s, v21.4s
-	WORD $0x6ea185ce // sub v14.4s, v14.4s, v1.4s
-	WORD $0x4f3f05d6 // sshr v22.4s, v14.4s, #1
-	WORD $0x4f3756d7 // shl v23.4s, v22.4s, #23
-	WORD $0x4eb78417 // add v23.4s, v0.4s, v23.4s
-	WORD $0x6e37de94 // fmul v20.4s, v20.4s, v23.4s
-	WORD $0x6eb685ce // sub v14.4s, v14.4s, v22.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4eae840e // add v14.4s, v0.4s, v14.4s
-	WORD $0x6e2ede94 // fmul v20.4s, v20.4s, v14.4s
-	WORD $0x6e31e58e // fcmge v14.4s, v12.4s, v17.4s
-	WORD $0x4f375671 // shl v17.4s, v19.4s, #23
-	WORD $0x4eb186b1 // add v17.4s, v21.4s, v17.4s
-	WORD $0x4e20d631 // fadd v17.4s, v17.4s, v0.4s
-	WORD $0x6e31fe51 // fdiv v17.4s, v18.4s, v17.4s
-	WORD $0x6e741e2e // bsl v14.16b, v17.16b, v20.16b
-	WORD $0x6e221df1 // eor v17.16b, v15.16b, v2.16b
-	FMOVQ 208(R26), F18
-	WORD $0x4e31f652 // fmax v18.4s, v18.4s, v17.4s
-	FMOVQ 224(R26), F19
-	WORD $0x4eb2f672 // fmin v18.4s, v19.4s, v18.4s
-	VMOV V1.B16, V19.B16
-	WORD $0x4e25ce53 // fmla v19.4s, v18.4s, v5.4s
-	WORD $0x4ea1d674 // fsub v20.4s, v19.4s, v1.4s
-	WORD $0x4ea3ce92 // fmls v18.4s, v20.4s, v3.4s
-	WORD $0x4ea9ce92 // fmls v18.4s, v20.4s, v9.4s
-	VMOV V8.B16, V20.B16
-	WORD $0x4e32cc94 // fmla v20.4s, v4.4s, v18.4s
-	VMOV V7.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	VMOV V6.B16, V20.B16
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	VMOV V10.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	VMOV V0.B16, V20.B16
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	VMOV V0.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	FMOVQ 240(R26), F18
-	WORD $0x4e2ff652 // fmax v18.4s, v18.4s, v15.4s
-	FMOVQ 256(R26), F15
-	WORD $0x4eb3d5ef // fsub v15.4s, v15.4s, v19.4s
-	WORD $0x6e35fe54 // fdiv v20.4s, v18.4s, v21.4s
-	WORD $0x6ea185ef // sub v15.4s, v15.4s, v1.4s
-	WORD $0x4f3f05f6 // sshr v22.4s, v15.4s, #1
-	WORD $0x4f3756d7 // shl v23.4s, v22.4s, #23
-	WORD $0x4eb78417 // add v23.4s, v0.4s, v23.4s
-	WORD $0x6e37de94 // fmul v20.4s, v20.4s, v23.4s
-	WORD $0x6eb685ef // sub v15.4s, v15.4s, v22.4s
-	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
-	WORD $0x4eaf840f // add v15.4s, v0.4s, v15.4s
-	WORD $0x6e2fde94 // fmul v20.4s, v20.4s, v15.4s
-	WORD $0x6e31e58f // fcmge v15.4s, v12.4s, v17.4s
-	WORD $0x4f375671 // shl v17.4s, v19.4s, #23
-	WORD $0x4eb186b1 // add v17.4s, v21.4s, v17.4s
-	WORD $0x4e20d631 // fadd v17.4s, v17.4s, v0.4s
-	WORD $0x6e31fe51 // fdiv v17.4s, v18.4s, v17.4s
-	WORD $0x6e741e2f // bsl v15.16b, v17.16b, v20.16b
-	WORD $0x6e221e11 // eor v17.16b, v16.16b, v2.16b
-	FMOVQ 208(R26), F18
-	WORD $0x4e31f652 // fmax v18.4s, v18.4s, v17.4s
-	FMOVQ 224(R26), F19
-	WORD $0x4eb2f672 // fmin v18.4s, v19.4s, v18.4s
-	VMOV V1.B16, V19.B16
-	WORD $0x4e25ce53 // fmla v19.4s, v18.4s, v5.4s
-	WORD $0x4ea1d674 // fsub v20.4s, v19.4s, v1.4s
-	WORD $0x4ea3ce92 // fmls v18.4s, v20.4s, v3.4s
-	WORD $0x4ea9ce92 // fmls v18.4s, v20.4s, v9.4s
-	VMOV V8.B16, V20.B16
-	WORD $0x4e32cc94 // fmla v20.4s, v4.4s, v18.4s
-	VMOV V7.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	VMOV V6.B16, V20.B16
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	VMOV V10.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	VMOV V0.B16, V20.B16
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	VMOV V0.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	FMOVQ 240(R26), F18
-	WORD $0x4e30f652 // fmax v18.4s, v18.4s, v16.4s
-	FMOVQ 256(R26), F16
-	WORD $0x4eb3d610 // fsub v16.4s, v16.4s, v19.4s
-	WORD $0x6e35fe54 // fdiv v20.4s, v18.4s, v21.4s
-	WORD $0x6ea18610 // sub v16.4s, v16.4s, v1.4s
-	WORD $0x4f3f0616 // sshr v22.4s, v16.4s, #1
-	WORD $0x4f3756d7 // shl v23.4s, v22.4s, #23
-	WORD $0x4eb78417 // add v23.4s, v0.4s, v23.4s
-	WORD $0x6e37de94 // fmul v20.4s, v20.4s, v23.4s
-	WORD $0x6eb68610 // sub v16.4s, v16.4s, v22.4s
-	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
-	WORD $0x4eb08410 // add v16.4s, v0.4s, v16.4s
-	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
-	WORD $0x6e31e590 // fcmge v16.4s, v12.4s, v17.4s
-	WORD $0x4f375671 // shl v17.4s, v19.4s, #23
-	WORD $0x4eb186b1 // add v17.4s, v21.4s, v17.4s
-	WORD $0x4e20d631 // fadd v17.4s, v17.4s, v0.4s
-	WORD $0x6e31fe51 // fdiv v17.4s, v18.4s, v17.4s
-	WORD $0x6e741e30 // bsl v16.16b, v17.16b, v20.16b
-	B after_unusual
 
-unusual_2:
-	WORD $0x6e221dae // eor v14.16b, v13.16b, v2.16b
-	FMOVQ 208(R26), F15
-	WORD $0x4e2ef5ef // fmax v15.4s, v15.4s, v14.4s
-	FMOVQ 224(R26), F16
-	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
-	VMOV V1.B16, V16.B16
-	WORD $0x4e25cdf0 // fmla v16.4s, v15.4s, v5.4s
-	WORD $0x4ea1d611 // fsub v17.4s, v16.4s, v1.4s
-	WORD $0x4ea3ce2f // fmls v15.4s, v17.4s, v3.4s
-	WORD $0x4ea9ce2f // fmls v15.4s, v17.4s, v9.4s
-	VMOV V8.B16, V17.B16
-	WORD $0x4e2fcc91 // fmla v17.4s, v4.4s, v15.4s
-	VMOV V7.B16, V18.B16
-	WORD $0x4e2fce32 // fmla v18.4s, v17.4s, v15.4s
-	VMOV V6.B16, V17.B16
-	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
-	VMOV V10.B16, V18.B16
-	WORD $0x4e2fce32 // fmla v18.4s, v17.4s, v15.4s
-	VMOV V0.B16, V17.B16
-	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
-	VMOV V0.B16, V18.B16
-	WORD $0x4e2fce32 // fmla v18.4s, v17.4s, v15.4s
-	FMOVQ 240(R26), F15
-	WORD $0x4e2df5ef // fmax v15.4s, v15.4s, v13.4s
-	FMOVQ 256(R26), F13
-	WORD $0x4eb0d5ad // fsub v13.4s, v13.4s, v16.4s
-	WORD $0x6e32fdf1 // fdiv v17.4s, v15.4s, v18.4s
-	WORD $0x6ea185ad // sub v13.4s, v13.4s, v1.4s
-	WORD $0x4f3f05b3 // sshr v19.4s, v13.4s, #1
-	WORD $0x4f375674 // shl v20.4s, v19.4s, #23
-	WORD $0x4eb48414 // add v20.4s, v0.4s, v20.4s
-	WORD $0x6e34de31 // fmul v17.4s, v17.4s, v20.4s
-	WORD $0x6eb385ad // sub v13.4s, v13.4s, v19.4s
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	WORD $0x4ead840d // add v13.4s, v0.4s, v13.4s
-	WORD $0x6e2dde31 // fmul v17.4s, v17.4s, v13.4s
-	WORD $0x6e2ee58d // fcmge v13.4s, v12.4s, v14.4s
-	WORD $0x4f37560e // shl v14.4s, v16.4s, #23
-	WORD $0x4eae864e // add v14.4s, v18.4s, v14.4s
-	WORD $0x4e20d5ce // fadd v14.4s, v14.4s, v0.4s
-	WORD $0x6e2efdee // fdiv v14.4s, v15.4s, v14.4s
-	WORD $0x6e711dcd // bsl v13.16b, v14.16b, v17.16b
-	B after_unusual_2
+	// One step again, a register at a time, for any values.
+	SUB $16, R2, R3
+	CMP $0, R3
+	BGE after_short
+	MOVD $0, R3
 
-unusual_3:
-	WORD $0x6e221da2 // eor v2.16b, v13.16b, v2.16b
+after_short:
+
+carefully:
+	MOVD $4, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	CMP $4, R4
+	BNE not_whole
+	FMOVQ 0(R1), F9
+	B after_whole
+
+not_whole:
+	WORD $0x6f00e409 // movi v9.2d, #0
+	LSL $2, R4, R5
+	ADD R5, R1, R5
+	TBZ $0, R4, after_load1_2
+	SUB $4, R5, R5
+	FMOVS 0(R5), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load1_2:
+	TBZ $1, R4, after_load2_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load2_2:
+
+after_whole:
+	WORD $0x6e201d2a // eor v10.16b, v9.16b, v0.16b
+	WORD $0x4e271d4a // and v10.16b, v10.16b, v7.16b
+	WORD $0x4ea8354a // cmgt v10.4s, v10.4s, v8.4s
+	WORD $0x6e201d2a // eor v10.16b, v9.16b, v0.16b
 	FMOVQ 208(R26), F11
-	WORD $0x4e22f56b // fmax v11.4s, v11.4s, v2.4s
-	FMOVQ 224(R26), F14
-	WORD $0x4eabf5cb // fmin v11.4s, v14.4s, v11.4s
-	VMOV V1.B16, V14.B16
-	WORD $0x4e25cd6e // fmla v14.4s, v11.4s, v5.4s
-	WORD $0x4ea1d5c5 // fsub v5.4s, v14.4s, v1.4s
-	WORD $0x4ea3ccab // fmls v11.4s, v5.4s, v3.4s
-	WORD $0x4ea9ccab // fmls v11.4s, v5.4s, v9.4s
-	WORD $0x4e2bcc88 // fmla v8.4s, v4.4s, v11.4s
-	WORD $0x4e2bcd07 // fmla v7.4s, v8.4s, v11.4s
-	WORD $0x4e2bcce6 // fmla v6.4s, v7.4s, v11.4s
-	WORD $0x4e2bccca // fmla v10.4s, v6.4s, v11.4s
-	VMOV V0.B16, V3.B16
-	WORD $0x4e2bcd43 // fmla v3.4s, v10.4s, v11.4s
-	VMOV V0.B16, V4.B16
-	WORD $0x4e2bcc64 // fmla v4.4s, v3.4s, v11.4s
-	FMOVQ 240(R26), F3
-	WORD $0x4e2df463 // fmax v3.4s, v3.4s, v13.4s
-	FMOVQ 256(R26), F5
-	WORD $0x4eaed4a5 // fsub v5.4s, v5.4s, v14.4s
-	WORD $0x6e24fc66 // fdiv v6.4s, v3.4s, v4.4s
-	WORD $0x6ea184a1 // sub v1.4s, v5.4s, v1.4s
-	WORD $0x4f3f0425 // sshr v5.4s, v1.4s, #1
-	WORD $0x4f3754a7 // shl v7.4s, v5.4s, #23
-	WORD $0x4ea78407 // add v7.4s, v0.4s, v7.4s
-	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	WORD $0x6ea58421 // sub v1.4s, v1.4s, v5.4s
-	WORD $0x4f375421 // shl v1.4s, v1.4s, #23
-	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	WORD $0x6e22e581 // fcmge v1.4s, v12.4s, v2.4s
-	WORD $0x4f3755c2 // shl v2.4s, v14.4s, #23
-	WORD $0x4ea28482 // add v2.4s, v4.4s, v2.4s
-	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
-	WORD $0x6e20fc60 // fdiv v0.4s, v3.4s, v0.4s
-	WORD $0x6e651c01 // bsl v1.16b, v0.16b, v5.16b
-	B after_unusual_3
+	WORD $0x4e2af56b // fmax v11.4s, v11.4s, v10.4s
+	FMOVQ 224(R26), F12
+	WORD $0x4eabf58b // fmin v11.4s, v12.4s, v11.4s
+	FMOVQ 16(R26), F12
+	WORD $0x4e25cd6c // fmla v12.4s, v11.4s, v5.4s
+	WORD $0x4ea1d58d // fsub v13.4s, v12.4s, v1.4s
+	WORD $0x4ea3cdab // fmls v11.4s, v13.4s, v3.4s
+	WORD $0x4ea6cdab // fmls v11.4s, v13.4s, v6.4s
+	FMOVQ 144(R26), F13
+	WORD $0x4e2bcc8d // fmla v13.4s, v4.4s, v11.4s
+	FMOVQ 160(R26), F14
+	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
+	FMOVQ 176(R26), F13
+	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
+	FMOVQ 192(R26), F14
+	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
+	FMOVQ 32(R26), F13
+	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
+	FMOVQ 32(R26), F14
+	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
+	FMOVQ 240(R26), F11
+	WORD $0x4e29f569 // fmax v9.4s, v11.4s, v9.4s
+	FMOVQ 256(R26), F11
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	WORD $0x6e2efd2d // fdiv v13.4s, v9.4s, v14.4s
+	WORD $0x6ea1856b // sub v11.4s, v11.4s, v1.4s
+	WORD $0x4f3f056f // sshr v15.4s, v11.4s, #1
+	WORD $0x4f3755f0 // shl v16.4s, v15.4s, #23
+	WORD $0x4eb08450 // add v16.4s, v2.4s, v16.4s
+	WORD $0x6e30ddad // fmul v13.4s, v13.4s, v16.4s
+	WORD $0x6eaf856b // sub v11.4s, v11.4s, v15.4s
+	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
+	WORD $0x4eab844b // add v11.4s, v2.4s, v11.4s
+	WORD $0x6e2bddab // fmul v11.4s, v13.4s, v11.4s
+	WORD $0x6e2ae50a // fcmge v10.4s, v8.4s, v10.4s
+	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
+	WORD $0x4eac85cc // add v12.4s, v14.4s, v12.4s
+	WORD $0x4e22d58c // fadd v12.4s, v12.4s, v2.4s
+	WORD $0x6e2cfd29 // fdiv v9.4s, v9.4s, v12.4s
+	WORD $0x6e6b1d2a // bsl v10.16b, v9.16b, v11.16b
+	CMP $4, R4
+	BNE not_whole_2
+	FMOVQ F10, 0(R0)
+	B after_whole_2
 
-DATA mapSiLUKernelConstants<>+0(SB)/8, $0x3f8000003f800000
-DATA mapSiLUKernelConstants<>+8(SB)/8, $0x3f8000003f800000
+not_whole_2:
+	MOVD R0, R5
+	TBZ $1, R4, after_store2_2
+	FMOVD F10, 0(R5)
+	WORD $0x4eca694a // trn2 v10.2d, v10.2d, v10.2d
+	ADD $8, R5, R5
+
+after_store2_2:
+	TBZ $0, R4, after_store1_2
+	FMOVS F10, 0(R5)
+
+after_store1_2:
+
+after_whole_2:
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	SUB R4, R2, R2
+	CMP R3, R2
+	BGT carefully
+	B start
+
+DATA mapSiLUKernelConstants<>+0(SB)/8, $0x8000000080000000
+DATA mapSiLUKernelConstants<>+8(SB)/8, $0x8000000080000000
 DATA mapSiLUKernelConstants<>+16(SB)/8, $0x4b4000004b400000
 DATA mapSiLUKernelConstants<>+24(SB)/8, $0x4b4000004b400000
-DATA mapSiLUKernelConstants<>+32(SB)/8, $0x8000000080000000
-DATA mapSiLUKernelConstants<>+40(SB)/8, $0x8000000080000000
+DATA mapSiLUKernelConstants<>+32(SB)/8, $0x3f8000003f800000
+DATA mapSiLUKernelConstants<>+40(SB)/8, $0x3f8000003f800000
 DATA mapSiLUKernelConstants<>+48(SB)/8, $0x3f3172003f317200
 DATA mapSiLUKernelConstants<>+56(SB)/8, $0x3f3172003f317200
 DATA mapSiLUKernelConstants<>+64(SB)/8, $0x3ab531263ab53126
 DATA mapSiLUKernelConstants<>+72(SB)/8, $0x3ab531263ab53126
 DATA mapSiLUKernelConstants<>+80(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA mapSiLUKernelConstants<>+88(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA mapSiLUKernelConstants<>+96(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapSiLUKernelConstants<>+104(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapSiLUKernelConstants<>+112(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapSiLUKernelConstants<>+120(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapSiLUKernelConstants<>+128(SB)/8, $0x3c091d5e3c091d5e
-DATA mapSiLUKernelConstants<>+136(SB)/8, $0x3c091d5e3c091d5e
-DATA mapSiLUKernelConstants<>+144(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapSiLUKernelConstants<>+152(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapSiLUKernelConstants<>+160(SB)/8, $0x3efffffe3efffffe
-DATA mapSiLUKernelConstants<>+168(SB)/8, $0x3efffffe3efffffe
-DATA mapSiLUKernelConstants<>+176(SB)/8, $0x7fffffff7fffffff
-DATA mapSiLUKernelConstants<>+184(SB)/8, $0x7fffffff7fffffff
-DATA mapSiLUKernelConstants<>+192(SB)/8, $0x42ae000042ae0000
-DATA mapSiLUKernelConstants<>+200(SB)/8, $0x42ae000042ae0000
+DATA mapSiLUKernelConstants<>+96(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapSiLUKernelConstants<>+104(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapSiLUKernelConstants<>+112(SB)/8, $0x7fffffff7fffffff
+DATA mapSiLUKernelConstants<>+120(SB)/8, $0x7fffffff7fffffff
+DATA mapSiLUKernelConstants<>+128(SB)/8, $0x42ae000042ae0000
+DATA mapSiLUKernelConstants<>+136(SB)/8, $0x42ae000042ae0000
+DATA mapSiLUKernelConstants<>+144(SB)/8, $0x3c091d5e3c091d5e
+DATA mapSiLUKernelConstants<>+152(SB)/8, $0x3c091d5e3c091d5e
+DATA mapSiLUKernelConstants<>+160(SB)/8, $0x3d2aac4f3d2aac4f
+DATA mapSiLUKernelConstants<>+168(SB)/8, $0x3d2aac4f3d2aac4f
+DATA mapSiLUKernelConstants<>+176(SB)/8, $0x3e2aaa483e2aaa48
+DATA mapSiLUKernelConstants<>+184(SB)/8, $0x3e2aaa483e2aaa48
+DATA mapSiLUKernelConstants<>+192(SB)/8, $0x3efffffe3efffffe
+DATA mapSiLUKernelConstants<>+200(SB)/8, $0x3efffffe3efffffe
 DATA mapSiLUKernelConstants<>+208(SB)/8, $0xc2ae0000c2ae0000
 DATA mapSiLUKernelConstants<>+216(SB)/8, $0xc2ae0000c2ae0000
 DATA mapSiLUKernelConstants<>+224(SB)/8, $0x42f0000042f00000
@@ -1090,16 +778,16 @@ TEXT ·mapGELUKernel(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
+	FLDPQ.P 64(R1), (F8, F9)
+	FLDPQ -32(R1), (F10, F11)
 	FMOVQ 128(R26), F12
 	WORD $0x4e2c1d0c // and v12.16b, v8.16b, v12.16b
 	FMOVQ 128(R26), F13
@@ -1116,10 +804,10 @@ blocks:
 	WORD $0x4eaef60e // fmin v14.4s, v16.4s, v14.4s
 	FMOVQ 144(R26), F16
 	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
-	WORD $0x4e25d590 // fadd v16.4s, v12.4s, v5.4s
-	WORD $0x4e25d5b1 // fadd v17.4s, v13.4s, v5.4s
-	WORD $0x4e25d5d2 // fadd v18.4s, v14.4s, v5.4s
-	WORD $0x4e25d5f3 // fadd v19.4s, v15.4s, v5.4s
+	WORD $0x4e22d590 // fadd v16.4s, v12.4s, v2.4s
+	WORD $0x4e22d5b1 // fadd v17.4s, v13.4s, v2.4s
+	WORD $0x4e22d5d2 // fadd v18.4s, v14.4s, v2.4s
+	WORD $0x4e22d5f3 // fadd v19.4s, v15.4s, v2.4s
 	WORD $0x6e30fd90 // fdiv v16.4s, v12.4s, v16.4s
 	WORD $0x6e31fdb1 // fdiv v17.4s, v13.4s, v17.4s
 	WORD $0x6e32fdd2 // fdiv v18.4s, v14.4s, v18.4s
@@ -1128,180 +816,164 @@ blocks:
 	WORD $0x6e2dddb5 // fmul v21.4s, v13.4s, v13.4s
 	WORD $0x6e2eddd6 // fmul v22.4s, v14.4s, v14.4s
 	WORD $0x6e2fddf7 // fmul v23.4s, v15.4s, v15.4s
-	FMOVQ 160(R26), F24
-	VMOV V0.B16, V25.B16
-	WORD $0x4e38ce99 // fmla v25.4s, v20.4s, v24.4s
-	FMOVQ 160(R26), F20
-	VMOV V0.B16, V24.B16
-	WORD $0x4e34ceb8 // fmla v24.4s, v21.4s, v20.4s
-	FMOVQ 160(R26), F20
-	VMOV V0.B16, V21.B16
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	FMOVQ 160(R26), F20
-	VMOV V0.B16, V22.B16
-	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
-	WORD $0x4ea0d734 // fsub v20.4s, v25.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d6ba // fsub v26.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6db // fsub v27.4s, v22.4s, v0.4s
-	WORD $0x6e26de9c // fmul v28.4s, v20.4s, v6.4s
-	WORD $0x6e26defd // fmul v29.4s, v23.4s, v6.4s
-	WORD $0x6e26df5e // fmul v30.4s, v26.4s, v6.4s
-	WORD $0x6e26df7f // fmul v31.4s, v27.4s, v6.4s
+	FMOVQ 96(R26), F24
+	WORD $0x4e25ce98 // fmla v24.4s, v20.4s, v5.4s
+	FMOVQ 96(R26), F20
+	WORD $0x4e25ceb4 // fmla v20.4s, v21.4s, v5.4s
+	FMOVQ 96(R26), F21
+	WORD $0x4e25ced5 // fmla v21.4s, v22.4s, v5.4s
+	FMOVQ 96(R26), F22
+	WORD $0x4e25cef6 // fmla v22.4s, v23.4s, v5.4s
+	WORD $0x4ea6d717 // fsub v23.4s, v24.4s, v6.4s
+	WORD $0x4ea6d699 // fsub v25.4s, v20.4s, v6.4s
+	WORD $0x4ea6d6ba // fsub v26.4s, v21.4s, v6.4s
+	WORD $0x4ea6d6db // fsub v27.4s, v22.4s, v6.4s
+	WORD $0x6e23defc // fmul v28.4s, v23.4s, v3.4s
+	WORD $0x6e23df3d // fmul v29.4s, v25.4s, v3.4s
+	WORD $0x6e23df5e // fmul v30.4s, v26.4s, v3.4s
+	WORD $0x6e23df7f // fmul v31.4s, v27.4s, v3.4s
 	WORD $0x4e2ccd9c // fmla v28.4s, v12.4s, v12.4s
 	WORD $0x4e2dcdbd // fmla v29.4s, v13.4s, v13.4s
 	WORD $0x4e2ecdde // fmla v30.4s, v14.4s, v14.4s
 	WORD $0x4e2fcdff // fmla v31.4s, v15.4s, v15.4s
-	FMOVQ 176(R26), F12
-	WORD $0x4e2cce9c // fmla v28.4s, v20.4s, v12.4s
-	FMOVQ 176(R26), F12
-	WORD $0x4e2ccefd // fmla v29.4s, v23.4s, v12.4s
-	FMOVQ 176(R26), F12
-	WORD $0x4e2ccf5e // fmla v30.4s, v26.4s, v12.4s
-	FMOVQ 176(R26), F12
-	WORD $0x4e2ccf7f // fmla v31.4s, v27.4s, v12.4s
-	FMOVQ 192(R26), F12
-	FMOVQ 208(R26), F13
+	WORD $0x4e27cefc // fmla v28.4s, v23.4s, v7.4s
+	WORD $0x4e27cf3d // fmla v29.4s, v25.4s, v7.4s
+	WORD $0x4e27cf5e // fmla v30.4s, v26.4s, v7.4s
+	WORD $0x4e27cf7f // fmla v31.4s, v27.4s, v7.4s
+	FMOVQ 160(R26), F12
+	FMOVQ 176(R26), F13
 	WORD $0x4e3ccd8d // fmla v13.4s, v12.4s, v28.4s
-	FMOVQ 192(R26), F12
-	FMOVQ 208(R26), F14
+	FMOVQ 160(R26), F12
+	FMOVQ 176(R26), F14
 	WORD $0x4e3dcd8e // fmla v14.4s, v12.4s, v29.4s
-	FMOVQ 192(R26), F12
-	FMOVQ 208(R26), F15
+	FMOVQ 160(R26), F12
+	FMOVQ 176(R26), F15
 	WORD $0x4e3ecd8f // fmla v15.4s, v12.4s, v30.4s
+	FMOVQ 160(R26), F12
+	FMOVQ 176(R26), F23
+	WORD $0x4e3fcd97 // fmla v23.4s, v12.4s, v31.4s
 	FMOVQ 192(R26), F12
-	FMOVQ 208(R26), F20
-	WORD $0x4e3fcd94 // fmla v20.4s, v12.4s, v31.4s
-	FMOVQ 224(R26), F12
 	WORD $0x4e3ccdac // fmla v12.4s, v13.4s, v28.4s
-	FMOVQ 224(R26), F13
+	FMOVQ 192(R26), F13
 	WORD $0x4e3dcdcd // fmla v13.4s, v14.4s, v29.4s
-	FMOVQ 224(R26), F14
+	FMOVQ 192(R26), F14
 	WORD $0x4e3ecdee // fmla v14.4s, v15.4s, v30.4s
-	FMOVQ 224(R26), F15
-	WORD $0x4e3fce8f // fmla v15.4s, v20.4s, v31.4s
-	FMOVQ 240(R26), F20
-	WORD $0x4e3ccd94 // fmla v20.4s, v12.4s, v28.4s
-	FMOVQ 240(R26), F12
+	FMOVQ 192(R26), F15
+	WORD $0x4e3fceef // fmla v15.4s, v23.4s, v31.4s
+	FMOVQ 208(R26), F23
+	WORD $0x4e3ccd97 // fmla v23.4s, v12.4s, v28.4s
+	FMOVQ 208(R26), F12
 	WORD $0x4e3dcdac // fmla v12.4s, v13.4s, v29.4s
-	FMOVQ 240(R26), F13
+	FMOVQ 208(R26), F13
 	WORD $0x4e3ecdcd // fmla v13.4s, v14.4s, v30.4s
-	FMOVQ 240(R26), F14
+	FMOVQ 208(R26), F14
 	WORD $0x4e3fcdee // fmla v14.4s, v15.4s, v31.4s
-	FMOVQ 256(R26), F15
-	WORD $0x4e3cce8f // fmla v15.4s, v20.4s, v28.4s
-	FMOVQ 256(R26), F20
-	WORD $0x4e3dcd94 // fmla v20.4s, v12.4s, v29.4s
-	FMOVQ 256(R26), F12
+	FMOVQ 224(R26), F15
+	WORD $0x4e3cceef // fmla v15.4s, v23.4s, v28.4s
+	FMOVQ 224(R26), F23
+	WORD $0x4e3dcd97 // fmla v23.4s, v12.4s, v29.4s
+	FMOVQ 224(R26), F12
 	WORD $0x4e3ecdac // fmla v12.4s, v13.4s, v30.4s
-	FMOVQ 256(R26), F13
+	FMOVQ 224(R26), F13
 	WORD $0x4e3fcdcd // fmla v13.4s, v14.4s, v31.4s
-	VMOV V4.B16, V14.B16
+	FMOVQ 240(R26), F14
 	WORD $0x4e3ccdee // fmla v14.4s, v15.4s, v28.4s
-	VMOV V4.B16, V15.B16
-	WORD $0x4e3dce8f // fmla v15.4s, v20.4s, v29.4s
-	VMOV V4.B16, V20.B16
-	WORD $0x4e3ecd94 // fmla v20.4s, v12.4s, v30.4s
-	VMOV V4.B16, V12.B16
+	FMOVQ 240(R26), F15
+	WORD $0x4e3dceef // fmla v15.4s, v23.4s, v29.4s
+	FMOVQ 240(R26), F23
+	WORD $0x4e3ecd97 // fmla v23.4s, v12.4s, v30.4s
+	FMOVQ 240(R26), F12
 	WORD $0x4e3fcdac // fmla v12.4s, v13.4s, v31.4s
-	WORD $0x4f37572d // shl v13.4s, v25.4s, #23
-	WORD $0x4f375717 // shl v23.4s, v24.4s, #23
+	WORD $0x4f37570d // shl v13.4s, v24.4s, #23
+	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
 	WORD $0x4f3756b5 // shl v21.4s, v21.4s, #23
 	WORD $0x4f3756d6 // shl v22.4s, v22.4s, #23
 	WORD $0x4ead85cd // add v13.4s, v14.4s, v13.4s
-	WORD $0x4eb785ee // add v14.4s, v15.4s, v23.4s
-	WORD $0x4eb5868f // add v15.4s, v20.4s, v21.4s
+	WORD $0x4eb485ee // add v14.4s, v15.4s, v20.4s
+	WORD $0x4eb586ef // add v15.4s, v23.4s, v21.4s
 	WORD $0x4eb6858c // add v12.4s, v12.4s, v22.4s
+	FMOVQ 256(R26), F20
+	WORD $0x4e30cc94 // fmla v20.4s, v4.4s, v16.4s
+	FMOVQ 256(R26), F21
+	WORD $0x4e31cc95 // fmla v21.4s, v4.4s, v17.4s
+	FMOVQ 256(R26), F22
+	WORD $0x4e32cc96 // fmla v22.4s, v4.4s, v18.4s
+	FMOVQ 256(R26), F23
+	WORD $0x4e33cc97 // fmla v23.4s, v4.4s, v19.4s
+	FMOVQ 272(R26), F24
+	WORD $0x4e30ce98 // fmla v24.4s, v20.4s, v16.4s
 	FMOVQ 272(R26), F20
-	FMOVQ 288(R26), F21
-	WORD $0x4e30ce95 // fmla v21.4s, v20.4s, v16.4s
-	FMOVQ 272(R26), F20
-	FMOVQ 288(R26), F22
-	WORD $0x4e31ce96 // fmla v22.4s, v20.4s, v17.4s
-	FMOVQ 272(R26), F20
+	WORD $0x4e31ceb4 // fmla v20.4s, v21.4s, v17.4s
+	FMOVQ 272(R26), F21
+	WORD $0x4e32ced5 // fmla v21.4s, v22.4s, v18.4s
+	FMOVQ 272(R26), F22
+	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
 	FMOVQ 288(R26), F23
-	WORD $0x4e32ce97 // fmla v23.4s, v20.4s, v18.4s
-	FMOVQ 272(R26), F20
-	FMOVQ 288(R26), F24
-	WORD $0x4e33ce98 // fmla v24.4s, v20.4s, v19.4s
-	FMOVQ 304(R26), F20
-	WORD $0x4e30ceb4 // fmla v20.4s, v21.4s, v16.4s
-	FMOVQ 304(R26), F21
-	WORD $0x4e31ced5 // fmla v21.4s, v22.4s, v17.4s
-	FMOVQ 304(R26), F22
-	WORD $0x4e32cef6 // fmla v22.4s, v23.4s, v18.4s
-	FMOVQ 304(R26), F23
-	WORD $0x4e33cf17 // fmla v23.4s, v24.4s, v19.4s
-	FMOVQ 320(R26), F24
-	WORD $0x4e30ce98 // fmla v24.4s, v20.4s, v16.4s
-	FMOVQ 320(R26), F20
-	WORD $0x4e31ceb4 // fmla v20.4s, v21.4s, v17.4s
-	FMOVQ 320(R26), F21
-	WORD $0x4e32ced5 // fmla v21.4s, v22.4s, v18.4s
-	FMOVQ 320(R26), F22
-	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
-	FMOVQ 336(R26), F23
 	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
-	FMOVQ 336(R26), F24
+	FMOVQ 288(R26), F24
 	WORD $0x4e31ce98 // fmla v24.4s, v20.4s, v17.4s
-	FMOVQ 336(R26), F20
+	FMOVQ 288(R26), F20
 	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	FMOVQ 336(R26), F21
+	FMOVQ 288(R26), F21
 	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
-	FMOVQ 352(R26), F22
+	FMOVQ 304(R26), F22
 	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
-	FMOVQ 352(R26), F23
+	FMOVQ 304(R26), F23
 	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
-	FMOVQ 352(R26), F24
+	FMOVQ 304(R26), F24
 	WORD $0x4e32ce98 // fmla v24.4s, v20.4s, v18.4s
-	FMOVQ 352(R26), F20
+	FMOVQ 304(R26), F20
 	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	FMOVQ 368(R26), F21
+	FMOVQ 320(R26), F21
 	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
-	FMOVQ 368(R26), F22
+	FMOVQ 320(R26), F22
 	WORD $0x4e31cef6 // fmla v22.4s, v23.4s, v17.4s
-	FMOVQ 368(R26), F23
+	FMOVQ 320(R26), F23
 	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
-	FMOVQ 368(R26), F24
+	FMOVQ 320(R26), F24
 	WORD $0x4e33ce98 // fmla v24.4s, v20.4s, v19.4s
-	VMOV V7.B16, V20.B16
+	FMOVQ 336(R26), F20
 	WORD $0x4e30ceb4 // fmla v20.4s, v21.4s, v16.4s
-	VMOV V7.B16, V21.B16
+	FMOVQ 336(R26), F21
 	WORD $0x4e31ced5 // fmla v21.4s, v22.4s, v17.4s
-	VMOV V7.B16, V22.B16
+	FMOVQ 336(R26), F22
 	WORD $0x4e32cef6 // fmla v22.4s, v23.4s, v18.4s
-	VMOV V7.B16, V23.B16
+	FMOVQ 336(R26), F23
 	WORD $0x4e33cf17 // fmla v23.4s, v24.4s, v19.4s
-	VMOV V1.B16, V24.B16
+	FMOVQ 352(R26), F24
 	WORD $0x4e30ce98 // fmla v24.4s, v20.4s, v16.4s
-	VMOV V1.B16, V20.B16
+	FMOVQ 352(R26), F20
 	WORD $0x4e31ceb4 // fmla v20.4s, v21.4s, v17.4s
-	VMOV V1.B16, V21.B16
+	FMOVQ 352(R26), F21
 	WORD $0x4e32ced5 // fmla v21.4s, v22.4s, v18.4s
-	VMOV V1.B16, V22.B16
+	FMOVQ 352(R26), F22
 	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
-	WORD $0x6e2ddf0d // fmul v13.4s, v24.4s, v13.4s
-	WORD $0x6e2ede8e // fmul v14.4s, v20.4s, v14.4s
-	WORD $0x6e2fdeaf // fmul v15.4s, v21.4s, v15.4s
-	WORD $0x6e2cdecc // fmul v12.4s, v22.4s, v12.4s
-	WORD $0x6ea26d08 // umin v8.4s, v8.4s, v2.4s
-	WORD $0x6ea26d29 // umin v9.4s, v9.4s, v2.4s
-	WORD $0x6ea26d4a // umin v10.4s, v10.4s, v2.4s
-	WORD $0x6ea26d6b // umin v11.4s, v11.4s, v2.4s
+	FMOVQ 368(R26), F23
+	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
+	FMOVQ 368(R26), F24
+	WORD $0x4e31ce98 // fmla v24.4s, v20.4s, v17.4s
+	FMOVQ 368(R26), F20
+	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
+	FMOVQ 368(R26), F21
+	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
+	WORD $0x6e2ddeed // fmul v13.4s, v23.4s, v13.4s
+	WORD $0x6e2edf0e // fmul v14.4s, v24.4s, v14.4s
+	WORD $0x6e2fde8f // fmul v15.4s, v20.4s, v15.4s
+	WORD $0x6e2cdeac // fmul v12.4s, v21.4s, v12.4s
+	WORD $0x6ea06d08 // umin v8.4s, v8.4s, v0.4s
+	WORD $0x6ea06d29 // umin v9.4s, v9.4s, v0.4s
+	WORD $0x6ea06d4a // umin v10.4s, v10.4s, v0.4s
+	WORD $0x6ea06d6b // umin v11.4s, v11.4s, v0.4s
 	WORD $0x6e30ddad // fmul v13.4s, v13.4s, v16.4s
 	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
 	WORD $0x6e32ddef // fmul v15.4s, v15.4s, v18.4s
 	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
-	WORD $0x4ea3cda8 // fmls v8.4s, v13.4s, v3.4s
-	WORD $0x4ea3cdc9 // fmls v9.4s, v14.4s, v3.4s
-	WORD $0x4ea3cdea // fmls v10.4s, v15.4s, v3.4s
-	WORD $0x4ea3cd8b // fmls v11.4s, v12.4s, v3.4s
-	FMOVQ F8, 0(R0)
-	FMOVQ F9, 16(R0)
-	FMOVQ F10, 32(R0)
-	FMOVQ F11, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	WORD $0x4ea1cda8 // fmls v8.4s, v13.4s, v1.4s
+	WORD $0x4ea1cdc9 // fmls v9.4s, v14.4s, v1.4s
+	WORD $0x4ea1cdea // fmls v10.4s, v15.4s, v1.4s
+	WORD $0x4ea1cd8b // fmls v11.4s, v12.4s, v1.4s
+	FSTPQ.P (F8, F9), 64(R0)
+	FSTPQ (F10, F11), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -1313,59 +985,54 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F8
+	FMOVQ.P 16(R1), F8
 	FMOVQ 128(R26), F9
 	WORD $0x4e291d09 // and v9.16b, v8.16b, v9.16b
 	FMOVQ 144(R26), F10
 	WORD $0x4ea9f549 // fmin v9.4s, v10.4s, v9.4s
-	WORD $0x4e25d52a // fadd v10.4s, v9.4s, v5.4s
+	WORD $0x4e22d52a // fadd v10.4s, v9.4s, v2.4s
 	WORD $0x6e2afd2a // fdiv v10.4s, v9.4s, v10.4s
 	WORD $0x6e29dd2b // fmul v11.4s, v9.4s, v9.4s
-	FMOVQ 160(R26), F12
-	VMOV V0.B16, V13.B16
-	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
-	WORD $0x4ea0d5ab // fsub v11.4s, v13.4s, v0.4s
-	WORD $0x6e26dd6c // fmul v12.4s, v11.4s, v6.4s
-	WORD $0x4e29cd2c // fmla v12.4s, v9.4s, v9.4s
-	FMOVQ 176(R26), F9
-	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
+	FMOVQ 96(R26), F12
+	WORD $0x4e25cd6c // fmla v12.4s, v11.4s, v5.4s
+	WORD $0x4ea6d58b // fsub v11.4s, v12.4s, v6.4s
+	WORD $0x6e23dd6d // fmul v13.4s, v11.4s, v3.4s
+	WORD $0x4e29cd2d // fmla v13.4s, v9.4s, v9.4s
+	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	FMOVQ 160(R26), F9
+	FMOVQ 176(R26), F11
+	WORD $0x4e2dcd2b // fmla v11.4s, v9.4s, v13.4s
 	FMOVQ 192(R26), F9
+	WORD $0x4e2dcd69 // fmla v9.4s, v11.4s, v13.4s
 	FMOVQ 208(R26), F11
-	WORD $0x4e2ccd2b // fmla v11.4s, v9.4s, v12.4s
+	WORD $0x4e2dcd2b // fmla v11.4s, v9.4s, v13.4s
 	FMOVQ 224(R26), F9
-	WORD $0x4e2ccd69 // fmla v9.4s, v11.4s, v12.4s
+	WORD $0x4e2dcd69 // fmla v9.4s, v11.4s, v13.4s
 	FMOVQ 240(R26), F11
-	WORD $0x4e2ccd2b // fmla v11.4s, v9.4s, v12.4s
-	FMOVQ 256(R26), F9
-	WORD $0x4e2ccd69 // fmla v9.4s, v11.4s, v12.4s
-	VMOV V4.B16, V11.B16
-	WORD $0x4e2ccd2b // fmla v11.4s, v9.4s, v12.4s
-	WORD $0x4f3755a9 // shl v9.4s, v13.4s, #23
+	WORD $0x4e2dcd2b // fmla v11.4s, v9.4s, v13.4s
+	WORD $0x4f375589 // shl v9.4s, v12.4s, #23
 	WORD $0x4ea98569 // add v9.4s, v11.4s, v9.4s
-	FMOVQ 272(R26), F11
-	FMOVQ 288(R26), F12
+	FMOVQ 256(R26), F11
+	WORD $0x4e2acc8b // fmla v11.4s, v4.4s, v10.4s
+	FMOVQ 272(R26), F12
 	WORD $0x4e2acd6c // fmla v12.4s, v11.4s, v10.4s
-	FMOVQ 304(R26), F11
+	FMOVQ 288(R26), F11
 	WORD $0x4e2acd8b // fmla v11.4s, v12.4s, v10.4s
-	FMOVQ 320(R26), F12
+	FMOVQ 304(R26), F12
 	WORD $0x4e2acd6c // fmla v12.4s, v11.4s, v10.4s
-	FMOVQ 336(R26), F11
+	FMOVQ 320(R26), F11
 	WORD $0x4e2acd8b // fmla v11.4s, v12.4s, v10.4s
-	FMOVQ 352(R26), F12
+	FMOVQ 336(R26), F12
 	WORD $0x4e2acd6c // fmla v12.4s, v11.4s, v10.4s
-	FMOVQ 368(R26), F11
+	FMOVQ 352(R26), F11
 	WORD $0x4e2acd8b // fmla v11.4s, v12.4s, v10.4s
-	VMOV V7.B16, V12.B16
+	FMOVQ 368(R26), F12
 	WORD $0x4e2acd6c // fmla v12.4s, v11.4s, v10.4s
-	VMOV V1.B16, V11.B16
-	WORD $0x4e2acd8b // fmla v11.4s, v12.4s, v10.4s
-	WORD $0x6e29dd69 // fmul v9.4s, v11.4s, v9.4s
-	WORD $0x6ea26d08 // umin v8.4s, v8.4s, v2.4s
+	WORD $0x6e29dd89 // fmul v9.4s, v12.4s, v9.4s
+	WORD $0x6ea06d08 // umin v8.4s, v8.4s, v0.4s
 	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
-	WORD $0x4ea3cd28 // fmls v8.4s, v9.4s, v3.4s
-	FMOVQ F8, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	WORD $0x4ea1cd28 // fmls v8.4s, v9.4s, v1.4s
+	FMOVQ.P F8, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -1394,110 +1061,110 @@ after_load2:
 	WORD $0x4e291d09 // and v9.16b, v8.16b, v9.16b
 	FMOVQ 144(R26), F10
 	WORD $0x4ea9f549 // fmin v9.4s, v10.4s, v9.4s
-	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	WORD $0x6e25fd25 // fdiv v5.4s, v9.4s, v5.4s
+	WORD $0x4e22d522 // fadd v2.4s, v9.4s, v2.4s
+	WORD $0x6e22fd22 // fdiv v2.4s, v9.4s, v2.4s
 	WORD $0x6e29dd2a // fmul v10.4s, v9.4s, v9.4s
-	FMOVQ 160(R26), F11
-	VMOV V0.B16, V12.B16
-	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
-	WORD $0x4ea0d580 // fsub v0.4s, v12.4s, v0.4s
-	WORD $0x6e26dc06 // fmul v6.4s, v0.4s, v6.4s
-	WORD $0x4e29cd26 // fmla v6.4s, v9.4s, v9.4s
-	FMOVQ 176(R26), F9
-	WORD $0x4e29cc06 // fmla v6.4s, v0.4s, v9.4s
-	FMOVQ 192(R26), F0
-	FMOVQ 208(R26), F9
-	WORD $0x4e26cc09 // fmla v9.4s, v0.4s, v6.4s
-	FMOVQ 224(R26), F0
-	WORD $0x4e26cd20 // fmla v0.4s, v9.4s, v6.4s
-	FMOVQ 240(R26), F9
-	WORD $0x4e26cc09 // fmla v9.4s, v0.4s, v6.4s
-	FMOVQ 256(R26), F0
-	WORD $0x4e26cd20 // fmla v0.4s, v9.4s, v6.4s
-	WORD $0x4e26cc04 // fmla v4.4s, v0.4s, v6.4s
-	WORD $0x4f375580 // shl v0.4s, v12.4s, #23
-	WORD $0x4ea08480 // add v0.4s, v4.4s, v0.4s
+	FMOVQ 96(R26), F11
+	WORD $0x4e25cd4b // fmla v11.4s, v10.4s, v5.4s
+	WORD $0x4ea6d565 // fsub v5.4s, v11.4s, v6.4s
+	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
+	WORD $0x4e29cd23 // fmla v3.4s, v9.4s, v9.4s
+	WORD $0x4e27cca3 // fmla v3.4s, v5.4s, v7.4s
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F6
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	FMOVQ 192(R26), F5
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	FMOVQ 208(R26), F6
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	FMOVQ 224(R26), F5
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	FMOVQ 240(R26), F6
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	WORD $0x4f375563 // shl v3.4s, v11.4s, #23
+	WORD $0x4ea384c3 // add v3.4s, v6.4s, v3.4s
+	FMOVQ 256(R26), F5
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
 	FMOVQ 272(R26), F4
-	FMOVQ 288(R26), F6
-	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
+	FMOVQ 288(R26), F5
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
 	FMOVQ 304(R26), F4
-	WORD $0x4e25ccc4 // fmla v4.4s, v6.4s, v5.4s
-	FMOVQ 320(R26), F6
-	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
+	FMOVQ 320(R26), F5
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
 	FMOVQ 336(R26), F4
-	WORD $0x4e25ccc4 // fmla v4.4s, v6.4s, v5.4s
-	FMOVQ 352(R26), F6
-	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
+	FMOVQ 352(R26), F5
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
 	FMOVQ 368(R26), F4
-	WORD $0x4e25ccc4 // fmla v4.4s, v6.4s, v5.4s
-	WORD $0x4e25cc87 // fmla v7.4s, v4.4s, v5.4s
-	WORD $0x4e25cce1 // fmla v1.4s, v7.4s, v5.4s
-	WORD $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	WORD $0x6ea26d01 // umin v1.4s, v8.4s, v2.4s
-	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
-	WORD $0x4ea3cc01 // fmls v1.4s, v0.4s, v3.4s
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
+	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
+	WORD $0x6ea06d00 // umin v0.4s, v8.4s, v0.4s
+	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD $0x4ea1cc40 // fmls v0.4s, v2.4s, v1.4s
 	TBZ $1, R2, after_store2
-	FMOVD F1, 0(R0)
-	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
 	ADD $8, R0, R0
 
 after_store2:
 	TBZ $0, R2, after_store1
-	FMOVS F1, 0(R0)
+	FMOVS F0, 0(R0)
 
 after_store1:
 
 after_tail:
 	RET
 
-DATA mapGELUKernelConstants<>+0(SB)/8, $0x4b4000404b400040
-DATA mapGELUKernelConstants<>+8(SB)/8, $0x4b4000404b400040
-DATA mapGELUKernelConstants<>+16(SB)/8, $0x4000000040000000
-DATA mapGELUKernelConstants<>+24(SB)/8, $0x4000000040000000
-DATA mapGELUKernelConstants<>+32(SB)/8, $0x8000000080000000
-DATA mapGELUKernelConstants<>+40(SB)/8, $0x8000000080000000
-DATA mapGELUKernelConstants<>+48(SB)/8, $0x1f8000001f800000
-DATA mapGELUKernelConstants<>+56(SB)/8, $0x1f8000001f800000
-DATA mapGELUKernelConstants<>+64(SB)/8, $0x3f8000003f800000
-DATA mapGELUKernelConstants<>+72(SB)/8, $0x3f8000003f800000
-DATA mapGELUKernelConstants<>+80(SB)/8, $0x4080000040800000
-DATA mapGELUKernelConstants<>+88(SB)/8, $0x4080000040800000
-DATA mapGELUKernelConstants<>+96(SB)/8, $0x3fb172003fb17200
-DATA mapGELUKernelConstants<>+104(SB)/8, $0x3fb172003fb17200
-DATA mapGELUKernelConstants<>+112(SB)/8, $0xc08c420ec08c420e
-DATA mapGELUKernelConstants<>+120(SB)/8, $0xc08c420ec08c420e
+DATA mapGELUKernelConstants<>+0(SB)/8, $0x8000000080000000
+DATA mapGELUKernelConstants<>+8(SB)/8, $0x8000000080000000
+DATA mapGELUKernelConstants<>+16(SB)/8, $0x1f8000001f800000
+DATA mapGELUKernelConstants<>+24(SB)/8, $0x1f8000001f800000
+DATA mapGELUKernelConstants<>+32(SB)/8, $0x4080000040800000
+DATA mapGELUKernelConstants<>+40(SB)/8, $0x4080000040800000
+DATA mapGELUKernelConstants<>+48(SB)/8, $0x3fb172003fb17200
+DATA mapGELUKernelConstants<>+56(SB)/8, $0x3fb172003fb17200
+DATA mapGELUKernelConstants<>+64(SB)/8, $0x3dd0f2283dd0f228
+DATA mapGELUKernelConstants<>+72(SB)/8, $0x3dd0f2283dd0f228
+DATA mapGELUKernelConstants<>+80(SB)/8, $0xbf38aa3bbf38aa3b
+DATA mapGELUKernelConstants<>+88(SB)/8, $0xbf38aa3bbf38aa3b
+DATA mapGELUKernelConstants<>+96(SB)/8, $0x4b4000404b400040
+DATA mapGELUKernelConstants<>+104(SB)/8, $0x4b4000404b400040
+DATA mapGELUKernelConstants<>+112(SB)/8, $0x363fbe8e363fbe8e
+DATA mapGELUKernelConstants<>+120(SB)/8, $0x363fbe8e363fbe8e
 DATA mapGELUKernelConstants<>+128(SB)/8, $0x7fffffff7fffffff
 DATA mapGELUKernelConstants<>+136(SB)/8, $0x7fffffff7fffffff
 DATA mapGELUKernelConstants<>+144(SB)/8, $0x4169999a4169999a
 DATA mapGELUKernelConstants<>+152(SB)/8, $0x4169999a4169999a
-DATA mapGELUKernelConstants<>+160(SB)/8, $0xbf38aa3bbf38aa3b
-DATA mapGELUKernelConstants<>+168(SB)/8, $0xbf38aa3bbf38aa3b
-DATA mapGELUKernelConstants<>+176(SB)/8, $0x363fbe8e363fbe8e
-DATA mapGELUKernelConstants<>+184(SB)/8, $0x363fbe8e363fbe8e
-DATA mapGELUKernelConstants<>+192(SB)/8, $0xb987d0bdb987d0bd
-DATA mapGELUKernelConstants<>+200(SB)/8, $0xb987d0bdb987d0bd
-DATA mapGELUKernelConstants<>+208(SB)/8, $0x3b2b9d723b2b9d72
-DATA mapGELUKernelConstants<>+216(SB)/8, $0x3b2b9d723b2b9d72
-DATA mapGELUKernelConstants<>+224(SB)/8, $0xbcaaad3fbcaaad3f
-DATA mapGELUKernelConstants<>+232(SB)/8, $0xbcaaad3fbcaaad3f
-DATA mapGELUKernelConstants<>+240(SB)/8, $0x3dfffee23dfffee2
-DATA mapGELUKernelConstants<>+248(SB)/8, $0x3dfffee23dfffee2
-DATA mapGELUKernelConstants<>+256(SB)/8, $0xbefffffbbefffffb
-DATA mapGELUKernelConstants<>+264(SB)/8, $0xbefffffbbefffffb
-DATA mapGELUKernelConstants<>+272(SB)/8, $0x3dd0f2283dd0f228
-DATA mapGELUKernelConstants<>+280(SB)/8, $0x3dd0f2283dd0f228
-DATA mapGELUKernelConstants<>+288(SB)/8, $0xbe5707f5be5707f5
-DATA mapGELUKernelConstants<>+296(SB)/8, $0xbe5707f5be5707f5
-DATA mapGELUKernelConstants<>+304(SB)/8, $0xbe5b7922be5b7922
-DATA mapGELUKernelConstants<>+312(SB)/8, $0xbe5b7922be5b7922
-DATA mapGELUKernelConstants<>+320(SB)/8, $0x3f4a31de3f4a31de
-DATA mapGELUKernelConstants<>+328(SB)/8, $0x3f4a31de3f4a31de
-DATA mapGELUKernelConstants<>+336(SB)/8, $0x3e8989a13e8989a1
-DATA mapGELUKernelConstants<>+344(SB)/8, $0x3e8989a13e8989a1
-DATA mapGELUKernelConstants<>+352(SB)/8, $0xc04bfd31c04bfd31
-DATA mapGELUKernelConstants<>+360(SB)/8, $0xc04bfd31c04bfd31
-DATA mapGELUKernelConstants<>+368(SB)/8, $0x40a7781940a77819
-DATA mapGELUKernelConstants<>+376(SB)/8, $0x40a7781940a77819
+DATA mapGELUKernelConstants<>+160(SB)/8, $0xb987d0bdb987d0bd
+DATA mapGELUKernelConstants<>+168(SB)/8, $0xb987d0bdb987d0bd
+DATA mapGELUKernelConstants<>+176(SB)/8, $0x3b2b9d723b2b9d72
+DATA mapGELUKernelConstants<>+184(SB)/8, $0x3b2b9d723b2b9d72
+DATA mapGELUKernelConstants<>+192(SB)/8, $0xbcaaad3fbcaaad3f
+DATA mapGELUKernelConstants<>+200(SB)/8, $0xbcaaad3fbcaaad3f
+DATA mapGELUKernelConstants<>+208(SB)/8, $0x3dfffee23dfffee2
+DATA mapGELUKernelConstants<>+216(SB)/8, $0x3dfffee23dfffee2
+DATA mapGELUKernelConstants<>+224(SB)/8, $0xbefffffbbefffffb
+DATA mapGELUKernelConstants<>+232(SB)/8, $0xbefffffbbefffffb
+DATA mapGELUKernelConstants<>+240(SB)/8, $0x3f8000003f800000
+DATA mapGELUKernelConstants<>+248(SB)/8, $0x3f8000003f800000
+DATA mapGELUKernelConstants<>+256(SB)/8, $0xbe5707f5be5707f5
+DATA mapGELUKernelConstants<>+264(SB)/8, $0xbe5707f5be5707f5
+DATA mapGELUKernelConstants<>+272(SB)/8, $0xbe5b7922be5b7922
+DATA mapGELUKernelConstants<>+280(SB)/8, $0xbe5b7922be5b7922
+DATA mapGELUKernelConstants<>+288(SB)/8, $0x3f4a31de3f4a31de
+DATA mapGELUKernelConstants<>+296(SB)/8, $0x3f4a31de3f4a31de
+DATA mapGELUKernelConstants<>+304(SB)/8, $0x3e8989a13e8989a1
+DATA mapGELUKernelConstants<>+312(SB)/8, $0x3e8989a13e8989a1
+DATA mapGELUKernelConstants<>+320(SB)/8, $0xc04bfd31c04bfd31
+DATA mapGELUKernelConstants<>+328(SB)/8, $0xc04bfd31c04bfd31
+DATA mapGELUKernelConstants<>+336(SB)/8, $0x40a7781940a77819
+DATA mapGELUKernelConstants<>+344(SB)/8, $0x40a7781940a77819
+DATA mapGELUKernelConstants<>+352(SB)/8, $0xc08c420ec08c420e
+DATA mapGELUKernelConstants<>+360(SB)/8, $0xc08c420ec08c420e
+DATA mapGELUKernelConstants<>+368(SB)/8, $0x4000000040000000
+DATA mapGELUKernelConstants<>+376(SB)/8, $0x4000000040000000
 GLOBL mapGELUKernelConstants<>(SB), RODATA|NOPTR, $384
 
 TEXT ·mapGELUTanhKernel(SB), NOSPLIT, $0-24
@@ -1511,14 +1178,11 @@ TEXT ·mapGELUTanhKernel(SB), NOSPLIT, $0-24
 	FMOVQ 96(R26), F6
 	FMOVQ 112(R26), F7
 	FMOVQ 128(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F10
-	FMOVQ 176(R26), F11
-	FMOVQ 192(R26), F12
-	FMOVQ 208(R26), F13
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -1526,128 +1190,121 @@ TEXT ·mapGELUTanhKernel(SB), NOSPLIT, $0-24
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F14
-	FMOVQ 16(R1), F15
-	FMOVQ 32(R1), F16
-	FMOVQ 48(R1), F17
-	WORD $0x6e2eddd2 // fmul v18.4s, v14.4s, v14.4s
-	WORD $0x6e2fddf3 // fmul v19.4s, v15.4s, v15.4s
-	WORD $0x6e30de14 // fmul v20.4s, v16.4s, v16.4s
-	WORD $0x6e31de35 // fmul v21.4s, v17.4s, v17.4s
-	VMOV V4.B16, V22.B16
-	WORD $0x4e29ce56 // fmla v22.4s, v18.4s, v9.4s
-	VMOV V4.B16, V18.B16
-	WORD $0x4e29ce72 // fmla v18.4s, v19.4s, v9.4s
-	VMOV V4.B16, V19.B16
-	WORD $0x4e29ce93 // fmla v19.4s, v20.4s, v9.4s
-	VMOV V4.B16, V20.B16
-	WORD $0x4e29ceb4 // fmla v20.4s, v21.4s, v9.4s
-	WORD $0x6e2eded5 // fmul v21.4s, v22.4s, v14.4s
-	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
-	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
-	WORD $0x6e31de94 // fmul v20.4s, v20.4s, v17.4s
-	WORD $0x4e2c1eb6 // and v22.16b, v21.16b, v12.16b
-	WORD $0x4e2c1e57 // and v23.16b, v18.16b, v12.16b
-	WORD $0x4e2c1e78 // and v24.16b, v19.16b, v12.16b
-	WORD $0x4e2c1e99 // and v25.16b, v20.16b, v12.16b
-	WORD $0x4eb866d6 // smax v22.4s, v22.4s, v24.4s
-	WORD $0x4eb966f7 // smax v23.4s, v23.4s, v25.4s
-	WORD $0x4eb766d6 // smax v22.4s, v22.4s, v23.4s
-	WORD $0x4ead36d6 // cmgt v22.4s, v22.4s, v13.4s
-	WORD $0x6eb6a6d6 // umaxp v22.4s, v22.4s, v22.4s
-	FMOVD F22, R3
+	FLDPQ 0(R1), (F9, F10)
+	FLDPQ 32(R1), (F11, F12)
+	WORD $0x6e29dd2d // fmul v13.4s, v9.4s, v9.4s
+	WORD $0x6e2add4e // fmul v14.4s, v10.4s, v10.4s
+	WORD $0x6e2bdd6f // fmul v15.4s, v11.4s, v11.4s
+	WORD $0x6e2cdd90 // fmul v16.4s, v12.4s, v12.4s
+	FMOVQ 144(R26), F17
+	WORD $0x4e25cdb1 // fmla v17.4s, v13.4s, v5.4s
+	FMOVQ 144(R26), F13
+	WORD $0x4e25cdcd // fmla v13.4s, v14.4s, v5.4s
+	FMOVQ 144(R26), F14
+	WORD $0x4e25cdee // fmla v14.4s, v15.4s, v5.4s
+	FMOVQ 144(R26), F15
+	WORD $0x4e25ce0f // fmla v15.4s, v16.4s, v5.4s
+	WORD $0x6e29de30 // fmul v16.4s, v17.4s, v9.4s
+	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
+	WORD $0x6e2bddce // fmul v14.4s, v14.4s, v11.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e271e11 // and v17.16b, v16.16b, v7.16b
+	WORD $0x4e271db2 // and v18.16b, v13.16b, v7.16b
+	WORD $0x4e271dd3 // and v19.16b, v14.16b, v7.16b
+	WORD $0x4e271df4 // and v20.16b, v15.16b, v7.16b
+	WORD $0x4eb36631 // smax v17.4s, v17.4s, v19.4s
+	WORD $0x4eb46652 // smax v18.4s, v18.4s, v20.4s
+	WORD $0x4eb26631 // smax v17.4s, v17.4s, v18.4s
+	WORD $0x4ea83631 // cmgt v17.4s, v17.4s, v8.4s
+	WORD $0x6eb1a631 // umaxp v17.4s, v17.4s, v17.4s
+	FMOVD F17, R3
 	CBNZ R3, unusual
-	VMOV V1.B16, V22.B16
-	WORD $0x4e25ceb6 // fmla v22.4s, v21.4s, v5.4s
-	VMOV V1.B16, V23.B16
-	WORD $0x4e25ce57 // fmla v23.4s, v18.4s, v5.4s
-	VMOV V1.B16, V24.B16
-	WORD $0x4e25ce78 // fmla v24.4s, v19.4s, v5.4s
-	VMOV V1.B16, V25.B16
-	WORD $0x4e25ce99 // fmla v25.4s, v20.4s, v5.4s
-	WORD $0x4ea1d6da // fsub v26.4s, v22.4s, v1.4s
-	WORD $0x4ea1d6fb // fsub v27.4s, v23.4s, v1.4s
-	WORD $0x4ea1d71c // fsub v28.4s, v24.4s, v1.4s
-	WORD $0x4ea1d73d // fsub v29.4s, v25.4s, v1.4s
-	WORD $0x4ea2cf55 // fmls v21.4s, v26.4s, v2.4s
-	WORD $0x4ea2cf72 // fmls v18.4s, v27.4s, v2.4s
-	WORD $0x4ea2cf93 // fmls v19.4s, v28.4s, v2.4s
-	WORD $0x4ea2cfb4 // fmls v20.4s, v29.4s, v2.4s
-	WORD $0x4eaacf55 // fmls v21.4s, v26.4s, v10.4s
-	WORD $0x4eaacf72 // fmls v18.4s, v27.4s, v10.4s
-	WORD $0x4eaacf93 // fmls v19.4s, v28.4s, v10.4s
-	WORD $0x4eaacfb4 // fmls v20.4s, v29.4s, v10.4s
-	VMOV V8.B16, V26.B16
-	WORD $0x4e35cc7a // fmla v26.4s, v3.4s, v21.4s
-	VMOV V8.B16, V27.B16
-	WORD $0x4e32cc7b // fmla v27.4s, v3.4s, v18.4s
-	VMOV V8.B16, V28.B16
-	WORD $0x4e33cc7c // fmla v28.4s, v3.4s, v19.4s
-	VMOV V8.B16, V29.B16
-	WORD $0x4e34cc7d // fmla v29.4s, v3.4s, v20.4s
-	VMOV V7.B16, V30.B16
-	WORD $0x4e35cf5e // fmla v30.4s, v26.4s, v21.4s
-	VMOV V7.B16, V26.B16
-	WORD $0x4e32cf7a // fmla v26.4s, v27.4s, v18.4s
-	VMOV V7.B16, V27.B16
-	WORD $0x4e33cf9b // fmla v27.4s, v28.4s, v19.4s
-	VMOV V7.B16, V28.B16
-	WORD $0x4e34cfbc // fmla v28.4s, v29.4s, v20.4s
-	VMOV V6.B16, V29.B16
-	WORD $0x4e35cfdd // fmla v29.4s, v30.4s, v21.4s
-	VMOV V6.B16, V30.B16
-	WORD $0x4e32cf5e // fmla v30.4s, v26.4s, v18.4s
-	VMOV V6.B16, V26.B16
-	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
-	VMOV V6.B16, V27.B16
-	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
-	VMOV V11.B16, V28.B16
-	WORD $0x4e35cfbc // fmla v28.4s, v29.4s, v21.4s
-	VMOV V11.B16, V29.B16
-	WORD $0x4e32cfdd // fmla v29.4s, v30.4s, v18.4s
-	VMOV V11.B16, V30.B16
-	WORD $0x4e33cf5e // fmla v30.4s, v26.4s, v19.4s
-	VMOV V11.B16, V26.B16
-	WORD $0x4e34cf7a // fmla v26.4s, v27.4s, v20.4s
-	VMOV V0.B16, V27.B16
-	WORD $0x4e35cf9b // fmla v27.4s, v28.4s, v21.4s
-	VMOV V0.B16, V28.B16
-	WORD $0x4e32cfbc // fmla v28.4s, v29.4s, v18.4s
-	VMOV V0.B16, V29.B16
-	WORD $0x4e33cfdd // fmla v29.4s, v30.4s, v19.4s
-	VMOV V0.B16, V30.B16
-	WORD $0x4e34cf5e // fmla v30.4s, v26.4s, v20.4s
-	VMOV V0.B16, V26.B16
-	WORD $0x4e35cf7a // fmla v26.4s, v27.4s, v21.4s
-	VMOV V0.B16, V21.B16
-	WORD $0x4e32cf95 // fmla v21.4s, v28.4s, v18.4s
-	VMOV V0.B16, V18.B16
-	WORD $0x4e33cfb2 // fmla v18.4s, v29.4s, v19.4s
-	VMOV V0.B16, V19.B16
-	WORD $0x4e34cfd3 // fmla v19.4s, v30.4s, v20.4s
-	WORD $0x4f3756d4 // shl v20.4s, v22.4s, #23
-	WORD $0x4f3756f6 // shl v22.4s, v23.4s, #23
-	WORD $0x4f375717 // shl v23.4s, v24.4s, #23
-	WORD $0x4f375738 // shl v24.4s, v25.4s, #23
-	WORD $0x4eb48754 // add v20.4s, v26.4s, v20.4s
-	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
-	WORD $0x4eb78652 // add v18.4s, v18.4s, v23.4s
-	WORD $0x4eb88673 // add v19.4s, v19.4s, v24.4s
-	WORD $0x4e20d694 // fadd v20.4s, v20.4s, v0.4s
-	WORD $0x4e20d6b5 // fadd v21.4s, v21.4s, v0.4s
-	WORD $0x4e20d652 // fadd v18.4s, v18.4s, v0.4s
-	WORD $0x4e20d673 // fadd v19.4s, v19.4s, v0.4s
-	WORD $0x6e34fdce // fdiv v14.4s, v14.4s, v20.4s
-	WORD $0x6e35fdef // fdiv v15.4s, v15.4s, v21.4s
-	WORD $0x6e32fe10 // fdiv v16.4s, v16.4s, v18.4s
-	WORD $0x6e33fe31 // fdiv v17.4s, v17.4s, v19.4s
-
-after_unusual:
-	FMOVQ F14, 0(R0)
-	FMOVQ F15, 16(R0)
-	FMOVQ F16, 32(R0)
-	FMOVQ F17, 48(R0)
-	ADD $64, R0, R0
+	FMOVQ 0(R26), F17
+	WORD $0x4e24ce11 // fmla v17.4s, v16.4s, v4.4s
+	FMOVQ 0(R26), F18
+	WORD $0x4e24cdb2 // fmla v18.4s, v13.4s, v4.4s
+	FMOVQ 0(R26), F19
+	WORD $0x4e24cdd3 // fmla v19.4s, v14.4s, v4.4s
+	FMOVQ 0(R26), F20
+	WORD $0x4e24cdf4 // fmla v20.4s, v15.4s, v4.4s
+	WORD $0x4ea0d635 // fsub v21.4s, v17.4s, v0.4s
+	WORD $0x4ea0d656 // fsub v22.4s, v18.4s, v0.4s
+	WORD $0x4ea0d677 // fsub v23.4s, v19.4s, v0.4s
+	WORD $0x4ea0d698 // fsub v24.4s, v20.4s, v0.4s
+	WORD $0x4ea2ceb0 // fmls v16.4s, v21.4s, v2.4s
+	WORD $0x4ea2cecd // fmls v13.4s, v22.4s, v2.4s
+	WORD $0x4ea2ceee // fmls v14.4s, v23.4s, v2.4s
+	WORD $0x4ea2cf0f // fmls v15.4s, v24.4s, v2.4s
+	WORD $0x4ea6ceb0 // fmls v16.4s, v21.4s, v6.4s
+	WORD $0x4ea6cecd // fmls v13.4s, v22.4s, v6.4s
+	WORD $0x4ea6ceee // fmls v14.4s, v23.4s, v6.4s
+	WORD $0x4ea6cf0f // fmls v15.4s, v24.4s, v6.4s
+	FMOVQ 160(R26), F21
+	WORD $0x4e30cc75 // fmla v21.4s, v3.4s, v16.4s
+	FMOVQ 160(R26), F22
+	WORD $0x4e2dcc76 // fmla v22.4s, v3.4s, v13.4s
+	FMOVQ 160(R26), F23
+	WORD $0x4e2ecc77 // fmla v23.4s, v3.4s, v14.4s
+	FMOVQ 160(R26), F24
+	WORD $0x4e2fcc78 // fmla v24.4s, v3.4s, v15.4s
+	FMOVQ 176(R26), F25
+	WORD $0x4e30ceb9 // fmla v25.4s, v21.4s, v16.4s
+	FMOVQ 176(R26), F21
+	WORD $0x4e2dced5 // fmla v21.4s, v22.4s, v13.4s
+	FMOVQ 176(R26), F22
+	WORD $0x4e2ecef6 // fmla v22.4s, v23.4s, v14.4s
+	FMOVQ 176(R26), F23
+	WORD $0x4e2fcf17 // fmla v23.4s, v24.4s, v15.4s
+	FMOVQ 192(R26), F24
+	WORD $0x4e30cf38 // fmla v24.4s, v25.4s, v16.4s
+	FMOVQ 192(R26), F25
+	WORD $0x4e2dceb9 // fmla v25.4s, v21.4s, v13.4s
+	FMOVQ 192(R26), F21
+	WORD $0x4e2eced5 // fmla v21.4s, v22.4s, v14.4s
+	FMOVQ 192(R26), F22
+	WORD $0x4e2fcef6 // fmla v22.4s, v23.4s, v15.4s
+	FMOVQ 208(R26), F23
+	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
+	FMOVQ 208(R26), F24
+	WORD $0x4e2dcf38 // fmla v24.4s, v25.4s, v13.4s
+	FMOVQ 208(R26), F25
+	WORD $0x4e2eceb9 // fmla v25.4s, v21.4s, v14.4s
+	FMOVQ 208(R26), F21
+	WORD $0x4e2fced5 // fmla v21.4s, v22.4s, v15.4s
+	FMOVQ 16(R26), F22
+	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
+	FMOVQ 16(R26), F23
+	WORD $0x4e2dcf17 // fmla v23.4s, v24.4s, v13.4s
+	FMOVQ 16(R26), F24
+	WORD $0x4e2ecf38 // fmla v24.4s, v25.4s, v14.4s
+	FMOVQ 16(R26), F25
+	WORD $0x4e2fceb9 // fmla v25.4s, v21.4s, v15.4s
+	FMOVQ 16(R26), F21
+	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
+	FMOVQ 16(R26), F16
+	WORD $0x4e2dcef0 // fmla v16.4s, v23.4s, v13.4s
+	FMOVQ 16(R26), F13
+	WORD $0x4e2ecf0d // fmla v13.4s, v24.4s, v14.4s
+	FMOVQ 16(R26), F14
+	WORD $0x4e2fcf2e // fmla v14.4s, v25.4s, v15.4s
+	WORD $0x4f37562f // shl v15.4s, v17.4s, #23
+	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
+	WORD $0x4f375672 // shl v18.4s, v19.4s, #23
+	WORD $0x4f375693 // shl v19.4s, v20.4s, #23
+	WORD $0x4eaf86af // add v15.4s, v21.4s, v15.4s
+	WORD $0x4eb18610 // add v16.4s, v16.4s, v17.4s
+	WORD $0x4eb285ad // add v13.4s, v13.4s, v18.4s
+	WORD $0x4eb385ce // add v14.4s, v14.4s, v19.4s
+	WORD $0x4e21d5ef // fadd v15.4s, v15.4s, v1.4s
+	WORD $0x4e21d610 // fadd v16.4s, v16.4s, v1.4s
+	WORD $0x4e21d5ad // fadd v13.4s, v13.4s, v1.4s
+	WORD $0x4e21d5ce // fadd v14.4s, v14.4s, v1.4s
+	WORD $0x6e2ffd29 // fdiv v9.4s, v9.4s, v15.4s
+	WORD $0x6e30fd4a // fdiv v10.4s, v10.4s, v16.4s
+	WORD $0x6e2dfd6b // fdiv v11.4s, v11.4s, v13.4s
+	WORD $0x6e2efd8c // fdiv v12.4s, v12.4s, v14.4s
+	FSTPQ.P (F9, F10), 64(R0)
+	FSTPQ (F11, F12), -32(R0)
 	ADD $64, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -1660,41 +1317,38 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F14
-	WORD $0x6e2eddcf // fmul v15.4s, v14.4s, v14.4s
-	VMOV V4.B16, V16.B16
-	WORD $0x4e29cdf0 // fmla v16.4s, v15.4s, v9.4s
-	WORD $0x6e2ede0f // fmul v15.4s, v16.4s, v14.4s
-	WORD $0x4e2c1df0 // and v16.16b, v15.16b, v12.16b
-	WORD $0x4ead3610 // cmgt v16.4s, v16.4s, v13.4s
-	WORD $0x6eb0a610 // umaxp v16.4s, v16.4s, v16.4s
-	FMOVD F16, R3
-	CBNZ R3, unusual_2
-	VMOV V1.B16, V16.B16
-	WORD $0x4e25cdf0 // fmla v16.4s, v15.4s, v5.4s
-	WORD $0x4ea1d611 // fsub v17.4s, v16.4s, v1.4s
-	WORD $0x4ea2ce2f // fmls v15.4s, v17.4s, v2.4s
-	WORD $0x4eaace2f // fmls v15.4s, v17.4s, v10.4s
-	VMOV V8.B16, V17.B16
-	WORD $0x4e2fcc71 // fmla v17.4s, v3.4s, v15.4s
-	VMOV V7.B16, V18.B16
-	WORD $0x4e2fce32 // fmla v18.4s, v17.4s, v15.4s
-	VMOV V6.B16, V17.B16
-	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
-	VMOV V11.B16, V18.B16
-	WORD $0x4e2fce32 // fmla v18.4s, v17.4s, v15.4s
-	VMOV V0.B16, V17.B16
-	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
-	VMOV V0.B16, V18.B16
-	WORD $0x4e2fce32 // fmla v18.4s, v17.4s, v15.4s
-	WORD $0x4f37560f // shl v15.4s, v16.4s, #23
-	WORD $0x4eaf864f // add v15.4s, v18.4s, v15.4s
-	WORD $0x4e20d5ef // fadd v15.4s, v15.4s, v0.4s
-	WORD $0x6e2ffdce // fdiv v14.4s, v14.4s, v15.4s
-
-after_unusual_2:
-	FMOVQ F14, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ 0(R1), F9
+	WORD $0x6e29dd2a // fmul v10.4s, v9.4s, v9.4s
+	FMOVQ 144(R26), F11
+	WORD $0x4e25cd4b // fmla v11.4s, v10.4s, v5.4s
+	WORD $0x6e29dd6a // fmul v10.4s, v11.4s, v9.4s
+	WORD $0x4e271d4b // and v11.16b, v10.16b, v7.16b
+	WORD $0x4ea8356b // cmgt v11.4s, v11.4s, v8.4s
+	WORD $0x6eaba56b // umaxp v11.4s, v11.4s, v11.4s
+	FMOVD F11, R3
+	CBNZ R3, unusual
+	FMOVQ 0(R26), F11
+	WORD $0x4e24cd4b // fmla v11.4s, v10.4s, v4.4s
+	WORD $0x4ea0d56c // fsub v12.4s, v11.4s, v0.4s
+	WORD $0x4ea2cd8a // fmls v10.4s, v12.4s, v2.4s
+	WORD $0x4ea6cd8a // fmls v10.4s, v12.4s, v6.4s
+	FMOVQ 160(R26), F12
+	WORD $0x4e2acc6c // fmla v12.4s, v3.4s, v10.4s
+	FMOVQ 176(R26), F13
+	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
+	FMOVQ 192(R26), F12
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	FMOVQ 208(R26), F13
+	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
+	FMOVQ 16(R26), F12
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	FMOVQ 16(R26), F13
+	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
+	WORD $0x4f37556a // shl v10.4s, v11.4s, #23
+	WORD $0x4eaa85aa // add v10.4s, v13.4s, v10.4s
+	WORD $0x4e21d54a // fadd v10.4s, v10.4s, v1.4s
+	WORD $0x6e2afd29 // fdiv v9.4s, v9.4s, v10.4s
+	FMOVQ.P F9, 16(R0)
 	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -1705,57 +1359,59 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
 	LSL $2, R2, R3
-	ADD R3, R1, R1
+	ADD R3, R1, R3
 	TBZ $0, R2, after_load1
-	SUB $4, R1, R1
-	FMOVS 0(R1), F15
-	WORD $0x4e8e39ee // zip1 v14.4s, v15.4s, v14.4s
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
 
 after_load1:
 	TBZ $1, R2, after_load2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F15
-	WORD $0x4ece39ee // zip1 v14.2d, v15.2d, v14.2d
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
 
 after_load2:
-	WORD $0x6e2eddcf // fmul v15.4s, v14.4s, v14.4s
-	VMOV V4.B16, V16.B16
-	WORD $0x4e29cdf0 // fmla v16.4s, v15.4s, v9.4s
-	WORD $0x6e2ede0f // fmul v15.4s, v16.4s, v14.4s
-	WORD $0x4e2c1dec // and v12.16b, v15.16b, v12.16b
-	WORD $0x4ead358c // cmgt v12.4s, v12.4s, v13.4s
-	WORD $0x6eaca58c // umaxp v12.4s, v12.4s, v12.4s
-	FMOVD F12, R1
-	CBNZ R1, unusual_3
-	VMOV V1.B16, V4.B16
-	WORD $0x4e25cde4 // fmla v4.4s, v15.4s, v5.4s
-	WORD $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
-	WORD $0x4ea2cc2f // fmls v15.4s, v1.4s, v2.4s
-	WORD $0x4eaacc2f // fmls v15.4s, v1.4s, v10.4s
-	WORD $0x4e2fcc68 // fmla v8.4s, v3.4s, v15.4s
-	WORD $0x4e2fcd07 // fmla v7.4s, v8.4s, v15.4s
-	WORD $0x4e2fcce6 // fmla v6.4s, v7.4s, v15.4s
-	WORD $0x4e2fcccb // fmla v11.4s, v6.4s, v15.4s
-	VMOV V0.B16, V1.B16
-	WORD $0x4e2fcd61 // fmla v1.4s, v11.4s, v15.4s
-	VMOV V0.B16, V2.B16
-	WORD $0x4e2fcc22 // fmla v2.4s, v1.4s, v15.4s
-	WORD $0x4f375481 // shl v1.4s, v4.4s, #23
-	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
-	WORD $0x6e20fdc1 // fdiv v1.4s, v14.4s, v0.4s
-
-after_unusual_3:
+	WORD $0x6e29dd2a // fmul v10.4s, v9.4s, v9.4s
+	FMOVQ 144(R26), F11
+	WORD $0x4e25cd4b // fmla v11.4s, v10.4s, v5.4s
+	WORD $0x6e29dd6a // fmul v10.4s, v11.4s, v9.4s
+	WORD $0x4e271d4b // and v11.16b, v10.16b, v7.16b
+	WORD $0x4ea8356b // cmgt v11.4s, v11.4s, v8.4s
+	WORD $0x6eaba56b // umaxp v11.4s, v11.4s, v11.4s
+	FMOVD F11, R3
+	CBNZ R3, unusual
+	FMOVQ 0(R26), F5
+	WORD $0x4e24cd45 // fmla v5.4s, v10.4s, v4.4s
+	WORD $0x4ea0d4a0 // fsub v0.4s, v5.4s, v0.4s
+	WORD $0x4ea2cc0a // fmls v10.4s, v0.4s, v2.4s
+	WORD $0x4ea6cc0a // fmls v10.4s, v0.4s, v6.4s
+	FMOVQ 160(R26), F0
+	WORD $0x4e2acc60 // fmla v0.4s, v3.4s, v10.4s
+	FMOVQ 176(R26), F2
+	WORD $0x4e2acc02 // fmla v2.4s, v0.4s, v10.4s
+	FMOVQ 192(R26), F0
+	WORD $0x4e2acc40 // fmla v0.4s, v2.4s, v10.4s
+	FMOVQ 208(R26), F2
+	WORD $0x4e2acc02 // fmla v2.4s, v0.4s, v10.4s
+	FMOVQ 16(R26), F0
+	WORD $0x4e2acc40 // fmla v0.4s, v2.4s, v10.4s
+	FMOVQ 16(R26), F2
+	WORD $0x4e2acc02 // fmla v2.4s, v0.4s, v10.4s
+	WORD $0x4f3754a0 // shl v0.4s, v5.4s, #23
+	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x6e20fd20 // fdiv v0.4s, v9.4s, v0.4s
 	TBZ $1, R2, after_store2
-	FMOVD F1, 0(R0)
-	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
 	ADD $8, R0, R0
 
 after_store2:
 	TBZ $0, R2, after_store1
-	FMOVS F1, 0(R0)
+	FMOVS F0, 0(R0)
 
 after_store1:
 
@@ -1763,307 +1419,150 @@ after_tail:
 	RET
 
 unusual:
-	WORD $0x6e2eddd2 // fmul v18.4s, v14.4s, v14.4s
-	VMOV V4.B16, V19.B16
-	WORD $0x4e29ce53 // fmla v19.4s, v18.4s, v9.4s
-	WORD $0x6e2ede72 // fmul v18.4s, v19.4s, v14.4s
-	FMOVQ 224(R26), F19
-	WORD $0x4e32f673 // fmax v19.4s, v19.4s, v18.4s
-	FMOVQ 240(R26), F20
-	WORD $0x4eb3f693 // fmin v19.4s, v20.4s, v19.4s
-	VMOV V1.B16, V20.B16
-	WORD $0x4e25ce74 // fmla v20.4s, v19.4s, v5.4s
-	WORD $0x4ea1d695 // fsub v21.4s, v20.4s, v1.4s
-	WORD $0x4ea2ceb3 // fmls v19.4s, v21.4s, v2.4s
-	WORD $0x4eaaceb3 // fmls v19.4s, v21.4s, v10.4s
-	VMOV V8.B16, V21.B16
-	WORD $0x4e33cc75 // fmla v21.4s, v3.4s, v19.4s
-	VMOV V7.B16, V22.B16
-	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
-	VMOV V6.B16, V21.B16
-	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
-	VMOV V11.B16, V22.B16
-	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
-	VMOV V0.B16, V21.B16
-	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
-	VMOV V0.B16, V22.B16
-	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
-	FMOVQ 256(R26), F19
-	WORD $0x4e2ef673 // fmax v19.4s, v19.4s, v14.4s
-	FMOVQ 272(R26), F14
-	WORD $0x4eb4d5ce // fsub v14.4s, v14.4s, v20.4s
-	WORD $0x6e36fe75 // fdiv v21.4s, v19.4s, v22.4s
-	WORD $0x6ea185ce // sub v14.4s, v14.4s, v1.4s
-	WORD $0x4f3f05d7 // sshr v23.4s, v14.4s, #1
-	WORD $0x4f3756f8 // shl v24.4s, v23.4s, #23
-	WORD $0x4eb88418 // add v24.4s, v0.4s, v24.4s
-	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
-	WORD $0x6eb785ce // sub v14.4s, v14.4s, v23.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4eae840e // add v14.4s, v0.4s, v14.4s
-	WORD $0x6e2edeb5 // fmul v21.4s, v21.4s, v14.4s
-	WORD $0x6e32e5ae // fcmge v14.4s, v13.4s, v18.4s
-	WORD $0x4f375692 // shl v18.4s, v20.4s, #23
-	WORD $0x4eb286d2 // add v18.4s, v22.4s, v18.4s
-	WORD $0x4e20d652 // fadd v18.4s, v18.4s, v0.4s
-	WORD $0x6e32fe72 // fdiv v18.4s, v19.4s, v18.4s
-	WORD $0x6e751e4e // bsl v14.16b, v18.16b, v21.16b
-	WORD $0x6e2fddf2 // fmul v18.4s, v15.4s, v15.4s
-	VMOV V4.B16, V19.B16
-	WORD $0x4e29ce53 // fmla v19.4s, v18.4s, v9.4s
-	WORD $0x6e2fde72 // fmul v18.4s, v19.4s, v15.4s
-	FMOVQ 224(R26), F19
-	WORD $0x4e32f673 // fmax v19.4s, v19.4s, v18.4s
-	FMOVQ 240(R26), F20
-	WORD $0x4eb3f693 // fmin v19.4s, v20.4s, v19.4s
-	VMOV V1.B16, V20.B16
-	WORD $0x4e25ce74 // fmla v20.4s, v19.4s, v5.4s
-	WORD $0x4ea1d695 // fsub v21.4s, v20.4s, v1.4s
-	WORD $0x4ea2ceb3 // fmls v19.4s, v21.4s, v2.4s
-	WORD $0x4eaaceb3 // fmls v19.4s, v21.4s, v10.4s
-	VMOV V8.B16, V21.B16
-	WORD $0x4e33cc75 // fmla v21.4s, v3.4s, v19.4s
-	VMOV V7.B16, V22.B16
-	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
-	VMOV V6.B16, V21.B16
-	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
-	VMOV V11.B16, V22.B16
-	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
-	VMOV V0.B16, V21.B16
-	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
-	VMOV V0.B16, V22.B16
-	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
-	FMOVQ 256(R26), F19
-	WORD $0x4e2ff673 // fmax v19.4s, v19.4s, v15.4s
-	FMOVQ 272(R26), F15
-	WORD $0x4eb4d5ef // fsub v15.4s, v15.4s, v20.4s
-	WORD $0x6e36fe75 // fdiv v21.4s, v19.4s, v22.4s
-	WORD $0x6ea185ef // sub v15.4s, v15.4s, v1.4s
-	WORD $0x4f3f05f7 // sshr v23.4s, v15.4s, #1
-	WORD $0x4f3756f8 // shl v24.4s, v23.4s, #23
-	WORD $0x4eb88418 // add v24.4s, v0.4s, v24.4s
-	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
-	WORD $0x6eb785ef // sub v15.4s, v15.4s, v23.4s
-	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
-	WORD $0x4eaf840f // add v15.4s, v0.4s, v15.4s
-	WORD $0x6e2fdeb5 // fmul v21.4s, v21.4s, v15.4s
-	WORD $0x6e32e5af // fcmge v15.4s, v13.4s, v18.4s
-	WORD $0x4f375692 // shl v18.4s, v20.4s, #23
-	WORD $0x4eb286d2 // add v18.4s, v22.4s, v18.4s
-	WORD $0x4e20d652 // fadd v18.4s, v18.4s, v0.4s
-	WORD $0x6e32fe72 // fdiv v18.4s, v19.4s, v18.4s
-	WORD $0x6e751e4f // bsl v15.16b, v18.16b, v21.16b
-	WORD $0x6e30de12 // fmul v18.4s, v16.4s, v16.4s
-	VMOV V4.B16, V19.B16
-	WORD $0x4e29ce53 // fmla v19.4s, v18.4s, v9.4s
-	WORD $0x6e30de72 // fmul v18.4s, v19.4s, v16.4s
-	FMOVQ 224(R26), F19
-	WORD $0x4e32f673 // fmax v19.4s, v19.4s, v18.4s
-	FMOVQ 240(R26), F20
-	WORD $0x4eb3f693 // fmin v19.4s, v20.4s, v19.4s
-	VMOV V1.B16, V20.B16
-	WORD $0x4e25ce74 // fmla v20.4s, v19.4s, v5.4s
-	WORD $0x4ea1d695 // fsub v21.4s, v20.4s, v1.4s
-	WORD $0x4ea2ceb3 // fmls v19.4s, v21.4s, v2.4s
-	WORD $0x4eaaceb3 // fmls v19.4s, v21.4s, v10.4s
-	VMOV V8.B16, V21.B16
-	WORD $0x4e33cc75 // fmla v21.4s, v3.4s, v19.4s
-	VMOV V7.B16, V22.B16
-	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
-	VMOV V6.B16, V21.B16
-	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
-	VMOV V11.B16, V22.B16
-	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
-	VMOV V0.B16, V21.B16
-	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
-	VMOV V0.B16, V22.B16
-	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
-	FMOVQ 256(R26), F19
-	WORD $0x4e30f673 // fmax v19.4s, v19.4s, v16.4s
-	FMOVQ 272(R26), F16
-	WORD $0x4eb4d610 // fsub v16.4s, v16.4s, v20.4s
-	WORD $0x6e36fe75 // fdiv v21.4s, v19.4s, v22.4s
-	WORD $0x6ea18610 // sub v16.4s, v16.4s, v1.4s
-	WORD $0x4f3f0617 // sshr v23.4s, v16.4s, #1
-	WORD $0x4f3756f8 // shl v24.4s, v23.4s, #23
-	WORD $0x4eb88418 // add v24.4s, v0.4s, v24.4s
-	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
-	WORD $0x6eb78610 // sub v16.4s, v16.4s, v23.4s
-	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
-	WORD $0x4eb08410 // add v16.4s, v0.4s, v16.4s
-	WORD $0x6e30deb5 // fmul v21.4s, v21.4s, v16.4s
-	WORD $0x6e32e5b0 // fcmge v16.4s, v13.4s, v18.4s
-	WORD $0x4f375692 // shl v18.4s, v20.4s, #23
-	WORD $0x4eb286d2 // add v18.4s, v22.4s, v18.4s
-	WORD $0x4e20d652 // fadd v18.4s, v18.4s, v0.4s
-	WORD $0x6e32fe72 // fdiv v18.4s, v19.4s, v18.4s
-	WORD $0x6e751e50 // bsl v16.16b, v18.16b, v21.16b
-	WORD $0x6e31de32 // fmul v18.4s, v17.4s, v17.4s
-	VMOV V4.B16, V19.B16
-	WORD $0x4e29ce53 // fmla v19.4s, v18.4s, v9.4s
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	FMOVQ 224(R26), F19
-	WORD $0x4e32f673 // fmax v19.4s, v19.4s, v18.4s
-	FMOVQ 240(R26), F20
-	WORD $0x4eb3f693 // fmin v19.4s, v20.4s, v19.4s
-	VMOV V1.B16, V20.B16
-	WORD $0x4e25ce74 // fmla v20.4s, v19.4s, v5.4s
-	WORD $0x4ea1d695 // fsub v21.4s, v20.4s, v1.4s
-	WORD $0x4ea2ceb3 // fmls v19.4s, v21.4s, v2.4s
-	WORD $0x4eaaceb3 // fmls v19.4s, v21.4s, v10.4s
-	VMOV V8.B16, V21.B16
-	WORD $0x4e33cc75 // fmla v21.4s, v3.4s, v19.4s
-	VMOV V7.B16, V22.B16
-	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
-	VMOV V6.B16, V21.B16
-	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
-	VMOV V11.B16, V22.B16
-	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
-	VMOV V0.B16, V21.B16
-	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
-	VMOV V0.B16, V22.B16
-	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
-	FMOVQ 256(R26), F19
-	WORD $0x4e31f673 // fmax v19.4s, v19.4s, v17.4s
-	FMOVQ 272(R26), F17
-	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
-	WORD $0x6e36fe75 // fdiv v21.4s, v19.4s, v22.4s
-	WORD $0x6ea18631 // sub v17.4s, v17.4s, v1.4s
-	WORD $0x4f3f0637 // sshr v23.4s, v17.4s, #1
-	WORD $0x4f3756f8 // shl v24.4s, v23.4s, #23
-	WORD $0x4eb88418 // add v24.4s, v0.4s, v24.4s
-	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
-	WORD $0x6eb78631 // sub v17.4s, v17.4s, v23.4s
-	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
-	WORD $0x4eb18411 // add v17.4s, v0.4s, v17.4s
-	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
-	WORD $0x6e32e5b1 // fcmge v17.4s, v13.4s, v18.4s
-	WORD $0x4f375692 // shl v18.4s, v20.4s, #23
-	WORD $0x4eb286d2 // add v18.4s, v22.4s, v18.4s
-	WORD $0x4e20d652 // fadd v18.4s, v18.4s, v0.4s
-	WORD $0x6e32fe72 // fdiv v18.4s, v19.4s, v18.4s
-	WORD $0x6e751e51 // bsl v17.16b, v18.16b, v21.16b
-	B after_unusual
 
-unusual_2:
-	WORD $0x6e2eddcf // fmul v15.4s, v14.4s, v14.4s
-	VMOV V4.B16, V16.B16
-	WORD $0x4e29cdf0 // fmla v16.4s, v15.4s, v9.4s
-	WORD $0x6e2ede0f // fmul v15.4s, v16.4s, v14.4s
-	FMOVQ 224(R26), F16
-	WORD $0x4e2ff610 // fmax v16.4s, v16.4s, v15.4s
-	FMOVQ 240(R26), F17
-	WORD $0x4eb0f630 // fmin v16.4s, v17.4s, v16.4s
-	VMOV V1.B16, V17.B16
-	WORD $0x4e25ce11 // fmla v17.4s, v16.4s, v5.4s
-	WORD $0x4ea1d632 // fsub v18.4s, v17.4s, v1.4s
-	WORD $0x4ea2ce50 // fmls v16.4s, v18.4s, v2.4s
-	WORD $0x4eaace50 // fmls v16.4s, v18.4s, v10.4s
-	VMOV V8.B16, V18.B16
-	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
-	VMOV V7.B16, V19.B16
-	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
-	VMOV V6.B16, V18.B16
-	WORD $0x4e30ce72 // fmla v18.4s, v19.4s, v16.4s
-	VMOV V11.B16, V19.B16
-	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
-	VMOV V0.B16, V18.B16
-	WORD $0x4e30ce72 // fmla v18.4s, v19.4s, v16.4s
-	VMOV V0.B16, V19.B16
-	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
-	FMOVQ 256(R26), F16
-	WORD $0x4e2ef610 // fmax v16.4s, v16.4s, v14.4s
-	FMOVQ 272(R26), F14
-	WORD $0x4eb1d5ce // fsub v14.4s, v14.4s, v17.4s
-	WORD $0x6e33fe12 // fdiv v18.4s, v16.4s, v19.4s
-	WORD $0x6ea185ce // sub v14.4s, v14.4s, v1.4s
-	WORD $0x4f3f05d4 // sshr v20.4s, v14.4s, #1
-	WORD $0x4f375695 // shl v21.4s, v20.4s, #23
-	WORD $0x4eb58415 // add v21.4s, v0.4s, v21.4s
-	WORD $0x6e35de52 // fmul v18.4s, v18.4s, v21.4s
-	WORD $0x6eb485ce // sub v14.4s, v14.4s, v20.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4eae840e // add v14.4s, v0.4s, v14.4s
-	WORD $0x6e2ede52 // fmul v18.4s, v18.4s, v14.4s
-	WORD $0x6e2fe5ae // fcmge v14.4s, v13.4s, v15.4s
-	WORD $0x4f37562f // shl v15.4s, v17.4s, #23
-	WORD $0x4eaf866f // add v15.4s, v19.4s, v15.4s
-	WORD $0x4e20d5ef // fadd v15.4s, v15.4s, v0.4s
-	WORD $0x6e2ffe0f // fdiv v15.4s, v16.4s, v15.4s
-	WORD $0x6e721dee // bsl v14.16b, v15.16b, v18.16b
-	B after_unusual_2
+	// One step again, a register at a time, for any values.
+	SUB $16, R2, R3
+	CMP $0, R3
+	BGE after_short
+	MOVD $0, R3
 
-unusual_3:
-	WORD $0x6e2eddcc // fmul v12.4s, v14.4s, v14.4s
-	WORD $0x4e29cd84 // fmla v4.4s, v12.4s, v9.4s
-	WORD $0x6e2edc84 // fmul v4.4s, v4.4s, v14.4s
-	FMOVQ 224(R26), F9
-	WORD $0x4e24f529 // fmax v9.4s, v9.4s, v4.4s
+after_short:
+
+carefully:
+	MOVD $4, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	CMP $4, R4
+	BNE not_whole
+	FMOVQ 0(R1), F9
+	B after_whole
+
+not_whole:
+	WORD $0x6f00e409 // movi v9.2d, #0
+	LSL $2, R4, R5
+	ADD R5, R1, R5
+	TBZ $0, R4, after_load1_2
+	SUB $4, R5, R5
+	FMOVS 0(R5), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load1_2:
+	TBZ $1, R4, after_load2_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load2_2:
+
+after_whole:
+	WORD $0x6e29dd2a // fmul v10.4s, v9.4s, v9.4s
+	FMOVQ 144(R26), F11
+	WORD $0x4e25cd4b // fmla v11.4s, v10.4s, v5.4s
+	WORD $0x6e29dd6a // fmul v10.4s, v11.4s, v9.4s
+	WORD $0x4e271d4a // and v10.16b, v10.16b, v7.16b
+	WORD $0x4ea8354a // cmgt v10.4s, v10.4s, v8.4s
+	WORD $0x6e29dd2a // fmul v10.4s, v9.4s, v9.4s
+	FMOVQ 144(R26), F11
+	WORD $0x4e25cd4b // fmla v11.4s, v10.4s, v5.4s
+	WORD $0x6e29dd6a // fmul v10.4s, v11.4s, v9.4s
+	FMOVQ 224(R26), F11
+	WORD $0x4e2af56b // fmax v11.4s, v11.4s, v10.4s
 	FMOVQ 240(R26), F12
-	WORD $0x4ea9f589 // fmin v9.4s, v12.4s, v9.4s
-	VMOV V1.B16, V12.B16
-	WORD $0x4e25cd2c // fmla v12.4s, v9.4s, v5.4s
-	WORD $0x4ea1d585 // fsub v5.4s, v12.4s, v1.4s
-	WORD $0x4ea2cca9 // fmls v9.4s, v5.4s, v2.4s
-	WORD $0x4eaacca9 // fmls v9.4s, v5.4s, v10.4s
-	WORD $0x4e29cc68 // fmla v8.4s, v3.4s, v9.4s
-	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
-	WORD $0x4e29cce6 // fmla v6.4s, v7.4s, v9.4s
-	WORD $0x4e29cccb // fmla v11.4s, v6.4s, v9.4s
-	VMOV V0.B16, V2.B16
-	WORD $0x4e29cd62 // fmla v2.4s, v11.4s, v9.4s
-	VMOV V0.B16, V3.B16
-	WORD $0x4e29cc43 // fmla v3.4s, v2.4s, v9.4s
-	FMOVQ 256(R26), F2
-	WORD $0x4e2ef442 // fmax v2.4s, v2.4s, v14.4s
-	FMOVQ 272(R26), F5
-	WORD $0x4eacd4a5 // fsub v5.4s, v5.4s, v12.4s
-	WORD $0x6e23fc46 // fdiv v6.4s, v2.4s, v3.4s
-	WORD $0x6ea184a1 // sub v1.4s, v5.4s, v1.4s
-	WORD $0x4f3f0425 // sshr v5.4s, v1.4s, #1
-	WORD $0x4f3754a7 // shl v7.4s, v5.4s, #23
-	WORD $0x4ea78407 // add v7.4s, v0.4s, v7.4s
-	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	WORD $0x6ea58421 // sub v1.4s, v1.4s, v5.4s
-	WORD $0x4f375421 // shl v1.4s, v1.4s, #23
-	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	WORD $0x6e24e5a1 // fcmge v1.4s, v13.4s, v4.4s
-	WORD $0x4f375584 // shl v4.4s, v12.4s, #23
-	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
-	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
-	WORD $0x6e20fc40 // fdiv v0.4s, v2.4s, v0.4s
-	WORD $0x6e651c01 // bsl v1.16b, v0.16b, v5.16b
-	B after_unusual_3
+	WORD $0x4eabf58b // fmin v11.4s, v12.4s, v11.4s
+	FMOVQ 0(R26), F12
+	WORD $0x4e24cd6c // fmla v12.4s, v11.4s, v4.4s
+	WORD $0x4ea0d58d // fsub v13.4s, v12.4s, v0.4s
+	WORD $0x4ea2cdab // fmls v11.4s, v13.4s, v2.4s
+	WORD $0x4ea6cdab // fmls v11.4s, v13.4s, v6.4s
+	FMOVQ 160(R26), F13
+	WORD $0x4e2bcc6d // fmla v13.4s, v3.4s, v11.4s
+	FMOVQ 176(R26), F14
+	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
+	FMOVQ 192(R26), F13
+	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
+	FMOVQ 208(R26), F14
+	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
+	FMOVQ 16(R26), F13
+	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
+	FMOVQ 16(R26), F14
+	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
+	FMOVQ 256(R26), F11
+	WORD $0x4e29f569 // fmax v9.4s, v11.4s, v9.4s
+	FMOVQ 272(R26), F11
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	WORD $0x6e2efd2d // fdiv v13.4s, v9.4s, v14.4s
+	WORD $0x6ea0856b // sub v11.4s, v11.4s, v0.4s
+	WORD $0x4f3f056f // sshr v15.4s, v11.4s, #1
+	WORD $0x4f3755f0 // shl v16.4s, v15.4s, #23
+	WORD $0x4eb08430 // add v16.4s, v1.4s, v16.4s
+	WORD $0x6e30ddad // fmul v13.4s, v13.4s, v16.4s
+	WORD $0x6eaf856b // sub v11.4s, v11.4s, v15.4s
+	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
+	WORD $0x4eab842b // add v11.4s, v1.4s, v11.4s
+	WORD $0x6e2bddab // fmul v11.4s, v13.4s, v11.4s
+	WORD $0x6e2ae50a // fcmge v10.4s, v8.4s, v10.4s
+	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
+	WORD $0x4eac85cc // add v12.4s, v14.4s, v12.4s
+	WORD $0x4e21d58c // fadd v12.4s, v12.4s, v1.4s
+	WORD $0x6e2cfd29 // fdiv v9.4s, v9.4s, v12.4s
+	WORD $0x6e6b1d2a // bsl v10.16b, v9.16b, v11.16b
+	CMP $4, R4
+	BNE not_whole_2
+	FMOVQ F10, 0(R0)
+	B after_whole_2
 
-DATA mapGELUTanhKernelConstants<>+0(SB)/8, $0x3f8000003f800000
-DATA mapGELUTanhKernelConstants<>+8(SB)/8, $0x3f8000003f800000
-DATA mapGELUTanhKernelConstants<>+16(SB)/8, $0x4b4000004b400000
-DATA mapGELUTanhKernelConstants<>+24(SB)/8, $0x4b4000004b400000
+not_whole_2:
+	MOVD R0, R5
+	TBZ $1, R4, after_store2_2
+	FMOVD F10, 0(R5)
+	WORD $0x4eca694a // trn2 v10.2d, v10.2d, v10.2d
+	ADD $8, R5, R5
+
+after_store2_2:
+	TBZ $0, R4, after_store1_2
+	FMOVS F10, 0(R5)
+
+after_store1_2:
+
+after_whole_2:
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	SUB R4, R2, R2
+	CMP R3, R2
+	BGT carefully
+	B start
+
+DATA mapGELUTanhKernelConstants<>+0(SB)/8, $0x4b4000004b400000
+DATA mapGELUTanhKernelConstants<>+8(SB)/8, $0x4b4000004b400000
+DATA mapGELUTanhKernelConstants<>+16(SB)/8, $0x3f8000003f800000
+DATA mapGELUTanhKernelConstants<>+24(SB)/8, $0x3f8000003f800000
 DATA mapGELUTanhKernelConstants<>+32(SB)/8, $0x3f3172003f317200
 DATA mapGELUTanhKernelConstants<>+40(SB)/8, $0x3f3172003f317200
 DATA mapGELUTanhKernelConstants<>+48(SB)/8, $0x3ab531263ab53126
 DATA mapGELUTanhKernelConstants<>+56(SB)/8, $0x3ab531263ab53126
-DATA mapGELUTanhKernelConstants<>+64(SB)/8, $0xbfcc422abfcc422a
-DATA mapGELUTanhKernelConstants<>+72(SB)/8, $0xbfcc422abfcc422a
-DATA mapGELUTanhKernelConstants<>+80(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA mapGELUTanhKernelConstants<>+88(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA mapGELUTanhKernelConstants<>+96(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapGELUTanhKernelConstants<>+104(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapGELUTanhKernelConstants<>+112(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapGELUTanhKernelConstants<>+120(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapGELUTanhKernelConstants<>+128(SB)/8, $0x3c091d5e3c091d5e
-DATA mapGELUTanhKernelConstants<>+136(SB)/8, $0x3c091d5e3c091d5e
-DATA mapGELUTanhKernelConstants<>+144(SB)/8, $0xbd922279bd922279
-DATA mapGELUTanhKernelConstants<>+152(SB)/8, $0xbd922279bd922279
-DATA mapGELUTanhKernelConstants<>+160(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapGELUTanhKernelConstants<>+168(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapGELUTanhKernelConstants<>+176(SB)/8, $0x3efffffe3efffffe
-DATA mapGELUTanhKernelConstants<>+184(SB)/8, $0x3efffffe3efffffe
-DATA mapGELUTanhKernelConstants<>+192(SB)/8, $0x7fffffff7fffffff
-DATA mapGELUTanhKernelConstants<>+200(SB)/8, $0x7fffffff7fffffff
-DATA mapGELUTanhKernelConstants<>+208(SB)/8, $0x42ae000042ae0000
-DATA mapGELUTanhKernelConstants<>+216(SB)/8, $0x42ae000042ae0000
+DATA mapGELUTanhKernelConstants<>+64(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA mapGELUTanhKernelConstants<>+72(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA mapGELUTanhKernelConstants<>+80(SB)/8, $0xbd922279bd922279
+DATA mapGELUTanhKernelConstants<>+88(SB)/8, $0xbd922279bd922279
+DATA mapGELUTanhKernelConstants<>+96(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapGELUTanhKernelConstants<>+104(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapGELUTanhKernelConstants<>+112(SB)/8, $0x7fffffff7fffffff
+DATA mapGELUTanhKernelConstants<>+120(SB)/8, $0x7fffffff7fffffff
+DATA mapGELUTanhKernelConstants<>+128(SB)/8, $0x42ae000042ae0000
+DATA mapGELUTanhKernelConstants<>+136(SB)/8, $0x42ae000042ae0000
+DATA mapGELUTanhKernelConstants<>+144(SB)/8, $0xbfcc422abfcc422a
+DATA mapGELUTanhKernelConstants<>+152(SB)/8, $0xbfcc422abfcc422a
+DATA mapGELUTanhKernelConstants<>+160(SB)/8, $0x3c091d5e3c091d5e
+DATA mapGELUTanhKernelConstants<>+168(SB)/8, $0x3c091d5e3c091d5e
+DATA mapGELUTanhKernelConstants<>+176(SB)/8, $0x3d2aac4f3d2aac4f
+DATA mapGELUTanhKernelConstants<>+184(SB)/8, $0x3d2aac4f3d2aac4f
+DATA mapGELUTanhKernelConstants<>+192(SB)/8, $0x3e2aaa483e2aaa48
+DATA mapGELUTanhKernelConstants<>+200(SB)/8, $0x3e2aaa483e2aaa48
+DATA mapGELUTanhKernelConstants<>+208(SB)/8, $0x3efffffe3efffffe
+DATA mapGELUTanhKernelConstants<>+216(SB)/8, $0x3efffffe3efffffe
 DATA mapGELUTanhKernelConstants<>+224(SB)/8, $0xc2ae0000c2ae0000
 DATA mapGELUTanhKernelConstants<>+232(SB)/8, $0xc2ae0000c2ae0000
 DATA mapGELUTanhKernelConstants<>+240(SB)/8, $0x42f0000042f00000
@@ -2085,12 +1584,12 @@ TEXT ·mapSwiGLUKernel(SB), NOSPLIT, $0-32
 	FMOVQ 96(R26), F6
 	FMOVQ 112(R26), F7
 	FMOVQ 128(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F10
 	MOVD dst+0(FP), R0
 	MOVD gate+8(FP), R1
 	MOVD up+16(FP), R2
 	MOVD n+24(FP), R3
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R3
@@ -2098,129 +1597,115 @@ TEXT ·mapSwiGLUKernel(SB), NOSPLIT, $0-32
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F11
-	FMOVQ 16(R1), F12
-	FMOVQ 32(R1), F13
-	FMOVQ 48(R1), F14
-	FMOVQ 0(R2), F15
-	FMOVQ 16(R2), F16
-	FMOVQ 32(R2), F17
-	FMOVQ 48(R2), F18
-	WORD $0x6e221d73 // eor v19.16b, v11.16b, v2.16b
-	WORD $0x6e221d94 // eor v20.16b, v12.16b, v2.16b
-	WORD $0x6e221db5 // eor v21.16b, v13.16b, v2.16b
-	WORD $0x6e221dd6 // eor v22.16b, v14.16b, v2.16b
-	FMOVQ 176(R26), F23
-	WORD $0x4e371e77 // and v23.16b, v19.16b, v23.16b
-	FMOVQ 176(R26), F24
-	WORD $0x4e381e98 // and v24.16b, v20.16b, v24.16b
-	FMOVQ 176(R26), F25
-	WORD $0x4e391eb9 // and v25.16b, v21.16b, v25.16b
-	FMOVQ 176(R26), F26
-	WORD $0x4e3a1eda // and v26.16b, v22.16b, v26.16b
-	WORD $0x4eb966f7 // smax v23.4s, v23.4s, v25.4s
-	WORD $0x4eba6718 // smax v24.4s, v24.4s, v26.4s
-	WORD $0x4eb866f7 // smax v23.4s, v23.4s, v24.4s
-	FMOVQ 192(R26), F24
-	WORD $0x4eb836f7 // cmgt v23.4s, v23.4s, v24.4s
-	WORD $0x6eb7a6f7 // umaxp v23.4s, v23.4s, v23.4s
-	FMOVD F23, R4
+	FLDPQ 0(R1), (F9, F10)
+	FLDPQ 32(R1), (F11, F12)
+	FLDPQ 0(R2), (F13, F14)
+	FLDPQ 32(R2), (F15, F16)
+	WORD $0x6e201d31 // eor v17.16b, v9.16b, v0.16b
+	WORD $0x6e201d52 // eor v18.16b, v10.16b, v0.16b
+	WORD $0x6e201d73 // eor v19.16b, v11.16b, v0.16b
+	WORD $0x6e201d94 // eor v20.16b, v12.16b, v0.16b
+	WORD $0x4e271e35 // and v21.16b, v17.16b, v7.16b
+	WORD $0x4e271e56 // and v22.16b, v18.16b, v7.16b
+	WORD $0x4e271e77 // and v23.16b, v19.16b, v7.16b
+	WORD $0x4e271e98 // and v24.16b, v20.16b, v7.16b
+	WORD $0x4eb766b5 // smax v21.4s, v21.4s, v23.4s
+	WORD $0x4eb866d6 // smax v22.4s, v22.4s, v24.4s
+	WORD $0x4eb666b5 // smax v21.4s, v21.4s, v22.4s
+	WORD $0x4ea836b5 // cmgt v21.4s, v21.4s, v8.4s
+	WORD $0x6eb5a6b5 // umaxp v21.4s, v21.4s, v21.4s
+	FMOVD F21, R4
 	CBNZ R4, unusual
-	VMOV V1.B16, V23.B16
+	FMOVQ 16(R26), F21
+	WORD $0x4e25ce35 // fmla v21.4s, v17.4s, v5.4s
+	FMOVQ 16(R26), F22
+	WORD $0x4e25ce56 // fmla v22.4s, v18.4s, v5.4s
+	FMOVQ 16(R26), F23
 	WORD $0x4e25ce77 // fmla v23.4s, v19.4s, v5.4s
-	VMOV V1.B16, V24.B16
+	FMOVQ 16(R26), F24
 	WORD $0x4e25ce98 // fmla v24.4s, v20.4s, v5.4s
-	VMOV V1.B16, V25.B16
-	WORD $0x4e25ceb9 // fmla v25.4s, v21.4s, v5.4s
-	VMOV V1.B16, V26.B16
-	WORD $0x4e25ceda // fmla v26.4s, v22.4s, v5.4s
+	WORD $0x4ea1d6b9 // fsub v25.4s, v21.4s, v1.4s
+	WORD $0x4ea1d6da // fsub v26.4s, v22.4s, v1.4s
 	WORD $0x4ea1d6fb // fsub v27.4s, v23.4s, v1.4s
 	WORD $0x4ea1d71c // fsub v28.4s, v24.4s, v1.4s
-	WORD $0x4ea1d73d // fsub v29.4s, v25.4s, v1.4s
-	WORD $0x4ea1d75e // fsub v30.4s, v26.4s, v1.4s
+	WORD $0x4ea3cf31 // fmls v17.4s, v25.4s, v3.4s
+	WORD $0x4ea3cf52 // fmls v18.4s, v26.4s, v3.4s
 	WORD $0x4ea3cf73 // fmls v19.4s, v27.4s, v3.4s
 	WORD $0x4ea3cf94 // fmls v20.4s, v28.4s, v3.4s
-	WORD $0x4ea3cfb5 // fmls v21.4s, v29.4s, v3.4s
-	WORD $0x4ea3cfd6 // fmls v22.4s, v30.4s, v3.4s
-	WORD $0x4ea9cf73 // fmls v19.4s, v27.4s, v9.4s
-	WORD $0x4ea9cf94 // fmls v20.4s, v28.4s, v9.4s
-	WORD $0x4ea9cfb5 // fmls v21.4s, v29.4s, v9.4s
-	WORD $0x4ea9cfd6 // fmls v22.4s, v30.4s, v9.4s
-	VMOV V8.B16, V27.B16
+	WORD $0x4ea6cf31 // fmls v17.4s, v25.4s, v6.4s
+	WORD $0x4ea6cf52 // fmls v18.4s, v26.4s, v6.4s
+	WORD $0x4ea6cf73 // fmls v19.4s, v27.4s, v6.4s
+	WORD $0x4ea6cf94 // fmls v20.4s, v28.4s, v6.4s
+	FMOVQ 144(R26), F25
+	WORD $0x4e31cc99 // fmla v25.4s, v4.4s, v17.4s
+	FMOVQ 144(R26), F26
+	WORD $0x4e32cc9a // fmla v26.4s, v4.4s, v18.4s
+	FMOVQ 144(R26), F27
 	WORD $0x4e33cc9b // fmla v27.4s, v4.4s, v19.4s
-	VMOV V8.B16, V28.B16
+	FMOVQ 144(R26), F28
 	WORD $0x4e34cc9c // fmla v28.4s, v4.4s, v20.4s
-	VMOV V8.B16, V29.B16
-	WORD $0x4e35cc9d // fmla v29.4s, v4.4s, v21.4s
-	VMOV V8.B16, V30.B16
-	WORD $0x4e36cc9e // fmla v30.4s, v4.4s, v22.4s
-	VMOV V7.B16, V31.B16
-	WORD $0x4e33cf7f // fmla v31.4s, v27.4s, v19.4s
-	VMOV V7.B16, V27.B16
+	FMOVQ 160(R26), F29
+	WORD $0x4e31cf3d // fmla v29.4s, v25.4s, v17.4s
+	FMOVQ 160(R26), F25
+	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	FMOVQ 160(R26), F26
+	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
+	FMOVQ 160(R26), F27
 	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
-	VMOV V7.B16, V28.B16
-	WORD $0x4e35cfbc // fmla v28.4s, v29.4s, v21.4s
-	VMOV V7.B16, V29.B16
-	WORD $0x4e36cfdd // fmla v29.4s, v30.4s, v22.4s
-	VMOV V6.B16, V30.B16
-	WORD $0x4e33cffe // fmla v30.4s, v31.4s, v19.4s
-	VMOV V6.B16, V31.B16
-	WORD $0x4e34cf7f // fmla v31.4s, v27.4s, v20.4s
-	VMOV V6.B16, V27.B16
-	WORD $0x4e35cf9b // fmla v27.4s, v28.4s, v21.4s
-	VMOV V6.B16, V28.B16
-	WORD $0x4e36cfbc // fmla v28.4s, v29.4s, v22.4s
-	VMOV V10.B16, V29.B16
-	WORD $0x4e33cfdd // fmla v29.4s, v30.4s, v19.4s
-	VMOV V10.B16, V30.B16
-	WORD $0x4e34cffe // fmla v30.4s, v31.4s, v20.4s
-	VMOV V10.B16, V31.B16
-	WORD $0x4e35cf7f // fmla v31.4s, v27.4s, v21.4s
-	VMOV V10.B16, V27.B16
-	WORD $0x4e36cf9b // fmla v27.4s, v28.4s, v22.4s
-	VMOV V0.B16, V28.B16
+	FMOVQ 176(R26), F28
+	WORD $0x4e31cfbc // fmla v28.4s, v29.4s, v17.4s
+	FMOVQ 176(R26), F29
+	WORD $0x4e32cf3d // fmla v29.4s, v25.4s, v18.4s
+	FMOVQ 176(R26), F25
+	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	FMOVQ 176(R26), F26
+	WORD $0x4e34cf7a // fmla v26.4s, v27.4s, v20.4s
+	FMOVQ 192(R26), F27
+	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
+	FMOVQ 192(R26), F28
+	WORD $0x4e32cfbc // fmla v28.4s, v29.4s, v18.4s
+	FMOVQ 192(R26), F29
+	WORD $0x4e33cf3d // fmla v29.4s, v25.4s, v19.4s
+	FMOVQ 192(R26), F25
+	WORD $0x4e34cf59 // fmla v25.4s, v26.4s, v20.4s
+	FMOVQ 32(R26), F26
+	WORD $0x4e31cf7a // fmla v26.4s, v27.4s, v17.4s
+	FMOVQ 32(R26), F27
+	WORD $0x4e32cf9b // fmla v27.4s, v28.4s, v18.4s
+	FMOVQ 32(R26), F28
 	WORD $0x4e33cfbc // fmla v28.4s, v29.4s, v19.4s
-	VMOV V0.B16, V29.B16
-	WORD $0x4e34cfdd // fmla v29.4s, v30.4s, v20.4s
-	VMOV V0.B16, V30.B16
-	WORD $0x4e35cffe // fmla v30.4s, v31.4s, v21.4s
-	VMOV V0.B16, V31.B16
-	WORD $0x4e36cf7f // fmla v31.4s, v27.4s, v22.4s
-	VMOV V0.B16, V27.B16
-	WORD $0x4e33cf9b // fmla v27.4s, v28.4s, v19.4s
-	VMOV V0.B16, V19.B16
+	FMOVQ 32(R26), F29
+	WORD $0x4e34cf3d // fmla v29.4s, v25.4s, v20.4s
+	FMOVQ 32(R26), F25
+	WORD $0x4e31cf59 // fmla v25.4s, v26.4s, v17.4s
+	FMOVQ 32(R26), F17
+	WORD $0x4e32cf71 // fmla v17.4s, v27.4s, v18.4s
+	FMOVQ 32(R26), F18
+	WORD $0x4e33cf92 // fmla v18.4s, v28.4s, v19.4s
+	FMOVQ 32(R26), F19
 	WORD $0x4e34cfb3 // fmla v19.4s, v29.4s, v20.4s
-	VMOV V0.B16, V20.B16
-	WORD $0x4e35cfd4 // fmla v20.4s, v30.4s, v21.4s
-	VMOV V0.B16, V21.B16
-	WORD $0x4e36cff5 // fmla v21.4s, v31.4s, v22.4s
+	WORD $0x4f3756b4 // shl v20.4s, v21.4s, #23
+	WORD $0x4f3756d5 // shl v21.4s, v22.4s, #23
 	WORD $0x4f3756f6 // shl v22.4s, v23.4s, #23
 	WORD $0x4f375717 // shl v23.4s, v24.4s, #23
-	WORD $0x4f375738 // shl v24.4s, v25.4s, #23
-	WORD $0x4f375759 // shl v25.4s, v26.4s, #23
-	WORD $0x4eb68776 // add v22.4s, v27.4s, v22.4s
+	WORD $0x4eb48734 // add v20.4s, v25.4s, v20.4s
+	WORD $0x4eb58631 // add v17.4s, v17.4s, v21.4s
+	WORD $0x4eb68652 // add v18.4s, v18.4s, v22.4s
 	WORD $0x4eb78673 // add v19.4s, v19.4s, v23.4s
-	WORD $0x4eb88694 // add v20.4s, v20.4s, v24.4s
-	WORD $0x4eb986b5 // add v21.4s, v21.4s, v25.4s
-	WORD $0x4e20d6d6 // fadd v22.4s, v22.4s, v0.4s
-	WORD $0x4e20d673 // fadd v19.4s, v19.4s, v0.4s
-	WORD $0x4e20d694 // fadd v20.4s, v20.4s, v0.4s
-	WORD $0x4e20d6b5 // fadd v21.4s, v21.4s, v0.4s
-	WORD $0x6e36fd6b // fdiv v11.4s, v11.4s, v22.4s
+	WORD $0x4e22d694 // fadd v20.4s, v20.4s, v2.4s
+	WORD $0x4e22d631 // fadd v17.4s, v17.4s, v2.4s
+	WORD $0x4e22d652 // fadd v18.4s, v18.4s, v2.4s
+	WORD $0x4e22d673 // fadd v19.4s, v19.4s, v2.4s
+	WORD $0x6e34fd29 // fdiv v9.4s, v9.4s, v20.4s
+	WORD $0x6e31fd4a // fdiv v10.4s, v10.4s, v17.4s
+	WORD $0x6e32fd6b // fdiv v11.4s, v11.4s, v18.4s
 	WORD $0x6e33fd8c // fdiv v12.4s, v12.4s, v19.4s
-	WORD $0x6e34fdad // fdiv v13.4s, v13.4s, v20.4s
-	WORD $0x6e35fdce // fdiv v14.4s, v14.4s, v21.4s
-
-after_unusual:
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
 	WORD $0x6e2fdd6b // fmul v11.4s, v11.4s, v15.4s
 	WORD $0x6e30dd8c // fmul v12.4s, v12.4s, v16.4s
-	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
-	WORD $0x6e32ddce // fmul v14.4s, v14.4s, v18.4s
-	FMOVQ F11, 0(R0)
-	FMOVQ F12, 16(R0)
-	FMOVQ F13, 32(R0)
-	FMOVQ F14, 48(R0)
-	ADD $64, R0, R0
+	FSTPQ.P (F9, F10), 64(R0)
+	FSTPQ (F11, F12), -32(R0)
 	ADD $64, R1, R1
 	ADD $64, R2, R2
 	SUB $16, R3, R3
@@ -2234,42 +1719,37 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F11
-	FMOVQ 0(R2), F12
-	WORD $0x6e221d6d // eor v13.16b, v11.16b, v2.16b
-	FMOVQ 176(R26), F14
-	WORD $0x4e2e1dae // and v14.16b, v13.16b, v14.16b
-	FMOVQ 192(R26), F15
-	WORD $0x4eaf35ce // cmgt v14.4s, v14.4s, v15.4s
-	WORD $0x6eaea5ce // umaxp v14.4s, v14.4s, v14.4s
-	FMOVD F14, R4
-	CBNZ R4, unusual_2
-	VMOV V1.B16, V14.B16
-	WORD $0x4e25cdae // fmla v14.4s, v13.4s, v5.4s
-	WORD $0x4ea1d5cf // fsub v15.4s, v14.4s, v1.4s
-	WORD $0x4ea3cded // fmls v13.4s, v15.4s, v3.4s
-	WORD $0x4ea9cded // fmls v13.4s, v15.4s, v9.4s
-	VMOV V8.B16, V15.B16
-	WORD $0x4e2dcc8f // fmla v15.4s, v4.4s, v13.4s
-	VMOV V7.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	VMOV V6.B16, V15.B16
-	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
-	VMOV V10.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	VMOV V0.B16, V15.B16
-	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
-	VMOV V0.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	WORD $0x4f3755cd // shl v13.4s, v14.4s, #23
-	WORD $0x4ead860d // add v13.4s, v16.4s, v13.4s
-	WORD $0x4e20d5ad // fadd v13.4s, v13.4s, v0.4s
-	WORD $0x6e2dfd6b // fdiv v11.4s, v11.4s, v13.4s
-
-after_unusual_2:
-	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	FMOVQ F11, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ 0(R1), F9
+	FMOVQ 0(R2), F10
+	WORD $0x6e201d2b // eor v11.16b, v9.16b, v0.16b
+	WORD $0x4e271d6c // and v12.16b, v11.16b, v7.16b
+	WORD $0x4ea8358c // cmgt v12.4s, v12.4s, v8.4s
+	WORD $0x6eaca58c // umaxp v12.4s, v12.4s, v12.4s
+	FMOVD F12, R4
+	CBNZ R4, unusual
+	FMOVQ 16(R26), F12
+	WORD $0x4e25cd6c // fmla v12.4s, v11.4s, v5.4s
+	WORD $0x4ea1d58d // fsub v13.4s, v12.4s, v1.4s
+	WORD $0x4ea3cdab // fmls v11.4s, v13.4s, v3.4s
+	WORD $0x4ea6cdab // fmls v11.4s, v13.4s, v6.4s
+	FMOVQ 144(R26), F13
+	WORD $0x4e2bcc8d // fmla v13.4s, v4.4s, v11.4s
+	FMOVQ 160(R26), F14
+	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
+	FMOVQ 176(R26), F13
+	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
+	FMOVQ 192(R26), F14
+	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
+	FMOVQ 32(R26), F13
+	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
+	FMOVQ 32(R26), F14
+	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
+	WORD $0x4f37558b // shl v11.4s, v12.4s, #23
+	WORD $0x4eab85cb // add v11.4s, v14.4s, v11.4s
+	WORD $0x4e22d56b // fadd v11.4s, v11.4s, v2.4s
+	WORD $0x6e2bfd29 // fdiv v9.4s, v9.4s, v11.4s
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	FMOVQ.P F9, 16(R0)
 	ADD $16, R1, R1
 	ADD $16, R2, R2
 	SUB $4, R3, R3
@@ -2281,64 +1761,64 @@ after_vectors:
 	// The rest.
 	CMP $0, R3
 	BEQ after_tail
-	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
 	LSL $2, R3, R4
-	ADD R4, R1, R1
+	ADD R4, R1, R4
 	TBZ $0, R3, after_load1
-	SUB $4, R1, R1
-	FMOVS 0(R1), F12
-	WORD $0x4e8b398b // zip1 v11.4s, v12.4s, v11.4s
+	SUB $4, R4, R4
+	FMOVS 0(R4), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
 
 after_load1:
 	TBZ $1, R3, after_load2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F12
-	WORD $0x4ecb398b // zip1 v11.2d, v12.2d, v11.2d
+	SUB $8, R4, R4
+	FMOVD 0(R4), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
 
 after_load2:
-	WORD $0x6f00e40c // movi v12.2d, #0
-	LSL $2, R3, R1
-	ADD R1, R2, R1
+	WORD $0x6f00e40a // movi v10.2d, #0
+	LSL $2, R3, R4
+	ADD R4, R2, R4
 	TBZ $0, R3, after_load1_2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F13
-	WORD $0x4e8c39ac // zip1 v12.4s, v13.4s, v12.4s
+	SUB $4, R4, R4
+	FMOVS 0(R4), F11
+	WORD $0x4e8a396a // zip1 v10.4s, v11.4s, v10.4s
 
 after_load1_2:
 	TBZ $1, R3, after_load2_2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F13
-	WORD $0x4ecc39ac // zip1 v12.2d, v13.2d, v12.2d
+	SUB $8, R4, R4
+	FMOVD 0(R4), F11
+	WORD $0x4eca396a // zip1 v10.2d, v11.2d, v10.2d
 
 after_load2_2:
-	WORD $0x6e221d6d // eor v13.16b, v11.16b, v2.16b
-	FMOVQ 176(R26), F14
-	WORD $0x4e2e1dae // and v14.16b, v13.16b, v14.16b
-	FMOVQ 192(R26), F15
-	WORD $0x4eaf35ce // cmgt v14.4s, v14.4s, v15.4s
-	WORD $0x6eaea5ce // umaxp v14.4s, v14.4s, v14.4s
-	FMOVD F14, R1
-	CBNZ R1, unusual_3
-	VMOV V1.B16, V2.B16
-	WORD $0x4e25cda2 // fmla v2.4s, v13.4s, v5.4s
-	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	WORD $0x4ea3cc2d // fmls v13.4s, v1.4s, v3.4s
-	WORD $0x4ea9cc2d // fmls v13.4s, v1.4s, v9.4s
-	WORD $0x4e2dcc88 // fmla v8.4s, v4.4s, v13.4s
-	WORD $0x4e2dcd07 // fmla v7.4s, v8.4s, v13.4s
-	WORD $0x4e2dcce6 // fmla v6.4s, v7.4s, v13.4s
-	WORD $0x4e2dccca // fmla v10.4s, v6.4s, v13.4s
-	VMOV V0.B16, V1.B16
-	WORD $0x4e2dcd41 // fmla v1.4s, v10.4s, v13.4s
-	VMOV V0.B16, V3.B16
-	WORD $0x4e2dcc23 // fmla v3.4s, v1.4s, v13.4s
-	WORD $0x4f375441 // shl v1.4s, v2.4s, #23
-	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
-	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
-	WORD $0x6e20fd61 // fdiv v1.4s, v11.4s, v0.4s
-
-after_unusual_3:
-	WORD $0x6e2cdc20 // fmul v0.4s, v1.4s, v12.4s
+	WORD $0x6e201d2b // eor v11.16b, v9.16b, v0.16b
+	WORD $0x4e271d6c // and v12.16b, v11.16b, v7.16b
+	WORD $0x4ea8358c // cmgt v12.4s, v12.4s, v8.4s
+	WORD $0x6eaca58c // umaxp v12.4s, v12.4s, v12.4s
+	FMOVD F12, R4
+	CBNZ R4, unusual
+	FMOVQ 16(R26), F0
+	WORD $0x4e25cd60 // fmla v0.4s, v11.4s, v5.4s
+	WORD $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
+	WORD $0x4ea3cc2b // fmls v11.4s, v1.4s, v3.4s
+	WORD $0x4ea6cc2b // fmls v11.4s, v1.4s, v6.4s
+	FMOVQ 144(R26), F1
+	WORD $0x4e2bcc81 // fmla v1.4s, v4.4s, v11.4s
+	FMOVQ 160(R26), F3
+	WORD $0x4e2bcc23 // fmla v3.4s, v1.4s, v11.4s
+	FMOVQ 176(R26), F1
+	WORD $0x4e2bcc61 // fmla v1.4s, v3.4s, v11.4s
+	FMOVQ 192(R26), F3
+	WORD $0x4e2bcc23 // fmla v3.4s, v1.4s, v11.4s
+	FMOVQ 32(R26), F1
+	WORD $0x4e2bcc61 // fmla v1.4s, v3.4s, v11.4s
+	FMOVQ 32(R26), F3
+	WORD $0x4e2bcc23 // fmla v3.4s, v1.4s, v11.4s
+	WORD $0x4f375400 // shl v0.4s, v0.4s, #23
+	WORD $0x4ea08460 // add v0.4s, v3.4s, v0.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x6e20fd20 // fdiv v0.4s, v9.4s, v0.4s
+	WORD $0x6e2adc00 // fmul v0.4s, v0.4s, v10.4s
 	TBZ $1, R3, after_store2
 	FMOVD F0, 0(R0)
 	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
@@ -2354,294 +1834,167 @@ after_tail:
 	RET
 
 unusual:
-	WORD $0x6e221d73 // eor v19.16b, v11.16b, v2.16b
-	FMOVQ 208(R26), F20
-	WORD $0x4e33f694 // fmax v20.4s, v20.4s, v19.4s
-	FMOVQ 224(R26), F21
-	WORD $0x4eb4f6b4 // fmin v20.4s, v21.4s, v20.4s
-	VMOV V1.B16, V21.B16
-	WORD $0x4e25ce95 // fmla v21.4s, v20.4s, v5.4s
-	WORD $0x4ea1d6b6 // fsub v22.4s, v21.4s, v1.4s
-	WORD $0x4ea3ced4 // fmls v20.4s, v22.4s, v3.4s
-	WORD $0x4ea9ced4 // fmls v20.4s, v22.4s, v9.4s
-	VMOV V8.B16, V22.B16
-	WORD $0x4e34cc96 // fmla v22.4s, v4.4s, v20.4s
-	VMOV V7.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	VMOV V6.B16, V22.B16
-	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
-	VMOV V10.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	VMOV V0.B16, V22.B16
-	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
-	VMOV V0.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	FMOVQ 240(R26), F20
-	WORD $0x4e2bf694 // fmax v20.4s, v20.4s, v11.4s
-	FMOVQ 256(R26), F11
-	WORD $0x4eb5d56b // fsub v11.4s, v11.4s, v21.4s
-	WORD $0x6e37fe96 // fdiv v22.4s, v20.4s, v23.4s
-	WORD $0x6ea1856b // sub v11.4s, v11.4s, v1.4s
-	WORD $0x4f3f0578 // sshr v24.4s, v11.4s, #1
-	WORD $0x4f375719 // shl v25.4s, v24.4s, #23
-	WORD $0x4eb98419 // add v25.4s, v0.4s, v25.4s
-	WORD $0x6e39ded6 // fmul v22.4s, v22.4s, v25.4s
-	WORD $0x6eb8856b // sub v11.4s, v11.4s, v24.4s
-	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
-	WORD $0x4eab840b // add v11.4s, v0.4s, v11.4s
-	WORD $0x6e2bded6 // fmul v22.4s, v22.4s, v11.4s
-	FMOVQ 192(R26), F11
-	WORD $0x6e33e56b // fcmge v11.4s, v11.4s, v19.4s
-	WORD $0x4f3756b3 // shl v19.4s, v21.4s, #23
-	WORD $0x4eb386f3 // add v19.4s, v23.4s, v19.4s
-	WORD $0x4e20d673 // fadd v19.4s, v19.4s, v0.4s
-	WORD $0x6e33fe93 // fdiv v19.4s, v20.4s, v19.4s
-	WORD $0x6e761e6b // bsl v11.16b, v19.16b, v22.16b
-	WORD $0x6e221d93 // eor v19.16b, v12.16b, v2.16b
-	FMOVQ 208(R26), F20
-	WORD $0x4e33f694 // fmax v20.4s, v20.4s, v19.4s
-	FMOVQ 224(R26), F21
-	WORD $0x4eb4f6b4 // fmin v20.4s, v21.4s, v20.4s
-	VMOV V1.B16, V21.B16
-	WORD $0x4e25ce95 // fmla v21.4s, v20.4s, v5.4s
-	WORD $0x4ea1d6b6 // fsub v22.4s, v21.4s, v1.4s
-	WORD $0x4ea3ced4 // fmls v20.4s, v22.4s, v3.4s
-	WORD $0x4ea9ced4 // fmls v20.4s, v22.4s, v9.4s
-	VMOV V8.B16, V22.B16
-	WORD $0x4e34cc96 // fmla v22.4s, v4.4s, v20.4s
-	VMOV V7.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	VMOV V6.B16, V22.B16
-	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
-	VMOV V10.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	VMOV V0.B16, V22.B16
-	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
-	VMOV V0.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	FMOVQ 240(R26), F20
-	WORD $0x4e2cf694 // fmax v20.4s, v20.4s, v12.4s
+
+	// One step again, a register at a time, for any values.
+	SUB $16, R3, R4
+	CMP $0, R4
+	BGE after_short
+	MOVD $0, R4
+
+after_short:
+
+carefully:
+	MOVD $4, R5
+	CMP R5, R3
+	BGE after_last
+	MOVD R3, R5
+
+after_last:
+	CMP $4, R5
+	BNE not_whole
+	FMOVQ 0(R1), F9
+	B after_whole
+
+not_whole:
+	WORD $0x6f00e409 // movi v9.2d, #0
+	LSL $2, R5, R6
+	ADD R6, R1, R6
+	TBZ $0, R5, after_load1_3
+	SUB $4, R6, R6
+	FMOVS 0(R6), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load1_3:
+	TBZ $1, R5, after_load2_3
+	SUB $8, R6, R6
+	FMOVD 0(R6), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load2_3:
+
+after_whole:
+	CMP $4, R5
+	BNE not_whole_2
+	FMOVQ 0(R2), F10
+	B after_whole_2
+
+not_whole_2:
+	WORD $0x6f00e40a // movi v10.2d, #0
+	LSL $2, R5, R6
+	ADD R6, R2, R6
+	TBZ $0, R5, after_load1_4
+	SUB $4, R6, R6
+	FMOVS 0(R6), F11
+	WORD $0x4e8a396a // zip1 v10.4s, v11.4s, v10.4s
+
+after_load1_4:
+	TBZ $1, R5, after_load2_4
+	SUB $8, R6, R6
+	FMOVD 0(R6), F11
+	WORD $0x4eca396a // zip1 v10.2d, v11.2d, v10.2d
+
+after_load2_4:
+
+after_whole_2:
+	WORD $0x6e201d2b // eor v11.16b, v9.16b, v0.16b
+	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
+	WORD $0x4ea8356b // cmgt v11.4s, v11.4s, v8.4s
+	WORD $0x6e201d2b // eor v11.16b, v9.16b, v0.16b
+	FMOVQ 208(R26), F12
+	WORD $0x4e2bf58c // fmax v12.4s, v12.4s, v11.4s
+	FMOVQ 224(R26), F13
+	WORD $0x4eacf5ac // fmin v12.4s, v13.4s, v12.4s
+	FMOVQ 16(R26), F13
+	WORD $0x4e25cd8d // fmla v13.4s, v12.4s, v5.4s
+	WORD $0x4ea1d5ae // fsub v14.4s, v13.4s, v1.4s
+	WORD $0x4ea3cdcc // fmls v12.4s, v14.4s, v3.4s
+	WORD $0x4ea6cdcc // fmls v12.4s, v14.4s, v6.4s
+	FMOVQ 144(R26), F14
+	WORD $0x4e2ccc8e // fmla v14.4s, v4.4s, v12.4s
+	FMOVQ 160(R26), F15
+	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
+	FMOVQ 176(R26), F14
+	WORD $0x4e2ccdee // fmla v14.4s, v15.4s, v12.4s
+	FMOVQ 192(R26), F15
+	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
+	FMOVQ 32(R26), F14
+	WORD $0x4e2ccdee // fmla v14.4s, v15.4s, v12.4s
+	FMOVQ 32(R26), F15
+	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
+	FMOVQ 240(R26), F12
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
 	FMOVQ 256(R26), F12
-	WORD $0x4eb5d58c // fsub v12.4s, v12.4s, v21.4s
-	WORD $0x6e37fe96 // fdiv v22.4s, v20.4s, v23.4s
+	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
+	WORD $0x6e2ffd2e // fdiv v14.4s, v9.4s, v15.4s
 	WORD $0x6ea1858c // sub v12.4s, v12.4s, v1.4s
-	WORD $0x4f3f0598 // sshr v24.4s, v12.4s, #1
-	WORD $0x4f375719 // shl v25.4s, v24.4s, #23
-	WORD $0x4eb98419 // add v25.4s, v0.4s, v25.4s
-	WORD $0x6e39ded6 // fmul v22.4s, v22.4s, v25.4s
-	WORD $0x6eb8858c // sub v12.4s, v12.4s, v24.4s
+	WORD $0x4f3f0590 // sshr v16.4s, v12.4s, #1
+	WORD $0x4f375611 // shl v17.4s, v16.4s, #23
+	WORD $0x4eb18451 // add v17.4s, v2.4s, v17.4s
+	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
+	WORD $0x6eb0858c // sub v12.4s, v12.4s, v16.4s
 	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
-	WORD $0x4eac840c // add v12.4s, v0.4s, v12.4s
-	WORD $0x6e2cded6 // fmul v22.4s, v22.4s, v12.4s
-	FMOVQ 192(R26), F12
-	WORD $0x6e33e58c // fcmge v12.4s, v12.4s, v19.4s
-	WORD $0x4f3756b3 // shl v19.4s, v21.4s, #23
-	WORD $0x4eb386f3 // add v19.4s, v23.4s, v19.4s
-	WORD $0x4e20d673 // fadd v19.4s, v19.4s, v0.4s
-	WORD $0x6e33fe93 // fdiv v19.4s, v20.4s, v19.4s
-	WORD $0x6e761e6c // bsl v12.16b, v19.16b, v22.16b
-	WORD $0x6e221db3 // eor v19.16b, v13.16b, v2.16b
-	FMOVQ 208(R26), F20
-	WORD $0x4e33f694 // fmax v20.4s, v20.4s, v19.4s
-	FMOVQ 224(R26), F21
-	WORD $0x4eb4f6b4 // fmin v20.4s, v21.4s, v20.4s
-	VMOV V1.B16, V21.B16
-	WORD $0x4e25ce95 // fmla v21.4s, v20.4s, v5.4s
-	WORD $0x4ea1d6b6 // fsub v22.4s, v21.4s, v1.4s
-	WORD $0x4ea3ced4 // fmls v20.4s, v22.4s, v3.4s
-	WORD $0x4ea9ced4 // fmls v20.4s, v22.4s, v9.4s
-	VMOV V8.B16, V22.B16
-	WORD $0x4e34cc96 // fmla v22.4s, v4.4s, v20.4s
-	VMOV V7.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	VMOV V6.B16, V22.B16
-	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
-	VMOV V10.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	VMOV V0.B16, V22.B16
-	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
-	VMOV V0.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	FMOVQ 240(R26), F20
-	WORD $0x4e2df694 // fmax v20.4s, v20.4s, v13.4s
-	FMOVQ 256(R26), F13
-	WORD $0x4eb5d5ad // fsub v13.4s, v13.4s, v21.4s
-	WORD $0x6e37fe96 // fdiv v22.4s, v20.4s, v23.4s
-	WORD $0x6ea185ad // sub v13.4s, v13.4s, v1.4s
-	WORD $0x4f3f05b8 // sshr v24.4s, v13.4s, #1
-	WORD $0x4f375719 // shl v25.4s, v24.4s, #23
-	WORD $0x4eb98419 // add v25.4s, v0.4s, v25.4s
-	WORD $0x6e39ded6 // fmul v22.4s, v22.4s, v25.4s
-	WORD $0x6eb885ad // sub v13.4s, v13.4s, v24.4s
+	WORD $0x4eac844c // add v12.4s, v2.4s, v12.4s
+	WORD $0x6e2cddcc // fmul v12.4s, v14.4s, v12.4s
+	WORD $0x6e2be50b // fcmge v11.4s, v8.4s, v11.4s
 	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	WORD $0x4ead840d // add v13.4s, v0.4s, v13.4s
-	WORD $0x6e2dded6 // fmul v22.4s, v22.4s, v13.4s
-	FMOVQ 192(R26), F13
-	WORD $0x6e33e5ad // fcmge v13.4s, v13.4s, v19.4s
-	WORD $0x4f3756b3 // shl v19.4s, v21.4s, #23
-	WORD $0x4eb386f3 // add v19.4s, v23.4s, v19.4s
-	WORD $0x4e20d673 // fadd v19.4s, v19.4s, v0.4s
-	WORD $0x6e33fe93 // fdiv v19.4s, v20.4s, v19.4s
-	WORD $0x6e761e6d // bsl v13.16b, v19.16b, v22.16b
-	WORD $0x6e221dd3 // eor v19.16b, v14.16b, v2.16b
-	FMOVQ 208(R26), F20
-	WORD $0x4e33f694 // fmax v20.4s, v20.4s, v19.4s
-	FMOVQ 224(R26), F21
-	WORD $0x4eb4f6b4 // fmin v20.4s, v21.4s, v20.4s
-	VMOV V1.B16, V21.B16
-	WORD $0x4e25ce95 // fmla v21.4s, v20.4s, v5.4s
-	WORD $0x4ea1d6b6 // fsub v22.4s, v21.4s, v1.4s
-	WORD $0x4ea3ced4 // fmls v20.4s, v22.4s, v3.4s
-	WORD $0x4ea9ced4 // fmls v20.4s, v22.4s, v9.4s
-	VMOV V8.B16, V22.B16
-	WORD $0x4e34cc96 // fmla v22.4s, v4.4s, v20.4s
-	VMOV V7.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	VMOV V6.B16, V22.B16
-	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
-	VMOV V10.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	VMOV V0.B16, V22.B16
-	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
-	VMOV V0.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	FMOVQ 240(R26), F20
-	WORD $0x4e2ef694 // fmax v20.4s, v20.4s, v14.4s
-	FMOVQ 256(R26), F14
-	WORD $0x4eb5d5ce // fsub v14.4s, v14.4s, v21.4s
-	WORD $0x6e37fe96 // fdiv v22.4s, v20.4s, v23.4s
-	WORD $0x6ea185ce // sub v14.4s, v14.4s, v1.4s
-	WORD $0x4f3f05d8 // sshr v24.4s, v14.4s, #1
-	WORD $0x4f375719 // shl v25.4s, v24.4s, #23
-	WORD $0x4eb98419 // add v25.4s, v0.4s, v25.4s
-	WORD $0x6e39ded6 // fmul v22.4s, v22.4s, v25.4s
-	WORD $0x6eb885ce // sub v14.4s, v14.4s, v24.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4eae840e // add v14.4s, v0.4s, v14.4s
-	WORD $0x6e2eded6 // fmul v22.4s, v22.4s, v14.4s
-	FMOVQ 192(R26), F14
-	WORD $0x6e33e5ce // fcmge v14.4s, v14.4s, v19.4s
-	WORD $0x4f3756b3 // shl v19.4s, v21.4s, #23
-	WORD $0x4eb386f3 // add v19.4s, v23.4s, v19.4s
-	WORD $0x4e20d673 // fadd v19.4s, v19.4s, v0.4s
-	WORD $0x6e33fe93 // fdiv v19.4s, v20.4s, v19.4s
-	WORD $0x6e761e6e // bsl v14.16b, v19.16b, v22.16b
-	B after_unusual
+	WORD $0x4ead85ed // add v13.4s, v15.4s, v13.4s
+	WORD $0x4e22d5ad // fadd v13.4s, v13.4s, v2.4s
+	WORD $0x6e2dfd29 // fdiv v9.4s, v9.4s, v13.4s
+	WORD $0x6e6c1d2b // bsl v11.16b, v9.16b, v12.16b
+	WORD $0x6e2add69 // fmul v9.4s, v11.4s, v10.4s
+	CMP $4, R5
+	BNE not_whole_3
+	FMOVQ F9, 0(R0)
+	B after_whole_3
 
-unusual_2:
-	WORD $0x6e221d6d // eor v13.16b, v11.16b, v2.16b
-	FMOVQ 208(R26), F14
-	WORD $0x4e2df5ce // fmax v14.4s, v14.4s, v13.4s
-	FMOVQ 224(R26), F15
-	WORD $0x4eaef5ee // fmin v14.4s, v15.4s, v14.4s
-	VMOV V1.B16, V15.B16
-	WORD $0x4e25cdcf // fmla v15.4s, v14.4s, v5.4s
-	WORD $0x4ea1d5f0 // fsub v16.4s, v15.4s, v1.4s
-	WORD $0x4ea3ce0e // fmls v14.4s, v16.4s, v3.4s
-	WORD $0x4ea9ce0e // fmls v14.4s, v16.4s, v9.4s
-	VMOV V8.B16, V16.B16
-	WORD $0x4e2ecc90 // fmla v16.4s, v4.4s, v14.4s
-	VMOV V7.B16, V17.B16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	VMOV V6.B16, V16.B16
-	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
-	VMOV V10.B16, V17.B16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	VMOV V0.B16, V16.B16
-	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
-	VMOV V0.B16, V17.B16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	FMOVQ 240(R26), F14
-	WORD $0x4e2bf5ce // fmax v14.4s, v14.4s, v11.4s
-	FMOVQ 256(R26), F11
-	WORD $0x4eafd56b // fsub v11.4s, v11.4s, v15.4s
-	WORD $0x6e31fdd0 // fdiv v16.4s, v14.4s, v17.4s
-	WORD $0x6ea1856b // sub v11.4s, v11.4s, v1.4s
-	WORD $0x4f3f0572 // sshr v18.4s, v11.4s, #1
-	WORD $0x4f375653 // shl v19.4s, v18.4s, #23
-	WORD $0x4eb38413 // add v19.4s, v0.4s, v19.4s
-	WORD $0x6e33de10 // fmul v16.4s, v16.4s, v19.4s
-	WORD $0x6eb2856b // sub v11.4s, v11.4s, v18.4s
-	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
-	WORD $0x4eab840b // add v11.4s, v0.4s, v11.4s
-	WORD $0x6e2bde10 // fmul v16.4s, v16.4s, v11.4s
-	FMOVQ 192(R26), F11
-	WORD $0x6e2de56b // fcmge v11.4s, v11.4s, v13.4s
-	WORD $0x4f3755ed // shl v13.4s, v15.4s, #23
-	WORD $0x4ead862d // add v13.4s, v17.4s, v13.4s
-	WORD $0x4e20d5ad // fadd v13.4s, v13.4s, v0.4s
-	WORD $0x6e2dfdcd // fdiv v13.4s, v14.4s, v13.4s
-	WORD $0x6e701dab // bsl v11.16b, v13.16b, v16.16b
-	B after_unusual_2
+not_whole_3:
+	MOVD R0, R6
+	TBZ $1, R5, after_store2_2
+	FMOVD F9, 0(R6)
+	WORD $0x4ec96929 // trn2 v9.2d, v9.2d, v9.2d
+	ADD $8, R6, R6
 
-unusual_3:
-	WORD $0x6e221d62 // eor v2.16b, v11.16b, v2.16b
-	FMOVQ 208(R26), F13
-	WORD $0x4e22f5ad // fmax v13.4s, v13.4s, v2.4s
-	FMOVQ 224(R26), F14
-	WORD $0x4eadf5cd // fmin v13.4s, v14.4s, v13.4s
-	VMOV V1.B16, V14.B16
-	WORD $0x4e25cdae // fmla v14.4s, v13.4s, v5.4s
-	WORD $0x4ea1d5c5 // fsub v5.4s, v14.4s, v1.4s
-	WORD $0x4ea3ccad // fmls v13.4s, v5.4s, v3.4s
-	WORD $0x4ea9ccad // fmls v13.4s, v5.4s, v9.4s
-	WORD $0x4e2dcc88 // fmla v8.4s, v4.4s, v13.4s
-	WORD $0x4e2dcd07 // fmla v7.4s, v8.4s, v13.4s
-	WORD $0x4e2dcce6 // fmla v6.4s, v7.4s, v13.4s
-	WORD $0x4e2dccca // fmla v10.4s, v6.4s, v13.4s
-	VMOV V0.B16, V3.B16
-	WORD $0x4e2dcd43 // fmla v3.4s, v10.4s, v13.4s
-	VMOV V0.B16, V4.B16
-	WORD $0x4e2dcc64 // fmla v4.4s, v3.4s, v13.4s
-	FMOVQ 240(R26), F3
-	WORD $0x4e2bf463 // fmax v3.4s, v3.4s, v11.4s
-	FMOVQ 256(R26), F5
-	WORD $0x4eaed4a5 // fsub v5.4s, v5.4s, v14.4s
-	WORD $0x6e24fc66 // fdiv v6.4s, v3.4s, v4.4s
-	WORD $0x6ea184a1 // sub v1.4s, v5.4s, v1.4s
-	WORD $0x4f3f0425 // sshr v5.4s, v1.4s, #1
-	WORD $0x4f3754a7 // shl v7.4s, v5.4s, #23
-	WORD $0x4ea78407 // add v7.4s, v0.4s, v7.4s
-	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	WORD $0x6ea58421 // sub v1.4s, v1.4s, v5.4s
-	WORD $0x4f375421 // shl v1.4s, v1.4s, #23
-	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ 192(R26), F1
-	WORD $0x6e22e421 // fcmge v1.4s, v1.4s, v2.4s
-	WORD $0x4f3755c2 // shl v2.4s, v14.4s, #23
-	WORD $0x4ea28482 // add v2.4s, v4.4s, v2.4s
-	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
-	WORD $0x6e20fc60 // fdiv v0.4s, v3.4s, v0.4s
-	WORD $0x6e651c01 // bsl v1.16b, v0.16b, v5.16b
-	B after_unusual_3
+after_store2_2:
+	TBZ $0, R5, after_store1_2
+	FMOVS F9, 0(R6)
 
-DATA mapSwiGLUKernelConstants<>+0(SB)/8, $0x3f8000003f800000
-DATA mapSwiGLUKernelConstants<>+8(SB)/8, $0x3f8000003f800000
+after_store1_2:
+
+after_whole_3:
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	ADD $16, R2, R2
+	SUB R5, R3, R3
+	CMP R4, R3
+	BGT carefully
+	B start
+
+DATA mapSwiGLUKernelConstants<>+0(SB)/8, $0x8000000080000000
+DATA mapSwiGLUKernelConstants<>+8(SB)/8, $0x8000000080000000
 DATA mapSwiGLUKernelConstants<>+16(SB)/8, $0x4b4000004b400000
 DATA mapSwiGLUKernelConstants<>+24(SB)/8, $0x4b4000004b400000
-DATA mapSwiGLUKernelConstants<>+32(SB)/8, $0x8000000080000000
-DATA mapSwiGLUKernelConstants<>+40(SB)/8, $0x8000000080000000
+DATA mapSwiGLUKernelConstants<>+32(SB)/8, $0x3f8000003f800000
+DATA mapSwiGLUKernelConstants<>+40(SB)/8, $0x3f8000003f800000
 DATA mapSwiGLUKernelConstants<>+48(SB)/8, $0x3f3172003f317200
 DATA mapSwiGLUKernelConstants<>+56(SB)/8, $0x3f3172003f317200
 DATA mapSwiGLUKernelConstants<>+64(SB)/8, $0x3ab531263ab53126
 DATA mapSwiGLUKernelConstants<>+72(SB)/8, $0x3ab531263ab53126
 DATA mapSwiGLUKernelConstants<>+80(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA mapSwiGLUKernelConstants<>+88(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA mapSwiGLUKernelConstants<>+96(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapSwiGLUKernelConstants<>+104(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapSwiGLUKernelConstants<>+112(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapSwiGLUKernelConstants<>+120(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapSwiGLUKernelConstants<>+128(SB)/8, $0x3c091d5e3c091d5e
-DATA mapSwiGLUKernelConstants<>+136(SB)/8, $0x3c091d5e3c091d5e
-DATA mapSwiGLUKernelConstants<>+144(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapSwiGLUKernelConstants<>+152(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapSwiGLUKernelConstants<>+160(SB)/8, $0x3efffffe3efffffe
-DATA mapSwiGLUKernelConstants<>+168(SB)/8, $0x3efffffe3efffffe
-DATA mapSwiGLUKernelConstants<>+176(SB)/8, $0x7fffffff7fffffff
-DATA mapSwiGLUKernelConstants<>+184(SB)/8, $0x7fffffff7fffffff
-DATA mapSwiGLUKernelConstants<>+192(SB)/8, $0x42ae000042ae0000
-DATA mapSwiGLUKernelConstants<>+200(SB)/8, $0x42ae000042ae0000
+DATA mapSwiGLUKernelConstants<>+96(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapSwiGLUKernelConstants<>+104(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapSwiGLUKernelConstants<>+112(SB)/8, $0x7fffffff7fffffff
+DATA mapSwiGLUKernelConstants<>+120(SB)/8, $0x7fffffff7fffffff
+DATA mapSwiGLUKernelConstants<>+128(SB)/8, $0x42ae000042ae0000
+DATA mapSwiGLUKernelConstants<>+136(SB)/8, $0x42ae000042ae0000
+DATA mapSwiGLUKernelConstants<>+144(SB)/8, $0x3c091d5e3c091d5e
+DATA mapSwiGLUKernelConstants<>+152(SB)/8, $0x3c091d5e3c091d5e
+DATA mapSwiGLUKernelConstants<>+160(SB)/8, $0x3d2aac4f3d2aac4f
+DATA mapSwiGLUKernelConstants<>+168(SB)/8, $0x3d2aac4f3d2aac4f
+DATA mapSwiGLUKernelConstants<>+176(SB)/8, $0x3e2aaa483e2aaa48
+DATA mapSwiGLUKernelConstants<>+184(SB)/8, $0x3e2aaa483e2aaa48
+DATA mapSwiGLUKernelConstants<>+192(SB)/8, $0x3efffffe3efffffe
+DATA mapSwiGLUKernelConstants<>+200(SB)/8, $0x3efffffe3efffffe
 DATA mapSwiGLUKernelConstants<>+208(SB)/8, $0xc2ae0000c2ae0000
 DATA mapSwiGLUKernelConstants<>+216(SB)/8, $0xc2ae0000c2ae0000
 DATA mapSwiGLUKernelConstants<>+224(SB)/8, $0x42f0000042f00000

@@ -35,8 +35,8 @@ type AttentionOptions struct {
 func Attention[W Weight](p *Pool, dst, q Matrix[float32], k, v Matrix[W], o AttentionOptions) {
 	const function = "nn.Attention"
 	workers := p.workers(function)
-	region(function, "dst", &dst).Apart(function,
-		region(function, "q", &q), region(function, "k", &k), region(function, "v", &v), region(function, "Mask", &o.Mask))
+	destination(function, &dst).Apart(function,
+		source(function, "q", &q), source(function, "k", &k), source(function, "v", &v), source(function, "Mask", &o.Mask))
 	o.KVHeads = cmp.Or(o.KVHeads, o.Heads)
 	if o.Heads <= 0 || o.KVHeads < 0 || o.Heads%o.KVHeads != 0 || q.Cols%o.Heads != 0 {
 		panic(check.Message(function, "Heads is ", o.Heads, " and KVHeads is ", o.KVHeads,

@@ -12,20 +12,18 @@ TEXT ·addMaskKernel(SB), NOSPLIT, $0-32
 	MOVD mask+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
-	FMOVQ 0(R2), F5
-	FMOVQ 16(R2), F6
-	FMOVQ 32(R2), F7
-	FMOVQ 48(R2), F8
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
+	FLDPQ.P 64(R2), (F5, F6)
+	FLDPQ -32(R2), (F7, F8)
 	WORD $0x4e25e409 // fcmeq v9.4s, v0.4s, v5.4s
 	WORD $0x4e26e40a // fcmeq v10.4s, v0.4s, v6.4s
 	WORD $0x4e27e40b // fcmeq v11.4s, v0.4s, v7.4s
@@ -38,13 +36,8 @@ blocks:
 	WORD $0x6e621cca // bsl v10.16b, v6.16b, v2.16b
 	WORD $0x6e631ceb // bsl v11.16b, v7.16b, v3.16b
 	WORD $0x6e641d0c // bsl v12.16b, v8.16b, v4.16b
-	FMOVQ F9, 0(R0)
-	FMOVQ F10, 16(R0)
-	FMOVQ F11, 32(R0)
-	FMOVQ F12, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F9, F10), 64(R0)
+	FSTPQ (F11, F12), -32(R0)
 	SUB $16, R3, R3
 	CMP $16, R3
 	BGE blocks
@@ -56,15 +49,12 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
-	FMOVQ 0(R2), F2
+	FMOVQ.P 16(R1), F1
+	FMOVQ.P 16(R2), F2
 	WORD $0x4e22e403 // fcmeq v3.4s, v0.4s, v2.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
-	FMOVQ F3, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F3, 16(R0)
 	SUB $4, R3, R3
 	CMP $4, R3
 	BGE vectors
@@ -133,13 +123,7 @@ TEXT ·weighKernel(SB), NOSPLIT, $0-64
 	FMOVQ 48(R26), F3
 	FMOVQ 64(R26), F4
 	FMOVQ 80(R26), F5
-	FMOVQ 96(R26), F6
-	FMOVQ 112(R26), F7
-	FMOVQ 128(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F10
-	FMOVQ 176(R26), F11
-	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
 	MOVD centers+0(FP), R0
 	MOVD drops+8(FP), R1
 	MOVD scores+16(FP), R2
@@ -149,186 +133,167 @@ TEXT ·weighKernel(SB), NOSPLIT, $0-64
 	BEQ after_rows
 
 rows:
-	WORD $0x4d40c82d // ld1r {v13.4s}, [x1]
-	WORD $0x4e2de58e // fcmeq v14.4s, v12.4s, v13.4s
-	WORD $0x6eaea5ce // umaxp v14.4s, v14.4s, v14.4s
-	FMOVD F14, R5
+	WORD $0x4d40c827 // ld1r {v7.4s}, [x1]
+	WORD $0x4e27e4c8 // fcmeq v8.4s, v6.4s, v7.4s
+	WORD $0x6ea8a508 // umaxp v8.4s, v8.4s, v8.4s
+	FMOVD F8, R5
 	CBNZ R5, kept
-	WORD $0x4e2a1dae // and v14.16b, v13.16b, v10.16b
-	WORD $0x4eab35ce // cmgt v14.4s, v14.4s, v11.4s
-	WORD $0x6eaea5ce // umaxp v14.4s, v14.4s, v14.4s
-	FMOVD F14, R5
-	CBNZ R5, unusual
-	VMOV V0.B16, V14.B16
-	WORD $0x4e24cdae // fmla v14.4s, v13.4s, v4.4s
-	WORD $0x4ea0d5cf // fsub v15.4s, v14.4s, v0.4s
-	WORD $0x4ea2cded // fmls v13.4s, v15.4s, v2.4s
-	WORD $0x4ea8cded // fmls v13.4s, v15.4s, v8.4s
-	VMOV V7.B16, V15.B16
-	WORD $0x4e2dcc6f // fmla v15.4s, v3.4s, v13.4s
-	VMOV V6.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	VMOV V5.B16, V15.B16
-	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
-	VMOV V9.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	VMOV V1.B16, V15.B16
-	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
-	VMOV V1.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	WORD $0x4f3755cd // shl v13.4s, v14.4s, #23
-	WORD $0x4ead860d // add v13.4s, v16.4s, v13.4s
-
-after_unusual:
-	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	WORD $0x4e27f408 // fmax v8.4s, v0.4s, v7.4s
+	FMOVQ 64(R26), F9
+	WORD $0x4e23cd09 // fmla v9.4s, v8.4s, v3.4s
+	WORD $0x4ea4d52a // fsub v10.4s, v9.4s, v4.4s
+	WORD $0x4ea1cd48 // fmls v8.4s, v10.4s, v1.4s
+	WORD $0x4ea5cd48 // fmls v8.4s, v10.4s, v5.4s
+	FMOVQ 96(R26), F10
+	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
+	FMOVQ 112(R26), F11
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	FMOVQ 128(R26), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	FMOVQ 144(R26), F11
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	FMOVQ 160(R26), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	FMOVQ 160(R26), F11
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	WORD $0x4f375528 // shl v8.4s, v9.4s, #23
+	WORD $0x6e28dd68 // fmul v8.4s, v11.4s, v8.4s
+	WORD $0x6ea7e407 // fcmgt v7.4s, v0.4s, v7.4s
+	WORD $0x4e671d07 // bic v7.16b, v8.16b, v7.16b
+	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
 	MOVD R3, R5
 	MOVD stateStride+48(FP), R6
 
 rescale:
-	FMOVQ 0(R5), F14
-	FMOVQ 16(R5), F15
-	FMOVQ 32(R5), F16
-	FMOVQ 48(R5), F17
-	WORD $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
-	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
-	WORD $0x6e2dde10 // fmul v16.4s, v16.4s, v13.4s
-	WORD $0x6e2dde31 // fmul v17.4s, v17.4s, v13.4s
-	FMOVQ F14, 0(R5)
-	FMOVQ F15, 16(R5)
-	FMOVQ F16, 32(R5)
-	FMOVQ F17, 48(R5)
-	ADD $64, R5, R5
+	FLDPQ 0(R5), (F8, F9)
+	FLDPQ 32(R5), (F10, F11)
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	FSTPQ.P (F8, F9), 64(R5)
+	FSTPQ (F10, F11), -32(R5)
 	SUB $16, R6, R6
 	CMP $0, R6
 	BNE rescale
 
 kept:
-	WORD $0x4d40c80d // ld1r {v13.4s}, [x0]
-	FMOVQ 0(R3), F14
-	FMOVQ 16(R3), F15
-	FMOVQ 32(R3), F16
-	FMOVQ 48(R3), F17
+	WORD $0x4d40c807 // ld1r {v7.4s}, [x0]
+	FLDPQ 0(R3), (F8, F9)
+	FLDPQ 32(R3), (F10, F11)
 	MOVD R2, R5
 	MOVD width+32(FP), R6
 	CMP $16, R6
 	BLT after_weights
 
 weights:
-	FMOVQ 0(R5), F18
-	FMOVQ 16(R5), F19
-	FMOVQ 32(R5), F20
-	FMOVQ 48(R5), F21
-	WORD $0x4eadd652 // fsub v18.4s, v18.4s, v13.4s
-	WORD $0x4eadd673 // fsub v19.4s, v19.4s, v13.4s
-	WORD $0x4eadd694 // fsub v20.4s, v20.4s, v13.4s
-	WORD $0x4eadd6b5 // fsub v21.4s, v21.4s, v13.4s
-	WORD $0x4e2a1e56 // and v22.16b, v18.16b, v10.16b
-	WORD $0x4e2a1e77 // and v23.16b, v19.16b, v10.16b
-	WORD $0x4e2a1e98 // and v24.16b, v20.16b, v10.16b
-	WORD $0x4e2a1eb9 // and v25.16b, v21.16b, v10.16b
-	WORD $0x4eb866d6 // smax v22.4s, v22.4s, v24.4s
-	WORD $0x4eb966f7 // smax v23.4s, v23.4s, v25.4s
-	WORD $0x4eb766d6 // smax v22.4s, v22.4s, v23.4s
-	WORD $0x4eab36d6 // cmgt v22.4s, v22.4s, v11.4s
-	WORD $0x6eb6a6d6 // umaxp v22.4s, v22.4s, v22.4s
-	FMOVD F22, R7
-	CBNZ R7, unusual_2
-	VMOV V0.B16, V22.B16
-	WORD $0x4e24ce56 // fmla v22.4s, v18.4s, v4.4s
-	VMOV V0.B16, V23.B16
-	WORD $0x4e24ce77 // fmla v23.4s, v19.4s, v4.4s
-	VMOV V0.B16, V24.B16
-	WORD $0x4e24ce98 // fmla v24.4s, v20.4s, v4.4s
-	VMOV V0.B16, V25.B16
-	WORD $0x4e24ceb9 // fmla v25.4s, v21.4s, v4.4s
-	WORD $0x4ea0d6da // fsub v26.4s, v22.4s, v0.4s
-	WORD $0x4ea0d6fb // fsub v27.4s, v23.4s, v0.4s
-	WORD $0x4ea0d71c // fsub v28.4s, v24.4s, v0.4s
-	WORD $0x4ea0d73d // fsub v29.4s, v25.4s, v0.4s
-	WORD $0x4ea2cf52 // fmls v18.4s, v26.4s, v2.4s
-	WORD $0x4ea2cf73 // fmls v19.4s, v27.4s, v2.4s
-	WORD $0x4ea2cf94 // fmls v20.4s, v28.4s, v2.4s
-	WORD $0x4ea2cfb5 // fmls v21.4s, v29.4s, v2.4s
-	WORD $0x4ea8cf52 // fmls v18.4s, v26.4s, v8.4s
-	WORD $0x4ea8cf73 // fmls v19.4s, v27.4s, v8.4s
-	WORD $0x4ea8cf94 // fmls v20.4s, v28.4s, v8.4s
-	WORD $0x4ea8cfb5 // fmls v21.4s, v29.4s, v8.4s
-	VMOV V7.B16, V26.B16
-	WORD $0x4e32cc7a // fmla v26.4s, v3.4s, v18.4s
-	VMOV V7.B16, V27.B16
-	WORD $0x4e33cc7b // fmla v27.4s, v3.4s, v19.4s
-	VMOV V7.B16, V28.B16
-	WORD $0x4e34cc7c // fmla v28.4s, v3.4s, v20.4s
-	VMOV V7.B16, V29.B16
-	WORD $0x4e35cc7d // fmla v29.4s, v3.4s, v21.4s
-	VMOV V6.B16, V30.B16
-	WORD $0x4e32cf5e // fmla v30.4s, v26.4s, v18.4s
-	VMOV V6.B16, V26.B16
+	FLDPQ 0(R5), (F12, F13)
+	FLDPQ 32(R5), (F14, F15)
+	WORD $0x4ea7d58c // fsub v12.4s, v12.4s, v7.4s
+	WORD $0x4ea7d5ad // fsub v13.4s, v13.4s, v7.4s
+	WORD $0x4ea7d5ce // fsub v14.4s, v14.4s, v7.4s
+	WORD $0x4ea7d5ef // fsub v15.4s, v15.4s, v7.4s
+	WORD $0x4e2cf410 // fmax v16.4s, v0.4s, v12.4s
+	WORD $0x4e2df411 // fmax v17.4s, v0.4s, v13.4s
+	WORD $0x4e2ef412 // fmax v18.4s, v0.4s, v14.4s
+	WORD $0x4e2ff413 // fmax v19.4s, v0.4s, v15.4s
+	FMOVQ 64(R26), F20
+	WORD $0x4e23ce14 // fmla v20.4s, v16.4s, v3.4s
+	FMOVQ 64(R26), F21
+	WORD $0x4e23ce35 // fmla v21.4s, v17.4s, v3.4s
+	FMOVQ 64(R26), F22
+	WORD $0x4e23ce56 // fmla v22.4s, v18.4s, v3.4s
+	FMOVQ 64(R26), F23
+	WORD $0x4e23ce77 // fmla v23.4s, v19.4s, v3.4s
+	WORD $0x4ea4d698 // fsub v24.4s, v20.4s, v4.4s
+	WORD $0x4ea4d6b9 // fsub v25.4s, v21.4s, v4.4s
+	WORD $0x4ea4d6da // fsub v26.4s, v22.4s, v4.4s
+	WORD $0x4ea4d6fb // fsub v27.4s, v23.4s, v4.4s
+	WORD $0x4ea1cf10 // fmls v16.4s, v24.4s, v1.4s
+	WORD $0x4ea1cf31 // fmls v17.4s, v25.4s, v1.4s
+	WORD $0x4ea1cf52 // fmls v18.4s, v26.4s, v1.4s
+	WORD $0x4ea1cf73 // fmls v19.4s, v27.4s, v1.4s
+	WORD $0x4ea5cf10 // fmls v16.4s, v24.4s, v5.4s
+	WORD $0x4ea5cf31 // fmls v17.4s, v25.4s, v5.4s
+	WORD $0x4ea5cf52 // fmls v18.4s, v26.4s, v5.4s
+	WORD $0x4ea5cf73 // fmls v19.4s, v27.4s, v5.4s
+	FMOVQ 96(R26), F24
+	WORD $0x4e30cc58 // fmla v24.4s, v2.4s, v16.4s
+	FMOVQ 96(R26), F25
+	WORD $0x4e31cc59 // fmla v25.4s, v2.4s, v17.4s
+	FMOVQ 96(R26), F26
+	WORD $0x4e32cc5a // fmla v26.4s, v2.4s, v18.4s
+	FMOVQ 96(R26), F27
+	WORD $0x4e33cc5b // fmla v27.4s, v2.4s, v19.4s
+	FMOVQ 112(R26), F28
+	WORD $0x4e30cf1c // fmla v28.4s, v24.4s, v16.4s
+	FMOVQ 112(R26), F24
+	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
+	FMOVQ 112(R26), F25
+	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	FMOVQ 112(R26), F26
 	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
-	VMOV V6.B16, V27.B16
-	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
-	VMOV V6.B16, V28.B16
-	WORD $0x4e35cfbc // fmla v28.4s, v29.4s, v21.4s
-	VMOV V5.B16, V29.B16
-	WORD $0x4e32cfdd // fmla v29.4s, v30.4s, v18.4s
-	VMOV V5.B16, V30.B16
-	WORD $0x4e33cf5e // fmla v30.4s, v26.4s, v19.4s
-	VMOV V5.B16, V26.B16
-	WORD $0x4e34cf7a // fmla v26.4s, v27.4s, v20.4s
-	VMOV V5.B16, V27.B16
-	WORD $0x4e35cf9b // fmla v27.4s, v28.4s, v21.4s
-	VMOV V9.B16, V28.B16
-	WORD $0x4e32cfbc // fmla v28.4s, v29.4s, v18.4s
-	VMOV V9.B16, V29.B16
-	WORD $0x4e33cfdd // fmla v29.4s, v30.4s, v19.4s
-	VMOV V9.B16, V30.B16
-	WORD $0x4e34cf5e // fmla v30.4s, v26.4s, v20.4s
-	VMOV V9.B16, V26.B16
-	WORD $0x4e35cf7a // fmla v26.4s, v27.4s, v21.4s
-	VMOV V1.B16, V27.B16
+	FMOVQ 128(R26), F27
+	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
+	FMOVQ 128(R26), F28
+	WORD $0x4e31cf1c // fmla v28.4s, v24.4s, v17.4s
+	FMOVQ 128(R26), F24
+	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
+	FMOVQ 128(R26), F25
+	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	FMOVQ 144(R26), F26
+	WORD $0x4e30cf7a // fmla v26.4s, v27.4s, v16.4s
+	FMOVQ 144(R26), F27
+	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
+	FMOVQ 144(R26), F28
+	WORD $0x4e32cf1c // fmla v28.4s, v24.4s, v18.4s
+	FMOVQ 144(R26), F24
+	WORD $0x4e33cf38 // fmla v24.4s, v25.4s, v19.4s
+	FMOVQ 160(R26), F25
+	WORD $0x4e30cf59 // fmla v25.4s, v26.4s, v16.4s
+	FMOVQ 160(R26), F26
+	WORD $0x4e31cf7a // fmla v26.4s, v27.4s, v17.4s
+	FMOVQ 160(R26), F27
 	WORD $0x4e32cf9b // fmla v27.4s, v28.4s, v18.4s
-	VMOV V1.B16, V28.B16
-	WORD $0x4e33cfbc // fmla v28.4s, v29.4s, v19.4s
-	VMOV V1.B16, V29.B16
-	WORD $0x4e34cfdd // fmla v29.4s, v30.4s, v20.4s
-	VMOV V1.B16, V30.B16
-	WORD $0x4e35cf5e // fmla v30.4s, v26.4s, v21.4s
-	VMOV V1.B16, V26.B16
-	WORD $0x4e32cf7a // fmla v26.4s, v27.4s, v18.4s
-	VMOV V1.B16, V18.B16
+	FMOVQ 160(R26), F28
+	WORD $0x4e33cf1c // fmla v28.4s, v24.4s, v19.4s
+	FMOVQ 160(R26), F24
+	WORD $0x4e30cf38 // fmla v24.4s, v25.4s, v16.4s
+	FMOVQ 160(R26), F16
+	WORD $0x4e31cf50 // fmla v16.4s, v26.4s, v17.4s
+	FMOVQ 160(R26), F17
+	WORD $0x4e32cf71 // fmla v17.4s, v27.4s, v18.4s
+	FMOVQ 160(R26), F18
 	WORD $0x4e33cf92 // fmla v18.4s, v28.4s, v19.4s
-	VMOV V1.B16, V19.B16
-	WORD $0x4e34cfb3 // fmla v19.4s, v29.4s, v20.4s
-	VMOV V1.B16, V20.B16
-	WORD $0x4e35cfd4 // fmla v20.4s, v30.4s, v21.4s
+	WORD $0x4f375693 // shl v19.4s, v20.4s, #23
+	WORD $0x4f3756b4 // shl v20.4s, v21.4s, #23
 	WORD $0x4f3756d5 // shl v21.4s, v22.4s, #23
 	WORD $0x4f3756f6 // shl v22.4s, v23.4s, #23
-	WORD $0x4f375717 // shl v23.4s, v24.4s, #23
-	WORD $0x4f375738 // shl v24.4s, v25.4s, #23
-	WORD $0x4eb58759 // add v25.4s, v26.4s, v21.4s
-	WORD $0x4eb68652 // add v18.4s, v18.4s, v22.4s
-	WORD $0x4eb78673 // add v19.4s, v19.4s, v23.4s
-	WORD $0x4eb88694 // add v20.4s, v20.4s, v24.4s
-
-after_unusual_2:
-	FMOVQ F25, 0(R5)
-	FMOVQ F18, 16(R5)
-	FMOVQ F19, 32(R5)
-	FMOVQ F20, 48(R5)
-	WORD $0x4e39d5ce // fadd v14.4s, v14.4s, v25.4s
-	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
-	ADD $64, R5, R5
+	WORD $0x6e33df13 // fmul v19.4s, v24.4s, v19.4s
+	WORD $0x6e34de10 // fmul v16.4s, v16.4s, v20.4s
+	WORD $0x6e35de31 // fmul v17.4s, v17.4s, v21.4s
+	WORD $0x6e36de52 // fmul v18.4s, v18.4s, v22.4s
+	WORD $0x6eace40c // fcmgt v12.4s, v0.4s, v12.4s
+	WORD $0x6eade40d // fcmgt v13.4s, v0.4s, v13.4s
+	WORD $0x6eaee40e // fcmgt v14.4s, v0.4s, v14.4s
+	WORD $0x6eafe40f // fcmgt v15.4s, v0.4s, v15.4s
+	WORD $0x4e6c1e6c // bic v12.16b, v19.16b, v12.16b
+	WORD $0x4e6d1e0d // bic v13.16b, v16.16b, v13.16b
+	WORD $0x4e6e1e2e // bic v14.16b, v17.16b, v14.16b
+	WORD $0x4e6f1e4f // bic v15.16b, v18.16b, v15.16b
+	FSTPQ.P (F12, F13), 64(R5)
+	FSTPQ (F14, F15), -32(R5)
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE weights
 
 after_weights:
-	FMOVQ F14, 0(R3)
-	FMOVQ F15, 16(R3)
-	FMOVQ F16, 32(R3)
-	FMOVQ F17, 48(R3)
+	FSTPQ (F8, F9), 0(R3)
+	FSTPQ (F10, F11), 32(R3)
 	ADD $4, R0, R0
 	ADD $4, R1, R1
 	MOVD scoreStride+40(FP), R5
@@ -344,213 +309,49 @@ after_weights:
 after_rows:
 	RET
 
-unusual:
-	FMOVQ 192(R26), F14
-	WORD $0x4e2df5cd // fmax v13.4s, v14.4s, v13.4s
-	FMOVQ 208(R26), F14
-	WORD $0x4eadf5cd // fmin v13.4s, v14.4s, v13.4s
-	VMOV V0.B16, V14.B16
-	WORD $0x4e24cdae // fmla v14.4s, v13.4s, v4.4s
-	WORD $0x4ea0d5cf // fsub v15.4s, v14.4s, v0.4s
-	WORD $0x4ea2cded // fmls v13.4s, v15.4s, v2.4s
-	WORD $0x4ea8cded // fmls v13.4s, v15.4s, v8.4s
-	VMOV V7.B16, V15.B16
-	WORD $0x4e2dcc6f // fmla v15.4s, v3.4s, v13.4s
-	VMOV V6.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	VMOV V5.B16, V15.B16
-	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
-	VMOV V9.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	VMOV V1.B16, V15.B16
-	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
-	VMOV V1.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	WORD $0x6ea085cd // sub v13.4s, v14.4s, v0.4s
-	WORD $0x4f3f05ae // sshr v14.4s, v13.4s, #1
-	WORD $0x4f3755cf // shl v15.4s, v14.4s, #23
-	WORD $0x4eaf842f // add v15.4s, v1.4s, v15.4s
-	WORD $0x6e2fde0f // fmul v15.4s, v16.4s, v15.4s
-	WORD $0x6eae85ad // sub v13.4s, v13.4s, v14.4s
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	WORD $0x4ead842d // add v13.4s, v1.4s, v13.4s
-	WORD $0x6e2ddded // fmul v13.4s, v15.4s, v13.4s
-	B after_unusual
-
-unusual_2:
-	FMOVQ 192(R26), F22
-	WORD $0x4e32f6d2 // fmax v18.4s, v22.4s, v18.4s
-	FMOVQ 208(R26), F22
-	WORD $0x4eb2f6d2 // fmin v18.4s, v22.4s, v18.4s
-	VMOV V0.B16, V22.B16
-	WORD $0x4e24ce56 // fmla v22.4s, v18.4s, v4.4s
-	WORD $0x4ea0d6d7 // fsub v23.4s, v22.4s, v0.4s
-	WORD $0x4ea2cef2 // fmls v18.4s, v23.4s, v2.4s
-	WORD $0x4ea8cef2 // fmls v18.4s, v23.4s, v8.4s
-	VMOV V7.B16, V23.B16
-	WORD $0x4e32cc77 // fmla v23.4s, v3.4s, v18.4s
-	VMOV V6.B16, V24.B16
-	WORD $0x4e32cef8 // fmla v24.4s, v23.4s, v18.4s
-	VMOV V5.B16, V23.B16
-	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
-	VMOV V9.B16, V24.B16
-	WORD $0x4e32cef8 // fmla v24.4s, v23.4s, v18.4s
-	VMOV V1.B16, V23.B16
-	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
-	VMOV V1.B16, V24.B16
-	WORD $0x4e32cef8 // fmla v24.4s, v23.4s, v18.4s
-	WORD $0x6ea086d2 // sub v18.4s, v22.4s, v0.4s
-	WORD $0x4f3f0656 // sshr v22.4s, v18.4s, #1
-	WORD $0x4f3756d7 // shl v23.4s, v22.4s, #23
-	WORD $0x4eb78437 // add v23.4s, v1.4s, v23.4s
-	WORD $0x6e37df17 // fmul v23.4s, v24.4s, v23.4s
-	WORD $0x6eb68652 // sub v18.4s, v18.4s, v22.4s
-	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
-	WORD $0x4eb28432 // add v18.4s, v1.4s, v18.4s
-	WORD $0x6e32def9 // fmul v25.4s, v23.4s, v18.4s
-	FMOVQ 192(R26), F18
-	WORD $0x4e33f652 // fmax v18.4s, v18.4s, v19.4s
-	FMOVQ 208(R26), F19
-	WORD $0x4eb2f672 // fmin v18.4s, v19.4s, v18.4s
-	VMOV V0.B16, V19.B16
-	WORD $0x4e24ce53 // fmla v19.4s, v18.4s, v4.4s
-	WORD $0x4ea0d676 // fsub v22.4s, v19.4s, v0.4s
-	WORD $0x4ea2ced2 // fmls v18.4s, v22.4s, v2.4s
-	WORD $0x4ea8ced2 // fmls v18.4s, v22.4s, v8.4s
-	VMOV V7.B16, V22.B16
-	WORD $0x4e32cc76 // fmla v22.4s, v3.4s, v18.4s
-	VMOV V6.B16, V23.B16
-	WORD $0x4e32ced7 // fmla v23.4s, v22.4s, v18.4s
-	VMOV V5.B16, V22.B16
-	WORD $0x4e32cef6 // fmla v22.4s, v23.4s, v18.4s
-	VMOV V9.B16, V23.B16
-	WORD $0x4e32ced7 // fmla v23.4s, v22.4s, v18.4s
-	VMOV V1.B16, V22.B16
-	WORD $0x4e32cef6 // fmla v22.4s, v23.4s, v18.4s
-	VMOV V1.B16, V23.B16
-	WORD $0x4e32ced7 // fmla v23.4s, v22.4s, v18.4s
-	WORD $0x6ea08672 // sub v18.4s, v19.4s, v0.4s
-	WORD $0x4f3f0653 // sshr v19.4s, v18.4s, #1
-	WORD $0x4f375676 // shl v22.4s, v19.4s, #23
-	WORD $0x4eb68436 // add v22.4s, v1.4s, v22.4s
-	WORD $0x6e36def6 // fmul v22.4s, v23.4s, v22.4s
-	WORD $0x6eb38652 // sub v18.4s, v18.4s, v19.4s
-	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
-	WORD $0x4eb28432 // add v18.4s, v1.4s, v18.4s
-	WORD $0x6e32ded2 // fmul v18.4s, v22.4s, v18.4s
-	FMOVQ 192(R26), F19
-	WORD $0x4e34f673 // fmax v19.4s, v19.4s, v20.4s
-	FMOVQ 208(R26), F20
-	WORD $0x4eb3f693 // fmin v19.4s, v20.4s, v19.4s
-	VMOV V0.B16, V20.B16
-	WORD $0x4e24ce74 // fmla v20.4s, v19.4s, v4.4s
-	WORD $0x4ea0d696 // fsub v22.4s, v20.4s, v0.4s
-	WORD $0x4ea2ced3 // fmls v19.4s, v22.4s, v2.4s
-	WORD $0x4ea8ced3 // fmls v19.4s, v22.4s, v8.4s
-	VMOV V7.B16, V22.B16
-	WORD $0x4e33cc76 // fmla v22.4s, v3.4s, v19.4s
-	VMOV V6.B16, V23.B16
-	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
-	VMOV V5.B16, V22.B16
-	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
-	VMOV V9.B16, V23.B16
-	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
-	VMOV V1.B16, V22.B16
-	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
-	VMOV V1.B16, V23.B16
-	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
-	WORD $0x6ea08693 // sub v19.4s, v20.4s, v0.4s
-	WORD $0x4f3f0674 // sshr v20.4s, v19.4s, #1
-	WORD $0x4f375696 // shl v22.4s, v20.4s, #23
-	WORD $0x4eb68436 // add v22.4s, v1.4s, v22.4s
-	WORD $0x6e36def6 // fmul v22.4s, v23.4s, v22.4s
-	WORD $0x6eb48673 // sub v19.4s, v19.4s, v20.4s
-	WORD $0x4f375673 // shl v19.4s, v19.4s, #23
-	WORD $0x4eb38433 // add v19.4s, v1.4s, v19.4s
-	WORD $0x6e33ded3 // fmul v19.4s, v22.4s, v19.4s
-	FMOVQ 192(R26), F20
-	WORD $0x4e35f694 // fmax v20.4s, v20.4s, v21.4s
-	FMOVQ 208(R26), F21
-	WORD $0x4eb4f6b4 // fmin v20.4s, v21.4s, v20.4s
-	VMOV V0.B16, V21.B16
-	WORD $0x4e24ce95 // fmla v21.4s, v20.4s, v4.4s
-	WORD $0x4ea0d6b6 // fsub v22.4s, v21.4s, v0.4s
-	WORD $0x4ea2ced4 // fmls v20.4s, v22.4s, v2.4s
-	WORD $0x4ea8ced4 // fmls v20.4s, v22.4s, v8.4s
-	VMOV V7.B16, V22.B16
-	WORD $0x4e34cc76 // fmla v22.4s, v3.4s, v20.4s
-	VMOV V6.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	VMOV V5.B16, V22.B16
-	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
-	VMOV V9.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	VMOV V1.B16, V22.B16
-	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
-	VMOV V1.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	WORD $0x6ea086b4 // sub v20.4s, v21.4s, v0.4s
-	WORD $0x4f3f0695 // sshr v21.4s, v20.4s, #1
-	WORD $0x4f3756b6 // shl v22.4s, v21.4s, #23
-	WORD $0x4eb68436 // add v22.4s, v1.4s, v22.4s
-	WORD $0x6e36def6 // fmul v22.4s, v23.4s, v22.4s
-	WORD $0x6eb58694 // sub v20.4s, v20.4s, v21.4s
-	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
-	WORD $0x4eb48434 // add v20.4s, v1.4s, v20.4s
-	WORD $0x6e34ded4 // fmul v20.4s, v22.4s, v20.4s
-	B after_unusual_2
-
-DATA weighKernelConstants<>+0(SB)/8, $0x4b4000004b400000
-DATA weighKernelConstants<>+8(SB)/8, $0x4b4000004b400000
-DATA weighKernelConstants<>+16(SB)/8, $0x3f8000003f800000
-DATA weighKernelConstants<>+24(SB)/8, $0x3f8000003f800000
-DATA weighKernelConstants<>+32(SB)/8, $0x3f3172003f317200
-DATA weighKernelConstants<>+40(SB)/8, $0x3f3172003f317200
-DATA weighKernelConstants<>+48(SB)/8, $0x3ab531263ab53126
-DATA weighKernelConstants<>+56(SB)/8, $0x3ab531263ab53126
-DATA weighKernelConstants<>+64(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA weighKernelConstants<>+72(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA weighKernelConstants<>+80(SB)/8, $0x3e2aaa483e2aaa48
-DATA weighKernelConstants<>+88(SB)/8, $0x3e2aaa483e2aaa48
-DATA weighKernelConstants<>+96(SB)/8, $0x3d2aac4f3d2aac4f
-DATA weighKernelConstants<>+104(SB)/8, $0x3d2aac4f3d2aac4f
-DATA weighKernelConstants<>+112(SB)/8, $0x3c091d5e3c091d5e
-DATA weighKernelConstants<>+120(SB)/8, $0x3c091d5e3c091d5e
-DATA weighKernelConstants<>+128(SB)/8, $0x35bfbe8e35bfbe8e
-DATA weighKernelConstants<>+136(SB)/8, $0x35bfbe8e35bfbe8e
+DATA weighKernelConstants<>+0(SB)/8, $0xc2a00000c2a00000
+DATA weighKernelConstants<>+8(SB)/8, $0xc2a00000c2a00000
+DATA weighKernelConstants<>+16(SB)/8, $0x3f3172003f317200
+DATA weighKernelConstants<>+24(SB)/8, $0x3f3172003f317200
+DATA weighKernelConstants<>+32(SB)/8, $0x3ab531263ab53126
+DATA weighKernelConstants<>+40(SB)/8, $0x3ab531263ab53126
+DATA weighKernelConstants<>+48(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA weighKernelConstants<>+56(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA weighKernelConstants<>+64(SB)/8, $0x4b40007f4b40007f
+DATA weighKernelConstants<>+72(SB)/8, $0x4b40007f4b40007f
+DATA weighKernelConstants<>+80(SB)/8, $0x35bfbe8e35bfbe8e
+DATA weighKernelConstants<>+88(SB)/8, $0x35bfbe8e35bfbe8e
+DATA weighKernelConstants<>+96(SB)/8, $0x3c091d5e3c091d5e
+DATA weighKernelConstants<>+104(SB)/8, $0x3c091d5e3c091d5e
+DATA weighKernelConstants<>+112(SB)/8, $0x3d2aac4f3d2aac4f
+DATA weighKernelConstants<>+120(SB)/8, $0x3d2aac4f3d2aac4f
+DATA weighKernelConstants<>+128(SB)/8, $0x3e2aaa483e2aaa48
+DATA weighKernelConstants<>+136(SB)/8, $0x3e2aaa483e2aaa48
 DATA weighKernelConstants<>+144(SB)/8, $0x3efffffe3efffffe
 DATA weighKernelConstants<>+152(SB)/8, $0x3efffffe3efffffe
-DATA weighKernelConstants<>+160(SB)/8, $0x7fffffff7fffffff
-DATA weighKernelConstants<>+168(SB)/8, $0x7fffffff7fffffff
-DATA weighKernelConstants<>+176(SB)/8, $0x42ae000042ae0000
-DATA weighKernelConstants<>+184(SB)/8, $0x42ae000042ae0000
-DATA weighKernelConstants<>+192(SB)/8, $0xc2dc0000c2dc0000
-DATA weighKernelConstants<>+200(SB)/8, $0xc2dc0000c2dc0000
-DATA weighKernelConstants<>+208(SB)/8, $0x42dc000042dc0000
-DATA weighKernelConstants<>+216(SB)/8, $0x42dc000042dc0000
-GLOBL weighKernelConstants<>(SB), RODATA|NOPTR, $224
+DATA weighKernelConstants<>+160(SB)/8, $0x3f8000003f800000
+DATA weighKernelConstants<>+168(SB)/8, $0x3f8000003f800000
+GLOBL weighKernelConstants<>(SB), RODATA|NOPTR, $176
 
 TEXT ·averageKernel(SB), NOSPLIT, $0-24
 	MOVD $averageKernelConstants<>(SB), R26
-	WORD $0x6f00e400 // movi v0.2d, #0
 	MOVD dst+0(FP), R0
 	MOVD state+8(FP), R1
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD $0x4ec16822 // trn2 v2.2d, v1.2d, v1.2d
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD $0x4e816822 // trn2 v2.4s, v1.4s, v1.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	FMOVQ 0(R26), F2
-	WORD $0x6e21fc42 // fdiv v2.4s, v2.4s, v1.4s
-	WORD $0x4e21e401 // fcmeq v1.4s, v0.4s, v1.4s
-	WORD $0x4e611c41 // bic v1.16b, v2.16b, v1.16b
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ 0(R26), F1
+	WORD $0x6e20fc21 // fdiv v1.4s, v1.4s, v0.4s
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x4e20e440 // fcmeq v0.4s, v2.4s, v0.4s
+	WORD $0x4e601c20 // bic v0.16b, v1.16b, v0.16b
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	MOVD n+16(FP), R2
 
 	// 16 elements at a time.
@@ -559,23 +360,18 @@ TEXT ·averageKernel(SB), NOSPLIT, $0-24
 	PCALIGN $16
 
 blocks:
-	FMOVQ 64(R1), F2
-	FMOVQ 80(R1), F3
-	FMOVQ 96(R1), F4
-	FMOVQ 112(R1), F5
-	VMOV V0.B16, V6.B16
-	WORD $0x4e21cc46 // fmla v6.4s, v2.4s, v1.4s
-	VMOV V0.B16, V2.B16
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	VMOV V0.B16, V3.B16
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	VMOV V0.B16, V4.B16
-	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
-	FMOVQ F6, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
+	FLDPQ 64(R1), (F1, F2)
+	FLDPQ 96(R1), (F3, F4)
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x4e20cc25 // fmla v5.4s, v1.4s, v0.4s
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x4e20cc83 // fmla v3.4s, v4.4s, v0.4s
+	FSTPQ.P (F5, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	ADD $64, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -588,11 +384,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 64(R1), F2
-	VMOV V0.B16, V3.B16
-	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ F3, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ 64(R1), F1
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
+	FMOVQ.P F2, 16(R0)
 	ADD $16, R1, R1
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -603,16 +398,17 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	FMOVQ 64(R1), F2
-	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVQ 64(R1), F1
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
 	TBZ $1, R2, after_store2
-	FMOVD F0, 0(R0)
-	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	FMOVD F2, 0(R0)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
 	ADD $8, R0, R0
 
 after_store2:
 	TBZ $0, R2, after_store1
-	FMOVS F0, 0(R0)
+	FMOVS F2, 0(R0)
 
 after_store1:
 

@@ -62,7 +62,8 @@ func testAttention[W nn.Weight](t *testing.T) {
 		{15, 135, 2, 1, 19, true, 15}, {8, 20, 3, 0, 16, false, 1}, {20, 20, 1, 0, 64, true, 0},
 	}
 	if !testing.Short() {
-		shapes = append(shapes, shape{270, 270, 2, 0, 8, true, 0}, shape{70, 300, 6, 2, 24, true, 1}, shape{30, 9, 2, 0, 80, false, 30}, shape{2, 50, 200, 1, 4, true, 0})
+		shapes = append(shapes, shape{270, 270, 2, 0, 8, true, 0}, shape{70, 300, 6, 2, 24, true, 1}, shape{30, 9, 2, 0, 80, false, 30}, shape{2, 50, 200, 1, 4, true, 0},
+			shape{9, 2052, 4, 2, 5, true, 0}, shape{4, 4200, 1, 0, 16, true, 4}, shape{7, 130, 1, 0, 600, true, 7}, shape{1, 20, 2, 0, 528, false, 0})
 	}
 	random, pool := kt.Random(), newPool(t, 3)
 	for n, s := range shapes {

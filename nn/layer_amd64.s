@@ -17,14 +17,15 @@ avx512:
 // func expShiftedKernelAVX2(dst uintptr, x uintptr, center float32, n int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·expShiftedKernelAVX2(SB), NOSPLIT, $0-32
-	VMOVUPS      each_4b400000<>+0(SB), Y0
-	VMOVUPS      each_3f800000<>+0(SB), Y1
-	VMOVUPS      each_3f317200<>+0(SB), Y2
+	VMOVUPS      each_3f800000<>+0(SB), Y0
+	VMOVUPS      each_4b4000df<>+0(SB), Y1
+	VMOVUPS      each_c2fa0000<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
 	VBROADCASTSS center+16(FP), Y3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -39,33 +40,26 @@ blocks:
 	VSUBPS       Y3, Y5, Y5
 	VSUBPS       Y3, Y6, Y6
 	VSUBPS       Y3, Y7, Y7
-	VPAND        each_7fffffff<>+0(SB), Y4, Y8
-	VPAND        each_7fffffff<>+0(SB), Y5, Y9
-	VPAND        each_7fffffff<>+0(SB), Y6, Y10
-	VPAND        each_7fffffff<>+0(SB), Y7, Y11
-	VPMAXSD      Y10, Y8, Y8
-	VPMAXSD      Y11, Y9, Y9
-	VPMAXSD      Y9, Y8, Y8
-	VPCMPGTD     each_42ae0000<>+0(SB), Y8, Y8
-	VPMOVMSKB    Y8, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VMOVUPS      Y0, Y8
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y5, Y2, Y5
+	VMAXPS       Y6, Y2, Y6
+	VMAXPS       Y7, Y2, Y7
+	VMOVUPS      Y1, Y8
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
-	VMOVUPS      Y0, Y9
+	VMOVUPS      Y1, Y9
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
-	VMOVUPS      Y0, Y10
+	VMOVUPS      Y1, Y10
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
-	VMOVUPS      Y0, Y11
+	VMOVUPS      Y1, Y11
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
-	VSUBPS       Y0, Y8, Y12
-	VSUBPS       Y0, Y9, Y13
-	VSUBPS       Y0, Y10, Y14
-	VSUBPS       Y0, Y11, Y15
-	VFNMADD231PS Y2, Y12, Y4
-	VFNMADD231PS Y2, Y13, Y5
-	VFNMADD231PS Y2, Y14, Y6
-	VFNMADD231PS Y2, Y15, Y7
+	VSUBPS       Y1, Y8, Y12
+	VSUBPS       Y1, Y9, Y13
+	VSUBPS       Y1, Y10, Y14
+	VSUBPS       Y1, Y11, Y15
+	VFNMADD231PS each_3f317200<>+0(SB), Y12, Y4
+	VFNMADD231PS each_3f317200<>+0(SB), Y13, Y5
+	VFNMADD231PS each_3f317200<>+0(SB), Y14, Y6
+	VFNMADD231PS each_3f317200<>+0(SB), Y15, Y7
 	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y12
 	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y13
 	VFNMADD132PS each_35bfbe8e<>+0(SB), Y6, Y14
@@ -90,33 +84,31 @@ blocks:
 	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y5
 	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y6
 	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y7
-	VFMADD213PS  Y1, Y12, Y4
-	VFMADD213PS  Y1, Y13, Y5
-	VFMADD213PS  Y1, Y14, Y6
-	VFMADD213PS  Y1, Y15, Y7
-	VFMADD213PS  Y1, Y12, Y4
-	VFMADD213PS  Y1, Y13, Y5
-	VFMADD213PS  Y1, Y14, Y6
-	VFMADD213PS  Y1, Y15, Y7
+	VFMADD213PS  Y0, Y12, Y4
+	VFMADD213PS  Y0, Y13, Y5
+	VFMADD213PS  Y0, Y14, Y6
+	VFMADD213PS  Y0, Y15, Y7
+	VFMADD213PS  Y0, Y12, Y4
+	VFMADD213PS  Y0, Y13, Y5
+	VFMADD213PS  Y0, Y14, Y6
+	VFMADD213PS  Y0, Y15, Y7
 	VPSLLD       $0x17, Y8, Y8
 	VPSLLD       $0x17, Y9, Y9
 	VPSLLD       $0x17, Y10, Y10
 	VPSLLD       $0x17, Y11, Y11
-	VPADDD       Y8, Y4, Y4
-	VPADDD       Y9, Y5, Y5
-	VPADDD       Y10, Y6, Y6
-	VPADDD       Y11, Y7, Y7
-
-after_unusual:
-	VMOVUPS Y4, (AX)
-	VMOVUPS Y5, 32(AX)
-	VMOVUPS Y6, 64(AX)
-	VMOVUPS Y7, 96(AX)
-	ADDQ    $+128, AX
-	ADDQ    $+128, CX
-	ADDQ    $-32, DX
-	CMPQ    DX, $+32
-	JGE     blocks
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y11, Y7, Y7
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
+	VMOVUPS      Y6, 64(AX)
+	VMOVUPS      Y7, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -126,33 +118,27 @@ after_blocks:
 vectors:
 	VMOVUPS      (CX), Y4
 	VSUBPS       Y3, Y4, Y4
-	VPAND        each_7fffffff<>+0(SB), Y4, Y5
-	VPCMPGTD     each_42ae0000<>+0(SB), Y5, Y5
-	VPMOVMSKB    Y5, BX
-	TESTL        BX, BX
-	JNE          unusual_2
-	VMOVUPS      Y0, Y5
+	VMAXPS       Y4, Y2, Y4
+	VMOVUPS      Y1, Y5
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       Y0, Y5, Y6
-	VFNMADD231PS Y2, Y6, Y4
+	VSUBPS       Y1, Y5, Y6
+	VFNMADD231PS each_3f317200<>+0(SB), Y6, Y4
 	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y6
 	VMOVUPS      each_3c091d5e<>+0(SB), Y4
 	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y4
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y4
 	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y4
 	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y4
-	VFMADD213PS  Y1, Y6, Y4
-	VFMADD213PS  Y1, Y6, Y4
+	VFMADD213PS  Y0, Y6, Y4
+	VFMADD213PS  Y0, Y6, Y4
 	VPSLLD       $0x17, Y5, Y5
-	VPADDD       Y5, Y4, Y4
-
-after_unusual_2:
-	VMOVUPS Y4, (AX)
-	ADDQ    $+32, AX
-	ADDQ    $+32, CX
-	ADDQ    $-8, DX
-	CMPQ    DX, $+8
-	JGE     vectors
+	VMULPS       Y5, Y4, Y4
+	VMOVUPS      Y4, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          vectors
 
 after_vectors:
 	// The rest.
@@ -184,27 +170,21 @@ after_load2:
 
 after_load4:
 	VSUBPS       Y3, Y4, Y3
-	VPAND        each_7fffffff<>+0(SB), Y3, Y4
-	VPCMPGTD     each_42ae0000<>+0(SB), Y4, Y4
-	VPMOVMSKB    Y4, CX
-	TESTL        CX, CX
-	JNE          unusual_3
-	VMOVUPS      Y0, Y4
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y3, Y4
-	VSUBPS       Y0, Y4, Y0
-	VFNMADD213PS Y3, Y0, Y2
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y2, Y0
+	VMAXPS       Y3, Y2, Y2
+	VMOVUPS      Y1, Y3
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       Y1, Y3, Y1
+	VFNMADD231PS each_3f317200<>+0(SB), Y1, Y2
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y2, Y1
 	VMOVUPS      each_3c091d5e<>+0(SB), Y2
-	VFMADD231PS  each_3ab53126<>+0(SB), Y0, Y2
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y0, Y2
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y0, Y2
-	VFMADD213PS  each_3efffffe<>+0(SB), Y0, Y2
-	VFMADD213PS  Y1, Y0, Y2
-	VFMADD213PS  Y1, Y0, Y2
-	VPSLLD       $0x17, Y4, Y0
-	VPADDD       Y0, Y2, Y0
-
-after_unusual_3:
+	VFMADD231PS  each_3ab53126<>+0(SB), Y1, Y2
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y1, Y2
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y1, Y2
+	VFMADD213PS  each_3efffffe<>+0(SB), Y1, Y2
+	VFMADD213PS  Y0, Y1, Y2
+	VFMADD213PS  Y0, Y1, Y2
+	VPSLLD       $0x17, Y3, Y0
+	VMULPS       Y0, Y2, Y0
 	TESTQ        $+4, DX
 	JEQ          after_store4
 	VMOVUPS      X0, (AX)
@@ -228,276 +208,109 @@ after_tail:
 	VZEROUPPER
 	RET
 
-unusual:
-	VMOVUPS      each_c2dc0000<>+0(SB), Y8
-	VMAXPS       Y4, Y8, Y4
-	VMOVUPS      each_42dc0000<>+0(SB), Y8
-	VMINPS       Y4, Y8, Y4
-	VMOVUPS      Y0, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
-	VSUBPS       Y0, Y8, Y9
-	VFNMADD231PS Y2, Y9, Y4
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y4
-	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y4
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y4
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y4
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y4
-	VFMADD213PS  Y1, Y9, Y4
-	VFMADD213PS  Y1, Y9, Y4
-	VPSUBD       Y0, Y8, Y8
-	VPSRAD       $0x01, Y8, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       Y10, Y1, Y10
-	VMULPS       Y10, Y4, Y4
-	VPSUBD       Y9, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VPADDD       Y8, Y1, Y8
-	VMULPS       Y8, Y4, Y4
-	VMOVUPS      each_c2dc0000<>+0(SB), Y8
-	VMAXPS       Y5, Y8, Y5
-	VMOVUPS      each_42dc0000<>+0(SB), Y8
-	VMINPS       Y5, Y8, Y5
-	VMOVUPS      Y0, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y8
-	VSUBPS       Y0, Y8, Y9
-	VFNMADD231PS Y2, Y9, Y5
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y5
-	VFMADD213PS  Y1, Y9, Y5
-	VFMADD213PS  Y1, Y9, Y5
-	VPSUBD       Y0, Y8, Y8
-	VPSRAD       $0x01, Y8, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       Y10, Y1, Y10
-	VMULPS       Y10, Y5, Y5
-	VPSUBD       Y9, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VPADDD       Y8, Y1, Y8
-	VMULPS       Y8, Y5, Y5
-	VMOVUPS      each_c2dc0000<>+0(SB), Y8
-	VMAXPS       Y6, Y8, Y6
-	VMOVUPS      each_42dc0000<>+0(SB), Y8
-	VMINPS       Y6, Y8, Y6
-	VMOVUPS      Y0, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y8
-	VSUBPS       Y0, Y8, Y9
-	VFNMADD231PS Y2, Y9, Y6
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y6, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y6
-	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y6
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y6
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y6
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y6
-	VFMADD213PS  Y1, Y9, Y6
-	VFMADD213PS  Y1, Y9, Y6
-	VPSUBD       Y0, Y8, Y8
-	VPSRAD       $0x01, Y8, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       Y10, Y1, Y10
-	VMULPS       Y10, Y6, Y6
-	VPSUBD       Y9, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VPADDD       Y8, Y1, Y8
-	VMULPS       Y8, Y6, Y6
-	VMOVUPS      each_c2dc0000<>+0(SB), Y8
-	VMAXPS       Y7, Y8, Y7
-	VMOVUPS      each_42dc0000<>+0(SB), Y8
-	VMINPS       Y7, Y8, Y7
-	VMOVUPS      Y0, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y8
-	VSUBPS       Y0, Y8, Y9
-	VFNMADD231PS Y2, Y9, Y7
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y7, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y7
-	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y7
-	VFMADD213PS  Y1, Y9, Y7
-	VFMADD213PS  Y1, Y9, Y7
-	VPSUBD       Y0, Y8, Y8
-	VPSRAD       $0x01, Y8, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       Y10, Y1, Y10
-	VMULPS       Y10, Y7, Y7
-	VPSUBD       Y9, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VPADDD       Y8, Y1, Y8
-	VMULPS       Y8, Y7, Y7
-	JMP          after_unusual
-
-unusual_2:
-	VMOVUPS      each_c2dc0000<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      each_42dc0000<>+0(SB), Y5
-	VMINPS       Y4, Y5, Y4
-	VMOVUPS      Y0, Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       Y0, Y5, Y6
-	VFNMADD231PS Y2, Y6, Y4
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y6
-	VMOVUPS      each_3c091d5e<>+0(SB), Y4
-	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y4
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y4
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y4
-	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y4
-	VFMADD213PS  Y1, Y6, Y4
-	VFMADD213PS  Y1, Y6, Y4
-	VPSUBD       Y0, Y5, Y5
-	VPSRAD       $0x01, Y5, Y6
-	VPSLLD       $0x17, Y6, Y7
-	VPADDD       Y7, Y1, Y7
-	VMULPS       Y7, Y4, Y4
-	VPSUBD       Y6, Y5, Y5
-	VPSLLD       $0x17, Y5, Y5
-	VPADDD       Y5, Y1, Y5
-	VMULPS       Y5, Y4, Y4
-	JMP          after_unusual_2
-
-unusual_3:
-	VMOVUPS      each_c2dc0000<>+0(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VMOVUPS      each_42dc0000<>+0(SB), Y4
-	VMINPS       Y3, Y4, Y3
-	VMOVUPS      Y0, Y4
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y3, Y4
-	VSUBPS       Y0, Y4, Y5
-	VFNMADD213PS Y3, Y5, Y2
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y2, Y5
-	VMOVUPS      each_3c091d5e<>+0(SB), Y2
-	VFMADD231PS  each_3ab53126<>+0(SB), Y5, Y2
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y5, Y2
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y5, Y2
-	VFMADD213PS  each_3efffffe<>+0(SB), Y5, Y2
-	VFMADD213PS  Y1, Y5, Y2
-	VFMADD213PS  Y1, Y5, Y2
-	VPSUBD       Y0, Y4, Y0
-	VPSRAD       $0x01, Y0, Y3
-	VPSLLD       $0x17, Y3, Y4
-	VPADDD       Y4, Y1, Y4
-	VMULPS       Y4, Y2, Y2
-	VPSUBD       Y3, Y0, Y0
-	VPSLLD       $0x17, Y0, Y0
-	VPADDD       Y0, Y1, Y0
-	VMULPS       Y0, Y2, Y0
-	JMP          after_unusual_3
-
 // func expShiftedKernelAVX512(dst uintptr, x uintptr, center float32, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·expShiftedKernelAVX512(SB), NOSPLIT, $0-32
-	VBROADCASTSD each_4b400000<>+0(SB), Z0
-	VBROADCASTSD each_3f800000<>+0(SB), Z1
-	VBROADCASTSD each_3f317200<>+0(SB), Z2
-	VBROADCASTSD each_3ab53126<>+0(SB), Z3
-	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z4
-	VBROADCASTSD each_3e2aaa48<>+0(SB), Z5
-	VBROADCASTSD each_3d2aac4f<>+0(SB), Z6
-	VBROADCASTSD each_3c091d5e<>+0(SB), Z7
-	VBROADCASTSD each_35bfbe8e<>+0(SB), Z8
-	VBROADCASTSD each_3efffffe<>+0(SB), Z9
-	VBROADCASTSD each_7fffffff<>+0(SB), Z10
-	VBROADCASTSD each_42ae0000<>+0(SB), Z11
+	VBROADCASTSD each_3f800000<>+0(SB), Z0
+	VBROADCASTSD each_4b4000df<>+0(SB), Z1
+	VBROADCASTSD each_c2fa0000<>+0(SB), Z2
+	VBROADCASTSD each_3f317200<>+0(SB), Z3
+	VBROADCASTSD each_3ab53126<>+0(SB), Z4
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z5
+	VBROADCASTSD each_3e2aaa48<>+0(SB), Z6
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z7
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z8
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z9
+	VBROADCASTSD each_3efffffe<>+0(SB), Z10
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
-	VBROADCASTSS center+16(FP), Z12
+	VBROADCASTSS center+16(FP), Z11
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS      (CX), Z13
-	VMOVUPS      64(CX), Z14
-	VMOVUPS      128(CX), Z15
-	VMOVUPS      192(CX), Z16
-	VSUBPS       Z12, Z13, Z13
-	VSUBPS       Z12, Z14, Z14
-	VSUBPS       Z12, Z15, Z15
-	VSUBPS       Z12, Z16, Z16
-	VPANDD       Z10, Z13, Z17
-	VPANDD       Z10, Z14, Z18
-	VPANDD       Z10, Z15, Z19
-	VPANDD       Z10, Z16, Z20
-	VPMAXSD      Z19, Z17, Z17
-	VPMAXSD      Z20, Z18, Z18
-	VPMAXSD      Z18, Z17, Z17
-	VPCMPD       $0x01, Z17, Z11, K1
-	KORTESTD     K1, K1
-	JNE          unusual
-	VMOVUPS      Z0, Z17
-	VFMADD231PS  Z4, Z13, Z17
-	VMOVUPS      Z0, Z18
-	VFMADD231PS  Z4, Z14, Z18
-	VMOVUPS      Z0, Z19
-	VFMADD231PS  Z4, Z15, Z19
-	VMOVUPS      Z0, Z20
-	VFMADD231PS  Z4, Z16, Z20
-	VSUBPS       Z0, Z17, Z21
-	VSUBPS       Z0, Z18, Z22
-	VSUBPS       Z0, Z19, Z23
-	VSUBPS       Z0, Z20, Z24
-	VFNMADD231PS Z2, Z21, Z13
-	VFNMADD231PS Z2, Z22, Z14
-	VFNMADD231PS Z2, Z23, Z15
-	VFNMADD231PS Z2, Z24, Z16
-	VFNMADD213PS Z13, Z8, Z21
-	VFNMADD213PS Z14, Z8, Z22
-	VFNMADD213PS Z15, Z8, Z23
-	VFNMADD213PS Z16, Z8, Z24
-	VMOVUPS      Z7, Z13
-	VFMADD231PS  Z21, Z3, Z13
-	VMOVUPS      Z7, Z14
-	VFMADD231PS  Z22, Z3, Z14
-	VMOVUPS      Z7, Z15
-	VFMADD231PS  Z23, Z3, Z15
-	VMOVUPS      Z7, Z16
-	VFMADD231PS  Z24, Z3, Z16
+	VMOVUPS      (CX), Z12
+	VMOVUPS      64(CX), Z13
+	VMOVUPS      128(CX), Z14
+	VMOVUPS      192(CX), Z15
+	VSUBPS       Z11, Z12, Z12
+	VSUBPS       Z11, Z13, Z13
+	VSUBPS       Z11, Z14, Z14
+	VSUBPS       Z11, Z15, Z15
+	VMAXPS       Z12, Z2, Z12
+	VMAXPS       Z13, Z2, Z13
+	VMAXPS       Z14, Z2, Z14
+	VMAXPS       Z15, Z2, Z15
+	VMOVUPS      Z1, Z16
+	VFMADD231PS  Z5, Z12, Z16
+	VMOVUPS      Z1, Z17
+	VFMADD231PS  Z5, Z13, Z17
+	VMOVUPS      Z1, Z18
+	VFMADD231PS  Z5, Z14, Z18
+	VMOVUPS      Z1, Z19
+	VFMADD231PS  Z5, Z15, Z19
+	VSUBPS       Z1, Z16, Z20
+	VSUBPS       Z1, Z17, Z21
+	VSUBPS       Z1, Z18, Z22
+	VSUBPS       Z1, Z19, Z23
+	VFNMADD231PS Z3, Z20, Z12
+	VFNMADD231PS Z3, Z21, Z13
+	VFNMADD231PS Z3, Z22, Z14
+	VFNMADD231PS Z3, Z23, Z15
+	VFNMADD213PS Z12, Z9, Z20
+	VFNMADD213PS Z13, Z9, Z21
+	VFNMADD213PS Z14, Z9, Z22
+	VFNMADD213PS Z15, Z9, Z23
+	VMOVUPS      Z8, Z12
+	VFMADD231PS  Z20, Z4, Z12
+	VMOVUPS      Z8, Z13
+	VFMADD231PS  Z21, Z4, Z13
+	VMOVUPS      Z8, Z14
+	VFMADD231PS  Z22, Z4, Z14
+	VMOVUPS      Z8, Z15
+	VFMADD231PS  Z23, Z4, Z15
+	VFMADD213PS  Z7, Z20, Z12
+	VFMADD213PS  Z7, Z21, Z13
+	VFMADD213PS  Z7, Z22, Z14
+	VFMADD213PS  Z7, Z23, Z15
+	VFMADD213PS  Z6, Z20, Z12
 	VFMADD213PS  Z6, Z21, Z13
 	VFMADD213PS  Z6, Z22, Z14
 	VFMADD213PS  Z6, Z23, Z15
-	VFMADD213PS  Z6, Z24, Z16
-	VFMADD213PS  Z5, Z21, Z13
-	VFMADD213PS  Z5, Z22, Z14
-	VFMADD213PS  Z5, Z23, Z15
-	VFMADD213PS  Z5, Z24, Z16
-	VFMADD213PS  Z9, Z21, Z13
-	VFMADD213PS  Z9, Z22, Z14
-	VFMADD213PS  Z9, Z23, Z15
-	VFMADD213PS  Z9, Z24, Z16
-	VFMADD213PS  Z1, Z21, Z13
-	VFMADD213PS  Z1, Z22, Z14
-	VFMADD213PS  Z1, Z23, Z15
-	VFMADD213PS  Z1, Z24, Z16
-	VFMADD213PS  Z1, Z21, Z13
-	VFMADD213PS  Z1, Z22, Z14
-	VFMADD213PS  Z1, Z23, Z15
-	VFMADD213PS  Z1, Z24, Z16
+	VFMADD213PS  Z10, Z20, Z12
+	VFMADD213PS  Z10, Z21, Z13
+	VFMADD213PS  Z10, Z22, Z14
+	VFMADD213PS  Z10, Z23, Z15
+	VFMADD213PS  Z0, Z20, Z12
+	VFMADD213PS  Z0, Z21, Z13
+	VFMADD213PS  Z0, Z22, Z14
+	VFMADD213PS  Z0, Z23, Z15
+	VFMADD213PS  Z0, Z20, Z12
+	VFMADD213PS  Z0, Z21, Z13
+	VFMADD213PS  Z0, Z22, Z14
+	VFMADD213PS  Z0, Z23, Z15
+	VPSLLD       $0x17, Z16, Z16
 	VPSLLD       $0x17, Z17, Z17
 	VPSLLD       $0x17, Z18, Z18
 	VPSLLD       $0x17, Z19, Z19
-	VPSLLD       $0x17, Z20, Z20
-	VPADDD       Z17, Z13, Z13
-	VPADDD       Z18, Z14, Z14
-	VPADDD       Z19, Z15, Z15
-	VPADDD       Z20, Z16, Z16
-
-after_unusual:
-	VMOVUPS Z13, (AX)
-	VMOVUPS Z14, 64(AX)
-	VMOVUPS Z15, 128(AX)
-	VMOVUPS Z16, 192(AX)
-	ADDQ    $+256, AX
-	ADDQ    $+256, CX
-	ADDQ    $-64, DX
-	CMPQ    DX, $+64
-	JGE     blocks
+	VMULPS       Z16, Z12, Z12
+	VMULPS       Z17, Z13, Z13
+	VMULPS       Z18, Z14, Z14
+	VMULPS       Z19, Z15, Z15
+	VMOVUPS      Z12, (AX)
+	VMOVUPS      Z13, 64(AX)
+	VMOVUPS      Z14, 128(AX)
+	VMOVUPS      Z15, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -505,34 +318,29 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS      (CX), Z13
-	VSUBPS       Z12, Z13, Z13
-	VPANDD       Z10, Z13, Z14
-	VPCMPD       $0x01, Z14, Z11, K1
-	KORTESTD     K1, K1
-	JNE          unusual_2
-	VMOVUPS      Z0, Z14
-	VFMADD231PS  Z4, Z13, Z14
-	VSUBPS       Z0, Z14, Z15
-	VFNMADD231PS Z2, Z15, Z13
-	VFNMADD213PS Z13, Z8, Z15
-	VMOVUPS      Z7, Z13
-	VFMADD231PS  Z15, Z3, Z13
-	VFMADD213PS  Z6, Z15, Z13
-	VFMADD213PS  Z5, Z15, Z13
-	VFMADD213PS  Z9, Z15, Z13
-	VFMADD213PS  Z1, Z15, Z13
-	VFMADD213PS  Z1, Z15, Z13
-	VPSLLD       $0x17, Z14, Z14
-	VPADDD       Z14, Z13, Z13
-
-after_unusual_2:
-	VMOVUPS Z13, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $-16, DX
-	CMPQ    DX, $+16
-	JGE     vectors
+	VMOVUPS      (CX), Z12
+	VSUBPS       Z11, Z12, Z12
+	VMAXPS       Z12, Z2, Z12
+	VMOVUPS      Z1, Z13
+	VFMADD231PS  Z5, Z12, Z13
+	VSUBPS       Z1, Z13, Z14
+	VFNMADD231PS Z3, Z14, Z12
+	VFNMADD213PS Z12, Z9, Z14
+	VMOVUPS      Z8, Z12
+	VFMADD231PS  Z14, Z4, Z12
+	VFMADD213PS  Z7, Z14, Z12
+	VFMADD213PS  Z6, Z14, Z12
+	VFMADD213PS  Z10, Z14, Z12
+	VFMADD213PS  Z0, Z14, Z12
+	VFMADD213PS  Z0, Z14, Z12
+	VPSLLD       $0x17, Z13, Z13
+	VMULPS       Z13, Z12, Z12
+	VMOVUPS      Z12, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          vectors
 
 after_vectors:
 	// The rest.
@@ -543,192 +351,30 @@ after_vectors:
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, BX
 	KMOVQ        BX, K1
-	VMOVDQU8.Z   (CX), K1, Z13
-	VSUBPS       Z12, Z13, Z12
-	VPANDD       Z10, Z12, Z10
-	VPCMPD       $0x01, Z10, Z11, K1
-	KORTESTD     K1, K1
-	JNE          unusual_3
-	VFMADD213PS  Z0, Z12, Z4
-	VSUBPS       Z0, Z4, Z0
-	VFNMADD213PS Z12, Z0, Z2
-	VFNMADD213PS Z2, Z8, Z0
-	VFMADD213PS  Z7, Z0, Z3
-	VFMADD213PS  Z6, Z0, Z3
-	VFMADD213PS  Z5, Z0, Z3
-	VFMADD213PS  Z9, Z0, Z3
-	VFMADD213PS  Z1, Z0, Z3
-	VFMADD213PS  Z1, Z0, Z3
-	VPSLLD       $0x17, Z4, Z0
-	VPADDD       Z0, Z3, Z0
-
-after_unusual_3:
-	SHLQ     $0x02, DX
-	MOVQ     $-1, CX
-	BZHIQ    DX, CX, CX
-	KMOVQ    CX, K1
-	VMOVDQU8 Z0, K1, (AX)
+	VMOVDQU8.Z   (CX), K1, Z12
+	VSUBPS       Z11, Z12, Z11
+	VMAXPS       Z11, Z2, Z2
+	VFMADD213PS  Z1, Z2, Z5
+	VSUBPS       Z1, Z5, Z1
+	VFNMADD213PS Z2, Z1, Z3
+	VFNMADD213PS Z3, Z9, Z1
+	VFMADD213PS  Z8, Z1, Z4
+	VFMADD213PS  Z7, Z1, Z4
+	VFMADD213PS  Z6, Z1, Z4
+	VFMADD213PS  Z10, Z1, Z4
+	VFMADD213PS  Z0, Z1, Z4
+	VFMADD213PS  Z0, Z1, Z4
+	VPSLLD       $0x17, Z5, Z0
+	VMULPS       Z0, Z4, Z0
+	SHLQ         $0x02, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
-
-unusual:
-	VBROADCASTSD each_c2dc0000<>+0(SB), Z17
-	VMAXPS       Z13, Z17, Z13
-	VBROADCASTSD each_42dc0000<>+0(SB), Z17
-	VMINPS       Z13, Z17, Z13
-	VMOVUPS      Z0, Z17
-	VFMADD231PS  Z4, Z13, Z17
-	VSUBPS       Z0, Z17, Z18
-	VFNMADD231PS Z2, Z18, Z13
-	VFNMADD213PS Z13, Z8, Z18
-	VMOVUPS      Z7, Z13
-	VFMADD231PS  Z18, Z3, Z13
-	VFMADD213PS  Z6, Z18, Z13
-	VFMADD213PS  Z5, Z18, Z13
-	VFMADD213PS  Z9, Z18, Z13
-	VFMADD213PS  Z1, Z18, Z13
-	VFMADD213PS  Z1, Z18, Z13
-	VPSUBD       Z0, Z17, Z17
-	VPSRAD       $0x01, Z17, Z18
-	VPSLLD       $0x17, Z18, Z19
-	VPADDD       Z19, Z1, Z19
-	VMULPS       Z19, Z13, Z13
-	VPSUBD       Z18, Z17, Z17
-	VPSLLD       $0x17, Z17, Z17
-	VPADDD       Z17, Z1, Z17
-	VMULPS       Z17, Z13, Z13
-	VBROADCASTSD each_c2dc0000<>+0(SB), Z17
-	VMAXPS       Z14, Z17, Z14
-	VBROADCASTSD each_42dc0000<>+0(SB), Z17
-	VMINPS       Z14, Z17, Z14
-	VMOVUPS      Z0, Z17
-	VFMADD231PS  Z4, Z14, Z17
-	VSUBPS       Z0, Z17, Z18
-	VFNMADD231PS Z2, Z18, Z14
-	VFNMADD213PS Z14, Z8, Z18
-	VMOVUPS      Z7, Z14
-	VFMADD231PS  Z18, Z3, Z14
-	VFMADD213PS  Z6, Z18, Z14
-	VFMADD213PS  Z5, Z18, Z14
-	VFMADD213PS  Z9, Z18, Z14
-	VFMADD213PS  Z1, Z18, Z14
-	VFMADD213PS  Z1, Z18, Z14
-	VPSUBD       Z0, Z17, Z17
-	VPSRAD       $0x01, Z17, Z18
-	VPSLLD       $0x17, Z18, Z19
-	VPADDD       Z19, Z1, Z19
-	VMULPS       Z19, Z14, Z14
-	VPSUBD       Z18, Z17, Z17
-	VPSLLD       $0x17, Z17, Z17
-	VPADDD       Z17, Z1, Z17
-	VMULPS       Z17, Z14, Z14
-	VBROADCASTSD each_c2dc0000<>+0(SB), Z17
-	VMAXPS       Z15, Z17, Z15
-	VBROADCASTSD each_42dc0000<>+0(SB), Z17
-	VMINPS       Z15, Z17, Z15
-	VMOVUPS      Z0, Z17
-	VFMADD231PS  Z4, Z15, Z17
-	VSUBPS       Z0, Z17, Z18
-	VFNMADD231PS Z2, Z18, Z15
-	VFNMADD213PS Z15, Z8, Z18
-	VMOVUPS      Z7, Z15
-	VFMADD231PS  Z18, Z3, Z15
-	VFMADD213PS  Z6, Z18, Z15
-	VFMADD213PS  Z5, Z18, Z15
-	VFMADD213PS  Z9, Z18, Z15
-	VFMADD213PS  Z1, Z18, Z15
-	VFMADD213PS  Z1, Z18, Z15
-	VPSUBD       Z0, Z17, Z17
-	VPSRAD       $0x01, Z17, Z18
-	VPSLLD       $0x17, Z18, Z19
-	VPADDD       Z19, Z1, Z19
-	VMULPS       Z19, Z15, Z15
-	VPSUBD       Z18, Z17, Z17
-	VPSLLD       $0x17, Z17, Z17
-	VPADDD       Z17, Z1, Z17
-	VMULPS       Z17, Z15, Z15
-	VBROADCASTSD each_c2dc0000<>+0(SB), Z17
-	VMAXPS       Z16, Z17, Z16
-	VBROADCASTSD each_42dc0000<>+0(SB), Z17
-	VMINPS       Z16, Z17, Z16
-	VMOVUPS      Z0, Z17
-	VFMADD231PS  Z4, Z16, Z17
-	VSUBPS       Z0, Z17, Z18
-	VFNMADD231PS Z2, Z18, Z16
-	VFNMADD213PS Z16, Z8, Z18
-	VMOVUPS      Z7, Z16
-	VFMADD231PS  Z18, Z3, Z16
-	VFMADD213PS  Z6, Z18, Z16
-	VFMADD213PS  Z5, Z18, Z16
-	VFMADD213PS  Z9, Z18, Z16
-	VFMADD213PS  Z1, Z18, Z16
-	VFMADD213PS  Z1, Z18, Z16
-	VPSUBD       Z0, Z17, Z17
-	VPSRAD       $0x01, Z17, Z18
-	VPSLLD       $0x17, Z18, Z19
-	VPADDD       Z19, Z1, Z19
-	VMULPS       Z19, Z16, Z16
-	VPSUBD       Z18, Z17, Z17
-	VPSLLD       $0x17, Z17, Z17
-	VPADDD       Z17, Z1, Z17
-	VMULPS       Z17, Z16, Z16
-	JMP          after_unusual
-
-unusual_2:
-	VBROADCASTSD each_c2dc0000<>+0(SB), Z14
-	VMAXPS       Z13, Z14, Z13
-	VBROADCASTSD each_42dc0000<>+0(SB), Z14
-	VMINPS       Z13, Z14, Z13
-	VMOVUPS      Z0, Z14
-	VFMADD231PS  Z4, Z13, Z14
-	VSUBPS       Z0, Z14, Z15
-	VFNMADD231PS Z2, Z15, Z13
-	VFNMADD213PS Z13, Z8, Z15
-	VMOVUPS      Z7, Z13
-	VFMADD231PS  Z15, Z3, Z13
-	VFMADD213PS  Z6, Z15, Z13
-	VFMADD213PS  Z5, Z15, Z13
-	VFMADD213PS  Z9, Z15, Z13
-	VFMADD213PS  Z1, Z15, Z13
-	VFMADD213PS  Z1, Z15, Z13
-	VPSUBD       Z0, Z14, Z14
-	VPSRAD       $0x01, Z14, Z15
-	VPSLLD       $0x17, Z15, Z16
-	VPADDD       Z16, Z1, Z16
-	VMULPS       Z16, Z13, Z13
-	VPSUBD       Z15, Z14, Z14
-	VPSLLD       $0x17, Z14, Z14
-	VPADDD       Z14, Z1, Z14
-	VMULPS       Z14, Z13, Z13
-	JMP          after_unusual_2
-
-unusual_3:
-	VBROADCASTSD each_c2dc0000<>+0(SB), Z10
-	VMAXPS       Z12, Z10, Z10
-	VBROADCASTSD each_42dc0000<>+0(SB), Z11
-	VMINPS       Z10, Z11, Z10
-	VFMADD213PS  Z0, Z10, Z4
-	VSUBPS       Z0, Z4, Z11
-	VFNMADD213PS Z10, Z11, Z2
-	VFNMADD213PS Z2, Z8, Z11
-	VFMADD213PS  Z7, Z11, Z3
-	VFMADD213PS  Z6, Z11, Z3
-	VFMADD213PS  Z5, Z11, Z3
-	VFMADD213PS  Z9, Z11, Z3
-	VFMADD213PS  Z1, Z11, Z3
-	VFMADD213PS  Z1, Z11, Z3
-	VPSUBD       Z0, Z4, Z0
-	VPSRAD       $0x01, Z0, Z2
-	VPSLLD       $0x17, Z2, Z4
-	VPADDD       Z4, Z1, Z4
-	VMULPS       Z4, Z3, Z3
-	VPSUBD       Z2, Z0, Z0
-	VPSLLD       $0x17, Z0, Z0
-	VPADDD       Z0, Z1, Z0
-	VMULPS       Z0, Z3, Z0
-	JMP          after_unusual_3
 
 // func expScaledKernel(dst uintptr, x uintptr, center float32, scale float32, n int)
 TEXT ·expScaledKernel(SB), NOSPLIT, $0-32
@@ -743,14 +389,15 @@ avx512:
 // func expScaledKernelAVX2(dst uintptr, x uintptr, center float32, scale float32, n int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·expScaledKernelAVX2(SB), NOSPLIT, $0-32
-	VMOVUPS      each_4b400000<>+0(SB), Y0
-	VMOVUPS      each_3f800000<>+0(SB), Y1
+	VMOVUPS      each_3f800000<>+0(SB), Y0
+	VMOVUPS      each_4b4000df<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
 	VBROADCASTSS center+16(FP), Y2
 	VBROADCASTSS scale+20(FP), Y3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -769,29 +416,26 @@ blocks:
 	VMULPS       Y3, Y5, Y5
 	VMULPS       Y3, Y6, Y6
 	VMULPS       Y3, Y7, Y7
-	VPAND        each_7fffffff<>+0(SB), Y4, Y8
-	VPAND        each_7fffffff<>+0(SB), Y5, Y9
-	VPAND        each_7fffffff<>+0(SB), Y6, Y10
-	VPAND        each_7fffffff<>+0(SB), Y7, Y11
-	VPMAXSD      Y10, Y8, Y8
-	VPMAXSD      Y11, Y9, Y9
-	VPMAXSD      Y9, Y8, Y8
-	VPCMPGTD     each_42ae0000<>+0(SB), Y8, Y8
-	VPMOVMSKB    Y8, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VMOVUPS      Y0, Y8
+	VMOVUPS      each_c2fa0000<>+0(SB), Y8
+	VMAXPS       Y4, Y8, Y4
+	VMOVUPS      each_c2fa0000<>+0(SB), Y8
+	VMAXPS       Y5, Y8, Y5
+	VMOVUPS      each_c2fa0000<>+0(SB), Y8
+	VMAXPS       Y6, Y8, Y6
+	VMOVUPS      each_c2fa0000<>+0(SB), Y8
+	VMAXPS       Y7, Y8, Y7
+	VMOVUPS      Y1, Y8
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
-	VMOVUPS      Y0, Y9
+	VMOVUPS      Y1, Y9
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
-	VMOVUPS      Y0, Y10
+	VMOVUPS      Y1, Y10
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
-	VMOVUPS      Y0, Y11
+	VMOVUPS      Y1, Y11
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
-	VSUBPS       Y0, Y8, Y12
-	VSUBPS       Y0, Y9, Y13
-	VSUBPS       Y0, Y10, Y14
-	VSUBPS       Y0, Y11, Y15
+	VSUBPS       Y1, Y8, Y12
+	VSUBPS       Y1, Y9, Y13
+	VSUBPS       Y1, Y10, Y14
+	VSUBPS       Y1, Y11, Y15
 	VFNMADD231PS each_3f317200<>+0(SB), Y12, Y4
 	VFNMADD231PS each_3f317200<>+0(SB), Y13, Y5
 	VFNMADD231PS each_3f317200<>+0(SB), Y14, Y6
@@ -820,33 +464,31 @@ blocks:
 	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y5
 	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y6
 	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y7
-	VFMADD213PS  Y1, Y12, Y4
-	VFMADD213PS  Y1, Y13, Y5
-	VFMADD213PS  Y1, Y14, Y6
-	VFMADD213PS  Y1, Y15, Y7
-	VFMADD213PS  Y1, Y12, Y4
-	VFMADD213PS  Y1, Y13, Y5
-	VFMADD213PS  Y1, Y14, Y6
-	VFMADD213PS  Y1, Y15, Y7
+	VFMADD213PS  Y0, Y12, Y4
+	VFMADD213PS  Y0, Y13, Y5
+	VFMADD213PS  Y0, Y14, Y6
+	VFMADD213PS  Y0, Y15, Y7
+	VFMADD213PS  Y0, Y12, Y4
+	VFMADD213PS  Y0, Y13, Y5
+	VFMADD213PS  Y0, Y14, Y6
+	VFMADD213PS  Y0, Y15, Y7
 	VPSLLD       $0x17, Y8, Y8
 	VPSLLD       $0x17, Y9, Y9
 	VPSLLD       $0x17, Y10, Y10
 	VPSLLD       $0x17, Y11, Y11
-	VPADDD       Y8, Y4, Y4
-	VPADDD       Y9, Y5, Y5
-	VPADDD       Y10, Y6, Y6
-	VPADDD       Y11, Y7, Y7
-
-after_unusual:
-	VMOVUPS Y4, (AX)
-	VMOVUPS Y5, 32(AX)
-	VMOVUPS Y6, 64(AX)
-	VMOVUPS Y7, 96(AX)
-	ADDQ    $+128, AX
-	ADDQ    $+128, CX
-	ADDQ    $-32, DX
-	CMPQ    DX, $+32
-	JGE     blocks
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y11, Y7, Y7
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
+	VMOVUPS      Y6, 64(AX)
+	VMOVUPS      Y7, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -857,14 +499,11 @@ vectors:
 	VMOVUPS      (CX), Y4
 	VSUBPS       Y2, Y4, Y4
 	VMULPS       Y3, Y4, Y4
-	VPAND        each_7fffffff<>+0(SB), Y4, Y5
-	VPCMPGTD     each_42ae0000<>+0(SB), Y5, Y5
-	VPMOVMSKB    Y5, BX
-	TESTL        BX, BX
-	JNE          unusual_2
-	VMOVUPS      Y0, Y5
+	VMOVUPS      each_c2fa0000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      Y1, Y5
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       Y0, Y5, Y6
+	VSUBPS       Y1, Y5, Y6
 	VFNMADD231PS each_3f317200<>+0(SB), Y6, Y4
 	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y6
 	VMOVUPS      each_3c091d5e<>+0(SB), Y4
@@ -872,18 +511,16 @@ vectors:
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y4
 	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y4
 	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y4
-	VFMADD213PS  Y1, Y6, Y4
-	VFMADD213PS  Y1, Y6, Y4
+	VFMADD213PS  Y0, Y6, Y4
+	VFMADD213PS  Y0, Y6, Y4
 	VPSLLD       $0x17, Y5, Y5
-	VPADDD       Y5, Y4, Y4
-
-after_unusual_2:
-	VMOVUPS Y4, (AX)
-	ADDQ    $+32, AX
-	ADDQ    $+32, CX
-	ADDQ    $-8, DX
-	CMPQ    DX, $+8
-	JGE     vectors
+	VMULPS       Y5, Y4, Y4
+	VMOVUPS      Y4, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          vectors
 
 after_vectors:
 	// The rest.
@@ -916,27 +553,22 @@ after_load2:
 after_load4:
 	VSUBPS       Y2, Y4, Y2
 	VMULPS       Y3, Y2, Y2
-	VPAND        each_7fffffff<>+0(SB), Y2, Y3
-	VPCMPGTD     each_42ae0000<>+0(SB), Y3, Y3
-	VPMOVMSKB    Y3, CX
-	TESTL        CX, CX
-	JNE          unusual_3
-	VMOVUPS      Y0, Y3
+	VMOVUPS      each_c2fa0000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      Y1, Y3
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y3
-	VSUBPS       Y0, Y3, Y0
-	VFNMADD231PS each_3f317200<>+0(SB), Y0, Y2
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y2, Y0
+	VSUBPS       Y1, Y3, Y1
+	VFNMADD231PS each_3f317200<>+0(SB), Y1, Y2
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y2, Y1
 	VMOVUPS      each_3c091d5e<>+0(SB), Y2
-	VFMADD231PS  each_3ab53126<>+0(SB), Y0, Y2
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y0, Y2
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y0, Y2
-	VFMADD213PS  each_3efffffe<>+0(SB), Y0, Y2
-	VFMADD213PS  Y1, Y0, Y2
-	VFMADD213PS  Y1, Y0, Y2
+	VFMADD231PS  each_3ab53126<>+0(SB), Y1, Y2
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y1, Y2
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y1, Y2
+	VFMADD213PS  each_3efffffe<>+0(SB), Y1, Y2
+	VFMADD213PS  Y0, Y1, Y2
+	VFMADD213PS  Y0, Y1, Y2
 	VPSLLD       $0x17, Y3, Y0
-	VPADDD       Y0, Y2, Y0
-
-after_unusual_3:
+	VMULPS       Y0, Y2, Y0
 	TESTQ        $+4, DX
 	JEQ          after_store4
 	VMOVUPS      X0, (AX)
@@ -960,281 +592,114 @@ after_tail:
 	VZEROUPPER
 	RET
 
-unusual:
-	VMOVUPS      each_c2dc0000<>+0(SB), Y8
-	VMAXPS       Y4, Y8, Y4
-	VMOVUPS      each_42dc0000<>+0(SB), Y8
-	VMINPS       Y4, Y8, Y4
-	VMOVUPS      Y0, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
-	VSUBPS       Y0, Y8, Y9
-	VFNMADD231PS each_3f317200<>+0(SB), Y9, Y4
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y4
-	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y4
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y4
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y4
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y4
-	VFMADD213PS  Y1, Y9, Y4
-	VFMADD213PS  Y1, Y9, Y4
-	VPSUBD       Y0, Y8, Y8
-	VPSRAD       $0x01, Y8, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       Y10, Y1, Y10
-	VMULPS       Y10, Y4, Y4
-	VPSUBD       Y9, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VPADDD       Y8, Y1, Y8
-	VMULPS       Y8, Y4, Y4
-	VMOVUPS      each_c2dc0000<>+0(SB), Y8
-	VMAXPS       Y5, Y8, Y5
-	VMOVUPS      each_42dc0000<>+0(SB), Y8
-	VMINPS       Y5, Y8, Y5
-	VMOVUPS      Y0, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y8
-	VSUBPS       Y0, Y8, Y9
-	VFNMADD231PS each_3f317200<>+0(SB), Y9, Y5
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y5
-	VFMADD213PS  Y1, Y9, Y5
-	VFMADD213PS  Y1, Y9, Y5
-	VPSUBD       Y0, Y8, Y8
-	VPSRAD       $0x01, Y8, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       Y10, Y1, Y10
-	VMULPS       Y10, Y5, Y5
-	VPSUBD       Y9, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VPADDD       Y8, Y1, Y8
-	VMULPS       Y8, Y5, Y5
-	VMOVUPS      each_c2dc0000<>+0(SB), Y8
-	VMAXPS       Y6, Y8, Y6
-	VMOVUPS      each_42dc0000<>+0(SB), Y8
-	VMINPS       Y6, Y8, Y6
-	VMOVUPS      Y0, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y8
-	VSUBPS       Y0, Y8, Y9
-	VFNMADD231PS each_3f317200<>+0(SB), Y9, Y6
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y6, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y6
-	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y6
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y6
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y6
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y6
-	VFMADD213PS  Y1, Y9, Y6
-	VFMADD213PS  Y1, Y9, Y6
-	VPSUBD       Y0, Y8, Y8
-	VPSRAD       $0x01, Y8, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       Y10, Y1, Y10
-	VMULPS       Y10, Y6, Y6
-	VPSUBD       Y9, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VPADDD       Y8, Y1, Y8
-	VMULPS       Y8, Y6, Y6
-	VMOVUPS      each_c2dc0000<>+0(SB), Y8
-	VMAXPS       Y7, Y8, Y7
-	VMOVUPS      each_42dc0000<>+0(SB), Y8
-	VMINPS       Y7, Y8, Y7
-	VMOVUPS      Y0, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y8
-	VSUBPS       Y0, Y8, Y9
-	VFNMADD231PS each_3f317200<>+0(SB), Y9, Y7
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y7, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y7
-	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y7
-	VFMADD213PS  Y1, Y9, Y7
-	VFMADD213PS  Y1, Y9, Y7
-	VPSUBD       Y0, Y8, Y8
-	VPSRAD       $0x01, Y8, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       Y10, Y1, Y10
-	VMULPS       Y10, Y7, Y7
-	VPSUBD       Y9, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VPADDD       Y8, Y1, Y8
-	VMULPS       Y8, Y7, Y7
-	JMP          after_unusual
-
-unusual_2:
-	VMOVUPS      each_c2dc0000<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      each_42dc0000<>+0(SB), Y5
-	VMINPS       Y4, Y5, Y4
-	VMOVUPS      Y0, Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       Y0, Y5, Y6
-	VFNMADD231PS each_3f317200<>+0(SB), Y6, Y4
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y6
-	VMOVUPS      each_3c091d5e<>+0(SB), Y4
-	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y4
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y4
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y4
-	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y4
-	VFMADD213PS  Y1, Y6, Y4
-	VFMADD213PS  Y1, Y6, Y4
-	VPSUBD       Y0, Y5, Y5
-	VPSRAD       $0x01, Y5, Y6
-	VPSLLD       $0x17, Y6, Y7
-	VPADDD       Y7, Y1, Y7
-	VMULPS       Y7, Y4, Y4
-	VPSUBD       Y6, Y5, Y5
-	VPSLLD       $0x17, Y5, Y5
-	VPADDD       Y5, Y1, Y5
-	VMULPS       Y5, Y4, Y4
-	JMP          after_unusual_2
-
-unusual_3:
-	VMOVUPS      each_c2dc0000<>+0(SB), Y3
-	VMAXPS       Y2, Y3, Y2
-	VMOVUPS      each_42dc0000<>+0(SB), Y3
-	VMINPS       Y2, Y3, Y2
-	VMOVUPS      Y0, Y3
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y3
-	VSUBPS       Y0, Y3, Y4
-	VFNMADD231PS each_3f317200<>+0(SB), Y4, Y2
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y2, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y2
-	VFMADD231PS  each_3ab53126<>+0(SB), Y4, Y2
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y4, Y2
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y4, Y2
-	VFMADD213PS  each_3efffffe<>+0(SB), Y4, Y2
-	VFMADD213PS  Y1, Y4, Y2
-	VFMADD213PS  Y1, Y4, Y2
-	VPSUBD       Y0, Y3, Y0
-	VPSRAD       $0x01, Y0, Y3
-	VPSLLD       $0x17, Y3, Y4
-	VPADDD       Y4, Y1, Y4
-	VMULPS       Y4, Y2, Y2
-	VPSUBD       Y3, Y0, Y0
-	VPSLLD       $0x17, Y0, Y0
-	VPADDD       Y0, Y1, Y0
-	VMULPS       Y0, Y2, Y0
-	JMP          after_unusual_3
-
 // func expScaledKernelAVX512(dst uintptr, x uintptr, center float32, scale float32, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·expScaledKernelAVX512(SB), NOSPLIT, $0-32
-	VBROADCASTSD each_4b400000<>+0(SB), Z0
-	VBROADCASTSD each_3f800000<>+0(SB), Z1
-	VBROADCASTSD each_3f317200<>+0(SB), Z2
-	VBROADCASTSD each_3ab53126<>+0(SB), Z3
-	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z4
-	VBROADCASTSD each_3e2aaa48<>+0(SB), Z5
-	VBROADCASTSD each_3d2aac4f<>+0(SB), Z6
-	VBROADCASTSD each_3c091d5e<>+0(SB), Z7
-	VBROADCASTSD each_35bfbe8e<>+0(SB), Z8
-	VBROADCASTSD each_3efffffe<>+0(SB), Z9
-	VBROADCASTSD each_7fffffff<>+0(SB), Z10
-	VBROADCASTSD each_42ae0000<>+0(SB), Z11
+	VBROADCASTSD each_3f800000<>+0(SB), Z0
+	VBROADCASTSD each_4b4000df<>+0(SB), Z1
+	VBROADCASTSD each_c2fa0000<>+0(SB), Z2
+	VBROADCASTSD each_3f317200<>+0(SB), Z3
+	VBROADCASTSD each_3ab53126<>+0(SB), Z4
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z5
+	VBROADCASTSD each_3e2aaa48<>+0(SB), Z6
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z7
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z8
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z9
+	VBROADCASTSD each_3efffffe<>+0(SB), Z10
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
-	VBROADCASTSS center+16(FP), Z12
-	VBROADCASTSS scale+20(FP), Z13
+	VBROADCASTSS center+16(FP), Z11
+	VBROADCASTSS scale+20(FP), Z12
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS      (CX), Z14
-	VMOVUPS      64(CX), Z15
-	VMOVUPS      128(CX), Z16
-	VMOVUPS      192(CX), Z17
-	VSUBPS       Z12, Z14, Z14
-	VSUBPS       Z12, Z15, Z15
-	VSUBPS       Z12, Z16, Z16
-	VSUBPS       Z12, Z17, Z17
-	VMULPS       Z13, Z14, Z14
-	VMULPS       Z13, Z15, Z15
-	VMULPS       Z13, Z16, Z16
-	VMULPS       Z13, Z17, Z17
-	VPANDD       Z10, Z14, Z18
-	VPANDD       Z10, Z15, Z19
-	VPANDD       Z10, Z16, Z20
-	VPANDD       Z10, Z17, Z21
-	VPMAXSD      Z20, Z18, Z18
-	VPMAXSD      Z21, Z19, Z19
-	VPMAXSD      Z19, Z18, Z18
-	VPCMPD       $0x01, Z18, Z11, K1
-	KORTESTD     K1, K1
-	JNE          unusual
-	VMOVUPS      Z0, Z18
-	VFMADD231PS  Z4, Z14, Z18
-	VMOVUPS      Z0, Z19
-	VFMADD231PS  Z4, Z15, Z19
-	VMOVUPS      Z0, Z20
-	VFMADD231PS  Z4, Z16, Z20
-	VMOVUPS      Z0, Z21
-	VFMADD231PS  Z4, Z17, Z21
-	VSUBPS       Z0, Z18, Z22
-	VSUBPS       Z0, Z19, Z23
-	VSUBPS       Z0, Z20, Z24
-	VSUBPS       Z0, Z21, Z25
-	VFNMADD231PS Z2, Z22, Z14
-	VFNMADD231PS Z2, Z23, Z15
-	VFNMADD231PS Z2, Z24, Z16
-	VFNMADD231PS Z2, Z25, Z17
-	VFNMADD213PS Z14, Z8, Z22
-	VFNMADD213PS Z15, Z8, Z23
-	VFNMADD213PS Z16, Z8, Z24
-	VFNMADD213PS Z17, Z8, Z25
-	VMOVUPS      Z7, Z14
-	VFMADD231PS  Z22, Z3, Z14
-	VMOVUPS      Z7, Z15
-	VFMADD231PS  Z23, Z3, Z15
-	VMOVUPS      Z7, Z16
-	VFMADD231PS  Z24, Z3, Z16
-	VMOVUPS      Z7, Z17
-	VFMADD231PS  Z25, Z3, Z17
+	VMOVUPS      (CX), Z13
+	VMOVUPS      64(CX), Z14
+	VMOVUPS      128(CX), Z15
+	VMOVUPS      192(CX), Z16
+	VSUBPS       Z11, Z13, Z13
+	VSUBPS       Z11, Z14, Z14
+	VSUBPS       Z11, Z15, Z15
+	VSUBPS       Z11, Z16, Z16
+	VMULPS       Z12, Z13, Z13
+	VMULPS       Z12, Z14, Z14
+	VMULPS       Z12, Z15, Z15
+	VMULPS       Z12, Z16, Z16
+	VMAXPS       Z13, Z2, Z13
+	VMAXPS       Z14, Z2, Z14
+	VMAXPS       Z15, Z2, Z15
+	VMAXPS       Z16, Z2, Z16
+	VMOVUPS      Z1, Z17
+	VFMADD231PS  Z5, Z13, Z17
+	VMOVUPS      Z1, Z18
+	VFMADD231PS  Z5, Z14, Z18
+	VMOVUPS      Z1, Z19
+	VFMADD231PS  Z5, Z15, Z19
+	VMOVUPS      Z1, Z20
+	VFMADD231PS  Z5, Z16, Z20
+	VSUBPS       Z1, Z17, Z21
+	VSUBPS       Z1, Z18, Z22
+	VSUBPS       Z1, Z19, Z23
+	VSUBPS       Z1, Z20, Z24
+	VFNMADD231PS Z3, Z21, Z13
+	VFNMADD231PS Z3, Z22, Z14
+	VFNMADD231PS Z3, Z23, Z15
+	VFNMADD231PS Z3, Z24, Z16
+	VFNMADD213PS Z13, Z9, Z21
+	VFNMADD213PS Z14, Z9, Z22
+	VFNMADD213PS Z15, Z9, Z23
+	VFNMADD213PS Z16, Z9, Z24
+	VMOVUPS      Z8, Z13
+	VFMADD231PS  Z21, Z4, Z13
+	VMOVUPS      Z8, Z14
+	VFMADD231PS  Z22, Z4, Z14
+	VMOVUPS      Z8, Z15
+	VFMADD231PS  Z23, Z4, Z15
+	VMOVUPS      Z8, Z16
+	VFMADD231PS  Z24, Z4, Z16
+	VFMADD213PS  Z7, Z21, Z13
+	VFMADD213PS  Z7, Z22, Z14
+	VFMADD213PS  Z7, Z23, Z15
+	VFMADD213PS  Z7, Z24, Z16
+	VFMADD213PS  Z6, Z21, Z13
 	VFMADD213PS  Z6, Z22, Z14
 	VFMADD213PS  Z6, Z23, Z15
 	VFMADD213PS  Z6, Z24, Z16
-	VFMADD213PS  Z6, Z25, Z17
-	VFMADD213PS  Z5, Z22, Z14
-	VFMADD213PS  Z5, Z23, Z15
-	VFMADD213PS  Z5, Z24, Z16
-	VFMADD213PS  Z5, Z25, Z17
-	VFMADD213PS  Z9, Z22, Z14
-	VFMADD213PS  Z9, Z23, Z15
-	VFMADD213PS  Z9, Z24, Z16
-	VFMADD213PS  Z9, Z25, Z17
-	VFMADD213PS  Z1, Z22, Z14
-	VFMADD213PS  Z1, Z23, Z15
-	VFMADD213PS  Z1, Z24, Z16
-	VFMADD213PS  Z1, Z25, Z17
-	VFMADD213PS  Z1, Z22, Z14
-	VFMADD213PS  Z1, Z23, Z15
-	VFMADD213PS  Z1, Z24, Z16
-	VFMADD213PS  Z1, Z25, Z17
+	VFMADD213PS  Z10, Z21, Z13
+	VFMADD213PS  Z10, Z22, Z14
+	VFMADD213PS  Z10, Z23, Z15
+	VFMADD213PS  Z10, Z24, Z16
+	VFMADD213PS  Z0, Z21, Z13
+	VFMADD213PS  Z0, Z22, Z14
+	VFMADD213PS  Z0, Z23, Z15
+	VFMADD213PS  Z0, Z24, Z16
+	VFMADD213PS  Z0, Z21, Z13
+	VFMADD213PS  Z0, Z22, Z14
+	VFMADD213PS  Z0, Z23, Z15
+	VFMADD213PS  Z0, Z24, Z16
+	VPSLLD       $0x17, Z17, Z17
 	VPSLLD       $0x17, Z18, Z18
 	VPSLLD       $0x17, Z19, Z19
 	VPSLLD       $0x17, Z20, Z20
-	VPSLLD       $0x17, Z21, Z21
-	VPADDD       Z18, Z14, Z14
-	VPADDD       Z19, Z15, Z15
-	VPADDD       Z20, Z16, Z16
-	VPADDD       Z21, Z17, Z17
-
-after_unusual:
-	VMOVUPS Z14, (AX)
-	VMOVUPS Z15, 64(AX)
-	VMOVUPS Z16, 128(AX)
-	VMOVUPS Z17, 192(AX)
-	ADDQ    $+256, AX
-	ADDQ    $+256, CX
-	ADDQ    $-64, DX
-	CMPQ    DX, $+64
-	JGE     blocks
+	VMULPS       Z17, Z13, Z13
+	VMULPS       Z18, Z14, Z14
+	VMULPS       Z19, Z15, Z15
+	VMULPS       Z20, Z16, Z16
+	VMOVUPS      Z13, (AX)
+	VMOVUPS      Z14, 64(AX)
+	VMOVUPS      Z15, 128(AX)
+	VMOVUPS      Z16, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -1242,35 +707,30 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS      (CX), Z14
-	VSUBPS       Z12, Z14, Z14
-	VMULPS       Z13, Z14, Z14
-	VPANDD       Z10, Z14, Z15
-	VPCMPD       $0x01, Z15, Z11, K1
-	KORTESTD     K1, K1
-	JNE          unusual_2
-	VMOVUPS      Z0, Z15
-	VFMADD231PS  Z4, Z14, Z15
-	VSUBPS       Z0, Z15, Z16
-	VFNMADD231PS Z2, Z16, Z14
-	VFNMADD213PS Z14, Z8, Z16
-	VMOVUPS      Z7, Z14
-	VFMADD231PS  Z16, Z3, Z14
-	VFMADD213PS  Z6, Z16, Z14
-	VFMADD213PS  Z5, Z16, Z14
-	VFMADD213PS  Z9, Z16, Z14
-	VFMADD213PS  Z1, Z16, Z14
-	VFMADD213PS  Z1, Z16, Z14
-	VPSLLD       $0x17, Z15, Z15
-	VPADDD       Z15, Z14, Z14
-
-after_unusual_2:
-	VMOVUPS Z14, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $-16, DX
-	CMPQ    DX, $+16
-	JGE     vectors
+	VMOVUPS      (CX), Z13
+	VSUBPS       Z11, Z13, Z13
+	VMULPS       Z12, Z13, Z13
+	VMAXPS       Z13, Z2, Z13
+	VMOVUPS      Z1, Z14
+	VFMADD231PS  Z5, Z13, Z14
+	VSUBPS       Z1, Z14, Z15
+	VFNMADD231PS Z3, Z15, Z13
+	VFNMADD213PS Z13, Z9, Z15
+	VMOVUPS      Z8, Z13
+	VFMADD231PS  Z15, Z4, Z13
+	VFMADD213PS  Z7, Z15, Z13
+	VFMADD213PS  Z6, Z15, Z13
+	VFMADD213PS  Z10, Z15, Z13
+	VFMADD213PS  Z0, Z15, Z13
+	VFMADD213PS  Z0, Z15, Z13
+	VPSLLD       $0x17, Z14, Z14
+	VMULPS       Z14, Z13, Z13
+	VMOVUPS      Z13, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          vectors
 
 after_vectors:
 	// The rest.
@@ -1281,193 +741,31 @@ after_vectors:
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, BX
 	KMOVQ        BX, K1
-	VMOVDQU8.Z   (CX), K1, Z14
-	VSUBPS       Z12, Z14, Z12
-	VMULPS       Z13, Z12, Z12
-	VPANDD       Z10, Z12, Z10
-	VPCMPD       $0x01, Z10, Z11, K1
-	KORTESTD     K1, K1
-	JNE          unusual_3
-	VFMADD213PS  Z0, Z12, Z4
-	VSUBPS       Z0, Z4, Z0
-	VFNMADD213PS Z12, Z0, Z2
-	VFNMADD213PS Z2, Z8, Z0
-	VFMADD213PS  Z7, Z0, Z3
-	VFMADD213PS  Z6, Z0, Z3
-	VFMADD213PS  Z5, Z0, Z3
-	VFMADD213PS  Z9, Z0, Z3
-	VFMADD213PS  Z1, Z0, Z3
-	VFMADD213PS  Z1, Z0, Z3
-	VPSLLD       $0x17, Z4, Z0
-	VPADDD       Z0, Z3, Z0
-
-after_unusual_3:
-	SHLQ     $0x02, DX
-	MOVQ     $-1, CX
-	BZHIQ    DX, CX, CX
-	KMOVQ    CX, K1
-	VMOVDQU8 Z0, K1, (AX)
+	VMOVDQU8.Z   (CX), K1, Z13
+	VSUBPS       Z11, Z13, Z11
+	VMULPS       Z12, Z11, Z11
+	VMAXPS       Z11, Z2, Z2
+	VFMADD213PS  Z1, Z2, Z5
+	VSUBPS       Z1, Z5, Z1
+	VFNMADD213PS Z2, Z1, Z3
+	VFNMADD213PS Z3, Z9, Z1
+	VFMADD213PS  Z8, Z1, Z4
+	VFMADD213PS  Z7, Z1, Z4
+	VFMADD213PS  Z6, Z1, Z4
+	VFMADD213PS  Z10, Z1, Z4
+	VFMADD213PS  Z0, Z1, Z4
+	VFMADD213PS  Z0, Z1, Z4
+	VPSLLD       $0x17, Z5, Z0
+	VMULPS       Z0, Z4, Z0
+	SHLQ         $0x02, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
-
-unusual:
-	VBROADCASTSD each_c2dc0000<>+0(SB), Z18
-	VMAXPS       Z14, Z18, Z14
-	VBROADCASTSD each_42dc0000<>+0(SB), Z18
-	VMINPS       Z14, Z18, Z14
-	VMOVUPS      Z0, Z18
-	VFMADD231PS  Z4, Z14, Z18
-	VSUBPS       Z0, Z18, Z19
-	VFNMADD231PS Z2, Z19, Z14
-	VFNMADD213PS Z14, Z8, Z19
-	VMOVUPS      Z7, Z14
-	VFMADD231PS  Z19, Z3, Z14
-	VFMADD213PS  Z6, Z19, Z14
-	VFMADD213PS  Z5, Z19, Z14
-	VFMADD213PS  Z9, Z19, Z14
-	VFMADD213PS  Z1, Z19, Z14
-	VFMADD213PS  Z1, Z19, Z14
-	VPSUBD       Z0, Z18, Z18
-	VPSRAD       $0x01, Z18, Z19
-	VPSLLD       $0x17, Z19, Z20
-	VPADDD       Z20, Z1, Z20
-	VMULPS       Z20, Z14, Z14
-	VPSUBD       Z19, Z18, Z18
-	VPSLLD       $0x17, Z18, Z18
-	VPADDD       Z18, Z1, Z18
-	VMULPS       Z18, Z14, Z14
-	VBROADCASTSD each_c2dc0000<>+0(SB), Z18
-	VMAXPS       Z15, Z18, Z15
-	VBROADCASTSD each_42dc0000<>+0(SB), Z18
-	VMINPS       Z15, Z18, Z15
-	VMOVUPS      Z0, Z18
-	VFMADD231PS  Z4, Z15, Z18
-	VSUBPS       Z0, Z18, Z19
-	VFNMADD231PS Z2, Z19, Z15
-	VFNMADD213PS Z15, Z8, Z19
-	VMOVUPS      Z7, Z15
-	VFMADD231PS  Z19, Z3, Z15
-	VFMADD213PS  Z6, Z19, Z15
-	VFMADD213PS  Z5, Z19, Z15
-	VFMADD213PS  Z9, Z19, Z15
-	VFMADD213PS  Z1, Z19, Z15
-	VFMADD213PS  Z1, Z19, Z15
-	VPSUBD       Z0, Z18, Z18
-	VPSRAD       $0x01, Z18, Z19
-	VPSLLD       $0x17, Z19, Z20
-	VPADDD       Z20, Z1, Z20
-	VMULPS       Z20, Z15, Z15
-	VPSUBD       Z19, Z18, Z18
-	VPSLLD       $0x17, Z18, Z18
-	VPADDD       Z18, Z1, Z18
-	VMULPS       Z18, Z15, Z15
-	VBROADCASTSD each_c2dc0000<>+0(SB), Z18
-	VMAXPS       Z16, Z18, Z16
-	VBROADCASTSD each_42dc0000<>+0(SB), Z18
-	VMINPS       Z16, Z18, Z16
-	VMOVUPS      Z0, Z18
-	VFMADD231PS  Z4, Z16, Z18
-	VSUBPS       Z0, Z18, Z19
-	VFNMADD231PS Z2, Z19, Z16
-	VFNMADD213PS Z16, Z8, Z19
-	VMOVUPS      Z7, Z16
-	VFMADD231PS  Z19, Z3, Z16
-	VFMADD213PS  Z6, Z19, Z16
-	VFMADD213PS  Z5, Z19, Z16
-	VFMADD213PS  Z9, Z19, Z16
-	VFMADD213PS  Z1, Z19, Z16
-	VFMADD213PS  Z1, Z19, Z16
-	VPSUBD       Z0, Z18, Z18
-	VPSRAD       $0x01, Z18, Z19
-	VPSLLD       $0x17, Z19, Z20
-	VPADDD       Z20, Z1, Z20
-	VMULPS       Z20, Z16, Z16
-	VPSUBD       Z19, Z18, Z18
-	VPSLLD       $0x17, Z18, Z18
-	VPADDD       Z18, Z1, Z18
-	VMULPS       Z18, Z16, Z16
-	VBROADCASTSD each_c2dc0000<>+0(SB), Z18
-	VMAXPS       Z17, Z18, Z17
-	VBROADCASTSD each_42dc0000<>+0(SB), Z18
-	VMINPS       Z17, Z18, Z17
-	VMOVUPS      Z0, Z18
-	VFMADD231PS  Z4, Z17, Z18
-	VSUBPS       Z0, Z18, Z19
-	VFNMADD231PS Z2, Z19, Z17
-	VFNMADD213PS Z17, Z8, Z19
-	VMOVUPS      Z7, Z17
-	VFMADD231PS  Z19, Z3, Z17
-	VFMADD213PS  Z6, Z19, Z17
-	VFMADD213PS  Z5, Z19, Z17
-	VFMADD213PS  Z9, Z19, Z17
-	VFMADD213PS  Z1, Z19, Z17
-	VFMADD213PS  Z1, Z19, Z17
-	VPSUBD       Z0, Z18, Z18
-	VPSRAD       $0x01, Z18, Z19
-	VPSLLD       $0x17, Z19, Z20
-	VPADDD       Z20, Z1, Z20
-	VMULPS       Z20, Z17, Z17
-	VPSUBD       Z19, Z18, Z18
-	VPSLLD       $0x17, Z18, Z18
-	VPADDD       Z18, Z1, Z18
-	VMULPS       Z18, Z17, Z17
-	JMP          after_unusual
-
-unusual_2:
-	VBROADCASTSD each_c2dc0000<>+0(SB), Z15
-	VMAXPS       Z14, Z15, Z14
-	VBROADCASTSD each_42dc0000<>+0(SB), Z15
-	VMINPS       Z14, Z15, Z14
-	VMOVUPS      Z0, Z15
-	VFMADD231PS  Z4, Z14, Z15
-	VSUBPS       Z0, Z15, Z16
-	VFNMADD231PS Z2, Z16, Z14
-	VFNMADD213PS Z14, Z8, Z16
-	VMOVUPS      Z7, Z14
-	VFMADD231PS  Z16, Z3, Z14
-	VFMADD213PS  Z6, Z16, Z14
-	VFMADD213PS  Z5, Z16, Z14
-	VFMADD213PS  Z9, Z16, Z14
-	VFMADD213PS  Z1, Z16, Z14
-	VFMADD213PS  Z1, Z16, Z14
-	VPSUBD       Z0, Z15, Z15
-	VPSRAD       $0x01, Z15, Z16
-	VPSLLD       $0x17, Z16, Z17
-	VPADDD       Z17, Z1, Z17
-	VMULPS       Z17, Z14, Z14
-	VPSUBD       Z16, Z15, Z15
-	VPSLLD       $0x17, Z15, Z15
-	VPADDD       Z15, Z1, Z15
-	VMULPS       Z15, Z14, Z14
-	JMP          after_unusual_2
-
-unusual_3:
-	VBROADCASTSD each_c2dc0000<>+0(SB), Z10
-	VMAXPS       Z12, Z10, Z10
-	VBROADCASTSD each_42dc0000<>+0(SB), Z11
-	VMINPS       Z10, Z11, Z10
-	VFMADD213PS  Z0, Z10, Z4
-	VSUBPS       Z0, Z4, Z11
-	VFNMADD213PS Z10, Z11, Z2
-	VFNMADD213PS Z2, Z8, Z11
-	VFMADD213PS  Z7, Z11, Z3
-	VFMADD213PS  Z6, Z11, Z3
-	VFMADD213PS  Z5, Z11, Z3
-	VFMADD213PS  Z9, Z11, Z3
-	VFMADD213PS  Z1, Z11, Z3
-	VFMADD213PS  Z1, Z11, Z3
-	VPSUBD       Z0, Z4, Z0
-	VPSRAD       $0x01, Z0, Z2
-	VPSLLD       $0x17, Z2, Z4
-	VPADDD       Z4, Z1, Z4
-	VMULPS       Z4, Z3, Z3
-	VPSUBD       Z2, Z0, Z0
-	VPSLLD       $0x17, Z0, Z0
-	VPADDD       Z0, Z1, Z0
-	VMULPS       Z0, Z3, Z0
-	JMP          after_unusual_3
 
 // func scaleByKernel(dst uintptr, x uintptr, scale float32, n int)
 TEXT ·scaleByKernel(SB), NOSPLIT, $0-32
@@ -1487,6 +785,7 @@ TEXT ·scaleByKernelAVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSS scale+16(FP), Y0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -1582,6 +881,7 @@ TEXT ·scaleByKernelAVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSS scale+16(FP), Z0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -1637,6 +937,252 @@ after_tail:
 	VZEROUPPER
 	RET
 
+// func scaleDownKernel(dst uintptr, x uintptr, scale float32, n int)
+TEXT ·scaleDownKernel(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·scaleDownKernelAVX2+0(SB)
+
+avx512:
+	JMP ·scaleDownKernelAVX512+0(SB)
+
+// func scaleDownKernelAVX2(dst uintptr, x uintptr, scale float32, n int)
+// Requires: AVX, AVX2
+TEXT ·scaleDownKernelAVX2(SB), NOSPLIT, $0-32
+	VMOVUPS      each_30800000<>+0(SB), Y0
+	VMOVUPS      each_0f800000<>+0(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS scale+16(FP), Y2
+	MOVQ         n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMULPS    (CX), Y2, Y3
+	VMULPS    32(CX), Y2, Y4
+	VMULPS    64(CX), Y2, Y5
+	VMULPS    96(CX), Y2, Y6
+	VCMPPS    $0x11, Y0, Y3, Y7
+	VCMPPS    $0x11, Y0, Y4, Y8
+	VCMPPS    $0x11, Y0, Y5, Y9
+	VCMPPS    $0x11, Y0, Y6, Y10
+	VBLENDVPS Y7, Y0, Y3, Y11
+	VBLENDVPS Y8, Y0, Y4, Y12
+	VBLENDVPS Y9, Y0, Y5, Y13
+	VBLENDVPS Y10, Y0, Y6, Y14
+	VMULPS    Y1, Y11, Y11
+	VMULPS    Y1, Y12, Y12
+	VMULPS    Y1, Y13, Y13
+	VMULPS    Y1, Y14, Y14
+	VADDPS    Y0, Y3, Y3
+	VADDPS    Y0, Y4, Y4
+	VADDPS    Y0, Y5, Y5
+	VADDPS    Y0, Y6, Y6
+	VPSUBD    Y0, Y3, Y3
+	VPSUBD    Y0, Y4, Y4
+	VPSUBD    Y0, Y5, Y5
+	VPSUBD    Y0, Y6, Y6
+	VBLENDVPS Y7, Y3, Y11, Y3
+	VBLENDVPS Y8, Y4, Y12, Y4
+	VBLENDVPS Y9, Y5, Y13, Y5
+	VBLENDVPS Y10, Y6, Y14, Y6
+	VMOVUPS   Y3, (AX)
+	VMOVUPS   Y4, 32(AX)
+	VMOVUPS   Y5, 64(AX)
+	VMOVUPS   Y6, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMULPS    (CX), Y2, Y3
+	VCMPPS    $0x11, Y0, Y3, Y4
+	VBLENDVPS Y4, Y0, Y3, Y5
+	VMULPS    Y1, Y5, Y5
+	VADDPS    Y0, Y3, Y3
+	VPSUBD    Y0, Y3, Y3
+	VBLENDVPS Y4, Y3, Y5, Y3
+	VMOVUPS   Y3, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X3, X3, X3
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4:
+	VMULPS       Y2, Y3, Y2
+	VCMPPS       $0x11, Y0, Y2, Y3
+	VBLENDVPS    Y3, Y0, Y2, Y4
+	VMULPS       Y1, Y4, Y1
+	VADDPS       Y0, Y2, Y2
+	VPSUBD       Y0, Y2, Y0
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func scaleDownKernelAVX512(dst uintptr, x uintptr, scale float32, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·scaleDownKernelAVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_30800000<>+0(SB), Z0
+	VBROADCASTSD each_0f800000<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS scale+16(FP), Z2
+	MOVQ         n+24(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMULPS    (CX), Z2, Z3
+	VMULPS    64(CX), Z2, Z4
+	VMULPS    128(CX), Z2, Z5
+	VMULPS    192(CX), Z2, Z6
+	VCMPPS    $0x11, Z0, Z3, K1
+	VCMPPS    $0x11, Z0, Z4, K2
+	VCMPPS    $0x11, Z0, Z5, K3
+	VCMPPS    $0x11, Z0, Z6, K4
+	VBLENDMPS Z0, Z3, K1, Z7
+	VBLENDMPS Z0, Z4, K2, Z8
+	VBLENDMPS Z0, Z5, K3, Z9
+	VBLENDMPS Z0, Z6, K4, Z10
+	VMULPS    Z1, Z7, Z7
+	VMULPS    Z1, Z8, Z8
+	VMULPS    Z1, Z9, Z9
+	VMULPS    Z1, Z10, Z10
+	VADDPS    Z0, Z3, Z3
+	VADDPS    Z0, Z4, Z4
+	VADDPS    Z0, Z5, Z5
+	VADDPS    Z0, Z6, Z6
+	VPSUBD    Z0, Z3, Z3
+	VPSUBD    Z0, Z4, Z4
+	VPSUBD    Z0, Z5, Z5
+	VPSUBD    Z0, Z6, Z6
+	VBLENDMPS Z3, Z7, K1, Z3
+	VBLENDMPS Z4, Z8, K2, Z4
+	VBLENDMPS Z5, Z9, K3, Z5
+	VBLENDMPS Z6, Z10, K4, Z6
+	VMOVUPS   Z3, (AX)
+	VMOVUPS   Z4, 64(AX)
+	VMOVUPS   Z5, 128(AX)
+	VMOVUPS   Z6, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMULPS    (CX), Z2, Z3
+	VCMPPS    $0x11, Z0, Z3, K1
+	VBLENDMPS Z0, Z3, K1, Z4
+	VMULPS    Z1, Z4, Z4
+	VADDPS    Z0, Z3, Z3
+	VPSUBD    Z0, Z3, Z3
+	VBLENDMPS Z3, Z4, K1, Z3
+	VMOVUPS   Z3, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z3
+	VMULPS     Z2, Z3, Z2
+	VCMPPS     $0x11, Z0, Z2, K1
+	VBLENDMPS  Z0, Z2, K1, Z3
+	VMULPS     Z1, Z3, Z1
+	VADDPS     Z0, Z2, Z2
+	VPSUBD     Z0, Z2, Z0
+	VBLENDMPS  Z0, Z1, K1, Z0
+	SHLQ       $0x02, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
 // func divideByKernel(dst uintptr, x uintptr, divisor float32, n int)
 TEXT ·divideByKernel(SB), NOSPLIT, $0-32
 	MOVQ  ·activeTargets+0(SB), AX
@@ -1655,6 +1201,7 @@ TEXT ·divideByKernelAVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSS divisor+16(FP), Y0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -1755,6 +1302,7 @@ TEXT ·divideByKernelAVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSS divisor+16(FP), Z0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -1834,6 +1382,7 @@ TEXT ·scaleWithGainKernelAVX2(SB), NOSPLIT, $0-40
 	VBROADCASTSS scale+24(FP), Y0
 	MOVQ         n+32(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -1963,6 +1512,7 @@ TEXT ·scaleWithGainKernelAVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSS scale+24(FP), Z0
 	MOVQ         n+32(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -2052,6 +1602,7 @@ TEXT ·standardizeKernelAVX2(SB), NOSPLIT, $0-40
 	VBROADCASTSS shift+24(FP), Y2
 	MOVQ         n+32(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -2160,6 +1711,7 @@ TEXT ·standardizeKernelAVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSS shift+24(FP), Z2
 	MOVQ         n+32(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -2247,6 +1799,7 @@ TEXT ·standardizeWithGainKernelAVX2(SB), NOSPLIT, $0-48
 	VBROADCASTSS shift+32(FP), Y2
 	MOVQ         n+40(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -2389,6 +1942,7 @@ TEXT ·standardizeWithGainKernelAVX512(SB), NOSPLIT, $0-48
 	VBROADCASTSS shift+32(FP), Z2
 	MOVQ         n+40(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -2490,6 +2044,7 @@ TEXT ·standardizeWithBiasKernelAVX2(SB), NOSPLIT, $0-48
 	VBROADCASTSS shift+32(FP), Y2
 	MOVQ         n+40(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -2632,6 +2187,7 @@ TEXT ·standardizeWithBiasKernelAVX512(SB), NOSPLIT, $0-48
 	VBROADCASTSS shift+32(FP), Z2
 	MOVQ         n+40(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -2734,6 +2290,7 @@ TEXT ·standardizeWithBothKernelAVX2(SB), NOSPLIT, $0-56
 	VBROADCASTSS shift+40(FP), Y2
 	MOVQ         n+48(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
@@ -2909,6 +2466,7 @@ TEXT ·standardizeWithBothKernelAVX512(SB), NOSPLIT, $0-56
 	VBROADCASTSS shift+40(FP), Z2
 	MOVQ         n+48(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
@@ -3015,9 +2573,9 @@ avx512:
 // func expShiftedRowsKernelAVX2(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·expShiftedRowsKernelAVX2(SB), NOSPLIT, $0-56
-	VMOVUPS each_4b400000<>+0(SB), Y0
-	VMOVUPS each_3f800000<>+0(SB), Y1
-	VMOVUPS each_3f317200<>+0(SB), Y2
+	VMOVUPS each_3f800000<>+0(SB), Y0
+	VMOVUPS each_4b4000df<>+0(SB), Y1
+	VMOVUPS each_c2fa0000<>+0(SB), Y2
 	MOVQ    values+0(FP), AX
 	MOVQ    dst+8(FP), CX
 	MOVQ    x+16(FP), DX
@@ -3045,33 +2603,26 @@ blocks:
 	VSUBPS       Y3, Y5, Y5
 	VSUBPS       Y3, Y6, Y6
 	VSUBPS       Y3, Y7, Y7
-	VPAND        each_7fffffff<>+0(SB), Y4, Y8
-	VPAND        each_7fffffff<>+0(SB), Y5, Y9
-	VPAND        each_7fffffff<>+0(SB), Y6, Y10
-	VPAND        each_7fffffff<>+0(SB), Y7, Y11
-	VPMAXSD      Y10, Y8, Y8
-	VPMAXSD      Y11, Y9, Y9
-	VPMAXSD      Y9, Y8, Y8
-	VPCMPGTD     each_42ae0000<>+0(SB), Y8, Y8
-	VPMOVMSKB    Y8, R9
-	TESTL        R9, R9
-	JNE          unusual
-	VMOVUPS      Y0, Y8
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y5, Y2, Y5
+	VMAXPS       Y6, Y2, Y6
+	VMAXPS       Y7, Y2, Y7
+	VMOVUPS      Y1, Y8
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
-	VMOVUPS      Y0, Y9
+	VMOVUPS      Y1, Y9
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
-	VMOVUPS      Y0, Y10
+	VMOVUPS      Y1, Y10
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
-	VMOVUPS      Y0, Y11
+	VMOVUPS      Y1, Y11
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
-	VSUBPS       Y0, Y8, Y12
-	VSUBPS       Y0, Y9, Y13
-	VSUBPS       Y0, Y10, Y14
-	VSUBPS       Y0, Y11, Y15
-	VFNMADD231PS Y2, Y12, Y4
-	VFNMADD231PS Y2, Y13, Y5
-	VFNMADD231PS Y2, Y14, Y6
-	VFNMADD231PS Y2, Y15, Y7
+	VSUBPS       Y1, Y8, Y12
+	VSUBPS       Y1, Y9, Y13
+	VSUBPS       Y1, Y10, Y14
+	VSUBPS       Y1, Y11, Y15
+	VFNMADD231PS each_3f317200<>+0(SB), Y12, Y4
+	VFNMADD231PS each_3f317200<>+0(SB), Y13, Y5
+	VFNMADD231PS each_3f317200<>+0(SB), Y14, Y6
+	VFNMADD231PS each_3f317200<>+0(SB), Y15, Y7
 	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y12
 	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y13
 	VFNMADD132PS each_35bfbe8e<>+0(SB), Y6, Y14
@@ -3096,33 +2647,31 @@ blocks:
 	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y5
 	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y6
 	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y7
-	VFMADD213PS  Y1, Y12, Y4
-	VFMADD213PS  Y1, Y13, Y5
-	VFMADD213PS  Y1, Y14, Y6
-	VFMADD213PS  Y1, Y15, Y7
-	VFMADD213PS  Y1, Y12, Y4
-	VFMADD213PS  Y1, Y13, Y5
-	VFMADD213PS  Y1, Y14, Y6
-	VFMADD213PS  Y1, Y15, Y7
+	VFMADD213PS  Y0, Y12, Y4
+	VFMADD213PS  Y0, Y13, Y5
+	VFMADD213PS  Y0, Y14, Y6
+	VFMADD213PS  Y0, Y15, Y7
+	VFMADD213PS  Y0, Y12, Y4
+	VFMADD213PS  Y0, Y13, Y5
+	VFMADD213PS  Y0, Y14, Y6
+	VFMADD213PS  Y0, Y15, Y7
 	VPSLLD       $0x17, Y8, Y8
 	VPSLLD       $0x17, Y9, Y9
 	VPSLLD       $0x17, Y10, Y10
 	VPSLLD       $0x17, Y11, Y11
-	VPADDD       Y8, Y4, Y4
-	VPADDD       Y9, Y5, Y5
-	VPADDD       Y10, Y6, Y6
-	VPADDD       Y11, Y7, Y7
-
-after_unusual:
-	VMOVUPS Y4, (SI)
-	VMOVUPS Y5, 32(SI)
-	VMOVUPS Y6, 64(SI)
-	VMOVUPS Y7, 96(SI)
-	ADDQ    $+128, SI
-	ADDQ    $+128, DI
-	ADDQ    $-32, R8
-	CMPQ    R8, $+32
-	JGE     blocks
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y11, Y7, Y7
+	VMOVUPS      Y4, (SI)
+	VMOVUPS      Y5, 32(SI)
+	VMOVUPS      Y6, 64(SI)
+	VMOVUPS      Y7, 96(SI)
+	ADDQ         $+128, SI
+	ADDQ         $+128, DI
+	ADDQ         $-32, R8
+	CMPQ         R8, $+32
+	JGE          blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -3132,33 +2681,27 @@ after_blocks:
 vectors:
 	VMOVUPS      (DI), Y4
 	VSUBPS       Y3, Y4, Y4
-	VPAND        each_7fffffff<>+0(SB), Y4, Y5
-	VPCMPGTD     each_42ae0000<>+0(SB), Y5, Y5
-	VPMOVMSKB    Y5, R9
-	TESTL        R9, R9
-	JNE          unusual_2
-	VMOVUPS      Y0, Y5
+	VMAXPS       Y4, Y2, Y4
+	VMOVUPS      Y1, Y5
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       Y0, Y5, Y6
-	VFNMADD231PS Y2, Y6, Y4
+	VSUBPS       Y1, Y5, Y6
+	VFNMADD231PS each_3f317200<>+0(SB), Y6, Y4
 	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y6
 	VMOVUPS      each_3c091d5e<>+0(SB), Y4
 	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y4
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y4
 	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y4
 	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y4
-	VFMADD213PS  Y1, Y6, Y4
-	VFMADD213PS  Y1, Y6, Y4
+	VFMADD213PS  Y0, Y6, Y4
+	VFMADD213PS  Y0, Y6, Y4
 	VPSLLD       $0x17, Y5, Y5
-	VPADDD       Y5, Y4, Y4
-
-after_unusual_2:
-	VMOVUPS Y4, (SI)
-	ADDQ    $+32, SI
-	ADDQ    $+32, DI
-	ADDQ    $-8, R8
-	CMPQ    R8, $+8
-	JGE     vectors
+	VMULPS       Y5, Y4, Y4
+	VMOVUPS      Y4, (SI)
+	ADDQ         $+32, SI
+	ADDQ         $+32, DI
+	ADDQ         $-8, R8
+	CMPQ         R8, $+8
+	JGE          vectors
 
 after_vectors:
 	// The rest.
@@ -3190,27 +2733,21 @@ after_load2:
 
 after_load4:
 	VSUBPS       Y3, Y4, Y3
-	VPAND        each_7fffffff<>+0(SB), Y3, Y4
-	VPCMPGTD     each_42ae0000<>+0(SB), Y4, Y4
-	VPMOVMSKB    Y4, DI
-	TESTL        DI, DI
-	JNE          unusual_3
-	VMOVUPS      Y0, Y4
+	VMAXPS       Y3, Y2, Y3
+	VMOVUPS      Y1, Y4
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y3, Y4
-	VSUBPS       Y0, Y4, Y5
-	VFNMADD231PS Y2, Y5, Y3
+	VSUBPS       Y1, Y4, Y5
+	VFNMADD231PS each_3f317200<>+0(SB), Y5, Y3
 	VFNMADD132PS each_35bfbe8e<>+0(SB), Y3, Y5
 	VMOVUPS      each_3c091d5e<>+0(SB), Y3
 	VFMADD231PS  each_3ab53126<>+0(SB), Y5, Y3
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y5, Y3
 	VFMADD213PS  each_3e2aaa48<>+0(SB), Y5, Y3
 	VFMADD213PS  each_3efffffe<>+0(SB), Y5, Y3
-	VFMADD213PS  Y1, Y5, Y3
-	VFMADD213PS  Y1, Y5, Y3
+	VFMADD213PS  Y0, Y5, Y3
+	VFMADD213PS  Y0, Y5, Y3
 	VPSLLD       $0x17, Y4, Y4
-	VPADDD       Y4, Y3, Y3
-
-after_unusual_3:
+	VMULPS       Y4, Y3, Y3
 	TESTQ        $+4, R8
 	JEQ          after_store4
 	VMOVUPS      X3, (SI)
@@ -3246,180 +2783,20 @@ after_rows:
 	VZEROUPPER
 	RET
 
-unusual:
-	VMOVUPS      each_c2dc0000<>+0(SB), Y8
-	VMAXPS       Y4, Y8, Y4
-	VMOVUPS      each_42dc0000<>+0(SB), Y8
-	VMINPS       Y4, Y8, Y4
-	VMOVUPS      Y0, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
-	VSUBPS       Y0, Y8, Y9
-	VFNMADD231PS Y2, Y9, Y4
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y4
-	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y4
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y4
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y4
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y4
-	VFMADD213PS  Y1, Y9, Y4
-	VFMADD213PS  Y1, Y9, Y4
-	VPSUBD       Y0, Y8, Y8
-	VPSRAD       $0x01, Y8, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       Y10, Y1, Y10
-	VMULPS       Y10, Y4, Y4
-	VPSUBD       Y9, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VPADDD       Y8, Y1, Y8
-	VMULPS       Y8, Y4, Y4
-	VMOVUPS      each_c2dc0000<>+0(SB), Y8
-	VMAXPS       Y5, Y8, Y5
-	VMOVUPS      each_42dc0000<>+0(SB), Y8
-	VMINPS       Y5, Y8, Y5
-	VMOVUPS      Y0, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y8
-	VSUBPS       Y0, Y8, Y9
-	VFNMADD231PS Y2, Y9, Y5
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y5
-	VFMADD213PS  Y1, Y9, Y5
-	VFMADD213PS  Y1, Y9, Y5
-	VPSUBD       Y0, Y8, Y8
-	VPSRAD       $0x01, Y8, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       Y10, Y1, Y10
-	VMULPS       Y10, Y5, Y5
-	VPSUBD       Y9, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VPADDD       Y8, Y1, Y8
-	VMULPS       Y8, Y5, Y5
-	VMOVUPS      each_c2dc0000<>+0(SB), Y8
-	VMAXPS       Y6, Y8, Y6
-	VMOVUPS      each_42dc0000<>+0(SB), Y8
-	VMINPS       Y6, Y8, Y6
-	VMOVUPS      Y0, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y8
-	VSUBPS       Y0, Y8, Y9
-	VFNMADD231PS Y2, Y9, Y6
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y6, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y6
-	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y6
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y6
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y6
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y6
-	VFMADD213PS  Y1, Y9, Y6
-	VFMADD213PS  Y1, Y9, Y6
-	VPSUBD       Y0, Y8, Y8
-	VPSRAD       $0x01, Y8, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       Y10, Y1, Y10
-	VMULPS       Y10, Y6, Y6
-	VPSUBD       Y9, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VPADDD       Y8, Y1, Y8
-	VMULPS       Y8, Y6, Y6
-	VMOVUPS      each_c2dc0000<>+0(SB), Y8
-	VMAXPS       Y7, Y8, Y7
-	VMOVUPS      each_42dc0000<>+0(SB), Y8
-	VMINPS       Y7, Y8, Y7
-	VMOVUPS      Y0, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y8
-	VSUBPS       Y0, Y8, Y9
-	VFNMADD231PS Y2, Y9, Y7
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y7, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y7
-	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y7
-	VFMADD213PS  Y1, Y9, Y7
-	VFMADD213PS  Y1, Y9, Y7
-	VPSUBD       Y0, Y8, Y8
-	VPSRAD       $0x01, Y8, Y9
-	VPSLLD       $0x17, Y9, Y10
-	VPADDD       Y10, Y1, Y10
-	VMULPS       Y10, Y7, Y7
-	VPSUBD       Y9, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VPADDD       Y8, Y1, Y8
-	VMULPS       Y8, Y7, Y7
-	JMP          after_unusual
-
-unusual_2:
-	VMOVUPS      each_c2dc0000<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      each_42dc0000<>+0(SB), Y5
-	VMINPS       Y4, Y5, Y4
-	VMOVUPS      Y0, Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       Y0, Y5, Y6
-	VFNMADD231PS Y2, Y6, Y4
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y6
-	VMOVUPS      each_3c091d5e<>+0(SB), Y4
-	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y4
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y4
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y4
-	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y4
-	VFMADD213PS  Y1, Y6, Y4
-	VFMADD213PS  Y1, Y6, Y4
-	VPSUBD       Y0, Y5, Y5
-	VPSRAD       $0x01, Y5, Y6
-	VPSLLD       $0x17, Y6, Y7
-	VPADDD       Y7, Y1, Y7
-	VMULPS       Y7, Y4, Y4
-	VPSUBD       Y6, Y5, Y5
-	VPSLLD       $0x17, Y5, Y5
-	VPADDD       Y5, Y1, Y5
-	VMULPS       Y5, Y4, Y4
-	JMP          after_unusual_2
-
-unusual_3:
-	VMOVUPS      each_c2dc0000<>+0(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VMOVUPS      each_42dc0000<>+0(SB), Y4
-	VMINPS       Y3, Y4, Y3
-	VMOVUPS      Y0, Y4
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y3, Y4
-	VSUBPS       Y0, Y4, Y5
-	VFNMADD231PS Y2, Y5, Y3
-	VFNMADD132PS each_35bfbe8e<>+0(SB), Y3, Y5
-	VMOVUPS      each_3c091d5e<>+0(SB), Y3
-	VFMADD231PS  each_3ab53126<>+0(SB), Y5, Y3
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y5, Y3
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y5, Y3
-	VFMADD213PS  each_3efffffe<>+0(SB), Y5, Y3
-	VFMADD213PS  Y1, Y5, Y3
-	VFMADD213PS  Y1, Y5, Y3
-	VPSUBD       Y0, Y4, Y4
-	VPSRAD       $0x01, Y4, Y5
-	VPSLLD       $0x17, Y5, Y6
-	VPADDD       Y6, Y1, Y6
-	VMULPS       Y6, Y3, Y3
-	VPSUBD       Y5, Y4, Y4
-	VPSLLD       $0x17, Y4, Y4
-	VPADDD       Y4, Y1, Y4
-	VMULPS       Y4, Y3, Y3
-	JMP          after_unusual_3
-
 // func expShiftedRowsKernelAVX512(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·expShiftedRowsKernelAVX512(SB), NOSPLIT, $0-56
-	VBROADCASTSD each_4b400000<>+0(SB), Z0
-	VBROADCASTSD each_3f800000<>+0(SB), Z1
-	VBROADCASTSD each_3f317200<>+0(SB), Z2
-	VBROADCASTSD each_3ab53126<>+0(SB), Z3
-	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z4
-	VBROADCASTSD each_3e2aaa48<>+0(SB), Z5
-	VBROADCASTSD each_3d2aac4f<>+0(SB), Z6
-	VBROADCASTSD each_3c091d5e<>+0(SB), Z7
-	VBROADCASTSD each_35bfbe8e<>+0(SB), Z8
-	VBROADCASTSD each_3efffffe<>+0(SB), Z9
-	VBROADCASTSD each_7fffffff<>+0(SB), Z10
-	VBROADCASTSD each_42ae0000<>+0(SB), Z11
+	VBROADCASTSD each_3f800000<>+0(SB), Z0
+	VBROADCASTSD each_4b4000df<>+0(SB), Z1
+	VBROADCASTSD each_c2fa0000<>+0(SB), Z2
+	VBROADCASTSD each_3f317200<>+0(SB), Z3
+	VBROADCASTSD each_3ab53126<>+0(SB), Z4
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z5
+	VBROADCASTSD each_3e2aaa48<>+0(SB), Z6
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z7
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z8
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z9
+	VBROADCASTSD each_3efffffe<>+0(SB), Z10
 	MOVQ         values+0(FP), AX
 	MOVQ         dst+8(FP), CX
 	MOVQ         x+16(FP), DX
@@ -3428,7 +2805,7 @@ TEXT ·expShiftedRowsKernelAVX512(SB), NOSPLIT, $0-56
 	JEQ          after_rows
 
 rows:
-	VBROADCASTSS (AX), Z12
+	VBROADCASTSS (AX), Z11
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 	MOVQ         cols+24(FP), R8
@@ -3439,91 +2816,83 @@ rows:
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS      (DI), Z13
-	VMOVUPS      64(DI), Z14
-	VMOVUPS      128(DI), Z15
-	VMOVUPS      192(DI), Z16
-	VSUBPS       Z12, Z13, Z13
-	VSUBPS       Z12, Z14, Z14
-	VSUBPS       Z12, Z15, Z15
-	VSUBPS       Z12, Z16, Z16
-	VPANDD       Z10, Z13, Z17
-	VPANDD       Z10, Z14, Z18
-	VPANDD       Z10, Z15, Z19
-	VPANDD       Z10, Z16, Z20
-	VPMAXSD      Z19, Z17, Z17
-	VPMAXSD      Z20, Z18, Z18
-	VPMAXSD      Z18, Z17, Z17
-	VPCMPD       $0x01, Z17, Z11, K1
-	KORTESTD     K1, K1
-	JNE          unusual
-	VMOVUPS      Z0, Z17
-	VFMADD231PS  Z4, Z13, Z17
-	VMOVUPS      Z0, Z18
-	VFMADD231PS  Z4, Z14, Z18
-	VMOVUPS      Z0, Z19
-	VFMADD231PS  Z4, Z15, Z19
-	VMOVUPS      Z0, Z20
-	VFMADD231PS  Z4, Z16, Z20
-	VSUBPS       Z0, Z17, Z21
-	VSUBPS       Z0, Z18, Z22
-	VSUBPS       Z0, Z19, Z23
-	VSUBPS       Z0, Z20, Z24
-	VFNMADD231PS Z2, Z21, Z13
-	VFNMADD231PS Z2, Z22, Z14
-	VFNMADD231PS Z2, Z23, Z15
-	VFNMADD231PS Z2, Z24, Z16
-	VFNMADD213PS Z13, Z8, Z21
-	VFNMADD213PS Z14, Z8, Z22
-	VFNMADD213PS Z15, Z8, Z23
-	VFNMADD213PS Z16, Z8, Z24
-	VMOVUPS      Z7, Z13
-	VFMADD231PS  Z21, Z3, Z13
-	VMOVUPS      Z7, Z14
-	VFMADD231PS  Z22, Z3, Z14
-	VMOVUPS      Z7, Z15
-	VFMADD231PS  Z23, Z3, Z15
-	VMOVUPS      Z7, Z16
-	VFMADD231PS  Z24, Z3, Z16
+	VMOVUPS      (DI), Z12
+	VMOVUPS      64(DI), Z13
+	VMOVUPS      128(DI), Z14
+	VMOVUPS      192(DI), Z15
+	VSUBPS       Z11, Z12, Z12
+	VSUBPS       Z11, Z13, Z13
+	VSUBPS       Z11, Z14, Z14
+	VSUBPS       Z11, Z15, Z15
+	VMAXPS       Z12, Z2, Z12
+	VMAXPS       Z13, Z2, Z13
+	VMAXPS       Z14, Z2, Z14
+	VMAXPS       Z15, Z2, Z15
+	VMOVUPS      Z1, Z16
+	VFMADD231PS  Z5, Z12, Z16
+	VMOVUPS      Z1, Z17
+	VFMADD231PS  Z5, Z13, Z17
+	VMOVUPS      Z1, Z18
+	VFMADD231PS  Z5, Z14, Z18
+	VMOVUPS      Z1, Z19
+	VFMADD231PS  Z5, Z15, Z19
+	VSUBPS       Z1, Z16, Z20
+	VSUBPS       Z1, Z17, Z21
+	VSUBPS       Z1, Z18, Z22
+	VSUBPS       Z1, Z19, Z23
+	VFNMADD231PS Z3, Z20, Z12
+	VFNMADD231PS Z3, Z21, Z13
+	VFNMADD231PS Z3, Z22, Z14
+	VFNMADD231PS Z3, Z23, Z15
+	VFNMADD213PS Z12, Z9, Z20
+	VFNMADD213PS Z13, Z9, Z21
+	VFNMADD213PS Z14, Z9, Z22
+	VFNMADD213PS Z15, Z9, Z23
+	VMOVUPS      Z8, Z12
+	VFMADD231PS  Z20, Z4, Z12
+	VMOVUPS      Z8, Z13
+	VFMADD231PS  Z21, Z4, Z13
+	VMOVUPS      Z8, Z14
+	VFMADD231PS  Z22, Z4, Z14
+	VMOVUPS      Z8, Z15
+	VFMADD231PS  Z23, Z4, Z15
+	VFMADD213PS  Z7, Z20, Z12
+	VFMADD213PS  Z7, Z21, Z13
+	VFMADD213PS  Z7, Z22, Z14
+	VFMADD213PS  Z7, Z23, Z15
+	VFMADD213PS  Z6, Z20, Z12
 	VFMADD213PS  Z6, Z21, Z13
 	VFMADD213PS  Z6, Z22, Z14
 	VFMADD213PS  Z6, Z23, Z15
-	VFMADD213PS  Z6, Z24, Z16
-	VFMADD213PS  Z5, Z21, Z13
-	VFMADD213PS  Z5, Z22, Z14
-	VFMADD213PS  Z5, Z23, Z15
-	VFMADD213PS  Z5, Z24, Z16
-	VFMADD213PS  Z9, Z21, Z13
-	VFMADD213PS  Z9, Z22, Z14
-	VFMADD213PS  Z9, Z23, Z15
-	VFMADD213PS  Z9, Z24, Z16
-	VFMADD213PS  Z1, Z21, Z13
-	VFMADD213PS  Z1, Z22, Z14
-	VFMADD213PS  Z1, Z23, Z15
-	VFMADD213PS  Z1, Z24, Z16
-	VFMADD213PS  Z1, Z21, Z13
-	VFMADD213PS  Z1, Z22, Z14
-	VFMADD213PS  Z1, Z23, Z15
-	VFMADD213PS  Z1, Z24, Z16
+	VFMADD213PS  Z10, Z20, Z12
+	VFMADD213PS  Z10, Z21, Z13
+	VFMADD213PS  Z10, Z22, Z14
+	VFMADD213PS  Z10, Z23, Z15
+	VFMADD213PS  Z0, Z20, Z12
+	VFMADD213PS  Z0, Z21, Z13
+	VFMADD213PS  Z0, Z22, Z14
+	VFMADD213PS  Z0, Z23, Z15
+	VFMADD213PS  Z0, Z20, Z12
+	VFMADD213PS  Z0, Z21, Z13
+	VFMADD213PS  Z0, Z22, Z14
+	VFMADD213PS  Z0, Z23, Z15
+	VPSLLD       $0x17, Z16, Z16
 	VPSLLD       $0x17, Z17, Z17
 	VPSLLD       $0x17, Z18, Z18
 	VPSLLD       $0x17, Z19, Z19
-	VPSLLD       $0x17, Z20, Z20
-	VPADDD       Z17, Z13, Z13
-	VPADDD       Z18, Z14, Z14
-	VPADDD       Z19, Z15, Z15
-	VPADDD       Z20, Z16, Z16
-
-after_unusual:
-	VMOVUPS Z13, (SI)
-	VMOVUPS Z14, 64(SI)
-	VMOVUPS Z15, 128(SI)
-	VMOVUPS Z16, 192(SI)
-	ADDQ    $+256, SI
-	ADDQ    $+256, DI
-	ADDQ    $-64, R8
-	CMPQ    R8, $+64
-	JGE     blocks
+	VMULPS       Z16, Z12, Z12
+	VMULPS       Z17, Z13, Z13
+	VMULPS       Z18, Z14, Z14
+	VMULPS       Z19, Z15, Z15
+	VMOVUPS      Z12, (SI)
+	VMOVUPS      Z13, 64(SI)
+	VMOVUPS      Z14, 128(SI)
+	VMOVUPS      Z15, 192(SI)
+	ADDQ         $+256, SI
+	ADDQ         $+256, DI
+	ADDQ         $-64, R8
+	CMPQ         R8, $+64
+	JGE          blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -3531,34 +2900,29 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS      (DI), Z13
-	VSUBPS       Z12, Z13, Z13
-	VPANDD       Z10, Z13, Z14
-	VPCMPD       $0x01, Z14, Z11, K1
-	KORTESTD     K1, K1
-	JNE          unusual_2
-	VMOVUPS      Z0, Z14
-	VFMADD231PS  Z4, Z13, Z14
-	VSUBPS       Z0, Z14, Z15
-	VFNMADD231PS Z2, Z15, Z13
-	VFNMADD213PS Z13, Z8, Z15
-	VMOVUPS      Z7, Z13
-	VFMADD231PS  Z15, Z3, Z13
-	VFMADD213PS  Z6, Z15, Z13
-	VFMADD213PS  Z5, Z15, Z13
-	VFMADD213PS  Z9, Z15, Z13
-	VFMADD213PS  Z1, Z15, Z13
-	VFMADD213PS  Z1, Z15, Z13
-	VPSLLD       $0x17, Z14, Z14
-	VPADDD       Z14, Z13, Z13
-
-after_unusual_2:
-	VMOVUPS Z13, (SI)
-	ADDQ    $+64, SI
-	ADDQ    $+64, DI
-	ADDQ    $-16, R8
-	CMPQ    R8, $+16
-	JGE     vectors
+	VMOVUPS      (DI), Z12
+	VSUBPS       Z11, Z12, Z12
+	VMAXPS       Z12, Z2, Z12
+	VMOVUPS      Z1, Z13
+	VFMADD231PS  Z5, Z12, Z13
+	VSUBPS       Z1, Z13, Z14
+	VFNMADD231PS Z3, Z14, Z12
+	VFNMADD213PS Z12, Z9, Z14
+	VMOVUPS      Z8, Z12
+	VFMADD231PS  Z14, Z4, Z12
+	VFMADD213PS  Z7, Z14, Z12
+	VFMADD213PS  Z6, Z14, Z12
+	VFMADD213PS  Z10, Z14, Z12
+	VFMADD213PS  Z0, Z14, Z12
+	VFMADD213PS  Z0, Z14, Z12
+	VPSLLD       $0x17, Z13, Z13
+	VMULPS       Z13, Z12, Z12
+	VMOVUPS      Z12, (SI)
+	ADDQ         $+64, SI
+	ADDQ         $+64, DI
+	ADDQ         $-16, R8
+	CMPQ         R8, $+16
+	JGE          vectors
 
 after_vectors:
 	// The rest.
@@ -3569,33 +2933,28 @@ after_vectors:
 	MOVQ         $-1, R10
 	BZHIQ        R9, R10, R9
 	KMOVQ        R9, K1
-	VMOVDQU8.Z   (DI), K1, Z13
-	VSUBPS       Z12, Z13, Z12
-	VPANDD       Z10, Z12, Z13
-	VPCMPD       $0x01, Z13, Z11, K1
-	KORTESTD     K1, K1
-	JNE          unusual_3
-	VMOVUPS      Z0, Z13
-	VFMADD231PS  Z4, Z12, Z13
-	VSUBPS       Z0, Z13, Z14
-	VFNMADD231PS Z2, Z14, Z12
-	VFNMADD213PS Z12, Z8, Z14
-	VMOVUPS      Z7, Z12
-	VFMADD231PS  Z14, Z3, Z12
-	VFMADD213PS  Z6, Z14, Z12
-	VFMADD213PS  Z5, Z14, Z12
-	VFMADD213PS  Z9, Z14, Z12
-	VFMADD213PS  Z1, Z14, Z12
-	VFMADD213PS  Z1, Z14, Z12
-	VPSLLD       $0x17, Z13, Z13
-	VPADDD       Z13, Z12, Z12
-
-after_unusual_3:
-	SHLQ     $0x02, R8
-	MOVQ     $-1, DI
-	BZHIQ    R8, DI, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z12, K1, (SI)
+	VMOVDQU8.Z   (DI), K1, Z12
+	VSUBPS       Z11, Z12, Z11
+	VMAXPS       Z11, Z2, Z11
+	VMOVUPS      Z1, Z12
+	VFMADD231PS  Z5, Z11, Z12
+	VSUBPS       Z1, Z12, Z13
+	VFNMADD231PS Z3, Z13, Z11
+	VFNMADD213PS Z11, Z9, Z13
+	VMOVUPS      Z8, Z11
+	VFMADD231PS  Z13, Z4, Z11
+	VFMADD213PS  Z7, Z13, Z11
+	VFMADD213PS  Z6, Z13, Z11
+	VFMADD213PS  Z10, Z13, Z11
+	VFMADD213PS  Z0, Z13, Z11
+	VFMADD213PS  Z0, Z13, Z11
+	VPSLLD       $0x17, Z12, Z12
+	VMULPS       Z12, Z11, Z11
+	SHLQ         $0x02, R8
+	MOVQ         $-1, DI
+	BZHIQ        R8, DI, DI
+	KMOVQ        DI, K1
+	VMOVDQU8     Z11, K1, (SI)
 
 after_tail:
 	ADDQ $+4, AX
@@ -3613,188 +2972,31 @@ after_rows:
 	VZEROUPPER
 	RET
 
-unusual:
-	VBROADCASTSD each_c2dc0000<>+0(SB), Z17
-	VMAXPS       Z13, Z17, Z13
-	VBROADCASTSD each_42dc0000<>+0(SB), Z17
-	VMINPS       Z13, Z17, Z13
-	VMOVUPS      Z0, Z17
-	VFMADD231PS  Z4, Z13, Z17
-	VSUBPS       Z0, Z17, Z18
-	VFNMADD231PS Z2, Z18, Z13
-	VFNMADD213PS Z13, Z8, Z18
-	VMOVUPS      Z7, Z13
-	VFMADD231PS  Z18, Z3, Z13
-	VFMADD213PS  Z6, Z18, Z13
-	VFMADD213PS  Z5, Z18, Z13
-	VFMADD213PS  Z9, Z18, Z13
-	VFMADD213PS  Z1, Z18, Z13
-	VFMADD213PS  Z1, Z18, Z13
-	VPSUBD       Z0, Z17, Z17
-	VPSRAD       $0x01, Z17, Z18
-	VPSLLD       $0x17, Z18, Z19
-	VPADDD       Z19, Z1, Z19
-	VMULPS       Z19, Z13, Z13
-	VPSUBD       Z18, Z17, Z17
-	VPSLLD       $0x17, Z17, Z17
-	VPADDD       Z17, Z1, Z17
-	VMULPS       Z17, Z13, Z13
-	VBROADCASTSD each_c2dc0000<>+0(SB), Z17
-	VMAXPS       Z14, Z17, Z14
-	VBROADCASTSD each_42dc0000<>+0(SB), Z17
-	VMINPS       Z14, Z17, Z14
-	VMOVUPS      Z0, Z17
-	VFMADD231PS  Z4, Z14, Z17
-	VSUBPS       Z0, Z17, Z18
-	VFNMADD231PS Z2, Z18, Z14
-	VFNMADD213PS Z14, Z8, Z18
-	VMOVUPS      Z7, Z14
-	VFMADD231PS  Z18, Z3, Z14
-	VFMADD213PS  Z6, Z18, Z14
-	VFMADD213PS  Z5, Z18, Z14
-	VFMADD213PS  Z9, Z18, Z14
-	VFMADD213PS  Z1, Z18, Z14
-	VFMADD213PS  Z1, Z18, Z14
-	VPSUBD       Z0, Z17, Z17
-	VPSRAD       $0x01, Z17, Z18
-	VPSLLD       $0x17, Z18, Z19
-	VPADDD       Z19, Z1, Z19
-	VMULPS       Z19, Z14, Z14
-	VPSUBD       Z18, Z17, Z17
-	VPSLLD       $0x17, Z17, Z17
-	VPADDD       Z17, Z1, Z17
-	VMULPS       Z17, Z14, Z14
-	VBROADCASTSD each_c2dc0000<>+0(SB), Z17
-	VMAXPS       Z15, Z17, Z15
-	VBROADCASTSD each_42dc0000<>+0(SB), Z17
-	VMINPS       Z15, Z17, Z15
-	VMOVUPS      Z0, Z17
-	VFMADD231PS  Z4, Z15, Z17
-	VSUBPS       Z0, Z17, Z18
-	VFNMADD231PS Z2, Z18, Z15
-	VFNMADD213PS Z15, Z8, Z18
-	VMOVUPS      Z7, Z15
-	VFMADD231PS  Z18, Z3, Z15
-	VFMADD213PS  Z6, Z18, Z15
-	VFMADD213PS  Z5, Z18, Z15
-	VFMADD213PS  Z9, Z18, Z15
-	VFMADD213PS  Z1, Z18, Z15
-	VFMADD213PS  Z1, Z18, Z15
-	VPSUBD       Z0, Z17, Z17
-	VPSRAD       $0x01, Z17, Z18
-	VPSLLD       $0x17, Z18, Z19
-	VPADDD       Z19, Z1, Z19
-	VMULPS       Z19, Z15, Z15
-	VPSUBD       Z18, Z17, Z17
-	VPSLLD       $0x17, Z17, Z17
-	VPADDD       Z17, Z1, Z17
-	VMULPS       Z17, Z15, Z15
-	VBROADCASTSD each_c2dc0000<>+0(SB), Z17
-	VMAXPS       Z16, Z17, Z16
-	VBROADCASTSD each_42dc0000<>+0(SB), Z17
-	VMINPS       Z16, Z17, Z16
-	VMOVUPS      Z0, Z17
-	VFMADD231PS  Z4, Z16, Z17
-	VSUBPS       Z0, Z17, Z18
-	VFNMADD231PS Z2, Z18, Z16
-	VFNMADD213PS Z16, Z8, Z18
-	VMOVUPS      Z7, Z16
-	VFMADD231PS  Z18, Z3, Z16
-	VFMADD213PS  Z6, Z18, Z16
-	VFMADD213PS  Z5, Z18, Z16
-	VFMADD213PS  Z9, Z18, Z16
-	VFMADD213PS  Z1, Z18, Z16
-	VFMADD213PS  Z1, Z18, Z16
-	VPSUBD       Z0, Z17, Z17
-	VPSRAD       $0x01, Z17, Z18
-	VPSLLD       $0x17, Z18, Z19
-	VPADDD       Z19, Z1, Z19
-	VMULPS       Z19, Z16, Z16
-	VPSUBD       Z18, Z17, Z17
-	VPSLLD       $0x17, Z17, Z17
-	VPADDD       Z17, Z1, Z17
-	VMULPS       Z17, Z16, Z16
-	JMP          after_unusual
-
-unusual_2:
-	VBROADCASTSD each_c2dc0000<>+0(SB), Z14
-	VMAXPS       Z13, Z14, Z13
-	VBROADCASTSD each_42dc0000<>+0(SB), Z14
-	VMINPS       Z13, Z14, Z13
-	VMOVUPS      Z0, Z14
-	VFMADD231PS  Z4, Z13, Z14
-	VSUBPS       Z0, Z14, Z15
-	VFNMADD231PS Z2, Z15, Z13
-	VFNMADD213PS Z13, Z8, Z15
-	VMOVUPS      Z7, Z13
-	VFMADD231PS  Z15, Z3, Z13
-	VFMADD213PS  Z6, Z15, Z13
-	VFMADD213PS  Z5, Z15, Z13
-	VFMADD213PS  Z9, Z15, Z13
-	VFMADD213PS  Z1, Z15, Z13
-	VFMADD213PS  Z1, Z15, Z13
-	VPSUBD       Z0, Z14, Z14
-	VPSRAD       $0x01, Z14, Z15
-	VPSLLD       $0x17, Z15, Z16
-	VPADDD       Z16, Z1, Z16
-	VMULPS       Z16, Z13, Z13
-	VPSUBD       Z15, Z14, Z14
-	VPSLLD       $0x17, Z14, Z14
-	VPADDD       Z14, Z1, Z14
-	VMULPS       Z14, Z13, Z13
-	JMP          after_unusual_2
-
-unusual_3:
-	VBROADCASTSD each_c2dc0000<>+0(SB), Z13
-	VMAXPS       Z12, Z13, Z12
-	VBROADCASTSD each_42dc0000<>+0(SB), Z13
-	VMINPS       Z12, Z13, Z12
-	VMOVUPS      Z0, Z13
-	VFMADD231PS  Z4, Z12, Z13
-	VSUBPS       Z0, Z13, Z14
-	VFNMADD231PS Z2, Z14, Z12
-	VFNMADD213PS Z12, Z8, Z14
-	VMOVUPS      Z7, Z12
-	VFMADD231PS  Z14, Z3, Z12
-	VFMADD213PS  Z6, Z14, Z12
-	VFMADD213PS  Z5, Z14, Z12
-	VFMADD213PS  Z9, Z14, Z12
-	VFMADD213PS  Z1, Z14, Z12
-	VFMADD213PS  Z1, Z14, Z12
-	VPSUBD       Z0, Z13, Z13
-	VPSRAD       $0x01, Z13, Z14
-	VPSLLD       $0x17, Z14, Z15
-	VPADDD       Z15, Z1, Z15
-	VMULPS       Z15, Z12, Z12
-	VPSUBD       Z14, Z13, Z13
-	VPSLLD       $0x17, Z13, Z13
-	VPADDD       Z13, Z1, Z13
-	VMULPS       Z13, Z12, Z12
-	JMP          after_unusual_3
-
-// func scaleRowsKernel(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
-TEXT ·scaleRowsKernel(SB), NOSPLIT, $0-56
+// func scaleDownRowsKernel(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
+TEXT ·scaleDownRowsKernel(SB), NOSPLIT, $0-56
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
-	JMP   ·scaleRowsKernelAVX2+0(SB)
+	JMP   ·scaleDownRowsKernelAVX2+0(SB)
 
 avx512:
-	JMP ·scaleRowsKernelAVX512+0(SB)
+	JMP ·scaleDownRowsKernelAVX512+0(SB)
 
-// func scaleRowsKernelAVX2(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
-// Requires: AVX
-TEXT ·scaleRowsKernelAVX2(SB), NOSPLIT, $0-56
-	VXORPS X0, X0, X0
-	MOVQ   values+0(FP), AX
-	MOVQ   dst+8(FP), CX
-	MOVQ   x+16(FP), DX
-	MOVQ   n+48(FP), BX
-	CMPQ   BX, $+0
-	JEQ    after_rows
+// func scaleDownRowsKernelAVX2(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
+// Requires: AVX, AVX2
+TEXT ·scaleDownRowsKernelAVX2(SB), NOSPLIT, $0-56
+	VMOVUPS each_30800000<>+0(SB), Y0
+	VMOVUPS each_0f800000<>+0(SB), Y1
+	VXORPS  X2, X2, X2
+	MOVQ    values+0(FP), AX
+	MOVQ    dst+8(FP), CX
+	MOVQ    x+16(FP), DX
+	MOVQ    n+48(FP), BX
+	CMPQ    BX, $+0
+	JEQ     after_rows
 
 rows:
-	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y3
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 	MOVQ         cols+24(FP), R8
@@ -3805,19 +3007,43 @@ rows:
 	PCALIGN $+32
 
 blocks:
-	VMULPS  (DI), Y1, Y2
-	VMULPS  32(DI), Y1, Y3
-	VMULPS  64(DI), Y1, Y4
-	VMULPS  96(DI), Y1, Y5
-	VMOVUPS Y2, (SI)
-	VMOVUPS Y3, 32(SI)
-	VMOVUPS Y4, 64(SI)
-	VMOVUPS Y5, 96(SI)
-	ADDQ    $+128, SI
-	ADDQ    $+128, DI
-	ADDQ    $-32, R8
-	CMPQ    R8, $+32
-	JGE     blocks
+	VMULPS    (DI), Y3, Y4
+	VMULPS    32(DI), Y3, Y5
+	VMULPS    64(DI), Y3, Y6
+	VMULPS    96(DI), Y3, Y7
+	VCMPPS    $0x11, Y0, Y4, Y8
+	VCMPPS    $0x11, Y0, Y5, Y9
+	VCMPPS    $0x11, Y0, Y6, Y10
+	VCMPPS    $0x11, Y0, Y7, Y11
+	VBLENDVPS Y8, Y0, Y4, Y12
+	VBLENDVPS Y9, Y0, Y5, Y13
+	VBLENDVPS Y10, Y0, Y6, Y14
+	VBLENDVPS Y11, Y0, Y7, Y15
+	VMULPS    Y1, Y12, Y12
+	VMULPS    Y1, Y13, Y13
+	VMULPS    Y1, Y14, Y14
+	VMULPS    Y1, Y15, Y15
+	VADDPS    Y0, Y4, Y4
+	VADDPS    Y0, Y5, Y5
+	VADDPS    Y0, Y6, Y6
+	VADDPS    Y0, Y7, Y7
+	VPSUBD    Y0, Y4, Y4
+	VPSUBD    Y0, Y5, Y5
+	VPSUBD    Y0, Y6, Y6
+	VPSUBD    Y0, Y7, Y7
+	VBLENDVPS Y8, Y4, Y12, Y4
+	VBLENDVPS Y9, Y5, Y13, Y5
+	VBLENDVPS Y10, Y6, Y14, Y6
+	VBLENDVPS Y11, Y7, Y15, Y7
+	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y5, 32(SI)
+	VMOVUPS   Y6, 64(SI)
+	VMOVUPS   Y7, 96(SI)
+	ADDQ      $+128, SI
+	ADDQ      $+128, DI
+	ADDQ      $-32, R8
+	CMPQ      R8, $+32
+	JGE       blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -3825,61 +3051,73 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMULPS  (DI), Y1, Y2
-	VMOVUPS Y2, (SI)
-	ADDQ    $+32, SI
-	ADDQ    $+32, DI
-	ADDQ    $-8, R8
-	CMPQ    R8, $+8
-	JGE     vectors
+	VMULPS    (DI), Y3, Y4
+	VCMPPS    $0x11, Y0, Y4, Y5
+	VBLENDVPS Y5, Y0, Y4, Y6
+	VMULPS    Y1, Y6, Y6
+	VADDPS    Y0, Y4, Y4
+	VPSUBD    Y0, Y4, Y4
+	VBLENDVPS Y5, Y4, Y6, Y4
+	VMOVUPS   Y4, (SI)
+	ADDQ      $+32, SI
+	ADDQ      $+32, DI
+	ADDQ      $-8, R8
+	CMPQ      R8, $+8
+	JGE       vectors
 
 after_vectors:
 	// The rest.
 	CMPQ       R8, $+0
 	JEQ        after_tail
-	VMOVAPS    Y0, Y2
+	VMOVAPS    Y2, Y4
 	MOVQ       R8, R9
 	SHLQ       $0x02, R9
 	ADDQ       R9, DI
 	TESTQ      $+1, R8
 	JEQ        after_load1
 	ADDQ       $-4, DI
-	VMOVSS     (DI), X3
-	VPUNPCKLDQ X2, X3, X2
+	VMOVSS     (DI), X5
+	VPUNPCKLDQ X4, X5, X4
 
 after_load1:
 	TESTQ       $+2, R8
 	JEQ         after_load2
 	ADDQ        $-8, DI
-	VMOVSD      (DI), X3
-	VPUNPCKLQDQ X2, X3, X2
+	VMOVSD      (DI), X5
+	VPUNPCKLQDQ X4, X5, X4
 
 after_load2:
 	TESTQ       $+4, R8
 	JEQ         after_load4
 	ADDQ        $-16, DI
-	VMOVUPS     (DI), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
+	VMOVUPS     (DI), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4:
-	VMULPS       Y1, Y2, Y1
+	VMULPS       Y3, Y4, Y3
+	VCMPPS       $0x11, Y0, Y3, Y4
+	VBLENDVPS    Y4, Y0, Y3, Y5
+	VMULPS       Y1, Y5, Y5
+	VADDPS       Y0, Y3, Y3
+	VPSUBD       Y0, Y3, Y3
+	VBLENDVPS    Y4, Y3, Y5, Y3
 	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
 after_store4:
 	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (SI)
-	VUNPCKHPD X1, X1, X1
+	VMOVSD    X3, (SI)
+	VUNPCKHPD X3, X3, X3
 	ADDQ      $+8, SI
 
 after_store2:
 	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (SI)
+	VMOVSS X3, (SI)
 
 after_store1:
 after_tail:
@@ -3898,18 +3136,20 @@ after_rows:
 	VZEROUPPER
 	RET
 
-// func scaleRowsKernelAVX512(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
+// func scaleDownRowsKernelAVX512(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
-TEXT ·scaleRowsKernelAVX512(SB), NOSPLIT, $0-56
-	MOVQ values+0(FP), AX
-	MOVQ dst+8(FP), CX
-	MOVQ x+16(FP), DX
-	MOVQ n+48(FP), BX
-	CMPQ BX, $+0
-	JEQ  after_rows
+TEXT ·scaleDownRowsKernelAVX512(SB), NOSPLIT, $0-56
+	VBROADCASTSD each_30800000<>+0(SB), Z0
+	VBROADCASTSD each_0f800000<>+0(SB), Z1
+	MOVQ         values+0(FP), AX
+	MOVQ         dst+8(FP), CX
+	MOVQ         x+16(FP), DX
+	MOVQ         n+48(FP), BX
+	CMPQ         BX, $+0
+	JEQ          after_rows
 
 rows:
-	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z2
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 	MOVQ         cols+24(FP), R8
@@ -3920,19 +3160,43 @@ rows:
 	PCALIGN $+32
 
 blocks:
-	VMULPS  (DI), Z0, Z1
-	VMULPS  64(DI), Z0, Z2
-	VMULPS  128(DI), Z0, Z3
-	VMULPS  192(DI), Z0, Z4
-	VMOVUPS Z1, (SI)
-	VMOVUPS Z2, 64(SI)
-	VMOVUPS Z3, 128(SI)
-	VMOVUPS Z4, 192(SI)
-	ADDQ    $+256, SI
-	ADDQ    $+256, DI
-	ADDQ    $-64, R8
-	CMPQ    R8, $+64
-	JGE     blocks
+	VMULPS    (DI), Z2, Z3
+	VMULPS    64(DI), Z2, Z4
+	VMULPS    128(DI), Z2, Z5
+	VMULPS    192(DI), Z2, Z6
+	VCMPPS    $0x11, Z0, Z3, K1
+	VCMPPS    $0x11, Z0, Z4, K2
+	VCMPPS    $0x11, Z0, Z5, K3
+	VCMPPS    $0x11, Z0, Z6, K4
+	VBLENDMPS Z0, Z3, K1, Z7
+	VBLENDMPS Z0, Z4, K2, Z8
+	VBLENDMPS Z0, Z5, K3, Z9
+	VBLENDMPS Z0, Z6, K4, Z10
+	VMULPS    Z1, Z7, Z7
+	VMULPS    Z1, Z8, Z8
+	VMULPS    Z1, Z9, Z9
+	VMULPS    Z1, Z10, Z10
+	VADDPS    Z0, Z3, Z3
+	VADDPS    Z0, Z4, Z4
+	VADDPS    Z0, Z5, Z5
+	VADDPS    Z0, Z6, Z6
+	VPSUBD    Z0, Z3, Z3
+	VPSUBD    Z0, Z4, Z4
+	VPSUBD    Z0, Z5, Z5
+	VPSUBD    Z0, Z6, Z6
+	VBLENDMPS Z3, Z7, K1, Z3
+	VBLENDMPS Z4, Z8, K2, Z4
+	VBLENDMPS Z5, Z9, K3, Z5
+	VBLENDMPS Z6, Z10, K4, Z6
+	VMOVUPS   Z3, (SI)
+	VMOVUPS   Z4, 64(SI)
+	VMOVUPS   Z5, 128(SI)
+	VMOVUPS   Z6, 192(SI)
+	ADDQ      $+256, SI
+	ADDQ      $+256, DI
+	ADDQ      $-64, R8
+	CMPQ      R8, $+64
+	JGE       blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -3940,13 +3204,19 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMULPS  (DI), Z0, Z1
-	VMOVUPS Z1, (SI)
-	ADDQ    $+64, SI
-	ADDQ    $+64, DI
-	ADDQ    $-16, R8
-	CMPQ    R8, $+16
-	JGE     vectors
+	VMULPS    (DI), Z2, Z3
+	VCMPPS    $0x11, Z0, Z3, K1
+	VBLENDMPS Z0, Z3, K1, Z4
+	VMULPS    Z1, Z4, Z4
+	VADDPS    Z0, Z3, Z3
+	VPSUBD    Z0, Z3, Z3
+	VBLENDMPS Z3, Z4, K1, Z3
+	VMOVUPS   Z3, (SI)
+	ADDQ      $+64, SI
+	ADDQ      $+64, DI
+	ADDQ      $-16, R8
+	CMPQ      R8, $+16
+	JGE       vectors
 
 after_vectors:
 	// The rest.
@@ -3957,13 +3227,19 @@ after_vectors:
 	MOVQ       $-1, R10
 	BZHIQ      R9, R10, R9
 	KMOVQ      R9, K1
-	VMOVDQU8.Z (DI), K1, Z1
-	VMULPS     Z0, Z1, Z0
+	VMOVDQU8.Z (DI), K1, Z3
+	VMULPS     Z2, Z3, Z2
+	VCMPPS     $0x11, Z0, Z2, K1
+	VBLENDMPS  Z0, Z2, K1, Z3
+	VMULPS     Z1, Z3, Z3
+	VADDPS     Z0, Z2, Z2
+	VPSUBD     Z0, Z2, Z2
+	VBLENDMPS  Z2, Z3, K1, Z2
 	SHLQ       $0x02, R8
 	MOVQ       $-1, DI
 	BZHIQ      R8, DI, DI
 	KMOVQ      DI, K1
-	VMOVDQU8   Z0, K1, (SI)
+	VMOVDQU8   Z2, K1, (SI)
 
 after_tail:
 	ADDQ $+4, AX
@@ -4825,6 +4101,18 @@ found_2:
 	VZEROUPPER
 	RET
 
+DATA each_0f800000<>+0(SB)/8, $0x0f8000000f800000
+DATA each_0f800000<>+8(SB)/8, $0x0f8000000f800000
+DATA each_0f800000<>+16(SB)/8, $0x0f8000000f800000
+DATA each_0f800000<>+24(SB)/8, $0x0f8000000f800000
+GLOBL each_0f800000<>(SB), RODATA|NOPTR, $32
+
+DATA each_30800000<>+0(SB)/8, $0x3080000030800000
+DATA each_30800000<>+8(SB)/8, $0x3080000030800000
+DATA each_30800000<>+16(SB)/8, $0x3080000030800000
+DATA each_30800000<>+24(SB)/8, $0x3080000030800000
+GLOBL each_30800000<>(SB), RODATA|NOPTR, $32
+
 DATA each_35bfbe8e<>+0(SB)/8, $0x35bfbe8e35bfbe8e
 DATA each_35bfbe8e<>+8(SB)/8, $0x35bfbe8e35bfbe8e
 DATA each_35bfbe8e<>+16(SB)/8, $0x35bfbe8e35bfbe8e
@@ -4879,29 +4167,11 @@ DATA each_3fb8aa3b<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA each_3fb8aa3b<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
 GLOBL each_3fb8aa3b<>(SB), RODATA|NOPTR, $32
 
-DATA each_42ae0000<>+0(SB)/8, $0x42ae000042ae0000
-DATA each_42ae0000<>+8(SB)/8, $0x42ae000042ae0000
-DATA each_42ae0000<>+16(SB)/8, $0x42ae000042ae0000
-DATA each_42ae0000<>+24(SB)/8, $0x42ae000042ae0000
-GLOBL each_42ae0000<>(SB), RODATA|NOPTR, $32
-
-DATA each_42dc0000<>+0(SB)/8, $0x42dc000042dc0000
-DATA each_42dc0000<>+8(SB)/8, $0x42dc000042dc0000
-DATA each_42dc0000<>+16(SB)/8, $0x42dc000042dc0000
-DATA each_42dc0000<>+24(SB)/8, $0x42dc000042dc0000
-GLOBL each_42dc0000<>(SB), RODATA|NOPTR, $32
-
-DATA each_4b400000<>+0(SB)/8, $0x4b4000004b400000
-DATA each_4b400000<>+8(SB)/8, $0x4b4000004b400000
-DATA each_4b400000<>+16(SB)/8, $0x4b4000004b400000
-DATA each_4b400000<>+24(SB)/8, $0x4b4000004b400000
-GLOBL each_4b400000<>(SB), RODATA|NOPTR, $32
-
-DATA each_7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
-DATA each_7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
-DATA each_7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
-DATA each_7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
-GLOBL each_7fffffff<>(SB), RODATA|NOPTR, $32
+DATA each_4b4000df<>+0(SB)/8, $0x4b4000df4b4000df
+DATA each_4b4000df<>+8(SB)/8, $0x4b4000df4b4000df
+DATA each_4b4000df<>+16(SB)/8, $0x4b4000df4b4000df
+DATA each_4b4000df<>+24(SB)/8, $0x4b4000df4b4000df
+GLOBL each_4b4000df<>(SB), RODATA|NOPTR, $32
 
 DATA each_80000000<>+0(SB)/8, $0x8000000080000000
 DATA each_80000000<>+8(SB)/8, $0x8000000080000000
@@ -4909,8 +4179,8 @@ DATA each_80000000<>+16(SB)/8, $0x8000000080000000
 DATA each_80000000<>+24(SB)/8, $0x8000000080000000
 GLOBL each_80000000<>(SB), RODATA|NOPTR, $32
 
-DATA each_c2dc0000<>+0(SB)/8, $0xc2dc0000c2dc0000
-DATA each_c2dc0000<>+8(SB)/8, $0xc2dc0000c2dc0000
-DATA each_c2dc0000<>+16(SB)/8, $0xc2dc0000c2dc0000
-DATA each_c2dc0000<>+24(SB)/8, $0xc2dc0000c2dc0000
-GLOBL each_c2dc0000<>(SB), RODATA|NOPTR, $32
+DATA each_c2fa0000<>+0(SB)/8, $0xc2fa0000c2fa0000
+DATA each_c2fa0000<>+8(SB)/8, $0xc2fa0000c2fa0000
+DATA each_c2fa0000<>+16(SB)/8, $0xc2fa0000c2fa0000
+DATA each_c2fa0000<>+24(SB)/8, $0xc2fa0000c2fa0000
+GLOBL each_c2fa0000<>(SB), RODATA|NOPTR, $32

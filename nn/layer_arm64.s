@@ -12,17 +12,13 @@ TEXT ·expShiftedKernel(SB), NOSPLIT, $0-32
 	FMOVQ 48(R26), F3
 	FMOVQ 64(R26), F4
 	FMOVQ 80(R26), F5
-	FMOVQ 96(R26), F6
-	FMOVQ 112(R26), F7
-	FMOVQ 128(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F10
-	FMOVQ 176(R26), F11
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
-	FMOVS center+16(FP), F12
-	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	FMOVS center+16(FP), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
 	MOVD n+24(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -30,109 +26,94 @@ TEXT ·expShiftedKernel(SB), NOSPLIT, $0-32
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F13
-	FMOVQ 16(R1), F14
-	FMOVQ 32(R1), F15
-	FMOVQ 48(R1), F16
-	WORD $0x4eacd5ad // fsub v13.4s, v13.4s, v12.4s
-	WORD $0x4eacd5ce // fsub v14.4s, v14.4s, v12.4s
-	WORD $0x4eacd5ef // fsub v15.4s, v15.4s, v12.4s
-	WORD $0x4eacd610 // fsub v16.4s, v16.4s, v12.4s
-	WORD $0x4e2a1db1 // and v17.16b, v13.16b, v10.16b
-	WORD $0x4e2a1dd2 // and v18.16b, v14.16b, v10.16b
-	WORD $0x4e2a1df3 // and v19.16b, v15.16b, v10.16b
-	WORD $0x4e2a1e14 // and v20.16b, v16.16b, v10.16b
-	WORD $0x4eb36631 // smax v17.4s, v17.4s, v19.4s
-	WORD $0x4eb46652 // smax v18.4s, v18.4s, v20.4s
-	WORD $0x4eb26631 // smax v17.4s, v17.4s, v18.4s
-	WORD $0x4eab3631 // cmgt v17.4s, v17.4s, v11.4s
-	WORD $0x6eb1a631 // umaxp v17.4s, v17.4s, v17.4s
-	FMOVD F17, R3
-	CBNZ R3, unusual
-	VMOV V0.B16, V17.B16
-	WORD $0x4e24cdb1 // fmla v17.4s, v13.4s, v4.4s
-	VMOV V0.B16, V18.B16
-	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
-	VMOV V0.B16, V19.B16
-	WORD $0x4e24cdf3 // fmla v19.4s, v15.4s, v4.4s
-	VMOV V0.B16, V20.B16
-	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
-	WORD $0x4ea0d635 // fsub v21.4s, v17.4s, v0.4s
-	WORD $0x4ea0d656 // fsub v22.4s, v18.4s, v0.4s
-	WORD $0x4ea0d677 // fsub v23.4s, v19.4s, v0.4s
-	WORD $0x4ea0d698 // fsub v24.4s, v20.4s, v0.4s
-	WORD $0x4ea2cead // fmls v13.4s, v21.4s, v2.4s
-	WORD $0x4ea2cece // fmls v14.4s, v22.4s, v2.4s
-	WORD $0x4ea2ceef // fmls v15.4s, v23.4s, v2.4s
-	WORD $0x4ea2cf10 // fmls v16.4s, v24.4s, v2.4s
-	WORD $0x4ea8cead // fmls v13.4s, v21.4s, v8.4s
-	WORD $0x4ea8cece // fmls v14.4s, v22.4s, v8.4s
-	WORD $0x4ea8ceef // fmls v15.4s, v23.4s, v8.4s
-	WORD $0x4ea8cf10 // fmls v16.4s, v24.4s, v8.4s
-	VMOV V7.B16, V21.B16
-	WORD $0x4e2dcc75 // fmla v21.4s, v3.4s, v13.4s
-	VMOV V7.B16, V22.B16
-	WORD $0x4e2ecc76 // fmla v22.4s, v3.4s, v14.4s
-	VMOV V7.B16, V23.B16
-	WORD $0x4e2fcc77 // fmla v23.4s, v3.4s, v15.4s
-	VMOV V7.B16, V24.B16
-	WORD $0x4e30cc78 // fmla v24.4s, v3.4s, v16.4s
-	VMOV V6.B16, V25.B16
-	WORD $0x4e2dceb9 // fmla v25.4s, v21.4s, v13.4s
-	VMOV V6.B16, V21.B16
-	WORD $0x4e2eced5 // fmla v21.4s, v22.4s, v14.4s
-	VMOV V6.B16, V22.B16
-	WORD $0x4e2fcef6 // fmla v22.4s, v23.4s, v15.4s
-	VMOV V6.B16, V23.B16
-	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
-	VMOV V5.B16, V24.B16
-	WORD $0x4e2dcf38 // fmla v24.4s, v25.4s, v13.4s
-	VMOV V5.B16, V25.B16
-	WORD $0x4e2eceb9 // fmla v25.4s, v21.4s, v14.4s
-	VMOV V5.B16, V21.B16
-	WORD $0x4e2fced5 // fmla v21.4s, v22.4s, v15.4s
-	VMOV V5.B16, V22.B16
-	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
-	VMOV V9.B16, V23.B16
-	WORD $0x4e2dcf17 // fmla v23.4s, v24.4s, v13.4s
-	VMOV V9.B16, V24.B16
-	WORD $0x4e2ecf38 // fmla v24.4s, v25.4s, v14.4s
-	VMOV V9.B16, V25.B16
-	WORD $0x4e2fceb9 // fmla v25.4s, v21.4s, v15.4s
-	VMOV V9.B16, V21.B16
-	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
-	VMOV V1.B16, V22.B16
-	WORD $0x4e2dcef6 // fmla v22.4s, v23.4s, v13.4s
-	VMOV V1.B16, V23.B16
-	WORD $0x4e2ecf17 // fmla v23.4s, v24.4s, v14.4s
-	VMOV V1.B16, V24.B16
-	WORD $0x4e2fcf38 // fmla v24.4s, v25.4s, v15.4s
-	VMOV V1.B16, V25.B16
-	WORD $0x4e30ceb9 // fmla v25.4s, v21.4s, v16.4s
-	VMOV V1.B16, V21.B16
-	WORD $0x4e2dced5 // fmla v21.4s, v22.4s, v13.4s
-	VMOV V1.B16, V13.B16
-	WORD $0x4e2eceed // fmla v13.4s, v23.4s, v14.4s
-	VMOV V1.B16, V14.B16
-	WORD $0x4e2fcf0e // fmla v14.4s, v24.4s, v15.4s
-	VMOV V1.B16, V15.B16
-	WORD $0x4e30cf2f // fmla v15.4s, v25.4s, v16.4s
-	WORD $0x4f375630 // shl v16.4s, v17.4s, #23
-	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
-	WORD $0x4f375672 // shl v18.4s, v19.4s, #23
-	WORD $0x4f375693 // shl v19.4s, v20.4s, #23
-	WORD $0x4eb086b4 // add v20.4s, v21.4s, v16.4s
-	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
-	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
-	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
-
-after_unusual:
-	FMOVQ F20, 0(R0)
-	FMOVQ F13, 16(R0)
-	FMOVQ F14, 32(R0)
-	FMOVQ F15, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FLDPQ.P 64(R1), (F7, F8)
+	FLDPQ -32(R1), (F9, F10)
+	WORD $0x4ea6d4e7 // fsub v7.4s, v7.4s, v6.4s
+	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
+	WORD $0x4ea6d529 // fsub v9.4s, v9.4s, v6.4s
+	WORD $0x4ea6d54a // fsub v10.4s, v10.4s, v6.4s
+	WORD $0x4e27f407 // fmax v7.4s, v0.4s, v7.4s
+	WORD $0x4e28f408 // fmax v8.4s, v0.4s, v8.4s
+	WORD $0x4e29f409 // fmax v9.4s, v0.4s, v9.4s
+	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
+	FMOVQ 80(R26), F11
+	WORD $0x4e23cceb // fmla v11.4s, v7.4s, v3.4s
+	FMOVQ 80(R26), F12
+	WORD $0x4e23cd0c // fmla v12.4s, v8.4s, v3.4s
+	FMOVQ 80(R26), F13
+	WORD $0x4e23cd2d // fmla v13.4s, v9.4s, v3.4s
+	FMOVQ 80(R26), F14
+	WORD $0x4e23cd4e // fmla v14.4s, v10.4s, v3.4s
+	WORD $0x4ea5d56f // fsub v15.4s, v11.4s, v5.4s
+	WORD $0x4ea5d590 // fsub v16.4s, v12.4s, v5.4s
+	WORD $0x4ea5d5b1 // fsub v17.4s, v13.4s, v5.4s
+	WORD $0x4ea5d5d2 // fsub v18.4s, v14.4s, v5.4s
+	WORD $0x4ea1cde7 // fmls v7.4s, v15.4s, v1.4s
+	WORD $0x4ea1ce08 // fmls v8.4s, v16.4s, v1.4s
+	WORD $0x4ea1ce29 // fmls v9.4s, v17.4s, v1.4s
+	WORD $0x4ea1ce4a // fmls v10.4s, v18.4s, v1.4s
+	WORD $0x4ea4cde7 // fmls v7.4s, v15.4s, v4.4s
+	WORD $0x4ea4ce08 // fmls v8.4s, v16.4s, v4.4s
+	WORD $0x4ea4ce29 // fmls v9.4s, v17.4s, v4.4s
+	WORD $0x4ea4ce4a // fmls v10.4s, v18.4s, v4.4s
+	FMOVQ 96(R26), F15
+	WORD $0x4e27cc4f // fmla v15.4s, v2.4s, v7.4s
+	FMOVQ 96(R26), F16
+	WORD $0x4e28cc50 // fmla v16.4s, v2.4s, v8.4s
+	FMOVQ 96(R26), F17
+	WORD $0x4e29cc51 // fmla v17.4s, v2.4s, v9.4s
+	FMOVQ 96(R26), F18
+	WORD $0x4e2acc52 // fmla v18.4s, v2.4s, v10.4s
+	FMOVQ 112(R26), F19
+	WORD $0x4e27cdf3 // fmla v19.4s, v15.4s, v7.4s
+	FMOVQ 112(R26), F15
+	WORD $0x4e28ce0f // fmla v15.4s, v16.4s, v8.4s
+	FMOVQ 112(R26), F16
+	WORD $0x4e29ce30 // fmla v16.4s, v17.4s, v9.4s
+	FMOVQ 112(R26), F17
+	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	FMOVQ 128(R26), F18
+	WORD $0x4e27ce72 // fmla v18.4s, v19.4s, v7.4s
+	FMOVQ 128(R26), F19
+	WORD $0x4e28cdf3 // fmla v19.4s, v15.4s, v8.4s
+	FMOVQ 128(R26), F15
+	WORD $0x4e29ce0f // fmla v15.4s, v16.4s, v9.4s
+	FMOVQ 128(R26), F16
+	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
+	FMOVQ 144(R26), F17
+	WORD $0x4e27ce51 // fmla v17.4s, v18.4s, v7.4s
+	FMOVQ 144(R26), F18
+	WORD $0x4e28ce72 // fmla v18.4s, v19.4s, v8.4s
+	FMOVQ 144(R26), F19
+	WORD $0x4e29cdf3 // fmla v19.4s, v15.4s, v9.4s
+	FMOVQ 144(R26), F15
+	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
+	FMOVQ 160(R26), F16
+	WORD $0x4e27ce30 // fmla v16.4s, v17.4s, v7.4s
+	FMOVQ 160(R26), F17
+	WORD $0x4e28ce51 // fmla v17.4s, v18.4s, v8.4s
+	FMOVQ 160(R26), F18
+	WORD $0x4e29ce72 // fmla v18.4s, v19.4s, v9.4s
+	FMOVQ 160(R26), F19
+	WORD $0x4e2acdf3 // fmla v19.4s, v15.4s, v10.4s
+	FMOVQ 160(R26), F15
+	WORD $0x4e27ce0f // fmla v15.4s, v16.4s, v7.4s
+	FMOVQ 160(R26), F7
+	WORD $0x4e28ce27 // fmla v7.4s, v17.4s, v8.4s
+	FMOVQ 160(R26), F8
+	WORD $0x4e29ce48 // fmla v8.4s, v18.4s, v9.4s
+	FMOVQ 160(R26), F9
+	WORD $0x4e2ace69 // fmla v9.4s, v19.4s, v10.4s
+	WORD $0x4f37556a // shl v10.4s, v11.4s, #23
+	WORD $0x4f37558b // shl v11.4s, v12.4s, #23
+	WORD $0x4f3755ac // shl v12.4s, v13.4s, #23
+	WORD $0x4f3755cd // shl v13.4s, v14.4s, #23
+	WORD $0x6e2addea // fmul v10.4s, v15.4s, v10.4s
+	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	FSTPQ.P (F10, F7), 64(R0)
+	FSTPQ (F8, F9), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -144,37 +125,29 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F13
-	WORD $0x4eacd5ad // fsub v13.4s, v13.4s, v12.4s
-	WORD $0x4e2a1dae // and v14.16b, v13.16b, v10.16b
-	WORD $0x4eab35ce // cmgt v14.4s, v14.4s, v11.4s
-	WORD $0x6eaea5ce // umaxp v14.4s, v14.4s, v14.4s
-	FMOVD F14, R3
-	CBNZ R3, unusual_2
-	VMOV V0.B16, V14.B16
-	WORD $0x4e24cdae // fmla v14.4s, v13.4s, v4.4s
-	WORD $0x4ea0d5cf // fsub v15.4s, v14.4s, v0.4s
-	WORD $0x4ea2cded // fmls v13.4s, v15.4s, v2.4s
-	WORD $0x4ea8cded // fmls v13.4s, v15.4s, v8.4s
-	VMOV V7.B16, V15.B16
-	WORD $0x4e2dcc6f // fmla v15.4s, v3.4s, v13.4s
-	VMOV V6.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	VMOV V5.B16, V15.B16
-	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
-	VMOV V9.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	VMOV V1.B16, V15.B16
-	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
-	VMOV V1.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	WORD $0x4f3755cd // shl v13.4s, v14.4s, #23
-	WORD $0x4ead860d // add v13.4s, v16.4s, v13.4s
-
-after_unusual_2:
-	FMOVQ F13, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P 16(R1), F7
+	WORD $0x4ea6d4e7 // fsub v7.4s, v7.4s, v6.4s
+	WORD $0x4e27f407 // fmax v7.4s, v0.4s, v7.4s
+	FMOVQ 80(R26), F8
+	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
+	WORD $0x4ea5d509 // fsub v9.4s, v8.4s, v5.4s
+	WORD $0x4ea1cd27 // fmls v7.4s, v9.4s, v1.4s
+	WORD $0x4ea4cd27 // fmls v7.4s, v9.4s, v4.4s
+	FMOVQ 96(R26), F9
+	WORD $0x4e27cc49 // fmla v9.4s, v2.4s, v7.4s
+	FMOVQ 112(R26), F10
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ 128(R26), F9
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	FMOVQ 144(R26), F10
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ 160(R26), F9
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	FMOVQ 160(R26), F10
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	WORD $0x4f375507 // shl v7.4s, v8.4s, #23
+	WORD $0x6e27dd47 // fmul v7.4s, v10.4s, v7.4s
+	FMOVQ.P F7, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -184,43 +157,42 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
 	LSL $2, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $4, R1, R1
-	FMOVS 0(R1), F14
-	WORD $0x4e8d39cd // zip1 v13.4s, v14.4s, v13.4s
+	FMOVS 0(R1), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $8, R1, R1
-	FMOVD 0(R1), F14
-	WORD $0x4ecd39cd // zip1 v13.2d, v14.2d, v13.2d
+	FMOVD 0(R1), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
 
 after_load2:
-	WORD $0x4eacd5ac // fsub v12.4s, v13.4s, v12.4s
-	WORD $0x4e2a1d8a // and v10.16b, v12.16b, v10.16b
-	WORD $0x4eab354a // cmgt v10.4s, v10.4s, v11.4s
-	WORD $0x6eaaa54a // umaxp v10.4s, v10.4s, v10.4s
-	FMOVD F10, R1
-	CBNZ R1, unusual_3
-	VMOV V0.B16, V10.B16
-	WORD $0x4e24cd8a // fmla v10.4s, v12.4s, v4.4s
-	WORD $0x4ea0d540 // fsub v0.4s, v10.4s, v0.4s
-	WORD $0x4ea2cc0c // fmls v12.4s, v0.4s, v2.4s
-	WORD $0x4ea8cc0c // fmls v12.4s, v0.4s, v8.4s
-	WORD $0x4e2ccc67 // fmla v7.4s, v3.4s, v12.4s
-	WORD $0x4e2ccce6 // fmla v6.4s, v7.4s, v12.4s
-	WORD $0x4e2cccc5 // fmla v5.4s, v6.4s, v12.4s
-	WORD $0x4e2ccca9 // fmla v9.4s, v5.4s, v12.4s
-	VMOV V1.B16, V0.B16
-	WORD $0x4e2ccd20 // fmla v0.4s, v9.4s, v12.4s
-	WORD $0x4e2ccc01 // fmla v1.4s, v0.4s, v12.4s
-	WORD $0x4f375540 // shl v0.4s, v10.4s, #23
-	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-
-after_unusual_3:
+	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
+	WORD $0x4e26f400 // fmax v0.4s, v0.4s, v6.4s
+	FMOVQ 80(R26), F6
+	WORD $0x4e23cc06 // fmla v6.4s, v0.4s, v3.4s
+	WORD $0x4ea5d4c3 // fsub v3.4s, v6.4s, v5.4s
+	WORD $0x4ea1cc60 // fmls v0.4s, v3.4s, v1.4s
+	WORD $0x4ea4cc60 // fmls v0.4s, v3.4s, v4.4s
+	FMOVQ 96(R26), F1
+	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
+	FMOVQ 112(R26), F2
+	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
+	FMOVQ 128(R26), F1
+	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
+	FMOVQ 144(R26), F2
+	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
+	FMOVQ 160(R26), F1
+	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
+	FMOVQ 160(R26), F2
+	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
+	WORD $0x4f3754c0 // shl v0.4s, v6.4s, #23
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
 	TBZ $1, R2, after_store2
 	FMOVD F0, 0(R0)
 	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
@@ -235,220 +207,29 @@ after_store1:
 after_tail:
 	RET
 
-unusual:
-	FMOVQ 192(R26), F17
-	WORD $0x4e2df62d // fmax v13.4s, v17.4s, v13.4s
-	FMOVQ 208(R26), F17
-	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
-	VMOV V0.B16, V17.B16
-	WORD $0x4e24cdb1 // fmla v17.4s, v13.4s, v4.4s
-	WORD $0x4ea0d632 // fsub v18.4s, v17.4s, v0.4s
-	WORD $0x4ea2ce4d // fmls v13.4s, v18.4s, v2.4s
-	WORD $0x4ea8ce4d // fmls v13.4s, v18.4s, v8.4s
-	VMOV V7.B16, V18.B16
-	WORD $0x4e2dcc72 // fmla v18.4s, v3.4s, v13.4s
-	VMOV V6.B16, V19.B16
-	WORD $0x4e2dce53 // fmla v19.4s, v18.4s, v13.4s
-	VMOV V5.B16, V18.B16
-	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
-	VMOV V9.B16, V19.B16
-	WORD $0x4e2dce53 // fmla v19.4s, v18.4s, v13.4s
-	VMOV V1.B16, V18.B16
-	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
-	VMOV V1.B16, V19.B16
-	WORD $0x4e2dce53 // fmla v19.4s, v18.4s, v13.4s
-	WORD $0x6ea0862d // sub v13.4s, v17.4s, v0.4s
-	WORD $0x4f3f05b1 // sshr v17.4s, v13.4s, #1
-	WORD $0x4f375632 // shl v18.4s, v17.4s, #23
-	WORD $0x4eb28432 // add v18.4s, v1.4s, v18.4s
-	WORD $0x6e32de72 // fmul v18.4s, v19.4s, v18.4s
-	WORD $0x6eb185ad // sub v13.4s, v13.4s, v17.4s
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	WORD $0x4ead842d // add v13.4s, v1.4s, v13.4s
-	WORD $0x6e2dde54 // fmul v20.4s, v18.4s, v13.4s
-	FMOVQ 192(R26), F13
-	WORD $0x4e2ef5ad // fmax v13.4s, v13.4s, v14.4s
-	FMOVQ 208(R26), F14
-	WORD $0x4eadf5cd // fmin v13.4s, v14.4s, v13.4s
-	VMOV V0.B16, V14.B16
-	WORD $0x4e24cdae // fmla v14.4s, v13.4s, v4.4s
-	WORD $0x4ea0d5d1 // fsub v17.4s, v14.4s, v0.4s
-	WORD $0x4ea2ce2d // fmls v13.4s, v17.4s, v2.4s
-	WORD $0x4ea8ce2d // fmls v13.4s, v17.4s, v8.4s
-	VMOV V7.B16, V17.B16
-	WORD $0x4e2dcc71 // fmla v17.4s, v3.4s, v13.4s
-	VMOV V6.B16, V18.B16
-	WORD $0x4e2dce32 // fmla v18.4s, v17.4s, v13.4s
-	VMOV V5.B16, V17.B16
-	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
-	VMOV V9.B16, V18.B16
-	WORD $0x4e2dce32 // fmla v18.4s, v17.4s, v13.4s
-	VMOV V1.B16, V17.B16
-	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
-	VMOV V1.B16, V18.B16
-	WORD $0x4e2dce32 // fmla v18.4s, v17.4s, v13.4s
-	WORD $0x6ea085cd // sub v13.4s, v14.4s, v0.4s
-	WORD $0x4f3f05ae // sshr v14.4s, v13.4s, #1
-	WORD $0x4f3755d1 // shl v17.4s, v14.4s, #23
-	WORD $0x4eb18431 // add v17.4s, v1.4s, v17.4s
-	WORD $0x6e31de51 // fmul v17.4s, v18.4s, v17.4s
-	WORD $0x6eae85ad // sub v13.4s, v13.4s, v14.4s
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	WORD $0x4ead842d // add v13.4s, v1.4s, v13.4s
-	WORD $0x6e2dde2d // fmul v13.4s, v17.4s, v13.4s
-	FMOVQ 192(R26), F14
-	WORD $0x4e2ff5ce // fmax v14.4s, v14.4s, v15.4s
-	FMOVQ 208(R26), F15
-	WORD $0x4eaef5ee // fmin v14.4s, v15.4s, v14.4s
-	VMOV V0.B16, V15.B16
-	WORD $0x4e24cdcf // fmla v15.4s, v14.4s, v4.4s
-	WORD $0x4ea0d5f1 // fsub v17.4s, v15.4s, v0.4s
-	WORD $0x4ea2ce2e // fmls v14.4s, v17.4s, v2.4s
-	WORD $0x4ea8ce2e // fmls v14.4s, v17.4s, v8.4s
-	VMOV V7.B16, V17.B16
-	WORD $0x4e2ecc71 // fmla v17.4s, v3.4s, v14.4s
-	VMOV V6.B16, V18.B16
-	WORD $0x4e2ece32 // fmla v18.4s, v17.4s, v14.4s
-	VMOV V5.B16, V17.B16
-	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
-	VMOV V9.B16, V18.B16
-	WORD $0x4e2ece32 // fmla v18.4s, v17.4s, v14.4s
-	VMOV V1.B16, V17.B16
-	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
-	VMOV V1.B16, V18.B16
-	WORD $0x4e2ece32 // fmla v18.4s, v17.4s, v14.4s
-	WORD $0x6ea085ee // sub v14.4s, v15.4s, v0.4s
-	WORD $0x4f3f05cf // sshr v15.4s, v14.4s, #1
-	WORD $0x4f3755f1 // shl v17.4s, v15.4s, #23
-	WORD $0x4eb18431 // add v17.4s, v1.4s, v17.4s
-	WORD $0x6e31de51 // fmul v17.4s, v18.4s, v17.4s
-	WORD $0x6eaf85ce // sub v14.4s, v14.4s, v15.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4eae842e // add v14.4s, v1.4s, v14.4s
-	WORD $0x6e2ede2e // fmul v14.4s, v17.4s, v14.4s
-	FMOVQ 192(R26), F15
-	WORD $0x4e30f5ef // fmax v15.4s, v15.4s, v16.4s
-	FMOVQ 208(R26), F16
-	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
-	VMOV V0.B16, V16.B16
-	WORD $0x4e24cdf0 // fmla v16.4s, v15.4s, v4.4s
-	WORD $0x4ea0d611 // fsub v17.4s, v16.4s, v0.4s
-	WORD $0x4ea2ce2f // fmls v15.4s, v17.4s, v2.4s
-	WORD $0x4ea8ce2f // fmls v15.4s, v17.4s, v8.4s
-	VMOV V7.B16, V17.B16
-	WORD $0x4e2fcc71 // fmla v17.4s, v3.4s, v15.4s
-	VMOV V6.B16, V18.B16
-	WORD $0x4e2fce32 // fmla v18.4s, v17.4s, v15.4s
-	VMOV V5.B16, V17.B16
-	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
-	VMOV V9.B16, V18.B16
-	WORD $0x4e2fce32 // fmla v18.4s, v17.4s, v15.4s
-	VMOV V1.B16, V17.B16
-	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
-	VMOV V1.B16, V18.B16
-	WORD $0x4e2fce32 // fmla v18.4s, v17.4s, v15.4s
-	WORD $0x6ea0860f // sub v15.4s, v16.4s, v0.4s
-	WORD $0x4f3f05f0 // sshr v16.4s, v15.4s, #1
-	WORD $0x4f375611 // shl v17.4s, v16.4s, #23
-	WORD $0x4eb18431 // add v17.4s, v1.4s, v17.4s
-	WORD $0x6e31de51 // fmul v17.4s, v18.4s, v17.4s
-	WORD $0x6eb085ef // sub v15.4s, v15.4s, v16.4s
-	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
-	WORD $0x4eaf842f // add v15.4s, v1.4s, v15.4s
-	WORD $0x6e2fde2f // fmul v15.4s, v17.4s, v15.4s
-	B after_unusual
-
-unusual_2:
-	FMOVQ 192(R26), F14
-	WORD $0x4e2df5cd // fmax v13.4s, v14.4s, v13.4s
-	FMOVQ 208(R26), F14
-	WORD $0x4eadf5cd // fmin v13.4s, v14.4s, v13.4s
-	VMOV V0.B16, V14.B16
-	WORD $0x4e24cdae // fmla v14.4s, v13.4s, v4.4s
-	WORD $0x4ea0d5cf // fsub v15.4s, v14.4s, v0.4s
-	WORD $0x4ea2cded // fmls v13.4s, v15.4s, v2.4s
-	WORD $0x4ea8cded // fmls v13.4s, v15.4s, v8.4s
-	VMOV V7.B16, V15.B16
-	WORD $0x4e2dcc6f // fmla v15.4s, v3.4s, v13.4s
-	VMOV V6.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	VMOV V5.B16, V15.B16
-	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
-	VMOV V9.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	VMOV V1.B16, V15.B16
-	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
-	VMOV V1.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	WORD $0x6ea085cd // sub v13.4s, v14.4s, v0.4s
-	WORD $0x4f3f05ae // sshr v14.4s, v13.4s, #1
-	WORD $0x4f3755cf // shl v15.4s, v14.4s, #23
-	WORD $0x4eaf842f // add v15.4s, v1.4s, v15.4s
-	WORD $0x6e2fde0f // fmul v15.4s, v16.4s, v15.4s
-	WORD $0x6eae85ad // sub v13.4s, v13.4s, v14.4s
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	WORD $0x4ead842d // add v13.4s, v1.4s, v13.4s
-	WORD $0x6e2ddded // fmul v13.4s, v15.4s, v13.4s
-	B after_unusual_2
-
-unusual_3:
-	FMOVQ 192(R26), F10
-	WORD $0x4e2cf54a // fmax v10.4s, v10.4s, v12.4s
-	FMOVQ 208(R26), F11
-	WORD $0x4eaaf56a // fmin v10.4s, v11.4s, v10.4s
-	VMOV V0.B16, V11.B16
-	WORD $0x4e24cd4b // fmla v11.4s, v10.4s, v4.4s
-	WORD $0x4ea0d564 // fsub v4.4s, v11.4s, v0.4s
-	WORD $0x4ea2cc8a // fmls v10.4s, v4.4s, v2.4s
-	WORD $0x4ea8cc8a // fmls v10.4s, v4.4s, v8.4s
-	WORD $0x4e2acc67 // fmla v7.4s, v3.4s, v10.4s
-	WORD $0x4e2acce6 // fmla v6.4s, v7.4s, v10.4s
-	WORD $0x4e2accc5 // fmla v5.4s, v6.4s, v10.4s
-	WORD $0x4e2acca9 // fmla v9.4s, v5.4s, v10.4s
-	VMOV V1.B16, V2.B16
-	WORD $0x4e2acd22 // fmla v2.4s, v9.4s, v10.4s
-	VMOV V1.B16, V3.B16
-	WORD $0x4e2acc43 // fmla v3.4s, v2.4s, v10.4s
-	WORD $0x6ea08560 // sub v0.4s, v11.4s, v0.4s
-	WORD $0x4f3f0402 // sshr v2.4s, v0.4s, #1
-	WORD $0x4f375444 // shl v4.4s, v2.4s, #23
-	WORD $0x4ea48424 // add v4.4s, v1.4s, v4.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x6ea28400 // sub v0.4s, v0.4s, v2.4s
-	WORD $0x4f375400 // shl v0.4s, v0.4s, #23
-	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-	WORD $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
-	B after_unusual_3
-
-DATA expShiftedKernelConstants<>+0(SB)/8, $0x4b4000004b400000
-DATA expShiftedKernelConstants<>+8(SB)/8, $0x4b4000004b400000
-DATA expShiftedKernelConstants<>+16(SB)/8, $0x3f8000003f800000
-DATA expShiftedKernelConstants<>+24(SB)/8, $0x3f8000003f800000
-DATA expShiftedKernelConstants<>+32(SB)/8, $0x3f3172003f317200
-DATA expShiftedKernelConstants<>+40(SB)/8, $0x3f3172003f317200
-DATA expShiftedKernelConstants<>+48(SB)/8, $0x3ab531263ab53126
-DATA expShiftedKernelConstants<>+56(SB)/8, $0x3ab531263ab53126
-DATA expShiftedKernelConstants<>+64(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA expShiftedKernelConstants<>+72(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA expShiftedKernelConstants<>+80(SB)/8, $0x3e2aaa483e2aaa48
-DATA expShiftedKernelConstants<>+88(SB)/8, $0x3e2aaa483e2aaa48
-DATA expShiftedKernelConstants<>+96(SB)/8, $0x3d2aac4f3d2aac4f
-DATA expShiftedKernelConstants<>+104(SB)/8, $0x3d2aac4f3d2aac4f
-DATA expShiftedKernelConstants<>+112(SB)/8, $0x3c091d5e3c091d5e
-DATA expShiftedKernelConstants<>+120(SB)/8, $0x3c091d5e3c091d5e
-DATA expShiftedKernelConstants<>+128(SB)/8, $0x35bfbe8e35bfbe8e
-DATA expShiftedKernelConstants<>+136(SB)/8, $0x35bfbe8e35bfbe8e
+DATA expShiftedKernelConstants<>+0(SB)/8, $0xc2fa0000c2fa0000
+DATA expShiftedKernelConstants<>+8(SB)/8, $0xc2fa0000c2fa0000
+DATA expShiftedKernelConstants<>+16(SB)/8, $0x3f3172003f317200
+DATA expShiftedKernelConstants<>+24(SB)/8, $0x3f3172003f317200
+DATA expShiftedKernelConstants<>+32(SB)/8, $0x3ab531263ab53126
+DATA expShiftedKernelConstants<>+40(SB)/8, $0x3ab531263ab53126
+DATA expShiftedKernelConstants<>+48(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA expShiftedKernelConstants<>+56(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA expShiftedKernelConstants<>+64(SB)/8, $0x35bfbe8e35bfbe8e
+DATA expShiftedKernelConstants<>+72(SB)/8, $0x35bfbe8e35bfbe8e
+DATA expShiftedKernelConstants<>+80(SB)/8, $0x4b4000df4b4000df
+DATA expShiftedKernelConstants<>+88(SB)/8, $0x4b4000df4b4000df
+DATA expShiftedKernelConstants<>+96(SB)/8, $0x3c091d5e3c091d5e
+DATA expShiftedKernelConstants<>+104(SB)/8, $0x3c091d5e3c091d5e
+DATA expShiftedKernelConstants<>+112(SB)/8, $0x3d2aac4f3d2aac4f
+DATA expShiftedKernelConstants<>+120(SB)/8, $0x3d2aac4f3d2aac4f
+DATA expShiftedKernelConstants<>+128(SB)/8, $0x3e2aaa483e2aaa48
+DATA expShiftedKernelConstants<>+136(SB)/8, $0x3e2aaa483e2aaa48
 DATA expShiftedKernelConstants<>+144(SB)/8, $0x3efffffe3efffffe
 DATA expShiftedKernelConstants<>+152(SB)/8, $0x3efffffe3efffffe
-DATA expShiftedKernelConstants<>+160(SB)/8, $0x7fffffff7fffffff
-DATA expShiftedKernelConstants<>+168(SB)/8, $0x7fffffff7fffffff
-DATA expShiftedKernelConstants<>+176(SB)/8, $0x42ae000042ae0000
-DATA expShiftedKernelConstants<>+184(SB)/8, $0x42ae000042ae0000
-DATA expShiftedKernelConstants<>+192(SB)/8, $0xc2dc0000c2dc0000
-DATA expShiftedKernelConstants<>+200(SB)/8, $0xc2dc0000c2dc0000
-DATA expShiftedKernelConstants<>+208(SB)/8, $0x42dc000042dc0000
-DATA expShiftedKernelConstants<>+216(SB)/8, $0x42dc000042dc0000
-GLOBL expShiftedKernelConstants<>(SB), RODATA|NOPTR, $224
+DATA expShiftedKernelConstants<>+160(SB)/8, $0x3f8000003f800000
+DATA expShiftedKernelConstants<>+168(SB)/8, $0x3f8000003f800000
+GLOBL expShiftedKernelConstants<>(SB), RODATA|NOPTR, $176
 
 TEXT ·expScaledKernel(SB), NOSPLIT, $0-32
 	MOVD $expScaledKernelConstants<>(SB), R26
@@ -458,19 +239,15 @@ TEXT ·expScaledKernel(SB), NOSPLIT, $0-32
 	FMOVQ 48(R26), F3
 	FMOVQ 64(R26), F4
 	FMOVQ 80(R26), F5
-	FMOVQ 96(R26), F6
-	FMOVQ 112(R26), F7
-	FMOVQ 128(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F10
-	FMOVQ 176(R26), F11
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
-	FMOVS center+16(FP), F12
-	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-	FMOVS scale+20(FP), F13
-	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	FMOVS center+16(FP), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	FMOVS scale+20(FP), F7
+	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
 	MOVD n+24(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -478,113 +255,98 @@ TEXT ·expScaledKernel(SB), NOSPLIT, $0-32
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F14
-	FMOVQ 16(R1), F15
-	FMOVQ 32(R1), F16
-	FMOVQ 48(R1), F17
-	WORD $0x4eacd5ce // fsub v14.4s, v14.4s, v12.4s
-	WORD $0x4eacd5ef // fsub v15.4s, v15.4s, v12.4s
-	WORD $0x4eacd610 // fsub v16.4s, v16.4s, v12.4s
-	WORD $0x4eacd631 // fsub v17.4s, v17.4s, v12.4s
-	WORD $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
-	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
-	WORD $0x6e2dde10 // fmul v16.4s, v16.4s, v13.4s
-	WORD $0x6e2dde31 // fmul v17.4s, v17.4s, v13.4s
-	WORD $0x4e2a1dd2 // and v18.16b, v14.16b, v10.16b
-	WORD $0x4e2a1df3 // and v19.16b, v15.16b, v10.16b
-	WORD $0x4e2a1e14 // and v20.16b, v16.16b, v10.16b
-	WORD $0x4e2a1e35 // and v21.16b, v17.16b, v10.16b
-	WORD $0x4eb46652 // smax v18.4s, v18.4s, v20.4s
-	WORD $0x4eb56673 // smax v19.4s, v19.4s, v21.4s
-	WORD $0x4eb36652 // smax v18.4s, v18.4s, v19.4s
-	WORD $0x4eab3652 // cmgt v18.4s, v18.4s, v11.4s
-	WORD $0x6eb2a652 // umaxp v18.4s, v18.4s, v18.4s
-	FMOVD F18, R3
-	CBNZ R3, unusual
-	VMOV V0.B16, V18.B16
-	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
-	VMOV V0.B16, V19.B16
-	WORD $0x4e24cdf3 // fmla v19.4s, v15.4s, v4.4s
-	VMOV V0.B16, V20.B16
-	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
-	VMOV V0.B16, V21.B16
-	WORD $0x4e24ce35 // fmla v21.4s, v17.4s, v4.4s
-	WORD $0x4ea0d656 // fsub v22.4s, v18.4s, v0.4s
-	WORD $0x4ea0d677 // fsub v23.4s, v19.4s, v0.4s
-	WORD $0x4ea0d698 // fsub v24.4s, v20.4s, v0.4s
-	WORD $0x4ea0d6b9 // fsub v25.4s, v21.4s, v0.4s
-	WORD $0x4ea2cece // fmls v14.4s, v22.4s, v2.4s
-	WORD $0x4ea2ceef // fmls v15.4s, v23.4s, v2.4s
-	WORD $0x4ea2cf10 // fmls v16.4s, v24.4s, v2.4s
-	WORD $0x4ea2cf31 // fmls v17.4s, v25.4s, v2.4s
-	WORD $0x4ea8cece // fmls v14.4s, v22.4s, v8.4s
-	WORD $0x4ea8ceef // fmls v15.4s, v23.4s, v8.4s
-	WORD $0x4ea8cf10 // fmls v16.4s, v24.4s, v8.4s
-	WORD $0x4ea8cf31 // fmls v17.4s, v25.4s, v8.4s
-	VMOV V7.B16, V22.B16
-	WORD $0x4e2ecc76 // fmla v22.4s, v3.4s, v14.4s
-	VMOV V7.B16, V23.B16
-	WORD $0x4e2fcc77 // fmla v23.4s, v3.4s, v15.4s
-	VMOV V7.B16, V24.B16
-	WORD $0x4e30cc78 // fmla v24.4s, v3.4s, v16.4s
-	VMOV V7.B16, V25.B16
-	WORD $0x4e31cc79 // fmla v25.4s, v3.4s, v17.4s
-	VMOV V6.B16, V26.B16
-	WORD $0x4e2eceda // fmla v26.4s, v22.4s, v14.4s
-	VMOV V6.B16, V22.B16
-	WORD $0x4e2fcef6 // fmla v22.4s, v23.4s, v15.4s
-	VMOV V6.B16, V23.B16
-	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
-	VMOV V6.B16, V24.B16
-	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
-	VMOV V5.B16, V25.B16
-	WORD $0x4e2ecf59 // fmla v25.4s, v26.4s, v14.4s
-	VMOV V5.B16, V26.B16
-	WORD $0x4e2fceda // fmla v26.4s, v22.4s, v15.4s
-	VMOV V5.B16, V22.B16
-	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
-	VMOV V5.B16, V23.B16
-	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
-	VMOV V9.B16, V24.B16
-	WORD $0x4e2ecf38 // fmla v24.4s, v25.4s, v14.4s
-	VMOV V9.B16, V25.B16
-	WORD $0x4e2fcf59 // fmla v25.4s, v26.4s, v15.4s
-	VMOV V9.B16, V26.B16
-	WORD $0x4e30ceda // fmla v26.4s, v22.4s, v16.4s
-	VMOV V9.B16, V22.B16
-	WORD $0x4e31cef6 // fmla v22.4s, v23.4s, v17.4s
-	VMOV V1.B16, V23.B16
-	WORD $0x4e2ecf17 // fmla v23.4s, v24.4s, v14.4s
-	VMOV V1.B16, V24.B16
-	WORD $0x4e2fcf38 // fmla v24.4s, v25.4s, v15.4s
-	VMOV V1.B16, V25.B16
-	WORD $0x4e30cf59 // fmla v25.4s, v26.4s, v16.4s
-	VMOV V1.B16, V26.B16
-	WORD $0x4e31ceda // fmla v26.4s, v22.4s, v17.4s
-	VMOV V1.B16, V22.B16
-	WORD $0x4e2ecef6 // fmla v22.4s, v23.4s, v14.4s
-	VMOV V1.B16, V14.B16
-	WORD $0x4e2fcf0e // fmla v14.4s, v24.4s, v15.4s
-	VMOV V1.B16, V15.B16
-	WORD $0x4e30cf2f // fmla v15.4s, v25.4s, v16.4s
-	VMOV V1.B16, V16.B16
-	WORD $0x4e31cf50 // fmla v16.4s, v26.4s, v17.4s
-	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
-	WORD $0x4f375672 // shl v18.4s, v19.4s, #23
-	WORD $0x4f375693 // shl v19.4s, v20.4s, #23
-	WORD $0x4f3756b4 // shl v20.4s, v21.4s, #23
-	WORD $0x4eb186d5 // add v21.4s, v22.4s, v17.4s
-	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
-	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
-	WORD $0x4eb48610 // add v16.4s, v16.4s, v20.4s
-
-after_unusual:
-	FMOVQ F21, 0(R0)
-	FMOVQ F14, 16(R0)
-	FMOVQ F15, 32(R0)
-	FMOVQ F16, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FLDPQ.P 64(R1), (F8, F9)
+	FLDPQ -32(R1), (F10, F11)
+	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
+	WORD $0x4ea6d529 // fsub v9.4s, v9.4s, v6.4s
+	WORD $0x4ea6d54a // fsub v10.4s, v10.4s, v6.4s
+	WORD $0x4ea6d56b // fsub v11.4s, v11.4s, v6.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x4e28f408 // fmax v8.4s, v0.4s, v8.4s
+	WORD $0x4e29f409 // fmax v9.4s, v0.4s, v9.4s
+	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
+	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
+	FMOVQ 80(R26), F12
+	WORD $0x4e23cd0c // fmla v12.4s, v8.4s, v3.4s
+	FMOVQ 80(R26), F13
+	WORD $0x4e23cd2d // fmla v13.4s, v9.4s, v3.4s
+	FMOVQ 80(R26), F14
+	WORD $0x4e23cd4e // fmla v14.4s, v10.4s, v3.4s
+	FMOVQ 80(R26), F15
+	WORD $0x4e23cd6f // fmla v15.4s, v11.4s, v3.4s
+	WORD $0x4ea5d590 // fsub v16.4s, v12.4s, v5.4s
+	WORD $0x4ea5d5b1 // fsub v17.4s, v13.4s, v5.4s
+	WORD $0x4ea5d5d2 // fsub v18.4s, v14.4s, v5.4s
+	WORD $0x4ea5d5f3 // fsub v19.4s, v15.4s, v5.4s
+	WORD $0x4ea1ce08 // fmls v8.4s, v16.4s, v1.4s
+	WORD $0x4ea1ce29 // fmls v9.4s, v17.4s, v1.4s
+	WORD $0x4ea1ce4a // fmls v10.4s, v18.4s, v1.4s
+	WORD $0x4ea1ce6b // fmls v11.4s, v19.4s, v1.4s
+	WORD $0x4ea4ce08 // fmls v8.4s, v16.4s, v4.4s
+	WORD $0x4ea4ce29 // fmls v9.4s, v17.4s, v4.4s
+	WORD $0x4ea4ce4a // fmls v10.4s, v18.4s, v4.4s
+	WORD $0x4ea4ce6b // fmls v11.4s, v19.4s, v4.4s
+	FMOVQ 96(R26), F16
+	WORD $0x4e28cc50 // fmla v16.4s, v2.4s, v8.4s
+	FMOVQ 96(R26), F17
+	WORD $0x4e29cc51 // fmla v17.4s, v2.4s, v9.4s
+	FMOVQ 96(R26), F18
+	WORD $0x4e2acc52 // fmla v18.4s, v2.4s, v10.4s
+	FMOVQ 96(R26), F19
+	WORD $0x4e2bcc53 // fmla v19.4s, v2.4s, v11.4s
+	FMOVQ 112(R26), F20
+	WORD $0x4e28ce14 // fmla v20.4s, v16.4s, v8.4s
+	FMOVQ 112(R26), F16
+	WORD $0x4e29ce30 // fmla v16.4s, v17.4s, v9.4s
+	FMOVQ 112(R26), F17
+	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	FMOVQ 112(R26), F18
+	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
+	FMOVQ 128(R26), F19
+	WORD $0x4e28ce93 // fmla v19.4s, v20.4s, v8.4s
+	FMOVQ 128(R26), F20
+	WORD $0x4e29ce14 // fmla v20.4s, v16.4s, v9.4s
+	FMOVQ 128(R26), F16
+	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
+	FMOVQ 128(R26), F17
+	WORD $0x4e2bce51 // fmla v17.4s, v18.4s, v11.4s
+	FMOVQ 144(R26), F18
+	WORD $0x4e28ce72 // fmla v18.4s, v19.4s, v8.4s
+	FMOVQ 144(R26), F19
+	WORD $0x4e29ce93 // fmla v19.4s, v20.4s, v9.4s
+	FMOVQ 144(R26), F20
+	WORD $0x4e2ace14 // fmla v20.4s, v16.4s, v10.4s
+	FMOVQ 144(R26), F16
+	WORD $0x4e2bce30 // fmla v16.4s, v17.4s, v11.4s
+	FMOVQ 160(R26), F17
+	WORD $0x4e28ce51 // fmla v17.4s, v18.4s, v8.4s
+	FMOVQ 160(R26), F18
+	WORD $0x4e29ce72 // fmla v18.4s, v19.4s, v9.4s
+	FMOVQ 160(R26), F19
+	WORD $0x4e2ace93 // fmla v19.4s, v20.4s, v10.4s
+	FMOVQ 160(R26), F20
+	WORD $0x4e2bce14 // fmla v20.4s, v16.4s, v11.4s
+	FMOVQ 160(R26), F16
+	WORD $0x4e28ce30 // fmla v16.4s, v17.4s, v8.4s
+	FMOVQ 160(R26), F8
+	WORD $0x4e29ce48 // fmla v8.4s, v18.4s, v9.4s
+	FMOVQ 160(R26), F9
+	WORD $0x4e2ace69 // fmla v9.4s, v19.4s, v10.4s
+	FMOVQ 160(R26), F10
+	WORD $0x4e2bce8a // fmla v10.4s, v20.4s, v11.4s
+	WORD $0x4f37558b // shl v11.4s, v12.4s, #23
+	WORD $0x4f3755ac // shl v12.4s, v13.4s, #23
+	WORD $0x4f3755cd // shl v13.4s, v14.4s, #23
+	WORD $0x4f3755ee // shl v14.4s, v15.4s, #23
+	WORD $0x6e2bde0b // fmul v11.4s, v16.4s, v11.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	FSTPQ.P (F11, F8), 64(R0)
+	FSTPQ (F9, F10), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -596,38 +358,30 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F14
-	WORD $0x4eacd5ce // fsub v14.4s, v14.4s, v12.4s
-	WORD $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
-	WORD $0x4e2a1dcf // and v15.16b, v14.16b, v10.16b
-	WORD $0x4eab35ef // cmgt v15.4s, v15.4s, v11.4s
-	WORD $0x6eafa5ef // umaxp v15.4s, v15.4s, v15.4s
-	FMOVD F15, R3
-	CBNZ R3, unusual_2
-	VMOV V0.B16, V15.B16
-	WORD $0x4e24cdcf // fmla v15.4s, v14.4s, v4.4s
-	WORD $0x4ea0d5f0 // fsub v16.4s, v15.4s, v0.4s
-	WORD $0x4ea2ce0e // fmls v14.4s, v16.4s, v2.4s
-	WORD $0x4ea8ce0e // fmls v14.4s, v16.4s, v8.4s
-	VMOV V7.B16, V16.B16
-	WORD $0x4e2ecc70 // fmla v16.4s, v3.4s, v14.4s
-	VMOV V6.B16, V17.B16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	VMOV V5.B16, V16.B16
-	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
-	VMOV V9.B16, V17.B16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	VMOV V1.B16, V16.B16
-	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
-	VMOV V1.B16, V17.B16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	WORD $0x4f3755ee // shl v14.4s, v15.4s, #23
-	WORD $0x4eae862e // add v14.4s, v17.4s, v14.4s
-
-after_unusual_2:
-	FMOVQ F14, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P 16(R1), F8
+	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x4e28f408 // fmax v8.4s, v0.4s, v8.4s
+	FMOVQ 80(R26), F9
+	WORD $0x4e23cd09 // fmla v9.4s, v8.4s, v3.4s
+	WORD $0x4ea5d52a // fsub v10.4s, v9.4s, v5.4s
+	WORD $0x4ea1cd48 // fmls v8.4s, v10.4s, v1.4s
+	WORD $0x4ea4cd48 // fmls v8.4s, v10.4s, v4.4s
+	FMOVQ 96(R26), F10
+	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
+	FMOVQ 112(R26), F11
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	FMOVQ 128(R26), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	FMOVQ 144(R26), F11
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	FMOVQ 160(R26), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	FMOVQ 160(R26), F11
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	WORD $0x4f375528 // shl v8.4s, v9.4s, #23
+	WORD $0x6e28dd68 // fmul v8.4s, v11.4s, v8.4s
+	FMOVQ.P F8, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -637,44 +391,43 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
 	LSL $2, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $4, R1, R1
-	FMOVS 0(R1), F15
-	WORD $0x4e8e39ee // zip1 v14.4s, v15.4s, v14.4s
+	FMOVS 0(R1), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $8, R1, R1
-	FMOVD 0(R1), F15
-	WORD $0x4ece39ee // zip1 v14.2d, v15.2d, v14.2d
+	FMOVD 0(R1), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
 
 after_load2:
-	WORD $0x4eacd5cc // fsub v12.4s, v14.4s, v12.4s
-	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	WORD $0x4e2a1d8a // and v10.16b, v12.16b, v10.16b
-	WORD $0x4eab354a // cmgt v10.4s, v10.4s, v11.4s
-	WORD $0x6eaaa54a // umaxp v10.4s, v10.4s, v10.4s
-	FMOVD F10, R1
-	CBNZ R1, unusual_3
-	VMOV V0.B16, V10.B16
-	WORD $0x4e24cd8a // fmla v10.4s, v12.4s, v4.4s
-	WORD $0x4ea0d540 // fsub v0.4s, v10.4s, v0.4s
-	WORD $0x4ea2cc0c // fmls v12.4s, v0.4s, v2.4s
-	WORD $0x4ea8cc0c // fmls v12.4s, v0.4s, v8.4s
-	WORD $0x4e2ccc67 // fmla v7.4s, v3.4s, v12.4s
-	WORD $0x4e2ccce6 // fmla v6.4s, v7.4s, v12.4s
-	WORD $0x4e2cccc5 // fmla v5.4s, v6.4s, v12.4s
-	WORD $0x4e2ccca9 // fmla v9.4s, v5.4s, v12.4s
-	VMOV V1.B16, V0.B16
-	WORD $0x4e2ccd20 // fmla v0.4s, v9.4s, v12.4s
-	WORD $0x4e2ccc01 // fmla v1.4s, v0.4s, v12.4s
-	WORD $0x4f375540 // shl v0.4s, v10.4s, #23
-	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-
-after_unusual_3:
+	WORD $0x4ea6d506 // fsub v6.4s, v8.4s, v6.4s
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD $0x4e26f400 // fmax v0.4s, v0.4s, v6.4s
+	FMOVQ 80(R26), F6
+	WORD $0x4e23cc06 // fmla v6.4s, v0.4s, v3.4s
+	WORD $0x4ea5d4c3 // fsub v3.4s, v6.4s, v5.4s
+	WORD $0x4ea1cc60 // fmls v0.4s, v3.4s, v1.4s
+	WORD $0x4ea4cc60 // fmls v0.4s, v3.4s, v4.4s
+	FMOVQ 96(R26), F1
+	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
+	FMOVQ 112(R26), F2
+	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
+	FMOVQ 128(R26), F1
+	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
+	FMOVQ 144(R26), F2
+	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
+	FMOVQ 160(R26), F1
+	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
+	FMOVQ 160(R26), F2
+	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
+	WORD $0x4f3754c0 // shl v0.4s, v6.4s, #23
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
 	TBZ $1, R2, after_store2
 	FMOVD F0, 0(R0)
 	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
@@ -689,220 +442,29 @@ after_store1:
 after_tail:
 	RET
 
-unusual:
-	FMOVQ 192(R26), F18
-	WORD $0x4e2ef64e // fmax v14.4s, v18.4s, v14.4s
-	FMOVQ 208(R26), F18
-	WORD $0x4eaef64e // fmin v14.4s, v18.4s, v14.4s
-	VMOV V0.B16, V18.B16
-	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
-	WORD $0x4ea0d653 // fsub v19.4s, v18.4s, v0.4s
-	WORD $0x4ea2ce6e // fmls v14.4s, v19.4s, v2.4s
-	WORD $0x4ea8ce6e // fmls v14.4s, v19.4s, v8.4s
-	VMOV V7.B16, V19.B16
-	WORD $0x4e2ecc73 // fmla v19.4s, v3.4s, v14.4s
-	VMOV V6.B16, V20.B16
-	WORD $0x4e2ece74 // fmla v20.4s, v19.4s, v14.4s
-	VMOV V5.B16, V19.B16
-	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
-	VMOV V9.B16, V20.B16
-	WORD $0x4e2ece74 // fmla v20.4s, v19.4s, v14.4s
-	VMOV V1.B16, V19.B16
-	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
-	VMOV V1.B16, V20.B16
-	WORD $0x4e2ece74 // fmla v20.4s, v19.4s, v14.4s
-	WORD $0x6ea0864e // sub v14.4s, v18.4s, v0.4s
-	WORD $0x4f3f05d2 // sshr v18.4s, v14.4s, #1
-	WORD $0x4f375653 // shl v19.4s, v18.4s, #23
-	WORD $0x4eb38433 // add v19.4s, v1.4s, v19.4s
-	WORD $0x6e33de93 // fmul v19.4s, v20.4s, v19.4s
-	WORD $0x6eb285ce // sub v14.4s, v14.4s, v18.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4eae842e // add v14.4s, v1.4s, v14.4s
-	WORD $0x6e2ede75 // fmul v21.4s, v19.4s, v14.4s
-	FMOVQ 192(R26), F14
-	WORD $0x4e2ff5ce // fmax v14.4s, v14.4s, v15.4s
-	FMOVQ 208(R26), F15
-	WORD $0x4eaef5ee // fmin v14.4s, v15.4s, v14.4s
-	VMOV V0.B16, V15.B16
-	WORD $0x4e24cdcf // fmla v15.4s, v14.4s, v4.4s
-	WORD $0x4ea0d5f2 // fsub v18.4s, v15.4s, v0.4s
-	WORD $0x4ea2ce4e // fmls v14.4s, v18.4s, v2.4s
-	WORD $0x4ea8ce4e // fmls v14.4s, v18.4s, v8.4s
-	VMOV V7.B16, V18.B16
-	WORD $0x4e2ecc72 // fmla v18.4s, v3.4s, v14.4s
-	VMOV V6.B16, V19.B16
-	WORD $0x4e2ece53 // fmla v19.4s, v18.4s, v14.4s
-	VMOV V5.B16, V18.B16
-	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
-	VMOV V9.B16, V19.B16
-	WORD $0x4e2ece53 // fmla v19.4s, v18.4s, v14.4s
-	VMOV V1.B16, V18.B16
-	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
-	VMOV V1.B16, V19.B16
-	WORD $0x4e2ece53 // fmla v19.4s, v18.4s, v14.4s
-	WORD $0x6ea085ee // sub v14.4s, v15.4s, v0.4s
-	WORD $0x4f3f05cf // sshr v15.4s, v14.4s, #1
-	WORD $0x4f3755f2 // shl v18.4s, v15.4s, #23
-	WORD $0x4eb28432 // add v18.4s, v1.4s, v18.4s
-	WORD $0x6e32de72 // fmul v18.4s, v19.4s, v18.4s
-	WORD $0x6eaf85ce // sub v14.4s, v14.4s, v15.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4eae842e // add v14.4s, v1.4s, v14.4s
-	WORD $0x6e2ede4e // fmul v14.4s, v18.4s, v14.4s
-	FMOVQ 192(R26), F15
-	WORD $0x4e30f5ef // fmax v15.4s, v15.4s, v16.4s
-	FMOVQ 208(R26), F16
-	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
-	VMOV V0.B16, V16.B16
-	WORD $0x4e24cdf0 // fmla v16.4s, v15.4s, v4.4s
-	WORD $0x4ea0d612 // fsub v18.4s, v16.4s, v0.4s
-	WORD $0x4ea2ce4f // fmls v15.4s, v18.4s, v2.4s
-	WORD $0x4ea8ce4f // fmls v15.4s, v18.4s, v8.4s
-	VMOV V7.B16, V18.B16
-	WORD $0x4e2fcc72 // fmla v18.4s, v3.4s, v15.4s
-	VMOV V6.B16, V19.B16
-	WORD $0x4e2fce53 // fmla v19.4s, v18.4s, v15.4s
-	VMOV V5.B16, V18.B16
-	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
-	VMOV V9.B16, V19.B16
-	WORD $0x4e2fce53 // fmla v19.4s, v18.4s, v15.4s
-	VMOV V1.B16, V18.B16
-	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
-	VMOV V1.B16, V19.B16
-	WORD $0x4e2fce53 // fmla v19.4s, v18.4s, v15.4s
-	WORD $0x6ea0860f // sub v15.4s, v16.4s, v0.4s
-	WORD $0x4f3f05f0 // sshr v16.4s, v15.4s, #1
-	WORD $0x4f375612 // shl v18.4s, v16.4s, #23
-	WORD $0x4eb28432 // add v18.4s, v1.4s, v18.4s
-	WORD $0x6e32de72 // fmul v18.4s, v19.4s, v18.4s
-	WORD $0x6eb085ef // sub v15.4s, v15.4s, v16.4s
-	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
-	WORD $0x4eaf842f // add v15.4s, v1.4s, v15.4s
-	WORD $0x6e2fde4f // fmul v15.4s, v18.4s, v15.4s
-	FMOVQ 192(R26), F16
-	WORD $0x4e31f610 // fmax v16.4s, v16.4s, v17.4s
-	FMOVQ 208(R26), F17
-	WORD $0x4eb0f630 // fmin v16.4s, v17.4s, v16.4s
-	VMOV V0.B16, V17.B16
-	WORD $0x4e24ce11 // fmla v17.4s, v16.4s, v4.4s
-	WORD $0x4ea0d632 // fsub v18.4s, v17.4s, v0.4s
-	WORD $0x4ea2ce50 // fmls v16.4s, v18.4s, v2.4s
-	WORD $0x4ea8ce50 // fmls v16.4s, v18.4s, v8.4s
-	VMOV V7.B16, V18.B16
-	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
-	VMOV V6.B16, V19.B16
-	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
-	VMOV V5.B16, V18.B16
-	WORD $0x4e30ce72 // fmla v18.4s, v19.4s, v16.4s
-	VMOV V9.B16, V19.B16
-	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
-	VMOV V1.B16, V18.B16
-	WORD $0x4e30ce72 // fmla v18.4s, v19.4s, v16.4s
-	VMOV V1.B16, V19.B16
-	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
-	WORD $0x6ea08630 // sub v16.4s, v17.4s, v0.4s
-	WORD $0x4f3f0611 // sshr v17.4s, v16.4s, #1
-	WORD $0x4f375632 // shl v18.4s, v17.4s, #23
-	WORD $0x4eb28432 // add v18.4s, v1.4s, v18.4s
-	WORD $0x6e32de72 // fmul v18.4s, v19.4s, v18.4s
-	WORD $0x6eb18610 // sub v16.4s, v16.4s, v17.4s
-	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
-	WORD $0x4eb08430 // add v16.4s, v1.4s, v16.4s
-	WORD $0x6e30de50 // fmul v16.4s, v18.4s, v16.4s
-	B after_unusual
-
-unusual_2:
-	FMOVQ 192(R26), F15
-	WORD $0x4e2ef5ee // fmax v14.4s, v15.4s, v14.4s
-	FMOVQ 208(R26), F15
-	WORD $0x4eaef5ee // fmin v14.4s, v15.4s, v14.4s
-	VMOV V0.B16, V15.B16
-	WORD $0x4e24cdcf // fmla v15.4s, v14.4s, v4.4s
-	WORD $0x4ea0d5f0 // fsub v16.4s, v15.4s, v0.4s
-	WORD $0x4ea2ce0e // fmls v14.4s, v16.4s, v2.4s
-	WORD $0x4ea8ce0e // fmls v14.4s, v16.4s, v8.4s
-	VMOV V7.B16, V16.B16
-	WORD $0x4e2ecc70 // fmla v16.4s, v3.4s, v14.4s
-	VMOV V6.B16, V17.B16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	VMOV V5.B16, V16.B16
-	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
-	VMOV V9.B16, V17.B16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	VMOV V1.B16, V16.B16
-	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
-	VMOV V1.B16, V17.B16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	WORD $0x6ea085ee // sub v14.4s, v15.4s, v0.4s
-	WORD $0x4f3f05cf // sshr v15.4s, v14.4s, #1
-	WORD $0x4f3755f0 // shl v16.4s, v15.4s, #23
-	WORD $0x4eb08430 // add v16.4s, v1.4s, v16.4s
-	WORD $0x6e30de30 // fmul v16.4s, v17.4s, v16.4s
-	WORD $0x6eaf85ce // sub v14.4s, v14.4s, v15.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4eae842e // add v14.4s, v1.4s, v14.4s
-	WORD $0x6e2ede0e // fmul v14.4s, v16.4s, v14.4s
-	B after_unusual_2
-
-unusual_3:
-	FMOVQ 192(R26), F10
-	WORD $0x4e2cf54a // fmax v10.4s, v10.4s, v12.4s
-	FMOVQ 208(R26), F11
-	WORD $0x4eaaf56a // fmin v10.4s, v11.4s, v10.4s
-	VMOV V0.B16, V11.B16
-	WORD $0x4e24cd4b // fmla v11.4s, v10.4s, v4.4s
-	WORD $0x4ea0d564 // fsub v4.4s, v11.4s, v0.4s
-	WORD $0x4ea2cc8a // fmls v10.4s, v4.4s, v2.4s
-	WORD $0x4ea8cc8a // fmls v10.4s, v4.4s, v8.4s
-	WORD $0x4e2acc67 // fmla v7.4s, v3.4s, v10.4s
-	WORD $0x4e2acce6 // fmla v6.4s, v7.4s, v10.4s
-	WORD $0x4e2accc5 // fmla v5.4s, v6.4s, v10.4s
-	WORD $0x4e2acca9 // fmla v9.4s, v5.4s, v10.4s
-	VMOV V1.B16, V2.B16
-	WORD $0x4e2acd22 // fmla v2.4s, v9.4s, v10.4s
-	VMOV V1.B16, V3.B16
-	WORD $0x4e2acc43 // fmla v3.4s, v2.4s, v10.4s
-	WORD $0x6ea08560 // sub v0.4s, v11.4s, v0.4s
-	WORD $0x4f3f0402 // sshr v2.4s, v0.4s, #1
-	WORD $0x4f375444 // shl v4.4s, v2.4s, #23
-	WORD $0x4ea48424 // add v4.4s, v1.4s, v4.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x6ea28400 // sub v0.4s, v0.4s, v2.4s
-	WORD $0x4f375400 // shl v0.4s, v0.4s, #23
-	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-	WORD $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
-	B after_unusual_3
-
-DATA expScaledKernelConstants<>+0(SB)/8, $0x4b4000004b400000
-DATA expScaledKernelConstants<>+8(SB)/8, $0x4b4000004b400000
-DATA expScaledKernelConstants<>+16(SB)/8, $0x3f8000003f800000
-DATA expScaledKernelConstants<>+24(SB)/8, $0x3f8000003f800000
-DATA expScaledKernelConstants<>+32(SB)/8, $0x3f3172003f317200
-DATA expScaledKernelConstants<>+40(SB)/8, $0x3f3172003f317200
-DATA expScaledKernelConstants<>+48(SB)/8, $0x3ab531263ab53126
-DATA expScaledKernelConstants<>+56(SB)/8, $0x3ab531263ab53126
-DATA expScaledKernelConstants<>+64(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA expScaledKernelConstants<>+72(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA expScaledKernelConstants<>+80(SB)/8, $0x3e2aaa483e2aaa48
-DATA expScaledKernelConstants<>+88(SB)/8, $0x3e2aaa483e2aaa48
-DATA expScaledKernelConstants<>+96(SB)/8, $0x3d2aac4f3d2aac4f
-DATA expScaledKernelConstants<>+104(SB)/8, $0x3d2aac4f3d2aac4f
-DATA expScaledKernelConstants<>+112(SB)/8, $0x3c091d5e3c091d5e
-DATA expScaledKernelConstants<>+120(SB)/8, $0x3c091d5e3c091d5e
-DATA expScaledKernelConstants<>+128(SB)/8, $0x35bfbe8e35bfbe8e
-DATA expScaledKernelConstants<>+136(SB)/8, $0x35bfbe8e35bfbe8e
+DATA expScaledKernelConstants<>+0(SB)/8, $0xc2fa0000c2fa0000
+DATA expScaledKernelConstants<>+8(SB)/8, $0xc2fa0000c2fa0000
+DATA expScaledKernelConstants<>+16(SB)/8, $0x3f3172003f317200
+DATA expScaledKernelConstants<>+24(SB)/8, $0x3f3172003f317200
+DATA expScaledKernelConstants<>+32(SB)/8, $0x3ab531263ab53126
+DATA expScaledKernelConstants<>+40(SB)/8, $0x3ab531263ab53126
+DATA expScaledKernelConstants<>+48(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA expScaledKernelConstants<>+56(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA expScaledKernelConstants<>+64(SB)/8, $0x35bfbe8e35bfbe8e
+DATA expScaledKernelConstants<>+72(SB)/8, $0x35bfbe8e35bfbe8e
+DATA expScaledKernelConstants<>+80(SB)/8, $0x4b4000df4b4000df
+DATA expScaledKernelConstants<>+88(SB)/8, $0x4b4000df4b4000df
+DATA expScaledKernelConstants<>+96(SB)/8, $0x3c091d5e3c091d5e
+DATA expScaledKernelConstants<>+104(SB)/8, $0x3c091d5e3c091d5e
+DATA expScaledKernelConstants<>+112(SB)/8, $0x3d2aac4f3d2aac4f
+DATA expScaledKernelConstants<>+120(SB)/8, $0x3d2aac4f3d2aac4f
+DATA expScaledKernelConstants<>+128(SB)/8, $0x3e2aaa483e2aaa48
+DATA expScaledKernelConstants<>+136(SB)/8, $0x3e2aaa483e2aaa48
 DATA expScaledKernelConstants<>+144(SB)/8, $0x3efffffe3efffffe
 DATA expScaledKernelConstants<>+152(SB)/8, $0x3efffffe3efffffe
-DATA expScaledKernelConstants<>+160(SB)/8, $0x7fffffff7fffffff
-DATA expScaledKernelConstants<>+168(SB)/8, $0x7fffffff7fffffff
-DATA expScaledKernelConstants<>+176(SB)/8, $0x42ae000042ae0000
-DATA expScaledKernelConstants<>+184(SB)/8, $0x42ae000042ae0000
-DATA expScaledKernelConstants<>+192(SB)/8, $0xc2dc0000c2dc0000
-DATA expScaledKernelConstants<>+200(SB)/8, $0xc2dc0000c2dc0000
-DATA expScaledKernelConstants<>+208(SB)/8, $0x42dc000042dc0000
-DATA expScaledKernelConstants<>+216(SB)/8, $0x42dc000042dc0000
-GLOBL expScaledKernelConstants<>(SB), RODATA|NOPTR, $224
+DATA expScaledKernelConstants<>+160(SB)/8, $0x3f8000003f800000
+DATA expScaledKernelConstants<>+168(SB)/8, $0x3f8000003f800000
+GLOBL expScaledKernelConstants<>(SB), RODATA|NOPTR, $176
 
 TEXT ·scaleByKernel(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
@@ -911,26 +473,22 @@ TEXT ·scaleByKernel(SB), NOSPLIT, $0-32
 	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
 	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
 	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -942,11 +500,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -986,12 +542,17 @@ after_store1:
 after_tail:
 	RET
 
-TEXT ·divideByKernel(SB), NOSPLIT, $0-32
+TEXT ·scaleDownKernel(SB), NOSPLIT, $0-32
+	MOVD $scaleDownKernelConstants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
-	FMOVS divisor+16(FP), F0
-	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVS scale+16(FP), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	MOVD n+24(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -999,20 +560,42 @@ TEXT ·divideByKernel(SB), NOSPLIT, $0-32
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
-	WORD $0x6e20fc21 // fdiv v1.4s, v1.4s, v0.4s
-	WORD $0x6e20fc42 // fdiv v2.4s, v2.4s, v0.4s
-	WORD $0x6e20fc63 // fdiv v3.4s, v3.4s, v0.4s
-	WORD $0x6e20fc84 // fdiv v4.4s, v4.4s, v0.4s
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
+	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	WORD $0x6ea3e407 // fcmgt v7.4s, v0.4s, v3.4s
+	WORD $0x6ea4e408 // fcmgt v8.4s, v0.4s, v4.4s
+	WORD $0x6ea5e409 // fcmgt v9.4s, v0.4s, v5.4s
+	WORD $0x6ea6e40a // fcmgt v10.4s, v0.4s, v6.4s
+	VMOV V7.B16, V11.B16
+	WORD $0x6e631c0b // bsl v11.16b, v0.16b, v3.16b
+	VMOV V8.B16, V12.B16
+	WORD $0x6e641c0c // bsl v12.16b, v0.16b, v4.16b
+	VMOV V9.B16, V13.B16
+	WORD $0x6e651c0d // bsl v13.16b, v0.16b, v5.16b
+	VMOV V10.B16, V14.B16
+	WORD $0x6e661c0e // bsl v14.16b, v0.16b, v6.16b
+	WORD $0x6e21dd6b // fmul v11.4s, v11.4s, v1.4s
+	WORD $0x6e21dd8c // fmul v12.4s, v12.4s, v1.4s
+	WORD $0x6e21ddad // fmul v13.4s, v13.4s, v1.4s
+	WORD $0x6e21ddce // fmul v14.4s, v14.4s, v1.4s
+	WORD $0x4e20d463 // fadd v3.4s, v3.4s, v0.4s
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e20d4a5 // fadd v5.4s, v5.4s, v0.4s
+	WORD $0x4e20d4c6 // fadd v6.4s, v6.4s, v0.4s
+	WORD $0x6ea08463 // sub v3.4s, v3.4s, v0.4s
+	WORD $0x6ea08484 // sub v4.4s, v4.4s, v0.4s
+	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
+	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
+	WORD $0x6e6b1c67 // bsl v7.16b, v3.16b, v11.16b
+	WORD $0x6e6c1c88 // bsl v8.16b, v4.16b, v12.16b
+	WORD $0x6e6d1ca9 // bsl v9.16b, v5.16b, v13.16b
+	WORD $0x6e6e1cca // bsl v10.16b, v6.16b, v14.16b
+	FSTPQ.P (F7, F8), 64(R0)
+	FSTPQ (F9, F10), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -1024,11 +607,105 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F3
+	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
+	WORD $0x6ea3e404 // fcmgt v4.4s, v0.4s, v3.4s
+	VMOV V4.B16, V5.B16
+	WORD $0x6e631c05 // bsl v5.16b, v0.16b, v3.16b
+	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	WORD $0x4e20d463 // fadd v3.4s, v3.4s, v0.4s
+	WORD $0x6ea08463 // sub v3.4s, v3.4s, v0.4s
+	WORD $0x6e651c64 // bsl v4.16b, v3.16b, v5.16b
+	FMOVQ.P F4, 16(R0)
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e403 // movi v3.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2:
+	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e621c04 // bsl v4.16b, v0.16b, v2.16b
+	WORD $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
+	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	WORD $0x6ea08440 // sub v0.4s, v2.4s, v0.4s
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	TBZ $1, R2, after_store2
+	FMOVD F3, 0(R0)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F3, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA scaleDownKernelConstants<>+0(SB)/8, $0x3080000030800000
+DATA scaleDownKernelConstants<>+8(SB)/8, $0x3080000030800000
+DATA scaleDownKernelConstants<>+16(SB)/8, $0x0f8000000f800000
+DATA scaleDownKernelConstants<>+24(SB)/8, $0x0f8000000f800000
+GLOBL scaleDownKernelConstants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·divideByKernel(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	FMOVS divisor+16(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD n+24(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x6e20fc21 // fdiv v1.4s, v1.4s, v0.4s
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	WORD $0x6e20fc42 // fdiv v2.4s, v2.4s, v0.4s
+	WORD $0x6e20fc63 // fdiv v3.4s, v3.4s, v0.4s
+	WORD $0x6e20fc84 // fdiv v4.4s, v4.4s, v0.4s
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F1
+	WORD $0x6e20fc21 // fdiv v1.4s, v1.4s, v0.4s
+	FMOVQ.P F1, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -1076,20 +753,18 @@ TEXT ·scaleWithGainKernel(SB), NOSPLIT, $0-40
 	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	MOVD n+32(FP), R3
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
-	FMOVQ 0(R2), F5
-	FMOVQ 16(R2), F6
-	FMOVQ 32(R2), F7
-	FMOVQ 48(R2), F8
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
+	FLDPQ.P 64(R2), (F5, F6)
+	FLDPQ -32(R2), (F7, F8)
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
 	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
@@ -1098,13 +773,8 @@ blocks:
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
 	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $16, R3, R3
 	CMP $16, R3
 	BGE blocks
@@ -1116,14 +786,11 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
-	FMOVQ 0(R2), F2
+	FMOVQ.P 16(R1), F1
+	FMOVQ.P 16(R2), F2
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F1, 16(R0)
 	SUB $4, R3, R3
 	CMP $4, R3
 	BGE vectors
@@ -1190,16 +857,16 @@ TEXT ·standardizeKernel(SB), NOSPLIT, $0-40
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	MOVD n+32(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
 	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
 	WORD $0x4ea0d484 // fsub v4.4s, v4.4s, v0.4s
 	WORD $0x4ea0d4a5 // fsub v5.4s, v5.4s, v0.4s
@@ -1212,12 +879,8 @@ blocks:
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
 	VMOV V2.B16, V5.B16
 	WORD $0x4e21ccc5 // fmla v5.4s, v6.4s, v1.4s
-	FMOVQ F7, 0(R0)
-	FMOVQ F3, 16(R0)
-	FMOVQ F4, 32(R0)
-	FMOVQ F5, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F7, F3), 64(R0)
+	FSTPQ (F4, F5), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -1229,13 +892,11 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
+	FMOVQ.P 16(R1), F3
 	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
 	VMOV V2.B16, V4.B16
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ F4, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F4, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -1288,20 +949,18 @@ TEXT ·standardizeWithGainKernel(SB), NOSPLIT, $0-48
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	MOVD n+40(FP), R3
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	FMOVQ 0(R2), F7
-	FMOVQ 16(R2), F8
-	FMOVQ 32(R2), F9
-	FMOVQ 48(R2), F10
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
+	FLDPQ.P 64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
 	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
 	WORD $0x4ea0d484 // fsub v4.4s, v4.4s, v0.4s
 	WORD $0x4ea0d4a5 // fsub v5.4s, v5.4s, v0.4s
@@ -1318,13 +977,8 @@ blocks:
 	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
 	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
 	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
-	FMOVQ F6, 0(R0)
-	FMOVQ F3, 16(R0)
-	FMOVQ F4, 32(R0)
-	FMOVQ F5, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F6, F3), 64(R0)
+	FSTPQ (F4, F5), -32(R0)
 	SUB $16, R3, R3
 	CMP $16, R3
 	BGE blocks
@@ -1336,16 +990,13 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
-	FMOVQ 0(R2), F4
+	FMOVQ.P 16(R1), F3
+	FMOVQ.P 16(R2), F4
 	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
 	VMOV V2.B16, V5.B16
 	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
 	WORD $0x6e24dca3 // fmul v3.4s, v5.4s, v4.4s
-	FMOVQ F3, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F3, 16(R0)
 	SUB $4, R3, R3
 	CMP $4, R3
 	BGE vectors
@@ -1414,20 +1065,18 @@ TEXT ·standardizeWithBiasKernel(SB), NOSPLIT, $0-48
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	MOVD n+40(FP), R3
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	FMOVQ 0(R2), F7
-	FMOVQ 16(R2), F8
-	FMOVQ 32(R2), F9
-	FMOVQ 48(R2), F10
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
+	FLDPQ.P 64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
 	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
 	WORD $0x4ea0d484 // fsub v4.4s, v4.4s, v0.4s
 	WORD $0x4ea0d4a5 // fsub v5.4s, v5.4s, v0.4s
@@ -1444,13 +1093,8 @@ blocks:
 	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
 	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
 	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
-	FMOVQ F6, 0(R0)
-	FMOVQ F3, 16(R0)
-	FMOVQ F4, 32(R0)
-	FMOVQ F5, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F6, F3), 64(R0)
+	FSTPQ (F4, F5), -32(R0)
 	SUB $16, R3, R3
 	CMP $16, R3
 	BGE blocks
@@ -1462,16 +1106,13 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
-	FMOVQ 0(R2), F4
+	FMOVQ.P 16(R1), F3
+	FMOVQ.P 16(R2), F4
 	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
 	VMOV V2.B16, V5.B16
 	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
 	WORD $0x4e24d4a3 // fadd v3.4s, v5.4s, v4.4s
-	FMOVQ F3, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F3, 16(R0)
 	SUB $4, R3, R3
 	CMP $4, R3
 	BGE vectors
@@ -1541,24 +1182,20 @@ TEXT ·standardizeWithBothKernel(SB), NOSPLIT, $0-56
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	MOVD n+48(FP), R4
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	FMOVQ 0(R2), F7
-	FMOVQ 16(R2), F8
-	FMOVQ 32(R2), F9
-	FMOVQ 48(R2), F10
-	FMOVQ 0(R3), F11
-	FMOVQ 16(R3), F12
-	FMOVQ 32(R3), F13
-	FMOVQ 48(R3), F14
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
+	FLDPQ.P 64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
+	FLDPQ.P 64(R3), (F11, F12)
+	FLDPQ -32(R3), (F13, F14)
 	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
 	WORD $0x4ea0d484 // fsub v4.4s, v4.4s, v0.4s
 	WORD $0x4ea0d4a5 // fsub v5.4s, v5.4s, v0.4s
@@ -1575,14 +1212,8 @@ blocks:
 	WORD $0x4e28cc6c // fmla v12.4s, v3.4s, v8.4s
 	WORD $0x4e29cc8d // fmla v13.4s, v4.4s, v9.4s
 	WORD $0x4e2accae // fmla v14.4s, v5.4s, v10.4s
-	FMOVQ F11, 0(R0)
-	FMOVQ F12, 16(R0)
-	FMOVQ F13, 32(R0)
-	FMOVQ F14, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F11, F12), 64(R0)
+	FSTPQ (F13, F14), -32(R0)
 	SUB $16, R4, R4
 	CMP $16, R4
 	BGE blocks
@@ -1594,18 +1225,14 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 0(R3), F5
+	FMOVQ.P 16(R1), F3
+	FMOVQ.P 16(R2), F4
+	FMOVQ.P 16(R3), F5
 	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
 	VMOV V2.B16, V6.B16
 	WORD $0x4e21cc66 // fmla v6.4s, v3.4s, v1.4s
 	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F5, 16(R0)
 	SUB $4, R4, R4
 	CMP $4, R4
 	BGE vectors
@@ -1685,13 +1312,7 @@ TEXT ·expShiftedRowsKernel(SB), NOSPLIT, $0-56
 	FMOVQ 48(R26), F3
 	FMOVQ 64(R26), F4
 	FMOVQ 80(R26), F5
-	FMOVQ 96(R26), F6
-	FMOVQ 112(R26), F7
-	FMOVQ 128(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F10
-	FMOVQ 176(R26), F11
-	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
 	MOVD values+0(FP), R0
 	MOVD dst+8(FP), R1
 	MOVD x+16(FP), R2
@@ -1700,7 +1321,7 @@ TEXT ·expShiftedRowsKernel(SB), NOSPLIT, $0-56
 	BEQ after_rows
 
 rows:
-	WORD $0x4d40c80d // ld1r {v13.4s}, [x0]
+	WORD $0x4d40c807 // ld1r {v7.4s}, [x0]
 	MOVD R1, R4
 	MOVD R2, R5
 	MOVD cols+24(FP), R6
@@ -1711,109 +1332,94 @@ rows:
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R5), F14
-	FMOVQ 16(R5), F15
-	FMOVQ 32(R5), F16
-	FMOVQ 48(R5), F17
-	WORD $0x4eadd5ce // fsub v14.4s, v14.4s, v13.4s
-	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
-	WORD $0x4eadd610 // fsub v16.4s, v16.4s, v13.4s
-	WORD $0x4eadd631 // fsub v17.4s, v17.4s, v13.4s
-	WORD $0x4e2a1dd2 // and v18.16b, v14.16b, v10.16b
-	WORD $0x4e2a1df3 // and v19.16b, v15.16b, v10.16b
-	WORD $0x4e2a1e14 // and v20.16b, v16.16b, v10.16b
-	WORD $0x4e2a1e35 // and v21.16b, v17.16b, v10.16b
-	WORD $0x4eb46652 // smax v18.4s, v18.4s, v20.4s
-	WORD $0x4eb56673 // smax v19.4s, v19.4s, v21.4s
-	WORD $0x4eb36652 // smax v18.4s, v18.4s, v19.4s
-	WORD $0x4eab3652 // cmgt v18.4s, v18.4s, v11.4s
-	WORD $0x6eb2a652 // umaxp v18.4s, v18.4s, v18.4s
-	FMOVD F18, R7
-	CBNZ R7, unusual
-	VMOV V0.B16, V18.B16
-	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
-	VMOV V0.B16, V19.B16
-	WORD $0x4e24cdf3 // fmla v19.4s, v15.4s, v4.4s
-	VMOV V0.B16, V20.B16
-	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
-	VMOV V0.B16, V21.B16
-	WORD $0x4e24ce35 // fmla v21.4s, v17.4s, v4.4s
-	WORD $0x4ea0d656 // fsub v22.4s, v18.4s, v0.4s
-	WORD $0x4ea0d677 // fsub v23.4s, v19.4s, v0.4s
-	WORD $0x4ea0d698 // fsub v24.4s, v20.4s, v0.4s
-	WORD $0x4ea0d6b9 // fsub v25.4s, v21.4s, v0.4s
-	WORD $0x4ea2cece // fmls v14.4s, v22.4s, v2.4s
-	WORD $0x4ea2ceef // fmls v15.4s, v23.4s, v2.4s
-	WORD $0x4ea2cf10 // fmls v16.4s, v24.4s, v2.4s
-	WORD $0x4ea2cf31 // fmls v17.4s, v25.4s, v2.4s
-	WORD $0x4ea8cece // fmls v14.4s, v22.4s, v8.4s
-	WORD $0x4ea8ceef // fmls v15.4s, v23.4s, v8.4s
-	WORD $0x4ea8cf10 // fmls v16.4s, v24.4s, v8.4s
-	WORD $0x4ea8cf31 // fmls v17.4s, v25.4s, v8.4s
-	VMOV V7.B16, V22.B16
-	WORD $0x4e2ecc76 // fmla v22.4s, v3.4s, v14.4s
-	VMOV V7.B16, V23.B16
-	WORD $0x4e2fcc77 // fmla v23.4s, v3.4s, v15.4s
-	VMOV V7.B16, V24.B16
-	WORD $0x4e30cc78 // fmla v24.4s, v3.4s, v16.4s
-	VMOV V7.B16, V25.B16
-	WORD $0x4e31cc79 // fmla v25.4s, v3.4s, v17.4s
-	VMOV V6.B16, V26.B16
-	WORD $0x4e2eceda // fmla v26.4s, v22.4s, v14.4s
-	VMOV V6.B16, V22.B16
-	WORD $0x4e2fcef6 // fmla v22.4s, v23.4s, v15.4s
-	VMOV V6.B16, V23.B16
-	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
-	VMOV V6.B16, V24.B16
-	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
-	VMOV V5.B16, V25.B16
-	WORD $0x4e2ecf59 // fmla v25.4s, v26.4s, v14.4s
-	VMOV V5.B16, V26.B16
-	WORD $0x4e2fceda // fmla v26.4s, v22.4s, v15.4s
-	VMOV V5.B16, V22.B16
-	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
-	VMOV V5.B16, V23.B16
-	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
-	VMOV V9.B16, V24.B16
-	WORD $0x4e2ecf38 // fmla v24.4s, v25.4s, v14.4s
-	VMOV V9.B16, V25.B16
-	WORD $0x4e2fcf59 // fmla v25.4s, v26.4s, v15.4s
-	VMOV V9.B16, V26.B16
-	WORD $0x4e30ceda // fmla v26.4s, v22.4s, v16.4s
-	VMOV V9.B16, V22.B16
-	WORD $0x4e31cef6 // fmla v22.4s, v23.4s, v17.4s
-	VMOV V1.B16, V23.B16
-	WORD $0x4e2ecf17 // fmla v23.4s, v24.4s, v14.4s
-	VMOV V1.B16, V24.B16
-	WORD $0x4e2fcf38 // fmla v24.4s, v25.4s, v15.4s
-	VMOV V1.B16, V25.B16
-	WORD $0x4e30cf59 // fmla v25.4s, v26.4s, v16.4s
-	VMOV V1.B16, V26.B16
-	WORD $0x4e31ceda // fmla v26.4s, v22.4s, v17.4s
-	VMOV V1.B16, V22.B16
-	WORD $0x4e2ecef6 // fmla v22.4s, v23.4s, v14.4s
-	VMOV V1.B16, V14.B16
-	WORD $0x4e2fcf0e // fmla v14.4s, v24.4s, v15.4s
-	VMOV V1.B16, V15.B16
-	WORD $0x4e30cf2f // fmla v15.4s, v25.4s, v16.4s
-	VMOV V1.B16, V16.B16
-	WORD $0x4e31cf50 // fmla v16.4s, v26.4s, v17.4s
-	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
-	WORD $0x4f375672 // shl v18.4s, v19.4s, #23
-	WORD $0x4f375693 // shl v19.4s, v20.4s, #23
-	WORD $0x4f3756b4 // shl v20.4s, v21.4s, #23
-	WORD $0x4eb186d5 // add v21.4s, v22.4s, v17.4s
-	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
-	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
-	WORD $0x4eb48610 // add v16.4s, v16.4s, v20.4s
-
-after_unusual:
-	FMOVQ F21, 0(R4)
-	FMOVQ F14, 16(R4)
-	FMOVQ F15, 32(R4)
-	FMOVQ F16, 48(R4)
-	ADD $64, R4, R4
-	ADD $64, R5, R5
+	FLDPQ.P 64(R5), (F8, F9)
+	FLDPQ -32(R5), (F10, F11)
+	WORD $0x4ea7d508 // fsub v8.4s, v8.4s, v7.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x4ea7d54a // fsub v10.4s, v10.4s, v7.4s
+	WORD $0x4ea7d56b // fsub v11.4s, v11.4s, v7.4s
+	WORD $0x4e28f408 // fmax v8.4s, v0.4s, v8.4s
+	WORD $0x4e29f409 // fmax v9.4s, v0.4s, v9.4s
+	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
+	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
+	FMOVQ 80(R26), F12
+	WORD $0x4e23cd0c // fmla v12.4s, v8.4s, v3.4s
+	FMOVQ 80(R26), F13
+	WORD $0x4e23cd2d // fmla v13.4s, v9.4s, v3.4s
+	FMOVQ 80(R26), F14
+	WORD $0x4e23cd4e // fmla v14.4s, v10.4s, v3.4s
+	FMOVQ 80(R26), F15
+	WORD $0x4e23cd6f // fmla v15.4s, v11.4s, v3.4s
+	WORD $0x4ea5d590 // fsub v16.4s, v12.4s, v5.4s
+	WORD $0x4ea5d5b1 // fsub v17.4s, v13.4s, v5.4s
+	WORD $0x4ea5d5d2 // fsub v18.4s, v14.4s, v5.4s
+	WORD $0x4ea5d5f3 // fsub v19.4s, v15.4s, v5.4s
+	WORD $0x4ea1ce08 // fmls v8.4s, v16.4s, v1.4s
+	WORD $0x4ea1ce29 // fmls v9.4s, v17.4s, v1.4s
+	WORD $0x4ea1ce4a // fmls v10.4s, v18.4s, v1.4s
+	WORD $0x4ea1ce6b // fmls v11.4s, v19.4s, v1.4s
+	WORD $0x4ea4ce08 // fmls v8.4s, v16.4s, v4.4s
+	WORD $0x4ea4ce29 // fmls v9.4s, v17.4s, v4.4s
+	WORD $0x4ea4ce4a // fmls v10.4s, v18.4s, v4.4s
+	WORD $0x4ea4ce6b // fmls v11.4s, v19.4s, v4.4s
+	FMOVQ 96(R26), F16
+	WORD $0x4e28cc50 // fmla v16.4s, v2.4s, v8.4s
+	FMOVQ 96(R26), F17
+	WORD $0x4e29cc51 // fmla v17.4s, v2.4s, v9.4s
+	FMOVQ 96(R26), F18
+	WORD $0x4e2acc52 // fmla v18.4s, v2.4s, v10.4s
+	FMOVQ 96(R26), F19
+	WORD $0x4e2bcc53 // fmla v19.4s, v2.4s, v11.4s
+	FMOVQ 112(R26), F20
+	WORD $0x4e28ce14 // fmla v20.4s, v16.4s, v8.4s
+	FMOVQ 112(R26), F16
+	WORD $0x4e29ce30 // fmla v16.4s, v17.4s, v9.4s
+	FMOVQ 112(R26), F17
+	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	FMOVQ 112(R26), F18
+	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
+	FMOVQ 128(R26), F19
+	WORD $0x4e28ce93 // fmla v19.4s, v20.4s, v8.4s
+	FMOVQ 128(R26), F20
+	WORD $0x4e29ce14 // fmla v20.4s, v16.4s, v9.4s
+	FMOVQ 128(R26), F16
+	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
+	FMOVQ 128(R26), F17
+	WORD $0x4e2bce51 // fmla v17.4s, v18.4s, v11.4s
+	FMOVQ 144(R26), F18
+	WORD $0x4e28ce72 // fmla v18.4s, v19.4s, v8.4s
+	FMOVQ 144(R26), F19
+	WORD $0x4e29ce93 // fmla v19.4s, v20.4s, v9.4s
+	FMOVQ 144(R26), F20
+	WORD $0x4e2ace14 // fmla v20.4s, v16.4s, v10.4s
+	FMOVQ 144(R26), F16
+	WORD $0x4e2bce30 // fmla v16.4s, v17.4s, v11.4s
+	FMOVQ 160(R26), F17
+	WORD $0x4e28ce51 // fmla v17.4s, v18.4s, v8.4s
+	FMOVQ 160(R26), F18
+	WORD $0x4e29ce72 // fmla v18.4s, v19.4s, v9.4s
+	FMOVQ 160(R26), F19
+	WORD $0x4e2ace93 // fmla v19.4s, v20.4s, v10.4s
+	FMOVQ 160(R26), F20
+	WORD $0x4e2bce14 // fmla v20.4s, v16.4s, v11.4s
+	FMOVQ 160(R26), F16
+	WORD $0x4e28ce30 // fmla v16.4s, v17.4s, v8.4s
+	FMOVQ 160(R26), F8
+	WORD $0x4e29ce48 // fmla v8.4s, v18.4s, v9.4s
+	FMOVQ 160(R26), F9
+	WORD $0x4e2ace69 // fmla v9.4s, v19.4s, v10.4s
+	FMOVQ 160(R26), F10
+	WORD $0x4e2bce8a // fmla v10.4s, v20.4s, v11.4s
+	WORD $0x4f37558b // shl v11.4s, v12.4s, #23
+	WORD $0x4f3755ac // shl v12.4s, v13.4s, #23
+	WORD $0x4f3755cd // shl v13.4s, v14.4s, #23
+	WORD $0x4f3755ee // shl v14.4s, v15.4s, #23
+	WORD $0x6e2bde0b // fmul v11.4s, v16.4s, v11.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	FSTPQ.P (F11, F8), 64(R4)
+	FSTPQ (F9, F10), -32(R4)
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE blocks
@@ -1825,37 +1431,29 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R5), F14
-	WORD $0x4eadd5ce // fsub v14.4s, v14.4s, v13.4s
-	WORD $0x4e2a1dcf // and v15.16b, v14.16b, v10.16b
-	WORD $0x4eab35ef // cmgt v15.4s, v15.4s, v11.4s
-	WORD $0x6eafa5ef // umaxp v15.4s, v15.4s, v15.4s
-	FMOVD F15, R7
-	CBNZ R7, unusual_2
-	VMOV V0.B16, V15.B16
-	WORD $0x4e24cdcf // fmla v15.4s, v14.4s, v4.4s
-	WORD $0x4ea0d5f0 // fsub v16.4s, v15.4s, v0.4s
-	WORD $0x4ea2ce0e // fmls v14.4s, v16.4s, v2.4s
-	WORD $0x4ea8ce0e // fmls v14.4s, v16.4s, v8.4s
-	VMOV V7.B16, V16.B16
-	WORD $0x4e2ecc70 // fmla v16.4s, v3.4s, v14.4s
-	VMOV V6.B16, V17.B16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	VMOV V5.B16, V16.B16
-	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
-	VMOV V9.B16, V17.B16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	VMOV V1.B16, V16.B16
-	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
-	VMOV V1.B16, V17.B16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	WORD $0x4f3755ee // shl v14.4s, v15.4s, #23
-	WORD $0x4eae862e // add v14.4s, v17.4s, v14.4s
-
-after_unusual_2:
-	FMOVQ F14, 0(R4)
-	ADD $16, R4, R4
-	ADD $16, R5, R5
+	FMOVQ.P 16(R5), F8
+	WORD $0x4ea7d508 // fsub v8.4s, v8.4s, v7.4s
+	WORD $0x4e28f408 // fmax v8.4s, v0.4s, v8.4s
+	FMOVQ 80(R26), F9
+	WORD $0x4e23cd09 // fmla v9.4s, v8.4s, v3.4s
+	WORD $0x4ea5d52a // fsub v10.4s, v9.4s, v5.4s
+	WORD $0x4ea1cd48 // fmls v8.4s, v10.4s, v1.4s
+	WORD $0x4ea4cd48 // fmls v8.4s, v10.4s, v4.4s
+	FMOVQ 96(R26), F10
+	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
+	FMOVQ 112(R26), F11
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	FMOVQ 128(R26), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	FMOVQ 144(R26), F11
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	FMOVQ 160(R26), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	FMOVQ 160(R26), F11
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	WORD $0x4f375528 // shl v8.4s, v9.4s, #23
+	WORD $0x6e28dd68 // fmul v8.4s, v11.4s, v8.4s
+	FMOVQ.P F8, 16(R4)
 	SUB $4, R6, R6
 	CMP $4, R6
 	BGE vectors
@@ -1865,56 +1463,50 @@ after_vectors:
 	// The rest.
 	CMP $0, R6
 	BEQ after_tail
-	VMOV V12.B16, V14.B16
+	VMOV V6.B16, V8.B16
 	LSL $2, R6, R7
 	ADD R7, R5, R5
 	TBZ $0, R6, after_load1
 	SUB $4, R5, R5
-	FMOVS 0(R5), F15
-	WORD $0x4e8e39ee // zip1 v14.4s, v15.4s, v14.4s
+	FMOVS 0(R5), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
 
 after_load1:
 	TBZ $1, R6, after_load2
 	SUB $8, R5, R5
-	FMOVD 0(R5), F15
-	WORD $0x4ece39ee // zip1 v14.2d, v15.2d, v14.2d
+	FMOVD 0(R5), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
 
 after_load2:
-	WORD $0x4eadd5cd // fsub v13.4s, v14.4s, v13.4s
-	WORD $0x4e2a1dae // and v14.16b, v13.16b, v10.16b
-	WORD $0x4eab35ce // cmgt v14.4s, v14.4s, v11.4s
-	WORD $0x6eaea5ce // umaxp v14.4s, v14.4s, v14.4s
-	FMOVD F14, R5
-	CBNZ R5, unusual_3
-	VMOV V0.B16, V14.B16
-	WORD $0x4e24cdae // fmla v14.4s, v13.4s, v4.4s
-	WORD $0x4ea0d5cf // fsub v15.4s, v14.4s, v0.4s
-	WORD $0x4ea2cded // fmls v13.4s, v15.4s, v2.4s
-	WORD $0x4ea8cded // fmls v13.4s, v15.4s, v8.4s
-	VMOV V7.B16, V15.B16
-	WORD $0x4e2dcc6f // fmla v15.4s, v3.4s, v13.4s
-	VMOV V6.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	VMOV V5.B16, V15.B16
-	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
-	VMOV V9.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	VMOV V1.B16, V15.B16
-	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
-	VMOV V1.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	WORD $0x4f3755cd // shl v13.4s, v14.4s, #23
-	WORD $0x4ead860d // add v13.4s, v16.4s, v13.4s
-
-after_unusual_3:
+	WORD $0x4ea7d507 // fsub v7.4s, v8.4s, v7.4s
+	WORD $0x4e27f407 // fmax v7.4s, v0.4s, v7.4s
+	FMOVQ 80(R26), F8
+	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
+	WORD $0x4ea5d509 // fsub v9.4s, v8.4s, v5.4s
+	WORD $0x4ea1cd27 // fmls v7.4s, v9.4s, v1.4s
+	WORD $0x4ea4cd27 // fmls v7.4s, v9.4s, v4.4s
+	FMOVQ 96(R26), F9
+	WORD $0x4e27cc49 // fmla v9.4s, v2.4s, v7.4s
+	FMOVQ 112(R26), F10
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ 128(R26), F9
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	FMOVQ 144(R26), F10
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ 160(R26), F9
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	FMOVQ 160(R26), F10
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	WORD $0x4f375507 // shl v7.4s, v8.4s, #23
+	WORD $0x6e27dd47 // fmul v7.4s, v10.4s, v7.4s
 	TBZ $1, R6, after_store2
-	FMOVD F13, 0(R4)
-	WORD $0x4ecd69ad // trn2 v13.2d, v13.2d, v13.2d
+	FMOVD F7, 0(R4)
+	WORD $0x4ec768e7 // trn2 v7.2d, v7.2d, v7.2d
 	ADD $8, R4, R4
 
 after_store2:
 	TBZ $0, R6, after_store1
-	FMOVS F13, 0(R4)
+	FMOVS F7, 0(R4)
 
 after_store1:
 
@@ -1933,227 +1525,35 @@ after_tail:
 after_rows:
 	RET
 
-unusual:
-	FMOVQ 192(R26), F18
-	WORD $0x4e2ef64e // fmax v14.4s, v18.4s, v14.4s
-	FMOVQ 208(R26), F18
-	WORD $0x4eaef64e // fmin v14.4s, v18.4s, v14.4s
-	VMOV V0.B16, V18.B16
-	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
-	WORD $0x4ea0d653 // fsub v19.4s, v18.4s, v0.4s
-	WORD $0x4ea2ce6e // fmls v14.4s, v19.4s, v2.4s
-	WORD $0x4ea8ce6e // fmls v14.4s, v19.4s, v8.4s
-	VMOV V7.B16, V19.B16
-	WORD $0x4e2ecc73 // fmla v19.4s, v3.4s, v14.4s
-	VMOV V6.B16, V20.B16
-	WORD $0x4e2ece74 // fmla v20.4s, v19.4s, v14.4s
-	VMOV V5.B16, V19.B16
-	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
-	VMOV V9.B16, V20.B16
-	WORD $0x4e2ece74 // fmla v20.4s, v19.4s, v14.4s
-	VMOV V1.B16, V19.B16
-	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
-	VMOV V1.B16, V20.B16
-	WORD $0x4e2ece74 // fmla v20.4s, v19.4s, v14.4s
-	WORD $0x6ea0864e // sub v14.4s, v18.4s, v0.4s
-	WORD $0x4f3f05d2 // sshr v18.4s, v14.4s, #1
-	WORD $0x4f375653 // shl v19.4s, v18.4s, #23
-	WORD $0x4eb38433 // add v19.4s, v1.4s, v19.4s
-	WORD $0x6e33de93 // fmul v19.4s, v20.4s, v19.4s
-	WORD $0x6eb285ce // sub v14.4s, v14.4s, v18.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4eae842e // add v14.4s, v1.4s, v14.4s
-	WORD $0x6e2ede75 // fmul v21.4s, v19.4s, v14.4s
-	FMOVQ 192(R26), F14
-	WORD $0x4e2ff5ce // fmax v14.4s, v14.4s, v15.4s
-	FMOVQ 208(R26), F15
-	WORD $0x4eaef5ee // fmin v14.4s, v15.4s, v14.4s
-	VMOV V0.B16, V15.B16
-	WORD $0x4e24cdcf // fmla v15.4s, v14.4s, v4.4s
-	WORD $0x4ea0d5f2 // fsub v18.4s, v15.4s, v0.4s
-	WORD $0x4ea2ce4e // fmls v14.4s, v18.4s, v2.4s
-	WORD $0x4ea8ce4e // fmls v14.4s, v18.4s, v8.4s
-	VMOV V7.B16, V18.B16
-	WORD $0x4e2ecc72 // fmla v18.4s, v3.4s, v14.4s
-	VMOV V6.B16, V19.B16
-	WORD $0x4e2ece53 // fmla v19.4s, v18.4s, v14.4s
-	VMOV V5.B16, V18.B16
-	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
-	VMOV V9.B16, V19.B16
-	WORD $0x4e2ece53 // fmla v19.4s, v18.4s, v14.4s
-	VMOV V1.B16, V18.B16
-	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
-	VMOV V1.B16, V19.B16
-	WORD $0x4e2ece53 // fmla v19.4s, v18.4s, v14.4s
-	WORD $0x6ea085ee // sub v14.4s, v15.4s, v0.4s
-	WORD $0x4f3f05cf // sshr v15.4s, v14.4s, #1
-	WORD $0x4f3755f2 // shl v18.4s, v15.4s, #23
-	WORD $0x4eb28432 // add v18.4s, v1.4s, v18.4s
-	WORD $0x6e32de72 // fmul v18.4s, v19.4s, v18.4s
-	WORD $0x6eaf85ce // sub v14.4s, v14.4s, v15.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4eae842e // add v14.4s, v1.4s, v14.4s
-	WORD $0x6e2ede4e // fmul v14.4s, v18.4s, v14.4s
-	FMOVQ 192(R26), F15
-	WORD $0x4e30f5ef // fmax v15.4s, v15.4s, v16.4s
-	FMOVQ 208(R26), F16
-	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
-	VMOV V0.B16, V16.B16
-	WORD $0x4e24cdf0 // fmla v16.4s, v15.4s, v4.4s
-	WORD $0x4ea0d612 // fsub v18.4s, v16.4s, v0.4s
-	WORD $0x4ea2ce4f // fmls v15.4s, v18.4s, v2.4s
-	WORD $0x4ea8ce4f // fmls v15.4s, v18.4s, v8.4s
-	VMOV V7.B16, V18.B16
-	WORD $0x4e2fcc72 // fmla v18.4s, v3.4s, v15.4s
-	VMOV V6.B16, V19.B16
-	WORD $0x4e2fce53 // fmla v19.4s, v18.4s, v15.4s
-	VMOV V5.B16, V18.B16
-	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
-	VMOV V9.B16, V19.B16
-	WORD $0x4e2fce53 // fmla v19.4s, v18.4s, v15.4s
-	VMOV V1.B16, V18.B16
-	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
-	VMOV V1.B16, V19.B16
-	WORD $0x4e2fce53 // fmla v19.4s, v18.4s, v15.4s
-	WORD $0x6ea0860f // sub v15.4s, v16.4s, v0.4s
-	WORD $0x4f3f05f0 // sshr v16.4s, v15.4s, #1
-	WORD $0x4f375612 // shl v18.4s, v16.4s, #23
-	WORD $0x4eb28432 // add v18.4s, v1.4s, v18.4s
-	WORD $0x6e32de72 // fmul v18.4s, v19.4s, v18.4s
-	WORD $0x6eb085ef // sub v15.4s, v15.4s, v16.4s
-	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
-	WORD $0x4eaf842f // add v15.4s, v1.4s, v15.4s
-	WORD $0x6e2fde4f // fmul v15.4s, v18.4s, v15.4s
-	FMOVQ 192(R26), F16
-	WORD $0x4e31f610 // fmax v16.4s, v16.4s, v17.4s
-	FMOVQ 208(R26), F17
-	WORD $0x4eb0f630 // fmin v16.4s, v17.4s, v16.4s
-	VMOV V0.B16, V17.B16
-	WORD $0x4e24ce11 // fmla v17.4s, v16.4s, v4.4s
-	WORD $0x4ea0d632 // fsub v18.4s, v17.4s, v0.4s
-	WORD $0x4ea2ce50 // fmls v16.4s, v18.4s, v2.4s
-	WORD $0x4ea8ce50 // fmls v16.4s, v18.4s, v8.4s
-	VMOV V7.B16, V18.B16
-	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
-	VMOV V6.B16, V19.B16
-	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
-	VMOV V5.B16, V18.B16
-	WORD $0x4e30ce72 // fmla v18.4s, v19.4s, v16.4s
-	VMOV V9.B16, V19.B16
-	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
-	VMOV V1.B16, V18.B16
-	WORD $0x4e30ce72 // fmla v18.4s, v19.4s, v16.4s
-	VMOV V1.B16, V19.B16
-	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
-	WORD $0x6ea08630 // sub v16.4s, v17.4s, v0.4s
-	WORD $0x4f3f0611 // sshr v17.4s, v16.4s, #1
-	WORD $0x4f375632 // shl v18.4s, v17.4s, #23
-	WORD $0x4eb28432 // add v18.4s, v1.4s, v18.4s
-	WORD $0x6e32de72 // fmul v18.4s, v19.4s, v18.4s
-	WORD $0x6eb18610 // sub v16.4s, v16.4s, v17.4s
-	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
-	WORD $0x4eb08430 // add v16.4s, v1.4s, v16.4s
-	WORD $0x6e30de50 // fmul v16.4s, v18.4s, v16.4s
-	B after_unusual
-
-unusual_2:
-	FMOVQ 192(R26), F15
-	WORD $0x4e2ef5ee // fmax v14.4s, v15.4s, v14.4s
-	FMOVQ 208(R26), F15
-	WORD $0x4eaef5ee // fmin v14.4s, v15.4s, v14.4s
-	VMOV V0.B16, V15.B16
-	WORD $0x4e24cdcf // fmla v15.4s, v14.4s, v4.4s
-	WORD $0x4ea0d5f0 // fsub v16.4s, v15.4s, v0.4s
-	WORD $0x4ea2ce0e // fmls v14.4s, v16.4s, v2.4s
-	WORD $0x4ea8ce0e // fmls v14.4s, v16.4s, v8.4s
-	VMOV V7.B16, V16.B16
-	WORD $0x4e2ecc70 // fmla v16.4s, v3.4s, v14.4s
-	VMOV V6.B16, V17.B16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	VMOV V5.B16, V16.B16
-	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
-	VMOV V9.B16, V17.B16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	VMOV V1.B16, V16.B16
-	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
-	VMOV V1.B16, V17.B16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	WORD $0x6ea085ee // sub v14.4s, v15.4s, v0.4s
-	WORD $0x4f3f05cf // sshr v15.4s, v14.4s, #1
-	WORD $0x4f3755f0 // shl v16.4s, v15.4s, #23
-	WORD $0x4eb08430 // add v16.4s, v1.4s, v16.4s
-	WORD $0x6e30de30 // fmul v16.4s, v17.4s, v16.4s
-	WORD $0x6eaf85ce // sub v14.4s, v14.4s, v15.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4eae842e // add v14.4s, v1.4s, v14.4s
-	WORD $0x6e2ede0e // fmul v14.4s, v16.4s, v14.4s
-	B after_unusual_2
-
-unusual_3:
-	FMOVQ 192(R26), F14
-	WORD $0x4e2df5cd // fmax v13.4s, v14.4s, v13.4s
-	FMOVQ 208(R26), F14
-	WORD $0x4eadf5cd // fmin v13.4s, v14.4s, v13.4s
-	VMOV V0.B16, V14.B16
-	WORD $0x4e24cdae // fmla v14.4s, v13.4s, v4.4s
-	WORD $0x4ea0d5cf // fsub v15.4s, v14.4s, v0.4s
-	WORD $0x4ea2cded // fmls v13.4s, v15.4s, v2.4s
-	WORD $0x4ea8cded // fmls v13.4s, v15.4s, v8.4s
-	VMOV V7.B16, V15.B16
-	WORD $0x4e2dcc6f // fmla v15.4s, v3.4s, v13.4s
-	VMOV V6.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	VMOV V5.B16, V15.B16
-	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
-	VMOV V9.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	VMOV V1.B16, V15.B16
-	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
-	VMOV V1.B16, V16.B16
-	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
-	WORD $0x6ea085cd // sub v13.4s, v14.4s, v0.4s
-	WORD $0x4f3f05ae // sshr v14.4s, v13.4s, #1
-	WORD $0x4f3755cf // shl v15.4s, v14.4s, #23
-	WORD $0x4eaf842f // add v15.4s, v1.4s, v15.4s
-	WORD $0x6e2fde0f // fmul v15.4s, v16.4s, v15.4s
-	WORD $0x6eae85ad // sub v13.4s, v13.4s, v14.4s
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	WORD $0x4ead842d // add v13.4s, v1.4s, v13.4s
-	WORD $0x6e2ddded // fmul v13.4s, v15.4s, v13.4s
-	B after_unusual_3
-
-DATA expShiftedRowsKernelConstants<>+0(SB)/8, $0x4b4000004b400000
-DATA expShiftedRowsKernelConstants<>+8(SB)/8, $0x4b4000004b400000
-DATA expShiftedRowsKernelConstants<>+16(SB)/8, $0x3f8000003f800000
-DATA expShiftedRowsKernelConstants<>+24(SB)/8, $0x3f8000003f800000
-DATA expShiftedRowsKernelConstants<>+32(SB)/8, $0x3f3172003f317200
-DATA expShiftedRowsKernelConstants<>+40(SB)/8, $0x3f3172003f317200
-DATA expShiftedRowsKernelConstants<>+48(SB)/8, $0x3ab531263ab53126
-DATA expShiftedRowsKernelConstants<>+56(SB)/8, $0x3ab531263ab53126
-DATA expShiftedRowsKernelConstants<>+64(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA expShiftedRowsKernelConstants<>+72(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA expShiftedRowsKernelConstants<>+80(SB)/8, $0x3e2aaa483e2aaa48
-DATA expShiftedRowsKernelConstants<>+88(SB)/8, $0x3e2aaa483e2aaa48
-DATA expShiftedRowsKernelConstants<>+96(SB)/8, $0x3d2aac4f3d2aac4f
-DATA expShiftedRowsKernelConstants<>+104(SB)/8, $0x3d2aac4f3d2aac4f
-DATA expShiftedRowsKernelConstants<>+112(SB)/8, $0x3c091d5e3c091d5e
-DATA expShiftedRowsKernelConstants<>+120(SB)/8, $0x3c091d5e3c091d5e
-DATA expShiftedRowsKernelConstants<>+128(SB)/8, $0x35bfbe8e35bfbe8e
-DATA expShiftedRowsKernelConstants<>+136(SB)/8, $0x35bfbe8e35bfbe8e
+DATA expShiftedRowsKernelConstants<>+0(SB)/8, $0xc2fa0000c2fa0000
+DATA expShiftedRowsKernelConstants<>+8(SB)/8, $0xc2fa0000c2fa0000
+DATA expShiftedRowsKernelConstants<>+16(SB)/8, $0x3f3172003f317200
+DATA expShiftedRowsKernelConstants<>+24(SB)/8, $0x3f3172003f317200
+DATA expShiftedRowsKernelConstants<>+32(SB)/8, $0x3ab531263ab53126
+DATA expShiftedRowsKernelConstants<>+40(SB)/8, $0x3ab531263ab53126
+DATA expShiftedRowsKernelConstants<>+48(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA expShiftedRowsKernelConstants<>+56(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA expShiftedRowsKernelConstants<>+64(SB)/8, $0x35bfbe8e35bfbe8e
+DATA expShiftedRowsKernelConstants<>+72(SB)/8, $0x35bfbe8e35bfbe8e
+DATA expShiftedRowsKernelConstants<>+80(SB)/8, $0x4b4000df4b4000df
+DATA expShiftedRowsKernelConstants<>+88(SB)/8, $0x4b4000df4b4000df
+DATA expShiftedRowsKernelConstants<>+96(SB)/8, $0x3c091d5e3c091d5e
+DATA expShiftedRowsKernelConstants<>+104(SB)/8, $0x3c091d5e3c091d5e
+DATA expShiftedRowsKernelConstants<>+112(SB)/8, $0x3d2aac4f3d2aac4f
+DATA expShiftedRowsKernelConstants<>+120(SB)/8, $0x3d2aac4f3d2aac4f
+DATA expShiftedRowsKernelConstants<>+128(SB)/8, $0x3e2aaa483e2aaa48
+DATA expShiftedRowsKernelConstants<>+136(SB)/8, $0x3e2aaa483e2aaa48
 DATA expShiftedRowsKernelConstants<>+144(SB)/8, $0x3efffffe3efffffe
 DATA expShiftedRowsKernelConstants<>+152(SB)/8, $0x3efffffe3efffffe
-DATA expShiftedRowsKernelConstants<>+160(SB)/8, $0x7fffffff7fffffff
-DATA expShiftedRowsKernelConstants<>+168(SB)/8, $0x7fffffff7fffffff
-DATA expShiftedRowsKernelConstants<>+176(SB)/8, $0x42ae000042ae0000
-DATA expShiftedRowsKernelConstants<>+184(SB)/8, $0x42ae000042ae0000
-DATA expShiftedRowsKernelConstants<>+192(SB)/8, $0xc2dc0000c2dc0000
-DATA expShiftedRowsKernelConstants<>+200(SB)/8, $0xc2dc0000c2dc0000
-DATA expShiftedRowsKernelConstants<>+208(SB)/8, $0x42dc000042dc0000
-DATA expShiftedRowsKernelConstants<>+216(SB)/8, $0x42dc000042dc0000
-GLOBL expShiftedRowsKernelConstants<>(SB), RODATA|NOPTR, $224
+DATA expShiftedRowsKernelConstants<>+160(SB)/8, $0x3f8000003f800000
+DATA expShiftedRowsKernelConstants<>+168(SB)/8, $0x3f8000003f800000
+GLOBL expShiftedRowsKernelConstants<>(SB), RODATA|NOPTR, $176
 
-TEXT ·scaleRowsKernel(SB), NOSPLIT, $0-56
-	WORD $0x6f00e400 // movi v0.2d, #0
+TEXT ·scaleDownRowsKernel(SB), NOSPLIT, $0-56
+	MOVD $scaleDownRowsKernelConstants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6f00e402 // movi v2.2d, #0
 	MOVD values+0(FP), R0
 	MOVD dst+8(FP), R1
 	MOVD x+16(FP), R2
@@ -2162,7 +1562,7 @@ TEXT ·scaleRowsKernel(SB), NOSPLIT, $0-56
 	BEQ after_rows
 
 rows:
-	WORD $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD $0x4d40c803 // ld1r {v3.4s}, [x0]
 	MOVD R1, R4
 	MOVD R2, R5
 	MOVD cols+24(FP), R6
@@ -2173,20 +1573,42 @@ rows:
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R5), F2
-	FMOVQ 16(R5), F3
-	FMOVQ 32(R5), F4
-	FMOVQ 48(R5), F5
-	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
-	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
-	WORD $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
-	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
-	FMOVQ F2, 0(R4)
-	FMOVQ F3, 16(R4)
-	FMOVQ F4, 32(R4)
-	FMOVQ F5, 48(R4)
-	ADD $64, R4, R4
-	ADD $64, R5, R5
+	FLDPQ.P 64(R5), (F4, F5)
+	FLDPQ -32(R5), (F6, F7)
+	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
+	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6ea4e408 // fcmgt v8.4s, v0.4s, v4.4s
+	WORD $0x6ea5e409 // fcmgt v9.4s, v0.4s, v5.4s
+	WORD $0x6ea6e40a // fcmgt v10.4s, v0.4s, v6.4s
+	WORD $0x6ea7e40b // fcmgt v11.4s, v0.4s, v7.4s
+	VMOV V8.B16, V12.B16
+	WORD $0x6e641c0c // bsl v12.16b, v0.16b, v4.16b
+	VMOV V9.B16, V13.B16
+	WORD $0x6e651c0d // bsl v13.16b, v0.16b, v5.16b
+	VMOV V10.B16, V14.B16
+	WORD $0x6e661c0e // bsl v14.16b, v0.16b, v6.16b
+	VMOV V11.B16, V15.B16
+	WORD $0x6e671c0f // bsl v15.16b, v0.16b, v7.16b
+	WORD $0x6e21dd8c // fmul v12.4s, v12.4s, v1.4s
+	WORD $0x6e21ddad // fmul v13.4s, v13.4s, v1.4s
+	WORD $0x6e21ddce // fmul v14.4s, v14.4s, v1.4s
+	WORD $0x6e21ddef // fmul v15.4s, v15.4s, v1.4s
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e20d4a5 // fadd v5.4s, v5.4s, v0.4s
+	WORD $0x4e20d4c6 // fadd v6.4s, v6.4s, v0.4s
+	WORD $0x4e20d4e7 // fadd v7.4s, v7.4s, v0.4s
+	WORD $0x6ea08484 // sub v4.4s, v4.4s, v0.4s
+	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
+	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
+	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
+	WORD $0x6e6c1c88 // bsl v8.16b, v4.16b, v12.16b
+	WORD $0x6e6d1ca9 // bsl v9.16b, v5.16b, v13.16b
+	WORD $0x6e6e1cca // bsl v10.16b, v6.16b, v14.16b
+	WORD $0x6e6f1ceb // bsl v11.16b, v7.16b, v15.16b
+	FSTPQ.P (F8, F9), 64(R4)
+	FSTPQ (F10, F11), -32(R4)
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE blocks
@@ -2198,11 +1620,16 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R5), F2
-	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
-	FMOVQ F2, 0(R4)
-	ADD $16, R4, R4
-	ADD $16, R5, R5
+	FMOVQ.P 16(R5), F4
+	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
+	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
+	VMOV V5.B16, V6.B16
+	WORD $0x6e641c06 // bsl v6.16b, v0.16b, v4.16b
+	WORD $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x6ea08484 // sub v4.4s, v4.4s, v0.4s
+	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
+	FMOVQ.P F5, 16(R4)
 	SUB $4, R6, R6
 	CMP $4, R6
 	BGE vectors
@@ -2212,30 +1639,37 @@ after_vectors:
 	// The rest.
 	CMP $0, R6
 	BEQ after_tail
-	VMOV V0.B16, V2.B16
+	VMOV V2.B16, V4.B16
 	LSL $2, R6, R7
 	ADD R7, R5, R5
 	TBZ $0, R6, after_load1
 	SUB $4, R5, R5
-	FMOVS 0(R5), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+	FMOVS 0(R5), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
 after_load1:
 	TBZ $1, R6, after_load2
 	SUB $8, R5, R5
-	FMOVD 0(R5), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+	FMOVD 0(R5), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
 after_load2:
-	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
+	WORD $0x6ea3e404 // fcmgt v4.4s, v0.4s, v3.4s
+	VMOV V4.B16, V5.B16
+	WORD $0x6e631c05 // bsl v5.16b, v0.16b, v3.16b
+	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	WORD $0x4e20d463 // fadd v3.4s, v3.4s, v0.4s
+	WORD $0x6ea08463 // sub v3.4s, v3.4s, v0.4s
+	WORD $0x6e651c64 // bsl v4.16b, v3.16b, v5.16b
 	TBZ $1, R6, after_store2
-	FMOVD F1, 0(R4)
-	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	FMOVD F4, 0(R4)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
 	ADD $8, R4, R4
 
 after_store2:
 	TBZ $0, R6, after_store1
-	FMOVS F1, 0(R4)
+	FMOVS F4, 0(R4)
 
 after_store1:
 
@@ -2253,6 +1687,12 @@ after_tail:
 
 after_rows:
 	RET
+
+DATA scaleDownRowsKernelConstants<>+0(SB)/8, $0x3080000030800000
+DATA scaleDownRowsKernelConstants<>+8(SB)/8, $0x3080000030800000
+DATA scaleDownRowsKernelConstants<>+16(SB)/8, $0x0f8000000f800000
+DATA scaleDownRowsKernelConstants<>+24(SB)/8, $0x0f8000000f800000
+GLOBL scaleDownRowsKernelConstants<>(SB), RODATA|NOPTR, $32
 
 TEXT ·rotateHalvesKernel(SB), NOSPLIT, $0-64
 	MOVD $rotateHalvesKernelConstants<>(SB), R26
@@ -2545,10 +1985,8 @@ TEXT ·skipBelowKernel(SB), NOSPLIT, $0-32
 	BLT after_skip
 
 skip:
-	FMOVQ 0(R0), F1
-	FMOVQ 16(R0), F2
-	FMOVQ 32(R0), F3
-	FMOVQ 48(R0), F4
+	FLDPQ 0(R0), (F1, F2)
+	FLDPQ 32(R0), (F3, F4)
 	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
 	WORD $0x6e20e442 // fcmge v2.4s, v2.4s, v0.4s
 	WORD $0x6e20e463 // fcmge v3.4s, v3.4s, v0.4s
@@ -2598,10 +2036,8 @@ TEXT ·skipAboveKernel(SB), NOSPLIT, $0-32
 	BLT after_skip
 
 skip:
-	FMOVQ 0(R0), F1
-	FMOVQ 16(R0), F2
-	FMOVQ 32(R0), F3
-	FMOVQ 48(R0), F4
+	FLDPQ 0(R0), (F1, F2)
+	FLDPQ 32(R0), (F3, F4)
 	WORD $0x6e21e401 // fcmge v1.4s, v0.4s, v1.4s
 	WORD $0x6e22e402 // fcmge v2.4s, v0.4s, v2.4s
 	WORD $0x6e23e403 // fcmge v3.4s, v0.4s, v3.4s

@@ -45,6 +45,16 @@ func TestSoftmaxEdges(t *testing.T) {
 		kt.Equal(t, "LogSoftmax", applied(nn.LogSoftmax, 1000, 0, -inf), []float32{0, -1000, -inf})
 		kt.Equal(t, "LogSoftmax, all masked", applied(nn.LogSoftmax, -inf, -inf), []float32{-inf, -inf})
 		kt.Equal(t, "LogSoftmax of NaN", applied(nn.LogSoftmax, 1, nan), []float32{nan, nan})
+		near(t, "the log of nearly 1", applied(nn.LogSoftmax, 0, -20)[0], -2.0611536e-9, 1e-6, 0)
+		near(t, "the same in a later run", applied(nn.LogSoftmax, append(slices.Repeat([]float32{-40}, 1000), 0)...)[1000], -1000*math.Exp(-40), 1e-5, 0)
+		kt.Equal(t, "LogSoftmax of +Inf", applied(nn.LogSoftmax, 1, inf), []float32{nan, nan})
+		scaled := func(scale float32, x ...float32) []float32 {
+			return result(len(x), func(dst []float32) { nn.SoftmaxScaled(dst, x, scale) })
+		}
+		near(t, "a difference past float32", scaled(2e-38, 2e38, -2e38)[1], 3.3535e-4, 1e-4, 0)
+		near(t, "and a negative scale", scaled(-2e-38, 2e38, -2e38)[0], 3.3535e-4, 1e-4, 0)
+		kt.Equal(t, "and a scale of 0", scaled(0, 3e38, -3e38, -inf), []float32{0.5, 0.5, 0})
+		kt.Equal(t, "the least difference, scaled by Inf", scaled(inf, 1e-45, 0, 1e-45), []float32{0.5, 0, 0.5})
 		for scale, want := range map[float32][]float32{inf: {0, 1, 0}, 0: {0.5, 0.5, 0}, nan: {nan, nan, nan}} {
 			kt.Equal(t, "SoftmaxScaled", result(3, func(dst []float32) { nn.SoftmaxScaled(dst, []float32{1, 2, -inf}, scale) }), want)
 		}
@@ -99,6 +109,10 @@ func TestNormsAgainstFloat64(t *testing.T) {
 		plain := func(dst, x []float32) { nn.LayerNorm(dst, x, nil, nil, 1e-5) }
 		for i, got := range applied(plain, 30000, 30002, 30004) {
 			near(t, "with a large mean, LayerNorm", got, 1.2247426*float64(i-1), 1e-7, 0)
+		}
+		kt.Equal(t, "LayerNorm of an Inf", applied(plain, 1, inf), []float32{nan, nan})
+		for _, c := range [][2][]float32{{{1, nan}, {nan, nan}}, {{1, inf}, {0, nan}}, {{0, 0}, {nan, nan}}} {
+			kt.Equal(t, "RMSNorm", applied(func(dst, x []float32) { nn.RMSNorm(dst, x, nil, 0) }, c[0]...), c[1])
 		}
 		kt.Equal(t, "no variance", applied(plain, slices.Repeat([]float32{1e9 / 7}, 77)...), make([]float32, 77))
 	})

@@ -3,13 +3,17 @@ package nn
 import (
 	"math"
 
+	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/scalar"
 )
 
 // reliable reports whether a float32 sum of squares has neither overflowed nor
 // lost anything that matters to underflow. The rare ones that have are taken again in float64.
-func reliable(squares float64) bool { return 0x1p-80 <= squares && squares <= math.MaxFloat32 }
+func reliable(squares float64) bool {
+	return scalar.LeastSquares <= squares && squares <= math.MaxFloat32
+}
 
 func wideDot[A, B Weight](a []A, b []B) (total float64) {
 	for i := range a {
@@ -18,46 +22,67 @@ func wideDot[A, B Weight](a []A, b []B) (total float64) {
 	return total
 }
 
+// trueSquares returns the sum of squares of x, given its float32 sum. Zeros, NaNs and Infs need no slow sum.
+func trueSquares[W Weight](x []W, sum float32) float64 {
+	if squares := float64(sum); reliable(squares) || squares != squares {
+		return squares
+	}
+	if largest := format.Float64(hilo.ReduceAbsMax(x)); largest == 0 || largest > math.MaxFloat32 {
+		return largest
+	}
+	return wideDot(x, x)
+}
+
 // Norm returns the Euclidean length of x. It neither overflows nor underflows if that fits a float32.
 func Norm[W Weight](x []W) float32 {
-	squares := float64(sumOfSquares(x, nil))
-	if !reliable(squares) {
-		squares = wideDot(x, x)
+	sum := sumOfSquares(x)
+	if reliable(float64(sum)) {
+		return float32(math.Sqrt(float64(sum)))
 	}
-	return float32(math.Sqrt(squares))
+	return float32(math.Sqrt(trueSquares(x, sum)))
 }
 
 // Normalize sets dst to x divided by its [Norm], however large or small. A zero vector stays zero.
 func Normalize(dst, x []float32) {
 	check.Elementwise("nn.Normalize", dst, "x", x)
-	if squares := float64(sumOfSquares(x, nil)); reliable(squares) {
-		divideBy(dst, x, float32(math.Sqrt(squares)))
-		return
-	}
-	length := math.Sqrt(wideDot(x, x))
-	if length == 0 {
-		length = 1
-	}
-	for i, v := range x {
-		dst[i] = float32(float64(v) / length)
+	squares := trueSquares(x, sumOfSquares(x))
+	switch length := math.Sqrt(squares); {
+	case squares == 0:
+		scaleBy(dst, x, 1)
+	case reliable(squares) || !finite(squares):
+		divideBy(dst, x, float32(length))
+	default:
+		for i, v := range x {
+			dst[i] = float32(float64(v) / length)
+		}
 	}
 }
+
+func finite(x float64) bool { return x-x == 0 }
 
 // Cosine returns the cosine of the angle between a and b, in [-1, 1], for
 // vectors of any scale. It is exactly 1 for a vector with itself, 0 if either
 // is zero or empty, and otherwise NaN if either holds a NaN or an Inf. It
 // panics if the lengths differ.
 func Cosine[A, B Weight](a []A, b []B) float32 {
-	ab32, aa32, bb32 := cosineSums(a, b, nil)
-	ab, aa, bb := float64(ab32), float64(aa32), float64(bb32)
-	if !reliable(aa) || !reliable(bb) || math.Abs(ab) > math.MaxFloat32 {
-		if ab, aa, bb = wideDot(a, b), wideDot(a, a), wideDot(b, b); aa == 0 || bb == 0 {
-			return 0
-		}
+	ab, aa, bb := cosineSums(a, b)
+	if cosine := scalar.Cosine(ab, aa, bb); cosine == cosine {
+		return cosine
 	}
-	cosine := float32(ab / math.Sqrt(aa*bb))
-	if cosine > 1 || cosine < -1 {
-		return float32(math.Copysign(1, ab))
+	return rareCosine(a, b, aa, trueSquares(b, bb))
+}
+
+// rareCosine is Cosine where the float32 sums won't do, given that of a's squares and the true one of b's.
+func rareCosine[A, B Weight](a []A, b []B, sum float32, bb float64) float32 {
+	if bb == 0 {
+		return 0
 	}
-	return cosine
+	switch aa := trueSquares(a, sum); {
+	case aa == 0:
+		return 0
+	case !finite(aa) || !finite(bb):
+		return float32(math.NaN())
+	}
+	// All three are taken alike, so that a vector has a cosine of 1 with itself at any scale.
+	return scalar.Quotient(wideDot(a, b), wideDot(a, a), wideDot(b, b))
 }

@@ -3,6 +3,7 @@ package nn
 import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/race"
 )
 
 // MatMul sets dst to the product a b. Each element is one chain of fused
@@ -10,7 +11,7 @@ import (
 // same bits alone as in a batch. It panics if the shapes don't match, or dst overlaps a or b.
 func MatMul[W Weight](p *Pool, dst, a Matrix[float32], b Matrix[W]) {
 	const function = "nn.MatMul"
-	region(function, "dst", &dst).Apart(function, region(function, "a", &a), region(function, "b", &b))
+	destination(function, &dst).Apart(function, source(function, "a", &a), source(function, "b", &b))
 	check.Shape(function, "b", b.Rows, b.Cols, a.Cols, b.Cols)
 	check.Shape(function, "dst", dst.Rows, dst.Cols, a.Rows, b.Cols)
 	(&product[W]{dst: dst, a: a, b: b, layout: byRows}).compute(function, p)
@@ -21,7 +22,7 @@ func MatMul[W Weight](p *Pool, dst, a Matrix[float32], b Matrix[W]) {
 // with few rows of x. It panics as [MatMul] does.
 func MatMulT[W Weight](p *Pool, dst, x Matrix[float32], w Matrix[W]) {
 	const function = "nn.MatMulT"
-	region(function, "dst", &dst).Apart(function, region(function, "x", &x), region(function, "w", &w))
+	destination(function, &dst).Apart(function, source(function, "x", &x), source(function, "w", &w))
 	check.Shape(function, "w", w.Rows, w.Cols, w.Rows, x.Cols)
 	check.Shape(function, "dst", dst.Rows, dst.Cols, x.Rows, w.Rows)
 	(&product[W]{dst: dst, a: x, b: w, layout: byColumns}).compute(function, p)
@@ -47,12 +48,13 @@ func Linear(p *Pool, dst, x Matrix[float32], w *Packed, o LinearOptions) {
 	if w == nil {
 		panic(check.Message(function, "w is nil"))
 	}
-	region(function, "dst", &dst).Apart(function, region(function, "x", &x), check.Slice("Bias", o.Bias))
+	destination(function, &dst).Apart(function, source(function, "x", &x), check.Slice("Bias", o.Bias))
 	check.Shape(function, "x", x.Rows, x.Cols, x.Rows, w.in)
 	check.Shape(function, "dst", dst.Rows, dst.Cols, x.Rows, w.out)
 	if o.Bias != nil {
 		check.Length(function, "Bias", len(o.Bias), "dst.Cols", dst.Cols)
 	}
+	race.Read(o.Bias)
 	switch panels := w.panels.(type) {
 	case multiplier:
 		panels.linear(p, dst, x, o)

@@ -3,6 +3,7 @@ package nn
 import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/race"
 )
 
 // Weight is the formats of weights and caches.
@@ -14,6 +15,20 @@ type Matrix[T any] = hilo.Matrix[T]
 // region checks m and makes its stride explicit.
 func region[T any](function, name string, m *Matrix[T]) (r check.Region) {
 	r, m.Stride = check.Matrix(function, name, m.Data, m.Rows, m.Cols, m.Stride)
+	return r
+}
+
+// source is region for a matrix that is read whole.
+func source[T any](function, name string, m *Matrix[T]) check.Region {
+	r := region(function, name, m)
+	race.ReadRows(m.Data, m.Rows, m.Cols, m.Stride)
+	return r
+}
+
+// destination is region for the matrix dst, which is written whole.
+func destination(function string, m *Matrix[float32]) check.Region {
+	r := region(function, "dst", m)
+	race.WriteRows(m.Data, m.Rows, m.Cols, m.Stride)
 	return r
 }
 

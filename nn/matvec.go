@@ -1,8 +1,12 @@
 package nn
 
 import (
+	"math/bits"
+	"unsafe"
+
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/tier"
 )
 
@@ -50,11 +54,11 @@ const (
 func score[W, X Weight](by measure, row []W, x []X) float32 {
 	switch by {
 	case byDot:
-		return dot(row, x, nil)
+		return dot(row, x)
 	case byCosine:
 		return Cosine(row, x)
 	}
-	return squaredDistance(row, x, nil)
+	return squaredDistance(row, x)
 }
 
 type scoring[W, X Weight] struct {
@@ -67,42 +71,70 @@ type scoring[W, X Weight] struct {
 
 func scoreRows[W, X Weight](function string, by measure, p *Pool, dst []float32, m Matrix[W], x []X) {
 	workers := p.workers(function)
-	check.Slice("dst", dst).Apart(function, region(function, "m", &m), check.Slice("x", x))
+	check.Slice("dst", dst).Apart(function, source(function, "m", &m), check.Slice("x", x))
+	race.Write(dst)
+	race.Read(x)
 	check.Length(function, "dst", len(dst), "m.Rows", m.Rows)
 	check.Length(function, "x", len(x), "m.Cols", m.Cols)
+	s := scoring[W, X]{by: by, dst: dst, m: m, x: x}
+	tasks := split(workers, 2, float64(m.Rows)*float64(m.Cols))
+	if tasks == 1 {
+		s.score(0, m.Rows)
+		return
+	}
 	const line = tier.CacheLine / 4 // Tasks don't share one in dst.
-	rows := roundUp(max(ceilDiv(m.Rows, split(workers, 2, float64(m.Rows)*float64(m.Cols))), 1), line)
-	execute(p, &scoring[W, X]{by, dst, m, x, rows}, ceilDiv(m.Rows, rows), 0)
+	s.rowsPerTask = roundUp(ceilDiv(m.Rows, tasks), line)
+	execute(p, &s, ceilDiv(m.Rows, s.rowsPerTask), 0)
 }
 
-// run takes its rows from several places in turn, since one core draws more from memory that way.
 func (s *scoring[W, X]) run(task int, _ []float32) {
-	first := task * s.rowsPerTask
-	end := min(first+s.rowsPerTask, len(s.dst))
-	distance := (end - first) / tier.Streams
-	const long = 1024 // A row from this length on is too long for a turn.
-	sideBySide := s.by == byDot && tier.Vectorized() && long <= s.m.Cols && s.m.Cols <= tier.Piece
-	for i := first; i < first+distance; i++ {
-		if sideBySide {
-			s.dotRows(i, distance)
+	s.score(task*s.rowsPerTask, min((task+1)*s.rowsPerTask, len(s.dst)))
+}
+
+// mostScored is the most rows in one call into assembly.
+const mostScored = 256
+
+func (s *scoring[W, X]) score(first, end int) {
+	m := &s.m
+	if !tier.Vectorized() || m.Cols > tier.Piece || m.Cols == 0 || end-first < 4 {
+		for i := first; i < end; i++ {
+			s.dst[i] = score(s.by, row(m, i), s.x)
+		}
+		return
+	}
+	// Prefetching pays once m is past a second cache, unless much of what it fetches lies between the rows.
+	const nearBytes = 2 << 20
+	far := m.Rows*m.Cols > nearBytes/int(unsafe.Sizeof(m.Data[0])) && m.Stride-m.Cols <= m.Cols/4
+	step := mostScored >> max(bits.Len(uint(m.Cols-1))-8, 0) // up to four pieces, since these kernels are quick
+	if s.by == byCosine {
+		s.cosines(first, end, step, far)
+		return
+	}
+	for i := first; i < end; i += step {
+		if dst, rows := s.dst[i:min(i+step, end)], m.Data[i*m.Stride:]; s.by == byDot {
+			dotRows(dst, rows, s.x, m.Cols, m.Stride, far)
+		} else {
+			distanceRows(dst, rows, s.x, m.Cols, m.Stride, far)
+		}
+	}
+}
+
+func (s *scoring[W, X]) cosines(first, end, step int, far bool) {
+	var buffer [mostScored]float32
+	m, sum := &s.m, sumOfSquares(s.x)
+	wide := trueSquares(s.x, sum)
+	for i := first; i < end; i += step {
+		dst := s.dst[i:min(i+step, end)]
+		squares := buffer[:len(dst)]
+		cosineRows(dst, squares, m.Data[i*m.Stride:], s.x, m.Cols, m.Stride, far)
+		if cosines(dst, dst, squares, sum); hilo.ReduceAbsMax(dst) <= 1 {
 			continue
 		}
-		for r := i; r < i+tier.Streams*distance; r += distance {
-			s.dst[r] = score(s.by, row(&s.m, r), s.x)
+		for j, cosine := range dst {
+			if cosine != cosine {
+				dst[j] = rareCosine(row(m, i+j), s.x, squares[j], wide)
+			}
 		}
-	}
-	for i := first + tier.Streams*distance; i < end; i++ {
-		s.dst[i] = score(s.by, row(&s.m, i), s.x)
-	}
-}
-
-func (s *scoring[W, X]) dotRows(first, distance int) {
-	var buffer [tier.Streams*tier.Sums + tier.CacheLine/4]float32
-	sums, whole := fromCacheLine(buffer[:]), s.m.Cols&^(tier.Sums-1)
-	dotRows(s.x[:whole], s.m.Data[first*s.m.Stride:], sums, distance*s.m.Stride)
-	for j := range tier.Streams {
-		r := first + j*distance
-		s.dst[r] = dot(row(&s.m, r)[whole:], s.x[whole:], sums[j*tier.Sums:])
 	}
 }
 

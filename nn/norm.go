@@ -3,6 +3,7 @@ package nn
 import (
 	"math"
 
+	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
 )
 
@@ -10,9 +11,9 @@ import (
 // means none. A NaN in x makes all of dst NaN.
 func RMSNorm(dst, x, gain []float32, eps float32) {
 	checkNorm("nn.RMSNorm", dst, x, gain, nil)
-	meanSquare := float64(sumOfSquares(x, nil))/float64(len(x)) + float64(eps)
+	meanSquare := float64(sumOfSquares(x))/float64(len(x)) + float64(eps)
 	switch scale := float32(1 / math.Sqrt(meanSquare)); {
-	case !reliable(meanSquare):
+	case !reliable(meanSquare) && !degenerate(x, meanSquare):
 		wideNorm(dst, x, gain, nil, 0, eps)
 	case gain == nil:
 		scaleBy(dst, x, scale)
@@ -31,9 +32,9 @@ func LayerNorm(dst, x, gain, bias []float32, eps float32) {
 	// mean. Zero usually is. If not, the first pass has found a better one.
 	var center float32
 	var residue, residueSquared, variance float64
-	for range 2 {
+	for pass := 0; pass < 2 && residue == residue; pass++ {
 		center += float32(residue)
-		total, squares := deviations(x, center, nil)
+		total, squares := deviations(x, center)
 		residue = float64(total) * perElement
 		residueSquared = float64(residue * residue)
 		if variance = float64(float64(squares)*perElement) - residueSquared + float64(eps); 4*residueSquared <= variance {
@@ -41,6 +42,10 @@ func LayerNorm(dst, x, gain, bias []float32, eps float32) {
 		}
 	}
 	if !reliable(variance) || !(residueSquared <= variance) {
+		if largest := hilo.ReduceAbsMax(x); !finite(float64(largest)) || largest == 0 && eps == 0 {
+			scaleBy(dst, x, float32(math.NaN()))
+			return
+		}
 		var sum float64
 		for _, v := range x {
 			sum += float64(v)
@@ -59,6 +64,15 @@ func LayerNorm(dst, x, gain, bias []float32, eps float32) {
 	default:
 		standardize(dst, x, center, scale, shift)
 	}
+}
+
+// degenerate reports whether a mean square is truly NaN, Inf or zero, so that float64 would do no better.
+func degenerate(x []float32, meanSquare float64) bool {
+	if meanSquare != meanSquare {
+		return true
+	}
+	largest := float64(hilo.ReduceAbsMax(x))
+	return largest == meanSquare && (largest == 0 || !finite(largest))
 }
 
 func checkNorm(function string, dst, x, gain, bias []float32) {

@@ -10,12 +10,15 @@ import (
 
 // This file is attention with an online softmax (Milakov and Gimelshein), as in
 // FlashAttention. Both of its products are chains of fmas from the tile kernel,
-// for prompts and for decoding alike.
+// for prompts and for decoding alike. No float32 sum is long: each block's chain
+// starts from zero, and a run of blocks is then added to the earlier runs in float64.
 
 const (
-	keyBlock      = 128 // keys in a step, counted from row 0. It fixes the order of the sums.
-	attentionRows = 384 // rows that share one packing of a block
+	keyBlock      = 128           // keys in a step, counted from row 0. It fixes the order of the sums.
+	keyRun        = 16 * keyBlock // and so does this
+	attentionRows = 384           // rows that share one packing of a block
 	scoreRowCount = 2 * tier.TileRows
+	dimsPerCall   = 8 * groupCols // bounds a call into assembly on a block of keys
 )
 
 // attention is a checked call. A row is one head of one query. A task takes
@@ -33,7 +36,7 @@ func (a *attention[W]) stateSize() int { return tier.Panel + a.paddedDim }
 
 func (a *attention[W]) scratchSize() int {
 	rows := a.taskQueries * a.group * a.taskHeads
-	return (2*a.paddedDim+scoreRowCount)*keyBlock + rows*(a.paddedDim+a.stateSize()+1)
+	return (2*a.paddedDim+scoreRowCount+2*tier.TileRows)*keyBlock + a.paddedDim + rows*(a.paddedDim+3*a.stateSize()+2)
 }
 
 // step is one of the cache's heads on one block of keys, in a task's scratch memory.
@@ -43,6 +46,8 @@ type step[W Weight] struct {
 	firstKey, keys, head int
 
 	packedKeys, packedValues, scores []float32
+	chain                            []float32 // one row's values, while keys are skipped
+	wideScores                       []float64
 	queries, states, maxima          []float32 // of this head's rows; see scalar.Weigh
 	valuesPacked, valuesFinite       bool
 }
@@ -57,7 +62,12 @@ func (a *attention[W]) run(task int, scratch []float32) {
 	s.packedKeys, s.packedValues = carve(&scratch, keyBlock*a.paddedDim), carve(&scratch, keyBlock*a.paddedDim)
 	s.scores = carve(&scratch, scoreRowCount*keyBlock)
 	all, size := heads*s.rows, a.stateSize()
-	queries, states, maxima := carve(&scratch, all*a.paddedDim), carve(&scratch, all*size), carve(&scratch, all)
+	s.chain, s.wideScores = carve(&scratch, a.paddedDim), hilo.View[float64](carve(&scratch, 2*tier.TileRows*keyBlock))
+	queries, states := carve(&scratch, all*a.paddedDim), carve(&scratch, all*size)
+	earlier := runs{size: size, states: hilo.View[float64](carve(&scratch, 2*all*size)), maxima: carve(&scratch, all)}
+	maxima := carve(&scratch, all)
+	// A row that sees only the first run never leaves float32, whatever the other rows see.
+	endRun := func(i, run int) { earlier.add(i, run == 0, states[i*size:][:size], &maxima[i]) }
 
 	eachRow := func(m *Matrix[float32], f func(i int, row []float32)) {
 		i := 0
@@ -70,17 +80,54 @@ func (a *attention[W]) run(task int, scratch []float32) {
 		}
 	}
 	eachRow(&a.q, func(i int, q []float32) { scaleBy(queries[i*a.paddedDim:][:a.dim], q, a.Scale) })
-	clear(states)
+	scalar.Clear(states)
 	scalar.Fill(maxima, float32(math.Inf(-1)))
 	for end := s.seenBy(s.rows - 1); s.firstKey < end; s.firstKey += keyBlock {
 		s.keys = min(keyBlock, end-s.firstKey)
+		for i := 0; s.firstKey > 0 && s.firstKey%keyRun == 0 && i < all; i++ {
+			if s.seenBy(i%s.rows) > s.firstKey {
+				endRun(i, s.firstKey/keyRun-1)
+			}
+		}
 		for h := range heads {
 			s.head = firstHead + h
 			s.queries, s.states, s.maxima = queries[h*s.rows*a.paddedDim:], states[h*s.rows*size:], maxima[h*s.rows:]
 			s.attend()
 		}
 	}
-	eachRow(&a.dst, func(i int, dst []float32) { average(dst, states[i*size:]) })
+	eachRow(&a.dst, func(i int, dst []float32) {
+		if s.k.Rows > keyRun && s.seenBy(i%s.rows) > keyRun {
+			endRun(i, 1)
+			scalar.WideAverage(dst, earlier.states[i*size:])
+		} else if a.dim <= tier.Piece {
+			average(dst, states[i*size:])
+		} else {
+			scalar.Average(dst, states[i*size:])
+		}
+	})
+}
+
+// runs holds each row's state over the runs of keys that are finished.
+type runs struct {
+	size   int
+	states []float64
+	maxima []float32
+}
+
+// add takes in a run's state and maximum for row i, and resets those.
+func (r *runs) add(i int, isFirst bool, state []float32, maximum *float32) {
+	wide := r.states[i*r.size:][:r.size]
+	if isFirst {
+		hilo.Convert(wide, state)
+		r.maxima[i] = *maximum
+	} else {
+		old := r.maxima[i]
+		r.maxima[i] = max(old, *maximum)
+		center := float64(centerOn(r.maxima[i]))
+		addWide(wide, wide, state, scalar.Decay(float64(old)-center), scalar.Decay(float64(*maximum)-center))
+	}
+	scalar.Clear(state)
+	*maximum = float32(math.Inf(-1))
 }
 
 // seenBy counts the keys that causality lets row r see.
@@ -101,7 +148,7 @@ func (s *step[W]) mask(r int) []float32 {
 func (s *step[W]) attend() {
 	for j := 0; j < s.keys; j += tier.Panel {
 		keys := s.k.Data[(s.firstKey+j)*s.k.Stride+s.head*s.dim:]
-		packColumns(s.packedKeys[j*s.dim:], keys, min(tier.Panel, s.keys-j), s.dim, s.k.Stride)
+		packPanel(s.packedKeys[j*s.dim:], keys, min(tier.Panel, s.keys-j), s.dim, s.k.Stride)
 	}
 	s.packValues()
 	for first := 0; first < s.rows; first += scoreRowCount {
@@ -127,7 +174,9 @@ func (s *step[W]) packValues() {
 	}
 	const panelSize = keyBlock * tier.Panel
 	clear(s.packedValues[s.dim/tier.Panel*panelSize:])
-	packRows(s.packedValues, s.values(), s.keys, s.dim, s.v.Stride, panelSize)
+	for d := 0; d < s.dim; d += dimsPerCall {
+		packRows(s.packedValues[d*keyBlock:], s.values()[d:], s.keys, min(dimsPerCall, s.dim-d), s.v.Stride, panelSize)
+	}
 	for i := 0; i < len(s.packedValues) && someHidden && s.valuesFinite; i += panelSize {
 		s.valuesFinite = hilo.ReduceAbsMax(s.packedValues[i:][:s.keys*tier.Panel]) <= math.MaxFloat32
 	}
@@ -142,7 +191,11 @@ func (s *step[W]) score(first, end, width int) {
 	for r := first; r < end; r += tier.TileRows {
 		t.Dst, t.A, t.Rows = s.scores[(r-first)*keyBlock:], s.queries[r*s.paddedDim:], min(tier.TileRows, end-r)
 		t.Panels = ceilDiv(s.visible(r+t.Rows-1), tier.Panel)
-		multiply(s.packedKeys, &t)
+		if s.dim <= longestChain {
+			multiply(s.packedKeys, &t)
+		} else {
+			s.scoreInRuns(t)
+		}
 	}
 	for r := first; r < end && (s.masked || s.visible(r) < width); r++ {
 		scores, visible := s.scores[(r-first)*keyBlock:][:width], s.visible(r)
@@ -151,6 +204,19 @@ func (s *step[W]) score(first, end, width int) {
 		}
 		scalar.Fill(scores[visible:], float32(math.Inf(-1)))
 	}
+}
+
+// scoreInRuns is one tile of scores for a head that is too wide for one chain.
+func (s *step[W]) scoreInRuns(t scalar.Tiles) {
+	scores, queries := t.Dst[:t.Rows*keyBlock], t.A
+	wide := s.wideScores[:len(scores)]
+	clear(wide)
+	for d := 0; d < s.dim; d += longestChain {
+		t.A, t.Depth = queries[d:], min(longestChain, s.dim-d)
+		multiply(s.packedKeys[d*tier.Panel:], &t)
+		addWide(wide, wide, scores, 1, 1)
+	}
+	hilo.Convert(scores, wide)
 }
 
 // weigh turns the scores into weights relative to each row's running maximum.
@@ -166,38 +232,50 @@ func (s *step[W]) weigh(first, end, width int) {
 		}
 		centers[i] = centerOn(maxima[i])
 	}
-	weigh(centers[:len(maxima)], drops[:], s.scores, s.states[first*s.stateSize():], width, keyBlock, s.stateSize())
+	if states := s.states[first*s.stateSize():]; s.dim <= tier.Piece {
+		weigh(centers[:len(maxima)], drops[:], s.scores, states, width, keyBlock, s.stateSize())
+	} else { // Go can be preempted, and packing such a head takes far longer.
+		scalar.Weigh(centers[:len(maxima)], drops[:], s.scores, states, width, keyBlock, s.stateSize())
+	}
 }
 
 // addValues adds the weighted values to one tile of rows. A weight of zero is as
 // good as skipping a key, unless its values aren't finite.
 func (s *step[W]) addValues(first, rows int, weights []float32) {
 	size := s.stateSize()
-	t := scalar.Tiles{Panels: s.paddedDim / tier.Panel, DstStride: size, StartStride: size, AStride: keyBlock}
-	add := func(r, rows, key, keys int) {
-		sums := s.states[r*size+tier.Panel:]
-		t.Dst, t.Start, t.A, t.Rows, t.Depth = sums, sums, weights[(r-first)*keyBlock+key:], rows, keys
-		if s.valuesPacked {
-			t.BStride, t.PanelStride, t.GroupStride = tier.Panel, keyBlock*tier.Panel, keyBlock*groupCols
-			multiply(s.packedValues[key*tier.Panel:], &t)
-		} else {
-			t.BStride, t.PanelStride, t.GroupStride = s.v.Stride, tier.Panel, groupCols
-			multiply(s.values(), &t)
+	t := scalar.Tiles{DstStride: size, AStride: keyBlock}
+	add := func(sums []float32, r, key, keys int) {
+		t.A, t.Depth = weights[(r-first)*keyBlock+key:], keys
+		for d := 0; d < s.paddedDim; d += dimsPerCall {
+			if t.Dst, t.Panels = sums[d:], min(dimsPerCall, s.paddedDim-d)/tier.Panel; !t.Accumulate {
+				t.Start = t.Dst
+			}
+			if s.valuesPacked {
+				t.BStride, t.PanelStride, t.GroupStride = tier.Panel, keyBlock*tier.Panel, keyBlock*groupCols
+				multiply(s.packedValues[d*keyBlock+key*tier.Panel:], &t)
+			} else {
+				t.BStride, t.PanelStride, t.GroupStride = s.v.Stride, tier.Panel, groupCols
+				multiply(s.values()[d:], &t)
+			}
 		}
 	}
 	if s.valuesFinite {
-		add(first, rows, 0, s.visible(first+rows-1))
+		t.Rows, t.Accumulate = rows, true
+		add(s.states[first*size+tier.Panel:], first, 0, s.visible(first+rows-1))
 		return
 	}
+	t.Rows = 1
 	for r := first; r < first+rows; r++ {
+		scalar.Clear(s.chain)
 		for key, visible := 0, s.visible(r); key < visible; key++ {
 			start := key
 			for key < visible && !(s.masked && s.mask(r)[key] < -math.MaxFloat32) {
 				key++
 			}
 			if key > start {
-				add(r, 1, start, key-start)
+				add(s.chain, r, start, key-start)
 			}
 		}
+		scalar.Finish(s.states[r*size+tier.Panel:][:s.paddedDim], s.chain, nil, true)
 	}
 }

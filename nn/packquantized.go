@@ -6,6 +6,7 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/block"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/tier"
 	"github.com/hilo/hilo/quant"
 )
@@ -39,6 +40,7 @@ func PackQuantized(w ...quant.Matrix) *Packed {
 	for _, m := range w {
 		f := block.Format(m.Format)
 		l := block.Check(function, f, m.Rows, m.Cols, len(m.Data))
+		race.Read(m.Data)
 		in = w[0].Cols
 		check.Shape(function, "a "+l.Name+" matrix", m.Rows, m.Cols, m.Rows, in)
 		if m.Format != w[0].Format && (l.Scaling == block.Unscaled || list[0].Scaling == block.Unscaled) {

@@ -15,8 +15,8 @@ import (
 // A Pool is safe to share: while it serves one call, others run on their own
 // goroutines. Its workers spin briefly after a call, and then sleep.
 type Pool struct {
-	serving sync.Mutex  // held by the call that has the helpers
-	scratch [][]float32 // one for each helper
+	serving sync.Mutex // held by the call that has the helpers
+	scratch []scratch  // one for each helper
 	exited  sync.WaitGroup
 	closed  atomic.Bool
 
@@ -45,7 +45,7 @@ func NewPool(workers int) *Pool {
 	if workers == 0 {
 		workers = runtime.GOMAXPROCS(0)
 	}
-	p := &Pool{scratch: make([][]float32, workers-1)}
+	p := &Pool{scratch: make([]scratch, workers-1)}
 	p.alarm.L = &p.bed
 	for i := range p.scratch {
 		p.exited.Go(func() {
@@ -95,30 +95,32 @@ func split(workers, perWorker int, work float64) int {
 func execute[J any, P interface {
 	*J
 	job
-}](p *Pool, j *J, tasks, scratch int) {
-	w := takeWorkspace()
+}](p *Pool, j *J, tasks, size int) {
+	own := ownShelf()
+	w := takeWorkspace(own)
 	shared := slot[J](w)
 	*shared = *j
 	defer func() {
 		*shared = *new(J) // so that the caller's memory can be collected
 		w.release()
+		w.shelve(own)
 	}()
-	grow(&w.scratch, scratch)
+	w.reserve(size)
 	if p != nil && tasks > 1 && len(p.scratch) > 0 && p.serving.TryLock() {
 		defer p.serving.Unlock()
-		p.serve(P(shared), tasks, scratch, &w.scratch)
+		p.serve(P(shared), tasks, size, &w.scratch)
 		return
 	}
 	for task := range tasks {
-		P(shared).run(task, w.scratch)
+		P(shared).run(task, w.memory)
 	}
 }
 
 // serve takes tasks itself, and waits only for those that a helper has begun.
 // So it finishes even if no helper ever gets a processor.
-func (p *Pool) serve(j job, tasks, scratch int, own *[]float32) {
+func (p *Pool) serve(j job, tasks, size int, own *scratch) {
 	for i := range p.scratch {
-		grow(&p.scratch[i], scratch)
+		p.scratch[i].reserve(size)
 	}
 	p.job, p.tasks = j, tasks
 	p.pending.Store(int64(tasks))
@@ -133,15 +135,18 @@ func (p *Pool) serve(j job, tasks, scratch int, own *[]float32) {
 		}
 	}
 	p.job = nil
+	for i := range p.scratch {
+		p.scratch[i].release()
+	}
 	if failure := p.failure.Swap(nil); failure != nil {
 		panic(*failure)
 	}
 }
 
-func (p *Pool) work(scratch *[]float32) {
+func (p *Pool) work(own *scratch) {
 	for p.unclaimed.Load() > 0 {
 		if left := p.unclaimed.Add(-1); left >= 0 {
-			p.runTask(p.tasks-1-int(left), *scratch)
+			p.runTask(p.tasks-1-int(left), own.memory)
 		}
 	}
 }

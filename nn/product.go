@@ -55,7 +55,7 @@ func (p *product[W]) compute(function string, pool *Pool) {
 	down := max(ceilDiv(min(tasks, workers), across), ceilDiv(rows, tallestTask))
 	p.taskRows = roundUp(ceilDiv(rows, down), tier.TileRows)
 	p.blockCols = min(p.blockCols, p.taskCols)
-	execute(pool, p, across*ceilDiv(rows, p.taskRows), (p.blockDepth+p.partialRows())*p.blockCols)
+	execute(pool, p, across*ceilDiv(rows, p.taskRows), (p.blockDepth+p.partialRows())*p.blockCols+tier.Panel*tier.Panel)
 }
 
 // partialRows is how many rows of unfinished sums a task keeps.
@@ -98,7 +98,7 @@ func (p *product[W]) runBlock(b *productBlock, scratch []float32) {
 		return
 	case p.layout == byColumns:
 		for i := 0; i < b.cols; i += tier.Panel {
-			packColumns(scratch[i*b.depth:], p.b.Data[(b.col+i)*p.b.Stride+b.k:], min(tier.Panel, b.cols-i), b.depth, p.b.Stride)
+			packPanel(scratch[i*b.depth:], p.b.Data[(b.col+i)*p.b.Stride+b.k:], min(tier.Panel, b.cols-i), b.depth, p.b.Stride)
 		}
 	case b.rows <= tier.TileRows && b.cols%tier.Panel == 0:
 		runTiles(p, b, p.b.Data[b.k*p.b.Stride+b.col:], p.b.Stride, tier.Panel, groupCols)
@@ -107,6 +107,32 @@ func (p *product[W]) runBlock(b *productBlock, scratch []float32) {
 		packRows(scratch, p.b.Data[b.k*p.b.Stride+b.col:], b.depth, b.cols, p.b.Stride, panelSize)
 	}
 	runTiles(p, b, scratch, tier.Panel, panelSize, tier.Group*panelSize)
+}
+
+// packPanel is packColumns for any width. What dst has after the panel is spare.
+func packPanel[W Weight](dst []float32, src []W, rows, cols, stride int) {
+	const square = tier.Panel * tier.Panel
+	switch {
+	case cols >= tier.Panel:
+		for k := 0; k < cols; k += tier.Piece / tier.Panel {
+			from := min(k, cols-tier.Panel) // A short last piece overlaps the one before.
+			packColumns(dst[from*tier.Panel:], src[from:], rows, min(tier.Piece/tier.Panel, cols-from), stride)
+		}
+	case !tier.Vectorized() || len(dst) < square || rows*cols <= 2*tier.Panel:
+		scalar.PackColumns(dst, src, rows, cols, stride)
+	case len(src) >= (rows-1)*stride+tier.Panel: // The kernel takes a square, and what it reads past the rows' ends is never used.
+		packColumns(dst, src, rows, tier.Panel, stride)
+	default:
+		var padded [square]W
+		if stride <= tier.Panel {
+			copy(padded[:], src)
+		} else {
+			for i := range rows {
+				copy(padded[i*tier.Panel:], src[i*stride:][:cols])
+			}
+		}
+		packColumns(dst, padded[:], rows, tier.Panel, min(stride, tier.Panel))
+	}
 }
 
 func runTiles[W, B Weight](p *product[W], b *productBlock, weights []B, stride, panelStride, groupStride int) {

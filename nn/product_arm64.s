@@ -57,50 +57,38 @@ tile6x16:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F0
-	FMOVQ 16(R2), F1
-	FMOVQ 32(R2), F2
-	FMOVQ 48(R2), F3
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ 0(R2), (F4, F5)
+	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F8
-	FMOVQ 16(R2), F9
-	FMOVQ 32(R2), F10
-	FMOVQ 48(R2), F11
+	FLDPQ 0(R2), (F8, F9)
+	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F12
-	FMOVQ 16(R2), F13
-	FMOVQ 32(R2), F14
-	FMOVQ 48(R2), F15
+	FLDPQ 0(R2), (F12, F13)
+	FLDPQ 32(R2), (F14, F15)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 
 after_start:
 	MOVD t+8(FP), R2
@@ -150,152 +138,120 @@ after_start:
 steps:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $64, R1, R1
-	FMOVQ 0(R8), F24
-	FMOVQ 16(R8), F25
-	FMOVQ 32(R8), F26
-	FMOVQ 48(R8), F27
-	FMOVS 0(R2), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 0(R3), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 0(R4), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 0(R5), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 0(R6), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 0(R7), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FMOVQ.P 16(R2), F24
+	FMOVQ.P 16(R3), F25
+	FMOVQ.P 16(R4), F26
+	FMOVQ.P 16(R5), F27
+	FMOVQ.P 16(R6), F28
+	FMOVQ.P 16(R7), F29
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4f9813c0 // fmla v0.4s, v30.4s, v24.s[0]
+	WORD $0x4f9913c4 // fmla v4.4s, v30.4s, v25.s[0]
+	WORD $0x4f9a13c8 // fmla v8.4s, v30.4s, v26.s[0]
+	WORD $0x4f9b13cc // fmla v12.4s, v30.4s, v27.s[0]
+	WORD $0x4f9c13d0 // fmla v16.4s, v30.4s, v28.s[0]
+	WORD $0x4f9d13d4 // fmla v20.4s, v30.4s, v29.s[0]
+	WORD $0x4f9813e1 // fmla v1.4s, v31.4s, v24.s[0]
+	WORD $0x4f9913e5 // fmla v5.4s, v31.4s, v25.s[0]
+	WORD $0x4f9a13e9 // fmla v9.4s, v31.4s, v26.s[0]
+	WORD $0x4f9b13ed // fmla v13.4s, v31.4s, v27.s[0]
+	WORD $0x4f9c13f1 // fmla v17.4s, v31.4s, v28.s[0]
+	WORD $0x4f9d13f5 // fmla v21.4s, v31.4s, v29.s[0]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4f9813c2 // fmla v2.4s, v30.4s, v24.s[0]
+	WORD $0x4f9913c6 // fmla v6.4s, v30.4s, v25.s[0]
+	WORD $0x4f9a13ca // fmla v10.4s, v30.4s, v26.s[0]
+	WORD $0x4f9b13ce // fmla v14.4s, v30.4s, v27.s[0]
+	WORD $0x4f9c13d2 // fmla v18.4s, v30.4s, v28.s[0]
+	WORD $0x4f9d13d6 // fmla v22.4s, v30.4s, v29.s[0]
+	WORD $0x4f9813e3 // fmla v3.4s, v31.4s, v24.s[0]
+	WORD $0x4f9913e7 // fmla v7.4s, v31.4s, v25.s[0]
+	WORD $0x4f9a13eb // fmla v11.4s, v31.4s, v26.s[0]
+	WORD $0x4f9b13ef // fmla v15.4s, v31.4s, v27.s[0]
+	WORD $0x4f9c13f3 // fmla v19.4s, v31.4s, v28.s[0]
+	WORD $0x4f9d13f7 // fmla v23.4s, v31.4s, v29.s[0]
 	ADD R9, R8, R8
-	FMOVQ 0(R8), F24
-	FMOVQ 16(R8), F25
-	FMOVQ 32(R8), F26
-	FMOVQ 48(R8), F27
-	FMOVS 4(R2), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 4(R3), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 4(R4), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 4(R5), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 4(R6), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 4(R7), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fb813c0 // fmla v0.4s, v30.4s, v24.s[1]
+	WORD $0x4fb913c4 // fmla v4.4s, v30.4s, v25.s[1]
+	WORD $0x4fba13c8 // fmla v8.4s, v30.4s, v26.s[1]
+	WORD $0x4fbb13cc // fmla v12.4s, v30.4s, v27.s[1]
+	WORD $0x4fbc13d0 // fmla v16.4s, v30.4s, v28.s[1]
+	WORD $0x4fbd13d4 // fmla v20.4s, v30.4s, v29.s[1]
+	WORD $0x4fb813e1 // fmla v1.4s, v31.4s, v24.s[1]
+	WORD $0x4fb913e5 // fmla v5.4s, v31.4s, v25.s[1]
+	WORD $0x4fba13e9 // fmla v9.4s, v31.4s, v26.s[1]
+	WORD $0x4fbb13ed // fmla v13.4s, v31.4s, v27.s[1]
+	WORD $0x4fbc13f1 // fmla v17.4s, v31.4s, v28.s[1]
+	WORD $0x4fbd13f5 // fmla v21.4s, v31.4s, v29.s[1]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fb813c2 // fmla v2.4s, v30.4s, v24.s[1]
+	WORD $0x4fb913c6 // fmla v6.4s, v30.4s, v25.s[1]
+	WORD $0x4fba13ca // fmla v10.4s, v30.4s, v26.s[1]
+	WORD $0x4fbb13ce // fmla v14.4s, v30.4s, v27.s[1]
+	WORD $0x4fbc13d2 // fmla v18.4s, v30.4s, v28.s[1]
+	WORD $0x4fbd13d6 // fmla v22.4s, v30.4s, v29.s[1]
+	WORD $0x4fb813e3 // fmla v3.4s, v31.4s, v24.s[1]
+	WORD $0x4fb913e7 // fmla v7.4s, v31.4s, v25.s[1]
+	WORD $0x4fba13eb // fmla v11.4s, v31.4s, v26.s[1]
+	WORD $0x4fbb13ef // fmla v15.4s, v31.4s, v27.s[1]
+	WORD $0x4fbc13f3 // fmla v19.4s, v31.4s, v28.s[1]
+	WORD $0x4fbd13f7 // fmla v23.4s, v31.4s, v29.s[1]
 	ADD R9, R8, R8
-	FMOVQ 0(R8), F24
-	FMOVQ 16(R8), F25
-	FMOVQ 32(R8), F26
-	FMOVQ 48(R8), F27
-	FMOVS 8(R2), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 8(R3), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 8(R4), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 8(R5), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 8(R6), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 8(R7), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4f981bc0 // fmla v0.4s, v30.4s, v24.s[2]
+	WORD $0x4f991bc4 // fmla v4.4s, v30.4s, v25.s[2]
+	WORD $0x4f9a1bc8 // fmla v8.4s, v30.4s, v26.s[2]
+	WORD $0x4f9b1bcc // fmla v12.4s, v30.4s, v27.s[2]
+	WORD $0x4f9c1bd0 // fmla v16.4s, v30.4s, v28.s[2]
+	WORD $0x4f9d1bd4 // fmla v20.4s, v30.4s, v29.s[2]
+	WORD $0x4f981be1 // fmla v1.4s, v31.4s, v24.s[2]
+	WORD $0x4f991be5 // fmla v5.4s, v31.4s, v25.s[2]
+	WORD $0x4f9a1be9 // fmla v9.4s, v31.4s, v26.s[2]
+	WORD $0x4f9b1bed // fmla v13.4s, v31.4s, v27.s[2]
+	WORD $0x4f9c1bf1 // fmla v17.4s, v31.4s, v28.s[2]
+	WORD $0x4f9d1bf5 // fmla v21.4s, v31.4s, v29.s[2]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4f981bc2 // fmla v2.4s, v30.4s, v24.s[2]
+	WORD $0x4f991bc6 // fmla v6.4s, v30.4s, v25.s[2]
+	WORD $0x4f9a1bca // fmla v10.4s, v30.4s, v26.s[2]
+	WORD $0x4f9b1bce // fmla v14.4s, v30.4s, v27.s[2]
+	WORD $0x4f9c1bd2 // fmla v18.4s, v30.4s, v28.s[2]
+	WORD $0x4f9d1bd6 // fmla v22.4s, v30.4s, v29.s[2]
+	WORD $0x4f981be3 // fmla v3.4s, v31.4s, v24.s[2]
+	WORD $0x4f991be7 // fmla v7.4s, v31.4s, v25.s[2]
+	WORD $0x4f9a1beb // fmla v11.4s, v31.4s, v26.s[2]
+	WORD $0x4f9b1bef // fmla v15.4s, v31.4s, v27.s[2]
+	WORD $0x4f9c1bf3 // fmla v19.4s, v31.4s, v28.s[2]
+	WORD $0x4f9d1bf7 // fmla v23.4s, v31.4s, v29.s[2]
 	ADD R9, R8, R8
-	FMOVQ 0(R8), F24
-	FMOVQ 16(R8), F25
-	FMOVQ 32(R8), F26
-	FMOVQ 48(R8), F27
-	FMOVS 12(R2), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 12(R3), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 12(R4), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 12(R5), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 12(R6), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 12(R7), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fb81bc0 // fmla v0.4s, v30.4s, v24.s[3]
+	WORD $0x4fb91bc4 // fmla v4.4s, v30.4s, v25.s[3]
+	WORD $0x4fba1bc8 // fmla v8.4s, v30.4s, v26.s[3]
+	WORD $0x4fbb1bcc // fmla v12.4s, v30.4s, v27.s[3]
+	WORD $0x4fbc1bd0 // fmla v16.4s, v30.4s, v28.s[3]
+	WORD $0x4fbd1bd4 // fmla v20.4s, v30.4s, v29.s[3]
+	WORD $0x4fb81be1 // fmla v1.4s, v31.4s, v24.s[3]
+	WORD $0x4fb91be5 // fmla v5.4s, v31.4s, v25.s[3]
+	WORD $0x4fba1be9 // fmla v9.4s, v31.4s, v26.s[3]
+	WORD $0x4fbb1bed // fmla v13.4s, v31.4s, v27.s[3]
+	WORD $0x4fbc1bf1 // fmla v17.4s, v31.4s, v28.s[3]
+	WORD $0x4fbd1bf5 // fmla v21.4s, v31.4s, v29.s[3]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fb81bc2 // fmla v2.4s, v30.4s, v24.s[3]
+	WORD $0x4fb91bc6 // fmla v6.4s, v30.4s, v25.s[3]
+	WORD $0x4fba1bca // fmla v10.4s, v30.4s, v26.s[3]
+	WORD $0x4fbb1bce // fmla v14.4s, v30.4s, v27.s[3]
+	WORD $0x4fbc1bd2 // fmla v18.4s, v30.4s, v28.s[3]
+	WORD $0x4fbd1bd6 // fmla v22.4s, v30.4s, v29.s[3]
+	WORD $0x4fb81be3 // fmla v3.4s, v31.4s, v24.s[3]
+	WORD $0x4fb91be7 // fmla v7.4s, v31.4s, v25.s[3]
+	WORD $0x4fba1beb // fmla v11.4s, v31.4s, v26.s[3]
+	WORD $0x4fbb1bef // fmla v15.4s, v31.4s, v27.s[3]
+	WORD $0x4fbc1bf3 // fmla v19.4s, v31.4s, v28.s[3]
+	WORD $0x4fbd1bf7 // fmla v23.4s, v31.4s, v29.s[3]
 	ADD R9, R8, R8
-	ADD $16, R2, R2
-	ADD $16, R3, R3
-	ADD $16, R4, R4
-	ADD $16, R5, R5
-	ADD $16, R6, R6
-	ADD $16, R7, R7
 	SUB $4, R10, R10
 	CMP $4, R10
 	BGE steps
@@ -305,10 +261,8 @@ after_steps:
 	BEQ after_step
 
 step:
-	FMOVQ 0(R8), F24
-	FMOVQ 16(R8), F25
-	FMOVQ 32(R8), F26
-	FMOVQ 48(R8), F27
+	FLDPQ 0(R8), (F24, F25)
+	FLDPQ 32(R8), (F26, F27)
 	FMOVS 0(R2), F28
 	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
@@ -360,50 +314,38 @@ after_step:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
 	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
 	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
 	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
 	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
 	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
 	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
 	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
 	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
 	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
 	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
 	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
@@ -419,10 +361,8 @@ after_bias:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
@@ -431,10 +371,8 @@ after_bias:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
 	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
 	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
@@ -443,10 +381,8 @@ after_bias:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
@@ -455,10 +391,8 @@ after_bias:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
 	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
 	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
@@ -467,10 +401,8 @@ after_bias:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
@@ -479,10 +411,8 @@ after_bias:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
 	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
 	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
@@ -494,50 +424,38 @@ after_accumulate:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F0, 0(R2)
-	FMOVQ F1, 16(R2)
-	FMOVQ F2, 32(R2)
-	FMOVQ F3, 48(R2)
+	FSTPQ (F0, F1), 0(R2)
+	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F4, 0(R2)
-	FMOVQ F5, 16(R2)
-	FMOVQ F6, 32(R2)
-	FMOVQ F7, 48(R2)
+	FSTPQ (F4, F5), 0(R2)
+	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F8, 0(R2)
-	FMOVQ F9, 16(R2)
-	FMOVQ F10, 32(R2)
-	FMOVQ F11, 48(R2)
+	FSTPQ (F8, F9), 0(R2)
+	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F12, 0(R2)
-	FMOVQ F13, 16(R2)
-	FMOVQ F14, 32(R2)
-	FMOVQ F15, 48(R2)
+	FSTPQ (F12, F13), 0(R2)
+	FSTPQ (F14, F15), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F16, 0(R2)
-	FMOVQ F17, 16(R2)
-	FMOVQ F18, 32(R2)
-	FMOVQ F19, 48(R2)
+	FSTPQ (F16, F17), 0(R2)
+	FSTPQ (F18, F19), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F20, 0(R2)
-	FMOVQ F21, 16(R2)
-	FMOVQ F22, 32(R2)
-	FMOVQ F23, 48(R2)
+	FSTPQ (F20, F21), 0(R2)
+	FSTPQ (F22, F23), 32(R2)
 	ADD $1, R0, R0
 	B tile6x16
 
@@ -587,42 +505,32 @@ tile5x16:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F0
-	FMOVQ 16(R2), F1
-	FMOVQ 32(R2), F2
-	FMOVQ 48(R2), F3
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ 0(R2), (F4, F5)
+	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F8
-	FMOVQ 16(R2), F9
-	FMOVQ 32(R2), F10
-	FMOVQ 48(R2), F11
+	FLDPQ 0(R2), (F8, F9)
+	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F12
-	FMOVQ 16(R2), F13
-	FMOVQ 32(R2), F14
-	FMOVQ 48(R2), F15
+	FLDPQ 0(R2), (F12, F13)
+	FLDPQ 32(R2), (F14, F15)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 
 after_start_2:
 	MOVD t+8(FP), R2
@@ -668,131 +576,103 @@ after_start_2:
 steps_2:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $64, R1, R1
-	FMOVQ 0(R7), F20
-	FMOVQ 16(R7), F21
-	FMOVQ 32(R7), F22
-	FMOVQ 48(R7), F23
-	FMOVS 0(R2), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 0(R3), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 0(R4), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 0(R5), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 0(R6), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FMOVQ.P 16(R2), F20
+	FMOVQ.P 16(R3), F21
+	FMOVQ.P 16(R4), F22
+	FMOVQ.P 16(R5), F23
+	FMOVQ.P 16(R6), F24
+	FLDPQ 0(R7), (F25, F26)
+	WORD $0x4f941320 // fmla v0.4s, v25.4s, v20.s[0]
+	WORD $0x4f951324 // fmla v4.4s, v25.4s, v21.s[0]
+	WORD $0x4f961328 // fmla v8.4s, v25.4s, v22.s[0]
+	WORD $0x4f97132c // fmla v12.4s, v25.4s, v23.s[0]
+	WORD $0x4f981330 // fmla v16.4s, v25.4s, v24.s[0]
+	WORD $0x4f941341 // fmla v1.4s, v26.4s, v20.s[0]
+	WORD $0x4f951345 // fmla v5.4s, v26.4s, v21.s[0]
+	WORD $0x4f961349 // fmla v9.4s, v26.4s, v22.s[0]
+	WORD $0x4f97134d // fmla v13.4s, v26.4s, v23.s[0]
+	WORD $0x4f981351 // fmla v17.4s, v26.4s, v24.s[0]
+	FLDPQ 32(R7), (F25, F26)
+	WORD $0x4f941322 // fmla v2.4s, v25.4s, v20.s[0]
+	WORD $0x4f951326 // fmla v6.4s, v25.4s, v21.s[0]
+	WORD $0x4f96132a // fmla v10.4s, v25.4s, v22.s[0]
+	WORD $0x4f97132e // fmla v14.4s, v25.4s, v23.s[0]
+	WORD $0x4f981332 // fmla v18.4s, v25.4s, v24.s[0]
+	WORD $0x4f941343 // fmla v3.4s, v26.4s, v20.s[0]
+	WORD $0x4f951347 // fmla v7.4s, v26.4s, v21.s[0]
+	WORD $0x4f96134b // fmla v11.4s, v26.4s, v22.s[0]
+	WORD $0x4f97134f // fmla v15.4s, v26.4s, v23.s[0]
+	WORD $0x4f981353 // fmla v19.4s, v26.4s, v24.s[0]
 	ADD R8, R7, R7
-	FMOVQ 0(R7), F20
-	FMOVQ 16(R7), F21
-	FMOVQ 32(R7), F22
-	FMOVQ 48(R7), F23
-	FMOVS 4(R2), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 4(R3), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 4(R4), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 4(R5), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 4(R6), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FLDPQ 0(R7), (F25, F26)
+	WORD $0x4fb41320 // fmla v0.4s, v25.4s, v20.s[1]
+	WORD $0x4fb51324 // fmla v4.4s, v25.4s, v21.s[1]
+	WORD $0x4fb61328 // fmla v8.4s, v25.4s, v22.s[1]
+	WORD $0x4fb7132c // fmla v12.4s, v25.4s, v23.s[1]
+	WORD $0x4fb81330 // fmla v16.4s, v25.4s, v24.s[1]
+	WORD $0x4fb41341 // fmla v1.4s, v26.4s, v20.s[1]
+	WORD $0x4fb51345 // fmla v5.4s, v26.4s, v21.s[1]
+	WORD $0x4fb61349 // fmla v9.4s, v26.4s, v22.s[1]
+	WORD $0x4fb7134d // fmla v13.4s, v26.4s, v23.s[1]
+	WORD $0x4fb81351 // fmla v17.4s, v26.4s, v24.s[1]
+	FLDPQ 32(R7), (F25, F26)
+	WORD $0x4fb41322 // fmla v2.4s, v25.4s, v20.s[1]
+	WORD $0x4fb51326 // fmla v6.4s, v25.4s, v21.s[1]
+	WORD $0x4fb6132a // fmla v10.4s, v25.4s, v22.s[1]
+	WORD $0x4fb7132e // fmla v14.4s, v25.4s, v23.s[1]
+	WORD $0x4fb81332 // fmla v18.4s, v25.4s, v24.s[1]
+	WORD $0x4fb41343 // fmla v3.4s, v26.4s, v20.s[1]
+	WORD $0x4fb51347 // fmla v7.4s, v26.4s, v21.s[1]
+	WORD $0x4fb6134b // fmla v11.4s, v26.4s, v22.s[1]
+	WORD $0x4fb7134f // fmla v15.4s, v26.4s, v23.s[1]
+	WORD $0x4fb81353 // fmla v19.4s, v26.4s, v24.s[1]
 	ADD R8, R7, R7
-	FMOVQ 0(R7), F20
-	FMOVQ 16(R7), F21
-	FMOVQ 32(R7), F22
-	FMOVQ 48(R7), F23
-	FMOVS 8(R2), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 8(R3), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 8(R4), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 8(R5), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 8(R6), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FLDPQ 0(R7), (F25, F26)
+	WORD $0x4f941b20 // fmla v0.4s, v25.4s, v20.s[2]
+	WORD $0x4f951b24 // fmla v4.4s, v25.4s, v21.s[2]
+	WORD $0x4f961b28 // fmla v8.4s, v25.4s, v22.s[2]
+	WORD $0x4f971b2c // fmla v12.4s, v25.4s, v23.s[2]
+	WORD $0x4f981b30 // fmla v16.4s, v25.4s, v24.s[2]
+	WORD $0x4f941b41 // fmla v1.4s, v26.4s, v20.s[2]
+	WORD $0x4f951b45 // fmla v5.4s, v26.4s, v21.s[2]
+	WORD $0x4f961b49 // fmla v9.4s, v26.4s, v22.s[2]
+	WORD $0x4f971b4d // fmla v13.4s, v26.4s, v23.s[2]
+	WORD $0x4f981b51 // fmla v17.4s, v26.4s, v24.s[2]
+	FLDPQ 32(R7), (F25, F26)
+	WORD $0x4f941b22 // fmla v2.4s, v25.4s, v20.s[2]
+	WORD $0x4f951b26 // fmla v6.4s, v25.4s, v21.s[2]
+	WORD $0x4f961b2a // fmla v10.4s, v25.4s, v22.s[2]
+	WORD $0x4f971b2e // fmla v14.4s, v25.4s, v23.s[2]
+	WORD $0x4f981b32 // fmla v18.4s, v25.4s, v24.s[2]
+	WORD $0x4f941b43 // fmla v3.4s, v26.4s, v20.s[2]
+	WORD $0x4f951b47 // fmla v7.4s, v26.4s, v21.s[2]
+	WORD $0x4f961b4b // fmla v11.4s, v26.4s, v22.s[2]
+	WORD $0x4f971b4f // fmla v15.4s, v26.4s, v23.s[2]
+	WORD $0x4f981b53 // fmla v19.4s, v26.4s, v24.s[2]
 	ADD R8, R7, R7
-	FMOVQ 0(R7), F20
-	FMOVQ 16(R7), F21
-	FMOVQ 32(R7), F22
-	FMOVQ 48(R7), F23
-	FMOVS 12(R2), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 12(R3), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 12(R4), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 12(R5), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 12(R6), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FLDPQ 0(R7), (F25, F26)
+	WORD $0x4fb41b20 // fmla v0.4s, v25.4s, v20.s[3]
+	WORD $0x4fb51b24 // fmla v4.4s, v25.4s, v21.s[3]
+	WORD $0x4fb61b28 // fmla v8.4s, v25.4s, v22.s[3]
+	WORD $0x4fb71b2c // fmla v12.4s, v25.4s, v23.s[3]
+	WORD $0x4fb81b30 // fmla v16.4s, v25.4s, v24.s[3]
+	WORD $0x4fb41b41 // fmla v1.4s, v26.4s, v20.s[3]
+	WORD $0x4fb51b45 // fmla v5.4s, v26.4s, v21.s[3]
+	WORD $0x4fb61b49 // fmla v9.4s, v26.4s, v22.s[3]
+	WORD $0x4fb71b4d // fmla v13.4s, v26.4s, v23.s[3]
+	WORD $0x4fb81b51 // fmla v17.4s, v26.4s, v24.s[3]
+	FLDPQ 32(R7), (F25, F26)
+	WORD $0x4fb41b22 // fmla v2.4s, v25.4s, v20.s[3]
+	WORD $0x4fb51b26 // fmla v6.4s, v25.4s, v21.s[3]
+	WORD $0x4fb61b2a // fmla v10.4s, v25.4s, v22.s[3]
+	WORD $0x4fb71b2e // fmla v14.4s, v25.4s, v23.s[3]
+	WORD $0x4fb81b32 // fmla v18.4s, v25.4s, v24.s[3]
+	WORD $0x4fb41b43 // fmla v3.4s, v26.4s, v20.s[3]
+	WORD $0x4fb51b47 // fmla v7.4s, v26.4s, v21.s[3]
+	WORD $0x4fb61b4b // fmla v11.4s, v26.4s, v22.s[3]
+	WORD $0x4fb71b4f // fmla v15.4s, v26.4s, v23.s[3]
+	WORD $0x4fb81b53 // fmla v19.4s, v26.4s, v24.s[3]
 	ADD R8, R7, R7
-	ADD $16, R2, R2
-	ADD $16, R3, R3
-	ADD $16, R4, R4
-	ADD $16, R5, R5
-	ADD $16, R6, R6
 	SUB $4, R9, R9
 	CMP $4, R9
 	BGE steps_2
@@ -802,10 +682,8 @@ after_steps_2:
 	BEQ after_step_2
 
 step_2:
-	FMOVQ 0(R7), F20
-	FMOVQ 16(R7), F21
-	FMOVQ 32(R7), F22
-	FMOVQ 48(R7), F23
+	FLDPQ 0(R7), (F20, F21)
+	FLDPQ 32(R7), (F22, F23)
 	FMOVS 0(R2), F24
 	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
@@ -851,42 +729,32 @@ after_step_2:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
 	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
 	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
 	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
 	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
 	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
 	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
 	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
 	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
 	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
@@ -902,10 +770,8 @@ after_bias_2:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
 	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
 	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
@@ -914,10 +780,8 @@ after_bias_2:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
@@ -926,10 +790,8 @@ after_bias_2:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
 	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
 	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
@@ -938,10 +800,8 @@ after_bias_2:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
 	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
@@ -950,10 +810,8 @@ after_bias_2:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
 	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
 	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
@@ -965,42 +823,32 @@ after_accumulate_2:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F0, 0(R2)
-	FMOVQ F1, 16(R2)
-	FMOVQ F2, 32(R2)
-	FMOVQ F3, 48(R2)
+	FSTPQ (F0, F1), 0(R2)
+	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F4, 0(R2)
-	FMOVQ F5, 16(R2)
-	FMOVQ F6, 32(R2)
-	FMOVQ F7, 48(R2)
+	FSTPQ (F4, F5), 0(R2)
+	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F8, 0(R2)
-	FMOVQ F9, 16(R2)
-	FMOVQ F10, 32(R2)
-	FMOVQ F11, 48(R2)
+	FSTPQ (F8, F9), 0(R2)
+	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F12, 0(R2)
-	FMOVQ F13, 16(R2)
-	FMOVQ F14, 32(R2)
-	FMOVQ F15, 48(R2)
+	FSTPQ (F12, F13), 0(R2)
+	FSTPQ (F14, F15), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F16, 0(R2)
-	FMOVQ F17, 16(R2)
-	FMOVQ F18, 32(R2)
-	FMOVQ F19, 48(R2)
+	FSTPQ (F16, F17), 0(R2)
+	FSTPQ (F18, F19), 32(R2)
 	ADD $1, R0, R0
 	B tile5x16
 
@@ -1046,34 +894,26 @@ tile4x16:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F0
-	FMOVQ 16(R2), F1
-	FMOVQ 32(R2), F2
-	FMOVQ 48(R2), F3
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ 0(R2), (F4, F5)
+	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F8
-	FMOVQ 16(R2), F9
-	FMOVQ 32(R2), F10
-	FMOVQ 48(R2), F11
+	FLDPQ 0(R2), (F8, F9)
+	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F12
-	FMOVQ 16(R2), F13
-	FMOVQ 32(R2), F14
-	FMOVQ 48(R2), F15
+	FLDPQ 0(R2), (F12, F13)
+	FLDPQ 32(R2), (F14, F15)
 
 after_start_3:
 	MOVD t+8(FP), R2
@@ -1115,110 +955,86 @@ after_start_3:
 steps_3:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $64, R1, R1
-	FMOVQ 0(R6), F16
-	FMOVQ 16(R6), F17
-	FMOVQ 32(R6), F18
-	FMOVQ 48(R6), F19
-	FMOVS 0(R2), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 0(R3), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 0(R4), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 0(R5), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FMOVQ.P 16(R2), F16
+	FMOVQ.P 16(R3), F17
+	FMOVQ.P 16(R4), F18
+	FMOVQ.P 16(R5), F19
+	FLDPQ 0(R6), (F20, F21)
+	WORD $0x4f901280 // fmla v0.4s, v20.4s, v16.s[0]
+	WORD $0x4f911284 // fmla v4.4s, v20.4s, v17.s[0]
+	WORD $0x4f921288 // fmla v8.4s, v20.4s, v18.s[0]
+	WORD $0x4f93128c // fmla v12.4s, v20.4s, v19.s[0]
+	WORD $0x4f9012a1 // fmla v1.4s, v21.4s, v16.s[0]
+	WORD $0x4f9112a5 // fmla v5.4s, v21.4s, v17.s[0]
+	WORD $0x4f9212a9 // fmla v9.4s, v21.4s, v18.s[0]
+	WORD $0x4f9312ad // fmla v13.4s, v21.4s, v19.s[0]
+	FLDPQ 32(R6), (F20, F21)
+	WORD $0x4f901282 // fmla v2.4s, v20.4s, v16.s[0]
+	WORD $0x4f911286 // fmla v6.4s, v20.4s, v17.s[0]
+	WORD $0x4f92128a // fmla v10.4s, v20.4s, v18.s[0]
+	WORD $0x4f93128e // fmla v14.4s, v20.4s, v19.s[0]
+	WORD $0x4f9012a3 // fmla v3.4s, v21.4s, v16.s[0]
+	WORD $0x4f9112a7 // fmla v7.4s, v21.4s, v17.s[0]
+	WORD $0x4f9212ab // fmla v11.4s, v21.4s, v18.s[0]
+	WORD $0x4f9312af // fmla v15.4s, v21.4s, v19.s[0]
 	ADD R7, R6, R6
-	FMOVQ 0(R6), F16
-	FMOVQ 16(R6), F17
-	FMOVQ 32(R6), F18
-	FMOVQ 48(R6), F19
-	FMOVS 4(R2), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 4(R3), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 4(R4), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 4(R5), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FLDPQ 0(R6), (F20, F21)
+	WORD $0x4fb01280 // fmla v0.4s, v20.4s, v16.s[1]
+	WORD $0x4fb11284 // fmla v4.4s, v20.4s, v17.s[1]
+	WORD $0x4fb21288 // fmla v8.4s, v20.4s, v18.s[1]
+	WORD $0x4fb3128c // fmla v12.4s, v20.4s, v19.s[1]
+	WORD $0x4fb012a1 // fmla v1.4s, v21.4s, v16.s[1]
+	WORD $0x4fb112a5 // fmla v5.4s, v21.4s, v17.s[1]
+	WORD $0x4fb212a9 // fmla v9.4s, v21.4s, v18.s[1]
+	WORD $0x4fb312ad // fmla v13.4s, v21.4s, v19.s[1]
+	FLDPQ 32(R6), (F20, F21)
+	WORD $0x4fb01282 // fmla v2.4s, v20.4s, v16.s[1]
+	WORD $0x4fb11286 // fmla v6.4s, v20.4s, v17.s[1]
+	WORD $0x4fb2128a // fmla v10.4s, v20.4s, v18.s[1]
+	WORD $0x4fb3128e // fmla v14.4s, v20.4s, v19.s[1]
+	WORD $0x4fb012a3 // fmla v3.4s, v21.4s, v16.s[1]
+	WORD $0x4fb112a7 // fmla v7.4s, v21.4s, v17.s[1]
+	WORD $0x4fb212ab // fmla v11.4s, v21.4s, v18.s[1]
+	WORD $0x4fb312af // fmla v15.4s, v21.4s, v19.s[1]
 	ADD R7, R6, R6
-	FMOVQ 0(R6), F16
-	FMOVQ 16(R6), F17
-	FMOVQ 32(R6), F18
-	FMOVQ 48(R6), F19
-	FMOVS 8(R2), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 8(R3), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 8(R4), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 8(R5), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FLDPQ 0(R6), (F20, F21)
+	WORD $0x4f901a80 // fmla v0.4s, v20.4s, v16.s[2]
+	WORD $0x4f911a84 // fmla v4.4s, v20.4s, v17.s[2]
+	WORD $0x4f921a88 // fmla v8.4s, v20.4s, v18.s[2]
+	WORD $0x4f931a8c // fmla v12.4s, v20.4s, v19.s[2]
+	WORD $0x4f901aa1 // fmla v1.4s, v21.4s, v16.s[2]
+	WORD $0x4f911aa5 // fmla v5.4s, v21.4s, v17.s[2]
+	WORD $0x4f921aa9 // fmla v9.4s, v21.4s, v18.s[2]
+	WORD $0x4f931aad // fmla v13.4s, v21.4s, v19.s[2]
+	FLDPQ 32(R6), (F20, F21)
+	WORD $0x4f901a82 // fmla v2.4s, v20.4s, v16.s[2]
+	WORD $0x4f911a86 // fmla v6.4s, v20.4s, v17.s[2]
+	WORD $0x4f921a8a // fmla v10.4s, v20.4s, v18.s[2]
+	WORD $0x4f931a8e // fmla v14.4s, v20.4s, v19.s[2]
+	WORD $0x4f901aa3 // fmla v3.4s, v21.4s, v16.s[2]
+	WORD $0x4f911aa7 // fmla v7.4s, v21.4s, v17.s[2]
+	WORD $0x4f921aab // fmla v11.4s, v21.4s, v18.s[2]
+	WORD $0x4f931aaf // fmla v15.4s, v21.4s, v19.s[2]
 	ADD R7, R6, R6
-	FMOVQ 0(R6), F16
-	FMOVQ 16(R6), F17
-	FMOVQ 32(R6), F18
-	FMOVQ 48(R6), F19
-	FMOVS 12(R2), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 12(R3), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 12(R4), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 12(R5), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FLDPQ 0(R6), (F20, F21)
+	WORD $0x4fb01a80 // fmla v0.4s, v20.4s, v16.s[3]
+	WORD $0x4fb11a84 // fmla v4.4s, v20.4s, v17.s[3]
+	WORD $0x4fb21a88 // fmla v8.4s, v20.4s, v18.s[3]
+	WORD $0x4fb31a8c // fmla v12.4s, v20.4s, v19.s[3]
+	WORD $0x4fb01aa1 // fmla v1.4s, v21.4s, v16.s[3]
+	WORD $0x4fb11aa5 // fmla v5.4s, v21.4s, v17.s[3]
+	WORD $0x4fb21aa9 // fmla v9.4s, v21.4s, v18.s[3]
+	WORD $0x4fb31aad // fmla v13.4s, v21.4s, v19.s[3]
+	FLDPQ 32(R6), (F20, F21)
+	WORD $0x4fb01a82 // fmla v2.4s, v20.4s, v16.s[3]
+	WORD $0x4fb11a86 // fmla v6.4s, v20.4s, v17.s[3]
+	WORD $0x4fb21a8a // fmla v10.4s, v20.4s, v18.s[3]
+	WORD $0x4fb31a8e // fmla v14.4s, v20.4s, v19.s[3]
+	WORD $0x4fb01aa3 // fmla v3.4s, v21.4s, v16.s[3]
+	WORD $0x4fb11aa7 // fmla v7.4s, v21.4s, v17.s[3]
+	WORD $0x4fb21aab // fmla v11.4s, v21.4s, v18.s[3]
+	WORD $0x4fb31aaf // fmla v15.4s, v21.4s, v19.s[3]
 	ADD R7, R6, R6
-	ADD $16, R2, R2
-	ADD $16, R3, R3
-	ADD $16, R4, R4
-	ADD $16, R5, R5
 	SUB $4, R8, R8
 	CMP $4, R8
 	BGE steps_3
@@ -1228,10 +1044,8 @@ after_steps_3:
 	BEQ after_step_3
 
 step_3:
-	FMOVQ 0(R6), F16
-	FMOVQ 16(R6), F17
-	FMOVQ 32(R6), F18
-	FMOVQ 48(R6), F19
+	FLDPQ 0(R6), (F16, F17)
+	FLDPQ 32(R6), (F18, F19)
 	FMOVS 0(R2), F20
 	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
 	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
@@ -1271,34 +1085,26 @@ after_step_3:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
@@ -1314,10 +1120,8 @@ after_bias_3:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
@@ -1326,10 +1130,8 @@ after_bias_3:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
@@ -1338,10 +1140,8 @@ after_bias_3:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
@@ -1350,10 +1150,8 @@ after_bias_3:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
@@ -1365,34 +1163,26 @@ after_accumulate_3:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F0, 0(R2)
-	FMOVQ F1, 16(R2)
-	FMOVQ F2, 32(R2)
-	FMOVQ F3, 48(R2)
+	FSTPQ (F0, F1), 0(R2)
+	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F4, 0(R2)
-	FMOVQ F5, 16(R2)
-	FMOVQ F6, 32(R2)
-	FMOVQ F7, 48(R2)
+	FSTPQ (F4, F5), 0(R2)
+	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F8, 0(R2)
-	FMOVQ F9, 16(R2)
-	FMOVQ F10, 32(R2)
-	FMOVQ F11, 48(R2)
+	FSTPQ (F8, F9), 0(R2)
+	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F12, 0(R2)
-	FMOVQ F13, 16(R2)
-	FMOVQ F14, 32(R2)
-	FMOVQ F15, 48(R2)
+	FSTPQ (F12, F13), 0(R2)
+	FSTPQ (F14, F15), 32(R2)
 	ADD $1, R0, R0
 	B tile4x16
 
@@ -1446,38 +1236,26 @@ tile3x32:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 64(R1), F4
-	FMOVQ 80(R1), F5
-	FMOVQ 96(R1), F6
-	FMOVQ 112(R1), F7
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
+	FLDPQ 64(R1), (F4, F5)
+	FLDPQ 96(R1), (F6, F7)
 	MOVD t+8(FP), R2
 	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
-	FMOVQ 64(R1), F12
-	FMOVQ 80(R1), F13
-	FMOVQ 96(R1), F14
-	FMOVQ 112(R1), F15
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
+	FLDPQ 64(R1), (F12, F13)
+	FLDPQ 96(R1), (F14, F15)
 	MOVD t+8(FP), R2
 	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
 
 after_start_4:
 	MOVD t+8(FP), R1
@@ -1517,157 +1295,129 @@ after_start_4:
 	PCALIGN $16
 
 steps_4:
-	FMOVS 0(R1), F24
-	FMOVS 0(R2), F25
-	FMOVS 0(R3), F26
-	FMOVQ 0(R4), F27
+	FMOVQ.P 16(R1), F24
+	FMOVQ.P 16(R2), F25
+	FMOVQ.P 16(R3), F26
+	FLDPQ 0(R4), (F27, F28)
 	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
 	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVQ 16(R4), F27
-	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
-	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVQ 32(R4), F27
+	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
+	WORD $0x4f991389 // fmla v9.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1391 // fmla v17.4s, v28.4s, v26.s[0]
+	FLDPQ 32(R4), (F27, F28)
 	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVQ 48(R4), F27
-	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVQ 0(R5), F27
+	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138b // fmla v11.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1393 // fmla v19.4s, v28.4s, v26.s[0]
+	FLDPQ 0(R5), (F27, F28)
 	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVQ 16(R5), F27
-	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVQ 32(R5), F27
+	WORD $0x4f981385 // fmla v5.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138d // fmla v13.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1395 // fmla v21.4s, v28.4s, v26.s[0]
+	FLDPQ 32(R5), (F27, F28)
 	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVQ 48(R5), F27
-	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	WORD $0x4f981387 // fmla v7.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138f // fmla v15.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	FMOVS 4(R1), F24
-	FMOVS 4(R2), F25
-	FMOVS 4(R3), F26
-	FMOVQ 0(R4), F27
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVQ 16(R4), F27
-	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
-	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVQ 32(R4), F27
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVQ 48(R4), F27
-	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVQ 0(R5), F27
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVQ 16(R5), F27
-	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVQ 32(R5), F27
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVQ 48(R5), F27
-	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	FLDPQ 0(R4), (F27, F28)
+	WORD $0x4fb81360 // fmla v0.4s, v27.4s, v24.s[1]
+	WORD $0x4fb91368 // fmla v8.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1370 // fmla v16.4s, v27.4s, v26.s[1]
+	WORD $0x4fb81381 // fmla v1.4s, v28.4s, v24.s[1]
+	WORD $0x4fb91389 // fmla v9.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1391 // fmla v17.4s, v28.4s, v26.s[1]
+	FLDPQ 32(R4), (F27, F28)
+	WORD $0x4fb81362 // fmla v2.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136a // fmla v10.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1372 // fmla v18.4s, v27.4s, v26.s[1]
+	WORD $0x4fb81383 // fmla v3.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138b // fmla v11.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1393 // fmla v19.4s, v28.4s, v26.s[1]
+	FLDPQ 0(R5), (F27, F28)
+	WORD $0x4fb81364 // fmla v4.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136c // fmla v12.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1374 // fmla v20.4s, v27.4s, v26.s[1]
+	WORD $0x4fb81385 // fmla v5.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138d // fmla v13.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1395 // fmla v21.4s, v28.4s, v26.s[1]
+	FLDPQ 32(R5), (F27, F28)
+	WORD $0x4fb81366 // fmla v6.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136e // fmla v14.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1376 // fmla v22.4s, v27.4s, v26.s[1]
+	WORD $0x4fb81387 // fmla v7.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138f // fmla v15.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1397 // fmla v23.4s, v28.4s, v26.s[1]
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	FMOVS 8(R1), F24
-	FMOVS 8(R2), F25
-	FMOVS 8(R3), F26
-	FMOVQ 0(R4), F27
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVQ 16(R4), F27
-	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
-	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVQ 32(R4), F27
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVQ 48(R4), F27
-	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVQ 0(R5), F27
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVQ 16(R5), F27
-	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVQ 32(R5), F27
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVQ 48(R5), F27
-	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	FLDPQ 0(R4), (F27, F28)
+	WORD $0x4f981b60 // fmla v0.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b68 // fmla v8.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b70 // fmla v16.4s, v27.4s, v26.s[2]
+	WORD $0x4f981b81 // fmla v1.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b89 // fmla v9.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b91 // fmla v17.4s, v28.4s, v26.s[2]
+	FLDPQ 32(R4), (F27, F28)
+	WORD $0x4f981b62 // fmla v2.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6a // fmla v10.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b72 // fmla v18.4s, v27.4s, v26.s[2]
+	WORD $0x4f981b83 // fmla v3.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8b // fmla v11.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b93 // fmla v19.4s, v28.4s, v26.s[2]
+	FLDPQ 0(R5), (F27, F28)
+	WORD $0x4f981b64 // fmla v4.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6c // fmla v12.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b74 // fmla v20.4s, v27.4s, v26.s[2]
+	WORD $0x4f981b85 // fmla v5.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8d // fmla v13.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b95 // fmla v21.4s, v28.4s, v26.s[2]
+	FLDPQ 32(R5), (F27, F28)
+	WORD $0x4f981b66 // fmla v6.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6e // fmla v14.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b76 // fmla v22.4s, v27.4s, v26.s[2]
+	WORD $0x4f981b87 // fmla v7.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8f // fmla v15.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b97 // fmla v23.4s, v28.4s, v26.s[2]
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	FMOVS 12(R1), F24
-	FMOVS 12(R2), F25
-	FMOVS 12(R3), F26
-	FMOVQ 0(R4), F27
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVQ 16(R4), F27
-	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
-	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVQ 32(R4), F27
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVQ 48(R4), F27
-	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVQ 0(R5), F27
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVQ 16(R5), F27
-	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVQ 32(R5), F27
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVQ 48(R5), F27
-	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	FLDPQ 0(R4), (F27, F28)
+	WORD $0x4fb81b60 // fmla v0.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b68 // fmla v8.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b70 // fmla v16.4s, v27.4s, v26.s[3]
+	WORD $0x4fb81b81 // fmla v1.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b89 // fmla v9.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b91 // fmla v17.4s, v28.4s, v26.s[3]
+	FLDPQ 32(R4), (F27, F28)
+	WORD $0x4fb81b62 // fmla v2.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6a // fmla v10.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b72 // fmla v18.4s, v27.4s, v26.s[3]
+	WORD $0x4fb81b83 // fmla v3.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8b // fmla v11.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b93 // fmla v19.4s, v28.4s, v26.s[3]
+	FLDPQ 0(R5), (F27, F28)
+	WORD $0x4fb81b64 // fmla v4.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6c // fmla v12.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b74 // fmla v20.4s, v27.4s, v26.s[3]
+	WORD $0x4fb81b85 // fmla v5.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8d // fmla v13.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b95 // fmla v21.4s, v28.4s, v26.s[3]
+	FLDPQ 32(R5), (F27, F28)
+	WORD $0x4fb81b66 // fmla v6.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6e // fmla v14.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b76 // fmla v22.4s, v27.4s, v26.s[3]
+	WORD $0x4fb81b87 // fmla v7.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8f // fmla v15.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b97 // fmla v23.4s, v28.4s, v26.s[3]
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
 	SUB $4, R7, R7
 	CMP $4, R7
 	BGE steps_4
@@ -1680,38 +1430,34 @@ step_4:
 	FMOVS 0(R1), F24
 	FMOVS 0(R2), F25
 	FMOVS 0(R3), F26
-	FMOVQ 0(R4), F27
+	FLDPQ 0(R4), (F27, F28)
 	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
 	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVQ 16(R4), F27
-	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
-	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVQ 32(R4), F27
+	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
+	WORD $0x4f991389 // fmla v9.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1391 // fmla v17.4s, v28.4s, v26.s[0]
+	FLDPQ 32(R4), (F27, F28)
 	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVQ 48(R4), F27
-	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVQ 0(R5), F27
+	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138b // fmla v11.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1393 // fmla v19.4s, v28.4s, v26.s[0]
+	FLDPQ 0(R5), (F27, F28)
 	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVQ 16(R5), F27
-	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVQ 32(R5), F27
+	WORD $0x4f981385 // fmla v5.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138d // fmla v13.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1395 // fmla v21.4s, v28.4s, v26.s[0]
+	FLDPQ 32(R5), (F27, F28)
 	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVQ 48(R5), F27
-	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	WORD $0x4f981387 // fmla v7.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138f // fmla v15.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
 	ADD R6, R4, R4
 	ADD R6, R5, R5
 	ADD $4, R1, R1
@@ -1731,14 +1477,10 @@ after_step_4:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	FMOVQ 64(R1), F28
-	FMOVQ 80(R1), F29
-	FMOVQ 96(R1), F30
-	FMOVQ 112(R1), F31
+	FLDPQ 0(R1), (F24, F25)
+	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 64(R1), (F28, F29)
+	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
@@ -1747,14 +1489,10 @@ after_step_4:
 	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
 	WORD $0x4e3ed4c6 // fadd v6.4s, v6.4s, v30.4s
 	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	FMOVQ 64(R1), F28
-	FMOVQ 80(R1), F29
-	FMOVQ 96(R1), F30
-	FMOVQ 112(R1), F31
+	FLDPQ 0(R1), (F24, F25)
+	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 64(R1), (F28, F29)
+	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
@@ -1763,14 +1501,10 @@ after_step_4:
 	WORD $0x4e3dd5ad // fadd v13.4s, v13.4s, v29.4s
 	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
 	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	FMOVQ 64(R1), F28
-	FMOVQ 80(R1), F29
-	FMOVQ 96(R1), F30
-	FMOVQ 112(R1), F31
+	FLDPQ 0(R1), (F24, F25)
+	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 64(R1), (F28, F29)
+	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
@@ -1790,14 +1524,10 @@ after_bias_4:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	FMOVQ 64(R1), F28
-	FMOVQ 80(R1), F29
-	FMOVQ 96(R1), F30
-	FMOVQ 112(R1), F31
+	FLDPQ 0(R1), (F24, F25)
+	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 64(R1), (F28, F29)
+	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
@@ -1810,14 +1540,10 @@ after_bias_4:
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	FMOVQ 64(R1), F28
-	FMOVQ 80(R1), F29
-	FMOVQ 96(R1), F30
-	FMOVQ 112(R1), F31
+	FLDPQ 0(R1), (F24, F25)
+	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 64(R1), (F28, F29)
+	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
@@ -1830,14 +1556,10 @@ after_bias_4:
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	FMOVQ 64(R1), F28
-	FMOVQ 80(R1), F29
-	FMOVQ 96(R1), F30
-	FMOVQ 112(R1), F31
+	FLDPQ 0(R1), (F24, F25)
+	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 64(R1), (F28, F29)
+	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
@@ -1853,38 +1575,26 @@ after_accumulate_4:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
-	FMOVQ F4, 64(R1)
-	FMOVQ F5, 80(R1)
-	FMOVQ F6, 96(R1)
-	FMOVQ F7, 112(R1)
+	FSTPQ (F0, F1), 0(R1)
+	FSTPQ (F2, F3), 32(R1)
+	FSTPQ (F4, F5), 64(R1)
+	FSTPQ (F6, F7), 96(R1)
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	FMOVQ F10, 32(R1)
-	FMOVQ F11, 48(R1)
-	FMOVQ F12, 64(R1)
-	FMOVQ F13, 80(R1)
-	FMOVQ F14, 96(R1)
-	FMOVQ F15, 112(R1)
+	FSTPQ (F8, F9), 0(R1)
+	FSTPQ (F10, F11), 32(R1)
+	FSTPQ (F12, F13), 64(R1)
+	FSTPQ (F14, F15), 96(R1)
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F16, 0(R1)
-	FMOVQ F17, 16(R1)
-	FMOVQ F18, 32(R1)
-	FMOVQ F19, 48(R1)
-	FMOVQ F20, 64(R1)
-	FMOVQ F21, 80(R1)
-	FMOVQ F22, 96(R1)
-	FMOVQ F23, 112(R1)
+	FSTPQ (F16, F17), 0(R1)
+	FSTPQ (F18, F19), 32(R1)
+	FSTPQ (F20, F21), 64(R1)
+	FSTPQ (F22, F23), 96(R1)
 	ADD $2, R0, R0
 	B tile3x32
 
@@ -1919,26 +1629,20 @@ tile3x16:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
 	MOVD t+8(FP), R2
 	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ 0(R1), (F4, F5)
+	FLDPQ 32(R1), (F6, F7)
 	MOVD t+8(FP), R2
 	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
 
 after_start_5:
 	MOVD t+8(FP), R1
@@ -1974,89 +1678,69 @@ after_start_5:
 	PCALIGN $16
 
 steps_5:
-	FMOVS 0(R1), F12
-	FMOVS 0(R2), F13
-	FMOVS 0(R3), F14
-	FMOVQ 0(R4), F15
+	FMOVQ.P 16(R1), F12
+	FMOVQ.P 16(R2), F13
+	FMOVQ.P 16(R3), F14
+	FLDPQ 0(R4), (F15, F16)
 	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVQ 16(R4), F15
-	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVQ 32(R4), F15
+	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1205 // fmla v5.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e1209 // fmla v9.4s, v16.4s, v14.s[0]
+	FLDPQ 32(R4), (F15, F16)
 	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVQ 48(R4), F15
-	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
+	WORD $0x4f8c1203 // fmla v3.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1207 // fmla v7.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e120b // fmla v11.4s, v16.4s, v14.s[0]
 	ADD R5, R4, R4
-	FMOVS 4(R1), F12
-	FMOVS 4(R2), F13
-	FMOVS 4(R3), F14
-	FMOVQ 0(R4), F15
-	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVQ 16(R4), F15
-	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVQ 32(R4), F15
-	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVQ 48(R4), F15
-	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
+	FLDPQ 0(R4), (F15, F16)
+	WORD $0x4fac11e0 // fmla v0.4s, v15.4s, v12.s[1]
+	WORD $0x4fad11e4 // fmla v4.4s, v15.4s, v13.s[1]
+	WORD $0x4fae11e8 // fmla v8.4s, v15.4s, v14.s[1]
+	WORD $0x4fac1201 // fmla v1.4s, v16.4s, v12.s[1]
+	WORD $0x4fad1205 // fmla v5.4s, v16.4s, v13.s[1]
+	WORD $0x4fae1209 // fmla v9.4s, v16.4s, v14.s[1]
+	FLDPQ 32(R4), (F15, F16)
+	WORD $0x4fac11e2 // fmla v2.4s, v15.4s, v12.s[1]
+	WORD $0x4fad11e6 // fmla v6.4s, v15.4s, v13.s[1]
+	WORD $0x4fae11ea // fmla v10.4s, v15.4s, v14.s[1]
+	WORD $0x4fac1203 // fmla v3.4s, v16.4s, v12.s[1]
+	WORD $0x4fad1207 // fmla v7.4s, v16.4s, v13.s[1]
+	WORD $0x4fae120b // fmla v11.4s, v16.4s, v14.s[1]
 	ADD R5, R4, R4
-	FMOVS 8(R1), F12
-	FMOVS 8(R2), F13
-	FMOVS 8(R3), F14
-	FMOVQ 0(R4), F15
-	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVQ 16(R4), F15
-	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVQ 32(R4), F15
-	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVQ 48(R4), F15
-	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
+	FLDPQ 0(R4), (F15, F16)
+	WORD $0x4f8c19e0 // fmla v0.4s, v15.4s, v12.s[2]
+	WORD $0x4f8d19e4 // fmla v4.4s, v15.4s, v13.s[2]
+	WORD $0x4f8e19e8 // fmla v8.4s, v15.4s, v14.s[2]
+	WORD $0x4f8c1a01 // fmla v1.4s, v16.4s, v12.s[2]
+	WORD $0x4f8d1a05 // fmla v5.4s, v16.4s, v13.s[2]
+	WORD $0x4f8e1a09 // fmla v9.4s, v16.4s, v14.s[2]
+	FLDPQ 32(R4), (F15, F16)
+	WORD $0x4f8c19e2 // fmla v2.4s, v15.4s, v12.s[2]
+	WORD $0x4f8d19e6 // fmla v6.4s, v15.4s, v13.s[2]
+	WORD $0x4f8e19ea // fmla v10.4s, v15.4s, v14.s[2]
+	WORD $0x4f8c1a03 // fmla v3.4s, v16.4s, v12.s[2]
+	WORD $0x4f8d1a07 // fmla v7.4s, v16.4s, v13.s[2]
+	WORD $0x4f8e1a0b // fmla v11.4s, v16.4s, v14.s[2]
 	ADD R5, R4, R4
-	FMOVS 12(R1), F12
-	FMOVS 12(R2), F13
-	FMOVS 12(R3), F14
-	FMOVQ 0(R4), F15
-	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVQ 16(R4), F15
-	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVQ 32(R4), F15
-	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVQ 48(R4), F15
-	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
+	FLDPQ 0(R4), (F15, F16)
+	WORD $0x4fac19e0 // fmla v0.4s, v15.4s, v12.s[3]
+	WORD $0x4fad19e4 // fmla v4.4s, v15.4s, v13.s[3]
+	WORD $0x4fae19e8 // fmla v8.4s, v15.4s, v14.s[3]
+	WORD $0x4fac1a01 // fmla v1.4s, v16.4s, v12.s[3]
+	WORD $0x4fad1a05 // fmla v5.4s, v16.4s, v13.s[3]
+	WORD $0x4fae1a09 // fmla v9.4s, v16.4s, v14.s[3]
+	FLDPQ 32(R4), (F15, F16)
+	WORD $0x4fac19e2 // fmla v2.4s, v15.4s, v12.s[3]
+	WORD $0x4fad19e6 // fmla v6.4s, v15.4s, v13.s[3]
+	WORD $0x4fae19ea // fmla v10.4s, v15.4s, v14.s[3]
+	WORD $0x4fac1a03 // fmla v3.4s, v16.4s, v12.s[3]
+	WORD $0x4fad1a07 // fmla v7.4s, v16.4s, v13.s[3]
+	WORD $0x4fae1a0b // fmla v11.4s, v16.4s, v14.s[3]
 	ADD R5, R4, R4
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
 	SUB $4, R6, R6
 	CMP $4, R6
 	BGE steps_5
@@ -2069,22 +1753,20 @@ step_5:
 	FMOVS 0(R1), F12
 	FMOVS 0(R2), F13
 	FMOVS 0(R3), F14
-	FMOVQ 0(R4), F15
+	FLDPQ 0(R4), (F15, F16)
 	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVQ 16(R4), F15
-	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVQ 32(R4), F15
+	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1205 // fmla v5.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e1209 // fmla v9.4s, v16.4s, v14.s[0]
+	FLDPQ 32(R4), (F15, F16)
 	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVQ 48(R4), F15
-	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
+	WORD $0x4f8c1203 // fmla v3.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1207 // fmla v7.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e120b // fmla v11.4s, v16.4s, v14.s[0]
 	ADD R5, R4, R4
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -2103,26 +1785,20 @@ after_step_5:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
 	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
 	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
 	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
@@ -2138,10 +1814,8 @@ after_bias_5:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
 	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
@@ -2150,10 +1824,8 @@ after_bias_5:
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
@@ -2162,10 +1834,8 @@ after_bias_5:
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
 	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
@@ -2177,26 +1847,20 @@ after_accumulate_5:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
+	FSTPQ (F0, F1), 0(R1)
+	FSTPQ (F2, F3), 32(R1)
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	FMOVQ F6, 32(R1)
-	FMOVQ F7, 48(R1)
+	FSTPQ (F4, F5), 0(R1)
+	FSTPQ (F6, F7), 32(R1)
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	FMOVQ F10, 32(R1)
-	FMOVQ F11, 48(R1)
+	FSTPQ (F8, F9), 0(R1)
+	FSTPQ (F10, F11), 32(R1)
 	ADD $1, R0, R0
 	B tile3x16
 
@@ -2242,26 +1906,18 @@ tile2x32:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 64(R1), F4
-	FMOVQ 80(R1), F5
-	FMOVQ 96(R1), F6
-	FMOVQ 112(R1), F7
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
+	FLDPQ 64(R1), (F4, F5)
+	FLDPQ 96(R1), (F6, F7)
 	MOVD t+8(FP), R2
 	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
-	FMOVQ 64(R1), F12
-	FMOVQ 80(R1), F13
-	FMOVQ 96(R1), F14
-	FMOVQ 112(R1), F15
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
+	FLDPQ 64(R1), (F12, F13)
+	FLDPQ 96(R1), (F14, F15)
 
 after_start_6:
 	MOVD t+8(FP), R1
@@ -2297,120 +1953,96 @@ after_start_6:
 	PCALIGN $16
 
 steps_6:
-	FMOVS 0(R1), F16
-	FMOVS 0(R2), F17
-	FMOVQ 0(R3), F18
+	FMOVQ.P 16(R1), F16
+	FMOVQ.P 16(R2), F17
+	FLDPQ 0(R3), (F18, F19)
 	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
 	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVQ 16(R3), F18
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVQ 32(R3), F18
+	WORD $0x4f901261 // fmla v1.4s, v19.4s, v16.s[0]
+	WORD $0x4f911269 // fmla v9.4s, v19.4s, v17.s[0]
+	FLDPQ 32(R3), (F18, F19)
 	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVQ 48(R3), F18
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVQ 0(R4), F18
+	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	FLDPQ 0(R4), (F18, F19)
 	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVQ 16(R4), F18
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVQ 32(R4), F18
+	WORD $0x4f901265 // fmla v5.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126d // fmla v13.4s, v19.4s, v17.s[0]
+	FLDPQ 32(R4), (F18, F19)
 	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVQ 48(R4), F18
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
 	ADD R5, R3, R3
 	ADD R5, R4, R4
-	FMOVS 4(R1), F16
-	FMOVS 4(R2), F17
-	FMOVQ 0(R3), F18
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVQ 16(R3), F18
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVQ 32(R3), F18
-	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVQ 48(R3), F18
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVQ 0(R4), F18
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVQ 16(R4), F18
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVQ 32(R4), F18
-	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVQ 48(R4), F18
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	FLDPQ 0(R3), (F18, F19)
+	WORD $0x4fb01240 // fmla v0.4s, v18.4s, v16.s[1]
+	WORD $0x4fb11248 // fmla v8.4s, v18.4s, v17.s[1]
+	WORD $0x4fb01261 // fmla v1.4s, v19.4s, v16.s[1]
+	WORD $0x4fb11269 // fmla v9.4s, v19.4s, v17.s[1]
+	FLDPQ 32(R3), (F18, F19)
+	WORD $0x4fb01242 // fmla v2.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124a // fmla v10.4s, v18.4s, v17.s[1]
+	WORD $0x4fb01263 // fmla v3.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126b // fmla v11.4s, v19.4s, v17.s[1]
+	FLDPQ 0(R4), (F18, F19)
+	WORD $0x4fb01244 // fmla v4.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124c // fmla v12.4s, v18.4s, v17.s[1]
+	WORD $0x4fb01265 // fmla v5.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126d // fmla v13.4s, v19.4s, v17.s[1]
+	FLDPQ 32(R4), (F18, F19)
+	WORD $0x4fb01246 // fmla v6.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124e // fmla v14.4s, v18.4s, v17.s[1]
+	WORD $0x4fb01267 // fmla v7.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126f // fmla v15.4s, v19.4s, v17.s[1]
 	ADD R5, R3, R3
 	ADD R5, R4, R4
-	FMOVS 8(R1), F16
-	FMOVS 8(R2), F17
-	FMOVQ 0(R3), F18
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVQ 16(R3), F18
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVQ 32(R3), F18
-	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVQ 48(R3), F18
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVQ 0(R4), F18
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVQ 16(R4), F18
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVQ 32(R4), F18
-	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVQ 48(R4), F18
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	FLDPQ 0(R3), (F18, F19)
+	WORD $0x4f901a40 // fmla v0.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a48 // fmla v8.4s, v18.4s, v17.s[2]
+	WORD $0x4f901a61 // fmla v1.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a69 // fmla v9.4s, v19.4s, v17.s[2]
+	FLDPQ 32(R3), (F18, F19)
+	WORD $0x4f901a42 // fmla v2.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4a // fmla v10.4s, v18.4s, v17.s[2]
+	WORD $0x4f901a63 // fmla v3.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6b // fmla v11.4s, v19.4s, v17.s[2]
+	FLDPQ 0(R4), (F18, F19)
+	WORD $0x4f901a44 // fmla v4.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4c // fmla v12.4s, v18.4s, v17.s[2]
+	WORD $0x4f901a65 // fmla v5.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6d // fmla v13.4s, v19.4s, v17.s[2]
+	FLDPQ 32(R4), (F18, F19)
+	WORD $0x4f901a46 // fmla v6.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4e // fmla v14.4s, v18.4s, v17.s[2]
+	WORD $0x4f901a67 // fmla v7.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6f // fmla v15.4s, v19.4s, v17.s[2]
 	ADD R5, R3, R3
 	ADD R5, R4, R4
-	FMOVS 12(R1), F16
-	FMOVS 12(R2), F17
-	FMOVQ 0(R3), F18
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVQ 16(R3), F18
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVQ 32(R3), F18
-	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVQ 48(R3), F18
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVQ 0(R4), F18
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVQ 16(R4), F18
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVQ 32(R4), F18
-	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVQ 48(R4), F18
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	FLDPQ 0(R3), (F18, F19)
+	WORD $0x4fb01a40 // fmla v0.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a48 // fmla v8.4s, v18.4s, v17.s[3]
+	WORD $0x4fb01a61 // fmla v1.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a69 // fmla v9.4s, v19.4s, v17.s[3]
+	FLDPQ 32(R3), (F18, F19)
+	WORD $0x4fb01a42 // fmla v2.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4a // fmla v10.4s, v18.4s, v17.s[3]
+	WORD $0x4fb01a63 // fmla v3.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6b // fmla v11.4s, v19.4s, v17.s[3]
+	FLDPQ 0(R4), (F18, F19)
+	WORD $0x4fb01a44 // fmla v4.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4c // fmla v12.4s, v18.4s, v17.s[3]
+	WORD $0x4fb01a65 // fmla v5.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6d // fmla v13.4s, v19.4s, v17.s[3]
+	FLDPQ 32(R4), (F18, F19)
+	WORD $0x4fb01a46 // fmla v6.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4e // fmla v14.4s, v18.4s, v17.s[3]
+	WORD $0x4fb01a67 // fmla v7.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6f // fmla v15.4s, v19.4s, v17.s[3]
 	ADD R5, R3, R3
 	ADD R5, R4, R4
-	ADD $16, R1, R1
-	ADD $16, R2, R2
 	SUB $4, R6, R6
 	CMP $4, R6
 	BGE steps_6
@@ -2422,30 +2054,26 @@ after_steps_6:
 step_6:
 	FMOVS 0(R1), F16
 	FMOVS 0(R2), F17
-	FMOVQ 0(R3), F18
+	FLDPQ 0(R3), (F18, F19)
 	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
 	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVQ 16(R3), F18
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVQ 32(R3), F18
+	WORD $0x4f901261 // fmla v1.4s, v19.4s, v16.s[0]
+	WORD $0x4f911269 // fmla v9.4s, v19.4s, v17.s[0]
+	FLDPQ 32(R3), (F18, F19)
 	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVQ 48(R3), F18
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVQ 0(R4), F18
+	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	FLDPQ 0(R4), (F18, F19)
 	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVQ 16(R4), F18
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVQ 32(R4), F18
+	WORD $0x4f901265 // fmla v5.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126d // fmla v13.4s, v19.4s, v17.s[0]
+	FLDPQ 32(R4), (F18, F19)
 	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVQ 48(R4), F18
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
 	ADD R5, R3, R3
 	ADD R5, R4, R4
 	ADD $4, R1, R1
@@ -2464,14 +2092,10 @@ after_step_6:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
@@ -2480,14 +2104,10 @@ after_step_6:
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
@@ -2507,14 +2127,10 @@ after_bias_6:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
@@ -2527,14 +2143,10 @@ after_bias_6:
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
@@ -2550,26 +2162,18 @@ after_accumulate_6:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
-	FMOVQ F4, 64(R1)
-	FMOVQ F5, 80(R1)
-	FMOVQ F6, 96(R1)
-	FMOVQ F7, 112(R1)
+	FSTPQ (F0, F1), 0(R1)
+	FSTPQ (F2, F3), 32(R1)
+	FSTPQ (F4, F5), 64(R1)
+	FSTPQ (F6, F7), 96(R1)
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	FMOVQ F10, 32(R1)
-	FMOVQ F11, 48(R1)
-	FMOVQ F12, 64(R1)
-	FMOVQ F13, 80(R1)
-	FMOVQ F14, 96(R1)
-	FMOVQ F15, 112(R1)
+	FSTPQ (F8, F9), 0(R1)
+	FSTPQ (F10, F11), 32(R1)
+	FSTPQ (F12, F13), 64(R1)
+	FSTPQ (F14, F15), 96(R1)
 	ADD $2, R0, R0
 	B tile2x32
 
@@ -2600,18 +2204,14 @@ tile2x16:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
 	MOVD t+8(FP), R2
 	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ 0(R1), (F4, F5)
+	FLDPQ 32(R1), (F6, F7)
 
 after_start_7:
 	MOVD t+8(FP), R1
@@ -2643,68 +2243,52 @@ after_start_7:
 	PCALIGN $16
 
 steps_7:
-	FMOVS 0(R1), F8
-	FMOVS 0(R2), F9
-	FMOVQ 0(R3), F10
+	FMOVQ.P 16(R1), F8
+	FMOVQ.P 16(R2), F9
+	FLDPQ 0(R3), (F10, F11)
 	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
 	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVQ 16(R3), F10
-	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVQ 32(R3), F10
+	WORD $0x4f881161 // fmla v1.4s, v11.4s, v8.s[0]
+	WORD $0x4f891165 // fmla v5.4s, v11.4s, v9.s[0]
+	FLDPQ 32(R3), (F10, F11)
 	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVQ 48(R3), F10
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
+	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
 	ADD R4, R3, R3
-	FMOVS 4(R1), F8
-	FMOVS 4(R2), F9
-	FMOVQ 0(R3), F10
-	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVQ 16(R3), F10
-	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVQ 32(R3), F10
-	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
-	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVQ 48(R3), F10
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	FLDPQ 0(R3), (F10, F11)
+	WORD $0x4fa81140 // fmla v0.4s, v10.4s, v8.s[1]
+	WORD $0x4fa91144 // fmla v4.4s, v10.4s, v9.s[1]
+	WORD $0x4fa81161 // fmla v1.4s, v11.4s, v8.s[1]
+	WORD $0x4fa91165 // fmla v5.4s, v11.4s, v9.s[1]
+	FLDPQ 32(R3), (F10, F11)
+	WORD $0x4fa81142 // fmla v2.4s, v10.4s, v8.s[1]
+	WORD $0x4fa91146 // fmla v6.4s, v10.4s, v9.s[1]
+	WORD $0x4fa81163 // fmla v3.4s, v11.4s, v8.s[1]
+	WORD $0x4fa91167 // fmla v7.4s, v11.4s, v9.s[1]
 	ADD R4, R3, R3
-	FMOVS 8(R1), F8
-	FMOVS 8(R2), F9
-	FMOVQ 0(R3), F10
-	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVQ 16(R3), F10
-	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVQ 32(R3), F10
-	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
-	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVQ 48(R3), F10
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	FLDPQ 0(R3), (F10, F11)
+	WORD $0x4f881940 // fmla v0.4s, v10.4s, v8.s[2]
+	WORD $0x4f891944 // fmla v4.4s, v10.4s, v9.s[2]
+	WORD $0x4f881961 // fmla v1.4s, v11.4s, v8.s[2]
+	WORD $0x4f891965 // fmla v5.4s, v11.4s, v9.s[2]
+	FLDPQ 32(R3), (F10, F11)
+	WORD $0x4f881942 // fmla v2.4s, v10.4s, v8.s[2]
+	WORD $0x4f891946 // fmla v6.4s, v10.4s, v9.s[2]
+	WORD $0x4f881963 // fmla v3.4s, v11.4s, v8.s[2]
+	WORD $0x4f891967 // fmla v7.4s, v11.4s, v9.s[2]
 	ADD R4, R3, R3
-	FMOVS 12(R1), F8
-	FMOVS 12(R2), F9
-	FMOVQ 0(R3), F10
-	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVQ 16(R3), F10
-	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVQ 32(R3), F10
-	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
-	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVQ 48(R3), F10
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	FLDPQ 0(R3), (F10, F11)
+	WORD $0x4fa81940 // fmla v0.4s, v10.4s, v8.s[3]
+	WORD $0x4fa91944 // fmla v4.4s, v10.4s, v9.s[3]
+	WORD $0x4fa81961 // fmla v1.4s, v11.4s, v8.s[3]
+	WORD $0x4fa91965 // fmla v5.4s, v11.4s, v9.s[3]
+	FLDPQ 32(R3), (F10, F11)
+	WORD $0x4fa81942 // fmla v2.4s, v10.4s, v8.s[3]
+	WORD $0x4fa91946 // fmla v6.4s, v10.4s, v9.s[3]
+	WORD $0x4fa81963 // fmla v3.4s, v11.4s, v8.s[3]
+	WORD $0x4fa91967 // fmla v7.4s, v11.4s, v9.s[3]
 	ADD R4, R3, R3
-	ADD $16, R1, R1
-	ADD $16, R2, R2
 	SUB $4, R5, R5
 	CMP $4, R5
 	BGE steps_7
@@ -2716,18 +2300,16 @@ after_steps_7:
 step_7:
 	FMOVS 0(R1), F8
 	FMOVS 0(R2), F9
-	FMOVQ 0(R3), F10
+	FLDPQ 0(R3), (F10, F11)
 	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
 	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVQ 16(R3), F10
-	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVQ 32(R3), F10
+	WORD $0x4f881161 // fmla v1.4s, v11.4s, v8.s[0]
+	WORD $0x4f891165 // fmla v5.4s, v11.4s, v9.s[0]
+	FLDPQ 32(R3), (F10, F11)
 	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVQ 48(R3), F10
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
+	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
 	ADD R4, R3, R3
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -2745,18 +2327,14 @@ after_step_7:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
@@ -2772,10 +2350,8 @@ after_bias_7:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
@@ -2784,10 +2360,8 @@ after_bias_7:
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
@@ -2799,18 +2373,14 @@ after_accumulate_7:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
+	FSTPQ (F0, F1), 0(R1)
+	FSTPQ (F2, F3), 32(R1)
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	FMOVQ F6, 32(R1)
-	FMOVQ F7, 48(R1)
+	FSTPQ (F4, F5), 0(R1)
+	FSTPQ (F6, F7), 32(R1)
 	ADD $1, R0, R0
 	B tile2x16
 
@@ -2856,22 +2426,14 @@ tile1x64:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 64(R1), F4
-	FMOVQ 80(R1), F5
-	FMOVQ 96(R1), F6
-	FMOVQ 112(R1), F7
-	FMOVQ 128(R1), F8
-	FMOVQ 144(R1), F9
-	FMOVQ 160(R1), F10
-	FMOVQ 176(R1), F11
-	FMOVQ 192(R1), F12
-	FMOVQ 208(R1), F13
-	FMOVQ 224(R1), F14
-	FMOVQ 240(R1), F15
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
+	FLDPQ 64(R1), (F4, F5)
+	FLDPQ 96(R1), (F6, F7)
+	FLDPQ 128(R1), (F8, F9)
+	FLDPQ 160(R1), (F10, F11)
+	FLDPQ 192(R1), (F12, F13)
+	FLDPQ 224(R1), (F14, F15)
 
 after_start_8:
 	MOVD t+8(FP), R1
@@ -2911,155 +2473,119 @@ after_start_8:
 	PCALIGN $16
 
 steps_8:
-	FMOVS 0(R1), F16
-	FMOVQ 0(R2), F17
+	FMOVQ.P 16(R1), F16
+	FLDPQ 0(R2), (F17, F18)
 	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R2), F17
-	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R2), F17
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	FLDPQ 32(R2), (F17, F18)
 	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R2), F17
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVQ 0(R3), F17
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	FLDPQ 0(R3), (F17, F18)
 	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R3), F17
-	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R3), F17
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	FLDPQ 32(R3), (F17, F18)
 	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R3), F17
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVQ 0(R4), F17
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	FLDPQ 0(R4), (F17, F18)
 	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R4), F17
-	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R4), F17
+	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
+	FLDPQ 32(R4), (F17, F18)
 	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R4), F17
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVQ 0(R5), F17
+	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
+	FLDPQ 0(R5), (F17, F18)
 	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R5), F17
-	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R5), F17
+	WORD $0x4f90124d // fmla v13.4s, v18.4s, v16.s[0]
+	FLDPQ 32(R5), (F17, F18)
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R5), F17
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
 	ADD R6, R2, R2
 	ADD R6, R3, R3
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	FMOVS 4(R1), F16
-	FMOVQ 0(R2), F17
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R2), F17
-	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R2), F17
-	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R2), F17
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVQ 0(R3), F17
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R3), F17
-	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R3), F17
-	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R3), F17
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVQ 0(R4), F17
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R4), F17
-	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R4), F17
-	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R4), F17
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVQ 0(R5), F17
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R5), F17
-	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R5), F17
-	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R5), F17
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	FLDPQ 0(R2), (F17, F18)
+	WORD $0x4fb01220 // fmla v0.4s, v17.4s, v16.s[1]
+	WORD $0x4fb01241 // fmla v1.4s, v18.4s, v16.s[1]
+	FLDPQ 32(R2), (F17, F18)
+	WORD $0x4fb01222 // fmla v2.4s, v17.4s, v16.s[1]
+	WORD $0x4fb01243 // fmla v3.4s, v18.4s, v16.s[1]
+	FLDPQ 0(R3), (F17, F18)
+	WORD $0x4fb01224 // fmla v4.4s, v17.4s, v16.s[1]
+	WORD $0x4fb01245 // fmla v5.4s, v18.4s, v16.s[1]
+	FLDPQ 32(R3), (F17, F18)
+	WORD $0x4fb01226 // fmla v6.4s, v17.4s, v16.s[1]
+	WORD $0x4fb01247 // fmla v7.4s, v18.4s, v16.s[1]
+	FLDPQ 0(R4), (F17, F18)
+	WORD $0x4fb01228 // fmla v8.4s, v17.4s, v16.s[1]
+	WORD $0x4fb01249 // fmla v9.4s, v18.4s, v16.s[1]
+	FLDPQ 32(R4), (F17, F18)
+	WORD $0x4fb0122a // fmla v10.4s, v17.4s, v16.s[1]
+	WORD $0x4fb0124b // fmla v11.4s, v18.4s, v16.s[1]
+	FLDPQ 0(R5), (F17, F18)
+	WORD $0x4fb0122c // fmla v12.4s, v17.4s, v16.s[1]
+	WORD $0x4fb0124d // fmla v13.4s, v18.4s, v16.s[1]
+	FLDPQ 32(R5), (F17, F18)
+	WORD $0x4fb0122e // fmla v14.4s, v17.4s, v16.s[1]
+	WORD $0x4fb0124f // fmla v15.4s, v18.4s, v16.s[1]
 	ADD R6, R2, R2
 	ADD R6, R3, R3
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	FMOVS 8(R1), F16
-	FMOVQ 0(R2), F17
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R2), F17
-	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R2), F17
-	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R2), F17
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVQ 0(R3), F17
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R3), F17
-	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R3), F17
-	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R3), F17
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVQ 0(R4), F17
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R4), F17
-	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R4), F17
-	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R4), F17
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVQ 0(R5), F17
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R5), F17
-	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R5), F17
-	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R5), F17
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	FLDPQ 0(R2), (F17, F18)
+	WORD $0x4f901a20 // fmla v0.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a41 // fmla v1.4s, v18.4s, v16.s[2]
+	FLDPQ 32(R2), (F17, F18)
+	WORD $0x4f901a22 // fmla v2.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a43 // fmla v3.4s, v18.4s, v16.s[2]
+	FLDPQ 0(R3), (F17, F18)
+	WORD $0x4f901a24 // fmla v4.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a45 // fmla v5.4s, v18.4s, v16.s[2]
+	FLDPQ 32(R3), (F17, F18)
+	WORD $0x4f901a26 // fmla v6.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a47 // fmla v7.4s, v18.4s, v16.s[2]
+	FLDPQ 0(R4), (F17, F18)
+	WORD $0x4f901a28 // fmla v8.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a49 // fmla v9.4s, v18.4s, v16.s[2]
+	FLDPQ 32(R4), (F17, F18)
+	WORD $0x4f901a2a // fmla v10.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a4b // fmla v11.4s, v18.4s, v16.s[2]
+	FLDPQ 0(R5), (F17, F18)
+	WORD $0x4f901a2c // fmla v12.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a4d // fmla v13.4s, v18.4s, v16.s[2]
+	FLDPQ 32(R5), (F17, F18)
+	WORD $0x4f901a2e // fmla v14.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a4f // fmla v15.4s, v18.4s, v16.s[2]
 	ADD R6, R2, R2
 	ADD R6, R3, R3
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	FMOVS 12(R1), F16
-	FMOVQ 0(R2), F17
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R2), F17
-	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R2), F17
-	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R2), F17
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVQ 0(R3), F17
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R3), F17
-	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R3), F17
-	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R3), F17
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVQ 0(R4), F17
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R4), F17
-	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R4), F17
-	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R4), F17
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVQ 0(R5), F17
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R5), F17
-	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R5), F17
-	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R5), F17
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	FLDPQ 0(R2), (F17, F18)
+	WORD $0x4fb01a20 // fmla v0.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a41 // fmla v1.4s, v18.4s, v16.s[3]
+	FLDPQ 32(R2), (F17, F18)
+	WORD $0x4fb01a22 // fmla v2.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a43 // fmla v3.4s, v18.4s, v16.s[3]
+	FLDPQ 0(R3), (F17, F18)
+	WORD $0x4fb01a24 // fmla v4.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a45 // fmla v5.4s, v18.4s, v16.s[3]
+	FLDPQ 32(R3), (F17, F18)
+	WORD $0x4fb01a26 // fmla v6.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a47 // fmla v7.4s, v18.4s, v16.s[3]
+	FLDPQ 0(R4), (F17, F18)
+	WORD $0x4fb01a28 // fmla v8.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a49 // fmla v9.4s, v18.4s, v16.s[3]
+	FLDPQ 32(R4), (F17, F18)
+	WORD $0x4fb01a2a // fmla v10.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a4b // fmla v11.4s, v18.4s, v16.s[3]
+	FLDPQ 0(R5), (F17, F18)
+	WORD $0x4fb01a2c // fmla v12.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a4d // fmla v13.4s, v18.4s, v16.s[3]
+	FLDPQ 32(R5), (F17, F18)
+	WORD $0x4fb01a2e // fmla v14.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a4f // fmla v15.4s, v18.4s, v16.s[3]
 	ADD R6, R2, R2
 	ADD R6, R3, R3
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	ADD $16, R1, R1
 	SUB $4, R7, R7
 	CMP $4, R7
 	BGE steps_8
@@ -3070,38 +2596,30 @@ after_steps_8:
 
 step_8:
 	FMOVS 0(R1), F16
-	FMOVQ 0(R2), F17
+	FLDPQ 0(R2), (F17, F18)
 	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R2), F17
-	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R2), F17
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	FLDPQ 32(R2), (F17, F18)
 	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R2), F17
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVQ 0(R3), F17
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	FLDPQ 0(R3), (F17, F18)
 	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R3), F17
-	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R3), F17
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	FLDPQ 32(R3), (F17, F18)
 	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R3), F17
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVQ 0(R4), F17
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	FLDPQ 0(R4), (F17, F18)
 	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R4), F17
-	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R4), F17
+	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
+	FLDPQ 32(R4), (F17, F18)
 	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R4), F17
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVQ 0(R5), F17
+	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
+	FLDPQ 0(R5), (F17, F18)
 	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVQ 16(R5), F17
-	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVQ 32(R5), F17
+	WORD $0x4f90124d // fmla v13.4s, v18.4s, v16.s[0]
+	FLDPQ 32(R5), (F17, F18)
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVQ 48(R5), F17
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
 	ADD R6, R2, R2
 	ADD R6, R3, R3
 	ADD R6, R4, R4
@@ -3121,22 +2639,14 @@ after_step_8:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
-	FMOVQ 128(R1), F24
-	FMOVQ 144(R1), F25
-	FMOVQ 160(R1), F26
-	FMOVQ 176(R1), F27
-	FMOVQ 192(R1), F28
-	FMOVQ 208(R1), F29
-	FMOVQ 224(R1), F30
-	FMOVQ 240(R1), F31
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
+	FLDPQ 128(R1), (F24, F25)
+	FLDPQ 160(R1), (F26, F27)
+	FLDPQ 192(R1), (F28, F29)
+	FLDPQ 224(R1), (F30, F31)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
@@ -3164,22 +2674,14 @@ after_bias_8:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
-	FMOVQ 128(R1), F24
-	FMOVQ 144(R1), F25
-	FMOVQ 160(R1), F26
-	FMOVQ 176(R1), F27
-	FMOVQ 192(R1), F28
-	FMOVQ 208(R1), F29
-	FMOVQ 224(R1), F30
-	FMOVQ 240(R1), F31
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
+	FLDPQ 128(R1), (F24, F25)
+	FLDPQ 160(R1), (F26, F27)
+	FLDPQ 192(R1), (F28, F29)
+	FLDPQ 224(R1), (F30, F31)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
@@ -3203,22 +2705,14 @@ after_accumulate_8:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
-	FMOVQ F4, 64(R1)
-	FMOVQ F5, 80(R1)
-	FMOVQ F6, 96(R1)
-	FMOVQ F7, 112(R1)
-	FMOVQ F8, 128(R1)
-	FMOVQ F9, 144(R1)
-	FMOVQ F10, 160(R1)
-	FMOVQ F11, 176(R1)
-	FMOVQ F12, 192(R1)
-	FMOVQ F13, 208(R1)
-	FMOVQ F14, 224(R1)
-	FMOVQ F15, 240(R1)
+	FSTPQ (F0, F1), 0(R1)
+	FSTPQ (F2, F3), 32(R1)
+	FSTPQ (F4, F5), 64(R1)
+	FSTPQ (F6, F7), 96(R1)
+	FSTPQ (F8, F9), 128(R1)
+	FSTPQ (F10, F11), 160(R1)
+	FSTPQ (F12, F13), 192(R1)
+	FSTPQ (F14, F15), 224(R1)
 	ADD $4, R0, R0
 	B tile1x64
 
@@ -3245,10 +2739,8 @@ tile1x16:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
 
 after_start_9:
 	MOVD t+8(FP), R1
@@ -3276,47 +2768,35 @@ after_start_9:
 	PCALIGN $16
 
 steps_9:
-	FMOVS 0(R1), F4
-	FMOVQ 0(R2), F5
+	FMOVQ.P 16(R1), F4
+	FLDPQ 0(R2), (F5, F6)
 	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVQ 16(R2), F5
-	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVQ 32(R2), F5
+	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
+	FLDPQ 32(R2), (F5, F6)
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVQ 48(R2), F5
-	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
 	ADD R3, R2, R2
-	FMOVS 4(R1), F4
-	FMOVQ 0(R2), F5
-	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVQ 16(R2), F5
-	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVQ 32(R2), F5
-	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVQ 48(R2), F5
-	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	FLDPQ 0(R2), (F5, F6)
+	WORD $0x4fa410a0 // fmla v0.4s, v5.4s, v4.s[1]
+	WORD $0x4fa410c1 // fmla v1.4s, v6.4s, v4.s[1]
+	FLDPQ 32(R2), (F5, F6)
+	WORD $0x4fa410a2 // fmla v2.4s, v5.4s, v4.s[1]
+	WORD $0x4fa410c3 // fmla v3.4s, v6.4s, v4.s[1]
 	ADD R3, R2, R2
-	FMOVS 8(R1), F4
-	FMOVQ 0(R2), F5
-	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVQ 16(R2), F5
-	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVQ 32(R2), F5
-	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVQ 48(R2), F5
-	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	FLDPQ 0(R2), (F5, F6)
+	WORD $0x4f8418a0 // fmla v0.4s, v5.4s, v4.s[2]
+	WORD $0x4f8418c1 // fmla v1.4s, v6.4s, v4.s[2]
+	FLDPQ 32(R2), (F5, F6)
+	WORD $0x4f8418a2 // fmla v2.4s, v5.4s, v4.s[2]
+	WORD $0x4f8418c3 // fmla v3.4s, v6.4s, v4.s[2]
 	ADD R3, R2, R2
-	FMOVS 12(R1), F4
-	FMOVQ 0(R2), F5
-	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVQ 16(R2), F5
-	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVQ 32(R2), F5
-	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVQ 48(R2), F5
-	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	FLDPQ 0(R2), (F5, F6)
+	WORD $0x4fa418a0 // fmla v0.4s, v5.4s, v4.s[3]
+	WORD $0x4fa418c1 // fmla v1.4s, v6.4s, v4.s[3]
+	FLDPQ 32(R2), (F5, F6)
+	WORD $0x4fa418a2 // fmla v2.4s, v5.4s, v4.s[3]
+	WORD $0x4fa418c3 // fmla v3.4s, v6.4s, v4.s[3]
 	ADD R3, R2, R2
-	ADD $16, R1, R1
 	SUB $4, R4, R4
 	CMP $4, R4
 	BGE steps_9
@@ -3327,14 +2807,12 @@ after_steps_9:
 
 step_9:
 	FMOVS 0(R1), F4
-	FMOVQ 0(R2), F5
+	FLDPQ 0(R2), (F5, F6)
 	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVQ 16(R2), F5
-	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVQ 32(R2), F5
+	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
+	FLDPQ 32(R2), (F5, F6)
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVQ 48(R2), F5
-	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
 	ADD R3, R2, R2
 	ADD $4, R1, R1
 	SUB $1, R4, R4
@@ -3351,10 +2829,8 @@ after_step_9:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ 0(R1), (F4, F5)
+	FLDPQ 32(R1), (F6, F7)
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
@@ -3370,10 +2846,8 @@ after_bias_9:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ 0(R1), (F4, F5)
+	FLDPQ 32(R1), (F6, F7)
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
@@ -3385,10 +2859,8 @@ after_accumulate_9:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
+	FSTPQ (F0, F1), 0(R1)
+	FSTPQ (F2, F3), 32(R1)
 	ADD $1, R0, R0
 	B tile1x16
 
@@ -3453,50 +2925,38 @@ tile6x16:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F0
-	FMOVQ 16(R2), F1
-	FMOVQ 32(R2), F2
-	FMOVQ 48(R2), F3
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ 0(R2), (F4, F5)
+	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F8
-	FMOVQ 16(R2), F9
-	FMOVQ 32(R2), F10
-	FMOVQ 48(R2), F11
+	FLDPQ 0(R2), (F8, F9)
+	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F12
-	FMOVQ 16(R2), F13
-	FMOVQ 32(R2), F14
-	FMOVQ 48(R2), F15
+	FLDPQ 0(R2), (F12, F13)
+	FLDPQ 32(R2), (F14, F15)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 
 after_start:
 	MOVD t+8(FP), R2
@@ -3546,168 +3006,136 @@ after_start:
 steps:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $64, R1, R1
-	FMOVD 0(R8), F24
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	FMOVD 8(R8), F25
-	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
-	FMOVD 16(R8), F26
-	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
-	FMOVD 24(R8), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	FMOVS 0(R2), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 0(R3), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 0(R4), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 0(R5), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 0(R6), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 0(R7), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FMOVQ.P 16(R2), F24
+	FMOVQ.P 16(R3), F25
+	FMOVQ.P 16(R4), F26
+	FMOVQ.P 16(R5), F27
+	FMOVQ.P 16(R6), F28
+	FMOVQ.P 16(R7), F29
+	FMOVQ 0(R8), F30
+	WORD $0x0e217bdf // fcvtl v31.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	WORD $0x4f9813e0 // fmla v0.4s, v31.4s, v24.s[0]
+	WORD $0x4f9913e4 // fmla v4.4s, v31.4s, v25.s[0]
+	WORD $0x4f9a13e8 // fmla v8.4s, v31.4s, v26.s[0]
+	WORD $0x4f9b13ec // fmla v12.4s, v31.4s, v27.s[0]
+	WORD $0x4f9c13f0 // fmla v16.4s, v31.4s, v28.s[0]
+	WORD $0x4f9d13f4 // fmla v20.4s, v31.4s, v29.s[0]
+	WORD $0x4f9813c1 // fmla v1.4s, v30.4s, v24.s[0]
+	WORD $0x4f9913c5 // fmla v5.4s, v30.4s, v25.s[0]
+	WORD $0x4f9a13c9 // fmla v9.4s, v30.4s, v26.s[0]
+	WORD $0x4f9b13cd // fmla v13.4s, v30.4s, v27.s[0]
+	WORD $0x4f9c13d1 // fmla v17.4s, v30.4s, v28.s[0]
+	WORD $0x4f9d13d5 // fmla v21.4s, v30.4s, v29.s[0]
+	FMOVQ 16(R8), F30
+	WORD $0x0e217bdf // fcvtl v31.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	WORD $0x4f9813e2 // fmla v2.4s, v31.4s, v24.s[0]
+	WORD $0x4f9913e6 // fmla v6.4s, v31.4s, v25.s[0]
+	WORD $0x4f9a13ea // fmla v10.4s, v31.4s, v26.s[0]
+	WORD $0x4f9b13ee // fmla v14.4s, v31.4s, v27.s[0]
+	WORD $0x4f9c13f2 // fmla v18.4s, v31.4s, v28.s[0]
+	WORD $0x4f9d13f6 // fmla v22.4s, v31.4s, v29.s[0]
+	WORD $0x4f9813c3 // fmla v3.4s, v30.4s, v24.s[0]
+	WORD $0x4f9913c7 // fmla v7.4s, v30.4s, v25.s[0]
+	WORD $0x4f9a13cb // fmla v11.4s, v30.4s, v26.s[0]
+	WORD $0x4f9b13cf // fmla v15.4s, v30.4s, v27.s[0]
+	WORD $0x4f9c13d3 // fmla v19.4s, v30.4s, v28.s[0]
+	WORD $0x4f9d13d7 // fmla v23.4s, v30.4s, v29.s[0]
 	ADD R9, R8, R8
-	FMOVD 0(R8), F24
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	FMOVD 8(R8), F25
-	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
-	FMOVD 16(R8), F26
-	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
-	FMOVD 24(R8), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	FMOVS 4(R2), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 4(R3), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 4(R4), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 4(R5), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 4(R6), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 4(R7), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FMOVQ 0(R8), F30
+	WORD $0x0e217bdf // fcvtl v31.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	WORD $0x4fb813e0 // fmla v0.4s, v31.4s, v24.s[1]
+	WORD $0x4fb913e4 // fmla v4.4s, v31.4s, v25.s[1]
+	WORD $0x4fba13e8 // fmla v8.4s, v31.4s, v26.s[1]
+	WORD $0x4fbb13ec // fmla v12.4s, v31.4s, v27.s[1]
+	WORD $0x4fbc13f0 // fmla v16.4s, v31.4s, v28.s[1]
+	WORD $0x4fbd13f4 // fmla v20.4s, v31.4s, v29.s[1]
+	WORD $0x4fb813c1 // fmla v1.4s, v30.4s, v24.s[1]
+	WORD $0x4fb913c5 // fmla v5.4s, v30.4s, v25.s[1]
+	WORD $0x4fba13c9 // fmla v9.4s, v30.4s, v26.s[1]
+	WORD $0x4fbb13cd // fmla v13.4s, v30.4s, v27.s[1]
+	WORD $0x4fbc13d1 // fmla v17.4s, v30.4s, v28.s[1]
+	WORD $0x4fbd13d5 // fmla v21.4s, v30.4s, v29.s[1]
+	FMOVQ 16(R8), F30
+	WORD $0x0e217bdf // fcvtl v31.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	WORD $0x4fb813e2 // fmla v2.4s, v31.4s, v24.s[1]
+	WORD $0x4fb913e6 // fmla v6.4s, v31.4s, v25.s[1]
+	WORD $0x4fba13ea // fmla v10.4s, v31.4s, v26.s[1]
+	WORD $0x4fbb13ee // fmla v14.4s, v31.4s, v27.s[1]
+	WORD $0x4fbc13f2 // fmla v18.4s, v31.4s, v28.s[1]
+	WORD $0x4fbd13f6 // fmla v22.4s, v31.4s, v29.s[1]
+	WORD $0x4fb813c3 // fmla v3.4s, v30.4s, v24.s[1]
+	WORD $0x4fb913c7 // fmla v7.4s, v30.4s, v25.s[1]
+	WORD $0x4fba13cb // fmla v11.4s, v30.4s, v26.s[1]
+	WORD $0x4fbb13cf // fmla v15.4s, v30.4s, v27.s[1]
+	WORD $0x4fbc13d3 // fmla v19.4s, v30.4s, v28.s[1]
+	WORD $0x4fbd13d7 // fmla v23.4s, v30.4s, v29.s[1]
 	ADD R9, R8, R8
-	FMOVD 0(R8), F24
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	FMOVD 8(R8), F25
-	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
-	FMOVD 16(R8), F26
-	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
-	FMOVD 24(R8), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	FMOVS 8(R2), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 8(R3), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 8(R4), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 8(R5), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 8(R6), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 8(R7), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FMOVQ 0(R8), F30
+	WORD $0x0e217bdf // fcvtl v31.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	WORD $0x4f981be0 // fmla v0.4s, v31.4s, v24.s[2]
+	WORD $0x4f991be4 // fmla v4.4s, v31.4s, v25.s[2]
+	WORD $0x4f9a1be8 // fmla v8.4s, v31.4s, v26.s[2]
+	WORD $0x4f9b1bec // fmla v12.4s, v31.4s, v27.s[2]
+	WORD $0x4f9c1bf0 // fmla v16.4s, v31.4s, v28.s[2]
+	WORD $0x4f9d1bf4 // fmla v20.4s, v31.4s, v29.s[2]
+	WORD $0x4f981bc1 // fmla v1.4s, v30.4s, v24.s[2]
+	WORD $0x4f991bc5 // fmla v5.4s, v30.4s, v25.s[2]
+	WORD $0x4f9a1bc9 // fmla v9.4s, v30.4s, v26.s[2]
+	WORD $0x4f9b1bcd // fmla v13.4s, v30.4s, v27.s[2]
+	WORD $0x4f9c1bd1 // fmla v17.4s, v30.4s, v28.s[2]
+	WORD $0x4f9d1bd5 // fmla v21.4s, v30.4s, v29.s[2]
+	FMOVQ 16(R8), F30
+	WORD $0x0e217bdf // fcvtl v31.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	WORD $0x4f981be2 // fmla v2.4s, v31.4s, v24.s[2]
+	WORD $0x4f991be6 // fmla v6.4s, v31.4s, v25.s[2]
+	WORD $0x4f9a1bea // fmla v10.4s, v31.4s, v26.s[2]
+	WORD $0x4f9b1bee // fmla v14.4s, v31.4s, v27.s[2]
+	WORD $0x4f9c1bf2 // fmla v18.4s, v31.4s, v28.s[2]
+	WORD $0x4f9d1bf6 // fmla v22.4s, v31.4s, v29.s[2]
+	WORD $0x4f981bc3 // fmla v3.4s, v30.4s, v24.s[2]
+	WORD $0x4f991bc7 // fmla v7.4s, v30.4s, v25.s[2]
+	WORD $0x4f9a1bcb // fmla v11.4s, v30.4s, v26.s[2]
+	WORD $0x4f9b1bcf // fmla v15.4s, v30.4s, v27.s[2]
+	WORD $0x4f9c1bd3 // fmla v19.4s, v30.4s, v28.s[2]
+	WORD $0x4f9d1bd7 // fmla v23.4s, v30.4s, v29.s[2]
 	ADD R9, R8, R8
-	FMOVD 0(R8), F24
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	FMOVD 8(R8), F25
-	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
-	FMOVD 16(R8), F26
-	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
-	FMOVD 24(R8), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	FMOVS 12(R2), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 12(R3), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 12(R4), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 12(R5), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 12(R6), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 12(R7), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FMOVQ 0(R8), F30
+	WORD $0x0e217bdf // fcvtl v31.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	WORD $0x4fb81be0 // fmla v0.4s, v31.4s, v24.s[3]
+	WORD $0x4fb91be4 // fmla v4.4s, v31.4s, v25.s[3]
+	WORD $0x4fba1be8 // fmla v8.4s, v31.4s, v26.s[3]
+	WORD $0x4fbb1bec // fmla v12.4s, v31.4s, v27.s[3]
+	WORD $0x4fbc1bf0 // fmla v16.4s, v31.4s, v28.s[3]
+	WORD $0x4fbd1bf4 // fmla v20.4s, v31.4s, v29.s[3]
+	WORD $0x4fb81bc1 // fmla v1.4s, v30.4s, v24.s[3]
+	WORD $0x4fb91bc5 // fmla v5.4s, v30.4s, v25.s[3]
+	WORD $0x4fba1bc9 // fmla v9.4s, v30.4s, v26.s[3]
+	WORD $0x4fbb1bcd // fmla v13.4s, v30.4s, v27.s[3]
+	WORD $0x4fbc1bd1 // fmla v17.4s, v30.4s, v28.s[3]
+	WORD $0x4fbd1bd5 // fmla v21.4s, v30.4s, v29.s[3]
+	FMOVQ 16(R8), F30
+	WORD $0x0e217bdf // fcvtl v31.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	WORD $0x4fb81be2 // fmla v2.4s, v31.4s, v24.s[3]
+	WORD $0x4fb91be6 // fmla v6.4s, v31.4s, v25.s[3]
+	WORD $0x4fba1bea // fmla v10.4s, v31.4s, v26.s[3]
+	WORD $0x4fbb1bee // fmla v14.4s, v31.4s, v27.s[3]
+	WORD $0x4fbc1bf2 // fmla v18.4s, v31.4s, v28.s[3]
+	WORD $0x4fbd1bf6 // fmla v22.4s, v31.4s, v29.s[3]
+	WORD $0x4fb81bc3 // fmla v3.4s, v30.4s, v24.s[3]
+	WORD $0x4fb91bc7 // fmla v7.4s, v30.4s, v25.s[3]
+	WORD $0x4fba1bcb // fmla v11.4s, v30.4s, v26.s[3]
+	WORD $0x4fbb1bcf // fmla v15.4s, v30.4s, v27.s[3]
+	WORD $0x4fbc1bd3 // fmla v19.4s, v30.4s, v28.s[3]
+	WORD $0x4fbd1bd7 // fmla v23.4s, v30.4s, v29.s[3]
 	ADD R9, R8, R8
-	ADD $16, R2, R2
-	ADD $16, R3, R3
-	ADD $16, R4, R4
-	ADD $16, R5, R5
-	ADD $16, R6, R6
-	ADD $16, R7, R7
 	SUB $4, R10, R10
 	CMP $4, R10
 	BGE steps
@@ -3717,44 +3145,41 @@ after_steps:
 	BEQ after_step
 
 step:
-	FMOVD 0(R8), F24
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	FMOVD 8(R8), F25
-	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
-	FMOVD 16(R8), F26
-	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
-	FMOVD 24(R8), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FLDPQ 0(R8), (F24, F26)
+	WORD $0x0e217b19 // fcvtl v25.4s, v24.4h
+	WORD $0x4e217b18 // fcvtl2 v24.4s, v24.8h
+	WORD $0x0e217b5b // fcvtl v27.4s, v26.4h
+	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
 	FMOVS 0(R2), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
 	FMOVS 0(R3), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
 	FMOVS 0(R4), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
 	FMOVS 0(R5), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
 	FMOVS 0(R6), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
 	FMOVS 0(R7), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
 	ADD R9, R8, R8
 	ADD $4, R2, R2
 	ADD $4, R3, R3
@@ -3776,50 +3201,38 @@ after_step:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
 	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
 	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
 	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
 	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
 	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
 	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
 	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
 	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
 	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
 	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
 	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
@@ -3835,10 +3248,8 @@ after_bias:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
@@ -3847,10 +3258,8 @@ after_bias:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
 	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
 	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
@@ -3859,10 +3268,8 @@ after_bias:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
@@ -3871,10 +3278,8 @@ after_bias:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
 	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
 	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
@@ -3883,10 +3288,8 @@ after_bias:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
@@ -3895,10 +3298,8 @@ after_bias:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
 	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
 	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
@@ -3910,50 +3311,38 @@ after_accumulate:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F0, 0(R2)
-	FMOVQ F1, 16(R2)
-	FMOVQ F2, 32(R2)
-	FMOVQ F3, 48(R2)
+	FSTPQ (F0, F1), 0(R2)
+	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F4, 0(R2)
-	FMOVQ F5, 16(R2)
-	FMOVQ F6, 32(R2)
-	FMOVQ F7, 48(R2)
+	FSTPQ (F4, F5), 0(R2)
+	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F8, 0(R2)
-	FMOVQ F9, 16(R2)
-	FMOVQ F10, 32(R2)
-	FMOVQ F11, 48(R2)
+	FSTPQ (F8, F9), 0(R2)
+	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F12, 0(R2)
-	FMOVQ F13, 16(R2)
-	FMOVQ F14, 32(R2)
-	FMOVQ F15, 48(R2)
+	FSTPQ (F12, F13), 0(R2)
+	FSTPQ (F14, F15), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F16, 0(R2)
-	FMOVQ F17, 16(R2)
-	FMOVQ F18, 32(R2)
-	FMOVQ F19, 48(R2)
+	FSTPQ (F16, F17), 0(R2)
+	FSTPQ (F18, F19), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F20, 0(R2)
-	FMOVQ F21, 16(R2)
-	FMOVQ F22, 32(R2)
-	FMOVQ F23, 48(R2)
+	FSTPQ (F20, F21), 0(R2)
+	FSTPQ (F22, F23), 32(R2)
 	ADD $1, R0, R0
 	B tile6x16
 
@@ -4003,42 +3392,32 @@ tile5x16:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F0
-	FMOVQ 16(R2), F1
-	FMOVQ 32(R2), F2
-	FMOVQ 48(R2), F3
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ 0(R2), (F4, F5)
+	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F8
-	FMOVQ 16(R2), F9
-	FMOVQ 32(R2), F10
-	FMOVQ 48(R2), F11
+	FLDPQ 0(R2), (F8, F9)
+	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F12
-	FMOVQ 16(R2), F13
-	FMOVQ 32(R2), F14
-	FMOVQ 48(R2), F15
+	FLDPQ 0(R2), (F12, F13)
+	FLDPQ 32(R2), (F14, F15)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 
 after_start_2:
 	MOVD t+8(FP), R2
@@ -4084,147 +3463,119 @@ after_start_2:
 steps_2:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $64, R1, R1
-	FMOVD 0(R7), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 8(R7), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 16(R7), F22
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 24(R7), F23
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	FMOVS 0(R2), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 0(R3), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 0(R4), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 0(R5), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 0(R6), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FMOVQ.P 16(R2), F20
+	FMOVQ.P 16(R3), F21
+	FMOVQ.P 16(R4), F22
+	FMOVQ.P 16(R5), F23
+	FMOVQ.P 16(R6), F24
+	FMOVQ 0(R7), F25
+	WORD $0x0e217b3a // fcvtl v26.4s, v25.4h
+	WORD $0x4e217b39 // fcvtl2 v25.4s, v25.8h
+	WORD $0x4f941340 // fmla v0.4s, v26.4s, v20.s[0]
+	WORD $0x4f951344 // fmla v4.4s, v26.4s, v21.s[0]
+	WORD $0x4f961348 // fmla v8.4s, v26.4s, v22.s[0]
+	WORD $0x4f97134c // fmla v12.4s, v26.4s, v23.s[0]
+	WORD $0x4f981350 // fmla v16.4s, v26.4s, v24.s[0]
+	WORD $0x4f941321 // fmla v1.4s, v25.4s, v20.s[0]
+	WORD $0x4f951325 // fmla v5.4s, v25.4s, v21.s[0]
+	WORD $0x4f961329 // fmla v9.4s, v25.4s, v22.s[0]
+	WORD $0x4f97132d // fmla v13.4s, v25.4s, v23.s[0]
+	WORD $0x4f981331 // fmla v17.4s, v25.4s, v24.s[0]
+	FMOVQ 16(R7), F25
+	WORD $0x0e217b3a // fcvtl v26.4s, v25.4h
+	WORD $0x4e217b39 // fcvtl2 v25.4s, v25.8h
+	WORD $0x4f941342 // fmla v2.4s, v26.4s, v20.s[0]
+	WORD $0x4f951346 // fmla v6.4s, v26.4s, v21.s[0]
+	WORD $0x4f96134a // fmla v10.4s, v26.4s, v22.s[0]
+	WORD $0x4f97134e // fmla v14.4s, v26.4s, v23.s[0]
+	WORD $0x4f981352 // fmla v18.4s, v26.4s, v24.s[0]
+	WORD $0x4f941323 // fmla v3.4s, v25.4s, v20.s[0]
+	WORD $0x4f951327 // fmla v7.4s, v25.4s, v21.s[0]
+	WORD $0x4f96132b // fmla v11.4s, v25.4s, v22.s[0]
+	WORD $0x4f97132f // fmla v15.4s, v25.4s, v23.s[0]
+	WORD $0x4f981333 // fmla v19.4s, v25.4s, v24.s[0]
 	ADD R8, R7, R7
-	FMOVD 0(R7), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 8(R7), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 16(R7), F22
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 24(R7), F23
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	FMOVS 4(R2), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 4(R3), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 4(R4), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 4(R5), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 4(R6), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FMOVQ 0(R7), F25
+	WORD $0x0e217b3a // fcvtl v26.4s, v25.4h
+	WORD $0x4e217b39 // fcvtl2 v25.4s, v25.8h
+	WORD $0x4fb41340 // fmla v0.4s, v26.4s, v20.s[1]
+	WORD $0x4fb51344 // fmla v4.4s, v26.4s, v21.s[1]
+	WORD $0x4fb61348 // fmla v8.4s, v26.4s, v22.s[1]
+	WORD $0x4fb7134c // fmla v12.4s, v26.4s, v23.s[1]
+	WORD $0x4fb81350 // fmla v16.4s, v26.4s, v24.s[1]
+	WORD $0x4fb41321 // fmla v1.4s, v25.4s, v20.s[1]
+	WORD $0x4fb51325 // fmla v5.4s, v25.4s, v21.s[1]
+	WORD $0x4fb61329 // fmla v9.4s, v25.4s, v22.s[1]
+	WORD $0x4fb7132d // fmla v13.4s, v25.4s, v23.s[1]
+	WORD $0x4fb81331 // fmla v17.4s, v25.4s, v24.s[1]
+	FMOVQ 16(R7), F25
+	WORD $0x0e217b3a // fcvtl v26.4s, v25.4h
+	WORD $0x4e217b39 // fcvtl2 v25.4s, v25.8h
+	WORD $0x4fb41342 // fmla v2.4s, v26.4s, v20.s[1]
+	WORD $0x4fb51346 // fmla v6.4s, v26.4s, v21.s[1]
+	WORD $0x4fb6134a // fmla v10.4s, v26.4s, v22.s[1]
+	WORD $0x4fb7134e // fmla v14.4s, v26.4s, v23.s[1]
+	WORD $0x4fb81352 // fmla v18.4s, v26.4s, v24.s[1]
+	WORD $0x4fb41323 // fmla v3.4s, v25.4s, v20.s[1]
+	WORD $0x4fb51327 // fmla v7.4s, v25.4s, v21.s[1]
+	WORD $0x4fb6132b // fmla v11.4s, v25.4s, v22.s[1]
+	WORD $0x4fb7132f // fmla v15.4s, v25.4s, v23.s[1]
+	WORD $0x4fb81333 // fmla v19.4s, v25.4s, v24.s[1]
 	ADD R8, R7, R7
-	FMOVD 0(R7), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 8(R7), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 16(R7), F22
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 24(R7), F23
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	FMOVS 8(R2), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 8(R3), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 8(R4), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 8(R5), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 8(R6), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FMOVQ 0(R7), F25
+	WORD $0x0e217b3a // fcvtl v26.4s, v25.4h
+	WORD $0x4e217b39 // fcvtl2 v25.4s, v25.8h
+	WORD $0x4f941b40 // fmla v0.4s, v26.4s, v20.s[2]
+	WORD $0x4f951b44 // fmla v4.4s, v26.4s, v21.s[2]
+	WORD $0x4f961b48 // fmla v8.4s, v26.4s, v22.s[2]
+	WORD $0x4f971b4c // fmla v12.4s, v26.4s, v23.s[2]
+	WORD $0x4f981b50 // fmla v16.4s, v26.4s, v24.s[2]
+	WORD $0x4f941b21 // fmla v1.4s, v25.4s, v20.s[2]
+	WORD $0x4f951b25 // fmla v5.4s, v25.4s, v21.s[2]
+	WORD $0x4f961b29 // fmla v9.4s, v25.4s, v22.s[2]
+	WORD $0x4f971b2d // fmla v13.4s, v25.4s, v23.s[2]
+	WORD $0x4f981b31 // fmla v17.4s, v25.4s, v24.s[2]
+	FMOVQ 16(R7), F25
+	WORD $0x0e217b3a // fcvtl v26.4s, v25.4h
+	WORD $0x4e217b39 // fcvtl2 v25.4s, v25.8h
+	WORD $0x4f941b42 // fmla v2.4s, v26.4s, v20.s[2]
+	WORD $0x4f951b46 // fmla v6.4s, v26.4s, v21.s[2]
+	WORD $0x4f961b4a // fmla v10.4s, v26.4s, v22.s[2]
+	WORD $0x4f971b4e // fmla v14.4s, v26.4s, v23.s[2]
+	WORD $0x4f981b52 // fmla v18.4s, v26.4s, v24.s[2]
+	WORD $0x4f941b23 // fmla v3.4s, v25.4s, v20.s[2]
+	WORD $0x4f951b27 // fmla v7.4s, v25.4s, v21.s[2]
+	WORD $0x4f961b2b // fmla v11.4s, v25.4s, v22.s[2]
+	WORD $0x4f971b2f // fmla v15.4s, v25.4s, v23.s[2]
+	WORD $0x4f981b33 // fmla v19.4s, v25.4s, v24.s[2]
 	ADD R8, R7, R7
-	FMOVD 0(R7), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 8(R7), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 16(R7), F22
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 24(R7), F23
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	FMOVS 12(R2), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 12(R3), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 12(R4), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 12(R5), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 12(R6), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FMOVQ 0(R7), F25
+	WORD $0x0e217b3a // fcvtl v26.4s, v25.4h
+	WORD $0x4e217b39 // fcvtl2 v25.4s, v25.8h
+	WORD $0x4fb41b40 // fmla v0.4s, v26.4s, v20.s[3]
+	WORD $0x4fb51b44 // fmla v4.4s, v26.4s, v21.s[3]
+	WORD $0x4fb61b48 // fmla v8.4s, v26.4s, v22.s[3]
+	WORD $0x4fb71b4c // fmla v12.4s, v26.4s, v23.s[3]
+	WORD $0x4fb81b50 // fmla v16.4s, v26.4s, v24.s[3]
+	WORD $0x4fb41b21 // fmla v1.4s, v25.4s, v20.s[3]
+	WORD $0x4fb51b25 // fmla v5.4s, v25.4s, v21.s[3]
+	WORD $0x4fb61b29 // fmla v9.4s, v25.4s, v22.s[3]
+	WORD $0x4fb71b2d // fmla v13.4s, v25.4s, v23.s[3]
+	WORD $0x4fb81b31 // fmla v17.4s, v25.4s, v24.s[3]
+	FMOVQ 16(R7), F25
+	WORD $0x0e217b3a // fcvtl v26.4s, v25.4h
+	WORD $0x4e217b39 // fcvtl2 v25.4s, v25.8h
+	WORD $0x4fb41b42 // fmla v2.4s, v26.4s, v20.s[3]
+	WORD $0x4fb51b46 // fmla v6.4s, v26.4s, v21.s[3]
+	WORD $0x4fb61b4a // fmla v10.4s, v26.4s, v22.s[3]
+	WORD $0x4fb71b4e // fmla v14.4s, v26.4s, v23.s[3]
+	WORD $0x4fb81b52 // fmla v18.4s, v26.4s, v24.s[3]
+	WORD $0x4fb41b23 // fmla v3.4s, v25.4s, v20.s[3]
+	WORD $0x4fb51b27 // fmla v7.4s, v25.4s, v21.s[3]
+	WORD $0x4fb61b2b // fmla v11.4s, v25.4s, v22.s[3]
+	WORD $0x4fb71b2f // fmla v15.4s, v25.4s, v23.s[3]
+	WORD $0x4fb81b33 // fmla v19.4s, v25.4s, v24.s[3]
 	ADD R8, R7, R7
-	ADD $16, R2, R2
-	ADD $16, R3, R3
-	ADD $16, R4, R4
-	ADD $16, R5, R5
-	ADD $16, R6, R6
 	SUB $4, R9, R9
 	CMP $4, R9
 	BGE steps_2
@@ -4234,39 +3585,36 @@ after_steps_2:
 	BEQ after_step_2
 
 step_2:
-	FMOVD 0(R7), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 8(R7), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 16(R7), F22
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 24(R7), F23
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	FLDPQ 0(R7), (F20, F22)
+	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
+	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
+	WORD $0x0e217ad7 // fcvtl v23.4s, v22.4h
+	WORD $0x4e217ad6 // fcvtl2 v22.4s, v22.8h
 	FMOVS 0(R2), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812a0 // fmla v0.4s, v21.4s, v24.s[0]
+	WORD $0x4f981281 // fmla v1.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812e2 // fmla v2.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812c3 // fmla v3.4s, v22.4s, v24.s[0]
 	FMOVS 0(R3), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812a4 // fmla v4.4s, v21.4s, v24.s[0]
+	WORD $0x4f981285 // fmla v5.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812e6 // fmla v6.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812c7 // fmla v7.4s, v22.4s, v24.s[0]
 	FMOVS 0(R4), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812a8 // fmla v8.4s, v21.4s, v24.s[0]
+	WORD $0x4f981289 // fmla v9.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ea // fmla v10.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812cb // fmla v11.4s, v22.4s, v24.s[0]
 	FMOVS 0(R5), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812ac // fmla v12.4s, v21.4s, v24.s[0]
+	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ee // fmla v14.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812cf // fmla v15.4s, v22.4s, v24.s[0]
 	FMOVS 0(R6), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812b0 // fmla v16.4s, v21.4s, v24.s[0]
+	WORD $0x4f981291 // fmla v17.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812f2 // fmla v18.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812d3 // fmla v19.4s, v22.4s, v24.s[0]
 	ADD R8, R7, R7
 	ADD $4, R2, R2
 	ADD $4, R3, R3
@@ -4287,42 +3635,32 @@ after_step_2:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
 	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
 	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
 	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
 	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
 	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
 	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
 	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
 	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
 	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
@@ -4338,10 +3676,8 @@ after_bias_2:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
 	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
 	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
@@ -4350,10 +3686,8 @@ after_bias_2:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
@@ -4362,10 +3696,8 @@ after_bias_2:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
 	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
 	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
@@ -4374,10 +3706,8 @@ after_bias_2:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
 	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
@@ -4386,10 +3716,8 @@ after_bias_2:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
 	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
 	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
@@ -4401,42 +3729,32 @@ after_accumulate_2:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F0, 0(R2)
-	FMOVQ F1, 16(R2)
-	FMOVQ F2, 32(R2)
-	FMOVQ F3, 48(R2)
+	FSTPQ (F0, F1), 0(R2)
+	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F4, 0(R2)
-	FMOVQ F5, 16(R2)
-	FMOVQ F6, 32(R2)
-	FMOVQ F7, 48(R2)
+	FSTPQ (F4, F5), 0(R2)
+	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F8, 0(R2)
-	FMOVQ F9, 16(R2)
-	FMOVQ F10, 32(R2)
-	FMOVQ F11, 48(R2)
+	FSTPQ (F8, F9), 0(R2)
+	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F12, 0(R2)
-	FMOVQ F13, 16(R2)
-	FMOVQ F14, 32(R2)
-	FMOVQ F15, 48(R2)
+	FSTPQ (F12, F13), 0(R2)
+	FSTPQ (F14, F15), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F16, 0(R2)
-	FMOVQ F17, 16(R2)
-	FMOVQ F18, 32(R2)
-	FMOVQ F19, 48(R2)
+	FSTPQ (F16, F17), 0(R2)
+	FSTPQ (F18, F19), 32(R2)
 	ADD $1, R0, R0
 	B tile5x16
 
@@ -4482,34 +3800,26 @@ tile4x16:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F0
-	FMOVQ 16(R2), F1
-	FMOVQ 32(R2), F2
-	FMOVQ 48(R2), F3
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ 0(R2), (F4, F5)
+	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F8
-	FMOVQ 16(R2), F9
-	FMOVQ 32(R2), F10
-	FMOVQ 48(R2), F11
+	FLDPQ 0(R2), (F8, F9)
+	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F12
-	FMOVQ 16(R2), F13
-	FMOVQ 32(R2), F14
-	FMOVQ 48(R2), F15
+	FLDPQ 0(R2), (F12, F13)
+	FLDPQ 32(R2), (F14, F15)
 
 after_start_3:
 	MOVD t+8(FP), R2
@@ -4551,126 +3861,102 @@ after_start_3:
 steps_3:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $64, R1, R1
-	FMOVD 0(R6), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 8(R6), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R6), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 24(R6), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVS 0(R2), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 0(R3), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 0(R4), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 0(R5), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FMOVQ.P 16(R2), F16
+	FMOVQ.P 16(R3), F17
+	FMOVQ.P 16(R4), F18
+	FMOVQ.P 16(R5), F19
+	FMOVQ 0(R6), F20
+	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
+	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
+	WORD $0x4f9012a0 // fmla v0.4s, v21.4s, v16.s[0]
+	WORD $0x4f9112a4 // fmla v4.4s, v21.4s, v17.s[0]
+	WORD $0x4f9212a8 // fmla v8.4s, v21.4s, v18.s[0]
+	WORD $0x4f9312ac // fmla v12.4s, v21.4s, v19.s[0]
+	WORD $0x4f901281 // fmla v1.4s, v20.4s, v16.s[0]
+	WORD $0x4f911285 // fmla v5.4s, v20.4s, v17.s[0]
+	WORD $0x4f921289 // fmla v9.4s, v20.4s, v18.s[0]
+	WORD $0x4f93128d // fmla v13.4s, v20.4s, v19.s[0]
+	FMOVQ 16(R6), F20
+	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
+	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
+	WORD $0x4f9012a2 // fmla v2.4s, v21.4s, v16.s[0]
+	WORD $0x4f9112a6 // fmla v6.4s, v21.4s, v17.s[0]
+	WORD $0x4f9212aa // fmla v10.4s, v21.4s, v18.s[0]
+	WORD $0x4f9312ae // fmla v14.4s, v21.4s, v19.s[0]
+	WORD $0x4f901283 // fmla v3.4s, v20.4s, v16.s[0]
+	WORD $0x4f911287 // fmla v7.4s, v20.4s, v17.s[0]
+	WORD $0x4f92128b // fmla v11.4s, v20.4s, v18.s[0]
+	WORD $0x4f93128f // fmla v15.4s, v20.4s, v19.s[0]
 	ADD R7, R6, R6
-	FMOVD 0(R6), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 8(R6), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R6), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 24(R6), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVS 4(R2), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 4(R3), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 4(R4), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 4(R5), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FMOVQ 0(R6), F20
+	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
+	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
+	WORD $0x4fb012a0 // fmla v0.4s, v21.4s, v16.s[1]
+	WORD $0x4fb112a4 // fmla v4.4s, v21.4s, v17.s[1]
+	WORD $0x4fb212a8 // fmla v8.4s, v21.4s, v18.s[1]
+	WORD $0x4fb312ac // fmla v12.4s, v21.4s, v19.s[1]
+	WORD $0x4fb01281 // fmla v1.4s, v20.4s, v16.s[1]
+	WORD $0x4fb11285 // fmla v5.4s, v20.4s, v17.s[1]
+	WORD $0x4fb21289 // fmla v9.4s, v20.4s, v18.s[1]
+	WORD $0x4fb3128d // fmla v13.4s, v20.4s, v19.s[1]
+	FMOVQ 16(R6), F20
+	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
+	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
+	WORD $0x4fb012a2 // fmla v2.4s, v21.4s, v16.s[1]
+	WORD $0x4fb112a6 // fmla v6.4s, v21.4s, v17.s[1]
+	WORD $0x4fb212aa // fmla v10.4s, v21.4s, v18.s[1]
+	WORD $0x4fb312ae // fmla v14.4s, v21.4s, v19.s[1]
+	WORD $0x4fb01283 // fmla v3.4s, v20.4s, v16.s[1]
+	WORD $0x4fb11287 // fmla v7.4s, v20.4s, v17.s[1]
+	WORD $0x4fb2128b // fmla v11.4s, v20.4s, v18.s[1]
+	WORD $0x4fb3128f // fmla v15.4s, v20.4s, v19.s[1]
 	ADD R7, R6, R6
-	FMOVD 0(R6), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 8(R6), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R6), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 24(R6), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVS 8(R2), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 8(R3), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 8(R4), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 8(R5), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FMOVQ 0(R6), F20
+	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
+	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
+	WORD $0x4f901aa0 // fmla v0.4s, v21.4s, v16.s[2]
+	WORD $0x4f911aa4 // fmla v4.4s, v21.4s, v17.s[2]
+	WORD $0x4f921aa8 // fmla v8.4s, v21.4s, v18.s[2]
+	WORD $0x4f931aac // fmla v12.4s, v21.4s, v19.s[2]
+	WORD $0x4f901a81 // fmla v1.4s, v20.4s, v16.s[2]
+	WORD $0x4f911a85 // fmla v5.4s, v20.4s, v17.s[2]
+	WORD $0x4f921a89 // fmla v9.4s, v20.4s, v18.s[2]
+	WORD $0x4f931a8d // fmla v13.4s, v20.4s, v19.s[2]
+	FMOVQ 16(R6), F20
+	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
+	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
+	WORD $0x4f901aa2 // fmla v2.4s, v21.4s, v16.s[2]
+	WORD $0x4f911aa6 // fmla v6.4s, v21.4s, v17.s[2]
+	WORD $0x4f921aaa // fmla v10.4s, v21.4s, v18.s[2]
+	WORD $0x4f931aae // fmla v14.4s, v21.4s, v19.s[2]
+	WORD $0x4f901a83 // fmla v3.4s, v20.4s, v16.s[2]
+	WORD $0x4f911a87 // fmla v7.4s, v20.4s, v17.s[2]
+	WORD $0x4f921a8b // fmla v11.4s, v20.4s, v18.s[2]
+	WORD $0x4f931a8f // fmla v15.4s, v20.4s, v19.s[2]
 	ADD R7, R6, R6
-	FMOVD 0(R6), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 8(R6), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R6), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 24(R6), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVS 12(R2), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 12(R3), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 12(R4), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 12(R5), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FMOVQ 0(R6), F20
+	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
+	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
+	WORD $0x4fb01aa0 // fmla v0.4s, v21.4s, v16.s[3]
+	WORD $0x4fb11aa4 // fmla v4.4s, v21.4s, v17.s[3]
+	WORD $0x4fb21aa8 // fmla v8.4s, v21.4s, v18.s[3]
+	WORD $0x4fb31aac // fmla v12.4s, v21.4s, v19.s[3]
+	WORD $0x4fb01a81 // fmla v1.4s, v20.4s, v16.s[3]
+	WORD $0x4fb11a85 // fmla v5.4s, v20.4s, v17.s[3]
+	WORD $0x4fb21a89 // fmla v9.4s, v20.4s, v18.s[3]
+	WORD $0x4fb31a8d // fmla v13.4s, v20.4s, v19.s[3]
+	FMOVQ 16(R6), F20
+	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
+	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
+	WORD $0x4fb01aa2 // fmla v2.4s, v21.4s, v16.s[3]
+	WORD $0x4fb11aa6 // fmla v6.4s, v21.4s, v17.s[3]
+	WORD $0x4fb21aaa // fmla v10.4s, v21.4s, v18.s[3]
+	WORD $0x4fb31aae // fmla v14.4s, v21.4s, v19.s[3]
+	WORD $0x4fb01a83 // fmla v3.4s, v20.4s, v16.s[3]
+	WORD $0x4fb11a87 // fmla v7.4s, v20.4s, v17.s[3]
+	WORD $0x4fb21a8b // fmla v11.4s, v20.4s, v18.s[3]
+	WORD $0x4fb31a8f // fmla v15.4s, v20.4s, v19.s[3]
 	ADD R7, R6, R6
-	ADD $16, R2, R2
-	ADD $16, R3, R3
-	ADD $16, R4, R4
-	ADD $16, R5, R5
 	SUB $4, R8, R8
 	CMP $4, R8
 	BGE steps_3
@@ -4680,34 +3966,31 @@ after_steps_3:
 	BEQ after_step_3
 
 step_3:
-	FMOVD 0(R6), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 8(R6), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R6), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 24(R6), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	FLDPQ 0(R6), (F16, F18)
+	WORD $0x0e217a11 // fcvtl v17.4s, v16.4h
+	WORD $0x4e217a10 // fcvtl2 v16.4s, v16.8h
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
 	FMOVS 0(R2), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	WORD $0x4f941220 // fmla v0.4s, v17.4s, v20.s[0]
+	WORD $0x4f941201 // fmla v1.4s, v16.4s, v20.s[0]
+	WORD $0x4f941262 // fmla v2.4s, v19.4s, v20.s[0]
+	WORD $0x4f941243 // fmla v3.4s, v18.4s, v20.s[0]
 	FMOVS 0(R3), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	WORD $0x4f941224 // fmla v4.4s, v17.4s, v20.s[0]
+	WORD $0x4f941205 // fmla v5.4s, v16.4s, v20.s[0]
+	WORD $0x4f941266 // fmla v6.4s, v19.4s, v20.s[0]
+	WORD $0x4f941247 // fmla v7.4s, v18.4s, v20.s[0]
 	FMOVS 0(R4), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	WORD $0x4f941228 // fmla v8.4s, v17.4s, v20.s[0]
+	WORD $0x4f941209 // fmla v9.4s, v16.4s, v20.s[0]
+	WORD $0x4f94126a // fmla v10.4s, v19.4s, v20.s[0]
+	WORD $0x4f94124b // fmla v11.4s, v18.4s, v20.s[0]
 	FMOVS 0(R5), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	WORD $0x4f94122c // fmla v12.4s, v17.4s, v20.s[0]
+	WORD $0x4f94120d // fmla v13.4s, v16.4s, v20.s[0]
+	WORD $0x4f94126e // fmla v14.4s, v19.4s, v20.s[0]
+	WORD $0x4f94124f // fmla v15.4s, v18.4s, v20.s[0]
 	ADD R7, R6, R6
 	ADD $4, R2, R2
 	ADD $4, R3, R3
@@ -4727,34 +4010,26 @@ after_step_3:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
@@ -4770,10 +4045,8 @@ after_bias_3:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
@@ -4782,10 +4055,8 @@ after_bias_3:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
@@ -4794,10 +4065,8 @@ after_bias_3:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
@@ -4806,10 +4075,8 @@ after_bias_3:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
@@ -4821,34 +4088,26 @@ after_accumulate_3:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F0, 0(R2)
-	FMOVQ F1, 16(R2)
-	FMOVQ F2, 32(R2)
-	FMOVQ F3, 48(R2)
+	FSTPQ (F0, F1), 0(R2)
+	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F4, 0(R2)
-	FMOVQ F5, 16(R2)
-	FMOVQ F6, 32(R2)
-	FMOVQ F7, 48(R2)
+	FSTPQ (F4, F5), 0(R2)
+	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F8, 0(R2)
-	FMOVQ F9, 16(R2)
-	FMOVQ F10, 32(R2)
-	FMOVQ F11, 48(R2)
+	FSTPQ (F8, F9), 0(R2)
+	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F12, 0(R2)
-	FMOVQ F13, 16(R2)
-	FMOVQ F14, 32(R2)
-	FMOVQ F15, 48(R2)
+	FSTPQ (F12, F13), 0(R2)
+	FSTPQ (F14, F15), 32(R2)
 	ADD $1, R0, R0
 	B tile4x16
 
@@ -4902,38 +4161,26 @@ tile3x32:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 64(R1), F4
-	FMOVQ 80(R1), F5
-	FMOVQ 96(R1), F6
-	FMOVQ 112(R1), F7
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
+	FLDPQ 64(R1), (F4, F5)
+	FLDPQ 96(R1), (F6, F7)
 	MOVD t+8(FP), R2
 	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
-	FMOVQ 64(R1), F12
-	FMOVQ 80(R1), F13
-	FMOVQ 96(R1), F14
-	FMOVQ 112(R1), F15
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
+	FLDPQ 64(R1), (F12, F13)
+	FLDPQ 96(R1), (F14, F15)
 	MOVD t+8(FP), R2
 	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
 
 after_start_4:
 	MOVD t+8(FP), R1
@@ -4973,189 +4220,161 @@ after_start_4:
 	PCALIGN $16
 
 steps_4:
-	FMOVS 0(R1), F24
-	FMOVS 0(R2), F25
-	FMOVS 0(R3), F26
-	FMOVD 0(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVQ.P 16(R1), F24
+	FMOVQ.P 16(R2), F25
+	FMOVQ.P 16(R3), F26
+	FMOVQ 0(R4), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981380 // fmla v0.4s, v28.4s, v24.s[0]
+	WORD $0x4f991388 // fmla v8.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1390 // fmla v16.4s, v28.4s, v26.s[0]
 	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
 	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVQ 16(R4), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981382 // fmla v2.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138a // fmla v10.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1392 // fmla v18.4s, v28.4s, v26.s[0]
 	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 0(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 8(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVQ 0(R5), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981384 // fmla v4.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138c // fmla v12.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1394 // fmla v20.4s, v28.4s, v26.s[0]
 	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 16(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 24(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVQ 16(R5), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981386 // fmla v6.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138e // fmla v14.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1396 // fmla v22.4s, v28.4s, v26.s[0]
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	FMOVS 4(R1), F24
-	FMOVS 4(R2), F25
-	FMOVS 4(R3), F26
-	FMOVD 0(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
-	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 0(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 8(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 16(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 24(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	FMOVQ 0(R4), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4fb81380 // fmla v0.4s, v28.4s, v24.s[1]
+	WORD $0x4fb91388 // fmla v8.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1390 // fmla v16.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81361 // fmla v1.4s, v27.4s, v24.s[1]
+	WORD $0x4fb91369 // fmla v9.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1371 // fmla v17.4s, v27.4s, v26.s[1]
+	FMOVQ 16(R4), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4fb81382 // fmla v2.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138a // fmla v10.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1392 // fmla v18.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81363 // fmla v3.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136b // fmla v11.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1373 // fmla v19.4s, v27.4s, v26.s[1]
+	FMOVQ 0(R5), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4fb81384 // fmla v4.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138c // fmla v12.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1394 // fmla v20.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81365 // fmla v5.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136d // fmla v13.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1375 // fmla v21.4s, v27.4s, v26.s[1]
+	FMOVQ 16(R5), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4fb81386 // fmla v6.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138e // fmla v14.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1396 // fmla v22.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81367 // fmla v7.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136f // fmla v15.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1377 // fmla v23.4s, v27.4s, v26.s[1]
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	FMOVS 8(R1), F24
-	FMOVS 8(R2), F25
-	FMOVS 8(R3), F26
-	FMOVD 0(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
-	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 0(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 8(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 16(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 24(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	FMOVQ 0(R4), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981b80 // fmla v0.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b88 // fmla v8.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b90 // fmla v16.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b61 // fmla v1.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b69 // fmla v9.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b71 // fmla v17.4s, v27.4s, v26.s[2]
+	FMOVQ 16(R4), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981b82 // fmla v2.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8a // fmla v10.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b92 // fmla v18.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b63 // fmla v3.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6b // fmla v11.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b73 // fmla v19.4s, v27.4s, v26.s[2]
+	FMOVQ 0(R5), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981b84 // fmla v4.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8c // fmla v12.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b94 // fmla v20.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b65 // fmla v5.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6d // fmla v13.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b75 // fmla v21.4s, v27.4s, v26.s[2]
+	FMOVQ 16(R5), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981b86 // fmla v6.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8e // fmla v14.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b96 // fmla v22.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b67 // fmla v7.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6f // fmla v15.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b77 // fmla v23.4s, v27.4s, v26.s[2]
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	FMOVS 12(R1), F24
-	FMOVS 12(R2), F25
-	FMOVS 12(R3), F26
-	FMOVD 0(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
-	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 0(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 8(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 16(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 24(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	FMOVQ 0(R4), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4fb81b80 // fmla v0.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b88 // fmla v8.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b90 // fmla v16.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b61 // fmla v1.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b69 // fmla v9.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b71 // fmla v17.4s, v27.4s, v26.s[3]
+	FMOVQ 16(R4), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4fb81b82 // fmla v2.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8a // fmla v10.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b92 // fmla v18.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b63 // fmla v3.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6b // fmla v11.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b73 // fmla v19.4s, v27.4s, v26.s[3]
+	FMOVQ 0(R5), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4fb81b84 // fmla v4.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8c // fmla v12.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b94 // fmla v20.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b65 // fmla v5.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6d // fmla v13.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b75 // fmla v21.4s, v27.4s, v26.s[3]
+	FMOVQ 16(R5), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4fb81b86 // fmla v6.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8e // fmla v14.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b96 // fmla v22.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b67 // fmla v7.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6f // fmla v15.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b77 // fmla v23.4s, v27.4s, v26.s[3]
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
 	SUB $4, R7, R7
 	CMP $4, R7
 	BGE steps_4
@@ -5168,43 +4387,39 @@ step_4:
 	FMOVS 0(R1), F24
 	FMOVS 0(R2), F25
 	FMOVS 0(R3), F26
-	FMOVD 0(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVQ 0(R4), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981380 // fmla v0.4s, v28.4s, v24.s[0]
+	WORD $0x4f991388 // fmla v8.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1390 // fmla v16.4s, v28.4s, v26.s[0]
 	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
 	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R4), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVQ 16(R4), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981382 // fmla v2.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138a // fmla v10.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1392 // fmla v18.4s, v28.4s, v26.s[0]
 	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 0(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 8(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVQ 0(R5), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981384 // fmla v4.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138c // fmla v12.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1394 // fmla v20.4s, v28.4s, v26.s[0]
 	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 16(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 24(R5), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVQ 16(R5), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981386 // fmla v6.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138e // fmla v14.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1396 // fmla v22.4s, v28.4s, v26.s[0]
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
@@ -5227,14 +4442,10 @@ after_step_4:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	FMOVQ 64(R1), F28
-	FMOVQ 80(R1), F29
-	FMOVQ 96(R1), F30
-	FMOVQ 112(R1), F31
+	FLDPQ 0(R1), (F24, F25)
+	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 64(R1), (F28, F29)
+	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
@@ -5243,14 +4454,10 @@ after_step_4:
 	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
 	WORD $0x4e3ed4c6 // fadd v6.4s, v6.4s, v30.4s
 	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	FMOVQ 64(R1), F28
-	FMOVQ 80(R1), F29
-	FMOVQ 96(R1), F30
-	FMOVQ 112(R1), F31
+	FLDPQ 0(R1), (F24, F25)
+	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 64(R1), (F28, F29)
+	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
@@ -5259,14 +4466,10 @@ after_step_4:
 	WORD $0x4e3dd5ad // fadd v13.4s, v13.4s, v29.4s
 	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
 	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	FMOVQ 64(R1), F28
-	FMOVQ 80(R1), F29
-	FMOVQ 96(R1), F30
-	FMOVQ 112(R1), F31
+	FLDPQ 0(R1), (F24, F25)
+	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 64(R1), (F28, F29)
+	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
@@ -5286,14 +4489,10 @@ after_bias_4:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	FMOVQ 64(R1), F28
-	FMOVQ 80(R1), F29
-	FMOVQ 96(R1), F30
-	FMOVQ 112(R1), F31
+	FLDPQ 0(R1), (F24, F25)
+	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 64(R1), (F28, F29)
+	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
@@ -5306,14 +4505,10 @@ after_bias_4:
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	FMOVQ 64(R1), F28
-	FMOVQ 80(R1), F29
-	FMOVQ 96(R1), F30
-	FMOVQ 112(R1), F31
+	FLDPQ 0(R1), (F24, F25)
+	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 64(R1), (F28, F29)
+	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
@@ -5326,14 +4521,10 @@ after_bias_4:
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	FMOVQ 64(R1), F28
-	FMOVQ 80(R1), F29
-	FMOVQ 96(R1), F30
-	FMOVQ 112(R1), F31
+	FLDPQ 0(R1), (F24, F25)
+	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 64(R1), (F28, F29)
+	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
@@ -5349,38 +4540,26 @@ after_accumulate_4:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
-	FMOVQ F4, 64(R1)
-	FMOVQ F5, 80(R1)
-	FMOVQ F6, 96(R1)
-	FMOVQ F7, 112(R1)
+	FSTPQ (F0, F1), 0(R1)
+	FSTPQ (F2, F3), 32(R1)
+	FSTPQ (F4, F5), 64(R1)
+	FSTPQ (F6, F7), 96(R1)
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	FMOVQ F10, 32(R1)
-	FMOVQ F11, 48(R1)
-	FMOVQ F12, 64(R1)
-	FMOVQ F13, 80(R1)
-	FMOVQ F14, 96(R1)
-	FMOVQ F15, 112(R1)
+	FSTPQ (F8, F9), 0(R1)
+	FSTPQ (F10, F11), 32(R1)
+	FSTPQ (F12, F13), 64(R1)
+	FSTPQ (F14, F15), 96(R1)
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F16, 0(R1)
-	FMOVQ F17, 16(R1)
-	FMOVQ F18, 32(R1)
-	FMOVQ F19, 48(R1)
-	FMOVQ F20, 64(R1)
-	FMOVQ F21, 80(R1)
-	FMOVQ F22, 96(R1)
-	FMOVQ F23, 112(R1)
+	FSTPQ (F16, F17), 0(R1)
+	FSTPQ (F18, F19), 32(R1)
+	FSTPQ (F20, F21), 64(R1)
+	FSTPQ (F22, F23), 96(R1)
 	ADD $2, R0, R0
 	B tile3x32
 
@@ -5415,26 +4594,20 @@ tile3x16:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
 	MOVD t+8(FP), R2
 	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ 0(R1), (F4, F5)
+	FLDPQ 32(R1), (F6, F7)
 	MOVD t+8(FP), R2
 	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
 
 after_start_5:
 	MOVD t+8(FP), R1
@@ -5470,105 +4643,85 @@ after_start_5:
 	PCALIGN $16
 
 steps_5:
-	FMOVS 0(R1), F12
-	FMOVS 0(R2), F13
-	FMOVS 0(R3), F14
-	FMOVD 0(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVD 8(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	FMOVQ.P 16(R1), F12
+	FMOVQ.P 16(R2), F13
+	FMOVQ.P 16(R3), F14
+	FMOVQ 0(R4), F15
+	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
+	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
+	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1204 // fmla v4.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e1208 // fmla v8.4s, v16.4s, v14.s[0]
 	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVD 16(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVD 24(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	FMOVQ 16(R4), F15
+	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
+	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
+	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1206 // fmla v6.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e120a // fmla v10.4s, v16.4s, v14.s[0]
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
 	ADD R5, R4, R4
-	FMOVS 4(R1), F12
-	FMOVS 4(R2), F13
-	FMOVS 4(R3), F14
-	FMOVD 0(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVD 8(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVD 16(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVD 24(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
+	FMOVQ 0(R4), F15
+	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
+	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
+	WORD $0x4fac1200 // fmla v0.4s, v16.4s, v12.s[1]
+	WORD $0x4fad1204 // fmla v4.4s, v16.4s, v13.s[1]
+	WORD $0x4fae1208 // fmla v8.4s, v16.4s, v14.s[1]
+	WORD $0x4fac11e1 // fmla v1.4s, v15.4s, v12.s[1]
+	WORD $0x4fad11e5 // fmla v5.4s, v15.4s, v13.s[1]
+	WORD $0x4fae11e9 // fmla v9.4s, v15.4s, v14.s[1]
+	FMOVQ 16(R4), F15
+	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
+	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
+	WORD $0x4fac1202 // fmla v2.4s, v16.4s, v12.s[1]
+	WORD $0x4fad1206 // fmla v6.4s, v16.4s, v13.s[1]
+	WORD $0x4fae120a // fmla v10.4s, v16.4s, v14.s[1]
+	WORD $0x4fac11e3 // fmla v3.4s, v15.4s, v12.s[1]
+	WORD $0x4fad11e7 // fmla v7.4s, v15.4s, v13.s[1]
+	WORD $0x4fae11eb // fmla v11.4s, v15.4s, v14.s[1]
 	ADD R5, R4, R4
-	FMOVS 8(R1), F12
-	FMOVS 8(R2), F13
-	FMOVS 8(R3), F14
-	FMOVD 0(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVD 8(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVD 16(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVD 24(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
+	FMOVQ 0(R4), F15
+	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
+	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
+	WORD $0x4f8c1a00 // fmla v0.4s, v16.4s, v12.s[2]
+	WORD $0x4f8d1a04 // fmla v4.4s, v16.4s, v13.s[2]
+	WORD $0x4f8e1a08 // fmla v8.4s, v16.4s, v14.s[2]
+	WORD $0x4f8c19e1 // fmla v1.4s, v15.4s, v12.s[2]
+	WORD $0x4f8d19e5 // fmla v5.4s, v15.4s, v13.s[2]
+	WORD $0x4f8e19e9 // fmla v9.4s, v15.4s, v14.s[2]
+	FMOVQ 16(R4), F15
+	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
+	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
+	WORD $0x4f8c1a02 // fmla v2.4s, v16.4s, v12.s[2]
+	WORD $0x4f8d1a06 // fmla v6.4s, v16.4s, v13.s[2]
+	WORD $0x4f8e1a0a // fmla v10.4s, v16.4s, v14.s[2]
+	WORD $0x4f8c19e3 // fmla v3.4s, v15.4s, v12.s[2]
+	WORD $0x4f8d19e7 // fmla v7.4s, v15.4s, v13.s[2]
+	WORD $0x4f8e19eb // fmla v11.4s, v15.4s, v14.s[2]
 	ADD R5, R4, R4
-	FMOVS 12(R1), F12
-	FMOVS 12(R2), F13
-	FMOVS 12(R3), F14
-	FMOVD 0(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVD 8(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVD 16(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVD 24(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
+	FMOVQ 0(R4), F15
+	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
+	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
+	WORD $0x4fac1a00 // fmla v0.4s, v16.4s, v12.s[3]
+	WORD $0x4fad1a04 // fmla v4.4s, v16.4s, v13.s[3]
+	WORD $0x4fae1a08 // fmla v8.4s, v16.4s, v14.s[3]
+	WORD $0x4fac19e1 // fmla v1.4s, v15.4s, v12.s[3]
+	WORD $0x4fad19e5 // fmla v5.4s, v15.4s, v13.s[3]
+	WORD $0x4fae19e9 // fmla v9.4s, v15.4s, v14.s[3]
+	FMOVQ 16(R4), F15
+	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
+	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
+	WORD $0x4fac1a02 // fmla v2.4s, v16.4s, v12.s[3]
+	WORD $0x4fad1a06 // fmla v6.4s, v16.4s, v13.s[3]
+	WORD $0x4fae1a0a // fmla v10.4s, v16.4s, v14.s[3]
+	WORD $0x4fac19e3 // fmla v3.4s, v15.4s, v12.s[3]
+	WORD $0x4fad19e7 // fmla v7.4s, v15.4s, v13.s[3]
+	WORD $0x4fae19eb // fmla v11.4s, v15.4s, v14.s[3]
 	ADD R5, R4, R4
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
 	SUB $4, R6, R6
 	CMP $4, R6
 	BGE steps_5
@@ -5581,23 +4734,21 @@ step_5:
 	FMOVS 0(R1), F12
 	FMOVS 0(R2), F13
 	FMOVS 0(R3), F14
-	FMOVD 0(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVD 8(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	FMOVQ 0(R4), F15
+	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
+	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
+	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1204 // fmla v4.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e1208 // fmla v8.4s, v16.4s, v14.s[0]
 	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVD 16(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVD 24(R4), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	FMOVQ 16(R4), F15
+	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
+	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
+	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1206 // fmla v6.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e120a // fmla v10.4s, v16.4s, v14.s[0]
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
@@ -5619,26 +4770,20 @@ after_step_5:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
 	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
 	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
 	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
@@ -5654,10 +4799,8 @@ after_bias_5:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
 	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
@@ -5666,10 +4809,8 @@ after_bias_5:
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
@@ -5678,10 +4819,8 @@ after_bias_5:
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
 	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
@@ -5693,26 +4832,20 @@ after_accumulate_5:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
+	FSTPQ (F0, F1), 0(R1)
+	FSTPQ (F2, F3), 32(R1)
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	FMOVQ F6, 32(R1)
-	FMOVQ F7, 48(R1)
+	FSTPQ (F4, F5), 0(R1)
+	FSTPQ (F6, F7), 32(R1)
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	FMOVQ F10, 32(R1)
-	FMOVQ F11, 48(R1)
+	FSTPQ (F8, F9), 0(R1)
+	FSTPQ (F10, F11), 32(R1)
 	ADD $1, R0, R0
 	B tile3x16
 
@@ -5758,26 +4891,18 @@ tile2x32:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 64(R1), F4
-	FMOVQ 80(R1), F5
-	FMOVQ 96(R1), F6
-	FMOVQ 112(R1), F7
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
+	FLDPQ 64(R1), (F4, F5)
+	FLDPQ 96(R1), (F6, F7)
 	MOVD t+8(FP), R2
 	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
-	FMOVQ 64(R1), F12
-	FMOVQ 80(R1), F13
-	FMOVQ 96(R1), F14
-	FMOVQ 112(R1), F15
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
+	FLDPQ 64(R1), (F12, F13)
+	FLDPQ 96(R1), (F14, F15)
 
 after_start_6:
 	MOVD t+8(FP), R1
@@ -5813,152 +4938,120 @@ after_start_6:
 	PCALIGN $16
 
 steps_6:
-	FMOVS 0(R1), F16
-	FMOVS 0(R2), F17
-	FMOVD 0(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVQ.P 16(R1), F16
+	FMOVQ.P 16(R2), F17
+	FLDPQ 0(R3), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4f901260 // fmla v0.4s, v19.4s, v16.s[0]
+	WORD $0x4f911268 // fmla v8.4s, v19.4s, v17.s[0]
 	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
 	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
 	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 0(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 8(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	FLDPQ 0(R4), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4f901264 // fmla v4.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126c // fmla v12.4s, v19.4s, v17.s[0]
 	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 16(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
 	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 24(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
 	ADD R5, R3, R3
 	ADD R5, R4, R4
-	FMOVS 4(R1), F16
-	FMOVS 4(R2), F17
-	FMOVD 0(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 0(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 8(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 16(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 24(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	FLDPQ 0(R3), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4fb01260 // fmla v0.4s, v19.4s, v16.s[1]
+	WORD $0x4fb11268 // fmla v8.4s, v19.4s, v17.s[1]
+	WORD $0x4fb01241 // fmla v1.4s, v18.4s, v16.s[1]
+	WORD $0x4fb11249 // fmla v9.4s, v18.4s, v17.s[1]
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
+	WORD $0x4fb01242 // fmla v2.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124a // fmla v10.4s, v18.4s, v17.s[1]
+	WORD $0x4fb01263 // fmla v3.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126b // fmla v11.4s, v19.4s, v17.s[1]
+	FLDPQ 0(R4), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4fb01264 // fmla v4.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126c // fmla v12.4s, v19.4s, v17.s[1]
+	WORD $0x4fb01245 // fmla v5.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124d // fmla v13.4s, v18.4s, v17.s[1]
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
+	WORD $0x4fb01246 // fmla v6.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124e // fmla v14.4s, v18.4s, v17.s[1]
+	WORD $0x4fb01267 // fmla v7.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126f // fmla v15.4s, v19.4s, v17.s[1]
 	ADD R5, R3, R3
 	ADD R5, R4, R4
-	FMOVS 8(R1), F16
-	FMOVS 8(R2), F17
-	FMOVD 0(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 0(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 8(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 16(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 24(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	FLDPQ 0(R3), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4f901a60 // fmla v0.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a68 // fmla v8.4s, v19.4s, v17.s[2]
+	WORD $0x4f901a41 // fmla v1.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a49 // fmla v9.4s, v18.4s, v17.s[2]
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
+	WORD $0x4f901a42 // fmla v2.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4a // fmla v10.4s, v18.4s, v17.s[2]
+	WORD $0x4f901a63 // fmla v3.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6b // fmla v11.4s, v19.4s, v17.s[2]
+	FLDPQ 0(R4), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4f901a64 // fmla v4.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6c // fmla v12.4s, v19.4s, v17.s[2]
+	WORD $0x4f901a45 // fmla v5.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4d // fmla v13.4s, v18.4s, v17.s[2]
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
+	WORD $0x4f901a46 // fmla v6.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4e // fmla v14.4s, v18.4s, v17.s[2]
+	WORD $0x4f901a67 // fmla v7.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6f // fmla v15.4s, v19.4s, v17.s[2]
 	ADD R5, R3, R3
 	ADD R5, R4, R4
-	FMOVS 12(R1), F16
-	FMOVS 12(R2), F17
-	FMOVD 0(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 0(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 8(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 16(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 24(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	FLDPQ 0(R3), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4fb01a60 // fmla v0.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a68 // fmla v8.4s, v19.4s, v17.s[3]
+	WORD $0x4fb01a41 // fmla v1.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a49 // fmla v9.4s, v18.4s, v17.s[3]
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
+	WORD $0x4fb01a42 // fmla v2.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4a // fmla v10.4s, v18.4s, v17.s[3]
+	WORD $0x4fb01a63 // fmla v3.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6b // fmla v11.4s, v19.4s, v17.s[3]
+	FLDPQ 0(R4), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4fb01a64 // fmla v4.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6c // fmla v12.4s, v19.4s, v17.s[3]
+	WORD $0x4fb01a45 // fmla v5.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4d // fmla v13.4s, v18.4s, v17.s[3]
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
+	WORD $0x4fb01a46 // fmla v6.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4e // fmla v14.4s, v18.4s, v17.s[3]
+	WORD $0x4fb01a67 // fmla v7.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6f // fmla v15.4s, v19.4s, v17.s[3]
 	ADD R5, R3, R3
 	ADD R5, R4, R4
-	ADD $16, R1, R1
-	ADD $16, R2, R2
 	SUB $4, R6, R6
 	CMP $4, R6
 	BGE steps_6
@@ -5970,38 +5063,32 @@ after_steps_6:
 step_6:
 	FMOVS 0(R1), F16
 	FMOVS 0(R2), F17
-	FMOVD 0(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ 0(R3), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4f901260 // fmla v0.4s, v19.4s, v16.s[0]
+	WORD $0x4f911268 // fmla v8.4s, v19.4s, v17.s[0]
 	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
 	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
 	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R3), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 0(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 8(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	FLDPQ 0(R4), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4f901264 // fmla v4.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126c // fmla v12.4s, v19.4s, v17.s[0]
 	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 16(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
 	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 24(R4), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
 	ADD R5, R3, R3
 	ADD R5, R4, R4
 	ADD $4, R1, R1
@@ -6020,14 +5107,10 @@ after_step_6:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
@@ -6036,14 +5119,10 @@ after_step_6:
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
@@ -6063,14 +5142,10 @@ after_bias_6:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
@@ -6083,14 +5158,10 @@ after_bias_6:
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
@@ -6106,26 +5177,18 @@ after_accumulate_6:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
-	FMOVQ F4, 64(R1)
-	FMOVQ F5, 80(R1)
-	FMOVQ F6, 96(R1)
-	FMOVQ F7, 112(R1)
+	FSTPQ (F0, F1), 0(R1)
+	FSTPQ (F2, F3), 32(R1)
+	FSTPQ (F4, F5), 64(R1)
+	FSTPQ (F6, F7), 96(R1)
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	FMOVQ F10, 32(R1)
-	FMOVQ F11, 48(R1)
-	FMOVQ F12, 64(R1)
-	FMOVQ F13, 80(R1)
-	FMOVQ F14, 96(R1)
-	FMOVQ F15, 112(R1)
+	FSTPQ (F8, F9), 0(R1)
+	FSTPQ (F10, F11), 32(R1)
+	FSTPQ (F12, F13), 64(R1)
+	FSTPQ (F14, F15), 96(R1)
 	ADD $2, R0, R0
 	B tile2x32
 
@@ -6156,18 +5219,14 @@ tile2x16:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
 	MOVD t+8(FP), R2
 	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ 0(R1), (F4, F5)
+	FLDPQ 32(R1), (F6, F7)
 
 after_start_7:
 	MOVD t+8(FP), R1
@@ -6199,84 +5258,64 @@ after_start_7:
 	PCALIGN $16
 
 steps_7:
-	FMOVS 0(R1), F8
-	FMOVS 0(R2), F9
-	FMOVD 0(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVD 8(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	FMOVQ.P 16(R1), F8
+	FMOVQ.P 16(R2), F9
+	FLDPQ 0(R3), (F10, F12)
+	WORD $0x0e21794b // fcvtl v11.4s, v10.4h
+	WORD $0x4e21794a // fcvtl2 v10.4s, v10.8h
+	WORD $0x4f881160 // fmla v0.4s, v11.4s, v8.s[0]
+	WORD $0x4f891164 // fmla v4.4s, v11.4s, v9.s[0]
 	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
 	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVD 16(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x0e21798a // fcvtl v10.4s, v12.4h
+	WORD $0x4e21798b // fcvtl2 v11.4s, v12.8h
 	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVD 24(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
+	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
 	ADD R4, R3, R3
-	FMOVS 4(R1), F8
-	FMOVS 4(R2), F9
-	FMOVD 0(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVD 8(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVD 16(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
-	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVD 24(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	FLDPQ 0(R3), (F10, F12)
+	WORD $0x0e21794b // fcvtl v11.4s, v10.4h
+	WORD $0x4e21794a // fcvtl2 v10.4s, v10.8h
+	WORD $0x4fa81160 // fmla v0.4s, v11.4s, v8.s[1]
+	WORD $0x4fa91164 // fmla v4.4s, v11.4s, v9.s[1]
+	WORD $0x4fa81141 // fmla v1.4s, v10.4s, v8.s[1]
+	WORD $0x4fa91145 // fmla v5.4s, v10.4s, v9.s[1]
+	WORD $0x0e21798a // fcvtl v10.4s, v12.4h
+	WORD $0x4e21798b // fcvtl2 v11.4s, v12.8h
+	WORD $0x4fa81142 // fmla v2.4s, v10.4s, v8.s[1]
+	WORD $0x4fa91146 // fmla v6.4s, v10.4s, v9.s[1]
+	WORD $0x4fa81163 // fmla v3.4s, v11.4s, v8.s[1]
+	WORD $0x4fa91167 // fmla v7.4s, v11.4s, v9.s[1]
 	ADD R4, R3, R3
-	FMOVS 8(R1), F8
-	FMOVS 8(R2), F9
-	FMOVD 0(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVD 8(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVD 16(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
-	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVD 24(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	FLDPQ 0(R3), (F10, F12)
+	WORD $0x0e21794b // fcvtl v11.4s, v10.4h
+	WORD $0x4e21794a // fcvtl2 v10.4s, v10.8h
+	WORD $0x4f881960 // fmla v0.4s, v11.4s, v8.s[2]
+	WORD $0x4f891964 // fmla v4.4s, v11.4s, v9.s[2]
+	WORD $0x4f881941 // fmla v1.4s, v10.4s, v8.s[2]
+	WORD $0x4f891945 // fmla v5.4s, v10.4s, v9.s[2]
+	WORD $0x0e21798a // fcvtl v10.4s, v12.4h
+	WORD $0x4e21798b // fcvtl2 v11.4s, v12.8h
+	WORD $0x4f881942 // fmla v2.4s, v10.4s, v8.s[2]
+	WORD $0x4f891946 // fmla v6.4s, v10.4s, v9.s[2]
+	WORD $0x4f881963 // fmla v3.4s, v11.4s, v8.s[2]
+	WORD $0x4f891967 // fmla v7.4s, v11.4s, v9.s[2]
 	ADD R4, R3, R3
-	FMOVS 12(R1), F8
-	FMOVS 12(R2), F9
-	FMOVD 0(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVD 8(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVD 16(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
-	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVD 24(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	FLDPQ 0(R3), (F10, F12)
+	WORD $0x0e21794b // fcvtl v11.4s, v10.4h
+	WORD $0x4e21794a // fcvtl2 v10.4s, v10.8h
+	WORD $0x4fa81960 // fmla v0.4s, v11.4s, v8.s[3]
+	WORD $0x4fa91964 // fmla v4.4s, v11.4s, v9.s[3]
+	WORD $0x4fa81941 // fmla v1.4s, v10.4s, v8.s[3]
+	WORD $0x4fa91945 // fmla v5.4s, v10.4s, v9.s[3]
+	WORD $0x0e21798a // fcvtl v10.4s, v12.4h
+	WORD $0x4e21798b // fcvtl2 v11.4s, v12.8h
+	WORD $0x4fa81942 // fmla v2.4s, v10.4s, v8.s[3]
+	WORD $0x4fa91946 // fmla v6.4s, v10.4s, v9.s[3]
+	WORD $0x4fa81963 // fmla v3.4s, v11.4s, v8.s[3]
+	WORD $0x4fa91967 // fmla v7.4s, v11.4s, v9.s[3]
 	ADD R4, R3, R3
-	ADD $16, R1, R1
-	ADD $16, R2, R2
 	SUB $4, R5, R5
 	CMP $4, R5
 	BGE steps_7
@@ -6288,22 +5327,19 @@ after_steps_7:
 step_7:
 	FMOVS 0(R1), F8
 	FMOVS 0(R2), F9
-	FMOVD 0(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVD 8(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	FLDPQ 0(R3), (F10, F12)
+	WORD $0x0e21794b // fcvtl v11.4s, v10.4h
+	WORD $0x4e21794a // fcvtl2 v10.4s, v10.8h
+	WORD $0x4f881160 // fmla v0.4s, v11.4s, v8.s[0]
+	WORD $0x4f891164 // fmla v4.4s, v11.4s, v9.s[0]
 	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
 	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVD 16(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x0e21798a // fcvtl v10.4s, v12.4h
+	WORD $0x4e21798b // fcvtl2 v11.4s, v12.8h
 	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVD 24(R3), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
+	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
 	ADD R4, R3, R3
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -6321,18 +5357,14 @@ after_step_7:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
@@ -6348,10 +5380,8 @@ after_bias_7:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
@@ -6360,10 +5390,8 @@ after_bias_7:
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
@@ -6375,18 +5403,14 @@ after_accumulate_7:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
+	FSTPQ (F0, F1), 0(R1)
+	FSTPQ (F2, F3), 32(R1)
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	FMOVQ F6, 32(R1)
-	FMOVQ F7, 48(R1)
+	FSTPQ (F4, F5), 0(R1)
+	FSTPQ (F6, F7), 32(R1)
 	ADD $1, R0, R0
 	B tile2x16
 
@@ -6432,22 +5456,14 @@ tile1x64:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 64(R1), F4
-	FMOVQ 80(R1), F5
-	FMOVQ 96(R1), F6
-	FMOVQ 112(R1), F7
-	FMOVQ 128(R1), F8
-	FMOVQ 144(R1), F9
-	FMOVQ 160(R1), F10
-	FMOVQ 176(R1), F11
-	FMOVQ 192(R1), F12
-	FMOVQ 208(R1), F13
-	FMOVQ 224(R1), F14
-	FMOVQ 240(R1), F15
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
+	FLDPQ 64(R1), (F4, F5)
+	FLDPQ 96(R1), (F6, F7)
+	FLDPQ 128(R1), (F8, F9)
+	FLDPQ 160(R1), (F10, F11)
+	FLDPQ 192(R1), (F12, F13)
+	FLDPQ 224(R1), (F14, F15)
 
 after_start_8:
 	MOVD t+8(FP), R1
@@ -6487,219 +5503,167 @@ after_start_8:
 	PCALIGN $16
 
 steps_8:
-	FMOVS 0(R1), F16
-	FMOVD 0(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ.P 16(R1), F16
+	FLDPQ 0(R2), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
 	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 0(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 8(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	FLDPQ 0(R3), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
 	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 16(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 24(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 0(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 8(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	FLDPQ 0(R4), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
 	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 16(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 24(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 0(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 8(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
+	FLDPQ 0(R5), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f90124c // fmla v12.4s, v18.4s, v16.s[0]
 	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 16(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 24(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
 	ADD R6, R2, R2
 	ADD R6, R3, R3
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	FMOVS 4(R1), F16
-	FMOVD 0(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 0(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 8(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 16(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 24(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 0(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 8(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 16(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 24(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 0(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 8(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 16(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 24(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	FLDPQ 0(R2), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4fb01240 // fmla v0.4s, v18.4s, v16.s[1]
+	WORD $0x4fb01221 // fmla v1.4s, v17.4s, v16.s[1]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4fb01222 // fmla v2.4s, v17.4s, v16.s[1]
+	WORD $0x4fb01243 // fmla v3.4s, v18.4s, v16.s[1]
+	FLDPQ 0(R3), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4fb01244 // fmla v4.4s, v18.4s, v16.s[1]
+	WORD $0x4fb01225 // fmla v5.4s, v17.4s, v16.s[1]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4fb01226 // fmla v6.4s, v17.4s, v16.s[1]
+	WORD $0x4fb01247 // fmla v7.4s, v18.4s, v16.s[1]
+	FLDPQ 0(R4), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4fb01248 // fmla v8.4s, v18.4s, v16.s[1]
+	WORD $0x4fb01229 // fmla v9.4s, v17.4s, v16.s[1]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4fb0122a // fmla v10.4s, v17.4s, v16.s[1]
+	WORD $0x4fb0124b // fmla v11.4s, v18.4s, v16.s[1]
+	FLDPQ 0(R5), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4fb0124c // fmla v12.4s, v18.4s, v16.s[1]
+	WORD $0x4fb0122d // fmla v13.4s, v17.4s, v16.s[1]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4fb0122e // fmla v14.4s, v17.4s, v16.s[1]
+	WORD $0x4fb0124f // fmla v15.4s, v18.4s, v16.s[1]
 	ADD R6, R2, R2
 	ADD R6, R3, R3
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	FMOVS 8(R1), F16
-	FMOVD 0(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 0(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 8(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 16(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 24(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 0(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 8(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 16(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 24(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 0(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 8(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 16(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 24(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	FLDPQ 0(R2), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901a40 // fmla v0.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a21 // fmla v1.4s, v17.4s, v16.s[2]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4f901a22 // fmla v2.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a43 // fmla v3.4s, v18.4s, v16.s[2]
+	FLDPQ 0(R3), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901a44 // fmla v4.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a25 // fmla v5.4s, v17.4s, v16.s[2]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4f901a26 // fmla v6.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a47 // fmla v7.4s, v18.4s, v16.s[2]
+	FLDPQ 0(R4), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901a48 // fmla v8.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a29 // fmla v9.4s, v17.4s, v16.s[2]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4f901a2a // fmla v10.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a4b // fmla v11.4s, v18.4s, v16.s[2]
+	FLDPQ 0(R5), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901a4c // fmla v12.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a2d // fmla v13.4s, v17.4s, v16.s[2]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4f901a2e // fmla v14.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a4f // fmla v15.4s, v18.4s, v16.s[2]
 	ADD R6, R2, R2
 	ADD R6, R3, R3
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	FMOVS 12(R1), F16
-	FMOVD 0(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 0(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 8(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 16(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 24(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 0(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 8(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 16(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 24(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 0(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 8(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 16(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 24(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	FLDPQ 0(R2), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4fb01a40 // fmla v0.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a21 // fmla v1.4s, v17.4s, v16.s[3]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4fb01a22 // fmla v2.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a43 // fmla v3.4s, v18.4s, v16.s[3]
+	FLDPQ 0(R3), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4fb01a44 // fmla v4.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a25 // fmla v5.4s, v17.4s, v16.s[3]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4fb01a26 // fmla v6.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a47 // fmla v7.4s, v18.4s, v16.s[3]
+	FLDPQ 0(R4), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4fb01a48 // fmla v8.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a29 // fmla v9.4s, v17.4s, v16.s[3]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4fb01a2a // fmla v10.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a4b // fmla v11.4s, v18.4s, v16.s[3]
+	FLDPQ 0(R5), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4fb01a4c // fmla v12.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a2d // fmla v13.4s, v17.4s, v16.s[3]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4fb01a2e // fmla v14.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a4f // fmla v15.4s, v18.4s, v16.s[3]
 	ADD R6, R2, R2
 	ADD R6, R3, R3
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	ADD $16, R1, R1
 	SUB $4, R7, R7
 	CMP $4, R7
 	BGE steps_8
@@ -6710,54 +5674,42 @@ after_steps_8:
 
 step_8:
 	FMOVS 0(R1), F16
-	FMOVD 0(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ 0(R2), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
 	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R2), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 0(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 8(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	FLDPQ 0(R3), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
 	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 16(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 24(R3), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 0(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 8(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	FLDPQ 0(R4), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
 	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 16(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 24(R4), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 0(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 8(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
+	FLDPQ 0(R5), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f90124c // fmla v12.4s, v18.4s, v16.s[0]
 	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 16(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 24(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
 	ADD R6, R2, R2
 	ADD R6, R3, R3
 	ADD R6, R4, R4
@@ -6777,22 +5729,14 @@ after_step_8:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
-	FMOVQ 128(R1), F24
-	FMOVQ 144(R1), F25
-	FMOVQ 160(R1), F26
-	FMOVQ 176(R1), F27
-	FMOVQ 192(R1), F28
-	FMOVQ 208(R1), F29
-	FMOVQ 224(R1), F30
-	FMOVQ 240(R1), F31
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
+	FLDPQ 128(R1), (F24, F25)
+	FLDPQ 160(R1), (F26, F27)
+	FLDPQ 192(R1), (F28, F29)
+	FLDPQ 224(R1), (F30, F31)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
@@ -6820,22 +5764,14 @@ after_bias_8:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
-	FMOVQ 128(R1), F24
-	FMOVQ 144(R1), F25
-	FMOVQ 160(R1), F26
-	FMOVQ 176(R1), F27
-	FMOVQ 192(R1), F28
-	FMOVQ 208(R1), F29
-	FMOVQ 224(R1), F30
-	FMOVQ 240(R1), F31
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
+	FLDPQ 128(R1), (F24, F25)
+	FLDPQ 160(R1), (F26, F27)
+	FLDPQ 192(R1), (F28, F29)
+	FLDPQ 224(R1), (F30, F31)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
@@ -6859,22 +5795,14 @@ after_accumulate_8:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
-	FMOVQ F4, 64(R1)
-	FMOVQ F5, 80(R1)
-	FMOVQ F6, 96(R1)
-	FMOVQ F7, 112(R1)
-	FMOVQ F8, 128(R1)
-	FMOVQ F9, 144(R1)
-	FMOVQ F10, 160(R1)
-	FMOVQ F11, 176(R1)
-	FMOVQ F12, 192(R1)
-	FMOVQ F13, 208(R1)
-	FMOVQ F14, 224(R1)
-	FMOVQ F15, 240(R1)
+	FSTPQ (F0, F1), 0(R1)
+	FSTPQ (F2, F3), 32(R1)
+	FSTPQ (F4, F5), 64(R1)
+	FSTPQ (F6, F7), 96(R1)
+	FSTPQ (F8, F9), 128(R1)
+	FSTPQ (F10, F11), 160(R1)
+	FSTPQ (F12, F13), 192(R1)
+	FSTPQ (F14, F15), 224(R1)
 	ADD $4, R0, R0
 	B tile1x64
 
@@ -6901,10 +5829,8 @@ tile1x16:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
 
 after_start_9:
 	MOVD t+8(FP), R1
@@ -6932,63 +5858,47 @@ after_start_9:
 	PCALIGN $16
 
 steps_9:
-	FMOVS 0(R1), F4
-	FMOVD 0(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVD 8(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVQ.P 16(R1), F4
+	FLDPQ 0(R2), (F5, F7)
+	WORD $0x0e2178a6 // fcvtl v6.4s, v5.4h
+	WORD $0x4e2178a5 // fcvtl2 v5.4s, v5.8h
+	WORD $0x4f8410c0 // fmla v0.4s, v6.4s, v4.s[0]
 	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVD 16(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x0e2178e5 // fcvtl v5.4s, v7.4h
+	WORD $0x4e2178e6 // fcvtl2 v6.4s, v7.8h
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVD 24(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
 	ADD R3, R2, R2
-	FMOVS 4(R1), F4
-	FMOVD 0(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVD 8(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVD 16(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVD 24(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	FLDPQ 0(R2), (F5, F7)
+	WORD $0x0e2178a6 // fcvtl v6.4s, v5.4h
+	WORD $0x4e2178a5 // fcvtl2 v5.4s, v5.8h
+	WORD $0x4fa410c0 // fmla v0.4s, v6.4s, v4.s[1]
+	WORD $0x4fa410a1 // fmla v1.4s, v5.4s, v4.s[1]
+	WORD $0x0e2178e5 // fcvtl v5.4s, v7.4h
+	WORD $0x4e2178e6 // fcvtl2 v6.4s, v7.8h
+	WORD $0x4fa410a2 // fmla v2.4s, v5.4s, v4.s[1]
+	WORD $0x4fa410c3 // fmla v3.4s, v6.4s, v4.s[1]
 	ADD R3, R2, R2
-	FMOVS 8(R1), F4
-	FMOVD 0(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVD 8(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVD 16(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVD 24(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	FLDPQ 0(R2), (F5, F7)
+	WORD $0x0e2178a6 // fcvtl v6.4s, v5.4h
+	WORD $0x4e2178a5 // fcvtl2 v5.4s, v5.8h
+	WORD $0x4f8418c0 // fmla v0.4s, v6.4s, v4.s[2]
+	WORD $0x4f8418a1 // fmla v1.4s, v5.4s, v4.s[2]
+	WORD $0x0e2178e5 // fcvtl v5.4s, v7.4h
+	WORD $0x4e2178e6 // fcvtl2 v6.4s, v7.8h
+	WORD $0x4f8418a2 // fmla v2.4s, v5.4s, v4.s[2]
+	WORD $0x4f8418c3 // fmla v3.4s, v6.4s, v4.s[2]
 	ADD R3, R2, R2
-	FMOVS 12(R1), F4
-	FMOVD 0(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVD 8(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVD 16(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVD 24(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	FLDPQ 0(R2), (F5, F7)
+	WORD $0x0e2178a6 // fcvtl v6.4s, v5.4h
+	WORD $0x4e2178a5 // fcvtl2 v5.4s, v5.8h
+	WORD $0x4fa418c0 // fmla v0.4s, v6.4s, v4.s[3]
+	WORD $0x4fa418a1 // fmla v1.4s, v5.4s, v4.s[3]
+	WORD $0x0e2178e5 // fcvtl v5.4s, v7.4h
+	WORD $0x4e2178e6 // fcvtl2 v6.4s, v7.8h
+	WORD $0x4fa418a2 // fmla v2.4s, v5.4s, v4.s[3]
+	WORD $0x4fa418c3 // fmla v3.4s, v6.4s, v4.s[3]
 	ADD R3, R2, R2
-	ADD $16, R1, R1
 	SUB $4, R4, R4
 	CMP $4, R4
 	BGE steps_9
@@ -6999,18 +5909,15 @@ after_steps_9:
 
 step_9:
 	FMOVS 0(R1), F4
-	FMOVD 0(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVD 8(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FLDPQ 0(R2), (F5, F7)
+	WORD $0x0e2178a6 // fcvtl v6.4s, v5.4h
+	WORD $0x4e2178a5 // fcvtl2 v5.4s, v5.8h
+	WORD $0x4f8410c0 // fmla v0.4s, v6.4s, v4.s[0]
 	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVD 16(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x0e2178e5 // fcvtl v5.4s, v7.4h
+	WORD $0x4e2178e6 // fcvtl2 v6.4s, v7.8h
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVD 24(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
 	ADD R3, R2, R2
 	ADD $4, R1, R1
 	SUB $1, R4, R4
@@ -7027,10 +5934,8 @@ after_step_9:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ 0(R1), (F4, F5)
+	FLDPQ 32(R1), (F6, F7)
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
@@ -7046,10 +5951,8 @@ after_bias_9:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ 0(R1), (F4, F5)
+	FLDPQ 32(R1), (F6, F7)
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
@@ -7061,10 +5964,8 @@ after_accumulate_9:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
+	FSTPQ (F0, F1), 0(R1)
+	FSTPQ (F2, F3), 32(R1)
 	ADD $1, R0, R0
 	B tile1x16
 
@@ -7129,50 +6030,38 @@ tile6x16:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F0
-	FMOVQ 16(R2), F1
-	FMOVQ 32(R2), F2
-	FMOVQ 48(R2), F3
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ 0(R2), (F4, F5)
+	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F8
-	FMOVQ 16(R2), F9
-	FMOVQ 32(R2), F10
-	FMOVQ 48(R2), F11
+	FLDPQ 0(R2), (F8, F9)
+	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F12
-	FMOVQ 16(R2), F13
-	FMOVQ 32(R2), F14
-	FMOVQ 48(R2), F15
+	FLDPQ 0(R2), (F12, F13)
+	FLDPQ 32(R2), (F14, F15)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 
 after_start:
 	MOVD t+8(FP), R2
@@ -7222,184 +6111,136 @@ after_start:
 steps:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $64, R1, R1
-	FMOVD 0(R8), F24
-	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
-	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
-	FMOVD 8(R8), F25
-	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
-	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
-	FMOVD 16(R8), F26
-	WORD $0x2f10a75a // uxtl v26.4s, v26.4h
-	WORD $0x4f30575a // shl v26.4s, v26.4s, #16
-	FMOVD 24(R8), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	FMOVS 0(R2), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 0(R3), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 0(R4), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 0(R5), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 0(R6), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 0(R7), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FMOVQ.P 16(R2), F24
+	FMOVQ.P 16(R3), F25
+	FMOVQ.P 16(R4), F26
+	FMOVQ.P 16(R5), F27
+	FMOVQ.P 16(R6), F28
+	FMOVQ.P 16(R7), F29
+	FMOVQ 0(R8), F30
+	WORD $0x2e613bdf // shll v31.4s, v30.4h, #16
+	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x4f9813e0 // fmla v0.4s, v31.4s, v24.s[0]
+	WORD $0x4f9913e4 // fmla v4.4s, v31.4s, v25.s[0]
+	WORD $0x4f9a13e8 // fmla v8.4s, v31.4s, v26.s[0]
+	WORD $0x4f9b13ec // fmla v12.4s, v31.4s, v27.s[0]
+	WORD $0x4f9c13f0 // fmla v16.4s, v31.4s, v28.s[0]
+	WORD $0x4f9d13f4 // fmla v20.4s, v31.4s, v29.s[0]
+	WORD $0x4f9813c1 // fmla v1.4s, v30.4s, v24.s[0]
+	WORD $0x4f9913c5 // fmla v5.4s, v30.4s, v25.s[0]
+	WORD $0x4f9a13c9 // fmla v9.4s, v30.4s, v26.s[0]
+	WORD $0x4f9b13cd // fmla v13.4s, v30.4s, v27.s[0]
+	WORD $0x4f9c13d1 // fmla v17.4s, v30.4s, v28.s[0]
+	WORD $0x4f9d13d5 // fmla v21.4s, v30.4s, v29.s[0]
+	FMOVQ 16(R8), F30
+	WORD $0x2e613bdf // shll v31.4s, v30.4h, #16
+	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x4f9813e2 // fmla v2.4s, v31.4s, v24.s[0]
+	WORD $0x4f9913e6 // fmla v6.4s, v31.4s, v25.s[0]
+	WORD $0x4f9a13ea // fmla v10.4s, v31.4s, v26.s[0]
+	WORD $0x4f9b13ee // fmla v14.4s, v31.4s, v27.s[0]
+	WORD $0x4f9c13f2 // fmla v18.4s, v31.4s, v28.s[0]
+	WORD $0x4f9d13f6 // fmla v22.4s, v31.4s, v29.s[0]
+	WORD $0x4f9813c3 // fmla v3.4s, v30.4s, v24.s[0]
+	WORD $0x4f9913c7 // fmla v7.4s, v30.4s, v25.s[0]
+	WORD $0x4f9a13cb // fmla v11.4s, v30.4s, v26.s[0]
+	WORD $0x4f9b13cf // fmla v15.4s, v30.4s, v27.s[0]
+	WORD $0x4f9c13d3 // fmla v19.4s, v30.4s, v28.s[0]
+	WORD $0x4f9d13d7 // fmla v23.4s, v30.4s, v29.s[0]
 	ADD R9, R8, R8
-	FMOVD 0(R8), F24
-	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
-	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
-	FMOVD 8(R8), F25
-	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
-	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
-	FMOVD 16(R8), F26
-	WORD $0x2f10a75a // uxtl v26.4s, v26.4h
-	WORD $0x4f30575a // shl v26.4s, v26.4s, #16
-	FMOVD 24(R8), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	FMOVS 4(R2), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 4(R3), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 4(R4), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 4(R5), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 4(R6), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 4(R7), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FMOVQ 0(R8), F30
+	WORD $0x2e613bdf // shll v31.4s, v30.4h, #16
+	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x4fb813e0 // fmla v0.4s, v31.4s, v24.s[1]
+	WORD $0x4fb913e4 // fmla v4.4s, v31.4s, v25.s[1]
+	WORD $0x4fba13e8 // fmla v8.4s, v31.4s, v26.s[1]
+	WORD $0x4fbb13ec // fmla v12.4s, v31.4s, v27.s[1]
+	WORD $0x4fbc13f0 // fmla v16.4s, v31.4s, v28.s[1]
+	WORD $0x4fbd13f4 // fmla v20.4s, v31.4s, v29.s[1]
+	WORD $0x4fb813c1 // fmla v1.4s, v30.4s, v24.s[1]
+	WORD $0x4fb913c5 // fmla v5.4s, v30.4s, v25.s[1]
+	WORD $0x4fba13c9 // fmla v9.4s, v30.4s, v26.s[1]
+	WORD $0x4fbb13cd // fmla v13.4s, v30.4s, v27.s[1]
+	WORD $0x4fbc13d1 // fmla v17.4s, v30.4s, v28.s[1]
+	WORD $0x4fbd13d5 // fmla v21.4s, v30.4s, v29.s[1]
+	FMOVQ 16(R8), F30
+	WORD $0x2e613bdf // shll v31.4s, v30.4h, #16
+	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x4fb813e2 // fmla v2.4s, v31.4s, v24.s[1]
+	WORD $0x4fb913e6 // fmla v6.4s, v31.4s, v25.s[1]
+	WORD $0x4fba13ea // fmla v10.4s, v31.4s, v26.s[1]
+	WORD $0x4fbb13ee // fmla v14.4s, v31.4s, v27.s[1]
+	WORD $0x4fbc13f2 // fmla v18.4s, v31.4s, v28.s[1]
+	WORD $0x4fbd13f6 // fmla v22.4s, v31.4s, v29.s[1]
+	WORD $0x4fb813c3 // fmla v3.4s, v30.4s, v24.s[1]
+	WORD $0x4fb913c7 // fmla v7.4s, v30.4s, v25.s[1]
+	WORD $0x4fba13cb // fmla v11.4s, v30.4s, v26.s[1]
+	WORD $0x4fbb13cf // fmla v15.4s, v30.4s, v27.s[1]
+	WORD $0x4fbc13d3 // fmla v19.4s, v30.4s, v28.s[1]
+	WORD $0x4fbd13d7 // fmla v23.4s, v30.4s, v29.s[1]
 	ADD R9, R8, R8
-	FMOVD 0(R8), F24
-	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
-	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
-	FMOVD 8(R8), F25
-	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
-	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
-	FMOVD 16(R8), F26
-	WORD $0x2f10a75a // uxtl v26.4s, v26.4h
-	WORD $0x4f30575a // shl v26.4s, v26.4s, #16
-	FMOVD 24(R8), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	FMOVS 8(R2), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 8(R3), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 8(R4), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 8(R5), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 8(R6), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 8(R7), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FMOVQ 0(R8), F30
+	WORD $0x2e613bdf // shll v31.4s, v30.4h, #16
+	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x4f981be0 // fmla v0.4s, v31.4s, v24.s[2]
+	WORD $0x4f991be4 // fmla v4.4s, v31.4s, v25.s[2]
+	WORD $0x4f9a1be8 // fmla v8.4s, v31.4s, v26.s[2]
+	WORD $0x4f9b1bec // fmla v12.4s, v31.4s, v27.s[2]
+	WORD $0x4f9c1bf0 // fmla v16.4s, v31.4s, v28.s[2]
+	WORD $0x4f9d1bf4 // fmla v20.4s, v31.4s, v29.s[2]
+	WORD $0x4f981bc1 // fmla v1.4s, v30.4s, v24.s[2]
+	WORD $0x4f991bc5 // fmla v5.4s, v30.4s, v25.s[2]
+	WORD $0x4f9a1bc9 // fmla v9.4s, v30.4s, v26.s[2]
+	WORD $0x4f9b1bcd // fmla v13.4s, v30.4s, v27.s[2]
+	WORD $0x4f9c1bd1 // fmla v17.4s, v30.4s, v28.s[2]
+	WORD $0x4f9d1bd5 // fmla v21.4s, v30.4s, v29.s[2]
+	FMOVQ 16(R8), F30
+	WORD $0x2e613bdf // shll v31.4s, v30.4h, #16
+	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x4f981be2 // fmla v2.4s, v31.4s, v24.s[2]
+	WORD $0x4f991be6 // fmla v6.4s, v31.4s, v25.s[2]
+	WORD $0x4f9a1bea // fmla v10.4s, v31.4s, v26.s[2]
+	WORD $0x4f9b1bee // fmla v14.4s, v31.4s, v27.s[2]
+	WORD $0x4f9c1bf2 // fmla v18.4s, v31.4s, v28.s[2]
+	WORD $0x4f9d1bf6 // fmla v22.4s, v31.4s, v29.s[2]
+	WORD $0x4f981bc3 // fmla v3.4s, v30.4s, v24.s[2]
+	WORD $0x4f991bc7 // fmla v7.4s, v30.4s, v25.s[2]
+	WORD $0x4f9a1bcb // fmla v11.4s, v30.4s, v26.s[2]
+	WORD $0x4f9b1bcf // fmla v15.4s, v30.4s, v27.s[2]
+	WORD $0x4f9c1bd3 // fmla v19.4s, v30.4s, v28.s[2]
+	WORD $0x4f9d1bd7 // fmla v23.4s, v30.4s, v29.s[2]
 	ADD R9, R8, R8
-	FMOVD 0(R8), F24
-	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
-	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
-	FMOVD 8(R8), F25
-	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
-	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
-	FMOVD 16(R8), F26
-	WORD $0x2f10a75a // uxtl v26.4s, v26.4h
-	WORD $0x4f30575a // shl v26.4s, v26.4s, #16
-	FMOVD 24(R8), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	FMOVS 12(R2), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 12(R3), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 12(R4), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 12(R5), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 12(R6), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 12(R7), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FMOVQ 0(R8), F30
+	WORD $0x2e613bdf // shll v31.4s, v30.4h, #16
+	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x4fb81be0 // fmla v0.4s, v31.4s, v24.s[3]
+	WORD $0x4fb91be4 // fmla v4.4s, v31.4s, v25.s[3]
+	WORD $0x4fba1be8 // fmla v8.4s, v31.4s, v26.s[3]
+	WORD $0x4fbb1bec // fmla v12.4s, v31.4s, v27.s[3]
+	WORD $0x4fbc1bf0 // fmla v16.4s, v31.4s, v28.s[3]
+	WORD $0x4fbd1bf4 // fmla v20.4s, v31.4s, v29.s[3]
+	WORD $0x4fb81bc1 // fmla v1.4s, v30.4s, v24.s[3]
+	WORD $0x4fb91bc5 // fmla v5.4s, v30.4s, v25.s[3]
+	WORD $0x4fba1bc9 // fmla v9.4s, v30.4s, v26.s[3]
+	WORD $0x4fbb1bcd // fmla v13.4s, v30.4s, v27.s[3]
+	WORD $0x4fbc1bd1 // fmla v17.4s, v30.4s, v28.s[3]
+	WORD $0x4fbd1bd5 // fmla v21.4s, v30.4s, v29.s[3]
+	FMOVQ 16(R8), F30
+	WORD $0x2e613bdf // shll v31.4s, v30.4h, #16
+	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x4fb81be2 // fmla v2.4s, v31.4s, v24.s[3]
+	WORD $0x4fb91be6 // fmla v6.4s, v31.4s, v25.s[3]
+	WORD $0x4fba1bea // fmla v10.4s, v31.4s, v26.s[3]
+	WORD $0x4fbb1bee // fmla v14.4s, v31.4s, v27.s[3]
+	WORD $0x4fbc1bf2 // fmla v18.4s, v31.4s, v28.s[3]
+	WORD $0x4fbd1bf6 // fmla v22.4s, v31.4s, v29.s[3]
+	WORD $0x4fb81bc3 // fmla v3.4s, v30.4s, v24.s[3]
+	WORD $0x4fb91bc7 // fmla v7.4s, v30.4s, v25.s[3]
+	WORD $0x4fba1bcb // fmla v11.4s, v30.4s, v26.s[3]
+	WORD $0x4fbb1bcf // fmla v15.4s, v30.4s, v27.s[3]
+	WORD $0x4fbc1bd3 // fmla v19.4s, v30.4s, v28.s[3]
+	WORD $0x4fbd1bd7 // fmla v23.4s, v30.4s, v29.s[3]
 	ADD R9, R8, R8
-	ADD $16, R2, R2
-	ADD $16, R3, R3
-	ADD $16, R4, R4
-	ADD $16, R5, R5
-	ADD $16, R6, R6
-	ADD $16, R7, R7
 	SUB $4, R10, R10
 	CMP $4, R10
 	BGE steps
@@ -7409,48 +6250,41 @@ after_steps:
 	BEQ after_step
 
 step:
-	FMOVD 0(R8), F24
-	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
-	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
-	FMOVD 8(R8), F25
-	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
-	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
-	FMOVD 16(R8), F26
-	WORD $0x2f10a75a // uxtl v26.4s, v26.4h
-	WORD $0x4f30575a // shl v26.4s, v26.4s, #16
-	FMOVD 24(R8), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
+	FLDPQ 0(R8), (F24, F26)
+	WORD $0x2e613b19 // shll v25.4s, v24.4h, #16
+	WORD $0x6e613b18 // shll2 v24.4s, v24.8h, #16
+	WORD $0x2e613b5b // shll v27.4s, v26.4h, #16
+	WORD $0x6e613b5a // shll2 v26.4s, v26.8h, #16
 	FMOVS 0(R2), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
 	FMOVS 0(R3), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
 	FMOVS 0(R4), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
 	FMOVS 0(R5), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
 	FMOVS 0(R6), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
 	FMOVS 0(R7), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
 	ADD R9, R8, R8
 	ADD $4, R2, R2
 	ADD $4, R3, R3
@@ -7472,50 +6306,38 @@ after_step:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
 	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
 	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
 	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
 	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
 	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
 	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
 	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
 	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
 	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
 	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
 	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
@@ -7531,10 +6353,8 @@ after_bias:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
@@ -7543,10 +6363,8 @@ after_bias:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
 	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
 	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
@@ -7555,10 +6373,8 @@ after_bias:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
@@ -7567,10 +6383,8 @@ after_bias:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
 	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
 	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
@@ -7579,10 +6393,8 @@ after_bias:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
@@ -7591,10 +6403,8 @@ after_bias:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 48(R2), F27
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
 	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
 	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
@@ -7606,50 +6416,38 @@ after_accumulate:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F0, 0(R2)
-	FMOVQ F1, 16(R2)
-	FMOVQ F2, 32(R2)
-	FMOVQ F3, 48(R2)
+	FSTPQ (F0, F1), 0(R2)
+	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F4, 0(R2)
-	FMOVQ F5, 16(R2)
-	FMOVQ F6, 32(R2)
-	FMOVQ F7, 48(R2)
+	FSTPQ (F4, F5), 0(R2)
+	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F8, 0(R2)
-	FMOVQ F9, 16(R2)
-	FMOVQ F10, 32(R2)
-	FMOVQ F11, 48(R2)
+	FSTPQ (F8, F9), 0(R2)
+	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F12, 0(R2)
-	FMOVQ F13, 16(R2)
-	FMOVQ F14, 32(R2)
-	FMOVQ F15, 48(R2)
+	FSTPQ (F12, F13), 0(R2)
+	FSTPQ (F14, F15), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F16, 0(R2)
-	FMOVQ F17, 16(R2)
-	FMOVQ F18, 32(R2)
-	FMOVQ F19, 48(R2)
+	FSTPQ (F16, F17), 0(R2)
+	FSTPQ (F18, F19), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F20, 0(R2)
-	FMOVQ F21, 16(R2)
-	FMOVQ F22, 32(R2)
-	FMOVQ F23, 48(R2)
+	FSTPQ (F20, F21), 0(R2)
+	FSTPQ (F22, F23), 32(R2)
 	ADD $1, R0, R0
 	B tile6x16
 
@@ -7699,42 +6497,32 @@ tile5x16:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F0
-	FMOVQ 16(R2), F1
-	FMOVQ 32(R2), F2
-	FMOVQ 48(R2), F3
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ 0(R2), (F4, F5)
+	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F8
-	FMOVQ 16(R2), F9
-	FMOVQ 32(R2), F10
-	FMOVQ 48(R2), F11
+	FLDPQ 0(R2), (F8, F9)
+	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F12
-	FMOVQ 16(R2), F13
-	FMOVQ 32(R2), F14
-	FMOVQ 48(R2), F15
+	FLDPQ 0(R2), (F12, F13)
+	FLDPQ 32(R2), (F14, F15)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 
 after_start_2:
 	MOVD t+8(FP), R2
@@ -7780,163 +6568,119 @@ after_start_2:
 steps_2:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $64, R1, R1
-	FMOVD 0(R7), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	FMOVD 8(R7), F21
-	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
-	WORD $0x4f3056b5 // shl v21.4s, v21.4s, #16
-	FMOVD 16(R7), F22
-	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
-	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
-	FMOVD 24(R7), F23
-	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
-	WORD $0x4f3056f7 // shl v23.4s, v23.4s, #16
-	FMOVS 0(R2), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 0(R3), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 0(R4), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 0(R5), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 0(R6), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FMOVQ.P 16(R2), F20
+	FMOVQ.P 16(R3), F21
+	FMOVQ.P 16(R4), F22
+	FMOVQ.P 16(R5), F23
+	FMOVQ.P 16(R6), F24
+	FMOVQ 0(R7), F25
+	WORD $0x2e613b3a // shll v26.4s, v25.4h, #16
+	WORD $0x6e613b39 // shll2 v25.4s, v25.8h, #16
+	WORD $0x4f941340 // fmla v0.4s, v26.4s, v20.s[0]
+	WORD $0x4f951344 // fmla v4.4s, v26.4s, v21.s[0]
+	WORD $0x4f961348 // fmla v8.4s, v26.4s, v22.s[0]
+	WORD $0x4f97134c // fmla v12.4s, v26.4s, v23.s[0]
+	WORD $0x4f981350 // fmla v16.4s, v26.4s, v24.s[0]
+	WORD $0x4f941321 // fmla v1.4s, v25.4s, v20.s[0]
+	WORD $0x4f951325 // fmla v5.4s, v25.4s, v21.s[0]
+	WORD $0x4f961329 // fmla v9.4s, v25.4s, v22.s[0]
+	WORD $0x4f97132d // fmla v13.4s, v25.4s, v23.s[0]
+	WORD $0x4f981331 // fmla v17.4s, v25.4s, v24.s[0]
+	FMOVQ 16(R7), F25
+	WORD $0x2e613b3a // shll v26.4s, v25.4h, #16
+	WORD $0x6e613b39 // shll2 v25.4s, v25.8h, #16
+	WORD $0x4f941342 // fmla v2.4s, v26.4s, v20.s[0]
+	WORD $0x4f951346 // fmla v6.4s, v26.4s, v21.s[0]
+	WORD $0x4f96134a // fmla v10.4s, v26.4s, v22.s[0]
+	WORD $0x4f97134e // fmla v14.4s, v26.4s, v23.s[0]
+	WORD $0x4f981352 // fmla v18.4s, v26.4s, v24.s[0]
+	WORD $0x4f941323 // fmla v3.4s, v25.4s, v20.s[0]
+	WORD $0x4f951327 // fmla v7.4s, v25.4s, v21.s[0]
+	WORD $0x4f96132b // fmla v11.4s, v25.4s, v22.s[0]
+	WORD $0x4f97132f // fmla v15.4s, v25.4s, v23.s[0]
+	WORD $0x4f981333 // fmla v19.4s, v25.4s, v24.s[0]
 	ADD R8, R7, R7
-	FMOVD 0(R7), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	FMOVD 8(R7), F21
-	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
-	WORD $0x4f3056b5 // shl v21.4s, v21.4s, #16
-	FMOVD 16(R7), F22
-	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
-	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
-	FMOVD 24(R7), F23
-	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
-	WORD $0x4f3056f7 // shl v23.4s, v23.4s, #16
-	FMOVS 4(R2), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 4(R3), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 4(R4), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 4(R5), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 4(R6), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FMOVQ 0(R7), F25
+	WORD $0x2e613b3a // shll v26.4s, v25.4h, #16
+	WORD $0x6e613b39 // shll2 v25.4s, v25.8h, #16
+	WORD $0x4fb41340 // fmla v0.4s, v26.4s, v20.s[1]
+	WORD $0x4fb51344 // fmla v4.4s, v26.4s, v21.s[1]
+	WORD $0x4fb61348 // fmla v8.4s, v26.4s, v22.s[1]
+	WORD $0x4fb7134c // fmla v12.4s, v26.4s, v23.s[1]
+	WORD $0x4fb81350 // fmla v16.4s, v26.4s, v24.s[1]
+	WORD $0x4fb41321 // fmla v1.4s, v25.4s, v20.s[1]
+	WORD $0x4fb51325 // fmla v5.4s, v25.4s, v21.s[1]
+	WORD $0x4fb61329 // fmla v9.4s, v25.4s, v22.s[1]
+	WORD $0x4fb7132d // fmla v13.4s, v25.4s, v23.s[1]
+	WORD $0x4fb81331 // fmla v17.4s, v25.4s, v24.s[1]
+	FMOVQ 16(R7), F25
+	WORD $0x2e613b3a // shll v26.4s, v25.4h, #16
+	WORD $0x6e613b39 // shll2 v25.4s, v25.8h, #16
+	WORD $0x4fb41342 // fmla v2.4s, v26.4s, v20.s[1]
+	WORD $0x4fb51346 // fmla v6.4s, v26.4s, v21.s[1]
+	WORD $0x4fb6134a // fmla v10.4s, v26.4s, v22.s[1]
+	WORD $0x4fb7134e // fmla v14.4s, v26.4s, v23.s[1]
+	WORD $0x4fb81352 // fmla v18.4s, v26.4s, v24.s[1]
+	WORD $0x4fb41323 // fmla v3.4s, v25.4s, v20.s[1]
+	WORD $0x4fb51327 // fmla v7.4s, v25.4s, v21.s[1]
+	WORD $0x4fb6132b // fmla v11.4s, v25.4s, v22.s[1]
+	WORD $0x4fb7132f // fmla v15.4s, v25.4s, v23.s[1]
+	WORD $0x4fb81333 // fmla v19.4s, v25.4s, v24.s[1]
 	ADD R8, R7, R7
-	FMOVD 0(R7), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	FMOVD 8(R7), F21
-	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
-	WORD $0x4f3056b5 // shl v21.4s, v21.4s, #16
-	FMOVD 16(R7), F22
-	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
-	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
-	FMOVD 24(R7), F23
-	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
-	WORD $0x4f3056f7 // shl v23.4s, v23.4s, #16
-	FMOVS 8(R2), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 8(R3), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 8(R4), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 8(R5), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 8(R6), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FMOVQ 0(R7), F25
+	WORD $0x2e613b3a // shll v26.4s, v25.4h, #16
+	WORD $0x6e613b39 // shll2 v25.4s, v25.8h, #16
+	WORD $0x4f941b40 // fmla v0.4s, v26.4s, v20.s[2]
+	WORD $0x4f951b44 // fmla v4.4s, v26.4s, v21.s[2]
+	WORD $0x4f961b48 // fmla v8.4s, v26.4s, v22.s[2]
+	WORD $0x4f971b4c // fmla v12.4s, v26.4s, v23.s[2]
+	WORD $0x4f981b50 // fmla v16.4s, v26.4s, v24.s[2]
+	WORD $0x4f941b21 // fmla v1.4s, v25.4s, v20.s[2]
+	WORD $0x4f951b25 // fmla v5.4s, v25.4s, v21.s[2]
+	WORD $0x4f961b29 // fmla v9.4s, v25.4s, v22.s[2]
+	WORD $0x4f971b2d // fmla v13.4s, v25.4s, v23.s[2]
+	WORD $0x4f981b31 // fmla v17.4s, v25.4s, v24.s[2]
+	FMOVQ 16(R7), F25
+	WORD $0x2e613b3a // shll v26.4s, v25.4h, #16
+	WORD $0x6e613b39 // shll2 v25.4s, v25.8h, #16
+	WORD $0x4f941b42 // fmla v2.4s, v26.4s, v20.s[2]
+	WORD $0x4f951b46 // fmla v6.4s, v26.4s, v21.s[2]
+	WORD $0x4f961b4a // fmla v10.4s, v26.4s, v22.s[2]
+	WORD $0x4f971b4e // fmla v14.4s, v26.4s, v23.s[2]
+	WORD $0x4f981b52 // fmla v18.4s, v26.4s, v24.s[2]
+	WORD $0x4f941b23 // fmla v3.4s, v25.4s, v20.s[2]
+	WORD $0x4f951b27 // fmla v7.4s, v25.4s, v21.s[2]
+	WORD $0x4f961b2b // fmla v11.4s, v25.4s, v22.s[2]
+	WORD $0x4f971b2f // fmla v15.4s, v25.4s, v23.s[2]
+	WORD $0x4f981b33 // fmla v19.4s, v25.4s, v24.s[2]
 	ADD R8, R7, R7
-	FMOVD 0(R7), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	FMOVD 8(R7), F21
-	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
-	WORD $0x4f3056b5 // shl v21.4s, v21.4s, #16
-	FMOVD 16(R7), F22
-	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
-	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
-	FMOVD 24(R7), F23
-	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
-	WORD $0x4f3056f7 // shl v23.4s, v23.4s, #16
-	FMOVS 12(R2), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 12(R3), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 12(R4), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 12(R5), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 12(R6), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FMOVQ 0(R7), F25
+	WORD $0x2e613b3a // shll v26.4s, v25.4h, #16
+	WORD $0x6e613b39 // shll2 v25.4s, v25.8h, #16
+	WORD $0x4fb41b40 // fmla v0.4s, v26.4s, v20.s[3]
+	WORD $0x4fb51b44 // fmla v4.4s, v26.4s, v21.s[3]
+	WORD $0x4fb61b48 // fmla v8.4s, v26.4s, v22.s[3]
+	WORD $0x4fb71b4c // fmla v12.4s, v26.4s, v23.s[3]
+	WORD $0x4fb81b50 // fmla v16.4s, v26.4s, v24.s[3]
+	WORD $0x4fb41b21 // fmla v1.4s, v25.4s, v20.s[3]
+	WORD $0x4fb51b25 // fmla v5.4s, v25.4s, v21.s[3]
+	WORD $0x4fb61b29 // fmla v9.4s, v25.4s, v22.s[3]
+	WORD $0x4fb71b2d // fmla v13.4s, v25.4s, v23.s[3]
+	WORD $0x4fb81b31 // fmla v17.4s, v25.4s, v24.s[3]
+	FMOVQ 16(R7), F25
+	WORD $0x2e613b3a // shll v26.4s, v25.4h, #16
+	WORD $0x6e613b39 // shll2 v25.4s, v25.8h, #16
+	WORD $0x4fb41b42 // fmla v2.4s, v26.4s, v20.s[3]
+	WORD $0x4fb51b46 // fmla v6.4s, v26.4s, v21.s[3]
+	WORD $0x4fb61b4a // fmla v10.4s, v26.4s, v22.s[3]
+	WORD $0x4fb71b4e // fmla v14.4s, v26.4s, v23.s[3]
+	WORD $0x4fb81b52 // fmla v18.4s, v26.4s, v24.s[3]
+	WORD $0x4fb41b23 // fmla v3.4s, v25.4s, v20.s[3]
+	WORD $0x4fb51b27 // fmla v7.4s, v25.4s, v21.s[3]
+	WORD $0x4fb61b2b // fmla v11.4s, v25.4s, v22.s[3]
+	WORD $0x4fb71b2f // fmla v15.4s, v25.4s, v23.s[3]
+	WORD $0x4fb81b33 // fmla v19.4s, v25.4s, v24.s[3]
 	ADD R8, R7, R7
-	ADD $16, R2, R2
-	ADD $16, R3, R3
-	ADD $16, R4, R4
-	ADD $16, R5, R5
-	ADD $16, R6, R6
 	SUB $4, R9, R9
 	CMP $4, R9
 	BGE steps_2
@@ -7946,43 +6690,36 @@ after_steps_2:
 	BEQ after_step_2
 
 step_2:
-	FMOVD 0(R7), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	FMOVD 8(R7), F21
-	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
-	WORD $0x4f3056b5 // shl v21.4s, v21.4s, #16
-	FMOVD 16(R7), F22
-	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
-	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
-	FMOVD 24(R7), F23
-	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
-	WORD $0x4f3056f7 // shl v23.4s, v23.4s, #16
+	FLDPQ 0(R7), (F20, F22)
+	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
+	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
+	WORD $0x2e613ad7 // shll v23.4s, v22.4h, #16
+	WORD $0x6e613ad6 // shll2 v22.4s, v22.8h, #16
 	FMOVS 0(R2), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812a0 // fmla v0.4s, v21.4s, v24.s[0]
+	WORD $0x4f981281 // fmla v1.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812e2 // fmla v2.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812c3 // fmla v3.4s, v22.4s, v24.s[0]
 	FMOVS 0(R3), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812a4 // fmla v4.4s, v21.4s, v24.s[0]
+	WORD $0x4f981285 // fmla v5.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812e6 // fmla v6.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812c7 // fmla v7.4s, v22.4s, v24.s[0]
 	FMOVS 0(R4), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812a8 // fmla v8.4s, v21.4s, v24.s[0]
+	WORD $0x4f981289 // fmla v9.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ea // fmla v10.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812cb // fmla v11.4s, v22.4s, v24.s[0]
 	FMOVS 0(R5), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812ac // fmla v12.4s, v21.4s, v24.s[0]
+	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ee // fmla v14.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812cf // fmla v15.4s, v22.4s, v24.s[0]
 	FMOVS 0(R6), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812b0 // fmla v16.4s, v21.4s, v24.s[0]
+	WORD $0x4f981291 // fmla v17.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812f2 // fmla v18.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812d3 // fmla v19.4s, v22.4s, v24.s[0]
 	ADD R8, R7, R7
 	ADD $4, R2, R2
 	ADD $4, R3, R3
@@ -8003,42 +6740,32 @@ after_step_2:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
 	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
 	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
 	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
 	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
 	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
 	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
 	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
 	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
 	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
@@ -8054,10 +6781,8 @@ after_bias_2:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
 	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
 	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
@@ -8066,10 +6791,8 @@ after_bias_2:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
@@ -8078,10 +6801,8 @@ after_bias_2:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
 	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
 	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
@@ -8090,10 +6811,8 @@ after_bias_2:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
 	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
@@ -8102,10 +6821,8 @@ after_bias_2:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 48(R2), F23
+	FLDPQ 0(R2), (F20, F21)
+	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
 	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
 	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
@@ -8117,42 +6834,32 @@ after_accumulate_2:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F0, 0(R2)
-	FMOVQ F1, 16(R2)
-	FMOVQ F2, 32(R2)
-	FMOVQ F3, 48(R2)
+	FSTPQ (F0, F1), 0(R2)
+	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F4, 0(R2)
-	FMOVQ F5, 16(R2)
-	FMOVQ F6, 32(R2)
-	FMOVQ F7, 48(R2)
+	FSTPQ (F4, F5), 0(R2)
+	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F8, 0(R2)
-	FMOVQ F9, 16(R2)
-	FMOVQ F10, 32(R2)
-	FMOVQ F11, 48(R2)
+	FSTPQ (F8, F9), 0(R2)
+	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F12, 0(R2)
-	FMOVQ F13, 16(R2)
-	FMOVQ F14, 32(R2)
-	FMOVQ F15, 48(R2)
+	FSTPQ (F12, F13), 0(R2)
+	FSTPQ (F14, F15), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F16, 0(R2)
-	FMOVQ F17, 16(R2)
-	FMOVQ F18, 32(R2)
-	FMOVQ F19, 48(R2)
+	FSTPQ (F16, F17), 0(R2)
+	FSTPQ (F18, F19), 32(R2)
 	ADD $1, R0, R0
 	B tile5x16
 
@@ -8198,34 +6905,26 @@ tile4x16:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F0
-	FMOVQ 16(R2), F1
-	FMOVQ 32(R2), F2
-	FMOVQ 48(R2), F3
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ 0(R2), (F4, F5)
+	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F8
-	FMOVQ 16(R2), F9
-	FMOVQ 32(R2), F10
-	FMOVQ 48(R2), F11
+	FLDPQ 0(R2), (F8, F9)
+	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
 	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F12
-	FMOVQ 16(R2), F13
-	FMOVQ 32(R2), F14
-	FMOVQ 48(R2), F15
+	FLDPQ 0(R2), (F12, F13)
+	FLDPQ 32(R2), (F14, F15)
 
 after_start_3:
 	MOVD t+8(FP), R2
@@ -8267,142 +6966,102 @@ after_start_3:
 steps_3:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $64, R1, R1
-	FMOVD 0(R6), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 8(R6), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	FMOVD 16(R6), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	FMOVD 24(R6), F19
-	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
-	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
-	FMOVS 0(R2), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 0(R3), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 0(R4), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 0(R5), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FMOVQ.P 16(R2), F16
+	FMOVQ.P 16(R3), F17
+	FMOVQ.P 16(R4), F18
+	FMOVQ.P 16(R5), F19
+	FMOVQ 0(R6), F20
+	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
+	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
+	WORD $0x4f9012a0 // fmla v0.4s, v21.4s, v16.s[0]
+	WORD $0x4f9112a4 // fmla v4.4s, v21.4s, v17.s[0]
+	WORD $0x4f9212a8 // fmla v8.4s, v21.4s, v18.s[0]
+	WORD $0x4f9312ac // fmla v12.4s, v21.4s, v19.s[0]
+	WORD $0x4f901281 // fmla v1.4s, v20.4s, v16.s[0]
+	WORD $0x4f911285 // fmla v5.4s, v20.4s, v17.s[0]
+	WORD $0x4f921289 // fmla v9.4s, v20.4s, v18.s[0]
+	WORD $0x4f93128d // fmla v13.4s, v20.4s, v19.s[0]
+	FMOVQ 16(R6), F20
+	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
+	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
+	WORD $0x4f9012a2 // fmla v2.4s, v21.4s, v16.s[0]
+	WORD $0x4f9112a6 // fmla v6.4s, v21.4s, v17.s[0]
+	WORD $0x4f9212aa // fmla v10.4s, v21.4s, v18.s[0]
+	WORD $0x4f9312ae // fmla v14.4s, v21.4s, v19.s[0]
+	WORD $0x4f901283 // fmla v3.4s, v20.4s, v16.s[0]
+	WORD $0x4f911287 // fmla v7.4s, v20.4s, v17.s[0]
+	WORD $0x4f92128b // fmla v11.4s, v20.4s, v18.s[0]
+	WORD $0x4f93128f // fmla v15.4s, v20.4s, v19.s[0]
 	ADD R7, R6, R6
-	FMOVD 0(R6), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 8(R6), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	FMOVD 16(R6), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	FMOVD 24(R6), F19
-	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
-	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
-	FMOVS 4(R2), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 4(R3), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 4(R4), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 4(R5), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FMOVQ 0(R6), F20
+	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
+	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
+	WORD $0x4fb012a0 // fmla v0.4s, v21.4s, v16.s[1]
+	WORD $0x4fb112a4 // fmla v4.4s, v21.4s, v17.s[1]
+	WORD $0x4fb212a8 // fmla v8.4s, v21.4s, v18.s[1]
+	WORD $0x4fb312ac // fmla v12.4s, v21.4s, v19.s[1]
+	WORD $0x4fb01281 // fmla v1.4s, v20.4s, v16.s[1]
+	WORD $0x4fb11285 // fmla v5.4s, v20.4s, v17.s[1]
+	WORD $0x4fb21289 // fmla v9.4s, v20.4s, v18.s[1]
+	WORD $0x4fb3128d // fmla v13.4s, v20.4s, v19.s[1]
+	FMOVQ 16(R6), F20
+	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
+	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
+	WORD $0x4fb012a2 // fmla v2.4s, v21.4s, v16.s[1]
+	WORD $0x4fb112a6 // fmla v6.4s, v21.4s, v17.s[1]
+	WORD $0x4fb212aa // fmla v10.4s, v21.4s, v18.s[1]
+	WORD $0x4fb312ae // fmla v14.4s, v21.4s, v19.s[1]
+	WORD $0x4fb01283 // fmla v3.4s, v20.4s, v16.s[1]
+	WORD $0x4fb11287 // fmla v7.4s, v20.4s, v17.s[1]
+	WORD $0x4fb2128b // fmla v11.4s, v20.4s, v18.s[1]
+	WORD $0x4fb3128f // fmla v15.4s, v20.4s, v19.s[1]
 	ADD R7, R6, R6
-	FMOVD 0(R6), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 8(R6), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	FMOVD 16(R6), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	FMOVD 24(R6), F19
-	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
-	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
-	FMOVS 8(R2), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 8(R3), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 8(R4), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 8(R5), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FMOVQ 0(R6), F20
+	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
+	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
+	WORD $0x4f901aa0 // fmla v0.4s, v21.4s, v16.s[2]
+	WORD $0x4f911aa4 // fmla v4.4s, v21.4s, v17.s[2]
+	WORD $0x4f921aa8 // fmla v8.4s, v21.4s, v18.s[2]
+	WORD $0x4f931aac // fmla v12.4s, v21.4s, v19.s[2]
+	WORD $0x4f901a81 // fmla v1.4s, v20.4s, v16.s[2]
+	WORD $0x4f911a85 // fmla v5.4s, v20.4s, v17.s[2]
+	WORD $0x4f921a89 // fmla v9.4s, v20.4s, v18.s[2]
+	WORD $0x4f931a8d // fmla v13.4s, v20.4s, v19.s[2]
+	FMOVQ 16(R6), F20
+	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
+	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
+	WORD $0x4f901aa2 // fmla v2.4s, v21.4s, v16.s[2]
+	WORD $0x4f911aa6 // fmla v6.4s, v21.4s, v17.s[2]
+	WORD $0x4f921aaa // fmla v10.4s, v21.4s, v18.s[2]
+	WORD $0x4f931aae // fmla v14.4s, v21.4s, v19.s[2]
+	WORD $0x4f901a83 // fmla v3.4s, v20.4s, v16.s[2]
+	WORD $0x4f911a87 // fmla v7.4s, v20.4s, v17.s[2]
+	WORD $0x4f921a8b // fmla v11.4s, v20.4s, v18.s[2]
+	WORD $0x4f931a8f // fmla v15.4s, v20.4s, v19.s[2]
 	ADD R7, R6, R6
-	FMOVD 0(R6), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 8(R6), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	FMOVD 16(R6), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	FMOVD 24(R6), F19
-	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
-	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
-	FMOVS 12(R2), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 12(R3), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 12(R4), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 12(R5), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FMOVQ 0(R6), F20
+	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
+	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
+	WORD $0x4fb01aa0 // fmla v0.4s, v21.4s, v16.s[3]
+	WORD $0x4fb11aa4 // fmla v4.4s, v21.4s, v17.s[3]
+	WORD $0x4fb21aa8 // fmla v8.4s, v21.4s, v18.s[3]
+	WORD $0x4fb31aac // fmla v12.4s, v21.4s, v19.s[3]
+	WORD $0x4fb01a81 // fmla v1.4s, v20.4s, v16.s[3]
+	WORD $0x4fb11a85 // fmla v5.4s, v20.4s, v17.s[3]
+	WORD $0x4fb21a89 // fmla v9.4s, v20.4s, v18.s[3]
+	WORD $0x4fb31a8d // fmla v13.4s, v20.4s, v19.s[3]
+	FMOVQ 16(R6), F20
+	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
+	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
+	WORD $0x4fb01aa2 // fmla v2.4s, v21.4s, v16.s[3]
+	WORD $0x4fb11aa6 // fmla v6.4s, v21.4s, v17.s[3]
+	WORD $0x4fb21aaa // fmla v10.4s, v21.4s, v18.s[3]
+	WORD $0x4fb31aae // fmla v14.4s, v21.4s, v19.s[3]
+	WORD $0x4fb01a83 // fmla v3.4s, v20.4s, v16.s[3]
+	WORD $0x4fb11a87 // fmla v7.4s, v20.4s, v17.s[3]
+	WORD $0x4fb21a8b // fmla v11.4s, v20.4s, v18.s[3]
+	WORD $0x4fb31a8f // fmla v15.4s, v20.4s, v19.s[3]
 	ADD R7, R6, R6
-	ADD $16, R2, R2
-	ADD $16, R3, R3
-	ADD $16, R4, R4
-	ADD $16, R5, R5
 	SUB $4, R8, R8
 	CMP $4, R8
 	BGE steps_3
@@ -8412,38 +7071,31 @@ after_steps_3:
 	BEQ after_step_3
 
 step_3:
-	FMOVD 0(R6), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 8(R6), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	FMOVD 16(R6), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	FMOVD 24(R6), F19
-	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
-	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
+	FLDPQ 0(R6), (F16, F18)
+	WORD $0x2e613a11 // shll v17.4s, v16.4h, #16
+	WORD $0x6e613a10 // shll2 v16.4s, v16.8h, #16
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
 	FMOVS 0(R2), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	WORD $0x4f941220 // fmla v0.4s, v17.4s, v20.s[0]
+	WORD $0x4f941201 // fmla v1.4s, v16.4s, v20.s[0]
+	WORD $0x4f941262 // fmla v2.4s, v19.4s, v20.s[0]
+	WORD $0x4f941243 // fmla v3.4s, v18.4s, v20.s[0]
 	FMOVS 0(R3), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	WORD $0x4f941224 // fmla v4.4s, v17.4s, v20.s[0]
+	WORD $0x4f941205 // fmla v5.4s, v16.4s, v20.s[0]
+	WORD $0x4f941266 // fmla v6.4s, v19.4s, v20.s[0]
+	WORD $0x4f941247 // fmla v7.4s, v18.4s, v20.s[0]
 	FMOVS 0(R4), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	WORD $0x4f941228 // fmla v8.4s, v17.4s, v20.s[0]
+	WORD $0x4f941209 // fmla v9.4s, v16.4s, v20.s[0]
+	WORD $0x4f94126a // fmla v10.4s, v19.4s, v20.s[0]
+	WORD $0x4f94124b // fmla v11.4s, v18.4s, v20.s[0]
 	FMOVS 0(R5), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	WORD $0x4f94122c // fmla v12.4s, v17.4s, v20.s[0]
+	WORD $0x4f94120d // fmla v13.4s, v16.4s, v20.s[0]
+	WORD $0x4f94126e // fmla v14.4s, v19.4s, v20.s[0]
+	WORD $0x4f94124f // fmla v15.4s, v18.4s, v20.s[0]
 	ADD R7, R6, R6
 	ADD $4, R2, R2
 	ADD $4, R3, R3
@@ -8463,34 +7115,26 @@ after_step_3:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
@@ -8506,10 +7150,8 @@ after_bias_3:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
@@ -8518,10 +7160,8 @@ after_bias_3:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
@@ -8530,10 +7170,8 @@ after_bias_3:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
@@ -8542,10 +7180,8 @@ after_bias_3:
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ 0(R2), F16
-	FMOVQ 16(R2), F17
-	FMOVQ 32(R2), F18
-	FMOVQ 48(R2), F19
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
@@ -8557,34 +7193,26 @@ after_accumulate_3:
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F0, 0(R2)
-	FMOVQ F1, 16(R2)
-	FMOVQ F2, 32(R2)
-	FMOVQ F3, 48(R2)
+	FSTPQ (F0, F1), 0(R2)
+	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F4, 0(R2)
-	FMOVQ F5, 16(R2)
-	FMOVQ F6, 32(R2)
-	FMOVQ F7, 48(R2)
+	FSTPQ (F4, F5), 0(R2)
+	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F8, 0(R2)
-	FMOVQ F9, 16(R2)
-	FMOVQ F10, 32(R2)
-	FMOVQ F11, 48(R2)
+	FSTPQ (F8, F9), 0(R2)
+	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FMOVQ F12, 0(R2)
-	FMOVQ F13, 16(R2)
-	FMOVQ F14, 32(R2)
-	FMOVQ F15, 48(R2)
+	FSTPQ (F12, F13), 0(R2)
+	FSTPQ (F14, F15), 32(R2)
 	ADD $1, R0, R0
 	B tile4x16
 
@@ -8638,38 +7266,26 @@ tile3x32:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 64(R1), F4
-	FMOVQ 80(R1), F5
-	FMOVQ 96(R1), F6
-	FMOVQ 112(R1), F7
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
+	FLDPQ 64(R1), (F4, F5)
+	FLDPQ 96(R1), (F6, F7)
 	MOVD t+8(FP), R2
 	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
-	FMOVQ 64(R1), F12
-	FMOVQ 80(R1), F13
-	FMOVQ 96(R1), F14
-	FMOVQ 112(R1), F15
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
+	FLDPQ 64(R1), (F12, F13)
+	FLDPQ 96(R1), (F14, F15)
 	MOVD t+8(FP), R2
 	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
 
 after_start_4:
 	MOVD t+8(FP), R1
@@ -8709,221 +7325,161 @@ after_start_4:
 	PCALIGN $16
 
 steps_4:
-	FMOVS 0(R1), F24
-	FMOVS 0(R2), F25
-	FMOVS 0(R3), F26
-	FMOVD 0(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
+	FMOVQ.P 16(R1), F24
+	FMOVQ.P 16(R2), F25
+	FMOVQ.P 16(R3), F26
+	FMOVQ 0(R4), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981380 // fmla v0.4s, v28.4s, v24.s[0]
+	WORD $0x4f991388 // fmla v8.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1390 // fmla v16.4s, v28.4s, v26.s[0]
 	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
 	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
+	FMOVQ 16(R4), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981382 // fmla v2.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138a // fmla v10.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1392 // fmla v18.4s, v28.4s, v26.s[0]
 	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 0(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 8(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
+	FMOVQ 0(R5), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981384 // fmla v4.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138c // fmla v12.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1394 // fmla v20.4s, v28.4s, v26.s[0]
 	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 16(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 24(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
+	FMOVQ 16(R5), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981386 // fmla v6.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138e // fmla v14.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1396 // fmla v22.4s, v28.4s, v26.s[0]
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	FMOVS 4(R1), F24
-	FMOVS 4(R2), F25
-	FMOVS 4(R3), F26
-	FMOVD 0(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
-	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 0(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 8(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 16(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 24(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	FMOVQ 0(R4), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4fb81380 // fmla v0.4s, v28.4s, v24.s[1]
+	WORD $0x4fb91388 // fmla v8.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1390 // fmla v16.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81361 // fmla v1.4s, v27.4s, v24.s[1]
+	WORD $0x4fb91369 // fmla v9.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1371 // fmla v17.4s, v27.4s, v26.s[1]
+	FMOVQ 16(R4), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4fb81382 // fmla v2.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138a // fmla v10.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1392 // fmla v18.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81363 // fmla v3.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136b // fmla v11.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1373 // fmla v19.4s, v27.4s, v26.s[1]
+	FMOVQ 0(R5), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4fb81384 // fmla v4.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138c // fmla v12.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1394 // fmla v20.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81365 // fmla v5.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136d // fmla v13.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1375 // fmla v21.4s, v27.4s, v26.s[1]
+	FMOVQ 16(R5), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4fb81386 // fmla v6.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138e // fmla v14.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1396 // fmla v22.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81367 // fmla v7.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136f // fmla v15.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1377 // fmla v23.4s, v27.4s, v26.s[1]
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	FMOVS 8(R1), F24
-	FMOVS 8(R2), F25
-	FMOVS 8(R3), F26
-	FMOVD 0(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
-	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 0(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 8(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 16(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 24(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	FMOVQ 0(R4), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981b80 // fmla v0.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b88 // fmla v8.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b90 // fmla v16.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b61 // fmla v1.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b69 // fmla v9.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b71 // fmla v17.4s, v27.4s, v26.s[2]
+	FMOVQ 16(R4), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981b82 // fmla v2.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8a // fmla v10.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b92 // fmla v18.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b63 // fmla v3.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6b // fmla v11.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b73 // fmla v19.4s, v27.4s, v26.s[2]
+	FMOVQ 0(R5), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981b84 // fmla v4.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8c // fmla v12.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b94 // fmla v20.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b65 // fmla v5.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6d // fmla v13.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b75 // fmla v21.4s, v27.4s, v26.s[2]
+	FMOVQ 16(R5), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981b86 // fmla v6.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8e // fmla v14.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b96 // fmla v22.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b67 // fmla v7.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6f // fmla v15.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b77 // fmla v23.4s, v27.4s, v26.s[2]
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	FMOVS 12(R1), F24
-	FMOVS 12(R2), F25
-	FMOVS 12(R3), F26
-	FMOVD 0(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
-	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 0(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 8(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 16(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 24(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	FMOVQ 0(R4), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4fb81b80 // fmla v0.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b88 // fmla v8.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b90 // fmla v16.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b61 // fmla v1.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b69 // fmla v9.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b71 // fmla v17.4s, v27.4s, v26.s[3]
+	FMOVQ 16(R4), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4fb81b82 // fmla v2.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8a // fmla v10.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b92 // fmla v18.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b63 // fmla v3.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6b // fmla v11.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b73 // fmla v19.4s, v27.4s, v26.s[3]
+	FMOVQ 0(R5), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4fb81b84 // fmla v4.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8c // fmla v12.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b94 // fmla v20.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b65 // fmla v5.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6d // fmla v13.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b75 // fmla v21.4s, v27.4s, v26.s[3]
+	FMOVQ 16(R5), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4fb81b86 // fmla v6.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8e // fmla v14.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b96 // fmla v22.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b67 // fmla v7.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6f // fmla v15.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b77 // fmla v23.4s, v27.4s, v26.s[3]
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
 	SUB $4, R7, R7
 	CMP $4, R7
 	BGE steps_4
@@ -8936,51 +7492,39 @@ step_4:
 	FMOVS 0(R1), F24
 	FMOVS 0(R2), F25
 	FMOVS 0(R3), F26
-	FMOVD 0(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
+	FMOVQ 0(R4), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981380 // fmla v0.4s, v28.4s, v24.s[0]
+	WORD $0x4f991388 // fmla v8.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1390 // fmla v16.4s, v28.4s, v26.s[0]
 	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
 	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R4), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
+	FMOVQ 16(R4), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981382 // fmla v2.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138a // fmla v10.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1392 // fmla v18.4s, v28.4s, v26.s[0]
 	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 0(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 8(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
+	FMOVQ 0(R5), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981384 // fmla v4.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138c // fmla v12.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1394 // fmla v20.4s, v28.4s, v26.s[0]
 	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 16(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 24(R5), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
+	FMOVQ 16(R5), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981386 // fmla v6.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138e // fmla v14.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1396 // fmla v22.4s, v28.4s, v26.s[0]
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
@@ -9003,14 +7547,10 @@ after_step_4:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	FMOVQ 64(R1), F28
-	FMOVQ 80(R1), F29
-	FMOVQ 96(R1), F30
-	FMOVQ 112(R1), F31
+	FLDPQ 0(R1), (F24, F25)
+	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 64(R1), (F28, F29)
+	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
@@ -9019,14 +7559,10 @@ after_step_4:
 	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
 	WORD $0x4e3ed4c6 // fadd v6.4s, v6.4s, v30.4s
 	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	FMOVQ 64(R1), F28
-	FMOVQ 80(R1), F29
-	FMOVQ 96(R1), F30
-	FMOVQ 112(R1), F31
+	FLDPQ 0(R1), (F24, F25)
+	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 64(R1), (F28, F29)
+	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
@@ -9035,14 +7571,10 @@ after_step_4:
 	WORD $0x4e3dd5ad // fadd v13.4s, v13.4s, v29.4s
 	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
 	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	FMOVQ 64(R1), F28
-	FMOVQ 80(R1), F29
-	FMOVQ 96(R1), F30
-	FMOVQ 112(R1), F31
+	FLDPQ 0(R1), (F24, F25)
+	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 64(R1), (F28, F29)
+	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
@@ -9062,14 +7594,10 @@ after_bias_4:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	FMOVQ 64(R1), F28
-	FMOVQ 80(R1), F29
-	FMOVQ 96(R1), F30
-	FMOVQ 112(R1), F31
+	FLDPQ 0(R1), (F24, F25)
+	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 64(R1), (F28, F29)
+	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
@@ -9082,14 +7610,10 @@ after_bias_4:
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	FMOVQ 64(R1), F28
-	FMOVQ 80(R1), F29
-	FMOVQ 96(R1), F30
-	FMOVQ 112(R1), F31
+	FLDPQ 0(R1), (F24, F25)
+	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 64(R1), (F28, F29)
+	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
@@ -9102,14 +7626,10 @@ after_bias_4:
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	FMOVQ 64(R1), F28
-	FMOVQ 80(R1), F29
-	FMOVQ 96(R1), F30
-	FMOVQ 112(R1), F31
+	FLDPQ 0(R1), (F24, F25)
+	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 64(R1), (F28, F29)
+	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
@@ -9125,38 +7645,26 @@ after_accumulate_4:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
-	FMOVQ F4, 64(R1)
-	FMOVQ F5, 80(R1)
-	FMOVQ F6, 96(R1)
-	FMOVQ F7, 112(R1)
+	FSTPQ (F0, F1), 0(R1)
+	FSTPQ (F2, F3), 32(R1)
+	FSTPQ (F4, F5), 64(R1)
+	FSTPQ (F6, F7), 96(R1)
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	FMOVQ F10, 32(R1)
-	FMOVQ F11, 48(R1)
-	FMOVQ F12, 64(R1)
-	FMOVQ F13, 80(R1)
-	FMOVQ F14, 96(R1)
-	FMOVQ F15, 112(R1)
+	FSTPQ (F8, F9), 0(R1)
+	FSTPQ (F10, F11), 32(R1)
+	FSTPQ (F12, F13), 64(R1)
+	FSTPQ (F14, F15), 96(R1)
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F16, 0(R1)
-	FMOVQ F17, 16(R1)
-	FMOVQ F18, 32(R1)
-	FMOVQ F19, 48(R1)
-	FMOVQ F20, 64(R1)
-	FMOVQ F21, 80(R1)
-	FMOVQ F22, 96(R1)
-	FMOVQ F23, 112(R1)
+	FSTPQ (F16, F17), 0(R1)
+	FSTPQ (F18, F19), 32(R1)
+	FSTPQ (F20, F21), 64(R1)
+	FSTPQ (F22, F23), 96(R1)
 	ADD $2, R0, R0
 	B tile3x32
 
@@ -9191,26 +7699,20 @@ tile3x16:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
 	MOVD t+8(FP), R2
 	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ 0(R1), (F4, F5)
+	FLDPQ 32(R1), (F6, F7)
 	MOVD t+8(FP), R2
 	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
 
 after_start_5:
 	MOVD t+8(FP), R1
@@ -9246,121 +7748,85 @@ after_start_5:
 	PCALIGN $16
 
 steps_5:
-	FMOVS 0(R1), F12
-	FMOVS 0(R2), F13
-	FMOVS 0(R3), F14
-	FMOVD 0(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
-	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVD 8(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
+	FMOVQ.P 16(R1), F12
+	FMOVQ.P 16(R2), F13
+	FMOVQ.P 16(R3), F14
+	FMOVQ 0(R4), F15
+	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
+	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
+	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1204 // fmla v4.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e1208 // fmla v8.4s, v16.4s, v14.s[0]
 	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVD 16(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
-	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVD 24(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
+	FMOVQ 16(R4), F15
+	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
+	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
+	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1206 // fmla v6.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e120a // fmla v10.4s, v16.4s, v14.s[0]
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
 	ADD R5, R4, R4
-	FMOVS 4(R1), F12
-	FMOVS 4(R2), F13
-	FMOVS 4(R3), F14
-	FMOVD 0(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
-	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVD 8(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
-	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVD 16(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
-	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVD 24(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
-	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
+	FMOVQ 0(R4), F15
+	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
+	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
+	WORD $0x4fac1200 // fmla v0.4s, v16.4s, v12.s[1]
+	WORD $0x4fad1204 // fmla v4.4s, v16.4s, v13.s[1]
+	WORD $0x4fae1208 // fmla v8.4s, v16.4s, v14.s[1]
+	WORD $0x4fac11e1 // fmla v1.4s, v15.4s, v12.s[1]
+	WORD $0x4fad11e5 // fmla v5.4s, v15.4s, v13.s[1]
+	WORD $0x4fae11e9 // fmla v9.4s, v15.4s, v14.s[1]
+	FMOVQ 16(R4), F15
+	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
+	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
+	WORD $0x4fac1202 // fmla v2.4s, v16.4s, v12.s[1]
+	WORD $0x4fad1206 // fmla v6.4s, v16.4s, v13.s[1]
+	WORD $0x4fae120a // fmla v10.4s, v16.4s, v14.s[1]
+	WORD $0x4fac11e3 // fmla v3.4s, v15.4s, v12.s[1]
+	WORD $0x4fad11e7 // fmla v7.4s, v15.4s, v13.s[1]
+	WORD $0x4fae11eb // fmla v11.4s, v15.4s, v14.s[1]
 	ADD R5, R4, R4
-	FMOVS 8(R1), F12
-	FMOVS 8(R2), F13
-	FMOVS 8(R3), F14
-	FMOVD 0(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
-	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVD 8(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
-	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVD 16(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
-	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVD 24(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
-	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
+	FMOVQ 0(R4), F15
+	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
+	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
+	WORD $0x4f8c1a00 // fmla v0.4s, v16.4s, v12.s[2]
+	WORD $0x4f8d1a04 // fmla v4.4s, v16.4s, v13.s[2]
+	WORD $0x4f8e1a08 // fmla v8.4s, v16.4s, v14.s[2]
+	WORD $0x4f8c19e1 // fmla v1.4s, v15.4s, v12.s[2]
+	WORD $0x4f8d19e5 // fmla v5.4s, v15.4s, v13.s[2]
+	WORD $0x4f8e19e9 // fmla v9.4s, v15.4s, v14.s[2]
+	FMOVQ 16(R4), F15
+	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
+	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
+	WORD $0x4f8c1a02 // fmla v2.4s, v16.4s, v12.s[2]
+	WORD $0x4f8d1a06 // fmla v6.4s, v16.4s, v13.s[2]
+	WORD $0x4f8e1a0a // fmla v10.4s, v16.4s, v14.s[2]
+	WORD $0x4f8c19e3 // fmla v3.4s, v15.4s, v12.s[2]
+	WORD $0x4f8d19e7 // fmla v7.4s, v15.4s, v13.s[2]
+	WORD $0x4f8e19eb // fmla v11.4s, v15.4s, v14.s[2]
 	ADD R5, R4, R4
-	FMOVS 12(R1), F12
-	FMOVS 12(R2), F13
-	FMOVS 12(R3), F14
-	FMOVD 0(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
-	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVD 8(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
-	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVD 16(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
-	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVD 24(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
-	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
+	FMOVQ 0(R4), F15
+	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
+	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
+	WORD $0x4fac1a00 // fmla v0.4s, v16.4s, v12.s[3]
+	WORD $0x4fad1a04 // fmla v4.4s, v16.4s, v13.s[3]
+	WORD $0x4fae1a08 // fmla v8.4s, v16.4s, v14.s[3]
+	WORD $0x4fac19e1 // fmla v1.4s, v15.4s, v12.s[3]
+	WORD $0x4fad19e5 // fmla v5.4s, v15.4s, v13.s[3]
+	WORD $0x4fae19e9 // fmla v9.4s, v15.4s, v14.s[3]
+	FMOVQ 16(R4), F15
+	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
+	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
+	WORD $0x4fac1a02 // fmla v2.4s, v16.4s, v12.s[3]
+	WORD $0x4fad1a06 // fmla v6.4s, v16.4s, v13.s[3]
+	WORD $0x4fae1a0a // fmla v10.4s, v16.4s, v14.s[3]
+	WORD $0x4fac19e3 // fmla v3.4s, v15.4s, v12.s[3]
+	WORD $0x4fad19e7 // fmla v7.4s, v15.4s, v13.s[3]
+	WORD $0x4fae19eb // fmla v11.4s, v15.4s, v14.s[3]
 	ADD R5, R4, R4
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
 	SUB $4, R6, R6
 	CMP $4, R6
 	BGE steps_5
@@ -9373,27 +7839,21 @@ step_5:
 	FMOVS 0(R1), F12
 	FMOVS 0(R2), F13
 	FMOVS 0(R3), F14
-	FMOVD 0(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
-	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVD 8(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
+	FMOVQ 0(R4), F15
+	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
+	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
+	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1204 // fmla v4.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e1208 // fmla v8.4s, v16.4s, v14.s[0]
 	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVD 16(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
-	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVD 24(R4), F15
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
+	FMOVQ 16(R4), F15
+	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
+	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
+	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1206 // fmla v6.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e120a // fmla v10.4s, v16.4s, v14.s[0]
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
@@ -9415,26 +7875,20 @@ after_step_5:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
 	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
 	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
 	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
@@ -9450,10 +7904,8 @@ after_bias_5:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
 	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
@@ -9462,10 +7914,8 @@ after_bias_5:
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
@@ -9474,10 +7924,8 @@ after_bias_5:
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
+	FLDPQ 0(R1), (F12, F13)
+	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
 	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
@@ -9489,26 +7937,20 @@ after_accumulate_5:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
+	FSTPQ (F0, F1), 0(R1)
+	FSTPQ (F2, F3), 32(R1)
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	FMOVQ F6, 32(R1)
-	FMOVQ F7, 48(R1)
+	FSTPQ (F4, F5), 0(R1)
+	FSTPQ (F6, F7), 32(R1)
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	FMOVQ F10, 32(R1)
-	FMOVQ F11, 48(R1)
+	FSTPQ (F8, F9), 0(R1)
+	FSTPQ (F10, F11), 32(R1)
 	ADD $1, R0, R0
 	B tile3x16
 
@@ -9554,26 +7996,18 @@ tile2x32:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 64(R1), F4
-	FMOVQ 80(R1), F5
-	FMOVQ 96(R1), F6
-	FMOVQ 112(R1), F7
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
+	FLDPQ 64(R1), (F4, F5)
+	FLDPQ 96(R1), (F6, F7)
 	MOVD t+8(FP), R2
 	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
-	FMOVQ 64(R1), F12
-	FMOVQ 80(R1), F13
-	FMOVQ 96(R1), F14
-	FMOVQ 112(R1), F15
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
+	FLDPQ 64(R1), (F12, F13)
+	FLDPQ 96(R1), (F14, F15)
 
 after_start_6:
 	MOVD t+8(FP), R1
@@ -9609,184 +8043,120 @@ after_start_6:
 	PCALIGN $16
 
 steps_6:
-	FMOVS 0(R1), F16
-	FMOVS 0(R2), F17
-	FMOVD 0(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
+	FMOVQ.P 16(R1), F16
+	FMOVQ.P 16(R2), F17
+	FLDPQ 0(R3), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4f901260 // fmla v0.4s, v19.4s, v16.s[0]
+	WORD $0x4f911268 // fmla v8.4s, v19.4s, v17.s[0]
 	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
 	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
 	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 0(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 8(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
+	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	FLDPQ 0(R4), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4f901264 // fmla v4.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126c // fmla v12.4s, v19.4s, v17.s[0]
 	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 16(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
 	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 24(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
 	ADD R5, R3, R3
 	ADD R5, R4, R4
-	FMOVS 4(R1), F16
-	FMOVS 4(R2), F17
-	FMOVD 0(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 0(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 8(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 16(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 24(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	FLDPQ 0(R3), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4fb01260 // fmla v0.4s, v19.4s, v16.s[1]
+	WORD $0x4fb11268 // fmla v8.4s, v19.4s, v17.s[1]
+	WORD $0x4fb01241 // fmla v1.4s, v18.4s, v16.s[1]
+	WORD $0x4fb11249 // fmla v9.4s, v18.4s, v17.s[1]
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
+	WORD $0x4fb01242 // fmla v2.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124a // fmla v10.4s, v18.4s, v17.s[1]
+	WORD $0x4fb01263 // fmla v3.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126b // fmla v11.4s, v19.4s, v17.s[1]
+	FLDPQ 0(R4), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4fb01264 // fmla v4.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126c // fmla v12.4s, v19.4s, v17.s[1]
+	WORD $0x4fb01245 // fmla v5.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124d // fmla v13.4s, v18.4s, v17.s[1]
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
+	WORD $0x4fb01246 // fmla v6.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124e // fmla v14.4s, v18.4s, v17.s[1]
+	WORD $0x4fb01267 // fmla v7.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126f // fmla v15.4s, v19.4s, v17.s[1]
 	ADD R5, R3, R3
 	ADD R5, R4, R4
-	FMOVS 8(R1), F16
-	FMOVS 8(R2), F17
-	FMOVD 0(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 0(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 8(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 16(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 24(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	FLDPQ 0(R3), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4f901a60 // fmla v0.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a68 // fmla v8.4s, v19.4s, v17.s[2]
+	WORD $0x4f901a41 // fmla v1.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a49 // fmla v9.4s, v18.4s, v17.s[2]
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
+	WORD $0x4f901a42 // fmla v2.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4a // fmla v10.4s, v18.4s, v17.s[2]
+	WORD $0x4f901a63 // fmla v3.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6b // fmla v11.4s, v19.4s, v17.s[2]
+	FLDPQ 0(R4), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4f901a64 // fmla v4.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6c // fmla v12.4s, v19.4s, v17.s[2]
+	WORD $0x4f901a45 // fmla v5.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4d // fmla v13.4s, v18.4s, v17.s[2]
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
+	WORD $0x4f901a46 // fmla v6.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4e // fmla v14.4s, v18.4s, v17.s[2]
+	WORD $0x4f901a67 // fmla v7.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6f // fmla v15.4s, v19.4s, v17.s[2]
 	ADD R5, R3, R3
 	ADD R5, R4, R4
-	FMOVS 12(R1), F16
-	FMOVS 12(R2), F17
-	FMOVD 0(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 0(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 8(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 16(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 24(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	FLDPQ 0(R3), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4fb01a60 // fmla v0.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a68 // fmla v8.4s, v19.4s, v17.s[3]
+	WORD $0x4fb01a41 // fmla v1.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a49 // fmla v9.4s, v18.4s, v17.s[3]
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
+	WORD $0x4fb01a42 // fmla v2.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4a // fmla v10.4s, v18.4s, v17.s[3]
+	WORD $0x4fb01a63 // fmla v3.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6b // fmla v11.4s, v19.4s, v17.s[3]
+	FLDPQ 0(R4), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4fb01a64 // fmla v4.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6c // fmla v12.4s, v19.4s, v17.s[3]
+	WORD $0x4fb01a45 // fmla v5.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4d // fmla v13.4s, v18.4s, v17.s[3]
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
+	WORD $0x4fb01a46 // fmla v6.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4e // fmla v14.4s, v18.4s, v17.s[3]
+	WORD $0x4fb01a67 // fmla v7.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6f // fmla v15.4s, v19.4s, v17.s[3]
 	ADD R5, R3, R3
 	ADD R5, R4, R4
-	ADD $16, R1, R1
-	ADD $16, R2, R2
 	SUB $4, R6, R6
 	CMP $4, R6
 	BGE steps_6
@@ -9798,46 +8168,32 @@ after_steps_6:
 step_6:
 	FMOVS 0(R1), F16
 	FMOVS 0(R2), F17
-	FMOVD 0(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
+	FLDPQ 0(R3), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4f901260 // fmla v0.4s, v19.4s, v16.s[0]
+	WORD $0x4f911268 // fmla v8.4s, v19.4s, v17.s[0]
 	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
 	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
 	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R3), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 0(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 8(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
+	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	FLDPQ 0(R4), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4f901264 // fmla v4.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126c // fmla v12.4s, v19.4s, v17.s[0]
 	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 16(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
 	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 24(R4), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
 	ADD R5, R3, R3
 	ADD R5, R4, R4
 	ADD $4, R1, R1
@@ -9856,14 +8212,10 @@ after_step_6:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
@@ -9872,14 +8224,10 @@ after_step_6:
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
@@ -9899,14 +8247,10 @@ after_bias_6:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
@@ -9919,14 +8263,10 @@ after_bias_6:
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
@@ -9942,26 +8282,18 @@ after_accumulate_6:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
-	FMOVQ F4, 64(R1)
-	FMOVQ F5, 80(R1)
-	FMOVQ F6, 96(R1)
-	FMOVQ F7, 112(R1)
+	FSTPQ (F0, F1), 0(R1)
+	FSTPQ (F2, F3), 32(R1)
+	FSTPQ (F4, F5), 64(R1)
+	FSTPQ (F6, F7), 96(R1)
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	FMOVQ F10, 32(R1)
-	FMOVQ F11, 48(R1)
-	FMOVQ F12, 64(R1)
-	FMOVQ F13, 80(R1)
-	FMOVQ F14, 96(R1)
-	FMOVQ F15, 112(R1)
+	FSTPQ (F8, F9), 0(R1)
+	FSTPQ (F10, F11), 32(R1)
+	FSTPQ (F12, F13), 64(R1)
+	FSTPQ (F14, F15), 96(R1)
 	ADD $2, R0, R0
 	B tile2x32
 
@@ -9992,18 +8324,14 @@ tile2x16:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
 	MOVD t+8(FP), R2
 	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ 0(R1), (F4, F5)
+	FLDPQ 32(R1), (F6, F7)
 
 after_start_7:
 	MOVD t+8(FP), R1
@@ -10035,100 +8363,64 @@ after_start_7:
 	PCALIGN $16
 
 steps_7:
-	FMOVS 0(R1), F8
-	FMOVS 0(R2), F9
-	FMOVD 0(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVD 8(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	FMOVQ.P 16(R1), F8
+	FMOVQ.P 16(R2), F9
+	FLDPQ 0(R3), (F10, F12)
+	WORD $0x2e61394b // shll v11.4s, v10.4h, #16
+	WORD $0x6e61394a // shll2 v10.4s, v10.8h, #16
+	WORD $0x4f881160 // fmla v0.4s, v11.4s, v8.s[0]
+	WORD $0x4f891164 // fmla v4.4s, v11.4s, v9.s[0]
 	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
 	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVD 16(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0x2e61398a // shll v10.4s, v12.4h, #16
+	WORD $0x6e61398b // shll2 v11.4s, v12.8h, #16
 	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVD 24(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
+	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
 	ADD R4, R3, R3
-	FMOVS 4(R1), F8
-	FMOVS 4(R2), F9
-	FMOVD 0(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVD 8(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVD 16(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
-	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVD 24(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	FLDPQ 0(R3), (F10, F12)
+	WORD $0x2e61394b // shll v11.4s, v10.4h, #16
+	WORD $0x6e61394a // shll2 v10.4s, v10.8h, #16
+	WORD $0x4fa81160 // fmla v0.4s, v11.4s, v8.s[1]
+	WORD $0x4fa91164 // fmla v4.4s, v11.4s, v9.s[1]
+	WORD $0x4fa81141 // fmla v1.4s, v10.4s, v8.s[1]
+	WORD $0x4fa91145 // fmla v5.4s, v10.4s, v9.s[1]
+	WORD $0x2e61398a // shll v10.4s, v12.4h, #16
+	WORD $0x6e61398b // shll2 v11.4s, v12.8h, #16
+	WORD $0x4fa81142 // fmla v2.4s, v10.4s, v8.s[1]
+	WORD $0x4fa91146 // fmla v6.4s, v10.4s, v9.s[1]
+	WORD $0x4fa81163 // fmla v3.4s, v11.4s, v8.s[1]
+	WORD $0x4fa91167 // fmla v7.4s, v11.4s, v9.s[1]
 	ADD R4, R3, R3
-	FMOVS 8(R1), F8
-	FMOVS 8(R2), F9
-	FMOVD 0(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVD 8(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVD 16(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
-	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVD 24(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	FLDPQ 0(R3), (F10, F12)
+	WORD $0x2e61394b // shll v11.4s, v10.4h, #16
+	WORD $0x6e61394a // shll2 v10.4s, v10.8h, #16
+	WORD $0x4f881960 // fmla v0.4s, v11.4s, v8.s[2]
+	WORD $0x4f891964 // fmla v4.4s, v11.4s, v9.s[2]
+	WORD $0x4f881941 // fmla v1.4s, v10.4s, v8.s[2]
+	WORD $0x4f891945 // fmla v5.4s, v10.4s, v9.s[2]
+	WORD $0x2e61398a // shll v10.4s, v12.4h, #16
+	WORD $0x6e61398b // shll2 v11.4s, v12.8h, #16
+	WORD $0x4f881942 // fmla v2.4s, v10.4s, v8.s[2]
+	WORD $0x4f891946 // fmla v6.4s, v10.4s, v9.s[2]
+	WORD $0x4f881963 // fmla v3.4s, v11.4s, v8.s[2]
+	WORD $0x4f891967 // fmla v7.4s, v11.4s, v9.s[2]
 	ADD R4, R3, R3
-	FMOVS 12(R1), F8
-	FMOVS 12(R2), F9
-	FMOVD 0(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVD 8(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVD 16(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
-	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVD 24(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	FLDPQ 0(R3), (F10, F12)
+	WORD $0x2e61394b // shll v11.4s, v10.4h, #16
+	WORD $0x6e61394a // shll2 v10.4s, v10.8h, #16
+	WORD $0x4fa81960 // fmla v0.4s, v11.4s, v8.s[3]
+	WORD $0x4fa91964 // fmla v4.4s, v11.4s, v9.s[3]
+	WORD $0x4fa81941 // fmla v1.4s, v10.4s, v8.s[3]
+	WORD $0x4fa91945 // fmla v5.4s, v10.4s, v9.s[3]
+	WORD $0x2e61398a // shll v10.4s, v12.4h, #16
+	WORD $0x6e61398b // shll2 v11.4s, v12.8h, #16
+	WORD $0x4fa81942 // fmla v2.4s, v10.4s, v8.s[3]
+	WORD $0x4fa91946 // fmla v6.4s, v10.4s, v9.s[3]
+	WORD $0x4fa81963 // fmla v3.4s, v11.4s, v8.s[3]
+	WORD $0x4fa91967 // fmla v7.4s, v11.4s, v9.s[3]
 	ADD R4, R3, R3
-	ADD $16, R1, R1
-	ADD $16, R2, R2
 	SUB $4, R5, R5
 	CMP $4, R5
 	BGE steps_7
@@ -10140,26 +8432,19 @@ after_steps_7:
 step_7:
 	FMOVS 0(R1), F8
 	FMOVS 0(R2), F9
-	FMOVD 0(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVD 8(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	FLDPQ 0(R3), (F10, F12)
+	WORD $0x2e61394b // shll v11.4s, v10.4h, #16
+	WORD $0x6e61394a // shll2 v10.4s, v10.8h, #16
+	WORD $0x4f881160 // fmla v0.4s, v11.4s, v8.s[0]
+	WORD $0x4f891164 // fmla v4.4s, v11.4s, v9.s[0]
 	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
 	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVD 16(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0x2e61398a // shll v10.4s, v12.4h, #16
+	WORD $0x6e61398b // shll2 v11.4s, v12.8h, #16
 	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVD 24(R3), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
+	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
 	ADD R4, R3, R3
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -10177,18 +8462,14 @@ after_step_7:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
@@ -10204,10 +8485,8 @@ after_bias_7:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
@@ -10216,10 +8495,8 @@ after_bias_7:
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
@@ -10231,18 +8508,14 @@ after_accumulate_7:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
+	FSTPQ (F0, F1), 0(R1)
+	FSTPQ (F2, F3), 32(R1)
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	FMOVQ F6, 32(R1)
-	FMOVQ F7, 48(R1)
+	FSTPQ (F4, F5), 0(R1)
+	FSTPQ (F6, F7), 32(R1)
 	ADD $1, R0, R0
 	B tile2x16
 
@@ -10288,22 +8561,14 @@ tile1x64:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 64(R1), F4
-	FMOVQ 80(R1), F5
-	FMOVQ 96(R1), F6
-	FMOVQ 112(R1), F7
-	FMOVQ 128(R1), F8
-	FMOVQ 144(R1), F9
-	FMOVQ 160(R1), F10
-	FMOVQ 176(R1), F11
-	FMOVQ 192(R1), F12
-	FMOVQ 208(R1), F13
-	FMOVQ 224(R1), F14
-	FMOVQ 240(R1), F15
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
+	FLDPQ 64(R1), (F4, F5)
+	FLDPQ 96(R1), (F6, F7)
+	FLDPQ 128(R1), (F8, F9)
+	FLDPQ 160(R1), (F10, F11)
+	FLDPQ 192(R1), (F12, F13)
+	FLDPQ 224(R1), (F14, F15)
 
 after_start_8:
 	MOVD t+8(FP), R1
@@ -10343,283 +8608,167 @@ after_start_8:
 	PCALIGN $16
 
 steps_8:
-	FMOVS 0(R1), F16
-	FMOVD 0(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	FMOVQ.P 16(R1), F16
+	FLDPQ 0(R2), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
 	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 0(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 8(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	FLDPQ 0(R3), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
 	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 16(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 24(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 0(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 8(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	FLDPQ 0(R4), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
 	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 16(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 24(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 0(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 8(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
+	FLDPQ 0(R5), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f90124c // fmla v12.4s, v18.4s, v16.s[0]
 	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 16(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 24(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
 	ADD R6, R2, R2
 	ADD R6, R3, R3
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	FMOVS 4(R1), F16
-	FMOVD 0(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 0(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 8(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 16(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 24(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 0(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 8(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 16(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 24(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 0(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 8(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 16(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 24(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	FLDPQ 0(R2), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4fb01240 // fmla v0.4s, v18.4s, v16.s[1]
+	WORD $0x4fb01221 // fmla v1.4s, v17.4s, v16.s[1]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4fb01222 // fmla v2.4s, v17.4s, v16.s[1]
+	WORD $0x4fb01243 // fmla v3.4s, v18.4s, v16.s[1]
+	FLDPQ 0(R3), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4fb01244 // fmla v4.4s, v18.4s, v16.s[1]
+	WORD $0x4fb01225 // fmla v5.4s, v17.4s, v16.s[1]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4fb01226 // fmla v6.4s, v17.4s, v16.s[1]
+	WORD $0x4fb01247 // fmla v7.4s, v18.4s, v16.s[1]
+	FLDPQ 0(R4), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4fb01248 // fmla v8.4s, v18.4s, v16.s[1]
+	WORD $0x4fb01229 // fmla v9.4s, v17.4s, v16.s[1]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4fb0122a // fmla v10.4s, v17.4s, v16.s[1]
+	WORD $0x4fb0124b // fmla v11.4s, v18.4s, v16.s[1]
+	FLDPQ 0(R5), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4fb0124c // fmla v12.4s, v18.4s, v16.s[1]
+	WORD $0x4fb0122d // fmla v13.4s, v17.4s, v16.s[1]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4fb0122e // fmla v14.4s, v17.4s, v16.s[1]
+	WORD $0x4fb0124f // fmla v15.4s, v18.4s, v16.s[1]
 	ADD R6, R2, R2
 	ADD R6, R3, R3
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	FMOVS 8(R1), F16
-	FMOVD 0(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 0(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 8(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 16(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 24(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 0(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 8(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 16(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 24(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 0(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 8(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 16(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 24(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	FLDPQ 0(R2), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901a40 // fmla v0.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a21 // fmla v1.4s, v17.4s, v16.s[2]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4f901a22 // fmla v2.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a43 // fmla v3.4s, v18.4s, v16.s[2]
+	FLDPQ 0(R3), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901a44 // fmla v4.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a25 // fmla v5.4s, v17.4s, v16.s[2]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4f901a26 // fmla v6.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a47 // fmla v7.4s, v18.4s, v16.s[2]
+	FLDPQ 0(R4), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901a48 // fmla v8.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a29 // fmla v9.4s, v17.4s, v16.s[2]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4f901a2a // fmla v10.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a4b // fmla v11.4s, v18.4s, v16.s[2]
+	FLDPQ 0(R5), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901a4c // fmla v12.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a2d // fmla v13.4s, v17.4s, v16.s[2]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4f901a2e // fmla v14.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a4f // fmla v15.4s, v18.4s, v16.s[2]
 	ADD R6, R2, R2
 	ADD R6, R3, R3
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	FMOVS 12(R1), F16
-	FMOVD 0(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 0(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 8(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 16(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 24(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 0(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 8(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 16(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 24(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 0(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 8(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 16(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 24(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	FLDPQ 0(R2), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4fb01a40 // fmla v0.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a21 // fmla v1.4s, v17.4s, v16.s[3]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4fb01a22 // fmla v2.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a43 // fmla v3.4s, v18.4s, v16.s[3]
+	FLDPQ 0(R3), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4fb01a44 // fmla v4.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a25 // fmla v5.4s, v17.4s, v16.s[3]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4fb01a26 // fmla v6.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a47 // fmla v7.4s, v18.4s, v16.s[3]
+	FLDPQ 0(R4), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4fb01a48 // fmla v8.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a29 // fmla v9.4s, v17.4s, v16.s[3]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4fb01a2a // fmla v10.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a4b // fmla v11.4s, v18.4s, v16.s[3]
+	FLDPQ 0(R5), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4fb01a4c // fmla v12.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a2d // fmla v13.4s, v17.4s, v16.s[3]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4fb01a2e // fmla v14.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a4f // fmla v15.4s, v18.4s, v16.s[3]
 	ADD R6, R2, R2
 	ADD R6, R3, R3
 	ADD R6, R4, R4
 	ADD R6, R5, R5
-	ADD $16, R1, R1
 	SUB $4, R7, R7
 	CMP $4, R7
 	BGE steps_8
@@ -10630,70 +8779,42 @@ after_steps_8:
 
 step_8:
 	FMOVS 0(R1), F16
-	FMOVD 0(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	FLDPQ 0(R2), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
 	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R2), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 0(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 8(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	FLDPQ 0(R3), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
 	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 16(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 24(R3), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 0(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 8(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	FLDPQ 0(R4), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
 	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 16(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 24(R4), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 0(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 8(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
+	FLDPQ 0(R5), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f90124c // fmla v12.4s, v18.4s, v16.s[0]
 	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 16(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 24(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
 	ADD R6, R2, R2
 	ADD R6, R3, R3
 	ADD R6, R4, R4
@@ -10713,22 +8834,14 @@ after_step_8:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
-	FMOVQ 128(R1), F24
-	FMOVQ 144(R1), F25
-	FMOVQ 160(R1), F26
-	FMOVQ 176(R1), F27
-	FMOVQ 192(R1), F28
-	FMOVQ 208(R1), F29
-	FMOVQ 224(R1), F30
-	FMOVQ 240(R1), F31
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
+	FLDPQ 128(R1), (F24, F25)
+	FLDPQ 160(R1), (F26, F27)
+	FLDPQ 192(R1), (F28, F29)
+	FLDPQ 224(R1), (F30, F31)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
@@ -10756,22 +8869,14 @@ after_bias_8:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	FMOVQ 64(R1), F20
-	FMOVQ 80(R1), F21
-	FMOVQ 96(R1), F22
-	FMOVQ 112(R1), F23
-	FMOVQ 128(R1), F24
-	FMOVQ 144(R1), F25
-	FMOVQ 160(R1), F26
-	FMOVQ 176(R1), F27
-	FMOVQ 192(R1), F28
-	FMOVQ 208(R1), F29
-	FMOVQ 224(R1), F30
-	FMOVQ 240(R1), F31
+	FLDPQ 0(R1), (F16, F17)
+	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 64(R1), (F20, F21)
+	FLDPQ 96(R1), (F22, F23)
+	FLDPQ 128(R1), (F24, F25)
+	FLDPQ 160(R1), (F26, F27)
+	FLDPQ 192(R1), (F28, F29)
+	FLDPQ 224(R1), (F30, F31)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
@@ -10795,22 +8900,14 @@ after_accumulate_8:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
-	FMOVQ F4, 64(R1)
-	FMOVQ F5, 80(R1)
-	FMOVQ F6, 96(R1)
-	FMOVQ F7, 112(R1)
-	FMOVQ F8, 128(R1)
-	FMOVQ F9, 144(R1)
-	FMOVQ F10, 160(R1)
-	FMOVQ F11, 176(R1)
-	FMOVQ F12, 192(R1)
-	FMOVQ F13, 208(R1)
-	FMOVQ F14, 224(R1)
-	FMOVQ F15, 240(R1)
+	FSTPQ (F0, F1), 0(R1)
+	FSTPQ (F2, F3), 32(R1)
+	FSTPQ (F4, F5), 64(R1)
+	FSTPQ (F6, F7), 96(R1)
+	FSTPQ (F8, F9), 128(R1)
+	FSTPQ (F10, F11), 160(R1)
+	FSTPQ (F12, F13), 192(R1)
+	FSTPQ (F14, F15), 224(R1)
 	ADD $4, R0, R0
 	B tile1x64
 
@@ -10837,10 +8934,8 @@ tile1x16:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
 
 after_start_9:
 	MOVD t+8(FP), R1
@@ -10868,79 +8963,47 @@ after_start_9:
 	PCALIGN $16
 
 steps_9:
-	FMOVS 0(R1), F4
-	FMOVD 0(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVD 8(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	FMOVQ.P 16(R1), F4
+	FLDPQ 0(R2), (F5, F7)
+	WORD $0x2e6138a6 // shll v6.4s, v5.4h, #16
+	WORD $0x6e6138a5 // shll2 v5.4s, v5.8h, #16
+	WORD $0x4f8410c0 // fmla v0.4s, v6.4s, v4.s[0]
 	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVD 16(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x2e6138e5 // shll v5.4s, v7.4h, #16
+	WORD $0x6e6138e6 // shll2 v6.4s, v7.8h, #16
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVD 24(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
 	ADD R3, R2, R2
-	FMOVS 4(R1), F4
-	FMOVD 0(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVD 8(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVD 16(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVD 24(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	FLDPQ 0(R2), (F5, F7)
+	WORD $0x2e6138a6 // shll v6.4s, v5.4h, #16
+	WORD $0x6e6138a5 // shll2 v5.4s, v5.8h, #16
+	WORD $0x4fa410c0 // fmla v0.4s, v6.4s, v4.s[1]
+	WORD $0x4fa410a1 // fmla v1.4s, v5.4s, v4.s[1]
+	WORD $0x2e6138e5 // shll v5.4s, v7.4h, #16
+	WORD $0x6e6138e6 // shll2 v6.4s, v7.8h, #16
+	WORD $0x4fa410a2 // fmla v2.4s, v5.4s, v4.s[1]
+	WORD $0x4fa410c3 // fmla v3.4s, v6.4s, v4.s[1]
 	ADD R3, R2, R2
-	FMOVS 8(R1), F4
-	FMOVD 0(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVD 8(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVD 16(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVD 24(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	FLDPQ 0(R2), (F5, F7)
+	WORD $0x2e6138a6 // shll v6.4s, v5.4h, #16
+	WORD $0x6e6138a5 // shll2 v5.4s, v5.8h, #16
+	WORD $0x4f8418c0 // fmla v0.4s, v6.4s, v4.s[2]
+	WORD $0x4f8418a1 // fmla v1.4s, v5.4s, v4.s[2]
+	WORD $0x2e6138e5 // shll v5.4s, v7.4h, #16
+	WORD $0x6e6138e6 // shll2 v6.4s, v7.8h, #16
+	WORD $0x4f8418a2 // fmla v2.4s, v5.4s, v4.s[2]
+	WORD $0x4f8418c3 // fmla v3.4s, v6.4s, v4.s[2]
 	ADD R3, R2, R2
-	FMOVS 12(R1), F4
-	FMOVD 0(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVD 8(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVD 16(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVD 24(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	FLDPQ 0(R2), (F5, F7)
+	WORD $0x2e6138a6 // shll v6.4s, v5.4h, #16
+	WORD $0x6e6138a5 // shll2 v5.4s, v5.8h, #16
+	WORD $0x4fa418c0 // fmla v0.4s, v6.4s, v4.s[3]
+	WORD $0x4fa418a1 // fmla v1.4s, v5.4s, v4.s[3]
+	WORD $0x2e6138e5 // shll v5.4s, v7.4h, #16
+	WORD $0x6e6138e6 // shll2 v6.4s, v7.8h, #16
+	WORD $0x4fa418a2 // fmla v2.4s, v5.4s, v4.s[3]
+	WORD $0x4fa418c3 // fmla v3.4s, v6.4s, v4.s[3]
 	ADD R3, R2, R2
-	ADD $16, R1, R1
 	SUB $4, R4, R4
 	CMP $4, R4
 	BGE steps_9
@@ -10951,22 +9014,15 @@ after_steps_9:
 
 step_9:
 	FMOVS 0(R1), F4
-	FMOVD 0(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVD 8(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	FLDPQ 0(R2), (F5, F7)
+	WORD $0x2e6138a6 // shll v6.4s, v5.4h, #16
+	WORD $0x6e6138a5 // shll2 v5.4s, v5.8h, #16
+	WORD $0x4f8410c0 // fmla v0.4s, v6.4s, v4.s[0]
 	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVD 16(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x2e6138e5 // shll v5.4s, v7.4h, #16
+	WORD $0x6e6138e6 // shll2 v6.4s, v7.8h, #16
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVD 24(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
 	ADD R3, R2, R2
 	ADD $4, R1, R1
 	SUB $1, R4, R4
@@ -10983,10 +9039,8 @@ after_step_9:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ 0(R1), (F4, F5)
+	FLDPQ 32(R1), (F6, F7)
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
@@ -11002,10 +9056,8 @@ after_bias_9:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ 0(R1), (F4, F5)
+	FLDPQ 32(R1), (F6, F7)
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
@@ -11017,10 +9069,8 @@ after_accumulate_9:
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
+	FSTPQ (F0, F1), 0(R1)
+	FSTPQ (F2, F3), 32(R1)
 	ADD $1, R0, R0
 	B tile1x16
 
@@ -11055,16 +9105,11 @@ rows:
 
 panels:
 	PRFM 0(R8), PLDL1KEEP
-	FMOVQ 0(R6), F1
-	FMOVQ 16(R6), F2
-	FMOVQ 32(R6), F3
-	FMOVQ 48(R6), F4
-	FMOVQ F1, 0(R5)
-	FMOVQ F2, 16(R5)
-	FMOVQ F3, 32(R5)
-	FMOVQ F4, 48(R5)
+	FLDPQ.P 64(R6), (F1, F2)
+	FLDPQ -32(R6), (F3, F4)
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
 	ADD R3, R5, R5
-	ADD $64, R6, R6
 	ADD $64, R8, R8
 	SUB $16, R7, R7
 	CMP $16, R7
@@ -11077,10 +9122,8 @@ after_panels:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R6), F1
-	FMOVQ F1, 0(R5)
-	ADD $16, R5, R5
-	ADD $16, R6, R6
+	FMOVQ.P 16(R6), F1
+	FMOVQ.P F1, 16(R5)
 	SUB $4, R7, R7
 	CMP $4, R7
 	BGE vectors
@@ -11148,10 +9191,8 @@ panels:
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVQ F1, 0(R5)
-	FMOVQ F2, 16(R5)
-	FMOVQ F3, 32(R5)
-	FMOVQ F4, 48(R5)
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
 	ADD R3, R5, R5
 	ADD $32, R6, R6
 	ADD $32, R8, R8
@@ -11168,8 +9209,7 @@ after_panels:
 vectors:
 	FMOVD 0(R6), F1
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	FMOVQ F1, 0(R5)
-	ADD $16, R5, R5
+	FMOVQ.P F1, 16(R5)
 	ADD $8, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
@@ -11236,18 +9276,12 @@ panels:
 	FMOVD 8(R6), F2
 	FMOVD 16(R6), F3
 	FMOVD 24(R6), F4
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	FMOVQ F1, 0(R5)
-	FMOVQ F2, 16(R5)
-	FMOVQ F3, 32(R5)
-	FMOVQ F4, 48(R5)
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
 	ADD R3, R5, R5
 	ADD $32, R6, R6
 	ADD $32, R8, R8
@@ -11263,10 +9297,8 @@ after_panels:
 
 vectors:
 	FMOVD 0(R6), F1
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
-	FMOVQ F1, 0(R5)
-	ADD $16, R5, R5
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	FMOVQ.P F1, 16(R5)
 	ADD $8, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
@@ -11293,8 +9325,7 @@ after_load1:
 	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
 
 after_load2:
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
 	FMOVQ F1, 0(R5)
 
 after_tail:
@@ -11767,8 +9798,7 @@ after_overlap:
 	MOVD cols+24(FP), R8
 	LSL $1, R8, R8
 	FMOVD 0(R5), F0
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
 	ADD R8, R5, R9
 	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
@@ -11777,8 +9807,7 @@ after_overlap:
 
 after_row:
 	FMOVD 0(R5), F1
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
 	ADD R8, R5, R9
 	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
@@ -11787,8 +9816,7 @@ after_row:
 
 after_row_2:
 	FMOVD 0(R5), F2
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
 	ADD R8, R5, R9
 	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
@@ -11797,8 +9825,7 @@ after_row_2:
 
 after_row_3:
 	FMOVD 0(R5), F3
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
 	ADD R8, R5, R9
 	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
@@ -11819,8 +9846,7 @@ after_row_4:
 	FMOVQ F4, 128(R6)
 	FMOVQ F0, 192(R6)
 	FMOVD 0(R5), F0
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
 	ADD R8, R5, R9
 	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
@@ -11829,8 +9855,7 @@ after_row_4:
 
 after_row_5:
 	FMOVD 0(R5), F1
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
 	ADD R8, R5, R9
 	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
@@ -11839,8 +9864,7 @@ after_row_5:
 
 after_row_6:
 	FMOVD 0(R5), F2
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
 	ADD R8, R5, R9
 	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
@@ -11849,8 +9873,7 @@ after_row_6:
 
 after_row_7:
 	FMOVD 0(R5), F3
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
 	ADD R8, R5, R9
 	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
@@ -11871,8 +9894,7 @@ after_row_8:
 	FMOVQ F4, 144(R6)
 	FMOVQ F0, 208(R6)
 	FMOVD 0(R5), F0
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
 	ADD R8, R5, R9
 	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
@@ -11881,8 +9903,7 @@ after_row_8:
 
 after_row_9:
 	FMOVD 0(R5), F1
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
 	ADD R8, R5, R9
 	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
@@ -11891,8 +9912,7 @@ after_row_9:
 
 after_row_10:
 	FMOVD 0(R5), F2
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
 	ADD R8, R5, R9
 	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
@@ -11901,8 +9921,7 @@ after_row_10:
 
 after_row_11:
 	FMOVD 0(R5), F3
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
 	ADD R8, R5, R9
 	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
@@ -11923,8 +9942,7 @@ after_row_12:
 	FMOVQ F4, 160(R6)
 	FMOVQ F0, 224(R6)
 	FMOVD 0(R5), F0
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
 	ADD R8, R5, R9
 	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
@@ -11933,8 +9951,7 @@ after_row_12:
 
 after_row_13:
 	FMOVD 0(R5), F1
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
 	ADD R8, R5, R9
 	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
@@ -11943,8 +9960,7 @@ after_row_13:
 
 after_row_14:
 	FMOVD 0(R5), F2
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
 	ADD R8, R5, R9
 	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
@@ -11953,8 +9969,7 @@ after_row_14:
 
 after_row_15:
 	FMOVD 0(R5), F3
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
 	ADD R8, R5, R8
 	PRFM 0(R8), PLDL1KEEP
 	CMP R7, R5

@@ -33,6 +33,9 @@ func testProducts[W nn.Weight](t *testing.T) {
 	if !testing.Short() {
 		shapes = append(shapes, [3]int{1100, 9, 40}, [3]int{2, 300, 1100}, [3]int{53, 1600, 150}, [3]int{20, 40, 2200})
 	}
+	for in := 1; in < 16; in += kt.Stride(7) {
+		shapes = append(shapes, [3]int{2 + in%7, in, 3 * in})
+	}
 	random, pools := kt.Random(), []*nn.Pool{nil, newPool(t, 2), newPool(t, 5)}
 	for _, shape := range shapes {
 		rows, in, out := shape[0], shape[1], shape[2]
@@ -86,7 +89,7 @@ func TestRowScores(t *testing.T) {
 
 func testRowScores[W, X nn.Weight](t *testing.T) {
 	random, pool := kt.Random(), newPool(t, 3)
-	for _, shape := range [][2]int{{0, 5}, {5, 0}, {3, 7}, {37, 128}, {600 / kt.Stride(9), 200}, {9, 1700}, {2, 16500}} {
+	for _, shape := range [][2]int{{0, 5}, {5, 0}, {3, 7}, {37, 128}, {600 / kt.Stride(9), 200}, {9, 1700}, {2, 16500}, {300, 4}, {19, 100}, {1100 / kt.Stride(50), 1000}} {
 		m, x := randomMatrix[W](t, random, shape[0], shape[1]), kt.Guarded(t, kt.Ordinary[X](random, shape[1]), true)
 		for _, f := range []struct {
 			one func([]W, []X) float32

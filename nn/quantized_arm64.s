@@ -64,36 +64,29 @@ after_overlap:
 	WORD $0x4e8568e5 // trn2 v5.4s, v7.4s, v5.4s
 	WORD $0x4e842867 // trn1 v7.4s, v3.4s, v4.4s
 	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	FMOVQ F6, 0(R9)
-	FMOVQ F5, 16(R9)
-	FMOVQ F7, 32(R9)
-	FMOVQ F3, 48(R9)
+	FSTPQ.P (F6, F5), 64(R9)
+	FSTPQ (F7, F3), -32(R9)
 	ADD $16, R8, R8
-	ADD $64, R9, R9
 	CMP R11, R9
 	BLT transpose
 	FMOVQ 0(R0), F3
 	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
 	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
 	FMOVD F3, 0(R6)
-	FMOVQ 64(R0), F3
+	FLDPQ 64(R0), (F3, F4)
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 80(R0), F4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	FMOVQ 96(R0), F5
+	FLDPQ 96(R0), (F5, F6)
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 112(R0), F6
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 64(R0), F7
+	FLDPQ 64(R0), (F7, F8)
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 80(R0), F8
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 96(R0), F9
+	FLDPQ 96(R0), (F9, F10)
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 112(R0), F10
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
@@ -192,12 +185,9 @@ after_overlap:
 	WORD $0x4e8568e5 // trn2 v5.4s, v7.4s, v5.4s
 	WORD $0x4e842867 // trn1 v7.4s, v3.4s, v4.4s
 	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	FMOVQ F6, 0(R9)
-	FMOVQ F5, 16(R9)
-	FMOVQ F7, 32(R9)
-	FMOVQ F3, 48(R9)
+	FSTPQ.P (F6, F5), 64(R9)
+	FSTPQ (F7, F3), -32(R9)
 	ADD $16, R8, R8
-	ADD $64, R9, R9
 	CMP R11, R9
 	BLT transpose
 	FMOVQ 0(R0), F3
@@ -209,24 +199,20 @@ after_overlap:
 	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
 	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
 	FMOVD F3, 64(R6)
-	FMOVQ 64(R0), F3
+	FLDPQ 64(R0), (F3, F4)
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 80(R0), F4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	FMOVQ 96(R0), F5
+	FLDPQ 96(R0), (F5, F6)
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 112(R0), F6
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 64(R0), F7
+	FLDPQ 64(R0), (F7, F8)
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 80(R0), F8
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 96(R0), F9
+	FLDPQ 96(R0), (F9, F10)
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 112(R0), F10
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
@@ -332,25 +318,20 @@ after_overlap:
 	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
 	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
 	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
-	FMOVQ F12, 0(R9)
-	FMOVQ F11, 16(R9)
-	FMOVQ F13, 32(R9)
-	FMOVQ F9, 48(R9)
+	FSTPQ.P (F12, F11), 64(R9)
+	FSTPQ (F13, F9), -32(R9)
 	ADD $16, R8, R8
-	ADD $64, R9, R9
 	CMP R11, R9
 	BLT transpose
 	FMOVQ 0(R0), F9
 	WORD $0x4e281d29 // and v9.16b, v9.16b, v8.16b
 	WORD $0x4e491929 // uzp1 v9.8h, v9.8h, v9.8h
 	FMOVD F9, 0(R6)
-	FMOVQ 64(R0), F9
+	FLDPQ 64(R0), (F9, F10)
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 80(R0), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 96(R0), F11
+	FLDPQ 96(R0), (F11, F12)
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 112(R0), F12
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	FMOVQ 0(R0), F13
 	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
@@ -374,16 +355,14 @@ after_overlap:
 	WORD $0x4eaf1d4a // orr v10.16b, v10.16b, v15.16b
 	WORD $0x4eb01d6b // orr v11.16b, v11.16b, v16.16b
 	WORD $0x4ead1d8c // orr v12.16b, v12.16b, v13.16b
-	FMOVQ 64(R0), F13
+	FLDPQ 64(R0), (F13, F14)
 	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 80(R0), F14
 	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 96(R0), F15
+	FLDPQ 96(R0), (F15, F16)
 	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 112(R0), F16
 	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	FMOVQ 16(R0), F17
@@ -532,12 +511,9 @@ after_overlap:
 	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
 	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
 	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
-	FMOVQ F12, 0(R9)
-	FMOVQ F11, 16(R9)
-	FMOVQ F13, 32(R9)
-	FMOVQ F9, 48(R9)
+	FSTPQ.P (F12, F11), 64(R9)
+	FSTPQ (F13, F9), -32(R9)
 	ADD $16, R8, R8
-	ADD $64, R9, R9
 	CMP R11, R9
 	BLT transpose
 	FMOVQ 0(R0), F9
@@ -549,13 +525,11 @@ after_overlap:
 	WORD $0x4e241d29 // and v9.16b, v9.16b, v4.16b
 	WORD $0x4e491929 // uzp1 v9.8h, v9.8h, v9.8h
 	FMOVD F9, 64(R6)
-	FMOVQ 64(R0), F9
+	FLDPQ 64(R0), (F9, F10)
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 80(R0), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 96(R0), F11
+	FLDPQ 96(R0), (F11, F12)
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 112(R0), F12
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	FMOVQ 16(R0), F13
 	WORD $0x4f3c55ae // shl v14.4s, v13.4s, #28
@@ -578,16 +552,14 @@ after_overlap:
 	WORD $0x4eaf1d4a // orr v10.16b, v10.16b, v15.16b
 	WORD $0x4eb01d6b // orr v11.16b, v11.16b, v16.16b
 	WORD $0x4ead1d8c // orr v12.16b, v12.16b, v13.16b
-	FMOVQ 64(R0), F13
+	FLDPQ 64(R0), (F13, F14)
 	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 80(R0), F14
 	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 96(R0), F15
+	FLDPQ 96(R0), (F15, F16)
 	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 112(R0), F16
 	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	FMOVQ 16(R0), F17
@@ -729,46 +701,37 @@ after_overlap:
 	WORD $0x4e8468c4 // trn2 v4.4s, v6.4s, v4.4s
 	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
 	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
-	FMOVQ F5, 0(R9)
-	FMOVQ F4, 16(R9)
-	FMOVQ F6, 32(R9)
-	FMOVQ F2, 48(R9)
+	FSTPQ.P (F5, F4), 64(R9)
+	FSTPQ (F6, F2), -32(R9)
 	ADD $16, R8, R8
-	ADD $64, R9, R9
 	CMP R11, R9
 	BLT transpose
 	FMOVQ 0(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
 	FMOVD F2, 0(R6)
-	FMOVQ 0(R0), F2
+	FLDPQ 0(R0), (F2, F3)
 	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	FMOVQ 16(R0), F3
 	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	FMOVQ 16(R0), F3
+	FLDPQ 16(R0), (F3, F4)
 	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	FMOVQ 32(R0), F4
 	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	FMOVQ 32(R0), F4
+	FLDPQ 32(R0), (F4, F5)
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	FMOVQ 48(R0), F5
 	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
-	FMOVQ 48(R0), F5
+	FLDPQ 48(R0), (F5, F6)
 	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	FMOVQ 64(R0), F6
 	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
 	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
 	WORD $0x6e201ca5 // eor v5.16b, v5.16b, v0.16b
-	FMOVQ 128(R0), F6
-	FMOVQ 144(R0), F7
-	FMOVQ 160(R0), F8
-	FMOVQ 176(R0), F9
+	FLDPQ 128(R0), (F6, F7)
+	FLDPQ 160(R0), (F8, F9)
 	WORD $0x6e201cc6 // eor v6.16b, v6.16b, v0.16b
 	WORD $0x6e201ce7 // eor v7.16b, v7.16b, v0.16b
 	WORD $0x6e201d08 // eor v8.16b, v8.16b, v0.16b
@@ -862,12 +825,9 @@ after_overlap:
 	WORD $0x4e886948 // trn2 v8.4s, v10.4s, v8.4s
 	WORD $0x4e8728ca // trn1 v10.4s, v6.4s, v7.4s
 	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
-	FMOVQ F9, 0(R9)
-	FMOVQ F8, 16(R9)
-	FMOVQ F10, 32(R9)
-	FMOVQ F6, 48(R9)
+	FSTPQ.P (F9, F8), 64(R9)
+	FSTPQ (F10, F6), -32(R9)
 	ADD $16, R8, R8
-	ADD $64, R9, R9
 	CMP R11, R9
 	BLT transpose
 	FMOVQ 0(R0), F6
@@ -879,31 +839,26 @@ after_overlap:
 	WORD $0x4e251cc6 // and v6.16b, v6.16b, v5.16b
 	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
 	FMOVD F6, 64(R6)
-	FMOVQ 16(R0), F6
+	FLDPQ 16(R0), (F6, F7)
 	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
 	WORD $0x4e241cc6 // and v6.16b, v6.16b, v4.16b
-	FMOVQ 32(R0), F7
 	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
 	WORD $0x4e241ce7 // and v7.16b, v7.16b, v4.16b
 	WORD $0x4f2854e7 // shl v7.4s, v7.4s, #8
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
 	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
 	FMOVD F6, 128(R4)
-	FMOVQ 64(R0), F6
+	FLDPQ 64(R0), (F6, F7)
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 80(R0), F7
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 96(R0), F8
+	FLDPQ 96(R0), (F8, F9)
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 112(R0), F9
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 128(R0), F10
+	FLDPQ 128(R0), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 144(R0), F11
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 160(R0), F12
+	FLDPQ 160(R0), (F12, F13)
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 176(R0), F13
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
@@ -921,11 +876,10 @@ after_overlap:
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
 	WORD $0x4ea61d26 // orr v6.16b, v9.16b, v6.16b
 	FMOVQ F6, 384(R7)
-	FMOVQ 16(R0), F6
+	FLDPQ 16(R0), (F6, F7)
 	WORD $0x6f3804c6 // ushr v6.4s, v6.4s, #8
 	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
 	WORD $0x4e241cc6 // and v6.16b, v6.16b, v4.16b
-	FMOVQ 32(R0), F7
 	WORD $0x6f3804e7 // ushr v7.4s, v7.4s, #8
 	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
 	WORD $0x4e241ce7 // and v7.16b, v7.16b, v4.16b
@@ -933,28 +887,24 @@ after_overlap:
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
 	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
 	FMOVD F6, 704(R4)
-	FMOVQ 64(R0), F6
+	FLDPQ 64(R0), (F6, F7)
 	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 80(R0), F7
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 96(R0), F8
+	FLDPQ 96(R0), (F8, F9)
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 112(R0), F9
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 128(R0), F10
+	FLDPQ 128(R0), (F10, F11)
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 144(R0), F11
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 160(R0), F12
+	FLDPQ 160(R0), (F12, F13)
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 176(R0), F13
 	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
@@ -973,11 +923,10 @@ after_overlap:
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
 	WORD $0x4ea61d26 // orr v6.16b, v9.16b, v6.16b
 	FMOVQ F6, 960(R7)
-	FMOVQ 16(R0), F6
+	FLDPQ 16(R0), (F6, F7)
 	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
 	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
 	WORD $0x4e241cc6 // and v6.16b, v6.16b, v4.16b
-	FMOVQ 32(R0), F7
 	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
 	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
 	WORD $0x4e241ce7 // and v7.16b, v7.16b, v4.16b
@@ -985,21 +934,17 @@ after_overlap:
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
 	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
 	FMOVD F6, 1280(R4)
-	FMOVQ 192(R0), F6
+	FLDPQ 192(R0), (F6, F7)
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 208(R0), F7
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 224(R0), F8
+	FLDPQ 224(R0), (F8, F9)
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 240(R0), F9
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 256(R0), F10
+	FLDPQ 256(R0), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 272(R0), F11
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 288(R0), F12
+	FLDPQ 288(R0), (F12, F13)
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 304(R0), F13
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
@@ -1017,11 +962,10 @@ after_overlap:
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
 	WORD $0x4ea61d26 // orr v6.16b, v9.16b, v6.16b
 	FMOVQ F6, 1536(R7)
-	FMOVQ 16(R0), F6
+	FLDPQ 16(R0), (F6, F7)
 	WORD $0x6f2804c6 // ushr v6.4s, v6.4s, #24
 	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
 	WORD $0x4e241cc6 // and v6.16b, v6.16b, v4.16b
-	FMOVQ 32(R0), F7
 	WORD $0x6f2804e7 // ushr v7.4s, v7.4s, #24
 	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
 	WORD $0x4e241ce7 // and v7.16b, v7.16b, v4.16b
@@ -1029,28 +973,24 @@ after_overlap:
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
 	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
 	FMOVD F6, 1856(R4)
-	FMOVQ 192(R0), F6
+	FLDPQ 192(R0), (F6, F7)
 	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 208(R0), F7
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 224(R0), F8
+	FLDPQ 224(R0), (F8, F9)
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 240(R0), F9
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 256(R0), F10
+	FLDPQ 256(R0), (F10, F11)
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 272(R0), F11
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 288(R0), F12
+	FLDPQ 288(R0), (F12, F13)
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 304(R0), F13
 	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
@@ -1090,21 +1030,17 @@ after_overlap:
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
 	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
 	FMOVD F6, 2432(R4)
-	FMOVQ 320(R0), F6
+	FLDPQ 320(R0), (F6, F7)
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 336(R0), F7
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 352(R0), F8
+	FLDPQ 352(R0), (F8, F9)
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 368(R0), F9
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 384(R0), F10
+	FLDPQ 384(R0), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 400(R0), F11
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 416(R0), F12
+	FLDPQ 416(R0), (F12, F13)
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 432(R0), F13
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
@@ -1147,28 +1083,24 @@ after_overlap:
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
 	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
 	FMOVD F6, 3008(R4)
-	FMOVQ 320(R0), F6
+	FLDPQ 320(R0), (F6, F7)
 	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 336(R0), F7
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 352(R0), F8
+	FLDPQ 352(R0), (F8, F9)
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 368(R0), F9
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 384(R0), F10
+	FLDPQ 384(R0), (F10, F11)
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 400(R0), F11
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 416(R0), F12
+	FLDPQ 416(R0), (F12, F13)
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 432(R0), F13
 	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
@@ -1212,21 +1144,17 @@ after_overlap:
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
 	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
 	FMOVD F6, 3584(R4)
-	FMOVQ 448(R0), F6
+	FLDPQ 448(R0), (F6, F7)
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 464(R0), F7
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 480(R0), F8
+	FLDPQ 480(R0), (F8, F9)
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 496(R0), F9
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 512(R0), F10
+	FLDPQ 512(R0), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 528(R0), F11
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 544(R0), F12
+	FLDPQ 544(R0), (F12, F13)
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 560(R0), F13
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
@@ -1269,28 +1197,24 @@ after_overlap:
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
 	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
 	FMOVD F6, 4160(R4)
-	FMOVQ 448(R0), F6
+	FLDPQ 448(R0), (F6, F7)
 	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 464(R0), F7
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 480(R0), F8
+	FLDPQ 480(R0), (F8, F9)
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 496(R0), F9
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 512(R0), F10
+	FLDPQ 512(R0), (F10, F11)
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 528(R0), F11
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 544(R0), F12
+	FLDPQ 544(R0), (F12, F13)
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 560(R0), F13
 	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
@@ -1404,12 +1328,9 @@ after_overlap:
 	WORD $0x4e8d69ed // trn2 v13.4s, v15.4s, v13.4s
 	WORD $0x4e8c296f // trn1 v15.4s, v11.4s, v12.4s
 	WORD $0x4e8c696b // trn2 v11.4s, v11.4s, v12.4s
-	FMOVQ F14, 0(R9)
-	FMOVQ F13, 16(R9)
-	FMOVQ F15, 32(R9)
-	FMOVQ F11, 48(R9)
+	FSTPQ.P (F14, F13), 64(R9)
+	FSTPQ (F15, F11), -32(R9)
 	ADD $16, R8, R8
-	ADD $64, R9, R9
 	CMP R11, R9
 	BLT transpose
 	FMOVQ 0(R0), F11
@@ -1421,31 +1342,26 @@ after_overlap:
 	WORD $0x4e2a1d6b // and v11.16b, v11.16b, v10.16b
 	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
 	FMOVD F11, 64(R6)
-	FMOVQ 16(R0), F11
+	FLDPQ 16(R0), (F11, F12)
 	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
 	WORD $0x4e261d6b // and v11.16b, v11.16b, v6.16b
-	FMOVQ 32(R0), F12
 	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
 	WORD $0x4e261d8c // and v12.16b, v12.16b, v6.16b
 	WORD $0x4f28558c // shl v12.4s, v12.4s, #8
 	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
 	FMOVD F11, 128(R4)
-	FMOVQ 192(R0), F11
+	FLDPQ 192(R0), (F11, F12)
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 208(R0), F12
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 224(R0), F13
+	FLDPQ 224(R0), (F13, F14)
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 240(R0), F14
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 64(R0), F15
+	FLDPQ 64(R0), (F15, F16)
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	FMOVQ 80(R0), F16
 	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	FMOVQ 96(R0), F17
+	FLDPQ 96(R0), (F17, F18)
 	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
-	FMOVQ 112(R0), F18
 	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
 	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
 	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
@@ -1455,21 +1371,17 @@ after_overlap:
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
 	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
-	FMOVQ 256(R0), F15
+	FLDPQ 256(R0), (F15, F16)
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 272(R0), F16
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	FMOVQ 288(R0), F17
+	FLDPQ 288(R0), (F17, F18)
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 304(R0), F18
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	FMOVQ 128(R0), F19
+	FLDPQ 128(R0), (F19, F20)
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
-	FMOVQ 144(R0), F20
 	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
-	FMOVQ 160(R0), F21
+	FLDPQ 160(R0), (F21, F22)
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	FMOVQ 176(R0), F22
 	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
 	WORD $0x4f245673 // shl v19.4s, v19.4s, #4
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
@@ -1505,11 +1417,10 @@ after_overlap:
 	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
 	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
 	FMOVQ F11, 448(R7)
-	FMOVQ 16(R0), F11
+	FLDPQ 16(R0), (F11, F12)
 	WORD $0x6f38056b // ushr v11.4s, v11.4s, #8
 	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
 	WORD $0x4e261d6b // and v11.16b, v11.16b, v6.16b
-	FMOVQ 32(R0), F12
 	WORD $0x6f38058c // ushr v12.4s, v12.4s, #8
 	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
 	WORD $0x4e261d8c // and v12.16b, v12.16b, v6.16b
@@ -1517,28 +1428,24 @@ after_overlap:
 	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
 	FMOVD F11, 832(R4)
-	FMOVQ 192(R0), F11
+	FLDPQ 192(R0), (F11, F12)
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 208(R0), F12
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 224(R0), F13
+	FLDPQ 224(R0), (F13, F14)
 	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 240(R0), F14
 	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 64(R0), F15
+	FLDPQ 64(R0), (F15, F16)
 	WORD $0x6f3f05ef // ushr v15.4s, v15.4s, #1
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	FMOVQ 80(R0), F16
 	WORD $0x6f3f0610 // ushr v16.4s, v16.4s, #1
 	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	FMOVQ 96(R0), F17
+	FLDPQ 96(R0), (F17, F18)
 	WORD $0x6f3f0631 // ushr v17.4s, v17.4s, #1
 	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
-	FMOVQ 112(R0), F18
 	WORD $0x6f3f0652 // ushr v18.4s, v18.4s, #1
 	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
 	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
@@ -1549,28 +1456,24 @@ after_overlap:
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
 	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
-	FMOVQ 256(R0), F15
+	FLDPQ 256(R0), (F15, F16)
 	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 272(R0), F16
 	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	FMOVQ 288(R0), F17
+	FLDPQ 288(R0), (F17, F18)
 	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 304(R0), F18
 	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	FMOVQ 128(R0), F19
+	FLDPQ 128(R0), (F19, F20)
 	WORD $0x6f3f0673 // ushr v19.4s, v19.4s, #1
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
-	FMOVQ 144(R0), F20
 	WORD $0x6f3f0694 // ushr v20.4s, v20.4s, #1
 	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
-	FMOVQ 160(R0), F21
+	FLDPQ 160(R0), (F21, F22)
 	WORD $0x6f3f06b5 // ushr v21.4s, v21.4s, #1
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	FMOVQ 176(R0), F22
 	WORD $0x6f3f06d6 // ushr v22.4s, v22.4s, #1
 	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
 	WORD $0x4f245673 // shl v19.4s, v19.4s, #4
@@ -1607,11 +1510,10 @@ after_overlap:
 	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
 	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
 	FMOVQ F11, 1152(R7)
-	FMOVQ 16(R0), F11
+	FLDPQ 16(R0), (F11, F12)
 	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
 	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
 	WORD $0x4e261d6b // and v11.16b, v11.16b, v6.16b
-	FMOVQ 32(R0), F12
 	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
 	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
 	WORD $0x4e261d8c // and v12.16b, v12.16b, v6.16b
@@ -1619,24 +1521,20 @@ after_overlap:
 	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
 	FMOVD F11, 1536(R4)
-	FMOVQ 320(R0), F11
+	FLDPQ 320(R0), (F11, F12)
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 336(R0), F12
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 352(R0), F13
+	FLDPQ 352(R0), (F13, F14)
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 368(R0), F14
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 64(R0), F15
+	FLDPQ 64(R0), (F15, F16)
 	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	FMOVQ 80(R0), F16
 	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
 	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	FMOVQ 96(R0), F17
+	FLDPQ 96(R0), (F17, F18)
 	WORD $0x6f3e0631 // ushr v17.4s, v17.4s, #2
 	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
-	FMOVQ 112(R0), F18
 	WORD $0x6f3e0652 // ushr v18.4s, v18.4s, #2
 	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
 	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
@@ -1647,24 +1545,20 @@ after_overlap:
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
 	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
-	FMOVQ 384(R0), F15
+	FLDPQ 384(R0), (F15, F16)
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 400(R0), F16
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	FMOVQ 416(R0), F17
+	FLDPQ 416(R0), (F17, F18)
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 432(R0), F18
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	FMOVQ 128(R0), F19
+	FLDPQ 128(R0), (F19, F20)
 	WORD $0x6f3e0673 // ushr v19.4s, v19.4s, #2
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
-	FMOVQ 144(R0), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
-	FMOVQ 160(R0), F21
+	FLDPQ 160(R0), (F21, F22)
 	WORD $0x6f3e06b5 // ushr v21.4s, v21.4s, #2
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	FMOVQ 176(R0), F22
 	WORD $0x6f3e06d6 // ushr v22.4s, v22.4s, #2
 	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
 	WORD $0x4f245673 // shl v19.4s, v19.4s, #4
@@ -1701,11 +1595,10 @@ after_overlap:
 	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
 	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
 	FMOVQ F11, 1856(R7)
-	FMOVQ 16(R0), F11
+	FLDPQ 16(R0), (F11, F12)
 	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
 	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
 	WORD $0x4e261d6b // and v11.16b, v11.16b, v6.16b
-	FMOVQ 32(R0), F12
 	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
 	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
 	WORD $0x4e261d8c // and v12.16b, v12.16b, v6.16b
@@ -1713,28 +1606,24 @@ after_overlap:
 	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
 	FMOVD F11, 2240(R4)
-	FMOVQ 320(R0), F11
+	FLDPQ 320(R0), (F11, F12)
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 336(R0), F12
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 352(R0), F13
+	FLDPQ 352(R0), (F13, F14)
 	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 368(R0), F14
 	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 64(R0), F15
+	FLDPQ 64(R0), (F15, F16)
 	WORD $0x6f3d05ef // ushr v15.4s, v15.4s, #3
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	FMOVQ 80(R0), F16
 	WORD $0x6f3d0610 // ushr v16.4s, v16.4s, #3
 	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	FMOVQ 96(R0), F17
+	FLDPQ 96(R0), (F17, F18)
 	WORD $0x6f3d0631 // ushr v17.4s, v17.4s, #3
 	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
-	FMOVQ 112(R0), F18
 	WORD $0x6f3d0652 // ushr v18.4s, v18.4s, #3
 	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
 	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
@@ -1745,28 +1634,24 @@ after_overlap:
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
 	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
-	FMOVQ 384(R0), F15
+	FLDPQ 384(R0), (F15, F16)
 	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 400(R0), F16
 	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	FMOVQ 416(R0), F17
+	FLDPQ 416(R0), (F17, F18)
 	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 432(R0), F18
 	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	FMOVQ 128(R0), F19
+	FLDPQ 128(R0), (F19, F20)
 	WORD $0x6f3d0673 // ushr v19.4s, v19.4s, #3
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
-	FMOVQ 144(R0), F20
 	WORD $0x6f3d0694 // ushr v20.4s, v20.4s, #3
 	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
-	FMOVQ 160(R0), F21
+	FLDPQ 160(R0), (F21, F22)
 	WORD $0x6f3d06b5 // ushr v21.4s, v21.4s, #3
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	FMOVQ 176(R0), F22
 	WORD $0x6f3d06d6 // ushr v22.4s, v22.4s, #3
 	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
 	WORD $0x4f245673 // shl v19.4s, v19.4s, #4
@@ -1824,24 +1709,20 @@ after_overlap:
 	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
 	FMOVD F11, 2944(R4)
-	FMOVQ 448(R0), F11
+	FLDPQ 448(R0), (F11, F12)
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 464(R0), F12
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 480(R0), F13
+	FLDPQ 480(R0), (F13, F14)
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 496(R0), F14
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 64(R0), F15
+	FLDPQ 64(R0), (F15, F16)
 	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	FMOVQ 80(R0), F16
 	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
 	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	FMOVQ 96(R0), F17
+	FLDPQ 96(R0), (F17, F18)
 	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
 	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
-	FMOVQ 112(R0), F18
 	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
 	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
 	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
@@ -1852,24 +1733,20 @@ after_overlap:
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
 	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
-	FMOVQ 512(R0), F15
+	FLDPQ 512(R0), (F15, F16)
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 528(R0), F16
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	FMOVQ 544(R0), F17
+	FLDPQ 544(R0), (F17, F18)
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 560(R0), F18
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	FMOVQ 128(R0), F19
+	FLDPQ 128(R0), (F19, F20)
 	WORD $0x6f3c0673 // ushr v19.4s, v19.4s, #4
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
-	FMOVQ 144(R0), F20
 	WORD $0x6f3c0694 // ushr v20.4s, v20.4s, #4
 	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
-	FMOVQ 160(R0), F21
+	FLDPQ 160(R0), (F21, F22)
 	WORD $0x6f3c06b5 // ushr v21.4s, v21.4s, #4
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	FMOVQ 176(R0), F22
 	WORD $0x6f3c06d6 // ushr v22.4s, v22.4s, #4
 	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
 	WORD $0x4f245673 // shl v19.4s, v19.4s, #4
@@ -1931,28 +1808,24 @@ after_overlap:
 	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
 	FMOVD F11, 3648(R4)
-	FMOVQ 448(R0), F11
+	FLDPQ 448(R0), (F11, F12)
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 464(R0), F12
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 480(R0), F13
+	FLDPQ 480(R0), (F13, F14)
 	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 496(R0), F14
 	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 64(R0), F15
+	FLDPQ 64(R0), (F15, F16)
 	WORD $0x6f3b05ef // ushr v15.4s, v15.4s, #5
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	FMOVQ 80(R0), F16
 	WORD $0x6f3b0610 // ushr v16.4s, v16.4s, #5
 	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	FMOVQ 96(R0), F17
+	FLDPQ 96(R0), (F17, F18)
 	WORD $0x6f3b0631 // ushr v17.4s, v17.4s, #5
 	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
-	FMOVQ 112(R0), F18
 	WORD $0x6f3b0652 // ushr v18.4s, v18.4s, #5
 	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
 	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
@@ -1963,28 +1836,24 @@ after_overlap:
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
 	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
-	FMOVQ 512(R0), F15
+	FLDPQ 512(R0), (F15, F16)
 	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 528(R0), F16
 	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	FMOVQ 544(R0), F17
+	FLDPQ 544(R0), (F17, F18)
 	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 560(R0), F18
 	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	FMOVQ 128(R0), F19
+	FLDPQ 128(R0), (F19, F20)
 	WORD $0x6f3b0673 // ushr v19.4s, v19.4s, #5
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
-	FMOVQ 144(R0), F20
 	WORD $0x6f3b0694 // ushr v20.4s, v20.4s, #5
 	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
-	FMOVQ 160(R0), F21
+	FLDPQ 160(R0), (F21, F22)
 	WORD $0x6f3b06b5 // ushr v21.4s, v21.4s, #5
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	FMOVQ 176(R0), F22
 	WORD $0x6f3b06d6 // ushr v22.4s, v22.4s, #5
 	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
 	WORD $0x4f245673 // shl v19.4s, v19.4s, #4
@@ -2046,24 +1915,20 @@ after_overlap:
 	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
 	FMOVD F11, 4352(R4)
-	FMOVQ 576(R0), F11
+	FLDPQ 576(R0), (F11, F12)
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 592(R0), F12
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 608(R0), F13
+	FLDPQ 608(R0), (F13, F14)
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 624(R0), F14
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 64(R0), F15
+	FLDPQ 64(R0), (F15, F16)
 	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	FMOVQ 80(R0), F16
 	WORD $0x6f3a0610 // ushr v16.4s, v16.4s, #6
 	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	FMOVQ 96(R0), F17
+	FLDPQ 96(R0), (F17, F18)
 	WORD $0x6f3a0631 // ushr v17.4s, v17.4s, #6
 	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
-	FMOVQ 112(R0), F18
 	WORD $0x6f3a0652 // ushr v18.4s, v18.4s, #6
 	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
 	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
@@ -2074,24 +1939,20 @@ after_overlap:
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
 	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
-	FMOVQ 640(R0), F15
+	FLDPQ 640(R0), (F15, F16)
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 656(R0), F16
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	FMOVQ 672(R0), F17
+	FLDPQ 672(R0), (F17, F18)
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 688(R0), F18
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	FMOVQ 128(R0), F19
+	FLDPQ 128(R0), (F19, F20)
 	WORD $0x6f3a0673 // ushr v19.4s, v19.4s, #6
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
-	FMOVQ 144(R0), F20
 	WORD $0x6f3a0694 // ushr v20.4s, v20.4s, #6
 	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
-	FMOVQ 160(R0), F21
+	FLDPQ 160(R0), (F21, F22)
 	WORD $0x6f3a06b5 // ushr v21.4s, v21.4s, #6
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	FMOVQ 176(R0), F22
 	WORD $0x6f3a06d6 // ushr v22.4s, v22.4s, #6
 	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
 	WORD $0x4f245673 // shl v19.4s, v19.4s, #4
@@ -2153,28 +2014,24 @@ after_overlap:
 	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
 	FMOVD F11, 5056(R4)
-	FMOVQ 576(R0), F11
+	FLDPQ 576(R0), (F11, F12)
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 592(R0), F12
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 608(R0), F13
+	FLDPQ 608(R0), (F13, F14)
 	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 624(R0), F14
 	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 64(R0), F15
+	FLDPQ 64(R0), (F15, F16)
 	WORD $0x6f3905ef // ushr v15.4s, v15.4s, #7
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	FMOVQ 80(R0), F16
 	WORD $0x6f390610 // ushr v16.4s, v16.4s, #7
 	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	FMOVQ 96(R0), F17
+	FLDPQ 96(R0), (F17, F18)
 	WORD $0x6f390631 // ushr v17.4s, v17.4s, #7
 	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
-	FMOVQ 112(R0), F18
 	WORD $0x6f390652 // ushr v18.4s, v18.4s, #7
 	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
 	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
@@ -2185,28 +2042,24 @@ after_overlap:
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
 	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
-	FMOVQ 640(R0), F15
+	FLDPQ 640(R0), (F15, F16)
 	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 656(R0), F16
 	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	FMOVQ 672(R0), F17
+	FLDPQ 672(R0), (F17, F18)
 	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 688(R0), F18
 	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	FMOVQ 128(R0), F19
+	FLDPQ 128(R0), (F19, F20)
 	WORD $0x6f390673 // ushr v19.4s, v19.4s, #7
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
-	FMOVQ 144(R0), F20
 	WORD $0x6f390694 // ushr v20.4s, v20.4s, #7
 	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
-	FMOVQ 160(R0), F21
+	FLDPQ 160(R0), (F21, F22)
 	WORD $0x6f3906b5 // ushr v21.4s, v21.4s, #7
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	FMOVQ 176(R0), F22
 	WORD $0x6f3906d6 // ushr v22.4s, v22.4s, #7
 	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
 	WORD $0x4f245673 // shl v19.4s, v19.4s, #4
@@ -2342,12 +2195,9 @@ after_overlap:
 	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
 	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
 	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	FMOVQ F8, 0(R9)
-	FMOVQ F7, 16(R9)
-	FMOVQ F9, 32(R9)
-	FMOVQ F5, 48(R9)
+	FSTPQ.P (F8, F7), 64(R9)
+	FSTPQ (F9, F5), -32(R9)
 	ADD $16, R8, R8
-	ADD $64, R9, R9
 	CMP R11, R9
 	BLT transpose
 	FMOVQ 880(R0), F5
@@ -2364,21 +2214,17 @@ after_overlap:
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
 	FMOVD F5, 64(R4)
-	FMOVQ 0(R0), F5
+	FLDPQ 0(R0), (F5, F6)
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	FMOVQ 16(R0), F6
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	FMOVQ 32(R0), F7
+	FLDPQ 32(R0), (F7, F8)
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	FMOVQ 48(R0), F8
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVQ 512(R0), F9
+	FLDPQ 512(R0), (F9, F10)
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 528(R0), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 544(R0), F11
+	FLDPQ 544(R0), (F11, F12)
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 560(R0), F12
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
@@ -2388,21 +2234,17 @@ after_overlap:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	FMOVQ 64(R0), F9
+	FLDPQ 64(R0), (F9, F10)
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	FMOVQ 80(R0), F10
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	FMOVQ 96(R0), F11
+	FLDPQ 96(R0), (F11, F12)
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVQ 112(R0), F12
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	FMOVQ 576(R0), F13
+	FLDPQ 576(R0), (F13, F14)
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 592(R0), F14
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 608(R0), F15
+	FLDPQ 608(R0), (F15, F16)
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 624(R0), F16
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
 	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
@@ -2445,24 +2287,20 @@ after_overlap:
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
 	FMOVD F5, 896(R4)
-	FMOVQ 128(R0), F5
+	FLDPQ 128(R0), (F5, F6)
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	FMOVQ 144(R0), F6
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	FMOVQ 160(R0), F7
+	FLDPQ 160(R0), (F7, F8)
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	FMOVQ 176(R0), F8
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVQ 512(R0), F9
+	FLDPQ 512(R0), (F9, F10)
 	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 528(R0), F10
 	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 544(R0), F11
+	FLDPQ 544(R0), (F11, F12)
 	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 560(R0), F12
 	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
@@ -2473,24 +2311,20 @@ after_overlap:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	FMOVQ 192(R0), F9
+	FLDPQ 192(R0), (F9, F10)
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	FMOVQ 208(R0), F10
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	FMOVQ 224(R0), F11
+	FLDPQ 224(R0), (F11, F12)
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVQ 240(R0), F12
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	FMOVQ 576(R0), F13
+	FLDPQ 576(R0), (F13, F14)
 	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 592(R0), F14
 	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 608(R0), F15
+	FLDPQ 608(R0), (F15, F16)
 	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 624(R0), F16
 	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
@@ -2535,28 +2369,24 @@ after_overlap:
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
 	FMOVD F5, 1728(R4)
-	FMOVQ 0(R0), F5
+	FLDPQ 0(R0), (F5, F6)
 	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	FMOVQ 16(R0), F6
 	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	FMOVQ 32(R0), F7
+	FLDPQ 32(R0), (F7, F8)
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	FMOVQ 48(R0), F8
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVQ 512(R0), F9
+	FLDPQ 512(R0), (F9, F10)
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 528(R0), F10
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 544(R0), F11
+	FLDPQ 544(R0), (F11, F12)
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 560(R0), F12
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
@@ -2567,28 +2397,24 @@ after_overlap:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	FMOVQ 64(R0), F9
+	FLDPQ 64(R0), (F9, F10)
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	FMOVQ 80(R0), F10
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	FMOVQ 96(R0), F11
+	FLDPQ 96(R0), (F11, F12)
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVQ 112(R0), F12
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	FMOVQ 576(R0), F13
+	FLDPQ 576(R0), (F13, F14)
 	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 592(R0), F14
 	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 608(R0), F15
+	FLDPQ 608(R0), (F15, F16)
 	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 624(R0), F16
 	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
@@ -2632,28 +2458,24 @@ after_overlap:
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
 	FMOVD F5, 2560(R4)
-	FMOVQ 128(R0), F5
+	FLDPQ 128(R0), (F5, F6)
 	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	FMOVQ 144(R0), F6
 	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	FMOVQ 160(R0), F7
+	FLDPQ 160(R0), (F7, F8)
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	FMOVQ 176(R0), F8
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVQ 512(R0), F9
+	FLDPQ 512(R0), (F9, F10)
 	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 528(R0), F10
 	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 544(R0), F11
+	FLDPQ 544(R0), (F11, F12)
 	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 560(R0), F12
 	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
@@ -2664,28 +2486,24 @@ after_overlap:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	FMOVQ 192(R0), F9
+	FLDPQ 192(R0), (F9, F10)
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	FMOVQ 208(R0), F10
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	FMOVQ 224(R0), F11
+	FLDPQ 224(R0), (F11, F12)
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVQ 240(R0), F12
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	FMOVQ 576(R0), F13
+	FLDPQ 576(R0), (F13, F14)
 	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 592(R0), F14
 	WORD $0x6f3a05ce // ushr v14.4s, v14.4s, #6
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 608(R0), F15
+	FLDPQ 608(R0), (F15, F16)
 	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 624(R0), F16
 	WORD $0x6f3a0610 // ushr v16.4s, v16.4s, #6
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
@@ -2730,21 +2548,17 @@ after_overlap:
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
 	FMOVD F5, 3392(R4)
-	FMOVQ 256(R0), F5
+	FLDPQ 256(R0), (F5, F6)
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	FMOVQ 272(R0), F6
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	FMOVQ 288(R0), F7
+	FLDPQ 288(R0), (F7, F8)
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	FMOVQ 304(R0), F8
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVQ 640(R0), F9
+	FLDPQ 640(R0), (F9, F10)
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 656(R0), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 672(R0), F11
+	FLDPQ 672(R0), (F11, F12)
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 688(R0), F12
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
@@ -2754,21 +2568,17 @@ after_overlap:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	FMOVQ 320(R0), F9
+	FLDPQ 320(R0), (F9, F10)
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	FMOVQ 336(R0), F10
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	FMOVQ 352(R0), F11
+	FLDPQ 352(R0), (F11, F12)
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVQ 368(R0), F12
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	FMOVQ 704(R0), F13
+	FLDPQ 704(R0), (F13, F14)
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 720(R0), F14
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 736(R0), F15
+	FLDPQ 736(R0), (F15, F16)
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 752(R0), F16
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
 	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
@@ -2811,24 +2621,20 @@ after_overlap:
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
 	FMOVD F5, 4224(R4)
-	FMOVQ 384(R0), F5
+	FLDPQ 384(R0), (F5, F6)
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	FMOVQ 400(R0), F6
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	FMOVQ 416(R0), F7
+	FLDPQ 416(R0), (F7, F8)
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	FMOVQ 432(R0), F8
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVQ 640(R0), F9
+	FLDPQ 640(R0), (F9, F10)
 	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 656(R0), F10
 	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 672(R0), F11
+	FLDPQ 672(R0), (F11, F12)
 	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 688(R0), F12
 	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
@@ -2839,24 +2645,20 @@ after_overlap:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	FMOVQ 448(R0), F9
+	FLDPQ 448(R0), (F9, F10)
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	FMOVQ 464(R0), F10
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	FMOVQ 480(R0), F11
+	FLDPQ 480(R0), (F11, F12)
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVQ 496(R0), F12
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	FMOVQ 704(R0), F13
+	FLDPQ 704(R0), (F13, F14)
 	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 720(R0), F14
 	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 736(R0), F15
+	FLDPQ 736(R0), (F15, F16)
 	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 752(R0), F16
 	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
@@ -2901,28 +2703,24 @@ after_overlap:
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
 	FMOVD F5, 5056(R4)
-	FMOVQ 256(R0), F5
+	FLDPQ 256(R0), (F5, F6)
 	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	FMOVQ 272(R0), F6
 	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	FMOVQ 288(R0), F7
+	FLDPQ 288(R0), (F7, F8)
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	FMOVQ 304(R0), F8
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVQ 640(R0), F9
+	FLDPQ 640(R0), (F9, F10)
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 656(R0), F10
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 672(R0), F11
+	FLDPQ 672(R0), (F11, F12)
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 688(R0), F12
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
@@ -2933,28 +2731,24 @@ after_overlap:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	FMOVQ 320(R0), F9
+	FLDPQ 320(R0), (F9, F10)
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	FMOVQ 336(R0), F10
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	FMOVQ 352(R0), F11
+	FLDPQ 352(R0), (F11, F12)
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVQ 368(R0), F12
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	FMOVQ 704(R0), F13
+	FLDPQ 704(R0), (F13, F14)
 	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 720(R0), F14
 	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 736(R0), F15
+	FLDPQ 736(R0), (F15, F16)
 	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 752(R0), F16
 	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
@@ -2998,28 +2792,24 @@ after_overlap:
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
 	FMOVD F5, 5888(R4)
-	FMOVQ 384(R0), F5
+	FLDPQ 384(R0), (F5, F6)
 	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	FMOVQ 400(R0), F6
 	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	FMOVQ 416(R0), F7
+	FLDPQ 416(R0), (F7, F8)
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	FMOVQ 432(R0), F8
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVQ 640(R0), F9
+	FLDPQ 640(R0), (F9, F10)
 	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 656(R0), F10
 	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 672(R0), F11
+	FLDPQ 672(R0), (F11, F12)
 	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 688(R0), F12
 	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
@@ -3030,28 +2820,24 @@ after_overlap:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	FMOVQ 448(R0), F9
+	FLDPQ 448(R0), (F9, F10)
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	FMOVQ 464(R0), F10
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	FMOVQ 480(R0), F11
+	FLDPQ 480(R0), (F11, F12)
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVQ 496(R0), F12
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	FMOVQ 704(R0), F13
+	FLDPQ 704(R0), (F13, F14)
 	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 720(R0), F14
 	WORD $0x6f3a05ce // ushr v14.4s, v14.4s, #6
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 736(R0), F15
+	FLDPQ 736(R0), (F15, F16)
 	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 752(R0), F16
 	WORD $0x6f3a0610 // ushr v16.4s, v16.4s, #6
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
@@ -3170,36 +2956,29 @@ after_overlap:
 	WORD $0x4e8568e5 // trn2 v5.4s, v7.4s, v5.4s
 	WORD $0x4e842867 // trn1 v7.4s, v3.4s, v4.4s
 	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	FMOVQ F6, 0(R9)
-	FMOVQ F5, 16(R9)
-	FMOVQ F7, 32(R9)
-	FMOVQ F3, 48(R9)
+	FSTPQ.P (F6, F5), 64(R9)
+	FSTPQ (F7, F3), -32(R9)
 	ADD $16, R8, R8
-	ADD $64, R9, R9
 	CMP R11, R9
 	BLT transpose
 	FMOVQ 0(R0), F3
 	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
 	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
 	FMOVD F3, 0(R6)
-	FMOVQ 64(R0), F3
+	FLDPQ 64(R0), (F3, F4)
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 80(R0), F4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	FMOVQ 96(R0), F5
+	FLDPQ 96(R0), (F5, F6)
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 112(R0), F6
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 64(R0), F7
+	FLDPQ 64(R0), (F7, F8)
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 80(R0), F8
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 96(R0), F9
+	FLDPQ 96(R0), (F9, F10)
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 112(R0), F10
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
@@ -3297,12 +3076,9 @@ after_overlap:
 	WORD $0x4e8568e5 // trn2 v5.4s, v7.4s, v5.4s
 	WORD $0x4e842867 // trn1 v7.4s, v3.4s, v4.4s
 	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	FMOVQ F6, 0(R9)
-	FMOVQ F5, 16(R9)
-	FMOVQ F7, 32(R9)
-	FMOVQ F3, 48(R9)
+	FSTPQ.P (F6, F5), 64(R9)
+	FSTPQ (F7, F3), -32(R9)
 	ADD $16, R8, R8
-	ADD $64, R9, R9
 	CMP R11, R9
 	BLT transpose
 	FMOVQ 0(R0), F3
@@ -3310,24 +3086,20 @@ after_overlap:
 	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
 	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
 	FMOVS F3, 0(R6)
-	FMOVQ 64(R0), F3
+	FLDPQ 64(R0), (F3, F4)
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 80(R0), F4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	FMOVQ 96(R0), F5
+	FLDPQ 96(R0), (F5, F6)
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 112(R0), F6
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 64(R0), F7
+	FLDPQ 64(R0), (F7, F8)
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 80(R0), F8
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 96(R0), F9
+	FLDPQ 96(R0), (F9, F10)
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 112(R0), F10
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
@@ -3402,14 +3174,10 @@ after_whole:
 	MOVD R6, R10
 
 magnitudes:
-	FMOVQ 0(R7), F4
-	FMOVQ 16(R7), F5
-	FMOVQ 32(R7), F6
-	FMOVQ 48(R7), F7
-	FMOVQ 64(R7), F8
-	FMOVQ 80(R7), F9
-	FMOVQ 96(R7), F10
-	FMOVQ 112(R7), F11
+	FLDPQ.P 128(R7), (F4, F5)
+	FLDPQ -96(R7), (F6, F7)
+	FLDPQ -64(R7), (F8, F9)
+	FLDPQ -32(R7), (F10, F11)
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
@@ -3425,23 +3193,19 @@ magnitudes:
 	WORD $0x4ea66484 // smax v4.4s, v4.4s, v6.4s
 	WORD $0x4ea764a5 // smax v5.4s, v5.4s, v7.4s
 	WORD $0x4ea56484 // smax v4.4s, v4.4s, v5.4s
-	FMOVQ F4, 0(R9)
-	ADD $128, R7, R7
+	FMOVQ.P F4, 16(R9)
 	ADD $4, R8, R8
-	ADD $16, R9, R9
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE magnitudes
-	FMOVQ 0(R4), F4
-	FMOVQ 32(R4), F5
+	FLDPQ 0(R4), (F4, F7)
+	FLDPQ 32(R4), (F5, F8)
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4ea464c4 // smax v4.4s, v6.4s, v4.4s
-	FMOVQ 16(R4), F5
-	FMOVQ 48(R4), F6
-	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
-	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
-	WORD $0x4ea564e5 // smax v5.4s, v7.4s, v5.4s
+	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
+	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
+	WORD $0x4ea664a5 // smax v5.4s, v5.4s, v6.4s
 	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
 	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
 	WORD $0x4ea464c4 // smax v4.4s, v6.4s, v4.4s
@@ -3461,14 +3225,10 @@ magnitudes:
 	MOVD R6, R11
 
 codes:
-	FMOVQ 0(R8), F4
-	FMOVQ 16(R8), F5
-	FMOVQ 32(R8), F6
-	FMOVQ 48(R8), F7
-	FMOVQ 64(R8), F8
-	FMOVQ 80(R8), F9
-	FMOVQ 96(R8), F10
-	FMOVQ 112(R8), F11
+	FLDPQ.P 128(R8), (F4, F5)
+	FLDPQ -96(R8), (F6, F7)
+	FLDPQ -64(R8), (F8, F9)
+	FLDPQ -32(R8), (F10, F11)
 	FMOVS 16(R9), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
@@ -3493,8 +3253,7 @@ codes:
 	WORD $0x4e4b194f // uzp1 v15.8h, v10.8h, v11.8h
 	WORD $0x4e0d198c // uzp1 v12.16b, v12.16b, v13.16b
 	WORD $0x4e0f19cd // uzp1 v13.16b, v14.16b, v15.16b
-	FMOVQ F12, 0(R0)
-	FMOVQ F13, 16(R0)
+	FSTPQ (F12, F13), 0(R0)
 	FMOVS 0(R9), F12
 	FMOVS F12, 32(R0)
 	ADD R1, R0, R0
@@ -3505,23 +3264,19 @@ codes:
 	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
 	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
 	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
-	FMOVQ F4, 0(R10)
-	ADD $128, R8, R8
+	FMOVQ.P F4, 16(R10)
 	ADD $4, R9, R9
-	ADD $16, R10, R10
 	SUB $1, R11, R11
 	CMP $0, R11
 	BNE codes
-	FMOVQ 0(R4), F4
-	FMOVQ 32(R4), F5
+	FLDPQ 0(R4), (F4, F7)
+	FLDPQ 32(R4), (F5, F8)
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4ea484c4 // add v4.4s, v6.4s, v4.4s
-	FMOVQ 16(R4), F5
-	FMOVQ 48(R4), F6
-	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
-	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
-	WORD $0x4ea584e5 // add v5.4s, v7.4s, v5.4s
+	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
+	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
+	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
 	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
 	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
 	WORD $0x4ea484c4 // add v4.4s, v6.4s, v4.4s
@@ -3594,14 +3349,10 @@ after_whole:
 	MOVD R6, R10
 
 magnitudes:
-	FMOVQ 0(R7), F3
-	FMOVQ 16(R7), F4
-	FMOVQ 32(R7), F5
-	FMOVQ 48(R7), F6
-	FMOVQ 64(R7), F7
-	FMOVQ 80(R7), F8
-	FMOVQ 96(R7), F9
-	FMOVQ 112(R7), F10
+	FLDPQ.P 128(R7), (F3, F4)
+	FLDPQ -96(R7), (F5, F6)
+	FLDPQ -64(R7), (F7, F8)
+	FLDPQ -32(R7), (F9, F10)
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
@@ -3617,23 +3368,19 @@ magnitudes:
 	WORD $0x4ea56463 // smax v3.4s, v3.4s, v5.4s
 	WORD $0x4ea66484 // smax v4.4s, v4.4s, v6.4s
 	WORD $0x4ea46463 // smax v3.4s, v3.4s, v4.4s
-	FMOVQ F3, 0(R9)
-	ADD $128, R7, R7
+	FMOVQ.P F3, 16(R9)
 	ADD $4, R8, R8
-	ADD $16, R9, R9
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE magnitudes
-	FMOVQ 0(R4), F3
-	FMOVQ 32(R4), F4
+	FLDPQ 0(R4), (F3, F6)
+	FLDPQ 32(R4), (F4, F7)
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4ea364a3 // smax v3.4s, v5.4s, v3.4s
-	FMOVQ 16(R4), F4
-	FMOVQ 48(R4), F5
-	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
-	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
-	WORD $0x4ea464c4 // smax v4.4s, v6.4s, v4.4s
+	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
+	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
+	WORD $0x4ea56484 // smax v4.4s, v4.4s, v5.4s
 	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
 	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
 	WORD $0x4ea364a3 // smax v3.4s, v5.4s, v3.4s
@@ -3653,14 +3400,10 @@ magnitudes:
 	MOVD R6, R11
 
 codes:
-	FMOVQ 0(R8), F3
-	FMOVQ 16(R8), F4
-	FMOVQ 32(R8), F5
-	FMOVQ 48(R8), F6
-	FMOVQ 64(R8), F7
-	FMOVQ 80(R8), F8
-	FMOVQ 96(R8), F9
-	FMOVQ 112(R8), F10
+	FLDPQ.P 128(R8), (F3, F4)
+	FLDPQ -96(R8), (F5, F6)
+	FLDPQ -64(R8), (F7, F8)
+	FLDPQ -32(R8), (F9, F10)
 	FMOVS 16(R9), F11
 	WORD $0x4e04056b // dup v11.4s, v11.s[0]
 	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
@@ -3685,8 +3428,7 @@ codes:
 	WORD $0x4e4a192e // uzp1 v14.8h, v9.8h, v10.8h
 	WORD $0x4e0c196b // uzp1 v11.16b, v11.16b, v12.16b
 	WORD $0x4e0e19ac // uzp1 v12.16b, v13.16b, v14.16b
-	FMOVQ F11, 0(R0)
-	FMOVQ F12, 16(R0)
+	FSTPQ (F11, F12), 0(R0)
 	FMOVS 0(R9), F11
 	FMOVS F11, 32(R0)
 	ADD R1, R0, R0
@@ -3697,23 +3439,19 @@ codes:
 	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
 	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
-	FMOVQ F3, 0(R10)
-	ADD $128, R8, R8
+	FMOVQ.P F3, 16(R10)
 	ADD $4, R9, R9
-	ADD $16, R10, R10
 	SUB $1, R11, R11
 	CMP $0, R11
 	BNE codes
-	FMOVQ 0(R4), F3
-	FMOVQ 32(R4), F4
+	FLDPQ 0(R4), (F3, F6)
+	FLDPQ 32(R4), (F4, F7)
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4ea384a3 // add v3.4s, v5.4s, v3.4s
-	FMOVQ 16(R4), F4
-	FMOVQ 48(R4), F5
-	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
-	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
-	WORD $0x4ea484c4 // add v4.4s, v6.4s, v4.4s
+	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
+	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
+	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
 	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
 	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
 	WORD $0x4ea384a3 // add v3.4s, v5.4s, v3.4s
@@ -3785,14 +3523,10 @@ after_whole:
 	MOVD R6, R10
 
 magnitudes:
-	FMOVQ 0(R7), F4
-	FMOVQ 16(R7), F5
-	FMOVQ 32(R7), F6
-	FMOVQ 48(R7), F7
-	FMOVQ 64(R7), F8
-	FMOVQ 80(R7), F9
-	FMOVQ 96(R7), F10
-	FMOVQ 112(R7), F11
+	FLDPQ.P 128(R7), (F4, F5)
+	FLDPQ -96(R7), (F6, F7)
+	FLDPQ -64(R7), (F8, F9)
+	FLDPQ -32(R7), (F10, F11)
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
@@ -3808,23 +3542,19 @@ magnitudes:
 	WORD $0x4ea66484 // smax v4.4s, v4.4s, v6.4s
 	WORD $0x4ea764a5 // smax v5.4s, v5.4s, v7.4s
 	WORD $0x4ea56484 // smax v4.4s, v4.4s, v5.4s
-	FMOVQ F4, 0(R9)
-	ADD $128, R7, R7
+	FMOVQ.P F4, 16(R9)
 	ADD $4, R8, R8
-	ADD $16, R9, R9
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE magnitudes
-	FMOVQ 0(R4), F4
-	FMOVQ 32(R4), F5
+	FLDPQ 0(R4), (F4, F7)
+	FLDPQ 32(R4), (F5, F8)
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4ea464c4 // smax v4.4s, v6.4s, v4.4s
-	FMOVQ 16(R4), F5
-	FMOVQ 48(R4), F6
-	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
-	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
-	WORD $0x4ea564e5 // smax v5.4s, v7.4s, v5.4s
+	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
+	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
+	WORD $0x4ea664a5 // smax v5.4s, v5.4s, v6.4s
 	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
 	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
 	WORD $0x4ea464c4 // smax v4.4s, v6.4s, v4.4s
@@ -3844,14 +3574,10 @@ magnitudes:
 	MOVD R6, R11
 
 codes:
-	FMOVQ 0(R8), F4
-	FMOVQ 16(R8), F5
-	FMOVQ 32(R8), F6
-	FMOVQ 48(R8), F7
-	FMOVQ 64(R8), F8
-	FMOVQ 80(R8), F9
-	FMOVQ 96(R8), F10
-	FMOVQ 112(R8), F11
+	FLDPQ.P 128(R8), (F4, F5)
+	FLDPQ -96(R8), (F6, F7)
+	FLDPQ -64(R8), (F8, F9)
+	FLDPQ -32(R8), (F10, F11)
 	FMOVS 16(R9), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
@@ -3876,8 +3602,7 @@ codes:
 	WORD $0x4e4b194f // uzp1 v15.8h, v10.8h, v11.8h
 	WORD $0x4e0d198c // uzp1 v12.16b, v12.16b, v13.16b
 	WORD $0x4e0f19cd // uzp1 v13.16b, v14.16b, v15.16b
-	FMOVQ F12, 0(R0)
-	FMOVQ F13, 16(R0)
+	FSTPQ (F12, F13), 0(R0)
 	FMOVS 0(R9), F12
 	FMOVS F12, 32(R0)
 	ADD R1, R0, R0
@@ -3888,23 +3613,19 @@ codes:
 	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
 	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
 	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
-	FMOVQ F4, 0(R10)
-	ADD $128, R8, R8
+	FMOVQ.P F4, 16(R10)
 	ADD $4, R9, R9
-	ADD $16, R10, R10
 	SUB $1, R11, R11
 	CMP $0, R11
 	BNE codes
-	FMOVQ 0(R4), F4
-	FMOVQ 32(R4), F5
+	FLDPQ 0(R4), (F4, F7)
+	FLDPQ 32(R4), (F5, F8)
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4ea484c4 // add v4.4s, v6.4s, v4.4s
-	FMOVQ 16(R4), F5
-	FMOVQ 48(R4), F6
-	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
-	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
-	WORD $0x4ea584e5 // add v5.4s, v7.4s, v5.4s
+	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
+	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
+	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
 	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
 	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
 	WORD $0x4ea484c4 // add v4.4s, v6.4s, v4.4s
@@ -3977,14 +3698,10 @@ after_whole:
 	MOVD R6, R10
 
 magnitudes:
-	FMOVQ 0(R7), F3
-	FMOVQ 16(R7), F4
-	FMOVQ 32(R7), F5
-	FMOVQ 48(R7), F6
-	FMOVQ 64(R7), F7
-	FMOVQ 80(R7), F8
-	FMOVQ 96(R7), F9
-	FMOVQ 112(R7), F10
+	FLDPQ.P 128(R7), (F3, F4)
+	FLDPQ -96(R7), (F5, F6)
+	FLDPQ -64(R7), (F7, F8)
+	FLDPQ -32(R7), (F9, F10)
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
@@ -4000,23 +3717,19 @@ magnitudes:
 	WORD $0x4ea56463 // smax v3.4s, v3.4s, v5.4s
 	WORD $0x4ea66484 // smax v4.4s, v4.4s, v6.4s
 	WORD $0x4ea46463 // smax v3.4s, v3.4s, v4.4s
-	FMOVQ F3, 0(R9)
-	ADD $128, R7, R7
+	FMOVQ.P F3, 16(R9)
 	ADD $4, R8, R8
-	ADD $16, R9, R9
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE magnitudes
-	FMOVQ 0(R4), F3
-	FMOVQ 32(R4), F4
+	FLDPQ 0(R4), (F3, F6)
+	FLDPQ 32(R4), (F4, F7)
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4ea364a3 // smax v3.4s, v5.4s, v3.4s
-	FMOVQ 16(R4), F4
-	FMOVQ 48(R4), F5
-	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
-	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
-	WORD $0x4ea464c4 // smax v4.4s, v6.4s, v4.4s
+	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
+	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
+	WORD $0x4ea56484 // smax v4.4s, v4.4s, v5.4s
 	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
 	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
 	WORD $0x4ea364a3 // smax v3.4s, v5.4s, v3.4s
@@ -4034,14 +3747,10 @@ magnitudes:
 	MOVD R4, R9
 
 codes:
-	FMOVQ 0(R7), F3
-	FMOVQ 16(R7), F4
-	FMOVQ 32(R7), F5
-	FMOVQ 48(R7), F6
-	FMOVQ 64(R7), F7
-	FMOVQ 80(R7), F8
-	FMOVQ 96(R7), F9
-	FMOVQ 112(R7), F10
+	FLDPQ.P 128(R7), (F3, F4)
+	FLDPQ -96(R7), (F5, F6)
+	FLDPQ -64(R7), (F7, F8)
+	FLDPQ -32(R7), (F9, F10)
 	FMOVS 16(R8), F11
 	WORD $0x4e04056b // dup v11.4s, v11.s[0]
 	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
@@ -4066,12 +3775,10 @@ codes:
 	WORD $0x4e4a1926 // uzp1 v6.8h, v9.8h, v10.8h
 	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
 	WORD $0x4e0618a4 // uzp1 v4.16b, v5.16b, v6.16b
-	FMOVQ F3, 0(R0)
-	FMOVQ F4, 16(R0)
+	FSTPQ (F3, F4), 0(R0)
 	FMOVS 0(R8), F3
 	FMOVS F3, 32(R0)
 	ADD R1, R0, R0
-	ADD $128, R7, R7
 	ADD $4, R8, R8
 	ADD $16, R9, R9
 	SUB $1, R6, R6
@@ -4129,14 +3836,10 @@ after_whole:
 	MOVD R6, R10
 
 magnitudes:
-	FMOVQ 0(R7), F4
-	FMOVQ 16(R7), F5
-	FMOVQ 32(R7), F6
-	FMOVQ 48(R7), F7
-	FMOVQ 64(R7), F8
-	FMOVQ 80(R7), F9
-	FMOVQ 96(R7), F10
-	FMOVQ 112(R7), F11
+	FLDPQ.P 128(R7), (F4, F5)
+	FLDPQ -96(R7), (F6, F7)
+	FLDPQ -64(R7), (F8, F9)
+	FLDPQ -32(R7), (F10, F11)
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
@@ -4152,23 +3855,19 @@ magnitudes:
 	WORD $0x4ea66484 // smax v4.4s, v4.4s, v6.4s
 	WORD $0x4ea764a5 // smax v5.4s, v5.4s, v7.4s
 	WORD $0x4ea56484 // smax v4.4s, v4.4s, v5.4s
-	FMOVQ F4, 0(R9)
-	ADD $128, R7, R7
+	FMOVQ.P F4, 16(R9)
 	ADD $4, R8, R8
-	ADD $16, R9, R9
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE magnitudes
-	FMOVQ 0(R4), F4
-	FMOVQ 32(R4), F5
+	FLDPQ 0(R4), (F4, F7)
+	FLDPQ 32(R4), (F5, F8)
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4ea464c4 // smax v4.4s, v6.4s, v4.4s
-	FMOVQ 16(R4), F5
-	FMOVQ 48(R4), F6
-	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
-	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
-	WORD $0x4ea564e5 // smax v5.4s, v7.4s, v5.4s
+	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
+	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
+	WORD $0x4ea664a5 // smax v5.4s, v5.4s, v6.4s
 	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
 	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
 	WORD $0x4ea464c4 // smax v4.4s, v6.4s, v4.4s
@@ -4188,14 +3887,10 @@ magnitudes:
 	MOVD R6, R11
 
 codes:
-	FMOVQ 0(R8), F4
-	FMOVQ 16(R8), F5
-	FMOVQ 32(R8), F6
-	FMOVQ 48(R8), F7
-	FMOVQ 64(R8), F8
-	FMOVQ 80(R8), F9
-	FMOVQ 96(R8), F10
-	FMOVQ 112(R8), F11
+	FLDPQ.P 128(R8), (F4, F5)
+	FLDPQ -96(R8), (F6, F7)
+	FLDPQ -64(R8), (F8, F9)
+	FLDPQ -32(R8), (F10, F11)
 	FMOVS 16(R9), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
@@ -4220,48 +3915,41 @@ codes:
 	WORD $0x4e4b194f // uzp1 v15.8h, v10.8h, v11.8h
 	WORD $0x4e0d198c // uzp1 v12.16b, v12.16b, v13.16b
 	WORD $0x4e0f19cd // uzp1 v13.16b, v14.16b, v15.16b
-	FMOVQ F12, 0(R0)
-	FMOVQ F13, 16(R0)
+	FSTPQ (F12, F13), 0(R0)
 	FMOVS 0(R9), F12
 	FMOVS F12, 32(R0)
 	ADD R1, R0, R0
 	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
 	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
 	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
-	FMOVQ F4, 0(R10)
+	FMOVQ.P F4, 16(R10)
 	WORD $0x4eaa8504 // add v4.4s, v8.4s, v10.4s
 	WORD $0x4eab8525 // add v5.4s, v9.4s, v11.4s
 	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
-	FMOVQ F4, 64(R10)
-	ADD $128, R8, R8
+	FMOVQ F4, 48(R10)
 	ADD $4, R9, R9
-	ADD $16, R10, R10
 	SUB $1, R11, R11
 	CMP $0, R11
 	BNE codes
-	FMOVQ 0(R4), F4
-	FMOVQ 32(R4), F5
+	FLDPQ 0(R4), (F4, F7)
+	FLDPQ 32(R4), (F5, F8)
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4ea484c4 // add v4.4s, v6.4s, v4.4s
-	FMOVQ 16(R4), F5
-	FMOVQ 48(R4), F6
-	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
-	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
-	WORD $0x4ea584e5 // add v5.4s, v7.4s, v5.4s
+	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
+	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
+	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
 	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
 	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
 	WORD $0x4ea484c4 // add v4.4s, v6.4s, v4.4s
-	FMOVQ 64(R4), F5
-	FMOVQ 96(R4), F6
+	FLDPQ 64(R4), (F5, F8)
+	FLDPQ 96(R4), (F6, F9)
 	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
 	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
 	WORD $0x4ea584e5 // add v5.4s, v7.4s, v5.4s
-	FMOVQ 80(R4), F6
-	FMOVQ 112(R4), F7
-	WORD $0x4ec728c8 // trn1 v8.2d, v6.2d, v7.2d
-	WORD $0x4ec768c6 // trn2 v6.2d, v6.2d, v7.2d
-	WORD $0x4ea68506 // add v6.4s, v8.4s, v6.4s
+	WORD $0x4ec92906 // trn1 v6.2d, v8.2d, v9.2d
+	WORD $0x4ec96907 // trn2 v7.2d, v8.2d, v9.2d
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
 	WORD $0x4e8628a7 // trn1 v7.4s, v5.4s, v6.4s
 	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
 	WORD $0x4ea584e5 // add v5.4s, v7.4s, v5.4s
@@ -4343,32 +4031,28 @@ panels:
 	// Outputs 0 to 7.
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 2112(R3), PLDL1KEEP
-	FMOVQ 64(R3), F1
-	FMOVQ 80(R3), F2
+	FLDPQ 64(R3), (F1, F2)
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	FMOVQ 128(R3), F5
-	FMOVQ 144(R3), F6
+	FLDPQ 128(R3), (F5, F6)
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 192(R3), F9
-	FMOVQ 208(R3), F10
+	FLDPQ 192(R3), (F9, F10)
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 256(R3), F13
-	FMOVQ 272(R3), F14
+	FLDPQ 256(R3), (F13, F14)
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
@@ -4610,36 +4294,27 @@ rows4:
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	FMOVQ 0(R8), F27
-	FMOVQ 16(R8), F28
+	FLDPQ 0(R8), (F27, F28)
 	FMOVS 32(R7), F29
 	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
 	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
-	FMOVQ 128(R8), F19
-	FMOVQ 144(R8), F20
+	FLDPQ 128(R8), (F19, F20)
 	FMOVS 72(R7), F29
 	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
 	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
-	FMOVQ 256(R8), F21
-	FMOVQ 272(R8), F22
+	FLDPQ 256(R8), (F21, F22)
 	FMOVS 112(R7), F29
 	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
 	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
-	FMOVQ 384(R8), F23
-	FMOVQ 400(R8), F24
+	FLDPQ 384(R8), (F23, F24)
 	FMOVS 152(R7), F29
 	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
 	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
-	FMOVQ F27, 0(R8)
-	FMOVQ F28, 16(R8)
-	FMOVQ F19, 128(R8)
-	FMOVQ F20, 144(R8)
-	FMOVQ F21, 256(R8)
-	FMOVQ F22, 272(R8)
-	FMOVQ F23, 384(R8)
-	FMOVQ F24, 400(R8)
+	FSTPQ.P (F27, F28), 512(R8)
+	FSTPQ (F19, F20), -384(R8)
+	FSTPQ (F21, F22), -256(R8)
+	FSTPQ (F23, F24), -128(R8)
 	ADD $160, R7, R7
-	ADD $512, R8, R8
 	CMP R9, R7
 	BLE rows4
 
@@ -4704,15 +4379,12 @@ rows1:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVQ 0(R8), F21
-	FMOVQ 16(R8), F22
+	FLDPQ 0(R8), (F21, F22)
 	FMOVS 32(R7), F23
 	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
 	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
-	FMOVQ F21, 0(R8)
-	FMOVQ F22, 16(R8)
+	FSTPQ.P (F21, F22), 128(R8)
 	ADD $40, R7, R7
-	ADD $128, R8, R8
 	CMP R5, R7
 	BLT rows1
 
@@ -4721,32 +4393,28 @@ after_rows1:
 	// Outputs 8 to 15.
 	PRFM 2176(R3), PLDL1KEEP
 	PRFM 2240(R3), PLDL1KEEP
-	FMOVQ 96(R3), F1
-	FMOVQ 112(R3), F2
+	FLDPQ 96(R3), (F1, F2)
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	FMOVQ 160(R3), F5
-	FMOVQ 176(R3), F6
+	FLDPQ 160(R3), (F5, F6)
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 224(R3), F9
-	FMOVQ 240(R3), F10
+	FLDPQ 224(R3), (F9, F10)
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 288(R3), F13
-	FMOVQ 304(R3), F14
+	FLDPQ 288(R3), (F13, F14)
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
@@ -4988,34 +4656,26 @@ rows4_2:
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	FMOVQ 32(R8), F27
-	FMOVQ 48(R8), F28
+	FLDPQ 32(R8), (F27, F28)
 	FMOVS 32(R7), F29
 	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
 	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
-	FMOVQ 160(R8), F19
-	FMOVQ 176(R8), F20
+	FLDPQ 160(R8), (F19, F20)
 	FMOVS 72(R7), F29
 	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
 	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
-	FMOVQ 288(R8), F21
-	FMOVQ 304(R8), F22
+	FLDPQ 288(R8), (F21, F22)
 	FMOVS 112(R7), F29
 	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
 	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
-	FMOVQ 416(R8), F23
-	FMOVQ 432(R8), F24
+	FLDPQ 416(R8), (F23, F24)
 	FMOVS 152(R7), F29
 	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
 	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
-	FMOVQ F27, 32(R8)
-	FMOVQ F28, 48(R8)
-	FMOVQ F19, 160(R8)
-	FMOVQ F20, 176(R8)
-	FMOVQ F21, 288(R8)
-	FMOVQ F22, 304(R8)
-	FMOVQ F23, 416(R8)
-	FMOVQ F24, 432(R8)
+	FSTPQ (F27, F28), 32(R8)
+	FSTPQ (F19, F20), 160(R8)
+	FSTPQ (F21, F22), 288(R8)
+	FSTPQ (F23, F24), 416(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -5082,13 +4742,11 @@ rows1_2:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVQ 32(R8), F21
-	FMOVQ 48(R8), F22
+	FLDPQ 32(R8), (F21, F22)
 	FMOVS 32(R7), F23
 	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
 	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
-	FMOVQ F21, 32(R8)
-	FMOVQ F22, 48(R8)
+	FSTPQ (F21, F22), 32(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -5099,32 +4757,28 @@ after_rows1_2:
 	// Outputs 16 to 23.
 	PRFM 2304(R3), PLDL1KEEP
 	PRFM 2368(R3), PLDL1KEEP
-	FMOVQ 320(R3), F1
-	FMOVQ 336(R3), F2
+	FLDPQ 320(R3), (F1, F2)
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	FMOVQ 384(R3), F5
-	FMOVQ 400(R3), F6
+	FLDPQ 384(R3), (F5, F6)
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 448(R3), F9
-	FMOVQ 464(R3), F10
+	FLDPQ 448(R3), (F9, F10)
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 512(R3), F13
-	FMOVQ 528(R3), F14
+	FLDPQ 512(R3), (F13, F14)
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
@@ -5366,34 +5020,26 @@ rows4_3:
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	FMOVQ 64(R8), F27
-	FMOVQ 80(R8), F28
+	FLDPQ 64(R8), (F27, F28)
 	FMOVS 32(R7), F29
 	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
 	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
-	FMOVQ 192(R8), F19
-	FMOVQ 208(R8), F20
+	FLDPQ 192(R8), (F19, F20)
 	FMOVS 72(R7), F29
 	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
 	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
-	FMOVQ 320(R8), F21
-	FMOVQ 336(R8), F22
+	FLDPQ 320(R8), (F21, F22)
 	FMOVS 112(R7), F29
 	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
 	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
-	FMOVQ 448(R8), F23
-	FMOVQ 464(R8), F24
+	FLDPQ 448(R8), (F23, F24)
 	FMOVS 152(R7), F29
 	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
 	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
-	FMOVQ F27, 64(R8)
-	FMOVQ F28, 80(R8)
-	FMOVQ F19, 192(R8)
-	FMOVQ F20, 208(R8)
-	FMOVQ F21, 320(R8)
-	FMOVQ F22, 336(R8)
-	FMOVQ F23, 448(R8)
-	FMOVQ F24, 464(R8)
+	FSTPQ (F27, F28), 64(R8)
+	FSTPQ (F19, F20), 192(R8)
+	FSTPQ (F21, F22), 320(R8)
+	FSTPQ (F23, F24), 448(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -5460,13 +5106,11 @@ rows1_3:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVQ 64(R8), F21
-	FMOVQ 80(R8), F22
+	FLDPQ 64(R8), (F21, F22)
 	FMOVS 32(R7), F23
 	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
 	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
-	FMOVQ F21, 64(R8)
-	FMOVQ F22, 80(R8)
+	FSTPQ (F21, F22), 64(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -5478,32 +5122,28 @@ after_rows1_3:
 	PRFM 2432(R3), PLDL1KEEP
 	PRFM 2496(R3), PLDL1KEEP
 	PRFM 2560(R3), PLDL1KEEP
-	FMOVQ 352(R3), F1
-	FMOVQ 368(R3), F2
+	FLDPQ 352(R3), (F1, F2)
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	FMOVQ 416(R3), F5
-	FMOVQ 432(R3), F6
+	FLDPQ 416(R3), (F5, F6)
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 480(R3), F9
-	FMOVQ 496(R3), F10
+	FLDPQ 480(R3), (F9, F10)
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 544(R3), F13
-	FMOVQ 560(R3), F14
+	FLDPQ 544(R3), (F13, F14)
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
@@ -5745,34 +5385,26 @@ rows4_4:
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	FMOVQ 96(R8), F27
-	FMOVQ 112(R8), F28
+	FLDPQ 96(R8), (F27, F28)
 	FMOVS 32(R7), F29
 	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
 	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
-	FMOVQ 224(R8), F19
-	FMOVQ 240(R8), F20
+	FLDPQ 224(R8), (F19, F20)
 	FMOVS 72(R7), F29
 	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
 	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
-	FMOVQ 352(R8), F21
-	FMOVQ 368(R8), F22
+	FLDPQ 352(R8), (F21, F22)
 	FMOVS 112(R7), F29
 	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
 	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
-	FMOVQ 480(R8), F23
-	FMOVQ 496(R8), F24
+	FLDPQ 480(R8), (F23, F24)
 	FMOVS 152(R7), F29
 	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
 	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
-	FMOVQ F27, 96(R8)
-	FMOVQ F28, 112(R8)
-	FMOVQ F19, 224(R8)
-	FMOVQ F20, 240(R8)
-	FMOVQ F21, 352(R8)
-	FMOVQ F22, 368(R8)
-	FMOVQ F23, 480(R8)
-	FMOVQ F24, 496(R8)
+	FSTPQ (F27, F28), 96(R8)
+	FSTPQ (F19, F20), 224(R8)
+	FSTPQ (F21, F22), 352(R8)
+	FSTPQ (F23, F24), 480(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -5839,13 +5471,11 @@ rows1_4:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVQ 96(R8), F21
-	FMOVQ 112(R8), F22
+	FLDPQ 96(R8), (F21, F22)
 	FMOVS 32(R7), F23
 	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
 	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
-	FMOVQ F21, 96(R8)
-	FMOVQ F22, 112(R8)
+	FSTPQ (F21, F22), 96(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -5904,32 +5534,28 @@ panels:
 	// Outputs 0 to 7.
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 2112(R3), PLDL1KEEP
-	FMOVQ 64(R3), F1
-	FMOVQ 80(R3), F2
+	FLDPQ 64(R3), (F1, F2)
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	FMOVQ 128(R3), F5
-	FMOVQ 144(R3), F6
+	FLDPQ 128(R3), (F5, F6)
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 192(R3), F9
-	FMOVQ 208(R3), F10
+	FLDPQ 192(R3), (F9, F10)
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 256(R3), F13
-	FMOVQ 272(R3), F14
+	FLDPQ 256(R3), (F13, F14)
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
@@ -6047,36 +5673,27 @@ rows4:
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	FMOVQ 0(R8), F27
-	FMOVQ 16(R8), F28
+	FLDPQ 0(R8), (F27, F28)
 	FMOVS 32(R7), F29
 	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
 	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
-	FMOVQ 128(R8), F19
-	FMOVQ 144(R8), F20
+	FLDPQ 128(R8), (F19, F20)
 	FMOVS 72(R7), F29
 	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
 	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
-	FMOVQ 256(R8), F21
-	FMOVQ 272(R8), F22
+	FLDPQ 256(R8), (F21, F22)
 	FMOVS 112(R7), F29
 	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
 	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
-	FMOVQ 384(R8), F23
-	FMOVQ 400(R8), F24
+	FLDPQ 384(R8), (F23, F24)
 	FMOVS 152(R7), F29
 	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
 	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
-	FMOVQ F27, 0(R8)
-	FMOVQ F28, 16(R8)
-	FMOVQ F19, 128(R8)
-	FMOVQ F20, 144(R8)
-	FMOVQ F21, 256(R8)
-	FMOVQ F22, 272(R8)
-	FMOVQ F23, 384(R8)
-	FMOVQ F24, 400(R8)
+	FSTPQ.P (F27, F28), 512(R8)
+	FSTPQ (F19, F20), -384(R8)
+	FSTPQ (F21, F22), -256(R8)
+	FSTPQ (F23, F24), -128(R8)
 	ADD $160, R7, R7
-	ADD $512, R8, R8
 	CMP R9, R7
 	BLE rows4
 
@@ -6110,15 +5727,12 @@ rows1:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVQ 0(R8), F21
-	FMOVQ 16(R8), F22
+	FLDPQ 0(R8), (F21, F22)
 	FMOVS 32(R7), F23
 	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
 	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
-	FMOVQ F21, 0(R8)
-	FMOVQ F22, 16(R8)
+	FSTPQ.P (F21, F22), 128(R8)
 	ADD $40, R7, R7
-	ADD $128, R8, R8
 	CMP R5, R7
 	BLT rows1
 
@@ -6127,32 +5741,28 @@ after_rows1:
 	// Outputs 8 to 15.
 	PRFM 2176(R3), PLDL1KEEP
 	PRFM 2240(R3), PLDL1KEEP
-	FMOVQ 96(R3), F1
-	FMOVQ 112(R3), F2
+	FLDPQ 96(R3), (F1, F2)
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	FMOVQ 160(R3), F5
-	FMOVQ 176(R3), F6
+	FLDPQ 160(R3), (F5, F6)
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 224(R3), F9
-	FMOVQ 240(R3), F10
+	FLDPQ 224(R3), (F9, F10)
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 288(R3), F13
-	FMOVQ 304(R3), F14
+	FLDPQ 288(R3), (F13, F14)
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
@@ -6270,34 +5880,26 @@ rows4_2:
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	FMOVQ 32(R8), F27
-	FMOVQ 48(R8), F28
+	FLDPQ 32(R8), (F27, F28)
 	FMOVS 32(R7), F29
 	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
 	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
-	FMOVQ 160(R8), F19
-	FMOVQ 176(R8), F20
+	FLDPQ 160(R8), (F19, F20)
 	FMOVS 72(R7), F29
 	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
 	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
-	FMOVQ 288(R8), F21
-	FMOVQ 304(R8), F22
+	FLDPQ 288(R8), (F21, F22)
 	FMOVS 112(R7), F29
 	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
 	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
-	FMOVQ 416(R8), F23
-	FMOVQ 432(R8), F24
+	FLDPQ 416(R8), (F23, F24)
 	FMOVS 152(R7), F29
 	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
 	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
-	FMOVQ F27, 32(R8)
-	FMOVQ F28, 48(R8)
-	FMOVQ F19, 160(R8)
-	FMOVQ F20, 176(R8)
-	FMOVQ F21, 288(R8)
-	FMOVQ F22, 304(R8)
-	FMOVQ F23, 416(R8)
-	FMOVQ F24, 432(R8)
+	FSTPQ (F27, F28), 32(R8)
+	FSTPQ (F19, F20), 160(R8)
+	FSTPQ (F21, F22), 288(R8)
+	FSTPQ (F23, F24), 416(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -6333,13 +5935,11 @@ rows1_2:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVQ 32(R8), F21
-	FMOVQ 48(R8), F22
+	FLDPQ 32(R8), (F21, F22)
 	FMOVS 32(R7), F23
 	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
 	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
-	FMOVQ F21, 32(R8)
-	FMOVQ F22, 48(R8)
+	FSTPQ (F21, F22), 32(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -6350,32 +5950,28 @@ after_rows1_2:
 	// Outputs 16 to 23.
 	PRFM 2304(R3), PLDL1KEEP
 	PRFM 2368(R3), PLDL1KEEP
-	FMOVQ 320(R3), F1
-	FMOVQ 336(R3), F2
+	FLDPQ 320(R3), (F1, F2)
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	FMOVQ 384(R3), F5
-	FMOVQ 400(R3), F6
+	FLDPQ 384(R3), (F5, F6)
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 448(R3), F9
-	FMOVQ 464(R3), F10
+	FLDPQ 448(R3), (F9, F10)
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 512(R3), F13
-	FMOVQ 528(R3), F14
+	FLDPQ 512(R3), (F13, F14)
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
@@ -6493,34 +6089,26 @@ rows4_3:
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	FMOVQ 64(R8), F27
-	FMOVQ 80(R8), F28
+	FLDPQ 64(R8), (F27, F28)
 	FMOVS 32(R7), F29
 	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
 	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
-	FMOVQ 192(R8), F19
-	FMOVQ 208(R8), F20
+	FLDPQ 192(R8), (F19, F20)
 	FMOVS 72(R7), F29
 	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
 	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
-	FMOVQ 320(R8), F21
-	FMOVQ 336(R8), F22
+	FLDPQ 320(R8), (F21, F22)
 	FMOVS 112(R7), F29
 	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
 	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
-	FMOVQ 448(R8), F23
-	FMOVQ 464(R8), F24
+	FLDPQ 448(R8), (F23, F24)
 	FMOVS 152(R7), F29
 	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
 	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
-	FMOVQ F27, 64(R8)
-	FMOVQ F28, 80(R8)
-	FMOVQ F19, 192(R8)
-	FMOVQ F20, 208(R8)
-	FMOVQ F21, 320(R8)
-	FMOVQ F22, 336(R8)
-	FMOVQ F23, 448(R8)
-	FMOVQ F24, 464(R8)
+	FSTPQ (F27, F28), 64(R8)
+	FSTPQ (F19, F20), 192(R8)
+	FSTPQ (F21, F22), 320(R8)
+	FSTPQ (F23, F24), 448(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -6556,13 +6144,11 @@ rows1_3:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVQ 64(R8), F21
-	FMOVQ 80(R8), F22
+	FLDPQ 64(R8), (F21, F22)
 	FMOVS 32(R7), F23
 	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
 	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
-	FMOVQ F21, 64(R8)
-	FMOVQ F22, 80(R8)
+	FSTPQ (F21, F22), 64(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -6574,32 +6160,28 @@ after_rows1_3:
 	PRFM 2432(R3), PLDL1KEEP
 	PRFM 2496(R3), PLDL1KEEP
 	PRFM 2560(R3), PLDL1KEEP
-	FMOVQ 352(R3), F1
-	FMOVQ 368(R3), F2
+	FLDPQ 352(R3), (F1, F2)
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	FMOVQ 416(R3), F5
-	FMOVQ 432(R3), F6
+	FLDPQ 416(R3), (F5, F6)
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 480(R3), F9
-	FMOVQ 496(R3), F10
+	FLDPQ 480(R3), (F9, F10)
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 544(R3), F13
-	FMOVQ 560(R3), F14
+	FLDPQ 544(R3), (F13, F14)
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
@@ -6717,34 +6299,26 @@ rows4_4:
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	FMOVQ 96(R8), F27
-	FMOVQ 112(R8), F28
+	FLDPQ 96(R8), (F27, F28)
 	FMOVS 32(R7), F29
 	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
 	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
-	FMOVQ 224(R8), F19
-	FMOVQ 240(R8), F20
+	FLDPQ 224(R8), (F19, F20)
 	FMOVS 72(R7), F29
 	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
 	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
-	FMOVQ 352(R8), F21
-	FMOVQ 368(R8), F22
+	FLDPQ 352(R8), (F21, F22)
 	FMOVS 112(R7), F29
 	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
 	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
-	FMOVQ 480(R8), F23
-	FMOVQ 496(R8), F24
+	FLDPQ 480(R8), (F23, F24)
 	FMOVS 152(R7), F29
 	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
 	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
-	FMOVQ F27, 96(R8)
-	FMOVQ F28, 112(R8)
-	FMOVQ F19, 224(R8)
-	FMOVQ F20, 240(R8)
-	FMOVQ F21, 352(R8)
-	FMOVQ F22, 368(R8)
-	FMOVQ F23, 480(R8)
-	FMOVQ F24, 496(R8)
+	FSTPQ (F27, F28), 96(R8)
+	FSTPQ (F19, F20), 224(R8)
+	FSTPQ (F21, F22), 352(R8)
+	FSTPQ (F23, F24), 480(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -6780,13 +6354,11 @@ rows1_4:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVQ 96(R8), F21
-	FMOVQ 112(R8), F22
+	FLDPQ 96(R8), (F21, F22)
 	FMOVS 32(R7), F23
 	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
 	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
-	FMOVQ F21, 96(R8)
-	FMOVQ F22, 112(R8)
+	FSTPQ (F21, F22), 96(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -6853,8 +6425,7 @@ panels:
 	// Outputs 0 to 7.
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 2112(R3), PLDL1KEEP
-	FMOVQ 128(R3), F0
-	FMOVQ 144(R3), F1
+	FLDPQ 128(R3), (F0, F1)
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	FMOVQ 0(R26), F4
@@ -6865,8 +6436,7 @@ panels:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 0(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 192(R3), F4
-	FMOVQ 208(R3), F5
+	FLDPQ 192(R3), (F4, F5)
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	FMOVQ 0(R26), F8
@@ -6877,8 +6447,7 @@ panels:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 0(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 256(R3), F8
-	FMOVQ 272(R3), F9
+	FLDPQ 256(R3), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 0(R26), F12
@@ -6889,8 +6458,7 @@ panels:
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 320(R3), F12
-	FMOVQ 336(R3), F13
+	FLDPQ 320(R3), (F12, F13)
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	FMOVQ 0(R26), F16
@@ -7136,36 +6704,27 @@ rows4:
 	FMOVS 156(R7), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 0(R8), F28
-	FMOVQ 16(R8), F29
+	FLDPQ 0(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 128(R8), F20
-	FMOVQ 144(R8), F21
+	FLDPQ 128(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 256(R8), F22
-	FMOVQ 272(R8), F23
+	FLDPQ 256(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 384(R8), F24
-	FMOVQ 400(R8), F25
+	FLDPQ 384(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 0(R8)
-	FMOVQ F29, 16(R8)
-	FMOVQ F20, 128(R8)
-	FMOVQ F21, 144(R8)
-	FMOVQ F22, 256(R8)
-	FMOVQ F23, 272(R8)
-	FMOVQ F24, 384(R8)
-	FMOVQ F25, 400(R8)
+	FSTPQ.P (F28, F29), 512(R8)
+	FSTPQ (F20, F21), -384(R8)
+	FSTPQ (F22, F23), -256(R8)
+	FSTPQ (F24, F25), -128(R8)
 	ADD $160, R7, R7
-	ADD $512, R8, R8
 	CMP R9, R7
 	BLE rows4
 
@@ -7229,15 +6788,12 @@ rows1:
 	FMOVS 36(R7), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 0(R8), F22
-	FMOVQ 16(R8), F23
+	FLDPQ 0(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 0(R8)
-	FMOVQ F23, 16(R8)
+	FSTPQ.P (F22, F23), 128(R8)
 	ADD $40, R7, R7
-	ADD $128, R8, R8
 	CMP R5, R7
 	BLT rows1
 
@@ -7247,8 +6803,7 @@ after_rows1:
 	PRFM 2176(R3), PLDL1KEEP
 	PRFM 2240(R3), PLDL1KEEP
 	PRFM 2304(R3), PLDL1KEEP
-	FMOVQ 160(R3), F0
-	FMOVQ 176(R3), F1
+	FLDPQ 160(R3), (F0, F1)
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	FMOVQ 0(R26), F4
@@ -7259,8 +6814,7 @@ after_rows1:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 0(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 224(R3), F4
-	FMOVQ 240(R3), F5
+	FLDPQ 224(R3), (F4, F5)
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	FMOVQ 0(R26), F8
@@ -7271,8 +6825,7 @@ after_rows1:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 0(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 288(R3), F8
-	FMOVQ 304(R3), F9
+	FLDPQ 288(R3), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 0(R26), F12
@@ -7283,8 +6836,7 @@ after_rows1:
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 352(R3), F12
-	FMOVQ 368(R3), F13
+	FLDPQ 352(R3), (F12, F13)
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	FMOVQ 0(R26), F16
@@ -7530,34 +7082,26 @@ rows4_2:
 	FMOVS 156(R7), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 32(R8), F28
-	FMOVQ 48(R8), F29
+	FLDPQ 32(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 160(R8), F20
-	FMOVQ 176(R8), F21
+	FLDPQ 160(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 288(R8), F22
-	FMOVQ 304(R8), F23
+	FLDPQ 288(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 416(R8), F24
-	FMOVQ 432(R8), F25
+	FLDPQ 416(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 32(R8)
-	FMOVQ F29, 48(R8)
-	FMOVQ F20, 160(R8)
-	FMOVQ F21, 176(R8)
-	FMOVQ F22, 288(R8)
-	FMOVQ F23, 304(R8)
-	FMOVQ F24, 416(R8)
-	FMOVQ F25, 432(R8)
+	FSTPQ (F28, F29), 32(R8)
+	FSTPQ (F20, F21), 160(R8)
+	FSTPQ (F22, F23), 288(R8)
+	FSTPQ (F24, F25), 416(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -7623,13 +7167,11 @@ rows1_2:
 	FMOVS 36(R7), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 32(R8), F22
-	FMOVQ 48(R8), F23
+	FLDPQ 32(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 32(R8)
-	FMOVQ F23, 48(R8)
+	FSTPQ (F22, F23), 32(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -7640,8 +7182,7 @@ after_rows1_2:
 	// Outputs 16 to 23.
 	PRFM 2368(R3), PLDL1KEEP
 	PRFM 2432(R3), PLDL1KEEP
-	FMOVQ 384(R3), F0
-	FMOVQ 400(R3), F1
+	FLDPQ 384(R3), (F0, F1)
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	FMOVQ 0(R26), F4
@@ -7652,8 +7193,7 @@ after_rows1_2:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 0(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 448(R3), F4
-	FMOVQ 464(R3), F5
+	FLDPQ 448(R3), (F4, F5)
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	FMOVQ 0(R26), F8
@@ -7664,8 +7204,7 @@ after_rows1_2:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 0(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 512(R3), F8
-	FMOVQ 528(R3), F9
+	FLDPQ 512(R3), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 0(R26), F12
@@ -7676,8 +7215,7 @@ after_rows1_2:
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 576(R3), F12
-	FMOVQ 592(R3), F13
+	FLDPQ 576(R3), (F12, F13)
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	FMOVQ 0(R26), F16
@@ -7923,34 +7461,26 @@ rows4_3:
 	FMOVS 156(R7), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 64(R8), F28
-	FMOVQ 80(R8), F29
+	FLDPQ 64(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 192(R8), F20
-	FMOVQ 208(R8), F21
+	FLDPQ 192(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 320(R8), F22
-	FMOVQ 336(R8), F23
+	FLDPQ 320(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 448(R8), F24
-	FMOVQ 464(R8), F25
+	FLDPQ 448(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 64(R8)
-	FMOVQ F29, 80(R8)
-	FMOVQ F20, 192(R8)
-	FMOVQ F21, 208(R8)
-	FMOVQ F22, 320(R8)
-	FMOVQ F23, 336(R8)
-	FMOVQ F24, 448(R8)
-	FMOVQ F25, 464(R8)
+	FSTPQ (F28, F29), 64(R8)
+	FSTPQ (F20, F21), 192(R8)
+	FSTPQ (F22, F23), 320(R8)
+	FSTPQ (F24, F25), 448(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -8016,13 +7546,11 @@ rows1_3:
 	FMOVS 36(R7), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 64(R8), F22
-	FMOVQ 80(R8), F23
+	FLDPQ 64(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 64(R8)
-	FMOVQ F23, 80(R8)
+	FSTPQ (F22, F23), 64(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -8034,8 +7562,7 @@ after_rows1_3:
 	PRFM 2496(R3), PLDL1KEEP
 	PRFM 2560(R3), PLDL1KEEP
 	PRFM 2624(R3), PLDL1KEEP
-	FMOVQ 416(R3), F0
-	FMOVQ 432(R3), F1
+	FLDPQ 416(R3), (F0, F1)
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	FMOVQ 0(R26), F4
@@ -8046,8 +7573,7 @@ after_rows1_3:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 0(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 480(R3), F4
-	FMOVQ 496(R3), F5
+	FLDPQ 480(R3), (F4, F5)
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	FMOVQ 0(R26), F8
@@ -8058,8 +7584,7 @@ after_rows1_3:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 0(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 544(R3), F8
-	FMOVQ 560(R3), F9
+	FLDPQ 544(R3), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 0(R26), F12
@@ -8070,8 +7595,7 @@ after_rows1_3:
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 608(R3), F12
-	FMOVQ 624(R3), F13
+	FLDPQ 608(R3), (F12, F13)
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	FMOVQ 0(R26), F16
@@ -8317,34 +7841,26 @@ rows4_4:
 	FMOVS 156(R7), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 96(R8), F28
-	FMOVQ 112(R8), F29
+	FLDPQ 96(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 224(R8), F20
-	FMOVQ 240(R8), F21
+	FLDPQ 224(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 352(R8), F22
-	FMOVQ 368(R8), F23
+	FLDPQ 352(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 480(R8), F24
-	FMOVQ 496(R8), F25
+	FLDPQ 480(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 96(R8)
-	FMOVQ F29, 112(R8)
-	FMOVQ F20, 224(R8)
-	FMOVQ F21, 240(R8)
-	FMOVQ F22, 352(R8)
-	FMOVQ F23, 368(R8)
-	FMOVQ F24, 480(R8)
-	FMOVQ F25, 496(R8)
+	FSTPQ (F28, F29), 96(R8)
+	FSTPQ (F20, F21), 224(R8)
+	FSTPQ (F22, F23), 352(R8)
+	FSTPQ (F24, F25), 480(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -8410,13 +7926,11 @@ rows1_4:
 	FMOVS 36(R7), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 96(R8), F22
-	FMOVQ 112(R8), F23
+	FLDPQ 96(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 96(R8)
-	FMOVQ F23, 112(R8)
+	FSTPQ (F22, F23), 96(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -8474,8 +7988,7 @@ panels:
 	// Outputs 0 to 7.
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 2112(R3), PLDL1KEEP
-	FMOVQ 128(R3), F0
-	FMOVQ 144(R3), F1
+	FLDPQ 128(R3), (F0, F1)
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	FMOVQ 0(R26), F4
@@ -8486,8 +7999,7 @@ panels:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 0(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 192(R3), F4
-	FMOVQ 208(R3), F5
+	FLDPQ 192(R3), (F4, F5)
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	FMOVQ 0(R26), F8
@@ -8498,8 +8010,7 @@ panels:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 0(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 256(R3), F8
-	FMOVQ 272(R3), F9
+	FLDPQ 256(R3), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 0(R26), F12
@@ -8510,8 +8021,7 @@ panels:
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 320(R3), F12
-	FMOVQ 336(R3), F13
+	FLDPQ 320(R3), (F12, F13)
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	FMOVQ 0(R26), F16
@@ -8645,36 +8155,27 @@ rows4:
 	FMOVS 156(R7), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 0(R8), F28
-	FMOVQ 16(R8), F29
+	FLDPQ 0(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 128(R8), F20
-	FMOVQ 144(R8), F21
+	FLDPQ 128(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 256(R8), F22
-	FMOVQ 272(R8), F23
+	FLDPQ 256(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 384(R8), F24
-	FMOVQ 400(R8), F25
+	FLDPQ 384(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 0(R8)
-	FMOVQ F29, 16(R8)
-	FMOVQ F20, 128(R8)
-	FMOVQ F21, 144(R8)
-	FMOVQ F22, 256(R8)
-	FMOVQ F23, 272(R8)
-	FMOVQ F24, 384(R8)
-	FMOVQ F25, 400(R8)
+	FSTPQ.P (F28, F29), 512(R8)
+	FSTPQ (F20, F21), -384(R8)
+	FSTPQ (F22, F23), -256(R8)
+	FSTPQ (F24, F25), -128(R8)
 	ADD $160, R7, R7
-	ADD $512, R8, R8
 	CMP R9, R7
 	BLE rows4
 
@@ -8710,15 +8211,12 @@ rows1:
 	FMOVS 36(R7), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 0(R8), F22
-	FMOVQ 16(R8), F23
+	FLDPQ 0(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 0(R8)
-	FMOVQ F23, 16(R8)
+	FSTPQ.P (F22, F23), 128(R8)
 	ADD $40, R7, R7
-	ADD $128, R8, R8
 	CMP R5, R7
 	BLT rows1
 
@@ -8728,8 +8226,7 @@ after_rows1:
 	PRFM 2176(R3), PLDL1KEEP
 	PRFM 2240(R3), PLDL1KEEP
 	PRFM 2304(R3), PLDL1KEEP
-	FMOVQ 160(R3), F0
-	FMOVQ 176(R3), F1
+	FLDPQ 160(R3), (F0, F1)
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	FMOVQ 0(R26), F4
@@ -8740,8 +8237,7 @@ after_rows1:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 0(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 224(R3), F4
-	FMOVQ 240(R3), F5
+	FLDPQ 224(R3), (F4, F5)
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	FMOVQ 0(R26), F8
@@ -8752,8 +8248,7 @@ after_rows1:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 0(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 288(R3), F8
-	FMOVQ 304(R3), F9
+	FLDPQ 288(R3), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 0(R26), F12
@@ -8764,8 +8259,7 @@ after_rows1:
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 352(R3), F12
-	FMOVQ 368(R3), F13
+	FLDPQ 352(R3), (F12, F13)
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	FMOVQ 0(R26), F16
@@ -8899,34 +8393,26 @@ rows4_2:
 	FMOVS 156(R7), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 32(R8), F28
-	FMOVQ 48(R8), F29
+	FLDPQ 32(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 160(R8), F20
-	FMOVQ 176(R8), F21
+	FLDPQ 160(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 288(R8), F22
-	FMOVQ 304(R8), F23
+	FLDPQ 288(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 416(R8), F24
-	FMOVQ 432(R8), F25
+	FLDPQ 416(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 32(R8)
-	FMOVQ F29, 48(R8)
-	FMOVQ F20, 160(R8)
-	FMOVQ F21, 176(R8)
-	FMOVQ F22, 288(R8)
-	FMOVQ F23, 304(R8)
-	FMOVQ F24, 416(R8)
-	FMOVQ F25, 432(R8)
+	FSTPQ (F28, F29), 32(R8)
+	FSTPQ (F20, F21), 160(R8)
+	FSTPQ (F22, F23), 288(R8)
+	FSTPQ (F24, F25), 416(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -8964,13 +8450,11 @@ rows1_2:
 	FMOVS 36(R7), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 32(R8), F22
-	FMOVQ 48(R8), F23
+	FLDPQ 32(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 32(R8)
-	FMOVQ F23, 48(R8)
+	FSTPQ (F22, F23), 32(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -8981,8 +8465,7 @@ after_rows1_2:
 	// Outputs 16 to 23.
 	PRFM 2368(R3), PLDL1KEEP
 	PRFM 2432(R3), PLDL1KEEP
-	FMOVQ 384(R3), F0
-	FMOVQ 400(R3), F1
+	FLDPQ 384(R3), (F0, F1)
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	FMOVQ 0(R26), F4
@@ -8993,8 +8476,7 @@ after_rows1_2:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 0(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 448(R3), F4
-	FMOVQ 464(R3), F5
+	FLDPQ 448(R3), (F4, F5)
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	FMOVQ 0(R26), F8
@@ -9005,8 +8487,7 @@ after_rows1_2:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 0(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 512(R3), F8
-	FMOVQ 528(R3), F9
+	FLDPQ 512(R3), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 0(R26), F12
@@ -9017,8 +8498,7 @@ after_rows1_2:
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 576(R3), F12
-	FMOVQ 592(R3), F13
+	FLDPQ 576(R3), (F12, F13)
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	FMOVQ 0(R26), F16
@@ -9152,34 +8632,26 @@ rows4_3:
 	FMOVS 156(R7), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 64(R8), F28
-	FMOVQ 80(R8), F29
+	FLDPQ 64(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 192(R8), F20
-	FMOVQ 208(R8), F21
+	FLDPQ 192(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 320(R8), F22
-	FMOVQ 336(R8), F23
+	FLDPQ 320(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 448(R8), F24
-	FMOVQ 464(R8), F25
+	FLDPQ 448(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 64(R8)
-	FMOVQ F29, 80(R8)
-	FMOVQ F20, 192(R8)
-	FMOVQ F21, 208(R8)
-	FMOVQ F22, 320(R8)
-	FMOVQ F23, 336(R8)
-	FMOVQ F24, 448(R8)
-	FMOVQ F25, 464(R8)
+	FSTPQ (F28, F29), 64(R8)
+	FSTPQ (F20, F21), 192(R8)
+	FSTPQ (F22, F23), 320(R8)
+	FSTPQ (F24, F25), 448(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -9217,13 +8689,11 @@ rows1_3:
 	FMOVS 36(R7), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 64(R8), F22
-	FMOVQ 80(R8), F23
+	FLDPQ 64(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 64(R8)
-	FMOVQ F23, 80(R8)
+	FSTPQ (F22, F23), 64(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -9235,8 +8705,7 @@ after_rows1_3:
 	PRFM 2496(R3), PLDL1KEEP
 	PRFM 2560(R3), PLDL1KEEP
 	PRFM 2624(R3), PLDL1KEEP
-	FMOVQ 416(R3), F0
-	FMOVQ 432(R3), F1
+	FLDPQ 416(R3), (F0, F1)
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	FMOVQ 0(R26), F4
@@ -9247,8 +8716,7 @@ after_rows1_3:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 0(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 480(R3), F4
-	FMOVQ 496(R3), F5
+	FLDPQ 480(R3), (F4, F5)
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	FMOVQ 0(R26), F8
@@ -9259,8 +8727,7 @@ after_rows1_3:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 0(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 544(R3), F8
-	FMOVQ 560(R3), F9
+	FLDPQ 544(R3), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 0(R26), F12
@@ -9271,8 +8738,7 @@ after_rows1_3:
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 608(R3), F12
-	FMOVQ 624(R3), F13
+	FLDPQ 608(R3), (F12, F13)
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	FMOVQ 0(R26), F16
@@ -9406,34 +8872,26 @@ rows4_4:
 	FMOVS 156(R7), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 96(R8), F28
-	FMOVQ 112(R8), F29
+	FLDPQ 96(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 224(R8), F20
-	FMOVQ 240(R8), F21
+	FLDPQ 224(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 352(R8), F22
-	FMOVQ 368(R8), F23
+	FLDPQ 352(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 480(R8), F24
-	FMOVQ 496(R8), F25
+	FLDPQ 480(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 96(R8)
-	FMOVQ F29, 112(R8)
-	FMOVQ F20, 224(R8)
-	FMOVQ F21, 240(R8)
-	FMOVQ F22, 352(R8)
-	FMOVQ F23, 368(R8)
-	FMOVQ F24, 480(R8)
-	FMOVQ F25, 496(R8)
+	FSTPQ (F28, F29), 96(R8)
+	FSTPQ (F20, F21), 224(R8)
+	FSTPQ (F22, F23), 352(R8)
+	FSTPQ (F24, F25), 480(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -9471,13 +8929,11 @@ rows1_4:
 	FMOVS 36(R7), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 96(R8), F22
-	FMOVQ 112(R8), F23
+	FLDPQ 96(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 96(R8)
-	FMOVQ F23, 112(R8)
+	FSTPQ (F22, F23), 96(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -9546,8 +9002,7 @@ panels:
 	// Outputs 0 to 7.
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 2112(R3), PLDL1KEEP
-	FMOVQ 64(R3), F2
-	FMOVQ 80(R3), F3
+	FLDPQ 64(R3), (F2, F3)
 	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
 	WORD $0x6f3b0465 // ushr v5.4s, v3.4s, #5
 	FMOVQ 32(R26), F6
@@ -9556,8 +9011,7 @@ panels:
 	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 128(R3), F6
-	FMOVQ 144(R3), F7
+	FLDPQ 128(R3), (F6, F7)
 	WORD $0x6f3e04c8 // ushr v8.4s, v6.4s, #2
 	WORD $0x6f3e04e9 // ushr v9.4s, v7.4s, #2
 	FMOVQ 48(R26), F10
@@ -9572,8 +9026,7 @@ panels:
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 192(R3), F10
-	FMOVQ 208(R3), F11
+	FLDPQ 192(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	FMOVQ 64(R26), F14
@@ -9584,8 +9037,7 @@ panels:
 	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 256(R3), F12
-	FMOVQ 272(R3), F13
+	FLDPQ 256(R3), (F12, F13)
 	WORD $0x6f3f058e // ushr v14.4s, v12.4s, #1
 	WORD $0x6f3f05af // ushr v15.4s, v13.4s, #1
 	FMOVQ 80(R26), F16
@@ -9602,8 +9054,7 @@ panels:
 	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 320(R3), F16
-	FMOVQ 336(R3), F17
+	FLDPQ 320(R3), (F16, F17)
 	WORD $0x6f3d0612 // ushr v18.4s, v16.4s, #3
 	WORD $0x6f3d0633 // ushr v19.4s, v17.4s, #3
 	FMOVQ 112(R26), F20
@@ -9849,36 +9300,27 @@ rows4:
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	FMOVQ 0(R8), F28
-	FMOVQ 16(R8), F29
+	FLDPQ 0(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 128(R8), F20
-	FMOVQ 144(R8), F21
+	FLDPQ 128(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 256(R8), F22
-	FMOVQ 272(R8), F23
+	FLDPQ 256(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 384(R8), F24
-	FMOVQ 400(R8), F25
+	FLDPQ 384(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 0(R8)
-	FMOVQ F29, 16(R8)
-	FMOVQ F20, 128(R8)
-	FMOVQ F21, 144(R8)
-	FMOVQ F22, 256(R8)
-	FMOVQ F23, 272(R8)
-	FMOVQ F24, 384(R8)
-	FMOVQ F25, 400(R8)
+	FSTPQ.P (F28, F29), 512(R8)
+	FSTPQ (F20, F21), -384(R8)
+	FSTPQ (F22, F23), -256(R8)
+	FSTPQ (F24, F25), -128(R8)
 	ADD $160, R7, R7
-	ADD $512, R8, R8
 	CMP R9, R7
 	BLE rows4
 
@@ -9943,15 +9385,12 @@ rows1:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVQ 0(R8), F22
-	FMOVQ 16(R8), F23
+	FLDPQ 0(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 0(R8)
-	FMOVQ F23, 16(R8)
+	FSTPQ.P (F22, F23), 128(R8)
 	ADD $40, R7, R7
-	ADD $128, R8, R8
 	CMP R5, R7
 	BLT rows1
 
@@ -9961,8 +9400,7 @@ after_rows1:
 	PRFM 2176(R3), PLDL1KEEP
 	PRFM 2240(R3), PLDL1KEEP
 	PRFM 2304(R3), PLDL1KEEP
-	FMOVQ 96(R3), F2
-	FMOVQ 112(R3), F3
+	FLDPQ 96(R3), (F2, F3)
 	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
 	WORD $0x6f3b0465 // ushr v5.4s, v3.4s, #5
 	FMOVQ 32(R26), F6
@@ -9971,8 +9409,7 @@ after_rows1:
 	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 160(R3), F6
-	FMOVQ 176(R3), F7
+	FLDPQ 160(R3), (F6, F7)
 	WORD $0x6f3e04c8 // ushr v8.4s, v6.4s, #2
 	WORD $0x6f3e04e9 // ushr v9.4s, v7.4s, #2
 	FMOVQ 48(R26), F10
@@ -9987,8 +9424,7 @@ after_rows1:
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 224(R3), F10
-	FMOVQ 240(R3), F11
+	FLDPQ 224(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	FMOVQ 64(R26), F14
@@ -9999,8 +9435,7 @@ after_rows1:
 	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 288(R3), F12
-	FMOVQ 304(R3), F13
+	FLDPQ 288(R3), (F12, F13)
 	WORD $0x6f3f058e // ushr v14.4s, v12.4s, #1
 	WORD $0x6f3f05af // ushr v15.4s, v13.4s, #1
 	FMOVQ 80(R26), F16
@@ -10017,8 +9452,7 @@ after_rows1:
 	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 352(R3), F16
-	FMOVQ 368(R3), F17
+	FLDPQ 352(R3), (F16, F17)
 	WORD $0x6f3d0612 // ushr v18.4s, v16.4s, #3
 	WORD $0x6f3d0633 // ushr v19.4s, v17.4s, #3
 	FMOVQ 112(R26), F20
@@ -10264,34 +9698,26 @@ rows4_2:
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	FMOVQ 32(R8), F28
-	FMOVQ 48(R8), F29
+	FLDPQ 32(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 160(R8), F20
-	FMOVQ 176(R8), F21
+	FLDPQ 160(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 288(R8), F22
-	FMOVQ 304(R8), F23
+	FLDPQ 288(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 416(R8), F24
-	FMOVQ 432(R8), F25
+	FLDPQ 416(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 32(R8)
-	FMOVQ F29, 48(R8)
-	FMOVQ F20, 160(R8)
-	FMOVQ F21, 176(R8)
-	FMOVQ F22, 288(R8)
-	FMOVQ F23, 304(R8)
-	FMOVQ F24, 416(R8)
-	FMOVQ F25, 432(R8)
+	FSTPQ (F28, F29), 32(R8)
+	FSTPQ (F20, F21), 160(R8)
+	FSTPQ (F22, F23), 288(R8)
+	FSTPQ (F24, F25), 416(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -10358,13 +9784,11 @@ rows1_2:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVQ 32(R8), F22
-	FMOVQ 48(R8), F23
+	FLDPQ 32(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 32(R8)
-	FMOVQ F23, 48(R8)
+	FSTPQ (F22, F23), 32(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -10376,8 +9800,7 @@ after_rows1_2:
 	PRFM 2368(R3), PLDL1KEEP
 	PRFM 2432(R3), PLDL1KEEP
 	PRFM 2496(R3), PLDL1KEEP
-	FMOVQ 384(R3), F2
-	FMOVQ 400(R3), F3
+	FLDPQ 384(R3), (F2, F3)
 	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
 	WORD $0x6f3b0465 // ushr v5.4s, v3.4s, #5
 	FMOVQ 32(R26), F6
@@ -10386,8 +9809,7 @@ after_rows1_2:
 	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 448(R3), F6
-	FMOVQ 464(R3), F7
+	FLDPQ 448(R3), (F6, F7)
 	WORD $0x6f3e04c8 // ushr v8.4s, v6.4s, #2
 	WORD $0x6f3e04e9 // ushr v9.4s, v7.4s, #2
 	FMOVQ 48(R26), F10
@@ -10402,8 +9824,7 @@ after_rows1_2:
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 512(R3), F10
-	FMOVQ 528(R3), F11
+	FLDPQ 512(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	FMOVQ 64(R26), F14
@@ -10414,8 +9835,7 @@ after_rows1_2:
 	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 576(R3), F12
-	FMOVQ 592(R3), F13
+	FLDPQ 576(R3), (F12, F13)
 	WORD $0x6f3f058e // ushr v14.4s, v12.4s, #1
 	WORD $0x6f3f05af // ushr v15.4s, v13.4s, #1
 	FMOVQ 80(R26), F16
@@ -10432,8 +9852,7 @@ after_rows1_2:
 	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 640(R3), F16
-	FMOVQ 656(R3), F17
+	FLDPQ 640(R3), (F16, F17)
 	WORD $0x6f3d0612 // ushr v18.4s, v16.4s, #3
 	WORD $0x6f3d0633 // ushr v19.4s, v17.4s, #3
 	FMOVQ 112(R26), F20
@@ -10679,34 +10098,26 @@ rows4_3:
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	FMOVQ 64(R8), F28
-	FMOVQ 80(R8), F29
+	FLDPQ 64(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 192(R8), F20
-	FMOVQ 208(R8), F21
+	FLDPQ 192(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 320(R8), F22
-	FMOVQ 336(R8), F23
+	FLDPQ 320(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 448(R8), F24
-	FMOVQ 464(R8), F25
+	FLDPQ 448(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 64(R8)
-	FMOVQ F29, 80(R8)
-	FMOVQ F20, 192(R8)
-	FMOVQ F21, 208(R8)
-	FMOVQ F22, 320(R8)
-	FMOVQ F23, 336(R8)
-	FMOVQ F24, 448(R8)
-	FMOVQ F25, 464(R8)
+	FSTPQ (F28, F29), 64(R8)
+	FSTPQ (F20, F21), 192(R8)
+	FSTPQ (F22, F23), 320(R8)
+	FSTPQ (F24, F25), 448(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -10773,13 +10184,11 @@ rows1_3:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVQ 64(R8), F22
-	FMOVQ 80(R8), F23
+	FLDPQ 64(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 64(R8)
-	FMOVQ F23, 80(R8)
+	FSTPQ (F22, F23), 64(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -10791,8 +10200,7 @@ after_rows1_3:
 	PRFM 2560(R3), PLDL1KEEP
 	PRFM 2624(R3), PLDL1KEEP
 	PRFM 2688(R3), PLDL1KEEP
-	FMOVQ 416(R3), F2
-	FMOVQ 432(R3), F3
+	FLDPQ 416(R3), (F2, F3)
 	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
 	WORD $0x6f3b0465 // ushr v5.4s, v3.4s, #5
 	FMOVQ 32(R26), F6
@@ -10801,8 +10209,7 @@ after_rows1_3:
 	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 480(R3), F6
-	FMOVQ 496(R3), F7
+	FLDPQ 480(R3), (F6, F7)
 	WORD $0x6f3e04c8 // ushr v8.4s, v6.4s, #2
 	WORD $0x6f3e04e9 // ushr v9.4s, v7.4s, #2
 	FMOVQ 48(R26), F10
@@ -10817,8 +10224,7 @@ after_rows1_3:
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 544(R3), F10
-	FMOVQ 560(R3), F11
+	FLDPQ 544(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	FMOVQ 64(R26), F14
@@ -10829,8 +10235,7 @@ after_rows1_3:
 	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 608(R3), F12
-	FMOVQ 624(R3), F13
+	FLDPQ 608(R3), (F12, F13)
 	WORD $0x6f3f058e // ushr v14.4s, v12.4s, #1
 	WORD $0x6f3f05af // ushr v15.4s, v13.4s, #1
 	FMOVQ 80(R26), F16
@@ -10847,8 +10252,7 @@ after_rows1_3:
 	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 672(R3), F16
-	FMOVQ 688(R3), F17
+	FLDPQ 672(R3), (F16, F17)
 	WORD $0x6f3d0612 // ushr v18.4s, v16.4s, #3
 	WORD $0x6f3d0633 // ushr v19.4s, v17.4s, #3
 	FMOVQ 112(R26), F20
@@ -11094,34 +10498,26 @@ rows4_4:
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	FMOVQ 96(R8), F28
-	FMOVQ 112(R8), F29
+	FLDPQ 96(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 224(R8), F20
-	FMOVQ 240(R8), F21
+	FLDPQ 224(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 352(R8), F22
-	FMOVQ 368(R8), F23
+	FLDPQ 352(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 480(R8), F24
-	FMOVQ 496(R8), F25
+	FLDPQ 480(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 96(R8)
-	FMOVQ F29, 112(R8)
-	FMOVQ F20, 224(R8)
-	FMOVQ F21, 240(R8)
-	FMOVQ F22, 352(R8)
-	FMOVQ F23, 368(R8)
-	FMOVQ F24, 480(R8)
-	FMOVQ F25, 496(R8)
+	FSTPQ (F28, F29), 96(R8)
+	FSTPQ (F20, F21), 224(R8)
+	FSTPQ (F22, F23), 352(R8)
+	FSTPQ (F24, F25), 480(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -11188,13 +10584,11 @@ rows1_4:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVQ 96(R8), F22
-	FMOVQ 112(R8), F23
+	FLDPQ 96(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 96(R8)
-	FMOVQ F23, 112(R8)
+	FSTPQ (F22, F23), 96(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -11268,8 +10662,7 @@ panels:
 	// Outputs 0 to 7.
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 2112(R3), PLDL1KEEP
-	FMOVQ 64(R3), F2
-	FMOVQ 80(R3), F3
+	FLDPQ 64(R3), (F2, F3)
 	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
 	WORD $0x6f3b0465 // ushr v5.4s, v3.4s, #5
 	FMOVQ 32(R26), F6
@@ -11278,8 +10671,7 @@ panels:
 	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 128(R3), F6
-	FMOVQ 144(R3), F7
+	FLDPQ 128(R3), (F6, F7)
 	WORD $0x6f3e04c8 // ushr v8.4s, v6.4s, #2
 	WORD $0x6f3e04e9 // ushr v9.4s, v7.4s, #2
 	FMOVQ 48(R26), F10
@@ -11294,8 +10686,7 @@ panels:
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 192(R3), F10
-	FMOVQ 208(R3), F11
+	FLDPQ 192(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	FMOVQ 64(R26), F14
@@ -11306,8 +10697,7 @@ panels:
 	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 256(R3), F12
-	FMOVQ 272(R3), F13
+	FLDPQ 256(R3), (F12, F13)
 	WORD $0x6f3f058e // ushr v14.4s, v12.4s, #1
 	WORD $0x6f3f05af // ushr v15.4s, v13.4s, #1
 	FMOVQ 80(R26), F16
@@ -11324,8 +10714,7 @@ panels:
 	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 320(R3), F16
-	FMOVQ 336(R3), F17
+	FLDPQ 320(R3), (F16, F17)
 	WORD $0x6f3d0612 // ushr v18.4s, v16.4s, #3
 	WORD $0x6f3d0633 // ushr v19.4s, v17.4s, #3
 	FMOVQ 112(R26), F20
@@ -11447,36 +10836,27 @@ rows4:
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	FMOVQ 0(R8), F28
-	FMOVQ 16(R8), F29
+	FLDPQ 0(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 128(R8), F20
-	FMOVQ 144(R8), F21
+	FLDPQ 128(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 256(R8), F22
-	FMOVQ 272(R8), F23
+	FLDPQ 256(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 384(R8), F24
-	FMOVQ 400(R8), F25
+	FLDPQ 384(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 0(R8)
-	FMOVQ F29, 16(R8)
-	FMOVQ F20, 128(R8)
-	FMOVQ F21, 144(R8)
-	FMOVQ F22, 256(R8)
-	FMOVQ F23, 272(R8)
-	FMOVQ F24, 384(R8)
-	FMOVQ F25, 400(R8)
+	FSTPQ.P (F28, F29), 512(R8)
+	FSTPQ (F20, F21), -384(R8)
+	FSTPQ (F22, F23), -256(R8)
+	FSTPQ (F24, F25), -128(R8)
 	ADD $160, R7, R7
-	ADD $512, R8, R8
 	CMP R9, R7
 	BLE rows4
 
@@ -11510,15 +10890,12 @@ rows1:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVQ 0(R8), F22
-	FMOVQ 16(R8), F23
+	FLDPQ 0(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 0(R8)
-	FMOVQ F23, 16(R8)
+	FSTPQ.P (F22, F23), 128(R8)
 	ADD $40, R7, R7
-	ADD $128, R8, R8
 	CMP R5, R7
 	BLT rows1
 
@@ -11528,8 +10905,7 @@ after_rows1:
 	PRFM 2176(R3), PLDL1KEEP
 	PRFM 2240(R3), PLDL1KEEP
 	PRFM 2304(R3), PLDL1KEEP
-	FMOVQ 96(R3), F2
-	FMOVQ 112(R3), F3
+	FLDPQ 96(R3), (F2, F3)
 	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
 	WORD $0x6f3b0465 // ushr v5.4s, v3.4s, #5
 	FMOVQ 32(R26), F6
@@ -11538,8 +10914,7 @@ after_rows1:
 	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 160(R3), F6
-	FMOVQ 176(R3), F7
+	FLDPQ 160(R3), (F6, F7)
 	WORD $0x6f3e04c8 // ushr v8.4s, v6.4s, #2
 	WORD $0x6f3e04e9 // ushr v9.4s, v7.4s, #2
 	FMOVQ 48(R26), F10
@@ -11554,8 +10929,7 @@ after_rows1:
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 224(R3), F10
-	FMOVQ 240(R3), F11
+	FLDPQ 224(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	FMOVQ 64(R26), F14
@@ -11566,8 +10940,7 @@ after_rows1:
 	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 288(R3), F12
-	FMOVQ 304(R3), F13
+	FLDPQ 288(R3), (F12, F13)
 	WORD $0x6f3f058e // ushr v14.4s, v12.4s, #1
 	WORD $0x6f3f05af // ushr v15.4s, v13.4s, #1
 	FMOVQ 80(R26), F16
@@ -11584,8 +10957,7 @@ after_rows1:
 	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 352(R3), F16
-	FMOVQ 368(R3), F17
+	FLDPQ 352(R3), (F16, F17)
 	WORD $0x6f3d0612 // ushr v18.4s, v16.4s, #3
 	WORD $0x6f3d0633 // ushr v19.4s, v17.4s, #3
 	FMOVQ 112(R26), F20
@@ -11707,34 +11079,26 @@ rows4_2:
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	FMOVQ 32(R8), F28
-	FMOVQ 48(R8), F29
+	FLDPQ 32(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 160(R8), F20
-	FMOVQ 176(R8), F21
+	FLDPQ 160(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 288(R8), F22
-	FMOVQ 304(R8), F23
+	FLDPQ 288(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 416(R8), F24
-	FMOVQ 432(R8), F25
+	FLDPQ 416(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 32(R8)
-	FMOVQ F29, 48(R8)
-	FMOVQ F20, 160(R8)
-	FMOVQ F21, 176(R8)
-	FMOVQ F22, 288(R8)
-	FMOVQ F23, 304(R8)
-	FMOVQ F24, 416(R8)
-	FMOVQ F25, 432(R8)
+	FSTPQ (F28, F29), 32(R8)
+	FSTPQ (F20, F21), 160(R8)
+	FSTPQ (F22, F23), 288(R8)
+	FSTPQ (F24, F25), 416(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -11770,13 +11134,11 @@ rows1_2:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVQ 32(R8), F22
-	FMOVQ 48(R8), F23
+	FLDPQ 32(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 32(R8)
-	FMOVQ F23, 48(R8)
+	FSTPQ (F22, F23), 32(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -11788,8 +11150,7 @@ after_rows1_2:
 	PRFM 2368(R3), PLDL1KEEP
 	PRFM 2432(R3), PLDL1KEEP
 	PRFM 2496(R3), PLDL1KEEP
-	FMOVQ 384(R3), F2
-	FMOVQ 400(R3), F3
+	FLDPQ 384(R3), (F2, F3)
 	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
 	WORD $0x6f3b0465 // ushr v5.4s, v3.4s, #5
 	FMOVQ 32(R26), F6
@@ -11798,8 +11159,7 @@ after_rows1_2:
 	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 448(R3), F6
-	FMOVQ 464(R3), F7
+	FLDPQ 448(R3), (F6, F7)
 	WORD $0x6f3e04c8 // ushr v8.4s, v6.4s, #2
 	WORD $0x6f3e04e9 // ushr v9.4s, v7.4s, #2
 	FMOVQ 48(R26), F10
@@ -11814,8 +11174,7 @@ after_rows1_2:
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 512(R3), F10
-	FMOVQ 528(R3), F11
+	FLDPQ 512(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	FMOVQ 64(R26), F14
@@ -11826,8 +11185,7 @@ after_rows1_2:
 	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 576(R3), F12
-	FMOVQ 592(R3), F13
+	FLDPQ 576(R3), (F12, F13)
 	WORD $0x6f3f058e // ushr v14.4s, v12.4s, #1
 	WORD $0x6f3f05af // ushr v15.4s, v13.4s, #1
 	FMOVQ 80(R26), F16
@@ -11844,8 +11202,7 @@ after_rows1_2:
 	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 640(R3), F16
-	FMOVQ 656(R3), F17
+	FLDPQ 640(R3), (F16, F17)
 	WORD $0x6f3d0612 // ushr v18.4s, v16.4s, #3
 	WORD $0x6f3d0633 // ushr v19.4s, v17.4s, #3
 	FMOVQ 112(R26), F20
@@ -11967,34 +11324,26 @@ rows4_3:
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	FMOVQ 64(R8), F28
-	FMOVQ 80(R8), F29
+	FLDPQ 64(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 192(R8), F20
-	FMOVQ 208(R8), F21
+	FLDPQ 192(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 320(R8), F22
-	FMOVQ 336(R8), F23
+	FLDPQ 320(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 448(R8), F24
-	FMOVQ 464(R8), F25
+	FLDPQ 448(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 64(R8)
-	FMOVQ F29, 80(R8)
-	FMOVQ F20, 192(R8)
-	FMOVQ F21, 208(R8)
-	FMOVQ F22, 320(R8)
-	FMOVQ F23, 336(R8)
-	FMOVQ F24, 448(R8)
-	FMOVQ F25, 464(R8)
+	FSTPQ (F28, F29), 64(R8)
+	FSTPQ (F20, F21), 192(R8)
+	FSTPQ (F22, F23), 320(R8)
+	FSTPQ (F24, F25), 448(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -12030,13 +11379,11 @@ rows1_3:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVQ 64(R8), F22
-	FMOVQ 80(R8), F23
+	FLDPQ 64(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 64(R8)
-	FMOVQ F23, 80(R8)
+	FSTPQ (F22, F23), 64(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -12048,8 +11395,7 @@ after_rows1_3:
 	PRFM 2560(R3), PLDL1KEEP
 	PRFM 2624(R3), PLDL1KEEP
 	PRFM 2688(R3), PLDL1KEEP
-	FMOVQ 416(R3), F2
-	FMOVQ 432(R3), F3
+	FLDPQ 416(R3), (F2, F3)
 	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
 	WORD $0x6f3b0465 // ushr v5.4s, v3.4s, #5
 	FMOVQ 32(R26), F6
@@ -12058,8 +11404,7 @@ after_rows1_3:
 	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 480(R3), F6
-	FMOVQ 496(R3), F7
+	FLDPQ 480(R3), (F6, F7)
 	WORD $0x6f3e04c8 // ushr v8.4s, v6.4s, #2
 	WORD $0x6f3e04e9 // ushr v9.4s, v7.4s, #2
 	FMOVQ 48(R26), F10
@@ -12074,8 +11419,7 @@ after_rows1_3:
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 544(R3), F10
-	FMOVQ 560(R3), F11
+	FLDPQ 544(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	FMOVQ 64(R26), F14
@@ -12086,8 +11430,7 @@ after_rows1_3:
 	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 608(R3), F12
-	FMOVQ 624(R3), F13
+	FLDPQ 608(R3), (F12, F13)
 	WORD $0x6f3f058e // ushr v14.4s, v12.4s, #1
 	WORD $0x6f3f05af // ushr v15.4s, v13.4s, #1
 	FMOVQ 80(R26), F16
@@ -12104,8 +11447,7 @@ after_rows1_3:
 	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 672(R3), F16
-	FMOVQ 688(R3), F17
+	FLDPQ 672(R3), (F16, F17)
 	WORD $0x6f3d0612 // ushr v18.4s, v16.4s, #3
 	WORD $0x6f3d0633 // ushr v19.4s, v17.4s, #3
 	FMOVQ 112(R26), F20
@@ -12227,34 +11569,26 @@ rows4_4:
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	FMOVQ 96(R8), F28
-	FMOVQ 112(R8), F29
+	FLDPQ 96(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 224(R8), F20
-	FMOVQ 240(R8), F21
+	FLDPQ 224(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 352(R8), F22
-	FMOVQ 368(R8), F23
+	FLDPQ 352(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 480(R8), F24
-	FMOVQ 496(R8), F25
+	FLDPQ 480(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 96(R8)
-	FMOVQ F29, 112(R8)
-	FMOVQ F20, 224(R8)
-	FMOVQ F21, 240(R8)
-	FMOVQ F22, 352(R8)
-	FMOVQ F23, 368(R8)
-	FMOVQ F24, 480(R8)
-	FMOVQ F25, 496(R8)
+	FSTPQ (F28, F29), 96(R8)
+	FSTPQ (F20, F21), 224(R8)
+	FSTPQ (F22, F23), 352(R8)
+	FSTPQ (F24, F25), 480(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -12290,13 +11624,11 @@ rows1_4:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVQ 96(R8), F22
-	FMOVQ 112(R8), F23
+	FLDPQ 96(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 96(R8)
-	FMOVQ F23, 112(R8)
+	FSTPQ (F22, F23), 96(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -12378,8 +11710,7 @@ panels:
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 2112(R3), PLDL1KEEP
 	PRFM 2176(R3), PLDL1KEEP
-	FMOVQ 128(R3), F0
-	FMOVQ 144(R3), F1
+	FLDPQ 128(R3), (F0, F1)
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
 	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
 	FMOVQ 0(R26), F4
@@ -12390,8 +11721,7 @@ panels:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 192(R3), F4
-	FMOVQ 208(R3), F5
+	FLDPQ 192(R3), (F4, F5)
 	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
 	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
 	FMOVQ 32(R26), F8
@@ -12410,8 +11740,7 @@ panels:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 16(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 256(R3), F8
-	FMOVQ 272(R3), F9
+	FLDPQ 256(R3), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
@@ -12424,8 +11753,7 @@ panels:
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	FMOVQ 16(R26), F10
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	FMOVQ 320(R3), F10
-	FMOVQ 336(R3), F11
+	FLDPQ 320(R3), (F10, F11)
 	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
 	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
 	FMOVQ 80(R26), F14
@@ -12444,8 +11772,7 @@ panels:
 	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
-	FMOVQ 384(R3), F14
-	FMOVQ 400(R3), F15
+	FLDPQ 384(R3), (F14, F15)
 	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
 	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
@@ -12693,36 +12020,27 @@ rows4:
 	FMOVS 156(R7), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 0(R8), F28
-	FMOVQ 16(R8), F29
+	FLDPQ 0(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 128(R8), F20
-	FMOVQ 144(R8), F21
+	FLDPQ 128(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 256(R8), F22
-	FMOVQ 272(R8), F23
+	FLDPQ 256(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 384(R8), F24
-	FMOVQ 400(R8), F25
+	FLDPQ 384(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 0(R8)
-	FMOVQ F29, 16(R8)
-	FMOVQ F20, 128(R8)
-	FMOVQ F21, 144(R8)
-	FMOVQ F22, 256(R8)
-	FMOVQ F23, 272(R8)
-	FMOVQ F24, 384(R8)
-	FMOVQ F25, 400(R8)
+	FSTPQ.P (F28, F29), 512(R8)
+	FSTPQ (F20, F21), -384(R8)
+	FSTPQ (F22, F23), -256(R8)
+	FSTPQ (F24, F25), -128(R8)
 	ADD $160, R7, R7
-	ADD $512, R8, R8
 	CMP R9, R7
 	BLE rows4
 
@@ -12786,15 +12104,12 @@ rows1:
 	FMOVS 36(R7), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 0(R8), F22
-	FMOVQ 16(R8), F23
+	FLDPQ 0(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 0(R8)
-	FMOVQ F23, 16(R8)
+	FSTPQ.P (F22, F23), 128(R8)
 	ADD $40, R7, R7
-	ADD $128, R8, R8
 	CMP R5, R7
 	BLT rows1
 
@@ -12804,8 +12119,7 @@ after_rows1:
 	PRFM 2240(R3), PLDL1KEEP
 	PRFM 2304(R3), PLDL1KEEP
 	PRFM 2368(R3), PLDL1KEEP
-	FMOVQ 160(R3), F0
-	FMOVQ 176(R3), F1
+	FLDPQ 160(R3), (F0, F1)
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
 	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
 	FMOVQ 0(R26), F4
@@ -12816,8 +12130,7 @@ after_rows1:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 224(R3), F4
-	FMOVQ 240(R3), F5
+	FLDPQ 224(R3), (F4, F5)
 	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
 	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
 	FMOVQ 32(R26), F8
@@ -12836,8 +12149,7 @@ after_rows1:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 16(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 288(R3), F8
-	FMOVQ 304(R3), F9
+	FLDPQ 288(R3), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
@@ -12850,8 +12162,7 @@ after_rows1:
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	FMOVQ 16(R26), F10
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	FMOVQ 352(R3), F10
-	FMOVQ 368(R3), F11
+	FLDPQ 352(R3), (F10, F11)
 	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
 	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
 	FMOVQ 80(R26), F14
@@ -12870,8 +12181,7 @@ after_rows1:
 	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
-	FMOVQ 416(R3), F14
-	FMOVQ 432(R3), F15
+	FLDPQ 416(R3), (F14, F15)
 	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
 	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
@@ -13119,34 +12429,26 @@ rows4_2:
 	FMOVS 156(R7), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 32(R8), F28
-	FMOVQ 48(R8), F29
+	FLDPQ 32(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 160(R8), F20
-	FMOVQ 176(R8), F21
+	FLDPQ 160(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 288(R8), F22
-	FMOVQ 304(R8), F23
+	FLDPQ 288(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 416(R8), F24
-	FMOVQ 432(R8), F25
+	FLDPQ 416(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 32(R8)
-	FMOVQ F29, 48(R8)
-	FMOVQ F20, 160(R8)
-	FMOVQ F21, 176(R8)
-	FMOVQ F22, 288(R8)
-	FMOVQ F23, 304(R8)
-	FMOVQ F24, 416(R8)
-	FMOVQ F25, 432(R8)
+	FSTPQ (F28, F29), 32(R8)
+	FSTPQ (F20, F21), 160(R8)
+	FSTPQ (F22, F23), 288(R8)
+	FSTPQ (F24, F25), 416(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -13212,13 +12514,11 @@ rows1_2:
 	FMOVS 36(R7), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 32(R8), F22
-	FMOVQ 48(R8), F23
+	FLDPQ 32(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 32(R8)
-	FMOVQ F23, 48(R8)
+	FSTPQ (F22, F23), 32(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -13230,8 +12530,7 @@ after_rows1_2:
 	PRFM 2432(R3), PLDL1KEEP
 	PRFM 2496(R3), PLDL1KEEP
 	PRFM 2560(R3), PLDL1KEEP
-	FMOVQ 448(R3), F0
-	FMOVQ 464(R3), F1
+	FLDPQ 448(R3), (F0, F1)
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
 	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
 	FMOVQ 0(R26), F4
@@ -13242,8 +12541,7 @@ after_rows1_2:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 512(R3), F4
-	FMOVQ 528(R3), F5
+	FLDPQ 512(R3), (F4, F5)
 	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
 	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
 	FMOVQ 32(R26), F8
@@ -13262,8 +12560,7 @@ after_rows1_2:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 16(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 576(R3), F8
-	FMOVQ 592(R3), F9
+	FLDPQ 576(R3), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
@@ -13276,8 +12573,7 @@ after_rows1_2:
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	FMOVQ 16(R26), F10
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	FMOVQ 640(R3), F10
-	FMOVQ 656(R3), F11
+	FLDPQ 640(R3), (F10, F11)
 	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
 	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
 	FMOVQ 80(R26), F14
@@ -13296,8 +12592,7 @@ after_rows1_2:
 	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
-	FMOVQ 704(R3), F14
-	FMOVQ 720(R3), F15
+	FLDPQ 704(R3), (F14, F15)
 	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
 	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
@@ -13545,34 +12840,26 @@ rows4_3:
 	FMOVS 156(R7), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 64(R8), F28
-	FMOVQ 80(R8), F29
+	FLDPQ 64(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 192(R8), F20
-	FMOVQ 208(R8), F21
+	FLDPQ 192(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 320(R8), F22
-	FMOVQ 336(R8), F23
+	FLDPQ 320(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 448(R8), F24
-	FMOVQ 464(R8), F25
+	FLDPQ 448(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 64(R8)
-	FMOVQ F29, 80(R8)
-	FMOVQ F20, 192(R8)
-	FMOVQ F21, 208(R8)
-	FMOVQ F22, 320(R8)
-	FMOVQ F23, 336(R8)
-	FMOVQ F24, 448(R8)
-	FMOVQ F25, 464(R8)
+	FSTPQ (F28, F29), 64(R8)
+	FSTPQ (F20, F21), 192(R8)
+	FSTPQ (F22, F23), 320(R8)
+	FSTPQ (F24, F25), 448(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -13638,13 +12925,11 @@ rows1_3:
 	FMOVS 36(R7), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 64(R8), F22
-	FMOVQ 80(R8), F23
+	FLDPQ 64(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 64(R8)
-	FMOVQ F23, 80(R8)
+	FSTPQ (F22, F23), 64(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -13656,8 +12941,7 @@ after_rows1_3:
 	PRFM 2624(R3), PLDL1KEEP
 	PRFM 2688(R3), PLDL1KEEP
 	PRFM 2752(R3), PLDL1KEEP
-	FMOVQ 480(R3), F0
-	FMOVQ 496(R3), F1
+	FLDPQ 480(R3), (F0, F1)
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
 	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
 	FMOVQ 0(R26), F4
@@ -13668,8 +12952,7 @@ after_rows1_3:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 544(R3), F4
-	FMOVQ 560(R3), F5
+	FLDPQ 544(R3), (F4, F5)
 	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
 	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
 	FMOVQ 32(R26), F8
@@ -13688,8 +12971,7 @@ after_rows1_3:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 16(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 608(R3), F8
-	FMOVQ 624(R3), F9
+	FLDPQ 608(R3), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
@@ -13702,8 +12984,7 @@ after_rows1_3:
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	FMOVQ 16(R26), F10
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	FMOVQ 672(R3), F10
-	FMOVQ 688(R3), F11
+	FLDPQ 672(R3), (F10, F11)
 	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
 	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
 	FMOVQ 80(R26), F14
@@ -13722,8 +13003,7 @@ after_rows1_3:
 	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
-	FMOVQ 736(R3), F14
-	FMOVQ 752(R3), F15
+	FLDPQ 736(R3), (F14, F15)
 	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
 	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
@@ -13971,34 +13251,26 @@ rows4_4:
 	FMOVS 156(R7), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 96(R8), F28
-	FMOVQ 112(R8), F29
+	FLDPQ 96(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 224(R8), F20
-	FMOVQ 240(R8), F21
+	FLDPQ 224(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 352(R8), F22
-	FMOVQ 368(R8), F23
+	FLDPQ 352(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 480(R8), F24
-	FMOVQ 496(R8), F25
+	FLDPQ 480(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 96(R8)
-	FMOVQ F29, 112(R8)
-	FMOVQ F20, 224(R8)
-	FMOVQ F21, 240(R8)
-	FMOVQ F22, 352(R8)
-	FMOVQ F23, 368(R8)
-	FMOVQ F24, 480(R8)
-	FMOVQ F25, 496(R8)
+	FSTPQ (F28, F29), 96(R8)
+	FSTPQ (F20, F21), 224(R8)
+	FSTPQ (F22, F23), 352(R8)
+	FSTPQ (F24, F25), 480(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -14064,13 +13336,11 @@ rows1_4:
 	FMOVS 36(R7), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 96(R8), F22
-	FMOVQ 112(R8), F23
+	FLDPQ 96(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 96(R8)
-	FMOVQ F23, 112(R8)
+	FSTPQ (F22, F23), 96(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -14143,8 +13413,7 @@ panels:
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 2112(R3), PLDL1KEEP
 	PRFM 2176(R3), PLDL1KEEP
-	FMOVQ 128(R3), F0
-	FMOVQ 144(R3), F1
+	FLDPQ 128(R3), (F0, F1)
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
 	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
 	FMOVQ 0(R26), F4
@@ -14155,8 +13424,7 @@ panels:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 192(R3), F4
-	FMOVQ 208(R3), F5
+	FLDPQ 192(R3), (F4, F5)
 	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
 	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
 	FMOVQ 32(R26), F8
@@ -14175,8 +13443,7 @@ panels:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 16(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 256(R3), F8
-	FMOVQ 272(R3), F9
+	FLDPQ 256(R3), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
@@ -14189,8 +13456,7 @@ panels:
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	FMOVQ 16(R26), F10
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	FMOVQ 320(R3), F10
-	FMOVQ 336(R3), F11
+	FLDPQ 320(R3), (F10, F11)
 	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
 	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
 	FMOVQ 80(R26), F14
@@ -14209,8 +13475,7 @@ panels:
 	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
-	FMOVQ 384(R3), F14
-	FMOVQ 400(R3), F15
+	FLDPQ 384(R3), (F14, F15)
 	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
 	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
@@ -14346,36 +13611,27 @@ rows4:
 	FMOVS 156(R7), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 0(R8), F28
-	FMOVQ 16(R8), F29
+	FLDPQ 0(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 128(R8), F20
-	FMOVQ 144(R8), F21
+	FLDPQ 128(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 256(R8), F22
-	FMOVQ 272(R8), F23
+	FLDPQ 256(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 384(R8), F24
-	FMOVQ 400(R8), F25
+	FLDPQ 384(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 0(R8)
-	FMOVQ F29, 16(R8)
-	FMOVQ F20, 128(R8)
-	FMOVQ F21, 144(R8)
-	FMOVQ F22, 256(R8)
-	FMOVQ F23, 272(R8)
-	FMOVQ F24, 384(R8)
-	FMOVQ F25, 400(R8)
+	FSTPQ.P (F28, F29), 512(R8)
+	FSTPQ (F20, F21), -384(R8)
+	FSTPQ (F22, F23), -256(R8)
+	FSTPQ (F24, F25), -128(R8)
 	ADD $160, R7, R7
-	ADD $512, R8, R8
 	CMP R9, R7
 	BLE rows4
 
@@ -14411,15 +13667,12 @@ rows1:
 	FMOVS 36(R7), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 0(R8), F22
-	FMOVQ 16(R8), F23
+	FLDPQ 0(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 0(R8)
-	FMOVQ F23, 16(R8)
+	FSTPQ.P (F22, F23), 128(R8)
 	ADD $40, R7, R7
-	ADD $128, R8, R8
 	CMP R5, R7
 	BLT rows1
 
@@ -14429,8 +13682,7 @@ after_rows1:
 	PRFM 2240(R3), PLDL1KEEP
 	PRFM 2304(R3), PLDL1KEEP
 	PRFM 2368(R3), PLDL1KEEP
-	FMOVQ 160(R3), F0
-	FMOVQ 176(R3), F1
+	FLDPQ 160(R3), (F0, F1)
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
 	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
 	FMOVQ 0(R26), F4
@@ -14441,8 +13693,7 @@ after_rows1:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 224(R3), F4
-	FMOVQ 240(R3), F5
+	FLDPQ 224(R3), (F4, F5)
 	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
 	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
 	FMOVQ 32(R26), F8
@@ -14461,8 +13712,7 @@ after_rows1:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 16(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 288(R3), F8
-	FMOVQ 304(R3), F9
+	FLDPQ 288(R3), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
@@ -14475,8 +13725,7 @@ after_rows1:
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	FMOVQ 16(R26), F10
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	FMOVQ 352(R3), F10
-	FMOVQ 368(R3), F11
+	FLDPQ 352(R3), (F10, F11)
 	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
 	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
 	FMOVQ 80(R26), F14
@@ -14495,8 +13744,7 @@ after_rows1:
 	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
-	FMOVQ 416(R3), F14
-	FMOVQ 432(R3), F15
+	FLDPQ 416(R3), (F14, F15)
 	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
 	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
@@ -14632,34 +13880,26 @@ rows4_2:
 	FMOVS 156(R7), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 32(R8), F28
-	FMOVQ 48(R8), F29
+	FLDPQ 32(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 160(R8), F20
-	FMOVQ 176(R8), F21
+	FLDPQ 160(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 288(R8), F22
-	FMOVQ 304(R8), F23
+	FLDPQ 288(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 416(R8), F24
-	FMOVQ 432(R8), F25
+	FLDPQ 416(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 32(R8)
-	FMOVQ F29, 48(R8)
-	FMOVQ F20, 160(R8)
-	FMOVQ F21, 176(R8)
-	FMOVQ F22, 288(R8)
-	FMOVQ F23, 304(R8)
-	FMOVQ F24, 416(R8)
-	FMOVQ F25, 432(R8)
+	FSTPQ (F28, F29), 32(R8)
+	FSTPQ (F20, F21), 160(R8)
+	FSTPQ (F22, F23), 288(R8)
+	FSTPQ (F24, F25), 416(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -14697,13 +13937,11 @@ rows1_2:
 	FMOVS 36(R7), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 32(R8), F22
-	FMOVQ 48(R8), F23
+	FLDPQ 32(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 32(R8)
-	FMOVQ F23, 48(R8)
+	FSTPQ (F22, F23), 32(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -14715,8 +13953,7 @@ after_rows1_2:
 	PRFM 2432(R3), PLDL1KEEP
 	PRFM 2496(R3), PLDL1KEEP
 	PRFM 2560(R3), PLDL1KEEP
-	FMOVQ 448(R3), F0
-	FMOVQ 464(R3), F1
+	FLDPQ 448(R3), (F0, F1)
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
 	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
 	FMOVQ 0(R26), F4
@@ -14727,8 +13964,7 @@ after_rows1_2:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 512(R3), F4
-	FMOVQ 528(R3), F5
+	FLDPQ 512(R3), (F4, F5)
 	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
 	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
 	FMOVQ 32(R26), F8
@@ -14747,8 +13983,7 @@ after_rows1_2:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 16(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 576(R3), F8
-	FMOVQ 592(R3), F9
+	FLDPQ 576(R3), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
@@ -14761,8 +13996,7 @@ after_rows1_2:
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	FMOVQ 16(R26), F10
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	FMOVQ 640(R3), F10
-	FMOVQ 656(R3), F11
+	FLDPQ 640(R3), (F10, F11)
 	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
 	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
 	FMOVQ 80(R26), F14
@@ -14781,8 +14015,7 @@ after_rows1_2:
 	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
-	FMOVQ 704(R3), F14
-	FMOVQ 720(R3), F15
+	FLDPQ 704(R3), (F14, F15)
 	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
 	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
@@ -14918,34 +14151,26 @@ rows4_3:
 	FMOVS 156(R7), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 64(R8), F28
-	FMOVQ 80(R8), F29
+	FLDPQ 64(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 192(R8), F20
-	FMOVQ 208(R8), F21
+	FLDPQ 192(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 320(R8), F22
-	FMOVQ 336(R8), F23
+	FLDPQ 320(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 448(R8), F24
-	FMOVQ 464(R8), F25
+	FLDPQ 448(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 64(R8)
-	FMOVQ F29, 80(R8)
-	FMOVQ F20, 192(R8)
-	FMOVQ F21, 208(R8)
-	FMOVQ F22, 320(R8)
-	FMOVQ F23, 336(R8)
-	FMOVQ F24, 448(R8)
-	FMOVQ F25, 464(R8)
+	FSTPQ (F28, F29), 64(R8)
+	FSTPQ (F20, F21), 192(R8)
+	FSTPQ (F22, F23), 320(R8)
+	FSTPQ (F24, F25), 448(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -14983,13 +14208,11 @@ rows1_3:
 	FMOVS 36(R7), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 64(R8), F22
-	FMOVQ 80(R8), F23
+	FLDPQ 64(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 64(R8)
-	FMOVQ F23, 80(R8)
+	FSTPQ (F22, F23), 64(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -15001,8 +14224,7 @@ after_rows1_3:
 	PRFM 2624(R3), PLDL1KEEP
 	PRFM 2688(R3), PLDL1KEEP
 	PRFM 2752(R3), PLDL1KEEP
-	FMOVQ 480(R3), F0
-	FMOVQ 496(R3), F1
+	FLDPQ 480(R3), (F0, F1)
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
 	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
 	FMOVQ 0(R26), F4
@@ -15013,8 +14235,7 @@ after_rows1_3:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 544(R3), F4
-	FMOVQ 560(R3), F5
+	FLDPQ 544(R3), (F4, F5)
 	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
 	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
 	FMOVQ 32(R26), F8
@@ -15033,8 +14254,7 @@ after_rows1_3:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 16(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 608(R3), F8
-	FMOVQ 624(R3), F9
+	FLDPQ 608(R3), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
@@ -15047,8 +14267,7 @@ after_rows1_3:
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	FMOVQ 16(R26), F10
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	FMOVQ 672(R3), F10
-	FMOVQ 688(R3), F11
+	FLDPQ 672(R3), (F10, F11)
 	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
 	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
 	FMOVQ 80(R26), F14
@@ -15067,8 +14286,7 @@ after_rows1_3:
 	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
-	FMOVQ 736(R3), F14
-	FMOVQ 752(R3), F15
+	FLDPQ 736(R3), (F14, F15)
 	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
 	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
@@ -15204,34 +14422,26 @@ rows4_4:
 	FMOVS 156(R7), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 96(R8), F28
-	FMOVQ 112(R8), F29
+	FLDPQ 96(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 224(R8), F20
-	FMOVQ 240(R8), F21
+	FLDPQ 224(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 352(R8), F22
-	FMOVQ 368(R8), F23
+	FLDPQ 352(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 480(R8), F24
-	FMOVQ 496(R8), F25
+	FLDPQ 480(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 96(R8)
-	FMOVQ F29, 112(R8)
-	FMOVQ F20, 224(R8)
-	FMOVQ F21, 240(R8)
-	FMOVQ F22, 352(R8)
-	FMOVQ F23, 368(R8)
-	FMOVQ F24, 480(R8)
-	FMOVQ F25, 496(R8)
+	FSTPQ (F28, F29), 96(R8)
+	FSTPQ (F20, F21), 224(R8)
+	FSTPQ (F22, F23), 352(R8)
+	FSTPQ (F24, F25), 480(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -15269,13 +14479,11 @@ rows1_4:
 	FMOVS 36(R7), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 96(R8), F22
-	FMOVQ 112(R8), F23
+	FLDPQ 96(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 96(R8)
-	FMOVQ F23, 112(R8)
+	FSTPQ (F22, F23), 96(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -15359,22 +14567,14 @@ panels:
 	PRFM 2112(R3), PLDL1KEEP
 	PRFM 2176(R3), PLDL1KEEP
 	PRFM 2240(R3), PLDL1KEEP
-	FMOVQ 64(R3), F1
-	FMOVQ 80(R3), F2
-	FMOVQ 128(R3), F3
-	FMOVQ 144(R3), F4
-	FMOVQ 192(R3), F5
-	FMOVQ 208(R3), F6
-	FMOVQ 256(R3), F7
-	FMOVQ 272(R3), F8
-	FMOVQ 320(R3), F9
-	FMOVQ 336(R3), F10
-	FMOVQ 384(R3), F11
-	FMOVQ 400(R3), F12
-	FMOVQ 448(R3), F13
-	FMOVQ 464(R3), F14
-	FMOVQ 512(R3), F15
-	FMOVQ 528(R3), F16
+	FLDPQ 64(R3), (F1, F2)
+	FLDPQ 128(R3), (F3, F4)
+	FLDPQ 192(R3), (F5, F6)
+	FLDPQ 256(R3), (F7, F8)
+	FLDPQ 320(R3), (F9, F10)
+	FLDPQ 384(R3), (F11, F12)
+	FLDPQ 448(R3), (F13, F14)
+	FLDPQ 512(R3), (F15, F16)
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
 	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
 	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
@@ -15530,22 +14730,17 @@ rows2:
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
-	FMOVQ 0(R8), F23
-	FMOVQ 16(R8), F24
+	FLDPQ 0(R8), (F23, F24)
 	FMOVS 32(R7), F25
 	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
 	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
-	FMOVQ 128(R8), F19
-	FMOVQ 144(R8), F20
+	FLDPQ 128(R8), (F19, F20)
 	FMOVS 68(R7), F25
 	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
 	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
-	FMOVQ F23, 0(R8)
-	FMOVQ F24, 16(R8)
-	FMOVQ F19, 128(R8)
-	FMOVQ F20, 144(R8)
+	FSTPQ.P (F23, F24), 256(R8)
+	FSTPQ (F19, F20), -128(R8)
 	ADD $72, R7, R7
-	ADD $256, R8, R8
 	CMP R9, R7
 	BLE rows2
 
@@ -15618,15 +14813,12 @@ rows1:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVQ 0(R8), F21
-	FMOVQ 16(R8), F22
+	FLDPQ 0(R8), (F21, F22)
 	FMOVS 32(R7), F23
 	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
 	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
-	FMOVQ F21, 0(R8)
-	FMOVQ F22, 16(R8)
+	FSTPQ.P (F21, F22), 128(R8)
 	ADD $36, R7, R7
-	ADD $128, R8, R8
 	CMP R5, R7
 	BLT rows1
 
@@ -15637,22 +14829,14 @@ after_rows1:
 	PRFM 2368(R3), PLDL1KEEP
 	PRFM 2432(R3), PLDL1KEEP
 	PRFM 2496(R3), PLDL1KEEP
-	FMOVQ 96(R3), F1
-	FMOVQ 112(R3), F2
-	FMOVQ 160(R3), F3
-	FMOVQ 176(R3), F4
-	FMOVQ 224(R3), F5
-	FMOVQ 240(R3), F6
-	FMOVQ 288(R3), F7
-	FMOVQ 304(R3), F8
-	FMOVQ 352(R3), F9
-	FMOVQ 368(R3), F10
-	FMOVQ 416(R3), F11
-	FMOVQ 432(R3), F12
-	FMOVQ 480(R3), F13
-	FMOVQ 496(R3), F14
-	FMOVQ 544(R3), F15
-	FMOVQ 560(R3), F16
+	FLDPQ 96(R3), (F1, F2)
+	FLDPQ 160(R3), (F3, F4)
+	FLDPQ 224(R3), (F5, F6)
+	FLDPQ 288(R3), (F7, F8)
+	FLDPQ 352(R3), (F9, F10)
+	FLDPQ 416(R3), (F11, F12)
+	FLDPQ 480(R3), (F13, F14)
+	FLDPQ 544(R3), (F15, F16)
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
 	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
 	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
@@ -15808,20 +14992,16 @@ rows2_2:
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
-	FMOVQ 32(R8), F23
-	FMOVQ 48(R8), F24
+	FLDPQ 32(R8), (F23, F24)
 	FMOVS 32(R7), F25
 	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
 	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
-	FMOVQ 160(R8), F19
-	FMOVQ 176(R8), F20
+	FLDPQ 160(R8), (F19, F20)
 	FMOVS 68(R7), F25
 	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
 	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
-	FMOVQ F23, 32(R8)
-	FMOVQ F24, 48(R8)
-	FMOVQ F19, 160(R8)
-	FMOVQ F20, 176(R8)
+	FSTPQ (F23, F24), 32(R8)
+	FSTPQ (F19, F20), 160(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
 	CMP R9, R7
@@ -15896,13 +15076,11 @@ rows1_2:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVQ 32(R8), F21
-	FMOVQ 48(R8), F22
+	FLDPQ 32(R8), (F21, F22)
 	FMOVS 32(R7), F23
 	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
 	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
-	FMOVQ F21, 32(R8)
-	FMOVQ F22, 48(R8)
+	FSTPQ (F21, F22), 32(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -15915,20 +15093,13 @@ after_rows1_2:
 	PRFM 2624(R3), PLDL1KEEP
 	PRFM 2688(R3), PLDL1KEEP
 	PRFM 2752(R3), PLDL1KEEP
-	FMOVQ 576(R3), F1
-	FMOVQ 592(R3), F2
-	FMOVQ 640(R3), F3
-	FMOVQ 656(R3), F4
-	FMOVQ 704(R3), F5
-	FMOVQ 720(R3), F6
-	FMOVQ 768(R3), F7
-	FMOVQ 784(R3), F8
-	FMOVQ 832(R3), F9
-	FMOVQ 848(R3), F10
-	FMOVQ 896(R3), F11
-	FMOVQ 912(R3), F12
-	FMOVQ 960(R3), F13
-	FMOVQ 976(R3), F14
+	FLDPQ 576(R3), (F1, F2)
+	FLDPQ 640(R3), (F3, F4)
+	FLDPQ 704(R3), (F5, F6)
+	FLDPQ 768(R3), (F7, F8)
+	FLDPQ 832(R3), (F9, F10)
+	FLDPQ 896(R3), (F11, F12)
+	FLDPQ 960(R3), (F13, F14)
 	FMOVQ 1024(R3), F15
 	FMOVQ 1040(R3), F16
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
@@ -16086,20 +15257,16 @@ rows2_3:
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
-	FMOVQ 64(R8), F23
-	FMOVQ 80(R8), F24
+	FLDPQ 64(R8), (F23, F24)
 	FMOVS 32(R7), F25
 	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
 	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
-	FMOVQ 192(R8), F19
-	FMOVQ 208(R8), F20
+	FLDPQ 192(R8), (F19, F20)
 	FMOVS 68(R7), F25
 	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
 	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
-	FMOVQ F23, 64(R8)
-	FMOVQ F24, 80(R8)
-	FMOVQ F19, 192(R8)
-	FMOVQ F20, 208(R8)
+	FSTPQ (F23, F24), 64(R8)
+	FSTPQ (F19, F20), 192(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
 	CMP R9, R7
@@ -16174,13 +15341,11 @@ rows1_3:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVQ 64(R8), F21
-	FMOVQ 80(R8), F22
+	FLDPQ 64(R8), (F21, F22)
 	FMOVS 32(R7), F23
 	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
 	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
-	FMOVQ F21, 64(R8)
-	FMOVQ F22, 80(R8)
+	FSTPQ (F21, F22), 64(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -16194,20 +15359,13 @@ after_rows1_3:
 	PRFM 2944(R3), PLDL1KEEP
 	PRFM 3008(R3), PLDL1KEEP
 	PRFM 3072(R3), PLDL1KEEP
-	FMOVQ 608(R3), F1
-	FMOVQ 624(R3), F2
-	FMOVQ 672(R3), F3
-	FMOVQ 688(R3), F4
-	FMOVQ 736(R3), F5
-	FMOVQ 752(R3), F6
-	FMOVQ 800(R3), F7
-	FMOVQ 816(R3), F8
-	FMOVQ 864(R3), F9
-	FMOVQ 880(R3), F10
-	FMOVQ 928(R3), F11
-	FMOVQ 944(R3), F12
-	FMOVQ 992(R3), F13
-	FMOVQ 1008(R3), F14
+	FLDPQ 608(R3), (F1, F2)
+	FLDPQ 672(R3), (F3, F4)
+	FLDPQ 736(R3), (F5, F6)
+	FLDPQ 800(R3), (F7, F8)
+	FLDPQ 864(R3), (F9, F10)
+	FLDPQ 928(R3), (F11, F12)
+	FLDPQ 992(R3), (F13, F14)
 	FMOVQ 1056(R3), F15
 	FMOVQ 1072(R3), F16
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
@@ -16365,20 +15523,16 @@ rows2_4:
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
-	FMOVQ 96(R8), F23
-	FMOVQ 112(R8), F24
+	FLDPQ 96(R8), (F23, F24)
 	FMOVS 32(R7), F25
 	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
 	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
-	FMOVQ 224(R8), F19
-	FMOVQ 240(R8), F20
+	FLDPQ 224(R8), (F19, F20)
 	FMOVS 68(R7), F25
 	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
 	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
-	FMOVQ F23, 96(R8)
-	FMOVQ F24, 112(R8)
-	FMOVQ F19, 224(R8)
-	FMOVQ F20, 240(R8)
+	FSTPQ (F23, F24), 96(R8)
+	FSTPQ (F19, F20), 224(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
 	CMP R9, R7
@@ -16453,13 +15607,11 @@ rows1_4:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVQ 96(R8), F21
-	FMOVQ 112(R8), F22
+	FLDPQ 96(R8), (F21, F22)
 	FMOVS 32(R7), F23
 	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
 	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
-	FMOVQ F21, 96(R8)
-	FMOVQ F22, 112(R8)
+	FSTPQ (F21, F22), 96(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -16521,22 +15673,14 @@ panels:
 	PRFM 2112(R3), PLDL1KEEP
 	PRFM 2176(R3), PLDL1KEEP
 	PRFM 2240(R3), PLDL1KEEP
-	FMOVQ 64(R3), F2
-	FMOVQ 80(R3), F3
-	FMOVQ 128(R3), F4
-	FMOVQ 144(R3), F5
-	FMOVQ 192(R3), F6
-	FMOVQ 208(R3), F7
-	FMOVQ 256(R3), F8
-	FMOVQ 272(R3), F9
-	FMOVQ 320(R3), F10
-	FMOVQ 336(R3), F11
-	FMOVQ 384(R3), F12
-	FMOVQ 400(R3), F13
-	FMOVQ 448(R3), F14
-	FMOVQ 464(R3), F15
-	FMOVQ 512(R3), F16
-	FMOVQ 528(R3), F17
+	FLDPQ 64(R3), (F2, F3)
+	FLDPQ 128(R3), (F4, F5)
+	FLDPQ 192(R3), (F6, F7)
+	FLDPQ 256(R3), (F8, F9)
+	FLDPQ 320(R3), (F10, F11)
+	FLDPQ 384(R3), (F12, F13)
+	FLDPQ 448(R3), (F14, F15)
+	FLDPQ 512(R3), (F16, F17)
 	WORD $0x6e211c42 // eor v2.16b, v2.16b, v1.16b
 	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
 	WORD $0x6e211c84 // eor v4.16b, v4.16b, v1.16b
@@ -16660,36 +15804,27 @@ rows4:
 	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
 	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
 	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
-	FMOVQ 0(R8), F28
-	FMOVQ 16(R8), F29
+	FLDPQ 0(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e137c // fmla v28.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e129d // fmla v29.4s, v20.4s, v30.s[0]
-	FMOVQ 128(R8), F20
-	FMOVQ 144(R8), F27
+	FLDPQ 128(R8), (F20, F27)
 	FMOVS 68(R7), F30
 	WORD $0x4f9e12b4 // fmla v20.4s, v21.4s, v30.s[0]
 	WORD $0x4f9e12db // fmla v27.4s, v22.4s, v30.s[0]
-	FMOVQ 256(R8), F21
-	FMOVQ 272(R8), F22
+	FLDPQ 256(R8), (F21, F22)
 	FMOVS 104(R7), F30
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
-	FMOVQ 384(R8), F23
-	FMOVQ 400(R8), F24
+	FLDPQ 384(R8), (F23, F24)
 	FMOVS 140(R7), F30
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
-	FMOVQ F28, 0(R8)
-	FMOVQ F29, 16(R8)
-	FMOVQ F20, 128(R8)
-	FMOVQ F27, 144(R8)
-	FMOVQ F21, 256(R8)
-	FMOVQ F22, 272(R8)
-	FMOVQ F23, 384(R8)
-	FMOVQ F24, 400(R8)
+	FSTPQ.P (F28, F29), 512(R8)
+	FSTPQ (F20, F27), -384(R8)
+	FSTPQ (F21, F22), -256(R8)
+	FSTPQ (F23, F24), -128(R8)
 	ADD $144, R7, R7
-	ADD $512, R8, R8
 	CMP R9, R7
 	BLE rows4
 
@@ -16722,15 +15857,12 @@ rows1:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
-	FMOVQ 0(R8), F22
-	FMOVQ 16(R8), F23
+	FLDPQ 0(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f9812b6 // fmla v22.4s, v21.4s, v24.s[0]
 	WORD $0x4f981297 // fmla v23.4s, v20.4s, v24.s[0]
-	FMOVQ F22, 0(R8)
-	FMOVQ F23, 16(R8)
+	FSTPQ.P (F22, F23), 128(R8)
 	ADD $36, R7, R7
-	ADD $128, R8, R8
 	CMP R5, R7
 	BLT rows1
 
@@ -16741,22 +15873,14 @@ after_rows1:
 	PRFM 2368(R3), PLDL1KEEP
 	PRFM 2432(R3), PLDL1KEEP
 	PRFM 2496(R3), PLDL1KEEP
-	FMOVQ 96(R3), F2
-	FMOVQ 112(R3), F3
-	FMOVQ 160(R3), F4
-	FMOVQ 176(R3), F5
-	FMOVQ 224(R3), F6
-	FMOVQ 240(R3), F7
-	FMOVQ 288(R3), F8
-	FMOVQ 304(R3), F9
-	FMOVQ 352(R3), F10
-	FMOVQ 368(R3), F11
-	FMOVQ 416(R3), F12
-	FMOVQ 432(R3), F13
-	FMOVQ 480(R3), F14
-	FMOVQ 496(R3), F15
-	FMOVQ 544(R3), F16
-	FMOVQ 560(R3), F17
+	FLDPQ 96(R3), (F2, F3)
+	FLDPQ 160(R3), (F4, F5)
+	FLDPQ 224(R3), (F6, F7)
+	FLDPQ 288(R3), (F8, F9)
+	FLDPQ 352(R3), (F10, F11)
+	FLDPQ 416(R3), (F12, F13)
+	FLDPQ 480(R3), (F14, F15)
+	FLDPQ 544(R3), (F16, F17)
 	WORD $0x6e211c42 // eor v2.16b, v2.16b, v1.16b
 	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
 	WORD $0x6e211c84 // eor v4.16b, v4.16b, v1.16b
@@ -16880,34 +16004,26 @@ rows4_2:
 	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
 	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
 	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
-	FMOVQ 32(R8), F28
-	FMOVQ 48(R8), F29
+	FLDPQ 32(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e137c // fmla v28.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e129d // fmla v29.4s, v20.4s, v30.s[0]
-	FMOVQ 160(R8), F20
-	FMOVQ 176(R8), F27
+	FLDPQ 160(R8), (F20, F27)
 	FMOVS 68(R7), F30
 	WORD $0x4f9e12b4 // fmla v20.4s, v21.4s, v30.s[0]
 	WORD $0x4f9e12db // fmla v27.4s, v22.4s, v30.s[0]
-	FMOVQ 288(R8), F21
-	FMOVQ 304(R8), F22
+	FLDPQ 288(R8), (F21, F22)
 	FMOVS 104(R7), F30
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
-	FMOVQ 416(R8), F23
-	FMOVQ 432(R8), F24
+	FLDPQ 416(R8), (F23, F24)
 	FMOVS 140(R7), F30
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
-	FMOVQ F28, 32(R8)
-	FMOVQ F29, 48(R8)
-	FMOVQ F20, 160(R8)
-	FMOVQ F27, 176(R8)
-	FMOVQ F21, 288(R8)
-	FMOVQ F22, 304(R8)
-	FMOVQ F23, 416(R8)
-	FMOVQ F24, 432(R8)
+	FSTPQ (F28, F29), 32(R8)
+	FSTPQ (F20, F27), 160(R8)
+	FSTPQ (F21, F22), 288(R8)
+	FSTPQ (F23, F24), 416(R8)
 	ADD $144, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -16942,13 +16058,11 @@ rows1_2:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
-	FMOVQ 32(R8), F22
-	FMOVQ 48(R8), F23
+	FLDPQ 32(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f9812b6 // fmla v22.4s, v21.4s, v24.s[0]
 	WORD $0x4f981297 // fmla v23.4s, v20.4s, v24.s[0]
-	FMOVQ F22, 32(R8)
-	FMOVQ F23, 48(R8)
+	FSTPQ (F22, F23), 32(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -16961,20 +16075,13 @@ after_rows1_2:
 	PRFM 2624(R3), PLDL1KEEP
 	PRFM 2688(R3), PLDL1KEEP
 	PRFM 2752(R3), PLDL1KEEP
-	FMOVQ 576(R3), F2
-	FMOVQ 592(R3), F3
-	FMOVQ 640(R3), F4
-	FMOVQ 656(R3), F5
-	FMOVQ 704(R3), F6
-	FMOVQ 720(R3), F7
-	FMOVQ 768(R3), F8
-	FMOVQ 784(R3), F9
-	FMOVQ 832(R3), F10
-	FMOVQ 848(R3), F11
-	FMOVQ 896(R3), F12
-	FMOVQ 912(R3), F13
-	FMOVQ 960(R3), F14
-	FMOVQ 976(R3), F15
+	FLDPQ 576(R3), (F2, F3)
+	FLDPQ 640(R3), (F4, F5)
+	FLDPQ 704(R3), (F6, F7)
+	FLDPQ 768(R3), (F8, F9)
+	FLDPQ 832(R3), (F10, F11)
+	FLDPQ 896(R3), (F12, F13)
+	FLDPQ 960(R3), (F14, F15)
 	FMOVQ 1024(R3), F16
 	FMOVQ 1040(R3), F17
 	WORD $0x6e211c42 // eor v2.16b, v2.16b, v1.16b
@@ -17100,34 +16207,26 @@ rows4_3:
 	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
 	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
 	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
-	FMOVQ 64(R8), F28
-	FMOVQ 80(R8), F29
+	FLDPQ 64(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e137c // fmla v28.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e129d // fmla v29.4s, v20.4s, v30.s[0]
-	FMOVQ 192(R8), F20
-	FMOVQ 208(R8), F27
+	FLDPQ 192(R8), (F20, F27)
 	FMOVS 68(R7), F30
 	WORD $0x4f9e12b4 // fmla v20.4s, v21.4s, v30.s[0]
 	WORD $0x4f9e12db // fmla v27.4s, v22.4s, v30.s[0]
-	FMOVQ 320(R8), F21
-	FMOVQ 336(R8), F22
+	FLDPQ 320(R8), (F21, F22)
 	FMOVS 104(R7), F30
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
-	FMOVQ 448(R8), F23
-	FMOVQ 464(R8), F24
+	FLDPQ 448(R8), (F23, F24)
 	FMOVS 140(R7), F30
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
-	FMOVQ F28, 64(R8)
-	FMOVQ F29, 80(R8)
-	FMOVQ F20, 192(R8)
-	FMOVQ F27, 208(R8)
-	FMOVQ F21, 320(R8)
-	FMOVQ F22, 336(R8)
-	FMOVQ F23, 448(R8)
-	FMOVQ F24, 464(R8)
+	FSTPQ (F28, F29), 64(R8)
+	FSTPQ (F20, F27), 192(R8)
+	FSTPQ (F21, F22), 320(R8)
+	FSTPQ (F23, F24), 448(R8)
 	ADD $144, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -17162,13 +16261,11 @@ rows1_3:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
-	FMOVQ 64(R8), F22
-	FMOVQ 80(R8), F23
+	FLDPQ 64(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f9812b6 // fmla v22.4s, v21.4s, v24.s[0]
 	WORD $0x4f981297 // fmla v23.4s, v20.4s, v24.s[0]
-	FMOVQ F22, 64(R8)
-	FMOVQ F23, 80(R8)
+	FSTPQ (F22, F23), 64(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -17182,20 +16279,13 @@ after_rows1_3:
 	PRFM 2944(R3), PLDL1KEEP
 	PRFM 3008(R3), PLDL1KEEP
 	PRFM 3072(R3), PLDL1KEEP
-	FMOVQ 608(R3), F2
-	FMOVQ 624(R3), F3
-	FMOVQ 672(R3), F4
-	FMOVQ 688(R3), F5
-	FMOVQ 736(R3), F6
-	FMOVQ 752(R3), F7
-	FMOVQ 800(R3), F8
-	FMOVQ 816(R3), F9
-	FMOVQ 864(R3), F10
-	FMOVQ 880(R3), F11
-	FMOVQ 928(R3), F12
-	FMOVQ 944(R3), F13
-	FMOVQ 992(R3), F14
-	FMOVQ 1008(R3), F15
+	FLDPQ 608(R3), (F2, F3)
+	FLDPQ 672(R3), (F4, F5)
+	FLDPQ 736(R3), (F6, F7)
+	FLDPQ 800(R3), (F8, F9)
+	FLDPQ 864(R3), (F10, F11)
+	FLDPQ 928(R3), (F12, F13)
+	FLDPQ 992(R3), (F14, F15)
 	FMOVQ 1056(R3), F16
 	FMOVQ 1072(R3), F17
 	WORD $0x6e211c42 // eor v2.16b, v2.16b, v1.16b
@@ -17321,34 +16411,26 @@ rows4_4:
 	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
 	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
 	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
-	FMOVQ 96(R8), F28
-	FMOVQ 112(R8), F29
+	FLDPQ 96(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e137c // fmla v28.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e129d // fmla v29.4s, v20.4s, v30.s[0]
-	FMOVQ 224(R8), F20
-	FMOVQ 240(R8), F27
+	FLDPQ 224(R8), (F20, F27)
 	FMOVS 68(R7), F30
 	WORD $0x4f9e12b4 // fmla v20.4s, v21.4s, v30.s[0]
 	WORD $0x4f9e12db // fmla v27.4s, v22.4s, v30.s[0]
-	FMOVQ 352(R8), F21
-	FMOVQ 368(R8), F22
+	FLDPQ 352(R8), (F21, F22)
 	FMOVS 104(R7), F30
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
-	FMOVQ 480(R8), F23
-	FMOVQ 496(R8), F24
+	FLDPQ 480(R8), (F23, F24)
 	FMOVS 140(R7), F30
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
-	FMOVQ F28, 96(R8)
-	FMOVQ F29, 112(R8)
-	FMOVQ F20, 224(R8)
-	FMOVQ F27, 240(R8)
-	FMOVQ F21, 352(R8)
-	FMOVQ F22, 368(R8)
-	FMOVQ F23, 480(R8)
-	FMOVQ F24, 496(R8)
+	FSTPQ (F28, F29), 96(R8)
+	FSTPQ (F20, F27), 224(R8)
+	FSTPQ (F21, F22), 352(R8)
+	FSTPQ (F23, F24), 480(R8)
 	ADD $144, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -17383,13 +16465,11 @@ rows1_4:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
-	FMOVQ 96(R8), F22
-	FMOVQ 112(R8), F23
+	FLDPQ 96(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f9812b6 // fmla v22.4s, v21.4s, v24.s[0]
 	WORD $0x4f981297 // fmla v23.4s, v20.4s, v24.s[0]
-	FMOVQ F22, 96(R8)
-	FMOVQ F23, 112(R8)
+	FSTPQ (F22, F23), 96(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -17461,8 +16541,7 @@ panels:
 	// Outputs 0 to 7.
 	PRFM 2048(R7), PLDL1KEEP
 	PRFM 2112(R7), PLDL1KEEP
-	FMOVQ 192(R7), F0
-	FMOVQ 208(R7), F1
+	FLDPQ 192(R7), (F0, F1)
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	FMOVQ 0(R26), F4
@@ -17473,8 +16552,7 @@ panels:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 0(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 256(R7), F4
-	FMOVQ 272(R7), F5
+	FLDPQ 256(R7), (F4, F5)
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	FMOVQ 0(R26), F8
@@ -17485,8 +16563,7 @@ panels:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 0(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 320(R7), F8
-	FMOVQ 336(R7), F9
+	FLDPQ 320(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 0(R26), F12
@@ -17497,8 +16574,7 @@ panels:
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 384(R7), F12
-	FMOVQ 400(R7), F13
+	FLDPQ 384(R7), (F12, F13)
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	FMOVQ 0(R26), F16
@@ -17766,36 +16842,27 @@ rows4:
 	FMOVS 156(R10), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 0(R11), F28
-	FMOVQ 16(R11), F29
+	FLDPQ 0(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 128(R11), F20
-	FMOVQ 144(R11), F21
+	FLDPQ 128(R11), (F20, F21)
 	FMOVS 72(R10), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 256(R11), F22
-	FMOVQ 272(R11), F23
+	FLDPQ 256(R11), (F22, F23)
 	FMOVS 112(R10), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 384(R11), F24
-	FMOVQ 400(R11), F25
+	FLDPQ 384(R11), (F24, F25)
 	FMOVS 152(R10), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 0(R11)
-	FMOVQ F29, 16(R11)
-	FMOVQ F20, 128(R11)
-	FMOVQ F21, 144(R11)
-	FMOVQ F22, 256(R11)
-	FMOVQ F23, 272(R11)
-	FMOVQ F24, 384(R11)
-	FMOVQ F25, 400(R11)
+	FSTPQ.P (F28, F29), 512(R11)
+	FSTPQ (F20, F21), -384(R11)
+	FSTPQ (F22, F23), -256(R11)
+	FSTPQ (F24, F25), -128(R11)
 	ADD $160, R10, R10
-	ADD $512, R11, R11
 	CMP R12, R10
 	BLE rows4
 
@@ -17859,15 +16926,12 @@ rows1:
 	FMOVS 36(R10), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 0(R11), F22
-	FMOVQ 16(R11), F23
+	FLDPQ 0(R11), (F22, F23)
 	FMOVS 32(R10), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 0(R11)
-	FMOVQ F23, 16(R11)
+	FSTPQ.P (F22, F23), 128(R11)
 	ADD $40, R10, R10
-	ADD $128, R11, R11
 	CMP R8, R10
 	BLT rows1
 
@@ -17877,8 +16941,7 @@ after_rows1:
 	PRFM 2176(R7), PLDL1KEEP
 	PRFM 2240(R7), PLDL1KEEP
 	PRFM 2304(R7), PLDL1KEEP
-	FMOVQ 224(R7), F0
-	FMOVQ 240(R7), F1
+	FLDPQ 224(R7), (F0, F1)
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	FMOVQ 0(R26), F4
@@ -17889,8 +16952,7 @@ after_rows1:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 0(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 288(R7), F4
-	FMOVQ 304(R7), F5
+	FLDPQ 288(R7), (F4, F5)
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	FMOVQ 0(R26), F8
@@ -17901,8 +16963,7 @@ after_rows1:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 0(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 352(R7), F8
-	FMOVQ 368(R7), F9
+	FLDPQ 352(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 0(R26), F12
@@ -17913,8 +16974,7 @@ after_rows1:
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 416(R7), F12
-	FMOVQ 432(R7), F13
+	FLDPQ 416(R7), (F12, F13)
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	FMOVQ 0(R26), F16
@@ -18182,34 +17242,26 @@ rows4_2:
 	FMOVS 156(R10), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 32(R11), F28
-	FMOVQ 48(R11), F29
+	FLDPQ 32(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 160(R11), F20
-	FMOVQ 176(R11), F21
+	FLDPQ 160(R11), (F20, F21)
 	FMOVS 72(R10), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 288(R11), F22
-	FMOVQ 304(R11), F23
+	FLDPQ 288(R11), (F22, F23)
 	FMOVS 112(R10), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 416(R11), F24
-	FMOVQ 432(R11), F25
+	FLDPQ 416(R11), (F24, F25)
 	FMOVS 152(R10), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 32(R11)
-	FMOVQ F29, 48(R11)
-	FMOVQ F20, 160(R11)
-	FMOVQ F21, 176(R11)
-	FMOVQ F22, 288(R11)
-	FMOVQ F23, 304(R11)
-	FMOVQ F24, 416(R11)
-	FMOVQ F25, 432(R11)
+	FSTPQ (F28, F29), 32(R11)
+	FSTPQ (F20, F21), 160(R11)
+	FSTPQ (F22, F23), 288(R11)
+	FSTPQ (F24, F25), 416(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -18275,13 +17327,11 @@ rows1_2:
 	FMOVS 36(R10), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 32(R11), F22
-	FMOVQ 48(R11), F23
+	FLDPQ 32(R11), (F22, F23)
 	FMOVS 32(R10), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 32(R11)
-	FMOVQ F23, 48(R11)
+	FSTPQ (F22, F23), 32(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -18293,8 +17343,7 @@ after_rows1_2:
 	PRFM 2368(R7), PLDL1KEEP
 	PRFM 2432(R7), PLDL1KEEP
 	PRFM 2496(R7), PLDL1KEEP
-	FMOVQ 448(R7), F0
-	FMOVQ 464(R7), F1
+	FLDPQ 448(R7), (F0, F1)
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	FMOVQ 0(R26), F4
@@ -18305,8 +17354,7 @@ after_rows1_2:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 0(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 512(R7), F4
-	FMOVQ 528(R7), F5
+	FLDPQ 512(R7), (F4, F5)
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	FMOVQ 0(R26), F8
@@ -18317,8 +17365,7 @@ after_rows1_2:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 0(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 576(R7), F8
-	FMOVQ 592(R7), F9
+	FLDPQ 576(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 0(R26), F12
@@ -18329,8 +17376,7 @@ after_rows1_2:
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 640(R7), F12
-	FMOVQ 656(R7), F13
+	FLDPQ 640(R7), (F12, F13)
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	FMOVQ 0(R26), F16
@@ -18598,34 +17644,26 @@ rows4_3:
 	FMOVS 156(R10), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 64(R11), F28
-	FMOVQ 80(R11), F29
+	FLDPQ 64(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 192(R11), F20
-	FMOVQ 208(R11), F21
+	FLDPQ 192(R11), (F20, F21)
 	FMOVS 72(R10), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 320(R11), F22
-	FMOVQ 336(R11), F23
+	FLDPQ 320(R11), (F22, F23)
 	FMOVS 112(R10), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 448(R11), F24
-	FMOVQ 464(R11), F25
+	FLDPQ 448(R11), (F24, F25)
 	FMOVS 152(R10), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 64(R11)
-	FMOVQ F29, 80(R11)
-	FMOVQ F20, 192(R11)
-	FMOVQ F21, 208(R11)
-	FMOVQ F22, 320(R11)
-	FMOVQ F23, 336(R11)
-	FMOVQ F24, 448(R11)
-	FMOVQ F25, 464(R11)
+	FSTPQ (F28, F29), 64(R11)
+	FSTPQ (F20, F21), 192(R11)
+	FSTPQ (F22, F23), 320(R11)
+	FSTPQ (F24, F25), 448(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -18691,13 +17729,11 @@ rows1_3:
 	FMOVS 36(R10), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 64(R11), F22
-	FMOVQ 80(R11), F23
+	FLDPQ 64(R11), (F22, F23)
 	FMOVS 32(R10), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 64(R11)
-	FMOVQ F23, 80(R11)
+	FSTPQ (F22, F23), 64(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -18709,8 +17745,7 @@ after_rows1_3:
 	PRFM 2560(R7), PLDL1KEEP
 	PRFM 2624(R7), PLDL1KEEP
 	PRFM 2688(R7), PLDL1KEEP
-	FMOVQ 480(R7), F0
-	FMOVQ 496(R7), F1
+	FLDPQ 480(R7), (F0, F1)
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	FMOVQ 0(R26), F4
@@ -18721,8 +17756,7 @@ after_rows1_3:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 0(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 544(R7), F4
-	FMOVQ 560(R7), F5
+	FLDPQ 544(R7), (F4, F5)
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	FMOVQ 0(R26), F8
@@ -18733,8 +17767,7 @@ after_rows1_3:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 0(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 608(R7), F8
-	FMOVQ 624(R7), F9
+	FLDPQ 608(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 0(R26), F12
@@ -18745,8 +17778,7 @@ after_rows1_3:
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 672(R7), F12
-	FMOVQ 688(R7), F13
+	FLDPQ 672(R7), (F12, F13)
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	FMOVQ 0(R26), F16
@@ -19014,34 +18046,26 @@ rows4_4:
 	FMOVS 156(R10), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 96(R11), F28
-	FMOVQ 112(R11), F29
+	FLDPQ 96(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 224(R11), F20
-	FMOVQ 240(R11), F21
+	FLDPQ 224(R11), (F20, F21)
 	FMOVS 72(R10), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 352(R11), F22
-	FMOVQ 368(R11), F23
+	FLDPQ 352(R11), (F22, F23)
 	FMOVS 112(R10), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 480(R11), F24
-	FMOVQ 496(R11), F25
+	FLDPQ 480(R11), (F24, F25)
 	FMOVS 152(R10), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 96(R11)
-	FMOVQ F29, 112(R11)
-	FMOVQ F20, 224(R11)
-	FMOVQ F21, 240(R11)
-	FMOVQ F22, 352(R11)
-	FMOVQ F23, 368(R11)
-	FMOVQ F24, 480(R11)
-	FMOVQ F25, 496(R11)
+	FSTPQ (F28, F29), 96(R11)
+	FSTPQ (F20, F21), 224(R11)
+	FSTPQ (F22, F23), 352(R11)
+	FSTPQ (F24, F25), 480(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -19107,13 +18131,11 @@ rows1_4:
 	FMOVS 36(R10), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 96(R11), F22
-	FMOVQ 112(R11), F23
+	FLDPQ 96(R11), (F22, F23)
 	FMOVS 32(R10), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 96(R11)
-	FMOVQ F23, 112(R11)
+	FSTPQ (F22, F23), 96(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -19185,8 +18207,7 @@ panels:
 	// Outputs 0 to 7.
 	PRFM 2048(R7), PLDL1KEEP
 	PRFM 2112(R7), PLDL1KEEP
-	FMOVQ 192(R7), F0
-	FMOVQ 208(R7), F1
+	FLDPQ 192(R7), (F0, F1)
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	FMOVQ 0(R26), F4
@@ -19197,8 +18218,7 @@ panels:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 0(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 256(R7), F4
-	FMOVQ 272(R7), F5
+	FLDPQ 256(R7), (F4, F5)
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	FMOVQ 0(R26), F8
@@ -19209,8 +18229,7 @@ panels:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 0(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 320(R7), F8
-	FMOVQ 336(R7), F9
+	FLDPQ 320(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 0(R26), F12
@@ -19221,8 +18240,7 @@ panels:
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 384(R7), F12
-	FMOVQ 400(R7), F13
+	FLDPQ 384(R7), (F12, F13)
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	FMOVQ 0(R26), F16
@@ -19378,36 +18396,27 @@ rows4:
 	FMOVS 156(R10), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 0(R11), F28
-	FMOVQ 16(R11), F29
+	FLDPQ 0(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 128(R11), F20
-	FMOVQ 144(R11), F21
+	FLDPQ 128(R11), (F20, F21)
 	FMOVS 72(R10), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 256(R11), F22
-	FMOVQ 272(R11), F23
+	FLDPQ 256(R11), (F22, F23)
 	FMOVS 112(R10), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 384(R11), F24
-	FMOVQ 400(R11), F25
+	FLDPQ 384(R11), (F24, F25)
 	FMOVS 152(R10), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 0(R11)
-	FMOVQ F29, 16(R11)
-	FMOVQ F20, 128(R11)
-	FMOVQ F21, 144(R11)
-	FMOVQ F22, 256(R11)
-	FMOVQ F23, 272(R11)
-	FMOVQ F24, 384(R11)
-	FMOVQ F25, 400(R11)
+	FSTPQ.P (F28, F29), 512(R11)
+	FSTPQ (F20, F21), -384(R11)
+	FSTPQ (F22, F23), -256(R11)
+	FSTPQ (F24, F25), -128(R11)
 	ADD $160, R10, R10
-	ADD $512, R11, R11
 	CMP R12, R10
 	BLE rows4
 
@@ -19443,15 +18452,12 @@ rows1:
 	FMOVS 36(R10), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 0(R11), F22
-	FMOVQ 16(R11), F23
+	FLDPQ 0(R11), (F22, F23)
 	FMOVS 32(R10), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 0(R11)
-	FMOVQ F23, 16(R11)
+	FSTPQ.P (F22, F23), 128(R11)
 	ADD $40, R10, R10
-	ADD $128, R11, R11
 	CMP R8, R10
 	BLT rows1
 
@@ -19461,8 +18467,7 @@ after_rows1:
 	PRFM 2176(R7), PLDL1KEEP
 	PRFM 2240(R7), PLDL1KEEP
 	PRFM 2304(R7), PLDL1KEEP
-	FMOVQ 224(R7), F0
-	FMOVQ 240(R7), F1
+	FLDPQ 224(R7), (F0, F1)
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	FMOVQ 0(R26), F4
@@ -19473,8 +18478,7 @@ after_rows1:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 0(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 288(R7), F4
-	FMOVQ 304(R7), F5
+	FLDPQ 288(R7), (F4, F5)
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	FMOVQ 0(R26), F8
@@ -19485,8 +18489,7 @@ after_rows1:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 0(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 352(R7), F8
-	FMOVQ 368(R7), F9
+	FLDPQ 352(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 0(R26), F12
@@ -19497,8 +18500,7 @@ after_rows1:
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 416(R7), F12
-	FMOVQ 432(R7), F13
+	FLDPQ 416(R7), (F12, F13)
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	FMOVQ 0(R26), F16
@@ -19654,34 +18656,26 @@ rows4_2:
 	FMOVS 156(R10), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 32(R11), F28
-	FMOVQ 48(R11), F29
+	FLDPQ 32(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 160(R11), F20
-	FMOVQ 176(R11), F21
+	FLDPQ 160(R11), (F20, F21)
 	FMOVS 72(R10), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 288(R11), F22
-	FMOVQ 304(R11), F23
+	FLDPQ 288(R11), (F22, F23)
 	FMOVS 112(R10), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 416(R11), F24
-	FMOVQ 432(R11), F25
+	FLDPQ 416(R11), (F24, F25)
 	FMOVS 152(R10), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 32(R11)
-	FMOVQ F29, 48(R11)
-	FMOVQ F20, 160(R11)
-	FMOVQ F21, 176(R11)
-	FMOVQ F22, 288(R11)
-	FMOVQ F23, 304(R11)
-	FMOVQ F24, 416(R11)
-	FMOVQ F25, 432(R11)
+	FSTPQ (F28, F29), 32(R11)
+	FSTPQ (F20, F21), 160(R11)
+	FSTPQ (F22, F23), 288(R11)
+	FSTPQ (F24, F25), 416(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -19719,13 +18713,11 @@ rows1_2:
 	FMOVS 36(R10), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 32(R11), F22
-	FMOVQ 48(R11), F23
+	FLDPQ 32(R11), (F22, F23)
 	FMOVS 32(R10), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 32(R11)
-	FMOVQ F23, 48(R11)
+	FSTPQ (F22, F23), 32(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -19737,8 +18729,7 @@ after_rows1_2:
 	PRFM 2368(R7), PLDL1KEEP
 	PRFM 2432(R7), PLDL1KEEP
 	PRFM 2496(R7), PLDL1KEEP
-	FMOVQ 448(R7), F0
-	FMOVQ 464(R7), F1
+	FLDPQ 448(R7), (F0, F1)
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	FMOVQ 0(R26), F4
@@ -19749,8 +18740,7 @@ after_rows1_2:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 0(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 512(R7), F4
-	FMOVQ 528(R7), F5
+	FLDPQ 512(R7), (F4, F5)
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	FMOVQ 0(R26), F8
@@ -19761,8 +18751,7 @@ after_rows1_2:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 0(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 576(R7), F8
-	FMOVQ 592(R7), F9
+	FLDPQ 576(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 0(R26), F12
@@ -19773,8 +18762,7 @@ after_rows1_2:
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 640(R7), F12
-	FMOVQ 656(R7), F13
+	FLDPQ 640(R7), (F12, F13)
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	FMOVQ 0(R26), F16
@@ -19930,34 +18918,26 @@ rows4_3:
 	FMOVS 156(R10), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 64(R11), F28
-	FMOVQ 80(R11), F29
+	FLDPQ 64(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 192(R11), F20
-	FMOVQ 208(R11), F21
+	FLDPQ 192(R11), (F20, F21)
 	FMOVS 72(R10), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 320(R11), F22
-	FMOVQ 336(R11), F23
+	FLDPQ 320(R11), (F22, F23)
 	FMOVS 112(R10), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 448(R11), F24
-	FMOVQ 464(R11), F25
+	FLDPQ 448(R11), (F24, F25)
 	FMOVS 152(R10), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 64(R11)
-	FMOVQ F29, 80(R11)
-	FMOVQ F20, 192(R11)
-	FMOVQ F21, 208(R11)
-	FMOVQ F22, 320(R11)
-	FMOVQ F23, 336(R11)
-	FMOVQ F24, 448(R11)
-	FMOVQ F25, 464(R11)
+	FSTPQ (F28, F29), 64(R11)
+	FSTPQ (F20, F21), 192(R11)
+	FSTPQ (F22, F23), 320(R11)
+	FSTPQ (F24, F25), 448(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -19995,13 +18975,11 @@ rows1_3:
 	FMOVS 36(R10), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 64(R11), F22
-	FMOVQ 80(R11), F23
+	FLDPQ 64(R11), (F22, F23)
 	FMOVS 32(R10), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 64(R11)
-	FMOVQ F23, 80(R11)
+	FSTPQ (F22, F23), 64(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -20013,8 +18991,7 @@ after_rows1_3:
 	PRFM 2560(R7), PLDL1KEEP
 	PRFM 2624(R7), PLDL1KEEP
 	PRFM 2688(R7), PLDL1KEEP
-	FMOVQ 480(R7), F0
-	FMOVQ 496(R7), F1
+	FLDPQ 480(R7), (F0, F1)
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
 	FMOVQ 0(R26), F4
@@ -20025,8 +19002,7 @@ after_rows1_3:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 0(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 544(R7), F4
-	FMOVQ 560(R7), F5
+	FLDPQ 544(R7), (F4, F5)
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
 	FMOVQ 0(R26), F8
@@ -20037,8 +19013,7 @@ after_rows1_3:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 0(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 608(R7), F8
-	FMOVQ 624(R7), F9
+	FLDPQ 608(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 0(R26), F12
@@ -20049,8 +19024,7 @@ after_rows1_3:
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 672(R7), F12
-	FMOVQ 688(R7), F13
+	FLDPQ 672(R7), (F12, F13)
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
 	FMOVQ 0(R26), F16
@@ -20206,34 +19180,26 @@ rows4_4:
 	FMOVS 156(R10), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 96(R11), F28
-	FMOVQ 112(R11), F29
+	FLDPQ 96(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 224(R11), F20
-	FMOVQ 240(R11), F21
+	FLDPQ 224(R11), (F20, F21)
 	FMOVS 72(R10), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 352(R11), F22
-	FMOVQ 368(R11), F23
+	FLDPQ 352(R11), (F22, F23)
 	FMOVS 112(R10), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 480(R11), F24
-	FMOVQ 496(R11), F25
+	FLDPQ 480(R11), (F24, F25)
 	FMOVS 152(R10), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 96(R11)
-	FMOVQ F29, 112(R11)
-	FMOVQ F20, 224(R11)
-	FMOVQ F21, 240(R11)
-	FMOVQ F22, 352(R11)
-	FMOVQ F23, 368(R11)
-	FMOVQ F24, 480(R11)
-	FMOVQ F25, 496(R11)
+	FSTPQ (F28, F29), 96(R11)
+	FSTPQ (F20, F21), 224(R11)
+	FSTPQ (F22, F23), 352(R11)
+	FSTPQ (F24, F25), 480(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -20271,13 +19237,11 @@ rows1_4:
 	FMOVS 36(R10), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 96(R11), F22
-	FMOVQ 112(R11), F23
+	FLDPQ 96(R11), (F22, F23)
 	FMOVS 32(R10), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 96(R11)
-	FMOVQ F23, 112(R11)
+	FSTPQ (F22, F23), 96(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -20359,8 +19323,7 @@ panels:
 	PRFM 2048(R7), PLDL1KEEP
 	PRFM 2112(R7), PLDL1KEEP
 	PRFM 2176(R7), PLDL1KEEP
-	FMOVQ 192(R7), F0
-	FMOVQ 208(R7), F1
+	FLDPQ 192(R7), (F0, F1)
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
 	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
 	FMOVQ 0(R26), F4
@@ -20371,8 +19334,7 @@ panels:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 256(R7), F4
-	FMOVQ 272(R7), F5
+	FLDPQ 256(R7), (F4, F5)
 	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
 	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
 	FMOVQ 32(R26), F8
@@ -20391,8 +19353,7 @@ panels:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 16(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 320(R7), F8
-	FMOVQ 336(R7), F9
+	FLDPQ 320(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
@@ -20405,8 +19366,7 @@ panels:
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	FMOVQ 16(R26), F10
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	FMOVQ 384(R7), F10
-	FMOVQ 400(R7), F11
+	FLDPQ 384(R7), (F10, F11)
 	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
 	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
 	FMOVQ 80(R26), F14
@@ -20425,8 +19385,7 @@ panels:
 	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
-	FMOVQ 448(R7), F14
-	FMOVQ 464(R7), F15
+	FLDPQ 448(R7), (F14, F15)
 	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
 	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
@@ -20696,36 +19655,27 @@ rows4:
 	FMOVS 156(R10), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 0(R11), F28
-	FMOVQ 16(R11), F29
+	FLDPQ 0(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 128(R11), F20
-	FMOVQ 144(R11), F21
+	FLDPQ 128(R11), (F20, F21)
 	FMOVS 72(R10), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 256(R11), F22
-	FMOVQ 272(R11), F23
+	FLDPQ 256(R11), (F22, F23)
 	FMOVS 112(R10), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 384(R11), F24
-	FMOVQ 400(R11), F25
+	FLDPQ 384(R11), (F24, F25)
 	FMOVS 152(R10), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 0(R11)
-	FMOVQ F29, 16(R11)
-	FMOVQ F20, 128(R11)
-	FMOVQ F21, 144(R11)
-	FMOVQ F22, 256(R11)
-	FMOVQ F23, 272(R11)
-	FMOVQ F24, 384(R11)
-	FMOVQ F25, 400(R11)
+	FSTPQ.P (F28, F29), 512(R11)
+	FSTPQ (F20, F21), -384(R11)
+	FSTPQ (F22, F23), -256(R11)
+	FSTPQ (F24, F25), -128(R11)
 	ADD $160, R10, R10
-	ADD $512, R11, R11
 	CMP R12, R10
 	BLE rows4
 
@@ -20789,15 +19739,12 @@ rows1:
 	FMOVS 36(R10), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 0(R11), F22
-	FMOVQ 16(R11), F23
+	FLDPQ 0(R11), (F22, F23)
 	FMOVS 32(R10), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 0(R11)
-	FMOVQ F23, 16(R11)
+	FSTPQ.P (F22, F23), 128(R11)
 	ADD $40, R10, R10
-	ADD $128, R11, R11
 	CMP R8, R10
 	BLT rows1
 
@@ -20807,8 +19754,7 @@ after_rows1:
 	PRFM 2240(R7), PLDL1KEEP
 	PRFM 2304(R7), PLDL1KEEP
 	PRFM 2368(R7), PLDL1KEEP
-	FMOVQ 224(R7), F0
-	FMOVQ 240(R7), F1
+	FLDPQ 224(R7), (F0, F1)
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
 	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
 	FMOVQ 0(R26), F4
@@ -20819,8 +19765,7 @@ after_rows1:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 288(R7), F4
-	FMOVQ 304(R7), F5
+	FLDPQ 288(R7), (F4, F5)
 	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
 	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
 	FMOVQ 32(R26), F8
@@ -20839,8 +19784,7 @@ after_rows1:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 16(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 352(R7), F8
-	FMOVQ 368(R7), F9
+	FLDPQ 352(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
@@ -20853,8 +19797,7 @@ after_rows1:
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	FMOVQ 16(R26), F10
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	FMOVQ 416(R7), F10
-	FMOVQ 432(R7), F11
+	FLDPQ 416(R7), (F10, F11)
 	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
 	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
 	FMOVQ 80(R26), F14
@@ -20873,8 +19816,7 @@ after_rows1:
 	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
-	FMOVQ 480(R7), F14
-	FMOVQ 496(R7), F15
+	FLDPQ 480(R7), (F14, F15)
 	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
 	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
@@ -21144,34 +20086,26 @@ rows4_2:
 	FMOVS 156(R10), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 32(R11), F28
-	FMOVQ 48(R11), F29
+	FLDPQ 32(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 160(R11), F20
-	FMOVQ 176(R11), F21
+	FLDPQ 160(R11), (F20, F21)
 	FMOVS 72(R10), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 288(R11), F22
-	FMOVQ 304(R11), F23
+	FLDPQ 288(R11), (F22, F23)
 	FMOVS 112(R10), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 416(R11), F24
-	FMOVQ 432(R11), F25
+	FLDPQ 416(R11), (F24, F25)
 	FMOVS 152(R10), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 32(R11)
-	FMOVQ F29, 48(R11)
-	FMOVQ F20, 160(R11)
-	FMOVQ F21, 176(R11)
-	FMOVQ F22, 288(R11)
-	FMOVQ F23, 304(R11)
-	FMOVQ F24, 416(R11)
-	FMOVQ F25, 432(R11)
+	FSTPQ (F28, F29), 32(R11)
+	FSTPQ (F20, F21), 160(R11)
+	FSTPQ (F22, F23), 288(R11)
+	FSTPQ (F24, F25), 416(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -21237,13 +20171,11 @@ rows1_2:
 	FMOVS 36(R10), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 32(R11), F22
-	FMOVQ 48(R11), F23
+	FLDPQ 32(R11), (F22, F23)
 	FMOVS 32(R10), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 32(R11)
-	FMOVQ F23, 48(R11)
+	FSTPQ (F22, F23), 32(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -21255,8 +20187,7 @@ after_rows1_2:
 	PRFM 2432(R7), PLDL1KEEP
 	PRFM 2496(R7), PLDL1KEEP
 	PRFM 2560(R7), PLDL1KEEP
-	FMOVQ 512(R7), F0
-	FMOVQ 528(R7), F1
+	FLDPQ 512(R7), (F0, F1)
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
 	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
 	FMOVQ 0(R26), F4
@@ -21267,8 +20198,7 @@ after_rows1_2:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 576(R7), F4
-	FMOVQ 592(R7), F5
+	FLDPQ 576(R7), (F4, F5)
 	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
 	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
 	FMOVQ 32(R26), F8
@@ -21287,8 +20217,7 @@ after_rows1_2:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 16(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 640(R7), F8
-	FMOVQ 656(R7), F9
+	FLDPQ 640(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
@@ -21301,8 +20230,7 @@ after_rows1_2:
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	FMOVQ 16(R26), F10
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	FMOVQ 704(R7), F10
-	FMOVQ 720(R7), F11
+	FLDPQ 704(R7), (F10, F11)
 	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
 	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
 	FMOVQ 80(R26), F14
@@ -21321,8 +20249,7 @@ after_rows1_2:
 	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
-	FMOVQ 768(R7), F14
-	FMOVQ 784(R7), F15
+	FLDPQ 768(R7), (F14, F15)
 	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
 	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
@@ -21592,34 +20519,26 @@ rows4_3:
 	FMOVS 156(R10), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 64(R11), F28
-	FMOVQ 80(R11), F29
+	FLDPQ 64(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 192(R11), F20
-	FMOVQ 208(R11), F21
+	FLDPQ 192(R11), (F20, F21)
 	FMOVS 72(R10), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 320(R11), F22
-	FMOVQ 336(R11), F23
+	FLDPQ 320(R11), (F22, F23)
 	FMOVS 112(R10), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 448(R11), F24
-	FMOVQ 464(R11), F25
+	FLDPQ 448(R11), (F24, F25)
 	FMOVS 152(R10), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 64(R11)
-	FMOVQ F29, 80(R11)
-	FMOVQ F20, 192(R11)
-	FMOVQ F21, 208(R11)
-	FMOVQ F22, 320(R11)
-	FMOVQ F23, 336(R11)
-	FMOVQ F24, 448(R11)
-	FMOVQ F25, 464(R11)
+	FSTPQ (F28, F29), 64(R11)
+	FSTPQ (F20, F21), 192(R11)
+	FSTPQ (F22, F23), 320(R11)
+	FSTPQ (F24, F25), 448(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -21685,13 +20604,11 @@ rows1_3:
 	FMOVS 36(R10), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 64(R11), F22
-	FMOVQ 80(R11), F23
+	FLDPQ 64(R11), (F22, F23)
 	FMOVS 32(R10), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 64(R11)
-	FMOVQ F23, 80(R11)
+	FSTPQ (F22, F23), 64(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -21704,8 +20621,7 @@ after_rows1_3:
 	PRFM 2688(R7), PLDL1KEEP
 	PRFM 2752(R7), PLDL1KEEP
 	PRFM 2816(R7), PLDL1KEEP
-	FMOVQ 544(R7), F0
-	FMOVQ 560(R7), F1
+	FLDPQ 544(R7), (F0, F1)
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
 	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
 	FMOVQ 0(R26), F4
@@ -21716,8 +20632,7 @@ after_rows1_3:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 608(R7), F4
-	FMOVQ 624(R7), F5
+	FLDPQ 608(R7), (F4, F5)
 	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
 	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
 	FMOVQ 32(R26), F8
@@ -21736,8 +20651,7 @@ after_rows1_3:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 16(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 672(R7), F8
-	FMOVQ 688(R7), F9
+	FLDPQ 672(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
@@ -21750,8 +20664,7 @@ after_rows1_3:
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	FMOVQ 16(R26), F10
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	FMOVQ 736(R7), F10
-	FMOVQ 752(R7), F11
+	FLDPQ 736(R7), (F10, F11)
 	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
 	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
 	FMOVQ 80(R26), F14
@@ -21770,8 +20683,7 @@ after_rows1_3:
 	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
-	FMOVQ 800(R7), F14
-	FMOVQ 816(R7), F15
+	FLDPQ 800(R7), (F14, F15)
 	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
 	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
@@ -22041,34 +20953,26 @@ rows4_4:
 	FMOVS 156(R10), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 96(R11), F28
-	FMOVQ 112(R11), F29
+	FLDPQ 96(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 224(R11), F20
-	FMOVQ 240(R11), F21
+	FLDPQ 224(R11), (F20, F21)
 	FMOVS 72(R10), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 352(R11), F22
-	FMOVQ 368(R11), F23
+	FLDPQ 352(R11), (F22, F23)
 	FMOVS 112(R10), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 480(R11), F24
-	FMOVQ 496(R11), F25
+	FLDPQ 480(R11), (F24, F25)
 	FMOVS 152(R10), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 96(R11)
-	FMOVQ F29, 112(R11)
-	FMOVQ F20, 224(R11)
-	FMOVQ F21, 240(R11)
-	FMOVQ F22, 352(R11)
-	FMOVQ F23, 368(R11)
-	FMOVQ F24, 480(R11)
-	FMOVQ F25, 496(R11)
+	FSTPQ (F28, F29), 96(R11)
+	FSTPQ (F20, F21), 224(R11)
+	FSTPQ (F22, F23), 352(R11)
+	FSTPQ (F24, F25), 480(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -22134,13 +21038,11 @@ rows1_4:
 	FMOVS 36(R10), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 96(R11), F22
-	FMOVQ 112(R11), F23
+	FLDPQ 96(R11), (F22, F23)
 	FMOVS 32(R10), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 96(R11)
-	FMOVQ F23, 112(R11)
+	FSTPQ (F22, F23), 96(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -22227,8 +21129,7 @@ panels:
 	PRFM 2048(R7), PLDL1KEEP
 	PRFM 2112(R7), PLDL1KEEP
 	PRFM 2176(R7), PLDL1KEEP
-	FMOVQ 192(R7), F0
-	FMOVQ 208(R7), F1
+	FLDPQ 192(R7), (F0, F1)
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
 	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
 	FMOVQ 0(R26), F4
@@ -22239,8 +21140,7 @@ panels:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 256(R7), F4
-	FMOVQ 272(R7), F5
+	FLDPQ 256(R7), (F4, F5)
 	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
 	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
 	FMOVQ 32(R26), F8
@@ -22259,8 +21159,7 @@ panels:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 16(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 320(R7), F8
-	FMOVQ 336(R7), F9
+	FLDPQ 320(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
@@ -22273,8 +21172,7 @@ panels:
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	FMOVQ 16(R26), F10
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	FMOVQ 384(R7), F10
-	FMOVQ 400(R7), F11
+	FLDPQ 384(R7), (F10, F11)
 	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
 	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
 	FMOVQ 80(R26), F14
@@ -22293,8 +21191,7 @@ panels:
 	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
-	FMOVQ 448(R7), F14
-	FMOVQ 464(R7), F15
+	FLDPQ 448(R7), (F14, F15)
 	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
 	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
@@ -22452,36 +21349,27 @@ rows4:
 	FMOVS 156(R10), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 0(R11), F28
-	FMOVQ 16(R11), F29
+	FLDPQ 0(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 128(R11), F20
-	FMOVQ 144(R11), F21
+	FLDPQ 128(R11), (F20, F21)
 	FMOVS 72(R10), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 256(R11), F22
-	FMOVQ 272(R11), F23
+	FLDPQ 256(R11), (F22, F23)
 	FMOVS 112(R10), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 384(R11), F24
-	FMOVQ 400(R11), F25
+	FLDPQ 384(R11), (F24, F25)
 	FMOVS 152(R10), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 0(R11)
-	FMOVQ F29, 16(R11)
-	FMOVQ F20, 128(R11)
-	FMOVQ F21, 144(R11)
-	FMOVQ F22, 256(R11)
-	FMOVQ F23, 272(R11)
-	FMOVQ F24, 384(R11)
-	FMOVQ F25, 400(R11)
+	FSTPQ.P (F28, F29), 512(R11)
+	FSTPQ (F20, F21), -384(R11)
+	FSTPQ (F22, F23), -256(R11)
+	FSTPQ (F24, F25), -128(R11)
 	ADD $160, R10, R10
-	ADD $512, R11, R11
 	CMP R12, R10
 	BLE rows4
 
@@ -22517,15 +21405,12 @@ rows1:
 	FMOVS 36(R10), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 0(R11), F22
-	FMOVQ 16(R11), F23
+	FLDPQ 0(R11), (F22, F23)
 	FMOVS 32(R10), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 0(R11)
-	FMOVQ F23, 16(R11)
+	FSTPQ.P (F22, F23), 128(R11)
 	ADD $40, R10, R10
-	ADD $128, R11, R11
 	CMP R8, R10
 	BLT rows1
 
@@ -22535,8 +21420,7 @@ after_rows1:
 	PRFM 2240(R7), PLDL1KEEP
 	PRFM 2304(R7), PLDL1KEEP
 	PRFM 2368(R7), PLDL1KEEP
-	FMOVQ 224(R7), F0
-	FMOVQ 240(R7), F1
+	FLDPQ 224(R7), (F0, F1)
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
 	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
 	FMOVQ 0(R26), F4
@@ -22547,8 +21431,7 @@ after_rows1:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 288(R7), F4
-	FMOVQ 304(R7), F5
+	FLDPQ 288(R7), (F4, F5)
 	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
 	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
 	FMOVQ 32(R26), F8
@@ -22567,8 +21450,7 @@ after_rows1:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 16(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 352(R7), F8
-	FMOVQ 368(R7), F9
+	FLDPQ 352(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
@@ -22581,8 +21463,7 @@ after_rows1:
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	FMOVQ 16(R26), F10
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	FMOVQ 416(R7), F10
-	FMOVQ 432(R7), F11
+	FLDPQ 416(R7), (F10, F11)
 	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
 	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
 	FMOVQ 80(R26), F14
@@ -22601,8 +21482,7 @@ after_rows1:
 	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
-	FMOVQ 480(R7), F14
-	FMOVQ 496(R7), F15
+	FLDPQ 480(R7), (F14, F15)
 	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
 	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
@@ -22760,34 +21640,26 @@ rows4_2:
 	FMOVS 156(R10), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 32(R11), F28
-	FMOVQ 48(R11), F29
+	FLDPQ 32(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 160(R11), F20
-	FMOVQ 176(R11), F21
+	FLDPQ 160(R11), (F20, F21)
 	FMOVS 72(R10), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 288(R11), F22
-	FMOVQ 304(R11), F23
+	FLDPQ 288(R11), (F22, F23)
 	FMOVS 112(R10), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 416(R11), F24
-	FMOVQ 432(R11), F25
+	FLDPQ 416(R11), (F24, F25)
 	FMOVS 152(R10), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 32(R11)
-	FMOVQ F29, 48(R11)
-	FMOVQ F20, 160(R11)
-	FMOVQ F21, 176(R11)
-	FMOVQ F22, 288(R11)
-	FMOVQ F23, 304(R11)
-	FMOVQ F24, 416(R11)
-	FMOVQ F25, 432(R11)
+	FSTPQ (F28, F29), 32(R11)
+	FSTPQ (F20, F21), 160(R11)
+	FSTPQ (F22, F23), 288(R11)
+	FSTPQ (F24, F25), 416(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -22825,13 +21697,11 @@ rows1_2:
 	FMOVS 36(R10), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 32(R11), F22
-	FMOVQ 48(R11), F23
+	FLDPQ 32(R11), (F22, F23)
 	FMOVS 32(R10), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 32(R11)
-	FMOVQ F23, 48(R11)
+	FSTPQ (F22, F23), 32(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -22843,8 +21713,7 @@ after_rows1_2:
 	PRFM 2432(R7), PLDL1KEEP
 	PRFM 2496(R7), PLDL1KEEP
 	PRFM 2560(R7), PLDL1KEEP
-	FMOVQ 512(R7), F0
-	FMOVQ 528(R7), F1
+	FLDPQ 512(R7), (F0, F1)
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
 	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
 	FMOVQ 0(R26), F4
@@ -22855,8 +21724,7 @@ after_rows1_2:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 576(R7), F4
-	FMOVQ 592(R7), F5
+	FLDPQ 576(R7), (F4, F5)
 	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
 	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
 	FMOVQ 32(R26), F8
@@ -22875,8 +21743,7 @@ after_rows1_2:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 16(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 640(R7), F8
-	FMOVQ 656(R7), F9
+	FLDPQ 640(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
@@ -22889,8 +21756,7 @@ after_rows1_2:
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	FMOVQ 16(R26), F10
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	FMOVQ 704(R7), F10
-	FMOVQ 720(R7), F11
+	FLDPQ 704(R7), (F10, F11)
 	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
 	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
 	FMOVQ 80(R26), F14
@@ -22909,8 +21775,7 @@ after_rows1_2:
 	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
-	FMOVQ 768(R7), F14
-	FMOVQ 784(R7), F15
+	FLDPQ 768(R7), (F14, F15)
 	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
 	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
@@ -23068,34 +21933,26 @@ rows4_3:
 	FMOVS 156(R10), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 64(R11), F28
-	FMOVQ 80(R11), F29
+	FLDPQ 64(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 192(R11), F20
-	FMOVQ 208(R11), F21
+	FLDPQ 192(R11), (F20, F21)
 	FMOVS 72(R10), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 320(R11), F22
-	FMOVQ 336(R11), F23
+	FLDPQ 320(R11), (F22, F23)
 	FMOVS 112(R10), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 448(R11), F24
-	FMOVQ 464(R11), F25
+	FLDPQ 448(R11), (F24, F25)
 	FMOVS 152(R10), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 64(R11)
-	FMOVQ F29, 80(R11)
-	FMOVQ F20, 192(R11)
-	FMOVQ F21, 208(R11)
-	FMOVQ F22, 320(R11)
-	FMOVQ F23, 336(R11)
-	FMOVQ F24, 448(R11)
-	FMOVQ F25, 464(R11)
+	FSTPQ (F28, F29), 64(R11)
+	FSTPQ (F20, F21), 192(R11)
+	FSTPQ (F22, F23), 320(R11)
+	FSTPQ (F24, F25), 448(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -23133,13 +21990,11 @@ rows1_3:
 	FMOVS 36(R10), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 64(R11), F22
-	FMOVQ 80(R11), F23
+	FLDPQ 64(R11), (F22, F23)
 	FMOVS 32(R10), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 64(R11)
-	FMOVQ F23, 80(R11)
+	FSTPQ (F22, F23), 64(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -23152,8 +22007,7 @@ after_rows1_3:
 	PRFM 2688(R7), PLDL1KEEP
 	PRFM 2752(R7), PLDL1KEEP
 	PRFM 2816(R7), PLDL1KEEP
-	FMOVQ 544(R7), F0
-	FMOVQ 560(R7), F1
+	FLDPQ 544(R7), (F0, F1)
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
 	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
 	FMOVQ 0(R26), F4
@@ -23164,8 +22018,7 @@ after_rows1_3:
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 608(R7), F4
-	FMOVQ 624(R7), F5
+	FLDPQ 608(R7), (F4, F5)
 	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
 	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
 	FMOVQ 32(R26), F8
@@ -23184,8 +22037,7 @@ after_rows1_3:
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	FMOVQ 16(R26), F8
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
-	FMOVQ 672(R7), F8
-	FMOVQ 688(R7), F9
+	FLDPQ 672(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
@@ -23198,8 +22050,7 @@ after_rows1_3:
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	FMOVQ 16(R26), F10
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	FMOVQ 736(R7), F10
-	FMOVQ 752(R7), F11
+	FLDPQ 736(R7), (F10, F11)
 	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
 	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
 	FMOVQ 80(R26), F14
@@ -23218,8 +22069,7 @@ after_rows1_3:
 	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
-	FMOVQ 800(R7), F14
-	FMOVQ 816(R7), F15
+	FLDPQ 800(R7), (F14, F15)
 	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
 	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
@@ -23377,34 +22227,26 @@ rows4_4:
 	FMOVS 156(R10), F28
 	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
 	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
-	FMOVQ 96(R11), F28
-	FMOVQ 112(R11), F29
+	FLDPQ 96(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
 	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
-	FMOVQ 224(R11), F20
-	FMOVQ 240(R11), F21
+	FLDPQ 224(R11), (F20, F21)
 	FMOVS 72(R10), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
-	FMOVQ 352(R11), F22
-	FMOVQ 368(R11), F23
+	FLDPQ 352(R11), (F22, F23)
 	FMOVS 112(R10), F30
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
-	FMOVQ 480(R11), F24
-	FMOVQ 496(R11), F25
+	FLDPQ 480(R11), (F24, F25)
 	FMOVS 152(R10), F30
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 96(R11)
-	FMOVQ F29, 112(R11)
-	FMOVQ F20, 224(R11)
-	FMOVQ F21, 240(R11)
-	FMOVQ F22, 352(R11)
-	FMOVQ F23, 368(R11)
-	FMOVQ F24, 480(R11)
-	FMOVQ F25, 496(R11)
+	FSTPQ (F28, F29), 96(R11)
+	FSTPQ (F20, F21), 224(R11)
+	FSTPQ (F22, F23), 352(R11)
+	FSTPQ (F24, F25), 480(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -23442,13 +22284,11 @@ rows1_4:
 	FMOVS 36(R10), F22
 	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
 	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
-	FMOVQ 96(R11), F22
-	FMOVQ 112(R11), F23
+	FLDPQ 96(R11), (F22, F23)
 	FMOVS 32(R10), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 96(R11)
-	FMOVQ F23, 112(R11)
+	FSTPQ (F22, F23), 96(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -23546,16 +22386,14 @@ panels:
 	PRFM 2048(R7), PLDL1KEEP
 	PRFM 2112(R7), PLDL1KEEP
 	PRFM 2176(R7), PLDL1KEEP
-	FMOVQ 128(R7), F2
-	FMOVQ 144(R7), F3
+	FLDPQ 128(R7), (F2, F3)
 	WORD $0x6f3a0444 // ushr v4.4s, v2.4s, #6
 	WORD $0x6f3a0465 // ushr v5.4s, v3.4s, #6
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 192(R7), F6
-	FMOVQ 208(R7), F7
+	FLDPQ 192(R7), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	FMOVQ 32(R26), F10
@@ -23566,8 +22404,7 @@ panels:
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 256(R7), F8
-	FMOVQ 272(R7), F9
+	FLDPQ 256(R7), (F8, F9)
 	WORD $0x6f3e050a // ushr v10.4s, v8.4s, #2
 	WORD $0x6f3e052b // ushr v11.4s, v9.4s, #2
 	FMOVQ 48(R26), F12
@@ -23578,16 +22415,14 @@ panels:
 	WORD $0x4ea51d65 // orr v5.16b, v11.16b, v5.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 320(R7), F10
-	FMOVQ 336(R7), F11
+	FLDPQ 320(R7), (F10, F11)
 	WORD $0x6f3a054c // ushr v12.4s, v10.4s, #6
 	WORD $0x6f3a056d // ushr v13.4s, v11.4s, #6
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
 	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 384(R7), F14
-	FMOVQ 400(R7), F15
+	FLDPQ 384(R7), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	FMOVQ 32(R26), F18
@@ -23598,8 +22433,7 @@ panels:
 	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 448(R7), F16
-	FMOVQ 464(R7), F17
+	FLDPQ 448(R7), (F16, F17)
 	WORD $0x6f3e0612 // ushr v18.4s, v16.4s, #2
 	WORD $0x6f3e0633 // ushr v19.4s, v17.4s, #2
 	FMOVQ 48(R26), F20
@@ -23702,15 +22536,12 @@ rows1:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
-	FMOVQ 0(R11), F26
-	FMOVQ 16(R11), F27
+	FLDPQ 0(R11), (F26, F27)
 	FMOVS 32(R10), F28
 	WORD $0x4f9c131a // fmla v26.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c133b // fmla v27.4s, v25.4s, v28.s[0]
-	FMOVQ F26, 0(R11)
-	FMOVQ F27, 16(R11)
+	FSTPQ.P (F26, F27), 128(R11)
 	ADD $44, R10, R10
-	ADD $128, R11, R11
 	CMP R8, R10
 	BLT rows1
 
@@ -23721,16 +22552,14 @@ after_rows1:
 	PRFM 2304(R7), PLDL1KEEP
 	PRFM 2368(R7), PLDL1KEEP
 	PRFM 2432(R7), PLDL1KEEP
-	FMOVQ 160(R7), F2
-	FMOVQ 176(R7), F3
+	FLDPQ 160(R7), (F2, F3)
 	WORD $0x6f3a0444 // ushr v4.4s, v2.4s, #6
 	WORD $0x6f3a0465 // ushr v5.4s, v3.4s, #6
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 224(R7), F6
-	FMOVQ 240(R7), F7
+	FLDPQ 224(R7), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	FMOVQ 32(R26), F10
@@ -23741,8 +22570,7 @@ after_rows1:
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 288(R7), F8
-	FMOVQ 304(R7), F9
+	FLDPQ 288(R7), (F8, F9)
 	WORD $0x6f3e050a // ushr v10.4s, v8.4s, #2
 	WORD $0x6f3e052b // ushr v11.4s, v9.4s, #2
 	FMOVQ 48(R26), F12
@@ -23753,16 +22581,14 @@ after_rows1:
 	WORD $0x4ea51d65 // orr v5.16b, v11.16b, v5.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 352(R7), F10
-	FMOVQ 368(R7), F11
+	FLDPQ 352(R7), (F10, F11)
 	WORD $0x6f3a054c // ushr v12.4s, v10.4s, #6
 	WORD $0x6f3a056d // ushr v13.4s, v11.4s, #6
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
 	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 416(R7), F14
-	FMOVQ 432(R7), F15
+	FLDPQ 416(R7), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	FMOVQ 32(R26), F18
@@ -23773,8 +22599,7 @@ after_rows1:
 	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 480(R7), F16
-	FMOVQ 496(R7), F17
+	FLDPQ 480(R7), (F16, F17)
 	WORD $0x6f3e0612 // ushr v18.4s, v16.4s, #2
 	WORD $0x6f3e0633 // ushr v19.4s, v17.4s, #2
 	FMOVQ 48(R26), F20
@@ -23877,13 +22702,11 @@ rows1_2:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
-	FMOVQ 32(R11), F26
-	FMOVQ 48(R11), F27
+	FLDPQ 32(R11), (F26, F27)
 	FMOVS 32(R10), F28
 	WORD $0x4f9c131a // fmla v26.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c133b // fmla v27.4s, v25.4s, v28.s[0]
-	FMOVQ F26, 32(R11)
-	FMOVQ F27, 48(R11)
+	FSTPQ (F26, F27), 32(R11)
 	ADD $44, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -23895,16 +22718,14 @@ after_rows1_2:
 	PRFM 2496(R7), PLDL1KEEP
 	PRFM 2560(R7), PLDL1KEEP
 	PRFM 2624(R7), PLDL1KEEP
-	FMOVQ 512(R7), F2
-	FMOVQ 528(R7), F3
+	FLDPQ 512(R7), (F2, F3)
 	WORD $0x6f3a0444 // ushr v4.4s, v2.4s, #6
 	WORD $0x6f3a0465 // ushr v5.4s, v3.4s, #6
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 576(R7), F6
-	FMOVQ 592(R7), F7
+	FLDPQ 576(R7), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	FMOVQ 32(R26), F10
@@ -23915,8 +22736,7 @@ after_rows1_2:
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 640(R7), F8
-	FMOVQ 656(R7), F9
+	FLDPQ 640(R7), (F8, F9)
 	WORD $0x6f3e050a // ushr v10.4s, v8.4s, #2
 	WORD $0x6f3e052b // ushr v11.4s, v9.4s, #2
 	FMOVQ 48(R26), F12
@@ -23927,16 +22747,14 @@ after_rows1_2:
 	WORD $0x4ea51d65 // orr v5.16b, v11.16b, v5.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 704(R7), F10
-	FMOVQ 720(R7), F11
+	FLDPQ 704(R7), (F10, F11)
 	WORD $0x6f3a054c // ushr v12.4s, v10.4s, #6
 	WORD $0x6f3a056d // ushr v13.4s, v11.4s, #6
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
 	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 768(R7), F14
-	FMOVQ 784(R7), F15
+	FLDPQ 768(R7), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	FMOVQ 32(R26), F18
@@ -23947,8 +22765,7 @@ after_rows1_2:
 	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 832(R7), F16
-	FMOVQ 848(R7), F17
+	FLDPQ 832(R7), (F16, F17)
 	WORD $0x6f3e0612 // ushr v18.4s, v16.4s, #2
 	WORD $0x6f3e0633 // ushr v19.4s, v17.4s, #2
 	FMOVQ 48(R26), F20
@@ -24051,13 +22868,11 @@ rows1_3:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
-	FMOVQ 64(R11), F26
-	FMOVQ 80(R11), F27
+	FLDPQ 64(R11), (F26, F27)
 	FMOVS 32(R10), F28
 	WORD $0x4f9c131a // fmla v26.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c133b // fmla v27.4s, v25.4s, v28.s[0]
-	FMOVQ F26, 64(R11)
-	FMOVQ F27, 80(R11)
+	FSTPQ (F26, F27), 64(R11)
 	ADD $44, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -24070,16 +22885,14 @@ after_rows1_3:
 	PRFM 2752(R7), PLDL1KEEP
 	PRFM 2816(R7), PLDL1KEEP
 	PRFM 2880(R7), PLDL1KEEP
-	FMOVQ 544(R7), F2
-	FMOVQ 560(R7), F3
+	FLDPQ 544(R7), (F2, F3)
 	WORD $0x6f3a0444 // ushr v4.4s, v2.4s, #6
 	WORD $0x6f3a0465 // ushr v5.4s, v3.4s, #6
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 608(R7), F6
-	FMOVQ 624(R7), F7
+	FLDPQ 608(R7), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	FMOVQ 32(R26), F10
@@ -24090,8 +22903,7 @@ after_rows1_3:
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 672(R7), F8
-	FMOVQ 688(R7), F9
+	FLDPQ 672(R7), (F8, F9)
 	WORD $0x6f3e050a // ushr v10.4s, v8.4s, #2
 	WORD $0x6f3e052b // ushr v11.4s, v9.4s, #2
 	FMOVQ 48(R26), F12
@@ -24102,16 +22914,14 @@ after_rows1_3:
 	WORD $0x4ea51d65 // orr v5.16b, v11.16b, v5.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 736(R7), F10
-	FMOVQ 752(R7), F11
+	FLDPQ 736(R7), (F10, F11)
 	WORD $0x6f3a054c // ushr v12.4s, v10.4s, #6
 	WORD $0x6f3a056d // ushr v13.4s, v11.4s, #6
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
 	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 800(R7), F14
-	FMOVQ 816(R7), F15
+	FLDPQ 800(R7), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	FMOVQ 32(R26), F18
@@ -24122,8 +22932,7 @@ after_rows1_3:
 	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 864(R7), F16
-	FMOVQ 880(R7), F17
+	FLDPQ 864(R7), (F16, F17)
 	WORD $0x6f3e0612 // ushr v18.4s, v16.4s, #2
 	WORD $0x6f3e0633 // ushr v19.4s, v17.4s, #2
 	FMOVQ 48(R26), F20
@@ -24226,13 +23035,11 @@ rows1_4:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
-	FMOVQ 96(R11), F26
-	FMOVQ 112(R11), F27
+	FLDPQ 96(R11), (F26, F27)
 	FMOVS 32(R10), F28
 	WORD $0x4f9c131a // fmla v26.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c133b // fmla v27.4s, v25.4s, v28.s[0]
-	FMOVQ F26, 96(R11)
-	FMOVQ F27, 112(R11)
+	FSTPQ (F26, F27), 96(R11)
 	ADD $44, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -24311,16 +23118,14 @@ panels:
 	PRFM 2048(R7), PLDL1KEEP
 	PRFM 2112(R7), PLDL1KEEP
 	PRFM 2176(R7), PLDL1KEEP
-	FMOVQ 128(R7), F4
-	FMOVQ 144(R7), F5
+	FLDPQ 128(R7), (F4, F5)
 	WORD $0x6f3a0486 // ushr v6.4s, v4.4s, #6
 	WORD $0x6f3a04a7 // ushr v7.4s, v5.4s, #6
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 192(R7), F8
-	FMOVQ 208(R7), F9
+	FLDPQ 192(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
@@ -24329,8 +23134,7 @@ panels:
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 256(R7), F10
-	FMOVQ 272(R7), F11
+	FLDPQ 256(R7), (F10, F11)
 	WORD $0x6f3e054c // ushr v12.4s, v10.4s, #2
 	WORD $0x6f3e056d // ushr v13.4s, v11.4s, #2
 	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
@@ -24339,16 +23143,14 @@ panels:
 	WORD $0x4ea71da7 // orr v7.16b, v13.16b, v7.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 320(R7), F12
-	FMOVQ 336(R7), F13
+	FLDPQ 320(R7), (F12, F13)
 	WORD $0x6f3a058e // ushr v14.4s, v12.4s, #6
 	WORD $0x6f3a05af // ushr v15.4s, v13.4s, #6
 	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 384(R7), F16
-	FMOVQ 400(R7), F17
+	FLDPQ 384(R7), (F16, F17)
 	WORD $0x6f3c0612 // ushr v18.4s, v16.4s, #4
 	WORD $0x6f3c0633 // ushr v19.4s, v17.4s, #4
 	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
@@ -24357,8 +23159,7 @@ panels:
 	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 448(R7), F18
-	FMOVQ 464(R7), F19
+	FLDPQ 448(R7), (F18, F19)
 	WORD $0x6f3e0654 // ushr v20.4s, v18.4s, #2
 	WORD $0x6f3e0675 // ushr v21.4s, v19.4s, #2
 	WORD $0x4e231e94 // and v20.16b, v20.16b, v3.16b
@@ -24393,10 +23194,9 @@ rows1:
 	FMOVS 40(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	VMOV V28.B16, V29.B16
-	FMOVQ 0(R10), F30
+	FLDPQ 0(R10), (F30, F31)
 	WORD $0x4f9ee09a // sdot v26.4s, v4.16b, v30.4b[0]
 	WORD $0x4f9ee0bb // sdot v27.4s, v5.16b, v30.4b[0]
-	FMOVQ 16(R10), F31
 	WORD $0x4f9fe21c // sdot v28.4s, v16.16b, v31.4b[0]
 	WORD $0x4f9fe23d // sdot v29.4s, v17.16b, v31.4b[0]
 	WORD $0x4fbee11a // sdot v26.4s, v8.16b, v30.4b[1]
@@ -24421,15 +23221,12 @@ rows1:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e34df5a // fmul v26.4s, v26.4s, v20.4s
 	WORD $0x6e35df7b // fmul v27.4s, v27.4s, v21.4s
-	FMOVQ 0(R11), F28
-	FMOVQ 16(R11), F29
+	FLDPQ 0(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e135c // fmla v28.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e137d // fmla v29.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 0(R11)
-	FMOVQ F29, 16(R11)
+	FSTPQ.P (F28, F29), 128(R11)
 	ADD $44, R10, R10
-	ADD $128, R11, R11
 	CMP R8, R10
 	BLT rows1
 
@@ -24440,16 +23237,14 @@ after_rows1:
 	PRFM 2304(R7), PLDL1KEEP
 	PRFM 2368(R7), PLDL1KEEP
 	PRFM 2432(R7), PLDL1KEEP
-	FMOVQ 160(R7), F4
-	FMOVQ 176(R7), F5
+	FLDPQ 160(R7), (F4, F5)
 	WORD $0x6f3a0486 // ushr v6.4s, v4.4s, #6
 	WORD $0x6f3a04a7 // ushr v7.4s, v5.4s, #6
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 224(R7), F8
-	FMOVQ 240(R7), F9
+	FLDPQ 224(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
@@ -24458,8 +23253,7 @@ after_rows1:
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 288(R7), F10
-	FMOVQ 304(R7), F11
+	FLDPQ 288(R7), (F10, F11)
 	WORD $0x6f3e054c // ushr v12.4s, v10.4s, #2
 	WORD $0x6f3e056d // ushr v13.4s, v11.4s, #2
 	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
@@ -24468,16 +23262,14 @@ after_rows1:
 	WORD $0x4ea71da7 // orr v7.16b, v13.16b, v7.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 352(R7), F12
-	FMOVQ 368(R7), F13
+	FLDPQ 352(R7), (F12, F13)
 	WORD $0x6f3a058e // ushr v14.4s, v12.4s, #6
 	WORD $0x6f3a05af // ushr v15.4s, v13.4s, #6
 	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 416(R7), F16
-	FMOVQ 432(R7), F17
+	FLDPQ 416(R7), (F16, F17)
 	WORD $0x6f3c0612 // ushr v18.4s, v16.4s, #4
 	WORD $0x6f3c0633 // ushr v19.4s, v17.4s, #4
 	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
@@ -24486,8 +23278,7 @@ after_rows1:
 	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 480(R7), F18
-	FMOVQ 496(R7), F19
+	FLDPQ 480(R7), (F18, F19)
 	WORD $0x6f3e0654 // ushr v20.4s, v18.4s, #2
 	WORD $0x6f3e0675 // ushr v21.4s, v19.4s, #2
 	WORD $0x4e231e94 // and v20.16b, v20.16b, v3.16b
@@ -24522,10 +23313,9 @@ rows1_2:
 	FMOVS 40(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	VMOV V28.B16, V29.B16
-	FMOVQ 0(R10), F30
+	FLDPQ 0(R10), (F30, F31)
 	WORD $0x4f9ee09a // sdot v26.4s, v4.16b, v30.4b[0]
 	WORD $0x4f9ee0bb // sdot v27.4s, v5.16b, v30.4b[0]
-	FMOVQ 16(R10), F31
 	WORD $0x4f9fe21c // sdot v28.4s, v16.16b, v31.4b[0]
 	WORD $0x4f9fe23d // sdot v29.4s, v17.16b, v31.4b[0]
 	WORD $0x4fbee11a // sdot v26.4s, v8.16b, v30.4b[1]
@@ -24550,13 +23340,11 @@ rows1_2:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e34df5a // fmul v26.4s, v26.4s, v20.4s
 	WORD $0x6e35df7b // fmul v27.4s, v27.4s, v21.4s
-	FMOVQ 32(R11), F28
-	FMOVQ 48(R11), F29
+	FLDPQ 32(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e135c // fmla v28.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e137d // fmla v29.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 32(R11)
-	FMOVQ F29, 48(R11)
+	FSTPQ (F28, F29), 32(R11)
 	ADD $44, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -24568,16 +23356,14 @@ after_rows1_2:
 	PRFM 2496(R7), PLDL1KEEP
 	PRFM 2560(R7), PLDL1KEEP
 	PRFM 2624(R7), PLDL1KEEP
-	FMOVQ 512(R7), F4
-	FMOVQ 528(R7), F5
+	FLDPQ 512(R7), (F4, F5)
 	WORD $0x6f3a0486 // ushr v6.4s, v4.4s, #6
 	WORD $0x6f3a04a7 // ushr v7.4s, v5.4s, #6
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 576(R7), F8
-	FMOVQ 592(R7), F9
+	FLDPQ 576(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
@@ -24586,8 +23372,7 @@ after_rows1_2:
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 640(R7), F10
-	FMOVQ 656(R7), F11
+	FLDPQ 640(R7), (F10, F11)
 	WORD $0x6f3e054c // ushr v12.4s, v10.4s, #2
 	WORD $0x6f3e056d // ushr v13.4s, v11.4s, #2
 	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
@@ -24596,16 +23381,14 @@ after_rows1_2:
 	WORD $0x4ea71da7 // orr v7.16b, v13.16b, v7.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 704(R7), F12
-	FMOVQ 720(R7), F13
+	FLDPQ 704(R7), (F12, F13)
 	WORD $0x6f3a058e // ushr v14.4s, v12.4s, #6
 	WORD $0x6f3a05af // ushr v15.4s, v13.4s, #6
 	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 768(R7), F16
-	FMOVQ 784(R7), F17
+	FLDPQ 768(R7), (F16, F17)
 	WORD $0x6f3c0612 // ushr v18.4s, v16.4s, #4
 	WORD $0x6f3c0633 // ushr v19.4s, v17.4s, #4
 	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
@@ -24614,8 +23397,7 @@ after_rows1_2:
 	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 832(R7), F18
-	FMOVQ 848(R7), F19
+	FLDPQ 832(R7), (F18, F19)
 	WORD $0x6f3e0654 // ushr v20.4s, v18.4s, #2
 	WORD $0x6f3e0675 // ushr v21.4s, v19.4s, #2
 	WORD $0x4e231e94 // and v20.16b, v20.16b, v3.16b
@@ -24650,10 +23432,9 @@ rows1_3:
 	FMOVS 40(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	VMOV V28.B16, V29.B16
-	FMOVQ 0(R10), F30
+	FLDPQ 0(R10), (F30, F31)
 	WORD $0x4f9ee09a // sdot v26.4s, v4.16b, v30.4b[0]
 	WORD $0x4f9ee0bb // sdot v27.4s, v5.16b, v30.4b[0]
-	FMOVQ 16(R10), F31
 	WORD $0x4f9fe21c // sdot v28.4s, v16.16b, v31.4b[0]
 	WORD $0x4f9fe23d // sdot v29.4s, v17.16b, v31.4b[0]
 	WORD $0x4fbee11a // sdot v26.4s, v8.16b, v30.4b[1]
@@ -24678,13 +23459,11 @@ rows1_3:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e34df5a // fmul v26.4s, v26.4s, v20.4s
 	WORD $0x6e35df7b // fmul v27.4s, v27.4s, v21.4s
-	FMOVQ 64(R11), F28
-	FMOVQ 80(R11), F29
+	FLDPQ 64(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e135c // fmla v28.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e137d // fmla v29.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 64(R11)
-	FMOVQ F29, 80(R11)
+	FSTPQ (F28, F29), 64(R11)
 	ADD $44, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -24697,16 +23476,14 @@ after_rows1_3:
 	PRFM 2752(R7), PLDL1KEEP
 	PRFM 2816(R7), PLDL1KEEP
 	PRFM 2880(R7), PLDL1KEEP
-	FMOVQ 544(R7), F4
-	FMOVQ 560(R7), F5
+	FLDPQ 544(R7), (F4, F5)
 	WORD $0x6f3a0486 // ushr v6.4s, v4.4s, #6
 	WORD $0x6f3a04a7 // ushr v7.4s, v5.4s, #6
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 608(R7), F8
-	FMOVQ 624(R7), F9
+	FLDPQ 608(R7), (F8, F9)
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
@@ -24715,8 +23492,7 @@ after_rows1_3:
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 672(R7), F10
-	FMOVQ 688(R7), F11
+	FLDPQ 672(R7), (F10, F11)
 	WORD $0x6f3e054c // ushr v12.4s, v10.4s, #2
 	WORD $0x6f3e056d // ushr v13.4s, v11.4s, #2
 	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
@@ -24725,16 +23501,14 @@ after_rows1_3:
 	WORD $0x4ea71da7 // orr v7.16b, v13.16b, v7.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 736(R7), F12
-	FMOVQ 752(R7), F13
+	FLDPQ 736(R7), (F12, F13)
 	WORD $0x6f3a058e // ushr v14.4s, v12.4s, #6
 	WORD $0x6f3a05af // ushr v15.4s, v13.4s, #6
 	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 800(R7), F16
-	FMOVQ 816(R7), F17
+	FLDPQ 800(R7), (F16, F17)
 	WORD $0x6f3c0612 // ushr v18.4s, v16.4s, #4
 	WORD $0x6f3c0633 // ushr v19.4s, v17.4s, #4
 	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
@@ -24743,8 +23517,7 @@ after_rows1_3:
 	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 864(R7), F18
-	FMOVQ 880(R7), F19
+	FLDPQ 864(R7), (F18, F19)
 	WORD $0x6f3e0654 // ushr v20.4s, v18.4s, #2
 	WORD $0x6f3e0675 // ushr v21.4s, v19.4s, #2
 	WORD $0x4e231e94 // and v20.16b, v20.16b, v3.16b
@@ -24779,10 +23552,9 @@ rows1_4:
 	FMOVS 40(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	VMOV V28.B16, V29.B16
-	FMOVQ 0(R10), F30
+	FLDPQ 0(R10), (F30, F31)
 	WORD $0x4f9ee09a // sdot v26.4s, v4.16b, v30.4b[0]
 	WORD $0x4f9ee0bb // sdot v27.4s, v5.16b, v30.4b[0]
-	FMOVQ 16(R10), F31
 	WORD $0x4f9fe21c // sdot v28.4s, v16.16b, v31.4b[0]
 	WORD $0x4f9fe23d // sdot v29.4s, v17.16b, v31.4b[0]
 	WORD $0x4fbee11a // sdot v26.4s, v8.16b, v30.4b[1]
@@ -24807,13 +23579,11 @@ rows1_4:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e34df5a // fmul v26.4s, v26.4s, v20.4s
 	WORD $0x6e35df7b // fmul v27.4s, v27.4s, v21.4s
-	FMOVQ 96(R11), F28
-	FMOVQ 112(R11), F29
+	FLDPQ 96(R11), (F28, F29)
 	FMOVS 32(R10), F30
 	WORD $0x4f9e135c // fmla v28.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e137d // fmla v29.4s, v27.4s, v30.s[0]
-	FMOVQ F28, 96(R11)
-	FMOVQ F29, 112(R11)
+	FSTPQ (F28, F29), 96(R11)
 	ADD $44, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -24893,32 +23663,28 @@ panels:
 	// Outputs 0 to 7.
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 2112(R3), PLDL1KEEP
-	FMOVQ 64(R3), F2
-	FMOVQ 80(R3), F3
+	FLDPQ 64(R3), (F2, F3)
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 128(R3), F6
-	FMOVQ 144(R3), F7
+	FLDPQ 128(R3), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 192(R3), F10
-	FMOVQ 208(R3), F11
+	FLDPQ 192(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 256(R3), F14
-	FMOVQ 272(R3), F15
+	FLDPQ 256(R3), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
@@ -25080,22 +23846,17 @@ rows2:
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
 	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
 	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
-	FMOVQ 0(R8), F24
-	FMOVQ 16(R8), F25
+	FLDPQ 0(R8), (F24, F25)
 	FMOVS 32(R7), F26
 	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
 	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
-	FMOVQ 128(R8), F20
-	FMOVQ 144(R8), F21
+	FLDPQ 128(R8), (F20, F21)
 	FMOVS 68(R7), F26
 	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
-	FMOVQ F24, 0(R8)
-	FMOVQ F25, 16(R8)
-	FMOVQ F20, 128(R8)
-	FMOVQ F21, 144(R8)
+	FSTPQ.P (F24, F25), 256(R8)
+	FSTPQ (F20, F21), -128(R8)
 	ADD $72, R7, R7
-	ADD $256, R8, R8
 	CMP R9, R7
 	BLE rows2
 
@@ -25168,15 +23929,12 @@ rows1:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVQ 0(R8), F22
-	FMOVQ 16(R8), F23
+	FLDPQ 0(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 0(R8)
-	FMOVQ F23, 16(R8)
+	FSTPQ.P (F22, F23), 128(R8)
 	ADD $36, R7, R7
-	ADD $128, R8, R8
 	CMP R5, R7
 	BLT rows1
 
@@ -25185,32 +23943,28 @@ after_rows1:
 	// Outputs 8 to 15.
 	PRFM 2176(R3), PLDL1KEEP
 	PRFM 2240(R3), PLDL1KEEP
-	FMOVQ 96(R3), F2
-	FMOVQ 112(R3), F3
+	FLDPQ 96(R3), (F2, F3)
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 160(R3), F6
-	FMOVQ 176(R3), F7
+	FLDPQ 160(R3), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 224(R3), F10
-	FMOVQ 240(R3), F11
+	FLDPQ 224(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 288(R3), F14
-	FMOVQ 304(R3), F15
+	FLDPQ 288(R3), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
@@ -25372,20 +24126,16 @@ rows2_2:
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
 	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
 	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
-	FMOVQ 32(R8), F24
-	FMOVQ 48(R8), F25
+	FLDPQ 32(R8), (F24, F25)
 	FMOVS 32(R7), F26
 	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
 	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
-	FMOVQ 160(R8), F20
-	FMOVQ 176(R8), F21
+	FLDPQ 160(R8), (F20, F21)
 	FMOVS 68(R7), F26
 	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
-	FMOVQ F24, 32(R8)
-	FMOVQ F25, 48(R8)
-	FMOVQ F20, 160(R8)
-	FMOVQ F21, 176(R8)
+	FSTPQ (F24, F25), 32(R8)
+	FSTPQ (F20, F21), 160(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
 	CMP R9, R7
@@ -25460,13 +24210,11 @@ rows1_2:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVQ 32(R8), F22
-	FMOVQ 48(R8), F23
+	FLDPQ 32(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 32(R8)
-	FMOVQ F23, 48(R8)
+	FSTPQ (F22, F23), 32(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -25477,32 +24225,28 @@ after_rows1_2:
 	// Outputs 16 to 23.
 	PRFM 2304(R3), PLDL1KEEP
 	PRFM 2368(R3), PLDL1KEEP
-	FMOVQ 320(R3), F2
-	FMOVQ 336(R3), F3
+	FLDPQ 320(R3), (F2, F3)
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 384(R3), F6
-	FMOVQ 400(R3), F7
+	FLDPQ 384(R3), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 448(R3), F10
-	FMOVQ 464(R3), F11
+	FLDPQ 448(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 512(R3), F14
-	FMOVQ 528(R3), F15
+	FLDPQ 512(R3), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
@@ -25664,20 +24408,16 @@ rows2_3:
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
 	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
 	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
-	FMOVQ 64(R8), F24
-	FMOVQ 80(R8), F25
+	FLDPQ 64(R8), (F24, F25)
 	FMOVS 32(R7), F26
 	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
 	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
-	FMOVQ 192(R8), F20
-	FMOVQ 208(R8), F21
+	FLDPQ 192(R8), (F20, F21)
 	FMOVS 68(R7), F26
 	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
-	FMOVQ F24, 64(R8)
-	FMOVQ F25, 80(R8)
-	FMOVQ F20, 192(R8)
-	FMOVQ F21, 208(R8)
+	FSTPQ (F24, F25), 64(R8)
+	FSTPQ (F20, F21), 192(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
 	CMP R9, R7
@@ -25752,13 +24492,11 @@ rows1_3:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVQ 64(R8), F22
-	FMOVQ 80(R8), F23
+	FLDPQ 64(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 64(R8)
-	FMOVQ F23, 80(R8)
+	FSTPQ (F22, F23), 64(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -25770,32 +24508,28 @@ after_rows1_3:
 	PRFM 2432(R3), PLDL1KEEP
 	PRFM 2496(R3), PLDL1KEEP
 	PRFM 2560(R3), PLDL1KEEP
-	FMOVQ 352(R3), F2
-	FMOVQ 368(R3), F3
+	FLDPQ 352(R3), (F2, F3)
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 416(R3), F6
-	FMOVQ 432(R3), F7
+	FLDPQ 416(R3), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 480(R3), F10
-	FMOVQ 496(R3), F11
+	FLDPQ 480(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 544(R3), F14
-	FMOVQ 560(R3), F15
+	FLDPQ 544(R3), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
@@ -25957,20 +24691,16 @@ rows2_4:
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
 	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
 	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
-	FMOVQ 96(R8), F24
-	FMOVQ 112(R8), F25
+	FLDPQ 96(R8), (F24, F25)
 	FMOVS 32(R7), F26
 	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
 	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
-	FMOVQ 224(R8), F20
-	FMOVQ 240(R8), F21
+	FLDPQ 224(R8), (F20, F21)
 	FMOVS 68(R7), F26
 	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
-	FMOVQ F24, 96(R8)
-	FMOVQ F25, 112(R8)
-	FMOVQ F20, 224(R8)
-	FMOVQ F21, 240(R8)
+	FSTPQ (F24, F25), 96(R8)
+	FSTPQ (F20, F21), 224(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
 	CMP R9, R7
@@ -26045,13 +24775,11 @@ rows1_4:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVQ 96(R8), F22
-	FMOVQ 112(R8), F23
+	FLDPQ 96(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
-	FMOVQ F22, 96(R8)
-	FMOVQ F23, 112(R8)
+	FSTPQ (F22, F23), 96(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -26113,32 +24841,28 @@ panels:
 	// Outputs 0 to 7.
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 2112(R3), PLDL1KEEP
-	FMOVQ 64(R3), F2
-	FMOVQ 80(R3), F3
+	FLDPQ 64(R3), (F2, F3)
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
-	FMOVQ 128(R3), F6
-	FMOVQ 144(R3), F7
+	FLDPQ 128(R3), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	FMOVQ 192(R3), F10
-	FMOVQ 208(R3), F11
+	FLDPQ 192(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
 	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVQ 256(R3), F14
-	FMOVQ 272(R3), F15
+	FLDPQ 256(R3), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
@@ -26284,36 +25008,27 @@ rows4:
 	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
 	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
 	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
-	FMOVQ 0(R8), F28
-	FMOVQ 16(R8), F29
+	FLDPQ 0(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e137c // fmla v28.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e129d // fmla v29.4s, v20.4s, v30.s[0]
-	FMOVQ 128(R8), F20
-	FMOVQ 144(R8), F27
+	FLDPQ 128(R8), (F20, F27)
 	FMOVS 68(R7), F30
 	WORD $0x4f9e12b4 // fmla v20.4s, v21.4s, v30.s[0]
 	WORD $0x4f9e12db // fmla v27.4s, v22.4s, v30.s[0]
-	FMOVQ 256(R8), F21
-	FMOVQ 272(R8), F22
+	FLDPQ 256(R8), (F21, F22)
 	FMOVS 104(R7), F30
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
-	FMOVQ 384(R8), F23
-	FMOVQ 400(R8), F24
+	FLDPQ 384(R8), (F23, F24)
 	FMOVS 140(R7), F30
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
-	FMOVQ F28, 0(R8)
-	FMOVQ F29, 16(R8)
-	FMOVQ F20, 128(R8)
-	FMOVQ F27, 144(R8)
-	FMOVQ F21, 256(R8)
-	FMOVQ F22, 272(R8)
-	FMOVQ F23, 384(R8)
-	FMOVQ F24, 400(R8)
+	FSTPQ.P (F28, F29), 512(R8)
+	FSTPQ (F20, F27), -384(R8)
+	FSTPQ (F21, F22), -256(R8)
+	FSTPQ (F23, F24), -128(R8)
 	ADD $144, R7, R7
-	ADD $512, R8, R8
 	CMP R9, R7
 	BLE rows4
 
@@ -26346,15 +25061,12 @@ rows1:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
-	FMOVQ 0(R8), F22
-	FMOVQ 16(R8), F23
+	FLDPQ 0(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f9812b6 // fmla v22.4s, v21.4s, v24.s[0]
 	WORD $0x4f981297 // fmla v23.4s, v20.4s, v24.s[0]
-	FMOVQ F22, 0(R8)
-	FMOVQ F23, 16(R8)
+	FSTPQ.P (F22, F23), 128(R8)
 	ADD $36, R7, R7
-	ADD $128, R8, R8
 	CMP R5, R7
 	BLT rows1
 
@@ -26363,32 +25075,28 @@ after_rows1:
 	// Outputs 8 to 15.
 	PRFM 2176(R3), PLDL1KEEP
 	PRFM 2240(R3), PLDL1KEEP
-	FMOVQ 96(R3), F2
-	FMOVQ 112(R3), F3
+	FLDPQ 96(R3), (F2, F3)
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
-	FMOVQ 160(R3), F6
-	FMOVQ 176(R3), F7
+	FLDPQ 160(R3), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	FMOVQ 224(R3), F10
-	FMOVQ 240(R3), F11
+	FLDPQ 224(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
 	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVQ 288(R3), F14
-	FMOVQ 304(R3), F15
+	FLDPQ 288(R3), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
@@ -26534,34 +25242,26 @@ rows4_2:
 	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
 	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
 	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
-	FMOVQ 32(R8), F28
-	FMOVQ 48(R8), F29
+	FLDPQ 32(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e137c // fmla v28.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e129d // fmla v29.4s, v20.4s, v30.s[0]
-	FMOVQ 160(R8), F20
-	FMOVQ 176(R8), F27
+	FLDPQ 160(R8), (F20, F27)
 	FMOVS 68(R7), F30
 	WORD $0x4f9e12b4 // fmla v20.4s, v21.4s, v30.s[0]
 	WORD $0x4f9e12db // fmla v27.4s, v22.4s, v30.s[0]
-	FMOVQ 288(R8), F21
-	FMOVQ 304(R8), F22
+	FLDPQ 288(R8), (F21, F22)
 	FMOVS 104(R7), F30
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
-	FMOVQ 416(R8), F23
-	FMOVQ 432(R8), F24
+	FLDPQ 416(R8), (F23, F24)
 	FMOVS 140(R7), F30
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
-	FMOVQ F28, 32(R8)
-	FMOVQ F29, 48(R8)
-	FMOVQ F20, 160(R8)
-	FMOVQ F27, 176(R8)
-	FMOVQ F21, 288(R8)
-	FMOVQ F22, 304(R8)
-	FMOVQ F23, 416(R8)
-	FMOVQ F24, 432(R8)
+	FSTPQ (F28, F29), 32(R8)
+	FSTPQ (F20, F27), 160(R8)
+	FSTPQ (F21, F22), 288(R8)
+	FSTPQ (F23, F24), 416(R8)
 	ADD $144, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -26596,13 +25296,11 @@ rows1_2:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
-	FMOVQ 32(R8), F22
-	FMOVQ 48(R8), F23
+	FLDPQ 32(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f9812b6 // fmla v22.4s, v21.4s, v24.s[0]
 	WORD $0x4f981297 // fmla v23.4s, v20.4s, v24.s[0]
-	FMOVQ F22, 32(R8)
-	FMOVQ F23, 48(R8)
+	FSTPQ (F22, F23), 32(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -26613,32 +25311,28 @@ after_rows1_2:
 	// Outputs 16 to 23.
 	PRFM 2304(R3), PLDL1KEEP
 	PRFM 2368(R3), PLDL1KEEP
-	FMOVQ 320(R3), F2
-	FMOVQ 336(R3), F3
+	FLDPQ 320(R3), (F2, F3)
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
-	FMOVQ 384(R3), F6
-	FMOVQ 400(R3), F7
+	FLDPQ 384(R3), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	FMOVQ 448(R3), F10
-	FMOVQ 464(R3), F11
+	FLDPQ 448(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
 	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVQ 512(R3), F14
-	FMOVQ 528(R3), F15
+	FLDPQ 512(R3), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
@@ -26784,34 +25478,26 @@ rows4_3:
 	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
 	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
 	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
-	FMOVQ 64(R8), F28
-	FMOVQ 80(R8), F29
+	FLDPQ 64(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e137c // fmla v28.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e129d // fmla v29.4s, v20.4s, v30.s[0]
-	FMOVQ 192(R8), F20
-	FMOVQ 208(R8), F27
+	FLDPQ 192(R8), (F20, F27)
 	FMOVS 68(R7), F30
 	WORD $0x4f9e12b4 // fmla v20.4s, v21.4s, v30.s[0]
 	WORD $0x4f9e12db // fmla v27.4s, v22.4s, v30.s[0]
-	FMOVQ 320(R8), F21
-	FMOVQ 336(R8), F22
+	FLDPQ 320(R8), (F21, F22)
 	FMOVS 104(R7), F30
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
-	FMOVQ 448(R8), F23
-	FMOVQ 464(R8), F24
+	FLDPQ 448(R8), (F23, F24)
 	FMOVS 140(R7), F30
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
-	FMOVQ F28, 64(R8)
-	FMOVQ F29, 80(R8)
-	FMOVQ F20, 192(R8)
-	FMOVQ F27, 208(R8)
-	FMOVQ F21, 320(R8)
-	FMOVQ F22, 336(R8)
-	FMOVQ F23, 448(R8)
-	FMOVQ F24, 464(R8)
+	FSTPQ (F28, F29), 64(R8)
+	FSTPQ (F20, F27), 192(R8)
+	FSTPQ (F21, F22), 320(R8)
+	FSTPQ (F23, F24), 448(R8)
 	ADD $144, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -26846,13 +25532,11 @@ rows1_3:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
-	FMOVQ 64(R8), F22
-	FMOVQ 80(R8), F23
+	FLDPQ 64(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f9812b6 // fmla v22.4s, v21.4s, v24.s[0]
 	WORD $0x4f981297 // fmla v23.4s, v20.4s, v24.s[0]
-	FMOVQ F22, 64(R8)
-	FMOVQ F23, 80(R8)
+	FSTPQ (F22, F23), 64(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -26864,32 +25548,28 @@ after_rows1_3:
 	PRFM 2432(R3), PLDL1KEEP
 	PRFM 2496(R3), PLDL1KEEP
 	PRFM 2560(R3), PLDL1KEEP
-	FMOVQ 352(R3), F2
-	FMOVQ 368(R3), F3
+	FLDPQ 352(R3), (F2, F3)
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
-	FMOVQ 416(R3), F6
-	FMOVQ 432(R3), F7
+	FLDPQ 416(R3), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	FMOVQ 480(R3), F10
-	FMOVQ 496(R3), F11
+	FLDPQ 480(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
 	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVQ 544(R3), F14
-	FMOVQ 560(R3), F15
+	FLDPQ 544(R3), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
@@ -27035,34 +25715,26 @@ rows4_4:
 	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
 	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
 	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
-	FMOVQ 96(R8), F28
-	FMOVQ 112(R8), F29
+	FLDPQ 96(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4f9e137c // fmla v28.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e129d // fmla v29.4s, v20.4s, v30.s[0]
-	FMOVQ 224(R8), F20
-	FMOVQ 240(R8), F27
+	FLDPQ 224(R8), (F20, F27)
 	FMOVS 68(R7), F30
 	WORD $0x4f9e12b4 // fmla v20.4s, v21.4s, v30.s[0]
 	WORD $0x4f9e12db // fmla v27.4s, v22.4s, v30.s[0]
-	FMOVQ 352(R8), F21
-	FMOVQ 368(R8), F22
+	FLDPQ 352(R8), (F21, F22)
 	FMOVS 104(R7), F30
 	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
-	FMOVQ 480(R8), F23
-	FMOVQ 496(R8), F24
+	FLDPQ 480(R8), (F23, F24)
 	FMOVS 140(R7), F30
 	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
-	FMOVQ F28, 96(R8)
-	FMOVQ F29, 112(R8)
-	FMOVQ F20, 224(R8)
-	FMOVQ F27, 240(R8)
-	FMOVQ F21, 352(R8)
-	FMOVQ F22, 368(R8)
-	FMOVQ F23, 480(R8)
-	FMOVQ F24, 496(R8)
+	FSTPQ (F28, F29), 96(R8)
+	FSTPQ (F20, F27), 224(R8)
+	FSTPQ (F21, F22), 352(R8)
+	FSTPQ (F23, F24), 480(R8)
 	ADD $144, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -27097,13 +25769,11 @@ rows1_4:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
-	FMOVQ 96(R8), F22
-	FMOVQ 112(R8), F23
+	FLDPQ 96(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4f9812b6 // fmla v22.4s, v21.4s, v24.s[0]
 	WORD $0x4f981297 // fmla v23.4s, v20.4s, v24.s[0]
-	FMOVQ F22, 96(R8)
-	FMOVQ F23, 112(R8)
+	FSTPQ (F22, F23), 96(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -27174,32 +25844,28 @@ panels:
 	// Outputs 0 to 7.
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 2112(R3), PLDL1KEEP
-	FMOVQ 32(R3), F2
-	FMOVQ 48(R3), F3
+	FLDPQ 32(R3), (F2, F3)
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 96(R3), F6
-	FMOVQ 112(R3), F7
+	FLDPQ 96(R3), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 160(R3), F10
-	FMOVQ 176(R3), F11
+	FLDPQ 160(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 224(R3), F14
-	FMOVQ 240(R3), F15
+	FLDPQ 224(R3), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
@@ -27465,48 +26131,39 @@ rows4:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	FMOVQ 0(R8), F28
-	FMOVQ 16(R8), F29
+	FLDPQ 0(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
 	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
-	FMOVQ 128(R8), F20
-	FMOVQ 144(R8), F21
+	FLDPQ 128(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
 	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
-	FMOVQ 256(R8), F22
-	FMOVQ 272(R8), F23
+	FLDPQ 256(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
 	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
-	FMOVQ 384(R8), F24
-	FMOVQ 400(R8), F25
+	FLDPQ 384(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
 	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
-	FMOVQ F28, 0(R8)
-	FMOVQ F29, 16(R8)
-	FMOVQ F20, 128(R8)
-	FMOVQ F21, 144(R8)
-	FMOVQ F22, 256(R8)
-	FMOVQ F23, 272(R8)
-	FMOVQ F24, 384(R8)
-	FMOVQ F25, 400(R8)
+	FSTPQ.P (F28, F29), 512(R8)
+	FSTPQ (F20, F21), -384(R8)
+	FSTPQ (F22, F23), -256(R8)
+	FSTPQ (F24, F25), -128(R8)
 	ADD $160, R7, R7
-	ADD $512, R8, R8
 	CMP R9, R7
 	BLE rows4
 
@@ -27569,18 +26226,15 @@ rows1:
 	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	FMOVQ 0(R8), F22
-	FMOVQ 16(R8), F23
+	FLDPQ 0(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	WORD $0x6e38de59 // fmul v25.4s, v18.4s, v24.4s
 	WORD $0x6e38de78 // fmul v24.4s, v19.4s, v24.4s
 	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
 	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
-	FMOVQ F22, 0(R8)
-	FMOVQ F23, 16(R8)
+	FSTPQ.P (F22, F23), 128(R8)
 	ADD $40, R7, R7
-	ADD $128, R8, R8
 	CMP R5, R7
 	BLT rows1
 
@@ -27589,32 +26243,28 @@ after_rows1:
 	// Outputs 8 to 15.
 	PRFM 2176(R3), PLDL1KEEP
 	PRFM 2240(R3), PLDL1KEEP
-	FMOVQ 64(R3), F2
-	FMOVQ 80(R3), F3
+	FLDPQ 64(R3), (F2, F3)
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 128(R3), F6
-	FMOVQ 144(R3), F7
+	FLDPQ 128(R3), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 192(R3), F10
-	FMOVQ 208(R3), F11
+	FLDPQ 192(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 256(R3), F14
-	FMOVQ 272(R3), F15
+	FLDPQ 256(R3), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
@@ -27880,46 +26530,38 @@ rows4_2:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	FMOVQ 32(R8), F28
-	FMOVQ 48(R8), F29
+	FLDPQ 32(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
 	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
-	FMOVQ 160(R8), F20
-	FMOVQ 176(R8), F21
+	FLDPQ 160(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
 	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
-	FMOVQ 288(R8), F22
-	FMOVQ 304(R8), F23
+	FLDPQ 288(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
 	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
-	FMOVQ 416(R8), F24
-	FMOVQ 432(R8), F25
+	FLDPQ 416(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
 	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
-	FMOVQ F28, 32(R8)
-	FMOVQ F29, 48(R8)
-	FMOVQ F20, 160(R8)
-	FMOVQ F21, 176(R8)
-	FMOVQ F22, 288(R8)
-	FMOVQ F23, 304(R8)
-	FMOVQ F24, 416(R8)
-	FMOVQ F25, 432(R8)
+	FSTPQ (F28, F29), 32(R8)
+	FSTPQ (F20, F21), 160(R8)
+	FSTPQ (F22, F23), 288(R8)
+	FSTPQ (F24, F25), 416(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -27984,16 +26626,14 @@ rows1_2:
 	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	FMOVQ 32(R8), F22
-	FMOVQ 48(R8), F23
+	FLDPQ 32(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	WORD $0x6e38de59 // fmul v25.4s, v18.4s, v24.4s
 	WORD $0x6e38de78 // fmul v24.4s, v19.4s, v24.4s
 	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
 	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
-	FMOVQ F22, 32(R8)
-	FMOVQ F23, 48(R8)
+	FSTPQ (F22, F23), 32(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -28004,32 +26644,28 @@ after_rows1_2:
 	// Outputs 16 to 23.
 	PRFM 2304(R3), PLDL1KEEP
 	PRFM 2368(R3), PLDL1KEEP
-	FMOVQ 288(R3), F2
-	FMOVQ 304(R3), F3
+	FLDPQ 288(R3), (F2, F3)
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 352(R3), F6
-	FMOVQ 368(R3), F7
+	FLDPQ 352(R3), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 416(R3), F10
-	FMOVQ 432(R3), F11
+	FLDPQ 416(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 480(R3), F14
-	FMOVQ 496(R3), F15
+	FLDPQ 480(R3), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
@@ -28295,46 +26931,38 @@ rows4_3:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	FMOVQ 64(R8), F28
-	FMOVQ 80(R8), F29
+	FLDPQ 64(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
 	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
-	FMOVQ 192(R8), F20
-	FMOVQ 208(R8), F21
+	FLDPQ 192(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
 	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
-	FMOVQ 320(R8), F22
-	FMOVQ 336(R8), F23
+	FLDPQ 320(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
 	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
-	FMOVQ 448(R8), F24
-	FMOVQ 464(R8), F25
+	FLDPQ 448(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
 	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
-	FMOVQ F28, 64(R8)
-	FMOVQ F29, 80(R8)
-	FMOVQ F20, 192(R8)
-	FMOVQ F21, 208(R8)
-	FMOVQ F22, 320(R8)
-	FMOVQ F23, 336(R8)
-	FMOVQ F24, 448(R8)
-	FMOVQ F25, 464(R8)
+	FSTPQ (F28, F29), 64(R8)
+	FSTPQ (F20, F21), 192(R8)
+	FSTPQ (F22, F23), 320(R8)
+	FSTPQ (F24, F25), 448(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -28399,16 +27027,14 @@ rows1_3:
 	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	FMOVQ 64(R8), F22
-	FMOVQ 80(R8), F23
+	FLDPQ 64(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	WORD $0x6e38de59 // fmul v25.4s, v18.4s, v24.4s
 	WORD $0x6e38de78 // fmul v24.4s, v19.4s, v24.4s
 	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
 	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
-	FMOVQ F22, 64(R8)
-	FMOVQ F23, 80(R8)
+	FSTPQ (F22, F23), 64(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -28420,32 +27046,28 @@ after_rows1_3:
 	PRFM 2432(R3), PLDL1KEEP
 	PRFM 2496(R3), PLDL1KEEP
 	PRFM 2560(R3), PLDL1KEEP
-	FMOVQ 320(R3), F2
-	FMOVQ 336(R3), F3
+	FLDPQ 320(R3), (F2, F3)
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 384(R3), F6
-	FMOVQ 400(R3), F7
+	FLDPQ 384(R3), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 448(R3), F10
-	FMOVQ 464(R3), F11
+	FLDPQ 448(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 512(R3), F14
-	FMOVQ 528(R3), F15
+	FLDPQ 512(R3), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
@@ -28711,46 +27333,38 @@ rows4_4:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	FMOVQ 96(R8), F28
-	FMOVQ 112(R8), F29
+	FLDPQ 96(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
 	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
-	FMOVQ 224(R8), F20
-	FMOVQ 240(R8), F21
+	FLDPQ 224(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
 	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
-	FMOVQ 352(R8), F22
-	FMOVQ 368(R8), F23
+	FLDPQ 352(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
 	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
-	FMOVQ 480(R8), F24
-	FMOVQ 496(R8), F25
+	FLDPQ 480(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
 	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
-	FMOVQ F28, 96(R8)
-	FMOVQ F29, 112(R8)
-	FMOVQ F20, 224(R8)
-	FMOVQ F21, 240(R8)
-	FMOVQ F22, 352(R8)
-	FMOVQ F23, 368(R8)
-	FMOVQ F24, 480(R8)
-	FMOVQ F25, 496(R8)
+	FSTPQ (F28, F29), 96(R8)
+	FSTPQ (F20, F21), 224(R8)
+	FSTPQ (F22, F23), 352(R8)
+	FSTPQ (F24, F25), 480(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -28815,16 +27429,14 @@ rows1_4:
 	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	FMOVQ 96(R8), F22
-	FMOVQ 112(R8), F23
+	FLDPQ 96(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	WORD $0x6e38de59 // fmul v25.4s, v18.4s, v24.4s
 	WORD $0x6e38de78 // fmul v24.4s, v19.4s, v24.4s
 	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
 	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
-	FMOVQ F22, 96(R8)
-	FMOVQ F23, 112(R8)
+	FSTPQ (F22, F23), 96(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -28888,32 +27500,28 @@ panels:
 	// Outputs 0 to 7.
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 2112(R3), PLDL1KEEP
-	FMOVQ 32(R3), F2
-	FMOVQ 48(R3), F3
+	FLDPQ 32(R3), (F2, F3)
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 96(R3), F6
-	FMOVQ 112(R3), F7
+	FLDPQ 96(R3), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 160(R3), F10
-	FMOVQ 176(R3), F11
+	FLDPQ 160(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 224(R3), F14
-	FMOVQ 240(R3), F15
+	FLDPQ 224(R3), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
@@ -29055,48 +27663,39 @@ rows4:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	FMOVQ 0(R8), F28
-	FMOVQ 16(R8), F29
+	FLDPQ 0(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
 	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
-	FMOVQ 128(R8), F20
-	FMOVQ 144(R8), F21
+	FLDPQ 128(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
 	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
-	FMOVQ 256(R8), F22
-	FMOVQ 272(R8), F23
+	FLDPQ 256(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
 	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
-	FMOVQ 384(R8), F24
-	FMOVQ 400(R8), F25
+	FLDPQ 384(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
 	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
-	FMOVQ F28, 0(R8)
-	FMOVQ F29, 16(R8)
-	FMOVQ F20, 128(R8)
-	FMOVQ F21, 144(R8)
-	FMOVQ F22, 256(R8)
-	FMOVQ F23, 272(R8)
-	FMOVQ F24, 384(R8)
-	FMOVQ F25, 400(R8)
+	FSTPQ.P (F28, F29), 512(R8)
+	FSTPQ (F20, F21), -384(R8)
+	FSTPQ (F22, F23), -256(R8)
+	FSTPQ (F24, F25), -128(R8)
 	ADD $160, R7, R7
-	ADD $512, R8, R8
 	CMP R9, R7
 	BLE rows4
 
@@ -29128,18 +27727,15 @@ rows1:
 	WORD $0x4fb6ea35 // sdot v21.4s, v17.16b, v22.4b[3]
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	FMOVQ 0(R8), F22
-	FMOVQ 16(R8), F23
+	FLDPQ 0(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	WORD $0x6e38de59 // fmul v25.4s, v18.4s, v24.4s
 	WORD $0x6e38de78 // fmul v24.4s, v19.4s, v24.4s
 	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
 	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
-	FMOVQ F22, 0(R8)
-	FMOVQ F23, 16(R8)
+	FSTPQ.P (F22, F23), 128(R8)
 	ADD $40, R7, R7
-	ADD $128, R8, R8
 	CMP R5, R7
 	BLT rows1
 
@@ -29148,32 +27744,28 @@ after_rows1:
 	// Outputs 8 to 15.
 	PRFM 2176(R3), PLDL1KEEP
 	PRFM 2240(R3), PLDL1KEEP
-	FMOVQ 64(R3), F2
-	FMOVQ 80(R3), F3
+	FLDPQ 64(R3), (F2, F3)
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 128(R3), F6
-	FMOVQ 144(R3), F7
+	FLDPQ 128(R3), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 192(R3), F10
-	FMOVQ 208(R3), F11
+	FLDPQ 192(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 256(R3), F14
-	FMOVQ 272(R3), F15
+	FLDPQ 256(R3), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
@@ -29315,46 +27907,38 @@ rows4_2:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	FMOVQ 32(R8), F28
-	FMOVQ 48(R8), F29
+	FLDPQ 32(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
 	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
-	FMOVQ 160(R8), F20
-	FMOVQ 176(R8), F21
+	FLDPQ 160(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
 	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
-	FMOVQ 288(R8), F22
-	FMOVQ 304(R8), F23
+	FLDPQ 288(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
 	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
-	FMOVQ 416(R8), F24
-	FMOVQ 432(R8), F25
+	FLDPQ 416(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
 	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
-	FMOVQ F28, 32(R8)
-	FMOVQ F29, 48(R8)
-	FMOVQ F20, 160(R8)
-	FMOVQ F21, 176(R8)
-	FMOVQ F22, 288(R8)
-	FMOVQ F23, 304(R8)
-	FMOVQ F24, 416(R8)
-	FMOVQ F25, 432(R8)
+	FSTPQ (F28, F29), 32(R8)
+	FSTPQ (F20, F21), 160(R8)
+	FSTPQ (F22, F23), 288(R8)
+	FSTPQ (F24, F25), 416(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -29388,16 +27972,14 @@ rows1_2:
 	WORD $0x4fb6ea35 // sdot v21.4s, v17.16b, v22.4b[3]
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	FMOVQ 32(R8), F22
-	FMOVQ 48(R8), F23
+	FLDPQ 32(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	WORD $0x6e38de59 // fmul v25.4s, v18.4s, v24.4s
 	WORD $0x6e38de78 // fmul v24.4s, v19.4s, v24.4s
 	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
 	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
-	FMOVQ F22, 32(R8)
-	FMOVQ F23, 48(R8)
+	FSTPQ (F22, F23), 32(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -29408,32 +27990,28 @@ after_rows1_2:
 	// Outputs 16 to 23.
 	PRFM 2304(R3), PLDL1KEEP
 	PRFM 2368(R3), PLDL1KEEP
-	FMOVQ 288(R3), F2
-	FMOVQ 304(R3), F3
+	FLDPQ 288(R3), (F2, F3)
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 352(R3), F6
-	FMOVQ 368(R3), F7
+	FLDPQ 352(R3), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 416(R3), F10
-	FMOVQ 432(R3), F11
+	FLDPQ 416(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 480(R3), F14
-	FMOVQ 496(R3), F15
+	FLDPQ 480(R3), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
@@ -29575,46 +28153,38 @@ rows4_3:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	FMOVQ 64(R8), F28
-	FMOVQ 80(R8), F29
+	FLDPQ 64(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
 	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
-	FMOVQ 192(R8), F20
-	FMOVQ 208(R8), F21
+	FLDPQ 192(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
 	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
-	FMOVQ 320(R8), F22
-	FMOVQ 336(R8), F23
+	FLDPQ 320(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
 	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
-	FMOVQ 448(R8), F24
-	FMOVQ 464(R8), F25
+	FLDPQ 448(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
 	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
-	FMOVQ F28, 64(R8)
-	FMOVQ F29, 80(R8)
-	FMOVQ F20, 192(R8)
-	FMOVQ F21, 208(R8)
-	FMOVQ F22, 320(R8)
-	FMOVQ F23, 336(R8)
-	FMOVQ F24, 448(R8)
-	FMOVQ F25, 464(R8)
+	FSTPQ (F28, F29), 64(R8)
+	FSTPQ (F20, F21), 192(R8)
+	FSTPQ (F22, F23), 320(R8)
+	FSTPQ (F24, F25), 448(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -29648,16 +28218,14 @@ rows1_3:
 	WORD $0x4fb6ea35 // sdot v21.4s, v17.16b, v22.4b[3]
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	FMOVQ 64(R8), F22
-	FMOVQ 80(R8), F23
+	FLDPQ 64(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	WORD $0x6e38de59 // fmul v25.4s, v18.4s, v24.4s
 	WORD $0x6e38de78 // fmul v24.4s, v19.4s, v24.4s
 	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
 	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
-	FMOVQ F22, 64(R8)
-	FMOVQ F23, 80(R8)
+	FSTPQ (F22, F23), 64(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -29669,32 +28237,28 @@ after_rows1_3:
 	PRFM 2432(R3), PLDL1KEEP
 	PRFM 2496(R3), PLDL1KEEP
 	PRFM 2560(R3), PLDL1KEEP
-	FMOVQ 320(R3), F2
-	FMOVQ 336(R3), F3
+	FLDPQ 320(R3), (F2, F3)
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 384(R3), F6
-	FMOVQ 400(R3), F7
+	FLDPQ 384(R3), (F6, F7)
 	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 448(R3), F10
-	FMOVQ 464(R3), F11
+	FLDPQ 448(R3), (F10, F11)
 	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 512(R3), F14
-	FMOVQ 528(R3), F15
+	FLDPQ 512(R3), (F14, F15)
 	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
@@ -29836,46 +28400,38 @@ rows4_4:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	FMOVQ 96(R8), F28
-	FMOVQ 112(R8), F29
+	FLDPQ 96(R8), (F28, F29)
 	FMOVS 32(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
 	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
-	FMOVQ 224(R8), F20
-	FMOVQ 240(R8), F21
+	FLDPQ 224(R8), (F20, F21)
 	FMOVS 72(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
 	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
-	FMOVQ 352(R8), F22
-	FMOVQ 368(R8), F23
+	FLDPQ 352(R8), (F22, F23)
 	FMOVS 112(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
 	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
-	FMOVQ 480(R8), F24
-	FMOVQ 496(R8), F25
+	FLDPQ 480(R8), (F24, F25)
 	FMOVS 152(R7), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
 	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
 	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
 	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
 	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
-	FMOVQ F28, 96(R8)
-	FMOVQ F29, 112(R8)
-	FMOVQ F20, 224(R8)
-	FMOVQ F21, 240(R8)
-	FMOVQ F22, 352(R8)
-	FMOVQ F23, 368(R8)
-	FMOVQ F24, 480(R8)
-	FMOVQ F25, 496(R8)
+	FSTPQ (F28, F29), 96(R8)
+	FSTPQ (F20, F21), 224(R8)
+	FSTPQ (F22, F23), 352(R8)
+	FSTPQ (F24, F25), 480(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -29909,16 +28465,14 @@ rows1_4:
 	WORD $0x4fb6ea35 // sdot v21.4s, v17.16b, v22.4b[3]
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	FMOVQ 96(R8), F22
-	FMOVQ 112(R8), F23
+	FLDPQ 96(R8), (F22, F23)
 	FMOVS 32(R7), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	WORD $0x6e38de59 // fmul v25.4s, v18.4s, v24.4s
 	WORD $0x6e38de78 // fmul v24.4s, v19.4s, v24.4s
 	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
 	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
-	FMOVQ F22, 96(R8)
-	FMOVQ F23, 112(R8)
+	FSTPQ (F22, F23), 96(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -29973,25 +28527,17 @@ panels:
 	MOVD 24(R7), R7
 
 rows:
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 48(R0), F3
-	FMOVQ 64(R0), F4
-	FMOVQ 80(R0), F5
-	FMOVQ 96(R0), F6
-	FMOVQ 112(R0), F7
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	FLDPQ 64(R0), (F4, F5)
+	FLDPQ 96(R0), (F6, F7)
 	CMP $0, R7
 	BEQ after_bias
 	ADD R1, R7, R8
-	FMOVQ 0(R8), F8
-	FMOVQ 16(R8), F9
-	FMOVQ 32(R8), F10
-	FMOVQ 48(R8), F11
-	FMOVQ 64(R8), F12
-	FMOVQ 80(R8), F13
-	FMOVQ 96(R8), F14
-	FMOVQ 112(R8), F15
+	FLDPQ 0(R8), (F8, F9)
+	FLDPQ 32(R8), (F10, F11)
+	FLDPQ 64(R8), (F12, F13)
+	FLDPQ 96(R8), (F14, F15)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
@@ -30004,14 +28550,10 @@ rows:
 after_bias:
 	CMP $0, R3
 	BEQ after_accumulate
-	FMOVQ 0(R5), F8
-	FMOVQ 16(R5), F9
-	FMOVQ 32(R5), F10
-	FMOVQ 48(R5), F11
-	FMOVQ 64(R5), F12
-	FMOVQ 80(R5), F13
-	FMOVQ 96(R5), F14
-	FMOVQ 112(R5), F15
+	FLDPQ 0(R5), (F8, F9)
+	FLDPQ 32(R5), (F10, F11)
+	FLDPQ 64(R5), (F12, F13)
+	FLDPQ 96(R5), (F14, F15)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
@@ -30022,14 +28564,10 @@ after_bias:
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 
 after_accumulate:
-	FMOVQ F0, 0(R5)
-	FMOVQ F1, 16(R5)
-	FMOVQ F2, 32(R5)
-	FMOVQ F3, 48(R5)
-	FMOVQ F4, 64(R5)
-	FMOVQ F5, 80(R5)
-	FMOVQ F6, 96(R5)
-	FMOVQ F7, 112(R5)
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
 	ADD R4, R5, R5
 	ADD $128, R0, R0
 	SUB $1, R6, R6

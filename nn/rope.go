@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
 )
@@ -38,8 +39,14 @@ func startRotation(function string, dst, x, cos, sin []float32, headDim int) int
 		panic(check.Message(function, "len(x) is ", len(x), " and len(cos) is ", len(cos), ", which don't fit heads of ", headDim))
 	}
 	check.Slice("dst", dst).Apart(function, check.Slice("cos", cos), check.Slice("sin", sin))
-	for head := 0; head < len(x) && 2*len(cos) < headDim; head += headDim {
-		copy(dst[head+2*len(cos):head+headDim], x[head+2*len(cos):])
+	race.Write(dst)
+	race.Read(x)
+	race.Read(cos)
+	race.Read(sin)
+	if len(x) > 0 && 2*len(cos) < headDim && &dst[0] != &x[0] {
+		for head := 0; head < len(x); head += headDim {
+			scalar.Copy(dst[head+2*len(cos):head+headDim], x[head+2*len(cos):head+headDim])
+		}
 	}
 	return len(x) / headDim
 }

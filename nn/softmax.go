@@ -5,6 +5,7 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/poly"
 	"github.com/hilo/hilo/internal/scalar"
 )
 
@@ -28,13 +29,26 @@ func SoftmaxScaled(dst, x []float32, scale float32) {
 		scaleBy(dst, x, -1)
 		x, scale = dst, -scale
 	}
-	softmax(dst, x, hilo.ReduceFMax(x), min(max(scale, math.SmallestNonzeroFloat32), math.MaxFloat32))
+	switch largest := hilo.ReduceFMax(x); {
+	case scale == 0: // Two tiny factors make any finite difference count as none, and keep -Inf.
+		const tiny = 0x1p-80
+		scaleBy(dst, x, tiny)
+		softmax(dst, dst, largest*tiny, tiny)
+	case scale > math.MaxFloat32: // Two huge ones do the opposite.
+		standardize(dst, x, centerOn(largest), math.MaxFloat32, 0)
+		softmax(dst, dst, 0, math.MaxFloat32)
+	case scale < 1 && largest > 0x1p100: // A difference could overflow before it is scaled.
+		scaleBy(dst, x, 0.5)
+		softmax(dst, dst, largest/2, 2*scale)
+	default:
+		softmax(dst, x, largest, scale)
+	}
 }
 
 // RowSoftmax is [Softmax] of each row.
 func RowSoftmax(dst, x Matrix[float32]) {
 	const function = "nn.RowSoftmax"
-	region(function, "dst", &dst).SameOrApart(function, region(function, "x", &x))
+	destination(function, &dst).SameOrApart(function, source(function, "x", &x))
 	check.Shape(function, "dst", dst.Rows, dst.Cols, x.Rows, x.Cols)
 	if x.Cols == 0 {
 		return
@@ -55,9 +69,9 @@ func RowSoftmax(dst, x Matrix[float32]) {
 		out := dst.Data[first*dst.Stride:]
 		expShiftedRows(maxima[:rows], out, x.Data[first*x.Stride:], x.Cols, dst.Stride, x.Stride)
 		for i := range rows {
-			factors[i] = reciprocal(float64(sum(out[i*dst.Stride:][:x.Cols], nil)))
+			factors[i] = reciprocal(float64(sum(out[i*dst.Stride:][:x.Cols])))
 		}
-		scaleRows(factors[:rows], out, out, x.Cols, dst.Stride, dst.Stride)
+		scaleDownRows(factors[:rows], out, out, x.Cols, dst.Stride, dst.Stride)
 	}
 }
 
@@ -79,30 +93,40 @@ func softmax(dst, x []float32, largest, scale float32) {
 		} else {
 			expScaled(dst[i:j], x[i:j], centerOn(largest), scale)
 		}
-		total += float64(sum(dst[i:j], nil))
+		total += float64(sum(dst[i:j]))
 	}
-	scaleBy(dst, dst, reciprocal(total))
+	scaleDown(dst, dst, reciprocal(total))
 }
 
-// reciprocal leaves a row of zeros as it is.
+// liftedOne is the exponential of the largest logit.
+const liftedOne = 1 << poly.Lift
+
+// reciprocal takes a sum of lifted exponentials. Without a largest logit, that is of nothing but -Inf.
 func reciprocal(total float64) float32 {
-	if total == 0 {
+	if total < liftedOne {
 		return 0
 	}
-	return float32(1 / total)
+	return float32(liftedOne / total)
 }
 
-// LogSoftmax sets dst to the logarithm of [Softmax], without its underflow.
-// So -Inf gives -Inf, also when all of x is -Inf.
+// LogSoftmax sets dst to the logarithm of [Softmax], without its underflow, and
+// without rounding a probability near 1. So -Inf gives -Inf, also when all of x is -Inf.
 func LogSoftmax(dst, x []float32) {
 	check.Elementwise("nn.LogSoftmax", dst, "x", x)
+	if len(x) == 0 {
+		return
+	}
 	var run [softmaxRun / 4]float32
-	var total float64
-	center := centerOn(hilo.ReduceFMax(x))
+	var others float64 // A sum with the largest's 1 in it would lose them.
+	top := max(hilo.ArgFMax(x), 0)
+	center := centerOn(x[top])
 	for i := 0; i < len(x); i += len(run) {
 		exponentials := run[:min(len(run), len(x)-i)]
 		expShifted(exponentials, x[i:][:len(exponentials)], center)
-		total += float64(sum(exponentials, nil))
+		if uint(top-i) < uint(len(exponentials)) {
+			exponentials[top-i] -= liftedOne
+		}
+		others += float64(sum(exponentials))
 	}
-	standardize(dst, x, center, 1, -scalar.Log(float32(max(total, 1))))
+	standardize(dst, x, center, 1, -scalar.Log1p(max(others/liftedOne, 0)))
 }

@@ -56,6 +56,14 @@ func TestLengthsAtAnyScale(t *testing.T) {
 			kt.Equal(t, "Normalize", applied(nn.Normalize, x...), []float32{0.6, 0, -0.8})
 		}
 		kt.Equal(t, "a zero vector", applied(nn.Normalize, 0, 0), []float32{0, 0})
+		kt.Equal(t, "an Inf", append(applied(nn.Normalize, -inf, 2), nn.Norm([]float32{-inf, 2})), []float32{nan, 0, inf})
+		kt.Equal(t, "a NaN", append(applied(nn.Normalize, nan, inf, 0), nn.Norm([]float32{nan, inf})), []float32{nan, nan, nan, nan})
+		rows := nn.Matrix[float32]{Rows: 6, Cols: 2, Data: []float32{3, 4, 0, 0, nan, 1, inf, 1, 3 * 0x1p-140, 4 * 0x1p-140, -3 * 0x1p100, -4 * 0x1p100}}
+		for _, c := range [][2][]float32{
+			{{3, 4}, {1, 0, nan, nan, 1, -1}}, {{0, 0}, make([]float32, 6)}, {{nan, 0}, {nan, 0, nan, nan, nan, nan}}, {{3 * 0x1p-90, 4 * 0x1p-90}, {1, 0, nan, nan, 1, -1}},
+		} {
+			kt.Equal(t, "RowCosine", result(6, func(dst []float32) { nn.RowCosine(nil, dst, rows, c[0]) }), c[1])
+		}
 		ones := []float32{1, 1, 0}
 		kt.Equal(t, "Cosine", []float32{nn.Cosine(ones, ones), nn.Cosine(ones, []float32{1, nan, 0}), nn.Cosine(ones[:0], ones[:0])}, []float32{1, nan, 0})
 	})
@@ -64,13 +72,18 @@ func TestLengthsAtAnyScale(t *testing.T) {
 func TestColSum(t *testing.T) {
 	kt.Tiers(t, func(t *testing.T) {
 		random := kt.Random()
-		for _, shape := range [][2]int{{0, 3}, {3, 0}, {1, 1}, {600, 5}, {7, 77}, {10, 2100}} {
+		for _, shape := range [][2]int{{0, 3}, {3, 0}, {1, 1}, {256, 5}, {600, 5}, {7, 77}, {10, 2100}, {257, 1030}} {
 			m := randomMatrix[float32](t, random, shape[0], shape[1])
 			want := make([]float32, m.Cols)
-			for i := range m.Rows {
-				for j, v := range m.Row(i) {
-					want[j] += v
+			for j := range want {
+				var wide float64
+				var run float32
+				for i := range m.Rows {
+					if run += m.Data[i*m.Stride+j]; i%256 == 255 {
+						wide, run = wide+float64(run), 0
+					}
 				}
+				want[j] = float32(wide + float64(run))
 			}
 			got := kt.Guarded(t, slices.Repeat([]float32{nan}, m.Cols), true)
 			nn.ColSum(got, m)

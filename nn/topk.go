@@ -5,6 +5,7 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/tier"
 )
 
@@ -23,6 +24,7 @@ func best(function string, indices []int, x []float32, flip int32) int {
 	if k == 0 {
 		return 0
 	}
+	race.Read(x)
 	s := newSelection(indices, x, flip)
 	// The k best of the blocks' extremes are k elements, so the worst of those is a
 	// bar that every winner reaches. Few blocks do, and only they are read again.
@@ -41,7 +43,10 @@ func best(function string, indices []int, x []float32, flip int32) int {
 		}
 		rough := newSelection(indices, extremes, flip)
 		if rough.offer(0, blocks); len(rough.heap) == k {
-			s.bar = rough.rank(rough.heap[0])
+			// Other code may have set flush-to-zero, and then a zero may stand for a subnormal below it.
+			if s.bar = rough.rank(rough.heap[0]); s.bar == 0 || s.bar == -1 {
+				s.bar = -1 << 23
+			}
 		}
 		rough.bar = s.bar
 		for i := rough.next(0, blocks); i < blocks; i = rough.next(i+1, blocks) {

@@ -2,38 +2,58 @@ package nn
 
 import (
 	"sync"
+	"unsafe"
 
 	"github.com/hilo/hilo/internal/tier"
 )
 
 // workspace is what one call keeps on the heap, for the next call to reuse.
 type workspace struct {
-	scratch []float32
-	jobs    []any // one pointer for each type of job
+	scratch
+	jobs []any // one pointer for each type of job
+	next *workspace
 }
 
-// Unlike a sync.Pool, this list survives collections, so a warm call never allocates.
-var idle struct {
+// A shelf holds idle workspaces. Unlike a sync.Pool, it survives collections, so a warm call never allocates.
+type shelf struct {
 	sync.Mutex
-	workspaces []*workspace
+	first *workspace
+	_     [2 * tier.CacheLine]byte
 }
 
-func takeWorkspace() *workspace {
-	idle.Lock()
-	defer idle.Unlock()
-	last := len(idle.workspaces) - 1
-	if last < 0 {
-		return new(workspace)
+const shelfBits = 6
+
+var shelves [1 << shelfBits]shelf
+
+// ownShelf is told by the address of the stack, so that goroutines seldom share a lock.
+func ownShelf() int {
+	var local byte
+	const smallestStack = 11 // bits
+	return int(uint32(uintptr(unsafe.Pointer(&local))>>smallestStack) * 0x9e3779b1 >> (32 - shelfBits))
+}
+
+// takeWorkspace looks on every shelf, from the one given on, before it makes a new one.
+func takeWorkspace(own int) *workspace {
+	for i := range shelves {
+		s := &shelves[(own+i)%len(shelves)]
+		s.Lock()
+		w := s.first
+		if w != nil {
+			s.first = w.next
+		}
+		s.Unlock()
+		if w != nil {
+			return w
+		}
 	}
-	w := idle.workspaces[last]
-	idle.workspaces = idle.workspaces[:last]
-	return w
+	return new(workspace)
 }
 
-func (w *workspace) release() {
-	idle.Lock()
-	defer idle.Unlock()
-	idle.workspaces = append(idle.workspaces, w)
+func (w *workspace) shelve(own int) {
+	s := &shelves[own]
+	s.Lock()
+	w.next, s.first = s.first, w
+	s.Unlock()
 }
 
 // slot returns w's place for a job of type J.
@@ -48,17 +68,44 @@ func slot[J any](w *workspace) *J {
 	return job
 }
 
-// grow makes scratch at least n long.
-func grow(scratch *[]float32, n int) {
-	if len(*scratch) < n {
-		*scratch = aligned[float32](max(n, 2*len(*scratch)))
+// scratch is one goroutine's working memory. It keeps what ordinary shapes need.
+// More is borrowed from a sync.Pool, which lets go of it after two collections.
+type scratch struct {
+	memory, kept []float32
+	borrowed     *[]float32
+}
+
+const mostKept = 1 << 20 // 4 MiB
+
+var lent sync.Pool
+
+// reserve makes memory at least n long, until release.
+func (s *scratch) reserve(n int) {
+	if n > mostKept {
+		if s.borrowed, _ = lent.Get().(*[]float32); s.borrowed == nil || len(*s.borrowed) < n {
+			s.borrowed = new(aligned[float32](n))
+		}
+		s.memory = *s.borrowed
+		return
+	}
+	if len(s.kept) < n {
+		s.kept = aligned[float32](min(max(n, 2*len(s.kept)), mostKept))
+	}
+	s.memory = s.kept
+}
+
+func (s *scratch) release() {
+	if s.borrowed != nil {
+		lent.Put(s.borrowed)
+		s.memory, s.borrowed = nil, nil
 	}
 }
 
 // aligned returns n zeros that start on a cache line.
-func aligned[W any](n int) []W { return fromCacheLine(make([]W, n+tier.CacheLine))[:n] }
-
-func fromCacheLine[W any](s []W) []W { return s[tier.ToCacheLine(s):] }
+func aligned[W any](n int) []W {
+	s := make([]W, n+tier.CacheLine)
+	return s[tier.ToCacheLine(s):][:n]
+}
 
 // carve cuts n elements off the front of scratch.
 func carve(scratch *[]float32, n int) []float32 {

@@ -9,211 +9,324 @@ import (
 	"github.com/hilo/hilo/internal/block"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
 )
 
 //go:noinline
-func sum[W format.Single](x []W, carry []float32) (total float32) {
+func sum[W format.Single](x []W) (total float32) {
+	if n := len(x); n > tier.Piece {
+		var wide [1]float64
+		for i := 0; i < n; i += tier.Piece {
+			j := min(i+tier.Piece, n)
+			total = sum(x[i:j])
+			wide[0] += float64(total)
+		}
+		return float32(wide[0])
+	}
 	if !tier.Vectorized() {
 		return fallback.Sum(x)
 	}
-	if n := len(x); n > tier.Piece {
-		var sums [1 * tier.Sums]float32
-		for i := 0; i < n; i += tier.Piece {
-			j := min(i+tier.Piece, n)
-			total = sum(x[i:j], sums[:])
-		}
-		return total
-	}
+	race.Read(x)
 	switch {
 	case format.IsF32[W]():
-		return sumF32(format.Address(x), format.Address(carry), len(x))
+		return sumF32(format.Address(x), len(x))
 	case format.IsF16[W]():
-		return sumF16(format.Address(x), format.Address(carry), len(x))
+		return sumF16(format.Address(x), len(x))
 	case format.IsBF16[W]():
-		return sumBF16(format.Address(x), format.Address(carry), len(x))
+		return sumBF16(format.Address(x), len(x))
 	}
 	panic("unreachable")
 }
 
 //go:noinline
-func sumOfSquares[W format.Single](x []W, carry []float32) (total float32) {
+func sumOfSquares[W format.Single](x []W) (total float32) {
+	if n := len(x); n > tier.Piece {
+		var wide [1]float64
+		for i := 0; i < n; i += tier.Piece {
+			j := min(i+tier.Piece, n)
+			total = sumOfSquares(x[i:j])
+			wide[0] += float64(total)
+		}
+		return float32(wide[0])
+	}
 	if !tier.Vectorized() {
 		return fallback.Dot(x, x)
 	}
-	if n := len(x); n > tier.Piece {
-		var sums [1 * tier.Sums]float32
-		for i := 0; i < n; i += tier.Piece {
-			j := min(i+tier.Piece, n)
-			total = sumOfSquares(x[i:j], sums[:])
-		}
-		return total
-	}
+	race.Read(x)
 	switch {
 	case format.IsF32[W]():
-		return sumOfSquaresF32(format.Address(x), format.Address(carry), len(x))
+		return sumOfSquaresF32(format.Address(x), len(x))
 	case format.IsF16[W]():
-		return sumOfSquaresF16(format.Address(x), format.Address(carry), len(x))
+		return sumOfSquaresF16(format.Address(x), len(x))
 	case format.IsBF16[W]():
-		return sumOfSquaresBF16(format.Address(x), format.Address(carry), len(x))
+		return sumOfSquaresBF16(format.Address(x), len(x))
 	}
 	panic("unreachable")
 }
 
 //go:noinline
-func dot[A format.Single, B format.Single](a []A, b []B, carry []float32) (total float32) {
+func dot[A format.Single, B format.Single](a []A, b []B) (total float32) {
 	check.Length("nn.Dot", "b", len(b), "len(a)", len(a))
+	if n := len(a); n > tier.Piece {
+		var wide [1]float64
+		for i := 0; i < n; i += tier.Piece {
+			j := min(i+tier.Piece, n)
+			total = dot(a[i:j], b[i:j])
+			wide[0] += float64(total)
+		}
+		return float32(wide[0])
+	}
 	if !tier.Vectorized() {
 		return fallback.Dot(a, b)
 	}
-	if n := len(a); n > tier.Piece {
-		var sums [1 * tier.Sums]float32
-		for i := 0; i < n; i += tier.Piece {
-			j := min(i+tier.Piece, n)
-			total = dot(a[i:j], b[i:j], sums[:])
-		}
-		return total
-	}
+	race.Read(a)
+	race.Read(b)
 	switch {
 	case format.IsF32[A]() && format.IsF32[B]():
-		return dotF32F32(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return dotF32F32(format.Address(a), format.Address(b), len(a))
 	case format.IsF32[A]() && format.IsF16[B]():
-		return dotF32F16(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return dotF32F16(format.Address(a), format.Address(b), len(a))
 	case format.IsF32[A]() && format.IsBF16[B]():
-		return dotF32BF16(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return dotF32BF16(format.Address(a), format.Address(b), len(a))
 	case format.IsF16[A]() && format.IsF32[B]():
-		return dotF16F32(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return dotF16F32(format.Address(a), format.Address(b), len(a))
 	case format.IsF16[A]() && format.IsF16[B]():
-		return dotF16F16(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return dotF16F16(format.Address(a), format.Address(b), len(a))
 	case format.IsF16[A]() && format.IsBF16[B]():
-		return dotF16BF16(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return dotF16BF16(format.Address(a), format.Address(b), len(a))
 	case format.IsBF16[A]() && format.IsF32[B]():
-		return dotBF16F32(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return dotBF16F32(format.Address(a), format.Address(b), len(a))
 	case format.IsBF16[A]() && format.IsF16[B]():
-		return dotBF16F16(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return dotBF16F16(format.Address(a), format.Address(b), len(a))
 	case format.IsBF16[A]() && format.IsBF16[B]():
-		return dotBF16BF16(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return dotBF16BF16(format.Address(a), format.Address(b), len(a))
 	}
 	panic("unreachable")
 }
 
 //go:noinline
-func squaredDistance[A format.Single, B format.Single](a []A, b []B, carry []float32) (total float32) {
+func squaredDistance[A format.Single, B format.Single](a []A, b []B) (total float32) {
 	check.Length("nn.SquaredDistance", "b", len(b), "len(a)", len(a))
+	if n := len(a); n > tier.Piece {
+		var wide [1]float64
+		for i := 0; i < n; i += tier.Piece {
+			j := min(i+tier.Piece, n)
+			total = squaredDistance(a[i:j], b[i:j])
+			wide[0] += float64(total)
+		}
+		return float32(wide[0])
+	}
 	if !tier.Vectorized() {
 		return fallback.SquaredDistance(a, b)
 	}
-	if n := len(a); n > tier.Piece {
-		var sums [1 * tier.Sums]float32
-		for i := 0; i < n; i += tier.Piece {
-			j := min(i+tier.Piece, n)
-			total = squaredDistance(a[i:j], b[i:j], sums[:])
-		}
-		return total
-	}
+	race.Read(a)
+	race.Read(b)
 	switch {
 	case format.IsF32[A]() && format.IsF32[B]():
-		return squaredDistanceF32F32(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return squaredDistanceF32F32(format.Address(a), format.Address(b), len(a))
 	case format.IsF32[A]() && format.IsF16[B]():
-		return squaredDistanceF32F16(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return squaredDistanceF32F16(format.Address(a), format.Address(b), len(a))
 	case format.IsF32[A]() && format.IsBF16[B]():
-		return squaredDistanceF32BF16(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return squaredDistanceF32BF16(format.Address(a), format.Address(b), len(a))
 	case format.IsF16[A]() && format.IsF32[B]():
-		return squaredDistanceF16F32(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return squaredDistanceF16F32(format.Address(a), format.Address(b), len(a))
 	case format.IsF16[A]() && format.IsF16[B]():
-		return squaredDistanceF16F16(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return squaredDistanceF16F16(format.Address(a), format.Address(b), len(a))
 	case format.IsF16[A]() && format.IsBF16[B]():
-		return squaredDistanceF16BF16(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return squaredDistanceF16BF16(format.Address(a), format.Address(b), len(a))
 	case format.IsBF16[A]() && format.IsF32[B]():
-		return squaredDistanceBF16F32(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return squaredDistanceBF16F32(format.Address(a), format.Address(b), len(a))
 	case format.IsBF16[A]() && format.IsF16[B]():
-		return squaredDistanceBF16F16(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return squaredDistanceBF16F16(format.Address(a), format.Address(b), len(a))
 	case format.IsBF16[A]() && format.IsBF16[B]():
-		return squaredDistanceBF16BF16(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return squaredDistanceBF16BF16(format.Address(a), format.Address(b), len(a))
 	}
 	panic("unreachable")
 }
 
 //go:noinline
-func cosineSums[A format.Single, B format.Single](a []A, b []B, carry []float32) (ab, aa, bb float32) {
+func cosineSums[A format.Single, B format.Single](a []A, b []B) (ab, aa, bb float32) {
 	check.Length("nn.Cosine", "b", len(b), "len(a)", len(a))
+	if n := len(a); n > tier.Piece {
+		var wide [3]float64
+		for i := 0; i < n; i += tier.Piece {
+			j := min(i+tier.Piece, n)
+			ab, aa, bb = cosineSums(a[i:j], b[i:j])
+			wide[0] += float64(ab)
+			wide[1] += float64(aa)
+			wide[2] += float64(bb)
+		}
+		return float32(wide[0]), float32(wide[1]), float32(wide[2])
+	}
 	if !tier.Vectorized() {
 		return fallback.Dot(a, b), fallback.Dot(a, a), fallback.Dot(b, b)
 	}
-	if n := len(a); n > tier.Piece {
-		var sums [3 * tier.Sums]float32
-		for i := 0; i < n; i += tier.Piece {
-			j := min(i+tier.Piece, n)
-			ab, aa, bb = cosineSums(a[i:j], b[i:j], sums[:])
-		}
-		return ab, aa, bb
-	}
+	race.Read(a)
+	race.Read(b)
 	switch {
 	case format.IsF32[A]() && format.IsF32[B]():
-		return cosineSumsF32F32(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return cosineSumsF32F32(format.Address(a), format.Address(b), len(a))
 	case format.IsF32[A]() && format.IsF16[B]():
-		return cosineSumsF32F16(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return cosineSumsF32F16(format.Address(a), format.Address(b), len(a))
 	case format.IsF32[A]() && format.IsBF16[B]():
-		return cosineSumsF32BF16(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return cosineSumsF32BF16(format.Address(a), format.Address(b), len(a))
 	case format.IsF16[A]() && format.IsF32[B]():
-		return cosineSumsF16F32(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return cosineSumsF16F32(format.Address(a), format.Address(b), len(a))
 	case format.IsF16[A]() && format.IsF16[B]():
-		return cosineSumsF16F16(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return cosineSumsF16F16(format.Address(a), format.Address(b), len(a))
 	case format.IsF16[A]() && format.IsBF16[B]():
-		return cosineSumsF16BF16(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return cosineSumsF16BF16(format.Address(a), format.Address(b), len(a))
 	case format.IsBF16[A]() && format.IsF32[B]():
-		return cosineSumsBF16F32(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return cosineSumsBF16F32(format.Address(a), format.Address(b), len(a))
 	case format.IsBF16[A]() && format.IsF16[B]():
-		return cosineSumsBF16F16(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return cosineSumsBF16F16(format.Address(a), format.Address(b), len(a))
 	case format.IsBF16[A]() && format.IsBF16[B]():
-		return cosineSumsBF16BF16(format.Address(a), format.Address(b), format.Address(carry), len(a))
+		return cosineSumsBF16BF16(format.Address(a), format.Address(b), len(a))
 	}
 	panic("unreachable")
 }
 
 //go:noinline
-func deviations(x []float32, center float32, carry []float32) (total, squares float32) {
+func deviations(x []float32, center float32) (total, squares float32) {
+	if n := len(x); n > tier.Piece {
+		var wide [2]float64
+		for i := 0; i < n; i += tier.Piece {
+			j := min(i+tier.Piece, n)
+			total, squares = deviations(x[i:j], center)
+			wide[0] += float64(total)
+			wide[1] += float64(squares)
+		}
+		return float32(wide[0]), float32(wide[1])
+	}
 	if !tier.Vectorized() {
 		return scalar.Deviations(x, center)
 	}
-	if n := len(x); n > tier.Piece {
-		var sums [2 * tier.Sums]float32
-		for i := 0; i < n; i += tier.Piece {
-			j := min(i+tier.Piece, n)
-			total, squares = deviations(x[i:j], center, sums[:])
-		}
-		return total, squares
-	}
-	return deviationsKernel(format.Address(x), center, format.Address(carry), len(x))
+	race.Read(x)
+	return deviationsKernel(format.Address(x), center, len(x))
 }
 
 //go:noinline
-func dotRows[W format.Single, X format.Single](x []X, m []W, sums []float32, distance int) {
+func dotRows[W format.Single, X format.Single](dst []float32, m []W, x []X, cols, stride int, far bool) {
 	if !tier.Vectorized() {
 
 		return
 	}
 	switch {
 	case format.IsF32[W]() && format.IsF32[X]():
-		dotRowsF32F32(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+		dotRowsF32F32(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
 	case format.IsF32[W]() && format.IsF16[X]():
-		dotRowsF32F16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+		dotRowsF32F16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
 	case format.IsF32[W]() && format.IsBF16[X]():
-		dotRowsF32BF16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+		dotRowsF32BF16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
 	case format.IsF16[W]() && format.IsF32[X]():
-		dotRowsF16F32(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+		dotRowsF16F32(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
 	case format.IsF16[W]() && format.IsF16[X]():
-		dotRowsF16F16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+		dotRowsF16F16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
 	case format.IsF16[W]() && format.IsBF16[X]():
-		dotRowsF16BF16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+		dotRowsF16BF16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
 	case format.IsBF16[W]() && format.IsF32[X]():
-		dotRowsBF16F32(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+		dotRowsBF16F32(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
 	case format.IsBF16[W]() && format.IsF16[X]():
-		dotRowsBF16F16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+		dotRowsBF16F16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
 	case format.IsBF16[W]() && format.IsBF16[X]():
-		dotRowsBF16BF16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+		dotRowsBF16BF16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
 	}
+}
+
+//go:noinline
+func distanceRows[W format.Single, X format.Single](dst []float32, m []W, x []X, cols, stride int, far bool) {
+	if !tier.Vectorized() {
+
+		return
+	}
+	switch {
+	case format.IsF32[W]() && format.IsF32[X]():
+		distanceRowsF32F32(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+	case format.IsF32[W]() && format.IsF16[X]():
+		distanceRowsF32F16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+	case format.IsF32[W]() && format.IsBF16[X]():
+		distanceRowsF32BF16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+	case format.IsF16[W]() && format.IsF32[X]():
+		distanceRowsF16F32(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+	case format.IsF16[W]() && format.IsF16[X]():
+		distanceRowsF16F16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+	case format.IsF16[W]() && format.IsBF16[X]():
+		distanceRowsF16BF16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+	case format.IsBF16[W]() && format.IsF32[X]():
+		distanceRowsBF16F32(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+	case format.IsBF16[W]() && format.IsF16[X]():
+		distanceRowsBF16F16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+	case format.IsBF16[W]() && format.IsBF16[X]():
+		distanceRowsBF16BF16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+	}
+}
+
+//go:noinline
+func cosineRows[W format.Single, X format.Single](dst, squares []float32, m []W, x []X, cols, stride int, far bool) {
+	if !tier.Vectorized() {
+
+		return
+	}
+	switch {
+	case format.IsF32[W]() && format.IsF32[X]():
+		cosineRowsF32F32(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+	case format.IsF32[W]() && format.IsF16[X]():
+		cosineRowsF32F16(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+	case format.IsF32[W]() && format.IsBF16[X]():
+		cosineRowsF32BF16(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+	case format.IsF16[W]() && format.IsF32[X]():
+		cosineRowsF16F32(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+	case format.IsF16[W]() && format.IsF16[X]():
+		cosineRowsF16F16(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+	case format.IsF16[W]() && format.IsBF16[X]():
+		cosineRowsF16BF16(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+	case format.IsBF16[W]() && format.IsF32[X]():
+		cosineRowsBF16F32(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+	case format.IsBF16[W]() && format.IsF16[X]():
+		cosineRowsBF16F16(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+	case format.IsBF16[W]() && format.IsBF16[X]():
+		cosineRowsBF16BF16(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+	}
+}
+
+//go:noinline
+func cosines(dst, ab, aa []float32, bb float32) {
+	if !tier.Vectorized() {
+		scalar.Cosines(dst, ab, aa, bb)
+		return
+	}
+	if len(dst) > tier.Piece {
+		for i := 0; i < len(dst); i += tier.Piece {
+			j := min(i+tier.Piece, len(dst))
+			cosines(dst[i:j], ab[i:j], aa[i:j], bb)
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(ab)
+	race.Read(aa)
+	cosinesKernel(format.Address(dst), format.Address(ab), format.Address(aa), bb, len(dst))
+}
+
+//go:noinline
+func addWide(dst, sums []float64, x []float32, sumFactor, factor float64) {
+	if !tier.Vectorized() {
+		scalar.AddWide(dst, sums, x, sumFactor, factor)
+		return
+	}
+	if len(dst) > tier.Piece {
+		for i := 0; i < len(dst); i += tier.Piece {
+			j := min(i+tier.Piece, len(dst))
+			addWide(dst[i:j], sums[i:j], x[i:j], sumFactor, factor)
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(sums)
+	race.Read(x)
+	addWideKernel(format.Address(dst), format.Address(sums), format.Address(x), sumFactor, factor, len(dst))
 }
 
 //go:noinline
@@ -241,6 +354,8 @@ func mapSigmoid(dst, x []float32) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	mapSigmoidKernel(format.Address(dst), format.Address(x), len(dst))
 }
 
@@ -260,6 +375,8 @@ func mapSiLU(dst, x []float32) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	mapSiLUKernel(format.Address(dst), format.Address(x), len(dst))
 }
 
@@ -279,6 +396,8 @@ func mapGELU(dst, x []float32) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	mapGELUKernel(format.Address(dst), format.Address(x), len(dst))
 }
 
@@ -298,6 +417,8 @@ func mapGELUTanh(dst, x []float32) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	mapGELUTanhKernel(format.Address(dst), format.Address(x), len(dst))
 }
 
@@ -320,6 +441,9 @@ func mapSwiGLU(dst, gate, up []float32) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(gate)
+	race.Read(up)
 	mapSwiGLUKernel(format.Address(dst), format.Address(gate), format.Address(up), len(dst))
 }
 
@@ -336,6 +460,8 @@ func expShifted(dst, x []float32, center float32) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	expShiftedKernel(format.Address(dst), format.Address(x), center, len(dst))
 }
 
@@ -352,6 +478,8 @@ func expScaled(dst, x []float32, center, scale float32) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	expScaledKernel(format.Address(dst), format.Address(x), center, scale, len(dst))
 }
 
@@ -368,7 +496,27 @@ func scaleBy(dst, x []float32, scale float32) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	scaleByKernel(format.Address(dst), format.Address(x), scale, len(dst))
+}
+
+//go:noinline
+func scaleDown(dst, x []float32, scale float32) {
+	if !tier.Vectorized() {
+		scalar.ScaleDown(dst, x, scale)
+		return
+	}
+	if len(dst) > tier.Piece {
+		for i := 0; i < len(dst); i += tier.Piece {
+			j := min(i+tier.Piece, len(dst))
+			scaleDown(dst[i:j], x[i:j], scale)
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(x)
+	scaleDownKernel(format.Address(dst), format.Address(x), scale, len(dst))
 }
 
 //go:noinline
@@ -384,6 +532,8 @@ func divideBy(dst, x []float32, divisor float32) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	divideByKernel(format.Address(dst), format.Address(x), divisor, len(dst))
 }
 
@@ -400,6 +550,9 @@ func scaleWithGain(dst, x, gain []float32, scale float32) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
+	race.Read(gain)
 	scaleWithGainKernel(format.Address(dst), format.Address(x), format.Address(gain), scale, len(dst))
 }
 
@@ -416,6 +569,8 @@ func standardize(dst, x []float32, center, scale, shift float32) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	standardizeKernel(format.Address(dst), format.Address(x), center, scale, shift, len(dst))
 }
 
@@ -432,6 +587,9 @@ func standardizeWithGain(dst, x, gain []float32, center, scale, shift float32) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
+	race.Read(gain)
 	standardizeWithGainKernel(format.Address(dst), format.Address(x), format.Address(gain), center, scale, shift, len(dst))
 }
 
@@ -448,6 +606,9 @@ func standardizeWithBias(dst, x, bias []float32, center, scale, shift float32) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
+	race.Read(bias)
 	standardizeWithBiasKernel(format.Address(dst), format.Address(x), format.Address(bias), center, scale, shift, len(dst))
 }
 
@@ -464,6 +625,10 @@ func standardizeWithBoth(dst, x, gain, bias []float32, center, scale, shift floa
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
+	race.Read(gain)
+	race.Read(bias)
 	standardizeWithBothKernel(format.Address(dst), format.Address(x), format.Address(gain), format.Address(bias), center, scale, shift, len(dst))
 }
 
@@ -477,12 +642,12 @@ func expShiftedRows(values, dst, x []float32, cols, dstStride, xStride int) {
 }
 
 //go:noinline
-func scaleRows(values, dst, x []float32, cols, dstStride, xStride int) {
+func scaleDownRows(values, dst, x []float32, cols, dstStride, xStride int) {
 	if !tier.Vectorized() {
-		scalar.ScaleRows(values, dst, x, cols, dstStride, xStride)
+		scalar.ScaleDownRows(values, dst, x, cols, dstStride, xStride)
 		return
 	}
-	scaleRowsKernel(format.Address(values), format.Address(dst), format.Address(x), cols, dstStride, xStride, len(values))
+	scaleDownRowsKernel(format.Address(values), format.Address(dst), format.Address(x), cols, dstStride, xStride, len(values))
 }
 
 //go:noinline
@@ -669,6 +834,9 @@ func addMask(dst, scores, mask []float32) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(scores)
+	race.Read(mask)
 	addMaskKernel(format.Address(dst), format.Address(scores), format.Address(mask), len(dst))
 }
 

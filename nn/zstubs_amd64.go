@@ -14,391 +14,571 @@ import (
 var activeTargets = &tier.Active
 
 //go:noescape
-func sumF32(x, carry unsafe.Pointer, n int) (total float32)
+func sumF32(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumF32AVX2(x, carry unsafe.Pointer, n int) (total float32)
+func sumF32AVX2(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumF32AVX512(x, carry unsafe.Pointer, n int) (total float32)
+func sumF32AVX512(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumF16(x, carry unsafe.Pointer, n int) (total float32)
+func sumF16(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumF16AVX2(x, carry unsafe.Pointer, n int) (total float32)
+func sumF16AVX2(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumF16AVX512(x, carry unsafe.Pointer, n int) (total float32)
+func sumF16AVX512(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumBF16(x, carry unsafe.Pointer, n int) (total float32)
+func sumBF16(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumBF16AVX2(x, carry unsafe.Pointer, n int) (total float32)
+func sumBF16AVX2(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumBF16AVX512(x, carry unsafe.Pointer, n int) (total float32)
+func sumBF16AVX512(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumOfSquaresF32(x, carry unsafe.Pointer, n int) (total float32)
+func sumOfSquaresF32(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumOfSquaresF32AVX2(x, carry unsafe.Pointer, n int) (total float32)
+func sumOfSquaresF32AVX2(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumOfSquaresF32AVX512(x, carry unsafe.Pointer, n int) (total float32)
+func sumOfSquaresF32AVX512(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumOfSquaresF16(x, carry unsafe.Pointer, n int) (total float32)
+func sumOfSquaresF16(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumOfSquaresF16AVX2(x, carry unsafe.Pointer, n int) (total float32)
+func sumOfSquaresF16AVX2(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumOfSquaresF16AVX512(x, carry unsafe.Pointer, n int) (total float32)
+func sumOfSquaresF16AVX512(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumOfSquaresBF16(x, carry unsafe.Pointer, n int) (total float32)
+func sumOfSquaresBF16(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumOfSquaresBF16AVX2(x, carry unsafe.Pointer, n int) (total float32)
+func sumOfSquaresBF16AVX2(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumOfSquaresBF16AVX512(x, carry unsafe.Pointer, n int) (total float32)
+func sumOfSquaresBF16AVX512(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF32F32(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF32F32(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF32F32AVX2(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF32F32AVX2(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF32F32AVX512(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF32F32AVX512(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF32F16(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF32F16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF32F16AVX2(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF32F16AVX2(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF32F16AVX512(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF32F16AVX512(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF32BF16(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF32BF16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF32BF16AVX2(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF32BF16AVX2(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF32BF16AVX512(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF32BF16AVX512(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF16F32(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF16F32(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF16F32AVX2(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF16F32AVX2(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF16F32AVX512(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF16F32AVX512(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF16F16(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF16F16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF16F16AVX2(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF16F16AVX2(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF16F16AVX512(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF16F16AVX512(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF16BF16(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF16BF16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF16BF16AVX2(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF16BF16AVX2(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF16BF16AVX512(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF16BF16AVX512(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotBF16F32(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotBF16F32(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotBF16F32AVX2(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotBF16F32AVX2(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotBF16F32AVX512(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotBF16F32AVX512(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotBF16F16(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotBF16F16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotBF16F16AVX2(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotBF16F16AVX2(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotBF16F16AVX512(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotBF16F16AVX512(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotBF16BF16(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotBF16BF16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotBF16BF16AVX2(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotBF16BF16AVX2(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotBF16BF16AVX512(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotBF16BF16AVX512(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF32F32(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF32F32(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF32F32AVX2(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF32F32AVX2(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF32F32AVX512(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF32F32AVX512(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF32F16(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF32F16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF32F16AVX2(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF32F16AVX2(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF32F16AVX512(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF32F16AVX512(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF32BF16(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF32BF16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF32BF16AVX2(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF32BF16AVX2(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF32BF16AVX512(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF32BF16AVX512(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF16F32(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF16F32(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF16F32AVX2(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF16F32AVX2(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF16F32AVX512(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF16F32AVX512(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF16F16(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF16F16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF16F16AVX2(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF16F16AVX2(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF16F16AVX512(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF16F16AVX512(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF16BF16(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF16BF16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF16BF16AVX2(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF16BF16AVX2(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF16BF16AVX512(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF16BF16AVX512(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceBF16F32(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceBF16F32(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceBF16F32AVX2(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceBF16F32AVX2(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceBF16F32AVX512(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceBF16F32AVX512(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceBF16F16(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceBF16F16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceBF16F16AVX2(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceBF16F16AVX2(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceBF16F16AVX512(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceBF16F16AVX512(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceBF16BF16(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceBF16BF16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceBF16BF16AVX2(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceBF16BF16AVX2(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceBF16BF16AVX512(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceBF16BF16AVX512(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func cosineSumsF32F32(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF32F32(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF32F32AVX2(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF32F32AVX2(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF32F32AVX512(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF32F32AVX512(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF32F16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF32F16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF32F16AVX2(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF32F16AVX2(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF32F16AVX512(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF32F16AVX512(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF32BF16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF32BF16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF32BF16AVX2(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF32BF16AVX2(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF32BF16AVX512(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF32BF16AVX512(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF16F32(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF16F32(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF16F32AVX2(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF16F32AVX2(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF16F32AVX512(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF16F32AVX512(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF16F16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF16F16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF16F16AVX2(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF16F16AVX2(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF16F16AVX512(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF16F16AVX512(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF16BF16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF16BF16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF16BF16AVX2(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF16BF16AVX2(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF16BF16AVX512(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF16BF16AVX512(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsBF16F32(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsBF16F32(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsBF16F32AVX2(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsBF16F32AVX2(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsBF16F32AVX512(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsBF16F32AVX512(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsBF16F16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsBF16F16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsBF16F16AVX2(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsBF16F16AVX2(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsBF16F16AVX512(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsBF16F16AVX512(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsBF16BF16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsBF16BF16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsBF16BF16AVX2(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsBF16BF16AVX2(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsBF16BF16AVX512(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsBF16BF16AVX512(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func deviationsKernel(x unsafe.Pointer, center float32, carry unsafe.Pointer, n int) (total, squares float32)
+func deviationsKernel(x unsafe.Pointer, center float32, n int) (total, squares float32)
 
 //go:noescape
-func deviationsKernelAVX2(x unsafe.Pointer, center float32, carry unsafe.Pointer, n int) (total, squares float32)
+func deviationsKernelAVX2(x unsafe.Pointer, center float32, n int) (total, squares float32)
 
 //go:noescape
-func deviationsKernelAVX512(x unsafe.Pointer, center float32, carry unsafe.Pointer, n int) (total, squares float32)
+func deviationsKernelAVX512(x unsafe.Pointer, center float32, n int) (total, squares float32)
 
 //go:noescape
-func dotRowsF32F32(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF32F32AVX2(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32F32AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF32F32AVX512(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32F32AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF32F16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF32F16AVX2(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32F16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF32F16AVX512(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32F16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF32BF16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF32BF16AVX2(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32BF16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF32BF16AVX512(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32BF16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF16F32(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF16F32AVX2(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16F32AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF16F32AVX512(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16F32AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF16F16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF16F16AVX2(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16F16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF16F16AVX512(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16F16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF16BF16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF16BF16AVX2(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16BF16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF16BF16AVX512(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16BF16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsBF16F32(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsBF16F32AVX2(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16F32AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsBF16F32AVX512(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16F32AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsBF16F16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsBF16F16AVX2(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16F16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsBF16F16AVX512(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16F16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsBF16BF16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsBF16BF16AVX2(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16BF16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsBF16BF16AVX512(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16BF16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF32F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF32F32AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF32F32AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF32F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF32F16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF32F16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF32BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF32BF16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF32BF16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF16F32AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF16F32AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF16F16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF16F16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF16BF16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF16BF16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsBF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsBF16F32AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsBF16F32AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsBF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsBF16F16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsBF16F16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsBF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsBF16BF16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsBF16BF16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF32F32(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF32F32AVX2(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF32F32AVX512(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF32F16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF32F16AVX2(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF32F16AVX512(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF32BF16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF32BF16AVX2(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF32BF16AVX512(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF16F32(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF16F32AVX2(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF16F32AVX512(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF16F16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF16F16AVX2(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF16F16AVX512(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF16BF16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF16BF16AVX2(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF16BF16AVX512(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsBF16F32(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsBF16F32AVX2(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsBF16F32AVX512(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsBF16F16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsBF16F16AVX2(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsBF16F16AVX512(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsBF16BF16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsBF16BF16AVX2(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsBF16BF16AVX512(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosinesKernel(dst, ab, aa unsafe.Pointer, bb float32, n int)
+
+//go:noescape
+func cosinesKernelAVX2(dst, ab, aa unsafe.Pointer, bb float32, n int)
+
+//go:noescape
+func cosinesKernelAVX512(dst, ab, aa unsafe.Pointer, bb float32, n int)
+
+//go:noescape
+func addWideKernel(dst, sums, x unsafe.Pointer, sumFactor, factor float64, n int)
+
+//go:noescape
+func addWideKernelAVX2(dst, sums, x unsafe.Pointer, sumFactor, factor float64, n int)
+
+//go:noescape
+func addWideKernelAVX512(dst, sums, x unsafe.Pointer, sumFactor, factor float64, n int)
 
 //go:noescape
 func addRowsKernel(dst, data unsafe.Pointer, rows, stride, n int)
@@ -482,6 +662,15 @@ func scaleByKernelAVX2(dst, x unsafe.Pointer, scale float32, n int)
 func scaleByKernelAVX512(dst, x unsafe.Pointer, scale float32, n int)
 
 //go:noescape
+func scaleDownKernel(dst, x unsafe.Pointer, scale float32, n int)
+
+//go:noescape
+func scaleDownKernelAVX2(dst, x unsafe.Pointer, scale float32, n int)
+
+//go:noescape
+func scaleDownKernelAVX512(dst, x unsafe.Pointer, scale float32, n int)
+
+//go:noescape
 func divideByKernel(dst, x unsafe.Pointer, divisor float32, n int)
 
 //go:noescape
@@ -545,13 +734,13 @@ func expShiftedRowsKernelAVX2(values, dst, x unsafe.Pointer, cols, dstStride, xS
 func expShiftedRowsKernelAVX512(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
 
 //go:noescape
-func scaleRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+func scaleDownRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
 
 //go:noescape
-func scaleRowsKernelAVX2(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+func scaleDownRowsKernelAVX2(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
 
 //go:noescape
-func scaleRowsKernelAVX512(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+func scaleDownRowsKernelAVX512(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
 
 //go:noescape
 func rotateHalvesKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distance, n int)

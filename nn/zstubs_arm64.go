@@ -14,133 +14,193 @@ import (
 var activeTargets = &tier.Active
 
 //go:noescape
-func sumF32(x, carry unsafe.Pointer, n int) (total float32)
+func sumF32(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumF16(x, carry unsafe.Pointer, n int) (total float32)
+func sumF16(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumBF16(x, carry unsafe.Pointer, n int) (total float32)
+func sumBF16(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumOfSquaresF32(x, carry unsafe.Pointer, n int) (total float32)
+func sumOfSquaresF32(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumOfSquaresF16(x, carry unsafe.Pointer, n int) (total float32)
+func sumOfSquaresF16(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func sumOfSquaresBF16(x, carry unsafe.Pointer, n int) (total float32)
+func sumOfSquaresBF16(x unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF32F32(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF32F32(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF32F16(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF32F16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF32BF16(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF32BF16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF16F32(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF16F32(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF16F16(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF16F16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotF16BF16(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotF16BF16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotBF16F32(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotBF16F32(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotBF16F16(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotBF16F16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func dotBF16BF16(a, b, carry unsafe.Pointer, n int) (total float32)
+func dotBF16BF16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF32F32(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF32F32(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF32F16(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF32F16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF32BF16(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF32BF16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF16F32(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF16F32(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF16F16(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF16F16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceF16BF16(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceF16BF16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceBF16F32(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceBF16F32(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceBF16F16(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceBF16F16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func squaredDistanceBF16BF16(a, b, carry unsafe.Pointer, n int) (total float32)
+func squaredDistanceBF16BF16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
-func cosineSumsF32F32(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF32F32(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF32F16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF32F16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF32BF16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF32BF16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF16F32(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF16F32(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF16F16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF16F16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsF16BF16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsF16BF16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsBF16F32(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsBF16F32(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsBF16F16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsBF16F16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func cosineSumsBF16BF16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
+func cosineSumsBF16BF16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func deviationsKernel(x unsafe.Pointer, center float32, carry unsafe.Pointer, n int) (total, squares float32)
+func deviationsKernel(x unsafe.Pointer, center float32, n int) (total, squares float32)
 
 //go:noescape
-func dotRowsF32F32(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF32F16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF32BF16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF16F32(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF16F16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsF16BF16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsBF16F32(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsBF16F16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
 
 //go:noescape
-func dotRowsBF16BF16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF32F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF32F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF32BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsBF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsBF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func distanceRowsBF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF32F32(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF32F16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF32BF16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF16F32(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF16F16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsF16BF16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsBF16F32(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsBF16F16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosineRowsBF16BF16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+
+//go:noescape
+func cosinesKernel(dst, ab, aa unsafe.Pointer, bb float32, n int)
+
+//go:noescape
+func addWideKernel(dst, sums, x unsafe.Pointer, sumFactor, factor float64, n int)
 
 //go:noescape
 func addRowsKernel(dst, data unsafe.Pointer, rows, stride, n int)
@@ -170,6 +230,9 @@ func expScaledKernel(dst, x unsafe.Pointer, center, scale float32, n int)
 func scaleByKernel(dst, x unsafe.Pointer, scale float32, n int)
 
 //go:noescape
+func scaleDownKernel(dst, x unsafe.Pointer, scale float32, n int)
+
+//go:noescape
 func divideByKernel(dst, x unsafe.Pointer, divisor float32, n int)
 
 //go:noescape
@@ -191,7 +254,7 @@ func standardizeWithBothKernel(dst, x, gain, bias unsafe.Pointer, center, scale,
 func expShiftedRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
 
 //go:noescape
-func scaleRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+func scaleDownRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
 
 //go:noescape
 func rotateHalvesKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distance, n int)

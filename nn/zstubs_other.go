@@ -11,62 +11,119 @@ import (
 // This build has only the scalar tier, so the calls to these are compiled away.
 const unreachable = "hilo: no assembly in this build"
 
-func sumF32(x, carry unsafe.Pointer, n int) (total float32)                     { panic(unreachable) }
-func sumF16(x, carry unsafe.Pointer, n int) (total float32)                     { panic(unreachable) }
-func sumBF16(x, carry unsafe.Pointer, n int) (total float32)                    { panic(unreachable) }
-func sumOfSquaresF32(x, carry unsafe.Pointer, n int) (total float32)            { panic(unreachable) }
-func sumOfSquaresF16(x, carry unsafe.Pointer, n int) (total float32)            { panic(unreachable) }
-func sumOfSquaresBF16(x, carry unsafe.Pointer, n int) (total float32)           { panic(unreachable) }
-func dotF32F32(a, b, carry unsafe.Pointer, n int) (total float32)               { panic(unreachable) }
-func dotF32F16(a, b, carry unsafe.Pointer, n int) (total float32)               { panic(unreachable) }
-func dotF32BF16(a, b, carry unsafe.Pointer, n int) (total float32)              { panic(unreachable) }
-func dotF16F32(a, b, carry unsafe.Pointer, n int) (total float32)               { panic(unreachable) }
-func dotF16F16(a, b, carry unsafe.Pointer, n int) (total float32)               { panic(unreachable) }
-func dotF16BF16(a, b, carry unsafe.Pointer, n int) (total float32)              { panic(unreachable) }
-func dotBF16F32(a, b, carry unsafe.Pointer, n int) (total float32)              { panic(unreachable) }
-func dotBF16F16(a, b, carry unsafe.Pointer, n int) (total float32)              { panic(unreachable) }
-func dotBF16BF16(a, b, carry unsafe.Pointer, n int) (total float32)             { panic(unreachable) }
-func squaredDistanceF32F32(a, b, carry unsafe.Pointer, n int) (total float32)   { panic(unreachable) }
-func squaredDistanceF32F16(a, b, carry unsafe.Pointer, n int) (total float32)   { panic(unreachable) }
-func squaredDistanceF32BF16(a, b, carry unsafe.Pointer, n int) (total float32)  { panic(unreachable) }
-func squaredDistanceF16F32(a, b, carry unsafe.Pointer, n int) (total float32)   { panic(unreachable) }
-func squaredDistanceF16F16(a, b, carry unsafe.Pointer, n int) (total float32)   { panic(unreachable) }
-func squaredDistanceF16BF16(a, b, carry unsafe.Pointer, n int) (total float32)  { panic(unreachable) }
-func squaredDistanceBF16F32(a, b, carry unsafe.Pointer, n int) (total float32)  { panic(unreachable) }
-func squaredDistanceBF16F16(a, b, carry unsafe.Pointer, n int) (total float32)  { panic(unreachable) }
-func squaredDistanceBF16BF16(a, b, carry unsafe.Pointer, n int) (total float32) { panic(unreachable) }
-func cosineSumsF32F32(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)   { panic(unreachable) }
-func cosineSumsF32F16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)   { panic(unreachable) }
-func cosineSumsF32BF16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)  { panic(unreachable) }
-func cosineSumsF16F32(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)   { panic(unreachable) }
-func cosineSumsF16F16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)   { panic(unreachable) }
-func cosineSumsF16BF16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)  { panic(unreachable) }
-func cosineSumsBF16F32(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)  { panic(unreachable) }
-func cosineSumsBF16F16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)  { panic(unreachable) }
-func cosineSumsBF16BF16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32) { panic(unreachable) }
-func deviationsKernel(x unsafe.Pointer, center float32, carry unsafe.Pointer, n int) (total, squares float32) {
+func sumF32(x unsafe.Pointer, n int) (total float32)                     { panic(unreachable) }
+func sumF16(x unsafe.Pointer, n int) (total float32)                     { panic(unreachable) }
+func sumBF16(x unsafe.Pointer, n int) (total float32)                    { panic(unreachable) }
+func sumOfSquaresF32(x unsafe.Pointer, n int) (total float32)            { panic(unreachable) }
+func sumOfSquaresF16(x unsafe.Pointer, n int) (total float32)            { panic(unreachable) }
+func sumOfSquaresBF16(x unsafe.Pointer, n int) (total float32)           { panic(unreachable) }
+func dotF32F32(a, b unsafe.Pointer, n int) (total float32)               { panic(unreachable) }
+func dotF32F16(a, b unsafe.Pointer, n int) (total float32)               { panic(unreachable) }
+func dotF32BF16(a, b unsafe.Pointer, n int) (total float32)              { panic(unreachable) }
+func dotF16F32(a, b unsafe.Pointer, n int) (total float32)               { panic(unreachable) }
+func dotF16F16(a, b unsafe.Pointer, n int) (total float32)               { panic(unreachable) }
+func dotF16BF16(a, b unsafe.Pointer, n int) (total float32)              { panic(unreachable) }
+func dotBF16F32(a, b unsafe.Pointer, n int) (total float32)              { panic(unreachable) }
+func dotBF16F16(a, b unsafe.Pointer, n int) (total float32)              { panic(unreachable) }
+func dotBF16BF16(a, b unsafe.Pointer, n int) (total float32)             { panic(unreachable) }
+func squaredDistanceF32F32(a, b unsafe.Pointer, n int) (total float32)   { panic(unreachable) }
+func squaredDistanceF32F16(a, b unsafe.Pointer, n int) (total float32)   { panic(unreachable) }
+func squaredDistanceF32BF16(a, b unsafe.Pointer, n int) (total float32)  { panic(unreachable) }
+func squaredDistanceF16F32(a, b unsafe.Pointer, n int) (total float32)   { panic(unreachable) }
+func squaredDistanceF16F16(a, b unsafe.Pointer, n int) (total float32)   { panic(unreachable) }
+func squaredDistanceF16BF16(a, b unsafe.Pointer, n int) (total float32)  { panic(unreachable) }
+func squaredDistanceBF16F32(a, b unsafe.Pointer, n int) (total float32)  { panic(unreachable) }
+func squaredDistanceBF16F16(a, b unsafe.Pointer, n int) (total float32)  { panic(unreachable) }
+func squaredDistanceBF16BF16(a, b unsafe.Pointer, n int) (total float32) { panic(unreachable) }
+func cosineSumsF32F32(a, b unsafe.Pointer, n int) (ab, aa, bb float32)   { panic(unreachable) }
+func cosineSumsF32F16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)   { panic(unreachable) }
+func cosineSumsF32BF16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)  { panic(unreachable) }
+func cosineSumsF16F32(a, b unsafe.Pointer, n int) (ab, aa, bb float32)   { panic(unreachable) }
+func cosineSumsF16F16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)   { panic(unreachable) }
+func cosineSumsF16BF16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)  { panic(unreachable) }
+func cosineSumsBF16F32(a, b unsafe.Pointer, n int) (ab, aa, bb float32)  { panic(unreachable) }
+func cosineSumsBF16F16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)  { panic(unreachable) }
+func cosineSumsBF16BF16(a, b unsafe.Pointer, n int) (ab, aa, bb float32) { panic(unreachable) }
+func deviationsKernel(x unsafe.Pointer, center float32, n int) (total, squares float32) {
 	panic(unreachable)
 }
-func dotRowsF32F32(x, m, sums unsafe.Pointer, distance, n int)              { panic(unreachable) }
-func dotRowsF32F16(x, m, sums unsafe.Pointer, distance, n int)              { panic(unreachable) }
-func dotRowsF32BF16(x, m, sums unsafe.Pointer, distance, n int)             { panic(unreachable) }
-func dotRowsF16F32(x, m, sums unsafe.Pointer, distance, n int)              { panic(unreachable) }
-func dotRowsF16F16(x, m, sums unsafe.Pointer, distance, n int)              { panic(unreachable) }
-func dotRowsF16BF16(x, m, sums unsafe.Pointer, distance, n int)             { panic(unreachable) }
-func dotRowsBF16F32(x, m, sums unsafe.Pointer, distance, n int)             { panic(unreachable) }
-func dotRowsBF16F16(x, m, sums unsafe.Pointer, distance, n int)             { panic(unreachable) }
-func dotRowsBF16BF16(x, m, sums unsafe.Pointer, distance, n int)            { panic(unreachable) }
-func addRowsKernel(dst, data unsafe.Pointer, rows, stride, n int)           { panic(unreachable) }
-func mapSigmoidKernel(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapSiLUKernel(dst, x unsafe.Pointer, n int)                            { panic(unreachable) }
-func mapGELUKernel(dst, x unsafe.Pointer, n int)                            { panic(unreachable) }
-func mapGELUTanhKernel(dst, x unsafe.Pointer, n int)                        { panic(unreachable) }
-func mapSwiGLUKernel(dst, gate, up unsafe.Pointer, n int)                   { panic(unreachable) }
-func expShiftedKernel(dst, x unsafe.Pointer, center float32, n int)         { panic(unreachable) }
-func expScaledKernel(dst, x unsafe.Pointer, center, scale float32, n int)   { panic(unreachable) }
-func scaleByKernel(dst, x unsafe.Pointer, scale float32, n int)             { panic(unreachable) }
-func divideByKernel(dst, x unsafe.Pointer, divisor float32, n int)          { panic(unreachable) }
-func scaleWithGainKernel(dst, x, gain unsafe.Pointer, scale float32, n int) { panic(unreachable) }
+func dotRowsF32F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)   { panic(unreachable) }
+func dotRowsF32F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)   { panic(unreachable) }
+func dotRowsF32BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)  { panic(unreachable) }
+func dotRowsF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)   { panic(unreachable) }
+func dotRowsF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)   { panic(unreachable) }
+func dotRowsF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)  { panic(unreachable) }
+func dotRowsBF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)  { panic(unreachable) }
+func dotRowsBF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)  { panic(unreachable) }
+func dotRowsBF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) { panic(unreachable) }
+func distanceRowsF32F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
+	panic(unreachable)
+}
+func distanceRowsF32F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
+	panic(unreachable)
+}
+func distanceRowsF32BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
+	panic(unreachable)
+}
+func distanceRowsF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
+	panic(unreachable)
+}
+func distanceRowsF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
+	panic(unreachable)
+}
+func distanceRowsF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
+	panic(unreachable)
+}
+func distanceRowsBF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
+	panic(unreachable)
+}
+func distanceRowsBF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
+	panic(unreachable)
+}
+func distanceRowsBF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
+	panic(unreachable)
+}
+func cosineRowsF32F32(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
+	panic(unreachable)
+}
+func cosineRowsF32F16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
+	panic(unreachable)
+}
+func cosineRowsF32BF16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
+	panic(unreachable)
+}
+func cosineRowsF16F32(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
+	panic(unreachable)
+}
+func cosineRowsF16F16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
+	panic(unreachable)
+}
+func cosineRowsF16BF16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
+	panic(unreachable)
+}
+func cosineRowsBF16F32(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
+	panic(unreachable)
+}
+func cosineRowsBF16F16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
+	panic(unreachable)
+}
+func cosineRowsBF16BF16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
+	panic(unreachable)
+}
+func cosinesKernel(dst, ab, aa unsafe.Pointer, bb float32, n int)                 { panic(unreachable) }
+func addWideKernel(dst, sums, x unsafe.Pointer, sumFactor, factor float64, n int) { panic(unreachable) }
+func addRowsKernel(dst, data unsafe.Pointer, rows, stride, n int)                 { panic(unreachable) }
+func mapSigmoidKernel(dst, x unsafe.Pointer, n int)                               { panic(unreachable) }
+func mapSiLUKernel(dst, x unsafe.Pointer, n int)                                  { panic(unreachable) }
+func mapGELUKernel(dst, x unsafe.Pointer, n int)                                  { panic(unreachable) }
+func mapGELUTanhKernel(dst, x unsafe.Pointer, n int)                              { panic(unreachable) }
+func mapSwiGLUKernel(dst, gate, up unsafe.Pointer, n int)                         { panic(unreachable) }
+func expShiftedKernel(dst, x unsafe.Pointer, center float32, n int)               { panic(unreachable) }
+func expScaledKernel(dst, x unsafe.Pointer, center, scale float32, n int)         { panic(unreachable) }
+func scaleByKernel(dst, x unsafe.Pointer, scale float32, n int)                   { panic(unreachable) }
+func scaleDownKernel(dst, x unsafe.Pointer, scale float32, n int)                 { panic(unreachable) }
+func divideByKernel(dst, x unsafe.Pointer, divisor float32, n int)                { panic(unreachable) }
+func scaleWithGainKernel(dst, x, gain unsafe.Pointer, scale float32, n int)       { panic(unreachable) }
 func standardizeKernel(dst, x unsafe.Pointer, center, scale, shift float32, n int) {
 	panic(unreachable)
 }
@@ -82,7 +139,7 @@ func standardizeWithBothKernel(dst, x, gain, bias unsafe.Pointer, center, scale,
 func expShiftedRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int) {
 	panic(unreachable)
 }
-func scaleRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int) {
+func scaleDownRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int) {
 	panic(unreachable)
 }
 func rotateHalvesKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distance, n int) {

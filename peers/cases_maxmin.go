@@ -22,6 +22,11 @@ func maxMinWorks(add addWork) {
 	add("RowFMax 64 columns", rowFMax(64, 1.5))
 	add("RowFMax 128 columns", rowFMax(128, 1.2))
 	add("FMax float32", fmax)
+	add("Max float32", elementwise(hilo.Max[float32]))
+	add("FMin float32", elementwise(hilo.FMin[float32]))
+	add("Min float32", elementwise(hilo.Min[float32]))
+	add("FMax float64", elementwise(hilo.FMax[float64]))
+	add("Max float64", elementwise(hilo.Max[float64]))
 	add("ArgFMax float32", argFMax)
 	add("ReduceFMax Float16", reduceFMaxHalves[hilo.Float16])
 	add("ReduceFMax BFloat16", reduceFMaxHalves[hilo.BFloat16])
@@ -84,6 +89,15 @@ func fmax(b *bench) {
 	b.hilo(func() { hilo.FMax(dst, x, y) })
 	b.against(0.8, b.bare("max", dst, x, y, elements))
 	b.against(2.5, b.vek(func() { vek32.Maximum_Into(dst, x, y) }), b.sleef("fmax", dst, x, y, elements))
+}
+
+// elementwise holds a sibling of FMax to the bare instruction on as many bytes.
+func elementwise[T float32 | float64](f func(dst, x, y []T)) func(*bench) {
+	return func(b *bench) {
+		dst, x, y := zeros[T](b, "dst", elements), input[T](b, "x", elements), input[T](b, "y", elements)
+		b.hilo(func() { f(dst, x, y) })
+		b.against(0.8, b.bare(map[string]string{"float32": "max", "float64": "max_doubles"}[typeName[T]()], dst, x, y, len(hilo.View[float32](x))))
+	}
 }
 
 func argFMax(b *bench) {

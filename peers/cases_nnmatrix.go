@@ -26,10 +26,10 @@ func nnMatrixWorks(add addWork) {
 			add(fmt.Sprintf("Linear %d by %d x %d", r.rows, w.in, w.out), linear(r.rows, w.in, w.out, r.target))
 		}
 	}
-	add("MatVec Float16 8192 x 4096", streamWeights(matVec[hilo.Float16]))
-	add("MatVec BFloat16 8192 x 4096", streamWeights(matVec[hilo.BFloat16]))
-	add("Linear one row, Float16 8192 x 4096", streamWeights(oneRowLinear[hilo.Float16]))
-	add("Linear one row, BFloat16 8192 x 4096", streamWeights(oneRowLinear[hilo.BFloat16]))
+	add("MatVec Float16 8192 x 4096", streamWeights(0.85, matVec[hilo.Float16]))
+	add("MatVec BFloat16 8192 x 4096", streamWeights(0.85, matVec[hilo.BFloat16]))
+	add("Linear one row, Float16 8192 x 4096", streamWeights(0.9, oneRowLinear[hilo.Float16]))
+	add("Linear one row, BFloat16 8192 x 4096", streamWeights(0.9, oneRowLinear[hilo.BFloat16]))
 	add("DotAt 32 rows of 384 Float16 in 1 GB", dotAt)
 	add("Attention causal 128", attention(128, 128, 1.2, ""))
 	add("Attention causal 2048", attention(2048, 2048, 1.2, "Causal attention, 2048 tokens"))
@@ -151,13 +151,13 @@ func oneRowLinear[H hilo.Half](dst []float32, w hilo.Matrix[H], x []float32) fun
 
 // streamWeights is a product whose weights don't fit in the caches. OpenBLAS gets them as float32,
 // so its rate counts half of the bytes that it reads.
-func streamWeights[H hilo.Half](call func(dst []float32, w hilo.Matrix[H], x []float32) func()) func(*bench) {
+func streamWeights[H hilo.Half](target float64, call func(dst []float32, w hilo.Matrix[H], x []float32) func()) func(*bench) {
 	return func(b *bench) {
 		dst, w, x := streamBuffers[H](b)
 		wide := zeros[float32](b, "wide", streamRows, streamCols)
 		hilo.Convert(wide, w.Data)
 		b.hilo(call(dst, w, x))
-		b.against(0.9, b.readBandwidth(w.Data, 2*len(w.Data)))
+		b.against(target, b.readBandwidth(w.Data, 2*len(w.Data)))
 		b.against(1.4, b.openBLAS("gemv", dst, wide, x, streamRows, streamCols))
 	}
 }

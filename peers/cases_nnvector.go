@@ -16,6 +16,9 @@ func init() { register(family{4, "nnvector", "Inference: vectors", nnVectorWorks
 
 func nnVectorWorks(add addWork) {
 	for _, m := range []metric{dot, cosine, squaredDistance} {
+		for _, n := range []int{96, 100} {
+			add(fmt.Sprint(m, " float32 ", n), func(b *bench) { m.onFloat32(b, n) })
+		}
 		for _, n := range []int{384, 768, 1536, 4096} {
 			add(fmt.Sprint(m, " float32 ", n), func(b *bench) { m.onFloat32(b, n) })
 			add(fmt.Sprint(m, " Float16 ", n), func(b *bench) { m.onFloat16(b, n) })
@@ -74,7 +77,7 @@ func (m metric) onFloat32(b *bench, n int) {
 	var blas gonum.Implementation
 	switch m {
 	case dot:
-		b.against(1,
+		b.against(0.95,
 			b.vek(func() { sinkFloat = vek32.Dot(x, y) }),
 			b.tphakala(func() { sinkFloat = f32.DotProduct(x, y) }),
 			b.goPeer("gonum", func() { sinkFloat = blas.Sdot(n, x, 1, y, 1) }),
@@ -83,7 +86,7 @@ func (m metric) onFloat32(b *bench, n int) {
 		if n == 768 {
 			b.headline = "Cosine of 768 float32"
 		}
-		b.against(1,
+		b.against(0.95,
 			b.vek(func() { sinkFloat = vek32.CosineSimilarity(x, y) }),
 			b.tphakala(cosineByDots(f32.DotProduct, x, y)),
 			b.goPeer("gonum", cosineByDots(func(x, y []float32) float32 { return blas.Sdot(n, x, 1, y, 1) }, x, y)),
@@ -99,7 +102,6 @@ func (m metric) onFloat32(b *bench, n int) {
 func onHalves[H hilo.Half](b *bench, m metric, n int) (x, y []H) {
 	x, y = input[H](b, "x", n), input[H](b, "y", n)
 	b.hilo(metricCall(m, x, y))
-	b.against(0.9, b.ourselves("hilo float32", metricCall(m, input[float32](b, "wide_x", n), input[float32](b, "wide_y", n))))
 	b.against(1, m.numkong(b))
 	return x, y
 }

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"runtime"
-	"runtime/debug"
-	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
+
+	kt "github.com/hilo/hilo/internal/kerneltest"
 )
 
 // gcWait makes the work's figure the time that a garbage collection waits for call, and holds it
@@ -20,38 +17,7 @@ func (b *bench) gcWait(call func()) {
 
 func (b *bench) pauseTimer(call func()) *timer {
 	b.twoCores = true
-	t := b.newTimer(func(int) (time.Duration, error) { return highPause(call), nil })
+	t := b.newTimer(func(int) (time.Duration, error) { return kt.CollectorWait(call), nil })
 	t.calls = 1
 	return t
-}
-
-// highPause collects garbage again and again while another goroutine gets through call twice.
-// A pause is both of a collection's stops, each from the moment that it asks the world to stop.
-// It returns the ninth decile: whatever the call, a few pauses last one of the operating system's
-// time slices.
-func highPause(call func()) time.Duration {
-	const minCollections = 30
-	var (
-		finished atomic.Int64
-		stop     atomic.Bool
-		caller   sync.WaitGroup
-	)
-	caller.Go(func() {
-		for !stop.Load() {
-			call()
-			finished.Add(1)
-		}
-	})
-	var pauses []time.Duration
-	var stats debug.GCStats
-	for n := 0; n < minCollections || finished.Load() < 2; n++ {
-		time.Sleep(time.Millisecond) // lets the call get under way again
-		runtime.GC()
-		debug.ReadGCStats(&stats)
-		pauses = append(pauses, stats.Pause[0])
-	}
-	stop.Store(true)
-	caller.Wait()
-	slices.Sort(pauses)
-	return pauses[len(pauses)*9/10]
 }

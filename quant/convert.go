@@ -9,6 +9,7 @@ import (
 	"github.com/hilo/hilo/half"
 	"github.com/hilo/hilo/internal/block"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
 )
@@ -19,6 +20,8 @@ func Dequantize(dst []float32, src []byte, f Format) {
 	const function = "quant.Dequantize"
 	l := block.Check(function, block.Format(f), 1, len(dst), len(src))
 	check.Slice("dst", dst).Apart(function, check.Slice("src", src))
+	race.Write(dst)
+	race.Read(src)
 	for len(dst) > 0 {
 		piece := dst[:min(len(dst), tier.Piece)]
 		bytes := src[:len(piece)/l.Elements*l.Bytes]
@@ -51,6 +54,7 @@ func Quantize(dst []byte, src []float32, f Format) error {
 			return err
 		}
 	}
+	race.Write(dst)
 	for i := 0; i < len(src); i += tier.Piece {
 		quantize(block.Format(f), src[i:min(i+tier.Piece, len(src))], dst[i/block.Size*l.Bytes:])
 	}

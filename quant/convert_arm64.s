@@ -43,14 +43,10 @@ after_whole:
 	MOVD R5, R9
 
 magnitudes:
-	FMOVQ 0(R6), F14
-	FMOVQ 16(R6), F15
-	FMOVQ 32(R6), F16
-	FMOVQ 48(R6), F17
-	FMOVQ 64(R6), F18
-	FMOVQ 80(R6), F19
-	FMOVQ 96(R6), F20
-	FMOVQ 112(R6), F21
+	FLDPQ.P 128(R6), (F14, F15)
+	FLDPQ -96(R6), (F16, F17)
+	FLDPQ -64(R6), (F18, F19)
+	FLDPQ -32(R6), (F20, F21)
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
@@ -66,23 +62,19 @@ magnitudes:
 	WORD $0x4eb065ce // smax v14.4s, v14.4s, v16.4s
 	WORD $0x4eb165ef // smax v15.4s, v15.4s, v17.4s
 	WORD $0x4eaf65ce // smax v14.4s, v14.4s, v15.4s
-	FMOVQ F14, 0(R8)
-	ADD $128, R6, R6
+	FMOVQ.P F14, 16(R8)
 	ADD $4, R7, R7
-	ADD $16, R8, R8
 	SUB $1, R9, R9
 	CMP $0, R9
 	BNE magnitudes
-	FMOVQ 0(R3), F14
-	FMOVQ 32(R3), F15
+	FLDPQ 0(R3), (F14, F17)
+	FLDPQ 32(R3), (F15, F18)
 	WORD $0x4ecf29d0 // trn1 v16.2d, v14.2d, v15.2d
 	WORD $0x4ecf69ce // trn2 v14.2d, v14.2d, v15.2d
 	WORD $0x4eae660e // smax v14.4s, v16.4s, v14.4s
-	FMOVQ 16(R3), F15
-	FMOVQ 48(R3), F16
-	WORD $0x4ed029f1 // trn1 v17.2d, v15.2d, v16.2d
-	WORD $0x4ed069ef // trn2 v15.2d, v15.2d, v16.2d
-	WORD $0x4eaf662f // smax v15.4s, v17.4s, v15.4s
+	WORD $0x4ed22a2f // trn1 v15.2d, v17.2d, v18.2d
+	WORD $0x4ed26a30 // trn2 v16.2d, v17.2d, v18.2d
+	WORD $0x4eb065ef // smax v15.4s, v15.4s, v16.4s
 	WORD $0x4e8f29d0 // trn1 v16.4s, v14.4s, v15.4s
 	WORD $0x4e8f69ce // trn2 v14.4s, v14.4s, v15.4s
 	WORD $0x4eae660e // smax v14.4s, v16.4s, v14.4s
@@ -93,14 +85,10 @@ magnitudes:
 	MOVD R5, R9
 
 signs:
-	FMOVQ 0(R6), F15
-	FMOVQ 16(R6), F16
-	FMOVQ 32(R6), F17
-	FMOVQ 48(R6), F18
-	FMOVQ 64(R6), F19
-	FMOVQ 80(R6), F20
-	FMOVQ 96(R6), F21
-	FMOVQ 112(R6), F22
+	FLDPQ.P 128(R6), (F15, F16)
+	FLDPQ -96(R6), (F17, F18)
+	FLDPQ -64(R6), (F19, F20)
+	FLDPQ -32(R6), (F21, F22)
 	WORD $0x4e201df7 // and v23.16b, v15.16b, v0.16b
 	WORD $0x4e201e18 // and v24.16b, v16.16b, v0.16b
 	WORD $0x4e201e39 // and v25.16b, v17.16b, v0.16b
@@ -149,23 +137,19 @@ signs:
 	WORD $0x4eb16def // smin v15.4s, v15.4s, v17.4s
 	WORD $0x4eb26e10 // smin v16.4s, v16.4s, v18.4s
 	WORD $0x4eb06def // smin v15.4s, v15.4s, v16.4s
-	FMOVQ F15, 0(R8)
-	ADD $128, R6, R6
+	FMOVQ.P F15, 16(R8)
 	ADD $4, R7, R7
-	ADD $16, R8, R8
 	SUB $1, R9, R9
 	CMP $0, R9
 	BNE signs
-	FMOVQ 0(R3), F15
-	FMOVQ 32(R3), F16
+	FLDPQ 0(R3), (F15, F18)
+	FLDPQ 32(R3), (F16, F19)
 	WORD $0x4ed029f1 // trn1 v17.2d, v15.2d, v16.2d
 	WORD $0x4ed069ef // trn2 v15.2d, v15.2d, v16.2d
 	WORD $0x4eaf6e2f // smin v15.4s, v17.4s, v15.4s
-	FMOVQ 16(R3), F16
-	FMOVQ 48(R3), F17
-	WORD $0x4ed12a12 // trn1 v18.2d, v16.2d, v17.2d
-	WORD $0x4ed16a10 // trn2 v16.2d, v16.2d, v17.2d
-	WORD $0x4eb06e50 // smin v16.4s, v18.4s, v16.4s
+	WORD $0x4ed32a50 // trn1 v16.2d, v18.2d, v19.2d
+	WORD $0x4ed36a51 // trn2 v17.2d, v18.2d, v19.2d
+	WORD $0x4eb16e10 // smin v16.4s, v16.4s, v17.4s
 	WORD $0x4e9029f1 // trn1 v17.4s, v15.4s, v16.4s
 	WORD $0x4e9069ef // trn2 v15.4s, v15.4s, v16.4s
 	WORD $0x4eaf6e2f // smin v15.4s, v17.4s, v15.4s
@@ -195,14 +179,10 @@ codes:
 	FMOVD R9, F14
 	FMOVS F14, R9
 	MOVH R9, 0(R0)
-	FMOVQ 0(R6), F14
-	FMOVQ 16(R6), F15
-	FMOVQ 32(R6), F16
-	FMOVQ 48(R6), F17
-	FMOVQ 64(R6), F18
-	FMOVQ 80(R6), F19
-	FMOVQ 96(R6), F20
-	FMOVQ 112(R6), F21
+	FLDPQ.P 128(R6), (F14, F15)
+	FLDPQ -96(R6), (F16, F17)
+	FLDPQ -64(R6), (F18, F19)
+	FLDPQ -32(R6), (F20, F21)
 	FMOVS 32(R7), F22
 	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
 	WORD $0x6e36ddce // fmul v14.4s, v14.4s, v22.4s
@@ -260,7 +240,6 @@ codes:
 	WORD $0x4e0f19ce // uzp1 v14.16b, v14.16b, v15.16b
 	FMOVQ F14, 2(R0)
 	ADD $18, R0, R0
-	ADD $128, R6, R6
 	ADD $4, R7, R7
 	ADD $16, R8, R8
 	SUB $1, R5, R5
@@ -339,14 +318,10 @@ after_whole:
 	MOVD R5, R9
 
 ends:
-	FMOVQ 0(R6), F8
-	FMOVQ 16(R6), F9
-	FMOVQ 32(R6), F10
-	FMOVQ 48(R6), F11
-	FMOVQ 64(R6), F12
-	FMOVQ 80(R6), F13
-	FMOVQ 96(R6), F14
-	FMOVQ 112(R6), F15
+	FLDPQ.P 128(R6), (F8, F9)
+	FLDPQ -96(R6), (F10, F11)
+	FLDPQ -64(R6), (F12, F13)
+	FLDPQ -32(R6), (F14, F15)
 	WORD $0x4f210510 // sshr v16.4s, v8.4s, #31
 	WORD $0x4f210531 // sshr v17.4s, v9.4s, #31
 	WORD $0x4f210552 // sshr v18.4s, v10.4s, #31
@@ -386,7 +361,7 @@ ends:
 	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
 	WORD $0x4eab6529 // smax v9.4s, v9.4s, v11.4s
 	WORD $0x4ea96508 // smax v8.4s, v8.4s, v9.4s
-	FMOVQ F8, 0(R8)
+	FMOVQ.P F8, 16(R8)
 	WORD $0x4eb46608 // smax v8.4s, v16.4s, v20.4s
 	WORD $0x4eb56629 // smax v9.4s, v17.4s, v21.4s
 	WORD $0x4eb6664a // smax v10.4s, v18.4s, v22.4s
@@ -394,36 +369,30 @@ ends:
 	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
 	WORD $0x4eab6529 // smax v9.4s, v9.4s, v11.4s
 	WORD $0x4ea96508 // smax v8.4s, v8.4s, v9.4s
-	FMOVQ F8, 64(R8)
-	ADD $128, R6, R6
+	FMOVQ F8, 48(R8)
 	ADD $4, R7, R7
-	ADD $16, R8, R8
 	SUB $1, R9, R9
 	CMP $0, R9
 	BNE ends
-	FMOVQ 0(R3), F8
-	FMOVQ 32(R3), F9
+	FLDPQ 0(R3), (F8, F11)
+	FLDPQ 32(R3), (F9, F12)
 	WORD $0x4ec9290a // trn1 v10.2d, v8.2d, v9.2d
 	WORD $0x4ec96908 // trn2 v8.2d, v8.2d, v9.2d
 	WORD $0x4ea86548 // smax v8.4s, v10.4s, v8.4s
-	FMOVQ 16(R3), F9
-	FMOVQ 48(R3), F10
-	WORD $0x4eca292b // trn1 v11.2d, v9.2d, v10.2d
-	WORD $0x4eca6929 // trn2 v9.2d, v9.2d, v10.2d
-	WORD $0x4ea96569 // smax v9.4s, v11.4s, v9.4s
+	WORD $0x4ecc2969 // trn1 v9.2d, v11.2d, v12.2d
+	WORD $0x4ecc696a // trn2 v10.2d, v11.2d, v12.2d
+	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
 	WORD $0x4e89290a // trn1 v10.4s, v8.4s, v9.4s
 	WORD $0x4e896908 // trn2 v8.4s, v8.4s, v9.4s
 	WORD $0x4ea86548 // smax v8.4s, v10.4s, v8.4s
-	FMOVQ 64(R3), F9
-	FMOVQ 96(R3), F10
+	FLDPQ 64(R3), (F9, F12)
+	FLDPQ 96(R3), (F10, F13)
 	WORD $0x4eca292b // trn1 v11.2d, v9.2d, v10.2d
 	WORD $0x4eca6929 // trn2 v9.2d, v9.2d, v10.2d
 	WORD $0x4ea96569 // smax v9.4s, v11.4s, v9.4s
-	FMOVQ 80(R3), F10
-	FMOVQ 112(R3), F11
-	WORD $0x4ecb294c // trn1 v12.2d, v10.2d, v11.2d
-	WORD $0x4ecb694a // trn2 v10.2d, v10.2d, v11.2d
-	WORD $0x4eaa658a // smax v10.4s, v12.4s, v10.4s
+	WORD $0x4ecd298a // trn1 v10.2d, v12.2d, v13.2d
+	WORD $0x4ecd698b // trn2 v11.2d, v12.2d, v13.2d
+	WORD $0x4eab654a // smax v10.4s, v10.4s, v11.4s
 	WORD $0x4e8a292b // trn1 v11.4s, v9.4s, v10.4s
 	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
 	WORD $0x4ea96569 // smax v9.4s, v11.4s, v9.4s
@@ -441,8 +410,7 @@ ends:
 	FMOVQ F10, 0(R4)
 	WORD $0x0e21692a // fcvtn v10.4h, v9.4s
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	FMOVQ F10, 16(R4)
-	FMOVQ F9, 32(R4)
+	FSTPQ (F10, F9), 16(R4)
 	WORD $0x6e28fca9 // fdiv v9.4s, v5.4s, v8.4s
 	WORD $0x4e271d2a // and v10.16b, v9.16b, v7.16b
 	WORD $0x6ea6e54a // fcmgt v10.4s, v10.4s, v6.4s
@@ -465,14 +433,10 @@ codes:
 	FMOVD R9, F8
 	FMOVS F8, R9
 	MOVH R9, 2(R0)
-	FMOVQ 0(R6), F8
-	FMOVQ 16(R6), F9
-	FMOVQ 32(R6), F10
-	FMOVQ 48(R6), F11
-	FMOVQ 64(R6), F12
-	FMOVQ 80(R6), F13
-	FMOVQ 96(R6), F14
-	FMOVQ 112(R6), F15
+	FLDPQ.P 128(R6), (F8, F9)
+	FLDPQ -96(R6), (F10, F11)
+	FLDPQ -64(R6), (F12, F13)
+	FLDPQ -32(R6), (F14, F15)
 	FMOVS 32(R7), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb0d508 // fsub v8.4s, v8.4s, v16.4s
@@ -540,7 +504,6 @@ codes:
 	WORD $0x4e091908 // uzp1 v8.16b, v8.16b, v9.16b
 	FMOVQ F8, 4(R0)
 	ADD $20, R0, R0
-	ADD $128, R6, R6
 	ADD $4, R7, R7
 	ADD $16, R8, R8
 	SUB $1, R5, R5
@@ -602,14 +565,10 @@ after_whole:
 	MOVD R5, R9
 
 magnitudes:
-	FMOVQ 0(R6), F7
-	FMOVQ 16(R6), F8
-	FMOVQ 32(R6), F9
-	FMOVQ 48(R6), F10
-	FMOVQ 64(R6), F11
-	FMOVQ 80(R6), F12
-	FMOVQ 96(R6), F13
-	FMOVQ 112(R6), F14
+	FLDPQ.P 128(R6), (F7, F8)
+	FLDPQ -96(R6), (F9, F10)
+	FLDPQ -64(R6), (F11, F12)
+	FLDPQ -32(R6), (F13, F14)
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
@@ -625,23 +584,19 @@ magnitudes:
 	WORD $0x4ea964e7 // smax v7.4s, v7.4s, v9.4s
 	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
 	WORD $0x4ea864e7 // smax v7.4s, v7.4s, v8.4s
-	FMOVQ F7, 0(R8)
-	ADD $128, R6, R6
+	FMOVQ.P F7, 16(R8)
 	ADD $4, R7, R7
-	ADD $16, R8, R8
 	SUB $1, R9, R9
 	CMP $0, R9
 	BNE magnitudes
-	FMOVQ 0(R3), F7
-	FMOVQ 32(R3), F8
+	FLDPQ 0(R3), (F7, F10)
+	FLDPQ 32(R3), (F8, F11)
 	WORD $0x4ec828e9 // trn1 v9.2d, v7.2d, v8.2d
 	WORD $0x4ec868e7 // trn2 v7.2d, v7.2d, v8.2d
 	WORD $0x4ea76527 // smax v7.4s, v9.4s, v7.4s
-	FMOVQ 16(R3), F8
-	FMOVQ 48(R3), F9
-	WORD $0x4ec9290a // trn1 v10.2d, v8.2d, v9.2d
-	WORD $0x4ec96908 // trn2 v8.2d, v8.2d, v9.2d
-	WORD $0x4ea86548 // smax v8.4s, v10.4s, v8.4s
+	WORD $0x4ecb2948 // trn1 v8.2d, v10.2d, v11.2d
+	WORD $0x4ecb6949 // trn2 v9.2d, v10.2d, v11.2d
+	WORD $0x4ea96508 // smax v8.4s, v8.4s, v9.4s
 	WORD $0x4e8828e9 // trn1 v9.4s, v7.4s, v8.4s
 	WORD $0x4e8868e7 // trn2 v7.4s, v7.4s, v8.4s
 	WORD $0x4ea76527 // smax v7.4s, v9.4s, v7.4s
@@ -652,14 +607,10 @@ magnitudes:
 	MOVD R5, R9
 
 signs:
-	FMOVQ 0(R6), F8
-	FMOVQ 16(R6), F9
-	FMOVQ 32(R6), F10
-	FMOVQ 48(R6), F11
-	FMOVQ 64(R6), F12
-	FMOVQ 80(R6), F13
-	FMOVQ 96(R6), F14
-	FMOVQ 112(R6), F15
+	FLDPQ.P 128(R6), (F8, F9)
+	FLDPQ -96(R6), (F10, F11)
+	FLDPQ -64(R6), (F12, F13)
+	FLDPQ -32(R6), (F14, F15)
 	FMOVQ 112(R26), F16
 	FMOVQ 128(R26), F17
 	FMOVQ 144(R26), F18
@@ -715,23 +666,19 @@ signs:
 	WORD $0x4eaa6d08 // smin v8.4s, v8.4s, v10.4s
 	WORD $0x4eab6d29 // smin v9.4s, v9.4s, v11.4s
 	WORD $0x4ea96d08 // smin v8.4s, v8.4s, v9.4s
-	FMOVQ F8, 0(R8)
-	ADD $128, R6, R6
+	FMOVQ.P F8, 16(R8)
 	ADD $4, R7, R7
-	ADD $16, R8, R8
 	SUB $1, R9, R9
 	CMP $0, R9
 	BNE signs
-	FMOVQ 0(R3), F8
-	FMOVQ 32(R3), F9
+	FLDPQ 0(R3), (F8, F11)
+	FLDPQ 32(R3), (F9, F12)
 	WORD $0x4ec9290a // trn1 v10.2d, v8.2d, v9.2d
 	WORD $0x4ec96908 // trn2 v8.2d, v8.2d, v9.2d
 	WORD $0x4ea86d48 // smin v8.4s, v10.4s, v8.4s
-	FMOVQ 16(R3), F9
-	FMOVQ 48(R3), F10
-	WORD $0x4eca292b // trn1 v11.2d, v9.2d, v10.2d
-	WORD $0x4eca6929 // trn2 v9.2d, v9.2d, v10.2d
-	WORD $0x4ea96d69 // smin v9.4s, v11.4s, v9.4s
+	WORD $0x4ecc2969 // trn1 v9.2d, v11.2d, v12.2d
+	WORD $0x4ecc696a // trn2 v10.2d, v11.2d, v12.2d
+	WORD $0x4eaa6d29 // smin v9.4s, v9.4s, v10.4s
 	WORD $0x4e89290a // trn1 v10.4s, v8.4s, v9.4s
 	WORD $0x4e896908 // trn2 v8.4s, v8.4s, v9.4s
 	WORD $0x4ea86d48 // smin v8.4s, v10.4s, v8.4s
@@ -766,14 +713,10 @@ codes:
 	FMOVD R11, F7
 	FMOVS F7, R11
 	MOVH R11, 0(R0)
-	FMOVQ 0(R7), F7
-	FMOVQ 16(R7), F8
-	FMOVQ 32(R7), F9
-	FMOVQ 48(R7), F10
-	FMOVQ 64(R7), F11
-	FMOVQ 80(R7), F12
-	FMOVQ 96(R7), F13
-	FMOVQ 112(R7), F14
+	FLDPQ.P 128(R7), (F7, F8)
+	FLDPQ -96(R7), (F9, F10)
+	FLDPQ -64(R7), (F11, F12)
+	FLDPQ -32(R7), (F13, F14)
 	FMOVS 32(R8), F15
 	WORD $0x4e0405ef // dup v15.4s, v15.s[0]
 	WORD $0x6e2fdce7 // fmul v7.4s, v7.4s, v15.4s
@@ -860,23 +803,19 @@ codes:
 	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	FMOVQ F7, 0(R9)
-	ADD $128, R7, R7
+	FMOVQ.P F7, 16(R9)
 	ADD $4, R8, R8
-	ADD $16, R9, R9
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE codes
-	FMOVQ 0(R3), F7
-	FMOVQ 32(R3), F8
+	FLDPQ 0(R3), (F7, F10)
+	FLDPQ 32(R3), (F8, F11)
 	WORD $0x4ec828e9 // trn1 v9.2d, v7.2d, v8.2d
 	WORD $0x4ec868e7 // trn2 v7.2d, v7.2d, v8.2d
 	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
-	FMOVQ 16(R3), F8
-	FMOVQ 48(R3), F9
-	WORD $0x4ec9290a // trn1 v10.2d, v8.2d, v9.2d
-	WORD $0x4ec96908 // trn2 v8.2d, v8.2d, v9.2d
-	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
+	WORD $0x4ecb2948 // trn1 v8.2d, v10.2d, v11.2d
+	WORD $0x4ecb6949 // trn2 v9.2d, v10.2d, v11.2d
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
 	WORD $0x4e8828e9 // trn1 v9.4s, v7.4s, v8.4s
 	WORD $0x4e8868e7 // trn2 v7.4s, v7.4s, v8.4s
 	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
@@ -995,14 +934,10 @@ after_whole:
 	MOVD R5, R9
 
 ends:
-	FMOVQ 0(R6), F16
-	FMOVQ 16(R6), F17
-	FMOVQ 32(R6), F18
-	FMOVQ 48(R6), F19
-	FMOVQ 64(R6), F20
-	FMOVQ 80(R6), F21
-	FMOVQ 96(R6), F22
-	FMOVQ 112(R6), F23
+	FLDPQ.P 128(R6), (F16, F17)
+	FLDPQ -96(R6), (F18, F19)
+	FLDPQ -64(R6), (F20, F21)
+	FLDPQ -32(R6), (F22, F23)
 	WORD $0x4f210618 // sshr v24.4s, v16.4s, #31
 	WORD $0x4f210639 // sshr v25.4s, v17.4s, #31
 	WORD $0x4f21065a // sshr v26.4s, v18.4s, #31
@@ -1042,7 +977,7 @@ ends:
 	WORD $0x4eb26610 // smax v16.4s, v16.4s, v18.4s
 	WORD $0x4eb36631 // smax v17.4s, v17.4s, v19.4s
 	WORD $0x4eb16610 // smax v16.4s, v16.4s, v17.4s
-	FMOVQ F16, 0(R8)
+	FMOVQ.P F16, 16(R8)
 	WORD $0x4ebc6710 // smax v16.4s, v24.4s, v28.4s
 	WORD $0x4ebd6731 // smax v17.4s, v25.4s, v29.4s
 	WORD $0x4ebe6752 // smax v18.4s, v26.4s, v30.4s
@@ -1050,36 +985,30 @@ ends:
 	WORD $0x4eb26610 // smax v16.4s, v16.4s, v18.4s
 	WORD $0x4eb36631 // smax v17.4s, v17.4s, v19.4s
 	WORD $0x4eb16610 // smax v16.4s, v16.4s, v17.4s
-	FMOVQ F16, 64(R8)
-	ADD $128, R6, R6
+	FMOVQ F16, 48(R8)
 	ADD $4, R7, R7
-	ADD $16, R8, R8
 	SUB $1, R9, R9
 	CMP $0, R9
 	BNE ends
-	FMOVQ 0(R3), F16
-	FMOVQ 32(R3), F17
+	FLDPQ 0(R3), (F16, F19)
+	FLDPQ 32(R3), (F17, F20)
 	WORD $0x4ed12a12 // trn1 v18.2d, v16.2d, v17.2d
 	WORD $0x4ed16a10 // trn2 v16.2d, v16.2d, v17.2d
 	WORD $0x4eb06650 // smax v16.4s, v18.4s, v16.4s
-	FMOVQ 16(R3), F17
-	FMOVQ 48(R3), F18
-	WORD $0x4ed22a33 // trn1 v19.2d, v17.2d, v18.2d
-	WORD $0x4ed26a31 // trn2 v17.2d, v17.2d, v18.2d
-	WORD $0x4eb16671 // smax v17.4s, v19.4s, v17.4s
+	WORD $0x4ed42a71 // trn1 v17.2d, v19.2d, v20.2d
+	WORD $0x4ed46a72 // trn2 v18.2d, v19.2d, v20.2d
+	WORD $0x4eb26631 // smax v17.4s, v17.4s, v18.4s
 	WORD $0x4e912a12 // trn1 v18.4s, v16.4s, v17.4s
 	WORD $0x4e916a10 // trn2 v16.4s, v16.4s, v17.4s
 	WORD $0x4eb06650 // smax v16.4s, v18.4s, v16.4s
-	FMOVQ 64(R3), F17
-	FMOVQ 96(R3), F18
+	FLDPQ 64(R3), (F17, F20)
+	FLDPQ 96(R3), (F18, F21)
 	WORD $0x4ed22a33 // trn1 v19.2d, v17.2d, v18.2d
 	WORD $0x4ed26a31 // trn2 v17.2d, v17.2d, v18.2d
 	WORD $0x4eb16671 // smax v17.4s, v19.4s, v17.4s
-	FMOVQ 80(R3), F18
-	FMOVQ 112(R3), F19
-	WORD $0x4ed32a54 // trn1 v20.2d, v18.2d, v19.2d
-	WORD $0x4ed36a52 // trn2 v18.2d, v18.2d, v19.2d
-	WORD $0x4eb26692 // smax v18.4s, v20.4s, v18.4s
+	WORD $0x4ed52a92 // trn1 v18.2d, v20.2d, v21.2d
+	WORD $0x4ed56a93 // trn2 v19.2d, v20.2d, v21.2d
+	WORD $0x4eb36652 // smax v18.4s, v18.4s, v19.4s
 	WORD $0x4e922a33 // trn1 v19.4s, v17.4s, v18.4s
 	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
 	WORD $0x4eb16671 // smax v17.4s, v19.4s, v17.4s
@@ -1097,8 +1026,7 @@ ends:
 	FMOVQ F18, 0(R4)
 	WORD $0x0e216a32 // fcvtn v18.4h, v17.4s
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	FMOVQ F18, 16(R4)
-	FMOVQ F17, 32(R4)
+	FSTPQ (F18, F17), 16(R4)
 	WORD $0x6e30fdb1 // fdiv v17.4s, v13.4s, v16.4s
 	FMOVQ 240(R26), F18
 	WORD $0x4e321e32 // and v18.16b, v17.16b, v18.16b
@@ -1124,14 +1052,10 @@ codes:
 	FMOVD R11, F16
 	FMOVS F16, R11
 	MOVH R11, 2(R0)
-	FMOVQ 0(R7), F16
-	FMOVQ 16(R7), F17
-	FMOVQ 32(R7), F18
-	FMOVQ 48(R7), F19
-	FMOVQ 64(R7), F20
-	FMOVQ 80(R7), F21
-	FMOVQ 96(R7), F22
-	FMOVQ 112(R7), F23
+	FLDPQ.P 128(R7), (F16, F17)
+	FLDPQ -96(R7), (F18, F19)
+	FLDPQ -64(R7), (F20, F21)
+	FLDPQ -32(R7), (F22, F23)
 	FMOVS 32(R8), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	WORD $0x4eb8d610 // fsub v16.4s, v16.4s, v24.4s
@@ -1222,23 +1146,19 @@ codes:
 	WORD $0x4eb21e10 // orr v16.16b, v16.16b, v18.16b
 	WORD $0x4eb31e31 // orr v17.16b, v17.16b, v19.16b
 	WORD $0x4eb11e10 // orr v16.16b, v16.16b, v17.16b
-	FMOVQ F16, 0(R9)
-	ADD $128, R7, R7
+	FMOVQ.P F16, 16(R9)
 	ADD $4, R8, R8
-	ADD $16, R9, R9
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE codes
-	FMOVQ 0(R3), F16
-	FMOVQ 32(R3), F17
+	FLDPQ 0(R3), (F16, F19)
+	FLDPQ 32(R3), (F17, F20)
 	WORD $0x4ed12a12 // trn1 v18.2d, v16.2d, v17.2d
 	WORD $0x4ed16a10 // trn2 v16.2d, v16.2d, v17.2d
 	WORD $0x4eb01e50 // orr v16.16b, v18.16b, v16.16b
-	FMOVQ 16(R3), F17
-	FMOVQ 48(R3), F18
-	WORD $0x4ed22a33 // trn1 v19.2d, v17.2d, v18.2d
-	WORD $0x4ed26a31 // trn2 v17.2d, v17.2d, v18.2d
-	WORD $0x4eb11e71 // orr v17.16b, v19.16b, v17.16b
+	WORD $0x4ed42a71 // trn1 v17.2d, v19.2d, v20.2d
+	WORD $0x4ed46a72 // trn2 v18.2d, v19.2d, v20.2d
+	WORD $0x4eb21e31 // orr v17.16b, v17.16b, v18.16b
 	WORD $0x4e912a12 // trn1 v18.4s, v16.4s, v17.4s
 	WORD $0x4e916a10 // trn2 v16.4s, v16.4s, v17.4s
 	WORD $0x4eb01e50 // orr v16.16b, v18.16b, v16.16b
@@ -1333,14 +1253,10 @@ after_whole:
 	MOVD R5, R9
 
 magnitudes:
-	FMOVQ 0(R6), F8
-	FMOVQ 16(R6), F9
-	FMOVQ 32(R6), F10
-	FMOVQ 48(R6), F11
-	FMOVQ 64(R6), F12
-	FMOVQ 80(R6), F13
-	FMOVQ 96(R6), F14
-	FMOVQ 112(R6), F15
+	FLDPQ.P 128(R6), (F8, F9)
+	FLDPQ -96(R6), (F10, F11)
+	FLDPQ -64(R6), (F12, F13)
+	FLDPQ -32(R6), (F14, F15)
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
@@ -1356,23 +1272,19 @@ magnitudes:
 	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
 	WORD $0x4eab6529 // smax v9.4s, v9.4s, v11.4s
 	WORD $0x4ea96508 // smax v8.4s, v8.4s, v9.4s
-	FMOVQ F8, 0(R8)
-	ADD $128, R6, R6
+	FMOVQ.P F8, 16(R8)
 	ADD $4, R7, R7
-	ADD $16, R8, R8
 	SUB $1, R9, R9
 	CMP $0, R9
 	BNE magnitudes
-	FMOVQ 0(R3), F8
-	FMOVQ 32(R3), F9
+	FLDPQ 0(R3), (F8, F11)
+	FLDPQ 32(R3), (F9, F12)
 	WORD $0x4ec9290a // trn1 v10.2d, v8.2d, v9.2d
 	WORD $0x4ec96908 // trn2 v8.2d, v8.2d, v9.2d
 	WORD $0x4ea86548 // smax v8.4s, v10.4s, v8.4s
-	FMOVQ 16(R3), F9
-	FMOVQ 48(R3), F10
-	WORD $0x4eca292b // trn1 v11.2d, v9.2d, v10.2d
-	WORD $0x4eca6929 // trn2 v9.2d, v9.2d, v10.2d
-	WORD $0x4ea96569 // smax v9.4s, v11.4s, v9.4s
+	WORD $0x4ecc2969 // trn1 v9.2d, v11.2d, v12.2d
+	WORD $0x4ecc696a // trn2 v10.2d, v11.2d, v12.2d
+	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
 	WORD $0x4e89290a // trn1 v10.4s, v8.4s, v9.4s
 	WORD $0x4e896908 // trn2 v8.4s, v8.4s, v9.4s
 	WORD $0x4ea86548 // smax v8.4s, v10.4s, v8.4s
@@ -1398,14 +1310,10 @@ codes:
 	FMOVD R9, F8
 	FMOVS F8, R9
 	MOVH R9, 0(R0)
-	FMOVQ 0(R6), F8
-	FMOVQ 16(R6), F9
-	FMOVQ 32(R6), F10
-	FMOVQ 48(R6), F11
-	FMOVQ 64(R6), F12
-	FMOVQ 80(R6), F13
-	FMOVQ 96(R6), F14
-	FMOVQ 112(R6), F15
+	FLDPQ.P 128(R6), (F8, F9)
+	FLDPQ -96(R6), (F10, F11)
+	FLDPQ -64(R6), (F12, F13)
+	FLDPQ -32(R6), (F14, F15)
 	FMOVS 16(R7), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
@@ -1457,7 +1365,6 @@ codes:
 	FMOVQ F8, 2(R0)
 	FMOVQ F9, 18(R0)
 	ADD $34, R0, R0
-	ADD $128, R6, R6
 	ADD $4, R7, R7
 	ADD $16, R8, R8
 	SUB $1, R5, R5
@@ -1529,10 +1436,8 @@ units:
 	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
 	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVQ F3, 0(R0)
-	FMOVQ F4, 16(R0)
-	FMOVQ F5, 32(R0)
-	FMOVQ F6, 48(R0)
+	FSTPQ.P (F3, F4), 128(R0)
+	FSTPQ (F5, F6), -96(R0)
 	FMOVS 2(R1), F3
 	FMOVS 6(R1), F4
 	FMOVS 10(R1), F5
@@ -1565,11 +1470,8 @@ units:
 	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
 	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
 	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
-	FMOVQ F3, 64(R0)
-	FMOVQ F4, 80(R0)
-	FMOVQ F5, 96(R0)
-	FMOVQ F2, 112(R0)
-	ADD $128, R0, R0
+	FSTPQ (F3, F4), -64(R0)
+	FSTPQ (F5, F2), -32(R0)
 	ADD $18, R1, R1
 	SUB $32, R2, R2
 	CMP $0, R2
@@ -1629,10 +1531,8 @@ units:
 	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
 	WORD $0x4e22d4a5 // fadd v5.4s, v5.4s, v2.4s
 	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
-	FMOVQ F3, 0(R0)
-	FMOVQ F4, 16(R0)
-	FMOVQ F5, 32(R0)
-	FMOVQ F6, 48(R0)
+	FSTPQ.P (F3, F4), 128(R0)
+	FSTPQ (F5, F6), -96(R0)
 	FMOVS 4(R1), F3
 	FMOVS 8(R1), F4
 	FMOVS 12(R1), F5
@@ -1665,11 +1565,8 @@ units:
 	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
 	WORD $0x4e22d4a5 // fadd v5.4s, v5.4s, v2.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	FMOVQ F3, 64(R0)
-	FMOVQ F4, 80(R0)
-	FMOVQ F5, 96(R0)
-	FMOVQ F1, 112(R0)
-	ADD $128, R0, R0
+	FSTPQ (F3, F4), -64(R0)
+	FSTPQ (F5, F1), -32(R0)
 	ADD $20, R1, R1
 	SUB $32, R2, R2
 	CMP $0, R2
@@ -1751,10 +1648,8 @@ units:
 	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
 	WORD $0x6e2bddce // fmul v14.4s, v14.4s, v11.4s
 	WORD $0x6e2bddef // fmul v15.4s, v15.4s, v11.4s
-	FMOVQ F12, 0(R0)
-	FMOVQ F13, 16(R0)
-	FMOVQ F14, 32(R0)
-	FMOVQ F15, 48(R0)
+	FSTPQ.P (F12, F13), 128(R0)
+	FSTPQ (F14, F15), -96(R0)
 	FMOVS 6(R1), F12
 	FMOVS 10(R1), F13
 	FMOVS 14(R1), F14
@@ -1805,11 +1700,8 @@ units:
 	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
 	WORD $0x6e2bddce // fmul v14.4s, v14.4s, v11.4s
 	WORD $0x6e2bddeb // fmul v11.4s, v15.4s, v11.4s
-	FMOVQ F12, 64(R0)
-	FMOVQ F13, 80(R0)
-	FMOVQ F14, 96(R0)
-	FMOVQ F11, 112(R0)
-	ADD $128, R0, R0
+	FSTPQ (F12, F13), -64(R0)
+	FSTPQ (F14, F11), -32(R0)
 	ADD $22, R1, R1
 	SUB $32, R2, R2
 	CMP $0, R2
@@ -1913,10 +1805,8 @@ units:
 	WORD $0x4e2cd5ce // fadd v14.4s, v14.4s, v12.4s
 	WORD $0x4e2cd5ef // fadd v15.4s, v15.4s, v12.4s
 	WORD $0x4e2cd610 // fadd v16.4s, v16.4s, v12.4s
-	FMOVQ F13, 0(R0)
-	FMOVQ F14, 16(R0)
-	FMOVQ F15, 32(R0)
-	FMOVQ F16, 48(R0)
+	FSTPQ.P (F13, F14), 128(R0)
+	FSTPQ (F15, F16), -96(R0)
 	FMOVS 8(R1), F13
 	FMOVS 12(R1), F14
 	FMOVS 16(R1), F15
@@ -1967,11 +1857,8 @@ units:
 	WORD $0x4e2cd5ce // fadd v14.4s, v14.4s, v12.4s
 	WORD $0x4e2cd5ef // fadd v15.4s, v15.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	FMOVQ F13, 64(R0)
-	FMOVQ F14, 80(R0)
-	FMOVQ F15, 96(R0)
-	FMOVQ F11, 112(R0)
-	ADD $128, R0, R0
+	FSTPQ (F13, F14), -64(R0)
+	FSTPQ (F15, F11), -32(R0)
 	ADD $24, R1, R1
 	SUB $32, R2, R2
 	CMP $0, R2
@@ -2043,10 +1930,8 @@ units:
 	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
 	WORD $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
 	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	FMOVQ F4, 32(R0)
-	FMOVQ F5, 48(R0)
+	FSTPQ.P (F2, F3), 128(R0)
+	FSTPQ (F4, F5), -96(R0)
 	FMOVS 18(R1), F2
 	FMOVS 22(R1), F3
 	FMOVS 26(R1), F4
@@ -2075,11 +1960,8 @@ units:
 	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
 	WORD $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
 	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
-	FMOVQ F2, 64(R0)
-	FMOVQ F3, 80(R0)
-	FMOVQ F4, 96(R0)
-	FMOVQ F1, 112(R0)
-	ADD $128, R0, R0
+	FSTPQ (F2, F3), -64(R0)
+	FSTPQ (F4, F1), -32(R0)
 	ADD $34, R1, R1
 	SUB $32, R2, R2
 	CMP $0, R2
@@ -2157,10 +2039,8 @@ units:
 	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
 	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
 	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
-	FMOVQ F8, 0(R0)
-	FMOVQ F9, 16(R0)
-	FMOVQ F10, 32(R0)
-	FMOVQ F11, 48(R0)
+	FSTPQ (F8, F9), 0(R0)
+	FSTPQ (F10, F11), 32(R0)
 	FMOVS 32(R1), F8
 	FMOVS 36(R1), F9
 	FMOVS 40(R1), F10
@@ -2189,10 +2069,8 @@ units:
 	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
 	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	FMOVQ F8, 64(R0)
-	FMOVQ F9, 80(R0)
-	FMOVQ F10, 96(R0)
-	FMOVQ F6, 112(R0)
+	FSTPQ (F8, F9), 64(R0)
+	FSTPQ (F10, F6), 96(R0)
 	MOVBU 5(R1), R3
 	FMOVD R3, F6
 	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
@@ -2242,10 +2120,8 @@ units:
 	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
 	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
 	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
-	FMOVQ F8, 128(R0)
-	FMOVQ F9, 144(R0)
-	FMOVQ F10, 160(R0)
-	FMOVQ F11, 176(R0)
+	FSTPQ (F8, F9), 128(R0)
+	FSTPQ (F10, F11), 160(R0)
 	FMOVS 32(R1), F8
 	FMOVS 36(R1), F9
 	FMOVS 40(R1), F10
@@ -2278,10 +2154,8 @@ units:
 	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
 	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	FMOVQ F8, 192(R0)
-	FMOVQ F9, 208(R0)
-	FMOVQ F10, 224(R0)
-	FMOVQ F6, 240(R0)
+	FSTPQ (F8, F9), 192(R0)
+	FSTPQ (F10, F6), 224(R0)
 	MOVBU 6(R1), R3
 	FMOVD R3, F6
 	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
@@ -2327,10 +2201,8 @@ units:
 	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
 	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
 	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
-	FMOVQ F8, 256(R0)
-	FMOVQ F9, 272(R0)
-	FMOVQ F10, 288(R0)
-	FMOVQ F11, 304(R0)
+	FSTPQ (F8, F9), 256(R0)
+	FSTPQ (F10, F11), 288(R0)
 	FMOVS 64(R1), F8
 	FMOVS 68(R1), F9
 	FMOVS 72(R1), F10
@@ -2359,10 +2231,8 @@ units:
 	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
 	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	FMOVQ F8, 320(R0)
-	FMOVQ F9, 336(R0)
-	FMOVQ F10, 352(R0)
-	FMOVQ F6, 368(R0)
+	FSTPQ (F8, F9), 320(R0)
+	FSTPQ (F10, F6), 352(R0)
 	MOVBU 7(R1), R3
 	FMOVD R3, F6
 	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
@@ -2412,10 +2282,8 @@ units:
 	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
 	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
 	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
-	FMOVQ F8, 384(R0)
-	FMOVQ F9, 400(R0)
-	FMOVQ F10, 416(R0)
-	FMOVQ F11, 432(R0)
+	FSTPQ (F8, F9), 384(R0)
+	FSTPQ (F10, F11), 416(R0)
 	FMOVS 64(R1), F8
 	FMOVS 68(R1), F9
 	FMOVS 72(R1), F10
@@ -2448,10 +2316,8 @@ units:
 	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
 	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	FMOVQ F8, 448(R0)
-	FMOVQ F9, 464(R0)
-	FMOVQ F10, 480(R0)
-	FMOVQ F6, 496(R0)
+	FSTPQ (F8, F9), 448(R0)
+	FSTPQ (F10, F6), 480(R0)
 	MOVBU 12(R1), R3
 	FMOVD R3, F6
 	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
@@ -2514,10 +2380,8 @@ units:
 	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
 	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
 	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
-	FMOVQ F8, 512(R0)
-	FMOVQ F9, 528(R0)
-	FMOVQ F10, 544(R0)
-	FMOVQ F11, 560(R0)
+	FSTPQ (F8, F9), 512(R0)
+	FSTPQ (F10, F11), 544(R0)
 	FMOVS 96(R1), F8
 	FMOVS 100(R1), F9
 	FMOVS 104(R1), F10
@@ -2546,10 +2410,8 @@ units:
 	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
 	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	FMOVQ F8, 576(R0)
-	FMOVQ F9, 592(R0)
-	FMOVQ F10, 608(R0)
-	FMOVQ F6, 624(R0)
+	FSTPQ (F8, F9), 576(R0)
+	FSTPQ (F10, F6), 608(R0)
 	MOVBU 13(R1), R3
 	FMOVD R3, F6
 	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
@@ -2616,10 +2478,8 @@ units:
 	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
 	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
 	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
-	FMOVQ F8, 640(R0)
-	FMOVQ F9, 656(R0)
-	FMOVQ F10, 672(R0)
-	FMOVQ F11, 688(R0)
+	FSTPQ (F8, F9), 640(R0)
+	FSTPQ (F10, F11), 672(R0)
 	FMOVS 96(R1), F8
 	FMOVS 100(R1), F9
 	FMOVS 104(R1), F10
@@ -2652,10 +2512,8 @@ units:
 	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
 	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	FMOVQ F8, 704(R0)
-	FMOVQ F9, 720(R0)
-	FMOVQ F10, 736(R0)
-	FMOVQ F6, 752(R0)
+	FSTPQ (F8, F9), 704(R0)
+	FSTPQ (F10, F6), 736(R0)
 	MOVBU 14(R1), R3
 	FMOVD R3, F6
 	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
@@ -2718,10 +2576,8 @@ units:
 	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
 	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
 	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
-	FMOVQ F8, 768(R0)
-	FMOVQ F9, 784(R0)
-	FMOVQ F10, 800(R0)
-	FMOVQ F11, 816(R0)
+	FSTPQ (F8, F9), 768(R0)
+	FSTPQ (F10, F11), 800(R0)
 	FMOVS 128(R1), F8
 	FMOVS 132(R1), F9
 	FMOVS 136(R1), F10
@@ -2750,10 +2606,8 @@ units:
 	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
 	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	FMOVQ F8, 832(R0)
-	FMOVQ F9, 848(R0)
-	FMOVQ F10, 864(R0)
-	FMOVQ F6, 880(R0)
+	FSTPQ (F8, F9), 832(R0)
+	FSTPQ (F10, F6), 864(R0)
 	MOVBU 15(R1), R3
 	FMOVD R3, F6
 	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
@@ -2820,10 +2674,8 @@ units:
 	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
 	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
 	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	FMOVQ F6, 896(R0)
-	FMOVQ F7, 912(R0)
-	FMOVQ F8, 928(R0)
-	FMOVQ F9, 944(R0)
+	FSTPQ (F6, F7), 896(R0)
+	FSTPQ (F8, F9), 928(R0)
 	FMOVS 128(R1), F6
 	FMOVS 132(R1), F7
 	FMOVS 136(R1), F8
@@ -2856,10 +2708,8 @@ units:
 	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
 	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ F6, 960(R0)
-	FMOVQ F7, 976(R0)
-	FMOVQ F8, 992(R0)
-	FMOVQ F4, 1008(R0)
+	FSTPQ (F6, F7), 960(R0)
+	FSTPQ (F8, F4), 992(R0)
 	ADD $1024, R0, R0
 	ADD $144, R1, R1
 	SUB $256, R2, R2
@@ -2969,10 +2819,8 @@ units:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
 	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
-	FMOVQ F9, 0(R0)
-	FMOVQ F10, 16(R0)
-	FMOVQ F11, 32(R0)
-	FMOVQ F12, 48(R0)
+	FSTPQ (F9, F10), 0(R0)
+	FSTPQ (F11, F12), 32(R0)
 	FMOVS 64(R1), F9
 	FMOVS 68(R1), F10
 	FMOVS 72(R1), F11
@@ -3025,10 +2873,8 @@ units:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	FMOVQ F9, 64(R0)
-	FMOVQ F10, 80(R0)
-	FMOVQ F11, 96(R0)
-	FMOVQ F7, 112(R0)
+	FSTPQ (F9, F10), 64(R0)
+	FSTPQ (F11, F7), 96(R0)
 	MOVBU 5(R1), R3
 	FMOVD R3, F7
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
@@ -3106,10 +2952,8 @@ units:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
 	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
-	FMOVQ F9, 128(R0)
-	FMOVQ F10, 144(R0)
-	FMOVQ F11, 160(R0)
-	FMOVQ F12, 176(R0)
+	FSTPQ (F9, F10), 128(R0)
+	FSTPQ (F11, F12), 160(R0)
 	FMOVS 64(R1), F9
 	FMOVS 68(R1), F10
 	FMOVS 72(R1), F11
@@ -3170,10 +3014,8 @@ units:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	FMOVQ F9, 192(R0)
-	FMOVQ F10, 208(R0)
-	FMOVQ F11, 224(R0)
-	FMOVQ F7, 240(R0)
+	FSTPQ (F9, F10), 192(R0)
+	FSTPQ (F11, F7), 224(R0)
 	MOVBU 6(R1), R3
 	FMOVD R3, F7
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
@@ -3247,10 +3089,8 @@ units:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
 	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
-	FMOVQ F9, 256(R0)
-	FMOVQ F10, 272(R0)
-	FMOVQ F11, 288(R0)
-	FMOVQ F12, 304(R0)
+	FSTPQ (F9, F10), 256(R0)
+	FSTPQ (F11, F12), 288(R0)
 	FMOVS 96(R1), F9
 	FMOVS 100(R1), F10
 	FMOVS 104(R1), F11
@@ -3307,10 +3147,8 @@ units:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	FMOVQ F9, 320(R0)
-	FMOVQ F10, 336(R0)
-	FMOVQ F11, 352(R0)
-	FMOVQ F7, 368(R0)
+	FSTPQ (F9, F10), 320(R0)
+	FSTPQ (F11, F7), 352(R0)
 	MOVBU 7(R1), R3
 	FMOVD R3, F7
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
@@ -3388,10 +3226,8 @@ units:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
 	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
-	FMOVQ F9, 384(R0)
-	FMOVQ F10, 400(R0)
-	FMOVQ F11, 416(R0)
-	FMOVQ F12, 432(R0)
+	FSTPQ (F9, F10), 384(R0)
+	FSTPQ (F11, F12), 416(R0)
 	FMOVS 96(R1), F9
 	FMOVS 100(R1), F10
 	FMOVS 104(R1), F11
@@ -3452,10 +3288,8 @@ units:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	FMOVQ F9, 448(R0)
-	FMOVQ F10, 464(R0)
-	FMOVQ F11, 480(R0)
-	FMOVQ F7, 496(R0)
+	FSTPQ (F9, F10), 448(R0)
+	FSTPQ (F11, F7), 480(R0)
 	MOVBU 12(R1), R3
 	FMOVD R3, F7
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
@@ -3546,10 +3380,8 @@ units:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
 	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
-	FMOVQ F9, 512(R0)
-	FMOVQ F10, 528(R0)
-	FMOVQ F11, 544(R0)
-	FMOVQ F12, 560(R0)
+	FSTPQ (F9, F10), 512(R0)
+	FSTPQ (F11, F12), 544(R0)
 	FMOVS 128(R1), F9
 	FMOVS 132(R1), F10
 	FMOVS 136(R1), F11
@@ -3606,10 +3438,8 @@ units:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	FMOVQ F9, 576(R0)
-	FMOVQ F10, 592(R0)
-	FMOVQ F11, 608(R0)
-	FMOVQ F7, 624(R0)
+	FSTPQ (F9, F10), 576(R0)
+	FSTPQ (F11, F7), 608(R0)
 	MOVBU 13(R1), R3
 	FMOVD R3, F7
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
@@ -3704,10 +3534,8 @@ units:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
 	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
-	FMOVQ F9, 640(R0)
-	FMOVQ F10, 656(R0)
-	FMOVQ F11, 672(R0)
-	FMOVQ F12, 688(R0)
+	FSTPQ (F9, F10), 640(R0)
+	FSTPQ (F11, F12), 672(R0)
 	FMOVS 128(R1), F9
 	FMOVS 132(R1), F10
 	FMOVS 136(R1), F11
@@ -3768,10 +3596,8 @@ units:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	FMOVQ F9, 704(R0)
-	FMOVQ F10, 720(R0)
-	FMOVQ F11, 736(R0)
-	FMOVQ F7, 752(R0)
+	FSTPQ (F9, F10), 704(R0)
+	FSTPQ (F11, F7), 736(R0)
 	MOVBU 14(R1), R3
 	FMOVD R3, F7
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
@@ -3862,10 +3688,8 @@ units:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
 	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
-	FMOVQ F9, 768(R0)
-	FMOVQ F10, 784(R0)
-	FMOVQ F11, 800(R0)
-	FMOVQ F12, 816(R0)
+	FSTPQ (F9, F10), 768(R0)
+	FSTPQ (F11, F12), 800(R0)
 	FMOVS 160(R1), F9
 	FMOVS 164(R1), F10
 	FMOVS 168(R1), F11
@@ -3922,10 +3746,8 @@ units:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	FMOVQ F9, 832(R0)
-	FMOVQ F10, 848(R0)
-	FMOVQ F11, 864(R0)
-	FMOVQ F7, 880(R0)
+	FSTPQ (F9, F10), 832(R0)
+	FSTPQ (F11, F7), 864(R0)
 	MOVBU 15(R1), R3
 	FMOVD R3, F7
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
@@ -4020,10 +3842,8 @@ units:
 	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
 	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
 	WORD $0x4e26d54a // fadd v10.4s, v10.4s, v6.4s
-	FMOVQ F7, 896(R0)
-	FMOVQ F8, 912(R0)
-	FMOVQ F9, 928(R0)
-	FMOVQ F10, 944(R0)
+	FSTPQ (F7, F8), 896(R0)
+	FSTPQ (F9, F10), 928(R0)
 	FMOVS 160(R1), F7
 	FMOVS 164(R1), F8
 	FMOVS 168(R1), F9
@@ -4084,10 +3904,8 @@ units:
 	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
 	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ F7, 960(R0)
-	FMOVQ F8, 976(R0)
-	FMOVQ F9, 992(R0)
-	FMOVQ F5, 1008(R0)
+	FSTPQ (F7, F8), 960(R0)
+	FSTPQ (F9, F5), 992(R0)
 	ADD $1024, R0, R0
 	ADD $176, R1, R1
 	SUB $256, R2, R2
@@ -4187,10 +4005,8 @@ units:
 	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FMOVQ F5, 0(R0)
-	FMOVQ F6, 16(R0)
-	FMOVQ F7, 32(R0)
-	FMOVQ F4, 48(R0)
+	FSTPQ (F5, F6), 0(R0)
+	FSTPQ (F7, F4), 32(R0)
 	MOVBU 193(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
@@ -4252,10 +4068,8 @@ units:
 	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FMOVQ F5, 64(R0)
-	FMOVQ F6, 80(R0)
-	FMOVQ F7, 96(R0)
-	FMOVQ F4, 112(R0)
+	FSTPQ (F5, F6), 64(R0)
+	FSTPQ (F7, F4), 96(R0)
 	MOVBU 194(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
@@ -4321,10 +4135,8 @@ units:
 	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FMOVQ F5, 128(R0)
-	FMOVQ F6, 144(R0)
-	FMOVQ F7, 160(R0)
-	FMOVQ F4, 176(R0)
+	FSTPQ (F5, F6), 128(R0)
+	FSTPQ (F7, F4), 160(R0)
 	MOVBU 195(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
@@ -4390,10 +4202,8 @@ units:
 	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FMOVQ F5, 192(R0)
-	FMOVQ F6, 208(R0)
-	FMOVQ F7, 224(R0)
-	FMOVQ F4, 240(R0)
+	FSTPQ (F5, F6), 192(R0)
+	FSTPQ (F7, F4), 224(R0)
 	MOVBU 196(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
@@ -4463,10 +4273,8 @@ units:
 	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FMOVQ F5, 256(R0)
-	FMOVQ F6, 272(R0)
-	FMOVQ F7, 288(R0)
-	FMOVQ F4, 304(R0)
+	FSTPQ (F5, F6), 256(R0)
+	FSTPQ (F7, F4), 288(R0)
 	MOVBU 197(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
@@ -4536,10 +4344,8 @@ units:
 	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FMOVQ F5, 320(R0)
-	FMOVQ F6, 336(R0)
-	FMOVQ F7, 352(R0)
-	FMOVQ F4, 368(R0)
+	FSTPQ (F5, F6), 320(R0)
+	FSTPQ (F7, F4), 352(R0)
 	MOVBU 198(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
@@ -4609,10 +4415,8 @@ units:
 	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FMOVQ F5, 384(R0)
-	FMOVQ F6, 400(R0)
-	FMOVQ F7, 416(R0)
-	FMOVQ F4, 432(R0)
+	FSTPQ (F5, F6), 384(R0)
+	FSTPQ (F7, F4), 416(R0)
 	MOVBU 199(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
@@ -4682,10 +4486,8 @@ units:
 	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FMOVQ F5, 448(R0)
-	FMOVQ F6, 464(R0)
-	FMOVQ F7, 480(R0)
-	FMOVQ F4, 496(R0)
+	FSTPQ (F5, F6), 448(R0)
+	FSTPQ (F7, F4), 480(R0)
 	MOVBU 200(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
@@ -4747,10 +4549,8 @@ units:
 	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FMOVQ F5, 512(R0)
-	FMOVQ F6, 528(R0)
-	FMOVQ F7, 544(R0)
-	FMOVQ F4, 560(R0)
+	FSTPQ (F5, F6), 512(R0)
+	FSTPQ (F7, F4), 544(R0)
 	MOVBU 201(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
@@ -4812,10 +4612,8 @@ units:
 	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FMOVQ F5, 576(R0)
-	FMOVQ F6, 592(R0)
-	FMOVQ F7, 608(R0)
-	FMOVQ F4, 624(R0)
+	FSTPQ (F5, F6), 576(R0)
+	FSTPQ (F7, F4), 608(R0)
 	MOVBU 202(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
@@ -4881,10 +4679,8 @@ units:
 	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FMOVQ F5, 640(R0)
-	FMOVQ F6, 656(R0)
-	FMOVQ F7, 672(R0)
-	FMOVQ F4, 688(R0)
+	FSTPQ (F5, F6), 640(R0)
+	FSTPQ (F7, F4), 672(R0)
 	MOVBU 203(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
@@ -4950,10 +4746,8 @@ units:
 	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FMOVQ F5, 704(R0)
-	FMOVQ F6, 720(R0)
-	FMOVQ F7, 736(R0)
-	FMOVQ F4, 752(R0)
+	FSTPQ (F5, F6), 704(R0)
+	FSTPQ (F7, F4), 736(R0)
 	MOVBU 204(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
@@ -5023,10 +4817,8 @@ units:
 	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FMOVQ F5, 768(R0)
-	FMOVQ F6, 784(R0)
-	FMOVQ F7, 800(R0)
-	FMOVQ F4, 816(R0)
+	FSTPQ (F5, F6), 768(R0)
+	FSTPQ (F7, F4), 800(R0)
 	MOVBU 205(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
@@ -5096,10 +4888,8 @@ units:
 	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FMOVQ F5, 832(R0)
-	FMOVQ F6, 848(R0)
-	FMOVQ F7, 864(R0)
-	FMOVQ F4, 880(R0)
+	FSTPQ (F5, F6), 832(R0)
+	FSTPQ (F7, F4), 864(R0)
 	MOVBU 206(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
@@ -5169,10 +4959,8 @@ units:
 	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FMOVQ F5, 896(R0)
-	FMOVQ F6, 912(R0)
-	FMOVQ F7, 928(R0)
-	FMOVQ F4, 944(R0)
+	FSTPQ (F5, F6), 896(R0)
+	FSTPQ (F7, F4), 928(R0)
 	MOVBU 207(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
@@ -5242,10 +5030,8 @@ units:
 	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
 	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
 	WORD $0x6e23dce3 // fmul v3.4s, v7.4s, v3.4s
-	FMOVQ F4, 960(R0)
-	FMOVQ F5, 976(R0)
-	FMOVQ F6, 992(R0)
-	FMOVQ F3, 1008(R0)
+	FSTPQ (F4, F5), 960(R0)
+	FSTPQ (F6, F3), 992(R0)
 	ADD $1024, R0, R0
 	ADD $210, R1, R1
 	SUB $256, R2, R2
@@ -5315,10 +5101,8 @@ units:
 	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
-	FMOVQ F5, 0(R0)
-	FMOVQ F6, 16(R0)
-	FMOVQ F7, 32(R0)
-	FMOVQ F8, 48(R0)
+	FSTPQ.P (F5, F6), 128(R0)
+	FSTPQ (F7, F8), -96(R0)
 	FMOVS 2(R1), F5
 	FMOVS 6(R1), F6
 	FMOVS 10(R1), F7
@@ -5359,11 +5143,8 @@ units:
 	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FMOVQ F5, 64(R0)
-	FMOVQ F6, 80(R0)
-	FMOVQ F7, 96(R0)
-	FMOVQ F4, 112(R0)
-	ADD $128, R0, R0
+	FSTPQ (F5, F6), -64(R0)
+	FSTPQ (F7, F4), -32(R0)
 	ADD $18, R1, R1
 	SUB $32, R2, R2
 	CMP $0, R2
@@ -5441,10 +5222,8 @@ units:
 	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
 	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
 	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	FMOVQ F6, 0(R0)
-	FMOVQ F7, 16(R0)
-	FMOVQ F8, 32(R0)
-	FMOVQ F9, 48(R0)
+	FSTPQ.P (F6, F7), 128(R0)
+	FSTPQ (F8, F9), -96(R0)
 	FMOVS 1(R1), F6
 	FMOVS 5(R1), F7
 	FMOVS 9(R1), F8
@@ -5485,11 +5264,8 @@ units:
 	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
 	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
 	WORD $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
-	FMOVQ F6, 64(R0)
-	FMOVQ F7, 80(R0)
-	FMOVQ F8, 96(R0)
-	FMOVQ F5, 112(R0)
-	ADD $128, R0, R0
+	FSTPQ (F6, F7), -64(R0)
+	FSTPQ (F8, F5), -32(R0)
 	ADD $17, R1, R1
 	SUB $32, R2, R2
 	CMP $0, R2

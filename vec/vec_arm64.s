@@ -9,26 +9,26 @@ TEXT ·float32x16FMaxKernel(SB), NOSPLIT, $0-24
 	MOVD b+8(FP), R1
 	FMOVQ 0(R0), F0
 	FMOVQ 0(R1), F1
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 0(R0)
 	FMOVQ 16(R0), F0
 	FMOVQ 16(R1), F1
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 16(R0)
 	FMOVQ 32(R0), F0
 	FMOVQ 32(R1), F1
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 32(R0)
 	FMOVQ 48(R0), F0
 	FMOVQ 48(R1), F1
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 48(R0)
 	RET
@@ -40,67 +40,65 @@ TEXT ·float32x16FMax3Kernel(SB), NOSPLIT, $0-32
 	FMOVQ 0(R0), F0
 	FMOVQ 0(R1), F1
 	FMOVQ 0(R2), F2
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e22f441 // fmax v1.4s, v2.4s, v2.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e22c441 // fmaxnm v1.4s, v2.4s, v2.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 0(R0)
 	FMOVQ 16(R0), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 16(R2), F2
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e22f441 // fmax v1.4s, v2.4s, v2.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e22c441 // fmaxnm v1.4s, v2.4s, v2.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 16(R0)
 	FMOVQ 32(R0), F0
 	FMOVQ 32(R1), F1
 	FMOVQ 32(R2), F2
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e22f441 // fmax v1.4s, v2.4s, v2.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e22c441 // fmaxnm v1.4s, v2.4s, v2.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 32(R0)
 	FMOVQ 48(R0), F0
 	FMOVQ 48(R1), F1
 	FMOVQ 48(R2), F2
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e22f441 // fmax v1.4s, v2.4s, v2.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e22c441 // fmaxnm v1.4s, v2.4s, v2.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 48(R0)
 	RET
 
 TEXT ·float32x16ReduceFMaxKernel(SB), NOSPLIT, $0-20
 	MOVD a+0(FP), R0
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 48(R0), F3
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
-	WORD $0x4e22f442 // fmax v2.4s, v2.4s, v2.4s
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
+	WORD $0x4e22c442 // fmaxnm v2.4s, v2.4s, v2.4s
+	WORD $0x4e23c463 // fmaxnm v3.4s, v3.4s, v3.4s
 	WORD $0x4e22c400 // fmaxnm v0.4s, v0.4s, v2.4s
 	WORD $0x4e23c421 // fmaxnm v1.4s, v1.4s, v3.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
 	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
 	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4e20c400 // fmaxnm v0.4s, v0.4s, v0.4s
+	WORD $0x4e21c421 // fmaxnm v1.4s, v1.4s, v1.4s
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
 	FMOVS F0, result+16(FP)
 	RET
@@ -110,26 +108,26 @@ TEXT ·float32x16FMinKernel(SB), NOSPLIT, $0-24
 	MOVD b+8(FP), R1
 	FMOVQ 0(R0), F0
 	FMOVQ 0(R1), F1
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 0(R0)
 	FMOVQ 16(R0), F0
 	FMOVQ 16(R1), F1
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 16(R0)
 	FMOVQ 32(R0), F0
 	FMOVQ 32(R1), F1
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 32(R0)
 	FMOVQ 48(R0), F0
 	FMOVQ 48(R1), F1
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 48(R0)
 	RET
@@ -141,67 +139,65 @@ TEXT ·float32x16FMin3Kernel(SB), NOSPLIT, $0-32
 	FMOVQ 0(R0), F0
 	FMOVQ 0(R1), F1
 	FMOVQ 0(R2), F2
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e22f441 // fmax v1.4s, v2.4s, v2.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea2c441 // fminnm v1.4s, v2.4s, v2.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 0(R0)
 	FMOVQ 16(R0), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 16(R2), F2
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e22f441 // fmax v1.4s, v2.4s, v2.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea2c441 // fminnm v1.4s, v2.4s, v2.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 16(R0)
 	FMOVQ 32(R0), F0
 	FMOVQ 32(R1), F1
 	FMOVQ 32(R2), F2
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e22f441 // fmax v1.4s, v2.4s, v2.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea2c441 // fminnm v1.4s, v2.4s, v2.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 32(R0)
 	FMOVQ 48(R0), F0
 	FMOVQ 48(R1), F1
 	FMOVQ 48(R2), F2
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e22f441 // fmax v1.4s, v2.4s, v2.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea2c441 // fminnm v1.4s, v2.4s, v2.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 48(R0)
 	RET
 
 TEXT ·float32x16ReduceFMinKernel(SB), NOSPLIT, $0-20
 	MOVD a+0(FP), R0
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 48(R0), F3
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
-	WORD $0x4e22f442 // fmax v2.4s, v2.4s, v2.4s
-	WORD $0x4e23f463 // fmax v3.4s, v3.4s, v3.4s
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
+	WORD $0x4ea2c442 // fminnm v2.4s, v2.4s, v2.4s
+	WORD $0x4ea3c463 // fminnm v3.4s, v3.4s, v3.4s
 	WORD $0x4ea2c400 // fminnm v0.4s, v0.4s, v2.4s
 	WORD $0x4ea3c421 // fminnm v1.4s, v1.4s, v3.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
 	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
 	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e20f400 // fmax v0.4s, v0.4s, v0.4s
-	WORD $0x4e21f421 // fmax v1.4s, v1.4s, v1.4s
+	WORD $0x4ea0c400 // fminnm v0.4s, v0.4s, v0.4s
+	WORD $0x4ea1c421 // fminnm v1.4s, v1.4s, v1.4s
 	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
 	FMOVS F0, result+16(FP)
 	RET
@@ -259,10 +255,8 @@ TEXT ·float32x16Max3Kernel(SB), NOSPLIT, $0-32
 
 TEXT ·float32x16ReduceMaxKernel(SB), NOSPLIT, $0-20
 	MOVD a+0(FP), R0
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 48(R0), F3
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
 	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
 	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
@@ -326,10 +320,8 @@ TEXT ·float32x16Min3Kernel(SB), NOSPLIT, $0-32
 
 TEXT ·float32x16ReduceMinKernel(SB), NOSPLIT, $0-20
 	MOVD a+0(FP), R0
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 48(R0), F3
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
 	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
 	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
@@ -455,26 +447,26 @@ TEXT ·float64x8FMaxKernel(SB), NOSPLIT, $0-24
 	MOVD b+8(FP), R1
 	FMOVQ 0(R0), F0
 	FMOVQ 0(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 0(R0)
 	FMOVQ 16(R0), F0
 	FMOVQ 16(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 16(R0)
 	FMOVQ 32(R0), F0
 	FMOVQ 32(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R0)
 	FMOVQ 48(R0), F0
 	FMOVQ 48(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(R0)
 	RET
@@ -486,63 +478,61 @@ TEXT ·float64x8FMax3Kernel(SB), NOSPLIT, $0-32
 	FMOVQ 0(R0), F0
 	FMOVQ 0(R1), F1
 	FMOVQ 0(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e62c441 // fmaxnm v1.2d, v2.2d, v2.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 0(R0)
 	FMOVQ 16(R0), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 16(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e62c441 // fmaxnm v1.2d, v2.2d, v2.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 16(R0)
 	FMOVQ 32(R0), F0
 	FMOVQ 32(R1), F1
 	FMOVQ 32(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e62c441 // fmaxnm v1.2d, v2.2d, v2.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R0)
 	FMOVQ 48(R0), F0
 	FMOVQ 48(R1), F1
 	FMOVQ 48(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e62c441 // fmaxnm v1.2d, v2.2d, v2.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(R0)
 	RET
 
 TEXT ·float64x8ReduceFMaxKernel(SB), NOSPLIT, $0-24
 	MOVD a+0(FP), R0
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 48(R0), F3
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
-	WORD $0x4e62f442 // fmax v2.2d, v2.2d, v2.2d
-	WORD $0x4e63f463 // fmax v3.2d, v3.2d, v3.2d
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
+	WORD $0x4e62c442 // fmaxnm v2.2d, v2.2d, v2.2d
+	WORD $0x4e63c463 // fmaxnm v3.2d, v3.2d, v3.2d
 	WORD $0x4e62c400 // fmaxnm v0.2d, v0.2d, v2.2d
 	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVD F0, result+16(FP)
 	RET
@@ -552,26 +542,26 @@ TEXT ·float64x8FMinKernel(SB), NOSPLIT, $0-24
 	MOVD b+8(FP), R1
 	FMOVQ 0(R0), F0
 	FMOVQ 0(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 0(R0)
 	FMOVQ 16(R0), F0
 	FMOVQ 16(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 16(R0)
 	FMOVQ 32(R0), F0
 	FMOVQ 32(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R0)
 	FMOVQ 48(R0), F0
 	FMOVQ 48(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(R0)
 	RET
@@ -583,63 +573,61 @@ TEXT ·float64x8FMin3Kernel(SB), NOSPLIT, $0-32
 	FMOVQ 0(R0), F0
 	FMOVQ 0(R1), F1
 	FMOVQ 0(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee2c441 // fminnm v1.2d, v2.2d, v2.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 0(R0)
 	FMOVQ 16(R0), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 16(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee2c441 // fminnm v1.2d, v2.2d, v2.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 16(R0)
 	FMOVQ 32(R0), F0
 	FMOVQ 32(R1), F1
 	FMOVQ 32(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee2c441 // fminnm v1.2d, v2.2d, v2.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R0)
 	FMOVQ 48(R0), F0
 	FMOVQ 48(R1), F1
 	FMOVQ 48(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee2c441 // fminnm v1.2d, v2.2d, v2.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(R0)
 	RET
 
 TEXT ·float64x8ReduceFMinKernel(SB), NOSPLIT, $0-24
 	MOVD a+0(FP), R0
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 48(R0), F3
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
-	WORD $0x4e62f442 // fmax v2.2d, v2.2d, v2.2d
-	WORD $0x4e63f463 // fmax v3.2d, v3.2d, v3.2d
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
+	WORD $0x4ee2c442 // fminnm v2.2d, v2.2d, v2.2d
+	WORD $0x4ee3c463 // fminnm v3.2d, v3.2d, v3.2d
 	WORD $0x4ee2c400 // fminnm v0.2d, v0.2d, v2.2d
 	WORD $0x4ee3c421 // fminnm v1.2d, v1.2d, v3.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVD F0, result+16(FP)
 	RET
@@ -697,10 +685,8 @@ TEXT ·float64x8Max3Kernel(SB), NOSPLIT, $0-32
 
 TEXT ·float64x8ReduceMaxKernel(SB), NOSPLIT, $0-24
 	MOVD a+0(FP), R0
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 48(R0), F3
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
 	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
 	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
@@ -762,10 +748,8 @@ TEXT ·float64x8Min3Kernel(SB), NOSPLIT, $0-32
 
 TEXT ·float64x8ReduceMinKernel(SB), NOSPLIT, $0-24
 	MOVD a+0(FP), R0
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 48(R0), F3
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
 	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
 	WORD $0x4ee3f421 // fmin v1.2d, v1.2d, v3.2d
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
@@ -889,50 +873,50 @@ TEXT ·float64x16FMaxKernel(SB), NOSPLIT, $0-24
 	MOVD b+8(FP), R1
 	FMOVQ 0(R0), F0
 	FMOVQ 0(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 0(R0)
 	FMOVQ 16(R0), F0
 	FMOVQ 16(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 16(R0)
 	FMOVQ 32(R0), F0
 	FMOVQ 32(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R0)
 	FMOVQ 48(R0), F0
 	FMOVQ 48(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(R0)
 	FMOVQ 64(R0), F0
 	FMOVQ 64(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 64(R0)
 	FMOVQ 80(R0), F0
 	FMOVQ 80(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 80(R0)
 	FMOVQ 96(R0), F0
 	FMOVQ 96(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 96(R0)
 	FMOVQ 112(R0), F0
 	FMOVQ 112(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 112(R0)
 	RET
@@ -944,119 +928,115 @@ TEXT ·float64x16FMax3Kernel(SB), NOSPLIT, $0-32
 	FMOVQ 0(R0), F0
 	FMOVQ 0(R1), F1
 	FMOVQ 0(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e62c441 // fmaxnm v1.2d, v2.2d, v2.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 0(R0)
 	FMOVQ 16(R0), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 16(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e62c441 // fmaxnm v1.2d, v2.2d, v2.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 16(R0)
 	FMOVQ 32(R0), F0
 	FMOVQ 32(R1), F1
 	FMOVQ 32(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e62c441 // fmaxnm v1.2d, v2.2d, v2.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R0)
 	FMOVQ 48(R0), F0
 	FMOVQ 48(R1), F1
 	FMOVQ 48(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e62c441 // fmaxnm v1.2d, v2.2d, v2.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(R0)
 	FMOVQ 64(R0), F0
 	FMOVQ 64(R1), F1
 	FMOVQ 64(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e62c441 // fmaxnm v1.2d, v2.2d, v2.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 64(R0)
 	FMOVQ 80(R0), F0
 	FMOVQ 80(R1), F1
 	FMOVQ 80(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e62c441 // fmaxnm v1.2d, v2.2d, v2.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 80(R0)
 	FMOVQ 96(R0), F0
 	FMOVQ 96(R1), F1
 	FMOVQ 96(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e62c441 // fmaxnm v1.2d, v2.2d, v2.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 96(R0)
 	FMOVQ 112(R0), F0
 	FMOVQ 112(R1), F1
 	FMOVQ 112(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e62c441 // fmaxnm v1.2d, v2.2d, v2.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 112(R0)
 	RET
 
 TEXT ·float64x16ReduceFMaxKernel(SB), NOSPLIT, $0-24
 	MOVD a+0(FP), R0
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 48(R0), F3
-	FMOVQ 64(R0), F4
-	FMOVQ 80(R0), F5
-	FMOVQ 96(R0), F6
-	FMOVQ 112(R0), F7
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
-	WORD $0x4e62f442 // fmax v2.2d, v2.2d, v2.2d
-	WORD $0x4e63f463 // fmax v3.2d, v3.2d, v3.2d
-	WORD $0x4e64f484 // fmax v4.2d, v4.2d, v4.2d
-	WORD $0x4e65f4a5 // fmax v5.2d, v5.2d, v5.2d
-	WORD $0x4e66f4c6 // fmax v6.2d, v6.2d, v6.2d
-	WORD $0x4e67f4e7 // fmax v7.2d, v7.2d, v7.2d
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	FLDPQ 64(R0), (F4, F5)
+	FLDPQ 96(R0), (F6, F7)
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
+	WORD $0x4e62c442 // fmaxnm v2.2d, v2.2d, v2.2d
+	WORD $0x4e63c463 // fmaxnm v3.2d, v3.2d, v3.2d
+	WORD $0x4e64c484 // fmaxnm v4.2d, v4.2d, v4.2d
+	WORD $0x4e65c4a5 // fmaxnm v5.2d, v5.2d, v5.2d
+	WORD $0x4e66c4c6 // fmaxnm v6.2d, v6.2d, v6.2d
+	WORD $0x4e67c4e7 // fmaxnm v7.2d, v7.2d, v7.2d
 	WORD $0x4e64c400 // fmaxnm v0.2d, v0.2d, v4.2d
 	WORD $0x4e65c421 // fmaxnm v1.2d, v1.2d, v5.2d
 	WORD $0x4e66c442 // fmaxnm v2.2d, v2.2d, v6.2d
 	WORD $0x4e67c463 // fmaxnm v3.2d, v3.2d, v7.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
-	WORD $0x4e62f442 // fmax v2.2d, v2.2d, v2.2d
-	WORD $0x4e63f463 // fmax v3.2d, v3.2d, v3.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
+	WORD $0x4e62c442 // fmaxnm v2.2d, v2.2d, v2.2d
+	WORD $0x4e63c463 // fmaxnm v3.2d, v3.2d, v3.2d
 	WORD $0x4e62c400 // fmaxnm v0.2d, v0.2d, v2.2d
 	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4e60c400 // fmaxnm v0.2d, v0.2d, v0.2d
+	WORD $0x4e61c421 // fmaxnm v1.2d, v1.2d, v1.2d
 	WORD $0x4e61c400 // fmaxnm v0.2d, v0.2d, v1.2d
 	FMOVD F0, result+16(FP)
 	RET
@@ -1066,50 +1046,50 @@ TEXT ·float64x16FMinKernel(SB), NOSPLIT, $0-24
 	MOVD b+8(FP), R1
 	FMOVQ 0(R0), F0
 	FMOVQ 0(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 0(R0)
 	FMOVQ 16(R0), F0
 	FMOVQ 16(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 16(R0)
 	FMOVQ 32(R0), F0
 	FMOVQ 32(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R0)
 	FMOVQ 48(R0), F0
 	FMOVQ 48(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(R0)
 	FMOVQ 64(R0), F0
 	FMOVQ 64(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 64(R0)
 	FMOVQ 80(R0), F0
 	FMOVQ 80(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 80(R0)
 	FMOVQ 96(R0), F0
 	FMOVQ 96(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 96(R0)
 	FMOVQ 112(R0), F0
 	FMOVQ 112(R1), F1
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 112(R0)
 	RET
@@ -1121,119 +1101,115 @@ TEXT ·float64x16FMin3Kernel(SB), NOSPLIT, $0-32
 	FMOVQ 0(R0), F0
 	FMOVQ 0(R1), F1
 	FMOVQ 0(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee2c441 // fminnm v1.2d, v2.2d, v2.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 0(R0)
 	FMOVQ 16(R0), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 16(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee2c441 // fminnm v1.2d, v2.2d, v2.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 16(R0)
 	FMOVQ 32(R0), F0
 	FMOVQ 32(R1), F1
 	FMOVQ 32(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee2c441 // fminnm v1.2d, v2.2d, v2.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R0)
 	FMOVQ 48(R0), F0
 	FMOVQ 48(R1), F1
 	FMOVQ 48(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee2c441 // fminnm v1.2d, v2.2d, v2.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(R0)
 	FMOVQ 64(R0), F0
 	FMOVQ 64(R1), F1
 	FMOVQ 64(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee2c441 // fminnm v1.2d, v2.2d, v2.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 64(R0)
 	FMOVQ 80(R0), F0
 	FMOVQ 80(R1), F1
 	FMOVQ 80(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee2c441 // fminnm v1.2d, v2.2d, v2.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 80(R0)
 	FMOVQ 96(R0), F0
 	FMOVQ 96(R1), F1
 	FMOVQ 96(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee2c441 // fminnm v1.2d, v2.2d, v2.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 96(R0)
 	FMOVQ 112(R0), F0
 	FMOVQ 112(R1), F1
 	FMOVQ 112(R2), F2
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e62f441 // fmax v1.2d, v2.2d, v2.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee2c441 // fminnm v1.2d, v2.2d, v2.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 112(R0)
 	RET
 
 TEXT ·float64x16ReduceFMinKernel(SB), NOSPLIT, $0-24
 	MOVD a+0(FP), R0
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 48(R0), F3
-	FMOVQ 64(R0), F4
-	FMOVQ 80(R0), F5
-	FMOVQ 96(R0), F6
-	FMOVQ 112(R0), F7
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
-	WORD $0x4e62f442 // fmax v2.2d, v2.2d, v2.2d
-	WORD $0x4e63f463 // fmax v3.2d, v3.2d, v3.2d
-	WORD $0x4e64f484 // fmax v4.2d, v4.2d, v4.2d
-	WORD $0x4e65f4a5 // fmax v5.2d, v5.2d, v5.2d
-	WORD $0x4e66f4c6 // fmax v6.2d, v6.2d, v6.2d
-	WORD $0x4e67f4e7 // fmax v7.2d, v7.2d, v7.2d
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	FLDPQ 64(R0), (F4, F5)
+	FLDPQ 96(R0), (F6, F7)
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
+	WORD $0x4ee2c442 // fminnm v2.2d, v2.2d, v2.2d
+	WORD $0x4ee3c463 // fminnm v3.2d, v3.2d, v3.2d
+	WORD $0x4ee4c484 // fminnm v4.2d, v4.2d, v4.2d
+	WORD $0x4ee5c4a5 // fminnm v5.2d, v5.2d, v5.2d
+	WORD $0x4ee6c4c6 // fminnm v6.2d, v6.2d, v6.2d
+	WORD $0x4ee7c4e7 // fminnm v7.2d, v7.2d, v7.2d
 	WORD $0x4ee4c400 // fminnm v0.2d, v0.2d, v4.2d
 	WORD $0x4ee5c421 // fminnm v1.2d, v1.2d, v5.2d
 	WORD $0x4ee6c442 // fminnm v2.2d, v2.2d, v6.2d
 	WORD $0x4ee7c463 // fminnm v3.2d, v3.2d, v7.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
-	WORD $0x4e62f442 // fmax v2.2d, v2.2d, v2.2d
-	WORD $0x4e63f463 // fmax v3.2d, v3.2d, v3.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
+	WORD $0x4ee2c442 // fminnm v2.2d, v2.2d, v2.2d
+	WORD $0x4ee3c463 // fminnm v3.2d, v3.2d, v3.2d
 	WORD $0x4ee2c400 // fminnm v0.2d, v0.2d, v2.2d
 	WORD $0x4ee3c421 // fminnm v1.2d, v1.2d, v3.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e60f400 // fmax v0.2d, v0.2d, v0.2d
-	WORD $0x4e61f421 // fmax v1.2d, v1.2d, v1.2d
+	WORD $0x4ee0c400 // fminnm v0.2d, v0.2d, v0.2d
+	WORD $0x4ee1c421 // fminnm v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1c400 // fminnm v0.2d, v0.2d, v1.2d
 	FMOVD F0, result+16(FP)
 	RET
@@ -1331,14 +1307,10 @@ TEXT ·float64x16Max3Kernel(SB), NOSPLIT, $0-32
 
 TEXT ·float64x16ReduceMaxKernel(SB), NOSPLIT, $0-24
 	MOVD a+0(FP), R0
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 48(R0), F3
-	FMOVQ 64(R0), F4
-	FMOVQ 80(R0), F5
-	FMOVQ 96(R0), F6
-	FMOVQ 112(R0), F7
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	FLDPQ 64(R0), (F4, F5)
+	FLDPQ 96(R0), (F6, F7)
 	WORD $0x4e64f400 // fmax v0.2d, v0.2d, v4.2d
 	WORD $0x4e65f421 // fmax v1.2d, v1.2d, v5.2d
 	WORD $0x4e66f442 // fmax v2.2d, v2.2d, v6.2d
@@ -1444,14 +1416,10 @@ TEXT ·float64x16Min3Kernel(SB), NOSPLIT, $0-32
 
 TEXT ·float64x16ReduceMinKernel(SB), NOSPLIT, $0-24
 	MOVD a+0(FP), R0
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 48(R0), F3
-	FMOVQ 64(R0), F4
-	FMOVQ 80(R0), F5
-	FMOVQ 96(R0), F6
-	FMOVQ 112(R0), F7
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	FLDPQ 64(R0), (F4, F5)
+	FLDPQ 96(R0), (F6, F7)
 	WORD $0x4ee4f400 // fmin v0.2d, v0.2d, v4.2d
 	WORD $0x4ee5f421 // fmin v1.2d, v1.2d, v5.2d
 	WORD $0x4ee6f442 // fmin v2.2d, v2.2d, v6.2d

@@ -22,6 +22,7 @@ TEXT ·mapAddF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -149,6 +150,7 @@ TEXT ·mapAddF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -235,6 +237,7 @@ TEXT ·mapAddF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
@@ -341,6 +344,7 @@ TEXT ·mapAddF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -427,6 +431,7 @@ TEXT ·mapAddF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -569,6 +574,7 @@ TEXT ·mapAddF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -668,6 +674,7 @@ TEXT ·mapAddBF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -922,6 +929,7 @@ TEXT ·mapAddBF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
+start:
 	// 128 elements at a time.
 	CMPQ    BX, $+128
 	JLT     after_blocks
@@ -1109,6 +1117,7 @@ TEXT ·mapSubF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -1236,6 +1245,7 @@ TEXT ·mapSubF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -1322,6 +1332,7 @@ TEXT ·mapSubF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
@@ -1428,6 +1439,7 @@ TEXT ·mapSubF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -1514,6 +1526,7 @@ TEXT ·mapSubF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -1656,6 +1669,7 @@ TEXT ·mapSubF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -1755,6 +1769,7 @@ TEXT ·mapSubBF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -2009,6 +2024,7 @@ TEXT ·mapSubBF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
+start:
 	// 128 elements at a time.
 	CMPQ    BX, $+128
 	JLT     after_blocks
@@ -2196,6 +2212,7 @@ TEXT ·mapMulF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -2323,6 +2340,7 @@ TEXT ·mapMulF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -2409,6 +2427,7 @@ TEXT ·mapMulF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
@@ -2515,6 +2534,7 @@ TEXT ·mapMulF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -2601,6 +2621,7 @@ TEXT ·mapMulF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -2743,6 +2764,7 @@ TEXT ·mapMulF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -2842,6 +2864,7 @@ TEXT ·mapMulBF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -3096,6 +3119,7 @@ TEXT ·mapMulBF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
+start:
 	// 128 elements at a time.
 	CMPQ    BX, $+128
 	JLT     after_blocks
@@ -3283,6 +3307,7 @@ TEXT ·mapDivF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -3410,6 +3435,7 @@ TEXT ·mapDivF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -3496,6 +3522,7 @@ TEXT ·mapDivF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
@@ -3602,6 +3629,7 @@ TEXT ·mapDivF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -3688,6 +3716,7 @@ TEXT ·mapDivF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -3830,6 +3859,7 @@ TEXT ·mapDivF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -3929,6 +3959,7 @@ TEXT ·mapDivBF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ b+16(FP), DX
 	MOVQ n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -4183,6 +4214,7 @@ TEXT ·mapDivBF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
+start:
 	// 128 elements at a time.
 	CMPQ    BX, $+128
 	JLT     after_blocks
@@ -4370,6 +4402,7 @@ TEXT ·mapAddScalarF32AVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSS s+16(FP), Y0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -4465,6 +4498,7 @@ TEXT ·mapAddScalarF32AVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSS s+16(FP), Z0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -4538,6 +4572,7 @@ TEXT ·mapAddScalarF64AVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSD s+16(FP), Y0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -4619,6 +4654,7 @@ TEXT ·mapAddScalarF64AVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSD s+16(FP), Z0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -4692,6 +4728,7 @@ TEXT ·mapAddScalarF16AVX2(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Y0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -4803,6 +4840,7 @@ TEXT ·mapAddScalarF16AVX512(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Z0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -4894,6 +4932,7 @@ TEXT ·mapAddScalarBF16AVX2(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Y3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -5065,6 +5104,7 @@ TEXT ·mapAddScalarBF16AVX512(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Z3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
@@ -5230,6 +5270,7 @@ TEXT ·mapMulScalarF32AVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSS s+16(FP), Y0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -5325,6 +5366,7 @@ TEXT ·mapMulScalarF32AVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSS s+16(FP), Z0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -5398,6 +5440,7 @@ TEXT ·mapMulScalarF64AVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSD s+16(FP), Y0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -5479,6 +5522,7 @@ TEXT ·mapMulScalarF64AVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSD s+16(FP), Z0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -5552,6 +5596,7 @@ TEXT ·mapMulScalarF16AVX2(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Y0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -5663,6 +5708,7 @@ TEXT ·mapMulScalarF16AVX512(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Z0
 	MOVQ         n+24(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -5754,6 +5800,7 @@ TEXT ·mapMulScalarBF16AVX2(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Y3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -5925,6 +5972,7 @@ TEXT ·mapMulScalarBF16AVX512(SB), NOSPLIT, $0-32
 	VPBROADCASTW s+16(FP), Z3
 	MOVQ         n+24(FP), DX
 
+start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
@@ -6091,6 +6139,7 @@ TEXT ·mapFMAF32AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
@@ -6251,6 +6300,7 @@ TEXT ·mapFMAF32AVX512(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
@@ -6351,6 +6401,7 @@ TEXT ·mapFMAF64AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
@@ -6483,6 +6534,7 @@ TEXT ·mapFMAF64AVX512(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
@@ -6587,6 +6639,7 @@ TEXT ·mapFMAF16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    c+24(FP), BX
 	MOVQ    n+32(FP), SI
 
+start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
@@ -6832,6 +6885,7 @@ TEXT ·mapFMAF16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         c+24(FP), BX
 	MOVQ         n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
@@ -7070,6 +7124,7 @@ TEXT ·mapFMABF16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    c+24(FP), BX
 	MOVQ    n+32(FP), SI
 
+start:
 	// 16 elements at a time.
 	CMPQ SI, $+16
 	JLT  after_vectors
@@ -7349,6 +7404,7 @@ TEXT ·mapFMABF16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         c+24(FP), BX
 	MOVQ         n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
@@ -7676,6 +7732,7 @@ TEXT ·mapAddScaledF32AVX2(SB), NOSPLIT, $0-40
 	VBROADCASTSS s+24(FP), Y0
 	MOVQ         n+32(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -7804,6 +7861,7 @@ TEXT ·mapAddScaledF32AVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSS s+24(FP), Z0
 	MOVQ         n+32(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -7891,6 +7949,7 @@ TEXT ·mapAddScaledF64AVX2(SB), NOSPLIT, $0-40
 	VBROADCASTSD s+24(FP), Y0
 	MOVQ         n+32(FP), BX
 
+start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
@@ -7998,6 +8057,7 @@ TEXT ·mapAddScaledF64AVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSD s+24(FP), Z0
 	MOVQ         n+32(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -8089,6 +8149,7 @@ TEXT ·mapAddScaledF16AVX2(SB), NOSPLIT, $0-40
 	VPBROADCASTW s+24(FP), Y4
 	MOVQ         n+32(FP), BX
 
+start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
@@ -8305,6 +8366,7 @@ TEXT ·mapAddScaledF16AVX512(SB), NOSPLIT, $0-40
 	VPBROADCASTW s+24(FP), Z4
 	MOVQ         n+32(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -8532,6 +8594,7 @@ TEXT ·mapAddScaledBF16AVX2(SB), NOSPLIT, $0-40
 	VPBROADCASTW s+24(FP), Y4
 	MOVQ         n+32(FP), BX
 
+start:
 	// 16 elements at a time.
 	CMPQ BX, $+16
 	JLT  after_vectors
@@ -8774,6 +8837,7 @@ TEXT ·mapAddScaledBF16AVX512(SB), NOSPLIT, $0-40
 	VPBROADCASTW s+24(FP), Z6
 	MOVQ         n+32(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -9086,6 +9150,7 @@ TEXT ·mapAddSatF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    b+16(FP), DX
 	MOVQ    n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -9248,6 +9313,7 @@ TEXT ·mapAddSatF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -9376,6 +9442,7 @@ TEXT ·mapAddSatBF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    b+16(FP), DX
 	MOVQ    n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -9616,6 +9683,7 @@ TEXT ·mapAddSatBF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -9797,6 +9865,7 @@ TEXT ·mapSubSatF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    b+16(FP), DX
 	MOVQ    n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -9959,6 +10028,7 @@ TEXT ·mapSubSatF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -10087,6 +10157,7 @@ TEXT ·mapSubSatBF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    b+16(FP), DX
 	MOVQ    n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -10327,6 +10398,7 @@ TEXT ·mapSubSatBF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -10508,6 +10580,7 @@ TEXT ·mapMulSatF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    b+16(FP), DX
 	MOVQ    n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -10670,6 +10743,7 @@ TEXT ·mapMulSatF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -10798,6 +10872,7 @@ TEXT ·mapMulSatBF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    b+16(FP), DX
 	MOVQ    n+24(FP), BX
 
+start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
@@ -11038,6 +11113,7 @@ TEXT ·mapMulSatBF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
+start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
@@ -11222,6 +11298,7 @@ TEXT ·mapFMASatF16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    c+24(FP), BX
 	MOVQ    n+32(FP), SI
 
+start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
@@ -11480,6 +11557,7 @@ TEXT ·mapFMASatF16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         c+24(FP), BX
 	MOVQ         n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
@@ -11742,6 +11820,7 @@ TEXT ·mapFMASatBF16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    c+24(FP), BX
 	MOVQ    n+32(FP), SI
 
+start:
 	// 16 elements at a time.
 	CMPQ SI, $+16
 	JLT  after_vectors
@@ -12034,6 +12113,7 @@ TEXT ·mapFMASatBF16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         c+24(FP), BX
 	MOVQ         n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
@@ -12397,6 +12477,7 @@ TEXT ·mapFMAReLUF16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    c+24(FP), BX
 	MOVQ    n+32(FP), SI
 
+start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
@@ -12650,6 +12731,7 @@ TEXT ·mapFMAReLUF16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         c+24(FP), BX
 	MOVQ         n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
@@ -12906,6 +12988,7 @@ TEXT ·mapFMAReLUBF16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    c+24(FP), BX
 	MOVQ    n+32(FP), SI
 
+start:
 	// 16 elements at a time.
 	CMPQ SI, $+16
 	JLT  after_vectors
@@ -13193,6 +13276,7 @@ TEXT ·mapFMAReLUBF16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         c+24(FP), BX
 	MOVQ         n+32(FP), SI
 
+start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
@@ -13543,6 +13627,7 @@ TEXT ·mapNegF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ    x+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -13638,6 +13723,7 @@ TEXT ·mapNegF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -13711,6 +13797,7 @@ TEXT ·mapNegF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    x+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -13792,6 +13879,7 @@ TEXT ·mapNegF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -13865,6 +13953,7 @@ TEXT ·mapNegF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ    x+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -13975,6 +14064,7 @@ TEXT ·mapNegF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
@@ -14048,6 +14138,7 @@ TEXT ·mapNegBF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ    x+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -14158,6 +14249,7 @@ TEXT ·mapNegBF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
@@ -14231,6 +14323,7 @@ TEXT ·mapAbsF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ    x+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -14326,6 +14419,7 @@ TEXT ·mapAbsF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -14399,6 +14493,7 @@ TEXT ·mapAbsF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    x+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -14480,6 +14575,7 @@ TEXT ·mapAbsF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -14553,6 +14649,7 @@ TEXT ·mapAbsF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ    x+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -14663,6 +14760,7 @@ TEXT ·mapAbsF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
@@ -14736,6 +14834,7 @@ TEXT ·mapAbsBF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ    x+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -14846,6 +14945,7 @@ TEXT ·mapAbsBF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
@@ -14918,6 +15018,7 @@ TEXT ·mapSqrtF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -15012,6 +15113,7 @@ TEXT ·mapSqrtF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -15084,6 +15186,7 @@ TEXT ·mapSqrtF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -15164,6 +15267,7 @@ TEXT ·mapSqrtF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -15236,6 +15340,7 @@ TEXT ·mapSqrtF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -15343,6 +15448,7 @@ TEXT ·mapSqrtF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -15427,6 +15533,7 @@ TEXT ·mapSqrtBF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -15628,6 +15735,7 @@ TEXT ·mapSqrtBF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
@@ -15790,6 +15898,7 @@ TEXT ·mapRcpF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ    x+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -15885,6 +15994,7 @@ TEXT ·mapRcpF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -15958,6 +16068,7 @@ TEXT ·mapRcpF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ    x+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -16039,6 +16150,7 @@ TEXT ·mapRcpF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -16112,6 +16224,7 @@ TEXT ·mapRcpF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ    x+8(FP), CX
 	MOVQ    n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -16220,6 +16333,7 @@ TEXT ·mapRcpF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -16304,6 +16418,7 @@ TEXT ·mapRcpBF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -16518,6 +16633,7 @@ TEXT ·mapRcpBF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
@@ -16679,6 +16795,7 @@ TEXT ·mapCeilF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -16773,6 +16890,7 @@ TEXT ·mapCeilF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -16845,6 +16963,7 @@ TEXT ·mapCeilF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -16925,6 +17044,7 @@ TEXT ·mapCeilF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -16997,6 +17117,7 @@ TEXT ·mapCeilF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -17104,6 +17225,7 @@ TEXT ·mapCeilF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -17188,6 +17310,7 @@ TEXT ·mapCeilBF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -17389,6 +17512,7 @@ TEXT ·mapCeilBF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
@@ -17550,6 +17674,7 @@ TEXT ·mapFloorF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -17644,6 +17769,7 @@ TEXT ·mapFloorF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -17716,6 +17842,7 @@ TEXT ·mapFloorF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -17796,6 +17923,7 @@ TEXT ·mapFloorF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -17868,6 +17996,7 @@ TEXT ·mapFloorF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -17975,6 +18104,7 @@ TEXT ·mapFloorF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -18059,6 +18189,7 @@ TEXT ·mapFloorBF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -18260,6 +18391,7 @@ TEXT ·mapFloorBF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
@@ -18421,6 +18553,7 @@ TEXT ·mapTruncF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -18515,6 +18648,7 @@ TEXT ·mapTruncF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -18587,6 +18721,7 @@ TEXT ·mapTruncF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -18667,6 +18802,7 @@ TEXT ·mapTruncF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -18739,6 +18875,7 @@ TEXT ·mapTruncF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -18846,6 +18983,7 @@ TEXT ·mapTruncF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -18930,6 +19068,7 @@ TEXT ·mapTruncBF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -19131,6 +19270,7 @@ TEXT ·mapTruncBF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
@@ -19292,6 +19432,7 @@ TEXT ·mapRoundToEvenF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -19386,6 +19527,7 @@ TEXT ·mapRoundToEvenF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -19458,6 +19600,7 @@ TEXT ·mapRoundToEvenF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
@@ -19538,6 +19681,7 @@ TEXT ·mapRoundToEvenF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -19610,6 +19754,7 @@ TEXT ·mapRoundToEvenF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
@@ -19717,6 +19862,7 @@ TEXT ·mapRoundToEvenF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -19801,6 +19947,7 @@ TEXT ·mapRoundToEvenBF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
 
+start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
@@ -20002,6 +20149,7 @@ TEXT ·mapRoundToEvenBF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
+start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks

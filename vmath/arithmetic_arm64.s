@@ -10,31 +10,24 @@ TEXT ·mapAddF32(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $16, R3, R3
 	CMP $16, R3
 	BGE blocks
@@ -46,13 +39,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F0, 16(R0)
 	SUB $4, R3, R3
 	CMP $4, R3
 	BGE vectors
@@ -113,31 +103,24 @@ TEXT ·mapAddF64(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
 	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
 	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
 	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE blocks
@@ -149,13 +132,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F0, 16(R0)
 	SUB $2, R3, R3
 	CMP $2, R3
 	BGE vectors
@@ -197,6 +177,8 @@ TEXT ·mapAddF16(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R3
@@ -326,20 +308,18 @@ TEXT ·mapAddBF16(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	FMOVQ 0(R2), F7
-	FMOVQ 16(R2), F8
-	FMOVQ 32(R2), F9
-	FMOVQ 48(R2), F10
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
+	FLDPQ.P 64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
 	WORD $0x4f30546b // shl v11.4s, v3.4s, #16
 	WORD $0x4f30548c // shl v12.4s, v4.4s, #16
 	WORD $0x4f3054ad // shl v13.4s, v5.4s, #16
@@ -408,13 +388,8 @@ blocks:
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
-	FMOVQ F3, 0(R0)
-	FMOVQ F4, 16(R0)
-	FMOVQ F5, 32(R0)
-	FMOVQ F6, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
 	SUB $32, R3, R3
 	CMP $32, R3
 	BGE blocks
@@ -426,8 +401,8 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
-	FMOVQ 0(R2), F4
+	FMOVQ.P 16(R1), F3
+	FMOVQ.P 16(R2), F4
 	WORD $0x4f305465 // shl v5.4s, v3.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4f305486 // shl v6.4s, v4.4s, #16
@@ -445,10 +420,7 @@ vectors:
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ F3, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F3, 16(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE vectors
@@ -554,31 +526,24 @@ TEXT ·mapSubF32(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
 	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
 	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $16, R3, R3
 	CMP $16, R3
 	BGE blocks
@@ -590,13 +555,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F0, 16(R0)
 	SUB $4, R3, R3
 	CMP $4, R3
 	BGE vectors
@@ -657,31 +619,24 @@ TEXT ·mapSubF64(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
 	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
 	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
 	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
 	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE blocks
@@ -693,13 +648,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F0, 16(R0)
 	SUB $2, R3, R3
 	CMP $2, R3
 	BGE vectors
@@ -741,6 +693,8 @@ TEXT ·mapSubF16(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R3
@@ -870,20 +824,18 @@ TEXT ·mapSubBF16(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	FMOVQ 0(R2), F7
-	FMOVQ 16(R2), F8
-	FMOVQ 32(R2), F9
-	FMOVQ 48(R2), F10
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
+	FLDPQ.P 64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
 	WORD $0x4f30546b // shl v11.4s, v3.4s, #16
 	WORD $0x4f30548c // shl v12.4s, v4.4s, #16
 	WORD $0x4f3054ad // shl v13.4s, v5.4s, #16
@@ -952,13 +904,8 @@ blocks:
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
-	FMOVQ F3, 0(R0)
-	FMOVQ F4, 16(R0)
-	FMOVQ F5, 32(R0)
-	FMOVQ F6, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
 	SUB $32, R3, R3
 	CMP $32, R3
 	BGE blocks
@@ -970,8 +917,8 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
-	FMOVQ 0(R2), F4
+	FMOVQ.P 16(R1), F3
+	FMOVQ.P 16(R2), F4
 	WORD $0x4f305465 // shl v5.4s, v3.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4f305486 // shl v6.4s, v4.4s, #16
@@ -989,10 +936,7 @@ vectors:
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ F3, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F3, 16(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE vectors
@@ -1098,31 +1042,24 @@ TEXT ·mapMulF32(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $16, R3, R3
 	CMP $16, R3
 	BGE blocks
@@ -1134,13 +1071,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F0, 16(R0)
 	SUB $4, R3, R3
 	CMP $4, R3
 	BGE vectors
@@ -1201,31 +1135,24 @@ TEXT ·mapMulF64(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE blocks
@@ -1237,13 +1164,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F0, 16(R0)
 	SUB $2, R3, R3
 	CMP $2, R3
 	BGE vectors
@@ -1285,6 +1209,8 @@ TEXT ·mapMulF16(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R3
@@ -1414,20 +1340,18 @@ TEXT ·mapMulBF16(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	FMOVQ 0(R2), F7
-	FMOVQ 16(R2), F8
-	FMOVQ 32(R2), F9
-	FMOVQ 48(R2), F10
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
+	FLDPQ.P 64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
 	WORD $0x4f30546b // shl v11.4s, v3.4s, #16
 	WORD $0x4f30548c // shl v12.4s, v4.4s, #16
 	WORD $0x4f3054ad // shl v13.4s, v5.4s, #16
@@ -1496,13 +1420,8 @@ blocks:
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
-	FMOVQ F3, 0(R0)
-	FMOVQ F4, 16(R0)
-	FMOVQ F5, 32(R0)
-	FMOVQ F6, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
 	SUB $32, R3, R3
 	CMP $32, R3
 	BGE blocks
@@ -1514,8 +1433,8 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
-	FMOVQ 0(R2), F4
+	FMOVQ.P 16(R1), F3
+	FMOVQ.P 16(R2), F4
 	WORD $0x4f305465 // shl v5.4s, v3.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4f305486 // shl v6.4s, v4.4s, #16
@@ -1533,10 +1452,7 @@ vectors:
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ F3, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F3, 16(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE vectors
@@ -1642,31 +1558,24 @@ TEXT ·mapDivF32(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
 	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
 	WORD $0x6e25fc21 // fdiv v1.4s, v1.4s, v5.4s
 	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
 	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $16, R3, R3
 	CMP $16, R3
 	BGE blocks
@@ -1678,13 +1587,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
 	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F0, 16(R0)
 	SUB $4, R3, R3
 	CMP $4, R3
 	BGE vectors
@@ -1745,31 +1651,24 @@ TEXT ·mapDivF64(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
 	WORD $0x6e64fc00 // fdiv v0.2d, v0.2d, v4.2d
 	WORD $0x6e65fc21 // fdiv v1.2d, v1.2d, v5.2d
 	WORD $0x6e66fc42 // fdiv v2.2d, v2.2d, v6.2d
 	WORD $0x6e67fc63 // fdiv v3.2d, v3.2d, v7.2d
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE blocks
@@ -1781,13 +1680,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F0, 16(R0)
 	SUB $2, R3, R3
 	CMP $2, R3
 	BGE vectors
@@ -1829,6 +1725,8 @@ TEXT ·mapDivF16(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R3
@@ -1958,20 +1856,18 @@ TEXT ·mapDivBF16(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	FMOVQ 0(R2), F7
-	FMOVQ 16(R2), F8
-	FMOVQ 32(R2), F9
-	FMOVQ 48(R2), F10
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
+	FLDPQ.P 64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
 	WORD $0x4f30546b // shl v11.4s, v3.4s, #16
 	WORD $0x4f30548c // shl v12.4s, v4.4s, #16
 	WORD $0x4f3054ad // shl v13.4s, v5.4s, #16
@@ -2040,13 +1936,8 @@ blocks:
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
-	FMOVQ F3, 0(R0)
-	FMOVQ F4, 16(R0)
-	FMOVQ F5, 32(R0)
-	FMOVQ F6, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
 	SUB $32, R3, R3
 	CMP $32, R3
 	BGE blocks
@@ -2058,8 +1949,8 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
-	FMOVQ 0(R2), F4
+	FMOVQ.P 16(R1), F3
+	FMOVQ.P 16(R2), F4
 	WORD $0x4f305465 // shl v5.4s, v3.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4f305486 // shl v6.4s, v4.4s, #16
@@ -2077,10 +1968,7 @@ vectors:
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ F3, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F3, 16(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE vectors
@@ -2187,26 +2075,22 @@ TEXT ·mapAddScalarF32(SB), NOSPLIT, $0-32
 	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
 	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
 	WORD $0x4e20d463 // fadd v3.4s, v3.4s, v0.4s
 	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -2218,11 +2102,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -2269,26 +2151,22 @@ TEXT ·mapAddScalarF64(SB), NOSPLIT, $0-32
 	WORD $0x4e080400 // dup v0.2d, v0.d[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
 	WORD $0x4e60d442 // fadd v2.2d, v2.2d, v0.2d
 	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
 	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -2300,11 +2178,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -2339,6 +2215,8 @@ TEXT ·mapAddScalarF16(SB), NOSPLIT, $0-32
 	FMOVD R2, F0
 	WORD $0x4e020400 // dup v0.8h, v0.h[0]
 	MOVD n+24(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -2444,16 +2322,16 @@ TEXT ·mapAddScalarBF16(SB), NOSPLIT, $0-32
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
 	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
 	WORD $0x4f3054a9 // shl v9.4s, v5.4s, #16
 	WORD $0x4f3054ca // shl v10.4s, v6.4s, #16
@@ -2515,12 +2393,8 @@ blocks:
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	FMOVQ F4, 0(R0)
-	FMOVQ F5, 16(R0)
-	FMOVQ F6, 32(R0)
-	FMOVQ F7, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F4, F5), 64(R0)
+	FSTPQ (F6, F7), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -2532,7 +2406,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F4
+	FMOVQ.P 16(R1), F4
 	WORD $0x4f305485 // shl v5.4s, v4.4s, #16
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201c66 // and v6.16b, v3.16b, v0.16b
@@ -2549,9 +2423,7 @@ vectors:
 	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
-	FMOVQ F4, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F4, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -2635,26 +2507,22 @@ TEXT ·mapMulScalarF32(SB), NOSPLIT, $0-32
 	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
 	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
 	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -2666,11 +2534,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -2717,26 +2583,22 @@ TEXT ·mapMulScalarF64(SB), NOSPLIT, $0-32
 	WORD $0x4e080400 // dup v0.2d, v0.d[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
 	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
 	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
 	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -2748,11 +2610,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -2787,6 +2647,8 @@ TEXT ·mapMulScalarF16(SB), NOSPLIT, $0-32
 	FMOVD R2, F0
 	WORD $0x4e020400 // dup v0.8h, v0.h[0]
 	MOVD n+24(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -2892,16 +2754,16 @@ TEXT ·mapMulScalarBF16(SB), NOSPLIT, $0-32
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
 	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
 	WORD $0x4f3054a9 // shl v9.4s, v5.4s, #16
 	WORD $0x4f3054ca // shl v10.4s, v6.4s, #16
@@ -2963,12 +2825,8 @@ blocks:
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	FMOVQ F4, 0(R0)
-	FMOVQ F5, 16(R0)
-	FMOVQ F6, 32(R0)
-	FMOVQ F7, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F4, F5), 64(R0)
+	FSTPQ (F6, F7), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -2980,7 +2838,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F4
+	FMOVQ.P 16(R1), F4
 	WORD $0x4f305485 // shl v5.4s, v4.4s, #16
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201c66 // and v6.16b, v3.16b, v0.16b
@@ -2997,9 +2855,7 @@ vectors:
 	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
-	FMOVQ F4, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F4, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -3083,36 +2939,26 @@ TEXT ·mapFMAF32(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	FMOVQ 0(R3), F8
-	FMOVQ 16(R3), F9
-	FMOVQ 32(R3), F10
-	FMOVQ 48(R3), F11
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	FLDPQ.P 64(R3), (F8, F9)
+	FLDPQ -32(R3), (F10, F11)
 	WORD $0x4e24cc08 // fmla v8.4s, v0.4s, v4.4s
 	WORD $0x4e25cc29 // fmla v9.4s, v1.4s, v5.4s
 	WORD $0x4e26cc4a // fmla v10.4s, v2.4s, v6.4s
 	WORD $0x4e27cc6b // fmla v11.4s, v3.4s, v7.4s
-	FMOVQ F8, 0(R0)
-	FMOVQ F9, 16(R0)
-	FMOVQ F10, 32(R0)
-	FMOVQ F11, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F8, F9), 64(R0)
+	FSTPQ (F10, F11), -32(R0)
 	SUB $16, R4, R4
 	CMP $16, R4
 	BGE blocks
@@ -3124,15 +2970,11 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	FMOVQ 0(R3), F2
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	FMOVQ.P 16(R3), F2
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F2, 16(R0)
 	SUB $4, R4, R4
 	CMP $4, R4
 	BGE vectors
@@ -3209,36 +3051,26 @@ TEXT ·mapFMAF64(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	FMOVQ 0(R3), F8
-	FMOVQ 16(R3), F9
-	FMOVQ 32(R3), F10
-	FMOVQ 48(R3), F11
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 64(R2), (F4, F5)
+	FLDPQ -32(R2), (F6, F7)
+	FLDPQ.P 64(R3), (F8, F9)
+	FLDPQ -32(R3), (F10, F11)
 	WORD $0x4e64cc08 // fmla v8.2d, v0.2d, v4.2d
 	WORD $0x4e65cc29 // fmla v9.2d, v1.2d, v5.2d
 	WORD $0x4e66cc4a // fmla v10.2d, v2.2d, v6.2d
 	WORD $0x4e67cc6b // fmla v11.2d, v3.2d, v7.2d
-	FMOVQ F8, 0(R0)
-	FMOVQ F9, 16(R0)
-	FMOVQ F10, 32(R0)
-	FMOVQ F11, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	ADD $64, R3, R3
+	FSTPQ.P (F8, F9), 64(R0)
+	FSTPQ (F10, F11), -32(R0)
 	SUB $8, R4, R4
 	CMP $8, R4
 	BGE blocks
@@ -3250,15 +3082,11 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	FMOVQ 0(R3), F2
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	FMOVQ.P 16(R3), F2
 	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F2, 16(R0)
 	SUB $2, R4, R4
 	CMP $2, R4
 	BGE vectors
@@ -3315,6 +3143,8 @@ TEXT ·mapFMAF16(SB), NOSPLIT, $0-40
 	MOVD b+16(FP), R2
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R4
@@ -3599,18 +3429,17 @@ TEXT ·mapFMABF16(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F6
-	FMOVQ 16(R1), F7
-	FMOVQ 0(R2), F8
-	FMOVQ 16(R2), F9
-	FMOVQ 0(R3), F10
-	FMOVQ 16(R3), F11
+	FLDPQ.P 32(R1), (F6, F7)
+	FLDPQ.P 32(R2), (F8, F9)
+	FLDPQ.P 32(R3), (F10, F11)
 	WORD $0x4f3054cc // shl v12.4s, v6.4s, #16
 	WORD $0x4f3054ed // shl v13.4s, v7.4s, #16
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
@@ -3725,12 +3554,7 @@ blocks:
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
 	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
-	FMOVQ F6, 0(R0)
-	FMOVQ F7, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	ADD $32, R2, R2
-	ADD $32, R3, R3
+	FSTPQ.P (F6, F7), 32(R0)
 	SUB $16, R4, R4
 	CMP $16, R4
 	BGE blocks
@@ -3742,9 +3566,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F6
-	FMOVQ 0(R2), F7
-	FMOVQ 0(R3), F8
+	FMOVQ.P 16(R1), F6
+	FMOVQ.P 16(R2), F7
+	FMOVQ.P 16(R3), F8
 	WORD $0x4f3054c9 // shl v9.4s, v6.4s, #16
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
 	WORD $0x4f3054ea // shl v10.4s, v7.4s, #16
@@ -3802,11 +3626,7 @@ vectors:
 	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
-	FMOVQ F6, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F6, 16(R0)
 	SUB $8, R4, R4
 	CMP $8, R4
 	BGE vectors
@@ -3980,31 +3800,24 @@ TEXT ·mapAddScaledF32(SB), NOSPLIT, $0-40
 	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	MOVD n+32(FP), R3
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
-	FMOVQ 0(R2), F5
-	FMOVQ 16(R2), F6
-	FMOVQ 32(R2), F7
-	FMOVQ 48(R2), F8
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
+	FLDPQ.P 64(R2), (F5, F6)
+	FLDPQ -32(R2), (F7, F8)
 	WORD $0x4e20cca1 // fmla v1.4s, v5.4s, v0.4s
 	WORD $0x4e20ccc2 // fmla v2.4s, v6.4s, v0.4s
 	WORD $0x4e20cce3 // fmla v3.4s, v7.4s, v0.4s
 	WORD $0x4e20cd04 // fmla v4.4s, v8.4s, v0.4s
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $16, R3, R3
 	CMP $16, R3
 	BGE blocks
@@ -4016,13 +3829,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
-	FMOVQ 0(R2), F2
+	FMOVQ.P 16(R1), F1
+	FMOVQ.P 16(R2), F2
 	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F1, 16(R0)
 	SUB $4, R3, R3
 	CMP $4, R3
 	BGE vectors
@@ -4085,31 +3895,24 @@ TEXT ·mapAddScaledF64(SB), NOSPLIT, $0-40
 	WORD $0x4e080400 // dup v0.2d, v0.d[0]
 	MOVD n+32(FP), R3
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
-	FMOVQ 0(R2), F5
-	FMOVQ 16(R2), F6
-	FMOVQ 32(R2), F7
-	FMOVQ 48(R2), F8
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
+	FLDPQ.P 64(R2), (F5, F6)
+	FLDPQ -32(R2), (F7, F8)
 	WORD $0x4e60cca1 // fmla v1.2d, v5.2d, v0.2d
 	WORD $0x4e60ccc2 // fmla v2.2d, v6.2d, v0.2d
 	WORD $0x4e60cce3 // fmla v3.2d, v7.2d, v0.2d
 	WORD $0x4e60cd04 // fmla v4.2d, v8.2d, v0.2d
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE blocks
@@ -4121,13 +3924,10 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
-	FMOVQ 0(R2), F2
+	FMOVQ.P 16(R1), F1
+	FMOVQ.P 16(R2), F2
 	WORD $0x4e60cc41 // fmla v1.2d, v2.2d, v0.2d
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F1, 16(R0)
 	SUB $2, R3, R3
 	CMP $2, R3
 	BGE vectors
@@ -4177,6 +3977,8 @@ TEXT ·mapAddScaledF16(SB), NOSPLIT, $0-40
 	FMOVD R3, F4
 	WORD $0x4e020484 // dup v4.8h, v4.h[0]
 	MOVD n+32(FP), R3
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R3
@@ -4437,16 +4239,16 @@ TEXT ·mapAddScaledBF16(SB), NOSPLIT, $0-40
 	WORD $0x4e0204c6 // dup v6.8h, v6.h[0]
 	MOVD n+32(FP), R3
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F7
-	FMOVQ 16(R1), F8
-	FMOVQ 0(R2), F9
-	FMOVQ 16(R2), F10
+	FLDPQ.P 32(R1), (F7, F8)
+	FLDPQ.P 32(R2), (F9, F10)
 	WORD $0x4f30552b // shl v11.4s, v9.4s, #16
 	WORD $0x4f30554c // shl v12.4s, v10.4s, #16
 	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
@@ -4558,11 +4360,7 @@ blocks:
 	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
 	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	FMOVQ F7, 0(R0)
-	FMOVQ F8, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	ADD $32, R2, R2
+	FSTPQ.P (F7, F8), 32(R0)
 	SUB $16, R3, R3
 	CMP $16, R3
 	BGE blocks
@@ -4574,8 +4372,8 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F7
-	FMOVQ 0(R2), F8
+	FMOVQ.P 16(R1), F7
+	FMOVQ.P 16(R2), F8
 	WORD $0x4f305509 // shl v9.4s, v8.4s, #16
 	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
 	WORD $0x4e221cca // and v10.16b, v6.16b, v2.16b
@@ -4632,10 +4430,7 @@ vectors:
 	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
 	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	FMOVQ F7, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F7, 16(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE vectors
@@ -4786,6 +4581,8 @@ TEXT ·mapAddSatF16(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R3
@@ -4939,20 +4736,18 @@ TEXT ·mapAddSatBF16(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F5
-	FMOVQ 16(R1), F6
-	FMOVQ 32(R1), F7
-	FMOVQ 48(R1), F8
-	FMOVQ 0(R2), F9
-	FMOVQ 16(R2), F10
-	FMOVQ 32(R2), F11
-	FMOVQ 48(R2), F12
+	FLDPQ.P 64(R1), (F5, F6)
+	FLDPQ -32(R1), (F7, F8)
+	FLDPQ.P 64(R2), (F9, F10)
+	FLDPQ -32(R2), (F11, F12)
 	WORD $0x4f3054ad // shl v13.4s, v5.4s, #16
 	WORD $0x4f3054ce // shl v14.4s, v6.4s, #16
 	WORD $0x4f3054ef // shl v15.4s, v7.4s, #16
@@ -5045,13 +4840,8 @@ blocks:
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
 	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
-	FMOVQ F5, 0(R0)
-	FMOVQ F6, 16(R0)
-	FMOVQ F7, 32(R0)
-	FMOVQ F8, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F5, F6), 64(R0)
+	FSTPQ (F7, F8), -32(R0)
 	SUB $32, R3, R3
 	CMP $32, R3
 	BGE blocks
@@ -5063,8 +4853,8 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F5
-	FMOVQ 0(R2), F6
+	FMOVQ.P 16(R1), F5
+	FMOVQ.P 16(R2), F6
 	WORD $0x4f3054a7 // shl v7.4s, v5.4s, #16
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4f3054c8 // shl v8.4s, v6.4s, #16
@@ -5088,10 +4878,7 @@ vectors:
 	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE vectors
@@ -5207,6 +4994,8 @@ TEXT ·mapSubSatF16(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R3
@@ -5360,20 +5149,18 @@ TEXT ·mapSubSatBF16(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F5
-	FMOVQ 16(R1), F6
-	FMOVQ 32(R1), F7
-	FMOVQ 48(R1), F8
-	FMOVQ 0(R2), F9
-	FMOVQ 16(R2), F10
-	FMOVQ 32(R2), F11
-	FMOVQ 48(R2), F12
+	FLDPQ.P 64(R1), (F5, F6)
+	FLDPQ -32(R1), (F7, F8)
+	FLDPQ.P 64(R2), (F9, F10)
+	FLDPQ -32(R2), (F11, F12)
 	WORD $0x4f3054ad // shl v13.4s, v5.4s, #16
 	WORD $0x4f3054ce // shl v14.4s, v6.4s, #16
 	WORD $0x4f3054ef // shl v15.4s, v7.4s, #16
@@ -5466,13 +5253,8 @@ blocks:
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
 	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
-	FMOVQ F5, 0(R0)
-	FMOVQ F6, 16(R0)
-	FMOVQ F7, 32(R0)
-	FMOVQ F8, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F5, F6), 64(R0)
+	FSTPQ (F7, F8), -32(R0)
 	SUB $32, R3, R3
 	CMP $32, R3
 	BGE blocks
@@ -5484,8 +5266,8 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F5
-	FMOVQ 0(R2), F6
+	FMOVQ.P 16(R1), F5
+	FMOVQ.P 16(R2), F6
 	WORD $0x4f3054a7 // shl v7.4s, v5.4s, #16
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4f3054c8 // shl v8.4s, v6.4s, #16
@@ -5509,10 +5291,7 @@ vectors:
 	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE vectors
@@ -5628,6 +5407,8 @@ TEXT ·mapMulSatF16(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R3
@@ -5781,20 +5562,18 @@ TEXT ·mapMulSatBF16(SB), NOSPLIT, $0-32
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F5
-	FMOVQ 16(R1), F6
-	FMOVQ 32(R1), F7
-	FMOVQ 48(R1), F8
-	FMOVQ 0(R2), F9
-	FMOVQ 16(R2), F10
-	FMOVQ 32(R2), F11
-	FMOVQ 48(R2), F12
+	FLDPQ.P 64(R1), (F5, F6)
+	FLDPQ -32(R1), (F7, F8)
+	FLDPQ.P 64(R2), (F9, F10)
+	FLDPQ -32(R2), (F11, F12)
 	WORD $0x4f3054ad // shl v13.4s, v5.4s, #16
 	WORD $0x4f3054ce // shl v14.4s, v6.4s, #16
 	WORD $0x4f3054ef // shl v15.4s, v7.4s, #16
@@ -5887,13 +5666,8 @@ blocks:
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
 	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
-	FMOVQ F5, 0(R0)
-	FMOVQ F6, 16(R0)
-	FMOVQ F7, 32(R0)
-	FMOVQ F8, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
+	FSTPQ.P (F5, F6), 64(R0)
+	FSTPQ (F7, F8), -32(R0)
 	SUB $32, R3, R3
 	CMP $32, R3
 	BGE blocks
@@ -5905,8 +5679,8 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F5
-	FMOVQ 0(R2), F6
+	FMOVQ.P 16(R1), F5
+	FMOVQ.P 16(R2), F6
 	WORD $0x4f3054a7 // shl v7.4s, v5.4s, #16
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4f3054c8 // shl v8.4s, v6.4s, #16
@@ -5930,10 +5704,7 @@ vectors:
 	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
-	FMOVQ F5, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
+	FMOVQ.P F5, 16(R0)
 	SUB $8, R3, R3
 	CMP $8, R3
 	BGE vectors
@@ -6053,6 +5824,8 @@ TEXT ·mapFMASatF16(SB), NOSPLIT, $0-40
 	MOVD b+16(FP), R2
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R4
@@ -6358,18 +6131,17 @@ TEXT ·mapFMASatBF16(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F7
-	FMOVQ 16(R1), F8
-	FMOVQ 0(R2), F9
-	FMOVQ 16(R2), F10
-	FMOVQ 0(R3), F11
-	FMOVQ 16(R3), F12
+	FLDPQ.P 32(R1), (F7, F8)
+	FLDPQ.P 32(R2), (F9, F10)
+	FLDPQ.P 32(R3), (F11, F12)
 	WORD $0x4f3054ed // shl v13.4s, v7.4s, #16
 	WORD $0x4f30550e // shl v14.4s, v8.4s, #16
 	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
@@ -6496,12 +6268,7 @@ blocks:
 	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
 	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	FMOVQ F7, 0(R0)
-	FMOVQ F8, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	ADD $32, R2, R2
-	ADD $32, R3, R3
+	FSTPQ.P (F7, F8), 32(R0)
 	SUB $16, R4, R4
 	CMP $16, R4
 	BGE blocks
@@ -6513,9 +6280,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F7
-	FMOVQ 0(R2), F8
-	FMOVQ 0(R3), F9
+	FMOVQ.P 16(R1), F7
+	FMOVQ.P 16(R2), F8
+	FMOVQ.P 16(R3), F9
 	WORD $0x4f3054ea // shl v10.4s, v7.4s, #16
 	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
 	WORD $0x4f30550b // shl v11.4s, v8.4s, #16
@@ -6579,11 +6346,7 @@ vectors:
 	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
 	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	FMOVQ F7, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F7, 16(R0)
 	SUB $8, R4, R4
 	CMP $8, R4
 	BGE vectors
@@ -6768,6 +6531,8 @@ TEXT ·mapFMAReLUF16(SB), NOSPLIT, $0-40
 	MOVD b+16(FP), R2
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R4
@@ -7064,18 +6829,17 @@ TEXT ·mapFMAReLUBF16(SB), NOSPLIT, $0-40
 	MOVD c+24(FP), R3
 	MOVD n+32(FP), R4
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F6
-	FMOVQ 16(R1), F7
-	FMOVQ 0(R2), F8
-	FMOVQ 16(R2), F9
-	FMOVQ 0(R3), F10
-	FMOVQ 16(R3), F11
+	FLDPQ.P 32(R1), (F6, F7)
+	FLDPQ.P 32(R2), (F8, F9)
+	FLDPQ.P 32(R3), (F10, F11)
 	WORD $0x4f3054cc // shl v12.4s, v6.4s, #16
 	WORD $0x4f3054ed // shl v13.4s, v7.4s, #16
 	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
@@ -7198,12 +6962,7 @@ blocks:
 	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
 	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
 	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
-	FMOVQ F6, 0(R0)
-	FMOVQ F7, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	ADD $32, R2, R2
-	ADD $32, R3, R3
+	FSTPQ.P (F6, F7), 32(R0)
 	SUB $16, R4, R4
 	CMP $16, R4
 	BGE blocks
@@ -7215,9 +6974,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F6
-	FMOVQ 0(R2), F7
-	FMOVQ 0(R3), F8
+	FMOVQ.P 16(R1), F6
+	FMOVQ.P 16(R2), F7
+	FMOVQ.P 16(R3), F8
 	WORD $0x4f3054c9 // shl v9.4s, v6.4s, #16
 	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
 	WORD $0x4f3054ea // shl v10.4s, v7.4s, #16
@@ -7279,11 +7038,7 @@ vectors:
 	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
 	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
-	FMOVQ F6, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
+	FMOVQ.P F6, 16(R0)
 	SUB $8, R4, R4
 	CMP $8, R4
 	BGE vectors
@@ -7460,26 +7215,22 @@ TEXT ·mapNegF32(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
 	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
 	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -7491,11 +7242,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -7546,26 +7295,22 @@ TEXT ·mapNegF64(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
 	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
 	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -7577,11 +7322,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -7620,26 +7363,22 @@ TEXT ·mapNegF16(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
 	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
 	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -7651,11 +7390,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -7720,26 +7457,22 @@ TEXT ·mapNegBF16(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
 	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
 	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -7751,11 +7484,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -7820,26 +7551,22 @@ TEXT ·mapAbsF32(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -7851,11 +7578,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -7906,26 +7631,22 @@ TEXT ·mapAbsF64(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -7937,11 +7658,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -7980,26 +7699,22 @@ TEXT ·mapAbsF16(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -8011,11 +7726,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -8080,26 +7793,22 @@ TEXT ·mapAbsBF16(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -8111,11 +7820,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -8178,26 +7885,22 @@ TEXT ·mapSqrtF32(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
 	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
 	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -8209,11 +7912,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
+	FMOVQ.P 16(R1), F0
 	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F0, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -8258,26 +7959,22 @@ TEXT ·mapSqrtF64(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -8289,11 +7986,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
+	FMOVQ.P 16(R1), F0
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F0, 16(R0)
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -8325,6 +8020,8 @@ TEXT ·mapSqrtF16(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -8424,16 +8121,16 @@ TEXT ·mapSqrtBF16(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
 	WORD $0x4f305467 // shl v7.4s, v3.4s, #16
 	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
 	WORD $0x4f3054a9 // shl v9.4s, v5.4s, #16
@@ -8494,12 +8191,8 @@ blocks:
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
-	FMOVQ F3, 0(R0)
-	FMOVQ F4, 16(R0)
-	FMOVQ F5, 32(R0)
-	FMOVQ F6, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -8511,7 +8204,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
+	FMOVQ.P 16(R1), F3
 	WORD $0x4f305464 // shl v4.4s, v3.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
@@ -8527,9 +8220,7 @@ vectors:
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ F3, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F3, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -8612,26 +8303,22 @@ TEXT ·mapRcpF32(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x6e21fc01 // fdiv v1.4s, v0.4s, v1.4s
 	WORD $0x6e22fc02 // fdiv v2.4s, v0.4s, v2.4s
 	WORD $0x6e23fc03 // fdiv v3.4s, v0.4s, v3.4s
 	WORD $0x6e24fc04 // fdiv v4.4s, v0.4s, v4.4s
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -8643,11 +8330,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x6e21fc01 // fdiv v1.4s, v0.4s, v1.4s
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -8698,26 +8383,22 @@ TEXT ·mapRcpF64(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
 	WORD $0x6e61fc01 // fdiv v1.2d, v0.2d, v1.2d
 	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
 	WORD $0x6e63fc03 // fdiv v3.2d, v0.2d, v3.2d
 	WORD $0x6e64fc04 // fdiv v4.2d, v0.2d, v4.2d
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -8729,11 +8410,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ.P 16(R1), F1
 	WORD $0x6e61fc01 // fdiv v1.2d, v0.2d, v1.2d
-	FMOVQ F1, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F1, 16(R0)
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -8771,6 +8450,8 @@ TEXT ·mapRcpF16(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -8875,16 +8556,16 @@ TEXT ·mapRcpBF16(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
 	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
 	WORD $0x4f3054a9 // shl v9.4s, v5.4s, #16
 	WORD $0x4f3054ca // shl v10.4s, v6.4s, #16
@@ -8945,12 +8626,8 @@ blocks:
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	FMOVQ F4, 0(R0)
-	FMOVQ F5, 16(R0)
-	FMOVQ F6, 32(R0)
-	FMOVQ F7, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F4, F5), 64(R0)
+	FSTPQ (F6, F7), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -8962,7 +8639,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F4
+	FMOVQ.P 16(R1), F4
 	WORD $0x4f305485 // shl v5.4s, v4.4s, #16
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x6e25fc05 // fdiv v5.4s, v0.4s, v5.4s
@@ -8978,9 +8655,7 @@ vectors:
 	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
-	FMOVQ F4, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F4, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -9063,26 +8738,22 @@ TEXT ·mapCeilF32(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
 	WORD $0x4ea18800 // frintp v0.4s, v0.4s
 	WORD $0x4ea18821 // frintp v1.4s, v1.4s
 	WORD $0x4ea18842 // frintp v2.4s, v2.4s
 	WORD $0x4ea18863 // frintp v3.4s, v3.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -9094,11 +8765,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
+	FMOVQ.P 16(R1), F0
 	WORD $0x4ea18800 // frintp v0.4s, v0.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F0, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -9143,26 +8812,22 @@ TEXT ·mapCeilF64(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
 	WORD $0x4ee18800 // frintp v0.2d, v0.2d
 	WORD $0x4ee18821 // frintp v1.2d, v1.2d
 	WORD $0x4ee18842 // frintp v2.2d, v2.2d
 	WORD $0x4ee18863 // frintp v3.2d, v3.2d
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -9174,11 +8839,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
+	FMOVQ.P 16(R1), F0
 	WORD $0x4ee18800 // frintp v0.2d, v0.2d
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F0, 16(R0)
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -9210,6 +8873,8 @@ TEXT ·mapCeilF16(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -9309,16 +8974,16 @@ TEXT ·mapCeilBF16(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
 	WORD $0x4f305467 // shl v7.4s, v3.4s, #16
 	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
 	WORD $0x4f3054a9 // shl v9.4s, v5.4s, #16
@@ -9379,12 +9044,8 @@ blocks:
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
-	FMOVQ F3, 0(R0)
-	FMOVQ F4, 16(R0)
-	FMOVQ F5, 32(R0)
-	FMOVQ F6, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -9396,7 +9057,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
+	FMOVQ.P 16(R1), F3
 	WORD $0x4f305464 // shl v4.4s, v3.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4ea18884 // frintp v4.4s, v4.4s
@@ -9412,9 +9073,7 @@ vectors:
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ F3, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F3, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -9495,26 +9154,22 @@ TEXT ·mapFloorF32(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
 	WORD $0x4e219800 // frintm v0.4s, v0.4s
 	WORD $0x4e219821 // frintm v1.4s, v1.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -9526,11 +9181,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
+	FMOVQ.P 16(R1), F0
 	WORD $0x4e219800 // frintm v0.4s, v0.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F0, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -9575,26 +9228,22 @@ TEXT ·mapFloorF64(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
 	WORD $0x4e619800 // frintm v0.2d, v0.2d
 	WORD $0x4e619821 // frintm v1.2d, v1.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -9606,11 +9255,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
+	FMOVQ.P 16(R1), F0
 	WORD $0x4e619800 // frintm v0.2d, v0.2d
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F0, 16(R0)
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -9642,6 +9289,8 @@ TEXT ·mapFloorF16(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -9741,16 +9390,16 @@ TEXT ·mapFloorBF16(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
 	WORD $0x4f305467 // shl v7.4s, v3.4s, #16
 	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
 	WORD $0x4f3054a9 // shl v9.4s, v5.4s, #16
@@ -9811,12 +9460,8 @@ blocks:
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
-	FMOVQ F3, 0(R0)
-	FMOVQ F4, 16(R0)
-	FMOVQ F5, 32(R0)
-	FMOVQ F6, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -9828,7 +9473,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
+	FMOVQ.P 16(R1), F3
 	WORD $0x4f305464 // shl v4.4s, v3.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
@@ -9844,9 +9489,7 @@ vectors:
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ F3, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F3, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -9927,26 +9570,22 @@ TEXT ·mapTruncF32(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
 	WORD $0x4ea19800 // frintz v0.4s, v0.4s
 	WORD $0x4ea19821 // frintz v1.4s, v1.4s
 	WORD $0x4ea19842 // frintz v2.4s, v2.4s
 	WORD $0x4ea19863 // frintz v3.4s, v3.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -9958,11 +9597,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
+	FMOVQ.P 16(R1), F0
 	WORD $0x4ea19800 // frintz v0.4s, v0.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F0, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -10007,26 +9644,22 @@ TEXT ·mapTruncF64(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
 	WORD $0x4ee19821 // frintz v1.2d, v1.2d
 	WORD $0x4ee19842 // frintz v2.2d, v2.2d
 	WORD $0x4ee19863 // frintz v3.2d, v3.2d
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -10038,11 +9671,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
+	FMOVQ.P 16(R1), F0
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F0, 16(R0)
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -10074,6 +9705,8 @@ TEXT ·mapTruncF16(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -10173,16 +9806,16 @@ TEXT ·mapTruncBF16(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
 	WORD $0x4f305467 // shl v7.4s, v3.4s, #16
 	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
 	WORD $0x4f3054a9 // shl v9.4s, v5.4s, #16
@@ -10243,12 +9876,8 @@ blocks:
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
-	FMOVQ F3, 0(R0)
-	FMOVQ F4, 16(R0)
-	FMOVQ F5, 32(R0)
-	FMOVQ F6, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -10260,7 +9889,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
+	FMOVQ.P 16(R1), F3
 	WORD $0x4f305464 // shl v4.4s, v3.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4ea19884 // frintz v4.4s, v4.4s
@@ -10276,9 +9905,7 @@ vectors:
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ F3, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F3, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -10359,26 +9986,22 @@ TEXT ·mapRoundToEvenF32(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
 	WORD $0x4e218800 // frintn v0.4s, v0.4s
 	WORD $0x4e218821 // frintn v1.4s, v1.4s
 	WORD $0x4e218842 // frintn v2.4s, v2.4s
 	WORD $0x4e218863 // frintn v3.4s, v3.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -10390,11 +10013,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
+	FMOVQ.P 16(R1), F0
 	WORD $0x4e218800 // frintn v0.4s, v0.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F0, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -10439,26 +10060,22 @@ TEXT ·mapRoundToEvenF64(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE blocks
@@ -10470,11 +10087,9 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
+	FMOVQ.P 16(R1), F0
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
-	FMOVQ F0, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F0, 16(R0)
 	SUB $2, R2, R2
 	CMP $2, R2
 	BGE vectors
@@ -10506,6 +10121,8 @@ TEXT ·mapRoundToEvenF16(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
+
+start:
 
 	// 16 elements at a time.
 	CMP $16, R2
@@ -10605,16 +10222,16 @@ TEXT ·mapRoundToEvenBF16(SB), NOSPLIT, $0-24
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
+start:
+
 	// 32 elements at a time.
 	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
 	WORD $0x4f305467 // shl v7.4s, v3.4s, #16
 	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
 	WORD $0x4f3054a9 // shl v9.4s, v5.4s, #16
@@ -10675,12 +10292,8 @@ blocks:
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
-	FMOVQ F3, 0(R0)
-	FMOVQ F4, 16(R0)
-	FMOVQ F5, 32(R0)
-	FMOVQ F6, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
 	SUB $32, R2, R2
 	CMP $32, R2
 	BGE blocks
@@ -10692,7 +10305,7 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F3
+	FMOVQ.P 16(R1), F3
 	WORD $0x4f305464 // shl v4.4s, v3.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e218884 // frintn v4.4s, v4.4s
@@ -10708,9 +10321,7 @@ vectors:
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ F3, 0(R0)
-	ADD $16, R0, R0
-	ADD $16, R1, R1
+	FMOVQ.P F3, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors

@@ -25,6 +25,7 @@ TEXT ·compareF32AVX2(SB), NOSPLIT, $0-48
 	VPBROADCASTB negate+32(FP), Y1
 	MOVQ         n+40(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
@@ -258,6 +259,7 @@ TEXT ·compareF32AVX512(SB), NOSPLIT, $0-48
 	VPBROADCASTB negate+32(FP), Z1
 	MOVQ         n+40(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
@@ -443,6 +445,7 @@ TEXT ·compareF64AVX2(SB), NOSPLIT, $0-48
 	VPBROADCASTB negate+32(FP), Y1
 	MOVQ         n+40(FP), SI
 
+start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
@@ -661,6 +664,7 @@ TEXT ·compareF64AVX512(SB), NOSPLIT, $0-48
 	VPBROADCASTB negate+32(FP), Z1
 	MOVQ         n+40(FP), SI
 
+start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
@@ -849,6 +853,7 @@ TEXT ·compareF16AVX2(SB), NOSPLIT, $0-48
 	VPBROADCASTB negate+32(FP), Y1
 	MOVQ         n+40(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
@@ -1086,6 +1091,7 @@ TEXT ·compareF16AVX512(SB), NOSPLIT, $0-48
 	VPBROADCASTB negate+32(FP), Z1
 	MOVQ         n+40(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
@@ -1273,6 +1279,7 @@ TEXT ·compareBF16AVX2(SB), NOSPLIT, $0-48
 	VPBROADCASTB negate+32(FP), Y1
 	MOVQ         n+40(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
@@ -1522,6 +1529,7 @@ TEXT ·compareBF16AVX512(SB), NOSPLIT, $0-48
 	VPBROADCASTB negate+32(FP), Z1
 	MOVQ         n+40(FP), SI
 
+start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks

@@ -16,20 +16,18 @@ TEXT ·compareF32(SB), NOSPLIT, $0-48
 	WORD $0x4e010421 // dup v1.16b, v1.b[0]
 	MOVD n+40(FP), R4
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	FMOVQ 32(R1), F4
-	FMOVQ 48(R1), F5
-	FMOVQ 0(R2), F6
-	FMOVQ 16(R2), F7
-	FMOVQ 32(R2), F8
-	FMOVQ 48(R2), F9
+	FLDPQ 0(R1), (F2, F3)
+	FLDPQ 32(R1), (F4, F5)
+	FLDPQ 0(R2), (F6, F7)
+	FLDPQ 32(R2), (F8, F9)
 	CMP $0, R3
 	BNE after_predicate0
 	WORD $0x4e22e4c2 // fcmeq v2.4s, v6.4s, v2.4s
@@ -76,8 +74,7 @@ after_predicate:
 	WORD $0x4e031842 // uzp1 v2.16b, v2.16b, v3.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x6e211c42 // eor v2.16b, v2.16b, v1.16b
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F2, 16(R0)
 	ADD $64, R1, R1
 	ADD $64, R2, R2
 	SUB $16, R4, R4
@@ -222,20 +219,18 @@ TEXT ·compareF64(SB), NOSPLIT, $0-48
 	WORD $0x4e010421 // dup v1.16b, v1.b[0]
 	MOVD n+40(FP), R4
 
+start:
+
 	// 8 elements at a time.
 	CMP $8, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	FMOVQ 32(R1), F4
-	FMOVQ 48(R1), F5
-	FMOVQ 0(R2), F6
-	FMOVQ 16(R2), F7
-	FMOVQ 32(R2), F8
-	FMOVQ 48(R2), F9
+	FLDPQ 0(R1), (F2, F3)
+	FLDPQ 32(R1), (F4, F5)
+	FLDPQ 0(R2), (F6, F7)
+	FLDPQ 32(R2), (F8, F9)
 	CMP $0, R3
 	BNE after_predicate0
 	WORD $0x4e62e4c2 // fcmeq v2.2d, v6.2d, v2.2d
@@ -413,6 +408,8 @@ TEXT ·compareF16(SB), NOSPLIT, $0-48
 	WORD $0x4e010421 // dup v1.16b, v1.b[0]
 	MOVD n+40(FP), R4
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R4
 	BLT after_blocks
@@ -481,8 +478,7 @@ after_predicate:
 	WORD $0x4e031842 // uzp1 v2.16b, v2.16b, v3.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x6e211c42 // eor v2.16b, v2.16b, v1.16b
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F2, 16(R0)
 	ADD $32, R1, R1
 	ADD $32, R2, R2
 	SUB $16, R4, R4
@@ -633,6 +629,8 @@ TEXT ·compareBF16(SB), NOSPLIT, $0-48
 	WORD $0x4e010421 // dup v1.16b, v1.b[0]
 	MOVD n+40(FP), R4
 
+start:
+
 	// 16 elements at a time.
 	CMP $16, R4
 	BLT after_blocks
@@ -647,22 +645,14 @@ blocks:
 	FMOVD 8(R2), F7
 	FMOVD 16(R2), F8
 	FMOVD 24(R2), F9
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
 	CMP $0, R3
 	BNE after_predicate0
 	WORD $0x4e22e4c2 // fcmeq v2.4s, v6.4s, v2.4s
@@ -709,8 +699,7 @@ after_predicate:
 	WORD $0x4e031842 // uzp1 v2.16b, v2.16b, v3.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x6e211c42 // eor v2.16b, v2.16b, v1.16b
-	FMOVQ F2, 0(R0)
-	ADD $16, R0, R0
+	FMOVQ.P F2, 16(R0)
 	ADD $32, R1, R1
 	ADD $32, R2, R2
 	SUB $16, R4, R4
@@ -726,10 +715,8 @@ after_blocks:
 vectors:
 	FMOVD 0(R1), F2
 	FMOVD 0(R2), F3
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
 	CMP $0, R3
 	BNE after_predicate0_2
 	WORD $0x4e22e462 // fcmeq v2.4s, v3.4s, v2.4s
@@ -802,10 +789,8 @@ after_load1_2:
 	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
 after_load2_2:
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
 	CMP $0, R3
 	BNE after_predicate0_3
 	WORD $0x4e22e462 // fcmeq v2.4s, v3.4s, v2.4s

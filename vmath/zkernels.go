@@ -6,6 +6,7 @@ import (
 	"github.com/hilo/hilo/fallback"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/tier"
 )
 
@@ -28,6 +29,9 @@ func mapAdd[T format.Float](dst, a, b []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
 	switch {
 	case format.IsF32[T]():
 		mapAddF32(format.Address(dst), format.Address(a), format.Address(b), len(dst))
@@ -59,6 +63,9 @@ func mapSub[T format.Float](dst, a, b []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
 	switch {
 	case format.IsF32[T]():
 		mapSubF32(format.Address(dst), format.Address(a), format.Address(b), len(dst))
@@ -90,6 +97,9 @@ func mapMul[T format.Float](dst, a, b []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
 	switch {
 	case format.IsF32[T]():
 		mapMulF32(format.Address(dst), format.Address(a), format.Address(b), len(dst))
@@ -121,6 +131,9 @@ func mapDiv[T format.Float](dst, a, b []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
 	switch {
 	case format.IsF32[T]():
 		mapDivF32(format.Address(dst), format.Address(a), format.Address(b), len(dst))
@@ -149,6 +162,8 @@ func mapAddScalar[T format.Float](dst, a []T, s float64) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
 	switch {
 	case format.IsF32[T]():
 		mapAddScalarF32(format.Address(dst), format.Address(a), float32(format.Round[T](s)), len(dst))
@@ -177,6 +192,8 @@ func mapMulScalar[T format.Float](dst, a []T, s float64) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
 	switch {
 	case format.IsF32[T]():
 		mapMulScalarF32(format.Address(dst), format.Address(a), float32(format.Round[T](s)), len(dst))
@@ -211,6 +228,10 @@ func mapFMA[T format.Float](dst, a, b, c []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
+	race.Read(c)
 	switch {
 	case format.IsF32[T]():
 		mapFMAF32(format.Address(dst), format.Address(a), format.Address(b), format.Address(c), len(dst))
@@ -242,6 +263,9 @@ func mapAddScaled[T format.Float](dst, a, b []T, s float64) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
 	switch {
 	case format.IsF32[T]():
 		mapAddScaledF32(format.Address(dst), format.Address(a), format.Address(b), float32(format.Round[T](s)), len(dst))
@@ -273,6 +297,9 @@ func mapAddSat[H format.Half](dst, a, b []H) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
 	switch {
 	case format.IsF16[H]():
 		mapAddSatF16(format.Address(dst), format.Address(a), format.Address(b), len(dst))
@@ -300,6 +327,9 @@ func mapSubSat[H format.Half](dst, a, b []H) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
 	switch {
 	case format.IsF16[H]():
 		mapSubSatF16(format.Address(dst), format.Address(a), format.Address(b), len(dst))
@@ -327,6 +357,9 @@ func mapMulSat[H format.Half](dst, a, b []H) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
 	switch {
 	case format.IsF16[H]():
 		mapMulSatF16(format.Address(dst), format.Address(a), format.Address(b), len(dst))
@@ -357,6 +390,10 @@ func mapFMASat[H format.Half](dst, a, b, c []H) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
+	race.Read(c)
 	switch {
 	case format.IsF16[H]():
 		mapFMASatF16(format.Address(dst), format.Address(a), format.Address(b), format.Address(c), len(dst))
@@ -387,6 +424,10 @@ func mapFMAReLU[H format.Half](dst, a, b, c []H) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
+	race.Read(c)
 	switch {
 	case format.IsF16[H]():
 		mapFMAReLUF16(format.Address(dst), format.Address(a), format.Address(b), format.Address(c), len(dst))
@@ -411,6 +452,8 @@ func mapNeg[T format.Float](dst, x []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
 		mapNegF32(format.Address(dst), format.Address(x), len(dst))
@@ -439,6 +482,8 @@ func mapAbs[T format.Float](dst, x []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
 		mapAbsF32(format.Address(dst), format.Address(x), len(dst))
@@ -467,6 +512,8 @@ func mapSqrt[T format.Float](dst, x []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
 		mapSqrtF32(format.Address(dst), format.Address(x), len(dst))
@@ -495,6 +542,8 @@ func mapRcp[T format.Float](dst, x []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
 		mapRcpF32(format.Address(dst), format.Address(x), len(dst))
@@ -523,6 +572,8 @@ func mapCeil[T format.Float](dst, x []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
 		mapCeilF32(format.Address(dst), format.Address(x), len(dst))
@@ -551,6 +602,8 @@ func mapFloor[T format.Float](dst, x []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
 		mapFloorF32(format.Address(dst), format.Address(x), len(dst))
@@ -579,6 +632,8 @@ func mapTrunc[T format.Float](dst, x []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
 		mapTruncF32(format.Address(dst), format.Address(x), len(dst))
@@ -607,6 +662,8 @@ func mapRoundToEven[T format.Float](dst, x []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
 		mapRoundToEvenF32(format.Address(dst), format.Address(x), len(dst))
@@ -632,6 +689,9 @@ func compare[T format.Float](dst []bool, a, b []T, p int, negate byte) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
 	switch {
 	case format.IsF32[T]():
 		compareF32(format.Address(dst), format.Address(a), format.Address(b), p, uint8(negate), len(dst))
@@ -660,6 +720,8 @@ func mapExp[T format.Single](dst, x []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
 		mapExpF32(format.Address(dst), format.Address(x), len(dst))
@@ -686,6 +748,8 @@ func mapExp2[T format.Single](dst, x []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
 		mapExp2F32(format.Address(dst), format.Address(x), len(dst))
@@ -712,6 +776,8 @@ func mapExp10[T format.Single](dst, x []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
 		mapExp10F32(format.Address(dst), format.Address(x), len(dst))
@@ -738,6 +804,8 @@ func mapLog[T format.Single](dst, x []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
 		mapLogF32(format.Address(dst), format.Address(x), len(dst))
@@ -764,6 +832,8 @@ func mapLog2[T format.Single](dst, x []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
 		mapLog2F32(format.Address(dst), format.Address(x), len(dst))
@@ -790,6 +860,8 @@ func mapLog10[T format.Single](dst, x []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
 		mapLog10F32(format.Address(dst), format.Address(x), len(dst))
@@ -816,6 +888,8 @@ func mapTanh[T format.Single](dst, x []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
 		mapTanhF32(format.Address(dst), format.Address(x), len(dst))
@@ -842,6 +916,8 @@ func mapSin[T format.Single](dst, x []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
 		mapSinF32(format.Address(dst), format.Address(x), len(dst))
@@ -868,6 +944,8 @@ func mapCos[T format.Single](dst, x []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
 		mapCosF32(format.Address(dst), format.Address(x), len(dst))
@@ -894,6 +972,8 @@ func mapRsqrt[T format.Single](dst, x []T) {
 		}
 		return
 	}
+	race.Write(dst)
+	race.Read(x)
 	switch {
 	case format.IsF32[T]():
 		mapRsqrtF32(format.Address(dst), format.Address(x), len(dst))

@@ -74,7 +74,7 @@ func goFile(name, build, body string) ([]byte, error) {
 	if strings.Contains(body, "unsafe.") {
 		text += "\"unsafe\"\n\n"
 	}
-	for _, path := range []string{"fallback", "half", "internal/block", "internal/check", "internal/format", "internal/scalar", "internal/tier"} {
+	for _, path := range []string{"fallback", "half", "internal/block", "internal/check", "internal/format", "internal/race", "internal/scalar", "internal/tier"} {
 		if strings.Contains(body, path[strings.LastIndex(path, "/")+1:]+".") {
 			text += fmt.Sprintf("%q\n", "github.com/hilo/hilo/"+path)
 		}

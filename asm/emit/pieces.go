@@ -16,14 +16,10 @@ func pieces(f shape.Function, args, results []shape.Field) string {
 	}
 	var list []string
 	for _, arg := range args {
-		switch {
-		case arg.Name == shape.Carry:
-			list = append(list, "sums[:]")
-		case arg.Slice:
-			list = append(list, arg.Name+"[i:j]")
-		default:
-			list = append(list, arg.Name)
+		if arg.Slice {
+			arg.Name += "[i:j]"
 		}
+		list = append(list, arg.Name)
 	}
 	onPiece, first := f.Name+"("+strings.Join(list, ", ")+")", args[0].Name
 	switch f.Pieces {
@@ -37,25 +33,37 @@ func pieces(f shape.Function, args, results []shape.Field) string {
 		}
 		`, first, size, onPiece)
 	case shape.JoinedByTwin:
-		return fmt.Sprintf(`if uint(len(%[1]s)-1) >= %[2]s { // empty, or long
-			%[5]s = %[4]s(%[1]s[:min(len(%[1]s), 1)])
-			for i := 0; i < len(%[1]s); i += %[2]s {
-				j := min(i+%[2]s, len(%[1]s))
-				%[5]s = %[4]s([]%[6]s{%[5]s, %[3]s})
+		join, _, _ := strings.Cut(f.Twin, "(")
+		return fmt.Sprintf(`if uint(len(x)-1) >= tier.Piece { // empty, or long
+			race.Read(x)
+			result = %[1]s(x[:min(len(x), 1)])
+			const part = tier.Piece / 4
+			quarter := len(x) / tier.Piece * part
+			for i := 0; i < quarter; i += part {
+				result = %[1]s([]T{result, %[2]s(x[i:i+tier.Piece], quarter-part)})
 			}
-			return %[5]s
+			if rest := x[4*quarter:]; len(rest) > 0 {
+				result = %[1]s([]T{result, %[2]s(rest, 0)})
+			}
+			return result
 		}
-		`, first, size, onPiece, f.Twin, results[0].Name, results[0].Type)
-	case shape.Carried:
+		`, join, f.Name)
+	case shape.Added:
+		var additions, narrowed []string
+		for i, result := range results {
+			additions = append(additions, fmt.Sprintf("wide[%d] += float64(%s)", i, result.Name))
+			narrowed = append(narrowed, fmt.Sprintf("float32(wide[%d])", i))
+		}
 		return fmt.Sprintf(`if n := len(%[1]s); n > %[2]s {
-			var sums [%[5]d * tier.Sums]float32
+			var wide [%[5]d]float64
 			for i := 0; i < n; i += %[2]s {
 				j := min(i+%[2]s, n)
 				%[4]s = %[3]s
+				%[6]s
 			}
-			return %[4]s
+			return %[7]s
 		}
-		`, first, size, onPiece, names(results), len(results))
+		`, first, size, onPiece, names(results), len(results), strings.Join(additions, "\n"), strings.Join(narrowed, ", "))
 	}
 	return ""
 }

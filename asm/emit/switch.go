@@ -28,15 +28,19 @@ func caller(f shape.Function, variants []shape.Variant) string {
 	if len(results) > 0 {
 		twin = "return " + twin
 	}
+	onEveryTier, inAssembly := checks(f, args), pieces(f, args, results)
+	if f.Pieces == shape.Added {
+		onEveryTier, inAssembly = onEveryTier+inAssembly, ""
+	}
 	var out strings.Builder
-	fmt.Fprintf(&out, "//go:noinline\nfunc %s%s {\n%sif !tier.Vectorized()", f.Name, header, checks(f, args))
+	fmt.Fprintf(&out, "//go:noinline\nfunc %s%s {\n%sif !tier.Vectorized()", f.Name, header, onEveryTier)
 	if f.Least.Argument != "" {
 		fmt.Fprintf(&out, " || %s < %d", f.Least.Argument, f.Least.Value)
 	}
 	if out.WriteString(" {\n" + twin); len(results) == 0 {
 		out.WriteString("\nreturn")
 	}
-	out.WriteString("\n}\n" + pieces(f, args, results))
+	out.WriteString("\n}\n" + inAssembly + accesses(f, args))
 	if len(generics) == 0 && f.Cases == nil {
 		return out.String() + call(f, variants[0]) + "}\n\n"
 	}

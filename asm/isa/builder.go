@@ -13,14 +13,16 @@ type Builder struct {
 	program *Program
 	machine Machine
 
-	resident map[string]Reg // constants in registers, by their bytes
-	heat     map[string]int // how much each constant is used in loops
-	depth    int            // loops around the current instruction
-	inRare   bool
-	rare     []*Inst // placed after the return
-	labels   map[string]int
-	halvings int  // of each unroll factor, for want of registers
-	unrolled bool // a factor can still be halved
+	resident         map[string]Reg // constants in registers, by their bytes
+	heat             map[string]int // how much each constant is used in loops
+	depth            int            // loops around the current instruction
+	inRare           bool
+	rare             []*Inst // placed after the return
+	escape           Label   // see Hastily
+	escapes, careful bool
+	labels           map[string]int
+	halvings         int  // of each unroll factor, for want of registers
+	unrolled         bool // a factor can still be halved
 }
 
 func newBuilder(k Kernel, p *Program, m Machine, resident []string, halvings int) *Builder {

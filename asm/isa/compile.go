@@ -55,14 +55,16 @@ func (k Kernel) Layout() (offsets map[string]int, size int) {
 // Then as many constants as fit, the most used first, stay in registers
 // throughout; the others are loaded where they are needed.
 func Compile[M Machine](k Kernel, newMachine func(*Program) M) (*Program, M, error) {
-	halvings := 0
+	halvings, tighten := 0, false
 	try := func(resident []string) (*Builder, M, error) {
 		p := new(Program)
 		m := newMachine(p)
 		b := newBuilder(k, p, m, resident, halvings)
 		k.Body(b)
 		b.finish()
-		m.Optimize()
+		if m.Optimize(); tighten {
+			any(m).(Tightener).Tighten()
+		}
 		return b, m, p.allocate(m.Registers)
 	}
 	b, m, err := try(nil)
@@ -72,6 +74,13 @@ func Compile[M Machine](k Kernel, newMachine func(*Program) M) (*Program, M, err
 	}
 	if err != nil {
 		return nil, m, err
+	}
+	if _, tighten = any(m).(Tightener); tighten {
+		if tighter, machine, err := try(nil); err == nil {
+			b, m = tighter, machine
+		} else {
+			tighten = false
+		}
 	}
 	candidates := b.loopConstants()
 	fits, fails := 0, len(candidates)+1
@@ -91,6 +100,8 @@ func (p Param) GoType() string {
 		return "unsafe.Pointer"
 	}
 	switch p.Type {
+	case Bool:
+		return "bool"
 	case I64:
 		return "int"
 	case F32, F64:

@@ -106,18 +106,53 @@ func (b *Builder) Choose(name string, selector Int, last int, option func(i int)
 
 // Either returns usual() if no lane of m is set, and otherwise rare(), which is placed out of line.
 func (b *Builder) Either(name string, m Mask, usual, rare func() Vec) Vec {
+	switch {
+	case b.careful:
+		b.careful = false // A path within the rare one stays rare.
+		defer func() { b.careful = true }()
+		return rare()
+	case b.escape != "":
+		b.escapes = true
+		b.JumpIfAny(m, b.escape)
+		return usual()
+	}
 	entry, back := b.Label(name), b.Label("after_"+name)
 	b.JumpIfAny(m, entry)
 	result := usual().Copy()
 	b.Mark(back)
+	b.Rarely(func() {
+		b.Mark(entry)
+		result.Set(rare())
+		b.Jump(back)
+	})
+	return result
+}
 
+// Hastily runs body with each Either jumping to l in place of its rare path, and reports whether there is one.
+// The code at l must redo what body was doing, Carefully. So a kernel needs only one copy of its rare path.
+func (b *Builder) Hastily(l Label, body func()) bool {
+	b.escape, b.escapes = l, false
+	body()
+	b.escape = ""
+	return b.escapes
+}
+
+// Carefully runs body with each Either taking its rare path.
+func (b *Builder) Carefully(body func()) {
+	b.careful = true
+	body()
+	b.careful = false
+}
+
+// Rarely places body, which starts with a label and ends with a jump, out of line.
+func (b *Builder) Rarely(body func()) {
 	start, wasRare := len(b.program.Insts), b.inRare
 	b.inRare = true
-	b.Mark(entry)
-	result.Set(rare())
-	b.Jump(back)
+	body()
 	b.inRare = wasRare
 	b.rare = append(b.rare, b.program.Insts[start:]...)
 	b.program.Insts = slices.Clip(b.program.Insts[:start])
-	return result
 }
+
+// SetFlushToZero changes the thread's control register, as another library might.
+func (b *Builder) SetFlushToZero(on bool) { b.machine.SetFlushToZero(on, b.Local(I64, 1)().at(0)) }

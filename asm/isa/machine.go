@@ -38,6 +38,10 @@ const (
 	MinNumber  Op = "MinNumber"
 	WidenBytes Op = "WidenBytes" // of that type, to 32 bits
 
+	WidenUpper      Op = "WidenUpper" // Widen, of the upper half
+	WidenToTop      Op = "WidenToTop" // of the lower half, with zeros below each element
+	WidenUpperToTop Op = "WidenUpperToTop"
+
 	// The products of bytes. The type is the result's.
 
 	DotBytes      Op = "DotBytes" // c plus four products of unsigned bytes in a and signed ones in b
@@ -98,6 +102,7 @@ type ScalarMachine interface {
 	Branch(r Relation, a Reg, b any, label string)
 	Jump(label string)
 	AlignLoop()
+	SetFlushToZero(on bool, spare Mem) // for tests: no kernel changes the control register
 	Return()
 }
 
@@ -148,6 +153,9 @@ type MemoryMachine interface {
 type LanePicker interface {
 	ApplyLane(op Op, t Type, picked Reg, lane int, others ...Reg) Reg
 }
+
+// Tightener is a Machine that can save instructions at the cost of registers. It is asked to if they suffice.
+type Tightener interface{ Tighten() }
 
 // Masker is a Machine that loads and stores any number of bytes, below Width, at once.
 type Masker interface {

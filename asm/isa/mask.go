@@ -25,6 +25,9 @@ func (v Vec) Le(w any) Mask { return v.compare(Le, v.operand(w)) }
 func (v Vec) Gt(w any) Mask { return v.operand(w).As(v.Type).compare(Lt, v) }
 func (v Vec) Ge(w any) Mask { return v.operand(w).As(v.Type).compare(Le, v) }
 
+// Unordered is set where either of two native floats is NaN.
+func (v Vec) Unordered(w Vec) Mask { return v.compare(Unordered, w) }
+
 // IsNaN works on halves too.
 func (v Vec) IsNaN() Mask {
 	if v.Type.Native() {

@@ -50,6 +50,22 @@ func (x Int) Store(index int, s Span, v Vec) {
 	}
 }
 
+// LoadFirst reads count lanes, from 1 to all, of one register.
+func (x Int) LoadFirst(count Int, lanes int) (v Vec) {
+	x.b.IfElse("whole", count.Eq(lanes),
+		func() { v = x.Load(0, Span{Parts: 1, Lanes: lanes}).Copy() },
+		func() { v.Set(x.Load(0, Span{Parts: 1, Lanes: lanes, Count: &count})) })
+	return v
+}
+
+// StoreFirst writes count lanes, from 1 to all, of one register.
+func (x Int) StoreFirst(count Int, v Vec) {
+	s := Span{Parts: 1, Lanes: v.Span().Elements()}
+	x.b.IfElse("whole", count.Eq(s.Lanes),
+		func() { x.Store(0, s, v) },
+		func() { x.Store(0, Span{Parts: 1, Lanes: s.Lanes, Count: &count}, v) })
+}
+
 // loadSome reads a count of elements as its powers of two, the last elements first.
 func (x Int) loadSome(index int, s Span) Reg {
 	b, m := x.b, x.b.machine
@@ -91,14 +107,21 @@ func (x Int) Broadcast(index int) Vec {
 	return Vec{b: x.b, Type: x.Elem, parts: []Reg{x.b.machine.Broadcast(x.Elem, x.at(index))}}
 }
 
-// Multiplier loads one element, and returns the function that gives v*element + c.
-func (x Int) Multiplier(index int) func(v, c Vec) Vec {
+// A Multiplier gives v*element + c.
+type Multiplier func(v, c Vec) Vec
+
+// Multiplier loads one element.
+func (x Int) Multiplier(index int) Multiplier {
 	if !x.b.Has(MulAddLane, x.Elem) {
 		factor := x.Broadcast(index)
 		return func(v, c Vec) Vec { return v.MulAdd(factor, c) }
 	}
-	factor := Vec{b: x.b, Type: x.Elem, parts: []Reg{x.b.machine.Load(x.at(index), x.Elem.Size)}}
-	return func(v, c Vec) Vec { return v.applyLane(v.Type, MulAddLane, factor, 0, c) }
+	return x.Load(index, Span{Parts: 1, Lanes: 1}).Multiplier(0)
+}
+
+// Multiplier uses one lane, on a machine that has MulAddLane.
+func (v Vec) Multiplier(lane int) Multiplier {
+	return func(w, c Vec) Vec { return w.applyLane(w.Type, MulAddLane, v, lane, c) }
 }
 
 // Prefetch asks for the cache line that many bytes on. It never faults.

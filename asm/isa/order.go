@@ -1,5 +1,7 @@
 package isa
 
+import "math"
+
 // Side is an end of the number line.
 type Side int
 
@@ -39,18 +41,23 @@ func (v Vec) Extreme(s Side, w Vec) Vec {
 		return v.beats(s, w).Select(v, w)
 	case !v.Type.Native():
 		return v.IsNaN().Select(v, w.IsNaN().Select(w, v.extremeBits(s, w)))
+	case v.b.Has(MaxNumber, v.Type):
+		return v.Unordered(w).Select(v.Const(math.NaN()), v.ExtremeQuiet(s, w))
 	case s == Low:
 		// The two orders differ only for zeros and NaNs, which Or settles.
 		return v.Quick(s, w).Or(w.Quick(s, v))
 	}
-	return v.Quick(s, w).And(w.Quick(s, v)).Or(v.compare(Unordered, w).Lanes())
+	return v.Quick(s, w).And(w.Quick(s, v)).Or(v.Unordered(w).Lanes())
 }
+
+// ExtremeQuiet is ExtremeNumber, except that a signalling NaN gives a quiet one. It needs MaxNumber.
+func (v Vec) ExtremeQuiet(s Side, w Vec) Vec { return v.apply(s.of(MaxNumber, MinNumber), w) }
 
 // ExtremeNumber is Extreme with the other NaN rule: a NaN loses.
 func (v Vec) ExtremeNumber(s Side, w Vec) Vec {
-	switch op := s.of(MaxNumber, MinNumber); {
-	case v.b.Has(op, v.Type):
-		return v.Max(v).apply(op, w.Max(w)) // Max makes a signalling NaN quiet.
+	switch {
+	case v.b.Has(MaxNumber, v.Type):
+		return v.ExtremeQuiet(s, v).ExtremeQuiet(s, w.ExtremeQuiet(s, w))
 	case !v.Type.Native():
 		return v.IsNaN().Select(w, w.IsNaN().Select(v, v.extremeBits(s, w)))
 	}

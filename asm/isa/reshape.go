@@ -26,6 +26,10 @@ func (v Vec) Widen(to Type) Vec {
 			v = v.each(Integer(from.Kind, 4), func(i int) Reg { return m.Apply(WidenBytes, from, v.part(i)) })
 			continue
 		}
+		if from == F16 && v.per == v.b.Lanes(from) && m.Has(WidenUpper, from) {
+			v = v.bothHalves(F32, func(r Reg) Reg { return m.Widen(from, r) }, WidenUpper)
+			continue
+		}
 		if v.per == v.b.Lanes(from) {
 			halves := Vec{b: v.b, Type: from, per: v.per / 2}
 			for _, part := range v.parts {
@@ -40,6 +44,27 @@ func (v Vec) Widen(to Type) Vec {
 		v = v.each(wider, func(i int) Reg { return m.Widen(from, v.part(i)) })
 	}
 	return v.As(to)
+}
+
+// bothHalves widens full registers, the upper half of each with op.
+func (v Vec) bothHalves(to Type, lower func(Reg) Reg, op Op) Vec {
+	result := Vec{b: v.b, Type: to, per: v.per / 2}
+	for _, part := range v.parts {
+		result.parts = append(result.parts, lower(part), v.b.machine.Apply(op, v.Type, part))
+	}
+	return result
+}
+
+// WidenToTop makes U16 the top halves of U32.
+func (v Vec) WidenToTop() Vec {
+	lower := func(r Reg) Reg { return v.b.machine.Apply(WidenToTop, U16, r) }
+	switch {
+	case !v.b.Has(WidenToTop, U16):
+		return v.Widen(U32).ShiftLeft(16)
+	case v.per == v.b.Lanes(U16):
+		return v.bothHalves(U32, lower, WidenUpperToTop)
+	}
+	return v.each(U32, func(i int) Reg { return lower(v.part(i)) })
 }
 
 // TryNarrow rounds F64 to F32, or F32 to F16, if one instruction does.

@@ -34,6 +34,9 @@ func (x Int) Div(n int) Int {
 	if bits.OnesCount(uint(n)) != 1 {
 		panic("a divisor must be a power of two")
 	}
+	if n == 1 {
+		return x.Copy()
+	}
 	return x.apply(ShiftRight, bits.TrailingZeros(uint(n)))
 }
 

@@ -37,6 +37,8 @@ var (
 	I8, I16, I32, I64 = Type{"I8", Signed, 1, 0}, Type{"I16", Signed, 2, 0}, Type{"I32", Signed, 4, 0}, Type{"I64", Signed, 8, 0}
 	U8, U16, U32, U64 = Type{"U8", Unsigned, 1, 0}, Type{"U16", Unsigned, 2, 0}, Type{"U32", Unsigned, 4, 0}, Type{"U64", Unsigned, 8, 0}
 
+	Bool = Type{"Bool", Unsigned, 1, 0} // only as an argument
+
 	Integers = []Type{I8, I16, I32, I64, U8, U16, U32, U64}
 )
 

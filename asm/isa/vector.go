@@ -20,6 +20,7 @@ type Vec struct {
 	parts   []Reg
 	per     int    // lanes in use in each part; 0 if uniform
 	pattern string // a constant's bytes, in place of parts
+	fresh   bool   // the constant is loaded for each use
 }
 
 // Uniform reports whether v is a constant or a broadcast.
@@ -87,6 +88,8 @@ func (v Vec) Unsigned() Vec { return v.As(Integer(Unsigned, v.Type.Size)) }
 
 func (v Vec) part(i int) Reg {
 	switch {
+	case v.pattern != "" && v.fresh:
+		return v.b.machine.Constant([]byte(v.pattern))
 	case v.pattern != "":
 		return v.b.constant(v.pattern)
 	case v.per == 0:
@@ -240,8 +243,15 @@ func (v Vec) Xor(w any) Vec    { return v.apply(Xor, w) }
 func (v Vec) AndNot(w any) Vec { return v.apply(AndNot, w) }
 
 // MulAdd returns v*w + c, and NegMulAdd c - v*w, each rounded once.
-func (v Vec) MulAdd(w, c any) Vec    { return v.apply(MulAdd, w, c) }
-func (v Vec) NegMulAdd(w, c any) Vec { return v.apply(NegMulAdd, w, c) }
+func (v Vec) MulAdd(w, c any) Vec    { return v.apply(MulAdd, w, v.addend(c)) }
+func (v Vec) NegMulAdd(w, c any) Vec { return v.apply(NegMulAdd, w, v.addend(c)) }
+
+// addend loads a constant afresh where the instruction overwrites it. A copy would take an arithmetic port.
+func (v Vec) addend(c any) Vec {
+	addend := v.operand(c)
+	addend.fresh = v.b.Has(MulAddLane, F32)
+	return addend
+}
 
 func (v Vec) Abs() Vec  { return v.And(v.Bits(v.Type.SignBit() - 1)) }
 func (v Vec) Neg() Vec  { return v.Xor(v.Bits(v.Type.SignBit())) }

@@ -2,15 +2,21 @@ package kernels
 
 import (
 	"math"
+	"slices"
 
 	"github.com/hilo/hilo/asm/isa"
 	"github.com/hilo/hilo/asm/shape"
+	"github.com/hilo/hilo/internal/poly"
 	"github.com/hilo/hilo/internal/tier"
 )
 
 // addMask selects, since a masked key's score may be NaN.
 func addMask(score, mask isa.Vec) isa.Vec {
 	return mask.Eq(math.Inf(-1)).Select(mask, score.Add(mask))
+}
+
+func weight(x isa.Vec) isa.Vec {
+	return liftedExp(x, poly.WeightLimit, 0).AndNot(x.Lt(poly.WeightLimit).Lanes())
 }
 
 // weigh is scalar.Weigh.
@@ -20,7 +26,7 @@ func weigh(b *isa.Builder) {
 	b.While("rows", rows.Ne(0), func() {
 		drop, kept := drops.Broadcast(0).Repeat(1), b.Label("kept")
 		b.JumpIfAny(drop.Eq(0), kept)
-		factor, p, left := exp(drop).SplatFirst(), state.Copy(), b.Arg("stateStride")
+		factor, p, left := weight(drop).SplatFirst(), state.Copy(), b.Arg("stateStride")
 		b.DoWhile("rescale", left.Ne(0), func() {
 			p.Store(0, panel, p.Load(0, panel).Mul(factor))
 			p.Advance(tier.Panel)
@@ -29,10 +35,10 @@ func weigh(b *isa.Builder) {
 		b.Mark(kept)
 		center, sums := centers.Broadcast(0), state.Load(0, panel).Copy()
 		p, left = scores.Copy(), b.Arg("width")
-		for _, parts := range []int{max(4, panel.Parts), panel.Parts}[:min(2, 4/panel.Parts)] {
+		for _, parts := range slices.Compact([]int{max(b.Unroll(4), panel.Parts), panel.Parts}) {
 			s := b.Whole(isa.F32, parts)
 			b.While("weights", left.Ge(s.Elements()), func() {
-				weights := expShifted(p.Load(0, s), center)
+				weights := weight(p.Load(0, s).Sub(center))
 				p.Store(0, s, weights)
 				for i := 0; i < parts; i += panel.Parts {
 					sums.Set(sums.Add(weights.Slice(i, i+panel.Parts)))

@@ -89,6 +89,16 @@ func power(p *poly.Power) func(isa.Vec) isa.Vec {
 
 var exp = power(&poly.PowerE)
 
+// liftedExp is 2^lift * exp(max(x, lowest)) for an x up to 0, which must be a normal number. It has no rare path.
+func liftedExp(x isa.Vec, lowest float64, lift int) isa.Vec {
+	p, rounder := &poly.PowerE, poly.Rounder+float64(isa.F32.Bias()+lift)
+	x = x.Const(lowest).Quick(isa.High, x)
+	n := x.MulAdd(float64(p.Log2), rounder)
+	whole := n.Sub(rounder)
+	r := whole.NegMulAdd(float64(p.Low), whole.NegMulAdd(float64(p.High), x))
+	return powerOfReduced(p, r).Mul(n.Signed().ShiftLeft(isa.F32.Fraction).As(isa.F32))
+}
+
 // notPositiveNormal is set somewhere if any lane is NaN, Inf, negative, zero or subnormal.
 func notPositiveNormal(x isa.Vec) isa.Mask {
 	const smallestNormal = 1 << 23 // Adding it carries Inf and NaN into the sign.

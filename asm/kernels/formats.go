@@ -13,7 +13,7 @@ func widen(x isa.Vec) isa.Vec {
 	case isa.F16:
 		return x.Widen(isa.F32)
 	case isa.BF16:
-		return x.Unsigned().Widen(isa.U32).ShiftLeft(16).As(isa.F32)
+		return x.Unsigned().WidenToTop().As(isa.F32)
 	case isa.E5M2: // the top half of a Float16
 		return widen(x.Unsigned().Widen(isa.U16).ShiftLeft(8).As(isa.F16))
 	case isa.E4M3:
@@ -98,21 +98,30 @@ func roundToTopHalf(x isa.Vec, mode isa.Rounding) isa.Vec {
 	return x.Unsigned()
 }
 
+const topHalf = 0xffff0000
+
+// splitBF16 widens the even or the odd elements, with one instruction and no shuffle.
+func splitBF16(x isa.Vec, odd bool) isa.Vec {
+	if odd {
+		return x.Regroup(isa.U32).And(topHalf).As(isa.F32)
+	}
+	return x.Regroup(isa.U32).ShiftLeft(16).As(isa.F32)
+}
+
 // inFloat32 applies f to operands of one type, halves as float32, and rounds the result to that type.
 //
-// BFloat16 is split into its even and its odd elements, which needs no shuffle.
-// Its NaNs need no care either: the low half of any that f can give is zero.
+// BFloat16 is split into its even and its odd elements.
+// Its NaNs need no care: the low half of any that f can give is zero.
 func inFloat32(f func(x ...isa.Vec) isa.Vec, operands ...isa.Vec) isa.Vec {
-	const top = 0xffff0000
 	t, wide := operands[0].Type, make([]isa.Vec, len(operands))
 	for i, x := range operands {
-		switch pairs := x.Regroup(isa.U32); {
+		switch {
 		case t != isa.BF16:
 			wide[i] = widen(x)
 		case x.Uniform():
-			wide[i] = pairs.And(top).As(isa.F32)
+			wide[i] = splitBF16(x, true)
 		default:
-			wide[i] = isa.Concat(pairs.ShiftLeft(16), pairs.And(top)).As(isa.F32)
+			wide[i] = isa.Concat(splitBF16(x, false), splitBF16(x, true))
 		}
 	}
 	if t != isa.BF16 {
@@ -120,7 +129,7 @@ func inFloat32(f func(x ...isa.Vec) isa.Vec, operands ...isa.Vec) isa.Vec {
 	}
 	y := roundToTopHalf(f(wide...), isa.Nearest)
 	even, odd := y.Slice(0, y.Parts()/2), y.Slice(y.Parts()/2, y.Parts())
-	return even.ShiftRight(16).Or(odd.And(top)).Regroup(t)
+	return even.ShiftRight(16).Or(odd.And(topHalf)).Regroup(t)
 }
 
 // mapInFloat32 is the map of a formula that uses inFloat32.

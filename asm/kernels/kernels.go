@@ -2,6 +2,7 @@
 package kernels
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/hilo/hilo/asm/shape"
@@ -24,11 +25,8 @@ func All() []Package {
 	return []Package{
 		{"hilo", ".", []Family{
 			{"max", elementwiseExtremes()},
-			{"reduce", reductions()},
-			{"rows", rowsAndColumns()},
-			{"convert", conversions()},
-			{"integer", integerConversions()},
-			{"memory", memory()},
+			{"reduce", slices.Concat(reductions(), rowsAndColumns())},
+			{"convert", slices.Concat(conversions(), integerConversions(), memory())},
 		}},
 		{"vmath", "vmath", []Family{
 			{"arithmetic", arithmetic()},
@@ -44,6 +42,7 @@ func All() []Package {
 			{"quantized", quantizedProducts()},
 			{"attention", attentionSteps()},
 		}},
+		{"kerneltest", "internal/kerneltest", []Family{{"flush", []shape.Function{flushToZero}}}},
 		{"vec", "vec", []Family{{"vec", vectors()}}},
 	}
 }

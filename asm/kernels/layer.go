@@ -1,10 +1,12 @@
 package kernels
 
 import (
+	"math"
 	"strings"
 
 	"github.com/hilo/hilo/asm/isa"
 	"github.com/hilo/hilo/asm/shape"
+	"github.com/hilo/hilo/internal/poly"
 )
 
 // step is a float32 map that nn calls on checked arguments. Its twin has its name in package scalar.
@@ -12,8 +14,17 @@ func step(name, arguments string, formula any) shape.Map {
 	return shape.Map{Name: name, Signature: "(" + arguments + ")", Twin: "scalar." + strings.ToUpper(name[:1]) + name[1:], Formula: formula}
 }
 
-func expShifted(x, center isa.Vec) isa.Vec { return exp(x.Sub(center)) }
+func lifted(x isa.Vec) isa.Vec             { return liftedExp(x, poly.LiftedLimit, poly.Lift) }
+func expShifted(x, center isa.Vec) isa.Vec { return lifted(x.Sub(center)) }
 func scaleBy(x, scale isa.Vec) isa.Vec     { return x.Mul(scale) }
+
+// scaleDown is scalar.ScaleDown. Below the smallest normal number, an addition rounds and leaves the subnormal's bits.
+func scaleDown(x, scale isa.Vec) isa.Vec {
+	y, smallest := x.Mul(scale), x.Const(math.Ldexp(1, poly.Lift-126))
+	tiny := y.Lt(smallest)
+	normal := tiny.Select(smallest, y).Mul(math.Ldexp(1, -poly.Lift))
+	return tiny.Select(y.Add(smallest).Signed().Sub(smallest).As(isa.F32), normal)
+}
 
 func standardize(x, center, scale, shift isa.Vec) isa.Vec { return x.Sub(center).MulAdd(scale, shift) }
 
@@ -61,8 +72,9 @@ func layerSteps() []shape.Function {
 	const bar = "(x []float32, value float32) (skipped int)"
 	return append(functions(
 		step("expShifted", "dst, x []float32, center float32", expShifted),
-		step("expScaled", "dst, x []float32, center, scale float32", func(x, center, scale vec) vec { return exp(x.Sub(center).Mul(scale)) }),
+		step("expScaled", "dst, x []float32, center, scale float32", func(x, center, scale vec) vec { return lifted(x.Sub(center).Mul(scale)) }),
 		step("scaleBy", "dst, x []float32, scale float32", scaleBy),
+		step("scaleDown", "dst, x []float32, scale float32", scaleDown),
 		step("divideBy", "dst, x []float32, divisor float32", func(x, divisor vec) vec { return x.Div(divisor) }),
 		step("scaleWithGain", "dst, x, gain []float32, scale float32", func(x, gain, scale vec) vec { return x.Mul(scale).Mul(gain) }),
 		step("standardize", "dst, x"+moments, standardize),
@@ -76,7 +88,7 @@ func layerSteps() []shape.Function {
 			return standardize(x, center, scale, shift).MulAdd(gain, bias)
 		})),
 		shape.MapRows("expShiftedRows", "scalar.ExpShiftedRows", expShifted),
-		shape.MapRows("scaleRows", "scalar.ScaleRows", scaleBy),
+		shape.MapRows("scaleDownRows", "scalar.ScaleDownRows", scaleDown),
 		rotation("rotateHalves", "scalar.Rotate(cos, sin, dst, x, heads, headDim, 1, distance)", isa.F32, turnHalves),
 		rotation("rotateNeighbours", "scalar.Rotate(cos, sin, dst, x, heads, headDim, 2, distance)", isa.U64, turnNeighbours),
 		shape.Skip("skipBelow", bar, func(x, value vec) isa.Mask { return x.Ge(value) }),

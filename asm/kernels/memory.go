@@ -22,3 +22,8 @@ func memory() []shape.Function {
 		shape.Map{Name: "copyStreaming", Signature: "(dst, src []byte)", Twin: "scalar.Copy", Formula: func(x isa.Vec) isa.Vec { return x }, Streams: true},
 	), shape.Function{Name: "prefetch", Signature: "(x []byte)", Body: prefetch})
 }
+
+// flushToZero lets tests set the mode, if the slice isn't empty, or clear it.
+var flushToZero = shape.Function{Name: "flushToZero", Signature: "(on []bool)", Body: func(b *isa.Builder) {
+	b.IfElse("on", b.Arg("n").Ne(0), func() { b.SetFlushToZero(true) }, func() { b.SetFlushToZero(false) })
+}}

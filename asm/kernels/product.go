@@ -80,30 +80,41 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 	for len(right) < panels {
 		right = append(right, right[len(right)-1].Plus(b.Arg("PanelStride")))
 	}
-	column := func(part int) isa.Vec { return widen(right[part/perPanel].Load(part%perPanel*one.Lanes, one)) }
-	update := func(i, part int, times func(v, c isa.Vec) isa.Vec, v isa.Vec) {
+	// Where the upper half of a register widens as cheaply as the lower, halves are loaded a whole register at a time.
+	perLoad := 1
+	if b.Has(isa.WidenUpper, isa.F16) {
+		perLoad = isa.F32.Size / right[0].Elem.Size
+	}
+	var loaded isa.Vec
+	column := func(part int) isa.Vec {
+		if part%perLoad == 0 {
+			loaded = widen(right[part/perPanel].Load(part%perPanel*one.Lanes, isa.Span{Parts: 1, Lanes: perLoad * one.Lanes}))
+		}
+		return loaded.Part(part % perLoad)
+	}
+	update := func(i, part int, times isa.Multiplier, v isa.Vec) {
 		sum := sums[i].Part(part)
 		sum.Set(times(v, sum))
 	}
 	rightStep := b.Arg("BStride").Mul(right[0].Elem.Size)
-	// One step is an outer product. Of its two sides, the shorter stays in registers.
-	outer := func(k int) {
+	// One step is an outer product. One of its sides stays in registers: the shorter, or the left if that is there already.
+	outer := func(factor func(row int) isa.Multiplier, leftIsLoaded bool) {
 		parts := panels * perPanel
-		if parts <= len(sums) {
+		if parts <= len(sums) && !leftIsLoaded {
 			columns := make([]isa.Vec, parts)
 			for part := range columns {
 				columns[part] = column(part)
 			}
 			for i := range sums {
-				times := left[i].Multiplier(k)
+				times := factor(i)
 				for part, v := range columns {
 					update(i, part, times, v)
 				}
 			}
 		} else {
-			factors := make([]func(v, c isa.Vec) isa.Vec, len(sums))
+			factors := make([]isa.Multiplier, len(sums))
 			for i := range factors {
-				factors[i] = left[i].Multiplier(k)
+				factors[i] = factor(i)
 			}
 			for part := range parts {
 				v := column(part)
@@ -119,8 +130,16 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 	depth := b.Arg("Depth")
 	steps := func(count int) func() {
 		return func() {
+			var lanes []isa.Vec // each row's next factors, where one can be picked from a register
+			for i := 0; i < len(left) && count == one.Lanes && b.Has(isa.MulAddLane, isa.F32); i++ {
+				lanes = append(lanes, left[i].Load(0, one))
+			}
 			for k := range count {
-				outer(k)
+				if lanes != nil {
+					outer(func(row int) isa.Multiplier { return lanes[row].Multiplier(k) }, true)
+				} else {
+					outer(func(row int) isa.Multiplier { return left[row].Multiplier(k) }, false)
+				}
 			}
 			for _, p := range left {
 				p.Advance(count)

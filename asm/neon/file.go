@@ -69,6 +69,10 @@ func body(p *isa.Program) string {
 		switch c := inst.Code.(type) {
 		case code:
 			fmt.Fprintf(out, "\t%s\n", c.render(p, 0, 5, 16))
+		case step:
+			fmt.Fprintf(out, "\t%s\n", c.render(p, 0, 5, 16))
+		case access:
+			fmt.Fprintf(out, "\t%s\n", c.code().render(p, 0, 5, 16))
 		case pair:
 			fmt.Fprintf(out, "\t%s\n", c.render(p, 0, 5, 10))
 		default:

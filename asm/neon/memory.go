@@ -19,12 +19,21 @@ func (m *machine) Load(a isa.Mem, size int) isa.Reg {
 	if size < 4 {
 		return m.FromScalar(m.LoadInt(a, size))
 	}
+	if size == 16 && a.Name == "" {
+		value := m.p.New(isa.Vector)
+		m.p.Add(*m.access(access{values: []isa.Reg{value}, base: a.Base, offset: a.Offset}))
+		return value
+	}
 	return m.load(isa.Vector, vectorMoves[size], a)
 }
 
 func (m *machine) Store(a isa.Mem, x isa.Reg, size int) {
 	if size < 4 {
 		m.store(generalStores[size], a, m.general("FMOVS F{1}, R{0}", x))
+		return
+	}
+	if size == 16 && a.Name == "" {
+		m.p.Add(*m.access(access{store: true, values: []isa.Reg{x}, base: a.Base, offset: a.Offset}))
 		return
 	}
 	m.store(vectorMoves[size], a, x)

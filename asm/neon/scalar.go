@@ -55,7 +55,16 @@ func (m *machine) Arithmetic(op isa.Op, a isa.Reg, b any) isa.Reg {
 	}
 	mnemonic := map[isa.Op]string{isa.Add: "ADD", isa.Sub: "SUB", isa.Mul: "MUL", isa.And: "AND", isa.ShiftLeft: "LSL", isa.ShiftRight: "LSR"}[op]
 	text, regs := second(b, 2)
-	return m.general(mnemonic+" "+text+", R{1}, R{0}", append([]isa.Reg{a}, regs...)...)
+	result := m.general(mnemonic+" "+text+", R{1}, R{0}", append([]isa.Reg{a}, regs...)...)
+	if n, ok := b.(int); ok && op == isa.Add {
+		last := m.p.Insts[len(m.p.Insts)-1]
+		last.Code = step{last.Code.(code), n}
+	}
+	return result
+}
+
+func (m *machine) SetFlushToZero(on bool, _ isa.Mem) {
+	m.effect(isa.Write, 0, "MSR R{0}, FPCR", m.Immediate(map[bool]int{true: 1 << 24}[on]))
 }
 
 func (m *machine) jump(flow isa.Flow, text, label string, regs ...isa.Reg) {

@@ -20,15 +20,18 @@ type specialForm struct {
 }
 
 var specialForms = map[typedOp]specialForm{
-	{isa.LookUp, isa.U8}:         {word: 0x4e000000, text: "tbl v{0}.16b, {v{1}.16b}, v{2}.16b"},
-	{isa.MulLow, isa.I16}:        {word: 0x0e20c000, text: "smull v{0}.8h, v{1}.8b, v{2}.8b"},
-	{isa.MulHigh, isa.I16}:       {word: 0x4e20c000, text: "smull2 v{0}.8h, v{1}.16b, v{2}.16b"},
-	{isa.MulAddLow, isa.I16}:     {word: 0x0e208000, text: "smlal v{0}.8h, v{1}.8b, v{2}.8b", accumulates: true},
-	{isa.MulAddHigh, isa.I16}:    {word: 0x4e208000, text: "smlal2 v{0}.8h, v{1}.16b, v{2}.16b", accumulates: true},
-	{isa.WidenPairs, isa.I32}:    {word: 0x4e602800, text: "saddlp v{0}.4s, v{1}.8h"},
-	{isa.WidenAddPairs, isa.I32}: {word: 0x4e606800, text: "sadalp v{0}.4s, v{1}.8h", accumulates: true},
-	{isa.MulAddLane, isa.F32}:    {word: 0x4f801000, text: "fmla v{0}.4s, v{1}.4s, v{2}.s", accumulates: true},
-	{isa.DotBytesLane, isa.I32}:  {word: 0x4f80e000, text: "sdot v{0}.4s, v{1}.16b, v{2}.4b", accumulates: true, feature: "ASIMDDP"},
+	{isa.LookUp, isa.U8}:           {word: 0x4e000000, text: "tbl v{0}.16b, {v{1}.16b}, v{2}.16b"},
+	{isa.WidenUpper, isa.F16}:      {word: 0x4e217800, text: "fcvtl2 v{0}.4s, v{1}.8h"},
+	{isa.WidenToTop, isa.U16}:      {word: 0x2e613800, text: "shll v{0}.4s, v{1}.4h, #16"},
+	{isa.WidenUpperToTop, isa.U16}: {word: 0x6e613800, text: "shll2 v{0}.4s, v{1}.8h, #16"},
+	{isa.MulLow, isa.I16}:          {word: 0x0e20c000, text: "smull v{0}.8h, v{1}.8b, v{2}.8b"},
+	{isa.MulHigh, isa.I16}:         {word: 0x4e20c000, text: "smull2 v{0}.8h, v{1}.16b, v{2}.16b"},
+	{isa.MulAddLow, isa.I16}:       {word: 0x0e208000, text: "smlal v{0}.8h, v{1}.8b, v{2}.8b", accumulates: true},
+	{isa.MulAddHigh, isa.I16}:      {word: 0x4e208000, text: "smlal2 v{0}.8h, v{1}.16b, v{2}.16b", accumulates: true},
+	{isa.WidenPairs, isa.I32}:      {word: 0x4e602800, text: "saddlp v{0}.4s, v{1}.8h"},
+	{isa.WidenAddPairs, isa.I32}:   {word: 0x4e606800, text: "sadalp v{0}.4s, v{1}.8h", accumulates: true},
+	{isa.MulAddLane, isa.F32}:      {word: 0x4f801000, text: "fmla v{0}.4s, v{1}.4s, v{2}.s", accumulates: true},
+	{isa.DotBytesLane, isa.I32}:    {word: 0x4f80e000, text: "sdot v{0}.4s, v{1}.16b, v{2}.4b", accumulates: true, feature: "ASIMDDP"},
 }
 
 func (m *machine) special(f specialForm, r ...isa.Reg) isa.Reg {

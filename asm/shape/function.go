@@ -66,13 +66,11 @@ const (
 	// Independent pieces each set their own part of the first slice.
 	Independent
 	// JoinedByTwin has the twin reduce the results of the pieces. It also answers for an empty input.
+	// A piece has a part of each quarter of the input, which keeps four streams long. The argument gap lies between the parts.
 	JoinedByTwin
-	// Carried pieces pass their running sums on through the argument Carry.
-	Carried
+	// Added pieces give float32 sums that are added in float64. That fixes their order, so it holds on every tier.
+	Added
 )
-
-// Carry names the last argument of a function whose pieces are Carried.
-const Carry = "carry"
 
 // Field is a name in a signature, with its type or constraint.
 type Field struct {

@@ -42,42 +42,71 @@ func (m Map) loop(b *isa.Builder, sources []Field) {
 	if m.Widens && !(m.SplitsBF16 && dst.Elem == isa.BF16) {
 		widest = max(widest, 4)
 	}
-	operands := make([]func(isa.Span) any, len(sources))
+	operands := make([]func(load func(isa.Int) isa.Vec) any, len(sources))
 	for i, source := range sources {
+		var value any
 		switch {
 		case source.Slice:
 			p := b.Arg(source.Name)
 			pointers, widest = append(pointers, p), max(widest, p.Elem.Size)
-			operands[i] = func(s isa.Span) any { return p.Load(0, s) }
+			operands[i] = func(load func(isa.Int) isa.Vec) any { return load(p) }
+			continue
 		case basicTypes[source.Type] == isa.I64:
-			value := b.Arg(source.Name)
-			operands[i] = func(isa.Span) any { return value }
+			value = b.Arg(source.Name)
 		default:
-			value := b.Scalar(source.Name)
-			operands[i] = func(isa.Span) any { return value }
+			value = b.Scalar(source.Name)
 		}
+		operands[i] = func(func(isa.Int) isa.Vec) any { return value }
 	}
-	// Four registers a step keep two ports busy with a latency of 4, given the
-	// overlap between steps that the CPU finds itself.
-	formula, unroll := reflect.ValueOf(m.Formula), b.Unroll(4)
-	Sweep(b, b.Arg("n"), isa.Span{Parts: unroll, Lanes: b.Width() / widest}, pointers, func(s isa.Span) {
+	compute := func(load func(isa.Int) isa.Vec) isa.Vec {
 		var args []reflect.Value
+		formula := reflect.ValueOf(m.Formula)
 		if formula.Type().NumIn() > len(operands) {
 			args = append(args, reflect.ValueOf(dst.Elem))
 		}
 		for _, operand := range operands {
-			args = append(args, reflect.ValueOf(operand(s)))
+			args = append(args, reflect.ValueOf(operand(load)))
 		}
-		result := formula.Call(args)[0].Interface().(isa.Vec)
-		if m.Streams && s.Parts == unroll {
-			dst.StoreStreaming(result.Dense())
-		} else {
-			dst.Store(0, s, result)
-		}
+		return formula.Call(args)[0].Interface().(isa.Vec)
+	}
+	// Four registers a step keep two ports busy with a latency of 4, given the
+	// overlap between steps that the CPU finds itself.
+	n, span := b.Arg("n"), isa.Span{Parts: b.Unroll(4), Lanes: b.Width() / widest}
+	start, unusual := b.Label("start"), b.Label("unusual")
+	b.Mark(start)
+	hasRarePath := b.Hastily(unusual, func() {
+		Sweep(b, n, span, pointers, func(s isa.Span) {
+			if result := compute(func(p isa.Int) isa.Vec { return p.Load(0, s) }); m.Streams && s.Parts == span.Parts {
+				dst.StoreStreaming(result.Dense())
+			} else {
+				dst.Store(0, s, result)
+			}
+		})
 	})
 	if m.Streams {
 		b.FenceStores()
 	}
+	if !hasRarePath {
+		return
+	}
+	b.Rarely(func() {
+		b.Mark(unusual)
+		b.Comment("One step again, a register at a time, for any values.")
+		end := n.Sub(span.Elements())
+		b.If("short", end.Lt(0), func() { end.Set(b.Int(0)) })
+		b.DoWhile("carefully", n.Gt(end), func() {
+			count := b.Int(span.Lanes)
+			b.If("last", n.Lt(count), func() { count.Set(n) })
+			b.Carefully(func() {
+				dst.StoreFirst(count, compute(func(p isa.Int) isa.Vec { return p.LoadFirst(count, span.Lanes) }))
+			})
+			for _, p := range pointers {
+				p.Advance(span.Lanes)
+			}
+			n.Set(n.Sub(count))
+		})
+		b.Jump(start)
+	})
 }
 
 // Sweep covers n elements with steps of the span given, then of one register,

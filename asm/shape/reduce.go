@@ -25,10 +25,10 @@ func inTurn(b *isa.Builder, reducers []Reducer, settle func(), attempt func(Redu
 	}
 }
 
-// Reduce returns func(x []T) T. Twin also answers for an empty x, and joins the results of pieces.
+// Reduce returns func(x []T, gap int) T, whose callers give a gap of 0.
 func Reduce(name, twin string, reducers Reducers) Function {
 	return Function{
-		Name: name, Signature: "[T Float](x []T) (result T)", Twin: twin, Pieces: JoinedByTwin,
+		Name: name, Signature: "[T Float](x []T, gap int) (result T)", Twin: twin + "(x)", Pieces: JoinedByTwin,
 		Body: func(b *isa.Builder) {
 			inTurn(b, reducers(b, b.TypeOf("x")), b.Return, func(r Reducer) isa.Vec {
 				result := r.finish(r.overLong(b, b.Arg("x"), b.Arg("n")).Fold(r.fold))
@@ -98,9 +98,7 @@ func Rows(name, twin string, reducers Reducers) Function {
 					return results
 				})
 				b.Mark(settled)
-				b.IfElse("whole", rows.Eq(one.Lanes),
-					func() { dst.Store(0, one, results) },
-					func() { dst.Store(0, isa.Span{Parts: 1, Lanes: one.Lanes, Count: &rows}, results) })
+				dst.StoreFirst(rows, results)
 				dst.Advance(one.Lanes)
 				data.Inc(step.Mul(one.Lanes))
 				n.Inc(-one.Lanes)

@@ -126,6 +126,7 @@ func (r Reducer) overShort(b *isa.Builder, x, n isa.Int) isa.Vec {
 
 // overLong is overAny for a whole piece. It reads the four quarters side by
 // side, because one core draws more from memory through four streams than through one.
+// A whole piece may have a gap after each quarter.
 func (r Reducer) overLong(b *isa.Builder, x, n isa.Int) isa.Vec {
 	const streams, step = 4, 16
 	chains := min(8, 12/len(r.Tracks)) // Eight hide a latency of 4 on two ports, where the registers allow.
@@ -133,9 +134,9 @@ func (r Reducer) overLong(b *isa.Builder, x, n isa.Int) isa.Vec {
 		one, s, quarter := b.Whole(x.Elem, 1), r.start(first, chains), count.Div(streams)
 		p := []isa.Int{x.Copy()}
 		for len(p) < streams {
-			p = append(p, p[len(p)-1].Plus(quarter))
+			p = append(p, p[len(p)-1].Plus(quarter.Add(b.Arg("gap"))))
 		}
-		b.HotWhile("blocks", p[0].Lt(p[1].Copy()), func() {
+		b.HotWhile("blocks", p[0].Lt(x.Plus(quarter)), func() {
 			const run = step / streams
 			s.take(step, func(i int) isa.Vec { return p[i/run].Load(i%run*one.Lanes, one) })
 			for _, stream := range p {

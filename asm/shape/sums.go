@@ -1,65 +1,131 @@
 package shape
 
 import (
+	"slices"
+
 	"github.com/hilo/hilo/asm/isa"
 	"github.com/hilo/hilo/internal/tier"
 )
 
 // Sums takes one or more float32 sums over slices, in hilo's fixed order:
 // element i goes to running sum i mod 64, and those fold hi onto lo.
-//
-// The signature ends with "carry []float32", which callers leave nil. It holds
-// the running sums from one piece to the next. Each result is one sum.
 type Sums struct {
 	Name, Signature, Twin string
 	// Public, if set, is the exported function that panics if a and b differ in length.
 	Public string
-	// Widen converts elements to float32.
+	// Widen converts elements to float32, and Split whole registers of BFloat16, to the even ones and the odd.
 	Widen func(isa.Vec) isa.Vec
-	// Step returns the sums with one more term each, given the arguments before carry.
+	Split func(x isa.Vec, odd bool) isa.Vec
+	// Step returns the sums with one more term each.
 	Step func(sums, x []isa.Vec) []isa.Vec
 }
 
+// Function has a result for each sum, and gives Step its arguments. A scalar comes last, and is subtracted.
 func (s Sums) Function() Function {
-	f := Function{Name: s.Name, Signature: s.Signature, Twin: s.Twin, Public: s.Public, Pieces: Carried}
+	f := Function{Name: s.Name, Signature: s.Signature, Twin: s.Twin, Public: s.Public, Pieces: Added}
 	_, args, results := f.Fields()
-	args = args[:len(args)-1]
-	var names []string
-	for _, result := range results {
-		names = append(names, result.Name)
-	}
 	f.Body = func(b *isa.Builder) {
-		k := summation{Sums: s, b: b, args: args, results: names, one: b.Whole(isa.F32, 1), strips: 1}
-		k.parts = tier.Sums / k.one.Lanes
-		if len(results)*k.parts > b.Registers()*3/4 {
-			k.strips = 2
+		k := s.plan(b, args, len(results))
+		for j, parts := range k.run(b.Arg, "n", func(isa.Int) {}) {
+			b.SetResult(results[j].Name, total(len(parts), func(i int) isa.Vec { return parts[i].Fold(add) }))
 		}
-		k.scratch = b.Local(isa.F32, len(results)*tier.Sums)
-		general := b.Label("general")
-		b.JumpIf(b.Arg("n").And(tier.Sums-1).Ne(0), general)
-		b.JumpIf(b.Arg(Carry).Ne(0), general)
-		k.inRegisters()
-		b.Return()
-		b.Mark(general)
-		k.inMemory()
 	}
 	return f
 }
 
-// summation emits one kernel. If the running sums don't fit the registers, it
-// sweeps the piece once for each of two strips of them.
+// Rows is Function for each row of a matrix m and a vector x, with a slice for
+// each sum. Its signature ends "m []W, x []X, cols, stride int, far bool".
+// It takes as many rows at a time as a register has lanes, and folds them together.
+func (s Sums) Rows() Function {
+	f := Function{Name: s.Name, Signature: s.Signature}
+	_, args, _ := f.Fields()
+	outputs, operands := args[:len(args)-5], args[len(args)-5:][:2]
+	f.Body = func(b *isa.Builder) {
+		k := s.plan(b, operands, len(outputs))
+		one, m, done, far := k.one, b.Arg("m"), b.Int(0), b.Arg("far")
+		slotAt := func(output, part, row int) int { return ((output*k.unit+part)*one.Lanes + row) * one.Lanes }
+		slots := b.AlignedLocal(isa.F32, slotAt(len(outputs), 0, 0))
+		b.While("groups", done.Lt(b.Arg("n").Copy()), func() {
+			rows := b.Arg("n").Sub(done)
+			b.If("whole", rows.Gt(one.Lanes), func() { rows.Set(b.Int(one.Lanes)) })
+			slot, end := slots.Copy(), slots.Plus(rows.Mul(one.Lanes))
+			b.DoWhile("rows", slot.Lt(end), func() {
+				pointer := func(name string) isa.Int {
+					if name == "m" {
+						return m.Copy()
+					}
+					return b.Arg(name)
+				}
+				for j, parts := range k.run(pointer, "cols", func(p isa.Int) { b.If("far", far.Ne(0), func() { prefetchPages(p) }) }) {
+					for i, part := range parts {
+						slot.Store(slotAt(j, i, 0), one, part)
+					}
+				}
+				m.Advance(b.Arg("stride"))
+				slot.Advance(one.Lanes)
+			})
+			for j, output := range outputs {
+				b.Arg(output.Name).Plus(done).StoreFirst(rows, total(k.unit, func(i int) isa.Vec {
+					return b.FoldEach(isa.F32, func(row int) isa.Vec { return slots.Load(slotAt(j, i, row), one) }, add)
+				}))
+			}
+			done.Inc(one.Lanes)
+		})
+	}
+	return f
+}
+
+// prefetchPages is called as p goes through four pages in order, and asks for the next four side by side.
+// One core draws more from memory through four streams, and a loop over one stream needs fewer registers.
+func prefetchPages(p isa.Int) {
+	const page, streams = 4096, 4
+	ahead := p.And(-streams * page).Add(p.And(streams*page - 1).Div(streams))
+	for i := range streams {
+		ahead.Prefetch((streams + i) * page)
+	}
+}
+
+func add(lo, hi isa.Vec) isa.Vec { return lo.Add(hi) }
+
+func total(count int, term func(i int) isa.Vec) isa.Vec {
+	sum := term(0)
+	for i := 1; i < count; i++ {
+		sum = sum.Add(term(i))
+	}
+	return sum
+}
+
+// summation emits the sums over one length. If the running sums don't fit the
+// registers, it sweeps the elements once for each of two strips of them.
+//
+// The fold gives the same result however the 64 sums are rotated. So the
+// registers that don't make a whole block go first, into the last sums, and the
+// elements that don't fill a register always meet the first.
 type summation struct {
 	Sums
 	b       *isa.Builder
 	args    []Field
-	results []string
+	count   int // of results
 	one     isa.Span
 	parts   int // registers in 64 sums
+	unit    int // registers that one load fills: 2 if BFloat16 is split
 	strips  int
 	scratch func() isa.Int
 }
 
-// partsOf lists a strip's registers. With each it has the one that folds onto it.
+func (s Sums) plan(b *isa.Builder, args []Field, count int) summation {
+	k := summation{Sums: s, b: b, args: args, count: count, one: b.Whole(isa.F32, 1), unit: 2, strips: 1}
+	k.parts = tier.Sums / k.one.Lanes
+	if slices.ContainsFunc(args, func(arg Field) bool { return b.TypeOf(arg.Name) != isa.BF16 }) {
+		k.unit = 1
+	}
+	if count*k.parts > b.Registers()*3/4 {
+		k.strips, k.scratch = 2, b.Local(isa.F32, count*tier.Sums/4)
+	}
+	return k
+}
+
+// partsOf lists a strip's registers, in order. With each it has the one that folds onto it.
 func (k summation) partsOf(strip int) (parts []int) {
 	count := k.parts / k.strips / 2
 	for i := range 2 * count {
@@ -68,148 +134,107 @@ func (k summation) partsOf(strip int) (parts []int) {
 	return parts
 }
 
-// operands returns the slices' pointers, and a function that gives the arguments of Step.
-func (k summation) operands() (pointers []isa.Int, get func(load func(isa.Int) isa.Vec) []isa.Vec) {
-	var loaders []func(func(isa.Int) isa.Vec) isa.Vec
-	for _, arg := range k.args {
-		if arg.Slice {
-			p := k.b.Arg(arg.Name)
-			pointers = append(pointers, p)
-			loaders = append(loaders, func(load func(isa.Int) isa.Vec) isa.Vec { return load(p) })
-		} else {
-			value := k.b.Scalar(arg.Name)
-			loaders = append(loaders, func(func(isa.Int) isa.Vec) isa.Vec { return value })
+// run returns, for each result, registers whose folds add up to it. It calls
+// ahead with the first pointer at least once for each block.
+func (k summation) run(pointer func(name string) isa.Int, length string, ahead func(isa.Int)) (results [][]isa.Vec) {
+	half := k.b.Whole(isa.F32, k.parts/k.strips/2)
+	for strip := range k.strips {
+		if strip > 0 {
+			ahead = func(isa.Int) {}
+		}
+		for j, sum := range k.sweep(k.partsOf(strip), pointer, k.b.Arg(length), ahead) {
+			if sum = add(sum.Halves()); strip < k.strips-1 {
+				k.scratch().Store(j*half.Elements(), half, sum)
+				continue
+			}
+			if k.strips > 1 {
+				sum = isa.Concat(k.scratch().Load(j*half.Elements(), half), sum)
+			}
+			for sum.Parts() > k.unit {
+				sum = add(sum.Halves())
+			}
+			results = append(results, nil)
+			for i := range k.unit {
+				results[j] = append(results[j], sum.Part(i))
+			}
 		}
 	}
-	return pointers, func(load func(isa.Int) isa.Vec) (x []isa.Vec) {
-		for _, loader := range loaders {
-			x = append(x, loader(load))
-		}
-		return x
-	}
+	return results
 }
 
-// sweep adds every whole block of 64 elements to a strip's sums.
-func (k summation) sweep(strip int, sums []isa.Vec, load func(p isa.Int, part int) isa.Vec) {
-	pointers, operands := k.operands()
-	n := k.b.Arg("n")
-	k.b.HotWhile("blocks", n.Ge(tier.Sums), func() {
-		for i, part := range k.partsOf(strip) {
+// sweep returns a strip's running sums.
+func (k summation) sweep(parts []int, pointer func(name string) isa.Int, n isa.Int, ahead func(isa.Int)) (sums []isa.Vec) {
+	b, unit := k.b, isa.Span{Parts: 1, Lanes: k.unit * k.one.Lanes}
+	for range k.count {
+		sums = append(sums, b.Const(isa.F32, 0).Repeat(len(parts)))
+	}
+	var pointers []isa.Int
+	var scalars []isa.Vec
+	for _, arg := range k.args {
+		if arg.Slice {
+			pointers = append(pointers, pointer(arg.Name))
+		} else {
+			scalars = append(scalars, b.Scalar(arg.Name))
+		}
+	}
+	// step adds the elements from first on to the unit that starts with the strip's register i.
+	step := func(i, first int, s isa.Span) {
+		var loaded []isa.Vec
+		for _, p := range pointers {
+			v := p.Load(first, s)
+			if k.unit == 1 {
+				v = k.Widen(v)
+			}
+			// Past the end, the first operand adds nothing: it is the scalar, or makes a product of -0.
+			if s.Count != nil && loaded == nil && len(k.args) > 1 {
+				v = b.FirstLanes(v.Type, *s.Count).Select(v, append(scalars, v.Bits(v.Type.SignBit()))[0])
+			}
+			loaded = append(loaded, v)
+		}
+		for u := range k.unit {
 			var running []isa.Vec
 			for _, sum := range sums {
-				running = append(running, sum.Part(i))
+				running = append(running, sum.Part(i+u))
 			}
-			for j, next := range k.Step(running, operands(func(p isa.Int) isa.Vec { return load(p, part) })) {
+			x := slices.Clone(loaded)
+			for a := 0; a < len(x) && k.unit == 2; a++ {
+				x[a] = k.Split(x[a], u == 1)
+			}
+			for j, next := range k.Step(running, append(x, scalars...)) {
 				running[j].Set(next)
 			}
 		}
+	}
+	advance := func(count any) {
 		for _, p := range pointers {
-			p.Advance(tier.Sums)
+			p.Advance(count)
 		}
+	}
+
+	head, blocks := n.And(tier.Sums-unit.Lanes), b.Label("whole_blocks")
+	b.JumpIf(head.Eq(0), blocks)
+	b.Comment("Whole registers.")
+	ahead(pointers[0])
+	advance(head)
+	for i := len(parts) - k.unit; i >= 0 && parts[i] > 0; i -= k.unit {
+		back := tier.Sums - parts[i]*k.one.Lanes
+		if back > unit.Lanes {
+			b.JumpIf(head.Lt(back), blocks)
+		}
+		step(i, -back, unit)
+	}
+	b.Mark(blocks)
+	b.HotWhile("blocks", n.Ge(tier.Sums), func() {
+		ahead(pointers[0])
+		for i := 0; i < len(parts); i += k.unit {
+			step(i, parts[i]*k.one.Lanes, unit)
+		}
+		advance(tier.Sums)
 		n.Inc(-tier.Sums)
 	})
-}
-
-func (k summation) inOrder(p isa.Int, part int) isa.Vec {
-	return k.Widen(p.Load(part*k.one.Lanes, k.one))
-}
-
-// byParity widens BFloat16 with one instruction instead of two, by putting
-// the even elements in one register and the odd ones in the next.
-func (k summation) byParity(p isa.Int, part int) isa.Vec {
-	pairs := p.To(isa.U32).Load(part/2*k.one.Lanes, k.one)
-	if part%2 == 0 {
-		return pairs.ShiftLeft(16).As(isa.F32)
+	if parts[0] == 0 {
+		rest := n.And(unit.Lanes - 1)
+		b.If("tail", rest.Ne(0), func() { step(0, 0, isa.Span{Parts: 1, Lanes: unit.Lanes, Count: &rest}) })
 	}
-	return pairs.And(pairs.Bits(0xffff0000)).As(isa.F32)
-}
-
-func add(lo, hi isa.Vec) isa.Vec { return lo.Add(hi) }
-
-func (k summation) inRegisters() {
-	k.b.Comment("Whole blocks, with nothing carried.")
-	paired := true
-	for _, arg := range k.args {
-		paired = paired && k.b.TypeOf(arg.Name) == isa.BF16
-	}
-	load := k.inOrder
-	if paired {
-		load = k.byParity
-	}
-	half := k.b.Whole(isa.F32, k.parts/k.strips/2)
-	sums := make([]isa.Vec, len(k.results))
-	for strip := range k.strips {
-		for j := range sums {
-			sums[j] = k.b.Const(isa.F32, 0).Repeat(2 * half.Parts)
-		}
-		k.sweep(strip, sums, load)
-		for j, sum := range sums {
-			if sums[j] = sum.Slice(0, half.Parts).Add(sum.Slice(half.Parts, 2*half.Parts)); strip < k.strips-1 {
-				k.scratch().Store(j*tier.Sums, half, sums[j])
-			}
-		}
-	}
-	for j, sum := range sums {
-		if k.strips > 1 {
-			sum = isa.Concat(k.scratch().Load(j*tier.Sums, half), sum)
-		}
-		if !paired {
-			k.b.SetResult(k.results[j], sum.Fold(add))
-			continue
-		}
-		var parity [2][]isa.Vec
-		for i := range sum.Parts() {
-			parity[i%2] = append(parity[i%2], sum.Part(i))
-		}
-		k.b.SetResult(k.results[j], isa.Concat(parity[0]...).Fold(add).Add(isa.Concat(parity[1]...).Fold(add)))
-	}
-}
-
-func (k summation) inMemory() {
-	b := k.b
-	b.Comment("Any length: the sums pass through memory.")
-	state := b.Arg(Carry)
-	b.If("fresh", state.Eq(0), func() {
-		state.Set(k.scratch())
-		zero := b.Const(isa.F32, 0).Repeat(1)
-		for i := range len(k.results) * k.parts {
-			state.Store(i*k.one.Lanes, k.one, zero)
-		}
-	})
-	for strip := range k.strips {
-		var sums []isa.Vec
-		for j := range k.results {
-			var parts []isa.Vec
-			for _, part := range k.partsOf(strip) {
-				parts = append(parts, state.Load(j*tier.Sums+part*k.one.Lanes, k.one).Copy())
-			}
-			sums = append(sums, isa.Concat(parts...))
-		}
-		k.sweep(strip, sums, k.inOrder)
-		for j, sum := range sums {
-			for i, part := range k.partsOf(strip) {
-				state.Store(j*tier.Sums+part*k.one.Lanes, k.one, sum.Part(i))
-			}
-		}
-	}
-	pointers, operands := k.operands()
-	for _, p := range pointers {
-		p.Advance(b.Arg("n").And(-tier.Sums))
-	}
-	next := state.Copy()
-	Sweep(b, b.Arg("n").And(tier.Sums-1), k.one, append(pointers, next), func(s isa.Span) {
-		var running []isa.Vec
-		for j := range k.results {
-			running = append(running, next.Load(j*tier.Sums, k.one))
-		}
-		for j, sum := range k.Step(running, operands(func(p isa.Int) isa.Vec { return k.Widen(p.Load(0, s)) })) {
-			if s.Count != nil {
-				sum = b.FirstLanes(isa.F32, *s.Count).Select(sum, running[j])
-			}
-			next.Store(j*tier.Sums, k.one, sum)
-		}
-	})
-	for j, result := range k.results {
-		b.SetResult(result, state.Load(j*tier.Sums, b.Whole(isa.F32, k.parts)).Fold(add))
-	}
+	return sums
 }

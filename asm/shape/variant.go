@@ -82,6 +82,8 @@ func (f Function) kernel(combination []isa.Type) (k isa.Kernel, err error) {
 			t = combination[i]
 		case t == isa.F64 && len(generics) > 0:
 			t = combination[0]
+		case field.Type == "bool" && !field.Slice:
+			t = isa.Bool
 		case !known:
 			err = fmt.Errorf("%s has the unknown type %s", field.Name, field.Type)
 		}

@@ -17,6 +17,10 @@ type avx512 struct{ base }
 var avx512Instructions = instructions(map[key]any{
 	keyOf(isa.RoundNearest, isa.F32): avo.VRNDSCALEPS,
 	keyOf(isa.RoundNearest, isa.F64): avo.VRNDSCALEPD,
+	keyOf(isa.MaxNumber, isa.F32):    avo.VRANGEPS,
+	keyOf(isa.MaxNumber, isa.F64):    avo.VRANGEPD,
+	keyOf(isa.MinNumber, isa.F32):    avo.VRANGEPS,
+	keyOf(isa.MinNumber, isa.F64):    avo.VRANGEPD,
 	keyOf(isa.ShiftRight, isa.I64):   avo.VPSRAQ,
 	keyOf(isa.Max, isa.I64):          avo.VPMAXSQ,
 	keyOf(isa.Min, isa.I64):          avo.VPMINSQ,

@@ -73,6 +73,12 @@ func (m *base) Branch(r isa.Relation, a isa.Reg, b any, label string) {
 func (m *base) Jump(label string) { m.jump(isa.Goto, avo.JMP, label) }
 func (m *base) AlignLoop()        { m.effect(isa.Plain, directive("PCALIGN"), operand.I32(32)) }
 
+func (m *base) SetFlushToZero(on bool, spare isa.Mem) {
+	const allMasked, flushInputsAndResults = 0x1f80, 0x8040
+	m.StoreInt(spare, m.Immediate(map[bool]int{false: allMasked, true: allMasked | flushInputsAndResults}[on]))
+	m.effect(isa.Write, avo.VLDMXCSR, spare)
+}
+
 func (m *base) Return() {
 	m.effect(isa.Plain, avo.VZEROUPPER) // Go's own SSE code is slow without it.
 	m.effect(isa.Finish, avo.RET)

@@ -120,6 +120,9 @@ func (m *base) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
 	}
 	build := m.lookUp(op, t)
 	switch op {
+	case isa.MaxNumber, isa.MinNumber:
+		const withItsSign = 4
+		return m.folding(m.vector(m.width, build, withItsSign|map[isa.Op]operand.U8{isa.MaxNumber: 1}[op], m.full(r[1]), a), 1, 2)
 	case isa.WidenBytes:
 		return m.folding(m.vector(m.width, build, xmm(r[0])), 0)
 	case isa.DotBytes:

@@ -1,6 +1,10 @@
 package check
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/hilo/hilo/internal/race"
+)
 
 // Region is the memory of a slice or a matrix.
 type Region struct {
@@ -88,10 +92,12 @@ func (r *Region) overlaps(other *Region) bool {
 }
 
 // Summary checks a matrix m, and a dst that takes a value for each of its rows
-// or columns. It returns the stride as Matrix does.
+// or columns, and reports both to the race detector. It returns the stride as Matrix does.
 func Summary[D, S any](function string, dst []D, data []S, rows, cols, stride int) int {
 	m, stride := Matrix(function, "m", data, rows, cols, stride)
 	Slice("dst", dst).Apart(function, m)
+	race.Write(dst)
+	race.ReadRows(data, rows, cols, stride)
 	return stride
 }
 

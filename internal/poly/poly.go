@@ -37,6 +37,11 @@ var (
 	Power10 = Power{math.Ln10 / math.Ln2, log10Of2High, math.Ln10, log10Of2Low * math.Ln10, Exp, 1, 37.5, 48}
 )
 
+// Softmax's exponentials are 2^Lift times too large until its last step, and
+// their arguments at least LiftedLimit. So none is subnormal, which is slow on many CPUs.
+// Attention counts a weight as zero below exp(WeightLimit), for the same reason.
+const Lift, LiftedLimit, WeightLimit = 96, -125, -80
+
 // Logarithm describes log(2^e * (1+f)) = e*(High + Low) + f*(Slope + Series(f)),
 // with 1+f between 43/64 and twice that.
 type Logarithm struct {

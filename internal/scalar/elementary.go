@@ -53,6 +53,20 @@ func power(p *poly.Power, x float32) float32 {
 	return scale(powerOfReduced(p, r), n)
 }
 
+func liftedExp(x, lowest float32, lift int32) float32 {
+	if x != x {
+		return x
+	}
+	n, r := reducePower(&poly.PowerE, max(x, lowest))
+	return powerOfReduced(&poly.PowerE, r) * twoTo(n+lift)
+}
+
+// Log1p returns log(1 + x) for an x that isn't negative. It adds back what rounding the sum loses.
+func Log1p(x float64) float32 {
+	sum := float32(1 + x)
+	return float32(float64(Log(sum)) + (x-(float64(sum)-1))/float64(sum))
+}
+
 func Exp(x float32) float32   { return power(&poly.PowerE, x) }
 func Exp2(x float32) float32  { return power(&poly.Power2, x) }
 func Exp10(x float32) float32 { return power(&poly.Power10, x) }

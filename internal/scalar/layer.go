@@ -1,12 +1,14 @@
 package scalar
 
+import "github.com/hilo/hilo/internal/poly"
+
 // The passes that softmax, the norms and RoPE are made of.
 
 func ExpShifted(dst, x []float32, center float32) { ExpScaled(dst, x, center, 1) }
 
 func ExpScaled(dst, x []float32, center, scale float32) {
 	for i, v := range x {
-		dst[i] = Exp((v - center) * scale)
+		dst[i] = liftedExp((v-center)*scale, poly.LiftedLimit, poly.Lift)
 	}
 }
 
@@ -22,9 +24,16 @@ func ExpShiftedRows(centers, dst, x []float32, cols, dstStride, xStride int) {
 	}
 }
 
-func ScaleRows(scales, dst, x []float32, cols, dstStride, xStride int) {
+// ScaleDown scales lifted exponentials, and takes the lift out.
+func ScaleDown(dst, x []float32, scale float32) {
+	for i, v := range x {
+		dst[i] = float32(v*scale) * twoTo(-poly.Lift)
+	}
+}
+
+func ScaleDownRows(scales, dst, x []float32, cols, dstStride, xStride int) {
 	for i, scale := range scales {
-		ScaleBy(dst[i*dstStride:], x[i*xStride:][:cols], scale)
+		ScaleDown(dst[i*dstStride:], x[i*xStride:][:cols], scale)
 	}
 }
 

@@ -5,6 +5,7 @@ package scalar
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/hilo/hilo/half"
@@ -108,18 +109,35 @@ func isNaNHalf[T format.Float](x T) bool {
 	return math.IsNaN(format.Float64(x))
 }
 
-// Index returns the first position of value's bits in x, or of any NaN if it is one. There must be one.
-func Index[T format.Float](x []T, value T) (i int) {
+// Index returns the first position of value's bits in x, or of any NaN if it is one, or else -1.
+func Index[T format.Float](x []T, value T) int {
 	if IsNaN(value) {
-		for !IsNaN(x[i]) {
-			i++
+		return slices.IndexFunc(x, IsNaN)
+	}
+	for i, v := range x {
+		if format.Bits(v) == format.Bits(value) {
+			return i
 		}
-		return i
 	}
-	for format.Bits(x[i]) != format.Bits(value) {
-		i++
+	return -1
+}
+
+// IndexOfFlushed is for an extreme that x doesn't hold, because other code has set flush-to-zero
+// and the CPU has made a zero of a subnormal. It compares bits, which no setting affects.
+func IndexOfFlushed[T format.Float](r Rule, x []T) (best int) {
+	key := func(v T) int64 {
+		bits := int64(format.Bits(v) << (64 - 8*unsafe.Sizeof(v)))
+		if bits ^= int64(uint64(bits>>63) >> 1); r.High() {
+			return bits
+		}
+		return ^bits
 	}
-	return i
+	for i, v := range x {
+		if IsNaN(x[best]) || !IsNaN(v) && key(v) > key(x[best]) {
+			best = i
+		}
+	}
+	return best
 }
 
 // Arg returns the first position of Reduce(r, x), or -1 if there is none.
@@ -128,5 +146,8 @@ func Arg[T format.Float](r Rule, x []T) int {
 	if len(x) == 0 || r.IgnoresNaN() && IsNaN(best) {
 		return -1
 	}
-	return Index(x, best)
+	if i := Index(x, best); i >= 0 {
+		return i
+	}
+	return IndexOfFlushed(r, x)
 }

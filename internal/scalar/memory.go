@@ -18,6 +18,16 @@ func Copy[T any](dst, src []T) {
 	copy(dst, src)
 }
 
+// Clear is clear in pieces, as Copy is copy.
+func Clear[T any](s []T) {
+	if half := len(s) / 2; half >= tier.Piece {
+		Clear(s[:half])
+		Clear(s[half:])
+		return
+	}
+	clear(s)
+}
+
 // Fill sets every element of dst to value.
 func Fill[T any](dst []T, value T) {
 	for i := range dst {

@@ -1,6 +1,10 @@
 package scalar
 
-import "github.com/hilo/hilo/internal/tier"
+import (
+	"math"
+
+	"github.com/hilo/hilo/internal/tier"
+)
 
 // Fold adds the hi half of the sums onto the lo half until one is left. It changes them.
 func Fold(sums []float32) float32 {
@@ -29,5 +33,40 @@ func AddRows(dst, data []float32, rows, stride int) {
 		for j, v := range data[i*stride:][:len(dst)] {
 			dst[j] += v
 		}
+	}
+}
+
+// AddWide sets dst[i] to sums[i]*sumFactor + x[i]*factor.
+func AddWide(dst, sums []float64, x []float32, sumFactor, factor float64) {
+	for i, v := range x {
+		dst[i] = float64(sums[i]*sumFactor) + float64(float64(v)*factor)
+	}
+}
+
+// LeastSquares is the smallest float32 sum of squares that has lost nothing that matters to underflow.
+const LeastSquares = 0x1p-80
+
+// Cosine finishes a cosine from its float32 sums, or returns NaN if one is out of their safe range.
+func Cosine(ab, aa, bb float32) float32 {
+	if aa >= LeastSquares && bb >= LeastSquares && aa <= math.MaxFloat32 && bb <= math.MaxFloat32 && ab-ab == 0 {
+		return Quotient(float64(ab), float64(aa), float64(bb))
+	}
+	return float32(math.NaN())
+}
+
+// Quotient is ab / sqrt(aa*bb), kept within -1 and 1.
+func Quotient(ab, aa, bb float64) float32 {
+	cosine := float32(ab / math.Sqrt(aa*bb))
+	if cosine > 1 {
+		return 1
+	} else if cosine < -1 {
+		return -1
+	}
+	return cosine
+}
+
+func Cosines(dst, ab, aa []float32, bb float32) {
+	for i := range dst {
+		dst[i] = Cosine(ab[i], aa[i], bb)
 	}
 }

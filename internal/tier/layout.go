@@ -4,8 +4,6 @@ package tier
 const (
 	// Sums is the number of running sums in a dot product.
 	Sums = 64
-	// Streams is the number of rows that MatVec reads side by side. Half the sums of three fill AVX2's registers.
-	Streams = 3
 	// Panel is the number of columns that a matrix product stores side by side.
 	Panel = 16
 	// Group is the most panels that one tile of a product spans.

@@ -5,7 +5,8 @@ import "iter"
 // Piece is the most elements that one call into assembly handles. Assembly
 // can't be preempted, so this bounds the wait of a garbage collection: the
 // slowest kernels take about 100 µs for it. Pieces go through a Go function,
-// whose stack check is what lets the collector in.
+// whose stack check is what lets the collector in. It is also the longest run
+// of a float32 sum, so changing it changes results.
 const Piece = 1 << 14
 
 // Block is part of a matrix.

@@ -12,7 +12,7 @@ import (
 // A loop is part of a kernel. Its peak is the time that the instructions which match key would take alone.
 type loop struct {
 	name, file, function string
-	from, to             string   // labels
+	within, from, to     string   // labels: the first from after within, and by default the end of that loop
 	skipped              []string // inner loops, each from its label to "after_" and that
 	key                  string
 }
@@ -20,6 +20,14 @@ type loop struct {
 var cpus = map[string][]string{"arm64": {"neoverse-n1", "neoverse-v1"}, "amd64": {"icelake-server"}}
 
 func loops() (list []loop) {
+	const product = "nn/product_arm64.s"
+	list = []loop{
+		{name: "tile, float32", file: product, function: "multiplyF32", within: "tile6x16", from: "steps", key: "fmla"},
+		{name: "tile, BFloat16", file: product, function: "multiplyBF16", within: "tile6x16", from: "steps", key: "fmla"},
+		{name: "one row, BFloat16", file: product, function: "multiplyBF16", within: "tile1x64", from: "steps", key: "fmla"},
+		{name: "Dot, float32", file: "nn/sum_arm64.s", function: "dotF32F32", from: "blocks", key: "fmla"},
+		{name: "Exp, float32", file: "vmath/elementary_arm64.s", function: "mapExpF32", from: "blocks", key: "fml[as]"},
+	}
 	for _, t := range []struct{ suffix, arch, key string }{
 		{"NEON", "arm64", "smull|smlal"}, {"NEONDot", "arm64", "sdot"}, {"AVX512VNNI", "amd64", "vpdpbusd"},
 	} {

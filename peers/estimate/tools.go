@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -28,8 +29,15 @@ func (l loop) source() (string, error) {
 	}
 	_, text, _ := strings.Cut(string(file), "TEXT ·"+l.function+"(")
 	text, _, _ = strings.Cut(text, "TEXT ·")
-	_, text, _ = strings.Cut(text, "\n"+l.from+":\n")
-	text, _, found := strings.Cut(text, "\n"+l.to+":\n")
+	if l.within != "" {
+		_, text, _ = strings.Cut(text, "\n"+l.within+":\n")
+	}
+	start := regexp.MustCompile(`\n(` + l.from + `(?:_\d+)?):\n`).FindStringSubmatch(text)
+	if start == nil {
+		return "", fmt.Errorf("%s has no label %s", l.function, l.from)
+	}
+	_, text, _ = strings.Cut(text, start[0])
+	text, _, found := strings.Cut(text, "\n"+cmp.Or(l.to, "after_"+start[1])+":\n")
 	for _, inner := range l.skipped {
 		before, rest, _ := strings.Cut(text, "\n"+inner+":\n")
 		_, after, ok := strings.Cut(rest, "\nafter_"+inner+":\n")

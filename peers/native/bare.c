@@ -9,6 +9,7 @@ static inline halves in_register(halves h) {
 
 REDUCE(reduce_max, MAX)
 MAP(max, vector, vector, 2, MAX(x[i], y[i]))
+MAP(max_doubles, vector, vector, 2, MAX_DOUBLES(x[i], y[i]))
 MAP(narrow, halves, vector, 1, NARROW(x[i]))
 MAP(narrow_in_register, halves, vector, 1, in_register(NARROW(x[i])))
 MAP(widen, vector, halves, 1, WIDEN(x[i]))
@@ -47,7 +48,8 @@ static void peak_fma(args arg) {
 
 const struct kernel kernels[] = {
     KERNEL(reduce_max), KERNEL(max),   KERNEL(narrow), KERNEL(narrow_in_register),
-    KERNEL(widen),      KERNEL(read1), KERNEL(read4),  KERNEL(peak_fma),           {0},
+    KERNEL(widen),      KERNEL(read1), KERNEL(read4),  KERNEL(peak_fma),
+    KERNEL(max_doubles), {0},
 };
 
 const char *version(void) { return "by cc " __VERSION__; }

@@ -7,6 +7,7 @@
 typedef float32x4_t vector;
 typedef float16x4_t halves;
 #define MAX vmaxq_f32
+#define MAX_DOUBLES(a, b) (vector) vmaxq_f64((float64x2_t)(a), (float64x2_t)(b))
 #define FMA(a, b, c) vfmaq_f32(c, a, b)
 #define NARROW vcvt_f16_f32
 #define WIDEN vcvt_f32_f16
@@ -25,6 +26,7 @@ typedef __m128i halves;
 #error "hilo is not using this CPU's vectors"
 #endif
 #define MAX X86(max_ps)
+#define MAX_DOUBLES(a, b) (vector) X86(max_pd)(X86(castps_pd)(a), X86(castps_pd)(b))
 #define FMA X86(fmadd_ps)
 #define NARROW(v) X86(cvtps_ph)(v, _MM_FROUND_TO_NEAREST_INT)
 #define WIDEN X86(cvtph_ps)

@@ -1,0 +1,171 @@
+package hilo_test
+
+import (
+	"encoding/binary"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/hilo/hilo"
+	kt "github.com/hilo/hilo/internal/kerneltest"
+	"github.com/hilo/hilo/nn"
+	"github.com/hilo/hilo/quant"
+	"github.com/hilo/hilo/vmath"
+)
+
+type (
+	f32    = float32
+	f16    = hilo.Float16
+	matrix = hilo.Matrix[f32]
+)
+
+// operands is the memory of one call: three matrices of one shape. A call reads a, and all but the readers write dst.
+type operands struct{ dst, a, b matrix }
+
+func newOperands(rows, cols int) operands {
+	values := kt.Ordinary[f32](kt.Random(), 4099)
+	m := func() matrix {
+		return matrix{Rows: rows, Cols: cols, Data: slices.Repeat(values, rows*cols/len(values)+1)[:rows*cols]}
+	}
+	return operands{m(), m(), m()}
+}
+
+// A call prepares to run one exported function on operands of any shape.
+type call struct {
+	name    string
+	prepare func(operands) func()
+	reader  bool
+}
+
+// onSlices fills in the arguments of a function by their types. Its slices are dst, a and then b, or a and b if it returns a value.
+func onSlices(name string, function any) call {
+	f := reflect.ValueOf(function)
+	reader := f.Type().NumOut() > 0
+	return call{name, func(o operands) func() {
+		next := []matrix{o.dst, o.a, o.b, o.b}
+		if reader {
+			next = next[1:]
+		}
+		var args []reflect.Value
+		for t := range f.Type().Ins() {
+			arg := reflect.New(t).Elem()
+			switch {
+			case t.Kind() == reflect.Slice:
+				arg, next = reflect.SliceAt(t.Elem(), reflect.ValueOf(next[0].Data).UnsafePointer(), len(next[0].Data)), next[1:]
+			case arg.CanFloat():
+				arg.SetFloat(0.5)
+			}
+			args = append(args, arg)
+		}
+		return func() { f.Call(args) }
+	}, reader}
+}
+
+func on(name string, f func(o operands)) call {
+	return call{name: name, prepare: func(o operands) func() { return func() { f(o) } }}
+}
+
+func sliceCalls() (list []call) {
+	for name, f := range map[string]any{
+		"hilo.FMax": hilo.FMax[f32], "hilo.FMin": hilo.FMin[f32], "hilo.Max": hilo.Max[f32], "hilo.Min": hilo.Min[f32],
+		"hilo.FMax3": hilo.FMax3[f32], "hilo.FMin3": hilo.FMin3[f32], "hilo.Max3": hilo.Max3[f32], "hilo.Min3": hilo.Min3[f32],
+		"hilo.FMaxScalar": hilo.FMaxScalar[f32], "hilo.FMinScalar": hilo.FMinScalar[f32], "hilo.MaxScalar": hilo.MaxScalar[f32], "hilo.MinScalar": hilo.MinScalar[f32],
+		"hilo.FMax3FTZ": hilo.FMax3FTZ, "hilo.FMin3FTZ": hilo.FMin3FTZ, "hilo.Clamp": hilo.Clamp[f32], "hilo.ReduceAbsMax": hilo.ReduceAbsMax[f32],
+		"hilo.ReduceFMax": hilo.ReduceFMax[f32], "hilo.ReduceFMin": hilo.ReduceFMin[f32], "hilo.ReduceMax": hilo.ReduceMax[f32], "hilo.ReduceMin": hilo.ReduceMin[f32],
+		"hilo.ArgFMax": hilo.ArgFMax[f32], "hilo.ArgFMin": hilo.ArgFMin[f32], "hilo.ArgMax": hilo.ArgMax[f32], "hilo.ArgMin": hilo.ArgMin[f32],
+		"hilo.Convert": hilo.Convert[f32, f32], "hilo.ConvertSat": hilo.ConvertSat[hilo.E5M2, f32], "hilo.ConvertRound": hilo.ConvertRound[f16, f32],
+		"hilo.ToInt": hilo.ToInt[int32, f16], "hilo.FromInt": hilo.FromInt[f16, int32], "hilo.CopyStreaming": hilo.CopyStreaming[f32],
+		"vmath.Abs": vmath.Abs[f32], "vmath.AddSat": vmath.AddSat[f16], "vmath.AddScalar": vmath.AddScalar[f32], "vmath.AddScaled": vmath.AddScaled[f32],
+		"vmath.Add": vmath.Add[f32], "vmath.Ceil": vmath.Ceil[f32], "vmath.Compare": vmath.Compare[f32], "vmath.Cos": vmath.Cos[f32],
+		"vmath.Div": vmath.Div[f32], "vmath.Exp10": vmath.Exp10[f32], "vmath.Exp2": vmath.Exp2[f32], "vmath.Exp": vmath.Exp[f32],
+		"vmath.FMAReLU": vmath.FMAReLU[f16], "vmath.FMASat": vmath.FMASat[f16], "vmath.FMA": vmath.FMA[f32], "vmath.Floor": vmath.Floor[f32],
+		"vmath.Log10": vmath.Log10[f32], "vmath.Log2": vmath.Log2[f32], "vmath.Log": vmath.Log[f32], "vmath.MulSat": vmath.MulSat[f16],
+		"vmath.MulScalar": vmath.MulScalar[f32], "vmath.Mul": vmath.Mul[f32], "vmath.Neg": vmath.Neg[f32], "vmath.Rcp": vmath.Rcp[f32],
+		"vmath.RoundToEven": vmath.RoundToEven[f32], "vmath.Rsqrt": vmath.Rsqrt[f32], "vmath.Sin": vmath.Sin[f32], "vmath.Sqrt": vmath.Sqrt[f32],
+		"vmath.SubSat": vmath.SubSat[f16], "vmath.Sub": vmath.Sub[f32], "vmath.Tanh": vmath.Tanh[f32], "vmath.Trunc": vmath.Trunc[f32],
+		"nn.Sum": nn.Sum[f32], "nn.Dot": nn.Dot[f32, f32], "nn.Norm": nn.Norm[f32], "nn.Cosine": nn.Cosine[f32, f32], "nn.SquaredDistance": nn.SquaredDistance[f32, f32],
+		"nn.Normalize": nn.Normalize, "nn.CumSum": nn.CumSum, "nn.RMSNorm": nn.RMSNorm, "nn.LayerNorm": nn.LayerNorm,
+		"nn.Softmax": nn.Softmax, "nn.SoftmaxScaled": nn.SoftmaxScaled, "nn.LogSoftmax": nn.LogSoftmax,
+		"nn.Sigmoid": nn.Sigmoid, "nn.SiLU": nn.SiLU, "nn.GELU": nn.GELU, "nn.GELUTanh": nn.GELUTanh, "nn.SwiGLU": nn.SwiGLU,
+	} {
+		list = append(list, onSlices(name, f))
+	}
+	bytes := hilo.View[byte, f32]
+	q8 := func(m matrix) []byte { return bytes(m.Data)[:len(m.Data)/32*34] }
+	top := func(name string, f func([]int, []f32) int) call {
+		return call{name, func(o operands) func() { return func() { f(make([]int, 40), o.a.Data) } }, true}
+	}
+	return append(list, top("nn.TopK", nn.TopK), top("nn.BottomK", nn.BottomK),
+		on("hilo.Decode", func(o operands) { hilo.Decode[f32](o.dst.Data, bytes(o.a.Data), binary.BigEndian) }),
+		on("hilo.Encode", func(o operands) { hilo.Encode[f32](bytes(o.dst.Data), o.a.Data, binary.LittleEndian) }),
+		on("quant.Dequantize", func(o operands) { quant.Dequantize(o.dst.Data, q8(o.a), quant.Q8_0) }),
+		on("quant.Quantize", func(o operands) { _ = quant.Quantize(q8(o.dst), o.a.Data, quant.Q8_0) }),
+		call{"hilo.Prefetch", func(o operands) func() { return func() { hilo.Prefetch(o.a.Data) } }, true},
+	)
+}
+
+func matrixCalls() (list []call) {
+	for _, r := range rules[f32]() {
+		list = append(list,
+			on("hilo.Row"+r.name, func(o operands) { r.row(o.dst.Data[:o.a.Rows], o.a) }),
+			on("hilo.Col"+r.name, func(o operands) { r.col(o.dst.Data[:o.a.Cols], o.a) }))
+	}
+	for name, f := range map[string]func(*nn.Pool, []f32, matrix, []f32){"nn.MatVec": nn.MatVec[f32, f32], "nn.RowCosine": nn.RowCosine[f32, f32], "nn.RowSquaredDistance": nn.RowSquaredDistance[f32, f32]} {
+		list = append(list, on(name, func(o operands) { f(nil, o.dst.Data[:o.a.Rows], o.a, o.b.Row(0)) }))
+	}
+	for name, f := range map[string]func([]f32, matrix, []uint32, []f32){"nn.DotAt": nn.DotAt[f32, f32], "nn.CosineAt": nn.CosineAt[f32, f32], "nn.SquaredDistanceAt": nn.SquaredDistanceAt[f32, f32]} {
+		list = append(list, call{name: name, prepare: func(o operands) func() {
+			rows := make([]uint32, o.a.Rows)
+			return func() { f(o.dst.Data[:len(rows)], o.a, rows, o.b.Row(0)) }
+		}})
+	}
+	for name, f := range map[string]func(dst, x, cos, sin []f32, headDim int){"nn.RoPE": nn.RoPE, "nn.RoPEInterleaved": nn.RoPEInterleaved} {
+		list = append(list, on(name, func(o operands) { f(o.dst.Data, o.a.Data, o.b.Data[:o.a.Cols/4], o.b.Data[:o.a.Cols/4], o.a.Cols) }))
+	}
+	first := func(m matrix, cols int) matrix { return matrix{Rows: 1, Cols: cols, Data: m.Data} }
+	blocks := func(m matrix) quant.Matrix {
+		return quant.Matrix{Format: quant.Q4_0, Rows: m.Rows, Cols: m.Cols, Data: hilo.View[byte](m.Data)[:len(m.Data)/32*18]}
+	}
+	linear := func(name string, pack func(matrix) *nn.Packed) call {
+		return call{name: name, prepare: func(o operands) func() {
+			w := pack(o.b)
+			return func() { nn.Linear(nil, first(o.dst, o.b.Rows), first(o.a, o.b.Cols), w, nn.LinearOptions{}) }
+		}}
+	}
+	pack, packQuantized := func(m matrix) *nn.Packed { return nn.Pack(m) }, func(m matrix) *nn.Packed { return nn.PackQuantized(blocks(m)) }
+	return append(list, linear("nn.Linear", pack), linear("nn.Linear,quantized", packQuantized),
+		call{"nn.Pack", func(o operands) func() { return func() { pack(o.a) } }, true},
+		call{"nn.PackQuantized", func(o operands) func() { return func() { packQuantized(o.a) } }, true},
+		call{name: "nn.Packed.Row", prepare: func(o operands) func() {
+			w := pack(o.a)
+			return func() { w.Row(o.dst.Row(0), 0) }
+		}},
+		on("nn.RoPETable", func(o operands) { nn.RoPETable(o.dst.Row(0), o.a.Row(0), 5, 1e4) }),
+		on("nn.ColSum", func(o operands) { nn.ColSum(o.dst.Data[:o.a.Cols], o.a) }),
+		on("nn.RowSoftmax", func(o operands) { nn.RowSoftmax(o.dst, o.a) }),
+		on("nn.MatMul", func(o operands) { nn.MatMul(nil, first(o.dst, o.a.Cols), first(o.b, o.a.Rows), o.a) }),
+		on("nn.MatMulT", func(o operands) { nn.MatMulT(nil, first(o.dst, o.a.Rows), first(o.b, o.a.Cols), o.a) }),
+		on("nn.Attention", func(o operands) {
+			nn.Attention(nil, first(o.dst, o.a.Cols), first(o.b, o.a.Cols), o.a, o.a, nn.AttentionOptions{Heads: 1})
+		}),
+	)
+}
+
+func TestEveryKernelHasACall(t *testing.T) {
+	if testing.Short() {
+		t.Skip("is the same on every CPU")
+	}
+	api, err := os.ReadFile("testdata/api.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	calls := slices.Concat(sliceCalls(), matrixCalls())
+	for _, match := range regexp.MustCompile(`(?m)^func ((?:hilo|vmath|quant|nn)\.\w+).*(?:\[\]|Matrix)`).FindAllStringSubmatch(string(api), -1) {
+		constantTime := match[1] == "hilo.View" || match[1] == "hilo.TryView"
+		if !constantTime && !slices.ContainsFunc(calls, func(c call) bool { return c.name == match[1] }) {
+			t.Errorf("%s is missing, so nothing checks its races or the collector's wait", match[1])
+		}
+	}
+}
