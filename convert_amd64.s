@@ -25,7 +25,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS    (CX), Y0
@@ -111,7 +111,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z0
@@ -186,24 +186,32 @@ TEXT ·convertF32F16AVX2(SB), NOSPLIT, $0-24
 	MOVQ n+16(FP), DX
 
 start:
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y0
 	VCVTPH2PS 16(CX), Y1
 	VCVTPH2PS 32(CX), Y2
 	VCVTPH2PS 48(CX), Y3
+	VCVTPH2PS 64(CX), Y4
+	VCVTPH2PS 80(CX), Y5
+	VCVTPH2PS 96(CX), Y6
+	VCVTPH2PS 112(CX), Y7
 	VMOVUPS   Y0, (AX)
 	VMOVUPS   Y1, 32(AX)
 	VMOVUPS   Y2, 64(AX)
 	VMOVUPS   Y3, 96(AX)
-	ADDQ      $+128, AX
-	ADDQ      $+64, CX
-	ADDQ      $-32, DX
-	CMPQ      DX, $+32
+	VMOVUPS   Y4, 128(AX)
+	VMOVUPS   Y5, 160(AX)
+	VMOVUPS   Y6, 192(AX)
+	VMOVUPS   Y7, 224(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+128, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
 	JGE       blocks
 
 after_blocks:
@@ -282,24 +290,32 @@ TEXT ·convertF32F16AVX512(SB), NOSPLIT, $0-24
 	MOVQ n+16(FP), DX
 
 start:
-	// 64 elements at a time.
-	CMPQ    DX, $+64
+	// 128 elements at a time.
+	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Z0
 	VCVTPH2PS 32(CX), Z1
 	VCVTPH2PS 64(CX), Z2
 	VCVTPH2PS 96(CX), Z3
+	VCVTPH2PS 128(CX), Z4
+	VCVTPH2PS 160(CX), Z5
+	VCVTPH2PS 192(CX), Z6
+	VCVTPH2PS 224(CX), Z7
 	VMOVUPS   Z0, (AX)
 	VMOVUPS   Z1, 64(AX)
 	VMOVUPS   Z2, 128(AX)
 	VMOVUPS   Z3, 192(AX)
-	ADDQ      $+256, AX
-	ADDQ      $+128, CX
-	ADDQ      $-64, DX
-	CMPQ      DX, $+64
+	VMOVUPS   Z4, 256(AX)
+	VMOVUPS   Z5, 320(AX)
+	VMOVUPS   Z6, 384(AX)
+	VMOVUPS   Z7, 448(AX)
+	ADDQ      $+512, AX
+	ADDQ      $+256, CX
+	ADDQ      $-128, DX
+	CMPQ      DX, $+128
 	JGE       blocks
 
 after_blocks:
@@ -358,7 +374,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y0
@@ -460,7 +476,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Z0
@@ -543,7 +559,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X4
@@ -689,7 +705,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), X4
@@ -807,7 +823,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X0
@@ -919,7 +935,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), X0
@@ -1007,7 +1023,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPS2PD (CX), Y0
@@ -1088,7 +1104,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPS2PD (CX), Z0
@@ -1161,7 +1177,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X0
@@ -1254,7 +1270,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), X0
@@ -1338,7 +1354,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X0
@@ -1437,7 +1453,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), X0
@@ -1531,7 +1547,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSS    (CX), X4
@@ -1669,7 +1685,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X4
@@ -1793,7 +1809,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSS    (CX), X0
@@ -1897,7 +1913,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X0
@@ -1988,28 +2004,40 @@ TEXT ·convertF16F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ n+16(FP), DX
 
 start:
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
 	VMOVUPS   32(CX), Y1
 	VMOVUPS   64(CX), Y2
 	VMOVUPS   96(CX), Y3
+	VMOVUPS   128(CX), Y4
+	VMOVUPS   160(CX), Y5
+	VMOVUPS   192(CX), Y6
+	VMOVUPS   224(CX), Y7
 	VCVTPS2PH $0x00, Y0, X0
 	VCVTPS2PH $0x00, Y1, X1
 	VCVTPS2PH $0x00, Y2, X2
 	VCVTPS2PH $0x00, Y3, X3
+	VCVTPS2PH $0x00, Y4, X4
+	VCVTPS2PH $0x00, Y5, X5
+	VCVTPS2PH $0x00, Y6, X6
+	VCVTPS2PH $0x00, Y7, X7
 	VMOVUPS   X0, (AX)
 	VMOVUPS   X1, 16(AX)
 	VMOVUPS   X2, 32(AX)
 	VMOVUPS   X3, 48(AX)
-	ADDQ      $+64, AX
-	ADDQ      $+128, CX
-	ADDQ      $-32, DX
-	CMPQ      DX, $+32
+	VMOVUPS   X4, 64(AX)
+	VMOVUPS   X5, 80(AX)
+	VMOVUPS   X6, 96(AX)
+	VMOVUPS   X7, 112(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
 	JGE       blocks
 
 after_blocks:
@@ -2088,28 +2116,40 @@ TEXT ·convertF16F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ n+16(FP), DX
 
 start:
-	// 64 elements at a time.
-	CMPQ    DX, $+64
+	// 128 elements at a time.
+	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z0
 	VMOVUPS   64(CX), Z1
 	VMOVUPS   128(CX), Z2
 	VMOVUPS   192(CX), Z3
+	VMOVUPS   256(CX), Z4
+	VMOVUPS   320(CX), Z5
+	VMOVUPS   384(CX), Z6
+	VMOVUPS   448(CX), Z7
 	VCVTPS2PH $0x00, Z0, Y0
 	VCVTPS2PH $0x00, Z1, Y1
 	VCVTPS2PH $0x00, Z2, Y2
 	VCVTPS2PH $0x00, Z3, Y3
+	VCVTPS2PH $0x00, Z4, Y4
+	VCVTPS2PH $0x00, Z5, Y5
+	VCVTPS2PH $0x00, Z6, Y6
+	VCVTPS2PH $0x00, Z7, Y7
 	VMOVUPS   Y0, (AX)
 	VMOVUPS   Y1, 32(AX)
 	VMOVUPS   Y2, 64(AX)
 	VMOVUPS   Y3, 96(AX)
-	ADDQ      $+128, AX
-	ADDQ      $+256, CX
-	ADDQ      $-64, DX
-	CMPQ      DX, $+64
+	VMOVUPS   Y4, 128(AX)
+	VMOVUPS   Y5, 160(AX)
+	VMOVUPS   Y6, 192(AX)
+	VMOVUPS   Y7, 224(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+512, CX
+	ADDQ      $-128, DX
+	CMPQ      DX, $+128
 	JGE       blocks
 
 after_blocks:
@@ -2171,7 +2211,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y2
@@ -2287,7 +2327,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z2
@@ -2393,7 +2433,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y0
@@ -2501,7 +2541,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Z0
@@ -2590,7 +2630,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X4
@@ -2742,7 +2782,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), X4
@@ -2866,7 +2906,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X0
@@ -2984,7 +3024,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), X0
@@ -3080,7 +3120,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y2
@@ -3224,7 +3264,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z2
@@ -3353,7 +3393,7 @@ start:
 	// 8 elements at a time.
 	CMPQ    DX, $+8
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y3
@@ -3504,7 +3544,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z3
@@ -3690,7 +3730,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y2
@@ -3836,7 +3876,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS    (CX), Z2
@@ -3969,7 +4009,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X6
@@ -4165,7 +4205,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), X6
@@ -4339,7 +4379,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X2
@@ -4501,7 +4541,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), X2
@@ -4643,7 +4683,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -4827,7 +4867,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z7
@@ -4988,7 +5028,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y8
@@ -5166,7 +5206,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z9
@@ -5322,7 +5362,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y0
@@ -5508,7 +5548,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS    (CX), Z7
@@ -5662,7 +5702,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y0
@@ -5854,7 +5894,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD    (CX), Z7
@@ -6014,7 +6054,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X0
@@ -6216,7 +6256,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), X7
@@ -6385,7 +6425,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -6582,7 +6622,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z8
@@ -6749,7 +6789,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y8
@@ -6932,7 +6972,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z10
@@ -7092,7 +7132,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y0
@@ -7291,7 +7331,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS    (CX), Z8
@@ -7451,7 +7491,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y0
@@ -7656,7 +7696,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD    (CX), Z8
@@ -7822,7 +7862,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X0
@@ -8071,7 +8111,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), X12
@@ -8276,7 +8316,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y0
@@ -8373,7 +8413,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Z0
@@ -8447,7 +8487,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y0
@@ -8550,7 +8590,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Z0
@@ -8630,7 +8670,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y0
@@ -8731,7 +8771,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z0
@@ -8812,7 +8852,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y2
@@ -8957,7 +8997,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z2
@@ -9086,7 +9126,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPS  (CX), Y1, Y2
@@ -9189,7 +9229,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPS  (CX), Z1, Z2
@@ -9270,7 +9310,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPD     (CX), Y1, Y2
@@ -9365,7 +9405,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPD    (CX), Z1, Z2
@@ -9452,7 +9492,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y2
@@ -9562,7 +9602,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Z2
@@ -9649,7 +9689,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y2
@@ -9765,7 +9805,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Z2
@@ -9862,7 +9902,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X6
@@ -10022,7 +10062,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), X6
@@ -10154,7 +10194,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X2
@@ -10280,7 +10320,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), X2
@@ -10382,7 +10422,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPS2PD (CX), Y2
@@ -10477,7 +10517,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPS2PD (CX), Z2
@@ -10564,7 +10604,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPD  (CX), Y1, Y2
@@ -10653,7 +10693,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPD  (CX), Z1, Z2
@@ -10734,7 +10774,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X2
@@ -10841,7 +10881,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), X2
@@ -10939,7 +10979,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X2
@@ -11052,7 +11092,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), X2
@@ -11160,7 +11200,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSS    (CX), X6
@@ -11312,7 +11352,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X6
@@ -11450,7 +11490,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSS    (CX), X2
@@ -11568,7 +11608,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X2
@@ -11676,7 +11716,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPS    (CX), Y1, Y2
@@ -11785,7 +11825,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPS    (CX), Z1, Z2
@@ -11874,7 +11914,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPD      (CX), Y2, Y4
@@ -11999,7 +12039,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPD       (CX), Z2, Z4
@@ -12114,7 +12154,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y2
@@ -12230,7 +12270,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Z2
@@ -12323,7 +12363,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y2
@@ -12445,7 +12485,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Z2
@@ -12548,7 +12588,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X6
@@ -12714,7 +12754,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), X6
@@ -12852,7 +12892,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X2
@@ -12984,7 +13024,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), X2
@@ -13094,7 +13134,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPS    (CX), Y1, Y4
@@ -13247,7 +13287,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPS       (CX), Z1, Z4
@@ -13385,7 +13425,7 @@ start:
 	// 8 elements at a time.
 	CMPQ    DX, $+8
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPD      (CX), Y3, Y5
@@ -13543,7 +13583,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPD       (CX), Z3, Z5
@@ -13738,7 +13778,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y4
@@ -13898,7 +13938,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS    (CX), Z4
@@ -14041,7 +14081,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y4
@@ -14207,7 +14247,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD    (CX), Z4
@@ -14360,7 +14400,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X8
@@ -14570,7 +14610,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), X8
@@ -14758,7 +14798,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X4
@@ -14934,7 +14974,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), X4
@@ -15088,7 +15128,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   each_c3e00000<>+0(SB), Y0
@@ -15293,7 +15333,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPS       (CX), Z3, Z9
@@ -15461,7 +15501,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPD      (CX), Y2, Y8
@@ -15648,7 +15688,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPD       (CX), Z2, Z11
@@ -15811,7 +15851,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y0
@@ -16023,7 +16063,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS    (CX), Z9
@@ -16189,7 +16229,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y0
@@ -16407,7 +16447,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD    (CX), Z9
@@ -16579,7 +16619,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X0
@@ -16841,7 +16881,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), X13
@@ -17052,7 +17092,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X0
@@ -17280,7 +17320,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), X9
@@ -17461,7 +17501,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   each_c7600000<>+0(SB), Y0
@@ -17679,7 +17719,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPS       (CX), Z1, Z10
@@ -17853,7 +17893,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPD      (CX), Y2, Y8
@@ -18045,7 +18085,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMAXPD       (CX), Z2, Z12
@@ -18212,7 +18252,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y0
@@ -18437,7 +18477,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS    (CX), Z10
@@ -18609,7 +18649,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y0
@@ -18840,7 +18880,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD    (CX), Z10
@@ -19018,7 +19058,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X0
@@ -19293,7 +19333,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), X14
@@ -19510,7 +19550,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X0
@@ -19751,7 +19791,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), X10
@@ -19939,7 +19979,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y1
@@ -20062,7 +20102,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z1
@@ -20182,7 +20222,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -20282,7 +20322,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z0
@@ -20362,7 +20402,7 @@ start:
 	// 8 elements at a time.
 	CMPQ    DX, $+8
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y2
@@ -20488,7 +20528,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z2
@@ -20640,7 +20680,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y0
@@ -20748,7 +20788,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Z0
@@ -20833,7 +20873,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -20951,7 +20991,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z0
@@ -21055,7 +21095,7 @@ start:
 	// 8 elements at a time.
 	CMPQ    DX, $+8
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y2
@@ -21193,7 +21233,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z2
@@ -21361,7 +21401,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y0
@@ -21481,7 +21521,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS    (CX), Z0
@@ -21584,7 +21624,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y0
@@ -21718,7 +21758,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z0
@@ -21844,7 +21884,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -21944,7 +21984,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z0
@@ -22024,7 +22064,7 @@ start:
 	// 8 elements at a time.
 	CMPQ    DX, $+8
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y2
@@ -22150,7 +22190,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z2
@@ -22302,7 +22342,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y0
@@ -22410,7 +22450,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Z0
@@ -22495,7 +22535,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -22631,7 +22671,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z0
@@ -22753,7 +22793,7 @@ start:
 	// 8 elements at a time.
 	CMPQ    DX, $+8
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y2
@@ -22900,7 +22940,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z2
@@ -23080,7 +23120,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y0
@@ -23218,7 +23258,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS    (CX), Z0
@@ -23339,7 +23379,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y0
@@ -23473,7 +23513,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z0
@@ -23599,7 +23639,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -23699,7 +23739,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z0
@@ -23779,7 +23819,7 @@ start:
 	// 8 elements at a time.
 	CMPQ    DX, $+8
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y2
@@ -23905,7 +23945,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z2
@@ -24057,7 +24097,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y0
@@ -24165,7 +24205,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Z0
@@ -24251,7 +24291,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y1
@@ -24388,7 +24428,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z1
@@ -24511,7 +24551,7 @@ start:
 	// 8 elements at a time.
 	CMPQ    DX, $+8
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y3
@@ -24659,7 +24699,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z3
@@ -24840,7 +24880,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y1
@@ -24979,7 +25019,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS    (CX), Z1
@@ -25103,7 +25143,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y2
@@ -25318,7 +25358,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z2
@@ -25514,7 +25554,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y2
@@ -25735,7 +25775,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (CX), Z2
@@ -25937,7 +25977,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y2
@@ -26147,7 +26187,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z2
@@ -26340,7 +26380,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y2
@@ -26556,7 +26596,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (CX), Z2
@@ -26756,7 +26796,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y3
@@ -26967,7 +27007,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z3
@@ -27161,7 +27201,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y3
@@ -27378,7 +27418,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (CX), Z3
@@ -27579,7 +27619,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X4
@@ -27834,7 +27874,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), X8
@@ -28034,7 +28074,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X4
@@ -28295,7 +28335,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), X8
@@ -28497,7 +28537,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y2
@@ -28712,7 +28752,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z2
@@ -28908,7 +28948,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y2
@@ -29129,7 +29169,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (CX), Z2
@@ -29331,7 +29371,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y2
@@ -29541,7 +29581,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z2
@@ -29734,7 +29774,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y2
@@ -29950,7 +29990,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (CX), Z2
@@ -30151,7 +30191,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y4
@@ -30381,7 +30421,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z4
@@ -30594,7 +30634,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y4
@@ -30830,7 +30870,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (CX), Z4
@@ -31048,7 +31088,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X3
@@ -31309,7 +31349,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), X8
@@ -31508,7 +31548,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X3
@@ -31775,7 +31815,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), X8
@@ -31975,7 +32015,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD      (CX), X0
@@ -32163,7 +32203,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVSXBD    (CX), Z0
@@ -32322,7 +32362,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVSXWD   (CX), Y0
@@ -32506,7 +32546,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVSXWD    (CX), Z0
@@ -32667,7 +32707,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTDQ2PS   (CX), Y0
@@ -32844,7 +32884,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTDQ2PS    (CX), Z0
@@ -32999,7 +33039,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     each_8000000000000000<>+0(SB), Y0
@@ -33287,7 +33327,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPXORD       (CX), Z3, Z11
@@ -33545,7 +33585,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD      (CX), X0
@@ -33733,7 +33773,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXBD    (CX), Z0
@@ -33892,7 +33932,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (CX), Y0
@@ -34076,7 +34116,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD    (CX), Z0
@@ -34238,7 +34278,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMINUD     (CX), Y0, Y1
@@ -34422,7 +34462,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMINUD      (CX), Z0, Z1
@@ -34583,7 +34623,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y0
@@ -34863,7 +34903,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z9
@@ -35123,7 +35163,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X3
@@ -35446,7 +35486,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVSXBD    (CX), Z3
@@ -35764,7 +35804,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVSXWD (CX), Y3
@@ -36083,7 +36123,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVSXWD    (CX), Z3
@@ -36400,7 +36440,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y0
@@ -36851,7 +36891,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS       (CX), Z14
@@ -37270,7 +37310,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     each_8000000000000000<>+0(SB), Y0
@@ -37653,7 +37693,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPXORD       (CX), Z3, Z14
@@ -38018,7 +38058,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVSD    (CX), X3
@@ -38341,7 +38381,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXBD    (CX), Z3
@@ -38659,7 +38699,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y3
@@ -38978,7 +39018,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD    (CX), Z3
@@ -39295,7 +39335,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y0
@@ -39736,7 +39776,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS       (CX), Z12
@@ -40147,7 +40187,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y0
@@ -40522,7 +40562,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z12
@@ -40882,7 +40922,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -40997,7 +41037,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Z0
@@ -41075,7 +41115,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -41175,7 +41215,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Z0
@@ -41253,7 +41293,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -41339,7 +41379,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Z0
@@ -41417,7 +41457,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS  (CX), Y0
@@ -41540,7 +41580,7 @@ start:
 	// 256 elements at a time.
 	CMPQ    DX, $+256
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS  (CX), Z0

@@ -77,8 +77,8 @@ TEXT ·convertF32F16(SB), NOSPLIT, $0-24
 
 start:
 
-	// 16 elements at a time.
-	CMP $16, R2
+	// 32 elements at a time.
+	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
@@ -87,15 +87,25 @@ blocks:
 	FMOVD 8(R1), F1
 	FMOVD 16(R1), F2
 	FMOVD 24(R1), F3
+	FMOVD 32(R1), F4
+	FMOVD 40(R1), F5
+	FMOVD 48(R1), F6
+	FMOVD 56(R1), F7
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FSTPQ.P (F0, F1), 64(R0)
-	FSTPQ (F2, F3), -32(R0)
-	ADD $32, R1, R1
-	SUB $16, R2, R2
-	CMP $16, R2
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	FSTPQ.P (F0, F1), 128(R0)
+	FSTPQ (F2, F3), -96(R0)
+	FSTPQ (F4, F5), -64(R0)
+	FSTPQ (F6, F7), -32(R0)
+	ADD $64, R1, R1
+	SUB $32, R2, R2
+	CMP $32, R2
 	BGE blocks
 
 after_blocks:
@@ -897,25 +907,35 @@ TEXT ·convertF16F32(SB), NOSPLIT, $0-24
 
 start:
 
-	// 16 elements at a time.
-	CMP $16, R2
+	// 32 elements at a time.
+	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 64(R1), (F0, F1)
-	FLDPQ -32(R1), (F2, F3)
+	FLDPQ.P 128(R1), (F0, F1)
+	FLDPQ -96(R1), (F2, F3)
+	FLDPQ -64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
 	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
 	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
 	WORD $0x0e216842 // fcvtn v2.4h, v2.4s
 	WORD $0x0e216863 // fcvtn v3.4h, v3.4s
+	WORD $0x0e216884 // fcvtn v4.4h, v4.4s
+	WORD $0x0e2168a5 // fcvtn v5.4h, v5.4s
+	WORD $0x0e2168c6 // fcvtn v6.4h, v6.4s
+	WORD $0x0e2168e7 // fcvtn v7.4h, v7.4s
 	FMOVD F0, 0(R0)
 	FMOVD F1, 8(R0)
 	FMOVD F2, 16(R0)
 	FMOVD F3, 24(R0)
-	ADD $32, R0, R0
-	SUB $16, R2, R2
-	CMP $16, R2
+	FMOVD F4, 32(R0)
+	FMOVD F5, 40(R0)
+	FMOVD F6, 48(R0)
+	FMOVD F7, 56(R0)
+	ADD $64, R0, R0
+	SUB $32, R2, R2
+	CMP $32, R2
 	BGE blocks
 
 after_blocks:

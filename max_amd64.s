@@ -27,7 +27,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y2
@@ -172,7 +172,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z3
@@ -282,7 +282,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y2
@@ -413,7 +413,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z3
@@ -526,7 +526,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y5
@@ -712,7 +712,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z5
@@ -861,7 +861,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y5
@@ -1047,7 +1047,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z5
@@ -1192,7 +1192,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -1355,7 +1355,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS  (DX), Z0
@@ -1524,7 +1524,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -1666,7 +1666,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS  (DX), Z0
@@ -1837,7 +1837,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y2
@@ -2028,7 +2028,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z3
@@ -2150,7 +2150,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y2
@@ -2341,7 +2341,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z3
@@ -2462,7 +2462,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -2662,7 +2662,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS  (DX), Z0
@@ -2869,7 +2869,7 @@ start:
 	// 8 elements at a time.
 	CMPQ    SI, $+8
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -3041,7 +3041,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS  (DX), Z0
@@ -3248,7 +3248,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -3522,7 +3522,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z3
@@ -3694,7 +3694,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -3968,7 +3968,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z3
@@ -4139,7 +4139,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y1
@@ -4270,7 +4270,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VRANGEPS $0x05, (CX), Z0, Z1
@@ -4411,7 +4411,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y1
@@ -4528,7 +4528,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VRANGEPD $0x05, (CX), Z0, Z1
@@ -4672,7 +4672,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y4
@@ -4819,7 +4819,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z4
@@ -4929,7 +4929,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y4
@@ -5076,7 +5076,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z4
@@ -5187,7 +5187,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y3
@@ -5406,7 +5406,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (DX), Z3
@@ -5640,7 +5640,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -5803,7 +5803,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS  (DX), Z0
@@ -5972,7 +5972,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -6114,7 +6114,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS  (DX), Z0
@@ -6285,7 +6285,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y2
@@ -6476,7 +6476,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z3
@@ -6598,7 +6598,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y2
@@ -6789,7 +6789,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z3
@@ -6910,7 +6910,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -7110,7 +7110,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS  (DX), Z0
@@ -7317,7 +7317,7 @@ start:
 	// 8 elements at a time.
 	CMPQ    SI, $+8
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -7489,7 +7489,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS  (DX), Z0
@@ -7696,7 +7696,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -7970,7 +7970,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z3
@@ -8142,7 +8142,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -8416,7 +8416,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z3
@@ -8587,7 +8587,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y1
@@ -8718,7 +8718,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VRANGEPS $0x04, (CX), Z0, Z1
@@ -8859,7 +8859,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y1
@@ -8976,7 +8976,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VRANGEPD $0x04, (CX), Z0, Z1
@@ -9120,7 +9120,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y4
@@ -9267,7 +9267,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z4
@@ -9377,7 +9377,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y4
@@ -9524,7 +9524,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z4
@@ -9635,7 +9635,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y3
@@ -9854,7 +9854,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (DX), Z3
@@ -10088,7 +10088,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -10246,7 +10246,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z1
@@ -10350,7 +10350,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -10487,7 +10487,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z1
@@ -10593,7 +10593,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y2
@@ -10784,7 +10784,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z3
@@ -10906,7 +10906,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y2
@@ -11097,7 +11097,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z3
@@ -11218,7 +11218,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -11411,7 +11411,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z1
@@ -11547,7 +11547,7 @@ start:
 	// 8 elements at a time.
 	CMPQ    SI, $+8
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -11712,7 +11712,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z1
@@ -11848,7 +11848,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -12122,7 +12122,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z3
@@ -12294,7 +12294,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -12568,7 +12568,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z3
@@ -12739,7 +12739,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y1
@@ -12865,7 +12865,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z2
@@ -12956,7 +12956,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y1
@@ -13068,7 +13068,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z2
@@ -13162,7 +13162,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y4
@@ -13309,7 +13309,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z4
@@ -13419,7 +13419,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y4
@@ -13566,7 +13566,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z4
@@ -13673,7 +13673,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -13819,7 +13819,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z1
@@ -13923,7 +13923,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -14048,7 +14048,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z1
@@ -14154,7 +14154,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y2
@@ -14345,7 +14345,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z3
@@ -14467,7 +14467,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y2
@@ -14658,7 +14658,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z3
@@ -14779,7 +14779,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -14976,7 +14976,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z1
@@ -15112,7 +15112,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -15281,7 +15281,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z1
@@ -15417,7 +15417,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -15691,7 +15691,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z3
@@ -15863,7 +15863,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y0
@@ -16137,7 +16137,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z3
@@ -16308,7 +16308,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y1
@@ -16422,7 +16422,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z2
@@ -16513,7 +16513,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y1
@@ -16613,7 +16613,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z2
@@ -16707,7 +16707,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y4
@@ -16854,7 +16854,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z4
@@ -16964,7 +16964,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Y4
@@ -17111,7 +17111,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (CX), Z4

@@ -70,7 +70,7 @@ TEXT ·reduceAbsMaxF32AVX2(SB), NOSPLIT, $0-28
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VPAND   (SI), Y0, Y10
@@ -241,7 +241,7 @@ TEXT ·reduceAbsMaxF32AVX512(SB), NOSPLIT, $0-28
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VPANDD  (SI), Z0, Z10
@@ -406,7 +406,7 @@ TEXT ·reduceAbsMaxF64AVX2(SB), NOSPLIT, $0-32
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VPAND     (SI), Y0, Y10
@@ -596,7 +596,7 @@ TEXT ·reduceAbsMaxF64AVX512(SB), NOSPLIT, $0-32
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VPANDD  (SI), Z0, Z10
@@ -758,7 +758,7 @@ TEXT ·reduceAbsMaxF16AVX2(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VPAND   (SI), Y0, Y10
@@ -939,7 +939,7 @@ TEXT ·reduceAbsMaxF16AVX512(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VPANDD  (SI), Z0, Z10
@@ -1105,7 +1105,7 @@ TEXT ·reduceAbsMaxBF16AVX2(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VPAND   (SI), Y0, Y10
@@ -1286,7 +1286,7 @@ TEXT ·reduceAbsMaxBF16AVX512(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VPANDD  (SI), Z0, Z10
@@ -2349,7 +2349,7 @@ TEXT ·reduceFMaxF32AVX2(SB), NOSPLIT, $0-28
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y9
@@ -2529,7 +2529,7 @@ in_doubt:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_2
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS (SI), Y15
@@ -2768,7 +2768,7 @@ in_doubt_2:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_3
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_3:
 	VMOVUPS (SI), Y9
@@ -3013,7 +3013,7 @@ TEXT ·reduceFMaxF32AVX512(SB), NOSPLIT, $0-28
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z10
@@ -3176,7 +3176,7 @@ in_doubt:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_2
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS (SI), Z16
@@ -3401,7 +3401,7 @@ in_doubt_2:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_3
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_3:
 	VMOVUPS (SI), Z10
@@ -3640,7 +3640,7 @@ TEXT ·reduceFMaxF64AVX2(SB), NOSPLIT, $0-32
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y11
@@ -3815,7 +3815,7 @@ in_doubt:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_2
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS   (SI), Y11
@@ -4079,7 +4079,7 @@ TEXT ·reduceFMaxF64AVX512(SB), NOSPLIT, $0-32
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z10
@@ -4240,7 +4240,7 @@ in_doubt:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_2
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS (SI), Z16
@@ -4463,7 +4463,7 @@ in_doubt_2:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_3
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_3:
 	VMOVUPS (SI), Z10
@@ -4705,7 +4705,7 @@ TEXT ·reduceFMaxF16AVX2(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
@@ -4955,7 +4955,7 @@ in_doubt:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_2
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS (SI), Y9
@@ -5218,7 +5218,7 @@ TEXT ·reduceFMaxF16AVX512(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z16
@@ -5448,7 +5448,7 @@ in_doubt:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_2
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS (SI), Z10
@@ -5694,7 +5694,7 @@ TEXT ·reduceFMaxBF16AVX2(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
@@ -5944,7 +5944,7 @@ in_doubt:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_2
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS (SI), Y9
@@ -6207,7 +6207,7 @@ TEXT ·reduceFMaxBF16AVX512(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z16
@@ -6437,7 +6437,7 @@ in_doubt:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_2
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS (SI), Z10
@@ -6675,7 +6675,7 @@ TEXT ·reduceFMinF32AVX2(SB), NOSPLIT, $0-28
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y9
@@ -6856,7 +6856,7 @@ in_doubt:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_2
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS (SI), Y15
@@ -7095,7 +7095,7 @@ in_doubt_2:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_3
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_3:
 	VMOVUPS (SI), Y9
@@ -7340,7 +7340,7 @@ TEXT ·reduceFMinF32AVX512(SB), NOSPLIT, $0-28
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z10
@@ -7503,7 +7503,7 @@ in_doubt:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_2
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS (SI), Z16
@@ -7728,7 +7728,7 @@ in_doubt_2:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_3
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_3:
 	VMOVUPS (SI), Z10
@@ -7967,7 +7967,7 @@ TEXT ·reduceFMinF64AVX2(SB), NOSPLIT, $0-32
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y11
@@ -8142,7 +8142,7 @@ in_doubt:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_2
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS   (SI), Y11
@@ -8406,7 +8406,7 @@ TEXT ·reduceFMinF64AVX512(SB), NOSPLIT, $0-32
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z10
@@ -8567,7 +8567,7 @@ in_doubt:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_2
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS (SI), Z16
@@ -8790,7 +8790,7 @@ in_doubt_2:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_3
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_3:
 	VMOVUPS (SI), Z10
@@ -9032,7 +9032,7 @@ TEXT ·reduceFMinF16AVX2(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
@@ -9282,7 +9282,7 @@ in_doubt:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_2
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS (SI), Y9
@@ -9545,7 +9545,7 @@ TEXT ·reduceFMinF16AVX512(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z16
@@ -9775,7 +9775,7 @@ in_doubt:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_2
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS (SI), Z10
@@ -10021,7 +10021,7 @@ TEXT ·reduceFMinBF16AVX2(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
@@ -10271,7 +10271,7 @@ in_doubt:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_2
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS (SI), Y9
@@ -10534,7 +10534,7 @@ TEXT ·reduceFMinBF16AVX512(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z16
@@ -10764,7 +10764,7 @@ in_doubt:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_2
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS (SI), Z10
@@ -11010,7 +11010,7 @@ TEXT ·reduceMaxF32AVX2(SB), NOSPLIT, $0-28
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
@@ -11243,7 +11243,7 @@ TEXT ·reduceMaxF32AVX512(SB), NOSPLIT, $0-28
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z15
@@ -11473,7 +11473,7 @@ TEXT ·reduceMaxF64AVX2(SB), NOSPLIT, $0-32
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
@@ -11680,7 +11680,7 @@ in_doubt:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_2
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS   (SI), Y10
@@ -11950,7 +11950,7 @@ TEXT ·reduceMaxF64AVX512(SB), NOSPLIT, $0-32
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z15
@@ -12178,7 +12178,7 @@ TEXT ·reduceMaxF16AVX2(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
@@ -12421,7 +12421,7 @@ TEXT ·reduceMaxF16AVX512(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z15
@@ -12653,7 +12653,7 @@ TEXT ·reduceMaxBF16AVX2(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
@@ -12896,7 +12896,7 @@ TEXT ·reduceMaxBF16AVX512(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z15
@@ -13128,7 +13128,7 @@ TEXT ·reduceMinF32AVX2(SB), NOSPLIT, $0-28
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
@@ -13361,7 +13361,7 @@ TEXT ·reduceMinF32AVX512(SB), NOSPLIT, $0-28
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z15
@@ -13591,7 +13591,7 @@ TEXT ·reduceMinF64AVX2(SB), NOSPLIT, $0-32
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
@@ -13794,7 +13794,7 @@ in_doubt:
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks_2
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS   (SI), Y10
@@ -14064,7 +14064,7 @@ TEXT ·reduceMinF64AVX512(SB), NOSPLIT, $0-32
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z15
@@ -14292,7 +14292,7 @@ TEXT ·reduceMinF16AVX2(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
@@ -14535,7 +14535,7 @@ TEXT ·reduceMinF16AVX512(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z15
@@ -14767,7 +14767,7 @@ TEXT ·reduceMinBF16AVX2(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
@@ -15010,7 +15010,7 @@ TEXT ·reduceMinBF16AVX512(SB), NOSPLIT, $0-26
 	ADDQ         BX, R10
 	CMPQ         SI, R10
 	JGE          after_blocks
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z15
@@ -19035,7 +19035,7 @@ TEXT ·colFMaxF32AVX2(SB), NOSPLIT, $0-40
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Y1
@@ -19221,7 +19221,7 @@ TEXT ·colFMaxF32AVX512(SB), NOSPLIT, $0-40
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Z0
@@ -19347,7 +19347,7 @@ TEXT ·colFMaxF64AVX2(SB), NOSPLIT, $0-40
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Y1
@@ -19512,7 +19512,7 @@ TEXT ·colFMaxF64AVX512(SB), NOSPLIT, $0-40
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Z0
@@ -19640,7 +19640,7 @@ TEXT ·colFMaxF16AVX2(SB), NOSPLIT, $0-40
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Y3
@@ -19876,7 +19876,7 @@ TEXT ·colFMaxF16AVX512(SB), NOSPLIT, $0-40
 	// 128 elements at a time.
 	CMPQ    BX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Z3
@@ -20046,7 +20046,7 @@ TEXT ·colFMaxBF16AVX2(SB), NOSPLIT, $0-40
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Y3
@@ -20282,7 +20282,7 @@ TEXT ·colFMaxBF16AVX512(SB), NOSPLIT, $0-40
 	// 128 elements at a time.
 	CMPQ    BX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Z3
@@ -24287,7 +24287,7 @@ TEXT ·colFMinF32AVX2(SB), NOSPLIT, $0-40
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Y1
@@ -24473,7 +24473,7 @@ TEXT ·colFMinF32AVX512(SB), NOSPLIT, $0-40
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Z0
@@ -24599,7 +24599,7 @@ TEXT ·colFMinF64AVX2(SB), NOSPLIT, $0-40
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Y1
@@ -24764,7 +24764,7 @@ TEXT ·colFMinF64AVX512(SB), NOSPLIT, $0-40
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Z0
@@ -24892,7 +24892,7 @@ TEXT ·colFMinF16AVX2(SB), NOSPLIT, $0-40
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Y3
@@ -25128,7 +25128,7 @@ TEXT ·colFMinF16AVX512(SB), NOSPLIT, $0-40
 	// 128 elements at a time.
 	CMPQ    BX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Z3
@@ -25298,7 +25298,7 @@ TEXT ·colFMinBF16AVX2(SB), NOSPLIT, $0-40
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Y3
@@ -25534,7 +25534,7 @@ TEXT ·colFMinBF16AVX512(SB), NOSPLIT, $0-40
 	// 128 elements at a time.
 	CMPQ    BX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Z3
@@ -29871,7 +29871,7 @@ TEXT ·colMaxF32AVX2(SB), NOSPLIT, $0-40
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Y1
@@ -30052,7 +30052,7 @@ TEXT ·colMaxF32AVX512(SB), NOSPLIT, $0-40
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Z1
@@ -30178,7 +30178,7 @@ TEXT ·colMaxF64AVX2(SB), NOSPLIT, $0-40
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Y1
@@ -30338,7 +30338,7 @@ TEXT ·colMaxF64AVX512(SB), NOSPLIT, $0-40
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Z1
@@ -30466,7 +30466,7 @@ TEXT ·colMaxF16AVX2(SB), NOSPLIT, $0-40
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Y3
@@ -30702,7 +30702,7 @@ TEXT ·colMaxF16AVX512(SB), NOSPLIT, $0-40
 	// 128 elements at a time.
 	CMPQ    BX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Z3
@@ -30872,7 +30872,7 @@ TEXT ·colMaxBF16AVX2(SB), NOSPLIT, $0-40
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Y3
@@ -31108,7 +31108,7 @@ TEXT ·colMaxBF16AVX512(SB), NOSPLIT, $0-40
 	// 128 elements at a time.
 	CMPQ    BX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Z3
@@ -35421,7 +35421,7 @@ TEXT ·colMinF32AVX2(SB), NOSPLIT, $0-40
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Y1
@@ -35590,7 +35590,7 @@ TEXT ·colMinF32AVX512(SB), NOSPLIT, $0-40
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Z1
@@ -35716,7 +35716,7 @@ TEXT ·colMinF64AVX2(SB), NOSPLIT, $0-40
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Y1
@@ -35864,7 +35864,7 @@ TEXT ·colMinF64AVX512(SB), NOSPLIT, $0-40
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Z1
@@ -35992,7 +35992,7 @@ TEXT ·colMinF16AVX2(SB), NOSPLIT, $0-40
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Y3
@@ -36228,7 +36228,7 @@ TEXT ·colMinF16AVX512(SB), NOSPLIT, $0-40
 	// 128 elements at a time.
 	CMPQ    BX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Z3
@@ -36398,7 +36398,7 @@ TEXT ·colMinBF16AVX2(SB), NOSPLIT, $0-40
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Y3
@@ -36634,7 +36634,7 @@ TEXT ·colMinBF16AVX512(SB), NOSPLIT, $0-40
 	// 128 elements at a time.
 	CMPQ    BX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Z3

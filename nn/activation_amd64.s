@@ -29,7 +29,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VXORPS       (CX), Y2, Y4
@@ -378,7 +378,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VXORPS       (CX), Z2, Z13
@@ -654,7 +654,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y0
@@ -1008,7 +1008,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z13
@@ -1293,7 +1293,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y4
@@ -1519,7 +1519,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z8
@@ -1861,7 +1861,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y0
@@ -2240,7 +2240,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z14
@@ -2544,7 +2544,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y6
@@ -2924,7 +2924,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z12

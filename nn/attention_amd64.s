@@ -27,7 +27,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (DX), Y1
@@ -168,7 +168,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS   (DX), Z1
@@ -629,7 +629,7 @@ TEXT ·averageKernelAVX2(SB), NOSPLIT, $0-24
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     Y0, Y2
@@ -719,7 +719,7 @@ TEXT ·averageKernelAVX512(SB), NOSPLIT, $0-24
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     Z0, Z2

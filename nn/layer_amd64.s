@@ -29,7 +29,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y4
@@ -231,7 +231,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z12
@@ -401,7 +401,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y4
@@ -616,7 +616,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z13
@@ -789,7 +789,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMULPS  (CX), Y0, Y1
@@ -885,7 +885,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMULPS  (CX), Z0, Z1
@@ -948,10 +948,10 @@ avx512:
 	JMP ·scaleDownKernelAVX512+0(SB)
 
 // func scaleDownKernelAVX2(dst uintptr, x uintptr, scale float32, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, FMA3
 TEXT ·scaleDownKernelAVX2(SB), NOSPLIT, $0-32
-	VMOVUPS      each_30800000<>+0(SB), Y0
-	VMOVUPS      each_0f800000<>+0(SB), Y1
+	VMOVUPS      each_30000000<>+0(SB), Y0
+	VMOVUPS      each_3f000000<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
 	VBROADCASTSS scale+16(FP), Y2
@@ -961,46 +961,38 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
-	VMULPS    (CX), Y2, Y3
-	VMULPS    32(CX), Y2, Y4
-	VMULPS    64(CX), Y2, Y5
-	VMULPS    96(CX), Y2, Y6
-	VCMPPS    $0x11, Y0, Y3, Y7
-	VCMPPS    $0x11, Y0, Y4, Y8
-	VCMPPS    $0x11, Y0, Y5, Y9
-	VCMPPS    $0x11, Y0, Y6, Y10
-	VBLENDVPS Y7, Y0, Y3, Y11
-	VBLENDVPS Y8, Y0, Y4, Y12
-	VBLENDVPS Y9, Y0, Y5, Y13
-	VBLENDVPS Y10, Y0, Y6, Y14
-	VMULPS    Y1, Y11, Y11
-	VMULPS    Y1, Y12, Y12
-	VMULPS    Y1, Y13, Y13
-	VMULPS    Y1, Y14, Y14
-	VADDPS    Y0, Y3, Y3
-	VADDPS    Y0, Y4, Y4
-	VADDPS    Y0, Y5, Y5
-	VADDPS    Y0, Y6, Y6
-	VPSUBD    Y0, Y3, Y3
-	VPSUBD    Y0, Y4, Y4
-	VPSUBD    Y0, Y5, Y5
-	VPSUBD    Y0, Y6, Y6
-	VBLENDVPS Y7, Y3, Y11, Y3
-	VBLENDVPS Y8, Y4, Y12, Y4
-	VBLENDVPS Y9, Y5, Y13, Y5
-	VBLENDVPS Y10, Y6, Y14, Y6
-	VMOVUPS   Y3, (AX)
-	VMOVUPS   Y4, 32(AX)
-	VMOVUPS   Y5, 64(AX)
-	VMOVUPS   Y6, 96(AX)
-	ADDQ      $+128, AX
-	ADDQ      $+128, CX
-	ADDQ      $-32, DX
-	CMPQ      DX, $+32
-	JGE       blocks
+	VMULPS      (CX), Y2, Y3
+	VMULPS      32(CX), Y2, Y4
+	VMULPS      64(CX), Y2, Y5
+	VMULPS      96(CX), Y2, Y6
+	VMOVUPS     Y0, Y7
+	VFMADD231PS Y1, Y3, Y7
+	VMOVUPS     Y0, Y8
+	VFMADD231PS Y1, Y4, Y8
+	VMOVUPS     Y0, Y9
+	VFMADD231PS Y1, Y5, Y9
+	VMOVUPS     Y0, Y10
+	VFMADD231PS Y1, Y6, Y10
+	VMAXPS      Y7, Y3, Y3
+	VMAXPS      Y8, Y4, Y4
+	VMAXPS      Y9, Y5, Y5
+	VMAXPS      Y10, Y6, Y6
+	VPSUBD      Y0, Y3, Y3
+	VPSUBD      Y0, Y4, Y4
+	VPSUBD      Y0, Y5, Y5
+	VPSUBD      Y0, Y6, Y6
+	VMOVUPS     Y3, (AX)
+	VMOVUPS     Y4, 32(AX)
+	VMOVUPS     Y5, 64(AX)
+	VMOVUPS     Y6, 96(AX)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $-32, DX
+	CMPQ        DX, $+32
+	JGE         blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -1008,19 +1000,17 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMULPS    (CX), Y2, Y3
-	VCMPPS    $0x11, Y0, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y5
-	VMULPS    Y1, Y5, Y5
-	VADDPS    Y0, Y3, Y3
-	VPSUBD    Y0, Y3, Y3
-	VBLENDVPS Y4, Y3, Y5, Y3
-	VMOVUPS   Y3, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+32, CX
-	ADDQ      $-8, DX
-	CMPQ      DX, $+8
-	JGE       vectors
+	VMULPS      (CX), Y2, Y3
+	VMOVUPS     Y0, Y4
+	VFMADD231PS Y1, Y3, Y4
+	VMAXPS      Y4, Y3, Y3
+	VPSUBD      Y0, Y3, Y3
+	VMOVUPS     Y3, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         vectors
 
 after_vectors:
 	// The rest.
@@ -1052,12 +1042,9 @@ after_load2:
 
 after_load4:
 	VMULPS       Y2, Y3, Y2
-	VCMPPS       $0x11, Y0, Y2, Y3
-	VBLENDVPS    Y3, Y0, Y2, Y4
-	VMULPS       Y1, Y4, Y1
-	VADDPS       Y0, Y2, Y2
-	VPSUBD       Y0, Y2, Y0
-	VBLENDVPS    Y3, Y0, Y1, Y0
+	VFMADD213PS  Y0, Y2, Y1
+	VMAXPS       Y1, Y2, Y1
+	VPSUBD       Y0, Y1, Y0
 	TESTQ        $+4, DX
 	JEQ          after_store4
 	VMOVUPS      X0, (AX)
@@ -1084,8 +1071,8 @@ after_tail:
 // func scaleDownKernelAVX512(dst uintptr, x uintptr, scale float32, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·scaleDownKernelAVX512(SB), NOSPLIT, $0-32
-	VBROADCASTSD each_30800000<>+0(SB), Z0
-	VBROADCASTSD each_0f800000<>+0(SB), Z1
+	VBROADCASTSD each_30000000<>+0(SB), Z0
+	VBROADCASTSD each_3f000000<>+0(SB), Z1
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
 	VBROADCASTSS scale+16(FP), Z2
@@ -1095,46 +1082,38 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
-	VMULPS    (CX), Z2, Z3
-	VMULPS    64(CX), Z2, Z4
-	VMULPS    128(CX), Z2, Z5
-	VMULPS    192(CX), Z2, Z6
-	VCMPPS    $0x11, Z0, Z3, K1
-	VCMPPS    $0x11, Z0, Z4, K2
-	VCMPPS    $0x11, Z0, Z5, K3
-	VCMPPS    $0x11, Z0, Z6, K4
-	VBLENDMPS Z0, Z3, K1, Z7
-	VBLENDMPS Z0, Z4, K2, Z8
-	VBLENDMPS Z0, Z5, K3, Z9
-	VBLENDMPS Z0, Z6, K4, Z10
-	VMULPS    Z1, Z7, Z7
-	VMULPS    Z1, Z8, Z8
-	VMULPS    Z1, Z9, Z9
-	VMULPS    Z1, Z10, Z10
-	VADDPS    Z0, Z3, Z3
-	VADDPS    Z0, Z4, Z4
-	VADDPS    Z0, Z5, Z5
-	VADDPS    Z0, Z6, Z6
-	VPSUBD    Z0, Z3, Z3
-	VPSUBD    Z0, Z4, Z4
-	VPSUBD    Z0, Z5, Z5
-	VPSUBD    Z0, Z6, Z6
-	VBLENDMPS Z3, Z7, K1, Z3
-	VBLENDMPS Z4, Z8, K2, Z4
-	VBLENDMPS Z5, Z9, K3, Z5
-	VBLENDMPS Z6, Z10, K4, Z6
-	VMOVUPS   Z3, (AX)
-	VMOVUPS   Z4, 64(AX)
-	VMOVUPS   Z5, 128(AX)
-	VMOVUPS   Z6, 192(AX)
-	ADDQ      $+256, AX
-	ADDQ      $+256, CX
-	ADDQ      $-64, DX
-	CMPQ      DX, $+64
-	JGE       blocks
+	VMULPS      (CX), Z2, Z3
+	VMULPS      64(CX), Z2, Z4
+	VMULPS      128(CX), Z2, Z5
+	VMULPS      192(CX), Z2, Z6
+	VMOVUPS     Z0, Z7
+	VFMADD231PS Z1, Z3, Z7
+	VMOVUPS     Z0, Z8
+	VFMADD231PS Z1, Z4, Z8
+	VMOVUPS     Z0, Z9
+	VFMADD231PS Z1, Z5, Z9
+	VMOVUPS     Z0, Z10
+	VFMADD231PS Z1, Z6, Z10
+	VMAXPS      Z7, Z3, Z3
+	VMAXPS      Z8, Z4, Z4
+	VMAXPS      Z9, Z5, Z5
+	VMAXPS      Z10, Z6, Z6
+	VPSUBD      Z0, Z3, Z3
+	VPSUBD      Z0, Z4, Z4
+	VPSUBD      Z0, Z5, Z5
+	VPSUBD      Z0, Z6, Z6
+	VMOVUPS     Z3, (AX)
+	VMOVUPS     Z4, 64(AX)
+	VMOVUPS     Z5, 128(AX)
+	VMOVUPS     Z6, 192(AX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-64, DX
+	CMPQ        DX, $+64
+	JGE         blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -1142,42 +1121,37 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMULPS    (CX), Z2, Z3
-	VCMPPS    $0x11, Z0, Z3, K1
-	VBLENDMPS Z0, Z3, K1, Z4
-	VMULPS    Z1, Z4, Z4
-	VADDPS    Z0, Z3, Z3
-	VPSUBD    Z0, Z3, Z3
-	VBLENDMPS Z3, Z4, K1, Z3
-	VMOVUPS   Z3, (AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $-16, DX
-	CMPQ      DX, $+16
-	JGE       vectors
+	VMULPS      (CX), Z2, Z3
+	VMOVUPS     Z0, Z4
+	VFMADD231PS Z1, Z3, Z4
+	VMAXPS      Z4, Z3, Z3
+	VPSUBD      Z0, Z3, Z3
+	VMOVUPS     Z3, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       DX, $+0
-	JEQ        after_tail
-	MOVQ       DX, BX
-	SHLQ       $0x02, BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, BX
-	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VMULPS     Z2, Z3, Z2
-	VCMPPS     $0x11, Z0, Z2, K1
-	VBLENDMPS  Z0, Z2, K1, Z3
-	VMULPS     Z1, Z3, Z1
-	VADDPS     Z0, Z2, Z2
-	VPSUBD     Z0, Z2, Z0
-	VBLENDMPS  Z0, Z1, K1, Z0
-	SHLQ       $0x02, DX
-	MOVQ       $-1, CX
-	BZHIQ      DX, CX, CX
-	KMOVQ      CX, K1
-	VMOVDQU8   Z0, K1, (AX)
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	MOVQ        DX, BX
+	SHLQ        $0x02, BX
+	MOVQ        $-1, SI
+	BZHIQ       BX, SI, BX
+	KMOVQ       BX, K1
+	VMOVDQU8.Z  (CX), K1, Z3
+	VMULPS      Z2, Z3, Z2
+	VFMADD213PS Z0, Z2, Z1
+	VMAXPS      Z1, Z2, Z1
+	VPSUBD      Z0, Z1, Z0
+	SHLQ        $0x02, DX
+	MOVQ        $-1, CX
+	BZHIQ       DX, CX, CX
+	KMOVQ       CX, K1
+	VMOVDQU8    Z0, K1, (AX)
 
 after_tail:
 	VZEROUPPER
@@ -1205,7 +1179,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y1
@@ -1306,7 +1280,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Z1
@@ -1386,7 +1360,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMULPS  (CX), Y0, Y1
@@ -1516,7 +1490,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMULPS  (CX), Z0, Z1
@@ -1606,7 +1580,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y3
@@ -1715,7 +1689,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z3
@@ -1803,7 +1777,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y3
@@ -1946,7 +1920,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z3
@@ -2048,7 +2022,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y3
@@ -2191,7 +2165,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z3
@@ -2294,7 +2268,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y3
@@ -2470,7 +2444,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z3
@@ -2592,7 +2566,7 @@ rows:
 	// 32 elements at a time.
 	CMPQ    R8, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (DI), Y4
@@ -2813,7 +2787,7 @@ rows:
 	// 64 elements at a time.
 	CMPQ    R8, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (DI), Z12
@@ -2983,10 +2957,10 @@ avx512:
 	JMP ·scaleDownRowsKernelAVX512+0(SB)
 
 // func scaleDownRowsKernelAVX2(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, FMA3
 TEXT ·scaleDownRowsKernelAVX2(SB), NOSPLIT, $0-56
-	VMOVUPS each_30800000<>+0(SB), Y0
-	VMOVUPS each_0f800000<>+0(SB), Y1
+	VMOVUPS each_30000000<>+0(SB), Y0
+	VMOVUPS each_3f000000<>+0(SB), Y1
 	VXORPS  X2, X2, X2
 	MOVQ    values+0(FP), AX
 	MOVQ    dst+8(FP), CX
@@ -3004,46 +2978,38 @@ rows:
 	// 32 elements at a time.
 	CMPQ    R8, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
-	VMULPS    (DI), Y3, Y4
-	VMULPS    32(DI), Y3, Y5
-	VMULPS    64(DI), Y3, Y6
-	VMULPS    96(DI), Y3, Y7
-	VCMPPS    $0x11, Y0, Y4, Y8
-	VCMPPS    $0x11, Y0, Y5, Y9
-	VCMPPS    $0x11, Y0, Y6, Y10
-	VCMPPS    $0x11, Y0, Y7, Y11
-	VBLENDVPS Y8, Y0, Y4, Y12
-	VBLENDVPS Y9, Y0, Y5, Y13
-	VBLENDVPS Y10, Y0, Y6, Y14
-	VBLENDVPS Y11, Y0, Y7, Y15
-	VMULPS    Y1, Y12, Y12
-	VMULPS    Y1, Y13, Y13
-	VMULPS    Y1, Y14, Y14
-	VMULPS    Y1, Y15, Y15
-	VADDPS    Y0, Y4, Y4
-	VADDPS    Y0, Y5, Y5
-	VADDPS    Y0, Y6, Y6
-	VADDPS    Y0, Y7, Y7
-	VPSUBD    Y0, Y4, Y4
-	VPSUBD    Y0, Y5, Y5
-	VPSUBD    Y0, Y6, Y6
-	VPSUBD    Y0, Y7, Y7
-	VBLENDVPS Y8, Y4, Y12, Y4
-	VBLENDVPS Y9, Y5, Y13, Y5
-	VBLENDVPS Y10, Y6, Y14, Y6
-	VBLENDVPS Y11, Y7, Y15, Y7
-	VMOVUPS   Y4, (SI)
-	VMOVUPS   Y5, 32(SI)
-	VMOVUPS   Y6, 64(SI)
-	VMOVUPS   Y7, 96(SI)
-	ADDQ      $+128, SI
-	ADDQ      $+128, DI
-	ADDQ      $-32, R8
-	CMPQ      R8, $+32
-	JGE       blocks
+	VMULPS      (DI), Y3, Y4
+	VMULPS      32(DI), Y3, Y5
+	VMULPS      64(DI), Y3, Y6
+	VMULPS      96(DI), Y3, Y7
+	VMOVUPS     Y0, Y8
+	VFMADD231PS Y1, Y4, Y8
+	VMOVUPS     Y0, Y9
+	VFMADD231PS Y1, Y5, Y9
+	VMOVUPS     Y0, Y10
+	VFMADD231PS Y1, Y6, Y10
+	VMOVUPS     Y0, Y11
+	VFMADD231PS Y1, Y7, Y11
+	VMAXPS      Y8, Y4, Y4
+	VMAXPS      Y9, Y5, Y5
+	VMAXPS      Y10, Y6, Y6
+	VMAXPS      Y11, Y7, Y7
+	VPSUBD      Y0, Y4, Y4
+	VPSUBD      Y0, Y5, Y5
+	VPSUBD      Y0, Y6, Y6
+	VPSUBD      Y0, Y7, Y7
+	VMOVUPS     Y4, (SI)
+	VMOVUPS     Y5, 32(SI)
+	VMOVUPS     Y6, 64(SI)
+	VMOVUPS     Y7, 96(SI)
+	ADDQ        $+128, SI
+	ADDQ        $+128, DI
+	ADDQ        $-32, R8
+	CMPQ        R8, $+32
+	JGE         blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -3051,19 +3017,17 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMULPS    (DI), Y3, Y4
-	VCMPPS    $0x11, Y0, Y4, Y5
-	VBLENDVPS Y5, Y0, Y4, Y6
-	VMULPS    Y1, Y6, Y6
-	VADDPS    Y0, Y4, Y4
-	VPSUBD    Y0, Y4, Y4
-	VBLENDVPS Y5, Y4, Y6, Y4
-	VMOVUPS   Y4, (SI)
-	ADDQ      $+32, SI
-	ADDQ      $+32, DI
-	ADDQ      $-8, R8
-	CMPQ      R8, $+8
-	JGE       vectors
+	VMULPS      (DI), Y3, Y4
+	VMOVUPS     Y0, Y5
+	VFMADD231PS Y1, Y4, Y5
+	VMAXPS      Y5, Y4, Y4
+	VPSUBD      Y0, Y4, Y4
+	VMOVUPS     Y4, (SI)
+	ADDQ        $+32, SI
+	ADDQ        $+32, DI
+	ADDQ        $-8, R8
+	CMPQ        R8, $+8
+	JGE         vectors
 
 after_vectors:
 	// The rest.
@@ -3095,12 +3059,10 @@ after_load2:
 
 after_load4:
 	VMULPS       Y3, Y4, Y3
-	VCMPPS       $0x11, Y0, Y3, Y4
-	VBLENDVPS    Y4, Y0, Y3, Y5
-	VMULPS       Y1, Y5, Y5
-	VADDPS       Y0, Y3, Y3
+	VMOVUPS      Y0, Y4
+	VFMADD231PS  Y1, Y3, Y4
+	VMAXPS       Y4, Y3, Y3
 	VPSUBD       Y0, Y3, Y3
-	VBLENDVPS    Y4, Y3, Y5, Y3
 	TESTQ        $+4, R8
 	JEQ          after_store4
 	VMOVUPS      X3, (SI)
@@ -3139,8 +3101,8 @@ after_rows:
 // func scaleDownRowsKernelAVX512(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·scaleDownRowsKernelAVX512(SB), NOSPLIT, $0-56
-	VBROADCASTSD each_30800000<>+0(SB), Z0
-	VBROADCASTSD each_0f800000<>+0(SB), Z1
+	VBROADCASTSD each_30000000<>+0(SB), Z0
+	VBROADCASTSD each_3f000000<>+0(SB), Z1
 	MOVQ         values+0(FP), AX
 	MOVQ         dst+8(FP), CX
 	MOVQ         x+16(FP), DX
@@ -3157,46 +3119,38 @@ rows:
 	// 64 elements at a time.
 	CMPQ    R8, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
-	VMULPS    (DI), Z2, Z3
-	VMULPS    64(DI), Z2, Z4
-	VMULPS    128(DI), Z2, Z5
-	VMULPS    192(DI), Z2, Z6
-	VCMPPS    $0x11, Z0, Z3, K1
-	VCMPPS    $0x11, Z0, Z4, K2
-	VCMPPS    $0x11, Z0, Z5, K3
-	VCMPPS    $0x11, Z0, Z6, K4
-	VBLENDMPS Z0, Z3, K1, Z7
-	VBLENDMPS Z0, Z4, K2, Z8
-	VBLENDMPS Z0, Z5, K3, Z9
-	VBLENDMPS Z0, Z6, K4, Z10
-	VMULPS    Z1, Z7, Z7
-	VMULPS    Z1, Z8, Z8
-	VMULPS    Z1, Z9, Z9
-	VMULPS    Z1, Z10, Z10
-	VADDPS    Z0, Z3, Z3
-	VADDPS    Z0, Z4, Z4
-	VADDPS    Z0, Z5, Z5
-	VADDPS    Z0, Z6, Z6
-	VPSUBD    Z0, Z3, Z3
-	VPSUBD    Z0, Z4, Z4
-	VPSUBD    Z0, Z5, Z5
-	VPSUBD    Z0, Z6, Z6
-	VBLENDMPS Z3, Z7, K1, Z3
-	VBLENDMPS Z4, Z8, K2, Z4
-	VBLENDMPS Z5, Z9, K3, Z5
-	VBLENDMPS Z6, Z10, K4, Z6
-	VMOVUPS   Z3, (SI)
-	VMOVUPS   Z4, 64(SI)
-	VMOVUPS   Z5, 128(SI)
-	VMOVUPS   Z6, 192(SI)
-	ADDQ      $+256, SI
-	ADDQ      $+256, DI
-	ADDQ      $-64, R8
-	CMPQ      R8, $+64
-	JGE       blocks
+	VMULPS      (DI), Z2, Z3
+	VMULPS      64(DI), Z2, Z4
+	VMULPS      128(DI), Z2, Z5
+	VMULPS      192(DI), Z2, Z6
+	VMOVUPS     Z0, Z7
+	VFMADD231PS Z1, Z3, Z7
+	VMOVUPS     Z0, Z8
+	VFMADD231PS Z1, Z4, Z8
+	VMOVUPS     Z0, Z9
+	VFMADD231PS Z1, Z5, Z9
+	VMOVUPS     Z0, Z10
+	VFMADD231PS Z1, Z6, Z10
+	VMAXPS      Z7, Z3, Z3
+	VMAXPS      Z8, Z4, Z4
+	VMAXPS      Z9, Z5, Z5
+	VMAXPS      Z10, Z6, Z6
+	VPSUBD      Z0, Z3, Z3
+	VPSUBD      Z0, Z4, Z4
+	VPSUBD      Z0, Z5, Z5
+	VPSUBD      Z0, Z6, Z6
+	VMOVUPS     Z3, (SI)
+	VMOVUPS     Z4, 64(SI)
+	VMOVUPS     Z5, 128(SI)
+	VMOVUPS     Z6, 192(SI)
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	ADDQ        $-64, R8
+	CMPQ        R8, $+64
+	JGE         blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -3204,42 +3158,38 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMULPS    (DI), Z2, Z3
-	VCMPPS    $0x11, Z0, Z3, K1
-	VBLENDMPS Z0, Z3, K1, Z4
-	VMULPS    Z1, Z4, Z4
-	VADDPS    Z0, Z3, Z3
-	VPSUBD    Z0, Z3, Z3
-	VBLENDMPS Z3, Z4, K1, Z3
-	VMOVUPS   Z3, (SI)
-	ADDQ      $+64, SI
-	ADDQ      $+64, DI
-	ADDQ      $-16, R8
-	CMPQ      R8, $+16
-	JGE       vectors
+	VMULPS      (DI), Z2, Z3
+	VMOVUPS     Z0, Z4
+	VFMADD231PS Z1, Z3, Z4
+	VMAXPS      Z4, Z3, Z3
+	VPSUBD      Z0, Z3, Z3
+	VMOVUPS     Z3, (SI)
+	ADDQ        $+64, SI
+	ADDQ        $+64, DI
+	ADDQ        $-16, R8
+	CMPQ        R8, $+16
+	JGE         vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       R8, $+0
-	JEQ        after_tail
-	MOVQ       R8, R9
-	SHLQ       $0x02, R9
-	MOVQ       $-1, R10
-	BZHIQ      R9, R10, R9
-	KMOVQ      R9, K1
-	VMOVDQU8.Z (DI), K1, Z3
-	VMULPS     Z2, Z3, Z2
-	VCMPPS     $0x11, Z0, Z2, K1
-	VBLENDMPS  Z0, Z2, K1, Z3
-	VMULPS     Z1, Z3, Z3
-	VADDPS     Z0, Z2, Z2
-	VPSUBD     Z0, Z2, Z2
-	VBLENDMPS  Z2, Z3, K1, Z2
-	SHLQ       $0x02, R8
-	MOVQ       $-1, DI
-	BZHIQ      R8, DI, DI
-	KMOVQ      DI, K1
-	VMOVDQU8   Z2, K1, (SI)
+	CMPQ        R8, $+0
+	JEQ         after_tail
+	MOVQ        R8, R9
+	SHLQ        $0x02, R9
+	MOVQ        $-1, R10
+	BZHIQ       R9, R10, R9
+	KMOVQ       R9, K1
+	VMOVDQU8.Z  (DI), K1, Z3
+	VMULPS      Z2, Z3, Z2
+	VMOVUPS     Z0, Z3
+	VFMADD231PS Z1, Z2, Z3
+	VMAXPS      Z3, Z2, Z2
+	VPSUBD      Z0, Z2, Z2
+	SHLQ        $0x02, R8
+	MOVQ        $-1, DI
+	BZHIQ       R8, DI, DI
+	KMOVQ       DI, K1
+	VMOVDQU8    Z2, K1, (SI)
 
 after_tail:
 	ADDQ $+4, AX
@@ -4101,17 +4051,11 @@ found_2:
 	VZEROUPPER
 	RET
 
-DATA each_0f800000<>+0(SB)/8, $0x0f8000000f800000
-DATA each_0f800000<>+8(SB)/8, $0x0f8000000f800000
-DATA each_0f800000<>+16(SB)/8, $0x0f8000000f800000
-DATA each_0f800000<>+24(SB)/8, $0x0f8000000f800000
-GLOBL each_0f800000<>(SB), RODATA|NOPTR, $32
-
-DATA each_30800000<>+0(SB)/8, $0x3080000030800000
-DATA each_30800000<>+8(SB)/8, $0x3080000030800000
-DATA each_30800000<>+16(SB)/8, $0x3080000030800000
-DATA each_30800000<>+24(SB)/8, $0x3080000030800000
-GLOBL each_30800000<>(SB), RODATA|NOPTR, $32
+DATA each_30000000<>+0(SB)/8, $0x3000000030000000
+DATA each_30000000<>+8(SB)/8, $0x3000000030000000
+DATA each_30000000<>+16(SB)/8, $0x3000000030000000
+DATA each_30000000<>+24(SB)/8, $0x3000000030000000
+GLOBL each_30000000<>(SB), RODATA|NOPTR, $32
 
 DATA each_35bfbe8e<>+0(SB)/8, $0x35bfbe8e35bfbe8e
 DATA each_35bfbe8e<>+8(SB)/8, $0x35bfbe8e35bfbe8e
@@ -4148,6 +4092,12 @@ DATA each_3efffffe<>+8(SB)/8, $0x3efffffe3efffffe
 DATA each_3efffffe<>+16(SB)/8, $0x3efffffe3efffffe
 DATA each_3efffffe<>+24(SB)/8, $0x3efffffe3efffffe
 GLOBL each_3efffffe<>(SB), RODATA|NOPTR, $32
+
+DATA each_3f000000<>+0(SB)/8, $0x3f0000003f000000
+DATA each_3f000000<>+8(SB)/8, $0x3f0000003f000000
+DATA each_3f000000<>+16(SB)/8, $0x3f0000003f000000
+DATA each_3f000000<>+24(SB)/8, $0x3f0000003f000000
+GLOBL each_3f000000<>(SB), RODATA|NOPTR, $32
 
 DATA each_3f317200<>+0(SB)/8, $0x3f3172003f317200
 DATA each_3f317200<>+8(SB)/8, $0x3f3172003f317200

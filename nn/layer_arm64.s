@@ -566,36 +566,24 @@ blocks:
 	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
 	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	WORD $0x6ea3e407 // fcmgt v7.4s, v0.4s, v3.4s
-	WORD $0x6ea4e408 // fcmgt v8.4s, v0.4s, v4.4s
-	WORD $0x6ea5e409 // fcmgt v9.4s, v0.4s, v5.4s
-	WORD $0x6ea6e40a // fcmgt v10.4s, v0.4s, v6.4s
-	VMOV V7.B16, V11.B16
-	WORD $0x6e631c0b // bsl v11.16b, v0.16b, v3.16b
-	VMOV V8.B16, V12.B16
-	WORD $0x6e641c0c // bsl v12.16b, v0.16b, v4.16b
-	VMOV V9.B16, V13.B16
-	WORD $0x6e651c0d // bsl v13.16b, v0.16b, v5.16b
-	VMOV V10.B16, V14.B16
-	WORD $0x6e661c0e // bsl v14.16b, v0.16b, v6.16b
-	WORD $0x6e21dd6b // fmul v11.4s, v11.4s, v1.4s
-	WORD $0x6e21dd8c // fmul v12.4s, v12.4s, v1.4s
-	WORD $0x6e21ddad // fmul v13.4s, v13.4s, v1.4s
-	WORD $0x6e21ddce // fmul v14.4s, v14.4s, v1.4s
-	WORD $0x4e20d463 // fadd v3.4s, v3.4s, v0.4s
-	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
-	WORD $0x4e20d4a5 // fadd v5.4s, v5.4s, v0.4s
-	WORD $0x4e20d4c6 // fadd v6.4s, v6.4s, v0.4s
+	FMOVQ 0(R26), F7
+	WORD $0x4e21cc67 // fmla v7.4s, v3.4s, v1.4s
+	FMOVQ 0(R26), F8
+	WORD $0x4e21cc88 // fmla v8.4s, v4.4s, v1.4s
+	FMOVQ 0(R26), F9
+	WORD $0x4e21cca9 // fmla v9.4s, v5.4s, v1.4s
+	FMOVQ 0(R26), F10
+	WORD $0x4e21ccca // fmla v10.4s, v6.4s, v1.4s
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	WORD $0x4e28f484 // fmax v4.4s, v4.4s, v8.4s
+	WORD $0x4e29f4a5 // fmax v5.4s, v5.4s, v9.4s
+	WORD $0x4e2af4c6 // fmax v6.4s, v6.4s, v10.4s
 	WORD $0x6ea08463 // sub v3.4s, v3.4s, v0.4s
 	WORD $0x6ea08484 // sub v4.4s, v4.4s, v0.4s
 	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
 	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
-	WORD $0x6e6b1c67 // bsl v7.16b, v3.16b, v11.16b
-	WORD $0x6e6c1c88 // bsl v8.16b, v4.16b, v12.16b
-	WORD $0x6e6d1ca9 // bsl v9.16b, v5.16b, v13.16b
-	WORD $0x6e6e1cca // bsl v10.16b, v6.16b, v14.16b
-	FSTPQ.P (F7, F8), 64(R0)
-	FSTPQ (F9, F10), -32(R0)
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -609,14 +597,11 @@ after_blocks:
 vectors:
 	FMOVQ.P 16(R1), F3
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	WORD $0x6ea3e404 // fcmgt v4.4s, v0.4s, v3.4s
-	VMOV V4.B16, V5.B16
-	WORD $0x6e631c05 // bsl v5.16b, v0.16b, v3.16b
-	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
-	WORD $0x4e20d463 // fadd v3.4s, v3.4s, v0.4s
+	FMOVQ 0(R26), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	WORD $0x4e24f463 // fmax v3.4s, v3.4s, v4.4s
 	WORD $0x6ea08463 // sub v3.4s, v3.4s, v0.4s
-	WORD $0x6e651c64 // bsl v4.16b, v3.16b, v5.16b
-	FMOVQ.P F4, 16(R0)
+	FMOVQ.P F3, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -642,31 +627,28 @@ after_load1:
 
 after_load2:
 	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
-	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
-	VMOV V3.B16, V4.B16
-	WORD $0x6e621c04 // bsl v4.16b, v0.16b, v2.16b
-	WORD $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
-	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
-	WORD $0x6ea08440 // sub v0.4s, v2.4s, v0.4s
-	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	FMOVQ 0(R26), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	WORD $0x4e23f441 // fmax v1.4s, v2.4s, v3.4s
+	WORD $0x6ea08420 // sub v0.4s, v1.4s, v0.4s
 	TBZ $1, R2, after_store2
-	FMOVD F3, 0(R0)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
 	ADD $8, R0, R0
 
 after_store2:
 	TBZ $0, R2, after_store1
-	FMOVS F3, 0(R0)
+	FMOVS F0, 0(R0)
 
 after_store1:
 
 after_tail:
 	RET
 
-DATA scaleDownKernelConstants<>+0(SB)/8, $0x3080000030800000
-DATA scaleDownKernelConstants<>+8(SB)/8, $0x3080000030800000
-DATA scaleDownKernelConstants<>+16(SB)/8, $0x0f8000000f800000
-DATA scaleDownKernelConstants<>+24(SB)/8, $0x0f8000000f800000
+DATA scaleDownKernelConstants<>+0(SB)/8, $0x3000000030000000
+DATA scaleDownKernelConstants<>+8(SB)/8, $0x3000000030000000
+DATA scaleDownKernelConstants<>+16(SB)/8, $0x3f0000003f000000
+DATA scaleDownKernelConstants<>+24(SB)/8, $0x3f0000003f000000
 GLOBL scaleDownKernelConstants<>(SB), RODATA|NOPTR, $32
 
 TEXT ·divideByKernel(SB), NOSPLIT, $0-32
@@ -1579,36 +1561,24 @@ blocks:
 	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
 	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
 	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
-	WORD $0x6ea4e408 // fcmgt v8.4s, v0.4s, v4.4s
-	WORD $0x6ea5e409 // fcmgt v9.4s, v0.4s, v5.4s
-	WORD $0x6ea6e40a // fcmgt v10.4s, v0.4s, v6.4s
-	WORD $0x6ea7e40b // fcmgt v11.4s, v0.4s, v7.4s
-	VMOV V8.B16, V12.B16
-	WORD $0x6e641c0c // bsl v12.16b, v0.16b, v4.16b
-	VMOV V9.B16, V13.B16
-	WORD $0x6e651c0d // bsl v13.16b, v0.16b, v5.16b
-	VMOV V10.B16, V14.B16
-	WORD $0x6e661c0e // bsl v14.16b, v0.16b, v6.16b
-	VMOV V11.B16, V15.B16
-	WORD $0x6e671c0f // bsl v15.16b, v0.16b, v7.16b
-	WORD $0x6e21dd8c // fmul v12.4s, v12.4s, v1.4s
-	WORD $0x6e21ddad // fmul v13.4s, v13.4s, v1.4s
-	WORD $0x6e21ddce // fmul v14.4s, v14.4s, v1.4s
-	WORD $0x6e21ddef // fmul v15.4s, v15.4s, v1.4s
-	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
-	WORD $0x4e20d4a5 // fadd v5.4s, v5.4s, v0.4s
-	WORD $0x4e20d4c6 // fadd v6.4s, v6.4s, v0.4s
-	WORD $0x4e20d4e7 // fadd v7.4s, v7.4s, v0.4s
+	FMOVQ 0(R26), F8
+	WORD $0x4e21cc88 // fmla v8.4s, v4.4s, v1.4s
+	FMOVQ 0(R26), F9
+	WORD $0x4e21cca9 // fmla v9.4s, v5.4s, v1.4s
+	FMOVQ 0(R26), F10
+	WORD $0x4e21ccca // fmla v10.4s, v6.4s, v1.4s
+	FMOVQ 0(R26), F11
+	WORD $0x4e21cceb // fmla v11.4s, v7.4s, v1.4s
+	WORD $0x4e28f484 // fmax v4.4s, v4.4s, v8.4s
+	WORD $0x4e29f4a5 // fmax v5.4s, v5.4s, v9.4s
+	WORD $0x4e2af4c6 // fmax v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bf4e7 // fmax v7.4s, v7.4s, v11.4s
 	WORD $0x6ea08484 // sub v4.4s, v4.4s, v0.4s
 	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
 	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
 	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
-	WORD $0x6e6c1c88 // bsl v8.16b, v4.16b, v12.16b
-	WORD $0x6e6d1ca9 // bsl v9.16b, v5.16b, v13.16b
-	WORD $0x6e6e1cca // bsl v10.16b, v6.16b, v14.16b
-	WORD $0x6e6f1ceb // bsl v11.16b, v7.16b, v15.16b
-	FSTPQ.P (F8, F9), 64(R4)
-	FSTPQ (F10, F11), -32(R4)
+	FSTPQ.P (F4, F5), 64(R4)
+	FSTPQ (F6, F7), -32(R4)
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE blocks
@@ -1622,14 +1592,11 @@ after_blocks:
 vectors:
 	FMOVQ.P 16(R5), F4
 	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
-	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
-	VMOV V5.B16, V6.B16
-	WORD $0x6e641c06 // bsl v6.16b, v0.16b, v4.16b
-	WORD $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
-	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	FMOVQ 0(R26), F5
+	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
+	WORD $0x4e25f484 // fmax v4.4s, v4.4s, v5.4s
 	WORD $0x6ea08484 // sub v4.4s, v4.4s, v0.4s
-	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
-	FMOVQ.P F5, 16(R4)
+	FMOVQ.P F4, 16(R4)
 	SUB $4, R6, R6
 	CMP $4, R6
 	BGE vectors
@@ -1655,21 +1622,18 @@ after_load1:
 
 after_load2:
 	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	WORD $0x6ea3e404 // fcmgt v4.4s, v0.4s, v3.4s
-	VMOV V4.B16, V5.B16
-	WORD $0x6e631c05 // bsl v5.16b, v0.16b, v3.16b
-	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
-	WORD $0x4e20d463 // fadd v3.4s, v3.4s, v0.4s
+	FMOVQ 0(R26), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	WORD $0x4e24f463 // fmax v3.4s, v3.4s, v4.4s
 	WORD $0x6ea08463 // sub v3.4s, v3.4s, v0.4s
-	WORD $0x6e651c64 // bsl v4.16b, v3.16b, v5.16b
 	TBZ $1, R6, after_store2
-	FMOVD F4, 0(R4)
-	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	FMOVD F3, 0(R4)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
 	ADD $8, R4, R4
 
 after_store2:
 	TBZ $0, R6, after_store1
-	FMOVS F4, 0(R4)
+	FMOVS F3, 0(R4)
 
 after_store1:
 
@@ -1688,10 +1652,10 @@ after_tail:
 after_rows:
 	RET
 
-DATA scaleDownRowsKernelConstants<>+0(SB)/8, $0x3080000030800000
-DATA scaleDownRowsKernelConstants<>+8(SB)/8, $0x3080000030800000
-DATA scaleDownRowsKernelConstants<>+16(SB)/8, $0x0f8000000f800000
-DATA scaleDownRowsKernelConstants<>+24(SB)/8, $0x0f8000000f800000
+DATA scaleDownRowsKernelConstants<>+0(SB)/8, $0x3000000030000000
+DATA scaleDownRowsKernelConstants<>+8(SB)/8, $0x3000000030000000
+DATA scaleDownRowsKernelConstants<>+16(SB)/8, $0x3f0000003f000000
+DATA scaleDownRowsKernelConstants<>+24(SB)/8, $0x3f0000003f000000
 GLOBL scaleDownRowsKernelConstants<>(SB), RODATA|NOPTR, $32
 
 TEXT ·rotateHalvesKernel(SB), NOSPLIT, $0-64

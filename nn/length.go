@@ -66,8 +66,8 @@ func finite(x float64) bool { return x-x == 0 }
 // panics if the lengths differ.
 func Cosine[A, B Weight](a []A, b []B) float32 {
 	ab, aa, bb := cosineSums(a, b)
-	if cosine := scalar.Cosine(ab, aa, bb); cosine == cosine {
-		return cosine
+	if scalar.InRange(ab, aa, bb) {
+		return scalar.Quotient(float64(ab), float64(aa), float64(bb))
 	}
 	return rareCosine(a, b, aa, trueSquares(b, bb))
 }

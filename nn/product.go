@@ -39,6 +39,10 @@ func (p *product[W]) compute(function string, pool *Pool) {
 	if rows == 0 || cols == 0 {
 		return
 	}
+	if cols <= tier.Panel && depth <= tier.Panel && rows <= 2*tier.TileRows {
+		p.computeTiny()
+		return
+	}
 	deepest := deepestBlock
 	if rows <= tier.TileRows { // Each weight is used once, so what counts is reading them in long runs.
 		deepest = [...]int{byRows: 16, byColumns: 256, inPanels: 4096}[p.layout]
@@ -56,6 +60,14 @@ func (p *product[W]) compute(function string, pool *Pool) {
 	p.taskRows = roundUp(ceilDiv(rows, down), tier.TileRows)
 	p.blockCols = min(p.blockCols, p.taskCols)
 	execute(pool, p, across*ceilDiv(rows, p.taskRows), (p.blockDepth+p.partialRows())*p.blockCols+tier.Panel*tier.Panel)
+}
+
+// computeTiny is one block on the stack. Planning and a workspace would take longer than the product.
+func (p *product[W]) computeTiny() {
+	var partial [tier.TileRows * tier.Panel]float32
+	var scratch [tier.Panel * tier.Panel]float32
+	p.blockCols, p.blockDepth = tier.Panel, tier.Panel
+	p.runBlock(&productBlock{rows: p.dst.Rows, cols: p.dst.Cols, depth: p.a.Cols, partial: partial[:]}, scratch[:])
 }
 
 // partialRows is how many rows of unfinished sums a task keeps.
@@ -168,7 +180,9 @@ func runTiles[W, B Weight](p *product[W], b *productBlock, weights []B, stride, 
 			continue
 		}
 		t.Dst, t.DstStride, t.Panels, t.Bias, t.Accumulate = dst, p.dst.Stride, whole, bias, p.Accumulate
-		multiply(weights, &t)
+		if whole > 0 {
+			multiply(weights, &t)
+		}
 		if ragged == 0 {
 			continue
 		}
@@ -186,4 +200,9 @@ func runTiles[W, B Weight](p *product[W], b *productBlock, weights []B, stride, 
 }
 
 // tileRows is the height of the next tile. The rows are shared out evenly, since a low tile is slow.
-func tileRows(left int) int { return ceilDiv(left, ceilDiv(left, tier.TileRows)) }
+func tileRows(left int) int {
+	if left <= tier.TileRows {
+		return left
+	}
+	return ceilDiv(left, ceilDiv(left, tier.TileRows))
+}

@@ -141,7 +141,7 @@ after_start:
 	MOVQ    128(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps:
 	PREFETCHT0   (CX)
@@ -495,7 +495,7 @@ after_start_2:
 	MOVQ    128(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_2:
 	PREFETCHT0   (CX)
@@ -805,7 +805,7 @@ after_start_3:
 	MOVQ    128(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_3
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_3:
 	PREFETCHT0   (CX)
@@ -1088,7 +1088,7 @@ after_start_4:
 	MOVQ    128(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_4
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_4:
 	VBROADCASTSS (CX), Y12
@@ -1376,7 +1376,7 @@ after_start_5:
 	MOVQ    128(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_5
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_5:
 	VMOVUPS      (DX), Y6
@@ -1609,7 +1609,7 @@ after_start_6:
 	MOVQ    128(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_6
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_6:
 	VBROADCASTSS (CX), Y8
@@ -1837,7 +1837,7 @@ after_start_7:
 	MOVQ    128(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_7
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_7:
 	VMOVUPS      (DX), Y4
@@ -2040,7 +2040,7 @@ after_start_8:
 	MOVQ    128(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_8
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_8:
 	VBROADCASTSS (CX), Y8
@@ -2230,7 +2230,7 @@ after_start_9:
 	MOVQ    128(SI), SI
 	CMPQ    SI, $+4
 	JLT     after_steps_9
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_9:
 	VBROADCASTSS (CX), Y2
@@ -2482,7 +2482,7 @@ after_start:
 	MOVQ    128(R15), R15
 	CMPQ    R15, $+4
 	JLT     after_steps
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps:
 	PREFETCHT0   (CX)
@@ -2950,7 +2950,7 @@ after_start_2:
 	MOVQ    128(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_2:
 	PREFETCHT0   (CX)
@@ -3286,7 +3286,7 @@ after_start_3:
 	MOVQ    128(R14), R14
 	CMPQ    R14, $+4
 	JLT     after_steps_3
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_3:
 	PREFETCHT0   (CX)
@@ -3696,7 +3696,7 @@ after_start_4:
 	MOVQ    128(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_4
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_4:
 	PREFETCHT0   (CX)
@@ -3992,7 +3992,7 @@ after_start_5:
 	MOVQ    128(R13), R13
 	CMPQ    R13, $+4
 	JLT     after_steps_5
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_5:
 	PREFETCHT0   (CX)
@@ -4344,7 +4344,7 @@ after_start_6:
 	MOVQ    128(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_6
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_6:
 	PREFETCHT0   (CX)
@@ -4600,7 +4600,7 @@ after_start_7:
 	MOVQ    128(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_7
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_7:
 	VBROADCASTSS (CX), Z12
@@ -4892,7 +4892,7 @@ after_start_8:
 	MOVQ    128(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_8
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_8:
 	VMOVUPS      (DX), Z3
@@ -5106,7 +5106,7 @@ after_start_9:
 	MOVQ    128(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_9
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_9:
 	VBROADCASTSS (CX), Z8
@@ -5340,7 +5340,7 @@ after_start_10:
 	MOVQ    128(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_10
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_10:
 	VMOVUPS      (DX), Z2
@@ -5514,7 +5514,7 @@ after_start_11:
 	MOVQ    128(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_11
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_11:
 	VBROADCASTSS (CX), Z4
@@ -5670,7 +5670,7 @@ after_start_12:
 	MOVQ    128(SI), SI
 	CMPQ    SI, $+4
 	JLT     after_steps_12
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_12:
 	VBROADCASTSS (CX), Z1
@@ -5885,7 +5885,7 @@ after_start:
 	MOVQ    128(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps:
 	PREFETCHT0   (CX)
@@ -6239,7 +6239,7 @@ after_start_2:
 	MOVQ    128(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_2:
 	PREFETCHT0   (CX)
@@ -6549,7 +6549,7 @@ after_start_3:
 	MOVQ    128(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_3
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_3:
 	PREFETCHT0   (CX)
@@ -6832,7 +6832,7 @@ after_start_4:
 	MOVQ    128(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_4
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_4:
 	VBROADCASTSS (CX), Y12
@@ -7120,7 +7120,7 @@ after_start_5:
 	MOVQ    128(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_5
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_5:
 	VCVTPH2PS    (DX), Y6
@@ -7353,7 +7353,7 @@ after_start_6:
 	MOVQ    128(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_6
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_6:
 	VBROADCASTSS (CX), Y8
@@ -7581,7 +7581,7 @@ after_start_7:
 	MOVQ    128(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_7
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_7:
 	VCVTPH2PS    (DX), Y4
@@ -7784,7 +7784,7 @@ after_start_8:
 	MOVQ    128(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_8
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_8:
 	VBROADCASTSS (CX), Y8
@@ -8014,7 +8014,7 @@ after_start_9:
 	MOVQ    128(SI), SI
 	CMPQ    SI, $+4
 	JLT     after_steps_9
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_9:
 	VBROADCASTSS (CX), Y2
@@ -8276,7 +8276,7 @@ after_start:
 	MOVQ    128(R15), R15
 	CMPQ    R15, $+4
 	JLT     after_steps
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps:
 	PREFETCHT0   (CX)
@@ -8744,7 +8744,7 @@ after_start_2:
 	MOVQ    128(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_2:
 	PREFETCHT0   (CX)
@@ -9080,7 +9080,7 @@ after_start_3:
 	MOVQ    128(R14), R14
 	CMPQ    R14, $+4
 	JLT     after_steps_3
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_3:
 	PREFETCHT0   (CX)
@@ -9490,7 +9490,7 @@ after_start_4:
 	MOVQ    128(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_4
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_4:
 	PREFETCHT0   (CX)
@@ -9786,7 +9786,7 @@ after_start_5:
 	MOVQ    128(R13), R13
 	CMPQ    R13, $+4
 	JLT     after_steps_5
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_5:
 	PREFETCHT0   (CX)
@@ -10138,7 +10138,7 @@ after_start_6:
 	MOVQ    128(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_6
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_6:
 	PREFETCHT0   (CX)
@@ -10394,7 +10394,7 @@ after_start_7:
 	MOVQ    128(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_7
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_7:
 	VBROADCASTSS (CX), Z12
@@ -10686,7 +10686,7 @@ after_start_8:
 	MOVQ    128(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_8
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_8:
 	VCVTPH2PS    (DX), Z3
@@ -10900,7 +10900,7 @@ after_start_9:
 	MOVQ    128(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_9
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_9:
 	VBROADCASTSS (CX), Z8
@@ -11134,7 +11134,7 @@ after_start_10:
 	MOVQ    128(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_10
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_10:
 	VCVTPH2PS    (DX), Z2
@@ -11308,7 +11308,7 @@ after_start_11:
 	MOVQ    128(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_11
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_11:
 	VBROADCASTSS (CX), Z4
@@ -11484,7 +11484,7 @@ after_start_12:
 	MOVQ    128(SI), SI
 	CMPQ    SI, $+4
 	JLT     after_steps_12
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_12:
 	VCVTPH2PS    (DX), Z1
@@ -11704,7 +11704,7 @@ after_start:
 	MOVQ    128(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps:
 	PREFETCHT0   (CX)
@@ -12068,7 +12068,7 @@ after_start_2:
 	MOVQ    128(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_2:
 	PREFETCHT0   (CX)
@@ -12388,7 +12388,7 @@ after_start_3:
 	MOVQ    128(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_3
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_3:
 	PREFETCHT0   (CX)
@@ -12681,7 +12681,7 @@ after_start_4:
 	MOVQ    128(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_4
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_4:
 	VBROADCASTSS (CX), Y12
@@ -12989,7 +12989,7 @@ after_start_5:
 	MOVQ    128(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_5
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_5:
 	VPMOVZXWD    (DX), Y6
@@ -13232,7 +13232,7 @@ after_start_6:
 	MOVQ    128(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_6
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_6:
 	VBROADCASTSS (CX), Y8
@@ -13480,7 +13480,7 @@ after_start_7:
 	MOVQ    128(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_7
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_7:
 	VPMOVZXWD    (DX), Y4
@@ -13693,7 +13693,7 @@ after_start_8:
 	MOVQ    128(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_8
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_8:
 	VBROADCASTSS (CX), Y8
@@ -13963,7 +13963,7 @@ after_start_9:
 	MOVQ    128(SI), SI
 	CMPQ    SI, $+4
 	JLT     after_steps_9
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_9:
 	VBROADCASTSS (CX), Y2
@@ -14235,7 +14235,7 @@ after_start:
 	MOVQ    128(R15), R15
 	CMPQ    R15, $+4
 	JLT     after_steps
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps:
 	PREFETCHT0   (CX)
@@ -14723,7 +14723,7 @@ after_start_2:
 	MOVQ    128(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_2:
 	PREFETCHT0   (CX)
@@ -15064,7 +15064,7 @@ after_start_3:
 	MOVQ    128(R14), R14
 	CMPQ    R14, $+4
 	JLT     after_steps_3
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_3:
 	PREFETCHT0   (CX)
@@ -15494,7 +15494,7 @@ after_start_4:
 	MOVQ    128(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_4
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_4:
 	PREFETCHT0   (CX)
@@ -15795,7 +15795,7 @@ after_start_5:
 	MOVQ    128(R13), R13
 	CMPQ    R13, $+4
 	JLT     after_steps_5
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_5:
 	PREFETCHT0   (CX)
@@ -16167,7 +16167,7 @@ after_start_6:
 	MOVQ    128(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_6
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_6:
 	PREFETCHT0   (CX)
@@ -16428,7 +16428,7 @@ after_start_7:
 	MOVQ    128(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_7
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_7:
 	VBROADCASTSS (CX), Z12
@@ -16740,7 +16740,7 @@ after_start_8:
 	MOVQ    128(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_8
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_8:
 	VPMOVZXWD    (DX), Z3
@@ -16959,7 +16959,7 @@ after_start_9:
 	MOVQ    128(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_9
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_9:
 	VBROADCASTSS (CX), Z8
@@ -17213,7 +17213,7 @@ after_start_10:
 	MOVQ    128(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_10
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_10:
 	VPMOVZXWD    (DX), Z2
@@ -17392,7 +17392,7 @@ after_start_11:
 	MOVQ    128(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_11
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_11:
 	VBROADCASTSS (CX), Z4
@@ -17588,7 +17588,7 @@ after_start_12:
 	MOVQ    128(SI), SI
 	CMPQ    SI, $+4
 	JLT     after_steps_12
-	PCALIGN $+32
+	PCALIGN $+64
 
 steps_12:
 	VPMOVZXWD    (DX), Z1

@@ -72,6 +72,9 @@ func RowSoftmax(dst, x Matrix[float32]) {
 			factors[i] = reciprocal(float64(sum(out[i*dst.Stride:][:x.Cols])))
 		}
 		scaleDownRows(factors[:rows], out, out, x.Cols, dst.Stride, dst.Stride)
+		for i, factor := range factors[:rows] {
+			spreadNaN(out[i*dst.Stride:][:x.Cols], factor)
+		}
 	}
 }
 
@@ -95,7 +98,15 @@ func softmax(dst, x []float32, largest, scale float32) {
 		}
 		total += float64(sum(dst[i:j]))
 	}
-	scaleDown(dst, dst, reciprocal(total))
+	factor := reciprocal(total)
+	scaleDown(dst, dst, factor)
+	spreadNaN(dst, factor)
+}
+
+func spreadNaN(row []float32, factor float32) {
+	if factor != factor {
+		scaleBy(row, row, factor)
+	}
 }
 
 // liftedOne is the exponential of the largest logit.

@@ -59,7 +59,7 @@ TEXT ·sumF32AVX2(SB), NOSPLIT, $0-20
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VADDPS (CX), Y0, Y0
@@ -153,7 +153,7 @@ TEXT ·sumF32AVX512(SB), NOSPLIT, $0-20
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VADDPS (CX), Z0, Z0
@@ -254,7 +254,7 @@ TEXT ·sumF16AVX2(SB), NOSPLIT, $0-20
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y8
@@ -361,7 +361,7 @@ TEXT ·sumF16AVX512(SB), NOSPLIT, $0-20
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Z4
@@ -461,7 +461,7 @@ TEXT ·sumBF16AVX2(SB), NOSPLIT, $0-20
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y9
@@ -582,7 +582,7 @@ TEXT ·sumBF16AVX512(SB), NOSPLIT, $0-20
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Z5
@@ -700,7 +700,7 @@ TEXT ·sumOfSquaresF32AVX2(SB), NOSPLIT, $0-20
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y8
@@ -805,7 +805,7 @@ TEXT ·sumOfSquaresF32AVX512(SB), NOSPLIT, $0-20
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z4
@@ -910,7 +910,7 @@ TEXT ·sumOfSquaresF16AVX2(SB), NOSPLIT, $0-20
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Y8
@@ -1017,7 +1017,7 @@ TEXT ·sumOfSquaresF16AVX512(SB), NOSPLIT, $0-20
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z4
@@ -1117,7 +1117,7 @@ TEXT ·sumOfSquaresBF16AVX2(SB), NOSPLIT, $0-20
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y9
@@ -1238,7 +1238,7 @@ TEXT ·sumOfSquaresBF16AVX512(SB), NOSPLIT, $0-20
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z5
@@ -1360,7 +1360,7 @@ TEXT ·dotF32F32AVX2(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (DX), Y8
@@ -1500,7 +1500,7 @@ TEXT ·dotF32F32AVX512(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (DX), Z4
@@ -1622,7 +1622,7 @@ TEXT ·dotF32F16AVX2(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (DX), Y8
@@ -1764,7 +1764,7 @@ TEXT ·dotF32F16AVX512(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (DX), Z4
@@ -1894,7 +1894,7 @@ TEXT ·dotF32BF16AVX2(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (DX), Y8
@@ -2048,7 +2048,7 @@ TEXT ·dotF32BF16AVX512(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (DX), Z4
@@ -2176,7 +2176,7 @@ TEXT ·dotF16F32AVX2(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Y8
@@ -2318,7 +2318,7 @@ TEXT ·dotF16F32AVX512(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z4
@@ -2448,7 +2448,7 @@ TEXT ·dotF16F16AVX2(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Y8
@@ -2603,7 +2603,7 @@ TEXT ·dotF16F16AVX512(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z4
@@ -2745,7 +2745,7 @@ TEXT ·dotF16BF16AVX2(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Y8
@@ -2912,7 +2912,7 @@ TEXT ·dotF16BF16AVX512(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z4
@@ -3052,7 +3052,7 @@ TEXT ·dotBF16F32AVX2(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (CX), Y8
@@ -3206,7 +3206,7 @@ TEXT ·dotBF16F32AVX512(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (CX), Z4
@@ -3348,7 +3348,7 @@ TEXT ·dotBF16F16AVX2(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (CX), Y8
@@ -3515,7 +3515,7 @@ TEXT ·dotBF16F16AVX512(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (CX), Z4
@@ -3651,7 +3651,7 @@ TEXT ·dotBF16BF16AVX2(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y9
@@ -3832,7 +3832,7 @@ TEXT ·dotBF16BF16AVX512(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z5
@@ -3982,7 +3982,7 @@ TEXT ·squaredDistanceF32F32AVX2(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y8
@@ -4134,7 +4134,7 @@ TEXT ·squaredDistanceF32F32AVX512(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z4
@@ -4275,7 +4275,7 @@ TEXT ·squaredDistanceF32F16AVX2(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y8
@@ -4440,7 +4440,7 @@ TEXT ·squaredDistanceF32F16AVX512(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z4
@@ -4593,7 +4593,7 @@ TEXT ·squaredDistanceF32BF16AVX2(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y8
@@ -4770,7 +4770,7 @@ TEXT ·squaredDistanceF32BF16AVX512(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z4
@@ -4914,7 +4914,7 @@ TEXT ·squaredDistanceF16F32AVX2(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Y8
@@ -5068,7 +5068,7 @@ TEXT ·squaredDistanceF16F32AVX512(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z4
@@ -5210,7 +5210,7 @@ TEXT ·squaredDistanceF16F16AVX2(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Y8
@@ -5377,7 +5377,7 @@ TEXT ·squaredDistanceF16F16AVX512(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z4
@@ -5531,7 +5531,7 @@ TEXT ·squaredDistanceF16BF16AVX2(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Y8
@@ -5710,7 +5710,7 @@ TEXT ·squaredDistanceF16BF16AVX512(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z4
@@ -5862,7 +5862,7 @@ TEXT ·squaredDistanceBF16F32AVX2(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (CX), Y8
@@ -6028,7 +6028,7 @@ TEXT ·squaredDistanceBF16F32AVX512(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (CX), Z4
@@ -6182,7 +6182,7 @@ TEXT ·squaredDistanceBF16F16AVX2(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (CX), Y8
@@ -6361,7 +6361,7 @@ TEXT ·squaredDistanceBF16F16AVX512(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (CX), Z4
@@ -6508,7 +6508,7 @@ TEXT ·squaredDistanceBF16BF16AVX2(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y9
@@ -6701,7 +6701,7 @@ TEXT ·squaredDistanceBF16BF16AVX512(SB), NOSPLIT, $0-28
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z5
@@ -6849,7 +6849,7 @@ TEXT ·cosineSumsF32F32AVX2(SB), NOSPLIT, $192-36
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y12
@@ -7014,7 +7014,7 @@ after_tail:
 whole_blocks_2:
 	CMPQ    AX, $+64
 	JLT     after_blocks_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks_2:
 	VMOVUPS     64(CX), Y12
@@ -7139,7 +7139,7 @@ TEXT ·cosineSumsF32F32AVX512(SB), NOSPLIT, $0-36
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z12
@@ -7298,7 +7298,7 @@ TEXT ·cosineSumsF32F16AVX2(SB), NOSPLIT, $192-36
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y12
@@ -7465,7 +7465,7 @@ after_tail:
 whole_blocks_2:
 	CMPQ    AX, $+64
 	JLT     after_blocks_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks_2:
 	VMOVUPS     64(CX), Y12
@@ -7590,7 +7590,7 @@ TEXT ·cosineSumsF32F16AVX512(SB), NOSPLIT, $0-36
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z12
@@ -7753,7 +7753,7 @@ TEXT ·cosineSumsF32BF16AVX2(SB), NOSPLIT, $192-36
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y12
@@ -7929,7 +7929,7 @@ after_tail:
 whole_blocks_2:
 	CMPQ    AX, $+64
 	JLT     after_blocks_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks_2:
 	VMOVUPS     64(CX), Y12
@@ -8061,7 +8061,7 @@ TEXT ·cosineSumsF32BF16AVX512(SB), NOSPLIT, $0-36
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z12
@@ -8226,7 +8226,7 @@ TEXT ·cosineSumsF16F32AVX2(SB), NOSPLIT, $192-36
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Y12
@@ -8393,7 +8393,7 @@ after_tail:
 whole_blocks_2:
 	CMPQ    AX, $+64
 	JLT     after_blocks_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks_2:
 	VCVTPH2PS   32(CX), Y12
@@ -8518,7 +8518,7 @@ TEXT ·cosineSumsF16F32AVX512(SB), NOSPLIT, $0-36
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z12
@@ -8678,7 +8678,7 @@ TEXT ·cosineSumsF16F16AVX2(SB), NOSPLIT, $192-36
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Y12
@@ -8847,7 +8847,7 @@ after_tail:
 whole_blocks_2:
 	CMPQ    AX, $+64
 	JLT     after_blocks_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks_2:
 	VCVTPH2PS   32(CX), Y12
@@ -8972,7 +8972,7 @@ TEXT ·cosineSumsF16F16AVX512(SB), NOSPLIT, $0-36
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z12
@@ -9136,7 +9136,7 @@ TEXT ·cosineSumsF16BF16AVX2(SB), NOSPLIT, $192-36
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Y12
@@ -9314,7 +9314,7 @@ after_tail:
 whole_blocks_2:
 	CMPQ    AX, $+64
 	JLT     after_blocks_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks_2:
 	VCVTPH2PS   32(CX), Y12
@@ -9446,7 +9446,7 @@ TEXT ·cosineSumsF16BF16AVX512(SB), NOSPLIT, $0-36
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z12
@@ -9615,7 +9615,7 @@ TEXT ·cosineSumsBF16F32AVX2(SB), NOSPLIT, $192-36
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (CX), Y12
@@ -9791,7 +9791,7 @@ after_tail:
 whole_blocks_2:
 	CMPQ    AX, $+64
 	JLT     after_blocks_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks_2:
 	VPMOVZXWD   32(CX), Y12
@@ -9923,7 +9923,7 @@ TEXT ·cosineSumsBF16F32AVX512(SB), NOSPLIT, $0-36
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (CX), Z12
@@ -10091,7 +10091,7 @@ TEXT ·cosineSumsBF16F16AVX2(SB), NOSPLIT, $192-36
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (CX), Y12
@@ -10269,7 +10269,7 @@ after_tail:
 whole_blocks_2:
 	CMPQ    AX, $+64
 	JLT     after_blocks_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks_2:
 	VPMOVZXWD   32(CX), Y12
@@ -10401,7 +10401,7 @@ TEXT ·cosineSumsBF16F16AVX512(SB), NOSPLIT, $0-36
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD   (CX), Z12
@@ -10560,7 +10560,7 @@ TEXT ·cosineSumsBF16BF16AVX2(SB), NOSPLIT, $192-36
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y12
@@ -10752,7 +10752,7 @@ after_tail:
 whole_blocks_2:
 	CMPQ    AX, $+64
 	JLT     after_blocks_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks_2:
 	VMOVUPS     32(CX), Y12
@@ -10892,7 +10892,7 @@ TEXT ·cosineSumsBF16BF16AVX512(SB), NOSPLIT, $0-36
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z13
@@ -11076,7 +11076,7 @@ TEXT ·deviationsKernelAVX2(SB), NOSPLIT, $128-32
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y9
@@ -11194,7 +11194,7 @@ after_tail:
 whole_blocks_2:
 	CMPQ    AX, $+64
 	JLT     after_blocks_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks_2:
 	VMOVUPS     64(CX), Y9
@@ -11291,7 +11291,7 @@ TEXT ·deviationsKernelAVX512(SB), NOSPLIT, $0-32
 whole_blocks:
 	CMPQ    AX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z9
@@ -11471,7 +11471,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -11733,7 +11733,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -12001,7 +12001,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -12265,7 +12265,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -12541,7 +12541,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -12817,7 +12817,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -13049,10 +13049,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -13091,7 +13093,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -13102,10 +13104,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VCVTPH2PS   (R11), Y11
@@ -13329,10 +13333,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -13355,7 +13361,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -13366,10 +13372,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VCVTPH2PS   (R11), Z7
@@ -13582,10 +13590,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -13631,7 +13641,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -13642,10 +13652,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VCVTPH2PS   (R11), Y11
@@ -13879,10 +13891,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -13908,7 +13922,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -13919,10 +13933,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VCVTPH2PS   (R11), Z7
@@ -14140,10 +14156,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -14196,7 +14214,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -14207,10 +14225,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VCVTPH2PS   (R11), Y11
@@ -14453,10 +14473,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -14485,7 +14507,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -14496,10 +14518,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VCVTPH2PS   (R11), Z7
@@ -14722,10 +14746,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -14771,7 +14797,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -14782,10 +14808,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VPMOVZXWD   (R11), Y11
@@ -15018,10 +15046,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -15047,7 +15077,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -15058,10 +15088,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VPMOVZXWD   (R11), Z7
@@ -15279,10 +15311,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -15335,7 +15369,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -15346,10 +15380,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VPMOVZXWD   (R11), Y11
@@ -15592,10 +15628,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -15624,7 +15662,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -15635,10 +15673,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VPMOVZXWD   (R11), Z7
@@ -15862,10 +15902,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -15906,7 +15948,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -15917,10 +15959,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VMOVUPS     (R11), Y12
@@ -16212,10 +16256,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -16235,7 +16281,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -16246,10 +16292,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VMOVUPS     (R11), Z8
@@ -16595,7 +16643,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -16869,7 +16917,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -17156,7 +17204,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -17443,7 +17491,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -17742,7 +17790,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -18041,7 +18089,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -18282,10 +18330,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -18331,7 +18381,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -18342,10 +18392,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VCVTPH2PS   (R11), Y11
@@ -18578,10 +18630,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -18607,7 +18661,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -18618,10 +18672,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VCVTPH2PS   (R11), Z7
@@ -18839,10 +18895,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -18895,7 +18953,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -18906,10 +18964,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VCVTPH2PS   (R11), Y11
@@ -19152,10 +19212,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -19184,7 +19246,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -19195,10 +19257,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VCVTPH2PS   (R11), Z7
@@ -19421,10 +19485,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -19484,7 +19550,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -19495,10 +19561,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VCVTPH2PS   (R11), Y11
@@ -19750,10 +19818,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -19785,7 +19855,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -19796,10 +19866,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VCVTPH2PS   (R11), Z7
@@ -20027,10 +20099,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -20083,7 +20157,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -20094,10 +20168,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VPMOVZXWD   (R11), Y11
@@ -20339,10 +20415,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -20371,7 +20449,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -20382,10 +20460,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VPMOVZXWD   (R11), Z7
@@ -20608,10 +20688,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -20671,7 +20753,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -20682,10 +20764,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VPMOVZXWD   (R11), Y11
@@ -20937,10 +21021,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -20972,7 +21058,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -20983,10 +21069,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VPMOVZXWD   (R11), Z7
@@ -21215,10 +21303,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -21265,7 +21355,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -21276,10 +21366,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VMOVUPS     (R11), Y12
@@ -21581,10 +21673,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -21606,7 +21700,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -21617,10 +21711,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VMOVUPS     (R11), Z8
@@ -21954,7 +22050,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -22106,7 +22202,7 @@ after_tail:
 whole_blocks_2:
 	CMPQ    R9, $+64
 	JLT     after_blocks_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks_2:
 	VMOVUPS     64(R11), Y11
@@ -22364,7 +22460,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -22722,7 +22818,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -22884,7 +22980,7 @@ after_tail:
 whole_blocks_2:
 	CMPQ    R9, $+64
 	JLT     after_blocks_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks_2:
 	VMOVUPS     64(R11), Y11
@@ -23149,7 +23245,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -23515,7 +23611,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -23686,7 +23782,7 @@ after_tail:
 whole_blocks_2:
 	CMPQ    R9, $+64
 	JLT     after_blocks_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks_2:
 	VMOVUPS     64(R11), Y11
@@ -23958,7 +24054,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -24292,10 +24388,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -24323,7 +24421,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -24334,10 +24432,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VCVTPH2PS   (R11), Y11
@@ -24477,7 +24577,7 @@ after_tail:
 whole_blocks_2:
 	CMPQ    R9, $+64
 	JLT     after_blocks_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks_2:
 	VCVTPH2PS   32(R11), Y11
@@ -24706,10 +24806,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -24735,7 +24837,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -24746,10 +24848,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VCVTPH2PS   (R11), Z11
@@ -25060,10 +25164,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -25094,7 +25200,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -25105,10 +25211,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VCVTPH2PS   (R11), Y11
@@ -25258,7 +25366,7 @@ after_tail:
 whole_blocks_2:
 	CMPQ    R9, $+64
 	JLT     after_blocks_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks_2:
 	VCVTPH2PS   32(R11), Y11
@@ -25491,10 +25599,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -25523,7 +25633,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -25534,10 +25644,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VCVTPH2PS   (R11), Z11
@@ -25853,10 +25965,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -25890,7 +26004,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -25901,10 +26015,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VCVTPH2PS   (R11), Y11
@@ -26063,7 +26179,7 @@ after_tail:
 whole_blocks_2:
 	CMPQ    R9, $+64
 	JLT     after_blocks_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks_2:
 	VCVTPH2PS   32(R11), Y11
@@ -26300,10 +26416,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -26335,7 +26453,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -26346,10 +26464,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VCVTPH2PS   (R11), Z11
@@ -26670,10 +26790,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -26704,7 +26826,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -26715,10 +26837,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VPMOVZXWD   (R11), Y11
@@ -26867,7 +26991,7 @@ after_tail:
 whole_blocks_2:
 	CMPQ    R9, $+64
 	JLT     after_blocks_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks_2:
 	VPMOVZXWD   32(R11), Y11
@@ -27100,10 +27224,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -27132,7 +27258,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -27143,10 +27269,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VPMOVZXWD   (R11), Z11
@@ -27462,10 +27590,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -27499,7 +27629,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -27510,10 +27640,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VPMOVZXWD   (R11), Y11
@@ -27672,7 +27804,7 @@ after_tail:
 whole_blocks_2:
 	CMPQ    R9, $+64
 	JLT     after_blocks_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks_2:
 	VPMOVZXWD   32(R11), Y11
@@ -27909,10 +28041,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -27944,7 +28078,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -27955,10 +28089,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VPMOVZXWD   (R11), Z11
@@ -28280,10 +28416,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -28308,7 +28446,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -28319,10 +28457,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VMOVUPS     (R11), Y12
@@ -28494,7 +28634,7 @@ after_tail:
 whole_blocks_2:
 	CMPQ    R9, $+64
 	JLT     after_blocks_2
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks_2:
 	VMOVUPS     32(R11), Y12
@@ -28796,10 +28936,12 @@ rows:
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
 	PREFETCHT0 16384(R14)
 	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
 
 after_far:
 	MOVQ        R13, R14
@@ -28821,7 +28963,7 @@ after_far:
 whole_blocks:
 	CMPQ    R9, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	CMPQ       DX, $+0
@@ -28832,10 +28974,12 @@ blocks:
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
 	PREFETCHT0 16384(R13)
 	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
 
 after_far_2:
 	VMOVUPS     (R11), Z12
@@ -29260,7 +29404,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y2
@@ -29555,7 +29699,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS       (CX), Z7
@@ -29772,7 +29916,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMULPD    (CX), Y0, Y2
@@ -29894,7 +30038,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMULPD    (CX), Z0, Z2
@@ -29995,7 +30139,7 @@ TEXT ·addRowsKernelAVX2(SB), NOSPLIT, $0-40
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Y1
@@ -30146,7 +30290,7 @@ TEXT ·addRowsKernelAVX512(SB), NOSPLIT, $0-40
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (AX), Z0

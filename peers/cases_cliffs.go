@@ -40,7 +40,7 @@ func cliffWorks(add addWork) {
 		{"Cosine with a NaN", specialLimit, oneNaN, func(dst, x []float32) { sinkFloat = nn.Cosine(x, dst) }},
 		{"RMSNorm with a NaN", specialLimit, oneNaN, func(dst, x []float32) { nn.RMSNorm(dst, x, nil, 1e-5) }},
 		{"LayerNorm with a NaN", specialLimit, oneNaN, func(dst, x []float32) { nn.LayerNorm(dst, x, nil, nil, 1e-5) }},
-		{"FMax of NaNs", specialLimit, every(1, nan), func(dst, x []float32) { hilo.FMax(dst, x, x) }},
+		{"FMaxScalar with half NaN", specialLimit, every(2, nan), func(dst, x []float32) { hilo.FMaxScalar(dst, x, 0) }},
 		{"Softmax with half -Inf", ordinaryLimit, every(2, float32(math.Inf(-1))), nn.Softmax},
 		{"Softmax at temperature 0.1", ordinaryLimit, times(10), nn.Softmax},
 		{"LogSoftmax with half -Inf", ordinaryLimit, every(2, float32(math.Inf(-1))), nn.LogSoftmax},
@@ -143,7 +143,7 @@ func tinyProduct(b *bench) {
 // concurrentLinear gives each of two goroutines the calls that one makes alone.
 func concurrentLinear(b *bench) {
 	const calls = 20000
-	w := nn.Pack(matrix(input[float32](b, "w", 16, 16), 16))
+	w := nn.Pack(matrix(input[float32](b, "w", 32, 32), 32))
 	repeated := func(call func()) func() {
 		return func() {
 			for range calls {

@@ -105,7 +105,7 @@ func (r report) table() string {
 		for _, ratio := range result.ratios {
 			time, speedup, target, verdict := result.formatTime(ratio.time), ratio.String(), "-", "-"
 			if ratio.target != noTarget {
-				target, verdict = fmt.Sprintf("%gx", ratio.target), "met"
+				target, verdict = fmt.Sprintf("%.3gx", ratio.target), "met"
 			}
 			if ratio.skipped != nil {
 				time, speedup, verdict = "-", "-", "skipped: "+ratio.skipped.Error()
@@ -146,7 +146,7 @@ func (r ratio) markdown() string {
 	case r.target == noTarget:
 		return fmt.Sprintf("%v %s", r, r.peer)
 	case r.missed():
-		return fmt.Sprintf("**%v %s (%g, missed)**", r, r.peer, r.target)
+		return fmt.Sprintf("**%v %s (%.3g, missed)**", r, r.peer, r.target)
 	}
-	return fmt.Sprintf("%v %s (%g)", r, r.peer, r.target)
+	return fmt.Sprintf("%v %s (%.3g)", r, r.peer, r.target)
 }

@@ -2726,7 +2726,7 @@ TEXT ·dequantizeQ4_0AVX2(SB), NOSPLIT, $0-24
 	MOVQ    n+16(FP), DX
 	CMPQ    DX, $+0
 	JEQ     after_units
-	PCALIGN $+32
+	PCALIGN $+64
 
 units:
 	VPBROADCASTW (CX), Y2
@@ -2781,7 +2781,7 @@ TEXT ·dequantizeQ4_0AVX512(SB), NOSPLIT, $0-24
 	MOVQ         n+16(FP), DX
 	CMPQ         DX, $+0
 	JEQ          after_units
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 units:
 	VPBROADCASTW (CX), Z2
@@ -2828,7 +2828,7 @@ TEXT ·dequantizeQ4_1AVX2(SB), NOSPLIT, $0-24
 	MOVQ    n+16(FP), DX
 	CMPQ    DX, $+0
 	JEQ     after_units
-	PCALIGN $+32
+	PCALIGN $+64
 
 units:
 	VPBROADCASTW (CX), Y1
@@ -2884,7 +2884,7 @@ TEXT ·dequantizeQ4_1AVX512(SB), NOSPLIT, $0-24
 	MOVQ         n+16(FP), DX
 	CMPQ         DX, $+0
 	JEQ          after_units
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 units:
 	VPBROADCASTW (CX), Z1
@@ -2939,7 +2939,7 @@ TEXT ·dequantizeQ5_0AVX2(SB), NOSPLIT, $0-24
 	MOVQ    n+16(FP), DX
 	CMPQ    DX, $+0
 	JEQ     after_units
-	PCALIGN $+32
+	PCALIGN $+64
 
 units:
 	VPBROADCASTW (CX), Y7
@@ -3019,7 +3019,7 @@ TEXT ·dequantizeQ5_0AVX512(SB), NOSPLIT, $0-24
 	MOVQ         n+16(FP), DX
 	CMPQ         DX, $+0
 	JEQ          after_units
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 units:
 	VPBROADCASTW (CX), Z5
@@ -3088,7 +3088,7 @@ TEXT ·dequantizeQ5_1AVX2(SB), NOSPLIT, $0-24
 	MOVQ    n+16(FP), DX
 	CMPQ    DX, $+0
 	JEQ     after_units
-	PCALIGN $+32
+	PCALIGN $+64
 
 units:
 	VPBROADCASTW (CX), Y7
@@ -3170,7 +3170,7 @@ TEXT ·dequantizeQ5_1AVX512(SB), NOSPLIT, $0-24
 	MOVQ         n+16(FP), DX
 	CMPQ         DX, $+0
 	JEQ          after_units
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 units:
 	VPBROADCASTW (CX), Z5
@@ -3235,7 +3235,7 @@ TEXT ·dequantizeQ8_0AVX2(SB), NOSPLIT, $0-24
 	MOVQ    n+16(FP), DX
 	CMPQ    DX, $+0
 	JEQ     after_units
-	PCALIGN $+32
+	PCALIGN $+64
 
 units:
 	VPBROADCASTW (CX), Y1
@@ -3287,7 +3287,7 @@ TEXT ·dequantizeQ8_0AVX512(SB), NOSPLIT, $0-24
 	MOVQ         n+16(FP), DX
 	CMPQ         DX, $+0
 	JEQ          after_units
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 units:
 	VPBROADCASTW (CX), Z1
@@ -3336,7 +3336,7 @@ TEXT ·dequantizeQ4_KAVX2(SB), NOSPLIT, $0-24
 	MOVQ    n+16(FP), DX
 	CMPQ    DX, $+0
 	JEQ     after_units
-	PCALIGN $+32
+	PCALIGN $+64
 
 units:
 	VPBROADCASTW (CX), Y4
@@ -3737,7 +3737,7 @@ TEXT ·dequantizeQ4_KAVX512(SB), NOSPLIT, $0-24
 	MOVQ         n+16(FP), DX
 	CMPQ         DX, $+0
 	JEQ          after_units
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 units:
 	VPBROADCASTW (CX), Z4
@@ -4013,7 +4013,7 @@ TEXT ·dequantizeQ5_KAVX2(SB), NOSPLIT, $0-24
 	MOVQ    n+16(FP), DX
 	CMPQ    DX, $+0
 	JEQ     after_units
-	PCALIGN $+32
+	PCALIGN $+64
 
 units:
 	VPBROADCASTW (CX), Y5
@@ -4603,7 +4603,7 @@ TEXT ·dequantizeQ5_KAVX512(SB), NOSPLIT, $0-24
 	MOVQ         n+16(FP), DX
 	CMPQ         DX, $+0
 	JEQ          after_units
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 units:
 	VPBROADCASTW (CX), Z5
@@ -4955,7 +4955,7 @@ TEXT ·dequantizeQ6_KAVX2(SB), NOSPLIT, $0-24
 	MOVQ    n+16(FP), DX
 	CMPQ    DX, $+0
 	JEQ     after_units
-	PCALIGN $+32
+	PCALIGN $+64
 
 units:
 	VPBROADCASTW 208(CX), Y3
@@ -5501,7 +5501,7 @@ TEXT ·dequantizeQ6_KAVX512(SB), NOSPLIT, $0-24
 	MOVQ         n+16(FP), DX
 	CMPQ         DX, $+0
 	JEQ          after_units
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 units:
 	VPBROADCASTW 208(CX), Z3
@@ -5814,7 +5814,7 @@ TEXT ·dequantizeIQ4_NLAVX2(SB), NOSPLIT, $0-24
 	MOVQ    n+16(FP), DX
 	CMPQ    DX, $+0
 	JEQ     after_units
-	PCALIGN $+32
+	PCALIGN $+64
 
 units:
 	VPBROADCASTW (CX), Y4
@@ -5879,7 +5879,7 @@ TEXT ·dequantizeIQ4_NLAVX512(SB), NOSPLIT, $0-24
 	MOVQ         n+16(FP), DX
 	CMPQ         DX, $+0
 	JEQ          after_units
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 units:
 	VPBROADCASTW (CX), Z4
@@ -5934,7 +5934,7 @@ TEXT ·dequantizeMXFP4AVX2(SB), NOSPLIT, $0-24
 	MOVQ    n+16(FP), DX
 	CMPQ    DX, $+0
 	JEQ     after_units
-	PCALIGN $+32
+	PCALIGN $+64
 
 units:
 	VPBROADCASTB (CX), Y5
@@ -6005,7 +6005,7 @@ TEXT ·dequantizeMXFP4AVX512(SB), NOSPLIT, $0-24
 	MOVQ         n+16(FP), DX
 	CMPQ         DX, $+0
 	JEQ          after_units
-	PCALIGN      $+32
+	PCALIGN      $+64
 
 units:
 	VPBROADCASTB (CX), Z5

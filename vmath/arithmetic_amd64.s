@@ -26,7 +26,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (DX), Y0
@@ -154,7 +154,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (DX), Z0
@@ -241,7 +241,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (DX), Y0
@@ -348,7 +348,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (DX), Z0
@@ -435,7 +435,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y0
@@ -578,7 +578,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Z0
@@ -678,7 +678,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -933,7 +933,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    BX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Z3
@@ -1121,7 +1121,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -1249,7 +1249,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Z0
@@ -1336,7 +1336,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -1443,7 +1443,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Z0
@@ -1530,7 +1530,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y0
@@ -1673,7 +1673,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Z0
@@ -1773,7 +1773,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -2028,7 +2028,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    BX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Z3
@@ -2216,7 +2216,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (DX), Y0
@@ -2344,7 +2344,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (DX), Z0
@@ -2431,7 +2431,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (DX), Y0
@@ -2538,7 +2538,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (DX), Z0
@@ -2625,7 +2625,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y0
@@ -2768,7 +2768,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Z0
@@ -2868,7 +2868,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -3123,7 +3123,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    BX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Z3
@@ -3311,7 +3311,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -3439,7 +3439,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Z0
@@ -3526,7 +3526,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -3633,7 +3633,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Z0
@@ -3720,7 +3720,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y0
@@ -3863,7 +3863,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Z0
@@ -3963,7 +3963,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -4218,7 +4218,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    BX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Z3
@@ -4406,7 +4406,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VADDPS  (CX), Y0, Y1
@@ -4502,7 +4502,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VADDPS  (CX), Z0, Z1
@@ -4576,7 +4576,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VADDPD  (CX), Y0, Y1
@@ -4658,7 +4658,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VADDPD  (CX), Z0, Z1
@@ -4732,7 +4732,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y1
@@ -4844,7 +4844,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Z1
@@ -4936,7 +4936,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y4
@@ -5108,7 +5108,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Z4
@@ -5274,7 +5274,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMULPS  (CX), Y0, Y1
@@ -5370,7 +5370,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMULPS  (CX), Z0, Z1
@@ -5444,7 +5444,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMULPD  (CX), Y0, Y1
@@ -5526,7 +5526,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMULPD  (CX), Z0, Z1
@@ -5600,7 +5600,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y1
@@ -5712,7 +5712,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Z1
@@ -5804,7 +5804,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y4
@@ -5976,7 +5976,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Z4
@@ -6143,7 +6143,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (DX), Y0
@@ -6304,7 +6304,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (DX), Z0
@@ -6405,7 +6405,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (DX), Y0
@@ -6538,7 +6538,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (DX), Z0
@@ -6643,7 +6643,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Y4
@@ -6889,7 +6889,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z4
@@ -7408,7 +7408,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z6
@@ -7736,7 +7736,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (DX), Y1
@@ -7865,7 +7865,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (DX), Z1
@@ -7953,7 +7953,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (DX), Y1
@@ -8061,7 +8061,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (DX), Z1
@@ -8153,7 +8153,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    BX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (DX), Y5
@@ -8370,7 +8370,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (DX), Z5
@@ -8841,7 +8841,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z7
@@ -9154,7 +9154,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y2
@@ -9317,7 +9317,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Z2
@@ -9446,7 +9446,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y5
@@ -9687,7 +9687,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS  (CX), Z5
@@ -9869,7 +9869,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y2
@@ -10032,7 +10032,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Z2
@@ -10161,7 +10161,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y5
@@ -10402,7 +10402,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS  (CX), Z5
@@ -10584,7 +10584,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y2
@@ -10747,7 +10747,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Z2
@@ -10876,7 +10876,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    BX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y5
@@ -11117,7 +11117,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    BX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS  (CX), Z5
@@ -11302,7 +11302,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Y4
@@ -11561,7 +11561,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z5
@@ -12117,7 +12117,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z7
@@ -12481,7 +12481,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Y4
@@ -12735,7 +12735,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z4
@@ -13280,7 +13280,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    SI, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z6
@@ -13631,7 +13631,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VXORPS  (CX), Y0, Y1
@@ -13727,7 +13727,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VXORPS  (CX), Z0, Z1
@@ -13801,7 +13801,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VXORPS  (CX), Y0, Y1
@@ -13883,7 +13883,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VXORPS  (CX), Z0, Z1
@@ -13957,7 +13957,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPXOR   (CX), Y0, Y1
@@ -14068,7 +14068,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPXORD  (CX), Z0, Z1
@@ -14142,7 +14142,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPXOR   (CX), Y0, Y1
@@ -14253,7 +14253,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPXORD  (CX), Z0, Z1
@@ -14327,7 +14327,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VANDPS  (CX), Y0, Y1
@@ -14423,7 +14423,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VANDPS  (CX), Z0, Z1
@@ -14497,7 +14497,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VANDPS  (CX), Y0, Y1
@@ -14579,7 +14579,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VANDPS  (CX), Z0, Z1
@@ -14653,7 +14653,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPAND   (CX), Y0, Y1
@@ -14764,7 +14764,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPANDD  (CX), Z0, Z1
@@ -14838,7 +14838,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPAND   (CX), Y0, Y1
@@ -14949,7 +14949,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPANDD  (CX), Z0, Z1
@@ -15022,7 +15022,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VSQRTPS (CX), Y0
@@ -15117,7 +15117,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VSQRTPS (CX), Z0
@@ -15190,7 +15190,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VSQRTPD (CX), Y0
@@ -15271,7 +15271,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VSQRTPD (CX), Z0
@@ -15344,7 +15344,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y0
@@ -15452,7 +15452,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Z0
@@ -15537,7 +15537,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -15739,7 +15739,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Z3
@@ -15902,7 +15902,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VDIVPS  (CX), Y0, Y1
@@ -15998,7 +15998,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VDIVPS  (CX), Z0, Z1
@@ -16072,7 +16072,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VDIVPD  (CX), Y0, Y1
@@ -16154,7 +16154,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VDIVPD  (CX), Z0, Z1
@@ -16228,7 +16228,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y1
@@ -16337,7 +16337,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Z1
@@ -16422,7 +16422,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y0
@@ -16637,7 +16637,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Z4
@@ -16799,7 +16799,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VROUNDPS $0x0a, (CX), Y0
@@ -16894,7 +16894,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VRNDSCALEPS $0x0a, (CX), Z0
@@ -16967,7 +16967,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VROUNDPD $0x0a, (CX), Y0
@@ -17048,7 +17048,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VRNDSCALEPD $0x0a, (CX), Z0
@@ -17121,7 +17121,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y0
@@ -17229,7 +17229,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z0
@@ -17314,7 +17314,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS  (CX), Y0
@@ -17516,7 +17516,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z3
@@ -17678,7 +17678,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VROUNDPS $0x09, (CX), Y0
@@ -17773,7 +17773,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VRNDSCALEPS $0x09, (CX), Z0
@@ -17846,7 +17846,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VROUNDPD $0x09, (CX), Y0
@@ -17927,7 +17927,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VRNDSCALEPD $0x09, (CX), Z0
@@ -18000,7 +18000,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y0
@@ -18108,7 +18108,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z0
@@ -18193,7 +18193,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS  (CX), Y0
@@ -18395,7 +18395,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z3
@@ -18557,7 +18557,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VROUNDPS $0x0b, (CX), Y0
@@ -18652,7 +18652,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VRNDSCALEPS $0x0b, (CX), Z0
@@ -18725,7 +18725,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VROUNDPD $0x0b, (CX), Y0
@@ -18806,7 +18806,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VRNDSCALEPD $0x0b, (CX), Z0
@@ -18879,7 +18879,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y0
@@ -18987,7 +18987,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z0
@@ -19072,7 +19072,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS  (CX), Y0
@@ -19274,7 +19274,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z3
@@ -19436,7 +19436,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VROUNDPS $0x08, (CX), Y0
@@ -19531,7 +19531,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VRNDSCALEPS $0x08, (CX), Z0
@@ -19604,7 +19604,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VROUNDPD $0x08, (CX), Y0
@@ -19685,7 +19685,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VRNDSCALEPD $0x08, (CX), Z0
@@ -19758,7 +19758,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y0
@@ -19866,7 +19866,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z0
@@ -19951,7 +19951,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS  (CX), Y0
@@ -20153,7 +20153,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z3

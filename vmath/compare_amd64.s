@@ -29,7 +29,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y2
@@ -263,7 +263,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS  (CX), Z2
@@ -449,7 +449,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS (CX), Y2
@@ -668,7 +668,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    SI, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS  (CX), Z2
@@ -857,7 +857,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Y2
@@ -1095,7 +1095,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS (CX), Z2
@@ -1283,7 +1283,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Y2
@@ -1533,7 +1533,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    SI, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VPMOVZXWD (CX), Z2

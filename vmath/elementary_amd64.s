@@ -29,7 +29,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y4
@@ -350,7 +350,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z12
@@ -600,7 +600,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), X0
@@ -962,7 +962,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y14
@@ -1262,7 +1262,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y4
@@ -1729,7 +1729,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z7
@@ -2286,7 +2286,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y4
@@ -2591,7 +2591,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z10
@@ -2828,7 +2828,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), X0
@@ -3163,7 +3163,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y11
@@ -3435,7 +3435,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y4
@@ -3882,7 +3882,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z7
@@ -4384,7 +4384,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y4
@@ -4713,7 +4713,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z13
@@ -4974,7 +4974,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS    (CX), Y4
@@ -5314,7 +5314,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS    (CX), Z13
@@ -5582,7 +5582,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y2
@@ -6065,7 +6065,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z3
@@ -6725,7 +6725,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y8
@@ -7065,7 +7065,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z16
@@ -7394,7 +7394,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), X6
@@ -7750,7 +7750,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y11
@@ -8570,7 +8570,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z15
@@ -9085,7 +9085,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y0
@@ -9474,7 +9474,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Z16
@@ -9788,7 +9788,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Y0
@@ -10188,7 +10188,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS   (CX), Z16
@@ -10511,7 +10511,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y0
@@ -11077,7 +11077,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z16
@@ -11566,7 +11566,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y0
@@ -11969,7 +11969,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z16
@@ -12314,7 +12314,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), X6
@@ -12709,7 +12709,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y11
@@ -13193,7 +13193,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS     (CX), Y0
@@ -13778,7 +13778,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z15
@@ -14321,7 +14321,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y4
@@ -14563,7 +14563,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z8
@@ -14920,7 +14920,7 @@ start:
 	// 16 elements at a time.
 	CMPQ    DX, $+16
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS    (CX), Y4
@@ -15168,7 +15168,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS    (CX), Z8
@@ -15798,7 +15798,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z8
@@ -16312,7 +16312,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y2
@@ -16914,7 +16914,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS       (CX), Z11
@@ -17483,7 +17483,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), X0
@@ -18053,7 +18053,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y16
@@ -18633,7 +18633,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y4
@@ -19468,7 +19468,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z7
@@ -20525,7 +20525,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y2
@@ -21156,7 +21156,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS       (CX), Z12
@@ -21753,7 +21753,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), X0
@@ -22322,7 +22322,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y15
@@ -22898,7 +22898,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y4
@@ -23765,7 +23765,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z7
@@ -24873,7 +24873,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y0
@@ -25213,7 +25213,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z7
@@ -25480,7 +25480,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS    (CX), Y0
@@ -25831,7 +25831,7 @@ start:
 	// 64 elements at a time.
 	CMPQ    DX, $+64
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VCVTPH2PS    (CX), Z7
@@ -26111,7 +26111,7 @@ start:
 	// 32 elements at a time.
 	CMPQ    DX, $+32
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Y4
@@ -26552,7 +26552,7 @@ start:
 	// 128 elements at a time.
 	CMPQ    DX, $+128
 	JLT     after_blocks
-	PCALIGN $+32
+	PCALIGN $+64
 
 blocks:
 	VMOVUPS      (CX), Z8

@@ -31,8 +31,11 @@ func directed(name, modeName string, mode isa.Rounding) shape.Map {
 func conversions() []shape.Function {
 	const signature = "[D, S Format](dst []D, src []S)"
 	differ := func(t ...isa.Type) bool { return t[0] != t[1] }
+	brief := func(dst, src isa.Type) bool {
+		return dst == isa.F16 && src == isa.F32 || dst == isa.F32 && src == isa.F16
+	}
 	return functions(
-		shape.Map{Name: "convert", Signature: signature, Twin: "fallback.Convert", Formula: convert, Widens: true, Only: differ},
+		shape.Map{Name: "convert", Signature: signature, Twin: "fallback.Convert", Formula: convert, Widens: true, Only: differ, Brief: brief},
 		shape.Map{
 			Name: "convertStreaming", Signature: signature, Twin: "convert",
 			Formula: convert, Widens: true, Streams: true,

@@ -18,12 +18,12 @@ func lifted(x isa.Vec) isa.Vec             { return liftedExp(x, poly.LiftedLimi
 func expShifted(x, center isa.Vec) isa.Vec { return lifted(x.Sub(center)) }
 func scaleBy(x, scale isa.Vec) isa.Vec     { return x.Mul(scale) }
 
-// scaleDown is scalar.ScaleDown. Below the smallest normal number, an addition rounds and leaves the subnormal's bits.
+// scaleDown is scalar.ScaleDown, with no subnormal arithmetic. Halfway between a
+// result and the smallest normal number, a float has that subnormal's bits as its fraction.
 func scaleDown(x, scale isa.Vec) isa.Vec {
-	y, smallest := x.Mul(scale), x.Const(math.Ldexp(1, poly.Lift-126))
-	tiny := y.Lt(smallest)
-	normal := tiny.Select(smallest, y).Mul(math.Ldexp(1, -poly.Lift))
-	return tiny.Select(y.Add(smallest).Signed().Sub(smallest).As(isa.F32), normal)
+	y := x.Mul(scale)
+	halfway := y.MulAdd(0.5, math.Ldexp(0.5, poly.Lift-126))
+	return y.Quick(isa.High, halfway).Signed().Sub(poly.Lift << isa.F32.Fraction).As(isa.F32)
 }
 
 func standardize(x, center, scale, shift isa.Vec) isa.Vec { return x.Sub(center).MulAdd(scale, shift) }

@@ -26,7 +26,7 @@ func addCosineTerms(s, x terms) terms {
 	return sums
 }
 
-// cosine is scalar.Cosine.
+// cosine is scalar.Cosines.
 func cosine(ab, aa, bb isa.Vec) isa.Vec {
 	quotient := ab.Widen(isa.F64).Div(aa.Widen(isa.F64).Mul(bb.Widen(isa.F64)).Sqrt()).Narrow(isa.F32)
 	reliable := aa.Min(bb).Ge(scalar.LeastSquares).And(aa.Max(bb).Max(ab.Abs()).Le(math.MaxFloat32))

@@ -22,6 +22,8 @@ type Map struct {
 	Widens bool
 	// SplitsBF16 says that it takes full registers of BFloat16 all the same.
 	SplitsBF16 bool
+	// Brief, if set, picks the types whose formula is one instruction. Their loop is twice as long, or its own cost would show.
+	Brief func(dst, src isa.Type) bool
 	// Streams makes the stores bypass the cache. dst must start on a cache line.
 	Streams bool
 }
@@ -71,7 +73,11 @@ func (m Map) loop(b *isa.Builder, sources []Field) {
 	}
 	// Four registers a step keep two ports busy with a latency of 4, given the
 	// overlap between steps that the CPU finds itself.
-	n, span := b.Arg("n"), isa.Span{Parts: b.Unroll(4), Lanes: b.Width() / widest}
+	unroll := 4
+	if m.Brief != nil && m.Brief(dst.Elem, pointers[1].Elem) {
+		unroll = 8
+	}
+	n, span := b.Arg("n"), isa.Span{Parts: b.Unroll(unroll), Lanes: b.Width() / widest}
 	start, unusual := b.Label("start"), b.Label("unusual")
 	b.Mark(start)
 	hasRarePath := b.Hastily(unusual, func() {

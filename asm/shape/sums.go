@@ -80,7 +80,11 @@ func (s Sums) Rows() Function {
 func prefetchPages(p isa.Int) {
 	const page, streams = 4096, 4
 	ahead := p.And(-streams * page).Add(p.And(streams*page - 1).Div(streams))
-	for i := range streams {
+	lines := tier.Sums * p.Elem.Size / tier.CacheLine // in a block
+	if lines < streams {                              // Then the blocks take turns at the pages.
+		ahead = ahead.Add(p.And(lines * tier.CacheLine).Mul(page / tier.CacheLine))
+	}
+	for i := range lines {
 		ahead.Prefetch((streams + i) * page)
 	}
 }

@@ -71,7 +71,9 @@ func (m *base) Branch(r isa.Relation, a isa.Reg, b any, label string) {
 }
 
 func (m *base) Jump(label string) { m.jump(isa.Goto, avo.JMP, label) }
-func (m *base) AlignLoop()        { m.effect(isa.Plain, directive("PCALIGN"), operand.I32(32)) }
+
+// AlignLoop uses a whole cache line. With less, where a short loop meets a line's end depends on the rest of the program.
+func (m *base) AlignLoop() { m.effect(isa.Plain, directive("PCALIGN"), operand.I32(64)) }
 
 func (m *base) SetFlushToZero(on bool, spare isa.Mem) {
 	const allMasked, flushInputsAndResults = 0x1f80, 0x8040

@@ -24,7 +24,7 @@ func ExpShiftedRows(centers, dst, x []float32, cols, dstStride, xStride int) {
 	}
 }
 
-// ScaleDown scales lifted exponentials, and takes the lift out.
+// ScaleDown scales lifted exponentials, and takes the lift out. The assembly makes anything of a NaN.
 func ScaleDown(dst, x []float32, scale float32) {
 	for i, v := range x {
 		dst[i] = float32(v*scale) * twoTo(-poly.Lift)

@@ -46,12 +46,10 @@ func AddWide(dst, sums []float64, x []float32, sumFactor, factor float64) {
 // LeastSquares is the smallest float32 sum of squares that has lost nothing that matters to underflow.
 const LeastSquares = 0x1p-80
 
-// Cosine finishes a cosine from its float32 sums, or returns NaN if one is out of their safe range.
-func Cosine(ab, aa, bb float32) float32 {
-	if aa >= LeastSquares && bb >= LeastSquares && aa <= math.MaxFloat32 && bb <= math.MaxFloat32 && ab-ab == 0 {
-		return Quotient(float64(ab), float64(aa), float64(bb))
-	}
-	return float32(math.NaN())
+// InRange reports whether a cosine's float32 sums can be trusted.
+func InRange(ab, aa, bb float32) bool {
+	const least, most = 0x17800000, 0x7f7fffff // the bits of LeastSquares and of the largest float32
+	return max(math.Float32bits(aa)-least, math.Float32bits(bb)-least) <= most-least && math.Float32bits(ab)<<1 <= most<<1
 }
 
 // Quotient is ab / sqrt(aa*bb), kept within -1 and 1.
@@ -65,8 +63,13 @@ func Quotient(ab, aa, bb float64) float32 {
 	return cosine
 }
 
+// Cosines finishes cosines from their float32 sums, with NaN for those that are not InRange.
 func Cosines(dst, ab, aa []float32, bb float32) {
 	for i := range dst {
-		dst[i] = Cosine(ab[i], aa[i], bb)
+		cosine := float32(math.NaN())
+		if InRange(ab[i], aa[i], bb) {
+			cosine = Quotient(float64(ab[i]), float64(aa[i]), float64(bb))
+		}
+		dst[i] = cosine
 	}
 }
