@@ -88,7 +88,7 @@ func sliceCalls() (list []call) {
 		"nn.Sum": nn.Sum[f32], "nn.Dot": nn.Dot[f32, f32], "nn.Norm": nn.Norm[f32], "nn.Cosine": nn.Cosine[f32, f32], "nn.SquaredDistance": nn.SquaredDistance[f32, f32],
 		"nn.Normalize": nn.Normalize, "nn.CumSum": nn.CumSum, "nn.RMSNorm": nn.RMSNorm, "nn.LayerNorm": nn.LayerNorm,
 		"nn.Softmax": nn.Softmax, "nn.SoftmaxScaled": nn.SoftmaxScaled, "nn.LogSoftmax": nn.LogSoftmax,
-		"nn.Sigmoid": nn.Sigmoid, "nn.SiLU": nn.SiLU, "nn.GELU": nn.GELU, "nn.GELUTanh": nn.GELUTanh, "nn.SwiGLU": nn.SwiGLU,
+		"nn.ReLU": nn.ReLU, "nn.Sigmoid": nn.Sigmoid, "nn.SiLU": nn.SiLU, "nn.GELU": nn.GELU, "nn.GELUTanh": nn.GELUTanh, "nn.SwiGLU": nn.SwiGLU,
 	} {
 		list = append(list, onSlices(name, f))
 	}
@@ -98,6 +98,7 @@ func sliceCalls() (list []call) {
 		return call{name, func(o operands) func() { return func() { f(make([]int, 40), o.a.Data) } }, true}
 	}
 	return append(list, top("nn.TopK", nn.TopK), top("nn.BottomK", nn.BottomK),
+		top("nn.TopP", func(_ []int, x []f32) int { return nn.TopP(make([]int, 100), x, 1e9) }),
 		on("hilo.Decode", func(o operands) { hilo.Decode[f32](o.dst.Data, bytes(o.a.Data), binary.BigEndian) }),
 		on("hilo.Encode", func(o operands) { hilo.Encode[f32](bytes(o.dst.Data), o.a.Data, binary.LittleEndian) }),
 		on("quant.Dequantize", func(o operands) { quant.Dequantize(o.dst.Data, q8(o.a), quant.Q8_0) }),
@@ -143,6 +144,20 @@ func matrixCalls() (list []call) {
 			return func() { w.Row(o.dst.Row(0), 0) }
 		}},
 		on("nn.RoPETable", func(o operands) { nn.RoPETable(o.dst.Row(0), o.a.Row(0), 5, 1e4) }),
+		call{"nn.RoPEFrequencies", func(o operands) func() { // It has one slice, as a reader does.
+			return func() { nn.RoPEFrequencies(hilo.View[float64](o.a.Data[:o.a.Cols&^1]), 1e4) }
+		}, true},
+		on("nn.RoPEAngles", func(o operands) {
+			n := o.a.Cols / 2
+			nn.RoPEAngles(o.dst.Data[:n], o.dst.Data[n:][:n], 5, hilo.View[float64](o.a.Data[:2*n]))
+		}),
+		on("nn.RowRMSNorm", func(o operands) { nn.RowRMSNorm(nil, o.dst, o.a, o.b.Row(0), 1) }),
+		on("nn.RowLayerNorm", func(o operands) { nn.RowLayerNorm(nil, o.dst, o.a, o.b.Row(0), o.b.Row(0), 1) }),
+		on("hilo.Transpose", func(o operands) { hilo.Transpose(matrix{Rows: o.a.Cols, Cols: o.a.Rows, Data: o.dst.Data}, o.a) }),
+		on("nn.AttentionBatch", func(o operands) {
+			batch := []nn.Sequence{{Queries: 1, Keys: o.a.Rows, Pages: []int32{0}}}
+			nn.AttentionBatch(nil, first(o.dst, o.a.Cols), first(o.b, o.a.Cols), o.a, o.a, o.a.Rows, batch, nn.AttentionOptions{Heads: 1})
+		}),
 		on("nn.ColSum", func(o operands) { nn.ColSum(o.dst.Data[:o.a.Cols], o.a) }),
 		on("nn.RowSoftmax", func(o operands) { nn.RowSoftmax(o.dst, o.a) }),
 		on("nn.MatMul", func(o operands) { nn.MatMul(nil, first(o.dst, o.a.Cols), first(o.b, o.a.Rows), o.a) }),

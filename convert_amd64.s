@@ -41681,6 +41681,2110 @@ after_lines:
 	VZEROUPPER
 	RET
 
+// func transposeTileU8(dst uintptr, src uintptr, rows int, cols int, dstStride int, stride int, n int)
+TEXT ·transposeTileU8(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·transposeTileU8AVX2+0(SB)
+
+avx512:
+	JMP ·transposeTileU8AVX512+0(SB)
+
+// func transposeTileU8AVX2(dst uintptr, src uintptr, rows int, cols int, dstStride int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·transposeTileU8AVX2(SB), NOSPLIT, $0-56
+	VMOVUPS each_ff00<>+0(SB), Y0
+	VMOVUPS each_00ff<>+0(SB), Y1
+	MOVQ    stride+40(FP), AX
+	MOVQ    dstStride+32(FP), CX
+	MOVQ    $+0, DX
+	MOVQ    rows+16(FP), BX
+	SUBQ    $+32, BX
+	MOVQ    rows+16(FP), SI
+
+rows_left:
+	CMPQ DX, BX
+	JLE  after_overlap
+	MOVQ BX, DX
+
+after_overlap:
+	MOVQ $+0, DI
+	MOVQ cols+24(FP), R8
+	SUBQ $+8, R8
+	MOVQ cols+24(FP), R9
+
+cols_left:
+	CMPQ DI, R8
+	JLE  after_overlap_2
+	MOVQ R8, DI
+
+after_overlap_2:
+	MOVQ        src+8(FP), R10
+	ADDQ        DI, R10
+	MOVQ        DX, R11
+	IMULQ       AX, R11
+	ADDQ        R11, R10
+	VMOVSD      (R10), X2
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	VMOVSD      (R12), X3
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VMOVSD      (R12), X4
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VMOVSD      (R12), X5
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VPUNPCKLQDQ X3, X2, X2
+	VPUNPCKLQDQ X5, X4, X3
+	VINSERTF128 $0x01, X3, Y2, Y2
+	ADDQ        AX, R10
+	VMOVSD      (R10), X3
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	VMOVSD      (R12), X4
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VMOVSD      (R12), X5
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VMOVSD      (R12), X6
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VPUNPCKLQDQ X4, X3, X3
+	VPUNPCKLQDQ X6, X5, X4
+	VINSERTF128 $0x01, X4, Y3, Y3
+	ADDQ        AX, R10
+	VMOVSD      (R10), X4
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	VMOVSD      (R12), X5
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VMOVSD      (R12), X6
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VMOVSD      (R12), X7
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VPUNPCKLQDQ X5, X4, X4
+	VPUNPCKLQDQ X7, X6, X5
+	VINSERTF128 $0x01, X5, Y4, Y4
+	ADDQ        AX, R10
+	VMOVSD      (R10), X5
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	VMOVSD      (R12), X6
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VMOVSD      (R12), X7
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VMOVSD      (R12), X8
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VPUNPCKLQDQ X6, X5, X5
+	VPUNPCKLQDQ X8, X7, X6
+	VINSERTF128 $0x01, X6, Y5, Y5
+	ADDQ        AX, R10
+	VMOVSD      (R10), X6
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	VMOVSD      (R12), X7
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VMOVSD      (R12), X8
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VMOVSD      (R12), X9
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VPUNPCKLQDQ X7, X6, X6
+	VPUNPCKLQDQ X9, X8, X7
+	VINSERTF128 $0x01, X7, Y6, Y6
+	ADDQ        AX, R10
+	VMOVSD      (R10), X7
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	VMOVSD      (R12), X8
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VMOVSD      (R12), X9
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VMOVSD      (R12), X10
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VPUNPCKLQDQ X8, X7, X7
+	VPUNPCKLQDQ X10, X9, X8
+	VINSERTF128 $0x01, X8, Y7, Y7
+	ADDQ        AX, R10
+	VMOVSD      (R10), X8
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	VMOVSD      (R12), X9
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VMOVSD      (R12), X10
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VMOVSD      (R12), X11
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VPUNPCKLQDQ X9, X8, X8
+	VPUNPCKLQDQ X11, X10, X9
+	VINSERTF128 $0x01, X9, Y8, Y8
+	ADDQ        AX, R10
+	VMOVSD      (R10), X9
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	VMOVSD      (R12), X10
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VMOVSD      (R12), X11
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VMOVSD      (R12), X12
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R12
+	VPUNPCKLQDQ X10, X9, X9
+	VPUNPCKLQDQ X12, X11, X10
+	VINSERTF128 $0x01, X10, Y9, Y9
+	ADDQ        AX, R10
+	VPSLLQ      $0x20, Y6, Y10
+	VPBLENDD    $0xaa, Y10, Y2, Y10
+	VPSRLQ      $0x20, Y2, Y2
+	VPBLENDD    $0xaa, Y6, Y2, Y2
+	VPSLLQ      $0x20, Y7, Y6
+	VPBLENDD    $0xaa, Y6, Y3, Y6
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y7, Y3, Y3
+	VPSLLQ      $0x20, Y8, Y7
+	VPBLENDD    $0xaa, Y7, Y4, Y7
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y8, Y4, Y4
+	VPSLLQ      $0x20, Y9, Y8
+	VPBLENDD    $0xaa, Y8, Y5, Y8
+	VPSRLQ      $0x20, Y5, Y5
+	VPBLENDD    $0xaa, Y9, Y5, Y5
+	VPSLLD      $0x10, Y7, Y9
+	VPBLENDW    $0xaa, Y9, Y10, Y9
+	VPSRLD      $0x10, Y10, Y10
+	VPBLENDW    $0xaa, Y7, Y10, Y7
+	VPSLLD      $0x10, Y8, Y10
+	VPBLENDW    $0xaa, Y10, Y6, Y10
+	VPSRLD      $0x10, Y6, Y6
+	VPBLENDW    $0xaa, Y8, Y6, Y6
+	VPSLLD      $0x10, Y4, Y8
+	VPBLENDW    $0xaa, Y8, Y2, Y8
+	VPSRLD      $0x10, Y2, Y2
+	VPBLENDW    $0xaa, Y4, Y2, Y2
+	VPSLLD      $0x10, Y5, Y4
+	VPBLENDW    $0xaa, Y4, Y3, Y4
+	VPSRLD      $0x10, Y3, Y3
+	VPBLENDW    $0xaa, Y5, Y3, Y3
+	VPAND       Y1, Y9, Y5
+	VPSLLW      $0x08, Y10, Y11
+	VPOR        Y11, Y5, Y5
+	VPAND       Y0, Y10, Y10
+	VPSRLW      $0x08, Y9, Y9
+	VPOR        Y9, Y10, Y9
+	VPAND       Y1, Y7, Y10
+	VPSLLW      $0x08, Y6, Y11
+	VPOR        Y11, Y10, Y10
+	VPAND       Y0, Y6, Y6
+	VPSRLW      $0x08, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPAND       Y1, Y8, Y7
+	VPSLLW      $0x08, Y4, Y11
+	VPOR        Y11, Y7, Y7
+	VPAND       Y0, Y4, Y4
+	VPSRLW      $0x08, Y8, Y8
+	VPOR        Y8, Y4, Y4
+	VPAND       Y1, Y2, Y8
+	VPSLLW      $0x08, Y3, Y11
+	VPOR        Y11, Y8, Y8
+	VPAND       Y0, Y3, Y3
+	VPSRLW      $0x08, Y2, Y2
+	VPOR        Y2, Y3, Y2
+	MOVQ        dst+0(FP), R10
+	ADDQ        DX, R10
+	MOVQ        DI, R11
+	IMULQ       CX, R11
+	ADDQ        R11, R10
+	VMOVUPS     Y5, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y9, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y10, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y6, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y7, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y4, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y8, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y2, (R10)
+	ADDQ        CX, R10
+	ADDQ        $+8, DI
+	CMPQ        DI, R9
+	JLT         cols_left
+	ADDQ        $+32, DX
+	CMPQ        DX, SI
+	JLT         rows_left
+	VZEROUPPER
+	RET
+
+// func transposeTileU8AVX512(dst uintptr, src uintptr, rows int, cols int, dstStride int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·transposeTileU8AVX512(SB), NOSPLIT, $0-56
+	VBROADCASTSD each_ff00<>+0(SB), Z0
+	VBROADCASTSD each_00ff<>+0(SB), Z1
+	MOVQ         stride+40(FP), AX
+	MOVQ         dstStride+32(FP), CX
+	MOVQ         $+0, DX
+	MOVQ         rows+16(FP), BX
+	SUBQ         $+64, BX
+	MOVQ         rows+16(FP), SI
+
+rows_left:
+	CMPQ DX, BX
+	JLE  after_overlap
+	MOVQ BX, DX
+
+after_overlap:
+	MOVQ $+0, DI
+	MOVQ cols+24(FP), R8
+	SUBQ $+16, R8
+	MOVQ cols+24(FP), R9
+
+cols_left:
+	CMPQ DI, R8
+	JLE  after_overlap_2
+	MOVQ R8, DI
+
+after_overlap_2:
+	MOVQ         src+8(FP), R10
+	ADDQ         DI, R10
+	MOVQ         DX, R11
+	IMULQ        AX, R11
+	ADDQ         R11, R10
+	VMOVUPS      (R10), X2
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VMOVUPS      (R13), X3
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	ADDQ         R11, R13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R13, R14
+	ADDQ         R11, R14
+	VINSERTF32X4 $0x01, (R12), Y2, Y2
+	VINSERTF32X4 $0x01, (R13), Y3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	ADDQ         AX, R10
+	VMOVUPS      (R10), X3
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VMOVUPS      (R13), X4
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	ADDQ         R11, R13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R13, R14
+	ADDQ         R11, R14
+	VINSERTF32X4 $0x01, (R12), Y3, Y3
+	VINSERTF32X4 $0x01, (R13), Y4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	ADDQ         AX, R10
+	VMOVUPS      (R10), X4
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VMOVUPS      (R13), X5
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	ADDQ         R11, R13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R13, R14
+	ADDQ         R11, R14
+	VINSERTF32X4 $0x01, (R12), Y4, Y4
+	VINSERTF32X4 $0x01, (R13), Y5, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	ADDQ         AX, R10
+	VMOVUPS      (R10), X5
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VMOVUPS      (R13), X6
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	ADDQ         R11, R13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R13, R14
+	ADDQ         R11, R14
+	VINSERTF32X4 $0x01, (R12), Y5, Y5
+	VINSERTF32X4 $0x01, (R13), Y6, Y6
+	VINSERTF64X4 $0x01, Y6, Z5, Z5
+	ADDQ         AX, R10
+	VMOVUPS      (R10), X6
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VMOVUPS      (R13), X7
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	ADDQ         R11, R13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R13, R14
+	ADDQ         R11, R14
+	VINSERTF32X4 $0x01, (R12), Y6, Y6
+	VINSERTF32X4 $0x01, (R13), Y7, Y7
+	VINSERTF64X4 $0x01, Y7, Z6, Z6
+	ADDQ         AX, R10
+	VMOVUPS      (R10), X7
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VMOVUPS      (R13), X8
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	ADDQ         R11, R13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R13, R14
+	ADDQ         R11, R14
+	VINSERTF32X4 $0x01, (R12), Y7, Y7
+	VINSERTF32X4 $0x01, (R13), Y8, Y8
+	VINSERTF64X4 $0x01, Y8, Z7, Z7
+	ADDQ         AX, R10
+	VMOVUPS      (R10), X8
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VMOVUPS      (R13), X9
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	ADDQ         R11, R13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R13, R14
+	ADDQ         R11, R14
+	VINSERTF32X4 $0x01, (R12), Y8, Y8
+	VINSERTF32X4 $0x01, (R13), Y9, Y9
+	VINSERTF64X4 $0x01, Y9, Z8, Z8
+	ADDQ         AX, R10
+	VMOVUPS      (R10), X9
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VMOVUPS      (R13), X10
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	ADDQ         R11, R13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R13, R14
+	ADDQ         R11, R14
+	VINSERTF32X4 $0x01, (R12), Y9, Y9
+	VINSERTF32X4 $0x01, (R13), Y10, Y10
+	VINSERTF64X4 $0x01, Y10, Z9, Z9
+	ADDQ         AX, R10
+	VMOVUPS      (R10), X10
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VMOVUPS      (R13), X11
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	ADDQ         R11, R13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R13, R14
+	ADDQ         R11, R14
+	VINSERTF32X4 $0x01, (R12), Y10, Y10
+	VINSERTF32X4 $0x01, (R13), Y11, Y11
+	VINSERTF64X4 $0x01, Y11, Z10, Z10
+	ADDQ         AX, R10
+	VMOVUPS      (R10), X11
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VMOVUPS      (R13), X12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	ADDQ         R11, R13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R13, R14
+	ADDQ         R11, R14
+	VINSERTF32X4 $0x01, (R12), Y11, Y11
+	VINSERTF32X4 $0x01, (R13), Y12, Y12
+	VINSERTF64X4 $0x01, Y12, Z11, Z11
+	ADDQ         AX, R10
+	VMOVUPS      (R10), X12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VMOVUPS      (R13), X13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	ADDQ         R11, R13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R13, R14
+	ADDQ         R11, R14
+	VINSERTF32X4 $0x01, (R12), Y12, Y12
+	VINSERTF32X4 $0x01, (R13), Y13, Y13
+	VINSERTF64X4 $0x01, Y13, Z12, Z12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), X13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VMOVUPS      (R13), X14
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	ADDQ         R11, R13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R13, R14
+	ADDQ         R11, R14
+	VINSERTF32X4 $0x01, (R12), Y13, Y13
+	VINSERTF32X4 $0x01, (R13), Y14, Y14
+	VINSERTF64X4 $0x01, Y14, Z13, Z13
+	ADDQ         AX, R10
+	VMOVUPS      (R10), X14
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VMOVUPS      (R13), X15
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	ADDQ         R11, R13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R13, R14
+	ADDQ         R11, R14
+	VINSERTF32X4 $0x01, (R12), Y14, Y14
+	VINSERTF32X4 $0x01, (R13), Y15, Y15
+	VINSERTF64X4 $0x01, Y15, Z14, Z14
+	ADDQ         AX, R10
+	VMOVUPS      (R10), X15
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VMOVUPS      (R13), X16
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	ADDQ         R11, R13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R13, R14
+	ADDQ         R11, R14
+	VINSERTF32X4 $0x01, (R12), Y15, Y15
+	VINSERTF32X4 $0x01, (R13), Y16, Y16
+	VINSERTF64X4 $0x01, Y16, Z15, Z15
+	ADDQ         AX, R10
+	VMOVUPS      (R10), X16
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VMOVUPS      (R13), X17
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	ADDQ         R11, R13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R13, R14
+	ADDQ         R11, R14
+	VINSERTF32X4 $0x01, (R12), Y16, Y16
+	VINSERTF32X4 $0x01, (R13), Y17, Y17
+	VINSERTF64X4 $0x01, Y17, Z16, Z16
+	ADDQ         AX, R10
+	VMOVUPS      (R10), X17
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VMOVUPS      (R13), X18
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	ADDQ         R11, R13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R13, R14
+	ADDQ         R11, R14
+	VINSERTF32X4 $0x01, (R12), Y17, Y17
+	VINSERTF32X4 $0x01, (R13), Y18, Y18
+	VINSERTF64X4 $0x01, Y18, Z17, Z17
+	ADDQ         AX, R10
+	VUNPCKLPD    Z10, Z2, Z18
+	VUNPCKHPD    Z10, Z2, Z2
+	VUNPCKLPD    Z11, Z3, Z10
+	VUNPCKHPD    Z11, Z3, Z3
+	VUNPCKLPD    Z12, Z4, Z11
+	VUNPCKHPD    Z12, Z4, Z4
+	VUNPCKLPD    Z13, Z5, Z12
+	VUNPCKHPD    Z13, Z5, Z5
+	VUNPCKLPD    Z14, Z6, Z13
+	VUNPCKHPD    Z14, Z6, Z6
+	VUNPCKLPD    Z15, Z7, Z14
+	VUNPCKHPD    Z15, Z7, Z7
+	VUNPCKLPD    Z16, Z8, Z15
+	VUNPCKHPD    Z16, Z8, Z8
+	VUNPCKLPD    Z17, Z9, Z16
+	VUNPCKHPD    Z17, Z9, Z9
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z17
+	VPERMI2PS    Z13, Z18, Z17
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z19
+	VPERMI2PS    Z13, Z18, Z19
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z13
+	VPERMI2PS    Z14, Z10, Z13
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z18
+	VPERMI2PS    Z14, Z10, Z18
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z10
+	VPERMI2PS    Z15, Z11, Z10
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z14
+	VPERMI2PS    Z15, Z11, Z14
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z11
+	VPERMI2PS    Z16, Z12, Z11
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z15
+	VPERMI2PS    Z16, Z12, Z15
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z12
+	VPERMI2PS    Z6, Z2, Z12
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z16
+	VPERMI2PS    Z6, Z2, Z16
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z2
+	VPERMI2PS    Z7, Z3, Z2
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z7, Z3, Z6
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z8, Z4, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z8, Z4, Z7
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z9, Z5, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
+	VPERMI2PS    Z9, Z5, Z8
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z5
+	VPERMI2W     Z10, Z17, Z5
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z9
+	VPERMI2W     Z10, Z17, Z9
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z10
+	VPERMI2W     Z11, Z13, Z10
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z17
+	VPERMI2W     Z11, Z13, Z17
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z11
+	VPERMI2W     Z14, Z19, Z11
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z13
+	VPERMI2W     Z14, Z19, Z13
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z14
+	VPERMI2W     Z15, Z18, Z14
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z19
+	VPERMI2W     Z15, Z18, Z19
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z15
+	VPERMI2W     Z3, Z12, Z15
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z18
+	VPERMI2W     Z3, Z12, Z18
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z3
+	VPERMI2W     Z4, Z2, Z3
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z12
+	VPERMI2W     Z4, Z2, Z12
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z2
+	VPERMI2W     Z7, Z16, Z2
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z4
+	VPERMI2W     Z7, Z16, Z4
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z7
+	VPERMI2W     Z8, Z6, Z7
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z16
+	VPERMI2W     Z8, Z6, Z16
+	VPANDD       Z1, Z5, Z6
+	VPSLLW       $0x08, Z10, Z8
+	VPORD        Z8, Z6, Z6
+	VPANDD       Z0, Z10, Z8
+	VPSRLW       $0x08, Z5, Z5
+	VPORD        Z5, Z8, Z5
+	VPANDD       Z1, Z9, Z8
+	VPSLLW       $0x08, Z17, Z10
+	VPORD        Z10, Z8, Z8
+	VPANDD       Z0, Z17, Z10
+	VPSRLW       $0x08, Z9, Z9
+	VPORD        Z9, Z10, Z9
+	VPANDD       Z1, Z11, Z10
+	VPSLLW       $0x08, Z14, Z17
+	VPORD        Z17, Z10, Z10
+	VPANDD       Z0, Z14, Z14
+	VPSRLW       $0x08, Z11, Z11
+	VPORD        Z11, Z14, Z11
+	VPANDD       Z1, Z13, Z14
+	VPSLLW       $0x08, Z19, Z17
+	VPORD        Z17, Z14, Z14
+	VPANDD       Z0, Z19, Z17
+	VPSRLW       $0x08, Z13, Z13
+	VPORD        Z13, Z17, Z13
+	VPANDD       Z1, Z15, Z17
+	VPSLLW       $0x08, Z3, Z19
+	VPORD        Z19, Z17, Z17
+	VPANDD       Z0, Z3, Z3
+	VPSRLW       $0x08, Z15, Z15
+	VPORD        Z15, Z3, Z3
+	VPANDD       Z1, Z18, Z15
+	VPSLLW       $0x08, Z12, Z19
+	VPORD        Z19, Z15, Z15
+	VPANDD       Z0, Z12, Z12
+	VPSRLW       $0x08, Z18, Z18
+	VPORD        Z18, Z12, Z12
+	VPANDD       Z1, Z2, Z18
+	VPSLLW       $0x08, Z7, Z19
+	VPORD        Z19, Z18, Z18
+	VPANDD       Z0, Z7, Z7
+	VPSRLW       $0x08, Z2, Z2
+	VPORD        Z2, Z7, Z2
+	VPANDD       Z1, Z4, Z7
+	VPSLLW       $0x08, Z16, Z19
+	VPORD        Z19, Z7, Z7
+	VPANDD       Z0, Z16, Z16
+	VPSRLW       $0x08, Z4, Z4
+	VPORD        Z4, Z16, Z4
+	MOVQ         dst+0(FP), R10
+	ADDQ         DX, R10
+	MOVQ         DI, R11
+	IMULQ        CX, R11
+	ADDQ         R11, R10
+	VMOVUPS      Z6, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z5, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z8, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z9, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z10, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z11, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z14, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z13, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z17, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z3, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z15, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z12, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z18, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z2, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z7, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z4, (R10)
+	ADDQ         CX, R10
+	ADDQ         $+16, DI
+	CMPQ         DI, R9
+	JLT          cols_left
+	ADDQ         $+64, DX
+	CMPQ         DX, SI
+	JLT          rows_left
+	VZEROUPPER
+	RET
+
+// func transposeTileU16(dst uintptr, src uintptr, rows int, cols int, dstStride int, stride int, n int)
+TEXT ·transposeTileU16(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·transposeTileU16AVX2+0(SB)
+
+avx512:
+	JMP ·transposeTileU16AVX512+0(SB)
+
+// func transposeTileU16AVX2(dst uintptr, src uintptr, rows int, cols int, dstStride int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·transposeTileU16AVX2(SB), NOSPLIT, $0-56
+	MOVQ stride+40(FP), AX
+	SHLQ $0x01, AX
+	MOVQ dstStride+32(FP), CX
+	SHLQ $0x01, CX
+	MOVQ $+0, DX
+	MOVQ rows+16(FP), BX
+	SUBQ $+16, BX
+	MOVQ rows+16(FP), SI
+
+rows_left:
+	CMPQ DX, BX
+	JLE  after_overlap
+	MOVQ BX, DX
+
+after_overlap:
+	MOVQ $+0, DI
+	MOVQ cols+24(FP), R8
+	SUBQ $+8, R8
+	MOVQ cols+24(FP), R9
+
+cols_left:
+	CMPQ DI, R8
+	JLE  after_overlap_2
+	MOVQ R8, DI
+
+after_overlap_2:
+	MOVQ        src+8(FP), R10
+	MOVQ        DI, R11
+	SHLQ        $0x01, R11
+	ADDQ        R11, R10
+	MOVQ        DX, R11
+	IMULQ       AX, R11
+	ADDQ        R11, R10
+	VMOVUPS     (R10), X0
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R12, R13
+	ADDQ        R11, R13
+	VINSERTF128 $0x01, (R12), Y0, Y0
+	ADDQ        AX, R10
+	VMOVUPS     (R10), X1
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R12, R13
+	ADDQ        R11, R13
+	VINSERTF128 $0x01, (R12), Y1, Y1
+	ADDQ        AX, R10
+	VMOVUPS     (R10), X2
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R12, R13
+	ADDQ        R11, R13
+	VINSERTF128 $0x01, (R12), Y2, Y2
+	ADDQ        AX, R10
+	VMOVUPS     (R10), X3
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R12, R13
+	ADDQ        R11, R13
+	VINSERTF128 $0x01, (R12), Y3, Y3
+	ADDQ        AX, R10
+	VMOVUPS     (R10), X4
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R12, R13
+	ADDQ        R11, R13
+	VINSERTF128 $0x01, (R12), Y4, Y4
+	ADDQ        AX, R10
+	VMOVUPS     (R10), X5
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R12, R13
+	ADDQ        R11, R13
+	VINSERTF128 $0x01, (R12), Y5, Y5
+	ADDQ        AX, R10
+	VMOVUPS     (R10), X6
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R12, R13
+	ADDQ        R11, R13
+	VINSERTF128 $0x01, (R12), Y6, Y6
+	ADDQ        AX, R10
+	VMOVUPS     (R10), X7
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R12, R13
+	ADDQ        R11, R13
+	VINSERTF128 $0x01, (R12), Y7, Y7
+	ADDQ        AX, R10
+	VUNPCKLPD   Y4, Y0, Y8
+	VUNPCKHPD   Y4, Y0, Y0
+	VUNPCKLPD   Y5, Y1, Y4
+	VUNPCKHPD   Y5, Y1, Y1
+	VUNPCKLPD   Y6, Y2, Y5
+	VUNPCKHPD   Y6, Y2, Y2
+	VUNPCKLPD   Y7, Y3, Y6
+	VUNPCKHPD   Y7, Y3, Y3
+	VPSLLQ      $0x20, Y5, Y7
+	VPBLENDD    $0xaa, Y7, Y8, Y7
+	VPSRLQ      $0x20, Y8, Y8
+	VPBLENDD    $0xaa, Y5, Y8, Y5
+	VPSLLQ      $0x20, Y6, Y8
+	VPBLENDD    $0xaa, Y8, Y4, Y8
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y6, Y4, Y4
+	VPSLLQ      $0x20, Y2, Y6
+	VPBLENDD    $0xaa, Y6, Y0, Y6
+	VPSRLQ      $0x20, Y0, Y0
+	VPBLENDD    $0xaa, Y2, Y0, Y0
+	VPSLLQ      $0x20, Y3, Y2
+	VPBLENDD    $0xaa, Y2, Y1, Y2
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y3, Y1, Y1
+	VPSLLD      $0x10, Y8, Y3
+	VPBLENDW    $0xaa, Y3, Y7, Y3
+	VPSRLD      $0x10, Y7, Y7
+	VPBLENDW    $0xaa, Y8, Y7, Y7
+	VPSLLD      $0x10, Y4, Y8
+	VPBLENDW    $0xaa, Y8, Y5, Y8
+	VPSRLD      $0x10, Y5, Y5
+	VPBLENDW    $0xaa, Y4, Y5, Y4
+	VPSLLD      $0x10, Y2, Y5
+	VPBLENDW    $0xaa, Y5, Y6, Y5
+	VPSRLD      $0x10, Y6, Y6
+	VPBLENDW    $0xaa, Y2, Y6, Y2
+	VPSLLD      $0x10, Y1, Y6
+	VPBLENDW    $0xaa, Y6, Y0, Y6
+	VPSRLD      $0x10, Y0, Y0
+	VPBLENDW    $0xaa, Y1, Y0, Y0
+	MOVQ        dst+0(FP), R10
+	MOVQ        DX, R11
+	SHLQ        $0x01, R11
+	ADDQ        R11, R10
+	MOVQ        DI, R11
+	IMULQ       CX, R11
+	ADDQ        R11, R10
+	VMOVUPS     Y3, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y7, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y8, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y4, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y5, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y2, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y6, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y0, (R10)
+	ADDQ        CX, R10
+	ADDQ        $+8, DI
+	CMPQ        DI, R9
+	JLT         cols_left
+	ADDQ        $+16, DX
+	CMPQ        DX, SI
+	JLT         rows_left
+	VZEROUPPER
+	RET
+
+// func transposeTileU16AVX512(dst uintptr, src uintptr, rows int, cols int, dstStride int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·transposeTileU16AVX512(SB), NOSPLIT, $0-56
+	MOVQ stride+40(FP), AX
+	SHLQ $0x01, AX
+	MOVQ dstStride+32(FP), CX
+	SHLQ $0x01, CX
+	MOVQ $+0, DX
+	MOVQ rows+16(FP), BX
+	SUBQ $+32, BX
+	MOVQ rows+16(FP), SI
+
+rows_left:
+	CMPQ DX, BX
+	JLE  after_overlap
+	MOVQ BX, DX
+
+after_overlap:
+	MOVQ $+0, DI
+	MOVQ cols+24(FP), R8
+	SUBQ $+16, R8
+	MOVQ cols+24(FP), R9
+
+cols_left:
+	CMPQ DI, R8
+	JLE  after_overlap_2
+	MOVQ R8, DI
+
+after_overlap_2:
+	MOVQ         src+8(FP), R10
+	MOVQ         DI, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R10
+	MOVQ         DX, R11
+	IMULQ        AX, R11
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y0
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VINSERTF64X4 $0x01, (R12), Z0, Z0
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Y1
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VINSERTF64X4 $0x01, (R12), Z1, Z1
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Y2
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VINSERTF64X4 $0x01, (R12), Z2, Z2
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Y3
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VINSERTF64X4 $0x01, (R12), Z3, Z3
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Y4
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VINSERTF64X4 $0x01, (R12), Z4, Z4
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Y5
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VINSERTF64X4 $0x01, (R12), Z5, Z5
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Y6
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VINSERTF64X4 $0x01, (R12), Z6, Z6
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Y7
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VINSERTF64X4 $0x01, (R12), Z7, Z7
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Y8
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VINSERTF64X4 $0x01, (R12), Z8, Z8
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Y9
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VINSERTF64X4 $0x01, (R12), Z9, Z9
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Y10
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VINSERTF64X4 $0x01, (R12), Z10, Z10
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Y11
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VINSERTF64X4 $0x01, (R12), Z11, Z11
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Y12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VINSERTF64X4 $0x01, (R12), Z12, Z12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Y13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VINSERTF64X4 $0x01, (R12), Z13, Z13
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Y14
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VINSERTF64X4 $0x01, (R12), Z14, Z14
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Y15
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R12, R13
+	ADDQ         R11, R13
+	VINSERTF64X4 $0x01, (R12), Z15, Z15
+	ADDQ         AX, R10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z16
+	VPERMI2PS    Z8, Z0, Z16
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z17
+	VPERMI2PS    Z8, Z0, Z17
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z0
+	VPERMI2PS    Z9, Z1, Z0
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z9, Z1, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z1
+	VPERMI2PS    Z10, Z2, Z1
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z10, Z2, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z2
+	VPERMI2PS    Z11, Z3, Z2
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z11, Z3, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z12, Z4, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z12, Z4, Z11
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z13, Z5, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z12
+	VPERMI2PS    Z13, Z5, Z12
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z14, Z6, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z13
+	VPERMI2PS    Z14, Z6, Z13
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z15, Z7, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z14
+	VPERMI2PS    Z15, Z7, Z14
+	VUNPCKLPD    Z3, Z16, Z7
+	VUNPCKHPD    Z3, Z16, Z3
+	VUNPCKLPD    Z4, Z0, Z15
+	VUNPCKHPD    Z4, Z0, Z0
+	VUNPCKLPD    Z5, Z1, Z4
+	VUNPCKHPD    Z5, Z1, Z1
+	VUNPCKLPD    Z6, Z2, Z5
+	VUNPCKHPD    Z6, Z2, Z2
+	VUNPCKLPD    Z11, Z17, Z6
+	VUNPCKHPD    Z11, Z17, Z11
+	VUNPCKLPD    Z12, Z8, Z16
+	VUNPCKHPD    Z12, Z8, Z8
+	VUNPCKLPD    Z13, Z9, Z12
+	VUNPCKHPD    Z13, Z9, Z9
+	VUNPCKLPD    Z14, Z10, Z13
+	VUNPCKHPD    Z14, Z10, Z10
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z14
+	VPERMI2PS    Z4, Z7, Z14
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z17
+	VPERMI2PS    Z4, Z7, Z17
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z5, Z15, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z15, Z7
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z1, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z15
+	VPERMI2PS    Z1, Z3, Z15
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z1
+	VPERMI2PS    Z2, Z0, Z1
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z0, Z3
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z0
+	VPERMI2PS    Z12, Z6, Z0
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z2
+	VPERMI2PS    Z12, Z6, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z13, Z16, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z12
+	VPERMI2PS    Z13, Z16, Z12
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z13
+	VPERMI2PS    Z9, Z11, Z13
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z16
+	VPERMI2PS    Z9, Z11, Z16
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z10, Z8, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z11
+	VPERMI2PS    Z10, Z8, Z11
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z8
+	VPERMI2W     Z4, Z14, Z8
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z10
+	VPERMI2W     Z4, Z14, Z10
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z4
+	VPERMI2W     Z7, Z17, Z4
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z14
+	VPERMI2W     Z7, Z17, Z14
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z7
+	VPERMI2W     Z1, Z5, Z7
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z17
+	VPERMI2W     Z1, Z5, Z17
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z1
+	VPERMI2W     Z3, Z15, Z1
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z5
+	VPERMI2W     Z3, Z15, Z5
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z3
+	VPERMI2W     Z6, Z0, Z3
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z15
+	VPERMI2W     Z6, Z0, Z15
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z0
+	VPERMI2W     Z12, Z2, Z0
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z6
+	VPERMI2W     Z12, Z2, Z6
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z2
+	VPERMI2W     Z9, Z13, Z2
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z12
+	VPERMI2W     Z9, Z13, Z12
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z9
+	VPERMI2W     Z11, Z16, Z9
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z13
+	VPERMI2W     Z11, Z16, Z13
+	MOVQ         dst+0(FP), R10
+	MOVQ         DX, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R10
+	MOVQ         DI, R11
+	IMULQ        CX, R11
+	ADDQ         R11, R10
+	VMOVUPS      Z8, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z10, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z4, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z14, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z7, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z17, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z1, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z5, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z3, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z15, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z0, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z6, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z2, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z12, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z9, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z13, (R10)
+	ADDQ         CX, R10
+	ADDQ         $+16, DI
+	CMPQ         DI, R9
+	JLT          cols_left
+	ADDQ         $+32, DX
+	CMPQ         DX, SI
+	JLT          rows_left
+	VZEROUPPER
+	RET
+
+// func transposeTileU32(dst uintptr, src uintptr, rows int, cols int, dstStride int, stride int, n int)
+TEXT ·transposeTileU32(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·transposeTileU32AVX2+0(SB)
+
+avx512:
+	JMP ·transposeTileU32AVX512+0(SB)
+
+// func transposeTileU32AVX2(dst uintptr, src uintptr, rows int, cols int, dstStride int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·transposeTileU32AVX2(SB), NOSPLIT, $0-56
+	MOVQ stride+40(FP), AX
+	SHLQ $0x02, AX
+	MOVQ dstStride+32(FP), CX
+	SHLQ $0x02, CX
+	MOVQ $+0, DX
+	MOVQ rows+16(FP), BX
+	SUBQ $+8, BX
+	MOVQ rows+16(FP), SI
+
+rows_left:
+	CMPQ DX, BX
+	JLE  after_overlap
+	MOVQ BX, DX
+
+after_overlap:
+	MOVQ $+0, DI
+	MOVQ cols+24(FP), R8
+	SUBQ $+8, R8
+	MOVQ cols+24(FP), R9
+
+cols_left:
+	CMPQ DI, R8
+	JLE  after_overlap_2
+	MOVQ R8, DI
+
+after_overlap_2:
+	MOVQ        src+8(FP), R10
+	MOVQ        DI, R11
+	SHLQ        $0x02, R11
+	ADDQ        R11, R10
+	MOVQ        DX, R11
+	IMULQ       AX, R11
+	ADDQ        R11, R10
+	VMOVUPS     (R10), Y0
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	ADDQ        AX, R10
+	VMOVUPS     (R10), Y1
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	ADDQ        AX, R10
+	VMOVUPS     (R10), Y2
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	ADDQ        AX, R10
+	VMOVUPS     (R10), Y3
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	ADDQ        AX, R10
+	VMOVUPS     (R10), Y4
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	ADDQ        AX, R10
+	VMOVUPS     (R10), Y5
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	ADDQ        AX, R10
+	VMOVUPS     (R10), Y6
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	ADDQ        AX, R10
+	VMOVUPS     (R10), Y7
+	MOVQ        AX, R11
+	SHLQ        $0x03, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	ADDQ        AX, R10
+	VINSERTF128 $0x01, X4, Y0, Y8
+	VPERM2F128  $0x31, Y4, Y0, Y0
+	VINSERTF128 $0x01, X5, Y1, Y4
+	VPERM2F128  $0x31, Y5, Y1, Y1
+	VINSERTF128 $0x01, X6, Y2, Y5
+	VPERM2F128  $0x31, Y6, Y2, Y2
+	VINSERTF128 $0x01, X7, Y3, Y6
+	VPERM2F128  $0x31, Y7, Y3, Y3
+	VUNPCKLPD   Y5, Y8, Y7
+	VUNPCKHPD   Y5, Y8, Y5
+	VUNPCKLPD   Y6, Y4, Y8
+	VUNPCKHPD   Y6, Y4, Y4
+	VUNPCKLPD   Y2, Y0, Y6
+	VUNPCKHPD   Y2, Y0, Y0
+	VUNPCKLPD   Y3, Y1, Y2
+	VUNPCKHPD   Y3, Y1, Y1
+	VPSLLQ      $0x20, Y8, Y3
+	VPBLENDD    $0xaa, Y3, Y7, Y3
+	VPSRLQ      $0x20, Y7, Y7
+	VPBLENDD    $0xaa, Y8, Y7, Y7
+	VPSLLQ      $0x20, Y4, Y8
+	VPBLENDD    $0xaa, Y8, Y5, Y8
+	VPSRLQ      $0x20, Y5, Y5
+	VPBLENDD    $0xaa, Y4, Y5, Y4
+	VPSLLQ      $0x20, Y2, Y5
+	VPBLENDD    $0xaa, Y5, Y6, Y5
+	VPSRLQ      $0x20, Y6, Y6
+	VPBLENDD    $0xaa, Y2, Y6, Y2
+	VPSLLQ      $0x20, Y1, Y6
+	VPBLENDD    $0xaa, Y6, Y0, Y6
+	VPSRLQ      $0x20, Y0, Y0
+	VPBLENDD    $0xaa, Y1, Y0, Y0
+	MOVQ        dst+0(FP), R10
+	MOVQ        DX, R11
+	SHLQ        $0x02, R11
+	ADDQ        R11, R10
+	MOVQ        DI, R11
+	IMULQ       CX, R11
+	ADDQ        R11, R10
+	VMOVUPS     Y3, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y7, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y8, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y4, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y5, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y2, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y6, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y0, (R10)
+	ADDQ        CX, R10
+	ADDQ        $+8, DI
+	CMPQ        DI, R9
+	JLT         cols_left
+	ADDQ        $+8, DX
+	CMPQ        DX, SI
+	JLT         rows_left
+	VZEROUPPER
+	RET
+
+// func transposeTileU32AVX512(dst uintptr, src uintptr, rows int, cols int, dstStride int, stride int, n int)
+// Requires: AVX, AVX512F
+TEXT ·transposeTileU32AVX512(SB), NOSPLIT, $0-56
+	MOVQ stride+40(FP), AX
+	SHLQ $0x02, AX
+	MOVQ dstStride+32(FP), CX
+	SHLQ $0x02, CX
+	MOVQ $+0, DX
+	MOVQ rows+16(FP), BX
+	SUBQ $+16, BX
+	MOVQ rows+16(FP), SI
+
+rows_left:
+	CMPQ DX, BX
+	JLE  after_overlap
+	MOVQ BX, DX
+
+after_overlap:
+	MOVQ $+0, DI
+	MOVQ cols+24(FP), R8
+	SUBQ $+16, R8
+	MOVQ cols+24(FP), R9
+
+cols_left:
+	CMPQ DI, R8
+	JLE  after_overlap_2
+	MOVQ R8, DI
+
+after_overlap_2:
+	MOVQ         src+8(FP), R10
+	MOVQ         DI, R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R10
+	MOVQ         DX, R11
+	IMULQ        AX, R11
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Z0
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z1
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z2
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z3
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z4
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z5
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z6
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z7
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z8
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z9
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z10
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z11
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z12
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z13
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z14
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z15
+	MOVQ         AX, R11
+	SHLQ         $0x04, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VINSERTF64X4 $0x01, Y8, Z0, Z16
+	VSHUFF64X2   $0xee, Z8, Z0, Z0
+	VINSERTF64X4 $0x01, Y9, Z1, Z8
+	VSHUFF64X2   $0xee, Z9, Z1, Z1
+	VINSERTF64X4 $0x01, Y10, Z2, Z9
+	VSHUFF64X2   $0xee, Z10, Z2, Z2
+	VINSERTF64X4 $0x01, Y11, Z3, Z10
+	VSHUFF64X2   $0xee, Z11, Z3, Z3
+	VINSERTF64X4 $0x01, Y12, Z4, Z11
+	VSHUFF64X2   $0xee, Z12, Z4, Z4
+	VINSERTF64X4 $0x01, Y13, Z5, Z12
+	VSHUFF64X2   $0xee, Z13, Z5, Z5
+	VINSERTF64X4 $0x01, Y14, Z6, Z13
+	VSHUFF64X2   $0xee, Z14, Z6, Z6
+	VINSERTF64X4 $0x01, Y15, Z7, Z14
+	VSHUFF64X2   $0xee, Z15, Z7, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z15
+	VPERMI2PS    Z11, Z16, Z15
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z17
+	VPERMI2PS    Z11, Z16, Z17
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z11
+	VPERMI2PS    Z12, Z8, Z11
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z16
+	VPERMI2PS    Z12, Z8, Z16
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z13, Z9, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z12
+	VPERMI2PS    Z13, Z9, Z12
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z14, Z10, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z13
+	VPERMI2PS    Z14, Z10, Z13
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z4, Z0, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z14
+	VPERMI2PS    Z4, Z0, Z14
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z0
+	VPERMI2PS    Z5, Z1, Z0
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z5, Z1, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z1
+	VPERMI2PS    Z6, Z2, Z1
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z6, Z2, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z2
+	VPERMI2PS    Z7, Z3, Z2
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z7, Z3, Z6
+	VUNPCKLPD    Z8, Z15, Z3
+	VUNPCKHPD    Z8, Z15, Z7
+	VUNPCKLPD    Z9, Z11, Z8
+	VUNPCKHPD    Z9, Z11, Z9
+	VUNPCKLPD    Z12, Z17, Z11
+	VUNPCKHPD    Z12, Z17, Z12
+	VUNPCKLPD    Z13, Z16, Z15
+	VUNPCKHPD    Z13, Z16, Z13
+	VUNPCKLPD    Z1, Z10, Z16
+	VUNPCKHPD    Z1, Z10, Z1
+	VUNPCKLPD    Z2, Z0, Z10
+	VUNPCKHPD    Z2, Z0, Z0
+	VUNPCKLPD    Z5, Z14, Z2
+	VUNPCKHPD    Z5, Z14, Z5
+	VUNPCKLPD    Z6, Z4, Z14
+	VUNPCKHPD    Z6, Z4, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z8, Z3, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z17
+	VPERMI2PS    Z8, Z3, Z17
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z9, Z7, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
+	VPERMI2PS    Z9, Z7, Z8
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z15, Z11, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z9
+	VPERMI2PS    Z15, Z11, Z9
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z11
+	VPERMI2PS    Z13, Z12, Z11
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z15
+	VPERMI2PS    Z13, Z12, Z15
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z12
+	VPERMI2PS    Z10, Z16, Z12
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z13
+	VPERMI2PS    Z10, Z16, Z13
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z10
+	VPERMI2PS    Z0, Z1, Z10
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z16
+	VPERMI2PS    Z0, Z1, Z16
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z0
+	VPERMI2PS    Z14, Z2, Z0
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z1
+	VPERMI2PS    Z14, Z2, Z1
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z2
+	VPERMI2PS    Z4, Z5, Z2
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z14
+	VPERMI2PS    Z4, Z5, Z14
+	MOVQ         dst+0(FP), R10
+	MOVQ         DX, R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R10
+	MOVQ         DI, R11
+	IMULQ        CX, R11
+	ADDQ         R11, R10
+	VMOVUPS      Z6, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z17, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z3, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z8, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z7, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z9, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z11, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z15, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z12, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z13, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z10, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z16, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z0, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z1, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z2, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z14, (R10)
+	ADDQ         CX, R10
+	ADDQ         $+16, DI
+	CMPQ         DI, R9
+	JLT          cols_left
+	ADDQ         $+16, DX
+	CMPQ         DX, SI
+	JLT          rows_left
+	VZEROUPPER
+	RET
+
+// func transposeTileU64(dst uintptr, src uintptr, rows int, cols int, dstStride int, stride int, n int)
+TEXT ·transposeTileU64(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·transposeTileU64AVX2+0(SB)
+
+avx512:
+	JMP ·transposeTileU64AVX512+0(SB)
+
+// func transposeTileU64AVX2(dst uintptr, src uintptr, rows int, cols int, dstStride int, stride int, n int)
+// Requires: AVX
+TEXT ·transposeTileU64AVX2(SB), NOSPLIT, $0-56
+	MOVQ stride+40(FP), AX
+	SHLQ $0x03, AX
+	MOVQ dstStride+32(FP), CX
+	SHLQ $0x03, CX
+	MOVQ $+0, DX
+	MOVQ rows+16(FP), BX
+	SUBQ $+4, BX
+	MOVQ rows+16(FP), SI
+
+rows_left:
+	CMPQ DX, BX
+	JLE  after_overlap
+	MOVQ BX, DX
+
+after_overlap:
+	MOVQ $+0, DI
+	MOVQ cols+24(FP), R8
+	SUBQ $+4, R8
+	MOVQ cols+24(FP), R9
+
+cols_left:
+	CMPQ DI, R8
+	JLE  after_overlap_2
+	MOVQ R8, DI
+
+after_overlap_2:
+	MOVQ        src+8(FP), R10
+	MOVQ        DI, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R10
+	MOVQ        DX, R11
+	IMULQ       AX, R11
+	ADDQ        R11, R10
+	VMOVUPS     (R10), Y0
+	MOVQ        AX, R11
+	SHLQ        $0x02, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	ADDQ        AX, R10
+	VMOVUPS     (R10), Y1
+	MOVQ        AX, R11
+	SHLQ        $0x02, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	ADDQ        AX, R10
+	VMOVUPS     (R10), Y2
+	MOVQ        AX, R11
+	SHLQ        $0x02, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	ADDQ        AX, R10
+	VMOVUPS     (R10), Y3
+	MOVQ        AX, R11
+	SHLQ        $0x02, R11
+	MOVQ        R10, R12
+	ADDQ        R11, R12
+	ADDQ        AX, R10
+	VINSERTF128 $0x01, X2, Y0, Y4
+	VPERM2F128  $0x31, Y2, Y0, Y0
+	VINSERTF128 $0x01, X3, Y1, Y2
+	VPERM2F128  $0x31, Y3, Y1, Y1
+	VUNPCKLPD   Y2, Y4, Y3
+	VUNPCKHPD   Y2, Y4, Y2
+	VUNPCKLPD   Y1, Y0, Y4
+	VUNPCKHPD   Y1, Y0, Y0
+	MOVQ        dst+0(FP), R10
+	MOVQ        DX, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, R10
+	MOVQ        DI, R11
+	IMULQ       CX, R11
+	ADDQ        R11, R10
+	VMOVUPS     Y3, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y2, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y4, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y0, (R10)
+	ADDQ        CX, R10
+	ADDQ        $+4, DI
+	CMPQ        DI, R9
+	JLT         cols_left
+	ADDQ        $+4, DX
+	CMPQ        DX, SI
+	JLT         rows_left
+	VZEROUPPER
+	RET
+
+// func transposeTileU64AVX512(dst uintptr, src uintptr, rows int, cols int, dstStride int, stride int, n int)
+// Requires: AVX, AVX512F
+TEXT ·transposeTileU64AVX512(SB), NOSPLIT, $0-56
+	MOVQ stride+40(FP), AX
+	SHLQ $0x03, AX
+	MOVQ dstStride+32(FP), CX
+	SHLQ $0x03, CX
+	MOVQ $+0, DX
+	MOVQ rows+16(FP), BX
+	SUBQ $+8, BX
+	MOVQ rows+16(FP), SI
+
+rows_left:
+	CMPQ DX, BX
+	JLE  after_overlap
+	MOVQ BX, DX
+
+after_overlap:
+	MOVQ $+0, DI
+	MOVQ cols+24(FP), R8
+	SUBQ $+8, R8
+	MOVQ cols+24(FP), R9
+
+cols_left:
+	CMPQ DI, R8
+	JLE  after_overlap_2
+	MOVQ R8, DI
+
+after_overlap_2:
+	MOVQ         src+8(FP), R10
+	MOVQ         DI, R11
+	SHLQ         $0x03, R11
+	ADDQ         R11, R10
+	MOVQ         DX, R11
+	IMULQ        AX, R11
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Z0
+	MOVQ         AX, R11
+	SHLQ         $0x03, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z1
+	MOVQ         AX, R11
+	SHLQ         $0x03, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z2
+	MOVQ         AX, R11
+	SHLQ         $0x03, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z3
+	MOVQ         AX, R11
+	SHLQ         $0x03, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z4
+	MOVQ         AX, R11
+	SHLQ         $0x03, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z5
+	MOVQ         AX, R11
+	SHLQ         $0x03, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z6
+	MOVQ         AX, R11
+	SHLQ         $0x03, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VMOVUPS      (R10), Z7
+	MOVQ         AX, R11
+	SHLQ         $0x03, R11
+	MOVQ         R10, R12
+	ADDQ         R11, R12
+	ADDQ         AX, R10
+	VINSERTF64X4 $0x01, Y4, Z0, Z8
+	VSHUFF64X2   $0xee, Z4, Z0, Z0
+	VINSERTF64X4 $0x01, Y5, Z1, Z4
+	VSHUFF64X2   $0xee, Z5, Z1, Z1
+	VINSERTF64X4 $0x01, Y6, Z2, Z5
+	VSHUFF64X2   $0xee, Z6, Z2, Z2
+	VINSERTF64X4 $0x01, Y7, Z3, Z6
+	VSHUFF64X2   $0xee, Z7, Z3, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z5, Z8, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z5, Z8, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z6, Z4, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z4, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z2, Z0, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z2, Z0, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z0
+	VPERMI2PS    Z3, Z1, Z0
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z2
+	VPERMI2PS    Z3, Z1, Z2
+	VUNPCKLPD    Z5, Z7, Z1
+	VUNPCKHPD    Z5, Z7, Z3
+	VUNPCKLPD    Z8, Z9, Z5
+	VUNPCKHPD    Z8, Z9, Z7
+	VUNPCKLPD    Z0, Z4, Z8
+	VUNPCKHPD    Z0, Z4, Z0
+	VUNPCKLPD    Z2, Z6, Z4
+	VUNPCKHPD    Z2, Z6, Z2
+	MOVQ         dst+0(FP), R10
+	MOVQ         DX, R11
+	SHLQ         $0x03, R11
+	ADDQ         R11, R10
+	MOVQ         DI, R11
+	IMULQ        CX, R11
+	ADDQ         R11, R10
+	VMOVUPS      Z1, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z3, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z5, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z7, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z8, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z0, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z4, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z2, (R10)
+	ADDQ         CX, R10
+	ADDQ         $+8, DI
+	CMPQ         DI, R9
+	JLT          cols_left
+	ADDQ         $+8, DX
+	CMPQ         DX, SI
+	JLT          rows_left
+	VZEROUPPER
+	RET
+
 DATA each_0000000000000fff<>+0(SB)/8, $0x0000000000000fff
 DATA each_0000000000000fff<>+8(SB)/8, $0x0000000000000fff
 DATA each_0000000000000fff<>+16(SB)/8, $0x0000000000000fff
@@ -41734,6 +43838,12 @@ DATA each_0080<>+8(SB)/8, $0x0080008000800080
 DATA each_0080<>+16(SB)/8, $0x0080008000800080
 DATA each_0080<>+24(SB)/8, $0x0080008000800080
 GLOBL each_0080<>(SB), RODATA|NOPTR, $32
+
+DATA each_00ff<>+0(SB)/8, $0x00ff00ff00ff00ff
+DATA each_00ff<>+8(SB)/8, $0x00ff00ff00ff00ff
+DATA each_00ff<>+16(SB)/8, $0x00ff00ff00ff00ff
+DATA each_00ff<>+24(SB)/8, $0x00ff00ff00ff00ff
+GLOBL each_00ff<>(SB), RODATA|NOPTR, $32
 
 DATA each_0a000038<>+0(SB)/8, $0x0a0000380a000038
 DATA each_0a000038<>+8(SB)/8, $0x0a0000380a000038
@@ -42047,6 +44157,12 @@ DATA each_cf000000<>+16(SB)/8, $0xcf000000cf000000
 DATA each_cf000000<>+24(SB)/8, $0xcf000000cf000000
 GLOBL each_cf000000<>(SB), RODATA|NOPTR, $32
 
+DATA each_ff00<>+0(SB)/8, $0xff00ff00ff00ff00
+DATA each_ff00<>+8(SB)/8, $0xff00ff00ff00ff00
+DATA each_ff00<>+16(SB)/8, $0xff00ff00ff00ff00
+DATA each_ff00<>+24(SB)/8, $0xff00ff00ff00ff00
+GLOBL each_ff00<>(SB), RODATA|NOPTR, $32
+
 DATA each_ff7f0000<>+0(SB)/8, $0xff7f0000ff7f0000
 DATA each_ff7f0000<>+8(SB)/8, $0xff7f0000ff7f0000
 DATA each_ff7f0000<>+16(SB)/8, $0xff7f0000ff7f0000
@@ -42093,17 +44209,57 @@ DATA lanes_18326bd228153ea5<>+48(SB)/8, $0x0607040502030001
 DATA lanes_18326bd228153ea5<>+56(SB)/8, $0x0e0f0c0d0a0b0809
 GLOBL lanes_18326bd228153ea5<>(SB), RODATA|NOPTR, $64
 
+DATA lanes_41ed43fe0ac3d1a5<>+0(SB)/8, $0x0023000300210001
+DATA lanes_41ed43fe0ac3d1a5<>+8(SB)/8, $0x0027000700250005
+DATA lanes_41ed43fe0ac3d1a5<>+16(SB)/8, $0x002b000b00290009
+DATA lanes_41ed43fe0ac3d1a5<>+24(SB)/8, $0x002f000f002d000d
+DATA lanes_41ed43fe0ac3d1a5<>+32(SB)/8, $0x0033001300310011
+DATA lanes_41ed43fe0ac3d1a5<>+40(SB)/8, $0x0037001700350015
+DATA lanes_41ed43fe0ac3d1a5<>+48(SB)/8, $0x003b001b00390019
+DATA lanes_41ed43fe0ac3d1a5<>+56(SB)/8, $0x003f001f003d001d
+GLOBL lanes_41ed43fe0ac3d1a5<>(SB), RODATA|NOPTR, $64
+
 DATA lanes_4d6cf3518564e5c5<>+0(SB)/8, $0x0405060700010203
 DATA lanes_4d6cf3518564e5c5<>+8(SB)/8, $0x0c0d0e0f08090a0b
 DATA lanes_4d6cf3518564e5c5<>+16(SB)/8, $0x0405060700010203
 DATA lanes_4d6cf3518564e5c5<>+24(SB)/8, $0x0c0d0e0f08090a0b
 GLOBL lanes_4d6cf3518564e5c5<>(SB), RODATA|NOPTR, $32
 
+DATA lanes_57131312caedf6a5<>+0(SB)/8, $0x0000001100000001
+DATA lanes_57131312caedf6a5<>+8(SB)/8, $0x0000001300000003
+DATA lanes_57131312caedf6a5<>+16(SB)/8, $0x0000001500000005
+DATA lanes_57131312caedf6a5<>+24(SB)/8, $0x0000001700000007
+DATA lanes_57131312caedf6a5<>+32(SB)/8, $0x0000001900000009
+DATA lanes_57131312caedf6a5<>+40(SB)/8, $0x0000001b0000000b
+DATA lanes_57131312caedf6a5<>+48(SB)/8, $0x0000001d0000000d
+DATA lanes_57131312caedf6a5<>+56(SB)/8, $0x0000001f0000000f
+GLOBL lanes_57131312caedf6a5<>(SB), RODATA|NOPTR, $64
+
 DATA lanes_5730125ce89c40e5<>+0(SB)/8, $0x0607040502030001
 DATA lanes_5730125ce89c40e5<>+8(SB)/8, $0x0e0f0c0d0a0b0809
 DATA lanes_5730125ce89c40e5<>+16(SB)/8, $0x0607040502030001
 DATA lanes_5730125ce89c40e5<>+24(SB)/8, $0x0e0f0c0d0a0b0809
 GLOBL lanes_5730125ce89c40e5<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_5eaae62b42b2d5a5<>+0(SB)/8, $0x0000001000000000
+DATA lanes_5eaae62b42b2d5a5<>+8(SB)/8, $0x0000001200000002
+DATA lanes_5eaae62b42b2d5a5<>+16(SB)/8, $0x0000001400000004
+DATA lanes_5eaae62b42b2d5a5<>+24(SB)/8, $0x0000001600000006
+DATA lanes_5eaae62b42b2d5a5<>+32(SB)/8, $0x0000001800000008
+DATA lanes_5eaae62b42b2d5a5<>+40(SB)/8, $0x0000001a0000000a
+DATA lanes_5eaae62b42b2d5a5<>+48(SB)/8, $0x0000001c0000000c
+DATA lanes_5eaae62b42b2d5a5<>+56(SB)/8, $0x0000001e0000000e
+GLOBL lanes_5eaae62b42b2d5a5<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_a52e527136e61625<>+0(SB)/8, $0x0022000200200000
+DATA lanes_a52e527136e61625<>+8(SB)/8, $0x0026000600240004
+DATA lanes_a52e527136e61625<>+16(SB)/8, $0x002a000a00280008
+DATA lanes_a52e527136e61625<>+24(SB)/8, $0x002e000e002c000c
+DATA lanes_a52e527136e61625<>+32(SB)/8, $0x0032001200300010
+DATA lanes_a52e527136e61625<>+40(SB)/8, $0x0036001600340014
+DATA lanes_a52e527136e61625<>+48(SB)/8, $0x003a001a00380018
+DATA lanes_a52e527136e61625<>+56(SB)/8, $0x003e001e003c001c
+GLOBL lanes_a52e527136e61625<>(SB), RODATA|NOPTR, $64
 
 DATA lanes_b7848a7eebd2b165<>+0(SB)/8, $0x0001020304050607
 DATA lanes_b7848a7eebd2b165<>+8(SB)/8, $0x08090a0b0c0d0e0f
@@ -42125,8 +44281,28 @@ DATA lanes_bd8751a01e70f865<>+48(SB)/8, $0x0405060700010203
 DATA lanes_bd8751a01e70f865<>+56(SB)/8, $0x0c0d0e0f08090a0b
 GLOBL lanes_bd8751a01e70f865<>(SB), RODATA|NOPTR, $64
 
+DATA lanes_c048d860eabc2065<>+0(SB)/8, $0x0000000100000000
+DATA lanes_c048d860eabc2065<>+8(SB)/8, $0x0000000300000002
+DATA lanes_c048d860eabc2065<>+16(SB)/8, $0x0000001100000010
+DATA lanes_c048d860eabc2065<>+24(SB)/8, $0x0000001300000012
+DATA lanes_c048d860eabc2065<>+32(SB)/8, $0x0000000900000008
+DATA lanes_c048d860eabc2065<>+40(SB)/8, $0x0000000b0000000a
+DATA lanes_c048d860eabc2065<>+48(SB)/8, $0x0000001900000018
+DATA lanes_c048d860eabc2065<>+56(SB)/8, $0x0000001b0000001a
+GLOBL lanes_c048d860eabc2065<>(SB), RODATA|NOPTR, $64
+
 DATA lanes_de0a25dc5696a245<>+0(SB)/8, $0x0001020304050607
 DATA lanes_de0a25dc5696a245<>+8(SB)/8, $0x08090a0b0c0d0e0f
 DATA lanes_de0a25dc5696a245<>+16(SB)/8, $0x0001020304050607
 DATA lanes_de0a25dc5696a245<>+24(SB)/8, $0x08090a0b0c0d0e0f
 GLOBL lanes_de0a25dc5696a245<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_f5098ff5f92cfa65<>+0(SB)/8, $0x0000000500000004
+DATA lanes_f5098ff5f92cfa65<>+8(SB)/8, $0x0000000700000006
+DATA lanes_f5098ff5f92cfa65<>+16(SB)/8, $0x0000001500000014
+DATA lanes_f5098ff5f92cfa65<>+24(SB)/8, $0x0000001700000016
+DATA lanes_f5098ff5f92cfa65<>+32(SB)/8, $0x0000000d0000000c
+DATA lanes_f5098ff5f92cfa65<>+40(SB)/8, $0x0000000f0000000e
+DATA lanes_f5098ff5f92cfa65<>+48(SB)/8, $0x0000001d0000001c
+DATA lanes_f5098ff5f92cfa65<>+56(SB)/8, $0x0000001f0000001e
+GLOBL lanes_f5098ff5f92cfa65<>(SB), RODATA|NOPTR, $64

@@ -21978,3 +21978,498 @@ lines:
 
 after_lines:
 	RET
+
+TEXT ·transposeTileU8(SB), NOSPLIT, $0-56
+	MOVD $transposeTileU8Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	MOVD stride+40(FP), R0
+	MOVD dstStride+32(FP), R1
+	MOVD $0, R2
+	MOVD rows+16(FP), R3
+	SUB $16, R3, R3
+	MOVD rows+16(FP), R4
+
+rows_left:
+	CMP R3, R2
+	BLE after_overlap
+	MOVD R3, R2
+
+after_overlap:
+	MOVD $0, R5
+	MOVD cols+24(FP), R6
+	SUB $16, R6, R6
+	MOVD cols+24(FP), R7
+
+cols_left:
+	CMP R6, R5
+	BLE after_overlap_2
+	MOVD R6, R5
+
+after_overlap_2:
+	MOVD src+8(FP), R8
+	ADD R5, R8, R8
+	MUL R0, R2, R9
+	ADD R9, R8, R8
+	FMOVQ 0(R8), F2
+	LSL $4, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F3
+	LSL $4, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F4
+	LSL $4, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F5
+	LSL $4, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F6
+	LSL $4, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F7
+	LSL $4, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F8
+	LSL $4, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F9
+	LSL $4, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F10
+	LSL $4, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F11
+	LSL $4, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F12
+	LSL $4, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F13
+	LSL $4, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F14
+	LSL $4, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F15
+	LSL $4, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F16
+	LSL $4, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F17
+	LSL $4, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	WORD $0x4eca2852 // trn1 v18.2d, v2.2d, v10.2d
+	WORD $0x4eca6842 // trn2 v2.2d, v2.2d, v10.2d
+	WORD $0x4ecb286a // trn1 v10.2d, v3.2d, v11.2d
+	WORD $0x4ecb6863 // trn2 v3.2d, v3.2d, v11.2d
+	WORD $0x4ecc288b // trn1 v11.2d, v4.2d, v12.2d
+	WORD $0x4ecc6884 // trn2 v4.2d, v4.2d, v12.2d
+	WORD $0x4ecd28ac // trn1 v12.2d, v5.2d, v13.2d
+	WORD $0x4ecd68a5 // trn2 v5.2d, v5.2d, v13.2d
+	WORD $0x4ece28cd // trn1 v13.2d, v6.2d, v14.2d
+	WORD $0x4ece68c6 // trn2 v6.2d, v6.2d, v14.2d
+	WORD $0x4ecf28ee // trn1 v14.2d, v7.2d, v15.2d
+	WORD $0x4ecf68e7 // trn2 v7.2d, v7.2d, v15.2d
+	WORD $0x4ed0290f // trn1 v15.2d, v8.2d, v16.2d
+	WORD $0x4ed06908 // trn2 v8.2d, v8.2d, v16.2d
+	WORD $0x4ed12930 // trn1 v16.2d, v9.2d, v17.2d
+	WORD $0x4ed16929 // trn2 v9.2d, v9.2d, v17.2d
+	WORD $0x4e8d2a51 // trn1 v17.4s, v18.4s, v13.4s
+	WORD $0x4e8d6a4d // trn2 v13.4s, v18.4s, v13.4s
+	WORD $0x4e8e2952 // trn1 v18.4s, v10.4s, v14.4s
+	WORD $0x4e8e694a // trn2 v10.4s, v10.4s, v14.4s
+	WORD $0x4e8f296e // trn1 v14.4s, v11.4s, v15.4s
+	WORD $0x4e8f696b // trn2 v11.4s, v11.4s, v15.4s
+	WORD $0x4e90298f // trn1 v15.4s, v12.4s, v16.4s
+	WORD $0x4e90698c // trn2 v12.4s, v12.4s, v16.4s
+	WORD $0x4e862850 // trn1 v16.4s, v2.4s, v6.4s
+	WORD $0x4e866842 // trn2 v2.4s, v2.4s, v6.4s
+	WORD $0x4e872866 // trn1 v6.4s, v3.4s, v7.4s
+	WORD $0x4e876863 // trn2 v3.4s, v3.4s, v7.4s
+	WORD $0x4e882887 // trn1 v7.4s, v4.4s, v8.4s
+	WORD $0x4e886884 // trn2 v4.4s, v4.4s, v8.4s
+	WORD $0x4e8928a8 // trn1 v8.4s, v5.4s, v9.4s
+	WORD $0x4e8968a5 // trn2 v5.4s, v5.4s, v9.4s
+	WORD $0x4e4e2a29 // trn1 v9.8h, v17.8h, v14.8h
+	WORD $0x4e4e6a2e // trn2 v14.8h, v17.8h, v14.8h
+	WORD $0x4e4f2a51 // trn1 v17.8h, v18.8h, v15.8h
+	WORD $0x4e4f6a4f // trn2 v15.8h, v18.8h, v15.8h
+	WORD $0x4e4b29b2 // trn1 v18.8h, v13.8h, v11.8h
+	WORD $0x4e4b69ab // trn2 v11.8h, v13.8h, v11.8h
+	WORD $0x4e4c294d // trn1 v13.8h, v10.8h, v12.8h
+	WORD $0x4e4c694a // trn2 v10.8h, v10.8h, v12.8h
+	WORD $0x4e472a0c // trn1 v12.8h, v16.8h, v7.8h
+	WORD $0x4e476a07 // trn2 v7.8h, v16.8h, v7.8h
+	WORD $0x4e4828d0 // trn1 v16.8h, v6.8h, v8.8h
+	WORD $0x4e4868c6 // trn2 v6.8h, v6.8h, v8.8h
+	WORD $0x4e442848 // trn1 v8.8h, v2.8h, v4.8h
+	WORD $0x4e446842 // trn2 v2.8h, v2.8h, v4.8h
+	WORD $0x4e452864 // trn1 v4.8h, v3.8h, v5.8h
+	WORD $0x4e456863 // trn2 v3.8h, v3.8h, v5.8h
+	WORD $0x4e211d25 // and v5.16b, v9.16b, v1.16b
+	WORD $0x4f185633 // shl v19.8h, v17.8h, #8
+	WORD $0x4eb31ca5 // orr v5.16b, v5.16b, v19.16b
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x6f180529 // ushr v9.8h, v9.8h, #8
+	WORD $0x4ea91e29 // orr v9.16b, v17.16b, v9.16b
+	WORD $0x4e211dd1 // and v17.16b, v14.16b, v1.16b
+	WORD $0x4f1855f3 // shl v19.8h, v15.8h, #8
+	WORD $0x4eb31e31 // orr v17.16b, v17.16b, v19.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x6f1805ce // ushr v14.8h, v14.8h, #8
+	WORD $0x4eae1dee // orr v14.16b, v15.16b, v14.16b
+	WORD $0x4e211e4f // and v15.16b, v18.16b, v1.16b
+	WORD $0x4f1855b3 // shl v19.8h, v13.8h, #8
+	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x6f180652 // ushr v18.8h, v18.8h, #8
+	WORD $0x4eb21dad // orr v13.16b, v13.16b, v18.16b
+	WORD $0x4e211d72 // and v18.16b, v11.16b, v1.16b
+	WORD $0x4f185553 // shl v19.8h, v10.8h, #8
+	WORD $0x4eb31e52 // orr v18.16b, v18.16b, v19.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x6f18056b // ushr v11.8h, v11.8h, #8
+	WORD $0x4eab1d4a // orr v10.16b, v10.16b, v11.16b
+	WORD $0x4e211d8b // and v11.16b, v12.16b, v1.16b
+	WORD $0x4f185613 // shl v19.8h, v16.8h, #8
+	WORD $0x4eb31d6b // orr v11.16b, v11.16b, v19.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x6f18058c // ushr v12.8h, v12.8h, #8
+	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
+	WORD $0x4e211cf0 // and v16.16b, v7.16b, v1.16b
+	WORD $0x4f1854d3 // shl v19.8h, v6.8h, #8
+	WORD $0x4eb31e10 // orr v16.16b, v16.16b, v19.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x6f1804e7 // ushr v7.8h, v7.8h, #8
+	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	WORD $0x4e211d07 // and v7.16b, v8.16b, v1.16b
+	WORD $0x4f185493 // shl v19.8h, v4.8h, #8
+	WORD $0x4eb31ce7 // orr v7.16b, v7.16b, v19.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6f180508 // ushr v8.8h, v8.8h, #8
+	WORD $0x4ea81c84 // orr v4.16b, v4.16b, v8.16b
+	WORD $0x4e211c48 // and v8.16b, v2.16b, v1.16b
+	WORD $0x4f185473 // shl v19.8h, v3.8h, #8
+	WORD $0x4eb31d08 // orr v8.16b, v8.16b, v19.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	MOVD dst+0(FP), R8
+	ADD R2, R8, R8
+	MUL R1, R5, R9
+	ADD R9, R8, R8
+	FMOVQ F5, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F9, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F17, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F14, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F15, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F13, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F18, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F10, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F11, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F12, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F16, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F6, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F7, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F4, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F8, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F2, 0(R8)
+	ADD R1, R8, R8
+	ADD $16, R5, R5
+	CMP R7, R5
+	BLT cols_left
+	ADD $16, R2, R2
+	CMP R4, R2
+	BLT rows_left
+	RET
+
+DATA transposeTileU8Constants<>+0(SB)/8, $0xff00ff00ff00ff00
+DATA transposeTileU8Constants<>+8(SB)/8, $0xff00ff00ff00ff00
+DATA transposeTileU8Constants<>+16(SB)/8, $0x00ff00ff00ff00ff
+DATA transposeTileU8Constants<>+24(SB)/8, $0x00ff00ff00ff00ff
+GLOBL transposeTileU8Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·transposeTileU16(SB), NOSPLIT, $0-56
+	MOVD stride+40(FP), R0
+	LSL $1, R0, R0
+	MOVD dstStride+32(FP), R1
+	LSL $1, R1, R1
+	MOVD $0, R2
+	MOVD rows+16(FP), R3
+	SUB $8, R3, R3
+	MOVD rows+16(FP), R4
+
+rows_left:
+	CMP R3, R2
+	BLE after_overlap
+	MOVD R3, R2
+
+after_overlap:
+	MOVD $0, R5
+	MOVD cols+24(FP), R6
+	SUB $8, R6, R6
+	MOVD cols+24(FP), R7
+
+cols_left:
+	CMP R6, R5
+	BLE after_overlap_2
+	MOVD R6, R5
+
+after_overlap_2:
+	MOVD src+8(FP), R8
+	LSL $1, R5, R9
+	ADD R9, R8, R8
+	MUL R0, R2, R9
+	ADD R9, R8, R8
+	FMOVQ 0(R8), F0
+	LSL $3, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F1
+	LSL $3, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F2
+	LSL $3, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F3
+	LSL $3, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F4
+	LSL $3, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F5
+	LSL $3, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F6
+	LSL $3, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F7
+	LSL $3, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	WORD $0x4ec42808 // trn1 v8.2d, v0.2d, v4.2d
+	WORD $0x4ec46800 // trn2 v0.2d, v0.2d, v4.2d
+	WORD $0x4ec52824 // trn1 v4.2d, v1.2d, v5.2d
+	WORD $0x4ec56821 // trn2 v1.2d, v1.2d, v5.2d
+	WORD $0x4ec62845 // trn1 v5.2d, v2.2d, v6.2d
+	WORD $0x4ec66842 // trn2 v2.2d, v2.2d, v6.2d
+	WORD $0x4ec72866 // trn1 v6.2d, v3.2d, v7.2d
+	WORD $0x4ec76863 // trn2 v3.2d, v3.2d, v7.2d
+	WORD $0x4e852907 // trn1 v7.4s, v8.4s, v5.4s
+	WORD $0x4e856905 // trn2 v5.4s, v8.4s, v5.4s
+	WORD $0x4e862888 // trn1 v8.4s, v4.4s, v6.4s
+	WORD $0x4e866884 // trn2 v4.4s, v4.4s, v6.4s
+	WORD $0x4e822806 // trn1 v6.4s, v0.4s, v2.4s
+	WORD $0x4e826800 // trn2 v0.4s, v0.4s, v2.4s
+	WORD $0x4e832822 // trn1 v2.4s, v1.4s, v3.4s
+	WORD $0x4e836821 // trn2 v1.4s, v1.4s, v3.4s
+	WORD $0x4e4828e3 // trn1 v3.8h, v7.8h, v8.8h
+	WORD $0x4e4868e7 // trn2 v7.8h, v7.8h, v8.8h
+	WORD $0x4e4428a8 // trn1 v8.8h, v5.8h, v4.8h
+	WORD $0x4e4468a4 // trn2 v4.8h, v5.8h, v4.8h
+	WORD $0x4e4228c5 // trn1 v5.8h, v6.8h, v2.8h
+	WORD $0x4e4268c2 // trn2 v2.8h, v6.8h, v2.8h
+	WORD $0x4e412806 // trn1 v6.8h, v0.8h, v1.8h
+	WORD $0x4e416800 // trn2 v0.8h, v0.8h, v1.8h
+	MOVD dst+0(FP), R8
+	LSL $1, R2, R9
+	ADD R9, R8, R8
+	MUL R1, R5, R9
+	ADD R9, R8, R8
+	FMOVQ F3, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F7, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F8, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F4, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F5, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F2, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F6, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F0, 0(R8)
+	ADD R1, R8, R8
+	ADD $8, R5, R5
+	CMP R7, R5
+	BLT cols_left
+	ADD $8, R2, R2
+	CMP R4, R2
+	BLT rows_left
+	RET
+
+TEXT ·transposeTileU32(SB), NOSPLIT, $0-56
+	MOVD stride+40(FP), R0
+	LSL $2, R0, R0
+	MOVD dstStride+32(FP), R1
+	LSL $2, R1, R1
+	MOVD $0, R2
+	MOVD rows+16(FP), R3
+	SUB $4, R3, R3
+	MOVD rows+16(FP), R4
+
+rows_left:
+	CMP R3, R2
+	BLE after_overlap
+	MOVD R3, R2
+
+after_overlap:
+	MOVD $0, R5
+	MOVD cols+24(FP), R6
+	SUB $4, R6, R6
+	MOVD cols+24(FP), R7
+
+cols_left:
+	CMP R6, R5
+	BLE after_overlap_2
+	MOVD R6, R5
+
+after_overlap_2:
+	MOVD src+8(FP), R8
+	LSL $2, R5, R9
+	ADD R9, R8, R8
+	MUL R0, R2, R9
+	ADD R9, R8, R8
+	FMOVQ 0(R8), F0
+	LSL $2, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F1
+	LSL $2, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F2
+	LSL $2, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F3
+	LSL $2, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	WORD $0x4ec22804 // trn1 v4.2d, v0.2d, v2.2d
+	WORD $0x4ec26800 // trn2 v0.2d, v0.2d, v2.2d
+	WORD $0x4ec32822 // trn1 v2.2d, v1.2d, v3.2d
+	WORD $0x4ec36821 // trn2 v1.2d, v1.2d, v3.2d
+	WORD $0x4e822883 // trn1 v3.4s, v4.4s, v2.4s
+	WORD $0x4e826882 // trn2 v2.4s, v4.4s, v2.4s
+	WORD $0x4e812804 // trn1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e816800 // trn2 v0.4s, v0.4s, v1.4s
+	MOVD dst+0(FP), R8
+	LSL $2, R2, R9
+	ADD R9, R8, R8
+	MUL R1, R5, R9
+	ADD R9, R8, R8
+	FMOVQ F3, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F2, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F4, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F0, 0(R8)
+	ADD R1, R8, R8
+	ADD $4, R5, R5
+	CMP R7, R5
+	BLT cols_left
+	ADD $4, R2, R2
+	CMP R4, R2
+	BLT rows_left
+	RET
+
+TEXT ·transposeTileU64(SB), NOSPLIT, $0-56
+	MOVD stride+40(FP), R0
+	LSL $3, R0, R0
+	MOVD dstStride+32(FP), R1
+	LSL $3, R1, R1
+	MOVD $0, R2
+	MOVD rows+16(FP), R3
+	SUB $2, R3, R3
+	MOVD rows+16(FP), R4
+
+rows_left:
+	CMP R3, R2
+	BLE after_overlap
+	MOVD R3, R2
+
+after_overlap:
+	MOVD $0, R5
+	MOVD cols+24(FP), R6
+	SUB $2, R6, R6
+	MOVD cols+24(FP), R7
+
+cols_left:
+	CMP R6, R5
+	BLE after_overlap_2
+	MOVD R6, R5
+
+after_overlap_2:
+	MOVD src+8(FP), R8
+	LSL $3, R5, R9
+	ADD R9, R8, R8
+	MUL R0, R2, R9
+	ADD R9, R8, R8
+	FMOVQ 0(R8), F0
+	LSL $1, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	FMOVQ 0(R8), F1
+	LSL $1, R0, R9
+	ADD R9, R8, R9
+	ADD R0, R8, R8
+	WORD $0x4ec12802 // trn1 v2.2d, v0.2d, v1.2d
+	WORD $0x4ec16800 // trn2 v0.2d, v0.2d, v1.2d
+	MOVD dst+0(FP), R8
+	LSL $3, R2, R9
+	ADD R9, R8, R8
+	MUL R1, R5, R9
+	ADD R9, R8, R8
+	FMOVQ F2, 0(R8)
+	ADD R1, R8, R8
+	FMOVQ F0, 0(R8)
+	ADD R1, R8, R8
+	ADD $2, R5, R5
+	CMP R7, R5
+	BLT cols_left
+	ADD $2, R2, R2
+	CMP R4, R2
+	BLT rows_left
+	RET

@@ -1316,3 +1316,21 @@ func prefetch(x []byte) {
 	}
 	prefetchKernel(format.Address(x), len(x))
 }
+
+//go:noinline
+func transposeTile[U format.Unsigned](dst, src []U, rows, cols, dstStride, stride int) {
+	if !tier.Vectorized() {
+		scalar.Transpose(dst, src, rows, cols, dstStride, stride)
+		return
+	}
+	switch {
+	case format.IsUnsigned[U](8):
+		transposeTileU8(format.Address(dst), format.Address(src), rows, cols, dstStride, stride, len(dst))
+	case format.IsUnsigned[U](16):
+		transposeTileU16(format.Address(dst), format.Address(src), rows, cols, dstStride, stride, len(dst))
+	case format.IsUnsigned[U](32):
+		transposeTileU32(format.Address(dst), format.Address(src), rows, cols, dstStride, stride, len(dst))
+	case format.IsUnsigned[U](64):
+		transposeTileU64(format.Address(dst), format.Address(src), rows, cols, dstStride, stride, len(dst))
+	}
+}

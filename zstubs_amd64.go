@@ -2190,3 +2190,39 @@ func prefetchKernelAVX2(x unsafe.Pointer, n int)
 
 //go:noescape
 func prefetchKernelAVX512(x unsafe.Pointer, n int)
+
+//go:noescape
+func transposeTileU8(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int)
+
+//go:noescape
+func transposeTileU8AVX2(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int)
+
+//go:noescape
+func transposeTileU8AVX512(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int)
+
+//go:noescape
+func transposeTileU16(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int)
+
+//go:noescape
+func transposeTileU16AVX2(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int)
+
+//go:noescape
+func transposeTileU16AVX512(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int)
+
+//go:noescape
+func transposeTileU32(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int)
+
+//go:noescape
+func transposeTileU32AVX2(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int)
+
+//go:noescape
+func transposeTileU32AVX512(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int)
+
+//go:noescape
+func transposeTileU64(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int)
+
+//go:noescape
+func transposeTileU64AVX2(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int)
+
+//go:noescape
+func transposeTileU64AVX512(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int)

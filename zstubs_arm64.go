@@ -733,3 +733,15 @@ func copyStreamingKernel(dst, src unsafe.Pointer, n int)
 
 //go:noescape
 func prefetchKernel(x unsafe.Pointer, n int)
+
+//go:noescape
+func transposeTileU8(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int)
+
+//go:noescape
+func transposeTileU16(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int)
+
+//go:noescape
+func transposeTileU32(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int)
+
+//go:noescape
+func transposeTileU64(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int)

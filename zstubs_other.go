@@ -253,3 +253,15 @@ func reverseBytesU32(dst, src unsafe.Pointer, n int)                     { panic
 func reverseBytesU64(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
 func copyStreamingKernel(dst, src unsafe.Pointer, n int)                 { panic(unreachable) }
 func prefetchKernel(x unsafe.Pointer, n int)                             { panic(unreachable) }
+func transposeTileU8(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int) {
+	panic(unreachable)
+}
+func transposeTileU16(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int) {
+	panic(unreachable)
+}
+func transposeTileU32(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int) {
+	panic(unreachable)
+}
+func transposeTileU64(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int) {
+	panic(unreachable)
+}

@@ -1,5 +1,16 @@
 package nn
 
+import (
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/check"
+)
+
+// ReLU sets dst[i] to the larger of x[i] and +0, as [hilo.MaxScalar] does. NaN gives NaN.
+func ReLU(dst, x []float32) {
+	check.Elementwise("nn.ReLU", dst, "x", x)
+	hilo.MaxScalar(dst, x, 0)
+}
+
 // Sigmoid sets dst[i] to 1 / (1 + exp(-x[i])), within 3 ULP. NaN gives NaN.
 func Sigmoid(dst, x []float32) { mapSigmoid(dst, x) }
 
@@ -17,3 +28,28 @@ func GELUTanh(dst, x []float32) { mapGELUTanh(dst, x) }
 
 // SwiGLU sets dst[i] to [SiLU] of gate[i], times up[i].
 func SwiGLU(dst, gate, up []float32) { mapSwiGLU(dst, gate, up) }
+
+// Activation is a function that [Linear] applies to its results, with the bits of the separate call.
+type Activation int
+
+// The activations.
+const (
+	NoActivation Activation = iota
+	WithReLU
+	WithGELU
+	WithGELUTanh
+	WithSiLU
+)
+
+func (a Activation) apply(x []float32) {
+	switch a {
+	case WithReLU:
+		hilo.MaxScalar(x, x, 0)
+	case WithGELU:
+		mapGELU(x, x)
+	case WithGELUTanh:
+		mapGELUTanh(x, x)
+	case WithSiLU:
+		mapSiLU(x, x)
+	}
+}

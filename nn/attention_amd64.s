@@ -245,6 +245,869 @@ after_tail:
 	VZEROUPPER
 	RET
 
+// func joinMasksKernel(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·joinMasksKernel(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·joinMasksKernelAVX2+0(SB)
+
+avx512:
+	JMP ·joinMasksKernelAVX512+0(SB)
+
+// func joinMasksKernelAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX
+TEXT ·joinMasksKernelAVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_ff800000<>+0(SB), Y0
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS   (CX), Y1
+	VMOVUPS   32(CX), Y2
+	VMOVUPS   (DX), Y3
+	VMOVUPS   32(DX), Y4
+	VCMPPS    $0x00, Y0, Y1, Y5
+	VCMPPS    $0x00, Y0, Y2, Y6
+	VCMPPS    $0x00, Y0, Y3, Y7
+	VCMPPS    $0x00, Y0, Y4, Y8
+	VADDPS    Y3, Y1, Y9
+	VADDPS    Y4, Y2, Y10
+	VBLENDVPS Y7, Y3, Y9, Y3
+	VBLENDVPS Y8, Y4, Y10, Y4
+	VBLENDVPS Y5, Y1, Y3, Y1
+	VBLENDVPS Y6, Y2, Y4, Y2
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $+64, DX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (CX), Y1
+	VMOVUPS   (DX), Y2
+	VCMPPS    $0x00, Y0, Y1, Y3
+	VCMPPS    $0x00, Y0, Y2, Y4
+	VADDPS    Y2, Y1, Y5
+	VBLENDVPS Y4, Y2, Y5, Y2
+	VBLENDVPS Y3, Y1, Y2, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $+32, DX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X1, X1, X1
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4:
+	VXORPS     X2, X2, X2
+	MOVQ       BX, CX
+	SHLQ       $0x02, CX
+	ADDQ       CX, DX
+	TESTQ      $+1, BX
+	JEQ        after_load1_2
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, BX
+	JEQ         after_load2_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_2:
+	TESTQ       $+4, BX
+	JEQ         after_load4_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_2:
+	VCMPPS       $0x00, Y0, Y1, Y3
+	VCMPPS       $0x00, Y0, Y2, Y0
+	VADDPS       Y2, Y1, Y4
+	VBLENDVPS    Y0, Y2, Y4, Y0
+	VBLENDVPS    Y3, Y1, Y0, Y0
+	TESTQ        $+4, BX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func joinMasksKernelAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·joinMasksKernelAVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_ff800000<>+0(SB), Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS   (CX), Z1
+	VMOVUPS   64(CX), Z2
+	VMOVUPS   (DX), Z3
+	VMOVUPS   64(DX), Z4
+	VCMPPS    $0x00, Z0, Z1, K1
+	VCMPPS    $0x00, Z0, Z2, K2
+	VCMPPS    $0x00, Z0, Z3, K3
+	VCMPPS    $0x00, Z0, Z4, K4
+	VADDPS    Z3, Z1, Z5
+	VADDPS    Z4, Z2, Z6
+	VBLENDMPS Z3, Z5, K3, Z3
+	VBLENDMPS Z4, Z6, K4, Z4
+	VBLENDMPS Z1, Z3, K1, Z1
+	VBLENDMPS Z2, Z4, K2, Z2
+	VMOVUPS   Z1, (AX)
+	VMOVUPS   Z2, 64(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $+128, DX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (CX), Z1
+	VMOVUPS   (DX), Z2
+	VCMPPS    $0x00, Z0, Z1, K1
+	VCMPPS    $0x00, Z0, Z2, K2
+	VADDPS    Z2, Z1, Z3
+	VBLENDMPS Z2, Z3, K2, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
+	VMOVUPS   Z1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $+64, DX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	MOVQ       BX, CX
+	SHLQ       $0x02, CX
+	MOVQ       $-1, SI
+	BZHIQ      CX, SI, CX
+	KMOVQ      CX, K1
+	VMOVDQU8.Z (DX), K1, Z2
+	VCMPPS     $0x00, Z0, Z1, K1
+	VCMPPS     $0x00, Z0, Z2, K2
+	VADDPS     Z2, Z1, Z0
+	VBLENDMPS  Z2, Z0, K2, Z0
+	VBLENDMPS  Z1, Z0, K1, Z0
+	SHLQ       $0x02, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func softcapKernel(dst uintptr, x uintptr, limit float32, n int)
+TEXT ·softcapKernel(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·softcapKernelAVX2+0(SB)
+
+avx512:
+	JMP ·softcapKernelAVX512+0(SB)
+
+// func softcapKernelAVX2(dst uintptr, x uintptr, limit float32, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·softcapKernelAVX2(SB), NOSPLIT, $0-32
+	VMOVUPS      each_3f800000<>+0(SB), Y0
+	VMOVUPS      each_4b400000<>+0(SB), Y1
+	VMOVUPS      each_40000000<>+0(SB), Y2
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS limit+16(FP), Y3
+	MOVQ         n+24(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Y4
+	VMOVUPS      32(CX), Y5
+	VDIVPS       Y3, Y4, Y4
+	VDIVPS       Y3, Y5, Y5
+	VANDPS       each_7fffffff<>+0(SB), Y4, Y6
+	VANDPS       each_7fffffff<>+0(SB), Y5, Y7
+	VPMINSD      each_41200000<>+0(SB), Y6, Y8
+	VPMINSD      each_41200000<>+0(SB), Y7, Y9
+	VADDPS       Y8, Y8, Y8
+	VADDPS       Y9, Y9, Y9
+	VMOVUPS      Y1, Y10
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y8, Y10
+	VMOVUPS      Y1, Y11
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y9, Y11
+	VSUBPS       Y1, Y10, Y12
+	VSUBPS       Y1, Y11, Y13
+	VFNMADD231PS each_3f317200<>+0(SB), Y12, Y8
+	VFNMADD231PS each_3f317200<>+0(SB), Y13, Y9
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y8, Y12
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y9, Y13
+	VPSLLD       $0x17, Y10, Y8
+	VPSLLD       $0x17, Y11, Y9
+	VPADDD       Y8, Y0, Y8
+	VPADDD       Y9, Y0, Y9
+	VMOVUPS      each_3c091d5e<>+0(SB), Y10
+	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y10
+	VMOVUPS      each_3c091d5e<>+0(SB), Y11
+	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y11
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y10
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y11
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y10
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y11
+	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y10
+	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y11
+	VMULPS       Y12, Y12, Y14
+	VMULPS       Y13, Y13, Y15
+	VFMADD213PS  Y12, Y14, Y10
+	VFMADD213PS  Y13, Y15, Y11
+	VADDPS       Y0, Y8, Y12
+	VADDPS       Y0, Y9, Y13
+	VFMADD213PS  Y12, Y8, Y10
+	VFMADD213PS  Y13, Y9, Y11
+	VDIVPS       Y10, Y2, Y8
+	VDIVPS       Y11, Y2, Y9
+	VSUBPS       Y8, Y0, Y8
+	VSUBPS       Y9, Y0, Y9
+	VMULPS       Y6, Y6, Y10
+	VMULPS       Y7, Y7, Y11
+	VMOVUPS      each_3b1b6062<>+0(SB), Y12
+	VFMADD231PS  each_b9c78eed<>+0(SB), Y10, Y12
+	VMOVUPS      each_3b1b6062<>+0(SB), Y13
+	VFMADD231PS  each_b9c78eed<>+0(SB), Y11, Y13
+	VFMADD213PS  each_bc039383<>+0(SB), Y10, Y12
+	VFMADD213PS  each_bc039383<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3cb06e7c<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3cb06e7c<>+0(SB), Y11, Y13
+	VFMADD213PS  each_bd5cc0d7<>+0(SB), Y10, Y12
+	VFMADD213PS  each_bd5cc0d7<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3e08867a<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3e08867a<>+0(SB), Y11, Y13
+	VFMADD213PS  each_beaaaaa1<>+0(SB), Y10, Y12
+	VFMADD213PS  each_beaaaaa1<>+0(SB), Y11, Y13
+	VMULPS       Y6, Y10, Y10
+	VMULPS       Y7, Y11, Y11
+	VFMADD213PS  Y6, Y10, Y12
+	VFMADD213PS  Y7, Y11, Y13
+	VMOVUPS      each_3f79999a<>+0(SB), Y10
+	VCMPPS       $0x12, Y6, Y10, Y6
+	VMOVUPS      each_3f79999a<>+0(SB), Y10
+	VCMPPS       $0x12, Y7, Y10, Y7
+	VBLENDVPS    Y6, Y8, Y12, Y6
+	VBLENDVPS    Y7, Y9, Y13, Y7
+	VANDPS       each_80000000<>+0(SB), Y4, Y4
+	VANDPS       each_80000000<>+0(SB), Y5, Y5
+	VORPS        Y4, Y6, Y4
+	VORPS        Y5, Y7, Y5
+	VMULPS       Y3, Y4, Y4
+	VMULPS       Y3, Y5, Y5
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Y4
+	VDIVPS       Y3, Y4, Y4
+	VANDPS       each_7fffffff<>+0(SB), Y4, Y5
+	VPMINSD      each_41200000<>+0(SB), Y5, Y6
+	VADDPS       Y6, Y6, Y6
+	VMOVUPS      Y1, Y7
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y7
+	VSUBPS       Y1, Y7, Y8
+	VFNMADD231PS each_3f317200<>+0(SB), Y8, Y6
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y6, Y8
+	VPSLLD       $0x17, Y7, Y6
+	VPADDD       Y6, Y0, Y6
+	VMOVUPS      each_3c091d5e<>+0(SB), Y7
+	VFMADD231PS  each_3ab53126<>+0(SB), Y8, Y7
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y7
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y7
+	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y7
+	VMULPS       Y8, Y8, Y9
+	VFMADD213PS  Y8, Y9, Y7
+	VADDPS       Y0, Y6, Y8
+	VFMADD213PS  Y8, Y6, Y7
+	VDIVPS       Y7, Y2, Y6
+	VSUBPS       Y6, Y0, Y6
+	VMULPS       Y5, Y5, Y7
+	VMOVUPS      each_3b1b6062<>+0(SB), Y8
+	VFMADD231PS  each_b9c78eed<>+0(SB), Y7, Y8
+	VFMADD213PS  each_bc039383<>+0(SB), Y7, Y8
+	VFMADD213PS  each_3cb06e7c<>+0(SB), Y7, Y8
+	VFMADD213PS  each_bd5cc0d7<>+0(SB), Y7, Y8
+	VFMADD213PS  each_3e08867a<>+0(SB), Y7, Y8
+	VFMADD213PS  each_beaaaaa1<>+0(SB), Y7, Y8
+	VMULPS       Y5, Y7, Y7
+	VFMADD213PS  Y5, Y7, Y8
+	VMOVUPS      each_3f79999a<>+0(SB), Y7
+	VCMPPS       $0x12, Y5, Y7, Y5
+	VBLENDVPS    Y5, Y6, Y8, Y5
+	VANDPS       each_80000000<>+0(SB), Y4, Y4
+	VORPS        Y4, Y5, Y4
+	VMULPS       Y3, Y4, Y4
+	VMOVUPS      Y4, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X4, X4, X4
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4:
+	VDIVPS       Y3, Y4, Y4
+	VANDPS       each_7fffffff<>+0(SB), Y4, Y5
+	VPMINSD      each_41200000<>+0(SB), Y5, Y6
+	VADDPS       Y6, Y6, Y6
+	VMOVUPS      Y1, Y7
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y7
+	VSUBPS       Y1, Y7, Y1
+	VFNMADD231PS each_3f317200<>+0(SB), Y1, Y6
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y6, Y1
+	VPSLLD       $0x17, Y7, Y6
+	VPADDD       Y6, Y0, Y6
+	VMOVUPS      each_3c091d5e<>+0(SB), Y7
+	VFMADD231PS  each_3ab53126<>+0(SB), Y1, Y7
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y1, Y7
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y1, Y7
+	VFMADD213PS  each_3efffffe<>+0(SB), Y1, Y7
+	VMULPS       Y1, Y1, Y8
+	VFMADD213PS  Y1, Y8, Y7
+	VADDPS       Y0, Y6, Y1
+	VFMADD213PS  Y1, Y6, Y7
+	VDIVPS       Y7, Y2, Y1
+	VSUBPS       Y1, Y0, Y0
+	VMULPS       Y5, Y5, Y1
+	VMOVUPS      each_3b1b6062<>+0(SB), Y2
+	VFMADD231PS  each_b9c78eed<>+0(SB), Y1, Y2
+	VFMADD213PS  each_bc039383<>+0(SB), Y1, Y2
+	VFMADD213PS  each_3cb06e7c<>+0(SB), Y1, Y2
+	VFMADD213PS  each_bd5cc0d7<>+0(SB), Y1, Y2
+	VFMADD213PS  each_3e08867a<>+0(SB), Y1, Y2
+	VFMADD213PS  each_beaaaaa1<>+0(SB), Y1, Y2
+	VMULPS       Y5, Y1, Y1
+	VFMADD213PS  Y5, Y1, Y2
+	VMOVUPS      each_3f79999a<>+0(SB), Y1
+	VCMPPS       $0x12, Y5, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VANDPS       each_80000000<>+0(SB), Y4, Y1
+	VORPS        Y1, Y0, Y0
+	VMULPS       Y3, Y0, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func softcapKernelAVX512(dst uintptr, x uintptr, limit float32, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·softcapKernelAVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_3f800000<>+0(SB), Z0
+	VBROADCASTSD each_4b400000<>+0(SB), Z1
+	VBROADCASTSD each_40000000<>+0(SB), Z2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	VBROADCASTSD each_41200000<>+0(SB), Z4
+	VBROADCASTSD each_3f317200<>+0(SB), Z5
+	VBROADCASTSD each_3ab53126<>+0(SB), Z6
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS limit+16(FP), Z7
+	MOVQ         n+24(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Z8
+	VMOVUPS      64(CX), Z9
+	VMOVUPS      128(CX), Z10
+	VMOVUPS      192(CX), Z11
+	VDIVPS       Z7, Z8, Z8
+	VDIVPS       Z7, Z9, Z9
+	VDIVPS       Z7, Z10, Z10
+	VDIVPS       Z7, Z11, Z11
+	VBROADCASTSD each_7fffffff<>+0(SB), Z12
+	VANDPS       Z12, Z8, Z12
+	VBROADCASTSD each_7fffffff<>+0(SB), Z13
+	VANDPS       Z13, Z9, Z13
+	VBROADCASTSD each_7fffffff<>+0(SB), Z14
+	VANDPS       Z14, Z10, Z14
+	VBROADCASTSD each_7fffffff<>+0(SB), Z15
+	VANDPS       Z15, Z11, Z15
+	VPMINSD      Z4, Z12, Z16
+	VPMINSD      Z4, Z13, Z17
+	VPMINSD      Z4, Z14, Z18
+	VPMINSD      Z4, Z15, Z19
+	VADDPS       Z16, Z16, Z16
+	VADDPS       Z17, Z17, Z17
+	VADDPS       Z18, Z18, Z18
+	VADDPS       Z19, Z19, Z19
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z20
+	VFMADD213PS  Z1, Z16, Z20
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z21
+	VFMADD213PS  Z1, Z17, Z21
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z22
+	VFMADD213PS  Z1, Z18, Z22
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z23
+	VFMADD213PS  Z1, Z19, Z23
+	VSUBPS       Z1, Z20, Z24
+	VSUBPS       Z1, Z21, Z25
+	VSUBPS       Z1, Z22, Z26
+	VSUBPS       Z1, Z23, Z27
+	VFNMADD231PS Z5, Z24, Z16
+	VFNMADD231PS Z5, Z25, Z17
+	VFNMADD231PS Z5, Z26, Z18
+	VFNMADD231PS Z5, Z27, Z19
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z28
+	VFNMADD213PS Z16, Z28, Z24
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z16
+	VFNMADD213PS Z17, Z16, Z25
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z16
+	VFNMADD213PS Z18, Z16, Z26
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z16
+	VFNMADD213PS Z19, Z16, Z27
+	VPSLLD       $0x17, Z20, Z16
+	VPSLLD       $0x17, Z21, Z17
+	VPSLLD       $0x17, Z22, Z18
+	VPSLLD       $0x17, Z23, Z19
+	VPADDD       Z16, Z0, Z16
+	VPADDD       Z17, Z0, Z17
+	VPADDD       Z18, Z0, Z18
+	VPADDD       Z19, Z0, Z19
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z20
+	VFMADD231PS  Z24, Z6, Z20
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z21
+	VFMADD231PS  Z25, Z6, Z21
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z22
+	VFMADD231PS  Z26, Z6, Z22
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z23
+	VFMADD231PS  Z27, Z6, Z23
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z24, Z20
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z25, Z21
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z26, Z22
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z27, Z23
+	VBROADCASTSD each_3e2aaa48<>+0(SB), Z28
+	VFMADD213PS  Z28, Z24, Z20
+	VBROADCASTSD each_3e2aaa48<>+0(SB), Z28
+	VFMADD213PS  Z28, Z25, Z21
+	VBROADCASTSD each_3e2aaa48<>+0(SB), Z28
+	VFMADD213PS  Z28, Z26, Z22
+	VBROADCASTSD each_3e2aaa48<>+0(SB), Z28
+	VFMADD213PS  Z28, Z27, Z23
+	VBROADCASTSD each_3efffffe<>+0(SB), Z28
+	VFMADD213PS  Z28, Z24, Z20
+	VBROADCASTSD each_3efffffe<>+0(SB), Z28
+	VFMADD213PS  Z28, Z25, Z21
+	VBROADCASTSD each_3efffffe<>+0(SB), Z28
+	VFMADD213PS  Z28, Z26, Z22
+	VBROADCASTSD each_3efffffe<>+0(SB), Z28
+	VFMADD213PS  Z28, Z27, Z23
+	VMULPS       Z24, Z24, Z28
+	VMULPS       Z25, Z25, Z29
+	VMULPS       Z26, Z26, Z30
+	VMULPS       Z27, Z27, Z31
+	VFMADD213PS  Z24, Z28, Z20
+	VFMADD213PS  Z25, Z29, Z21
+	VFMADD213PS  Z26, Z30, Z22
+	VFMADD213PS  Z27, Z31, Z23
+	VADDPS       Z0, Z16, Z24
+	VADDPS       Z0, Z17, Z25
+	VADDPS       Z0, Z18, Z26
+	VADDPS       Z0, Z19, Z27
+	VFMADD213PS  Z24, Z16, Z20
+	VFMADD213PS  Z25, Z17, Z21
+	VFMADD213PS  Z26, Z18, Z22
+	VFMADD213PS  Z27, Z19, Z23
+	VDIVPS       Z20, Z2, Z16
+	VDIVPS       Z21, Z2, Z17
+	VDIVPS       Z22, Z2, Z18
+	VDIVPS       Z23, Z2, Z19
+	VSUBPS       Z16, Z0, Z16
+	VSUBPS       Z17, Z0, Z17
+	VSUBPS       Z18, Z0, Z18
+	VSUBPS       Z19, Z0, Z19
+	VMULPS       Z12, Z12, Z20
+	VMULPS       Z13, Z13, Z21
+	VMULPS       Z14, Z14, Z22
+	VMULPS       Z15, Z15, Z23
+	VBROADCASTSD each_b9c78eed<>+0(SB), Z24
+	VBROADCASTSD each_3b1b6062<>+0(SB), Z25
+	VFMADD213PS  Z25, Z20, Z24
+	VBROADCASTSD each_b9c78eed<>+0(SB), Z25
+	VBROADCASTSD each_3b1b6062<>+0(SB), Z26
+	VFMADD213PS  Z26, Z21, Z25
+	VBROADCASTSD each_b9c78eed<>+0(SB), Z26
+	VBROADCASTSD each_3b1b6062<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VBROADCASTSD each_b9c78eed<>+0(SB), Z27
+	VBROADCASTSD each_3b1b6062<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_bc039383<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_bc039383<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_bc039383<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_bc039383<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_3cb06e7c<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3cb06e7c<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_3cb06e7c<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_3cb06e7c<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_bd5cc0d7<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_bd5cc0d7<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_bd5cc0d7<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_bd5cc0d7<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_3e08867a<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3e08867a<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_3e08867a<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_3e08867a<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_beaaaaa1<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_beaaaaa1<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_beaaaaa1<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_beaaaaa1<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VMULPS       Z12, Z20, Z20
+	VMULPS       Z13, Z21, Z21
+	VMULPS       Z14, Z22, Z22
+	VMULPS       Z15, Z23, Z23
+	VFMADD213PS  Z12, Z20, Z24
+	VFMADD213PS  Z13, Z21, Z25
+	VFMADD213PS  Z14, Z22, Z26
+	VFMADD213PS  Z15, Z23, Z27
+	VBROADCASTSD each_3f79999a<>+0(SB), Z20
+	VCMPPS       $0x12, Z12, Z20, K1
+	VBROADCASTSD each_3f79999a<>+0(SB), Z12
+	VCMPPS       $0x12, Z13, Z12, K2
+	VBROADCASTSD each_3f79999a<>+0(SB), Z12
+	VCMPPS       $0x12, Z14, Z12, K3
+	VBROADCASTSD each_3f79999a<>+0(SB), Z12
+	VCMPPS       $0x12, Z15, Z12, K4
+	VBLENDMPS    Z16, Z24, K1, Z12
+	VBLENDMPS    Z17, Z25, K2, Z13
+	VBLENDMPS    Z18, Z26, K3, Z14
+	VBLENDMPS    Z19, Z27, K4, Z15
+	VANDPS       Z3, Z8, Z8
+	VANDPS       Z3, Z9, Z9
+	VANDPS       Z3, Z10, Z10
+	VANDPS       Z3, Z11, Z11
+	VORPS        Z8, Z12, Z8
+	VORPS        Z9, Z13, Z9
+	VORPS        Z10, Z14, Z10
+	VORPS        Z11, Z15, Z11
+	VMULPS       Z7, Z8, Z8
+	VMULPS       Z7, Z9, Z9
+	VMULPS       Z7, Z10, Z10
+	VMULPS       Z7, Z11, Z11
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	VMOVUPS      Z10, 128(AX)
+	VMOVUPS      Z11, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Z8
+	VDIVPS       Z7, Z8, Z8
+	VBROADCASTSD each_7fffffff<>+0(SB), Z9
+	VANDPS       Z9, Z8, Z9
+	VPMINSD      Z4, Z9, Z10
+	VADDPS       Z10, Z10, Z10
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z11
+	VFMADD213PS  Z1, Z10, Z11
+	VSUBPS       Z1, Z11, Z12
+	VFNMADD231PS Z5, Z12, Z10
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z13
+	VFNMADD213PS Z10, Z13, Z12
+	VPSLLD       $0x17, Z11, Z10
+	VPADDD       Z10, Z0, Z10
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z11
+	VFMADD231PS  Z12, Z6, Z11
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z13
+	VFMADD213PS  Z13, Z12, Z11
+	VBROADCASTSD each_3e2aaa48<>+0(SB), Z13
+	VFMADD213PS  Z13, Z12, Z11
+	VBROADCASTSD each_3efffffe<>+0(SB), Z13
+	VFMADD213PS  Z13, Z12, Z11
+	VMULPS       Z12, Z12, Z13
+	VFMADD213PS  Z12, Z13, Z11
+	VADDPS       Z0, Z10, Z12
+	VFMADD213PS  Z12, Z10, Z11
+	VDIVPS       Z11, Z2, Z10
+	VSUBPS       Z10, Z0, Z10
+	VMULPS       Z9, Z9, Z11
+	VBROADCASTSD each_b9c78eed<>+0(SB), Z12
+	VBROADCASTSD each_3b1b6062<>+0(SB), Z13
+	VFMADD213PS  Z13, Z11, Z12
+	VBROADCASTSD each_bc039383<>+0(SB), Z13
+	VFMADD213PS  Z13, Z11, Z12
+	VBROADCASTSD each_3cb06e7c<>+0(SB), Z13
+	VFMADD213PS  Z13, Z11, Z12
+	VBROADCASTSD each_bd5cc0d7<>+0(SB), Z13
+	VFMADD213PS  Z13, Z11, Z12
+	VBROADCASTSD each_3e08867a<>+0(SB), Z13
+	VFMADD213PS  Z13, Z11, Z12
+	VBROADCASTSD each_beaaaaa1<>+0(SB), Z13
+	VFMADD213PS  Z13, Z11, Z12
+	VMULPS       Z9, Z11, Z11
+	VFMADD213PS  Z9, Z11, Z12
+	VBROADCASTSD each_3f79999a<>+0(SB), Z11
+	VCMPPS       $0x12, Z9, Z11, K1
+	VBLENDMPS    Z10, Z12, K1, Z9
+	VANDPS       Z3, Z8, Z8
+	VORPS        Z8, Z9, Z8
+	VMULPS       Z7, Z8, Z8
+	VMOVUPS      Z8, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         DX, $+0
+	JEQ          after_tail
+	MOVQ         DX, BX
+	SHLQ         $0x02, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z8
+	VDIVPS       Z7, Z8, Z8
+	VBROADCASTSD each_7fffffff<>+0(SB), Z9
+	VANDPS       Z9, Z8, Z9
+	VPMINSD      Z4, Z9, Z4
+	VADDPS       Z4, Z4, Z4
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z10
+	VFMADD213PS  Z1, Z4, Z10
+	VSUBPS       Z1, Z10, Z1
+	VFNMADD213PS Z4, Z1, Z5
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z4
+	VFNMADD213PS Z5, Z4, Z1
+	VPSLLD       $0x17, Z10, Z4
+	VPADDD       Z4, Z0, Z4
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z6
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z6
+	VBROADCASTSD each_3e2aaa48<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z6
+	VBROADCASTSD each_3efffffe<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z6
+	VMULPS       Z1, Z1, Z5
+	VFMADD213PS  Z1, Z5, Z6
+	VADDPS       Z0, Z4, Z1
+	VFMADD213PS  Z1, Z4, Z6
+	VDIVPS       Z6, Z2, Z1
+	VSUBPS       Z1, Z0, Z0
+	VMULPS       Z9, Z9, Z1
+	VBROADCASTSD each_b9c78eed<>+0(SB), Z2
+	VBROADCASTSD each_3b1b6062<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z2
+	VBROADCASTSD each_bc039383<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z2
+	VBROADCASTSD each_3cb06e7c<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z2
+	VBROADCASTSD each_bd5cc0d7<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z2
+	VBROADCASTSD each_3e08867a<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z2
+	VBROADCASTSD each_beaaaaa1<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z2
+	VMULPS       Z9, Z1, Z1
+	VFMADD213PS  Z9, Z1, Z2
+	VBROADCASTSD each_3f79999a<>+0(SB), Z1
+	VCMPPS       $0x12, Z9, Z1, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VANDPS       Z3, Z8, Z1
+	VORPS        Z1, Z0, Z0
+	VMULPS       Z7, Z0, Z0
+	SHLQ         $0x02, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
 // func weighKernel(centers uintptr, drops uintptr, scores uintptr, state uintptr, width int, scoreStride int, stateStride int, n int)
 TEXT ·weighKernel(SB), NOSPLIT, $0-64
 	MOVQ  ·activeTargets+0(SB), AX
@@ -595,178 +1458,17602 @@ after_rows:
 	VZEROUPPER
 	RET
 
-// func averageKernel(dst uintptr, state uintptr, n int)
-TEXT ·averageKernel(SB), NOSPLIT, $0-24
+// func scoreKeysF32(cache uintptr, next uintptr, p uintptr, n int)
+TEXT ·scoreKeysF32(SB), NOSPLIT, $0-32
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
-	JMP   ·averageKernelAVX2+0(SB)
+	JMP   ·scoreKeysF32AVX2+0(SB)
 
 avx512:
-	JMP ·averageKernelAVX512+0(SB)
+	JMP ·scoreKeysF32AVX512+0(SB)
 
-// func averageKernelAVX2(dst uintptr, state uintptr, n int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·averageKernelAVX2(SB), NOSPLIT, $0-24
-	VXORPS       X0, X0, X0
-	MOVQ         dst+0(FP), AX
-	MOVQ         state+8(FP), CX
-	VMOVUPS      32(CX), Y1
-	VADDPS       (CX), Y1, Y1
-	VEXTRACTF128 $0x01, Y1, X2
-	VADDPS       Y2, Y1, Y1
-	VUNPCKHPD    X1, X1, X2
-	VADDPS       Y2, Y1, Y1
-	VMOVSHDUP    X1, X2
-	VADDPS       Y2, Y1, Y1
-	VMOVUPS      each_3f800000<>+0(SB), Y2
-	VDIVPS       Y1, Y2, Y2
-	VCMPPS       $0x00, Y0, Y1, Y1
-	VANDNPS      Y2, Y1, Y1
-	VBROADCASTSS X1, Y1
-	MOVQ         n+16(FP), DX
+// func scoreKeysF32AVX2(cache uintptr, next uintptr, p uintptr, n int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·scoreKeysF32AVX2(SB), NOSPLIT, $0-32
+	VXORPS X0, X0, X0
+	MOVQ   p+16(FP), AX
+	MOVQ   112(AX), AX
+	CMPQ   AX, $+1
+	JNE    after_rows1
+	MOVQ   $+0, AX
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
-	JLT     after_blocks
-	PCALIGN $+64
+keys:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
 
-blocks:
-	VMOVUPS     Y0, Y2
-	VFMADD231PS 64(CX), Y1, Y2
-	VMOVUPS     Y0, Y3
-	VFMADD231PS 96(CX), Y1, Y3
-	VMOVUPS     Y0, Y4
-	VFMADD231PS 128(CX), Y1, Y4
-	VMOVUPS     Y0, Y5
-	VFMADD231PS 160(CX), Y1, Y5
-	VMOVUPS     Y2, (AX)
-	VMOVUPS     Y3, 32(AX)
-	VMOVUPS     Y4, 64(AX)
-	VMOVUPS     Y5, 96(AX)
-	ADDQ        $+128, AX
-	ADDQ        $+128, CX
-	ADDQ        $-32, DX
-	CMPQ        DX, $+32
-	JGE         blocks
+heads:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x02, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
 
-after_blocks:
-	// 8 elements at a time.
-	CMPQ DX, $+8
-	JLT  after_vectors
-
-vectors:
-	VMOVUPS     Y0, Y2
-	VFMADD231PS 64(CX), Y1, Y2
-	VMOVUPS     Y2, (AX)
-	ADDQ        $+32, AX
-	ADDQ        $+32, CX
-	ADDQ        $-8, DX
-	CMPQ        DX, $+8
-	JGE         vectors
-
-after_vectors:
-	// The rest.
-	CMPQ         DX, $+0
-	JEQ          after_tail
-	VFMADD132PS  64(CX), Y0, Y1
-	TESTQ        $+4, DX
-	JEQ          after_store4
-	VMOVUPS      X1, (AX)
-	VEXTRACTF128 $0x01, Y1, X1
+dims:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y3
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y4
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y5
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y6
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y7
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y8
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y9
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y10
+	VINSERTF128  $0x01, X7, Y3, Y11
+	VPERM2F128   $0x31, Y7, Y3, Y3
+	VINSERTF128  $0x01, X8, Y4, Y7
+	VPERM2F128   $0x31, Y8, Y4, Y4
+	VINSERTF128  $0x01, X9, Y5, Y8
+	VPERM2F128   $0x31, Y9, Y5, Y5
+	VINSERTF128  $0x01, X10, Y6, Y9
+	VPERM2F128   $0x31, Y10, Y6, Y6
+	VUNPCKLPD    Y8, Y11, Y10
+	VUNPCKHPD    Y8, Y11, Y8
+	VUNPCKLPD    Y9, Y7, Y11
+	VUNPCKHPD    Y9, Y7, Y7
+	VUNPCKLPD    Y5, Y3, Y9
+	VUNPCKHPD    Y5, Y3, Y3
+	VUNPCKLPD    Y6, Y4, Y5
+	VUNPCKHPD    Y6, Y4, Y4
+	VPSLLQ       $0x20, Y11, Y6
+	VPBLENDD     $0xaa, Y6, Y10, Y6
+	VPSRLQ       $0x20, Y10, Y10
+	VPBLENDD     $0xaa, Y11, Y10, Y10
+	VPSLLQ       $0x20, Y7, Y11
+	VPBLENDD     $0xaa, Y11, Y8, Y11
+	VPSRLQ       $0x20, Y8, Y8
+	VPBLENDD     $0xaa, Y7, Y8, Y7
+	VPSLLQ       $0x20, Y5, Y8
+	VPBLENDD     $0xaa, Y8, Y9, Y8
+	VPSRLQ       $0x20, Y9, Y9
+	VPBLENDD     $0xaa, Y5, Y9, Y5
+	VPSLLQ       $0x20, Y4, Y9
+	VPBLENDD     $0xaa, Y9, Y3, Y9
+	VPSRLQ       $0x20, Y3, Y3
+	VPBLENDD     $0xaa, Y4, Y3, Y3
+	VBROADCASTSS (R8), Y4
+	VFMADD231PS  Y4, Y6, Y1
+	VBROADCASTSS 4(R8), Y4
+	VFMADD231PS  Y4, Y10, Y1
+	VBROADCASTSS 8(R8), Y4
+	VFMADD231PS  Y4, Y11, Y1
+	VBROADCASTSS 12(R8), Y4
+	VFMADD231PS  Y4, Y7, Y1
+	VBROADCASTSS 16(R8), Y4
+	VFMADD231PS  Y4, Y8, Y1
+	VBROADCASTSS 20(R8), Y4
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS 24(R8), Y4
+	VFMADD231PS  Y4, Y9, Y1
+	VBROADCASTSS 28(R8), Y4
+	VFMADD231PS  Y4, Y3, Y1
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y3
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y4
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y5
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y6
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y7
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y8
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y9
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y10
+	VINSERTF128  $0x01, X7, Y3, Y11
+	VPERM2F128   $0x31, Y7, Y3, Y3
+	VINSERTF128  $0x01, X8, Y4, Y7
+	VPERM2F128   $0x31, Y8, Y4, Y4
+	VINSERTF128  $0x01, X9, Y5, Y8
+	VPERM2F128   $0x31, Y9, Y5, Y5
+	VINSERTF128  $0x01, X10, Y6, Y9
+	VPERM2F128   $0x31, Y10, Y6, Y6
+	VUNPCKLPD    Y8, Y11, Y10
+	VUNPCKHPD    Y8, Y11, Y8
+	VUNPCKLPD    Y9, Y7, Y11
+	VUNPCKHPD    Y9, Y7, Y7
+	VUNPCKLPD    Y5, Y3, Y9
+	VUNPCKHPD    Y5, Y3, Y3
+	VUNPCKLPD    Y6, Y4, Y5
+	VUNPCKHPD    Y6, Y4, Y4
+	VPSLLQ       $0x20, Y11, Y6
+	VPBLENDD     $0xaa, Y6, Y10, Y6
+	VPSRLQ       $0x20, Y10, Y10
+	VPBLENDD     $0xaa, Y11, Y10, Y10
+	VPSLLQ       $0x20, Y7, Y11
+	VPBLENDD     $0xaa, Y11, Y8, Y11
+	VPSRLQ       $0x20, Y8, Y8
+	VPBLENDD     $0xaa, Y7, Y8, Y7
+	VPSLLQ       $0x20, Y5, Y8
+	VPBLENDD     $0xaa, Y8, Y9, Y8
+	VPSRLQ       $0x20, Y9, Y9
+	VPBLENDD     $0xaa, Y5, Y9, Y5
+	VPSLLQ       $0x20, Y4, Y9
+	VPBLENDD     $0xaa, Y9, Y3, Y9
+	VPSRLQ       $0x20, Y3, Y3
+	VPBLENDD     $0xaa, Y4, Y3, Y3
+	VBROADCASTSS (R8), Y4
+	VFMADD231PS  Y4, Y6, Y2
+	VBROADCASTSS 4(R8), Y4
+	VFMADD231PS  Y4, Y10, Y2
+	VBROADCASTSS 8(R8), Y4
+	VFMADD231PS  Y4, Y11, Y2
+	VBROADCASTSS 12(R8), Y4
+	VFMADD231PS  Y4, Y7, Y2
+	VBROADCASTSS 16(R8), Y4
+	VFMADD231PS  Y4, Y8, Y2
+	VBROADCASTSS 20(R8), Y4
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS 24(R8), Y4
+	VFMADD231PS  Y4, Y9, Y2
+	VBROADCASTSS 28(R8), Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         $+32, R8
+	ADDQ         $+32, SI
+	CMPQ         SI, R10
+	JLT          dims
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, 32(DX)
+	ADDQ         $+512, DX
+	ADDQ         $+1088, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads
 	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys
+	JMP          done
 
-after_store4:
-	TESTQ     $+2, DX
-	JEQ       after_store2
-	VMOVSD    X1, (AX)
-	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, AX
+after_rows1:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+2
+	JNE  after_rows2
+	MOVQ $+0, AX
 
-after_store2:
-	TESTQ  $+1, DX
-	JEQ    after_store1
-	VMOVSS X1, (AX)
+keys_2:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
 
-after_store1:
-after_tail:
+heads_2:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x02, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_2:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y5
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y6
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y7
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y8
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y9
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y10
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y11
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y12
+	VINSERTF128  $0x01, X9, Y5, Y13
+	VPERM2F128   $0x31, Y9, Y5, Y5
+	VINSERTF128  $0x01, X10, Y6, Y9
+	VPERM2F128   $0x31, Y10, Y6, Y6
+	VINSERTF128  $0x01, X11, Y7, Y10
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VUNPCKLPD    Y10, Y13, Y12
+	VUNPCKHPD    Y10, Y13, Y10
+	VUNPCKLPD    Y11, Y9, Y13
+	VUNPCKHPD    Y11, Y9, Y9
+	VUNPCKLPD    Y7, Y5, Y11
+	VUNPCKHPD    Y7, Y5, Y5
+	VUNPCKLPD    Y8, Y6, Y7
+	VUNPCKHPD    Y8, Y6, Y6
+	VPSLLQ       $0x20, Y13, Y8
+	VPBLENDD     $0xaa, Y8, Y12, Y8
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y13, Y12, Y12
+	VPSLLQ       $0x20, Y9, Y13
+	VPBLENDD     $0xaa, Y13, Y10, Y13
+	VPSRLQ       $0x20, Y10, Y10
+	VPBLENDD     $0xaa, Y9, Y10, Y9
+	VPSLLQ       $0x20, Y7, Y10
+	VPBLENDD     $0xaa, Y10, Y11, Y10
+	VPSRLQ       $0x20, Y11, Y11
+	VPBLENDD     $0xaa, Y7, Y11, Y7
+	VPSLLQ       $0x20, Y6, Y11
+	VPBLENDD     $0xaa, Y11, Y5, Y11
+	VPSRLQ       $0x20, Y5, Y5
+	VPBLENDD     $0xaa, Y6, Y5, Y5
+	VBROADCASTSS (R8), Y6
+	VFMADD231PS  Y6, Y8, Y1
+	VBROADCASTSS 1088(R8), Y6
+	VFMADD231PS  Y6, Y8, Y3
+	VBROADCASTSS 4(R8), Y6
+	VFMADD231PS  Y6, Y12, Y1
+	VBROADCASTSS 1092(R8), Y6
+	VFMADD231PS  Y6, Y12, Y3
+	VBROADCASTSS 8(R8), Y6
+	VFMADD231PS  Y6, Y13, Y1
+	VBROADCASTSS 1096(R8), Y6
+	VFMADD231PS  Y6, Y13, Y3
+	VBROADCASTSS 12(R8), Y6
+	VFMADD231PS  Y6, Y9, Y1
+	VBROADCASTSS 1100(R8), Y6
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS 16(R8), Y6
+	VFMADD231PS  Y6, Y10, Y1
+	VBROADCASTSS 1104(R8), Y6
+	VFMADD231PS  Y6, Y10, Y3
+	VBROADCASTSS 20(R8), Y6
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 1108(R8), Y6
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 24(R8), Y6
+	VFMADD231PS  Y6, Y11, Y1
+	VBROADCASTSS 1112(R8), Y6
+	VFMADD231PS  Y6, Y11, Y3
+	VBROADCASTSS 28(R8), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 1116(R8), Y6
+	VFMADD231PS  Y6, Y5, Y3
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y5
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y6
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y7
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y8
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y9
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y10
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y11
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y12
+	VINSERTF128  $0x01, X9, Y5, Y13
+	VPERM2F128   $0x31, Y9, Y5, Y5
+	VINSERTF128  $0x01, X10, Y6, Y9
+	VPERM2F128   $0x31, Y10, Y6, Y6
+	VINSERTF128  $0x01, X11, Y7, Y10
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VUNPCKLPD    Y10, Y13, Y12
+	VUNPCKHPD    Y10, Y13, Y10
+	VUNPCKLPD    Y11, Y9, Y13
+	VUNPCKHPD    Y11, Y9, Y9
+	VUNPCKLPD    Y7, Y5, Y11
+	VUNPCKHPD    Y7, Y5, Y5
+	VUNPCKLPD    Y8, Y6, Y7
+	VUNPCKHPD    Y8, Y6, Y6
+	VPSLLQ       $0x20, Y13, Y8
+	VPBLENDD     $0xaa, Y8, Y12, Y8
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y13, Y12, Y12
+	VPSLLQ       $0x20, Y9, Y13
+	VPBLENDD     $0xaa, Y13, Y10, Y13
+	VPSRLQ       $0x20, Y10, Y10
+	VPBLENDD     $0xaa, Y9, Y10, Y9
+	VPSLLQ       $0x20, Y7, Y10
+	VPBLENDD     $0xaa, Y10, Y11, Y10
+	VPSRLQ       $0x20, Y11, Y11
+	VPBLENDD     $0xaa, Y7, Y11, Y7
+	VPSLLQ       $0x20, Y6, Y11
+	VPBLENDD     $0xaa, Y11, Y5, Y11
+	VPSRLQ       $0x20, Y5, Y5
+	VPBLENDD     $0xaa, Y6, Y5, Y5
+	VBROADCASTSS (R8), Y6
+	VFMADD231PS  Y6, Y8, Y2
+	VBROADCASTSS 1088(R8), Y6
+	VFMADD231PS  Y6, Y8, Y4
+	VBROADCASTSS 4(R8), Y6
+	VFMADD231PS  Y6, Y12, Y2
+	VBROADCASTSS 1092(R8), Y6
+	VFMADD231PS  Y6, Y12, Y4
+	VBROADCASTSS 8(R8), Y6
+	VFMADD231PS  Y6, Y13, Y2
+	VBROADCASTSS 1096(R8), Y6
+	VFMADD231PS  Y6, Y13, Y4
+	VBROADCASTSS 12(R8), Y6
+	VFMADD231PS  Y6, Y9, Y2
+	VBROADCASTSS 1100(R8), Y6
+	VFMADD231PS  Y6, Y9, Y4
+	VBROADCASTSS 16(R8), Y6
+	VFMADD231PS  Y6, Y10, Y2
+	VBROADCASTSS 1104(R8), Y6
+	VFMADD231PS  Y6, Y10, Y4
+	VBROADCASTSS 20(R8), Y6
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 1108(R8), Y6
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 24(R8), Y6
+	VFMADD231PS  Y6, Y11, Y2
+	VBROADCASTSS 1112(R8), Y6
+	VFMADD231PS  Y6, Y11, Y4
+	VBROADCASTSS 28(R8), Y6
+	VFMADD231PS  Y6, Y5, Y2
+	VBROADCASTSS 1116(R8), Y6
+	VFMADD231PS  Y6, Y5, Y4
+	ADDQ         $+32, R8
+	ADDQ         $+32, SI
+	CMPQ         SI, R10
+	JLT          dims_2
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, 32(DX)
+	VMOVUPS      Y3, 512(DX)
+	VMOVUPS      Y4, 544(DX)
+	ADDQ         $+1024, DX
+	ADDQ         $+2176, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_2
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_2
+	JMP          done
+
+after_rows2:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+3
+	JNE  after_rows3
+	MOVQ $+0, AX
+
+keys_3:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_3:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x02, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_3:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y7
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y8
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y9
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y10
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y11
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y12
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y13
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y14
+	VINSERTF128  $0x01, X11, Y7, Y15
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VINSERTF128  $0x01, X13, Y9, Y12
+	VPERM2F128   $0x31, Y13, Y9, Y9
+	VINSERTF128  $0x01, X14, Y10, Y13
+	VPERM2F128   $0x31, Y14, Y10, Y10
+	VUNPCKLPD    Y12, Y15, Y14
+	VUNPCKHPD    Y12, Y15, Y12
+	VUNPCKLPD    Y13, Y11, Y15
+	VUNPCKHPD    Y13, Y11, Y11
+	VUNPCKLPD    Y9, Y7, Y13
+	VUNPCKHPD    Y9, Y7, Y7
+	VUNPCKLPD    Y10, Y8, Y9
+	VUNPCKHPD    Y10, Y8, Y8
+	VPSLLQ       $0x20, Y15, Y10
+	VPBLENDD     $0xaa, Y10, Y14, Y10
+	VPSRLQ       $0x20, Y14, Y14
+	VPBLENDD     $0xaa, Y15, Y14, Y14
+	VPSLLQ       $0x20, Y11, Y15
+	VPBLENDD     $0xaa, Y15, Y12, Y15
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y11, Y12, Y11
+	VPSLLQ       $0x20, Y9, Y12
+	VPBLENDD     $0xaa, Y12, Y13, Y12
+	VPSRLQ       $0x20, Y13, Y13
+	VPBLENDD     $0xaa, Y9, Y13, Y9
+	VPSLLQ       $0x20, Y8, Y13
+	VPBLENDD     $0xaa, Y13, Y7, Y13
+	VPSRLQ       $0x20, Y7, Y7
+	VPBLENDD     $0xaa, Y8, Y7, Y7
+	VBROADCASTSS (R8), Y8
+	VFMADD231PS  Y8, Y10, Y1
+	VBROADCASTSS 1088(R8), Y8
+	VFMADD231PS  Y8, Y10, Y3
+	VBROADCASTSS 2176(R8), Y8
+	VFMADD231PS  Y8, Y10, Y5
+	VBROADCASTSS 4(R8), Y8
+	VFMADD231PS  Y8, Y14, Y1
+	VBROADCASTSS 1092(R8), Y8
+	VFMADD231PS  Y8, Y14, Y3
+	VBROADCASTSS 2180(R8), Y8
+	VFMADD231PS  Y8, Y14, Y5
+	VBROADCASTSS 8(R8), Y8
+	VFMADD231PS  Y8, Y15, Y1
+	VBROADCASTSS 1096(R8), Y8
+	VFMADD231PS  Y8, Y15, Y3
+	VBROADCASTSS 2184(R8), Y8
+	VFMADD231PS  Y8, Y15, Y5
+	VBROADCASTSS 12(R8), Y8
+	VFMADD231PS  Y8, Y11, Y1
+	VBROADCASTSS 1100(R8), Y8
+	VFMADD231PS  Y8, Y11, Y3
+	VBROADCASTSS 2188(R8), Y8
+	VFMADD231PS  Y8, Y11, Y5
+	VBROADCASTSS 16(R8), Y8
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS 1104(R8), Y8
+	VFMADD231PS  Y8, Y12, Y3
+	VBROADCASTSS 2192(R8), Y8
+	VFMADD231PS  Y8, Y12, Y5
+	VBROADCASTSS 20(R8), Y8
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS 1108(R8), Y8
+	VFMADD231PS  Y8, Y9, Y3
+	VBROADCASTSS 2196(R8), Y8
+	VFMADD231PS  Y8, Y9, Y5
+	VBROADCASTSS 24(R8), Y8
+	VFMADD231PS  Y8, Y13, Y1
+	VBROADCASTSS 1112(R8), Y8
+	VFMADD231PS  Y8, Y13, Y3
+	VBROADCASTSS 2200(R8), Y8
+	VFMADD231PS  Y8, Y13, Y5
+	VBROADCASTSS 28(R8), Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 1116(R8), Y8
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 2204(R8), Y8
+	VFMADD231PS  Y8, Y7, Y5
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y7
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y8
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y9
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y10
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y11
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y12
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y13
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y14
+	VINSERTF128  $0x01, X11, Y7, Y15
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VINSERTF128  $0x01, X13, Y9, Y12
+	VPERM2F128   $0x31, Y13, Y9, Y9
+	VINSERTF128  $0x01, X14, Y10, Y13
+	VPERM2F128   $0x31, Y14, Y10, Y10
+	VUNPCKLPD    Y12, Y15, Y14
+	VUNPCKHPD    Y12, Y15, Y12
+	VUNPCKLPD    Y13, Y11, Y15
+	VUNPCKHPD    Y13, Y11, Y11
+	VUNPCKLPD    Y9, Y7, Y13
+	VUNPCKHPD    Y9, Y7, Y7
+	VUNPCKLPD    Y10, Y8, Y9
+	VUNPCKHPD    Y10, Y8, Y8
+	VPSLLQ       $0x20, Y15, Y10
+	VPBLENDD     $0xaa, Y10, Y14, Y10
+	VPSRLQ       $0x20, Y14, Y14
+	VPBLENDD     $0xaa, Y15, Y14, Y14
+	VPSLLQ       $0x20, Y11, Y15
+	VPBLENDD     $0xaa, Y15, Y12, Y15
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y11, Y12, Y11
+	VPSLLQ       $0x20, Y9, Y12
+	VPBLENDD     $0xaa, Y12, Y13, Y12
+	VPSRLQ       $0x20, Y13, Y13
+	VPBLENDD     $0xaa, Y9, Y13, Y9
+	VPSLLQ       $0x20, Y8, Y13
+	VPBLENDD     $0xaa, Y13, Y7, Y13
+	VPSRLQ       $0x20, Y7, Y7
+	VPBLENDD     $0xaa, Y8, Y7, Y7
+	VBROADCASTSS (R8), Y8
+	VFMADD231PS  Y8, Y10, Y2
+	VBROADCASTSS 1088(R8), Y8
+	VFMADD231PS  Y8, Y10, Y4
+	VBROADCASTSS 2176(R8), Y8
+	VFMADD231PS  Y8, Y10, Y6
+	VBROADCASTSS 4(R8), Y8
+	VFMADD231PS  Y8, Y14, Y2
+	VBROADCASTSS 1092(R8), Y8
+	VFMADD231PS  Y8, Y14, Y4
+	VBROADCASTSS 2180(R8), Y8
+	VFMADD231PS  Y8, Y14, Y6
+	VBROADCASTSS 8(R8), Y8
+	VFMADD231PS  Y8, Y15, Y2
+	VBROADCASTSS 1096(R8), Y8
+	VFMADD231PS  Y8, Y15, Y4
+	VBROADCASTSS 2184(R8), Y8
+	VFMADD231PS  Y8, Y15, Y6
+	VBROADCASTSS 12(R8), Y8
+	VFMADD231PS  Y8, Y11, Y2
+	VBROADCASTSS 1100(R8), Y8
+	VFMADD231PS  Y8, Y11, Y4
+	VBROADCASTSS 2188(R8), Y8
+	VFMADD231PS  Y8, Y11, Y6
+	VBROADCASTSS 16(R8), Y8
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS 1104(R8), Y8
+	VFMADD231PS  Y8, Y12, Y4
+	VBROADCASTSS 2192(R8), Y8
+	VFMADD231PS  Y8, Y12, Y6
+	VBROADCASTSS 20(R8), Y8
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS 1108(R8), Y8
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS 2196(R8), Y8
+	VFMADD231PS  Y8, Y9, Y6
+	VBROADCASTSS 24(R8), Y8
+	VFMADD231PS  Y8, Y13, Y2
+	VBROADCASTSS 1112(R8), Y8
+	VFMADD231PS  Y8, Y13, Y4
+	VBROADCASTSS 2200(R8), Y8
+	VFMADD231PS  Y8, Y13, Y6
+	VBROADCASTSS 28(R8), Y8
+	VFMADD231PS  Y8, Y7, Y2
+	VBROADCASTSS 1116(R8), Y8
+	VFMADD231PS  Y8, Y7, Y4
+	VBROADCASTSS 2204(R8), Y8
+	VFMADD231PS  Y8, Y7, Y6
+	ADDQ         $+32, R8
+	ADDQ         $+32, SI
+	CMPQ         SI, R10
+	JLT          dims_3
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, 32(DX)
+	VMOVUPS      Y3, 512(DX)
+	VMOVUPS      Y4, 544(DX)
+	VMOVUPS      Y5, 1024(DX)
+	VMOVUPS      Y6, 1056(DX)
+	ADDQ         $+1536, DX
+	ADDQ         $+3264, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_3
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_3
+	JMP          done
+
+after_rows3:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+4
+	JNE  after_rows4
+	MOVQ $+0, AX
+
+keys_4:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_4:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x02, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_4:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x03, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y5
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y6
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y7
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y8
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y9
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y10
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y11
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y12
+	VINSERTF128  $0x01, X9, Y5, Y13
+	VPERM2F128   $0x31, Y9, Y5, Y5
+	VINSERTF128  $0x01, X10, Y6, Y9
+	VPERM2F128   $0x31, Y10, Y6, Y6
+	VINSERTF128  $0x01, X11, Y7, Y10
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VUNPCKLPD    Y10, Y13, Y12
+	VUNPCKHPD    Y10, Y13, Y10
+	VUNPCKLPD    Y11, Y9, Y13
+	VUNPCKHPD    Y11, Y9, Y9
+	VUNPCKLPD    Y7, Y5, Y11
+	VUNPCKHPD    Y7, Y5, Y5
+	VUNPCKLPD    Y8, Y6, Y7
+	VUNPCKHPD    Y8, Y6, Y6
+	VPSLLQ       $0x20, Y13, Y8
+	VPBLENDD     $0xaa, Y8, Y12, Y8
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y13, Y12, Y12
+	VPSLLQ       $0x20, Y9, Y13
+	VPBLENDD     $0xaa, Y13, Y10, Y13
+	VPSRLQ       $0x20, Y10, Y10
+	VPBLENDD     $0xaa, Y9, Y10, Y9
+	VPSLLQ       $0x20, Y7, Y10
+	VPBLENDD     $0xaa, Y10, Y11, Y10
+	VPSRLQ       $0x20, Y11, Y11
+	VPBLENDD     $0xaa, Y7, Y11, Y7
+	VPSLLQ       $0x20, Y6, Y11
+	VPBLENDD     $0xaa, Y11, Y5, Y11
+	VPSRLQ       $0x20, Y5, Y5
+	VPBLENDD     $0xaa, Y6, Y5, Y5
+	VBROADCASTSS (R8), Y6
+	VFMADD231PS  Y6, Y8, Y1
+	VBROADCASTSS 1088(R8), Y6
+	VFMADD231PS  Y6, Y8, Y2
+	VBROADCASTSS 2176(R8), Y6
+	VFMADD231PS  Y6, Y8, Y3
+	VBROADCASTSS 3264(R8), Y6
+	VFMADD231PS  Y6, Y8, Y4
+	VBROADCASTSS 4(R8), Y6
+	VFMADD231PS  Y6, Y12, Y1
+	VBROADCASTSS 1092(R8), Y6
+	VFMADD231PS  Y6, Y12, Y2
+	VBROADCASTSS 2180(R8), Y6
+	VFMADD231PS  Y6, Y12, Y3
+	VBROADCASTSS 3268(R8), Y6
+	VFMADD231PS  Y6, Y12, Y4
+	VBROADCASTSS 8(R8), Y6
+	VFMADD231PS  Y6, Y13, Y1
+	VBROADCASTSS 1096(R8), Y6
+	VFMADD231PS  Y6, Y13, Y2
+	VBROADCASTSS 2184(R8), Y6
+	VFMADD231PS  Y6, Y13, Y3
+	VBROADCASTSS 3272(R8), Y6
+	VFMADD231PS  Y6, Y13, Y4
+	VBROADCASTSS 12(R8), Y6
+	VFMADD231PS  Y6, Y9, Y1
+	VBROADCASTSS 1100(R8), Y6
+	VFMADD231PS  Y6, Y9, Y2
+	VBROADCASTSS 2188(R8), Y6
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS 3276(R8), Y6
+	VFMADD231PS  Y6, Y9, Y4
+	VBROADCASTSS 16(R8), Y6
+	VFMADD231PS  Y6, Y10, Y1
+	VBROADCASTSS 1104(R8), Y6
+	VFMADD231PS  Y6, Y10, Y2
+	VBROADCASTSS 2192(R8), Y6
+	VFMADD231PS  Y6, Y10, Y3
+	VBROADCASTSS 3280(R8), Y6
+	VFMADD231PS  Y6, Y10, Y4
+	VBROADCASTSS 20(R8), Y6
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 1108(R8), Y6
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 2196(R8), Y6
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 3284(R8), Y6
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 24(R8), Y6
+	VFMADD231PS  Y6, Y11, Y1
+	VBROADCASTSS 1112(R8), Y6
+	VFMADD231PS  Y6, Y11, Y2
+	VBROADCASTSS 2200(R8), Y6
+	VFMADD231PS  Y6, Y11, Y3
+	VBROADCASTSS 3288(R8), Y6
+	VFMADD231PS  Y6, Y11, Y4
+	VBROADCASTSS 28(R8), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 1116(R8), Y6
+	VFMADD231PS  Y6, Y5, Y2
+	VBROADCASTSS 2204(R8), Y6
+	VFMADD231PS  Y6, Y5, Y3
+	VBROADCASTSS 3292(R8), Y6
+	VFMADD231PS  Y6, Y5, Y4
+	ADDQ         $+32, R8
+	ADDQ         $+32, SI
+	CMPQ         SI, R10
+	JLT          dims_4
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, 512(DX)
+	VMOVUPS      Y3, 1024(DX)
+	VMOVUPS      Y4, 1536(DX)
+	ADDQ         $+2048, DX
+	ADDQ         $+4352, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_4
+	ADDQ         $+8, AX
+	CMPQ         AX, $+16
+	JLT          keys_4
+	JMP          done
+
+after_rows4:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+5
+	JNE  after_rows5
+	MOVQ $+0, AX
+
+keys_5:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_5:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x02, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_5:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x03, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y6
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y7
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y8
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y9
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y10
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y11
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y12
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y13
+	VINSERTF128  $0x01, X10, Y6, Y14
+	VPERM2F128   $0x31, Y10, Y6, Y6
+	VINSERTF128  $0x01, X11, Y7, Y10
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VINSERTF128  $0x01, X13, Y9, Y12
+	VPERM2F128   $0x31, Y13, Y9, Y9
+	VUNPCKLPD    Y11, Y14, Y13
+	VUNPCKHPD    Y11, Y14, Y11
+	VUNPCKLPD    Y12, Y10, Y14
+	VUNPCKHPD    Y12, Y10, Y10
+	VUNPCKLPD    Y8, Y6, Y12
+	VUNPCKHPD    Y8, Y6, Y6
+	VUNPCKLPD    Y9, Y7, Y8
+	VUNPCKHPD    Y9, Y7, Y7
+	VPSLLQ       $0x20, Y14, Y9
+	VPBLENDD     $0xaa, Y9, Y13, Y9
+	VPSRLQ       $0x20, Y13, Y13
+	VPBLENDD     $0xaa, Y14, Y13, Y13
+	VPSLLQ       $0x20, Y10, Y14
+	VPBLENDD     $0xaa, Y14, Y11, Y14
+	VPSRLQ       $0x20, Y11, Y11
+	VPBLENDD     $0xaa, Y10, Y11, Y10
+	VPSLLQ       $0x20, Y8, Y11
+	VPBLENDD     $0xaa, Y11, Y12, Y11
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y8, Y12, Y8
+	VPSLLQ       $0x20, Y7, Y12
+	VPBLENDD     $0xaa, Y12, Y6, Y12
+	VPSRLQ       $0x20, Y6, Y6
+	VPBLENDD     $0xaa, Y7, Y6, Y6
+	VBROADCASTSS (R8), Y7
+	VFMADD231PS  Y7, Y9, Y1
+	VBROADCASTSS 1088(R8), Y7
+	VFMADD231PS  Y7, Y9, Y2
+	VBROADCASTSS 2176(R8), Y7
+	VFMADD231PS  Y7, Y9, Y3
+	VBROADCASTSS 3264(R8), Y7
+	VFMADD231PS  Y7, Y9, Y4
+	VBROADCASTSS 4352(R8), Y7
+	VFMADD231PS  Y7, Y9, Y5
+	VBROADCASTSS 4(R8), Y7
+	VFMADD231PS  Y7, Y13, Y1
+	VBROADCASTSS 1092(R8), Y7
+	VFMADD231PS  Y7, Y13, Y2
+	VBROADCASTSS 2180(R8), Y7
+	VFMADD231PS  Y7, Y13, Y3
+	VBROADCASTSS 3268(R8), Y7
+	VFMADD231PS  Y7, Y13, Y4
+	VBROADCASTSS 4356(R8), Y7
+	VFMADD231PS  Y7, Y13, Y5
+	VBROADCASTSS 8(R8), Y7
+	VFMADD231PS  Y7, Y14, Y1
+	VBROADCASTSS 1096(R8), Y7
+	VFMADD231PS  Y7, Y14, Y2
+	VBROADCASTSS 2184(R8), Y7
+	VFMADD231PS  Y7, Y14, Y3
+	VBROADCASTSS 3272(R8), Y7
+	VFMADD231PS  Y7, Y14, Y4
+	VBROADCASTSS 4360(R8), Y7
+	VFMADD231PS  Y7, Y14, Y5
+	VBROADCASTSS 12(R8), Y7
+	VFMADD231PS  Y7, Y10, Y1
+	VBROADCASTSS 1100(R8), Y7
+	VFMADD231PS  Y7, Y10, Y2
+	VBROADCASTSS 2188(R8), Y7
+	VFMADD231PS  Y7, Y10, Y3
+	VBROADCASTSS 3276(R8), Y7
+	VFMADD231PS  Y7, Y10, Y4
+	VBROADCASTSS 4364(R8), Y7
+	VFMADD231PS  Y7, Y10, Y5
+	VBROADCASTSS 16(R8), Y7
+	VFMADD231PS  Y7, Y11, Y1
+	VBROADCASTSS 1104(R8), Y7
+	VFMADD231PS  Y7, Y11, Y2
+	VBROADCASTSS 2192(R8), Y7
+	VFMADD231PS  Y7, Y11, Y3
+	VBROADCASTSS 3280(R8), Y7
+	VFMADD231PS  Y7, Y11, Y4
+	VBROADCASTSS 4368(R8), Y7
+	VFMADD231PS  Y7, Y11, Y5
+	VBROADCASTSS 20(R8), Y7
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS 1108(R8), Y7
+	VFMADD231PS  Y7, Y8, Y2
+	VBROADCASTSS 2196(R8), Y7
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS 3284(R8), Y7
+	VFMADD231PS  Y7, Y8, Y4
+	VBROADCASTSS 4372(R8), Y7
+	VFMADD231PS  Y7, Y8, Y5
+	VBROADCASTSS 24(R8), Y7
+	VFMADD231PS  Y7, Y12, Y1
+	VBROADCASTSS 1112(R8), Y7
+	VFMADD231PS  Y7, Y12, Y2
+	VBROADCASTSS 2200(R8), Y7
+	VFMADD231PS  Y7, Y12, Y3
+	VBROADCASTSS 3288(R8), Y7
+	VFMADD231PS  Y7, Y12, Y4
+	VBROADCASTSS 4376(R8), Y7
+	VFMADD231PS  Y7, Y12, Y5
+	VBROADCASTSS 28(R8), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS 1116(R8), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VBROADCASTSS 2204(R8), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS 3292(R8), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VBROADCASTSS 4380(R8), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	ADDQ         $+32, R8
+	ADDQ         $+32, SI
+	CMPQ         SI, R10
+	JLT          dims_5
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, 512(DX)
+	VMOVUPS      Y3, 1024(DX)
+	VMOVUPS      Y4, 1536(DX)
+	VMOVUPS      Y5, 2048(DX)
+	ADDQ         $+2560, DX
+	ADDQ         $+5440, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_5
+	ADDQ         $+8, AX
+	CMPQ         AX, $+16
+	JLT          keys_5
+	JMP          done
+
+after_rows5:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+6
+	JNE  after_rows6
+	MOVQ $+0, AX
+
+keys_6:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_6:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x02, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_6:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x03, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y7
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y8
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y9
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y10
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y11
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y12
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y13
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Y14
+	VINSERTF128  $0x01, X11, Y7, Y15
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VINSERTF128  $0x01, X13, Y9, Y12
+	VPERM2F128   $0x31, Y13, Y9, Y9
+	VINSERTF128  $0x01, X14, Y10, Y13
+	VPERM2F128   $0x31, Y14, Y10, Y10
+	VUNPCKLPD    Y12, Y15, Y14
+	VUNPCKHPD    Y12, Y15, Y12
+	VUNPCKLPD    Y13, Y11, Y15
+	VUNPCKHPD    Y13, Y11, Y11
+	VUNPCKLPD    Y9, Y7, Y13
+	VUNPCKHPD    Y9, Y7, Y7
+	VUNPCKLPD    Y10, Y8, Y9
+	VUNPCKHPD    Y10, Y8, Y8
+	VPSLLQ       $0x20, Y15, Y10
+	VPBLENDD     $0xaa, Y10, Y14, Y10
+	VPSRLQ       $0x20, Y14, Y14
+	VPBLENDD     $0xaa, Y15, Y14, Y14
+	VPSLLQ       $0x20, Y11, Y15
+	VPBLENDD     $0xaa, Y15, Y12, Y15
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y11, Y12, Y11
+	VPSLLQ       $0x20, Y9, Y12
+	VPBLENDD     $0xaa, Y12, Y13, Y12
+	VPSRLQ       $0x20, Y13, Y13
+	VPBLENDD     $0xaa, Y9, Y13, Y9
+	VPSLLQ       $0x20, Y8, Y13
+	VPBLENDD     $0xaa, Y13, Y7, Y13
+	VPSRLQ       $0x20, Y7, Y7
+	VPBLENDD     $0xaa, Y8, Y7, Y7
+	VBROADCASTSS (R8), Y8
+	VFMADD231PS  Y8, Y10, Y1
+	VBROADCASTSS 1088(R8), Y8
+	VFMADD231PS  Y8, Y10, Y2
+	VBROADCASTSS 2176(R8), Y8
+	VFMADD231PS  Y8, Y10, Y3
+	VBROADCASTSS 3264(R8), Y8
+	VFMADD231PS  Y8, Y10, Y4
+	VBROADCASTSS 4352(R8), Y8
+	VFMADD231PS  Y8, Y10, Y5
+	VBROADCASTSS 5440(R8), Y8
+	VFMADD231PS  Y8, Y10, Y6
+	VBROADCASTSS 4(R8), Y8
+	VFMADD231PS  Y8, Y14, Y1
+	VBROADCASTSS 1092(R8), Y8
+	VFMADD231PS  Y8, Y14, Y2
+	VBROADCASTSS 2180(R8), Y8
+	VFMADD231PS  Y8, Y14, Y3
+	VBROADCASTSS 3268(R8), Y8
+	VFMADD231PS  Y8, Y14, Y4
+	VBROADCASTSS 4356(R8), Y8
+	VFMADD231PS  Y8, Y14, Y5
+	VBROADCASTSS 5444(R8), Y8
+	VFMADD231PS  Y8, Y14, Y6
+	VBROADCASTSS 8(R8), Y8
+	VFMADD231PS  Y8, Y15, Y1
+	VBROADCASTSS 1096(R8), Y8
+	VFMADD231PS  Y8, Y15, Y2
+	VBROADCASTSS 2184(R8), Y8
+	VFMADD231PS  Y8, Y15, Y3
+	VBROADCASTSS 3272(R8), Y8
+	VFMADD231PS  Y8, Y15, Y4
+	VBROADCASTSS 4360(R8), Y8
+	VFMADD231PS  Y8, Y15, Y5
+	VBROADCASTSS 5448(R8), Y8
+	VFMADD231PS  Y8, Y15, Y6
+	VBROADCASTSS 12(R8), Y8
+	VFMADD231PS  Y8, Y11, Y1
+	VBROADCASTSS 1100(R8), Y8
+	VFMADD231PS  Y8, Y11, Y2
+	VBROADCASTSS 2188(R8), Y8
+	VFMADD231PS  Y8, Y11, Y3
+	VBROADCASTSS 3276(R8), Y8
+	VFMADD231PS  Y8, Y11, Y4
+	VBROADCASTSS 4364(R8), Y8
+	VFMADD231PS  Y8, Y11, Y5
+	VBROADCASTSS 5452(R8), Y8
+	VFMADD231PS  Y8, Y11, Y6
+	VBROADCASTSS 16(R8), Y8
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS 1104(R8), Y8
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS 2192(R8), Y8
+	VFMADD231PS  Y8, Y12, Y3
+	VBROADCASTSS 3280(R8), Y8
+	VFMADD231PS  Y8, Y12, Y4
+	VBROADCASTSS 4368(R8), Y8
+	VFMADD231PS  Y8, Y12, Y5
+	VBROADCASTSS 5456(R8), Y8
+	VFMADD231PS  Y8, Y12, Y6
+	VBROADCASTSS 20(R8), Y8
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS 1108(R8), Y8
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS 2196(R8), Y8
+	VFMADD231PS  Y8, Y9, Y3
+	VBROADCASTSS 3284(R8), Y8
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS 4372(R8), Y8
+	VFMADD231PS  Y8, Y9, Y5
+	VBROADCASTSS 5460(R8), Y8
+	VFMADD231PS  Y8, Y9, Y6
+	VBROADCASTSS 24(R8), Y8
+	VFMADD231PS  Y8, Y13, Y1
+	VBROADCASTSS 1112(R8), Y8
+	VFMADD231PS  Y8, Y13, Y2
+	VBROADCASTSS 2200(R8), Y8
+	VFMADD231PS  Y8, Y13, Y3
+	VBROADCASTSS 3288(R8), Y8
+	VFMADD231PS  Y8, Y13, Y4
+	VBROADCASTSS 4376(R8), Y8
+	VFMADD231PS  Y8, Y13, Y5
+	VBROADCASTSS 5464(R8), Y8
+	VFMADD231PS  Y8, Y13, Y6
+	VBROADCASTSS 28(R8), Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 1116(R8), Y8
+	VFMADD231PS  Y8, Y7, Y2
+	VBROADCASTSS 2204(R8), Y8
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 3292(R8), Y8
+	VFMADD231PS  Y8, Y7, Y4
+	VBROADCASTSS 4380(R8), Y8
+	VFMADD231PS  Y8, Y7, Y5
+	VBROADCASTSS 5468(R8), Y8
+	VFMADD231PS  Y8, Y7, Y6
+	ADDQ         $+32, R8
+	ADDQ         $+32, SI
+	CMPQ         SI, R10
+	JLT          dims_6
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, 512(DX)
+	VMOVUPS      Y3, 1024(DX)
+	VMOVUPS      Y4, 1536(DX)
+	VMOVUPS      Y5, 2048(DX)
+	VMOVUPS      Y6, 2560(DX)
+	ADDQ         $+3072, DX
+	ADDQ         $+6528, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_6
+	ADDQ         $+8, AX
+	CMPQ         AX, $+16
+	JLT          keys_6
+	JMP          done
+
+after_rows6:
+done:
 	VZEROUPPER
 	RET
 
-// func averageKernelAVX512(dst uintptr, state uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
-TEXT ·averageKernelAVX512(SB), NOSPLIT, $0-24
-	VXORPS        X0, X0, X0
-	MOVQ          dst+0(FP), AX
-	MOVQ          state+8(FP), CX
-	VMOVUPS       (CX), Z1
-	VEXTRACTF64X4 $0x01, Z1, Y2
-	VADDPS        Z2, Z1, Z1
-	VEXTRACTF32X4 $0x01, Y1, X2
-	VADDPS        Z2, Z1, Z1
-	VUNPCKHPD     X1, X1, X2
-	VADDPS        Z2, Z1, Z1
-	VMOVSHDUP     X1, X2
-	VADDPS        Z2, Z1, Z1
-	VBROADCASTSD  each_3f800000<>+0(SB), Z2
-	VDIVPS        Z1, Z2, Z2
-	VCMPPS        $0x00, Z0, Z1, K1
-	VPMOVM2D      K1, Z1
-	VANDNPS       Z2, Z1, Z1
-	VBROADCASTSS  X1, Z1
-	MOVQ          n+16(FP), DX
+// func scoreKeysF32AVX512(cache uintptr, next uintptr, p uintptr, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·scoreKeysF32AVX512(SB), NOSPLIT, $0-32
+	VXORPS X0, X0, X0
+	MOVQ   p+16(FP), AX
+	MOVQ   112(AX), AX
+	CMPQ   AX, $+1
+	JNE    after_rows1
+	MOVQ   $+0, AX
 
-	// 64 elements at a time.
-	CMPQ    DX, $+64
-	JLT     after_blocks
-	PCALIGN $+64
+keys:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
 
-blocks:
-	VMOVUPS     Z0, Z2
-	VFMADD231PS 64(CX), Z1, Z2
-	VMOVUPS     Z0, Z3
-	VFMADD231PS 128(CX), Z1, Z3
-	VMOVUPS     Z0, Z4
-	VFMADD231PS 192(CX), Z1, Z4
-	VMOVUPS     Z0, Z5
-	VFMADD231PS 256(CX), Z1, Z5
-	VMOVUPS     Z2, (AX)
-	VMOVUPS     Z3, 64(AX)
-	VMOVUPS     Z4, 128(AX)
-	VMOVUPS     Z5, 192(AX)
-	ADDQ        $+256, AX
-	ADDQ        $+256, CX
-	ADDQ        $-64, DX
-	CMPQ        DX, $+64
-	JGE         blocks
+heads:
+	VMOVAPS Z0, Z1
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x02, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
 
-after_blocks:
-	// 16 elements at a time.
-	CMPQ DX, $+16
-	JLT  after_vectors
+dims:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         64(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         72(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         80(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         88(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         96(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         104(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         112(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         120(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z2
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z3
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z4
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z5
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z6
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z7
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z8
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z9
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z10
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z11
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z12
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z13
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z14
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z15
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z16
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z17
+	VINSERTF64X4 $0x01, Y10, Z2, Z18
+	VSHUFF64X2   $0xee, Z10, Z2, Z2
+	VINSERTF64X4 $0x01, Y11, Z3, Z10
+	VSHUFF64X2   $0xee, Z11, Z3, Z3
+	VINSERTF64X4 $0x01, Y12, Z4, Z11
+	VSHUFF64X2   $0xee, Z12, Z4, Z4
+	VINSERTF64X4 $0x01, Y13, Z5, Z12
+	VSHUFF64X2   $0xee, Z13, Z5, Z5
+	VINSERTF64X4 $0x01, Y14, Z6, Z13
+	VSHUFF64X2   $0xee, Z14, Z6, Z6
+	VINSERTF64X4 $0x01, Y15, Z7, Z14
+	VSHUFF64X2   $0xee, Z15, Z7, Z7
+	VINSERTF64X4 $0x01, Y16, Z8, Z15
+	VSHUFF64X2   $0xee, Z16, Z8, Z8
+	VINSERTF64X4 $0x01, Y17, Z9, Z16
+	VSHUFF64X2   $0xee, Z17, Z9, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z17
+	VPERMI2PS    Z13, Z18, Z17
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z19
+	VPERMI2PS    Z13, Z18, Z19
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z13
+	VPERMI2PS    Z14, Z10, Z13
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z18
+	VPERMI2PS    Z14, Z10, Z18
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z15, Z11, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z14
+	VPERMI2PS    Z15, Z11, Z14
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z11
+	VPERMI2PS    Z16, Z12, Z11
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z15
+	VPERMI2PS    Z16, Z12, Z15
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z12
+	VPERMI2PS    Z6, Z2, Z12
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z16
+	VPERMI2PS    Z6, Z2, Z16
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z2
+	VPERMI2PS    Z7, Z3, Z2
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z7, Z3, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z8, Z4, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z8, Z4, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z9, Z5, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z9, Z5, Z8
+	VUNPCKLPD    Z10, Z17, Z5
+	VUNPCKHPD    Z10, Z17, Z9
+	VUNPCKLPD    Z11, Z13, Z10
+	VUNPCKHPD    Z11, Z13, Z11
+	VUNPCKLPD    Z14, Z19, Z13
+	VUNPCKHPD    Z14, Z19, Z14
+	VUNPCKLPD    Z15, Z18, Z17
+	VUNPCKHPD    Z15, Z18, Z15
+	VUNPCKLPD    Z3, Z12, Z18
+	VUNPCKHPD    Z3, Z12, Z3
+	VUNPCKLPD    Z4, Z2, Z12
+	VUNPCKHPD    Z4, Z2, Z2
+	VUNPCKLPD    Z7, Z16, Z4
+	VUNPCKHPD    Z7, Z16, Z7
+	VUNPCKLPD    Z8, Z6, Z16
+	VUNPCKHPD    Z8, Z6, Z6
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z8
+	VPERMI2PS    Z10, Z5, Z8
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z19
+	VPERMI2PS    Z10, Z5, Z19
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z11, Z9, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z10
+	VPERMI2PS    Z11, Z9, Z10
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z17, Z13, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z11
+	VPERMI2PS    Z17, Z13, Z11
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z13
+	VPERMI2PS    Z15, Z14, Z13
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z17
+	VPERMI2PS    Z15, Z14, Z17
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z14
+	VPERMI2PS    Z12, Z18, Z14
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z15
+	VPERMI2PS    Z12, Z18, Z15
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z12
+	VPERMI2PS    Z2, Z3, Z12
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z18
+	VPERMI2PS    Z2, Z3, Z18
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z2
+	VPERMI2PS    Z16, Z4, Z2
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z3
+	VPERMI2PS    Z16, Z4, Z3
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z6, Z7, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z16
+	VPERMI2PS    Z6, Z7, Z16
+	VBROADCASTSS (R8), Z6
+	VFMADD231PS  Z6, Z8, Z1
+	VBROADCASTSS 4(R8), Z6
+	VFMADD231PS  Z6, Z19, Z1
+	VBROADCASTSS 8(R8), Z6
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 12(R8), Z5
+	VFMADD231PS  Z5, Z10, Z1
+	VBROADCASTSS 16(R8), Z5
+	VFMADD231PS  Z5, Z9, Z1
+	VBROADCASTSS 20(R8), Z5
+	VFMADD231PS  Z5, Z11, Z1
+	VBROADCASTSS 24(R8), Z5
+	VFMADD231PS  Z5, Z13, Z1
+	VBROADCASTSS 28(R8), Z5
+	VFMADD231PS  Z5, Z17, Z1
+	VBROADCASTSS 32(R8), Z5
+	VFMADD231PS  Z5, Z14, Z1
+	VBROADCASTSS 36(R8), Z5
+	VFMADD231PS  Z5, Z15, Z1
+	VBROADCASTSS 40(R8), Z5
+	VFMADD231PS  Z5, Z12, Z1
+	VBROADCASTSS 44(R8), Z5
+	VFMADD231PS  Z5, Z18, Z1
+	VBROADCASTSS 48(R8), Z5
+	VFMADD231PS  Z5, Z2, Z1
+	VBROADCASTSS 52(R8), Z2
+	VFMADD231PS  Z2, Z3, Z1
+	VBROADCASTSS 56(R8), Z2
+	VFMADD231PS  Z2, Z4, Z1
+	VBROADCASTSS 60(R8), Z2
+	VFMADD231PS  Z2, Z16, Z1
+	ADDQ         $+64, R8
+	ADDQ         $+64, SI
+	CMPQ         SI, R10
+	JLT          dims
+	VMOVUPS      Z1, (DX)
+	ADDQ         $+512, DX
+	ADDQ         $+1088, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys
+	JMP          done
 
-vectors:
-	VMOVUPS     Z0, Z2
-	VFMADD231PS 64(CX), Z1, Z2
-	VMOVUPS     Z2, (AX)
-	ADDQ        $+64, AX
-	ADDQ        $+64, CX
-	ADDQ        $-16, DX
-	CMPQ        DX, $+16
-	JGE         vectors
+after_rows1:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+2
+	JNE  after_rows2
+	MOVQ $+0, AX
 
-after_vectors:
-	// The rest.
-	CMPQ        DX, $+0
-	JEQ         after_tail
-	VFMADD132PS 64(CX), Z0, Z1
-	SHLQ        $0x02, DX
-	MOVQ        $-1, CX
-	BZHIQ       DX, CX, CX
-	KMOVQ       CX, K1
-	VMOVDQU8    Z1, K1, (AX)
+keys_2:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
 
-after_tail:
+heads_2:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x02, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_2:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         64(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         72(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         80(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         88(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         96(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         104(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         112(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         120(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z3
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z4
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z5
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z6
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z7
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z8
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z9
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z10
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z11
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z12
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z13
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z14
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z15
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z16
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z17
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z18
+	VINSERTF64X4 $0x01, Y11, Z3, Z19
+	VSHUFF64X2   $0xee, Z11, Z3, Z3
+	VINSERTF64X4 $0x01, Y12, Z4, Z11
+	VSHUFF64X2   $0xee, Z12, Z4, Z4
+	VINSERTF64X4 $0x01, Y13, Z5, Z12
+	VSHUFF64X2   $0xee, Z13, Z5, Z5
+	VINSERTF64X4 $0x01, Y14, Z6, Z13
+	VSHUFF64X2   $0xee, Z14, Z6, Z6
+	VINSERTF64X4 $0x01, Y15, Z7, Z14
+	VSHUFF64X2   $0xee, Z15, Z7, Z7
+	VINSERTF64X4 $0x01, Y16, Z8, Z15
+	VSHUFF64X2   $0xee, Z16, Z8, Z8
+	VINSERTF64X4 $0x01, Y17, Z9, Z16
+	VSHUFF64X2   $0xee, Z17, Z9, Z9
+	VINSERTF64X4 $0x01, Y18, Z10, Z17
+	VSHUFF64X2   $0xee, Z18, Z10, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z18
+	VPERMI2PS    Z14, Z19, Z18
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z20
+	VPERMI2PS    Z14, Z19, Z20
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z14
+	VPERMI2PS    Z15, Z11, Z14
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z19
+	VPERMI2PS    Z15, Z11, Z19
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z11
+	VPERMI2PS    Z16, Z12, Z11
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z15
+	VPERMI2PS    Z16, Z12, Z15
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z12
+	VPERMI2PS    Z17, Z13, Z12
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z16
+	VPERMI2PS    Z17, Z13, Z16
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z13
+	VPERMI2PS    Z7, Z3, Z13
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z17
+	VPERMI2PS    Z7, Z3, Z17
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z8, Z4, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z8, Z4, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z9, Z5, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z9, Z5, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z10, Z6, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z10, Z6, Z9
+	VUNPCKLPD    Z11, Z18, Z6
+	VUNPCKHPD    Z11, Z18, Z10
+	VUNPCKLPD    Z12, Z14, Z11
+	VUNPCKHPD    Z12, Z14, Z12
+	VUNPCKLPD    Z15, Z20, Z14
+	VUNPCKHPD    Z15, Z20, Z15
+	VUNPCKLPD    Z16, Z19, Z18
+	VUNPCKHPD    Z16, Z19, Z16
+	VUNPCKLPD    Z4, Z13, Z19
+	VUNPCKHPD    Z4, Z13, Z4
+	VUNPCKLPD    Z5, Z3, Z13
+	VUNPCKHPD    Z5, Z3, Z3
+	VUNPCKLPD    Z8, Z17, Z5
+	VUNPCKHPD    Z8, Z17, Z8
+	VUNPCKLPD    Z9, Z7, Z17
+	VUNPCKHPD    Z9, Z7, Z7
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z11, Z6, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z20
+	VPERMI2PS    Z11, Z6, Z20
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z12, Z10, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z11
+	VPERMI2PS    Z12, Z10, Z11
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z10
+	VPERMI2PS    Z18, Z14, Z10
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z12
+	VPERMI2PS    Z18, Z14, Z12
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z14
+	VPERMI2PS    Z16, Z15, Z14
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z18
+	VPERMI2PS    Z16, Z15, Z18
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z15
+	VPERMI2PS    Z13, Z19, Z15
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z16
+	VPERMI2PS    Z13, Z19, Z16
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z13
+	VPERMI2PS    Z3, Z4, Z13
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z19
+	VPERMI2PS    Z3, Z4, Z19
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z17, Z5, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z17, Z5, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z7, Z8, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z17
+	VPERMI2PS    Z7, Z8, Z17
+	VBROADCASTSS (R8), Z7
+	VFMADD231PS  Z7, Z9, Z1
+	VBROADCASTSS 1088(R8), Z7
+	VFMADD231PS  Z7, Z9, Z2
+	VBROADCASTSS 4(R8), Z7
+	VFMADD231PS  Z7, Z20, Z1
+	VBROADCASTSS 1092(R8), Z7
+	VFMADD231PS  Z7, Z20, Z2
+	VBROADCASTSS 8(R8), Z7
+	VFMADD231PS  Z7, Z6, Z1
+	VBROADCASTSS 1096(R8), Z7
+	VFMADD231PS  Z7, Z6, Z2
+	VBROADCASTSS 12(R8), Z6
+	VFMADD231PS  Z6, Z11, Z1
+	VBROADCASTSS 1100(R8), Z6
+	VFMADD231PS  Z6, Z11, Z2
+	VBROADCASTSS 16(R8), Z6
+	VFMADD231PS  Z6, Z10, Z1
+	VBROADCASTSS 1104(R8), Z6
+	VFMADD231PS  Z6, Z10, Z2
+	VBROADCASTSS 20(R8), Z6
+	VFMADD231PS  Z6, Z12, Z1
+	VBROADCASTSS 1108(R8), Z6
+	VFMADD231PS  Z6, Z12, Z2
+	VBROADCASTSS 24(R8), Z6
+	VFMADD231PS  Z6, Z14, Z1
+	VBROADCASTSS 1112(R8), Z6
+	VFMADD231PS  Z6, Z14, Z2
+	VBROADCASTSS 28(R8), Z6
+	VFMADD231PS  Z6, Z18, Z1
+	VBROADCASTSS 1116(R8), Z6
+	VFMADD231PS  Z6, Z18, Z2
+	VBROADCASTSS 32(R8), Z6
+	VFMADD231PS  Z6, Z15, Z1
+	VBROADCASTSS 1120(R8), Z6
+	VFMADD231PS  Z6, Z15, Z2
+	VBROADCASTSS 36(R8), Z6
+	VFMADD231PS  Z6, Z16, Z1
+	VBROADCASTSS 1124(R8), Z6
+	VFMADD231PS  Z6, Z16, Z2
+	VBROADCASTSS 40(R8), Z6
+	VFMADD231PS  Z6, Z13, Z1
+	VBROADCASTSS 1128(R8), Z6
+	VFMADD231PS  Z6, Z13, Z2
+	VBROADCASTSS 44(R8), Z6
+	VFMADD231PS  Z6, Z19, Z1
+	VBROADCASTSS 1132(R8), Z6
+	VFMADD231PS  Z6, Z19, Z2
+	VBROADCASTSS 48(R8), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VBROADCASTSS 1136(R8), Z6
+	VFMADD231PS  Z6, Z3, Z2
+	VBROADCASTSS 52(R8), Z3
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS 1140(R8), Z3
+	VFMADD231PS  Z3, Z4, Z2
+	VBROADCASTSS 56(R8), Z3
+	VFMADD231PS  Z3, Z5, Z1
+	VBROADCASTSS 1144(R8), Z3
+	VFMADD231PS  Z3, Z5, Z2
+	VBROADCASTSS 60(R8), Z3
+	VFMADD231PS  Z3, Z17, Z1
+	VBROADCASTSS 1148(R8), Z3
+	VFMADD231PS  Z3, Z17, Z2
+	ADDQ         $+64, R8
+	ADDQ         $+64, SI
+	CMPQ         SI, R10
+	JLT          dims_2
+	VMOVUPS      Z1, (DX)
+	VMOVUPS      Z2, 512(DX)
+	ADDQ         $+1024, DX
+	ADDQ         $+2176, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_2
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_2
+	JMP          done
+
+after_rows2:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+3
+	JNE  after_rows3
+	MOVQ $+0, AX
+
+keys_3:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_3:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x02, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_3:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         64(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         72(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         80(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         88(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         96(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         104(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         112(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         120(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z4
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z5
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z6
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z7
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z8
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z9
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z10
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z11
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z12
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z13
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z14
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z15
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z16
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z17
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z18
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z19
+	VINSERTF64X4 $0x01, Y12, Z4, Z20
+	VSHUFF64X2   $0xee, Z12, Z4, Z4
+	VINSERTF64X4 $0x01, Y13, Z5, Z12
+	VSHUFF64X2   $0xee, Z13, Z5, Z5
+	VINSERTF64X4 $0x01, Y14, Z6, Z13
+	VSHUFF64X2   $0xee, Z14, Z6, Z6
+	VINSERTF64X4 $0x01, Y15, Z7, Z14
+	VSHUFF64X2   $0xee, Z15, Z7, Z7
+	VINSERTF64X4 $0x01, Y16, Z8, Z15
+	VSHUFF64X2   $0xee, Z16, Z8, Z8
+	VINSERTF64X4 $0x01, Y17, Z9, Z16
+	VSHUFF64X2   $0xee, Z17, Z9, Z9
+	VINSERTF64X4 $0x01, Y18, Z10, Z17
+	VSHUFF64X2   $0xee, Z18, Z10, Z10
+	VINSERTF64X4 $0x01, Y19, Z11, Z18
+	VSHUFF64X2   $0xee, Z19, Z11, Z11
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z19
+	VPERMI2PS    Z15, Z20, Z19
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z21
+	VPERMI2PS    Z15, Z20, Z21
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z15
+	VPERMI2PS    Z16, Z12, Z15
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z20
+	VPERMI2PS    Z16, Z12, Z20
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z12
+	VPERMI2PS    Z17, Z13, Z12
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z16
+	VPERMI2PS    Z17, Z13, Z16
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z13
+	VPERMI2PS    Z18, Z14, Z13
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z17
+	VPERMI2PS    Z18, Z14, Z17
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z14
+	VPERMI2PS    Z8, Z4, Z14
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z18
+	VPERMI2PS    Z8, Z4, Z18
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z9, Z5, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z9, Z5, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z10, Z6, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z10, Z6, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z11, Z7, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z11, Z7, Z10
+	VUNPCKLPD    Z12, Z19, Z7
+	VUNPCKHPD    Z12, Z19, Z11
+	VUNPCKLPD    Z13, Z15, Z12
+	VUNPCKHPD    Z13, Z15, Z13
+	VUNPCKLPD    Z16, Z21, Z15
+	VUNPCKHPD    Z16, Z21, Z16
+	VUNPCKLPD    Z17, Z20, Z19
+	VUNPCKHPD    Z17, Z20, Z17
+	VUNPCKLPD    Z5, Z14, Z20
+	VUNPCKHPD    Z5, Z14, Z5
+	VUNPCKLPD    Z6, Z4, Z14
+	VUNPCKHPD    Z6, Z4, Z4
+	VUNPCKLPD    Z9, Z18, Z6
+	VUNPCKHPD    Z9, Z18, Z9
+	VUNPCKLPD    Z10, Z8, Z18
+	VUNPCKHPD    Z10, Z8, Z8
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z10
+	VPERMI2PS    Z12, Z7, Z10
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z21
+	VPERMI2PS    Z12, Z7, Z21
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z13, Z11, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z12
+	VPERMI2PS    Z13, Z11, Z12
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z11
+	VPERMI2PS    Z19, Z15, Z11
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z13
+	VPERMI2PS    Z19, Z15, Z13
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z15
+	VPERMI2PS    Z17, Z16, Z15
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z19
+	VPERMI2PS    Z17, Z16, Z19
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z16
+	VPERMI2PS    Z14, Z20, Z16
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z17
+	VPERMI2PS    Z14, Z20, Z17
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z14
+	VPERMI2PS    Z4, Z5, Z14
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z20
+	VPERMI2PS    Z4, Z5, Z20
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z18, Z6, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
+	VPERMI2PS    Z18, Z6, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z8, Z9, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z18
+	VPERMI2PS    Z8, Z9, Z18
+	VBROADCASTSS (R8), Z8
+	VFMADD231PS  Z8, Z10, Z1
+	VBROADCASTSS 1088(R8), Z8
+	VFMADD231PS  Z8, Z10, Z2
+	VBROADCASTSS 2176(R8), Z8
+	VFMADD231PS  Z8, Z10, Z3
+	VBROADCASTSS 4(R8), Z8
+	VFMADD231PS  Z8, Z21, Z1
+	VBROADCASTSS 1092(R8), Z8
+	VFMADD231PS  Z8, Z21, Z2
+	VBROADCASTSS 2180(R8), Z8
+	VFMADD231PS  Z8, Z21, Z3
+	VBROADCASTSS 8(R8), Z8
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS 1096(R8), Z8
+	VFMADD231PS  Z8, Z7, Z2
+	VBROADCASTSS 2184(R8), Z8
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS 12(R8), Z7
+	VFMADD231PS  Z7, Z12, Z1
+	VBROADCASTSS 1100(R8), Z7
+	VFMADD231PS  Z7, Z12, Z2
+	VBROADCASTSS 2188(R8), Z7
+	VFMADD231PS  Z7, Z12, Z3
+	VBROADCASTSS 16(R8), Z7
+	VFMADD231PS  Z7, Z11, Z1
+	VBROADCASTSS 1104(R8), Z7
+	VFMADD231PS  Z7, Z11, Z2
+	VBROADCASTSS 2192(R8), Z7
+	VFMADD231PS  Z7, Z11, Z3
+	VBROADCASTSS 20(R8), Z7
+	VFMADD231PS  Z7, Z13, Z1
+	VBROADCASTSS 1108(R8), Z7
+	VFMADD231PS  Z7, Z13, Z2
+	VBROADCASTSS 2196(R8), Z7
+	VFMADD231PS  Z7, Z13, Z3
+	VBROADCASTSS 24(R8), Z7
+	VFMADD231PS  Z7, Z15, Z1
+	VBROADCASTSS 1112(R8), Z7
+	VFMADD231PS  Z7, Z15, Z2
+	VBROADCASTSS 2200(R8), Z7
+	VFMADD231PS  Z7, Z15, Z3
+	VBROADCASTSS 28(R8), Z7
+	VFMADD231PS  Z7, Z19, Z1
+	VBROADCASTSS 1116(R8), Z7
+	VFMADD231PS  Z7, Z19, Z2
+	VBROADCASTSS 2204(R8), Z7
+	VFMADD231PS  Z7, Z19, Z3
+	VBROADCASTSS 32(R8), Z7
+	VFMADD231PS  Z7, Z16, Z1
+	VBROADCASTSS 1120(R8), Z7
+	VFMADD231PS  Z7, Z16, Z2
+	VBROADCASTSS 2208(R8), Z7
+	VFMADD231PS  Z7, Z16, Z3
+	VBROADCASTSS 36(R8), Z7
+	VFMADD231PS  Z7, Z17, Z1
+	VBROADCASTSS 1124(R8), Z7
+	VFMADD231PS  Z7, Z17, Z2
+	VBROADCASTSS 2212(R8), Z7
+	VFMADD231PS  Z7, Z17, Z3
+	VBROADCASTSS 40(R8), Z7
+	VFMADD231PS  Z7, Z14, Z1
+	VBROADCASTSS 1128(R8), Z7
+	VFMADD231PS  Z7, Z14, Z2
+	VBROADCASTSS 2216(R8), Z7
+	VFMADD231PS  Z7, Z14, Z3
+	VBROADCASTSS 44(R8), Z7
+	VFMADD231PS  Z7, Z20, Z1
+	VBROADCASTSS 1132(R8), Z7
+	VFMADD231PS  Z7, Z20, Z2
+	VBROADCASTSS 2220(R8), Z7
+	VFMADD231PS  Z7, Z20, Z3
+	VBROADCASTSS 48(R8), Z7
+	VFMADD231PS  Z7, Z4, Z1
+	VBROADCASTSS 1136(R8), Z7
+	VFMADD231PS  Z7, Z4, Z2
+	VBROADCASTSS 2224(R8), Z7
+	VFMADD231PS  Z7, Z4, Z3
+	VBROADCASTSS 52(R8), Z4
+	VFMADD231PS  Z4, Z5, Z1
+	VBROADCASTSS 1140(R8), Z4
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS 2228(R8), Z4
+	VFMADD231PS  Z4, Z5, Z3
+	VBROADCASTSS 56(R8), Z4
+	VFMADD231PS  Z4, Z6, Z1
+	VBROADCASTSS 1144(R8), Z4
+	VFMADD231PS  Z4, Z6, Z2
+	VBROADCASTSS 2232(R8), Z4
+	VFMADD231PS  Z4, Z6, Z3
+	VBROADCASTSS 60(R8), Z4
+	VFMADD231PS  Z4, Z18, Z1
+	VBROADCASTSS 1148(R8), Z4
+	VFMADD231PS  Z4, Z18, Z2
+	VBROADCASTSS 2236(R8), Z4
+	VFMADD231PS  Z4, Z18, Z3
+	ADDQ         $+64, R8
+	ADDQ         $+64, SI
+	CMPQ         SI, R10
+	JLT          dims_3
+	VMOVUPS      Z1, (DX)
+	VMOVUPS      Z2, 512(DX)
+	VMOVUPS      Z3, 1024(DX)
+	ADDQ         $+1536, DX
+	ADDQ         $+3264, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_3
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_3
+	JMP          done
+
+after_rows3:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+4
+	JNE  after_rows4
+	MOVQ $+0, AX
+
+keys_4:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_4:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x02, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_4:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         64(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         72(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         80(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         88(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         96(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         104(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         112(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         120(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z5
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z6
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z7
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z8
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z9
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z10
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z11
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z12
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z13
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z14
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z15
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z16
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z17
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z18
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z19
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z20
+	VINSERTF64X4 $0x01, Y13, Z5, Z21
+	VSHUFF64X2   $0xee, Z13, Z5, Z5
+	VINSERTF64X4 $0x01, Y14, Z6, Z13
+	VSHUFF64X2   $0xee, Z14, Z6, Z6
+	VINSERTF64X4 $0x01, Y15, Z7, Z14
+	VSHUFF64X2   $0xee, Z15, Z7, Z7
+	VINSERTF64X4 $0x01, Y16, Z8, Z15
+	VSHUFF64X2   $0xee, Z16, Z8, Z8
+	VINSERTF64X4 $0x01, Y17, Z9, Z16
+	VSHUFF64X2   $0xee, Z17, Z9, Z9
+	VINSERTF64X4 $0x01, Y18, Z10, Z17
+	VSHUFF64X2   $0xee, Z18, Z10, Z10
+	VINSERTF64X4 $0x01, Y19, Z11, Z18
+	VSHUFF64X2   $0xee, Z19, Z11, Z11
+	VINSERTF64X4 $0x01, Y20, Z12, Z19
+	VSHUFF64X2   $0xee, Z20, Z12, Z12
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z20
+	VPERMI2PS    Z16, Z21, Z20
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z22
+	VPERMI2PS    Z16, Z21, Z22
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z16
+	VPERMI2PS    Z17, Z13, Z16
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z21
+	VPERMI2PS    Z17, Z13, Z21
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z13
+	VPERMI2PS    Z18, Z14, Z13
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z17
+	VPERMI2PS    Z18, Z14, Z17
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z14
+	VPERMI2PS    Z19, Z15, Z14
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z18
+	VPERMI2PS    Z19, Z15, Z18
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z15
+	VPERMI2PS    Z9, Z5, Z15
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z19
+	VPERMI2PS    Z9, Z5, Z19
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z10, Z6, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z10, Z6, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z11, Z7, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z11, Z7, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z12, Z8, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z12, Z8, Z11
+	VUNPCKLPD    Z13, Z20, Z8
+	VUNPCKHPD    Z13, Z20, Z12
+	VUNPCKLPD    Z14, Z16, Z13
+	VUNPCKHPD    Z14, Z16, Z14
+	VUNPCKLPD    Z17, Z22, Z16
+	VUNPCKHPD    Z17, Z22, Z17
+	VUNPCKLPD    Z18, Z21, Z20
+	VUNPCKHPD    Z18, Z21, Z18
+	VUNPCKLPD    Z6, Z15, Z21
+	VUNPCKHPD    Z6, Z15, Z6
+	VUNPCKLPD    Z7, Z5, Z15
+	VUNPCKHPD    Z7, Z5, Z5
+	VUNPCKLPD    Z10, Z19, Z7
+	VUNPCKHPD    Z10, Z19, Z10
+	VUNPCKLPD    Z11, Z9, Z19
+	VUNPCKHPD    Z11, Z9, Z9
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z11
+	VPERMI2PS    Z13, Z8, Z11
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z22
+	VPERMI2PS    Z13, Z8, Z22
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z8
+	VPERMI2PS    Z14, Z12, Z8
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z13
+	VPERMI2PS    Z14, Z12, Z13
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z12
+	VPERMI2PS    Z20, Z16, Z12
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z14
+	VPERMI2PS    Z20, Z16, Z14
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z16
+	VPERMI2PS    Z18, Z17, Z16
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z20
+	VPERMI2PS    Z18, Z17, Z20
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z17
+	VPERMI2PS    Z15, Z21, Z17
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z18
+	VPERMI2PS    Z15, Z21, Z18
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z15
+	VPERMI2PS    Z5, Z6, Z15
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z21
+	VPERMI2PS    Z5, Z6, Z21
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z19, Z7, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z19, Z7, Z6
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z9, Z10, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z19
+	VPERMI2PS    Z9, Z10, Z19
+	VBROADCASTSS (R8), Z9
+	VFMADD231PS  Z9, Z11, Z1
+	VBROADCASTSS 1088(R8), Z9
+	VFMADD231PS  Z9, Z11, Z2
+	VBROADCASTSS 2176(R8), Z9
+	VFMADD231PS  Z9, Z11, Z3
+	VBROADCASTSS 3264(R8), Z9
+	VFMADD231PS  Z9, Z11, Z4
+	VBROADCASTSS 4(R8), Z9
+	VFMADD231PS  Z9, Z22, Z1
+	VBROADCASTSS 1092(R8), Z9
+	VFMADD231PS  Z9, Z22, Z2
+	VBROADCASTSS 2180(R8), Z9
+	VFMADD231PS  Z9, Z22, Z3
+	VBROADCASTSS 3268(R8), Z9
+	VFMADD231PS  Z9, Z22, Z4
+	VBROADCASTSS 8(R8), Z9
+	VFMADD231PS  Z9, Z8, Z1
+	VBROADCASTSS 1096(R8), Z9
+	VFMADD231PS  Z9, Z8, Z2
+	VBROADCASTSS 2184(R8), Z9
+	VFMADD231PS  Z9, Z8, Z3
+	VBROADCASTSS 3272(R8), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VBROADCASTSS 12(R8), Z8
+	VFMADD231PS  Z8, Z13, Z1
+	VBROADCASTSS 1100(R8), Z8
+	VFMADD231PS  Z8, Z13, Z2
+	VBROADCASTSS 2188(R8), Z8
+	VFMADD231PS  Z8, Z13, Z3
+	VBROADCASTSS 3276(R8), Z8
+	VFMADD231PS  Z8, Z13, Z4
+	VBROADCASTSS 16(R8), Z8
+	VFMADD231PS  Z8, Z12, Z1
+	VBROADCASTSS 1104(R8), Z8
+	VFMADD231PS  Z8, Z12, Z2
+	VBROADCASTSS 2192(R8), Z8
+	VFMADD231PS  Z8, Z12, Z3
+	VBROADCASTSS 3280(R8), Z8
+	VFMADD231PS  Z8, Z12, Z4
+	VBROADCASTSS 20(R8), Z8
+	VFMADD231PS  Z8, Z14, Z1
+	VBROADCASTSS 1108(R8), Z8
+	VFMADD231PS  Z8, Z14, Z2
+	VBROADCASTSS 2196(R8), Z8
+	VFMADD231PS  Z8, Z14, Z3
+	VBROADCASTSS 3284(R8), Z8
+	VFMADD231PS  Z8, Z14, Z4
+	VBROADCASTSS 24(R8), Z8
+	VFMADD231PS  Z8, Z16, Z1
+	VBROADCASTSS 1112(R8), Z8
+	VFMADD231PS  Z8, Z16, Z2
+	VBROADCASTSS 2200(R8), Z8
+	VFMADD231PS  Z8, Z16, Z3
+	VBROADCASTSS 3288(R8), Z8
+	VFMADD231PS  Z8, Z16, Z4
+	VBROADCASTSS 28(R8), Z8
+	VFMADD231PS  Z8, Z20, Z1
+	VBROADCASTSS 1116(R8), Z8
+	VFMADD231PS  Z8, Z20, Z2
+	VBROADCASTSS 2204(R8), Z8
+	VFMADD231PS  Z8, Z20, Z3
+	VBROADCASTSS 3292(R8), Z8
+	VFMADD231PS  Z8, Z20, Z4
+	VBROADCASTSS 32(R8), Z8
+	VFMADD231PS  Z8, Z17, Z1
+	VBROADCASTSS 1120(R8), Z8
+	VFMADD231PS  Z8, Z17, Z2
+	VBROADCASTSS 2208(R8), Z8
+	VFMADD231PS  Z8, Z17, Z3
+	VBROADCASTSS 3296(R8), Z8
+	VFMADD231PS  Z8, Z17, Z4
+	VBROADCASTSS 36(R8), Z8
+	VFMADD231PS  Z8, Z18, Z1
+	VBROADCASTSS 1124(R8), Z8
+	VFMADD231PS  Z8, Z18, Z2
+	VBROADCASTSS 2212(R8), Z8
+	VFMADD231PS  Z8, Z18, Z3
+	VBROADCASTSS 3300(R8), Z8
+	VFMADD231PS  Z8, Z18, Z4
+	VBROADCASTSS 40(R8), Z8
+	VFMADD231PS  Z8, Z15, Z1
+	VBROADCASTSS 1128(R8), Z8
+	VFMADD231PS  Z8, Z15, Z2
+	VBROADCASTSS 2216(R8), Z8
+	VFMADD231PS  Z8, Z15, Z3
+	VBROADCASTSS 3304(R8), Z8
+	VFMADD231PS  Z8, Z15, Z4
+	VBROADCASTSS 44(R8), Z8
+	VFMADD231PS  Z8, Z21, Z1
+	VBROADCASTSS 1132(R8), Z8
+	VFMADD231PS  Z8, Z21, Z2
+	VBROADCASTSS 2220(R8), Z8
+	VFMADD231PS  Z8, Z21, Z3
+	VBROADCASTSS 3308(R8), Z8
+	VFMADD231PS  Z8, Z21, Z4
+	VBROADCASTSS 48(R8), Z8
+	VFMADD231PS  Z8, Z5, Z1
+	VBROADCASTSS 1136(R8), Z8
+	VFMADD231PS  Z8, Z5, Z2
+	VBROADCASTSS 2224(R8), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VBROADCASTSS 3312(R8), Z8
+	VFMADD231PS  Z8, Z5, Z4
+	VBROADCASTSS 52(R8), Z5
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS 1140(R8), Z5
+	VFMADD231PS  Z5, Z6, Z2
+	VBROADCASTSS 2228(R8), Z5
+	VFMADD231PS  Z5, Z6, Z3
+	VBROADCASTSS 3316(R8), Z5
+	VFMADD231PS  Z5, Z6, Z4
+	VBROADCASTSS 56(R8), Z5
+	VFMADD231PS  Z5, Z7, Z1
+	VBROADCASTSS 1144(R8), Z5
+	VFMADD231PS  Z5, Z7, Z2
+	VBROADCASTSS 2232(R8), Z5
+	VFMADD231PS  Z5, Z7, Z3
+	VBROADCASTSS 3320(R8), Z5
+	VFMADD231PS  Z5, Z7, Z4
+	VBROADCASTSS 60(R8), Z5
+	VFMADD231PS  Z5, Z19, Z1
+	VBROADCASTSS 1148(R8), Z5
+	VFMADD231PS  Z5, Z19, Z2
+	VBROADCASTSS 2236(R8), Z5
+	VFMADD231PS  Z5, Z19, Z3
+	VBROADCASTSS 3324(R8), Z5
+	VFMADD231PS  Z5, Z19, Z4
+	ADDQ         $+64, R8
+	ADDQ         $+64, SI
+	CMPQ         SI, R10
+	JLT          dims_4
+	VMOVUPS      Z1, (DX)
+	VMOVUPS      Z2, 512(DX)
+	VMOVUPS      Z3, 1024(DX)
+	VMOVUPS      Z4, 1536(DX)
+	ADDQ         $+2048, DX
+	ADDQ         $+4352, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_4
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_4
+	JMP          done
+
+after_rows4:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+5
+	JNE  after_rows5
+	MOVQ $+0, AX
+
+keys_5:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_5:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x02, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_5:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         64(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         72(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         80(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         88(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         96(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         104(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         112(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         120(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z6
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z7
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z8
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z9
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z10
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z11
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z12
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z13
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z14
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z15
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z16
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z17
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z18
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z19
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z20
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z21
+	VINSERTF64X4 $0x01, Y14, Z6, Z22
+	VSHUFF64X2   $0xee, Z14, Z6, Z6
+	VINSERTF64X4 $0x01, Y15, Z7, Z14
+	VSHUFF64X2   $0xee, Z15, Z7, Z7
+	VINSERTF64X4 $0x01, Y16, Z8, Z15
+	VSHUFF64X2   $0xee, Z16, Z8, Z8
+	VINSERTF64X4 $0x01, Y17, Z9, Z16
+	VSHUFF64X2   $0xee, Z17, Z9, Z9
+	VINSERTF64X4 $0x01, Y18, Z10, Z17
+	VSHUFF64X2   $0xee, Z18, Z10, Z10
+	VINSERTF64X4 $0x01, Y19, Z11, Z18
+	VSHUFF64X2   $0xee, Z19, Z11, Z11
+	VINSERTF64X4 $0x01, Y20, Z12, Z19
+	VSHUFF64X2   $0xee, Z20, Z12, Z12
+	VINSERTF64X4 $0x01, Y21, Z13, Z20
+	VSHUFF64X2   $0xee, Z21, Z13, Z13
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z21
+	VPERMI2PS    Z17, Z22, Z21
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z23
+	VPERMI2PS    Z17, Z22, Z23
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z17
+	VPERMI2PS    Z18, Z14, Z17
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z22
+	VPERMI2PS    Z18, Z14, Z22
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z14
+	VPERMI2PS    Z19, Z15, Z14
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z18
+	VPERMI2PS    Z19, Z15, Z18
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z15
+	VPERMI2PS    Z20, Z16, Z15
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z19
+	VPERMI2PS    Z20, Z16, Z19
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z16
+	VPERMI2PS    Z10, Z6, Z16
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z20
+	VPERMI2PS    Z10, Z6, Z20
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z11, Z7, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z11, Z7, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z12, Z8, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z12, Z8, Z11
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z13, Z9, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z12
+	VPERMI2PS    Z13, Z9, Z12
+	VUNPCKLPD    Z14, Z21, Z9
+	VUNPCKHPD    Z14, Z21, Z13
+	VUNPCKLPD    Z15, Z17, Z14
+	VUNPCKHPD    Z15, Z17, Z15
+	VUNPCKLPD    Z18, Z23, Z17
+	VUNPCKHPD    Z18, Z23, Z18
+	VUNPCKLPD    Z19, Z22, Z21
+	VUNPCKHPD    Z19, Z22, Z19
+	VUNPCKLPD    Z7, Z16, Z22
+	VUNPCKHPD    Z7, Z16, Z7
+	VUNPCKLPD    Z8, Z6, Z16
+	VUNPCKHPD    Z8, Z6, Z6
+	VUNPCKLPD    Z11, Z20, Z8
+	VUNPCKHPD    Z11, Z20, Z11
+	VUNPCKLPD    Z12, Z10, Z20
+	VUNPCKHPD    Z12, Z10, Z10
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z12
+	VPERMI2PS    Z14, Z9, Z12
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z23
+	VPERMI2PS    Z14, Z9, Z23
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z15, Z13, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z14
+	VPERMI2PS    Z15, Z13, Z14
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z13
+	VPERMI2PS    Z21, Z17, Z13
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z15
+	VPERMI2PS    Z21, Z17, Z15
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z17
+	VPERMI2PS    Z19, Z18, Z17
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z21
+	VPERMI2PS    Z19, Z18, Z21
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z18
+	VPERMI2PS    Z16, Z22, Z18
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z19
+	VPERMI2PS    Z16, Z22, Z19
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z16
+	VPERMI2PS    Z6, Z7, Z16
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z22
+	VPERMI2PS    Z6, Z7, Z22
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z20, Z8, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z20, Z8, Z7
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z8
+	VPERMI2PS    Z10, Z11, Z8
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z20
+	VPERMI2PS    Z10, Z11, Z20
+	VBROADCASTSS (R8), Z10
+	VFMADD231PS  Z10, Z12, Z1
+	VBROADCASTSS 1088(R8), Z10
+	VFMADD231PS  Z10, Z12, Z2
+	VBROADCASTSS 2176(R8), Z10
+	VFMADD231PS  Z10, Z12, Z3
+	VBROADCASTSS 3264(R8), Z10
+	VFMADD231PS  Z10, Z12, Z4
+	VBROADCASTSS 4352(R8), Z10
+	VFMADD231PS  Z10, Z12, Z5
+	VBROADCASTSS 4(R8), Z10
+	VFMADD231PS  Z10, Z23, Z1
+	VBROADCASTSS 1092(R8), Z10
+	VFMADD231PS  Z10, Z23, Z2
+	VBROADCASTSS 2180(R8), Z10
+	VFMADD231PS  Z10, Z23, Z3
+	VBROADCASTSS 3268(R8), Z10
+	VFMADD231PS  Z10, Z23, Z4
+	VBROADCASTSS 4356(R8), Z10
+	VFMADD231PS  Z10, Z23, Z5
+	VBROADCASTSS 8(R8), Z10
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS 1096(R8), Z10
+	VFMADD231PS  Z10, Z9, Z2
+	VBROADCASTSS 2184(R8), Z10
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS 3272(R8), Z10
+	VFMADD231PS  Z10, Z9, Z4
+	VBROADCASTSS 4360(R8), Z10
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS 12(R8), Z9
+	VFMADD231PS  Z9, Z14, Z1
+	VBROADCASTSS 1100(R8), Z9
+	VFMADD231PS  Z9, Z14, Z2
+	VBROADCASTSS 2188(R8), Z9
+	VFMADD231PS  Z9, Z14, Z3
+	VBROADCASTSS 3276(R8), Z9
+	VFMADD231PS  Z9, Z14, Z4
+	VBROADCASTSS 4364(R8), Z9
+	VFMADD231PS  Z9, Z14, Z5
+	VBROADCASTSS 16(R8), Z9
+	VFMADD231PS  Z9, Z13, Z1
+	VBROADCASTSS 1104(R8), Z9
+	VFMADD231PS  Z9, Z13, Z2
+	VBROADCASTSS 2192(R8), Z9
+	VFMADD231PS  Z9, Z13, Z3
+	VBROADCASTSS 3280(R8), Z9
+	VFMADD231PS  Z9, Z13, Z4
+	VBROADCASTSS 4368(R8), Z9
+	VFMADD231PS  Z9, Z13, Z5
+	VBROADCASTSS 20(R8), Z9
+	VFMADD231PS  Z9, Z15, Z1
+	VBROADCASTSS 1108(R8), Z9
+	VFMADD231PS  Z9, Z15, Z2
+	VBROADCASTSS 2196(R8), Z9
+	VFMADD231PS  Z9, Z15, Z3
+	VBROADCASTSS 3284(R8), Z9
+	VFMADD231PS  Z9, Z15, Z4
+	VBROADCASTSS 4372(R8), Z9
+	VFMADD231PS  Z9, Z15, Z5
+	VBROADCASTSS 24(R8), Z9
+	VFMADD231PS  Z9, Z17, Z1
+	VBROADCASTSS 1112(R8), Z9
+	VFMADD231PS  Z9, Z17, Z2
+	VBROADCASTSS 2200(R8), Z9
+	VFMADD231PS  Z9, Z17, Z3
+	VBROADCASTSS 3288(R8), Z9
+	VFMADD231PS  Z9, Z17, Z4
+	VBROADCASTSS 4376(R8), Z9
+	VFMADD231PS  Z9, Z17, Z5
+	VBROADCASTSS 28(R8), Z9
+	VFMADD231PS  Z9, Z21, Z1
+	VBROADCASTSS 1116(R8), Z9
+	VFMADD231PS  Z9, Z21, Z2
+	VBROADCASTSS 2204(R8), Z9
+	VFMADD231PS  Z9, Z21, Z3
+	VBROADCASTSS 3292(R8), Z9
+	VFMADD231PS  Z9, Z21, Z4
+	VBROADCASTSS 4380(R8), Z9
+	VFMADD231PS  Z9, Z21, Z5
+	VBROADCASTSS 32(R8), Z9
+	VFMADD231PS  Z9, Z18, Z1
+	VBROADCASTSS 1120(R8), Z9
+	VFMADD231PS  Z9, Z18, Z2
+	VBROADCASTSS 2208(R8), Z9
+	VFMADD231PS  Z9, Z18, Z3
+	VBROADCASTSS 3296(R8), Z9
+	VFMADD231PS  Z9, Z18, Z4
+	VBROADCASTSS 4384(R8), Z9
+	VFMADD231PS  Z9, Z18, Z5
+	VBROADCASTSS 36(R8), Z9
+	VFMADD231PS  Z9, Z19, Z1
+	VBROADCASTSS 1124(R8), Z9
+	VFMADD231PS  Z9, Z19, Z2
+	VBROADCASTSS 2212(R8), Z9
+	VFMADD231PS  Z9, Z19, Z3
+	VBROADCASTSS 3300(R8), Z9
+	VFMADD231PS  Z9, Z19, Z4
+	VBROADCASTSS 4388(R8), Z9
+	VFMADD231PS  Z9, Z19, Z5
+	VBROADCASTSS 40(R8), Z9
+	VFMADD231PS  Z9, Z16, Z1
+	VBROADCASTSS 1128(R8), Z9
+	VFMADD231PS  Z9, Z16, Z2
+	VBROADCASTSS 2216(R8), Z9
+	VFMADD231PS  Z9, Z16, Z3
+	VBROADCASTSS 3304(R8), Z9
+	VFMADD231PS  Z9, Z16, Z4
+	VBROADCASTSS 4392(R8), Z9
+	VFMADD231PS  Z9, Z16, Z5
+	VBROADCASTSS 44(R8), Z9
+	VFMADD231PS  Z9, Z22, Z1
+	VBROADCASTSS 1132(R8), Z9
+	VFMADD231PS  Z9, Z22, Z2
+	VBROADCASTSS 2220(R8), Z9
+	VFMADD231PS  Z9, Z22, Z3
+	VBROADCASTSS 3308(R8), Z9
+	VFMADD231PS  Z9, Z22, Z4
+	VBROADCASTSS 4396(R8), Z9
+	VFMADD231PS  Z9, Z22, Z5
+	VBROADCASTSS 48(R8), Z9
+	VFMADD231PS  Z9, Z6, Z1
+	VBROADCASTSS 1136(R8), Z9
+	VFMADD231PS  Z9, Z6, Z2
+	VBROADCASTSS 2224(R8), Z9
+	VFMADD231PS  Z9, Z6, Z3
+	VBROADCASTSS 3312(R8), Z9
+	VFMADD231PS  Z9, Z6, Z4
+	VBROADCASTSS 4400(R8), Z9
+	VFMADD231PS  Z9, Z6, Z5
+	VBROADCASTSS 52(R8), Z6
+	VFMADD231PS  Z6, Z7, Z1
+	VBROADCASTSS 1140(R8), Z6
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS 2228(R8), Z6
+	VFMADD231PS  Z6, Z7, Z3
+	VBROADCASTSS 3316(R8), Z6
+	VFMADD231PS  Z6, Z7, Z4
+	VBROADCASTSS 4404(R8), Z6
+	VFMADD231PS  Z6, Z7, Z5
+	VBROADCASTSS 56(R8), Z6
+	VFMADD231PS  Z6, Z8, Z1
+	VBROADCASTSS 1144(R8), Z6
+	VFMADD231PS  Z6, Z8, Z2
+	VBROADCASTSS 2232(R8), Z6
+	VFMADD231PS  Z6, Z8, Z3
+	VBROADCASTSS 3320(R8), Z6
+	VFMADD231PS  Z6, Z8, Z4
+	VBROADCASTSS 4408(R8), Z6
+	VFMADD231PS  Z6, Z8, Z5
+	VBROADCASTSS 60(R8), Z6
+	VFMADD231PS  Z6, Z20, Z1
+	VBROADCASTSS 1148(R8), Z6
+	VFMADD231PS  Z6, Z20, Z2
+	VBROADCASTSS 2236(R8), Z6
+	VFMADD231PS  Z6, Z20, Z3
+	VBROADCASTSS 3324(R8), Z6
+	VFMADD231PS  Z6, Z20, Z4
+	VBROADCASTSS 4412(R8), Z6
+	VFMADD231PS  Z6, Z20, Z5
+	ADDQ         $+64, R8
+	ADDQ         $+64, SI
+	CMPQ         SI, R10
+	JLT          dims_5
+	VMOVUPS      Z1, (DX)
+	VMOVUPS      Z2, 512(DX)
+	VMOVUPS      Z3, 1024(DX)
+	VMOVUPS      Z4, 1536(DX)
+	VMOVUPS      Z5, 2048(DX)
+	ADDQ         $+2560, DX
+	ADDQ         $+5440, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_5
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_5
+	JMP          done
+
+after_rows5:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+6
+	JNE  after_rows6
+	MOVQ $+0, AX
+
+keys_6:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_6:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x02, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_6:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         64(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         72(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         80(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         88(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         96(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         104(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         112(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         120(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z7
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z8
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z9
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z10
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z11
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z12
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z13
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z14
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z15
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z16
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z17
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z18
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z19
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z20
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z21
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VMOVUPS      (R9), Z22
+	VINSERTF64X4 $0x01, Y15, Z7, Z23
+	VSHUFF64X2   $0xee, Z15, Z7, Z7
+	VINSERTF64X4 $0x01, Y16, Z8, Z15
+	VSHUFF64X2   $0xee, Z16, Z8, Z8
+	VINSERTF64X4 $0x01, Y17, Z9, Z16
+	VSHUFF64X2   $0xee, Z17, Z9, Z9
+	VINSERTF64X4 $0x01, Y18, Z10, Z17
+	VSHUFF64X2   $0xee, Z18, Z10, Z10
+	VINSERTF64X4 $0x01, Y19, Z11, Z18
+	VSHUFF64X2   $0xee, Z19, Z11, Z11
+	VINSERTF64X4 $0x01, Y20, Z12, Z19
+	VSHUFF64X2   $0xee, Z20, Z12, Z12
+	VINSERTF64X4 $0x01, Y21, Z13, Z20
+	VSHUFF64X2   $0xee, Z21, Z13, Z13
+	VINSERTF64X4 $0x01, Y22, Z14, Z21
+	VSHUFF64X2   $0xee, Z22, Z14, Z14
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z22
+	VPERMI2PS    Z18, Z23, Z22
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z24
+	VPERMI2PS    Z18, Z23, Z24
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z18
+	VPERMI2PS    Z19, Z15, Z18
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z23
+	VPERMI2PS    Z19, Z15, Z23
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z15
+	VPERMI2PS    Z20, Z16, Z15
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z19
+	VPERMI2PS    Z20, Z16, Z19
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z16
+	VPERMI2PS    Z21, Z17, Z16
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z20
+	VPERMI2PS    Z21, Z17, Z20
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z17
+	VPERMI2PS    Z11, Z7, Z17
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z21
+	VPERMI2PS    Z11, Z7, Z21
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z12, Z8, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z12, Z8, Z11
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z13, Z9, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z12
+	VPERMI2PS    Z13, Z9, Z12
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z14, Z10, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z13
+	VPERMI2PS    Z14, Z10, Z13
+	VUNPCKLPD    Z15, Z22, Z10
+	VUNPCKHPD    Z15, Z22, Z14
+	VUNPCKLPD    Z16, Z18, Z15
+	VUNPCKHPD    Z16, Z18, Z16
+	VUNPCKLPD    Z19, Z24, Z18
+	VUNPCKHPD    Z19, Z24, Z19
+	VUNPCKLPD    Z20, Z23, Z22
+	VUNPCKHPD    Z20, Z23, Z20
+	VUNPCKLPD    Z8, Z17, Z23
+	VUNPCKHPD    Z8, Z17, Z8
+	VUNPCKLPD    Z9, Z7, Z17
+	VUNPCKHPD    Z9, Z7, Z7
+	VUNPCKLPD    Z12, Z21, Z9
+	VUNPCKHPD    Z12, Z21, Z12
+	VUNPCKLPD    Z13, Z11, Z21
+	VUNPCKHPD    Z13, Z11, Z11
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z13
+	VPERMI2PS    Z15, Z10, Z13
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z24
+	VPERMI2PS    Z15, Z10, Z24
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z10
+	VPERMI2PS    Z16, Z14, Z10
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z15
+	VPERMI2PS    Z16, Z14, Z15
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z14
+	VPERMI2PS    Z22, Z18, Z14
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z16
+	VPERMI2PS    Z22, Z18, Z16
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z18
+	VPERMI2PS    Z20, Z19, Z18
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z22
+	VPERMI2PS    Z20, Z19, Z22
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z19
+	VPERMI2PS    Z17, Z23, Z19
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z20
+	VPERMI2PS    Z17, Z23, Z20
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z17
+	VPERMI2PS    Z7, Z8, Z17
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z23
+	VPERMI2PS    Z7, Z8, Z23
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z21, Z9, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
+	VPERMI2PS    Z21, Z9, Z8
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z11, Z12, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z21
+	VPERMI2PS    Z11, Z12, Z21
+	VBROADCASTSS (R8), Z11
+	VFMADD231PS  Z11, Z13, Z1
+	VBROADCASTSS 1088(R8), Z11
+	VFMADD231PS  Z11, Z13, Z2
+	VBROADCASTSS 2176(R8), Z11
+	VFMADD231PS  Z11, Z13, Z3
+	VBROADCASTSS 3264(R8), Z11
+	VFMADD231PS  Z11, Z13, Z4
+	VBROADCASTSS 4352(R8), Z11
+	VFMADD231PS  Z11, Z13, Z5
+	VBROADCASTSS 5440(R8), Z11
+	VFMADD231PS  Z11, Z13, Z6
+	VBROADCASTSS 4(R8), Z11
+	VFMADD231PS  Z11, Z24, Z1
+	VBROADCASTSS 1092(R8), Z11
+	VFMADD231PS  Z11, Z24, Z2
+	VBROADCASTSS 2180(R8), Z11
+	VFMADD231PS  Z11, Z24, Z3
+	VBROADCASTSS 3268(R8), Z11
+	VFMADD231PS  Z11, Z24, Z4
+	VBROADCASTSS 4356(R8), Z11
+	VFMADD231PS  Z11, Z24, Z5
+	VBROADCASTSS 5444(R8), Z11
+	VFMADD231PS  Z11, Z24, Z6
+	VBROADCASTSS 8(R8), Z11
+	VFMADD231PS  Z11, Z10, Z1
+	VBROADCASTSS 1096(R8), Z11
+	VFMADD231PS  Z11, Z10, Z2
+	VBROADCASTSS 2184(R8), Z11
+	VFMADD231PS  Z11, Z10, Z3
+	VBROADCASTSS 3272(R8), Z11
+	VFMADD231PS  Z11, Z10, Z4
+	VBROADCASTSS 4360(R8), Z11
+	VFMADD231PS  Z11, Z10, Z5
+	VBROADCASTSS 5448(R8), Z11
+	VFMADD231PS  Z11, Z10, Z6
+	VBROADCASTSS 12(R8), Z10
+	VFMADD231PS  Z10, Z15, Z1
+	VBROADCASTSS 1100(R8), Z10
+	VFMADD231PS  Z10, Z15, Z2
+	VBROADCASTSS 2188(R8), Z10
+	VFMADD231PS  Z10, Z15, Z3
+	VBROADCASTSS 3276(R8), Z10
+	VFMADD231PS  Z10, Z15, Z4
+	VBROADCASTSS 4364(R8), Z10
+	VFMADD231PS  Z10, Z15, Z5
+	VBROADCASTSS 5452(R8), Z10
+	VFMADD231PS  Z10, Z15, Z6
+	VBROADCASTSS 16(R8), Z10
+	VFMADD231PS  Z10, Z14, Z1
+	VBROADCASTSS 1104(R8), Z10
+	VFMADD231PS  Z10, Z14, Z2
+	VBROADCASTSS 2192(R8), Z10
+	VFMADD231PS  Z10, Z14, Z3
+	VBROADCASTSS 3280(R8), Z10
+	VFMADD231PS  Z10, Z14, Z4
+	VBROADCASTSS 4368(R8), Z10
+	VFMADD231PS  Z10, Z14, Z5
+	VBROADCASTSS 5456(R8), Z10
+	VFMADD231PS  Z10, Z14, Z6
+	VBROADCASTSS 20(R8), Z10
+	VFMADD231PS  Z10, Z16, Z1
+	VBROADCASTSS 1108(R8), Z10
+	VFMADD231PS  Z10, Z16, Z2
+	VBROADCASTSS 2196(R8), Z10
+	VFMADD231PS  Z10, Z16, Z3
+	VBROADCASTSS 3284(R8), Z10
+	VFMADD231PS  Z10, Z16, Z4
+	VBROADCASTSS 4372(R8), Z10
+	VFMADD231PS  Z10, Z16, Z5
+	VBROADCASTSS 5460(R8), Z10
+	VFMADD231PS  Z10, Z16, Z6
+	VBROADCASTSS 24(R8), Z10
+	VFMADD231PS  Z10, Z18, Z1
+	VBROADCASTSS 1112(R8), Z10
+	VFMADD231PS  Z10, Z18, Z2
+	VBROADCASTSS 2200(R8), Z10
+	VFMADD231PS  Z10, Z18, Z3
+	VBROADCASTSS 3288(R8), Z10
+	VFMADD231PS  Z10, Z18, Z4
+	VBROADCASTSS 4376(R8), Z10
+	VFMADD231PS  Z10, Z18, Z5
+	VBROADCASTSS 5464(R8), Z10
+	VFMADD231PS  Z10, Z18, Z6
+	VBROADCASTSS 28(R8), Z10
+	VFMADD231PS  Z10, Z22, Z1
+	VBROADCASTSS 1116(R8), Z10
+	VFMADD231PS  Z10, Z22, Z2
+	VBROADCASTSS 2204(R8), Z10
+	VFMADD231PS  Z10, Z22, Z3
+	VBROADCASTSS 3292(R8), Z10
+	VFMADD231PS  Z10, Z22, Z4
+	VBROADCASTSS 4380(R8), Z10
+	VFMADD231PS  Z10, Z22, Z5
+	VBROADCASTSS 5468(R8), Z10
+	VFMADD231PS  Z10, Z22, Z6
+	VBROADCASTSS 32(R8), Z10
+	VFMADD231PS  Z10, Z19, Z1
+	VBROADCASTSS 1120(R8), Z10
+	VFMADD231PS  Z10, Z19, Z2
+	VBROADCASTSS 2208(R8), Z10
+	VFMADD231PS  Z10, Z19, Z3
+	VBROADCASTSS 3296(R8), Z10
+	VFMADD231PS  Z10, Z19, Z4
+	VBROADCASTSS 4384(R8), Z10
+	VFMADD231PS  Z10, Z19, Z5
+	VBROADCASTSS 5472(R8), Z10
+	VFMADD231PS  Z10, Z19, Z6
+	VBROADCASTSS 36(R8), Z10
+	VFMADD231PS  Z10, Z20, Z1
+	VBROADCASTSS 1124(R8), Z10
+	VFMADD231PS  Z10, Z20, Z2
+	VBROADCASTSS 2212(R8), Z10
+	VFMADD231PS  Z10, Z20, Z3
+	VBROADCASTSS 3300(R8), Z10
+	VFMADD231PS  Z10, Z20, Z4
+	VBROADCASTSS 4388(R8), Z10
+	VFMADD231PS  Z10, Z20, Z5
+	VBROADCASTSS 5476(R8), Z10
+	VFMADD231PS  Z10, Z20, Z6
+	VBROADCASTSS 40(R8), Z10
+	VFMADD231PS  Z10, Z17, Z1
+	VBROADCASTSS 1128(R8), Z10
+	VFMADD231PS  Z10, Z17, Z2
+	VBROADCASTSS 2216(R8), Z10
+	VFMADD231PS  Z10, Z17, Z3
+	VBROADCASTSS 3304(R8), Z10
+	VFMADD231PS  Z10, Z17, Z4
+	VBROADCASTSS 4392(R8), Z10
+	VFMADD231PS  Z10, Z17, Z5
+	VBROADCASTSS 5480(R8), Z10
+	VFMADD231PS  Z10, Z17, Z6
+	VBROADCASTSS 44(R8), Z10
+	VFMADD231PS  Z10, Z23, Z1
+	VBROADCASTSS 1132(R8), Z10
+	VFMADD231PS  Z10, Z23, Z2
+	VBROADCASTSS 2220(R8), Z10
+	VFMADD231PS  Z10, Z23, Z3
+	VBROADCASTSS 3308(R8), Z10
+	VFMADD231PS  Z10, Z23, Z4
+	VBROADCASTSS 4396(R8), Z10
+	VFMADD231PS  Z10, Z23, Z5
+	VBROADCASTSS 5484(R8), Z10
+	VFMADD231PS  Z10, Z23, Z6
+	VBROADCASTSS 48(R8), Z10
+	VFMADD231PS  Z10, Z7, Z1
+	VBROADCASTSS 1136(R8), Z10
+	VFMADD231PS  Z10, Z7, Z2
+	VBROADCASTSS 2224(R8), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VBROADCASTSS 3312(R8), Z10
+	VFMADD231PS  Z10, Z7, Z4
+	VBROADCASTSS 4400(R8), Z10
+	VFMADD231PS  Z10, Z7, Z5
+	VBROADCASTSS 5488(R8), Z10
+	VFMADD231PS  Z10, Z7, Z6
+	VBROADCASTSS 52(R8), Z7
+	VFMADD231PS  Z7, Z8, Z1
+	VBROADCASTSS 1140(R8), Z7
+	VFMADD231PS  Z7, Z8, Z2
+	VBROADCASTSS 2228(R8), Z7
+	VFMADD231PS  Z7, Z8, Z3
+	VBROADCASTSS 3316(R8), Z7
+	VFMADD231PS  Z7, Z8, Z4
+	VBROADCASTSS 4404(R8), Z7
+	VFMADD231PS  Z7, Z8, Z5
+	VBROADCASTSS 5492(R8), Z7
+	VFMADD231PS  Z7, Z8, Z6
+	VBROADCASTSS 56(R8), Z7
+	VFMADD231PS  Z7, Z9, Z1
+	VBROADCASTSS 1144(R8), Z7
+	VFMADD231PS  Z7, Z9, Z2
+	VBROADCASTSS 2232(R8), Z7
+	VFMADD231PS  Z7, Z9, Z3
+	VBROADCASTSS 3320(R8), Z7
+	VFMADD231PS  Z7, Z9, Z4
+	VBROADCASTSS 4408(R8), Z7
+	VFMADD231PS  Z7, Z9, Z5
+	VBROADCASTSS 5496(R8), Z7
+	VFMADD231PS  Z7, Z9, Z6
+	VBROADCASTSS 60(R8), Z7
+	VFMADD231PS  Z7, Z21, Z1
+	VBROADCASTSS 1148(R8), Z7
+	VFMADD231PS  Z7, Z21, Z2
+	VBROADCASTSS 2236(R8), Z7
+	VFMADD231PS  Z7, Z21, Z3
+	VBROADCASTSS 3324(R8), Z7
+	VFMADD231PS  Z7, Z21, Z4
+	VBROADCASTSS 4412(R8), Z7
+	VFMADD231PS  Z7, Z21, Z5
+	VBROADCASTSS 5500(R8), Z7
+	VFMADD231PS  Z7, Z21, Z6
+	ADDQ         $+64, R8
+	ADDQ         $+64, SI
+	CMPQ         SI, R10
+	JLT          dims_6
+	VMOVUPS      Z1, (DX)
+	VMOVUPS      Z2, 512(DX)
+	VMOVUPS      Z3, 1024(DX)
+	VMOVUPS      Z4, 1536(DX)
+	VMOVUPS      Z5, 2048(DX)
+	VMOVUPS      Z6, 2560(DX)
+	ADDQ         $+3072, DX
+	ADDQ         $+6528, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_6
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_6
+	JMP          done
+
+after_rows6:
+done:
+	VZEROUPPER
+	RET
+
+// func scoreKeysF16(cache uintptr, next uintptr, p uintptr, n int)
+TEXT ·scoreKeysF16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·scoreKeysF16AVX2+0(SB)
+
+avx512:
+	JMP ·scoreKeysF16AVX512+0(SB)
+
+// func scoreKeysF16AVX2(cache uintptr, next uintptr, p uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·scoreKeysF16AVX2(SB), NOSPLIT, $0-32
+	VXORPS X0, X0, X0
+	MOVQ   p+16(FP), AX
+	MOVQ   112(AX), AX
+	CMPQ   AX, $+1
+	JNE    after_rows1
+	MOVQ   $+0, AX
+
+keys:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y3
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y4
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y5
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y6
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y7
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y8
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y9
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y10
+	VINSERTF128  $0x01, X7, Y3, Y11
+	VPERM2F128   $0x31, Y7, Y3, Y3
+	VINSERTF128  $0x01, X8, Y4, Y7
+	VPERM2F128   $0x31, Y8, Y4, Y4
+	VINSERTF128  $0x01, X9, Y5, Y8
+	VPERM2F128   $0x31, Y9, Y5, Y5
+	VINSERTF128  $0x01, X10, Y6, Y9
+	VPERM2F128   $0x31, Y10, Y6, Y6
+	VUNPCKLPD    Y8, Y11, Y10
+	VUNPCKHPD    Y8, Y11, Y8
+	VUNPCKLPD    Y9, Y7, Y11
+	VUNPCKHPD    Y9, Y7, Y7
+	VUNPCKLPD    Y5, Y3, Y9
+	VUNPCKHPD    Y5, Y3, Y3
+	VUNPCKLPD    Y6, Y4, Y5
+	VUNPCKHPD    Y6, Y4, Y4
+	VPSLLQ       $0x20, Y11, Y6
+	VPBLENDD     $0xaa, Y6, Y10, Y6
+	VPSRLQ       $0x20, Y10, Y10
+	VPBLENDD     $0xaa, Y11, Y10, Y10
+	VPSLLQ       $0x20, Y7, Y11
+	VPBLENDD     $0xaa, Y11, Y8, Y11
+	VPSRLQ       $0x20, Y8, Y8
+	VPBLENDD     $0xaa, Y7, Y8, Y7
+	VPSLLQ       $0x20, Y5, Y8
+	VPBLENDD     $0xaa, Y8, Y9, Y8
+	VPSRLQ       $0x20, Y9, Y9
+	VPBLENDD     $0xaa, Y5, Y9, Y5
+	VPSLLQ       $0x20, Y4, Y9
+	VPBLENDD     $0xaa, Y9, Y3, Y9
+	VPSRLQ       $0x20, Y3, Y3
+	VPBLENDD     $0xaa, Y4, Y3, Y3
+	VBROADCASTSS (R8), Y4
+	VFMADD231PS  Y4, Y6, Y1
+	VBROADCASTSS 4(R8), Y4
+	VFMADD231PS  Y4, Y10, Y1
+	VBROADCASTSS 8(R8), Y4
+	VFMADD231PS  Y4, Y11, Y1
+	VBROADCASTSS 12(R8), Y4
+	VFMADD231PS  Y4, Y7, Y1
+	VBROADCASTSS 16(R8), Y4
+	VFMADD231PS  Y4, Y8, Y1
+	VBROADCASTSS 20(R8), Y4
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS 24(R8), Y4
+	VFMADD231PS  Y4, Y9, Y1
+	VBROADCASTSS 28(R8), Y4
+	VFMADD231PS  Y4, Y3, Y1
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y3
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y4
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y5
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y6
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y7
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y8
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y9
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y10
+	VINSERTF128  $0x01, X7, Y3, Y11
+	VPERM2F128   $0x31, Y7, Y3, Y3
+	VINSERTF128  $0x01, X8, Y4, Y7
+	VPERM2F128   $0x31, Y8, Y4, Y4
+	VINSERTF128  $0x01, X9, Y5, Y8
+	VPERM2F128   $0x31, Y9, Y5, Y5
+	VINSERTF128  $0x01, X10, Y6, Y9
+	VPERM2F128   $0x31, Y10, Y6, Y6
+	VUNPCKLPD    Y8, Y11, Y10
+	VUNPCKHPD    Y8, Y11, Y8
+	VUNPCKLPD    Y9, Y7, Y11
+	VUNPCKHPD    Y9, Y7, Y7
+	VUNPCKLPD    Y5, Y3, Y9
+	VUNPCKHPD    Y5, Y3, Y3
+	VUNPCKLPD    Y6, Y4, Y5
+	VUNPCKHPD    Y6, Y4, Y4
+	VPSLLQ       $0x20, Y11, Y6
+	VPBLENDD     $0xaa, Y6, Y10, Y6
+	VPSRLQ       $0x20, Y10, Y10
+	VPBLENDD     $0xaa, Y11, Y10, Y10
+	VPSLLQ       $0x20, Y7, Y11
+	VPBLENDD     $0xaa, Y11, Y8, Y11
+	VPSRLQ       $0x20, Y8, Y8
+	VPBLENDD     $0xaa, Y7, Y8, Y7
+	VPSLLQ       $0x20, Y5, Y8
+	VPBLENDD     $0xaa, Y8, Y9, Y8
+	VPSRLQ       $0x20, Y9, Y9
+	VPBLENDD     $0xaa, Y5, Y9, Y5
+	VPSLLQ       $0x20, Y4, Y9
+	VPBLENDD     $0xaa, Y9, Y3, Y9
+	VPSRLQ       $0x20, Y3, Y3
+	VPBLENDD     $0xaa, Y4, Y3, Y3
+	VBROADCASTSS (R8), Y4
+	VFMADD231PS  Y4, Y6, Y2
+	VBROADCASTSS 4(R8), Y4
+	VFMADD231PS  Y4, Y10, Y2
+	VBROADCASTSS 8(R8), Y4
+	VFMADD231PS  Y4, Y11, Y2
+	VBROADCASTSS 12(R8), Y4
+	VFMADD231PS  Y4, Y7, Y2
+	VBROADCASTSS 16(R8), Y4
+	VFMADD231PS  Y4, Y8, Y2
+	VBROADCASTSS 20(R8), Y4
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS 24(R8), Y4
+	VFMADD231PS  Y4, Y9, Y2
+	VBROADCASTSS 28(R8), Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         $+32, R8
+	ADDQ         $+16, SI
+	CMPQ         SI, R10
+	JLT          dims
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, 32(DX)
+	ADDQ         $+512, DX
+	ADDQ         $+1088, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys
+	JMP          done
+
+after_rows1:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+2
+	JNE  after_rows2
+	MOVQ $+0, AX
+
+keys_2:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_2:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_2:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y5
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y6
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y7
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y8
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y9
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y10
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y11
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y12
+	VINSERTF128  $0x01, X9, Y5, Y13
+	VPERM2F128   $0x31, Y9, Y5, Y5
+	VINSERTF128  $0x01, X10, Y6, Y9
+	VPERM2F128   $0x31, Y10, Y6, Y6
+	VINSERTF128  $0x01, X11, Y7, Y10
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VUNPCKLPD    Y10, Y13, Y12
+	VUNPCKHPD    Y10, Y13, Y10
+	VUNPCKLPD    Y11, Y9, Y13
+	VUNPCKHPD    Y11, Y9, Y9
+	VUNPCKLPD    Y7, Y5, Y11
+	VUNPCKHPD    Y7, Y5, Y5
+	VUNPCKLPD    Y8, Y6, Y7
+	VUNPCKHPD    Y8, Y6, Y6
+	VPSLLQ       $0x20, Y13, Y8
+	VPBLENDD     $0xaa, Y8, Y12, Y8
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y13, Y12, Y12
+	VPSLLQ       $0x20, Y9, Y13
+	VPBLENDD     $0xaa, Y13, Y10, Y13
+	VPSRLQ       $0x20, Y10, Y10
+	VPBLENDD     $0xaa, Y9, Y10, Y9
+	VPSLLQ       $0x20, Y7, Y10
+	VPBLENDD     $0xaa, Y10, Y11, Y10
+	VPSRLQ       $0x20, Y11, Y11
+	VPBLENDD     $0xaa, Y7, Y11, Y7
+	VPSLLQ       $0x20, Y6, Y11
+	VPBLENDD     $0xaa, Y11, Y5, Y11
+	VPSRLQ       $0x20, Y5, Y5
+	VPBLENDD     $0xaa, Y6, Y5, Y5
+	VBROADCASTSS (R8), Y6
+	VFMADD231PS  Y6, Y8, Y1
+	VBROADCASTSS 1088(R8), Y6
+	VFMADD231PS  Y6, Y8, Y3
+	VBROADCASTSS 4(R8), Y6
+	VFMADD231PS  Y6, Y12, Y1
+	VBROADCASTSS 1092(R8), Y6
+	VFMADD231PS  Y6, Y12, Y3
+	VBROADCASTSS 8(R8), Y6
+	VFMADD231PS  Y6, Y13, Y1
+	VBROADCASTSS 1096(R8), Y6
+	VFMADD231PS  Y6, Y13, Y3
+	VBROADCASTSS 12(R8), Y6
+	VFMADD231PS  Y6, Y9, Y1
+	VBROADCASTSS 1100(R8), Y6
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS 16(R8), Y6
+	VFMADD231PS  Y6, Y10, Y1
+	VBROADCASTSS 1104(R8), Y6
+	VFMADD231PS  Y6, Y10, Y3
+	VBROADCASTSS 20(R8), Y6
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 1108(R8), Y6
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 24(R8), Y6
+	VFMADD231PS  Y6, Y11, Y1
+	VBROADCASTSS 1112(R8), Y6
+	VFMADD231PS  Y6, Y11, Y3
+	VBROADCASTSS 28(R8), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 1116(R8), Y6
+	VFMADD231PS  Y6, Y5, Y3
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y5
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y6
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y7
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y8
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y9
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y10
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y11
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y12
+	VINSERTF128  $0x01, X9, Y5, Y13
+	VPERM2F128   $0x31, Y9, Y5, Y5
+	VINSERTF128  $0x01, X10, Y6, Y9
+	VPERM2F128   $0x31, Y10, Y6, Y6
+	VINSERTF128  $0x01, X11, Y7, Y10
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VUNPCKLPD    Y10, Y13, Y12
+	VUNPCKHPD    Y10, Y13, Y10
+	VUNPCKLPD    Y11, Y9, Y13
+	VUNPCKHPD    Y11, Y9, Y9
+	VUNPCKLPD    Y7, Y5, Y11
+	VUNPCKHPD    Y7, Y5, Y5
+	VUNPCKLPD    Y8, Y6, Y7
+	VUNPCKHPD    Y8, Y6, Y6
+	VPSLLQ       $0x20, Y13, Y8
+	VPBLENDD     $0xaa, Y8, Y12, Y8
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y13, Y12, Y12
+	VPSLLQ       $0x20, Y9, Y13
+	VPBLENDD     $0xaa, Y13, Y10, Y13
+	VPSRLQ       $0x20, Y10, Y10
+	VPBLENDD     $0xaa, Y9, Y10, Y9
+	VPSLLQ       $0x20, Y7, Y10
+	VPBLENDD     $0xaa, Y10, Y11, Y10
+	VPSRLQ       $0x20, Y11, Y11
+	VPBLENDD     $0xaa, Y7, Y11, Y7
+	VPSLLQ       $0x20, Y6, Y11
+	VPBLENDD     $0xaa, Y11, Y5, Y11
+	VPSRLQ       $0x20, Y5, Y5
+	VPBLENDD     $0xaa, Y6, Y5, Y5
+	VBROADCASTSS (R8), Y6
+	VFMADD231PS  Y6, Y8, Y2
+	VBROADCASTSS 1088(R8), Y6
+	VFMADD231PS  Y6, Y8, Y4
+	VBROADCASTSS 4(R8), Y6
+	VFMADD231PS  Y6, Y12, Y2
+	VBROADCASTSS 1092(R8), Y6
+	VFMADD231PS  Y6, Y12, Y4
+	VBROADCASTSS 8(R8), Y6
+	VFMADD231PS  Y6, Y13, Y2
+	VBROADCASTSS 1096(R8), Y6
+	VFMADD231PS  Y6, Y13, Y4
+	VBROADCASTSS 12(R8), Y6
+	VFMADD231PS  Y6, Y9, Y2
+	VBROADCASTSS 1100(R8), Y6
+	VFMADD231PS  Y6, Y9, Y4
+	VBROADCASTSS 16(R8), Y6
+	VFMADD231PS  Y6, Y10, Y2
+	VBROADCASTSS 1104(R8), Y6
+	VFMADD231PS  Y6, Y10, Y4
+	VBROADCASTSS 20(R8), Y6
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 1108(R8), Y6
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 24(R8), Y6
+	VFMADD231PS  Y6, Y11, Y2
+	VBROADCASTSS 1112(R8), Y6
+	VFMADD231PS  Y6, Y11, Y4
+	VBROADCASTSS 28(R8), Y6
+	VFMADD231PS  Y6, Y5, Y2
+	VBROADCASTSS 1116(R8), Y6
+	VFMADD231PS  Y6, Y5, Y4
+	ADDQ         $+32, R8
+	ADDQ         $+16, SI
+	CMPQ         SI, R10
+	JLT          dims_2
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, 32(DX)
+	VMOVUPS      Y3, 512(DX)
+	VMOVUPS      Y4, 544(DX)
+	ADDQ         $+1024, DX
+	ADDQ         $+2176, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_2
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_2
+	JMP          done
+
+after_rows2:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+3
+	JNE  after_rows3
+	MOVQ $+0, AX
+
+keys_3:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_3:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_3:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y7
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y8
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y9
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y10
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y11
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y12
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y13
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y14
+	VINSERTF128  $0x01, X11, Y7, Y15
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VINSERTF128  $0x01, X13, Y9, Y12
+	VPERM2F128   $0x31, Y13, Y9, Y9
+	VINSERTF128  $0x01, X14, Y10, Y13
+	VPERM2F128   $0x31, Y14, Y10, Y10
+	VUNPCKLPD    Y12, Y15, Y14
+	VUNPCKHPD    Y12, Y15, Y12
+	VUNPCKLPD    Y13, Y11, Y15
+	VUNPCKHPD    Y13, Y11, Y11
+	VUNPCKLPD    Y9, Y7, Y13
+	VUNPCKHPD    Y9, Y7, Y7
+	VUNPCKLPD    Y10, Y8, Y9
+	VUNPCKHPD    Y10, Y8, Y8
+	VPSLLQ       $0x20, Y15, Y10
+	VPBLENDD     $0xaa, Y10, Y14, Y10
+	VPSRLQ       $0x20, Y14, Y14
+	VPBLENDD     $0xaa, Y15, Y14, Y14
+	VPSLLQ       $0x20, Y11, Y15
+	VPBLENDD     $0xaa, Y15, Y12, Y15
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y11, Y12, Y11
+	VPSLLQ       $0x20, Y9, Y12
+	VPBLENDD     $0xaa, Y12, Y13, Y12
+	VPSRLQ       $0x20, Y13, Y13
+	VPBLENDD     $0xaa, Y9, Y13, Y9
+	VPSLLQ       $0x20, Y8, Y13
+	VPBLENDD     $0xaa, Y13, Y7, Y13
+	VPSRLQ       $0x20, Y7, Y7
+	VPBLENDD     $0xaa, Y8, Y7, Y7
+	VBROADCASTSS (R8), Y8
+	VFMADD231PS  Y8, Y10, Y1
+	VBROADCASTSS 1088(R8), Y8
+	VFMADD231PS  Y8, Y10, Y3
+	VBROADCASTSS 2176(R8), Y8
+	VFMADD231PS  Y8, Y10, Y5
+	VBROADCASTSS 4(R8), Y8
+	VFMADD231PS  Y8, Y14, Y1
+	VBROADCASTSS 1092(R8), Y8
+	VFMADD231PS  Y8, Y14, Y3
+	VBROADCASTSS 2180(R8), Y8
+	VFMADD231PS  Y8, Y14, Y5
+	VBROADCASTSS 8(R8), Y8
+	VFMADD231PS  Y8, Y15, Y1
+	VBROADCASTSS 1096(R8), Y8
+	VFMADD231PS  Y8, Y15, Y3
+	VBROADCASTSS 2184(R8), Y8
+	VFMADD231PS  Y8, Y15, Y5
+	VBROADCASTSS 12(R8), Y8
+	VFMADD231PS  Y8, Y11, Y1
+	VBROADCASTSS 1100(R8), Y8
+	VFMADD231PS  Y8, Y11, Y3
+	VBROADCASTSS 2188(R8), Y8
+	VFMADD231PS  Y8, Y11, Y5
+	VBROADCASTSS 16(R8), Y8
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS 1104(R8), Y8
+	VFMADD231PS  Y8, Y12, Y3
+	VBROADCASTSS 2192(R8), Y8
+	VFMADD231PS  Y8, Y12, Y5
+	VBROADCASTSS 20(R8), Y8
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS 1108(R8), Y8
+	VFMADD231PS  Y8, Y9, Y3
+	VBROADCASTSS 2196(R8), Y8
+	VFMADD231PS  Y8, Y9, Y5
+	VBROADCASTSS 24(R8), Y8
+	VFMADD231PS  Y8, Y13, Y1
+	VBROADCASTSS 1112(R8), Y8
+	VFMADD231PS  Y8, Y13, Y3
+	VBROADCASTSS 2200(R8), Y8
+	VFMADD231PS  Y8, Y13, Y5
+	VBROADCASTSS 28(R8), Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 1116(R8), Y8
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 2204(R8), Y8
+	VFMADD231PS  Y8, Y7, Y5
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y7
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y8
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y9
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y10
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y11
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y12
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y13
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y14
+	VINSERTF128  $0x01, X11, Y7, Y15
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VINSERTF128  $0x01, X13, Y9, Y12
+	VPERM2F128   $0x31, Y13, Y9, Y9
+	VINSERTF128  $0x01, X14, Y10, Y13
+	VPERM2F128   $0x31, Y14, Y10, Y10
+	VUNPCKLPD    Y12, Y15, Y14
+	VUNPCKHPD    Y12, Y15, Y12
+	VUNPCKLPD    Y13, Y11, Y15
+	VUNPCKHPD    Y13, Y11, Y11
+	VUNPCKLPD    Y9, Y7, Y13
+	VUNPCKHPD    Y9, Y7, Y7
+	VUNPCKLPD    Y10, Y8, Y9
+	VUNPCKHPD    Y10, Y8, Y8
+	VPSLLQ       $0x20, Y15, Y10
+	VPBLENDD     $0xaa, Y10, Y14, Y10
+	VPSRLQ       $0x20, Y14, Y14
+	VPBLENDD     $0xaa, Y15, Y14, Y14
+	VPSLLQ       $0x20, Y11, Y15
+	VPBLENDD     $0xaa, Y15, Y12, Y15
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y11, Y12, Y11
+	VPSLLQ       $0x20, Y9, Y12
+	VPBLENDD     $0xaa, Y12, Y13, Y12
+	VPSRLQ       $0x20, Y13, Y13
+	VPBLENDD     $0xaa, Y9, Y13, Y9
+	VPSLLQ       $0x20, Y8, Y13
+	VPBLENDD     $0xaa, Y13, Y7, Y13
+	VPSRLQ       $0x20, Y7, Y7
+	VPBLENDD     $0xaa, Y8, Y7, Y7
+	VBROADCASTSS (R8), Y8
+	VFMADD231PS  Y8, Y10, Y2
+	VBROADCASTSS 1088(R8), Y8
+	VFMADD231PS  Y8, Y10, Y4
+	VBROADCASTSS 2176(R8), Y8
+	VFMADD231PS  Y8, Y10, Y6
+	VBROADCASTSS 4(R8), Y8
+	VFMADD231PS  Y8, Y14, Y2
+	VBROADCASTSS 1092(R8), Y8
+	VFMADD231PS  Y8, Y14, Y4
+	VBROADCASTSS 2180(R8), Y8
+	VFMADD231PS  Y8, Y14, Y6
+	VBROADCASTSS 8(R8), Y8
+	VFMADD231PS  Y8, Y15, Y2
+	VBROADCASTSS 1096(R8), Y8
+	VFMADD231PS  Y8, Y15, Y4
+	VBROADCASTSS 2184(R8), Y8
+	VFMADD231PS  Y8, Y15, Y6
+	VBROADCASTSS 12(R8), Y8
+	VFMADD231PS  Y8, Y11, Y2
+	VBROADCASTSS 1100(R8), Y8
+	VFMADD231PS  Y8, Y11, Y4
+	VBROADCASTSS 2188(R8), Y8
+	VFMADD231PS  Y8, Y11, Y6
+	VBROADCASTSS 16(R8), Y8
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS 1104(R8), Y8
+	VFMADD231PS  Y8, Y12, Y4
+	VBROADCASTSS 2192(R8), Y8
+	VFMADD231PS  Y8, Y12, Y6
+	VBROADCASTSS 20(R8), Y8
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS 1108(R8), Y8
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS 2196(R8), Y8
+	VFMADD231PS  Y8, Y9, Y6
+	VBROADCASTSS 24(R8), Y8
+	VFMADD231PS  Y8, Y13, Y2
+	VBROADCASTSS 1112(R8), Y8
+	VFMADD231PS  Y8, Y13, Y4
+	VBROADCASTSS 2200(R8), Y8
+	VFMADD231PS  Y8, Y13, Y6
+	VBROADCASTSS 28(R8), Y8
+	VFMADD231PS  Y8, Y7, Y2
+	VBROADCASTSS 1116(R8), Y8
+	VFMADD231PS  Y8, Y7, Y4
+	VBROADCASTSS 2204(R8), Y8
+	VFMADD231PS  Y8, Y7, Y6
+	ADDQ         $+32, R8
+	ADDQ         $+16, SI
+	CMPQ         SI, R10
+	JLT          dims_3
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, 32(DX)
+	VMOVUPS      Y3, 512(DX)
+	VMOVUPS      Y4, 544(DX)
+	VMOVUPS      Y5, 1024(DX)
+	VMOVUPS      Y6, 1056(DX)
+	ADDQ         $+1536, DX
+	ADDQ         $+3264, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_3
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_3
+	JMP          done
+
+after_rows3:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+4
+	JNE  after_rows4
+	MOVQ $+0, AX
+
+keys_4:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_4:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_4:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x03, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y5
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y6
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y7
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y8
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y9
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y10
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y11
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y12
+	VINSERTF128  $0x01, X9, Y5, Y13
+	VPERM2F128   $0x31, Y9, Y5, Y5
+	VINSERTF128  $0x01, X10, Y6, Y9
+	VPERM2F128   $0x31, Y10, Y6, Y6
+	VINSERTF128  $0x01, X11, Y7, Y10
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VUNPCKLPD    Y10, Y13, Y12
+	VUNPCKHPD    Y10, Y13, Y10
+	VUNPCKLPD    Y11, Y9, Y13
+	VUNPCKHPD    Y11, Y9, Y9
+	VUNPCKLPD    Y7, Y5, Y11
+	VUNPCKHPD    Y7, Y5, Y5
+	VUNPCKLPD    Y8, Y6, Y7
+	VUNPCKHPD    Y8, Y6, Y6
+	VPSLLQ       $0x20, Y13, Y8
+	VPBLENDD     $0xaa, Y8, Y12, Y8
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y13, Y12, Y12
+	VPSLLQ       $0x20, Y9, Y13
+	VPBLENDD     $0xaa, Y13, Y10, Y13
+	VPSRLQ       $0x20, Y10, Y10
+	VPBLENDD     $0xaa, Y9, Y10, Y9
+	VPSLLQ       $0x20, Y7, Y10
+	VPBLENDD     $0xaa, Y10, Y11, Y10
+	VPSRLQ       $0x20, Y11, Y11
+	VPBLENDD     $0xaa, Y7, Y11, Y7
+	VPSLLQ       $0x20, Y6, Y11
+	VPBLENDD     $0xaa, Y11, Y5, Y11
+	VPSRLQ       $0x20, Y5, Y5
+	VPBLENDD     $0xaa, Y6, Y5, Y5
+	VBROADCASTSS (R8), Y6
+	VFMADD231PS  Y6, Y8, Y1
+	VBROADCASTSS 1088(R8), Y6
+	VFMADD231PS  Y6, Y8, Y2
+	VBROADCASTSS 2176(R8), Y6
+	VFMADD231PS  Y6, Y8, Y3
+	VBROADCASTSS 3264(R8), Y6
+	VFMADD231PS  Y6, Y8, Y4
+	VBROADCASTSS 4(R8), Y6
+	VFMADD231PS  Y6, Y12, Y1
+	VBROADCASTSS 1092(R8), Y6
+	VFMADD231PS  Y6, Y12, Y2
+	VBROADCASTSS 2180(R8), Y6
+	VFMADD231PS  Y6, Y12, Y3
+	VBROADCASTSS 3268(R8), Y6
+	VFMADD231PS  Y6, Y12, Y4
+	VBROADCASTSS 8(R8), Y6
+	VFMADD231PS  Y6, Y13, Y1
+	VBROADCASTSS 1096(R8), Y6
+	VFMADD231PS  Y6, Y13, Y2
+	VBROADCASTSS 2184(R8), Y6
+	VFMADD231PS  Y6, Y13, Y3
+	VBROADCASTSS 3272(R8), Y6
+	VFMADD231PS  Y6, Y13, Y4
+	VBROADCASTSS 12(R8), Y6
+	VFMADD231PS  Y6, Y9, Y1
+	VBROADCASTSS 1100(R8), Y6
+	VFMADD231PS  Y6, Y9, Y2
+	VBROADCASTSS 2188(R8), Y6
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS 3276(R8), Y6
+	VFMADD231PS  Y6, Y9, Y4
+	VBROADCASTSS 16(R8), Y6
+	VFMADD231PS  Y6, Y10, Y1
+	VBROADCASTSS 1104(R8), Y6
+	VFMADD231PS  Y6, Y10, Y2
+	VBROADCASTSS 2192(R8), Y6
+	VFMADD231PS  Y6, Y10, Y3
+	VBROADCASTSS 3280(R8), Y6
+	VFMADD231PS  Y6, Y10, Y4
+	VBROADCASTSS 20(R8), Y6
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 1108(R8), Y6
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 2196(R8), Y6
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 3284(R8), Y6
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 24(R8), Y6
+	VFMADD231PS  Y6, Y11, Y1
+	VBROADCASTSS 1112(R8), Y6
+	VFMADD231PS  Y6, Y11, Y2
+	VBROADCASTSS 2200(R8), Y6
+	VFMADD231PS  Y6, Y11, Y3
+	VBROADCASTSS 3288(R8), Y6
+	VFMADD231PS  Y6, Y11, Y4
+	VBROADCASTSS 28(R8), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 1116(R8), Y6
+	VFMADD231PS  Y6, Y5, Y2
+	VBROADCASTSS 2204(R8), Y6
+	VFMADD231PS  Y6, Y5, Y3
+	VBROADCASTSS 3292(R8), Y6
+	VFMADD231PS  Y6, Y5, Y4
+	ADDQ         $+32, R8
+	ADDQ         $+16, SI
+	CMPQ         SI, R10
+	JLT          dims_4
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, 512(DX)
+	VMOVUPS      Y3, 1024(DX)
+	VMOVUPS      Y4, 1536(DX)
+	ADDQ         $+2048, DX
+	ADDQ         $+4352, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_4
+	ADDQ         $+8, AX
+	CMPQ         AX, $+16
+	JLT          keys_4
+	JMP          done
+
+after_rows4:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+5
+	JNE  after_rows5
+	MOVQ $+0, AX
+
+keys_5:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_5:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_5:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x03, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y6
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y7
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y8
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y9
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y10
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y11
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y12
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y13
+	VINSERTF128  $0x01, X10, Y6, Y14
+	VPERM2F128   $0x31, Y10, Y6, Y6
+	VINSERTF128  $0x01, X11, Y7, Y10
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VINSERTF128  $0x01, X13, Y9, Y12
+	VPERM2F128   $0x31, Y13, Y9, Y9
+	VUNPCKLPD    Y11, Y14, Y13
+	VUNPCKHPD    Y11, Y14, Y11
+	VUNPCKLPD    Y12, Y10, Y14
+	VUNPCKHPD    Y12, Y10, Y10
+	VUNPCKLPD    Y8, Y6, Y12
+	VUNPCKHPD    Y8, Y6, Y6
+	VUNPCKLPD    Y9, Y7, Y8
+	VUNPCKHPD    Y9, Y7, Y7
+	VPSLLQ       $0x20, Y14, Y9
+	VPBLENDD     $0xaa, Y9, Y13, Y9
+	VPSRLQ       $0x20, Y13, Y13
+	VPBLENDD     $0xaa, Y14, Y13, Y13
+	VPSLLQ       $0x20, Y10, Y14
+	VPBLENDD     $0xaa, Y14, Y11, Y14
+	VPSRLQ       $0x20, Y11, Y11
+	VPBLENDD     $0xaa, Y10, Y11, Y10
+	VPSLLQ       $0x20, Y8, Y11
+	VPBLENDD     $0xaa, Y11, Y12, Y11
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y8, Y12, Y8
+	VPSLLQ       $0x20, Y7, Y12
+	VPBLENDD     $0xaa, Y12, Y6, Y12
+	VPSRLQ       $0x20, Y6, Y6
+	VPBLENDD     $0xaa, Y7, Y6, Y6
+	VBROADCASTSS (R8), Y7
+	VFMADD231PS  Y7, Y9, Y1
+	VBROADCASTSS 1088(R8), Y7
+	VFMADD231PS  Y7, Y9, Y2
+	VBROADCASTSS 2176(R8), Y7
+	VFMADD231PS  Y7, Y9, Y3
+	VBROADCASTSS 3264(R8), Y7
+	VFMADD231PS  Y7, Y9, Y4
+	VBROADCASTSS 4352(R8), Y7
+	VFMADD231PS  Y7, Y9, Y5
+	VBROADCASTSS 4(R8), Y7
+	VFMADD231PS  Y7, Y13, Y1
+	VBROADCASTSS 1092(R8), Y7
+	VFMADD231PS  Y7, Y13, Y2
+	VBROADCASTSS 2180(R8), Y7
+	VFMADD231PS  Y7, Y13, Y3
+	VBROADCASTSS 3268(R8), Y7
+	VFMADD231PS  Y7, Y13, Y4
+	VBROADCASTSS 4356(R8), Y7
+	VFMADD231PS  Y7, Y13, Y5
+	VBROADCASTSS 8(R8), Y7
+	VFMADD231PS  Y7, Y14, Y1
+	VBROADCASTSS 1096(R8), Y7
+	VFMADD231PS  Y7, Y14, Y2
+	VBROADCASTSS 2184(R8), Y7
+	VFMADD231PS  Y7, Y14, Y3
+	VBROADCASTSS 3272(R8), Y7
+	VFMADD231PS  Y7, Y14, Y4
+	VBROADCASTSS 4360(R8), Y7
+	VFMADD231PS  Y7, Y14, Y5
+	VBROADCASTSS 12(R8), Y7
+	VFMADD231PS  Y7, Y10, Y1
+	VBROADCASTSS 1100(R8), Y7
+	VFMADD231PS  Y7, Y10, Y2
+	VBROADCASTSS 2188(R8), Y7
+	VFMADD231PS  Y7, Y10, Y3
+	VBROADCASTSS 3276(R8), Y7
+	VFMADD231PS  Y7, Y10, Y4
+	VBROADCASTSS 4364(R8), Y7
+	VFMADD231PS  Y7, Y10, Y5
+	VBROADCASTSS 16(R8), Y7
+	VFMADD231PS  Y7, Y11, Y1
+	VBROADCASTSS 1104(R8), Y7
+	VFMADD231PS  Y7, Y11, Y2
+	VBROADCASTSS 2192(R8), Y7
+	VFMADD231PS  Y7, Y11, Y3
+	VBROADCASTSS 3280(R8), Y7
+	VFMADD231PS  Y7, Y11, Y4
+	VBROADCASTSS 4368(R8), Y7
+	VFMADD231PS  Y7, Y11, Y5
+	VBROADCASTSS 20(R8), Y7
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS 1108(R8), Y7
+	VFMADD231PS  Y7, Y8, Y2
+	VBROADCASTSS 2196(R8), Y7
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS 3284(R8), Y7
+	VFMADD231PS  Y7, Y8, Y4
+	VBROADCASTSS 4372(R8), Y7
+	VFMADD231PS  Y7, Y8, Y5
+	VBROADCASTSS 24(R8), Y7
+	VFMADD231PS  Y7, Y12, Y1
+	VBROADCASTSS 1112(R8), Y7
+	VFMADD231PS  Y7, Y12, Y2
+	VBROADCASTSS 2200(R8), Y7
+	VFMADD231PS  Y7, Y12, Y3
+	VBROADCASTSS 3288(R8), Y7
+	VFMADD231PS  Y7, Y12, Y4
+	VBROADCASTSS 4376(R8), Y7
+	VFMADD231PS  Y7, Y12, Y5
+	VBROADCASTSS 28(R8), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS 1116(R8), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VBROADCASTSS 2204(R8), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS 3292(R8), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VBROADCASTSS 4380(R8), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	ADDQ         $+32, R8
+	ADDQ         $+16, SI
+	CMPQ         SI, R10
+	JLT          dims_5
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, 512(DX)
+	VMOVUPS      Y3, 1024(DX)
+	VMOVUPS      Y4, 1536(DX)
+	VMOVUPS      Y5, 2048(DX)
+	ADDQ         $+2560, DX
+	ADDQ         $+5440, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_5
+	ADDQ         $+8, AX
+	CMPQ         AX, $+16
+	JLT          keys_5
+	JMP          done
+
+after_rows5:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+6
+	JNE  after_rows6
+	MOVQ $+0, AX
+
+keys_6:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_6:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_6:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x03, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y7
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y8
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y9
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y10
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y11
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y12
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y13
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Y14
+	VINSERTF128  $0x01, X11, Y7, Y15
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VINSERTF128  $0x01, X13, Y9, Y12
+	VPERM2F128   $0x31, Y13, Y9, Y9
+	VINSERTF128  $0x01, X14, Y10, Y13
+	VPERM2F128   $0x31, Y14, Y10, Y10
+	VUNPCKLPD    Y12, Y15, Y14
+	VUNPCKHPD    Y12, Y15, Y12
+	VUNPCKLPD    Y13, Y11, Y15
+	VUNPCKHPD    Y13, Y11, Y11
+	VUNPCKLPD    Y9, Y7, Y13
+	VUNPCKHPD    Y9, Y7, Y7
+	VUNPCKLPD    Y10, Y8, Y9
+	VUNPCKHPD    Y10, Y8, Y8
+	VPSLLQ       $0x20, Y15, Y10
+	VPBLENDD     $0xaa, Y10, Y14, Y10
+	VPSRLQ       $0x20, Y14, Y14
+	VPBLENDD     $0xaa, Y15, Y14, Y14
+	VPSLLQ       $0x20, Y11, Y15
+	VPBLENDD     $0xaa, Y15, Y12, Y15
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y11, Y12, Y11
+	VPSLLQ       $0x20, Y9, Y12
+	VPBLENDD     $0xaa, Y12, Y13, Y12
+	VPSRLQ       $0x20, Y13, Y13
+	VPBLENDD     $0xaa, Y9, Y13, Y9
+	VPSLLQ       $0x20, Y8, Y13
+	VPBLENDD     $0xaa, Y13, Y7, Y13
+	VPSRLQ       $0x20, Y7, Y7
+	VPBLENDD     $0xaa, Y8, Y7, Y7
+	VBROADCASTSS (R8), Y8
+	VFMADD231PS  Y8, Y10, Y1
+	VBROADCASTSS 1088(R8), Y8
+	VFMADD231PS  Y8, Y10, Y2
+	VBROADCASTSS 2176(R8), Y8
+	VFMADD231PS  Y8, Y10, Y3
+	VBROADCASTSS 3264(R8), Y8
+	VFMADD231PS  Y8, Y10, Y4
+	VBROADCASTSS 4352(R8), Y8
+	VFMADD231PS  Y8, Y10, Y5
+	VBROADCASTSS 5440(R8), Y8
+	VFMADD231PS  Y8, Y10, Y6
+	VBROADCASTSS 4(R8), Y8
+	VFMADD231PS  Y8, Y14, Y1
+	VBROADCASTSS 1092(R8), Y8
+	VFMADD231PS  Y8, Y14, Y2
+	VBROADCASTSS 2180(R8), Y8
+	VFMADD231PS  Y8, Y14, Y3
+	VBROADCASTSS 3268(R8), Y8
+	VFMADD231PS  Y8, Y14, Y4
+	VBROADCASTSS 4356(R8), Y8
+	VFMADD231PS  Y8, Y14, Y5
+	VBROADCASTSS 5444(R8), Y8
+	VFMADD231PS  Y8, Y14, Y6
+	VBROADCASTSS 8(R8), Y8
+	VFMADD231PS  Y8, Y15, Y1
+	VBROADCASTSS 1096(R8), Y8
+	VFMADD231PS  Y8, Y15, Y2
+	VBROADCASTSS 2184(R8), Y8
+	VFMADD231PS  Y8, Y15, Y3
+	VBROADCASTSS 3272(R8), Y8
+	VFMADD231PS  Y8, Y15, Y4
+	VBROADCASTSS 4360(R8), Y8
+	VFMADD231PS  Y8, Y15, Y5
+	VBROADCASTSS 5448(R8), Y8
+	VFMADD231PS  Y8, Y15, Y6
+	VBROADCASTSS 12(R8), Y8
+	VFMADD231PS  Y8, Y11, Y1
+	VBROADCASTSS 1100(R8), Y8
+	VFMADD231PS  Y8, Y11, Y2
+	VBROADCASTSS 2188(R8), Y8
+	VFMADD231PS  Y8, Y11, Y3
+	VBROADCASTSS 3276(R8), Y8
+	VFMADD231PS  Y8, Y11, Y4
+	VBROADCASTSS 4364(R8), Y8
+	VFMADD231PS  Y8, Y11, Y5
+	VBROADCASTSS 5452(R8), Y8
+	VFMADD231PS  Y8, Y11, Y6
+	VBROADCASTSS 16(R8), Y8
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS 1104(R8), Y8
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS 2192(R8), Y8
+	VFMADD231PS  Y8, Y12, Y3
+	VBROADCASTSS 3280(R8), Y8
+	VFMADD231PS  Y8, Y12, Y4
+	VBROADCASTSS 4368(R8), Y8
+	VFMADD231PS  Y8, Y12, Y5
+	VBROADCASTSS 5456(R8), Y8
+	VFMADD231PS  Y8, Y12, Y6
+	VBROADCASTSS 20(R8), Y8
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS 1108(R8), Y8
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS 2196(R8), Y8
+	VFMADD231PS  Y8, Y9, Y3
+	VBROADCASTSS 3284(R8), Y8
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS 4372(R8), Y8
+	VFMADD231PS  Y8, Y9, Y5
+	VBROADCASTSS 5460(R8), Y8
+	VFMADD231PS  Y8, Y9, Y6
+	VBROADCASTSS 24(R8), Y8
+	VFMADD231PS  Y8, Y13, Y1
+	VBROADCASTSS 1112(R8), Y8
+	VFMADD231PS  Y8, Y13, Y2
+	VBROADCASTSS 2200(R8), Y8
+	VFMADD231PS  Y8, Y13, Y3
+	VBROADCASTSS 3288(R8), Y8
+	VFMADD231PS  Y8, Y13, Y4
+	VBROADCASTSS 4376(R8), Y8
+	VFMADD231PS  Y8, Y13, Y5
+	VBROADCASTSS 5464(R8), Y8
+	VFMADD231PS  Y8, Y13, Y6
+	VBROADCASTSS 28(R8), Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 1116(R8), Y8
+	VFMADD231PS  Y8, Y7, Y2
+	VBROADCASTSS 2204(R8), Y8
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 3292(R8), Y8
+	VFMADD231PS  Y8, Y7, Y4
+	VBROADCASTSS 4380(R8), Y8
+	VFMADD231PS  Y8, Y7, Y5
+	VBROADCASTSS 5468(R8), Y8
+	VFMADD231PS  Y8, Y7, Y6
+	ADDQ         $+32, R8
+	ADDQ         $+16, SI
+	CMPQ         SI, R10
+	JLT          dims_6
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, 512(DX)
+	VMOVUPS      Y3, 1024(DX)
+	VMOVUPS      Y4, 1536(DX)
+	VMOVUPS      Y5, 2048(DX)
+	VMOVUPS      Y6, 2560(DX)
+	ADDQ         $+3072, DX
+	ADDQ         $+6528, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_6
+	ADDQ         $+8, AX
+	CMPQ         AX, $+16
+	JLT          keys_6
+	JMP          done
+
+after_rows6:
+done:
+	VZEROUPPER
+	RET
+
+// func scoreKeysF16AVX512(cache uintptr, next uintptr, p uintptr, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·scoreKeysF16AVX512(SB), NOSPLIT, $0-32
+	VXORPS X0, X0, X0
+	MOVQ   p+16(FP), AX
+	MOVQ   112(AX), AX
+	CMPQ   AX, $+1
+	JNE    after_rows1
+	MOVQ   $+0, AX
+
+keys:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads:
+	VMOVAPS Z0, Z1
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z2
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z3
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z4
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z5
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z6
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z7
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z8
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z9
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z10
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z11
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z12
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z13
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z14
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z15
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z16
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z17
+	VINSERTF64X4 $0x01, Y10, Z2, Z18
+	VSHUFF64X2   $0xee, Z10, Z2, Z2
+	VINSERTF64X4 $0x01, Y11, Z3, Z10
+	VSHUFF64X2   $0xee, Z11, Z3, Z3
+	VINSERTF64X4 $0x01, Y12, Z4, Z11
+	VSHUFF64X2   $0xee, Z12, Z4, Z4
+	VINSERTF64X4 $0x01, Y13, Z5, Z12
+	VSHUFF64X2   $0xee, Z13, Z5, Z5
+	VINSERTF64X4 $0x01, Y14, Z6, Z13
+	VSHUFF64X2   $0xee, Z14, Z6, Z6
+	VINSERTF64X4 $0x01, Y15, Z7, Z14
+	VSHUFF64X2   $0xee, Z15, Z7, Z7
+	VINSERTF64X4 $0x01, Y16, Z8, Z15
+	VSHUFF64X2   $0xee, Z16, Z8, Z8
+	VINSERTF64X4 $0x01, Y17, Z9, Z16
+	VSHUFF64X2   $0xee, Z17, Z9, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z17
+	VPERMI2PS    Z13, Z18, Z17
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z19
+	VPERMI2PS    Z13, Z18, Z19
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z13
+	VPERMI2PS    Z14, Z10, Z13
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z18
+	VPERMI2PS    Z14, Z10, Z18
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z15, Z11, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z14
+	VPERMI2PS    Z15, Z11, Z14
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z11
+	VPERMI2PS    Z16, Z12, Z11
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z15
+	VPERMI2PS    Z16, Z12, Z15
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z12
+	VPERMI2PS    Z6, Z2, Z12
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z16
+	VPERMI2PS    Z6, Z2, Z16
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z2
+	VPERMI2PS    Z7, Z3, Z2
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z7, Z3, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z8, Z4, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z8, Z4, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z9, Z5, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z9, Z5, Z8
+	VUNPCKLPD    Z10, Z17, Z5
+	VUNPCKHPD    Z10, Z17, Z9
+	VUNPCKLPD    Z11, Z13, Z10
+	VUNPCKHPD    Z11, Z13, Z11
+	VUNPCKLPD    Z14, Z19, Z13
+	VUNPCKHPD    Z14, Z19, Z14
+	VUNPCKLPD    Z15, Z18, Z17
+	VUNPCKHPD    Z15, Z18, Z15
+	VUNPCKLPD    Z3, Z12, Z18
+	VUNPCKHPD    Z3, Z12, Z3
+	VUNPCKLPD    Z4, Z2, Z12
+	VUNPCKHPD    Z4, Z2, Z2
+	VUNPCKLPD    Z7, Z16, Z4
+	VUNPCKHPD    Z7, Z16, Z7
+	VUNPCKLPD    Z8, Z6, Z16
+	VUNPCKHPD    Z8, Z6, Z6
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z8
+	VPERMI2PS    Z10, Z5, Z8
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z19
+	VPERMI2PS    Z10, Z5, Z19
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z11, Z9, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z10
+	VPERMI2PS    Z11, Z9, Z10
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z17, Z13, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z11
+	VPERMI2PS    Z17, Z13, Z11
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z13
+	VPERMI2PS    Z15, Z14, Z13
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z17
+	VPERMI2PS    Z15, Z14, Z17
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z14
+	VPERMI2PS    Z12, Z18, Z14
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z15
+	VPERMI2PS    Z12, Z18, Z15
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z12
+	VPERMI2PS    Z2, Z3, Z12
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z18
+	VPERMI2PS    Z2, Z3, Z18
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z2
+	VPERMI2PS    Z16, Z4, Z2
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z3
+	VPERMI2PS    Z16, Z4, Z3
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z6, Z7, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z16
+	VPERMI2PS    Z6, Z7, Z16
+	VBROADCASTSS (R8), Z6
+	VFMADD231PS  Z6, Z8, Z1
+	VBROADCASTSS 4(R8), Z6
+	VFMADD231PS  Z6, Z19, Z1
+	VBROADCASTSS 8(R8), Z6
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 12(R8), Z5
+	VFMADD231PS  Z5, Z10, Z1
+	VBROADCASTSS 16(R8), Z5
+	VFMADD231PS  Z5, Z9, Z1
+	VBROADCASTSS 20(R8), Z5
+	VFMADD231PS  Z5, Z11, Z1
+	VBROADCASTSS 24(R8), Z5
+	VFMADD231PS  Z5, Z13, Z1
+	VBROADCASTSS 28(R8), Z5
+	VFMADD231PS  Z5, Z17, Z1
+	VBROADCASTSS 32(R8), Z5
+	VFMADD231PS  Z5, Z14, Z1
+	VBROADCASTSS 36(R8), Z5
+	VFMADD231PS  Z5, Z15, Z1
+	VBROADCASTSS 40(R8), Z5
+	VFMADD231PS  Z5, Z12, Z1
+	VBROADCASTSS 44(R8), Z5
+	VFMADD231PS  Z5, Z18, Z1
+	VBROADCASTSS 48(R8), Z5
+	VFMADD231PS  Z5, Z2, Z1
+	VBROADCASTSS 52(R8), Z2
+	VFMADD231PS  Z2, Z3, Z1
+	VBROADCASTSS 56(R8), Z2
+	VFMADD231PS  Z2, Z4, Z1
+	VBROADCASTSS 60(R8), Z2
+	VFMADD231PS  Z2, Z16, Z1
+	ADDQ         $+64, R8
+	ADDQ         $+32, SI
+	CMPQ         SI, R10
+	JLT          dims
+	VMOVUPS      Z1, (DX)
+	ADDQ         $+512, DX
+	ADDQ         $+1088, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys
+	JMP          done
+
+after_rows1:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+2
+	JNE  after_rows2
+	MOVQ $+0, AX
+
+keys_2:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_2:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_2:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z3
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z4
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z5
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z6
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z7
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z8
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z9
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z10
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z11
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z12
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z13
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z14
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z15
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z16
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z17
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z18
+	VINSERTF64X4 $0x01, Y11, Z3, Z19
+	VSHUFF64X2   $0xee, Z11, Z3, Z3
+	VINSERTF64X4 $0x01, Y12, Z4, Z11
+	VSHUFF64X2   $0xee, Z12, Z4, Z4
+	VINSERTF64X4 $0x01, Y13, Z5, Z12
+	VSHUFF64X2   $0xee, Z13, Z5, Z5
+	VINSERTF64X4 $0x01, Y14, Z6, Z13
+	VSHUFF64X2   $0xee, Z14, Z6, Z6
+	VINSERTF64X4 $0x01, Y15, Z7, Z14
+	VSHUFF64X2   $0xee, Z15, Z7, Z7
+	VINSERTF64X4 $0x01, Y16, Z8, Z15
+	VSHUFF64X2   $0xee, Z16, Z8, Z8
+	VINSERTF64X4 $0x01, Y17, Z9, Z16
+	VSHUFF64X2   $0xee, Z17, Z9, Z9
+	VINSERTF64X4 $0x01, Y18, Z10, Z17
+	VSHUFF64X2   $0xee, Z18, Z10, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z18
+	VPERMI2PS    Z14, Z19, Z18
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z20
+	VPERMI2PS    Z14, Z19, Z20
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z14
+	VPERMI2PS    Z15, Z11, Z14
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z19
+	VPERMI2PS    Z15, Z11, Z19
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z11
+	VPERMI2PS    Z16, Z12, Z11
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z15
+	VPERMI2PS    Z16, Z12, Z15
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z12
+	VPERMI2PS    Z17, Z13, Z12
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z16
+	VPERMI2PS    Z17, Z13, Z16
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z13
+	VPERMI2PS    Z7, Z3, Z13
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z17
+	VPERMI2PS    Z7, Z3, Z17
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z8, Z4, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z8, Z4, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z9, Z5, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z9, Z5, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z10, Z6, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z10, Z6, Z9
+	VUNPCKLPD    Z11, Z18, Z6
+	VUNPCKHPD    Z11, Z18, Z10
+	VUNPCKLPD    Z12, Z14, Z11
+	VUNPCKHPD    Z12, Z14, Z12
+	VUNPCKLPD    Z15, Z20, Z14
+	VUNPCKHPD    Z15, Z20, Z15
+	VUNPCKLPD    Z16, Z19, Z18
+	VUNPCKHPD    Z16, Z19, Z16
+	VUNPCKLPD    Z4, Z13, Z19
+	VUNPCKHPD    Z4, Z13, Z4
+	VUNPCKLPD    Z5, Z3, Z13
+	VUNPCKHPD    Z5, Z3, Z3
+	VUNPCKLPD    Z8, Z17, Z5
+	VUNPCKHPD    Z8, Z17, Z8
+	VUNPCKLPD    Z9, Z7, Z17
+	VUNPCKHPD    Z9, Z7, Z7
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z11, Z6, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z20
+	VPERMI2PS    Z11, Z6, Z20
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z12, Z10, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z11
+	VPERMI2PS    Z12, Z10, Z11
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z10
+	VPERMI2PS    Z18, Z14, Z10
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z12
+	VPERMI2PS    Z18, Z14, Z12
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z14
+	VPERMI2PS    Z16, Z15, Z14
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z18
+	VPERMI2PS    Z16, Z15, Z18
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z15
+	VPERMI2PS    Z13, Z19, Z15
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z16
+	VPERMI2PS    Z13, Z19, Z16
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z13
+	VPERMI2PS    Z3, Z4, Z13
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z19
+	VPERMI2PS    Z3, Z4, Z19
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z17, Z5, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z17, Z5, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z7, Z8, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z17
+	VPERMI2PS    Z7, Z8, Z17
+	VBROADCASTSS (R8), Z7
+	VFMADD231PS  Z7, Z9, Z1
+	VBROADCASTSS 1088(R8), Z7
+	VFMADD231PS  Z7, Z9, Z2
+	VBROADCASTSS 4(R8), Z7
+	VFMADD231PS  Z7, Z20, Z1
+	VBROADCASTSS 1092(R8), Z7
+	VFMADD231PS  Z7, Z20, Z2
+	VBROADCASTSS 8(R8), Z7
+	VFMADD231PS  Z7, Z6, Z1
+	VBROADCASTSS 1096(R8), Z7
+	VFMADD231PS  Z7, Z6, Z2
+	VBROADCASTSS 12(R8), Z6
+	VFMADD231PS  Z6, Z11, Z1
+	VBROADCASTSS 1100(R8), Z6
+	VFMADD231PS  Z6, Z11, Z2
+	VBROADCASTSS 16(R8), Z6
+	VFMADD231PS  Z6, Z10, Z1
+	VBROADCASTSS 1104(R8), Z6
+	VFMADD231PS  Z6, Z10, Z2
+	VBROADCASTSS 20(R8), Z6
+	VFMADD231PS  Z6, Z12, Z1
+	VBROADCASTSS 1108(R8), Z6
+	VFMADD231PS  Z6, Z12, Z2
+	VBROADCASTSS 24(R8), Z6
+	VFMADD231PS  Z6, Z14, Z1
+	VBROADCASTSS 1112(R8), Z6
+	VFMADD231PS  Z6, Z14, Z2
+	VBROADCASTSS 28(R8), Z6
+	VFMADD231PS  Z6, Z18, Z1
+	VBROADCASTSS 1116(R8), Z6
+	VFMADD231PS  Z6, Z18, Z2
+	VBROADCASTSS 32(R8), Z6
+	VFMADD231PS  Z6, Z15, Z1
+	VBROADCASTSS 1120(R8), Z6
+	VFMADD231PS  Z6, Z15, Z2
+	VBROADCASTSS 36(R8), Z6
+	VFMADD231PS  Z6, Z16, Z1
+	VBROADCASTSS 1124(R8), Z6
+	VFMADD231PS  Z6, Z16, Z2
+	VBROADCASTSS 40(R8), Z6
+	VFMADD231PS  Z6, Z13, Z1
+	VBROADCASTSS 1128(R8), Z6
+	VFMADD231PS  Z6, Z13, Z2
+	VBROADCASTSS 44(R8), Z6
+	VFMADD231PS  Z6, Z19, Z1
+	VBROADCASTSS 1132(R8), Z6
+	VFMADD231PS  Z6, Z19, Z2
+	VBROADCASTSS 48(R8), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VBROADCASTSS 1136(R8), Z6
+	VFMADD231PS  Z6, Z3, Z2
+	VBROADCASTSS 52(R8), Z3
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS 1140(R8), Z3
+	VFMADD231PS  Z3, Z4, Z2
+	VBROADCASTSS 56(R8), Z3
+	VFMADD231PS  Z3, Z5, Z1
+	VBROADCASTSS 1144(R8), Z3
+	VFMADD231PS  Z3, Z5, Z2
+	VBROADCASTSS 60(R8), Z3
+	VFMADD231PS  Z3, Z17, Z1
+	VBROADCASTSS 1148(R8), Z3
+	VFMADD231PS  Z3, Z17, Z2
+	ADDQ         $+64, R8
+	ADDQ         $+32, SI
+	CMPQ         SI, R10
+	JLT          dims_2
+	VMOVUPS      Z1, (DX)
+	VMOVUPS      Z2, 512(DX)
+	ADDQ         $+1024, DX
+	ADDQ         $+2176, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_2
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_2
+	JMP          done
+
+after_rows2:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+3
+	JNE  after_rows3
+	MOVQ $+0, AX
+
+keys_3:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_3:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_3:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z4
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z5
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z6
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z7
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z8
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z9
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z10
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z11
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z12
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z13
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z14
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z15
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z16
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z17
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z18
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z19
+	VINSERTF64X4 $0x01, Y12, Z4, Z20
+	VSHUFF64X2   $0xee, Z12, Z4, Z4
+	VINSERTF64X4 $0x01, Y13, Z5, Z12
+	VSHUFF64X2   $0xee, Z13, Z5, Z5
+	VINSERTF64X4 $0x01, Y14, Z6, Z13
+	VSHUFF64X2   $0xee, Z14, Z6, Z6
+	VINSERTF64X4 $0x01, Y15, Z7, Z14
+	VSHUFF64X2   $0xee, Z15, Z7, Z7
+	VINSERTF64X4 $0x01, Y16, Z8, Z15
+	VSHUFF64X2   $0xee, Z16, Z8, Z8
+	VINSERTF64X4 $0x01, Y17, Z9, Z16
+	VSHUFF64X2   $0xee, Z17, Z9, Z9
+	VINSERTF64X4 $0x01, Y18, Z10, Z17
+	VSHUFF64X2   $0xee, Z18, Z10, Z10
+	VINSERTF64X4 $0x01, Y19, Z11, Z18
+	VSHUFF64X2   $0xee, Z19, Z11, Z11
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z19
+	VPERMI2PS    Z15, Z20, Z19
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z21
+	VPERMI2PS    Z15, Z20, Z21
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z15
+	VPERMI2PS    Z16, Z12, Z15
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z20
+	VPERMI2PS    Z16, Z12, Z20
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z12
+	VPERMI2PS    Z17, Z13, Z12
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z16
+	VPERMI2PS    Z17, Z13, Z16
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z13
+	VPERMI2PS    Z18, Z14, Z13
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z17
+	VPERMI2PS    Z18, Z14, Z17
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z14
+	VPERMI2PS    Z8, Z4, Z14
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z18
+	VPERMI2PS    Z8, Z4, Z18
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z9, Z5, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z9, Z5, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z10, Z6, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z10, Z6, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z11, Z7, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z11, Z7, Z10
+	VUNPCKLPD    Z12, Z19, Z7
+	VUNPCKHPD    Z12, Z19, Z11
+	VUNPCKLPD    Z13, Z15, Z12
+	VUNPCKHPD    Z13, Z15, Z13
+	VUNPCKLPD    Z16, Z21, Z15
+	VUNPCKHPD    Z16, Z21, Z16
+	VUNPCKLPD    Z17, Z20, Z19
+	VUNPCKHPD    Z17, Z20, Z17
+	VUNPCKLPD    Z5, Z14, Z20
+	VUNPCKHPD    Z5, Z14, Z5
+	VUNPCKLPD    Z6, Z4, Z14
+	VUNPCKHPD    Z6, Z4, Z4
+	VUNPCKLPD    Z9, Z18, Z6
+	VUNPCKHPD    Z9, Z18, Z9
+	VUNPCKLPD    Z10, Z8, Z18
+	VUNPCKHPD    Z10, Z8, Z8
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z10
+	VPERMI2PS    Z12, Z7, Z10
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z21
+	VPERMI2PS    Z12, Z7, Z21
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z13, Z11, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z12
+	VPERMI2PS    Z13, Z11, Z12
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z11
+	VPERMI2PS    Z19, Z15, Z11
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z13
+	VPERMI2PS    Z19, Z15, Z13
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z15
+	VPERMI2PS    Z17, Z16, Z15
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z19
+	VPERMI2PS    Z17, Z16, Z19
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z16
+	VPERMI2PS    Z14, Z20, Z16
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z17
+	VPERMI2PS    Z14, Z20, Z17
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z14
+	VPERMI2PS    Z4, Z5, Z14
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z20
+	VPERMI2PS    Z4, Z5, Z20
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z18, Z6, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
+	VPERMI2PS    Z18, Z6, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z8, Z9, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z18
+	VPERMI2PS    Z8, Z9, Z18
+	VBROADCASTSS (R8), Z8
+	VFMADD231PS  Z8, Z10, Z1
+	VBROADCASTSS 1088(R8), Z8
+	VFMADD231PS  Z8, Z10, Z2
+	VBROADCASTSS 2176(R8), Z8
+	VFMADD231PS  Z8, Z10, Z3
+	VBROADCASTSS 4(R8), Z8
+	VFMADD231PS  Z8, Z21, Z1
+	VBROADCASTSS 1092(R8), Z8
+	VFMADD231PS  Z8, Z21, Z2
+	VBROADCASTSS 2180(R8), Z8
+	VFMADD231PS  Z8, Z21, Z3
+	VBROADCASTSS 8(R8), Z8
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS 1096(R8), Z8
+	VFMADD231PS  Z8, Z7, Z2
+	VBROADCASTSS 2184(R8), Z8
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS 12(R8), Z7
+	VFMADD231PS  Z7, Z12, Z1
+	VBROADCASTSS 1100(R8), Z7
+	VFMADD231PS  Z7, Z12, Z2
+	VBROADCASTSS 2188(R8), Z7
+	VFMADD231PS  Z7, Z12, Z3
+	VBROADCASTSS 16(R8), Z7
+	VFMADD231PS  Z7, Z11, Z1
+	VBROADCASTSS 1104(R8), Z7
+	VFMADD231PS  Z7, Z11, Z2
+	VBROADCASTSS 2192(R8), Z7
+	VFMADD231PS  Z7, Z11, Z3
+	VBROADCASTSS 20(R8), Z7
+	VFMADD231PS  Z7, Z13, Z1
+	VBROADCASTSS 1108(R8), Z7
+	VFMADD231PS  Z7, Z13, Z2
+	VBROADCASTSS 2196(R8), Z7
+	VFMADD231PS  Z7, Z13, Z3
+	VBROADCASTSS 24(R8), Z7
+	VFMADD231PS  Z7, Z15, Z1
+	VBROADCASTSS 1112(R8), Z7
+	VFMADD231PS  Z7, Z15, Z2
+	VBROADCASTSS 2200(R8), Z7
+	VFMADD231PS  Z7, Z15, Z3
+	VBROADCASTSS 28(R8), Z7
+	VFMADD231PS  Z7, Z19, Z1
+	VBROADCASTSS 1116(R8), Z7
+	VFMADD231PS  Z7, Z19, Z2
+	VBROADCASTSS 2204(R8), Z7
+	VFMADD231PS  Z7, Z19, Z3
+	VBROADCASTSS 32(R8), Z7
+	VFMADD231PS  Z7, Z16, Z1
+	VBROADCASTSS 1120(R8), Z7
+	VFMADD231PS  Z7, Z16, Z2
+	VBROADCASTSS 2208(R8), Z7
+	VFMADD231PS  Z7, Z16, Z3
+	VBROADCASTSS 36(R8), Z7
+	VFMADD231PS  Z7, Z17, Z1
+	VBROADCASTSS 1124(R8), Z7
+	VFMADD231PS  Z7, Z17, Z2
+	VBROADCASTSS 2212(R8), Z7
+	VFMADD231PS  Z7, Z17, Z3
+	VBROADCASTSS 40(R8), Z7
+	VFMADD231PS  Z7, Z14, Z1
+	VBROADCASTSS 1128(R8), Z7
+	VFMADD231PS  Z7, Z14, Z2
+	VBROADCASTSS 2216(R8), Z7
+	VFMADD231PS  Z7, Z14, Z3
+	VBROADCASTSS 44(R8), Z7
+	VFMADD231PS  Z7, Z20, Z1
+	VBROADCASTSS 1132(R8), Z7
+	VFMADD231PS  Z7, Z20, Z2
+	VBROADCASTSS 2220(R8), Z7
+	VFMADD231PS  Z7, Z20, Z3
+	VBROADCASTSS 48(R8), Z7
+	VFMADD231PS  Z7, Z4, Z1
+	VBROADCASTSS 1136(R8), Z7
+	VFMADD231PS  Z7, Z4, Z2
+	VBROADCASTSS 2224(R8), Z7
+	VFMADD231PS  Z7, Z4, Z3
+	VBROADCASTSS 52(R8), Z4
+	VFMADD231PS  Z4, Z5, Z1
+	VBROADCASTSS 1140(R8), Z4
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS 2228(R8), Z4
+	VFMADD231PS  Z4, Z5, Z3
+	VBROADCASTSS 56(R8), Z4
+	VFMADD231PS  Z4, Z6, Z1
+	VBROADCASTSS 1144(R8), Z4
+	VFMADD231PS  Z4, Z6, Z2
+	VBROADCASTSS 2232(R8), Z4
+	VFMADD231PS  Z4, Z6, Z3
+	VBROADCASTSS 60(R8), Z4
+	VFMADD231PS  Z4, Z18, Z1
+	VBROADCASTSS 1148(R8), Z4
+	VFMADD231PS  Z4, Z18, Z2
+	VBROADCASTSS 2236(R8), Z4
+	VFMADD231PS  Z4, Z18, Z3
+	ADDQ         $+64, R8
+	ADDQ         $+32, SI
+	CMPQ         SI, R10
+	JLT          dims_3
+	VMOVUPS      Z1, (DX)
+	VMOVUPS      Z2, 512(DX)
+	VMOVUPS      Z3, 1024(DX)
+	ADDQ         $+1536, DX
+	ADDQ         $+3264, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_3
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_3
+	JMP          done
+
+after_rows3:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+4
+	JNE  after_rows4
+	MOVQ $+0, AX
+
+keys_4:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_4:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_4:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z5
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z6
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z7
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z8
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z9
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z10
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z11
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z12
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z13
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z14
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z15
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z16
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z17
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z18
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z19
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z20
+	VINSERTF64X4 $0x01, Y13, Z5, Z21
+	VSHUFF64X2   $0xee, Z13, Z5, Z5
+	VINSERTF64X4 $0x01, Y14, Z6, Z13
+	VSHUFF64X2   $0xee, Z14, Z6, Z6
+	VINSERTF64X4 $0x01, Y15, Z7, Z14
+	VSHUFF64X2   $0xee, Z15, Z7, Z7
+	VINSERTF64X4 $0x01, Y16, Z8, Z15
+	VSHUFF64X2   $0xee, Z16, Z8, Z8
+	VINSERTF64X4 $0x01, Y17, Z9, Z16
+	VSHUFF64X2   $0xee, Z17, Z9, Z9
+	VINSERTF64X4 $0x01, Y18, Z10, Z17
+	VSHUFF64X2   $0xee, Z18, Z10, Z10
+	VINSERTF64X4 $0x01, Y19, Z11, Z18
+	VSHUFF64X2   $0xee, Z19, Z11, Z11
+	VINSERTF64X4 $0x01, Y20, Z12, Z19
+	VSHUFF64X2   $0xee, Z20, Z12, Z12
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z20
+	VPERMI2PS    Z16, Z21, Z20
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z22
+	VPERMI2PS    Z16, Z21, Z22
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z16
+	VPERMI2PS    Z17, Z13, Z16
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z21
+	VPERMI2PS    Z17, Z13, Z21
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z13
+	VPERMI2PS    Z18, Z14, Z13
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z17
+	VPERMI2PS    Z18, Z14, Z17
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z14
+	VPERMI2PS    Z19, Z15, Z14
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z18
+	VPERMI2PS    Z19, Z15, Z18
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z15
+	VPERMI2PS    Z9, Z5, Z15
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z19
+	VPERMI2PS    Z9, Z5, Z19
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z10, Z6, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z10, Z6, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z11, Z7, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z11, Z7, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z12, Z8, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z12, Z8, Z11
+	VUNPCKLPD    Z13, Z20, Z8
+	VUNPCKHPD    Z13, Z20, Z12
+	VUNPCKLPD    Z14, Z16, Z13
+	VUNPCKHPD    Z14, Z16, Z14
+	VUNPCKLPD    Z17, Z22, Z16
+	VUNPCKHPD    Z17, Z22, Z17
+	VUNPCKLPD    Z18, Z21, Z20
+	VUNPCKHPD    Z18, Z21, Z18
+	VUNPCKLPD    Z6, Z15, Z21
+	VUNPCKHPD    Z6, Z15, Z6
+	VUNPCKLPD    Z7, Z5, Z15
+	VUNPCKHPD    Z7, Z5, Z5
+	VUNPCKLPD    Z10, Z19, Z7
+	VUNPCKHPD    Z10, Z19, Z10
+	VUNPCKLPD    Z11, Z9, Z19
+	VUNPCKHPD    Z11, Z9, Z9
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z11
+	VPERMI2PS    Z13, Z8, Z11
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z22
+	VPERMI2PS    Z13, Z8, Z22
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z8
+	VPERMI2PS    Z14, Z12, Z8
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z13
+	VPERMI2PS    Z14, Z12, Z13
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z12
+	VPERMI2PS    Z20, Z16, Z12
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z14
+	VPERMI2PS    Z20, Z16, Z14
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z16
+	VPERMI2PS    Z18, Z17, Z16
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z20
+	VPERMI2PS    Z18, Z17, Z20
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z17
+	VPERMI2PS    Z15, Z21, Z17
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z18
+	VPERMI2PS    Z15, Z21, Z18
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z15
+	VPERMI2PS    Z5, Z6, Z15
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z21
+	VPERMI2PS    Z5, Z6, Z21
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z19, Z7, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z19, Z7, Z6
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z9, Z10, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z19
+	VPERMI2PS    Z9, Z10, Z19
+	VBROADCASTSS (R8), Z9
+	VFMADD231PS  Z9, Z11, Z1
+	VBROADCASTSS 1088(R8), Z9
+	VFMADD231PS  Z9, Z11, Z2
+	VBROADCASTSS 2176(R8), Z9
+	VFMADD231PS  Z9, Z11, Z3
+	VBROADCASTSS 3264(R8), Z9
+	VFMADD231PS  Z9, Z11, Z4
+	VBROADCASTSS 4(R8), Z9
+	VFMADD231PS  Z9, Z22, Z1
+	VBROADCASTSS 1092(R8), Z9
+	VFMADD231PS  Z9, Z22, Z2
+	VBROADCASTSS 2180(R8), Z9
+	VFMADD231PS  Z9, Z22, Z3
+	VBROADCASTSS 3268(R8), Z9
+	VFMADD231PS  Z9, Z22, Z4
+	VBROADCASTSS 8(R8), Z9
+	VFMADD231PS  Z9, Z8, Z1
+	VBROADCASTSS 1096(R8), Z9
+	VFMADD231PS  Z9, Z8, Z2
+	VBROADCASTSS 2184(R8), Z9
+	VFMADD231PS  Z9, Z8, Z3
+	VBROADCASTSS 3272(R8), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VBROADCASTSS 12(R8), Z8
+	VFMADD231PS  Z8, Z13, Z1
+	VBROADCASTSS 1100(R8), Z8
+	VFMADD231PS  Z8, Z13, Z2
+	VBROADCASTSS 2188(R8), Z8
+	VFMADD231PS  Z8, Z13, Z3
+	VBROADCASTSS 3276(R8), Z8
+	VFMADD231PS  Z8, Z13, Z4
+	VBROADCASTSS 16(R8), Z8
+	VFMADD231PS  Z8, Z12, Z1
+	VBROADCASTSS 1104(R8), Z8
+	VFMADD231PS  Z8, Z12, Z2
+	VBROADCASTSS 2192(R8), Z8
+	VFMADD231PS  Z8, Z12, Z3
+	VBROADCASTSS 3280(R8), Z8
+	VFMADD231PS  Z8, Z12, Z4
+	VBROADCASTSS 20(R8), Z8
+	VFMADD231PS  Z8, Z14, Z1
+	VBROADCASTSS 1108(R8), Z8
+	VFMADD231PS  Z8, Z14, Z2
+	VBROADCASTSS 2196(R8), Z8
+	VFMADD231PS  Z8, Z14, Z3
+	VBROADCASTSS 3284(R8), Z8
+	VFMADD231PS  Z8, Z14, Z4
+	VBROADCASTSS 24(R8), Z8
+	VFMADD231PS  Z8, Z16, Z1
+	VBROADCASTSS 1112(R8), Z8
+	VFMADD231PS  Z8, Z16, Z2
+	VBROADCASTSS 2200(R8), Z8
+	VFMADD231PS  Z8, Z16, Z3
+	VBROADCASTSS 3288(R8), Z8
+	VFMADD231PS  Z8, Z16, Z4
+	VBROADCASTSS 28(R8), Z8
+	VFMADD231PS  Z8, Z20, Z1
+	VBROADCASTSS 1116(R8), Z8
+	VFMADD231PS  Z8, Z20, Z2
+	VBROADCASTSS 2204(R8), Z8
+	VFMADD231PS  Z8, Z20, Z3
+	VBROADCASTSS 3292(R8), Z8
+	VFMADD231PS  Z8, Z20, Z4
+	VBROADCASTSS 32(R8), Z8
+	VFMADD231PS  Z8, Z17, Z1
+	VBROADCASTSS 1120(R8), Z8
+	VFMADD231PS  Z8, Z17, Z2
+	VBROADCASTSS 2208(R8), Z8
+	VFMADD231PS  Z8, Z17, Z3
+	VBROADCASTSS 3296(R8), Z8
+	VFMADD231PS  Z8, Z17, Z4
+	VBROADCASTSS 36(R8), Z8
+	VFMADD231PS  Z8, Z18, Z1
+	VBROADCASTSS 1124(R8), Z8
+	VFMADD231PS  Z8, Z18, Z2
+	VBROADCASTSS 2212(R8), Z8
+	VFMADD231PS  Z8, Z18, Z3
+	VBROADCASTSS 3300(R8), Z8
+	VFMADD231PS  Z8, Z18, Z4
+	VBROADCASTSS 40(R8), Z8
+	VFMADD231PS  Z8, Z15, Z1
+	VBROADCASTSS 1128(R8), Z8
+	VFMADD231PS  Z8, Z15, Z2
+	VBROADCASTSS 2216(R8), Z8
+	VFMADD231PS  Z8, Z15, Z3
+	VBROADCASTSS 3304(R8), Z8
+	VFMADD231PS  Z8, Z15, Z4
+	VBROADCASTSS 44(R8), Z8
+	VFMADD231PS  Z8, Z21, Z1
+	VBROADCASTSS 1132(R8), Z8
+	VFMADD231PS  Z8, Z21, Z2
+	VBROADCASTSS 2220(R8), Z8
+	VFMADD231PS  Z8, Z21, Z3
+	VBROADCASTSS 3308(R8), Z8
+	VFMADD231PS  Z8, Z21, Z4
+	VBROADCASTSS 48(R8), Z8
+	VFMADD231PS  Z8, Z5, Z1
+	VBROADCASTSS 1136(R8), Z8
+	VFMADD231PS  Z8, Z5, Z2
+	VBROADCASTSS 2224(R8), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VBROADCASTSS 3312(R8), Z8
+	VFMADD231PS  Z8, Z5, Z4
+	VBROADCASTSS 52(R8), Z5
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS 1140(R8), Z5
+	VFMADD231PS  Z5, Z6, Z2
+	VBROADCASTSS 2228(R8), Z5
+	VFMADD231PS  Z5, Z6, Z3
+	VBROADCASTSS 3316(R8), Z5
+	VFMADD231PS  Z5, Z6, Z4
+	VBROADCASTSS 56(R8), Z5
+	VFMADD231PS  Z5, Z7, Z1
+	VBROADCASTSS 1144(R8), Z5
+	VFMADD231PS  Z5, Z7, Z2
+	VBROADCASTSS 2232(R8), Z5
+	VFMADD231PS  Z5, Z7, Z3
+	VBROADCASTSS 3320(R8), Z5
+	VFMADD231PS  Z5, Z7, Z4
+	VBROADCASTSS 60(R8), Z5
+	VFMADD231PS  Z5, Z19, Z1
+	VBROADCASTSS 1148(R8), Z5
+	VFMADD231PS  Z5, Z19, Z2
+	VBROADCASTSS 2236(R8), Z5
+	VFMADD231PS  Z5, Z19, Z3
+	VBROADCASTSS 3324(R8), Z5
+	VFMADD231PS  Z5, Z19, Z4
+	ADDQ         $+64, R8
+	ADDQ         $+32, SI
+	CMPQ         SI, R10
+	JLT          dims_4
+	VMOVUPS      Z1, (DX)
+	VMOVUPS      Z2, 512(DX)
+	VMOVUPS      Z3, 1024(DX)
+	VMOVUPS      Z4, 1536(DX)
+	ADDQ         $+2048, DX
+	ADDQ         $+4352, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_4
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_4
+	JMP          done
+
+after_rows4:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+5
+	JNE  after_rows5
+	MOVQ $+0, AX
+
+keys_5:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_5:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_5:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z6
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z7
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z8
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z9
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z10
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z11
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z12
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z13
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z14
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z15
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z16
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z17
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z18
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z19
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z20
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z21
+	VINSERTF64X4 $0x01, Y14, Z6, Z22
+	VSHUFF64X2   $0xee, Z14, Z6, Z6
+	VINSERTF64X4 $0x01, Y15, Z7, Z14
+	VSHUFF64X2   $0xee, Z15, Z7, Z7
+	VINSERTF64X4 $0x01, Y16, Z8, Z15
+	VSHUFF64X2   $0xee, Z16, Z8, Z8
+	VINSERTF64X4 $0x01, Y17, Z9, Z16
+	VSHUFF64X2   $0xee, Z17, Z9, Z9
+	VINSERTF64X4 $0x01, Y18, Z10, Z17
+	VSHUFF64X2   $0xee, Z18, Z10, Z10
+	VINSERTF64X4 $0x01, Y19, Z11, Z18
+	VSHUFF64X2   $0xee, Z19, Z11, Z11
+	VINSERTF64X4 $0x01, Y20, Z12, Z19
+	VSHUFF64X2   $0xee, Z20, Z12, Z12
+	VINSERTF64X4 $0x01, Y21, Z13, Z20
+	VSHUFF64X2   $0xee, Z21, Z13, Z13
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z21
+	VPERMI2PS    Z17, Z22, Z21
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z23
+	VPERMI2PS    Z17, Z22, Z23
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z17
+	VPERMI2PS    Z18, Z14, Z17
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z22
+	VPERMI2PS    Z18, Z14, Z22
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z14
+	VPERMI2PS    Z19, Z15, Z14
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z18
+	VPERMI2PS    Z19, Z15, Z18
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z15
+	VPERMI2PS    Z20, Z16, Z15
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z19
+	VPERMI2PS    Z20, Z16, Z19
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z16
+	VPERMI2PS    Z10, Z6, Z16
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z20
+	VPERMI2PS    Z10, Z6, Z20
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z11, Z7, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z11, Z7, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z12, Z8, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z12, Z8, Z11
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z13, Z9, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z12
+	VPERMI2PS    Z13, Z9, Z12
+	VUNPCKLPD    Z14, Z21, Z9
+	VUNPCKHPD    Z14, Z21, Z13
+	VUNPCKLPD    Z15, Z17, Z14
+	VUNPCKHPD    Z15, Z17, Z15
+	VUNPCKLPD    Z18, Z23, Z17
+	VUNPCKHPD    Z18, Z23, Z18
+	VUNPCKLPD    Z19, Z22, Z21
+	VUNPCKHPD    Z19, Z22, Z19
+	VUNPCKLPD    Z7, Z16, Z22
+	VUNPCKHPD    Z7, Z16, Z7
+	VUNPCKLPD    Z8, Z6, Z16
+	VUNPCKHPD    Z8, Z6, Z6
+	VUNPCKLPD    Z11, Z20, Z8
+	VUNPCKHPD    Z11, Z20, Z11
+	VUNPCKLPD    Z12, Z10, Z20
+	VUNPCKHPD    Z12, Z10, Z10
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z12
+	VPERMI2PS    Z14, Z9, Z12
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z23
+	VPERMI2PS    Z14, Z9, Z23
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z15, Z13, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z14
+	VPERMI2PS    Z15, Z13, Z14
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z13
+	VPERMI2PS    Z21, Z17, Z13
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z15
+	VPERMI2PS    Z21, Z17, Z15
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z17
+	VPERMI2PS    Z19, Z18, Z17
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z21
+	VPERMI2PS    Z19, Z18, Z21
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z18
+	VPERMI2PS    Z16, Z22, Z18
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z19
+	VPERMI2PS    Z16, Z22, Z19
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z16
+	VPERMI2PS    Z6, Z7, Z16
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z22
+	VPERMI2PS    Z6, Z7, Z22
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z20, Z8, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z20, Z8, Z7
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z8
+	VPERMI2PS    Z10, Z11, Z8
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z20
+	VPERMI2PS    Z10, Z11, Z20
+	VBROADCASTSS (R8), Z10
+	VFMADD231PS  Z10, Z12, Z1
+	VBROADCASTSS 1088(R8), Z10
+	VFMADD231PS  Z10, Z12, Z2
+	VBROADCASTSS 2176(R8), Z10
+	VFMADD231PS  Z10, Z12, Z3
+	VBROADCASTSS 3264(R8), Z10
+	VFMADD231PS  Z10, Z12, Z4
+	VBROADCASTSS 4352(R8), Z10
+	VFMADD231PS  Z10, Z12, Z5
+	VBROADCASTSS 4(R8), Z10
+	VFMADD231PS  Z10, Z23, Z1
+	VBROADCASTSS 1092(R8), Z10
+	VFMADD231PS  Z10, Z23, Z2
+	VBROADCASTSS 2180(R8), Z10
+	VFMADD231PS  Z10, Z23, Z3
+	VBROADCASTSS 3268(R8), Z10
+	VFMADD231PS  Z10, Z23, Z4
+	VBROADCASTSS 4356(R8), Z10
+	VFMADD231PS  Z10, Z23, Z5
+	VBROADCASTSS 8(R8), Z10
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS 1096(R8), Z10
+	VFMADD231PS  Z10, Z9, Z2
+	VBROADCASTSS 2184(R8), Z10
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS 3272(R8), Z10
+	VFMADD231PS  Z10, Z9, Z4
+	VBROADCASTSS 4360(R8), Z10
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS 12(R8), Z9
+	VFMADD231PS  Z9, Z14, Z1
+	VBROADCASTSS 1100(R8), Z9
+	VFMADD231PS  Z9, Z14, Z2
+	VBROADCASTSS 2188(R8), Z9
+	VFMADD231PS  Z9, Z14, Z3
+	VBROADCASTSS 3276(R8), Z9
+	VFMADD231PS  Z9, Z14, Z4
+	VBROADCASTSS 4364(R8), Z9
+	VFMADD231PS  Z9, Z14, Z5
+	VBROADCASTSS 16(R8), Z9
+	VFMADD231PS  Z9, Z13, Z1
+	VBROADCASTSS 1104(R8), Z9
+	VFMADD231PS  Z9, Z13, Z2
+	VBROADCASTSS 2192(R8), Z9
+	VFMADD231PS  Z9, Z13, Z3
+	VBROADCASTSS 3280(R8), Z9
+	VFMADD231PS  Z9, Z13, Z4
+	VBROADCASTSS 4368(R8), Z9
+	VFMADD231PS  Z9, Z13, Z5
+	VBROADCASTSS 20(R8), Z9
+	VFMADD231PS  Z9, Z15, Z1
+	VBROADCASTSS 1108(R8), Z9
+	VFMADD231PS  Z9, Z15, Z2
+	VBROADCASTSS 2196(R8), Z9
+	VFMADD231PS  Z9, Z15, Z3
+	VBROADCASTSS 3284(R8), Z9
+	VFMADD231PS  Z9, Z15, Z4
+	VBROADCASTSS 4372(R8), Z9
+	VFMADD231PS  Z9, Z15, Z5
+	VBROADCASTSS 24(R8), Z9
+	VFMADD231PS  Z9, Z17, Z1
+	VBROADCASTSS 1112(R8), Z9
+	VFMADD231PS  Z9, Z17, Z2
+	VBROADCASTSS 2200(R8), Z9
+	VFMADD231PS  Z9, Z17, Z3
+	VBROADCASTSS 3288(R8), Z9
+	VFMADD231PS  Z9, Z17, Z4
+	VBROADCASTSS 4376(R8), Z9
+	VFMADD231PS  Z9, Z17, Z5
+	VBROADCASTSS 28(R8), Z9
+	VFMADD231PS  Z9, Z21, Z1
+	VBROADCASTSS 1116(R8), Z9
+	VFMADD231PS  Z9, Z21, Z2
+	VBROADCASTSS 2204(R8), Z9
+	VFMADD231PS  Z9, Z21, Z3
+	VBROADCASTSS 3292(R8), Z9
+	VFMADD231PS  Z9, Z21, Z4
+	VBROADCASTSS 4380(R8), Z9
+	VFMADD231PS  Z9, Z21, Z5
+	VBROADCASTSS 32(R8), Z9
+	VFMADD231PS  Z9, Z18, Z1
+	VBROADCASTSS 1120(R8), Z9
+	VFMADD231PS  Z9, Z18, Z2
+	VBROADCASTSS 2208(R8), Z9
+	VFMADD231PS  Z9, Z18, Z3
+	VBROADCASTSS 3296(R8), Z9
+	VFMADD231PS  Z9, Z18, Z4
+	VBROADCASTSS 4384(R8), Z9
+	VFMADD231PS  Z9, Z18, Z5
+	VBROADCASTSS 36(R8), Z9
+	VFMADD231PS  Z9, Z19, Z1
+	VBROADCASTSS 1124(R8), Z9
+	VFMADD231PS  Z9, Z19, Z2
+	VBROADCASTSS 2212(R8), Z9
+	VFMADD231PS  Z9, Z19, Z3
+	VBROADCASTSS 3300(R8), Z9
+	VFMADD231PS  Z9, Z19, Z4
+	VBROADCASTSS 4388(R8), Z9
+	VFMADD231PS  Z9, Z19, Z5
+	VBROADCASTSS 40(R8), Z9
+	VFMADD231PS  Z9, Z16, Z1
+	VBROADCASTSS 1128(R8), Z9
+	VFMADD231PS  Z9, Z16, Z2
+	VBROADCASTSS 2216(R8), Z9
+	VFMADD231PS  Z9, Z16, Z3
+	VBROADCASTSS 3304(R8), Z9
+	VFMADD231PS  Z9, Z16, Z4
+	VBROADCASTSS 4392(R8), Z9
+	VFMADD231PS  Z9, Z16, Z5
+	VBROADCASTSS 44(R8), Z9
+	VFMADD231PS  Z9, Z22, Z1
+	VBROADCASTSS 1132(R8), Z9
+	VFMADD231PS  Z9, Z22, Z2
+	VBROADCASTSS 2220(R8), Z9
+	VFMADD231PS  Z9, Z22, Z3
+	VBROADCASTSS 3308(R8), Z9
+	VFMADD231PS  Z9, Z22, Z4
+	VBROADCASTSS 4396(R8), Z9
+	VFMADD231PS  Z9, Z22, Z5
+	VBROADCASTSS 48(R8), Z9
+	VFMADD231PS  Z9, Z6, Z1
+	VBROADCASTSS 1136(R8), Z9
+	VFMADD231PS  Z9, Z6, Z2
+	VBROADCASTSS 2224(R8), Z9
+	VFMADD231PS  Z9, Z6, Z3
+	VBROADCASTSS 3312(R8), Z9
+	VFMADD231PS  Z9, Z6, Z4
+	VBROADCASTSS 4400(R8), Z9
+	VFMADD231PS  Z9, Z6, Z5
+	VBROADCASTSS 52(R8), Z6
+	VFMADD231PS  Z6, Z7, Z1
+	VBROADCASTSS 1140(R8), Z6
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS 2228(R8), Z6
+	VFMADD231PS  Z6, Z7, Z3
+	VBROADCASTSS 3316(R8), Z6
+	VFMADD231PS  Z6, Z7, Z4
+	VBROADCASTSS 4404(R8), Z6
+	VFMADD231PS  Z6, Z7, Z5
+	VBROADCASTSS 56(R8), Z6
+	VFMADD231PS  Z6, Z8, Z1
+	VBROADCASTSS 1144(R8), Z6
+	VFMADD231PS  Z6, Z8, Z2
+	VBROADCASTSS 2232(R8), Z6
+	VFMADD231PS  Z6, Z8, Z3
+	VBROADCASTSS 3320(R8), Z6
+	VFMADD231PS  Z6, Z8, Z4
+	VBROADCASTSS 4408(R8), Z6
+	VFMADD231PS  Z6, Z8, Z5
+	VBROADCASTSS 60(R8), Z6
+	VFMADD231PS  Z6, Z20, Z1
+	VBROADCASTSS 1148(R8), Z6
+	VFMADD231PS  Z6, Z20, Z2
+	VBROADCASTSS 2236(R8), Z6
+	VFMADD231PS  Z6, Z20, Z3
+	VBROADCASTSS 3324(R8), Z6
+	VFMADD231PS  Z6, Z20, Z4
+	VBROADCASTSS 4412(R8), Z6
+	VFMADD231PS  Z6, Z20, Z5
+	ADDQ         $+64, R8
+	ADDQ         $+32, SI
+	CMPQ         SI, R10
+	JLT          dims_5
+	VMOVUPS      Z1, (DX)
+	VMOVUPS      Z2, 512(DX)
+	VMOVUPS      Z3, 1024(DX)
+	VMOVUPS      Z4, 1536(DX)
+	VMOVUPS      Z5, 2048(DX)
+	ADDQ         $+2560, DX
+	ADDQ         $+5440, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_5
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_5
+	JMP          done
+
+after_rows5:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+6
+	JNE  after_rows6
+	MOVQ $+0, AX
+
+keys_6:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_6:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_6:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z7
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z8
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z9
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z10
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z11
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z12
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z13
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z14
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z15
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z16
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z17
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z18
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z19
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z20
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z21
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VCVTPH2PS    (R9), Z22
+	VINSERTF64X4 $0x01, Y15, Z7, Z23
+	VSHUFF64X2   $0xee, Z15, Z7, Z7
+	VINSERTF64X4 $0x01, Y16, Z8, Z15
+	VSHUFF64X2   $0xee, Z16, Z8, Z8
+	VINSERTF64X4 $0x01, Y17, Z9, Z16
+	VSHUFF64X2   $0xee, Z17, Z9, Z9
+	VINSERTF64X4 $0x01, Y18, Z10, Z17
+	VSHUFF64X2   $0xee, Z18, Z10, Z10
+	VINSERTF64X4 $0x01, Y19, Z11, Z18
+	VSHUFF64X2   $0xee, Z19, Z11, Z11
+	VINSERTF64X4 $0x01, Y20, Z12, Z19
+	VSHUFF64X2   $0xee, Z20, Z12, Z12
+	VINSERTF64X4 $0x01, Y21, Z13, Z20
+	VSHUFF64X2   $0xee, Z21, Z13, Z13
+	VINSERTF64X4 $0x01, Y22, Z14, Z21
+	VSHUFF64X2   $0xee, Z22, Z14, Z14
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z22
+	VPERMI2PS    Z18, Z23, Z22
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z24
+	VPERMI2PS    Z18, Z23, Z24
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z18
+	VPERMI2PS    Z19, Z15, Z18
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z23
+	VPERMI2PS    Z19, Z15, Z23
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z15
+	VPERMI2PS    Z20, Z16, Z15
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z19
+	VPERMI2PS    Z20, Z16, Z19
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z16
+	VPERMI2PS    Z21, Z17, Z16
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z20
+	VPERMI2PS    Z21, Z17, Z20
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z17
+	VPERMI2PS    Z11, Z7, Z17
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z21
+	VPERMI2PS    Z11, Z7, Z21
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z12, Z8, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z12, Z8, Z11
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z13, Z9, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z12
+	VPERMI2PS    Z13, Z9, Z12
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z14, Z10, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z13
+	VPERMI2PS    Z14, Z10, Z13
+	VUNPCKLPD    Z15, Z22, Z10
+	VUNPCKHPD    Z15, Z22, Z14
+	VUNPCKLPD    Z16, Z18, Z15
+	VUNPCKHPD    Z16, Z18, Z16
+	VUNPCKLPD    Z19, Z24, Z18
+	VUNPCKHPD    Z19, Z24, Z19
+	VUNPCKLPD    Z20, Z23, Z22
+	VUNPCKHPD    Z20, Z23, Z20
+	VUNPCKLPD    Z8, Z17, Z23
+	VUNPCKHPD    Z8, Z17, Z8
+	VUNPCKLPD    Z9, Z7, Z17
+	VUNPCKHPD    Z9, Z7, Z7
+	VUNPCKLPD    Z12, Z21, Z9
+	VUNPCKHPD    Z12, Z21, Z12
+	VUNPCKLPD    Z13, Z11, Z21
+	VUNPCKHPD    Z13, Z11, Z11
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z13
+	VPERMI2PS    Z15, Z10, Z13
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z24
+	VPERMI2PS    Z15, Z10, Z24
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z10
+	VPERMI2PS    Z16, Z14, Z10
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z15
+	VPERMI2PS    Z16, Z14, Z15
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z14
+	VPERMI2PS    Z22, Z18, Z14
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z16
+	VPERMI2PS    Z22, Z18, Z16
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z18
+	VPERMI2PS    Z20, Z19, Z18
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z22
+	VPERMI2PS    Z20, Z19, Z22
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z19
+	VPERMI2PS    Z17, Z23, Z19
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z20
+	VPERMI2PS    Z17, Z23, Z20
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z17
+	VPERMI2PS    Z7, Z8, Z17
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z23
+	VPERMI2PS    Z7, Z8, Z23
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z21, Z9, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
+	VPERMI2PS    Z21, Z9, Z8
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z11, Z12, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z21
+	VPERMI2PS    Z11, Z12, Z21
+	VBROADCASTSS (R8), Z11
+	VFMADD231PS  Z11, Z13, Z1
+	VBROADCASTSS 1088(R8), Z11
+	VFMADD231PS  Z11, Z13, Z2
+	VBROADCASTSS 2176(R8), Z11
+	VFMADD231PS  Z11, Z13, Z3
+	VBROADCASTSS 3264(R8), Z11
+	VFMADD231PS  Z11, Z13, Z4
+	VBROADCASTSS 4352(R8), Z11
+	VFMADD231PS  Z11, Z13, Z5
+	VBROADCASTSS 5440(R8), Z11
+	VFMADD231PS  Z11, Z13, Z6
+	VBROADCASTSS 4(R8), Z11
+	VFMADD231PS  Z11, Z24, Z1
+	VBROADCASTSS 1092(R8), Z11
+	VFMADD231PS  Z11, Z24, Z2
+	VBROADCASTSS 2180(R8), Z11
+	VFMADD231PS  Z11, Z24, Z3
+	VBROADCASTSS 3268(R8), Z11
+	VFMADD231PS  Z11, Z24, Z4
+	VBROADCASTSS 4356(R8), Z11
+	VFMADD231PS  Z11, Z24, Z5
+	VBROADCASTSS 5444(R8), Z11
+	VFMADD231PS  Z11, Z24, Z6
+	VBROADCASTSS 8(R8), Z11
+	VFMADD231PS  Z11, Z10, Z1
+	VBROADCASTSS 1096(R8), Z11
+	VFMADD231PS  Z11, Z10, Z2
+	VBROADCASTSS 2184(R8), Z11
+	VFMADD231PS  Z11, Z10, Z3
+	VBROADCASTSS 3272(R8), Z11
+	VFMADD231PS  Z11, Z10, Z4
+	VBROADCASTSS 4360(R8), Z11
+	VFMADD231PS  Z11, Z10, Z5
+	VBROADCASTSS 5448(R8), Z11
+	VFMADD231PS  Z11, Z10, Z6
+	VBROADCASTSS 12(R8), Z10
+	VFMADD231PS  Z10, Z15, Z1
+	VBROADCASTSS 1100(R8), Z10
+	VFMADD231PS  Z10, Z15, Z2
+	VBROADCASTSS 2188(R8), Z10
+	VFMADD231PS  Z10, Z15, Z3
+	VBROADCASTSS 3276(R8), Z10
+	VFMADD231PS  Z10, Z15, Z4
+	VBROADCASTSS 4364(R8), Z10
+	VFMADD231PS  Z10, Z15, Z5
+	VBROADCASTSS 5452(R8), Z10
+	VFMADD231PS  Z10, Z15, Z6
+	VBROADCASTSS 16(R8), Z10
+	VFMADD231PS  Z10, Z14, Z1
+	VBROADCASTSS 1104(R8), Z10
+	VFMADD231PS  Z10, Z14, Z2
+	VBROADCASTSS 2192(R8), Z10
+	VFMADD231PS  Z10, Z14, Z3
+	VBROADCASTSS 3280(R8), Z10
+	VFMADD231PS  Z10, Z14, Z4
+	VBROADCASTSS 4368(R8), Z10
+	VFMADD231PS  Z10, Z14, Z5
+	VBROADCASTSS 5456(R8), Z10
+	VFMADD231PS  Z10, Z14, Z6
+	VBROADCASTSS 20(R8), Z10
+	VFMADD231PS  Z10, Z16, Z1
+	VBROADCASTSS 1108(R8), Z10
+	VFMADD231PS  Z10, Z16, Z2
+	VBROADCASTSS 2196(R8), Z10
+	VFMADD231PS  Z10, Z16, Z3
+	VBROADCASTSS 3284(R8), Z10
+	VFMADD231PS  Z10, Z16, Z4
+	VBROADCASTSS 4372(R8), Z10
+	VFMADD231PS  Z10, Z16, Z5
+	VBROADCASTSS 5460(R8), Z10
+	VFMADD231PS  Z10, Z16, Z6
+	VBROADCASTSS 24(R8), Z10
+	VFMADD231PS  Z10, Z18, Z1
+	VBROADCASTSS 1112(R8), Z10
+	VFMADD231PS  Z10, Z18, Z2
+	VBROADCASTSS 2200(R8), Z10
+	VFMADD231PS  Z10, Z18, Z3
+	VBROADCASTSS 3288(R8), Z10
+	VFMADD231PS  Z10, Z18, Z4
+	VBROADCASTSS 4376(R8), Z10
+	VFMADD231PS  Z10, Z18, Z5
+	VBROADCASTSS 5464(R8), Z10
+	VFMADD231PS  Z10, Z18, Z6
+	VBROADCASTSS 28(R8), Z10
+	VFMADD231PS  Z10, Z22, Z1
+	VBROADCASTSS 1116(R8), Z10
+	VFMADD231PS  Z10, Z22, Z2
+	VBROADCASTSS 2204(R8), Z10
+	VFMADD231PS  Z10, Z22, Z3
+	VBROADCASTSS 3292(R8), Z10
+	VFMADD231PS  Z10, Z22, Z4
+	VBROADCASTSS 4380(R8), Z10
+	VFMADD231PS  Z10, Z22, Z5
+	VBROADCASTSS 5468(R8), Z10
+	VFMADD231PS  Z10, Z22, Z6
+	VBROADCASTSS 32(R8), Z10
+	VFMADD231PS  Z10, Z19, Z1
+	VBROADCASTSS 1120(R8), Z10
+	VFMADD231PS  Z10, Z19, Z2
+	VBROADCASTSS 2208(R8), Z10
+	VFMADD231PS  Z10, Z19, Z3
+	VBROADCASTSS 3296(R8), Z10
+	VFMADD231PS  Z10, Z19, Z4
+	VBROADCASTSS 4384(R8), Z10
+	VFMADD231PS  Z10, Z19, Z5
+	VBROADCASTSS 5472(R8), Z10
+	VFMADD231PS  Z10, Z19, Z6
+	VBROADCASTSS 36(R8), Z10
+	VFMADD231PS  Z10, Z20, Z1
+	VBROADCASTSS 1124(R8), Z10
+	VFMADD231PS  Z10, Z20, Z2
+	VBROADCASTSS 2212(R8), Z10
+	VFMADD231PS  Z10, Z20, Z3
+	VBROADCASTSS 3300(R8), Z10
+	VFMADD231PS  Z10, Z20, Z4
+	VBROADCASTSS 4388(R8), Z10
+	VFMADD231PS  Z10, Z20, Z5
+	VBROADCASTSS 5476(R8), Z10
+	VFMADD231PS  Z10, Z20, Z6
+	VBROADCASTSS 40(R8), Z10
+	VFMADD231PS  Z10, Z17, Z1
+	VBROADCASTSS 1128(R8), Z10
+	VFMADD231PS  Z10, Z17, Z2
+	VBROADCASTSS 2216(R8), Z10
+	VFMADD231PS  Z10, Z17, Z3
+	VBROADCASTSS 3304(R8), Z10
+	VFMADD231PS  Z10, Z17, Z4
+	VBROADCASTSS 4392(R8), Z10
+	VFMADD231PS  Z10, Z17, Z5
+	VBROADCASTSS 5480(R8), Z10
+	VFMADD231PS  Z10, Z17, Z6
+	VBROADCASTSS 44(R8), Z10
+	VFMADD231PS  Z10, Z23, Z1
+	VBROADCASTSS 1132(R8), Z10
+	VFMADD231PS  Z10, Z23, Z2
+	VBROADCASTSS 2220(R8), Z10
+	VFMADD231PS  Z10, Z23, Z3
+	VBROADCASTSS 3308(R8), Z10
+	VFMADD231PS  Z10, Z23, Z4
+	VBROADCASTSS 4396(R8), Z10
+	VFMADD231PS  Z10, Z23, Z5
+	VBROADCASTSS 5484(R8), Z10
+	VFMADD231PS  Z10, Z23, Z6
+	VBROADCASTSS 48(R8), Z10
+	VFMADD231PS  Z10, Z7, Z1
+	VBROADCASTSS 1136(R8), Z10
+	VFMADD231PS  Z10, Z7, Z2
+	VBROADCASTSS 2224(R8), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VBROADCASTSS 3312(R8), Z10
+	VFMADD231PS  Z10, Z7, Z4
+	VBROADCASTSS 4400(R8), Z10
+	VFMADD231PS  Z10, Z7, Z5
+	VBROADCASTSS 5488(R8), Z10
+	VFMADD231PS  Z10, Z7, Z6
+	VBROADCASTSS 52(R8), Z7
+	VFMADD231PS  Z7, Z8, Z1
+	VBROADCASTSS 1140(R8), Z7
+	VFMADD231PS  Z7, Z8, Z2
+	VBROADCASTSS 2228(R8), Z7
+	VFMADD231PS  Z7, Z8, Z3
+	VBROADCASTSS 3316(R8), Z7
+	VFMADD231PS  Z7, Z8, Z4
+	VBROADCASTSS 4404(R8), Z7
+	VFMADD231PS  Z7, Z8, Z5
+	VBROADCASTSS 5492(R8), Z7
+	VFMADD231PS  Z7, Z8, Z6
+	VBROADCASTSS 56(R8), Z7
+	VFMADD231PS  Z7, Z9, Z1
+	VBROADCASTSS 1144(R8), Z7
+	VFMADD231PS  Z7, Z9, Z2
+	VBROADCASTSS 2232(R8), Z7
+	VFMADD231PS  Z7, Z9, Z3
+	VBROADCASTSS 3320(R8), Z7
+	VFMADD231PS  Z7, Z9, Z4
+	VBROADCASTSS 4408(R8), Z7
+	VFMADD231PS  Z7, Z9, Z5
+	VBROADCASTSS 5496(R8), Z7
+	VFMADD231PS  Z7, Z9, Z6
+	VBROADCASTSS 60(R8), Z7
+	VFMADD231PS  Z7, Z21, Z1
+	VBROADCASTSS 1148(R8), Z7
+	VFMADD231PS  Z7, Z21, Z2
+	VBROADCASTSS 2236(R8), Z7
+	VFMADD231PS  Z7, Z21, Z3
+	VBROADCASTSS 3324(R8), Z7
+	VFMADD231PS  Z7, Z21, Z4
+	VBROADCASTSS 4412(R8), Z7
+	VFMADD231PS  Z7, Z21, Z5
+	VBROADCASTSS 5500(R8), Z7
+	VFMADD231PS  Z7, Z21, Z6
+	ADDQ         $+64, R8
+	ADDQ         $+32, SI
+	CMPQ         SI, R10
+	JLT          dims_6
+	VMOVUPS      Z1, (DX)
+	VMOVUPS      Z2, 512(DX)
+	VMOVUPS      Z3, 1024(DX)
+	VMOVUPS      Z4, 1536(DX)
+	VMOVUPS      Z5, 2048(DX)
+	VMOVUPS      Z6, 2560(DX)
+	ADDQ         $+3072, DX
+	ADDQ         $+6528, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_6
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_6
+	JMP          done
+
+after_rows6:
+done:
+	VZEROUPPER
+	RET
+
+// func scoreKeysBF16(cache uintptr, next uintptr, p uintptr, n int)
+TEXT ·scoreKeysBF16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·scoreKeysBF16AVX2+0(SB)
+
+avx512:
+	JMP ·scoreKeysBF16AVX512+0(SB)
+
+// func scoreKeysBF16AVX2(cache uintptr, next uintptr, p uintptr, n int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·scoreKeysBF16AVX2(SB), NOSPLIT, $0-32
+	VXORPS X0, X0, X0
+	MOVQ   p+16(FP), AX
+	MOVQ   112(AX), AX
+	CMPQ   AX, $+1
+	JNE    after_rows1
+	MOVQ   $+0, AX
+
+keys:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y3
+	VPSLLD       $0x10, Y3, Y3
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y4
+	VPSLLD       $0x10, Y4, Y4
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y5
+	VPSLLD       $0x10, Y5, Y5
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y6
+	VPSLLD       $0x10, Y6, Y6
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y7
+	VPSLLD       $0x10, Y7, Y7
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y8
+	VPSLLD       $0x10, Y8, Y8
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y9
+	VPSLLD       $0x10, Y9, Y9
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VINSERTF128  $0x01, X7, Y3, Y11
+	VPERM2F128   $0x31, Y7, Y3, Y3
+	VINSERTF128  $0x01, X8, Y4, Y7
+	VPERM2F128   $0x31, Y8, Y4, Y4
+	VINSERTF128  $0x01, X9, Y5, Y8
+	VPERM2F128   $0x31, Y9, Y5, Y5
+	VINSERTF128  $0x01, X10, Y6, Y9
+	VPERM2F128   $0x31, Y10, Y6, Y6
+	VUNPCKLPD    Y8, Y11, Y10
+	VUNPCKHPD    Y8, Y11, Y8
+	VUNPCKLPD    Y9, Y7, Y11
+	VUNPCKHPD    Y9, Y7, Y7
+	VUNPCKLPD    Y5, Y3, Y9
+	VUNPCKHPD    Y5, Y3, Y3
+	VUNPCKLPD    Y6, Y4, Y5
+	VUNPCKHPD    Y6, Y4, Y4
+	VPSLLQ       $0x20, Y11, Y6
+	VPBLENDD     $0xaa, Y6, Y10, Y6
+	VPSRLQ       $0x20, Y10, Y10
+	VPBLENDD     $0xaa, Y11, Y10, Y10
+	VPSLLQ       $0x20, Y7, Y11
+	VPBLENDD     $0xaa, Y11, Y8, Y11
+	VPSRLQ       $0x20, Y8, Y8
+	VPBLENDD     $0xaa, Y7, Y8, Y7
+	VPSLLQ       $0x20, Y5, Y8
+	VPBLENDD     $0xaa, Y8, Y9, Y8
+	VPSRLQ       $0x20, Y9, Y9
+	VPBLENDD     $0xaa, Y5, Y9, Y5
+	VPSLLQ       $0x20, Y4, Y9
+	VPBLENDD     $0xaa, Y9, Y3, Y9
+	VPSRLQ       $0x20, Y3, Y3
+	VPBLENDD     $0xaa, Y4, Y3, Y3
+	VBROADCASTSS (R8), Y4
+	VFMADD231PS  Y4, Y6, Y1
+	VBROADCASTSS 4(R8), Y4
+	VFMADD231PS  Y4, Y10, Y1
+	VBROADCASTSS 8(R8), Y4
+	VFMADD231PS  Y4, Y11, Y1
+	VBROADCASTSS 12(R8), Y4
+	VFMADD231PS  Y4, Y7, Y1
+	VBROADCASTSS 16(R8), Y4
+	VFMADD231PS  Y4, Y8, Y1
+	VBROADCASTSS 20(R8), Y4
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS 24(R8), Y4
+	VFMADD231PS  Y4, Y9, Y1
+	VBROADCASTSS 28(R8), Y4
+	VFMADD231PS  Y4, Y3, Y1
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y3
+	VPSLLD       $0x10, Y3, Y3
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y4
+	VPSLLD       $0x10, Y4, Y4
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y5
+	VPSLLD       $0x10, Y5, Y5
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y6
+	VPSLLD       $0x10, Y6, Y6
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y7
+	VPSLLD       $0x10, Y7, Y7
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y8
+	VPSLLD       $0x10, Y8, Y8
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y9
+	VPSLLD       $0x10, Y9, Y9
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VINSERTF128  $0x01, X7, Y3, Y11
+	VPERM2F128   $0x31, Y7, Y3, Y3
+	VINSERTF128  $0x01, X8, Y4, Y7
+	VPERM2F128   $0x31, Y8, Y4, Y4
+	VINSERTF128  $0x01, X9, Y5, Y8
+	VPERM2F128   $0x31, Y9, Y5, Y5
+	VINSERTF128  $0x01, X10, Y6, Y9
+	VPERM2F128   $0x31, Y10, Y6, Y6
+	VUNPCKLPD    Y8, Y11, Y10
+	VUNPCKHPD    Y8, Y11, Y8
+	VUNPCKLPD    Y9, Y7, Y11
+	VUNPCKHPD    Y9, Y7, Y7
+	VUNPCKLPD    Y5, Y3, Y9
+	VUNPCKHPD    Y5, Y3, Y3
+	VUNPCKLPD    Y6, Y4, Y5
+	VUNPCKHPD    Y6, Y4, Y4
+	VPSLLQ       $0x20, Y11, Y6
+	VPBLENDD     $0xaa, Y6, Y10, Y6
+	VPSRLQ       $0x20, Y10, Y10
+	VPBLENDD     $0xaa, Y11, Y10, Y10
+	VPSLLQ       $0x20, Y7, Y11
+	VPBLENDD     $0xaa, Y11, Y8, Y11
+	VPSRLQ       $0x20, Y8, Y8
+	VPBLENDD     $0xaa, Y7, Y8, Y7
+	VPSLLQ       $0x20, Y5, Y8
+	VPBLENDD     $0xaa, Y8, Y9, Y8
+	VPSRLQ       $0x20, Y9, Y9
+	VPBLENDD     $0xaa, Y5, Y9, Y5
+	VPSLLQ       $0x20, Y4, Y9
+	VPBLENDD     $0xaa, Y9, Y3, Y9
+	VPSRLQ       $0x20, Y3, Y3
+	VPBLENDD     $0xaa, Y4, Y3, Y3
+	VBROADCASTSS (R8), Y4
+	VFMADD231PS  Y4, Y6, Y2
+	VBROADCASTSS 4(R8), Y4
+	VFMADD231PS  Y4, Y10, Y2
+	VBROADCASTSS 8(R8), Y4
+	VFMADD231PS  Y4, Y11, Y2
+	VBROADCASTSS 12(R8), Y4
+	VFMADD231PS  Y4, Y7, Y2
+	VBROADCASTSS 16(R8), Y4
+	VFMADD231PS  Y4, Y8, Y2
+	VBROADCASTSS 20(R8), Y4
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS 24(R8), Y4
+	VFMADD231PS  Y4, Y9, Y2
+	VBROADCASTSS 28(R8), Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         $+32, R8
+	ADDQ         $+16, SI
+	CMPQ         SI, R10
+	JLT          dims
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, 32(DX)
+	ADDQ         $+512, DX
+	ADDQ         $+1088, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys
+	JMP          done
+
+after_rows1:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+2
+	JNE  after_rows2
+	MOVQ $+0, AX
+
+keys_2:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_2:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_2:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y5
+	VPSLLD       $0x10, Y5, Y5
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y6
+	VPSLLD       $0x10, Y6, Y6
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y7
+	VPSLLD       $0x10, Y7, Y7
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y8
+	VPSLLD       $0x10, Y8, Y8
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y9
+	VPSLLD       $0x10, Y9, Y9
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y10
+	VPSLLD       $0x10, Y10, Y10
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y11
+	VPSLLD       $0x10, Y11, Y11
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y12
+	VPSLLD       $0x10, Y12, Y12
+	VINSERTF128  $0x01, X9, Y5, Y13
+	VPERM2F128   $0x31, Y9, Y5, Y5
+	VINSERTF128  $0x01, X10, Y6, Y9
+	VPERM2F128   $0x31, Y10, Y6, Y6
+	VINSERTF128  $0x01, X11, Y7, Y10
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VUNPCKLPD    Y10, Y13, Y12
+	VUNPCKHPD    Y10, Y13, Y10
+	VUNPCKLPD    Y11, Y9, Y13
+	VUNPCKHPD    Y11, Y9, Y9
+	VUNPCKLPD    Y7, Y5, Y11
+	VUNPCKHPD    Y7, Y5, Y5
+	VUNPCKLPD    Y8, Y6, Y7
+	VUNPCKHPD    Y8, Y6, Y6
+	VPSLLQ       $0x20, Y13, Y8
+	VPBLENDD     $0xaa, Y8, Y12, Y8
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y13, Y12, Y12
+	VPSLLQ       $0x20, Y9, Y13
+	VPBLENDD     $0xaa, Y13, Y10, Y13
+	VPSRLQ       $0x20, Y10, Y10
+	VPBLENDD     $0xaa, Y9, Y10, Y9
+	VPSLLQ       $0x20, Y7, Y10
+	VPBLENDD     $0xaa, Y10, Y11, Y10
+	VPSRLQ       $0x20, Y11, Y11
+	VPBLENDD     $0xaa, Y7, Y11, Y7
+	VPSLLQ       $0x20, Y6, Y11
+	VPBLENDD     $0xaa, Y11, Y5, Y11
+	VPSRLQ       $0x20, Y5, Y5
+	VPBLENDD     $0xaa, Y6, Y5, Y5
+	VBROADCASTSS (R8), Y6
+	VFMADD231PS  Y6, Y8, Y1
+	VBROADCASTSS 1088(R8), Y6
+	VFMADD231PS  Y6, Y8, Y3
+	VBROADCASTSS 4(R8), Y6
+	VFMADD231PS  Y6, Y12, Y1
+	VBROADCASTSS 1092(R8), Y6
+	VFMADD231PS  Y6, Y12, Y3
+	VBROADCASTSS 8(R8), Y6
+	VFMADD231PS  Y6, Y13, Y1
+	VBROADCASTSS 1096(R8), Y6
+	VFMADD231PS  Y6, Y13, Y3
+	VBROADCASTSS 12(R8), Y6
+	VFMADD231PS  Y6, Y9, Y1
+	VBROADCASTSS 1100(R8), Y6
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS 16(R8), Y6
+	VFMADD231PS  Y6, Y10, Y1
+	VBROADCASTSS 1104(R8), Y6
+	VFMADD231PS  Y6, Y10, Y3
+	VBROADCASTSS 20(R8), Y6
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 1108(R8), Y6
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 24(R8), Y6
+	VFMADD231PS  Y6, Y11, Y1
+	VBROADCASTSS 1112(R8), Y6
+	VFMADD231PS  Y6, Y11, Y3
+	VBROADCASTSS 28(R8), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 1116(R8), Y6
+	VFMADD231PS  Y6, Y5, Y3
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y5
+	VPSLLD       $0x10, Y5, Y5
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y6
+	VPSLLD       $0x10, Y6, Y6
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y7
+	VPSLLD       $0x10, Y7, Y7
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y8
+	VPSLLD       $0x10, Y8, Y8
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y9
+	VPSLLD       $0x10, Y9, Y9
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y10
+	VPSLLD       $0x10, Y10, Y10
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y11
+	VPSLLD       $0x10, Y11, Y11
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y12
+	VPSLLD       $0x10, Y12, Y12
+	VINSERTF128  $0x01, X9, Y5, Y13
+	VPERM2F128   $0x31, Y9, Y5, Y5
+	VINSERTF128  $0x01, X10, Y6, Y9
+	VPERM2F128   $0x31, Y10, Y6, Y6
+	VINSERTF128  $0x01, X11, Y7, Y10
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VUNPCKLPD    Y10, Y13, Y12
+	VUNPCKHPD    Y10, Y13, Y10
+	VUNPCKLPD    Y11, Y9, Y13
+	VUNPCKHPD    Y11, Y9, Y9
+	VUNPCKLPD    Y7, Y5, Y11
+	VUNPCKHPD    Y7, Y5, Y5
+	VUNPCKLPD    Y8, Y6, Y7
+	VUNPCKHPD    Y8, Y6, Y6
+	VPSLLQ       $0x20, Y13, Y8
+	VPBLENDD     $0xaa, Y8, Y12, Y8
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y13, Y12, Y12
+	VPSLLQ       $0x20, Y9, Y13
+	VPBLENDD     $0xaa, Y13, Y10, Y13
+	VPSRLQ       $0x20, Y10, Y10
+	VPBLENDD     $0xaa, Y9, Y10, Y9
+	VPSLLQ       $0x20, Y7, Y10
+	VPBLENDD     $0xaa, Y10, Y11, Y10
+	VPSRLQ       $0x20, Y11, Y11
+	VPBLENDD     $0xaa, Y7, Y11, Y7
+	VPSLLQ       $0x20, Y6, Y11
+	VPBLENDD     $0xaa, Y11, Y5, Y11
+	VPSRLQ       $0x20, Y5, Y5
+	VPBLENDD     $0xaa, Y6, Y5, Y5
+	VBROADCASTSS (R8), Y6
+	VFMADD231PS  Y6, Y8, Y2
+	VBROADCASTSS 1088(R8), Y6
+	VFMADD231PS  Y6, Y8, Y4
+	VBROADCASTSS 4(R8), Y6
+	VFMADD231PS  Y6, Y12, Y2
+	VBROADCASTSS 1092(R8), Y6
+	VFMADD231PS  Y6, Y12, Y4
+	VBROADCASTSS 8(R8), Y6
+	VFMADD231PS  Y6, Y13, Y2
+	VBROADCASTSS 1096(R8), Y6
+	VFMADD231PS  Y6, Y13, Y4
+	VBROADCASTSS 12(R8), Y6
+	VFMADD231PS  Y6, Y9, Y2
+	VBROADCASTSS 1100(R8), Y6
+	VFMADD231PS  Y6, Y9, Y4
+	VBROADCASTSS 16(R8), Y6
+	VFMADD231PS  Y6, Y10, Y2
+	VBROADCASTSS 1104(R8), Y6
+	VFMADD231PS  Y6, Y10, Y4
+	VBROADCASTSS 20(R8), Y6
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 1108(R8), Y6
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 24(R8), Y6
+	VFMADD231PS  Y6, Y11, Y2
+	VBROADCASTSS 1112(R8), Y6
+	VFMADD231PS  Y6, Y11, Y4
+	VBROADCASTSS 28(R8), Y6
+	VFMADD231PS  Y6, Y5, Y2
+	VBROADCASTSS 1116(R8), Y6
+	VFMADD231PS  Y6, Y5, Y4
+	ADDQ         $+32, R8
+	ADDQ         $+16, SI
+	CMPQ         SI, R10
+	JLT          dims_2
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, 32(DX)
+	VMOVUPS      Y3, 512(DX)
+	VMOVUPS      Y4, 544(DX)
+	ADDQ         $+1024, DX
+	ADDQ         $+2176, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_2
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_2
+	JMP          done
+
+after_rows2:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+3
+	JNE  after_rows3
+	MOVQ $+0, AX
+
+keys_3:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_3:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_3:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y7
+	VPSLLD       $0x10, Y7, Y7
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y8
+	VPSLLD       $0x10, Y8, Y8
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y9
+	VPSLLD       $0x10, Y9, Y9
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y10
+	VPSLLD       $0x10, Y10, Y10
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y11
+	VPSLLD       $0x10, Y11, Y11
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y12
+	VPSLLD       $0x10, Y12, Y12
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y13
+	VPSLLD       $0x10, Y13, Y13
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y14
+	VPSLLD       $0x10, Y14, Y14
+	VINSERTF128  $0x01, X11, Y7, Y15
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VINSERTF128  $0x01, X13, Y9, Y12
+	VPERM2F128   $0x31, Y13, Y9, Y9
+	VINSERTF128  $0x01, X14, Y10, Y13
+	VPERM2F128   $0x31, Y14, Y10, Y10
+	VUNPCKLPD    Y12, Y15, Y14
+	VUNPCKHPD    Y12, Y15, Y12
+	VUNPCKLPD    Y13, Y11, Y15
+	VUNPCKHPD    Y13, Y11, Y11
+	VUNPCKLPD    Y9, Y7, Y13
+	VUNPCKHPD    Y9, Y7, Y7
+	VUNPCKLPD    Y10, Y8, Y9
+	VUNPCKHPD    Y10, Y8, Y8
+	VPSLLQ       $0x20, Y15, Y10
+	VPBLENDD     $0xaa, Y10, Y14, Y10
+	VPSRLQ       $0x20, Y14, Y14
+	VPBLENDD     $0xaa, Y15, Y14, Y14
+	VPSLLQ       $0x20, Y11, Y15
+	VPBLENDD     $0xaa, Y15, Y12, Y15
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y11, Y12, Y11
+	VPSLLQ       $0x20, Y9, Y12
+	VPBLENDD     $0xaa, Y12, Y13, Y12
+	VPSRLQ       $0x20, Y13, Y13
+	VPBLENDD     $0xaa, Y9, Y13, Y9
+	VPSLLQ       $0x20, Y8, Y13
+	VPBLENDD     $0xaa, Y13, Y7, Y13
+	VPSRLQ       $0x20, Y7, Y7
+	VPBLENDD     $0xaa, Y8, Y7, Y7
+	VBROADCASTSS (R8), Y8
+	VFMADD231PS  Y8, Y10, Y1
+	VBROADCASTSS 1088(R8), Y8
+	VFMADD231PS  Y8, Y10, Y3
+	VBROADCASTSS 2176(R8), Y8
+	VFMADD231PS  Y8, Y10, Y5
+	VBROADCASTSS 4(R8), Y8
+	VFMADD231PS  Y8, Y14, Y1
+	VBROADCASTSS 1092(R8), Y8
+	VFMADD231PS  Y8, Y14, Y3
+	VBROADCASTSS 2180(R8), Y8
+	VFMADD231PS  Y8, Y14, Y5
+	VBROADCASTSS 8(R8), Y8
+	VFMADD231PS  Y8, Y15, Y1
+	VBROADCASTSS 1096(R8), Y8
+	VFMADD231PS  Y8, Y15, Y3
+	VBROADCASTSS 2184(R8), Y8
+	VFMADD231PS  Y8, Y15, Y5
+	VBROADCASTSS 12(R8), Y8
+	VFMADD231PS  Y8, Y11, Y1
+	VBROADCASTSS 1100(R8), Y8
+	VFMADD231PS  Y8, Y11, Y3
+	VBROADCASTSS 2188(R8), Y8
+	VFMADD231PS  Y8, Y11, Y5
+	VBROADCASTSS 16(R8), Y8
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS 1104(R8), Y8
+	VFMADD231PS  Y8, Y12, Y3
+	VBROADCASTSS 2192(R8), Y8
+	VFMADD231PS  Y8, Y12, Y5
+	VBROADCASTSS 20(R8), Y8
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS 1108(R8), Y8
+	VFMADD231PS  Y8, Y9, Y3
+	VBROADCASTSS 2196(R8), Y8
+	VFMADD231PS  Y8, Y9, Y5
+	VBROADCASTSS 24(R8), Y8
+	VFMADD231PS  Y8, Y13, Y1
+	VBROADCASTSS 1112(R8), Y8
+	VFMADD231PS  Y8, Y13, Y3
+	VBROADCASTSS 2200(R8), Y8
+	VFMADD231PS  Y8, Y13, Y5
+	VBROADCASTSS 28(R8), Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 1116(R8), Y8
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 2204(R8), Y8
+	VFMADD231PS  Y8, Y7, Y5
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y7
+	VPSLLD       $0x10, Y7, Y7
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y8
+	VPSLLD       $0x10, Y8, Y8
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y9
+	VPSLLD       $0x10, Y9, Y9
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y10
+	VPSLLD       $0x10, Y10, Y10
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y11
+	VPSLLD       $0x10, Y11, Y11
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y12
+	VPSLLD       $0x10, Y12, Y12
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y13
+	VPSLLD       $0x10, Y13, Y13
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y14
+	VPSLLD       $0x10, Y14, Y14
+	VINSERTF128  $0x01, X11, Y7, Y15
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VINSERTF128  $0x01, X13, Y9, Y12
+	VPERM2F128   $0x31, Y13, Y9, Y9
+	VINSERTF128  $0x01, X14, Y10, Y13
+	VPERM2F128   $0x31, Y14, Y10, Y10
+	VUNPCKLPD    Y12, Y15, Y14
+	VUNPCKHPD    Y12, Y15, Y12
+	VUNPCKLPD    Y13, Y11, Y15
+	VUNPCKHPD    Y13, Y11, Y11
+	VUNPCKLPD    Y9, Y7, Y13
+	VUNPCKHPD    Y9, Y7, Y7
+	VUNPCKLPD    Y10, Y8, Y9
+	VUNPCKHPD    Y10, Y8, Y8
+	VPSLLQ       $0x20, Y15, Y10
+	VPBLENDD     $0xaa, Y10, Y14, Y10
+	VPSRLQ       $0x20, Y14, Y14
+	VPBLENDD     $0xaa, Y15, Y14, Y14
+	VPSLLQ       $0x20, Y11, Y15
+	VPBLENDD     $0xaa, Y15, Y12, Y15
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y11, Y12, Y11
+	VPSLLQ       $0x20, Y9, Y12
+	VPBLENDD     $0xaa, Y12, Y13, Y12
+	VPSRLQ       $0x20, Y13, Y13
+	VPBLENDD     $0xaa, Y9, Y13, Y9
+	VPSLLQ       $0x20, Y8, Y13
+	VPBLENDD     $0xaa, Y13, Y7, Y13
+	VPSRLQ       $0x20, Y7, Y7
+	VPBLENDD     $0xaa, Y8, Y7, Y7
+	VBROADCASTSS (R8), Y8
+	VFMADD231PS  Y8, Y10, Y2
+	VBROADCASTSS 1088(R8), Y8
+	VFMADD231PS  Y8, Y10, Y4
+	VBROADCASTSS 2176(R8), Y8
+	VFMADD231PS  Y8, Y10, Y6
+	VBROADCASTSS 4(R8), Y8
+	VFMADD231PS  Y8, Y14, Y2
+	VBROADCASTSS 1092(R8), Y8
+	VFMADD231PS  Y8, Y14, Y4
+	VBROADCASTSS 2180(R8), Y8
+	VFMADD231PS  Y8, Y14, Y6
+	VBROADCASTSS 8(R8), Y8
+	VFMADD231PS  Y8, Y15, Y2
+	VBROADCASTSS 1096(R8), Y8
+	VFMADD231PS  Y8, Y15, Y4
+	VBROADCASTSS 2184(R8), Y8
+	VFMADD231PS  Y8, Y15, Y6
+	VBROADCASTSS 12(R8), Y8
+	VFMADD231PS  Y8, Y11, Y2
+	VBROADCASTSS 1100(R8), Y8
+	VFMADD231PS  Y8, Y11, Y4
+	VBROADCASTSS 2188(R8), Y8
+	VFMADD231PS  Y8, Y11, Y6
+	VBROADCASTSS 16(R8), Y8
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS 1104(R8), Y8
+	VFMADD231PS  Y8, Y12, Y4
+	VBROADCASTSS 2192(R8), Y8
+	VFMADD231PS  Y8, Y12, Y6
+	VBROADCASTSS 20(R8), Y8
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS 1108(R8), Y8
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS 2196(R8), Y8
+	VFMADD231PS  Y8, Y9, Y6
+	VBROADCASTSS 24(R8), Y8
+	VFMADD231PS  Y8, Y13, Y2
+	VBROADCASTSS 1112(R8), Y8
+	VFMADD231PS  Y8, Y13, Y4
+	VBROADCASTSS 2200(R8), Y8
+	VFMADD231PS  Y8, Y13, Y6
+	VBROADCASTSS 28(R8), Y8
+	VFMADD231PS  Y8, Y7, Y2
+	VBROADCASTSS 1116(R8), Y8
+	VFMADD231PS  Y8, Y7, Y4
+	VBROADCASTSS 2204(R8), Y8
+	VFMADD231PS  Y8, Y7, Y6
+	ADDQ         $+32, R8
+	ADDQ         $+16, SI
+	CMPQ         SI, R10
+	JLT          dims_3
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, 32(DX)
+	VMOVUPS      Y3, 512(DX)
+	VMOVUPS      Y4, 544(DX)
+	VMOVUPS      Y5, 1024(DX)
+	VMOVUPS      Y6, 1056(DX)
+	ADDQ         $+1536, DX
+	ADDQ         $+3264, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_3
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_3
+	JMP          done
+
+after_rows3:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+4
+	JNE  after_rows4
+	MOVQ $+0, AX
+
+keys_4:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_4:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_4:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x03, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y5
+	VPSLLD       $0x10, Y5, Y5
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y6
+	VPSLLD       $0x10, Y6, Y6
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y7
+	VPSLLD       $0x10, Y7, Y7
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y8
+	VPSLLD       $0x10, Y8, Y8
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y9
+	VPSLLD       $0x10, Y9, Y9
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y10
+	VPSLLD       $0x10, Y10, Y10
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y11
+	VPSLLD       $0x10, Y11, Y11
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y12
+	VPSLLD       $0x10, Y12, Y12
+	VINSERTF128  $0x01, X9, Y5, Y13
+	VPERM2F128   $0x31, Y9, Y5, Y5
+	VINSERTF128  $0x01, X10, Y6, Y9
+	VPERM2F128   $0x31, Y10, Y6, Y6
+	VINSERTF128  $0x01, X11, Y7, Y10
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VUNPCKLPD    Y10, Y13, Y12
+	VUNPCKHPD    Y10, Y13, Y10
+	VUNPCKLPD    Y11, Y9, Y13
+	VUNPCKHPD    Y11, Y9, Y9
+	VUNPCKLPD    Y7, Y5, Y11
+	VUNPCKHPD    Y7, Y5, Y5
+	VUNPCKLPD    Y8, Y6, Y7
+	VUNPCKHPD    Y8, Y6, Y6
+	VPSLLQ       $0x20, Y13, Y8
+	VPBLENDD     $0xaa, Y8, Y12, Y8
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y13, Y12, Y12
+	VPSLLQ       $0x20, Y9, Y13
+	VPBLENDD     $0xaa, Y13, Y10, Y13
+	VPSRLQ       $0x20, Y10, Y10
+	VPBLENDD     $0xaa, Y9, Y10, Y9
+	VPSLLQ       $0x20, Y7, Y10
+	VPBLENDD     $0xaa, Y10, Y11, Y10
+	VPSRLQ       $0x20, Y11, Y11
+	VPBLENDD     $0xaa, Y7, Y11, Y7
+	VPSLLQ       $0x20, Y6, Y11
+	VPBLENDD     $0xaa, Y11, Y5, Y11
+	VPSRLQ       $0x20, Y5, Y5
+	VPBLENDD     $0xaa, Y6, Y5, Y5
+	VBROADCASTSS (R8), Y6
+	VFMADD231PS  Y6, Y8, Y1
+	VBROADCASTSS 1088(R8), Y6
+	VFMADD231PS  Y6, Y8, Y2
+	VBROADCASTSS 2176(R8), Y6
+	VFMADD231PS  Y6, Y8, Y3
+	VBROADCASTSS 3264(R8), Y6
+	VFMADD231PS  Y6, Y8, Y4
+	VBROADCASTSS 4(R8), Y6
+	VFMADD231PS  Y6, Y12, Y1
+	VBROADCASTSS 1092(R8), Y6
+	VFMADD231PS  Y6, Y12, Y2
+	VBROADCASTSS 2180(R8), Y6
+	VFMADD231PS  Y6, Y12, Y3
+	VBROADCASTSS 3268(R8), Y6
+	VFMADD231PS  Y6, Y12, Y4
+	VBROADCASTSS 8(R8), Y6
+	VFMADD231PS  Y6, Y13, Y1
+	VBROADCASTSS 1096(R8), Y6
+	VFMADD231PS  Y6, Y13, Y2
+	VBROADCASTSS 2184(R8), Y6
+	VFMADD231PS  Y6, Y13, Y3
+	VBROADCASTSS 3272(R8), Y6
+	VFMADD231PS  Y6, Y13, Y4
+	VBROADCASTSS 12(R8), Y6
+	VFMADD231PS  Y6, Y9, Y1
+	VBROADCASTSS 1100(R8), Y6
+	VFMADD231PS  Y6, Y9, Y2
+	VBROADCASTSS 2188(R8), Y6
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS 3276(R8), Y6
+	VFMADD231PS  Y6, Y9, Y4
+	VBROADCASTSS 16(R8), Y6
+	VFMADD231PS  Y6, Y10, Y1
+	VBROADCASTSS 1104(R8), Y6
+	VFMADD231PS  Y6, Y10, Y2
+	VBROADCASTSS 2192(R8), Y6
+	VFMADD231PS  Y6, Y10, Y3
+	VBROADCASTSS 3280(R8), Y6
+	VFMADD231PS  Y6, Y10, Y4
+	VBROADCASTSS 20(R8), Y6
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 1108(R8), Y6
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 2196(R8), Y6
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 3284(R8), Y6
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 24(R8), Y6
+	VFMADD231PS  Y6, Y11, Y1
+	VBROADCASTSS 1112(R8), Y6
+	VFMADD231PS  Y6, Y11, Y2
+	VBROADCASTSS 2200(R8), Y6
+	VFMADD231PS  Y6, Y11, Y3
+	VBROADCASTSS 3288(R8), Y6
+	VFMADD231PS  Y6, Y11, Y4
+	VBROADCASTSS 28(R8), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 1116(R8), Y6
+	VFMADD231PS  Y6, Y5, Y2
+	VBROADCASTSS 2204(R8), Y6
+	VFMADD231PS  Y6, Y5, Y3
+	VBROADCASTSS 3292(R8), Y6
+	VFMADD231PS  Y6, Y5, Y4
+	ADDQ         $+32, R8
+	ADDQ         $+16, SI
+	CMPQ         SI, R10
+	JLT          dims_4
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, 512(DX)
+	VMOVUPS      Y3, 1024(DX)
+	VMOVUPS      Y4, 1536(DX)
+	ADDQ         $+2048, DX
+	ADDQ         $+4352, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_4
+	ADDQ         $+8, AX
+	CMPQ         AX, $+16
+	JLT          keys_4
+	JMP          done
+
+after_rows4:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+5
+	JNE  after_rows5
+	MOVQ $+0, AX
+
+keys_5:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_5:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_5:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x03, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y6
+	VPSLLD       $0x10, Y6, Y6
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y7
+	VPSLLD       $0x10, Y7, Y7
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y8
+	VPSLLD       $0x10, Y8, Y8
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y9
+	VPSLLD       $0x10, Y9, Y9
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y10
+	VPSLLD       $0x10, Y10, Y10
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y11
+	VPSLLD       $0x10, Y11, Y11
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y12
+	VPSLLD       $0x10, Y12, Y12
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y13
+	VPSLLD       $0x10, Y13, Y13
+	VINSERTF128  $0x01, X10, Y6, Y14
+	VPERM2F128   $0x31, Y10, Y6, Y6
+	VINSERTF128  $0x01, X11, Y7, Y10
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VINSERTF128  $0x01, X13, Y9, Y12
+	VPERM2F128   $0x31, Y13, Y9, Y9
+	VUNPCKLPD    Y11, Y14, Y13
+	VUNPCKHPD    Y11, Y14, Y11
+	VUNPCKLPD    Y12, Y10, Y14
+	VUNPCKHPD    Y12, Y10, Y10
+	VUNPCKLPD    Y8, Y6, Y12
+	VUNPCKHPD    Y8, Y6, Y6
+	VUNPCKLPD    Y9, Y7, Y8
+	VUNPCKHPD    Y9, Y7, Y7
+	VPSLLQ       $0x20, Y14, Y9
+	VPBLENDD     $0xaa, Y9, Y13, Y9
+	VPSRLQ       $0x20, Y13, Y13
+	VPBLENDD     $0xaa, Y14, Y13, Y13
+	VPSLLQ       $0x20, Y10, Y14
+	VPBLENDD     $0xaa, Y14, Y11, Y14
+	VPSRLQ       $0x20, Y11, Y11
+	VPBLENDD     $0xaa, Y10, Y11, Y10
+	VPSLLQ       $0x20, Y8, Y11
+	VPBLENDD     $0xaa, Y11, Y12, Y11
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y8, Y12, Y8
+	VPSLLQ       $0x20, Y7, Y12
+	VPBLENDD     $0xaa, Y12, Y6, Y12
+	VPSRLQ       $0x20, Y6, Y6
+	VPBLENDD     $0xaa, Y7, Y6, Y6
+	VBROADCASTSS (R8), Y7
+	VFMADD231PS  Y7, Y9, Y1
+	VBROADCASTSS 1088(R8), Y7
+	VFMADD231PS  Y7, Y9, Y2
+	VBROADCASTSS 2176(R8), Y7
+	VFMADD231PS  Y7, Y9, Y3
+	VBROADCASTSS 3264(R8), Y7
+	VFMADD231PS  Y7, Y9, Y4
+	VBROADCASTSS 4352(R8), Y7
+	VFMADD231PS  Y7, Y9, Y5
+	VBROADCASTSS 4(R8), Y7
+	VFMADD231PS  Y7, Y13, Y1
+	VBROADCASTSS 1092(R8), Y7
+	VFMADD231PS  Y7, Y13, Y2
+	VBROADCASTSS 2180(R8), Y7
+	VFMADD231PS  Y7, Y13, Y3
+	VBROADCASTSS 3268(R8), Y7
+	VFMADD231PS  Y7, Y13, Y4
+	VBROADCASTSS 4356(R8), Y7
+	VFMADD231PS  Y7, Y13, Y5
+	VBROADCASTSS 8(R8), Y7
+	VFMADD231PS  Y7, Y14, Y1
+	VBROADCASTSS 1096(R8), Y7
+	VFMADD231PS  Y7, Y14, Y2
+	VBROADCASTSS 2184(R8), Y7
+	VFMADD231PS  Y7, Y14, Y3
+	VBROADCASTSS 3272(R8), Y7
+	VFMADD231PS  Y7, Y14, Y4
+	VBROADCASTSS 4360(R8), Y7
+	VFMADD231PS  Y7, Y14, Y5
+	VBROADCASTSS 12(R8), Y7
+	VFMADD231PS  Y7, Y10, Y1
+	VBROADCASTSS 1100(R8), Y7
+	VFMADD231PS  Y7, Y10, Y2
+	VBROADCASTSS 2188(R8), Y7
+	VFMADD231PS  Y7, Y10, Y3
+	VBROADCASTSS 3276(R8), Y7
+	VFMADD231PS  Y7, Y10, Y4
+	VBROADCASTSS 4364(R8), Y7
+	VFMADD231PS  Y7, Y10, Y5
+	VBROADCASTSS 16(R8), Y7
+	VFMADD231PS  Y7, Y11, Y1
+	VBROADCASTSS 1104(R8), Y7
+	VFMADD231PS  Y7, Y11, Y2
+	VBROADCASTSS 2192(R8), Y7
+	VFMADD231PS  Y7, Y11, Y3
+	VBROADCASTSS 3280(R8), Y7
+	VFMADD231PS  Y7, Y11, Y4
+	VBROADCASTSS 4368(R8), Y7
+	VFMADD231PS  Y7, Y11, Y5
+	VBROADCASTSS 20(R8), Y7
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS 1108(R8), Y7
+	VFMADD231PS  Y7, Y8, Y2
+	VBROADCASTSS 2196(R8), Y7
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS 3284(R8), Y7
+	VFMADD231PS  Y7, Y8, Y4
+	VBROADCASTSS 4372(R8), Y7
+	VFMADD231PS  Y7, Y8, Y5
+	VBROADCASTSS 24(R8), Y7
+	VFMADD231PS  Y7, Y12, Y1
+	VBROADCASTSS 1112(R8), Y7
+	VFMADD231PS  Y7, Y12, Y2
+	VBROADCASTSS 2200(R8), Y7
+	VFMADD231PS  Y7, Y12, Y3
+	VBROADCASTSS 3288(R8), Y7
+	VFMADD231PS  Y7, Y12, Y4
+	VBROADCASTSS 4376(R8), Y7
+	VFMADD231PS  Y7, Y12, Y5
+	VBROADCASTSS 28(R8), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS 1116(R8), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VBROADCASTSS 2204(R8), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS 3292(R8), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VBROADCASTSS 4380(R8), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	ADDQ         $+32, R8
+	ADDQ         $+16, SI
+	CMPQ         SI, R10
+	JLT          dims_5
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, 512(DX)
+	VMOVUPS      Y3, 1024(DX)
+	VMOVUPS      Y4, 1536(DX)
+	VMOVUPS      Y5, 2048(DX)
+	ADDQ         $+2560, DX
+	ADDQ         $+5440, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_5
+	ADDQ         $+8, AX
+	CMPQ         AX, $+16
+	JLT          keys_5
+	JMP          done
+
+after_rows5:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+6
+	JNE  after_rows6
+	MOVQ $+0, AX
+
+keys_6:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_6:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_6:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x03, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y7
+	VPSLLD       $0x10, Y7, Y7
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y8
+	VPSLLD       $0x10, Y8, Y8
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y9
+	VPSLLD       $0x10, Y9, Y9
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y10
+	VPSLLD       $0x10, Y10, Y10
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y11
+	VPSLLD       $0x10, Y11, Y11
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y12
+	VPSLLD       $0x10, Y12, Y12
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y13
+	VPSLLD       $0x10, Y13, Y13
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Y14
+	VPSLLD       $0x10, Y14, Y14
+	VINSERTF128  $0x01, X11, Y7, Y15
+	VPERM2F128   $0x31, Y11, Y7, Y7
+	VINSERTF128  $0x01, X12, Y8, Y11
+	VPERM2F128   $0x31, Y12, Y8, Y8
+	VINSERTF128  $0x01, X13, Y9, Y12
+	VPERM2F128   $0x31, Y13, Y9, Y9
+	VINSERTF128  $0x01, X14, Y10, Y13
+	VPERM2F128   $0x31, Y14, Y10, Y10
+	VUNPCKLPD    Y12, Y15, Y14
+	VUNPCKHPD    Y12, Y15, Y12
+	VUNPCKLPD    Y13, Y11, Y15
+	VUNPCKHPD    Y13, Y11, Y11
+	VUNPCKLPD    Y9, Y7, Y13
+	VUNPCKHPD    Y9, Y7, Y7
+	VUNPCKLPD    Y10, Y8, Y9
+	VUNPCKHPD    Y10, Y8, Y8
+	VPSLLQ       $0x20, Y15, Y10
+	VPBLENDD     $0xaa, Y10, Y14, Y10
+	VPSRLQ       $0x20, Y14, Y14
+	VPBLENDD     $0xaa, Y15, Y14, Y14
+	VPSLLQ       $0x20, Y11, Y15
+	VPBLENDD     $0xaa, Y15, Y12, Y15
+	VPSRLQ       $0x20, Y12, Y12
+	VPBLENDD     $0xaa, Y11, Y12, Y11
+	VPSLLQ       $0x20, Y9, Y12
+	VPBLENDD     $0xaa, Y12, Y13, Y12
+	VPSRLQ       $0x20, Y13, Y13
+	VPBLENDD     $0xaa, Y9, Y13, Y9
+	VPSLLQ       $0x20, Y8, Y13
+	VPBLENDD     $0xaa, Y13, Y7, Y13
+	VPSRLQ       $0x20, Y7, Y7
+	VPBLENDD     $0xaa, Y8, Y7, Y7
+	VBROADCASTSS (R8), Y8
+	VFMADD231PS  Y8, Y10, Y1
+	VBROADCASTSS 1088(R8), Y8
+	VFMADD231PS  Y8, Y10, Y2
+	VBROADCASTSS 2176(R8), Y8
+	VFMADD231PS  Y8, Y10, Y3
+	VBROADCASTSS 3264(R8), Y8
+	VFMADD231PS  Y8, Y10, Y4
+	VBROADCASTSS 4352(R8), Y8
+	VFMADD231PS  Y8, Y10, Y5
+	VBROADCASTSS 5440(R8), Y8
+	VFMADD231PS  Y8, Y10, Y6
+	VBROADCASTSS 4(R8), Y8
+	VFMADD231PS  Y8, Y14, Y1
+	VBROADCASTSS 1092(R8), Y8
+	VFMADD231PS  Y8, Y14, Y2
+	VBROADCASTSS 2180(R8), Y8
+	VFMADD231PS  Y8, Y14, Y3
+	VBROADCASTSS 3268(R8), Y8
+	VFMADD231PS  Y8, Y14, Y4
+	VBROADCASTSS 4356(R8), Y8
+	VFMADD231PS  Y8, Y14, Y5
+	VBROADCASTSS 5444(R8), Y8
+	VFMADD231PS  Y8, Y14, Y6
+	VBROADCASTSS 8(R8), Y8
+	VFMADD231PS  Y8, Y15, Y1
+	VBROADCASTSS 1096(R8), Y8
+	VFMADD231PS  Y8, Y15, Y2
+	VBROADCASTSS 2184(R8), Y8
+	VFMADD231PS  Y8, Y15, Y3
+	VBROADCASTSS 3272(R8), Y8
+	VFMADD231PS  Y8, Y15, Y4
+	VBROADCASTSS 4360(R8), Y8
+	VFMADD231PS  Y8, Y15, Y5
+	VBROADCASTSS 5448(R8), Y8
+	VFMADD231PS  Y8, Y15, Y6
+	VBROADCASTSS 12(R8), Y8
+	VFMADD231PS  Y8, Y11, Y1
+	VBROADCASTSS 1100(R8), Y8
+	VFMADD231PS  Y8, Y11, Y2
+	VBROADCASTSS 2188(R8), Y8
+	VFMADD231PS  Y8, Y11, Y3
+	VBROADCASTSS 3276(R8), Y8
+	VFMADD231PS  Y8, Y11, Y4
+	VBROADCASTSS 4364(R8), Y8
+	VFMADD231PS  Y8, Y11, Y5
+	VBROADCASTSS 5452(R8), Y8
+	VFMADD231PS  Y8, Y11, Y6
+	VBROADCASTSS 16(R8), Y8
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS 1104(R8), Y8
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS 2192(R8), Y8
+	VFMADD231PS  Y8, Y12, Y3
+	VBROADCASTSS 3280(R8), Y8
+	VFMADD231PS  Y8, Y12, Y4
+	VBROADCASTSS 4368(R8), Y8
+	VFMADD231PS  Y8, Y12, Y5
+	VBROADCASTSS 5456(R8), Y8
+	VFMADD231PS  Y8, Y12, Y6
+	VBROADCASTSS 20(R8), Y8
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS 1108(R8), Y8
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS 2196(R8), Y8
+	VFMADD231PS  Y8, Y9, Y3
+	VBROADCASTSS 3284(R8), Y8
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS 4372(R8), Y8
+	VFMADD231PS  Y8, Y9, Y5
+	VBROADCASTSS 5460(R8), Y8
+	VFMADD231PS  Y8, Y9, Y6
+	VBROADCASTSS 24(R8), Y8
+	VFMADD231PS  Y8, Y13, Y1
+	VBROADCASTSS 1112(R8), Y8
+	VFMADD231PS  Y8, Y13, Y2
+	VBROADCASTSS 2200(R8), Y8
+	VFMADD231PS  Y8, Y13, Y3
+	VBROADCASTSS 3288(R8), Y8
+	VFMADD231PS  Y8, Y13, Y4
+	VBROADCASTSS 4376(R8), Y8
+	VFMADD231PS  Y8, Y13, Y5
+	VBROADCASTSS 5464(R8), Y8
+	VFMADD231PS  Y8, Y13, Y6
+	VBROADCASTSS 28(R8), Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 1116(R8), Y8
+	VFMADD231PS  Y8, Y7, Y2
+	VBROADCASTSS 2204(R8), Y8
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 3292(R8), Y8
+	VFMADD231PS  Y8, Y7, Y4
+	VBROADCASTSS 4380(R8), Y8
+	VFMADD231PS  Y8, Y7, Y5
+	VBROADCASTSS 5468(R8), Y8
+	VFMADD231PS  Y8, Y7, Y6
+	ADDQ         $+32, R8
+	ADDQ         $+16, SI
+	CMPQ         SI, R10
+	JLT          dims_6
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, 512(DX)
+	VMOVUPS      Y3, 1024(DX)
+	VMOVUPS      Y4, 1536(DX)
+	VMOVUPS      Y5, 2048(DX)
+	VMOVUPS      Y6, 2560(DX)
+	ADDQ         $+3072, DX
+	ADDQ         $+6528, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_6
+	ADDQ         $+8, AX
+	CMPQ         AX, $+16
+	JLT          keys_6
+	JMP          done
+
+after_rows6:
+done:
+	VZEROUPPER
+	RET
+
+// func scoreKeysBF16AVX512(cache uintptr, next uintptr, p uintptr, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·scoreKeysBF16AVX512(SB), NOSPLIT, $0-32
+	VXORPS X0, X0, X0
+	MOVQ   p+16(FP), AX
+	MOVQ   112(AX), AX
+	CMPQ   AX, $+1
+	JNE    after_rows1
+	MOVQ   $+0, AX
+
+keys:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads:
+	VMOVAPS Z0, Z1
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z2
+	VPSLLD       $0x10, Z2, Z2
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z3
+	VPSLLD       $0x10, Z3, Z3
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z4
+	VPSLLD       $0x10, Z4, Z4
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z5
+	VPSLLD       $0x10, Z5, Z5
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z6
+	VPSLLD       $0x10, Z6, Z6
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z7
+	VPSLLD       $0x10, Z7, Z7
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z8
+	VPSLLD       $0x10, Z8, Z8
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z9
+	VPSLLD       $0x10, Z9, Z9
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z10
+	VPSLLD       $0x10, Z10, Z10
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z11
+	VPSLLD       $0x10, Z11, Z11
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z12
+	VPSLLD       $0x10, Z12, Z12
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z13
+	VPSLLD       $0x10, Z13, Z13
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z14
+	VPSLLD       $0x10, Z14, Z14
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z15
+	VPSLLD       $0x10, Z15, Z15
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z16
+	VPSLLD       $0x10, Z16, Z16
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z17
+	VPSLLD       $0x10, Z17, Z17
+	VINSERTF64X4 $0x01, Y10, Z2, Z18
+	VSHUFF64X2   $0xee, Z10, Z2, Z2
+	VINSERTF64X4 $0x01, Y11, Z3, Z10
+	VSHUFF64X2   $0xee, Z11, Z3, Z3
+	VINSERTF64X4 $0x01, Y12, Z4, Z11
+	VSHUFF64X2   $0xee, Z12, Z4, Z4
+	VINSERTF64X4 $0x01, Y13, Z5, Z12
+	VSHUFF64X2   $0xee, Z13, Z5, Z5
+	VINSERTF64X4 $0x01, Y14, Z6, Z13
+	VSHUFF64X2   $0xee, Z14, Z6, Z6
+	VINSERTF64X4 $0x01, Y15, Z7, Z14
+	VSHUFF64X2   $0xee, Z15, Z7, Z7
+	VINSERTF64X4 $0x01, Y16, Z8, Z15
+	VSHUFF64X2   $0xee, Z16, Z8, Z8
+	VINSERTF64X4 $0x01, Y17, Z9, Z16
+	VSHUFF64X2   $0xee, Z17, Z9, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z17
+	VPERMI2PS    Z13, Z18, Z17
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z19
+	VPERMI2PS    Z13, Z18, Z19
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z13
+	VPERMI2PS    Z14, Z10, Z13
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z18
+	VPERMI2PS    Z14, Z10, Z18
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z15, Z11, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z14
+	VPERMI2PS    Z15, Z11, Z14
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z11
+	VPERMI2PS    Z16, Z12, Z11
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z15
+	VPERMI2PS    Z16, Z12, Z15
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z12
+	VPERMI2PS    Z6, Z2, Z12
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z16
+	VPERMI2PS    Z6, Z2, Z16
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z2
+	VPERMI2PS    Z7, Z3, Z2
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z7, Z3, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z8, Z4, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z8, Z4, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z9, Z5, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z9, Z5, Z8
+	VUNPCKLPD    Z10, Z17, Z5
+	VUNPCKHPD    Z10, Z17, Z9
+	VUNPCKLPD    Z11, Z13, Z10
+	VUNPCKHPD    Z11, Z13, Z11
+	VUNPCKLPD    Z14, Z19, Z13
+	VUNPCKHPD    Z14, Z19, Z14
+	VUNPCKLPD    Z15, Z18, Z17
+	VUNPCKHPD    Z15, Z18, Z15
+	VUNPCKLPD    Z3, Z12, Z18
+	VUNPCKHPD    Z3, Z12, Z3
+	VUNPCKLPD    Z4, Z2, Z12
+	VUNPCKHPD    Z4, Z2, Z2
+	VUNPCKLPD    Z7, Z16, Z4
+	VUNPCKHPD    Z7, Z16, Z7
+	VUNPCKLPD    Z8, Z6, Z16
+	VUNPCKHPD    Z8, Z6, Z6
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z8
+	VPERMI2PS    Z10, Z5, Z8
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z19
+	VPERMI2PS    Z10, Z5, Z19
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z11, Z9, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z10
+	VPERMI2PS    Z11, Z9, Z10
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z17, Z13, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z11
+	VPERMI2PS    Z17, Z13, Z11
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z13
+	VPERMI2PS    Z15, Z14, Z13
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z17
+	VPERMI2PS    Z15, Z14, Z17
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z14
+	VPERMI2PS    Z12, Z18, Z14
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z15
+	VPERMI2PS    Z12, Z18, Z15
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z12
+	VPERMI2PS    Z2, Z3, Z12
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z18
+	VPERMI2PS    Z2, Z3, Z18
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z2
+	VPERMI2PS    Z16, Z4, Z2
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z3
+	VPERMI2PS    Z16, Z4, Z3
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z6, Z7, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z16
+	VPERMI2PS    Z6, Z7, Z16
+	VBROADCASTSS (R8), Z6
+	VFMADD231PS  Z6, Z8, Z1
+	VBROADCASTSS 4(R8), Z6
+	VFMADD231PS  Z6, Z19, Z1
+	VBROADCASTSS 8(R8), Z6
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 12(R8), Z5
+	VFMADD231PS  Z5, Z10, Z1
+	VBROADCASTSS 16(R8), Z5
+	VFMADD231PS  Z5, Z9, Z1
+	VBROADCASTSS 20(R8), Z5
+	VFMADD231PS  Z5, Z11, Z1
+	VBROADCASTSS 24(R8), Z5
+	VFMADD231PS  Z5, Z13, Z1
+	VBROADCASTSS 28(R8), Z5
+	VFMADD231PS  Z5, Z17, Z1
+	VBROADCASTSS 32(R8), Z5
+	VFMADD231PS  Z5, Z14, Z1
+	VBROADCASTSS 36(R8), Z5
+	VFMADD231PS  Z5, Z15, Z1
+	VBROADCASTSS 40(R8), Z5
+	VFMADD231PS  Z5, Z12, Z1
+	VBROADCASTSS 44(R8), Z5
+	VFMADD231PS  Z5, Z18, Z1
+	VBROADCASTSS 48(R8), Z5
+	VFMADD231PS  Z5, Z2, Z1
+	VBROADCASTSS 52(R8), Z2
+	VFMADD231PS  Z2, Z3, Z1
+	VBROADCASTSS 56(R8), Z2
+	VFMADD231PS  Z2, Z4, Z1
+	VBROADCASTSS 60(R8), Z2
+	VFMADD231PS  Z2, Z16, Z1
+	ADDQ         $+64, R8
+	ADDQ         $+32, SI
+	CMPQ         SI, R10
+	JLT          dims
+	VMOVUPS      Z1, (DX)
+	ADDQ         $+512, DX
+	ADDQ         $+1088, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys
+	JMP          done
+
+after_rows1:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+2
+	JNE  after_rows2
+	MOVQ $+0, AX
+
+keys_2:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_2:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_2:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z3
+	VPSLLD       $0x10, Z3, Z3
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z4
+	VPSLLD       $0x10, Z4, Z4
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z5
+	VPSLLD       $0x10, Z5, Z5
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z6
+	VPSLLD       $0x10, Z6, Z6
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z7
+	VPSLLD       $0x10, Z7, Z7
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z8
+	VPSLLD       $0x10, Z8, Z8
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z9
+	VPSLLD       $0x10, Z9, Z9
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z10
+	VPSLLD       $0x10, Z10, Z10
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z11
+	VPSLLD       $0x10, Z11, Z11
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z12
+	VPSLLD       $0x10, Z12, Z12
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z13
+	VPSLLD       $0x10, Z13, Z13
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z14
+	VPSLLD       $0x10, Z14, Z14
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z15
+	VPSLLD       $0x10, Z15, Z15
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z16
+	VPSLLD       $0x10, Z16, Z16
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z17
+	VPSLLD       $0x10, Z17, Z17
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z18
+	VPSLLD       $0x10, Z18, Z18
+	VINSERTF64X4 $0x01, Y11, Z3, Z19
+	VSHUFF64X2   $0xee, Z11, Z3, Z3
+	VINSERTF64X4 $0x01, Y12, Z4, Z11
+	VSHUFF64X2   $0xee, Z12, Z4, Z4
+	VINSERTF64X4 $0x01, Y13, Z5, Z12
+	VSHUFF64X2   $0xee, Z13, Z5, Z5
+	VINSERTF64X4 $0x01, Y14, Z6, Z13
+	VSHUFF64X2   $0xee, Z14, Z6, Z6
+	VINSERTF64X4 $0x01, Y15, Z7, Z14
+	VSHUFF64X2   $0xee, Z15, Z7, Z7
+	VINSERTF64X4 $0x01, Y16, Z8, Z15
+	VSHUFF64X2   $0xee, Z16, Z8, Z8
+	VINSERTF64X4 $0x01, Y17, Z9, Z16
+	VSHUFF64X2   $0xee, Z17, Z9, Z9
+	VINSERTF64X4 $0x01, Y18, Z10, Z17
+	VSHUFF64X2   $0xee, Z18, Z10, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z18
+	VPERMI2PS    Z14, Z19, Z18
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z20
+	VPERMI2PS    Z14, Z19, Z20
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z14
+	VPERMI2PS    Z15, Z11, Z14
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z19
+	VPERMI2PS    Z15, Z11, Z19
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z11
+	VPERMI2PS    Z16, Z12, Z11
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z15
+	VPERMI2PS    Z16, Z12, Z15
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z12
+	VPERMI2PS    Z17, Z13, Z12
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z16
+	VPERMI2PS    Z17, Z13, Z16
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z13
+	VPERMI2PS    Z7, Z3, Z13
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z17
+	VPERMI2PS    Z7, Z3, Z17
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z8, Z4, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z8, Z4, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z9, Z5, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z9, Z5, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z10, Z6, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z10, Z6, Z9
+	VUNPCKLPD    Z11, Z18, Z6
+	VUNPCKHPD    Z11, Z18, Z10
+	VUNPCKLPD    Z12, Z14, Z11
+	VUNPCKHPD    Z12, Z14, Z12
+	VUNPCKLPD    Z15, Z20, Z14
+	VUNPCKHPD    Z15, Z20, Z15
+	VUNPCKLPD    Z16, Z19, Z18
+	VUNPCKHPD    Z16, Z19, Z16
+	VUNPCKLPD    Z4, Z13, Z19
+	VUNPCKHPD    Z4, Z13, Z4
+	VUNPCKLPD    Z5, Z3, Z13
+	VUNPCKHPD    Z5, Z3, Z3
+	VUNPCKLPD    Z8, Z17, Z5
+	VUNPCKHPD    Z8, Z17, Z8
+	VUNPCKLPD    Z9, Z7, Z17
+	VUNPCKHPD    Z9, Z7, Z7
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z11, Z6, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z20
+	VPERMI2PS    Z11, Z6, Z20
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z12, Z10, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z11
+	VPERMI2PS    Z12, Z10, Z11
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z10
+	VPERMI2PS    Z18, Z14, Z10
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z12
+	VPERMI2PS    Z18, Z14, Z12
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z14
+	VPERMI2PS    Z16, Z15, Z14
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z18
+	VPERMI2PS    Z16, Z15, Z18
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z15
+	VPERMI2PS    Z13, Z19, Z15
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z16
+	VPERMI2PS    Z13, Z19, Z16
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z13
+	VPERMI2PS    Z3, Z4, Z13
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z19
+	VPERMI2PS    Z3, Z4, Z19
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z17, Z5, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z17, Z5, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z7, Z8, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z17
+	VPERMI2PS    Z7, Z8, Z17
+	VBROADCASTSS (R8), Z7
+	VFMADD231PS  Z7, Z9, Z1
+	VBROADCASTSS 1088(R8), Z7
+	VFMADD231PS  Z7, Z9, Z2
+	VBROADCASTSS 4(R8), Z7
+	VFMADD231PS  Z7, Z20, Z1
+	VBROADCASTSS 1092(R8), Z7
+	VFMADD231PS  Z7, Z20, Z2
+	VBROADCASTSS 8(R8), Z7
+	VFMADD231PS  Z7, Z6, Z1
+	VBROADCASTSS 1096(R8), Z7
+	VFMADD231PS  Z7, Z6, Z2
+	VBROADCASTSS 12(R8), Z6
+	VFMADD231PS  Z6, Z11, Z1
+	VBROADCASTSS 1100(R8), Z6
+	VFMADD231PS  Z6, Z11, Z2
+	VBROADCASTSS 16(R8), Z6
+	VFMADD231PS  Z6, Z10, Z1
+	VBROADCASTSS 1104(R8), Z6
+	VFMADD231PS  Z6, Z10, Z2
+	VBROADCASTSS 20(R8), Z6
+	VFMADD231PS  Z6, Z12, Z1
+	VBROADCASTSS 1108(R8), Z6
+	VFMADD231PS  Z6, Z12, Z2
+	VBROADCASTSS 24(R8), Z6
+	VFMADD231PS  Z6, Z14, Z1
+	VBROADCASTSS 1112(R8), Z6
+	VFMADD231PS  Z6, Z14, Z2
+	VBROADCASTSS 28(R8), Z6
+	VFMADD231PS  Z6, Z18, Z1
+	VBROADCASTSS 1116(R8), Z6
+	VFMADD231PS  Z6, Z18, Z2
+	VBROADCASTSS 32(R8), Z6
+	VFMADD231PS  Z6, Z15, Z1
+	VBROADCASTSS 1120(R8), Z6
+	VFMADD231PS  Z6, Z15, Z2
+	VBROADCASTSS 36(R8), Z6
+	VFMADD231PS  Z6, Z16, Z1
+	VBROADCASTSS 1124(R8), Z6
+	VFMADD231PS  Z6, Z16, Z2
+	VBROADCASTSS 40(R8), Z6
+	VFMADD231PS  Z6, Z13, Z1
+	VBROADCASTSS 1128(R8), Z6
+	VFMADD231PS  Z6, Z13, Z2
+	VBROADCASTSS 44(R8), Z6
+	VFMADD231PS  Z6, Z19, Z1
+	VBROADCASTSS 1132(R8), Z6
+	VFMADD231PS  Z6, Z19, Z2
+	VBROADCASTSS 48(R8), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VBROADCASTSS 1136(R8), Z6
+	VFMADD231PS  Z6, Z3, Z2
+	VBROADCASTSS 52(R8), Z3
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS 1140(R8), Z3
+	VFMADD231PS  Z3, Z4, Z2
+	VBROADCASTSS 56(R8), Z3
+	VFMADD231PS  Z3, Z5, Z1
+	VBROADCASTSS 1144(R8), Z3
+	VFMADD231PS  Z3, Z5, Z2
+	VBROADCASTSS 60(R8), Z3
+	VFMADD231PS  Z3, Z17, Z1
+	VBROADCASTSS 1148(R8), Z3
+	VFMADD231PS  Z3, Z17, Z2
+	ADDQ         $+64, R8
+	ADDQ         $+32, SI
+	CMPQ         SI, R10
+	JLT          dims_2
+	VMOVUPS      Z1, (DX)
+	VMOVUPS      Z2, 512(DX)
+	ADDQ         $+1024, DX
+	ADDQ         $+2176, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_2
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_2
+	JMP          done
+
+after_rows2:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+3
+	JNE  after_rows3
+	MOVQ $+0, AX
+
+keys_3:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_3:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_3:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z4
+	VPSLLD       $0x10, Z4, Z4
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z5
+	VPSLLD       $0x10, Z5, Z5
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z6
+	VPSLLD       $0x10, Z6, Z6
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z7
+	VPSLLD       $0x10, Z7, Z7
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z8
+	VPSLLD       $0x10, Z8, Z8
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z9
+	VPSLLD       $0x10, Z9, Z9
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z10
+	VPSLLD       $0x10, Z10, Z10
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z11
+	VPSLLD       $0x10, Z11, Z11
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z12
+	VPSLLD       $0x10, Z12, Z12
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z13
+	VPSLLD       $0x10, Z13, Z13
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z14
+	VPSLLD       $0x10, Z14, Z14
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z15
+	VPSLLD       $0x10, Z15, Z15
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z16
+	VPSLLD       $0x10, Z16, Z16
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z17
+	VPSLLD       $0x10, Z17, Z17
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z18
+	VPSLLD       $0x10, Z18, Z18
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z19
+	VPSLLD       $0x10, Z19, Z19
+	VINSERTF64X4 $0x01, Y12, Z4, Z20
+	VSHUFF64X2   $0xee, Z12, Z4, Z4
+	VINSERTF64X4 $0x01, Y13, Z5, Z12
+	VSHUFF64X2   $0xee, Z13, Z5, Z5
+	VINSERTF64X4 $0x01, Y14, Z6, Z13
+	VSHUFF64X2   $0xee, Z14, Z6, Z6
+	VINSERTF64X4 $0x01, Y15, Z7, Z14
+	VSHUFF64X2   $0xee, Z15, Z7, Z7
+	VINSERTF64X4 $0x01, Y16, Z8, Z15
+	VSHUFF64X2   $0xee, Z16, Z8, Z8
+	VINSERTF64X4 $0x01, Y17, Z9, Z16
+	VSHUFF64X2   $0xee, Z17, Z9, Z9
+	VINSERTF64X4 $0x01, Y18, Z10, Z17
+	VSHUFF64X2   $0xee, Z18, Z10, Z10
+	VINSERTF64X4 $0x01, Y19, Z11, Z18
+	VSHUFF64X2   $0xee, Z19, Z11, Z11
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z19
+	VPERMI2PS    Z15, Z20, Z19
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z21
+	VPERMI2PS    Z15, Z20, Z21
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z15
+	VPERMI2PS    Z16, Z12, Z15
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z20
+	VPERMI2PS    Z16, Z12, Z20
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z12
+	VPERMI2PS    Z17, Z13, Z12
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z16
+	VPERMI2PS    Z17, Z13, Z16
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z13
+	VPERMI2PS    Z18, Z14, Z13
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z17
+	VPERMI2PS    Z18, Z14, Z17
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z14
+	VPERMI2PS    Z8, Z4, Z14
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z18
+	VPERMI2PS    Z8, Z4, Z18
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z9, Z5, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z9, Z5, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z10, Z6, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z10, Z6, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z11, Z7, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z11, Z7, Z10
+	VUNPCKLPD    Z12, Z19, Z7
+	VUNPCKHPD    Z12, Z19, Z11
+	VUNPCKLPD    Z13, Z15, Z12
+	VUNPCKHPD    Z13, Z15, Z13
+	VUNPCKLPD    Z16, Z21, Z15
+	VUNPCKHPD    Z16, Z21, Z16
+	VUNPCKLPD    Z17, Z20, Z19
+	VUNPCKHPD    Z17, Z20, Z17
+	VUNPCKLPD    Z5, Z14, Z20
+	VUNPCKHPD    Z5, Z14, Z5
+	VUNPCKLPD    Z6, Z4, Z14
+	VUNPCKHPD    Z6, Z4, Z4
+	VUNPCKLPD    Z9, Z18, Z6
+	VUNPCKHPD    Z9, Z18, Z9
+	VUNPCKLPD    Z10, Z8, Z18
+	VUNPCKHPD    Z10, Z8, Z8
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z10
+	VPERMI2PS    Z12, Z7, Z10
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z21
+	VPERMI2PS    Z12, Z7, Z21
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z13, Z11, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z12
+	VPERMI2PS    Z13, Z11, Z12
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z11
+	VPERMI2PS    Z19, Z15, Z11
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z13
+	VPERMI2PS    Z19, Z15, Z13
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z15
+	VPERMI2PS    Z17, Z16, Z15
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z19
+	VPERMI2PS    Z17, Z16, Z19
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z16
+	VPERMI2PS    Z14, Z20, Z16
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z17
+	VPERMI2PS    Z14, Z20, Z17
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z14
+	VPERMI2PS    Z4, Z5, Z14
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z20
+	VPERMI2PS    Z4, Z5, Z20
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z18, Z6, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
+	VPERMI2PS    Z18, Z6, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z8, Z9, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z18
+	VPERMI2PS    Z8, Z9, Z18
+	VBROADCASTSS (R8), Z8
+	VFMADD231PS  Z8, Z10, Z1
+	VBROADCASTSS 1088(R8), Z8
+	VFMADD231PS  Z8, Z10, Z2
+	VBROADCASTSS 2176(R8), Z8
+	VFMADD231PS  Z8, Z10, Z3
+	VBROADCASTSS 4(R8), Z8
+	VFMADD231PS  Z8, Z21, Z1
+	VBROADCASTSS 1092(R8), Z8
+	VFMADD231PS  Z8, Z21, Z2
+	VBROADCASTSS 2180(R8), Z8
+	VFMADD231PS  Z8, Z21, Z3
+	VBROADCASTSS 8(R8), Z8
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS 1096(R8), Z8
+	VFMADD231PS  Z8, Z7, Z2
+	VBROADCASTSS 2184(R8), Z8
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS 12(R8), Z7
+	VFMADD231PS  Z7, Z12, Z1
+	VBROADCASTSS 1100(R8), Z7
+	VFMADD231PS  Z7, Z12, Z2
+	VBROADCASTSS 2188(R8), Z7
+	VFMADD231PS  Z7, Z12, Z3
+	VBROADCASTSS 16(R8), Z7
+	VFMADD231PS  Z7, Z11, Z1
+	VBROADCASTSS 1104(R8), Z7
+	VFMADD231PS  Z7, Z11, Z2
+	VBROADCASTSS 2192(R8), Z7
+	VFMADD231PS  Z7, Z11, Z3
+	VBROADCASTSS 20(R8), Z7
+	VFMADD231PS  Z7, Z13, Z1
+	VBROADCASTSS 1108(R8), Z7
+	VFMADD231PS  Z7, Z13, Z2
+	VBROADCASTSS 2196(R8), Z7
+	VFMADD231PS  Z7, Z13, Z3
+	VBROADCASTSS 24(R8), Z7
+	VFMADD231PS  Z7, Z15, Z1
+	VBROADCASTSS 1112(R8), Z7
+	VFMADD231PS  Z7, Z15, Z2
+	VBROADCASTSS 2200(R8), Z7
+	VFMADD231PS  Z7, Z15, Z3
+	VBROADCASTSS 28(R8), Z7
+	VFMADD231PS  Z7, Z19, Z1
+	VBROADCASTSS 1116(R8), Z7
+	VFMADD231PS  Z7, Z19, Z2
+	VBROADCASTSS 2204(R8), Z7
+	VFMADD231PS  Z7, Z19, Z3
+	VBROADCASTSS 32(R8), Z7
+	VFMADD231PS  Z7, Z16, Z1
+	VBROADCASTSS 1120(R8), Z7
+	VFMADD231PS  Z7, Z16, Z2
+	VBROADCASTSS 2208(R8), Z7
+	VFMADD231PS  Z7, Z16, Z3
+	VBROADCASTSS 36(R8), Z7
+	VFMADD231PS  Z7, Z17, Z1
+	VBROADCASTSS 1124(R8), Z7
+	VFMADD231PS  Z7, Z17, Z2
+	VBROADCASTSS 2212(R8), Z7
+	VFMADD231PS  Z7, Z17, Z3
+	VBROADCASTSS 40(R8), Z7
+	VFMADD231PS  Z7, Z14, Z1
+	VBROADCASTSS 1128(R8), Z7
+	VFMADD231PS  Z7, Z14, Z2
+	VBROADCASTSS 2216(R8), Z7
+	VFMADD231PS  Z7, Z14, Z3
+	VBROADCASTSS 44(R8), Z7
+	VFMADD231PS  Z7, Z20, Z1
+	VBROADCASTSS 1132(R8), Z7
+	VFMADD231PS  Z7, Z20, Z2
+	VBROADCASTSS 2220(R8), Z7
+	VFMADD231PS  Z7, Z20, Z3
+	VBROADCASTSS 48(R8), Z7
+	VFMADD231PS  Z7, Z4, Z1
+	VBROADCASTSS 1136(R8), Z7
+	VFMADD231PS  Z7, Z4, Z2
+	VBROADCASTSS 2224(R8), Z7
+	VFMADD231PS  Z7, Z4, Z3
+	VBROADCASTSS 52(R8), Z4
+	VFMADD231PS  Z4, Z5, Z1
+	VBROADCASTSS 1140(R8), Z4
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS 2228(R8), Z4
+	VFMADD231PS  Z4, Z5, Z3
+	VBROADCASTSS 56(R8), Z4
+	VFMADD231PS  Z4, Z6, Z1
+	VBROADCASTSS 1144(R8), Z4
+	VFMADD231PS  Z4, Z6, Z2
+	VBROADCASTSS 2232(R8), Z4
+	VFMADD231PS  Z4, Z6, Z3
+	VBROADCASTSS 60(R8), Z4
+	VFMADD231PS  Z4, Z18, Z1
+	VBROADCASTSS 1148(R8), Z4
+	VFMADD231PS  Z4, Z18, Z2
+	VBROADCASTSS 2236(R8), Z4
+	VFMADD231PS  Z4, Z18, Z3
+	ADDQ         $+64, R8
+	ADDQ         $+32, SI
+	CMPQ         SI, R10
+	JLT          dims_3
+	VMOVUPS      Z1, (DX)
+	VMOVUPS      Z2, 512(DX)
+	VMOVUPS      Z3, 1024(DX)
+	ADDQ         $+1536, DX
+	ADDQ         $+3264, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_3
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_3
+	JMP          done
+
+after_rows3:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+4
+	JNE  after_rows4
+	MOVQ $+0, AX
+
+keys_4:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_4:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_4:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z5
+	VPSLLD       $0x10, Z5, Z5
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z6
+	VPSLLD       $0x10, Z6, Z6
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z7
+	VPSLLD       $0x10, Z7, Z7
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z8
+	VPSLLD       $0x10, Z8, Z8
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z9
+	VPSLLD       $0x10, Z9, Z9
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z10
+	VPSLLD       $0x10, Z10, Z10
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z11
+	VPSLLD       $0x10, Z11, Z11
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z12
+	VPSLLD       $0x10, Z12, Z12
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z13
+	VPSLLD       $0x10, Z13, Z13
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z14
+	VPSLLD       $0x10, Z14, Z14
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z15
+	VPSLLD       $0x10, Z15, Z15
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z16
+	VPSLLD       $0x10, Z16, Z16
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z17
+	VPSLLD       $0x10, Z17, Z17
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z18
+	VPSLLD       $0x10, Z18, Z18
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z19
+	VPSLLD       $0x10, Z19, Z19
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z20
+	VPSLLD       $0x10, Z20, Z20
+	VINSERTF64X4 $0x01, Y13, Z5, Z21
+	VSHUFF64X2   $0xee, Z13, Z5, Z5
+	VINSERTF64X4 $0x01, Y14, Z6, Z13
+	VSHUFF64X2   $0xee, Z14, Z6, Z6
+	VINSERTF64X4 $0x01, Y15, Z7, Z14
+	VSHUFF64X2   $0xee, Z15, Z7, Z7
+	VINSERTF64X4 $0x01, Y16, Z8, Z15
+	VSHUFF64X2   $0xee, Z16, Z8, Z8
+	VINSERTF64X4 $0x01, Y17, Z9, Z16
+	VSHUFF64X2   $0xee, Z17, Z9, Z9
+	VINSERTF64X4 $0x01, Y18, Z10, Z17
+	VSHUFF64X2   $0xee, Z18, Z10, Z10
+	VINSERTF64X4 $0x01, Y19, Z11, Z18
+	VSHUFF64X2   $0xee, Z19, Z11, Z11
+	VINSERTF64X4 $0x01, Y20, Z12, Z19
+	VSHUFF64X2   $0xee, Z20, Z12, Z12
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z20
+	VPERMI2PS    Z16, Z21, Z20
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z22
+	VPERMI2PS    Z16, Z21, Z22
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z16
+	VPERMI2PS    Z17, Z13, Z16
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z21
+	VPERMI2PS    Z17, Z13, Z21
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z13
+	VPERMI2PS    Z18, Z14, Z13
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z17
+	VPERMI2PS    Z18, Z14, Z17
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z14
+	VPERMI2PS    Z19, Z15, Z14
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z18
+	VPERMI2PS    Z19, Z15, Z18
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z15
+	VPERMI2PS    Z9, Z5, Z15
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z19
+	VPERMI2PS    Z9, Z5, Z19
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z10, Z6, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z10, Z6, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z11, Z7, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z11, Z7, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z12, Z8, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z12, Z8, Z11
+	VUNPCKLPD    Z13, Z20, Z8
+	VUNPCKHPD    Z13, Z20, Z12
+	VUNPCKLPD    Z14, Z16, Z13
+	VUNPCKHPD    Z14, Z16, Z14
+	VUNPCKLPD    Z17, Z22, Z16
+	VUNPCKHPD    Z17, Z22, Z17
+	VUNPCKLPD    Z18, Z21, Z20
+	VUNPCKHPD    Z18, Z21, Z18
+	VUNPCKLPD    Z6, Z15, Z21
+	VUNPCKHPD    Z6, Z15, Z6
+	VUNPCKLPD    Z7, Z5, Z15
+	VUNPCKHPD    Z7, Z5, Z5
+	VUNPCKLPD    Z10, Z19, Z7
+	VUNPCKHPD    Z10, Z19, Z10
+	VUNPCKLPD    Z11, Z9, Z19
+	VUNPCKHPD    Z11, Z9, Z9
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z11
+	VPERMI2PS    Z13, Z8, Z11
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z22
+	VPERMI2PS    Z13, Z8, Z22
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z8
+	VPERMI2PS    Z14, Z12, Z8
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z13
+	VPERMI2PS    Z14, Z12, Z13
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z12
+	VPERMI2PS    Z20, Z16, Z12
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z14
+	VPERMI2PS    Z20, Z16, Z14
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z16
+	VPERMI2PS    Z18, Z17, Z16
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z20
+	VPERMI2PS    Z18, Z17, Z20
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z17
+	VPERMI2PS    Z15, Z21, Z17
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z18
+	VPERMI2PS    Z15, Z21, Z18
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z15
+	VPERMI2PS    Z5, Z6, Z15
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z21
+	VPERMI2PS    Z5, Z6, Z21
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z19, Z7, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z19, Z7, Z6
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z9, Z10, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z19
+	VPERMI2PS    Z9, Z10, Z19
+	VBROADCASTSS (R8), Z9
+	VFMADD231PS  Z9, Z11, Z1
+	VBROADCASTSS 1088(R8), Z9
+	VFMADD231PS  Z9, Z11, Z2
+	VBROADCASTSS 2176(R8), Z9
+	VFMADD231PS  Z9, Z11, Z3
+	VBROADCASTSS 3264(R8), Z9
+	VFMADD231PS  Z9, Z11, Z4
+	VBROADCASTSS 4(R8), Z9
+	VFMADD231PS  Z9, Z22, Z1
+	VBROADCASTSS 1092(R8), Z9
+	VFMADD231PS  Z9, Z22, Z2
+	VBROADCASTSS 2180(R8), Z9
+	VFMADD231PS  Z9, Z22, Z3
+	VBROADCASTSS 3268(R8), Z9
+	VFMADD231PS  Z9, Z22, Z4
+	VBROADCASTSS 8(R8), Z9
+	VFMADD231PS  Z9, Z8, Z1
+	VBROADCASTSS 1096(R8), Z9
+	VFMADD231PS  Z9, Z8, Z2
+	VBROADCASTSS 2184(R8), Z9
+	VFMADD231PS  Z9, Z8, Z3
+	VBROADCASTSS 3272(R8), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VBROADCASTSS 12(R8), Z8
+	VFMADD231PS  Z8, Z13, Z1
+	VBROADCASTSS 1100(R8), Z8
+	VFMADD231PS  Z8, Z13, Z2
+	VBROADCASTSS 2188(R8), Z8
+	VFMADD231PS  Z8, Z13, Z3
+	VBROADCASTSS 3276(R8), Z8
+	VFMADD231PS  Z8, Z13, Z4
+	VBROADCASTSS 16(R8), Z8
+	VFMADD231PS  Z8, Z12, Z1
+	VBROADCASTSS 1104(R8), Z8
+	VFMADD231PS  Z8, Z12, Z2
+	VBROADCASTSS 2192(R8), Z8
+	VFMADD231PS  Z8, Z12, Z3
+	VBROADCASTSS 3280(R8), Z8
+	VFMADD231PS  Z8, Z12, Z4
+	VBROADCASTSS 20(R8), Z8
+	VFMADD231PS  Z8, Z14, Z1
+	VBROADCASTSS 1108(R8), Z8
+	VFMADD231PS  Z8, Z14, Z2
+	VBROADCASTSS 2196(R8), Z8
+	VFMADD231PS  Z8, Z14, Z3
+	VBROADCASTSS 3284(R8), Z8
+	VFMADD231PS  Z8, Z14, Z4
+	VBROADCASTSS 24(R8), Z8
+	VFMADD231PS  Z8, Z16, Z1
+	VBROADCASTSS 1112(R8), Z8
+	VFMADD231PS  Z8, Z16, Z2
+	VBROADCASTSS 2200(R8), Z8
+	VFMADD231PS  Z8, Z16, Z3
+	VBROADCASTSS 3288(R8), Z8
+	VFMADD231PS  Z8, Z16, Z4
+	VBROADCASTSS 28(R8), Z8
+	VFMADD231PS  Z8, Z20, Z1
+	VBROADCASTSS 1116(R8), Z8
+	VFMADD231PS  Z8, Z20, Z2
+	VBROADCASTSS 2204(R8), Z8
+	VFMADD231PS  Z8, Z20, Z3
+	VBROADCASTSS 3292(R8), Z8
+	VFMADD231PS  Z8, Z20, Z4
+	VBROADCASTSS 32(R8), Z8
+	VFMADD231PS  Z8, Z17, Z1
+	VBROADCASTSS 1120(R8), Z8
+	VFMADD231PS  Z8, Z17, Z2
+	VBROADCASTSS 2208(R8), Z8
+	VFMADD231PS  Z8, Z17, Z3
+	VBROADCASTSS 3296(R8), Z8
+	VFMADD231PS  Z8, Z17, Z4
+	VBROADCASTSS 36(R8), Z8
+	VFMADD231PS  Z8, Z18, Z1
+	VBROADCASTSS 1124(R8), Z8
+	VFMADD231PS  Z8, Z18, Z2
+	VBROADCASTSS 2212(R8), Z8
+	VFMADD231PS  Z8, Z18, Z3
+	VBROADCASTSS 3300(R8), Z8
+	VFMADD231PS  Z8, Z18, Z4
+	VBROADCASTSS 40(R8), Z8
+	VFMADD231PS  Z8, Z15, Z1
+	VBROADCASTSS 1128(R8), Z8
+	VFMADD231PS  Z8, Z15, Z2
+	VBROADCASTSS 2216(R8), Z8
+	VFMADD231PS  Z8, Z15, Z3
+	VBROADCASTSS 3304(R8), Z8
+	VFMADD231PS  Z8, Z15, Z4
+	VBROADCASTSS 44(R8), Z8
+	VFMADD231PS  Z8, Z21, Z1
+	VBROADCASTSS 1132(R8), Z8
+	VFMADD231PS  Z8, Z21, Z2
+	VBROADCASTSS 2220(R8), Z8
+	VFMADD231PS  Z8, Z21, Z3
+	VBROADCASTSS 3308(R8), Z8
+	VFMADD231PS  Z8, Z21, Z4
+	VBROADCASTSS 48(R8), Z8
+	VFMADD231PS  Z8, Z5, Z1
+	VBROADCASTSS 1136(R8), Z8
+	VFMADD231PS  Z8, Z5, Z2
+	VBROADCASTSS 2224(R8), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VBROADCASTSS 3312(R8), Z8
+	VFMADD231PS  Z8, Z5, Z4
+	VBROADCASTSS 52(R8), Z5
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS 1140(R8), Z5
+	VFMADD231PS  Z5, Z6, Z2
+	VBROADCASTSS 2228(R8), Z5
+	VFMADD231PS  Z5, Z6, Z3
+	VBROADCASTSS 3316(R8), Z5
+	VFMADD231PS  Z5, Z6, Z4
+	VBROADCASTSS 56(R8), Z5
+	VFMADD231PS  Z5, Z7, Z1
+	VBROADCASTSS 1144(R8), Z5
+	VFMADD231PS  Z5, Z7, Z2
+	VBROADCASTSS 2232(R8), Z5
+	VFMADD231PS  Z5, Z7, Z3
+	VBROADCASTSS 3320(R8), Z5
+	VFMADD231PS  Z5, Z7, Z4
+	VBROADCASTSS 60(R8), Z5
+	VFMADD231PS  Z5, Z19, Z1
+	VBROADCASTSS 1148(R8), Z5
+	VFMADD231PS  Z5, Z19, Z2
+	VBROADCASTSS 2236(R8), Z5
+	VFMADD231PS  Z5, Z19, Z3
+	VBROADCASTSS 3324(R8), Z5
+	VFMADD231PS  Z5, Z19, Z4
+	ADDQ         $+64, R8
+	ADDQ         $+32, SI
+	CMPQ         SI, R10
+	JLT          dims_4
+	VMOVUPS      Z1, (DX)
+	VMOVUPS      Z2, 512(DX)
+	VMOVUPS      Z3, 1024(DX)
+	VMOVUPS      Z4, 1536(DX)
+	ADDQ         $+2048, DX
+	ADDQ         $+4352, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_4
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_4
+	JMP          done
+
+after_rows4:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+5
+	JNE  after_rows5
+	MOVQ $+0, AX
+
+keys_5:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_5:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_5:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z6
+	VPSLLD       $0x10, Z6, Z6
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z7
+	VPSLLD       $0x10, Z7, Z7
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z8
+	VPSLLD       $0x10, Z8, Z8
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z9
+	VPSLLD       $0x10, Z9, Z9
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z10
+	VPSLLD       $0x10, Z10, Z10
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z11
+	VPSLLD       $0x10, Z11, Z11
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z12
+	VPSLLD       $0x10, Z12, Z12
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z13
+	VPSLLD       $0x10, Z13, Z13
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z14
+	VPSLLD       $0x10, Z14, Z14
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z15
+	VPSLLD       $0x10, Z15, Z15
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z16
+	VPSLLD       $0x10, Z16, Z16
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z17
+	VPSLLD       $0x10, Z17, Z17
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z18
+	VPSLLD       $0x10, Z18, Z18
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z19
+	VPSLLD       $0x10, Z19, Z19
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z20
+	VPSLLD       $0x10, Z20, Z20
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z21
+	VPSLLD       $0x10, Z21, Z21
+	VINSERTF64X4 $0x01, Y14, Z6, Z22
+	VSHUFF64X2   $0xee, Z14, Z6, Z6
+	VINSERTF64X4 $0x01, Y15, Z7, Z14
+	VSHUFF64X2   $0xee, Z15, Z7, Z7
+	VINSERTF64X4 $0x01, Y16, Z8, Z15
+	VSHUFF64X2   $0xee, Z16, Z8, Z8
+	VINSERTF64X4 $0x01, Y17, Z9, Z16
+	VSHUFF64X2   $0xee, Z17, Z9, Z9
+	VINSERTF64X4 $0x01, Y18, Z10, Z17
+	VSHUFF64X2   $0xee, Z18, Z10, Z10
+	VINSERTF64X4 $0x01, Y19, Z11, Z18
+	VSHUFF64X2   $0xee, Z19, Z11, Z11
+	VINSERTF64X4 $0x01, Y20, Z12, Z19
+	VSHUFF64X2   $0xee, Z20, Z12, Z12
+	VINSERTF64X4 $0x01, Y21, Z13, Z20
+	VSHUFF64X2   $0xee, Z21, Z13, Z13
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z21
+	VPERMI2PS    Z17, Z22, Z21
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z23
+	VPERMI2PS    Z17, Z22, Z23
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z17
+	VPERMI2PS    Z18, Z14, Z17
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z22
+	VPERMI2PS    Z18, Z14, Z22
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z14
+	VPERMI2PS    Z19, Z15, Z14
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z18
+	VPERMI2PS    Z19, Z15, Z18
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z15
+	VPERMI2PS    Z20, Z16, Z15
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z19
+	VPERMI2PS    Z20, Z16, Z19
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z16
+	VPERMI2PS    Z10, Z6, Z16
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z20
+	VPERMI2PS    Z10, Z6, Z20
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z11, Z7, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z11, Z7, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z12, Z8, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z12, Z8, Z11
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z13, Z9, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z12
+	VPERMI2PS    Z13, Z9, Z12
+	VUNPCKLPD    Z14, Z21, Z9
+	VUNPCKHPD    Z14, Z21, Z13
+	VUNPCKLPD    Z15, Z17, Z14
+	VUNPCKHPD    Z15, Z17, Z15
+	VUNPCKLPD    Z18, Z23, Z17
+	VUNPCKHPD    Z18, Z23, Z18
+	VUNPCKLPD    Z19, Z22, Z21
+	VUNPCKHPD    Z19, Z22, Z19
+	VUNPCKLPD    Z7, Z16, Z22
+	VUNPCKHPD    Z7, Z16, Z7
+	VUNPCKLPD    Z8, Z6, Z16
+	VUNPCKHPD    Z8, Z6, Z6
+	VUNPCKLPD    Z11, Z20, Z8
+	VUNPCKHPD    Z11, Z20, Z11
+	VUNPCKLPD    Z12, Z10, Z20
+	VUNPCKHPD    Z12, Z10, Z10
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z12
+	VPERMI2PS    Z14, Z9, Z12
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z23
+	VPERMI2PS    Z14, Z9, Z23
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z15, Z13, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z14
+	VPERMI2PS    Z15, Z13, Z14
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z13
+	VPERMI2PS    Z21, Z17, Z13
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z15
+	VPERMI2PS    Z21, Z17, Z15
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z17
+	VPERMI2PS    Z19, Z18, Z17
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z21
+	VPERMI2PS    Z19, Z18, Z21
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z18
+	VPERMI2PS    Z16, Z22, Z18
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z19
+	VPERMI2PS    Z16, Z22, Z19
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z16
+	VPERMI2PS    Z6, Z7, Z16
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z22
+	VPERMI2PS    Z6, Z7, Z22
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z20, Z8, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z20, Z8, Z7
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z8
+	VPERMI2PS    Z10, Z11, Z8
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z20
+	VPERMI2PS    Z10, Z11, Z20
+	VBROADCASTSS (R8), Z10
+	VFMADD231PS  Z10, Z12, Z1
+	VBROADCASTSS 1088(R8), Z10
+	VFMADD231PS  Z10, Z12, Z2
+	VBROADCASTSS 2176(R8), Z10
+	VFMADD231PS  Z10, Z12, Z3
+	VBROADCASTSS 3264(R8), Z10
+	VFMADD231PS  Z10, Z12, Z4
+	VBROADCASTSS 4352(R8), Z10
+	VFMADD231PS  Z10, Z12, Z5
+	VBROADCASTSS 4(R8), Z10
+	VFMADD231PS  Z10, Z23, Z1
+	VBROADCASTSS 1092(R8), Z10
+	VFMADD231PS  Z10, Z23, Z2
+	VBROADCASTSS 2180(R8), Z10
+	VFMADD231PS  Z10, Z23, Z3
+	VBROADCASTSS 3268(R8), Z10
+	VFMADD231PS  Z10, Z23, Z4
+	VBROADCASTSS 4356(R8), Z10
+	VFMADD231PS  Z10, Z23, Z5
+	VBROADCASTSS 8(R8), Z10
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS 1096(R8), Z10
+	VFMADD231PS  Z10, Z9, Z2
+	VBROADCASTSS 2184(R8), Z10
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS 3272(R8), Z10
+	VFMADD231PS  Z10, Z9, Z4
+	VBROADCASTSS 4360(R8), Z10
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS 12(R8), Z9
+	VFMADD231PS  Z9, Z14, Z1
+	VBROADCASTSS 1100(R8), Z9
+	VFMADD231PS  Z9, Z14, Z2
+	VBROADCASTSS 2188(R8), Z9
+	VFMADD231PS  Z9, Z14, Z3
+	VBROADCASTSS 3276(R8), Z9
+	VFMADD231PS  Z9, Z14, Z4
+	VBROADCASTSS 4364(R8), Z9
+	VFMADD231PS  Z9, Z14, Z5
+	VBROADCASTSS 16(R8), Z9
+	VFMADD231PS  Z9, Z13, Z1
+	VBROADCASTSS 1104(R8), Z9
+	VFMADD231PS  Z9, Z13, Z2
+	VBROADCASTSS 2192(R8), Z9
+	VFMADD231PS  Z9, Z13, Z3
+	VBROADCASTSS 3280(R8), Z9
+	VFMADD231PS  Z9, Z13, Z4
+	VBROADCASTSS 4368(R8), Z9
+	VFMADD231PS  Z9, Z13, Z5
+	VBROADCASTSS 20(R8), Z9
+	VFMADD231PS  Z9, Z15, Z1
+	VBROADCASTSS 1108(R8), Z9
+	VFMADD231PS  Z9, Z15, Z2
+	VBROADCASTSS 2196(R8), Z9
+	VFMADD231PS  Z9, Z15, Z3
+	VBROADCASTSS 3284(R8), Z9
+	VFMADD231PS  Z9, Z15, Z4
+	VBROADCASTSS 4372(R8), Z9
+	VFMADD231PS  Z9, Z15, Z5
+	VBROADCASTSS 24(R8), Z9
+	VFMADD231PS  Z9, Z17, Z1
+	VBROADCASTSS 1112(R8), Z9
+	VFMADD231PS  Z9, Z17, Z2
+	VBROADCASTSS 2200(R8), Z9
+	VFMADD231PS  Z9, Z17, Z3
+	VBROADCASTSS 3288(R8), Z9
+	VFMADD231PS  Z9, Z17, Z4
+	VBROADCASTSS 4376(R8), Z9
+	VFMADD231PS  Z9, Z17, Z5
+	VBROADCASTSS 28(R8), Z9
+	VFMADD231PS  Z9, Z21, Z1
+	VBROADCASTSS 1116(R8), Z9
+	VFMADD231PS  Z9, Z21, Z2
+	VBROADCASTSS 2204(R8), Z9
+	VFMADD231PS  Z9, Z21, Z3
+	VBROADCASTSS 3292(R8), Z9
+	VFMADD231PS  Z9, Z21, Z4
+	VBROADCASTSS 4380(R8), Z9
+	VFMADD231PS  Z9, Z21, Z5
+	VBROADCASTSS 32(R8), Z9
+	VFMADD231PS  Z9, Z18, Z1
+	VBROADCASTSS 1120(R8), Z9
+	VFMADD231PS  Z9, Z18, Z2
+	VBROADCASTSS 2208(R8), Z9
+	VFMADD231PS  Z9, Z18, Z3
+	VBROADCASTSS 3296(R8), Z9
+	VFMADD231PS  Z9, Z18, Z4
+	VBROADCASTSS 4384(R8), Z9
+	VFMADD231PS  Z9, Z18, Z5
+	VBROADCASTSS 36(R8), Z9
+	VFMADD231PS  Z9, Z19, Z1
+	VBROADCASTSS 1124(R8), Z9
+	VFMADD231PS  Z9, Z19, Z2
+	VBROADCASTSS 2212(R8), Z9
+	VFMADD231PS  Z9, Z19, Z3
+	VBROADCASTSS 3300(R8), Z9
+	VFMADD231PS  Z9, Z19, Z4
+	VBROADCASTSS 4388(R8), Z9
+	VFMADD231PS  Z9, Z19, Z5
+	VBROADCASTSS 40(R8), Z9
+	VFMADD231PS  Z9, Z16, Z1
+	VBROADCASTSS 1128(R8), Z9
+	VFMADD231PS  Z9, Z16, Z2
+	VBROADCASTSS 2216(R8), Z9
+	VFMADD231PS  Z9, Z16, Z3
+	VBROADCASTSS 3304(R8), Z9
+	VFMADD231PS  Z9, Z16, Z4
+	VBROADCASTSS 4392(R8), Z9
+	VFMADD231PS  Z9, Z16, Z5
+	VBROADCASTSS 44(R8), Z9
+	VFMADD231PS  Z9, Z22, Z1
+	VBROADCASTSS 1132(R8), Z9
+	VFMADD231PS  Z9, Z22, Z2
+	VBROADCASTSS 2220(R8), Z9
+	VFMADD231PS  Z9, Z22, Z3
+	VBROADCASTSS 3308(R8), Z9
+	VFMADD231PS  Z9, Z22, Z4
+	VBROADCASTSS 4396(R8), Z9
+	VFMADD231PS  Z9, Z22, Z5
+	VBROADCASTSS 48(R8), Z9
+	VFMADD231PS  Z9, Z6, Z1
+	VBROADCASTSS 1136(R8), Z9
+	VFMADD231PS  Z9, Z6, Z2
+	VBROADCASTSS 2224(R8), Z9
+	VFMADD231PS  Z9, Z6, Z3
+	VBROADCASTSS 3312(R8), Z9
+	VFMADD231PS  Z9, Z6, Z4
+	VBROADCASTSS 4400(R8), Z9
+	VFMADD231PS  Z9, Z6, Z5
+	VBROADCASTSS 52(R8), Z6
+	VFMADD231PS  Z6, Z7, Z1
+	VBROADCASTSS 1140(R8), Z6
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS 2228(R8), Z6
+	VFMADD231PS  Z6, Z7, Z3
+	VBROADCASTSS 3316(R8), Z6
+	VFMADD231PS  Z6, Z7, Z4
+	VBROADCASTSS 4404(R8), Z6
+	VFMADD231PS  Z6, Z7, Z5
+	VBROADCASTSS 56(R8), Z6
+	VFMADD231PS  Z6, Z8, Z1
+	VBROADCASTSS 1144(R8), Z6
+	VFMADD231PS  Z6, Z8, Z2
+	VBROADCASTSS 2232(R8), Z6
+	VFMADD231PS  Z6, Z8, Z3
+	VBROADCASTSS 3320(R8), Z6
+	VFMADD231PS  Z6, Z8, Z4
+	VBROADCASTSS 4408(R8), Z6
+	VFMADD231PS  Z6, Z8, Z5
+	VBROADCASTSS 60(R8), Z6
+	VFMADD231PS  Z6, Z20, Z1
+	VBROADCASTSS 1148(R8), Z6
+	VFMADD231PS  Z6, Z20, Z2
+	VBROADCASTSS 2236(R8), Z6
+	VFMADD231PS  Z6, Z20, Z3
+	VBROADCASTSS 3324(R8), Z6
+	VFMADD231PS  Z6, Z20, Z4
+	VBROADCASTSS 4412(R8), Z6
+	VFMADD231PS  Z6, Z20, Z5
+	ADDQ         $+64, R8
+	ADDQ         $+32, SI
+	CMPQ         SI, R10
+	JLT          dims_5
+	VMOVUPS      Z1, (DX)
+	VMOVUPS      Z2, 512(DX)
+	VMOVUPS      Z3, 1024(DX)
+	VMOVUPS      Z4, 1536(DX)
+	VMOVUPS      Z5, 2048(DX)
+	ADDQ         $+2560, DX
+	ADDQ         $+5440, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_5
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_5
+	JMP          done
+
+after_rows5:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+6
+	JNE  after_rows6
+	MOVQ $+0, AX
+
+keys_6:
+	MOVQ p+16(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ AX, DX
+	SHLQ $0x03, DX
+	ADDQ DX, CX
+	MOVQ p+16(FP), DX
+	MOVQ (DX), DX
+	MOVQ AX, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+	MOVQ p+16(FP), BX
+	MOVQ 24(BX), BX
+	MOVQ $+0, SI
+	MOVQ p+16(FP), DI
+	MOVQ 104(DI), DI
+
+heads_6:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	MOVQ    BX, R8
+	MOVQ    p+16(FP), R9
+	MOVQ    120(R9), R9
+	SHLQ    $0x01, R9
+	MOVQ    SI, R10
+	ADDQ    R9, R10
+
+dims_6:
+	MOVQ         p+16(FP), R9
+	MOVQ         72(R9), R9
+	MOVQ         SI, R11
+	ANDQ         $+63, R11
+	SHRQ         $0x02, R11
+	MOVQ         AX, R12
+	ADDQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R9
+	MOVQ         next+8(FP), R11
+	MOVQ         SI, R12
+	ANDQ         $-64, R12
+	ADDQ         R12, R11
+	MOVQ         cache+0(FP), R12
+	ADDQ         SI, R12
+	MOVQ         (R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         8(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         16(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         24(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         32(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         40(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         48(R9), R13
+	ADDQ         R11, R13
+	PREFETCHT0   (R13)
+	MOVQ         56(R9), R9
+	ADDQ         R11, R9
+	PREFETCHT0   (R9)
+	MOVQ         (CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z7
+	VPSLLD       $0x10, Z7, Z7
+	MOVQ         8(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z8
+	VPSLLD       $0x10, Z8, Z8
+	MOVQ         16(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z9
+	VPSLLD       $0x10, Z9, Z9
+	MOVQ         24(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z10
+	VPSLLD       $0x10, Z10, Z10
+	MOVQ         32(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z11
+	VPSLLD       $0x10, Z11, Z11
+	MOVQ         40(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z12
+	VPSLLD       $0x10, Z12, Z12
+	MOVQ         48(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z13
+	VPSLLD       $0x10, Z13, Z13
+	MOVQ         56(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z14
+	VPSLLD       $0x10, Z14, Z14
+	MOVQ         64(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z15
+	VPSLLD       $0x10, Z15, Z15
+	MOVQ         72(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z16
+	VPSLLD       $0x10, Z16, Z16
+	MOVQ         80(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z17
+	VPSLLD       $0x10, Z17, Z17
+	MOVQ         88(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z18
+	VPSLLD       $0x10, Z18, Z18
+	MOVQ         96(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z19
+	VPSLLD       $0x10, Z19, Z19
+	MOVQ         104(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z20
+	VPSLLD       $0x10, Z20, Z20
+	MOVQ         112(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z21
+	VPSLLD       $0x10, Z21, Z21
+	MOVQ         120(CX), R9
+	ADDQ         R12, R9
+	VPMOVZXWD    (R9), Z22
+	VPSLLD       $0x10, Z22, Z22
+	VINSERTF64X4 $0x01, Y15, Z7, Z23
+	VSHUFF64X2   $0xee, Z15, Z7, Z7
+	VINSERTF64X4 $0x01, Y16, Z8, Z15
+	VSHUFF64X2   $0xee, Z16, Z8, Z8
+	VINSERTF64X4 $0x01, Y17, Z9, Z16
+	VSHUFF64X2   $0xee, Z17, Z9, Z9
+	VINSERTF64X4 $0x01, Y18, Z10, Z17
+	VSHUFF64X2   $0xee, Z18, Z10, Z10
+	VINSERTF64X4 $0x01, Y19, Z11, Z18
+	VSHUFF64X2   $0xee, Z19, Z11, Z11
+	VINSERTF64X4 $0x01, Y20, Z12, Z19
+	VSHUFF64X2   $0xee, Z20, Z12, Z12
+	VINSERTF64X4 $0x01, Y21, Z13, Z20
+	VSHUFF64X2   $0xee, Z21, Z13, Z13
+	VINSERTF64X4 $0x01, Y22, Z14, Z21
+	VSHUFF64X2   $0xee, Z22, Z14, Z14
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z22
+	VPERMI2PS    Z18, Z23, Z22
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z24
+	VPERMI2PS    Z18, Z23, Z24
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z18
+	VPERMI2PS    Z19, Z15, Z18
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z23
+	VPERMI2PS    Z19, Z15, Z23
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z15
+	VPERMI2PS    Z20, Z16, Z15
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z19
+	VPERMI2PS    Z20, Z16, Z19
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z16
+	VPERMI2PS    Z21, Z17, Z16
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z20
+	VPERMI2PS    Z21, Z17, Z20
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z17
+	VPERMI2PS    Z11, Z7, Z17
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z21
+	VPERMI2PS    Z11, Z7, Z21
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z12, Z8, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z12, Z8, Z11
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z13, Z9, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z12
+	VPERMI2PS    Z13, Z9, Z12
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z14, Z10, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z13
+	VPERMI2PS    Z14, Z10, Z13
+	VUNPCKLPD    Z15, Z22, Z10
+	VUNPCKHPD    Z15, Z22, Z14
+	VUNPCKLPD    Z16, Z18, Z15
+	VUNPCKHPD    Z16, Z18, Z16
+	VUNPCKLPD    Z19, Z24, Z18
+	VUNPCKHPD    Z19, Z24, Z19
+	VUNPCKLPD    Z20, Z23, Z22
+	VUNPCKHPD    Z20, Z23, Z20
+	VUNPCKLPD    Z8, Z17, Z23
+	VUNPCKHPD    Z8, Z17, Z8
+	VUNPCKLPD    Z9, Z7, Z17
+	VUNPCKHPD    Z9, Z7, Z7
+	VUNPCKLPD    Z12, Z21, Z9
+	VUNPCKHPD    Z12, Z21, Z12
+	VUNPCKLPD    Z13, Z11, Z21
+	VUNPCKHPD    Z13, Z11, Z11
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z13
+	VPERMI2PS    Z15, Z10, Z13
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z24
+	VPERMI2PS    Z15, Z10, Z24
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z10
+	VPERMI2PS    Z16, Z14, Z10
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z15
+	VPERMI2PS    Z16, Z14, Z15
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z14
+	VPERMI2PS    Z22, Z18, Z14
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z16
+	VPERMI2PS    Z22, Z18, Z16
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z18
+	VPERMI2PS    Z20, Z19, Z18
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z22
+	VPERMI2PS    Z20, Z19, Z22
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z19
+	VPERMI2PS    Z17, Z23, Z19
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z20
+	VPERMI2PS    Z17, Z23, Z20
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z17
+	VPERMI2PS    Z7, Z8, Z17
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z23
+	VPERMI2PS    Z7, Z8, Z23
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z21, Z9, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
+	VPERMI2PS    Z21, Z9, Z8
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z11, Z12, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z21
+	VPERMI2PS    Z11, Z12, Z21
+	VBROADCASTSS (R8), Z11
+	VFMADD231PS  Z11, Z13, Z1
+	VBROADCASTSS 1088(R8), Z11
+	VFMADD231PS  Z11, Z13, Z2
+	VBROADCASTSS 2176(R8), Z11
+	VFMADD231PS  Z11, Z13, Z3
+	VBROADCASTSS 3264(R8), Z11
+	VFMADD231PS  Z11, Z13, Z4
+	VBROADCASTSS 4352(R8), Z11
+	VFMADD231PS  Z11, Z13, Z5
+	VBROADCASTSS 5440(R8), Z11
+	VFMADD231PS  Z11, Z13, Z6
+	VBROADCASTSS 4(R8), Z11
+	VFMADD231PS  Z11, Z24, Z1
+	VBROADCASTSS 1092(R8), Z11
+	VFMADD231PS  Z11, Z24, Z2
+	VBROADCASTSS 2180(R8), Z11
+	VFMADD231PS  Z11, Z24, Z3
+	VBROADCASTSS 3268(R8), Z11
+	VFMADD231PS  Z11, Z24, Z4
+	VBROADCASTSS 4356(R8), Z11
+	VFMADD231PS  Z11, Z24, Z5
+	VBROADCASTSS 5444(R8), Z11
+	VFMADD231PS  Z11, Z24, Z6
+	VBROADCASTSS 8(R8), Z11
+	VFMADD231PS  Z11, Z10, Z1
+	VBROADCASTSS 1096(R8), Z11
+	VFMADD231PS  Z11, Z10, Z2
+	VBROADCASTSS 2184(R8), Z11
+	VFMADD231PS  Z11, Z10, Z3
+	VBROADCASTSS 3272(R8), Z11
+	VFMADD231PS  Z11, Z10, Z4
+	VBROADCASTSS 4360(R8), Z11
+	VFMADD231PS  Z11, Z10, Z5
+	VBROADCASTSS 5448(R8), Z11
+	VFMADD231PS  Z11, Z10, Z6
+	VBROADCASTSS 12(R8), Z10
+	VFMADD231PS  Z10, Z15, Z1
+	VBROADCASTSS 1100(R8), Z10
+	VFMADD231PS  Z10, Z15, Z2
+	VBROADCASTSS 2188(R8), Z10
+	VFMADD231PS  Z10, Z15, Z3
+	VBROADCASTSS 3276(R8), Z10
+	VFMADD231PS  Z10, Z15, Z4
+	VBROADCASTSS 4364(R8), Z10
+	VFMADD231PS  Z10, Z15, Z5
+	VBROADCASTSS 5452(R8), Z10
+	VFMADD231PS  Z10, Z15, Z6
+	VBROADCASTSS 16(R8), Z10
+	VFMADD231PS  Z10, Z14, Z1
+	VBROADCASTSS 1104(R8), Z10
+	VFMADD231PS  Z10, Z14, Z2
+	VBROADCASTSS 2192(R8), Z10
+	VFMADD231PS  Z10, Z14, Z3
+	VBROADCASTSS 3280(R8), Z10
+	VFMADD231PS  Z10, Z14, Z4
+	VBROADCASTSS 4368(R8), Z10
+	VFMADD231PS  Z10, Z14, Z5
+	VBROADCASTSS 5456(R8), Z10
+	VFMADD231PS  Z10, Z14, Z6
+	VBROADCASTSS 20(R8), Z10
+	VFMADD231PS  Z10, Z16, Z1
+	VBROADCASTSS 1108(R8), Z10
+	VFMADD231PS  Z10, Z16, Z2
+	VBROADCASTSS 2196(R8), Z10
+	VFMADD231PS  Z10, Z16, Z3
+	VBROADCASTSS 3284(R8), Z10
+	VFMADD231PS  Z10, Z16, Z4
+	VBROADCASTSS 4372(R8), Z10
+	VFMADD231PS  Z10, Z16, Z5
+	VBROADCASTSS 5460(R8), Z10
+	VFMADD231PS  Z10, Z16, Z6
+	VBROADCASTSS 24(R8), Z10
+	VFMADD231PS  Z10, Z18, Z1
+	VBROADCASTSS 1112(R8), Z10
+	VFMADD231PS  Z10, Z18, Z2
+	VBROADCASTSS 2200(R8), Z10
+	VFMADD231PS  Z10, Z18, Z3
+	VBROADCASTSS 3288(R8), Z10
+	VFMADD231PS  Z10, Z18, Z4
+	VBROADCASTSS 4376(R8), Z10
+	VFMADD231PS  Z10, Z18, Z5
+	VBROADCASTSS 5464(R8), Z10
+	VFMADD231PS  Z10, Z18, Z6
+	VBROADCASTSS 28(R8), Z10
+	VFMADD231PS  Z10, Z22, Z1
+	VBROADCASTSS 1116(R8), Z10
+	VFMADD231PS  Z10, Z22, Z2
+	VBROADCASTSS 2204(R8), Z10
+	VFMADD231PS  Z10, Z22, Z3
+	VBROADCASTSS 3292(R8), Z10
+	VFMADD231PS  Z10, Z22, Z4
+	VBROADCASTSS 4380(R8), Z10
+	VFMADD231PS  Z10, Z22, Z5
+	VBROADCASTSS 5468(R8), Z10
+	VFMADD231PS  Z10, Z22, Z6
+	VBROADCASTSS 32(R8), Z10
+	VFMADD231PS  Z10, Z19, Z1
+	VBROADCASTSS 1120(R8), Z10
+	VFMADD231PS  Z10, Z19, Z2
+	VBROADCASTSS 2208(R8), Z10
+	VFMADD231PS  Z10, Z19, Z3
+	VBROADCASTSS 3296(R8), Z10
+	VFMADD231PS  Z10, Z19, Z4
+	VBROADCASTSS 4384(R8), Z10
+	VFMADD231PS  Z10, Z19, Z5
+	VBROADCASTSS 5472(R8), Z10
+	VFMADD231PS  Z10, Z19, Z6
+	VBROADCASTSS 36(R8), Z10
+	VFMADD231PS  Z10, Z20, Z1
+	VBROADCASTSS 1124(R8), Z10
+	VFMADD231PS  Z10, Z20, Z2
+	VBROADCASTSS 2212(R8), Z10
+	VFMADD231PS  Z10, Z20, Z3
+	VBROADCASTSS 3300(R8), Z10
+	VFMADD231PS  Z10, Z20, Z4
+	VBROADCASTSS 4388(R8), Z10
+	VFMADD231PS  Z10, Z20, Z5
+	VBROADCASTSS 5476(R8), Z10
+	VFMADD231PS  Z10, Z20, Z6
+	VBROADCASTSS 40(R8), Z10
+	VFMADD231PS  Z10, Z17, Z1
+	VBROADCASTSS 1128(R8), Z10
+	VFMADD231PS  Z10, Z17, Z2
+	VBROADCASTSS 2216(R8), Z10
+	VFMADD231PS  Z10, Z17, Z3
+	VBROADCASTSS 3304(R8), Z10
+	VFMADD231PS  Z10, Z17, Z4
+	VBROADCASTSS 4392(R8), Z10
+	VFMADD231PS  Z10, Z17, Z5
+	VBROADCASTSS 5480(R8), Z10
+	VFMADD231PS  Z10, Z17, Z6
+	VBROADCASTSS 44(R8), Z10
+	VFMADD231PS  Z10, Z23, Z1
+	VBROADCASTSS 1132(R8), Z10
+	VFMADD231PS  Z10, Z23, Z2
+	VBROADCASTSS 2220(R8), Z10
+	VFMADD231PS  Z10, Z23, Z3
+	VBROADCASTSS 3308(R8), Z10
+	VFMADD231PS  Z10, Z23, Z4
+	VBROADCASTSS 4396(R8), Z10
+	VFMADD231PS  Z10, Z23, Z5
+	VBROADCASTSS 5484(R8), Z10
+	VFMADD231PS  Z10, Z23, Z6
+	VBROADCASTSS 48(R8), Z10
+	VFMADD231PS  Z10, Z7, Z1
+	VBROADCASTSS 1136(R8), Z10
+	VFMADD231PS  Z10, Z7, Z2
+	VBROADCASTSS 2224(R8), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VBROADCASTSS 3312(R8), Z10
+	VFMADD231PS  Z10, Z7, Z4
+	VBROADCASTSS 4400(R8), Z10
+	VFMADD231PS  Z10, Z7, Z5
+	VBROADCASTSS 5488(R8), Z10
+	VFMADD231PS  Z10, Z7, Z6
+	VBROADCASTSS 52(R8), Z7
+	VFMADD231PS  Z7, Z8, Z1
+	VBROADCASTSS 1140(R8), Z7
+	VFMADD231PS  Z7, Z8, Z2
+	VBROADCASTSS 2228(R8), Z7
+	VFMADD231PS  Z7, Z8, Z3
+	VBROADCASTSS 3316(R8), Z7
+	VFMADD231PS  Z7, Z8, Z4
+	VBROADCASTSS 4404(R8), Z7
+	VFMADD231PS  Z7, Z8, Z5
+	VBROADCASTSS 5492(R8), Z7
+	VFMADD231PS  Z7, Z8, Z6
+	VBROADCASTSS 56(R8), Z7
+	VFMADD231PS  Z7, Z9, Z1
+	VBROADCASTSS 1144(R8), Z7
+	VFMADD231PS  Z7, Z9, Z2
+	VBROADCASTSS 2232(R8), Z7
+	VFMADD231PS  Z7, Z9, Z3
+	VBROADCASTSS 3320(R8), Z7
+	VFMADD231PS  Z7, Z9, Z4
+	VBROADCASTSS 4408(R8), Z7
+	VFMADD231PS  Z7, Z9, Z5
+	VBROADCASTSS 5496(R8), Z7
+	VFMADD231PS  Z7, Z9, Z6
+	VBROADCASTSS 60(R8), Z7
+	VFMADD231PS  Z7, Z21, Z1
+	VBROADCASTSS 1148(R8), Z7
+	VFMADD231PS  Z7, Z21, Z2
+	VBROADCASTSS 2236(R8), Z7
+	VFMADD231PS  Z7, Z21, Z3
+	VBROADCASTSS 3324(R8), Z7
+	VFMADD231PS  Z7, Z21, Z4
+	VBROADCASTSS 4412(R8), Z7
+	VFMADD231PS  Z7, Z21, Z5
+	VBROADCASTSS 5500(R8), Z7
+	VFMADD231PS  Z7, Z21, Z6
+	ADDQ         $+64, R8
+	ADDQ         $+32, SI
+	CMPQ         SI, R10
+	JLT          dims_6
+	VMOVUPS      Z1, (DX)
+	VMOVUPS      Z2, 512(DX)
+	VMOVUPS      Z3, 1024(DX)
+	VMOVUPS      Z4, 1536(DX)
+	VMOVUPS      Z5, 2048(DX)
+	VMOVUPS      Z6, 2560(DX)
+	ADDQ         $+3072, DX
+	ADDQ         $+6528, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          heads_6
+	ADDQ         $+16, AX
+	CMPQ         AX, $+16
+	JLT          keys_6
+	JMP          done
+
+after_rows6:
+done:
+	VZEROUPPER
+	RET
+
+// func sumValuesF32(cache uintptr, next uintptr, p uintptr, n int)
+TEXT ·sumValuesF32(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·sumValuesF32AVX2+0(SB)
+
+avx512:
+	JMP ·sumValuesF32AVX512+0(SB)
+
+// func sumValuesF32AVX2(cache uintptr, next uintptr, p uintptr, n int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sumValuesF32AVX2(SB), NOSPLIT, $0-32
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+1
+	JNE  after_rows1
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64
+
+cols64:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 64(DI), Y2
+	VMOVUPS 96(DI), Y3
+	VMOVUPS 128(DI), Y4
+	VMOVUPS 160(DI), Y5
+	VMOVUPS 192(DI), Y6
+	VMOVUPS 224(DI), Y7
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	PREFETCHT0   128(R13)
+	PREFETCHT0   192(R13)
+	VBROADCASTSS (R10), Y8
+	VFMADD231PS  (R15), Y8, Y0
+	VFMADD231PS  32(R15), Y8, Y1
+	VFMADD231PS  64(R15), Y8, Y2
+	VFMADD231PS  96(R15), Y8, Y3
+	VFMADD231PS  128(R15), Y8, Y4
+	VFMADD231PS  160(R15), Y8, Y5
+	VFMADD231PS  192(R15), Y8, Y6
+	VFMADD231PS  224(R15), Y8, Y7
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 64(DI)
+	VMOVUPS      Y3, 96(DI)
+	VMOVUPS      Y4, 128(DI)
+	VMOVUPS      Y5, 160(DI)
+	VMOVUPS      Y6, 192(DI)
+	VMOVUPS      Y7, 224(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+256, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64
+
+after_cols64:
+	CMPQ SI, $+32
+	JLT  after_cols32
+
+cols32:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 64(DI), Y2
+	VMOVUPS 96(DI), Y3
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_2:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VBROADCASTSS (R10), Y4
+	VFMADD231PS  (R15), Y4, Y0
+	VFMADD231PS  32(R15), Y4, Y1
+	VFMADD231PS  64(R15), Y4, Y2
+	VFMADD231PS  96(R15), Y4, Y3
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_2
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 64(DI)
+	VMOVUPS      Y3, 96(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+128, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32
+
+after_cols32:
+	CMPQ SI, $+16
+	JLT  after_cols16
+
+cols16:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_3:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VBROADCASTSS (R10), Y2
+	VFMADD231PS  (R15), Y2, Y0
+	VFMADD231PS  32(R15), Y2, Y1
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_3
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+64, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16
+
+after_cols16:
+	ADDQ $+512, AX
+	ADDQ $+1088, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads
+	JMP  done
+
+after_rows1:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+2
+	JNE  after_rows2
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_2:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+32
+	JLT  after_cols32_2
+
+cols32_2:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 64(DI), Y2
+	VMOVUPS 96(DI), Y3
+	VMOVUPS 1088(DI), Y4
+	VMOVUPS 1120(DI), Y5
+	VMOVUPS 1152(DI), Y6
+	VMOVUPS 1184(DI), Y7
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_4:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VBROADCASTSS (R10), Y8
+	VBROADCASTSS 512(R10), Y9
+	VMOVUPS      (R15), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y4
+	VMOVUPS      32(R15), Y10
+	VFMADD231PS  Y8, Y10, Y1
+	VFMADD231PS  Y9, Y10, Y5
+	VMOVUPS      64(R15), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y6
+	VMOVUPS      96(R15), Y10
+	VFMADD231PS  Y8, Y10, Y3
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_4
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 64(DI)
+	VMOVUPS      Y3, 96(DI)
+	VMOVUPS      Y4, 1088(DI)
+	VMOVUPS      Y5, 1120(DI)
+	VMOVUPS      Y6, 1152(DI)
+	VMOVUPS      Y7, 1184(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+128, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_2
+
+after_cols32_2:
+	CMPQ SI, $+16
+	JLT  after_cols16_2
+
+cols16_2:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 1088(DI), Y2
+	VMOVUPS 1120(DI), Y3
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_5:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VMOVUPS      (R15), Y4
+	VMOVUPS      32(R15), Y5
+	VBROADCASTSS (R10), Y6
+	VFMADD231PS  Y6, Y4, Y0
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 512(R10), Y6
+	VFMADD231PS  Y6, Y4, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_5
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 1088(DI)
+	VMOVUPS      Y3, 1120(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+64, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_2
+
+after_cols16_2:
+	ADDQ $+1024, AX
+	ADDQ $+2176, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_2
+	JMP  done
+
+after_rows2:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+3
+	JNE  after_rows3
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_3:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+32
+	JLT  after_cols32_3
+
+cols32_3:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 64(DI), Y2
+	VMOVUPS 96(DI), Y3
+	VMOVUPS 1088(DI), Y4
+	VMOVUPS 1120(DI), Y5
+	VMOVUPS 1152(DI), Y6
+	VMOVUPS 1184(DI), Y7
+	VMOVUPS 2176(DI), Y8
+	VMOVUPS 2208(DI), Y9
+	VMOVUPS 2240(DI), Y10
+	VMOVUPS 2272(DI), Y11
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_6:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VBROADCASTSS (R10), Y12
+	VBROADCASTSS 512(R10), Y13
+	VBROADCASTSS 1024(R10), Y14
+	VMOVUPS      (R15), Y15
+	VFMADD231PS  Y12, Y15, Y0
+	VFMADD231PS  Y13, Y15, Y4
+	VFMADD231PS  Y14, Y15, Y8
+	VMOVUPS      32(R15), Y15
+	VFMADD231PS  Y12, Y15, Y1
+	VFMADD231PS  Y13, Y15, Y5
+	VFMADD231PS  Y14, Y15, Y9
+	VMOVUPS      64(R15), Y15
+	VFMADD231PS  Y12, Y15, Y2
+	VFMADD231PS  Y13, Y15, Y6
+	VFMADD231PS  Y14, Y15, Y10
+	VMOVUPS      96(R15), Y15
+	VFMADD231PS  Y12, Y15, Y3
+	VFMADD231PS  Y13, Y15, Y7
+	VFMADD231PS  Y14, Y15, Y11
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_6
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 64(DI)
+	VMOVUPS      Y3, 96(DI)
+	VMOVUPS      Y4, 1088(DI)
+	VMOVUPS      Y5, 1120(DI)
+	VMOVUPS      Y6, 1152(DI)
+	VMOVUPS      Y7, 1184(DI)
+	VMOVUPS      Y8, 2176(DI)
+	VMOVUPS      Y9, 2208(DI)
+	VMOVUPS      Y10, 2240(DI)
+	VMOVUPS      Y11, 2272(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+128, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_3
+
+after_cols32_3:
+	CMPQ SI, $+16
+	JLT  after_cols16_3
+
+cols16_3:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 1088(DI), Y2
+	VMOVUPS 1120(DI), Y3
+	VMOVUPS 2176(DI), Y4
+	VMOVUPS 2208(DI), Y5
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_7:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VMOVUPS      (R15), Y6
+	VMOVUPS      32(R15), Y7
+	VBROADCASTSS (R10), Y8
+	VFMADD231PS  Y8, Y6, Y0
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 512(R10), Y8
+	VFMADD231PS  Y8, Y6, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 1024(R10), Y8
+	VFMADD231PS  Y8, Y6, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_7
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 1088(DI)
+	VMOVUPS      Y3, 1120(DI)
+	VMOVUPS      Y4, 2176(DI)
+	VMOVUPS      Y5, 2208(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+64, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_3
+
+after_cols16_3:
+	ADDQ $+1536, AX
+	ADDQ $+3264, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_3
+	JMP  done
+
+after_rows3:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+4
+	JNE  after_rows4
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_4:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+16
+	JLT  after_cols16_4
+
+cols16_4:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 1088(DI), Y2
+	VMOVUPS 1120(DI), Y3
+	VMOVUPS 2176(DI), Y4
+	VMOVUPS 2208(DI), Y5
+	VMOVUPS 3264(DI), Y6
+	VMOVUPS 3296(DI), Y7
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_8:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VMOVUPS      (R15), Y8
+	VMOVUPS      32(R15), Y9
+	VBROADCASTSS (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 512(R10), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 1024(R10), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 1536(R10), Y10
+	VFMADD231PS  Y10, Y8, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_8
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 1088(DI)
+	VMOVUPS      Y3, 1120(DI)
+	VMOVUPS      Y4, 2176(DI)
+	VMOVUPS      Y5, 2208(DI)
+	VMOVUPS      Y6, 3264(DI)
+	VMOVUPS      Y7, 3296(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+64, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_4
+
+after_cols16_4:
+	ADDQ $+2048, AX
+	ADDQ $+4352, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_4
+	JMP  done
+
+after_rows4:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+5
+	JNE  after_rows5
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_5:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+16
+	JLT  after_cols16_5
+
+cols16_5:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 1088(DI), Y2
+	VMOVUPS 1120(DI), Y3
+	VMOVUPS 2176(DI), Y4
+	VMOVUPS 2208(DI), Y5
+	VMOVUPS 3264(DI), Y6
+	VMOVUPS 3296(DI), Y7
+	VMOVUPS 4352(DI), Y8
+	VMOVUPS 4384(DI), Y9
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_9:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VMOVUPS      (R15), Y10
+	VMOVUPS      32(R15), Y11
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y12, Y10, Y0
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS 512(R10), Y12
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS 1024(R10), Y12
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS 1536(R10), Y12
+	VFMADD231PS  Y12, Y10, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 2048(R10), Y12
+	VFMADD231PS  Y12, Y10, Y8
+	VFMADD231PS  Y12, Y11, Y9
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_9
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 1088(DI)
+	VMOVUPS      Y3, 1120(DI)
+	VMOVUPS      Y4, 2176(DI)
+	VMOVUPS      Y5, 2208(DI)
+	VMOVUPS      Y6, 3264(DI)
+	VMOVUPS      Y7, 3296(DI)
+	VMOVUPS      Y8, 4352(DI)
+	VMOVUPS      Y9, 4384(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+64, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_5
+
+after_cols16_5:
+	ADDQ $+2560, AX
+	ADDQ $+5440, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_5
+	JMP  done
+
+after_rows5:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+6
+	JNE  after_rows6
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_6:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+16
+	JLT  after_cols16_6
+
+cols16_6:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 1088(DI), Y2
+	VMOVUPS 1120(DI), Y3
+	VMOVUPS 2176(DI), Y4
+	VMOVUPS 2208(DI), Y5
+	VMOVUPS 3264(DI), Y6
+	VMOVUPS 3296(DI), Y7
+	VMOVUPS 4352(DI), Y8
+	VMOVUPS 4384(DI), Y9
+	VMOVUPS 5440(DI), Y10
+	VMOVUPS 5472(DI), Y11
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_10:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VMOVUPS      (R15), Y12
+	VMOVUPS      32(R15), Y13
+	VBROADCASTSS (R10), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 512(R10), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 1024(R10), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 1536(R10), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 2048(R10), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 2560(R10), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_10
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 1088(DI)
+	VMOVUPS      Y3, 1120(DI)
+	VMOVUPS      Y4, 2176(DI)
+	VMOVUPS      Y5, 2208(DI)
+	VMOVUPS      Y6, 3264(DI)
+	VMOVUPS      Y7, 3296(DI)
+	VMOVUPS      Y8, 4352(DI)
+	VMOVUPS      Y9, 4384(DI)
+	VMOVUPS      Y10, 5440(DI)
+	VMOVUPS      Y11, 5472(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+64, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_6
+
+after_cols16_6:
+	ADDQ $+3072, AX
+	ADDQ $+6528, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_6
+	JMP  done
+
+after_rows6:
+done:
+	VZEROUPPER
+	RET
+
+// func sumValuesF32AVX512(cache uintptr, next uintptr, p uintptr, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·sumValuesF32AVX512(SB), NOSPLIT, $0-32
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+1
+	JNE  after_rows1
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64
+
+cols64:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	PREFETCHT0   128(R13)
+	PREFETCHT0   192(R13)
+	VBROADCASTSS (R10), Z4
+	VFMADD231PS  (R15), Z4, Z0
+	VFMADD231PS  64(R15), Z4, Z1
+	VFMADD231PS  128(R15), Z4, Z2
+	VFMADD231PS  192(R15), Z4, Z3
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+256, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64
+
+after_cols64:
+	CMPQ SI, $+32
+	JLT  after_cols32
+
+cols32:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_2:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VBROADCASTSS (R10), Z2
+	VFMADD231PS  (R15), Z2, Z0
+	VFMADD231PS  64(R15), Z2, Z1
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_2
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+128, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32
+
+after_cols32:
+	CMPQ SI, $+16
+	JLT  after_cols16
+
+cols16:
+	VMOVUPS (DI), Z0
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_3:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VBROADCASTSS (R10), Z1
+	VFMADD231PS  (R15), Z1, Z0
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_3
+	VMOVUPS      Z0, (DI)
+	ADDQ         $+64, DI
+	ADDQ         $+64, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16
+
+after_cols16:
+	ADDQ $+512, AX
+	ADDQ $+1088, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads
+	JMP  done
+
+after_rows1:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+2
+	JNE  after_rows2
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_2:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64_2
+
+cols64_2:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	VMOVUPS 1088(DI), Z4
+	VMOVUPS 1152(DI), Z5
+	VMOVUPS 1216(DI), Z6
+	VMOVUPS 1280(DI), Z7
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_4:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	PREFETCHT0   128(R13)
+	PREFETCHT0   192(R13)
+	VBROADCASTSS (R10), Z8
+	VBROADCASTSS 512(R10), Z9
+	VMOVUPS      (R15), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z4
+	VMOVUPS      64(R15), Z10
+	VFMADD231PS  Z8, Z10, Z1
+	VFMADD231PS  Z9, Z10, Z5
+	VMOVUPS      128(R15), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z6
+	VMOVUPS      192(R15), Z10
+	VFMADD231PS  Z8, Z10, Z3
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_4
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	VMOVUPS      Z4, 1088(DI)
+	VMOVUPS      Z5, 1152(DI)
+	VMOVUPS      Z6, 1216(DI)
+	VMOVUPS      Z7, 1280(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+256, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64_2
+
+after_cols64_2:
+	CMPQ SI, $+32
+	JLT  after_cols32_2
+
+cols32_2:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 1088(DI), Z2
+	VMOVUPS 1152(DI), Z3
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_5:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VMOVUPS      (R15), Z4
+	VMOVUPS      64(R15), Z5
+	VBROADCASTSS (R10), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 512(R10), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_5
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 1088(DI)
+	VMOVUPS      Z3, 1152(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+128, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_2
+
+after_cols32_2:
+	CMPQ SI, $+16
+	JLT  after_cols16_2
+
+cols16_2:
+	VMOVUPS (DI), Z0
+	VMOVUPS 1088(DI), Z1
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_6:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VMOVUPS      (R15), Z2
+	VBROADCASTSS (R10), Z3
+	VFMADD231PS  Z3, Z2, Z0
+	VBROADCASTSS 512(R10), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_6
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 1088(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+64, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_2
+
+after_cols16_2:
+	ADDQ $+1024, AX
+	ADDQ $+2176, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_2
+	JMP  done
+
+after_rows2:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+3
+	JNE  after_rows3
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_3:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64_3
+
+cols64_3:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	VMOVUPS 1088(DI), Z4
+	VMOVUPS 1152(DI), Z5
+	VMOVUPS 1216(DI), Z6
+	VMOVUPS 1280(DI), Z7
+	VMOVUPS 2176(DI), Z8
+	VMOVUPS 2240(DI), Z9
+	VMOVUPS 2304(DI), Z10
+	VMOVUPS 2368(DI), Z11
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_7:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	PREFETCHT0   128(R13)
+	PREFETCHT0   192(R13)
+	VBROADCASTSS (R10), Z12
+	VBROADCASTSS 512(R10), Z13
+	VBROADCASTSS 1024(R10), Z14
+	VMOVUPS      (R15), Z15
+	VFMADD231PS  Z12, Z15, Z0
+	VFMADD231PS  Z13, Z15, Z4
+	VFMADD231PS  Z14, Z15, Z8
+	VMOVUPS      64(R15), Z15
+	VFMADD231PS  Z12, Z15, Z1
+	VFMADD231PS  Z13, Z15, Z5
+	VFMADD231PS  Z14, Z15, Z9
+	VMOVUPS      128(R15), Z15
+	VFMADD231PS  Z12, Z15, Z2
+	VFMADD231PS  Z13, Z15, Z6
+	VFMADD231PS  Z14, Z15, Z10
+	VMOVUPS      192(R15), Z15
+	VFMADD231PS  Z12, Z15, Z3
+	VFMADD231PS  Z13, Z15, Z7
+	VFMADD231PS  Z14, Z15, Z11
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_7
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	VMOVUPS      Z4, 1088(DI)
+	VMOVUPS      Z5, 1152(DI)
+	VMOVUPS      Z6, 1216(DI)
+	VMOVUPS      Z7, 1280(DI)
+	VMOVUPS      Z8, 2176(DI)
+	VMOVUPS      Z9, 2240(DI)
+	VMOVUPS      Z10, 2304(DI)
+	VMOVUPS      Z11, 2368(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+256, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64_3
+
+after_cols64_3:
+	CMPQ SI, $+32
+	JLT  after_cols32_3
+
+cols32_3:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 1088(DI), Z2
+	VMOVUPS 1152(DI), Z3
+	VMOVUPS 2176(DI), Z4
+	VMOVUPS 2240(DI), Z5
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_8:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VMOVUPS      (R15), Z6
+	VMOVUPS      64(R15), Z7
+	VBROADCASTSS (R10), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS 512(R10), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS 1024(R10), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_8
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 1088(DI)
+	VMOVUPS      Z3, 1152(DI)
+	VMOVUPS      Z4, 2176(DI)
+	VMOVUPS      Z5, 2240(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+128, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_3
+
+after_cols32_3:
+	CMPQ SI, $+16
+	JLT  after_cols16_3
+
+cols16_3:
+	VMOVUPS (DI), Z0
+	VMOVUPS 1088(DI), Z1
+	VMOVUPS 2176(DI), Z2
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_9:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VMOVUPS      (R15), Z3
+	VBROADCASTSS (R10), Z4
+	VFMADD231PS  Z4, Z3, Z0
+	VBROADCASTSS 512(R10), Z4
+	VFMADD231PS  Z4, Z3, Z1
+	VBROADCASTSS 1024(R10), Z4
+	VFMADD231PS  Z4, Z3, Z2
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_9
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 1088(DI)
+	VMOVUPS      Z2, 2176(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+64, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_3
+
+after_cols16_3:
+	ADDQ $+1536, AX
+	ADDQ $+3264, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_3
+	JMP  done
+
+after_rows3:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+4
+	JNE  after_rows4
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_4:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64_4
+
+cols64_4:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	VMOVUPS 1088(DI), Z4
+	VMOVUPS 1152(DI), Z5
+	VMOVUPS 1216(DI), Z6
+	VMOVUPS 1280(DI), Z7
+	VMOVUPS 2176(DI), Z8
+	VMOVUPS 2240(DI), Z9
+	VMOVUPS 2304(DI), Z10
+	VMOVUPS 2368(DI), Z11
+	VMOVUPS 3264(DI), Z12
+	VMOVUPS 3328(DI), Z13
+	VMOVUPS 3392(DI), Z14
+	VMOVUPS 3456(DI), Z15
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_10:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	PREFETCHT0   128(R13)
+	PREFETCHT0   192(R13)
+	VMOVUPS      (R15), Z16
+	VMOVUPS      64(R15), Z17
+	VMOVUPS      128(R15), Z18
+	VMOVUPS      192(R15), Z19
+	VBROADCASTSS (R10), Z20
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z1
+	VFMADD231PS  Z20, Z18, Z2
+	VFMADD231PS  Z20, Z19, Z3
+	VBROADCASTSS 512(R10), Z20
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
+	VBROADCASTSS 1024(R10), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS 1536(R10), Z20
+	VFMADD231PS  Z20, Z16, Z12
+	VFMADD231PS  Z20, Z17, Z13
+	VFMADD231PS  Z20, Z18, Z14
+	VFMADD231PS  Z20, Z19, Z15
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_10
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	VMOVUPS      Z4, 1088(DI)
+	VMOVUPS      Z5, 1152(DI)
+	VMOVUPS      Z6, 1216(DI)
+	VMOVUPS      Z7, 1280(DI)
+	VMOVUPS      Z8, 2176(DI)
+	VMOVUPS      Z9, 2240(DI)
+	VMOVUPS      Z10, 2304(DI)
+	VMOVUPS      Z11, 2368(DI)
+	VMOVUPS      Z12, 3264(DI)
+	VMOVUPS      Z13, 3328(DI)
+	VMOVUPS      Z14, 3392(DI)
+	VMOVUPS      Z15, 3456(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+256, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64_4
+
+after_cols64_4:
+	CMPQ SI, $+32
+	JLT  after_cols32_4
+
+cols32_4:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 1088(DI), Z2
+	VMOVUPS 1152(DI), Z3
+	VMOVUPS 2176(DI), Z4
+	VMOVUPS 2240(DI), Z5
+	VMOVUPS 3264(DI), Z6
+	VMOVUPS 3328(DI), Z7
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_11:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VMOVUPS      (R15), Z8
+	VMOVUPS      64(R15), Z9
+	VBROADCASTSS (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS 512(R10), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS 1024(R10), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS 1536(R10), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_11
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 1088(DI)
+	VMOVUPS      Z3, 1152(DI)
+	VMOVUPS      Z4, 2176(DI)
+	VMOVUPS      Z5, 2240(DI)
+	VMOVUPS      Z6, 3264(DI)
+	VMOVUPS      Z7, 3328(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+128, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_4
+
+after_cols32_4:
+	CMPQ SI, $+16
+	JLT  after_cols16_4
+
+cols16_4:
+	VMOVUPS (DI), Z0
+	VMOVUPS 1088(DI), Z1
+	VMOVUPS 2176(DI), Z2
+	VMOVUPS 3264(DI), Z3
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_12:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VMOVUPS      (R15), Z4
+	VBROADCASTSS (R10), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VBROADCASTSS 512(R10), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VBROADCASTSS 1024(R10), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS 1536(R10), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_12
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 1088(DI)
+	VMOVUPS      Z2, 2176(DI)
+	VMOVUPS      Z3, 3264(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+64, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_4
+
+after_cols16_4:
+	ADDQ $+2048, AX
+	ADDQ $+4352, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_4
+	JMP  done
+
+after_rows4:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+5
+	JNE  after_rows5
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_5:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64_5
+
+cols64_5:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	VMOVUPS 1088(DI), Z4
+	VMOVUPS 1152(DI), Z5
+	VMOVUPS 1216(DI), Z6
+	VMOVUPS 1280(DI), Z7
+	VMOVUPS 2176(DI), Z8
+	VMOVUPS 2240(DI), Z9
+	VMOVUPS 2304(DI), Z10
+	VMOVUPS 2368(DI), Z11
+	VMOVUPS 3264(DI), Z12
+	VMOVUPS 3328(DI), Z13
+	VMOVUPS 3392(DI), Z14
+	VMOVUPS 3456(DI), Z15
+	VMOVUPS 4352(DI), Z16
+	VMOVUPS 4416(DI), Z17
+	VMOVUPS 4480(DI), Z18
+	VMOVUPS 4544(DI), Z19
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_13:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	PREFETCHT0   128(R13)
+	PREFETCHT0   192(R13)
+	VMOVUPS      (R15), Z20
+	VMOVUPS      64(R15), Z21
+	VMOVUPS      128(R15), Z22
+	VMOVUPS      192(R15), Z23
+	VBROADCASTSS (R10), Z24
+	VFMADD231PS  Z24, Z20, Z0
+	VFMADD231PS  Z24, Z21, Z1
+	VFMADD231PS  Z24, Z22, Z2
+	VFMADD231PS  Z24, Z23, Z3
+	VBROADCASTSS 512(R10), Z24
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z6
+	VFMADD231PS  Z24, Z23, Z7
+	VBROADCASTSS 1024(R10), Z24
+	VFMADD231PS  Z24, Z20, Z8
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z11
+	VBROADCASTSS 1536(R10), Z24
+	VFMADD231PS  Z24, Z20, Z12
+	VFMADD231PS  Z24, Z21, Z13
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z15
+	VBROADCASTSS 2048(R10), Z24
+	VFMADD231PS  Z24, Z20, Z16
+	VFMADD231PS  Z24, Z21, Z17
+	VFMADD231PS  Z24, Z22, Z18
+	VFMADD231PS  Z24, Z23, Z19
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_13
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	VMOVUPS      Z4, 1088(DI)
+	VMOVUPS      Z5, 1152(DI)
+	VMOVUPS      Z6, 1216(DI)
+	VMOVUPS      Z7, 1280(DI)
+	VMOVUPS      Z8, 2176(DI)
+	VMOVUPS      Z9, 2240(DI)
+	VMOVUPS      Z10, 2304(DI)
+	VMOVUPS      Z11, 2368(DI)
+	VMOVUPS      Z12, 3264(DI)
+	VMOVUPS      Z13, 3328(DI)
+	VMOVUPS      Z14, 3392(DI)
+	VMOVUPS      Z15, 3456(DI)
+	VMOVUPS      Z16, 4352(DI)
+	VMOVUPS      Z17, 4416(DI)
+	VMOVUPS      Z18, 4480(DI)
+	VMOVUPS      Z19, 4544(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+256, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64_5
+
+after_cols64_5:
+	CMPQ SI, $+32
+	JLT  after_cols32_5
+
+cols32_5:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 1088(DI), Z2
+	VMOVUPS 1152(DI), Z3
+	VMOVUPS 2176(DI), Z4
+	VMOVUPS 2240(DI), Z5
+	VMOVUPS 3264(DI), Z6
+	VMOVUPS 3328(DI), Z7
+	VMOVUPS 4352(DI), Z8
+	VMOVUPS 4416(DI), Z9
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_14:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VMOVUPS      (R15), Z10
+	VMOVUPS      64(R15), Z11
+	VBROADCASTSS (R10), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS 512(R10), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS 1024(R10), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS 1536(R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS 2048(R10), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_14
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 1088(DI)
+	VMOVUPS      Z3, 1152(DI)
+	VMOVUPS      Z4, 2176(DI)
+	VMOVUPS      Z5, 2240(DI)
+	VMOVUPS      Z6, 3264(DI)
+	VMOVUPS      Z7, 3328(DI)
+	VMOVUPS      Z8, 4352(DI)
+	VMOVUPS      Z9, 4416(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+128, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_5
+
+after_cols32_5:
+	CMPQ SI, $+16
+	JLT  after_cols16_5
+
+cols16_5:
+	VMOVUPS (DI), Z0
+	VMOVUPS 1088(DI), Z1
+	VMOVUPS 2176(DI), Z2
+	VMOVUPS 3264(DI), Z3
+	VMOVUPS 4352(DI), Z4
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_15:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VMOVUPS      (R15), Z5
+	VBROADCASTSS (R10), Z6
+	VFMADD231PS  Z6, Z5, Z0
+	VBROADCASTSS 512(R10), Z6
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 1024(R10), Z6
+	VFMADD231PS  Z6, Z5, Z2
+	VBROADCASTSS 1536(R10), Z6
+	VFMADD231PS  Z6, Z5, Z3
+	VBROADCASTSS 2048(R10), Z6
+	VFMADD231PS  Z6, Z5, Z4
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_15
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 1088(DI)
+	VMOVUPS      Z2, 2176(DI)
+	VMOVUPS      Z3, 3264(DI)
+	VMOVUPS      Z4, 4352(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+64, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_5
+
+after_cols16_5:
+	ADDQ $+2560, AX
+	ADDQ $+5440, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_5
+	JMP  done
+
+after_rows5:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+6
+	JNE  after_rows6
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_6:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64_6
+
+cols64_6:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	VMOVUPS 1088(DI), Z4
+	VMOVUPS 1152(DI), Z5
+	VMOVUPS 1216(DI), Z6
+	VMOVUPS 1280(DI), Z7
+	VMOVUPS 2176(DI), Z8
+	VMOVUPS 2240(DI), Z9
+	VMOVUPS 2304(DI), Z10
+	VMOVUPS 2368(DI), Z11
+	VMOVUPS 3264(DI), Z12
+	VMOVUPS 3328(DI), Z13
+	VMOVUPS 3392(DI), Z14
+	VMOVUPS 3456(DI), Z15
+	VMOVUPS 4352(DI), Z16
+	VMOVUPS 4416(DI), Z17
+	VMOVUPS 4480(DI), Z18
+	VMOVUPS 4544(DI), Z19
+	VMOVUPS 5440(DI), Z20
+	VMOVUPS 5504(DI), Z21
+	VMOVUPS 5568(DI), Z22
+	VMOVUPS 5632(DI), Z23
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_16:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	PREFETCHT0   128(R13)
+	PREFETCHT0   192(R13)
+	VMOVUPS      (R15), Z24
+	VMOVUPS      64(R15), Z25
+	VMOVUPS      128(R15), Z26
+	VMOVUPS      192(R15), Z27
+	VBROADCASTSS (R10), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VFMADD231PS  Z28, Z25, Z1
+	VFMADD231PS  Z28, Z26, Z2
+	VFMADD231PS  Z28, Z27, Z3
+	VBROADCASTSS 512(R10), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z5
+	VFMADD231PS  Z28, Z26, Z6
+	VFMADD231PS  Z28, Z27, Z7
+	VBROADCASTSS 1024(R10), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z10
+	VFMADD231PS  Z28, Z27, Z11
+	VBROADCASTSS 1536(R10), Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VFMADD231PS  Z28, Z25, Z13
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z15
+	VBROADCASTSS 2048(R10), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VFMADD231PS  Z28, Z25, Z17
+	VFMADD231PS  Z28, Z26, Z18
+	VFMADD231PS  Z28, Z27, Z19
+	VBROADCASTSS 2560(R10), Z28
+	VFMADD231PS  Z28, Z24, Z20
+	VFMADD231PS  Z28, Z25, Z21
+	VFMADD231PS  Z28, Z26, Z22
+	VFMADD231PS  Z28, Z27, Z23
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_16
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	VMOVUPS      Z4, 1088(DI)
+	VMOVUPS      Z5, 1152(DI)
+	VMOVUPS      Z6, 1216(DI)
+	VMOVUPS      Z7, 1280(DI)
+	VMOVUPS      Z8, 2176(DI)
+	VMOVUPS      Z9, 2240(DI)
+	VMOVUPS      Z10, 2304(DI)
+	VMOVUPS      Z11, 2368(DI)
+	VMOVUPS      Z12, 3264(DI)
+	VMOVUPS      Z13, 3328(DI)
+	VMOVUPS      Z14, 3392(DI)
+	VMOVUPS      Z15, 3456(DI)
+	VMOVUPS      Z16, 4352(DI)
+	VMOVUPS      Z17, 4416(DI)
+	VMOVUPS      Z18, 4480(DI)
+	VMOVUPS      Z19, 4544(DI)
+	VMOVUPS      Z20, 5440(DI)
+	VMOVUPS      Z21, 5504(DI)
+	VMOVUPS      Z22, 5568(DI)
+	VMOVUPS      Z23, 5632(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+256, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64_6
+
+after_cols64_6:
+	CMPQ SI, $+32
+	JLT  after_cols32_6
+
+cols32_6:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 1088(DI), Z2
+	VMOVUPS 1152(DI), Z3
+	VMOVUPS 2176(DI), Z4
+	VMOVUPS 2240(DI), Z5
+	VMOVUPS 3264(DI), Z6
+	VMOVUPS 3328(DI), Z7
+	VMOVUPS 4352(DI), Z8
+	VMOVUPS 4416(DI), Z9
+	VMOVUPS 5440(DI), Z10
+	VMOVUPS 5504(DI), Z11
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_17:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VMOVUPS      (R15), Z12
+	VMOVUPS      64(R15), Z13
+	VBROADCASTSS (R10), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS 512(R10), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS 1024(R10), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS 1536(R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS 2048(R10), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS 2560(R10), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_17
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 1088(DI)
+	VMOVUPS      Z3, 1152(DI)
+	VMOVUPS      Z4, 2176(DI)
+	VMOVUPS      Z5, 2240(DI)
+	VMOVUPS      Z6, 3264(DI)
+	VMOVUPS      Z7, 3328(DI)
+	VMOVUPS      Z8, 4352(DI)
+	VMOVUPS      Z9, 4416(DI)
+	VMOVUPS      Z10, 5440(DI)
+	VMOVUPS      Z11, 5504(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+128, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_6
+
+after_cols32_6:
+	CMPQ SI, $+16
+	JLT  after_cols16_6
+
+cols16_6:
+	VMOVUPS (DI), Z0
+	VMOVUPS 1088(DI), Z1
+	VMOVUPS 2176(DI), Z2
+	VMOVUPS 3264(DI), Z3
+	VMOVUPS 4352(DI), Z4
+	VMOVUPS 5440(DI), Z5
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_18:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VMOVUPS      (R15), Z6
+	VBROADCASTSS (R10), Z7
+	VFMADD231PS  Z7, Z6, Z0
+	VBROADCASTSS 512(R10), Z7
+	VFMADD231PS  Z7, Z6, Z1
+	VBROADCASTSS 1024(R10), Z7
+	VFMADD231PS  Z7, Z6, Z2
+	VBROADCASTSS 1536(R10), Z7
+	VFMADD231PS  Z7, Z6, Z3
+	VBROADCASTSS 2048(R10), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS 2560(R10), Z7
+	VFMADD231PS  Z7, Z6, Z5
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_18
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 1088(DI)
+	VMOVUPS      Z2, 2176(DI)
+	VMOVUPS      Z3, 3264(DI)
+	VMOVUPS      Z4, 4352(DI)
+	VMOVUPS      Z5, 5440(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+64, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_6
+
+after_cols16_6:
+	ADDQ $+3072, AX
+	ADDQ $+6528, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_6
+	JMP  done
+
+after_rows6:
+done:
+	VZEROUPPER
+	RET
+
+// func sumValuesF16(cache uintptr, next uintptr, p uintptr, n int)
+TEXT ·sumValuesF16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·sumValuesF16AVX2+0(SB)
+
+avx512:
+	JMP ·sumValuesF16AVX512+0(SB)
+
+// func sumValuesF16AVX2(cache uintptr, next uintptr, p uintptr, n int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·sumValuesF16AVX2(SB), NOSPLIT, $0-32
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+1
+	JNE  after_rows1
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64
+
+cols64:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 64(DI), Y2
+	VMOVUPS 96(DI), Y3
+	VMOVUPS 128(DI), Y4
+	VMOVUPS 160(DI), Y5
+	VMOVUPS 192(DI), Y6
+	VMOVUPS 224(DI), Y7
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VBROADCASTSS (R10), Y8
+	VCVTPH2PS    (R15), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VCVTPH2PS    16(R15), Y9
+	VFMADD231PS  Y8, Y9, Y1
+	VCVTPH2PS    32(R15), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VCVTPH2PS    48(R15), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VCVTPH2PS    64(R15), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VCVTPH2PS    80(R15), Y9
+	VFMADD231PS  Y8, Y9, Y5
+	VCVTPH2PS    96(R15), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VCVTPH2PS    112(R15), Y9
+	VFMADD231PS  Y8, Y9, Y7
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 64(DI)
+	VMOVUPS      Y3, 96(DI)
+	VMOVUPS      Y4, 128(DI)
+	VMOVUPS      Y5, 160(DI)
+	VMOVUPS      Y6, 192(DI)
+	VMOVUPS      Y7, 224(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+128, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64
+
+after_cols64:
+	CMPQ SI, $+32
+	JLT  after_cols32
+
+cols32:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 64(DI), Y2
+	VMOVUPS 96(DI), Y3
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_2:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VBROADCASTSS (R10), Y4
+	VCVTPH2PS    (R15), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VCVTPH2PS    16(R15), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VCVTPH2PS    32(R15), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VCVTPH2PS    48(R15), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_2
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 64(DI)
+	VMOVUPS      Y3, 96(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+64, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32
+
+after_cols32:
+	CMPQ SI, $+16
+	JLT  after_cols16
+
+cols16:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_3:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VBROADCASTSS (R10), Y2
+	VCVTPH2PS    (R15), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VCVTPH2PS    16(R15), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_3
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16
+
+after_cols16:
+	ADDQ $+512, AX
+	ADDQ $+1088, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads
+	JMP  done
+
+after_rows1:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+2
+	JNE  after_rows2
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_2:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+32
+	JLT  after_cols32_2
+
+cols32_2:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 64(DI), Y2
+	VMOVUPS 96(DI), Y3
+	VMOVUPS 1088(DI), Y4
+	VMOVUPS 1120(DI), Y5
+	VMOVUPS 1152(DI), Y6
+	VMOVUPS 1184(DI), Y7
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_4:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VBROADCASTSS (R10), Y8
+	VBROADCASTSS 512(R10), Y9
+	VCVTPH2PS    (R15), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y4
+	VCVTPH2PS    16(R15), Y10
+	VFMADD231PS  Y8, Y10, Y1
+	VFMADD231PS  Y9, Y10, Y5
+	VCVTPH2PS    32(R15), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y6
+	VCVTPH2PS    48(R15), Y10
+	VFMADD231PS  Y8, Y10, Y3
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_4
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 64(DI)
+	VMOVUPS      Y3, 96(DI)
+	VMOVUPS      Y4, 1088(DI)
+	VMOVUPS      Y5, 1120(DI)
+	VMOVUPS      Y6, 1152(DI)
+	VMOVUPS      Y7, 1184(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+64, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_2
+
+after_cols32_2:
+	CMPQ SI, $+16
+	JLT  after_cols16_2
+
+cols16_2:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 1088(DI), Y2
+	VMOVUPS 1120(DI), Y3
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_5:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VCVTPH2PS    (R15), Y4
+	VCVTPH2PS    16(R15), Y5
+	VBROADCASTSS (R10), Y6
+	VFMADD231PS  Y6, Y4, Y0
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 512(R10), Y6
+	VFMADD231PS  Y6, Y4, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_5
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 1088(DI)
+	VMOVUPS      Y3, 1120(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_2
+
+after_cols16_2:
+	ADDQ $+1024, AX
+	ADDQ $+2176, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_2
+	JMP  done
+
+after_rows2:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+3
+	JNE  after_rows3
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_3:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+32
+	JLT  after_cols32_3
+
+cols32_3:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 64(DI), Y2
+	VMOVUPS 96(DI), Y3
+	VMOVUPS 1088(DI), Y4
+	VMOVUPS 1120(DI), Y5
+	VMOVUPS 1152(DI), Y6
+	VMOVUPS 1184(DI), Y7
+	VMOVUPS 2176(DI), Y8
+	VMOVUPS 2208(DI), Y9
+	VMOVUPS 2240(DI), Y10
+	VMOVUPS 2272(DI), Y11
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_6:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VBROADCASTSS (R10), Y12
+	VBROADCASTSS 512(R10), Y13
+	VBROADCASTSS 1024(R10), Y14
+	VCVTPH2PS    (R15), Y15
+	VFMADD231PS  Y12, Y15, Y0
+	VFMADD231PS  Y13, Y15, Y4
+	VFMADD231PS  Y14, Y15, Y8
+	VCVTPH2PS    16(R15), Y15
+	VFMADD231PS  Y12, Y15, Y1
+	VFMADD231PS  Y13, Y15, Y5
+	VFMADD231PS  Y14, Y15, Y9
+	VCVTPH2PS    32(R15), Y15
+	VFMADD231PS  Y12, Y15, Y2
+	VFMADD231PS  Y13, Y15, Y6
+	VFMADD231PS  Y14, Y15, Y10
+	VCVTPH2PS    48(R15), Y15
+	VFMADD231PS  Y12, Y15, Y3
+	VFMADD231PS  Y13, Y15, Y7
+	VFMADD231PS  Y14, Y15, Y11
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_6
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 64(DI)
+	VMOVUPS      Y3, 96(DI)
+	VMOVUPS      Y4, 1088(DI)
+	VMOVUPS      Y5, 1120(DI)
+	VMOVUPS      Y6, 1152(DI)
+	VMOVUPS      Y7, 1184(DI)
+	VMOVUPS      Y8, 2176(DI)
+	VMOVUPS      Y9, 2208(DI)
+	VMOVUPS      Y10, 2240(DI)
+	VMOVUPS      Y11, 2272(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+64, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_3
+
+after_cols32_3:
+	CMPQ SI, $+16
+	JLT  after_cols16_3
+
+cols16_3:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 1088(DI), Y2
+	VMOVUPS 1120(DI), Y3
+	VMOVUPS 2176(DI), Y4
+	VMOVUPS 2208(DI), Y5
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_7:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VCVTPH2PS    (R15), Y6
+	VCVTPH2PS    16(R15), Y7
+	VBROADCASTSS (R10), Y8
+	VFMADD231PS  Y8, Y6, Y0
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 512(R10), Y8
+	VFMADD231PS  Y8, Y6, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 1024(R10), Y8
+	VFMADD231PS  Y8, Y6, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_7
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 1088(DI)
+	VMOVUPS      Y3, 1120(DI)
+	VMOVUPS      Y4, 2176(DI)
+	VMOVUPS      Y5, 2208(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_3
+
+after_cols16_3:
+	ADDQ $+1536, AX
+	ADDQ $+3264, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_3
+	JMP  done
+
+after_rows3:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+4
+	JNE  after_rows4
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_4:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+16
+	JLT  after_cols16_4
+
+cols16_4:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 1088(DI), Y2
+	VMOVUPS 1120(DI), Y3
+	VMOVUPS 2176(DI), Y4
+	VMOVUPS 2208(DI), Y5
+	VMOVUPS 3264(DI), Y6
+	VMOVUPS 3296(DI), Y7
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_8:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VCVTPH2PS    (R15), Y8
+	VCVTPH2PS    16(R15), Y9
+	VBROADCASTSS (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 512(R10), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 1024(R10), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 1536(R10), Y10
+	VFMADD231PS  Y10, Y8, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_8
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 1088(DI)
+	VMOVUPS      Y3, 1120(DI)
+	VMOVUPS      Y4, 2176(DI)
+	VMOVUPS      Y5, 2208(DI)
+	VMOVUPS      Y6, 3264(DI)
+	VMOVUPS      Y7, 3296(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_4
+
+after_cols16_4:
+	ADDQ $+2048, AX
+	ADDQ $+4352, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_4
+	JMP  done
+
+after_rows4:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+5
+	JNE  after_rows5
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_5:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+16
+	JLT  after_cols16_5
+
+cols16_5:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 1088(DI), Y2
+	VMOVUPS 1120(DI), Y3
+	VMOVUPS 2176(DI), Y4
+	VMOVUPS 2208(DI), Y5
+	VMOVUPS 3264(DI), Y6
+	VMOVUPS 3296(DI), Y7
+	VMOVUPS 4352(DI), Y8
+	VMOVUPS 4384(DI), Y9
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_9:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VCVTPH2PS    (R15), Y10
+	VCVTPH2PS    16(R15), Y11
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y12, Y10, Y0
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS 512(R10), Y12
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS 1024(R10), Y12
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS 1536(R10), Y12
+	VFMADD231PS  Y12, Y10, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 2048(R10), Y12
+	VFMADD231PS  Y12, Y10, Y8
+	VFMADD231PS  Y12, Y11, Y9
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_9
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 1088(DI)
+	VMOVUPS      Y3, 1120(DI)
+	VMOVUPS      Y4, 2176(DI)
+	VMOVUPS      Y5, 2208(DI)
+	VMOVUPS      Y6, 3264(DI)
+	VMOVUPS      Y7, 3296(DI)
+	VMOVUPS      Y8, 4352(DI)
+	VMOVUPS      Y9, 4384(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_5
+
+after_cols16_5:
+	ADDQ $+2560, AX
+	ADDQ $+5440, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_5
+	JMP  done
+
+after_rows5:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+6
+	JNE  after_rows6
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_6:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+16
+	JLT  after_cols16_6
+
+cols16_6:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 1088(DI), Y2
+	VMOVUPS 1120(DI), Y3
+	VMOVUPS 2176(DI), Y4
+	VMOVUPS 2208(DI), Y5
+	VMOVUPS 3264(DI), Y6
+	VMOVUPS 3296(DI), Y7
+	VMOVUPS 4352(DI), Y8
+	VMOVUPS 4384(DI), Y9
+	VMOVUPS 5440(DI), Y10
+	VMOVUPS 5472(DI), Y11
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_10:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VCVTPH2PS    (R15), Y12
+	VCVTPH2PS    16(R15), Y13
+	VBROADCASTSS (R10), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 512(R10), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 1024(R10), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 1536(R10), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 2048(R10), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 2560(R10), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_10
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 1088(DI)
+	VMOVUPS      Y3, 1120(DI)
+	VMOVUPS      Y4, 2176(DI)
+	VMOVUPS      Y5, 2208(DI)
+	VMOVUPS      Y6, 3264(DI)
+	VMOVUPS      Y7, 3296(DI)
+	VMOVUPS      Y8, 4352(DI)
+	VMOVUPS      Y9, 4384(DI)
+	VMOVUPS      Y10, 5440(DI)
+	VMOVUPS      Y11, 5472(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_6
+
+after_cols16_6:
+	ADDQ $+3072, AX
+	ADDQ $+6528, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_6
+	JMP  done
+
+after_rows6:
+done:
+	VZEROUPPER
+	RET
+
+// func sumValuesF16AVX512(cache uintptr, next uintptr, p uintptr, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·sumValuesF16AVX512(SB), NOSPLIT, $0-32
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+1
+	JNE  after_rows1
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64
+
+cols64:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VBROADCASTSS (R10), Z4
+	VCVTPH2PS    (R15), Z5
+	VFMADD231PS  Z4, Z5, Z0
+	VCVTPH2PS    32(R15), Z5
+	VFMADD231PS  Z4, Z5, Z1
+	VCVTPH2PS    64(R15), Z5
+	VFMADD231PS  Z4, Z5, Z2
+	VCVTPH2PS    96(R15), Z5
+	VFMADD231PS  Z4, Z5, Z3
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+128, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64
+
+after_cols64:
+	CMPQ SI, $+32
+	JLT  after_cols32
+
+cols32:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_2:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VBROADCASTSS (R10), Z2
+	VCVTPH2PS    (R15), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VCVTPH2PS    32(R15), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_2
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+64, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32
+
+after_cols32:
+	CMPQ SI, $+16
+	JLT  after_cols16
+
+cols16:
+	VMOVUPS (DI), Z0
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_3:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VCVTPH2PS    (R15), Z1
+	VBROADCASTSS (R10), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_3
+	VMOVUPS      Z0, (DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16
+
+after_cols16:
+	ADDQ $+512, AX
+	ADDQ $+1088, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads
+	JMP  done
+
+after_rows1:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+2
+	JNE  after_rows2
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_2:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64_2
+
+cols64_2:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	VMOVUPS 1088(DI), Z4
+	VMOVUPS 1152(DI), Z5
+	VMOVUPS 1216(DI), Z6
+	VMOVUPS 1280(DI), Z7
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_4:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VBROADCASTSS (R10), Z8
+	VBROADCASTSS 512(R10), Z9
+	VCVTPH2PS    (R15), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z4
+	VCVTPH2PS    32(R15), Z10
+	VFMADD231PS  Z8, Z10, Z1
+	VFMADD231PS  Z9, Z10, Z5
+	VCVTPH2PS    64(R15), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z6
+	VCVTPH2PS    96(R15), Z10
+	VFMADD231PS  Z8, Z10, Z3
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_4
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	VMOVUPS      Z4, 1088(DI)
+	VMOVUPS      Z5, 1152(DI)
+	VMOVUPS      Z6, 1216(DI)
+	VMOVUPS      Z7, 1280(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+128, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64_2
+
+after_cols64_2:
+	CMPQ SI, $+32
+	JLT  after_cols32_2
+
+cols32_2:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 1088(DI), Z2
+	VMOVUPS 1152(DI), Z3
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_5:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VCVTPH2PS    (R15), Z4
+	VCVTPH2PS    32(R15), Z5
+	VBROADCASTSS (R10), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 512(R10), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_5
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 1088(DI)
+	VMOVUPS      Z3, 1152(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+64, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_2
+
+after_cols32_2:
+	CMPQ SI, $+16
+	JLT  after_cols16_2
+
+cols16_2:
+	VMOVUPS (DI), Z0
+	VMOVUPS 1088(DI), Z1
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_6:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VCVTPH2PS    (R15), Z2
+	VBROADCASTSS (R10), Z3
+	VFMADD231PS  Z3, Z2, Z0
+	VBROADCASTSS 512(R10), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_6
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 1088(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_2
+
+after_cols16_2:
+	ADDQ $+1024, AX
+	ADDQ $+2176, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_2
+	JMP  done
+
+after_rows2:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+3
+	JNE  after_rows3
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_3:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64_3
+
+cols64_3:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	VMOVUPS 1088(DI), Z4
+	VMOVUPS 1152(DI), Z5
+	VMOVUPS 1216(DI), Z6
+	VMOVUPS 1280(DI), Z7
+	VMOVUPS 2176(DI), Z8
+	VMOVUPS 2240(DI), Z9
+	VMOVUPS 2304(DI), Z10
+	VMOVUPS 2368(DI), Z11
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_7:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VBROADCASTSS (R10), Z12
+	VBROADCASTSS 512(R10), Z13
+	VBROADCASTSS 1024(R10), Z14
+	VCVTPH2PS    (R15), Z15
+	VFMADD231PS  Z12, Z15, Z0
+	VFMADD231PS  Z13, Z15, Z4
+	VFMADD231PS  Z14, Z15, Z8
+	VCVTPH2PS    32(R15), Z15
+	VFMADD231PS  Z12, Z15, Z1
+	VFMADD231PS  Z13, Z15, Z5
+	VFMADD231PS  Z14, Z15, Z9
+	VCVTPH2PS    64(R15), Z15
+	VFMADD231PS  Z12, Z15, Z2
+	VFMADD231PS  Z13, Z15, Z6
+	VFMADD231PS  Z14, Z15, Z10
+	VCVTPH2PS    96(R15), Z15
+	VFMADD231PS  Z12, Z15, Z3
+	VFMADD231PS  Z13, Z15, Z7
+	VFMADD231PS  Z14, Z15, Z11
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_7
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	VMOVUPS      Z4, 1088(DI)
+	VMOVUPS      Z5, 1152(DI)
+	VMOVUPS      Z6, 1216(DI)
+	VMOVUPS      Z7, 1280(DI)
+	VMOVUPS      Z8, 2176(DI)
+	VMOVUPS      Z9, 2240(DI)
+	VMOVUPS      Z10, 2304(DI)
+	VMOVUPS      Z11, 2368(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+128, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64_3
+
+after_cols64_3:
+	CMPQ SI, $+32
+	JLT  after_cols32_3
+
+cols32_3:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 1088(DI), Z2
+	VMOVUPS 1152(DI), Z3
+	VMOVUPS 2176(DI), Z4
+	VMOVUPS 2240(DI), Z5
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_8:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VCVTPH2PS    (R15), Z6
+	VCVTPH2PS    32(R15), Z7
+	VBROADCASTSS (R10), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS 512(R10), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS 1024(R10), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_8
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 1088(DI)
+	VMOVUPS      Z3, 1152(DI)
+	VMOVUPS      Z4, 2176(DI)
+	VMOVUPS      Z5, 2240(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+64, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_3
+
+after_cols32_3:
+	CMPQ SI, $+16
+	JLT  after_cols16_3
+
+cols16_3:
+	VMOVUPS (DI), Z0
+	VMOVUPS 1088(DI), Z1
+	VMOVUPS 2176(DI), Z2
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_9:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VCVTPH2PS    (R15), Z3
+	VBROADCASTSS (R10), Z4
+	VFMADD231PS  Z4, Z3, Z0
+	VBROADCASTSS 512(R10), Z4
+	VFMADD231PS  Z4, Z3, Z1
+	VBROADCASTSS 1024(R10), Z4
+	VFMADD231PS  Z4, Z3, Z2
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_9
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 1088(DI)
+	VMOVUPS      Z2, 2176(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_3
+
+after_cols16_3:
+	ADDQ $+1536, AX
+	ADDQ $+3264, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_3
+	JMP  done
+
+after_rows3:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+4
+	JNE  after_rows4
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_4:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64_4
+
+cols64_4:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	VMOVUPS 1088(DI), Z4
+	VMOVUPS 1152(DI), Z5
+	VMOVUPS 1216(DI), Z6
+	VMOVUPS 1280(DI), Z7
+	VMOVUPS 2176(DI), Z8
+	VMOVUPS 2240(DI), Z9
+	VMOVUPS 2304(DI), Z10
+	VMOVUPS 2368(DI), Z11
+	VMOVUPS 3264(DI), Z12
+	VMOVUPS 3328(DI), Z13
+	VMOVUPS 3392(DI), Z14
+	VMOVUPS 3456(DI), Z15
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_10:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VCVTPH2PS    (R15), Z16
+	VCVTPH2PS    32(R15), Z17
+	VCVTPH2PS    64(R15), Z18
+	VCVTPH2PS    96(R15), Z19
+	VBROADCASTSS (R10), Z20
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z1
+	VFMADD231PS  Z20, Z18, Z2
+	VFMADD231PS  Z20, Z19, Z3
+	VBROADCASTSS 512(R10), Z20
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
+	VBROADCASTSS 1024(R10), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS 1536(R10), Z20
+	VFMADD231PS  Z20, Z16, Z12
+	VFMADD231PS  Z20, Z17, Z13
+	VFMADD231PS  Z20, Z18, Z14
+	VFMADD231PS  Z20, Z19, Z15
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_10
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	VMOVUPS      Z4, 1088(DI)
+	VMOVUPS      Z5, 1152(DI)
+	VMOVUPS      Z6, 1216(DI)
+	VMOVUPS      Z7, 1280(DI)
+	VMOVUPS      Z8, 2176(DI)
+	VMOVUPS      Z9, 2240(DI)
+	VMOVUPS      Z10, 2304(DI)
+	VMOVUPS      Z11, 2368(DI)
+	VMOVUPS      Z12, 3264(DI)
+	VMOVUPS      Z13, 3328(DI)
+	VMOVUPS      Z14, 3392(DI)
+	VMOVUPS      Z15, 3456(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+128, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64_4
+
+after_cols64_4:
+	CMPQ SI, $+32
+	JLT  after_cols32_4
+
+cols32_4:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 1088(DI), Z2
+	VMOVUPS 1152(DI), Z3
+	VMOVUPS 2176(DI), Z4
+	VMOVUPS 2240(DI), Z5
+	VMOVUPS 3264(DI), Z6
+	VMOVUPS 3328(DI), Z7
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_11:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VCVTPH2PS    (R15), Z8
+	VCVTPH2PS    32(R15), Z9
+	VBROADCASTSS (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS 512(R10), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS 1024(R10), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS 1536(R10), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_11
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 1088(DI)
+	VMOVUPS      Z3, 1152(DI)
+	VMOVUPS      Z4, 2176(DI)
+	VMOVUPS      Z5, 2240(DI)
+	VMOVUPS      Z6, 3264(DI)
+	VMOVUPS      Z7, 3328(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+64, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_4
+
+after_cols32_4:
+	CMPQ SI, $+16
+	JLT  after_cols16_4
+
+cols16_4:
+	VMOVUPS (DI), Z0
+	VMOVUPS 1088(DI), Z1
+	VMOVUPS 2176(DI), Z2
+	VMOVUPS 3264(DI), Z3
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_12:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VCVTPH2PS    (R15), Z4
+	VBROADCASTSS (R10), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VBROADCASTSS 512(R10), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VBROADCASTSS 1024(R10), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS 1536(R10), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_12
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 1088(DI)
+	VMOVUPS      Z2, 2176(DI)
+	VMOVUPS      Z3, 3264(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_4
+
+after_cols16_4:
+	ADDQ $+2048, AX
+	ADDQ $+4352, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_4
+	JMP  done
+
+after_rows4:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+5
+	JNE  after_rows5
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_5:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64_5
+
+cols64_5:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	VMOVUPS 1088(DI), Z4
+	VMOVUPS 1152(DI), Z5
+	VMOVUPS 1216(DI), Z6
+	VMOVUPS 1280(DI), Z7
+	VMOVUPS 2176(DI), Z8
+	VMOVUPS 2240(DI), Z9
+	VMOVUPS 2304(DI), Z10
+	VMOVUPS 2368(DI), Z11
+	VMOVUPS 3264(DI), Z12
+	VMOVUPS 3328(DI), Z13
+	VMOVUPS 3392(DI), Z14
+	VMOVUPS 3456(DI), Z15
+	VMOVUPS 4352(DI), Z16
+	VMOVUPS 4416(DI), Z17
+	VMOVUPS 4480(DI), Z18
+	VMOVUPS 4544(DI), Z19
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_13:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VCVTPH2PS    (R15), Z20
+	VCVTPH2PS    32(R15), Z21
+	VCVTPH2PS    64(R15), Z22
+	VCVTPH2PS    96(R15), Z23
+	VBROADCASTSS (R10), Z24
+	VFMADD231PS  Z24, Z20, Z0
+	VFMADD231PS  Z24, Z21, Z1
+	VFMADD231PS  Z24, Z22, Z2
+	VFMADD231PS  Z24, Z23, Z3
+	VBROADCASTSS 512(R10), Z24
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z6
+	VFMADD231PS  Z24, Z23, Z7
+	VBROADCASTSS 1024(R10), Z24
+	VFMADD231PS  Z24, Z20, Z8
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z11
+	VBROADCASTSS 1536(R10), Z24
+	VFMADD231PS  Z24, Z20, Z12
+	VFMADD231PS  Z24, Z21, Z13
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z15
+	VBROADCASTSS 2048(R10), Z24
+	VFMADD231PS  Z24, Z20, Z16
+	VFMADD231PS  Z24, Z21, Z17
+	VFMADD231PS  Z24, Z22, Z18
+	VFMADD231PS  Z24, Z23, Z19
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_13
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	VMOVUPS      Z4, 1088(DI)
+	VMOVUPS      Z5, 1152(DI)
+	VMOVUPS      Z6, 1216(DI)
+	VMOVUPS      Z7, 1280(DI)
+	VMOVUPS      Z8, 2176(DI)
+	VMOVUPS      Z9, 2240(DI)
+	VMOVUPS      Z10, 2304(DI)
+	VMOVUPS      Z11, 2368(DI)
+	VMOVUPS      Z12, 3264(DI)
+	VMOVUPS      Z13, 3328(DI)
+	VMOVUPS      Z14, 3392(DI)
+	VMOVUPS      Z15, 3456(DI)
+	VMOVUPS      Z16, 4352(DI)
+	VMOVUPS      Z17, 4416(DI)
+	VMOVUPS      Z18, 4480(DI)
+	VMOVUPS      Z19, 4544(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+128, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64_5
+
+after_cols64_5:
+	CMPQ SI, $+32
+	JLT  after_cols32_5
+
+cols32_5:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 1088(DI), Z2
+	VMOVUPS 1152(DI), Z3
+	VMOVUPS 2176(DI), Z4
+	VMOVUPS 2240(DI), Z5
+	VMOVUPS 3264(DI), Z6
+	VMOVUPS 3328(DI), Z7
+	VMOVUPS 4352(DI), Z8
+	VMOVUPS 4416(DI), Z9
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_14:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VCVTPH2PS    (R15), Z10
+	VCVTPH2PS    32(R15), Z11
+	VBROADCASTSS (R10), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS 512(R10), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS 1024(R10), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS 1536(R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS 2048(R10), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_14
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 1088(DI)
+	VMOVUPS      Z3, 1152(DI)
+	VMOVUPS      Z4, 2176(DI)
+	VMOVUPS      Z5, 2240(DI)
+	VMOVUPS      Z6, 3264(DI)
+	VMOVUPS      Z7, 3328(DI)
+	VMOVUPS      Z8, 4352(DI)
+	VMOVUPS      Z9, 4416(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+64, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_5
+
+after_cols32_5:
+	CMPQ SI, $+16
+	JLT  after_cols16_5
+
+cols16_5:
+	VMOVUPS (DI), Z0
+	VMOVUPS 1088(DI), Z1
+	VMOVUPS 2176(DI), Z2
+	VMOVUPS 3264(DI), Z3
+	VMOVUPS 4352(DI), Z4
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_15:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VCVTPH2PS    (R15), Z5
+	VBROADCASTSS (R10), Z6
+	VFMADD231PS  Z6, Z5, Z0
+	VBROADCASTSS 512(R10), Z6
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 1024(R10), Z6
+	VFMADD231PS  Z6, Z5, Z2
+	VBROADCASTSS 1536(R10), Z6
+	VFMADD231PS  Z6, Z5, Z3
+	VBROADCASTSS 2048(R10), Z6
+	VFMADD231PS  Z6, Z5, Z4
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_15
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 1088(DI)
+	VMOVUPS      Z2, 2176(DI)
+	VMOVUPS      Z3, 3264(DI)
+	VMOVUPS      Z4, 4352(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_5
+
+after_cols16_5:
+	ADDQ $+2560, AX
+	ADDQ $+5440, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_5
+	JMP  done
+
+after_rows5:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+6
+	JNE  after_rows6
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_6:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64_6
+
+cols64_6:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	VMOVUPS 1088(DI), Z4
+	VMOVUPS 1152(DI), Z5
+	VMOVUPS 1216(DI), Z6
+	VMOVUPS 1280(DI), Z7
+	VMOVUPS 2176(DI), Z8
+	VMOVUPS 2240(DI), Z9
+	VMOVUPS 2304(DI), Z10
+	VMOVUPS 2368(DI), Z11
+	VMOVUPS 3264(DI), Z12
+	VMOVUPS 3328(DI), Z13
+	VMOVUPS 3392(DI), Z14
+	VMOVUPS 3456(DI), Z15
+	VMOVUPS 4352(DI), Z16
+	VMOVUPS 4416(DI), Z17
+	VMOVUPS 4480(DI), Z18
+	VMOVUPS 4544(DI), Z19
+	VMOVUPS 5440(DI), Z20
+	VMOVUPS 5504(DI), Z21
+	VMOVUPS 5568(DI), Z22
+	VMOVUPS 5632(DI), Z23
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_16:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VCVTPH2PS    (R15), Z24
+	VCVTPH2PS    32(R15), Z25
+	VCVTPH2PS    64(R15), Z26
+	VCVTPH2PS    96(R15), Z27
+	VBROADCASTSS (R10), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VFMADD231PS  Z28, Z25, Z1
+	VFMADD231PS  Z28, Z26, Z2
+	VFMADD231PS  Z28, Z27, Z3
+	VBROADCASTSS 512(R10), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z5
+	VFMADD231PS  Z28, Z26, Z6
+	VFMADD231PS  Z28, Z27, Z7
+	VBROADCASTSS 1024(R10), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z10
+	VFMADD231PS  Z28, Z27, Z11
+	VBROADCASTSS 1536(R10), Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VFMADD231PS  Z28, Z25, Z13
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z15
+	VBROADCASTSS 2048(R10), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VFMADD231PS  Z28, Z25, Z17
+	VFMADD231PS  Z28, Z26, Z18
+	VFMADD231PS  Z28, Z27, Z19
+	VBROADCASTSS 2560(R10), Z28
+	VFMADD231PS  Z28, Z24, Z20
+	VFMADD231PS  Z28, Z25, Z21
+	VFMADD231PS  Z28, Z26, Z22
+	VFMADD231PS  Z28, Z27, Z23
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_16
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	VMOVUPS      Z4, 1088(DI)
+	VMOVUPS      Z5, 1152(DI)
+	VMOVUPS      Z6, 1216(DI)
+	VMOVUPS      Z7, 1280(DI)
+	VMOVUPS      Z8, 2176(DI)
+	VMOVUPS      Z9, 2240(DI)
+	VMOVUPS      Z10, 2304(DI)
+	VMOVUPS      Z11, 2368(DI)
+	VMOVUPS      Z12, 3264(DI)
+	VMOVUPS      Z13, 3328(DI)
+	VMOVUPS      Z14, 3392(DI)
+	VMOVUPS      Z15, 3456(DI)
+	VMOVUPS      Z16, 4352(DI)
+	VMOVUPS      Z17, 4416(DI)
+	VMOVUPS      Z18, 4480(DI)
+	VMOVUPS      Z19, 4544(DI)
+	VMOVUPS      Z20, 5440(DI)
+	VMOVUPS      Z21, 5504(DI)
+	VMOVUPS      Z22, 5568(DI)
+	VMOVUPS      Z23, 5632(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+128, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64_6
+
+after_cols64_6:
+	CMPQ SI, $+32
+	JLT  after_cols32_6
+
+cols32_6:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 1088(DI), Z2
+	VMOVUPS 1152(DI), Z3
+	VMOVUPS 2176(DI), Z4
+	VMOVUPS 2240(DI), Z5
+	VMOVUPS 3264(DI), Z6
+	VMOVUPS 3328(DI), Z7
+	VMOVUPS 4352(DI), Z8
+	VMOVUPS 4416(DI), Z9
+	VMOVUPS 5440(DI), Z10
+	VMOVUPS 5504(DI), Z11
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_17:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VCVTPH2PS    (R15), Z12
+	VCVTPH2PS    32(R15), Z13
+	VBROADCASTSS (R10), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS 512(R10), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS 1024(R10), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS 1536(R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS 2048(R10), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS 2560(R10), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_17
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 1088(DI)
+	VMOVUPS      Z3, 1152(DI)
+	VMOVUPS      Z4, 2176(DI)
+	VMOVUPS      Z5, 2240(DI)
+	VMOVUPS      Z6, 3264(DI)
+	VMOVUPS      Z7, 3328(DI)
+	VMOVUPS      Z8, 4352(DI)
+	VMOVUPS      Z9, 4416(DI)
+	VMOVUPS      Z10, 5440(DI)
+	VMOVUPS      Z11, 5504(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+64, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_6
+
+after_cols32_6:
+	CMPQ SI, $+16
+	JLT  after_cols16_6
+
+cols16_6:
+	VMOVUPS (DI), Z0
+	VMOVUPS 1088(DI), Z1
+	VMOVUPS 2176(DI), Z2
+	VMOVUPS 3264(DI), Z3
+	VMOVUPS 4352(DI), Z4
+	VMOVUPS 5440(DI), Z5
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_18:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VCVTPH2PS    (R15), Z6
+	VBROADCASTSS (R10), Z7
+	VFMADD231PS  Z7, Z6, Z0
+	VBROADCASTSS 512(R10), Z7
+	VFMADD231PS  Z7, Z6, Z1
+	VBROADCASTSS 1024(R10), Z7
+	VFMADD231PS  Z7, Z6, Z2
+	VBROADCASTSS 1536(R10), Z7
+	VFMADD231PS  Z7, Z6, Z3
+	VBROADCASTSS 2048(R10), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS 2560(R10), Z7
+	VFMADD231PS  Z7, Z6, Z5
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_18
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 1088(DI)
+	VMOVUPS      Z2, 2176(DI)
+	VMOVUPS      Z3, 3264(DI)
+	VMOVUPS      Z4, 4352(DI)
+	VMOVUPS      Z5, 5440(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_6
+
+after_cols16_6:
+	ADDQ $+3072, AX
+	ADDQ $+6528, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_6
+	JMP  done
+
+after_rows6:
+done:
+	VZEROUPPER
+	RET
+
+// func sumValuesBF16(cache uintptr, next uintptr, p uintptr, n int)
+TEXT ·sumValuesBF16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·sumValuesBF16AVX2+0(SB)
+
+avx512:
+	JMP ·sumValuesBF16AVX512+0(SB)
+
+// func sumValuesBF16AVX2(cache uintptr, next uintptr, p uintptr, n int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·sumValuesBF16AVX2(SB), NOSPLIT, $0-32
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+1
+	JNE  after_rows1
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64
+
+cols64:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 64(DI), Y2
+	VMOVUPS 96(DI), Y3
+	VMOVUPS 128(DI), Y4
+	VMOVUPS 160(DI), Y5
+	VMOVUPS 192(DI), Y6
+	VMOVUPS 224(DI), Y7
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VBROADCASTSS (R10), Y8
+	VPMOVZXWD    (R15), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VPMOVZXWD    16(R15), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y8, Y9, Y1
+	VPMOVZXWD    32(R15), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VPMOVZXWD    48(R15), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VPMOVZXWD    64(R15), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VPMOVZXWD    80(R15), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y8, Y9, Y5
+	VPMOVZXWD    96(R15), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VPMOVZXWD    112(R15), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y8, Y9, Y7
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 64(DI)
+	VMOVUPS      Y3, 96(DI)
+	VMOVUPS      Y4, 128(DI)
+	VMOVUPS      Y5, 160(DI)
+	VMOVUPS      Y6, 192(DI)
+	VMOVUPS      Y7, 224(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+128, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64
+
+after_cols64:
+	CMPQ SI, $+32
+	JLT  after_cols32
+
+cols32:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 64(DI), Y2
+	VMOVUPS 96(DI), Y3
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_2:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VBROADCASTSS (R10), Y4
+	VPMOVZXWD    (R15), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VPMOVZXWD    16(R15), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VPMOVZXWD    32(R15), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VPMOVZXWD    48(R15), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_2
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 64(DI)
+	VMOVUPS      Y3, 96(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+64, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32
+
+after_cols32:
+	CMPQ SI, $+16
+	JLT  after_cols16
+
+cols16:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_3:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VBROADCASTSS (R10), Y2
+	VPMOVZXWD    (R15), Y3
+	VPSLLD       $0x10, Y3, Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VPMOVZXWD    16(R15), Y3
+	VPSLLD       $0x10, Y3, Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_3
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16
+
+after_cols16:
+	ADDQ $+512, AX
+	ADDQ $+1088, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads
+	JMP  done
+
+after_rows1:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+2
+	JNE  after_rows2
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_2:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+32
+	JLT  after_cols32_2
+
+cols32_2:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 64(DI), Y2
+	VMOVUPS 96(DI), Y3
+	VMOVUPS 1088(DI), Y4
+	VMOVUPS 1120(DI), Y5
+	VMOVUPS 1152(DI), Y6
+	VMOVUPS 1184(DI), Y7
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_4:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VBROADCASTSS (R10), Y8
+	VBROADCASTSS 512(R10), Y9
+	VPMOVZXWD    (R15), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y4
+	VPMOVZXWD    16(R15), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VFMADD231PS  Y8, Y10, Y1
+	VFMADD231PS  Y9, Y10, Y5
+	VPMOVZXWD    32(R15), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y6
+	VPMOVZXWD    48(R15), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VFMADD231PS  Y8, Y10, Y3
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_4
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 64(DI)
+	VMOVUPS      Y3, 96(DI)
+	VMOVUPS      Y4, 1088(DI)
+	VMOVUPS      Y5, 1120(DI)
+	VMOVUPS      Y6, 1152(DI)
+	VMOVUPS      Y7, 1184(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+64, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_2
+
+after_cols32_2:
+	CMPQ SI, $+16
+	JLT  after_cols16_2
+
+cols16_2:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 1088(DI), Y2
+	VMOVUPS 1120(DI), Y3
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_5:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VPMOVZXWD    (R15), Y4
+	VPSLLD       $0x10, Y4, Y4
+	VPMOVZXWD    16(R15), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VBROADCASTSS (R10), Y6
+	VFMADD231PS  Y6, Y4, Y0
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 512(R10), Y6
+	VFMADD231PS  Y6, Y4, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_5
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 1088(DI)
+	VMOVUPS      Y3, 1120(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_2
+
+after_cols16_2:
+	ADDQ $+1024, AX
+	ADDQ $+2176, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_2
+	JMP  done
+
+after_rows2:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+3
+	JNE  after_rows3
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_3:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+32
+	JLT  after_cols32_3
+
+cols32_3:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 64(DI), Y2
+	VMOVUPS 96(DI), Y3
+	VMOVUPS 1088(DI), Y4
+	VMOVUPS 1120(DI), Y5
+	VMOVUPS 1152(DI), Y6
+	VMOVUPS 1184(DI), Y7
+	VMOVUPS 2176(DI), Y8
+	VMOVUPS 2208(DI), Y9
+	VMOVUPS 2240(DI), Y10
+	VMOVUPS 2272(DI), Y11
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_6:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VBROADCASTSS (R10), Y12
+	VBROADCASTSS 512(R10), Y13
+	VBROADCASTSS 1024(R10), Y14
+	VPMOVZXWD    (R15), Y15
+	VPSLLD       $0x10, Y15, Y15
+	VFMADD231PS  Y12, Y15, Y0
+	VFMADD231PS  Y13, Y15, Y4
+	VFMADD231PS  Y14, Y15, Y8
+	VPMOVZXWD    16(R15), Y15
+	VPSLLD       $0x10, Y15, Y15
+	VFMADD231PS  Y12, Y15, Y1
+	VFMADD231PS  Y13, Y15, Y5
+	VFMADD231PS  Y14, Y15, Y9
+	VPMOVZXWD    32(R15), Y15
+	VPSLLD       $0x10, Y15, Y15
+	VFMADD231PS  Y12, Y15, Y2
+	VFMADD231PS  Y13, Y15, Y6
+	VFMADD231PS  Y14, Y15, Y10
+	VPMOVZXWD    48(R15), Y15
+	VPSLLD       $0x10, Y15, Y15
+	VFMADD231PS  Y12, Y15, Y3
+	VFMADD231PS  Y13, Y15, Y7
+	VFMADD231PS  Y14, Y15, Y11
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_6
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 64(DI)
+	VMOVUPS      Y3, 96(DI)
+	VMOVUPS      Y4, 1088(DI)
+	VMOVUPS      Y5, 1120(DI)
+	VMOVUPS      Y6, 1152(DI)
+	VMOVUPS      Y7, 1184(DI)
+	VMOVUPS      Y8, 2176(DI)
+	VMOVUPS      Y9, 2208(DI)
+	VMOVUPS      Y10, 2240(DI)
+	VMOVUPS      Y11, 2272(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+64, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_3
+
+after_cols32_3:
+	CMPQ SI, $+16
+	JLT  after_cols16_3
+
+cols16_3:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 1088(DI), Y2
+	VMOVUPS 1120(DI), Y3
+	VMOVUPS 2176(DI), Y4
+	VMOVUPS 2208(DI), Y5
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_7:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VPMOVZXWD    (R15), Y6
+	VPSLLD       $0x10, Y6, Y6
+	VPMOVZXWD    16(R15), Y7
+	VPSLLD       $0x10, Y7, Y7
+	VBROADCASTSS (R10), Y8
+	VFMADD231PS  Y8, Y6, Y0
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 512(R10), Y8
+	VFMADD231PS  Y8, Y6, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 1024(R10), Y8
+	VFMADD231PS  Y8, Y6, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_7
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 1088(DI)
+	VMOVUPS      Y3, 1120(DI)
+	VMOVUPS      Y4, 2176(DI)
+	VMOVUPS      Y5, 2208(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_3
+
+after_cols16_3:
+	ADDQ $+1536, AX
+	ADDQ $+3264, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_3
+	JMP  done
+
+after_rows3:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+4
+	JNE  after_rows4
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_4:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+16
+	JLT  after_cols16_4
+
+cols16_4:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 1088(DI), Y2
+	VMOVUPS 1120(DI), Y3
+	VMOVUPS 2176(DI), Y4
+	VMOVUPS 2208(DI), Y5
+	VMOVUPS 3264(DI), Y6
+	VMOVUPS 3296(DI), Y7
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_8:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VPMOVZXWD    (R15), Y8
+	VPSLLD       $0x10, Y8, Y8
+	VPMOVZXWD    16(R15), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VBROADCASTSS (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 512(R10), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 1024(R10), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 1536(R10), Y10
+	VFMADD231PS  Y10, Y8, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_8
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 1088(DI)
+	VMOVUPS      Y3, 1120(DI)
+	VMOVUPS      Y4, 2176(DI)
+	VMOVUPS      Y5, 2208(DI)
+	VMOVUPS      Y6, 3264(DI)
+	VMOVUPS      Y7, 3296(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_4
+
+after_cols16_4:
+	ADDQ $+2048, AX
+	ADDQ $+4352, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_4
+	JMP  done
+
+after_rows4:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+5
+	JNE  after_rows5
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_5:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+16
+	JLT  after_cols16_5
+
+cols16_5:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 1088(DI), Y2
+	VMOVUPS 1120(DI), Y3
+	VMOVUPS 2176(DI), Y4
+	VMOVUPS 2208(DI), Y5
+	VMOVUPS 3264(DI), Y6
+	VMOVUPS 3296(DI), Y7
+	VMOVUPS 4352(DI), Y8
+	VMOVUPS 4384(DI), Y9
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_9:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VPMOVZXWD    (R15), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VPMOVZXWD    16(R15), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y12, Y10, Y0
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS 512(R10), Y12
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS 1024(R10), Y12
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS 1536(R10), Y12
+	VFMADD231PS  Y12, Y10, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 2048(R10), Y12
+	VFMADD231PS  Y12, Y10, Y8
+	VFMADD231PS  Y12, Y11, Y9
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_9
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 1088(DI)
+	VMOVUPS      Y3, 1120(DI)
+	VMOVUPS      Y4, 2176(DI)
+	VMOVUPS      Y5, 2208(DI)
+	VMOVUPS      Y6, 3264(DI)
+	VMOVUPS      Y7, 3296(DI)
+	VMOVUPS      Y8, 4352(DI)
+	VMOVUPS      Y9, 4384(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_5
+
+after_cols16_5:
+	ADDQ $+2560, AX
+	ADDQ $+5440, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_5
+	JMP  done
+
+after_rows5:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+6
+	JNE  after_rows6
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_6:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+16
+	JLT  after_cols16_6
+
+cols16_6:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 1088(DI), Y2
+	VMOVUPS 1120(DI), Y3
+	VMOVUPS 2176(DI), Y4
+	VMOVUPS 2208(DI), Y5
+	VMOVUPS 3264(DI), Y6
+	VMOVUPS 3296(DI), Y7
+	VMOVUPS 4352(DI), Y8
+	VMOVUPS 4384(DI), Y9
+	VMOVUPS 5440(DI), Y10
+	VMOVUPS 5472(DI), Y11
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_10:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VPMOVZXWD    (R15), Y12
+	VPSLLD       $0x10, Y12, Y12
+	VPMOVZXWD    16(R15), Y13
+	VPSLLD       $0x10, Y13, Y13
+	VBROADCASTSS (R10), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 512(R10), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 1024(R10), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 1536(R10), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 2048(R10), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 2560(R10), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_10
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      Y2, 1088(DI)
+	VMOVUPS      Y3, 1120(DI)
+	VMOVUPS      Y4, 2176(DI)
+	VMOVUPS      Y5, 2208(DI)
+	VMOVUPS      Y6, 3264(DI)
+	VMOVUPS      Y7, 3296(DI)
+	VMOVUPS      Y8, 4352(DI)
+	VMOVUPS      Y9, 4384(DI)
+	VMOVUPS      Y10, 5440(DI)
+	VMOVUPS      Y11, 5472(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_6
+
+after_cols16_6:
+	ADDQ $+3072, AX
+	ADDQ $+6528, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_6
+	JMP  done
+
+after_rows6:
+done:
+	VZEROUPPER
+	RET
+
+// func sumValuesBF16AVX512(cache uintptr, next uintptr, p uintptr, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·sumValuesBF16AVX512(SB), NOSPLIT, $0-32
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+1
+	JNE  after_rows1
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64
+
+cols64:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VBROADCASTSS (R10), Z4
+	VPMOVZXWD    (R15), Z5
+	VPSLLD       $0x10, Z5, Z5
+	VFMADD231PS  Z4, Z5, Z0
+	VPMOVZXWD    32(R15), Z5
+	VPSLLD       $0x10, Z5, Z5
+	VFMADD231PS  Z4, Z5, Z1
+	VPMOVZXWD    64(R15), Z5
+	VPSLLD       $0x10, Z5, Z5
+	VFMADD231PS  Z4, Z5, Z2
+	VPMOVZXWD    96(R15), Z5
+	VPSLLD       $0x10, Z5, Z5
+	VFMADD231PS  Z4, Z5, Z3
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+128, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64
+
+after_cols64:
+	CMPQ SI, $+32
+	JLT  after_cols32
+
+cols32:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_2:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VBROADCASTSS (R10), Z2
+	VPMOVZXWD    (R15), Z3
+	VPSLLD       $0x10, Z3, Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VPMOVZXWD    32(R15), Z3
+	VPSLLD       $0x10, Z3, Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_2
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+64, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32
+
+after_cols32:
+	CMPQ SI, $+16
+	JLT  after_cols16
+
+cols16:
+	VMOVUPS (DI), Z0
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_3:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VPMOVZXWD    (R15), Z1
+	VPSLLD       $0x10, Z1, Z1
+	VBROADCASTSS (R10), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_3
+	VMOVUPS      Z0, (DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16
+
+after_cols16:
+	ADDQ $+512, AX
+	ADDQ $+1088, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads
+	JMP  done
+
+after_rows1:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+2
+	JNE  after_rows2
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_2:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64_2
+
+cols64_2:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	VMOVUPS 1088(DI), Z4
+	VMOVUPS 1152(DI), Z5
+	VMOVUPS 1216(DI), Z6
+	VMOVUPS 1280(DI), Z7
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_4:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VBROADCASTSS (R10), Z8
+	VBROADCASTSS 512(R10), Z9
+	VPMOVZXWD    (R15), Z10
+	VPSLLD       $0x10, Z10, Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z4
+	VPMOVZXWD    32(R15), Z10
+	VPSLLD       $0x10, Z10, Z10
+	VFMADD231PS  Z8, Z10, Z1
+	VFMADD231PS  Z9, Z10, Z5
+	VPMOVZXWD    64(R15), Z10
+	VPSLLD       $0x10, Z10, Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z6
+	VPMOVZXWD    96(R15), Z10
+	VPSLLD       $0x10, Z10, Z10
+	VFMADD231PS  Z8, Z10, Z3
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_4
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	VMOVUPS      Z4, 1088(DI)
+	VMOVUPS      Z5, 1152(DI)
+	VMOVUPS      Z6, 1216(DI)
+	VMOVUPS      Z7, 1280(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+128, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64_2
+
+after_cols64_2:
+	CMPQ SI, $+32
+	JLT  after_cols32_2
+
+cols32_2:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 1088(DI), Z2
+	VMOVUPS 1152(DI), Z3
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_5:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VPMOVZXWD    (R15), Z4
+	VPSLLD       $0x10, Z4, Z4
+	VPMOVZXWD    32(R15), Z5
+	VPSLLD       $0x10, Z5, Z5
+	VBROADCASTSS (R10), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 512(R10), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_5
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 1088(DI)
+	VMOVUPS      Z3, 1152(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+64, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_2
+
+after_cols32_2:
+	CMPQ SI, $+16
+	JLT  after_cols16_2
+
+cols16_2:
+	VMOVUPS (DI), Z0
+	VMOVUPS 1088(DI), Z1
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_6:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VPMOVZXWD    (R15), Z2
+	VPSLLD       $0x10, Z2, Z2
+	VBROADCASTSS (R10), Z3
+	VFMADD231PS  Z3, Z2, Z0
+	VBROADCASTSS 512(R10), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_6
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 1088(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_2
+
+after_cols16_2:
+	ADDQ $+1024, AX
+	ADDQ $+2176, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_2
+	JMP  done
+
+after_rows2:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+3
+	JNE  after_rows3
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_3:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64_3
+
+cols64_3:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	VMOVUPS 1088(DI), Z4
+	VMOVUPS 1152(DI), Z5
+	VMOVUPS 1216(DI), Z6
+	VMOVUPS 1280(DI), Z7
+	VMOVUPS 2176(DI), Z8
+	VMOVUPS 2240(DI), Z9
+	VMOVUPS 2304(DI), Z10
+	VMOVUPS 2368(DI), Z11
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_7:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VBROADCASTSS (R10), Z12
+	VBROADCASTSS 512(R10), Z13
+	VBROADCASTSS 1024(R10), Z14
+	VPMOVZXWD    (R15), Z15
+	VPSLLD       $0x10, Z15, Z15
+	VFMADD231PS  Z12, Z15, Z0
+	VFMADD231PS  Z13, Z15, Z4
+	VFMADD231PS  Z14, Z15, Z8
+	VPMOVZXWD    32(R15), Z15
+	VPSLLD       $0x10, Z15, Z15
+	VFMADD231PS  Z12, Z15, Z1
+	VFMADD231PS  Z13, Z15, Z5
+	VFMADD231PS  Z14, Z15, Z9
+	VPMOVZXWD    64(R15), Z15
+	VPSLLD       $0x10, Z15, Z15
+	VFMADD231PS  Z12, Z15, Z2
+	VFMADD231PS  Z13, Z15, Z6
+	VFMADD231PS  Z14, Z15, Z10
+	VPMOVZXWD    96(R15), Z15
+	VPSLLD       $0x10, Z15, Z15
+	VFMADD231PS  Z12, Z15, Z3
+	VFMADD231PS  Z13, Z15, Z7
+	VFMADD231PS  Z14, Z15, Z11
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_7
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	VMOVUPS      Z4, 1088(DI)
+	VMOVUPS      Z5, 1152(DI)
+	VMOVUPS      Z6, 1216(DI)
+	VMOVUPS      Z7, 1280(DI)
+	VMOVUPS      Z8, 2176(DI)
+	VMOVUPS      Z9, 2240(DI)
+	VMOVUPS      Z10, 2304(DI)
+	VMOVUPS      Z11, 2368(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+128, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64_3
+
+after_cols64_3:
+	CMPQ SI, $+32
+	JLT  after_cols32_3
+
+cols32_3:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 1088(DI), Z2
+	VMOVUPS 1152(DI), Z3
+	VMOVUPS 2176(DI), Z4
+	VMOVUPS 2240(DI), Z5
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_8:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VPMOVZXWD    (R15), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VPMOVZXWD    32(R15), Z7
+	VPSLLD       $0x10, Z7, Z7
+	VBROADCASTSS (R10), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS 512(R10), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS 1024(R10), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_8
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 1088(DI)
+	VMOVUPS      Z3, 1152(DI)
+	VMOVUPS      Z4, 2176(DI)
+	VMOVUPS      Z5, 2240(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+64, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_3
+
+after_cols32_3:
+	CMPQ SI, $+16
+	JLT  after_cols16_3
+
+cols16_3:
+	VMOVUPS (DI), Z0
+	VMOVUPS 1088(DI), Z1
+	VMOVUPS 2176(DI), Z2
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_9:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VPMOVZXWD    (R15), Z3
+	VPSLLD       $0x10, Z3, Z3
+	VBROADCASTSS (R10), Z4
+	VFMADD231PS  Z4, Z3, Z0
+	VBROADCASTSS 512(R10), Z4
+	VFMADD231PS  Z4, Z3, Z1
+	VBROADCASTSS 1024(R10), Z4
+	VFMADD231PS  Z4, Z3, Z2
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_9
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 1088(DI)
+	VMOVUPS      Z2, 2176(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_3
+
+after_cols16_3:
+	ADDQ $+1536, AX
+	ADDQ $+3264, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_3
+	JMP  done
+
+after_rows3:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+4
+	JNE  after_rows4
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_4:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64_4
+
+cols64_4:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	VMOVUPS 1088(DI), Z4
+	VMOVUPS 1152(DI), Z5
+	VMOVUPS 1216(DI), Z6
+	VMOVUPS 1280(DI), Z7
+	VMOVUPS 2176(DI), Z8
+	VMOVUPS 2240(DI), Z9
+	VMOVUPS 2304(DI), Z10
+	VMOVUPS 2368(DI), Z11
+	VMOVUPS 3264(DI), Z12
+	VMOVUPS 3328(DI), Z13
+	VMOVUPS 3392(DI), Z14
+	VMOVUPS 3456(DI), Z15
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_10:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VPMOVZXWD    (R15), Z16
+	VPSLLD       $0x10, Z16, Z16
+	VPMOVZXWD    32(R15), Z17
+	VPSLLD       $0x10, Z17, Z17
+	VPMOVZXWD    64(R15), Z18
+	VPSLLD       $0x10, Z18, Z18
+	VPMOVZXWD    96(R15), Z19
+	VPSLLD       $0x10, Z19, Z19
+	VBROADCASTSS (R10), Z20
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z1
+	VFMADD231PS  Z20, Z18, Z2
+	VFMADD231PS  Z20, Z19, Z3
+	VBROADCASTSS 512(R10), Z20
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
+	VBROADCASTSS 1024(R10), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS 1536(R10), Z20
+	VFMADD231PS  Z20, Z16, Z12
+	VFMADD231PS  Z20, Z17, Z13
+	VFMADD231PS  Z20, Z18, Z14
+	VFMADD231PS  Z20, Z19, Z15
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_10
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	VMOVUPS      Z4, 1088(DI)
+	VMOVUPS      Z5, 1152(DI)
+	VMOVUPS      Z6, 1216(DI)
+	VMOVUPS      Z7, 1280(DI)
+	VMOVUPS      Z8, 2176(DI)
+	VMOVUPS      Z9, 2240(DI)
+	VMOVUPS      Z10, 2304(DI)
+	VMOVUPS      Z11, 2368(DI)
+	VMOVUPS      Z12, 3264(DI)
+	VMOVUPS      Z13, 3328(DI)
+	VMOVUPS      Z14, 3392(DI)
+	VMOVUPS      Z15, 3456(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+128, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64_4
+
+after_cols64_4:
+	CMPQ SI, $+32
+	JLT  after_cols32_4
+
+cols32_4:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 1088(DI), Z2
+	VMOVUPS 1152(DI), Z3
+	VMOVUPS 2176(DI), Z4
+	VMOVUPS 2240(DI), Z5
+	VMOVUPS 3264(DI), Z6
+	VMOVUPS 3328(DI), Z7
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_11:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VPMOVZXWD    (R15), Z8
+	VPSLLD       $0x10, Z8, Z8
+	VPMOVZXWD    32(R15), Z9
+	VPSLLD       $0x10, Z9, Z9
+	VBROADCASTSS (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS 512(R10), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS 1024(R10), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS 1536(R10), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_11
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 1088(DI)
+	VMOVUPS      Z3, 1152(DI)
+	VMOVUPS      Z4, 2176(DI)
+	VMOVUPS      Z5, 2240(DI)
+	VMOVUPS      Z6, 3264(DI)
+	VMOVUPS      Z7, 3328(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+64, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_4
+
+after_cols32_4:
+	CMPQ SI, $+16
+	JLT  after_cols16_4
+
+cols16_4:
+	VMOVUPS (DI), Z0
+	VMOVUPS 1088(DI), Z1
+	VMOVUPS 2176(DI), Z2
+	VMOVUPS 3264(DI), Z3
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_12:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VPMOVZXWD    (R15), Z4
+	VPSLLD       $0x10, Z4, Z4
+	VBROADCASTSS (R10), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VBROADCASTSS 512(R10), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VBROADCASTSS 1024(R10), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS 1536(R10), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_12
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 1088(DI)
+	VMOVUPS      Z2, 2176(DI)
+	VMOVUPS      Z3, 3264(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_4
+
+after_cols16_4:
+	ADDQ $+2048, AX
+	ADDQ $+4352, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_4
+	JMP  done
+
+after_rows4:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+5
+	JNE  after_rows5
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_5:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64_5
+
+cols64_5:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	VMOVUPS 1088(DI), Z4
+	VMOVUPS 1152(DI), Z5
+	VMOVUPS 1216(DI), Z6
+	VMOVUPS 1280(DI), Z7
+	VMOVUPS 2176(DI), Z8
+	VMOVUPS 2240(DI), Z9
+	VMOVUPS 2304(DI), Z10
+	VMOVUPS 2368(DI), Z11
+	VMOVUPS 3264(DI), Z12
+	VMOVUPS 3328(DI), Z13
+	VMOVUPS 3392(DI), Z14
+	VMOVUPS 3456(DI), Z15
+	VMOVUPS 4352(DI), Z16
+	VMOVUPS 4416(DI), Z17
+	VMOVUPS 4480(DI), Z18
+	VMOVUPS 4544(DI), Z19
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_13:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VPMOVZXWD    (R15), Z20
+	VPSLLD       $0x10, Z20, Z20
+	VPMOVZXWD    32(R15), Z21
+	VPSLLD       $0x10, Z21, Z21
+	VPMOVZXWD    64(R15), Z22
+	VPSLLD       $0x10, Z22, Z22
+	VPMOVZXWD    96(R15), Z23
+	VPSLLD       $0x10, Z23, Z23
+	VBROADCASTSS (R10), Z24
+	VFMADD231PS  Z24, Z20, Z0
+	VFMADD231PS  Z24, Z21, Z1
+	VFMADD231PS  Z24, Z22, Z2
+	VFMADD231PS  Z24, Z23, Z3
+	VBROADCASTSS 512(R10), Z24
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z6
+	VFMADD231PS  Z24, Z23, Z7
+	VBROADCASTSS 1024(R10), Z24
+	VFMADD231PS  Z24, Z20, Z8
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z11
+	VBROADCASTSS 1536(R10), Z24
+	VFMADD231PS  Z24, Z20, Z12
+	VFMADD231PS  Z24, Z21, Z13
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z15
+	VBROADCASTSS 2048(R10), Z24
+	VFMADD231PS  Z24, Z20, Z16
+	VFMADD231PS  Z24, Z21, Z17
+	VFMADD231PS  Z24, Z22, Z18
+	VFMADD231PS  Z24, Z23, Z19
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_13
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	VMOVUPS      Z4, 1088(DI)
+	VMOVUPS      Z5, 1152(DI)
+	VMOVUPS      Z6, 1216(DI)
+	VMOVUPS      Z7, 1280(DI)
+	VMOVUPS      Z8, 2176(DI)
+	VMOVUPS      Z9, 2240(DI)
+	VMOVUPS      Z10, 2304(DI)
+	VMOVUPS      Z11, 2368(DI)
+	VMOVUPS      Z12, 3264(DI)
+	VMOVUPS      Z13, 3328(DI)
+	VMOVUPS      Z14, 3392(DI)
+	VMOVUPS      Z15, 3456(DI)
+	VMOVUPS      Z16, 4352(DI)
+	VMOVUPS      Z17, 4416(DI)
+	VMOVUPS      Z18, 4480(DI)
+	VMOVUPS      Z19, 4544(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+128, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64_5
+
+after_cols64_5:
+	CMPQ SI, $+32
+	JLT  after_cols32_5
+
+cols32_5:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 1088(DI), Z2
+	VMOVUPS 1152(DI), Z3
+	VMOVUPS 2176(DI), Z4
+	VMOVUPS 2240(DI), Z5
+	VMOVUPS 3264(DI), Z6
+	VMOVUPS 3328(DI), Z7
+	VMOVUPS 4352(DI), Z8
+	VMOVUPS 4416(DI), Z9
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_14:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VPMOVZXWD    (R15), Z10
+	VPSLLD       $0x10, Z10, Z10
+	VPMOVZXWD    32(R15), Z11
+	VPSLLD       $0x10, Z11, Z11
+	VBROADCASTSS (R10), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS 512(R10), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS 1024(R10), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS 1536(R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS 2048(R10), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_14
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 1088(DI)
+	VMOVUPS      Z3, 1152(DI)
+	VMOVUPS      Z4, 2176(DI)
+	VMOVUPS      Z5, 2240(DI)
+	VMOVUPS      Z6, 3264(DI)
+	VMOVUPS      Z7, 3328(DI)
+	VMOVUPS      Z8, 4352(DI)
+	VMOVUPS      Z9, 4416(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+64, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_5
+
+after_cols32_5:
+	CMPQ SI, $+16
+	JLT  after_cols16_5
+
+cols16_5:
+	VMOVUPS (DI), Z0
+	VMOVUPS 1088(DI), Z1
+	VMOVUPS 2176(DI), Z2
+	VMOVUPS 3264(DI), Z3
+	VMOVUPS 4352(DI), Z4
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_15:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VPMOVZXWD    (R15), Z5
+	VPSLLD       $0x10, Z5, Z5
+	VBROADCASTSS (R10), Z6
+	VFMADD231PS  Z6, Z5, Z0
+	VBROADCASTSS 512(R10), Z6
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 1024(R10), Z6
+	VFMADD231PS  Z6, Z5, Z2
+	VBROADCASTSS 1536(R10), Z6
+	VFMADD231PS  Z6, Z5, Z3
+	VBROADCASTSS 2048(R10), Z6
+	VFMADD231PS  Z6, Z5, Z4
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_15
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 1088(DI)
+	VMOVUPS      Z2, 2176(DI)
+	VMOVUPS      Z3, 3264(DI)
+	VMOVUPS      Z4, 4352(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_5
+
+after_cols16_5:
+	ADDQ $+2560, AX
+	ADDQ $+5440, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_5
+	JMP  done
+
+after_rows5:
+	MOVQ p+16(FP), AX
+	MOVQ 112(AX), AX
+	CMPQ AX, $+6
+	JNE  after_rows6
+	MOVQ p+16(FP), AX
+	MOVQ (AX), AX
+	MOVQ p+16(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ $+0, DX
+	MOVQ p+16(FP), BX
+	MOVQ 104(BX), BX
+
+heads_6:
+	MOVQ p+16(FP), SI
+	MOVQ 120(SI), SI
+	MOVQ CX, DI
+	CMPQ SI, $+64
+	JLT  after_cols64_6
+
+cols64_6:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	VMOVUPS 1088(DI), Z4
+	VMOVUPS 1152(DI), Z5
+	VMOVUPS 1216(DI), Z6
+	VMOVUPS 1280(DI), Z7
+	VMOVUPS 2176(DI), Z8
+	VMOVUPS 2240(DI), Z9
+	VMOVUPS 2304(DI), Z10
+	VMOVUPS 2368(DI), Z11
+	VMOVUPS 3264(DI), Z12
+	VMOVUPS 3328(DI), Z13
+	VMOVUPS 3392(DI), Z14
+	VMOVUPS 3456(DI), Z15
+	VMOVUPS 4352(DI), Z16
+	VMOVUPS 4416(DI), Z17
+	VMOVUPS 4480(DI), Z18
+	VMOVUPS 4544(DI), Z19
+	VMOVUPS 5440(DI), Z20
+	VMOVUPS 5504(DI), Z21
+	VMOVUPS 5568(DI), Z22
+	VMOVUPS 5632(DI), Z23
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_16:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	VPMOVZXWD    (R15), Z24
+	VPSLLD       $0x10, Z24, Z24
+	VPMOVZXWD    32(R15), Z25
+	VPSLLD       $0x10, Z25, Z25
+	VPMOVZXWD    64(R15), Z26
+	VPSLLD       $0x10, Z26, Z26
+	VPMOVZXWD    96(R15), Z27
+	VPSLLD       $0x10, Z27, Z27
+	VBROADCASTSS (R10), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VFMADD231PS  Z28, Z25, Z1
+	VFMADD231PS  Z28, Z26, Z2
+	VFMADD231PS  Z28, Z27, Z3
+	VBROADCASTSS 512(R10), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z5
+	VFMADD231PS  Z28, Z26, Z6
+	VFMADD231PS  Z28, Z27, Z7
+	VBROADCASTSS 1024(R10), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z10
+	VFMADD231PS  Z28, Z27, Z11
+	VBROADCASTSS 1536(R10), Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VFMADD231PS  Z28, Z25, Z13
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z15
+	VBROADCASTSS 2048(R10), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VFMADD231PS  Z28, Z25, Z17
+	VFMADD231PS  Z28, Z26, Z18
+	VFMADD231PS  Z28, Z27, Z19
+	VBROADCASTSS 2560(R10), Z28
+	VFMADD231PS  Z28, Z24, Z20
+	VFMADD231PS  Z28, Z25, Z21
+	VFMADD231PS  Z28, Z26, Z22
+	VFMADD231PS  Z28, Z27, Z23
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_16
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	VMOVUPS      Z4, 1088(DI)
+	VMOVUPS      Z5, 1152(DI)
+	VMOVUPS      Z6, 1216(DI)
+	VMOVUPS      Z7, 1280(DI)
+	VMOVUPS      Z8, 2176(DI)
+	VMOVUPS      Z9, 2240(DI)
+	VMOVUPS      Z10, 2304(DI)
+	VMOVUPS      Z11, 2368(DI)
+	VMOVUPS      Z12, 3264(DI)
+	VMOVUPS      Z13, 3328(DI)
+	VMOVUPS      Z14, 3392(DI)
+	VMOVUPS      Z15, 3456(DI)
+	VMOVUPS      Z16, 4352(DI)
+	VMOVUPS      Z17, 4416(DI)
+	VMOVUPS      Z18, 4480(DI)
+	VMOVUPS      Z19, 4544(DI)
+	VMOVUPS      Z20, 5440(DI)
+	VMOVUPS      Z21, 5504(DI)
+	VMOVUPS      Z22, 5568(DI)
+	VMOVUPS      Z23, 5632(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+128, DX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          cols64_6
+
+after_cols64_6:
+	CMPQ SI, $+32
+	JLT  after_cols32_6
+
+cols32_6:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 1088(DI), Z2
+	VMOVUPS 1152(DI), Z3
+	VMOVUPS 2176(DI), Z4
+	VMOVUPS 2240(DI), Z5
+	VMOVUPS 3264(DI), Z6
+	VMOVUPS 3328(DI), Z7
+	VMOVUPS 4352(DI), Z8
+	VMOVUPS 4416(DI), Z9
+	VMOVUPS 5440(DI), Z10
+	VMOVUPS 5504(DI), Z11
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_17:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VPMOVZXWD    (R15), Z12
+	VPSLLD       $0x10, Z12, Z12
+	VPMOVZXWD    32(R15), Z13
+	VPSLLD       $0x10, Z13, Z13
+	VBROADCASTSS (R10), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS 512(R10), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS 1024(R10), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS 1536(R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS 2048(R10), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS 2560(R10), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_17
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 1088(DI)
+	VMOVUPS      Z3, 1152(DI)
+	VMOVUPS      Z4, 2176(DI)
+	VMOVUPS      Z5, 2240(DI)
+	VMOVUPS      Z6, 3264(DI)
+	VMOVUPS      Z7, 3328(DI)
+	VMOVUPS      Z8, 4352(DI)
+	VMOVUPS      Z9, 4416(DI)
+	VMOVUPS      Z10, 5440(DI)
+	VMOVUPS      Z11, 5504(DI)
+	ADDQ         $+128, DI
+	ADDQ         $+64, DX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          cols32_6
+
+after_cols32_6:
+	CMPQ SI, $+16
+	JLT  after_cols16_6
+
+cols16_6:
+	VMOVUPS (DI), Z0
+	VMOVUPS 1088(DI), Z1
+	VMOVUPS 2176(DI), Z2
+	VMOVUPS 3264(DI), Z3
+	VMOVUPS 4352(DI), Z4
+	VMOVUPS 5440(DI), Z5
+	MOVQ    p+16(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    p+16(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    AX, R10
+	MOVQ    cache+0(FP), R11
+	ADDQ    DX, R11
+	MOVQ    next+8(FP), R12
+	ADDQ    DX, R12
+	MOVQ    p+16(FP), R13
+	MOVQ    96(R13), R13
+	SHLQ    $0x02, R13
+	MOVQ    R10, R14
+	ADDQ    R13, R14
+
+keys_18:
+	MOVQ         (R9), R13
+	ADDQ         R12, R13
+	MOVQ         (R8), R15
+	ADDQ         R11, R15
+	PREFETCHT0   (R13)
+	VPMOVZXWD    (R15), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VBROADCASTSS (R10), Z7
+	VFMADD231PS  Z7, Z6, Z0
+	VBROADCASTSS 512(R10), Z7
+	VFMADD231PS  Z7, Z6, Z1
+	VBROADCASTSS 1024(R10), Z7
+	VFMADD231PS  Z7, Z6, Z2
+	VBROADCASTSS 1536(R10), Z7
+	VFMADD231PS  Z7, Z6, Z3
+	VBROADCASTSS 2048(R10), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS 2560(R10), Z7
+	VFMADD231PS  Z7, Z6, Z5
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R14
+	JLT          keys_18
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 1088(DI)
+	VMOVUPS      Z2, 2176(DI)
+	VMOVUPS      Z3, 3264(DI)
+	VMOVUPS      Z4, 4352(DI)
+	VMOVUPS      Z5, 5440(DI)
+	ADDQ         $+64, DI
+	ADDQ         $+32, DX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          cols16_6
+
+after_cols16_6:
+	ADDQ $+3072, AX
+	ADDQ $+6528, CX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  heads_6
+	JMP  done
+
+after_rows6:
+done:
 	VZEROUPPER
 	RET
 
@@ -782,17 +19069,35 @@ DATA each_3ab53126<>+16(SB)/8, $0x3ab531263ab53126
 DATA each_3ab53126<>+24(SB)/8, $0x3ab531263ab53126
 GLOBL each_3ab53126<>(SB), RODATA|NOPTR, $32
 
+DATA each_3b1b6062<>+0(SB)/8, $0x3b1b60623b1b6062
+DATA each_3b1b6062<>+8(SB)/8, $0x3b1b60623b1b6062
+DATA each_3b1b6062<>+16(SB)/8, $0x3b1b60623b1b6062
+DATA each_3b1b6062<>+24(SB)/8, $0x3b1b60623b1b6062
+GLOBL each_3b1b6062<>(SB), RODATA|NOPTR, $32
+
 DATA each_3c091d5e<>+0(SB)/8, $0x3c091d5e3c091d5e
 DATA each_3c091d5e<>+8(SB)/8, $0x3c091d5e3c091d5e
 DATA each_3c091d5e<>+16(SB)/8, $0x3c091d5e3c091d5e
 DATA each_3c091d5e<>+24(SB)/8, $0x3c091d5e3c091d5e
 GLOBL each_3c091d5e<>(SB), RODATA|NOPTR, $32
 
+DATA each_3cb06e7c<>+0(SB)/8, $0x3cb06e7c3cb06e7c
+DATA each_3cb06e7c<>+8(SB)/8, $0x3cb06e7c3cb06e7c
+DATA each_3cb06e7c<>+16(SB)/8, $0x3cb06e7c3cb06e7c
+DATA each_3cb06e7c<>+24(SB)/8, $0x3cb06e7c3cb06e7c
+GLOBL each_3cb06e7c<>(SB), RODATA|NOPTR, $32
+
 DATA each_3d2aac4f<>+0(SB)/8, $0x3d2aac4f3d2aac4f
 DATA each_3d2aac4f<>+8(SB)/8, $0x3d2aac4f3d2aac4f
 DATA each_3d2aac4f<>+16(SB)/8, $0x3d2aac4f3d2aac4f
 DATA each_3d2aac4f<>+24(SB)/8, $0x3d2aac4f3d2aac4f
 GLOBL each_3d2aac4f<>(SB), RODATA|NOPTR, $32
+
+DATA each_3e08867a<>+0(SB)/8, $0x3e08867a3e08867a
+DATA each_3e08867a<>+8(SB)/8, $0x3e08867a3e08867a
+DATA each_3e08867a<>+16(SB)/8, $0x3e08867a3e08867a
+DATA each_3e08867a<>+24(SB)/8, $0x3e08867a3e08867a
+GLOBL each_3e08867a<>(SB), RODATA|NOPTR, $32
 
 DATA each_3e2aaa48<>+0(SB)/8, $0x3e2aaa483e2aaa48
 DATA each_3e2aaa48<>+8(SB)/8, $0x3e2aaa483e2aaa48
@@ -812,6 +19117,12 @@ DATA each_3f317200<>+16(SB)/8, $0x3f3172003f317200
 DATA each_3f317200<>+24(SB)/8, $0x3f3172003f317200
 GLOBL each_3f317200<>(SB), RODATA|NOPTR, $32
 
+DATA each_3f79999a<>+0(SB)/8, $0x3f79999a3f79999a
+DATA each_3f79999a<>+8(SB)/8, $0x3f79999a3f79999a
+DATA each_3f79999a<>+16(SB)/8, $0x3f79999a3f79999a
+DATA each_3f79999a<>+24(SB)/8, $0x3f79999a3f79999a
+GLOBL each_3f79999a<>(SB), RODATA|NOPTR, $32
+
 DATA each_3f800000<>+0(SB)/8, $0x3f8000003f800000
 DATA each_3f800000<>+8(SB)/8, $0x3f8000003f800000
 DATA each_3f800000<>+16(SB)/8, $0x3f8000003f800000
@@ -824,11 +19135,65 @@ DATA each_3fb8aa3b<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA each_3fb8aa3b<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
 GLOBL each_3fb8aa3b<>(SB), RODATA|NOPTR, $32
 
+DATA each_40000000<>+0(SB)/8, $0x4000000040000000
+DATA each_40000000<>+8(SB)/8, $0x4000000040000000
+DATA each_40000000<>+16(SB)/8, $0x4000000040000000
+DATA each_40000000<>+24(SB)/8, $0x4000000040000000
+GLOBL each_40000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_41200000<>+0(SB)/8, $0x4120000041200000
+DATA each_41200000<>+8(SB)/8, $0x4120000041200000
+DATA each_41200000<>+16(SB)/8, $0x4120000041200000
+DATA each_41200000<>+24(SB)/8, $0x4120000041200000
+GLOBL each_41200000<>(SB), RODATA|NOPTR, $32
+
+DATA each_4b400000<>+0(SB)/8, $0x4b4000004b400000
+DATA each_4b400000<>+8(SB)/8, $0x4b4000004b400000
+DATA each_4b400000<>+16(SB)/8, $0x4b4000004b400000
+DATA each_4b400000<>+24(SB)/8, $0x4b4000004b400000
+GLOBL each_4b400000<>(SB), RODATA|NOPTR, $32
+
 DATA each_4b40007f<>+0(SB)/8, $0x4b40007f4b40007f
 DATA each_4b40007f<>+8(SB)/8, $0x4b40007f4b40007f
 DATA each_4b40007f<>+16(SB)/8, $0x4b40007f4b40007f
 DATA each_4b40007f<>+24(SB)/8, $0x4b40007f4b40007f
 GLOBL each_4b40007f<>(SB), RODATA|NOPTR, $32
+
+DATA each_7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
+DATA each_7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
+DATA each_7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
+DATA each_7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
+GLOBL each_7fffffff<>(SB), RODATA|NOPTR, $32
+
+DATA each_80000000<>+0(SB)/8, $0x8000000080000000
+DATA each_80000000<>+8(SB)/8, $0x8000000080000000
+DATA each_80000000<>+16(SB)/8, $0x8000000080000000
+DATA each_80000000<>+24(SB)/8, $0x8000000080000000
+GLOBL each_80000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_b9c78eed<>+0(SB)/8, $0xb9c78eedb9c78eed
+DATA each_b9c78eed<>+8(SB)/8, $0xb9c78eedb9c78eed
+DATA each_b9c78eed<>+16(SB)/8, $0xb9c78eedb9c78eed
+DATA each_b9c78eed<>+24(SB)/8, $0xb9c78eedb9c78eed
+GLOBL each_b9c78eed<>(SB), RODATA|NOPTR, $32
+
+DATA each_bc039383<>+0(SB)/8, $0xbc039383bc039383
+DATA each_bc039383<>+8(SB)/8, $0xbc039383bc039383
+DATA each_bc039383<>+16(SB)/8, $0xbc039383bc039383
+DATA each_bc039383<>+24(SB)/8, $0xbc039383bc039383
+GLOBL each_bc039383<>(SB), RODATA|NOPTR, $32
+
+DATA each_bd5cc0d7<>+0(SB)/8, $0xbd5cc0d7bd5cc0d7
+DATA each_bd5cc0d7<>+8(SB)/8, $0xbd5cc0d7bd5cc0d7
+DATA each_bd5cc0d7<>+16(SB)/8, $0xbd5cc0d7bd5cc0d7
+DATA each_bd5cc0d7<>+24(SB)/8, $0xbd5cc0d7bd5cc0d7
+GLOBL each_bd5cc0d7<>(SB), RODATA|NOPTR, $32
+
+DATA each_beaaaaa1<>+0(SB)/8, $0xbeaaaaa1beaaaaa1
+DATA each_beaaaaa1<>+8(SB)/8, $0xbeaaaaa1beaaaaa1
+DATA each_beaaaaa1<>+16(SB)/8, $0xbeaaaaa1beaaaaa1
+DATA each_beaaaaa1<>+24(SB)/8, $0xbeaaaaa1beaaaaa1
+GLOBL each_beaaaaa1<>(SB), RODATA|NOPTR, $32
 
 DATA each_c2a00000<>+0(SB)/8, $0xc2a00000c2a00000
 DATA each_c2a00000<>+8(SB)/8, $0xc2a00000c2a00000
@@ -841,3 +19206,43 @@ DATA each_ff800000<>+8(SB)/8, $0xff800000ff800000
 DATA each_ff800000<>+16(SB)/8, $0xff800000ff800000
 DATA each_ff800000<>+24(SB)/8, $0xff800000ff800000
 GLOBL each_ff800000<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_57131312caedf6a5<>+0(SB)/8, $0x0000001100000001
+DATA lanes_57131312caedf6a5<>+8(SB)/8, $0x0000001300000003
+DATA lanes_57131312caedf6a5<>+16(SB)/8, $0x0000001500000005
+DATA lanes_57131312caedf6a5<>+24(SB)/8, $0x0000001700000007
+DATA lanes_57131312caedf6a5<>+32(SB)/8, $0x0000001900000009
+DATA lanes_57131312caedf6a5<>+40(SB)/8, $0x0000001b0000000b
+DATA lanes_57131312caedf6a5<>+48(SB)/8, $0x0000001d0000000d
+DATA lanes_57131312caedf6a5<>+56(SB)/8, $0x0000001f0000000f
+GLOBL lanes_57131312caedf6a5<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_5eaae62b42b2d5a5<>+0(SB)/8, $0x0000001000000000
+DATA lanes_5eaae62b42b2d5a5<>+8(SB)/8, $0x0000001200000002
+DATA lanes_5eaae62b42b2d5a5<>+16(SB)/8, $0x0000001400000004
+DATA lanes_5eaae62b42b2d5a5<>+24(SB)/8, $0x0000001600000006
+DATA lanes_5eaae62b42b2d5a5<>+32(SB)/8, $0x0000001800000008
+DATA lanes_5eaae62b42b2d5a5<>+40(SB)/8, $0x0000001a0000000a
+DATA lanes_5eaae62b42b2d5a5<>+48(SB)/8, $0x0000001c0000000c
+DATA lanes_5eaae62b42b2d5a5<>+56(SB)/8, $0x0000001e0000000e
+GLOBL lanes_5eaae62b42b2d5a5<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_c048d860eabc2065<>+0(SB)/8, $0x0000000100000000
+DATA lanes_c048d860eabc2065<>+8(SB)/8, $0x0000000300000002
+DATA lanes_c048d860eabc2065<>+16(SB)/8, $0x0000001100000010
+DATA lanes_c048d860eabc2065<>+24(SB)/8, $0x0000001300000012
+DATA lanes_c048d860eabc2065<>+32(SB)/8, $0x0000000900000008
+DATA lanes_c048d860eabc2065<>+40(SB)/8, $0x0000000b0000000a
+DATA lanes_c048d860eabc2065<>+48(SB)/8, $0x0000001900000018
+DATA lanes_c048d860eabc2065<>+56(SB)/8, $0x0000001b0000001a
+GLOBL lanes_c048d860eabc2065<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_f5098ff5f92cfa65<>+0(SB)/8, $0x0000000500000004
+DATA lanes_f5098ff5f92cfa65<>+8(SB)/8, $0x0000000700000006
+DATA lanes_f5098ff5f92cfa65<>+16(SB)/8, $0x0000001500000014
+DATA lanes_f5098ff5f92cfa65<>+24(SB)/8, $0x0000001700000016
+DATA lanes_f5098ff5f92cfa65<>+32(SB)/8, $0x0000000d0000000c
+DATA lanes_f5098ff5f92cfa65<>+40(SB)/8, $0x0000000f0000000e
+DATA lanes_f5098ff5f92cfa65<>+48(SB)/8, $0x0000001d0000001c
+DATA lanes_f5098ff5f92cfa65<>+56(SB)/8, $0x0000001f0000001e
+GLOBL lanes_f5098ff5f92cfa65<>(SB), RODATA|NOPTR, $64

@@ -115,6 +115,559 @@ DATA addMaskKernelConstants<>+0(SB)/8, $0xff800000ff800000
 DATA addMaskKernelConstants<>+8(SB)/8, $0xff800000ff800000
 GLOBL addMaskKernelConstants<>(SB), RODATA|NOPTR, $16
 
+TEXT ·joinMasksKernel(SB), NOSPLIT, $0-32
+	MOVD $joinMasksKernelConstants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
+	FLDPQ.P 64(R2), (F5, F6)
+	FLDPQ -32(R2), (F7, F8)
+	WORD $0x4e21e409 // fcmeq v9.4s, v0.4s, v1.4s
+	WORD $0x4e22e40a // fcmeq v10.4s, v0.4s, v2.4s
+	WORD $0x4e23e40b // fcmeq v11.4s, v0.4s, v3.4s
+	WORD $0x4e24e40c // fcmeq v12.4s, v0.4s, v4.4s
+	WORD $0x4e25e40d // fcmeq v13.4s, v0.4s, v5.4s
+	WORD $0x4e26e40e // fcmeq v14.4s, v0.4s, v6.4s
+	WORD $0x4e27e40f // fcmeq v15.4s, v0.4s, v7.4s
+	WORD $0x4e28e410 // fcmeq v16.4s, v0.4s, v8.4s
+	WORD $0x4e25d431 // fadd v17.4s, v1.4s, v5.4s
+	WORD $0x4e26d452 // fadd v18.4s, v2.4s, v6.4s
+	WORD $0x4e27d473 // fadd v19.4s, v3.4s, v7.4s
+	WORD $0x4e28d494 // fadd v20.4s, v4.4s, v8.4s
+	WORD $0x6e711cad // bsl v13.16b, v5.16b, v17.16b
+	WORD $0x6e721cce // bsl v14.16b, v6.16b, v18.16b
+	WORD $0x6e731cef // bsl v15.16b, v7.16b, v19.16b
+	WORD $0x6e741d10 // bsl v16.16b, v8.16b, v20.16b
+	WORD $0x6e6d1c29 // bsl v9.16b, v1.16b, v13.16b
+	WORD $0x6e6e1c4a // bsl v10.16b, v2.16b, v14.16b
+	WORD $0x6e6f1c6b // bsl v11.16b, v3.16b, v15.16b
+	WORD $0x6e701c8c // bsl v12.16b, v4.16b, v16.16b
+	FSTPQ.P (F9, F10), 64(R0)
+	FSTPQ (F11, F12), -32(R0)
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F1
+	FMOVQ.P 16(R2), F2
+	WORD $0x4e21e403 // fcmeq v3.4s, v0.4s, v1.4s
+	WORD $0x4e22e404 // fcmeq v4.4s, v0.4s, v2.4s
+	WORD $0x4e22d425 // fadd v5.4s, v1.4s, v2.4s
+	WORD $0x6e651c44 // bsl v4.16b, v2.16b, v5.16b
+	WORD $0x6e641c23 // bsl v3.16b, v1.16b, v4.16b
+	FMOVQ.P F3, 16(R0)
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	LSL $2, R3, R1
+	ADD R1, R2, R1
+	TBZ $0, R3, after_load1_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_2:
+	TBZ $1, R3, after_load2_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_2:
+	WORD $0x4e21e403 // fcmeq v3.4s, v0.4s, v1.4s
+	WORD $0x4e22e400 // fcmeq v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d424 // fadd v4.4s, v1.4s, v2.4s
+	WORD $0x6e641c40 // bsl v0.16b, v2.16b, v4.16b
+	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
+	TBZ $1, R3, after_store2
+	FMOVD F3, 0(R0)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F3, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA joinMasksKernelConstants<>+0(SB)/8, $0xff800000ff800000
+DATA joinMasksKernelConstants<>+8(SB)/8, $0xff800000ff800000
+GLOBL joinMasksKernelConstants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·softcapKernel(SB), NOSPLIT, $0-32
+	MOVD $softcapKernelConstants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	FMOVS limit+16(FP), F7
+	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
+	MOVD n+24(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F8, F9)
+	FLDPQ -32(R1), (F10, F11)
+	WORD $0x6e27fd08 // fdiv v8.4s, v8.4s, v7.4s
+	WORD $0x6e27fd29 // fdiv v9.4s, v9.4s, v7.4s
+	WORD $0x6e27fd4a // fdiv v10.4s, v10.4s, v7.4s
+	WORD $0x6e27fd6b // fdiv v11.4s, v11.4s, v7.4s
+	FMOVQ 112(R26), F12
+	WORD $0x4e2c1d0c // and v12.16b, v8.16b, v12.16b
+	FMOVQ 112(R26), F13
+	WORD $0x4e2d1d2d // and v13.16b, v9.16b, v13.16b
+	FMOVQ 112(R26), F14
+	WORD $0x4e2e1d4e // and v14.16b, v10.16b, v14.16b
+	FMOVQ 112(R26), F15
+	WORD $0x4e2f1d6f // and v15.16b, v11.16b, v15.16b
+	WORD $0x4ea36d90 // smin v16.4s, v12.4s, v3.4s
+	WORD $0x4ea36db1 // smin v17.4s, v13.4s, v3.4s
+	WORD $0x4ea36dd2 // smin v18.4s, v14.4s, v3.4s
+	WORD $0x4ea36df3 // smin v19.4s, v15.4s, v3.4s
+	WORD $0x4e30d610 // fadd v16.4s, v16.4s, v16.4s
+	WORD $0x4e31d631 // fadd v17.4s, v17.4s, v17.4s
+	WORD $0x4e32d652 // fadd v18.4s, v18.4s, v18.4s
+	WORD $0x4e33d673 // fadd v19.4s, v19.4s, v19.4s
+	FMOVQ 128(R26), F20
+	FMOVQ 64(R26), F21
+	WORD $0x4e34ce15 // fmla v21.4s, v16.4s, v20.4s
+	FMOVQ 128(R26), F20
+	FMOVQ 64(R26), F22
+	WORD $0x4e34ce36 // fmla v22.4s, v17.4s, v20.4s
+	FMOVQ 128(R26), F20
+	FMOVQ 64(R26), F23
+	WORD $0x4e34ce57 // fmla v23.4s, v18.4s, v20.4s
+	FMOVQ 128(R26), F20
+	FMOVQ 64(R26), F24
+	WORD $0x4e34ce78 // fmla v24.4s, v19.4s, v20.4s
+	WORD $0x4ea4d6b4 // fsub v20.4s, v21.4s, v4.4s
+	WORD $0x4ea4d6d9 // fsub v25.4s, v22.4s, v4.4s
+	WORD $0x4ea4d6fa // fsub v26.4s, v23.4s, v4.4s
+	WORD $0x4ea4d71b // fsub v27.4s, v24.4s, v4.4s
+	WORD $0x4ea5ce90 // fmls v16.4s, v20.4s, v5.4s
+	WORD $0x4ea5cf31 // fmls v17.4s, v25.4s, v5.4s
+	WORD $0x4ea5cf52 // fmls v18.4s, v26.4s, v5.4s
+	WORD $0x4ea5cf73 // fmls v19.4s, v27.4s, v5.4s
+	FMOVQ 144(R26), F28
+	WORD $0x4ebcce90 // fmls v16.4s, v20.4s, v28.4s
+	FMOVQ 144(R26), F20
+	WORD $0x4eb4cf31 // fmls v17.4s, v25.4s, v20.4s
+	FMOVQ 144(R26), F20
+	WORD $0x4eb4cf52 // fmls v18.4s, v26.4s, v20.4s
+	FMOVQ 144(R26), F20
+	WORD $0x4eb4cf73 // fmls v19.4s, v27.4s, v20.4s
+	WORD $0x4f3756b4 // shl v20.4s, v21.4s, #23
+	WORD $0x4f3756d5 // shl v21.4s, v22.4s, #23
+	WORD $0x4f3756f6 // shl v22.4s, v23.4s, #23
+	WORD $0x4f375717 // shl v23.4s, v24.4s, #23
+	WORD $0x4eb48414 // add v20.4s, v0.4s, v20.4s
+	WORD $0x4eb58415 // add v21.4s, v0.4s, v21.4s
+	WORD $0x4eb68416 // add v22.4s, v0.4s, v22.4s
+	WORD $0x4eb78417 // add v23.4s, v0.4s, v23.4s
+	FMOVQ 160(R26), F24
+	WORD $0x4e30ccd8 // fmla v24.4s, v6.4s, v16.4s
+	FMOVQ 160(R26), F25
+	WORD $0x4e31ccd9 // fmla v25.4s, v6.4s, v17.4s
+	FMOVQ 160(R26), F26
+	WORD $0x4e32ccda // fmla v26.4s, v6.4s, v18.4s
+	FMOVQ 160(R26), F27
+	WORD $0x4e33ccdb // fmla v27.4s, v6.4s, v19.4s
+	FMOVQ 176(R26), F28
+	WORD $0x4e30cf1c // fmla v28.4s, v24.4s, v16.4s
+	FMOVQ 176(R26), F24
+	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
+	FMOVQ 176(R26), F25
+	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	FMOVQ 176(R26), F26
+	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
+	FMOVQ 192(R26), F27
+	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
+	FMOVQ 192(R26), F28
+	WORD $0x4e31cf1c // fmla v28.4s, v24.4s, v17.4s
+	FMOVQ 192(R26), F24
+	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
+	FMOVQ 192(R26), F25
+	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	FMOVQ 208(R26), F26
+	WORD $0x4e30cf7a // fmla v26.4s, v27.4s, v16.4s
+	FMOVQ 208(R26), F27
+	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
+	FMOVQ 208(R26), F28
+	WORD $0x4e32cf1c // fmla v28.4s, v24.4s, v18.4s
+	FMOVQ 208(R26), F24
+	WORD $0x4e33cf38 // fmla v24.4s, v25.4s, v19.4s
+	WORD $0x6e30de19 // fmul v25.4s, v16.4s, v16.4s
+	WORD $0x6e31de3d // fmul v29.4s, v17.4s, v17.4s
+	WORD $0x6e32de5e // fmul v30.4s, v18.4s, v18.4s
+	WORD $0x6e33de7f // fmul v31.4s, v19.4s, v19.4s
+	WORD $0x4e39cf50 // fmla v16.4s, v26.4s, v25.4s
+	WORD $0x4e3dcf71 // fmla v17.4s, v27.4s, v29.4s
+	WORD $0x4e3ecf92 // fmla v18.4s, v28.4s, v30.4s
+	WORD $0x4e3fcf13 // fmla v19.4s, v24.4s, v31.4s
+	WORD $0x4e20d698 // fadd v24.4s, v20.4s, v0.4s
+	WORD $0x4e20d6b9 // fadd v25.4s, v21.4s, v0.4s
+	WORD $0x4e20d6da // fadd v26.4s, v22.4s, v0.4s
+	WORD $0x4e20d6fb // fadd v27.4s, v23.4s, v0.4s
+	WORD $0x4e34ce18 // fmla v24.4s, v16.4s, v20.4s
+	WORD $0x4e35ce39 // fmla v25.4s, v17.4s, v21.4s
+	WORD $0x4e36ce5a // fmla v26.4s, v18.4s, v22.4s
+	WORD $0x4e37ce7b // fmla v27.4s, v19.4s, v23.4s
+	WORD $0x6e38fc30 // fdiv v16.4s, v1.4s, v24.4s
+	WORD $0x6e39fc31 // fdiv v17.4s, v1.4s, v25.4s
+	WORD $0x6e3afc32 // fdiv v18.4s, v1.4s, v26.4s
+	WORD $0x6e3bfc33 // fdiv v19.4s, v1.4s, v27.4s
+	WORD $0x4eb0d410 // fsub v16.4s, v0.4s, v16.4s
+	WORD $0x4eb1d411 // fsub v17.4s, v0.4s, v17.4s
+	WORD $0x4eb2d412 // fsub v18.4s, v0.4s, v18.4s
+	WORD $0x4eb3d413 // fsub v19.4s, v0.4s, v19.4s
+	WORD $0x6e2cdd94 // fmul v20.4s, v12.4s, v12.4s
+	WORD $0x6e2dddb5 // fmul v21.4s, v13.4s, v13.4s
+	WORD $0x6e2eddd6 // fmul v22.4s, v14.4s, v14.4s
+	WORD $0x6e2fddf7 // fmul v23.4s, v15.4s, v15.4s
+	FMOVQ 224(R26), F24
+	FMOVQ 240(R26), F25
+	WORD $0x4e34cf19 // fmla v25.4s, v24.4s, v20.4s
+	FMOVQ 224(R26), F24
+	FMOVQ 240(R26), F26
+	WORD $0x4e35cf1a // fmla v26.4s, v24.4s, v21.4s
+	FMOVQ 224(R26), F24
+	FMOVQ 240(R26), F27
+	WORD $0x4e36cf1b // fmla v27.4s, v24.4s, v22.4s
+	FMOVQ 224(R26), F24
+	FMOVQ 240(R26), F28
+	WORD $0x4e37cf1c // fmla v28.4s, v24.4s, v23.4s
+	FMOVQ 256(R26), F24
+	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
+	FMOVQ 256(R26), F25
+	WORD $0x4e35cf59 // fmla v25.4s, v26.4s, v21.4s
+	FMOVQ 256(R26), F26
+	WORD $0x4e36cf7a // fmla v26.4s, v27.4s, v22.4s
+	FMOVQ 256(R26), F27
+	WORD $0x4e37cf9b // fmla v27.4s, v28.4s, v23.4s
+	FMOVQ 272(R26), F28
+	WORD $0x4e34cf1c // fmla v28.4s, v24.4s, v20.4s
+	FMOVQ 272(R26), F24
+	WORD $0x4e35cf38 // fmla v24.4s, v25.4s, v21.4s
+	FMOVQ 272(R26), F25
+	WORD $0x4e36cf59 // fmla v25.4s, v26.4s, v22.4s
+	FMOVQ 272(R26), F26
+	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
+	FMOVQ 288(R26), F27
+	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
+	FMOVQ 288(R26), F28
+	WORD $0x4e35cf1c // fmla v28.4s, v24.4s, v21.4s
+	FMOVQ 288(R26), F24
+	WORD $0x4e36cf38 // fmla v24.4s, v25.4s, v22.4s
+	FMOVQ 288(R26), F25
+	WORD $0x4e37cf59 // fmla v25.4s, v26.4s, v23.4s
+	FMOVQ 304(R26), F26
+	WORD $0x4e34cf7a // fmla v26.4s, v27.4s, v20.4s
+	FMOVQ 304(R26), F27
+	WORD $0x4e35cf9b // fmla v27.4s, v28.4s, v21.4s
+	FMOVQ 304(R26), F28
+	WORD $0x4e36cf1c // fmla v28.4s, v24.4s, v22.4s
+	FMOVQ 304(R26), F24
+	WORD $0x4e37cf38 // fmla v24.4s, v25.4s, v23.4s
+	FMOVQ 320(R26), F25
+	WORD $0x4e34cf59 // fmla v25.4s, v26.4s, v20.4s
+	FMOVQ 320(R26), F26
+	WORD $0x4e35cf7a // fmla v26.4s, v27.4s, v21.4s
+	FMOVQ 320(R26), F27
+	WORD $0x4e36cf9b // fmla v27.4s, v28.4s, v22.4s
+	FMOVQ 320(R26), F28
+	WORD $0x4e37cf1c // fmla v28.4s, v24.4s, v23.4s
+	WORD $0x6e2cde94 // fmul v20.4s, v20.4s, v12.4s
+	WORD $0x6e2ddeb5 // fmul v21.4s, v21.4s, v13.4s
+	WORD $0x6e2eded6 // fmul v22.4s, v22.4s, v14.4s
+	WORD $0x6e2fdef7 // fmul v23.4s, v23.4s, v15.4s
+	VMOV V12.B16, V24.B16
+	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
+	VMOV V13.B16, V20.B16
+	WORD $0x4e35cf54 // fmla v20.4s, v26.4s, v21.4s
+	VMOV V14.B16, V21.B16
+	WORD $0x4e36cf75 // fmla v21.4s, v27.4s, v22.4s
+	VMOV V15.B16, V22.B16
+	WORD $0x4e37cf96 // fmla v22.4s, v28.4s, v23.4s
+	FMOVQ 336(R26), F23
+	WORD $0x6e37e58c // fcmge v12.4s, v12.4s, v23.4s
+	FMOVQ 336(R26), F23
+	WORD $0x6e37e5ad // fcmge v13.4s, v13.4s, v23.4s
+	FMOVQ 336(R26), F23
+	WORD $0x6e37e5ce // fcmge v14.4s, v14.4s, v23.4s
+	FMOVQ 336(R26), F23
+	WORD $0x6e37e5ef // fcmge v15.4s, v15.4s, v23.4s
+	WORD $0x6e781e0c // bsl v12.16b, v16.16b, v24.16b
+	WORD $0x6e741e2d // bsl v13.16b, v17.16b, v20.16b
+	WORD $0x6e751e4e // bsl v14.16b, v18.16b, v21.16b
+	WORD $0x6e761e6f // bsl v15.16b, v19.16b, v22.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
+	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
+	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
+	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	FSTPQ.P (F8, F9), 64(R0)
+	FSTPQ (F10, F11), -32(R0)
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F8
+	WORD $0x6e27fd08 // fdiv v8.4s, v8.4s, v7.4s
+	FMOVQ 112(R26), F9
+	WORD $0x4e291d09 // and v9.16b, v8.16b, v9.16b
+	WORD $0x4ea36d2a // smin v10.4s, v9.4s, v3.4s
+	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
+	FMOVQ 128(R26), F11
+	FMOVQ 64(R26), F12
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea4d58b // fsub v11.4s, v12.4s, v4.4s
+	WORD $0x4ea5cd6a // fmls v10.4s, v11.4s, v5.4s
+	FMOVQ 144(R26), F13
+	WORD $0x4eadcd6a // fmls v10.4s, v11.4s, v13.4s
+	WORD $0x4f37558b // shl v11.4s, v12.4s, #23
+	WORD $0x4eab840b // add v11.4s, v0.4s, v11.4s
+	FMOVQ 160(R26), F12
+	WORD $0x4e2acccc // fmla v12.4s, v6.4s, v10.4s
+	FMOVQ 176(R26), F13
+	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
+	FMOVQ 192(R26), F12
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	FMOVQ 208(R26), F13
+	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
+	WORD $0x6e2add4c // fmul v12.4s, v10.4s, v10.4s
+	WORD $0x4e2ccdaa // fmla v10.4s, v13.4s, v12.4s
+	WORD $0x4e20d56c // fadd v12.4s, v11.4s, v0.4s
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x6e2cfc2a // fdiv v10.4s, v1.4s, v12.4s
+	WORD $0x4eaad40a // fsub v10.4s, v0.4s, v10.4s
+	WORD $0x6e29dd2b // fmul v11.4s, v9.4s, v9.4s
+	FMOVQ 224(R26), F12
+	FMOVQ 240(R26), F13
+	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
+	FMOVQ 256(R26), F12
+	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
+	FMOVQ 272(R26), F13
+	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
+	FMOVQ 288(R26), F12
+	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
+	FMOVQ 304(R26), F13
+	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
+	FMOVQ 320(R26), F12
+	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	VMOV V9.B16, V13.B16
+	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
+	FMOVQ 336(R26), F11
+	WORD $0x6e2be529 // fcmge v9.4s, v9.4s, v11.4s
+	WORD $0x6e6d1d49 // bsl v9.16b, v10.16b, v13.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4ea81d28 // orr v8.16b, v9.16b, v8.16b
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	FMOVQ.P F8, 16(R0)
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e408 // movi v8.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load2:
+	WORD $0x6e27fd08 // fdiv v8.4s, v8.4s, v7.4s
+	FMOVQ 112(R26), F9
+	WORD $0x4e291d09 // and v9.16b, v8.16b, v9.16b
+	WORD $0x4ea36d23 // smin v3.4s, v9.4s, v3.4s
+	WORD $0x4e23d463 // fadd v3.4s, v3.4s, v3.4s
+	FMOVQ 128(R26), F10
+	FMOVQ 64(R26), F11
+	WORD $0x4e2acc6b // fmla v11.4s, v3.4s, v10.4s
+	WORD $0x4ea4d564 // fsub v4.4s, v11.4s, v4.4s
+	WORD $0x4ea5cc83 // fmls v3.4s, v4.4s, v5.4s
+	FMOVQ 144(R26), F5
+	WORD $0x4ea5cc83 // fmls v3.4s, v4.4s, v5.4s
+	WORD $0x4f375564 // shl v4.4s, v11.4s, #23
+	WORD $0x4ea48404 // add v4.4s, v0.4s, v4.4s
+	FMOVQ 160(R26), F5
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	FMOVQ 176(R26), F6
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	FMOVQ 192(R26), F5
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	FMOVQ 208(R26), F6
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	WORD $0x6e23dc65 // fmul v5.4s, v3.4s, v3.4s
+	WORD $0x4e25ccc3 // fmla v3.4s, v6.4s, v5.4s
+	WORD $0x4e20d485 // fadd v5.4s, v4.4s, v0.4s
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	WORD $0x6e25fc21 // fdiv v1.4s, v1.4s, v5.4s
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	WORD $0x6e29dd21 // fmul v1.4s, v9.4s, v9.4s
+	FMOVQ 224(R26), F3
+	FMOVQ 240(R26), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 256(R26), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 272(R26), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 288(R26), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 304(R26), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 320(R26), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	VMOV V9.B16, V4.B16
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 336(R26), F1
+	WORD $0x6e21e521 // fcmge v1.4s, v9.4s, v1.4s
+	WORD $0x6e641c01 // bsl v1.16b, v0.16b, v4.16b
+	WORD $0x4e221d00 // and v0.16b, v8.16b, v2.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
+	TBZ $1, R2, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA softcapKernelConstants<>+0(SB)/8, $0x3f8000003f800000
+DATA softcapKernelConstants<>+8(SB)/8, $0x3f8000003f800000
+DATA softcapKernelConstants<>+16(SB)/8, $0x4000000040000000
+DATA softcapKernelConstants<>+24(SB)/8, $0x4000000040000000
+DATA softcapKernelConstants<>+32(SB)/8, $0x8000000080000000
+DATA softcapKernelConstants<>+40(SB)/8, $0x8000000080000000
+DATA softcapKernelConstants<>+48(SB)/8, $0x4120000041200000
+DATA softcapKernelConstants<>+56(SB)/8, $0x4120000041200000
+DATA softcapKernelConstants<>+64(SB)/8, $0x4b4000004b400000
+DATA softcapKernelConstants<>+72(SB)/8, $0x4b4000004b400000
+DATA softcapKernelConstants<>+80(SB)/8, $0x3f3172003f317200
+DATA softcapKernelConstants<>+88(SB)/8, $0x3f3172003f317200
+DATA softcapKernelConstants<>+96(SB)/8, $0x3ab531263ab53126
+DATA softcapKernelConstants<>+104(SB)/8, $0x3ab531263ab53126
+DATA softcapKernelConstants<>+112(SB)/8, $0x7fffffff7fffffff
+DATA softcapKernelConstants<>+120(SB)/8, $0x7fffffff7fffffff
+DATA softcapKernelConstants<>+128(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA softcapKernelConstants<>+136(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA softcapKernelConstants<>+144(SB)/8, $0x35bfbe8e35bfbe8e
+DATA softcapKernelConstants<>+152(SB)/8, $0x35bfbe8e35bfbe8e
+DATA softcapKernelConstants<>+160(SB)/8, $0x3c091d5e3c091d5e
+DATA softcapKernelConstants<>+168(SB)/8, $0x3c091d5e3c091d5e
+DATA softcapKernelConstants<>+176(SB)/8, $0x3d2aac4f3d2aac4f
+DATA softcapKernelConstants<>+184(SB)/8, $0x3d2aac4f3d2aac4f
+DATA softcapKernelConstants<>+192(SB)/8, $0x3e2aaa483e2aaa48
+DATA softcapKernelConstants<>+200(SB)/8, $0x3e2aaa483e2aaa48
+DATA softcapKernelConstants<>+208(SB)/8, $0x3efffffe3efffffe
+DATA softcapKernelConstants<>+216(SB)/8, $0x3efffffe3efffffe
+DATA softcapKernelConstants<>+224(SB)/8, $0xb9c78eedb9c78eed
+DATA softcapKernelConstants<>+232(SB)/8, $0xb9c78eedb9c78eed
+DATA softcapKernelConstants<>+240(SB)/8, $0x3b1b60623b1b6062
+DATA softcapKernelConstants<>+248(SB)/8, $0x3b1b60623b1b6062
+DATA softcapKernelConstants<>+256(SB)/8, $0xbc039383bc039383
+DATA softcapKernelConstants<>+264(SB)/8, $0xbc039383bc039383
+DATA softcapKernelConstants<>+272(SB)/8, $0x3cb06e7c3cb06e7c
+DATA softcapKernelConstants<>+280(SB)/8, $0x3cb06e7c3cb06e7c
+DATA softcapKernelConstants<>+288(SB)/8, $0xbd5cc0d7bd5cc0d7
+DATA softcapKernelConstants<>+296(SB)/8, $0xbd5cc0d7bd5cc0d7
+DATA softcapKernelConstants<>+304(SB)/8, $0x3e08867a3e08867a
+DATA softcapKernelConstants<>+312(SB)/8, $0x3e08867a3e08867a
+DATA softcapKernelConstants<>+320(SB)/8, $0xbeaaaaa1beaaaaa1
+DATA softcapKernelConstants<>+328(SB)/8, $0xbeaaaaa1beaaaaa1
+DATA softcapKernelConstants<>+336(SB)/8, $0x3f79999a3f79999a
+DATA softcapKernelConstants<>+344(SB)/8, $0x3f79999a3f79999a
+GLOBL softcapKernelConstants<>(SB), RODATA|NOPTR, $352
+
 TEXT ·weighKernel(SB), NOSPLIT, $0-64
 	MOVD $weighKernelConstants<>(SB), R26
 	FMOVQ 0(R26), F0
@@ -333,88 +886,7140 @@ DATA weighKernelConstants<>+160(SB)/8, $0x3f8000003f800000
 DATA weighKernelConstants<>+168(SB)/8, $0x3f8000003f800000
 GLOBL weighKernelConstants<>(SB), RODATA|NOPTR, $176
 
-TEXT ·averageKernel(SB), NOSPLIT, $0-24
-	MOVD $averageKernelConstants<>(SB), R26
-	MOVD dst+0(FP), R0
-	MOVD state+8(FP), R1
-	FLDPQ 0(R1), (F0, F1)
-	FLDPQ 32(R1), (F2, F3)
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 0(R26), F1
-	WORD $0x6e20fc21 // fdiv v1.4s, v1.4s, v0.4s
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x4e20e440 // fcmeq v0.4s, v2.4s, v0.4s
-	WORD $0x4e601c20 // bic v0.16b, v1.16b, v0.16b
-	WORD $0x4e040400 // dup v0.4s, v0.s[0]
-	MOVD n+16(FP), R2
+TEXT ·scoreKeysF32(SB), NOSPLIT, $0-32
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $1, R0
+	BNE after_rows1
+	MOVD $0, R0
 
-	// 16 elements at a time.
-	CMP $16, R2
-	BLT after_blocks
-	PCALIGN $16
+keys:
+	MOVD p+16(FP), R1
+	MOVD 48(R1), R1
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	MOVD p+16(FP), R2
+	MOVD 0(R2), R2
+	LSL $2, R0, R3
+	ADD R3, R2, R2
+	MOVD p+16(FP), R3
+	MOVD 24(R3), R3
+	MOVD $0, R4
+	MOVD p+16(FP), R5
+	MOVD 104(R5), R5
 
-blocks:
-	FLDPQ 64(R1), (F1, F2)
-	FLDPQ 96(R1), (F3, F4)
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x4e20cc25 // fmla v5.4s, v1.4s, v0.4s
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x4e20cc83 // fmla v3.4s, v4.4s, v0.4s
-	FSTPQ.P (F5, F1), 64(R0)
-	FSTPQ (F2, F3), -32(R0)
-	ADD $64, R1, R1
-	SUB $16, R2, R2
-	CMP $16, R2
-	BGE blocks
+heads:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	MOVD R3, R6
+	MOVD p+16(FP), R7
+	MOVD 120(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R4, R7
 
-after_blocks:
+dims:
+	MOVD p+16(FP), R8
+	MOVD 72(R8), R8
+	AND $63, R4, R9
+	LSR $2, R9, R9
+	ADD R9, R0, R9
+	LSL $3, R9, R9
+	ADD R9, R8, R8
+	MOVD next+8(FP), R9
+	AND $-64, R4, R10
+	ADD R10, R9, R9
+	MOVD cache+0(FP), R10
+	ADD R4, R10, R10
+	MOVD 0(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 8(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 16(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 24(R8), R8
+	ADD R9, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD 0(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F5
+	MOVD 8(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F6
+	MOVD 16(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F7
+	MOVD 24(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F8
+	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
+	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
+	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
+	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
+	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
+	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
+	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
+	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
+	FMOVQ 0(R6), F6
+	WORD $0x4f861101 // fmla v1.4s, v8.4s, v6.s[0]
+	WORD $0x4fa610e1 // fmla v1.4s, v7.4s, v6.s[1]
+	WORD $0x4f861921 // fmla v1.4s, v9.4s, v6.s[2]
+	WORD $0x4fa618a1 // fmla v1.4s, v5.4s, v6.s[3]
+	MOVD 32(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F5
+	MOVD 40(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F6
+	MOVD 48(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F7
+	MOVD 56(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F8
+	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
+	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
+	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
+	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
+	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
+	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
+	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
+	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
+	FMOVQ 0(R6), F6
+	WORD $0x4f861102 // fmla v2.4s, v8.4s, v6.s[0]
+	WORD $0x4fa610e2 // fmla v2.4s, v7.4s, v6.s[1]
+	WORD $0x4f861922 // fmla v2.4s, v9.4s, v6.s[2]
+	WORD $0x4fa618a2 // fmla v2.4s, v5.4s, v6.s[3]
+	MOVD 64(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F5
+	MOVD 72(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F6
+	MOVD 80(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F7
+	MOVD 88(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F8
+	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
+	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
+	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
+	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
+	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
+	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
+	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
+	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
+	FMOVQ 0(R6), F6
+	WORD $0x4f861103 // fmla v3.4s, v8.4s, v6.s[0]
+	WORD $0x4fa610e3 // fmla v3.4s, v7.4s, v6.s[1]
+	WORD $0x4f861923 // fmla v3.4s, v9.4s, v6.s[2]
+	WORD $0x4fa618a3 // fmla v3.4s, v5.4s, v6.s[3]
+	MOVD 96(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F5
+	MOVD 104(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F6
+	MOVD 112(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F7
+	MOVD 120(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F8
+	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
+	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
+	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
+	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
+	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
+	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
+	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
+	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
+	FMOVQ.P 16(R6), F6
+	WORD $0x4f861104 // fmla v4.4s, v8.4s, v6.s[0]
+	WORD $0x4fa610e4 // fmla v4.4s, v7.4s, v6.s[1]
+	WORD $0x4f861924 // fmla v4.4s, v9.4s, v6.s[2]
+	WORD $0x4fa618a4 // fmla v4.4s, v5.4s, v6.s[3]
+	ADD $16, R4, R4
+	CMP R7, R4
+	BLT dims
+	FSTPQ.P (F1, F2), 512(R2)
+	FSTPQ (F3, F4), -480(R2)
+	ADD $1088, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads
+	ADD $16, R0, R0
+	CMP $16, R0
+	BLT keys
+	B done
 
-	// 4 elements at a time.
-	CMP $4, R2
-	BLT after_vectors
+after_rows1:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $2, R0
+	BNE after_rows2
+	MOVD $0, R0
 
-vectors:
-	FMOVQ 64(R1), F1
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
-	FMOVQ.P F2, 16(R0)
-	ADD $16, R1, R1
-	SUB $4, R2, R2
-	CMP $4, R2
-	BGE vectors
+keys_2:
+	MOVD p+16(FP), R1
+	MOVD 48(R1), R1
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	MOVD p+16(FP), R2
+	MOVD 0(R2), R2
+	LSL $2, R0, R3
+	ADD R3, R2, R2
+	MOVD p+16(FP), R3
+	MOVD 24(R3), R3
+	MOVD $0, R4
+	MOVD p+16(FP), R5
+	MOVD 104(R5), R5
 
-after_vectors:
+heads_2:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	MOVD R3, R6
+	MOVD p+16(FP), R7
+	MOVD 120(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R4, R7
 
-	// The rest.
-	CMP $0, R2
-	BEQ after_tail
-	FMOVQ 64(R1), F1
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
-	TBZ $1, R2, after_store2
-	FMOVD F2, 0(R0)
-	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+dims_2:
+	MOVD p+16(FP), R8
+	MOVD 72(R8), R8
+	AND $63, R4, R9
+	LSR $2, R9, R9
+	ADD R9, R0, R9
+	LSL $3, R9, R9
+	ADD R9, R8, R8
+	MOVD next+8(FP), R9
+	AND $-64, R4, R10
+	ADD R10, R9, R9
+	MOVD cache+0(FP), R10
+	ADD R4, R10, R10
+	MOVD 0(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 8(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 16(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 24(R8), R8
+	ADD R9, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD 0(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F9
+	MOVD 8(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F10
+	MOVD 16(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F11
+	MOVD 24(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F12
+	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
+	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
+	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
+	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
+	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
+	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
+	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
+	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
+	FMOVQ 0(R6), F10
+	FMOVQ 1088(R6), F14
+	WORD $0x4f8a1181 // fmla v1.4s, v12.4s, v10.s[0]
+	WORD $0x4f8e1185 // fmla v5.4s, v12.4s, v14.s[0]
+	WORD $0x4faa1161 // fmla v1.4s, v11.4s, v10.s[1]
+	WORD $0x4fae1165 // fmla v5.4s, v11.4s, v14.s[1]
+	WORD $0x4f8a19a1 // fmla v1.4s, v13.4s, v10.s[2]
+	WORD $0x4f8e19a5 // fmla v5.4s, v13.4s, v14.s[2]
+	WORD $0x4faa1921 // fmla v1.4s, v9.4s, v10.s[3]
+	WORD $0x4fae1925 // fmla v5.4s, v9.4s, v14.s[3]
+	MOVD 32(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F9
+	MOVD 40(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F10
+	MOVD 48(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F11
+	MOVD 56(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F12
+	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
+	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
+	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
+	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
+	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
+	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
+	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
+	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
+	FMOVQ 0(R6), F10
+	FMOVQ 1088(R6), F14
+	WORD $0x4f8a1182 // fmla v2.4s, v12.4s, v10.s[0]
+	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
+	WORD $0x4faa1162 // fmla v2.4s, v11.4s, v10.s[1]
+	WORD $0x4fae1166 // fmla v6.4s, v11.4s, v14.s[1]
+	WORD $0x4f8a19a2 // fmla v2.4s, v13.4s, v10.s[2]
+	WORD $0x4f8e19a6 // fmla v6.4s, v13.4s, v14.s[2]
+	WORD $0x4faa1922 // fmla v2.4s, v9.4s, v10.s[3]
+	WORD $0x4fae1926 // fmla v6.4s, v9.4s, v14.s[3]
+	MOVD 64(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F9
+	MOVD 72(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F10
+	MOVD 80(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F11
+	MOVD 88(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F12
+	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
+	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
+	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
+	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
+	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
+	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
+	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
+	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
+	FMOVQ 0(R6), F10
+	FMOVQ 1088(R6), F14
+	WORD $0x4f8a1183 // fmla v3.4s, v12.4s, v10.s[0]
+	WORD $0x4f8e1187 // fmla v7.4s, v12.4s, v14.s[0]
+	WORD $0x4faa1163 // fmla v3.4s, v11.4s, v10.s[1]
+	WORD $0x4fae1167 // fmla v7.4s, v11.4s, v14.s[1]
+	WORD $0x4f8a19a3 // fmla v3.4s, v13.4s, v10.s[2]
+	WORD $0x4f8e19a7 // fmla v7.4s, v13.4s, v14.s[2]
+	WORD $0x4faa1923 // fmla v3.4s, v9.4s, v10.s[3]
+	WORD $0x4fae1927 // fmla v7.4s, v9.4s, v14.s[3]
+	MOVD 96(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F9
+	MOVD 104(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F10
+	MOVD 112(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F11
+	MOVD 120(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F12
+	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
+	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
+	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
+	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
+	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
+	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
+	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
+	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
+	FMOVQ 0(R6), F10
+	FMOVQ 1088(R6), F14
+	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
+	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
+	WORD $0x4faa1164 // fmla v4.4s, v11.4s, v10.s[1]
+	WORD $0x4fae1168 // fmla v8.4s, v11.4s, v14.s[1]
+	WORD $0x4f8a19a4 // fmla v4.4s, v13.4s, v10.s[2]
+	WORD $0x4f8e19a8 // fmla v8.4s, v13.4s, v14.s[2]
+	WORD $0x4faa1924 // fmla v4.4s, v9.4s, v10.s[3]
+	WORD $0x4fae1928 // fmla v8.4s, v9.4s, v14.s[3]
+	ADD $16, R6, R6
+	ADD $16, R4, R4
+	CMP R7, R4
+	BLT dims_2
+	FSTPQ (F1, F2), 0(R2)
+	FSTPQ (F3, F4), 32(R2)
+	FSTPQ (F5, F6), 512(R2)
+	FSTPQ (F7, F8), 544(R2)
+	ADD $1024, R2, R2
+	ADD $2176, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_2
+	ADD $16, R0, R0
+	CMP $16, R0
+	BLT keys_2
+	B done
+
+after_rows2:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $3, R0
+	BNE after_rows3
+	MOVD $0, R0
+
+keys_3:
+	MOVD p+16(FP), R1
+	MOVD 48(R1), R1
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	MOVD p+16(FP), R2
+	MOVD 0(R2), R2
+	LSL $2, R0, R3
+	ADD R3, R2, R2
+	MOVD p+16(FP), R3
+	MOVD 24(R3), R3
+	MOVD $0, R4
+	MOVD p+16(FP), R5
+	MOVD 104(R5), R5
+
+heads_3:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	VMOV V0.B16, V9.B16
+	VMOV V0.B16, V10.B16
+	VMOV V0.B16, V11.B16
+	VMOV V0.B16, V12.B16
+	MOVD R3, R6
+	MOVD p+16(FP), R7
+	MOVD 120(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R4, R7
+
+dims_3:
+	MOVD p+16(FP), R8
+	MOVD 72(R8), R8
+	AND $63, R4, R9
+	LSR $2, R9, R9
+	ADD R9, R0, R9
+	LSL $3, R9, R9
+	ADD R9, R8, R8
+	MOVD next+8(FP), R9
+	AND $-64, R4, R10
+	ADD R10, R9, R9
+	MOVD cache+0(FP), R10
+	ADD R4, R10, R10
+	MOVD 0(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 8(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 16(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 24(R8), R8
+	ADD R9, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD 0(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F13
+	MOVD 8(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F14
+	MOVD 16(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F15
+	MOVD 24(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F16
+	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
+	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
+	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
+	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
+	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
+	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
+	FMOVQ 0(R6), F14
+	FMOVQ 1088(R6), F18
+	FMOVQ 2176(R6), F19
+	WORD $0x4f8e1201 // fmla v1.4s, v16.4s, v14.s[0]
+	WORD $0x4f921205 // fmla v5.4s, v16.4s, v18.s[0]
+	WORD $0x4f931209 // fmla v9.4s, v16.4s, v19.s[0]
+	WORD $0x4fae11e1 // fmla v1.4s, v15.4s, v14.s[1]
+	WORD $0x4fb211e5 // fmla v5.4s, v15.4s, v18.s[1]
+	WORD $0x4fb311e9 // fmla v9.4s, v15.4s, v19.s[1]
+	WORD $0x4f8e1a21 // fmla v1.4s, v17.4s, v14.s[2]
+	WORD $0x4f921a25 // fmla v5.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a29 // fmla v9.4s, v17.4s, v19.s[2]
+	WORD $0x4fae19a1 // fmla v1.4s, v13.4s, v14.s[3]
+	WORD $0x4fb219a5 // fmla v5.4s, v13.4s, v18.s[3]
+	WORD $0x4fb319a9 // fmla v9.4s, v13.4s, v19.s[3]
+	MOVD 32(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F13
+	MOVD 40(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F14
+	MOVD 48(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F15
+	MOVD 56(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F16
+	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
+	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
+	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
+	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
+	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
+	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
+	FMOVQ 0(R6), F14
+	FMOVQ 1088(R6), F18
+	FMOVQ 2176(R6), F19
+	WORD $0x4f8e1202 // fmla v2.4s, v16.4s, v14.s[0]
+	WORD $0x4f921206 // fmla v6.4s, v16.4s, v18.s[0]
+	WORD $0x4f93120a // fmla v10.4s, v16.4s, v19.s[0]
+	WORD $0x4fae11e2 // fmla v2.4s, v15.4s, v14.s[1]
+	WORD $0x4fb211e6 // fmla v6.4s, v15.4s, v18.s[1]
+	WORD $0x4fb311ea // fmla v10.4s, v15.4s, v19.s[1]
+	WORD $0x4f8e1a22 // fmla v2.4s, v17.4s, v14.s[2]
+	WORD $0x4f921a26 // fmla v6.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a2a // fmla v10.4s, v17.4s, v19.s[2]
+	WORD $0x4fae19a2 // fmla v2.4s, v13.4s, v14.s[3]
+	WORD $0x4fb219a6 // fmla v6.4s, v13.4s, v18.s[3]
+	WORD $0x4fb319aa // fmla v10.4s, v13.4s, v19.s[3]
+	MOVD 64(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F13
+	MOVD 72(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F14
+	MOVD 80(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F15
+	MOVD 88(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F16
+	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
+	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
+	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
+	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
+	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
+	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
+	FMOVQ 0(R6), F14
+	FMOVQ 1088(R6), F18
+	FMOVQ 2176(R6), F19
+	WORD $0x4f8e1203 // fmla v3.4s, v16.4s, v14.s[0]
+	WORD $0x4f921207 // fmla v7.4s, v16.4s, v18.s[0]
+	WORD $0x4f93120b // fmla v11.4s, v16.4s, v19.s[0]
+	WORD $0x4fae11e3 // fmla v3.4s, v15.4s, v14.s[1]
+	WORD $0x4fb211e7 // fmla v7.4s, v15.4s, v18.s[1]
+	WORD $0x4fb311eb // fmla v11.4s, v15.4s, v19.s[1]
+	WORD $0x4f8e1a23 // fmla v3.4s, v17.4s, v14.s[2]
+	WORD $0x4f921a27 // fmla v7.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a2b // fmla v11.4s, v17.4s, v19.s[2]
+	WORD $0x4fae19a3 // fmla v3.4s, v13.4s, v14.s[3]
+	WORD $0x4fb219a7 // fmla v7.4s, v13.4s, v18.s[3]
+	WORD $0x4fb319ab // fmla v11.4s, v13.4s, v19.s[3]
+	MOVD 96(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F13
+	MOVD 104(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F14
+	MOVD 112(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F15
+	MOVD 120(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F16
+	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
+	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
+	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
+	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
+	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
+	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
+	FMOVQ 0(R6), F14
+	FMOVQ 1088(R6), F18
+	FMOVQ 2176(R6), F19
+	WORD $0x4f8e1204 // fmla v4.4s, v16.4s, v14.s[0]
+	WORD $0x4f921208 // fmla v8.4s, v16.4s, v18.s[0]
+	WORD $0x4f93120c // fmla v12.4s, v16.4s, v19.s[0]
+	WORD $0x4fae11e4 // fmla v4.4s, v15.4s, v14.s[1]
+	WORD $0x4fb211e8 // fmla v8.4s, v15.4s, v18.s[1]
+	WORD $0x4fb311ec // fmla v12.4s, v15.4s, v19.s[1]
+	WORD $0x4f8e1a24 // fmla v4.4s, v17.4s, v14.s[2]
+	WORD $0x4f921a28 // fmla v8.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a2c // fmla v12.4s, v17.4s, v19.s[2]
+	WORD $0x4fae19a4 // fmla v4.4s, v13.4s, v14.s[3]
+	WORD $0x4fb219a8 // fmla v8.4s, v13.4s, v18.s[3]
+	WORD $0x4fb319ac // fmla v12.4s, v13.4s, v19.s[3]
+	ADD $16, R6, R6
+	ADD $16, R4, R4
+	CMP R7, R4
+	BLT dims_3
+	FSTPQ (F1, F2), 0(R2)
+	FSTPQ (F3, F4), 32(R2)
+	FSTPQ (F5, F6), 512(R2)
+	FSTPQ (F7, F8), 544(R2)
+	FMOVQ F9, 1024(R2)
+	FMOVQ F10, 1040(R2)
+	FMOVQ F11, 1056(R2)
+	FMOVQ F12, 1072(R2)
+	ADD $1536, R2, R2
+	ADD $3264, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_3
+	ADD $16, R0, R0
+	CMP $16, R0
+	BLT keys_3
+	B done
+
+after_rows3:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $4, R0
+	BNE after_rows4
+	MOVD $0, R0
+
+keys_4:
+	MOVD p+16(FP), R1
+	MOVD 48(R1), R1
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	MOVD p+16(FP), R2
+	MOVD 0(R2), R2
+	LSL $2, R0, R3
+	ADD R3, R2, R2
+	MOVD p+16(FP), R3
+	MOVD 24(R3), R3
+	MOVD $0, R4
+	MOVD p+16(FP), R5
+	MOVD 104(R5), R5
+
+heads_4:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	VMOV V0.B16, V9.B16
+	VMOV V0.B16, V10.B16
+	VMOV V0.B16, V11.B16
+	VMOV V0.B16, V12.B16
+	VMOV V0.B16, V13.B16
+	VMOV V0.B16, V14.B16
+	VMOV V0.B16, V15.B16
+	VMOV V0.B16, V16.B16
+	MOVD R3, R6
+	MOVD p+16(FP), R7
+	MOVD 120(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R4, R7
+
+dims_4:
+	MOVD p+16(FP), R8
+	MOVD 72(R8), R8
+	AND $63, R4, R9
+	LSR $2, R9, R9
+	ADD R9, R0, R9
+	LSL $3, R9, R9
+	ADD R9, R8, R8
+	MOVD next+8(FP), R9
+	AND $-64, R4, R10
+	ADD R10, R9, R9
+	MOVD cache+0(FP), R10
+	ADD R4, R10, R10
+	MOVD 0(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 8(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 16(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 24(R8), R8
+	ADD R9, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD 0(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F17
+	MOVD 8(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F18
+	MOVD 16(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F19
+	MOVD 24(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F20
+	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
+	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
+	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
+	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
+	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
+	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
+	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
+	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
+	FMOVQ 0(R6), F18
+	FMOVQ 1088(R6), F22
+	FMOVQ 2176(R6), F23
+	FMOVQ 3264(R6), F24
+	WORD $0x4f921281 // fmla v1.4s, v20.4s, v18.s[0]
+	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
+	WORD $0x4f971289 // fmla v9.4s, v20.4s, v23.s[0]
+	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
+	WORD $0x4fb21261 // fmla v1.4s, v19.4s, v18.s[1]
+	WORD $0x4fb61265 // fmla v5.4s, v19.4s, v22.s[1]
+	WORD $0x4fb71269 // fmla v9.4s, v19.4s, v23.s[1]
+	WORD $0x4fb8126d // fmla v13.4s, v19.4s, v24.s[1]
+	WORD $0x4f921aa1 // fmla v1.4s, v21.4s, v18.s[2]
+	WORD $0x4f961aa5 // fmla v5.4s, v21.4s, v22.s[2]
+	WORD $0x4f971aa9 // fmla v9.4s, v21.4s, v23.s[2]
+	WORD $0x4f981aad // fmla v13.4s, v21.4s, v24.s[2]
+	WORD $0x4fb21a21 // fmla v1.4s, v17.4s, v18.s[3]
+	WORD $0x4fb61a25 // fmla v5.4s, v17.4s, v22.s[3]
+	WORD $0x4fb71a29 // fmla v9.4s, v17.4s, v23.s[3]
+	WORD $0x4fb81a2d // fmla v13.4s, v17.4s, v24.s[3]
+	MOVD 32(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F17
+	MOVD 40(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F18
+	MOVD 48(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F19
+	MOVD 56(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F20
+	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
+	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
+	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
+	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
+	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
+	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
+	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
+	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
+	FMOVQ 0(R6), F18
+	FMOVQ 1088(R6), F22
+	FMOVQ 2176(R6), F23
+	FMOVQ 3264(R6), F24
+	WORD $0x4f921282 // fmla v2.4s, v20.4s, v18.s[0]
+	WORD $0x4f961286 // fmla v6.4s, v20.4s, v22.s[0]
+	WORD $0x4f97128a // fmla v10.4s, v20.4s, v23.s[0]
+	WORD $0x4f98128e // fmla v14.4s, v20.4s, v24.s[0]
+	WORD $0x4fb21262 // fmla v2.4s, v19.4s, v18.s[1]
+	WORD $0x4fb61266 // fmla v6.4s, v19.4s, v22.s[1]
+	WORD $0x4fb7126a // fmla v10.4s, v19.4s, v23.s[1]
+	WORD $0x4fb8126e // fmla v14.4s, v19.4s, v24.s[1]
+	WORD $0x4f921aa2 // fmla v2.4s, v21.4s, v18.s[2]
+	WORD $0x4f961aa6 // fmla v6.4s, v21.4s, v22.s[2]
+	WORD $0x4f971aaa // fmla v10.4s, v21.4s, v23.s[2]
+	WORD $0x4f981aae // fmla v14.4s, v21.4s, v24.s[2]
+	WORD $0x4fb21a22 // fmla v2.4s, v17.4s, v18.s[3]
+	WORD $0x4fb61a26 // fmla v6.4s, v17.4s, v22.s[3]
+	WORD $0x4fb71a2a // fmla v10.4s, v17.4s, v23.s[3]
+	WORD $0x4fb81a2e // fmla v14.4s, v17.4s, v24.s[3]
+	MOVD 64(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F17
+	MOVD 72(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F18
+	MOVD 80(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F19
+	MOVD 88(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F20
+	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
+	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
+	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
+	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
+	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
+	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
+	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
+	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
+	FMOVQ 0(R6), F18
+	FMOVQ 1088(R6), F22
+	FMOVQ 2176(R6), F23
+	FMOVQ 3264(R6), F24
+	WORD $0x4f921283 // fmla v3.4s, v20.4s, v18.s[0]
+	WORD $0x4f961287 // fmla v7.4s, v20.4s, v22.s[0]
+	WORD $0x4f97128b // fmla v11.4s, v20.4s, v23.s[0]
+	WORD $0x4f98128f // fmla v15.4s, v20.4s, v24.s[0]
+	WORD $0x4fb21263 // fmla v3.4s, v19.4s, v18.s[1]
+	WORD $0x4fb61267 // fmla v7.4s, v19.4s, v22.s[1]
+	WORD $0x4fb7126b // fmla v11.4s, v19.4s, v23.s[1]
+	WORD $0x4fb8126f // fmla v15.4s, v19.4s, v24.s[1]
+	WORD $0x4f921aa3 // fmla v3.4s, v21.4s, v18.s[2]
+	WORD $0x4f961aa7 // fmla v7.4s, v21.4s, v22.s[2]
+	WORD $0x4f971aab // fmla v11.4s, v21.4s, v23.s[2]
+	WORD $0x4f981aaf // fmla v15.4s, v21.4s, v24.s[2]
+	WORD $0x4fb21a23 // fmla v3.4s, v17.4s, v18.s[3]
+	WORD $0x4fb61a27 // fmla v7.4s, v17.4s, v22.s[3]
+	WORD $0x4fb71a2b // fmla v11.4s, v17.4s, v23.s[3]
+	WORD $0x4fb81a2f // fmla v15.4s, v17.4s, v24.s[3]
+	MOVD 96(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F17
+	MOVD 104(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F18
+	MOVD 112(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F19
+	MOVD 120(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F20
+	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
+	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
+	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
+	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
+	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
+	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
+	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
+	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
+	FMOVQ 0(R6), F18
+	FMOVQ 1088(R6), F22
+	FMOVQ 2176(R6), F23
+	FMOVQ 3264(R6), F24
+	WORD $0x4f921284 // fmla v4.4s, v20.4s, v18.s[0]
+	WORD $0x4f961288 // fmla v8.4s, v20.4s, v22.s[0]
+	WORD $0x4f97128c // fmla v12.4s, v20.4s, v23.s[0]
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4fb21264 // fmla v4.4s, v19.4s, v18.s[1]
+	WORD $0x4fb61268 // fmla v8.4s, v19.4s, v22.s[1]
+	WORD $0x4fb7126c // fmla v12.4s, v19.4s, v23.s[1]
+	WORD $0x4fb81270 // fmla v16.4s, v19.4s, v24.s[1]
+	WORD $0x4f921aa4 // fmla v4.4s, v21.4s, v18.s[2]
+	WORD $0x4f961aa8 // fmla v8.4s, v21.4s, v22.s[2]
+	WORD $0x4f971aac // fmla v12.4s, v21.4s, v23.s[2]
+	WORD $0x4f981ab0 // fmla v16.4s, v21.4s, v24.s[2]
+	WORD $0x4fb21a24 // fmla v4.4s, v17.4s, v18.s[3]
+	WORD $0x4fb61a28 // fmla v8.4s, v17.4s, v22.s[3]
+	WORD $0x4fb71a2c // fmla v12.4s, v17.4s, v23.s[3]
+	WORD $0x4fb81a30 // fmla v16.4s, v17.4s, v24.s[3]
+	ADD $16, R6, R6
+	ADD $16, R4, R4
+	CMP R7, R4
+	BLT dims_4
+	FSTPQ (F1, F2), 0(R2)
+	FSTPQ (F3, F4), 32(R2)
+	FSTPQ (F5, F6), 512(R2)
+	FSTPQ (F7, F8), 544(R2)
+	FMOVQ F9, 1024(R2)
+	FMOVQ F10, 1040(R2)
+	FMOVQ F11, 1056(R2)
+	FMOVQ F12, 1072(R2)
+	FMOVQ F13, 1536(R2)
+	FMOVQ F14, 1552(R2)
+	FMOVQ F15, 1568(R2)
+	FMOVQ F16, 1584(R2)
+	ADD $2048, R2, R2
+	ADD $4352, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_4
+	ADD $16, R0, R0
+	CMP $16, R0
+	BLT keys_4
+	B done
+
+after_rows4:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $5, R0
+	BNE after_rows5
+	MOVD $0, R0
+
+keys_5:
+	MOVD p+16(FP), R1
+	MOVD 48(R1), R1
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	MOVD p+16(FP), R2
+	MOVD 0(R2), R2
+	LSL $2, R0, R3
+	ADD R3, R2, R2
+	MOVD p+16(FP), R3
+	MOVD 24(R3), R3
+	MOVD $0, R4
+	MOVD p+16(FP), R5
+	MOVD 104(R5), R5
+
+heads_5:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	VMOV V0.B16, V9.B16
+	VMOV V0.B16, V10.B16
+	VMOV V0.B16, V11.B16
+	VMOV V0.B16, V12.B16
+	VMOV V0.B16, V13.B16
+	VMOV V0.B16, V14.B16
+	VMOV V0.B16, V15.B16
+	VMOV V0.B16, V16.B16
+	VMOV V0.B16, V17.B16
+	VMOV V0.B16, V18.B16
+	VMOV V0.B16, V19.B16
+	VMOV V0.B16, V20.B16
+	MOVD R3, R6
+	MOVD p+16(FP), R7
+	MOVD 120(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R4, R7
+
+dims_5:
+	MOVD p+16(FP), R8
+	MOVD 72(R8), R8
+	AND $63, R4, R9
+	LSR $2, R9, R9
+	ADD R9, R0, R9
+	LSL $3, R9, R9
+	ADD R9, R8, R8
+	MOVD next+8(FP), R9
+	AND $-64, R4, R10
+	ADD R10, R9, R9
+	MOVD cache+0(FP), R10
+	ADD R4, R10, R10
+	MOVD 0(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 8(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 16(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 24(R8), R8
+	ADD R9, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD 0(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F21
+	MOVD 8(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F22
+	MOVD 16(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F23
+	MOVD 24(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F24
+	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
+	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
+	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
+	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
+	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
+	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
+	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
+	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
+	FMOVQ 0(R6), F22
+	FMOVQ 1088(R6), F26
+	FMOVQ 2176(R6), F27
+	FMOVQ 3264(R6), F28
+	FMOVQ 4352(R6), F29
+	WORD $0x4f961301 // fmla v1.4s, v24.4s, v22.s[0]
+	WORD $0x4f9a1305 // fmla v5.4s, v24.4s, v26.s[0]
+	WORD $0x4f9b1309 // fmla v9.4s, v24.4s, v27.s[0]
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9d1311 // fmla v17.4s, v24.4s, v29.s[0]
+	WORD $0x4fb612e1 // fmla v1.4s, v23.4s, v22.s[1]
+	WORD $0x4fba12e5 // fmla v5.4s, v23.4s, v26.s[1]
+	WORD $0x4fbb12e9 // fmla v9.4s, v23.4s, v27.s[1]
+	WORD $0x4fbc12ed // fmla v13.4s, v23.4s, v28.s[1]
+	WORD $0x4fbd12f1 // fmla v17.4s, v23.4s, v29.s[1]
+	WORD $0x4f961b21 // fmla v1.4s, v25.4s, v22.s[2]
+	WORD $0x4f9a1b25 // fmla v5.4s, v25.4s, v26.s[2]
+	WORD $0x4f9b1b29 // fmla v9.4s, v25.4s, v27.s[2]
+	WORD $0x4f9c1b2d // fmla v13.4s, v25.4s, v28.s[2]
+	WORD $0x4f9d1b31 // fmla v17.4s, v25.4s, v29.s[2]
+	WORD $0x4fb61aa1 // fmla v1.4s, v21.4s, v22.s[3]
+	WORD $0x4fba1aa5 // fmla v5.4s, v21.4s, v26.s[3]
+	WORD $0x4fbb1aa9 // fmla v9.4s, v21.4s, v27.s[3]
+	WORD $0x4fbc1aad // fmla v13.4s, v21.4s, v28.s[3]
+	WORD $0x4fbd1ab1 // fmla v17.4s, v21.4s, v29.s[3]
+	MOVD 32(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F21
+	MOVD 40(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F22
+	MOVD 48(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F23
+	MOVD 56(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F24
+	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
+	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
+	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
+	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
+	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
+	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
+	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
+	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
+	FMOVQ 0(R6), F22
+	FMOVQ 1088(R6), F26
+	FMOVQ 2176(R6), F27
+	FMOVQ 3264(R6), F28
+	FMOVQ 4352(R6), F29
+	WORD $0x4f961302 // fmla v2.4s, v24.4s, v22.s[0]
+	WORD $0x4f9a1306 // fmla v6.4s, v24.4s, v26.s[0]
+	WORD $0x4f9b130a // fmla v10.4s, v24.4s, v27.s[0]
+	WORD $0x4f9c130e // fmla v14.4s, v24.4s, v28.s[0]
+	WORD $0x4f9d1312 // fmla v18.4s, v24.4s, v29.s[0]
+	WORD $0x4fb612e2 // fmla v2.4s, v23.4s, v22.s[1]
+	WORD $0x4fba12e6 // fmla v6.4s, v23.4s, v26.s[1]
+	WORD $0x4fbb12ea // fmla v10.4s, v23.4s, v27.s[1]
+	WORD $0x4fbc12ee // fmla v14.4s, v23.4s, v28.s[1]
+	WORD $0x4fbd12f2 // fmla v18.4s, v23.4s, v29.s[1]
+	WORD $0x4f961b22 // fmla v2.4s, v25.4s, v22.s[2]
+	WORD $0x4f9a1b26 // fmla v6.4s, v25.4s, v26.s[2]
+	WORD $0x4f9b1b2a // fmla v10.4s, v25.4s, v27.s[2]
+	WORD $0x4f9c1b2e // fmla v14.4s, v25.4s, v28.s[2]
+	WORD $0x4f9d1b32 // fmla v18.4s, v25.4s, v29.s[2]
+	WORD $0x4fb61aa2 // fmla v2.4s, v21.4s, v22.s[3]
+	WORD $0x4fba1aa6 // fmla v6.4s, v21.4s, v26.s[3]
+	WORD $0x4fbb1aaa // fmla v10.4s, v21.4s, v27.s[3]
+	WORD $0x4fbc1aae // fmla v14.4s, v21.4s, v28.s[3]
+	WORD $0x4fbd1ab2 // fmla v18.4s, v21.4s, v29.s[3]
+	MOVD 64(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F21
+	MOVD 72(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F22
+	MOVD 80(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F23
+	MOVD 88(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F24
+	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
+	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
+	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
+	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
+	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
+	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
+	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
+	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
+	FMOVQ 0(R6), F22
+	FMOVQ 1088(R6), F26
+	FMOVQ 2176(R6), F27
+	FMOVQ 3264(R6), F28
+	FMOVQ 4352(R6), F29
+	WORD $0x4f961303 // fmla v3.4s, v24.4s, v22.s[0]
+	WORD $0x4f9a1307 // fmla v7.4s, v24.4s, v26.s[0]
+	WORD $0x4f9b130b // fmla v11.4s, v24.4s, v27.s[0]
+	WORD $0x4f9c130f // fmla v15.4s, v24.4s, v28.s[0]
+	WORD $0x4f9d1313 // fmla v19.4s, v24.4s, v29.s[0]
+	WORD $0x4fb612e3 // fmla v3.4s, v23.4s, v22.s[1]
+	WORD $0x4fba12e7 // fmla v7.4s, v23.4s, v26.s[1]
+	WORD $0x4fbb12eb // fmla v11.4s, v23.4s, v27.s[1]
+	WORD $0x4fbc12ef // fmla v15.4s, v23.4s, v28.s[1]
+	WORD $0x4fbd12f3 // fmla v19.4s, v23.4s, v29.s[1]
+	WORD $0x4f961b23 // fmla v3.4s, v25.4s, v22.s[2]
+	WORD $0x4f9a1b27 // fmla v7.4s, v25.4s, v26.s[2]
+	WORD $0x4f9b1b2b // fmla v11.4s, v25.4s, v27.s[2]
+	WORD $0x4f9c1b2f // fmla v15.4s, v25.4s, v28.s[2]
+	WORD $0x4f9d1b33 // fmla v19.4s, v25.4s, v29.s[2]
+	WORD $0x4fb61aa3 // fmla v3.4s, v21.4s, v22.s[3]
+	WORD $0x4fba1aa7 // fmla v7.4s, v21.4s, v26.s[3]
+	WORD $0x4fbb1aab // fmla v11.4s, v21.4s, v27.s[3]
+	WORD $0x4fbc1aaf // fmla v15.4s, v21.4s, v28.s[3]
+	WORD $0x4fbd1ab3 // fmla v19.4s, v21.4s, v29.s[3]
+	MOVD 96(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F21
+	MOVD 104(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F22
+	MOVD 112(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F23
+	MOVD 120(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F24
+	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
+	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
+	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
+	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
+	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
+	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
+	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
+	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
+	FMOVQ 0(R6), F22
+	FMOVQ 1088(R6), F26
+	FMOVQ 2176(R6), F27
+	FMOVQ 3264(R6), F28
+	FMOVQ 4352(R6), F29
+	WORD $0x4f961304 // fmla v4.4s, v24.4s, v22.s[0]
+	WORD $0x4f9a1308 // fmla v8.4s, v24.4s, v26.s[0]
+	WORD $0x4f9b130c // fmla v12.4s, v24.4s, v27.s[0]
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
+	WORD $0x4fb612e4 // fmla v4.4s, v23.4s, v22.s[1]
+	WORD $0x4fba12e8 // fmla v8.4s, v23.4s, v26.s[1]
+	WORD $0x4fbb12ec // fmla v12.4s, v23.4s, v27.s[1]
+	WORD $0x4fbc12f0 // fmla v16.4s, v23.4s, v28.s[1]
+	WORD $0x4fbd12f4 // fmla v20.4s, v23.4s, v29.s[1]
+	WORD $0x4f961b24 // fmla v4.4s, v25.4s, v22.s[2]
+	WORD $0x4f9a1b28 // fmla v8.4s, v25.4s, v26.s[2]
+	WORD $0x4f9b1b2c // fmla v12.4s, v25.4s, v27.s[2]
+	WORD $0x4f9c1b30 // fmla v16.4s, v25.4s, v28.s[2]
+	WORD $0x4f9d1b34 // fmla v20.4s, v25.4s, v29.s[2]
+	WORD $0x4fb61aa4 // fmla v4.4s, v21.4s, v22.s[3]
+	WORD $0x4fba1aa8 // fmla v8.4s, v21.4s, v26.s[3]
+	WORD $0x4fbb1aac // fmla v12.4s, v21.4s, v27.s[3]
+	WORD $0x4fbc1ab0 // fmla v16.4s, v21.4s, v28.s[3]
+	WORD $0x4fbd1ab4 // fmla v20.4s, v21.4s, v29.s[3]
+	ADD $16, R6, R6
+	ADD $16, R4, R4
+	CMP R7, R4
+	BLT dims_5
+	FSTPQ (F1, F2), 0(R2)
+	FSTPQ (F3, F4), 32(R2)
+	FSTPQ (F5, F6), 512(R2)
+	FSTPQ (F7, F8), 544(R2)
+	FMOVQ F9, 1024(R2)
+	FMOVQ F10, 1040(R2)
+	FMOVQ F11, 1056(R2)
+	FMOVQ F12, 1072(R2)
+	FMOVQ F13, 1536(R2)
+	FMOVQ F14, 1552(R2)
+	FMOVQ F15, 1568(R2)
+	FMOVQ F16, 1584(R2)
+	FMOVQ F17, 2048(R2)
+	FMOVQ F18, 2064(R2)
+	FMOVQ F19, 2080(R2)
+	FMOVQ F20, 2096(R2)
+	ADD $2560, R2, R2
+	ADD $5440, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_5
+	ADD $16, R0, R0
+	CMP $16, R0
+	BLT keys_5
+	B done
+
+after_rows5:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $6, R0
+	BNE after_rows6
+	MOVD $0, R0
+
+keys_6:
+	MOVD p+16(FP), R1
+	MOVD 48(R1), R1
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	MOVD p+16(FP), R2
+	MOVD 0(R2), R2
+	LSL $2, R0, R3
+	ADD R3, R2, R2
+	MOVD p+16(FP), R3
+	MOVD 24(R3), R3
+	MOVD $0, R4
+	MOVD p+16(FP), R5
+	MOVD 104(R5), R5
+
+heads_6:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	VMOV V0.B16, V9.B16
+	VMOV V0.B16, V10.B16
+	VMOV V0.B16, V11.B16
+	VMOV V0.B16, V12.B16
+	MOVD R3, R6
+	MOVD p+16(FP), R7
+	MOVD 120(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R4, R7
+
+dims_6:
+	MOVD p+16(FP), R8
+	MOVD 72(R8), R8
+	AND $63, R4, R9
+	LSR $3, R9, R9
+	ADD R9, R0, R9
+	LSL $3, R9, R9
+	ADD R9, R8, R8
+	MOVD next+8(FP), R9
+	AND $-64, R4, R10
+	ADD R10, R9, R9
+	MOVD cache+0(FP), R10
+	ADD R4, R10, R10
+	MOVD 0(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 8(R8), R8
+	ADD R9, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD 0(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F13
+	MOVD 8(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F14
+	MOVD 16(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F15
+	MOVD 24(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F16
+	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
+	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
+	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
+	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
+	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
+	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
+	FMOVQ 0(R6), F14
+	FMOVQ 1088(R6), F18
+	FMOVQ 2176(R6), F19
+	FMOVQ 3264(R6), F20
+	FMOVQ 4352(R6), F21
+	FMOVQ 5440(R6), F22
+	WORD $0x4f8e1201 // fmla v1.4s, v16.4s, v14.s[0]
+	WORD $0x4f921203 // fmla v3.4s, v16.4s, v18.s[0]
+	WORD $0x4f931205 // fmla v5.4s, v16.4s, v19.s[0]
+	WORD $0x4f941207 // fmla v7.4s, v16.4s, v20.s[0]
+	WORD $0x4f951209 // fmla v9.4s, v16.4s, v21.s[0]
+	WORD $0x4f96120b // fmla v11.4s, v16.4s, v22.s[0]
+	WORD $0x4fae11e1 // fmla v1.4s, v15.4s, v14.s[1]
+	WORD $0x4fb211e3 // fmla v3.4s, v15.4s, v18.s[1]
+	WORD $0x4fb311e5 // fmla v5.4s, v15.4s, v19.s[1]
+	WORD $0x4fb411e7 // fmla v7.4s, v15.4s, v20.s[1]
+	WORD $0x4fb511e9 // fmla v9.4s, v15.4s, v21.s[1]
+	WORD $0x4fb611eb // fmla v11.4s, v15.4s, v22.s[1]
+	WORD $0x4f8e1a21 // fmla v1.4s, v17.4s, v14.s[2]
+	WORD $0x4f921a23 // fmla v3.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a25 // fmla v5.4s, v17.4s, v19.s[2]
+	WORD $0x4f941a27 // fmla v7.4s, v17.4s, v20.s[2]
+	WORD $0x4f951a29 // fmla v9.4s, v17.4s, v21.s[2]
+	WORD $0x4f961a2b // fmla v11.4s, v17.4s, v22.s[2]
+	WORD $0x4fae19a1 // fmla v1.4s, v13.4s, v14.s[3]
+	WORD $0x4fb219a3 // fmla v3.4s, v13.4s, v18.s[3]
+	WORD $0x4fb319a5 // fmla v5.4s, v13.4s, v19.s[3]
+	WORD $0x4fb419a7 // fmla v7.4s, v13.4s, v20.s[3]
+	WORD $0x4fb519a9 // fmla v9.4s, v13.4s, v21.s[3]
+	WORD $0x4fb619ab // fmla v11.4s, v13.4s, v22.s[3]
+	MOVD 32(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F13
+	MOVD 40(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F14
+	MOVD 48(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F15
+	MOVD 56(R1), R8
+	ADD R10, R8, R8
+	FMOVQ 0(R8), F16
+	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
+	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
+	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
+	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
+	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
+	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
+	FMOVQ 0(R6), F14
+	FMOVQ 1088(R6), F18
+	FMOVQ 2176(R6), F19
+	FMOVQ 3264(R6), F20
+	FMOVQ 4352(R6), F21
+	FMOVQ 5440(R6), F22
+	WORD $0x4f8e1202 // fmla v2.4s, v16.4s, v14.s[0]
+	WORD $0x4f921204 // fmla v4.4s, v16.4s, v18.s[0]
+	WORD $0x4f931206 // fmla v6.4s, v16.4s, v19.s[0]
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f95120a // fmla v10.4s, v16.4s, v21.s[0]
+	WORD $0x4f96120c // fmla v12.4s, v16.4s, v22.s[0]
+	WORD $0x4fae11e2 // fmla v2.4s, v15.4s, v14.s[1]
+	WORD $0x4fb211e4 // fmla v4.4s, v15.4s, v18.s[1]
+	WORD $0x4fb311e6 // fmla v6.4s, v15.4s, v19.s[1]
+	WORD $0x4fb411e8 // fmla v8.4s, v15.4s, v20.s[1]
+	WORD $0x4fb511ea // fmla v10.4s, v15.4s, v21.s[1]
+	WORD $0x4fb611ec // fmla v12.4s, v15.4s, v22.s[1]
+	WORD $0x4f8e1a22 // fmla v2.4s, v17.4s, v14.s[2]
+	WORD $0x4f921a24 // fmla v4.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a26 // fmla v6.4s, v17.4s, v19.s[2]
+	WORD $0x4f941a28 // fmla v8.4s, v17.4s, v20.s[2]
+	WORD $0x4f951a2a // fmla v10.4s, v17.4s, v21.s[2]
+	WORD $0x4f961a2c // fmla v12.4s, v17.4s, v22.s[2]
+	WORD $0x4fae19a2 // fmla v2.4s, v13.4s, v14.s[3]
+	WORD $0x4fb219a4 // fmla v4.4s, v13.4s, v18.s[3]
+	WORD $0x4fb319a6 // fmla v6.4s, v13.4s, v19.s[3]
+	WORD $0x4fb419a8 // fmla v8.4s, v13.4s, v20.s[3]
+	WORD $0x4fb519aa // fmla v10.4s, v13.4s, v21.s[3]
+	WORD $0x4fb619ac // fmla v12.4s, v13.4s, v22.s[3]
+	ADD $16, R6, R6
+	ADD $16, R4, R4
+	CMP R7, R4
+	BLT dims_6
+	FSTPQ (F1, F2), 0(R2)
+	FSTPQ (F3, F4), 512(R2)
+	FMOVQ F5, 1024(R2)
+	FMOVQ F6, 1040(R2)
+	FMOVQ F7, 1536(R2)
+	FMOVQ F8, 1552(R2)
+	FMOVQ F9, 2048(R2)
+	FMOVQ F10, 2064(R2)
+	FMOVQ F11, 2560(R2)
+	FMOVQ F12, 2576(R2)
+	ADD $3072, R2, R2
+	ADD $6528, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_6
 	ADD $8, R0, R0
+	CMP $16, R0
+	BLT keys_6
+	B done
 
-after_store2:
-	TBZ $0, R2, after_store1
-	FMOVS F2, 0(R0)
+after_rows6:
 
-after_store1:
-
-after_tail:
+done:
 	RET
 
-DATA averageKernelConstants<>+0(SB)/8, $0x3f8000003f800000
-DATA averageKernelConstants<>+8(SB)/8, $0x3f8000003f800000
-GLOBL averageKernelConstants<>(SB), RODATA|NOPTR, $16
+TEXT ·scoreKeysF16(SB), NOSPLIT, $0-32
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $1, R0
+	BNE after_rows1
+	MOVD $0, R0
+
+keys:
+	MOVD p+16(FP), R1
+	MOVD 48(R1), R1
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	MOVD p+16(FP), R2
+	MOVD 0(R2), R2
+	LSL $2, R0, R3
+	ADD R3, R2, R2
+	MOVD p+16(FP), R3
+	MOVD 24(R3), R3
+	MOVD $0, R4
+	MOVD p+16(FP), R5
+	MOVD 104(R5), R5
+
+heads:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	MOVD R3, R6
+	MOVD p+16(FP), R7
+	MOVD 120(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R4, R7
+
+dims:
+	MOVD p+16(FP), R8
+	MOVD 72(R8), R8
+	AND $63, R4, R9
+	LSR $2, R9, R9
+	ADD R9, R0, R9
+	LSL $3, R9, R9
+	ADD R9, R8, R8
+	MOVD next+8(FP), R9
+	AND $-64, R4, R10
+	ADD R10, R9, R9
+	MOVD cache+0(FP), R10
+	ADD R4, R10, R10
+	MOVD 0(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 8(R8), R8
+	ADD R9, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD 0(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	MOVD 8(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVD 16(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	MOVD 24(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
+	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
+	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
+	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
+	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
+	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
+	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
+	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
+	FMOVQ 0(R6), F6
+	WORD $0x4f861101 // fmla v1.4s, v8.4s, v6.s[0]
+	WORD $0x4fa610e1 // fmla v1.4s, v7.4s, v6.s[1]
+	WORD $0x4f861921 // fmla v1.4s, v9.4s, v6.s[2]
+	WORD $0x4fa618a1 // fmla v1.4s, v5.4s, v6.s[3]
+	MOVD 32(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	MOVD 40(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVD 48(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	MOVD 56(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
+	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
+	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
+	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
+	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
+	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
+	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
+	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
+	FMOVQ 0(R6), F6
+	WORD $0x4f861102 // fmla v2.4s, v8.4s, v6.s[0]
+	WORD $0x4fa610e2 // fmla v2.4s, v7.4s, v6.s[1]
+	WORD $0x4f861922 // fmla v2.4s, v9.4s, v6.s[2]
+	WORD $0x4fa618a2 // fmla v2.4s, v5.4s, v6.s[3]
+	MOVD 64(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	MOVD 72(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVD 80(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	MOVD 88(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
+	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
+	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
+	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
+	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
+	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
+	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
+	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
+	FMOVQ 0(R6), F6
+	WORD $0x4f861103 // fmla v3.4s, v8.4s, v6.s[0]
+	WORD $0x4fa610e3 // fmla v3.4s, v7.4s, v6.s[1]
+	WORD $0x4f861923 // fmla v3.4s, v9.4s, v6.s[2]
+	WORD $0x4fa618a3 // fmla v3.4s, v5.4s, v6.s[3]
+	MOVD 96(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	MOVD 104(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVD 112(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	MOVD 120(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
+	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
+	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
+	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
+	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
+	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
+	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
+	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
+	FMOVQ.P 16(R6), F6
+	WORD $0x4f861104 // fmla v4.4s, v8.4s, v6.s[0]
+	WORD $0x4fa610e4 // fmla v4.4s, v7.4s, v6.s[1]
+	WORD $0x4f861924 // fmla v4.4s, v9.4s, v6.s[2]
+	WORD $0x4fa618a4 // fmla v4.4s, v5.4s, v6.s[3]
+	ADD $8, R4, R4
+	CMP R7, R4
+	BLT dims
+	FSTPQ.P (F1, F2), 512(R2)
+	FSTPQ (F3, F4), -480(R2)
+	ADD $1088, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads
+	ADD $16, R0, R0
+	CMP $16, R0
+	BLT keys
+	B done
+
+after_rows1:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $2, R0
+	BNE after_rows2
+	MOVD $0, R0
+
+keys_2:
+	MOVD p+16(FP), R1
+	MOVD 48(R1), R1
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	MOVD p+16(FP), R2
+	MOVD 0(R2), R2
+	LSL $2, R0, R3
+	ADD R3, R2, R2
+	MOVD p+16(FP), R3
+	MOVD 24(R3), R3
+	MOVD $0, R4
+	MOVD p+16(FP), R5
+	MOVD 104(R5), R5
+
+heads_2:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	MOVD R3, R6
+	MOVD p+16(FP), R7
+	MOVD 120(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R4, R7
+
+dims_2:
+	MOVD p+16(FP), R8
+	MOVD 72(R8), R8
+	AND $63, R4, R9
+	LSR $2, R9, R9
+	ADD R9, R0, R9
+	LSL $3, R9, R9
+	ADD R9, R8, R8
+	MOVD next+8(FP), R9
+	AND $-64, R4, R10
+	ADD R10, R9, R9
+	MOVD cache+0(FP), R10
+	ADD R4, R10, R10
+	MOVD 0(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 8(R8), R8
+	ADD R9, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD 0(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	MOVD 8(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	MOVD 16(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F11
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	MOVD 24(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
+	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
+	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
+	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
+	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
+	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
+	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
+	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
+	FMOVQ 0(R6), F10
+	FMOVQ 1088(R6), F14
+	WORD $0x4f8a1181 // fmla v1.4s, v12.4s, v10.s[0]
+	WORD $0x4f8e1185 // fmla v5.4s, v12.4s, v14.s[0]
+	WORD $0x4faa1161 // fmla v1.4s, v11.4s, v10.s[1]
+	WORD $0x4fae1165 // fmla v5.4s, v11.4s, v14.s[1]
+	WORD $0x4f8a19a1 // fmla v1.4s, v13.4s, v10.s[2]
+	WORD $0x4f8e19a5 // fmla v5.4s, v13.4s, v14.s[2]
+	WORD $0x4faa1921 // fmla v1.4s, v9.4s, v10.s[3]
+	WORD $0x4fae1925 // fmla v5.4s, v9.4s, v14.s[3]
+	MOVD 32(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	MOVD 40(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	MOVD 48(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F11
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	MOVD 56(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
+	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
+	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
+	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
+	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
+	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
+	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
+	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
+	FMOVQ 0(R6), F10
+	FMOVQ 1088(R6), F14
+	WORD $0x4f8a1182 // fmla v2.4s, v12.4s, v10.s[0]
+	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
+	WORD $0x4faa1162 // fmla v2.4s, v11.4s, v10.s[1]
+	WORD $0x4fae1166 // fmla v6.4s, v11.4s, v14.s[1]
+	WORD $0x4f8a19a2 // fmla v2.4s, v13.4s, v10.s[2]
+	WORD $0x4f8e19a6 // fmla v6.4s, v13.4s, v14.s[2]
+	WORD $0x4faa1922 // fmla v2.4s, v9.4s, v10.s[3]
+	WORD $0x4fae1926 // fmla v6.4s, v9.4s, v14.s[3]
+	MOVD 64(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	MOVD 72(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	MOVD 80(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F11
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	MOVD 88(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
+	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
+	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
+	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
+	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
+	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
+	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
+	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
+	FMOVQ 0(R6), F10
+	FMOVQ 1088(R6), F14
+	WORD $0x4f8a1183 // fmla v3.4s, v12.4s, v10.s[0]
+	WORD $0x4f8e1187 // fmla v7.4s, v12.4s, v14.s[0]
+	WORD $0x4faa1163 // fmla v3.4s, v11.4s, v10.s[1]
+	WORD $0x4fae1167 // fmla v7.4s, v11.4s, v14.s[1]
+	WORD $0x4f8a19a3 // fmla v3.4s, v13.4s, v10.s[2]
+	WORD $0x4f8e19a7 // fmla v7.4s, v13.4s, v14.s[2]
+	WORD $0x4faa1923 // fmla v3.4s, v9.4s, v10.s[3]
+	WORD $0x4fae1927 // fmla v7.4s, v9.4s, v14.s[3]
+	MOVD 96(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	MOVD 104(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	MOVD 112(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F11
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	MOVD 120(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
+	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
+	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
+	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
+	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
+	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
+	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
+	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
+	FMOVQ 0(R6), F10
+	FMOVQ 1088(R6), F14
+	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
+	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
+	WORD $0x4faa1164 // fmla v4.4s, v11.4s, v10.s[1]
+	WORD $0x4fae1168 // fmla v8.4s, v11.4s, v14.s[1]
+	WORD $0x4f8a19a4 // fmla v4.4s, v13.4s, v10.s[2]
+	WORD $0x4f8e19a8 // fmla v8.4s, v13.4s, v14.s[2]
+	WORD $0x4faa1924 // fmla v4.4s, v9.4s, v10.s[3]
+	WORD $0x4fae1928 // fmla v8.4s, v9.4s, v14.s[3]
+	ADD $16, R6, R6
+	ADD $8, R4, R4
+	CMP R7, R4
+	BLT dims_2
+	FSTPQ (F1, F2), 0(R2)
+	FSTPQ (F3, F4), 32(R2)
+	FSTPQ (F5, F6), 512(R2)
+	FSTPQ (F7, F8), 544(R2)
+	ADD $1024, R2, R2
+	ADD $2176, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_2
+	ADD $16, R0, R0
+	CMP $16, R0
+	BLT keys_2
+	B done
+
+after_rows2:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $3, R0
+	BNE after_rows3
+	MOVD $0, R0
+
+keys_3:
+	MOVD p+16(FP), R1
+	MOVD 48(R1), R1
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	MOVD p+16(FP), R2
+	MOVD 0(R2), R2
+	LSL $2, R0, R3
+	ADD R3, R2, R2
+	MOVD p+16(FP), R3
+	MOVD 24(R3), R3
+	MOVD $0, R4
+	MOVD p+16(FP), R5
+	MOVD 104(R5), R5
+
+heads_3:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	VMOV V0.B16, V9.B16
+	VMOV V0.B16, V10.B16
+	VMOV V0.B16, V11.B16
+	VMOV V0.B16, V12.B16
+	MOVD R3, R6
+	MOVD p+16(FP), R7
+	MOVD 120(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R4, R7
+
+dims_3:
+	MOVD p+16(FP), R8
+	MOVD 72(R8), R8
+	AND $63, R4, R9
+	LSR $2, R9, R9
+	ADD R9, R0, R9
+	LSL $3, R9, R9
+	ADD R9, R8, R8
+	MOVD next+8(FP), R9
+	AND $-64, R4, R10
+	ADD R10, R9, R9
+	MOVD cache+0(FP), R10
+	ADD R4, R10, R10
+	MOVD 0(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 8(R8), R8
+	ADD R9, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD 0(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	MOVD 8(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	MOVD 16(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	MOVD 24(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
+	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
+	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
+	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
+	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
+	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
+	FMOVQ 0(R6), F14
+	FMOVQ 1088(R6), F18
+	FMOVQ 2176(R6), F19
+	WORD $0x4f8e1201 // fmla v1.4s, v16.4s, v14.s[0]
+	WORD $0x4f921205 // fmla v5.4s, v16.4s, v18.s[0]
+	WORD $0x4f931209 // fmla v9.4s, v16.4s, v19.s[0]
+	WORD $0x4fae11e1 // fmla v1.4s, v15.4s, v14.s[1]
+	WORD $0x4fb211e5 // fmla v5.4s, v15.4s, v18.s[1]
+	WORD $0x4fb311e9 // fmla v9.4s, v15.4s, v19.s[1]
+	WORD $0x4f8e1a21 // fmla v1.4s, v17.4s, v14.s[2]
+	WORD $0x4f921a25 // fmla v5.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a29 // fmla v9.4s, v17.4s, v19.s[2]
+	WORD $0x4fae19a1 // fmla v1.4s, v13.4s, v14.s[3]
+	WORD $0x4fb219a5 // fmla v5.4s, v13.4s, v18.s[3]
+	WORD $0x4fb319a9 // fmla v9.4s, v13.4s, v19.s[3]
+	MOVD 32(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	MOVD 40(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	MOVD 48(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	MOVD 56(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
+	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
+	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
+	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
+	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
+	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
+	FMOVQ 0(R6), F14
+	FMOVQ 1088(R6), F18
+	FMOVQ 2176(R6), F19
+	WORD $0x4f8e1202 // fmla v2.4s, v16.4s, v14.s[0]
+	WORD $0x4f921206 // fmla v6.4s, v16.4s, v18.s[0]
+	WORD $0x4f93120a // fmla v10.4s, v16.4s, v19.s[0]
+	WORD $0x4fae11e2 // fmla v2.4s, v15.4s, v14.s[1]
+	WORD $0x4fb211e6 // fmla v6.4s, v15.4s, v18.s[1]
+	WORD $0x4fb311ea // fmla v10.4s, v15.4s, v19.s[1]
+	WORD $0x4f8e1a22 // fmla v2.4s, v17.4s, v14.s[2]
+	WORD $0x4f921a26 // fmla v6.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a2a // fmla v10.4s, v17.4s, v19.s[2]
+	WORD $0x4fae19a2 // fmla v2.4s, v13.4s, v14.s[3]
+	WORD $0x4fb219a6 // fmla v6.4s, v13.4s, v18.s[3]
+	WORD $0x4fb319aa // fmla v10.4s, v13.4s, v19.s[3]
+	MOVD 64(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	MOVD 72(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	MOVD 80(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	MOVD 88(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
+	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
+	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
+	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
+	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
+	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
+	FMOVQ 0(R6), F14
+	FMOVQ 1088(R6), F18
+	FMOVQ 2176(R6), F19
+	WORD $0x4f8e1203 // fmla v3.4s, v16.4s, v14.s[0]
+	WORD $0x4f921207 // fmla v7.4s, v16.4s, v18.s[0]
+	WORD $0x4f93120b // fmla v11.4s, v16.4s, v19.s[0]
+	WORD $0x4fae11e3 // fmla v3.4s, v15.4s, v14.s[1]
+	WORD $0x4fb211e7 // fmla v7.4s, v15.4s, v18.s[1]
+	WORD $0x4fb311eb // fmla v11.4s, v15.4s, v19.s[1]
+	WORD $0x4f8e1a23 // fmla v3.4s, v17.4s, v14.s[2]
+	WORD $0x4f921a27 // fmla v7.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a2b // fmla v11.4s, v17.4s, v19.s[2]
+	WORD $0x4fae19a3 // fmla v3.4s, v13.4s, v14.s[3]
+	WORD $0x4fb219a7 // fmla v7.4s, v13.4s, v18.s[3]
+	WORD $0x4fb319ab // fmla v11.4s, v13.4s, v19.s[3]
+	MOVD 96(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	MOVD 104(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	MOVD 112(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	MOVD 120(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
+	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
+	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
+	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
+	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
+	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
+	FMOVQ 0(R6), F14
+	FMOVQ 1088(R6), F18
+	FMOVQ 2176(R6), F19
+	WORD $0x4f8e1204 // fmla v4.4s, v16.4s, v14.s[0]
+	WORD $0x4f921208 // fmla v8.4s, v16.4s, v18.s[0]
+	WORD $0x4f93120c // fmla v12.4s, v16.4s, v19.s[0]
+	WORD $0x4fae11e4 // fmla v4.4s, v15.4s, v14.s[1]
+	WORD $0x4fb211e8 // fmla v8.4s, v15.4s, v18.s[1]
+	WORD $0x4fb311ec // fmla v12.4s, v15.4s, v19.s[1]
+	WORD $0x4f8e1a24 // fmla v4.4s, v17.4s, v14.s[2]
+	WORD $0x4f921a28 // fmla v8.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a2c // fmla v12.4s, v17.4s, v19.s[2]
+	WORD $0x4fae19a4 // fmla v4.4s, v13.4s, v14.s[3]
+	WORD $0x4fb219a8 // fmla v8.4s, v13.4s, v18.s[3]
+	WORD $0x4fb319ac // fmla v12.4s, v13.4s, v19.s[3]
+	ADD $16, R6, R6
+	ADD $8, R4, R4
+	CMP R7, R4
+	BLT dims_3
+	FSTPQ (F1, F2), 0(R2)
+	FSTPQ (F3, F4), 32(R2)
+	FSTPQ (F5, F6), 512(R2)
+	FSTPQ (F7, F8), 544(R2)
+	FMOVQ F9, 1024(R2)
+	FMOVQ F10, 1040(R2)
+	FMOVQ F11, 1056(R2)
+	FMOVQ F12, 1072(R2)
+	ADD $1536, R2, R2
+	ADD $3264, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_3
+	ADD $16, R0, R0
+	CMP $16, R0
+	BLT keys_3
+	B done
+
+after_rows3:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $4, R0
+	BNE after_rows4
+	MOVD $0, R0
+
+keys_4:
+	MOVD p+16(FP), R1
+	MOVD 48(R1), R1
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	MOVD p+16(FP), R2
+	MOVD 0(R2), R2
+	LSL $2, R0, R3
+	ADD R3, R2, R2
+	MOVD p+16(FP), R3
+	MOVD 24(R3), R3
+	MOVD $0, R4
+	MOVD p+16(FP), R5
+	MOVD 104(R5), R5
+
+heads_4:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	VMOV V0.B16, V9.B16
+	VMOV V0.B16, V10.B16
+	VMOV V0.B16, V11.B16
+	VMOV V0.B16, V12.B16
+	VMOV V0.B16, V13.B16
+	VMOV V0.B16, V14.B16
+	VMOV V0.B16, V15.B16
+	VMOV V0.B16, V16.B16
+	MOVD R3, R6
+	MOVD p+16(FP), R7
+	MOVD 120(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R4, R7
+
+dims_4:
+	MOVD p+16(FP), R8
+	MOVD 72(R8), R8
+	AND $63, R4, R9
+	LSR $2, R9, R9
+	ADD R9, R0, R9
+	LSL $3, R9, R9
+	ADD R9, R8, R8
+	MOVD next+8(FP), R9
+	AND $-64, R4, R10
+	ADD R10, R9, R9
+	MOVD cache+0(FP), R10
+	ADD R4, R10, R10
+	MOVD 0(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 8(R8), R8
+	ADD R9, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD 0(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	MOVD 8(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	MOVD 16(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	MOVD 24(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
+	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
+	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
+	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
+	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
+	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
+	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
+	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
+	FMOVQ 0(R6), F18
+	FMOVQ 1088(R6), F22
+	FMOVQ 2176(R6), F23
+	FMOVQ 3264(R6), F24
+	WORD $0x4f921281 // fmla v1.4s, v20.4s, v18.s[0]
+	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
+	WORD $0x4f971289 // fmla v9.4s, v20.4s, v23.s[0]
+	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
+	WORD $0x4fb21261 // fmla v1.4s, v19.4s, v18.s[1]
+	WORD $0x4fb61265 // fmla v5.4s, v19.4s, v22.s[1]
+	WORD $0x4fb71269 // fmla v9.4s, v19.4s, v23.s[1]
+	WORD $0x4fb8126d // fmla v13.4s, v19.4s, v24.s[1]
+	WORD $0x4f921aa1 // fmla v1.4s, v21.4s, v18.s[2]
+	WORD $0x4f961aa5 // fmla v5.4s, v21.4s, v22.s[2]
+	WORD $0x4f971aa9 // fmla v9.4s, v21.4s, v23.s[2]
+	WORD $0x4f981aad // fmla v13.4s, v21.4s, v24.s[2]
+	WORD $0x4fb21a21 // fmla v1.4s, v17.4s, v18.s[3]
+	WORD $0x4fb61a25 // fmla v5.4s, v17.4s, v22.s[3]
+	WORD $0x4fb71a29 // fmla v9.4s, v17.4s, v23.s[3]
+	WORD $0x4fb81a2d // fmla v13.4s, v17.4s, v24.s[3]
+	MOVD 32(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	MOVD 40(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	MOVD 48(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	MOVD 56(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
+	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
+	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
+	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
+	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
+	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
+	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
+	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
+	FMOVQ 0(R6), F18
+	FMOVQ 1088(R6), F22
+	FMOVQ 2176(R6), F23
+	FMOVQ 3264(R6), F24
+	WORD $0x4f921282 // fmla v2.4s, v20.4s, v18.s[0]
+	WORD $0x4f961286 // fmla v6.4s, v20.4s, v22.s[0]
+	WORD $0x4f97128a // fmla v10.4s, v20.4s, v23.s[0]
+	WORD $0x4f98128e // fmla v14.4s, v20.4s, v24.s[0]
+	WORD $0x4fb21262 // fmla v2.4s, v19.4s, v18.s[1]
+	WORD $0x4fb61266 // fmla v6.4s, v19.4s, v22.s[1]
+	WORD $0x4fb7126a // fmla v10.4s, v19.4s, v23.s[1]
+	WORD $0x4fb8126e // fmla v14.4s, v19.4s, v24.s[1]
+	WORD $0x4f921aa2 // fmla v2.4s, v21.4s, v18.s[2]
+	WORD $0x4f961aa6 // fmla v6.4s, v21.4s, v22.s[2]
+	WORD $0x4f971aaa // fmla v10.4s, v21.4s, v23.s[2]
+	WORD $0x4f981aae // fmla v14.4s, v21.4s, v24.s[2]
+	WORD $0x4fb21a22 // fmla v2.4s, v17.4s, v18.s[3]
+	WORD $0x4fb61a26 // fmla v6.4s, v17.4s, v22.s[3]
+	WORD $0x4fb71a2a // fmla v10.4s, v17.4s, v23.s[3]
+	WORD $0x4fb81a2e // fmla v14.4s, v17.4s, v24.s[3]
+	MOVD 64(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	MOVD 72(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	MOVD 80(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	MOVD 88(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
+	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
+	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
+	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
+	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
+	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
+	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
+	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
+	FMOVQ 0(R6), F18
+	FMOVQ 1088(R6), F22
+	FMOVQ 2176(R6), F23
+	FMOVQ 3264(R6), F24
+	WORD $0x4f921283 // fmla v3.4s, v20.4s, v18.s[0]
+	WORD $0x4f961287 // fmla v7.4s, v20.4s, v22.s[0]
+	WORD $0x4f97128b // fmla v11.4s, v20.4s, v23.s[0]
+	WORD $0x4f98128f // fmla v15.4s, v20.4s, v24.s[0]
+	WORD $0x4fb21263 // fmla v3.4s, v19.4s, v18.s[1]
+	WORD $0x4fb61267 // fmla v7.4s, v19.4s, v22.s[1]
+	WORD $0x4fb7126b // fmla v11.4s, v19.4s, v23.s[1]
+	WORD $0x4fb8126f // fmla v15.4s, v19.4s, v24.s[1]
+	WORD $0x4f921aa3 // fmla v3.4s, v21.4s, v18.s[2]
+	WORD $0x4f961aa7 // fmla v7.4s, v21.4s, v22.s[2]
+	WORD $0x4f971aab // fmla v11.4s, v21.4s, v23.s[2]
+	WORD $0x4f981aaf // fmla v15.4s, v21.4s, v24.s[2]
+	WORD $0x4fb21a23 // fmla v3.4s, v17.4s, v18.s[3]
+	WORD $0x4fb61a27 // fmla v7.4s, v17.4s, v22.s[3]
+	WORD $0x4fb71a2b // fmla v11.4s, v17.4s, v23.s[3]
+	WORD $0x4fb81a2f // fmla v15.4s, v17.4s, v24.s[3]
+	MOVD 96(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	MOVD 104(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	MOVD 112(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	MOVD 120(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
+	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
+	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
+	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
+	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
+	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
+	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
+	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
+	FMOVQ 0(R6), F18
+	FMOVQ 1088(R6), F22
+	FMOVQ 2176(R6), F23
+	FMOVQ 3264(R6), F24
+	WORD $0x4f921284 // fmla v4.4s, v20.4s, v18.s[0]
+	WORD $0x4f961288 // fmla v8.4s, v20.4s, v22.s[0]
+	WORD $0x4f97128c // fmla v12.4s, v20.4s, v23.s[0]
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4fb21264 // fmla v4.4s, v19.4s, v18.s[1]
+	WORD $0x4fb61268 // fmla v8.4s, v19.4s, v22.s[1]
+	WORD $0x4fb7126c // fmla v12.4s, v19.4s, v23.s[1]
+	WORD $0x4fb81270 // fmla v16.4s, v19.4s, v24.s[1]
+	WORD $0x4f921aa4 // fmla v4.4s, v21.4s, v18.s[2]
+	WORD $0x4f961aa8 // fmla v8.4s, v21.4s, v22.s[2]
+	WORD $0x4f971aac // fmla v12.4s, v21.4s, v23.s[2]
+	WORD $0x4f981ab0 // fmla v16.4s, v21.4s, v24.s[2]
+	WORD $0x4fb21a24 // fmla v4.4s, v17.4s, v18.s[3]
+	WORD $0x4fb61a28 // fmla v8.4s, v17.4s, v22.s[3]
+	WORD $0x4fb71a2c // fmla v12.4s, v17.4s, v23.s[3]
+	WORD $0x4fb81a30 // fmla v16.4s, v17.4s, v24.s[3]
+	ADD $16, R6, R6
+	ADD $8, R4, R4
+	CMP R7, R4
+	BLT dims_4
+	FSTPQ (F1, F2), 0(R2)
+	FSTPQ (F3, F4), 32(R2)
+	FSTPQ (F5, F6), 512(R2)
+	FSTPQ (F7, F8), 544(R2)
+	FMOVQ F9, 1024(R2)
+	FMOVQ F10, 1040(R2)
+	FMOVQ F11, 1056(R2)
+	FMOVQ F12, 1072(R2)
+	FMOVQ F13, 1536(R2)
+	FMOVQ F14, 1552(R2)
+	FMOVQ F15, 1568(R2)
+	FMOVQ F16, 1584(R2)
+	ADD $2048, R2, R2
+	ADD $4352, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_4
+	ADD $16, R0, R0
+	CMP $16, R0
+	BLT keys_4
+	B done
+
+after_rows4:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $5, R0
+	BNE after_rows5
+	MOVD $0, R0
+
+keys_5:
+	MOVD p+16(FP), R1
+	MOVD 48(R1), R1
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	MOVD p+16(FP), R2
+	MOVD 0(R2), R2
+	LSL $2, R0, R3
+	ADD R3, R2, R2
+	MOVD p+16(FP), R3
+	MOVD 24(R3), R3
+	MOVD $0, R4
+	MOVD p+16(FP), R5
+	MOVD 104(R5), R5
+
+heads_5:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	VMOV V0.B16, V9.B16
+	VMOV V0.B16, V10.B16
+	VMOV V0.B16, V11.B16
+	VMOV V0.B16, V12.B16
+	VMOV V0.B16, V13.B16
+	VMOV V0.B16, V14.B16
+	VMOV V0.B16, V15.B16
+	VMOV V0.B16, V16.B16
+	VMOV V0.B16, V17.B16
+	VMOV V0.B16, V18.B16
+	VMOV V0.B16, V19.B16
+	VMOV V0.B16, V20.B16
+	MOVD R3, R6
+	MOVD p+16(FP), R7
+	MOVD 120(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R4, R7
+
+dims_5:
+	MOVD p+16(FP), R8
+	MOVD 72(R8), R8
+	AND $63, R4, R9
+	LSR $2, R9, R9
+	ADD R9, R0, R9
+	LSL $3, R9, R9
+	ADD R9, R8, R8
+	MOVD next+8(FP), R9
+	AND $-64, R4, R10
+	ADD R10, R9, R9
+	MOVD cache+0(FP), R10
+	ADD R4, R10, R10
+	MOVD 0(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 8(R8), R8
+	ADD R9, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD 0(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	MOVD 8(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F22
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	MOVD 16(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F23
+	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	MOVD 24(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
+	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
+	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
+	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
+	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
+	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
+	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
+	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
+	FMOVQ 0(R6), F22
+	FMOVQ 1088(R6), F26
+	FMOVQ 2176(R6), F27
+	FMOVQ 3264(R6), F28
+	FMOVQ 4352(R6), F29
+	WORD $0x4f961301 // fmla v1.4s, v24.4s, v22.s[0]
+	WORD $0x4f9a1305 // fmla v5.4s, v24.4s, v26.s[0]
+	WORD $0x4f9b1309 // fmla v9.4s, v24.4s, v27.s[0]
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9d1311 // fmla v17.4s, v24.4s, v29.s[0]
+	WORD $0x4fb612e1 // fmla v1.4s, v23.4s, v22.s[1]
+	WORD $0x4fba12e5 // fmla v5.4s, v23.4s, v26.s[1]
+	WORD $0x4fbb12e9 // fmla v9.4s, v23.4s, v27.s[1]
+	WORD $0x4fbc12ed // fmla v13.4s, v23.4s, v28.s[1]
+	WORD $0x4fbd12f1 // fmla v17.4s, v23.4s, v29.s[1]
+	WORD $0x4f961b21 // fmla v1.4s, v25.4s, v22.s[2]
+	WORD $0x4f9a1b25 // fmla v5.4s, v25.4s, v26.s[2]
+	WORD $0x4f9b1b29 // fmla v9.4s, v25.4s, v27.s[2]
+	WORD $0x4f9c1b2d // fmla v13.4s, v25.4s, v28.s[2]
+	WORD $0x4f9d1b31 // fmla v17.4s, v25.4s, v29.s[2]
+	WORD $0x4fb61aa1 // fmla v1.4s, v21.4s, v22.s[3]
+	WORD $0x4fba1aa5 // fmla v5.4s, v21.4s, v26.s[3]
+	WORD $0x4fbb1aa9 // fmla v9.4s, v21.4s, v27.s[3]
+	WORD $0x4fbc1aad // fmla v13.4s, v21.4s, v28.s[3]
+	WORD $0x4fbd1ab1 // fmla v17.4s, v21.4s, v29.s[3]
+	MOVD 32(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	MOVD 40(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F22
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	MOVD 48(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F23
+	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	MOVD 56(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
+	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
+	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
+	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
+	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
+	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
+	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
+	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
+	FMOVQ 0(R6), F22
+	FMOVQ 1088(R6), F26
+	FMOVQ 2176(R6), F27
+	FMOVQ 3264(R6), F28
+	FMOVQ 4352(R6), F29
+	WORD $0x4f961302 // fmla v2.4s, v24.4s, v22.s[0]
+	WORD $0x4f9a1306 // fmla v6.4s, v24.4s, v26.s[0]
+	WORD $0x4f9b130a // fmla v10.4s, v24.4s, v27.s[0]
+	WORD $0x4f9c130e // fmla v14.4s, v24.4s, v28.s[0]
+	WORD $0x4f9d1312 // fmla v18.4s, v24.4s, v29.s[0]
+	WORD $0x4fb612e2 // fmla v2.4s, v23.4s, v22.s[1]
+	WORD $0x4fba12e6 // fmla v6.4s, v23.4s, v26.s[1]
+	WORD $0x4fbb12ea // fmla v10.4s, v23.4s, v27.s[1]
+	WORD $0x4fbc12ee // fmla v14.4s, v23.4s, v28.s[1]
+	WORD $0x4fbd12f2 // fmla v18.4s, v23.4s, v29.s[1]
+	WORD $0x4f961b22 // fmla v2.4s, v25.4s, v22.s[2]
+	WORD $0x4f9a1b26 // fmla v6.4s, v25.4s, v26.s[2]
+	WORD $0x4f9b1b2a // fmla v10.4s, v25.4s, v27.s[2]
+	WORD $0x4f9c1b2e // fmla v14.4s, v25.4s, v28.s[2]
+	WORD $0x4f9d1b32 // fmla v18.4s, v25.4s, v29.s[2]
+	WORD $0x4fb61aa2 // fmla v2.4s, v21.4s, v22.s[3]
+	WORD $0x4fba1aa6 // fmla v6.4s, v21.4s, v26.s[3]
+	WORD $0x4fbb1aaa // fmla v10.4s, v21.4s, v27.s[3]
+	WORD $0x4fbc1aae // fmla v14.4s, v21.4s, v28.s[3]
+	WORD $0x4fbd1ab2 // fmla v18.4s, v21.4s, v29.s[3]
+	MOVD 64(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	MOVD 72(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F22
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	MOVD 80(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F23
+	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	MOVD 88(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
+	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
+	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
+	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
+	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
+	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
+	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
+	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
+	FMOVQ 0(R6), F22
+	FMOVQ 1088(R6), F26
+	FMOVQ 2176(R6), F27
+	FMOVQ 3264(R6), F28
+	FMOVQ 4352(R6), F29
+	WORD $0x4f961303 // fmla v3.4s, v24.4s, v22.s[0]
+	WORD $0x4f9a1307 // fmla v7.4s, v24.4s, v26.s[0]
+	WORD $0x4f9b130b // fmla v11.4s, v24.4s, v27.s[0]
+	WORD $0x4f9c130f // fmla v15.4s, v24.4s, v28.s[0]
+	WORD $0x4f9d1313 // fmla v19.4s, v24.4s, v29.s[0]
+	WORD $0x4fb612e3 // fmla v3.4s, v23.4s, v22.s[1]
+	WORD $0x4fba12e7 // fmla v7.4s, v23.4s, v26.s[1]
+	WORD $0x4fbb12eb // fmla v11.4s, v23.4s, v27.s[1]
+	WORD $0x4fbc12ef // fmla v15.4s, v23.4s, v28.s[1]
+	WORD $0x4fbd12f3 // fmla v19.4s, v23.4s, v29.s[1]
+	WORD $0x4f961b23 // fmla v3.4s, v25.4s, v22.s[2]
+	WORD $0x4f9a1b27 // fmla v7.4s, v25.4s, v26.s[2]
+	WORD $0x4f9b1b2b // fmla v11.4s, v25.4s, v27.s[2]
+	WORD $0x4f9c1b2f // fmla v15.4s, v25.4s, v28.s[2]
+	WORD $0x4f9d1b33 // fmla v19.4s, v25.4s, v29.s[2]
+	WORD $0x4fb61aa3 // fmla v3.4s, v21.4s, v22.s[3]
+	WORD $0x4fba1aa7 // fmla v7.4s, v21.4s, v26.s[3]
+	WORD $0x4fbb1aab // fmla v11.4s, v21.4s, v27.s[3]
+	WORD $0x4fbc1aaf // fmla v15.4s, v21.4s, v28.s[3]
+	WORD $0x4fbd1ab3 // fmla v19.4s, v21.4s, v29.s[3]
+	MOVD 96(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	MOVD 104(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F22
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	MOVD 112(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F23
+	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	MOVD 120(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
+	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
+	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
+	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
+	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
+	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
+	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
+	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
+	FMOVQ 0(R6), F22
+	FMOVQ 1088(R6), F26
+	FMOVQ 2176(R6), F27
+	FMOVQ 3264(R6), F28
+	FMOVQ 4352(R6), F29
+	WORD $0x4f961304 // fmla v4.4s, v24.4s, v22.s[0]
+	WORD $0x4f9a1308 // fmla v8.4s, v24.4s, v26.s[0]
+	WORD $0x4f9b130c // fmla v12.4s, v24.4s, v27.s[0]
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
+	WORD $0x4fb612e4 // fmla v4.4s, v23.4s, v22.s[1]
+	WORD $0x4fba12e8 // fmla v8.4s, v23.4s, v26.s[1]
+	WORD $0x4fbb12ec // fmla v12.4s, v23.4s, v27.s[1]
+	WORD $0x4fbc12f0 // fmla v16.4s, v23.4s, v28.s[1]
+	WORD $0x4fbd12f4 // fmla v20.4s, v23.4s, v29.s[1]
+	WORD $0x4f961b24 // fmla v4.4s, v25.4s, v22.s[2]
+	WORD $0x4f9a1b28 // fmla v8.4s, v25.4s, v26.s[2]
+	WORD $0x4f9b1b2c // fmla v12.4s, v25.4s, v27.s[2]
+	WORD $0x4f9c1b30 // fmla v16.4s, v25.4s, v28.s[2]
+	WORD $0x4f9d1b34 // fmla v20.4s, v25.4s, v29.s[2]
+	WORD $0x4fb61aa4 // fmla v4.4s, v21.4s, v22.s[3]
+	WORD $0x4fba1aa8 // fmla v8.4s, v21.4s, v26.s[3]
+	WORD $0x4fbb1aac // fmla v12.4s, v21.4s, v27.s[3]
+	WORD $0x4fbc1ab0 // fmla v16.4s, v21.4s, v28.s[3]
+	WORD $0x4fbd1ab4 // fmla v20.4s, v21.4s, v29.s[3]
+	ADD $16, R6, R6
+	ADD $8, R4, R4
+	CMP R7, R4
+	BLT dims_5
+	FSTPQ (F1, F2), 0(R2)
+	FSTPQ (F3, F4), 32(R2)
+	FSTPQ (F5, F6), 512(R2)
+	FSTPQ (F7, F8), 544(R2)
+	FMOVQ F9, 1024(R2)
+	FMOVQ F10, 1040(R2)
+	FMOVQ F11, 1056(R2)
+	FMOVQ F12, 1072(R2)
+	FMOVQ F13, 1536(R2)
+	FMOVQ F14, 1552(R2)
+	FMOVQ F15, 1568(R2)
+	FMOVQ F16, 1584(R2)
+	FMOVQ F17, 2048(R2)
+	FMOVQ F18, 2064(R2)
+	FMOVQ F19, 2080(R2)
+	FMOVQ F20, 2096(R2)
+	ADD $2560, R2, R2
+	ADD $5440, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_5
+	ADD $16, R0, R0
+	CMP $16, R0
+	BLT keys_5
+	B done
+
+after_rows5:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $6, R0
+	BNE after_rows6
+	MOVD $0, R0
+
+keys_6:
+	MOVD p+16(FP), R1
+	MOVD 48(R1), R1
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	MOVD p+16(FP), R2
+	MOVD 0(R2), R2
+	LSL $2, R0, R3
+	ADD R3, R2, R2
+	MOVD p+16(FP), R3
+	MOVD 24(R3), R3
+	MOVD $0, R4
+	MOVD p+16(FP), R5
+	MOVD 104(R5), R5
+
+heads_6:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	VMOV V0.B16, V9.B16
+	VMOV V0.B16, V10.B16
+	VMOV V0.B16, V11.B16
+	VMOV V0.B16, V12.B16
+	MOVD R3, R6
+	MOVD p+16(FP), R7
+	MOVD 120(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R4, R7
+
+dims_6:
+	MOVD p+16(FP), R8
+	MOVD 72(R8), R8
+	AND $63, R4, R9
+	LSR $3, R9, R9
+	ADD R9, R0, R9
+	LSL $3, R9, R9
+	ADD R9, R8, R8
+	MOVD next+8(FP), R9
+	AND $-64, R4, R10
+	ADD R10, R9, R9
+	MOVD cache+0(FP), R10
+	ADD R4, R10, R10
+	MOVD 0(R8), R8
+	ADD R9, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD 0(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	MOVD 8(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	MOVD 16(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	MOVD 24(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
+	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
+	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
+	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
+	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
+	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
+	FMOVQ 0(R6), F14
+	FMOVQ 1088(R6), F18
+	FMOVQ 2176(R6), F19
+	FMOVQ 3264(R6), F20
+	FMOVQ 4352(R6), F21
+	FMOVQ 5440(R6), F22
+	WORD $0x4f8e1201 // fmla v1.4s, v16.4s, v14.s[0]
+	WORD $0x4f921203 // fmla v3.4s, v16.4s, v18.s[0]
+	WORD $0x4f931205 // fmla v5.4s, v16.4s, v19.s[0]
+	WORD $0x4f941207 // fmla v7.4s, v16.4s, v20.s[0]
+	WORD $0x4f951209 // fmla v9.4s, v16.4s, v21.s[0]
+	WORD $0x4f96120b // fmla v11.4s, v16.4s, v22.s[0]
+	WORD $0x4fae11e1 // fmla v1.4s, v15.4s, v14.s[1]
+	WORD $0x4fb211e3 // fmla v3.4s, v15.4s, v18.s[1]
+	WORD $0x4fb311e5 // fmla v5.4s, v15.4s, v19.s[1]
+	WORD $0x4fb411e7 // fmla v7.4s, v15.4s, v20.s[1]
+	WORD $0x4fb511e9 // fmla v9.4s, v15.4s, v21.s[1]
+	WORD $0x4fb611eb // fmla v11.4s, v15.4s, v22.s[1]
+	WORD $0x4f8e1a21 // fmla v1.4s, v17.4s, v14.s[2]
+	WORD $0x4f921a23 // fmla v3.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a25 // fmla v5.4s, v17.4s, v19.s[2]
+	WORD $0x4f941a27 // fmla v7.4s, v17.4s, v20.s[2]
+	WORD $0x4f951a29 // fmla v9.4s, v17.4s, v21.s[2]
+	WORD $0x4f961a2b // fmla v11.4s, v17.4s, v22.s[2]
+	WORD $0x4fae19a1 // fmla v1.4s, v13.4s, v14.s[3]
+	WORD $0x4fb219a3 // fmla v3.4s, v13.4s, v18.s[3]
+	WORD $0x4fb319a5 // fmla v5.4s, v13.4s, v19.s[3]
+	WORD $0x4fb419a7 // fmla v7.4s, v13.4s, v20.s[3]
+	WORD $0x4fb519a9 // fmla v9.4s, v13.4s, v21.s[3]
+	WORD $0x4fb619ab // fmla v11.4s, v13.4s, v22.s[3]
+	MOVD 32(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	MOVD 40(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	MOVD 48(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	MOVD 56(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
+	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
+	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
+	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
+	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
+	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
+	FMOVQ 0(R6), F14
+	FMOVQ 1088(R6), F18
+	FMOVQ 2176(R6), F19
+	FMOVQ 3264(R6), F20
+	FMOVQ 4352(R6), F21
+	FMOVQ 5440(R6), F22
+	WORD $0x4f8e1202 // fmla v2.4s, v16.4s, v14.s[0]
+	WORD $0x4f921204 // fmla v4.4s, v16.4s, v18.s[0]
+	WORD $0x4f931206 // fmla v6.4s, v16.4s, v19.s[0]
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f95120a // fmla v10.4s, v16.4s, v21.s[0]
+	WORD $0x4f96120c // fmla v12.4s, v16.4s, v22.s[0]
+	WORD $0x4fae11e2 // fmla v2.4s, v15.4s, v14.s[1]
+	WORD $0x4fb211e4 // fmla v4.4s, v15.4s, v18.s[1]
+	WORD $0x4fb311e6 // fmla v6.4s, v15.4s, v19.s[1]
+	WORD $0x4fb411e8 // fmla v8.4s, v15.4s, v20.s[1]
+	WORD $0x4fb511ea // fmla v10.4s, v15.4s, v21.s[1]
+	WORD $0x4fb611ec // fmla v12.4s, v15.4s, v22.s[1]
+	WORD $0x4f8e1a22 // fmla v2.4s, v17.4s, v14.s[2]
+	WORD $0x4f921a24 // fmla v4.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a26 // fmla v6.4s, v17.4s, v19.s[2]
+	WORD $0x4f941a28 // fmla v8.4s, v17.4s, v20.s[2]
+	WORD $0x4f951a2a // fmla v10.4s, v17.4s, v21.s[2]
+	WORD $0x4f961a2c // fmla v12.4s, v17.4s, v22.s[2]
+	WORD $0x4fae19a2 // fmla v2.4s, v13.4s, v14.s[3]
+	WORD $0x4fb219a4 // fmla v4.4s, v13.4s, v18.s[3]
+	WORD $0x4fb319a6 // fmla v6.4s, v13.4s, v19.s[3]
+	WORD $0x4fb419a8 // fmla v8.4s, v13.4s, v20.s[3]
+	WORD $0x4fb519aa // fmla v10.4s, v13.4s, v21.s[3]
+	WORD $0x4fb619ac // fmla v12.4s, v13.4s, v22.s[3]
+	ADD $16, R6, R6
+	ADD $8, R4, R4
+	CMP R7, R4
+	BLT dims_6
+	FSTPQ (F1, F2), 0(R2)
+	FSTPQ (F3, F4), 512(R2)
+	FMOVQ F5, 1024(R2)
+	FMOVQ F6, 1040(R2)
+	FMOVQ F7, 1536(R2)
+	FMOVQ F8, 1552(R2)
+	FMOVQ F9, 2048(R2)
+	FMOVQ F10, 2064(R2)
+	FMOVQ F11, 2560(R2)
+	FMOVQ F12, 2576(R2)
+	ADD $3072, R2, R2
+	ADD $6528, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_6
+	ADD $8, R0, R0
+	CMP $16, R0
+	BLT keys_6
+	B done
+
+after_rows6:
+
+done:
+	RET
+
+TEXT ·scoreKeysBF16(SB), NOSPLIT, $0-32
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $1, R0
+	BNE after_rows1
+	MOVD $0, R0
+
+keys:
+	MOVD p+16(FP), R1
+	MOVD 48(R1), R1
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	MOVD p+16(FP), R2
+	MOVD 0(R2), R2
+	LSL $2, R0, R3
+	ADD R3, R2, R2
+	MOVD p+16(FP), R3
+	MOVD 24(R3), R3
+	MOVD $0, R4
+	MOVD p+16(FP), R5
+	MOVD 104(R5), R5
+
+heads:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	MOVD R3, R6
+	MOVD p+16(FP), R7
+	MOVD 120(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R4, R7
+
+dims:
+	MOVD p+16(FP), R8
+	MOVD 72(R8), R8
+	AND $63, R4, R9
+	LSR $2, R9, R9
+	ADD R9, R0, R9
+	LSL $3, R9, R9
+	ADD R9, R8, R8
+	MOVD next+8(FP), R9
+	AND $-64, R4, R10
+	ADD R10, R9, R9
+	MOVD cache+0(FP), R10
+	ADD R4, R10, R10
+	MOVD 0(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 8(R8), R8
+	ADD R9, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD 0(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	MOVD 8(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F6
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	MOVD 16(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	MOVD 24(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F8
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
+	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
+	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
+	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
+	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
+	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
+	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
+	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
+	FMOVQ 0(R6), F6
+	WORD $0x4f861101 // fmla v1.4s, v8.4s, v6.s[0]
+	WORD $0x4fa610e1 // fmla v1.4s, v7.4s, v6.s[1]
+	WORD $0x4f861921 // fmla v1.4s, v9.4s, v6.s[2]
+	WORD $0x4fa618a1 // fmla v1.4s, v5.4s, v6.s[3]
+	MOVD 32(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	MOVD 40(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F6
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	MOVD 48(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	MOVD 56(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F8
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
+	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
+	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
+	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
+	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
+	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
+	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
+	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
+	FMOVQ 0(R6), F6
+	WORD $0x4f861102 // fmla v2.4s, v8.4s, v6.s[0]
+	WORD $0x4fa610e2 // fmla v2.4s, v7.4s, v6.s[1]
+	WORD $0x4f861922 // fmla v2.4s, v9.4s, v6.s[2]
+	WORD $0x4fa618a2 // fmla v2.4s, v5.4s, v6.s[3]
+	MOVD 64(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	MOVD 72(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F6
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	MOVD 80(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	MOVD 88(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F8
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
+	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
+	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
+	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
+	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
+	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
+	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
+	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
+	FMOVQ 0(R6), F6
+	WORD $0x4f861103 // fmla v3.4s, v8.4s, v6.s[0]
+	WORD $0x4fa610e3 // fmla v3.4s, v7.4s, v6.s[1]
+	WORD $0x4f861923 // fmla v3.4s, v9.4s, v6.s[2]
+	WORD $0x4fa618a3 // fmla v3.4s, v5.4s, v6.s[3]
+	MOVD 96(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	MOVD 104(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F6
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	MOVD 112(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	MOVD 120(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F8
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
+	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
+	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
+	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
+	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
+	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
+	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
+	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
+	FMOVQ.P 16(R6), F6
+	WORD $0x4f861104 // fmla v4.4s, v8.4s, v6.s[0]
+	WORD $0x4fa610e4 // fmla v4.4s, v7.4s, v6.s[1]
+	WORD $0x4f861924 // fmla v4.4s, v9.4s, v6.s[2]
+	WORD $0x4fa618a4 // fmla v4.4s, v5.4s, v6.s[3]
+	ADD $8, R4, R4
+	CMP R7, R4
+	BLT dims
+	FSTPQ.P (F1, F2), 512(R2)
+	FSTPQ (F3, F4), -480(R2)
+	ADD $1088, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads
+	ADD $16, R0, R0
+	CMP $16, R0
+	BLT keys
+	B done
+
+after_rows1:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $2, R0
+	BNE after_rows2
+	MOVD $0, R0
+
+keys_2:
+	MOVD p+16(FP), R1
+	MOVD 48(R1), R1
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	MOVD p+16(FP), R2
+	MOVD 0(R2), R2
+	LSL $2, R0, R3
+	ADD R3, R2, R2
+	MOVD p+16(FP), R3
+	MOVD 24(R3), R3
+	MOVD $0, R4
+	MOVD p+16(FP), R5
+	MOVD 104(R5), R5
+
+heads_2:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	MOVD R3, R6
+	MOVD p+16(FP), R7
+	MOVD 120(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R4, R7
+
+dims_2:
+	MOVD p+16(FP), R8
+	MOVD 72(R8), R8
+	AND $63, R4, R9
+	LSR $2, R9, R9
+	ADD R9, R0, R9
+	LSL $3, R9, R9
+	ADD R9, R8, R8
+	MOVD next+8(FP), R9
+	AND $-64, R4, R10
+	ADD R10, R9, R9
+	MOVD cache+0(FP), R10
+	ADD R4, R10, R10
+	MOVD 0(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 8(R8), R8
+	ADD R9, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD 0(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F9
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	MOVD 8(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	MOVD 16(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F11
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	MOVD 24(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F12
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
+	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
+	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
+	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
+	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
+	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
+	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
+	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
+	FMOVQ 0(R6), F10
+	FMOVQ 1088(R6), F14
+	WORD $0x4f8a1181 // fmla v1.4s, v12.4s, v10.s[0]
+	WORD $0x4f8e1185 // fmla v5.4s, v12.4s, v14.s[0]
+	WORD $0x4faa1161 // fmla v1.4s, v11.4s, v10.s[1]
+	WORD $0x4fae1165 // fmla v5.4s, v11.4s, v14.s[1]
+	WORD $0x4f8a19a1 // fmla v1.4s, v13.4s, v10.s[2]
+	WORD $0x4f8e19a5 // fmla v5.4s, v13.4s, v14.s[2]
+	WORD $0x4faa1921 // fmla v1.4s, v9.4s, v10.s[3]
+	WORD $0x4fae1925 // fmla v5.4s, v9.4s, v14.s[3]
+	MOVD 32(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F9
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	MOVD 40(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	MOVD 48(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F11
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	MOVD 56(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F12
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
+	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
+	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
+	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
+	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
+	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
+	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
+	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
+	FMOVQ 0(R6), F10
+	FMOVQ 1088(R6), F14
+	WORD $0x4f8a1182 // fmla v2.4s, v12.4s, v10.s[0]
+	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
+	WORD $0x4faa1162 // fmla v2.4s, v11.4s, v10.s[1]
+	WORD $0x4fae1166 // fmla v6.4s, v11.4s, v14.s[1]
+	WORD $0x4f8a19a2 // fmla v2.4s, v13.4s, v10.s[2]
+	WORD $0x4f8e19a6 // fmla v6.4s, v13.4s, v14.s[2]
+	WORD $0x4faa1922 // fmla v2.4s, v9.4s, v10.s[3]
+	WORD $0x4fae1926 // fmla v6.4s, v9.4s, v14.s[3]
+	MOVD 64(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F9
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	MOVD 72(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	MOVD 80(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F11
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	MOVD 88(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F12
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
+	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
+	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
+	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
+	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
+	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
+	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
+	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
+	FMOVQ 0(R6), F10
+	FMOVQ 1088(R6), F14
+	WORD $0x4f8a1183 // fmla v3.4s, v12.4s, v10.s[0]
+	WORD $0x4f8e1187 // fmla v7.4s, v12.4s, v14.s[0]
+	WORD $0x4faa1163 // fmla v3.4s, v11.4s, v10.s[1]
+	WORD $0x4fae1167 // fmla v7.4s, v11.4s, v14.s[1]
+	WORD $0x4f8a19a3 // fmla v3.4s, v13.4s, v10.s[2]
+	WORD $0x4f8e19a7 // fmla v7.4s, v13.4s, v14.s[2]
+	WORD $0x4faa1923 // fmla v3.4s, v9.4s, v10.s[3]
+	WORD $0x4fae1927 // fmla v7.4s, v9.4s, v14.s[3]
+	MOVD 96(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F9
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	MOVD 104(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	MOVD 112(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F11
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	MOVD 120(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F12
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
+	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
+	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
+	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
+	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
+	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
+	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
+	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
+	FMOVQ 0(R6), F10
+	FMOVQ 1088(R6), F14
+	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
+	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
+	WORD $0x4faa1164 // fmla v4.4s, v11.4s, v10.s[1]
+	WORD $0x4fae1168 // fmla v8.4s, v11.4s, v14.s[1]
+	WORD $0x4f8a19a4 // fmla v4.4s, v13.4s, v10.s[2]
+	WORD $0x4f8e19a8 // fmla v8.4s, v13.4s, v14.s[2]
+	WORD $0x4faa1924 // fmla v4.4s, v9.4s, v10.s[3]
+	WORD $0x4fae1928 // fmla v8.4s, v9.4s, v14.s[3]
+	ADD $16, R6, R6
+	ADD $8, R4, R4
+	CMP R7, R4
+	BLT dims_2
+	FSTPQ (F1, F2), 0(R2)
+	FSTPQ (F3, F4), 32(R2)
+	FSTPQ (F5, F6), 512(R2)
+	FSTPQ (F7, F8), 544(R2)
+	ADD $1024, R2, R2
+	ADD $2176, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_2
+	ADD $16, R0, R0
+	CMP $16, R0
+	BLT keys_2
+	B done
+
+after_rows2:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $3, R0
+	BNE after_rows3
+	MOVD $0, R0
+
+keys_3:
+	MOVD p+16(FP), R1
+	MOVD 48(R1), R1
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	MOVD p+16(FP), R2
+	MOVD 0(R2), R2
+	LSL $2, R0, R3
+	ADD R3, R2, R2
+	MOVD p+16(FP), R3
+	MOVD 24(R3), R3
+	MOVD $0, R4
+	MOVD p+16(FP), R5
+	MOVD 104(R5), R5
+
+heads_3:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	VMOV V0.B16, V9.B16
+	VMOV V0.B16, V10.B16
+	VMOV V0.B16, V11.B16
+	VMOV V0.B16, V12.B16
+	MOVD R3, R6
+	MOVD p+16(FP), R7
+	MOVD 120(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R4, R7
+
+dims_3:
+	MOVD p+16(FP), R8
+	MOVD 72(R8), R8
+	AND $63, R4, R9
+	LSR $2, R9, R9
+	ADD R9, R0, R9
+	LSL $3, R9, R9
+	ADD R9, R8, R8
+	MOVD next+8(FP), R9
+	AND $-64, R4, R10
+	ADD R10, R9, R9
+	MOVD cache+0(FP), R10
+	ADD R4, R10, R10
+	MOVD 0(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 8(R8), R8
+	ADD R9, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD 0(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F13
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	MOVD 8(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F14
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	MOVD 16(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	MOVD 24(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
+	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
+	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
+	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
+	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
+	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
+	FMOVQ 0(R6), F14
+	FMOVQ 1088(R6), F18
+	FMOVQ 2176(R6), F19
+	WORD $0x4f8e1201 // fmla v1.4s, v16.4s, v14.s[0]
+	WORD $0x4f921205 // fmla v5.4s, v16.4s, v18.s[0]
+	WORD $0x4f931209 // fmla v9.4s, v16.4s, v19.s[0]
+	WORD $0x4fae11e1 // fmla v1.4s, v15.4s, v14.s[1]
+	WORD $0x4fb211e5 // fmla v5.4s, v15.4s, v18.s[1]
+	WORD $0x4fb311e9 // fmla v9.4s, v15.4s, v19.s[1]
+	WORD $0x4f8e1a21 // fmla v1.4s, v17.4s, v14.s[2]
+	WORD $0x4f921a25 // fmla v5.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a29 // fmla v9.4s, v17.4s, v19.s[2]
+	WORD $0x4fae19a1 // fmla v1.4s, v13.4s, v14.s[3]
+	WORD $0x4fb219a5 // fmla v5.4s, v13.4s, v18.s[3]
+	WORD $0x4fb319a9 // fmla v9.4s, v13.4s, v19.s[3]
+	MOVD 32(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F13
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	MOVD 40(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F14
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	MOVD 48(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	MOVD 56(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
+	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
+	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
+	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
+	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
+	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
+	FMOVQ 0(R6), F14
+	FMOVQ 1088(R6), F18
+	FMOVQ 2176(R6), F19
+	WORD $0x4f8e1202 // fmla v2.4s, v16.4s, v14.s[0]
+	WORD $0x4f921206 // fmla v6.4s, v16.4s, v18.s[0]
+	WORD $0x4f93120a // fmla v10.4s, v16.4s, v19.s[0]
+	WORD $0x4fae11e2 // fmla v2.4s, v15.4s, v14.s[1]
+	WORD $0x4fb211e6 // fmla v6.4s, v15.4s, v18.s[1]
+	WORD $0x4fb311ea // fmla v10.4s, v15.4s, v19.s[1]
+	WORD $0x4f8e1a22 // fmla v2.4s, v17.4s, v14.s[2]
+	WORD $0x4f921a26 // fmla v6.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a2a // fmla v10.4s, v17.4s, v19.s[2]
+	WORD $0x4fae19a2 // fmla v2.4s, v13.4s, v14.s[3]
+	WORD $0x4fb219a6 // fmla v6.4s, v13.4s, v18.s[3]
+	WORD $0x4fb319aa // fmla v10.4s, v13.4s, v19.s[3]
+	MOVD 64(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F13
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	MOVD 72(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F14
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	MOVD 80(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	MOVD 88(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
+	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
+	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
+	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
+	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
+	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
+	FMOVQ 0(R6), F14
+	FMOVQ 1088(R6), F18
+	FMOVQ 2176(R6), F19
+	WORD $0x4f8e1203 // fmla v3.4s, v16.4s, v14.s[0]
+	WORD $0x4f921207 // fmla v7.4s, v16.4s, v18.s[0]
+	WORD $0x4f93120b // fmla v11.4s, v16.4s, v19.s[0]
+	WORD $0x4fae11e3 // fmla v3.4s, v15.4s, v14.s[1]
+	WORD $0x4fb211e7 // fmla v7.4s, v15.4s, v18.s[1]
+	WORD $0x4fb311eb // fmla v11.4s, v15.4s, v19.s[1]
+	WORD $0x4f8e1a23 // fmla v3.4s, v17.4s, v14.s[2]
+	WORD $0x4f921a27 // fmla v7.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a2b // fmla v11.4s, v17.4s, v19.s[2]
+	WORD $0x4fae19a3 // fmla v3.4s, v13.4s, v14.s[3]
+	WORD $0x4fb219a7 // fmla v7.4s, v13.4s, v18.s[3]
+	WORD $0x4fb319ab // fmla v11.4s, v13.4s, v19.s[3]
+	MOVD 96(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F13
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	MOVD 104(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F14
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	MOVD 112(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	MOVD 120(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
+	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
+	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
+	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
+	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
+	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
+	FMOVQ 0(R6), F14
+	FMOVQ 1088(R6), F18
+	FMOVQ 2176(R6), F19
+	WORD $0x4f8e1204 // fmla v4.4s, v16.4s, v14.s[0]
+	WORD $0x4f921208 // fmla v8.4s, v16.4s, v18.s[0]
+	WORD $0x4f93120c // fmla v12.4s, v16.4s, v19.s[0]
+	WORD $0x4fae11e4 // fmla v4.4s, v15.4s, v14.s[1]
+	WORD $0x4fb211e8 // fmla v8.4s, v15.4s, v18.s[1]
+	WORD $0x4fb311ec // fmla v12.4s, v15.4s, v19.s[1]
+	WORD $0x4f8e1a24 // fmla v4.4s, v17.4s, v14.s[2]
+	WORD $0x4f921a28 // fmla v8.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a2c // fmla v12.4s, v17.4s, v19.s[2]
+	WORD $0x4fae19a4 // fmla v4.4s, v13.4s, v14.s[3]
+	WORD $0x4fb219a8 // fmla v8.4s, v13.4s, v18.s[3]
+	WORD $0x4fb319ac // fmla v12.4s, v13.4s, v19.s[3]
+	ADD $16, R6, R6
+	ADD $8, R4, R4
+	CMP R7, R4
+	BLT dims_3
+	FSTPQ (F1, F2), 0(R2)
+	FSTPQ (F3, F4), 32(R2)
+	FSTPQ (F5, F6), 512(R2)
+	FSTPQ (F7, F8), 544(R2)
+	FMOVQ F9, 1024(R2)
+	FMOVQ F10, 1040(R2)
+	FMOVQ F11, 1056(R2)
+	FMOVQ F12, 1072(R2)
+	ADD $1536, R2, R2
+	ADD $3264, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_3
+	ADD $16, R0, R0
+	CMP $16, R0
+	BLT keys_3
+	B done
+
+after_rows3:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $4, R0
+	BNE after_rows4
+	MOVD $0, R0
+
+keys_4:
+	MOVD p+16(FP), R1
+	MOVD 48(R1), R1
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	MOVD p+16(FP), R2
+	MOVD 0(R2), R2
+	LSL $2, R0, R3
+	ADD R3, R2, R2
+	MOVD p+16(FP), R3
+	MOVD 24(R3), R3
+	MOVD $0, R4
+	MOVD p+16(FP), R5
+	MOVD 104(R5), R5
+
+heads_4:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	VMOV V0.B16, V9.B16
+	VMOV V0.B16, V10.B16
+	VMOV V0.B16, V11.B16
+	VMOV V0.B16, V12.B16
+	VMOV V0.B16, V13.B16
+	VMOV V0.B16, V14.B16
+	VMOV V0.B16, V15.B16
+	VMOV V0.B16, V16.B16
+	MOVD R3, R6
+	MOVD p+16(FP), R7
+	MOVD 120(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R4, R7
+
+dims_4:
+	MOVD p+16(FP), R8
+	MOVD 72(R8), R8
+	AND $63, R4, R9
+	LSR $2, R9, R9
+	ADD R9, R0, R9
+	LSL $3, R9, R9
+	ADD R9, R8, R8
+	MOVD next+8(FP), R9
+	AND $-64, R4, R10
+	ADD R10, R9, R9
+	MOVD cache+0(FP), R10
+	ADD R4, R10, R10
+	MOVD 0(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 8(R8), R8
+	ADD R9, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD 0(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	MOVD 8(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	MOVD 16(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	MOVD 24(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
+	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
+	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
+	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
+	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
+	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
+	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
+	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
+	FMOVQ 0(R6), F18
+	FMOVQ 1088(R6), F22
+	FMOVQ 2176(R6), F23
+	FMOVQ 3264(R6), F24
+	WORD $0x4f921281 // fmla v1.4s, v20.4s, v18.s[0]
+	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
+	WORD $0x4f971289 // fmla v9.4s, v20.4s, v23.s[0]
+	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
+	WORD $0x4fb21261 // fmla v1.4s, v19.4s, v18.s[1]
+	WORD $0x4fb61265 // fmla v5.4s, v19.4s, v22.s[1]
+	WORD $0x4fb71269 // fmla v9.4s, v19.4s, v23.s[1]
+	WORD $0x4fb8126d // fmla v13.4s, v19.4s, v24.s[1]
+	WORD $0x4f921aa1 // fmla v1.4s, v21.4s, v18.s[2]
+	WORD $0x4f961aa5 // fmla v5.4s, v21.4s, v22.s[2]
+	WORD $0x4f971aa9 // fmla v9.4s, v21.4s, v23.s[2]
+	WORD $0x4f981aad // fmla v13.4s, v21.4s, v24.s[2]
+	WORD $0x4fb21a21 // fmla v1.4s, v17.4s, v18.s[3]
+	WORD $0x4fb61a25 // fmla v5.4s, v17.4s, v22.s[3]
+	WORD $0x4fb71a29 // fmla v9.4s, v17.4s, v23.s[3]
+	WORD $0x4fb81a2d // fmla v13.4s, v17.4s, v24.s[3]
+	MOVD 32(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	MOVD 40(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	MOVD 48(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	MOVD 56(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
+	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
+	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
+	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
+	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
+	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
+	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
+	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
+	FMOVQ 0(R6), F18
+	FMOVQ 1088(R6), F22
+	FMOVQ 2176(R6), F23
+	FMOVQ 3264(R6), F24
+	WORD $0x4f921282 // fmla v2.4s, v20.4s, v18.s[0]
+	WORD $0x4f961286 // fmla v6.4s, v20.4s, v22.s[0]
+	WORD $0x4f97128a // fmla v10.4s, v20.4s, v23.s[0]
+	WORD $0x4f98128e // fmla v14.4s, v20.4s, v24.s[0]
+	WORD $0x4fb21262 // fmla v2.4s, v19.4s, v18.s[1]
+	WORD $0x4fb61266 // fmla v6.4s, v19.4s, v22.s[1]
+	WORD $0x4fb7126a // fmla v10.4s, v19.4s, v23.s[1]
+	WORD $0x4fb8126e // fmla v14.4s, v19.4s, v24.s[1]
+	WORD $0x4f921aa2 // fmla v2.4s, v21.4s, v18.s[2]
+	WORD $0x4f961aa6 // fmla v6.4s, v21.4s, v22.s[2]
+	WORD $0x4f971aaa // fmla v10.4s, v21.4s, v23.s[2]
+	WORD $0x4f981aae // fmla v14.4s, v21.4s, v24.s[2]
+	WORD $0x4fb21a22 // fmla v2.4s, v17.4s, v18.s[3]
+	WORD $0x4fb61a26 // fmla v6.4s, v17.4s, v22.s[3]
+	WORD $0x4fb71a2a // fmla v10.4s, v17.4s, v23.s[3]
+	WORD $0x4fb81a2e // fmla v14.4s, v17.4s, v24.s[3]
+	MOVD 64(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	MOVD 72(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	MOVD 80(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	MOVD 88(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
+	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
+	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
+	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
+	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
+	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
+	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
+	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
+	FMOVQ 0(R6), F18
+	FMOVQ 1088(R6), F22
+	FMOVQ 2176(R6), F23
+	FMOVQ 3264(R6), F24
+	WORD $0x4f921283 // fmla v3.4s, v20.4s, v18.s[0]
+	WORD $0x4f961287 // fmla v7.4s, v20.4s, v22.s[0]
+	WORD $0x4f97128b // fmla v11.4s, v20.4s, v23.s[0]
+	WORD $0x4f98128f // fmla v15.4s, v20.4s, v24.s[0]
+	WORD $0x4fb21263 // fmla v3.4s, v19.4s, v18.s[1]
+	WORD $0x4fb61267 // fmla v7.4s, v19.4s, v22.s[1]
+	WORD $0x4fb7126b // fmla v11.4s, v19.4s, v23.s[1]
+	WORD $0x4fb8126f // fmla v15.4s, v19.4s, v24.s[1]
+	WORD $0x4f921aa3 // fmla v3.4s, v21.4s, v18.s[2]
+	WORD $0x4f961aa7 // fmla v7.4s, v21.4s, v22.s[2]
+	WORD $0x4f971aab // fmla v11.4s, v21.4s, v23.s[2]
+	WORD $0x4f981aaf // fmla v15.4s, v21.4s, v24.s[2]
+	WORD $0x4fb21a23 // fmla v3.4s, v17.4s, v18.s[3]
+	WORD $0x4fb61a27 // fmla v7.4s, v17.4s, v22.s[3]
+	WORD $0x4fb71a2b // fmla v11.4s, v17.4s, v23.s[3]
+	WORD $0x4fb81a2f // fmla v15.4s, v17.4s, v24.s[3]
+	MOVD 96(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	MOVD 104(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	MOVD 112(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	MOVD 120(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
+	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
+	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
+	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
+	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
+	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
+	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
+	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
+	FMOVQ 0(R6), F18
+	FMOVQ 1088(R6), F22
+	FMOVQ 2176(R6), F23
+	FMOVQ 3264(R6), F24
+	WORD $0x4f921284 // fmla v4.4s, v20.4s, v18.s[0]
+	WORD $0x4f961288 // fmla v8.4s, v20.4s, v22.s[0]
+	WORD $0x4f97128c // fmla v12.4s, v20.4s, v23.s[0]
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4fb21264 // fmla v4.4s, v19.4s, v18.s[1]
+	WORD $0x4fb61268 // fmla v8.4s, v19.4s, v22.s[1]
+	WORD $0x4fb7126c // fmla v12.4s, v19.4s, v23.s[1]
+	WORD $0x4fb81270 // fmla v16.4s, v19.4s, v24.s[1]
+	WORD $0x4f921aa4 // fmla v4.4s, v21.4s, v18.s[2]
+	WORD $0x4f961aa8 // fmla v8.4s, v21.4s, v22.s[2]
+	WORD $0x4f971aac // fmla v12.4s, v21.4s, v23.s[2]
+	WORD $0x4f981ab0 // fmla v16.4s, v21.4s, v24.s[2]
+	WORD $0x4fb21a24 // fmla v4.4s, v17.4s, v18.s[3]
+	WORD $0x4fb61a28 // fmla v8.4s, v17.4s, v22.s[3]
+	WORD $0x4fb71a2c // fmla v12.4s, v17.4s, v23.s[3]
+	WORD $0x4fb81a30 // fmla v16.4s, v17.4s, v24.s[3]
+	ADD $16, R6, R6
+	ADD $8, R4, R4
+	CMP R7, R4
+	BLT dims_4
+	FSTPQ (F1, F2), 0(R2)
+	FSTPQ (F3, F4), 32(R2)
+	FSTPQ (F5, F6), 512(R2)
+	FSTPQ (F7, F8), 544(R2)
+	FMOVQ F9, 1024(R2)
+	FMOVQ F10, 1040(R2)
+	FMOVQ F11, 1056(R2)
+	FMOVQ F12, 1072(R2)
+	FMOVQ F13, 1536(R2)
+	FMOVQ F14, 1552(R2)
+	FMOVQ F15, 1568(R2)
+	FMOVQ F16, 1584(R2)
+	ADD $2048, R2, R2
+	ADD $4352, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_4
+	ADD $16, R0, R0
+	CMP $16, R0
+	BLT keys_4
+	B done
+
+after_rows4:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $5, R0
+	BNE after_rows5
+	MOVD $0, R0
+
+keys_5:
+	MOVD p+16(FP), R1
+	MOVD 48(R1), R1
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	MOVD p+16(FP), R2
+	MOVD 0(R2), R2
+	LSL $2, R0, R3
+	ADD R3, R2, R2
+	MOVD p+16(FP), R3
+	MOVD 24(R3), R3
+	MOVD $0, R4
+	MOVD p+16(FP), R5
+	MOVD 104(R5), R5
+
+heads_5:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	VMOV V0.B16, V9.B16
+	VMOV V0.B16, V10.B16
+	VMOV V0.B16, V11.B16
+	VMOV V0.B16, V12.B16
+	VMOV V0.B16, V13.B16
+	VMOV V0.B16, V14.B16
+	VMOV V0.B16, V15.B16
+	VMOV V0.B16, V16.B16
+	VMOV V0.B16, V17.B16
+	VMOV V0.B16, V18.B16
+	VMOV V0.B16, V19.B16
+	VMOV V0.B16, V20.B16
+	MOVD R3, R6
+	MOVD p+16(FP), R7
+	MOVD 120(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R4, R7
+
+dims_5:
+	MOVD p+16(FP), R8
+	MOVD 72(R8), R8
+	AND $63, R4, R9
+	LSR $2, R9, R9
+	ADD R9, R0, R9
+	LSL $3, R9, R9
+	ADD R9, R8, R8
+	MOVD next+8(FP), R9
+	AND $-64, R4, R10
+	ADD R10, R9, R9
+	MOVD cache+0(FP), R10
+	ADD R4, R10, R10
+	MOVD 0(R8), R11
+	ADD R9, R11, R11
+	PRFM 0(R11), PLDL1KEEP
+	MOVD 8(R8), R8
+	ADD R9, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD 0(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	MOVD 8(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F22
+	WORD $0x2e613ad6 // shll v22.4s, v22.4h, #16
+	MOVD 16(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F23
+	WORD $0x2e613af7 // shll v23.4s, v23.4h, #16
+	MOVD 24(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F24
+	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
+	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
+	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
+	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
+	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
+	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
+	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
+	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
+	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
+	FMOVQ 0(R6), F22
+	FMOVQ 1088(R6), F26
+	FMOVQ 2176(R6), F27
+	FMOVQ 3264(R6), F28
+	FMOVQ 4352(R6), F29
+	WORD $0x4f961301 // fmla v1.4s, v24.4s, v22.s[0]
+	WORD $0x4f9a1305 // fmla v5.4s, v24.4s, v26.s[0]
+	WORD $0x4f9b1309 // fmla v9.4s, v24.4s, v27.s[0]
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9d1311 // fmla v17.4s, v24.4s, v29.s[0]
+	WORD $0x4fb612e1 // fmla v1.4s, v23.4s, v22.s[1]
+	WORD $0x4fba12e5 // fmla v5.4s, v23.4s, v26.s[1]
+	WORD $0x4fbb12e9 // fmla v9.4s, v23.4s, v27.s[1]
+	WORD $0x4fbc12ed // fmla v13.4s, v23.4s, v28.s[1]
+	WORD $0x4fbd12f1 // fmla v17.4s, v23.4s, v29.s[1]
+	WORD $0x4f961b21 // fmla v1.4s, v25.4s, v22.s[2]
+	WORD $0x4f9a1b25 // fmla v5.4s, v25.4s, v26.s[2]
+	WORD $0x4f9b1b29 // fmla v9.4s, v25.4s, v27.s[2]
+	WORD $0x4f9c1b2d // fmla v13.4s, v25.4s, v28.s[2]
+	WORD $0x4f9d1b31 // fmla v17.4s, v25.4s, v29.s[2]
+	WORD $0x4fb61aa1 // fmla v1.4s, v21.4s, v22.s[3]
+	WORD $0x4fba1aa5 // fmla v5.4s, v21.4s, v26.s[3]
+	WORD $0x4fbb1aa9 // fmla v9.4s, v21.4s, v27.s[3]
+	WORD $0x4fbc1aad // fmla v13.4s, v21.4s, v28.s[3]
+	WORD $0x4fbd1ab1 // fmla v17.4s, v21.4s, v29.s[3]
+	MOVD 32(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	MOVD 40(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F22
+	WORD $0x2e613ad6 // shll v22.4s, v22.4h, #16
+	MOVD 48(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F23
+	WORD $0x2e613af7 // shll v23.4s, v23.4h, #16
+	MOVD 56(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F24
+	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
+	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
+	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
+	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
+	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
+	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
+	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
+	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
+	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
+	FMOVQ 0(R6), F22
+	FMOVQ 1088(R6), F26
+	FMOVQ 2176(R6), F27
+	FMOVQ 3264(R6), F28
+	FMOVQ 4352(R6), F29
+	WORD $0x4f961302 // fmla v2.4s, v24.4s, v22.s[0]
+	WORD $0x4f9a1306 // fmla v6.4s, v24.4s, v26.s[0]
+	WORD $0x4f9b130a // fmla v10.4s, v24.4s, v27.s[0]
+	WORD $0x4f9c130e // fmla v14.4s, v24.4s, v28.s[0]
+	WORD $0x4f9d1312 // fmla v18.4s, v24.4s, v29.s[0]
+	WORD $0x4fb612e2 // fmla v2.4s, v23.4s, v22.s[1]
+	WORD $0x4fba12e6 // fmla v6.4s, v23.4s, v26.s[1]
+	WORD $0x4fbb12ea // fmla v10.4s, v23.4s, v27.s[1]
+	WORD $0x4fbc12ee // fmla v14.4s, v23.4s, v28.s[1]
+	WORD $0x4fbd12f2 // fmla v18.4s, v23.4s, v29.s[1]
+	WORD $0x4f961b22 // fmla v2.4s, v25.4s, v22.s[2]
+	WORD $0x4f9a1b26 // fmla v6.4s, v25.4s, v26.s[2]
+	WORD $0x4f9b1b2a // fmla v10.4s, v25.4s, v27.s[2]
+	WORD $0x4f9c1b2e // fmla v14.4s, v25.4s, v28.s[2]
+	WORD $0x4f9d1b32 // fmla v18.4s, v25.4s, v29.s[2]
+	WORD $0x4fb61aa2 // fmla v2.4s, v21.4s, v22.s[3]
+	WORD $0x4fba1aa6 // fmla v6.4s, v21.4s, v26.s[3]
+	WORD $0x4fbb1aaa // fmla v10.4s, v21.4s, v27.s[3]
+	WORD $0x4fbc1aae // fmla v14.4s, v21.4s, v28.s[3]
+	WORD $0x4fbd1ab2 // fmla v18.4s, v21.4s, v29.s[3]
+	MOVD 64(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	MOVD 72(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F22
+	WORD $0x2e613ad6 // shll v22.4s, v22.4h, #16
+	MOVD 80(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F23
+	WORD $0x2e613af7 // shll v23.4s, v23.4h, #16
+	MOVD 88(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F24
+	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
+	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
+	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
+	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
+	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
+	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
+	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
+	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
+	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
+	FMOVQ 0(R6), F22
+	FMOVQ 1088(R6), F26
+	FMOVQ 2176(R6), F27
+	FMOVQ 3264(R6), F28
+	FMOVQ 4352(R6), F29
+	WORD $0x4f961303 // fmla v3.4s, v24.4s, v22.s[0]
+	WORD $0x4f9a1307 // fmla v7.4s, v24.4s, v26.s[0]
+	WORD $0x4f9b130b // fmla v11.4s, v24.4s, v27.s[0]
+	WORD $0x4f9c130f // fmla v15.4s, v24.4s, v28.s[0]
+	WORD $0x4f9d1313 // fmla v19.4s, v24.4s, v29.s[0]
+	WORD $0x4fb612e3 // fmla v3.4s, v23.4s, v22.s[1]
+	WORD $0x4fba12e7 // fmla v7.4s, v23.4s, v26.s[1]
+	WORD $0x4fbb12eb // fmla v11.4s, v23.4s, v27.s[1]
+	WORD $0x4fbc12ef // fmla v15.4s, v23.4s, v28.s[1]
+	WORD $0x4fbd12f3 // fmla v19.4s, v23.4s, v29.s[1]
+	WORD $0x4f961b23 // fmla v3.4s, v25.4s, v22.s[2]
+	WORD $0x4f9a1b27 // fmla v7.4s, v25.4s, v26.s[2]
+	WORD $0x4f9b1b2b // fmla v11.4s, v25.4s, v27.s[2]
+	WORD $0x4f9c1b2f // fmla v15.4s, v25.4s, v28.s[2]
+	WORD $0x4f9d1b33 // fmla v19.4s, v25.4s, v29.s[2]
+	WORD $0x4fb61aa3 // fmla v3.4s, v21.4s, v22.s[3]
+	WORD $0x4fba1aa7 // fmla v7.4s, v21.4s, v26.s[3]
+	WORD $0x4fbb1aab // fmla v11.4s, v21.4s, v27.s[3]
+	WORD $0x4fbc1aaf // fmla v15.4s, v21.4s, v28.s[3]
+	WORD $0x4fbd1ab3 // fmla v19.4s, v21.4s, v29.s[3]
+	MOVD 96(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	MOVD 104(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F22
+	WORD $0x2e613ad6 // shll v22.4s, v22.4h, #16
+	MOVD 112(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F23
+	WORD $0x2e613af7 // shll v23.4s, v23.4h, #16
+	MOVD 120(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F24
+	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
+	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
+	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
+	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
+	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
+	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
+	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
+	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
+	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
+	FMOVQ 0(R6), F22
+	FMOVQ 1088(R6), F26
+	FMOVQ 2176(R6), F27
+	FMOVQ 3264(R6), F28
+	FMOVQ 4352(R6), F29
+	WORD $0x4f961304 // fmla v4.4s, v24.4s, v22.s[0]
+	WORD $0x4f9a1308 // fmla v8.4s, v24.4s, v26.s[0]
+	WORD $0x4f9b130c // fmla v12.4s, v24.4s, v27.s[0]
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
+	WORD $0x4fb612e4 // fmla v4.4s, v23.4s, v22.s[1]
+	WORD $0x4fba12e8 // fmla v8.4s, v23.4s, v26.s[1]
+	WORD $0x4fbb12ec // fmla v12.4s, v23.4s, v27.s[1]
+	WORD $0x4fbc12f0 // fmla v16.4s, v23.4s, v28.s[1]
+	WORD $0x4fbd12f4 // fmla v20.4s, v23.4s, v29.s[1]
+	WORD $0x4f961b24 // fmla v4.4s, v25.4s, v22.s[2]
+	WORD $0x4f9a1b28 // fmla v8.4s, v25.4s, v26.s[2]
+	WORD $0x4f9b1b2c // fmla v12.4s, v25.4s, v27.s[2]
+	WORD $0x4f9c1b30 // fmla v16.4s, v25.4s, v28.s[2]
+	WORD $0x4f9d1b34 // fmla v20.4s, v25.4s, v29.s[2]
+	WORD $0x4fb61aa4 // fmla v4.4s, v21.4s, v22.s[3]
+	WORD $0x4fba1aa8 // fmla v8.4s, v21.4s, v26.s[3]
+	WORD $0x4fbb1aac // fmla v12.4s, v21.4s, v27.s[3]
+	WORD $0x4fbc1ab0 // fmla v16.4s, v21.4s, v28.s[3]
+	WORD $0x4fbd1ab4 // fmla v20.4s, v21.4s, v29.s[3]
+	ADD $16, R6, R6
+	ADD $8, R4, R4
+	CMP R7, R4
+	BLT dims_5
+	FSTPQ (F1, F2), 0(R2)
+	FSTPQ (F3, F4), 32(R2)
+	FSTPQ (F5, F6), 512(R2)
+	FSTPQ (F7, F8), 544(R2)
+	FMOVQ F9, 1024(R2)
+	FMOVQ F10, 1040(R2)
+	FMOVQ F11, 1056(R2)
+	FMOVQ F12, 1072(R2)
+	FMOVQ F13, 1536(R2)
+	FMOVQ F14, 1552(R2)
+	FMOVQ F15, 1568(R2)
+	FMOVQ F16, 1584(R2)
+	FMOVQ F17, 2048(R2)
+	FMOVQ F18, 2064(R2)
+	FMOVQ F19, 2080(R2)
+	FMOVQ F20, 2096(R2)
+	ADD $2560, R2, R2
+	ADD $5440, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_5
+	ADD $16, R0, R0
+	CMP $16, R0
+	BLT keys_5
+	B done
+
+after_rows5:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $6, R0
+	BNE after_rows6
+	MOVD $0, R0
+
+keys_6:
+	MOVD p+16(FP), R1
+	MOVD 48(R1), R1
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	MOVD p+16(FP), R2
+	MOVD 0(R2), R2
+	LSL $2, R0, R3
+	ADD R3, R2, R2
+	MOVD p+16(FP), R3
+	MOVD 24(R3), R3
+	MOVD $0, R4
+	MOVD p+16(FP), R5
+	MOVD 104(R5), R5
+
+heads_6:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	VMOV V0.B16, V9.B16
+	VMOV V0.B16, V10.B16
+	VMOV V0.B16, V11.B16
+	VMOV V0.B16, V12.B16
+	MOVD R3, R6
+	MOVD p+16(FP), R7
+	MOVD 120(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R4, R7
+
+dims_6:
+	MOVD p+16(FP), R8
+	MOVD 72(R8), R8
+	AND $63, R4, R9
+	LSR $3, R9, R9
+	ADD R9, R0, R9
+	LSL $3, R9, R9
+	ADD R9, R8, R8
+	MOVD next+8(FP), R9
+	AND $-64, R4, R10
+	ADD R10, R9, R9
+	MOVD cache+0(FP), R10
+	ADD R4, R10, R10
+	MOVD 0(R8), R8
+	ADD R9, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD 0(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F13
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	MOVD 8(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F14
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	MOVD 16(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	MOVD 24(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
+	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
+	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
+	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
+	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
+	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
+	FMOVQ 0(R6), F14
+	FMOVQ 1088(R6), F18
+	FMOVQ 2176(R6), F19
+	FMOVQ 3264(R6), F20
+	FMOVQ 4352(R6), F21
+	FMOVQ 5440(R6), F22
+	WORD $0x4f8e1201 // fmla v1.4s, v16.4s, v14.s[0]
+	WORD $0x4f921203 // fmla v3.4s, v16.4s, v18.s[0]
+	WORD $0x4f931205 // fmla v5.4s, v16.4s, v19.s[0]
+	WORD $0x4f941207 // fmla v7.4s, v16.4s, v20.s[0]
+	WORD $0x4f951209 // fmla v9.4s, v16.4s, v21.s[0]
+	WORD $0x4f96120b // fmla v11.4s, v16.4s, v22.s[0]
+	WORD $0x4fae11e1 // fmla v1.4s, v15.4s, v14.s[1]
+	WORD $0x4fb211e3 // fmla v3.4s, v15.4s, v18.s[1]
+	WORD $0x4fb311e5 // fmla v5.4s, v15.4s, v19.s[1]
+	WORD $0x4fb411e7 // fmla v7.4s, v15.4s, v20.s[1]
+	WORD $0x4fb511e9 // fmla v9.4s, v15.4s, v21.s[1]
+	WORD $0x4fb611eb // fmla v11.4s, v15.4s, v22.s[1]
+	WORD $0x4f8e1a21 // fmla v1.4s, v17.4s, v14.s[2]
+	WORD $0x4f921a23 // fmla v3.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a25 // fmla v5.4s, v17.4s, v19.s[2]
+	WORD $0x4f941a27 // fmla v7.4s, v17.4s, v20.s[2]
+	WORD $0x4f951a29 // fmla v9.4s, v17.4s, v21.s[2]
+	WORD $0x4f961a2b // fmla v11.4s, v17.4s, v22.s[2]
+	WORD $0x4fae19a1 // fmla v1.4s, v13.4s, v14.s[3]
+	WORD $0x4fb219a3 // fmla v3.4s, v13.4s, v18.s[3]
+	WORD $0x4fb319a5 // fmla v5.4s, v13.4s, v19.s[3]
+	WORD $0x4fb419a7 // fmla v7.4s, v13.4s, v20.s[3]
+	WORD $0x4fb519a9 // fmla v9.4s, v13.4s, v21.s[3]
+	WORD $0x4fb619ab // fmla v11.4s, v13.4s, v22.s[3]
+	MOVD 32(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F13
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	MOVD 40(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F14
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	MOVD 48(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	MOVD 56(R1), R8
+	ADD R10, R8, R8
+	FMOVD 0(R8), F16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
+	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
+	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
+	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
+	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
+	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
+	FMOVQ 0(R6), F14
+	FMOVQ 1088(R6), F18
+	FMOVQ 2176(R6), F19
+	FMOVQ 3264(R6), F20
+	FMOVQ 4352(R6), F21
+	FMOVQ 5440(R6), F22
+	WORD $0x4f8e1202 // fmla v2.4s, v16.4s, v14.s[0]
+	WORD $0x4f921204 // fmla v4.4s, v16.4s, v18.s[0]
+	WORD $0x4f931206 // fmla v6.4s, v16.4s, v19.s[0]
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f95120a // fmla v10.4s, v16.4s, v21.s[0]
+	WORD $0x4f96120c // fmla v12.4s, v16.4s, v22.s[0]
+	WORD $0x4fae11e2 // fmla v2.4s, v15.4s, v14.s[1]
+	WORD $0x4fb211e4 // fmla v4.4s, v15.4s, v18.s[1]
+	WORD $0x4fb311e6 // fmla v6.4s, v15.4s, v19.s[1]
+	WORD $0x4fb411e8 // fmla v8.4s, v15.4s, v20.s[1]
+	WORD $0x4fb511ea // fmla v10.4s, v15.4s, v21.s[1]
+	WORD $0x4fb611ec // fmla v12.4s, v15.4s, v22.s[1]
+	WORD $0x4f8e1a22 // fmla v2.4s, v17.4s, v14.s[2]
+	WORD $0x4f921a24 // fmla v4.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a26 // fmla v6.4s, v17.4s, v19.s[2]
+	WORD $0x4f941a28 // fmla v8.4s, v17.4s, v20.s[2]
+	WORD $0x4f951a2a // fmla v10.4s, v17.4s, v21.s[2]
+	WORD $0x4f961a2c // fmla v12.4s, v17.4s, v22.s[2]
+	WORD $0x4fae19a2 // fmla v2.4s, v13.4s, v14.s[3]
+	WORD $0x4fb219a4 // fmla v4.4s, v13.4s, v18.s[3]
+	WORD $0x4fb319a6 // fmla v6.4s, v13.4s, v19.s[3]
+	WORD $0x4fb419a8 // fmla v8.4s, v13.4s, v20.s[3]
+	WORD $0x4fb519aa // fmla v10.4s, v13.4s, v21.s[3]
+	WORD $0x4fb619ac // fmla v12.4s, v13.4s, v22.s[3]
+	ADD $16, R6, R6
+	ADD $8, R4, R4
+	CMP R7, R4
+	BLT dims_6
+	FSTPQ (F1, F2), 0(R2)
+	FSTPQ (F3, F4), 512(R2)
+	FMOVQ F5, 1024(R2)
+	FMOVQ F6, 1040(R2)
+	FMOVQ F7, 1536(R2)
+	FMOVQ F8, 1552(R2)
+	FMOVQ F9, 2048(R2)
+	FMOVQ F10, 2064(R2)
+	FMOVQ F11, 2560(R2)
+	FMOVQ F12, 2576(R2)
+	ADD $3072, R2, R2
+	ADD $6528, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_6
+	ADD $8, R0, R0
+	CMP $16, R0
+	BLT keys_6
+	B done
+
+after_rows6:
+
+done:
+	RET
+
+TEXT ·sumValuesF32(SB), NOSPLIT, $0-32
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $1, R0
+	BNE after_rows1
+	MOVD p+16(FP), R0
+	MOVD 0(R0), R0
+	MOVD p+16(FP), R1
+	MOVD 24(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 104(R3), R3
+
+heads:
+	MOVD p+16(FP), R4
+	MOVD 120(R4), R4
+	MOVD R1, R5
+	CMP $64, R4
+	BLT after_cols64
+
+cols64:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FLDPQ 64(R5), (F4, F5)
+	FLDPQ 96(R5), (F6, F7)
+	FLDPQ 128(R5), (F8, F9)
+	FLDPQ 160(R5), (F10, F11)
+	FLDPQ 192(R5), (F12, F13)
+	FLDPQ 224(R5), (F14, F15)
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	PRFM 64(R12), PLDL1KEEP
+	PRFM 128(R12), PLDL1KEEP
+	PRFM 192(R12), PLDL1KEEP
+	FMOVS 0(R8), F16
+	FLDPQ 0(R13), (F17, F18)
+	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	FLDPQ 32(R13), (F17, F18)
+	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	FLDPQ 64(R13), (F17, F18)
+	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	FLDPQ 96(R13), (F17, F18)
+	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	FLDPQ 128(R13), (F17, F18)
+	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
+	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
+	FLDPQ 160(R13), (F17, F18)
+	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
+	FLDPQ 192(R13), (F17, F18)
+	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124d // fmla v13.4s, v18.4s, v16.s[0]
+	FLDPQ 224(R13), (F17, F18)
+	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys
+	FSTPQ.P (F0, F1), 256(R5)
+	FSTPQ (F2, F3), -224(R5)
+	FSTPQ (F4, F5), -192(R5)
+	FSTPQ (F6, F7), -160(R5)
+	FSTPQ (F8, F9), -128(R5)
+	FSTPQ (F10, F11), -96(R5)
+	FSTPQ (F12, F13), -64(R5)
+	FSTPQ (F14, F15), -32(R5)
+	ADD $256, R2, R2
+	SUB $64, R4, R4
+	CMP $64, R4
+	BGE cols64
+
+after_cols64:
+	CMP $32, R4
+	BLT after_cols32
+
+cols32:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FLDPQ 64(R5), (F4, F5)
+	FLDPQ 96(R5), (F6, F7)
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_2:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	PRFM 64(R12), PLDL1KEEP
+	FMOVS 0(R8), F8
+	FLDPQ 0(R13), (F9, F10)
+	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
+	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
+	FLDPQ 32(R13), (F9, F10)
+	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
+	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
+	FLDPQ 64(R13), (F9, F10)
+	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
+	WORD $0x4f881145 // fmla v5.4s, v10.4s, v8.s[0]
+	FLDPQ 96(R13), (F9, F10)
+	WORD $0x4f881126 // fmla v6.4s, v9.4s, v8.s[0]
+	WORD $0x4f881147 // fmla v7.4s, v10.4s, v8.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_2
+	FSTPQ.P (F0, F1), 128(R5)
+	FSTPQ (F2, F3), -96(R5)
+	FSTPQ (F4, F5), -64(R5)
+	FSTPQ (F6, F7), -32(R5)
+	ADD $128, R2, R2
+	SUB $32, R4, R4
+	CMP $32, R4
+	BGE cols32
+
+after_cols32:
+	CMP $16, R4
+	BLT after_cols16
+
+cols16:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_3:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVS 0(R8), F4
+	FLDPQ 0(R13), (F5, F6)
+	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
+	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
+	FLDPQ 32(R13), (F5, F6)
+	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
+	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_3
+	FSTPQ.P (F0, F1), 64(R5)
+	FSTPQ (F2, F3), -32(R5)
+	ADD $64, R2, R2
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE cols16
+
+after_cols16:
+	ADD $512, R0, R0
+	ADD $1088, R1, R1
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE heads
+	B done
+
+after_rows1:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $2, R0
+	BNE after_rows2
+	MOVD p+16(FP), R0
+	MOVD 0(R0), R0
+	MOVD p+16(FP), R1
+	MOVD 24(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 104(R3), R3
+
+heads_2:
+	MOVD p+16(FP), R4
+	MOVD 120(R4), R4
+	MOVD R1, R5
+	CMP $32, R4
+	BLT after_cols32_2
+
+cols32_2:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FLDPQ 64(R5), (F4, F5)
+	FLDPQ 96(R5), (F6, F7)
+	FMOVQ 1088(R5), F8
+	FMOVQ 1104(R5), F9
+	FMOVQ 1120(R5), F10
+	FMOVQ 1136(R5), F11
+	FMOVQ 1152(R5), F12
+	FMOVQ 1168(R5), F13
+	FMOVQ 1184(R5), F14
+	FMOVQ 1200(R5), F15
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_4:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	PRFM 64(R12), PLDL1KEEP
+	FMOVS 0(R8), F16
+	FMOVS 512(R8), F17
+	FLDPQ 0(R13), (F18, F19)
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
+	WORD $0x4f901261 // fmla v1.4s, v19.4s, v16.s[0]
+	WORD $0x4f911269 // fmla v9.4s, v19.4s, v17.s[0]
+	FLDPQ 32(R13), (F18, F19)
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	FLDPQ 64(R13), (F18, F19)
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
+	WORD $0x4f901265 // fmla v5.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126d // fmla v13.4s, v19.4s, v17.s[0]
+	FLDPQ 96(R13), (F18, F19)
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
+	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_4
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FMOVQ F8, 1088(R5)
+	FMOVQ F9, 1104(R5)
+	FMOVQ F10, 1120(R5)
+	FMOVQ F11, 1136(R5)
+	FMOVQ F12, 1152(R5)
+	FMOVQ F13, 1168(R5)
+	FMOVQ F14, 1184(R5)
+	FMOVQ F15, 1200(R5)
+	ADD $128, R5, R5
+	ADD $128, R2, R2
+	SUB $32, R4, R4
+	CMP $32, R4
+	BGE cols32_2
+
+after_cols32_2:
+	CMP $16, R4
+	BLT after_cols16_2
+
+cols16_2:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FMOVQ 1088(R5), F4
+	FMOVQ 1104(R5), F5
+	FMOVQ 1120(R5), F6
+	FMOVQ 1136(R5), F7
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_5:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVS 0(R8), F8
+	FMOVS 512(R8), F9
+	FLDPQ 0(R13), (F10, F11)
+	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
+	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
+	WORD $0x4f881161 // fmla v1.4s, v11.4s, v8.s[0]
+	WORD $0x4f891165 // fmla v5.4s, v11.4s, v9.s[0]
+	FLDPQ 32(R13), (F10, F11)
+	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
+	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
+	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
+	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVQ F4, 1088(R5)
+	FMOVQ F5, 1104(R5)
+	FMOVQ F6, 1120(R5)
+	FMOVQ F7, 1136(R5)
+	ADD $64, R5, R5
+	ADD $64, R2, R2
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE cols16_2
+
+after_cols16_2:
+	ADD $1024, R0, R0
+	ADD $2176, R1, R1
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE heads_2
+	B done
+
+after_rows2:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $3, R0
+	BNE after_rows3
+	MOVD p+16(FP), R0
+	MOVD 0(R0), R0
+	MOVD p+16(FP), R1
+	MOVD 24(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 104(R3), R3
+
+heads_3:
+	MOVD p+16(FP), R4
+	MOVD 120(R4), R4
+	MOVD R1, R5
+	CMP $32, R4
+	BLT after_cols32_3
+
+cols32_3:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FLDPQ 64(R5), (F4, F5)
+	FLDPQ 96(R5), (F6, F7)
+	FMOVQ 1088(R5), F8
+	FMOVQ 1104(R5), F9
+	FMOVQ 1120(R5), F10
+	FMOVQ 1136(R5), F11
+	FMOVQ 1152(R5), F12
+	FMOVQ 1168(R5), F13
+	FMOVQ 1184(R5), F14
+	FMOVQ 1200(R5), F15
+	FMOVQ 2176(R5), F16
+	FMOVQ 2192(R5), F17
+	FMOVQ 2208(R5), F18
+	FMOVQ 2224(R5), F19
+	FMOVQ 2240(R5), F20
+	FMOVQ 2256(R5), F21
+	FMOVQ 2272(R5), F22
+	FMOVQ 2288(R5), F23
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_6:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	PRFM 64(R12), PLDL1KEEP
+	FMOVS 0(R8), F24
+	FMOVS 512(R8), F25
+	FMOVS 1024(R8), F26
+	FLDPQ 0(R13), (F27, F28)
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
+	WORD $0x4f991389 // fmla v9.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1391 // fmla v17.4s, v28.4s, v26.s[0]
+	FLDPQ 32(R13), (F27, F28)
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138b // fmla v11.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1393 // fmla v19.4s, v28.4s, v26.s[0]
+	FLDPQ 64(R13), (F27, F28)
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	WORD $0x4f981385 // fmla v5.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138d // fmla v13.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1395 // fmla v21.4s, v28.4s, v26.s[0]
+	FLDPQ 96(R13), (F27, F28)
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	WORD $0x4f981387 // fmla v7.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138f // fmla v15.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_6
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FMOVQ F8, 1088(R5)
+	FMOVQ F9, 1104(R5)
+	FMOVQ F10, 1120(R5)
+	FMOVQ F11, 1136(R5)
+	FMOVQ F12, 1152(R5)
+	FMOVQ F13, 1168(R5)
+	FMOVQ F14, 1184(R5)
+	FMOVQ F15, 1200(R5)
+	FMOVQ F16, 2176(R5)
+	FMOVQ F17, 2192(R5)
+	FMOVQ F18, 2208(R5)
+	FMOVQ F19, 2224(R5)
+	FMOVQ F20, 2240(R5)
+	FMOVQ F21, 2256(R5)
+	FMOVQ F22, 2272(R5)
+	FMOVQ F23, 2288(R5)
+	ADD $128, R5, R5
+	ADD $128, R2, R2
+	SUB $32, R4, R4
+	CMP $32, R4
+	BGE cols32_3
+
+after_cols32_3:
+	CMP $16, R4
+	BLT after_cols16_3
+
+cols16_3:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FMOVQ 1088(R5), F4
+	FMOVQ 1104(R5), F5
+	FMOVQ 1120(R5), F6
+	FMOVQ 1136(R5), F7
+	FMOVQ 2176(R5), F8
+	FMOVQ 2192(R5), F9
+	FMOVQ 2208(R5), F10
+	FMOVQ 2224(R5), F11
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_7:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVS 0(R8), F12
+	FMOVS 512(R8), F13
+	FMOVS 1024(R8), F14
+	FLDPQ 0(R13), (F15, F16)
+	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
+	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1205 // fmla v5.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e1209 // fmla v9.4s, v16.4s, v14.s[0]
+	FLDPQ 32(R13), (F15, F16)
+	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
+	WORD $0x4f8c1203 // fmla v3.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1207 // fmla v7.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e120b // fmla v11.4s, v16.4s, v14.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_7
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVQ F4, 1088(R5)
+	FMOVQ F5, 1104(R5)
+	FMOVQ F6, 1120(R5)
+	FMOVQ F7, 1136(R5)
+	FMOVQ F8, 2176(R5)
+	FMOVQ F9, 2192(R5)
+	FMOVQ F10, 2208(R5)
+	FMOVQ F11, 2224(R5)
+	ADD $64, R5, R5
+	ADD $64, R2, R2
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE cols16_3
+
+after_cols16_3:
+	ADD $1536, R0, R0
+	ADD $3264, R1, R1
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE heads_3
+	B done
+
+after_rows3:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $4, R0
+	BNE after_rows4
+	MOVD p+16(FP), R0
+	MOVD 0(R0), R0
+	MOVD p+16(FP), R1
+	MOVD 24(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 104(R3), R3
+
+heads_4:
+	MOVD p+16(FP), R4
+	MOVD 120(R4), R4
+	MOVD R1, R5
+	CMP $16, R4
+	BLT after_cols16_4
+
+cols16_4:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FMOVQ 1088(R5), F4
+	FMOVQ 1104(R5), F5
+	FMOVQ 1120(R5), F6
+	FMOVQ 1136(R5), F7
+	FMOVQ 2176(R5), F8
+	FMOVQ 2192(R5), F9
+	FMOVQ 2208(R5), F10
+	FMOVQ 2224(R5), F11
+	FMOVQ 3264(R5), F12
+	FMOVQ 3280(R5), F13
+	FMOVQ 3296(R5), F14
+	FMOVQ 3312(R5), F15
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_8:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FLDPQ 0(R13), (F16, F17)
+	FLDPQ 32(R13), (F18, F19)
+	FMOVS 0(R8), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 512(R8), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 1024(R8), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 1536(R8), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_8
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVQ F4, 1088(R5)
+	FMOVQ F5, 1104(R5)
+	FMOVQ F6, 1120(R5)
+	FMOVQ F7, 1136(R5)
+	FMOVQ F8, 2176(R5)
+	FMOVQ F9, 2192(R5)
+	FMOVQ F10, 2208(R5)
+	FMOVQ F11, 2224(R5)
+	FMOVQ F12, 3264(R5)
+	FMOVQ F13, 3280(R5)
+	FMOVQ F14, 3296(R5)
+	FMOVQ F15, 3312(R5)
+	ADD $64, R5, R5
+	ADD $64, R2, R2
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE cols16_4
+
+after_cols16_4:
+	ADD $2048, R0, R0
+	ADD $4352, R1, R1
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE heads_4
+	B done
+
+after_rows4:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $5, R0
+	BNE after_rows5
+	MOVD p+16(FP), R0
+	MOVD 0(R0), R0
+	MOVD p+16(FP), R1
+	MOVD 24(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 104(R3), R3
+
+heads_5:
+	MOVD p+16(FP), R4
+	MOVD 120(R4), R4
+	MOVD R1, R5
+	CMP $16, R4
+	BLT after_cols16_5
+
+cols16_5:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FMOVQ 1088(R5), F4
+	FMOVQ 1104(R5), F5
+	FMOVQ 1120(R5), F6
+	FMOVQ 1136(R5), F7
+	FMOVQ 2176(R5), F8
+	FMOVQ 2192(R5), F9
+	FMOVQ 2208(R5), F10
+	FMOVQ 2224(R5), F11
+	FMOVQ 3264(R5), F12
+	FMOVQ 3280(R5), F13
+	FMOVQ 3296(R5), F14
+	FMOVQ 3312(R5), F15
+	FMOVQ 4352(R5), F16
+	FMOVQ 4368(R5), F17
+	FMOVQ 4384(R5), F18
+	FMOVQ 4400(R5), F19
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_9:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FLDPQ 0(R13), (F20, F21)
+	FLDPQ 32(R13), (F22, F23)
+	FMOVS 0(R8), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 512(R8), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 1024(R8), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 1536(R8), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 2048(R8), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_9
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVQ F4, 1088(R5)
+	FMOVQ F5, 1104(R5)
+	FMOVQ F6, 1120(R5)
+	FMOVQ F7, 1136(R5)
+	FMOVQ F8, 2176(R5)
+	FMOVQ F9, 2192(R5)
+	FMOVQ F10, 2208(R5)
+	FMOVQ F11, 2224(R5)
+	FMOVQ F12, 3264(R5)
+	FMOVQ F13, 3280(R5)
+	FMOVQ F14, 3296(R5)
+	FMOVQ F15, 3312(R5)
+	FMOVQ F16, 4352(R5)
+	FMOVQ F17, 4368(R5)
+	FMOVQ F18, 4384(R5)
+	FMOVQ F19, 4400(R5)
+	ADD $64, R5, R5
+	ADD $64, R2, R2
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE cols16_5
+
+after_cols16_5:
+	ADD $2560, R0, R0
+	ADD $5440, R1, R1
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE heads_5
+	B done
+
+after_rows5:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $6, R0
+	BNE after_rows6
+	MOVD p+16(FP), R0
+	MOVD 0(R0), R0
+	MOVD p+16(FP), R1
+	MOVD 24(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 104(R3), R3
+
+heads_6:
+	MOVD p+16(FP), R4
+	MOVD 120(R4), R4
+	MOVD R1, R5
+	CMP $16, R4
+	BLT after_cols16_6
+
+cols16_6:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FMOVQ 1088(R5), F4
+	FMOVQ 1104(R5), F5
+	FMOVQ 1120(R5), F6
+	FMOVQ 1136(R5), F7
+	FMOVQ 2176(R5), F8
+	FMOVQ 2192(R5), F9
+	FMOVQ 2208(R5), F10
+	FMOVQ 2224(R5), F11
+	FMOVQ 3264(R5), F12
+	FMOVQ 3280(R5), F13
+	FMOVQ 3296(R5), F14
+	FMOVQ 3312(R5), F15
+	FMOVQ 4352(R5), F16
+	FMOVQ 4368(R5), F17
+	FMOVQ 4384(R5), F18
+	FMOVQ 4400(R5), F19
+	FMOVQ 5440(R5), F20
+	FMOVQ 5456(R5), F21
+	FMOVQ 5472(R5), F22
+	FMOVQ 5488(R5), F23
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_10:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FLDPQ 0(R13), (F24, F25)
+	FLDPQ 32(R13), (F26, F27)
+	FMOVS 0(R8), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 512(R8), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 1024(R8), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 1536(R8), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 2048(R8), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 2560(R8), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_10
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVQ F4, 1088(R5)
+	FMOVQ F5, 1104(R5)
+	FMOVQ F6, 1120(R5)
+	FMOVQ F7, 1136(R5)
+	FMOVQ F8, 2176(R5)
+	FMOVQ F9, 2192(R5)
+	FMOVQ F10, 2208(R5)
+	FMOVQ F11, 2224(R5)
+	FMOVQ F12, 3264(R5)
+	FMOVQ F13, 3280(R5)
+	FMOVQ F14, 3296(R5)
+	FMOVQ F15, 3312(R5)
+	FMOVQ F16, 4352(R5)
+	FMOVQ F17, 4368(R5)
+	FMOVQ F18, 4384(R5)
+	FMOVQ F19, 4400(R5)
+	FMOVQ F20, 5440(R5)
+	FMOVQ F21, 5456(R5)
+	FMOVQ F22, 5472(R5)
+	FMOVQ F23, 5488(R5)
+	ADD $64, R5, R5
+	ADD $64, R2, R2
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE cols16_6
+
+after_cols16_6:
+	ADD $3072, R0, R0
+	ADD $6528, R1, R1
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE heads_6
+	B done
+
+after_rows6:
+
+done:
+	RET
+
+TEXT ·sumValuesF16(SB), NOSPLIT, $0-32
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $1, R0
+	BNE after_rows1
+	MOVD p+16(FP), R0
+	MOVD 0(R0), R0
+	MOVD p+16(FP), R1
+	MOVD 24(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 104(R3), R3
+
+heads:
+	MOVD p+16(FP), R4
+	MOVD 120(R4), R4
+	MOVD R1, R5
+	CMP $64, R4
+	BLT after_cols64
+
+cols64:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FLDPQ 64(R5), (F4, F5)
+	FLDPQ 96(R5), (F6, F7)
+	FLDPQ 128(R5), (F8, F9)
+	FLDPQ 160(R5), (F10, F11)
+	FLDPQ 192(R5), (F12, F13)
+	FLDPQ 224(R5), (F14, F15)
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	PRFM 64(R12), PLDL1KEEP
+	FMOVS 0(R8), F16
+	FMOVD 0(R13), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
+	FMOVD 8(R13), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
+	FMOVD 16(R13), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
+	FMOVD 24(R13), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
+	FMOVD 32(R13), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
+	FMOVD 40(R13), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
+	FMOVD 48(R13), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
+	FMOVD 56(R13), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
+	FMOVD 64(R13), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
+	FMOVD 72(R13), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
+	FMOVD 80(R13), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
+	FMOVD 88(R13), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
+	FMOVD 96(R13), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
+	FMOVD 104(R13), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
+	FMOVD 112(R13), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
+	FMOVD 120(R13), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys
+	FSTPQ.P (F0, F1), 256(R5)
+	FSTPQ (F2, F3), -224(R5)
+	FSTPQ (F4, F5), -192(R5)
+	FSTPQ (F6, F7), -160(R5)
+	FSTPQ (F8, F9), -128(R5)
+	FSTPQ (F10, F11), -96(R5)
+	FSTPQ (F12, F13), -64(R5)
+	FSTPQ (F14, F15), -32(R5)
+	ADD $128, R2, R2
+	SUB $64, R4, R4
+	CMP $64, R4
+	BGE cols64
+
+after_cols64:
+	CMP $32, R4
+	BLT after_cols32
+
+cols32:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FLDPQ 64(R5), (F4, F5)
+	FLDPQ 96(R5), (F6, F7)
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_2:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVS 0(R8), F8
+	FMOVD 0(R13), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
+	FMOVD 8(R13), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881121 // fmla v1.4s, v9.4s, v8.s[0]
+	FMOVD 16(R13), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
+	FMOVD 24(R13), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881123 // fmla v3.4s, v9.4s, v8.s[0]
+	FMOVD 32(R13), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
+	FMOVD 40(R13), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881125 // fmla v5.4s, v9.4s, v8.s[0]
+	FMOVD 48(R13), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881126 // fmla v6.4s, v9.4s, v8.s[0]
+	FMOVD 56(R13), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881127 // fmla v7.4s, v9.4s, v8.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_2
+	FSTPQ.P (F0, F1), 128(R5)
+	FSTPQ (F2, F3), -96(R5)
+	FSTPQ (F4, F5), -64(R5)
+	FSTPQ (F6, F7), -32(R5)
+	ADD $64, R2, R2
+	SUB $32, R4, R4
+	CMP $32, R4
+	BGE cols32
+
+after_cols32:
+	CMP $16, R4
+	BLT after_cols16
+
+cols16:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_3:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVS 0(R8), F4
+	FMOVD 0(R13), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
+	FMOVD 8(R13), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
+	FMOVD 16(R13), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
+	FMOVD 24(R13), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_3
+	FSTPQ.P (F0, F1), 64(R5)
+	FSTPQ (F2, F3), -32(R5)
+	ADD $32, R2, R2
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE cols16
+
+after_cols16:
+	ADD $512, R0, R0
+	ADD $1088, R1, R1
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE heads
+	B done
+
+after_rows1:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $2, R0
+	BNE after_rows2
+	MOVD p+16(FP), R0
+	MOVD 0(R0), R0
+	MOVD p+16(FP), R1
+	MOVD 24(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 104(R3), R3
+
+heads_2:
+	MOVD p+16(FP), R4
+	MOVD 120(R4), R4
+	MOVD R1, R5
+	CMP $32, R4
+	BLT after_cols32_2
+
+cols32_2:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FLDPQ 64(R5), (F4, F5)
+	FLDPQ 96(R5), (F6, F7)
+	FMOVQ 1088(R5), F8
+	FMOVQ 1104(R5), F9
+	FMOVQ 1120(R5), F10
+	FMOVQ 1136(R5), F11
+	FMOVQ 1152(R5), F12
+	FMOVQ 1168(R5), F13
+	FMOVQ 1184(R5), F14
+	FMOVQ 1200(R5), F15
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_4:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVS 0(R8), F16
+	FMOVS 512(R8), F17
+	FMOVD 0(R13), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
+	FMOVD 8(R13), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
+	FMOVD 16(R13), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	FMOVD 24(R13), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
+	FMOVD 32(R13), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
+	FMOVD 40(R13), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
+	FMOVD 48(R13), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
+	FMOVD 56(R13), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_4
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FMOVQ F8, 1088(R5)
+	FMOVQ F9, 1104(R5)
+	FMOVQ F10, 1120(R5)
+	FMOVQ F11, 1136(R5)
+	FMOVQ F12, 1152(R5)
+	FMOVQ F13, 1168(R5)
+	FMOVQ F14, 1184(R5)
+	FMOVQ F15, 1200(R5)
+	ADD $128, R5, R5
+	ADD $64, R2, R2
+	SUB $32, R4, R4
+	CMP $32, R4
+	BGE cols32_2
+
+after_cols32_2:
+	CMP $16, R4
+	BLT after_cols16_2
+
+cols16_2:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FMOVQ 1088(R5), F4
+	FMOVQ 1104(R5), F5
+	FMOVQ 1120(R5), F6
+	FMOVQ 1136(R5), F7
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_5:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVS 0(R8), F8
+	FMOVS 512(R8), F9
+	FMOVD 0(R13), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
+	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
+	FMOVD 8(R13), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
+	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
+	FMOVD 16(R13), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
+	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
+	FMOVD 24(R13), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
+	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVQ F4, 1088(R5)
+	FMOVQ F5, 1104(R5)
+	FMOVQ F6, 1120(R5)
+	FMOVQ F7, 1136(R5)
+	ADD $64, R5, R5
+	ADD $32, R2, R2
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE cols16_2
+
+after_cols16_2:
+	ADD $1024, R0, R0
+	ADD $2176, R1, R1
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE heads_2
+	B done
+
+after_rows2:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $3, R0
+	BNE after_rows3
+	MOVD p+16(FP), R0
+	MOVD 0(R0), R0
+	MOVD p+16(FP), R1
+	MOVD 24(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 104(R3), R3
+
+heads_3:
+	MOVD p+16(FP), R4
+	MOVD 120(R4), R4
+	MOVD R1, R5
+	CMP $32, R4
+	BLT after_cols32_3
+
+cols32_3:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FLDPQ 64(R5), (F4, F5)
+	FLDPQ 96(R5), (F6, F7)
+	FMOVQ 1088(R5), F8
+	FMOVQ 1104(R5), F9
+	FMOVQ 1120(R5), F10
+	FMOVQ 1136(R5), F11
+	FMOVQ 1152(R5), F12
+	FMOVQ 1168(R5), F13
+	FMOVQ 1184(R5), F14
+	FMOVQ 1200(R5), F15
+	FMOVQ 2176(R5), F16
+	FMOVQ 2192(R5), F17
+	FMOVQ 2208(R5), F18
+	FMOVQ 2224(R5), F19
+	FMOVQ 2240(R5), F20
+	FMOVQ 2256(R5), F21
+	FMOVQ 2272(R5), F22
+	FMOVQ 2288(R5), F23
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_6:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVS 0(R8), F24
+	FMOVS 512(R8), F25
+	FMOVS 1024(R8), F26
+	FMOVD 0(R13), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	FMOVD 8(R13), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
+	FMOVD 16(R13), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	FMOVD 24(R13), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
+	FMOVD 32(R13), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	FMOVD 40(R13), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
+	FMOVD 48(R13), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	FMOVD 56(R13), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_6
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FMOVQ F8, 1088(R5)
+	FMOVQ F9, 1104(R5)
+	FMOVQ F10, 1120(R5)
+	FMOVQ F11, 1136(R5)
+	FMOVQ F12, 1152(R5)
+	FMOVQ F13, 1168(R5)
+	FMOVQ F14, 1184(R5)
+	FMOVQ F15, 1200(R5)
+	FMOVQ F16, 2176(R5)
+	FMOVQ F17, 2192(R5)
+	FMOVQ F18, 2208(R5)
+	FMOVQ F19, 2224(R5)
+	FMOVQ F20, 2240(R5)
+	FMOVQ F21, 2256(R5)
+	FMOVQ F22, 2272(R5)
+	FMOVQ F23, 2288(R5)
+	ADD $128, R5, R5
+	ADD $64, R2, R2
+	SUB $32, R4, R4
+	CMP $32, R4
+	BGE cols32_3
+
+after_cols32_3:
+	CMP $16, R4
+	BLT after_cols16_3
+
+cols16_3:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FMOVQ 1088(R5), F4
+	FMOVQ 1104(R5), F5
+	FMOVQ 1120(R5), F6
+	FMOVQ 1136(R5), F7
+	FMOVQ 2176(R5), F8
+	FMOVQ 2192(R5), F9
+	FMOVQ 2208(R5), F10
+	FMOVQ 2224(R5), F11
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_7:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVS 0(R8), F12
+	FMOVS 512(R8), F13
+	FMOVS 1024(R8), F14
+	FMOVD 0(R13), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
+	FMOVD 8(R13), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
+	FMOVD 16(R13), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
+	FMOVD 24(R13), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_7
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVQ F4, 1088(R5)
+	FMOVQ F5, 1104(R5)
+	FMOVQ F6, 1120(R5)
+	FMOVQ F7, 1136(R5)
+	FMOVQ F8, 2176(R5)
+	FMOVQ F9, 2192(R5)
+	FMOVQ F10, 2208(R5)
+	FMOVQ F11, 2224(R5)
+	ADD $64, R5, R5
+	ADD $32, R2, R2
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE cols16_3
+
+after_cols16_3:
+	ADD $1536, R0, R0
+	ADD $3264, R1, R1
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE heads_3
+	B done
+
+after_rows3:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $4, R0
+	BNE after_rows4
+	MOVD p+16(FP), R0
+	MOVD 0(R0), R0
+	MOVD p+16(FP), R1
+	MOVD 24(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 104(R3), R3
+
+heads_4:
+	MOVD p+16(FP), R4
+	MOVD 120(R4), R4
+	MOVD R1, R5
+	CMP $16, R4
+	BLT after_cols16_4
+
+cols16_4:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FMOVQ 1088(R5), F4
+	FMOVQ 1104(R5), F5
+	FMOVQ 1120(R5), F6
+	FMOVQ 1136(R5), F7
+	FMOVQ 2176(R5), F8
+	FMOVQ 2192(R5), F9
+	FMOVQ 2208(R5), F10
+	FMOVQ 2224(R5), F11
+	FMOVQ 3264(R5), F12
+	FMOVQ 3280(R5), F13
+	FMOVQ 3296(R5), F14
+	FMOVQ 3312(R5), F15
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_8:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVD 0(R13), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	FMOVD 8(R13), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R13), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 24(R13), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	FMOVS 0(R8), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 512(R8), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 1024(R8), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 1536(R8), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_8
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVQ F4, 1088(R5)
+	FMOVQ F5, 1104(R5)
+	FMOVQ F6, 1120(R5)
+	FMOVQ F7, 1136(R5)
+	FMOVQ F8, 2176(R5)
+	FMOVQ F9, 2192(R5)
+	FMOVQ F10, 2208(R5)
+	FMOVQ F11, 2224(R5)
+	FMOVQ F12, 3264(R5)
+	FMOVQ F13, 3280(R5)
+	FMOVQ F14, 3296(R5)
+	FMOVQ F15, 3312(R5)
+	ADD $64, R5, R5
+	ADD $32, R2, R2
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE cols16_4
+
+after_cols16_4:
+	ADD $2048, R0, R0
+	ADD $4352, R1, R1
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE heads_4
+	B done
+
+after_rows4:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $5, R0
+	BNE after_rows5
+	MOVD p+16(FP), R0
+	MOVD 0(R0), R0
+	MOVD p+16(FP), R1
+	MOVD 24(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 104(R3), R3
+
+heads_5:
+	MOVD p+16(FP), R4
+	MOVD 120(R4), R4
+	MOVD R1, R5
+	CMP $16, R4
+	BLT after_cols16_5
+
+cols16_5:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FMOVQ 1088(R5), F4
+	FMOVQ 1104(R5), F5
+	FMOVQ 1120(R5), F6
+	FMOVQ 1136(R5), F7
+	FMOVQ 2176(R5), F8
+	FMOVQ 2192(R5), F9
+	FMOVQ 2208(R5), F10
+	FMOVQ 2224(R5), F11
+	FMOVQ 3264(R5), F12
+	FMOVQ 3280(R5), F13
+	FMOVQ 3296(R5), F14
+	FMOVQ 3312(R5), F15
+	FMOVQ 4352(R5), F16
+	FMOVQ 4368(R5), F17
+	FMOVQ 4384(R5), F18
+	FMOVQ 4400(R5), F19
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_9:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVD 0(R13), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 8(R13), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	FMOVD 16(R13), F22
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	FMOVD 24(R13), F23
+	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	FMOVS 0(R8), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 512(R8), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 1024(R8), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 1536(R8), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 2048(R8), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_9
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVQ F4, 1088(R5)
+	FMOVQ F5, 1104(R5)
+	FMOVQ F6, 1120(R5)
+	FMOVQ F7, 1136(R5)
+	FMOVQ F8, 2176(R5)
+	FMOVQ F9, 2192(R5)
+	FMOVQ F10, 2208(R5)
+	FMOVQ F11, 2224(R5)
+	FMOVQ F12, 3264(R5)
+	FMOVQ F13, 3280(R5)
+	FMOVQ F14, 3296(R5)
+	FMOVQ F15, 3312(R5)
+	FMOVQ F16, 4352(R5)
+	FMOVQ F17, 4368(R5)
+	FMOVQ F18, 4384(R5)
+	FMOVQ F19, 4400(R5)
+	ADD $64, R5, R5
+	ADD $32, R2, R2
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE cols16_5
+
+after_cols16_5:
+	ADD $2560, R0, R0
+	ADD $5440, R1, R1
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE heads_5
+	B done
+
+after_rows5:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $6, R0
+	BNE after_rows6
+	MOVD p+16(FP), R0
+	MOVD 0(R0), R0
+	MOVD p+16(FP), R1
+	MOVD 24(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 104(R3), R3
+
+heads_6:
+	MOVD p+16(FP), R4
+	MOVD 120(R4), R4
+	MOVD R1, R5
+	CMP $16, R4
+	BLT after_cols16_6
+
+cols16_6:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FMOVQ 1088(R5), F4
+	FMOVQ 1104(R5), F5
+	FMOVQ 1120(R5), F6
+	FMOVQ 1136(R5), F7
+	FMOVQ 2176(R5), F8
+	FMOVQ 2192(R5), F9
+	FMOVQ 2208(R5), F10
+	FMOVQ 2224(R5), F11
+	FMOVQ 3264(R5), F12
+	FMOVQ 3280(R5), F13
+	FMOVQ 3296(R5), F14
+	FMOVQ 3312(R5), F15
+	FMOVQ 4352(R5), F16
+	FMOVQ 4368(R5), F17
+	FMOVQ 4384(R5), F18
+	FMOVQ 4400(R5), F19
+	FMOVQ 5440(R5), F20
+	FMOVQ 5456(R5), F21
+	FMOVQ 5472(R5), F22
+	FMOVQ 5488(R5), F23
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_10:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVD 0(R13), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 8(R13), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	FMOVD 16(R13), F26
+	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
+	FMOVD 24(R13), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVS 0(R8), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 512(R8), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 1024(R8), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 1536(R8), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 2048(R8), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 2560(R8), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_10
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVQ F4, 1088(R5)
+	FMOVQ F5, 1104(R5)
+	FMOVQ F6, 1120(R5)
+	FMOVQ F7, 1136(R5)
+	FMOVQ F8, 2176(R5)
+	FMOVQ F9, 2192(R5)
+	FMOVQ F10, 2208(R5)
+	FMOVQ F11, 2224(R5)
+	FMOVQ F12, 3264(R5)
+	FMOVQ F13, 3280(R5)
+	FMOVQ F14, 3296(R5)
+	FMOVQ F15, 3312(R5)
+	FMOVQ F16, 4352(R5)
+	FMOVQ F17, 4368(R5)
+	FMOVQ F18, 4384(R5)
+	FMOVQ F19, 4400(R5)
+	FMOVQ F20, 5440(R5)
+	FMOVQ F21, 5456(R5)
+	FMOVQ F22, 5472(R5)
+	FMOVQ F23, 5488(R5)
+	ADD $64, R5, R5
+	ADD $32, R2, R2
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE cols16_6
+
+after_cols16_6:
+	ADD $3072, R0, R0
+	ADD $6528, R1, R1
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE heads_6
+	B done
+
+after_rows6:
+
+done:
+	RET
+
+TEXT ·sumValuesBF16(SB), NOSPLIT, $0-32
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $1, R0
+	BNE after_rows1
+	MOVD p+16(FP), R0
+	MOVD 0(R0), R0
+	MOVD p+16(FP), R1
+	MOVD 24(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 104(R3), R3
+
+heads:
+	MOVD p+16(FP), R4
+	MOVD 120(R4), R4
+	MOVD R1, R5
+	CMP $64, R4
+	BLT after_cols64
+
+cols64:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FLDPQ 64(R5), (F4, F5)
+	FLDPQ 96(R5), (F6, F7)
+	FLDPQ 128(R5), (F8, F9)
+	FLDPQ 160(R5), (F10, F11)
+	FLDPQ 192(R5), (F12, F13)
+	FLDPQ 224(R5), (F14, F15)
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	PRFM 64(R12), PLDL1KEEP
+	FMOVS 0(R8), F16
+	FMOVD 0(R13), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
+	FMOVD 8(R13), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
+	FMOVD 16(R13), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
+	FMOVD 24(R13), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
+	FMOVD 32(R13), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
+	FMOVD 40(R13), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
+	FMOVD 48(R13), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
+	FMOVD 56(R13), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
+	FMOVD 64(R13), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
+	FMOVD 72(R13), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
+	FMOVD 80(R13), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
+	FMOVD 88(R13), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
+	FMOVD 96(R13), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
+	FMOVD 104(R13), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
+	FMOVD 112(R13), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
+	FMOVD 120(R13), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys
+	FSTPQ.P (F0, F1), 256(R5)
+	FSTPQ (F2, F3), -224(R5)
+	FSTPQ (F4, F5), -192(R5)
+	FSTPQ (F6, F7), -160(R5)
+	FSTPQ (F8, F9), -128(R5)
+	FSTPQ (F10, F11), -96(R5)
+	FSTPQ (F12, F13), -64(R5)
+	FSTPQ (F14, F15), -32(R5)
+	ADD $128, R2, R2
+	SUB $64, R4, R4
+	CMP $64, R4
+	BGE cols64
+
+after_cols64:
+	CMP $32, R4
+	BLT after_cols32
+
+cols32:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FLDPQ 64(R5), (F4, F5)
+	FLDPQ 96(R5), (F6, F7)
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_2:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVS 0(R8), F8
+	FMOVD 0(R13), F9
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
+	FMOVD 8(R13), F9
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x4f881121 // fmla v1.4s, v9.4s, v8.s[0]
+	FMOVD 16(R13), F9
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
+	FMOVD 24(R13), F9
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x4f881123 // fmla v3.4s, v9.4s, v8.s[0]
+	FMOVD 32(R13), F9
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
+	FMOVD 40(R13), F9
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x4f881125 // fmla v5.4s, v9.4s, v8.s[0]
+	FMOVD 48(R13), F9
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x4f881126 // fmla v6.4s, v9.4s, v8.s[0]
+	FMOVD 56(R13), F9
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x4f881127 // fmla v7.4s, v9.4s, v8.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_2
+	FSTPQ.P (F0, F1), 128(R5)
+	FSTPQ (F2, F3), -96(R5)
+	FSTPQ (F4, F5), -64(R5)
+	FSTPQ (F6, F7), -32(R5)
+	ADD $64, R2, R2
+	SUB $32, R4, R4
+	CMP $32, R4
+	BGE cols32
+
+after_cols32:
+	CMP $16, R4
+	BLT after_cols16
+
+cols16:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_3:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVS 0(R8), F4
+	FMOVD 0(R13), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
+	FMOVD 8(R13), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
+	FMOVD 16(R13), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
+	FMOVD 24(R13), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_3
+	FSTPQ.P (F0, F1), 64(R5)
+	FSTPQ (F2, F3), -32(R5)
+	ADD $32, R2, R2
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE cols16
+
+after_cols16:
+	ADD $512, R0, R0
+	ADD $1088, R1, R1
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE heads
+	B done
+
+after_rows1:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $2, R0
+	BNE after_rows2
+	MOVD p+16(FP), R0
+	MOVD 0(R0), R0
+	MOVD p+16(FP), R1
+	MOVD 24(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 104(R3), R3
+
+heads_2:
+	MOVD p+16(FP), R4
+	MOVD 120(R4), R4
+	MOVD R1, R5
+	CMP $32, R4
+	BLT after_cols32_2
+
+cols32_2:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FLDPQ 64(R5), (F4, F5)
+	FLDPQ 96(R5), (F6, F7)
+	FMOVQ 1088(R5), F8
+	FMOVQ 1104(R5), F9
+	FMOVQ 1120(R5), F10
+	FMOVQ 1136(R5), F11
+	FMOVQ 1152(R5), F12
+	FMOVQ 1168(R5), F13
+	FMOVQ 1184(R5), F14
+	FMOVQ 1200(R5), F15
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_4:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVS 0(R8), F16
+	FMOVS 512(R8), F17
+	FMOVD 0(R13), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
+	FMOVD 8(R13), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
+	FMOVD 16(R13), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	FMOVD 24(R13), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
+	FMOVD 32(R13), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
+	FMOVD 40(R13), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
+	FMOVD 48(R13), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
+	FMOVD 56(R13), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_4
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FMOVQ F8, 1088(R5)
+	FMOVQ F9, 1104(R5)
+	FMOVQ F10, 1120(R5)
+	FMOVQ F11, 1136(R5)
+	FMOVQ F12, 1152(R5)
+	FMOVQ F13, 1168(R5)
+	FMOVQ F14, 1184(R5)
+	FMOVQ F15, 1200(R5)
+	ADD $128, R5, R5
+	ADD $64, R2, R2
+	SUB $32, R4, R4
+	CMP $32, R4
+	BGE cols32_2
+
+after_cols32_2:
+	CMP $16, R4
+	BLT after_cols16_2
+
+cols16_2:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FMOVQ 1088(R5), F4
+	FMOVQ 1104(R5), F5
+	FMOVQ 1120(R5), F6
+	FMOVQ 1136(R5), F7
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_5:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVS 0(R8), F8
+	FMOVS 512(R8), F9
+	FMOVD 0(R13), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
+	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
+	FMOVD 8(R13), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
+	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
+	FMOVD 16(R13), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
+	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
+	FMOVD 24(R13), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
+	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVQ F4, 1088(R5)
+	FMOVQ F5, 1104(R5)
+	FMOVQ F6, 1120(R5)
+	FMOVQ F7, 1136(R5)
+	ADD $64, R5, R5
+	ADD $32, R2, R2
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE cols16_2
+
+after_cols16_2:
+	ADD $1024, R0, R0
+	ADD $2176, R1, R1
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE heads_2
+	B done
+
+after_rows2:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $3, R0
+	BNE after_rows3
+	MOVD p+16(FP), R0
+	MOVD 0(R0), R0
+	MOVD p+16(FP), R1
+	MOVD 24(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 104(R3), R3
+
+heads_3:
+	MOVD p+16(FP), R4
+	MOVD 120(R4), R4
+	MOVD R1, R5
+	CMP $32, R4
+	BLT after_cols32_3
+
+cols32_3:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FLDPQ 64(R5), (F4, F5)
+	FLDPQ 96(R5), (F6, F7)
+	FMOVQ 1088(R5), F8
+	FMOVQ 1104(R5), F9
+	FMOVQ 1120(R5), F10
+	FMOVQ 1136(R5), F11
+	FMOVQ 1152(R5), F12
+	FMOVQ 1168(R5), F13
+	FMOVQ 1184(R5), F14
+	FMOVQ 1200(R5), F15
+	FMOVQ 2176(R5), F16
+	FMOVQ 2192(R5), F17
+	FMOVQ 2208(R5), F18
+	FMOVQ 2224(R5), F19
+	FMOVQ 2240(R5), F20
+	FMOVQ 2256(R5), F21
+	FMOVQ 2272(R5), F22
+	FMOVQ 2288(R5), F23
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_6:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVS 0(R8), F24
+	FMOVS 512(R8), F25
+	FMOVS 1024(R8), F26
+	FMOVD 0(R13), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	FMOVD 8(R13), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
+	FMOVD 16(R13), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	FMOVD 24(R13), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
+	FMOVD 32(R13), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	FMOVD 40(R13), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
+	FMOVD 48(R13), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	FMOVD 56(R13), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_6
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FMOVQ F8, 1088(R5)
+	FMOVQ F9, 1104(R5)
+	FMOVQ F10, 1120(R5)
+	FMOVQ F11, 1136(R5)
+	FMOVQ F12, 1152(R5)
+	FMOVQ F13, 1168(R5)
+	FMOVQ F14, 1184(R5)
+	FMOVQ F15, 1200(R5)
+	FMOVQ F16, 2176(R5)
+	FMOVQ F17, 2192(R5)
+	FMOVQ F18, 2208(R5)
+	FMOVQ F19, 2224(R5)
+	FMOVQ F20, 2240(R5)
+	FMOVQ F21, 2256(R5)
+	FMOVQ F22, 2272(R5)
+	FMOVQ F23, 2288(R5)
+	ADD $128, R5, R5
+	ADD $64, R2, R2
+	SUB $32, R4, R4
+	CMP $32, R4
+	BGE cols32_3
+
+after_cols32_3:
+	CMP $16, R4
+	BLT after_cols16_3
+
+cols16_3:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FMOVQ 1088(R5), F4
+	FMOVQ 1104(R5), F5
+	FMOVQ 1120(R5), F6
+	FMOVQ 1136(R5), F7
+	FMOVQ 2176(R5), F8
+	FMOVQ 2192(R5), F9
+	FMOVQ 2208(R5), F10
+	FMOVQ 2224(R5), F11
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_7:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVS 0(R8), F12
+	FMOVS 512(R8), F13
+	FMOVS 1024(R8), F14
+	FMOVD 0(R13), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
+	FMOVD 8(R13), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
+	FMOVD 16(R13), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
+	FMOVD 24(R13), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_7
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVQ F4, 1088(R5)
+	FMOVQ F5, 1104(R5)
+	FMOVQ F6, 1120(R5)
+	FMOVQ F7, 1136(R5)
+	FMOVQ F8, 2176(R5)
+	FMOVQ F9, 2192(R5)
+	FMOVQ F10, 2208(R5)
+	FMOVQ F11, 2224(R5)
+	ADD $64, R5, R5
+	ADD $32, R2, R2
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE cols16_3
+
+after_cols16_3:
+	ADD $1536, R0, R0
+	ADD $3264, R1, R1
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE heads_3
+	B done
+
+after_rows3:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $4, R0
+	BNE after_rows4
+	MOVD p+16(FP), R0
+	MOVD 0(R0), R0
+	MOVD p+16(FP), R1
+	MOVD 24(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 104(R3), R3
+
+heads_4:
+	MOVD p+16(FP), R4
+	MOVD 120(R4), R4
+	MOVD R1, R5
+	CMP $16, R4
+	BLT after_cols16_4
+
+cols16_4:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FMOVQ 1088(R5), F4
+	FMOVQ 1104(R5), F5
+	FMOVQ 1120(R5), F6
+	FMOVQ 1136(R5), F7
+	FMOVQ 2176(R5), F8
+	FMOVQ 2192(R5), F9
+	FMOVQ 2208(R5), F10
+	FMOVQ 2224(R5), F11
+	FMOVQ 3264(R5), F12
+	FMOVQ 3280(R5), F13
+	FMOVQ 3296(R5), F14
+	FMOVQ 3312(R5), F15
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_8:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVD 0(R13), F16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	FMOVD 8(R13), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 16(R13), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 24(R13), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	FMOVS 0(R8), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 512(R8), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 1024(R8), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 1536(R8), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_8
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVQ F4, 1088(R5)
+	FMOVQ F5, 1104(R5)
+	FMOVQ F6, 1120(R5)
+	FMOVQ F7, 1136(R5)
+	FMOVQ F8, 2176(R5)
+	FMOVQ F9, 2192(R5)
+	FMOVQ F10, 2208(R5)
+	FMOVQ F11, 2224(R5)
+	FMOVQ F12, 3264(R5)
+	FMOVQ F13, 3280(R5)
+	FMOVQ F14, 3296(R5)
+	FMOVQ F15, 3312(R5)
+	ADD $64, R5, R5
+	ADD $32, R2, R2
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE cols16_4
+
+after_cols16_4:
+	ADD $2048, R0, R0
+	ADD $4352, R1, R1
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE heads_4
+	B done
+
+after_rows4:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $5, R0
+	BNE after_rows5
+	MOVD p+16(FP), R0
+	MOVD 0(R0), R0
+	MOVD p+16(FP), R1
+	MOVD 24(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 104(R3), R3
+
+heads_5:
+	MOVD p+16(FP), R4
+	MOVD 120(R4), R4
+	MOVD R1, R5
+	CMP $16, R4
+	BLT after_cols16_5
+
+cols16_5:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FMOVQ 1088(R5), F4
+	FMOVQ 1104(R5), F5
+	FMOVQ 1120(R5), F6
+	FMOVQ 1136(R5), F7
+	FMOVQ 2176(R5), F8
+	FMOVQ 2192(R5), F9
+	FMOVQ 2208(R5), F10
+	FMOVQ 2224(R5), F11
+	FMOVQ 3264(R5), F12
+	FMOVQ 3280(R5), F13
+	FMOVQ 3296(R5), F14
+	FMOVQ 3312(R5), F15
+	FMOVQ 4352(R5), F16
+	FMOVQ 4368(R5), F17
+	FMOVQ 4384(R5), F18
+	FMOVQ 4400(R5), F19
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_9:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVD 0(R13), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 8(R13), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	FMOVD 16(R13), F22
+	WORD $0x2e613ad6 // shll v22.4s, v22.4h, #16
+	FMOVD 24(R13), F23
+	WORD $0x2e613af7 // shll v23.4s, v23.4h, #16
+	FMOVS 0(R8), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 512(R8), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 1024(R8), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 1536(R8), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 2048(R8), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_9
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVQ F4, 1088(R5)
+	FMOVQ F5, 1104(R5)
+	FMOVQ F6, 1120(R5)
+	FMOVQ F7, 1136(R5)
+	FMOVQ F8, 2176(R5)
+	FMOVQ F9, 2192(R5)
+	FMOVQ F10, 2208(R5)
+	FMOVQ F11, 2224(R5)
+	FMOVQ F12, 3264(R5)
+	FMOVQ F13, 3280(R5)
+	FMOVQ F14, 3296(R5)
+	FMOVQ F15, 3312(R5)
+	FMOVQ F16, 4352(R5)
+	FMOVQ F17, 4368(R5)
+	FMOVQ F18, 4384(R5)
+	FMOVQ F19, 4400(R5)
+	ADD $64, R5, R5
+	ADD $32, R2, R2
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE cols16_5
+
+after_cols16_5:
+	ADD $2560, R0, R0
+	ADD $5440, R1, R1
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE heads_5
+	B done
+
+after_rows5:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $6, R0
+	BNE after_rows6
+	MOVD p+16(FP), R0
+	MOVD 0(R0), R0
+	MOVD p+16(FP), R1
+	MOVD 24(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 104(R3), R3
+
+heads_6:
+	MOVD p+16(FP), R4
+	MOVD 120(R4), R4
+	MOVD R1, R5
+	CMP $16, R4
+	BLT after_cols16_6
+
+cols16_6:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 32(R5), (F2, F3)
+	FMOVQ 1088(R5), F4
+	FMOVQ 1104(R5), F5
+	FMOVQ 1120(R5), F6
+	FMOVQ 1136(R5), F7
+	FMOVQ 2176(R5), F8
+	FMOVQ 2192(R5), F9
+	FMOVQ 2208(R5), F10
+	FMOVQ 2224(R5), F11
+	FMOVQ 3264(R5), F12
+	FMOVQ 3280(R5), F13
+	FMOVQ 3296(R5), F14
+	FMOVQ 3312(R5), F15
+	FMOVQ 4352(R5), F16
+	FMOVQ 4368(R5), F17
+	FMOVQ 4384(R5), F18
+	FMOVQ 4400(R5), F19
+	FMOVQ 5440(R5), F20
+	FMOVQ 5456(R5), F21
+	FMOVQ 5472(R5), F22
+	FMOVQ 5488(R5), F23
+	MOVD p+16(FP), R6
+	MOVD 48(R6), R6
+	MOVD p+16(FP), R7
+	MOVD 72(R7), R7
+	MOVD R0, R8
+	MOVD cache+0(FP), R9
+	ADD R2, R9, R9
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD p+16(FP), R11
+	MOVD 96(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R11
+
+keys_10:
+	MOVD 0(R7), R12
+	ADD R10, R12, R12
+	MOVD 0(R6), R13
+	ADD R9, R13, R13
+	PRFM 0(R12), PLDL1KEEP
+	FMOVD 0(R13), F24
+	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
+	FMOVD 8(R13), F25
+	WORD $0x2e613b39 // shll v25.4s, v25.4h, #16
+	FMOVD 16(R13), F26
+	WORD $0x2e613b5a // shll v26.4s, v26.4h, #16
+	FMOVD 24(R13), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	FMOVS 0(R8), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 512(R8), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 1024(R8), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 1536(R8), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 2048(R8), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 2560(R8), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $4, R8, R8
+	CMP R11, R8
+	BLT keys_10
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVQ F4, 1088(R5)
+	FMOVQ F5, 1104(R5)
+	FMOVQ F6, 1120(R5)
+	FMOVQ F7, 1136(R5)
+	FMOVQ F8, 2176(R5)
+	FMOVQ F9, 2192(R5)
+	FMOVQ F10, 2208(R5)
+	FMOVQ F11, 2224(R5)
+	FMOVQ F12, 3264(R5)
+	FMOVQ F13, 3280(R5)
+	FMOVQ F14, 3296(R5)
+	FMOVQ F15, 3312(R5)
+	FMOVQ F16, 4352(R5)
+	FMOVQ F17, 4368(R5)
+	FMOVQ F18, 4384(R5)
+	FMOVQ F19, 4400(R5)
+	FMOVQ F20, 5440(R5)
+	FMOVQ F21, 5456(R5)
+	FMOVQ F22, 5472(R5)
+	FMOVQ F23, 5488(R5)
+	ADD $64, R5, R5
+	ADD $32, R2, R2
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE cols16_6
+
+after_cols16_6:
+	ADD $3072, R0, R0
+	ADD $6528, R1, R1
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE heads_6
+	B done
+
+after_rows6:
+
+done:
+	RET

@@ -1,106 +1,79 @@
 package nn_test
 
 import (
-	"cmp"
-	"fmt"
 	"math"
 	"runtime"
 	"testing"
+	"unsafe"
 
 	"github.com/hilo/hilo"
-	"github.com/hilo/hilo/internal/format"
 	kt "github.com/hilo/hilo/internal/kerneltest"
 	"github.com/hilo/hilo/nn"
 )
-
-// wideAttention is the definition, in float64.
-func wideAttention[W nn.Weight](q matrix, k, v nn.Matrix[W], o nn.AttentionOptions) (out []float64) {
-	dim := q.Cols / o.Heads
-	scale := cmp.Or(float64(o.Scale), 1/math.Sqrt(float64(dim)))
-	for i := range q.Rows {
-		for h := range o.Heads {
-			shared := h / (o.Heads / cmp.Or(o.KVHeads, o.Heads)) * dim
-			sums, total := make([]float64, dim), 0.0
-			for j := range k.Rows {
-				var score float64
-				if o.Mask.Rows > 0 {
-					score = float64(o.Mask.Row(i % o.Mask.Rows)[j])
-				}
-				if math.IsInf(score, -1) || o.Causal && j > k.Rows-q.Rows+i {
-					continue
-				}
-				query := q.Row(i)[h*dim:]
-				for d, key := range k.Row(j)[shared:][:dim] {
-					score += scale * float64(query[d]) * format.Float64(key)
-				}
-				weight := math.Exp(score)
-				total += weight
-				for d, value := range v.Row(j)[shared:][:dim] {
-					sums[d] += weight * format.Float64(value)
-				}
-			}
-			for _, sum := range sums {
-				out = append(out, sum/cmp.Or(total, 1))
-			}
-		}
-	}
-	return out
-}
 
 func TestAttention(t *testing.T) {
 	eachWeight(t, testAttention[float32], testAttention[hilo.Float16], testAttention[hilo.BFloat16])
 }
 
 func testAttention[W nn.Weight](t *testing.T) {
-	type shape struct {
-		queries, keys, heads, kvHeads, dim int
-		causal                             bool
-		maskRows                           int
-	}
-	shapes := []shape{
-		{0, 3, 1, 0, 4, true, 0}, {2, 0, 1, 0, 4, false, 0}, {1, 1, 1, 0, 1, true, 0}, {1, 140, 4, 2, 32, true, 0},
-		{15, 135, 2, 1, 19, true, 15}, {8, 20, 3, 0, 16, false, 1}, {20, 20, 1, 0, 64, true, 0},
+	shapes := []attentionShape{
+		{keys: 3, heads: 1, dim: 4, causal: true},
+		{queries: 2, heads: 1, dim: 4},
+		{queries: 2, heads: 2, dim: 16, sinks: true},
+		{queries: 1, keys: 1, heads: 1, dim: 1, causal: true},
+		{queries: 1, keys: 140, heads: 4, kvHeads: 2, dim: 32, causal: true},
+		{queries: 15, keys: 135, heads: 2, kvHeads: 1, dim: 19, causal: true, maskRows: 15, scale: -0.05},
+		{queries: 20, keys: 20, heads: 1, dim: 64, causal: true, window: 1},
+		{queries: 2, keys: 1030, heads: 1, dim: 16, causal: true, window: 8, sinks: true},
 	}
 	if !testing.Short() {
-		shapes = append(shapes, shape{270, 270, 2, 0, 8, true, 0}, shape{70, 300, 6, 2, 24, true, 1}, shape{30, 9, 2, 0, 80, false, 30}, shape{2, 50, 200, 1, 4, true, 0},
-			shape{9, 2052, 4, 2, 5, true, 0}, shape{4, 4200, 1, 0, 16, true, 4}, shape{7, 130, 1, 0, 600, true, 7}, shape{1, 20, 2, 0, 528, false, 0})
+		shapes = append(shapes, []attentionShape{
+			{queries: 270, keys: 270, heads: 2, dim: 8, causal: true},
+			{queries: 420, keys: 1300, heads: 1, dim: 4, causal: true, window: 100, softcap: 5},
+			{queries: 70, keys: 300, heads: 6, kvHeads: 2, dim: 24, causal: true, maskRows: 1, headMaskRows: 70},
+			{queries: 30, keys: 9, heads: 2, dim: 80, maskRows: 30},
+			{queries: 2, keys: 50, heads: 200, kvHeads: 1, dim: 4, causal: true},
+			{queries: 1, keys: 40, heads: 70, dim: 64, causal: true},
+			{queries: 9, keys: 2052, heads: 4, kvHeads: 2, dim: 5, causal: true},
+			{queries: 4, keys: 4200, heads: 1, dim: 16, causal: true, maskRows: 4},
+			{queries: 1, keys: 5000, heads: 4, kvHeads: 1, dim: 256, valueDim: 112, scale: 0.02},
+			{queries: 7, keys: 130, heads: 1, dim: 600, causal: true, maskRows: 7},
+			{queries: 1, keys: 20, heads: 2, dim: 528, valueDim: 1100},
+		}...)
 	}
-	random, pool := kt.Random(), newPool(t, 3)
-	for n, s := range shapes {
-		o := nn.AttentionOptions{Heads: s.heads, KVHeads: s.kvHeads, Causal: s.causal, Scale: float32(n%2) * -0.05}
-		q, dst := randomMatrix[float32](t, random, s.queries, s.heads*s.dim), randomMatrix[float32](t, random, s.queries, s.heads*s.dim)
-		width := cmp.Or(s.kvHeads, s.heads) * s.dim
-		k, v := randomMatrix[W](t, random, s.keys, width), randomMatrix[W](t, random, s.keys, width)
-		if s.maskRows > 0 {
-			o.Mask = randomMatrix[float32](t, random, s.maskRows, s.keys)
-			for i := range s.maskRows {
-				for j := range s.keys {
-					if i == 3 || j == 2 || (i+j)%5 == 0 { // Query 3 sees nothing, and nobody sees key 2.
-						o.Mask.Row(i)[j] = -inf
-					}
-				}
-			}
-			k.Row(2)[0], v.Row(2)[0] = format.Round[W](math.NaN()), format.Round[W](math.Inf(1))
-		}
-		got := kt.SameOnEveryTier(t, fmt.Sprint(s), func() []float32 {
-			return written(t, dst, func(dst matrix) { nn.Attention(nil, dst, q, k, v, o) })
-		})
-		for i, want := range wideAttention(q, k, v, o) {
-			near(t, fmt.Sprint("element ", i, " of ", s), got[i], want, 3e-5, 3)
-		}
-		kt.Equal(t, "with a pool", written(t, dst, func(dst matrix) { nn.Attention(pool, dst, q, k, v, o) }), got)
-		for i := range q.Rows {
-			alone, one, keys := zeros(1, q.Cols), o, k.Rows
-			if o.Causal {
-				keys -= q.Rows - 1 - i
-			}
-			if s.maskRows > 0 {
-				one.Mask = o.Mask.Slice(i%s.maskRows, i%s.maskRows+1, 0, keys)
-			}
-			nn.Attention(pool, alone, rowsOf(q, i, i+1), rowsOf(k, 0, keys), rowsOf(v, 0, keys), one)
-			kt.Equal(t, fmt.Sprint("query ", i, " of ", s, " alone"), alone.Data, got[i*q.Cols:][:q.Cols])
-		}
+	random, pools := kt.Random(), []*nn.Pool{newPool(t, 2), newPool(t, 7)}
+	for range 80 / kt.Stride(10) {
+		shapes = append(shapes, randomShape(random))
 	}
+	for _, s := range shapes {
+		newAttentionCase[W](t, random, s).check(t, pick(random, pools...))
+	}
+}
+
+// The cache's first rows lie in a guard page, so a read would fault.
+func TestAttentionNeverReadsBeforeTheWindow(t *testing.T) {
+	kt.Tiers(t, func(t *testing.T) {
+		const dim, unseen = 16, 37
+		for _, queries := range []int{1, 9} {
+			c := newAttentionCase[float32](t, kt.Random(), attentionShape{queries: queries, keys: 99 + queries + unseen, heads: 1, dim: dim, causal: true, window: 100})
+			want := c.run(t, nil)
+			for _, m := range []*matrix{&c.k, &c.v} {
+				seen := kt.Guarded(t, m.Data[unseen*m.Stride:], false)
+				m.Data = unsafe.Slice((*float32)(unsafe.Add(unsafe.Pointer(&seen[0]), -4*unseen*m.Stride)), len(m.Data))
+			}
+			kt.Equal(t, "the result", c.run(t, nil), want)
+		}
+	})
+}
+
+func TestAttentionWithExtremeSinks(t *testing.T) {
+	kt.Tiers(t, func(t *testing.T) {
+		dst, sums, values := zeros(1, 5), zeros(1, 5), oneRow([]float32{2})
+		o := nn.AttentionOptions{Heads: 5, KVHeads: 1, Sinks: []float32{-inf, 0, 1000, inf, nan}, LogSumExp: sums}
+		nn.Attention(nil, dst, zeros(1, 5), values, values, o)
+		kt.Equal(t, "the results", dst.Data, []float32{2, 1, 0, 0, nan})
+		kt.Equal(t, "LogSumExp", sums.Data, []float32{0, math.Ln2, 1000, inf, nan})
+	})
 }
 
 func TestLaterKeysNeverReachEarlierQueries(t *testing.T) {
@@ -141,6 +114,17 @@ func TestAttentionMisuse(t *testing.T) {
 		"Mask is 2 x 2":                  {Heads: 2, Mask: zeros(2, 2)},
 		"Mask is 1 x 3":                  {Heads: 2, Mask: zeros(1, 3)},
 		"overlaps Mask":                  {Heads: 2, Mask: dst.Slice(0, 1, 0, 2)},
+		"Window is 2":                    {Heads: 2, Window: 2},
+		"Window is -1":                   {Heads: 2, Window: -1, Causal: true},
+		"Softcap is -1":                  {Heads: 2, Softcap: -1},
+		"Softcap is NaN":                 {Heads: 2, Softcap: nan},
+		"len(Sinks) is 1":                {Heads: 2, Sinks: []float32{0}},
+		"overlaps Sinks":                 {Heads: 2, Sinks: dst.Data[:2]},
+		"len(HeadMasks) is 1":            {Heads: 2, HeadMasks: []matrix{zeros(1, 2)}},
+		"HeadMasks is 2 x 2":             {Heads: 2, HeadMasks: []matrix{zeros(1, 2), zeros(2, 2)}},
+		"LogSumExp is 3 x 1":             {Heads: 2, LogSumExp: zeros(3, 1)},
+		"(3 x 2) overlaps q":             {Heads: 2, LogSumExp: q.Slice(0, 3, 0, 2)},
+		"overlaps LogSumExp":             {Heads: 2, LogSumExp: dst.Slice(0, 3, 0, 2)},
 	} {
 		kt.Panics(t, func() { nn.Attention(nil, dst, q, k, k, o) }, "nn.Attention", word)
 	}

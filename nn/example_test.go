@@ -57,6 +57,34 @@ func ExampleAttention() {
 	// Output: [10 15]
 }
 
+// A server's step: a prompt of two tokens, and the third token of another text, in a cache of pages of two rows.
+func ExampleAttentionBatch() {
+	column := func(x ...float32) nn.Matrix[float32] { return nn.Matrix[float32]{Rows: len(x), Cols: 1, Data: x} }
+	keys, values := column(1, 1, 1, 1, 1, 1), column(300, 0, 10, 20, 100, 200)
+	batch := []nn.Sequence{{Queries: 2, Keys: 2, Pages: []int32{1}}, {Queries: 1, Keys: 3, Pages: []int32{2, 0}}}
+	out := column(0, 0, 0)
+	nn.AttentionBatch(nil, out, column(0, 0, 0), keys, values, 2, batch, nn.AttentionOptions{Heads: 1, Causal: true, Window: 2})
+	fmt.Println(out.Data)
+	// Output: [10 15 250]
+}
+
+// A sum for each range, added in order, has the same bits for any number of workers.
+func ExamplePool_For() {
+	pool := nn.NewPool(0)
+	defer pool.Close()
+	const grain = 3
+	x, sums := []float32{1, 2, 3, 4, 5, 6, 7}, make([]float32, 3)
+	pool.For(len(x), grain, func(_, lo, hi int) { sums[lo/grain] = nn.Sum(x[lo:hi]) })
+	fmt.Println(sums, nn.Sum(sums))
+	// Output: [6 15 7] 28
+}
+
+func ExampleTopP() {
+	probabilities, tokens := []float32{0.125, 0.5, 0.125, 0.25}, make([]int, 4)
+	fmt.Println(tokens[:nn.TopP(tokens, probabilities, 0.8)])
+	// Output: [1 3 0]
+}
+
 func ExamplePackQuantized() {
 	weights := make([]float32, 2*32) // two outputs
 	weights[0], weights[33] = 8, -4

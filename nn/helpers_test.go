@@ -70,3 +70,5 @@ func newPool(t *testing.T, workers int) *nn.Pool {
 	t.Cleanup(p.Close)
 	return p
 }
+
+func pick[T any](random *rand.Rand, options ...T) T { return options[random.IntN(len(options))] }

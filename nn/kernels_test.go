@@ -29,7 +29,7 @@ func TestLayerKernels(t *testing.T) {
 	const eps = 1e-5
 	kt.Run(t,
 		kt.Unary("nn.Sigmoid", nn.Sigmoid), kt.Unary("nn.SiLU", nn.SiLU), kt.Binary("nn.SwiGLU", nn.SwiGLU),
-		kt.Unary("nn.GELU", nn.GELU), kt.Unary("nn.GELUTanh", nn.GELUTanh),
+		kt.Unary("nn.ReLU", nn.ReLU), kt.Unary("nn.GELU", nn.GELU), kt.Unary("nn.GELUTanh", nn.GELUTanh),
 		kt.Unary("nn.Normalize", nn.Normalize), kt.Unary("nn.CumSum", nn.CumSum),
 		kt.Unary("nn.Softmax", nn.Softmax), kt.Unary("nn.LogSoftmax", nn.LogSoftmax),
 		kt.Unary("nn.SoftmaxScaled", func(dst, x []float32) { nn.SoftmaxScaled(dst, x, 7) }),
@@ -55,6 +55,8 @@ func TestArgumentsStayOnTheStack(t *testing.T) {
 		nn.CumSum(dst[:], x[:])
 		nn.ColSum(dst[:40], m)
 		nn.TopK(indices[:], x[:])
+		nn.TopP(indices[:], x[:], 0.5)
+		nn.ReLU(dst[:], x[:])
 		nn.Softmax(dst[:], x[:])
 		nn.SoftmaxScaled(dst[:], x[:], 2)
 		nn.LogSoftmax(dst[:], x[:])
@@ -64,6 +66,9 @@ func TestArgumentsStayOnTheStack(t *testing.T) {
 		nn.SwiGLU(dst[:], x[:], x[:])
 		nn.GELU(dst[:], x[:])
 		nn.RoPETable(cos[:], sin[:], 3, 1e4)
+		var frequencies [4]float64
+		nn.RoPEFrequencies(frequencies[:], 1e4)
+		nn.RoPEAngles(cos[:], sin[:], 3, frequencies[:])
 		nn.RoPE(dst[:], x[:], cos[:], sin[:], 8)
 		nn.RoPEInterleaved(dst[:], x[:], cos[:], sin[:], 10)
 		nn.DotAt(dst[:2], m, rows[:], h[:40])
@@ -92,7 +97,7 @@ func TestSameBitsEverywhere(t *testing.T) {
 				sum.Add(dst...)
 			}
 		}
-		if sum != 0x974bf0609b4c21fd {
+		if sum != 0x76ed71d47fba2ec7 {
 			t.Errorf("the checksum is %#x", sum)
 		}
 	})

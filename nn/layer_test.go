@@ -118,6 +118,28 @@ func TestNormsAgainstFloat64(t *testing.T) {
 	})
 }
 
+func TestRowNormsWithAPool(t *testing.T) {
+	random, pool := kt.Random(), newPool(t, 3)
+	for _, shape := range [][2]int{{0, 4}, {3, 0}, {5, 33}, {301, 130}} {
+		x, dst := randomMatrix[float32](t, random, shape[0], shape[1]), randomMatrix[float32](t, random, shape[0], shape[1])
+		gain, bias := kt.Ordinary[float32](random, x.Cols), pick(random, nil, kt.Ordinary[float32](random, x.Cols))
+		var rms, layer []float32
+		for i := range x.Rows {
+			rms = append(rms, result(x.Cols, func(dst []float32) { nn.RMSNorm(dst, x.Row(i), gain, 0.1) })...)
+			layer = append(layer, result(x.Cols, func(dst []float32) { nn.LayerNorm(dst, x.Row(i), gain, bias, 0.1) })...)
+		}
+		for _, p := range []*nn.Pool{nil, pool} {
+			kt.Equal(t, "RowRMSNorm", written(t, dst, func(dst matrix) { nn.RowRMSNorm(p, dst, x, gain, 0.1) }), rms)
+			kt.Equal(t, "RowLayerNorm in place", written(t, x, func(x matrix) { nn.RowLayerNorm(p, x, x, gain, bias, 0.1) }), layer)
+		}
+	}
+	x := zeros(3, 4)
+	kt.Panics(t, func() { nn.RowRMSNorm(nil, zeros(2, 4), x, nil, 0) }, "nn.RowRMSNorm", "2 x 4", "3 x 4")
+	kt.Panics(t, func() { nn.RowRMSNorm(nil, x, x, x.Row(2), 0) }, "nn.RowRMSNorm", "overlaps gain")
+	kt.Panics(t, func() { nn.RowLayerNorm(nil, rowsOf(x, 0, 2), rowsOf(x, 1, 3), nil, nil, 0) }, "nn.RowLayerNorm", "overlaps x")
+	kt.Panics(t, func() { nn.RowLayerNorm(nil, x, x, nil, []float32{1}, 0) }, "nn.RowLayerNorm", "len(bias) is 1")
+}
+
 func TestActivationErrors(t *testing.T) {
 	// times is x*factor, with the limit at -Inf.
 	times := func(x, factor float64) float64 { return max(x, -1e300) * factor }
@@ -139,6 +161,7 @@ func TestActivationErrors(t *testing.T) {
 			nn.GELUTanh(dst, dst)
 		}, func(x float64) float64 { return geluTanh(max(x, -2)) }, 12)
 	})
+	kt.Equal(t, "ReLU", applied(nn.ReLU, -inf, negativeZero, 2, nan), []float32{0, 0, 2, nan})
 	gate := []float32{-3, 0.5, 40}
 	silu := applied(nn.SiLU, gate...)
 	kt.Equal(t, "SwiGLU", result(3, func(dst []float32) { nn.SwiGLU(dst, gate, []float32{2, -1, 0}) }), []float32{2 * silu[0], -silu[1], 0})
@@ -178,4 +201,28 @@ func TestRoPE(t *testing.T) {
 	kt.Panics(t, func() { nn.RoPEInterleaved(x, x, table[:1], table[:2], 4) }, "nn.RoPEInterleaved", "len(sin) is 2")
 	kt.Panics(t, func() { nn.RoPE(x, x, x[:2], table[:2], 4) }, "nn.RoPE", "overlaps cos")
 	kt.Panics(t, func() { nn.RoPETable(table[:3], table[3:], 1, 0) }, "nn.RoPETable", "theta is 0")
+}
+
+func TestRoPEInTwoSteps(t *testing.T) {
+	const pairs, position, theta = 27, 70001, 1e6
+	frequencies := make([]float64, pairs)
+	nn.RoPEFrequencies(frequencies, theta)
+	for i, got := range frequencies {
+		if want := math.Pow(theta, -float64(i)/pairs); math.Abs(got/want-1) > 1e-13 {
+			t.Errorf("frequency %d is %v, want %v", i, got, want)
+		}
+	}
+	angles := func(position int, frequencies ...float64) []float32 {
+		n := len(frequencies)
+		return result(2*n, func(dst []float32) { nn.RoPEAngles(dst[:n], dst[n:], position, frequencies) })
+	}
+	kt.Equal(t, "the table", angles(position, frequencies...), result(2*pairs, func(dst []float32) { nn.RoPETable(dst[:pairs], dst[pairs:], position, theta) }))
+	for _, frequency := range []float64{-0.3, 7, 1e6} {
+		sin, cos := math.Sincos(-position * frequency)
+		near(t, "a scaled cosine", angles(-position, frequency)[0], cos, 1e-7, 1)
+		near(t, "a scaled sine", angles(-position, frequency)[1], sin, 1e-7, 1)
+	}
+	kt.Equal(t, "angles that aren't finite", angles(2, math.Inf(1), math.NaN()), []float32{nan, nan, nan, nan})
+	kt.Panics(t, func() { nn.RoPEFrequencies(frequencies, -1) }, "nn.RoPEFrequencies", "theta is -1")
+	kt.Panics(t, func() { nn.RoPEAngles(nil, nil, 0, frequencies) }, "nn.RoPEAngles", "len(frequencies) is 27")
 }

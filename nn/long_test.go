@@ -71,7 +71,8 @@ func TestAttentionOverManyKeys(t *testing.T) {
 		got := kt.SameOnEveryTier(t, "Attention", func() []float32 {
 			return result(2, func(dst []float32) { nn.Attention(nil, oneRow(dst), q, k, v, o) })
 		})
-		for i, want := range wideAttention(q, k, v, o) {
+		shape := attentionShape{queries: 1, keys: keys, heads: 1, kvHeads: 1, dim: 2, valueDim: 2, scale: 1}
+		for i, want := range (attentionCase[float32]{shape, q, k, v, o}).definition()[:2] {
 			near(t, "Attention", got[i], want, sumBound, 0)
 		}
 	}

@@ -30,13 +30,14 @@ func MatMulT[W Weight](p *Pool, dst, x Matrix[float32], w Matrix[W]) {
 
 // LinearOptions are the steps that [Linear] can take after its product.
 type LinearOptions struct {
-	Bias       []float32 // added to each row of the finished product; nil means none
-	Accumulate bool      // then add the result to dst: a residual connection
+	Bias       []float32  // added to each row of the finished product; nil means none
+	Accumulate bool       // last, add the result to dst: a residual connection
+	Activation Activation // applied after Bias and before Accumulate
 }
 
 // Linear sets dst to x times the transpose of the weights, summed as in
 // [MatMul]. It is the fastest product, from one row of x to hundreds. It panics
-// if the shapes don't match, or dst overlaps x or the bias.
+// if the shapes don't match, dst overlaps x or the bias, or the activation is unknown.
 //
 // For weights in block formats, it first rounds each block of 32 elements of x
 // to multiples of max|x|/127, or to zeros if all are below 2^-119. An output is
@@ -53,6 +54,9 @@ func Linear(p *Pool, dst, x Matrix[float32], w *Packed, o LinearOptions) {
 	check.Shape(function, "dst", dst.Rows, dst.Cols, x.Rows, w.out)
 	if o.Bias != nil {
 		check.Length(function, "Bias", len(o.Bias), "dst.Cols", dst.Cols)
+	}
+	if o.Activation < NoActivation || o.Activation > WithSiLU {
+		panic(check.Message(function, "unknown Activation ", int(o.Activation)))
 	}
 	race.Read(o.Bias)
 	switch panels := w.panels.(type) {

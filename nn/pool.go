@@ -26,14 +26,14 @@ type Pool struct {
 
 	job       job
 	tasks     int
-	failure   atomic.Pointer[any]
-	unclaimed atomic.Int64 // Storing this publishes job and tasks.
+	failure   atomic.Pointer[any] // a panic's value, or nil for runtime.Goexit
+	unclaimed atomic.Int64        // Storing this publishes job and tasks.
 	pending   atomic.Int64
 }
 
-// A job is independent tasks. Each gets scratch memory with arbitrary content.
+// A job is independent tasks. Each gets its worker's number, and scratch memory with arbitrary content.
 type job interface {
-	run(task int, scratch []float32)
+	run(task, worker int, scratch []float32)
 }
 
 // NewPool returns a pool that computes on that many goroutines, the caller's
@@ -48,13 +48,22 @@ func NewPool(workers int) *Pool {
 	p := &Pool{scratch: make([]scratch, workers-1)}
 	p.alarm.L = &p.bed
 	for i := range p.scratch {
-		p.exited.Go(func() {
-			for p.await() {
-				p.work(&p.scratch[i])
-			}
-		})
+		p.startHelper(i + 1)
 	}
 	return p
+}
+
+func (p *Pool) startHelper(worker int) {
+	p.exited.Go(func() {
+		defer func() {
+			if !p.closed.Load() { // A task has called runtime.Goexit.
+				p.startHelper(worker)
+			}
+		}()
+		for p.await() {
+			p.work(worker, &p.scratch[worker-1])
+		}
+	})
 }
 
 // Close waits for the call that has the workers, and stops them. Any later use
@@ -70,6 +79,9 @@ func (p *Pool) Close() {
 	p.exited.Wait()
 	clear(p.scratch)
 }
+
+// Workers returns how many goroutines p computes on, the caller's among them. It is 1 for nil.
+func (p *Pool) Workers() int { return p.workers("nn.Pool.Workers") }
 
 // workers panics if p is closed.
 func (p *Pool) workers(function string) int {
@@ -96,23 +108,21 @@ func execute[J any, P interface {
 	*J
 	job
 }](p *Pool, j *J, tasks, size int) {
-	own := ownShelf()
-	w := takeWorkspace(own)
-	shared := slot[J](w)
-	*shared = *j
-	defer func() {
-		*shared = *new(J) // so that the caller's memory can be collected
-		w.release()
-		w.shelve(own)
-	}()
-	w.reserve(size)
+	w, shared := lease(j)
+	defer giveBack(w, shared)
+	p.run(P(shared), tasks, size, &w.scratch)
+}
+
+// run gives each task at least size elements of scratch.
+func (p *Pool) run(j job, tasks, size int, own *scratch) {
+	own.reserve(size)
 	if p != nil && tasks > 1 && len(p.scratch) > 0 && p.serving.TryLock() {
 		defer p.serving.Unlock()
-		p.serve(P(shared), tasks, size, &w.scratch)
+		p.serve(j, tasks, size, own)
 		return
 	}
 	for task := range tasks {
-		P(shared).run(task, w.memory)
+		j.run(task, 0, own.memory)
 	}
 }
 
@@ -128,7 +138,12 @@ func (p *Pool) serve(j job, tasks, size int, own *scratch) {
 	if p.sleepers.Load() > 0 {
 		p.wake()
 	}
-	p.work(own)
+	defer p.finish() // also if a task ends this goroutine
+	p.work(0, own)
+}
+
+// finish waits for the helpers' tasks, and passes on the first panic.
+func (p *Pool) finish() {
 	for spins := 1; p.pending.Load() > 0; spins++ {
 		if spins%spinsPerYield == 0 {
 			runtime.Gosched()
@@ -139,27 +154,33 @@ func (p *Pool) serve(j job, tasks, size int, own *scratch) {
 		p.scratch[i].release()
 	}
 	if failure := p.failure.Swap(nil); failure != nil {
+		if *failure == nil {
+			runtime.Goexit()
+		}
 		panic(*failure)
 	}
 }
 
-func (p *Pool) work(own *scratch) {
+func (p *Pool) work(worker int, own *scratch) {
 	for p.unclaimed.Load() > 0 {
 		if left := p.unclaimed.Add(-1); left >= 0 {
-			p.runTask(p.tasks-1-int(left), own.memory)
+			p.runTask(p.tasks-1-int(left), worker, own.memory)
 		}
 	}
 }
 
-func (p *Pool) runTask(task int, scratch []float32) {
+func (p *Pool) runTask(task, worker int, scratch []float32) {
+	returned := false
 	defer func() {
-		if r := recover(); r != nil {
-			failure := r // Only this copy goes to the heap.
-			p.failure.CompareAndSwap(nil, &failure)
+		ended := int64(1)
+		if !returned { // The tasks that nobody has begun are dropped.
+			p.failure.CompareAndSwap(nil, new(recover()))
+			ended += max(p.unclaimed.Swap(0), 0)
 		}
-		p.pending.Add(-1)
+		p.pending.Add(-ended)
 	}()
-	p.job.run(task, scratch)
+	p.job.run(task, worker, scratch)
+	returned = true
 }
 
 const (

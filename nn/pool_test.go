@@ -12,7 +12,7 @@ import (
 
 type funcJob struct{ f func(task int) }
 
-func (j *funcJob) run(task int, _ []float32) { j.f(task) }
+func (j *funcJob) run(task, _ int, _ []float32) { j.f(task) }
 
 func TestEveryTaskRunsOnce(t *testing.T) {
 	for _, processors := range []int{1, 2} {
@@ -77,6 +77,7 @@ func TestClosedPool(t *testing.T) {
 	kt.Panics(t, func() { MatMul(p, none, none, none) }, "nn.MatMul", "closed")
 	kt.Panics(t, func() { Linear(p, none, none, new(Packed), LinearOptions{}) }, "nn.Linear", "closed")
 	kt.Panics(t, func() { Attention(p, none, none, none, none, AttentionOptions{Heads: 1}) }, "nn.Attention", "closed")
+	kt.Panics(t, func() { p.For(0, 1, nil) }, "nn.Pool.For", "closed")
 	kt.Panics(t, func() { NewPool(-1) }, "nn.NewPool", "-1")
 }
 
@@ -85,7 +86,8 @@ func TestNoAllocationOnceWarm(t *testing.T) {
 	square := func() Matrix[float32] { return Matrix[float32]{Rows: n, Cols: n, Data: make([]float32, n*n)} }
 	dst, x, pool := square(), square(), NewPool(2)
 	defer pool.Close()
-	w := Pack(x)
+	w, nothing := Pack(x), func(_, _, _ int) {}
+	batch := []Sequence{{Queries: n - 1, Keys: 9, Pages: []int32{2}}, {Queries: 1, Keys: 20, Pages: []int32{1, 0}}}
 	kt.NoAllocation(t, func() {
 		for _, p := range []*Pool{nil, pool} {
 			MatVec(p, dst.Row(0), x, x.Row(0))
@@ -93,6 +95,9 @@ func TestNoAllocationOnceWarm(t *testing.T) {
 			MatMulT(p, dst, x, x)
 			Linear(p, dst, x, w, LinearOptions{})
 			Attention(p, dst, x, x, x, AttentionOptions{Heads: 2, Causal: true})
+			AttentionBatch(p, dst, x, x, x, 16, batch, AttentionOptions{Heads: 3})
+			RowLayerNorm(p, dst, x, nil, nil, 1)
+			p.For(n, 1, nothing)
 		}
 	})
 }

@@ -84,7 +84,7 @@ type productBlock struct {
 	partial                        []float32 // sums so far, with a stride of blockCols
 }
 
-func (p *product[W]) run(task int, scratch []float32) {
+func (p *product[W]) run(task, _ int, scratch []float32) {
 	across := ceilDiv(p.dst.Cols, p.taskCols)
 	firstCol := task % across * p.taskCols
 	endCol := min(firstCol+p.taskCols, p.dst.Cols)
@@ -148,18 +148,13 @@ func packPanel[W Weight](dst []float32, src []W, rows, cols, stride int) {
 }
 
 func runTiles[W, B Weight](p *product[W], b *productBlock, weights []B, stride, panelStride, groupStride int) {
-	whole, ragged := b.cols/tier.Panel, b.cols%tier.Panel
-	var bias []float32
-	if p.Bias != nil {
-		bias = p.Bias[b.col:]
-	}
 	t := scalar.Tiles{
 		Depth: b.depth, AStride: p.a.Stride, StartStride: p.blockCols,
 		BStride: stride, PanelStride: panelStride, GroupStride: groupStride,
 	}
 	for i, tile := 0, 0; i < b.rows; i, tile = i+t.Rows, tile+1 {
 		t.Rows, t.A = tileRows(b.rows-i), p.a.Data[(b.row+i)*p.a.Stride+b.k:]
-		dst, partial := p.dst.Data[(b.row+i)*p.dst.Stride+b.col:], b.partial
+		partial := b.partial
 		if p.a.Cols > p.blockDepth {
 			partial = partial[i*p.blockCols:]
 		}
@@ -179,23 +174,40 @@ func runTiles[W, B Weight](p *product[W], b *productBlock, weights []B, stride, 
 			multiply(weights, &t)
 			continue
 		}
-		t.Dst, t.DstStride, t.Panels, t.Bias, t.Accumulate = dst, p.dst.Stride, whole, bias, p.Accumulate
-		if whole > 0 {
-			multiply(weights, &t)
+		if p.Bias != nil {
+			t.Bias = p.Bias[b.col:]
 		}
-		if ragged == 0 {
-			continue
+		dst, staged := p.dst.Data[(b.row+i)*p.dst.Stride+b.col:], p.Accumulate && p.Activation != NoActivation
+		if t.Dst, t.DstStride, t.Accumulate = dst, p.dst.Stride, p.Accumulate; staged {
+			t.Dst, t.DstStride, t.Accumulate = partial, p.blockCols, false
 		}
-		// dst has no room for a whole last panel.
-		edge := whole * tier.Panel
-		if partial = partial[edge:]; b.k > 0 {
-			t.Start = partial
+		finishTiles(weights, &t, b.cols, partial)
+		for r := 0; r < t.Rows && p.Activation != NoActivation; r++ {
+			results := t.Dst[r*t.DstStride:][:b.cols]
+			if p.Activation.apply(results); staged {
+				addRows(dst[r*p.dst.Stride:][:b.cols], results, 1, 0)
+			}
 		}
-		t.Dst, t.DstStride, t.Panels, t.Bias, t.Accumulate, t.Ahead = partial, p.blockCols, 1, nil, false, 0
-		multiply(weights[scalar.PanelAt(whole, panelStride, groupStride):], &t)
-		for r := range t.Rows {
-			scalar.Finish(dst[r*p.dst.Stride+edge:][:ragged], partial[r*p.blockCols:], bias[min(edge, len(bias)):], p.Accumulate)
-		}
+	}
+}
+
+// finishTiles is multiply for any number of columns. The last few go through spare, which has the stride of t.Start.
+func finishTiles[B Weight](weights []B, t *scalar.Tiles, cols int, spare []float32) {
+	if t.Panels = cols / tier.Panel; t.Panels > 0 {
+		multiply(weights, t)
+	}
+	edge := t.Panels * tier.Panel
+	if edge == cols {
+		return
+	}
+	last := *t
+	last.Dst, last.DstStride, last.Panels, last.Bias, last.Accumulate, last.Ahead = spare[edge:], t.StartStride, 1, nil, false, 0
+	if t.Start != nil {
+		last.Start = last.Dst
+	}
+	multiply(weights[scalar.PanelAt(t.Panels, t.PanelStride, t.GroupStride):], &last)
+	for r := range t.Rows {
+		scalar.Finish(t.Dst[r*t.DstStride+edge:][:cols-edge], last.Dst[r*last.DstStride:], t.Bias[min(edge, len(t.Bias)):], t.Accumulate)
 	}
 }
 

@@ -2,6 +2,8 @@ package nn_test
 
 import (
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -79,8 +81,24 @@ func testProducts[W nn.Weight](t *testing.T) {
 					nn.Linear(p, dst, x, packed, nn.LinearOptions{Bias: bias, Accumulate: true})
 				}), wantWithOptions)
 			}
+			checkActivation(t, random, pick(random, pools...), dst, x, packed, bias)
 		})
 	}
+}
+
+// checkActivation holds one of the fused activations to the separate calls.
+func checkActivation(t *testing.T, random *rand.Rand, pool *nn.Pool, old, x matrix, w *nn.Packed, bias []float32) {
+	o := nn.LinearOptions{Bias: pick(random, bias, bias, nil)}
+	want := written(t, old, func(dst matrix) { nn.Linear(nil, dst, x, w, o) })
+	o.Activation, o.Accumulate = pick(random, nn.WithReLU, nn.WithGELU, nn.WithGELUTanh, nn.WithSiLU), random.IntN(2) == 0
+	[]func(dst, x []float32){nn.WithReLU: nn.ReLU, nn.WithGELU: nn.GELU, nn.WithGELUTanh: nn.GELUTanh, nn.WithSiLU: nn.SiLU}[o.Activation](want, want)
+	for i := 0; i < len(want) && o.Accumulate; i++ {
+		want[i] += old.Row(i / old.Cols)[i%old.Cols]
+	}
+	what := fmt.Sprint("activation ", o.Activation, " on ", x.Rows, " x ", x.Cols, " by ", old.Cols)
+	kt.Equal(t, what, written(t, old, func(dst matrix) { nn.Linear(pool, dst, x, w, o) }), want)
+	o.Activation = nn.WithSiLU + 1
+	kt.Panics(t, func() { nn.Linear(pool, old, x, w, o) }, "nn.Linear", "Activation 5")
 }
 
 func TestRowScores(t *testing.T) {
@@ -89,8 +107,12 @@ func TestRowScores(t *testing.T) {
 
 func testRowScores[W, X nn.Weight](t *testing.T) {
 	random, pool := kt.Random(), newPool(t, 3)
-	for _, shape := range [][2]int{{0, 5}, {5, 0}, {3, 7}, {37, 128}, {600 / kt.Stride(9), 200}, {9, 1700}, {2, 16500}, {300, 4}, {19, 100}, {1100 / kt.Stride(50), 1000}} {
+	for _, shape := range [][2]int{{0, 5}, {5, 0}, {3, 7}, {37, 128}, {600 / kt.Stride(9), 200}, {9, 1700}, {2, 16500}, {300, 4}, {19, 100}, {1100 / kt.Stride(50), 1000}, {9003 / kt.Stride(999), 130}, {703 / kt.Stride(99), 1600}} {
 		m, x := randomMatrix[W](t, random, shape[0], shape[1]), kt.Guarded(t, kt.Ordinary[X](random, shape[1]), true)
+		if m.Rows > 30 { // A cosine of zeros takes the rare path.
+			clear(m.Row(m.Rows / 3))
+			m.Row(m.Rows / 2)[0] = format.Round[W](math.Inf(1))
+		}
 		for _, f := range []struct {
 			one func([]W, []X) float32
 			all func(*nn.Pool, []float32, nn.Matrix[W], []X)

@@ -22,7 +22,6 @@ const (
 	bandBytes   = 256 << 10 // of records: half of a small second cache
 	tallestBand = 64        // Unpacking the weights is then a fiftieth of the work.
 	liveSums    = 4096      // 16 KiB: half of the first cache
-	mostStreams = 4
 	// A call into assembly takes up to this many blocks of a panel for a row.
 	// Reading them from memory counts as four rows.
 	blocksPerCall, readingRows = 4096, 4
@@ -63,7 +62,7 @@ type band struct {
 	sums      []float32
 }
 
-func (q *quantizedProduct) run(task int, scratch []float32) {
+func (q *quantizedProduct) run(task, _ int, scratch []float32) {
 	across := ceilDiv(q.panels, q.taskPanels)
 	b := band{quantizedProduct: q, row: task / across * q.bandRows, sums: carve(&scratch, liveSums)}
 	b.rows, b.records = min(q.bandRows, q.x.Rows-b.row), hilo.View[byte](scratch)
@@ -96,7 +95,7 @@ func (b *band) round() {
 func (b *band) multiply(first, count int) {
 	panelSums, units := b.rows*block.Outputs, b.x.Cols/b.Elements
 	clear(b.sums[:count*panelSums])
-	distance := ceilDiv(count, mostStreams)
+	distance := ceilDiv(count, tier.Streams)
 	t := scalar.BlockTiles{Records: b.records, Rows: b.rows, PanelStride: distance * b.panelStride, SumStride: distance * panelSums}
 	for i := range distance {
 		t.Panels = ceilDiv(count-i, distance)
@@ -114,10 +113,26 @@ func (b *band) finish(first, count int) {
 	if b.Bias != nil {
 		s.Bias = b.Bias[col:]
 	}
+	if b.Activation != NoActivation {
+		b.activate(count, s.Bias)
+		s.Bias = nil
+	}
 	finishPanels(b.sums, &s)
 	// dst has no room for a whole last panel.
 	edge := s.Panels * block.Outputs
 	for i := 0; i < b.rows && edge < cols; i++ {
 		scalar.Finish(s.Dst[i*s.DstStride+edge:][:cols-edge], b.sums[edge*b.rows+i*block.Outputs:], s.Bias[min(edge, len(s.Bias)):], b.Accumulate)
 	}
+}
+
+// activate adds the bias to the sums of that many panels where they lie, and applies the activation.
+func (b *band) activate(count int, bias []float32) {
+	panelSums := b.rows * block.Outputs
+	for i := 0; i < count && bias != nil; i++ {
+		var padded [block.Outputs]float32
+		copy(padded[:], bias[i*block.Outputs:])
+		sums := b.sums[i*panelSums:]
+		finishPanels(sums, &scalar.PanelSums{Dst: sums, DstStride: block.Outputs, Rows: b.rows, Panels: 1, Bias: padded[:]})
+	}
+	b.Activation.apply(b.sums[:count*panelSums])
 }

@@ -96,6 +96,7 @@ func checkQuantizedLinear(t *testing.T, random *rand.Rand, pool *nn.Pool, rows i
 	}
 	kt.OnEveryTier(func() {
 		kt.Equal(t, what+" with a pool and options", run(pool, o), want)
+		checkActivation(t, random, pool, old, x, w, o.Bias)
 		if rows > 0 {
 			i := random.IntN(rows)
 			kt.Equal(t, what+", a row alone", linearOf(pool, rowsOf(x, i, i+1), w), plain[i*out:][:out])

@@ -56,10 +56,45 @@ func startRotation(function string, dst, x, cos, sin []float32, headDim int) int
 // everywhere. It panics unless theta is positive and finite.
 func RoPETable(cos, sin []float32, position int, theta float64) {
 	const function = "nn.RoPETable"
+	checkTable(function, cos, sin)
+	frequency, ratio := 1.0, frequencyRatio(function, theta, len(cos))
+	for i := range cos {
+		cos[i], sin[i] = scalar.CosSin(float64(float64(position) * frequency))
+		frequency *= ratio
+	}
+}
+
+// RoPEFrequencies sets dst[i] to theta^(-i/len(dst)). With [RoPEAngles] it gives the bits of
+// [RoPETable] in two steps, so that a caller can scale the frequencies, as Llama 3 and YaRN do.
+// It panics unless theta is positive and finite.
+func RoPEFrequencies(dst []float64, theta float64) {
+	frequency, ratio := 1.0, frequencyRatio("nn.RoPEFrequencies", theta, len(dst))
+	for i := range dst {
+		dst[i] = frequency
+		frequency *= ratio
+	}
+}
+
+// RoPEAngles sets cos[i] and sin[i] for the angle position * frequencies[i], or to NaN
+// if that isn't finite. It panics if the lengths differ, or the slices overlap.
+func RoPEAngles(cos, sin []float32, position int, frequencies []float64) {
+	const function = "nn.RoPEAngles"
+	check.Length(function, "frequencies", len(frequencies), "len(cos)", len(cos))
+	check.Slice("frequencies", frequencies).Apart(function, check.Slice("cos", cos), check.Slice("sin", sin))
+	checkTable(function, cos, sin)
+	for i, frequency := range frequencies {
+		cos[i], sin[i] = scalar.CosSin(float64(float64(position) * frequency))
+	}
+}
+
+func checkTable(function string, cos, sin []float32) {
 	check.Length(function, "sin", len(sin), "len(cos)", len(cos))
 	check.Slice("cos", cos).Apart(function, check.Slice("sin", sin))
+}
+
+func frequencyRatio(function string, theta float64, n int) float64 {
 	if !(theta > 0) || theta > math.MaxFloat64 {
 		panic(check.Message(function, "theta is ", strconv.FormatFloat(theta, 'g', -1, 64), " but must be positive and finite"))
 	}
-	scalar.Angles(cos, sin, float64(position), theta)
+	return scalar.FrequencyRatio(theta, n)
 }

@@ -11362,8 +11362,407 @@ after_tail:
 	VZEROUPPER
 	RET
 
-// func dotRowsF32F32(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·dotRowsF32F32(SB), NOSPLIT, $0-56
+// func massAboveKernel(x uintptr, bar float32, n int) (mass float32, count float32)
+TEXT ·massAboveKernel(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·massAboveKernelAVX2+0(SB)
+
+avx512:
+	JMP ·massAboveKernelAVX512+0(SB)
+
+// func massAboveKernelAVX2(x uintptr, bar float32, n int) (mass float32, count float32)
+// Requires: AVX, AVX2
+TEXT ·massAboveKernelAVX2(SB), NOSPLIT, $128-32
+	VMOVUPS      each_3f800000<>+0(SB), Y0
+	MOVQ         n+16(FP), AX
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
+	VXORPS       X5, X5, X5
+	VXORPS       X6, X6, X6
+	VXORPS       X7, X7, X7
+	VXORPS       X8, X8, X8
+	MOVQ         x+0(FP), CX
+	VBROADCASTSS bar+8(FP), Y9
+	MOVQ         AX, DX
+	ANDQ         $+56, DX
+	CMPQ         DX, $+0
+	JEQ          whole_blocks
+
+	// Whole registers.
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, CX
+	CMPQ    DX, $+24
+	JLT     whole_blocks
+	VMOVUPS -96(CX), Y10
+	VCMPPS  $0x11, Y10, Y9, Y11
+	VANDPS  Y10, Y11, Y10
+	VADDPS  Y10, Y4, Y4
+	VANDPS  Y0, Y11, Y10
+	VADDPS  Y10, Y8, Y8
+	CMPQ    DX, $+32
+	JLT     whole_blocks
+	VMOVUPS -128(CX), Y10
+	VCMPPS  $0x11, Y10, Y9, Y11
+	VANDPS  Y10, Y11, Y10
+	VADDPS  Y10, Y3, Y3
+	VANDPS  Y0, Y11, Y10
+	VADDPS  Y10, Y7, Y7
+	CMPQ    DX, $+56
+	JLT     whole_blocks
+	VMOVUPS -224(CX), Y10
+	VCMPPS  $0x11, Y10, Y9, Y11
+	VANDPS  Y10, Y11, Y10
+	VADDPS  Y10, Y2, Y2
+	VANDPS  Y0, Y11, Y10
+	VADDPS  Y10, Y6, Y6
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Y10
+	VCMPPS  $0x11, Y10, Y9, Y11
+	VANDPS  Y10, Y11, Y10
+	VADDPS  Y10, Y1, Y1
+	VANDPS  Y0, Y11, Y10
+	VADDPS  Y10, Y5, Y5
+	VMOVUPS 32(CX), Y10
+	VCMPPS  $0x11, Y10, Y9, Y11
+	VANDPS  Y10, Y11, Y10
+	VADDPS  Y10, Y2, Y2
+	VANDPS  Y0, Y11, Y10
+	VADDPS  Y10, Y6, Y6
+	VMOVUPS 128(CX), Y10
+	VCMPPS  $0x11, Y10, Y9, Y11
+	VANDPS  Y10, Y11, Y10
+	VADDPS  Y10, Y3, Y3
+	VANDPS  Y0, Y11, Y10
+	VADDPS  Y10, Y7, Y7
+	VMOVUPS 160(CX), Y10
+	VCMPPS  $0x11, Y10, Y9, Y11
+	VANDPS  Y10, Y11, Y10
+	VADDPS  Y10, Y4, Y4
+	VANDPS  Y0, Y11, Y10
+	VADDPS  Y10, Y8, Y8
+	ADDQ    $+256, CX
+	ADDQ    $-64, AX
+	CMPQ    AX, $+64
+	JGE     blocks
+
+after_blocks:
+	ANDQ       $+7, AX
+	CMPQ       AX, $+0
+	JEQ        after_tail
+	VXORPS     X10, X10, X10
+	MOVQ       AX, DX
+	SHLQ       $0x02, DX
+	ADDQ       DX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load1:
+	TESTQ       $+2, AX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load4:
+	VMOVQ        AX, X11
+	VBROADCASTSS X11, Y11
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y11, Y11
+	VBLENDVPS    Y11, Y10, Y9, Y10
+	VCMPPS       $0x11, Y10, Y9, Y9
+	VANDPS       Y10, Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VANDPS       Y0, Y9, Y9
+	VADDPS       Y9, Y5, Y5
+
+after_tail:
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	LEAQ         (SP), AX
+	VMOVUPS      Y1, (AX)
+	VMOVUPS      Y2, 32(AX)
+	VADDPS       Y7, Y5, Y1
+	VADDPS       Y8, Y6, Y2
+	LEAQ         (SP), AX
+	VMOVUPS      Y1, 64(AX)
+	VMOVUPS      Y2, 96(AX)
+	MOVQ         n+16(FP), AX
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
+	VXORPS       X5, X5, X5
+	VXORPS       X6, X6, X6
+	VXORPS       X7, X7, X7
+	VXORPS       X8, X8, X8
+	MOVQ         x+0(FP), CX
+	VBROADCASTSS bar+8(FP), Y9
+	MOVQ         AX, DX
+	ANDQ         $+56, DX
+	CMPQ         DX, $+0
+	JEQ          whole_blocks_2
+
+	// Whole registers.
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, CX
+	VMOVUPS -32(CX), Y10
+	VCMPPS  $0x11, Y10, Y9, Y11
+	VANDPS  Y10, Y11, Y10
+	VADDPS  Y10, Y4, Y4
+	VANDPS  Y0, Y11, Y10
+	VADDPS  Y10, Y8, Y8
+	CMPQ    DX, $+16
+	JLT     whole_blocks_2
+	VMOVUPS -64(CX), Y10
+	VCMPPS  $0x11, Y10, Y9, Y11
+	VANDPS  Y10, Y11, Y10
+	VADDPS  Y10, Y3, Y3
+	VANDPS  Y0, Y11, Y10
+	VADDPS  Y10, Y7, Y7
+	CMPQ    DX, $+40
+	JLT     whole_blocks_2
+	VMOVUPS -160(CX), Y10
+	VCMPPS  $0x11, Y10, Y9, Y11
+	VANDPS  Y10, Y11, Y10
+	VADDPS  Y10, Y2, Y2
+	VANDPS  Y0, Y11, Y10
+	VADDPS  Y10, Y6, Y6
+	CMPQ    DX, $+48
+	JLT     whole_blocks_2
+	VMOVUPS -192(CX), Y10
+	VCMPPS  $0x11, Y10, Y9, Y11
+	VANDPS  Y10, Y11, Y10
+	VADDPS  Y10, Y1, Y1
+	VANDPS  Y0, Y11, Y10
+	VADDPS  Y10, Y5, Y5
+
+whole_blocks_2:
+	CMPQ    AX, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS 64(CX), Y10
+	VCMPPS  $0x11, Y10, Y9, Y11
+	VANDPS  Y10, Y11, Y10
+	VADDPS  Y10, Y1, Y1
+	VANDPS  Y0, Y11, Y10
+	VADDPS  Y10, Y5, Y5
+	VMOVUPS 96(CX), Y10
+	VCMPPS  $0x11, Y10, Y9, Y11
+	VANDPS  Y10, Y11, Y10
+	VADDPS  Y10, Y2, Y2
+	VANDPS  Y0, Y11, Y10
+	VADDPS  Y10, Y6, Y6
+	VMOVUPS 192(CX), Y10
+	VCMPPS  $0x11, Y10, Y9, Y11
+	VANDPS  Y10, Y11, Y10
+	VADDPS  Y10, Y3, Y3
+	VANDPS  Y0, Y11, Y10
+	VADDPS  Y10, Y7, Y7
+	VMOVUPS 224(CX), Y10
+	VCMPPS  $0x11, Y10, Y9, Y11
+	VANDPS  Y10, Y11, Y10
+	VADDPS  Y10, Y4, Y4
+	VANDPS  Y0, Y11, Y10
+	VADDPS  Y10, Y8, Y8
+	ADDQ    $+256, CX
+	ADDQ    $-64, AX
+	CMPQ    AX, $+64
+	JGE     blocks_2
+
+after_blocks_2:
+	VADDPS       Y3, Y1, Y0
+	VADDPS       Y4, Y2, Y1
+	LEAQ         (SP), AX
+	VADDPS       (AX), Y0, Y0
+	VADDPS       32(AX), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y7, Y5, Y1
+	VADDPS       Y8, Y6, Y2
+	LEAQ         (SP), AX
+	VADDPS       64(AX), Y1, Y1
+	VADDPS       96(AX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPS       Y2, Y0, Y0
+	VUNPCKHPD    X0, X0, X2
+	VADDPS       Y2, Y0, Y0
+	VMOVSHDUP    X0, X2
+	VADDPS       Y2, Y0, Y0
+	VMOVSS       X0, mass+24(FP)
+	VEXTRACTF128 $0x01, Y1, X0
+	VADDPS       Y0, Y1, Y0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSHDUP    X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSS       X0, count+28(FP)
+	VZEROUPPER
+	RET
+
+// func massAboveKernelAVX512(x uintptr, bar float32, n int) (mass float32, count float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·massAboveKernelAVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_3f800000<>+0(SB), Z0
+	MOVQ         n+16(FP), AX
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
+	VXORPS       X5, X5, X5
+	VXORPS       X6, X6, X6
+	VXORPS       X7, X7, X7
+	VXORPS       X8, X8, X8
+	MOVQ         x+0(FP), CX
+	VBROADCASTSS bar+8(FP), Z9
+	MOVQ         AX, DX
+	ANDQ         $+48, DX
+	CMPQ         DX, $+0
+	JEQ          whole_blocks
+
+	// Whole registers.
+	MOVQ     DX, BX
+	SHLQ     $0x02, BX
+	ADDQ     BX, CX
+	VMOVUPS  -64(CX), Z10
+	VCMPPS   $0x11, Z10, Z9, K1
+	VPMOVM2D K1, Z11
+	VANDPS   Z10, Z11, Z10
+	VADDPS   Z10, Z4, Z4
+	VANDPS   Z0, Z11, Z10
+	VADDPS   Z10, Z8, Z8
+	CMPQ     DX, $+32
+	JLT      whole_blocks
+	VMOVUPS  -128(CX), Z10
+	VCMPPS   $0x11, Z10, Z9, K1
+	VPMOVM2D K1, Z11
+	VANDPS   Z10, Z11, Z10
+	VADDPS   Z10, Z3, Z3
+	VANDPS   Z0, Z11, Z10
+	VADDPS   Z10, Z7, Z7
+	CMPQ     DX, $+48
+	JLT      whole_blocks
+	VMOVUPS  -192(CX), Z10
+	VCMPPS   $0x11, Z10, Z9, K1
+	VPMOVM2D K1, Z11
+	VANDPS   Z10, Z11, Z10
+	VADDPS   Z10, Z2, Z2
+	VANDPS   Z0, Z11, Z10
+	VADDPS   Z10, Z6, Z6
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS  (CX), Z10
+	VCMPPS   $0x11, Z10, Z9, K1
+	VPMOVM2D K1, Z11
+	VANDPS   Z10, Z11, Z10
+	VADDPS   Z10, Z1, Z1
+	VANDPS   Z0, Z11, Z10
+	VADDPS   Z10, Z5, Z5
+	VMOVUPS  64(CX), Z10
+	VCMPPS   $0x11, Z10, Z9, K1
+	VPMOVM2D K1, Z11
+	VANDPS   Z10, Z11, Z10
+	VADDPS   Z10, Z2, Z2
+	VANDPS   Z0, Z11, Z10
+	VADDPS   Z10, Z6, Z6
+	VMOVUPS  128(CX), Z10
+	VCMPPS   $0x11, Z10, Z9, K1
+	VPMOVM2D K1, Z11
+	VANDPS   Z10, Z11, Z10
+	VADDPS   Z10, Z3, Z3
+	VANDPS   Z0, Z11, Z10
+	VADDPS   Z10, Z7, Z7
+	VMOVUPS  192(CX), Z10
+	VCMPPS   $0x11, Z10, Z9, K1
+	VPMOVM2D K1, Z11
+	VANDPS   Z10, Z11, Z10
+	VADDPS   Z10, Z4, Z4
+	VANDPS   Z0, Z11, Z10
+	VADDPS   Z10, Z8, Z8
+	ADDQ     $+256, CX
+	ADDQ     $-64, AX
+	CMPQ     AX, $+64
+	JGE      blocks
+
+after_blocks:
+	ANDQ         $+15, AX
+	CMPQ         AX, $+0
+	JEQ          after_tail
+	MOVQ         AX, DX
+	SHLQ         $0x02, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, DX
+	KMOVQ        DX, K1
+	VMOVDQU8.Z   (CX), K1, Z10
+	VMOVQ        AX, X11
+	VBROADCASTSS X11, Z11
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z12
+	VPCMPD       $0x01, Z11, Z12, K1
+	VBLENDMPS    Z10, Z9, K1, Z10
+	VCMPPS       $0x11, Z10, Z9, K1
+	VPMOVM2D     K1, Z9
+	VANDPS       Z10, Z9, Z10
+	VADDPS       Z10, Z1, Z1
+	VANDPS       Z0, Z9, Z0
+	VADDPS       Z0, Z5, Z5
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VADDPS        Z7, Z5, Z1
+	VADDPS        Z8, Z6, Z2
+	VADDPS        Z2, Z1, Z1
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X2
+	VADDPS        Z2, Z0, Z0
+	VUNPCKHPD     X0, X0, X2
+	VADDPS        Z2, Z0, Z0
+	VMOVSHDUP     X0, X2
+	VADDPS        Z2, Z0, Z0
+	VMOVSS        X0, mass+24(FP)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Z0, Z1, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSHDUP     X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, count+28(FP)
+	VZEROUPPER
+	RET
+
+// func dotRowsF32F32(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·dotRowsF32F32(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -11372,24 +11771,25 @@ TEXT ·dotRowsF32F32(SB), NOSPLIT, $0-56
 avx512:
 	JMP ·dotRowsF32F32AVX512+0(SB)
 
-// func dotRowsF32F32AVX2(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func dotRowsF32F32AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·dotRowsF32F32AVX2(SB), NOSPLIT, $288-56
+TEXT ·dotRowsF32F32AVX2(SB), NOSPLIT, $288-40
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+40(FP), DX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    (SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+48(FP), SI
+	MOVQ    n+32(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -11404,7 +11804,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -11423,17 +11824,27 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
@@ -11476,17 +11887,27 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R12), Y11
 	VFMADD231PS (R11), Y11, Y3
@@ -11571,18 +11992,30 @@ after_load4_2:
 	VFMADD231PS Y12, Y11, Y3
 
 after_tail:
-	VADDPS      Y7, Y3, Y3
-	VADDPS      Y8, Y4, Y4
-	VADDPS      Y9, Y5, Y5
-	VADDPS      Y10, Y6, Y6
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VMOVUPS     Y3, (R8)
-	MOVQ        stride+32(FP), R9
-	SHLQ        $0x02, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -11654,24 +12087,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func dotRowsF32F32AVX512(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func dotRowsF32F32AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·dotRowsF32F32AVX512(SB), $1088-56
+TEXT ·dotRowsF32F32AVX512(SB), $1088-40
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+40(FP), DX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+48(FP), SI
+	MOVQ         n+32(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -11686,7 +12120,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -11701,17 +12136,27 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
@@ -11738,17 +12183,27 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R12), Z7
 	VFMADD231PS (R11), Z7, Z3
@@ -11786,14 +12241,26 @@ after_blocks:
 	VFMADD231PS  Z8, Z7, Z3
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      Z3, (R8)
-	MOVQ         stride+32(FP), R9
-	SHLQ         $0x02, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -11892,8 +12359,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func dotRowsF32F16(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·dotRowsF32F16(SB), NOSPLIT, $0-56
+// func dotRowsF32F16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·dotRowsF32F16(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -11902,24 +12369,25 @@ TEXT ·dotRowsF32F16(SB), NOSPLIT, $0-56
 avx512:
 	JMP ·dotRowsF32F16AVX512+0(SB)
 
-// func dotRowsF32F16AVX2(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func dotRowsF32F16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·dotRowsF32F16AVX2(SB), NOSPLIT, $288-56
+TEXT ·dotRowsF32F16AVX2(SB), NOSPLIT, $288-40
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+40(FP), DX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    (SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+48(FP), SI
+	MOVQ    n+32(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -11934,7 +12402,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -11953,17 +12422,27 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
@@ -12006,17 +12485,27 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R12), Y11
 	VFMADD231PS (R11), Y11, Y3
@@ -12103,18 +12592,30 @@ after_load4_2:
 	VFMADD231PS Y12, Y11, Y3
 
 after_tail:
-	VADDPS      Y7, Y3, Y3
-	VADDPS      Y8, Y4, Y4
-	VADDPS      Y9, Y5, Y5
-	VADDPS      Y10, Y6, Y6
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VMOVUPS     Y3, (R8)
-	MOVQ        stride+32(FP), R9
-	SHLQ        $0x02, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -12186,24 +12687,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func dotRowsF32F16AVX512(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func dotRowsF32F16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·dotRowsF32F16AVX512(SB), $1088-56
+TEXT ·dotRowsF32F16AVX512(SB), $1088-40
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+40(FP), DX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+48(FP), SI
+	MOVQ         n+32(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -12218,7 +12720,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -12233,17 +12736,27 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
@@ -12270,17 +12783,27 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R12), Z7
 	VFMADD231PS (R11), Z7, Z3
@@ -12319,14 +12842,26 @@ after_blocks:
 	VFMADD231PS  Z8, Z7, Z3
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      Z3, (R8)
-	MOVQ         stride+32(FP), R9
-	SHLQ         $0x02, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -12425,8 +12960,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func dotRowsF32BF16(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·dotRowsF32BF16(SB), NOSPLIT, $0-56
+// func dotRowsF32BF16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·dotRowsF32BF16(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -12435,24 +12970,25 @@ TEXT ·dotRowsF32BF16(SB), NOSPLIT, $0-56
 avx512:
 	JMP ·dotRowsF32BF16AVX512+0(SB)
 
-// func dotRowsF32BF16AVX2(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func dotRowsF32BF16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·dotRowsF32BF16AVX2(SB), NOSPLIT, $288-56
+TEXT ·dotRowsF32BF16AVX2(SB), NOSPLIT, $288-40
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+40(FP), DX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    (SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+48(FP), SI
+	MOVQ    n+32(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -12467,7 +13003,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -12486,17 +13023,27 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
@@ -12546,17 +13093,27 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
 
+after_along_2:
 after_far_2:
 	VPMOVZXWD   (R12), Y11
 	VPSLLD      $0x10, Y11, Y11
@@ -12652,18 +13209,30 @@ after_load4_2:
 	VFMADD231PS Y12, Y11, Y3
 
 after_tail:
-	VADDPS      Y7, Y3, Y3
-	VADDPS      Y8, Y4, Y4
-	VADDPS      Y9, Y5, Y5
-	VADDPS      Y10, Y6, Y6
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VMOVUPS     Y3, (R8)
-	MOVQ        stride+32(FP), R9
-	SHLQ        $0x02, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -12735,24 +13304,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func dotRowsF32BF16AVX512(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func dotRowsF32BF16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·dotRowsF32BF16AVX512(SB), $1088-56
+TEXT ·dotRowsF32BF16AVX512(SB), $1088-40
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+40(FP), DX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+48(FP), SI
+	MOVQ         n+32(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -12767,7 +13337,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -12782,17 +13353,27 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
@@ -12822,17 +13403,27 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
 
+after_along_2:
 after_far_2:
 	VPMOVZXWD   (R12), Z7
 	VPSLLD      $0x10, Z7, Z7
@@ -12876,14 +13467,26 @@ after_blocks:
 	VFMADD231PS  Z8, Z7, Z3
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      Z3, (R8)
-	MOVQ         stride+32(FP), R9
-	SHLQ         $0x02, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -12982,8 +13585,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func dotRowsF16F32(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·dotRowsF16F32(SB), NOSPLIT, $0-56
+// func dotRowsF16F32(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·dotRowsF16F32(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -12992,24 +13595,25 @@ TEXT ·dotRowsF16F32(SB), NOSPLIT, $0-56
 avx512:
 	JMP ·dotRowsF16F32AVX512+0(SB)
 
-// func dotRowsF16F32AVX2(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func dotRowsF16F32AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·dotRowsF16F32AVX2(SB), NOSPLIT, $288-56
+TEXT ·dotRowsF16F32AVX2(SB), NOSPLIT, $288-40
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+40(FP), DX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    (SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+48(FP), SI
+	MOVQ    n+32(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -13024,7 +13628,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -13043,6 +13648,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -13053,9 +13665,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -13098,6 +13711,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -13108,9 +13728,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R11), Y11
 	VFMADD231PS (R12), Y11, Y3
@@ -13197,18 +13818,30 @@ after_load4_2:
 	VFMADD231PS Y12, Y11, Y3
 
 after_tail:
-	VADDPS      Y7, Y3, Y3
-	VADDPS      Y8, Y4, Y4
-	VADDPS      Y9, Y5, Y5
-	VADDPS      Y10, Y6, Y6
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VMOVUPS     Y3, (R8)
-	MOVQ        stride+32(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -13280,24 +13913,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func dotRowsF16F32AVX512(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func dotRowsF16F32AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·dotRowsF16F32AVX512(SB), $1088-56
+TEXT ·dotRowsF16F32AVX512(SB), $1088-40
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+40(FP), DX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+48(FP), SI
+	MOVQ         n+32(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -13312,7 +13946,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -13327,6 +13962,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -13337,9 +13979,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -13366,6 +14009,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -13376,9 +14026,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R11), Z7
 	VFMADD231PS (R12), Z7, Z3
@@ -13417,14 +14068,26 @@ after_blocks:
 	VFMADD231PS  Z8, Z7, Z3
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      Z3, (R8)
-	MOVQ         stride+32(FP), R9
-	SHLQ         $0x01, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -13523,8 +14186,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func dotRowsF16F16(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·dotRowsF16F16(SB), NOSPLIT, $0-56
+// func dotRowsF16F16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·dotRowsF16F16(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -13533,24 +14196,25 @@ TEXT ·dotRowsF16F16(SB), NOSPLIT, $0-56
 avx512:
 	JMP ·dotRowsF16F16AVX512+0(SB)
 
-// func dotRowsF16F16AVX2(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func dotRowsF16F16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·dotRowsF16F16AVX2(SB), NOSPLIT, $288-56
+TEXT ·dotRowsF16F16AVX2(SB), NOSPLIT, $288-40
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+40(FP), DX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    (SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+48(FP), SI
+	MOVQ    n+32(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -13565,7 +14229,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -13584,6 +14249,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -13594,9 +14266,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -13646,6 +14319,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -13656,9 +14336,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R11), Y11
 	VCVTPH2PS   (R12), Y12
@@ -13755,18 +14436,30 @@ after_load4_2:
 	VFMADD231PS Y12, Y11, Y3
 
 after_tail:
-	VADDPS      Y7, Y3, Y3
-	VADDPS      Y8, Y4, Y4
-	VADDPS      Y9, Y5, Y5
-	VADDPS      Y10, Y6, Y6
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VMOVUPS     Y3, (R8)
-	MOVQ        stride+32(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -13838,24 +14531,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func dotRowsF16F16AVX512(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func dotRowsF16F16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·dotRowsF16F16AVX512(SB), $1088-56
+TEXT ·dotRowsF16F16AVX512(SB), $1088-40
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+40(FP), DX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+48(FP), SI
+	MOVQ         n+32(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -13870,7 +14564,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -13885,6 +14580,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -13895,9 +14597,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -13927,6 +14630,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -13937,9 +14647,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R11), Z7
 	VCVTPH2PS   (R12), Z8
@@ -13983,14 +14694,26 @@ after_blocks:
 	VFMADD231PS  Z8, Z7, Z3
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      Z3, (R8)
-	MOVQ         stride+32(FP), R9
-	SHLQ         $0x01, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -14089,8 +14812,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func dotRowsF16BF16(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·dotRowsF16BF16(SB), NOSPLIT, $0-56
+// func dotRowsF16BF16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·dotRowsF16BF16(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -14099,24 +14822,25 @@ TEXT ·dotRowsF16BF16(SB), NOSPLIT, $0-56
 avx512:
 	JMP ·dotRowsF16BF16AVX512+0(SB)
 
-// func dotRowsF16BF16AVX2(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func dotRowsF16BF16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·dotRowsF16BF16AVX2(SB), NOSPLIT, $288-56
+TEXT ·dotRowsF16BF16AVX2(SB), NOSPLIT, $288-40
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+40(FP), DX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    (SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+48(FP), SI
+	MOVQ    n+32(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -14131,7 +14855,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -14150,6 +14875,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -14160,9 +14892,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -14219,6 +14952,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -14229,9 +14969,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R11), Y11
 	VPMOVZXWD   (R12), Y12
@@ -14337,18 +15078,30 @@ after_load4_2:
 	VFMADD231PS Y12, Y11, Y3
 
 after_tail:
-	VADDPS      Y7, Y3, Y3
-	VADDPS      Y8, Y4, Y4
-	VADDPS      Y9, Y5, Y5
-	VADDPS      Y10, Y6, Y6
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VMOVUPS     Y3, (R8)
-	MOVQ        stride+32(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -14420,24 +15173,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func dotRowsF16BF16AVX512(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func dotRowsF16BF16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·dotRowsF16BF16AVX512(SB), $1088-56
+TEXT ·dotRowsF16BF16AVX512(SB), $1088-40
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+40(FP), DX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+48(FP), SI
+	MOVQ         n+32(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -14452,7 +15206,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -14467,6 +15222,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -14477,9 +15239,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -14512,6 +15275,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -14522,9 +15292,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R11), Z7
 	VPMOVZXWD   (R12), Z8
@@ -14573,14 +15344,26 @@ after_blocks:
 	VFMADD231PS  Z8, Z7, Z3
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      Z3, (R8)
-	MOVQ         stride+32(FP), R9
-	SHLQ         $0x01, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -14679,8 +15462,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func dotRowsBF16F32(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·dotRowsBF16F32(SB), NOSPLIT, $0-56
+// func dotRowsBF16F32(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·dotRowsBF16F32(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -14689,24 +15472,25 @@ TEXT ·dotRowsBF16F32(SB), NOSPLIT, $0-56
 avx512:
 	JMP ·dotRowsBF16F32AVX512+0(SB)
 
-// func dotRowsBF16F32AVX2(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func dotRowsBF16F32AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·dotRowsBF16F32AVX2(SB), NOSPLIT, $288-56
+TEXT ·dotRowsBF16F32AVX2(SB), NOSPLIT, $288-40
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+40(FP), DX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    (SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+48(FP), SI
+	MOVQ    n+32(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -14721,7 +15505,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -14740,6 +15525,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -14750,9 +15542,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -14802,6 +15595,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -14812,9 +15612,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VPMOVZXWD   (R11), Y11
 	VPSLLD      $0x10, Y11, Y11
@@ -14910,18 +15711,30 @@ after_load4_2:
 	VFMADD231PS Y12, Y11, Y3
 
 after_tail:
-	VADDPS      Y7, Y3, Y3
-	VADDPS      Y8, Y4, Y4
-	VADDPS      Y9, Y5, Y5
-	VADDPS      Y10, Y6, Y6
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VMOVUPS     Y3, (R8)
-	MOVQ        stride+32(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -14993,24 +15806,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func dotRowsBF16F32AVX512(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func dotRowsBF16F32AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·dotRowsBF16F32AVX512(SB), $1088-56
+TEXT ·dotRowsBF16F32AVX512(SB), $1088-40
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+40(FP), DX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+48(FP), SI
+	MOVQ         n+32(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -15025,7 +15839,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -15040,6 +15855,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -15050,9 +15872,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -15082,6 +15905,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -15092,9 +15922,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VPMOVZXWD   (R11), Z7
 	VPSLLD      $0x10, Z7, Z7
@@ -15138,14 +15969,26 @@ after_blocks:
 	VFMADD231PS  Z8, Z7, Z3
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      Z3, (R8)
-	MOVQ         stride+32(FP), R9
-	SHLQ         $0x01, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -15244,8 +16087,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func dotRowsBF16F16(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·dotRowsBF16F16(SB), NOSPLIT, $0-56
+// func dotRowsBF16F16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·dotRowsBF16F16(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -15254,24 +16097,25 @@ TEXT ·dotRowsBF16F16(SB), NOSPLIT, $0-56
 avx512:
 	JMP ·dotRowsBF16F16AVX512+0(SB)
 
-// func dotRowsBF16F16AVX2(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func dotRowsBF16F16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·dotRowsBF16F16AVX2(SB), NOSPLIT, $288-56
+TEXT ·dotRowsBF16F16AVX2(SB), NOSPLIT, $288-40
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+40(FP), DX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    (SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+48(FP), SI
+	MOVQ    n+32(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -15286,7 +16130,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -15305,6 +16150,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -15315,9 +16167,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -15374,6 +16227,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -15384,9 +16244,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VPMOVZXWD   (R11), Y11
 	VPSLLD      $0x10, Y11, Y11
@@ -15492,18 +16353,30 @@ after_load4_2:
 	VFMADD231PS Y12, Y11, Y3
 
 after_tail:
-	VADDPS      Y7, Y3, Y3
-	VADDPS      Y8, Y4, Y4
-	VADDPS      Y9, Y5, Y5
-	VADDPS      Y10, Y6, Y6
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VMOVUPS     Y3, (R8)
-	MOVQ        stride+32(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -15575,24 +16448,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func dotRowsBF16F16AVX512(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func dotRowsBF16F16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·dotRowsBF16F16AVX512(SB), $1088-56
+TEXT ·dotRowsBF16F16AVX512(SB), $1088-40
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+40(FP), DX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+48(FP), SI
+	MOVQ         n+32(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -15607,7 +16481,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -15622,6 +16497,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -15632,9 +16514,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -15667,6 +16550,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -15677,9 +16567,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VPMOVZXWD   (R11), Z7
 	VPSLLD      $0x10, Z7, Z7
@@ -15728,14 +16619,26 @@ after_blocks:
 	VFMADD231PS  Z8, Z7, Z3
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      Z3, (R8)
-	MOVQ         stride+32(FP), R9
-	SHLQ         $0x01, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -15834,8 +16737,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func dotRowsBF16BF16(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·dotRowsBF16BF16(SB), NOSPLIT, $0-56
+// func dotRowsBF16BF16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·dotRowsBF16BF16(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -15844,25 +16747,26 @@ TEXT ·dotRowsBF16BF16(SB), NOSPLIT, $0-56
 avx512:
 	JMP ·dotRowsBF16BF16AVX512+0(SB)
 
-// func dotRowsBF16BF16AVX2(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func dotRowsBF16BF16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·dotRowsBF16BF16AVX2(SB), NOSPLIT, $544-56
+TEXT ·dotRowsBF16BF16AVX2(SB), NOSPLIT, $544-40
 	VMOVUPS each_ffff0000<>+0(SB), Y0
 	VXORPS  X1, X1, X1
 	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
 	VMOVUPS each_8000<>+0(SB), Y3
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+40(FP), DX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    (SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+48(FP), SI
+	MOVQ    n+32(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -15877,7 +16781,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y1, Y4
 	VMOVAPS Y1, Y5
 	VMOVAPS Y1, Y6
@@ -15896,6 +16801,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -15906,9 +16818,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -15953,6 +16866,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -15963,9 +16883,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R11), Y12
 	VMOVUPS     (R12), Y13
@@ -16087,18 +17008,30 @@ after_load8_2:
 	VFMADD231PS Y13, Y12, Y5
 
 after_tail:
-	VADDPS      Y8, Y4, Y4
-	VADDPS      Y9, Y5, Y5
-	VADDPS      Y10, Y6, Y6
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y7, Y5, Y5
-	VMOVUPS     Y4, (R8)
-	VMOVUPS     Y5, 256(R8)
-	MOVQ        stride+32(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y11, Y7, Y7
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y7, Y5, Y5
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 256(R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -16202,25 +17135,26 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func dotRowsBF16BF16AVX512(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func dotRowsBF16BF16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·dotRowsBF16BF16AVX512(SB), $2112-56
+TEXT ·dotRowsBF16BF16AVX512(SB), $2112-40
 	VBROADCASTSD each_ffff0000<>+0(SB), Z0
 	VXORPS       X1, X1, X1
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z2
 	VBROADCASTSD each_8000<>+0(SB), Z3
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+40(FP), DX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+48(FP), SI
+	MOVQ         n+32(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -16235,7 +17169,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
 	VMOVAPS Z1, Z6
@@ -16250,6 +17185,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -16260,9 +17202,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -16286,6 +17229,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -16296,9 +17246,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R11), Z8
 	VMOVUPS     (R12), Z9
@@ -16349,14 +17300,26 @@ after_blocks:
 	VFMADD231PS  Z9, Z8, Z5
 
 after_tail:
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z7, Z5, Z5
-	VMOVUPS      Z4, (R8)
-	VMOVUPS      Z5, 1024(R8)
-	MOVQ         stride+32(FP), R9
-	SHLQ         $0x01, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z7, Z5, Z5
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 1024(R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -16527,8 +17490,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func distanceRowsF32F32(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·distanceRowsF32F32(SB), NOSPLIT, $0-56
+// func distanceRowsF32F32(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·distanceRowsF32F32(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -16537,24 +17500,25 @@ TEXT ·distanceRowsF32F32(SB), NOSPLIT, $0-56
 avx512:
 	JMP ·distanceRowsF32F32AVX512+0(SB)
 
-// func distanceRowsF32F32AVX2(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func distanceRowsF32F32AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·distanceRowsF32F32AVX2(SB), NOSPLIT, $288-56
+TEXT ·distanceRowsF32F32AVX2(SB), NOSPLIT, $288-40
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+40(FP), DX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    (SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+48(FP), SI
+	MOVQ    n+32(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -16569,7 +17533,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -16588,17 +17553,27 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
@@ -16648,17 +17623,27 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R11), Y11
 	VSUBPS      (R12), Y11, Y11
@@ -16752,18 +17737,30 @@ after_load4_2:
 	VFMADD231PS Y11, Y11, Y3
 
 after_tail:
-	VADDPS      Y7, Y3, Y3
-	VADDPS      Y8, Y4, Y4
-	VADDPS      Y9, Y5, Y5
-	VADDPS      Y10, Y6, Y6
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VMOVUPS     Y3, (R8)
-	MOVQ        stride+32(FP), R9
-	SHLQ        $0x02, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -16835,24 +17832,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func distanceRowsF32F32AVX512(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func distanceRowsF32F32AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·distanceRowsF32F32AVX512(SB), $1088-56
+TEXT ·distanceRowsF32F32AVX512(SB), $1088-40
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+40(FP), DX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+48(FP), SI
+	MOVQ         n+32(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -16867,7 +17865,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -16882,17 +17881,27 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
@@ -16922,17 +17931,27 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R11), Z7
 	VSUBPS      (R12), Z7, Z7
@@ -16975,14 +17994,26 @@ after_blocks:
 	VFMADD231PS  Z7, Z7, Z3
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      Z3, (R8)
-	MOVQ         stride+32(FP), R9
-	SHLQ         $0x02, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -17081,8 +18112,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func distanceRowsF32F16(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·distanceRowsF32F16(SB), NOSPLIT, $0-56
+// func distanceRowsF32F16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·distanceRowsF32F16(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -17091,24 +18122,25 @@ TEXT ·distanceRowsF32F16(SB), NOSPLIT, $0-56
 avx512:
 	JMP ·distanceRowsF32F16AVX512+0(SB)
 
-// func distanceRowsF32F16AVX2(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func distanceRowsF32F16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·distanceRowsF32F16AVX2(SB), NOSPLIT, $288-56
+TEXT ·distanceRowsF32F16AVX2(SB), NOSPLIT, $288-40
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+40(FP), DX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    (SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+48(FP), SI
+	MOVQ    n+32(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -17123,7 +18155,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -17142,17 +18175,27 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
@@ -17209,17 +18252,27 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R11), Y11
 	VCVTPH2PS   (R12), Y12
@@ -17323,18 +18376,30 @@ after_load4_2:
 	VFMADD231PS Y11, Y11, Y3
 
 after_tail:
-	VADDPS      Y7, Y3, Y3
-	VADDPS      Y8, Y4, Y4
-	VADDPS      Y9, Y5, Y5
-	VADDPS      Y10, Y6, Y6
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VMOVUPS     Y3, (R8)
-	MOVQ        stride+32(FP), R9
-	SHLQ        $0x02, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -17406,24 +18471,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func distanceRowsF32F16AVX512(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func distanceRowsF32F16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·distanceRowsF32F16AVX512(SB), $1088-56
+TEXT ·distanceRowsF32F16AVX512(SB), $1088-40
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+40(FP), DX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+48(FP), SI
+	MOVQ         n+32(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -17438,7 +18504,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -17453,17 +18520,27 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
@@ -17496,17 +18573,27 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R11), Z7
 	VCVTPH2PS   (R12), Z8
@@ -17554,14 +18641,26 @@ after_blocks:
 	VFMADD231PS  Z7, Z7, Z3
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      Z3, (R8)
-	MOVQ         stride+32(FP), R9
-	SHLQ         $0x02, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -17660,8 +18759,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func distanceRowsF32BF16(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·distanceRowsF32BF16(SB), NOSPLIT, $0-56
+// func distanceRowsF32BF16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·distanceRowsF32BF16(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -17670,24 +18769,25 @@ TEXT ·distanceRowsF32BF16(SB), NOSPLIT, $0-56
 avx512:
 	JMP ·distanceRowsF32BF16AVX512+0(SB)
 
-// func distanceRowsF32BF16AVX2(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func distanceRowsF32BF16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·distanceRowsF32BF16AVX2(SB), NOSPLIT, $288-56
+TEXT ·distanceRowsF32BF16AVX2(SB), NOSPLIT, $288-40
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+40(FP), DX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    (SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+48(FP), SI
+	MOVQ    n+32(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -17702,7 +18802,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -17721,17 +18822,27 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
@@ -17795,17 +18906,27 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R11), Y11
 	VPMOVZXWD   (R12), Y12
@@ -17918,18 +19039,30 @@ after_load4_2:
 	VFMADD231PS Y11, Y11, Y3
 
 after_tail:
-	VADDPS      Y7, Y3, Y3
-	VADDPS      Y8, Y4, Y4
-	VADDPS      Y9, Y5, Y5
-	VADDPS      Y10, Y6, Y6
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VMOVUPS     Y3, (R8)
-	MOVQ        stride+32(FP), R9
-	SHLQ        $0x02, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -18001,24 +19134,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func distanceRowsF32BF16AVX512(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func distanceRowsF32BF16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·distanceRowsF32BF16AVX512(SB), $1088-56
+TEXT ·distanceRowsF32BF16AVX512(SB), $1088-40
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+40(FP), DX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+48(FP), SI
+	MOVQ         n+32(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -18033,7 +19167,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -18048,17 +19183,27 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
@@ -18094,17 +19239,27 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R11), Z7
 	VPMOVZXWD   (R12), Z8
@@ -18157,14 +19312,26 @@ after_blocks:
 	VFMADD231PS  Z7, Z7, Z3
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      Z3, (R8)
-	MOVQ         stride+32(FP), R9
-	SHLQ         $0x02, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -18263,8 +19430,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func distanceRowsF16F32(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·distanceRowsF16F32(SB), NOSPLIT, $0-56
+// func distanceRowsF16F32(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·distanceRowsF16F32(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -18273,24 +19440,25 @@ TEXT ·distanceRowsF16F32(SB), NOSPLIT, $0-56
 avx512:
 	JMP ·distanceRowsF16F32AVX512+0(SB)
 
-// func distanceRowsF16F32AVX2(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func distanceRowsF16F32AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·distanceRowsF16F32AVX2(SB), NOSPLIT, $288-56
+TEXT ·distanceRowsF16F32AVX2(SB), NOSPLIT, $288-40
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+40(FP), DX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    (SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+48(FP), SI
+	MOVQ    n+32(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -18305,7 +19473,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -18324,6 +19493,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -18334,9 +19510,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -18386,6 +19563,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -18396,9 +19580,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R11), Y11
 	VSUBPS      (R12), Y11, Y11
@@ -18494,18 +19679,30 @@ after_load4_2:
 	VFMADD231PS Y11, Y11, Y3
 
 after_tail:
-	VADDPS      Y7, Y3, Y3
-	VADDPS      Y8, Y4, Y4
-	VADDPS      Y9, Y5, Y5
-	VADDPS      Y10, Y6, Y6
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VMOVUPS     Y3, (R8)
-	MOVQ        stride+32(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -18577,24 +19774,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func distanceRowsF16F32AVX512(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func distanceRowsF16F32AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·distanceRowsF16F32AVX512(SB), $1088-56
+TEXT ·distanceRowsF16F32AVX512(SB), $1088-40
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+40(FP), DX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+48(FP), SI
+	MOVQ         n+32(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -18609,7 +19807,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -18624,6 +19823,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -18634,9 +19840,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -18666,6 +19873,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -18676,9 +19890,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R11), Z7
 	VSUBPS      (R12), Z7, Z7
@@ -18722,14 +19937,26 @@ after_blocks:
 	VFMADD231PS  Z7, Z7, Z3
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      Z3, (R8)
-	MOVQ         stride+32(FP), R9
-	SHLQ         $0x01, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -18828,8 +20055,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func distanceRowsF16F16(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·distanceRowsF16F16(SB), NOSPLIT, $0-56
+// func distanceRowsF16F16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·distanceRowsF16F16(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -18838,24 +20065,25 @@ TEXT ·distanceRowsF16F16(SB), NOSPLIT, $0-56
 avx512:
 	JMP ·distanceRowsF16F16AVX512+0(SB)
 
-// func distanceRowsF16F16AVX2(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func distanceRowsF16F16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·distanceRowsF16F16AVX2(SB), NOSPLIT, $288-56
+TEXT ·distanceRowsF16F16AVX2(SB), NOSPLIT, $288-40
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+40(FP), DX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    (SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+48(FP), SI
+	MOVQ    n+32(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -18870,7 +20098,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -18889,6 +20118,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -18899,9 +20135,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -18958,6 +20195,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -18968,9 +20212,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R11), Y11
 	VCVTPH2PS   (R12), Y12
@@ -19076,18 +20321,30 @@ after_load4_2:
 	VFMADD231PS Y11, Y11, Y3
 
 after_tail:
-	VADDPS      Y7, Y3, Y3
-	VADDPS      Y8, Y4, Y4
-	VADDPS      Y9, Y5, Y5
-	VADDPS      Y10, Y6, Y6
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VMOVUPS     Y3, (R8)
-	MOVQ        stride+32(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -19159,24 +20416,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func distanceRowsF16F16AVX512(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func distanceRowsF16F16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·distanceRowsF16F16AVX512(SB), $1088-56
+TEXT ·distanceRowsF16F16AVX512(SB), $1088-40
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+40(FP), DX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+48(FP), SI
+	MOVQ         n+32(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -19191,7 +20449,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -19206,6 +20465,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -19216,9 +20482,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -19251,6 +20518,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -19261,9 +20535,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R11), Z7
 	VCVTPH2PS   (R12), Z8
@@ -19312,14 +20587,26 @@ after_blocks:
 	VFMADD231PS  Z7, Z7, Z3
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      Z3, (R8)
-	MOVQ         stride+32(FP), R9
-	SHLQ         $0x01, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -19418,8 +20705,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func distanceRowsF16BF16(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·distanceRowsF16BF16(SB), NOSPLIT, $0-56
+// func distanceRowsF16BF16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·distanceRowsF16BF16(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -19428,24 +20715,25 @@ TEXT ·distanceRowsF16BF16(SB), NOSPLIT, $0-56
 avx512:
 	JMP ·distanceRowsF16BF16AVX512+0(SB)
 
-// func distanceRowsF16BF16AVX2(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func distanceRowsF16BF16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·distanceRowsF16BF16AVX2(SB), NOSPLIT, $288-56
+TEXT ·distanceRowsF16BF16AVX2(SB), NOSPLIT, $288-40
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+40(FP), DX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    (SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+48(FP), SI
+	MOVQ    n+32(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -19460,7 +20748,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -19479,6 +20768,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -19489,9 +20785,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -19555,6 +20852,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -19565,9 +20869,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R11), Y11
 	VPMOVZXWD   (R12), Y12
@@ -19682,18 +20987,30 @@ after_load4_2:
 	VFMADD231PS Y11, Y11, Y3
 
 after_tail:
-	VADDPS      Y7, Y3, Y3
-	VADDPS      Y8, Y4, Y4
-	VADDPS      Y9, Y5, Y5
-	VADDPS      Y10, Y6, Y6
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VMOVUPS     Y3, (R8)
-	MOVQ        stride+32(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -19765,24 +21082,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func distanceRowsF16BF16AVX512(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func distanceRowsF16BF16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·distanceRowsF16BF16AVX512(SB), $1088-56
+TEXT ·distanceRowsF16BF16AVX512(SB), $1088-40
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+40(FP), DX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+48(FP), SI
+	MOVQ         n+32(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -19797,7 +21115,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -19812,6 +21131,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -19822,9 +21148,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -19860,6 +21187,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -19870,9 +21204,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R11), Z7
 	VPMOVZXWD   (R12), Z8
@@ -19926,14 +21261,26 @@ after_blocks:
 	VFMADD231PS  Z7, Z7, Z3
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      Z3, (R8)
-	MOVQ         stride+32(FP), R9
-	SHLQ         $0x01, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -20032,8 +21379,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func distanceRowsBF16F32(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·distanceRowsBF16F32(SB), NOSPLIT, $0-56
+// func distanceRowsBF16F32(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·distanceRowsBF16F32(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -20042,24 +21389,25 @@ TEXT ·distanceRowsBF16F32(SB), NOSPLIT, $0-56
 avx512:
 	JMP ·distanceRowsBF16F32AVX512+0(SB)
 
-// func distanceRowsBF16F32AVX2(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func distanceRowsBF16F32AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·distanceRowsBF16F32AVX2(SB), NOSPLIT, $288-56
+TEXT ·distanceRowsBF16F32AVX2(SB), NOSPLIT, $288-40
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+40(FP), DX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    (SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+48(FP), SI
+	MOVQ    n+32(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -20074,7 +21422,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -20093,6 +21442,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -20103,9 +21459,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -20162,6 +21519,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -20172,9 +21536,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VPMOVZXWD   (R11), Y11
 	VPSLLD      $0x10, Y11, Y11
@@ -20279,18 +21644,30 @@ after_load4_2:
 	VFMADD231PS Y11, Y11, Y3
 
 after_tail:
-	VADDPS      Y7, Y3, Y3
-	VADDPS      Y8, Y4, Y4
-	VADDPS      Y9, Y5, Y5
-	VADDPS      Y10, Y6, Y6
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VMOVUPS     Y3, (R8)
-	MOVQ        stride+32(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -20362,24 +21739,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func distanceRowsBF16F32AVX512(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func distanceRowsBF16F32AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·distanceRowsBF16F32AVX512(SB), $1088-56
+TEXT ·distanceRowsBF16F32AVX512(SB), $1088-40
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+40(FP), DX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+48(FP), SI
+	MOVQ         n+32(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -20394,7 +21772,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -20409,6 +21788,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -20419,9 +21805,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -20454,6 +21841,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -20464,9 +21858,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VPMOVZXWD   (R11), Z7
 	VPSLLD      $0x10, Z7, Z7
@@ -20515,14 +21910,26 @@ after_blocks:
 	VFMADD231PS  Z7, Z7, Z3
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      Z3, (R8)
-	MOVQ         stride+32(FP), R9
-	SHLQ         $0x01, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -20621,8 +22028,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func distanceRowsBF16F16(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·distanceRowsBF16F16(SB), NOSPLIT, $0-56
+// func distanceRowsBF16F16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·distanceRowsBF16F16(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -20631,24 +22038,25 @@ TEXT ·distanceRowsBF16F16(SB), NOSPLIT, $0-56
 avx512:
 	JMP ·distanceRowsBF16F16AVX512+0(SB)
 
-// func distanceRowsBF16F16AVX2(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func distanceRowsBF16F16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·distanceRowsBF16F16AVX2(SB), NOSPLIT, $288-56
+TEXT ·distanceRowsBF16F16AVX2(SB), NOSPLIT, $288-40
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+40(FP), DX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    (SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+48(FP), SI
+	MOVQ    n+32(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -20663,7 +22071,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -20682,6 +22091,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -20692,9 +22108,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -20758,6 +22175,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -20768,9 +22192,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VPMOVZXWD   (R11), Y11
 	VPSLLD      $0x10, Y11, Y11
@@ -20885,18 +22310,30 @@ after_load4_2:
 	VFMADD231PS Y11, Y11, Y3
 
 after_tail:
-	VADDPS      Y7, Y3, Y3
-	VADDPS      Y8, Y4, Y4
-	VADDPS      Y9, Y5, Y5
-	VADDPS      Y10, Y6, Y6
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VMOVUPS     Y3, (R8)
-	MOVQ        stride+32(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -20968,24 +22405,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func distanceRowsBF16F16AVX512(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func distanceRowsBF16F16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·distanceRowsBF16F16AVX512(SB), $1088-56
+TEXT ·distanceRowsBF16F16AVX512(SB), $1088-40
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+40(FP), DX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+48(FP), SI
+	MOVQ         n+32(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -21000,7 +22438,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -21015,6 +22454,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -21025,9 +22471,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -21063,6 +22510,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -21073,9 +22527,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VPMOVZXWD   (R11), Z7
 	VPSLLD      $0x10, Z7, Z7
@@ -21129,14 +22584,26 @@ after_blocks:
 	VFMADD231PS  Z7, Z7, Z3
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      Z3, (R8)
-	MOVQ         stride+32(FP), R9
-	SHLQ         $0x01, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -21235,8 +22702,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func distanceRowsBF16BF16(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·distanceRowsBF16BF16(SB), NOSPLIT, $0-56
+// func distanceRowsBF16BF16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·distanceRowsBF16BF16(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -21245,25 +22712,26 @@ TEXT ·distanceRowsBF16BF16(SB), NOSPLIT, $0-56
 avx512:
 	JMP ·distanceRowsBF16BF16AVX512+0(SB)
 
-// func distanceRowsBF16BF16AVX2(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func distanceRowsBF16BF16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·distanceRowsBF16BF16AVX2(SB), NOSPLIT, $544-56
+TEXT ·distanceRowsBF16BF16AVX2(SB), NOSPLIT, $544-40
 	VMOVUPS each_ffff0000<>+0(SB), Y0
 	VXORPS  X1, X1, X1
 	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
 	VMOVUPS each_8000<>+0(SB), Y3
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+40(FP), DX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    (SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+48(FP), SI
+	MOVQ    n+32(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -21278,7 +22746,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y1, Y4
 	VMOVAPS Y1, Y5
 	VMOVAPS Y1, Y6
@@ -21297,6 +22766,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -21307,9 +22783,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -21360,6 +22837,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -21370,9 +22854,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R11), Y12
 	VMOVUPS     (R12), Y13
@@ -21504,18 +22989,30 @@ after_load8_2:
 	VFMADD231PS Y12, Y12, Y5
 
 after_tail:
-	VADDPS      Y8, Y4, Y4
-	VADDPS      Y9, Y5, Y5
-	VADDPS      Y10, Y6, Y6
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y7, Y5, Y5
-	VMOVUPS     Y4, (R8)
-	VMOVUPS     Y5, 256(R8)
-	MOVQ        stride+32(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y11, Y7, Y7
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y7, Y5, Y5
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 256(R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -21619,25 +23116,26 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func distanceRowsBF16BF16AVX512(dst uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func distanceRowsBF16BF16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·distanceRowsBF16BF16AVX512(SB), $2112-56
+TEXT ·distanceRowsBF16BF16AVX512(SB), $2112-40
 	VBROADCASTSD each_ffff0000<>+0(SB), Z0
 	VXORPS       X1, X1, X1
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z2
 	VBROADCASTSD each_8000<>+0(SB), Z3
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+40(FP), DX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+48(FP), SI
+	MOVQ         n+32(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+48(FP), DI
+	MOVQ n+32(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -21652,7 +23150,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+24(FP), R9
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
 	VMOVAPS Z1, Z6
@@ -21667,6 +23166,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -21677,9 +23183,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -21705,6 +23212,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -21715,9 +23229,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R11), Z8
 	VMOVUPS     (R12), Z9
@@ -21774,14 +23289,26 @@ after_blocks:
 	VFMADD231PS  Z8, Z8, Z5
 
 after_tail:
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z7, Z5, Z5
-	VMOVUPS      Z4, (R8)
-	VMOVUPS      Z5, 1024(R8)
-	MOVQ         stride+32(FP), R9
-	SHLQ         $0x01, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z7, Z5, Z5
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 1024(R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -21952,8 +23479,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func cosineRowsF32F32(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·cosineRowsF32F32(SB), NOSPLIT, $0-64
+// func cosineRowsF32F32(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·cosineRowsF32F32(SB), NOSPLIT, $0-48
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -21962,24 +23489,25 @@ TEXT ·cosineRowsF32F32(SB), NOSPLIT, $0-64
 avx512:
 	JMP ·cosineRowsF32F32AVX512+0(SB)
 
-// func cosineRowsF32F32AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func cosineRowsF32F32AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·cosineRowsF32F32AVX2(SB), $672-64
+TEXT ·cosineRowsF32F32AVX2(SB), $672-48
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+16(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+48(FP), DX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    128(SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+56(FP), SI
+	MOVQ    n+40(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+56(FP), DI
+	MOVQ n+40(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -21994,7 +23522,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -22013,17 +23542,27 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
@@ -22055,17 +23594,27 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R11), Y11
 	VFMADD231PS (R12), Y11, Y3
@@ -22157,7 +23706,8 @@ after_tail:
 	LEAQ    (SP), R9
 	VMOVUPS Y3, 64(R9)
 	VMOVUPS Y4, 96(R9)
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -22224,24 +23774,36 @@ blocks_2:
 	JGE         blocks_2
 
 after_blocks_2:
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	LEAQ        (SP), R9
-	VADDPS      (R9), Y3, Y3
-	VADDPS      32(R9), Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VADDPS      Y9, Y7, Y4
-	VADDPS      Y10, Y8, Y5
-	LEAQ        (SP), R9
-	VADDPS      64(R9), Y4, Y4
-	VADDPS      96(R9), Y5, Y5
-	VADDPS      Y5, Y4, Y4
-	VMOVUPS     Y3, (R8)
-	VMOVUPS     Y4, 256(R8)
-	MOVQ        stride+40(FP), R9
-	SHLQ        $0x02, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	LEAQ    (SP), R9
+	VADDPS  (R9), Y3, Y3
+	VADDPS  32(R9), Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VADDPS  Y9, Y7, Y4
+	VADDPS  Y10, Y8, Y5
+	LEAQ    (SP), R9
+	VADDPS  64(R9), Y4, Y4
+	VADDPS  96(R9), Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS Y3, (R8)
+	VMOVUPS Y4, 256(R8)
+	MOVQ    w+32(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+32(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -22374,24 +23936,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func cosineRowsF32F32AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func cosineRowsF32F32AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·cosineRowsF32F32AVX512(SB), $2112-64
+TEXT ·cosineRowsF32F32AVX512(SB), $2112-48
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+16(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+48(FP), DX
+	MOVQ         w+32(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+56(FP), SI
+	MOVQ         n+40(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+56(FP), DI
+	MOVQ n+40(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -22406,7 +23969,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -22425,17 +23989,27 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
@@ -22465,17 +24039,27 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R11), Z11
 	VFMADD231PS (R12), Z11, Z3
@@ -22518,18 +24102,30 @@ after_blocks:
 	VFMADD231PS  Z11, Z11, Z7
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VADDPS       Z9, Z7, Z4
-	VADDPS       Z10, Z8, Z5
-	VADDPS       Z5, Z4, Z4
-	VMOVUPS      Z3, (R8)
-	VMOVUPS      Z4, 1024(R8)
-	MOVQ         stride+40(FP), R9
-	SHLQ         $0x02, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VADDPS  Z9, Z7, Z4
+	VADDPS  Z10, Z8, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS Z3, (R8)
+	VMOVUPS Z4, 1024(R8)
+	MOVQ    w+32(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+32(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -22717,8 +24313,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func cosineRowsF32F16(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·cosineRowsF32F16(SB), NOSPLIT, $0-64
+// func cosineRowsF32F16(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·cosineRowsF32F16(SB), NOSPLIT, $0-48
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -22727,24 +24323,25 @@ TEXT ·cosineRowsF32F16(SB), NOSPLIT, $0-64
 avx512:
 	JMP ·cosineRowsF32F16AVX512+0(SB)
 
-// func cosineRowsF32F16AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func cosineRowsF32F16AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·cosineRowsF32F16AVX2(SB), $672-64
+TEXT ·cosineRowsF32F16AVX2(SB), $672-48
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+16(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+48(FP), DX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    128(SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+56(FP), SI
+	MOVQ    n+40(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+56(FP), DI
+	MOVQ n+40(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -22759,7 +24356,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -22778,17 +24376,27 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
@@ -22823,17 +24431,27 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R11), Y11
 	VCVTPH2PS   (R12), Y12
@@ -22931,7 +24549,8 @@ after_tail:
 	LEAQ    (SP), R9
 	VMOVUPS Y3, 64(R9)
 	VMOVUPS Y4, 96(R9)
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -23006,24 +24625,36 @@ blocks_2:
 	JGE         blocks_2
 
 after_blocks_2:
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	LEAQ        (SP), R9
-	VADDPS      (R9), Y3, Y3
-	VADDPS      32(R9), Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VADDPS      Y9, Y7, Y4
-	VADDPS      Y10, Y8, Y5
-	LEAQ        (SP), R9
-	VADDPS      64(R9), Y4, Y4
-	VADDPS      96(R9), Y5, Y5
-	VADDPS      Y5, Y4, Y4
-	VMOVUPS     Y3, (R8)
-	VMOVUPS     Y4, 256(R8)
-	MOVQ        stride+40(FP), R9
-	SHLQ        $0x02, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	LEAQ    (SP), R9
+	VADDPS  (R9), Y3, Y3
+	VADDPS  32(R9), Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VADDPS  Y9, Y7, Y4
+	VADDPS  Y10, Y8, Y5
+	LEAQ    (SP), R9
+	VADDPS  64(R9), Y4, Y4
+	VADDPS  96(R9), Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS Y3, (R8)
+	VMOVUPS Y4, 256(R8)
+	MOVQ    w+32(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+32(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -23156,24 +24787,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func cosineRowsF32F16AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func cosineRowsF32F16AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·cosineRowsF32F16AVX512(SB), $2112-64
+TEXT ·cosineRowsF32F16AVX512(SB), $2112-48
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+16(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+48(FP), DX
+	MOVQ         w+32(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+56(FP), SI
+	MOVQ         n+40(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+56(FP), DI
+	MOVQ n+40(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -23188,7 +24820,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -23207,17 +24840,27 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
@@ -23250,17 +24893,27 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R11), Z11
 	VCVTPH2PS   (R12), Z12
@@ -23308,18 +24961,30 @@ after_blocks:
 	VFMADD231PS  Z11, Z11, Z7
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VADDPS       Z9, Z7, Z4
-	VADDPS       Z10, Z8, Z5
-	VADDPS       Z5, Z4, Z4
-	VMOVUPS      Z3, (R8)
-	VMOVUPS      Z4, 1024(R8)
-	MOVQ         stride+40(FP), R9
-	SHLQ         $0x02, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VADDPS  Z9, Z7, Z4
+	VADDPS  Z10, Z8, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS Z3, (R8)
+	VMOVUPS Z4, 1024(R8)
+	MOVQ    w+32(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+32(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -23507,8 +25172,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func cosineRowsF32BF16(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·cosineRowsF32BF16(SB), NOSPLIT, $0-64
+// func cosineRowsF32BF16(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·cosineRowsF32BF16(SB), NOSPLIT, $0-48
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -23517,24 +25182,25 @@ TEXT ·cosineRowsF32BF16(SB), NOSPLIT, $0-64
 avx512:
 	JMP ·cosineRowsF32BF16AVX512+0(SB)
 
-// func cosineRowsF32BF16AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func cosineRowsF32BF16AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·cosineRowsF32BF16AVX2(SB), $672-64
+TEXT ·cosineRowsF32BF16AVX2(SB), $672-48
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+16(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+48(FP), DX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    128(SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+56(FP), SI
+	MOVQ    n+40(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+56(FP), DI
+	MOVQ n+40(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -23549,7 +25215,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -23568,17 +25235,27 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
@@ -23616,17 +25293,27 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R11), Y11
 	VPMOVZXWD   (R12), Y12
@@ -23729,7 +25416,8 @@ after_tail:
 	LEAQ    (SP), R9
 	VMOVUPS Y3, 64(R9)
 	VMOVUPS Y4, 96(R9)
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -23812,24 +25500,36 @@ blocks_2:
 	JGE         blocks_2
 
 after_blocks_2:
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	LEAQ        (SP), R9
-	VADDPS      (R9), Y3, Y3
-	VADDPS      32(R9), Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VADDPS      Y9, Y7, Y4
-	VADDPS      Y10, Y8, Y5
-	LEAQ        (SP), R9
-	VADDPS      64(R9), Y4, Y4
-	VADDPS      96(R9), Y5, Y5
-	VADDPS      Y5, Y4, Y4
-	VMOVUPS     Y3, (R8)
-	VMOVUPS     Y4, 256(R8)
-	MOVQ        stride+40(FP), R9
-	SHLQ        $0x02, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	LEAQ    (SP), R9
+	VADDPS  (R9), Y3, Y3
+	VADDPS  32(R9), Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VADDPS  Y9, Y7, Y4
+	VADDPS  Y10, Y8, Y5
+	LEAQ    (SP), R9
+	VADDPS  64(R9), Y4, Y4
+	VADDPS  96(R9), Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS Y3, (R8)
+	VMOVUPS Y4, 256(R8)
+	MOVQ    w+32(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+32(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -23962,24 +25662,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func cosineRowsF32BF16AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func cosineRowsF32BF16AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·cosineRowsF32BF16AVX512(SB), $2112-64
+TEXT ·cosineRowsF32BF16AVX512(SB), $2112-48
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+16(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+48(FP), DX
+	MOVQ         w+32(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+56(FP), SI
+	MOVQ         n+40(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+56(FP), DI
+	MOVQ n+40(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -23994,7 +25695,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -24013,17 +25715,27 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
 	ANDQ       $+16383, R15
 	SHRQ       $0x02, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
-	PREFETCHT0 24576(R14)
-	PREFETCHT0 28672(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
@@ -24059,17 +25771,27 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
-	PREFETCHT0 24576(R13)
-	PREFETCHT0 28672(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R11), Z11
 	VPMOVZXWD   (R12), Z12
@@ -24122,18 +25844,30 @@ after_blocks:
 	VFMADD231PS  Z11, Z11, Z7
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VADDPS       Z9, Z7, Z4
-	VADDPS       Z10, Z8, Z5
-	VADDPS       Z5, Z4, Z4
-	VMOVUPS      Z3, (R8)
-	VMOVUPS      Z4, 1024(R8)
-	MOVQ         stride+40(FP), R9
-	SHLQ         $0x02, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VADDPS  Z9, Z7, Z4
+	VADDPS  Z10, Z8, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS Z3, (R8)
+	VMOVUPS Z4, 1024(R8)
+	MOVQ    w+32(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+32(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -24321,8 +26055,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func cosineRowsF16F32(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·cosineRowsF16F32(SB), NOSPLIT, $0-64
+// func cosineRowsF16F32(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·cosineRowsF16F32(SB), NOSPLIT, $0-48
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -24331,24 +26065,25 @@ TEXT ·cosineRowsF16F32(SB), NOSPLIT, $0-64
 avx512:
 	JMP ·cosineRowsF16F32AVX512+0(SB)
 
-// func cosineRowsF16F32AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func cosineRowsF16F32AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·cosineRowsF16F32AVX2(SB), $672-64
+TEXT ·cosineRowsF16F32AVX2(SB), $672-48
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+16(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+48(FP), DX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    128(SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+56(FP), SI
+	MOVQ    n+40(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+56(FP), DI
+	MOVQ n+40(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -24363,7 +26098,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -24382,6 +26118,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -24392,9 +26135,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -24426,6 +26170,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -24436,9 +26187,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R11), Y11
 	VFMADD231PS (R12), Y11, Y3
@@ -24532,7 +26284,8 @@ after_tail:
 	LEAQ    (SP), R9
 	VMOVUPS Y3, 64(R9)
 	VMOVUPS Y4, 96(R9)
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -24599,24 +26352,36 @@ blocks_2:
 	JGE         blocks_2
 
 after_blocks_2:
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	LEAQ        (SP), R9
-	VADDPS      (R9), Y3, Y3
-	VADDPS      32(R9), Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VADDPS      Y9, Y7, Y4
-	VADDPS      Y10, Y8, Y5
-	LEAQ        (SP), R9
-	VADDPS      64(R9), Y4, Y4
-	VADDPS      96(R9), Y5, Y5
-	VADDPS      Y5, Y4, Y4
-	VMOVUPS     Y3, (R8)
-	VMOVUPS     Y4, 256(R8)
-	MOVQ        stride+40(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	LEAQ    (SP), R9
+	VADDPS  (R9), Y3, Y3
+	VADDPS  32(R9), Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VADDPS  Y9, Y7, Y4
+	VADDPS  Y10, Y8, Y5
+	LEAQ    (SP), R9
+	VADDPS  64(R9), Y4, Y4
+	VADDPS  96(R9), Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS Y3, (R8)
+	VMOVUPS Y4, 256(R8)
+	MOVQ    w+32(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+32(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -24749,24 +26514,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func cosineRowsF16F32AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func cosineRowsF16F32AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·cosineRowsF16F32AVX512(SB), $2112-64
+TEXT ·cosineRowsF16F32AVX512(SB), $2112-48
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+16(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+48(FP), DX
+	MOVQ         w+32(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+56(FP), SI
+	MOVQ         n+40(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+56(FP), DI
+	MOVQ n+40(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -24781,7 +26547,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -24800,6 +26567,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -24810,9 +26584,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -24842,6 +26617,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -24852,9 +26634,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R11), Z11
 	VFMADD231PS (R12), Z11, Z3
@@ -24898,18 +26681,30 @@ after_blocks:
 	VFMADD231PS  Z11, Z11, Z7
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VADDPS       Z9, Z7, Z4
-	VADDPS       Z10, Z8, Z5
-	VADDPS       Z5, Z4, Z4
-	VMOVUPS      Z3, (R8)
-	VMOVUPS      Z4, 1024(R8)
-	MOVQ         stride+40(FP), R9
-	SHLQ         $0x01, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VADDPS  Z9, Z7, Z4
+	VADDPS  Z10, Z8, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS Z3, (R8)
+	VMOVUPS Z4, 1024(R8)
+	MOVQ    w+32(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+32(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -25097,8 +26892,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func cosineRowsF16F16(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·cosineRowsF16F16(SB), NOSPLIT, $0-64
+// func cosineRowsF16F16(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·cosineRowsF16F16(SB), NOSPLIT, $0-48
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -25107,24 +26902,25 @@ TEXT ·cosineRowsF16F16(SB), NOSPLIT, $0-64
 avx512:
 	JMP ·cosineRowsF16F16AVX512+0(SB)
 
-// func cosineRowsF16F16AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func cosineRowsF16F16AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·cosineRowsF16F16AVX2(SB), $672-64
+TEXT ·cosineRowsF16F16AVX2(SB), $672-48
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+16(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+48(FP), DX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    128(SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+56(FP), SI
+	MOVQ    n+40(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+56(FP), DI
+	MOVQ n+40(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -25139,7 +26935,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -25158,6 +26955,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -25168,9 +26972,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -25205,6 +27010,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -25215,9 +27027,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R11), Y11
 	VCVTPH2PS   (R12), Y12
@@ -25317,7 +27130,8 @@ after_tail:
 	LEAQ    (SP), R9
 	VMOVUPS Y3, 64(R9)
 	VMOVUPS Y4, 96(R9)
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -25392,24 +27206,36 @@ blocks_2:
 	JGE         blocks_2
 
 after_blocks_2:
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	LEAQ        (SP), R9
-	VADDPS      (R9), Y3, Y3
-	VADDPS      32(R9), Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VADDPS      Y9, Y7, Y4
-	VADDPS      Y10, Y8, Y5
-	LEAQ        (SP), R9
-	VADDPS      64(R9), Y4, Y4
-	VADDPS      96(R9), Y5, Y5
-	VADDPS      Y5, Y4, Y4
-	VMOVUPS     Y3, (R8)
-	VMOVUPS     Y4, 256(R8)
-	MOVQ        stride+40(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	LEAQ    (SP), R9
+	VADDPS  (R9), Y3, Y3
+	VADDPS  32(R9), Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VADDPS  Y9, Y7, Y4
+	VADDPS  Y10, Y8, Y5
+	LEAQ    (SP), R9
+	VADDPS  64(R9), Y4, Y4
+	VADDPS  96(R9), Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS Y3, (R8)
+	VMOVUPS Y4, 256(R8)
+	MOVQ    w+32(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+32(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -25542,24 +27368,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func cosineRowsF16F16AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func cosineRowsF16F16AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·cosineRowsF16F16AVX512(SB), $2112-64
+TEXT ·cosineRowsF16F16AVX512(SB), $2112-48
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+16(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+48(FP), DX
+	MOVQ         w+32(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+56(FP), SI
+	MOVQ         n+40(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+56(FP), DI
+	MOVQ n+40(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -25574,7 +27401,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -25593,6 +27421,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -25603,9 +27438,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -25638,6 +27474,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -25648,9 +27491,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R11), Z11
 	VCVTPH2PS   (R12), Z12
@@ -25699,18 +27543,30 @@ after_blocks:
 	VFMADD231PS  Z11, Z11, Z7
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VADDPS       Z9, Z7, Z4
-	VADDPS       Z10, Z8, Z5
-	VADDPS       Z5, Z4, Z4
-	VMOVUPS      Z3, (R8)
-	VMOVUPS      Z4, 1024(R8)
-	MOVQ         stride+40(FP), R9
-	SHLQ         $0x01, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VADDPS  Z9, Z7, Z4
+	VADDPS  Z10, Z8, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS Z3, (R8)
+	VMOVUPS Z4, 1024(R8)
+	MOVQ    w+32(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+32(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -25898,8 +27754,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func cosineRowsF16BF16(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·cosineRowsF16BF16(SB), NOSPLIT, $0-64
+// func cosineRowsF16BF16(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·cosineRowsF16BF16(SB), NOSPLIT, $0-48
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -25908,24 +27764,25 @@ TEXT ·cosineRowsF16BF16(SB), NOSPLIT, $0-64
 avx512:
 	JMP ·cosineRowsF16BF16AVX512+0(SB)
 
-// func cosineRowsF16BF16AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func cosineRowsF16BF16AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·cosineRowsF16BF16AVX2(SB), $672-64
+TEXT ·cosineRowsF16BF16AVX2(SB), $672-48
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+16(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+48(FP), DX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    128(SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+56(FP), SI
+	MOVQ    n+40(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+56(FP), DI
+	MOVQ n+40(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -25940,7 +27797,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -25959,6 +27817,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -25969,9 +27834,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -26009,6 +27875,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -26019,9 +27892,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R11), Y11
 	VPMOVZXWD   (R12), Y12
@@ -26126,7 +28000,8 @@ after_tail:
 	LEAQ    (SP), R9
 	VMOVUPS Y3, 64(R9)
 	VMOVUPS Y4, 96(R9)
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -26209,24 +28084,36 @@ blocks_2:
 	JGE         blocks_2
 
 after_blocks_2:
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	LEAQ        (SP), R9
-	VADDPS      (R9), Y3, Y3
-	VADDPS      32(R9), Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VADDPS      Y9, Y7, Y4
-	VADDPS      Y10, Y8, Y5
-	LEAQ        (SP), R9
-	VADDPS      64(R9), Y4, Y4
-	VADDPS      96(R9), Y5, Y5
-	VADDPS      Y5, Y4, Y4
-	VMOVUPS     Y3, (R8)
-	VMOVUPS     Y4, 256(R8)
-	MOVQ        stride+40(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	LEAQ    (SP), R9
+	VADDPS  (R9), Y3, Y3
+	VADDPS  32(R9), Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VADDPS  Y9, Y7, Y4
+	VADDPS  Y10, Y8, Y5
+	LEAQ    (SP), R9
+	VADDPS  64(R9), Y4, Y4
+	VADDPS  96(R9), Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS Y3, (R8)
+	VMOVUPS Y4, 256(R8)
+	MOVQ    w+32(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+32(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -26359,24 +28246,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func cosineRowsF16BF16AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func cosineRowsF16BF16AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·cosineRowsF16BF16AVX512(SB), $2112-64
+TEXT ·cosineRowsF16BF16AVX512(SB), $2112-48
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+16(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+48(FP), DX
+	MOVQ         w+32(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+56(FP), SI
+	MOVQ         n+40(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+56(FP), DI
+	MOVQ n+40(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -26391,7 +28279,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -26410,6 +28299,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -26420,9 +28316,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -26458,6 +28355,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -26468,9 +28372,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VCVTPH2PS   (R11), Z11
 	VPMOVZXWD   (R12), Z12
@@ -26524,18 +28429,30 @@ after_blocks:
 	VFMADD231PS  Z11, Z11, Z7
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VADDPS       Z9, Z7, Z4
-	VADDPS       Z10, Z8, Z5
-	VADDPS       Z5, Z4, Z4
-	VMOVUPS      Z3, (R8)
-	VMOVUPS      Z4, 1024(R8)
-	MOVQ         stride+40(FP), R9
-	SHLQ         $0x01, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VADDPS  Z9, Z7, Z4
+	VADDPS  Z10, Z8, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS Z3, (R8)
+	VMOVUPS Z4, 1024(R8)
+	MOVQ    w+32(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+32(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -26723,8 +28640,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func cosineRowsBF16F32(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·cosineRowsBF16F32(SB), NOSPLIT, $0-64
+// func cosineRowsBF16F32(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·cosineRowsBF16F32(SB), NOSPLIT, $0-48
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -26733,24 +28650,25 @@ TEXT ·cosineRowsBF16F32(SB), NOSPLIT, $0-64
 avx512:
 	JMP ·cosineRowsBF16F32AVX512+0(SB)
 
-// func cosineRowsBF16F32AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func cosineRowsBF16F32AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·cosineRowsBF16F32AVX2(SB), $672-64
+TEXT ·cosineRowsBF16F32AVX2(SB), $672-48
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+16(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+48(FP), DX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    128(SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+56(FP), SI
+	MOVQ    n+40(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+56(FP), DI
+	MOVQ n+40(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -26765,7 +28683,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -26784,6 +28703,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -26794,9 +28720,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -26831,6 +28758,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -26841,9 +28775,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VPMOVZXWD   (R11), Y11
 	VPSLLD      $0x10, Y11, Y11
@@ -26942,7 +28877,8 @@ after_tail:
 	LEAQ    (SP), R9
 	VMOVUPS Y3, 64(R9)
 	VMOVUPS Y4, 96(R9)
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -27017,24 +28953,36 @@ blocks_2:
 	JGE         blocks_2
 
 after_blocks_2:
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	LEAQ        (SP), R9
-	VADDPS      (R9), Y3, Y3
-	VADDPS      32(R9), Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VADDPS      Y9, Y7, Y4
-	VADDPS      Y10, Y8, Y5
-	LEAQ        (SP), R9
-	VADDPS      64(R9), Y4, Y4
-	VADDPS      96(R9), Y5, Y5
-	VADDPS      Y5, Y4, Y4
-	VMOVUPS     Y3, (R8)
-	VMOVUPS     Y4, 256(R8)
-	MOVQ        stride+40(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	LEAQ    (SP), R9
+	VADDPS  (R9), Y3, Y3
+	VADDPS  32(R9), Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VADDPS  Y9, Y7, Y4
+	VADDPS  Y10, Y8, Y5
+	LEAQ    (SP), R9
+	VADDPS  64(R9), Y4, Y4
+	VADDPS  96(R9), Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS Y3, (R8)
+	VMOVUPS Y4, 256(R8)
+	MOVQ    w+32(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+32(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -27167,24 +29115,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func cosineRowsBF16F32AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func cosineRowsBF16F32AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·cosineRowsBF16F32AVX512(SB), $2112-64
+TEXT ·cosineRowsBF16F32AVX512(SB), $2112-48
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+16(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+48(FP), DX
+	MOVQ         w+32(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+56(FP), SI
+	MOVQ         n+40(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+56(FP), DI
+	MOVQ n+40(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -27199,7 +29148,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -27218,6 +29168,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -27228,9 +29185,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -27263,6 +29221,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -27273,9 +29238,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VPMOVZXWD   (R11), Z11
 	VPSLLD      $0x10, Z11, Z11
@@ -27324,18 +29290,30 @@ after_blocks:
 	VFMADD231PS  Z11, Z11, Z7
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VADDPS       Z9, Z7, Z4
-	VADDPS       Z10, Z8, Z5
-	VADDPS       Z5, Z4, Z4
-	VMOVUPS      Z3, (R8)
-	VMOVUPS      Z4, 1024(R8)
-	MOVQ         stride+40(FP), R9
-	SHLQ         $0x01, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VADDPS  Z9, Z7, Z4
+	VADDPS  Z10, Z8, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS Z3, (R8)
+	VMOVUPS Z4, 1024(R8)
+	MOVQ    w+32(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+32(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -27523,8 +29501,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func cosineRowsBF16F16(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·cosineRowsBF16F16(SB), NOSPLIT, $0-64
+// func cosineRowsBF16F16(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·cosineRowsBF16F16(SB), NOSPLIT, $0-48
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -27533,24 +29511,25 @@ TEXT ·cosineRowsBF16F16(SB), NOSPLIT, $0-64
 avx512:
 	JMP ·cosineRowsBF16F16AVX512+0(SB)
 
-// func cosineRowsBF16F16AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func cosineRowsBF16F16AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·cosineRowsBF16F16AVX2(SB), $672-64
+TEXT ·cosineRowsBF16F16AVX2(SB), $672-48
 	VXORPS  X0, X0, X0
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    m+16(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+48(FP), DX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    128(SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+56(FP), SI
+	MOVQ    n+40(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+56(FP), DI
+	MOVQ n+40(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -27565,7 +29544,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -27584,6 +29564,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -27594,9 +29581,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -27634,6 +29622,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -27644,9 +29639,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VPMOVZXWD   (R11), Y11
 	VPSLLD      $0x10, Y11, Y11
@@ -27751,7 +29747,8 @@ after_tail:
 	LEAQ    (SP), R9
 	VMOVUPS Y3, 64(R9)
 	VMOVUPS Y4, 96(R9)
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
@@ -27834,24 +29831,36 @@ blocks_2:
 	JGE         blocks_2
 
 after_blocks_2:
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	LEAQ        (SP), R9
-	VADDPS      (R9), Y3, Y3
-	VADDPS      32(R9), Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VADDPS      Y9, Y7, Y4
-	VADDPS      Y10, Y8, Y5
-	LEAQ        (SP), R9
-	VADDPS      64(R9), Y4, Y4
-	VADDPS      96(R9), Y5, Y5
-	VADDPS      Y5, Y4, Y4
-	VMOVUPS     Y3, (R8)
-	VMOVUPS     Y4, 256(R8)
-	MOVQ        stride+40(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	LEAQ    (SP), R9
+	VADDPS  (R9), Y3, Y3
+	VADDPS  32(R9), Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VADDPS  Y9, Y7, Y4
+	VADDPS  Y10, Y8, Y5
+	LEAQ    (SP), R9
+	VADDPS  64(R9), Y4, Y4
+	VADDPS  96(R9), Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS Y3, (R8)
+	VMOVUPS Y4, 256(R8)
+	MOVQ    w+32(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+32(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -27984,24 +29993,25 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func cosineRowsBF16F16AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func cosineRowsBF16F16AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·cosineRowsBF16F16AVX512(SB), $2112-64
+TEXT ·cosineRowsBF16F16AVX512(SB), $2112-48
 	VXORPS       X0, X0, X0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	MOVQ         m+16(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+48(FP), DX
+	MOVQ         w+32(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+56(FP), SI
+	MOVQ         n+40(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+56(FP), DI
+	MOVQ n+40(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -28016,7 +30026,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
@@ -28035,6 +30046,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -28045,9 +30063,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -28083,6 +30102,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -28093,9 +30119,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VPMOVZXWD   (R11), Z11
 	VPSLLD      $0x10, Z11, Z11
@@ -28149,18 +30176,30 @@ after_blocks:
 	VFMADD231PS  Z11, Z11, Z7
 
 after_tail:
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VADDPS       Z9, Z7, Z4
-	VADDPS       Z10, Z8, Z5
-	VADDPS       Z5, Z4, Z4
-	VMOVUPS      Z3, (R8)
-	VMOVUPS      Z4, 1024(R8)
-	MOVQ         stride+40(FP), R9
-	SHLQ         $0x01, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VADDPS  Z9, Z7, Z4
+	VADDPS  Z10, Z8, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS Z3, (R8)
+	VMOVUPS Z4, 1024(R8)
+	MOVQ    w+32(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+32(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -28348,8 +30387,8 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func cosineRowsBF16BF16(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
-TEXT ·cosineRowsBF16BF16(SB), NOSPLIT, $0-64
+// func cosineRowsBF16BF16(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·cosineRowsBF16BF16(SB), NOSPLIT, $0-48
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -28358,25 +30397,26 @@ TEXT ·cosineRowsBF16BF16(SB), NOSPLIT, $0-64
 avx512:
 	JMP ·cosineRowsBF16BF16AVX512+0(SB)
 
-// func cosineRowsBF16BF16AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func cosineRowsBF16BF16AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·cosineRowsBF16BF16AVX2(SB), $1184-64
+TEXT ·cosineRowsBF16BF16AVX2(SB), $1184-48
 	VMOVUPS each_ffff0000<>+0(SB), Y0
 	VXORPS  X1, X1, X1
 	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
 	VMOVUPS each_8000<>+0(SB), Y3
 	MOVQ    m+16(FP), AX
 	MOVQ    $+0, CX
-	MOVBQZX far+48(FP), DX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 	LEAQ    128(SP), BX
 	ADDQ    $+31, BX
 	ANDQ    $-32, BX
-	MOVQ    n+56(FP), SI
+	MOVQ    n+40(FP), SI
 	CMPQ    CX, SI
 	JGE     after_groups
 
 groups:
-	MOVQ n+56(FP), DI
+	MOVQ n+40(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+8
 	JLE  after_whole
@@ -28391,7 +30431,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y1, Y4
 	VMOVAPS Y1, Y5
 	VMOVAPS Y1, Y6
@@ -28410,6 +30451,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -28420,9 +30468,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -28451,6 +30500,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -28461,9 +30517,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R11), Y12
 	VMOVUPS     (R12), Y13
@@ -28585,7 +30642,8 @@ after_tail:
 	LEAQ    (SP), R9
 	VMOVUPS Y4, 64(R9)
 	VMOVUPS Y5, 96(R9)
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Y1, Y4
 	VMOVAPS Y1, Y5
 	VMOVAPS Y1, Y6
@@ -28664,24 +30722,36 @@ blocks_2:
 	JGE         blocks_2
 
 after_blocks_2:
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y7, Y5, Y5
-	LEAQ        (SP), R9
-	VADDPS      (R9), Y4, Y4
-	VADDPS      32(R9), Y5, Y5
-	VADDPS      Y10, Y8, Y6
-	VADDPS      Y11, Y9, Y7
-	LEAQ        (SP), R9
-	VADDPS      64(R9), Y6, Y6
-	VADDPS      96(R9), Y7, Y7
-	VMOVUPS     Y4, (R8)
-	VMOVUPS     Y5, 256(R8)
-	VMOVUPS     Y6, 512(R8)
-	VMOVUPS     Y7, 768(R8)
-	MOVQ        stride+40(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, AX
-	ADDQ        $+32, R8
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y7, Y5, Y5
+	LEAQ    (SP), R9
+	VADDPS  (R9), Y4, Y4
+	VADDPS  32(R9), Y5, Y5
+	VADDPS  Y10, Y8, Y6
+	VADDPS  Y11, Y9, Y7
+	LEAQ    (SP), R9
+	VADDPS  64(R9), Y6, Y6
+	VADDPS  96(R9), Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 256(R8)
+	VMOVUPS Y6, 512(R8)
+	VMOVUPS Y7, 768(R8)
+	MOVQ    w+32(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+32(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ        R8, R10
 	JLT         rows
 	MOVQ        dst+0(FP), R8
@@ -28878,25 +30948,26 @@ after_groups:
 	VZEROUPPER
 	RET
 
-// func cosineRowsBF16BF16AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, cols int, stride int, far bool, n int)
+// func cosineRowsBF16BF16AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·cosineRowsBF16BF16AVX512(SB), $4160-64
+TEXT ·cosineRowsBF16BF16AVX512(SB), $4160-48
 	VBROADCASTSD each_ffff0000<>+0(SB), Z0
 	VXORPS       X1, X1, X1
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z2
 	VBROADCASTSD each_8000<>+0(SB), Z3
 	MOVQ         m+16(FP), AX
 	MOVQ         $+0, CX
-	MOVBQZX      far+48(FP), DX
+	MOVQ         w+32(FP), DX
+	MOVQ         24(DX), DX
 	LEAQ         (SP), BX
 	ADDQ         $+63, BX
 	ANDQ         $-64, BX
-	MOVQ         n+56(FP), SI
+	MOVQ         n+40(FP), SI
 	CMPQ         CX, SI
 	JGE          after_groups
 
 groups:
-	MOVQ n+56(FP), DI
+	MOVQ n+40(FP), DI
 	SUBQ CX, DI
 	CMPQ DI, $+16
 	JLE  after_whole
@@ -28911,7 +30982,8 @@ after_whole:
 	ADDQ R9, R10
 
 rows:
-	MOVQ    cols+32(FP), R9
+	MOVQ    w+32(FP), R9
+	MOVQ    (R9), R9
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
 	VMOVAPS Z1, Z6
@@ -28930,6 +31002,13 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
 	MOVQ       R11, R14
 	ANDQ       $-16384, R14
 	MOVQ       R11, R15
@@ -28940,9 +31019,10 @@ rows:
 	ANDQ       $+128, R15
 	SHLQ       $0x06, R15
 	ADDQ       R15, R14
-	PREFETCHT0 16384(R14)
-	PREFETCHT0 20480(R14)
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
 
+after_along:
 after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
@@ -28968,6 +31048,13 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
 	MOVQ       R11, R13
 	ANDQ       $-16384, R13
 	MOVQ       R11, R14
@@ -28978,9 +31065,10 @@ blocks:
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
-	PREFETCHT0 16384(R13)
-	PREFETCHT0 20480(R13)
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
 
+after_along_2:
 after_far_2:
 	VMOVUPS     (R11), Z12
 	VMOVUPS     (R12), Z13
@@ -29037,18 +31125,30 @@ after_blocks:
 	VFMADD231PS  Z12, Z12, Z9
 
 after_tail:
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z7, Z5, Z5
-	VADDPS       Z10, Z8, Z6
-	VADDPS       Z11, Z9, Z7
-	VMOVUPS      Z4, (R8)
-	VMOVUPS      Z5, 1024(R8)
-	VMOVUPS      Z6, 2048(R8)
-	VMOVUPS      Z7, 3072(R8)
-	MOVQ         stride+40(FP), R9
-	SHLQ         $0x01, R9
-	ADDQ         R9, AX
-	ADDQ         $+64, R8
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z7, Z5, Z5
+	VADDPS  Z10, Z8, Z6
+	VADDPS  Z11, Z9, Z7
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 1024(R8)
+	VMOVUPS Z6, 2048(R8)
+	VMOVUPS Z7, 3072(R8)
+	MOVQ    w+32(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+32(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
 	CMPQ         R8, R10
 	JLT          rows
 	MOVQ         dst+0(FP), R8
@@ -30109,6 +32209,188 @@ after_vectors:
 	SHLQ       $0x03, BX
 	MOVQ       $-1, CX
 	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func narrowScaledKernel(dst uintptr, x uintptr, factor float64, n int)
+TEXT ·narrowScaledKernel(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·narrowScaledKernelAVX2+0(SB)
+
+avx512:
+	JMP ·narrowScaledKernelAVX512+0(SB)
+
+// func narrowScaledKernelAVX2(dst uintptr, x uintptr, factor float64, n int)
+// Requires: AVX
+TEXT ·narrowScaledKernelAVX2(SB), NOSPLIT, $0-32
+	VXORPS       X0, X0, X0
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSD factor+16(FP), Y1
+	MOVQ         n+24(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMULPD     (CX), Y1, Y2
+	VMULPD     32(CX), Y1, Y3
+	VMULPD     64(CX), Y1, Y4
+	VMULPD     96(CX), Y1, Y5
+	VCVTPD2PSY Y2, X2
+	VCVTPD2PSY Y3, X3
+	VCVTPD2PSY Y4, X4
+	VCVTPD2PSY Y5, X5
+	VADDPS     Y0, Y2, Y2
+	VADDPS     Y0, Y3, Y3
+	VADDPS     Y0, Y4, Y4
+	VADDPS     Y0, Y5, Y5
+	VMOVUPS    X2, (AX)
+	VMOVUPS    X3, 16(AX)
+	VMOVUPS    X4, 32(AX)
+	VMOVUPS    X5, 48(AX)
+	ADDQ       $+64, AX
+	ADDQ       $+128, CX
+	ADDQ       $-16, DX
+	CMPQ       DX, $+16
+	JGE        blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMULPD     (CX), Y1, Y2
+	VCVTPD2PSY Y2, X2
+	VADDPS     Y0, Y2, Y2
+	VMOVUPS    X2, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+32, CX
+	ADDQ       $-4, DX
+	CMPQ       DX, $+4
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VMOVAPS     Y0, Y2
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2:
+	VMULPD     Y1, Y2, Y1
+	VCVTPD2PSY Y1, X1
+	VADDPS     Y0, Y1, Y0
+	TESTQ      $+2, DX
+	JEQ        after_store2
+	VMOVSD     X0, (AX)
+	VUNPCKHPD  X0, X0, X0
+	ADDQ       $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func narrowScaledKernelAVX512(dst uintptr, x uintptr, factor float64, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·narrowScaledKernelAVX512(SB), NOSPLIT, $0-32
+	VXORPS       X0, X0, X0
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSD factor+16(FP), Z1
+	MOVQ         n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMULPD    (CX), Z1, Z2
+	VMULPD    64(CX), Z1, Z3
+	VMULPD    128(CX), Z1, Z4
+	VMULPD    192(CX), Z1, Z5
+	VCVTPD2PS Z2, Y2
+	VCVTPD2PS Z3, Y3
+	VCVTPD2PS Z4, Y4
+	VCVTPD2PS Z5, Y5
+	VADDPS    Z0, Z2, Z2
+	VADDPS    Z0, Z3, Z3
+	VADDPS    Z0, Z4, Z4
+	VADDPS    Z0, Z5, Z5
+	VMOVUPS   Y2, (AX)
+	VMOVUPS   Y3, 32(AX)
+	VMOVUPS   Y4, 64(AX)
+	VMOVUPS   Y5, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+256, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMULPD    (CX), Z1, Z2
+	VCVTPD2PS Z2, Y2
+	VADDPS    Z0, Z2, Z2
+	VMOVUPS   Y2, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z2
+	VMULPD     Z1, Z2, Z1
+	VCVTPD2PS  Z1, Y1
+	VADDPS     Z0, Z1, Z0
+	SHLQ       $0x02, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
 	VMOVDQU8   Z0, K1, (AX)
 

@@ -10605,23 +10605,402 @@ DATA deviationsKernelConstants<>+0(SB)/8, $0x0000000100000000
 DATA deviationsKernelConstants<>+8(SB)/8, $0x0000000300000002
 GLOBL deviationsKernelConstants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·dotRowsF32F32(SB), NOSPLIT, $80-56
+TEXT ·massAboveKernel(SB), NOSPLIT, $128-32
+	MOVD $massAboveKernelConstants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD n+16(FP), R0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6f00e410 // movi v16.2d, #0
+	MOVD x+0(FP), R1
+	FMOVS bar+8(FP), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	AND $60, R0, R2
+	CMP $0, R2
+	BEQ whole_blocks
+
+	// Whole registers.
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	CMP $20, R2
+	BLT whole_blocks
+	FMOVQ -80(R1), F18
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	CMP $24, R2
+	BLT whole_blocks
+	FMOVQ -96(R1), F18
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	CMP $28, R2
+	BLT whole_blocks
+	FMOVQ -112(R1), F18
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	CMP $32, R2
+	BLT whole_blocks
+	FMOVQ -128(R1), F18
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	CMP $52, R2
+	BLT whole_blocks
+	FMOVQ -208(R1), F18
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	CMP $56, R2
+	BLT whole_blocks
+	FMOVQ -224(R1), F18
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	CMP $60, R2
+	BLT whole_blocks
+	FMOVQ -240(R1), F18
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+
+whole_blocks:
+	CMP $64, R0
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 256(R1), (F18, F20)
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	WORD $0x6eb1e692 // fcmgt v18.4s, v20.4s, v17.4s
+	WORD $0x4e341e53 // and v19.16b, v18.16b, v20.16b
+	WORD $0x4e33d442 // fadd v2.4s, v2.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FLDPQ -224(R1), (F18, F20)
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	WORD $0x6eb1e692 // fcmgt v18.4s, v20.4s, v17.4s
+	WORD $0x4e341e53 // and v19.16b, v18.16b, v20.16b
+	WORD $0x4e33d484 // fadd v4.4s, v4.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FLDPQ -128(R1), (F18, F20)
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	WORD $0x6eb1e692 // fcmgt v18.4s, v20.4s, v17.4s
+	WORD $0x4e341e53 // and v19.16b, v18.16b, v20.16b
+	WORD $0x4e33d4c6 // fadd v6.4s, v6.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FLDPQ -96(R1), (F18, F20)
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	WORD $0x6eb1e692 // fcmgt v18.4s, v20.4s, v17.4s
+	WORD $0x4e341e53 // and v19.16b, v18.16b, v20.16b
+	WORD $0x4e33d508 // fadd v8.4s, v8.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	SUB $64, R0, R0
+	CMP $64, R0
+	BGE blocks
+
+after_blocks:
+	AND $3, R0, R0
+	CMP $0, R0
+	BEQ after_tail
+	WORD $0x6f00e412 // movi v18.2d, #0
+	LSL $2, R0, R2
+	ADD R2, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F19
+	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F19
+	WORD $0x4ed23a72 // zip1 v18.2d, v19.2d, v18.2d
+
+after_load2:
+	FMOVD R0, F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 16(R26), F20
+	WORD $0x4eb43673 // cmgt v19.4s, v19.4s, v20.4s
+	WORD $0x6e711e53 // bsl v19.16b, v18.16b, v17.16b
+	WORD $0x6eb1e671 // fcmgt v17.4s, v19.4s, v17.4s
+	WORD $0x4e331e32 // and v18.16b, v17.16b, v19.16b
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+
+after_tail:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	ADD $8, RSP, R0
+	FSTPQ (F1, F2), 0(R0)
+	FSTPQ (F3, F4), 32(R0)
+	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
+	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
+	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
+	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
+	ADD $8, RSP, R0
+	FSTPQ (F1, F2), 64(R0)
+	FSTPQ (F3, F4), 96(R0)
+	MOVD n+16(FP), R0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6f00e410 // movi v16.2d, #0
+	MOVD x+0(FP), R1
+	FMOVS bar+8(FP), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	AND $60, R0, R2
+	CMP $0, R2
+	BEQ whole_blocks_2
+
+	// Whole registers.
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	FMOVQ -16(R1), F18
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	CMP $8, R2
+	BLT whole_blocks_2
+	FMOVQ -32(R1), F18
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	CMP $12, R2
+	BLT whole_blocks_2
+	FMOVQ -48(R1), F18
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	CMP $16, R2
+	BLT whole_blocks_2
+	FMOVQ -64(R1), F18
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	CMP $36, R2
+	BLT whole_blocks_2
+	FMOVQ -144(R1), F18
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	CMP $40, R2
+	BLT whole_blocks_2
+	FMOVQ -160(R1), F18
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	CMP $44, R2
+	BLT whole_blocks_2
+	FMOVQ -176(R1), F18
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	CMP $48, R2
+	BLT whole_blocks_2
+	FMOVQ -192(R1), F18
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+
+whole_blocks_2:
+	CMP $64, R0
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	FLDPQ 64(R1), (F18, F20)
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	WORD $0x6eb1e692 // fcmgt v18.4s, v20.4s, v17.4s
+	WORD $0x4e341e53 // and v19.16b, v18.16b, v20.16b
+	WORD $0x4e33d442 // fadd v2.4s, v2.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FLDPQ 96(R1), (F18, F20)
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	WORD $0x6eb1e692 // fcmgt v18.4s, v20.4s, v17.4s
+	WORD $0x4e341e53 // and v19.16b, v18.16b, v20.16b
+	WORD $0x4e33d484 // fadd v4.4s, v4.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FLDPQ 192(R1), (F18, F20)
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	WORD $0x6eb1e692 // fcmgt v18.4s, v20.4s, v17.4s
+	WORD $0x4e341e53 // and v19.16b, v18.16b, v20.16b
+	WORD $0x4e33d4c6 // fadd v6.4s, v6.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FLDPQ 224(R1), (F18, F20)
+	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
+	WORD $0x4e321e72 // and v18.16b, v19.16b, v18.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x4e201e72 // and v18.16b, v19.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	WORD $0x6eb1e692 // fcmgt v18.4s, v20.4s, v17.4s
+	WORD $0x4e341e53 // and v19.16b, v18.16b, v20.16b
+	WORD $0x4e33d508 // fadd v8.4s, v8.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	ADD $256, R1, R1
+	SUB $64, R0, R0
+	CMP $64, R0
+	BGE blocks_2
+
+after_blocks_2:
+	WORD $0x4e25d420 // fadd v0.4s, v1.4s, v5.4s
+	WORD $0x4e26d441 // fadd v1.4s, v2.4s, v6.4s
+	WORD $0x4e27d462 // fadd v2.4s, v3.4s, v7.4s
+	WORD $0x4e28d483 // fadd v3.4s, v4.4s, v8.4s
+	ADD $8, RSP, R0
+	FLDPQ 0(R0), (F4, F5)
+	FLDPQ 32(R0), (F6, F7)
+	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
+	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
+	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
+	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
+	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
+	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
+	ADD $8, RSP, R0
+	FLDPQ 64(R0), (F5, F6)
+	FLDPQ 96(R0), (F7, F8)
+	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
+	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
+	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4ec06802 // trn2 v2.2d, v0.2d, v0.2d
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e806802 // trn2 v2.4s, v0.4s, v0.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	FMOVS F0, mass+24(FP)
+	WORD $0x4ec16820 // trn2 v0.2d, v1.2d, v1.2d
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, count+28(FP)
+	RET
+
+DATA massAboveKernelConstants<>+0(SB)/8, $0x3f8000003f800000
+DATA massAboveKernelConstants<>+8(SB)/8, $0x3f8000003f800000
+DATA massAboveKernelConstants<>+16(SB)/8, $0x0000000100000000
+DATA massAboveKernelConstants<>+24(SB)/8, $0x0000000300000002
+GLOBL massAboveKernelConstants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·dotRowsF32F32(SB), NOSPLIT, $80-40
 	MOVD $dotRowsF32F32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
-	MOVBU far+40(FP), R2
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 	ADD $8, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+48(FP), R4
+	MOVD n+32(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+48(FP), R5
+	MOVD n+32(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -10634,7 +11013,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+24(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -10660,14 +11040,25 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
-	PRFM 24576(R12), PLDL1KEEP
-	PRFM 28672(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+	PRFM 24576(R12), PLDL2KEEP
+	PRFM 28672(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $2, R11, R12
@@ -10756,14 +11147,25 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
-	PRFM 24576(R11), PLDL1KEEP
-	PRFM 28672(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	PRFM 24576(R11), PLDL2KEEP
+	PRFM 28672(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FLDPQ.P 256(R9), (F19, F21)
@@ -10859,9 +11261,20 @@ after_tail:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	FMOVQ.P F3, 16(R6)
-	MOVD stride+32(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
 	LSL $2, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $2, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -10909,23 +11322,24 @@ DATA dotRowsF32F32Constants<>+16(SB)/8, $0x8000000080000000
 DATA dotRowsF32F32Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL dotRowsF32F32Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·dotRowsF32F16(SB), NOSPLIT, $80-56
+TEXT ·dotRowsF32F16(SB), NOSPLIT, $80-40
 	MOVD $dotRowsF32F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
-	MOVBU far+40(FP), R2
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 	ADD $8, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+48(FP), R4
+	MOVD n+32(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+48(FP), R5
+	MOVD n+32(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -10938,7 +11352,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+24(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -10964,14 +11379,25 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
-	PRFM 24576(R12), PLDL1KEEP
-	PRFM 28672(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+	PRFM 24576(R12), PLDL2KEEP
+	PRFM 28672(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $2, R11, R12
@@ -11075,14 +11501,25 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
-	PRFM 24576(R11), PLDL1KEEP
-	PRFM 28672(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	PRFM 24576(R11), PLDL2KEEP
+	PRFM 28672(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FLDPQ.P 256(R9), (F19, F21)
@@ -11205,9 +11642,20 @@ after_tail:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	FMOVQ.P F3, 16(R6)
-	MOVD stride+32(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
 	LSL $2, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $2, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -11255,23 +11703,24 @@ DATA dotRowsF32F16Constants<>+16(SB)/8, $0x8000000080000000
 DATA dotRowsF32F16Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL dotRowsF32F16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·dotRowsF32BF16(SB), NOSPLIT, $80-56
+TEXT ·dotRowsF32BF16(SB), NOSPLIT, $80-40
 	MOVD $dotRowsF32BF16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
-	MOVBU far+40(FP), R2
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 	ADD $8, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+48(FP), R4
+	MOVD n+32(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+48(FP), R5
+	MOVD n+32(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -11284,7 +11733,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+24(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -11310,14 +11760,25 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
-	PRFM 24576(R12), PLDL1KEEP
-	PRFM 28672(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+	PRFM 24576(R12), PLDL2KEEP
+	PRFM 28672(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $2, R11, R12
@@ -11421,14 +11882,25 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
-	PRFM 24576(R11), PLDL1KEEP
-	PRFM 28672(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	PRFM 24576(R11), PLDL2KEEP
+	PRFM 28672(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FLDPQ.P 256(R9), (F19, F21)
@@ -11551,9 +12023,20 @@ after_tail:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	FMOVQ.P F3, 16(R6)
-	MOVD stride+32(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
 	LSL $2, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $2, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -11601,23 +12084,24 @@ DATA dotRowsF32BF16Constants<>+16(SB)/8, $0x8000000080000000
 DATA dotRowsF32BF16Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL dotRowsF32BF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·dotRowsF16F32(SB), NOSPLIT, $80-56
+TEXT ·dotRowsF16F32(SB), NOSPLIT, $80-40
 	MOVD $dotRowsF16F32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
-	MOVBU far+40(FP), R2
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 	ADD $8, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+48(FP), R4
+	MOVD n+32(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+48(FP), R5
+	MOVD n+32(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -11630,7 +12114,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+24(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -11656,6 +12141,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
@@ -11663,8 +12155,10 @@ rows:
 	AND $128, R9, R13
 	LSL $6, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $1, R11, R12
@@ -11768,6 +12262,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
@@ -11775,8 +12276,10 @@ blocks:
 	AND $128, R9, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FMOVD 0(R9), F19
@@ -11899,9 +12402,20 @@ after_tail:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	FMOVQ.P F3, 16(R6)
-	MOVD stride+32(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
 	LSL $1, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -11949,23 +12463,24 @@ DATA dotRowsF16F32Constants<>+16(SB)/8, $0x8000000080000000
 DATA dotRowsF16F32Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL dotRowsF16F32Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·dotRowsF16F16(SB), NOSPLIT, $80-56
+TEXT ·dotRowsF16F16(SB), NOSPLIT, $80-40
 	MOVD $dotRowsF16F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
-	MOVBU far+40(FP), R2
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 	ADD $8, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+48(FP), R4
+	MOVD n+32(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+48(FP), R5
+	MOVD n+32(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -11978,7 +12493,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+24(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -12004,6 +12520,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
@@ -12011,8 +12534,10 @@ rows:
 	AND $128, R9, R13
 	LSL $6, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $1, R11, R12
@@ -12131,6 +12656,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
@@ -12138,8 +12670,10 @@ blocks:
 	AND $128, R9, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FMOVD 0(R9), F19
@@ -12289,9 +12823,20 @@ after_tail:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	FMOVQ.P F3, 16(R6)
-	MOVD stride+32(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
 	LSL $1, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -12339,23 +12884,24 @@ DATA dotRowsF16F16Constants<>+16(SB)/8, $0x8000000080000000
 DATA dotRowsF16F16Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL dotRowsF16F16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·dotRowsF16BF16(SB), NOSPLIT, $80-56
+TEXT ·dotRowsF16BF16(SB), NOSPLIT, $80-40
 	MOVD $dotRowsF16BF16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
-	MOVBU far+40(FP), R2
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 	ADD $8, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+48(FP), R4
+	MOVD n+32(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+48(FP), R5
+	MOVD n+32(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -12368,7 +12914,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+24(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -12394,6 +12941,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
@@ -12401,8 +12955,10 @@ rows:
 	AND $128, R9, R13
 	LSL $6, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $1, R11, R12
@@ -12521,6 +13077,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
@@ -12528,8 +13091,10 @@ blocks:
 	AND $128, R9, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FMOVD 0(R9), F19
@@ -12679,9 +13244,20 @@ after_tail:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	FMOVQ.P F3, 16(R6)
-	MOVD stride+32(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
 	LSL $1, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -12729,23 +13305,24 @@ DATA dotRowsF16BF16Constants<>+16(SB)/8, $0x8000000080000000
 DATA dotRowsF16BF16Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL dotRowsF16BF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·dotRowsBF16F32(SB), NOSPLIT, $80-56
+TEXT ·dotRowsBF16F32(SB), NOSPLIT, $80-40
 	MOVD $dotRowsBF16F32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
-	MOVBU far+40(FP), R2
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 	ADD $8, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+48(FP), R4
+	MOVD n+32(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+48(FP), R5
+	MOVD n+32(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -12758,7 +13335,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+24(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -12784,6 +13362,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
@@ -12791,8 +13376,10 @@ rows:
 	AND $128, R9, R13
 	LSL $6, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $1, R11, R12
@@ -12896,6 +13483,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
@@ -12903,8 +13497,10 @@ blocks:
 	AND $128, R9, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FMOVD 0(R9), F19
@@ -13027,9 +13623,20 @@ after_tail:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	FMOVQ.P F3, 16(R6)
-	MOVD stride+32(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
 	LSL $1, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -13077,23 +13684,24 @@ DATA dotRowsBF16F32Constants<>+16(SB)/8, $0x8000000080000000
 DATA dotRowsBF16F32Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL dotRowsBF16F32Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·dotRowsBF16F16(SB), NOSPLIT, $80-56
+TEXT ·dotRowsBF16F16(SB), NOSPLIT, $80-40
 	MOVD $dotRowsBF16F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
-	MOVBU far+40(FP), R2
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 	ADD $8, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+48(FP), R4
+	MOVD n+32(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+48(FP), R5
+	MOVD n+32(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -13106,7 +13714,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+24(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -13132,6 +13741,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
@@ -13139,8 +13755,10 @@ rows:
 	AND $128, R9, R13
 	LSL $6, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $1, R11, R12
@@ -13259,6 +13877,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
@@ -13266,8 +13891,10 @@ blocks:
 	AND $128, R9, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FMOVD 0(R9), F19
@@ -13417,9 +14044,20 @@ after_tail:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	FMOVQ.P F3, 16(R6)
-	MOVD stride+32(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
 	LSL $1, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -13467,7 +14105,7 @@ DATA dotRowsBF16F16Constants<>+16(SB)/8, $0x8000000080000000
 DATA dotRowsBF16F16Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL dotRowsBF16F16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·dotRowsBF16BF16(SB), NOSPLIT, $144-56
+TEXT ·dotRowsBF16BF16(SB), NOSPLIT, $144-40
 	MOVD $dotRowsBF16BF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -13475,16 +14113,17 @@ TEXT ·dotRowsBF16BF16(SB), NOSPLIT, $144-56
 	FMOVQ 32(R26), F3
 	MOVD m+8(FP), R0
 	MOVD $0, R1
-	MOVBU far+40(FP), R2
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 	ADD $8, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+48(FP), R4
+	MOVD n+32(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+48(FP), R5
+	MOVD n+32(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -13497,7 +14136,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+24(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
@@ -13523,6 +14163,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
@@ -13530,8 +14177,10 @@ rows:
 	AND $128, R9, R13
 	LSL $6, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $1, R11, R12
@@ -13615,6 +14264,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
@@ -13622,8 +14278,10 @@ blocks:
 	AND $128, R9, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FLDPQ.P 128(R9), (F20, F24)
@@ -13762,9 +14420,20 @@ after_tail:
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 	FMOVQ.P F4, 16(R6)
 	FMOVQ F5, 48(R6)
-	MOVD stride+32(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
 	LSL $1, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -13826,23 +14495,24 @@ DATA dotRowsBF16BF16Constants<>+32(SB)/8, $0x8000800080008000
 DATA dotRowsBF16BF16Constants<>+40(SB)/8, $0x8000800080008000
 GLOBL dotRowsBF16BF16Constants<>(SB), RODATA|NOPTR, $48
 
-TEXT ·distanceRowsF32F32(SB), NOSPLIT, $80-56
+TEXT ·distanceRowsF32F32(SB), NOSPLIT, $80-40
 	MOVD $distanceRowsF32F32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
-	MOVBU far+40(FP), R2
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 	ADD $8, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+48(FP), R4
+	MOVD n+32(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+48(FP), R5
+	MOVD n+32(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -13855,7 +14525,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+24(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -13881,14 +14552,25 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
-	PRFM 24576(R12), PLDL1KEEP
-	PRFM 28672(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+	PRFM 24576(R12), PLDL2KEEP
+	PRFM 28672(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $2, R11, R12
@@ -13992,14 +14674,25 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
-	PRFM 24576(R11), PLDL1KEEP
-	PRFM 28672(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	PRFM 24576(R11), PLDL2KEEP
+	PRFM 28672(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FLDPQ.P 256(R9), (F19, F21)
@@ -14112,9 +14805,20 @@ after_tail:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	FMOVQ.P F3, 16(R6)
-	MOVD stride+32(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
 	LSL $2, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $2, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -14162,23 +14866,24 @@ DATA distanceRowsF32F32Constants<>+16(SB)/8, $0x8000000080000000
 DATA distanceRowsF32F32Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL distanceRowsF32F32Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·distanceRowsF32F16(SB), NOSPLIT, $80-56
+TEXT ·distanceRowsF32F16(SB), NOSPLIT, $80-40
 	MOVD $distanceRowsF32F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
-	MOVBU far+40(FP), R2
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 	ADD $8, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+48(FP), R4
+	MOVD n+32(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+48(FP), R5
+	MOVD n+32(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -14191,7 +14896,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+24(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -14217,14 +14923,25 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
-	PRFM 24576(R12), PLDL1KEEP
-	PRFM 28672(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+	PRFM 24576(R12), PLDL2KEEP
+	PRFM 28672(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $2, R11, R12
@@ -14343,14 +15060,25 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
-	PRFM 24576(R11), PLDL1KEEP
-	PRFM 28672(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	PRFM 24576(R11), PLDL2KEEP
+	PRFM 28672(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FLDPQ.P 256(R9), (F19, F21)
@@ -14490,9 +15218,20 @@ after_tail:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	FMOVQ.P F3, 16(R6)
-	MOVD stride+32(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
 	LSL $2, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $2, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -14540,23 +15279,24 @@ DATA distanceRowsF32F16Constants<>+16(SB)/8, $0x8000000080000000
 DATA distanceRowsF32F16Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL distanceRowsF32F16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·distanceRowsF32BF16(SB), NOSPLIT, $80-56
+TEXT ·distanceRowsF32BF16(SB), NOSPLIT, $80-40
 	MOVD $distanceRowsF32BF16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
-	MOVBU far+40(FP), R2
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 	ADD $8, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+48(FP), R4
+	MOVD n+32(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+48(FP), R5
+	MOVD n+32(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -14569,7 +15309,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+24(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -14595,14 +15336,25 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
-	PRFM 24576(R12), PLDL1KEEP
-	PRFM 28672(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+	PRFM 24576(R12), PLDL2KEEP
+	PRFM 28672(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $2, R11, R12
@@ -14721,14 +15473,25 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
-	PRFM 24576(R11), PLDL1KEEP
-	PRFM 28672(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	PRFM 24576(R11), PLDL2KEEP
+	PRFM 28672(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FLDPQ.P 256(R9), (F19, F21)
@@ -14868,9 +15631,20 @@ after_tail:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	FMOVQ.P F3, 16(R6)
-	MOVD stride+32(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
 	LSL $2, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $2, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -14918,23 +15692,24 @@ DATA distanceRowsF32BF16Constants<>+16(SB)/8, $0x8000000080000000
 DATA distanceRowsF32BF16Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL distanceRowsF32BF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·distanceRowsF16F32(SB), NOSPLIT, $80-56
+TEXT ·distanceRowsF16F32(SB), NOSPLIT, $80-40
 	MOVD $distanceRowsF16F32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
-	MOVBU far+40(FP), R2
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 	ADD $8, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+48(FP), R4
+	MOVD n+32(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+48(FP), R5
+	MOVD n+32(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -14947,7 +15722,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+24(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -14973,6 +15749,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
@@ -14980,8 +15763,10 @@ rows:
 	AND $128, R9, R13
 	LSL $6, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $1, R11, R12
@@ -15100,6 +15885,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
@@ -15107,8 +15899,10 @@ blocks:
 	AND $128, R9, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FMOVD 0(R9), F19
@@ -15248,9 +16042,20 @@ after_tail:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	FMOVQ.P F3, 16(R6)
-	MOVD stride+32(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
 	LSL $1, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -15298,23 +16103,24 @@ DATA distanceRowsF16F32Constants<>+16(SB)/8, $0x8000000080000000
 DATA distanceRowsF16F32Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL distanceRowsF16F32Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·distanceRowsF16F16(SB), NOSPLIT, $80-56
+TEXT ·distanceRowsF16F16(SB), NOSPLIT, $80-40
 	MOVD $distanceRowsF16F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
-	MOVBU far+40(FP), R2
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 	ADD $8, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+48(FP), R4
+	MOVD n+32(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+48(FP), R5
+	MOVD n+32(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -15327,7 +16133,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+24(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -15353,6 +16160,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
@@ -15360,8 +16174,10 @@ rows:
 	AND $128, R9, R13
 	LSL $6, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $1, R11, R12
@@ -15495,6 +16311,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
@@ -15502,8 +16325,10 @@ blocks:
 	AND $128, R9, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FMOVD 0(R9), F19
@@ -15670,9 +16495,20 @@ after_tail:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	FMOVQ.P F3, 16(R6)
-	MOVD stride+32(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
 	LSL $1, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -15720,23 +16556,24 @@ DATA distanceRowsF16F16Constants<>+16(SB)/8, $0x8000000080000000
 DATA distanceRowsF16F16Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL distanceRowsF16F16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·distanceRowsF16BF16(SB), NOSPLIT, $80-56
+TEXT ·distanceRowsF16BF16(SB), NOSPLIT, $80-40
 	MOVD $distanceRowsF16BF16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
-	MOVBU far+40(FP), R2
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 	ADD $8, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+48(FP), R4
+	MOVD n+32(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+48(FP), R5
+	MOVD n+32(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -15749,7 +16586,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+24(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -15775,6 +16613,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
@@ -15782,8 +16627,10 @@ rows:
 	AND $128, R9, R13
 	LSL $6, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $1, R11, R12
@@ -15917,6 +16764,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
@@ -15924,8 +16778,10 @@ blocks:
 	AND $128, R9, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FMOVD 0(R9), F19
@@ -16092,9 +16948,20 @@ after_tail:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	FMOVQ.P F3, 16(R6)
-	MOVD stride+32(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
 	LSL $1, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -16142,23 +17009,24 @@ DATA distanceRowsF16BF16Constants<>+16(SB)/8, $0x8000000080000000
 DATA distanceRowsF16BF16Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL distanceRowsF16BF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·distanceRowsBF16F32(SB), NOSPLIT, $80-56
+TEXT ·distanceRowsBF16F32(SB), NOSPLIT, $80-40
 	MOVD $distanceRowsBF16F32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
-	MOVBU far+40(FP), R2
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 	ADD $8, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+48(FP), R4
+	MOVD n+32(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+48(FP), R5
+	MOVD n+32(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -16171,7 +17039,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+24(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -16197,6 +17066,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
@@ -16204,8 +17080,10 @@ rows:
 	AND $128, R9, R13
 	LSL $6, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $1, R11, R12
@@ -16324,6 +17202,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
@@ -16331,8 +17216,10 @@ blocks:
 	AND $128, R9, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FMOVD 0(R9), F19
@@ -16472,9 +17359,20 @@ after_tail:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	FMOVQ.P F3, 16(R6)
-	MOVD stride+32(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
 	LSL $1, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -16522,23 +17420,24 @@ DATA distanceRowsBF16F32Constants<>+16(SB)/8, $0x8000000080000000
 DATA distanceRowsBF16F32Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL distanceRowsBF16F32Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·distanceRowsBF16F16(SB), NOSPLIT, $80-56
+TEXT ·distanceRowsBF16F16(SB), NOSPLIT, $80-40
 	MOVD $distanceRowsBF16F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
-	MOVBU far+40(FP), R2
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 	ADD $8, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+48(FP), R4
+	MOVD n+32(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+48(FP), R5
+	MOVD n+32(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -16551,7 +17450,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+24(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -16577,6 +17477,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
@@ -16584,8 +17491,10 @@ rows:
 	AND $128, R9, R13
 	LSL $6, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $1, R11, R12
@@ -16719,6 +17628,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
@@ -16726,8 +17642,10 @@ blocks:
 	AND $128, R9, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FMOVD 0(R9), F19
@@ -16894,9 +17812,20 @@ after_tail:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	FMOVQ.P F3, 16(R6)
-	MOVD stride+32(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
 	LSL $1, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -16944,7 +17873,7 @@ DATA distanceRowsBF16F16Constants<>+16(SB)/8, $0x8000000080000000
 DATA distanceRowsBF16F16Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL distanceRowsBF16F16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·distanceRowsBF16BF16(SB), NOSPLIT, $144-56
+TEXT ·distanceRowsBF16BF16(SB), NOSPLIT, $144-40
 	MOVD $distanceRowsBF16BF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -16952,16 +17881,17 @@ TEXT ·distanceRowsBF16BF16(SB), NOSPLIT, $144-56
 	FMOVQ 32(R26), F3
 	MOVD m+8(FP), R0
 	MOVD $0, R1
-	MOVBU far+40(FP), R2
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 	ADD $8, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+48(FP), R4
+	MOVD n+32(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+48(FP), R5
+	MOVD n+32(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -16974,7 +17904,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+24(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
@@ -17000,6 +17931,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
@@ -17007,8 +17945,10 @@ rows:
 	AND $128, R9, R13
 	LSL $6, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $1, R11, R12
@@ -17106,6 +18046,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
@@ -17113,8 +18060,10 @@ blocks:
 	AND $128, R9, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FMOVQ.P 128(R9), F20
@@ -17279,9 +18228,20 @@ after_tail:
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 	FMOVQ.P F4, 16(R6)
 	FMOVQ F5, 48(R6)
-	MOVD stride+32(FP), R8
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
 	LSL $1, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -17343,23 +18303,24 @@ DATA distanceRowsBF16BF16Constants<>+32(SB)/8, $0x8000800080008000
 DATA distanceRowsBF16BF16Constants<>+40(SB)/8, $0x8000800080008000
 GLOBL distanceRowsBF16BF16Constants<>(SB), RODATA|NOPTR, $48
 
-TEXT ·cosineRowsF32F32(SB), NOSPLIT, $272-64
+TEXT ·cosineRowsF32F32(SB), NOSPLIT, $272-48
 	MOVD $cosineRowsF32F32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+16(FP), R0
 	MOVD $0, R1
-	MOVBU far+48(FP), R2
+	MOVD w+32(FP), R2
+	MOVD 24(R2), R2
 	ADD $136, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+56(FP), R4
+	MOVD n+40(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+56(FP), R5
+	MOVD n+40(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -17372,7 +18333,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+32(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -17398,14 +18360,25 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
-	PRFM 24576(R12), PLDL1KEEP
-	PRFM 28672(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+	PRFM 24576(R12), PLDL2KEEP
+	PRFM 28672(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $2, R11, R12
@@ -17463,14 +18436,25 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
-	PRFM 24576(R11), PLDL1KEEP
-	PRFM 28672(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	PRFM 24576(R11), PLDL2KEEP
+	PRFM 28672(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FLDPQ.P 256(R9), (F19, F21)
@@ -17557,7 +18541,8 @@ after_tail:
 	ADD $8, RSP, R8
 	FSTPQ (F3, F4), 64(R8)
 	FSTPQ (F5, F6), 96(R8)
-	MOVD cols+32(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -17699,9 +18684,20 @@ after_blocks_2:
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	FMOVQ.P F3, 16(R6)
 	FMOVQ F4, 48(R6)
-	MOVD stride+40(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 8(R8), R8
 	LSL $2, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+32(FP), R8
+	MOVD 16(R8), R8
+	LSL $2, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -17781,23 +18777,24 @@ DATA cosineRowsF32F32Constants<>+16(SB)/8, $0x8000000080000000
 DATA cosineRowsF32F32Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL cosineRowsF32F32Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·cosineRowsF32F16(SB), NOSPLIT, $272-64
+TEXT ·cosineRowsF32F16(SB), NOSPLIT, $272-48
 	MOVD $cosineRowsF32F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+16(FP), R0
 	MOVD $0, R1
-	MOVBU far+48(FP), R2
+	MOVD w+32(FP), R2
+	MOVD 24(R2), R2
 	ADD $136, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+56(FP), R4
+	MOVD n+40(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+56(FP), R5
+	MOVD n+40(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -17810,7 +18807,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+32(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -17836,14 +18834,25 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
-	PRFM 24576(R12), PLDL1KEEP
-	PRFM 28672(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+	PRFM 24576(R12), PLDL2KEEP
+	PRFM 28672(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $2, R11, R12
@@ -17908,14 +18917,25 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
-	PRFM 24576(R11), PLDL1KEEP
-	PRFM 28672(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	PRFM 24576(R11), PLDL2KEEP
+	PRFM 28672(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FLDPQ.P 256(R9), (F19, F21)
@@ -18017,7 +19037,8 @@ after_tail:
 	ADD $8, RSP, R8
 	FSTPQ (F3, F4), 64(R8)
 	FSTPQ (F5, F6), 96(R8)
-	MOVD cols+32(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -18179,9 +19200,20 @@ after_blocks_2:
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	FMOVQ.P F3, 16(R6)
 	FMOVQ F4, 48(R6)
-	MOVD stride+40(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 8(R8), R8
 	LSL $2, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+32(FP), R8
+	MOVD 16(R8), R8
+	LSL $2, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -18261,23 +19293,24 @@ DATA cosineRowsF32F16Constants<>+16(SB)/8, $0x8000000080000000
 DATA cosineRowsF32F16Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL cosineRowsF32F16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·cosineRowsF32BF16(SB), NOSPLIT, $272-64
+TEXT ·cosineRowsF32BF16(SB), NOSPLIT, $272-48
 	MOVD $cosineRowsF32BF16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+16(FP), R0
 	MOVD $0, R1
-	MOVBU far+48(FP), R2
+	MOVD w+32(FP), R2
+	MOVD 24(R2), R2
 	ADD $136, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+56(FP), R4
+	MOVD n+40(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+56(FP), R5
+	MOVD n+40(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -18290,7 +19323,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+32(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -18316,14 +19350,25 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
-	PRFM 24576(R12), PLDL1KEEP
-	PRFM 28672(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+	PRFM 24576(R12), PLDL2KEEP
+	PRFM 28672(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $2, R11, R12
@@ -18388,14 +19433,25 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
-	PRFM 24576(R11), PLDL1KEEP
-	PRFM 28672(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	PRFM 24576(R11), PLDL2KEEP
+	PRFM 28672(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FLDPQ.P 256(R9), (F19, F21)
@@ -18497,7 +19553,8 @@ after_tail:
 	ADD $8, RSP, R8
 	FSTPQ (F3, F4), 64(R8)
 	FSTPQ (F5, F6), 96(R8)
-	MOVD cols+32(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -18659,9 +19716,20 @@ after_blocks_2:
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	FMOVQ.P F3, 16(R6)
 	FMOVQ F4, 48(R6)
-	MOVD stride+40(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 8(R8), R8
 	LSL $2, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+32(FP), R8
+	MOVD 16(R8), R8
+	LSL $2, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -18741,23 +19809,24 @@ DATA cosineRowsF32BF16Constants<>+16(SB)/8, $0x8000000080000000
 DATA cosineRowsF32BF16Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL cosineRowsF32BF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·cosineRowsF16F32(SB), NOSPLIT, $272-64
+TEXT ·cosineRowsF16F32(SB), NOSPLIT, $272-48
 	MOVD $cosineRowsF16F32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+16(FP), R0
 	MOVD $0, R1
-	MOVBU far+48(FP), R2
+	MOVD w+32(FP), R2
+	MOVD 24(R2), R2
 	ADD $136, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+56(FP), R4
+	MOVD n+40(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+56(FP), R5
+	MOVD n+40(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -18770,7 +19839,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+32(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -18796,6 +19866,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
@@ -18803,8 +19880,10 @@ rows:
 	AND $128, R9, R13
 	LSL $6, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $1, R11, R12
@@ -18869,6 +19948,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
@@ -18876,8 +19962,10 @@ blocks:
 	AND $128, R9, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FMOVD 0(R9), F19
@@ -18979,7 +20067,8 @@ after_tail:
 	ADD $8, RSP, R8
 	FSTPQ (F3, F4), 64(R8)
 	FSTPQ (F5, F6), 96(R8)
-	MOVD cols+32(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -19141,9 +20230,20 @@ after_blocks_2:
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	FMOVQ.P F3, 16(R6)
 	FMOVQ F4, 48(R6)
-	MOVD stride+40(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 8(R8), R8
 	LSL $1, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+32(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -19223,23 +20323,24 @@ DATA cosineRowsF16F32Constants<>+16(SB)/8, $0x8000000080000000
 DATA cosineRowsF16F32Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL cosineRowsF16F32Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·cosineRowsF16F16(SB), NOSPLIT, $272-64
+TEXT ·cosineRowsF16F16(SB), NOSPLIT, $272-48
 	MOVD $cosineRowsF16F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+16(FP), R0
 	MOVD $0, R1
-	MOVBU far+48(FP), R2
+	MOVD w+32(FP), R2
+	MOVD 24(R2), R2
 	ADD $136, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+56(FP), R4
+	MOVD n+40(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+56(FP), R5
+	MOVD n+40(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -19252,7 +20353,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+32(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -19278,6 +20380,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
@@ -19285,8 +20394,10 @@ rows:
 	AND $128, R9, R13
 	LSL $6, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $1, R11, R12
@@ -19358,6 +20469,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
@@ -19365,8 +20483,10 @@ blocks:
 	AND $128, R9, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FMOVD 0(R9), F19
@@ -19483,7 +20603,8 @@ after_tail:
 	ADD $8, RSP, R8
 	FSTPQ (F3, F4), 64(R8)
 	FSTPQ (F5, F6), 96(R8)
-	MOVD cols+32(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -19665,9 +20786,20 @@ after_blocks_2:
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	FMOVQ.P F3, 16(R6)
 	FMOVQ F4, 48(R6)
-	MOVD stride+40(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 8(R8), R8
 	LSL $1, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+32(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -19747,23 +20879,24 @@ DATA cosineRowsF16F16Constants<>+16(SB)/8, $0x8000000080000000
 DATA cosineRowsF16F16Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL cosineRowsF16F16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·cosineRowsF16BF16(SB), NOSPLIT, $272-64
+TEXT ·cosineRowsF16BF16(SB), NOSPLIT, $272-48
 	MOVD $cosineRowsF16BF16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+16(FP), R0
 	MOVD $0, R1
-	MOVBU far+48(FP), R2
+	MOVD w+32(FP), R2
+	MOVD 24(R2), R2
 	ADD $136, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+56(FP), R4
+	MOVD n+40(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+56(FP), R5
+	MOVD n+40(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -19776,7 +20909,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+32(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -19802,6 +20936,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
@@ -19809,8 +20950,10 @@ rows:
 	AND $128, R9, R13
 	LSL $6, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $1, R11, R12
@@ -19882,6 +21025,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
@@ -19889,8 +21039,10 @@ blocks:
 	AND $128, R9, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FMOVD 0(R9), F19
@@ -20007,7 +21159,8 @@ after_tail:
 	ADD $8, RSP, R8
 	FSTPQ (F3, F4), 64(R8)
 	FSTPQ (F5, F6), 96(R8)
-	MOVD cols+32(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -20189,9 +21342,20 @@ after_blocks_2:
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	FMOVQ.P F3, 16(R6)
 	FMOVQ F4, 48(R6)
-	MOVD stride+40(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 8(R8), R8
 	LSL $1, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+32(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -20271,23 +21435,24 @@ DATA cosineRowsF16BF16Constants<>+16(SB)/8, $0x8000000080000000
 DATA cosineRowsF16BF16Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL cosineRowsF16BF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·cosineRowsBF16F32(SB), NOSPLIT, $272-64
+TEXT ·cosineRowsBF16F32(SB), NOSPLIT, $272-48
 	MOVD $cosineRowsBF16F32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+16(FP), R0
 	MOVD $0, R1
-	MOVBU far+48(FP), R2
+	MOVD w+32(FP), R2
+	MOVD 24(R2), R2
 	ADD $136, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+56(FP), R4
+	MOVD n+40(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+56(FP), R5
+	MOVD n+40(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -20300,7 +21465,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+32(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -20326,6 +21492,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
@@ -20333,8 +21506,10 @@ rows:
 	AND $128, R9, R13
 	LSL $6, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $1, R11, R12
@@ -20399,6 +21574,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
@@ -20406,8 +21588,10 @@ blocks:
 	AND $128, R9, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FMOVD 0(R9), F19
@@ -20509,7 +21693,8 @@ after_tail:
 	ADD $8, RSP, R8
 	FSTPQ (F3, F4), 64(R8)
 	FSTPQ (F5, F6), 96(R8)
-	MOVD cols+32(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -20671,9 +21856,20 @@ after_blocks_2:
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	FMOVQ.P F3, 16(R6)
 	FMOVQ F4, 48(R6)
-	MOVD stride+40(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 8(R8), R8
 	LSL $1, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+32(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -20753,23 +21949,24 @@ DATA cosineRowsBF16F32Constants<>+16(SB)/8, $0x8000000080000000
 DATA cosineRowsBF16F32Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL cosineRowsBF16F32Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·cosineRowsBF16F16(SB), NOSPLIT, $272-64
+TEXT ·cosineRowsBF16F16(SB), NOSPLIT, $272-48
 	MOVD $cosineRowsBF16F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
 	FMOVQ 16(R26), F2
 	MOVD m+16(FP), R0
 	MOVD $0, R1
-	MOVBU far+48(FP), R2
+	MOVD w+32(FP), R2
+	MOVD 24(R2), R2
 	ADD $136, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+56(FP), R4
+	MOVD n+40(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+56(FP), R5
+	MOVD n+40(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -20782,7 +21979,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+32(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -20808,6 +22006,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
@@ -20815,8 +22020,10 @@ rows:
 	AND $128, R9, R13
 	LSL $6, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $1, R11, R12
@@ -20888,6 +22095,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
@@ -20895,8 +22109,10 @@ blocks:
 	AND $128, R9, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FMOVD 0(R9), F19
@@ -21013,7 +22229,8 @@ after_tail:
 	ADD $8, RSP, R8
 	FSTPQ (F3, F4), 64(R8)
 	FSTPQ (F5, F6), 96(R8)
-	MOVD cols+32(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 0(R8), R8
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -21195,9 +22412,20 @@ after_blocks_2:
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	FMOVQ.P F3, 16(R6)
 	FMOVQ F4, 48(R6)
-	MOVD stride+40(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 8(R8), R8
 	LSL $1, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+32(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -21277,7 +22505,7 @@ DATA cosineRowsBF16F16Constants<>+16(SB)/8, $0x8000000080000000
 DATA cosineRowsBF16F16Constants<>+24(SB)/8, $0x8000000080000000
 GLOBL cosineRowsBF16F16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·cosineRowsBF16BF16(SB), NOSPLIT, $400-64
+TEXT ·cosineRowsBF16BF16(SB), NOSPLIT, $400-48
 	MOVD $cosineRowsBF16BF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -21285,16 +22513,17 @@ TEXT ·cosineRowsBF16BF16(SB), NOSPLIT, $400-64
 	FMOVQ 32(R26), F3
 	MOVD m+16(FP), R0
 	MOVD $0, R1
-	MOVBU far+48(FP), R2
+	MOVD w+32(FP), R2
+	MOVD 24(R2), R2
 	ADD $136, RSP, R3
 	ADD $15, R3, R3
 	AND $-16, R3, R3
-	MOVD n+56(FP), R4
+	MOVD n+40(FP), R4
 	CMP R4, R1
 	BGE after_groups
 
 groups:
-	MOVD n+56(FP), R5
+	MOVD n+40(FP), R5
 	SUB R1, R5, R5
 	CMP $4, R5
 	BLE after_whole
@@ -21307,7 +22536,8 @@ after_whole:
 	ADD R7, R3, R7
 
 rows:
-	MOVD cols+32(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 0(R8), R8
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
@@ -21333,6 +22563,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
 	AND $-16384, R9, R12
 	AND $16383, R9, R13
 	LSR $2, R13, R13
@@ -21340,8 +22577,10 @@ rows:
 	AND $128, R9, R13
 	LSL $6, R13, R13
 	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL1KEEP
-	PRFM 20480(R12), PLDL1KEEP
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
 
 after_far:
 	LSL $1, R11, R12
@@ -21393,6 +22632,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
 	AND $-16384, R9, R11
 	AND $16383, R9, R12
 	LSR $2, R12, R12
@@ -21400,8 +22646,10 @@ blocks:
 	AND $128, R9, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL1KEEP
-	PRFM 20480(R11), PLDL1KEEP
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
 
 after_far_2:
 	FMOVQ.P 128(R9), F20
@@ -21524,7 +22772,8 @@ after_tail:
 	ADD $8, RSP, R8
 	FSTPQ (F4, F5), 64(R8)
 	FSTPQ (F6, F7), 96(R8)
-	MOVD cols+32(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 0(R8), R8
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
@@ -21682,9 +22931,20 @@ after_blocks_2:
 	FMOVQ F5, 48(R6)
 	FMOVQ F6, 112(R6)
 	FMOVQ F7, 176(R6)
-	MOVD stride+40(FP), R8
+	MOVD w+32(FP), R8
+	MOVD 8(R8), R8
 	LSL $1, R8, R8
 	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+32(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
 	CMP R7, R6
 	BLT rows
 	MOVD dst+0(FP), R6
@@ -22160,6 +23420,87 @@ after_load1_2:
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	TBZ $0, R3, after_store1
 	FMOVD F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·narrowScaledKernel(SB), NOSPLIT, $0-32
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	FMOVD factor+16(FP), F1
+	WORD $0x4e080421 // dup v1.2d, v1.d[0]
+	MOVD n+24(FP), R2
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F2, F3)
+	FLDPQ -32(R1), (F4, F5)
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	WORD $0x6e61dca5 // fmul v5.2d, v5.2d, v1.2d
+	WORD $0x0e616842 // fcvtn v2.2s, v2.2d
+	WORD $0x0e616863 // fcvtn v3.2s, v3.2d
+	WORD $0x0e616884 // fcvtn v4.2s, v4.2d
+	WORD $0x0e6168a5 // fcvtn v5.2s, v5.2d
+	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	WORD $0x4e20d463 // fadd v3.4s, v3.4s, v0.4s
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e20d4a5 // fadd v5.4s, v5.4s, v0.4s
+	FMOVD F2, 0(R0)
+	FMOVD F3, 8(R0)
+	FMOVD F4, 16(R0)
+	FMOVD F5, 24(R0)
+	ADD $32, R0, R0
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x0e616842 // fcvtn v2.2s, v2.2d
+	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	FMOVD F2, 0(R0)
+	ADD $8, R0, R0
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	VMOV V0.B16, V2.B16
+	LSL $3, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load1:
+	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
+	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
 
 after_store1:
 

@@ -11,7 +11,29 @@ import (
 type workspace struct {
 	scratch
 	jobs []any // one pointer for each type of job
-	next *workspace
+	plan attentionPlan
+
+	shelf int // where it goes back
+	next  *workspace
+}
+
+// lease returns a workspace, and a copy of j in it.
+func lease[J any](j *J) (*workspace, *J) {
+	own := ownShelf()
+	w := takeWorkspace(own)
+	shared := slot[J](w)
+	w.shelf, *shared = own, *j
+	return w, shared
+}
+
+func giveBack[J any](w *workspace, shared *J) {
+	*shared = *new(J) // so that the caller's memory can be collected
+	w.release()
+	w.plan.release()
+	s := &shelves[w.shelf]
+	s.Lock()
+	w.next, s.first = s.first, w
+	s.Unlock()
 }
 
 // A shelf holds idle workspaces. Unlike a sync.Pool, it survives collections, so a warm call never allocates.
@@ -49,13 +71,6 @@ func takeWorkspace(own int) *workspace {
 	return new(workspace)
 }
 
-func (w *workspace) shelve(own int) {
-	s := &shelves[own]
-	s.Lock()
-	w.next, s.first = s.first, w
-	s.Unlock()
-}
-
 // slot returns w's place for a job of type J.
 func slot[J any](w *workspace) *J {
 	for _, job := range w.jobs {
@@ -81,7 +96,7 @@ var lent sync.Pool
 
 // reserve makes memory at least n long, until release.
 func (s *scratch) reserve(n int) {
-	if n > mostKept {
+	if s.release(); n > mostKept {
 		if s.borrowed, _ = lent.Get().(*[]float32); s.borrowed == nil || len(*s.borrowed) < n {
 			s.borrowed = new(aligned[float32](n))
 		}

@@ -208,86 +208,105 @@ func deviations(x []float32, center float32) (total, squares float32) {
 }
 
 //go:noinline
-func dotRows[W format.Single, X format.Single](dst []float32, m []W, x []X, cols, stride int, far bool) {
+func massAbove(x []float32, bar float32) (mass, count float32) {
+	if n := len(x); n > tier.Piece {
+		var wide [2]float64
+		for i := 0; i < n; i += tier.Piece {
+			j := min(i+tier.Piece, n)
+			mass, count = massAbove(x[i:j], bar)
+			wide[0] += float64(mass)
+			wide[1] += float64(count)
+		}
+		return float32(wide[0]), float32(wide[1])
+	}
+	if !tier.Vectorized() {
+		return scalar.MassAbove(x, bar)
+	}
+	race.Read(x)
+	return massAboveKernel(format.Address(x), bar, len(x))
+}
+
+//go:noinline
+func dotRows[W format.Single, X format.Single](dst []float32, m []W, x []X, w *scalar.RowWalk) {
 	if !tier.Vectorized() {
 
 		return
 	}
 	switch {
 	case format.IsF32[W]() && format.IsF32[X]():
-		dotRowsF32F32(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		dotRowsF32F32(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsF32[W]() && format.IsF16[X]():
-		dotRowsF32F16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		dotRowsF32F16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsF32[W]() && format.IsBF16[X]():
-		dotRowsF32BF16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		dotRowsF32BF16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsF16[W]() && format.IsF32[X]():
-		dotRowsF16F32(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		dotRowsF16F32(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsF16[W]() && format.IsF16[X]():
-		dotRowsF16F16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		dotRowsF16F16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsF16[W]() && format.IsBF16[X]():
-		dotRowsF16BF16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		dotRowsF16BF16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsBF16[W]() && format.IsF32[X]():
-		dotRowsBF16F32(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		dotRowsBF16F32(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsBF16[W]() && format.IsF16[X]():
-		dotRowsBF16F16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		dotRowsBF16F16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsBF16[W]() && format.IsBF16[X]():
-		dotRowsBF16BF16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		dotRowsBF16BF16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	}
 }
 
 //go:noinline
-func distanceRows[W format.Single, X format.Single](dst []float32, m []W, x []X, cols, stride int, far bool) {
+func distanceRows[W format.Single, X format.Single](dst []float32, m []W, x []X, w *scalar.RowWalk) {
 	if !tier.Vectorized() {
 
 		return
 	}
 	switch {
 	case format.IsF32[W]() && format.IsF32[X]():
-		distanceRowsF32F32(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		distanceRowsF32F32(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsF32[W]() && format.IsF16[X]():
-		distanceRowsF32F16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		distanceRowsF32F16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsF32[W]() && format.IsBF16[X]():
-		distanceRowsF32BF16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		distanceRowsF32BF16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsF16[W]() && format.IsF32[X]():
-		distanceRowsF16F32(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		distanceRowsF16F32(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsF16[W]() && format.IsF16[X]():
-		distanceRowsF16F16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		distanceRowsF16F16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsF16[W]() && format.IsBF16[X]():
-		distanceRowsF16BF16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		distanceRowsF16BF16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsBF16[W]() && format.IsF32[X]():
-		distanceRowsBF16F32(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		distanceRowsBF16F32(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsBF16[W]() && format.IsF16[X]():
-		distanceRowsBF16F16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		distanceRowsBF16F16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsBF16[W]() && format.IsBF16[X]():
-		distanceRowsBF16BF16(format.Address(dst), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		distanceRowsBF16BF16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	}
 }
 
 //go:noinline
-func cosineRows[W format.Single, X format.Single](dst, squares []float32, m []W, x []X, cols, stride int, far bool) {
+func cosineRows[W format.Single, X format.Single](dst, squares []float32, m []W, x []X, w *scalar.RowWalk) {
 	if !tier.Vectorized() {
 
 		return
 	}
 	switch {
 	case format.IsF32[W]() && format.IsF32[X]():
-		cosineRowsF32F32(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		cosineRowsF32F32(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsF32[W]() && format.IsF16[X]():
-		cosineRowsF32F16(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		cosineRowsF32F16(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsF32[W]() && format.IsBF16[X]():
-		cosineRowsF32BF16(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		cosineRowsF32BF16(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsF16[W]() && format.IsF32[X]():
-		cosineRowsF16F32(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		cosineRowsF16F32(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsF16[W]() && format.IsF16[X]():
-		cosineRowsF16F16(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		cosineRowsF16F16(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsF16[W]() && format.IsBF16[X]():
-		cosineRowsF16BF16(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		cosineRowsF16BF16(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsBF16[W]() && format.IsF32[X]():
-		cosineRowsBF16F32(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		cosineRowsBF16F32(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsBF16[W]() && format.IsF16[X]():
-		cosineRowsBF16F16(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		cosineRowsBF16F16(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsBF16[W]() && format.IsBF16[X]():
-		cosineRowsBF16BF16(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), cols, stride, far, len(dst))
+		cosineRowsBF16BF16(format.Address(dst), format.Address(squares), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	}
 }
 
@@ -327,6 +346,24 @@ func addWide(dst, sums []float64, x []float32, sumFactor, factor float64) {
 	race.Read(sums)
 	race.Read(x)
 	addWideKernel(format.Address(dst), format.Address(sums), format.Address(x), sumFactor, factor, len(dst))
+}
+
+//go:noinline
+func narrowScaled(dst []float32, x []float64, factor float64) {
+	if !tier.Vectorized() {
+		scalar.NarrowScaled(dst, x, factor)
+		return
+	}
+	if len(dst) > tier.Piece {
+		for i := 0; i < len(dst); i += tier.Piece {
+			j := min(i+tier.Piece, len(dst))
+			narrowScaled(dst[i:j], x[i:j], factor)
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(x)
+	narrowScaledKernel(format.Address(dst), format.Address(x), factor, len(dst))
 }
 
 //go:noinline
@@ -841,6 +878,43 @@ func addMask(dst, scores, mask []float32) {
 }
 
 //go:noinline
+func joinMasks(dst, a, b []float32) {
+	if !tier.Vectorized() {
+		scalar.JoinMasks(dst, a, b)
+		return
+	}
+	if len(dst) > tier.Piece {
+		for i := 0; i < len(dst); i += tier.Piece {
+			j := min(i+tier.Piece, len(dst))
+			joinMasks(dst[i:j], a[i:j], b[i:j])
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
+	joinMasksKernel(format.Address(dst), format.Address(a), format.Address(b), len(dst))
+}
+
+//go:noinline
+func softcap(dst, x []float32, limit float32) {
+	if !tier.Vectorized() {
+		scalar.Softcap(dst, x, limit)
+		return
+	}
+	if len(dst) > tier.Piece {
+		for i := 0; i < len(dst); i += tier.Piece {
+			j := min(i+tier.Piece, len(dst))
+			softcap(dst[i:j], x[i:j], limit)
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(x)
+	softcapKernel(format.Address(dst), format.Address(x), limit, len(dst))
+}
+
+//go:noinline
 func weigh(centers, drops, scores, state []float32, width, scoreStride, stateStride int) {
 	if !tier.Vectorized() {
 		scalar.Weigh(centers, drops, scores, state, width, scoreStride, stateStride)
@@ -850,10 +924,33 @@ func weigh(centers, drops, scores, state []float32, width, scoreStride, stateStr
 }
 
 //go:noinline
-func average(dst, state []float32) {
+func scoreKeys[W format.Single](cache, next []W, p *scalar.CachePanel) {
 	if !tier.Vectorized() {
-		scalar.Average(dst, state)
+
 		return
 	}
-	averageKernel(format.Address(dst), format.Address(state), len(dst))
+	switch {
+	case format.IsF32[W]():
+		scoreKeysF32(format.Address(cache), format.Address(next), unsafe.Pointer(p), len(cache))
+	case format.IsF16[W]():
+		scoreKeysF16(format.Address(cache), format.Address(next), unsafe.Pointer(p), len(cache))
+	case format.IsBF16[W]():
+		scoreKeysBF16(format.Address(cache), format.Address(next), unsafe.Pointer(p), len(cache))
+	}
+}
+
+//go:noinline
+func sumValues[W format.Single](cache, next []W, p *scalar.CachePanel) {
+	if !tier.Vectorized() {
+
+		return
+	}
+	switch {
+	case format.IsF32[W]():
+		sumValuesF32(format.Address(cache), format.Address(next), unsafe.Pointer(p), len(cache))
+	case format.IsF16[W]():
+		sumValuesF16(format.Address(cache), format.Address(next), unsafe.Pointer(p), len(cache))
+	case format.IsBF16[W]():
+		sumValuesBF16(format.Address(cache), format.Address(next), unsafe.Pointer(p), len(cache))
+	}
 }

@@ -320,247 +320,256 @@ func deviationsKernelAVX2(x unsafe.Pointer, center float32, n int) (total, squar
 func deviationsKernelAVX512(x unsafe.Pointer, center float32, n int) (total, squares float32)
 
 //go:noescape
-func dotRowsF32F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func massAboveKernel(x unsafe.Pointer, bar float32, n int) (mass, count float32)
 
 //go:noescape
-func dotRowsF32F32AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func massAboveKernelAVX2(x unsafe.Pointer, bar float32, n int) (mass, count float32)
 
 //go:noescape
-func dotRowsF32F32AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func massAboveKernelAVX512(x unsafe.Pointer, bar float32, n int) (mass, count float32)
 
 //go:noescape
-func dotRowsF32F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsF32F32(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsF32F16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsF32F32AVX2(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsF32F16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsF32F32AVX512(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsF32BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsF32F16(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsF32BF16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsF32F16AVX2(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsF32BF16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsF32F16AVX512(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsF32BF16(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsF16F32AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsF32BF16AVX2(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsF16F32AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsF32BF16AVX512(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsF16F32(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsF16F16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsF16F32AVX2(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsF16F16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsF16F32AVX512(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsF16F16(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsF16BF16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsF16F16AVX2(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsF16BF16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsF16F16AVX512(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsBF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsF16BF16(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsBF16F32AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsF16BF16AVX2(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsBF16F32AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsF16BF16AVX512(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsBF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsBF16F32(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsBF16F16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsBF16F32AVX2(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsBF16F16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsBF16F32AVX512(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsBF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsBF16F16(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsBF16BF16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsBF16F16AVX2(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func dotRowsBF16BF16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsBF16F16AVX512(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsF32F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsBF16BF16(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsF32F32AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsBF16BF16AVX2(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsF32F32AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func dotRowsBF16BF16AVX512(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsF32F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsF32F32(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsF32F16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsF32F32AVX2(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsF32F16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsF32F32AVX512(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsF32BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsF32F16(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsF32BF16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsF32F16AVX2(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsF32BF16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsF32F16AVX512(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsF32BF16(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsF16F32AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsF32BF16AVX2(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsF16F32AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsF32BF16AVX512(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsF16F32(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsF16F16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsF16F32AVX2(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsF16F16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsF16F32AVX512(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsF16F16(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsF16BF16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsF16F16AVX2(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsF16BF16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsF16F16AVX512(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsBF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsF16BF16(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsBF16F32AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsF16BF16AVX2(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsBF16F32AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsF16BF16AVX512(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsBF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsBF16F32(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsBF16F16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsBF16F32AVX2(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsBF16F16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsBF16F32AVX512(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsBF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsBF16F16(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsBF16BF16AVX2(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsBF16F16AVX2(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func distanceRowsBF16BF16AVX512(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsBF16F16AVX512(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsF32F32(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsBF16BF16(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsF32F32AVX2(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsBF16BF16AVX2(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsF32F32AVX512(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func distanceRowsBF16BF16AVX512(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsF32F16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsF32F32(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsF32F16AVX2(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsF32F32AVX2(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsF32F16AVX512(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsF32F32AVX512(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsF32BF16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsF32F16(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsF32BF16AVX2(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsF32F16AVX2(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsF32BF16AVX512(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsF32F16AVX512(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsF16F32(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsF32BF16(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsF16F32AVX2(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsF32BF16AVX2(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsF16F32AVX512(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsF32BF16AVX512(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsF16F16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsF16F32(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsF16F16AVX2(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsF16F32AVX2(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsF16F16AVX512(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsF16F32AVX512(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsF16BF16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsF16F16(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsF16BF16AVX2(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsF16F16AVX2(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsF16BF16AVX512(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsF16F16AVX512(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsBF16F32(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsF16BF16(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsBF16F32AVX2(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsF16BF16AVX2(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsBF16F32AVX512(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsF16BF16AVX512(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsBF16F16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsBF16F32(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsBF16F16AVX2(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsBF16F32AVX2(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsBF16F16AVX512(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsBF16F32AVX512(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsBF16BF16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsBF16F16(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsBF16BF16AVX2(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsBF16F16AVX2(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
-func cosineRowsBF16BF16AVX512(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int)
+func cosineRowsBF16F16AVX512(dst, squares, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func cosineRowsBF16BF16(dst, squares, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func cosineRowsBF16BF16AVX2(dst, squares, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func cosineRowsBF16BF16AVX512(dst, squares, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
 func cosinesKernel(dst, ab, aa unsafe.Pointer, bb float32, n int)
@@ -579,6 +588,15 @@ func addWideKernelAVX2(dst, sums, x unsafe.Pointer, sumFactor, factor float64, n
 
 //go:noescape
 func addWideKernelAVX512(dst, sums, x unsafe.Pointer, sumFactor, factor float64, n int)
+
+//go:noescape
+func narrowScaledKernel(dst, x unsafe.Pointer, factor float64, n int)
+
+//go:noescape
+func narrowScaledKernelAVX2(dst, x unsafe.Pointer, factor float64, n int)
+
+//go:noescape
+func narrowScaledKernelAVX512(dst, x unsafe.Pointer, factor float64, n int)
 
 //go:noescape
 func addRowsKernel(dst, data unsafe.Pointer, rows, stride, n int)
@@ -1145,6 +1163,24 @@ func addMaskKernelAVX2(dst, scores, mask unsafe.Pointer, n int)
 func addMaskKernelAVX512(dst, scores, mask unsafe.Pointer, n int)
 
 //go:noescape
+func joinMasksKernel(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func joinMasksKernelAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func joinMasksKernelAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func softcapKernel(dst, x unsafe.Pointer, limit float32, n int)
+
+//go:noescape
+func softcapKernelAVX2(dst, x unsafe.Pointer, limit float32, n int)
+
+//go:noescape
+func softcapKernelAVX512(dst, x unsafe.Pointer, limit float32, n int)
+
+//go:noescape
 func weighKernel(centers, drops, scores, state unsafe.Pointer, width, scoreStride, stateStride, n int)
 
 //go:noescape
@@ -1154,10 +1190,55 @@ func weighKernelAVX2(centers, drops, scores, state unsafe.Pointer, width, scoreS
 func weighKernelAVX512(centers, drops, scores, state unsafe.Pointer, width, scoreStride, stateStride, n int)
 
 //go:noescape
-func averageKernel(dst, state unsafe.Pointer, n int)
+func scoreKeysF32(cache, next, p unsafe.Pointer, n int)
 
 //go:noescape
-func averageKernelAVX2(dst, state unsafe.Pointer, n int)
+func scoreKeysF32AVX2(cache, next, p unsafe.Pointer, n int)
 
 //go:noescape
-func averageKernelAVX512(dst, state unsafe.Pointer, n int)
+func scoreKeysF32AVX512(cache, next, p unsafe.Pointer, n int)
+
+//go:noescape
+func scoreKeysF16(cache, next, p unsafe.Pointer, n int)
+
+//go:noescape
+func scoreKeysF16AVX2(cache, next, p unsafe.Pointer, n int)
+
+//go:noescape
+func scoreKeysF16AVX512(cache, next, p unsafe.Pointer, n int)
+
+//go:noescape
+func scoreKeysBF16(cache, next, p unsafe.Pointer, n int)
+
+//go:noescape
+func scoreKeysBF16AVX2(cache, next, p unsafe.Pointer, n int)
+
+//go:noescape
+func scoreKeysBF16AVX512(cache, next, p unsafe.Pointer, n int)
+
+//go:noescape
+func sumValuesF32(cache, next, p unsafe.Pointer, n int)
+
+//go:noescape
+func sumValuesF32AVX2(cache, next, p unsafe.Pointer, n int)
+
+//go:noescape
+func sumValuesF32AVX512(cache, next, p unsafe.Pointer, n int)
+
+//go:noescape
+func sumValuesF16(cache, next, p unsafe.Pointer, n int)
+
+//go:noescape
+func sumValuesF16AVX2(cache, next, p unsafe.Pointer, n int)
+
+//go:noescape
+func sumValuesF16AVX512(cache, next, p unsafe.Pointer, n int)
+
+//go:noescape
+func sumValuesBF16(cache, next, p unsafe.Pointer, n int)
+
+//go:noescape
+func sumValuesBF16AVX2(cache, next, p unsafe.Pointer, n int)
+
+//go:noescape
+func sumValuesBF16AVX512(cache, next, p unsafe.Pointer, n int)

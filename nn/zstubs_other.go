@@ -47,71 +47,37 @@ func cosineSumsBF16BF16(a, b unsafe.Pointer, n int) (ab, aa, bb float32) { panic
 func deviationsKernel(x unsafe.Pointer, center float32, n int) (total, squares float32) {
 	panic(unreachable)
 }
-func dotRowsF32F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)   { panic(unreachable) }
-func dotRowsF32F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)   { panic(unreachable) }
-func dotRowsF32BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)  { panic(unreachable) }
-func dotRowsF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)   { panic(unreachable) }
-func dotRowsF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)   { panic(unreachable) }
-func dotRowsF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)  { panic(unreachable) }
-func dotRowsBF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)  { panic(unreachable) }
-func dotRowsBF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int)  { panic(unreachable) }
-func dotRowsBF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) { panic(unreachable) }
-func distanceRowsF32F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
-	panic(unreachable)
-}
-func distanceRowsF32F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
-	panic(unreachable)
-}
-func distanceRowsF32BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
-	panic(unreachable)
-}
-func distanceRowsF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
-	panic(unreachable)
-}
-func distanceRowsF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
-	panic(unreachable)
-}
-func distanceRowsF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
-	panic(unreachable)
-}
-func distanceRowsBF16F32(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
-	panic(unreachable)
-}
-func distanceRowsBF16F16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
-	panic(unreachable)
-}
-func distanceRowsBF16BF16(dst, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
-	panic(unreachable)
-}
-func cosineRowsF32F32(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
-	panic(unreachable)
-}
-func cosineRowsF32F16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
-	panic(unreachable)
-}
-func cosineRowsF32BF16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
-	panic(unreachable)
-}
-func cosineRowsF16F32(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
-	panic(unreachable)
-}
-func cosineRowsF16F16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
-	panic(unreachable)
-}
-func cosineRowsF16BF16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
-	panic(unreachable)
-}
-func cosineRowsBF16F32(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
-	panic(unreachable)
-}
-func cosineRowsBF16F16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
-	panic(unreachable)
-}
-func cosineRowsBF16BF16(dst, squares, m, x unsafe.Pointer, cols, stride int, far bool, n int) {
-	panic(unreachable)
-}
+func massAboveKernel(x unsafe.Pointer, bar float32, n int) (mass, count float32)  { panic(unreachable) }
+func dotRowsF32F32(dst, m, x, w unsafe.Pointer, n int)                            { panic(unreachable) }
+func dotRowsF32F16(dst, m, x, w unsafe.Pointer, n int)                            { panic(unreachable) }
+func dotRowsF32BF16(dst, m, x, w unsafe.Pointer, n int)                           { panic(unreachable) }
+func dotRowsF16F32(dst, m, x, w unsafe.Pointer, n int)                            { panic(unreachable) }
+func dotRowsF16F16(dst, m, x, w unsafe.Pointer, n int)                            { panic(unreachable) }
+func dotRowsF16BF16(dst, m, x, w unsafe.Pointer, n int)                           { panic(unreachable) }
+func dotRowsBF16F32(dst, m, x, w unsafe.Pointer, n int)                           { panic(unreachable) }
+func dotRowsBF16F16(dst, m, x, w unsafe.Pointer, n int)                           { panic(unreachable) }
+func dotRowsBF16BF16(dst, m, x, w unsafe.Pointer, n int)                          { panic(unreachable) }
+func distanceRowsF32F32(dst, m, x, w unsafe.Pointer, n int)                       { panic(unreachable) }
+func distanceRowsF32F16(dst, m, x, w unsafe.Pointer, n int)                       { panic(unreachable) }
+func distanceRowsF32BF16(dst, m, x, w unsafe.Pointer, n int)                      { panic(unreachable) }
+func distanceRowsF16F32(dst, m, x, w unsafe.Pointer, n int)                       { panic(unreachable) }
+func distanceRowsF16F16(dst, m, x, w unsafe.Pointer, n int)                       { panic(unreachable) }
+func distanceRowsF16BF16(dst, m, x, w unsafe.Pointer, n int)                      { panic(unreachable) }
+func distanceRowsBF16F32(dst, m, x, w unsafe.Pointer, n int)                      { panic(unreachable) }
+func distanceRowsBF16F16(dst, m, x, w unsafe.Pointer, n int)                      { panic(unreachable) }
+func distanceRowsBF16BF16(dst, m, x, w unsafe.Pointer, n int)                     { panic(unreachable) }
+func cosineRowsF32F32(dst, squares, m, x, w unsafe.Pointer, n int)                { panic(unreachable) }
+func cosineRowsF32F16(dst, squares, m, x, w unsafe.Pointer, n int)                { panic(unreachable) }
+func cosineRowsF32BF16(dst, squares, m, x, w unsafe.Pointer, n int)               { panic(unreachable) }
+func cosineRowsF16F32(dst, squares, m, x, w unsafe.Pointer, n int)                { panic(unreachable) }
+func cosineRowsF16F16(dst, squares, m, x, w unsafe.Pointer, n int)                { panic(unreachable) }
+func cosineRowsF16BF16(dst, squares, m, x, w unsafe.Pointer, n int)               { panic(unreachable) }
+func cosineRowsBF16F32(dst, squares, m, x, w unsafe.Pointer, n int)               { panic(unreachable) }
+func cosineRowsBF16F16(dst, squares, m, x, w unsafe.Pointer, n int)               { panic(unreachable) }
+func cosineRowsBF16BF16(dst, squares, m, x, w unsafe.Pointer, n int)              { panic(unreachable) }
 func cosinesKernel(dst, ab, aa unsafe.Pointer, bb float32, n int)                 { panic(unreachable) }
 func addWideKernel(dst, sums, x unsafe.Pointer, sumFactor, factor float64, n int) { panic(unreachable) }
+func narrowScaledKernel(dst, x unsafe.Pointer, factor float64, n int)             { panic(unreachable) }
 func addRowsKernel(dst, data unsafe.Pointer, rows, stride, n int)                 { panic(unreachable) }
 func mapSigmoidKernel(dst, x unsafe.Pointer, n int)                               { panic(unreachable) }
 func mapSiLUKernel(dst, x unsafe.Pointer, n int)                                  { panic(unreachable) }
@@ -208,7 +174,14 @@ func multiplyBlocksIQ4_NL(sums, t unsafe.Pointer, n int)                        
 func multiplyBlocksMXFP4(sums, t unsafe.Pointer, n int)                           { panic(unreachable) }
 func finishPanelsKernel(sums, s unsafe.Pointer, n int)                            { panic(unreachable) }
 func addMaskKernel(dst, scores, mask unsafe.Pointer, n int)                       { panic(unreachable) }
+func joinMasksKernel(dst, a, b unsafe.Pointer, n int)                             { panic(unreachable) }
+func softcapKernel(dst, x unsafe.Pointer, limit float32, n int)                   { panic(unreachable) }
 func weighKernel(centers, drops, scores, state unsafe.Pointer, width, scoreStride, stateStride, n int) {
 	panic(unreachable)
 }
-func averageKernel(dst, state unsafe.Pointer, n int) { panic(unreachable) }
+func scoreKeysF32(cache, next, p unsafe.Pointer, n int)  { panic(unreachable) }
+func scoreKeysF16(cache, next, p unsafe.Pointer, n int)  { panic(unreachable) }
+func scoreKeysBF16(cache, next, p unsafe.Pointer, n int) { panic(unreachable) }
+func sumValuesF32(cache, next, p unsafe.Pointer, n int)  { panic(unreachable) }
+func sumValuesF16(cache, next, p unsafe.Pointer, n int)  { panic(unreachable) }
+func sumValuesBF16(cache, next, p unsafe.Pointer, n int) { panic(unreachable) }

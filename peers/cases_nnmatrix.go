@@ -31,11 +31,7 @@ func nnMatrixWorks(add addWork) {
 	add("Linear one row, Float16 8192 x 4096", streamWeights(0.9, oneRowLinear[hilo.Float16]))
 	add("Linear one row, BFloat16 8192 x 4096", streamWeights(0.9, oneRowLinear[hilo.BFloat16]))
 	add("DotAt 32 rows of 384 Float16 in 1 GB", dotAt)
-	add("Attention causal 128", attention(128, 128, 1.2, ""))
-	add("Attention causal 2048", attention(2048, 2048, 1.2, "Causal attention, 2048 tokens"))
-	add("Attention one query, 2048 keys", attention(1, 2048, 1, ""))
 	add("GC wait in MatMul 1024 cubed", func(b *bench) { b.gcWait(newProduct(b, 1024).on(nil)) })
-	add("GC wait in Attention causal 2048", func(b *bench) { b.gcWait(attentionCall(b, 2048, 2048)) })
 	add("GC wait in MatVec 8192 x 4096", func(b *bench) {
 		dst, w, x := streamBuffers[hilo.Float16](b)
 		b.gcWait(matVec(dst, w, x))
@@ -182,28 +178,4 @@ func dotAt(b *bench) {
 			scores[i] = nn.Dot(m.Row(int(row)), x)
 		}
 	}))
-}
-
-const heads, headDim = 12, 64
-
-func attentionCall(b *bench, queries, keys int) func() {
-	const width = heads * headDim
-	dst, q := zeros[float32](b, "dst", queries, width), input[float32](b, "q", queries, width)
-	k, v := input[float32](b, "k", keys, width), input[float32](b, "v", keys, width)
-	return func() {
-		nn.Attention(nil, matrix(dst, width), matrix(q, width), matrix(k, width), matrix(v, width),
-			nn.AttentionOptions{Heads: heads, Causal: true})
-	}
-}
-
-// attention gives torch each head's rows together, the layout that it is fastest on.
-func attention(queries, keys int, target float64, headline string) func(*bench) {
-	return func(b *bench) {
-		b.headline = headline
-		b.hilo(attentionCall(b, queries, keys))
-		b.against(target, b.torch(
-			fmt.Sprintf("q, k, v = [split_heads(t, %d) for t in (q, k, v)]", headDim),
-			fmt.Sprintf("causal = %d > 1", queries), // torch would show a lone query only the first key
-			"F.scaled_dot_product_attention(q, k, v, is_causal=causal)"))
-	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/hilo/hilo/quant"
 )
 
-func init() { register(family{7, "quant", "Quantized weights", quantWorks}) }
+func init() { register(family{8, "quant", "Quantized weights", quantWorks}) }
 
 func quantWorks(add addWork) {
 	formats := kt.BlockFormats[quant.Format]()

@@ -144,7 +144,7 @@ type MemoryMachine interface {
 	Store(m Mem, x Reg, bytes int)
 	Broadcast(t Type, m Mem) Reg
 	Constant(pattern []byte) Reg // repeated to fill a register
-	Prefetch(Mem)
+	Prefetch(m Mem, level int)   // into the first cache or the second
 	StoreStreaming(m Mem, x Reg) // m is aligned to a register
 	FenceStores()
 }

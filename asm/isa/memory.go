@@ -102,6 +102,11 @@ func (x Int) storeSome(index int, s Span, value Reg) {
 	}
 }
 
+// LoadInt reads one integer, which isn't negative unless it has 64 bits.
+func (x Int) LoadInt(index int) Int {
+	return Int{x.b, x.b.machine.LoadInt(x.at(index), x.Elem.Size), I64}
+}
+
 // Broadcast loads one element into every lane.
 func (x Int) Broadcast(index int) Vec {
 	return Vec{b: x.b, Type: x.Elem, parts: []Reg{x.b.machine.Broadcast(x.Elem, x.at(index))}}
@@ -125,7 +130,11 @@ func (v Vec) Multiplier(lane int) Multiplier {
 }
 
 // Prefetch asks for the cache line that many bytes on. It never faults.
-func (x Int) Prefetch(bytes int) { x.b.machine.Prefetch(Mem{Base: x.reg, Offset: bytes}) }
+func (x Int) Prefetch(bytes int) { x.b.machine.Prefetch(Mem{Base: x.reg, Offset: bytes}, 1) }
+
+// PrefetchStream is Prefetch, into the second cache, for what streams from memory. On AMD's
+// CPUs a line on its way to the first holds a buffer that the loads need, and the stream slows.
+func (x Int) PrefetchStream(bytes int) { x.b.machine.Prefetch(Mem{Base: x.reg, Offset: bytes}, 2) }
 
 // StoreStreaming writes full registers to an aligned address, past the cache.
 // A kernel that uses it ends with FenceStores.

@@ -120,6 +120,10 @@ func (v Vec) Fold(op func(lo, hi Vec) Vec) Vec {
 // Transpose swaps the odd blocks of a with the even blocks of b, where each is
 // one full register and a block has that many lanes.
 func Transpose(a, b Vec, lanes int) (Vec, Vec) {
+	if lanes*a.Type.Size == 1 { // x86 has no shuffle for it.
+		x, y := a.Regroup(U16), b.Regroup(U16)
+		return x.And(0xff).Or(y.ShiftLeft(8)).Regroup(a.Type), y.And(0xff00).Or(x.ShiftRight(8)).Regroup(a.Type)
+	}
 	x, y := a.b.machine.Transpose(a.parts[0], b.parts[0], lanes*a.Type.Size)
 	a.parts, b.parts = []Reg{x}, []Reg{y}
 	return a, b

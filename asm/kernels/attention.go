@@ -7,6 +7,7 @@ import (
 	"github.com/hilo/hilo/asm/isa"
 	"github.com/hilo/hilo/asm/shape"
 	"github.com/hilo/hilo/internal/poly"
+	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
 )
 
@@ -56,20 +57,17 @@ func weigh(b *isa.Builder) {
 	})
 }
 
-// average is scalar.Average.
-func average(b *isa.Builder) {
-	dst, state := b.Arg("dst"), b.Arg("state")
-	total := state.Load(0, b.Whole(isa.F32, tier.Panel/b.Lanes(isa.F32))).Fold(addLanes)
-	factor := total.Const(1).Div(total).AndNot(total.Eq(0).Lanes()).SplatFirst()
-	shape.Sweep(b, b.Arg("n"), b.Whole(isa.F32, 4), []isa.Int{dst, state}, func(s isa.Span) {
-		dst.Store(0, s, state.Load(tier.Panel, isa.Span{Parts: s.Parts, Lanes: s.Lanes}).MulAdd(factor, 0))
-	})
-}
+func softcap(x, limit isa.Vec) isa.Vec { return tanh(x.Div(limit)).Mul(limit) }
 
 func attentionSteps() []shape.Function {
+	const direct = "[W Single](cache, next []W, p *scalar.CachePanel)"
 	return []shape.Function{
 		step("addMask", "dst, scores, mask []float32", addMask).Function(),
+		step("joinMasks", "dst, a, b []float32", func(a, b isa.Vec) isa.Vec { return a.Eq(math.Inf(-1)).Select(a, addMask(a, b)) }).Function(),
+		step("softcap", "dst, x []float32, limit float32", softcap).Function(),
 		{Name: "weigh", Signature: "(centers, drops, scores, state []float32, width, scoreStride, stateStride int)", Twin: "scalar.Weigh", Body: weigh},
-		{Name: "average", Signature: "(dst, state []float32)", Twin: "scalar.Average", Body: average},
+		// The scalar tier packs the cache instead of these.
+		{Name: "scoreKeys", Signature: direct, Struct: scalar.CachePanel{}, Body: byHeight(scoreKeys)},
+		{Name: "sumValues", Signature: direct, Struct: scalar.CachePanel{}, Body: byHeight(sumValues)},
 	}
 }

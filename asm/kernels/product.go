@@ -44,10 +44,7 @@ func multiply(b *isa.Builder) {
 
 func tile(b *isa.Builder, rows, panels int, firstPanel, ahead isa.Int) {
 	width := b.Whole(isa.F32, panels*tier.Panel/b.Lanes(isa.F32))
-	sums := make([]isa.Vec, rows)
-	for i := range sums {
-		sums[i] = b.Const(isa.F32, 0).Repeat(width.Parts)
-	}
+	sums := zeroSums(b, rows, width.Parts)
 	// eachRow walks down the tile's part of a matrix. A stride of "" stays on one row.
 	eachRow := func(matrix, stride string, f func(sum isa.Vec, row isa.Int)) {
 		row := b.Arg(matrix).Plus(firstPanel.Mul(tier.Panel))
@@ -92,37 +89,9 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 		}
 		return loaded.Part(part % perLoad)
 	}
-	update := func(i, part int, times isa.Multiplier, v isa.Vec) {
-		sum := sums[i].Part(part)
-		sum.Set(times(v, sum))
-	}
 	rightStep := b.Arg("BStride").Mul(right[0].Elem.Size)
-	// One step is an outer product. One of its sides stays in registers: the shorter, or the left if that is there already.
 	outer := func(factor func(row int) isa.Multiplier, leftIsLoaded bool) {
-		parts := panels * perPanel
-		if parts <= len(sums) && !leftIsLoaded {
-			columns := make([]isa.Vec, parts)
-			for part := range columns {
-				columns[part] = column(part)
-			}
-			for i := range sums {
-				times := factor(i)
-				for part, v := range columns {
-					update(i, part, times, v)
-				}
-			}
-		} else {
-			factors := make([]isa.Multiplier, len(sums))
-			for i := range factors {
-				factors[i] = factor(i)
-			}
-			for part := range parts {
-				v := column(part)
-				for i, times := range factors {
-					update(i, part, times, v)
-				}
-			}
-		}
+		outerProduct(sums, leftIsLoaded, factor, column)
 		for _, p := range right {
 			p.Inc(rightStep)
 		}
@@ -157,6 +126,38 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 		steps(unroll)()
 	})
 	b.While("step", depth.Ne(0), steps(1))
+}
+
+// outerProduct is one step of a tile. One of its sides stays in registers: the shorter, or the left if that is there already.
+func outerProduct(sums []isa.Vec, leftIsLoaded bool, factor func(row int) isa.Multiplier, column func(part int) isa.Vec) {
+	update := func(i, part int, times isa.Multiplier, v isa.Vec) {
+		sum := sums[i].Part(part)
+		sum.Set(times(v, sum))
+	}
+	parts := sums[0].Parts()
+	if parts <= len(sums) && !leftIsLoaded {
+		columns := make([]isa.Vec, parts)
+		for part := range columns {
+			columns[part] = column(part)
+		}
+		for i := range sums {
+			times := factor(i)
+			for part, v := range columns {
+				update(i, part, times, v)
+			}
+		}
+		return
+	}
+	factors := make([]isa.Multiplier, len(sums))
+	for i := range factors {
+		factors[i] = factor(i)
+	}
+	for part := range parts {
+		v := column(part)
+		for i, times := range factors {
+			update(i, part, times, v)
+		}
+	}
 }
 
 // packRows is scalar.PackRows.

@@ -74,28 +74,34 @@ type strip struct {
 // prefetch asks for a strip's share of a later block's lines. Unlike the float kernels,
 // this one does too much with each line for the CPU to run far ahead by itself.
 func (s strip) prefetch(i, strips int) {
-	const ahead = 2048
+	const ahead = 1024
 	lines := (s.Head + s.Block + tier.CacheLine - 1) / tier.CacheLine
 	for line := i * lines / strips; line < (i+1)*lines/strips; line++ {
-		s.body.Prefetch(ahead + line*tier.CacheLine)
+		s.body.PrefetchStream(ahead + line*tier.CacheLine)
 	}
 }
 
 // codes undoes block.Panel.Put.
 func (s strip) codes() []isa.Vec {
 	groups := make([]isa.Vec, block.Groups)
-	for i, fields := range planeFields(s.Bits) {
-		var parts []isa.Vec
-		for part := range s.span.Parts {
+	for part := range s.span.Parts { // in the order of addresses, which the CPU's prefetcher follows
+		var own [block.Groups]isa.Vec
+		for i, fields := range planeFields(s.Bits) {
 			at := s.Head + s.CodesAt(s.first+part*s.span.Lanes) + i*block.PlaneBytes
-			parts = append(parts, s.body.To(isa.U32).Load(at/4, s.b.Whole(isa.U32, 1)))
-		}
-		for _, f := range fields {
-			bits := moveBits(isa.Concat(parts...), f.inPlane, f.inGroup, f.width)
-			if f.inGroup > 0 {
-				bits = bits.Or(groups[f.group])
+			plane := s.body.To(isa.U32).Load(at/4, s.b.Whole(isa.U32, 1))
+			for _, f := range fields {
+				bits := moveBits(plane, f.inPlane, f.inGroup, f.width)
+				if f.inGroup > 0 {
+					bits = bits.Or(own[f.group])
+				}
+				own[f.group] = bits
 			}
-			groups[f.group] = bits
+		}
+		for i, v := range own {
+			if part > 0 {
+				v = isa.Concat(groups[i], v)
+			}
+			groups[i] = v
 		}
 	}
 	for i, v := range groups {
@@ -128,8 +134,8 @@ func (s strip) scales() (scale, minimum isa.Vec, halves []isa.Vec) {
 }
 
 func (s strip) multiply() {
-	b, codes := s.b, s.codes()
 	scale, minimum, halves := s.scales()
+	b, codes := s.b, s.codes()
 	x, sums, size := s.records.Copy(), s.sums.Copy(), s.r.bytes()
 	step := func(rows int) func() {
 		return func() {

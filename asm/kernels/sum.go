@@ -37,7 +37,7 @@ func sums() (list []shape.Function) {
 	const (
 		one  = "[W Single](x []W) (total float32)"
 		two  = "[A, B Single](a []A, b []B)"
-		rows = " []float32, m []W, x []X, cols, stride int, far bool)"
+		rows = " []float32, m []W, x []X, w *scalar.RowWalk)"
 	)
 	for _, s := range []shape.Sums{
 		{Name: "sum", Signature: one, Twin: "fallback.Sum", Step: func(s, x terms) terms { return terms{s[0].Add(x[0])} }},
@@ -53,6 +53,13 @@ func sums() (list []shape.Function) {
 			Step: func(s, x terms) terms {
 				d := x[0].Sub(x[1])
 				return terms{s[0].Add(d), d.MulAdd(d, s[1])}
+			},
+		},
+		{
+			Name: "massAbove", Signature: "(x []float32, bar float32) (mass, count float32)", Twin: "scalar.MassAbove",
+			Step: func(s, x terms) terms {
+				above := x[0].Gt(x[1]).Lanes().As(isa.F32)
+				return terms{s[0].Add(above.And(x[0])), s[1].Add(above.And(1))}
 			},
 		},
 	} {
@@ -72,6 +79,9 @@ func sums() (list []shape.Function) {
 		step("cosines", "dst, ab, aa []float32, bb float32", cosine).Function(),
 		step("addWide", "dst, sums []float64, x []float32, sumFactor, factor float64", func(sum, x, sumFactor, factor isa.Vec) isa.Vec {
 			return sum.Mul(sumFactor).Add(x.Widen(isa.F64).Mul(factor))
+		}).Function(),
+		step("narrowScaled", "dst []float32, x []float64, factor float64", func(x, factor isa.Vec) isa.Vec {
+			return x.Mul(factor).Narrow(isa.F32).Add(0)
 		}).Function(),
 		shape.Columns("addRows", "(dst, data []float32, rows, stride int)", "scalar.AddRows", addLanes))
 }

@@ -61,9 +61,9 @@ func (m *machine) Constant(pattern []byte) isa.Reg {
 	return m.vector(0, fmt.Sprintf("FMOVQ %d(%s), F{0}", offset, poolRegister))
 }
 
-func (m *machine) Prefetch(a isa.Mem) {
+func (m *machine) Prefetch(a isa.Mem, level int) {
 	text, base := address(a, 0)
-	m.effect(isa.Plain, 0, "PRFM "+text+", PLDL1KEEP", base...)
+	m.effect(isa.Plain, 0, fmt.Sprintf("PRFM %s, PLDL%dKEEP", text, level), base...)
 }
 
 // StoreStreaming stores the two halves of x as a pair, since only pairs have the hint.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hilo/hilo/asm/isa"
+	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
 )
 
@@ -20,7 +21,7 @@ type Sums struct {
 	Step func(sums, x []isa.Vec) []isa.Vec
 }
 
-// Function has a result for each sum, and gives Step its arguments. A scalar comes last, and is subtracted.
+// Function has a result for each sum, and gives Step its arguments. A scalar comes last, and an element equal to it must add nothing.
 func (s Sums) Function() Function {
 	f := Function{Name: s.Name, Signature: s.Signature, Twin: s.Twin, Public: s.Public, Pieces: Added}
 	_, args, results := f.Fields()
@@ -34,15 +35,15 @@ func (s Sums) Function() Function {
 }
 
 // Rows is Function for each row of a matrix m and a vector x, with a slice for
-// each sum. Its signature ends "m []W, x []X, cols, stride int, far bool".
+// each sum. Its signature ends "m []W, x []X, w *scalar.RowWalk".
 // It takes as many rows at a time as a register has lanes, and folds them together.
 func (s Sums) Rows() Function {
-	f := Function{Name: s.Name, Signature: s.Signature}
+	f := Function{Name: s.Name, Signature: s.Signature, Struct: scalar.RowWalk{}}
 	_, args, _ := f.Fields()
-	outputs, operands := args[:len(args)-5], args[len(args)-5:][:2]
+	outputs, operands := args[:len(args)-3], args[len(args)-3:][:2]
 	f.Body = func(b *isa.Builder) {
 		k := s.plan(b, operands, len(outputs))
-		one, m, done, far := k.one, b.Arg("m"), b.Int(0), b.Arg("far")
+		one, m, done, prefetch := k.one, b.Arg("m"), b.Int(0), b.Arg("Prefetch")
 		slotAt := func(output, part, row int) int { return ((output*k.unit+part)*one.Lanes + row) * one.Lanes }
 		slots := b.AlignedLocal(isa.F32, slotAt(len(outputs), 0, 0))
 		b.While("groups", done.Lt(b.Arg("n").Copy()), func() {
@@ -56,13 +57,14 @@ func (s Sums) Rows() Function {
 					}
 					return b.Arg(name)
 				}
-				for j, parts := range k.run(pointer, "cols", func(p isa.Int) { b.If("far", far.Ne(0), func() { prefetchPages(p) }) }) {
+				for j, parts := range k.run(pointer, "Cols", func(p isa.Int) { prefetchBlock(b, p, prefetch) }) {
 					for i, part := range parts {
 						slot.Store(slotAt(j, i, 0), one, part)
 					}
 				}
-				m.Advance(b.Arg("stride"))
+				m.Advance(b.Arg("Stride"))
 				slot.Advance(one.Lanes)
+				b.If("rewind", slot.Sub(slots).And(tier.Streams*b.Width()-1).Eq(0), func() { m.Set(m.Sub(b.Arg("Rewind").Mul(m.Elem.Size))) })
 			})
 			for j, output := range outputs {
 				b.Arg(output.Name).Plus(done).StoreFirst(rows, total(k.unit, func(i int) isa.Vec {
@@ -75,18 +77,25 @@ func (s Sums) Rows() Function {
 	return f
 }
 
-// prefetchPages is called as p goes through four pages in order, and asks for the next four side by side.
-// One core draws more from memory through four streams, and a loop over one stream needs fewer registers.
-func prefetchPages(p isa.Int) {
-	const page, streams = 4096, 4
-	ahead := p.And(-streams * page).Add(p.And(streams*page - 1).Div(streams))
-	lines := tier.Sums * p.Elem.Size / tier.CacheLine // in a block
-	if lines < streams {                              // Then the blocks take turns at the pages.
-		ahead = ahead.Add(p.And(lines * tier.CacheLine).Mul(page / tier.CacheLine))
+// prefetchBlock asks for as many lines as a block has, in the way of a scalar.RowWalk.
+func prefetchBlock(b *isa.Builder, p, way isa.Int) {
+	const along, page = 1024, 4096
+	lines := tier.Sums * p.Elem.Size / tier.CacheLine
+	inLine := func() {
+		for i := range lines {
+			p.PrefetchStream(along + i*tier.CacheLine)
+		}
 	}
-	for i := range lines {
-		ahead.Prefetch((streams + i) * page)
+	spread := func() {
+		ahead := p.And(-tier.Streams * page).Add(p.And(tier.Streams*page - 1).Div(tier.Streams))
+		if lines < tier.Streams { // Then the blocks take turns at the pages.
+			ahead = ahead.Add(p.And(lines * tier.CacheLine).Mul(page / tier.CacheLine))
+		}
+		for i := range lines {
+			ahead.PrefetchStream((tier.Streams + i) * page)
+		}
 	}
+	b.If("far", way.Ne(0), func() { b.IfElse("along", way.Eq(scalar.Along), inLine, spread) })
 }
 
 func add(lo, hi isa.Vec) isa.Vec { return lo.Add(hi) }

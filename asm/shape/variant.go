@@ -11,12 +11,13 @@ import (
 
 // The constraints of package format.
 var constraints = map[string][]isa.Type{
-	"Half":    {isa.F16, isa.BF16},
-	"Single":  {isa.F32, isa.F16, isa.BF16},
-	"Float":   {isa.F32, isa.F64, isa.F16, isa.BF16},
-	"Format":  {isa.F32, isa.F64, isa.F16, isa.BF16, isa.E4M3, isa.E5M2},
-	"Word":    {isa.U16, isa.U32, isa.U64},
-	"Integer": isa.Integers,
+	"Half":     {isa.F16, isa.BF16},
+	"Single":   {isa.F32, isa.F16, isa.BF16},
+	"Float":    {isa.F32, isa.F64, isa.F16, isa.BF16},
+	"Format":   {isa.F32, isa.F64, isa.F16, isa.BF16, isa.E4M3, isa.E5M2},
+	"Word":     {isa.U16, isa.U32, isa.U64},
+	"Unsigned": {isa.U8, isa.U16, isa.U32, isa.U64},
+	"Integer":  isa.Integers,
 }
 
 var basicTypes = map[string]isa.Type{

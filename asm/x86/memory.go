@@ -59,8 +59,11 @@ func (m *base) Constant(pattern []byte) isa.Reg {
 	return m.plainLoad(constant(bytes.Repeat(pattern, m.width/len(pattern))), m.width)
 }
 
-func (m *base) Prefetch(a isa.Mem) { m.effect(isa.Plain, avo.PREFETCHT0, a) }
-func (m *base) FenceStores()       { m.effect(isa.Write, avo.SFENCE) }
+func (m *base) Prefetch(a isa.Mem, level int) {
+	m.effect(isa.Plain, map[int]any{1: avo.PREFETCHT0, 2: avo.PREFETCHT1}[level], a)
+}
+
+func (m *base) FenceStores() { m.effect(isa.Write, avo.SFENCE) }
 
 func (m *base) StoreStreaming(a isa.Mem, x isa.Reg) {
 	m.effect(isa.Write, avo.VMOVNTPS, m.full(x), a)

@@ -10,6 +10,9 @@ import (
 // fed in batches is bound by arithmetic, and a single token by memory.
 const batchSize = 256
 
+// grain is how many tokens a worker takes at a time in the steps between the products.
+const grain = 8
+
 // A decoder runs a model over one text.
 type decoder interface {
 	// feed takes the next 1 to batchSize tokens, and returns the logits of the token after them,
@@ -30,7 +33,15 @@ type cachedDecoder[C nn.Weight] struct {
 	*model
 	pool         *nn.Pool
 	keys, values []hilo.Matrix[C] // for each layer, a row for each position
-	position     int              // of the batch's first token
+	frequencies  []float64
+
+	// Where the pass stands.
+	tokens   []int
+	position int // of the batch's first token
+	layer    int
+	first    int // of the tokens that are still needed
+
+	embed, store, gate func(worker, lo, hi int) // A closure allocates, so these are built once.
 
 	x, normed, qkv, attended, gateUp, inner, cos, sin activations
 	logits                                            activations
@@ -44,8 +55,10 @@ func newDecoder[C nn.Weight](m *model, pool *nn.Pool, capacity int) decoder {
 		qkv: batch((m.Heads + 2*m.KVHeads) * m.HeadDim), attended: batch(m.Heads * m.HeadDim),
 		gateUp: batch(2 * m.InnerWidth), inner: batch(m.InnerWidth),
 		cos: batch(m.HeadDim / 2), sin: batch(m.HeadDim / 2),
-		logits: matrix.New[float32](1, m.Vocabulary),
+		logits: matrix.New[float32](1, m.Vocabulary), frequencies: make([]float64, m.HeadDim/2),
 	}
+	nn.RoPEFrequencies(d.frequencies, m.Theta)
+	d.embed, d.store, d.gate = eachToken(d.embedToken), eachToken(d.storeToken), eachToken(d.gateToken)
 	for range m.layers {
 		d.keys = append(d.keys, matrix.New[C](capacity, m.KVHeads*m.HeadDim))
 		d.values = append(d.values, matrix.New[C](capacity, m.KVHeads*m.HeadDim))
@@ -53,70 +66,78 @@ func newDecoder[C nn.Weight](m *model, pool *nn.Pool, capacity int) decoder {
 	return d
 }
 
-func (d *cachedDecoder[C]) feed(tokens []int) []float32 {
-	for i, token := range tokens {
-		d.embeddings.Row(d.x.Row(i), token)
-		nn.RoPETable(d.cos.Row(i), d.sin.Row(i), d.position+i, d.Theta)
-	}
-	first, end := 0, len(tokens)
-	for l := range d.layers {
-		d.remember(l, end)
-		if l == len(d.layers)-1 {
-			first = end - 1 // the cache is complete, and only the last token's logits are wanted
+func eachToken(step func(i int)) func(worker, lo, hi int) {
+	return func(_, lo, hi int) {
+		for i := lo; i < hi; i++ {
+			step(i)
 		}
-		d.attend(l, first, end)
-		d.feedForward(l, first, end)
 	}
-	d.position += end
+}
 
-	last := d.x.Row(end - 1)
-	nn.RMSNorm(last, last, d.finalNorm, d.Epsilon)
-	nn.Linear(d.pool, d.logits, matrix.Rows(d.x, end-1, end), d.output, nn.LinearOptions{})
+func (d *cachedDecoder[C]) feed(tokens []int) []float32 {
+	d.tokens, d.first = tokens, 0
+	d.pool.For(len(tokens), grain, d.embed)
+	for l := range d.layers {
+		w := &d.layers[l]
+		d.layer = l
+		nn.Linear(d.pool, d.needed(d.qkv), d.normalize(w.attentionNorm), w.qkv, nn.LinearOptions{})
+		d.pool.For(len(tokens), grain, d.store)
+		if l == len(d.layers)-1 {
+			d.first = len(tokens) - 1 // the cache is complete, and only the last token's logits are wanted
+		}
+		d.attend(w)
+		d.feedForward(w)
+	}
+	d.position += len(tokens)
+	nn.Linear(d.pool, d.logits, d.normalize(d.finalNorm), d.output, nn.LinearOptions{})
 	return d.logits.Data
 }
 
-// normalize returns the rows of x from first up to end, each scaled to unit RMS and then by gain.
-func (d *cachedDecoder[C]) normalize(gain []float32, first, end int) activations {
-	for i := first; i < end; i++ {
-		nn.RMSNorm(d.normed.Row(i), d.x.Row(i), gain, d.Epsilon)
-	}
-	return matrix.Rows(d.normed, first, end)
+func (d *cachedDecoder[C]) needed(a activations) activations {
+	return matrix.Rows(a, d.first, len(d.tokens))
 }
 
-// remember computes layer l's queries, keys and values for n tokens, and caches the last two.
-func (d *cachedDecoder[C]) remember(l, n int) {
-	w := &d.layers[l]
-	nn.Linear(d.pool, matrix.Rows(d.qkv, 0, n), d.normalize(w.attentionNorm, 0, n), w.qkv, nn.LinearOptions{})
-	keysAt, valuesAt := d.Heads*d.HeadDim, (d.Heads+d.KVHeads)*d.HeadDim
+// normalize returns the rows of x, each scaled to unit RMS and then by gain.
+func (d *cachedDecoder[C]) normalize(gain []float32) activations {
+	nn.RowRMSNorm(d.pool, d.needed(d.normed), d.needed(d.x), gain, d.Epsilon)
+	return d.needed(d.normed)
+}
+
+func (d *cachedDecoder[C]) embedToken(i int) {
+	d.embeddings.Row(d.x.Row(i), d.tokens[i])
+	nn.RoPEAngles(d.cos.Row(i), d.sin.Row(i), d.position+i, d.frequencies)
+}
+
+// storeToken turns a token's queries and keys by its position, and caches its keys and values.
+func (d *cachedDecoder[C]) storeToken(i int) {
+	row, keysAt, valuesAt := d.qkv.Row(i), d.Heads*d.HeadDim, (d.Heads+d.KVHeads)*d.HeadDim
 	rotate := nn.RoPE
 	if d.interleaved {
 		rotate = nn.RoPEInterleaved
 	}
-	for i := range n {
-		row := d.qkv.Row(i)
-		// Queries and keys lie side by side, so one call rotates both.
-		rotate(row[:valuesAt], row[:valuesAt], d.cos.Row(i), d.sin.Row(i), d.HeadDim)
-		hilo.Convert(d.keys[l].Row(d.position+i), row[keysAt:valuesAt])
-		hilo.Convert(d.values[l].Row(d.position+i), row[valuesAt:])
-	}
+	// Queries and keys lie side by side, so one call rotates both.
+	rotate(row[:valuesAt], row[:valuesAt], d.cos.Row(i), d.sin.Row(i), d.HeadDim)
+	hilo.Convert(d.keys[d.layer].Row(d.position+i), row[keysAt:valuesAt])
+	hilo.Convert(d.values[d.layer].Row(d.position+i), row[valuesAt:])
 }
 
 // attend adds to each token what it finds in the cache, up to its own position.
-func (d *cachedDecoder[C]) attend(l, first, end int) {
-	queries, attended := d.qkv.Slice(first, end, 0, d.attended.Cols), matrix.Rows(d.attended, first, end)
-	keys, values := matrix.Rows(d.keys[l], 0, d.position+end), matrix.Rows(d.values[l], 0, d.position+end)
-	nn.Attention(d.pool, attended, queries, keys, values,
+func (d *cachedDecoder[C]) attend(w *layer) {
+	queries, filled := d.qkv.Slice(d.first, len(d.tokens), 0, d.attended.Cols), d.position+len(d.tokens)
+	keys, values := matrix.Rows(d.keys[d.layer], 0, filled), matrix.Rows(d.values[d.layer], 0, filled)
+	nn.Attention(d.pool, d.needed(d.attended), queries, keys, values,
 		nn.AttentionOptions{Heads: d.Heads, KVHeads: d.KVHeads, Causal: true})
-	nn.Linear(d.pool, matrix.Rows(d.x, first, end), attended, d.layers[l].attentionOut, nn.LinearOptions{Accumulate: true})
+	nn.Linear(d.pool, d.needed(d.x), d.needed(d.attended), w.attentionOut, nn.LinearOptions{Accumulate: true})
 }
 
 // feedForward adds down(silu(gate(x)) * up(x)) to each token.
-func (d *cachedDecoder[C]) feedForward(l, first, end int) {
-	w := &d.layers[l]
-	nn.Linear(d.pool, matrix.Rows(d.gateUp, first, end), d.normalize(w.mlpNorm, first, end), w.gateUp, nn.LinearOptions{})
-	for i := first; i < end; i++ {
-		row := d.gateUp.Row(i)
-		nn.SwiGLU(d.inner.Row(i), row[:d.InnerWidth], row[d.InnerWidth:])
-	}
-	nn.Linear(d.pool, matrix.Rows(d.x, first, end), matrix.Rows(d.inner, first, end), w.down, nn.LinearOptions{Accumulate: true})
+func (d *cachedDecoder[C]) feedForward(w *layer) {
+	nn.Linear(d.pool, d.needed(d.gateUp), d.normalize(w.mlpNorm), w.gateUp, nn.LinearOptions{})
+	d.pool.For(len(d.tokens)-d.first, grain, d.gate)
+	nn.Linear(d.pool, d.needed(d.x), d.needed(d.inner), w.down, nn.LinearOptions{Accumulate: true})
+}
+
+func (d *cachedDecoder[C]) gateToken(i int) {
+	row := d.gateUp.Row(d.first + i)
+	nn.SwiGLU(d.inner.Row(d.first+i), row[:d.InnerWidth], row[d.InnerWidth:])
 }

@@ -149,7 +149,7 @@ func TestDecodingAllocatesNothing(t *testing.T) {
 	pair := nn.NewPool(2)
 	defer pair.Close()
 	for _, pool := range []*nn.Pool{nil, pair} {
-		d, s, token := newDecoder[hilo.Float16](loadTiny(t, safetensors.BF16), pool, 32), newSampler(5, 1, 1), []int{1}
+		d, s, token := newDecoder[hilo.Float16](loadTiny(t, safetensors.BF16), pool, 32), newSampler(5, 0.9, 1, 1), []int{1}
 		if n := testing.AllocsPerRun(20, func() { token[0], _ = s.next(d.feed(token)) }); n != 0 {
 			t.Errorf("pool %t: %v allocations for each token", pool != nil, n)
 		}

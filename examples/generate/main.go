@@ -2,7 +2,7 @@
 //
 //	generate "Why is the sky blue?"
 //	generate -model SmolLM2-360M-Instruct-Q4_K_M.gguf "Why is the sky blue?"
-//	generate -raw -top-k 40 -seed 7 "Once upon a time"
+//	generate -raw -top-p 0.9 -seed 7 "Once upon a time"
 //
 // The forward pass is in decoder.go. Its output is the same on every CPU and for any thread count.
 package main
@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -29,7 +30,7 @@ const defaultModel = "HuggingFaceTB/SmolLM2-135M-Instruct"
 type options struct {
 	prompt, model, cache, trace, weights string
 	tokens, topK, threads                int
-	temperature                          float64
+	topP, temperature                    float64
 	seed                                 uint64
 	raw, ignoreEnd, tracePrompt          bool
 }
@@ -42,6 +43,7 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 	flags.StringVar(&o.weights, "weights", "", "quantize a safetensors model to this `format` as it loads: q8_0 or q4_0")
 	flags.IntVar(&o.tokens, "n", 256, "the most tokens to generate")
 	flags.IntVar(&o.topK, "top-k", 1, "sample among this many likeliest tokens; 1 is greedy")
+	flags.Float64Var(&o.topP, "top-p", 1, "keep the fewest of those that have this `share` of the probability; without -top-k, of all tokens")
 	flags.Float64Var(&o.temperature, "temperature", 0.8, "how evenly to sample among them")
 	flags.Uint64Var(&o.seed, "seed", 1, "the seed for sampling")
 	flags.IntVar(&o.threads, "threads", runtime.GOMAXPROCS(0), "the number of threads")
@@ -59,12 +61,17 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 		return o, flags.Misuse("-n, -top-k and -threads must be at least 1")
 	case !(o.temperature >= 0 && o.temperature <= 100):
 		return o, flags.Misuse("-temperature must be from 0 to 100")
+	case !(o.topP >= 0 && o.topP <= 1):
+		return o, flags.Misuse("-top-p must be from 0 to 1")
 	case decoders[o.cache] == nil:
 		return o, flags.Misuse("-cache must be f16, bf16 or f32, not %q", o.cache)
 	case o.weights != "" && weightFormats[o.weights] == 0:
 		return o, flags.Misuse("-weights must be q8_0 or q4_0, not %q", o.weights)
 	case o.tracePrompt && o.trace == "":
 		return o, flags.Misuse("-trace-prompt needs -trace")
+	}
+	if flags.Given("top-p") && !flags.Given("top-k") {
+		o.topK = math.MaxInt
 	}
 	o.prompt, o.threads = operands[0], min(o.threads, runtime.GOMAXPROCS(0))
 	return o, nil
@@ -116,7 +123,7 @@ func generate(ctx context.Context, m *model, words *tokenizer.Tokenizer, prompt 
 	}
 	limit := min(o.tokens, m.Context-len(prompt))
 	d := decoders[o.cache](m, pool, len(prompt)+limit)
-	s := newSampler(min(o.topK, m.Vocabulary), o.temperature, o.seed)
+	s := newSampler(min(o.topK, m.Vocabulary), o.topP, o.temperature, o.seed)
 	var t *trace
 	if o.trace != "" {
 		t = &trace{prompt: prompt, wantsPrompt: o.tracePrompt}

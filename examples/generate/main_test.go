@@ -48,6 +48,17 @@ func TestTheSeedDecidesTheText(t *testing.T) {
 	}
 }
 
+func TestTopPAloneSamples(t *testing.T) {
+	folder := tinyFolder(t, "", "")
+	text := func(args ...string) string {
+		return modeltest.Output(t, run, append(args, "-model", folder, "-n", "12", "hello")...)
+	}
+	greedy, sampled := text(), text("-top-p", "0.9")
+	if sampled == greedy || sampled != text("-top-p", "0.9", "-top-k", "99") || text("-top-p", "0") != greedy || text("-top-p", "0.9", "-top-k", "1") != greedy {
+		t.Errorf("greedy: %q, sampled: %q", greedy, sampled)
+	}
+}
+
 func TestWhereTheTextEnds(t *testing.T) {
 	text := sample(t, tinyFolder(t, "", ""), "hello")
 	at := strings.IndexAny(text[3:], "abcdefghijklmnopqrstuvwxyz") + 3
@@ -109,6 +120,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 	fails("the prompt is empty", "")
 	fails("must be at least 1", "hello", "-n", "0")
 	fails("-temperature must", "hello", "-temperature", "NaN")
+	fails("-top-p must", "hello", "-top-p", "90")
 	fails("-cache must", "hello", "-cache", "f8")
 	interrupted, cancel := context.WithCancel(t.Context())
 	cancel()

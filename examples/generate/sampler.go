@@ -10,21 +10,21 @@ import (
 	"github.com/hilo/hilo/nn"
 )
 
-// A sampler draws one of the k likeliest tokens. A seed gives the same draws on every machine.
+// A sampler keeps the k likeliest tokens, then the fewest of those that have a share p of their
+// probability, and draws one. A seed gives the same draws on every machine.
 type sampler struct {
-	candidates []int
-	weights    []float32
-	cumulative []float32
-	scale      float32
-	random     *rand.Rand
+	candidates, nucleus []int
+	weights, cumulative []float32
+	scale, p            float32
+	random              *rand.Rand
 }
 
-func newSampler(k int, temperature float64, seed uint64) *sampler {
+func newSampler(k int, p, temperature float64, seed uint64) *sampler {
 	scale := float32(1 / temperature)
 	if scale > 1e30 { // the limit of a falling temperature is greedy choice
 		k = 1
 	}
-	return &sampler{make([]int, k), make([]float32, k), make([]float32, k), scale, rand.New(rand.NewPCG(seed, 0))}
+	return &sampler{make([]int, k), make([]int, k), make([]float32, k), make([]float32, k), scale, float32(p), rand.New(rand.NewPCG(seed, 0))}
 }
 
 var errNotFinite = errors.New("the logits are not finite: the weights are damaged, or the cache overflowed (try -cache f32)")
@@ -37,13 +37,32 @@ func (s *sampler) next(logits []float32) (int, error) {
 	if len(s.candidates) == 1 {
 		return best, nil
 	}
+	if s.p < 1 && len(s.candidates) == len(logits) { // Nothing needs them all ranked.
+		nn.SoftmaxScaled(s.weights, logits, s.scale)
+		return s.drawFromNucleus(), nil
+	}
 	nn.TopK(s.candidates, logits)
 	for i, token := range s.candidates {
 		s.weights[i] = logits[token]
 	}
-	nn.SoftmaxScaled(s.weights, s.weights, s.scale)
-	nn.CumSum(s.cumulative, s.weights)
-	// Rounding leaves the total a little off 1.
-	i, _ := slices.BinarySearch(s.cumulative, s.random.Float32()*s.cumulative[len(s.cumulative)-1])
-	return s.candidates[i], nil
+	if nn.SoftmaxScaled(s.weights, s.weights, s.scale); s.p < 1 {
+		return s.candidates[s.drawFromNucleus()], nil
+	}
+	return s.candidates[s.draw(s.weights)], nil
+}
+
+func (s *sampler) drawFromNucleus() int {
+	kept := s.cumulative[:nn.TopP(s.nucleus, s.weights, s.p)]
+	for i := range kept {
+		kept[i] = s.weights[s.nucleus[i]]
+	}
+	return s.nucleus[s.draw(kept)]
+}
+
+// draw picks a position by weights that needn't add up to 1.
+func (s *sampler) draw(weights []float32) int {
+	cumulative := s.cumulative[:len(weights)]
+	nn.CumSum(cumulative, weights)
+	i, _ := slices.BinarySearch(cumulative, s.random.Float32()*cumulative[len(cumulative)-1])
+	return i
 }

@@ -26,17 +26,22 @@ func (b *batch) add(tokens []int, vector []hilo.Float16) {
 
 type activations = hilo.Matrix[float32] // a row for each token
 
-// An encoder is one goroutine's working memory.
+// An encoder is the working memory for one batch at a time.
 type encoder struct {
 	*model
+	pool                    *nn.Pool
 	x, qkv, attended, inner activations
-	row                     []float32
+	pages                   []int32 // With pages of one row, a sentence's pages are its rows' numbers.
 }
 
 // newEncoder makes room for batches of up to capacity tokens.
-func newEncoder(m *model, capacity int) *encoder {
+func newEncoder(m *model, pool *nn.Pool, capacity int) *encoder {
 	rows := func(cols int) activations { return matrix.New[float32](capacity, cols) }
-	return &encoder{m, rows(m.Width), rows(3 * m.Width), rows(m.Width), rows(m.InnerWidth), make([]float32, m.Width)}
+	e := &encoder{m, pool, rows(m.Width), rows(3 * m.Width), rows(m.Width), rows(m.InnerWidth), make([]int32, capacity)}
+	for i := range e.pages {
+		e.pages[i] = int32(i)
+	}
+	return e
 }
 
 // encode writes each sentence's unit vector. Its bits don't depend on the rest of the batch.
@@ -44,50 +49,49 @@ func (e *encoder) encode(b batch) {
 	n, width := len(b.tokens), e.Width
 	x, qkv := matrix.Rows(e.x, 0, n), matrix.Rows(e.qkv, 0, n)
 	attended, inner := matrix.Rows(e.attended, 0, n), matrix.Rows(e.inner, 0, n)
+	third := func(i int) activations { return qkv.Slice(0, n, i*width, (i+1)*width) }
+	sequences := make([]nn.Sequence, len(b.sentences))
 
-	for _, s := range b.sentences {
+	e.pool.For(len(b.sentences), 1, func(_, i, _ int) {
+		s := b.sentences[i]
+		sequences[i] = nn.Sequence{Queries: s.end - s.start, Keys: s.end - s.start, Pages: e.pages[s.start:s.end]}
 		for position, token := range b.tokens[s.start:s.end] {
-			e.embed(x.Row(s.start+position), token, position)
+			e.embed(x.Row(s.start+position), attended.Row(s.start), token, position)
 		}
-	}
+	})
 	e.normalize(x, e.embeddingNorm)
 
 	for _, w := range e.layers {
-		nn.Linear(nil, qkv, x, w.qkv.weight, nn.LinearOptions{Bias: w.qkv.bias})
-		for _, s := range b.sentences {
-			third := func(i int) activations { return qkv.Slice(s.start, s.end, i*width, (i+1)*width) }
-			nn.Attention(nil, matrix.Rows(attended, s.start, s.end), third(0), third(1), third(2), nn.AttentionOptions{Heads: e.Heads})
-		}
-		nn.Linear(nil, x, attended, w.attentionOut.weight, nn.LinearOptions{Bias: w.attentionOut.bias, Accumulate: true})
+		nn.Linear(e.pool, qkv, x, w.qkv.weight, nn.LinearOptions{Bias: w.qkv.bias})
+		nn.AttentionBatch(e.pool, attended, third(0), third(1), third(2), 1, sequences, nn.AttentionOptions{Heads: e.Heads})
+		nn.Linear(e.pool, x, attended, w.attentionOut.weight, nn.LinearOptions{Bias: w.attentionOut.bias, Accumulate: true})
 		e.normalize(x, w.attentionNorm)
 
-		nn.Linear(nil, inner, x, w.up.weight, nn.LinearOptions{Bias: w.up.bias})
-		all := e.inner.Data[:n*e.InnerWidth]
-		nn.GELU(all, all)
-		nn.Linear(nil, x, inner, w.down.weight, nn.LinearOptions{Bias: w.down.bias, Accumulate: true})
+		nn.Linear(e.pool, inner, x, w.up.weight, nn.LinearOptions{Bias: w.up.bias, Activation: nn.WithGELU})
+		nn.Linear(e.pool, x, inner, w.down.weight, nn.LinearOptions{Bias: w.down.bias, Accumulate: true})
 		e.normalize(x, w.outputNorm)
 	}
 
-	for _, s := range b.sentences {
+	e.pool.For(len(b.sentences), 1, func(_, i, _ int) {
+		s := b.sentences[i]
 		if e.PoolFirst {
 			s.end = s.start + 1
 		}
-		nn.ColSum(e.row, matrix.Rows(x, s.start, s.end)) // points the same way as the mean
-		nn.Normalize(e.row, e.row)
-		hilo.Convert(s.vector, e.row)
-	}
+		sum := attended.Row(s.start)
+		nn.ColSum(sum, matrix.Rows(x, s.start, s.end)) // points the same way as the mean
+		nn.Normalize(sum, sum)
+		hilo.Convert(s.vector, sum)
+	})
 }
 
-func (e *encoder) embed(dst []float32, token, position int) {
+func (e *encoder) embed(dst, spare []float32, token, position int) {
 	e.words.Row(dst, token)
-	e.segments.Row(e.row, 0)
-	vmath.Add(dst, dst, e.row)
-	e.positions.Row(e.row, position)
-	vmath.Add(dst, dst, e.row)
+	e.segments.Row(spare, 0)
+	vmath.Add(dst, dst, spare)
+	e.positions.Row(spare, position)
+	vmath.Add(dst, dst, spare)
 }
 
 func (e *encoder) normalize(x activations, w layerNorm) {
-	for i := range x.Rows {
-		nn.LayerNorm(x.Row(i), x.Row(i), w.gain, w.bias, e.Epsilon)
-	}
+	nn.RowLayerNorm(e.pool, x, x, w.gain, w.bias, e.Epsilon)
 }

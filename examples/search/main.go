@@ -71,8 +71,10 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		return err
 	}
 
+	pool := nn.NewPool(o.threads)
+	defer pool.Close()
 	start := time.Now()
-	all, err := embedAll(ctx, m, append(lines, o.query), o.threads, stderr)
+	all, err := embedAll(ctx, m, append(lines, o.query), pool, stderr)
 	if err != nil {
 		return err
 	}
@@ -81,7 +83,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	vectors, query := matrix.Rows(all, 0, len(lines)), all.Row(len(lines))
 
 	scores := make([]float32, len(lines))
-	nn.RowCosine(nil, scores, vectors, query)
+	nn.RowCosine(pool, scores, vectors, query)
 	if math.IsNaN(float64(hilo.ReduceMax(scores))) {
 		return errors.New("an embedding is NaN: the model's weights are damaged")
 	}

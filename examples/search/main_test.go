@@ -12,6 +12,7 @@ import (
 	"github.com/hilo/hilo/examples/internal/hub"
 	"github.com/hilo/hilo/examples/internal/modeltest"
 	"github.com/hilo/hilo/examples/internal/safetensors"
+	"github.com/hilo/hilo/nn"
 )
 
 const tinyConfig = `{"model_type": "bert", "hidden_size": 36, "intermediate_size": 50, "num_hidden_layers": 2,
@@ -57,7 +58,9 @@ func embed(t *testing.T, folder string, threads int, texts ...string) (vectors h
 	m, err := loadModel(t.Context(), files)
 	modeltest.Must(t, err)
 	var stderr strings.Builder
-	vectors, err = embedAll(t.Context(), m, texts, threads, &stderr)
+	pool := nn.NewPool(threads)
+	defer pool.Close()
+	vectors, err = embedAll(t.Context(), m, texts, pool, &stderr)
 	modeltest.Must(t, err)
 	return vectors, stderr.String()
 }

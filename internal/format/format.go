@@ -19,6 +19,8 @@ type (
 	Single interface{ ~float32 | Half }
 	// Word is the unsigned integers of more than one byte.
 	Word interface{ uint16 | uint32 | uint64 }
+	// Unsigned stands for any element that is only moved.
+	Unsigned interface{ uint8 | Word }
 )
 
 func IsF64[T Format]() bool { return unsafe.Sizeof(T(0)) == 8 }

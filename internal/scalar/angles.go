@@ -2,18 +2,11 @@ package scalar
 
 import "math"
 
-// Angles sets cos[i] and sin[i] for the angle position * theta^(-i/len(cos)).
-// It avoids math.Pow, Exp and Log, whose last bits differ between architectures.
-func Angles(cos, sin []float32, position, theta float64) {
-	if len(cos) == 0 {
-		return
-	}
-	ratio := exp64(-log64(theta) / float64(len(cos)))
-	for i := range cos {
-		cos[i], sin[i] = sine(position, 0.5), sine(position, 0)
-		position = float64(position * ratio)
-	}
-}
+// FrequencyRatio is theta^(-1/n). It avoids math.Pow, Exp and Log, whose last bits differ between architectures.
+func FrequencyRatio(theta float64, n int) float64 { return exp64(-log64(theta) / float64(max(n, 1))) }
+
+// CosSin takes an angle with float64's precision.
+func CosSin(angle float64) (cos, sin float32) { return sine(angle, 0.5), sine(angle, 0) }
 
 // log64 uses log m = 2 atanh((m-1)/(m+1)).
 func log64(x float64) float64 {

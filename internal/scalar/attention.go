@@ -21,6 +21,22 @@ func AddMask(dst, scores, mask []float32) {
 	}
 }
 
+// JoinMasks adds two masks. -Inf in either wins.
+func JoinMasks(dst, a, b []float32) {
+	for i := range dst {
+		if dst[i] = a[i]; a[i] >= -math.MaxFloat32 || a[i] != a[i] {
+			AddMask(dst[i:], a[i:], b[i:i+1])
+		}
+	}
+}
+
+// Softcap sets dst[i] to limit * tanh(x[i] / limit).
+func Softcap(dst, x []float32, limit float32) {
+	for i, v := range x {
+		dst[i] = Tanh(v/limit) * limit
+	}
+}
+
 func weight(x float32) float32 {
 	if x < poly.WeightLimit {
 		return 0
@@ -42,37 +58,44 @@ func Weigh(centers, drops, scores, state []float32, width, scoreStride, stateStr
 	}
 }
 
-// Average divides a state's values by its total weight, or gives zeros if that
-// is zero. Adding +0 hides whether a masked key was skipped or weighed by zero.
-func Average(dst, state []float32) {
-	sums := [tier.Panel]float32(state)
-	var factor float32
-	if total := Fold(sums[:]); total != 0 {
-		factor = 1 / total
-	}
-	for i := range dst {
-		dst[i] = fma(state[tier.Panel+i], factor, 0)
-	}
-}
-
-// Decay is exp(x) in float64 for an x up to 0, with the same bits everywhere.
+// Decay is exp(x) in float64 for an x up to 700, with the same bits everywhere.
 func Decay(x float64) float64 {
-	if x == 0 {
+	switch {
+	case x == 0:
 		return 1
+	case x < -750:
+		return 0
 	}
-	return exp64(max(x, -800))
+	return exp64(x)
 }
 
-// WideAverage is Average for a state in float64.
-func WideAverage(dst []float32, state []float64) {
-	var total, factor float64
-	for _, sum := range state[:tier.Panel] {
-		total += sum
+// Normalizer takes a row's total weight relative to its largest score. It returns
+// what scales the row's weighted values, which is 0 if there are none.
+func Normalizer(total float64, largest, sink float32) float64 {
+	if total == 0 && sink == sink {
+		return 0
 	}
-	if total != 0 {
-		factor = 1 / total
+	if sink < -math.MaxFloat32 {
+		return 1 / total
 	}
-	for i, sum := range state[tier.Panel:][:len(dst)] {
-		dst[i] = float32(sum*factor) + 0
+	return 1 / (total + Decay(min(float64(sink)-float64(largest), 700)))
+}
+
+// LogSumExp returns log(total*exp(largest) + exp(sink)).
+func LogSumExp(total float64, largest, sink float32) float32 {
+	top := float64(max(largest, sink))
+	if math.IsInf(top, 0) && total == total {
+		return float32(top)
 	}
+	sum := float64(total*Decay(float64(largest)-top)) + Decay(float64(sink)-top)
+	return float32(top + float64(Log1p(max(sum-1, 0))))
+}
+
+// CachePanel is up to Panel rows of a cache, read where they lie, for Rows queries on each of some heads.
+type CachePanel struct {
+	// Query i has its scores or weights at Scores[i*KeyBlock:], and itself or its sum of values at Vectors[i*HeadStride:].
+	Scores, Vectors []float32
+	// Where each row starts in bytes: Offsets in the cache, and Ahead in what is prefetched.
+	Offsets, Ahead         []int
+	Keys, Heads, Rows, Dim int
 }

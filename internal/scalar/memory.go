@@ -41,3 +41,16 @@ func ReverseBytes[W format.Word](dst, src []W) {
 		dst[i] = W(bits.ReverseBytes64(uint64(w)) >> (64 - 8*unsafe.Sizeof(w)))
 	}
 }
+
+// Transpose sets column i of dst to row i of src.
+func Transpose[T any](dst, src []T, rows, cols, dstStride, stride int) {
+	const band = 8 // rows, which stay in the first cache at any stride
+	for first := 0; first < rows; first += band {
+		for j := range cols {
+			column := dst[j*dstStride+first:][:min(band, rows-first)]
+			for i := range column {
+				column[i] = src[(first+i)*stride+j]
+			}
+		}
+	}
+}

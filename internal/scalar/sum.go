@@ -27,6 +27,31 @@ func Deviations(x []float32, center float32) (total, squares float32) {
 	return Fold(sums[:]), Fold(sumsOfSquares[:])
 }
 
+// MassAbove returns the sum and the number of the elements above the bar.
+func MassAbove(x []float32, bar float32) (mass, count float32) {
+	var sums [tier.Sums]float32
+	for i, v := range x {
+		if v > bar {
+			sums[i%tier.Sums] += v
+			count++
+		}
+	}
+	return Fold(sums[:]), count
+}
+
+// RowWalk says how a kernel goes through the rows of a matrix.
+type RowWalk struct {
+	Cols, Stride int
+	Rewind       int // It goes back this many elements after every tier.Streams rows.
+	Prefetch     int // 0, Along or Spread
+}
+
+// The ways to prefetch.
+const (
+	Along  = 1 + iota // a little ahead of what is being read
+	Spread            // the next tier.Streams pages side by side, which makes streams of one long row
+)
+
 // AddRows adds each of the rows to dst, in order.
 func AddRows(dst, data []float32, rows, stride int) {
 	for i := range rows {
@@ -40,6 +65,13 @@ func AddRows(dst, data []float32, rows, stride int) {
 func AddWide(dst, sums []float64, x []float32, sumFactor, factor float64) {
 	for i, v := range x {
 		dst[i] = float64(sums[i]*sumFactor) + float64(float64(v)*factor)
+	}
+}
+
+// NarrowScaled sets dst[i] to x[i]*factor, with +0 for any zero.
+func NarrowScaled(dst []float32, x []float64, factor float64) {
+	for i, v := range x {
+		dst[i] = float32(v*factor) + 0
 	}
 }
 

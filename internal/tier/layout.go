@@ -12,4 +12,8 @@ const (
 	TileRows = 6
 	// BlockRows is the most rows that a quantized product's kernel takes in one step.
 	BlockRows = 4
+	// KeyBlock is the number of keys in one step of attention.
+	KeyBlock = 128
+	// HeadStride is the distance between a few queries' rows in scratch: the widest head that is one chain, and a cache line.
+	HeadStride = 256 + 16
 )

@@ -77,6 +77,12 @@ func (f Flags) Parse(args []string) ([]string, error) {
 	return operands, nil
 }
 
+// Given reports whether the command line set a flag.
+func (f Flags) Given(name string) (given bool) {
+	f.Visit(func(set *flag.Flag) { given = given || set.Name == name })
+	return given
+}
+
 // Misuse prints what is wrong with the command line, then the usage, and returns ErrUsage.
 func (f Flags) Misuse(format string, args ...any) error {
 	fmt.Fprintf(f.Output(), "%s: %s\n", f.Name(), fmt.Sprintf(format, args...))

@@ -1,0 +1,129 @@
+package nn
+
+import "github.com/hilo/hilo/internal/tier"
+
+// This file cuts attention into tasks. A row is one head of one query. A task takes
+// the rows of some queries that use some of the cache's heads, on all their keys or on one run.
+
+const (
+	attentionRows = 384     // that share one packing of a block
+	waveTasks     = 512     // that are planned at a time
+	waveElements  = 1 << 18 // of their unmerged runs, unless that leaves a worker idle
+)
+
+type attentionTask struct {
+	sequence, firstRow  int // firstRow is the sequence's, in q
+	firstQuery, queries int
+	firstHead, heads    int
+	// A task on one run leaves its result in the plan, at slot. Any other has a slot of -1.
+	run, slot int
+}
+
+// attentionPlan is a wave of tasks. Waves keep the memory the same for any batch and any number of keys.
+type attentionPlan struct {
+	tasks            []attentionTask
+	slotted, largest int // the size of all slots, and of any task's scratch
+	slots, merged    scratch
+}
+
+func (p *attentionPlan) release() {
+	p.slots.release()
+	p.merged.release()
+}
+
+func (a *attention[W]) sequence(i int) *Sequence {
+	if a.pageRows == 0 {
+		return &a.whole
+	}
+	return &a.batch[i]
+}
+
+// work estimates the multiply-adds of a sequence. Reading the cache counts as four rows.
+func (a *attention[W]) work(s *Sequence) float64 {
+	first, end := a.seen(s, s.Queries-1)
+	return float64(s.Queries*a.Heads+4*min(s.Queries, 1)*a.KVHeads) * float64(end-first) * float64(a.dim+a.valueDim)
+}
+
+func (a *attention[W]) compute(p *Pool, workers int) {
+	if a.valueDim == 0 && a.LogSumExp.Rows == 0 {
+		return
+	}
+	w, shared := lease(a)
+	defer giveBack(w, shared)
+	w.plan.tasks, w.plan.slotted, w.plan.largest = w.plan.tasks[:0], 0, 0
+	shared.attentionPlan = &w.plan
+
+	count, total := max(len(a.batch), 1), 1.0
+	for i := range count {
+		total += a.work(a.sequence(i))
+	}
+	tasks := split(workers, 2, total)
+	for i, firstRow := 0, 0; i < count; i++ {
+		s := a.sequence(i)
+		if s.Queries > 0 {
+			wanted := int(float64(tasks)*a.work(s)/total) + 1
+			shared.plan(p, workers, &w.scratch, attentionTask{sequence: i, firstRow: firstRow}, wanted)
+		}
+		firstRow += s.Queries
+	}
+	shared.runWave(p, &w.scratch)
+}
+
+// plan cuts the sequence of t into about as many tasks as wanted, or more.
+func (a *attention[W]) plan(p *Pool, workers int, own *scratch, t attentionTask, wanted int) {
+	s := a.sequence(t.sequence)
+	down := ceilDiv(s.Queries, max(attentionRows/a.group, 1))
+	if wanted > a.KVHeads {
+		down = max(down, min(ceilDiv(wanted, a.KVHeads), s.Queries/tier.TileRows))
+	}
+	queries := ceilDiv(s.Queries, down)
+	// With few queries a task takes several heads, and so reads longer stretches of the cache.
+	heads := min(attentionRows/(queries*a.group), widestStretch/max(a.dim, a.valueDim, 1))
+	first, end := a.seen(s, s.Queries-1)
+	if (end-first)/keyRun < 2*wanted {
+		heads = min(heads, ceilDiv(a.KVHeads, min(wanted, workers)))
+	}
+	heads = max(heads, 1)
+	byRuns := ceilDiv(s.Queries, queries)*ceilDiv(a.KVHeads, heads) < wanted
+
+	// Later queries see more keys, so they go first, and the short tasks fill the gaps.
+	for t.firstQuery = (s.Queries - 1) / queries * queries; t.firstQuery >= 0; t.firstQuery -= queries {
+		t.queries = min(queries, s.Queries-t.firstQuery)
+		for t.firstHead = 0; t.firstHead < a.KVHeads; t.firstHead += heads {
+			t.heads = min(heads, a.KVHeads-t.firstHead)
+			rows := a.rowsOf(&t)
+			firstRun, lastRun := rows.runs()
+			if t.slot = -1; !byRuns {
+				lastRun = firstRun
+			}
+			for t.run = firstRun; t.run <= lastRun; t.run++ {
+				if len(a.tasks) >= max(waveTasks, workers) || a.slotted >= waveElements && len(a.tasks) >= workers {
+					a.runWave(p, own)
+				}
+				if lastRun > firstRun {
+					t.slot = a.slotted
+					a.slotted += rows.stateElements()
+				}
+				a.tasks, a.largest = append(a.tasks, t), max(a.largest, rows.scratchElements())
+			}
+		}
+	}
+}
+
+// runWave runs the tasks, and then merges their runs in the order that a single task would.
+func (a *attention[W]) runWave(p *Pool, own *scratch) {
+	a.slots.reserve(a.slotted)
+	p.run(a, len(a.tasks), a.largest, own)
+	for i := 0; i < len(a.tasks) && a.slotted > 0; i++ {
+		t := &a.tasks[i]
+		if t.slot < 0 {
+			continue
+		}
+		rows := a.rowsOf(t)
+		if firstRun, _ := rows.runs(); t.run == firstRun {
+			a.merged.reserve(2 * rows.stateElements())
+		}
+		rows.merge(t.run, a.slots.memory[t.slot:], a.merged.memory)
+	}
+	a.tasks, a.slotted, a.largest = a.tasks[:0], 0, 0
+}

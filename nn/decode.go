@@ -1,0 +1,95 @@
+package nn
+
+import (
+	"unsafe"
+
+	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/internal/tier"
+)
+
+// This file takes attention's products for a few queries, which are bound by memory.
+// It reads the cache where it lies, a panel of keys at a time across all the task's heads.
+
+const (
+	widestStretch = 4096 // elements of a cache's row, which bounds a call into assembly
+	bytesAhead    = 8 << 10
+	mostKeysAhead = 4 * tier.Panel
+)
+
+func (r *taskRows[W]) isDirect() bool {
+	return r.perHead <= tier.TileRows && (r.dim|r.valueDim)%tier.Panel == 0 &&
+		min(r.dim, r.valueDim) > 0 && max(r.dim, r.valueDim) <= longestChain && tier.Vectorized()
+}
+
+func (r *taskRows[W]) directElements() int {
+	return stepElements + 4*(keyBlock+mostKeysAhead) + r.count*(keyBlock+2*tier.HeadStride)
+}
+
+func (s *keyStep[W]) startDirect(scratch []float32) {
+	s.keyOffsets, s.valueOffsets = carveInts(&scratch, keyBlock+mostKeysAhead), carveInts(&scratch, keyBlock+mostKeysAhead)
+	s.scores, s.chains = carve(&scratch, s.count*keyBlock), carve(&scratch, s.count*tier.HeadStride)
+	s.scaledQueries, s.queryStride = scratch, tier.HeadStride
+}
+
+func (s *keyStep[W]) attendDirectly() {
+	size := int(unsafe.Sizeof(s.k.Data[0]))
+	start, stop := wholePanels(s.from, s.to)
+	ahead := min(roundUp(ceilDiv(bytesAhead, s.heads*s.dim*size), tier.Panel), mostKeysAhead)
+	for j, keyBytes, valueBytes := start, s.k.Stride*size, s.v.Stride*size; j < stop+ahead; j++ {
+		s.keyOffsets[j], s.valueOffsets[j] = s.cacheRows[j]*keyBytes, s.cacheRows[j]*valueBytes
+	}
+	k, v := s.k.Data[s.firstHead*s.dim:], s.v.Data[s.firstHead*s.valueDim:]
+
+	// The last keys prefetch the first values, and the last values the next block's keys.
+	p := scalar.CachePanel{Vectors: s.scaledQueries, Heads: s.heads, Rows: s.perHead, Dim: s.dim}
+	for j := start; j < stop; j += tier.Panel {
+		if p.Scores, p.Offsets = s.scores[j:], s.keyOffsets[j:]; j+ahead < stop {
+			p.Ahead = s.keyOffsets[j+ahead:]
+			scoreKeys(k, k, &p)
+		} else {
+			p.Ahead = s.valueOffsets[min(start+j+ahead-stop, stop):]
+			scoreKeys(k, v, &p)
+		}
+	}
+	s.capScores(s.scores, s.count, start, stop)
+	for i, plain := 0, s.seeAll(0, s.perHead-1, start, stop); i < s.count && !plain; i++ {
+		s.maskScores(i, s.scores[i*keyBlock:], start, stop)
+	}
+	for i := 0; i < s.count; i += weighedRows {
+		s.weigh(i, min(i+weighedRows, s.count), s.scores[i*keyBlock+start:], stop-start)
+	}
+	for i := range s.count {
+		clear(s.chain(i))
+	}
+	p.Vectors, p.Dim = s.chains, s.valueDim
+	for j := start; j < stop; j += tier.Panel {
+		from := max(j, s.from)
+		if p.Scores, p.Offsets, p.Keys = s.scores[from:], s.valueOffsets[from:], min(j+tier.Panel, s.to)-from; j+ahead < stop {
+			p.Ahead = s.valueOffsets[j+ahead:]
+			sumValues(v, v, &p)
+		} else {
+			p.Ahead = s.keyOffsets[j+ahead:]
+			sumValues(v, k, &p)
+		}
+	}
+	for i, plain := 0, s.seeAll(0, s.perHead-1, s.from, s.to); i < s.count; i++ {
+		if !plain && !allFinite(s.chain(i)) {
+			s.redoChain(i, v[i/s.perHead*s.valueDim:])
+		}
+		s.addChain(i, s.chain(i))
+	}
+}
+
+func (s *keyStep[W]) chain(i int) []float32 { return s.chains[i*tier.HeadStride:][:s.valueDim] }
+
+// redoChain leaves out the keys that row i doesn't attend to.
+func (s *keyStep[W]) redoChain(i int, v []W) {
+	clear(s.chain(i))
+	s.eachUnmasked(i, func(from, to int) {
+		offsets := s.valueOffsets[from:]
+		sumValues(v, v, &scalar.CachePanel{
+			Scores: s.scores[i*keyBlock+from:], Vectors: s.chain(i), Offsets: offsets, Ahead: offsets,
+			Keys: to - from, Heads: 1, Rows: 1, Dim: s.valueDim,
+		})
+	})
+}

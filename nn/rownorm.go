@@ -1,0 +1,54 @@
+package nn
+
+import "github.com/hilo/hilo/internal/check"
+
+// RowRMSNorm is [RMSNorm] of each row, bit for bit. dst may be x itself, but must not overlap the gain.
+func RowRMSNorm(p *Pool, dst, x Matrix[float32], gain []float32, eps float32) {
+	(&rowNorm{dst: dst, x: x, gain: gain, eps: eps}).compute("nn.RowRMSNorm", p)
+}
+
+// RowLayerNorm is [LayerNorm] of each row, bit for bit. dst may be x itself, but must not overlap the gain or the bias.
+func RowLayerNorm(p *Pool, dst, x Matrix[float32], gain, bias []float32, eps float32) {
+	(&rowNorm{dst: dst, x: x, gain: gain, bias: bias, eps: eps, centered: true}).compute("nn.RowLayerNorm", p)
+}
+
+type rowNorm struct {
+	dst, x      Matrix[float32]
+	gain, bias  []float32
+	eps         float32
+	centered    bool
+	rowsPerTask int
+}
+
+func (n *rowNorm) compute(function string, p *Pool) {
+	workers, dst := p.workers(function), destination(function, &n.dst)
+	dst.SameOrApart(function, source(function, "x", &n.x))
+	dst.Apart(function, check.Slice("gain", n.gain), check.Slice("bias", n.bias))
+	check.Shape(function, "dst", n.dst.Rows, n.dst.Cols, n.x.Rows, n.x.Cols)
+	if n.gain != nil {
+		check.Length(function, "gain", len(n.gain), "x.Cols", n.x.Cols)
+	}
+	if n.bias != nil {
+		check.Length(function, "bias", len(n.bias), "x.Cols", n.x.Cols)
+	}
+	if n.x.Rows == 0 || n.x.Cols == 0 {
+		return
+	}
+	const workPerElement = 4
+	n.rowsPerTask = ceilDiv(n.x.Rows, split(workers, 2, workPerElement*float64(n.x.Rows)*float64(n.x.Cols)))
+	if n.rowsPerTask == n.x.Rows {
+		n.run(0, 0, nil)
+		return
+	}
+	execute(p, n, ceilDiv(n.x.Rows, n.rowsPerTask), 0)
+}
+
+func (n *rowNorm) run(task, _ int, _ []float32) {
+	for i := task * n.rowsPerTask; i < min((task+1)*n.rowsPerTask, n.x.Rows); i++ {
+		if n.centered {
+			LayerNorm(row(&n.dst, i), row(&n.x, i), n.gain, n.bias, n.eps)
+		} else {
+			RMSNorm(row(&n.dst, i), row(&n.x, i), n.gain, n.eps)
+		}
+	}
+}

@@ -1,0 +1,118 @@
+package nn
+
+import (
+	"math/bits"
+	"unsafe"
+
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/race"
+	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/internal/tier"
+)
+
+// scoring measures every row of a matrix against one vector.
+type scoring[W, X Weight] struct {
+	by          measure
+	dst         []float32
+	m           Matrix[W]
+	x           []X
+	rowsPerTask int
+}
+
+func scoreRows[W, X Weight](function string, by measure, p *Pool, dst []float32, m Matrix[W], x []X) {
+	workers := p.workers(function)
+	check.Slice("dst", dst).Apart(function, source(function, "m", &m), check.Slice("x", x))
+	race.Write(dst)
+	race.Read(x)
+	check.Length(function, "dst", len(dst), "m.Rows", m.Rows)
+	check.Length(function, "x", len(x), "m.Cols", m.Cols)
+	s := scoring[W, X]{by: by, dst: dst, m: m, x: x}
+	tasks := split(workers, 2, float64(m.Rows)*float64(m.Cols))
+	if tasks == 1 {
+		s.score(0, m.Rows)
+		return
+	}
+	const line = tier.CacheLine / 4 // Tasks don't share one in dst.
+	s.rowsPerTask = roundUp(ceilDiv(m.Rows, tasks), line)
+	execute(p, &s, ceilDiv(m.Rows, s.rowsPerTask), 0)
+}
+
+func (s *scoring[W, X]) run(task, _ int, _ []float32) {
+	s.score(task*s.rowsPerTask, min((task+1)*s.rowsPerTask, len(s.dst)))
+}
+
+const (
+	mostScored = 256 // rows in one call into assembly
+	// A matrix past a second cache is read as several streams, which take turns after each row if that is neither too short nor too long.
+	nearBytes, shortestTurn, longestTurn = 2 << 20, 256, 2048
+)
+
+func (s *scoring[W, X]) score(first, end int) {
+	m := &s.m
+	if !tier.Vectorized() || m.Cols > tier.Piece || m.Cols == 0 || end-first < 4 {
+		for i := first; i < end; i++ {
+			s.dst[i] = score(s.by, row(m, i), s.x)
+		}
+		return
+	}
+	var query querySquares
+	if s.by == byCosine {
+		query.sum = sumOfSquares(s.x)
+		query.exact = trueSquares(s.x, query.sum)
+	}
+	size := int(unsafe.Sizeof(m.Data[0]))
+	step := mostScored >> max(bits.Len(uint(m.Cols-1))-8, 0) // up to four pieces, since these kernels are quick
+	prefetch := 0
+	if m.Rows*m.Cols > nearBytes/size && m.Stride-m.Cols <= m.Cols/4 { // Otherwise prefetches fall between the rows.
+		prefetch = scalar.Spread
+	}
+	if prefetch != 0 && m.Cols*size >= shortestTurn && m.Cols*size <= longestTurn {
+		var inTurn [mostScored]float32
+		length, turns := (end-first)/tier.Streams, step/tier.Streams
+		for i := 0; i < length; i += turns {
+			rows := min(turns, length-i)
+			s.scoreSome(inTurn[:rows*tier.Streams], first+i, length, scalar.Along, query)
+			scalar.Transpose(s.dst[first+i:], inTurn[:], rows, tier.Streams, length, tier.Streams)
+		}
+		first += tier.Streams * length
+	}
+	for i := first; i < end; i += step {
+		s.scoreSome(s.dst[i:min(i+step, end)], i, 0, prefetch, query)
+	}
+}
+
+// querySquares is the float32 sum of a query's squares, and the true one.
+type querySquares struct {
+	sum   float32
+	exact float64
+}
+
+// scoreSome takes the rows from first on. Given a distance, it takes them in turn from streams that lie so many rows apart.
+func (s *scoring[W, X]) scoreSome(dst []float32, first, distance, prefetch int, query querySquares) {
+	m, streams := &s.m, 1
+	w := scalar.RowWalk{Cols: m.Cols, Stride: m.Stride, Prefetch: prefetch}
+	if distance > 0 {
+		streams, w.Stride, w.Rewind = tier.Streams, distance*m.Stride, (tier.Streams*distance-1)*m.Stride
+	}
+	rows := m.Data[first*m.Stride:]
+	switch s.by {
+	case byDot:
+		dotRows(dst, rows, s.x, &w)
+		return
+	case byDistance:
+		distanceRows(dst, rows, s.x, &w)
+		return
+	}
+	var buffer [mostScored]float32
+	squares := buffer[:len(dst)]
+	cosineRows(dst, squares, rows, s.x, &w)
+	if cosines(dst, dst, squares, query.sum); hilo.ReduceAbsMax(dst) <= 1 {
+		return
+	}
+	for j, cosine := range dst {
+		if cosine != cosine {
+			dst[j] = rareCosine(row(m, first+j/streams+j%streams*distance), s.x, squares[j], query.exact)
+		}
+	}
+}
