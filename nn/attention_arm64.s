@@ -893,70 +893,72 @@ TEXT ·scoreKeysF32(SB), NOSPLIT, $0-32
 	CMP $1, R0
 	BNE after_rows1
 	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
 
 keys:
-	MOVD p+16(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	LSL $2, R0, R3
-	ADD R3, R2, R2
 	MOVD p+16(FP), R3
-	MOVD 24(R3), R3
-	MOVD $0, R4
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 104(R5), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
 
 heads:
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
-	MOVD R3, R6
-	MOVD p+16(FP), R7
-	MOVD 120(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R4, R7
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $4, R9
+	BLT after_dims4
 
-dims:
-	MOVD p+16(FP), R8
-	MOVD 72(R8), R8
-	AND $63, R4, R9
-	LSR $2, R9, R9
-	ADD R9, R0, R9
-	LSL $3, R9, R9
-	ADD R9, R8, R8
-	MOVD next+8(FP), R9
-	AND $-64, R4, R10
-	ADD R10, R9, R9
-	MOVD cache+0(FP), R10
-	ADD R4, R10, R10
-	MOVD 0(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 8(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 16(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 24(R8), R8
-	ADD R9, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD 0(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F5
-	MOVD 8(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F6
-	MOVD 16(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F7
-	MOVD 24(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F8
+dims4:
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BLT after_next_rows
+	MOVD $0, R2
+	ADD $8, R1, R1
+
+after_next_rows:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F5
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F6
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F7
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F8
 	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
 	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
 	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
@@ -965,23 +967,23 @@ dims:
 	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
 	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
 	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	FMOVQ 0(R6), F6
+	FMOVQ 0(R8), F6
 	WORD $0x4f861101 // fmla v1.4s, v8.4s, v6.s[0]
 	WORD $0x4fa610e1 // fmla v1.4s, v7.4s, v6.s[1]
 	WORD $0x4f861921 // fmla v1.4s, v9.4s, v6.s[2]
 	WORD $0x4fa618a1 // fmla v1.4s, v5.4s, v6.s[3]
-	MOVD 32(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F5
-	MOVD 40(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F6
-	MOVD 48(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F7
-	MOVD 56(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F8
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F5
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F6
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F7
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F8
 	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
 	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
 	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
@@ -990,23 +992,23 @@ dims:
 	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
 	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
 	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	FMOVQ 0(R6), F6
+	FMOVQ 0(R8), F6
 	WORD $0x4f861102 // fmla v2.4s, v8.4s, v6.s[0]
 	WORD $0x4fa610e2 // fmla v2.4s, v7.4s, v6.s[1]
 	WORD $0x4f861922 // fmla v2.4s, v9.4s, v6.s[2]
 	WORD $0x4fa618a2 // fmla v2.4s, v5.4s, v6.s[3]
-	MOVD 64(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F5
-	MOVD 72(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F6
-	MOVD 80(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F7
-	MOVD 88(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F8
+	MOVD 64(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F5
+	MOVD 72(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F6
+	MOVD 80(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F7
+	MOVD 88(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F8
 	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
 	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
 	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
@@ -1015,23 +1017,23 @@ dims:
 	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
 	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
 	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	FMOVQ 0(R6), F6
+	FMOVQ 0(R8), F6
 	WORD $0x4f861103 // fmla v3.4s, v8.4s, v6.s[0]
 	WORD $0x4fa610e3 // fmla v3.4s, v7.4s, v6.s[1]
 	WORD $0x4f861923 // fmla v3.4s, v9.4s, v6.s[2]
 	WORD $0x4fa618a3 // fmla v3.4s, v5.4s, v6.s[3]
-	MOVD 96(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F5
-	MOVD 104(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F6
-	MOVD 112(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F7
-	MOVD 120(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F8
+	MOVD 96(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F5
+	MOVD 104(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F6
+	MOVD 112(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F7
+	MOVD 120(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F8
 	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
 	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
 	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
@@ -1040,19 +1042,22 @@ dims:
 	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
 	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
 	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	FMOVQ.P 16(R6), F6
+	FMOVQ.P 16(R8), F6
 	WORD $0x4f861104 // fmla v4.4s, v8.4s, v6.s[0]
 	WORD $0x4fa610e4 // fmla v4.4s, v7.4s, v6.s[1]
 	WORD $0x4f861924 // fmla v4.4s, v9.4s, v6.s[2]
 	WORD $0x4fa618a4 // fmla v4.4s, v5.4s, v6.s[3]
-	ADD $16, R4, R4
-	CMP R7, R4
-	BLT dims
-	FSTPQ.P (F1, F2), 512(R2)
-	FSTPQ (F3, F4), -480(R2)
-	ADD $1088, R3, R3
-	SUB $1, R5, R5
-	CMP $0, R5
+	ADD $16, R6, R6
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE dims4
+
+after_dims4:
+	FSTPQ.P (F1, F2), 512(R4)
+	FSTPQ (F3, F4), -480(R4)
+	ADD $1088, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE heads
 	ADD $16, R0, R0
 	CMP $16, R0
@@ -1065,21 +1070,24 @@ after_rows1:
 	CMP $2, R0
 	BNE after_rows2
 	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
 
 keys_2:
-	MOVD p+16(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	LSL $2, R0, R3
-	ADD R3, R2, R2
 	MOVD p+16(FP), R3
-	MOVD 24(R3), R3
-	MOVD $0, R4
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 104(R5), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
 
 heads_2:
 	VMOV V0.B16, V1.B16
@@ -1090,49 +1098,48 @@ heads_2:
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
 	VMOV V0.B16, V8.B16
-	MOVD R3, R6
-	MOVD p+16(FP), R7
-	MOVD 120(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R4, R7
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $4, R9
+	BLT after_dims4_2
 
-dims_2:
-	MOVD p+16(FP), R8
-	MOVD 72(R8), R8
-	AND $63, R4, R9
-	LSR $2, R9, R9
-	ADD R9, R0, R9
-	LSL $3, R9, R9
-	ADD R9, R8, R8
-	MOVD next+8(FP), R9
-	AND $-64, R4, R10
-	ADD R10, R9, R9
-	MOVD cache+0(FP), R10
-	ADD R4, R10, R10
-	MOVD 0(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 8(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 16(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 24(R8), R8
-	ADD R9, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD 0(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F9
-	MOVD 8(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F10
-	MOVD 16(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F11
-	MOVD 24(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F12
+dims4_2:
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BLT after_next_rows_2
+	MOVD $0, R2
+	ADD $8, R1, R1
+
+after_next_rows_2:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F9
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F10
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F11
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F12
 	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
 	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
 	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
@@ -1141,9 +1148,9 @@ dims_2:
 	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
 	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
 	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
-	FMOVQ 0(R6), F10
-	FMOVQ 1088(R6), F14
+	FMOVQ 0(R8), F10
 	WORD $0x4f8a1181 // fmla v1.4s, v12.4s, v10.s[0]
+	FMOVQ 1088(R8), F14
 	WORD $0x4f8e1185 // fmla v5.4s, v12.4s, v14.s[0]
 	WORD $0x4faa1161 // fmla v1.4s, v11.4s, v10.s[1]
 	WORD $0x4fae1165 // fmla v5.4s, v11.4s, v14.s[1]
@@ -1151,18 +1158,18 @@ dims_2:
 	WORD $0x4f8e19a5 // fmla v5.4s, v13.4s, v14.s[2]
 	WORD $0x4faa1921 // fmla v1.4s, v9.4s, v10.s[3]
 	WORD $0x4fae1925 // fmla v5.4s, v9.4s, v14.s[3]
-	MOVD 32(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F9
-	MOVD 40(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F10
-	MOVD 48(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F11
-	MOVD 56(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F12
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F9
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F10
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F11
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F12
 	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
 	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
 	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
@@ -1171,9 +1178,9 @@ dims_2:
 	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
 	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
 	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
-	FMOVQ 0(R6), F10
-	FMOVQ 1088(R6), F14
+	FMOVQ 0(R8), F10
 	WORD $0x4f8a1182 // fmla v2.4s, v12.4s, v10.s[0]
+	FMOVQ 1088(R8), F14
 	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
 	WORD $0x4faa1162 // fmla v2.4s, v11.4s, v10.s[1]
 	WORD $0x4fae1166 // fmla v6.4s, v11.4s, v14.s[1]
@@ -1181,18 +1188,18 @@ dims_2:
 	WORD $0x4f8e19a6 // fmla v6.4s, v13.4s, v14.s[2]
 	WORD $0x4faa1922 // fmla v2.4s, v9.4s, v10.s[3]
 	WORD $0x4fae1926 // fmla v6.4s, v9.4s, v14.s[3]
-	MOVD 64(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F9
-	MOVD 72(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F10
-	MOVD 80(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F11
-	MOVD 88(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F12
+	MOVD 64(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F9
+	MOVD 72(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F10
+	MOVD 80(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F11
+	MOVD 88(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F12
 	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
 	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
 	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
@@ -1201,9 +1208,9 @@ dims_2:
 	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
 	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
 	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
-	FMOVQ 0(R6), F10
-	FMOVQ 1088(R6), F14
+	FMOVQ 0(R8), F10
 	WORD $0x4f8a1183 // fmla v3.4s, v12.4s, v10.s[0]
+	FMOVQ 1088(R8), F14
 	WORD $0x4f8e1187 // fmla v7.4s, v12.4s, v14.s[0]
 	WORD $0x4faa1163 // fmla v3.4s, v11.4s, v10.s[1]
 	WORD $0x4fae1167 // fmla v7.4s, v11.4s, v14.s[1]
@@ -1211,18 +1218,18 @@ dims_2:
 	WORD $0x4f8e19a7 // fmla v7.4s, v13.4s, v14.s[2]
 	WORD $0x4faa1923 // fmla v3.4s, v9.4s, v10.s[3]
 	WORD $0x4fae1927 // fmla v7.4s, v9.4s, v14.s[3]
-	MOVD 96(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F9
-	MOVD 104(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F10
-	MOVD 112(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F11
-	MOVD 120(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F12
+	MOVD 96(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F9
+	MOVD 104(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F10
+	MOVD 112(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F11
+	MOVD 120(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F12
 	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
 	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
 	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
@@ -1231,9 +1238,9 @@ dims_2:
 	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
 	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
 	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
-	FMOVQ 0(R6), F10
-	FMOVQ 1088(R6), F14
+	FMOVQ 0(R8), F10
 	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
+	FMOVQ 1088(R8), F14
 	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
 	WORD $0x4faa1164 // fmla v4.4s, v11.4s, v10.s[1]
 	WORD $0x4fae1168 // fmla v8.4s, v11.4s, v14.s[1]
@@ -1241,18 +1248,21 @@ dims_2:
 	WORD $0x4f8e19a8 // fmla v8.4s, v13.4s, v14.s[2]
 	WORD $0x4faa1924 // fmla v4.4s, v9.4s, v10.s[3]
 	WORD $0x4fae1928 // fmla v8.4s, v9.4s, v14.s[3]
+	ADD $16, R8, R8
 	ADD $16, R6, R6
-	ADD $16, R4, R4
-	CMP R7, R4
-	BLT dims_2
-	FSTPQ (F1, F2), 0(R2)
-	FSTPQ (F3, F4), 32(R2)
-	FSTPQ (F5, F6), 512(R2)
-	FSTPQ (F7, F8), 544(R2)
-	ADD $1024, R2, R2
-	ADD $2176, R3, R3
-	SUB $1, R5, R5
-	CMP $0, R5
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE dims4_2
+
+after_dims4_2:
+	FSTPQ (F1, F2), 0(R4)
+	FSTPQ (F3, F4), 32(R4)
+	FSTPQ (F5, F6), 512(R4)
+	FSTPQ (F7, F8), 544(R4)
+	ADD $1024, R4, R4
+	ADD $2176, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE heads_2
 	ADD $16, R0, R0
 	CMP $16, R0
@@ -1265,21 +1275,24 @@ after_rows2:
 	CMP $3, R0
 	BNE after_rows3
 	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
 
 keys_3:
-	MOVD p+16(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	LSL $2, R0, R3
-	ADD R3, R2, R2
 	MOVD p+16(FP), R3
-	MOVD 24(R3), R3
-	MOVD $0, R4
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 104(R5), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
 
 heads_3:
 	VMOV V0.B16, V1.B16
@@ -1294,49 +1307,48 @@ heads_3:
 	VMOV V0.B16, V10.B16
 	VMOV V0.B16, V11.B16
 	VMOV V0.B16, V12.B16
-	MOVD R3, R6
-	MOVD p+16(FP), R7
-	MOVD 120(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R4, R7
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $4, R9
+	BLT after_dims4_3
 
-dims_3:
-	MOVD p+16(FP), R8
-	MOVD 72(R8), R8
-	AND $63, R4, R9
-	LSR $2, R9, R9
-	ADD R9, R0, R9
-	LSL $3, R9, R9
-	ADD R9, R8, R8
-	MOVD next+8(FP), R9
-	AND $-64, R4, R10
-	ADD R10, R9, R9
-	MOVD cache+0(FP), R10
-	ADD R4, R10, R10
-	MOVD 0(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 8(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 16(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 24(R8), R8
-	ADD R9, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD 0(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F13
-	MOVD 8(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F14
-	MOVD 16(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F15
-	MOVD 24(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F16
+dims4_3:
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BLT after_next_rows_3
+	MOVD $0, R2
+	ADD $8, R1, R1
+
+after_next_rows_3:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F13
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F14
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
 	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
 	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
 	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
@@ -1345,11 +1357,11 @@ dims_3:
 	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
 	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
 	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R6), F14
-	FMOVQ 1088(R6), F18
-	FMOVQ 2176(R6), F19
+	FMOVQ 0(R8), F14
 	WORD $0x4f8e1201 // fmla v1.4s, v16.4s, v14.s[0]
+	FMOVQ 1088(R8), F18
 	WORD $0x4f921205 // fmla v5.4s, v16.4s, v18.s[0]
+	FMOVQ 2176(R8), F19
 	WORD $0x4f931209 // fmla v9.4s, v16.4s, v19.s[0]
 	WORD $0x4fae11e1 // fmla v1.4s, v15.4s, v14.s[1]
 	WORD $0x4fb211e5 // fmla v5.4s, v15.4s, v18.s[1]
@@ -1360,18 +1372,18 @@ dims_3:
 	WORD $0x4fae19a1 // fmla v1.4s, v13.4s, v14.s[3]
 	WORD $0x4fb219a5 // fmla v5.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319a9 // fmla v9.4s, v13.4s, v19.s[3]
-	MOVD 32(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F13
-	MOVD 40(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F14
-	MOVD 48(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F15
-	MOVD 56(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F16
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F13
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F14
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
 	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
 	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
 	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
@@ -1380,11 +1392,11 @@ dims_3:
 	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
 	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
 	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R6), F14
-	FMOVQ 1088(R6), F18
-	FMOVQ 2176(R6), F19
+	FMOVQ 0(R8), F14
 	WORD $0x4f8e1202 // fmla v2.4s, v16.4s, v14.s[0]
+	FMOVQ 1088(R8), F18
 	WORD $0x4f921206 // fmla v6.4s, v16.4s, v18.s[0]
+	FMOVQ 2176(R8), F19
 	WORD $0x4f93120a // fmla v10.4s, v16.4s, v19.s[0]
 	WORD $0x4fae11e2 // fmla v2.4s, v15.4s, v14.s[1]
 	WORD $0x4fb211e6 // fmla v6.4s, v15.4s, v18.s[1]
@@ -1395,18 +1407,18 @@ dims_3:
 	WORD $0x4fae19a2 // fmla v2.4s, v13.4s, v14.s[3]
 	WORD $0x4fb219a6 // fmla v6.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319aa // fmla v10.4s, v13.4s, v19.s[3]
-	MOVD 64(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F13
-	MOVD 72(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F14
-	MOVD 80(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F15
-	MOVD 88(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F16
+	MOVD 64(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F13
+	MOVD 72(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F14
+	MOVD 80(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 88(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
 	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
 	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
 	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
@@ -1415,11 +1427,11 @@ dims_3:
 	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
 	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
 	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R6), F14
-	FMOVQ 1088(R6), F18
-	FMOVQ 2176(R6), F19
+	FMOVQ 0(R8), F14
 	WORD $0x4f8e1203 // fmla v3.4s, v16.4s, v14.s[0]
+	FMOVQ 1088(R8), F18
 	WORD $0x4f921207 // fmla v7.4s, v16.4s, v18.s[0]
+	FMOVQ 2176(R8), F19
 	WORD $0x4f93120b // fmla v11.4s, v16.4s, v19.s[0]
 	WORD $0x4fae11e3 // fmla v3.4s, v15.4s, v14.s[1]
 	WORD $0x4fb211e7 // fmla v7.4s, v15.4s, v18.s[1]
@@ -1430,18 +1442,18 @@ dims_3:
 	WORD $0x4fae19a3 // fmla v3.4s, v13.4s, v14.s[3]
 	WORD $0x4fb219a7 // fmla v7.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319ab // fmla v11.4s, v13.4s, v19.s[3]
-	MOVD 96(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F13
-	MOVD 104(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F14
-	MOVD 112(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F15
-	MOVD 120(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F16
+	MOVD 96(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F13
+	MOVD 104(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F14
+	MOVD 112(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 120(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
 	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
 	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
 	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
@@ -1450,11 +1462,11 @@ dims_3:
 	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
 	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
 	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R6), F14
-	FMOVQ 1088(R6), F18
-	FMOVQ 2176(R6), F19
+	FMOVQ 0(R8), F14
 	WORD $0x4f8e1204 // fmla v4.4s, v16.4s, v14.s[0]
+	FMOVQ 1088(R8), F18
 	WORD $0x4f921208 // fmla v8.4s, v16.4s, v18.s[0]
+	FMOVQ 2176(R8), F19
 	WORD $0x4f93120c // fmla v12.4s, v16.4s, v19.s[0]
 	WORD $0x4fae11e4 // fmla v4.4s, v15.4s, v14.s[1]
 	WORD $0x4fb211e8 // fmla v8.4s, v15.4s, v18.s[1]
@@ -1465,22 +1477,25 @@ dims_3:
 	WORD $0x4fae19a4 // fmla v4.4s, v13.4s, v14.s[3]
 	WORD $0x4fb219a8 // fmla v8.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319ac // fmla v12.4s, v13.4s, v19.s[3]
+	ADD $16, R8, R8
 	ADD $16, R6, R6
-	ADD $16, R4, R4
-	CMP R7, R4
-	BLT dims_3
-	FSTPQ (F1, F2), 0(R2)
-	FSTPQ (F3, F4), 32(R2)
-	FSTPQ (F5, F6), 512(R2)
-	FSTPQ (F7, F8), 544(R2)
-	FMOVQ F9, 1024(R2)
-	FMOVQ F10, 1040(R2)
-	FMOVQ F11, 1056(R2)
-	FMOVQ F12, 1072(R2)
-	ADD $1536, R2, R2
-	ADD $3264, R3, R3
-	SUB $1, R5, R5
-	CMP $0, R5
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE dims4_3
+
+after_dims4_3:
+	FSTPQ (F1, F2), 0(R4)
+	FSTPQ (F3, F4), 32(R4)
+	FSTPQ (F5, F6), 512(R4)
+	FSTPQ (F7, F8), 544(R4)
+	FMOVQ F9, 1024(R4)
+	FMOVQ F10, 1040(R4)
+	FMOVQ F11, 1056(R4)
+	FMOVQ F12, 1072(R4)
+	ADD $1536, R4, R4
+	ADD $3264, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE heads_3
 	ADD $16, R0, R0
 	CMP $16, R0
@@ -1493,21 +1508,24 @@ after_rows3:
 	CMP $4, R0
 	BNE after_rows4
 	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
 
 keys_4:
-	MOVD p+16(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	LSL $2, R0, R3
-	ADD R3, R2, R2
 	MOVD p+16(FP), R3
-	MOVD 24(R3), R3
-	MOVD $0, R4
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 104(R5), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
 
 heads_4:
 	VMOV V0.B16, V1.B16
@@ -1526,49 +1544,48 @@ heads_4:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R3, R6
-	MOVD p+16(FP), R7
-	MOVD 120(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R4, R7
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $4, R9
+	BLT after_dims4_4
 
-dims_4:
-	MOVD p+16(FP), R8
-	MOVD 72(R8), R8
-	AND $63, R4, R9
-	LSR $2, R9, R9
-	ADD R9, R0, R9
-	LSL $3, R9, R9
-	ADD R9, R8, R8
-	MOVD next+8(FP), R9
-	AND $-64, R4, R10
-	ADD R10, R9, R9
-	MOVD cache+0(FP), R10
-	ADD R4, R10, R10
-	MOVD 0(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 8(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 16(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 24(R8), R8
-	ADD R9, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD 0(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F17
-	MOVD 8(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F18
-	MOVD 16(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F19
-	MOVD 24(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F20
+dims4_4:
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BLT after_next_rows_4
+	MOVD $0, R2
+	ADD $8, R1, R1
+
+after_next_rows_4:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F20
 	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
 	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
 	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
@@ -1577,13 +1594,13 @@ dims_4:
 	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
 	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
 	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R6), F18
-	FMOVQ 1088(R6), F22
-	FMOVQ 2176(R6), F23
-	FMOVQ 3264(R6), F24
+	FMOVQ 0(R8), F18
 	WORD $0x4f921281 // fmla v1.4s, v20.4s, v18.s[0]
+	FMOVQ 1088(R8), F22
 	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
+	FMOVQ 2176(R8), F23
 	WORD $0x4f971289 // fmla v9.4s, v20.4s, v23.s[0]
+	FMOVQ 3264(R8), F24
 	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
 	WORD $0x4fb21261 // fmla v1.4s, v19.4s, v18.s[1]
 	WORD $0x4fb61265 // fmla v5.4s, v19.4s, v22.s[1]
@@ -1597,18 +1614,18 @@ dims_4:
 	WORD $0x4fb61a25 // fmla v5.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a29 // fmla v9.4s, v17.4s, v23.s[3]
 	WORD $0x4fb81a2d // fmla v13.4s, v17.4s, v24.s[3]
-	MOVD 32(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F17
-	MOVD 40(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F18
-	MOVD 48(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F19
-	MOVD 56(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F20
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F20
 	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
 	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
 	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
@@ -1617,13 +1634,13 @@ dims_4:
 	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
 	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
 	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R6), F18
-	FMOVQ 1088(R6), F22
-	FMOVQ 2176(R6), F23
-	FMOVQ 3264(R6), F24
+	FMOVQ 0(R8), F18
 	WORD $0x4f921282 // fmla v2.4s, v20.4s, v18.s[0]
+	FMOVQ 1088(R8), F22
 	WORD $0x4f961286 // fmla v6.4s, v20.4s, v22.s[0]
+	FMOVQ 2176(R8), F23
 	WORD $0x4f97128a // fmla v10.4s, v20.4s, v23.s[0]
+	FMOVQ 3264(R8), F24
 	WORD $0x4f98128e // fmla v14.4s, v20.4s, v24.s[0]
 	WORD $0x4fb21262 // fmla v2.4s, v19.4s, v18.s[1]
 	WORD $0x4fb61266 // fmla v6.4s, v19.4s, v22.s[1]
@@ -1637,18 +1654,18 @@ dims_4:
 	WORD $0x4fb61a26 // fmla v6.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a2a // fmla v10.4s, v17.4s, v23.s[3]
 	WORD $0x4fb81a2e // fmla v14.4s, v17.4s, v24.s[3]
-	MOVD 64(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F17
-	MOVD 72(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F18
-	MOVD 80(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F19
-	MOVD 88(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F20
+	MOVD 64(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	MOVD 72(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 80(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	MOVD 88(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F20
 	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
 	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
 	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
@@ -1657,13 +1674,13 @@ dims_4:
 	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
 	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
 	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R6), F18
-	FMOVQ 1088(R6), F22
-	FMOVQ 2176(R6), F23
-	FMOVQ 3264(R6), F24
+	FMOVQ 0(R8), F18
 	WORD $0x4f921283 // fmla v3.4s, v20.4s, v18.s[0]
+	FMOVQ 1088(R8), F22
 	WORD $0x4f961287 // fmla v7.4s, v20.4s, v22.s[0]
+	FMOVQ 2176(R8), F23
 	WORD $0x4f97128b // fmla v11.4s, v20.4s, v23.s[0]
+	FMOVQ 3264(R8), F24
 	WORD $0x4f98128f // fmla v15.4s, v20.4s, v24.s[0]
 	WORD $0x4fb21263 // fmla v3.4s, v19.4s, v18.s[1]
 	WORD $0x4fb61267 // fmla v7.4s, v19.4s, v22.s[1]
@@ -1677,18 +1694,18 @@ dims_4:
 	WORD $0x4fb61a27 // fmla v7.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a2b // fmla v11.4s, v17.4s, v23.s[3]
 	WORD $0x4fb81a2f // fmla v15.4s, v17.4s, v24.s[3]
-	MOVD 96(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F17
-	MOVD 104(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F18
-	MOVD 112(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F19
-	MOVD 120(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F20
+	MOVD 96(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	MOVD 104(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 112(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	MOVD 120(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F20
 	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
 	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
 	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
@@ -1697,13 +1714,13 @@ dims_4:
 	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
 	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
 	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R6), F18
-	FMOVQ 1088(R6), F22
-	FMOVQ 2176(R6), F23
-	FMOVQ 3264(R6), F24
+	FMOVQ 0(R8), F18
 	WORD $0x4f921284 // fmla v4.4s, v20.4s, v18.s[0]
+	FMOVQ 1088(R8), F22
 	WORD $0x4f961288 // fmla v8.4s, v20.4s, v22.s[0]
+	FMOVQ 2176(R8), F23
 	WORD $0x4f97128c // fmla v12.4s, v20.4s, v23.s[0]
+	FMOVQ 3264(R8), F24
 	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
 	WORD $0x4fb21264 // fmla v4.4s, v19.4s, v18.s[1]
 	WORD $0x4fb61268 // fmla v8.4s, v19.4s, v22.s[1]
@@ -1717,26 +1734,29 @@ dims_4:
 	WORD $0x4fb61a28 // fmla v8.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a2c // fmla v12.4s, v17.4s, v23.s[3]
 	WORD $0x4fb81a30 // fmla v16.4s, v17.4s, v24.s[3]
+	ADD $16, R8, R8
 	ADD $16, R6, R6
-	ADD $16, R4, R4
-	CMP R7, R4
-	BLT dims_4
-	FSTPQ (F1, F2), 0(R2)
-	FSTPQ (F3, F4), 32(R2)
-	FSTPQ (F5, F6), 512(R2)
-	FSTPQ (F7, F8), 544(R2)
-	FMOVQ F9, 1024(R2)
-	FMOVQ F10, 1040(R2)
-	FMOVQ F11, 1056(R2)
-	FMOVQ F12, 1072(R2)
-	FMOVQ F13, 1536(R2)
-	FMOVQ F14, 1552(R2)
-	FMOVQ F15, 1568(R2)
-	FMOVQ F16, 1584(R2)
-	ADD $2048, R2, R2
-	ADD $4352, R3, R3
-	SUB $1, R5, R5
-	CMP $0, R5
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE dims4_4
+
+after_dims4_4:
+	FSTPQ (F1, F2), 0(R4)
+	FSTPQ (F3, F4), 32(R4)
+	FSTPQ (F5, F6), 512(R4)
+	FSTPQ (F7, F8), 544(R4)
+	FMOVQ F9, 1024(R4)
+	FMOVQ F10, 1040(R4)
+	FMOVQ F11, 1056(R4)
+	FMOVQ F12, 1072(R4)
+	FMOVQ F13, 1536(R4)
+	FMOVQ F14, 1552(R4)
+	FMOVQ F15, 1568(R4)
+	FMOVQ F16, 1584(R4)
+	ADD $2048, R4, R4
+	ADD $4352, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE heads_4
 	ADD $16, R0, R0
 	CMP $16, R0
@@ -1749,21 +1769,24 @@ after_rows4:
 	CMP $5, R0
 	BNE after_rows5
 	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
 
 keys_5:
-	MOVD p+16(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	LSL $2, R0, R3
-	ADD R3, R2, R2
 	MOVD p+16(FP), R3
-	MOVD 24(R3), R3
-	MOVD $0, R4
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 104(R5), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
 
 heads_5:
 	VMOV V0.B16, V1.B16
@@ -1786,49 +1809,48 @@ heads_5:
 	VMOV V0.B16, V18.B16
 	VMOV V0.B16, V19.B16
 	VMOV V0.B16, V20.B16
-	MOVD R3, R6
-	MOVD p+16(FP), R7
-	MOVD 120(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R4, R7
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $4, R9
+	BLT after_dims4_5
 
-dims_5:
-	MOVD p+16(FP), R8
-	MOVD 72(R8), R8
-	AND $63, R4, R9
-	LSR $2, R9, R9
-	ADD R9, R0, R9
-	LSL $3, R9, R9
-	ADD R9, R8, R8
-	MOVD next+8(FP), R9
-	AND $-64, R4, R10
-	ADD R10, R9, R9
-	MOVD cache+0(FP), R10
-	ADD R4, R10, R10
-	MOVD 0(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 8(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 16(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 24(R8), R8
-	ADD R9, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD 0(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F21
-	MOVD 8(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F22
-	MOVD 16(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F23
-	MOVD 24(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F24
+dims4_5:
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BLT after_next_rows_5
+	MOVD $0, R2
+	ADD $8, R1, R1
+
+after_next_rows_5:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F21
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F22
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F23
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F24
 	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
 	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
 	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
@@ -1837,15 +1859,15 @@ dims_5:
 	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
 	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
 	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
-	FMOVQ 0(R6), F22
-	FMOVQ 1088(R6), F26
-	FMOVQ 2176(R6), F27
-	FMOVQ 3264(R6), F28
-	FMOVQ 4352(R6), F29
+	FMOVQ 0(R8), F22
 	WORD $0x4f961301 // fmla v1.4s, v24.4s, v22.s[0]
+	FMOVQ 1088(R8), F26
 	WORD $0x4f9a1305 // fmla v5.4s, v24.4s, v26.s[0]
+	FMOVQ 2176(R8), F27
 	WORD $0x4f9b1309 // fmla v9.4s, v24.4s, v27.s[0]
+	FMOVQ 3264(R8), F28
 	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	FMOVQ 4352(R8), F29
 	WORD $0x4f9d1311 // fmla v17.4s, v24.4s, v29.s[0]
 	WORD $0x4fb612e1 // fmla v1.4s, v23.4s, v22.s[1]
 	WORD $0x4fba12e5 // fmla v5.4s, v23.4s, v26.s[1]
@@ -1862,18 +1884,18 @@ dims_5:
 	WORD $0x4fbb1aa9 // fmla v9.4s, v21.4s, v27.s[3]
 	WORD $0x4fbc1aad // fmla v13.4s, v21.4s, v28.s[3]
 	WORD $0x4fbd1ab1 // fmla v17.4s, v21.4s, v29.s[3]
-	MOVD 32(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F21
-	MOVD 40(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F22
-	MOVD 48(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F23
-	MOVD 56(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F24
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F21
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F22
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F23
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F24
 	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
 	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
 	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
@@ -1882,15 +1904,15 @@ dims_5:
 	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
 	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
 	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
-	FMOVQ 0(R6), F22
-	FMOVQ 1088(R6), F26
-	FMOVQ 2176(R6), F27
-	FMOVQ 3264(R6), F28
-	FMOVQ 4352(R6), F29
+	FMOVQ 0(R8), F22
 	WORD $0x4f961302 // fmla v2.4s, v24.4s, v22.s[0]
+	FMOVQ 1088(R8), F26
 	WORD $0x4f9a1306 // fmla v6.4s, v24.4s, v26.s[0]
+	FMOVQ 2176(R8), F27
 	WORD $0x4f9b130a // fmla v10.4s, v24.4s, v27.s[0]
+	FMOVQ 3264(R8), F28
 	WORD $0x4f9c130e // fmla v14.4s, v24.4s, v28.s[0]
+	FMOVQ 4352(R8), F29
 	WORD $0x4f9d1312 // fmla v18.4s, v24.4s, v29.s[0]
 	WORD $0x4fb612e2 // fmla v2.4s, v23.4s, v22.s[1]
 	WORD $0x4fba12e6 // fmla v6.4s, v23.4s, v26.s[1]
@@ -1907,18 +1929,18 @@ dims_5:
 	WORD $0x4fbb1aaa // fmla v10.4s, v21.4s, v27.s[3]
 	WORD $0x4fbc1aae // fmla v14.4s, v21.4s, v28.s[3]
 	WORD $0x4fbd1ab2 // fmla v18.4s, v21.4s, v29.s[3]
-	MOVD 64(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F21
-	MOVD 72(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F22
-	MOVD 80(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F23
-	MOVD 88(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F24
+	MOVD 64(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F21
+	MOVD 72(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F22
+	MOVD 80(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F23
+	MOVD 88(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F24
 	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
 	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
 	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
@@ -1927,15 +1949,15 @@ dims_5:
 	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
 	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
 	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
-	FMOVQ 0(R6), F22
-	FMOVQ 1088(R6), F26
-	FMOVQ 2176(R6), F27
-	FMOVQ 3264(R6), F28
-	FMOVQ 4352(R6), F29
+	FMOVQ 0(R8), F22
 	WORD $0x4f961303 // fmla v3.4s, v24.4s, v22.s[0]
+	FMOVQ 1088(R8), F26
 	WORD $0x4f9a1307 // fmla v7.4s, v24.4s, v26.s[0]
+	FMOVQ 2176(R8), F27
 	WORD $0x4f9b130b // fmla v11.4s, v24.4s, v27.s[0]
+	FMOVQ 3264(R8), F28
 	WORD $0x4f9c130f // fmla v15.4s, v24.4s, v28.s[0]
+	FMOVQ 4352(R8), F29
 	WORD $0x4f9d1313 // fmla v19.4s, v24.4s, v29.s[0]
 	WORD $0x4fb612e3 // fmla v3.4s, v23.4s, v22.s[1]
 	WORD $0x4fba12e7 // fmla v7.4s, v23.4s, v26.s[1]
@@ -1952,18 +1974,18 @@ dims_5:
 	WORD $0x4fbb1aab // fmla v11.4s, v21.4s, v27.s[3]
 	WORD $0x4fbc1aaf // fmla v15.4s, v21.4s, v28.s[3]
 	WORD $0x4fbd1ab3 // fmla v19.4s, v21.4s, v29.s[3]
-	MOVD 96(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F21
-	MOVD 104(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F22
-	MOVD 112(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F23
-	MOVD 120(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F24
+	MOVD 96(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F21
+	MOVD 104(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F22
+	MOVD 112(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F23
+	MOVD 120(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F24
 	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
 	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
 	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
@@ -1972,15 +1994,15 @@ dims_5:
 	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
 	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
 	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
-	FMOVQ 0(R6), F22
-	FMOVQ 1088(R6), F26
-	FMOVQ 2176(R6), F27
-	FMOVQ 3264(R6), F28
-	FMOVQ 4352(R6), F29
+	FMOVQ 0(R8), F22
 	WORD $0x4f961304 // fmla v4.4s, v24.4s, v22.s[0]
+	FMOVQ 1088(R8), F26
 	WORD $0x4f9a1308 // fmla v8.4s, v24.4s, v26.s[0]
+	FMOVQ 2176(R8), F27
 	WORD $0x4f9b130c // fmla v12.4s, v24.4s, v27.s[0]
+	FMOVQ 3264(R8), F28
 	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	FMOVQ 4352(R8), F29
 	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
 	WORD $0x4fb612e4 // fmla v4.4s, v23.4s, v22.s[1]
 	WORD $0x4fba12e8 // fmla v8.4s, v23.4s, v26.s[1]
@@ -1997,30 +2019,33 @@ dims_5:
 	WORD $0x4fbb1aac // fmla v12.4s, v21.4s, v27.s[3]
 	WORD $0x4fbc1ab0 // fmla v16.4s, v21.4s, v28.s[3]
 	WORD $0x4fbd1ab4 // fmla v20.4s, v21.4s, v29.s[3]
+	ADD $16, R8, R8
 	ADD $16, R6, R6
-	ADD $16, R4, R4
-	CMP R7, R4
-	BLT dims_5
-	FSTPQ (F1, F2), 0(R2)
-	FSTPQ (F3, F4), 32(R2)
-	FSTPQ (F5, F6), 512(R2)
-	FSTPQ (F7, F8), 544(R2)
-	FMOVQ F9, 1024(R2)
-	FMOVQ F10, 1040(R2)
-	FMOVQ F11, 1056(R2)
-	FMOVQ F12, 1072(R2)
-	FMOVQ F13, 1536(R2)
-	FMOVQ F14, 1552(R2)
-	FMOVQ F15, 1568(R2)
-	FMOVQ F16, 1584(R2)
-	FMOVQ F17, 2048(R2)
-	FMOVQ F18, 2064(R2)
-	FMOVQ F19, 2080(R2)
-	FMOVQ F20, 2096(R2)
-	ADD $2560, R2, R2
-	ADD $5440, R3, R3
-	SUB $1, R5, R5
-	CMP $0, R5
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE dims4_5
+
+after_dims4_5:
+	FSTPQ (F1, F2), 0(R4)
+	FSTPQ (F3, F4), 32(R4)
+	FSTPQ (F5, F6), 512(R4)
+	FSTPQ (F7, F8), 544(R4)
+	FMOVQ F9, 1024(R4)
+	FMOVQ F10, 1040(R4)
+	FMOVQ F11, 1056(R4)
+	FMOVQ F12, 1072(R4)
+	FMOVQ F13, 1536(R4)
+	FMOVQ F14, 1552(R4)
+	FMOVQ F15, 1568(R4)
+	FMOVQ F16, 1584(R4)
+	FMOVQ F17, 2048(R4)
+	FMOVQ F18, 2064(R4)
+	FMOVQ F19, 2080(R4)
+	FMOVQ F20, 2096(R4)
+	ADD $2560, R4, R4
+	ADD $5440, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE heads_5
 	ADD $16, R0, R0
 	CMP $16, R0
@@ -2033,21 +2058,24 @@ after_rows5:
 	CMP $6, R0
 	BNE after_rows6
 	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
 
 keys_6:
-	MOVD p+16(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	LSL $2, R0, R3
-	ADD R3, R2, R2
 	MOVD p+16(FP), R3
-	MOVD 24(R3), R3
-	MOVD $0, R4
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 104(R5), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
 
 heads_6:
 	VMOV V0.B16, V1.B16
@@ -2062,43 +2090,53 @@ heads_6:
 	VMOV V0.B16, V10.B16
 	VMOV V0.B16, V11.B16
 	VMOV V0.B16, V12.B16
-	MOVD R3, R6
-	MOVD p+16(FP), R7
-	MOVD 120(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R4, R7
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $4, R9
+	BLT after_dims4_6
 
-dims_6:
-	MOVD p+16(FP), R8
-	MOVD 72(R8), R8
-	AND $63, R4, R9
-	LSR $3, R9, R9
-	ADD R9, R0, R9
-	LSL $3, R9, R9
-	ADD R9, R8, R8
-	MOVD next+8(FP), R9
-	AND $-64, R4, R10
-	ADD R10, R9, R9
-	MOVD cache+0(FP), R10
-	ADD R4, R10, R10
-	MOVD 0(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 8(R8), R8
-	ADD R9, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD 0(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F13
-	MOVD 8(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F14
-	MOVD 16(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F15
-	MOVD 24(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F16
+dims4_6:
+	AND $4, R9, R10
+	CMP $0, R10
+	BNE after_prefetch
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BLT after_next_rows_6
+	MOVD $0, R2
+	ADD $8, R1, R1
+
+after_next_rows_6:
+
+after_prefetch:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F13
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F14
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
 	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
 	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
 	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
@@ -2107,17 +2145,17 @@ dims_6:
 	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
 	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
 	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R6), F14
-	FMOVQ 1088(R6), F18
-	FMOVQ 2176(R6), F19
-	FMOVQ 3264(R6), F20
-	FMOVQ 4352(R6), F21
-	FMOVQ 5440(R6), F22
+	FMOVQ 0(R8), F14
 	WORD $0x4f8e1201 // fmla v1.4s, v16.4s, v14.s[0]
+	FMOVQ 1088(R8), F18
 	WORD $0x4f921203 // fmla v3.4s, v16.4s, v18.s[0]
+	FMOVQ 2176(R8), F19
 	WORD $0x4f931205 // fmla v5.4s, v16.4s, v19.s[0]
+	FMOVQ 3264(R8), F20
 	WORD $0x4f941207 // fmla v7.4s, v16.4s, v20.s[0]
+	FMOVQ 4352(R8), F21
 	WORD $0x4f951209 // fmla v9.4s, v16.4s, v21.s[0]
+	FMOVQ 5440(R8), F22
 	WORD $0x4f96120b // fmla v11.4s, v16.4s, v22.s[0]
 	WORD $0x4fae11e1 // fmla v1.4s, v15.4s, v14.s[1]
 	WORD $0x4fb211e3 // fmla v3.4s, v15.4s, v18.s[1]
@@ -2137,18 +2175,18 @@ dims_6:
 	WORD $0x4fb419a7 // fmla v7.4s, v13.4s, v20.s[3]
 	WORD $0x4fb519a9 // fmla v9.4s, v13.4s, v21.s[3]
 	WORD $0x4fb619ab // fmla v11.4s, v13.4s, v22.s[3]
-	MOVD 32(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F13
-	MOVD 40(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F14
-	MOVD 48(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F15
-	MOVD 56(R1), R8
-	ADD R10, R8, R8
-	FMOVQ 0(R8), F16
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F13
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F14
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
 	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
 	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
 	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
@@ -2157,17 +2195,17 @@ dims_6:
 	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
 	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
 	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R6), F14
-	FMOVQ 1088(R6), F18
-	FMOVQ 2176(R6), F19
-	FMOVQ 3264(R6), F20
-	FMOVQ 4352(R6), F21
-	FMOVQ 5440(R6), F22
+	FMOVQ 0(R8), F14
 	WORD $0x4f8e1202 // fmla v2.4s, v16.4s, v14.s[0]
+	FMOVQ 1088(R8), F18
 	WORD $0x4f921204 // fmla v4.4s, v16.4s, v18.s[0]
+	FMOVQ 2176(R8), F19
 	WORD $0x4f931206 // fmla v6.4s, v16.4s, v19.s[0]
+	FMOVQ 3264(R8), F20
 	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	FMOVQ 4352(R8), F21
 	WORD $0x4f95120a // fmla v10.4s, v16.4s, v21.s[0]
+	FMOVQ 5440(R8), F22
 	WORD $0x4f96120c // fmla v12.4s, v16.4s, v22.s[0]
 	WORD $0x4fae11e2 // fmla v2.4s, v15.4s, v14.s[1]
 	WORD $0x4fb211e4 // fmla v4.4s, v15.4s, v18.s[1]
@@ -2187,24 +2225,27 @@ dims_6:
 	WORD $0x4fb419a8 // fmla v8.4s, v13.4s, v20.s[3]
 	WORD $0x4fb519aa // fmla v10.4s, v13.4s, v21.s[3]
 	WORD $0x4fb619ac // fmla v12.4s, v13.4s, v22.s[3]
+	ADD $16, R8, R8
 	ADD $16, R6, R6
-	ADD $16, R4, R4
-	CMP R7, R4
-	BLT dims_6
-	FSTPQ (F1, F2), 0(R2)
-	FSTPQ (F3, F4), 512(R2)
-	FMOVQ F5, 1024(R2)
-	FMOVQ F6, 1040(R2)
-	FMOVQ F7, 1536(R2)
-	FMOVQ F8, 1552(R2)
-	FMOVQ F9, 2048(R2)
-	FMOVQ F10, 2064(R2)
-	FMOVQ F11, 2560(R2)
-	FMOVQ F12, 2576(R2)
-	ADD $3072, R2, R2
-	ADD $6528, R3, R3
-	SUB $1, R5, R5
-	CMP $0, R5
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE dims4_6
+
+after_dims4_6:
+	FSTPQ (F1, F2), 0(R4)
+	FSTPQ (F3, F4), 512(R4)
+	FMOVQ F5, 1024(R4)
+	FMOVQ F6, 1040(R4)
+	FMOVQ F7, 1536(R4)
+	FMOVQ F8, 1552(R4)
+	FMOVQ F9, 2048(R4)
+	FMOVQ F10, 2064(R4)
+	FMOVQ F11, 2560(R4)
+	FMOVQ F12, 2576(R4)
+	ADD $3072, R4, R4
+	ADD $6528, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE heads_6
 	ADD $8, R0, R0
 	CMP $16, R0
@@ -2223,176 +2264,239 @@ TEXT ·scoreKeysF16(SB), NOSPLIT, $0-32
 	CMP $1, R0
 	BNE after_rows1
 	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
 
 keys:
-	MOVD p+16(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	LSL $2, R0, R3
-	ADD R3, R2, R2
 	MOVD p+16(FP), R3
-	MOVD 24(R3), R3
-	MOVD $0, R4
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 104(R5), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
 
 heads:
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
-	MOVD R3, R6
-	MOVD p+16(FP), R7
-	MOVD 120(R7), R7
-	LSL $1, R7, R7
-	ADD R7, R4, R7
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $8, R9
+	BLT after_dims8
 
-dims:
-	MOVD p+16(FP), R8
-	MOVD 72(R8), R8
-	AND $63, R4, R9
-	LSR $2, R9, R9
-	ADD R9, R0, R9
-	LSL $3, R9, R9
-	ADD R9, R8, R8
-	MOVD next+8(FP), R9
-	AND $-64, R4, R10
-	ADD R10, R9, R9
-	MOVD cache+0(FP), R10
-	ADD R4, R10, R10
-	MOVD 0(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 8(R8), R8
-	ADD R9, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD 0(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	MOVD 8(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F6
+dims8:
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BLT after_next_rows
+	MOVD $0, R2
+	ADD $8, R1, R1
+
+after_next_rows:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F5
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F6
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F7
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F8
+	WORD $0x4e8728a9 // trn1 v9.4s, v5.4s, v7.4s
+	WORD $0x4e8768a5 // trn2 v5.4s, v5.4s, v7.4s
+	WORD $0x4e8828c7 // trn1 v7.4s, v6.4s, v8.4s
+	WORD $0x4e8868c6 // trn2 v6.4s, v6.4s, v8.4s
+	WORD $0x4e472928 // trn1 v8.8h, v9.8h, v7.8h
+	WORD $0x4e476927 // trn2 v7.8h, v9.8h, v7.8h
+	WORD $0x4e4628a9 // trn1 v9.8h, v5.8h, v6.8h
+	WORD $0x4e4668a5 // trn2 v5.8h, v5.8h, v6.8h
+	WORD $0x0e217906 // fcvtl v6.4s, v8.4h
+	FMOVQ 0(R8), F10
+	WORD $0x4f8a10c1 // fmla v1.4s, v6.4s, v10.s[0]
+	WORD $0x0e2178e6 // fcvtl v6.4s, v7.4h
+	WORD $0x4faa10c1 // fmla v1.4s, v6.4s, v10.s[1]
+	WORD $0x0e217926 // fcvtl v6.4s, v9.4h
+	WORD $0x4f8a18c1 // fmla v1.4s, v6.4s, v10.s[2]
+	WORD $0x0e2178a6 // fcvtl v6.4s, v5.4h
+	WORD $0x4faa18c1 // fmla v1.4s, v6.4s, v10.s[3]
+	WORD $0x4ec86906 // trn2 v6.2d, v8.2d, v8.2d
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD 16(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	MOVD 24(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F8
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
-	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
-	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
-	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
-	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
-	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
-	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
-	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	FMOVQ 0(R6), F6
-	WORD $0x4f861101 // fmla v1.4s, v8.4s, v6.s[0]
-	WORD $0x4fa610e1 // fmla v1.4s, v7.4s, v6.s[1]
-	WORD $0x4f861921 // fmla v1.4s, v9.4s, v6.s[2]
-	WORD $0x4fa618a1 // fmla v1.4s, v5.4s, v6.s[3]
-	MOVD 32(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	MOVD 40(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F6
+	FMOVQ 16(R8), F8
+	WORD $0x4f8810c1 // fmla v1.4s, v6.4s, v8.s[0]
+	WORD $0x4ec768e6 // trn2 v6.2d, v7.2d, v7.2d
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD 48(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	MOVD 56(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F8
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
-	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
-	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
-	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
-	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
-	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
-	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
-	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	FMOVQ 0(R6), F6
-	WORD $0x4f861102 // fmla v2.4s, v8.4s, v6.s[0]
-	WORD $0x4fa610e2 // fmla v2.4s, v7.4s, v6.s[1]
-	WORD $0x4f861922 // fmla v2.4s, v9.4s, v6.s[2]
-	WORD $0x4fa618a2 // fmla v2.4s, v5.4s, v6.s[3]
-	MOVD 64(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	MOVD 72(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F6
+	WORD $0x4fa810c1 // fmla v1.4s, v6.4s, v8.s[1]
+	WORD $0x4ec96926 // trn2 v6.2d, v9.2d, v9.2d
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD 80(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	MOVD 88(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F8
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
-	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
-	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
-	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
-	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
-	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
-	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
-	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	FMOVQ 0(R6), F6
-	WORD $0x4f861103 // fmla v3.4s, v8.4s, v6.s[0]
-	WORD $0x4fa610e3 // fmla v3.4s, v7.4s, v6.s[1]
-	WORD $0x4f861923 // fmla v3.4s, v9.4s, v6.s[2]
-	WORD $0x4fa618a3 // fmla v3.4s, v5.4s, v6.s[3]
-	MOVD 96(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F5
+	WORD $0x4f8818c1 // fmla v1.4s, v6.4s, v8.s[2]
+	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	MOVD 104(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F6
+	WORD $0x4fa818a1 // fmla v1.4s, v5.4s, v8.s[3]
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F5
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F6
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F7
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F8
+	WORD $0x4e8728a9 // trn1 v9.4s, v5.4s, v7.4s
+	WORD $0x4e8768a5 // trn2 v5.4s, v5.4s, v7.4s
+	WORD $0x4e8828c7 // trn1 v7.4s, v6.4s, v8.4s
+	WORD $0x4e8868c6 // trn2 v6.4s, v6.4s, v8.4s
+	WORD $0x4e472928 // trn1 v8.8h, v9.8h, v7.8h
+	WORD $0x4e476927 // trn2 v7.8h, v9.8h, v7.8h
+	WORD $0x4e4628a9 // trn1 v9.8h, v5.8h, v6.8h
+	WORD $0x4e4668a5 // trn2 v5.8h, v5.8h, v6.8h
+	WORD $0x0e217906 // fcvtl v6.4s, v8.4h
+	FMOVQ 0(R8), F10
+	WORD $0x4f8a10c2 // fmla v2.4s, v6.4s, v10.s[0]
+	WORD $0x0e2178e6 // fcvtl v6.4s, v7.4h
+	WORD $0x4faa10c2 // fmla v2.4s, v6.4s, v10.s[1]
+	WORD $0x0e217926 // fcvtl v6.4s, v9.4h
+	WORD $0x4f8a18c2 // fmla v2.4s, v6.4s, v10.s[2]
+	WORD $0x0e2178a6 // fcvtl v6.4s, v5.4h
+	WORD $0x4faa18c2 // fmla v2.4s, v6.4s, v10.s[3]
+	WORD $0x4ec86906 // trn2 v6.2d, v8.2d, v8.2d
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD 112(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	MOVD 120(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F8
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
-	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
-	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
-	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
-	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
-	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
-	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
-	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	FMOVQ.P 16(R6), F6
-	WORD $0x4f861104 // fmla v4.4s, v8.4s, v6.s[0]
-	WORD $0x4fa610e4 // fmla v4.4s, v7.4s, v6.s[1]
-	WORD $0x4f861924 // fmla v4.4s, v9.4s, v6.s[2]
-	WORD $0x4fa618a4 // fmla v4.4s, v5.4s, v6.s[3]
-	ADD $8, R4, R4
-	CMP R7, R4
-	BLT dims
-	FSTPQ.P (F1, F2), 512(R2)
-	FSTPQ (F3, F4), -480(R2)
-	ADD $1088, R3, R3
-	SUB $1, R5, R5
-	CMP $0, R5
+	FMOVQ 16(R8), F8
+	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
+	WORD $0x4ec768e6 // trn2 v6.2d, v7.2d, v7.2d
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4fa810c2 // fmla v2.4s, v6.4s, v8.s[1]
+	WORD $0x4ec96926 // trn2 v6.2d, v9.2d, v9.2d
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4f8818c2 // fmla v2.4s, v6.4s, v8.s[2]
+	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4fa818a2 // fmla v2.4s, v5.4s, v8.s[3]
+	MOVD 64(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F5
+	MOVD 72(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F6
+	MOVD 80(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F7
+	MOVD 88(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F8
+	WORD $0x4e8728a9 // trn1 v9.4s, v5.4s, v7.4s
+	WORD $0x4e8768a5 // trn2 v5.4s, v5.4s, v7.4s
+	WORD $0x4e8828c7 // trn1 v7.4s, v6.4s, v8.4s
+	WORD $0x4e8868c6 // trn2 v6.4s, v6.4s, v8.4s
+	WORD $0x4e472928 // trn1 v8.8h, v9.8h, v7.8h
+	WORD $0x4e476927 // trn2 v7.8h, v9.8h, v7.8h
+	WORD $0x4e4628a9 // trn1 v9.8h, v5.8h, v6.8h
+	WORD $0x4e4668a5 // trn2 v5.8h, v5.8h, v6.8h
+	WORD $0x0e217906 // fcvtl v6.4s, v8.4h
+	FMOVQ 0(R8), F10
+	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
+	WORD $0x0e2178e6 // fcvtl v6.4s, v7.4h
+	WORD $0x4faa10c3 // fmla v3.4s, v6.4s, v10.s[1]
+	WORD $0x0e217926 // fcvtl v6.4s, v9.4h
+	WORD $0x4f8a18c3 // fmla v3.4s, v6.4s, v10.s[2]
+	WORD $0x0e2178a6 // fcvtl v6.4s, v5.4h
+	WORD $0x4faa18c3 // fmla v3.4s, v6.4s, v10.s[3]
+	WORD $0x4ec86906 // trn2 v6.2d, v8.2d, v8.2d
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVQ 16(R8), F8
+	WORD $0x4f8810c3 // fmla v3.4s, v6.4s, v8.s[0]
+	WORD $0x4ec768e6 // trn2 v6.2d, v7.2d, v7.2d
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4fa810c3 // fmla v3.4s, v6.4s, v8.s[1]
+	WORD $0x4ec96926 // trn2 v6.2d, v9.2d, v9.2d
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4f8818c3 // fmla v3.4s, v6.4s, v8.s[2]
+	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4fa818a3 // fmla v3.4s, v5.4s, v8.s[3]
+	MOVD 96(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F5
+	MOVD 104(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F6
+	MOVD 112(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F7
+	MOVD 120(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F8
+	WORD $0x4e8728a9 // trn1 v9.4s, v5.4s, v7.4s
+	WORD $0x4e8768a5 // trn2 v5.4s, v5.4s, v7.4s
+	WORD $0x4e8828c7 // trn1 v7.4s, v6.4s, v8.4s
+	WORD $0x4e8868c6 // trn2 v6.4s, v6.4s, v8.4s
+	WORD $0x4e472928 // trn1 v8.8h, v9.8h, v7.8h
+	WORD $0x4e476927 // trn2 v7.8h, v9.8h, v7.8h
+	WORD $0x4e4628a9 // trn1 v9.8h, v5.8h, v6.8h
+	WORD $0x4e4668a5 // trn2 v5.8h, v5.8h, v6.8h
+	WORD $0x0e217906 // fcvtl v6.4s, v8.4h
+	FMOVQ.P 32(R8), F10
+	WORD $0x4f8a10c4 // fmla v4.4s, v6.4s, v10.s[0]
+	WORD $0x0e2178e6 // fcvtl v6.4s, v7.4h
+	WORD $0x4faa10c4 // fmla v4.4s, v6.4s, v10.s[1]
+	WORD $0x0e217926 // fcvtl v6.4s, v9.4h
+	WORD $0x4f8a18c4 // fmla v4.4s, v6.4s, v10.s[2]
+	WORD $0x0e2178a6 // fcvtl v6.4s, v5.4h
+	WORD $0x4faa18c4 // fmla v4.4s, v6.4s, v10.s[3]
+	WORD $0x4ec86906 // trn2 v6.2d, v8.2d, v8.2d
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVQ -16(R8), F8
+	WORD $0x4f8810c4 // fmla v4.4s, v6.4s, v8.s[0]
+	WORD $0x4ec768e6 // trn2 v6.2d, v7.2d, v7.2d
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4fa810c4 // fmla v4.4s, v6.4s, v8.s[1]
+	WORD $0x4ec96926 // trn2 v6.2d, v9.2d, v9.2d
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4f8818c4 // fmla v4.4s, v6.4s, v8.s[2]
+	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4fa818a4 // fmla v4.4s, v5.4s, v8.s[3]
+	ADD $16, R6, R6
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGE dims8
+
+after_dims8:
+	FSTPQ.P (F1, F2), 512(R4)
+	FSTPQ (F3, F4), -480(R4)
+	ADD $1088, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE heads
 	ADD $16, R0, R0
 	CMP $16, R0
@@ -2405,21 +2509,24 @@ after_rows1:
 	CMP $2, R0
 	BNE after_rows2
 	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
 
 keys_2:
-	MOVD p+16(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	LSL $2, R0, R3
-	ADD R3, R2, R2
 	MOVD p+16(FP), R3
-	MOVD 24(R3), R3
-	MOVD $0, R4
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 104(R5), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
 
 heads_2:
 	VMOV V0.B16, V1.B16
@@ -2430,179 +2537,259 @@ heads_2:
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
 	VMOV V0.B16, V8.B16
-	MOVD R3, R6
-	MOVD p+16(FP), R7
-	MOVD 120(R7), R7
-	LSL $1, R7, R7
-	ADD R7, R4, R7
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $8, R9
+	BLT after_dims8_2
 
-dims_2:
-	MOVD p+16(FP), R8
-	MOVD 72(R8), R8
-	AND $63, R4, R9
-	LSR $2, R9, R9
-	ADD R9, R0, R9
-	LSL $3, R9, R9
-	ADD R9, R8, R8
-	MOVD next+8(FP), R9
-	AND $-64, R4, R10
-	ADD R10, R9, R9
-	MOVD cache+0(FP), R10
-	ADD R4, R10, R10
-	MOVD 0(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 8(R8), R8
-	ADD R9, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD 0(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	MOVD 8(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F10
+dims8_2:
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BLT after_next_rows_2
+	MOVD $0, R2
+	ADD $8, R1, R1
+
+after_next_rows_2:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F9
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F10
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F11
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F12
+	WORD $0x4e8b292d // trn1 v13.4s, v9.4s, v11.4s
+	WORD $0x4e8b6929 // trn2 v9.4s, v9.4s, v11.4s
+	WORD $0x4e8c294b // trn1 v11.4s, v10.4s, v12.4s
+	WORD $0x4e8c694a // trn2 v10.4s, v10.4s, v12.4s
+	WORD $0x4e4b29ac // trn1 v12.8h, v13.8h, v11.8h
+	WORD $0x4e4b69ab // trn2 v11.8h, v13.8h, v11.8h
+	WORD $0x4e4a292d // trn1 v13.8h, v9.8h, v10.8h
+	WORD $0x4e4a6929 // trn2 v9.8h, v9.8h, v10.8h
+	WORD $0x0e21798a // fcvtl v10.4s, v12.4h
+	FMOVQ 0(R8), F14
+	WORD $0x4f8e1141 // fmla v1.4s, v10.4s, v14.s[0]
+	FMOVQ 1088(R8), F15
+	WORD $0x4f8f1145 // fmla v5.4s, v10.4s, v15.s[0]
+	WORD $0x0e21796a // fcvtl v10.4s, v11.4h
+	WORD $0x4fae1141 // fmla v1.4s, v10.4s, v14.s[1]
+	WORD $0x4faf1145 // fmla v5.4s, v10.4s, v15.s[1]
+	WORD $0x0e2179aa // fcvtl v10.4s, v13.4h
+	WORD $0x4f8e1941 // fmla v1.4s, v10.4s, v14.s[2]
+	WORD $0x4f8f1945 // fmla v5.4s, v10.4s, v15.s[2]
+	WORD $0x0e21792a // fcvtl v10.4s, v9.4h
+	WORD $0x4fae1941 // fmla v1.4s, v10.4s, v14.s[3]
+	WORD $0x4faf1945 // fmla v5.4s, v10.4s, v15.s[3]
+	WORD $0x4ecc698a // trn2 v10.2d, v12.2d, v12.2d
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	MOVD 16(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F11
-	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
-	MOVD 24(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F12
-	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
-	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
-	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
-	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
-	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
-	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
-	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
-	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
-	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
-	FMOVQ 0(R6), F10
-	FMOVQ 1088(R6), F14
-	WORD $0x4f8a1181 // fmla v1.4s, v12.4s, v10.s[0]
-	WORD $0x4f8e1185 // fmla v5.4s, v12.4s, v14.s[0]
-	WORD $0x4faa1161 // fmla v1.4s, v11.4s, v10.s[1]
-	WORD $0x4fae1165 // fmla v5.4s, v11.4s, v14.s[1]
-	WORD $0x4f8a19a1 // fmla v1.4s, v13.4s, v10.s[2]
-	WORD $0x4f8e19a5 // fmla v5.4s, v13.4s, v14.s[2]
-	WORD $0x4faa1921 // fmla v1.4s, v9.4s, v10.s[3]
+	FMOVQ 16(R8), F12
+	WORD $0x4f8c1141 // fmla v1.4s, v10.4s, v12.s[0]
+	FMOVQ 1104(R8), F14
+	WORD $0x4f8e1145 // fmla v5.4s, v10.4s, v14.s[0]
+	WORD $0x4ecb696a // trn2 v10.2d, v11.2d, v11.2d
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4fac1141 // fmla v1.4s, v10.4s, v12.s[1]
+	WORD $0x4fae1145 // fmla v5.4s, v10.4s, v14.s[1]
+	WORD $0x4ecd69aa // trn2 v10.2d, v13.2d, v13.2d
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f8c1941 // fmla v1.4s, v10.4s, v12.s[2]
+	WORD $0x4f8e1945 // fmla v5.4s, v10.4s, v14.s[2]
+	WORD $0x4ec96929 // trn2 v9.2d, v9.2d, v9.2d
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fac1921 // fmla v1.4s, v9.4s, v12.s[3]
 	WORD $0x4fae1925 // fmla v5.4s, v9.4s, v14.s[3]
-	MOVD 32(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	MOVD 40(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F10
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F9
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F10
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F11
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F12
+	WORD $0x4e8b292d // trn1 v13.4s, v9.4s, v11.4s
+	WORD $0x4e8b6929 // trn2 v9.4s, v9.4s, v11.4s
+	WORD $0x4e8c294b // trn1 v11.4s, v10.4s, v12.4s
+	WORD $0x4e8c694a // trn2 v10.4s, v10.4s, v12.4s
+	WORD $0x4e4b29ac // trn1 v12.8h, v13.8h, v11.8h
+	WORD $0x4e4b69ab // trn2 v11.8h, v13.8h, v11.8h
+	WORD $0x4e4a292d // trn1 v13.8h, v9.8h, v10.8h
+	WORD $0x4e4a6929 // trn2 v9.8h, v9.8h, v10.8h
+	WORD $0x0e21798a // fcvtl v10.4s, v12.4h
+	FMOVQ 0(R8), F14
+	WORD $0x4f8e1142 // fmla v2.4s, v10.4s, v14.s[0]
+	FMOVQ 1088(R8), F15
+	WORD $0x4f8f1146 // fmla v6.4s, v10.4s, v15.s[0]
+	WORD $0x0e21796a // fcvtl v10.4s, v11.4h
+	WORD $0x4fae1142 // fmla v2.4s, v10.4s, v14.s[1]
+	WORD $0x4faf1146 // fmla v6.4s, v10.4s, v15.s[1]
+	WORD $0x0e2179aa // fcvtl v10.4s, v13.4h
+	WORD $0x4f8e1942 // fmla v2.4s, v10.4s, v14.s[2]
+	WORD $0x4f8f1946 // fmla v6.4s, v10.4s, v15.s[2]
+	WORD $0x0e21792a // fcvtl v10.4s, v9.4h
+	WORD $0x4fae1942 // fmla v2.4s, v10.4s, v14.s[3]
+	WORD $0x4faf1946 // fmla v6.4s, v10.4s, v15.s[3]
+	WORD $0x4ecc698a // trn2 v10.2d, v12.2d, v12.2d
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	MOVD 48(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F11
-	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
-	MOVD 56(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F12
-	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
-	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
-	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
-	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
-	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
-	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
-	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
-	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
-	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
-	FMOVQ 0(R6), F10
-	FMOVQ 1088(R6), F14
-	WORD $0x4f8a1182 // fmla v2.4s, v12.4s, v10.s[0]
-	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
-	WORD $0x4faa1162 // fmla v2.4s, v11.4s, v10.s[1]
-	WORD $0x4fae1166 // fmla v6.4s, v11.4s, v14.s[1]
-	WORD $0x4f8a19a2 // fmla v2.4s, v13.4s, v10.s[2]
-	WORD $0x4f8e19a6 // fmla v6.4s, v13.4s, v14.s[2]
-	WORD $0x4faa1922 // fmla v2.4s, v9.4s, v10.s[3]
+	FMOVQ 16(R8), F12
+	WORD $0x4f8c1142 // fmla v2.4s, v10.4s, v12.s[0]
+	FMOVQ 1104(R8), F14
+	WORD $0x4f8e1146 // fmla v6.4s, v10.4s, v14.s[0]
+	WORD $0x4ecb696a // trn2 v10.2d, v11.2d, v11.2d
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4fac1142 // fmla v2.4s, v10.4s, v12.s[1]
+	WORD $0x4fae1146 // fmla v6.4s, v10.4s, v14.s[1]
+	WORD $0x4ecd69aa // trn2 v10.2d, v13.2d, v13.2d
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f8c1942 // fmla v2.4s, v10.4s, v12.s[2]
+	WORD $0x4f8e1946 // fmla v6.4s, v10.4s, v14.s[2]
+	WORD $0x4ec96929 // trn2 v9.2d, v9.2d, v9.2d
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fac1922 // fmla v2.4s, v9.4s, v12.s[3]
 	WORD $0x4fae1926 // fmla v6.4s, v9.4s, v14.s[3]
-	MOVD 64(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	MOVD 72(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F10
+	MOVD 64(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F9
+	MOVD 72(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F10
+	MOVD 80(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F11
+	MOVD 88(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F12
+	WORD $0x4e8b292d // trn1 v13.4s, v9.4s, v11.4s
+	WORD $0x4e8b6929 // trn2 v9.4s, v9.4s, v11.4s
+	WORD $0x4e8c294b // trn1 v11.4s, v10.4s, v12.4s
+	WORD $0x4e8c694a // trn2 v10.4s, v10.4s, v12.4s
+	WORD $0x4e4b29ac // trn1 v12.8h, v13.8h, v11.8h
+	WORD $0x4e4b69ab // trn2 v11.8h, v13.8h, v11.8h
+	WORD $0x4e4a292d // trn1 v13.8h, v9.8h, v10.8h
+	WORD $0x4e4a6929 // trn2 v9.8h, v9.8h, v10.8h
+	WORD $0x0e21798a // fcvtl v10.4s, v12.4h
+	FMOVQ 0(R8), F14
+	WORD $0x4f8e1143 // fmla v3.4s, v10.4s, v14.s[0]
+	FMOVQ 1088(R8), F15
+	WORD $0x4f8f1147 // fmla v7.4s, v10.4s, v15.s[0]
+	WORD $0x0e21796a // fcvtl v10.4s, v11.4h
+	WORD $0x4fae1143 // fmla v3.4s, v10.4s, v14.s[1]
+	WORD $0x4faf1147 // fmla v7.4s, v10.4s, v15.s[1]
+	WORD $0x0e2179aa // fcvtl v10.4s, v13.4h
+	WORD $0x4f8e1943 // fmla v3.4s, v10.4s, v14.s[2]
+	WORD $0x4f8f1947 // fmla v7.4s, v10.4s, v15.s[2]
+	WORD $0x0e21792a // fcvtl v10.4s, v9.4h
+	WORD $0x4fae1943 // fmla v3.4s, v10.4s, v14.s[3]
+	WORD $0x4faf1947 // fmla v7.4s, v10.4s, v15.s[3]
+	WORD $0x4ecc698a // trn2 v10.2d, v12.2d, v12.2d
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	MOVD 80(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F11
-	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
-	MOVD 88(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F12
-	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
-	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
-	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
-	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
-	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
-	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
-	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
-	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
-	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
-	FMOVQ 0(R6), F10
-	FMOVQ 1088(R6), F14
-	WORD $0x4f8a1183 // fmla v3.4s, v12.4s, v10.s[0]
-	WORD $0x4f8e1187 // fmla v7.4s, v12.4s, v14.s[0]
-	WORD $0x4faa1163 // fmla v3.4s, v11.4s, v10.s[1]
-	WORD $0x4fae1167 // fmla v7.4s, v11.4s, v14.s[1]
-	WORD $0x4f8a19a3 // fmla v3.4s, v13.4s, v10.s[2]
-	WORD $0x4f8e19a7 // fmla v7.4s, v13.4s, v14.s[2]
-	WORD $0x4faa1923 // fmla v3.4s, v9.4s, v10.s[3]
+	FMOVQ 16(R8), F12
+	WORD $0x4f8c1143 // fmla v3.4s, v10.4s, v12.s[0]
+	FMOVQ 1104(R8), F14
+	WORD $0x4f8e1147 // fmla v7.4s, v10.4s, v14.s[0]
+	WORD $0x4ecb696a // trn2 v10.2d, v11.2d, v11.2d
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4fac1143 // fmla v3.4s, v10.4s, v12.s[1]
+	WORD $0x4fae1147 // fmla v7.4s, v10.4s, v14.s[1]
+	WORD $0x4ecd69aa // trn2 v10.2d, v13.2d, v13.2d
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f8c1943 // fmla v3.4s, v10.4s, v12.s[2]
+	WORD $0x4f8e1947 // fmla v7.4s, v10.4s, v14.s[2]
+	WORD $0x4ec96929 // trn2 v9.2d, v9.2d, v9.2d
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fac1923 // fmla v3.4s, v9.4s, v12.s[3]
 	WORD $0x4fae1927 // fmla v7.4s, v9.4s, v14.s[3]
-	MOVD 96(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	MOVD 104(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F10
+	MOVD 96(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F9
+	MOVD 104(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F10
+	MOVD 112(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F11
+	MOVD 120(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F12
+	WORD $0x4e8b292d // trn1 v13.4s, v9.4s, v11.4s
+	WORD $0x4e8b6929 // trn2 v9.4s, v9.4s, v11.4s
+	WORD $0x4e8c294b // trn1 v11.4s, v10.4s, v12.4s
+	WORD $0x4e8c694a // trn2 v10.4s, v10.4s, v12.4s
+	WORD $0x4e4b29ac // trn1 v12.8h, v13.8h, v11.8h
+	WORD $0x4e4b69ab // trn2 v11.8h, v13.8h, v11.8h
+	WORD $0x4e4a292d // trn1 v13.8h, v9.8h, v10.8h
+	WORD $0x4e4a6929 // trn2 v9.8h, v9.8h, v10.8h
+	WORD $0x0e21798a // fcvtl v10.4s, v12.4h
+	FMOVQ 0(R8), F14
+	WORD $0x4f8e1144 // fmla v4.4s, v10.4s, v14.s[0]
+	FMOVQ 1088(R8), F15
+	WORD $0x4f8f1148 // fmla v8.4s, v10.4s, v15.s[0]
+	WORD $0x0e21796a // fcvtl v10.4s, v11.4h
+	WORD $0x4fae1144 // fmla v4.4s, v10.4s, v14.s[1]
+	WORD $0x4faf1148 // fmla v8.4s, v10.4s, v15.s[1]
+	WORD $0x0e2179aa // fcvtl v10.4s, v13.4h
+	WORD $0x4f8e1944 // fmla v4.4s, v10.4s, v14.s[2]
+	WORD $0x4f8f1948 // fmla v8.4s, v10.4s, v15.s[2]
+	WORD $0x0e21792a // fcvtl v10.4s, v9.4h
+	WORD $0x4fae1944 // fmla v4.4s, v10.4s, v14.s[3]
+	WORD $0x4faf1948 // fmla v8.4s, v10.4s, v15.s[3]
+	WORD $0x4ecc698a // trn2 v10.2d, v12.2d, v12.2d
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	MOVD 112(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F11
-	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
-	MOVD 120(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F12
-	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
-	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
-	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
-	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
-	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
-	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
-	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
-	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
-	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
-	FMOVQ 0(R6), F10
-	FMOVQ 1088(R6), F14
-	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
-	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
-	WORD $0x4faa1164 // fmla v4.4s, v11.4s, v10.s[1]
-	WORD $0x4fae1168 // fmla v8.4s, v11.4s, v14.s[1]
-	WORD $0x4f8a19a4 // fmla v4.4s, v13.4s, v10.s[2]
-	WORD $0x4f8e19a8 // fmla v8.4s, v13.4s, v14.s[2]
-	WORD $0x4faa1924 // fmla v4.4s, v9.4s, v10.s[3]
+	FMOVQ 16(R8), F12
+	WORD $0x4f8c1144 // fmla v4.4s, v10.4s, v12.s[0]
+	FMOVQ 1104(R8), F14
+	WORD $0x4f8e1148 // fmla v8.4s, v10.4s, v14.s[0]
+	WORD $0x4ecb696a // trn2 v10.2d, v11.2d, v11.2d
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4fac1144 // fmla v4.4s, v10.4s, v12.s[1]
+	WORD $0x4fae1148 // fmla v8.4s, v10.4s, v14.s[1]
+	WORD $0x4ecd69aa // trn2 v10.2d, v13.2d, v13.2d
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f8c1944 // fmla v4.4s, v10.4s, v12.s[2]
+	WORD $0x4f8e1948 // fmla v8.4s, v10.4s, v14.s[2]
+	WORD $0x4ec96929 // trn2 v9.2d, v9.2d, v9.2d
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fac1924 // fmla v4.4s, v9.4s, v12.s[3]
 	WORD $0x4fae1928 // fmla v8.4s, v9.4s, v14.s[3]
+	ADD $32, R8, R8
 	ADD $16, R6, R6
-	ADD $8, R4, R4
-	CMP R7, R4
-	BLT dims_2
-	FSTPQ (F1, F2), 0(R2)
-	FSTPQ (F3, F4), 32(R2)
-	FSTPQ (F5, F6), 512(R2)
-	FSTPQ (F7, F8), 544(R2)
-	ADD $1024, R2, R2
-	ADD $2176, R3, R3
-	SUB $1, R5, R5
-	CMP $0, R5
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGE dims8_2
+
+after_dims8_2:
+	FSTPQ (F1, F2), 0(R4)
+	FSTPQ (F3, F4), 32(R4)
+	FSTPQ (F5, F6), 512(R4)
+	FSTPQ (F7, F8), 544(R4)
+	ADD $1024, R4, R4
+	ADD $2176, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE heads_2
 	ADD $16, R0, R0
 	CMP $16, R0
@@ -2615,21 +2802,24 @@ after_rows2:
 	CMP $3, R0
 	BNE after_rows3
 	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
 
 keys_3:
-	MOVD p+16(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	LSL $2, R0, R3
-	ADD R3, R2, R2
 	MOVD p+16(FP), R3
-	MOVD 24(R3), R3
-	MOVD $0, R4
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 104(R5), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
 
 heads_3:
 	VMOV V0.B16, V1.B16
@@ -2644,203 +2834,303 @@ heads_3:
 	VMOV V0.B16, V10.B16
 	VMOV V0.B16, V11.B16
 	VMOV V0.B16, V12.B16
-	MOVD R3, R6
-	MOVD p+16(FP), R7
-	MOVD 120(R7), R7
-	LSL $1, R7, R7
-	ADD R7, R4, R7
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $8, R9
+	BLT after_dims8_3
 
-dims_3:
-	MOVD p+16(FP), R8
-	MOVD 72(R8), R8
-	AND $63, R4, R9
-	LSR $2, R9, R9
-	ADD R9, R0, R9
-	LSL $3, R9, R9
-	ADD R9, R8, R8
-	MOVD next+8(FP), R9
-	AND $-64, R4, R10
-	ADD R10, R9, R9
-	MOVD cache+0(FP), R10
-	ADD R4, R10, R10
-	MOVD 0(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 8(R8), R8
-	ADD R9, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD 0(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F13
-	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	MOVD 8(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F14
+dims8_3:
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BLT after_next_rows_3
+	MOVD $0, R2
+	ADD $8, R1, R1
+
+after_next_rows_3:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F13
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F14
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
+	WORD $0x4e8f29b1 // trn1 v17.4s, v13.4s, v15.4s
+	WORD $0x4e8f69ad // trn2 v13.4s, v13.4s, v15.4s
+	WORD $0x4e9029cf // trn1 v15.4s, v14.4s, v16.4s
+	WORD $0x4e9069ce // trn2 v14.4s, v14.4s, v16.4s
+	WORD $0x4e4f2a30 // trn1 v16.8h, v17.8h, v15.8h
+	WORD $0x4e4f6a2f // trn2 v15.8h, v17.8h, v15.8h
+	WORD $0x4e4e29b1 // trn1 v17.8h, v13.8h, v14.8h
+	WORD $0x4e4e69ad // trn2 v13.8h, v13.8h, v14.8h
+	WORD $0x0e217a0e // fcvtl v14.4s, v16.4h
+	FMOVQ 0(R8), F18
+	WORD $0x4f9211c1 // fmla v1.4s, v14.4s, v18.s[0]
+	FMOVQ 1088(R8), F19
+	WORD $0x4f9311c5 // fmla v5.4s, v14.4s, v19.s[0]
+	FMOVQ 2176(R8), F20
+	WORD $0x4f9411c9 // fmla v9.4s, v14.4s, v20.s[0]
+	WORD $0x0e2179ee // fcvtl v14.4s, v15.4h
+	WORD $0x4fb211c1 // fmla v1.4s, v14.4s, v18.s[1]
+	WORD $0x4fb311c5 // fmla v5.4s, v14.4s, v19.s[1]
+	WORD $0x4fb411c9 // fmla v9.4s, v14.4s, v20.s[1]
+	WORD $0x0e217a2e // fcvtl v14.4s, v17.4h
+	WORD $0x4f9219c1 // fmla v1.4s, v14.4s, v18.s[2]
+	WORD $0x4f9319c5 // fmla v5.4s, v14.4s, v19.s[2]
+	WORD $0x4f9419c9 // fmla v9.4s, v14.4s, v20.s[2]
+	WORD $0x0e2179ae // fcvtl v14.4s, v13.4h
+	WORD $0x4fb219c1 // fmla v1.4s, v14.4s, v18.s[3]
+	WORD $0x4fb319c5 // fmla v5.4s, v14.4s, v19.s[3]
+	WORD $0x4fb419c9 // fmla v9.4s, v14.4s, v20.s[3]
+	WORD $0x4ed06a0e // trn2 v14.2d, v16.2d, v16.2d
 	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
-	MOVD 16(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	MOVD 24(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
-	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
-	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
-	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
-	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
-	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
-	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
-	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R6), F14
-	FMOVQ 1088(R6), F18
-	FMOVQ 2176(R6), F19
-	WORD $0x4f8e1201 // fmla v1.4s, v16.4s, v14.s[0]
-	WORD $0x4f921205 // fmla v5.4s, v16.4s, v18.s[0]
-	WORD $0x4f931209 // fmla v9.4s, v16.4s, v19.s[0]
-	WORD $0x4fae11e1 // fmla v1.4s, v15.4s, v14.s[1]
-	WORD $0x4fb211e5 // fmla v5.4s, v15.4s, v18.s[1]
-	WORD $0x4fb311e9 // fmla v9.4s, v15.4s, v19.s[1]
-	WORD $0x4f8e1a21 // fmla v1.4s, v17.4s, v14.s[2]
-	WORD $0x4f921a25 // fmla v5.4s, v17.4s, v18.s[2]
-	WORD $0x4f931a29 // fmla v9.4s, v17.4s, v19.s[2]
-	WORD $0x4fae19a1 // fmla v1.4s, v13.4s, v14.s[3]
+	FMOVQ 16(R8), F16
+	WORD $0x4f9011c1 // fmla v1.4s, v14.4s, v16.s[0]
+	FMOVQ 1104(R8), F18
+	WORD $0x4f9211c5 // fmla v5.4s, v14.4s, v18.s[0]
+	FMOVQ 2192(R8), F19
+	WORD $0x4f9311c9 // fmla v9.4s, v14.4s, v19.s[0]
+	WORD $0x4ecf69ee // trn2 v14.2d, v15.2d, v15.2d
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4fb011c1 // fmla v1.4s, v14.4s, v16.s[1]
+	WORD $0x4fb211c5 // fmla v5.4s, v14.4s, v18.s[1]
+	WORD $0x4fb311c9 // fmla v9.4s, v14.4s, v19.s[1]
+	WORD $0x4ed16a2e // trn2 v14.2d, v17.2d, v17.2d
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4f9019c1 // fmla v1.4s, v14.4s, v16.s[2]
+	WORD $0x4f9219c5 // fmla v5.4s, v14.4s, v18.s[2]
+	WORD $0x4f9319c9 // fmla v9.4s, v14.4s, v19.s[2]
+	WORD $0x4ecd69ad // trn2 v13.2d, v13.2d, v13.2d
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4fb019a1 // fmla v1.4s, v13.4s, v16.s[3]
 	WORD $0x4fb219a5 // fmla v5.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319a9 // fmla v9.4s, v13.4s, v19.s[3]
-	MOVD 32(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F13
-	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	MOVD 40(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F14
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F13
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F14
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
+	WORD $0x4e8f29b1 // trn1 v17.4s, v13.4s, v15.4s
+	WORD $0x4e8f69ad // trn2 v13.4s, v13.4s, v15.4s
+	WORD $0x4e9029cf // trn1 v15.4s, v14.4s, v16.4s
+	WORD $0x4e9069ce // trn2 v14.4s, v14.4s, v16.4s
+	WORD $0x4e4f2a30 // trn1 v16.8h, v17.8h, v15.8h
+	WORD $0x4e4f6a2f // trn2 v15.8h, v17.8h, v15.8h
+	WORD $0x4e4e29b1 // trn1 v17.8h, v13.8h, v14.8h
+	WORD $0x4e4e69ad // trn2 v13.8h, v13.8h, v14.8h
+	WORD $0x0e217a0e // fcvtl v14.4s, v16.4h
+	FMOVQ 0(R8), F18
+	WORD $0x4f9211c2 // fmla v2.4s, v14.4s, v18.s[0]
+	FMOVQ 1088(R8), F19
+	WORD $0x4f9311c6 // fmla v6.4s, v14.4s, v19.s[0]
+	FMOVQ 2176(R8), F20
+	WORD $0x4f9411ca // fmla v10.4s, v14.4s, v20.s[0]
+	WORD $0x0e2179ee // fcvtl v14.4s, v15.4h
+	WORD $0x4fb211c2 // fmla v2.4s, v14.4s, v18.s[1]
+	WORD $0x4fb311c6 // fmla v6.4s, v14.4s, v19.s[1]
+	WORD $0x4fb411ca // fmla v10.4s, v14.4s, v20.s[1]
+	WORD $0x0e217a2e // fcvtl v14.4s, v17.4h
+	WORD $0x4f9219c2 // fmla v2.4s, v14.4s, v18.s[2]
+	WORD $0x4f9319c6 // fmla v6.4s, v14.4s, v19.s[2]
+	WORD $0x4f9419ca // fmla v10.4s, v14.4s, v20.s[2]
+	WORD $0x0e2179ae // fcvtl v14.4s, v13.4h
+	WORD $0x4fb219c2 // fmla v2.4s, v14.4s, v18.s[3]
+	WORD $0x4fb319c6 // fmla v6.4s, v14.4s, v19.s[3]
+	WORD $0x4fb419ca // fmla v10.4s, v14.4s, v20.s[3]
+	WORD $0x4ed06a0e // trn2 v14.2d, v16.2d, v16.2d
 	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
-	MOVD 48(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	MOVD 56(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
-	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
-	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
-	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
-	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
-	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
-	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
-	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R6), F14
-	FMOVQ 1088(R6), F18
-	FMOVQ 2176(R6), F19
-	WORD $0x4f8e1202 // fmla v2.4s, v16.4s, v14.s[0]
-	WORD $0x4f921206 // fmla v6.4s, v16.4s, v18.s[0]
-	WORD $0x4f93120a // fmla v10.4s, v16.4s, v19.s[0]
-	WORD $0x4fae11e2 // fmla v2.4s, v15.4s, v14.s[1]
-	WORD $0x4fb211e6 // fmla v6.4s, v15.4s, v18.s[1]
-	WORD $0x4fb311ea // fmla v10.4s, v15.4s, v19.s[1]
-	WORD $0x4f8e1a22 // fmla v2.4s, v17.4s, v14.s[2]
-	WORD $0x4f921a26 // fmla v6.4s, v17.4s, v18.s[2]
-	WORD $0x4f931a2a // fmla v10.4s, v17.4s, v19.s[2]
-	WORD $0x4fae19a2 // fmla v2.4s, v13.4s, v14.s[3]
+	FMOVQ 16(R8), F16
+	WORD $0x4f9011c2 // fmla v2.4s, v14.4s, v16.s[0]
+	FMOVQ 1104(R8), F18
+	WORD $0x4f9211c6 // fmla v6.4s, v14.4s, v18.s[0]
+	FMOVQ 2192(R8), F19
+	WORD $0x4f9311ca // fmla v10.4s, v14.4s, v19.s[0]
+	WORD $0x4ecf69ee // trn2 v14.2d, v15.2d, v15.2d
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4fb011c2 // fmla v2.4s, v14.4s, v16.s[1]
+	WORD $0x4fb211c6 // fmla v6.4s, v14.4s, v18.s[1]
+	WORD $0x4fb311ca // fmla v10.4s, v14.4s, v19.s[1]
+	WORD $0x4ed16a2e // trn2 v14.2d, v17.2d, v17.2d
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4f9019c2 // fmla v2.4s, v14.4s, v16.s[2]
+	WORD $0x4f9219c6 // fmla v6.4s, v14.4s, v18.s[2]
+	WORD $0x4f9319ca // fmla v10.4s, v14.4s, v19.s[2]
+	WORD $0x4ecd69ad // trn2 v13.2d, v13.2d, v13.2d
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4fb019a2 // fmla v2.4s, v13.4s, v16.s[3]
 	WORD $0x4fb219a6 // fmla v6.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319aa // fmla v10.4s, v13.4s, v19.s[3]
-	MOVD 64(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F13
-	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	MOVD 72(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F14
+	MOVD 64(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F13
+	MOVD 72(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F14
+	MOVD 80(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 88(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
+	WORD $0x4e8f29b1 // trn1 v17.4s, v13.4s, v15.4s
+	WORD $0x4e8f69ad // trn2 v13.4s, v13.4s, v15.4s
+	WORD $0x4e9029cf // trn1 v15.4s, v14.4s, v16.4s
+	WORD $0x4e9069ce // trn2 v14.4s, v14.4s, v16.4s
+	WORD $0x4e4f2a30 // trn1 v16.8h, v17.8h, v15.8h
+	WORD $0x4e4f6a2f // trn2 v15.8h, v17.8h, v15.8h
+	WORD $0x4e4e29b1 // trn1 v17.8h, v13.8h, v14.8h
+	WORD $0x4e4e69ad // trn2 v13.8h, v13.8h, v14.8h
+	WORD $0x0e217a0e // fcvtl v14.4s, v16.4h
+	FMOVQ 0(R8), F18
+	WORD $0x4f9211c3 // fmla v3.4s, v14.4s, v18.s[0]
+	FMOVQ 1088(R8), F19
+	WORD $0x4f9311c7 // fmla v7.4s, v14.4s, v19.s[0]
+	FMOVQ 2176(R8), F20
+	WORD $0x4f9411cb // fmla v11.4s, v14.4s, v20.s[0]
+	WORD $0x0e2179ee // fcvtl v14.4s, v15.4h
+	WORD $0x4fb211c3 // fmla v3.4s, v14.4s, v18.s[1]
+	WORD $0x4fb311c7 // fmla v7.4s, v14.4s, v19.s[1]
+	WORD $0x4fb411cb // fmla v11.4s, v14.4s, v20.s[1]
+	WORD $0x0e217a2e // fcvtl v14.4s, v17.4h
+	WORD $0x4f9219c3 // fmla v3.4s, v14.4s, v18.s[2]
+	WORD $0x4f9319c7 // fmla v7.4s, v14.4s, v19.s[2]
+	WORD $0x4f9419cb // fmla v11.4s, v14.4s, v20.s[2]
+	WORD $0x0e2179ae // fcvtl v14.4s, v13.4h
+	WORD $0x4fb219c3 // fmla v3.4s, v14.4s, v18.s[3]
+	WORD $0x4fb319c7 // fmla v7.4s, v14.4s, v19.s[3]
+	WORD $0x4fb419cb // fmla v11.4s, v14.4s, v20.s[3]
+	WORD $0x4ed06a0e // trn2 v14.2d, v16.2d, v16.2d
 	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
-	MOVD 80(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	MOVD 88(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
-	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
-	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
-	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
-	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
-	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
-	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
-	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R6), F14
-	FMOVQ 1088(R6), F18
-	FMOVQ 2176(R6), F19
-	WORD $0x4f8e1203 // fmla v3.4s, v16.4s, v14.s[0]
-	WORD $0x4f921207 // fmla v7.4s, v16.4s, v18.s[0]
-	WORD $0x4f93120b // fmla v11.4s, v16.4s, v19.s[0]
-	WORD $0x4fae11e3 // fmla v3.4s, v15.4s, v14.s[1]
-	WORD $0x4fb211e7 // fmla v7.4s, v15.4s, v18.s[1]
-	WORD $0x4fb311eb // fmla v11.4s, v15.4s, v19.s[1]
-	WORD $0x4f8e1a23 // fmla v3.4s, v17.4s, v14.s[2]
-	WORD $0x4f921a27 // fmla v7.4s, v17.4s, v18.s[2]
-	WORD $0x4f931a2b // fmla v11.4s, v17.4s, v19.s[2]
-	WORD $0x4fae19a3 // fmla v3.4s, v13.4s, v14.s[3]
+	FMOVQ 16(R8), F16
+	WORD $0x4f9011c3 // fmla v3.4s, v14.4s, v16.s[0]
+	FMOVQ 1104(R8), F18
+	WORD $0x4f9211c7 // fmla v7.4s, v14.4s, v18.s[0]
+	FMOVQ 2192(R8), F19
+	WORD $0x4f9311cb // fmla v11.4s, v14.4s, v19.s[0]
+	WORD $0x4ecf69ee // trn2 v14.2d, v15.2d, v15.2d
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4fb011c3 // fmla v3.4s, v14.4s, v16.s[1]
+	WORD $0x4fb211c7 // fmla v7.4s, v14.4s, v18.s[1]
+	WORD $0x4fb311cb // fmla v11.4s, v14.4s, v19.s[1]
+	WORD $0x4ed16a2e // trn2 v14.2d, v17.2d, v17.2d
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4f9019c3 // fmla v3.4s, v14.4s, v16.s[2]
+	WORD $0x4f9219c7 // fmla v7.4s, v14.4s, v18.s[2]
+	WORD $0x4f9319cb // fmla v11.4s, v14.4s, v19.s[2]
+	WORD $0x4ecd69ad // trn2 v13.2d, v13.2d, v13.2d
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4fb019a3 // fmla v3.4s, v13.4s, v16.s[3]
 	WORD $0x4fb219a7 // fmla v7.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319ab // fmla v11.4s, v13.4s, v19.s[3]
-	MOVD 96(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F13
-	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	MOVD 104(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F14
+	MOVD 96(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F13
+	MOVD 104(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F14
+	MOVD 112(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 120(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
+	WORD $0x4e8f29b1 // trn1 v17.4s, v13.4s, v15.4s
+	WORD $0x4e8f69ad // trn2 v13.4s, v13.4s, v15.4s
+	WORD $0x4e9029cf // trn1 v15.4s, v14.4s, v16.4s
+	WORD $0x4e9069ce // trn2 v14.4s, v14.4s, v16.4s
+	WORD $0x4e4f2a30 // trn1 v16.8h, v17.8h, v15.8h
+	WORD $0x4e4f6a2f // trn2 v15.8h, v17.8h, v15.8h
+	WORD $0x4e4e29b1 // trn1 v17.8h, v13.8h, v14.8h
+	WORD $0x4e4e69ad // trn2 v13.8h, v13.8h, v14.8h
+	WORD $0x0e217a0e // fcvtl v14.4s, v16.4h
+	FMOVQ 0(R8), F18
+	WORD $0x4f9211c4 // fmla v4.4s, v14.4s, v18.s[0]
+	FMOVQ 1088(R8), F19
+	WORD $0x4f9311c8 // fmla v8.4s, v14.4s, v19.s[0]
+	FMOVQ 2176(R8), F20
+	WORD $0x4f9411cc // fmla v12.4s, v14.4s, v20.s[0]
+	WORD $0x0e2179ee // fcvtl v14.4s, v15.4h
+	WORD $0x4fb211c4 // fmla v4.4s, v14.4s, v18.s[1]
+	WORD $0x4fb311c8 // fmla v8.4s, v14.4s, v19.s[1]
+	WORD $0x4fb411cc // fmla v12.4s, v14.4s, v20.s[1]
+	WORD $0x0e217a2e // fcvtl v14.4s, v17.4h
+	WORD $0x4f9219c4 // fmla v4.4s, v14.4s, v18.s[2]
+	WORD $0x4f9319c8 // fmla v8.4s, v14.4s, v19.s[2]
+	WORD $0x4f9419cc // fmla v12.4s, v14.4s, v20.s[2]
+	WORD $0x0e2179ae // fcvtl v14.4s, v13.4h
+	WORD $0x4fb219c4 // fmla v4.4s, v14.4s, v18.s[3]
+	WORD $0x4fb319c8 // fmla v8.4s, v14.4s, v19.s[3]
+	WORD $0x4fb419cc // fmla v12.4s, v14.4s, v20.s[3]
+	WORD $0x4ed06a0e // trn2 v14.2d, v16.2d, v16.2d
 	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
-	MOVD 112(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	MOVD 120(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
-	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
-	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
-	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
-	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
-	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
-	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
-	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R6), F14
-	FMOVQ 1088(R6), F18
-	FMOVQ 2176(R6), F19
-	WORD $0x4f8e1204 // fmla v4.4s, v16.4s, v14.s[0]
-	WORD $0x4f921208 // fmla v8.4s, v16.4s, v18.s[0]
-	WORD $0x4f93120c // fmla v12.4s, v16.4s, v19.s[0]
-	WORD $0x4fae11e4 // fmla v4.4s, v15.4s, v14.s[1]
-	WORD $0x4fb211e8 // fmla v8.4s, v15.4s, v18.s[1]
-	WORD $0x4fb311ec // fmla v12.4s, v15.4s, v19.s[1]
-	WORD $0x4f8e1a24 // fmla v4.4s, v17.4s, v14.s[2]
-	WORD $0x4f921a28 // fmla v8.4s, v17.4s, v18.s[2]
-	WORD $0x4f931a2c // fmla v12.4s, v17.4s, v19.s[2]
-	WORD $0x4fae19a4 // fmla v4.4s, v13.4s, v14.s[3]
+	FMOVQ 16(R8), F16
+	WORD $0x4f9011c4 // fmla v4.4s, v14.4s, v16.s[0]
+	FMOVQ 1104(R8), F18
+	WORD $0x4f9211c8 // fmla v8.4s, v14.4s, v18.s[0]
+	FMOVQ 2192(R8), F19
+	WORD $0x4f9311cc // fmla v12.4s, v14.4s, v19.s[0]
+	WORD $0x4ecf69ee // trn2 v14.2d, v15.2d, v15.2d
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4fb011c4 // fmla v4.4s, v14.4s, v16.s[1]
+	WORD $0x4fb211c8 // fmla v8.4s, v14.4s, v18.s[1]
+	WORD $0x4fb311cc // fmla v12.4s, v14.4s, v19.s[1]
+	WORD $0x4ed16a2e // trn2 v14.2d, v17.2d, v17.2d
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4f9019c4 // fmla v4.4s, v14.4s, v16.s[2]
+	WORD $0x4f9219c8 // fmla v8.4s, v14.4s, v18.s[2]
+	WORD $0x4f9319cc // fmla v12.4s, v14.4s, v19.s[2]
+	WORD $0x4ecd69ad // trn2 v13.2d, v13.2d, v13.2d
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4fb019a4 // fmla v4.4s, v13.4s, v16.s[3]
 	WORD $0x4fb219a8 // fmla v8.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319ac // fmla v12.4s, v13.4s, v19.s[3]
+	ADD $32, R8, R8
 	ADD $16, R6, R6
-	ADD $8, R4, R4
-	CMP R7, R4
-	BLT dims_3
-	FSTPQ (F1, F2), 0(R2)
-	FSTPQ (F3, F4), 32(R2)
-	FSTPQ (F5, F6), 512(R2)
-	FSTPQ (F7, F8), 544(R2)
-	FMOVQ F9, 1024(R2)
-	FMOVQ F10, 1040(R2)
-	FMOVQ F11, 1056(R2)
-	FMOVQ F12, 1072(R2)
-	ADD $1536, R2, R2
-	ADD $3264, R3, R3
-	SUB $1, R5, R5
-	CMP $0, R5
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGE dims8_3
+
+after_dims8_3:
+	FSTPQ (F1, F2), 0(R4)
+	FSTPQ (F3, F4), 32(R4)
+	FSTPQ (F5, F6), 512(R4)
+	FSTPQ (F7, F8), 544(R4)
+	FMOVQ F9, 1024(R4)
+	FMOVQ F10, 1040(R4)
+	FMOVQ F11, 1056(R4)
+	FMOVQ F12, 1072(R4)
+	ADD $1536, R4, R4
+	ADD $3264, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE heads_3
 	ADD $16, R0, R0
 	CMP $16, R0
@@ -2853,21 +3143,24 @@ after_rows3:
 	CMP $4, R0
 	BNE after_rows4
 	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
 
 keys_4:
-	MOVD p+16(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	LSL $2, R0, R3
-	ADD R3, R2, R2
 	MOVD p+16(FP), R3
-	MOVD 24(R3), R3
-	MOVD $0, R4
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 104(R5), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
 
 heads_4:
 	VMOV V0.B16, V1.B16
@@ -2886,227 +3179,347 @@ heads_4:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R3, R6
-	MOVD p+16(FP), R7
-	MOVD 120(R7), R7
-	LSL $1, R7, R7
-	ADD R7, R4, R7
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $8, R9
+	BLT after_dims8_4
 
-dims_4:
-	MOVD p+16(FP), R8
-	MOVD 72(R8), R8
-	AND $63, R4, R9
-	LSR $2, R9, R9
-	ADD R9, R0, R9
-	LSL $3, R9, R9
-	ADD R9, R8, R8
-	MOVD next+8(FP), R9
-	AND $-64, R4, R10
-	ADD R10, R9, R9
-	MOVD cache+0(FP), R10
-	ADD R4, R10, R10
-	MOVD 0(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 8(R8), R8
-	ADD R9, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD 0(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	MOVD 8(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F18
+dims8_4:
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BLT after_next_rows_4
+	MOVD $0, R2
+	ADD $8, R1, R1
+
+after_next_rows_4:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F20
+	WORD $0x4e932a35 // trn1 v21.4s, v17.4s, v19.4s
+	WORD $0x4e936a31 // trn2 v17.4s, v17.4s, v19.4s
+	WORD $0x4e942a53 // trn1 v19.4s, v18.4s, v20.4s
+	WORD $0x4e946a52 // trn2 v18.4s, v18.4s, v20.4s
+	WORD $0x4e532ab4 // trn1 v20.8h, v21.8h, v19.8h
+	WORD $0x4e536ab3 // trn2 v19.8h, v21.8h, v19.8h
+	WORD $0x4e522a35 // trn1 v21.8h, v17.8h, v18.8h
+	WORD $0x4e526a31 // trn2 v17.8h, v17.8h, v18.8h
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	FMOVQ 0(R8), F22
+	WORD $0x4f961241 // fmla v1.4s, v18.4s, v22.s[0]
+	FMOVQ 1088(R8), F23
+	WORD $0x4f971245 // fmla v5.4s, v18.4s, v23.s[0]
+	FMOVQ 2176(R8), F24
+	WORD $0x4f981249 // fmla v9.4s, v18.4s, v24.s[0]
+	FMOVQ 3264(R8), F25
+	WORD $0x4f99124d // fmla v13.4s, v18.4s, v25.s[0]
+	WORD $0x0e217a72 // fcvtl v18.4s, v19.4h
+	WORD $0x4fb61241 // fmla v1.4s, v18.4s, v22.s[1]
+	WORD $0x4fb71245 // fmla v5.4s, v18.4s, v23.s[1]
+	WORD $0x4fb81249 // fmla v9.4s, v18.4s, v24.s[1]
+	WORD $0x4fb9124d // fmla v13.4s, v18.4s, v25.s[1]
+	WORD $0x0e217ab2 // fcvtl v18.4s, v21.4h
+	WORD $0x4f961a41 // fmla v1.4s, v18.4s, v22.s[2]
+	WORD $0x4f971a45 // fmla v5.4s, v18.4s, v23.s[2]
+	WORD $0x4f981a49 // fmla v9.4s, v18.4s, v24.s[2]
+	WORD $0x4f991a4d // fmla v13.4s, v18.4s, v25.s[2]
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4fb61a41 // fmla v1.4s, v18.4s, v22.s[3]
+	WORD $0x4fb71a45 // fmla v5.4s, v18.4s, v23.s[3]
+	WORD $0x4fb81a49 // fmla v9.4s, v18.4s, v24.s[3]
+	WORD $0x4fb91a4d // fmla v13.4s, v18.4s, v25.s[3]
+	WORD $0x4ed46a92 // trn2 v18.2d, v20.2d, v20.2d
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	MOVD 16(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	MOVD 24(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
-	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
-	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
-	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
-	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
-	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
-	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
-	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R6), F18
-	FMOVQ 1088(R6), F22
-	FMOVQ 2176(R6), F23
-	FMOVQ 3264(R6), F24
-	WORD $0x4f921281 // fmla v1.4s, v20.4s, v18.s[0]
-	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
-	WORD $0x4f971289 // fmla v9.4s, v20.4s, v23.s[0]
-	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
-	WORD $0x4fb21261 // fmla v1.4s, v19.4s, v18.s[1]
-	WORD $0x4fb61265 // fmla v5.4s, v19.4s, v22.s[1]
-	WORD $0x4fb71269 // fmla v9.4s, v19.4s, v23.s[1]
-	WORD $0x4fb8126d // fmla v13.4s, v19.4s, v24.s[1]
-	WORD $0x4f921aa1 // fmla v1.4s, v21.4s, v18.s[2]
-	WORD $0x4f961aa5 // fmla v5.4s, v21.4s, v22.s[2]
-	WORD $0x4f971aa9 // fmla v9.4s, v21.4s, v23.s[2]
-	WORD $0x4f981aad // fmla v13.4s, v21.4s, v24.s[2]
-	WORD $0x4fb21a21 // fmla v1.4s, v17.4s, v18.s[3]
+	FMOVQ 16(R8), F20
+	WORD $0x4f941241 // fmla v1.4s, v18.4s, v20.s[0]
+	FMOVQ 1104(R8), F22
+	WORD $0x4f961245 // fmla v5.4s, v18.4s, v22.s[0]
+	FMOVQ 2192(R8), F23
+	WORD $0x4f971249 // fmla v9.4s, v18.4s, v23.s[0]
+	FMOVQ 3280(R8), F24
+	WORD $0x4f98124d // fmla v13.4s, v18.4s, v24.s[0]
+	WORD $0x4ed36a72 // trn2 v18.2d, v19.2d, v19.2d
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb41241 // fmla v1.4s, v18.4s, v20.s[1]
+	WORD $0x4fb61245 // fmla v5.4s, v18.4s, v22.s[1]
+	WORD $0x4fb71249 // fmla v9.4s, v18.4s, v23.s[1]
+	WORD $0x4fb8124d // fmla v13.4s, v18.4s, v24.s[1]
+	WORD $0x4ed56ab2 // trn2 v18.2d, v21.2d, v21.2d
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f941a41 // fmla v1.4s, v18.4s, v20.s[2]
+	WORD $0x4f961a45 // fmla v5.4s, v18.4s, v22.s[2]
+	WORD $0x4f971a49 // fmla v9.4s, v18.4s, v23.s[2]
+	WORD $0x4f981a4d // fmla v13.4s, v18.4s, v24.s[2]
+	WORD $0x4ed16a31 // trn2 v17.2d, v17.2d, v17.2d
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4fb41a21 // fmla v1.4s, v17.4s, v20.s[3]
 	WORD $0x4fb61a25 // fmla v5.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a29 // fmla v9.4s, v17.4s, v23.s[3]
 	WORD $0x4fb81a2d // fmla v13.4s, v17.4s, v24.s[3]
-	MOVD 32(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	MOVD 40(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F18
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F20
+	WORD $0x4e932a35 // trn1 v21.4s, v17.4s, v19.4s
+	WORD $0x4e936a31 // trn2 v17.4s, v17.4s, v19.4s
+	WORD $0x4e942a53 // trn1 v19.4s, v18.4s, v20.4s
+	WORD $0x4e946a52 // trn2 v18.4s, v18.4s, v20.4s
+	WORD $0x4e532ab4 // trn1 v20.8h, v21.8h, v19.8h
+	WORD $0x4e536ab3 // trn2 v19.8h, v21.8h, v19.8h
+	WORD $0x4e522a35 // trn1 v21.8h, v17.8h, v18.8h
+	WORD $0x4e526a31 // trn2 v17.8h, v17.8h, v18.8h
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	FMOVQ 0(R8), F22
+	WORD $0x4f961242 // fmla v2.4s, v18.4s, v22.s[0]
+	FMOVQ 1088(R8), F23
+	WORD $0x4f971246 // fmla v6.4s, v18.4s, v23.s[0]
+	FMOVQ 2176(R8), F24
+	WORD $0x4f98124a // fmla v10.4s, v18.4s, v24.s[0]
+	FMOVQ 3264(R8), F25
+	WORD $0x4f99124e // fmla v14.4s, v18.4s, v25.s[0]
+	WORD $0x0e217a72 // fcvtl v18.4s, v19.4h
+	WORD $0x4fb61242 // fmla v2.4s, v18.4s, v22.s[1]
+	WORD $0x4fb71246 // fmla v6.4s, v18.4s, v23.s[1]
+	WORD $0x4fb8124a // fmla v10.4s, v18.4s, v24.s[1]
+	WORD $0x4fb9124e // fmla v14.4s, v18.4s, v25.s[1]
+	WORD $0x0e217ab2 // fcvtl v18.4s, v21.4h
+	WORD $0x4f961a42 // fmla v2.4s, v18.4s, v22.s[2]
+	WORD $0x4f971a46 // fmla v6.4s, v18.4s, v23.s[2]
+	WORD $0x4f981a4a // fmla v10.4s, v18.4s, v24.s[2]
+	WORD $0x4f991a4e // fmla v14.4s, v18.4s, v25.s[2]
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4fb61a42 // fmla v2.4s, v18.4s, v22.s[3]
+	WORD $0x4fb71a46 // fmla v6.4s, v18.4s, v23.s[3]
+	WORD $0x4fb81a4a // fmla v10.4s, v18.4s, v24.s[3]
+	WORD $0x4fb91a4e // fmla v14.4s, v18.4s, v25.s[3]
+	WORD $0x4ed46a92 // trn2 v18.2d, v20.2d, v20.2d
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	MOVD 48(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	MOVD 56(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
-	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
-	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
-	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
-	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
-	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
-	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
-	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R6), F18
-	FMOVQ 1088(R6), F22
-	FMOVQ 2176(R6), F23
-	FMOVQ 3264(R6), F24
-	WORD $0x4f921282 // fmla v2.4s, v20.4s, v18.s[0]
-	WORD $0x4f961286 // fmla v6.4s, v20.4s, v22.s[0]
-	WORD $0x4f97128a // fmla v10.4s, v20.4s, v23.s[0]
-	WORD $0x4f98128e // fmla v14.4s, v20.4s, v24.s[0]
-	WORD $0x4fb21262 // fmla v2.4s, v19.4s, v18.s[1]
-	WORD $0x4fb61266 // fmla v6.4s, v19.4s, v22.s[1]
-	WORD $0x4fb7126a // fmla v10.4s, v19.4s, v23.s[1]
-	WORD $0x4fb8126e // fmla v14.4s, v19.4s, v24.s[1]
-	WORD $0x4f921aa2 // fmla v2.4s, v21.4s, v18.s[2]
-	WORD $0x4f961aa6 // fmla v6.4s, v21.4s, v22.s[2]
-	WORD $0x4f971aaa // fmla v10.4s, v21.4s, v23.s[2]
-	WORD $0x4f981aae // fmla v14.4s, v21.4s, v24.s[2]
-	WORD $0x4fb21a22 // fmla v2.4s, v17.4s, v18.s[3]
+	FMOVQ 16(R8), F20
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	FMOVQ 1104(R8), F22
+	WORD $0x4f961246 // fmla v6.4s, v18.4s, v22.s[0]
+	FMOVQ 2192(R8), F23
+	WORD $0x4f97124a // fmla v10.4s, v18.4s, v23.s[0]
+	FMOVQ 3280(R8), F24
+	WORD $0x4f98124e // fmla v14.4s, v18.4s, v24.s[0]
+	WORD $0x4ed36a72 // trn2 v18.2d, v19.2d, v19.2d
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb41242 // fmla v2.4s, v18.4s, v20.s[1]
+	WORD $0x4fb61246 // fmla v6.4s, v18.4s, v22.s[1]
+	WORD $0x4fb7124a // fmla v10.4s, v18.4s, v23.s[1]
+	WORD $0x4fb8124e // fmla v14.4s, v18.4s, v24.s[1]
+	WORD $0x4ed56ab2 // trn2 v18.2d, v21.2d, v21.2d
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f941a42 // fmla v2.4s, v18.4s, v20.s[2]
+	WORD $0x4f961a46 // fmla v6.4s, v18.4s, v22.s[2]
+	WORD $0x4f971a4a // fmla v10.4s, v18.4s, v23.s[2]
+	WORD $0x4f981a4e // fmla v14.4s, v18.4s, v24.s[2]
+	WORD $0x4ed16a31 // trn2 v17.2d, v17.2d, v17.2d
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4fb41a22 // fmla v2.4s, v17.4s, v20.s[3]
 	WORD $0x4fb61a26 // fmla v6.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a2a // fmla v10.4s, v17.4s, v23.s[3]
 	WORD $0x4fb81a2e // fmla v14.4s, v17.4s, v24.s[3]
-	MOVD 64(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	MOVD 72(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F18
+	MOVD 64(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	MOVD 72(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 80(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	MOVD 88(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F20
+	WORD $0x4e932a35 // trn1 v21.4s, v17.4s, v19.4s
+	WORD $0x4e936a31 // trn2 v17.4s, v17.4s, v19.4s
+	WORD $0x4e942a53 // trn1 v19.4s, v18.4s, v20.4s
+	WORD $0x4e946a52 // trn2 v18.4s, v18.4s, v20.4s
+	WORD $0x4e532ab4 // trn1 v20.8h, v21.8h, v19.8h
+	WORD $0x4e536ab3 // trn2 v19.8h, v21.8h, v19.8h
+	WORD $0x4e522a35 // trn1 v21.8h, v17.8h, v18.8h
+	WORD $0x4e526a31 // trn2 v17.8h, v17.8h, v18.8h
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	FMOVQ 0(R8), F22
+	WORD $0x4f961243 // fmla v3.4s, v18.4s, v22.s[0]
+	FMOVQ 1088(R8), F23
+	WORD $0x4f971247 // fmla v7.4s, v18.4s, v23.s[0]
+	FMOVQ 2176(R8), F24
+	WORD $0x4f98124b // fmla v11.4s, v18.4s, v24.s[0]
+	FMOVQ 3264(R8), F25
+	WORD $0x4f99124f // fmla v15.4s, v18.4s, v25.s[0]
+	WORD $0x0e217a72 // fcvtl v18.4s, v19.4h
+	WORD $0x4fb61243 // fmla v3.4s, v18.4s, v22.s[1]
+	WORD $0x4fb71247 // fmla v7.4s, v18.4s, v23.s[1]
+	WORD $0x4fb8124b // fmla v11.4s, v18.4s, v24.s[1]
+	WORD $0x4fb9124f // fmla v15.4s, v18.4s, v25.s[1]
+	WORD $0x0e217ab2 // fcvtl v18.4s, v21.4h
+	WORD $0x4f961a43 // fmla v3.4s, v18.4s, v22.s[2]
+	WORD $0x4f971a47 // fmla v7.4s, v18.4s, v23.s[2]
+	WORD $0x4f981a4b // fmla v11.4s, v18.4s, v24.s[2]
+	WORD $0x4f991a4f // fmla v15.4s, v18.4s, v25.s[2]
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4fb61a43 // fmla v3.4s, v18.4s, v22.s[3]
+	WORD $0x4fb71a47 // fmla v7.4s, v18.4s, v23.s[3]
+	WORD $0x4fb81a4b // fmla v11.4s, v18.4s, v24.s[3]
+	WORD $0x4fb91a4f // fmla v15.4s, v18.4s, v25.s[3]
+	WORD $0x4ed46a92 // trn2 v18.2d, v20.2d, v20.2d
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	MOVD 80(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	MOVD 88(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
-	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
-	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
-	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
-	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
-	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
-	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
-	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R6), F18
-	FMOVQ 1088(R6), F22
-	FMOVQ 2176(R6), F23
-	FMOVQ 3264(R6), F24
-	WORD $0x4f921283 // fmla v3.4s, v20.4s, v18.s[0]
-	WORD $0x4f961287 // fmla v7.4s, v20.4s, v22.s[0]
-	WORD $0x4f97128b // fmla v11.4s, v20.4s, v23.s[0]
-	WORD $0x4f98128f // fmla v15.4s, v20.4s, v24.s[0]
-	WORD $0x4fb21263 // fmla v3.4s, v19.4s, v18.s[1]
-	WORD $0x4fb61267 // fmla v7.4s, v19.4s, v22.s[1]
-	WORD $0x4fb7126b // fmla v11.4s, v19.4s, v23.s[1]
-	WORD $0x4fb8126f // fmla v15.4s, v19.4s, v24.s[1]
-	WORD $0x4f921aa3 // fmla v3.4s, v21.4s, v18.s[2]
-	WORD $0x4f961aa7 // fmla v7.4s, v21.4s, v22.s[2]
-	WORD $0x4f971aab // fmla v11.4s, v21.4s, v23.s[2]
-	WORD $0x4f981aaf // fmla v15.4s, v21.4s, v24.s[2]
-	WORD $0x4fb21a23 // fmla v3.4s, v17.4s, v18.s[3]
+	FMOVQ 16(R8), F20
+	WORD $0x4f941243 // fmla v3.4s, v18.4s, v20.s[0]
+	FMOVQ 1104(R8), F22
+	WORD $0x4f961247 // fmla v7.4s, v18.4s, v22.s[0]
+	FMOVQ 2192(R8), F23
+	WORD $0x4f97124b // fmla v11.4s, v18.4s, v23.s[0]
+	FMOVQ 3280(R8), F24
+	WORD $0x4f98124f // fmla v15.4s, v18.4s, v24.s[0]
+	WORD $0x4ed36a72 // trn2 v18.2d, v19.2d, v19.2d
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb41243 // fmla v3.4s, v18.4s, v20.s[1]
+	WORD $0x4fb61247 // fmla v7.4s, v18.4s, v22.s[1]
+	WORD $0x4fb7124b // fmla v11.4s, v18.4s, v23.s[1]
+	WORD $0x4fb8124f // fmla v15.4s, v18.4s, v24.s[1]
+	WORD $0x4ed56ab2 // trn2 v18.2d, v21.2d, v21.2d
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f941a43 // fmla v3.4s, v18.4s, v20.s[2]
+	WORD $0x4f961a47 // fmla v7.4s, v18.4s, v22.s[2]
+	WORD $0x4f971a4b // fmla v11.4s, v18.4s, v23.s[2]
+	WORD $0x4f981a4f // fmla v15.4s, v18.4s, v24.s[2]
+	WORD $0x4ed16a31 // trn2 v17.2d, v17.2d, v17.2d
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4fb41a23 // fmla v3.4s, v17.4s, v20.s[3]
 	WORD $0x4fb61a27 // fmla v7.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a2b // fmla v11.4s, v17.4s, v23.s[3]
 	WORD $0x4fb81a2f // fmla v15.4s, v17.4s, v24.s[3]
-	MOVD 96(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	MOVD 104(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F18
+	MOVD 96(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	MOVD 104(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 112(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	MOVD 120(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F20
+	WORD $0x4e932a35 // trn1 v21.4s, v17.4s, v19.4s
+	WORD $0x4e936a31 // trn2 v17.4s, v17.4s, v19.4s
+	WORD $0x4e942a53 // trn1 v19.4s, v18.4s, v20.4s
+	WORD $0x4e946a52 // trn2 v18.4s, v18.4s, v20.4s
+	WORD $0x4e532ab4 // trn1 v20.8h, v21.8h, v19.8h
+	WORD $0x4e536ab3 // trn2 v19.8h, v21.8h, v19.8h
+	WORD $0x4e522a35 // trn1 v21.8h, v17.8h, v18.8h
+	WORD $0x4e526a31 // trn2 v17.8h, v17.8h, v18.8h
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	FMOVQ 0(R8), F22
+	WORD $0x4f961244 // fmla v4.4s, v18.4s, v22.s[0]
+	FMOVQ 1088(R8), F23
+	WORD $0x4f971248 // fmla v8.4s, v18.4s, v23.s[0]
+	FMOVQ 2176(R8), F24
+	WORD $0x4f98124c // fmla v12.4s, v18.4s, v24.s[0]
+	FMOVQ 3264(R8), F25
+	WORD $0x4f991250 // fmla v16.4s, v18.4s, v25.s[0]
+	WORD $0x0e217a72 // fcvtl v18.4s, v19.4h
+	WORD $0x4fb61244 // fmla v4.4s, v18.4s, v22.s[1]
+	WORD $0x4fb71248 // fmla v8.4s, v18.4s, v23.s[1]
+	WORD $0x4fb8124c // fmla v12.4s, v18.4s, v24.s[1]
+	WORD $0x4fb91250 // fmla v16.4s, v18.4s, v25.s[1]
+	WORD $0x0e217ab2 // fcvtl v18.4s, v21.4h
+	WORD $0x4f961a44 // fmla v4.4s, v18.4s, v22.s[2]
+	WORD $0x4f971a48 // fmla v8.4s, v18.4s, v23.s[2]
+	WORD $0x4f981a4c // fmla v12.4s, v18.4s, v24.s[2]
+	WORD $0x4f991a50 // fmla v16.4s, v18.4s, v25.s[2]
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4fb61a44 // fmla v4.4s, v18.4s, v22.s[3]
+	WORD $0x4fb71a48 // fmla v8.4s, v18.4s, v23.s[3]
+	WORD $0x4fb81a4c // fmla v12.4s, v18.4s, v24.s[3]
+	WORD $0x4fb91a50 // fmla v16.4s, v18.4s, v25.s[3]
+	WORD $0x4ed46a92 // trn2 v18.2d, v20.2d, v20.2d
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	MOVD 112(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	MOVD 120(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
-	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
-	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
-	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
-	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
-	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
-	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
-	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R6), F18
-	FMOVQ 1088(R6), F22
-	FMOVQ 2176(R6), F23
-	FMOVQ 3264(R6), F24
-	WORD $0x4f921284 // fmla v4.4s, v20.4s, v18.s[0]
-	WORD $0x4f961288 // fmla v8.4s, v20.4s, v22.s[0]
-	WORD $0x4f97128c // fmla v12.4s, v20.4s, v23.s[0]
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4fb21264 // fmla v4.4s, v19.4s, v18.s[1]
-	WORD $0x4fb61268 // fmla v8.4s, v19.4s, v22.s[1]
-	WORD $0x4fb7126c // fmla v12.4s, v19.4s, v23.s[1]
-	WORD $0x4fb81270 // fmla v16.4s, v19.4s, v24.s[1]
-	WORD $0x4f921aa4 // fmla v4.4s, v21.4s, v18.s[2]
-	WORD $0x4f961aa8 // fmla v8.4s, v21.4s, v22.s[2]
-	WORD $0x4f971aac // fmla v12.4s, v21.4s, v23.s[2]
-	WORD $0x4f981ab0 // fmla v16.4s, v21.4s, v24.s[2]
-	WORD $0x4fb21a24 // fmla v4.4s, v17.4s, v18.s[3]
+	FMOVQ 16(R8), F20
+	WORD $0x4f941244 // fmla v4.4s, v18.4s, v20.s[0]
+	FMOVQ 1104(R8), F22
+	WORD $0x4f961248 // fmla v8.4s, v18.4s, v22.s[0]
+	FMOVQ 2192(R8), F23
+	WORD $0x4f97124c // fmla v12.4s, v18.4s, v23.s[0]
+	FMOVQ 3280(R8), F24
+	WORD $0x4f981250 // fmla v16.4s, v18.4s, v24.s[0]
+	WORD $0x4ed36a72 // trn2 v18.2d, v19.2d, v19.2d
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb41244 // fmla v4.4s, v18.4s, v20.s[1]
+	WORD $0x4fb61248 // fmla v8.4s, v18.4s, v22.s[1]
+	WORD $0x4fb7124c // fmla v12.4s, v18.4s, v23.s[1]
+	WORD $0x4fb81250 // fmla v16.4s, v18.4s, v24.s[1]
+	WORD $0x4ed56ab2 // trn2 v18.2d, v21.2d, v21.2d
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f941a44 // fmla v4.4s, v18.4s, v20.s[2]
+	WORD $0x4f961a48 // fmla v8.4s, v18.4s, v22.s[2]
+	WORD $0x4f971a4c // fmla v12.4s, v18.4s, v23.s[2]
+	WORD $0x4f981a50 // fmla v16.4s, v18.4s, v24.s[2]
+	WORD $0x4ed16a31 // trn2 v17.2d, v17.2d, v17.2d
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4fb41a24 // fmla v4.4s, v17.4s, v20.s[3]
 	WORD $0x4fb61a28 // fmla v8.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a2c // fmla v12.4s, v17.4s, v23.s[3]
 	WORD $0x4fb81a30 // fmla v16.4s, v17.4s, v24.s[3]
+	ADD $32, R8, R8
 	ADD $16, R6, R6
-	ADD $8, R4, R4
-	CMP R7, R4
-	BLT dims_4
-	FSTPQ (F1, F2), 0(R2)
-	FSTPQ (F3, F4), 32(R2)
-	FSTPQ (F5, F6), 512(R2)
-	FSTPQ (F7, F8), 544(R2)
-	FMOVQ F9, 1024(R2)
-	FMOVQ F10, 1040(R2)
-	FMOVQ F11, 1056(R2)
-	FMOVQ F12, 1072(R2)
-	FMOVQ F13, 1536(R2)
-	FMOVQ F14, 1552(R2)
-	FMOVQ F15, 1568(R2)
-	FMOVQ F16, 1584(R2)
-	ADD $2048, R2, R2
-	ADD $4352, R3, R3
-	SUB $1, R5, R5
-	CMP $0, R5
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGE dims8_4
+
+after_dims8_4:
+	FSTPQ (F1, F2), 0(R4)
+	FSTPQ (F3, F4), 32(R4)
+	FSTPQ (F5, F6), 512(R4)
+	FSTPQ (F7, F8), 544(R4)
+	FMOVQ F9, 1024(R4)
+	FMOVQ F10, 1040(R4)
+	FMOVQ F11, 1056(R4)
+	FMOVQ F12, 1072(R4)
+	FMOVQ F13, 1536(R4)
+	FMOVQ F14, 1552(R4)
+	FMOVQ F15, 1568(R4)
+	FMOVQ F16, 1584(R4)
+	ADD $2048, R4, R4
+	ADD $4352, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE heads_4
 	ADD $16, R0, R0
 	CMP $16, R0
@@ -3119,21 +3532,24 @@ after_rows4:
 	CMP $5, R0
 	BNE after_rows5
 	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
 
 keys_5:
-	MOVD p+16(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	LSL $2, R0, R3
-	ADD R3, R2, R2
 	MOVD p+16(FP), R3
-	MOVD 24(R3), R3
-	MOVD $0, R4
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 104(R5), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
 
 heads_5:
 	VMOV V0.B16, V1.B16
@@ -3156,251 +3572,391 @@ heads_5:
 	VMOV V0.B16, V18.B16
 	VMOV V0.B16, V19.B16
 	VMOV V0.B16, V20.B16
-	MOVD R3, R6
-	MOVD p+16(FP), R7
-	MOVD 120(R7), R7
-	LSL $1, R7, R7
-	ADD R7, R4, R7
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $8, R9
+	BLT after_dims8_5
 
-dims_5:
-	MOVD p+16(FP), R8
-	MOVD 72(R8), R8
-	AND $63, R4, R9
-	LSR $2, R9, R9
-	ADD R9, R0, R9
-	LSL $3, R9, R9
-	ADD R9, R8, R8
-	MOVD next+8(FP), R9
-	AND $-64, R4, R10
-	ADD R10, R9, R9
-	MOVD cache+0(FP), R10
-	ADD R4, R10, R10
-	MOVD 0(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 8(R8), R8
-	ADD R9, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD 0(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	MOVD 8(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F22
+dims8_5:
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BLT after_next_rows_5
+	MOVD $0, R2
+	ADD $8, R1, R1
+
+after_next_rows_5:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F21
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F22
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F23
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e972ab9 // trn1 v25.4s, v21.4s, v23.4s
+	WORD $0x4e976ab5 // trn2 v21.4s, v21.4s, v23.4s
+	WORD $0x4e982ad7 // trn1 v23.4s, v22.4s, v24.4s
+	WORD $0x4e986ad6 // trn2 v22.4s, v22.4s, v24.4s
+	WORD $0x4e572b38 // trn1 v24.8h, v25.8h, v23.8h
+	WORD $0x4e576b37 // trn2 v23.8h, v25.8h, v23.8h
+	WORD $0x4e562ab9 // trn1 v25.8h, v21.8h, v22.8h
+	WORD $0x4e566ab5 // trn2 v21.8h, v21.8h, v22.8h
+	WORD $0x0e217b16 // fcvtl v22.4s, v24.4h
+	FMOVQ 0(R8), F26
+	WORD $0x4f9a12c1 // fmla v1.4s, v22.4s, v26.s[0]
+	FMOVQ 1088(R8), F27
+	WORD $0x4f9b12c5 // fmla v5.4s, v22.4s, v27.s[0]
+	FMOVQ 2176(R8), F28
+	WORD $0x4f9c12c9 // fmla v9.4s, v22.4s, v28.s[0]
+	FMOVQ 3264(R8), F29
+	WORD $0x4f9d12cd // fmla v13.4s, v22.4s, v29.s[0]
+	FMOVQ 4352(R8), F30
+	WORD $0x4f9e12d1 // fmla v17.4s, v22.4s, v30.s[0]
+	WORD $0x0e217af6 // fcvtl v22.4s, v23.4h
+	WORD $0x4fba12c1 // fmla v1.4s, v22.4s, v26.s[1]
+	WORD $0x4fbb12c5 // fmla v5.4s, v22.4s, v27.s[1]
+	WORD $0x4fbc12c9 // fmla v9.4s, v22.4s, v28.s[1]
+	WORD $0x4fbd12cd // fmla v13.4s, v22.4s, v29.s[1]
+	WORD $0x4fbe12d1 // fmla v17.4s, v22.4s, v30.s[1]
+	WORD $0x0e217b36 // fcvtl v22.4s, v25.4h
+	WORD $0x4f9a1ac1 // fmla v1.4s, v22.4s, v26.s[2]
+	WORD $0x4f9b1ac5 // fmla v5.4s, v22.4s, v27.s[2]
+	WORD $0x4f9c1ac9 // fmla v9.4s, v22.4s, v28.s[2]
+	WORD $0x4f9d1acd // fmla v13.4s, v22.4s, v29.s[2]
+	WORD $0x4f9e1ad1 // fmla v17.4s, v22.4s, v30.s[2]
+	WORD $0x0e217ab6 // fcvtl v22.4s, v21.4h
+	WORD $0x4fba1ac1 // fmla v1.4s, v22.4s, v26.s[3]
+	WORD $0x4fbb1ac5 // fmla v5.4s, v22.4s, v27.s[3]
+	WORD $0x4fbc1ac9 // fmla v9.4s, v22.4s, v28.s[3]
+	WORD $0x4fbd1acd // fmla v13.4s, v22.4s, v29.s[3]
+	WORD $0x4fbe1ad1 // fmla v17.4s, v22.4s, v30.s[3]
+	WORD $0x4ed86b16 // trn2 v22.2d, v24.2d, v24.2d
 	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	MOVD 16(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F23
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	MOVD 24(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F24
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
-	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
-	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
-	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
-	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
-	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
-	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
-	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
-	FMOVQ 0(R6), F22
-	FMOVQ 1088(R6), F26
-	FMOVQ 2176(R6), F27
-	FMOVQ 3264(R6), F28
-	FMOVQ 4352(R6), F29
-	WORD $0x4f961301 // fmla v1.4s, v24.4s, v22.s[0]
-	WORD $0x4f9a1305 // fmla v5.4s, v24.4s, v26.s[0]
-	WORD $0x4f9b1309 // fmla v9.4s, v24.4s, v27.s[0]
-	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
-	WORD $0x4f9d1311 // fmla v17.4s, v24.4s, v29.s[0]
-	WORD $0x4fb612e1 // fmla v1.4s, v23.4s, v22.s[1]
-	WORD $0x4fba12e5 // fmla v5.4s, v23.4s, v26.s[1]
-	WORD $0x4fbb12e9 // fmla v9.4s, v23.4s, v27.s[1]
-	WORD $0x4fbc12ed // fmla v13.4s, v23.4s, v28.s[1]
-	WORD $0x4fbd12f1 // fmla v17.4s, v23.4s, v29.s[1]
-	WORD $0x4f961b21 // fmla v1.4s, v25.4s, v22.s[2]
-	WORD $0x4f9a1b25 // fmla v5.4s, v25.4s, v26.s[2]
-	WORD $0x4f9b1b29 // fmla v9.4s, v25.4s, v27.s[2]
-	WORD $0x4f9c1b2d // fmla v13.4s, v25.4s, v28.s[2]
-	WORD $0x4f9d1b31 // fmla v17.4s, v25.4s, v29.s[2]
-	WORD $0x4fb61aa1 // fmla v1.4s, v21.4s, v22.s[3]
+	FMOVQ 16(R8), F24
+	WORD $0x4f9812c1 // fmla v1.4s, v22.4s, v24.s[0]
+	FMOVQ 1104(R8), F26
+	WORD $0x4f9a12c5 // fmla v5.4s, v22.4s, v26.s[0]
+	FMOVQ 2192(R8), F27
+	WORD $0x4f9b12c9 // fmla v9.4s, v22.4s, v27.s[0]
+	FMOVQ 3280(R8), F28
+	WORD $0x4f9c12cd // fmla v13.4s, v22.4s, v28.s[0]
+	FMOVQ 4368(R8), F29
+	WORD $0x4f9d12d1 // fmla v17.4s, v22.4s, v29.s[0]
+	WORD $0x4ed76af6 // trn2 v22.2d, v23.2d, v23.2d
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4fb812c1 // fmla v1.4s, v22.4s, v24.s[1]
+	WORD $0x4fba12c5 // fmla v5.4s, v22.4s, v26.s[1]
+	WORD $0x4fbb12c9 // fmla v9.4s, v22.4s, v27.s[1]
+	WORD $0x4fbc12cd // fmla v13.4s, v22.4s, v28.s[1]
+	WORD $0x4fbd12d1 // fmla v17.4s, v22.4s, v29.s[1]
+	WORD $0x4ed96b36 // trn2 v22.2d, v25.2d, v25.2d
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4f981ac1 // fmla v1.4s, v22.4s, v24.s[2]
+	WORD $0x4f9a1ac5 // fmla v5.4s, v22.4s, v26.s[2]
+	WORD $0x4f9b1ac9 // fmla v9.4s, v22.4s, v27.s[2]
+	WORD $0x4f9c1acd // fmla v13.4s, v22.4s, v28.s[2]
+	WORD $0x4f9d1ad1 // fmla v17.4s, v22.4s, v29.s[2]
+	WORD $0x4ed56ab5 // trn2 v21.2d, v21.2d, v21.2d
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4fb81aa1 // fmla v1.4s, v21.4s, v24.s[3]
 	WORD $0x4fba1aa5 // fmla v5.4s, v21.4s, v26.s[3]
 	WORD $0x4fbb1aa9 // fmla v9.4s, v21.4s, v27.s[3]
 	WORD $0x4fbc1aad // fmla v13.4s, v21.4s, v28.s[3]
 	WORD $0x4fbd1ab1 // fmla v17.4s, v21.4s, v29.s[3]
-	MOVD 32(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	MOVD 40(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F22
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F21
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F22
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F23
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e972ab9 // trn1 v25.4s, v21.4s, v23.4s
+	WORD $0x4e976ab5 // trn2 v21.4s, v21.4s, v23.4s
+	WORD $0x4e982ad7 // trn1 v23.4s, v22.4s, v24.4s
+	WORD $0x4e986ad6 // trn2 v22.4s, v22.4s, v24.4s
+	WORD $0x4e572b38 // trn1 v24.8h, v25.8h, v23.8h
+	WORD $0x4e576b37 // trn2 v23.8h, v25.8h, v23.8h
+	WORD $0x4e562ab9 // trn1 v25.8h, v21.8h, v22.8h
+	WORD $0x4e566ab5 // trn2 v21.8h, v21.8h, v22.8h
+	WORD $0x0e217b16 // fcvtl v22.4s, v24.4h
+	FMOVQ 0(R8), F26
+	WORD $0x4f9a12c2 // fmla v2.4s, v22.4s, v26.s[0]
+	FMOVQ 1088(R8), F27
+	WORD $0x4f9b12c6 // fmla v6.4s, v22.4s, v27.s[0]
+	FMOVQ 2176(R8), F28
+	WORD $0x4f9c12ca // fmla v10.4s, v22.4s, v28.s[0]
+	FMOVQ 3264(R8), F29
+	WORD $0x4f9d12ce // fmla v14.4s, v22.4s, v29.s[0]
+	FMOVQ 4352(R8), F30
+	WORD $0x4f9e12d2 // fmla v18.4s, v22.4s, v30.s[0]
+	WORD $0x0e217af6 // fcvtl v22.4s, v23.4h
+	WORD $0x4fba12c2 // fmla v2.4s, v22.4s, v26.s[1]
+	WORD $0x4fbb12c6 // fmla v6.4s, v22.4s, v27.s[1]
+	WORD $0x4fbc12ca // fmla v10.4s, v22.4s, v28.s[1]
+	WORD $0x4fbd12ce // fmla v14.4s, v22.4s, v29.s[1]
+	WORD $0x4fbe12d2 // fmla v18.4s, v22.4s, v30.s[1]
+	WORD $0x0e217b36 // fcvtl v22.4s, v25.4h
+	WORD $0x4f9a1ac2 // fmla v2.4s, v22.4s, v26.s[2]
+	WORD $0x4f9b1ac6 // fmla v6.4s, v22.4s, v27.s[2]
+	WORD $0x4f9c1aca // fmla v10.4s, v22.4s, v28.s[2]
+	WORD $0x4f9d1ace // fmla v14.4s, v22.4s, v29.s[2]
+	WORD $0x4f9e1ad2 // fmla v18.4s, v22.4s, v30.s[2]
+	WORD $0x0e217ab6 // fcvtl v22.4s, v21.4h
+	WORD $0x4fba1ac2 // fmla v2.4s, v22.4s, v26.s[3]
+	WORD $0x4fbb1ac6 // fmla v6.4s, v22.4s, v27.s[3]
+	WORD $0x4fbc1aca // fmla v10.4s, v22.4s, v28.s[3]
+	WORD $0x4fbd1ace // fmla v14.4s, v22.4s, v29.s[3]
+	WORD $0x4fbe1ad2 // fmla v18.4s, v22.4s, v30.s[3]
+	WORD $0x4ed86b16 // trn2 v22.2d, v24.2d, v24.2d
 	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	MOVD 48(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F23
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	MOVD 56(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F24
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
-	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
-	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
-	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
-	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
-	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
-	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
-	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
-	FMOVQ 0(R6), F22
-	FMOVQ 1088(R6), F26
-	FMOVQ 2176(R6), F27
-	FMOVQ 3264(R6), F28
-	FMOVQ 4352(R6), F29
-	WORD $0x4f961302 // fmla v2.4s, v24.4s, v22.s[0]
-	WORD $0x4f9a1306 // fmla v6.4s, v24.4s, v26.s[0]
-	WORD $0x4f9b130a // fmla v10.4s, v24.4s, v27.s[0]
-	WORD $0x4f9c130e // fmla v14.4s, v24.4s, v28.s[0]
-	WORD $0x4f9d1312 // fmla v18.4s, v24.4s, v29.s[0]
-	WORD $0x4fb612e2 // fmla v2.4s, v23.4s, v22.s[1]
-	WORD $0x4fba12e6 // fmla v6.4s, v23.4s, v26.s[1]
-	WORD $0x4fbb12ea // fmla v10.4s, v23.4s, v27.s[1]
-	WORD $0x4fbc12ee // fmla v14.4s, v23.4s, v28.s[1]
-	WORD $0x4fbd12f2 // fmla v18.4s, v23.4s, v29.s[1]
-	WORD $0x4f961b22 // fmla v2.4s, v25.4s, v22.s[2]
-	WORD $0x4f9a1b26 // fmla v6.4s, v25.4s, v26.s[2]
-	WORD $0x4f9b1b2a // fmla v10.4s, v25.4s, v27.s[2]
-	WORD $0x4f9c1b2e // fmla v14.4s, v25.4s, v28.s[2]
-	WORD $0x4f9d1b32 // fmla v18.4s, v25.4s, v29.s[2]
-	WORD $0x4fb61aa2 // fmla v2.4s, v21.4s, v22.s[3]
+	FMOVQ 16(R8), F24
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	FMOVQ 1104(R8), F26
+	WORD $0x4f9a12c6 // fmla v6.4s, v22.4s, v26.s[0]
+	FMOVQ 2192(R8), F27
+	WORD $0x4f9b12ca // fmla v10.4s, v22.4s, v27.s[0]
+	FMOVQ 3280(R8), F28
+	WORD $0x4f9c12ce // fmla v14.4s, v22.4s, v28.s[0]
+	FMOVQ 4368(R8), F29
+	WORD $0x4f9d12d2 // fmla v18.4s, v22.4s, v29.s[0]
+	WORD $0x4ed76af6 // trn2 v22.2d, v23.2d, v23.2d
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4fb812c2 // fmla v2.4s, v22.4s, v24.s[1]
+	WORD $0x4fba12c6 // fmla v6.4s, v22.4s, v26.s[1]
+	WORD $0x4fbb12ca // fmla v10.4s, v22.4s, v27.s[1]
+	WORD $0x4fbc12ce // fmla v14.4s, v22.4s, v28.s[1]
+	WORD $0x4fbd12d2 // fmla v18.4s, v22.4s, v29.s[1]
+	WORD $0x4ed96b36 // trn2 v22.2d, v25.2d, v25.2d
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4f981ac2 // fmla v2.4s, v22.4s, v24.s[2]
+	WORD $0x4f9a1ac6 // fmla v6.4s, v22.4s, v26.s[2]
+	WORD $0x4f9b1aca // fmla v10.4s, v22.4s, v27.s[2]
+	WORD $0x4f9c1ace // fmla v14.4s, v22.4s, v28.s[2]
+	WORD $0x4f9d1ad2 // fmla v18.4s, v22.4s, v29.s[2]
+	WORD $0x4ed56ab5 // trn2 v21.2d, v21.2d, v21.2d
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4fb81aa2 // fmla v2.4s, v21.4s, v24.s[3]
 	WORD $0x4fba1aa6 // fmla v6.4s, v21.4s, v26.s[3]
 	WORD $0x4fbb1aaa // fmla v10.4s, v21.4s, v27.s[3]
 	WORD $0x4fbc1aae // fmla v14.4s, v21.4s, v28.s[3]
 	WORD $0x4fbd1ab2 // fmla v18.4s, v21.4s, v29.s[3]
-	MOVD 64(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	MOVD 72(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F22
+	MOVD 64(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F21
+	MOVD 72(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F22
+	MOVD 80(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F23
+	MOVD 88(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e972ab9 // trn1 v25.4s, v21.4s, v23.4s
+	WORD $0x4e976ab5 // trn2 v21.4s, v21.4s, v23.4s
+	WORD $0x4e982ad7 // trn1 v23.4s, v22.4s, v24.4s
+	WORD $0x4e986ad6 // trn2 v22.4s, v22.4s, v24.4s
+	WORD $0x4e572b38 // trn1 v24.8h, v25.8h, v23.8h
+	WORD $0x4e576b37 // trn2 v23.8h, v25.8h, v23.8h
+	WORD $0x4e562ab9 // trn1 v25.8h, v21.8h, v22.8h
+	WORD $0x4e566ab5 // trn2 v21.8h, v21.8h, v22.8h
+	WORD $0x0e217b16 // fcvtl v22.4s, v24.4h
+	FMOVQ 0(R8), F26
+	WORD $0x4f9a12c3 // fmla v3.4s, v22.4s, v26.s[0]
+	FMOVQ 1088(R8), F27
+	WORD $0x4f9b12c7 // fmla v7.4s, v22.4s, v27.s[0]
+	FMOVQ 2176(R8), F28
+	WORD $0x4f9c12cb // fmla v11.4s, v22.4s, v28.s[0]
+	FMOVQ 3264(R8), F29
+	WORD $0x4f9d12cf // fmla v15.4s, v22.4s, v29.s[0]
+	FMOVQ 4352(R8), F30
+	WORD $0x4f9e12d3 // fmla v19.4s, v22.4s, v30.s[0]
+	WORD $0x0e217af6 // fcvtl v22.4s, v23.4h
+	WORD $0x4fba12c3 // fmla v3.4s, v22.4s, v26.s[1]
+	WORD $0x4fbb12c7 // fmla v7.4s, v22.4s, v27.s[1]
+	WORD $0x4fbc12cb // fmla v11.4s, v22.4s, v28.s[1]
+	WORD $0x4fbd12cf // fmla v15.4s, v22.4s, v29.s[1]
+	WORD $0x4fbe12d3 // fmla v19.4s, v22.4s, v30.s[1]
+	WORD $0x0e217b36 // fcvtl v22.4s, v25.4h
+	WORD $0x4f9a1ac3 // fmla v3.4s, v22.4s, v26.s[2]
+	WORD $0x4f9b1ac7 // fmla v7.4s, v22.4s, v27.s[2]
+	WORD $0x4f9c1acb // fmla v11.4s, v22.4s, v28.s[2]
+	WORD $0x4f9d1acf // fmla v15.4s, v22.4s, v29.s[2]
+	WORD $0x4f9e1ad3 // fmla v19.4s, v22.4s, v30.s[2]
+	WORD $0x0e217ab6 // fcvtl v22.4s, v21.4h
+	WORD $0x4fba1ac3 // fmla v3.4s, v22.4s, v26.s[3]
+	WORD $0x4fbb1ac7 // fmla v7.4s, v22.4s, v27.s[3]
+	WORD $0x4fbc1acb // fmla v11.4s, v22.4s, v28.s[3]
+	WORD $0x4fbd1acf // fmla v15.4s, v22.4s, v29.s[3]
+	WORD $0x4fbe1ad3 // fmla v19.4s, v22.4s, v30.s[3]
+	WORD $0x4ed86b16 // trn2 v22.2d, v24.2d, v24.2d
 	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	MOVD 80(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F23
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	MOVD 88(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F24
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
-	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
-	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
-	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
-	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
-	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
-	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
-	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
-	FMOVQ 0(R6), F22
-	FMOVQ 1088(R6), F26
-	FMOVQ 2176(R6), F27
-	FMOVQ 3264(R6), F28
-	FMOVQ 4352(R6), F29
-	WORD $0x4f961303 // fmla v3.4s, v24.4s, v22.s[0]
-	WORD $0x4f9a1307 // fmla v7.4s, v24.4s, v26.s[0]
-	WORD $0x4f9b130b // fmla v11.4s, v24.4s, v27.s[0]
-	WORD $0x4f9c130f // fmla v15.4s, v24.4s, v28.s[0]
-	WORD $0x4f9d1313 // fmla v19.4s, v24.4s, v29.s[0]
-	WORD $0x4fb612e3 // fmla v3.4s, v23.4s, v22.s[1]
-	WORD $0x4fba12e7 // fmla v7.4s, v23.4s, v26.s[1]
-	WORD $0x4fbb12eb // fmla v11.4s, v23.4s, v27.s[1]
-	WORD $0x4fbc12ef // fmla v15.4s, v23.4s, v28.s[1]
-	WORD $0x4fbd12f3 // fmla v19.4s, v23.4s, v29.s[1]
-	WORD $0x4f961b23 // fmla v3.4s, v25.4s, v22.s[2]
-	WORD $0x4f9a1b27 // fmla v7.4s, v25.4s, v26.s[2]
-	WORD $0x4f9b1b2b // fmla v11.4s, v25.4s, v27.s[2]
-	WORD $0x4f9c1b2f // fmla v15.4s, v25.4s, v28.s[2]
-	WORD $0x4f9d1b33 // fmla v19.4s, v25.4s, v29.s[2]
-	WORD $0x4fb61aa3 // fmla v3.4s, v21.4s, v22.s[3]
+	FMOVQ 16(R8), F24
+	WORD $0x4f9812c3 // fmla v3.4s, v22.4s, v24.s[0]
+	FMOVQ 1104(R8), F26
+	WORD $0x4f9a12c7 // fmla v7.4s, v22.4s, v26.s[0]
+	FMOVQ 2192(R8), F27
+	WORD $0x4f9b12cb // fmla v11.4s, v22.4s, v27.s[0]
+	FMOVQ 3280(R8), F28
+	WORD $0x4f9c12cf // fmla v15.4s, v22.4s, v28.s[0]
+	FMOVQ 4368(R8), F29
+	WORD $0x4f9d12d3 // fmla v19.4s, v22.4s, v29.s[0]
+	WORD $0x4ed76af6 // trn2 v22.2d, v23.2d, v23.2d
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4fb812c3 // fmla v3.4s, v22.4s, v24.s[1]
+	WORD $0x4fba12c7 // fmla v7.4s, v22.4s, v26.s[1]
+	WORD $0x4fbb12cb // fmla v11.4s, v22.4s, v27.s[1]
+	WORD $0x4fbc12cf // fmla v15.4s, v22.4s, v28.s[1]
+	WORD $0x4fbd12d3 // fmla v19.4s, v22.4s, v29.s[1]
+	WORD $0x4ed96b36 // trn2 v22.2d, v25.2d, v25.2d
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4f981ac3 // fmla v3.4s, v22.4s, v24.s[2]
+	WORD $0x4f9a1ac7 // fmla v7.4s, v22.4s, v26.s[2]
+	WORD $0x4f9b1acb // fmla v11.4s, v22.4s, v27.s[2]
+	WORD $0x4f9c1acf // fmla v15.4s, v22.4s, v28.s[2]
+	WORD $0x4f9d1ad3 // fmla v19.4s, v22.4s, v29.s[2]
+	WORD $0x4ed56ab5 // trn2 v21.2d, v21.2d, v21.2d
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4fb81aa3 // fmla v3.4s, v21.4s, v24.s[3]
 	WORD $0x4fba1aa7 // fmla v7.4s, v21.4s, v26.s[3]
 	WORD $0x4fbb1aab // fmla v11.4s, v21.4s, v27.s[3]
 	WORD $0x4fbc1aaf // fmla v15.4s, v21.4s, v28.s[3]
 	WORD $0x4fbd1ab3 // fmla v19.4s, v21.4s, v29.s[3]
-	MOVD 96(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	MOVD 104(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F22
+	MOVD 96(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F21
+	MOVD 104(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F22
+	MOVD 112(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F23
+	MOVD 120(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e972ab9 // trn1 v25.4s, v21.4s, v23.4s
+	WORD $0x4e976ab5 // trn2 v21.4s, v21.4s, v23.4s
+	WORD $0x4e982ad7 // trn1 v23.4s, v22.4s, v24.4s
+	WORD $0x4e986ad6 // trn2 v22.4s, v22.4s, v24.4s
+	WORD $0x4e572b38 // trn1 v24.8h, v25.8h, v23.8h
+	WORD $0x4e576b37 // trn2 v23.8h, v25.8h, v23.8h
+	WORD $0x4e562ab9 // trn1 v25.8h, v21.8h, v22.8h
+	WORD $0x4e566ab5 // trn2 v21.8h, v21.8h, v22.8h
+	WORD $0x0e217b16 // fcvtl v22.4s, v24.4h
+	FMOVQ 0(R8), F26
+	WORD $0x4f9a12c4 // fmla v4.4s, v22.4s, v26.s[0]
+	FMOVQ 1088(R8), F27
+	WORD $0x4f9b12c8 // fmla v8.4s, v22.4s, v27.s[0]
+	FMOVQ 2176(R8), F28
+	WORD $0x4f9c12cc // fmla v12.4s, v22.4s, v28.s[0]
+	FMOVQ 3264(R8), F29
+	WORD $0x4f9d12d0 // fmla v16.4s, v22.4s, v29.s[0]
+	FMOVQ 4352(R8), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x0e217af6 // fcvtl v22.4s, v23.4h
+	WORD $0x4fba12c4 // fmla v4.4s, v22.4s, v26.s[1]
+	WORD $0x4fbb12c8 // fmla v8.4s, v22.4s, v27.s[1]
+	WORD $0x4fbc12cc // fmla v12.4s, v22.4s, v28.s[1]
+	WORD $0x4fbd12d0 // fmla v16.4s, v22.4s, v29.s[1]
+	WORD $0x4fbe12d4 // fmla v20.4s, v22.4s, v30.s[1]
+	WORD $0x0e217b36 // fcvtl v22.4s, v25.4h
+	WORD $0x4f9a1ac4 // fmla v4.4s, v22.4s, v26.s[2]
+	WORD $0x4f9b1ac8 // fmla v8.4s, v22.4s, v27.s[2]
+	WORD $0x4f9c1acc // fmla v12.4s, v22.4s, v28.s[2]
+	WORD $0x4f9d1ad0 // fmla v16.4s, v22.4s, v29.s[2]
+	WORD $0x4f9e1ad4 // fmla v20.4s, v22.4s, v30.s[2]
+	WORD $0x0e217ab6 // fcvtl v22.4s, v21.4h
+	WORD $0x4fba1ac4 // fmla v4.4s, v22.4s, v26.s[3]
+	WORD $0x4fbb1ac8 // fmla v8.4s, v22.4s, v27.s[3]
+	WORD $0x4fbc1acc // fmla v12.4s, v22.4s, v28.s[3]
+	WORD $0x4fbd1ad0 // fmla v16.4s, v22.4s, v29.s[3]
+	WORD $0x4fbe1ad4 // fmla v20.4s, v22.4s, v30.s[3]
+	WORD $0x4ed86b16 // trn2 v22.2d, v24.2d, v24.2d
 	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	MOVD 112(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F23
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	MOVD 120(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F24
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
-	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
-	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
-	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
-	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
-	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
-	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
-	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
-	FMOVQ 0(R6), F22
-	FMOVQ 1088(R6), F26
-	FMOVQ 2176(R6), F27
-	FMOVQ 3264(R6), F28
-	FMOVQ 4352(R6), F29
-	WORD $0x4f961304 // fmla v4.4s, v24.4s, v22.s[0]
-	WORD $0x4f9a1308 // fmla v8.4s, v24.4s, v26.s[0]
-	WORD $0x4f9b130c // fmla v12.4s, v24.4s, v27.s[0]
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
-	WORD $0x4fb612e4 // fmla v4.4s, v23.4s, v22.s[1]
-	WORD $0x4fba12e8 // fmla v8.4s, v23.4s, v26.s[1]
-	WORD $0x4fbb12ec // fmla v12.4s, v23.4s, v27.s[1]
-	WORD $0x4fbc12f0 // fmla v16.4s, v23.4s, v28.s[1]
-	WORD $0x4fbd12f4 // fmla v20.4s, v23.4s, v29.s[1]
-	WORD $0x4f961b24 // fmla v4.4s, v25.4s, v22.s[2]
-	WORD $0x4f9a1b28 // fmla v8.4s, v25.4s, v26.s[2]
-	WORD $0x4f9b1b2c // fmla v12.4s, v25.4s, v27.s[2]
-	WORD $0x4f9c1b30 // fmla v16.4s, v25.4s, v28.s[2]
-	WORD $0x4f9d1b34 // fmla v20.4s, v25.4s, v29.s[2]
-	WORD $0x4fb61aa4 // fmla v4.4s, v21.4s, v22.s[3]
+	FMOVQ 16(R8), F24
+	WORD $0x4f9812c4 // fmla v4.4s, v22.4s, v24.s[0]
+	FMOVQ 1104(R8), F26
+	WORD $0x4f9a12c8 // fmla v8.4s, v22.4s, v26.s[0]
+	FMOVQ 2192(R8), F27
+	WORD $0x4f9b12cc // fmla v12.4s, v22.4s, v27.s[0]
+	FMOVQ 3280(R8), F28
+	WORD $0x4f9c12d0 // fmla v16.4s, v22.4s, v28.s[0]
+	FMOVQ 4368(R8), F29
+	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
+	WORD $0x4ed76af6 // trn2 v22.2d, v23.2d, v23.2d
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4fb812c4 // fmla v4.4s, v22.4s, v24.s[1]
+	WORD $0x4fba12c8 // fmla v8.4s, v22.4s, v26.s[1]
+	WORD $0x4fbb12cc // fmla v12.4s, v22.4s, v27.s[1]
+	WORD $0x4fbc12d0 // fmla v16.4s, v22.4s, v28.s[1]
+	WORD $0x4fbd12d4 // fmla v20.4s, v22.4s, v29.s[1]
+	WORD $0x4ed96b36 // trn2 v22.2d, v25.2d, v25.2d
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4f981ac4 // fmla v4.4s, v22.4s, v24.s[2]
+	WORD $0x4f9a1ac8 // fmla v8.4s, v22.4s, v26.s[2]
+	WORD $0x4f9b1acc // fmla v12.4s, v22.4s, v27.s[2]
+	WORD $0x4f9c1ad0 // fmla v16.4s, v22.4s, v28.s[2]
+	WORD $0x4f9d1ad4 // fmla v20.4s, v22.4s, v29.s[2]
+	WORD $0x4ed56ab5 // trn2 v21.2d, v21.2d, v21.2d
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4fb81aa4 // fmla v4.4s, v21.4s, v24.s[3]
 	WORD $0x4fba1aa8 // fmla v8.4s, v21.4s, v26.s[3]
 	WORD $0x4fbb1aac // fmla v12.4s, v21.4s, v27.s[3]
 	WORD $0x4fbc1ab0 // fmla v16.4s, v21.4s, v28.s[3]
 	WORD $0x4fbd1ab4 // fmla v20.4s, v21.4s, v29.s[3]
+	ADD $32, R8, R8
 	ADD $16, R6, R6
-	ADD $8, R4, R4
-	CMP R7, R4
-	BLT dims_5
-	FSTPQ (F1, F2), 0(R2)
-	FSTPQ (F3, F4), 32(R2)
-	FSTPQ (F5, F6), 512(R2)
-	FSTPQ (F7, F8), 544(R2)
-	FMOVQ F9, 1024(R2)
-	FMOVQ F10, 1040(R2)
-	FMOVQ F11, 1056(R2)
-	FMOVQ F12, 1072(R2)
-	FMOVQ F13, 1536(R2)
-	FMOVQ F14, 1552(R2)
-	FMOVQ F15, 1568(R2)
-	FMOVQ F16, 1584(R2)
-	FMOVQ F17, 2048(R2)
-	FMOVQ F18, 2064(R2)
-	FMOVQ F19, 2080(R2)
-	FMOVQ F20, 2096(R2)
-	ADD $2560, R2, R2
-	ADD $5440, R3, R3
-	SUB $1, R5, R5
-	CMP $0, R5
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGE dims8_5
+
+after_dims8_5:
+	FSTPQ (F1, F2), 0(R4)
+	FSTPQ (F3, F4), 32(R4)
+	FSTPQ (F5, F6), 512(R4)
+	FSTPQ (F7, F8), 544(R4)
+	FMOVQ F9, 1024(R4)
+	FMOVQ F10, 1040(R4)
+	FMOVQ F11, 1056(R4)
+	FMOVQ F12, 1072(R4)
+	FMOVQ F13, 1536(R4)
+	FMOVQ F14, 1552(R4)
+	FMOVQ F15, 1568(R4)
+	FMOVQ F16, 1584(R4)
+	FMOVQ F17, 2048(R4)
+	FMOVQ F18, 2064(R4)
+	FMOVQ F19, 2080(R4)
+	FMOVQ F20, 2096(R4)
+	ADD $2560, R4, R4
+	ADD $5440, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE heads_5
 	ADD $16, R0, R0
 	CMP $16, R0
@@ -3413,21 +3969,24 @@ after_rows5:
 	CMP $6, R0
 	BNE after_rows6
 	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
 
 keys_6:
-	MOVD p+16(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	LSL $2, R0, R3
-	ADD R3, R2, R2
 	MOVD p+16(FP), R3
-	MOVD 24(R3), R3
-	MOVD $0, R4
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 104(R5), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
 
 heads_6:
 	VMOV V0.B16, V1.B16
@@ -3442,154 +4001,246 @@ heads_6:
 	VMOV V0.B16, V10.B16
 	VMOV V0.B16, V11.B16
 	VMOV V0.B16, V12.B16
-	MOVD R3, R6
-	MOVD p+16(FP), R7
-	MOVD 120(R7), R7
-	LSL $1, R7, R7
-	ADD R7, R4, R7
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $8, R9
+	BLT after_dims8_6
 
-dims_6:
-	MOVD p+16(FP), R8
-	MOVD 72(R8), R8
-	AND $63, R4, R9
-	LSR $3, R9, R9
-	ADD R9, R0, R9
-	LSL $3, R9, R9
-	ADD R9, R8, R8
-	MOVD next+8(FP), R9
-	AND $-64, R4, R10
-	ADD R10, R9, R9
-	MOVD cache+0(FP), R10
-	ADD R4, R10, R10
-	MOVD 0(R8), R8
-	ADD R9, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD 0(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F13
-	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	MOVD 8(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F14
+dims8_6:
+	AND $8, R9, R10
+	CMP $0, R10
+	BNE after_prefetch
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BLT after_next_rows_6
+	MOVD $0, R2
+	ADD $8, R1, R1
+
+after_next_rows_6:
+
+after_prefetch:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F13
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F14
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
+	WORD $0x4e8f29b1 // trn1 v17.4s, v13.4s, v15.4s
+	WORD $0x4e8f69ad // trn2 v13.4s, v13.4s, v15.4s
+	WORD $0x4e9029cf // trn1 v15.4s, v14.4s, v16.4s
+	WORD $0x4e9069ce // trn2 v14.4s, v14.4s, v16.4s
+	WORD $0x4e4f2a30 // trn1 v16.8h, v17.8h, v15.8h
+	WORD $0x4e4f6a2f // trn2 v15.8h, v17.8h, v15.8h
+	WORD $0x4e4e29b1 // trn1 v17.8h, v13.8h, v14.8h
+	WORD $0x4e4e69ad // trn2 v13.8h, v13.8h, v14.8h
+	WORD $0x0e217a0e // fcvtl v14.4s, v16.4h
+	FMOVQ 0(R8), F18
+	WORD $0x4f9211c1 // fmla v1.4s, v14.4s, v18.s[0]
+	FMOVQ 1088(R8), F19
+	WORD $0x4f9311c3 // fmla v3.4s, v14.4s, v19.s[0]
+	FMOVQ 2176(R8), F20
+	WORD $0x4f9411c5 // fmla v5.4s, v14.4s, v20.s[0]
+	FMOVQ 3264(R8), F21
+	WORD $0x4f9511c7 // fmla v7.4s, v14.4s, v21.s[0]
+	FMOVQ 4352(R8), F22
+	WORD $0x4f9611c9 // fmla v9.4s, v14.4s, v22.s[0]
+	FMOVQ 5440(R8), F23
+	WORD $0x4f9711cb // fmla v11.4s, v14.4s, v23.s[0]
+	WORD $0x0e2179ee // fcvtl v14.4s, v15.4h
+	WORD $0x4fb211c1 // fmla v1.4s, v14.4s, v18.s[1]
+	WORD $0x4fb311c3 // fmla v3.4s, v14.4s, v19.s[1]
+	WORD $0x4fb411c5 // fmla v5.4s, v14.4s, v20.s[1]
+	WORD $0x4fb511c7 // fmla v7.4s, v14.4s, v21.s[1]
+	WORD $0x4fb611c9 // fmla v9.4s, v14.4s, v22.s[1]
+	WORD $0x4fb711cb // fmla v11.4s, v14.4s, v23.s[1]
+	WORD $0x0e217a2e // fcvtl v14.4s, v17.4h
+	WORD $0x4f9219c1 // fmla v1.4s, v14.4s, v18.s[2]
+	WORD $0x4f9319c3 // fmla v3.4s, v14.4s, v19.s[2]
+	WORD $0x4f9419c5 // fmla v5.4s, v14.4s, v20.s[2]
+	WORD $0x4f9519c7 // fmla v7.4s, v14.4s, v21.s[2]
+	WORD $0x4f9619c9 // fmla v9.4s, v14.4s, v22.s[2]
+	WORD $0x4f9719cb // fmla v11.4s, v14.4s, v23.s[2]
+	WORD $0x0e2179ae // fcvtl v14.4s, v13.4h
+	WORD $0x4fb219c1 // fmla v1.4s, v14.4s, v18.s[3]
+	WORD $0x4fb319c3 // fmla v3.4s, v14.4s, v19.s[3]
+	WORD $0x4fb419c5 // fmla v5.4s, v14.4s, v20.s[3]
+	WORD $0x4fb519c7 // fmla v7.4s, v14.4s, v21.s[3]
+	WORD $0x4fb619c9 // fmla v9.4s, v14.4s, v22.s[3]
+	WORD $0x4fb719cb // fmla v11.4s, v14.4s, v23.s[3]
+	WORD $0x4ed06a0e // trn2 v14.2d, v16.2d, v16.2d
 	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
-	MOVD 16(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	MOVD 24(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
-	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
-	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
-	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
-	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
-	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
-	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
-	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R6), F14
-	FMOVQ 1088(R6), F18
-	FMOVQ 2176(R6), F19
-	FMOVQ 3264(R6), F20
-	FMOVQ 4352(R6), F21
-	FMOVQ 5440(R6), F22
-	WORD $0x4f8e1201 // fmla v1.4s, v16.4s, v14.s[0]
-	WORD $0x4f921203 // fmla v3.4s, v16.4s, v18.s[0]
-	WORD $0x4f931205 // fmla v5.4s, v16.4s, v19.s[0]
-	WORD $0x4f941207 // fmla v7.4s, v16.4s, v20.s[0]
-	WORD $0x4f951209 // fmla v9.4s, v16.4s, v21.s[0]
-	WORD $0x4f96120b // fmla v11.4s, v16.4s, v22.s[0]
-	WORD $0x4fae11e1 // fmla v1.4s, v15.4s, v14.s[1]
-	WORD $0x4fb211e3 // fmla v3.4s, v15.4s, v18.s[1]
-	WORD $0x4fb311e5 // fmla v5.4s, v15.4s, v19.s[1]
-	WORD $0x4fb411e7 // fmla v7.4s, v15.4s, v20.s[1]
-	WORD $0x4fb511e9 // fmla v9.4s, v15.4s, v21.s[1]
-	WORD $0x4fb611eb // fmla v11.4s, v15.4s, v22.s[1]
-	WORD $0x4f8e1a21 // fmla v1.4s, v17.4s, v14.s[2]
-	WORD $0x4f921a23 // fmla v3.4s, v17.4s, v18.s[2]
-	WORD $0x4f931a25 // fmla v5.4s, v17.4s, v19.s[2]
-	WORD $0x4f941a27 // fmla v7.4s, v17.4s, v20.s[2]
-	WORD $0x4f951a29 // fmla v9.4s, v17.4s, v21.s[2]
-	WORD $0x4f961a2b // fmla v11.4s, v17.4s, v22.s[2]
-	WORD $0x4fae19a1 // fmla v1.4s, v13.4s, v14.s[3]
+	FMOVQ 16(R8), F16
+	WORD $0x4f9011c1 // fmla v1.4s, v14.4s, v16.s[0]
+	FMOVQ 1104(R8), F18
+	WORD $0x4f9211c3 // fmla v3.4s, v14.4s, v18.s[0]
+	FMOVQ 2192(R8), F19
+	WORD $0x4f9311c5 // fmla v5.4s, v14.4s, v19.s[0]
+	FMOVQ 3280(R8), F20
+	WORD $0x4f9411c7 // fmla v7.4s, v14.4s, v20.s[0]
+	FMOVQ 4368(R8), F21
+	WORD $0x4f9511c9 // fmla v9.4s, v14.4s, v21.s[0]
+	FMOVQ 5456(R8), F22
+	WORD $0x4f9611cb // fmla v11.4s, v14.4s, v22.s[0]
+	WORD $0x4ecf69ee // trn2 v14.2d, v15.2d, v15.2d
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4fb011c1 // fmla v1.4s, v14.4s, v16.s[1]
+	WORD $0x4fb211c3 // fmla v3.4s, v14.4s, v18.s[1]
+	WORD $0x4fb311c5 // fmla v5.4s, v14.4s, v19.s[1]
+	WORD $0x4fb411c7 // fmla v7.4s, v14.4s, v20.s[1]
+	WORD $0x4fb511c9 // fmla v9.4s, v14.4s, v21.s[1]
+	WORD $0x4fb611cb // fmla v11.4s, v14.4s, v22.s[1]
+	WORD $0x4ed16a2e // trn2 v14.2d, v17.2d, v17.2d
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4f9019c1 // fmla v1.4s, v14.4s, v16.s[2]
+	WORD $0x4f9219c3 // fmla v3.4s, v14.4s, v18.s[2]
+	WORD $0x4f9319c5 // fmla v5.4s, v14.4s, v19.s[2]
+	WORD $0x4f9419c7 // fmla v7.4s, v14.4s, v20.s[2]
+	WORD $0x4f9519c9 // fmla v9.4s, v14.4s, v21.s[2]
+	WORD $0x4f9619cb // fmla v11.4s, v14.4s, v22.s[2]
+	WORD $0x4ecd69ad // trn2 v13.2d, v13.2d, v13.2d
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4fb019a1 // fmla v1.4s, v13.4s, v16.s[3]
 	WORD $0x4fb219a3 // fmla v3.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319a5 // fmla v5.4s, v13.4s, v19.s[3]
 	WORD $0x4fb419a7 // fmla v7.4s, v13.4s, v20.s[3]
 	WORD $0x4fb519a9 // fmla v9.4s, v13.4s, v21.s[3]
 	WORD $0x4fb619ab // fmla v11.4s, v13.4s, v22.s[3]
-	MOVD 32(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F13
-	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	MOVD 40(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F14
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F13
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F14
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
+	WORD $0x4e8f29b1 // trn1 v17.4s, v13.4s, v15.4s
+	WORD $0x4e8f69ad // trn2 v13.4s, v13.4s, v15.4s
+	WORD $0x4e9029cf // trn1 v15.4s, v14.4s, v16.4s
+	WORD $0x4e9069ce // trn2 v14.4s, v14.4s, v16.4s
+	WORD $0x4e4f2a30 // trn1 v16.8h, v17.8h, v15.8h
+	WORD $0x4e4f6a2f // trn2 v15.8h, v17.8h, v15.8h
+	WORD $0x4e4e29b1 // trn1 v17.8h, v13.8h, v14.8h
+	WORD $0x4e4e69ad // trn2 v13.8h, v13.8h, v14.8h
+	WORD $0x0e217a0e // fcvtl v14.4s, v16.4h
+	FMOVQ 0(R8), F18
+	WORD $0x4f9211c2 // fmla v2.4s, v14.4s, v18.s[0]
+	FMOVQ 1088(R8), F19
+	WORD $0x4f9311c4 // fmla v4.4s, v14.4s, v19.s[0]
+	FMOVQ 2176(R8), F20
+	WORD $0x4f9411c6 // fmla v6.4s, v14.4s, v20.s[0]
+	FMOVQ 3264(R8), F21
+	WORD $0x4f9511c8 // fmla v8.4s, v14.4s, v21.s[0]
+	FMOVQ 4352(R8), F22
+	WORD $0x4f9611ca // fmla v10.4s, v14.4s, v22.s[0]
+	FMOVQ 5440(R8), F23
+	WORD $0x4f9711cc // fmla v12.4s, v14.4s, v23.s[0]
+	WORD $0x0e2179ee // fcvtl v14.4s, v15.4h
+	WORD $0x4fb211c2 // fmla v2.4s, v14.4s, v18.s[1]
+	WORD $0x4fb311c4 // fmla v4.4s, v14.4s, v19.s[1]
+	WORD $0x4fb411c6 // fmla v6.4s, v14.4s, v20.s[1]
+	WORD $0x4fb511c8 // fmla v8.4s, v14.4s, v21.s[1]
+	WORD $0x4fb611ca // fmla v10.4s, v14.4s, v22.s[1]
+	WORD $0x4fb711cc // fmla v12.4s, v14.4s, v23.s[1]
+	WORD $0x0e217a2e // fcvtl v14.4s, v17.4h
+	WORD $0x4f9219c2 // fmla v2.4s, v14.4s, v18.s[2]
+	WORD $0x4f9319c4 // fmla v4.4s, v14.4s, v19.s[2]
+	WORD $0x4f9419c6 // fmla v6.4s, v14.4s, v20.s[2]
+	WORD $0x4f9519c8 // fmla v8.4s, v14.4s, v21.s[2]
+	WORD $0x4f9619ca // fmla v10.4s, v14.4s, v22.s[2]
+	WORD $0x4f9719cc // fmla v12.4s, v14.4s, v23.s[2]
+	WORD $0x0e2179ae // fcvtl v14.4s, v13.4h
+	WORD $0x4fb219c2 // fmla v2.4s, v14.4s, v18.s[3]
+	WORD $0x4fb319c4 // fmla v4.4s, v14.4s, v19.s[3]
+	WORD $0x4fb419c6 // fmla v6.4s, v14.4s, v20.s[3]
+	WORD $0x4fb519c8 // fmla v8.4s, v14.4s, v21.s[3]
+	WORD $0x4fb619ca // fmla v10.4s, v14.4s, v22.s[3]
+	WORD $0x4fb719cc // fmla v12.4s, v14.4s, v23.s[3]
+	WORD $0x4ed06a0e // trn2 v14.2d, v16.2d, v16.2d
 	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
-	MOVD 48(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	MOVD 56(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
-	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
-	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
-	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
-	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
-	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
-	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
-	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R6), F14
-	FMOVQ 1088(R6), F18
-	FMOVQ 2176(R6), F19
-	FMOVQ 3264(R6), F20
-	FMOVQ 4352(R6), F21
-	FMOVQ 5440(R6), F22
-	WORD $0x4f8e1202 // fmla v2.4s, v16.4s, v14.s[0]
-	WORD $0x4f921204 // fmla v4.4s, v16.4s, v18.s[0]
-	WORD $0x4f931206 // fmla v6.4s, v16.4s, v19.s[0]
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f95120a // fmla v10.4s, v16.4s, v21.s[0]
-	WORD $0x4f96120c // fmla v12.4s, v16.4s, v22.s[0]
-	WORD $0x4fae11e2 // fmla v2.4s, v15.4s, v14.s[1]
-	WORD $0x4fb211e4 // fmla v4.4s, v15.4s, v18.s[1]
-	WORD $0x4fb311e6 // fmla v6.4s, v15.4s, v19.s[1]
-	WORD $0x4fb411e8 // fmla v8.4s, v15.4s, v20.s[1]
-	WORD $0x4fb511ea // fmla v10.4s, v15.4s, v21.s[1]
-	WORD $0x4fb611ec // fmla v12.4s, v15.4s, v22.s[1]
-	WORD $0x4f8e1a22 // fmla v2.4s, v17.4s, v14.s[2]
-	WORD $0x4f921a24 // fmla v4.4s, v17.4s, v18.s[2]
-	WORD $0x4f931a26 // fmla v6.4s, v17.4s, v19.s[2]
-	WORD $0x4f941a28 // fmla v8.4s, v17.4s, v20.s[2]
-	WORD $0x4f951a2a // fmla v10.4s, v17.4s, v21.s[2]
-	WORD $0x4f961a2c // fmla v12.4s, v17.4s, v22.s[2]
-	WORD $0x4fae19a2 // fmla v2.4s, v13.4s, v14.s[3]
+	FMOVQ 16(R8), F16
+	WORD $0x4f9011c2 // fmla v2.4s, v14.4s, v16.s[0]
+	FMOVQ 1104(R8), F18
+	WORD $0x4f9211c4 // fmla v4.4s, v14.4s, v18.s[0]
+	FMOVQ 2192(R8), F19
+	WORD $0x4f9311c6 // fmla v6.4s, v14.4s, v19.s[0]
+	FMOVQ 3280(R8), F20
+	WORD $0x4f9411c8 // fmla v8.4s, v14.4s, v20.s[0]
+	FMOVQ 4368(R8), F21
+	WORD $0x4f9511ca // fmla v10.4s, v14.4s, v21.s[0]
+	FMOVQ 5456(R8), F22
+	WORD $0x4f9611cc // fmla v12.4s, v14.4s, v22.s[0]
+	WORD $0x4ecf69ee // trn2 v14.2d, v15.2d, v15.2d
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4fb011c2 // fmla v2.4s, v14.4s, v16.s[1]
+	WORD $0x4fb211c4 // fmla v4.4s, v14.4s, v18.s[1]
+	WORD $0x4fb311c6 // fmla v6.4s, v14.4s, v19.s[1]
+	WORD $0x4fb411c8 // fmla v8.4s, v14.4s, v20.s[1]
+	WORD $0x4fb511ca // fmla v10.4s, v14.4s, v21.s[1]
+	WORD $0x4fb611cc // fmla v12.4s, v14.4s, v22.s[1]
+	WORD $0x4ed16a2e // trn2 v14.2d, v17.2d, v17.2d
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4f9019c2 // fmla v2.4s, v14.4s, v16.s[2]
+	WORD $0x4f9219c4 // fmla v4.4s, v14.4s, v18.s[2]
+	WORD $0x4f9319c6 // fmla v6.4s, v14.4s, v19.s[2]
+	WORD $0x4f9419c8 // fmla v8.4s, v14.4s, v20.s[2]
+	WORD $0x4f9519ca // fmla v10.4s, v14.4s, v21.s[2]
+	WORD $0x4f9619cc // fmla v12.4s, v14.4s, v22.s[2]
+	WORD $0x4ecd69ad // trn2 v13.2d, v13.2d, v13.2d
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4fb019a2 // fmla v2.4s, v13.4s, v16.s[3]
 	WORD $0x4fb219a4 // fmla v4.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319a6 // fmla v6.4s, v13.4s, v19.s[3]
 	WORD $0x4fb419a8 // fmla v8.4s, v13.4s, v20.s[3]
 	WORD $0x4fb519aa // fmla v10.4s, v13.4s, v21.s[3]
 	WORD $0x4fb619ac // fmla v12.4s, v13.4s, v22.s[3]
+	ADD $32, R8, R8
 	ADD $16, R6, R6
-	ADD $8, R4, R4
-	CMP R7, R4
-	BLT dims_6
-	FSTPQ (F1, F2), 0(R2)
-	FSTPQ (F3, F4), 512(R2)
-	FMOVQ F5, 1024(R2)
-	FMOVQ F6, 1040(R2)
-	FMOVQ F7, 1536(R2)
-	FMOVQ F8, 1552(R2)
-	FMOVQ F9, 2048(R2)
-	FMOVQ F10, 2064(R2)
-	FMOVQ F11, 2560(R2)
-	FMOVQ F12, 2576(R2)
-	ADD $3072, R2, R2
-	ADD $6528, R3, R3
-	SUB $1, R5, R5
-	CMP $0, R5
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGE dims8_6
+
+after_dims8_6:
+	FSTPQ (F1, F2), 0(R4)
+	FSTPQ (F3, F4), 512(R4)
+	FMOVQ F5, 1024(R4)
+	FMOVQ F6, 1040(R4)
+	FMOVQ F7, 1536(R4)
+	FMOVQ F8, 1552(R4)
+	FMOVQ F9, 2048(R4)
+	FMOVQ F10, 2064(R4)
+	FMOVQ F11, 2560(R4)
+	FMOVQ F12, 2576(R4)
+	ADD $3072, R4, R4
+	ADD $6528, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE heads_6
 	ADD $8, R0, R0
 	CMP $16, R0
@@ -3602,182 +4253,231 @@ done:
 	RET
 
 TEXT ·scoreKeysBF16(SB), NOSPLIT, $0-32
-	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD $scoreKeysBF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
 	MOVD p+16(FP), R0
 	MOVD 112(R0), R0
 	CMP $1, R0
 	BNE after_rows1
 	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
 
 keys:
-	MOVD p+16(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	LSL $2, R0, R3
-	ADD R3, R2, R2
 	MOVD p+16(FP), R3
-	MOVD 24(R3), R3
-	MOVD $0, R4
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 104(R5), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
 
 heads:
-	VMOV V0.B16, V1.B16
-	VMOV V0.B16, V2.B16
-	VMOV V0.B16, V3.B16
-	VMOV V0.B16, V4.B16
-	MOVD R3, R6
-	MOVD p+16(FP), R7
-	MOVD 120(R7), R7
-	LSL $1, R7, R7
-	ADD R7, R4, R7
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VMOV V1.B16, V5.B16
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $8, R9
+	BLT after_dims8
 
-dims:
-	MOVD p+16(FP), R8
-	MOVD 72(R8), R8
-	AND $63, R4, R9
-	LSR $2, R9, R9
-	ADD R9, R0, R9
-	LSL $3, R9, R9
-	ADD R9, R8, R8
-	MOVD next+8(FP), R9
-	AND $-64, R4, R10
-	ADD R10, R9, R9
-	MOVD cache+0(FP), R10
-	ADD R4, R10, R10
-	MOVD 0(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 8(R8), R8
-	ADD R9, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD 0(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	MOVD 8(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	MOVD 16(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	MOVD 24(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F8
-	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
-	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
-	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
+dims8:
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BLT after_next_rows
+	MOVD $0, R2
+	ADD $8, R1, R1
+
+after_next_rows:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F6
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F7
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F8
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F9
+	WORD $0x4ec828ca // trn1 v10.2d, v6.2d, v8.2d
 	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
-	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
-	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
-	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
-	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	FMOVQ 0(R6), F6
-	WORD $0x4f861101 // fmla v1.4s, v8.4s, v6.s[0]
-	WORD $0x4fa610e1 // fmla v1.4s, v7.4s, v6.s[1]
-	WORD $0x4f861921 // fmla v1.4s, v9.4s, v6.s[2]
-	WORD $0x4fa618a1 // fmla v1.4s, v5.4s, v6.s[3]
-	MOVD 32(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	MOVD 40(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	MOVD 48(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	MOVD 56(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F8
-	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
-	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
-	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
+	WORD $0x4ec928e8 // trn1 v8.2d, v7.2d, v9.2d
+	WORD $0x4ec968e7 // trn2 v7.2d, v7.2d, v9.2d
+	WORD $0x4e882949 // trn1 v9.4s, v10.4s, v8.4s
+	WORD $0x4e886948 // trn2 v8.4s, v10.4s, v8.4s
+	WORD $0x4e8728ca // trn1 v10.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4f305527 // shl v7.4s, v9.4s, #16
+	FMOVQ 0(R8), F11
+	WORD $0x4f8b10e2 // fmla v2.4s, v7.4s, v11.s[0]
+	WORD $0x4e201d27 // and v7.16b, v9.16b, v0.16b
+	WORD $0x4fab10e2 // fmla v2.4s, v7.4s, v11.s[1]
+	WORD $0x4f305507 // shl v7.4s, v8.4s, #16
+	WORD $0x4f8b18e2 // fmla v2.4s, v7.4s, v11.s[2]
+	WORD $0x4e201d07 // and v7.16b, v8.16b, v0.16b
+	WORD $0x4fab18e2 // fmla v2.4s, v7.4s, v11.s[3]
+	WORD $0x4f305547 // shl v7.4s, v10.4s, #16
+	FMOVQ 16(R8), F8
+	WORD $0x4f8810e2 // fmla v2.4s, v7.4s, v8.s[0]
+	WORD $0x4e201d47 // and v7.16b, v10.16b, v0.16b
+	WORD $0x4fa810e2 // fmla v2.4s, v7.4s, v8.s[1]
+	WORD $0x4f3054c7 // shl v7.4s, v6.4s, #16
+	WORD $0x4f8818e2 // fmla v2.4s, v7.4s, v8.s[2]
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4fa818c2 // fmla v2.4s, v6.4s, v8.s[3]
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F6
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F7
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F8
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F9
+	WORD $0x4ec828ca // trn1 v10.2d, v6.2d, v8.2d
 	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
-	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
-	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
-	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
-	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	FMOVQ 0(R6), F6
-	WORD $0x4f861102 // fmla v2.4s, v8.4s, v6.s[0]
-	WORD $0x4fa610e2 // fmla v2.4s, v7.4s, v6.s[1]
-	WORD $0x4f861922 // fmla v2.4s, v9.4s, v6.s[2]
-	WORD $0x4fa618a2 // fmla v2.4s, v5.4s, v6.s[3]
-	MOVD 64(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	MOVD 72(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	MOVD 80(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	MOVD 88(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F8
-	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
-	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
-	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
+	WORD $0x4ec928e8 // trn1 v8.2d, v7.2d, v9.2d
+	WORD $0x4ec968e7 // trn2 v7.2d, v7.2d, v9.2d
+	WORD $0x4e882949 // trn1 v9.4s, v10.4s, v8.4s
+	WORD $0x4e886948 // trn2 v8.4s, v10.4s, v8.4s
+	WORD $0x4e8728ca // trn1 v10.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4f305527 // shl v7.4s, v9.4s, #16
+	FMOVQ 0(R8), F11
+	WORD $0x4f8b10e3 // fmla v3.4s, v7.4s, v11.s[0]
+	WORD $0x4e201d27 // and v7.16b, v9.16b, v0.16b
+	WORD $0x4fab10e3 // fmla v3.4s, v7.4s, v11.s[1]
+	WORD $0x4f305507 // shl v7.4s, v8.4s, #16
+	WORD $0x4f8b18e3 // fmla v3.4s, v7.4s, v11.s[2]
+	WORD $0x4e201d07 // and v7.16b, v8.16b, v0.16b
+	WORD $0x4fab18e3 // fmla v3.4s, v7.4s, v11.s[3]
+	WORD $0x4f305547 // shl v7.4s, v10.4s, #16
+	FMOVQ 16(R8), F8
+	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
+	WORD $0x4e201d47 // and v7.16b, v10.16b, v0.16b
+	WORD $0x4fa810e3 // fmla v3.4s, v7.4s, v8.s[1]
+	WORD $0x4f3054c7 // shl v7.4s, v6.4s, #16
+	WORD $0x4f8818e3 // fmla v3.4s, v7.4s, v8.s[2]
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4fa818c3 // fmla v3.4s, v6.4s, v8.s[3]
+	MOVD 64(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F6
+	MOVD 72(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F7
+	MOVD 80(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F8
+	MOVD 88(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F9
+	WORD $0x4ec828ca // trn1 v10.2d, v6.2d, v8.2d
 	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
-	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
-	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
-	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
-	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	FMOVQ 0(R6), F6
-	WORD $0x4f861103 // fmla v3.4s, v8.4s, v6.s[0]
-	WORD $0x4fa610e3 // fmla v3.4s, v7.4s, v6.s[1]
-	WORD $0x4f861923 // fmla v3.4s, v9.4s, v6.s[2]
-	WORD $0x4fa618a3 // fmla v3.4s, v5.4s, v6.s[3]
-	MOVD 96(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	MOVD 104(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	MOVD 112(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	MOVD 120(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F8
-	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
-	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
-	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
+	WORD $0x4ec928e8 // trn1 v8.2d, v7.2d, v9.2d
+	WORD $0x4ec968e7 // trn2 v7.2d, v7.2d, v9.2d
+	WORD $0x4e882949 // trn1 v9.4s, v10.4s, v8.4s
+	WORD $0x4e886948 // trn2 v8.4s, v10.4s, v8.4s
+	WORD $0x4e8728ca // trn1 v10.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4f305527 // shl v7.4s, v9.4s, #16
+	FMOVQ 0(R8), F11
+	WORD $0x4f8b10e4 // fmla v4.4s, v7.4s, v11.s[0]
+	WORD $0x4e201d27 // and v7.16b, v9.16b, v0.16b
+	WORD $0x4fab10e4 // fmla v4.4s, v7.4s, v11.s[1]
+	WORD $0x4f305507 // shl v7.4s, v8.4s, #16
+	WORD $0x4f8b18e4 // fmla v4.4s, v7.4s, v11.s[2]
+	WORD $0x4e201d07 // and v7.16b, v8.16b, v0.16b
+	WORD $0x4fab18e4 // fmla v4.4s, v7.4s, v11.s[3]
+	WORD $0x4f305547 // shl v7.4s, v10.4s, #16
+	FMOVQ 16(R8), F8
+	WORD $0x4f8810e4 // fmla v4.4s, v7.4s, v8.s[0]
+	WORD $0x4e201d47 // and v7.16b, v10.16b, v0.16b
+	WORD $0x4fa810e4 // fmla v4.4s, v7.4s, v8.s[1]
+	WORD $0x4f3054c7 // shl v7.4s, v6.4s, #16
+	WORD $0x4f8818e4 // fmla v4.4s, v7.4s, v8.s[2]
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4fa818c4 // fmla v4.4s, v6.4s, v8.s[3]
+	MOVD 96(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F6
+	MOVD 104(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F7
+	MOVD 112(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F8
+	MOVD 120(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F9
+	WORD $0x4ec828ca // trn1 v10.2d, v6.2d, v8.2d
 	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
-	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
-	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
-	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
-	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	FMOVQ.P 16(R6), F6
-	WORD $0x4f861104 // fmla v4.4s, v8.4s, v6.s[0]
-	WORD $0x4fa610e4 // fmla v4.4s, v7.4s, v6.s[1]
-	WORD $0x4f861924 // fmla v4.4s, v9.4s, v6.s[2]
-	WORD $0x4fa618a4 // fmla v4.4s, v5.4s, v6.s[3]
-	ADD $8, R4, R4
-	CMP R7, R4
-	BLT dims
-	FSTPQ.P (F1, F2), 512(R2)
-	FSTPQ (F3, F4), -480(R2)
-	ADD $1088, R3, R3
-	SUB $1, R5, R5
-	CMP $0, R5
+	WORD $0x4ec928e8 // trn1 v8.2d, v7.2d, v9.2d
+	WORD $0x4ec968e7 // trn2 v7.2d, v7.2d, v9.2d
+	WORD $0x4e882949 // trn1 v9.4s, v10.4s, v8.4s
+	WORD $0x4e886948 // trn2 v8.4s, v10.4s, v8.4s
+	WORD $0x4e8728ca // trn1 v10.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4f305527 // shl v7.4s, v9.4s, #16
+	FMOVQ.P 32(R8), F11
+	WORD $0x4f8b10e5 // fmla v5.4s, v7.4s, v11.s[0]
+	WORD $0x4e201d27 // and v7.16b, v9.16b, v0.16b
+	WORD $0x4fab10e5 // fmla v5.4s, v7.4s, v11.s[1]
+	WORD $0x4f305507 // shl v7.4s, v8.4s, #16
+	WORD $0x4f8b18e5 // fmla v5.4s, v7.4s, v11.s[2]
+	WORD $0x4e201d07 // and v7.16b, v8.16b, v0.16b
+	WORD $0x4fab18e5 // fmla v5.4s, v7.4s, v11.s[3]
+	WORD $0x4f305547 // shl v7.4s, v10.4s, #16
+	FMOVQ -16(R8), F8
+	WORD $0x4f8810e5 // fmla v5.4s, v7.4s, v8.s[0]
+	WORD $0x4e201d47 // and v7.16b, v10.16b, v0.16b
+	WORD $0x4fa810e5 // fmla v5.4s, v7.4s, v8.s[1]
+	WORD $0x4f3054c7 // shl v7.4s, v6.4s, #16
+	WORD $0x4f8818e5 // fmla v5.4s, v7.4s, v8.s[2]
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4fa818c5 // fmla v5.4s, v6.4s, v8.s[3]
+	ADD $16, R6, R6
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGE dims8
+
+after_dims8:
+	FSTPQ.P (F2, F3), 512(R4)
+	FSTPQ (F4, F5), -480(R4)
+	ADD $1088, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE heads
 	ADD $16, R0, R0
 	CMP $16, R0
@@ -3790,204 +4490,271 @@ after_rows1:
 	CMP $2, R0
 	BNE after_rows2
 	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
 
 keys_2:
-	MOVD p+16(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	LSL $2, R0, R3
-	ADD R3, R2, R2
 	MOVD p+16(FP), R3
-	MOVD 24(R3), R3
-	MOVD $0, R4
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 104(R5), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
 
 heads_2:
-	VMOV V0.B16, V1.B16
-	VMOV V0.B16, V2.B16
-	VMOV V0.B16, V3.B16
-	VMOV V0.B16, V4.B16
-	VMOV V0.B16, V5.B16
-	VMOV V0.B16, V6.B16
-	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
-	MOVD R3, R6
-	MOVD p+16(FP), R7
-	MOVD 120(R7), R7
-	LSL $1, R7, R7
-	ADD R7, R4, R7
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VMOV V1.B16, V5.B16
+	VMOV V1.B16, V6.B16
+	VMOV V1.B16, V7.B16
+	VMOV V1.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $8, R9
+	BLT after_dims8_2
 
-dims_2:
-	MOVD p+16(FP), R8
-	MOVD 72(R8), R8
-	AND $63, R4, R9
-	LSR $2, R9, R9
-	ADD R9, R0, R9
-	LSL $3, R9, R9
-	ADD R9, R8, R8
-	MOVD next+8(FP), R9
-	AND $-64, R4, R10
-	ADD R10, R9, R9
-	MOVD cache+0(FP), R10
-	ADD R4, R10, R10
-	MOVD 0(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 8(R8), R8
-	ADD R9, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD 0(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F9
-	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
-	MOVD 8(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F10
-	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
-	MOVD 16(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F11
-	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
-	MOVD 24(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F12
-	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
-	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
-	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
-	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
+dims8_2:
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BLT after_next_rows_2
+	MOVD $0, R2
+	ADD $8, R1, R1
+
+after_next_rows_2:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F10
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F11
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F12
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F13
+	WORD $0x4ecc294e // trn1 v14.2d, v10.2d, v12.2d
 	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
-	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
-	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
-	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
-	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
-	FMOVQ 0(R6), F10
-	FMOVQ 1088(R6), F14
-	WORD $0x4f8a1181 // fmla v1.4s, v12.4s, v10.s[0]
-	WORD $0x4f8e1185 // fmla v5.4s, v12.4s, v14.s[0]
-	WORD $0x4faa1161 // fmla v1.4s, v11.4s, v10.s[1]
-	WORD $0x4fae1165 // fmla v5.4s, v11.4s, v14.s[1]
-	WORD $0x4f8a19a1 // fmla v1.4s, v13.4s, v10.s[2]
-	WORD $0x4f8e19a5 // fmla v5.4s, v13.4s, v14.s[2]
-	WORD $0x4faa1921 // fmla v1.4s, v9.4s, v10.s[3]
-	WORD $0x4fae1925 // fmla v5.4s, v9.4s, v14.s[3]
-	MOVD 32(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F9
-	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
-	MOVD 40(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F10
-	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
-	MOVD 48(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F11
-	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
-	MOVD 56(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F12
-	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
-	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
-	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
-	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
+	WORD $0x4ecd296c // trn1 v12.2d, v11.2d, v13.2d
+	WORD $0x4ecd696b // trn2 v11.2d, v11.2d, v13.2d
+	WORD $0x4e8c29cd // trn1 v13.4s, v14.4s, v12.4s
+	WORD $0x4e8c69cc // trn2 v12.4s, v14.4s, v12.4s
+	WORD $0x4e8b294e // trn1 v14.4s, v10.4s, v11.4s
+	WORD $0x4e8b694a // trn2 v10.4s, v10.4s, v11.4s
+	WORD $0x4f3055ab // shl v11.4s, v13.4s, #16
+	FMOVQ 0(R8), F15
+	WORD $0x4f8f1162 // fmla v2.4s, v11.4s, v15.s[0]
+	FMOVQ 1088(R8), F16
+	WORD $0x4f901166 // fmla v6.4s, v11.4s, v16.s[0]
+	WORD $0x4e201dab // and v11.16b, v13.16b, v0.16b
+	WORD $0x4faf1162 // fmla v2.4s, v11.4s, v15.s[1]
+	WORD $0x4fb01166 // fmla v6.4s, v11.4s, v16.s[1]
+	WORD $0x4f30558b // shl v11.4s, v12.4s, #16
+	WORD $0x4f8f1962 // fmla v2.4s, v11.4s, v15.s[2]
+	WORD $0x4f901966 // fmla v6.4s, v11.4s, v16.s[2]
+	WORD $0x4e201d8b // and v11.16b, v12.16b, v0.16b
+	WORD $0x4faf1962 // fmla v2.4s, v11.4s, v15.s[3]
+	WORD $0x4fb01966 // fmla v6.4s, v11.4s, v16.s[3]
+	WORD $0x4f3055cb // shl v11.4s, v14.4s, #16
+	FMOVQ 16(R8), F12
+	WORD $0x4f8c1162 // fmla v2.4s, v11.4s, v12.s[0]
+	FMOVQ 1104(R8), F13
+	WORD $0x4f8d1166 // fmla v6.4s, v11.4s, v13.s[0]
+	WORD $0x4e201dcb // and v11.16b, v14.16b, v0.16b
+	WORD $0x4fac1162 // fmla v2.4s, v11.4s, v12.s[1]
+	WORD $0x4fad1166 // fmla v6.4s, v11.4s, v13.s[1]
+	WORD $0x4f30554b // shl v11.4s, v10.4s, #16
+	WORD $0x4f8c1962 // fmla v2.4s, v11.4s, v12.s[2]
+	WORD $0x4f8d1966 // fmla v6.4s, v11.4s, v13.s[2]
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4fac1942 // fmla v2.4s, v10.4s, v12.s[3]
+	WORD $0x4fad1946 // fmla v6.4s, v10.4s, v13.s[3]
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F10
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F11
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F12
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F13
+	WORD $0x4ecc294e // trn1 v14.2d, v10.2d, v12.2d
 	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
-	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
-	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
-	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
-	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
-	FMOVQ 0(R6), F10
-	FMOVQ 1088(R6), F14
-	WORD $0x4f8a1182 // fmla v2.4s, v12.4s, v10.s[0]
-	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
-	WORD $0x4faa1162 // fmla v2.4s, v11.4s, v10.s[1]
-	WORD $0x4fae1166 // fmla v6.4s, v11.4s, v14.s[1]
-	WORD $0x4f8a19a2 // fmla v2.4s, v13.4s, v10.s[2]
-	WORD $0x4f8e19a6 // fmla v6.4s, v13.4s, v14.s[2]
-	WORD $0x4faa1922 // fmla v2.4s, v9.4s, v10.s[3]
-	WORD $0x4fae1926 // fmla v6.4s, v9.4s, v14.s[3]
-	MOVD 64(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F9
-	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
-	MOVD 72(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F10
-	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
-	MOVD 80(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F11
-	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
-	MOVD 88(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F12
-	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
-	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
-	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
-	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
+	WORD $0x4ecd296c // trn1 v12.2d, v11.2d, v13.2d
+	WORD $0x4ecd696b // trn2 v11.2d, v11.2d, v13.2d
+	WORD $0x4e8c29cd // trn1 v13.4s, v14.4s, v12.4s
+	WORD $0x4e8c69cc // trn2 v12.4s, v14.4s, v12.4s
+	WORD $0x4e8b294e // trn1 v14.4s, v10.4s, v11.4s
+	WORD $0x4e8b694a // trn2 v10.4s, v10.4s, v11.4s
+	WORD $0x4f3055ab // shl v11.4s, v13.4s, #16
+	FMOVQ 0(R8), F15
+	WORD $0x4f8f1163 // fmla v3.4s, v11.4s, v15.s[0]
+	FMOVQ 1088(R8), F16
+	WORD $0x4f901167 // fmla v7.4s, v11.4s, v16.s[0]
+	WORD $0x4e201dab // and v11.16b, v13.16b, v0.16b
+	WORD $0x4faf1163 // fmla v3.4s, v11.4s, v15.s[1]
+	WORD $0x4fb01167 // fmla v7.4s, v11.4s, v16.s[1]
+	WORD $0x4f30558b // shl v11.4s, v12.4s, #16
+	WORD $0x4f8f1963 // fmla v3.4s, v11.4s, v15.s[2]
+	WORD $0x4f901967 // fmla v7.4s, v11.4s, v16.s[2]
+	WORD $0x4e201d8b // and v11.16b, v12.16b, v0.16b
+	WORD $0x4faf1963 // fmla v3.4s, v11.4s, v15.s[3]
+	WORD $0x4fb01967 // fmla v7.4s, v11.4s, v16.s[3]
+	WORD $0x4f3055cb // shl v11.4s, v14.4s, #16
+	FMOVQ 16(R8), F12
+	WORD $0x4f8c1163 // fmla v3.4s, v11.4s, v12.s[0]
+	FMOVQ 1104(R8), F13
+	WORD $0x4f8d1167 // fmla v7.4s, v11.4s, v13.s[0]
+	WORD $0x4e201dcb // and v11.16b, v14.16b, v0.16b
+	WORD $0x4fac1163 // fmla v3.4s, v11.4s, v12.s[1]
+	WORD $0x4fad1167 // fmla v7.4s, v11.4s, v13.s[1]
+	WORD $0x4f30554b // shl v11.4s, v10.4s, #16
+	WORD $0x4f8c1963 // fmla v3.4s, v11.4s, v12.s[2]
+	WORD $0x4f8d1967 // fmla v7.4s, v11.4s, v13.s[2]
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4fac1943 // fmla v3.4s, v10.4s, v12.s[3]
+	WORD $0x4fad1947 // fmla v7.4s, v10.4s, v13.s[3]
+	MOVD 64(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F10
+	MOVD 72(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F11
+	MOVD 80(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F12
+	MOVD 88(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F13
+	WORD $0x4ecc294e // trn1 v14.2d, v10.2d, v12.2d
 	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
-	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
-	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
-	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
-	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
-	FMOVQ 0(R6), F10
-	FMOVQ 1088(R6), F14
-	WORD $0x4f8a1183 // fmla v3.4s, v12.4s, v10.s[0]
-	WORD $0x4f8e1187 // fmla v7.4s, v12.4s, v14.s[0]
-	WORD $0x4faa1163 // fmla v3.4s, v11.4s, v10.s[1]
-	WORD $0x4fae1167 // fmla v7.4s, v11.4s, v14.s[1]
-	WORD $0x4f8a19a3 // fmla v3.4s, v13.4s, v10.s[2]
-	WORD $0x4f8e19a7 // fmla v7.4s, v13.4s, v14.s[2]
-	WORD $0x4faa1923 // fmla v3.4s, v9.4s, v10.s[3]
-	WORD $0x4fae1927 // fmla v7.4s, v9.4s, v14.s[3]
-	MOVD 96(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F9
-	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
-	MOVD 104(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F10
-	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
-	MOVD 112(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F11
-	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
-	MOVD 120(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F12
-	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
-	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
-	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
-	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
+	WORD $0x4ecd296c // trn1 v12.2d, v11.2d, v13.2d
+	WORD $0x4ecd696b // trn2 v11.2d, v11.2d, v13.2d
+	WORD $0x4e8c29cd // trn1 v13.4s, v14.4s, v12.4s
+	WORD $0x4e8c69cc // trn2 v12.4s, v14.4s, v12.4s
+	WORD $0x4e8b294e // trn1 v14.4s, v10.4s, v11.4s
+	WORD $0x4e8b694a // trn2 v10.4s, v10.4s, v11.4s
+	WORD $0x4f3055ab // shl v11.4s, v13.4s, #16
+	FMOVQ 0(R8), F15
+	WORD $0x4f8f1164 // fmla v4.4s, v11.4s, v15.s[0]
+	FMOVQ 1088(R8), F16
+	WORD $0x4f901168 // fmla v8.4s, v11.4s, v16.s[0]
+	WORD $0x4e201dab // and v11.16b, v13.16b, v0.16b
+	WORD $0x4faf1164 // fmla v4.4s, v11.4s, v15.s[1]
+	WORD $0x4fb01168 // fmla v8.4s, v11.4s, v16.s[1]
+	WORD $0x4f30558b // shl v11.4s, v12.4s, #16
+	WORD $0x4f8f1964 // fmla v4.4s, v11.4s, v15.s[2]
+	WORD $0x4f901968 // fmla v8.4s, v11.4s, v16.s[2]
+	WORD $0x4e201d8b // and v11.16b, v12.16b, v0.16b
+	WORD $0x4faf1964 // fmla v4.4s, v11.4s, v15.s[3]
+	WORD $0x4fb01968 // fmla v8.4s, v11.4s, v16.s[3]
+	WORD $0x4f3055cb // shl v11.4s, v14.4s, #16
+	FMOVQ 16(R8), F12
+	WORD $0x4f8c1164 // fmla v4.4s, v11.4s, v12.s[0]
+	FMOVQ 1104(R8), F13
+	WORD $0x4f8d1168 // fmla v8.4s, v11.4s, v13.s[0]
+	WORD $0x4e201dcb // and v11.16b, v14.16b, v0.16b
+	WORD $0x4fac1164 // fmla v4.4s, v11.4s, v12.s[1]
+	WORD $0x4fad1168 // fmla v8.4s, v11.4s, v13.s[1]
+	WORD $0x4f30554b // shl v11.4s, v10.4s, #16
+	WORD $0x4f8c1964 // fmla v4.4s, v11.4s, v12.s[2]
+	WORD $0x4f8d1968 // fmla v8.4s, v11.4s, v13.s[2]
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4fac1944 // fmla v4.4s, v10.4s, v12.s[3]
+	WORD $0x4fad1948 // fmla v8.4s, v10.4s, v13.s[3]
+	MOVD 96(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F10
+	MOVD 104(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F11
+	MOVD 112(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F12
+	MOVD 120(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F13
+	WORD $0x4ecc294e // trn1 v14.2d, v10.2d, v12.2d
 	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
-	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
-	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
-	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
-	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
-	FMOVQ 0(R6), F10
-	FMOVQ 1088(R6), F14
-	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
-	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
-	WORD $0x4faa1164 // fmla v4.4s, v11.4s, v10.s[1]
-	WORD $0x4fae1168 // fmla v8.4s, v11.4s, v14.s[1]
-	WORD $0x4f8a19a4 // fmla v4.4s, v13.4s, v10.s[2]
-	WORD $0x4f8e19a8 // fmla v8.4s, v13.4s, v14.s[2]
-	WORD $0x4faa1924 // fmla v4.4s, v9.4s, v10.s[3]
-	WORD $0x4fae1928 // fmla v8.4s, v9.4s, v14.s[3]
+	WORD $0x4ecd296c // trn1 v12.2d, v11.2d, v13.2d
+	WORD $0x4ecd696b // trn2 v11.2d, v11.2d, v13.2d
+	WORD $0x4e8c29cd // trn1 v13.4s, v14.4s, v12.4s
+	WORD $0x4e8c69cc // trn2 v12.4s, v14.4s, v12.4s
+	WORD $0x4e8b294e // trn1 v14.4s, v10.4s, v11.4s
+	WORD $0x4e8b694a // trn2 v10.4s, v10.4s, v11.4s
+	WORD $0x4f3055ab // shl v11.4s, v13.4s, #16
+	FMOVQ 0(R8), F15
+	WORD $0x4f8f1165 // fmla v5.4s, v11.4s, v15.s[0]
+	FMOVQ 1088(R8), F16
+	WORD $0x4f901169 // fmla v9.4s, v11.4s, v16.s[0]
+	WORD $0x4e201dab // and v11.16b, v13.16b, v0.16b
+	WORD $0x4faf1165 // fmla v5.4s, v11.4s, v15.s[1]
+	WORD $0x4fb01169 // fmla v9.4s, v11.4s, v16.s[1]
+	WORD $0x4f30558b // shl v11.4s, v12.4s, #16
+	WORD $0x4f8f1965 // fmla v5.4s, v11.4s, v15.s[2]
+	WORD $0x4f901969 // fmla v9.4s, v11.4s, v16.s[2]
+	WORD $0x4e201d8b // and v11.16b, v12.16b, v0.16b
+	WORD $0x4faf1965 // fmla v5.4s, v11.4s, v15.s[3]
+	WORD $0x4fb01969 // fmla v9.4s, v11.4s, v16.s[3]
+	WORD $0x4f3055cb // shl v11.4s, v14.4s, #16
+	FMOVQ 16(R8), F12
+	WORD $0x4f8c1165 // fmla v5.4s, v11.4s, v12.s[0]
+	FMOVQ 1104(R8), F13
+	WORD $0x4f8d1169 // fmla v9.4s, v11.4s, v13.s[0]
+	WORD $0x4e201dcb // and v11.16b, v14.16b, v0.16b
+	WORD $0x4fac1165 // fmla v5.4s, v11.4s, v12.s[1]
+	WORD $0x4fad1169 // fmla v9.4s, v11.4s, v13.s[1]
+	WORD $0x4f30554b // shl v11.4s, v10.4s, #16
+	WORD $0x4f8c1965 // fmla v5.4s, v11.4s, v12.s[2]
+	WORD $0x4f8d1969 // fmla v9.4s, v11.4s, v13.s[2]
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4fac1945 // fmla v5.4s, v10.4s, v12.s[3]
+	WORD $0x4fad1949 // fmla v9.4s, v10.4s, v13.s[3]
+	ADD $32, R8, R8
 	ADD $16, R6, R6
-	ADD $8, R4, R4
-	CMP R7, R4
-	BLT dims_2
-	FSTPQ (F1, F2), 0(R2)
-	FSTPQ (F3, F4), 32(R2)
-	FSTPQ (F5, F6), 512(R2)
-	FSTPQ (F7, F8), 544(R2)
-	ADD $1024, R2, R2
-	ADD $2176, R3, R3
-	SUB $1, R5, R5
-	CMP $0, R5
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGE dims8_2
+
+after_dims8_2:
+	FSTPQ (F2, F3), 0(R4)
+	FSTPQ (F4, F5), 32(R4)
+	FSTPQ (F6, F7), 512(R4)
+	FSTPQ (F8, F9), 544(R4)
+	ADD $1024, R4, R4
+	ADD $2176, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE heads_2
 	ADD $16, R0, R0
 	CMP $16, R0
@@ -4000,232 +4767,319 @@ after_rows2:
 	CMP $3, R0
 	BNE after_rows3
 	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
 
 keys_3:
-	MOVD p+16(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	LSL $2, R0, R3
-	ADD R3, R2, R2
 	MOVD p+16(FP), R3
-	MOVD 24(R3), R3
-	MOVD $0, R4
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 104(R5), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
 
 heads_3:
-	VMOV V0.B16, V1.B16
-	VMOV V0.B16, V2.B16
-	VMOV V0.B16, V3.B16
-	VMOV V0.B16, V4.B16
-	VMOV V0.B16, V5.B16
-	VMOV V0.B16, V6.B16
-	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
-	VMOV V0.B16, V9.B16
-	VMOV V0.B16, V10.B16
-	VMOV V0.B16, V11.B16
-	VMOV V0.B16, V12.B16
-	MOVD R3, R6
-	MOVD p+16(FP), R7
-	MOVD 120(R7), R7
-	LSL $1, R7, R7
-	ADD R7, R4, R7
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VMOV V1.B16, V5.B16
+	VMOV V1.B16, V6.B16
+	VMOV V1.B16, V7.B16
+	VMOV V1.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	VMOV V1.B16, V10.B16
+	VMOV V1.B16, V11.B16
+	VMOV V1.B16, V12.B16
+	VMOV V1.B16, V13.B16
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $8, R9
+	BLT after_dims8_3
 
-dims_3:
-	MOVD p+16(FP), R8
-	MOVD 72(R8), R8
-	AND $63, R4, R9
-	LSR $2, R9, R9
-	ADD R9, R0, R9
-	LSL $3, R9, R9
-	ADD R9, R8, R8
-	MOVD next+8(FP), R9
-	AND $-64, R4, R10
-	ADD R10, R9, R9
-	MOVD cache+0(FP), R10
-	ADD R4, R10, R10
-	MOVD 0(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 8(R8), R8
-	ADD R9, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD 0(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F13
-	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
-	MOVD 8(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F14
-	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
-	MOVD 16(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F15
-	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
-	MOVD 24(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F16
-	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
-	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
-	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
-	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+dims8_3:
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BLT after_next_rows_3
+	MOVD $0, R2
+	ADD $8, R1, R1
+
+after_next_rows_3:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F14
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	WORD $0x4ed029d2 // trn1 v18.2d, v14.2d, v16.2d
 	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
-	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
-	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
-	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
-	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R6), F14
-	FMOVQ 1088(R6), F18
-	FMOVQ 2176(R6), F19
-	WORD $0x4f8e1201 // fmla v1.4s, v16.4s, v14.s[0]
-	WORD $0x4f921205 // fmla v5.4s, v16.4s, v18.s[0]
-	WORD $0x4f931209 // fmla v9.4s, v16.4s, v19.s[0]
-	WORD $0x4fae11e1 // fmla v1.4s, v15.4s, v14.s[1]
-	WORD $0x4fb211e5 // fmla v5.4s, v15.4s, v18.s[1]
-	WORD $0x4fb311e9 // fmla v9.4s, v15.4s, v19.s[1]
-	WORD $0x4f8e1a21 // fmla v1.4s, v17.4s, v14.s[2]
-	WORD $0x4f921a25 // fmla v5.4s, v17.4s, v18.s[2]
-	WORD $0x4f931a29 // fmla v9.4s, v17.4s, v19.s[2]
-	WORD $0x4fae19a1 // fmla v1.4s, v13.4s, v14.s[3]
-	WORD $0x4fb219a5 // fmla v5.4s, v13.4s, v18.s[3]
-	WORD $0x4fb319a9 // fmla v9.4s, v13.4s, v19.s[3]
-	MOVD 32(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F13
-	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
-	MOVD 40(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F14
-	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
-	MOVD 48(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F15
-	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
-	MOVD 56(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F16
-	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
-	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
-	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
-	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
-	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
-	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
-	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
-	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
-	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R6), F14
-	FMOVQ 1088(R6), F18
-	FMOVQ 2176(R6), F19
-	WORD $0x4f8e1202 // fmla v2.4s, v16.4s, v14.s[0]
-	WORD $0x4f921206 // fmla v6.4s, v16.4s, v18.s[0]
-	WORD $0x4f93120a // fmla v10.4s, v16.4s, v19.s[0]
-	WORD $0x4fae11e2 // fmla v2.4s, v15.4s, v14.s[1]
-	WORD $0x4fb211e6 // fmla v6.4s, v15.4s, v18.s[1]
+	WORD $0x4ed129f0 // trn1 v16.2d, v15.2d, v17.2d
+	WORD $0x4ed169ef // trn2 v15.2d, v15.2d, v17.2d
+	WORD $0x4e902a51 // trn1 v17.4s, v18.4s, v16.4s
+	WORD $0x4e906a50 // trn2 v16.4s, v18.4s, v16.4s
+	WORD $0x4e8f29d2 // trn1 v18.4s, v14.4s, v15.4s
+	WORD $0x4e8f69ce // trn2 v14.4s, v14.4s, v15.4s
+	WORD $0x4f30562f // shl v15.4s, v17.4s, #16
+	FMOVQ 0(R8), F19
+	WORD $0x4f9311e2 // fmla v2.4s, v15.4s, v19.s[0]
+	FMOVQ 1088(R8), F20
+	WORD $0x4f9411e6 // fmla v6.4s, v15.4s, v20.s[0]
+	FMOVQ 2176(R8), F21
+	WORD $0x4f9511ea // fmla v10.4s, v15.4s, v21.s[0]
+	WORD $0x4e201e2f // and v15.16b, v17.16b, v0.16b
+	WORD $0x4fb311e2 // fmla v2.4s, v15.4s, v19.s[1]
+	WORD $0x4fb411e6 // fmla v6.4s, v15.4s, v20.s[1]
+	WORD $0x4fb511ea // fmla v10.4s, v15.4s, v21.s[1]
+	WORD $0x4f30560f // shl v15.4s, v16.4s, #16
+	WORD $0x4f9319e2 // fmla v2.4s, v15.4s, v19.s[2]
+	WORD $0x4f9419e6 // fmla v6.4s, v15.4s, v20.s[2]
+	WORD $0x4f9519ea // fmla v10.4s, v15.4s, v21.s[2]
+	WORD $0x4e201e0f // and v15.16b, v16.16b, v0.16b
+	WORD $0x4fb319e2 // fmla v2.4s, v15.4s, v19.s[3]
+	WORD $0x4fb419e6 // fmla v6.4s, v15.4s, v20.s[3]
+	WORD $0x4fb519ea // fmla v10.4s, v15.4s, v21.s[3]
+	WORD $0x4f30564f // shl v15.4s, v18.4s, #16
+	FMOVQ 16(R8), F16
+	WORD $0x4f9011e2 // fmla v2.4s, v15.4s, v16.s[0]
+	FMOVQ 1104(R8), F17
+	WORD $0x4f9111e6 // fmla v6.4s, v15.4s, v17.s[0]
+	FMOVQ 2192(R8), F19
+	WORD $0x4f9311ea // fmla v10.4s, v15.4s, v19.s[0]
+	WORD $0x4e201e4f // and v15.16b, v18.16b, v0.16b
+	WORD $0x4fb011e2 // fmla v2.4s, v15.4s, v16.s[1]
+	WORD $0x4fb111e6 // fmla v6.4s, v15.4s, v17.s[1]
 	WORD $0x4fb311ea // fmla v10.4s, v15.4s, v19.s[1]
-	WORD $0x4f8e1a22 // fmla v2.4s, v17.4s, v14.s[2]
-	WORD $0x4f921a26 // fmla v6.4s, v17.4s, v18.s[2]
-	WORD $0x4f931a2a // fmla v10.4s, v17.4s, v19.s[2]
-	WORD $0x4fae19a2 // fmla v2.4s, v13.4s, v14.s[3]
-	WORD $0x4fb219a6 // fmla v6.4s, v13.4s, v18.s[3]
-	WORD $0x4fb319aa // fmla v10.4s, v13.4s, v19.s[3]
-	MOVD 64(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F13
-	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
-	MOVD 72(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F14
-	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
-	MOVD 80(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F15
-	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
-	MOVD 88(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F16
-	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
-	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
-	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
-	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4f3055cf // shl v15.4s, v14.4s, #16
+	WORD $0x4f9019e2 // fmla v2.4s, v15.4s, v16.s[2]
+	WORD $0x4f9119e6 // fmla v6.4s, v15.4s, v17.s[2]
+	WORD $0x4f9319ea // fmla v10.4s, v15.4s, v19.s[2]
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4fb019c2 // fmla v2.4s, v14.4s, v16.s[3]
+	WORD $0x4fb119c6 // fmla v6.4s, v14.4s, v17.s[3]
+	WORD $0x4fb319ca // fmla v10.4s, v14.4s, v19.s[3]
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F14
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	WORD $0x4ed029d2 // trn1 v18.2d, v14.2d, v16.2d
 	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
-	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
-	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
-	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
-	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R6), F14
-	FMOVQ 1088(R6), F18
-	FMOVQ 2176(R6), F19
-	WORD $0x4f8e1203 // fmla v3.4s, v16.4s, v14.s[0]
-	WORD $0x4f921207 // fmla v7.4s, v16.4s, v18.s[0]
-	WORD $0x4f93120b // fmla v11.4s, v16.4s, v19.s[0]
-	WORD $0x4fae11e3 // fmla v3.4s, v15.4s, v14.s[1]
-	WORD $0x4fb211e7 // fmla v7.4s, v15.4s, v18.s[1]
+	WORD $0x4ed129f0 // trn1 v16.2d, v15.2d, v17.2d
+	WORD $0x4ed169ef // trn2 v15.2d, v15.2d, v17.2d
+	WORD $0x4e902a51 // trn1 v17.4s, v18.4s, v16.4s
+	WORD $0x4e906a50 // trn2 v16.4s, v18.4s, v16.4s
+	WORD $0x4e8f29d2 // trn1 v18.4s, v14.4s, v15.4s
+	WORD $0x4e8f69ce // trn2 v14.4s, v14.4s, v15.4s
+	WORD $0x4f30562f // shl v15.4s, v17.4s, #16
+	FMOVQ 0(R8), F19
+	WORD $0x4f9311e3 // fmla v3.4s, v15.4s, v19.s[0]
+	FMOVQ 1088(R8), F20
+	WORD $0x4f9411e7 // fmla v7.4s, v15.4s, v20.s[0]
+	FMOVQ 2176(R8), F21
+	WORD $0x4f9511eb // fmla v11.4s, v15.4s, v21.s[0]
+	WORD $0x4e201e2f // and v15.16b, v17.16b, v0.16b
+	WORD $0x4fb311e3 // fmla v3.4s, v15.4s, v19.s[1]
+	WORD $0x4fb411e7 // fmla v7.4s, v15.4s, v20.s[1]
+	WORD $0x4fb511eb // fmla v11.4s, v15.4s, v21.s[1]
+	WORD $0x4f30560f // shl v15.4s, v16.4s, #16
+	WORD $0x4f9319e3 // fmla v3.4s, v15.4s, v19.s[2]
+	WORD $0x4f9419e7 // fmla v7.4s, v15.4s, v20.s[2]
+	WORD $0x4f9519eb // fmla v11.4s, v15.4s, v21.s[2]
+	WORD $0x4e201e0f // and v15.16b, v16.16b, v0.16b
+	WORD $0x4fb319e3 // fmla v3.4s, v15.4s, v19.s[3]
+	WORD $0x4fb419e7 // fmla v7.4s, v15.4s, v20.s[3]
+	WORD $0x4fb519eb // fmla v11.4s, v15.4s, v21.s[3]
+	WORD $0x4f30564f // shl v15.4s, v18.4s, #16
+	FMOVQ 16(R8), F16
+	WORD $0x4f9011e3 // fmla v3.4s, v15.4s, v16.s[0]
+	FMOVQ 1104(R8), F17
+	WORD $0x4f9111e7 // fmla v7.4s, v15.4s, v17.s[0]
+	FMOVQ 2192(R8), F19
+	WORD $0x4f9311eb // fmla v11.4s, v15.4s, v19.s[0]
+	WORD $0x4e201e4f // and v15.16b, v18.16b, v0.16b
+	WORD $0x4fb011e3 // fmla v3.4s, v15.4s, v16.s[1]
+	WORD $0x4fb111e7 // fmla v7.4s, v15.4s, v17.s[1]
 	WORD $0x4fb311eb // fmla v11.4s, v15.4s, v19.s[1]
-	WORD $0x4f8e1a23 // fmla v3.4s, v17.4s, v14.s[2]
-	WORD $0x4f921a27 // fmla v7.4s, v17.4s, v18.s[2]
-	WORD $0x4f931a2b // fmla v11.4s, v17.4s, v19.s[2]
-	WORD $0x4fae19a3 // fmla v3.4s, v13.4s, v14.s[3]
-	WORD $0x4fb219a7 // fmla v7.4s, v13.4s, v18.s[3]
-	WORD $0x4fb319ab // fmla v11.4s, v13.4s, v19.s[3]
-	MOVD 96(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F13
-	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
-	MOVD 104(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F14
-	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
-	MOVD 112(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F15
-	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
-	MOVD 120(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F16
-	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
-	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
-	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
-	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+	WORD $0x4f3055cf // shl v15.4s, v14.4s, #16
+	WORD $0x4f9019e3 // fmla v3.4s, v15.4s, v16.s[2]
+	WORD $0x4f9119e7 // fmla v7.4s, v15.4s, v17.s[2]
+	WORD $0x4f9319eb // fmla v11.4s, v15.4s, v19.s[2]
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4fb019c3 // fmla v3.4s, v14.4s, v16.s[3]
+	WORD $0x4fb119c7 // fmla v7.4s, v14.4s, v17.s[3]
+	WORD $0x4fb319cb // fmla v11.4s, v14.4s, v19.s[3]
+	MOVD 64(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F14
+	MOVD 72(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 80(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
+	MOVD 88(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	WORD $0x4ed029d2 // trn1 v18.2d, v14.2d, v16.2d
 	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
-	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
-	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
-	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
-	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R6), F14
-	FMOVQ 1088(R6), F18
-	FMOVQ 2176(R6), F19
-	WORD $0x4f8e1204 // fmla v4.4s, v16.4s, v14.s[0]
-	WORD $0x4f921208 // fmla v8.4s, v16.4s, v18.s[0]
-	WORD $0x4f93120c // fmla v12.4s, v16.4s, v19.s[0]
-	WORD $0x4fae11e4 // fmla v4.4s, v15.4s, v14.s[1]
-	WORD $0x4fb211e8 // fmla v8.4s, v15.4s, v18.s[1]
+	WORD $0x4ed129f0 // trn1 v16.2d, v15.2d, v17.2d
+	WORD $0x4ed169ef // trn2 v15.2d, v15.2d, v17.2d
+	WORD $0x4e902a51 // trn1 v17.4s, v18.4s, v16.4s
+	WORD $0x4e906a50 // trn2 v16.4s, v18.4s, v16.4s
+	WORD $0x4e8f29d2 // trn1 v18.4s, v14.4s, v15.4s
+	WORD $0x4e8f69ce // trn2 v14.4s, v14.4s, v15.4s
+	WORD $0x4f30562f // shl v15.4s, v17.4s, #16
+	FMOVQ 0(R8), F19
+	WORD $0x4f9311e4 // fmla v4.4s, v15.4s, v19.s[0]
+	FMOVQ 1088(R8), F20
+	WORD $0x4f9411e8 // fmla v8.4s, v15.4s, v20.s[0]
+	FMOVQ 2176(R8), F21
+	WORD $0x4f9511ec // fmla v12.4s, v15.4s, v21.s[0]
+	WORD $0x4e201e2f // and v15.16b, v17.16b, v0.16b
+	WORD $0x4fb311e4 // fmla v4.4s, v15.4s, v19.s[1]
+	WORD $0x4fb411e8 // fmla v8.4s, v15.4s, v20.s[1]
+	WORD $0x4fb511ec // fmla v12.4s, v15.4s, v21.s[1]
+	WORD $0x4f30560f // shl v15.4s, v16.4s, #16
+	WORD $0x4f9319e4 // fmla v4.4s, v15.4s, v19.s[2]
+	WORD $0x4f9419e8 // fmla v8.4s, v15.4s, v20.s[2]
+	WORD $0x4f9519ec // fmla v12.4s, v15.4s, v21.s[2]
+	WORD $0x4e201e0f // and v15.16b, v16.16b, v0.16b
+	WORD $0x4fb319e4 // fmla v4.4s, v15.4s, v19.s[3]
+	WORD $0x4fb419e8 // fmla v8.4s, v15.4s, v20.s[3]
+	WORD $0x4fb519ec // fmla v12.4s, v15.4s, v21.s[3]
+	WORD $0x4f30564f // shl v15.4s, v18.4s, #16
+	FMOVQ 16(R8), F16
+	WORD $0x4f9011e4 // fmla v4.4s, v15.4s, v16.s[0]
+	FMOVQ 1104(R8), F17
+	WORD $0x4f9111e8 // fmla v8.4s, v15.4s, v17.s[0]
+	FMOVQ 2192(R8), F19
+	WORD $0x4f9311ec // fmla v12.4s, v15.4s, v19.s[0]
+	WORD $0x4e201e4f // and v15.16b, v18.16b, v0.16b
+	WORD $0x4fb011e4 // fmla v4.4s, v15.4s, v16.s[1]
+	WORD $0x4fb111e8 // fmla v8.4s, v15.4s, v17.s[1]
 	WORD $0x4fb311ec // fmla v12.4s, v15.4s, v19.s[1]
-	WORD $0x4f8e1a24 // fmla v4.4s, v17.4s, v14.s[2]
-	WORD $0x4f921a28 // fmla v8.4s, v17.4s, v18.s[2]
-	WORD $0x4f931a2c // fmla v12.4s, v17.4s, v19.s[2]
-	WORD $0x4fae19a4 // fmla v4.4s, v13.4s, v14.s[3]
-	WORD $0x4fb219a8 // fmla v8.4s, v13.4s, v18.s[3]
-	WORD $0x4fb319ac // fmla v12.4s, v13.4s, v19.s[3]
+	WORD $0x4f3055cf // shl v15.4s, v14.4s, #16
+	WORD $0x4f9019e4 // fmla v4.4s, v15.4s, v16.s[2]
+	WORD $0x4f9119e8 // fmla v8.4s, v15.4s, v17.s[2]
+	WORD $0x4f9319ec // fmla v12.4s, v15.4s, v19.s[2]
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4fb019c4 // fmla v4.4s, v14.4s, v16.s[3]
+	WORD $0x4fb119c8 // fmla v8.4s, v14.4s, v17.s[3]
+	WORD $0x4fb319cc // fmla v12.4s, v14.4s, v19.s[3]
+	MOVD 96(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F14
+	MOVD 104(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 112(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
+	MOVD 120(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	WORD $0x4ed029d2 // trn1 v18.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4ed129f0 // trn1 v16.2d, v15.2d, v17.2d
+	WORD $0x4ed169ef // trn2 v15.2d, v15.2d, v17.2d
+	WORD $0x4e902a51 // trn1 v17.4s, v18.4s, v16.4s
+	WORD $0x4e906a50 // trn2 v16.4s, v18.4s, v16.4s
+	WORD $0x4e8f29d2 // trn1 v18.4s, v14.4s, v15.4s
+	WORD $0x4e8f69ce // trn2 v14.4s, v14.4s, v15.4s
+	WORD $0x4f30562f // shl v15.4s, v17.4s, #16
+	FMOVQ 0(R8), F19
+	WORD $0x4f9311e5 // fmla v5.4s, v15.4s, v19.s[0]
+	FMOVQ 1088(R8), F20
+	WORD $0x4f9411e9 // fmla v9.4s, v15.4s, v20.s[0]
+	FMOVQ 2176(R8), F21
+	WORD $0x4f9511ed // fmla v13.4s, v15.4s, v21.s[0]
+	WORD $0x4e201e2f // and v15.16b, v17.16b, v0.16b
+	WORD $0x4fb311e5 // fmla v5.4s, v15.4s, v19.s[1]
+	WORD $0x4fb411e9 // fmla v9.4s, v15.4s, v20.s[1]
+	WORD $0x4fb511ed // fmla v13.4s, v15.4s, v21.s[1]
+	WORD $0x4f30560f // shl v15.4s, v16.4s, #16
+	WORD $0x4f9319e5 // fmla v5.4s, v15.4s, v19.s[2]
+	WORD $0x4f9419e9 // fmla v9.4s, v15.4s, v20.s[2]
+	WORD $0x4f9519ed // fmla v13.4s, v15.4s, v21.s[2]
+	WORD $0x4e201e0f // and v15.16b, v16.16b, v0.16b
+	WORD $0x4fb319e5 // fmla v5.4s, v15.4s, v19.s[3]
+	WORD $0x4fb419e9 // fmla v9.4s, v15.4s, v20.s[3]
+	WORD $0x4fb519ed // fmla v13.4s, v15.4s, v21.s[3]
+	WORD $0x4f30564f // shl v15.4s, v18.4s, #16
+	FMOVQ 16(R8), F16
+	WORD $0x4f9011e5 // fmla v5.4s, v15.4s, v16.s[0]
+	FMOVQ 1104(R8), F17
+	WORD $0x4f9111e9 // fmla v9.4s, v15.4s, v17.s[0]
+	FMOVQ 2192(R8), F19
+	WORD $0x4f9311ed // fmla v13.4s, v15.4s, v19.s[0]
+	WORD $0x4e201e4f // and v15.16b, v18.16b, v0.16b
+	WORD $0x4fb011e5 // fmla v5.4s, v15.4s, v16.s[1]
+	WORD $0x4fb111e9 // fmla v9.4s, v15.4s, v17.s[1]
+	WORD $0x4fb311ed // fmla v13.4s, v15.4s, v19.s[1]
+	WORD $0x4f3055cf // shl v15.4s, v14.4s, #16
+	WORD $0x4f9019e5 // fmla v5.4s, v15.4s, v16.s[2]
+	WORD $0x4f9119e9 // fmla v9.4s, v15.4s, v17.s[2]
+	WORD $0x4f9319ed // fmla v13.4s, v15.4s, v19.s[2]
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4fb019c5 // fmla v5.4s, v14.4s, v16.s[3]
+	WORD $0x4fb119c9 // fmla v9.4s, v14.4s, v17.s[3]
+	WORD $0x4fb319cd // fmla v13.4s, v14.4s, v19.s[3]
+	ADD $32, R8, R8
 	ADD $16, R6, R6
-	ADD $8, R4, R4
-	CMP R7, R4
-	BLT dims_3
-	FSTPQ (F1, F2), 0(R2)
-	FSTPQ (F3, F4), 32(R2)
-	FSTPQ (F5, F6), 512(R2)
-	FSTPQ (F7, F8), 544(R2)
-	FMOVQ F9, 1024(R2)
-	FMOVQ F10, 1040(R2)
-	FMOVQ F11, 1056(R2)
-	FMOVQ F12, 1072(R2)
-	ADD $1536, R2, R2
-	ADD $3264, R3, R3
-	SUB $1, R5, R5
-	CMP $0, R5
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGE dims8_3
+
+after_dims8_3:
+	FSTPQ (F2, F3), 0(R4)
+	FSTPQ (F4, F5), 32(R4)
+	FSTPQ (F6, F7), 512(R4)
+	FSTPQ (F8, F9), 544(R4)
+	FMOVQ F10, 1024(R4)
+	FMOVQ F11, 1040(R4)
+	FMOVQ F12, 1056(R4)
+	FMOVQ F13, 1072(R4)
+	ADD $1536, R4, R4
+	ADD $3264, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE heads_3
 	ADD $16, R0, R0
 	CMP $16, R0
@@ -4238,260 +5092,367 @@ after_rows3:
 	CMP $4, R0
 	BNE after_rows4
 	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
 
 keys_4:
-	MOVD p+16(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	LSL $2, R0, R3
-	ADD R3, R2, R2
 	MOVD p+16(FP), R3
-	MOVD 24(R3), R3
-	MOVD $0, R4
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 104(R5), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
 
 heads_4:
-	VMOV V0.B16, V1.B16
-	VMOV V0.B16, V2.B16
-	VMOV V0.B16, V3.B16
-	VMOV V0.B16, V4.B16
-	VMOV V0.B16, V5.B16
-	VMOV V0.B16, V6.B16
-	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
-	VMOV V0.B16, V9.B16
-	VMOV V0.B16, V10.B16
-	VMOV V0.B16, V11.B16
-	VMOV V0.B16, V12.B16
-	VMOV V0.B16, V13.B16
-	VMOV V0.B16, V14.B16
-	VMOV V0.B16, V15.B16
-	VMOV V0.B16, V16.B16
-	MOVD R3, R6
-	MOVD p+16(FP), R7
-	MOVD 120(R7), R7
-	LSL $1, R7, R7
-	ADD R7, R4, R7
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VMOV V1.B16, V5.B16
+	VMOV V1.B16, V6.B16
+	VMOV V1.B16, V7.B16
+	VMOV V1.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	VMOV V1.B16, V10.B16
+	VMOV V1.B16, V11.B16
+	VMOV V1.B16, V12.B16
+	VMOV V1.B16, V13.B16
+	VMOV V1.B16, V14.B16
+	VMOV V1.B16, V15.B16
+	VMOV V1.B16, V16.B16
+	VMOV V1.B16, V17.B16
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $8, R9
+	BLT after_dims8_4
 
-dims_4:
-	MOVD p+16(FP), R8
-	MOVD 72(R8), R8
-	AND $63, R4, R9
-	LSR $2, R9, R9
-	ADD R9, R0, R9
-	LSL $3, R9, R9
-	ADD R9, R8, R8
-	MOVD next+8(FP), R9
-	AND $-64, R4, R10
-	ADD R10, R9, R9
-	MOVD cache+0(FP), R10
-	ADD R4, R10, R10
-	MOVD 0(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 8(R8), R8
-	ADD R9, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD 0(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	MOVD 8(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	MOVD 16(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	MOVD 24(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
-	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
-	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
+dims8_4:
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BLT after_next_rows_4
+	MOVD $0, R2
+	ADD $8, R1, R1
+
+after_next_rows_4:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F20
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F21
+	WORD $0x4ed42a56 // trn1 v22.2d, v18.2d, v20.2d
 	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
-	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
-	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
-	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
-	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R6), F18
-	FMOVQ 1088(R6), F22
-	FMOVQ 2176(R6), F23
-	FMOVQ 3264(R6), F24
-	WORD $0x4f921281 // fmla v1.4s, v20.4s, v18.s[0]
-	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
-	WORD $0x4f971289 // fmla v9.4s, v20.4s, v23.s[0]
-	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
-	WORD $0x4fb21261 // fmla v1.4s, v19.4s, v18.s[1]
-	WORD $0x4fb61265 // fmla v5.4s, v19.4s, v22.s[1]
-	WORD $0x4fb71269 // fmla v9.4s, v19.4s, v23.s[1]
-	WORD $0x4fb8126d // fmla v13.4s, v19.4s, v24.s[1]
-	WORD $0x4f921aa1 // fmla v1.4s, v21.4s, v18.s[2]
-	WORD $0x4f961aa5 // fmla v5.4s, v21.4s, v22.s[2]
-	WORD $0x4f971aa9 // fmla v9.4s, v21.4s, v23.s[2]
-	WORD $0x4f981aad // fmla v13.4s, v21.4s, v24.s[2]
-	WORD $0x4fb21a21 // fmla v1.4s, v17.4s, v18.s[3]
-	WORD $0x4fb61a25 // fmla v5.4s, v17.4s, v22.s[3]
-	WORD $0x4fb71a29 // fmla v9.4s, v17.4s, v23.s[3]
-	WORD $0x4fb81a2d // fmla v13.4s, v17.4s, v24.s[3]
-	MOVD 32(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	MOVD 40(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	MOVD 48(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	MOVD 56(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
-	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
-	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
-	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
-	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
-	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
-	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
-	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R6), F18
-	FMOVQ 1088(R6), F22
-	FMOVQ 2176(R6), F23
-	FMOVQ 3264(R6), F24
-	WORD $0x4f921282 // fmla v2.4s, v20.4s, v18.s[0]
-	WORD $0x4f961286 // fmla v6.4s, v20.4s, v22.s[0]
-	WORD $0x4f97128a // fmla v10.4s, v20.4s, v23.s[0]
-	WORD $0x4f98128e // fmla v14.4s, v20.4s, v24.s[0]
-	WORD $0x4fb21262 // fmla v2.4s, v19.4s, v18.s[1]
-	WORD $0x4fb61266 // fmla v6.4s, v19.4s, v22.s[1]
+	WORD $0x4ed52a74 // trn1 v20.2d, v19.2d, v21.2d
+	WORD $0x4ed56a73 // trn2 v19.2d, v19.2d, v21.2d
+	WORD $0x4e942ad5 // trn1 v21.4s, v22.4s, v20.4s
+	WORD $0x4e946ad4 // trn2 v20.4s, v22.4s, v20.4s
+	WORD $0x4e932a56 // trn1 v22.4s, v18.4s, v19.4s
+	WORD $0x4e936a52 // trn2 v18.4s, v18.4s, v19.4s
+	WORD $0x4f3056b3 // shl v19.4s, v21.4s, #16
+	FMOVQ 0(R8), F23
+	WORD $0x4f971262 // fmla v2.4s, v19.4s, v23.s[0]
+	FMOVQ 1088(R8), F24
+	WORD $0x4f981266 // fmla v6.4s, v19.4s, v24.s[0]
+	FMOVQ 2176(R8), F25
+	WORD $0x4f99126a // fmla v10.4s, v19.4s, v25.s[0]
+	FMOVQ 3264(R8), F26
+	WORD $0x4f9a126e // fmla v14.4s, v19.4s, v26.s[0]
+	WORD $0x4e201eb3 // and v19.16b, v21.16b, v0.16b
+	WORD $0x4fb71262 // fmla v2.4s, v19.4s, v23.s[1]
+	WORD $0x4fb81266 // fmla v6.4s, v19.4s, v24.s[1]
+	WORD $0x4fb9126a // fmla v10.4s, v19.4s, v25.s[1]
+	WORD $0x4fba126e // fmla v14.4s, v19.4s, v26.s[1]
+	WORD $0x4f305693 // shl v19.4s, v20.4s, #16
+	WORD $0x4f971a62 // fmla v2.4s, v19.4s, v23.s[2]
+	WORD $0x4f981a66 // fmla v6.4s, v19.4s, v24.s[2]
+	WORD $0x4f991a6a // fmla v10.4s, v19.4s, v25.s[2]
+	WORD $0x4f9a1a6e // fmla v14.4s, v19.4s, v26.s[2]
+	WORD $0x4e201e93 // and v19.16b, v20.16b, v0.16b
+	WORD $0x4fb71a62 // fmla v2.4s, v19.4s, v23.s[3]
+	WORD $0x4fb81a66 // fmla v6.4s, v19.4s, v24.s[3]
+	WORD $0x4fb91a6a // fmla v10.4s, v19.4s, v25.s[3]
+	WORD $0x4fba1a6e // fmla v14.4s, v19.4s, v26.s[3]
+	WORD $0x4f3056d3 // shl v19.4s, v22.4s, #16
+	FMOVQ 16(R8), F20
+	WORD $0x4f941262 // fmla v2.4s, v19.4s, v20.s[0]
+	FMOVQ 1104(R8), F21
+	WORD $0x4f951266 // fmla v6.4s, v19.4s, v21.s[0]
+	FMOVQ 2192(R8), F23
+	WORD $0x4f97126a // fmla v10.4s, v19.4s, v23.s[0]
+	FMOVQ 3280(R8), F24
+	WORD $0x4f98126e // fmla v14.4s, v19.4s, v24.s[0]
+	WORD $0x4e201ed3 // and v19.16b, v22.16b, v0.16b
+	WORD $0x4fb41262 // fmla v2.4s, v19.4s, v20.s[1]
+	WORD $0x4fb51266 // fmla v6.4s, v19.4s, v21.s[1]
 	WORD $0x4fb7126a // fmla v10.4s, v19.4s, v23.s[1]
 	WORD $0x4fb8126e // fmla v14.4s, v19.4s, v24.s[1]
-	WORD $0x4f921aa2 // fmla v2.4s, v21.4s, v18.s[2]
-	WORD $0x4f961aa6 // fmla v6.4s, v21.4s, v22.s[2]
-	WORD $0x4f971aaa // fmla v10.4s, v21.4s, v23.s[2]
-	WORD $0x4f981aae // fmla v14.4s, v21.4s, v24.s[2]
-	WORD $0x4fb21a22 // fmla v2.4s, v17.4s, v18.s[3]
-	WORD $0x4fb61a26 // fmla v6.4s, v17.4s, v22.s[3]
-	WORD $0x4fb71a2a // fmla v10.4s, v17.4s, v23.s[3]
-	WORD $0x4fb81a2e // fmla v14.4s, v17.4s, v24.s[3]
-	MOVD 64(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	MOVD 72(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	MOVD 80(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	MOVD 88(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
-	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
-	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
+	WORD $0x4f305653 // shl v19.4s, v18.4s, #16
+	WORD $0x4f941a62 // fmla v2.4s, v19.4s, v20.s[2]
+	WORD $0x4f951a66 // fmla v6.4s, v19.4s, v21.s[2]
+	WORD $0x4f971a6a // fmla v10.4s, v19.4s, v23.s[2]
+	WORD $0x4f981a6e // fmla v14.4s, v19.4s, v24.s[2]
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4fb41a42 // fmla v2.4s, v18.4s, v20.s[3]
+	WORD $0x4fb51a46 // fmla v6.4s, v18.4s, v21.s[3]
+	WORD $0x4fb71a4a // fmla v10.4s, v18.4s, v23.s[3]
+	WORD $0x4fb81a4e // fmla v14.4s, v18.4s, v24.s[3]
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F20
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F21
+	WORD $0x4ed42a56 // trn1 v22.2d, v18.2d, v20.2d
 	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
-	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
-	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
-	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
-	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R6), F18
-	FMOVQ 1088(R6), F22
-	FMOVQ 2176(R6), F23
-	FMOVQ 3264(R6), F24
-	WORD $0x4f921283 // fmla v3.4s, v20.4s, v18.s[0]
-	WORD $0x4f961287 // fmla v7.4s, v20.4s, v22.s[0]
-	WORD $0x4f97128b // fmla v11.4s, v20.4s, v23.s[0]
-	WORD $0x4f98128f // fmla v15.4s, v20.4s, v24.s[0]
-	WORD $0x4fb21263 // fmla v3.4s, v19.4s, v18.s[1]
-	WORD $0x4fb61267 // fmla v7.4s, v19.4s, v22.s[1]
+	WORD $0x4ed52a74 // trn1 v20.2d, v19.2d, v21.2d
+	WORD $0x4ed56a73 // trn2 v19.2d, v19.2d, v21.2d
+	WORD $0x4e942ad5 // trn1 v21.4s, v22.4s, v20.4s
+	WORD $0x4e946ad4 // trn2 v20.4s, v22.4s, v20.4s
+	WORD $0x4e932a56 // trn1 v22.4s, v18.4s, v19.4s
+	WORD $0x4e936a52 // trn2 v18.4s, v18.4s, v19.4s
+	WORD $0x4f3056b3 // shl v19.4s, v21.4s, #16
+	FMOVQ 0(R8), F23
+	WORD $0x4f971263 // fmla v3.4s, v19.4s, v23.s[0]
+	FMOVQ 1088(R8), F24
+	WORD $0x4f981267 // fmla v7.4s, v19.4s, v24.s[0]
+	FMOVQ 2176(R8), F25
+	WORD $0x4f99126b // fmla v11.4s, v19.4s, v25.s[0]
+	FMOVQ 3264(R8), F26
+	WORD $0x4f9a126f // fmla v15.4s, v19.4s, v26.s[0]
+	WORD $0x4e201eb3 // and v19.16b, v21.16b, v0.16b
+	WORD $0x4fb71263 // fmla v3.4s, v19.4s, v23.s[1]
+	WORD $0x4fb81267 // fmla v7.4s, v19.4s, v24.s[1]
+	WORD $0x4fb9126b // fmla v11.4s, v19.4s, v25.s[1]
+	WORD $0x4fba126f // fmla v15.4s, v19.4s, v26.s[1]
+	WORD $0x4f305693 // shl v19.4s, v20.4s, #16
+	WORD $0x4f971a63 // fmla v3.4s, v19.4s, v23.s[2]
+	WORD $0x4f981a67 // fmla v7.4s, v19.4s, v24.s[2]
+	WORD $0x4f991a6b // fmla v11.4s, v19.4s, v25.s[2]
+	WORD $0x4f9a1a6f // fmla v15.4s, v19.4s, v26.s[2]
+	WORD $0x4e201e93 // and v19.16b, v20.16b, v0.16b
+	WORD $0x4fb71a63 // fmla v3.4s, v19.4s, v23.s[3]
+	WORD $0x4fb81a67 // fmla v7.4s, v19.4s, v24.s[3]
+	WORD $0x4fb91a6b // fmla v11.4s, v19.4s, v25.s[3]
+	WORD $0x4fba1a6f // fmla v15.4s, v19.4s, v26.s[3]
+	WORD $0x4f3056d3 // shl v19.4s, v22.4s, #16
+	FMOVQ 16(R8), F20
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVQ 1104(R8), F21
+	WORD $0x4f951267 // fmla v7.4s, v19.4s, v21.s[0]
+	FMOVQ 2192(R8), F23
+	WORD $0x4f97126b // fmla v11.4s, v19.4s, v23.s[0]
+	FMOVQ 3280(R8), F24
+	WORD $0x4f98126f // fmla v15.4s, v19.4s, v24.s[0]
+	WORD $0x4e201ed3 // and v19.16b, v22.16b, v0.16b
+	WORD $0x4fb41263 // fmla v3.4s, v19.4s, v20.s[1]
+	WORD $0x4fb51267 // fmla v7.4s, v19.4s, v21.s[1]
 	WORD $0x4fb7126b // fmla v11.4s, v19.4s, v23.s[1]
 	WORD $0x4fb8126f // fmla v15.4s, v19.4s, v24.s[1]
-	WORD $0x4f921aa3 // fmla v3.4s, v21.4s, v18.s[2]
-	WORD $0x4f961aa7 // fmla v7.4s, v21.4s, v22.s[2]
-	WORD $0x4f971aab // fmla v11.4s, v21.4s, v23.s[2]
-	WORD $0x4f981aaf // fmla v15.4s, v21.4s, v24.s[2]
-	WORD $0x4fb21a23 // fmla v3.4s, v17.4s, v18.s[3]
-	WORD $0x4fb61a27 // fmla v7.4s, v17.4s, v22.s[3]
-	WORD $0x4fb71a2b // fmla v11.4s, v17.4s, v23.s[3]
-	WORD $0x4fb81a2f // fmla v15.4s, v17.4s, v24.s[3]
-	MOVD 96(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	MOVD 104(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	MOVD 112(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	MOVD 120(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
-	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
-	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
+	WORD $0x4f305653 // shl v19.4s, v18.4s, #16
+	WORD $0x4f941a63 // fmla v3.4s, v19.4s, v20.s[2]
+	WORD $0x4f951a67 // fmla v7.4s, v19.4s, v21.s[2]
+	WORD $0x4f971a6b // fmla v11.4s, v19.4s, v23.s[2]
+	WORD $0x4f981a6f // fmla v15.4s, v19.4s, v24.s[2]
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4fb41a43 // fmla v3.4s, v18.4s, v20.s[3]
+	WORD $0x4fb51a47 // fmla v7.4s, v18.4s, v21.s[3]
+	WORD $0x4fb71a4b // fmla v11.4s, v18.4s, v23.s[3]
+	WORD $0x4fb81a4f // fmla v15.4s, v18.4s, v24.s[3]
+	MOVD 64(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 72(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	MOVD 80(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F20
+	MOVD 88(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F21
+	WORD $0x4ed42a56 // trn1 v22.2d, v18.2d, v20.2d
 	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
-	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
-	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
-	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
-	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R6), F18
-	FMOVQ 1088(R6), F22
-	FMOVQ 2176(R6), F23
-	FMOVQ 3264(R6), F24
-	WORD $0x4f921284 // fmla v4.4s, v20.4s, v18.s[0]
-	WORD $0x4f961288 // fmla v8.4s, v20.4s, v22.s[0]
-	WORD $0x4f97128c // fmla v12.4s, v20.4s, v23.s[0]
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4fb21264 // fmla v4.4s, v19.4s, v18.s[1]
-	WORD $0x4fb61268 // fmla v8.4s, v19.4s, v22.s[1]
+	WORD $0x4ed52a74 // trn1 v20.2d, v19.2d, v21.2d
+	WORD $0x4ed56a73 // trn2 v19.2d, v19.2d, v21.2d
+	WORD $0x4e942ad5 // trn1 v21.4s, v22.4s, v20.4s
+	WORD $0x4e946ad4 // trn2 v20.4s, v22.4s, v20.4s
+	WORD $0x4e932a56 // trn1 v22.4s, v18.4s, v19.4s
+	WORD $0x4e936a52 // trn2 v18.4s, v18.4s, v19.4s
+	WORD $0x4f3056b3 // shl v19.4s, v21.4s, #16
+	FMOVQ 0(R8), F23
+	WORD $0x4f971264 // fmla v4.4s, v19.4s, v23.s[0]
+	FMOVQ 1088(R8), F24
+	WORD $0x4f981268 // fmla v8.4s, v19.4s, v24.s[0]
+	FMOVQ 2176(R8), F25
+	WORD $0x4f99126c // fmla v12.4s, v19.4s, v25.s[0]
+	FMOVQ 3264(R8), F26
+	WORD $0x4f9a1270 // fmla v16.4s, v19.4s, v26.s[0]
+	WORD $0x4e201eb3 // and v19.16b, v21.16b, v0.16b
+	WORD $0x4fb71264 // fmla v4.4s, v19.4s, v23.s[1]
+	WORD $0x4fb81268 // fmla v8.4s, v19.4s, v24.s[1]
+	WORD $0x4fb9126c // fmla v12.4s, v19.4s, v25.s[1]
+	WORD $0x4fba1270 // fmla v16.4s, v19.4s, v26.s[1]
+	WORD $0x4f305693 // shl v19.4s, v20.4s, #16
+	WORD $0x4f971a64 // fmla v4.4s, v19.4s, v23.s[2]
+	WORD $0x4f981a68 // fmla v8.4s, v19.4s, v24.s[2]
+	WORD $0x4f991a6c // fmla v12.4s, v19.4s, v25.s[2]
+	WORD $0x4f9a1a70 // fmla v16.4s, v19.4s, v26.s[2]
+	WORD $0x4e201e93 // and v19.16b, v20.16b, v0.16b
+	WORD $0x4fb71a64 // fmla v4.4s, v19.4s, v23.s[3]
+	WORD $0x4fb81a68 // fmla v8.4s, v19.4s, v24.s[3]
+	WORD $0x4fb91a6c // fmla v12.4s, v19.4s, v25.s[3]
+	WORD $0x4fba1a70 // fmla v16.4s, v19.4s, v26.s[3]
+	WORD $0x4f3056d3 // shl v19.4s, v22.4s, #16
+	FMOVQ 16(R8), F20
+	WORD $0x4f941264 // fmla v4.4s, v19.4s, v20.s[0]
+	FMOVQ 1104(R8), F21
+	WORD $0x4f951268 // fmla v8.4s, v19.4s, v21.s[0]
+	FMOVQ 2192(R8), F23
+	WORD $0x4f97126c // fmla v12.4s, v19.4s, v23.s[0]
+	FMOVQ 3280(R8), F24
+	WORD $0x4f981270 // fmla v16.4s, v19.4s, v24.s[0]
+	WORD $0x4e201ed3 // and v19.16b, v22.16b, v0.16b
+	WORD $0x4fb41264 // fmla v4.4s, v19.4s, v20.s[1]
+	WORD $0x4fb51268 // fmla v8.4s, v19.4s, v21.s[1]
 	WORD $0x4fb7126c // fmla v12.4s, v19.4s, v23.s[1]
 	WORD $0x4fb81270 // fmla v16.4s, v19.4s, v24.s[1]
-	WORD $0x4f921aa4 // fmla v4.4s, v21.4s, v18.s[2]
-	WORD $0x4f961aa8 // fmla v8.4s, v21.4s, v22.s[2]
-	WORD $0x4f971aac // fmla v12.4s, v21.4s, v23.s[2]
-	WORD $0x4f981ab0 // fmla v16.4s, v21.4s, v24.s[2]
-	WORD $0x4fb21a24 // fmla v4.4s, v17.4s, v18.s[3]
-	WORD $0x4fb61a28 // fmla v8.4s, v17.4s, v22.s[3]
-	WORD $0x4fb71a2c // fmla v12.4s, v17.4s, v23.s[3]
-	WORD $0x4fb81a30 // fmla v16.4s, v17.4s, v24.s[3]
+	WORD $0x4f305653 // shl v19.4s, v18.4s, #16
+	WORD $0x4f941a64 // fmla v4.4s, v19.4s, v20.s[2]
+	WORD $0x4f951a68 // fmla v8.4s, v19.4s, v21.s[2]
+	WORD $0x4f971a6c // fmla v12.4s, v19.4s, v23.s[2]
+	WORD $0x4f981a70 // fmla v16.4s, v19.4s, v24.s[2]
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4fb41a44 // fmla v4.4s, v18.4s, v20.s[3]
+	WORD $0x4fb51a48 // fmla v8.4s, v18.4s, v21.s[3]
+	WORD $0x4fb71a4c // fmla v12.4s, v18.4s, v23.s[3]
+	WORD $0x4fb81a50 // fmla v16.4s, v18.4s, v24.s[3]
+	MOVD 96(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 104(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	MOVD 112(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F20
+	MOVD 120(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F21
+	WORD $0x4ed42a56 // trn1 v22.2d, v18.2d, v20.2d
+	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
+	WORD $0x4ed52a74 // trn1 v20.2d, v19.2d, v21.2d
+	WORD $0x4ed56a73 // trn2 v19.2d, v19.2d, v21.2d
+	WORD $0x4e942ad5 // trn1 v21.4s, v22.4s, v20.4s
+	WORD $0x4e946ad4 // trn2 v20.4s, v22.4s, v20.4s
+	WORD $0x4e932a56 // trn1 v22.4s, v18.4s, v19.4s
+	WORD $0x4e936a52 // trn2 v18.4s, v18.4s, v19.4s
+	WORD $0x4f3056b3 // shl v19.4s, v21.4s, #16
+	FMOVQ 0(R8), F23
+	WORD $0x4f971265 // fmla v5.4s, v19.4s, v23.s[0]
+	FMOVQ 1088(R8), F24
+	WORD $0x4f981269 // fmla v9.4s, v19.4s, v24.s[0]
+	FMOVQ 2176(R8), F25
+	WORD $0x4f99126d // fmla v13.4s, v19.4s, v25.s[0]
+	FMOVQ 3264(R8), F26
+	WORD $0x4f9a1271 // fmla v17.4s, v19.4s, v26.s[0]
+	WORD $0x4e201eb3 // and v19.16b, v21.16b, v0.16b
+	WORD $0x4fb71265 // fmla v5.4s, v19.4s, v23.s[1]
+	WORD $0x4fb81269 // fmla v9.4s, v19.4s, v24.s[1]
+	WORD $0x4fb9126d // fmla v13.4s, v19.4s, v25.s[1]
+	WORD $0x4fba1271 // fmla v17.4s, v19.4s, v26.s[1]
+	WORD $0x4f305693 // shl v19.4s, v20.4s, #16
+	WORD $0x4f971a65 // fmla v5.4s, v19.4s, v23.s[2]
+	WORD $0x4f981a69 // fmla v9.4s, v19.4s, v24.s[2]
+	WORD $0x4f991a6d // fmla v13.4s, v19.4s, v25.s[2]
+	WORD $0x4f9a1a71 // fmla v17.4s, v19.4s, v26.s[2]
+	WORD $0x4e201e93 // and v19.16b, v20.16b, v0.16b
+	WORD $0x4fb71a65 // fmla v5.4s, v19.4s, v23.s[3]
+	WORD $0x4fb81a69 // fmla v9.4s, v19.4s, v24.s[3]
+	WORD $0x4fb91a6d // fmla v13.4s, v19.4s, v25.s[3]
+	WORD $0x4fba1a71 // fmla v17.4s, v19.4s, v26.s[3]
+	WORD $0x4f3056d3 // shl v19.4s, v22.4s, #16
+	FMOVQ 16(R8), F20
+	WORD $0x4f941265 // fmla v5.4s, v19.4s, v20.s[0]
+	FMOVQ 1104(R8), F21
+	WORD $0x4f951269 // fmla v9.4s, v19.4s, v21.s[0]
+	FMOVQ 2192(R8), F23
+	WORD $0x4f97126d // fmla v13.4s, v19.4s, v23.s[0]
+	FMOVQ 3280(R8), F24
+	WORD $0x4f981271 // fmla v17.4s, v19.4s, v24.s[0]
+	WORD $0x4e201ed3 // and v19.16b, v22.16b, v0.16b
+	WORD $0x4fb41265 // fmla v5.4s, v19.4s, v20.s[1]
+	WORD $0x4fb51269 // fmla v9.4s, v19.4s, v21.s[1]
+	WORD $0x4fb7126d // fmla v13.4s, v19.4s, v23.s[1]
+	WORD $0x4fb81271 // fmla v17.4s, v19.4s, v24.s[1]
+	WORD $0x4f305653 // shl v19.4s, v18.4s, #16
+	WORD $0x4f941a65 // fmla v5.4s, v19.4s, v20.s[2]
+	WORD $0x4f951a69 // fmla v9.4s, v19.4s, v21.s[2]
+	WORD $0x4f971a6d // fmla v13.4s, v19.4s, v23.s[2]
+	WORD $0x4f981a71 // fmla v17.4s, v19.4s, v24.s[2]
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4fb41a45 // fmla v5.4s, v18.4s, v20.s[3]
+	WORD $0x4fb51a49 // fmla v9.4s, v18.4s, v21.s[3]
+	WORD $0x4fb71a4d // fmla v13.4s, v18.4s, v23.s[3]
+	WORD $0x4fb81a51 // fmla v17.4s, v18.4s, v24.s[3]
+	ADD $32, R8, R8
 	ADD $16, R6, R6
-	ADD $8, R4, R4
-	CMP R7, R4
-	BLT dims_4
-	FSTPQ (F1, F2), 0(R2)
-	FSTPQ (F3, F4), 32(R2)
-	FSTPQ (F5, F6), 512(R2)
-	FSTPQ (F7, F8), 544(R2)
-	FMOVQ F9, 1024(R2)
-	FMOVQ F10, 1040(R2)
-	FMOVQ F11, 1056(R2)
-	FMOVQ F12, 1072(R2)
-	FMOVQ F13, 1536(R2)
-	FMOVQ F14, 1552(R2)
-	FMOVQ F15, 1568(R2)
-	FMOVQ F16, 1584(R2)
-	ADD $2048, R2, R2
-	ADD $4352, R3, R3
-	SUB $1, R5, R5
-	CMP $0, R5
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGE dims8_4
+
+after_dims8_4:
+	FSTPQ (F2, F3), 0(R4)
+	FSTPQ (F4, F5), 32(R4)
+	FSTPQ (F6, F7), 512(R4)
+	FSTPQ (F8, F9), 544(R4)
+	FMOVQ F10, 1024(R4)
+	FMOVQ F11, 1040(R4)
+	FMOVQ F12, 1056(R4)
+	FMOVQ F13, 1072(R4)
+	FMOVQ F14, 1536(R4)
+	FMOVQ F15, 1552(R4)
+	FMOVQ F16, 1568(R4)
+	FMOVQ F17, 1584(R4)
+	ADD $2048, R4, R4
+	ADD $4352, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE heads_4
 	ADD $16, R0, R0
 	CMP $16, R0
@@ -4504,288 +5465,415 @@ after_rows4:
 	CMP $5, R0
 	BNE after_rows5
 	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
 
 keys_5:
-	MOVD p+16(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	LSL $2, R0, R3
-	ADD R3, R2, R2
 	MOVD p+16(FP), R3
-	MOVD 24(R3), R3
-	MOVD $0, R4
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 104(R5), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
 
 heads_5:
-	VMOV V0.B16, V1.B16
-	VMOV V0.B16, V2.B16
-	VMOV V0.B16, V3.B16
-	VMOV V0.B16, V4.B16
-	VMOV V0.B16, V5.B16
-	VMOV V0.B16, V6.B16
-	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
-	VMOV V0.B16, V9.B16
-	VMOV V0.B16, V10.B16
-	VMOV V0.B16, V11.B16
-	VMOV V0.B16, V12.B16
-	VMOV V0.B16, V13.B16
-	VMOV V0.B16, V14.B16
-	VMOV V0.B16, V15.B16
-	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
-	VMOV V0.B16, V19.B16
-	VMOV V0.B16, V20.B16
-	MOVD R3, R6
-	MOVD p+16(FP), R7
-	MOVD 120(R7), R7
-	LSL $1, R7, R7
-	ADD R7, R4, R7
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VMOV V1.B16, V5.B16
+	VMOV V1.B16, V6.B16
+	VMOV V1.B16, V7.B16
+	VMOV V1.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	VMOV V1.B16, V10.B16
+	VMOV V1.B16, V11.B16
+	VMOV V1.B16, V12.B16
+	VMOV V1.B16, V13.B16
+	VMOV V1.B16, V14.B16
+	VMOV V1.B16, V15.B16
+	VMOV V1.B16, V16.B16
+	VMOV V1.B16, V17.B16
+	VMOV V1.B16, V18.B16
+	VMOV V1.B16, V19.B16
+	VMOV V1.B16, V20.B16
+	VMOV V1.B16, V21.B16
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $8, R9
+	BLT after_dims8_5
 
-dims_5:
-	MOVD p+16(FP), R8
-	MOVD 72(R8), R8
-	AND $63, R4, R9
-	LSR $2, R9, R9
-	ADD R9, R0, R9
-	LSL $3, R9, R9
-	ADD R9, R8, R8
-	MOVD next+8(FP), R9
-	AND $-64, R4, R10
-	ADD R10, R9, R9
-	MOVD cache+0(FP), R10
-	ADD R4, R10, R10
-	MOVD 0(R8), R11
-	ADD R9, R11, R11
-	PRFM 0(R11), PLDL1KEEP
-	MOVD 8(R8), R8
-	ADD R9, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD 0(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	MOVD 8(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F22
-	WORD $0x2e613ad6 // shll v22.4s, v22.4h, #16
-	MOVD 16(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F23
-	WORD $0x2e613af7 // shll v23.4s, v23.4h, #16
-	MOVD 24(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F24
-	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
-	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
-	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
-	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
+dims8_5:
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BLT after_next_rows_5
+	MOVD $0, R2
+	ADD $8, R1, R1
+
+after_next_rows_5:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F22
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F23
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F24
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4ed82ada // trn1 v26.2d, v22.2d, v24.2d
 	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
-	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
-	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
-	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
-	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
-	FMOVQ 0(R6), F22
-	FMOVQ 1088(R6), F26
-	FMOVQ 2176(R6), F27
-	FMOVQ 3264(R6), F28
-	FMOVQ 4352(R6), F29
-	WORD $0x4f961301 // fmla v1.4s, v24.4s, v22.s[0]
-	WORD $0x4f9a1305 // fmla v5.4s, v24.4s, v26.s[0]
-	WORD $0x4f9b1309 // fmla v9.4s, v24.4s, v27.s[0]
-	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
-	WORD $0x4f9d1311 // fmla v17.4s, v24.4s, v29.s[0]
-	WORD $0x4fb612e1 // fmla v1.4s, v23.4s, v22.s[1]
-	WORD $0x4fba12e5 // fmla v5.4s, v23.4s, v26.s[1]
-	WORD $0x4fbb12e9 // fmla v9.4s, v23.4s, v27.s[1]
-	WORD $0x4fbc12ed // fmla v13.4s, v23.4s, v28.s[1]
-	WORD $0x4fbd12f1 // fmla v17.4s, v23.4s, v29.s[1]
-	WORD $0x4f961b21 // fmla v1.4s, v25.4s, v22.s[2]
-	WORD $0x4f9a1b25 // fmla v5.4s, v25.4s, v26.s[2]
-	WORD $0x4f9b1b29 // fmla v9.4s, v25.4s, v27.s[2]
-	WORD $0x4f9c1b2d // fmla v13.4s, v25.4s, v28.s[2]
-	WORD $0x4f9d1b31 // fmla v17.4s, v25.4s, v29.s[2]
-	WORD $0x4fb61aa1 // fmla v1.4s, v21.4s, v22.s[3]
-	WORD $0x4fba1aa5 // fmla v5.4s, v21.4s, v26.s[3]
-	WORD $0x4fbb1aa9 // fmla v9.4s, v21.4s, v27.s[3]
-	WORD $0x4fbc1aad // fmla v13.4s, v21.4s, v28.s[3]
-	WORD $0x4fbd1ab1 // fmla v17.4s, v21.4s, v29.s[3]
-	MOVD 32(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	MOVD 40(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F22
-	WORD $0x2e613ad6 // shll v22.4s, v22.4h, #16
-	MOVD 48(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F23
-	WORD $0x2e613af7 // shll v23.4s, v23.4h, #16
-	MOVD 56(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F24
-	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
-	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
-	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
-	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
-	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
-	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
-	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
-	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
-	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
-	FMOVQ 0(R6), F22
-	FMOVQ 1088(R6), F26
-	FMOVQ 2176(R6), F27
-	FMOVQ 3264(R6), F28
-	FMOVQ 4352(R6), F29
-	WORD $0x4f961302 // fmla v2.4s, v24.4s, v22.s[0]
-	WORD $0x4f9a1306 // fmla v6.4s, v24.4s, v26.s[0]
-	WORD $0x4f9b130a // fmla v10.4s, v24.4s, v27.s[0]
-	WORD $0x4f9c130e // fmla v14.4s, v24.4s, v28.s[0]
-	WORD $0x4f9d1312 // fmla v18.4s, v24.4s, v29.s[0]
-	WORD $0x4fb612e2 // fmla v2.4s, v23.4s, v22.s[1]
-	WORD $0x4fba12e6 // fmla v6.4s, v23.4s, v26.s[1]
+	WORD $0x4ed92af8 // trn1 v24.2d, v23.2d, v25.2d
+	WORD $0x4ed96af7 // trn2 v23.2d, v23.2d, v25.2d
+	WORD $0x4e982b59 // trn1 v25.4s, v26.4s, v24.4s
+	WORD $0x4e986b58 // trn2 v24.4s, v26.4s, v24.4s
+	WORD $0x4e972ada // trn1 v26.4s, v22.4s, v23.4s
+	WORD $0x4e976ad6 // trn2 v22.4s, v22.4s, v23.4s
+	WORD $0x4f305737 // shl v23.4s, v25.4s, #16
+	FMOVQ 0(R8), F27
+	WORD $0x4f9b12e2 // fmla v2.4s, v23.4s, v27.s[0]
+	FMOVQ 1088(R8), F28
+	WORD $0x4f9c12e6 // fmla v6.4s, v23.4s, v28.s[0]
+	FMOVQ 2176(R8), F29
+	WORD $0x4f9d12ea // fmla v10.4s, v23.4s, v29.s[0]
+	FMOVQ 3264(R8), F30
+	WORD $0x4f9e12ee // fmla v14.4s, v23.4s, v30.s[0]
+	FMOVQ 4352(R8), F31
+	WORD $0x4f9f12f2 // fmla v18.4s, v23.4s, v31.s[0]
+	WORD $0x4e201f37 // and v23.16b, v25.16b, v0.16b
+	WORD $0x4fbb12e2 // fmla v2.4s, v23.4s, v27.s[1]
+	WORD $0x4fbc12e6 // fmla v6.4s, v23.4s, v28.s[1]
+	WORD $0x4fbd12ea // fmla v10.4s, v23.4s, v29.s[1]
+	WORD $0x4fbe12ee // fmla v14.4s, v23.4s, v30.s[1]
+	WORD $0x4fbf12f2 // fmla v18.4s, v23.4s, v31.s[1]
+	WORD $0x4f305717 // shl v23.4s, v24.4s, #16
+	WORD $0x4f9b1ae2 // fmla v2.4s, v23.4s, v27.s[2]
+	WORD $0x4f9c1ae6 // fmla v6.4s, v23.4s, v28.s[2]
+	WORD $0x4f9d1aea // fmla v10.4s, v23.4s, v29.s[2]
+	WORD $0x4f9e1aee // fmla v14.4s, v23.4s, v30.s[2]
+	WORD $0x4f9f1af2 // fmla v18.4s, v23.4s, v31.s[2]
+	WORD $0x4e201f17 // and v23.16b, v24.16b, v0.16b
+	WORD $0x4fbb1ae2 // fmla v2.4s, v23.4s, v27.s[3]
+	WORD $0x4fbc1ae6 // fmla v6.4s, v23.4s, v28.s[3]
+	WORD $0x4fbd1aea // fmla v10.4s, v23.4s, v29.s[3]
+	WORD $0x4fbe1aee // fmla v14.4s, v23.4s, v30.s[3]
+	WORD $0x4fbf1af2 // fmla v18.4s, v23.4s, v31.s[3]
+	WORD $0x4f305757 // shl v23.4s, v26.4s, #16
+	FMOVQ 16(R8), F24
+	WORD $0x4f9812e2 // fmla v2.4s, v23.4s, v24.s[0]
+	FMOVQ 1104(R8), F25
+	WORD $0x4f9912e6 // fmla v6.4s, v23.4s, v25.s[0]
+	FMOVQ 2192(R8), F27
+	WORD $0x4f9b12ea // fmla v10.4s, v23.4s, v27.s[0]
+	FMOVQ 3280(R8), F28
+	WORD $0x4f9c12ee // fmla v14.4s, v23.4s, v28.s[0]
+	FMOVQ 4368(R8), F29
+	WORD $0x4f9d12f2 // fmla v18.4s, v23.4s, v29.s[0]
+	WORD $0x4e201f57 // and v23.16b, v26.16b, v0.16b
+	WORD $0x4fb812e2 // fmla v2.4s, v23.4s, v24.s[1]
+	WORD $0x4fb912e6 // fmla v6.4s, v23.4s, v25.s[1]
 	WORD $0x4fbb12ea // fmla v10.4s, v23.4s, v27.s[1]
 	WORD $0x4fbc12ee // fmla v14.4s, v23.4s, v28.s[1]
 	WORD $0x4fbd12f2 // fmla v18.4s, v23.4s, v29.s[1]
-	WORD $0x4f961b22 // fmla v2.4s, v25.4s, v22.s[2]
-	WORD $0x4f9a1b26 // fmla v6.4s, v25.4s, v26.s[2]
-	WORD $0x4f9b1b2a // fmla v10.4s, v25.4s, v27.s[2]
-	WORD $0x4f9c1b2e // fmla v14.4s, v25.4s, v28.s[2]
-	WORD $0x4f9d1b32 // fmla v18.4s, v25.4s, v29.s[2]
-	WORD $0x4fb61aa2 // fmla v2.4s, v21.4s, v22.s[3]
-	WORD $0x4fba1aa6 // fmla v6.4s, v21.4s, v26.s[3]
-	WORD $0x4fbb1aaa // fmla v10.4s, v21.4s, v27.s[3]
-	WORD $0x4fbc1aae // fmla v14.4s, v21.4s, v28.s[3]
-	WORD $0x4fbd1ab2 // fmla v18.4s, v21.4s, v29.s[3]
-	MOVD 64(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	MOVD 72(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F22
-	WORD $0x2e613ad6 // shll v22.4s, v22.4h, #16
-	MOVD 80(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F23
-	WORD $0x2e613af7 // shll v23.4s, v23.4h, #16
-	MOVD 88(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F24
-	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
-	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
-	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
-	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
+	WORD $0x4f3056d7 // shl v23.4s, v22.4s, #16
+	WORD $0x4f981ae2 // fmla v2.4s, v23.4s, v24.s[2]
+	WORD $0x4f991ae6 // fmla v6.4s, v23.4s, v25.s[2]
+	WORD $0x4f9b1aea // fmla v10.4s, v23.4s, v27.s[2]
+	WORD $0x4f9c1aee // fmla v14.4s, v23.4s, v28.s[2]
+	WORD $0x4f9d1af2 // fmla v18.4s, v23.4s, v29.s[2]
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4fb81ac2 // fmla v2.4s, v22.4s, v24.s[3]
+	WORD $0x4fb91ac6 // fmla v6.4s, v22.4s, v25.s[3]
+	WORD $0x4fbb1aca // fmla v10.4s, v22.4s, v27.s[3]
+	WORD $0x4fbc1ace // fmla v14.4s, v22.4s, v28.s[3]
+	WORD $0x4fbd1ad2 // fmla v18.4s, v22.4s, v29.s[3]
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F22
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F23
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F24
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4ed82ada // trn1 v26.2d, v22.2d, v24.2d
 	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
-	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
-	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
-	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
-	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
-	FMOVQ 0(R6), F22
-	FMOVQ 1088(R6), F26
-	FMOVQ 2176(R6), F27
-	FMOVQ 3264(R6), F28
-	FMOVQ 4352(R6), F29
-	WORD $0x4f961303 // fmla v3.4s, v24.4s, v22.s[0]
-	WORD $0x4f9a1307 // fmla v7.4s, v24.4s, v26.s[0]
-	WORD $0x4f9b130b // fmla v11.4s, v24.4s, v27.s[0]
-	WORD $0x4f9c130f // fmla v15.4s, v24.4s, v28.s[0]
-	WORD $0x4f9d1313 // fmla v19.4s, v24.4s, v29.s[0]
-	WORD $0x4fb612e3 // fmla v3.4s, v23.4s, v22.s[1]
-	WORD $0x4fba12e7 // fmla v7.4s, v23.4s, v26.s[1]
+	WORD $0x4ed92af8 // trn1 v24.2d, v23.2d, v25.2d
+	WORD $0x4ed96af7 // trn2 v23.2d, v23.2d, v25.2d
+	WORD $0x4e982b59 // trn1 v25.4s, v26.4s, v24.4s
+	WORD $0x4e986b58 // trn2 v24.4s, v26.4s, v24.4s
+	WORD $0x4e972ada // trn1 v26.4s, v22.4s, v23.4s
+	WORD $0x4e976ad6 // trn2 v22.4s, v22.4s, v23.4s
+	WORD $0x4f305737 // shl v23.4s, v25.4s, #16
+	FMOVQ 0(R8), F27
+	WORD $0x4f9b12e3 // fmla v3.4s, v23.4s, v27.s[0]
+	FMOVQ 1088(R8), F28
+	WORD $0x4f9c12e7 // fmla v7.4s, v23.4s, v28.s[0]
+	FMOVQ 2176(R8), F29
+	WORD $0x4f9d12eb // fmla v11.4s, v23.4s, v29.s[0]
+	FMOVQ 3264(R8), F30
+	WORD $0x4f9e12ef // fmla v15.4s, v23.4s, v30.s[0]
+	FMOVQ 4352(R8), F31
+	WORD $0x4f9f12f3 // fmla v19.4s, v23.4s, v31.s[0]
+	WORD $0x4e201f37 // and v23.16b, v25.16b, v0.16b
+	WORD $0x4fbb12e3 // fmla v3.4s, v23.4s, v27.s[1]
+	WORD $0x4fbc12e7 // fmla v7.4s, v23.4s, v28.s[1]
+	WORD $0x4fbd12eb // fmla v11.4s, v23.4s, v29.s[1]
+	WORD $0x4fbe12ef // fmla v15.4s, v23.4s, v30.s[1]
+	WORD $0x4fbf12f3 // fmla v19.4s, v23.4s, v31.s[1]
+	WORD $0x4f305717 // shl v23.4s, v24.4s, #16
+	WORD $0x4f9b1ae3 // fmla v3.4s, v23.4s, v27.s[2]
+	WORD $0x4f9c1ae7 // fmla v7.4s, v23.4s, v28.s[2]
+	WORD $0x4f9d1aeb // fmla v11.4s, v23.4s, v29.s[2]
+	WORD $0x4f9e1aef // fmla v15.4s, v23.4s, v30.s[2]
+	WORD $0x4f9f1af3 // fmla v19.4s, v23.4s, v31.s[2]
+	WORD $0x4e201f17 // and v23.16b, v24.16b, v0.16b
+	WORD $0x4fbb1ae3 // fmla v3.4s, v23.4s, v27.s[3]
+	WORD $0x4fbc1ae7 // fmla v7.4s, v23.4s, v28.s[3]
+	WORD $0x4fbd1aeb // fmla v11.4s, v23.4s, v29.s[3]
+	WORD $0x4fbe1aef // fmla v15.4s, v23.4s, v30.s[3]
+	WORD $0x4fbf1af3 // fmla v19.4s, v23.4s, v31.s[3]
+	WORD $0x4f305757 // shl v23.4s, v26.4s, #16
+	FMOVQ 16(R8), F24
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVQ 1104(R8), F25
+	WORD $0x4f9912e7 // fmla v7.4s, v23.4s, v25.s[0]
+	FMOVQ 2192(R8), F27
+	WORD $0x4f9b12eb // fmla v11.4s, v23.4s, v27.s[0]
+	FMOVQ 3280(R8), F28
+	WORD $0x4f9c12ef // fmla v15.4s, v23.4s, v28.s[0]
+	FMOVQ 4368(R8), F29
+	WORD $0x4f9d12f3 // fmla v19.4s, v23.4s, v29.s[0]
+	WORD $0x4e201f57 // and v23.16b, v26.16b, v0.16b
+	WORD $0x4fb812e3 // fmla v3.4s, v23.4s, v24.s[1]
+	WORD $0x4fb912e7 // fmla v7.4s, v23.4s, v25.s[1]
 	WORD $0x4fbb12eb // fmla v11.4s, v23.4s, v27.s[1]
 	WORD $0x4fbc12ef // fmla v15.4s, v23.4s, v28.s[1]
 	WORD $0x4fbd12f3 // fmla v19.4s, v23.4s, v29.s[1]
-	WORD $0x4f961b23 // fmla v3.4s, v25.4s, v22.s[2]
-	WORD $0x4f9a1b27 // fmla v7.4s, v25.4s, v26.s[2]
-	WORD $0x4f9b1b2b // fmla v11.4s, v25.4s, v27.s[2]
-	WORD $0x4f9c1b2f // fmla v15.4s, v25.4s, v28.s[2]
-	WORD $0x4f9d1b33 // fmla v19.4s, v25.4s, v29.s[2]
-	WORD $0x4fb61aa3 // fmla v3.4s, v21.4s, v22.s[3]
-	WORD $0x4fba1aa7 // fmla v7.4s, v21.4s, v26.s[3]
-	WORD $0x4fbb1aab // fmla v11.4s, v21.4s, v27.s[3]
-	WORD $0x4fbc1aaf // fmla v15.4s, v21.4s, v28.s[3]
-	WORD $0x4fbd1ab3 // fmla v19.4s, v21.4s, v29.s[3]
-	MOVD 96(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	MOVD 104(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F22
-	WORD $0x2e613ad6 // shll v22.4s, v22.4h, #16
-	MOVD 112(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F23
-	WORD $0x2e613af7 // shll v23.4s, v23.4h, #16
-	MOVD 120(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F24
-	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
-	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
-	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
-	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
+	WORD $0x4f3056d7 // shl v23.4s, v22.4s, #16
+	WORD $0x4f981ae3 // fmla v3.4s, v23.4s, v24.s[2]
+	WORD $0x4f991ae7 // fmla v7.4s, v23.4s, v25.s[2]
+	WORD $0x4f9b1aeb // fmla v11.4s, v23.4s, v27.s[2]
+	WORD $0x4f9c1aef // fmla v15.4s, v23.4s, v28.s[2]
+	WORD $0x4f9d1af3 // fmla v19.4s, v23.4s, v29.s[2]
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4fb81ac3 // fmla v3.4s, v22.4s, v24.s[3]
+	WORD $0x4fb91ac7 // fmla v7.4s, v22.4s, v25.s[3]
+	WORD $0x4fbb1acb // fmla v11.4s, v22.4s, v27.s[3]
+	WORD $0x4fbc1acf // fmla v15.4s, v22.4s, v28.s[3]
+	WORD $0x4fbd1ad3 // fmla v19.4s, v22.4s, v29.s[3]
+	MOVD 64(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F22
+	MOVD 72(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F23
+	MOVD 80(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F24
+	MOVD 88(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4ed82ada // trn1 v26.2d, v22.2d, v24.2d
 	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
-	WORD $0x4e972b38 // trn1 v24.4s, v25.4s, v23.4s
-	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
-	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
-	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
-	FMOVQ 0(R6), F22
-	FMOVQ 1088(R6), F26
-	FMOVQ 2176(R6), F27
-	FMOVQ 3264(R6), F28
-	FMOVQ 4352(R6), F29
-	WORD $0x4f961304 // fmla v4.4s, v24.4s, v22.s[0]
-	WORD $0x4f9a1308 // fmla v8.4s, v24.4s, v26.s[0]
-	WORD $0x4f9b130c // fmla v12.4s, v24.4s, v27.s[0]
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
-	WORD $0x4fb612e4 // fmla v4.4s, v23.4s, v22.s[1]
-	WORD $0x4fba12e8 // fmla v8.4s, v23.4s, v26.s[1]
+	WORD $0x4ed92af8 // trn1 v24.2d, v23.2d, v25.2d
+	WORD $0x4ed96af7 // trn2 v23.2d, v23.2d, v25.2d
+	WORD $0x4e982b59 // trn1 v25.4s, v26.4s, v24.4s
+	WORD $0x4e986b58 // trn2 v24.4s, v26.4s, v24.4s
+	WORD $0x4e972ada // trn1 v26.4s, v22.4s, v23.4s
+	WORD $0x4e976ad6 // trn2 v22.4s, v22.4s, v23.4s
+	WORD $0x4f305737 // shl v23.4s, v25.4s, #16
+	FMOVQ 0(R8), F27
+	WORD $0x4f9b12e4 // fmla v4.4s, v23.4s, v27.s[0]
+	FMOVQ 1088(R8), F28
+	WORD $0x4f9c12e8 // fmla v8.4s, v23.4s, v28.s[0]
+	FMOVQ 2176(R8), F29
+	WORD $0x4f9d12ec // fmla v12.4s, v23.4s, v29.s[0]
+	FMOVQ 3264(R8), F30
+	WORD $0x4f9e12f0 // fmla v16.4s, v23.4s, v30.s[0]
+	FMOVQ 4352(R8), F31
+	WORD $0x4f9f12f4 // fmla v20.4s, v23.4s, v31.s[0]
+	WORD $0x4e201f37 // and v23.16b, v25.16b, v0.16b
+	WORD $0x4fbb12e4 // fmla v4.4s, v23.4s, v27.s[1]
+	WORD $0x4fbc12e8 // fmla v8.4s, v23.4s, v28.s[1]
+	WORD $0x4fbd12ec // fmla v12.4s, v23.4s, v29.s[1]
+	WORD $0x4fbe12f0 // fmla v16.4s, v23.4s, v30.s[1]
+	WORD $0x4fbf12f4 // fmla v20.4s, v23.4s, v31.s[1]
+	WORD $0x4f305717 // shl v23.4s, v24.4s, #16
+	WORD $0x4f9b1ae4 // fmla v4.4s, v23.4s, v27.s[2]
+	WORD $0x4f9c1ae8 // fmla v8.4s, v23.4s, v28.s[2]
+	WORD $0x4f9d1aec // fmla v12.4s, v23.4s, v29.s[2]
+	WORD $0x4f9e1af0 // fmla v16.4s, v23.4s, v30.s[2]
+	WORD $0x4f9f1af4 // fmla v20.4s, v23.4s, v31.s[2]
+	WORD $0x4e201f17 // and v23.16b, v24.16b, v0.16b
+	WORD $0x4fbb1ae4 // fmla v4.4s, v23.4s, v27.s[3]
+	WORD $0x4fbc1ae8 // fmla v8.4s, v23.4s, v28.s[3]
+	WORD $0x4fbd1aec // fmla v12.4s, v23.4s, v29.s[3]
+	WORD $0x4fbe1af0 // fmla v16.4s, v23.4s, v30.s[3]
+	WORD $0x4fbf1af4 // fmla v20.4s, v23.4s, v31.s[3]
+	WORD $0x4f305757 // shl v23.4s, v26.4s, #16
+	FMOVQ 16(R8), F24
+	WORD $0x4f9812e4 // fmla v4.4s, v23.4s, v24.s[0]
+	FMOVQ 1104(R8), F25
+	WORD $0x4f9912e8 // fmla v8.4s, v23.4s, v25.s[0]
+	FMOVQ 2192(R8), F27
+	WORD $0x4f9b12ec // fmla v12.4s, v23.4s, v27.s[0]
+	FMOVQ 3280(R8), F28
+	WORD $0x4f9c12f0 // fmla v16.4s, v23.4s, v28.s[0]
+	FMOVQ 4368(R8), F29
+	WORD $0x4f9d12f4 // fmla v20.4s, v23.4s, v29.s[0]
+	WORD $0x4e201f57 // and v23.16b, v26.16b, v0.16b
+	WORD $0x4fb812e4 // fmla v4.4s, v23.4s, v24.s[1]
+	WORD $0x4fb912e8 // fmla v8.4s, v23.4s, v25.s[1]
 	WORD $0x4fbb12ec // fmla v12.4s, v23.4s, v27.s[1]
 	WORD $0x4fbc12f0 // fmla v16.4s, v23.4s, v28.s[1]
 	WORD $0x4fbd12f4 // fmla v20.4s, v23.4s, v29.s[1]
-	WORD $0x4f961b24 // fmla v4.4s, v25.4s, v22.s[2]
-	WORD $0x4f9a1b28 // fmla v8.4s, v25.4s, v26.s[2]
-	WORD $0x4f9b1b2c // fmla v12.4s, v25.4s, v27.s[2]
-	WORD $0x4f9c1b30 // fmla v16.4s, v25.4s, v28.s[2]
-	WORD $0x4f9d1b34 // fmla v20.4s, v25.4s, v29.s[2]
-	WORD $0x4fb61aa4 // fmla v4.4s, v21.4s, v22.s[3]
-	WORD $0x4fba1aa8 // fmla v8.4s, v21.4s, v26.s[3]
-	WORD $0x4fbb1aac // fmla v12.4s, v21.4s, v27.s[3]
-	WORD $0x4fbc1ab0 // fmla v16.4s, v21.4s, v28.s[3]
-	WORD $0x4fbd1ab4 // fmla v20.4s, v21.4s, v29.s[3]
+	WORD $0x4f3056d7 // shl v23.4s, v22.4s, #16
+	WORD $0x4f981ae4 // fmla v4.4s, v23.4s, v24.s[2]
+	WORD $0x4f991ae8 // fmla v8.4s, v23.4s, v25.s[2]
+	WORD $0x4f9b1aec // fmla v12.4s, v23.4s, v27.s[2]
+	WORD $0x4f9c1af0 // fmla v16.4s, v23.4s, v28.s[2]
+	WORD $0x4f9d1af4 // fmla v20.4s, v23.4s, v29.s[2]
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4fb81ac4 // fmla v4.4s, v22.4s, v24.s[3]
+	WORD $0x4fb91ac8 // fmla v8.4s, v22.4s, v25.s[3]
+	WORD $0x4fbb1acc // fmla v12.4s, v22.4s, v27.s[3]
+	WORD $0x4fbc1ad0 // fmla v16.4s, v22.4s, v28.s[3]
+	WORD $0x4fbd1ad4 // fmla v20.4s, v22.4s, v29.s[3]
+	MOVD 96(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F22
+	MOVD 104(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F23
+	MOVD 112(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F24
+	MOVD 120(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4ed82ada // trn1 v26.2d, v22.2d, v24.2d
+	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
+	WORD $0x4ed92af8 // trn1 v24.2d, v23.2d, v25.2d
+	WORD $0x4ed96af7 // trn2 v23.2d, v23.2d, v25.2d
+	WORD $0x4e982b59 // trn1 v25.4s, v26.4s, v24.4s
+	WORD $0x4e986b58 // trn2 v24.4s, v26.4s, v24.4s
+	WORD $0x4e972ada // trn1 v26.4s, v22.4s, v23.4s
+	WORD $0x4e976ad6 // trn2 v22.4s, v22.4s, v23.4s
+	WORD $0x4f305737 // shl v23.4s, v25.4s, #16
+	FMOVQ 0(R8), F27
+	WORD $0x4f9b12e5 // fmla v5.4s, v23.4s, v27.s[0]
+	FMOVQ 1088(R8), F28
+	WORD $0x4f9c12e9 // fmla v9.4s, v23.4s, v28.s[0]
+	FMOVQ 2176(R8), F29
+	WORD $0x4f9d12ed // fmla v13.4s, v23.4s, v29.s[0]
+	FMOVQ 3264(R8), F30
+	WORD $0x4f9e12f1 // fmla v17.4s, v23.4s, v30.s[0]
+	FMOVQ 4352(R8), F31
+	WORD $0x4f9f12f5 // fmla v21.4s, v23.4s, v31.s[0]
+	WORD $0x4e201f37 // and v23.16b, v25.16b, v0.16b
+	WORD $0x4fbb12e5 // fmla v5.4s, v23.4s, v27.s[1]
+	WORD $0x4fbc12e9 // fmla v9.4s, v23.4s, v28.s[1]
+	WORD $0x4fbd12ed // fmla v13.4s, v23.4s, v29.s[1]
+	WORD $0x4fbe12f1 // fmla v17.4s, v23.4s, v30.s[1]
+	WORD $0x4fbf12f5 // fmla v21.4s, v23.4s, v31.s[1]
+	WORD $0x4f305717 // shl v23.4s, v24.4s, #16
+	WORD $0x4f9b1ae5 // fmla v5.4s, v23.4s, v27.s[2]
+	WORD $0x4f9c1ae9 // fmla v9.4s, v23.4s, v28.s[2]
+	WORD $0x4f9d1aed // fmla v13.4s, v23.4s, v29.s[2]
+	WORD $0x4f9e1af1 // fmla v17.4s, v23.4s, v30.s[2]
+	WORD $0x4f9f1af5 // fmla v21.4s, v23.4s, v31.s[2]
+	WORD $0x4e201f17 // and v23.16b, v24.16b, v0.16b
+	WORD $0x4fbb1ae5 // fmla v5.4s, v23.4s, v27.s[3]
+	WORD $0x4fbc1ae9 // fmla v9.4s, v23.4s, v28.s[3]
+	WORD $0x4fbd1aed // fmla v13.4s, v23.4s, v29.s[3]
+	WORD $0x4fbe1af1 // fmla v17.4s, v23.4s, v30.s[3]
+	WORD $0x4fbf1af5 // fmla v21.4s, v23.4s, v31.s[3]
+	WORD $0x4f305757 // shl v23.4s, v26.4s, #16
+	FMOVQ 16(R8), F24
+	WORD $0x4f9812e5 // fmla v5.4s, v23.4s, v24.s[0]
+	FMOVQ 1104(R8), F25
+	WORD $0x4f9912e9 // fmla v9.4s, v23.4s, v25.s[0]
+	FMOVQ 2192(R8), F27
+	WORD $0x4f9b12ed // fmla v13.4s, v23.4s, v27.s[0]
+	FMOVQ 3280(R8), F28
+	WORD $0x4f9c12f1 // fmla v17.4s, v23.4s, v28.s[0]
+	FMOVQ 4368(R8), F29
+	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
+	WORD $0x4e201f57 // and v23.16b, v26.16b, v0.16b
+	WORD $0x4fb812e5 // fmla v5.4s, v23.4s, v24.s[1]
+	WORD $0x4fb912e9 // fmla v9.4s, v23.4s, v25.s[1]
+	WORD $0x4fbb12ed // fmla v13.4s, v23.4s, v27.s[1]
+	WORD $0x4fbc12f1 // fmla v17.4s, v23.4s, v28.s[1]
+	WORD $0x4fbd12f5 // fmla v21.4s, v23.4s, v29.s[1]
+	WORD $0x4f3056d7 // shl v23.4s, v22.4s, #16
+	WORD $0x4f981ae5 // fmla v5.4s, v23.4s, v24.s[2]
+	WORD $0x4f991ae9 // fmla v9.4s, v23.4s, v25.s[2]
+	WORD $0x4f9b1aed // fmla v13.4s, v23.4s, v27.s[2]
+	WORD $0x4f9c1af1 // fmla v17.4s, v23.4s, v28.s[2]
+	WORD $0x4f9d1af5 // fmla v21.4s, v23.4s, v29.s[2]
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4fb81ac5 // fmla v5.4s, v22.4s, v24.s[3]
+	WORD $0x4fb91ac9 // fmla v9.4s, v22.4s, v25.s[3]
+	WORD $0x4fbb1acd // fmla v13.4s, v22.4s, v27.s[3]
+	WORD $0x4fbc1ad1 // fmla v17.4s, v22.4s, v28.s[3]
+	WORD $0x4fbd1ad5 // fmla v21.4s, v22.4s, v29.s[3]
+	ADD $32, R8, R8
 	ADD $16, R6, R6
-	ADD $8, R4, R4
-	CMP R7, R4
-	BLT dims_5
-	FSTPQ (F1, F2), 0(R2)
-	FSTPQ (F3, F4), 32(R2)
-	FSTPQ (F5, F6), 512(R2)
-	FSTPQ (F7, F8), 544(R2)
-	FMOVQ F9, 1024(R2)
-	FMOVQ F10, 1040(R2)
-	FMOVQ F11, 1056(R2)
-	FMOVQ F12, 1072(R2)
-	FMOVQ F13, 1536(R2)
-	FMOVQ F14, 1552(R2)
-	FMOVQ F15, 1568(R2)
-	FMOVQ F16, 1584(R2)
-	FMOVQ F17, 2048(R2)
-	FMOVQ F18, 2064(R2)
-	FMOVQ F19, 2080(R2)
-	FMOVQ F20, 2096(R2)
-	ADD $2560, R2, R2
-	ADD $5440, R3, R3
-	SUB $1, R5, R5
-	CMP $0, R5
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGE dims8_5
+
+after_dims8_5:
+	FSTPQ (F2, F3), 0(R4)
+	FSTPQ (F4, F5), 32(R4)
+	FSTPQ (F6, F7), 512(R4)
+	FSTPQ (F8, F9), 544(R4)
+	FMOVQ F10, 1024(R4)
+	FMOVQ F11, 1040(R4)
+	FMOVQ F12, 1056(R4)
+	FMOVQ F13, 1072(R4)
+	FMOVQ F14, 1536(R4)
+	FMOVQ F15, 1552(R4)
+	FMOVQ F16, 1568(R4)
+	FMOVQ F17, 1584(R4)
+	FMOVQ F18, 2048(R4)
+	FMOVQ F19, 2064(R4)
+	FMOVQ F20, 2080(R4)
+	FMOVQ F21, 2096(R4)
+	ADD $2560, R4, R4
+	ADD $5440, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE heads_5
 	ADD $16, R0, R0
 	CMP $16, R0
@@ -4798,183 +5886,270 @@ after_rows5:
 	CMP $6, R0
 	BNE after_rows6
 	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
 
 keys_6:
-	MOVD p+16(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	LSL $2, R0, R3
-	ADD R3, R2, R2
 	MOVD p+16(FP), R3
-	MOVD 24(R3), R3
-	MOVD $0, R4
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 104(R5), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
 
 heads_6:
-	VMOV V0.B16, V1.B16
-	VMOV V0.B16, V2.B16
-	VMOV V0.B16, V3.B16
-	VMOV V0.B16, V4.B16
-	VMOV V0.B16, V5.B16
-	VMOV V0.B16, V6.B16
-	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
-	VMOV V0.B16, V9.B16
-	VMOV V0.B16, V10.B16
-	VMOV V0.B16, V11.B16
-	VMOV V0.B16, V12.B16
-	MOVD R3, R6
-	MOVD p+16(FP), R7
-	MOVD 120(R7), R7
-	LSL $1, R7, R7
-	ADD R7, R4, R7
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VMOV V1.B16, V5.B16
+	VMOV V1.B16, V6.B16
+	VMOV V1.B16, V7.B16
+	VMOV V1.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	VMOV V1.B16, V10.B16
+	VMOV V1.B16, V11.B16
+	VMOV V1.B16, V12.B16
+	VMOV V1.B16, V13.B16
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $8, R9
+	BLT after_dims8_6
 
-dims_6:
-	MOVD p+16(FP), R8
-	MOVD 72(R8), R8
-	AND $63, R4, R9
-	LSR $3, R9, R9
-	ADD R9, R0, R9
-	LSL $3, R9, R9
-	ADD R9, R8, R8
-	MOVD next+8(FP), R9
-	AND $-64, R4, R10
-	ADD R10, R9, R9
-	MOVD cache+0(FP), R10
-	ADD R4, R10, R10
-	MOVD 0(R8), R8
-	ADD R9, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD 0(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F13
-	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
-	MOVD 8(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F14
-	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
-	MOVD 16(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F15
-	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
-	MOVD 24(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F16
-	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
-	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
-	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
-	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
+dims8_6:
+	AND $8, R9, R10
+	CMP $0, R10
+	BNE after_prefetch
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BLT after_next_rows_6
+	MOVD $0, R2
+	ADD $8, R1, R1
+
+after_next_rows_6:
+
+after_prefetch:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F14
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	WORD $0x4ed029d2 // trn1 v18.2d, v14.2d, v16.2d
 	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
-	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
-	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
-	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
-	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R6), F14
-	FMOVQ 1088(R6), F18
-	FMOVQ 2176(R6), F19
-	FMOVQ 3264(R6), F20
-	FMOVQ 4352(R6), F21
-	FMOVQ 5440(R6), F22
-	WORD $0x4f8e1201 // fmla v1.4s, v16.4s, v14.s[0]
-	WORD $0x4f921203 // fmla v3.4s, v16.4s, v18.s[0]
-	WORD $0x4f931205 // fmla v5.4s, v16.4s, v19.s[0]
-	WORD $0x4f941207 // fmla v7.4s, v16.4s, v20.s[0]
-	WORD $0x4f951209 // fmla v9.4s, v16.4s, v21.s[0]
-	WORD $0x4f96120b // fmla v11.4s, v16.4s, v22.s[0]
-	WORD $0x4fae11e1 // fmla v1.4s, v15.4s, v14.s[1]
-	WORD $0x4fb211e3 // fmla v3.4s, v15.4s, v18.s[1]
-	WORD $0x4fb311e5 // fmla v5.4s, v15.4s, v19.s[1]
-	WORD $0x4fb411e7 // fmla v7.4s, v15.4s, v20.s[1]
-	WORD $0x4fb511e9 // fmla v9.4s, v15.4s, v21.s[1]
-	WORD $0x4fb611eb // fmla v11.4s, v15.4s, v22.s[1]
-	WORD $0x4f8e1a21 // fmla v1.4s, v17.4s, v14.s[2]
-	WORD $0x4f921a23 // fmla v3.4s, v17.4s, v18.s[2]
-	WORD $0x4f931a25 // fmla v5.4s, v17.4s, v19.s[2]
-	WORD $0x4f941a27 // fmla v7.4s, v17.4s, v20.s[2]
-	WORD $0x4f951a29 // fmla v9.4s, v17.4s, v21.s[2]
-	WORD $0x4f961a2b // fmla v11.4s, v17.4s, v22.s[2]
-	WORD $0x4fae19a1 // fmla v1.4s, v13.4s, v14.s[3]
-	WORD $0x4fb219a3 // fmla v3.4s, v13.4s, v18.s[3]
-	WORD $0x4fb319a5 // fmla v5.4s, v13.4s, v19.s[3]
-	WORD $0x4fb419a7 // fmla v7.4s, v13.4s, v20.s[3]
-	WORD $0x4fb519a9 // fmla v9.4s, v13.4s, v21.s[3]
-	WORD $0x4fb619ab // fmla v11.4s, v13.4s, v22.s[3]
-	MOVD 32(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F13
-	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
-	MOVD 40(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F14
-	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
-	MOVD 48(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F15
-	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
-	MOVD 56(R1), R8
-	ADD R10, R8, R8
-	FMOVD 0(R8), F16
-	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
-	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
-	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
-	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
-	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
-	WORD $0x4e8f2a30 // trn1 v16.4s, v17.4s, v15.4s
-	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
-	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
-	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R6), F14
-	FMOVQ 1088(R6), F18
-	FMOVQ 2176(R6), F19
-	FMOVQ 3264(R6), F20
-	FMOVQ 4352(R6), F21
-	FMOVQ 5440(R6), F22
-	WORD $0x4f8e1202 // fmla v2.4s, v16.4s, v14.s[0]
-	WORD $0x4f921204 // fmla v4.4s, v16.4s, v18.s[0]
-	WORD $0x4f931206 // fmla v6.4s, v16.4s, v19.s[0]
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f95120a // fmla v10.4s, v16.4s, v21.s[0]
-	WORD $0x4f96120c // fmla v12.4s, v16.4s, v22.s[0]
-	WORD $0x4fae11e2 // fmla v2.4s, v15.4s, v14.s[1]
-	WORD $0x4fb211e4 // fmla v4.4s, v15.4s, v18.s[1]
+	WORD $0x4ed129f0 // trn1 v16.2d, v15.2d, v17.2d
+	WORD $0x4ed169ef // trn2 v15.2d, v15.2d, v17.2d
+	WORD $0x4e902a51 // trn1 v17.4s, v18.4s, v16.4s
+	WORD $0x4e906a50 // trn2 v16.4s, v18.4s, v16.4s
+	WORD $0x4e8f29d2 // trn1 v18.4s, v14.4s, v15.4s
+	WORD $0x4e8f69ce // trn2 v14.4s, v14.4s, v15.4s
+	WORD $0x4f30562f // shl v15.4s, v17.4s, #16
+	FMOVQ 0(R8), F19
+	WORD $0x4f9311e2 // fmla v2.4s, v15.4s, v19.s[0]
+	FMOVQ 1088(R8), F20
+	WORD $0x4f9411e4 // fmla v4.4s, v15.4s, v20.s[0]
+	FMOVQ 2176(R8), F21
+	WORD $0x4f9511e6 // fmla v6.4s, v15.4s, v21.s[0]
+	FMOVQ 3264(R8), F22
+	WORD $0x4f9611e8 // fmla v8.4s, v15.4s, v22.s[0]
+	FMOVQ 4352(R8), F23
+	WORD $0x4f9711ea // fmla v10.4s, v15.4s, v23.s[0]
+	FMOVQ 5440(R8), F24
+	WORD $0x4f9811ec // fmla v12.4s, v15.4s, v24.s[0]
+	WORD $0x4e201e2f // and v15.16b, v17.16b, v0.16b
+	WORD $0x4fb311e2 // fmla v2.4s, v15.4s, v19.s[1]
+	WORD $0x4fb411e4 // fmla v4.4s, v15.4s, v20.s[1]
+	WORD $0x4fb511e6 // fmla v6.4s, v15.4s, v21.s[1]
+	WORD $0x4fb611e8 // fmla v8.4s, v15.4s, v22.s[1]
+	WORD $0x4fb711ea // fmla v10.4s, v15.4s, v23.s[1]
+	WORD $0x4fb811ec // fmla v12.4s, v15.4s, v24.s[1]
+	WORD $0x4f30560f // shl v15.4s, v16.4s, #16
+	WORD $0x4f9319e2 // fmla v2.4s, v15.4s, v19.s[2]
+	WORD $0x4f9419e4 // fmla v4.4s, v15.4s, v20.s[2]
+	WORD $0x4f9519e6 // fmla v6.4s, v15.4s, v21.s[2]
+	WORD $0x4f9619e8 // fmla v8.4s, v15.4s, v22.s[2]
+	WORD $0x4f9719ea // fmla v10.4s, v15.4s, v23.s[2]
+	WORD $0x4f9819ec // fmla v12.4s, v15.4s, v24.s[2]
+	WORD $0x4e201e0f // and v15.16b, v16.16b, v0.16b
+	WORD $0x4fb319e2 // fmla v2.4s, v15.4s, v19.s[3]
+	WORD $0x4fb419e4 // fmla v4.4s, v15.4s, v20.s[3]
+	WORD $0x4fb519e6 // fmla v6.4s, v15.4s, v21.s[3]
+	WORD $0x4fb619e8 // fmla v8.4s, v15.4s, v22.s[3]
+	WORD $0x4fb719ea // fmla v10.4s, v15.4s, v23.s[3]
+	WORD $0x4fb819ec // fmla v12.4s, v15.4s, v24.s[3]
+	WORD $0x4f30564f // shl v15.4s, v18.4s, #16
+	FMOVQ 16(R8), F16
+	WORD $0x4f9011e2 // fmla v2.4s, v15.4s, v16.s[0]
+	FMOVQ 1104(R8), F17
+	WORD $0x4f9111e4 // fmla v4.4s, v15.4s, v17.s[0]
+	FMOVQ 2192(R8), F19
+	WORD $0x4f9311e6 // fmla v6.4s, v15.4s, v19.s[0]
+	FMOVQ 3280(R8), F20
+	WORD $0x4f9411e8 // fmla v8.4s, v15.4s, v20.s[0]
+	FMOVQ 4368(R8), F21
+	WORD $0x4f9511ea // fmla v10.4s, v15.4s, v21.s[0]
+	FMOVQ 5456(R8), F22
+	WORD $0x4f9611ec // fmla v12.4s, v15.4s, v22.s[0]
+	WORD $0x4e201e4f // and v15.16b, v18.16b, v0.16b
+	WORD $0x4fb011e2 // fmla v2.4s, v15.4s, v16.s[1]
+	WORD $0x4fb111e4 // fmla v4.4s, v15.4s, v17.s[1]
 	WORD $0x4fb311e6 // fmla v6.4s, v15.4s, v19.s[1]
 	WORD $0x4fb411e8 // fmla v8.4s, v15.4s, v20.s[1]
 	WORD $0x4fb511ea // fmla v10.4s, v15.4s, v21.s[1]
 	WORD $0x4fb611ec // fmla v12.4s, v15.4s, v22.s[1]
-	WORD $0x4f8e1a22 // fmla v2.4s, v17.4s, v14.s[2]
-	WORD $0x4f921a24 // fmla v4.4s, v17.4s, v18.s[2]
-	WORD $0x4f931a26 // fmla v6.4s, v17.4s, v19.s[2]
-	WORD $0x4f941a28 // fmla v8.4s, v17.4s, v20.s[2]
-	WORD $0x4f951a2a // fmla v10.4s, v17.4s, v21.s[2]
-	WORD $0x4f961a2c // fmla v12.4s, v17.4s, v22.s[2]
-	WORD $0x4fae19a2 // fmla v2.4s, v13.4s, v14.s[3]
-	WORD $0x4fb219a4 // fmla v4.4s, v13.4s, v18.s[3]
-	WORD $0x4fb319a6 // fmla v6.4s, v13.4s, v19.s[3]
-	WORD $0x4fb419a8 // fmla v8.4s, v13.4s, v20.s[3]
-	WORD $0x4fb519aa // fmla v10.4s, v13.4s, v21.s[3]
-	WORD $0x4fb619ac // fmla v12.4s, v13.4s, v22.s[3]
+	WORD $0x4f3055cf // shl v15.4s, v14.4s, #16
+	WORD $0x4f9019e2 // fmla v2.4s, v15.4s, v16.s[2]
+	WORD $0x4f9119e4 // fmla v4.4s, v15.4s, v17.s[2]
+	WORD $0x4f9319e6 // fmla v6.4s, v15.4s, v19.s[2]
+	WORD $0x4f9419e8 // fmla v8.4s, v15.4s, v20.s[2]
+	WORD $0x4f9519ea // fmla v10.4s, v15.4s, v21.s[2]
+	WORD $0x4f9619ec // fmla v12.4s, v15.4s, v22.s[2]
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4fb019c2 // fmla v2.4s, v14.4s, v16.s[3]
+	WORD $0x4fb119c4 // fmla v4.4s, v14.4s, v17.s[3]
+	WORD $0x4fb319c6 // fmla v6.4s, v14.4s, v19.s[3]
+	WORD $0x4fb419c8 // fmla v8.4s, v14.4s, v20.s[3]
+	WORD $0x4fb519ca // fmla v10.4s, v14.4s, v21.s[3]
+	WORD $0x4fb619cc // fmla v12.4s, v14.4s, v22.s[3]
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F14
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	WORD $0x4ed029d2 // trn1 v18.2d, v14.2d, v16.2d
+	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
+	WORD $0x4ed129f0 // trn1 v16.2d, v15.2d, v17.2d
+	WORD $0x4ed169ef // trn2 v15.2d, v15.2d, v17.2d
+	WORD $0x4e902a51 // trn1 v17.4s, v18.4s, v16.4s
+	WORD $0x4e906a50 // trn2 v16.4s, v18.4s, v16.4s
+	WORD $0x4e8f29d2 // trn1 v18.4s, v14.4s, v15.4s
+	WORD $0x4e8f69ce // trn2 v14.4s, v14.4s, v15.4s
+	WORD $0x4f30562f // shl v15.4s, v17.4s, #16
+	FMOVQ 0(R8), F19
+	WORD $0x4f9311e3 // fmla v3.4s, v15.4s, v19.s[0]
+	FMOVQ 1088(R8), F20
+	WORD $0x4f9411e5 // fmla v5.4s, v15.4s, v20.s[0]
+	FMOVQ 2176(R8), F21
+	WORD $0x4f9511e7 // fmla v7.4s, v15.4s, v21.s[0]
+	FMOVQ 3264(R8), F22
+	WORD $0x4f9611e9 // fmla v9.4s, v15.4s, v22.s[0]
+	FMOVQ 4352(R8), F23
+	WORD $0x4f9711eb // fmla v11.4s, v15.4s, v23.s[0]
+	FMOVQ 5440(R8), F24
+	WORD $0x4f9811ed // fmla v13.4s, v15.4s, v24.s[0]
+	WORD $0x4e201e2f // and v15.16b, v17.16b, v0.16b
+	WORD $0x4fb311e3 // fmla v3.4s, v15.4s, v19.s[1]
+	WORD $0x4fb411e5 // fmla v5.4s, v15.4s, v20.s[1]
+	WORD $0x4fb511e7 // fmla v7.4s, v15.4s, v21.s[1]
+	WORD $0x4fb611e9 // fmla v9.4s, v15.4s, v22.s[1]
+	WORD $0x4fb711eb // fmla v11.4s, v15.4s, v23.s[1]
+	WORD $0x4fb811ed // fmla v13.4s, v15.4s, v24.s[1]
+	WORD $0x4f30560f // shl v15.4s, v16.4s, #16
+	WORD $0x4f9319e3 // fmla v3.4s, v15.4s, v19.s[2]
+	WORD $0x4f9419e5 // fmla v5.4s, v15.4s, v20.s[2]
+	WORD $0x4f9519e7 // fmla v7.4s, v15.4s, v21.s[2]
+	WORD $0x4f9619e9 // fmla v9.4s, v15.4s, v22.s[2]
+	WORD $0x4f9719eb // fmla v11.4s, v15.4s, v23.s[2]
+	WORD $0x4f9819ed // fmla v13.4s, v15.4s, v24.s[2]
+	WORD $0x4e201e0f // and v15.16b, v16.16b, v0.16b
+	WORD $0x4fb319e3 // fmla v3.4s, v15.4s, v19.s[3]
+	WORD $0x4fb419e5 // fmla v5.4s, v15.4s, v20.s[3]
+	WORD $0x4fb519e7 // fmla v7.4s, v15.4s, v21.s[3]
+	WORD $0x4fb619e9 // fmla v9.4s, v15.4s, v22.s[3]
+	WORD $0x4fb719eb // fmla v11.4s, v15.4s, v23.s[3]
+	WORD $0x4fb819ed // fmla v13.4s, v15.4s, v24.s[3]
+	WORD $0x4f30564f // shl v15.4s, v18.4s, #16
+	FMOVQ 16(R8), F16
+	WORD $0x4f9011e3 // fmla v3.4s, v15.4s, v16.s[0]
+	FMOVQ 1104(R8), F17
+	WORD $0x4f9111e5 // fmla v5.4s, v15.4s, v17.s[0]
+	FMOVQ 2192(R8), F19
+	WORD $0x4f9311e7 // fmla v7.4s, v15.4s, v19.s[0]
+	FMOVQ 3280(R8), F20
+	WORD $0x4f9411e9 // fmla v9.4s, v15.4s, v20.s[0]
+	FMOVQ 4368(R8), F21
+	WORD $0x4f9511eb // fmla v11.4s, v15.4s, v21.s[0]
+	FMOVQ 5456(R8), F22
+	WORD $0x4f9611ed // fmla v13.4s, v15.4s, v22.s[0]
+	WORD $0x4e201e4f // and v15.16b, v18.16b, v0.16b
+	WORD $0x4fb011e3 // fmla v3.4s, v15.4s, v16.s[1]
+	WORD $0x4fb111e5 // fmla v5.4s, v15.4s, v17.s[1]
+	WORD $0x4fb311e7 // fmla v7.4s, v15.4s, v19.s[1]
+	WORD $0x4fb411e9 // fmla v9.4s, v15.4s, v20.s[1]
+	WORD $0x4fb511eb // fmla v11.4s, v15.4s, v21.s[1]
+	WORD $0x4fb611ed // fmla v13.4s, v15.4s, v22.s[1]
+	WORD $0x4f3055cf // shl v15.4s, v14.4s, #16
+	WORD $0x4f9019e3 // fmla v3.4s, v15.4s, v16.s[2]
+	WORD $0x4f9119e5 // fmla v5.4s, v15.4s, v17.s[2]
+	WORD $0x4f9319e7 // fmla v7.4s, v15.4s, v19.s[2]
+	WORD $0x4f9419e9 // fmla v9.4s, v15.4s, v20.s[2]
+	WORD $0x4f9519eb // fmla v11.4s, v15.4s, v21.s[2]
+	WORD $0x4f9619ed // fmla v13.4s, v15.4s, v22.s[2]
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4fb019c3 // fmla v3.4s, v14.4s, v16.s[3]
+	WORD $0x4fb119c5 // fmla v5.4s, v14.4s, v17.s[3]
+	WORD $0x4fb319c7 // fmla v7.4s, v14.4s, v19.s[3]
+	WORD $0x4fb419c9 // fmla v9.4s, v14.4s, v20.s[3]
+	WORD $0x4fb519cb // fmla v11.4s, v14.4s, v21.s[3]
+	WORD $0x4fb619cd // fmla v13.4s, v14.4s, v22.s[3]
+	ADD $32, R8, R8
 	ADD $16, R6, R6
-	ADD $8, R4, R4
-	CMP R7, R4
-	BLT dims_6
-	FSTPQ (F1, F2), 0(R2)
-	FSTPQ (F3, F4), 512(R2)
-	FMOVQ F5, 1024(R2)
-	FMOVQ F6, 1040(R2)
-	FMOVQ F7, 1536(R2)
-	FMOVQ F8, 1552(R2)
-	FMOVQ F9, 2048(R2)
-	FMOVQ F10, 2064(R2)
-	FMOVQ F11, 2560(R2)
-	FMOVQ F12, 2576(R2)
-	ADD $3072, R2, R2
-	ADD $6528, R3, R3
-	SUB $1, R5, R5
-	CMP $0, R5
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGE dims8_6
+
+after_dims8_6:
+	FSTPQ (F2, F3), 0(R4)
+	FSTPQ (F4, F5), 512(R4)
+	FMOVQ F6, 1024(R4)
+	FMOVQ F7, 1040(R4)
+	FMOVQ F8, 1536(R4)
+	FMOVQ F9, 1552(R4)
+	FMOVQ F10, 2048(R4)
+	FMOVQ F11, 2064(R4)
+	FMOVQ F12, 2560(R4)
+	FMOVQ F13, 2576(R4)
+	ADD $3072, R4, R4
+	ADD $6528, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE heads_6
 	ADD $8, R0, R0
 	CMP $16, R0
@@ -4986,6 +6161,10 @@ after_rows6:
 done:
 	RET
 
+DATA scoreKeysBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA scoreKeysBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+GLOBL scoreKeysBF16Constants<>(SB), RODATA|NOPTR, $16
+
 TEXT ·sumValuesF32(SB), NOSPLIT, $0-32
 	MOVD p+16(FP), R0
 	MOVD 112(R0), R0
@@ -4995,193 +6174,241 @@ TEXT ·sumValuesF32(SB), NOSPLIT, $0-32
 	MOVD 0(R0), R0
 	MOVD p+16(FP), R1
 	MOVD 24(R1), R1
-	MOVD $0, R2
+	MOVD cache+0(FP), R2
 	MOVD p+16(FP), R3
 	MOVD 104(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 72(R4), R4
+	MOVD $0, R5
 
 heads:
-	MOVD p+16(FP), R4
-	MOVD 120(R4), R4
-	MOVD R1, R5
-	CMP $64, R4
+	MOVD p+16(FP), R6
+	MOVD 120(R6), R6
+	MOVD R1, R7
+	CMP $64, R6
 	BLT after_cols64
 
 cols64:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FLDPQ 64(R5), (F4, F5)
-	FLDPQ 96(R5), (F6, F7)
-	FLDPQ 128(R5), (F8, F9)
-	FLDPQ 160(R5), (F10, F11)
-	FLDPQ 192(R5), (F12, F13)
-	FLDPQ 224(R5), (F14, F15)
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FLDPQ 64(R7), (F4, F5)
+	FLDPQ 96(R7), (F6, F7)
+	FLDPQ 128(R7), (F8, F9)
+	FLDPQ 160(R7), (F10, F11)
+	FLDPQ 192(R7), (F12, F13)
+	FLDPQ 224(R7), (F14, F15)
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	PRFM 64(R12), PLDL1KEEP
-	PRFM 128(R12), PLDL1KEEP
-	PRFM 192(R12), PLDL1KEEP
-	FMOVS 0(R8), F16
-	FLDPQ 0(R13), (F17, F18)
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F16
+	FLDPQ 0(R11), (F17, F18)
 	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
 	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	FLDPQ 32(R13), (F17, F18)
+	FLDPQ 32(R11), (F17, F18)
 	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
 	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	FLDPQ 64(R13), (F17, F18)
+	FLDPQ 64(R11), (F17, F18)
 	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
 	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	FLDPQ 96(R13), (F17, F18)
+	FLDPQ 96(R11), (F17, F18)
 	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	FLDPQ 128(R13), (F17, F18)
+	FLDPQ 128(R11), (F17, F18)
 	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
 	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
-	FLDPQ 160(R13), (F17, F18)
+	FLDPQ 160(R11), (F17, F18)
 	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
 	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
-	FLDPQ 192(R13), (F17, F18)
+	FLDPQ 192(R11), (F17, F18)
 	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
 	WORD $0x4f90124d // fmla v13.4s, v18.4s, v16.s[0]
-	FLDPQ 224(R13), (F17, F18)
+	FLDPQ 224(R11), (F17, F18)
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
 	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys
-	FSTPQ.P (F0, F1), 256(R5)
-	FSTPQ (F2, F3), -224(R5)
-	FSTPQ (F4, F5), -192(R5)
-	FSTPQ (F6, F7), -160(R5)
-	FSTPQ (F8, F9), -128(R5)
-	FSTPQ (F10, F11), -96(R5)
-	FSTPQ (F12, F13), -64(R5)
-	FSTPQ (F14, F15), -32(R5)
+	FSTPQ.P (F0, F1), 256(R7)
+	FSTPQ (F2, F3), -224(R7)
+	FSTPQ (F4, F5), -192(R7)
+	FSTPQ (F6, F7), -160(R7)
+	FSTPQ (F8, F9), -128(R7)
+	FSTPQ (F10, F11), -96(R7)
+	FSTPQ (F12, F13), -64(R7)
+	FSTPQ (F14, F15), -32(R7)
 	ADD $256, R2, R2
-	SUB $64, R4, R4
-	CMP $64, R4
+	SUB $64, R6, R6
+	CMP $64, R6
 	BGE cols64
 
 after_cols64:
-	CMP $32, R4
+	CMP $32, R6
 	BLT after_cols32
 
 cols32:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FLDPQ 64(R5), (F4, F5)
-	FLDPQ 96(R5), (F6, F7)
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FLDPQ 64(R7), (F4, F5)
+	FLDPQ 96(R7), (F6, F7)
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_2:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	PRFM 64(R12), PLDL1KEEP
-	FMOVS 0(R8), F8
-	FLDPQ 0(R13), (F9, F10)
+	AND $4, R9, R11
+	CMP $0, R11
+	BNE after_prefetch
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_2
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_2:
+
+after_prefetch:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F8
+	FLDPQ 0(R11), (F9, F10)
 	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
 	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	FLDPQ 32(R13), (F9, F10)
+	FLDPQ 32(R11), (F9, F10)
 	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	FLDPQ 64(R13), (F9, F10)
+	FLDPQ 64(R11), (F9, F10)
 	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
 	WORD $0x4f881145 // fmla v5.4s, v10.4s, v8.s[0]
-	FLDPQ 96(R13), (F9, F10)
+	FLDPQ 96(R11), (F9, F10)
 	WORD $0x4f881126 // fmla v6.4s, v9.4s, v8.s[0]
 	WORD $0x4f881147 // fmla v7.4s, v10.4s, v8.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_2
-	FSTPQ.P (F0, F1), 128(R5)
-	FSTPQ (F2, F3), -96(R5)
-	FSTPQ (F4, F5), -64(R5)
-	FSTPQ (F6, F7), -32(R5)
+	FSTPQ.P (F0, F1), 128(R7)
+	FSTPQ (F2, F3), -96(R7)
+	FSTPQ (F4, F5), -64(R7)
+	FSTPQ (F6, F7), -32(R7)
 	ADD $128, R2, R2
-	SUB $32, R4, R4
-	CMP $32, R4
+	SUB $32, R6, R6
+	CMP $32, R6
 	BGE cols32
 
 after_cols32:
-	CMP $16, R4
+	CMP $16, R6
 	BLT after_cols16
 
 cols16:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_3:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVS 0(R8), F4
-	FLDPQ 0(R13), (F5, F6)
+	AND $12, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_2
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_3
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_3:
+
+after_prefetch_2:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F4
+	FLDPQ 0(R11), (F5, F6)
 	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
 	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
-	FLDPQ 32(R13), (F5, F6)
+	FLDPQ 32(R11), (F5, F6)
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
 	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_3
-	FSTPQ.P (F0, F1), 64(R5)
-	FSTPQ (F2, F3), -32(R5)
+	FSTPQ.P (F0, F1), 64(R7)
+	FSTPQ (F2, F3), -32(R7)
 	ADD $64, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	SUB $16, R6, R6
+	CMP $16, R6
 	BGE cols16
 
 after_cols16:
@@ -5201,154 +6428,192 @@ after_rows1:
 	MOVD 0(R0), R0
 	MOVD p+16(FP), R1
 	MOVD 24(R1), R1
-	MOVD $0, R2
+	MOVD cache+0(FP), R2
 	MOVD p+16(FP), R3
 	MOVD 104(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 72(R4), R4
+	MOVD $0, R5
 
 heads_2:
-	MOVD p+16(FP), R4
-	MOVD 120(R4), R4
-	MOVD R1, R5
-	CMP $32, R4
+	MOVD p+16(FP), R6
+	MOVD 120(R6), R6
+	MOVD R1, R7
+	CMP $32, R6
 	BLT after_cols32_2
 
 cols32_2:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FLDPQ 64(R5), (F4, F5)
-	FLDPQ 96(R5), (F6, F7)
-	FMOVQ 1088(R5), F8
-	FMOVQ 1104(R5), F9
-	FMOVQ 1120(R5), F10
-	FMOVQ 1136(R5), F11
-	FMOVQ 1152(R5), F12
-	FMOVQ 1168(R5), F13
-	FMOVQ 1184(R5), F14
-	FMOVQ 1200(R5), F15
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FLDPQ 64(R7), (F4, F5)
+	FLDPQ 96(R7), (F6, F7)
+	FMOVQ 1088(R7), F8
+	FMOVQ 1104(R7), F9
+	FMOVQ 1120(R7), F10
+	FMOVQ 1136(R7), F11
+	FMOVQ 1152(R7), F12
+	FMOVQ 1168(R7), F13
+	FMOVQ 1184(R7), F14
+	FMOVQ 1200(R7), F15
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_4:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	PRFM 64(R12), PLDL1KEEP
-	FMOVS 0(R8), F16
-	FMOVS 512(R8), F17
-	FLDPQ 0(R13), (F18, F19)
+	AND $4, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_3
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_4
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_4:
+
+after_prefetch_3:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F16
+	FMOVS 512(R9), F17
+	FLDPQ 0(R11), (F18, F19)
 	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
 	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
 	WORD $0x4f901261 // fmla v1.4s, v19.4s, v16.s[0]
 	WORD $0x4f911269 // fmla v9.4s, v19.4s, v17.s[0]
-	FLDPQ 32(R13), (F18, F19)
+	FLDPQ 32(R11), (F18, F19)
 	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
 	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
-	FLDPQ 64(R13), (F18, F19)
+	FLDPQ 64(R11), (F18, F19)
 	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
 	WORD $0x4f901265 // fmla v5.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126d // fmla v13.4s, v19.4s, v17.s[0]
-	FLDPQ 96(R13), (F18, F19)
+	FLDPQ 96(R11), (F18, F19)
 	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
 	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_4
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FSTPQ (F4, F5), 64(R5)
-	FSTPQ (F6, F7), 96(R5)
-	FMOVQ F8, 1088(R5)
-	FMOVQ F9, 1104(R5)
-	FMOVQ F10, 1120(R5)
-	FMOVQ F11, 1136(R5)
-	FMOVQ F12, 1152(R5)
-	FMOVQ F13, 1168(R5)
-	FMOVQ F14, 1184(R5)
-	FMOVQ F15, 1200(R5)
-	ADD $128, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FSTPQ (F4, F5), 64(R7)
+	FSTPQ (F6, F7), 96(R7)
+	FMOVQ F8, 1088(R7)
+	FMOVQ F9, 1104(R7)
+	FMOVQ F10, 1120(R7)
+	FMOVQ F11, 1136(R7)
+	FMOVQ F12, 1152(R7)
+	FMOVQ F13, 1168(R7)
+	FMOVQ F14, 1184(R7)
+	FMOVQ F15, 1200(R7)
+	ADD $128, R7, R7
 	ADD $128, R2, R2
-	SUB $32, R4, R4
-	CMP $32, R4
+	SUB $32, R6, R6
+	CMP $32, R6
 	BGE cols32_2
 
 after_cols32_2:
-	CMP $16, R4
+	CMP $16, R6
 	BLT after_cols16_2
 
 cols16_2:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FMOVQ 1088(R5), F4
-	FMOVQ 1104(R5), F5
-	FMOVQ 1120(R5), F6
-	FMOVQ 1136(R5), F7
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FMOVQ 1088(R7), F4
+	FMOVQ 1104(R7), F5
+	FMOVQ 1120(R7), F6
+	FMOVQ 1136(R7), F7
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_5:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVS 0(R8), F8
-	FMOVS 512(R8), F9
-	FLDPQ 0(R13), (F10, F11)
+	AND $12, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_4
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_5
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_5:
+
+after_prefetch_4:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F8
+	FMOVS 512(R9), F9
+	FLDPQ 0(R11), (F10, F11)
 	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
 	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
 	WORD $0x4f881161 // fmla v1.4s, v11.4s, v8.s[0]
 	WORD $0x4f891165 // fmla v5.4s, v11.4s, v9.s[0]
-	FLDPQ 32(R13), (F10, F11)
+	FLDPQ 32(R11), (F10, F11)
 	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
 	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
 	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_5
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FMOVQ F4, 1088(R5)
-	FMOVQ F5, 1104(R5)
-	FMOVQ F6, 1120(R5)
-	FMOVQ F7, 1136(R5)
-	ADD $64, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FMOVQ F4, 1088(R7)
+	FMOVQ F5, 1104(R7)
+	FMOVQ F6, 1120(R7)
+	FMOVQ F7, 1136(R7)
+	ADD $64, R7, R7
 	ADD $64, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	SUB $16, R6, R6
+	CMP $16, R6
 	BGE cols16_2
 
 after_cols16_2:
@@ -5368,192 +6633,230 @@ after_rows2:
 	MOVD 0(R0), R0
 	MOVD p+16(FP), R1
 	MOVD 24(R1), R1
-	MOVD $0, R2
+	MOVD cache+0(FP), R2
 	MOVD p+16(FP), R3
 	MOVD 104(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 72(R4), R4
+	MOVD $0, R5
 
 heads_3:
-	MOVD p+16(FP), R4
-	MOVD 120(R4), R4
-	MOVD R1, R5
-	CMP $32, R4
+	MOVD p+16(FP), R6
+	MOVD 120(R6), R6
+	MOVD R1, R7
+	CMP $32, R6
 	BLT after_cols32_3
 
 cols32_3:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FLDPQ 64(R5), (F4, F5)
-	FLDPQ 96(R5), (F6, F7)
-	FMOVQ 1088(R5), F8
-	FMOVQ 1104(R5), F9
-	FMOVQ 1120(R5), F10
-	FMOVQ 1136(R5), F11
-	FMOVQ 1152(R5), F12
-	FMOVQ 1168(R5), F13
-	FMOVQ 1184(R5), F14
-	FMOVQ 1200(R5), F15
-	FMOVQ 2176(R5), F16
-	FMOVQ 2192(R5), F17
-	FMOVQ 2208(R5), F18
-	FMOVQ 2224(R5), F19
-	FMOVQ 2240(R5), F20
-	FMOVQ 2256(R5), F21
-	FMOVQ 2272(R5), F22
-	FMOVQ 2288(R5), F23
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FLDPQ 64(R7), (F4, F5)
+	FLDPQ 96(R7), (F6, F7)
+	FMOVQ 1088(R7), F8
+	FMOVQ 1104(R7), F9
+	FMOVQ 1120(R7), F10
+	FMOVQ 1136(R7), F11
+	FMOVQ 1152(R7), F12
+	FMOVQ 1168(R7), F13
+	FMOVQ 1184(R7), F14
+	FMOVQ 1200(R7), F15
+	FMOVQ 2176(R7), F16
+	FMOVQ 2192(R7), F17
+	FMOVQ 2208(R7), F18
+	FMOVQ 2224(R7), F19
+	FMOVQ 2240(R7), F20
+	FMOVQ 2256(R7), F21
+	FMOVQ 2272(R7), F22
+	FMOVQ 2288(R7), F23
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_6:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	PRFM 64(R12), PLDL1KEEP
-	FMOVS 0(R8), F24
-	FMOVS 512(R8), F25
-	FMOVS 1024(R8), F26
-	FLDPQ 0(R13), (F27, F28)
+	AND $4, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_5
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_6
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_6:
+
+after_prefetch_5:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F24
+	FMOVS 512(R9), F25
+	FMOVS 1024(R9), F26
+	FLDPQ 0(R11), (F27, F28)
 	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
 	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
 	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
 	WORD $0x4f991389 // fmla v9.4s, v28.4s, v25.s[0]
 	WORD $0x4f9a1391 // fmla v17.4s, v28.4s, v26.s[0]
-	FLDPQ 32(R13), (F27, F28)
+	FLDPQ 32(R11), (F27, F28)
 	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
 	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
 	WORD $0x4f99138b // fmla v11.4s, v28.4s, v25.s[0]
 	WORD $0x4f9a1393 // fmla v19.4s, v28.4s, v26.s[0]
-	FLDPQ 64(R13), (F27, F28)
+	FLDPQ 64(R11), (F27, F28)
 	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
 	WORD $0x4f981385 // fmla v5.4s, v28.4s, v24.s[0]
 	WORD $0x4f99138d // fmla v13.4s, v28.4s, v25.s[0]
 	WORD $0x4f9a1395 // fmla v21.4s, v28.4s, v26.s[0]
-	FLDPQ 96(R13), (F27, F28)
+	FLDPQ 96(R11), (F27, F28)
 	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
 	WORD $0x4f981387 // fmla v7.4s, v28.4s, v24.s[0]
 	WORD $0x4f99138f // fmla v15.4s, v28.4s, v25.s[0]
 	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_6
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FSTPQ (F4, F5), 64(R5)
-	FSTPQ (F6, F7), 96(R5)
-	FMOVQ F8, 1088(R5)
-	FMOVQ F9, 1104(R5)
-	FMOVQ F10, 1120(R5)
-	FMOVQ F11, 1136(R5)
-	FMOVQ F12, 1152(R5)
-	FMOVQ F13, 1168(R5)
-	FMOVQ F14, 1184(R5)
-	FMOVQ F15, 1200(R5)
-	FMOVQ F16, 2176(R5)
-	FMOVQ F17, 2192(R5)
-	FMOVQ F18, 2208(R5)
-	FMOVQ F19, 2224(R5)
-	FMOVQ F20, 2240(R5)
-	FMOVQ F21, 2256(R5)
-	FMOVQ F22, 2272(R5)
-	FMOVQ F23, 2288(R5)
-	ADD $128, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FSTPQ (F4, F5), 64(R7)
+	FSTPQ (F6, F7), 96(R7)
+	FMOVQ F8, 1088(R7)
+	FMOVQ F9, 1104(R7)
+	FMOVQ F10, 1120(R7)
+	FMOVQ F11, 1136(R7)
+	FMOVQ F12, 1152(R7)
+	FMOVQ F13, 1168(R7)
+	FMOVQ F14, 1184(R7)
+	FMOVQ F15, 1200(R7)
+	FMOVQ F16, 2176(R7)
+	FMOVQ F17, 2192(R7)
+	FMOVQ F18, 2208(R7)
+	FMOVQ F19, 2224(R7)
+	FMOVQ F20, 2240(R7)
+	FMOVQ F21, 2256(R7)
+	FMOVQ F22, 2272(R7)
+	FMOVQ F23, 2288(R7)
+	ADD $128, R7, R7
 	ADD $128, R2, R2
-	SUB $32, R4, R4
-	CMP $32, R4
+	SUB $32, R6, R6
+	CMP $32, R6
 	BGE cols32_3
 
 after_cols32_3:
-	CMP $16, R4
+	CMP $16, R6
 	BLT after_cols16_3
 
 cols16_3:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FMOVQ 1088(R5), F4
-	FMOVQ 1104(R5), F5
-	FMOVQ 1120(R5), F6
-	FMOVQ 1136(R5), F7
-	FMOVQ 2176(R5), F8
-	FMOVQ 2192(R5), F9
-	FMOVQ 2208(R5), F10
-	FMOVQ 2224(R5), F11
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FMOVQ 1088(R7), F4
+	FMOVQ 1104(R7), F5
+	FMOVQ 1120(R7), F6
+	FMOVQ 1136(R7), F7
+	FMOVQ 2176(R7), F8
+	FMOVQ 2192(R7), F9
+	FMOVQ 2208(R7), F10
+	FMOVQ 2224(R7), F11
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_7:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVS 0(R8), F12
-	FMOVS 512(R8), F13
-	FMOVS 1024(R8), F14
-	FLDPQ 0(R13), (F15, F16)
+	AND $12, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_6
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_7
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_7:
+
+after_prefetch_6:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F12
+	FMOVS 512(R9), F13
+	FMOVS 1024(R9), F14
+	FLDPQ 0(R11), (F15, F16)
 	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
 	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1205 // fmla v5.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1209 // fmla v9.4s, v16.4s, v14.s[0]
-	FLDPQ 32(R13), (F15, F16)
+	FLDPQ 32(R11), (F15, F16)
 	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
 	WORD $0x4f8c1203 // fmla v3.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1207 // fmla v7.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e120b // fmla v11.4s, v16.4s, v14.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_7
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FMOVQ F4, 1088(R5)
-	FMOVQ F5, 1104(R5)
-	FMOVQ F6, 1120(R5)
-	FMOVQ F7, 1136(R5)
-	FMOVQ F8, 2176(R5)
-	FMOVQ F9, 2192(R5)
-	FMOVQ F10, 2208(R5)
-	FMOVQ F11, 2224(R5)
-	ADD $64, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FMOVQ F4, 1088(R7)
+	FMOVQ F5, 1104(R7)
+	FMOVQ F6, 1120(R7)
+	FMOVQ F7, 1136(R7)
+	FMOVQ F8, 2176(R7)
+	FMOVQ F9, 2192(R7)
+	FMOVQ F10, 2208(R7)
+	FMOVQ F11, 2224(R7)
+	ADD $64, R7, R7
 	ADD $64, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	SUB $16, R6, R6
+	CMP $16, R6
 	BGE cols16_3
 
 after_cols16_3:
@@ -5573,97 +6876,118 @@ after_rows3:
 	MOVD 0(R0), R0
 	MOVD p+16(FP), R1
 	MOVD 24(R1), R1
-	MOVD $0, R2
+	MOVD cache+0(FP), R2
 	MOVD p+16(FP), R3
 	MOVD 104(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 72(R4), R4
+	MOVD $0, R5
 
 heads_4:
-	MOVD p+16(FP), R4
-	MOVD 120(R4), R4
-	MOVD R1, R5
-	CMP $16, R4
+	MOVD p+16(FP), R6
+	MOVD 120(R6), R6
+	MOVD R1, R7
+	CMP $16, R6
 	BLT after_cols16_4
 
 cols16_4:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FMOVQ 1088(R5), F4
-	FMOVQ 1104(R5), F5
-	FMOVQ 1120(R5), F6
-	FMOVQ 1136(R5), F7
-	FMOVQ 2176(R5), F8
-	FMOVQ 2192(R5), F9
-	FMOVQ 2208(R5), F10
-	FMOVQ 2224(R5), F11
-	FMOVQ 3264(R5), F12
-	FMOVQ 3280(R5), F13
-	FMOVQ 3296(R5), F14
-	FMOVQ 3312(R5), F15
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FMOVQ 1088(R7), F4
+	FMOVQ 1104(R7), F5
+	FMOVQ 1120(R7), F6
+	FMOVQ 1136(R7), F7
+	FMOVQ 2176(R7), F8
+	FMOVQ 2192(R7), F9
+	FMOVQ 2208(R7), F10
+	FMOVQ 2224(R7), F11
+	FMOVQ 3264(R7), F12
+	FMOVQ 3280(R7), F13
+	FMOVQ 3296(R7), F14
+	FMOVQ 3312(R7), F15
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_8:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FLDPQ 0(R13), (F16, F17)
-	FLDPQ 32(R13), (F18, F19)
-	FMOVS 0(R8), F20
+	AND $12, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_7
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_8
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_8:
+
+after_prefetch_7:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FLDPQ 0(R11), (F16, F17)
+	FLDPQ 32(R11), (F18, F19)
+	FMOVS 0(R9), F20
 	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
 	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
 	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
 	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 512(R8), F20
+	FMOVS 512(R9), F20
 	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
 	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
 	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
 	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 1024(R8), F20
+	FMOVS 1024(R9), F20
 	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
 	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 1536(R8), F20
+	FMOVS 1536(R9), F20
 	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_8
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FMOVQ F4, 1088(R5)
-	FMOVQ F5, 1104(R5)
-	FMOVQ F6, 1120(R5)
-	FMOVQ F7, 1136(R5)
-	FMOVQ F8, 2176(R5)
-	FMOVQ F9, 2192(R5)
-	FMOVQ F10, 2208(R5)
-	FMOVQ F11, 2224(R5)
-	FMOVQ F12, 3264(R5)
-	FMOVQ F13, 3280(R5)
-	FMOVQ F14, 3296(R5)
-	FMOVQ F15, 3312(R5)
-	ADD $64, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FMOVQ F4, 1088(R7)
+	FMOVQ F5, 1104(R7)
+	FMOVQ F6, 1120(R7)
+	FMOVQ F7, 1136(R7)
+	FMOVQ F8, 2176(R7)
+	FMOVQ F9, 2192(R7)
+	FMOVQ F10, 2208(R7)
+	FMOVQ F11, 2224(R7)
+	FMOVQ F12, 3264(R7)
+	FMOVQ F13, 3280(R7)
+	FMOVQ F14, 3296(R7)
+	FMOVQ F15, 3312(R7)
+	ADD $64, R7, R7
 	ADD $64, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	SUB $16, R6, R6
+	CMP $16, R6
 	BGE cols16_4
 
 after_cols16_4:
@@ -5683,110 +7007,131 @@ after_rows4:
 	MOVD 0(R0), R0
 	MOVD p+16(FP), R1
 	MOVD 24(R1), R1
-	MOVD $0, R2
+	MOVD cache+0(FP), R2
 	MOVD p+16(FP), R3
 	MOVD 104(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 72(R4), R4
+	MOVD $0, R5
 
 heads_5:
-	MOVD p+16(FP), R4
-	MOVD 120(R4), R4
-	MOVD R1, R5
-	CMP $16, R4
+	MOVD p+16(FP), R6
+	MOVD 120(R6), R6
+	MOVD R1, R7
+	CMP $16, R6
 	BLT after_cols16_5
 
 cols16_5:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FMOVQ 1088(R5), F4
-	FMOVQ 1104(R5), F5
-	FMOVQ 1120(R5), F6
-	FMOVQ 1136(R5), F7
-	FMOVQ 2176(R5), F8
-	FMOVQ 2192(R5), F9
-	FMOVQ 2208(R5), F10
-	FMOVQ 2224(R5), F11
-	FMOVQ 3264(R5), F12
-	FMOVQ 3280(R5), F13
-	FMOVQ 3296(R5), F14
-	FMOVQ 3312(R5), F15
-	FMOVQ 4352(R5), F16
-	FMOVQ 4368(R5), F17
-	FMOVQ 4384(R5), F18
-	FMOVQ 4400(R5), F19
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FMOVQ 1088(R7), F4
+	FMOVQ 1104(R7), F5
+	FMOVQ 1120(R7), F6
+	FMOVQ 1136(R7), F7
+	FMOVQ 2176(R7), F8
+	FMOVQ 2192(R7), F9
+	FMOVQ 2208(R7), F10
+	FMOVQ 2224(R7), F11
+	FMOVQ 3264(R7), F12
+	FMOVQ 3280(R7), F13
+	FMOVQ 3296(R7), F14
+	FMOVQ 3312(R7), F15
+	FMOVQ 4352(R7), F16
+	FMOVQ 4368(R7), F17
+	FMOVQ 4384(R7), F18
+	FMOVQ 4400(R7), F19
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_9:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FLDPQ 0(R13), (F20, F21)
-	FLDPQ 32(R13), (F22, F23)
-	FMOVS 0(R8), F24
+	AND $12, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_8
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_9
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_9:
+
+after_prefetch_8:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FLDPQ 0(R11), (F20, F21)
+	FLDPQ 32(R11), (F22, F23)
+	FMOVS 0(R9), F24
 	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 512(R8), F24
+	FMOVS 512(R9), F24
 	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 1024(R8), F24
+	FMOVS 1024(R9), F24
 	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 1536(R8), F24
+	FMOVS 1536(R9), F24
 	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 2048(R8), F24
+	FMOVS 2048(R9), F24
 	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_9
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FMOVQ F4, 1088(R5)
-	FMOVQ F5, 1104(R5)
-	FMOVQ F6, 1120(R5)
-	FMOVQ F7, 1136(R5)
-	FMOVQ F8, 2176(R5)
-	FMOVQ F9, 2192(R5)
-	FMOVQ F10, 2208(R5)
-	FMOVQ F11, 2224(R5)
-	FMOVQ F12, 3264(R5)
-	FMOVQ F13, 3280(R5)
-	FMOVQ F14, 3296(R5)
-	FMOVQ F15, 3312(R5)
-	FMOVQ F16, 4352(R5)
-	FMOVQ F17, 4368(R5)
-	FMOVQ F18, 4384(R5)
-	FMOVQ F19, 4400(R5)
-	ADD $64, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FMOVQ F4, 1088(R7)
+	FMOVQ F5, 1104(R7)
+	FMOVQ F6, 1120(R7)
+	FMOVQ F7, 1136(R7)
+	FMOVQ F8, 2176(R7)
+	FMOVQ F9, 2192(R7)
+	FMOVQ F10, 2208(R7)
+	FMOVQ F11, 2224(R7)
+	FMOVQ F12, 3264(R7)
+	FMOVQ F13, 3280(R7)
+	FMOVQ F14, 3296(R7)
+	FMOVQ F15, 3312(R7)
+	FMOVQ F16, 4352(R7)
+	FMOVQ F17, 4368(R7)
+	FMOVQ F18, 4384(R7)
+	FMOVQ F19, 4400(R7)
+	ADD $64, R7, R7
 	ADD $64, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	SUB $16, R6, R6
+	CMP $16, R6
 	BGE cols16_5
 
 after_cols16_5:
@@ -5806,123 +7151,144 @@ after_rows5:
 	MOVD 0(R0), R0
 	MOVD p+16(FP), R1
 	MOVD 24(R1), R1
-	MOVD $0, R2
+	MOVD cache+0(FP), R2
 	MOVD p+16(FP), R3
 	MOVD 104(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 72(R4), R4
+	MOVD $0, R5
 
 heads_6:
-	MOVD p+16(FP), R4
-	MOVD 120(R4), R4
-	MOVD R1, R5
-	CMP $16, R4
+	MOVD p+16(FP), R6
+	MOVD 120(R6), R6
+	MOVD R1, R7
+	CMP $16, R6
 	BLT after_cols16_6
 
 cols16_6:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FMOVQ 1088(R5), F4
-	FMOVQ 1104(R5), F5
-	FMOVQ 1120(R5), F6
-	FMOVQ 1136(R5), F7
-	FMOVQ 2176(R5), F8
-	FMOVQ 2192(R5), F9
-	FMOVQ 2208(R5), F10
-	FMOVQ 2224(R5), F11
-	FMOVQ 3264(R5), F12
-	FMOVQ 3280(R5), F13
-	FMOVQ 3296(R5), F14
-	FMOVQ 3312(R5), F15
-	FMOVQ 4352(R5), F16
-	FMOVQ 4368(R5), F17
-	FMOVQ 4384(R5), F18
-	FMOVQ 4400(R5), F19
-	FMOVQ 5440(R5), F20
-	FMOVQ 5456(R5), F21
-	FMOVQ 5472(R5), F22
-	FMOVQ 5488(R5), F23
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FMOVQ 1088(R7), F4
+	FMOVQ 1104(R7), F5
+	FMOVQ 1120(R7), F6
+	FMOVQ 1136(R7), F7
+	FMOVQ 2176(R7), F8
+	FMOVQ 2192(R7), F9
+	FMOVQ 2208(R7), F10
+	FMOVQ 2224(R7), F11
+	FMOVQ 3264(R7), F12
+	FMOVQ 3280(R7), F13
+	FMOVQ 3296(R7), F14
+	FMOVQ 3312(R7), F15
+	FMOVQ 4352(R7), F16
+	FMOVQ 4368(R7), F17
+	FMOVQ 4384(R7), F18
+	FMOVQ 4400(R7), F19
+	FMOVQ 5440(R7), F20
+	FMOVQ 5456(R7), F21
+	FMOVQ 5472(R7), F22
+	FMOVQ 5488(R7), F23
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_10:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FLDPQ 0(R13), (F24, F25)
-	FLDPQ 32(R13), (F26, F27)
-	FMOVS 0(R8), F28
+	AND $12, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_9
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_10
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_10:
+
+after_prefetch_9:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FLDPQ 0(R11), (F24, F25)
+	FLDPQ 32(R11), (F26, F27)
+	FMOVS 0(R9), F28
 	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 512(R8), F28
+	FMOVS 512(R9), F28
 	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 1024(R8), F28
+	FMOVS 1024(R9), F28
 	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 1536(R8), F28
+	FMOVS 1536(R9), F28
 	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 2048(R8), F28
+	FMOVS 2048(R9), F28
 	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 2560(R8), F28
+	FMOVS 2560(R9), F28
 	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_10
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FMOVQ F4, 1088(R5)
-	FMOVQ F5, 1104(R5)
-	FMOVQ F6, 1120(R5)
-	FMOVQ F7, 1136(R5)
-	FMOVQ F8, 2176(R5)
-	FMOVQ F9, 2192(R5)
-	FMOVQ F10, 2208(R5)
-	FMOVQ F11, 2224(R5)
-	FMOVQ F12, 3264(R5)
-	FMOVQ F13, 3280(R5)
-	FMOVQ F14, 3296(R5)
-	FMOVQ F15, 3312(R5)
-	FMOVQ F16, 4352(R5)
-	FMOVQ F17, 4368(R5)
-	FMOVQ F18, 4384(R5)
-	FMOVQ F19, 4400(R5)
-	FMOVQ F20, 5440(R5)
-	FMOVQ F21, 5456(R5)
-	FMOVQ F22, 5472(R5)
-	FMOVQ F23, 5488(R5)
-	ADD $64, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FMOVQ F4, 1088(R7)
+	FMOVQ F5, 1104(R7)
+	FMOVQ F6, 1120(R7)
+	FMOVQ F7, 1136(R7)
+	FMOVQ F8, 2176(R7)
+	FMOVQ F9, 2192(R7)
+	FMOVQ F10, 2208(R7)
+	FMOVQ F11, 2224(R7)
+	FMOVQ F12, 3264(R7)
+	FMOVQ F13, 3280(R7)
+	FMOVQ F14, 3296(R7)
+	FMOVQ F15, 3312(R7)
+	FMOVQ F16, 4352(R7)
+	FMOVQ F17, 4368(R7)
+	FMOVQ F18, 4384(R7)
+	FMOVQ F19, 4400(R7)
+	FMOVQ F20, 5440(R7)
+	FMOVQ F21, 5456(R7)
+	FMOVQ F22, 5472(R7)
+	FMOVQ F23, 5488(R7)
+	ADD $64, R7, R7
 	ADD $64, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	SUB $16, R6, R6
+	CMP $16, R6
 	BGE cols16_6
 
 after_cols16_6:
@@ -5947,232 +7313,288 @@ TEXT ·sumValuesF16(SB), NOSPLIT, $0-32
 	MOVD 0(R0), R0
 	MOVD p+16(FP), R1
 	MOVD 24(R1), R1
-	MOVD $0, R2
+	MOVD cache+0(FP), R2
 	MOVD p+16(FP), R3
 	MOVD 104(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 72(R4), R4
+	MOVD $0, R5
 
 heads:
-	MOVD p+16(FP), R4
-	MOVD 120(R4), R4
-	MOVD R1, R5
-	CMP $64, R4
+	MOVD p+16(FP), R6
+	MOVD 120(R6), R6
+	MOVD R1, R7
+	CMP $64, R6
 	BLT after_cols64
 
 cols64:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FLDPQ 64(R5), (F4, F5)
-	FLDPQ 96(R5), (F6, F7)
-	FLDPQ 128(R5), (F8, F9)
-	FLDPQ 160(R5), (F10, F11)
-	FLDPQ 192(R5), (F12, F13)
-	FLDPQ 224(R5), (F14, F15)
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FLDPQ 64(R7), (F4, F5)
+	FLDPQ 96(R7), (F6, F7)
+	FLDPQ 128(R7), (F8, F9)
+	FLDPQ 160(R7), (F10, F11)
+	FLDPQ 192(R7), (F12, F13)
+	FLDPQ 224(R7), (F14, F15)
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	PRFM 64(R12), PLDL1KEEP
-	FMOVS 0(R8), F16
-	FMOVD 0(R13), F17
+	AND $4, R9, R11
+	CMP $0, R11
+	BNE after_prefetch
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows:
+
+after_prefetch:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F16
+	FMOVD 0(R11), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R13), F17
+	FMOVD 8(R11), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R13), F17
+	FMOVD 16(R11), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R13), F17
+	FMOVD 24(R11), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 32(R13), F17
+	FMOVD 32(R11), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 40(R13), F17
+	FMOVD 40(R11), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 48(R13), F17
+	FMOVD 48(R11), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 56(R13), F17
+	FMOVD 56(R11), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 64(R13), F17
+	FMOVD 64(R11), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 72(R13), F17
+	FMOVD 72(R11), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 80(R13), F17
+	FMOVD 80(R11), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 88(R13), F17
+	FMOVD 88(R11), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 96(R13), F17
+	FMOVD 96(R11), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 104(R13), F17
+	FMOVD 104(R11), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 112(R13), F17
+	FMOVD 112(R11), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 120(R13), F17
+	FMOVD 120(R11), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys
-	FSTPQ.P (F0, F1), 256(R5)
-	FSTPQ (F2, F3), -224(R5)
-	FSTPQ (F4, F5), -192(R5)
-	FSTPQ (F6, F7), -160(R5)
-	FSTPQ (F8, F9), -128(R5)
-	FSTPQ (F10, F11), -96(R5)
-	FSTPQ (F12, F13), -64(R5)
-	FSTPQ (F14, F15), -32(R5)
+	FSTPQ.P (F0, F1), 256(R7)
+	FSTPQ (F2, F3), -224(R7)
+	FSTPQ (F4, F5), -192(R7)
+	FSTPQ (F6, F7), -160(R7)
+	FSTPQ (F8, F9), -128(R7)
+	FSTPQ (F10, F11), -96(R7)
+	FSTPQ (F12, F13), -64(R7)
+	FSTPQ (F14, F15), -32(R7)
 	ADD $128, R2, R2
-	SUB $64, R4, R4
-	CMP $64, R4
+	SUB $64, R6, R6
+	CMP $64, R6
 	BGE cols64
 
 after_cols64:
-	CMP $32, R4
+	CMP $32, R6
 	BLT after_cols32
 
 cols32:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FLDPQ 64(R5), (F4, F5)
-	FLDPQ 96(R5), (F6, F7)
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FLDPQ 64(R7), (F4, F5)
+	FLDPQ 96(R7), (F6, F7)
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_2:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVS 0(R8), F8
-	FMOVD 0(R13), F9
+	AND $12, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_2
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_2
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_2:
+
+after_prefetch_2:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F8
+	FMOVD 0(R11), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
-	FMOVD 8(R13), F9
+	FMOVD 8(R11), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4f881121 // fmla v1.4s, v9.4s, v8.s[0]
-	FMOVD 16(R13), F9
+	FMOVD 16(R11), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
-	FMOVD 24(R13), F9
+	FMOVD 24(R11), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4f881123 // fmla v3.4s, v9.4s, v8.s[0]
-	FMOVD 32(R13), F9
+	FMOVD 32(R11), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
-	FMOVD 40(R13), F9
+	FMOVD 40(R11), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4f881125 // fmla v5.4s, v9.4s, v8.s[0]
-	FMOVD 48(R13), F9
+	FMOVD 48(R11), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4f881126 // fmla v6.4s, v9.4s, v8.s[0]
-	FMOVD 56(R13), F9
+	FMOVD 56(R11), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4f881127 // fmla v7.4s, v9.4s, v8.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_2
-	FSTPQ.P (F0, F1), 128(R5)
-	FSTPQ (F2, F3), -96(R5)
-	FSTPQ (F4, F5), -64(R5)
-	FSTPQ (F6, F7), -32(R5)
+	FSTPQ.P (F0, F1), 128(R7)
+	FSTPQ (F2, F3), -96(R7)
+	FSTPQ (F4, F5), -64(R7)
+	FSTPQ (F6, F7), -32(R7)
 	ADD $64, R2, R2
-	SUB $32, R4, R4
-	CMP $32, R4
+	SUB $32, R6, R6
+	CMP $32, R6
 	BGE cols32
 
 after_cols32:
-	CMP $16, R4
+	CMP $16, R6
 	BLT after_cols16
 
 cols16:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_3:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVS 0(R8), F4
-	FMOVD 0(R13), F5
+	AND $28, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_3
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_3
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_3:
+
+after_prefetch_3:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F4
+	FMOVD 0(R11), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVD 8(R13), F5
+	FMOVD 8(R11), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVD 16(R13), F5
+	FMOVD 16(R11), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVD 24(R13), F5
+	FMOVD 24(R11), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_3
-	FSTPQ.P (F0, F1), 64(R5)
-	FSTPQ (F2, F3), -32(R5)
+	FSTPQ.P (F0, F1), 64(R7)
+	FSTPQ (F2, F3), -32(R7)
 	ADD $32, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	SUB $16, R6, R6
+	CMP $16, R6
 	BGE cols16
 
 after_cols16:
@@ -6192,171 +7614,210 @@ after_rows1:
 	MOVD 0(R0), R0
 	MOVD p+16(FP), R1
 	MOVD 24(R1), R1
-	MOVD $0, R2
+	MOVD cache+0(FP), R2
 	MOVD p+16(FP), R3
 	MOVD 104(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 72(R4), R4
+	MOVD $0, R5
 
 heads_2:
-	MOVD p+16(FP), R4
-	MOVD 120(R4), R4
-	MOVD R1, R5
-	CMP $32, R4
+	MOVD p+16(FP), R6
+	MOVD 120(R6), R6
+	MOVD R1, R7
+	CMP $32, R6
 	BLT after_cols32_2
 
 cols32_2:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FLDPQ 64(R5), (F4, F5)
-	FLDPQ 96(R5), (F6, F7)
-	FMOVQ 1088(R5), F8
-	FMOVQ 1104(R5), F9
-	FMOVQ 1120(R5), F10
-	FMOVQ 1136(R5), F11
-	FMOVQ 1152(R5), F12
-	FMOVQ 1168(R5), F13
-	FMOVQ 1184(R5), F14
-	FMOVQ 1200(R5), F15
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FLDPQ 64(R7), (F4, F5)
+	FLDPQ 96(R7), (F6, F7)
+	FMOVQ 1088(R7), F8
+	FMOVQ 1104(R7), F9
+	FMOVQ 1120(R7), F10
+	FMOVQ 1136(R7), F11
+	FMOVQ 1152(R7), F12
+	FMOVQ 1168(R7), F13
+	FMOVQ 1184(R7), F14
+	FMOVQ 1200(R7), F15
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_4:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVS 0(R8), F16
-	FMOVS 512(R8), F17
-	FMOVD 0(R13), F18
+	AND $12, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_4
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_4
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_4:
+
+after_prefetch_4:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F16
+	FMOVS 512(R9), F17
+	FMOVD 0(R11), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
 	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R13), F18
+	FMOVD 8(R11), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
 	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R13), F18
+	FMOVD 16(R11), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R13), F18
+	FMOVD 24(R11), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 32(R13), F18
+	FMOVD 32(R11), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 40(R13), F18
+	FMOVD 40(R11), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 48(R13), F18
+	FMOVD 48(R11), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 56(R13), F18
+	FMOVD 56(R11), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_4
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FSTPQ (F4, F5), 64(R5)
-	FSTPQ (F6, F7), 96(R5)
-	FMOVQ F8, 1088(R5)
-	FMOVQ F9, 1104(R5)
-	FMOVQ F10, 1120(R5)
-	FMOVQ F11, 1136(R5)
-	FMOVQ F12, 1152(R5)
-	FMOVQ F13, 1168(R5)
-	FMOVQ F14, 1184(R5)
-	FMOVQ F15, 1200(R5)
-	ADD $128, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FSTPQ (F4, F5), 64(R7)
+	FSTPQ (F6, F7), 96(R7)
+	FMOVQ F8, 1088(R7)
+	FMOVQ F9, 1104(R7)
+	FMOVQ F10, 1120(R7)
+	FMOVQ F11, 1136(R7)
+	FMOVQ F12, 1152(R7)
+	FMOVQ F13, 1168(R7)
+	FMOVQ F14, 1184(R7)
+	FMOVQ F15, 1200(R7)
+	ADD $128, R7, R7
 	ADD $64, R2, R2
-	SUB $32, R4, R4
-	CMP $32, R4
+	SUB $32, R6, R6
+	CMP $32, R6
 	BGE cols32_2
 
 after_cols32_2:
-	CMP $16, R4
+	CMP $16, R6
 	BLT after_cols16_2
 
 cols16_2:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FMOVQ 1088(R5), F4
-	FMOVQ 1104(R5), F5
-	FMOVQ 1120(R5), F6
-	FMOVQ 1136(R5), F7
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FMOVQ 1088(R7), F4
+	FMOVQ 1104(R7), F5
+	FMOVQ 1120(R7), F6
+	FMOVQ 1136(R7), F7
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_5:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVS 0(R8), F8
-	FMOVS 512(R8), F9
-	FMOVD 0(R13), F10
+	AND $28, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_5
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_5
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_5:
+
+after_prefetch_5:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F8
+	FMOVS 512(R9), F9
+	FMOVD 0(R11), F10
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
 	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
 	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVD 8(R13), F10
+	FMOVD 8(R11), F10
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
 	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
 	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVD 16(R13), F10
+	FMOVD 16(R11), F10
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
 	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVD 24(R13), F10
+	FMOVD 24(R11), F10
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
 	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_5
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FMOVQ F4, 1088(R5)
-	FMOVQ F5, 1104(R5)
-	FMOVQ F6, 1120(R5)
-	FMOVQ F7, 1136(R5)
-	ADD $64, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FMOVQ F4, 1088(R7)
+	FMOVQ F5, 1104(R7)
+	FMOVQ F6, 1120(R7)
+	FMOVQ F7, 1136(R7)
+	ADD $64, R7, R7
 	ADD $32, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	SUB $16, R6, R6
+	CMP $16, R6
 	BGE cols16_2
 
 after_cols16_2:
@@ -6376,209 +7837,248 @@ after_rows2:
 	MOVD 0(R0), R0
 	MOVD p+16(FP), R1
 	MOVD 24(R1), R1
-	MOVD $0, R2
+	MOVD cache+0(FP), R2
 	MOVD p+16(FP), R3
 	MOVD 104(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 72(R4), R4
+	MOVD $0, R5
 
 heads_3:
-	MOVD p+16(FP), R4
-	MOVD 120(R4), R4
-	MOVD R1, R5
-	CMP $32, R4
+	MOVD p+16(FP), R6
+	MOVD 120(R6), R6
+	MOVD R1, R7
+	CMP $32, R6
 	BLT after_cols32_3
 
 cols32_3:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FLDPQ 64(R5), (F4, F5)
-	FLDPQ 96(R5), (F6, F7)
-	FMOVQ 1088(R5), F8
-	FMOVQ 1104(R5), F9
-	FMOVQ 1120(R5), F10
-	FMOVQ 1136(R5), F11
-	FMOVQ 1152(R5), F12
-	FMOVQ 1168(R5), F13
-	FMOVQ 1184(R5), F14
-	FMOVQ 1200(R5), F15
-	FMOVQ 2176(R5), F16
-	FMOVQ 2192(R5), F17
-	FMOVQ 2208(R5), F18
-	FMOVQ 2224(R5), F19
-	FMOVQ 2240(R5), F20
-	FMOVQ 2256(R5), F21
-	FMOVQ 2272(R5), F22
-	FMOVQ 2288(R5), F23
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FLDPQ 64(R7), (F4, F5)
+	FLDPQ 96(R7), (F6, F7)
+	FMOVQ 1088(R7), F8
+	FMOVQ 1104(R7), F9
+	FMOVQ 1120(R7), F10
+	FMOVQ 1136(R7), F11
+	FMOVQ 1152(R7), F12
+	FMOVQ 1168(R7), F13
+	FMOVQ 1184(R7), F14
+	FMOVQ 1200(R7), F15
+	FMOVQ 2176(R7), F16
+	FMOVQ 2192(R7), F17
+	FMOVQ 2208(R7), F18
+	FMOVQ 2224(R7), F19
+	FMOVQ 2240(R7), F20
+	FMOVQ 2256(R7), F21
+	FMOVQ 2272(R7), F22
+	FMOVQ 2288(R7), F23
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_6:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVS 0(R8), F24
-	FMOVS 512(R8), F25
-	FMOVS 1024(R8), F26
-	FMOVD 0(R13), F27
+	AND $12, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_6
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_6
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_6:
+
+after_prefetch_6:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F24
+	FMOVS 512(R9), F25
+	FMOVS 1024(R9), F26
+	FMOVD 0(R11), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
 	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R13), F27
+	FMOVD 8(R11), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
 	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R13), F27
+	FMOVD 16(R11), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R13), F27
+	FMOVD 24(R11), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 32(R13), F27
+	FMOVD 32(R11), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 40(R13), F27
+	FMOVD 40(R11), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 48(R13), F27
+	FMOVD 48(R11), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 56(R13), F27
+	FMOVD 56(R11), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_6
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FSTPQ (F4, F5), 64(R5)
-	FSTPQ (F6, F7), 96(R5)
-	FMOVQ F8, 1088(R5)
-	FMOVQ F9, 1104(R5)
-	FMOVQ F10, 1120(R5)
-	FMOVQ F11, 1136(R5)
-	FMOVQ F12, 1152(R5)
-	FMOVQ F13, 1168(R5)
-	FMOVQ F14, 1184(R5)
-	FMOVQ F15, 1200(R5)
-	FMOVQ F16, 2176(R5)
-	FMOVQ F17, 2192(R5)
-	FMOVQ F18, 2208(R5)
-	FMOVQ F19, 2224(R5)
-	FMOVQ F20, 2240(R5)
-	FMOVQ F21, 2256(R5)
-	FMOVQ F22, 2272(R5)
-	FMOVQ F23, 2288(R5)
-	ADD $128, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FSTPQ (F4, F5), 64(R7)
+	FSTPQ (F6, F7), 96(R7)
+	FMOVQ F8, 1088(R7)
+	FMOVQ F9, 1104(R7)
+	FMOVQ F10, 1120(R7)
+	FMOVQ F11, 1136(R7)
+	FMOVQ F12, 1152(R7)
+	FMOVQ F13, 1168(R7)
+	FMOVQ F14, 1184(R7)
+	FMOVQ F15, 1200(R7)
+	FMOVQ F16, 2176(R7)
+	FMOVQ F17, 2192(R7)
+	FMOVQ F18, 2208(R7)
+	FMOVQ F19, 2224(R7)
+	FMOVQ F20, 2240(R7)
+	FMOVQ F21, 2256(R7)
+	FMOVQ F22, 2272(R7)
+	FMOVQ F23, 2288(R7)
+	ADD $128, R7, R7
 	ADD $64, R2, R2
-	SUB $32, R4, R4
-	CMP $32, R4
+	SUB $32, R6, R6
+	CMP $32, R6
 	BGE cols32_3
 
 after_cols32_3:
-	CMP $16, R4
+	CMP $16, R6
 	BLT after_cols16_3
 
 cols16_3:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FMOVQ 1088(R5), F4
-	FMOVQ 1104(R5), F5
-	FMOVQ 1120(R5), F6
-	FMOVQ 1136(R5), F7
-	FMOVQ 2176(R5), F8
-	FMOVQ 2192(R5), F9
-	FMOVQ 2208(R5), F10
-	FMOVQ 2224(R5), F11
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FMOVQ 1088(R7), F4
+	FMOVQ 1104(R7), F5
+	FMOVQ 1120(R7), F6
+	FMOVQ 1136(R7), F7
+	FMOVQ 2176(R7), F8
+	FMOVQ 2192(R7), F9
+	FMOVQ 2208(R7), F10
+	FMOVQ 2224(R7), F11
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_7:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVS 0(R8), F12
-	FMOVS 512(R8), F13
-	FMOVS 1024(R8), F14
-	FMOVD 0(R13), F15
+	AND $28, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_7
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_7
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_7:
+
+after_prefetch_7:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F12
+	FMOVS 512(R9), F13
+	FMOVS 1024(R9), F14
+	FMOVD 0(R11), F15
 	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
 	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVD 8(R13), F15
+	FMOVD 8(R11), F15
 	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
 	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVD 16(R13), F15
+	FMOVD 16(R11), F15
 	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
 	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVD 24(R13), F15
+	FMOVD 24(R11), F15
 	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_7
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FMOVQ F4, 1088(R5)
-	FMOVQ F5, 1104(R5)
-	FMOVQ F6, 1120(R5)
-	FMOVQ F7, 1136(R5)
-	FMOVQ F8, 2176(R5)
-	FMOVQ F9, 2192(R5)
-	FMOVQ F10, 2208(R5)
-	FMOVQ F11, 2224(R5)
-	ADD $64, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FMOVQ F4, 1088(R7)
+	FMOVQ F5, 1104(R7)
+	FMOVQ F6, 1120(R7)
+	FMOVQ F7, 1136(R7)
+	FMOVQ F8, 2176(R7)
+	FMOVQ F9, 2192(R7)
+	FMOVQ F10, 2208(R7)
+	FMOVQ F11, 2224(R7)
+	ADD $64, R7, R7
 	ADD $32, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	SUB $16, R6, R6
+	CMP $16, R6
 	BGE cols16_3
 
 after_cols16_3:
@@ -6598,103 +8098,124 @@ after_rows3:
 	MOVD 0(R0), R0
 	MOVD p+16(FP), R1
 	MOVD 24(R1), R1
-	MOVD $0, R2
+	MOVD cache+0(FP), R2
 	MOVD p+16(FP), R3
 	MOVD 104(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 72(R4), R4
+	MOVD $0, R5
 
 heads_4:
-	MOVD p+16(FP), R4
-	MOVD 120(R4), R4
-	MOVD R1, R5
-	CMP $16, R4
+	MOVD p+16(FP), R6
+	MOVD 120(R6), R6
+	MOVD R1, R7
+	CMP $16, R6
 	BLT after_cols16_4
 
 cols16_4:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FMOVQ 1088(R5), F4
-	FMOVQ 1104(R5), F5
-	FMOVQ 1120(R5), F6
-	FMOVQ 1136(R5), F7
-	FMOVQ 2176(R5), F8
-	FMOVQ 2192(R5), F9
-	FMOVQ 2208(R5), F10
-	FMOVQ 2224(R5), F11
-	FMOVQ 3264(R5), F12
-	FMOVQ 3280(R5), F13
-	FMOVQ 3296(R5), F14
-	FMOVQ 3312(R5), F15
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FMOVQ 1088(R7), F4
+	FMOVQ 1104(R7), F5
+	FMOVQ 1120(R7), F6
+	FMOVQ 1136(R7), F7
+	FMOVQ 2176(R7), F8
+	FMOVQ 2192(R7), F9
+	FMOVQ 2208(R7), F10
+	FMOVQ 2224(R7), F11
+	FMOVQ 3264(R7), F12
+	FMOVQ 3280(R7), F13
+	FMOVQ 3296(R7), F14
+	FMOVQ 3312(R7), F15
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_8:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVD 0(R13), F16
+	AND $28, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_8
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_8
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_8:
+
+after_prefetch_8:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F16
 	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 8(R13), F17
+	FMOVD 8(R11), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R13), F18
+	FMOVD 16(R11), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 24(R13), F19
+	FMOVD 24(R11), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVS 0(R8), F20
+	FMOVS 0(R9), F20
 	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
 	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
 	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
 	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 512(R8), F20
+	FMOVS 512(R9), F20
 	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
 	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
 	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
 	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 1024(R8), F20
+	FMOVS 1024(R9), F20
 	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
 	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 1536(R8), F20
+	FMOVS 1536(R9), F20
 	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_8
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FMOVQ F4, 1088(R5)
-	FMOVQ F5, 1104(R5)
-	FMOVQ F6, 1120(R5)
-	FMOVQ F7, 1136(R5)
-	FMOVQ F8, 2176(R5)
-	FMOVQ F9, 2192(R5)
-	FMOVQ F10, 2208(R5)
-	FMOVQ F11, 2224(R5)
-	FMOVQ F12, 3264(R5)
-	FMOVQ F13, 3280(R5)
-	FMOVQ F14, 3296(R5)
-	FMOVQ F15, 3312(R5)
-	ADD $64, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FMOVQ F4, 1088(R7)
+	FMOVQ F5, 1104(R7)
+	FMOVQ F6, 1120(R7)
+	FMOVQ F7, 1136(R7)
+	FMOVQ F8, 2176(R7)
+	FMOVQ F9, 2192(R7)
+	FMOVQ F10, 2208(R7)
+	FMOVQ F11, 2224(R7)
+	FMOVQ F12, 3264(R7)
+	FMOVQ F13, 3280(R7)
+	FMOVQ F14, 3296(R7)
+	FMOVQ F15, 3312(R7)
+	ADD $64, R7, R7
 	ADD $32, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	SUB $16, R6, R6
+	CMP $16, R6
 	BGE cols16_4
 
 after_cols16_4:
@@ -6714,116 +8235,137 @@ after_rows4:
 	MOVD 0(R0), R0
 	MOVD p+16(FP), R1
 	MOVD 24(R1), R1
-	MOVD $0, R2
+	MOVD cache+0(FP), R2
 	MOVD p+16(FP), R3
 	MOVD 104(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 72(R4), R4
+	MOVD $0, R5
 
 heads_5:
-	MOVD p+16(FP), R4
-	MOVD 120(R4), R4
-	MOVD R1, R5
-	CMP $16, R4
+	MOVD p+16(FP), R6
+	MOVD 120(R6), R6
+	MOVD R1, R7
+	CMP $16, R6
 	BLT after_cols16_5
 
 cols16_5:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FMOVQ 1088(R5), F4
-	FMOVQ 1104(R5), F5
-	FMOVQ 1120(R5), F6
-	FMOVQ 1136(R5), F7
-	FMOVQ 2176(R5), F8
-	FMOVQ 2192(R5), F9
-	FMOVQ 2208(R5), F10
-	FMOVQ 2224(R5), F11
-	FMOVQ 3264(R5), F12
-	FMOVQ 3280(R5), F13
-	FMOVQ 3296(R5), F14
-	FMOVQ 3312(R5), F15
-	FMOVQ 4352(R5), F16
-	FMOVQ 4368(R5), F17
-	FMOVQ 4384(R5), F18
-	FMOVQ 4400(R5), F19
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FMOVQ 1088(R7), F4
+	FMOVQ 1104(R7), F5
+	FMOVQ 1120(R7), F6
+	FMOVQ 1136(R7), F7
+	FMOVQ 2176(R7), F8
+	FMOVQ 2192(R7), F9
+	FMOVQ 2208(R7), F10
+	FMOVQ 2224(R7), F11
+	FMOVQ 3264(R7), F12
+	FMOVQ 3280(R7), F13
+	FMOVQ 3296(R7), F14
+	FMOVQ 3312(R7), F15
+	FMOVQ 4352(R7), F16
+	FMOVQ 4368(R7), F17
+	FMOVQ 4384(R7), F18
+	FMOVQ 4400(R7), F19
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_9:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVD 0(R13), F20
+	AND $28, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_9
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_9
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_9:
+
+after_prefetch_9:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 8(R13), F21
+	FMOVD 8(R11), F21
 	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 16(R13), F22
+	FMOVD 16(R11), F22
 	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 24(R13), F23
+	FMOVD 24(R11), F23
 	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	FMOVS 0(R8), F24
+	FMOVS 0(R9), F24
 	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 512(R8), F24
+	FMOVS 512(R9), F24
 	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 1024(R8), F24
+	FMOVS 1024(R9), F24
 	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 1536(R8), F24
+	FMOVS 1536(R9), F24
 	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 2048(R8), F24
+	FMOVS 2048(R9), F24
 	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_9
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FMOVQ F4, 1088(R5)
-	FMOVQ F5, 1104(R5)
-	FMOVQ F6, 1120(R5)
-	FMOVQ F7, 1136(R5)
-	FMOVQ F8, 2176(R5)
-	FMOVQ F9, 2192(R5)
-	FMOVQ F10, 2208(R5)
-	FMOVQ F11, 2224(R5)
-	FMOVQ F12, 3264(R5)
-	FMOVQ F13, 3280(R5)
-	FMOVQ F14, 3296(R5)
-	FMOVQ F15, 3312(R5)
-	FMOVQ F16, 4352(R5)
-	FMOVQ F17, 4368(R5)
-	FMOVQ F18, 4384(R5)
-	FMOVQ F19, 4400(R5)
-	ADD $64, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FMOVQ F4, 1088(R7)
+	FMOVQ F5, 1104(R7)
+	FMOVQ F6, 1120(R7)
+	FMOVQ F7, 1136(R7)
+	FMOVQ F8, 2176(R7)
+	FMOVQ F9, 2192(R7)
+	FMOVQ F10, 2208(R7)
+	FMOVQ F11, 2224(R7)
+	FMOVQ F12, 3264(R7)
+	FMOVQ F13, 3280(R7)
+	FMOVQ F14, 3296(R7)
+	FMOVQ F15, 3312(R7)
+	FMOVQ F16, 4352(R7)
+	FMOVQ F17, 4368(R7)
+	FMOVQ F18, 4384(R7)
+	FMOVQ F19, 4400(R7)
+	ADD $64, R7, R7
 	ADD $32, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	SUB $16, R6, R6
+	CMP $16, R6
 	BGE cols16_5
 
 after_cols16_5:
@@ -6843,129 +8385,150 @@ after_rows5:
 	MOVD 0(R0), R0
 	MOVD p+16(FP), R1
 	MOVD 24(R1), R1
-	MOVD $0, R2
+	MOVD cache+0(FP), R2
 	MOVD p+16(FP), R3
 	MOVD 104(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 72(R4), R4
+	MOVD $0, R5
 
 heads_6:
-	MOVD p+16(FP), R4
-	MOVD 120(R4), R4
-	MOVD R1, R5
-	CMP $16, R4
+	MOVD p+16(FP), R6
+	MOVD 120(R6), R6
+	MOVD R1, R7
+	CMP $16, R6
 	BLT after_cols16_6
 
 cols16_6:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FMOVQ 1088(R5), F4
-	FMOVQ 1104(R5), F5
-	FMOVQ 1120(R5), F6
-	FMOVQ 1136(R5), F7
-	FMOVQ 2176(R5), F8
-	FMOVQ 2192(R5), F9
-	FMOVQ 2208(R5), F10
-	FMOVQ 2224(R5), F11
-	FMOVQ 3264(R5), F12
-	FMOVQ 3280(R5), F13
-	FMOVQ 3296(R5), F14
-	FMOVQ 3312(R5), F15
-	FMOVQ 4352(R5), F16
-	FMOVQ 4368(R5), F17
-	FMOVQ 4384(R5), F18
-	FMOVQ 4400(R5), F19
-	FMOVQ 5440(R5), F20
-	FMOVQ 5456(R5), F21
-	FMOVQ 5472(R5), F22
-	FMOVQ 5488(R5), F23
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FMOVQ 1088(R7), F4
+	FMOVQ 1104(R7), F5
+	FMOVQ 1120(R7), F6
+	FMOVQ 1136(R7), F7
+	FMOVQ 2176(R7), F8
+	FMOVQ 2192(R7), F9
+	FMOVQ 2208(R7), F10
+	FMOVQ 2224(R7), F11
+	FMOVQ 3264(R7), F12
+	FMOVQ 3280(R7), F13
+	FMOVQ 3296(R7), F14
+	FMOVQ 3312(R7), F15
+	FMOVQ 4352(R7), F16
+	FMOVQ 4368(R7), F17
+	FMOVQ 4384(R7), F18
+	FMOVQ 4400(R7), F19
+	FMOVQ 5440(R7), F20
+	FMOVQ 5456(R7), F21
+	FMOVQ 5472(R7), F22
+	FMOVQ 5488(R7), F23
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_10:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVD 0(R13), F24
+	AND $28, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_10
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_10
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_10:
+
+after_prefetch_10:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F24
 	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	FMOVD 8(R13), F25
+	FMOVD 8(R11), F25
 	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
-	FMOVD 16(R13), F26
+	FMOVD 16(R11), F26
 	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
-	FMOVD 24(R13), F27
+	FMOVD 24(R11), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	FMOVS 0(R8), F28
+	FMOVS 0(R9), F28
 	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 512(R8), F28
+	FMOVS 512(R9), F28
 	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 1024(R8), F28
+	FMOVS 1024(R9), F28
 	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 1536(R8), F28
+	FMOVS 1536(R9), F28
 	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 2048(R8), F28
+	FMOVS 2048(R9), F28
 	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 2560(R8), F28
+	FMOVS 2560(R9), F28
 	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_10
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FMOVQ F4, 1088(R5)
-	FMOVQ F5, 1104(R5)
-	FMOVQ F6, 1120(R5)
-	FMOVQ F7, 1136(R5)
-	FMOVQ F8, 2176(R5)
-	FMOVQ F9, 2192(R5)
-	FMOVQ F10, 2208(R5)
-	FMOVQ F11, 2224(R5)
-	FMOVQ F12, 3264(R5)
-	FMOVQ F13, 3280(R5)
-	FMOVQ F14, 3296(R5)
-	FMOVQ F15, 3312(R5)
-	FMOVQ F16, 4352(R5)
-	FMOVQ F17, 4368(R5)
-	FMOVQ F18, 4384(R5)
-	FMOVQ F19, 4400(R5)
-	FMOVQ F20, 5440(R5)
-	FMOVQ F21, 5456(R5)
-	FMOVQ F22, 5472(R5)
-	FMOVQ F23, 5488(R5)
-	ADD $64, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FMOVQ F4, 1088(R7)
+	FMOVQ F5, 1104(R7)
+	FMOVQ F6, 1120(R7)
+	FMOVQ F7, 1136(R7)
+	FMOVQ F8, 2176(R7)
+	FMOVQ F9, 2192(R7)
+	FMOVQ F10, 2208(R7)
+	FMOVQ F11, 2224(R7)
+	FMOVQ F12, 3264(R7)
+	FMOVQ F13, 3280(R7)
+	FMOVQ F14, 3296(R7)
+	FMOVQ F15, 3312(R7)
+	FMOVQ F16, 4352(R7)
+	FMOVQ F17, 4368(R7)
+	FMOVQ F18, 4384(R7)
+	FMOVQ F19, 4400(R7)
+	FMOVQ F20, 5440(R7)
+	FMOVQ F21, 5456(R7)
+	FMOVQ F22, 5472(R7)
+	FMOVQ F23, 5488(R7)
+	ADD $64, R7, R7
 	ADD $32, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	SUB $16, R6, R6
+	CMP $16, R6
 	BGE cols16_6
 
 after_cols16_6:
@@ -6990,232 +8553,288 @@ TEXT ·sumValuesBF16(SB), NOSPLIT, $0-32
 	MOVD 0(R0), R0
 	MOVD p+16(FP), R1
 	MOVD 24(R1), R1
-	MOVD $0, R2
+	MOVD cache+0(FP), R2
 	MOVD p+16(FP), R3
 	MOVD 104(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 72(R4), R4
+	MOVD $0, R5
 
 heads:
-	MOVD p+16(FP), R4
-	MOVD 120(R4), R4
-	MOVD R1, R5
-	CMP $64, R4
+	MOVD p+16(FP), R6
+	MOVD 120(R6), R6
+	MOVD R1, R7
+	CMP $64, R6
 	BLT after_cols64
 
 cols64:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FLDPQ 64(R5), (F4, F5)
-	FLDPQ 96(R5), (F6, F7)
-	FLDPQ 128(R5), (F8, F9)
-	FLDPQ 160(R5), (F10, F11)
-	FLDPQ 192(R5), (F12, F13)
-	FLDPQ 224(R5), (F14, F15)
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FLDPQ 64(R7), (F4, F5)
+	FLDPQ 96(R7), (F6, F7)
+	FLDPQ 128(R7), (F8, F9)
+	FLDPQ 160(R7), (F10, F11)
+	FLDPQ 192(R7), (F12, F13)
+	FLDPQ 224(R7), (F14, F15)
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	PRFM 64(R12), PLDL1KEEP
-	FMOVS 0(R8), F16
-	FMOVD 0(R13), F17
+	AND $4, R9, R11
+	CMP $0, R11
+	BNE after_prefetch
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows:
+
+after_prefetch:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F16
+	FMOVD 0(R11), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R13), F17
+	FMOVD 8(R11), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R13), F17
+	FMOVD 16(R11), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R13), F17
+	FMOVD 24(R11), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 32(R13), F17
+	FMOVD 32(R11), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 40(R13), F17
+	FMOVD 40(R11), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 48(R13), F17
+	FMOVD 48(R11), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 56(R13), F17
+	FMOVD 56(R11), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 64(R13), F17
+	FMOVD 64(R11), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 72(R13), F17
+	FMOVD 72(R11), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 80(R13), F17
+	FMOVD 80(R11), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 88(R13), F17
+	FMOVD 88(R11), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 96(R13), F17
+	FMOVD 96(R11), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 104(R13), F17
+	FMOVD 104(R11), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 112(R13), F17
+	FMOVD 112(R11), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 120(R13), F17
+	FMOVD 120(R11), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys
-	FSTPQ.P (F0, F1), 256(R5)
-	FSTPQ (F2, F3), -224(R5)
-	FSTPQ (F4, F5), -192(R5)
-	FSTPQ (F6, F7), -160(R5)
-	FSTPQ (F8, F9), -128(R5)
-	FSTPQ (F10, F11), -96(R5)
-	FSTPQ (F12, F13), -64(R5)
-	FSTPQ (F14, F15), -32(R5)
+	FSTPQ.P (F0, F1), 256(R7)
+	FSTPQ (F2, F3), -224(R7)
+	FSTPQ (F4, F5), -192(R7)
+	FSTPQ (F6, F7), -160(R7)
+	FSTPQ (F8, F9), -128(R7)
+	FSTPQ (F10, F11), -96(R7)
+	FSTPQ (F12, F13), -64(R7)
+	FSTPQ (F14, F15), -32(R7)
 	ADD $128, R2, R2
-	SUB $64, R4, R4
-	CMP $64, R4
+	SUB $64, R6, R6
+	CMP $64, R6
 	BGE cols64
 
 after_cols64:
-	CMP $32, R4
+	CMP $32, R6
 	BLT after_cols32
 
 cols32:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FLDPQ 64(R5), (F4, F5)
-	FLDPQ 96(R5), (F6, F7)
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FLDPQ 64(R7), (F4, F5)
+	FLDPQ 96(R7), (F6, F7)
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_2:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVS 0(R8), F8
-	FMOVD 0(R13), F9
+	AND $12, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_2
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_2
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_2:
+
+after_prefetch_2:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F8
+	FMOVD 0(R11), F9
 	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
 	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
-	FMOVD 8(R13), F9
+	FMOVD 8(R11), F9
 	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
 	WORD $0x4f881121 // fmla v1.4s, v9.4s, v8.s[0]
-	FMOVD 16(R13), F9
+	FMOVD 16(R11), F9
 	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
 	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
-	FMOVD 24(R13), F9
+	FMOVD 24(R11), F9
 	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
 	WORD $0x4f881123 // fmla v3.4s, v9.4s, v8.s[0]
-	FMOVD 32(R13), F9
+	FMOVD 32(R11), F9
 	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
 	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
-	FMOVD 40(R13), F9
+	FMOVD 40(R11), F9
 	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
 	WORD $0x4f881125 // fmla v5.4s, v9.4s, v8.s[0]
-	FMOVD 48(R13), F9
+	FMOVD 48(R11), F9
 	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
 	WORD $0x4f881126 // fmla v6.4s, v9.4s, v8.s[0]
-	FMOVD 56(R13), F9
+	FMOVD 56(R11), F9
 	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
 	WORD $0x4f881127 // fmla v7.4s, v9.4s, v8.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_2
-	FSTPQ.P (F0, F1), 128(R5)
-	FSTPQ (F2, F3), -96(R5)
-	FSTPQ (F4, F5), -64(R5)
-	FSTPQ (F6, F7), -32(R5)
+	FSTPQ.P (F0, F1), 128(R7)
+	FSTPQ (F2, F3), -96(R7)
+	FSTPQ (F4, F5), -64(R7)
+	FSTPQ (F6, F7), -32(R7)
 	ADD $64, R2, R2
-	SUB $32, R4, R4
-	CMP $32, R4
+	SUB $32, R6, R6
+	CMP $32, R6
 	BGE cols32
 
 after_cols32:
-	CMP $16, R4
+	CMP $16, R6
 	BLT after_cols16
 
 cols16:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_3:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVS 0(R8), F4
-	FMOVD 0(R13), F5
+	AND $28, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_3
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_3
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_3:
+
+after_prefetch_3:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F4
+	FMOVD 0(R11), F5
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVD 8(R13), F5
+	FMOVD 8(R11), F5
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVD 16(R13), F5
+	FMOVD 16(R11), F5
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVD 24(R13), F5
+	FMOVD 24(R11), F5
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_3
-	FSTPQ.P (F0, F1), 64(R5)
-	FSTPQ (F2, F3), -32(R5)
+	FSTPQ.P (F0, F1), 64(R7)
+	FSTPQ (F2, F3), -32(R7)
 	ADD $32, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	SUB $16, R6, R6
+	CMP $16, R6
 	BGE cols16
 
 after_cols16:
@@ -7235,171 +8854,210 @@ after_rows1:
 	MOVD 0(R0), R0
 	MOVD p+16(FP), R1
 	MOVD 24(R1), R1
-	MOVD $0, R2
+	MOVD cache+0(FP), R2
 	MOVD p+16(FP), R3
 	MOVD 104(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 72(R4), R4
+	MOVD $0, R5
 
 heads_2:
-	MOVD p+16(FP), R4
-	MOVD 120(R4), R4
-	MOVD R1, R5
-	CMP $32, R4
+	MOVD p+16(FP), R6
+	MOVD 120(R6), R6
+	MOVD R1, R7
+	CMP $32, R6
 	BLT after_cols32_2
 
 cols32_2:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FLDPQ 64(R5), (F4, F5)
-	FLDPQ 96(R5), (F6, F7)
-	FMOVQ 1088(R5), F8
-	FMOVQ 1104(R5), F9
-	FMOVQ 1120(R5), F10
-	FMOVQ 1136(R5), F11
-	FMOVQ 1152(R5), F12
-	FMOVQ 1168(R5), F13
-	FMOVQ 1184(R5), F14
-	FMOVQ 1200(R5), F15
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FLDPQ 64(R7), (F4, F5)
+	FLDPQ 96(R7), (F6, F7)
+	FMOVQ 1088(R7), F8
+	FMOVQ 1104(R7), F9
+	FMOVQ 1120(R7), F10
+	FMOVQ 1136(R7), F11
+	FMOVQ 1152(R7), F12
+	FMOVQ 1168(R7), F13
+	FMOVQ 1184(R7), F14
+	FMOVQ 1200(R7), F15
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_4:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVS 0(R8), F16
-	FMOVS 512(R8), F17
-	FMOVD 0(R13), F18
+	AND $12, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_4
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_4
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_4:
+
+after_prefetch_4:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F16
+	FMOVS 512(R9), F17
+	FMOVD 0(R11), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
 	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R13), F18
+	FMOVD 8(R11), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
 	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R13), F18
+	FMOVD 16(R11), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R13), F18
+	FMOVD 24(R11), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 32(R13), F18
+	FMOVD 32(R11), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 40(R13), F18
+	FMOVD 40(R11), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 48(R13), F18
+	FMOVD 48(R11), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 56(R13), F18
+	FMOVD 56(R11), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_4
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FSTPQ (F4, F5), 64(R5)
-	FSTPQ (F6, F7), 96(R5)
-	FMOVQ F8, 1088(R5)
-	FMOVQ F9, 1104(R5)
-	FMOVQ F10, 1120(R5)
-	FMOVQ F11, 1136(R5)
-	FMOVQ F12, 1152(R5)
-	FMOVQ F13, 1168(R5)
-	FMOVQ F14, 1184(R5)
-	FMOVQ F15, 1200(R5)
-	ADD $128, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FSTPQ (F4, F5), 64(R7)
+	FSTPQ (F6, F7), 96(R7)
+	FMOVQ F8, 1088(R7)
+	FMOVQ F9, 1104(R7)
+	FMOVQ F10, 1120(R7)
+	FMOVQ F11, 1136(R7)
+	FMOVQ F12, 1152(R7)
+	FMOVQ F13, 1168(R7)
+	FMOVQ F14, 1184(R7)
+	FMOVQ F15, 1200(R7)
+	ADD $128, R7, R7
 	ADD $64, R2, R2
-	SUB $32, R4, R4
-	CMP $32, R4
+	SUB $32, R6, R6
+	CMP $32, R6
 	BGE cols32_2
 
 after_cols32_2:
-	CMP $16, R4
+	CMP $16, R6
 	BLT after_cols16_2
 
 cols16_2:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FMOVQ 1088(R5), F4
-	FMOVQ 1104(R5), F5
-	FMOVQ 1120(R5), F6
-	FMOVQ 1136(R5), F7
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FMOVQ 1088(R7), F4
+	FMOVQ 1104(R7), F5
+	FMOVQ 1120(R7), F6
+	FMOVQ 1136(R7), F7
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_5:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVS 0(R8), F8
-	FMOVS 512(R8), F9
-	FMOVD 0(R13), F10
+	AND $28, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_5
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_5
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_5:
+
+after_prefetch_5:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F8
+	FMOVS 512(R9), F9
+	FMOVD 0(R11), F10
 	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
 	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
 	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVD 8(R13), F10
+	FMOVD 8(R11), F10
 	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
 	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
 	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVD 16(R13), F10
+	FMOVD 16(R11), F10
 	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
 	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVD 24(R13), F10
+	FMOVD 24(R11), F10
 	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
 	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_5
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FMOVQ F4, 1088(R5)
-	FMOVQ F5, 1104(R5)
-	FMOVQ F6, 1120(R5)
-	FMOVQ F7, 1136(R5)
-	ADD $64, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FMOVQ F4, 1088(R7)
+	FMOVQ F5, 1104(R7)
+	FMOVQ F6, 1120(R7)
+	FMOVQ F7, 1136(R7)
+	ADD $64, R7, R7
 	ADD $32, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	SUB $16, R6, R6
+	CMP $16, R6
 	BGE cols16_2
 
 after_cols16_2:
@@ -7419,209 +9077,248 @@ after_rows2:
 	MOVD 0(R0), R0
 	MOVD p+16(FP), R1
 	MOVD 24(R1), R1
-	MOVD $0, R2
+	MOVD cache+0(FP), R2
 	MOVD p+16(FP), R3
 	MOVD 104(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 72(R4), R4
+	MOVD $0, R5
 
 heads_3:
-	MOVD p+16(FP), R4
-	MOVD 120(R4), R4
-	MOVD R1, R5
-	CMP $32, R4
+	MOVD p+16(FP), R6
+	MOVD 120(R6), R6
+	MOVD R1, R7
+	CMP $32, R6
 	BLT after_cols32_3
 
 cols32_3:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FLDPQ 64(R5), (F4, F5)
-	FLDPQ 96(R5), (F6, F7)
-	FMOVQ 1088(R5), F8
-	FMOVQ 1104(R5), F9
-	FMOVQ 1120(R5), F10
-	FMOVQ 1136(R5), F11
-	FMOVQ 1152(R5), F12
-	FMOVQ 1168(R5), F13
-	FMOVQ 1184(R5), F14
-	FMOVQ 1200(R5), F15
-	FMOVQ 2176(R5), F16
-	FMOVQ 2192(R5), F17
-	FMOVQ 2208(R5), F18
-	FMOVQ 2224(R5), F19
-	FMOVQ 2240(R5), F20
-	FMOVQ 2256(R5), F21
-	FMOVQ 2272(R5), F22
-	FMOVQ 2288(R5), F23
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FLDPQ 64(R7), (F4, F5)
+	FLDPQ 96(R7), (F6, F7)
+	FMOVQ 1088(R7), F8
+	FMOVQ 1104(R7), F9
+	FMOVQ 1120(R7), F10
+	FMOVQ 1136(R7), F11
+	FMOVQ 1152(R7), F12
+	FMOVQ 1168(R7), F13
+	FMOVQ 1184(R7), F14
+	FMOVQ 1200(R7), F15
+	FMOVQ 2176(R7), F16
+	FMOVQ 2192(R7), F17
+	FMOVQ 2208(R7), F18
+	FMOVQ 2224(R7), F19
+	FMOVQ 2240(R7), F20
+	FMOVQ 2256(R7), F21
+	FMOVQ 2272(R7), F22
+	FMOVQ 2288(R7), F23
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_6:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVS 0(R8), F24
-	FMOVS 512(R8), F25
-	FMOVS 1024(R8), F26
-	FMOVD 0(R13), F27
+	AND $12, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_6
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_6
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_6:
+
+after_prefetch_6:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F24
+	FMOVS 512(R9), F25
+	FMOVS 1024(R9), F26
+	FMOVD 0(R11), F27
 	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
 	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
 	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R13), F27
+	FMOVD 8(R11), F27
 	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
 	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
 	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R13), F27
+	FMOVD 16(R11), F27
 	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
 	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R13), F27
+	FMOVD 24(R11), F27
 	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
 	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 32(R13), F27
+	FMOVD 32(R11), F27
 	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
 	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 40(R13), F27
+	FMOVD 40(R11), F27
 	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
 	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 48(R13), F27
+	FMOVD 48(R11), F27
 	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
 	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 56(R13), F27
+	FMOVD 56(R11), F27
 	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_6
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FSTPQ (F4, F5), 64(R5)
-	FSTPQ (F6, F7), 96(R5)
-	FMOVQ F8, 1088(R5)
-	FMOVQ F9, 1104(R5)
-	FMOVQ F10, 1120(R5)
-	FMOVQ F11, 1136(R5)
-	FMOVQ F12, 1152(R5)
-	FMOVQ F13, 1168(R5)
-	FMOVQ F14, 1184(R5)
-	FMOVQ F15, 1200(R5)
-	FMOVQ F16, 2176(R5)
-	FMOVQ F17, 2192(R5)
-	FMOVQ F18, 2208(R5)
-	FMOVQ F19, 2224(R5)
-	FMOVQ F20, 2240(R5)
-	FMOVQ F21, 2256(R5)
-	FMOVQ F22, 2272(R5)
-	FMOVQ F23, 2288(R5)
-	ADD $128, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FSTPQ (F4, F5), 64(R7)
+	FSTPQ (F6, F7), 96(R7)
+	FMOVQ F8, 1088(R7)
+	FMOVQ F9, 1104(R7)
+	FMOVQ F10, 1120(R7)
+	FMOVQ F11, 1136(R7)
+	FMOVQ F12, 1152(R7)
+	FMOVQ F13, 1168(R7)
+	FMOVQ F14, 1184(R7)
+	FMOVQ F15, 1200(R7)
+	FMOVQ F16, 2176(R7)
+	FMOVQ F17, 2192(R7)
+	FMOVQ F18, 2208(R7)
+	FMOVQ F19, 2224(R7)
+	FMOVQ F20, 2240(R7)
+	FMOVQ F21, 2256(R7)
+	FMOVQ F22, 2272(R7)
+	FMOVQ F23, 2288(R7)
+	ADD $128, R7, R7
 	ADD $64, R2, R2
-	SUB $32, R4, R4
-	CMP $32, R4
+	SUB $32, R6, R6
+	CMP $32, R6
 	BGE cols32_3
 
 after_cols32_3:
-	CMP $16, R4
+	CMP $16, R6
 	BLT after_cols16_3
 
 cols16_3:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FMOVQ 1088(R5), F4
-	FMOVQ 1104(R5), F5
-	FMOVQ 1120(R5), F6
-	FMOVQ 1136(R5), F7
-	FMOVQ 2176(R5), F8
-	FMOVQ 2192(R5), F9
-	FMOVQ 2208(R5), F10
-	FMOVQ 2224(R5), F11
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FMOVQ 1088(R7), F4
+	FMOVQ 1104(R7), F5
+	FMOVQ 1120(R7), F6
+	FMOVQ 1136(R7), F7
+	FMOVQ 2176(R7), F8
+	FMOVQ 2192(R7), F9
+	FMOVQ 2208(R7), F10
+	FMOVQ 2224(R7), F11
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_7:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVS 0(R8), F12
-	FMOVS 512(R8), F13
-	FMOVS 1024(R8), F14
-	FMOVD 0(R13), F15
+	AND $28, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_7
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_7
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_7:
+
+after_prefetch_7:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F12
+	FMOVS 512(R9), F13
+	FMOVS 1024(R9), F14
+	FMOVD 0(R11), F15
 	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
 	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVD 8(R13), F15
+	FMOVD 8(R11), F15
 	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
 	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVD 16(R13), F15
+	FMOVD 16(R11), F15
 	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
 	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVD 24(R13), F15
+	FMOVD 24(R11), F15
 	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_7
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FMOVQ F4, 1088(R5)
-	FMOVQ F5, 1104(R5)
-	FMOVQ F6, 1120(R5)
-	FMOVQ F7, 1136(R5)
-	FMOVQ F8, 2176(R5)
-	FMOVQ F9, 2192(R5)
-	FMOVQ F10, 2208(R5)
-	FMOVQ F11, 2224(R5)
-	ADD $64, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FMOVQ F4, 1088(R7)
+	FMOVQ F5, 1104(R7)
+	FMOVQ F6, 1120(R7)
+	FMOVQ F7, 1136(R7)
+	FMOVQ F8, 2176(R7)
+	FMOVQ F9, 2192(R7)
+	FMOVQ F10, 2208(R7)
+	FMOVQ F11, 2224(R7)
+	ADD $64, R7, R7
 	ADD $32, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	SUB $16, R6, R6
+	CMP $16, R6
 	BGE cols16_3
 
 after_cols16_3:
@@ -7641,103 +9338,124 @@ after_rows3:
 	MOVD 0(R0), R0
 	MOVD p+16(FP), R1
 	MOVD 24(R1), R1
-	MOVD $0, R2
+	MOVD cache+0(FP), R2
 	MOVD p+16(FP), R3
 	MOVD 104(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 72(R4), R4
+	MOVD $0, R5
 
 heads_4:
-	MOVD p+16(FP), R4
-	MOVD 120(R4), R4
-	MOVD R1, R5
-	CMP $16, R4
+	MOVD p+16(FP), R6
+	MOVD 120(R6), R6
+	MOVD R1, R7
+	CMP $16, R6
 	BLT after_cols16_4
 
 cols16_4:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FMOVQ 1088(R5), F4
-	FMOVQ 1104(R5), F5
-	FMOVQ 1120(R5), F6
-	FMOVQ 1136(R5), F7
-	FMOVQ 2176(R5), F8
-	FMOVQ 2192(R5), F9
-	FMOVQ 2208(R5), F10
-	FMOVQ 2224(R5), F11
-	FMOVQ 3264(R5), F12
-	FMOVQ 3280(R5), F13
-	FMOVQ 3296(R5), F14
-	FMOVQ 3312(R5), F15
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FMOVQ 1088(R7), F4
+	FMOVQ 1104(R7), F5
+	FMOVQ 1120(R7), F6
+	FMOVQ 1136(R7), F7
+	FMOVQ 2176(R7), F8
+	FMOVQ 2192(R7), F9
+	FMOVQ 2208(R7), F10
+	FMOVQ 2224(R7), F11
+	FMOVQ 3264(R7), F12
+	FMOVQ 3280(R7), F13
+	FMOVQ 3296(R7), F14
+	FMOVQ 3312(R7), F15
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_8:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVD 0(R13), F16
+	AND $28, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_8
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_8
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_8:
+
+after_prefetch_8:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F16
 	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
-	FMOVD 8(R13), F17
+	FMOVD 8(R11), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 16(R13), F18
+	FMOVD 16(R11), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 24(R13), F19
+	FMOVD 24(R11), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVS 0(R8), F20
+	FMOVS 0(R9), F20
 	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
 	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
 	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
 	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 512(R8), F20
+	FMOVS 512(R9), F20
 	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
 	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
 	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
 	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 1024(R8), F20
+	FMOVS 1024(R9), F20
 	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
 	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 1536(R8), F20
+	FMOVS 1536(R9), F20
 	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_8
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FMOVQ F4, 1088(R5)
-	FMOVQ F5, 1104(R5)
-	FMOVQ F6, 1120(R5)
-	FMOVQ F7, 1136(R5)
-	FMOVQ F8, 2176(R5)
-	FMOVQ F9, 2192(R5)
-	FMOVQ F10, 2208(R5)
-	FMOVQ F11, 2224(R5)
-	FMOVQ F12, 3264(R5)
-	FMOVQ F13, 3280(R5)
-	FMOVQ F14, 3296(R5)
-	FMOVQ F15, 3312(R5)
-	ADD $64, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FMOVQ F4, 1088(R7)
+	FMOVQ F5, 1104(R7)
+	FMOVQ F6, 1120(R7)
+	FMOVQ F7, 1136(R7)
+	FMOVQ F8, 2176(R7)
+	FMOVQ F9, 2192(R7)
+	FMOVQ F10, 2208(R7)
+	FMOVQ F11, 2224(R7)
+	FMOVQ F12, 3264(R7)
+	FMOVQ F13, 3280(R7)
+	FMOVQ F14, 3296(R7)
+	FMOVQ F15, 3312(R7)
+	ADD $64, R7, R7
 	ADD $32, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	SUB $16, R6, R6
+	CMP $16, R6
 	BGE cols16_4
 
 after_cols16_4:
@@ -7757,116 +9475,137 @@ after_rows4:
 	MOVD 0(R0), R0
 	MOVD p+16(FP), R1
 	MOVD 24(R1), R1
-	MOVD $0, R2
+	MOVD cache+0(FP), R2
 	MOVD p+16(FP), R3
 	MOVD 104(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 72(R4), R4
+	MOVD $0, R5
 
 heads_5:
-	MOVD p+16(FP), R4
-	MOVD 120(R4), R4
-	MOVD R1, R5
-	CMP $16, R4
+	MOVD p+16(FP), R6
+	MOVD 120(R6), R6
+	MOVD R1, R7
+	CMP $16, R6
 	BLT after_cols16_5
 
 cols16_5:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FMOVQ 1088(R5), F4
-	FMOVQ 1104(R5), F5
-	FMOVQ 1120(R5), F6
-	FMOVQ 1136(R5), F7
-	FMOVQ 2176(R5), F8
-	FMOVQ 2192(R5), F9
-	FMOVQ 2208(R5), F10
-	FMOVQ 2224(R5), F11
-	FMOVQ 3264(R5), F12
-	FMOVQ 3280(R5), F13
-	FMOVQ 3296(R5), F14
-	FMOVQ 3312(R5), F15
-	FMOVQ 4352(R5), F16
-	FMOVQ 4368(R5), F17
-	FMOVQ 4384(R5), F18
-	FMOVQ 4400(R5), F19
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FMOVQ 1088(R7), F4
+	FMOVQ 1104(R7), F5
+	FMOVQ 1120(R7), F6
+	FMOVQ 1136(R7), F7
+	FMOVQ 2176(R7), F8
+	FMOVQ 2192(R7), F9
+	FMOVQ 2208(R7), F10
+	FMOVQ 2224(R7), F11
+	FMOVQ 3264(R7), F12
+	FMOVQ 3280(R7), F13
+	FMOVQ 3296(R7), F14
+	FMOVQ 3312(R7), F15
+	FMOVQ 4352(R7), F16
+	FMOVQ 4368(R7), F17
+	FMOVQ 4384(R7), F18
+	FMOVQ 4400(R7), F19
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_9:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVD 0(R13), F20
+	AND $28, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_9
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_9
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_9:
+
+after_prefetch_9:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F20
 	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 8(R13), F21
+	FMOVD 8(R11), F21
 	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	FMOVD 16(R13), F22
+	FMOVD 16(R11), F22
 	WORD $0x2e613ad6 // shll v22.4s, v22.4h, #16
-	FMOVD 24(R13), F23
+	FMOVD 24(R11), F23
 	WORD $0x2e613af7 // shll v23.4s, v23.4h, #16
-	FMOVS 0(R8), F24
+	FMOVS 0(R9), F24
 	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 512(R8), F24
+	FMOVS 512(R9), F24
 	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 1024(R8), F24
+	FMOVS 1024(R9), F24
 	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 1536(R8), F24
+	FMOVS 1536(R9), F24
 	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 2048(R8), F24
+	FMOVS 2048(R9), F24
 	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_9
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FMOVQ F4, 1088(R5)
-	FMOVQ F5, 1104(R5)
-	FMOVQ F6, 1120(R5)
-	FMOVQ F7, 1136(R5)
-	FMOVQ F8, 2176(R5)
-	FMOVQ F9, 2192(R5)
-	FMOVQ F10, 2208(R5)
-	FMOVQ F11, 2224(R5)
-	FMOVQ F12, 3264(R5)
-	FMOVQ F13, 3280(R5)
-	FMOVQ F14, 3296(R5)
-	FMOVQ F15, 3312(R5)
-	FMOVQ F16, 4352(R5)
-	FMOVQ F17, 4368(R5)
-	FMOVQ F18, 4384(R5)
-	FMOVQ F19, 4400(R5)
-	ADD $64, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FMOVQ F4, 1088(R7)
+	FMOVQ F5, 1104(R7)
+	FMOVQ F6, 1120(R7)
+	FMOVQ F7, 1136(R7)
+	FMOVQ F8, 2176(R7)
+	FMOVQ F9, 2192(R7)
+	FMOVQ F10, 2208(R7)
+	FMOVQ F11, 2224(R7)
+	FMOVQ F12, 3264(R7)
+	FMOVQ F13, 3280(R7)
+	FMOVQ F14, 3296(R7)
+	FMOVQ F15, 3312(R7)
+	FMOVQ F16, 4352(R7)
+	FMOVQ F17, 4368(R7)
+	FMOVQ F18, 4384(R7)
+	FMOVQ F19, 4400(R7)
+	ADD $64, R7, R7
 	ADD $32, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	SUB $16, R6, R6
+	CMP $16, R6
 	BGE cols16_5
 
 after_cols16_5:
@@ -7886,129 +9625,150 @@ after_rows5:
 	MOVD 0(R0), R0
 	MOVD p+16(FP), R1
 	MOVD 24(R1), R1
-	MOVD $0, R2
+	MOVD cache+0(FP), R2
 	MOVD p+16(FP), R3
 	MOVD 104(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 72(R4), R4
+	MOVD $0, R5
 
 heads_6:
-	MOVD p+16(FP), R4
-	MOVD 120(R4), R4
-	MOVD R1, R5
-	CMP $16, R4
+	MOVD p+16(FP), R6
+	MOVD 120(R6), R6
+	MOVD R1, R7
+	CMP $16, R6
 	BLT after_cols16_6
 
 cols16_6:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FMOVQ 1088(R5), F4
-	FMOVQ 1104(R5), F5
-	FMOVQ 1120(R5), F6
-	FMOVQ 1136(R5), F7
-	FMOVQ 2176(R5), F8
-	FMOVQ 2192(R5), F9
-	FMOVQ 2208(R5), F10
-	FMOVQ 2224(R5), F11
-	FMOVQ 3264(R5), F12
-	FMOVQ 3280(R5), F13
-	FMOVQ 3296(R5), F14
-	FMOVQ 3312(R5), F15
-	FMOVQ 4352(R5), F16
-	FMOVQ 4368(R5), F17
-	FMOVQ 4384(R5), F18
-	FMOVQ 4400(R5), F19
-	FMOVQ 5440(R5), F20
-	FMOVQ 5456(R5), F21
-	FMOVQ 5472(R5), F22
-	FMOVQ 5488(R5), F23
-	MOVD p+16(FP), R6
-	MOVD 48(R6), R6
-	MOVD p+16(FP), R7
-	MOVD 72(R7), R7
-	MOVD R0, R8
-	MOVD cache+0(FP), R9
-	ADD R2, R9, R9
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD p+16(FP), R11
-	MOVD 96(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R11
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 32(R7), (F2, F3)
+	FMOVQ 1088(R7), F4
+	FMOVQ 1104(R7), F5
+	FMOVQ 1120(R7), F6
+	FMOVQ 1136(R7), F7
+	FMOVQ 2176(R7), F8
+	FMOVQ 2192(R7), F9
+	FMOVQ 2208(R7), F10
+	FMOVQ 2224(R7), F11
+	FMOVQ 3264(R7), F12
+	FMOVQ 3280(R7), F13
+	FMOVQ 3296(R7), F14
+	FMOVQ 3312(R7), F15
+	FMOVQ 4352(R7), F16
+	FMOVQ 4368(R7), F17
+	FMOVQ 4384(R7), F18
+	FMOVQ 4400(R7), F19
+	FMOVQ 5440(R7), F20
+	FMOVQ 5456(R7), F21
+	FMOVQ 5472(R7), F22
+	FMOVQ 5488(R7), F23
+	MOVD p+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD R0, R9
+	MOVD p+16(FP), R10
+	MOVD 96(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R0, R10
 
 keys_10:
-	MOVD 0(R7), R12
-	ADD R10, R12, R12
-	MOVD 0(R6), R13
-	ADD R9, R13, R13
-	PRFM 0(R12), PLDL1KEEP
-	FMOVD 0(R13), F24
+	AND $28, R9, R11
+	CMP $0, R11
+	BNE after_prefetch_10
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BLT after_next_rows_10
+	MOVD $0, R5
+	ADD $8, R4, R4
+
+after_next_rows_10:
+
+after_prefetch_10:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F24
 	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
-	FMOVD 8(R13), F25
+	FMOVD 8(R11), F25
 	WORD $0x2e613b39 // shll v25.4s, v25.4h, #16
-	FMOVD 16(R13), F26
+	FMOVD 16(R11), F26
 	WORD $0x2e613b5a // shll v26.4s, v26.4h, #16
-	FMOVD 24(R13), F27
+	FMOVD 24(R11), F27
 	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	FMOVS 0(R8), F28
+	FMOVS 0(R9), F28
 	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 512(R8), F28
+	FMOVS 512(R9), F28
 	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 1024(R8), F28
+	FMOVS 1024(R9), F28
 	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 1536(R8), F28
+	FMOVS 1536(R9), F28
 	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 2048(R8), F28
+	FMOVS 2048(R9), F28
 	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 2560(R8), F28
+	FMOVS 2560(R9), F28
 	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	ADD $8, R6, R6
-	ADD $8, R7, R7
-	ADD $4, R8, R8
-	CMP R11, R8
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	CMP R10, R9
 	BLT keys_10
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FMOVQ F4, 1088(R5)
-	FMOVQ F5, 1104(R5)
-	FMOVQ F6, 1120(R5)
-	FMOVQ F7, 1136(R5)
-	FMOVQ F8, 2176(R5)
-	FMOVQ F9, 2192(R5)
-	FMOVQ F10, 2208(R5)
-	FMOVQ F11, 2224(R5)
-	FMOVQ F12, 3264(R5)
-	FMOVQ F13, 3280(R5)
-	FMOVQ F14, 3296(R5)
-	FMOVQ F15, 3312(R5)
-	FMOVQ F16, 4352(R5)
-	FMOVQ F17, 4368(R5)
-	FMOVQ F18, 4384(R5)
-	FMOVQ F19, 4400(R5)
-	FMOVQ F20, 5440(R5)
-	FMOVQ F21, 5456(R5)
-	FMOVQ F22, 5472(R5)
-	FMOVQ F23, 5488(R5)
-	ADD $64, R5, R5
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	FMOVQ F4, 1088(R7)
+	FMOVQ F5, 1104(R7)
+	FMOVQ F6, 1120(R7)
+	FMOVQ F7, 1136(R7)
+	FMOVQ F8, 2176(R7)
+	FMOVQ F9, 2192(R7)
+	FMOVQ F10, 2208(R7)
+	FMOVQ F11, 2224(R7)
+	FMOVQ F12, 3264(R7)
+	FMOVQ F13, 3280(R7)
+	FMOVQ F14, 3296(R7)
+	FMOVQ F15, 3312(R7)
+	FMOVQ F16, 4352(R7)
+	FMOVQ F17, 4368(R7)
+	FMOVQ F18, 4384(R7)
+	FMOVQ F19, 4400(R7)
+	FMOVQ F20, 5440(R7)
+	FMOVQ F21, 5456(R7)
+	FMOVQ F22, 5472(R7)
+	FMOVQ F23, 5488(R7)
+	ADD $64, R7, R7
 	ADD $32, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	SUB $16, R6, R6
+	CMP $16, R6
 	BGE cols16_6
 
 after_cols16_6:

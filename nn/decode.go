@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/hilo/hilo/internal/scalar"
@@ -13,6 +14,7 @@ import (
 const (
 	widestStretch = 4096 // elements of a cache's row, which bounds a call into assembly
 	bytesAhead    = 8 << 10
+	longRow       = 1 << 10 // bytes. A whole panel of such rows would crowd a few sets of the first cache.
 	mostKeysAhead = 4 * tier.Panel
 )
 
@@ -41,7 +43,7 @@ func (s *keyStep[W]) attendDirectly() {
 	k, v := s.k.Data[s.firstHead*s.dim:], s.v.Data[s.firstHead*s.valueDim:]
 
 	// The last keys prefetch the first values, and the last values the next block's keys.
-	p := scalar.CachePanel{Vectors: s.scaledQueries, Heads: s.heads, Rows: s.perHead, Dim: s.dim}
+	p := scalar.CachePanel{Vectors: s.scaledQueries, Heads: s.heads, Rows: s.perHead, Dim: s.dim, RowBytes: s.heads * s.dim * size}
 	for j := start; j < stop; j += tier.Panel {
 		if p.Scores, p.Offsets = s.scores[j:], s.keyOffsets[j:]; j+ahead < stop {
 			p.Ahead = s.keyOffsets[j+ahead:]
@@ -61,14 +63,18 @@ func (s *keyStep[W]) attendDirectly() {
 	for i := range s.count {
 		clear(s.chain(i))
 	}
-	p.Vectors, p.Dim = s.chains, s.valueDim
-	for j := start; j < stop; j += tier.Panel {
-		from := max(j, s.from)
-		if p.Scores, p.Offsets, p.Keys = s.scores[from:], s.valueOffsets[from:], min(j+tier.Panel, s.to)-from; j+ahead < stop {
-			p.Ahead = s.valueOffsets[j+ahead:]
+	p.Vectors, p.Dim, p.RowBytes = s.chains, s.valueDim, s.heads*s.valueDim*size
+	step := tier.Panel
+	if p.RowBytes >= longRow {
+		step = tier.Streams * min(s.perHead, 2)
+	}
+	for j := s.from / step * step; j < s.to; j += step {
+		from, soon, quarter := max(j, s.from), j/tier.Panel*tier.Panel+ahead, j%tier.Panel/tier.Streams
+		if p.Scores, p.Offsets, p.Keys = s.scores[from:], s.valueOffsets[from:], min(j+step, s.to)-from; soon < stop {
+			p.Ahead = s.valueOffsets[soon+quarter:]
 			sumValues(v, v, &p)
 		} else {
-			p.Ahead = s.keyOffsets[j+ahead:]
+			p.Ahead = s.keyOffsets[soon+quarter:]
 			sumValues(v, k, &p)
 		}
 	}
@@ -86,10 +92,10 @@ func (s *keyStep[W]) chain(i int) []float32 { return s.chains[i*tier.HeadStride:
 func (s *keyStep[W]) redoChain(i int, v []W) {
 	clear(s.chain(i))
 	s.eachUnmasked(i, func(from, to int) {
-		offsets := s.valueOffsets[from:]
+		var nowhere [tier.Panel]int
 		sumValues(v, v, &scalar.CachePanel{
-			Scores: s.scores[i*keyBlock+from:], Vectors: s.chain(i), Offsets: offsets, Ahead: offsets,
-			Keys: to - from, Heads: 1, Rows: 1, Dim: s.valueDim,
+			Scores: s.scores[i*keyBlock+from:], Vectors: s.chain(i), Offsets: s.valueOffsets[from:], Ahead: nowhere[:],
+			Keys: to - from, Heads: 1, Rows: 1, Dim: s.valueDim, RowBytes: math.MaxInt,
 		})
 	})
 }

@@ -9,6 +9,14 @@ func (v Vec) joinPairs() Vec {
 	return result
 }
 
+// Half returns the lower or the upper half of one full register.
+func (v Vec) Half(i int) Vec {
+	if v.per /= 2; i == 0 {
+		return v
+	}
+	return v.each(v.Type, func(int) Reg { return v.b.machine.Upper(v.parts[0], v.b.Width()/2) })
+}
+
 // Dense returns v in as few registers as it fits.
 func (v Vec) Dense() Vec {
 	for len(v.parts) > 1 && v.per < v.b.Lanes(v.Type) {

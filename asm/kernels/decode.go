@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/hilo/hilo/asm/isa"
 	"github.com/hilo/hilo/internal/tier"
@@ -32,38 +33,56 @@ func zeroSums(b *isa.Builder, rows, parts int) []isa.Vec {
 	return sums
 }
 
+// lookAhead prefetches the panel of rows that Ahead lists. The kernels read a panel column by
+// column, but memory gives more when it is read as a few streams, each in the order of its addresses.
+type lookAhead struct {
+	b            *isa.Builder
+	rows, column isa.Int
+}
+
+const lookAheadStep = tier.Streams * tier.CacheLine // bytes
+
+func newLookAhead(b *isa.Builder) lookAhead { return lookAhead{b, b.Arg("Ahead"), b.Int(0)} }
+
+func (l lookAhead) step() {
+	next := l.b.Arg("next").Add(l.column)
+	for stream := range tier.Streams {
+		l.rows.LoadInt(stream * tier.Panel / tier.Streams).Add(next).PrefetchStream(0)
+	}
+	l.column.Inc(tier.CacheLine)
+	l.b.If("next_rows", l.column.Ge(l.b.Arg("RowBytes")), func() {
+		l.column.Set(l.b.Int(0))
+		l.rows.Advance(1)
+	})
+}
+
 // scoreKeys gives each key a lane, and transposes the keys in registers. Dim is a multiple of a panel.
 func scoreKeys(b *isa.Builder, rows int) {
-	one, size := b.Whole(isa.F32, 1), b.TypeOf("cache").Size
+	t, lanes := b.TypeOf("cache"), b.Lanes(isa.F32)
 	// One register of sums would wait for its own last fma.
-	parts := tier.Panel / one.Lanes
-	for parts > 1 && parts*rows > (b.Registers()-one.Lanes)*3/4 {
+	parts := tier.Panel / lanes
+	for parts > 1 && parts*rows > (b.Registers()-lanes)*3/4 {
 		parts /= 2
 	}
-	keys, first := parts*one.Lanes, b.Int(0)
+	keys, first, ahead := parts*lanes, b.Int(0), newLookAhead(b)
 	b.DoWhile("keys", first.Lt(tier.Panel), func() {
 		offsets, scores, queries := b.Arg("Offsets").Plus(first), b.Arg("Scores").Plus(first), b.Arg("Vectors")
-		column, heads := b.Int(0), b.Arg("Heads")
+		cache, heads := b.Arg("cache"), b.Arg("Heads")
 		b.DoWhile("heads", heads.Ne(0), func() {
-			sums, q, end := zeroSums(b, rows, parts), queries.Copy(), column.Add(b.Arg("Dim").Mul(size))
-			b.DoWhile("dims", column.Lt(end), func() {
-				// A step that takes part of a cache line from each key prefetches a line for part of the keys.
-				ahead := b.Arg("Ahead").Plus(first.Add(column.And(tier.CacheLine - 1).Div(tier.CacheLine / keys)))
-				next, cache := b.Arg("next").Add(column.And(-tier.CacheLine)), b.Arg("cache").Add(column)
-				for i := range keys * one.Lanes * size / tier.CacheLine {
-					ahead.LoadInt(i).Add(next).Prefetch(0)
-				}
-				for part := range parts {
-					square := make([]isa.Vec, one.Lanes)
-					for i := range square {
-						square[i] = widen(offsets.LoadInt(part*one.Lanes+i).Add(cache).To(cache.Elem).Load(0, one))
+			sums, q, left := zeroSums(b, rows, parts), queries.Copy(), b.Arg("Dim")
+			for _, dims := range slices.Compact([]int{b.Lanes(t), min(b.Lanes(t), tier.Panel)}) {
+				b.While(fmt.Sprint("dims", dims), left.Ge(dims), func() {
+					ahead.keepUp(keys*dims*t.Size, left, dims)
+					for part := range parts {
+						addColumns(sums, part, q, dims, wideColumns(lanes, func(key int) isa.Vec {
+							return offsets.LoadInt(part*lanes+key).Add(cache).To(t).Load(0, isa.Span{Parts: 1, Lanes: dims})
+						}))
 					}
-					transposeSquares(square)
-					addColumns(sums, part, square, q)
-				}
-				q.Advance(one.Lanes)
-				column.Inc(one.Lanes * size)
-			})
+					q.Advance(dims)
+					cache.Advance(dims)
+					left.Inc(-dims)
+				})
+			}
 			for i, sum := range sums {
 				scores.Store(i*tier.KeyBlock, sum.Span(), sum)
 			}
@@ -75,20 +94,55 @@ func scoreKeys(b *isa.Builder, rows int) {
 	})
 }
 
-// addColumns adds each column times its element of each query to one part of the sums.
-func addColumns(sums []isa.Vec, part int, columns []isa.Vec, queries isa.Int) {
-	b := columns[0].Builder()
-	var loaded []isa.Vec
-	for i := 0; i < len(sums) && b.Has(isa.MulAddLane, isa.F32); i++ {
-		loaded = append(loaded, queries.Load(i*tier.HeadStride, b.Whole(isa.F32, 1)))
+// keepUp prefetches as much as a loop reads, which is that many bytes while its counter moves by one stride.
+func (l lookAhead) keepUp(bytes int, counter isa.Int, stride int) {
+	if bytes < lookAheadStep {
+		l.b.If("prefetch", counter.And((lookAheadStep/bytes-1)*stride).Eq(0), l.step)
 	}
-	for k, column := range columns {
+	for range bytes / lookAheadStep {
+		l.step()
+	}
+}
+
+// wideColumns returns a function that gives each column of the rows, in order, as float32.
+// Full registers of halves are transposed before they are widened, which takes half the shuffles.
+func wideColumns(lanes int, load func(row int) isa.Vec) func(column int) isa.Vec {
+	rows := make([]isa.Vec, lanes)
+	for i := range rows {
+		if rows[i] = load(i); rows[i].Span().Lanes == lanes {
+			rows[i] = widen(rows[i])
+		} else if rows[i].Type == isa.BF16 {
+			rows[i] = rows[i].Regroup(isa.U32)
+		}
+	}
+	transposeSquares(rows)
+	return func(column int) isa.Vec {
+		switch rows[0].Type {
+		case isa.U32:
+			return splitBF16(rows[column/2], column%2 == 1)
+		case isa.F16:
+			return widen(rows[column%lanes].Half(column / lanes))
+		}
+		return rows[column]
+	}
+}
+
+// addColumns adds each column times its element of each query to one part of the sums.
+func addColumns(sums []isa.Vec, part int, queries isa.Int, count int, columns func(int) isa.Vec) {
+	b := sums[0].Builder()
+	one, loaded := b.Whole(isa.F32, 1), make([]isa.Vec, len(sums))
+	for k := range count {
+		column := columns(k)
 		for i := range sums {
-			if sum := sums[i].Part(part); loaded != nil {
-				sum.Set(loaded[i].Multiplier(k)(column, sum))
-			} else {
+			sum := sums[i].Part(part)
+			if !b.Has(isa.MulAddLane, isa.F32) {
 				sum.Set(queries.Multiplier(i*tier.HeadStride+k)(column, sum))
+				continue
 			}
+			if k%one.Lanes == 0 {
+				loaded[i] = queries.Load(i*tier.HeadStride+k, one)
+			}
+			sum.Set(loaded[i].Multiplier(k%one.Lanes)(column, sum))
 		}
 	}
 }
@@ -96,7 +150,7 @@ func addColumns(sums []isa.Vec, part int, columns []isa.Vec, queries isa.Int) {
 // sumValues adds the weighted values of at least one key to the sums. Dim is a multiple of a panel.
 func sumValues(b *isa.Builder, rows int) {
 	one, size := b.Whole(isa.F32, 1), b.TypeOf("cache").Size
-	scores, vectors, column, heads := b.Arg("Scores"), b.Arg("Vectors"), b.Int(0), b.Arg("Heads")
+	scores, vectors, cache, heads, ahead := b.Arg("Scores"), b.Arg("Vectors"), b.Arg("cache"), b.Arg("Heads"), newLookAhead(b)
 	b.DoWhile("heads", heads.Ne(0), func() {
 		left, at := b.Arg("Dim"), vectors.Copy()
 		for panels := widestTile(b, rows); panels > 0; panels /= 2 {
@@ -106,25 +160,21 @@ func sumValues(b *isa.Builder, rows int) {
 				for i := range sums {
 					sums[i] = at.Load(i*tier.HeadStride, width).Copy()
 				}
-				offsets, ahead, weights := b.Arg("Offsets"), b.Arg("Ahead"), scores.Copy()
-				cache, next, end := b.Arg("cache").Add(column), b.Arg("next").Add(column), weights.Plus(b.Arg("Keys"))
+				offsets, weights, end := b.Arg("Offsets"), scores.Copy(), scores.Plus(b.Arg("Keys"))
 				b.DoWhile("keys", weights.Lt(end), func() {
-					soon, row := ahead.LoadInt(0).Add(next), offsets.LoadInt(0).Add(cache).To(cache.Elem)
-					for i := 0; i < width.Elements()*size; i += tier.CacheLine {
-						soon.Prefetch(i)
-					}
+					ahead.keepUp(width.Elements()*size, weights, isa.F32.Size)
+					row := offsets.LoadInt(0).Add(cache).To(cache.Elem)
 					outerProduct(sums, false,
 						func(i int) isa.Multiplier { return weights.Multiplier(i * tier.KeyBlock) },
 						func(part int) isa.Vec { return widen(row.Load(part*one.Lanes, one)) })
 					offsets.Advance(1)
-					ahead.Advance(1)
 					weights.Advance(1)
 				})
 				for i, sum := range sums {
 					at.Store(i*tier.HeadStride, width, sum)
 				}
 				at.Advance(width.Elements())
-				column.Inc(width.Elements() * size)
+				cache.Advance(width.Elements())
 				left.Inc(-width.Elements())
 			})
 		}

@@ -98,4 +98,5 @@ type CachePanel struct {
 	// Where each row starts in bytes: Offsets in the cache, and Ahead in what is prefetched.
 	Offsets, Ahead         []int
 	Keys, Heads, Rows, Dim int
+	RowBytes               int // that all the heads have of a row
 }
