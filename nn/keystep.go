@@ -83,6 +83,9 @@ func (s *keyStep[W]) locate(end int) {
 
 // place returns the query and the head of row i.
 func (s *keyStep[W]) place(i int) (query, head int) {
+	if s.heads == 1 && s.group == 1 {
+		return s.firstQuery + i, s.firstHead
+	}
 	shared, r := uint32(i)/uint32(s.perHead), uint32(i)%uint32(s.perHead)
 	return s.firstQuery + int(r/uint32(s.group)), (s.firstHead+int(shared))*s.group + int(r%uint32(s.group))
 }
@@ -134,10 +137,13 @@ func (s *keyStep[W]) mask(i, from, to int) []float32 {
 
 // prefetchMasks pays because a row's part of a mask is too short for the CPU to notice.
 func (s *keyStep[W]) prefetchMasks(i int) {
-	from, to := s.visible(i)
 	one, other := s.masks(i)
-	hilo.Prefetch(one[min(from, len(one)):min(to, len(one))])
-	hilo.Prefetch(other[min(from, len(other)):min(to, len(other))])
+	if one != nil {
+		hilo.Prefetch(one[s.from:s.to])
+	}
+	if other != nil {
+		hilo.Prefetch(other[s.from:s.to])
+	}
 }
 
 // capScores applies Softcap to the keys from start to stop of that many rows.
