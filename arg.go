@@ -1,8 +1,12 @@
 package hilo
 
 import (
+	"unsafe"
+
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/internal/tier"
 )
 
 // ArgFMax returns the first index that holds [ReduceFMax] of x, or -1 if x is
@@ -27,6 +31,11 @@ func arg[T Float](r scalar.Rule, x []T) int {
 	if len(x) == 0 {
 		return -1
 	}
+	if r.IgnoresNaN() && unsafe.Sizeof(x[0]) >= 4 && len(x) >= tier.Chunk && tier.Vectorized() {
+		if i, sure := argInOnePass(r, x); sure {
+			return i
+		}
+	}
 	start, best := 0, reduce(r, x[:min(block, len(x))])
 	for i := block; i < len(x) && (r.IgnoresNaN() || !scalar.IsNaN(best)); i += block {
 		candidate := reduce(r, x[i:][:min(block, len(x)-i)])
@@ -49,6 +58,38 @@ func arg[T Float](r scalar.Rule, x []T) int {
 		return start + skipped + i
 	}
 	return scalar.IndexOfFlushed(r, all)
+}
+
+// argInOnePass is sure unless a piece's extreme is NaN or zero, on which the bare instruction can be wrong.
+func argInOnePass[T Float](r scalar.Rule, x []T) (index int, sure bool) {
+	race.Read(x)
+	var best T
+	var step int
+	for i := 0; i < len(x); i += tier.Piece {
+		first := min(i, len(x)-tier.Chunk)
+		candidate, from, by := locate(r, x[first:min(i+tier.Piece, len(x))])
+		if !(candidate > 0 || candidate < 0) {
+			return 0, false
+		}
+		if i == 0 || candidate != best && candidate > best == (r == scalar.FMax) {
+			index, step, best = first+int(from), int(by), candidate
+		}
+	}
+	if step == 0 {
+		index, step = max(index-tier.Panel, 0), 1
+		index += skipToBits(x[index:][:tier.Chunk], best)
+	}
+	for x[index] != best {
+		index += step
+	}
+	return index, true
+}
+
+func locate[T Float](r scalar.Rule, x []T) (best T, from, step uint32) {
+	if r == scalar.FMax {
+		return locateFMax(x)
+	}
+	return locateFMin(x)
 }
 
 func reduce[T Float](r scalar.Rule, x []T) T {

@@ -84,6 +84,34 @@ func TestRules(t *testing.T) {
 	eachFloat(t, testRules[float32], testRules[float64], testRules[hilo.Float16], testRules[hilo.BFloat16])
 }
 
+// The extreme comes twice, around the places where the search changes its step.
+func TestArgFindsTheFirst(t *testing.T) {
+	kt.Tiers(t, func(t *testing.T) {
+		testArgFindsTheFirst[float32](t)
+		testArgFindsTheFirst[float64](t)
+	})
+}
+
+func testArgFindsTheFirst[T float32 | float64](t *testing.T) {
+	random := kt.Random()
+	for _, n := range []int{512, 513, 1100, 16384 + 100, 40000} {
+		x := kt.Guarded(t, kt.Ordinary[T](random, n), true)
+		for range 40 / kt.Stride(10) {
+			first := n - 1 - random.IntN([]int{20, 512, n}[random.IntN(3)])
+			second, gap := first+random.IntN(n-first), random.IntN(n)
+			for _, r := range rules[T]()[:2] {
+				old := []T{x[first], x[second], x[gap]}
+				x[gap] = []T{0, T(nan)}[random.IntN(2)]
+				x[first] = map[string]T{"FMax": 99, "FMin": -99}[r.name]
+				if x[second] = x[first]; r.arg(x) != first {
+					t.Fatalf("Arg%s of %d is %d, want %d", r.name, n, r.arg(x), first)
+				}
+				x[first], x[second], x[gap] = old[0], old[1], old[2]
+			}
+		}
+	}
+}
+
 func testRules[T hilo.Float](t *testing.T) {
 	random := kt.Random()
 	for _, r := range rules[T]() {

@@ -6612,6 +6612,914 @@ after_vectors_2:
 	VZEROUPPER
 	RET
 
+// func locateFMaxF32(x uintptr, n int) (best float32, from uint32, step uint32)
+TEXT ·locateFMaxF32(SB), NOSPLIT, $0-28
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·locateFMaxF32AVX2+0(SB)
+
+avx512:
+	JMP ·locateFMaxF32AVX512+0(SB)
+
+// func locateFMaxF32AVX2(x uintptr, n int) (best float32, from uint32, step uint32)
+// Requires: AVX, AVX2
+TEXT ·locateFMaxF32AVX2(SB), NOSPLIT, $0-28
+	MOVQ         x+0(FP), AX
+	VBROADCASTSS (AX), Y0
+	VMOVAPS      Y0, Y1
+	VMOVAPS      Y0, Y2
+	VMOVAPS      Y0, Y3
+	VMOVAPS      Y0, Y4
+	VMOVAPS      Y0, Y5
+	VMOVAPS      Y0, Y6
+	VMOVAPS      Y0, Y7
+	VBROADCASTSS (AX), Y8
+	VXORPS       X9, X9, X9
+	MOVQ         $+0, CX
+	MOVQ         n+8(FP), DX
+	SUBQ         $+512, DX
+	MOVQ         n+8(FP), BX
+
+n_left:
+	CMPQ CX, DX
+	JLE  after_overlap
+	MOVQ DX, CX
+
+after_overlap:
+	MOVQ         CX, SI
+	SHLQ         $0x02, SI
+	MOVQ         AX, DI
+	ADDQ         SI, DI
+	VMOVUPS      (DI), Y10
+	VMAXPS       Y0, Y10, Y0
+	VMOVUPS      32(DI), Y10
+	VMAXPS       Y1, Y10, Y1
+	VMOVUPS      64(DI), Y10
+	VMAXPS       Y2, Y10, Y2
+	VMOVUPS      96(DI), Y10
+	VMAXPS       Y3, Y10, Y3
+	VMOVUPS      128(DI), Y10
+	VMAXPS       Y4, Y10, Y4
+	VMOVUPS      160(DI), Y10
+	VMAXPS       Y5, Y10, Y5
+	VMOVUPS      192(DI), Y10
+	VMAXPS       Y6, Y10, Y6
+	VMOVUPS      224(DI), Y10
+	VMAXPS       Y7, Y10, Y7
+	VMOVUPS      256(DI), Y10
+	VMAXPS       Y0, Y10, Y0
+	VMOVUPS      288(DI), Y10
+	VMAXPS       Y1, Y10, Y1
+	VMOVUPS      320(DI), Y10
+	VMAXPS       Y2, Y10, Y2
+	VMOVUPS      352(DI), Y10
+	VMAXPS       Y3, Y10, Y3
+	VMOVUPS      384(DI), Y10
+	VMAXPS       Y4, Y10, Y4
+	VMOVUPS      416(DI), Y10
+	VMAXPS       Y5, Y10, Y5
+	VMOVUPS      448(DI), Y10
+	VMAXPS       Y6, Y10, Y6
+	VMOVUPS      480(DI), Y10
+	VMAXPS       Y7, Y10, Y7
+	VMOVUPS      512(DI), Y10
+	VMAXPS       Y0, Y10, Y0
+	VMOVUPS      544(DI), Y10
+	VMAXPS       Y1, Y10, Y1
+	VMOVUPS      576(DI), Y10
+	VMAXPS       Y2, Y10, Y2
+	VMOVUPS      608(DI), Y10
+	VMAXPS       Y3, Y10, Y3
+	VMOVUPS      640(DI), Y10
+	VMAXPS       Y4, Y10, Y4
+	VMOVUPS      672(DI), Y10
+	VMAXPS       Y5, Y10, Y5
+	VMOVUPS      704(DI), Y10
+	VMAXPS       Y6, Y10, Y6
+	VMOVUPS      736(DI), Y10
+	VMAXPS       Y7, Y10, Y7
+	VMOVUPS      768(DI), Y10
+	VMAXPS       Y0, Y10, Y0
+	VMOVUPS      800(DI), Y10
+	VMAXPS       Y1, Y10, Y1
+	VMOVUPS      832(DI), Y10
+	VMAXPS       Y2, Y10, Y2
+	VMOVUPS      864(DI), Y10
+	VMAXPS       Y3, Y10, Y3
+	VMOVUPS      896(DI), Y10
+	VMAXPS       Y4, Y10, Y4
+	VMOVUPS      928(DI), Y10
+	VMAXPS       Y5, Y10, Y5
+	VMOVUPS      960(DI), Y10
+	VMAXPS       Y6, Y10, Y6
+	VMOVUPS      992(DI), Y10
+	VMAXPS       Y7, Y10, Y7
+	VMOVUPS      1024(DI), Y10
+	VMAXPS       Y0, Y10, Y0
+	VMOVUPS      1056(DI), Y10
+	VMAXPS       Y1, Y10, Y1
+	VMOVUPS      1088(DI), Y10
+	VMAXPS       Y2, Y10, Y2
+	VMOVUPS      1120(DI), Y10
+	VMAXPS       Y3, Y10, Y3
+	VMOVUPS      1152(DI), Y10
+	VMAXPS       Y4, Y10, Y4
+	VMOVUPS      1184(DI), Y10
+	VMAXPS       Y5, Y10, Y5
+	VMOVUPS      1216(DI), Y10
+	VMAXPS       Y6, Y10, Y6
+	VMOVUPS      1248(DI), Y10
+	VMAXPS       Y7, Y10, Y7
+	VMOVUPS      1280(DI), Y10
+	VMAXPS       Y0, Y10, Y0
+	VMOVUPS      1312(DI), Y10
+	VMAXPS       Y1, Y10, Y1
+	VMOVUPS      1344(DI), Y10
+	VMAXPS       Y2, Y10, Y2
+	VMOVUPS      1376(DI), Y10
+	VMAXPS       Y3, Y10, Y3
+	VMOVUPS      1408(DI), Y10
+	VMAXPS       Y4, Y10, Y4
+	VMOVUPS      1440(DI), Y10
+	VMAXPS       Y5, Y10, Y5
+	VMOVUPS      1472(DI), Y10
+	VMAXPS       Y6, Y10, Y6
+	VMOVUPS      1504(DI), Y10
+	VMAXPS       Y7, Y10, Y7
+	VMOVUPS      1536(DI), Y10
+	VMAXPS       Y0, Y10, Y0
+	VMOVUPS      1568(DI), Y10
+	VMAXPS       Y1, Y10, Y1
+	VMOVUPS      1600(DI), Y10
+	VMAXPS       Y2, Y10, Y2
+	VMOVUPS      1632(DI), Y10
+	VMAXPS       Y3, Y10, Y3
+	VMOVUPS      1664(DI), Y10
+	VMAXPS       Y4, Y10, Y4
+	VMOVUPS      1696(DI), Y10
+	VMAXPS       Y5, Y10, Y5
+	VMOVUPS      1728(DI), Y10
+	VMAXPS       Y6, Y10, Y6
+	VMOVUPS      1760(DI), Y10
+	VMAXPS       Y7, Y10, Y7
+	VMOVUPS      1792(DI), Y10
+	VMAXPS       Y0, Y10, Y0
+	VMOVUPS      1824(DI), Y10
+	VMAXPS       Y1, Y10, Y1
+	VMOVUPS      1856(DI), Y10
+	VMAXPS       Y2, Y10, Y2
+	VMOVUPS      1888(DI), Y10
+	VMAXPS       Y3, Y10, Y3
+	VMOVUPS      1920(DI), Y10
+	VMAXPS       Y4, Y10, Y4
+	VMOVUPS      1952(DI), Y10
+	VMAXPS       Y5, Y10, Y5
+	VMOVUPS      1984(DI), Y10
+	VMAXPS       Y6, Y10, Y6
+	VMOVUPS      2016(DI), Y10
+	VMAXPS       Y7, Y10, Y7
+	VMAXPS       Y0, Y4, Y10
+	VMAXPS       Y1, Y5, Y11
+	VMAXPS       Y2, Y6, Y12
+	VMAXPS       Y3, Y7, Y13
+	VMAXPS       Y10, Y12, Y10
+	VMAXPS       Y11, Y13, Y11
+	VMAXPS       Y10, Y11, Y10
+	VPCMPEQD     Y8, Y10, Y8
+	VMOVQ        CX, X11
+	VBROADCASTSS X11, Y11
+	VPBLENDVB    Y8, Y9, Y11, Y9
+	VMOVAPS      Y10, Y8
+	ADDQ         $+512, CX
+	CMPQ         CX, BX
+	JLT          n_left
+	VEXTRACTF128 $0x01, Y8, X0
+	VMAXPS       Y8, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VMAXPS       Y0, Y1, Y0
+	VMOVSHDUP    X0, X1
+	VMAXPS       Y0, Y1, Y0
+	VMOVSS       X0, best+16(FP)
+	VBROADCASTSS X0, Y0
+	VPCMPEQD     Y0, Y8, Y0
+	VPADDD       lanes_c489de81e821f4a5<>+0(SB), Y9, Y1
+	VMOVUPS      each_00008000<>+0(SB), Y2
+	VPBLENDVB    Y0, Y1, Y2, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VPMINSD      Y2, Y1, Y1
+	VUNPCKHPD    X1, X1, X2
+	VPMINSD      Y2, Y1, Y1
+	VMOVSHDUP    X1, X2
+	VPMINSD      Y2, Y1, Y1
+	VEXTRACTF128 $0x01, Y0, X2
+	VPADDD       Y2, Y0, Y0
+	VUNPCKHPD    X0, X0, X2
+	VPADDD       Y2, Y0, Y0
+	VMOVSHDUP    X0, X2
+	VPADDD       Y2, Y0, Y0
+	VPCMPEQD     each_ffff<>+0(SB), Y0, Y0
+	VMOVSS       X1, from+20(FP)
+	VXORPS       X1, X1, X1
+	VPBLENDVB    Y0, each_00000008<>+0(SB), Y1, Y0
+	VMOVSS       X0, step+24(FP)
+	VZEROUPPER
+	RET
+
+// func locateFMaxF32AVX512(x uintptr, n int) (best float32, from uint32, step uint32)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL
+TEXT ·locateFMaxF32AVX512(SB), NOSPLIT, $0-28
+	MOVQ         x+0(FP), AX
+	VBROADCASTSS (AX), Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	VMOVAPS      Z0, Z4
+	VMOVAPS      Z0, Z5
+	VMOVAPS      Z0, Z6
+	VMOVAPS      Z0, Z7
+	VBROADCASTSS (AX), Z8
+	VXORPS       X9, X9, X9
+	MOVQ         $+0, CX
+	MOVQ         n+8(FP), DX
+	SUBQ         $+512, DX
+	MOVQ         n+8(FP), BX
+
+n_left:
+	CMPQ CX, DX
+	JLE  after_overlap
+	MOVQ DX, CX
+
+after_overlap:
+	MOVQ          CX, SI
+	SHLQ          $0x02, SI
+	MOVQ          AX, DI
+	ADDQ          SI, DI
+	VMOVUPS       (DI), Z10
+	VMAXPS        Z0, Z10, Z0
+	VMOVUPS       64(DI), Z10
+	VMAXPS        Z1, Z10, Z1
+	VMOVUPS       128(DI), Z10
+	VMAXPS        Z2, Z10, Z2
+	VMOVUPS       192(DI), Z10
+	VMAXPS        Z3, Z10, Z3
+	VMOVUPS       256(DI), Z10
+	VMAXPS        Z4, Z10, Z4
+	VMOVUPS       320(DI), Z10
+	VMAXPS        Z5, Z10, Z5
+	VMOVUPS       384(DI), Z10
+	VMAXPS        Z6, Z10, Z6
+	VMOVUPS       448(DI), Z10
+	VMAXPS        Z7, Z10, Z7
+	VMOVUPS       512(DI), Z10
+	VMAXPS        Z0, Z10, Z0
+	VMOVUPS       576(DI), Z10
+	VMAXPS        Z1, Z10, Z1
+	VMOVUPS       640(DI), Z10
+	VMAXPS        Z2, Z10, Z2
+	VMOVUPS       704(DI), Z10
+	VMAXPS        Z3, Z10, Z3
+	VMOVUPS       768(DI), Z10
+	VMAXPS        Z4, Z10, Z4
+	VMOVUPS       832(DI), Z10
+	VMAXPS        Z5, Z10, Z5
+	VMOVUPS       896(DI), Z10
+	VMAXPS        Z6, Z10, Z6
+	VMOVUPS       960(DI), Z10
+	VMAXPS        Z7, Z10, Z7
+	VMOVUPS       1024(DI), Z10
+	VMAXPS        Z0, Z10, Z0
+	VMOVUPS       1088(DI), Z10
+	VMAXPS        Z1, Z10, Z1
+	VMOVUPS       1152(DI), Z10
+	VMAXPS        Z2, Z10, Z2
+	VMOVUPS       1216(DI), Z10
+	VMAXPS        Z3, Z10, Z3
+	VMOVUPS       1280(DI), Z10
+	VMAXPS        Z4, Z10, Z4
+	VMOVUPS       1344(DI), Z10
+	VMAXPS        Z5, Z10, Z5
+	VMOVUPS       1408(DI), Z10
+	VMAXPS        Z6, Z10, Z6
+	VMOVUPS       1472(DI), Z10
+	VMAXPS        Z7, Z10, Z7
+	VMOVUPS       1536(DI), Z10
+	VMAXPS        Z0, Z10, Z0
+	VMOVUPS       1600(DI), Z10
+	VMAXPS        Z1, Z10, Z1
+	VMOVUPS       1664(DI), Z10
+	VMAXPS        Z2, Z10, Z2
+	VMOVUPS       1728(DI), Z10
+	VMAXPS        Z3, Z10, Z3
+	VMOVUPS       1792(DI), Z10
+	VMAXPS        Z4, Z10, Z4
+	VMOVUPS       1856(DI), Z10
+	VMAXPS        Z5, Z10, Z5
+	VMOVUPS       1920(DI), Z10
+	VMAXPS        Z6, Z10, Z6
+	VMOVUPS       1984(DI), Z10
+	VMAXPS        Z7, Z10, Z7
+	VMAXPS        Z0, Z4, Z10
+	VMAXPS        Z1, Z5, Z11
+	VMAXPS        Z2, Z6, Z12
+	VMAXPS        Z3, Z7, Z13
+	VMAXPS        Z10, Z12, Z10
+	VMAXPS        Z11, Z13, Z11
+	VMAXPS        Z10, Z11, Z10
+	VPCMPD        $0x00, Z8, Z10, K1
+	VMOVQ         CX, X8
+	VBROADCASTSS  X8, Z8
+	VBLENDMPS     Z9, Z8, K1, Z9
+	VMOVAPS       Z10, Z8
+	ADDQ          $+512, CX
+	CMPQ          CX, BX
+	JLT           n_left
+	VEXTRACTF64X4 $0x01, Z8, Y0
+	VMAXPS        Z8, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VMAXPS        Z0, Z1, Z0
+	VUNPCKHPD     X0, X0, X1
+	VMAXPS        Z0, Z1, Z0
+	VMOVSHDUP     X0, X1
+	VMAXPS        Z0, Z1, Z0
+	VMOVSS        X0, best+16(FP)
+	VBROADCASTSS  X0, Z0
+	VPCMPD        $0x00, Z0, Z8, K1
+	VPADDD        lanes_23f5c49e7004e025<>+0(SB), Z9, Z0
+	VBROADCASTSD  each_00008000<>+0(SB), Z1
+	VBLENDMPS     Z0, Z1, K1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VPMINSD       Z1, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VPMINSD       Z1, Z0, Z0
+	VUNPCKHPD     X0, X0, X1
+	VPMINSD       Z1, Z0, Z0
+	VMOVSHDUP     X0, X1
+	VPMINSD       Z1, Z0, Z0
+	VPMOVM2D      K1, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VPADDD        Z2, Z1, Z1
+	VEXTRACTF32X4 $0x01, Y1, X2
+	VPADDD        Z2, Z1, Z1
+	VUNPCKHPD     X1, X1, X2
+	VPADDD        Z2, Z1, Z1
+	VMOVSHDUP     X1, X2
+	VPADDD        Z2, Z1, Z1
+	VBROADCASTSD  each_ffff<>+0(SB), Z2
+	VPCMPD        $0x00, Z2, Z1, K1
+	VMOVSS        X0, from+20(FP)
+	VBROADCASTSD  each_00000010<>+0(SB), Z0
+	VXORPS        X1, X1, X1
+	VBLENDMPS     Z0, Z1, K1, Z0
+	VMOVSS        X0, step+24(FP)
+	VZEROUPPER
+	RET
+
+// func locateFMaxF64(x uintptr, n int) (best float64, from uint32, step uint32)
+TEXT ·locateFMaxF64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·locateFMaxF64AVX2+0(SB)
+
+avx512:
+	JMP ·locateFMaxF64AVX512+0(SB)
+
+// func locateFMaxF64AVX2(x uintptr, n int) (best float64, from uint32, step uint32)
+// Requires: AVX, AVX2
+TEXT ·locateFMaxF64AVX2(SB), NOSPLIT, $0-32
+	MOVQ         x+0(FP), AX
+	VBROADCASTSD (AX), Y0
+	VMOVAPS      Y0, Y1
+	VMOVAPS      Y0, Y2
+	VMOVAPS      Y0, Y3
+	VMOVAPS      Y0, Y4
+	VMOVAPS      Y0, Y5
+	VMOVAPS      Y0, Y6
+	VMOVAPS      Y0, Y7
+	VBROADCASTSD (AX), Y8
+	VXORPS       X9, X9, X9
+	MOVQ         $+0, CX
+	MOVQ         n+8(FP), DX
+	SUBQ         $+512, DX
+	MOVQ         n+8(FP), BX
+
+n_left:
+	CMPQ CX, DX
+	JLE  after_overlap
+	MOVQ DX, CX
+
+after_overlap:
+	MOVQ         CX, SI
+	SHLQ         $0x03, SI
+	MOVQ         AX, DI
+	ADDQ         SI, DI
+	VMOVUPS      (DI), Y10
+	VMAXPD       Y0, Y10, Y0
+	VMOVUPS      32(DI), Y10
+	VMAXPD       Y1, Y10, Y1
+	VMOVUPS      64(DI), Y10
+	VMAXPD       Y2, Y10, Y2
+	VMOVUPS      96(DI), Y10
+	VMAXPD       Y3, Y10, Y3
+	VMOVUPS      128(DI), Y10
+	VMAXPD       Y4, Y10, Y4
+	VMOVUPS      160(DI), Y10
+	VMAXPD       Y5, Y10, Y5
+	VMOVUPS      192(DI), Y10
+	VMAXPD       Y6, Y10, Y6
+	VMOVUPS      224(DI), Y10
+	VMAXPD       Y7, Y10, Y7
+	VMOVUPS      256(DI), Y10
+	VMAXPD       Y0, Y10, Y0
+	VMOVUPS      288(DI), Y10
+	VMAXPD       Y1, Y10, Y1
+	VMOVUPS      320(DI), Y10
+	VMAXPD       Y2, Y10, Y2
+	VMOVUPS      352(DI), Y10
+	VMAXPD       Y3, Y10, Y3
+	VMOVUPS      384(DI), Y10
+	VMAXPD       Y4, Y10, Y4
+	VMOVUPS      416(DI), Y10
+	VMAXPD       Y5, Y10, Y5
+	VMOVUPS      448(DI), Y10
+	VMAXPD       Y6, Y10, Y6
+	VMOVUPS      480(DI), Y10
+	VMAXPD       Y7, Y10, Y7
+	VMOVUPS      512(DI), Y10
+	VMAXPD       Y0, Y10, Y0
+	VMOVUPS      544(DI), Y10
+	VMAXPD       Y1, Y10, Y1
+	VMOVUPS      576(DI), Y10
+	VMAXPD       Y2, Y10, Y2
+	VMOVUPS      608(DI), Y10
+	VMAXPD       Y3, Y10, Y3
+	VMOVUPS      640(DI), Y10
+	VMAXPD       Y4, Y10, Y4
+	VMOVUPS      672(DI), Y10
+	VMAXPD       Y5, Y10, Y5
+	VMOVUPS      704(DI), Y10
+	VMAXPD       Y6, Y10, Y6
+	VMOVUPS      736(DI), Y10
+	VMAXPD       Y7, Y10, Y7
+	VMOVUPS      768(DI), Y10
+	VMAXPD       Y0, Y10, Y0
+	VMOVUPS      800(DI), Y10
+	VMAXPD       Y1, Y10, Y1
+	VMOVUPS      832(DI), Y10
+	VMAXPD       Y2, Y10, Y2
+	VMOVUPS      864(DI), Y10
+	VMAXPD       Y3, Y10, Y3
+	VMOVUPS      896(DI), Y10
+	VMAXPD       Y4, Y10, Y4
+	VMOVUPS      928(DI), Y10
+	VMAXPD       Y5, Y10, Y5
+	VMOVUPS      960(DI), Y10
+	VMAXPD       Y6, Y10, Y6
+	VMOVUPS      992(DI), Y10
+	VMAXPD       Y7, Y10, Y7
+	VMOVUPS      1024(DI), Y10
+	VMAXPD       Y0, Y10, Y0
+	VMOVUPS      1056(DI), Y10
+	VMAXPD       Y1, Y10, Y1
+	VMOVUPS      1088(DI), Y10
+	VMAXPD       Y2, Y10, Y2
+	VMOVUPS      1120(DI), Y10
+	VMAXPD       Y3, Y10, Y3
+	VMOVUPS      1152(DI), Y10
+	VMAXPD       Y4, Y10, Y4
+	VMOVUPS      1184(DI), Y10
+	VMAXPD       Y5, Y10, Y5
+	VMOVUPS      1216(DI), Y10
+	VMAXPD       Y6, Y10, Y6
+	VMOVUPS      1248(DI), Y10
+	VMAXPD       Y7, Y10, Y7
+	VMOVUPS      1280(DI), Y10
+	VMAXPD       Y0, Y10, Y0
+	VMOVUPS      1312(DI), Y10
+	VMAXPD       Y1, Y10, Y1
+	VMOVUPS      1344(DI), Y10
+	VMAXPD       Y2, Y10, Y2
+	VMOVUPS      1376(DI), Y10
+	VMAXPD       Y3, Y10, Y3
+	VMOVUPS      1408(DI), Y10
+	VMAXPD       Y4, Y10, Y4
+	VMOVUPS      1440(DI), Y10
+	VMAXPD       Y5, Y10, Y5
+	VMOVUPS      1472(DI), Y10
+	VMAXPD       Y6, Y10, Y6
+	VMOVUPS      1504(DI), Y10
+	VMAXPD       Y7, Y10, Y7
+	VMOVUPS      1536(DI), Y10
+	VMAXPD       Y0, Y10, Y0
+	VMOVUPS      1568(DI), Y10
+	VMAXPD       Y1, Y10, Y1
+	VMOVUPS      1600(DI), Y10
+	VMAXPD       Y2, Y10, Y2
+	VMOVUPS      1632(DI), Y10
+	VMAXPD       Y3, Y10, Y3
+	VMOVUPS      1664(DI), Y10
+	VMAXPD       Y4, Y10, Y4
+	VMOVUPS      1696(DI), Y10
+	VMAXPD       Y5, Y10, Y5
+	VMOVUPS      1728(DI), Y10
+	VMAXPD       Y6, Y10, Y6
+	VMOVUPS      1760(DI), Y10
+	VMAXPD       Y7, Y10, Y7
+	VMOVUPS      1792(DI), Y10
+	VMAXPD       Y0, Y10, Y0
+	VMOVUPS      1824(DI), Y10
+	VMAXPD       Y1, Y10, Y1
+	VMOVUPS      1856(DI), Y10
+	VMAXPD       Y2, Y10, Y2
+	VMOVUPS      1888(DI), Y10
+	VMAXPD       Y3, Y10, Y3
+	VMOVUPS      1920(DI), Y10
+	VMAXPD       Y4, Y10, Y4
+	VMOVUPS      1952(DI), Y10
+	VMAXPD       Y5, Y10, Y5
+	VMOVUPS      1984(DI), Y10
+	VMAXPD       Y6, Y10, Y6
+	VMOVUPS      2016(DI), Y10
+	VMAXPD       Y7, Y10, Y7
+	VMOVUPS      2048(DI), Y10
+	VMAXPD       Y0, Y10, Y0
+	VMOVUPS      2080(DI), Y10
+	VMAXPD       Y1, Y10, Y1
+	VMOVUPS      2112(DI), Y10
+	VMAXPD       Y2, Y10, Y2
+	VMOVUPS      2144(DI), Y10
+	VMAXPD       Y3, Y10, Y3
+	VMOVUPS      2176(DI), Y10
+	VMAXPD       Y4, Y10, Y4
+	VMOVUPS      2208(DI), Y10
+	VMAXPD       Y5, Y10, Y5
+	VMOVUPS      2240(DI), Y10
+	VMAXPD       Y6, Y10, Y6
+	VMOVUPS      2272(DI), Y10
+	VMAXPD       Y7, Y10, Y7
+	VMOVUPS      2304(DI), Y10
+	VMAXPD       Y0, Y10, Y0
+	VMOVUPS      2336(DI), Y10
+	VMAXPD       Y1, Y10, Y1
+	VMOVUPS      2368(DI), Y10
+	VMAXPD       Y2, Y10, Y2
+	VMOVUPS      2400(DI), Y10
+	VMAXPD       Y3, Y10, Y3
+	VMOVUPS      2432(DI), Y10
+	VMAXPD       Y4, Y10, Y4
+	VMOVUPS      2464(DI), Y10
+	VMAXPD       Y5, Y10, Y5
+	VMOVUPS      2496(DI), Y10
+	VMAXPD       Y6, Y10, Y6
+	VMOVUPS      2528(DI), Y10
+	VMAXPD       Y7, Y10, Y7
+	VMOVUPS      2560(DI), Y10
+	VMAXPD       Y0, Y10, Y0
+	VMOVUPS      2592(DI), Y10
+	VMAXPD       Y1, Y10, Y1
+	VMOVUPS      2624(DI), Y10
+	VMAXPD       Y2, Y10, Y2
+	VMOVUPS      2656(DI), Y10
+	VMAXPD       Y3, Y10, Y3
+	VMOVUPS      2688(DI), Y10
+	VMAXPD       Y4, Y10, Y4
+	VMOVUPS      2720(DI), Y10
+	VMAXPD       Y5, Y10, Y5
+	VMOVUPS      2752(DI), Y10
+	VMAXPD       Y6, Y10, Y6
+	VMOVUPS      2784(DI), Y10
+	VMAXPD       Y7, Y10, Y7
+	VMOVUPS      2816(DI), Y10
+	VMAXPD       Y0, Y10, Y0
+	VMOVUPS      2848(DI), Y10
+	VMAXPD       Y1, Y10, Y1
+	VMOVUPS      2880(DI), Y10
+	VMAXPD       Y2, Y10, Y2
+	VMOVUPS      2912(DI), Y10
+	VMAXPD       Y3, Y10, Y3
+	VMOVUPS      2944(DI), Y10
+	VMAXPD       Y4, Y10, Y4
+	VMOVUPS      2976(DI), Y10
+	VMAXPD       Y5, Y10, Y5
+	VMOVUPS      3008(DI), Y10
+	VMAXPD       Y6, Y10, Y6
+	VMOVUPS      3040(DI), Y10
+	VMAXPD       Y7, Y10, Y7
+	VMOVUPS      3072(DI), Y10
+	VMAXPD       Y0, Y10, Y0
+	VMOVUPS      3104(DI), Y10
+	VMAXPD       Y1, Y10, Y1
+	VMOVUPS      3136(DI), Y10
+	VMAXPD       Y2, Y10, Y2
+	VMOVUPS      3168(DI), Y10
+	VMAXPD       Y3, Y10, Y3
+	VMOVUPS      3200(DI), Y10
+	VMAXPD       Y4, Y10, Y4
+	VMOVUPS      3232(DI), Y10
+	VMAXPD       Y5, Y10, Y5
+	VMOVUPS      3264(DI), Y10
+	VMAXPD       Y6, Y10, Y6
+	VMOVUPS      3296(DI), Y10
+	VMAXPD       Y7, Y10, Y7
+	VMOVUPS      3328(DI), Y10
+	VMAXPD       Y0, Y10, Y0
+	VMOVUPS      3360(DI), Y10
+	VMAXPD       Y1, Y10, Y1
+	VMOVUPS      3392(DI), Y10
+	VMAXPD       Y2, Y10, Y2
+	VMOVUPS      3424(DI), Y10
+	VMAXPD       Y3, Y10, Y3
+	VMOVUPS      3456(DI), Y10
+	VMAXPD       Y4, Y10, Y4
+	VMOVUPS      3488(DI), Y10
+	VMAXPD       Y5, Y10, Y5
+	VMOVUPS      3520(DI), Y10
+	VMAXPD       Y6, Y10, Y6
+	VMOVUPS      3552(DI), Y10
+	VMAXPD       Y7, Y10, Y7
+	VMOVUPS      3584(DI), Y10
+	VMAXPD       Y0, Y10, Y0
+	VMOVUPS      3616(DI), Y10
+	VMAXPD       Y1, Y10, Y1
+	VMOVUPS      3648(DI), Y10
+	VMAXPD       Y2, Y10, Y2
+	VMOVUPS      3680(DI), Y10
+	VMAXPD       Y3, Y10, Y3
+	VMOVUPS      3712(DI), Y10
+	VMAXPD       Y4, Y10, Y4
+	VMOVUPS      3744(DI), Y10
+	VMAXPD       Y5, Y10, Y5
+	VMOVUPS      3776(DI), Y10
+	VMAXPD       Y6, Y10, Y6
+	VMOVUPS      3808(DI), Y10
+	VMAXPD       Y7, Y10, Y7
+	VMOVUPS      3840(DI), Y10
+	VMAXPD       Y0, Y10, Y0
+	VMOVUPS      3872(DI), Y10
+	VMAXPD       Y1, Y10, Y1
+	VMOVUPS      3904(DI), Y10
+	VMAXPD       Y2, Y10, Y2
+	VMOVUPS      3936(DI), Y10
+	VMAXPD       Y3, Y10, Y3
+	VMOVUPS      3968(DI), Y10
+	VMAXPD       Y4, Y10, Y4
+	VMOVUPS      4000(DI), Y10
+	VMAXPD       Y5, Y10, Y5
+	VMOVUPS      4032(DI), Y10
+	VMAXPD       Y6, Y10, Y6
+	VMOVUPS      4064(DI), Y10
+	VMAXPD       Y7, Y10, Y7
+	VMAXPD       Y0, Y4, Y10
+	VMAXPD       Y1, Y5, Y11
+	VMAXPD       Y2, Y6, Y12
+	VMAXPD       Y3, Y7, Y13
+	VMAXPD       Y10, Y12, Y10
+	VMAXPD       Y11, Y13, Y11
+	VMAXPD       Y10, Y11, Y10
+	VPCMPEQQ     Y8, Y10, Y8
+	VMOVQ        CX, X11
+	VBROADCASTSD X11, Y11
+	VPBLENDVB    Y8, Y9, Y11, Y9
+	VMOVAPS      Y10, Y8
+	ADDQ         $+512, CX
+	CMPQ         CX, BX
+	JLT          n_left
+	VEXTRACTF128 $0x01, Y8, X0
+	VMAXPD       Y8, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VMAXPD       Y0, Y1, Y0
+	VMOVSD       X0, best+16(FP)
+	VBROADCASTSD X0, Y0
+	VPCMPEQQ     Y0, Y8, Y0
+	VPADDQ       lanes_9faa97d3b4156425<>+0(SB), Y9, Y1
+	VMOVUPS      each_0000000000008000<>+0(SB), Y2
+	VPBLENDVB    Y0, Y1, Y2, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VPCMPGTQ     Y1, Y2, Y3
+	VPBLENDVB    Y3, Y1, Y2, Y1
+	VUNPCKHPD    X1, X1, X2
+	VPCMPGTQ     Y1, Y2, Y3
+	VPBLENDVB    Y3, Y1, Y2, Y1
+	VEXTRACTF128 $0x01, Y0, X2
+	VPADDQ       Y2, Y0, Y0
+	VUNPCKHPD    X0, X0, X2
+	VPADDQ       Y2, Y0, Y0
+	VPCMPEQQ     each_ffff<>+0(SB), Y0, Y0
+	VMOVSS       X1, from+24(FP)
+	VXORPS       X1, X1, X1
+	VPBLENDVB    Y0, each_0000000000000004<>+0(SB), Y1, Y0
+	VMOVSS       X0, step+28(FP)
+	VZEROUPPER
+	RET
+
+// func locateFMaxF64AVX512(x uintptr, n int) (best float64, from uint32, step uint32)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL
+TEXT ·locateFMaxF64AVX512(SB), NOSPLIT, $0-32
+	MOVQ         x+0(FP), AX
+	VBROADCASTSD (AX), Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	VMOVAPS      Z0, Z4
+	VMOVAPS      Z0, Z5
+	VMOVAPS      Z0, Z6
+	VMOVAPS      Z0, Z7
+	VBROADCASTSD (AX), Z8
+	VXORPS       X9, X9, X9
+	MOVQ         $+0, CX
+	MOVQ         n+8(FP), DX
+	SUBQ         $+512, DX
+	MOVQ         n+8(FP), BX
+
+n_left:
+	CMPQ CX, DX
+	JLE  after_overlap
+	MOVQ DX, CX
+
+after_overlap:
+	MOVQ          CX, SI
+	SHLQ          $0x03, SI
+	MOVQ          AX, DI
+	ADDQ          SI, DI
+	VMOVUPS       (DI), Z10
+	VMAXPD        Z0, Z10, Z0
+	VMOVUPS       64(DI), Z10
+	VMAXPD        Z1, Z10, Z1
+	VMOVUPS       128(DI), Z10
+	VMAXPD        Z2, Z10, Z2
+	VMOVUPS       192(DI), Z10
+	VMAXPD        Z3, Z10, Z3
+	VMOVUPS       256(DI), Z10
+	VMAXPD        Z4, Z10, Z4
+	VMOVUPS       320(DI), Z10
+	VMAXPD        Z5, Z10, Z5
+	VMOVUPS       384(DI), Z10
+	VMAXPD        Z6, Z10, Z6
+	VMOVUPS       448(DI), Z10
+	VMAXPD        Z7, Z10, Z7
+	VMOVUPS       512(DI), Z10
+	VMAXPD        Z0, Z10, Z0
+	VMOVUPS       576(DI), Z10
+	VMAXPD        Z1, Z10, Z1
+	VMOVUPS       640(DI), Z10
+	VMAXPD        Z2, Z10, Z2
+	VMOVUPS       704(DI), Z10
+	VMAXPD        Z3, Z10, Z3
+	VMOVUPS       768(DI), Z10
+	VMAXPD        Z4, Z10, Z4
+	VMOVUPS       832(DI), Z10
+	VMAXPD        Z5, Z10, Z5
+	VMOVUPS       896(DI), Z10
+	VMAXPD        Z6, Z10, Z6
+	VMOVUPS       960(DI), Z10
+	VMAXPD        Z7, Z10, Z7
+	VMOVUPS       1024(DI), Z10
+	VMAXPD        Z0, Z10, Z0
+	VMOVUPS       1088(DI), Z10
+	VMAXPD        Z1, Z10, Z1
+	VMOVUPS       1152(DI), Z10
+	VMAXPD        Z2, Z10, Z2
+	VMOVUPS       1216(DI), Z10
+	VMAXPD        Z3, Z10, Z3
+	VMOVUPS       1280(DI), Z10
+	VMAXPD        Z4, Z10, Z4
+	VMOVUPS       1344(DI), Z10
+	VMAXPD        Z5, Z10, Z5
+	VMOVUPS       1408(DI), Z10
+	VMAXPD        Z6, Z10, Z6
+	VMOVUPS       1472(DI), Z10
+	VMAXPD        Z7, Z10, Z7
+	VMOVUPS       1536(DI), Z10
+	VMAXPD        Z0, Z10, Z0
+	VMOVUPS       1600(DI), Z10
+	VMAXPD        Z1, Z10, Z1
+	VMOVUPS       1664(DI), Z10
+	VMAXPD        Z2, Z10, Z2
+	VMOVUPS       1728(DI), Z10
+	VMAXPD        Z3, Z10, Z3
+	VMOVUPS       1792(DI), Z10
+	VMAXPD        Z4, Z10, Z4
+	VMOVUPS       1856(DI), Z10
+	VMAXPD        Z5, Z10, Z5
+	VMOVUPS       1920(DI), Z10
+	VMAXPD        Z6, Z10, Z6
+	VMOVUPS       1984(DI), Z10
+	VMAXPD        Z7, Z10, Z7
+	VMOVUPS       2048(DI), Z10
+	VMAXPD        Z0, Z10, Z0
+	VMOVUPS       2112(DI), Z10
+	VMAXPD        Z1, Z10, Z1
+	VMOVUPS       2176(DI), Z10
+	VMAXPD        Z2, Z10, Z2
+	VMOVUPS       2240(DI), Z10
+	VMAXPD        Z3, Z10, Z3
+	VMOVUPS       2304(DI), Z10
+	VMAXPD        Z4, Z10, Z4
+	VMOVUPS       2368(DI), Z10
+	VMAXPD        Z5, Z10, Z5
+	VMOVUPS       2432(DI), Z10
+	VMAXPD        Z6, Z10, Z6
+	VMOVUPS       2496(DI), Z10
+	VMAXPD        Z7, Z10, Z7
+	VMOVUPS       2560(DI), Z10
+	VMAXPD        Z0, Z10, Z0
+	VMOVUPS       2624(DI), Z10
+	VMAXPD        Z1, Z10, Z1
+	VMOVUPS       2688(DI), Z10
+	VMAXPD        Z2, Z10, Z2
+	VMOVUPS       2752(DI), Z10
+	VMAXPD        Z3, Z10, Z3
+	VMOVUPS       2816(DI), Z10
+	VMAXPD        Z4, Z10, Z4
+	VMOVUPS       2880(DI), Z10
+	VMAXPD        Z5, Z10, Z5
+	VMOVUPS       2944(DI), Z10
+	VMAXPD        Z6, Z10, Z6
+	VMOVUPS       3008(DI), Z10
+	VMAXPD        Z7, Z10, Z7
+	VMOVUPS       3072(DI), Z10
+	VMAXPD        Z0, Z10, Z0
+	VMOVUPS       3136(DI), Z10
+	VMAXPD        Z1, Z10, Z1
+	VMOVUPS       3200(DI), Z10
+	VMAXPD        Z2, Z10, Z2
+	VMOVUPS       3264(DI), Z10
+	VMAXPD        Z3, Z10, Z3
+	VMOVUPS       3328(DI), Z10
+	VMAXPD        Z4, Z10, Z4
+	VMOVUPS       3392(DI), Z10
+	VMAXPD        Z5, Z10, Z5
+	VMOVUPS       3456(DI), Z10
+	VMAXPD        Z6, Z10, Z6
+	VMOVUPS       3520(DI), Z10
+	VMAXPD        Z7, Z10, Z7
+	VMOVUPS       3584(DI), Z10
+	VMAXPD        Z0, Z10, Z0
+	VMOVUPS       3648(DI), Z10
+	VMAXPD        Z1, Z10, Z1
+	VMOVUPS       3712(DI), Z10
+	VMAXPD        Z2, Z10, Z2
+	VMOVUPS       3776(DI), Z10
+	VMAXPD        Z3, Z10, Z3
+	VMOVUPS       3840(DI), Z10
+	VMAXPD        Z4, Z10, Z4
+	VMOVUPS       3904(DI), Z10
+	VMAXPD        Z5, Z10, Z5
+	VMOVUPS       3968(DI), Z10
+	VMAXPD        Z6, Z10, Z6
+	VMOVUPS       4032(DI), Z10
+	VMAXPD        Z7, Z10, Z7
+	VMAXPD        Z0, Z4, Z10
+	VMAXPD        Z1, Z5, Z11
+	VMAXPD        Z2, Z6, Z12
+	VMAXPD        Z3, Z7, Z13
+	VMAXPD        Z10, Z12, Z10
+	VMAXPD        Z11, Z13, Z11
+	VMAXPD        Z10, Z11, Z10
+	VPCMPQ        $0x00, Z8, Z10, K1
+	VMOVQ         CX, X8
+	VBROADCASTSD  X8, Z8
+	VBLENDMPD     Z9, Z8, K1, Z9
+	VMOVAPS       Z10, Z8
+	ADDQ          $+512, CX
+	CMPQ          CX, BX
+	JLT           n_left
+	VEXTRACTF64X4 $0x01, Z8, Y0
+	VMAXPD        Z8, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VMAXPD        Z0, Z1, Z0
+	VUNPCKHPD     X0, X0, X1
+	VMAXPD        Z0, Z1, Z0
+	VMOVSD        X0, best+16(FP)
+	VBROADCASTSD  X0, Z0
+	VPCMPQ        $0x00, Z0, Z8, K1
+	VPADDQ        lanes_fd03af683f267a25<>+0(SB), Z9, Z0
+	VBROADCASTSD  each_0000000000008000<>+0(SB), Z1
+	VBLENDMPD     Z0, Z1, K1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VPMINSQ       Z1, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VPMINSQ       Z1, Z0, Z0
+	VUNPCKHPD     X0, X0, X1
+	VPMINSQ       Z1, Z0, Z0
+	VPMOVM2Q      K1, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VPADDQ        Z2, Z1, Z1
+	VEXTRACTF32X4 $0x01, Y1, X2
+	VPADDQ        Z2, Z1, Z1
+	VUNPCKHPD     X1, X1, X2
+	VPADDQ        Z2, Z1, Z1
+	VBROADCASTSD  each_ffff<>+0(SB), Z2
+	VPCMPQ        $0x00, Z2, Z1, K1
+	VMOVSS        X0, from+24(FP)
+	VBROADCASTSD  each_0000000000000008<>+0(SB), Z0
+	VXORPS        X1, X1, X1
+	VBLENDMPD     Z0, Z1, K1, Z0
+	VMOVSS        X0, step+28(FP)
+	VZEROUPPER
+	RET
+
 // func reduceFMinF32(x uintptr, gap int, n int) (result float32)
 TEXT ·reduceFMinF32(SB), NOSPLIT, $0-28
 	MOVQ  ·activeTargets+0(SB), AX
@@ -10936,6 +11844,914 @@ after_vectors_2:
 	VPSRLW        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
 	VPEXTRW       $0x00, X0, result+24(FP)
+	VZEROUPPER
+	RET
+
+// func locateFMinF32(x uintptr, n int) (best float32, from uint32, step uint32)
+TEXT ·locateFMinF32(SB), NOSPLIT, $0-28
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·locateFMinF32AVX2+0(SB)
+
+avx512:
+	JMP ·locateFMinF32AVX512+0(SB)
+
+// func locateFMinF32AVX2(x uintptr, n int) (best float32, from uint32, step uint32)
+// Requires: AVX, AVX2
+TEXT ·locateFMinF32AVX2(SB), NOSPLIT, $0-28
+	MOVQ         x+0(FP), AX
+	VBROADCASTSS (AX), Y0
+	VMOVAPS      Y0, Y1
+	VMOVAPS      Y0, Y2
+	VMOVAPS      Y0, Y3
+	VMOVAPS      Y0, Y4
+	VMOVAPS      Y0, Y5
+	VMOVAPS      Y0, Y6
+	VMOVAPS      Y0, Y7
+	VBROADCASTSS (AX), Y8
+	VXORPS       X9, X9, X9
+	MOVQ         $+0, CX
+	MOVQ         n+8(FP), DX
+	SUBQ         $+512, DX
+	MOVQ         n+8(FP), BX
+
+n_left:
+	CMPQ CX, DX
+	JLE  after_overlap
+	MOVQ DX, CX
+
+after_overlap:
+	MOVQ         CX, SI
+	SHLQ         $0x02, SI
+	MOVQ         AX, DI
+	ADDQ         SI, DI
+	VMOVUPS      (DI), Y10
+	VMINPS       Y0, Y10, Y0
+	VMOVUPS      32(DI), Y10
+	VMINPS       Y1, Y10, Y1
+	VMOVUPS      64(DI), Y10
+	VMINPS       Y2, Y10, Y2
+	VMOVUPS      96(DI), Y10
+	VMINPS       Y3, Y10, Y3
+	VMOVUPS      128(DI), Y10
+	VMINPS       Y4, Y10, Y4
+	VMOVUPS      160(DI), Y10
+	VMINPS       Y5, Y10, Y5
+	VMOVUPS      192(DI), Y10
+	VMINPS       Y6, Y10, Y6
+	VMOVUPS      224(DI), Y10
+	VMINPS       Y7, Y10, Y7
+	VMOVUPS      256(DI), Y10
+	VMINPS       Y0, Y10, Y0
+	VMOVUPS      288(DI), Y10
+	VMINPS       Y1, Y10, Y1
+	VMOVUPS      320(DI), Y10
+	VMINPS       Y2, Y10, Y2
+	VMOVUPS      352(DI), Y10
+	VMINPS       Y3, Y10, Y3
+	VMOVUPS      384(DI), Y10
+	VMINPS       Y4, Y10, Y4
+	VMOVUPS      416(DI), Y10
+	VMINPS       Y5, Y10, Y5
+	VMOVUPS      448(DI), Y10
+	VMINPS       Y6, Y10, Y6
+	VMOVUPS      480(DI), Y10
+	VMINPS       Y7, Y10, Y7
+	VMOVUPS      512(DI), Y10
+	VMINPS       Y0, Y10, Y0
+	VMOVUPS      544(DI), Y10
+	VMINPS       Y1, Y10, Y1
+	VMOVUPS      576(DI), Y10
+	VMINPS       Y2, Y10, Y2
+	VMOVUPS      608(DI), Y10
+	VMINPS       Y3, Y10, Y3
+	VMOVUPS      640(DI), Y10
+	VMINPS       Y4, Y10, Y4
+	VMOVUPS      672(DI), Y10
+	VMINPS       Y5, Y10, Y5
+	VMOVUPS      704(DI), Y10
+	VMINPS       Y6, Y10, Y6
+	VMOVUPS      736(DI), Y10
+	VMINPS       Y7, Y10, Y7
+	VMOVUPS      768(DI), Y10
+	VMINPS       Y0, Y10, Y0
+	VMOVUPS      800(DI), Y10
+	VMINPS       Y1, Y10, Y1
+	VMOVUPS      832(DI), Y10
+	VMINPS       Y2, Y10, Y2
+	VMOVUPS      864(DI), Y10
+	VMINPS       Y3, Y10, Y3
+	VMOVUPS      896(DI), Y10
+	VMINPS       Y4, Y10, Y4
+	VMOVUPS      928(DI), Y10
+	VMINPS       Y5, Y10, Y5
+	VMOVUPS      960(DI), Y10
+	VMINPS       Y6, Y10, Y6
+	VMOVUPS      992(DI), Y10
+	VMINPS       Y7, Y10, Y7
+	VMOVUPS      1024(DI), Y10
+	VMINPS       Y0, Y10, Y0
+	VMOVUPS      1056(DI), Y10
+	VMINPS       Y1, Y10, Y1
+	VMOVUPS      1088(DI), Y10
+	VMINPS       Y2, Y10, Y2
+	VMOVUPS      1120(DI), Y10
+	VMINPS       Y3, Y10, Y3
+	VMOVUPS      1152(DI), Y10
+	VMINPS       Y4, Y10, Y4
+	VMOVUPS      1184(DI), Y10
+	VMINPS       Y5, Y10, Y5
+	VMOVUPS      1216(DI), Y10
+	VMINPS       Y6, Y10, Y6
+	VMOVUPS      1248(DI), Y10
+	VMINPS       Y7, Y10, Y7
+	VMOVUPS      1280(DI), Y10
+	VMINPS       Y0, Y10, Y0
+	VMOVUPS      1312(DI), Y10
+	VMINPS       Y1, Y10, Y1
+	VMOVUPS      1344(DI), Y10
+	VMINPS       Y2, Y10, Y2
+	VMOVUPS      1376(DI), Y10
+	VMINPS       Y3, Y10, Y3
+	VMOVUPS      1408(DI), Y10
+	VMINPS       Y4, Y10, Y4
+	VMOVUPS      1440(DI), Y10
+	VMINPS       Y5, Y10, Y5
+	VMOVUPS      1472(DI), Y10
+	VMINPS       Y6, Y10, Y6
+	VMOVUPS      1504(DI), Y10
+	VMINPS       Y7, Y10, Y7
+	VMOVUPS      1536(DI), Y10
+	VMINPS       Y0, Y10, Y0
+	VMOVUPS      1568(DI), Y10
+	VMINPS       Y1, Y10, Y1
+	VMOVUPS      1600(DI), Y10
+	VMINPS       Y2, Y10, Y2
+	VMOVUPS      1632(DI), Y10
+	VMINPS       Y3, Y10, Y3
+	VMOVUPS      1664(DI), Y10
+	VMINPS       Y4, Y10, Y4
+	VMOVUPS      1696(DI), Y10
+	VMINPS       Y5, Y10, Y5
+	VMOVUPS      1728(DI), Y10
+	VMINPS       Y6, Y10, Y6
+	VMOVUPS      1760(DI), Y10
+	VMINPS       Y7, Y10, Y7
+	VMOVUPS      1792(DI), Y10
+	VMINPS       Y0, Y10, Y0
+	VMOVUPS      1824(DI), Y10
+	VMINPS       Y1, Y10, Y1
+	VMOVUPS      1856(DI), Y10
+	VMINPS       Y2, Y10, Y2
+	VMOVUPS      1888(DI), Y10
+	VMINPS       Y3, Y10, Y3
+	VMOVUPS      1920(DI), Y10
+	VMINPS       Y4, Y10, Y4
+	VMOVUPS      1952(DI), Y10
+	VMINPS       Y5, Y10, Y5
+	VMOVUPS      1984(DI), Y10
+	VMINPS       Y6, Y10, Y6
+	VMOVUPS      2016(DI), Y10
+	VMINPS       Y7, Y10, Y7
+	VMINPS       Y0, Y4, Y10
+	VMINPS       Y1, Y5, Y11
+	VMINPS       Y2, Y6, Y12
+	VMINPS       Y3, Y7, Y13
+	VMINPS       Y10, Y12, Y10
+	VMINPS       Y11, Y13, Y11
+	VMINPS       Y10, Y11, Y10
+	VPCMPEQD     Y8, Y10, Y8
+	VMOVQ        CX, X11
+	VBROADCASTSS X11, Y11
+	VPBLENDVB    Y8, Y9, Y11, Y9
+	VMOVAPS      Y10, Y8
+	ADDQ         $+512, CX
+	CMPQ         CX, BX
+	JLT          n_left
+	VEXTRACTF128 $0x01, Y8, X0
+	VMINPS       Y8, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VMINPS       Y0, Y1, Y0
+	VMOVSHDUP    X0, X1
+	VMINPS       Y0, Y1, Y0
+	VMOVSS       X0, best+16(FP)
+	VBROADCASTSS X0, Y0
+	VPCMPEQD     Y0, Y8, Y0
+	VPADDD       lanes_c489de81e821f4a5<>+0(SB), Y9, Y1
+	VMOVUPS      each_00008000<>+0(SB), Y2
+	VPBLENDVB    Y0, Y1, Y2, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VPMINSD      Y2, Y1, Y1
+	VUNPCKHPD    X1, X1, X2
+	VPMINSD      Y2, Y1, Y1
+	VMOVSHDUP    X1, X2
+	VPMINSD      Y2, Y1, Y1
+	VEXTRACTF128 $0x01, Y0, X2
+	VPADDD       Y2, Y0, Y0
+	VUNPCKHPD    X0, X0, X2
+	VPADDD       Y2, Y0, Y0
+	VMOVSHDUP    X0, X2
+	VPADDD       Y2, Y0, Y0
+	VPCMPEQD     each_ffff<>+0(SB), Y0, Y0
+	VMOVSS       X1, from+20(FP)
+	VXORPS       X1, X1, X1
+	VPBLENDVB    Y0, each_00000008<>+0(SB), Y1, Y0
+	VMOVSS       X0, step+24(FP)
+	VZEROUPPER
+	RET
+
+// func locateFMinF32AVX512(x uintptr, n int) (best float32, from uint32, step uint32)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL
+TEXT ·locateFMinF32AVX512(SB), NOSPLIT, $0-28
+	MOVQ         x+0(FP), AX
+	VBROADCASTSS (AX), Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	VMOVAPS      Z0, Z4
+	VMOVAPS      Z0, Z5
+	VMOVAPS      Z0, Z6
+	VMOVAPS      Z0, Z7
+	VBROADCASTSS (AX), Z8
+	VXORPS       X9, X9, X9
+	MOVQ         $+0, CX
+	MOVQ         n+8(FP), DX
+	SUBQ         $+512, DX
+	MOVQ         n+8(FP), BX
+
+n_left:
+	CMPQ CX, DX
+	JLE  after_overlap
+	MOVQ DX, CX
+
+after_overlap:
+	MOVQ          CX, SI
+	SHLQ          $0x02, SI
+	MOVQ          AX, DI
+	ADDQ          SI, DI
+	VMOVUPS       (DI), Z10
+	VMINPS        Z0, Z10, Z0
+	VMOVUPS       64(DI), Z10
+	VMINPS        Z1, Z10, Z1
+	VMOVUPS       128(DI), Z10
+	VMINPS        Z2, Z10, Z2
+	VMOVUPS       192(DI), Z10
+	VMINPS        Z3, Z10, Z3
+	VMOVUPS       256(DI), Z10
+	VMINPS        Z4, Z10, Z4
+	VMOVUPS       320(DI), Z10
+	VMINPS        Z5, Z10, Z5
+	VMOVUPS       384(DI), Z10
+	VMINPS        Z6, Z10, Z6
+	VMOVUPS       448(DI), Z10
+	VMINPS        Z7, Z10, Z7
+	VMOVUPS       512(DI), Z10
+	VMINPS        Z0, Z10, Z0
+	VMOVUPS       576(DI), Z10
+	VMINPS        Z1, Z10, Z1
+	VMOVUPS       640(DI), Z10
+	VMINPS        Z2, Z10, Z2
+	VMOVUPS       704(DI), Z10
+	VMINPS        Z3, Z10, Z3
+	VMOVUPS       768(DI), Z10
+	VMINPS        Z4, Z10, Z4
+	VMOVUPS       832(DI), Z10
+	VMINPS        Z5, Z10, Z5
+	VMOVUPS       896(DI), Z10
+	VMINPS        Z6, Z10, Z6
+	VMOVUPS       960(DI), Z10
+	VMINPS        Z7, Z10, Z7
+	VMOVUPS       1024(DI), Z10
+	VMINPS        Z0, Z10, Z0
+	VMOVUPS       1088(DI), Z10
+	VMINPS        Z1, Z10, Z1
+	VMOVUPS       1152(DI), Z10
+	VMINPS        Z2, Z10, Z2
+	VMOVUPS       1216(DI), Z10
+	VMINPS        Z3, Z10, Z3
+	VMOVUPS       1280(DI), Z10
+	VMINPS        Z4, Z10, Z4
+	VMOVUPS       1344(DI), Z10
+	VMINPS        Z5, Z10, Z5
+	VMOVUPS       1408(DI), Z10
+	VMINPS        Z6, Z10, Z6
+	VMOVUPS       1472(DI), Z10
+	VMINPS        Z7, Z10, Z7
+	VMOVUPS       1536(DI), Z10
+	VMINPS        Z0, Z10, Z0
+	VMOVUPS       1600(DI), Z10
+	VMINPS        Z1, Z10, Z1
+	VMOVUPS       1664(DI), Z10
+	VMINPS        Z2, Z10, Z2
+	VMOVUPS       1728(DI), Z10
+	VMINPS        Z3, Z10, Z3
+	VMOVUPS       1792(DI), Z10
+	VMINPS        Z4, Z10, Z4
+	VMOVUPS       1856(DI), Z10
+	VMINPS        Z5, Z10, Z5
+	VMOVUPS       1920(DI), Z10
+	VMINPS        Z6, Z10, Z6
+	VMOVUPS       1984(DI), Z10
+	VMINPS        Z7, Z10, Z7
+	VMINPS        Z0, Z4, Z10
+	VMINPS        Z1, Z5, Z11
+	VMINPS        Z2, Z6, Z12
+	VMINPS        Z3, Z7, Z13
+	VMINPS        Z10, Z12, Z10
+	VMINPS        Z11, Z13, Z11
+	VMINPS        Z10, Z11, Z10
+	VPCMPD        $0x00, Z8, Z10, K1
+	VMOVQ         CX, X8
+	VBROADCASTSS  X8, Z8
+	VBLENDMPS     Z9, Z8, K1, Z9
+	VMOVAPS       Z10, Z8
+	ADDQ          $+512, CX
+	CMPQ          CX, BX
+	JLT           n_left
+	VEXTRACTF64X4 $0x01, Z8, Y0
+	VMINPS        Z8, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VMINPS        Z0, Z1, Z0
+	VUNPCKHPD     X0, X0, X1
+	VMINPS        Z0, Z1, Z0
+	VMOVSHDUP     X0, X1
+	VMINPS        Z0, Z1, Z0
+	VMOVSS        X0, best+16(FP)
+	VBROADCASTSS  X0, Z0
+	VPCMPD        $0x00, Z0, Z8, K1
+	VPADDD        lanes_23f5c49e7004e025<>+0(SB), Z9, Z0
+	VBROADCASTSD  each_00008000<>+0(SB), Z1
+	VBLENDMPS     Z0, Z1, K1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VPMINSD       Z1, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VPMINSD       Z1, Z0, Z0
+	VUNPCKHPD     X0, X0, X1
+	VPMINSD       Z1, Z0, Z0
+	VMOVSHDUP     X0, X1
+	VPMINSD       Z1, Z0, Z0
+	VPMOVM2D      K1, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VPADDD        Z2, Z1, Z1
+	VEXTRACTF32X4 $0x01, Y1, X2
+	VPADDD        Z2, Z1, Z1
+	VUNPCKHPD     X1, X1, X2
+	VPADDD        Z2, Z1, Z1
+	VMOVSHDUP     X1, X2
+	VPADDD        Z2, Z1, Z1
+	VBROADCASTSD  each_ffff<>+0(SB), Z2
+	VPCMPD        $0x00, Z2, Z1, K1
+	VMOVSS        X0, from+20(FP)
+	VBROADCASTSD  each_00000010<>+0(SB), Z0
+	VXORPS        X1, X1, X1
+	VBLENDMPS     Z0, Z1, K1, Z0
+	VMOVSS        X0, step+24(FP)
+	VZEROUPPER
+	RET
+
+// func locateFMinF64(x uintptr, n int) (best float64, from uint32, step uint32)
+TEXT ·locateFMinF64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·locateFMinF64AVX2+0(SB)
+
+avx512:
+	JMP ·locateFMinF64AVX512+0(SB)
+
+// func locateFMinF64AVX2(x uintptr, n int) (best float64, from uint32, step uint32)
+// Requires: AVX, AVX2
+TEXT ·locateFMinF64AVX2(SB), NOSPLIT, $0-32
+	MOVQ         x+0(FP), AX
+	VBROADCASTSD (AX), Y0
+	VMOVAPS      Y0, Y1
+	VMOVAPS      Y0, Y2
+	VMOVAPS      Y0, Y3
+	VMOVAPS      Y0, Y4
+	VMOVAPS      Y0, Y5
+	VMOVAPS      Y0, Y6
+	VMOVAPS      Y0, Y7
+	VBROADCASTSD (AX), Y8
+	VXORPS       X9, X9, X9
+	MOVQ         $+0, CX
+	MOVQ         n+8(FP), DX
+	SUBQ         $+512, DX
+	MOVQ         n+8(FP), BX
+
+n_left:
+	CMPQ CX, DX
+	JLE  after_overlap
+	MOVQ DX, CX
+
+after_overlap:
+	MOVQ         CX, SI
+	SHLQ         $0x03, SI
+	MOVQ         AX, DI
+	ADDQ         SI, DI
+	VMOVUPS      (DI), Y10
+	VMINPD       Y0, Y10, Y0
+	VMOVUPS      32(DI), Y10
+	VMINPD       Y1, Y10, Y1
+	VMOVUPS      64(DI), Y10
+	VMINPD       Y2, Y10, Y2
+	VMOVUPS      96(DI), Y10
+	VMINPD       Y3, Y10, Y3
+	VMOVUPS      128(DI), Y10
+	VMINPD       Y4, Y10, Y4
+	VMOVUPS      160(DI), Y10
+	VMINPD       Y5, Y10, Y5
+	VMOVUPS      192(DI), Y10
+	VMINPD       Y6, Y10, Y6
+	VMOVUPS      224(DI), Y10
+	VMINPD       Y7, Y10, Y7
+	VMOVUPS      256(DI), Y10
+	VMINPD       Y0, Y10, Y0
+	VMOVUPS      288(DI), Y10
+	VMINPD       Y1, Y10, Y1
+	VMOVUPS      320(DI), Y10
+	VMINPD       Y2, Y10, Y2
+	VMOVUPS      352(DI), Y10
+	VMINPD       Y3, Y10, Y3
+	VMOVUPS      384(DI), Y10
+	VMINPD       Y4, Y10, Y4
+	VMOVUPS      416(DI), Y10
+	VMINPD       Y5, Y10, Y5
+	VMOVUPS      448(DI), Y10
+	VMINPD       Y6, Y10, Y6
+	VMOVUPS      480(DI), Y10
+	VMINPD       Y7, Y10, Y7
+	VMOVUPS      512(DI), Y10
+	VMINPD       Y0, Y10, Y0
+	VMOVUPS      544(DI), Y10
+	VMINPD       Y1, Y10, Y1
+	VMOVUPS      576(DI), Y10
+	VMINPD       Y2, Y10, Y2
+	VMOVUPS      608(DI), Y10
+	VMINPD       Y3, Y10, Y3
+	VMOVUPS      640(DI), Y10
+	VMINPD       Y4, Y10, Y4
+	VMOVUPS      672(DI), Y10
+	VMINPD       Y5, Y10, Y5
+	VMOVUPS      704(DI), Y10
+	VMINPD       Y6, Y10, Y6
+	VMOVUPS      736(DI), Y10
+	VMINPD       Y7, Y10, Y7
+	VMOVUPS      768(DI), Y10
+	VMINPD       Y0, Y10, Y0
+	VMOVUPS      800(DI), Y10
+	VMINPD       Y1, Y10, Y1
+	VMOVUPS      832(DI), Y10
+	VMINPD       Y2, Y10, Y2
+	VMOVUPS      864(DI), Y10
+	VMINPD       Y3, Y10, Y3
+	VMOVUPS      896(DI), Y10
+	VMINPD       Y4, Y10, Y4
+	VMOVUPS      928(DI), Y10
+	VMINPD       Y5, Y10, Y5
+	VMOVUPS      960(DI), Y10
+	VMINPD       Y6, Y10, Y6
+	VMOVUPS      992(DI), Y10
+	VMINPD       Y7, Y10, Y7
+	VMOVUPS      1024(DI), Y10
+	VMINPD       Y0, Y10, Y0
+	VMOVUPS      1056(DI), Y10
+	VMINPD       Y1, Y10, Y1
+	VMOVUPS      1088(DI), Y10
+	VMINPD       Y2, Y10, Y2
+	VMOVUPS      1120(DI), Y10
+	VMINPD       Y3, Y10, Y3
+	VMOVUPS      1152(DI), Y10
+	VMINPD       Y4, Y10, Y4
+	VMOVUPS      1184(DI), Y10
+	VMINPD       Y5, Y10, Y5
+	VMOVUPS      1216(DI), Y10
+	VMINPD       Y6, Y10, Y6
+	VMOVUPS      1248(DI), Y10
+	VMINPD       Y7, Y10, Y7
+	VMOVUPS      1280(DI), Y10
+	VMINPD       Y0, Y10, Y0
+	VMOVUPS      1312(DI), Y10
+	VMINPD       Y1, Y10, Y1
+	VMOVUPS      1344(DI), Y10
+	VMINPD       Y2, Y10, Y2
+	VMOVUPS      1376(DI), Y10
+	VMINPD       Y3, Y10, Y3
+	VMOVUPS      1408(DI), Y10
+	VMINPD       Y4, Y10, Y4
+	VMOVUPS      1440(DI), Y10
+	VMINPD       Y5, Y10, Y5
+	VMOVUPS      1472(DI), Y10
+	VMINPD       Y6, Y10, Y6
+	VMOVUPS      1504(DI), Y10
+	VMINPD       Y7, Y10, Y7
+	VMOVUPS      1536(DI), Y10
+	VMINPD       Y0, Y10, Y0
+	VMOVUPS      1568(DI), Y10
+	VMINPD       Y1, Y10, Y1
+	VMOVUPS      1600(DI), Y10
+	VMINPD       Y2, Y10, Y2
+	VMOVUPS      1632(DI), Y10
+	VMINPD       Y3, Y10, Y3
+	VMOVUPS      1664(DI), Y10
+	VMINPD       Y4, Y10, Y4
+	VMOVUPS      1696(DI), Y10
+	VMINPD       Y5, Y10, Y5
+	VMOVUPS      1728(DI), Y10
+	VMINPD       Y6, Y10, Y6
+	VMOVUPS      1760(DI), Y10
+	VMINPD       Y7, Y10, Y7
+	VMOVUPS      1792(DI), Y10
+	VMINPD       Y0, Y10, Y0
+	VMOVUPS      1824(DI), Y10
+	VMINPD       Y1, Y10, Y1
+	VMOVUPS      1856(DI), Y10
+	VMINPD       Y2, Y10, Y2
+	VMOVUPS      1888(DI), Y10
+	VMINPD       Y3, Y10, Y3
+	VMOVUPS      1920(DI), Y10
+	VMINPD       Y4, Y10, Y4
+	VMOVUPS      1952(DI), Y10
+	VMINPD       Y5, Y10, Y5
+	VMOVUPS      1984(DI), Y10
+	VMINPD       Y6, Y10, Y6
+	VMOVUPS      2016(DI), Y10
+	VMINPD       Y7, Y10, Y7
+	VMOVUPS      2048(DI), Y10
+	VMINPD       Y0, Y10, Y0
+	VMOVUPS      2080(DI), Y10
+	VMINPD       Y1, Y10, Y1
+	VMOVUPS      2112(DI), Y10
+	VMINPD       Y2, Y10, Y2
+	VMOVUPS      2144(DI), Y10
+	VMINPD       Y3, Y10, Y3
+	VMOVUPS      2176(DI), Y10
+	VMINPD       Y4, Y10, Y4
+	VMOVUPS      2208(DI), Y10
+	VMINPD       Y5, Y10, Y5
+	VMOVUPS      2240(DI), Y10
+	VMINPD       Y6, Y10, Y6
+	VMOVUPS      2272(DI), Y10
+	VMINPD       Y7, Y10, Y7
+	VMOVUPS      2304(DI), Y10
+	VMINPD       Y0, Y10, Y0
+	VMOVUPS      2336(DI), Y10
+	VMINPD       Y1, Y10, Y1
+	VMOVUPS      2368(DI), Y10
+	VMINPD       Y2, Y10, Y2
+	VMOVUPS      2400(DI), Y10
+	VMINPD       Y3, Y10, Y3
+	VMOVUPS      2432(DI), Y10
+	VMINPD       Y4, Y10, Y4
+	VMOVUPS      2464(DI), Y10
+	VMINPD       Y5, Y10, Y5
+	VMOVUPS      2496(DI), Y10
+	VMINPD       Y6, Y10, Y6
+	VMOVUPS      2528(DI), Y10
+	VMINPD       Y7, Y10, Y7
+	VMOVUPS      2560(DI), Y10
+	VMINPD       Y0, Y10, Y0
+	VMOVUPS      2592(DI), Y10
+	VMINPD       Y1, Y10, Y1
+	VMOVUPS      2624(DI), Y10
+	VMINPD       Y2, Y10, Y2
+	VMOVUPS      2656(DI), Y10
+	VMINPD       Y3, Y10, Y3
+	VMOVUPS      2688(DI), Y10
+	VMINPD       Y4, Y10, Y4
+	VMOVUPS      2720(DI), Y10
+	VMINPD       Y5, Y10, Y5
+	VMOVUPS      2752(DI), Y10
+	VMINPD       Y6, Y10, Y6
+	VMOVUPS      2784(DI), Y10
+	VMINPD       Y7, Y10, Y7
+	VMOVUPS      2816(DI), Y10
+	VMINPD       Y0, Y10, Y0
+	VMOVUPS      2848(DI), Y10
+	VMINPD       Y1, Y10, Y1
+	VMOVUPS      2880(DI), Y10
+	VMINPD       Y2, Y10, Y2
+	VMOVUPS      2912(DI), Y10
+	VMINPD       Y3, Y10, Y3
+	VMOVUPS      2944(DI), Y10
+	VMINPD       Y4, Y10, Y4
+	VMOVUPS      2976(DI), Y10
+	VMINPD       Y5, Y10, Y5
+	VMOVUPS      3008(DI), Y10
+	VMINPD       Y6, Y10, Y6
+	VMOVUPS      3040(DI), Y10
+	VMINPD       Y7, Y10, Y7
+	VMOVUPS      3072(DI), Y10
+	VMINPD       Y0, Y10, Y0
+	VMOVUPS      3104(DI), Y10
+	VMINPD       Y1, Y10, Y1
+	VMOVUPS      3136(DI), Y10
+	VMINPD       Y2, Y10, Y2
+	VMOVUPS      3168(DI), Y10
+	VMINPD       Y3, Y10, Y3
+	VMOVUPS      3200(DI), Y10
+	VMINPD       Y4, Y10, Y4
+	VMOVUPS      3232(DI), Y10
+	VMINPD       Y5, Y10, Y5
+	VMOVUPS      3264(DI), Y10
+	VMINPD       Y6, Y10, Y6
+	VMOVUPS      3296(DI), Y10
+	VMINPD       Y7, Y10, Y7
+	VMOVUPS      3328(DI), Y10
+	VMINPD       Y0, Y10, Y0
+	VMOVUPS      3360(DI), Y10
+	VMINPD       Y1, Y10, Y1
+	VMOVUPS      3392(DI), Y10
+	VMINPD       Y2, Y10, Y2
+	VMOVUPS      3424(DI), Y10
+	VMINPD       Y3, Y10, Y3
+	VMOVUPS      3456(DI), Y10
+	VMINPD       Y4, Y10, Y4
+	VMOVUPS      3488(DI), Y10
+	VMINPD       Y5, Y10, Y5
+	VMOVUPS      3520(DI), Y10
+	VMINPD       Y6, Y10, Y6
+	VMOVUPS      3552(DI), Y10
+	VMINPD       Y7, Y10, Y7
+	VMOVUPS      3584(DI), Y10
+	VMINPD       Y0, Y10, Y0
+	VMOVUPS      3616(DI), Y10
+	VMINPD       Y1, Y10, Y1
+	VMOVUPS      3648(DI), Y10
+	VMINPD       Y2, Y10, Y2
+	VMOVUPS      3680(DI), Y10
+	VMINPD       Y3, Y10, Y3
+	VMOVUPS      3712(DI), Y10
+	VMINPD       Y4, Y10, Y4
+	VMOVUPS      3744(DI), Y10
+	VMINPD       Y5, Y10, Y5
+	VMOVUPS      3776(DI), Y10
+	VMINPD       Y6, Y10, Y6
+	VMOVUPS      3808(DI), Y10
+	VMINPD       Y7, Y10, Y7
+	VMOVUPS      3840(DI), Y10
+	VMINPD       Y0, Y10, Y0
+	VMOVUPS      3872(DI), Y10
+	VMINPD       Y1, Y10, Y1
+	VMOVUPS      3904(DI), Y10
+	VMINPD       Y2, Y10, Y2
+	VMOVUPS      3936(DI), Y10
+	VMINPD       Y3, Y10, Y3
+	VMOVUPS      3968(DI), Y10
+	VMINPD       Y4, Y10, Y4
+	VMOVUPS      4000(DI), Y10
+	VMINPD       Y5, Y10, Y5
+	VMOVUPS      4032(DI), Y10
+	VMINPD       Y6, Y10, Y6
+	VMOVUPS      4064(DI), Y10
+	VMINPD       Y7, Y10, Y7
+	VMINPD       Y0, Y4, Y10
+	VMINPD       Y1, Y5, Y11
+	VMINPD       Y2, Y6, Y12
+	VMINPD       Y3, Y7, Y13
+	VMINPD       Y10, Y12, Y10
+	VMINPD       Y11, Y13, Y11
+	VMINPD       Y10, Y11, Y10
+	VPCMPEQQ     Y8, Y10, Y8
+	VMOVQ        CX, X11
+	VBROADCASTSD X11, Y11
+	VPBLENDVB    Y8, Y9, Y11, Y9
+	VMOVAPS      Y10, Y8
+	ADDQ         $+512, CX
+	CMPQ         CX, BX
+	JLT          n_left
+	VEXTRACTF128 $0x01, Y8, X0
+	VMINPD       Y8, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VMINPD       Y0, Y1, Y0
+	VMOVSD       X0, best+16(FP)
+	VBROADCASTSD X0, Y0
+	VPCMPEQQ     Y0, Y8, Y0
+	VPADDQ       lanes_9faa97d3b4156425<>+0(SB), Y9, Y1
+	VMOVUPS      each_0000000000008000<>+0(SB), Y2
+	VPBLENDVB    Y0, Y1, Y2, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VPCMPGTQ     Y1, Y2, Y3
+	VPBLENDVB    Y3, Y1, Y2, Y1
+	VUNPCKHPD    X1, X1, X2
+	VPCMPGTQ     Y1, Y2, Y3
+	VPBLENDVB    Y3, Y1, Y2, Y1
+	VEXTRACTF128 $0x01, Y0, X2
+	VPADDQ       Y2, Y0, Y0
+	VUNPCKHPD    X0, X0, X2
+	VPADDQ       Y2, Y0, Y0
+	VPCMPEQQ     each_ffff<>+0(SB), Y0, Y0
+	VMOVSS       X1, from+24(FP)
+	VXORPS       X1, X1, X1
+	VPBLENDVB    Y0, each_0000000000000004<>+0(SB), Y1, Y0
+	VMOVSS       X0, step+28(FP)
+	VZEROUPPER
+	RET
+
+// func locateFMinF64AVX512(x uintptr, n int) (best float64, from uint32, step uint32)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL
+TEXT ·locateFMinF64AVX512(SB), NOSPLIT, $0-32
+	MOVQ         x+0(FP), AX
+	VBROADCASTSD (AX), Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	VMOVAPS      Z0, Z4
+	VMOVAPS      Z0, Z5
+	VMOVAPS      Z0, Z6
+	VMOVAPS      Z0, Z7
+	VBROADCASTSD (AX), Z8
+	VXORPS       X9, X9, X9
+	MOVQ         $+0, CX
+	MOVQ         n+8(FP), DX
+	SUBQ         $+512, DX
+	MOVQ         n+8(FP), BX
+
+n_left:
+	CMPQ CX, DX
+	JLE  after_overlap
+	MOVQ DX, CX
+
+after_overlap:
+	MOVQ          CX, SI
+	SHLQ          $0x03, SI
+	MOVQ          AX, DI
+	ADDQ          SI, DI
+	VMOVUPS       (DI), Z10
+	VMINPD        Z0, Z10, Z0
+	VMOVUPS       64(DI), Z10
+	VMINPD        Z1, Z10, Z1
+	VMOVUPS       128(DI), Z10
+	VMINPD        Z2, Z10, Z2
+	VMOVUPS       192(DI), Z10
+	VMINPD        Z3, Z10, Z3
+	VMOVUPS       256(DI), Z10
+	VMINPD        Z4, Z10, Z4
+	VMOVUPS       320(DI), Z10
+	VMINPD        Z5, Z10, Z5
+	VMOVUPS       384(DI), Z10
+	VMINPD        Z6, Z10, Z6
+	VMOVUPS       448(DI), Z10
+	VMINPD        Z7, Z10, Z7
+	VMOVUPS       512(DI), Z10
+	VMINPD        Z0, Z10, Z0
+	VMOVUPS       576(DI), Z10
+	VMINPD        Z1, Z10, Z1
+	VMOVUPS       640(DI), Z10
+	VMINPD        Z2, Z10, Z2
+	VMOVUPS       704(DI), Z10
+	VMINPD        Z3, Z10, Z3
+	VMOVUPS       768(DI), Z10
+	VMINPD        Z4, Z10, Z4
+	VMOVUPS       832(DI), Z10
+	VMINPD        Z5, Z10, Z5
+	VMOVUPS       896(DI), Z10
+	VMINPD        Z6, Z10, Z6
+	VMOVUPS       960(DI), Z10
+	VMINPD        Z7, Z10, Z7
+	VMOVUPS       1024(DI), Z10
+	VMINPD        Z0, Z10, Z0
+	VMOVUPS       1088(DI), Z10
+	VMINPD        Z1, Z10, Z1
+	VMOVUPS       1152(DI), Z10
+	VMINPD        Z2, Z10, Z2
+	VMOVUPS       1216(DI), Z10
+	VMINPD        Z3, Z10, Z3
+	VMOVUPS       1280(DI), Z10
+	VMINPD        Z4, Z10, Z4
+	VMOVUPS       1344(DI), Z10
+	VMINPD        Z5, Z10, Z5
+	VMOVUPS       1408(DI), Z10
+	VMINPD        Z6, Z10, Z6
+	VMOVUPS       1472(DI), Z10
+	VMINPD        Z7, Z10, Z7
+	VMOVUPS       1536(DI), Z10
+	VMINPD        Z0, Z10, Z0
+	VMOVUPS       1600(DI), Z10
+	VMINPD        Z1, Z10, Z1
+	VMOVUPS       1664(DI), Z10
+	VMINPD        Z2, Z10, Z2
+	VMOVUPS       1728(DI), Z10
+	VMINPD        Z3, Z10, Z3
+	VMOVUPS       1792(DI), Z10
+	VMINPD        Z4, Z10, Z4
+	VMOVUPS       1856(DI), Z10
+	VMINPD        Z5, Z10, Z5
+	VMOVUPS       1920(DI), Z10
+	VMINPD        Z6, Z10, Z6
+	VMOVUPS       1984(DI), Z10
+	VMINPD        Z7, Z10, Z7
+	VMOVUPS       2048(DI), Z10
+	VMINPD        Z0, Z10, Z0
+	VMOVUPS       2112(DI), Z10
+	VMINPD        Z1, Z10, Z1
+	VMOVUPS       2176(DI), Z10
+	VMINPD        Z2, Z10, Z2
+	VMOVUPS       2240(DI), Z10
+	VMINPD        Z3, Z10, Z3
+	VMOVUPS       2304(DI), Z10
+	VMINPD        Z4, Z10, Z4
+	VMOVUPS       2368(DI), Z10
+	VMINPD        Z5, Z10, Z5
+	VMOVUPS       2432(DI), Z10
+	VMINPD        Z6, Z10, Z6
+	VMOVUPS       2496(DI), Z10
+	VMINPD        Z7, Z10, Z7
+	VMOVUPS       2560(DI), Z10
+	VMINPD        Z0, Z10, Z0
+	VMOVUPS       2624(DI), Z10
+	VMINPD        Z1, Z10, Z1
+	VMOVUPS       2688(DI), Z10
+	VMINPD        Z2, Z10, Z2
+	VMOVUPS       2752(DI), Z10
+	VMINPD        Z3, Z10, Z3
+	VMOVUPS       2816(DI), Z10
+	VMINPD        Z4, Z10, Z4
+	VMOVUPS       2880(DI), Z10
+	VMINPD        Z5, Z10, Z5
+	VMOVUPS       2944(DI), Z10
+	VMINPD        Z6, Z10, Z6
+	VMOVUPS       3008(DI), Z10
+	VMINPD        Z7, Z10, Z7
+	VMOVUPS       3072(DI), Z10
+	VMINPD        Z0, Z10, Z0
+	VMOVUPS       3136(DI), Z10
+	VMINPD        Z1, Z10, Z1
+	VMOVUPS       3200(DI), Z10
+	VMINPD        Z2, Z10, Z2
+	VMOVUPS       3264(DI), Z10
+	VMINPD        Z3, Z10, Z3
+	VMOVUPS       3328(DI), Z10
+	VMINPD        Z4, Z10, Z4
+	VMOVUPS       3392(DI), Z10
+	VMINPD        Z5, Z10, Z5
+	VMOVUPS       3456(DI), Z10
+	VMINPD        Z6, Z10, Z6
+	VMOVUPS       3520(DI), Z10
+	VMINPD        Z7, Z10, Z7
+	VMOVUPS       3584(DI), Z10
+	VMINPD        Z0, Z10, Z0
+	VMOVUPS       3648(DI), Z10
+	VMINPD        Z1, Z10, Z1
+	VMOVUPS       3712(DI), Z10
+	VMINPD        Z2, Z10, Z2
+	VMOVUPS       3776(DI), Z10
+	VMINPD        Z3, Z10, Z3
+	VMOVUPS       3840(DI), Z10
+	VMINPD        Z4, Z10, Z4
+	VMOVUPS       3904(DI), Z10
+	VMINPD        Z5, Z10, Z5
+	VMOVUPS       3968(DI), Z10
+	VMINPD        Z6, Z10, Z6
+	VMOVUPS       4032(DI), Z10
+	VMINPD        Z7, Z10, Z7
+	VMINPD        Z0, Z4, Z10
+	VMINPD        Z1, Z5, Z11
+	VMINPD        Z2, Z6, Z12
+	VMINPD        Z3, Z7, Z13
+	VMINPD        Z10, Z12, Z10
+	VMINPD        Z11, Z13, Z11
+	VMINPD        Z10, Z11, Z10
+	VPCMPQ        $0x00, Z8, Z10, K1
+	VMOVQ         CX, X8
+	VBROADCASTSD  X8, Z8
+	VBLENDMPD     Z9, Z8, K1, Z9
+	VMOVAPS       Z10, Z8
+	ADDQ          $+512, CX
+	CMPQ          CX, BX
+	JLT           n_left
+	VEXTRACTF64X4 $0x01, Z8, Y0
+	VMINPD        Z8, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VMINPD        Z0, Z1, Z0
+	VUNPCKHPD     X0, X0, X1
+	VMINPD        Z0, Z1, Z0
+	VMOVSD        X0, best+16(FP)
+	VBROADCASTSD  X0, Z0
+	VPCMPQ        $0x00, Z0, Z8, K1
+	VPADDQ        lanes_fd03af683f267a25<>+0(SB), Z9, Z0
+	VBROADCASTSD  each_0000000000008000<>+0(SB), Z1
+	VBLENDMPD     Z0, Z1, K1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VPMINSQ       Z1, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VPMINSQ       Z1, Z0, Z0
+	VUNPCKHPD     X0, X0, X1
+	VPMINSQ       Z1, Z0, Z0
+	VPMOVM2Q      K1, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VPADDQ        Z2, Z1, Z1
+	VEXTRACTF32X4 $0x01, Y1, X2
+	VPADDQ        Z2, Z1, Z1
+	VUNPCKHPD     X1, X1, X2
+	VPADDQ        Z2, Z1, Z1
+	VBROADCASTSD  each_ffff<>+0(SB), Z2
+	VPCMPQ        $0x00, Z2, Z1, K1
+	VMOVSS        X0, from+24(FP)
+	VBROADCASTSD  each_0000000000000008<>+0(SB), Z0
+	VXORPS        X1, X1, X1
+	VBLENDMPD     Z0, Z1, K1, Z0
+	VMOVSS        X0, step+28(FP)
 	VZEROUPPER
 	RET
 
@@ -36779,6 +38595,42 @@ after_tail:
 	VZEROUPPER
 	RET
 
+DATA each_0000000000000004<>+0(SB)/8, $0x0000000000000004
+DATA each_0000000000000004<>+8(SB)/8, $0x0000000000000004
+DATA each_0000000000000004<>+16(SB)/8, $0x0000000000000004
+DATA each_0000000000000004<>+24(SB)/8, $0x0000000000000004
+GLOBL each_0000000000000004<>(SB), RODATA|NOPTR, $32
+
+DATA each_0000000000000008<>+0(SB)/8, $0x0000000000000008
+DATA each_0000000000000008<>+8(SB)/8, $0x0000000000000008
+DATA each_0000000000000008<>+16(SB)/8, $0x0000000000000008
+DATA each_0000000000000008<>+24(SB)/8, $0x0000000000000008
+GLOBL each_0000000000000008<>(SB), RODATA|NOPTR, $32
+
+DATA each_0000000000008000<>+0(SB)/8, $0x0000000000008000
+DATA each_0000000000008000<>+8(SB)/8, $0x0000000000008000
+DATA each_0000000000008000<>+16(SB)/8, $0x0000000000008000
+DATA each_0000000000008000<>+24(SB)/8, $0x0000000000008000
+GLOBL each_0000000000008000<>(SB), RODATA|NOPTR, $32
+
+DATA each_00000008<>+0(SB)/8, $0x0000000800000008
+DATA each_00000008<>+8(SB)/8, $0x0000000800000008
+DATA each_00000008<>+16(SB)/8, $0x0000000800000008
+DATA each_00000008<>+24(SB)/8, $0x0000000800000008
+GLOBL each_00000008<>(SB), RODATA|NOPTR, $32
+
+DATA each_00000010<>+0(SB)/8, $0x0000001000000010
+DATA each_00000010<>+8(SB)/8, $0x0000001000000010
+DATA each_00000010<>+16(SB)/8, $0x0000001000000010
+DATA each_00000010<>+24(SB)/8, $0x0000001000000010
+GLOBL each_00000010<>(SB), RODATA|NOPTR, $32
+
+DATA each_00008000<>+0(SB)/8, $0x0000800000008000
+DATA each_00008000<>+8(SB)/8, $0x0000800000008000
+DATA each_00008000<>+16(SB)/8, $0x0000800000008000
+DATA each_00008000<>+24(SB)/8, $0x0000800000008000
+GLOBL each_00008000<>(SB), RODATA|NOPTR, $32
+
 DATA each_000fffffffffffff<>+0(SB)/8, $0x000fffffffffffff
 DATA each_000fffffffffffff<>+8(SB)/8, $0x000fffffffffffff
 DATA each_000fffffffffffff<>+16(SB)/8, $0x000fffffffffffff
@@ -36880,6 +38732,12 @@ DATA each_fff0000000000001<>+8(SB)/8, $0xfff0000000000001
 DATA each_fff0000000000001<>+16(SB)/8, $0xfff0000000000001
 DATA each_fff0000000000001<>+24(SB)/8, $0xfff0000000000001
 GLOBL each_fff0000000000001<>(SB), RODATA|NOPTR, $32
+
+DATA each_ffff<>+0(SB)/8, $0xffffffffffffffff
+DATA each_ffff<>+8(SB)/8, $0xffffffffffffffff
+DATA each_ffff<>+16(SB)/8, $0xffffffffffffffff
+DATA each_ffff<>+24(SB)/8, $0xffffffffffffffff
+GLOBL each_ffff<>(SB), RODATA|NOPTR, $32
 
 DATA lanes_23f5c49e7004e025<>+0(SB)/8, $0x0000000100000000
 DATA lanes_23f5c49e7004e025<>+8(SB)/8, $0x0000000300000002

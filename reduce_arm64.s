@@ -2806,6 +2806,867 @@ DATA reduceFMaxBF16Constants<>+64(SB)/8, $0x7f807f807f807f80
 DATA reduceFMaxBF16Constants<>+72(SB)/8, $0x7f807f807f807f80
 GLOBL reduceFMaxBF16Constants<>(SB), RODATA|NOPTR, $80
 
+TEXT ·locateFMaxF32(SB), NOSPLIT, $0-28
+	MOVD $locateFMaxF32Constants<>(SB), R26
+	MOVD x+0(FP), R0
+	WORD $0x4d40c800 // ld1r {v0.4s}, [x0]
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	WORD $0x4d40c808 // ld1r {v8.4s}, [x0]
+	WORD $0x6f00e409 // movi v9.2d, #0
+	MOVD $0, R1
+	MOVD n+8(FP), R2
+	SUB $512, R2, R2
+	MOVD n+8(FP), R3
+
+n_left:
+	CMP R2, R1
+	BLE after_overlap
+	MOVD R2, R1
+
+after_overlap:
+	LSL $2, R1, R4
+	ADD R4, R0, R4
+	FLDPQ 0(R4), (F10, F11)
+	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
+	WORD $0x4e21f561 // fmax v1.4s, v11.4s, v1.4s
+	FLDPQ 32(R4), (F10, F11)
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	WORD $0x4e23f563 // fmax v3.4s, v11.4s, v3.4s
+	FLDPQ 64(R4), (F10, F11)
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	WORD $0x4e25f565 // fmax v5.4s, v11.4s, v5.4s
+	FLDPQ 96(R4), (F10, F11)
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	WORD $0x4e27f567 // fmax v7.4s, v11.4s, v7.4s
+	FLDPQ 128(R4), (F10, F11)
+	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
+	WORD $0x4e21f561 // fmax v1.4s, v11.4s, v1.4s
+	FLDPQ 160(R4), (F10, F11)
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	WORD $0x4e23f563 // fmax v3.4s, v11.4s, v3.4s
+	FLDPQ 192(R4), (F10, F11)
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	WORD $0x4e25f565 // fmax v5.4s, v11.4s, v5.4s
+	FLDPQ 224(R4), (F10, F11)
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	WORD $0x4e27f567 // fmax v7.4s, v11.4s, v7.4s
+	FLDPQ 256(R4), (F10, F11)
+	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
+	WORD $0x4e21f561 // fmax v1.4s, v11.4s, v1.4s
+	FLDPQ 288(R4), (F10, F11)
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	WORD $0x4e23f563 // fmax v3.4s, v11.4s, v3.4s
+	FLDPQ 320(R4), (F10, F11)
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	WORD $0x4e25f565 // fmax v5.4s, v11.4s, v5.4s
+	FLDPQ 352(R4), (F10, F11)
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	WORD $0x4e27f567 // fmax v7.4s, v11.4s, v7.4s
+	FLDPQ 384(R4), (F10, F11)
+	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
+	WORD $0x4e21f561 // fmax v1.4s, v11.4s, v1.4s
+	FLDPQ 416(R4), (F10, F11)
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	WORD $0x4e23f563 // fmax v3.4s, v11.4s, v3.4s
+	FLDPQ 448(R4), (F10, F11)
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	WORD $0x4e25f565 // fmax v5.4s, v11.4s, v5.4s
+	FLDPQ 480(R4), (F10, F11)
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	WORD $0x4e27f567 // fmax v7.4s, v11.4s, v7.4s
+	FLDPQ 512(R4), (F10, F11)
+	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
+	WORD $0x4e21f561 // fmax v1.4s, v11.4s, v1.4s
+	FLDPQ 544(R4), (F10, F11)
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	WORD $0x4e23f563 // fmax v3.4s, v11.4s, v3.4s
+	FLDPQ 576(R4), (F10, F11)
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	WORD $0x4e25f565 // fmax v5.4s, v11.4s, v5.4s
+	FLDPQ 608(R4), (F10, F11)
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	WORD $0x4e27f567 // fmax v7.4s, v11.4s, v7.4s
+	FLDPQ 640(R4), (F10, F11)
+	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
+	WORD $0x4e21f561 // fmax v1.4s, v11.4s, v1.4s
+	FLDPQ 672(R4), (F10, F11)
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	WORD $0x4e23f563 // fmax v3.4s, v11.4s, v3.4s
+	FLDPQ 704(R4), (F10, F11)
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	WORD $0x4e25f565 // fmax v5.4s, v11.4s, v5.4s
+	FLDPQ 736(R4), (F10, F11)
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	WORD $0x4e27f567 // fmax v7.4s, v11.4s, v7.4s
+	FLDPQ 768(R4), (F10, F11)
+	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
+	WORD $0x4e21f561 // fmax v1.4s, v11.4s, v1.4s
+	FLDPQ 800(R4), (F10, F11)
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	WORD $0x4e23f563 // fmax v3.4s, v11.4s, v3.4s
+	FLDPQ 832(R4), (F10, F11)
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	WORD $0x4e25f565 // fmax v5.4s, v11.4s, v5.4s
+	FLDPQ 864(R4), (F10, F11)
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	WORD $0x4e27f567 // fmax v7.4s, v11.4s, v7.4s
+	FLDPQ 896(R4), (F10, F11)
+	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
+	WORD $0x4e21f561 // fmax v1.4s, v11.4s, v1.4s
+	FLDPQ 928(R4), (F10, F11)
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	WORD $0x4e23f563 // fmax v3.4s, v11.4s, v3.4s
+	FLDPQ 960(R4), (F10, F11)
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	WORD $0x4e25f565 // fmax v5.4s, v11.4s, v5.4s
+	FLDPQ 992(R4), (F10, F11)
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	WORD $0x4e27f567 // fmax v7.4s, v11.4s, v7.4s
+	FMOVQ 1024(R4), F10
+	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
+	FMOVQ 1040(R4), F10
+	WORD $0x4e21f541 // fmax v1.4s, v10.4s, v1.4s
+	FMOVQ 1056(R4), F10
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	FMOVQ 1072(R4), F10
+	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
+	FMOVQ 1088(R4), F10
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	FMOVQ 1104(R4), F10
+	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
+	FMOVQ 1120(R4), F10
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	FMOVQ 1136(R4), F10
+	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
+	FMOVQ 1152(R4), F10
+	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
+	FMOVQ 1168(R4), F10
+	WORD $0x4e21f541 // fmax v1.4s, v10.4s, v1.4s
+	FMOVQ 1184(R4), F10
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	FMOVQ 1200(R4), F10
+	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
+	FMOVQ 1216(R4), F10
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	FMOVQ 1232(R4), F10
+	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
+	FMOVQ 1248(R4), F10
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	FMOVQ 1264(R4), F10
+	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
+	FMOVQ 1280(R4), F10
+	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
+	FMOVQ 1296(R4), F10
+	WORD $0x4e21f541 // fmax v1.4s, v10.4s, v1.4s
+	FMOVQ 1312(R4), F10
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	FMOVQ 1328(R4), F10
+	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
+	FMOVQ 1344(R4), F10
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	FMOVQ 1360(R4), F10
+	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
+	FMOVQ 1376(R4), F10
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	FMOVQ 1392(R4), F10
+	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
+	FMOVQ 1408(R4), F10
+	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
+	FMOVQ 1424(R4), F10
+	WORD $0x4e21f541 // fmax v1.4s, v10.4s, v1.4s
+	FMOVQ 1440(R4), F10
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	FMOVQ 1456(R4), F10
+	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
+	FMOVQ 1472(R4), F10
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	FMOVQ 1488(R4), F10
+	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
+	FMOVQ 1504(R4), F10
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	FMOVQ 1520(R4), F10
+	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
+	FMOVQ 1536(R4), F10
+	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
+	FMOVQ 1552(R4), F10
+	WORD $0x4e21f541 // fmax v1.4s, v10.4s, v1.4s
+	FMOVQ 1568(R4), F10
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	FMOVQ 1584(R4), F10
+	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
+	FMOVQ 1600(R4), F10
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	FMOVQ 1616(R4), F10
+	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
+	FMOVQ 1632(R4), F10
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	FMOVQ 1648(R4), F10
+	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
+	FMOVQ 1664(R4), F10
+	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
+	FMOVQ 1680(R4), F10
+	WORD $0x4e21f541 // fmax v1.4s, v10.4s, v1.4s
+	FMOVQ 1696(R4), F10
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	FMOVQ 1712(R4), F10
+	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
+	FMOVQ 1728(R4), F10
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	FMOVQ 1744(R4), F10
+	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
+	FMOVQ 1760(R4), F10
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	FMOVQ 1776(R4), F10
+	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
+	FMOVQ 1792(R4), F10
+	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
+	FMOVQ 1808(R4), F10
+	WORD $0x4e21f541 // fmax v1.4s, v10.4s, v1.4s
+	FMOVQ 1824(R4), F10
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	FMOVQ 1840(R4), F10
+	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
+	FMOVQ 1856(R4), F10
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	FMOVQ 1872(R4), F10
+	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
+	FMOVQ 1888(R4), F10
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	FMOVQ 1904(R4), F10
+	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
+	FMOVQ 1920(R4), F10
+	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
+	FMOVQ 1936(R4), F10
+	WORD $0x4e21f541 // fmax v1.4s, v10.4s, v1.4s
+	FMOVQ 1952(R4), F10
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	FMOVQ 1968(R4), F10
+	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
+	FMOVQ 1984(R4), F10
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	FMOVQ 2000(R4), F10
+	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
+	FMOVQ 2016(R4), F10
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	FMOVQ 2032(R4), F10
+	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
+	WORD $0x4e20f48a // fmax v10.4s, v4.4s, v0.4s
+	WORD $0x4e21f4ab // fmax v11.4s, v5.4s, v1.4s
+	WORD $0x4e22f4cc // fmax v12.4s, v6.4s, v2.4s
+	WORD $0x4e23f4ed // fmax v13.4s, v7.4s, v3.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4e2bf5ab // fmax v11.4s, v13.4s, v11.4s
+	WORD $0x4e2af56a // fmax v10.4s, v11.4s, v10.4s
+	WORD $0x6eaa8d08 // cmeq v8.4s, v8.4s, v10.4s
+	FMOVD R1, F11
+	WORD $0x4e04056b // dup v11.4s, v11.s[0]
+	WORD $0x6e6b1d28 // bsl v8.16b, v9.16b, v11.16b
+	VMOV V8.B16, V9.B16
+	VMOV V10.B16, V8.B16
+	ADD $512, R1, R1
+	CMP R3, R1
+	BLT n_left
+	WORD $0x4ec86900 // trn2 v0.2d, v8.2d, v8.2d
+	WORD $0x4e28f400 // fmax v0.4s, v0.4s, v8.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
+	FMOVS F0, best+16(FP)
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	WORD $0x6ea88c00 // cmeq v0.4s, v0.4s, v8.4s
+	FMOVQ 0(R26), F1
+	WORD $0x4ea18521 // add v1.4s, v9.4s, v1.4s
+	FMOVQ 16(R26), F2
+	VMOV V0.B16, V3.B16
+	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
+	WORD $0x4ec36861 // trn2 v1.2d, v3.2d, v3.2d
+	WORD $0x4ea16c61 // smin v1.4s, v3.4s, v1.4s
+	WORD $0x4e816822 // trn2 v2.4s, v1.4s, v1.4s
+	WORD $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
+	WORD $0x4ec06802 // trn2 v2.2d, v0.2d, v0.2d
+	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
+	WORD $0x4e806802 // trn2 v2.4s, v0.4s, v0.4s
+	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
+	FMOVQ 32(R26), F2
+	WORD $0x6ea08c40 // cmeq v0.4s, v2.4s, v0.4s
+	FMOVS F1, from+20(FP)
+	FMOVQ 48(R26), F1
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
+	FMOVS F0, step+24(FP)
+	RET
+
+DATA locateFMaxF32Constants<>+0(SB)/8, $0x0000000100000000
+DATA locateFMaxF32Constants<>+8(SB)/8, $0x0000000300000002
+DATA locateFMaxF32Constants<>+16(SB)/8, $0x0000800000008000
+DATA locateFMaxF32Constants<>+24(SB)/8, $0x0000800000008000
+DATA locateFMaxF32Constants<>+32(SB)/8, $0xffffffffffffffff
+DATA locateFMaxF32Constants<>+40(SB)/8, $0xffffffffffffffff
+DATA locateFMaxF32Constants<>+48(SB)/8, $0x0000000400000004
+DATA locateFMaxF32Constants<>+56(SB)/8, $0x0000000400000004
+GLOBL locateFMaxF32Constants<>(SB), RODATA|NOPTR, $64
+
+TEXT ·locateFMaxF64(SB), NOSPLIT, $0-32
+	MOVD $locateFMaxF64Constants<>(SB), R26
+	MOVD x+0(FP), R0
+	WORD $0x4d40cc00 // ld1r {v0.2d}, [x0]
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	WORD $0x4d40cc08 // ld1r {v8.2d}, [x0]
+	WORD $0x6f00e409 // movi v9.2d, #0
+	MOVD $0, R1
+	MOVD n+8(FP), R2
+	SUB $512, R2, R2
+	MOVD n+8(FP), R3
+
+n_left:
+	CMP R2, R1
+	BLE after_overlap
+	MOVD R2, R1
+
+after_overlap:
+	LSL $3, R1, R4
+	ADD R4, R0, R4
+	FLDPQ 0(R4), (F10, F11)
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	WORD $0x4e61f561 // fmax v1.2d, v11.2d, v1.2d
+	FLDPQ 32(R4), (F10, F11)
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	WORD $0x4e63f563 // fmax v3.2d, v11.2d, v3.2d
+	FLDPQ 64(R4), (F10, F11)
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	WORD $0x4e65f565 // fmax v5.2d, v11.2d, v5.2d
+	FLDPQ 96(R4), (F10, F11)
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	WORD $0x4e67f567 // fmax v7.2d, v11.2d, v7.2d
+	FLDPQ 128(R4), (F10, F11)
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	WORD $0x4e61f561 // fmax v1.2d, v11.2d, v1.2d
+	FLDPQ 160(R4), (F10, F11)
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	WORD $0x4e63f563 // fmax v3.2d, v11.2d, v3.2d
+	FLDPQ 192(R4), (F10, F11)
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	WORD $0x4e65f565 // fmax v5.2d, v11.2d, v5.2d
+	FLDPQ 224(R4), (F10, F11)
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	WORD $0x4e67f567 // fmax v7.2d, v11.2d, v7.2d
+	FLDPQ 256(R4), (F10, F11)
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	WORD $0x4e61f561 // fmax v1.2d, v11.2d, v1.2d
+	FLDPQ 288(R4), (F10, F11)
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	WORD $0x4e63f563 // fmax v3.2d, v11.2d, v3.2d
+	FLDPQ 320(R4), (F10, F11)
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	WORD $0x4e65f565 // fmax v5.2d, v11.2d, v5.2d
+	FLDPQ 352(R4), (F10, F11)
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	WORD $0x4e67f567 // fmax v7.2d, v11.2d, v7.2d
+	FLDPQ 384(R4), (F10, F11)
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	WORD $0x4e61f561 // fmax v1.2d, v11.2d, v1.2d
+	FLDPQ 416(R4), (F10, F11)
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	WORD $0x4e63f563 // fmax v3.2d, v11.2d, v3.2d
+	FLDPQ 448(R4), (F10, F11)
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	WORD $0x4e65f565 // fmax v5.2d, v11.2d, v5.2d
+	FLDPQ 480(R4), (F10, F11)
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	WORD $0x4e67f567 // fmax v7.2d, v11.2d, v7.2d
+	FLDPQ 512(R4), (F10, F11)
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	WORD $0x4e61f561 // fmax v1.2d, v11.2d, v1.2d
+	FLDPQ 544(R4), (F10, F11)
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	WORD $0x4e63f563 // fmax v3.2d, v11.2d, v3.2d
+	FLDPQ 576(R4), (F10, F11)
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	WORD $0x4e65f565 // fmax v5.2d, v11.2d, v5.2d
+	FLDPQ 608(R4), (F10, F11)
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	WORD $0x4e67f567 // fmax v7.2d, v11.2d, v7.2d
+	FLDPQ 640(R4), (F10, F11)
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	WORD $0x4e61f561 // fmax v1.2d, v11.2d, v1.2d
+	FLDPQ 672(R4), (F10, F11)
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	WORD $0x4e63f563 // fmax v3.2d, v11.2d, v3.2d
+	FLDPQ 704(R4), (F10, F11)
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	WORD $0x4e65f565 // fmax v5.2d, v11.2d, v5.2d
+	FLDPQ 736(R4), (F10, F11)
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	WORD $0x4e67f567 // fmax v7.2d, v11.2d, v7.2d
+	FLDPQ 768(R4), (F10, F11)
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	WORD $0x4e61f561 // fmax v1.2d, v11.2d, v1.2d
+	FLDPQ 800(R4), (F10, F11)
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	WORD $0x4e63f563 // fmax v3.2d, v11.2d, v3.2d
+	FLDPQ 832(R4), (F10, F11)
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	WORD $0x4e65f565 // fmax v5.2d, v11.2d, v5.2d
+	FLDPQ 864(R4), (F10, F11)
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	WORD $0x4e67f567 // fmax v7.2d, v11.2d, v7.2d
+	FLDPQ 896(R4), (F10, F11)
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	WORD $0x4e61f561 // fmax v1.2d, v11.2d, v1.2d
+	FLDPQ 928(R4), (F10, F11)
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	WORD $0x4e63f563 // fmax v3.2d, v11.2d, v3.2d
+	FLDPQ 960(R4), (F10, F11)
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	WORD $0x4e65f565 // fmax v5.2d, v11.2d, v5.2d
+	FLDPQ 992(R4), (F10, F11)
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	WORD $0x4e67f567 // fmax v7.2d, v11.2d, v7.2d
+	FMOVQ 1024(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 1040(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 1056(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 1072(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 1088(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 1104(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 1120(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 1136(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 1152(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 1168(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 1184(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 1200(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 1216(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 1232(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 1248(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 1264(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 1280(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 1296(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 1312(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 1328(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 1344(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 1360(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 1376(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 1392(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 1408(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 1424(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 1440(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 1456(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 1472(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 1488(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 1504(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 1520(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 1536(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 1552(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 1568(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 1584(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 1600(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 1616(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 1632(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 1648(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 1664(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 1680(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 1696(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 1712(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 1728(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 1744(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 1760(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 1776(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 1792(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 1808(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 1824(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 1840(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 1856(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 1872(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 1888(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 1904(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 1920(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 1936(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 1952(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 1968(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 1984(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 2000(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 2016(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 2032(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 2048(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 2064(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 2080(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 2096(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 2112(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 2128(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 2144(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 2160(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 2176(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 2192(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 2208(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 2224(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 2240(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 2256(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 2272(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 2288(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 2304(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 2320(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 2336(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 2352(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 2368(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 2384(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 2400(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 2416(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 2432(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 2448(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 2464(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 2480(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 2496(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 2512(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 2528(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 2544(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 2560(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 2576(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 2592(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 2608(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 2624(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 2640(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 2656(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 2672(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 2688(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 2704(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 2720(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 2736(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 2752(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 2768(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 2784(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 2800(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 2816(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 2832(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 2848(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 2864(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 2880(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 2896(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 2912(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 2928(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 2944(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 2960(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 2976(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 2992(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 3008(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 3024(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 3040(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 3056(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 3072(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 3088(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 3104(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 3120(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 3136(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 3152(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 3168(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 3184(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 3200(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 3216(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 3232(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 3248(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 3264(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 3280(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 3296(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 3312(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 3328(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 3344(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 3360(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 3376(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 3392(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 3408(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 3424(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 3440(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 3456(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 3472(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 3488(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 3504(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 3520(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 3536(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 3552(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 3568(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 3584(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 3600(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 3616(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 3632(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 3648(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 3664(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 3680(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 3696(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 3712(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 3728(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 3744(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 3760(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 3776(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 3792(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 3808(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 3824(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 3840(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 3856(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 3872(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 3888(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 3904(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 3920(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 3936(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 3952(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 3968(R4), F10
+	WORD $0x4e60f540 // fmax v0.2d, v10.2d, v0.2d
+	FMOVQ 3984(R4), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 4000(R4), F10
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FMOVQ 4016(R4), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 4032(R4), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 4048(R4), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 4064(R4), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 4080(R4), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	WORD $0x4e60f48a // fmax v10.2d, v4.2d, v0.2d
+	WORD $0x4e61f4ab // fmax v11.2d, v5.2d, v1.2d
+	WORD $0x4e62f4cc // fmax v12.2d, v6.2d, v2.2d
+	WORD $0x4e63f4ed // fmax v13.2d, v7.2d, v3.2d
+	WORD $0x4e6af58a // fmax v10.2d, v12.2d, v10.2d
+	WORD $0x4e6bf5ab // fmax v11.2d, v13.2d, v11.2d
+	WORD $0x4e6af56a // fmax v10.2d, v11.2d, v10.2d
+	WORD $0x6eea8d08 // cmeq v8.2d, v8.2d, v10.2d
+	FMOVD R1, F11
+	WORD $0x4e08056b // dup v11.2d, v11.d[0]
+	WORD $0x6e6b1d28 // bsl v8.16b, v9.16b, v11.16b
+	VMOV V8.B16, V9.B16
+	VMOV V10.B16, V8.B16
+	ADD $512, R1, R1
+	CMP R3, R1
+	BLT n_left
+	WORD $0x4ec86900 // trn2 v0.2d, v8.2d, v8.2d
+	WORD $0x4e68f400 // fmax v0.2d, v0.2d, v8.2d
+	FMOVD F0, best+16(FP)
+	WORD $0x4e080400 // dup v0.2d, v0.d[0]
+	WORD $0x6ee88c00 // cmeq v0.2d, v0.2d, v8.2d
+	FMOVQ 0(R26), F1
+	WORD $0x4ee18521 // add v1.2d, v9.2d, v1.2d
+	FMOVQ 16(R26), F2
+	VMOV V0.B16, V3.B16
+	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
+	WORD $0x4ec36861 // trn2 v1.2d, v3.2d, v3.2d
+	WORD $0x4ee33422 // cmgt v2.2d, v1.2d, v3.2d
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
+	FMOVQ 32(R26), F1
+	WORD $0x6ee08c20 // cmeq v0.2d, v1.2d, v0.2d
+	FMOVS F2, from+24(FP)
+	FMOVQ 48(R26), F1
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
+	FMOVS F0, step+28(FP)
+	RET
+
+DATA locateFMaxF64Constants<>+0(SB)/8, $0x0000000000000000
+DATA locateFMaxF64Constants<>+8(SB)/8, $0x0000000000000001
+DATA locateFMaxF64Constants<>+16(SB)/8, $0x0000000000008000
+DATA locateFMaxF64Constants<>+24(SB)/8, $0x0000000000008000
+DATA locateFMaxF64Constants<>+32(SB)/8, $0xffffffffffffffff
+DATA locateFMaxF64Constants<>+40(SB)/8, $0xffffffffffffffff
+DATA locateFMaxF64Constants<>+48(SB)/8, $0x0000000000000002
+DATA locateFMaxF64Constants<>+56(SB)/8, $0x0000000000000002
+GLOBL locateFMaxF64Constants<>(SB), RODATA|NOPTR, $64
+
 TEXT ·reduceFMinF32(SB), NOSPLIT, $0-28
 	MOVD $reduceFMinF32Constants<>(SB), R26
 	FMOVQ 0(R26), F0
@@ -4469,6 +5330,867 @@ DATA reduceFMinBF16Constants<>+56(SB)/8, $0x7fff7fff7fff7fff
 DATA reduceFMinBF16Constants<>+64(SB)/8, $0x7f807f807f807f80
 DATA reduceFMinBF16Constants<>+72(SB)/8, $0x7f807f807f807f80
 GLOBL reduceFMinBF16Constants<>(SB), RODATA|NOPTR, $80
+
+TEXT ·locateFMinF32(SB), NOSPLIT, $0-28
+	MOVD $locateFMinF32Constants<>(SB), R26
+	MOVD x+0(FP), R0
+	WORD $0x4d40c800 // ld1r {v0.4s}, [x0]
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	WORD $0x4d40c808 // ld1r {v8.4s}, [x0]
+	WORD $0x6f00e409 // movi v9.2d, #0
+	MOVD $0, R1
+	MOVD n+8(FP), R2
+	SUB $512, R2, R2
+	MOVD n+8(FP), R3
+
+n_left:
+	CMP R2, R1
+	BLE after_overlap
+	MOVD R2, R1
+
+after_overlap:
+	LSL $2, R1, R4
+	ADD R4, R0, R4
+	FLDPQ 0(R4), (F10, F11)
+	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
+	WORD $0x4ea1f561 // fmin v1.4s, v11.4s, v1.4s
+	FLDPQ 32(R4), (F10, F11)
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	WORD $0x4ea3f563 // fmin v3.4s, v11.4s, v3.4s
+	FLDPQ 64(R4), (F10, F11)
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	WORD $0x4ea5f565 // fmin v5.4s, v11.4s, v5.4s
+	FLDPQ 96(R4), (F10, F11)
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
+	FLDPQ 128(R4), (F10, F11)
+	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
+	WORD $0x4ea1f561 // fmin v1.4s, v11.4s, v1.4s
+	FLDPQ 160(R4), (F10, F11)
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	WORD $0x4ea3f563 // fmin v3.4s, v11.4s, v3.4s
+	FLDPQ 192(R4), (F10, F11)
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	WORD $0x4ea5f565 // fmin v5.4s, v11.4s, v5.4s
+	FLDPQ 224(R4), (F10, F11)
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
+	FLDPQ 256(R4), (F10, F11)
+	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
+	WORD $0x4ea1f561 // fmin v1.4s, v11.4s, v1.4s
+	FLDPQ 288(R4), (F10, F11)
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	WORD $0x4ea3f563 // fmin v3.4s, v11.4s, v3.4s
+	FLDPQ 320(R4), (F10, F11)
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	WORD $0x4ea5f565 // fmin v5.4s, v11.4s, v5.4s
+	FLDPQ 352(R4), (F10, F11)
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
+	FLDPQ 384(R4), (F10, F11)
+	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
+	WORD $0x4ea1f561 // fmin v1.4s, v11.4s, v1.4s
+	FLDPQ 416(R4), (F10, F11)
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	WORD $0x4ea3f563 // fmin v3.4s, v11.4s, v3.4s
+	FLDPQ 448(R4), (F10, F11)
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	WORD $0x4ea5f565 // fmin v5.4s, v11.4s, v5.4s
+	FLDPQ 480(R4), (F10, F11)
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
+	FLDPQ 512(R4), (F10, F11)
+	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
+	WORD $0x4ea1f561 // fmin v1.4s, v11.4s, v1.4s
+	FLDPQ 544(R4), (F10, F11)
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	WORD $0x4ea3f563 // fmin v3.4s, v11.4s, v3.4s
+	FLDPQ 576(R4), (F10, F11)
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	WORD $0x4ea5f565 // fmin v5.4s, v11.4s, v5.4s
+	FLDPQ 608(R4), (F10, F11)
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
+	FLDPQ 640(R4), (F10, F11)
+	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
+	WORD $0x4ea1f561 // fmin v1.4s, v11.4s, v1.4s
+	FLDPQ 672(R4), (F10, F11)
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	WORD $0x4ea3f563 // fmin v3.4s, v11.4s, v3.4s
+	FLDPQ 704(R4), (F10, F11)
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	WORD $0x4ea5f565 // fmin v5.4s, v11.4s, v5.4s
+	FLDPQ 736(R4), (F10, F11)
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
+	FLDPQ 768(R4), (F10, F11)
+	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
+	WORD $0x4ea1f561 // fmin v1.4s, v11.4s, v1.4s
+	FLDPQ 800(R4), (F10, F11)
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	WORD $0x4ea3f563 // fmin v3.4s, v11.4s, v3.4s
+	FLDPQ 832(R4), (F10, F11)
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	WORD $0x4ea5f565 // fmin v5.4s, v11.4s, v5.4s
+	FLDPQ 864(R4), (F10, F11)
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
+	FLDPQ 896(R4), (F10, F11)
+	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
+	WORD $0x4ea1f561 // fmin v1.4s, v11.4s, v1.4s
+	FLDPQ 928(R4), (F10, F11)
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	WORD $0x4ea3f563 // fmin v3.4s, v11.4s, v3.4s
+	FLDPQ 960(R4), (F10, F11)
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	WORD $0x4ea5f565 // fmin v5.4s, v11.4s, v5.4s
+	FLDPQ 992(R4), (F10, F11)
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
+	FMOVQ 1024(R4), F10
+	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
+	FMOVQ 1040(R4), F10
+	WORD $0x4ea1f541 // fmin v1.4s, v10.4s, v1.4s
+	FMOVQ 1056(R4), F10
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	FMOVQ 1072(R4), F10
+	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
+	FMOVQ 1088(R4), F10
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	FMOVQ 1104(R4), F10
+	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
+	FMOVQ 1120(R4), F10
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	FMOVQ 1136(R4), F10
+	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
+	FMOVQ 1152(R4), F10
+	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
+	FMOVQ 1168(R4), F10
+	WORD $0x4ea1f541 // fmin v1.4s, v10.4s, v1.4s
+	FMOVQ 1184(R4), F10
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	FMOVQ 1200(R4), F10
+	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
+	FMOVQ 1216(R4), F10
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	FMOVQ 1232(R4), F10
+	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
+	FMOVQ 1248(R4), F10
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	FMOVQ 1264(R4), F10
+	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
+	FMOVQ 1280(R4), F10
+	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
+	FMOVQ 1296(R4), F10
+	WORD $0x4ea1f541 // fmin v1.4s, v10.4s, v1.4s
+	FMOVQ 1312(R4), F10
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	FMOVQ 1328(R4), F10
+	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
+	FMOVQ 1344(R4), F10
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	FMOVQ 1360(R4), F10
+	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
+	FMOVQ 1376(R4), F10
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	FMOVQ 1392(R4), F10
+	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
+	FMOVQ 1408(R4), F10
+	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
+	FMOVQ 1424(R4), F10
+	WORD $0x4ea1f541 // fmin v1.4s, v10.4s, v1.4s
+	FMOVQ 1440(R4), F10
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	FMOVQ 1456(R4), F10
+	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
+	FMOVQ 1472(R4), F10
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	FMOVQ 1488(R4), F10
+	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
+	FMOVQ 1504(R4), F10
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	FMOVQ 1520(R4), F10
+	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
+	FMOVQ 1536(R4), F10
+	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
+	FMOVQ 1552(R4), F10
+	WORD $0x4ea1f541 // fmin v1.4s, v10.4s, v1.4s
+	FMOVQ 1568(R4), F10
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	FMOVQ 1584(R4), F10
+	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
+	FMOVQ 1600(R4), F10
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	FMOVQ 1616(R4), F10
+	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
+	FMOVQ 1632(R4), F10
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	FMOVQ 1648(R4), F10
+	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
+	FMOVQ 1664(R4), F10
+	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
+	FMOVQ 1680(R4), F10
+	WORD $0x4ea1f541 // fmin v1.4s, v10.4s, v1.4s
+	FMOVQ 1696(R4), F10
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	FMOVQ 1712(R4), F10
+	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
+	FMOVQ 1728(R4), F10
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	FMOVQ 1744(R4), F10
+	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
+	FMOVQ 1760(R4), F10
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	FMOVQ 1776(R4), F10
+	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
+	FMOVQ 1792(R4), F10
+	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
+	FMOVQ 1808(R4), F10
+	WORD $0x4ea1f541 // fmin v1.4s, v10.4s, v1.4s
+	FMOVQ 1824(R4), F10
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	FMOVQ 1840(R4), F10
+	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
+	FMOVQ 1856(R4), F10
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	FMOVQ 1872(R4), F10
+	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
+	FMOVQ 1888(R4), F10
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	FMOVQ 1904(R4), F10
+	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
+	FMOVQ 1920(R4), F10
+	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
+	FMOVQ 1936(R4), F10
+	WORD $0x4ea1f541 // fmin v1.4s, v10.4s, v1.4s
+	FMOVQ 1952(R4), F10
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	FMOVQ 1968(R4), F10
+	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
+	FMOVQ 1984(R4), F10
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	FMOVQ 2000(R4), F10
+	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
+	FMOVQ 2016(R4), F10
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	FMOVQ 2032(R4), F10
+	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
+	WORD $0x4ea0f48a // fmin v10.4s, v4.4s, v0.4s
+	WORD $0x4ea1f4ab // fmin v11.4s, v5.4s, v1.4s
+	WORD $0x4ea2f4cc // fmin v12.4s, v6.4s, v2.4s
+	WORD $0x4ea3f4ed // fmin v13.4s, v7.4s, v3.4s
+	WORD $0x4eaaf58a // fmin v10.4s, v12.4s, v10.4s
+	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
+	WORD $0x4eaaf56a // fmin v10.4s, v11.4s, v10.4s
+	WORD $0x6eaa8d08 // cmeq v8.4s, v8.4s, v10.4s
+	FMOVD R1, F11
+	WORD $0x4e04056b // dup v11.4s, v11.s[0]
+	WORD $0x6e6b1d28 // bsl v8.16b, v9.16b, v11.16b
+	VMOV V8.B16, V9.B16
+	VMOV V10.B16, V8.B16
+	ADD $512, R1, R1
+	CMP R3, R1
+	BLT n_left
+	WORD $0x4ec86900 // trn2 v0.2d, v8.2d, v8.2d
+	WORD $0x4ea8f400 // fmin v0.4s, v0.4s, v8.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
+	FMOVS F0, best+16(FP)
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	WORD $0x6ea88c00 // cmeq v0.4s, v0.4s, v8.4s
+	FMOVQ 0(R26), F1
+	WORD $0x4ea18521 // add v1.4s, v9.4s, v1.4s
+	FMOVQ 16(R26), F2
+	VMOV V0.B16, V3.B16
+	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
+	WORD $0x4ec36861 // trn2 v1.2d, v3.2d, v3.2d
+	WORD $0x4ea16c61 // smin v1.4s, v3.4s, v1.4s
+	WORD $0x4e816822 // trn2 v2.4s, v1.4s, v1.4s
+	WORD $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
+	WORD $0x4ec06802 // trn2 v2.2d, v0.2d, v0.2d
+	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
+	WORD $0x4e806802 // trn2 v2.4s, v0.4s, v0.4s
+	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
+	FMOVQ 32(R26), F2
+	WORD $0x6ea08c40 // cmeq v0.4s, v2.4s, v0.4s
+	FMOVS F1, from+20(FP)
+	FMOVQ 48(R26), F1
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
+	FMOVS F0, step+24(FP)
+	RET
+
+DATA locateFMinF32Constants<>+0(SB)/8, $0x0000000100000000
+DATA locateFMinF32Constants<>+8(SB)/8, $0x0000000300000002
+DATA locateFMinF32Constants<>+16(SB)/8, $0x0000800000008000
+DATA locateFMinF32Constants<>+24(SB)/8, $0x0000800000008000
+DATA locateFMinF32Constants<>+32(SB)/8, $0xffffffffffffffff
+DATA locateFMinF32Constants<>+40(SB)/8, $0xffffffffffffffff
+DATA locateFMinF32Constants<>+48(SB)/8, $0x0000000400000004
+DATA locateFMinF32Constants<>+56(SB)/8, $0x0000000400000004
+GLOBL locateFMinF32Constants<>(SB), RODATA|NOPTR, $64
+
+TEXT ·locateFMinF64(SB), NOSPLIT, $0-32
+	MOVD $locateFMinF64Constants<>(SB), R26
+	MOVD x+0(FP), R0
+	WORD $0x4d40cc00 // ld1r {v0.2d}, [x0]
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	WORD $0x4d40cc08 // ld1r {v8.2d}, [x0]
+	WORD $0x6f00e409 // movi v9.2d, #0
+	MOVD $0, R1
+	MOVD n+8(FP), R2
+	SUB $512, R2, R2
+	MOVD n+8(FP), R3
+
+n_left:
+	CMP R2, R1
+	BLE after_overlap
+	MOVD R2, R1
+
+after_overlap:
+	LSL $3, R1, R4
+	ADD R4, R0, R4
+	FLDPQ 0(R4), (F10, F11)
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	WORD $0x4ee1f561 // fmin v1.2d, v11.2d, v1.2d
+	FLDPQ 32(R4), (F10, F11)
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	WORD $0x4ee3f563 // fmin v3.2d, v11.2d, v3.2d
+	FLDPQ 64(R4), (F10, F11)
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	WORD $0x4ee5f565 // fmin v5.2d, v11.2d, v5.2d
+	FLDPQ 96(R4), (F10, F11)
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	WORD $0x4ee7f567 // fmin v7.2d, v11.2d, v7.2d
+	FLDPQ 128(R4), (F10, F11)
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	WORD $0x4ee1f561 // fmin v1.2d, v11.2d, v1.2d
+	FLDPQ 160(R4), (F10, F11)
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	WORD $0x4ee3f563 // fmin v3.2d, v11.2d, v3.2d
+	FLDPQ 192(R4), (F10, F11)
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	WORD $0x4ee5f565 // fmin v5.2d, v11.2d, v5.2d
+	FLDPQ 224(R4), (F10, F11)
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	WORD $0x4ee7f567 // fmin v7.2d, v11.2d, v7.2d
+	FLDPQ 256(R4), (F10, F11)
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	WORD $0x4ee1f561 // fmin v1.2d, v11.2d, v1.2d
+	FLDPQ 288(R4), (F10, F11)
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	WORD $0x4ee3f563 // fmin v3.2d, v11.2d, v3.2d
+	FLDPQ 320(R4), (F10, F11)
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	WORD $0x4ee5f565 // fmin v5.2d, v11.2d, v5.2d
+	FLDPQ 352(R4), (F10, F11)
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	WORD $0x4ee7f567 // fmin v7.2d, v11.2d, v7.2d
+	FLDPQ 384(R4), (F10, F11)
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	WORD $0x4ee1f561 // fmin v1.2d, v11.2d, v1.2d
+	FLDPQ 416(R4), (F10, F11)
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	WORD $0x4ee3f563 // fmin v3.2d, v11.2d, v3.2d
+	FLDPQ 448(R4), (F10, F11)
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	WORD $0x4ee5f565 // fmin v5.2d, v11.2d, v5.2d
+	FLDPQ 480(R4), (F10, F11)
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	WORD $0x4ee7f567 // fmin v7.2d, v11.2d, v7.2d
+	FLDPQ 512(R4), (F10, F11)
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	WORD $0x4ee1f561 // fmin v1.2d, v11.2d, v1.2d
+	FLDPQ 544(R4), (F10, F11)
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	WORD $0x4ee3f563 // fmin v3.2d, v11.2d, v3.2d
+	FLDPQ 576(R4), (F10, F11)
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	WORD $0x4ee5f565 // fmin v5.2d, v11.2d, v5.2d
+	FLDPQ 608(R4), (F10, F11)
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	WORD $0x4ee7f567 // fmin v7.2d, v11.2d, v7.2d
+	FLDPQ 640(R4), (F10, F11)
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	WORD $0x4ee1f561 // fmin v1.2d, v11.2d, v1.2d
+	FLDPQ 672(R4), (F10, F11)
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	WORD $0x4ee3f563 // fmin v3.2d, v11.2d, v3.2d
+	FLDPQ 704(R4), (F10, F11)
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	WORD $0x4ee5f565 // fmin v5.2d, v11.2d, v5.2d
+	FLDPQ 736(R4), (F10, F11)
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	WORD $0x4ee7f567 // fmin v7.2d, v11.2d, v7.2d
+	FLDPQ 768(R4), (F10, F11)
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	WORD $0x4ee1f561 // fmin v1.2d, v11.2d, v1.2d
+	FLDPQ 800(R4), (F10, F11)
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	WORD $0x4ee3f563 // fmin v3.2d, v11.2d, v3.2d
+	FLDPQ 832(R4), (F10, F11)
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	WORD $0x4ee5f565 // fmin v5.2d, v11.2d, v5.2d
+	FLDPQ 864(R4), (F10, F11)
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	WORD $0x4ee7f567 // fmin v7.2d, v11.2d, v7.2d
+	FLDPQ 896(R4), (F10, F11)
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	WORD $0x4ee1f561 // fmin v1.2d, v11.2d, v1.2d
+	FLDPQ 928(R4), (F10, F11)
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	WORD $0x4ee3f563 // fmin v3.2d, v11.2d, v3.2d
+	FLDPQ 960(R4), (F10, F11)
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	WORD $0x4ee5f565 // fmin v5.2d, v11.2d, v5.2d
+	FLDPQ 992(R4), (F10, F11)
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	WORD $0x4ee7f567 // fmin v7.2d, v11.2d, v7.2d
+	FMOVQ 1024(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 1040(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 1056(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 1072(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 1088(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 1104(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 1120(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 1136(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 1152(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 1168(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 1184(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 1200(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 1216(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 1232(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 1248(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 1264(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 1280(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 1296(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 1312(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 1328(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 1344(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 1360(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 1376(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 1392(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 1408(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 1424(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 1440(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 1456(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 1472(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 1488(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 1504(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 1520(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 1536(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 1552(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 1568(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 1584(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 1600(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 1616(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 1632(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 1648(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 1664(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 1680(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 1696(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 1712(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 1728(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 1744(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 1760(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 1776(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 1792(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 1808(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 1824(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 1840(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 1856(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 1872(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 1888(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 1904(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 1920(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 1936(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 1952(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 1968(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 1984(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 2000(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 2016(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 2032(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 2048(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 2064(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 2080(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 2096(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 2112(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 2128(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 2144(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 2160(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 2176(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 2192(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 2208(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 2224(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 2240(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 2256(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 2272(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 2288(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 2304(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 2320(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 2336(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 2352(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 2368(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 2384(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 2400(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 2416(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 2432(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 2448(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 2464(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 2480(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 2496(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 2512(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 2528(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 2544(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 2560(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 2576(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 2592(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 2608(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 2624(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 2640(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 2656(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 2672(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 2688(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 2704(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 2720(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 2736(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 2752(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 2768(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 2784(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 2800(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 2816(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 2832(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 2848(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 2864(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 2880(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 2896(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 2912(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 2928(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 2944(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 2960(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 2976(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 2992(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 3008(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 3024(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 3040(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 3056(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 3072(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 3088(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 3104(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 3120(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 3136(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 3152(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 3168(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 3184(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 3200(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 3216(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 3232(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 3248(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 3264(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 3280(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 3296(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 3312(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 3328(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 3344(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 3360(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 3376(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 3392(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 3408(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 3424(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 3440(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 3456(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 3472(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 3488(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 3504(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 3520(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 3536(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 3552(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 3568(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 3584(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 3600(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 3616(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 3632(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 3648(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 3664(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 3680(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 3696(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 3712(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 3728(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 3744(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 3760(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 3776(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 3792(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 3808(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 3824(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 3840(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 3856(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 3872(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 3888(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 3904(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 3920(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 3936(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 3952(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 3968(R4), F10
+	WORD $0x4ee0f540 // fmin v0.2d, v10.2d, v0.2d
+	FMOVQ 3984(R4), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 4000(R4), F10
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FMOVQ 4016(R4), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 4032(R4), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 4048(R4), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 4064(R4), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 4080(R4), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	WORD $0x4ee0f48a // fmin v10.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4ab // fmin v11.2d, v5.2d, v1.2d
+	WORD $0x4ee2f4cc // fmin v12.2d, v6.2d, v2.2d
+	WORD $0x4ee3f4ed // fmin v13.2d, v7.2d, v3.2d
+	WORD $0x4eeaf58a // fmin v10.2d, v12.2d, v10.2d
+	WORD $0x4eebf5ab // fmin v11.2d, v13.2d, v11.2d
+	WORD $0x4eeaf56a // fmin v10.2d, v11.2d, v10.2d
+	WORD $0x6eea8d08 // cmeq v8.2d, v8.2d, v10.2d
+	FMOVD R1, F11
+	WORD $0x4e08056b // dup v11.2d, v11.d[0]
+	WORD $0x6e6b1d28 // bsl v8.16b, v9.16b, v11.16b
+	VMOV V8.B16, V9.B16
+	VMOV V10.B16, V8.B16
+	ADD $512, R1, R1
+	CMP R3, R1
+	BLT n_left
+	WORD $0x4ec86900 // trn2 v0.2d, v8.2d, v8.2d
+	WORD $0x4ee8f400 // fmin v0.2d, v0.2d, v8.2d
+	FMOVD F0, best+16(FP)
+	WORD $0x4e080400 // dup v0.2d, v0.d[0]
+	WORD $0x6ee88c00 // cmeq v0.2d, v0.2d, v8.2d
+	FMOVQ 0(R26), F1
+	WORD $0x4ee18521 // add v1.2d, v9.2d, v1.2d
+	FMOVQ 16(R26), F2
+	VMOV V0.B16, V3.B16
+	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
+	WORD $0x4ec36861 // trn2 v1.2d, v3.2d, v3.2d
+	WORD $0x4ee33422 // cmgt v2.2d, v1.2d, v3.2d
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
+	FMOVQ 32(R26), F1
+	WORD $0x6ee08c20 // cmeq v0.2d, v1.2d, v0.2d
+	FMOVS F2, from+24(FP)
+	FMOVQ 48(R26), F1
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
+	FMOVS F0, step+28(FP)
+	RET
+
+DATA locateFMinF64Constants<>+0(SB)/8, $0x0000000000000000
+DATA locateFMinF64Constants<>+8(SB)/8, $0x0000000000000001
+DATA locateFMinF64Constants<>+16(SB)/8, $0x0000000000008000
+DATA locateFMinF64Constants<>+24(SB)/8, $0x0000000000008000
+DATA locateFMinF64Constants<>+32(SB)/8, $0xffffffffffffffff
+DATA locateFMinF64Constants<>+40(SB)/8, $0xffffffffffffffff
+DATA locateFMinF64Constants<>+48(SB)/8, $0x0000000000000002
+DATA locateFMinF64Constants<>+56(SB)/8, $0x0000000000000002
+GLOBL locateFMinF64Constants<>(SB), RODATA|NOPTR, $64
 
 TEXT ·reduceMaxF32(SB), NOSPLIT, $0-28
 	MOVD $reduceMaxF32Constants<>(SB), R26

@@ -609,6 +609,23 @@ func reduceFMax[T format.Float](x []T, gap int) (result T) {
 }
 
 //go:noinline
+func locateFMax[T format.Float](x []T) (best T, from, step uint32) {
+	if !tier.Vectorized() {
+		return T(0), uint32(0), uint32(0)
+	}
+	switch {
+	case format.IsF32[T]():
+		first, from, step := locateFMaxF32(format.Address(x), len(x))
+		return T(first), from, step
+	case format.IsF64[T]():
+		first, from, step := locateFMaxF64(format.Address(x), len(x))
+		return T(first), from, step
+	default:
+		return T(0), uint32(0), uint32(0)
+	}
+}
+
+//go:noinline
 func reduceFMin[T format.Float](x []T, gap int) (result T) {
 	if !tier.Vectorized() {
 		return fallback.ReduceFMin(x)
@@ -638,6 +655,23 @@ func reduceFMin[T format.Float](x []T, gap int) (result T) {
 		return T(reduceFMinBF16(format.Address(x), gap, len(x)))
 	}
 	panic("unreachable")
+}
+
+//go:noinline
+func locateFMin[T format.Float](x []T) (best T, from, step uint32) {
+	if !tier.Vectorized() {
+		return T(0), uint32(0), uint32(0)
+	}
+	switch {
+	case format.IsF32[T]():
+		first, from, step := locateFMinF32(format.Address(x), len(x))
+		return T(first), from, step
+	case format.IsF64[T]():
+		first, from, step := locateFMinF64(format.Address(x), len(x))
+		return T(first), from, step
+	default:
+		return T(0), uint32(0), uint32(0)
+	}
 }
 
 //go:noinline

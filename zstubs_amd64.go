@@ -644,6 +644,24 @@ func reduceFMaxBF16AVX2(x unsafe.Pointer, gap, n int) (result uint16)
 func reduceFMaxBF16AVX512(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
+func locateFMaxF32(x unsafe.Pointer, n int) (best float32, from, step uint32)
+
+//go:noescape
+func locateFMaxF32AVX2(x unsafe.Pointer, n int) (best float32, from, step uint32)
+
+//go:noescape
+func locateFMaxF32AVX512(x unsafe.Pointer, n int) (best float32, from, step uint32)
+
+//go:noescape
+func locateFMaxF64(x unsafe.Pointer, n int) (best float64, from, step uint32)
+
+//go:noescape
+func locateFMaxF64AVX2(x unsafe.Pointer, n int) (best float64, from, step uint32)
+
+//go:noescape
+func locateFMaxF64AVX512(x unsafe.Pointer, n int) (best float64, from, step uint32)
+
+//go:noescape
 func reduceFMinF32(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
@@ -678,6 +696,24 @@ func reduceFMinBF16AVX2(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
 func reduceFMinBF16AVX512(x unsafe.Pointer, gap, n int) (result uint16)
+
+//go:noescape
+func locateFMinF32(x unsafe.Pointer, n int) (best float32, from, step uint32)
+
+//go:noescape
+func locateFMinF32AVX2(x unsafe.Pointer, n int) (best float32, from, step uint32)
+
+//go:noescape
+func locateFMinF32AVX512(x unsafe.Pointer, n int) (best float32, from, step uint32)
+
+//go:noescape
+func locateFMinF64(x unsafe.Pointer, n int) (best float64, from, step uint32)
+
+//go:noescape
+func locateFMinF64AVX2(x unsafe.Pointer, n int) (best float64, from, step uint32)
+
+//go:noescape
+func locateFMinF64AVX512(x unsafe.Pointer, n int) (best float64, from, step uint32)
 
 //go:noescape
 func reduceMaxF32(x unsafe.Pointer, gap, n int) (result float32)

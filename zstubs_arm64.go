@@ -219,6 +219,12 @@ func reduceFMaxF16(x unsafe.Pointer, gap, n int) (result uint16)
 func reduceFMaxBF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
+func locateFMaxF32(x unsafe.Pointer, n int) (best float32, from, step uint32)
+
+//go:noescape
+func locateFMaxF64(x unsafe.Pointer, n int) (best float64, from, step uint32)
+
+//go:noescape
 func reduceFMinF32(x unsafe.Pointer, gap, n int) (result float32)
 
 //go:noescape
@@ -229,6 +235,12 @@ func reduceFMinF16(x unsafe.Pointer, gap, n int) (result uint16)
 
 //go:noescape
 func reduceFMinBF16(x unsafe.Pointer, gap, n int) (result uint16)
+
+//go:noescape
+func locateFMinF32(x unsafe.Pointer, n int) (best float32, from, step uint32)
+
+//go:noescape
+func locateFMinF64(x unsafe.Pointer, n int) (best float64, from, step uint32)
 
 //go:noescape
 func reduceMaxF32(x unsafe.Pointer, gap, n int) (result float32)

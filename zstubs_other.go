@@ -11,248 +11,252 @@ import (
 // This build has only the scalar tier, so the calls to these are compiled away.
 const unreachable = "hilo: no assembly in this build"
 
-func mapClampF32(dst, x unsafe.Pointer, lo, hi float32, n int)           { panic(unreachable) }
-func mapClampF64(dst, x unsafe.Pointer, lo, hi float64, n int)           { panic(unreachable) }
-func mapClampF16(dst, x unsafe.Pointer, lo, hi uint16, n int)            { panic(unreachable) }
-func mapClampBF16(dst, x unsafe.Pointer, lo, hi uint16, n int)           { panic(unreachable) }
-func mapFMaxF32(dst, a, b unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapFMaxF64(dst, a, b unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapFMaxF16(dst, a, b unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapFMaxBF16(dst, a, b unsafe.Pointer, n int)                        { panic(unreachable) }
-func mapFMax3F32(dst, a, b, c unsafe.Pointer, n int)                     { panic(unreachable) }
-func mapFMax3F64(dst, a, b, c unsafe.Pointer, n int)                     { panic(unreachable) }
-func mapFMax3F16(dst, a, b, c unsafe.Pointer, n int)                     { panic(unreachable) }
-func mapFMax3BF16(dst, a, b, c unsafe.Pointer, n int)                    { panic(unreachable) }
-func mapFMaxScalarF32(dst, a unsafe.Pointer, s float32, n int)           { panic(unreachable) }
-func mapFMaxScalarF64(dst, a unsafe.Pointer, s float64, n int)           { panic(unreachable) }
-func mapFMaxScalarF16(dst, a unsafe.Pointer, s uint16, n int)            { panic(unreachable) }
-func mapFMaxScalarBF16(dst, a unsafe.Pointer, s uint16, n int)           { panic(unreachable) }
-func mapFMax3FTZKernel(dst, a, b, c unsafe.Pointer, n int)               { panic(unreachable) }
-func mapFMinF32(dst, a, b unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapFMinF64(dst, a, b unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapFMinF16(dst, a, b unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapFMinBF16(dst, a, b unsafe.Pointer, n int)                        { panic(unreachable) }
-func mapFMin3F32(dst, a, b, c unsafe.Pointer, n int)                     { panic(unreachable) }
-func mapFMin3F64(dst, a, b, c unsafe.Pointer, n int)                     { panic(unreachable) }
-func mapFMin3F16(dst, a, b, c unsafe.Pointer, n int)                     { panic(unreachable) }
-func mapFMin3BF16(dst, a, b, c unsafe.Pointer, n int)                    { panic(unreachable) }
-func mapFMinScalarF32(dst, a unsafe.Pointer, s float32, n int)           { panic(unreachable) }
-func mapFMinScalarF64(dst, a unsafe.Pointer, s float64, n int)           { panic(unreachable) }
-func mapFMinScalarF16(dst, a unsafe.Pointer, s uint16, n int)            { panic(unreachable) }
-func mapFMinScalarBF16(dst, a unsafe.Pointer, s uint16, n int)           { panic(unreachable) }
-func mapFMin3FTZKernel(dst, a, b, c unsafe.Pointer, n int)               { panic(unreachable) }
-func mapMaxF32(dst, a, b unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapMaxF64(dst, a, b unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapMaxF16(dst, a, b unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapMaxBF16(dst, a, b unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapMax3F32(dst, a, b, c unsafe.Pointer, n int)                      { panic(unreachable) }
-func mapMax3F64(dst, a, b, c unsafe.Pointer, n int)                      { panic(unreachable) }
-func mapMax3F16(dst, a, b, c unsafe.Pointer, n int)                      { panic(unreachable) }
-func mapMax3BF16(dst, a, b, c unsafe.Pointer, n int)                     { panic(unreachable) }
-func mapMaxScalarF32(dst, a unsafe.Pointer, s float32, n int)            { panic(unreachable) }
-func mapMaxScalarF64(dst, a unsafe.Pointer, s float64, n int)            { panic(unreachable) }
-func mapMaxScalarF16(dst, a unsafe.Pointer, s uint16, n int)             { panic(unreachable) }
-func mapMaxScalarBF16(dst, a unsafe.Pointer, s uint16, n int)            { panic(unreachable) }
-func mapMinF32(dst, a, b unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapMinF64(dst, a, b unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapMinF16(dst, a, b unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapMinBF16(dst, a, b unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapMin3F32(dst, a, b, c unsafe.Pointer, n int)                      { panic(unreachable) }
-func mapMin3F64(dst, a, b, c unsafe.Pointer, n int)                      { panic(unreachable) }
-func mapMin3F16(dst, a, b, c unsafe.Pointer, n int)                      { panic(unreachable) }
-func mapMin3BF16(dst, a, b, c unsafe.Pointer, n int)                     { panic(unreachable) }
-func mapMinScalarF32(dst, a unsafe.Pointer, s float32, n int)            { panic(unreachable) }
-func mapMinScalarF64(dst, a unsafe.Pointer, s float64, n int)            { panic(unreachable) }
-func mapMinScalarF16(dst, a unsafe.Pointer, s uint16, n int)             { panic(unreachable) }
-func mapMinScalarBF16(dst, a unsafe.Pointer, s uint16, n int)            { panic(unreachable) }
-func reduceAbsMaxF32(x unsafe.Pointer, gap, n int) (result float32)      { panic(unreachable) }
-func reduceAbsMaxF64(x unsafe.Pointer, gap, n int) (result float64)      { panic(unreachable) }
-func reduceAbsMaxF16(x unsafe.Pointer, gap, n int) (result uint16)       { panic(unreachable) }
-func reduceAbsMaxBF16(x unsafe.Pointer, gap, n int) (result uint16)      { panic(unreachable) }
-func skipToBitsF32(x unsafe.Pointer, value float32, n int) (skipped int) { panic(unreachable) }
-func skipToBitsF64(x unsafe.Pointer, value float64, n int) (skipped int) { panic(unreachable) }
-func skipToBitsF16(x unsafe.Pointer, value uint16, n int) (skipped int)  { panic(unreachable) }
-func skipToBitsBF16(x unsafe.Pointer, value uint16, n int) (skipped int) { panic(unreachable) }
-func skipToNaNF32(x unsafe.Pointer, value float32, n int) (skipped int)  { panic(unreachable) }
-func skipToNaNF64(x unsafe.Pointer, value float64, n int) (skipped int)  { panic(unreachable) }
-func skipToNaNF16(x unsafe.Pointer, value uint16, n int) (skipped int)   { panic(unreachable) }
-func skipToNaNBF16(x unsafe.Pointer, value uint16, n int) (skipped int)  { panic(unreachable) }
-func reduceFMaxF32(x unsafe.Pointer, gap, n int) (result float32)        { panic(unreachable) }
-func reduceFMaxF64(x unsafe.Pointer, gap, n int) (result float64)        { panic(unreachable) }
-func reduceFMaxF16(x unsafe.Pointer, gap, n int) (result uint16)         { panic(unreachable) }
-func reduceFMaxBF16(x unsafe.Pointer, gap, n int) (result uint16)        { panic(unreachable) }
-func reduceFMinF32(x unsafe.Pointer, gap, n int) (result float32)        { panic(unreachable) }
-func reduceFMinF64(x unsafe.Pointer, gap, n int) (result float64)        { panic(unreachable) }
-func reduceFMinF16(x unsafe.Pointer, gap, n int) (result uint16)         { panic(unreachable) }
-func reduceFMinBF16(x unsafe.Pointer, gap, n int) (result uint16)        { panic(unreachable) }
-func reduceMaxF32(x unsafe.Pointer, gap, n int) (result float32)         { panic(unreachable) }
-func reduceMaxF64(x unsafe.Pointer, gap, n int) (result float64)         { panic(unreachable) }
-func reduceMaxF16(x unsafe.Pointer, gap, n int) (result uint16)          { panic(unreachable) }
-func reduceMaxBF16(x unsafe.Pointer, gap, n int) (result uint16)         { panic(unreachable) }
-func reduceMinF32(x unsafe.Pointer, gap, n int) (result float32)         { panic(unreachable) }
-func reduceMinF64(x unsafe.Pointer, gap, n int) (result float64)         { panic(unreachable) }
-func reduceMinF16(x unsafe.Pointer, gap, n int) (result uint16)          { panic(unreachable) }
-func reduceMinBF16(x unsafe.Pointer, gap, n int) (result uint16)         { panic(unreachable) }
-func rowFMaxF32(dst, data unsafe.Pointer, cols, stride, n int)           { panic(unreachable) }
-func rowFMaxF64(dst, data unsafe.Pointer, cols, stride, n int)           { panic(unreachable) }
-func rowFMaxF16(dst, data unsafe.Pointer, cols, stride, n int)           { panic(unreachable) }
-func rowFMaxBF16(dst, data unsafe.Pointer, cols, stride, n int)          { panic(unreachable) }
-func colFMaxF32(dst, data unsafe.Pointer, rows, stride, n int)           { panic(unreachable) }
-func colFMaxF64(dst, data unsafe.Pointer, rows, stride, n int)           { panic(unreachable) }
-func colFMaxF16(dst, data unsafe.Pointer, rows, stride, n int)           { panic(unreachable) }
-func colFMaxBF16(dst, data unsafe.Pointer, rows, stride, n int)          { panic(unreachable) }
-func rowFMinF32(dst, data unsafe.Pointer, cols, stride, n int)           { panic(unreachable) }
-func rowFMinF64(dst, data unsafe.Pointer, cols, stride, n int)           { panic(unreachable) }
-func rowFMinF16(dst, data unsafe.Pointer, cols, stride, n int)           { panic(unreachable) }
-func rowFMinBF16(dst, data unsafe.Pointer, cols, stride, n int)          { panic(unreachable) }
-func colFMinF32(dst, data unsafe.Pointer, rows, stride, n int)           { panic(unreachable) }
-func colFMinF64(dst, data unsafe.Pointer, rows, stride, n int)           { panic(unreachable) }
-func colFMinF16(dst, data unsafe.Pointer, rows, stride, n int)           { panic(unreachable) }
-func colFMinBF16(dst, data unsafe.Pointer, rows, stride, n int)          { panic(unreachable) }
-func rowMaxF32(dst, data unsafe.Pointer, cols, stride, n int)            { panic(unreachable) }
-func rowMaxF64(dst, data unsafe.Pointer, cols, stride, n int)            { panic(unreachable) }
-func rowMaxF16(dst, data unsafe.Pointer, cols, stride, n int)            { panic(unreachable) }
-func rowMaxBF16(dst, data unsafe.Pointer, cols, stride, n int)           { panic(unreachable) }
-func colMaxF32(dst, data unsafe.Pointer, rows, stride, n int)            { panic(unreachable) }
-func colMaxF64(dst, data unsafe.Pointer, rows, stride, n int)            { panic(unreachable) }
-func colMaxF16(dst, data unsafe.Pointer, rows, stride, n int)            { panic(unreachable) }
-func colMaxBF16(dst, data unsafe.Pointer, rows, stride, n int)           { panic(unreachable) }
-func rowMinF32(dst, data unsafe.Pointer, cols, stride, n int)            { panic(unreachable) }
-func rowMinF64(dst, data unsafe.Pointer, cols, stride, n int)            { panic(unreachable) }
-func rowMinF16(dst, data unsafe.Pointer, cols, stride, n int)            { panic(unreachable) }
-func rowMinBF16(dst, data unsafe.Pointer, cols, stride, n int)           { panic(unreachable) }
-func colMinF32(dst, data unsafe.Pointer, rows, stride, n int)            { panic(unreachable) }
-func colMinF64(dst, data unsafe.Pointer, rows, stride, n int)            { panic(unreachable) }
-func colMinF16(dst, data unsafe.Pointer, rows, stride, n int)            { panic(unreachable) }
-func colMinBF16(dst, data unsafe.Pointer, rows, stride, n int)           { panic(unreachable) }
-func convertF32F64(dst, src unsafe.Pointer, n int)                       { panic(unreachable) }
-func convertF32F16(dst, src unsafe.Pointer, n int)                       { panic(unreachable) }
-func convertF32BF16(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
-func convertF32E4M3(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
-func convertF32E5M2(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
-func convertF64F32(dst, src unsafe.Pointer, n int)                       { panic(unreachable) }
-func convertF64F16(dst, src unsafe.Pointer, n int)                       { panic(unreachable) }
-func convertF64BF16(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
-func convertF64E4M3(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
-func convertF64E5M2(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
-func convertF16F32(dst, src unsafe.Pointer, n int)                       { panic(unreachable) }
-func convertF16F64(dst, src unsafe.Pointer, n int)                       { panic(unreachable) }
-func convertF16BF16(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
-func convertF16E4M3(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
-func convertF16E5M2(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
-func convertBF16F32(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
-func convertBF16F64(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
-func convertBF16F16(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
-func convertBF16E4M3(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
-func convertBF16E5M2(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
-func convertE4M3F32(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
-func convertE4M3F64(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
-func convertE4M3F16(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
-func convertE4M3BF16(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
-func convertE4M3E5M2(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
-func convertE5M2F32(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
-func convertE5M2F64(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
-func convertE5M2F16(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
-func convertE5M2BF16(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
-func convertE5M2E4M3(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
-func convertStreamingF32F16(dst, src unsafe.Pointer, n int)              { panic(unreachable) }
-func convertStreamingF32BF16(dst, src unsafe.Pointer, n int)             { panic(unreachable) }
-func convertStreamingF16F32(dst, src unsafe.Pointer, n int)              { panic(unreachable) }
-func convertStreamingBF16F32(dst, src unsafe.Pointer, n int)             { panic(unreachable) }
-func mapConvertSatF32F32(dst, src unsafe.Pointer, n int)                 { panic(unreachable) }
-func mapConvertSatF32F64(dst, src unsafe.Pointer, n int)                 { panic(unreachable) }
-func mapConvertSatF32F16(dst, src unsafe.Pointer, n int)                 { panic(unreachable) }
-func mapConvertSatF32BF16(dst, src unsafe.Pointer, n int)                { panic(unreachable) }
-func mapConvertSatF32E4M3(dst, src unsafe.Pointer, n int)                { panic(unreachable) }
-func mapConvertSatF32E5M2(dst, src unsafe.Pointer, n int)                { panic(unreachable) }
-func mapConvertSatF64F32(dst, src unsafe.Pointer, n int)                 { panic(unreachable) }
-func mapConvertSatF64F64(dst, src unsafe.Pointer, n int)                 { panic(unreachable) }
-func mapConvertSatF64F16(dst, src unsafe.Pointer, n int)                 { panic(unreachable) }
-func mapConvertSatF64BF16(dst, src unsafe.Pointer, n int)                { panic(unreachable) }
-func mapConvertSatF64E4M3(dst, src unsafe.Pointer, n int)                { panic(unreachable) }
-func mapConvertSatF64E5M2(dst, src unsafe.Pointer, n int)                { panic(unreachable) }
-func mapConvertSatF16F32(dst, src unsafe.Pointer, n int)                 { panic(unreachable) }
-func mapConvertSatF16F64(dst, src unsafe.Pointer, n int)                 { panic(unreachable) }
-func mapConvertSatF16F16(dst, src unsafe.Pointer, n int)                 { panic(unreachable) }
-func mapConvertSatF16BF16(dst, src unsafe.Pointer, n int)                { panic(unreachable) }
-func mapConvertSatF16E4M3(dst, src unsafe.Pointer, n int)                { panic(unreachable) }
-func mapConvertSatF16E5M2(dst, src unsafe.Pointer, n int)                { panic(unreachable) }
-func mapConvertSatBF16F32(dst, src unsafe.Pointer, n int)                { panic(unreachable) }
-func mapConvertSatBF16F64(dst, src unsafe.Pointer, n int)                { panic(unreachable) }
-func mapConvertSatBF16F16(dst, src unsafe.Pointer, n int)                { panic(unreachable) }
-func mapConvertSatBF16BF16(dst, src unsafe.Pointer, n int)               { panic(unreachable) }
-func mapConvertSatBF16E4M3(dst, src unsafe.Pointer, n int)               { panic(unreachable) }
-func mapConvertSatBF16E5M2(dst, src unsafe.Pointer, n int)               { panic(unreachable) }
-func mapConvertSatE4M3F32(dst, src unsafe.Pointer, n int)                { panic(unreachable) }
-func mapConvertSatE4M3F64(dst, src unsafe.Pointer, n int)                { panic(unreachable) }
-func mapConvertSatE4M3F16(dst, src unsafe.Pointer, n int)                { panic(unreachable) }
-func mapConvertSatE4M3BF16(dst, src unsafe.Pointer, n int)               { panic(unreachable) }
-func mapConvertSatE4M3E4M3(dst, src unsafe.Pointer, n int)               { panic(unreachable) }
-func mapConvertSatE4M3E5M2(dst, src unsafe.Pointer, n int)               { panic(unreachable) }
-func mapConvertSatE5M2F32(dst, src unsafe.Pointer, n int)                { panic(unreachable) }
-func mapConvertSatE5M2F64(dst, src unsafe.Pointer, n int)                { panic(unreachable) }
-func mapConvertSatE5M2F16(dst, src unsafe.Pointer, n int)                { panic(unreachable) }
-func mapConvertSatE5M2BF16(dst, src unsafe.Pointer, n int)               { panic(unreachable) }
-func mapConvertSatE5M2E4M3(dst, src unsafe.Pointer, n int)               { panic(unreachable) }
-func mapConvertSatE5M2E5M2(dst, src unsafe.Pointer, n int)               { panic(unreachable) }
-func convertTowardZeroF32F64(dst, src unsafe.Pointer, n int)             { panic(unreachable) }
-func convertTowardZeroF16F32(dst, src unsafe.Pointer, n int)             { panic(unreachable) }
-func convertTowardZeroF16F64(dst, src unsafe.Pointer, n int)             { panic(unreachable) }
-func convertTowardZeroF16BF16(dst, src unsafe.Pointer, n int)            { panic(unreachable) }
-func convertTowardZeroBF16F32(dst, src unsafe.Pointer, n int)            { panic(unreachable) }
-func convertTowardZeroBF16F64(dst, src unsafe.Pointer, n int)            { panic(unreachable) }
-func convertTowardZeroBF16F16(dst, src unsafe.Pointer, n int)            { panic(unreachable) }
-func convertDownF32F64(dst, src unsafe.Pointer, n int)                   { panic(unreachable) }
-func convertDownF16F32(dst, src unsafe.Pointer, n int)                   { panic(unreachable) }
-func convertDownF16F64(dst, src unsafe.Pointer, n int)                   { panic(unreachable) }
-func convertDownF16BF16(dst, src unsafe.Pointer, n int)                  { panic(unreachable) }
-func convertDownBF16F32(dst, src unsafe.Pointer, n int)                  { panic(unreachable) }
-func convertDownBF16F64(dst, src unsafe.Pointer, n int)                  { panic(unreachable) }
-func convertDownBF16F16(dst, src unsafe.Pointer, n int)                  { panic(unreachable) }
-func convertUpF32F64(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
-func convertUpF16F32(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
-func convertUpF16F64(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
-func convertUpF16BF16(dst, src unsafe.Pointer, n int)                    { panic(unreachable) }
-func convertUpBF16F32(dst, src unsafe.Pointer, n int)                    { panic(unreachable) }
-func convertUpBF16F64(dst, src unsafe.Pointer, n int)                    { panic(unreachable) }
-func convertUpBF16F16(dst, src unsafe.Pointer, n int)                    { panic(unreachable) }
-func mapToIntI8F16(dst, src unsafe.Pointer, mode, n int)                 { panic(unreachable) }
-func mapToIntI8BF16(dst, src unsafe.Pointer, mode, n int)                { panic(unreachable) }
-func mapToIntI16F16(dst, src unsafe.Pointer, mode, n int)                { panic(unreachable) }
-func mapToIntI16BF16(dst, src unsafe.Pointer, mode, n int)               { panic(unreachable) }
-func mapToIntI32F16(dst, src unsafe.Pointer, mode, n int)                { panic(unreachable) }
-func mapToIntI32BF16(dst, src unsafe.Pointer, mode, n int)               { panic(unreachable) }
-func mapToIntI64F16(dst, src unsafe.Pointer, mode, n int)                { panic(unreachable) }
-func mapToIntI64BF16(dst, src unsafe.Pointer, mode, n int)               { panic(unreachable) }
-func mapToIntU8F16(dst, src unsafe.Pointer, mode, n int)                 { panic(unreachable) }
-func mapToIntU8BF16(dst, src unsafe.Pointer, mode, n int)                { panic(unreachable) }
-func mapToIntU16F16(dst, src unsafe.Pointer, mode, n int)                { panic(unreachable) }
-func mapToIntU16BF16(dst, src unsafe.Pointer, mode, n int)               { panic(unreachable) }
-func mapToIntU32F16(dst, src unsafe.Pointer, mode, n int)                { panic(unreachable) }
-func mapToIntU32BF16(dst, src unsafe.Pointer, mode, n int)               { panic(unreachable) }
-func mapToIntU64F16(dst, src unsafe.Pointer, mode, n int)                { panic(unreachable) }
-func mapToIntU64BF16(dst, src unsafe.Pointer, mode, n int)               { panic(unreachable) }
-func mapFromIntF16I8(dst, src unsafe.Pointer, mode, n int)               { panic(unreachable) }
-func mapFromIntF16I16(dst, src unsafe.Pointer, mode, n int)              { panic(unreachable) }
-func mapFromIntF16I32(dst, src unsafe.Pointer, mode, n int)              { panic(unreachable) }
-func mapFromIntF16I64(dst, src unsafe.Pointer, mode, n int)              { panic(unreachable) }
-func mapFromIntF16U8(dst, src unsafe.Pointer, mode, n int)               { panic(unreachable) }
-func mapFromIntF16U16(dst, src unsafe.Pointer, mode, n int)              { panic(unreachable) }
-func mapFromIntF16U32(dst, src unsafe.Pointer, mode, n int)              { panic(unreachable) }
-func mapFromIntF16U64(dst, src unsafe.Pointer, mode, n int)              { panic(unreachable) }
-func mapFromIntBF16I8(dst, src unsafe.Pointer, mode, n int)              { panic(unreachable) }
-func mapFromIntBF16I16(dst, src unsafe.Pointer, mode, n int)             { panic(unreachable) }
-func mapFromIntBF16I32(dst, src unsafe.Pointer, mode, n int)             { panic(unreachable) }
-func mapFromIntBF16I64(dst, src unsafe.Pointer, mode, n int)             { panic(unreachable) }
-func mapFromIntBF16U8(dst, src unsafe.Pointer, mode, n int)              { panic(unreachable) }
-func mapFromIntBF16U16(dst, src unsafe.Pointer, mode, n int)             { panic(unreachable) }
-func mapFromIntBF16U32(dst, src unsafe.Pointer, mode, n int)             { panic(unreachable) }
-func mapFromIntBF16U64(dst, src unsafe.Pointer, mode, n int)             { panic(unreachable) }
-func reverseBytesU16(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
-func reverseBytesU32(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
-func reverseBytesU64(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
-func copyStreamingKernel(dst, src unsafe.Pointer, n int)                 { panic(unreachable) }
-func prefetchKernel(x unsafe.Pointer, n int)                             { panic(unreachable) }
+func mapClampF32(dst, x unsafe.Pointer, lo, hi float32, n int)                { panic(unreachable) }
+func mapClampF64(dst, x unsafe.Pointer, lo, hi float64, n int)                { panic(unreachable) }
+func mapClampF16(dst, x unsafe.Pointer, lo, hi uint16, n int)                 { panic(unreachable) }
+func mapClampBF16(dst, x unsafe.Pointer, lo, hi uint16, n int)                { panic(unreachable) }
+func mapFMaxF32(dst, a, b unsafe.Pointer, n int)                              { panic(unreachable) }
+func mapFMaxF64(dst, a, b unsafe.Pointer, n int)                              { panic(unreachable) }
+func mapFMaxF16(dst, a, b unsafe.Pointer, n int)                              { panic(unreachable) }
+func mapFMaxBF16(dst, a, b unsafe.Pointer, n int)                             { panic(unreachable) }
+func mapFMax3F32(dst, a, b, c unsafe.Pointer, n int)                          { panic(unreachable) }
+func mapFMax3F64(dst, a, b, c unsafe.Pointer, n int)                          { panic(unreachable) }
+func mapFMax3F16(dst, a, b, c unsafe.Pointer, n int)                          { panic(unreachable) }
+func mapFMax3BF16(dst, a, b, c unsafe.Pointer, n int)                         { panic(unreachable) }
+func mapFMaxScalarF32(dst, a unsafe.Pointer, s float32, n int)                { panic(unreachable) }
+func mapFMaxScalarF64(dst, a unsafe.Pointer, s float64, n int)                { panic(unreachable) }
+func mapFMaxScalarF16(dst, a unsafe.Pointer, s uint16, n int)                 { panic(unreachable) }
+func mapFMaxScalarBF16(dst, a unsafe.Pointer, s uint16, n int)                { panic(unreachable) }
+func mapFMax3FTZKernel(dst, a, b, c unsafe.Pointer, n int)                    { panic(unreachable) }
+func mapFMinF32(dst, a, b unsafe.Pointer, n int)                              { panic(unreachable) }
+func mapFMinF64(dst, a, b unsafe.Pointer, n int)                              { panic(unreachable) }
+func mapFMinF16(dst, a, b unsafe.Pointer, n int)                              { panic(unreachable) }
+func mapFMinBF16(dst, a, b unsafe.Pointer, n int)                             { panic(unreachable) }
+func mapFMin3F32(dst, a, b, c unsafe.Pointer, n int)                          { panic(unreachable) }
+func mapFMin3F64(dst, a, b, c unsafe.Pointer, n int)                          { panic(unreachable) }
+func mapFMin3F16(dst, a, b, c unsafe.Pointer, n int)                          { panic(unreachable) }
+func mapFMin3BF16(dst, a, b, c unsafe.Pointer, n int)                         { panic(unreachable) }
+func mapFMinScalarF32(dst, a unsafe.Pointer, s float32, n int)                { panic(unreachable) }
+func mapFMinScalarF64(dst, a unsafe.Pointer, s float64, n int)                { panic(unreachable) }
+func mapFMinScalarF16(dst, a unsafe.Pointer, s uint16, n int)                 { panic(unreachable) }
+func mapFMinScalarBF16(dst, a unsafe.Pointer, s uint16, n int)                { panic(unreachable) }
+func mapFMin3FTZKernel(dst, a, b, c unsafe.Pointer, n int)                    { panic(unreachable) }
+func mapMaxF32(dst, a, b unsafe.Pointer, n int)                               { panic(unreachable) }
+func mapMaxF64(dst, a, b unsafe.Pointer, n int)                               { panic(unreachable) }
+func mapMaxF16(dst, a, b unsafe.Pointer, n int)                               { panic(unreachable) }
+func mapMaxBF16(dst, a, b unsafe.Pointer, n int)                              { panic(unreachable) }
+func mapMax3F32(dst, a, b, c unsafe.Pointer, n int)                           { panic(unreachable) }
+func mapMax3F64(dst, a, b, c unsafe.Pointer, n int)                           { panic(unreachable) }
+func mapMax3F16(dst, a, b, c unsafe.Pointer, n int)                           { panic(unreachable) }
+func mapMax3BF16(dst, a, b, c unsafe.Pointer, n int)                          { panic(unreachable) }
+func mapMaxScalarF32(dst, a unsafe.Pointer, s float32, n int)                 { panic(unreachable) }
+func mapMaxScalarF64(dst, a unsafe.Pointer, s float64, n int)                 { panic(unreachable) }
+func mapMaxScalarF16(dst, a unsafe.Pointer, s uint16, n int)                  { panic(unreachable) }
+func mapMaxScalarBF16(dst, a unsafe.Pointer, s uint16, n int)                 { panic(unreachable) }
+func mapMinF32(dst, a, b unsafe.Pointer, n int)                               { panic(unreachable) }
+func mapMinF64(dst, a, b unsafe.Pointer, n int)                               { panic(unreachable) }
+func mapMinF16(dst, a, b unsafe.Pointer, n int)                               { panic(unreachable) }
+func mapMinBF16(dst, a, b unsafe.Pointer, n int)                              { panic(unreachable) }
+func mapMin3F32(dst, a, b, c unsafe.Pointer, n int)                           { panic(unreachable) }
+func mapMin3F64(dst, a, b, c unsafe.Pointer, n int)                           { panic(unreachable) }
+func mapMin3F16(dst, a, b, c unsafe.Pointer, n int)                           { panic(unreachable) }
+func mapMin3BF16(dst, a, b, c unsafe.Pointer, n int)                          { panic(unreachable) }
+func mapMinScalarF32(dst, a unsafe.Pointer, s float32, n int)                 { panic(unreachable) }
+func mapMinScalarF64(dst, a unsafe.Pointer, s float64, n int)                 { panic(unreachable) }
+func mapMinScalarF16(dst, a unsafe.Pointer, s uint16, n int)                  { panic(unreachable) }
+func mapMinScalarBF16(dst, a unsafe.Pointer, s uint16, n int)                 { panic(unreachable) }
+func reduceAbsMaxF32(x unsafe.Pointer, gap, n int) (result float32)           { panic(unreachable) }
+func reduceAbsMaxF64(x unsafe.Pointer, gap, n int) (result float64)           { panic(unreachable) }
+func reduceAbsMaxF16(x unsafe.Pointer, gap, n int) (result uint16)            { panic(unreachable) }
+func reduceAbsMaxBF16(x unsafe.Pointer, gap, n int) (result uint16)           { panic(unreachable) }
+func skipToBitsF32(x unsafe.Pointer, value float32, n int) (skipped int)      { panic(unreachable) }
+func skipToBitsF64(x unsafe.Pointer, value float64, n int) (skipped int)      { panic(unreachable) }
+func skipToBitsF16(x unsafe.Pointer, value uint16, n int) (skipped int)       { panic(unreachable) }
+func skipToBitsBF16(x unsafe.Pointer, value uint16, n int) (skipped int)      { panic(unreachable) }
+func skipToNaNF32(x unsafe.Pointer, value float32, n int) (skipped int)       { panic(unreachable) }
+func skipToNaNF64(x unsafe.Pointer, value float64, n int) (skipped int)       { panic(unreachable) }
+func skipToNaNF16(x unsafe.Pointer, value uint16, n int) (skipped int)        { panic(unreachable) }
+func skipToNaNBF16(x unsafe.Pointer, value uint16, n int) (skipped int)       { panic(unreachable) }
+func reduceFMaxF32(x unsafe.Pointer, gap, n int) (result float32)             { panic(unreachable) }
+func reduceFMaxF64(x unsafe.Pointer, gap, n int) (result float64)             { panic(unreachable) }
+func reduceFMaxF16(x unsafe.Pointer, gap, n int) (result uint16)              { panic(unreachable) }
+func reduceFMaxBF16(x unsafe.Pointer, gap, n int) (result uint16)             { panic(unreachable) }
+func locateFMaxF32(x unsafe.Pointer, n int) (best float32, from, step uint32) { panic(unreachable) }
+func locateFMaxF64(x unsafe.Pointer, n int) (best float64, from, step uint32) { panic(unreachable) }
+func reduceFMinF32(x unsafe.Pointer, gap, n int) (result float32)             { panic(unreachable) }
+func reduceFMinF64(x unsafe.Pointer, gap, n int) (result float64)             { panic(unreachable) }
+func reduceFMinF16(x unsafe.Pointer, gap, n int) (result uint16)              { panic(unreachable) }
+func reduceFMinBF16(x unsafe.Pointer, gap, n int) (result uint16)             { panic(unreachable) }
+func locateFMinF32(x unsafe.Pointer, n int) (best float32, from, step uint32) { panic(unreachable) }
+func locateFMinF64(x unsafe.Pointer, n int) (best float64, from, step uint32) { panic(unreachable) }
+func reduceMaxF32(x unsafe.Pointer, gap, n int) (result float32)              { panic(unreachable) }
+func reduceMaxF64(x unsafe.Pointer, gap, n int) (result float64)              { panic(unreachable) }
+func reduceMaxF16(x unsafe.Pointer, gap, n int) (result uint16)               { panic(unreachable) }
+func reduceMaxBF16(x unsafe.Pointer, gap, n int) (result uint16)              { panic(unreachable) }
+func reduceMinF32(x unsafe.Pointer, gap, n int) (result float32)              { panic(unreachable) }
+func reduceMinF64(x unsafe.Pointer, gap, n int) (result float64)              { panic(unreachable) }
+func reduceMinF16(x unsafe.Pointer, gap, n int) (result uint16)               { panic(unreachable) }
+func reduceMinBF16(x unsafe.Pointer, gap, n int) (result uint16)              { panic(unreachable) }
+func rowFMaxF32(dst, data unsafe.Pointer, cols, stride, n int)                { panic(unreachable) }
+func rowFMaxF64(dst, data unsafe.Pointer, cols, stride, n int)                { panic(unreachable) }
+func rowFMaxF16(dst, data unsafe.Pointer, cols, stride, n int)                { panic(unreachable) }
+func rowFMaxBF16(dst, data unsafe.Pointer, cols, stride, n int)               { panic(unreachable) }
+func colFMaxF32(dst, data unsafe.Pointer, rows, stride, n int)                { panic(unreachable) }
+func colFMaxF64(dst, data unsafe.Pointer, rows, stride, n int)                { panic(unreachable) }
+func colFMaxF16(dst, data unsafe.Pointer, rows, stride, n int)                { panic(unreachable) }
+func colFMaxBF16(dst, data unsafe.Pointer, rows, stride, n int)               { panic(unreachable) }
+func rowFMinF32(dst, data unsafe.Pointer, cols, stride, n int)                { panic(unreachable) }
+func rowFMinF64(dst, data unsafe.Pointer, cols, stride, n int)                { panic(unreachable) }
+func rowFMinF16(dst, data unsafe.Pointer, cols, stride, n int)                { panic(unreachable) }
+func rowFMinBF16(dst, data unsafe.Pointer, cols, stride, n int)               { panic(unreachable) }
+func colFMinF32(dst, data unsafe.Pointer, rows, stride, n int)                { panic(unreachable) }
+func colFMinF64(dst, data unsafe.Pointer, rows, stride, n int)                { panic(unreachable) }
+func colFMinF16(dst, data unsafe.Pointer, rows, stride, n int)                { panic(unreachable) }
+func colFMinBF16(dst, data unsafe.Pointer, rows, stride, n int)               { panic(unreachable) }
+func rowMaxF32(dst, data unsafe.Pointer, cols, stride, n int)                 { panic(unreachable) }
+func rowMaxF64(dst, data unsafe.Pointer, cols, stride, n int)                 { panic(unreachable) }
+func rowMaxF16(dst, data unsafe.Pointer, cols, stride, n int)                 { panic(unreachable) }
+func rowMaxBF16(dst, data unsafe.Pointer, cols, stride, n int)                { panic(unreachable) }
+func colMaxF32(dst, data unsafe.Pointer, rows, stride, n int)                 { panic(unreachable) }
+func colMaxF64(dst, data unsafe.Pointer, rows, stride, n int)                 { panic(unreachable) }
+func colMaxF16(dst, data unsafe.Pointer, rows, stride, n int)                 { panic(unreachable) }
+func colMaxBF16(dst, data unsafe.Pointer, rows, stride, n int)                { panic(unreachable) }
+func rowMinF32(dst, data unsafe.Pointer, cols, stride, n int)                 { panic(unreachable) }
+func rowMinF64(dst, data unsafe.Pointer, cols, stride, n int)                 { panic(unreachable) }
+func rowMinF16(dst, data unsafe.Pointer, cols, stride, n int)                 { panic(unreachable) }
+func rowMinBF16(dst, data unsafe.Pointer, cols, stride, n int)                { panic(unreachable) }
+func colMinF32(dst, data unsafe.Pointer, rows, stride, n int)                 { panic(unreachable) }
+func colMinF64(dst, data unsafe.Pointer, rows, stride, n int)                 { panic(unreachable) }
+func colMinF16(dst, data unsafe.Pointer, rows, stride, n int)                 { panic(unreachable) }
+func colMinBF16(dst, data unsafe.Pointer, rows, stride, n int)                { panic(unreachable) }
+func convertF32F64(dst, src unsafe.Pointer, n int)                            { panic(unreachable) }
+func convertF32F16(dst, src unsafe.Pointer, n int)                            { panic(unreachable) }
+func convertF32BF16(dst, src unsafe.Pointer, n int)                           { panic(unreachable) }
+func convertF32E4M3(dst, src unsafe.Pointer, n int)                           { panic(unreachable) }
+func convertF32E5M2(dst, src unsafe.Pointer, n int)                           { panic(unreachable) }
+func convertF64F32(dst, src unsafe.Pointer, n int)                            { panic(unreachable) }
+func convertF64F16(dst, src unsafe.Pointer, n int)                            { panic(unreachable) }
+func convertF64BF16(dst, src unsafe.Pointer, n int)                           { panic(unreachable) }
+func convertF64E4M3(dst, src unsafe.Pointer, n int)                           { panic(unreachable) }
+func convertF64E5M2(dst, src unsafe.Pointer, n int)                           { panic(unreachable) }
+func convertF16F32(dst, src unsafe.Pointer, n int)                            { panic(unreachable) }
+func convertF16F64(dst, src unsafe.Pointer, n int)                            { panic(unreachable) }
+func convertF16BF16(dst, src unsafe.Pointer, n int)                           { panic(unreachable) }
+func convertF16E4M3(dst, src unsafe.Pointer, n int)                           { panic(unreachable) }
+func convertF16E5M2(dst, src unsafe.Pointer, n int)                           { panic(unreachable) }
+func convertBF16F32(dst, src unsafe.Pointer, n int)                           { panic(unreachable) }
+func convertBF16F64(dst, src unsafe.Pointer, n int)                           { panic(unreachable) }
+func convertBF16F16(dst, src unsafe.Pointer, n int)                           { panic(unreachable) }
+func convertBF16E4M3(dst, src unsafe.Pointer, n int)                          { panic(unreachable) }
+func convertBF16E5M2(dst, src unsafe.Pointer, n int)                          { panic(unreachable) }
+func convertE4M3F32(dst, src unsafe.Pointer, n int)                           { panic(unreachable) }
+func convertE4M3F64(dst, src unsafe.Pointer, n int)                           { panic(unreachable) }
+func convertE4M3F16(dst, src unsafe.Pointer, n int)                           { panic(unreachable) }
+func convertE4M3BF16(dst, src unsafe.Pointer, n int)                          { panic(unreachable) }
+func convertE4M3E5M2(dst, src unsafe.Pointer, n int)                          { panic(unreachable) }
+func convertE5M2F32(dst, src unsafe.Pointer, n int)                           { panic(unreachable) }
+func convertE5M2F64(dst, src unsafe.Pointer, n int)                           { panic(unreachable) }
+func convertE5M2F16(dst, src unsafe.Pointer, n int)                           { panic(unreachable) }
+func convertE5M2BF16(dst, src unsafe.Pointer, n int)                          { panic(unreachable) }
+func convertE5M2E4M3(dst, src unsafe.Pointer, n int)                          { panic(unreachable) }
+func convertStreamingF32F16(dst, src unsafe.Pointer, n int)                   { panic(unreachable) }
+func convertStreamingF32BF16(dst, src unsafe.Pointer, n int)                  { panic(unreachable) }
+func convertStreamingF16F32(dst, src unsafe.Pointer, n int)                   { panic(unreachable) }
+func convertStreamingBF16F32(dst, src unsafe.Pointer, n int)                  { panic(unreachable) }
+func mapConvertSatF32F32(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
+func mapConvertSatF32F64(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
+func mapConvertSatF32F16(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
+func mapConvertSatF32BF16(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapConvertSatF32E4M3(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapConvertSatF32E5M2(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapConvertSatF64F32(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
+func mapConvertSatF64F64(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
+func mapConvertSatF64F16(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
+func mapConvertSatF64BF16(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapConvertSatF64E4M3(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapConvertSatF64E5M2(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapConvertSatF16F32(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
+func mapConvertSatF16F64(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
+func mapConvertSatF16F16(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
+func mapConvertSatF16BF16(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapConvertSatF16E4M3(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapConvertSatF16E5M2(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapConvertSatBF16F32(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapConvertSatBF16F64(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapConvertSatBF16F16(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapConvertSatBF16BF16(dst, src unsafe.Pointer, n int)                    { panic(unreachable) }
+func mapConvertSatBF16E4M3(dst, src unsafe.Pointer, n int)                    { panic(unreachable) }
+func mapConvertSatBF16E5M2(dst, src unsafe.Pointer, n int)                    { panic(unreachable) }
+func mapConvertSatE4M3F32(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapConvertSatE4M3F64(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapConvertSatE4M3F16(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapConvertSatE4M3BF16(dst, src unsafe.Pointer, n int)                    { panic(unreachable) }
+func mapConvertSatE4M3E4M3(dst, src unsafe.Pointer, n int)                    { panic(unreachable) }
+func mapConvertSatE4M3E5M2(dst, src unsafe.Pointer, n int)                    { panic(unreachable) }
+func mapConvertSatE5M2F32(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapConvertSatE5M2F64(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapConvertSatE5M2F16(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapConvertSatE5M2BF16(dst, src unsafe.Pointer, n int)                    { panic(unreachable) }
+func mapConvertSatE5M2E4M3(dst, src unsafe.Pointer, n int)                    { panic(unreachable) }
+func mapConvertSatE5M2E5M2(dst, src unsafe.Pointer, n int)                    { panic(unreachable) }
+func convertTowardZeroF32F64(dst, src unsafe.Pointer, n int)                  { panic(unreachable) }
+func convertTowardZeroF16F32(dst, src unsafe.Pointer, n int)                  { panic(unreachable) }
+func convertTowardZeroF16F64(dst, src unsafe.Pointer, n int)                  { panic(unreachable) }
+func convertTowardZeroF16BF16(dst, src unsafe.Pointer, n int)                 { panic(unreachable) }
+func convertTowardZeroBF16F32(dst, src unsafe.Pointer, n int)                 { panic(unreachable) }
+func convertTowardZeroBF16F64(dst, src unsafe.Pointer, n int)                 { panic(unreachable) }
+func convertTowardZeroBF16F16(dst, src unsafe.Pointer, n int)                 { panic(unreachable) }
+func convertDownF32F64(dst, src unsafe.Pointer, n int)                        { panic(unreachable) }
+func convertDownF16F32(dst, src unsafe.Pointer, n int)                        { panic(unreachable) }
+func convertDownF16F64(dst, src unsafe.Pointer, n int)                        { panic(unreachable) }
+func convertDownF16BF16(dst, src unsafe.Pointer, n int)                       { panic(unreachable) }
+func convertDownBF16F32(dst, src unsafe.Pointer, n int)                       { panic(unreachable) }
+func convertDownBF16F64(dst, src unsafe.Pointer, n int)                       { panic(unreachable) }
+func convertDownBF16F16(dst, src unsafe.Pointer, n int)                       { panic(unreachable) }
+func convertUpF32F64(dst, src unsafe.Pointer, n int)                          { panic(unreachable) }
+func convertUpF16F32(dst, src unsafe.Pointer, n int)                          { panic(unreachable) }
+func convertUpF16F64(dst, src unsafe.Pointer, n int)                          { panic(unreachable) }
+func convertUpF16BF16(dst, src unsafe.Pointer, n int)                         { panic(unreachable) }
+func convertUpBF16F32(dst, src unsafe.Pointer, n int)                         { panic(unreachable) }
+func convertUpBF16F64(dst, src unsafe.Pointer, n int)                         { panic(unreachable) }
+func convertUpBF16F16(dst, src unsafe.Pointer, n int)                         { panic(unreachable) }
+func mapToIntI8F16(dst, src unsafe.Pointer, mode, n int)                      { panic(unreachable) }
+func mapToIntI8BF16(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
+func mapToIntI16F16(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
+func mapToIntI16BF16(dst, src unsafe.Pointer, mode, n int)                    { panic(unreachable) }
+func mapToIntI32F16(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
+func mapToIntI32BF16(dst, src unsafe.Pointer, mode, n int)                    { panic(unreachable) }
+func mapToIntI64F16(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
+func mapToIntI64BF16(dst, src unsafe.Pointer, mode, n int)                    { panic(unreachable) }
+func mapToIntU8F16(dst, src unsafe.Pointer, mode, n int)                      { panic(unreachable) }
+func mapToIntU8BF16(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
+func mapToIntU16F16(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
+func mapToIntU16BF16(dst, src unsafe.Pointer, mode, n int)                    { panic(unreachable) }
+func mapToIntU32F16(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
+func mapToIntU32BF16(dst, src unsafe.Pointer, mode, n int)                    { panic(unreachable) }
+func mapToIntU64F16(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
+func mapToIntU64BF16(dst, src unsafe.Pointer, mode, n int)                    { panic(unreachable) }
+func mapFromIntF16I8(dst, src unsafe.Pointer, mode, n int)                    { panic(unreachable) }
+func mapFromIntF16I16(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
+func mapFromIntF16I32(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
+func mapFromIntF16I64(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
+func mapFromIntF16U8(dst, src unsafe.Pointer, mode, n int)                    { panic(unreachable) }
+func mapFromIntF16U16(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
+func mapFromIntF16U32(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
+func mapFromIntF16U64(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
+func mapFromIntBF16I8(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
+func mapFromIntBF16I16(dst, src unsafe.Pointer, mode, n int)                  { panic(unreachable) }
+func mapFromIntBF16I32(dst, src unsafe.Pointer, mode, n int)                  { panic(unreachable) }
+func mapFromIntBF16I64(dst, src unsafe.Pointer, mode, n int)                  { panic(unreachable) }
+func mapFromIntBF16U8(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
+func mapFromIntBF16U16(dst, src unsafe.Pointer, mode, n int)                  { panic(unreachable) }
+func mapFromIntBF16U32(dst, src unsafe.Pointer, mode, n int)                  { panic(unreachable) }
+func mapFromIntBF16U64(dst, src unsafe.Pointer, mode, n int)                  { panic(unreachable) }
+func reverseBytesU16(dst, src unsafe.Pointer, n int)                          { panic(unreachable) }
+func reverseBytesU32(dst, src unsafe.Pointer, n int)                          { panic(unreachable) }
+func reverseBytesU64(dst, src unsafe.Pointer, n int)                          { panic(unreachable) }
+func copyStreamingKernel(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
+func prefetchKernel(x unsafe.Pointer, n int)                                  { panic(unreachable) }
 func transposeTileU8(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int) {
 	panic(unreachable)
 }

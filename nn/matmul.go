@@ -4,6 +4,7 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/race"
+	"github.com/hilo/hilo/internal/tier"
 )
 
 // MatMul sets dst to the product a b. Each element is one chain of fused
@@ -11,10 +12,27 @@ import (
 // same bits alone as in a batch. It panics if the shapes don't match, or dst overlaps a or b.
 func MatMul[W Weight](p *Pool, dst, a Matrix[float32], b Matrix[W]) {
 	const function = "nn.MatMul"
-	destination(function, &dst).Apart(function, source(function, "a", &a), source(function, "b", &b))
+	checkProduct(function, &dst, "a", &a, "b", &b)
 	check.Shape(function, "b", b.Rows, b.Cols, a.Cols, b.Cols)
 	check.Shape(function, "dst", dst.Rows, dst.Cols, a.Rows, b.Cols)
+	if p.workers(function); a.Rows > 0 && a.Cols > 0 && max(a.Rows, a.Cols, b.Cols) <= tinySide && tier.Vectorized() {
+		multiplyTiny(row(&dst, 0), a.Data, b.Data, a.Rows, a.Cols, dst.Stride, a.Stride, b.Stride)
+		return
+	}
 	(&product[W]{dst: dst, a: a, b: b, layout: byRows}).compute(function, p)
+}
+
+// Up to tinySide, packing would take longer than the product.
+const tinySide = 8
+
+// checkProduct builds regions only if the slices meet, since that too takes longer than a tiny product.
+func checkProduct[W Weight](function string, dst *Matrix[float32], aName string, a *Matrix[float32], bName string, b *Matrix[W]) {
+	dst.Stride = check.Stride(function, "dst", len(dst.Data), dst.Rows, dst.Cols, dst.Stride)
+	a.Stride = check.Stride(function, aName, len(a.Data), a.Rows, a.Cols, a.Stride)
+	b.Stride = check.Stride(function, bName, len(b.Data), b.Rows, b.Cols, b.Stride)
+	if race.Enabled || check.Meet(dst.Data, a.Data) || check.Meet(dst.Data, b.Data) {
+		destination(function, dst).Apart(function, source(function, aName, a), source(function, bName, b))
+	}
 }
 
 // MatMulT sets dst to x times the transpose of w, with the bits of [Linear].
@@ -22,7 +40,7 @@ func MatMul[W Weight](p *Pool, dst, a Matrix[float32], b Matrix[W]) {
 // with few rows of x. It panics as [MatMul] does.
 func MatMulT[W Weight](p *Pool, dst, x Matrix[float32], w Matrix[W]) {
 	const function = "nn.MatMulT"
-	destination(function, &dst).Apart(function, source(function, "x", &x), source(function, "w", &w))
+	checkProduct(function, &dst, "x", &x, "w", &w)
 	check.Shape(function, "w", w.Rows, w.Cols, w.Rows, x.Cols)
 	check.Shape(function, "dst", dst.Rows, dst.Cols, x.Rows, w.Rows)
 	(&product[W]{dst: dst, a: x, b: w, layout: byColumns}).compute(function, p)

@@ -4,6 +4,764 @@
 
 #include "textflag.h"
 
+// func multiplyTinyF32(dst uintptr, a uintptr, b uintptr, rows int, depth int, dstStride int, aStride int, bStride int, n int)
+TEXT ·multiplyTinyF32(SB), NOSPLIT, $0-72
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyTinyF32AVX2+0(SB)
+
+avx512:
+	JMP ·multiplyTinyF32AVX512+0(SB)
+
+// func multiplyTinyF32AVX2(dst uintptr, a uintptr, b uintptr, rows int, depth int, dstStride int, aStride int, bStride int, n int)
+// Requires: AVX, FMA3
+TEXT ·multiplyTinyF32AVX2(SB), NOSPLIT, $0-72
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   b+16(FP), CX
+	MOVQ   n+64(FP), DX
+
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	MOVQ AX, BX
+	MOVQ a+8(FP), SI
+	MOVQ rows+24(FP), DI
+
+rows:
+	VMOVAPS Y0, Y1
+	MOVQ    SI, R8
+	MOVQ    CX, R9
+	MOVQ    depth+32(FP), R10
+	SHLQ    $0x02, R10
+	MOVQ    SI, R11
+	ADDQ    R10, R11
+
+steps:
+	VBROADCASTSS (R8), Y2
+	VFMADD231PS  (R9), Y2, Y1
+	ADDQ         $+4, R8
+	MOVQ         bStride+56(FP), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	CMPQ         R8, R11
+	JLT          steps
+	VMOVUPS      Y1, (BX)
+	MOVQ         dstStride+40(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, BX
+	MOVQ         aStride+48(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          rows
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ DX, $+0
+	JEQ  after_tail
+	MOVQ a+8(FP), BX
+	MOVQ rows+24(FP), SI
+
+rows_2:
+	VMOVAPS Y0, Y1
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	MOVQ    depth+32(FP), R9
+	SHLQ    $0x02, R9
+	MOVQ    BX, R10
+	ADDQ    R9, R10
+
+steps_2:
+	VBROADCASTSS (DI), Y2
+	VMOVAPS      Y0, Y3
+	MOVQ         DX, R9
+	SHLQ         $0x02, R9
+	MOVQ         R8, R11
+	ADDQ         R9, R11
+	TESTQ        $+1, DX
+	JEQ          after_load1
+	ADDQ         $-4, R11
+	VMOVSS       (R11), X4
+	VPUNPCKLDQ   X3, X4, X3
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4:
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $+4, DI
+	MOVQ         bStride+56(FP), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	CMPQ         DI, R10
+	JLT          steps_2
+	MOVQ         AX, DI
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X1, (DI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, DI
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X1, (DI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, DI
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X1, (DI)
+
+after_store1:
+	MOVQ dstStride+40(FP), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ aStride+48(FP), DI
+	SHLQ $0x02, DI
+	ADDQ DI, BX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
+	JNE  rows_2
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func multiplyTinyF32AVX512(dst uintptr, a uintptr, b uintptr, rows int, depth int, dstStride int, aStride int, bStride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·multiplyTinyF32AVX512(SB), NOSPLIT, $0-72
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   b+16(FP), CX
+	MOVQ   n+64(FP), DX
+
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	MOVQ AX, BX
+	MOVQ a+8(FP), SI
+	MOVQ rows+24(FP), DI
+
+rows:
+	VMOVAPS Z0, Z1
+	MOVQ    SI, R8
+	MOVQ    CX, R9
+	MOVQ    depth+32(FP), R10
+	SHLQ    $0x02, R10
+	MOVQ    SI, R11
+	ADDQ    R10, R11
+
+steps:
+	VBROADCASTSS (R8), Z2
+	VFMADD231PS  (R9), Z2, Z1
+	ADDQ         $+4, R8
+	MOVQ         bStride+56(FP), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	CMPQ         R8, R11
+	JLT          steps
+	VMOVUPS      Z1, (BX)
+	MOVQ         dstStride+40(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, BX
+	MOVQ         aStride+48(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          rows
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ DX, $+0
+	JEQ  after_tail
+	MOVQ a+8(FP), BX
+	MOVQ rows+24(FP), SI
+
+rows_2:
+	VMOVAPS Z0, Z1
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	MOVQ    depth+32(FP), R9
+	SHLQ    $0x02, R9
+	MOVQ    BX, R10
+	ADDQ    R9, R10
+
+steps_2:
+	VBROADCASTSS (DI), Z2
+	MOVQ         DX, R9
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R8), K1, Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         $+4, DI
+	MOVQ         bStride+56(FP), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	CMPQ         DI, R10
+	JLT          steps_2
+	MOVQ         DX, DI
+	SHLQ         $0x02, DI
+	MOVQ         $-1, R8
+	BZHIQ        DI, R8, DI
+	KMOVQ        DI, K1
+	VMOVDQU8     Z1, K1, (AX)
+	MOVQ         dstStride+40(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, AX
+	MOVQ         aStride+48(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows_2
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func multiplyTinyF16(dst uintptr, a uintptr, b uintptr, rows int, depth int, dstStride int, aStride int, bStride int, n int)
+TEXT ·multiplyTinyF16(SB), NOSPLIT, $0-72
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyTinyF16AVX2+0(SB)
+
+avx512:
+	JMP ·multiplyTinyF16AVX512+0(SB)
+
+// func multiplyTinyF16AVX2(dst uintptr, a uintptr, b uintptr, rows int, depth int, dstStride int, aStride int, bStride int, n int)
+// Requires: AVX, F16C, FMA3
+TEXT ·multiplyTinyF16AVX2(SB), NOSPLIT, $0-72
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   b+16(FP), CX
+	MOVQ   n+64(FP), DX
+
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	MOVQ AX, BX
+	MOVQ a+8(FP), SI
+	MOVQ rows+24(FP), DI
+
+rows:
+	VMOVAPS Y0, Y1
+	MOVQ    SI, R8
+	MOVQ    CX, R9
+	MOVQ    depth+32(FP), R10
+	SHLQ    $0x02, R10
+	MOVQ    SI, R11
+	ADDQ    R10, R11
+
+steps:
+	VBROADCASTSS (R8), Y2
+	VCVTPH2PS    (R9), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $+4, R8
+	MOVQ         bStride+56(FP), R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R9
+	CMPQ         R8, R11
+	JLT          steps
+	VMOVUPS      Y1, (BX)
+	MOVQ         dstStride+40(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, BX
+	MOVQ         aStride+48(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          rows
+	ADDQ         $+32, AX
+	ADDQ         $+16, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ DX, $+0
+	JEQ  after_tail
+	MOVQ a+8(FP), BX
+	MOVQ rows+24(FP), SI
+
+rows_2:
+	VMOVAPS Y0, Y1
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	MOVQ    depth+32(FP), R9
+	SHLQ    $0x02, R9
+	MOVQ    BX, R10
+	ADDQ    R9, R10
+
+steps_2:
+	VBROADCASTSS (DI), Y2
+	VMOVAPS      Y0, Y3
+	MOVQ         DX, R9
+	SHLQ         $0x01, R9
+	MOVQ         R8, R11
+	ADDQ         R9, R11
+	TESTQ        $+1, DX
+	JEQ          after_load1
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R9
+	VMOVQ        R9, X4
+	VPUNPCKLWD   X3, X4, X3
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load4:
+	VCVTPH2PS    X3, Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $+4, DI
+	MOVQ         bStride+56(FP), R9
+	SHLQ         $0x01, R9
+	ADDQ         R9, R8
+	CMPQ         DI, R10
+	JLT          steps_2
+	MOVQ         AX, DI
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X1, (DI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, DI
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X1, (DI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, DI
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X1, (DI)
+
+after_store1:
+	MOVQ dstStride+40(FP), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ aStride+48(FP), DI
+	SHLQ $0x02, DI
+	ADDQ DI, BX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
+	JNE  rows_2
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func multiplyTinyF16AVX512(dst uintptr, a uintptr, b uintptr, rows int, depth int, dstStride int, aStride int, bStride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·multiplyTinyF16AVX512(SB), NOSPLIT, $0-72
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   b+16(FP), CX
+	MOVQ   n+64(FP), DX
+
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	MOVQ AX, BX
+	MOVQ a+8(FP), SI
+	MOVQ rows+24(FP), DI
+
+rows:
+	VMOVAPS Z0, Z1
+	MOVQ    SI, R8
+	MOVQ    CX, R9
+	MOVQ    depth+32(FP), R10
+	SHLQ    $0x02, R10
+	MOVQ    SI, R11
+	ADDQ    R10, R11
+
+steps:
+	VBROADCASTSS (R8), Z2
+	VCVTPH2PS    (R9), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         $+4, R8
+	MOVQ         bStride+56(FP), R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R9
+	CMPQ         R8, R11
+	JLT          steps
+	VMOVUPS      Z1, (BX)
+	MOVQ         dstStride+40(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, BX
+	MOVQ         aStride+48(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          rows
+	ADDQ         $+64, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ DX, $+0
+	JEQ  after_tail
+	MOVQ a+8(FP), BX
+	MOVQ rows+24(FP), SI
+
+rows_2:
+	VMOVAPS Z0, Z1
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	MOVQ    depth+32(FP), R9
+	SHLQ    $0x02, R9
+	MOVQ    BX, R10
+	ADDQ    R9, R10
+
+steps_2:
+	VBROADCASTSS (DI), Z2
+	MOVQ         DX, R9
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R8), K1, Z3
+	VCVTPH2PS    Y3, Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         $+4, DI
+	MOVQ         bStride+56(FP), R9
+	SHLQ         $0x01, R9
+	ADDQ         R9, R8
+	CMPQ         DI, R10
+	JLT          steps_2
+	MOVQ         DX, DI
+	SHLQ         $0x02, DI
+	MOVQ         $-1, R8
+	BZHIQ        DI, R8, DI
+	KMOVQ        DI, K1
+	VMOVDQU8     Z1, K1, (AX)
+	MOVQ         dstStride+40(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, AX
+	MOVQ         aStride+48(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows_2
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func multiplyTinyBF16(dst uintptr, a uintptr, b uintptr, rows int, depth int, dstStride int, aStride int, bStride int, n int)
+TEXT ·multiplyTinyBF16(SB), NOSPLIT, $0-72
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyTinyBF16AVX2+0(SB)
+
+avx512:
+	JMP ·multiplyTinyBF16AVX512+0(SB)
+
+// func multiplyTinyBF16AVX2(dst uintptr, a uintptr, b uintptr, rows int, depth int, dstStride int, aStride int, bStride int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·multiplyTinyBF16AVX2(SB), NOSPLIT, $0-72
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   b+16(FP), CX
+	MOVQ   n+64(FP), DX
+
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	MOVQ AX, BX
+	MOVQ a+8(FP), SI
+	MOVQ rows+24(FP), DI
+
+rows:
+	VMOVAPS Y0, Y1
+	MOVQ    SI, R8
+	MOVQ    CX, R9
+	MOVQ    depth+32(FP), R10
+	SHLQ    $0x02, R10
+	MOVQ    SI, R11
+	ADDQ    R10, R11
+
+steps:
+	VBROADCASTSS (R8), Y2
+	VPMOVZXWD    (R9), Y3
+	VPSLLD       $0x10, Y3, Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $+4, R8
+	MOVQ         bStride+56(FP), R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R9
+	CMPQ         R8, R11
+	JLT          steps
+	VMOVUPS      Y1, (BX)
+	MOVQ         dstStride+40(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, BX
+	MOVQ         aStride+48(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          rows
+	ADDQ         $+32, AX
+	ADDQ         $+16, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ DX, $+0
+	JEQ  after_tail
+	MOVQ a+8(FP), BX
+	MOVQ rows+24(FP), SI
+
+rows_2:
+	VMOVAPS Y0, Y1
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	MOVQ    depth+32(FP), R9
+	SHLQ    $0x02, R9
+	MOVQ    BX, R10
+	ADDQ    R9, R10
+
+steps_2:
+	VBROADCASTSS (DI), Y2
+	VMOVAPS      Y0, Y3
+	MOVQ         DX, R9
+	SHLQ         $0x01, R9
+	MOVQ         R8, R11
+	ADDQ         R9, R11
+	TESTQ        $+1, DX
+	JEQ          after_load1
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R9
+	VMOVQ        R9, X4
+	VPUNPCKLWD   X3, X4, X3
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load4:
+	VPMOVZXWD    X3, Y3
+	VPSLLD       $0x10, Y3, Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $+4, DI
+	MOVQ         bStride+56(FP), R9
+	SHLQ         $0x01, R9
+	ADDQ         R9, R8
+	CMPQ         DI, R10
+	JLT          steps_2
+	MOVQ         AX, DI
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X1, (DI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, DI
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X1, (DI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, DI
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X1, (DI)
+
+after_store1:
+	MOVQ dstStride+40(FP), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ aStride+48(FP), DI
+	SHLQ $0x02, DI
+	ADDQ DI, BX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
+	JNE  rows_2
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func multiplyTinyBF16AVX512(dst uintptr, a uintptr, b uintptr, rows int, depth int, dstStride int, aStride int, bStride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·multiplyTinyBF16AVX512(SB), NOSPLIT, $0-72
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   b+16(FP), CX
+	MOVQ   n+64(FP), DX
+
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	MOVQ AX, BX
+	MOVQ a+8(FP), SI
+	MOVQ rows+24(FP), DI
+
+rows:
+	VMOVAPS Z0, Z1
+	MOVQ    SI, R8
+	MOVQ    CX, R9
+	MOVQ    depth+32(FP), R10
+	SHLQ    $0x02, R10
+	MOVQ    SI, R11
+	ADDQ    R10, R11
+
+steps:
+	VBROADCASTSS (R8), Z2
+	VPMOVZXWD    (R9), Z3
+	VPSLLD       $0x10, Z3, Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         $+4, R8
+	MOVQ         bStride+56(FP), R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R9
+	CMPQ         R8, R11
+	JLT          steps
+	VMOVUPS      Z1, (BX)
+	MOVQ         dstStride+40(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, BX
+	MOVQ         aStride+48(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          rows
+	ADDQ         $+64, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ DX, $+0
+	JEQ  after_tail
+	MOVQ a+8(FP), BX
+	MOVQ rows+24(FP), SI
+
+rows_2:
+	VMOVAPS Z0, Z1
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	MOVQ    depth+32(FP), R9
+	SHLQ    $0x02, R9
+	MOVQ    BX, R10
+	ADDQ    R9, R10
+
+steps_2:
+	VBROADCASTSS (DI), Z2
+	MOVQ         DX, R9
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R8), K1, Z3
+	VPMOVZXWD    Y3, Z3
+	VPSLLD       $0x10, Z3, Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         $+4, DI
+	MOVQ         bStride+56(FP), R9
+	SHLQ         $0x01, R9
+	ADDQ         R9, R8
+	CMPQ         DI, R10
+	JLT          steps_2
+	MOVQ         DX, DI
+	SHLQ         $0x02, DI
+	MOVQ         $-1, R8
+	BZHIQ        DI, R8, DI
+	KMOVQ        DI, K1
+	VMOVDQU8     Z1, K1, (AX)
+	MOVQ         dstStride+40(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, AX
+	MOVQ         aStride+48(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows_2
+
+after_tail:
+	VZEROUPPER
+	RET
+
 // func multiplyF32(b uintptr, t uintptr, n int)
 TEXT ·multiplyF32(SB), NOSPLIT, $0-24
 	MOVQ  ·activeTargets+0(SB), AX

@@ -4,6 +4,351 @@
 
 #include "textflag.h"
 
+TEXT ·multiplyTinyF32(SB), NOSPLIT, $0-72
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD b+16(FP), R1
+	MOVD n+64(FP), R2
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	MOVD R0, R3
+	MOVD a+8(FP), R4
+	MOVD rows+24(FP), R5
+
+rows:
+	VMOV V0.B16, V1.B16
+	MOVD R4, R6
+	MOVD R1, R7
+	MOVD depth+32(FP), R8
+	LSL $2, R8, R8
+	ADD R8, R4, R8
+
+steps:
+	FMOVS 0(R6), F2
+	FMOVQ 0(R7), F3
+	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
+	ADD $4, R6, R6
+	MOVD bStride+56(FP), R9
+	LSL $2, R9, R9
+	ADD R9, R7, R7
+	CMP R8, R6
+	BLT steps
+	FMOVQ F1, 0(R3)
+	MOVD dstStride+40(FP), R6
+	LSL $2, R6, R6
+	ADD R6, R3, R3
+	MOVD aStride+48(FP), R6
+	LSL $2, R6, R6
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	MOVD a+8(FP), R3
+	MOVD rows+24(FP), R4
+
+rows_2:
+	VMOV V0.B16, V1.B16
+	MOVD R3, R5
+	MOVD R1, R6
+	MOVD depth+32(FP), R7
+	LSL $2, R7, R7
+	ADD R7, R3, R7
+
+steps_2:
+	FMOVS 0(R5), F2
+	VMOV V0.B16, V3.B16
+	LSL $2, R2, R8
+	ADD R8, R6, R8
+	TBZ $0, R2, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2:
+	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
+	ADD $4, R5, R5
+	MOVD bStride+56(FP), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	CMP R7, R5
+	BLT steps_2
+	MOVD R0, R5
+	TBZ $1, R2, after_store2
+	FMOVD F1, 0(R5)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R5, R5
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F1, 0(R5)
+
+after_store1:
+	MOVD dstStride+40(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD aStride+48(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R3, R3
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows_2
+
+after_tail:
+	RET
+
+TEXT ·multiplyTinyF16(SB), NOSPLIT, $0-72
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD b+16(FP), R1
+	MOVD n+64(FP), R2
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	MOVD R0, R3
+	MOVD a+8(FP), R4
+	MOVD rows+24(FP), R5
+
+rows:
+	VMOV V0.B16, V1.B16
+	MOVD R4, R6
+	MOVD R1, R7
+	MOVD depth+32(FP), R8
+	LSL $2, R8, R8
+	ADD R8, R4, R8
+
+steps:
+	FMOVS 0(R6), F2
+	FMOVD 0(R7), F3
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
+	ADD $4, R6, R6
+	MOVD bStride+56(FP), R9
+	LSL $1, R9, R9
+	ADD R9, R7, R7
+	CMP R8, R6
+	BLT steps
+	FMOVQ F1, 0(R3)
+	MOVD dstStride+40(FP), R6
+	LSL $2, R6, R6
+	ADD R6, R3, R3
+	MOVD aStride+48(FP), R6
+	LSL $2, R6, R6
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows
+	ADD $16, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	MOVD a+8(FP), R3
+	MOVD rows+24(FP), R4
+
+rows_2:
+	VMOV V0.B16, V1.B16
+	MOVD R3, R5
+	MOVD R1, R6
+	MOVD depth+32(FP), R7
+	LSL $2, R7, R7
+	ADD R7, R3, R7
+
+steps_2:
+	FMOVS 0(R5), F2
+	VMOV V0.B16, V3.B16
+	LSL $1, R2, R8
+	ADD R8, R6, R8
+	TBZ $0, R2, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2:
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
+	ADD $4, R5, R5
+	MOVD bStride+56(FP), R8
+	LSL $1, R8, R8
+	ADD R8, R6, R6
+	CMP R7, R5
+	BLT steps_2
+	MOVD R0, R5
+	TBZ $1, R2, after_store2
+	FMOVD F1, 0(R5)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R5, R5
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F1, 0(R5)
+
+after_store1:
+	MOVD dstStride+40(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD aStride+48(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R3, R3
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows_2
+
+after_tail:
+	RET
+
+TEXT ·multiplyTinyBF16(SB), NOSPLIT, $0-72
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD b+16(FP), R1
+	MOVD n+64(FP), R2
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	MOVD R0, R3
+	MOVD a+8(FP), R4
+	MOVD rows+24(FP), R5
+
+rows:
+	VMOV V0.B16, V1.B16
+	MOVD R4, R6
+	MOVD R1, R7
+	MOVD depth+32(FP), R8
+	LSL $2, R8, R8
+	ADD R8, R4, R8
+
+steps:
+	FMOVS 0(R6), F2
+	FMOVD 0(R7), F3
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
+	ADD $4, R6, R6
+	MOVD bStride+56(FP), R9
+	LSL $1, R9, R9
+	ADD R9, R7, R7
+	CMP R8, R6
+	BLT steps
+	FMOVQ F1, 0(R3)
+	MOVD dstStride+40(FP), R6
+	LSL $2, R6, R6
+	ADD R6, R3, R3
+	MOVD aStride+48(FP), R6
+	LSL $2, R6, R6
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE rows
+	ADD $16, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	MOVD a+8(FP), R3
+	MOVD rows+24(FP), R4
+
+rows_2:
+	VMOV V0.B16, V1.B16
+	MOVD R3, R5
+	MOVD R1, R6
+	MOVD depth+32(FP), R7
+	LSL $2, R7, R7
+	ADD R7, R3, R7
+
+steps_2:
+	FMOVS 0(R5), F2
+	VMOV V0.B16, V3.B16
+	LSL $1, R2, R8
+	ADD R8, R6, R8
+	TBZ $0, R2, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2:
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
+	ADD $4, R5, R5
+	MOVD bStride+56(FP), R8
+	LSL $1, R8, R8
+	ADD R8, R6, R6
+	CMP R7, R5
+	BLT steps_2
+	MOVD R0, R5
+	TBZ $1, R2, after_store2
+	FMOVD F1, 0(R5)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R5, R5
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F1, 0(R5)
+
+after_store1:
+	MOVD dstStride+40(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD aStride+48(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R3, R3
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows_2
+
+after_tail:
+	RET
+
 TEXT ·multiplyF32(SB), NOSPLIT, $0-24
 	MOVD $0, R0
 	MOVD b+0(FP), R1

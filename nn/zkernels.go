@@ -722,6 +722,22 @@ func skipAbove(x []float32, value float32) (skipped int) {
 }
 
 //go:noinline
+func multiplyTiny[W format.Single](dst, a []float32, b []W, rows, depth, dstStride, aStride, bStride int) {
+	if !tier.Vectorized() {
+
+		return
+	}
+	switch {
+	case format.IsF32[W]():
+		multiplyTinyF32(format.Address(dst), format.Address(a), format.Address(b), rows, depth, dstStride, aStride, bStride, len(dst))
+	case format.IsF16[W]():
+		multiplyTinyF16(format.Address(dst), format.Address(a), format.Address(b), rows, depth, dstStride, aStride, bStride, len(dst))
+	case format.IsBF16[W]():
+		multiplyTinyBF16(format.Address(dst), format.Address(a), format.Address(b), rows, depth, dstStride, aStride, bStride, len(dst))
+	}
+}
+
+//go:noinline
 func multiply[W format.Single](b []W, t *scalar.Tiles) {
 	if !tier.Vectorized() {
 		scalar.Multiply(b, t)

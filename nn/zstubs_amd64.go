@@ -797,6 +797,33 @@ func skipAboveKernelAVX2(x unsafe.Pointer, value float32, n int) (skipped int)
 func skipAboveKernelAVX512(x unsafe.Pointer, value float32, n int) (skipped int)
 
 //go:noescape
+func multiplyTinyF32(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
+
+//go:noescape
+func multiplyTinyF32AVX2(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
+
+//go:noescape
+func multiplyTinyF32AVX512(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
+
+//go:noescape
+func multiplyTinyF16(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
+
+//go:noescape
+func multiplyTinyF16AVX2(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
+
+//go:noescape
+func multiplyTinyF16AVX512(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
+
+//go:noescape
+func multiplyTinyBF16(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
+
+//go:noescape
+func multiplyTinyBF16AVX2(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
+
+//go:noescape
+func multiplyTinyBF16AVX512(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
+
+//go:noescape
 func multiplyF32(b, t unsafe.Pointer, n int)
 
 //go:noescape

@@ -275,6 +275,15 @@ func skipBelowKernel(x unsafe.Pointer, value float32, n int) (skipped int)
 func skipAboveKernel(x unsafe.Pointer, value float32, n int) (skipped int)
 
 //go:noescape
+func multiplyTinyF32(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
+
+//go:noescape
+func multiplyTinyF16(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
+
+//go:noescape
+func multiplyTinyBF16(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
+
+//go:noescape
 func multiplyF32(b, t unsafe.Pointer, n int)
 
 //go:noescape

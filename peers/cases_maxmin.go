@@ -27,7 +27,8 @@ func maxMinWorks(add addWork) {
 	add("Min float32", elementwise(hilo.Min[float32]))
 	add("FMax float64", elementwise(hilo.FMax[float64]))
 	add("Max float64", elementwise(hilo.Max[float64]))
-	add("ArgFMax float32", argFMax)
+	add("ArgFMax float32", argFMax(0))
+	add("ArgFMax float32, maximum in the middle", argFMax(2))
 	add("ReduceFMax Float16", reduceFMaxHalves[hilo.Float16])
 	add("ReduceFMax BFloat16", reduceFMaxHalves[hilo.BFloat16])
 	add("ReduceFMax 8 elements, 100 calls", shortReduceFMax)
@@ -100,10 +101,13 @@ func elementwise[T float32 | float64](f func(dst, x, y []T)) func(*bench) {
 	}
 }
 
-func argFMax(b *bench) {
-	x := input[float32](b, "x", elements)
-	b.hilo(func() { sinkInt = hilo.ArgFMax(x) })
-	b.against(1, b.vek(func() { sinkInt = vek32.ArgMax(x) }), b.python("numpy", "x.argmax()"))
+func argFMax(middle float32) func(*bench) {
+	return func(b *bench) {
+		x := input[float32](b, "x", elements)
+		x[elements/2] += middle
+		b.hilo(func() { sinkInt = hilo.ArgFMax(x) })
+		b.against(1, b.vek(func() { sinkInt = vek32.ArgMax(x) }), b.python("numpy", "x.argmax()"))
+	}
 }
 
 func reduceFMaxHalves[H hilo.Half](b *bench) {

@@ -92,6 +92,8 @@ func call(f shape.Function, v shape.Variant) string {
 	switch {
 	case len(results) == 0:
 		return text + "\n"
+	case results[0].Type != v.Results[0].GoType() && len(results) > 1:
+		return "first, " + names(results[1:]) + " := " + text + "\nreturn " + results[0].Type + "(first), " + names(results[1:]) + "\n"
 	case results[0].Type != v.Results[0].GoType():
 		return "return " + results[0].Type + "(" + text + ")\n"
 	}

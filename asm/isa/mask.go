@@ -68,6 +68,5 @@ func (m Mask) Select(yes, no Vec) Vec {
 // FirstLanes is set in the first count lanes of one register of type t.
 func (b *Builder) FirstLanes(t Type, count Int) Mask {
 	t = Integer(Signed, t.Size)
-	limit := Vec{b: b, Type: t, parts: []Reg{b.machine.FromScalar(count.reg)}}
-	return limit.SplatFirst().Repeat(1).Gt(b.Sequence(t, b.Lanes(t), func(lane int) uint64 { return uint64(lane) }))
+	return count.Splat(t).Repeat(1).Gt(b.Sequence(t, b.Lanes(t), func(lane int) uint64 { return uint64(lane) }))
 }

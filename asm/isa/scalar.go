@@ -80,6 +80,11 @@ func (x Int) Plus(count any) Int {
 // Advance moves a pointer by count elements.
 func (x Int) Advance(count any) { x.Set(x.Plus(count)) }
 
+// Splat returns x in every lane of an integer type.
+func (x Int) Splat(t Type) Vec {
+	return Vec{b: x.b, Type: t, parts: []Reg{x.b.machine.FromScalar(x.reg)}}.SplatFirst()
+}
+
 // Condition is a comparison of scalars.
 type Condition struct {
 	x        Int

@@ -160,6 +160,26 @@ func outerProduct(sums []isa.Vec, leftIsLoaded bool, factor func(row int) isa.Mu
 	}
 }
 
+// multiplyTiny takes multiply's chains for at least one row and step, on any width, with nothing packed.
+func multiplyTiny(b *isa.Builder) {
+	dst, right := b.Arg("dst"), b.Arg("b")
+	shape.Sweep(b, b.Arg("n"), b.Whole(isa.F32, 1), []isa.Int{dst, right}, func(s isa.Span) {
+		to, left, rows := dst.Copy(), b.Arg("a"), b.Arg("rows")
+		b.DoWhile("rows", rows.Ne(0), func() {
+			sum, factor, from, end := b.Const(isa.F32, 0).Repeat(1), left.Copy(), right.Copy(), left.Plus(b.Arg("depth"))
+			b.DoWhile("steps", factor.Lt(end), func() {
+				sum.Set(factor.Multiplier(0)(widen(from.Load(0, s)), sum))
+				factor.Advance(1)
+				from.Advance(b.Arg("bStride"))
+			})
+			to.Store(0, s, sum)
+			to.Advance(b.Arg("dstStride"))
+			left.Advance(b.Arg("aStride"))
+			rows.Inc(-1)
+		})
+	})
+}
+
 // packRows is scalar.PackRows.
 func packRows(b *isa.Builder) {
 	dst, src, rows := b.Arg("dst"), b.Arg("src"), b.Arg("rows")
@@ -229,6 +249,7 @@ func transposeSquares(rows []isa.Vec) {
 
 func products() []shape.Function {
 	return []shape.Function{
+		{Name: "multiplyTiny", Signature: "[W Single](dst, a []float32, b []W, rows, depth, dstStride, aStride, bStride int)", Body: multiplyTiny},
 		{
 			Name: "multiply", Twin: "scalar.Multiply", Body: multiply,
 			Signature: "[W Single](b []W, t *scalar.Tiles)", Struct: scalar.Tiles{},

@@ -107,6 +107,9 @@ func reductions() []shape.Function {
 	}
 	for _, r := range rules {
 		list = append(list, shape.Reduce("reduce"+r.name, "fallback.Reduce"+r.name, r.reducers(true)))
+		if r.ignoresNaN {
+			list = append(list, r.locate())
+		}
 	}
 	return list
 }

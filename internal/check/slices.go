@@ -74,3 +74,8 @@ func Message(function string, parts ...any) string {
 	}
 	return string(text)
 }
+
+// Meet reports whether two slices may share memory.
+func Meet[A, B any](a []A, b []B) bool {
+	return start(a) < start(b)+uintptr(len(b))*size[B]() && start(b) < start(a)+uintptr(len(a))*size[A]()
+}

@@ -4,6 +4,6 @@ package race
 
 import "unsafe"
 
-const enabled = false
+const Enabled = false
 
 func report(unsafe.Pointer, int, bool) {}

@@ -7,7 +7,7 @@ import (
 	"unsafe"
 )
 
-const enabled = true
+const Enabled = true
 
 // report passes the address through an integer, or the runtime's functions
 // would make every argument escape. The stack can't move in between.

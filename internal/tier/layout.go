@@ -12,6 +12,8 @@ const (
 	TileRows = 6
 	// BlockRows is the most rows that a quantized product's kernel takes in one step.
 	BlockRows = 4
+	// Chunk is the number of elements that ArgFMax takes between two looks at its best.
+	Chunk = 512
 	// KeyBlock is the number of keys in one step of attention.
 	KeyBlock = 128
 	// HeadStride is the distance between a few queries' rows in scratch: the widest head that is one chain, and a cache line.
