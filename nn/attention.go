@@ -6,8 +6,10 @@ import (
 	"strconv"
 
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/dense"
 	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/work"
 )
 
 // AttentionOptions describe the heads and masks of [Attention]. From Mask on, a zero value means none.
@@ -129,11 +131,11 @@ func (o *attentionOutputs) apart(function string, inputs ...check.Region) {
 
 // check also fills in the defaults and sizes.
 func (a *attention[W]) check(function string) attentionOutputs {
-	outputs, sums := attentionOutputs{destination(function, &a.dst)}, &a.LogSumExp
-	outputs[1] = region(function, "LogSumExp", sums)
+	outputs, sums := attentionOutputs{dense.Destination(function, &a.dst)}, &a.LogSumExp
+	outputs[1] = dense.Region(function, "LogSumExp", sums)
 	race.WriteRows(sums.Data, sums.Rows, sums.Cols, sums.Stride)
 	outputs[0].Apart(function, outputs[1])
-	outputs.apart(function, source(function, "q", &a.q), region(function, "k", &a.k), region(function, "v", &a.v), check.Slice("Sinks", a.Sinks))
+	outputs.apart(function, dense.Source(function, "q", &a.q), dense.Region(function, "k", &a.k), dense.Region(function, "v", &a.v), check.Slice("Sinks", a.Sinks))
 
 	a.KVHeads = cmp.Or(a.KVHeads, a.Heads)
 	if a.Heads <= 0 || a.KVHeads < 0 || a.Heads%a.KVHeads != 0 || a.q.Cols%a.Heads != 0 {
@@ -141,7 +143,7 @@ func (a *attention[W]) check(function string) attentionOutputs {
 			", but Heads must be a positive multiple of KVHeads and divide q's ", a.q.Cols, " columns"))
 	}
 	a.dim, a.valueDim, a.group = a.q.Cols/a.Heads, a.v.Cols/a.KVHeads, a.Heads/a.KVHeads
-	a.paddedValues = roundUp(a.valueDim, tier.Panel)
+	a.paddedValues = work.RoundUp(a.valueDim, tier.Panel)
 	check.Shape(function, "k", a.k.Rows, a.k.Cols, a.k.Rows, a.KVHeads*a.dim)
 	check.Shape(function, "v", a.v.Rows, a.v.Cols, a.k.Rows, a.KVHeads*a.valueDim)
 	check.Shape(function, "dst", a.dst.Rows, a.dst.Cols, a.q.Rows, a.Heads*a.valueDim)
@@ -176,7 +178,7 @@ func (a *attention[W]) checkMask(function, name string, m Matrix[float32], outpu
 		return
 	}
 	a.masked = true
-	outputs.apart(function, source(function, name, &m))
+	outputs.apart(function, dense.Source(function, name, &m))
 	if m.Rows != 1 || m.Cols != a.k.Rows {
 		check.Shape(function, name, m.Rows, m.Cols, a.q.Rows, a.k.Rows)
 	}

@@ -1,6 +1,9 @@
 package nn
 
-import "github.com/hilo/hilo/internal/tier"
+import (
+	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/work"
+)
 
 // This file cuts attention into tasks. A row is one head of one query. A task takes
 // the rows of some queries that use some of the cache's heads, on all their keys or on one run.
@@ -23,12 +26,13 @@ type attentionTask struct {
 type attentionPlan struct {
 	tasks            []attentionTask
 	slotted, largest int // the size of all slots, and of any task's scratch
-	slots, merged    scratch
+	slots, merged    work.Scratch
 }
 
-func (p *attentionPlan) release() {
-	p.slots.release()
-	p.merged.release()
+func (p *attentionPlan) end() {
+	p.tasks, p.slotted, p.largest = p.tasks[:0], 0, 0
+	p.slots.Release()
+	p.merged.Release()
 }
 
 func (a *attention[W]) sequence(i int) *Sequence {
@@ -38,8 +42,8 @@ func (a *attention[W]) sequence(i int) *Sequence {
 	return &a.batch[i]
 }
 
-// work estimates the multiply-adds of a sequence. Reading the cache counts as four rows.
-func (a *attention[W]) work(s *Sequence) float64 {
+// cost estimates the multiply-adds of a sequence. Reading the cache counts as four rows.
+func (a *attention[W]) cost(s *Sequence) float64 {
 	first, end := a.seen(s, s.Queries-1)
 	return float64(s.Queries*a.Heads+4*min(s.Queries, 1)*a.KVHeads) * float64(end-first) * float64(a.dim+a.valueDim)
 }
@@ -48,43 +52,44 @@ func (a *attention[W]) compute(p *Pool, workers int) {
 	if a.valueDim == 0 && a.LogSumExp.Rows == 0 {
 		return
 	}
-	w, shared := lease(a)
-	defer giveBack(w, shared)
-	w.plan.tasks, w.plan.slotted, w.plan.largest = w.plan.tasks[:0], 0, 0
-	shared.attentionPlan = &w.plan
+	w, shared := work.Lease(a)
+	defer work.GiveBack(w, shared)
+	plan := work.Slot[attentionPlan](w)
+	defer plan.end()
+	shared.attentionPlan = plan
 
 	count, total := max(len(a.batch), 1), 1.0
 	for i := range count {
-		total += a.work(a.sequence(i))
+		total += a.cost(a.sequence(i))
 	}
-	tasks := split(workers, 2, total)
+	tasks := work.Split(workers, 2, total)
 	for i, firstRow := 0, 0; i < count; i++ {
 		s := a.sequence(i)
 		if s.Queries > 0 {
-			wanted := int(float64(tasks)*a.work(s)/total) + 1
-			shared.plan(p, workers, &w.scratch, attentionTask{sequence: i, firstRow: firstRow}, wanted)
+			wanted := int(float64(tasks)*a.cost(s)/total) + 1
+			shared.plan(p, workers, &w.Scratch, attentionTask{sequence: i, firstRow: firstRow}, wanted)
 		}
 		firstRow += s.Queries
 	}
-	shared.runWave(p, &w.scratch)
+	shared.runWave(p, &w.Scratch)
 }
 
 // plan cuts the sequence of t into about as many tasks as wanted, or more.
-func (a *attention[W]) plan(p *Pool, workers int, own *scratch, t attentionTask, wanted int) {
+func (a *attention[W]) plan(p *Pool, workers int, own *work.Scratch, t attentionTask, wanted int) {
 	s := a.sequence(t.sequence)
-	down := ceilDiv(s.Queries, max(attentionRows/a.group, 1))
+	down := work.CeilDiv(s.Queries, max(attentionRows/a.group, 1))
 	if wanted > a.KVHeads {
-		down = max(down, min(ceilDiv(wanted, a.KVHeads), s.Queries/tier.TileRows))
+		down = max(down, min(work.CeilDiv(wanted, a.KVHeads), s.Queries/tier.TileRows))
 	}
-	queries := ceilDiv(s.Queries, down)
+	queries := work.CeilDiv(s.Queries, down)
 	// With few queries a task takes several heads, and so reads longer stretches of the cache.
 	heads := min(attentionRows/(queries*a.group), widestStretch/max(a.dim, a.valueDim, 1))
 	first, end := a.seen(s, s.Queries-1)
 	if (end-first)/keyRun < 2*wanted {
-		heads = min(heads, ceilDiv(a.KVHeads, min(wanted, workers)))
+		heads = min(heads, work.CeilDiv(a.KVHeads, min(wanted, workers)))
 	}
 	heads = max(heads, 1)
-	byRuns := ceilDiv(s.Queries, queries)*ceilDiv(a.KVHeads, heads) < wanted
+	byRuns := work.CeilDiv(s.Queries, queries)*work.CeilDiv(a.KVHeads, heads) < wanted
 
 	// Later queries see more keys, so they go first, and the short tasks fill the gaps.
 	for t.firstQuery = (s.Queries - 1) / queries * queries; t.firstQuery >= 0; t.firstQuery -= queries {
@@ -111,9 +116,9 @@ func (a *attention[W]) plan(p *Pool, workers int, own *scratch, t attentionTask,
 }
 
 // runWave runs the tasks, and then merges their runs in the order that a single task would.
-func (a *attention[W]) runWave(p *Pool, own *scratch) {
-	a.slots.reserve(a.slotted)
-	p.run(a, len(a.tasks), a.largest, own)
+func (a *attention[W]) runWave(p *Pool, own *work.Scratch) {
+	a.slots.Reserve(a.slotted)
+	p.inner().Run(a, len(a.tasks), a.largest, own)
 	for i := 0; i < len(a.tasks) && a.slotted > 0; i++ {
 		t := &a.tasks[i]
 		if t.slot < 0 {
@@ -121,9 +126,9 @@ func (a *attention[W]) runWave(p *Pool, own *scratch) {
 		}
 		rows := a.rowsOf(t)
 		if firstRun, _ := rows.runs(); t.run == firstRun {
-			a.merged.reserve(2 * rows.stateElements())
+			a.merged.Reserve(2 * rows.stateElements())
 		}
-		rows.merge(t.run, a.slots.memory[t.slot:], a.merged.memory)
+		rows.merge(t.run, a.slots.Memory[t.slot:], a.merged.Memory)
 	}
 	a.tasks, a.slotted, a.largest = a.tasks[:0], 0, 0
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/work"
 )
 
 // This file takes attention's products for a few queries, which are bound by memory.
@@ -29,14 +30,14 @@ func (r *taskRows[W]) directElements() int {
 
 func (s *keyStep[W]) startDirect(scratch []float32) {
 	s.keyOffsets, s.valueOffsets = carveInts(&scratch, keyBlock+mostKeysAhead), carveInts(&scratch, keyBlock+mostKeysAhead)
-	s.scores, s.chains = carve(&scratch, s.count*keyBlock), carve(&scratch, s.count*tier.HeadStride)
+	s.scores, s.chains = work.Carve(&scratch, s.count*keyBlock), work.Carve(&scratch, s.count*tier.HeadStride)
 	s.scaledQueries, s.queryStride = scratch, tier.HeadStride
 }
 
 func (s *keyStep[W]) attendDirectly() {
 	size := int(unsafe.Sizeof(s.k.Data[0]))
 	start, stop := wholePanels(s.from, s.to)
-	ahead := min(roundUp(ceilDiv(bytesAhead, s.heads*s.dim*size), tier.Panel), mostKeysAhead)
+	ahead := min(work.RoundUp(work.CeilDiv(bytesAhead, s.heads*s.dim*size), tier.Panel), mostKeysAhead)
 	for j, keyBytes, valueBytes := start, s.k.Stride*size, s.v.Stride*size; j < stop+ahead; j++ {
 		s.keyOffsets[j], s.valueOffsets[j] = s.cacheRows[j]*keyBytes, s.cacheRows[j]*valueBytes
 	}

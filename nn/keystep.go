@@ -4,8 +4,10 @@ import (
 	"math"
 
 	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/dense"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/work"
 )
 
 // keyStep is a task's rows on one block of keys. This file has what lies between
@@ -33,21 +35,21 @@ const weighedRows = 2 * tier.TileRows
 const stepElements = keyBlock + 2*(keyBlock+mostKeysAhead)
 
 func (s *keyStep[W]) start(scratch []float32) {
-	s.joinedMasks, s.cacheRows = carve(&scratch, keyBlock), carveInts(&scratch, keyBlock+mostKeysAhead)
+	s.joinedMasks, s.cacheRows = work.Carve(&scratch, keyBlock), carveInts(&scratch, keyBlock+mostKeysAhead)
 	if s.isDirect() {
 		s.startDirect(scratch)
 	} else {
 		s.startPacked(scratch)
 	}
 	s.eachRow(func(i, query, head int) {
-		scaleBy(s.scaledQueries[i*s.queryStride:][:s.dim], row(&s.q, s.firstRow+query)[head*s.dim:][:s.dim], s.Scale)
+		scaleBy(s.scaledQueries[i*s.queryStride:][:s.dim], dense.Row(&s.q, s.firstRow+query)[head*s.dim:][:s.dim], s.Scale)
 	})
 }
 
-func carveInts(scratch *[]float32, n int) []int { return hilo.View[int](carve(scratch, 2*n))[:n] }
+func carveInts(scratch *[]float32, n int) []int { return hilo.View[int](work.Carve(scratch, 2*n))[:n] }
 
 func (s *keyStep[W]) attendRun(run int, state []float32) {
-	s.states, s.maxima = carve(&state, s.count*s.stateSize), state[:s.count]
+	s.states, s.maxima = work.Carve(&state, s.count*s.stateSize), state[:s.count]
 	scalar.Clear(s.states)
 	scalar.Fill(s.maxima, math.Float32frombits(minusInf))
 	first, end := s.span()
@@ -78,7 +80,7 @@ func (s *keyStep[W]) locate(end int) {
 		j = stop
 	}
 	scalar.Fill(s.cacheRows[s.from/tier.Panel*tier.Panel:s.from], s.cacheRows[s.from])
-	scalar.Fill(s.cacheRows[end:min(roundUp(end, tier.Panel)+mostKeysAhead, len(s.cacheRows))], s.cacheRows[end-1])
+	scalar.Fill(s.cacheRows[end:min(work.RoundUp(end, tier.Panel)+mostKeysAhead, len(s.cacheRows))], s.cacheRows[end-1])
 }
 
 // place returns the query and the head of row i.
@@ -218,5 +220,5 @@ func (s *keyStep[W]) addChain(i int, chain []float32) {
 func allFinite(x []float32) bool { return hilo.ReduceAbsMax(x) <= math.MaxFloat32 }
 
 func wholePanels(from, to int) (start, stop int) {
-	return from / tier.Panel * tier.Panel, roundUp(to, tier.Panel)
+	return from / tier.Panel * tier.Panel, work.RoundUp(to, tier.Panel)
 }

@@ -3,6 +3,7 @@ package nn
 import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/dense"
 	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/tier"
 )
@@ -16,7 +17,7 @@ func MatMul[W Weight](p *Pool, dst, a Matrix[float32], b Matrix[W]) {
 	check.Shape(function, "b", b.Rows, b.Cols, a.Cols, b.Cols)
 	check.Shape(function, "dst", dst.Rows, dst.Cols, a.Rows, b.Cols)
 	if p.workers(function); a.Rows > 0 && a.Cols > 0 && max(a.Rows, a.Cols, b.Cols) <= tinySide && tier.Vectorized() {
-		multiplyTiny(row(&dst, 0), a.Data, b.Data, a.Rows, a.Cols, dst.Stride, a.Stride, b.Stride)
+		multiplyTiny(dense.Row(&dst, 0), a.Data, b.Data, a.Rows, a.Cols, dst.Stride, a.Stride, b.Stride)
 		return
 	}
 	(&product[W]{dst: dst, a: a, b: b, layout: byRows}).compute(function, p)
@@ -31,7 +32,7 @@ func checkProduct[W Weight](function string, dst *Matrix[float32], aName string,
 	a.Stride = check.Stride(function, aName, len(a.Data), a.Rows, a.Cols, a.Stride)
 	b.Stride = check.Stride(function, bName, len(b.Data), b.Rows, b.Cols, b.Stride)
 	if race.Enabled || check.Meet(dst.Data, a.Data) || check.Meet(dst.Data, b.Data) {
-		destination(function, dst).Apart(function, source(function, aName, a), source(function, bName, b))
+		dense.Destination(function, dst).Apart(function, dense.Source(function, aName, a), dense.Source(function, bName, b))
 	}
 }
 
@@ -67,7 +68,7 @@ func Linear(p *Pool, dst, x Matrix[float32], w *Packed, o LinearOptions) {
 	if w == nil {
 		panic(check.Message(function, "w is nil"))
 	}
-	destination(function, &dst).Apart(function, source(function, "x", &x), check.Slice("Bias", o.Bias))
+	dense.Destination(function, &dst).Apart(function, dense.Source(function, "x", &x), check.Slice("Bias", o.Bias))
 	check.Shape(function, "x", x.Rows, x.Cols, x.Rows, w.in)
 	check.Shape(function, "dst", dst.Rows, dst.Cols, x.Rows, w.out)
 	if o.Bias != nil {

@@ -3,6 +3,7 @@ package nn
 import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/dense"
 )
 
 // MatVec sets dst[i] to [Dot] of row i and x, bit for bit. It panics unless dst
@@ -57,7 +58,7 @@ func score[W, X Weight](by measure, row []W, x []X) float32 {
 }
 
 func scoreAt[W, X Weight](function string, by measure, dst []float32, m Matrix[W], rows []uint32, x []X) {
-	check.Slice("dst", dst).Apart(function, region(function, "m", &m), check.Slice("rows", rows), check.Slice("x", x))
+	check.Slice("dst", dst).Apart(function, dense.Region(function, "m", &m), check.Slice("rows", rows), check.Slice("x", x))
 	check.Length(function, "dst", len(dst), "len(rows)", len(rows))
 	check.Length(function, "x", len(x), "m.Cols", m.Cols)
 	for i, r := range rows {
@@ -70,13 +71,13 @@ func scoreAt[W, X Weight](function string, by measure, dst []float32, m Matrix[W
 	const far, near, start = 32, 4, 512
 	for i := -far; i < len(rows); i++ {
 		if i+far < len(rows) {
-			hilo.Prefetch(row(&m, int(rows[i+far]))[:min(m.Cols, 1)])
+			hilo.Prefetch(dense.Row(&m, int(rows[i+far]))[:min(m.Cols, 1)])
 		}
 		if uint(i+near) < uint(len(rows)) {
-			hilo.Prefetch(row(&m, int(rows[i+near]))[:min(m.Cols, start)])
+			hilo.Prefetch(dense.Row(&m, int(rows[i+near]))[:min(m.Cols, start)])
 		}
 		if i >= 0 {
-			dst[i] = score(by, row(&m, int(rows[i])), x)
+			dst[i] = score(by, dense.Row(&m, int(rows[i])), x)
 		}
 	}
 }

@@ -4,8 +4,10 @@ import (
 	"math"
 
 	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/dense"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/work"
 )
 
 // This file is attention with an online softmax (Milakov and Gimelshein), as in
@@ -34,7 +36,9 @@ func (a *attention[W]) rowsOf(t *attentionTask) taskRows[W] {
 }
 
 // stateElements is the size of the rows' states, and then of their largest scores.
-func (r *taskRows[W]) stateElements() int { return r.count*r.stateSize + roundUp(r.count, tier.Panel) }
+func (r *taskRows[W]) stateElements() int {
+	return r.count*r.stateSize + work.RoundUp(r.count, tier.Panel)
+}
 
 func (r *taskRows[W]) scratchElements() int {
 	if r.isDirect() {
@@ -67,12 +71,12 @@ func (r *taskRows[W]) eachRow(f func(i, query, head int)) {
 	}
 }
 
-func (a *attention[W]) run(task, _ int, scratch []float32) {
+func (a *attention[W]) Run(task, _ int, scratch []float32) {
 	b := keyStep[W]{taskRows: a.rowsOf(&a.tasks[task])}
-	state, merged := carve(&scratch, b.stateElements()), carve(&scratch, 2*b.stateElements())
+	state, merged := work.Carve(&scratch, b.stateElements()), work.Carve(&scratch, 2*b.stateElements())
 	b.start(scratch)
 	if b.slot >= 0 {
-		b.attendRun(b.attentionTask.run, a.slots.memory[b.slot:])
+		b.attendRun(b.attentionTask.run, a.slots.Memory[b.slot:])
 		return
 	}
 	for run, last := b.runs(); run <= last; run++ {
@@ -89,7 +93,7 @@ func (r *taskRows[W]) merge(run int, state, merged []float32) {
 	r.eachRow(func(i, query, head int) {
 		first, last := runsOf(r.seen(r.Sequence, query))
 		own, largest, wide := state[i*size:][:size], state[r.count*size+i], wideStates[i*size:][:size]
-		dst := row(&r.dst, r.firstRow+query)[head*r.valueDim:][:r.valueDim]
+		dst := dense.Row(&r.dst, r.firstRow+query)[head*r.valueDim:][:r.valueDim]
 		// Adding +0 to a result hides whether a masked key was skipped or weighed by zero.
 		switch {
 		case run < first || run > last:
@@ -123,7 +127,7 @@ func (r *taskRows[W]) normalizer(query, head int, total float64, largest float32
 		sink = r.Sinks[head]
 	}
 	if r.LogSumExp.Rows > 0 {
-		row(&r.LogSumExp, r.firstRow+query)[head] = scalar.LogSumExp(total, largest, sink)
+		dense.Row(&r.LogSumExp, r.firstRow+query)[head] = scalar.LogSumExp(total, largest, sink)
 	}
 	return scalar.Normalizer(total, largest, sink)
 }

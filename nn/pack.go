@@ -5,8 +5,10 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/dense"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/work"
 )
 
 // Packed is weights in the order that [Linear] reads them. It never changes, so goroutines can share it.
@@ -25,7 +27,7 @@ func (w *Packed) Dims() (out, in int) { return w.out, w.in }
 // draws the most from memory.
 func packedStrides(out, in int) (panelStride, groupStride int) {
 	const stagger = 18 * tier.Panel // keeps the streams out of each other's cache sets
-	return ceilDiv(out, groupCols)*in*tier.Panel + stagger, in * tier.Panel
+	return work.CeilDiv(out, groupCols)*in*tier.Panel + stagger, in * tier.Panel
 }
 
 // Row sets dst to the weights of output i. That lets a model whose embeddings
@@ -74,7 +76,7 @@ func Pack[W Weight](w ...Matrix[W]) *Packed {
 	var out, in int
 	for _, m := range w {
 		in = w[0].Cols
-		region(function, "a matrix", &m)
+		dense.Region(function, "a matrix", &m)
 		check.Shape(function, "a matrix", m.Rows, m.Cols, m.Rows, in)
 		out = addOutputs(function, out, m.Rows, in)
 	}
@@ -113,7 +115,7 @@ const packerRun = 512 // inputs at a time
 func newPacker[W Weight](out, in int) *packer[W] {
 	panelStride, _ := packedStrides(out, in)
 	return &packer[W]{
-		out: out, in: in, panels: aligned[W](min(ceilDiv(out, tier.Panel), tier.Group) * panelStride),
+		out: out, in: in, panels: work.Aligned[W](min(work.CeilDiv(out, tier.Panel), tier.Group) * panelStride),
 		gathered: make([]W, tier.Panel*packerRun), transposed: make([]float32, tier.Panel*packerRun),
 	}
 }

@@ -2,11 +2,9 @@ package nn
 
 import (
 	"runtime"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/work"
 )
 
 // Pool spreads one call's work over several goroutines. It never changes a
@@ -14,27 +12,12 @@ import (
 //
 // A Pool is safe to share: while it serves one call, others run on their own
 // goroutines. Its workers spin briefly after a call, and then sleep.
-type Pool struct {
-	serving sync.Mutex // held by the call that has the helpers
-	scratch []scratch  // one for each helper
-	exited  sync.WaitGroup
-	closed  atomic.Bool
+type Pool work.Pool
 
-	sleepers atomic.Int32
-	bed      sync.Mutex
-	alarm    sync.Cond
+func (p *Pool) inner() *work.Pool { return (*work.Pool)(p) }
 
-	job       job
-	tasks     int
-	failure   atomic.Pointer[any] // a panic's value, or nil for runtime.Goexit
-	unclaimed atomic.Int64        // Storing this publishes job and tasks.
-	pending   atomic.Int64
-}
-
-// A job is independent tasks. Each gets its worker's number, and scratch memory with arbitrary content.
-type job interface {
-	run(task, worker int, scratch []float32)
-}
+// workers panics if p is closed.
+func (p *Pool) workers(function string) int { return p.inner().Workers(function) }
 
 // NewPool returns a pool that computes on that many goroutines, the caller's
 // among them. 0 means GOMAXPROCS, and a negative number panics. Close it when done.
@@ -45,171 +28,51 @@ func NewPool(workers int) *Pool {
 	if workers == 0 {
 		workers = runtime.GOMAXPROCS(0)
 	}
-	p := &Pool{scratch: make([]scratch, workers-1)}
-	p.alarm.L = &p.bed
-	for i := range p.scratch {
-		p.startHelper(i + 1)
-	}
-	return p
-}
-
-func (p *Pool) startHelper(worker int) {
-	p.exited.Go(func() {
-		defer func() {
-			if !p.closed.Load() { // A task has called runtime.Goexit.
-				p.startHelper(worker)
-			}
-		}()
-		for p.await() {
-			p.work(worker, &p.scratch[worker-1])
-		}
-	})
+	return (*Pool)(work.NewPool(workers))
 }
 
 // Close waits for the call that has the workers, and stops them. Any later use
 // of p panics, except another Close. Closing nil does nothing.
-func (p *Pool) Close() {
-	if p == nil {
-		return
-	}
-	p.serving.Lock()
-	defer p.serving.Unlock()
-	p.closed.Store(true)
-	p.wake()
-	p.exited.Wait()
-	clear(p.scratch)
-}
+func (p *Pool) Close() { p.inner().Close() }
 
 // Workers returns how many goroutines p computes on, the caller's among them. It is 1 for nil.
 func (p *Pool) Workers() int { return p.workers("nn.Pool.Workers") }
 
-// workers panics if p is closed.
-func (p *Pool) workers(function string) int {
-	if p == nil {
-		return 1
+// For calls f on each range [i*grain, min(n, (i+1)*grain)), and returns when all
+// are done. The ranges are the same for any pool, nil included, so a caller's sums keep their bits too.
+//
+// worker is below [Pool.Workers], and no two running ranges of one call share it.
+// Nested and concurrent calls reuse the numbers. f may call hilo, with this pool
+// too, but must not close it. If f panics, ranges that haven't begun are
+// dropped, and For panics with the same value once the others have ended.
+//
+// For allocates nothing once warm, but f escapes: build a closure once, outside
+// a hot loop. It panics if n is negative or grain is below 1.
+func (p *Pool) For(n, grain int, f func(worker, lo, hi int)) {
+	const function = "nn.Pool.For"
+	workers := p.workers(function)
+	if n < 0 || grain < 1 {
+		panic(check.Message(function, "n is ", n, " and grain is ", grain, ", but n must not be negative, and grain must be positive"))
 	}
-	if p.closed.Load() {
-		panic(check.Message(function, "the Pool is closed"))
-	}
-	return len(p.scratch) + 1
-}
-
-// split says how many tasks, up to perWorker for each worker, that many multiply-adds are worth.
-func split(workers, perWorker int, work float64) int {
-	const worthHandingOver = 1 << 15 // about a microsecond
-	if workers == 1 {
-		return 1
-	}
-	return int(max(1, min(float64(workers*perWorker), work/worthHandingOver)))
-}
-
-// execute runs a job's tasks on p, from a copy that the workers can reach.
-func execute[J any, P interface {
-	*J
-	job
-}](p *Pool, j *J, tasks, size int) {
-	w, shared := lease(j)
-	defer giveBack(w, shared)
-	p.run(P(shared), tasks, size, &w.scratch)
-}
-
-// run gives each task at least size elements of scratch.
-func (p *Pool) run(j job, tasks, size int, own *scratch) {
-	own.reserve(size)
-	if p != nil && tasks > 1 && len(p.scratch) > 0 && p.serving.TryLock() {
-		defer p.serving.Unlock()
-		p.serve(j, tasks, size, own)
+	r, count := ranges{n, grain, f}, countRanges(n, grain)
+	if workers > 1 && count > 1 {
+		work.Execute(p.inner(), &r, count, 0)
 		return
 	}
-	for task := range tasks {
-		j.run(task, 0, own.memory)
+	for i := range count {
+		r.Run(i, 0, nil)
 	}
 }
 
-// serve takes tasks itself, and waits only for those that a helper has begun.
-// So it finishes even if no helper ever gets a processor.
-func (p *Pool) serve(j job, tasks, size int, own *scratch) {
-	for i := range p.scratch {
-		p.scratch[i].reserve(size)
-	}
-	p.job, p.tasks = j, tasks
-	p.pending.Store(int64(tasks))
-	p.unclaimed.Store(int64(tasks))
-	if p.sleepers.Load() > 0 {
-		p.wake()
-	}
-	defer p.finish() // also if a task ends this goroutine
-	p.work(0, own)
+// countRanges is work.CeilDiv for any sizes.
+func countRanges(n, size int) int { return n/size + min(n%size, 1) }
+
+type ranges struct {
+	n, grain int
+	f        func(worker, lo, hi int)
 }
 
-// finish waits for the helpers' tasks, and passes on the first panic.
-func (p *Pool) finish() {
-	for spins := 1; p.pending.Load() > 0; spins++ {
-		if spins%spinsPerYield == 0 {
-			runtime.Gosched()
-		}
-	}
-	p.job = nil
-	for i := range p.scratch {
-		p.scratch[i].release()
-	}
-	if failure := p.failure.Swap(nil); failure != nil {
-		if *failure == nil {
-			runtime.Goexit()
-		}
-		panic(*failure)
-	}
-}
-
-func (p *Pool) work(worker int, own *scratch) {
-	for p.unclaimed.Load() > 0 {
-		if left := p.unclaimed.Add(-1); left >= 0 {
-			p.runTask(p.tasks-1-int(left), worker, own.memory)
-		}
-	}
-}
-
-func (p *Pool) runTask(task, worker int, scratch []float32) {
-	returned := false
-	defer func() {
-		ended := int64(1)
-		if !returned { // The tasks that nobody has begun are dropped.
-			p.failure.CompareAndSwap(nil, new(recover()))
-			ended += max(p.unclaimed.Swap(0), 0)
-		}
-		p.pending.Add(-ended)
-	}()
-	p.job.run(task, worker, scratch)
-	returned = true
-}
-
-const (
-	// Waking a thread takes longer than a small product, so a helper spins across the gaps in a model's layers.
-	spinTime      = 300 * time.Microsecond
-	spinsPerYield = 1 << 13
-)
-
-// await reports whether there is work, or else that p is closed.
-func (p *Pool) await() bool {
-	for start := time.Now(); time.Since(start) < spinTime && !p.closed.Load(); runtime.Gosched() {
-		for range spinsPerYield {
-			if p.unclaimed.Load() > 0 {
-				return true
-			}
-		}
-	}
-	p.bed.Lock()
-	defer p.bed.Unlock()
-	p.sleepers.Add(1)
-	if p.unclaimed.Load() <= 0 && !p.closed.Load() {
-		p.alarm.Wait()
-	}
-	p.sleepers.Add(-1)
-	return !p.closed.Load()
-}
-
-func (p *Pool) wake() {
-	p.bed.Lock()
-	defer p.bed.Unlock()
-	p.alarm.Broadcast()
+func (r *ranges) Run(i, worker int, _ []float32) {
+	lo := i * r.grain
+	r.f(worker, lo, lo+min(r.grain, r.n-lo))
 }

@@ -3,6 +3,7 @@ package nn
 import (
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/work"
 )
 
 // layout says how the right side of a product is stored.
@@ -47,19 +48,19 @@ func (p *product[W]) compute(function string, pool *Pool) {
 	if rows <= tier.TileRows { // Each weight is used once, so what counts is reading them in long runs.
 		deepest = [...]int{byRows: 16, byColumns: 256, inPanels: 4096}[p.layout]
 	}
-	p.blockDepth = max(ceilDiv(depth, max(ceilDiv(depth, deepest), 1)), 1)
+	p.blockDepth = max(work.CeilDiv(depth, max(work.CeilDiv(depth, deepest), 1)), 1)
 	p.blockCols = min(max(blockElements/p.blockDepth/groupCols, 1)*groupCols, 1024)
 	if rows <= tier.TileRows && p.layout == byColumns {
 		p.blockCols = tier.Panel * 2
 	}
 
-	tasks := split(workers, 4, float64(max(rows, 4))*float64(cols)*float64(depth))
-	p.taskCols = roundUp(ceilDiv(cols, tasks), groupCols)
-	across := ceilDiv(cols, p.taskCols)
-	down := max(ceilDiv(min(tasks, workers), across), ceilDiv(rows, tallestTask))
-	p.taskRows = roundUp(ceilDiv(rows, down), tier.TileRows)
+	tasks := work.Split(workers, 4, float64(max(rows, 4))*float64(cols)*float64(depth))
+	p.taskCols = work.RoundUp(work.CeilDiv(cols, tasks), groupCols)
+	across := work.CeilDiv(cols, p.taskCols)
+	down := max(work.CeilDiv(min(tasks, workers), across), work.CeilDiv(rows, tallestTask))
+	p.taskRows = work.RoundUp(work.CeilDiv(rows, down), tier.TileRows)
 	p.blockCols = min(p.blockCols, p.taskCols)
-	execute(pool, p, across*ceilDiv(rows, p.taskRows), (p.blockDepth+p.partialRows())*p.blockCols+tier.Panel*tier.Panel)
+	work.Execute(pool.inner(), p, across*work.CeilDiv(rows, p.taskRows), (p.blockDepth+p.partialRows())*p.blockCols+tier.Panel*tier.Panel)
 }
 
 // computeTiny is one block on the stack. Planning and a workspace would take longer than the product.
@@ -84,11 +85,11 @@ type productBlock struct {
 	partial                        []float32 // sums so far, with a stride of blockCols
 }
 
-func (p *product[W]) run(task, _ int, scratch []float32) {
-	across := ceilDiv(p.dst.Cols, p.taskCols)
+func (p *product[W]) Run(task, _ int, scratch []float32) {
+	across := work.CeilDiv(p.dst.Cols, p.taskCols)
 	firstCol := task % across * p.taskCols
 	endCol := min(firstCol+p.taskCols, p.dst.Cols)
-	b := productBlock{row: task / across * p.taskRows, partial: carve(&scratch, p.partialRows()*p.blockCols)}
+	b := productBlock{row: task / across * p.taskRows, partial: work.Carve(&scratch, p.partialRows()*p.blockCols)}
 	b.rows = min(p.taskRows, p.dst.Rows-b.row)
 	for b.col = firstCol; b.col < endCol; b.col += p.blockCols {
 		b.cols = min(p.blockCols, endCol-b.col)
@@ -170,7 +171,7 @@ func runTiles[W, B Weight](p *product[W], b *productBlock, weights []B, stride, 
 			t.Start = partial
 		}
 		if b.k+b.depth < p.a.Cols {
-			t.Dst, t.DstStride, t.Panels = partial, p.blockCols, ceilDiv(b.cols, tier.Panel)
+			t.Dst, t.DstStride, t.Panels = partial, p.blockCols, work.CeilDiv(b.cols, tier.Panel)
 			multiply(weights, &t)
 			continue
 		}
@@ -216,5 +217,5 @@ func tileRows(left int) int {
 	if left <= tier.TileRows {
 		return left
 	}
-	return ceilDiv(left, ceilDiv(left, tier.TileRows))
+	return work.CeilDiv(left, work.CeilDiv(left, tier.TileRows))
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/work"
 )
 
 // This file takes attention's products with the tile kernel, on a packed copy of one head of a block.
@@ -20,16 +21,16 @@ type packing[W Weight] struct {
 }
 
 func (r *taskRows[W]) packedElements() int {
-	dim := roundUp(r.dim, tier.Panel)
+	dim := work.RoundUp(r.dim, tier.Panel)
 	return stepElements + (dim+r.paddedValues+weighedRows+2*tier.TileRows)*keyBlock + tier.Panel*dimsPerCall + r.paddedValues + r.count*dim
 }
 
 func (s *keyStep[W]) startPacked(scratch []float32) {
-	s.queryStride = roundUp(s.dim, tier.Panel)
-	s.packedKeys, s.packedValues = carve(&scratch, keyBlock*s.queryStride), carve(&scratch, keyBlock*s.paddedValues)
-	s.scores, s.wideScores = carve(&scratch, weighedRows*keyBlock), hilo.View[float64](carve(&scratch, 2*tier.TileRows*keyBlock))
-	s.gathered = hilo.View[W](carve(&scratch, tier.Panel*dimsPerCall))
-	s.chains, s.scaledQueries = carve(&scratch, s.paddedValues), scratch
+	s.queryStride = work.RoundUp(s.dim, tier.Panel)
+	s.packedKeys, s.packedValues = work.Carve(&scratch, keyBlock*s.queryStride), work.Carve(&scratch, keyBlock*s.paddedValues)
+	s.scores, s.wideScores = work.Carve(&scratch, weighedRows*keyBlock), hilo.View[float64](work.Carve(&scratch, 2*tier.TileRows*keyBlock))
+	s.gathered = hilo.View[W](work.Carve(&scratch, tier.Panel*dimsPerCall))
+	s.chains, s.scaledQueries = work.Carve(&scratch, s.paddedValues), scratch
 }
 
 // attendPacked takes the rows of the task's head h.

@@ -3,8 +3,10 @@ package nn
 import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/block"
+	"github.com/hilo/hilo/internal/dense"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/work"
 )
 
 // quantizedProduct is Linear on segments. A task rounds a band of x's rows to
@@ -41,16 +43,16 @@ func (list segments) linear(pool *Pool, dst, x Matrix[float32], o LinearOptions)
 	}
 	const unroll = tier.BlockRows
 	tallest := min(max(bandBytes/rowBytes/unroll*unroll, unroll), tallestBand)
-	q.bandRows = min(roundUp(ceilDiv(x.Rows, ceilDiv(x.Rows, tallest)), unroll), x.Rows)
+	q.bandRows = min(work.RoundUp(work.CeilDiv(x.Rows, work.CeilDiv(x.Rows, tallest)), unroll), x.Rows)
 	// Tasks side by side each round the same rows, so there are only as many as the workers need.
-	bands := ceilDiv(x.Rows, q.bandRows)
-	tasks := split(workers, 2, float64(max(x.Rows, readingRows))*float64(dst.Cols)*float64(x.Cols)/2)
-	across := ceilDiv(tasks, bands)
+	bands := work.CeilDiv(x.Rows, q.bandRows)
+	tasks := work.Split(workers, 2, float64(max(x.Rows, readingRows))*float64(dst.Cols)*float64(x.Cols)/2)
+	across := work.CeilDiv(tasks, bands)
 	if bands%workers != 0 && bands < 4*workers {
-		across = min(roundUp(across, workers), tasks)
+		across = min(work.RoundUp(across, workers), tasks)
 	}
-	q.taskPanels = ceilDiv(q.panels, across)
-	execute(pool, &q, bands*ceilDiv(q.panels, q.taskPanels), liveSums+ceilDiv(q.bandRows*rowBytes, 4))
+	q.taskPanels = work.CeilDiv(q.panels, across)
+	work.Execute(pool.inner(), &q, bands*work.CeilDiv(q.panels, q.taskPanels), liveSums+work.CeilDiv(q.bandRows*rowBytes, 4))
 }
 
 // band is one task's rows, on one segment.
@@ -62,9 +64,9 @@ type band struct {
 	sums      []float32
 }
 
-func (q *quantizedProduct) run(task, _ int, scratch []float32) {
-	across := ceilDiv(q.panels, q.taskPanels)
-	b := band{quantizedProduct: q, row: task / across * q.bandRows, sums: carve(&scratch, liveSums)}
+func (q *quantizedProduct) Run(task, _ int, scratch []float32) {
+	across := work.CeilDiv(q.panels, q.taskPanels)
+	b := band{quantizedProduct: q, row: task / across * q.bandRows, sums: work.Carve(&scratch, liveSums)}
 	b.rows, b.records = min(q.bandRows, q.x.Rows-b.row), hilo.View[byte](scratch)
 	for i := range q.w {
 		b.segment = &q.w[i]
@@ -84,7 +86,7 @@ func (q *quantizedProduct) run(task, _ int, scratch []float32) {
 
 func (b *band) round() {
 	for i := range b.rows {
-		x := row(&b.x, b.row+i)
+		x := dense.Row(&b.x, b.row+i)
 		for k := 0; k < len(x); k += tier.Piece {
 			roundBlocks(b.format, x[k:min(k+tier.Piece, len(x))], b.records, k/block.Size*b.rows+i, b.rows)
 		}
@@ -95,10 +97,10 @@ func (b *band) round() {
 func (b *band) multiply(first, count int) {
 	panelSums, units := b.rows*block.Outputs, b.x.Cols/b.Elements
 	clear(b.sums[:count*panelSums])
-	distance := ceilDiv(count, tier.Streams)
+	distance := work.CeilDiv(count, tier.Streams)
 	t := scalar.BlockTiles{Records: b.records, Rows: b.rows, PanelStride: distance * b.panelStride, SumStride: distance * panelSums}
 	for i := range distance {
-		t.Panels = ceilDiv(count-i, distance)
+		t.Panels = work.CeilDiv(count-i, distance)
 		step := max(blocksPerCall/((b.rows+readingRows)*t.Panels*b.Blocks()), 1)
 		for unit := 0; unit < units; unit += step {
 			t.Weights, t.Units, t.FirstRecord = b.data[(first+i)*b.panelStride+unit*b.Unit:], min(step, units-unit), unit*b.Blocks()*b.rows

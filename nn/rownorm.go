@@ -1,6 +1,10 @@
 package nn
 
-import "github.com/hilo/hilo/internal/check"
+import (
+	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/work"
+)
 
 // RowRMSNorm is [RMSNorm] of each row, bit for bit. dst may be x itself, but must not overlap the gain.
 func RowRMSNorm(p *Pool, dst, x Matrix[float32], gain []float32, eps float32) {
@@ -21,8 +25,8 @@ type rowNorm struct {
 }
 
 func (n *rowNorm) compute(function string, p *Pool) {
-	workers, dst := p.workers(function), destination(function, &n.dst)
-	dst.SameOrApart(function, source(function, "x", &n.x))
+	workers, dst := p.workers(function), dense.Destination(function, &n.dst)
+	dst.SameOrApart(function, dense.Source(function, "x", &n.x))
 	dst.Apart(function, check.Slice("gain", n.gain), check.Slice("bias", n.bias))
 	check.Shape(function, "dst", n.dst.Rows, n.dst.Cols, n.x.Rows, n.x.Cols)
 	if n.gain != nil {
@@ -35,20 +39,20 @@ func (n *rowNorm) compute(function string, p *Pool) {
 		return
 	}
 	const workPerElement = 4
-	n.rowsPerTask = ceilDiv(n.x.Rows, split(workers, 2, workPerElement*float64(n.x.Rows)*float64(n.x.Cols)))
+	n.rowsPerTask = work.CeilDiv(n.x.Rows, work.Split(workers, 2, workPerElement*float64(n.x.Rows)*float64(n.x.Cols)))
 	if n.rowsPerTask == n.x.Rows {
-		n.run(0, 0, nil)
+		n.Run(0, 0, nil)
 		return
 	}
-	execute(p, n, ceilDiv(n.x.Rows, n.rowsPerTask), 0)
+	work.Execute(p.inner(), n, work.CeilDiv(n.x.Rows, n.rowsPerTask), 0)
 }
 
-func (n *rowNorm) run(task, _ int, _ []float32) {
+func (n *rowNorm) Run(task, _ int, _ []float32) {
 	for i := task * n.rowsPerTask; i < min((task+1)*n.rowsPerTask, n.x.Rows); i++ {
 		if n.centered {
-			LayerNorm(row(&n.dst, i), row(&n.x, i), n.gain, n.bias, n.eps)
+			LayerNorm(dense.Row(&n.dst, i), dense.Row(&n.x, i), n.gain, n.bias, n.eps)
 		} else {
-			RMSNorm(row(&n.dst, i), row(&n.x, i), n.gain, n.eps)
+			RMSNorm(dense.Row(&n.dst, i), dense.Row(&n.x, i), n.gain, n.eps)
 		}
 	}
 }

@@ -6,9 +6,11 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/dense"
 	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/work"
 )
 
 // scoring measures every row of a matrix against one vector.
@@ -22,23 +24,23 @@ type scoring[W, X Weight] struct {
 
 func scoreRows[W, X Weight](function string, by measure, p *Pool, dst []float32, m Matrix[W], x []X) {
 	workers := p.workers(function)
-	check.Slice("dst", dst).Apart(function, source(function, "m", &m), check.Slice("x", x))
+	check.Slice("dst", dst).Apart(function, dense.Source(function, "m", &m), check.Slice("x", x))
 	race.Write(dst)
 	race.Read(x)
 	check.Length(function, "dst", len(dst), "m.Rows", m.Rows)
 	check.Length(function, "x", len(x), "m.Cols", m.Cols)
 	s := scoring[W, X]{by: by, dst: dst, m: m, x: x}
-	tasks := split(workers, 2, float64(m.Rows)*float64(m.Cols))
+	tasks := work.Split(workers, 2, float64(m.Rows)*float64(m.Cols))
 	if tasks == 1 {
 		s.score(0, m.Rows)
 		return
 	}
 	const line = tier.CacheLine / 4 // Tasks don't share one in dst.
-	s.rowsPerTask = roundUp(ceilDiv(m.Rows, tasks), line)
-	execute(p, &s, ceilDiv(m.Rows, s.rowsPerTask), 0)
+	s.rowsPerTask = work.RoundUp(work.CeilDiv(m.Rows, tasks), line)
+	work.Execute(p.inner(), &s, work.CeilDiv(m.Rows, s.rowsPerTask), 0)
 }
 
-func (s *scoring[W, X]) run(task, _ int, _ []float32) {
+func (s *scoring[W, X]) Run(task, _ int, _ []float32) {
 	s.score(task*s.rowsPerTask, min((task+1)*s.rowsPerTask, len(s.dst)))
 }
 
@@ -52,7 +54,7 @@ func (s *scoring[W, X]) score(first, end int) {
 	m := &s.m
 	if !tier.Vectorized() || m.Cols > tier.Piece || m.Cols == 0 || end-first < 4 {
 		for i := first; i < end; i++ {
-			s.dst[i] = score(s.by, row(m, i), s.x)
+			s.dst[i] = score(s.by, dense.Row(m, i), s.x)
 		}
 		return
 	}
@@ -112,7 +114,7 @@ func (s *scoring[W, X]) scoreSome(dst []float32, first, distance, prefetch int, 
 	}
 	for j, cosine := range dst {
 		if cosine != cosine {
-			dst[j] = rareCosine(row(m, first+j/streams+j%streams*distance), s.x, squares[j], query.exact)
+			dst[j] = rareCosine(dense.Row(m, first+j/streams+j%streams*distance), s.x, squares[j], query.exact)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/dense"
 	"github.com/hilo/hilo/internal/poly"
 	"github.com/hilo/hilo/internal/scalar"
 )
@@ -48,7 +49,7 @@ func SoftmaxScaled(dst, x []float32, scale float32) {
 // RowSoftmax is [Softmax] of each row.
 func RowSoftmax(dst, x Matrix[float32]) {
 	const function = "nn.RowSoftmax"
-	destination(function, &dst).SameOrApart(function, source(function, "x", &x))
+	dense.Destination(function, &dst).SameOrApart(function, dense.Source(function, "x", &x))
 	check.Shape(function, "dst", dst.Rows, dst.Cols, x.Rows, x.Cols)
 	if x.Cols == 0 {
 		return
@@ -59,7 +60,7 @@ func RowSoftmax(dst, x Matrix[float32]) {
 		rows := min(group, x.Rows-first)
 		hilo.RowFMax(maxima[:rows], x.Slice(first, first+rows, 0, x.Cols))
 		if rows == 1 {
-			softmax(row(&dst, first), row(&x, first), maxima[0], 1)
+			softmax(dense.Row(&dst, first), dense.Row(&x, first), maxima[0], 1)
 			continue
 		}
 		// The steps of softmax on one run, each for all rows, so that none waits for the step before.
@@ -129,13 +130,13 @@ func LogSoftmax(dst, x []float32) {
 	}
 	var run [softmaxRun / 4]float32
 	var others float64 // A sum with the largest's 1 in it would lose them.
-	top := max(hilo.ArgFMax(x), 0)
-	center := centerOn(x[top])
+	winner := max(hilo.ArgFMax(x), 0)
+	center := centerOn(x[winner])
 	for i := 0; i < len(x); i += len(run) {
 		exponentials := run[:min(len(run), len(x)-i)]
 		expShifted(exponentials, x[i:][:len(exponentials)], center)
-		if uint(top-i) < uint(len(exponentials)) {
-			exponentials[top-i] -= liftedOne
+		if uint(winner-i) < uint(len(exponentials)) {
+			exponentials[winner-i] -= liftedOne
 		}
 		others += float64(sum(exponentials))
 	}

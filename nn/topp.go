@@ -5,6 +5,7 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/top"
 )
 
 // TopP is [TopK] that stops at the fewest probabilities whose float64 sum, best
@@ -16,10 +17,10 @@ func TopP(indices []int, probabilities []float32, p float32) int {
 	const quickToRank = 64
 	if k := min(len(indices), len(probabilities)); k > quickToRank {
 		if bar, most, ok := nucleusBar(probabilities, float64(p), k); ok {
-			s := newSelection(indices[:most], probabilities, 0)
-			s.bar = bar + 1
-			s.offer(0, len(probabilities))
-			if n, reached := reach(indices[:s.sort()], probabilities, p); reached || n == k {
+			s := top.OfFloats(indices[:most], probabilities, 0)
+			s.Bar = int64(bar) + 1
+			s.Offer(0, len(probabilities))
+			if n, reached := reach(indices[:s.Sort()], probabilities, p); reached || n == k {
 				return n
 			}
 		}

@@ -706,22 +706,6 @@ func rotateNeighbours(cos, sin, dst, x []float32, heads, headDim, distance int) 
 }
 
 //go:noinline
-func skipBelow(x []float32, value float32) (skipped int) {
-	if !tier.Vectorized() {
-		return int(0)
-	}
-	return skipBelowKernel(format.Address(x), value, len(x))
-}
-
-//go:noinline
-func skipAbove(x []float32, value float32) (skipped int) {
-	if !tier.Vectorized() {
-		return int(0)
-	}
-	return skipAboveKernel(format.Address(x), value, len(x))
-}
-
-//go:noinline
 func multiplyTiny[W format.Single](dst, a []float32, b []W, rows, depth, dstStride, aStride, bStride int) {
 	if !tier.Vectorized() {
 

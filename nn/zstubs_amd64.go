@@ -779,24 +779,6 @@ func rotateNeighboursKernelAVX2(cos, sin, dst, x unsafe.Pointer, heads, headDim,
 func rotateNeighboursKernelAVX512(cos, sin, dst, x unsafe.Pointer, heads, headDim, distance, n int)
 
 //go:noescape
-func skipBelowKernel(x unsafe.Pointer, value float32, n int) (skipped int)
-
-//go:noescape
-func skipBelowKernelAVX2(x unsafe.Pointer, value float32, n int) (skipped int)
-
-//go:noescape
-func skipBelowKernelAVX512(x unsafe.Pointer, value float32, n int) (skipped int)
-
-//go:noescape
-func skipAboveKernel(x unsafe.Pointer, value float32, n int) (skipped int)
-
-//go:noescape
-func skipAboveKernelAVX2(x unsafe.Pointer, value float32, n int) (skipped int)
-
-//go:noescape
-func skipAboveKernelAVX512(x unsafe.Pointer, value float32, n int) (skipped int)
-
-//go:noescape
 func multiplyTinyF32(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
 
 //go:noescape

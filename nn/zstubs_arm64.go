@@ -269,12 +269,6 @@ func rotateHalvesKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distanc
 func rotateNeighboursKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distance, n int)
 
 //go:noescape
-func skipBelowKernel(x unsafe.Pointer, value float32, n int) (skipped int)
-
-//go:noescape
-func skipAboveKernel(x unsafe.Pointer, value float32, n int) (skipped int)
-
-//go:noescape
 func multiplyTinyF32(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
 
 //go:noescape

@@ -114,8 +114,6 @@ func rotateHalvesKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distanc
 func rotateNeighboursKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distance, n int) {
 	panic(unreachable)
 }
-func skipBelowKernel(x unsafe.Pointer, value float32, n int) (skipped int) { panic(unreachable) }
-func skipAboveKernel(x unsafe.Pointer, value float32, n int) (skipped int) { panic(unreachable) }
 func multiplyTinyF32(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int) {
 	panic(unreachable)
 }

@@ -65,11 +65,10 @@ func turnNeighbours(dst, x isa.Int, s isa.Span, cos, sin isa.Vec) {
 	dst.Store(0, s, v.Regroup(isa.F32).MulAdd(pair(cos, cos), swapped.Mul(pair(sin.Neg(), sin))).Regroup(isa.U64))
 }
 
-// layerSteps lists the passes that softmax, the norms, RoPE and TopK are made of.
+// layerSteps lists the passes that softmax, the norms and RoPE are made of.
 func layerSteps() []shape.Function {
 	const moments = " []float32, center, scale, shift float32"
 	type vec = isa.Vec
-	const bar = "(x []float32, value float32) (skipped int)"
 	return append(functions(
 		step("expShifted", "dst, x []float32, center float32", expShifted),
 		step("expScaled", "dst, x []float32, center, scale float32", func(x, center, scale vec) vec { return lifted(x.Sub(center).Mul(scale)) }),
@@ -91,7 +90,5 @@ func layerSteps() []shape.Function {
 		shape.MapRows("scaleDownRows", "scalar.ScaleDownRows", scaleDown),
 		rotation("rotateHalves", "scalar.Rotate(cos, sin, dst, x, heads, headDim, 1, distance)", isa.F32, turnHalves),
 		rotation("rotateNeighbours", "scalar.Rotate(cos, sin, dst, x, heads, headDim, 2, distance)", isa.U64, turnNeighbours),
-		shape.Skip("skipBelow", bar, func(x, value vec) isa.Mask { return x.Ge(value) }),
-		shape.Skip("skipAbove", bar, func(x, value vec) isa.Mask { return x.Le(value) }),
 	)
 }

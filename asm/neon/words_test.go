@@ -23,8 +23,9 @@ func TestWordsMatchTheirComments(t *testing.T) {
 	}
 	root, _ := filepath.Glob("../../*_arm64.s")
 	below, _ := filepath.Glob("../../*/*_arm64.s")
+	internal, _ := filepath.Glob("../../internal/*/*_arm64.s")
 	found := map[string]string{} // the oldest architecture that uses each word
-	for _, path := range append(root, below...) {
+	for _, path := range slices.Concat(root, below, internal) {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)

@@ -17,12 +17,14 @@ var constraints = map[string][]isa.Type{
 	"Format":   {isa.F32, isa.F64, isa.F16, isa.BF16, isa.E4M3, isa.E5M2},
 	"Word":     {isa.U16, isa.U32, isa.U64},
 	"Unsigned": {isa.U8, isa.U16, isa.U32, isa.U64},
+	"Byte":     {isa.I8, isa.U8},
 	"Integer":  isa.Integers,
 }
 
 var basicTypes = map[string]isa.Type{
 	"float32": isa.F32, "float64": isa.F64, "int": isa.I64, "half.Rounding": isa.I64,
 	"bool": isa.U8, "byte": isa.U8, "uint8": isa.U8, "uint16": isa.U16, "uint32": isa.U32,
+	"int32": isa.I32, "int64": isa.I64, "uint64": isa.U64,
 }
 
 // Variant is the kernel for one combination of type arguments, or for one case.

@@ -17,6 +17,7 @@ type (
 	Format  interface{ Float | half.E4M3 | half.E5M2 }
 	// Single is the types that are computed on in float32.
 	Single interface{ ~float32 | Half }
+	Byte   interface{ int8 | uint8 }
 	// Word is the unsigned integers of more than one byte.
 	Word interface{ uint16 | uint32 | uint64 }
 	// Unsigned stands for any element that is only moved.

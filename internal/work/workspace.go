@@ -1,4 +1,4 @@
-package nn
+package work
 
 import (
 	"sync"
@@ -7,29 +7,28 @@ import (
 	"github.com/hilo/hilo/internal/tier"
 )
 
-// workspace is what one call keeps on the heap, for the next call to reuse.
-type workspace struct {
-	scratch
-	jobs []any // one pointer for each type of job
-	plan attentionPlan
+// Workspace is what one call keeps on the heap, for the next call to reuse.
+type Workspace struct {
+	Scratch
+	slots []any // one pointer for each type
 
 	shelf int // where it goes back
-	next  *workspace
+	next  *Workspace
 }
 
-// lease returns a workspace, and a copy of j in it.
-func lease[J any](j *J) (*workspace, *J) {
+// Lease returns a workspace, and a copy of j in it.
+func Lease[J any](j *J) (*Workspace, *J) {
 	own := ownShelf()
 	w := takeWorkspace(own)
-	shared := slot[J](w)
+	shared := Slot[J](w)
 	w.shelf, *shared = own, *j
 	return w, shared
 }
 
-func giveBack[J any](w *workspace, shared *J) {
+// GiveBack ends a Lease.
+func GiveBack[J any](w *Workspace, shared *J) {
 	*shared = *new(J) // so that the caller's memory can be collected
-	w.release()
-	w.plan.release()
+	w.Release()
 	s := &shelves[w.shelf]
 	s.Lock()
 	w.next, s.first = s.first, w
@@ -39,7 +38,7 @@ func giveBack[J any](w *workspace, shared *J) {
 // A shelf holds idle workspaces. Unlike a sync.Pool, it survives collections, so a warm call never allocates.
 type shelf struct {
 	sync.Mutex
-	first *workspace
+	first *Workspace
 	_     [2 * tier.CacheLine]byte
 }
 
@@ -55,7 +54,7 @@ func ownShelf() int {
 }
 
 // takeWorkspace looks on every shelf, from the one given on, before it makes a new one.
-func takeWorkspace(own int) *workspace {
+func takeWorkspace(own int) *Workspace {
 	for i := range shelves {
 		s := &shelves[(own+i)%len(shelves)]
 		s.Lock()
@@ -68,25 +67,25 @@ func takeWorkspace(own int) *workspace {
 			return w
 		}
 	}
-	return new(workspace)
+	return new(Workspace)
 }
 
-// slot returns w's place for a job of type J.
-func slot[J any](w *workspace) *J {
-	for _, job := range w.jobs {
-		if job, ok := job.(*J); ok {
-			return job
+// Slot returns w's place for a value of type T, which lasts from one Lease to the next.
+func Slot[T any](w *Workspace) *T {
+	for _, slot := range w.slots {
+		if slot, ok := slot.(*T); ok {
+			return slot
 		}
 	}
-	job := new(J)
-	w.jobs = append(w.jobs, job)
-	return job
+	slot := new(T)
+	w.slots = append(w.slots, slot)
+	return slot
 }
 
-// scratch is one goroutine's working memory. It keeps what ordinary shapes need.
+// Scratch is one goroutine's working memory. It keeps what ordinary shapes need.
 // More is borrowed from a sync.Pool, which lets go of it after two collections.
-type scratch struct {
-	memory, kept []float32
+type Scratch struct {
+	Memory, kept []float32
 	borrowed     *[]float32
 }
 
@@ -94,37 +93,41 @@ const mostKept = 1 << 20 // 4 MiB
 
 var lent sync.Pool
 
-// reserve makes memory at least n long, until release.
-func (s *scratch) reserve(n int) {
-	if s.release(); n > mostKept {
+// Reserve makes Memory at least n long, until Release.
+func (s *Scratch) Reserve(n int) {
+	if s.Release(); n > mostKept {
 		if s.borrowed, _ = lent.Get().(*[]float32); s.borrowed == nil || len(*s.borrowed) < n {
-			s.borrowed = new(aligned[float32](n))
+			s.borrowed = new(Aligned[float32](n))
 		}
-		s.memory = *s.borrowed
+		s.Memory = *s.borrowed
 		return
 	}
 	if len(s.kept) < n {
-		s.kept = aligned[float32](min(max(n, 2*len(s.kept)), mostKept))
+		s.kept = Aligned[float32](min(max(n, 2*len(s.kept)), mostKept))
 	}
-	s.memory = s.kept
+	s.Memory = s.kept
 }
 
-func (s *scratch) release() {
+func (s *Scratch) Release() {
 	if s.borrowed != nil {
 		lent.Put(s.borrowed)
-		s.memory, s.borrowed = nil, nil
+		s.Memory, s.borrowed = nil, nil
 	}
 }
 
-// aligned returns n zeros that start on a cache line.
-func aligned[W any](n int) []W {
+// Aligned returns n zeros that start on a cache line.
+func Aligned[W any](n int) []W {
 	s := make([]W, n+tier.CacheLine)
 	return s[tier.ToCacheLine(s):][:n]
 }
 
-// carve cuts n elements off the front of scratch.
-func carve(scratch *[]float32, n int) []float32 {
+// Carve cuts n elements off the front of scratch.
+func Carve(scratch *[]float32, n int) []float32 {
 	part := (*scratch)[:n:n]
 	*scratch = (*scratch)[n:]
 	return part
 }
+
+// CeilDiv counts the steps of that size that cover n, and RoundUp gives their length.
+func CeilDiv(n, size int) int { return (n + size - 1) / size }
+func RoundUp(n, size int) int { return CeilDiv(n, size) * size }
