@@ -48,7 +48,7 @@ func capTier(best tier.Set, setting string) (capped tier.Set, known bool) {
 		}
 		capped = t.Set
 		for _, extension := range tier.Targets {
-			if extension.Extension && t.Set.Has(extension.Parent) && best.Has(extension.Set) {
+			if extension.Extension && capped.Has(extension.Parent) && best.Has(extension.Set) {
 				capped |= extension.Set
 			}
 		}

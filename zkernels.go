@@ -615,11 +615,11 @@ func locateFMax[T format.Float](x []T) (best T, from, step uint32) {
 	}
 	switch {
 	case format.IsF32[T]():
-		first, from, step := locateFMaxF32(format.Address(x), len(x))
-		return T(first), from, step
+		raw0, raw1, raw2 := locateFMaxF32(format.Address(x), len(x))
+		return T(raw0), uint32(raw1), uint32(raw2)
 	case format.IsF64[T]():
-		first, from, step := locateFMaxF64(format.Address(x), len(x))
-		return T(first), from, step
+		raw0, raw1, raw2 := locateFMaxF64(format.Address(x), len(x))
+		return T(raw0), uint32(raw1), uint32(raw2)
 	default:
 		return T(0), uint32(0), uint32(0)
 	}
@@ -664,11 +664,11 @@ func locateFMin[T format.Float](x []T) (best T, from, step uint32) {
 	}
 	switch {
 	case format.IsF32[T]():
-		first, from, step := locateFMinF32(format.Address(x), len(x))
-		return T(first), from, step
+		raw0, raw1, raw2 := locateFMinF32(format.Address(x), len(x))
+		return T(raw0), uint32(raw1), uint32(raw2)
 	case format.IsF64[T]():
-		first, from, step := locateFMinF64(format.Address(x), len(x))
-		return T(first), from, step
+		raw0, raw1, raw2 := locateFMinF64(format.Address(x), len(x))
+		return T(raw0), uint32(raw1), uint32(raw2)
 	default:
 		return T(0), uint32(0), uint32(0)
 	}

@@ -1,6 +1,8 @@
 package fallback
 
 import (
+	"math"
+
 	"github.com/hilo/hilo/half"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/exact"
@@ -24,12 +26,19 @@ func SquaredDistance[A, B ~float32 | half.Half](a []A, b []B) float32 {
 	return addUp(squaredDifferences, a, b)
 }
 
+// L1Distance is nn.L1Distance.
+func L1Distance[A, B ~float32 | half.Half](a []A, b []B) float32 {
+	check.Length("fallback.L1Distance", "b", len(b), "len(a)", len(a))
+	return addUp(distances, a, b)
+}
+
 type terms int
 
 const (
 	values terms = iota
 	products
 	squaredDifferences
+	distances
 )
 
 func addUp[A, B format.Single](kind terms, a []A, b []B) float32 {
@@ -75,6 +84,10 @@ func addTerms(kind terms, all *[tier.Sums]float32, a, b []float32) {
 	case products:
 		for i, v := range a {
 			sums[i] = exact.FMA32(v, b[i], sums[i])
+		}
+	case distances:
+		for i, v := range a {
+			sums[i] += math.Float32frombits(math.Float32bits(v-b[i]) &^ (1 << 31))
 		}
 	case squaredDifferences:
 		for i, v := range a {

@@ -12,7 +12,7 @@ import (
 func pairRows[A, B nn.Weight]() []kt.Row {
 	return []kt.Row{
 		kt.Reduction2("nn.Dot", nn.Dot[A, B]), kt.Reduction2("nn.Cosine", nn.Cosine[A, B]),
-		kt.Reduction2("nn.SquaredDistance", nn.SquaredDistance[A, B]),
+		kt.Reduction2("nn.SquaredDistance", nn.SquaredDistance[A, B]), kt.Reduction2("nn.L1Distance", nn.L1Distance[A, B]),
 	}
 }
 
@@ -72,6 +72,7 @@ func TestArgumentsStayOnTheStack(t *testing.T) {
 		nn.RoPE(dst[:], x[:], cos[:], sin[:], 8)
 		nn.RoPEInterleaved(dst[:], x[:], cos[:], sin[:], 10)
 		nn.DotAt(dst[:2], m, rows[:], h[:40])
+		nn.CosineEach(dst[:2], [][]float32{x[:40], x[40:]}, h[:40])
 	})
 }
 

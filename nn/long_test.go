@@ -27,6 +27,7 @@ func TestLongSumsDoNotDrift(t *testing.T) {
 		expect("Sum", nn.Sum(x), count*tenth)
 		expect("Dot", nn.Dot(x, x), count*tenth*tenth)
 		expect("SquaredDistance", nn.SquaredDistance(x, ones), count*(1-tenth)*(1-tenth))
+		expect("L1Distance", nn.L1Distance(x, ones), count*(1-tenth))
 		expect("Norm", nn.Norm(x), math.Sqrt(count)*tenth)
 		expect("Cosine", nn.Cosine(x, ones), 1)
 		nn.MatVec(nil, dst[:1], oneRow(x), ones)

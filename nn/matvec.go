@@ -1,11 +1,5 @@
 package nn
 
-import (
-	"github.com/hilo/hilo"
-	"github.com/hilo/hilo/internal/check"
-	"github.com/hilo/hilo/internal/dense"
-)
-
 // MatVec sets dst[i] to [Dot] of row i and x, bit for bit. It panics unless dst
 // has m.Rows elements and x has m.Cols, or if dst overlaps either.
 func MatVec[W, X Weight](p *Pool, dst []float32, m Matrix[W], x []X) {
@@ -20,6 +14,11 @@ func RowCosine[W, X Weight](p *Pool, dst []float32, m Matrix[W], x []X) {
 // RowSquaredDistance is [MatVec] with [SquaredDistance].
 func RowSquaredDistance[W, X Weight](p *Pool, dst []float32, m Matrix[W], x []X) {
 	scoreRows("nn.RowSquaredDistance", byDistance, p, dst, m, x)
+}
+
+// RowL1Distance is [MatVec] with [L1Distance].
+func RowL1Distance[W, X Weight](p *Pool, dst []float32, m Matrix[W], x []X) {
+	scoreRows("nn.RowL1Distance", byL1, p, dst, m, x)
 }
 
 // DotAt sets dst[i] to [Dot] of row rows[i] and x. It prefetches the rows to
@@ -39,12 +38,40 @@ func SquaredDistanceAt[W, X Weight](dst []float32, m Matrix[W], rows []uint32, x
 	scoreAt("nn.SquaredDistanceAt", byDistance, dst, m, rows, x)
 }
 
+// L1DistanceAt is [DotAt] with [L1Distance].
+func L1DistanceAt[W, X Weight](dst []float32, m Matrix[W], rows []uint32, x []X) {
+	scoreAt("nn.L1DistanceAt", byL1, dst, m, rows, x)
+}
+
+// DotEach is [DotAt] for rows that are slices of their own, as in an index that keeps
+// a vector with each node. It panics unless dst has an element for each row and every
+// row is as long as x, or if dst overlaps any of them.
+func DotEach[R ~[]W, W, X Weight](dst []float32, rows []R, x []X) {
+	scoreEach("nn.DotEach", byDot, dst, rows, x)
+}
+
+// CosineEach is [DotEach] with [Cosine].
+func CosineEach[R ~[]W, W, X Weight](dst []float32, rows []R, x []X) {
+	scoreEach("nn.CosineEach", byCosine, dst, rows, x)
+}
+
+// SquaredDistanceEach is [DotEach] with [SquaredDistance].
+func SquaredDistanceEach[R ~[]W, W, X Weight](dst []float32, rows []R, x []X) {
+	scoreEach("nn.SquaredDistanceEach", byDistance, dst, rows, x)
+}
+
+// L1DistanceEach is [DotEach] with [L1Distance].
+func L1DistanceEach[R ~[]W, W, X Weight](dst []float32, rows []R, x []X) {
+	scoreEach("nn.L1DistanceEach", byL1, dst, rows, x)
+}
+
 type measure int
 
 const (
 	byDot measure = iota
 	byCosine
 	byDistance
+	byL1
 )
 
 func score[W, X Weight](by measure, row []W, x []X) float32 {
@@ -53,31 +80,8 @@ func score[W, X Weight](by measure, row []W, x []X) float32 {
 		return dot(row, x)
 	case byCosine:
 		return Cosine(row, x)
+	case byL1:
+		return l1Distance(row, x)
 	}
 	return squaredDistance(row, x)
-}
-
-func scoreAt[W, X Weight](function string, by measure, dst []float32, m Matrix[W], rows []uint32, x []X) {
-	check.Slice("dst", dst).Apart(function, dense.Region(function, "m", &m), check.Slice("rows", rows), check.Slice("x", x))
-	check.Length(function, "dst", len(dst), "len(rows)", len(rows))
-	check.Length(function, "x", len(x), "m.Cols", m.Cols)
-	for i, r := range rows {
-		if uint64(r) >= uint64(m.Rows) {
-			panic(check.Message(function, "rows[", i, "] is ", r, " but m has ", m.Rows, " rows"))
-		}
-	}
-	// Asking for the first line of a row well ahead starts its page walk, and the
-	// hardware takes over once it has seen the start of a long row.
-	const far, near, start = 32, 4, 512
-	for i := -far; i < len(rows); i++ {
-		if i+far < len(rows) {
-			hilo.Prefetch(dense.Row(&m, int(rows[i+far]))[:min(m.Cols, 1)])
-		}
-		if uint(i+near) < uint(len(rows)) {
-			hilo.Prefetch(dense.Row(&m, int(rows[i+near]))[:min(m.Cols, start)])
-		}
-		if i >= 0 {
-			dst[i] = score(by, dense.Row(&m, int(rows[i])), x)
-		}
-	}
 }

@@ -114,20 +114,23 @@ func testRowScores[W, X nn.Weight](t *testing.T) {
 			m.Row(m.Rows / 2)[0] = format.Round[W](math.Inf(1))
 		}
 		for _, f := range []struct {
-			one func([]W, []X) float32
-			all func(*nn.Pool, []float32, nn.Matrix[W], []X)
-			at  func([]float32, nn.Matrix[W], []uint32, []X)
+			one  func([]W, []X) float32
+			all  func(*nn.Pool, []float32, nn.Matrix[W], []X)
+			at   func([]float32, nn.Matrix[W], []uint32, []X)
+			each func([]float32, [][]W, []X)
 		}{
-			{nn.Dot[W, X], nn.MatVec[W, X], nn.DotAt[W, X]},
-			{nn.Cosine[W, X], nn.RowCosine[W, X], nn.CosineAt[W, X]},
-			{nn.SquaredDistance[W, X], nn.RowSquaredDistance[W, X], nn.SquaredDistanceAt[W, X]},
+			{nn.Dot[W, X], nn.MatVec[W, X], nn.DotAt[W, X], nn.DotEach[[]W, W, X]},
+			{nn.Cosine[W, X], nn.RowCosine[W, X], nn.CosineAt[W, X], nn.CosineEach[[]W, W, X]},
+			{nn.SquaredDistance[W, X], nn.RowSquaredDistance[W, X], nn.SquaredDistanceAt[W, X], nn.SquaredDistanceEach[[]W, W, X]},
+			{nn.L1Distance[W, X], nn.RowL1Distance[W, X], nn.L1DistanceAt[W, X], nn.L1DistanceEach[[]W, W, X]},
 		} {
 			var want, wantAt []float32
 			var chosen []uint32
+			var separate [][]W
 			for i := range m.Rows {
 				want = append(want, f.one(m.Row(i), x))
 				chosen = append(chosen, random.Uint32N(uint32(i+1)))
-				wantAt = append(wantAt, want[chosen[i]])
+				wantAt, separate = append(wantAt, want[chosen[i]]), append(separate, m.Row(int(chosen[i])))
 			}
 			kt.OnEveryTier(func() {
 				for _, p := range []*nn.Pool{nil, pool} {
@@ -136,6 +139,7 @@ func testRowScores[W, X nn.Weight](t *testing.T) {
 					kt.Equal(t, fmt.Sprint("every row of ", shape), dst, want)
 				}
 				kt.Equal(t, "chosen rows", result(m.Rows, func(dst []float32) { f.at(dst, m, chosen, x) }), wantAt)
+				kt.Equal(t, "separate rows", result(m.Rows, func(dst []float32) { f.each(dst, separate, x) }), wantAt)
 			})
 		}
 	}
@@ -155,6 +159,9 @@ func TestProductMisuse(t *testing.T) {
 		{func() { nn.MatMul(nil, dst, zeros(3, 3), b) }, []string{"nn.MatMul", "dst is 2 x 4", "3 x 4"}},
 		{func() { nn.MatMul(nil, dst, dst, zeros(4, 4)) }, []string{"nn.MatMul", "overlaps a"}},
 		{func() { nn.MatMul(nil, dst, a, matrix{Rows: 3, Cols: 4, Data: b.Data[1:]}) }, []string{"nn.MatMul", "11 elements"}},
+		{func() { nn.DotEach(dst.Data[:2], [][]float32{a.Row(0), b.Row(0)}, a.Row(1)) }, []string{"nn.DotEach", "len(rows[1]) is 4", "3"}},
+		{func() { nn.DotEach(dst.Data[:2], [][]float32{b.Row(0), dst.Row(0)}, b.Row(1)) }, []string{"nn.DotEach", "overlaps one of rows"}},
+		{func() { nn.CosineEach(dst.Data[:2], [][]float32{b.Row(0)}, b.Row(1)) }, []string{"nn.CosineEach", "len(rows) is 1"}},
 		{func() { nn.MatMulT(nil, dst, a, b) }, []string{"nn.MatMulT", "w is 3 x 4"}},
 		{func() { nn.Linear(nil, dst, zeros(2, 4), w, none) }, []string{"nn.Linear", "x is 2 x 4", "2 x 3"}},
 		{func() { nn.Linear(nil, dst, a, nil, none) }, []string{"nn.Linear", "nil"}},

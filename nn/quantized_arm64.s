@@ -3994,7 +3994,7 @@ GLOBL roundBlocksAround32InHalvesConstants<>(SB), RODATA|NOPTR, $64
 TEXT ·multiplyBlocksQ4_0(SB), NOSPLIT, $0-24
 	MOVD ·activeTargets(SB), R0
 	MOVBU (R0), R0
-	TBNZ $4, R0, dotprod
+	TBNZ $5, R0, dotprod
 	B ·multiplyBlocksQ4_0NEON(SB)
 
 dotprod:
@@ -6421,7 +6421,7 @@ GLOBL multiplyBlocksQ4_0NEONDotConstants<>(SB), RODATA|NOPTR, $16
 TEXT ·multiplyBlocksQ4_1(SB), NOSPLIT, $0-24
 	MOVD ·activeTargets(SB), R0
 	MOVBU (R0), R0
-	TBNZ $4, R0, dotprod
+	TBNZ $5, R0, dotprod
 	B ·multiplyBlocksQ4_1NEON(SB)
 
 dotprod:
@@ -9028,7 +9028,7 @@ GLOBL multiplyBlocksQ4_1NEONDotConstants<>(SB), RODATA|NOPTR, $16
 TEXT ·multiplyBlocksQ5_0(SB), NOSPLIT, $0-24
 	MOVD ·activeTargets(SB), R0
 	MOVBU (R0), R0
-	TBNZ $4, R0, dotprod
+	TBNZ $5, R0, dotprod
 	B ·multiplyBlocksQ5_0NEON(SB)
 
 dotprod:
@@ -11777,7 +11777,7 @@ GLOBL multiplyBlocksQ5_0NEONDotConstants<>(SB), RODATA|NOPTR, $128
 TEXT ·multiplyBlocksQ5_1(SB), NOSPLIT, $0-24
 	MOVD ·activeTargets(SB), R0
 	MOVBU (R0), R0
-	TBNZ $4, R0, dotprod
+	TBNZ $5, R0, dotprod
 	B ·multiplyBlocksQ5_1NEON(SB)
 
 dotprod:
@@ -14672,7 +14672,7 @@ GLOBL multiplyBlocksQ5_1NEONDotConstants<>(SB), RODATA|NOPTR, $128
 TEXT ·multiplyBlocksQ8_0(SB), NOSPLIT, $0-24
 	MOVD ·activeTargets(SB), R0
 	MOVBU (R0), R0
-	TBNZ $4, R0, dotprod
+	TBNZ $5, R0, dotprod
 	B ·multiplyBlocksQ8_0NEON(SB)
 
 dotprod:
@@ -16644,7 +16644,7 @@ GLOBL multiplyBlocksQ8_0NEONDotConstants<>(SB), RODATA|NOPTR, $16
 TEXT ·multiplyBlocksQ4_K(SB), NOSPLIT, $0-24
 	MOVD ·activeTargets(SB), R0
 	MOVBU (R0), R0
-	TBNZ $4, R0, dotprod
+	TBNZ $5, R0, dotprod
 	B ·multiplyBlocksQ4_KNEON(SB)
 
 dotprod:
@@ -19457,7 +19457,7 @@ GLOBL multiplyBlocksQ4_KNEONDotConstants<>(SB), RODATA|NOPTR, $48
 TEXT ·multiplyBlocksQ5_K(SB), NOSPLIT, $0-24
 	MOVD ·activeTargets(SB), R0
 	MOVBU (R0), R0
-	TBNZ $4, R0, dotprod
+	TBNZ $5, R0, dotprod
 	B ·multiplyBlocksQ5_KNEON(SB)
 
 dotprod:
@@ -22558,7 +22558,7 @@ GLOBL multiplyBlocksQ5_KNEONDotConstants<>(SB), RODATA|NOPTR, $160
 TEXT ·multiplyBlocksQ6_K(SB), NOSPLIT, $0-24
 	MOVD ·activeTargets(SB), R0
 	MOVBU (R0), R0
-	TBNZ $4, R0, dotprod
+	TBNZ $5, R0, dotprod
 	B ·multiplyBlocksQ6_KNEON(SB)
 
 dotprod:
@@ -23889,7 +23889,7 @@ GLOBL multiplyBlocksQ6_KNEONDotConstants<>(SB), RODATA|NOPTR, $64
 TEXT ·multiplyBlocksIQ4_NL(SB), NOSPLIT, $0-24
 	MOVD ·activeTargets(SB), R0
 	MOVBU (R0), R0
-	TBNZ $4, R0, dotprod
+	TBNZ $5, R0, dotprod
 	B ·multiplyBlocksIQ4_NLNEON(SB)
 
 dotprod:
@@ -26102,7 +26102,7 @@ GLOBL multiplyBlocksIQ4_NLNEONDotConstants<>(SB), RODATA|NOPTR, $32
 TEXT ·multiplyBlocksMXFP4(SB), NOSPLIT, $0-24
 	MOVD ·activeTargets(SB), R0
 	MOVBU (R0), R0
-	TBNZ $4, R0, dotprod
+	TBNZ $5, R0, dotprod
 	B ·multiplyBlocksMXFP4NEON(SB)
 
 dotprod:

@@ -105,6 +105,9 @@ func (s *scoring[W, X]) scoreSome(dst []float32, first, distance, prefetch int, 
 	case byDistance:
 		distanceRows(dst, rows, s.x, &w)
 		return
+	case byL1:
+		l1Rows(dst, rows, s.x, &w)
+		return
 	}
 	var buffer [mostScored]float32
 	squares := buffer[:len(dst)]

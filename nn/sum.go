@@ -19,6 +19,9 @@ func Dot[A, B Weight](a []A, b []B) float32 { return dot(a, b) }
 // SquaredDistance returns the sum of (a[i]-b[i])^2, taken as [Dot] takes its sum.
 func SquaredDistance[A, B Weight](a []A, b []B) float32 { return squaredDistance(a, b) }
 
+// L1Distance returns the sum of |a[i]-b[i]|, in the order of [Sum]. It panics if the lengths differ.
+func L1Distance[A, B Weight](a []A, b []B) float32 { return l1Distance(a, b) }
+
 // longestChain is the most terms that one float32 adds up within the package's bound.
 const longestChain = 256
 

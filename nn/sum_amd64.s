@@ -6784,6 +6784,3115 @@ after_tail:
 	VZEROUPPER
 	RET
 
+// func l1DistanceF32F32(a uintptr, b uintptr, n int) (total float32)
+TEXT ·l1DistanceF32F32(SB), NOSPLIT, $0-28
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·l1DistanceF32F32AVX2+0(SB)
+
+avx512:
+	JMP ·l1DistanceF32F32AVX512+0(SB)
+
+// func l1DistanceF32F32AVX2(a uintptr, b uintptr, n int) (total float32)
+// Requires: AVX, AVX2
+TEXT ·l1DistanceF32F32AVX2(SB), NOSPLIT, $0-28
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	MOVQ    n+16(FP), AX
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	VXORPS  X8, X8, X8
+	MOVQ    a+0(FP), CX
+	MOVQ    b+8(FP), DX
+	MOVQ    AX, BX
+	ANDQ    $+56, BX
+	CMPQ    BX, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	MOVQ    BX, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, CX
+	MOVQ    BX, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, DX
+	VMOVUPS -32(CX), Y9
+	VSUBPS  -32(DX), Y9, Y9
+	VANDPS  Y0, Y9, Y9
+	VADDPS  Y9, Y8, Y8
+	CMPQ    BX, $+16
+	JLT     whole_blocks
+	VMOVUPS -64(CX), Y9
+	VSUBPS  -64(DX), Y9, Y9
+	VANDPS  Y0, Y9, Y9
+	VADDPS  Y9, Y7, Y7
+	CMPQ    BX, $+24
+	JLT     whole_blocks
+	VMOVUPS -96(CX), Y9
+	VSUBPS  -96(DX), Y9, Y9
+	VANDPS  Y0, Y9, Y9
+	VADDPS  Y9, Y6, Y6
+	CMPQ    BX, $+32
+	JLT     whole_blocks
+	VMOVUPS -128(CX), Y9
+	VSUBPS  -128(DX), Y9, Y9
+	VANDPS  Y0, Y9, Y9
+	VADDPS  Y9, Y5, Y5
+	CMPQ    BX, $+40
+	JLT     whole_blocks
+	VMOVUPS -160(CX), Y9
+	VSUBPS  -160(DX), Y9, Y9
+	VANDPS  Y0, Y9, Y9
+	VADDPS  Y9, Y4, Y4
+	CMPQ    BX, $+48
+	JLT     whole_blocks
+	VMOVUPS -192(CX), Y9
+	VSUBPS  -192(DX), Y9, Y9
+	VANDPS  Y0, Y9, Y9
+	VADDPS  Y9, Y3, Y3
+	CMPQ    BX, $+56
+	JLT     whole_blocks
+	VMOVUPS -224(CX), Y9
+	VSUBPS  -224(DX), Y9, Y9
+	VANDPS  Y0, Y9, Y9
+	VADDPS  Y9, Y2, Y2
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Y9
+	VSUBPS  (DX), Y9, Y9
+	VANDPS  Y0, Y9, Y9
+	VADDPS  Y9, Y1, Y1
+	VMOVUPS 32(CX), Y9
+	VSUBPS  32(DX), Y9, Y9
+	VANDPS  Y0, Y9, Y9
+	VADDPS  Y9, Y2, Y2
+	VMOVUPS 64(CX), Y9
+	VSUBPS  64(DX), Y9, Y9
+	VANDPS  Y0, Y9, Y9
+	VADDPS  Y9, Y3, Y3
+	VMOVUPS 96(CX), Y9
+	VSUBPS  96(DX), Y9, Y9
+	VANDPS  Y0, Y9, Y9
+	VADDPS  Y9, Y4, Y4
+	VMOVUPS 128(CX), Y9
+	VSUBPS  128(DX), Y9, Y9
+	VANDPS  Y0, Y9, Y9
+	VADDPS  Y9, Y5, Y5
+	VMOVUPS 160(CX), Y9
+	VSUBPS  160(DX), Y9, Y9
+	VANDPS  Y0, Y9, Y9
+	VADDPS  Y9, Y6, Y6
+	VMOVUPS 192(CX), Y9
+	VSUBPS  192(DX), Y9, Y9
+	VANDPS  Y0, Y9, Y9
+	VADDPS  Y9, Y7, Y7
+	VMOVUPS 224(CX), Y9
+	VSUBPS  224(DX), Y9, Y9
+	VANDPS  Y0, Y9, Y9
+	VADDPS  Y9, Y8, Y8
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-64, AX
+	CMPQ    AX, $+64
+	JGE     blocks
+
+after_blocks:
+	ANDQ       $+7, AX
+	CMPQ       AX, $+0
+	JEQ        after_tail
+	VXORPS     X9, X9, X9
+	MOVQ       AX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load1:
+	TESTQ       $+2, AX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load4:
+	VMOVQ        AX, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VXORPS       X10, X10, X10
+	MOVQ         AX, CX
+	SHLQ         $0x02, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-4, DX
+	VMOVSS       (DX), X11
+	VPUNPCKLDQ   X10, X11, X10
+
+after_load1_2:
+	TESTQ       $+2, AX
+	JEQ         after_load2_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, AX
+	JEQ         after_load4_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load4_2:
+	VSUBPS Y10, Y9, Y9
+	VANDPS Y0, Y9, Y0
+	VADDPS Y0, Y1, Y1
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       Y1, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSHDUP    X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+// func l1DistanceF32F32AVX512(a uintptr, b uintptr, n int) (total float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·l1DistanceF32F32AVX512(SB), NOSPLIT, $0-28
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	MOVQ         n+16(FP), AX
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
+	MOVQ         a+0(FP), CX
+	MOVQ         b+8(FP), DX
+	MOVQ         AX, BX
+	ANDQ         $+48, BX
+	CMPQ         BX, $+0
+	JEQ          whole_blocks
+
+	// Whole registers.
+	MOVQ    BX, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, CX
+	MOVQ    BX, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, DX
+	VMOVUPS -64(CX), Z5
+	VSUBPS  -64(DX), Z5, Z5
+	VANDPS  Z0, Z5, Z5
+	VADDPS  Z5, Z4, Z4
+	CMPQ    BX, $+32
+	JLT     whole_blocks
+	VMOVUPS -128(CX), Z5
+	VSUBPS  -128(DX), Z5, Z5
+	VANDPS  Z0, Z5, Z5
+	VADDPS  Z5, Z3, Z3
+	CMPQ    BX, $+48
+	JLT     whole_blocks
+	VMOVUPS -192(CX), Z5
+	VSUBPS  -192(DX), Z5, Z5
+	VANDPS  Z0, Z5, Z5
+	VADDPS  Z5, Z2, Z2
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Z5
+	VSUBPS  (DX), Z5, Z5
+	VANDPS  Z0, Z5, Z5
+	VADDPS  Z5, Z1, Z1
+	VMOVUPS 64(CX), Z5
+	VSUBPS  64(DX), Z5, Z5
+	VANDPS  Z0, Z5, Z5
+	VADDPS  Z5, Z2, Z2
+	VMOVUPS 128(CX), Z5
+	VSUBPS  128(DX), Z5, Z5
+	VANDPS  Z0, Z5, Z5
+	VADDPS  Z5, Z3, Z3
+	VMOVUPS 192(CX), Z5
+	VSUBPS  192(DX), Z5, Z5
+	VANDPS  Z0, Z5, Z5
+	VADDPS  Z5, Z4, Z4
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-64, AX
+	CMPQ    AX, $+64
+	JGE     blocks
+
+after_blocks:
+	ANDQ         $+15, AX
+	CMPQ         AX, $+0
+	JEQ          after_tail
+	MOVQ         AX, BX
+	SHLQ         $0x02, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z5
+	VMOVQ        AX, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x02, AX
+	MOVQ         $-1, CX
+	BZHIQ        AX, CX, AX
+	KMOVQ        AX, K1
+	VMOVDQU8.Z   (DX), K1, Z6
+	VSUBPS       Z6, Z5, Z5
+	VANDPS       Z0, Z5, Z0
+	VADDPS       Z0, Z1, Z1
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSHDUP     X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+// func l1DistanceF32F16(a uintptr, b uintptr, n int) (total float32)
+TEXT ·l1DistanceF32F16(SB), NOSPLIT, $0-28
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·l1DistanceF32F16AVX2+0(SB)
+
+avx512:
+	JMP ·l1DistanceF32F16AVX512+0(SB)
+
+// func l1DistanceF32F16AVX2(a uintptr, b uintptr, n int) (total float32)
+// Requires: AVX, AVX2, F16C
+TEXT ·l1DistanceF32F16AVX2(SB), NOSPLIT, $0-28
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	MOVQ    n+16(FP), AX
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	VXORPS  X8, X8, X8
+	MOVQ    a+0(FP), CX
+	MOVQ    b+8(FP), DX
+	MOVQ    AX, BX
+	ANDQ    $+56, BX
+	CMPQ    BX, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	MOVQ      BX, SI
+	SHLQ      $0x02, SI
+	ADDQ      SI, CX
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, DX
+	VMOVUPS   -32(CX), Y9
+	VCVTPH2PS -16(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y8, Y8
+	CMPQ      BX, $+16
+	JLT       whole_blocks
+	VMOVUPS   -64(CX), Y9
+	VCVTPH2PS -32(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y7, Y7
+	CMPQ      BX, $+24
+	JLT       whole_blocks
+	VMOVUPS   -96(CX), Y9
+	VCVTPH2PS -48(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y6, Y6
+	CMPQ      BX, $+32
+	JLT       whole_blocks
+	VMOVUPS   -128(CX), Y9
+	VCVTPH2PS -64(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y5, Y5
+	CMPQ      BX, $+40
+	JLT       whole_blocks
+	VMOVUPS   -160(CX), Y9
+	VCVTPH2PS -80(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y4, Y4
+	CMPQ      BX, $+48
+	JLT       whole_blocks
+	VMOVUPS   -192(CX), Y9
+	VCVTPH2PS -96(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y3, Y3
+	CMPQ      BX, $+56
+	JLT       whole_blocks
+	VMOVUPS   -224(CX), Y9
+	VCVTPH2PS -112(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y2, Y2
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS   (CX), Y9
+	VCVTPH2PS (DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y1, Y1
+	VMOVUPS   32(CX), Y9
+	VCVTPH2PS 16(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y2, Y2
+	VMOVUPS   64(CX), Y9
+	VCVTPH2PS 32(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y3, Y3
+	VMOVUPS   96(CX), Y9
+	VCVTPH2PS 48(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y4, Y4
+	VMOVUPS   128(CX), Y9
+	VCVTPH2PS 64(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y5, Y5
+	VMOVUPS   160(CX), Y9
+	VCVTPH2PS 80(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y6, Y6
+	VMOVUPS   192(CX), Y9
+	VCVTPH2PS 96(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y7, Y7
+	VMOVUPS   224(CX), Y9
+	VCVTPH2PS 112(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y8, Y8
+	ADDQ      $+256, CX
+	ADDQ      $+128, DX
+	ADDQ      $-64, AX
+	CMPQ      AX, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ       $+7, AX
+	CMPQ       AX, $+0
+	JEQ        after_tail
+	VXORPS     X9, X9, X9
+	MOVQ       AX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load1:
+	TESTQ       $+2, AX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load4:
+	VMOVQ        AX, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VXORPS       X10, X10, X10
+	MOVQ         AX, CX
+	SHLQ         $0x01, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-2, DX
+	MOVWQZX      (DX), CX
+	VMOVQ        CX, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, AX
+	JEQ        after_load2_2
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, AX
+	JEQ         after_load4_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VCVTPH2PS X10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y0
+	VADDPS    Y0, Y1, Y1
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       Y1, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSHDUP    X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+// func l1DistanceF32F16AVX512(a uintptr, b uintptr, n int) (total float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·l1DistanceF32F16AVX512(SB), NOSPLIT, $0-28
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	MOVQ         n+16(FP), AX
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
+	MOVQ         a+0(FP), CX
+	MOVQ         b+8(FP), DX
+	MOVQ         AX, BX
+	ANDQ         $+48, BX
+	CMPQ         BX, $+0
+	JEQ          whole_blocks
+
+	// Whole registers.
+	MOVQ      BX, SI
+	SHLQ      $0x02, SI
+	ADDQ      SI, CX
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, DX
+	VMOVUPS   -64(CX), Z5
+	VCVTPH2PS -32(DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z4, Z4
+	CMPQ      BX, $+32
+	JLT       whole_blocks
+	VMOVUPS   -128(CX), Z5
+	VCVTPH2PS -64(DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z3, Z3
+	CMPQ      BX, $+48
+	JLT       whole_blocks
+	VMOVUPS   -192(CX), Z5
+	VCVTPH2PS -96(DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z2, Z2
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS   (CX), Z5
+	VCVTPH2PS (DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z1, Z1
+	VMOVUPS   64(CX), Z5
+	VCVTPH2PS 32(DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z2, Z2
+	VMOVUPS   128(CX), Z5
+	VCVTPH2PS 64(DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z3, Z3
+	VMOVUPS   192(CX), Z5
+	VCVTPH2PS 96(DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z4, Z4
+	ADDQ      $+256, CX
+	ADDQ      $+128, DX
+	ADDQ      $-64, AX
+	CMPQ      AX, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ         $+15, AX
+	CMPQ         AX, $+0
+	JEQ          after_tail
+	MOVQ         AX, BX
+	SHLQ         $0x02, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z5
+	VMOVQ        AX, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x01, AX
+	MOVQ         $-1, CX
+	BZHIQ        AX, CX, AX
+	KMOVQ        AX, K1
+	VMOVDQU8.Z   (DX), K1, Z6
+	VCVTPH2PS    Y6, Z6
+	VSUBPS       Z6, Z5, Z5
+	VANDPS       Z0, Z5, Z0
+	VADDPS       Z0, Z1, Z1
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSHDUP     X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+// func l1DistanceF32BF16(a uintptr, b uintptr, n int) (total float32)
+TEXT ·l1DistanceF32BF16(SB), NOSPLIT, $0-28
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·l1DistanceF32BF16AVX2+0(SB)
+
+avx512:
+	JMP ·l1DistanceF32BF16AVX512+0(SB)
+
+// func l1DistanceF32BF16AVX2(a uintptr, b uintptr, n int) (total float32)
+// Requires: AVX, AVX2
+TEXT ·l1DistanceF32BF16AVX2(SB), NOSPLIT, $0-28
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	MOVQ    n+16(FP), AX
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	VXORPS  X8, X8, X8
+	MOVQ    a+0(FP), CX
+	MOVQ    b+8(FP), DX
+	MOVQ    AX, BX
+	ANDQ    $+56, BX
+	CMPQ    BX, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	MOVQ      BX, SI
+	SHLQ      $0x02, SI
+	ADDQ      SI, CX
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, DX
+	VMOVUPS   -32(CX), Y9
+	VPMOVZXWD -16(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y8, Y8
+	CMPQ      BX, $+16
+	JLT       whole_blocks
+	VMOVUPS   -64(CX), Y9
+	VPMOVZXWD -32(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y7, Y7
+	CMPQ      BX, $+24
+	JLT       whole_blocks
+	VMOVUPS   -96(CX), Y9
+	VPMOVZXWD -48(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y6, Y6
+	CMPQ      BX, $+32
+	JLT       whole_blocks
+	VMOVUPS   -128(CX), Y9
+	VPMOVZXWD -64(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y5, Y5
+	CMPQ      BX, $+40
+	JLT       whole_blocks
+	VMOVUPS   -160(CX), Y9
+	VPMOVZXWD -80(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y4, Y4
+	CMPQ      BX, $+48
+	JLT       whole_blocks
+	VMOVUPS   -192(CX), Y9
+	VPMOVZXWD -96(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y3, Y3
+	CMPQ      BX, $+56
+	JLT       whole_blocks
+	VMOVUPS   -224(CX), Y9
+	VPMOVZXWD -112(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y2, Y2
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS   (CX), Y9
+	VPMOVZXWD (DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y1, Y1
+	VMOVUPS   32(CX), Y9
+	VPMOVZXWD 16(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y2, Y2
+	VMOVUPS   64(CX), Y9
+	VPMOVZXWD 32(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y3, Y3
+	VMOVUPS   96(CX), Y9
+	VPMOVZXWD 48(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y4, Y4
+	VMOVUPS   128(CX), Y9
+	VPMOVZXWD 64(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y5, Y5
+	VMOVUPS   160(CX), Y9
+	VPMOVZXWD 80(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y6, Y6
+	VMOVUPS   192(CX), Y9
+	VPMOVZXWD 96(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y7, Y7
+	VMOVUPS   224(CX), Y9
+	VPMOVZXWD 112(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y8, Y8
+	ADDQ      $+256, CX
+	ADDQ      $+128, DX
+	ADDQ      $-64, AX
+	CMPQ      AX, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ       $+7, AX
+	CMPQ       AX, $+0
+	JEQ        after_tail
+	VXORPS     X9, X9, X9
+	MOVQ       AX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load1:
+	TESTQ       $+2, AX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load4:
+	VMOVQ        AX, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VXORPS       X10, X10, X10
+	MOVQ         AX, CX
+	SHLQ         $0x01, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-2, DX
+	MOVWQZX      (DX), CX
+	VMOVQ        CX, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, AX
+	JEQ        after_load2_2
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, AX
+	JEQ         after_load4_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VPMOVZXWD X10, Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y0
+	VADDPS    Y0, Y1, Y1
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       Y1, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSHDUP    X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+// func l1DistanceF32BF16AVX512(a uintptr, b uintptr, n int) (total float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·l1DistanceF32BF16AVX512(SB), NOSPLIT, $0-28
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	MOVQ         n+16(FP), AX
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
+	MOVQ         a+0(FP), CX
+	MOVQ         b+8(FP), DX
+	MOVQ         AX, BX
+	ANDQ         $+48, BX
+	CMPQ         BX, $+0
+	JEQ          whole_blocks
+
+	// Whole registers.
+	MOVQ      BX, SI
+	SHLQ      $0x02, SI
+	ADDQ      SI, CX
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, DX
+	VMOVUPS   -64(CX), Z5
+	VPMOVZXWD -32(DX), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z4, Z4
+	CMPQ      BX, $+32
+	JLT       whole_blocks
+	VMOVUPS   -128(CX), Z5
+	VPMOVZXWD -64(DX), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z3, Z3
+	CMPQ      BX, $+48
+	JLT       whole_blocks
+	VMOVUPS   -192(CX), Z5
+	VPMOVZXWD -96(DX), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z2, Z2
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS   (CX), Z5
+	VPMOVZXWD (DX), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z1, Z1
+	VMOVUPS   64(CX), Z5
+	VPMOVZXWD 32(DX), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z2, Z2
+	VMOVUPS   128(CX), Z5
+	VPMOVZXWD 64(DX), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z3, Z3
+	VMOVUPS   192(CX), Z5
+	VPMOVZXWD 96(DX), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z4, Z4
+	ADDQ      $+256, CX
+	ADDQ      $+128, DX
+	ADDQ      $-64, AX
+	CMPQ      AX, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ         $+15, AX
+	CMPQ         AX, $+0
+	JEQ          after_tail
+	MOVQ         AX, BX
+	SHLQ         $0x02, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z5
+	VMOVQ        AX, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x01, AX
+	MOVQ         $-1, CX
+	BZHIQ        AX, CX, AX
+	KMOVQ        AX, K1
+	VMOVDQU8.Z   (DX), K1, Z6
+	VPMOVZXWD    Y6, Z6
+	VPSLLD       $0x10, Z6, Z6
+	VSUBPS       Z6, Z5, Z5
+	VANDPS       Z0, Z5, Z0
+	VADDPS       Z0, Z1, Z1
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSHDUP     X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+// func l1DistanceF16F32(a uintptr, b uintptr, n int) (total float32)
+TEXT ·l1DistanceF16F32(SB), NOSPLIT, $0-28
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·l1DistanceF16F32AVX2+0(SB)
+
+avx512:
+	JMP ·l1DistanceF16F32AVX512+0(SB)
+
+// func l1DistanceF16F32AVX2(a uintptr, b uintptr, n int) (total float32)
+// Requires: AVX, AVX2, F16C
+TEXT ·l1DistanceF16F32AVX2(SB), NOSPLIT, $0-28
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	MOVQ    n+16(FP), AX
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	VXORPS  X8, X8, X8
+	MOVQ    a+0(FP), CX
+	MOVQ    b+8(FP), DX
+	MOVQ    AX, BX
+	ANDQ    $+56, BX
+	CMPQ    BX, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, CX
+	MOVQ      BX, SI
+	SHLQ      $0x02, SI
+	ADDQ      SI, DX
+	VCVTPH2PS -16(CX), Y9
+	VSUBPS    -32(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y8, Y8
+	CMPQ      BX, $+16
+	JLT       whole_blocks
+	VCVTPH2PS -32(CX), Y9
+	VSUBPS    -64(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y7, Y7
+	CMPQ      BX, $+24
+	JLT       whole_blocks
+	VCVTPH2PS -48(CX), Y9
+	VSUBPS    -96(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y6, Y6
+	CMPQ      BX, $+32
+	JLT       whole_blocks
+	VCVTPH2PS -64(CX), Y9
+	VSUBPS    -128(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y5, Y5
+	CMPQ      BX, $+40
+	JLT       whole_blocks
+	VCVTPH2PS -80(CX), Y9
+	VSUBPS    -160(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y4, Y4
+	CMPQ      BX, $+48
+	JLT       whole_blocks
+	VCVTPH2PS -96(CX), Y9
+	VSUBPS    -192(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y3, Y3
+	CMPQ      BX, $+56
+	JLT       whole_blocks
+	VCVTPH2PS -112(CX), Y9
+	VSUBPS    -224(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y2, Y2
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VCVTPH2PS (CX), Y9
+	VSUBPS    (DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y1, Y1
+	VCVTPH2PS 16(CX), Y9
+	VSUBPS    32(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y2, Y2
+	VCVTPH2PS 32(CX), Y9
+	VSUBPS    64(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y3, Y3
+	VCVTPH2PS 48(CX), Y9
+	VSUBPS    96(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y4, Y4
+	VCVTPH2PS 64(CX), Y9
+	VSUBPS    128(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y5, Y5
+	VCVTPH2PS 80(CX), Y9
+	VSUBPS    160(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y6, Y6
+	VCVTPH2PS 96(CX), Y9
+	VSUBPS    192(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y7, Y7
+	VCVTPH2PS 112(CX), Y9
+	VSUBPS    224(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y8, Y8
+	ADDQ      $+128, CX
+	ADDQ      $+256, DX
+	ADDQ      $-64, AX
+	CMPQ      AX, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ       $+7, AX
+	CMPQ       AX, $+0
+	JEQ        after_tail
+	VXORPS     X9, X9, X9
+	MOVQ       AX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, AX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VCVTPH2PS    X9, Y9
+	VMOVQ        AX, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VXORPS       X10, X10, X10
+	MOVQ         AX, CX
+	SHLQ         $0x02, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-4, DX
+	VMOVSS       (DX), X11
+	VPUNPCKLDQ   X10, X11, X10
+
+after_load1_2:
+	TESTQ       $+2, AX
+	JEQ         after_load2_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, AX
+	JEQ         after_load4_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load4_2:
+	VSUBPS Y10, Y9, Y9
+	VANDPS Y0, Y9, Y0
+	VADDPS Y0, Y1, Y1
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       Y1, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSHDUP    X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+// func l1DistanceF16F32AVX512(a uintptr, b uintptr, n int) (total float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·l1DistanceF16F32AVX512(SB), NOSPLIT, $0-28
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	MOVQ         n+16(FP), AX
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
+	MOVQ         a+0(FP), CX
+	MOVQ         b+8(FP), DX
+	MOVQ         AX, BX
+	ANDQ         $+48, BX
+	CMPQ         BX, $+0
+	JEQ          whole_blocks
+
+	// Whole registers.
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, CX
+	MOVQ      BX, SI
+	SHLQ      $0x02, SI
+	ADDQ      SI, DX
+	VCVTPH2PS -32(CX), Z5
+	VSUBPS    -64(DX), Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z4, Z4
+	CMPQ      BX, $+32
+	JLT       whole_blocks
+	VCVTPH2PS -64(CX), Z5
+	VSUBPS    -128(DX), Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z3, Z3
+	CMPQ      BX, $+48
+	JLT       whole_blocks
+	VCVTPH2PS -96(CX), Z5
+	VSUBPS    -192(DX), Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z2, Z2
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VCVTPH2PS (CX), Z5
+	VSUBPS    (DX), Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z1, Z1
+	VCVTPH2PS 32(CX), Z5
+	VSUBPS    64(DX), Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z2, Z2
+	VCVTPH2PS 64(CX), Z5
+	VSUBPS    128(DX), Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z3, Z3
+	VCVTPH2PS 96(CX), Z5
+	VSUBPS    192(DX), Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z4, Z4
+	ADDQ      $+128, CX
+	ADDQ      $+256, DX
+	ADDQ      $-64, AX
+	CMPQ      AX, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ         $+15, AX
+	CMPQ         AX, $+0
+	JEQ          after_tail
+	MOVQ         AX, BX
+	SHLQ         $0x01, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z5
+	VCVTPH2PS    Y5, Z5
+	VMOVQ        AX, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x02, AX
+	MOVQ         $-1, CX
+	BZHIQ        AX, CX, AX
+	KMOVQ        AX, K1
+	VMOVDQU8.Z   (DX), K1, Z6
+	VSUBPS       Z6, Z5, Z5
+	VANDPS       Z0, Z5, Z0
+	VADDPS       Z0, Z1, Z1
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSHDUP     X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+// func l1DistanceF16F16(a uintptr, b uintptr, n int) (total float32)
+TEXT ·l1DistanceF16F16(SB), NOSPLIT, $0-28
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·l1DistanceF16F16AVX2+0(SB)
+
+avx512:
+	JMP ·l1DistanceF16F16AVX512+0(SB)
+
+// func l1DistanceF16F16AVX2(a uintptr, b uintptr, n int) (total float32)
+// Requires: AVX, AVX2, F16C
+TEXT ·l1DistanceF16F16AVX2(SB), NOSPLIT, $0-28
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	MOVQ    n+16(FP), AX
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	VXORPS  X8, X8, X8
+	MOVQ    a+0(FP), CX
+	MOVQ    b+8(FP), DX
+	MOVQ    AX, BX
+	ANDQ    $+56, BX
+	CMPQ    BX, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, CX
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, DX
+	VCVTPH2PS -16(CX), Y9
+	VCVTPH2PS -16(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y8, Y8
+	CMPQ      BX, $+16
+	JLT       whole_blocks
+	VCVTPH2PS -32(CX), Y9
+	VCVTPH2PS -32(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y7, Y7
+	CMPQ      BX, $+24
+	JLT       whole_blocks
+	VCVTPH2PS -48(CX), Y9
+	VCVTPH2PS -48(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y6, Y6
+	CMPQ      BX, $+32
+	JLT       whole_blocks
+	VCVTPH2PS -64(CX), Y9
+	VCVTPH2PS -64(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y5, Y5
+	CMPQ      BX, $+40
+	JLT       whole_blocks
+	VCVTPH2PS -80(CX), Y9
+	VCVTPH2PS -80(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y4, Y4
+	CMPQ      BX, $+48
+	JLT       whole_blocks
+	VCVTPH2PS -96(CX), Y9
+	VCVTPH2PS -96(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y3, Y3
+	CMPQ      BX, $+56
+	JLT       whole_blocks
+	VCVTPH2PS -112(CX), Y9
+	VCVTPH2PS -112(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y2, Y2
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VCVTPH2PS (CX), Y9
+	VCVTPH2PS (DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y1, Y1
+	VCVTPH2PS 16(CX), Y9
+	VCVTPH2PS 16(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y2, Y2
+	VCVTPH2PS 32(CX), Y9
+	VCVTPH2PS 32(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y3, Y3
+	VCVTPH2PS 48(CX), Y9
+	VCVTPH2PS 48(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y4, Y4
+	VCVTPH2PS 64(CX), Y9
+	VCVTPH2PS 64(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y5, Y5
+	VCVTPH2PS 80(CX), Y9
+	VCVTPH2PS 80(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y6, Y6
+	VCVTPH2PS 96(CX), Y9
+	VCVTPH2PS 96(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y7, Y7
+	VCVTPH2PS 112(CX), Y9
+	VCVTPH2PS 112(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y8, Y8
+	ADDQ      $+128, CX
+	ADDQ      $+128, DX
+	ADDQ      $-64, AX
+	CMPQ      AX, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ       $+7, AX
+	CMPQ       AX, $+0
+	JEQ        after_tail
+	VXORPS     X9, X9, X9
+	MOVQ       AX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, AX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VCVTPH2PS    X9, Y9
+	VMOVQ        AX, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VXORPS       X10, X10, X10
+	MOVQ         AX, CX
+	SHLQ         $0x01, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-2, DX
+	MOVWQZX      (DX), CX
+	VMOVQ        CX, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, AX
+	JEQ        after_load2_2
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, AX
+	JEQ         after_load4_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VCVTPH2PS X10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y0
+	VADDPS    Y0, Y1, Y1
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       Y1, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSHDUP    X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+// func l1DistanceF16F16AVX512(a uintptr, b uintptr, n int) (total float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·l1DistanceF16F16AVX512(SB), NOSPLIT, $0-28
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	MOVQ         n+16(FP), AX
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
+	MOVQ         a+0(FP), CX
+	MOVQ         b+8(FP), DX
+	MOVQ         AX, BX
+	ANDQ         $+48, BX
+	CMPQ         BX, $+0
+	JEQ          whole_blocks
+
+	// Whole registers.
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, CX
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, DX
+	VCVTPH2PS -32(CX), Z5
+	VCVTPH2PS -32(DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z4, Z4
+	CMPQ      BX, $+32
+	JLT       whole_blocks
+	VCVTPH2PS -64(CX), Z5
+	VCVTPH2PS -64(DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z3, Z3
+	CMPQ      BX, $+48
+	JLT       whole_blocks
+	VCVTPH2PS -96(CX), Z5
+	VCVTPH2PS -96(DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z2, Z2
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VCVTPH2PS (CX), Z5
+	VCVTPH2PS (DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z1, Z1
+	VCVTPH2PS 32(CX), Z5
+	VCVTPH2PS 32(DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z2, Z2
+	VCVTPH2PS 64(CX), Z5
+	VCVTPH2PS 64(DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z3, Z3
+	VCVTPH2PS 96(CX), Z5
+	VCVTPH2PS 96(DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z4, Z4
+	ADDQ      $+128, CX
+	ADDQ      $+128, DX
+	ADDQ      $-64, AX
+	CMPQ      AX, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ         $+15, AX
+	CMPQ         AX, $+0
+	JEQ          after_tail
+	MOVQ         AX, BX
+	SHLQ         $0x01, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z5
+	VCVTPH2PS    Y5, Z5
+	VMOVQ        AX, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x01, AX
+	MOVQ         $-1, CX
+	BZHIQ        AX, CX, AX
+	KMOVQ        AX, K1
+	VMOVDQU8.Z   (DX), K1, Z6
+	VCVTPH2PS    Y6, Z6
+	VSUBPS       Z6, Z5, Z5
+	VANDPS       Z0, Z5, Z0
+	VADDPS       Z0, Z1, Z1
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSHDUP     X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+// func l1DistanceF16BF16(a uintptr, b uintptr, n int) (total float32)
+TEXT ·l1DistanceF16BF16(SB), NOSPLIT, $0-28
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·l1DistanceF16BF16AVX2+0(SB)
+
+avx512:
+	JMP ·l1DistanceF16BF16AVX512+0(SB)
+
+// func l1DistanceF16BF16AVX2(a uintptr, b uintptr, n int) (total float32)
+// Requires: AVX, AVX2, F16C
+TEXT ·l1DistanceF16BF16AVX2(SB), NOSPLIT, $0-28
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	MOVQ    n+16(FP), AX
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	VXORPS  X8, X8, X8
+	MOVQ    a+0(FP), CX
+	MOVQ    b+8(FP), DX
+	MOVQ    AX, BX
+	ANDQ    $+56, BX
+	CMPQ    BX, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, CX
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, DX
+	VCVTPH2PS -16(CX), Y9
+	VPMOVZXWD -16(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y8, Y8
+	CMPQ      BX, $+16
+	JLT       whole_blocks
+	VCVTPH2PS -32(CX), Y9
+	VPMOVZXWD -32(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y7, Y7
+	CMPQ      BX, $+24
+	JLT       whole_blocks
+	VCVTPH2PS -48(CX), Y9
+	VPMOVZXWD -48(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y6, Y6
+	CMPQ      BX, $+32
+	JLT       whole_blocks
+	VCVTPH2PS -64(CX), Y9
+	VPMOVZXWD -64(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y5, Y5
+	CMPQ      BX, $+40
+	JLT       whole_blocks
+	VCVTPH2PS -80(CX), Y9
+	VPMOVZXWD -80(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y4, Y4
+	CMPQ      BX, $+48
+	JLT       whole_blocks
+	VCVTPH2PS -96(CX), Y9
+	VPMOVZXWD -96(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y3, Y3
+	CMPQ      BX, $+56
+	JLT       whole_blocks
+	VCVTPH2PS -112(CX), Y9
+	VPMOVZXWD -112(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y2, Y2
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VCVTPH2PS (CX), Y9
+	VPMOVZXWD (DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y1, Y1
+	VCVTPH2PS 16(CX), Y9
+	VPMOVZXWD 16(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y2, Y2
+	VCVTPH2PS 32(CX), Y9
+	VPMOVZXWD 32(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y3, Y3
+	VCVTPH2PS 48(CX), Y9
+	VPMOVZXWD 48(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y4, Y4
+	VCVTPH2PS 64(CX), Y9
+	VPMOVZXWD 64(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y5, Y5
+	VCVTPH2PS 80(CX), Y9
+	VPMOVZXWD 80(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y6, Y6
+	VCVTPH2PS 96(CX), Y9
+	VPMOVZXWD 96(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y7, Y7
+	VCVTPH2PS 112(CX), Y9
+	VPMOVZXWD 112(DX), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y8, Y8
+	ADDQ      $+128, CX
+	ADDQ      $+128, DX
+	ADDQ      $-64, AX
+	CMPQ      AX, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ       $+7, AX
+	CMPQ       AX, $+0
+	JEQ        after_tail
+	VXORPS     X9, X9, X9
+	MOVQ       AX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, AX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VCVTPH2PS    X9, Y9
+	VMOVQ        AX, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VXORPS       X10, X10, X10
+	MOVQ         AX, CX
+	SHLQ         $0x01, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-2, DX
+	MOVWQZX      (DX), CX
+	VMOVQ        CX, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, AX
+	JEQ        after_load2_2
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, AX
+	JEQ         after_load4_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VPMOVZXWD X10, Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y0
+	VADDPS    Y0, Y1, Y1
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       Y1, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSHDUP    X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+// func l1DistanceF16BF16AVX512(a uintptr, b uintptr, n int) (total float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·l1DistanceF16BF16AVX512(SB), NOSPLIT, $0-28
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	MOVQ         n+16(FP), AX
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
+	MOVQ         a+0(FP), CX
+	MOVQ         b+8(FP), DX
+	MOVQ         AX, BX
+	ANDQ         $+48, BX
+	CMPQ         BX, $+0
+	JEQ          whole_blocks
+
+	// Whole registers.
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, CX
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, DX
+	VCVTPH2PS -32(CX), Z5
+	VPMOVZXWD -32(DX), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z4, Z4
+	CMPQ      BX, $+32
+	JLT       whole_blocks
+	VCVTPH2PS -64(CX), Z5
+	VPMOVZXWD -64(DX), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z3, Z3
+	CMPQ      BX, $+48
+	JLT       whole_blocks
+	VCVTPH2PS -96(CX), Z5
+	VPMOVZXWD -96(DX), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z2, Z2
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VCVTPH2PS (CX), Z5
+	VPMOVZXWD (DX), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z1, Z1
+	VCVTPH2PS 32(CX), Z5
+	VPMOVZXWD 32(DX), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z2, Z2
+	VCVTPH2PS 64(CX), Z5
+	VPMOVZXWD 64(DX), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z3, Z3
+	VCVTPH2PS 96(CX), Z5
+	VPMOVZXWD 96(DX), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z4, Z4
+	ADDQ      $+128, CX
+	ADDQ      $+128, DX
+	ADDQ      $-64, AX
+	CMPQ      AX, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ         $+15, AX
+	CMPQ         AX, $+0
+	JEQ          after_tail
+	MOVQ         AX, BX
+	SHLQ         $0x01, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z5
+	VCVTPH2PS    Y5, Z5
+	VMOVQ        AX, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x01, AX
+	MOVQ         $-1, CX
+	BZHIQ        AX, CX, AX
+	KMOVQ        AX, K1
+	VMOVDQU8.Z   (DX), K1, Z6
+	VPMOVZXWD    Y6, Z6
+	VPSLLD       $0x10, Z6, Z6
+	VSUBPS       Z6, Z5, Z5
+	VANDPS       Z0, Z5, Z0
+	VADDPS       Z0, Z1, Z1
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSHDUP     X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+// func l1DistanceBF16F32(a uintptr, b uintptr, n int) (total float32)
+TEXT ·l1DistanceBF16F32(SB), NOSPLIT, $0-28
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·l1DistanceBF16F32AVX2+0(SB)
+
+avx512:
+	JMP ·l1DistanceBF16F32AVX512+0(SB)
+
+// func l1DistanceBF16F32AVX2(a uintptr, b uintptr, n int) (total float32)
+// Requires: AVX, AVX2
+TEXT ·l1DistanceBF16F32AVX2(SB), NOSPLIT, $0-28
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	MOVQ    n+16(FP), AX
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	VXORPS  X8, X8, X8
+	MOVQ    a+0(FP), CX
+	MOVQ    b+8(FP), DX
+	MOVQ    AX, BX
+	ANDQ    $+56, BX
+	CMPQ    BX, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, CX
+	MOVQ      BX, SI
+	SHLQ      $0x02, SI
+	ADDQ      SI, DX
+	VPMOVZXWD -16(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VSUBPS    -32(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y8, Y8
+	CMPQ      BX, $+16
+	JLT       whole_blocks
+	VPMOVZXWD -32(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VSUBPS    -64(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y7, Y7
+	CMPQ      BX, $+24
+	JLT       whole_blocks
+	VPMOVZXWD -48(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VSUBPS    -96(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y6, Y6
+	CMPQ      BX, $+32
+	JLT       whole_blocks
+	VPMOVZXWD -64(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VSUBPS    -128(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y5, Y5
+	CMPQ      BX, $+40
+	JLT       whole_blocks
+	VPMOVZXWD -80(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VSUBPS    -160(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y4, Y4
+	CMPQ      BX, $+48
+	JLT       whole_blocks
+	VPMOVZXWD -96(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VSUBPS    -192(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y3, Y3
+	CMPQ      BX, $+56
+	JLT       whole_blocks
+	VPMOVZXWD -112(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VSUBPS    -224(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y2, Y2
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VPMOVZXWD (CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VSUBPS    (DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y1, Y1
+	VPMOVZXWD 16(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VSUBPS    32(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y2, Y2
+	VPMOVZXWD 32(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VSUBPS    64(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y3, Y3
+	VPMOVZXWD 48(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VSUBPS    96(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y4, Y4
+	VPMOVZXWD 64(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VSUBPS    128(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y5, Y5
+	VPMOVZXWD 80(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VSUBPS    160(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y6, Y6
+	VPMOVZXWD 96(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VSUBPS    192(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y7, Y7
+	VPMOVZXWD 112(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VSUBPS    224(DX), Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y8, Y8
+	ADDQ      $+128, CX
+	ADDQ      $+256, DX
+	ADDQ      $-64, AX
+	CMPQ      AX, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ       $+7, AX
+	CMPQ       AX, $+0
+	JEQ        after_tail
+	VXORPS     X9, X9, X9
+	MOVQ       AX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, AX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VPMOVZXWD    X9, Y9
+	VPSLLD       $0x10, Y9, Y9
+	VMOVQ        AX, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VXORPS       X10, X10, X10
+	MOVQ         AX, CX
+	SHLQ         $0x02, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-4, DX
+	VMOVSS       (DX), X11
+	VPUNPCKLDQ   X10, X11, X10
+
+after_load1_2:
+	TESTQ       $+2, AX
+	JEQ         after_load2_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, AX
+	JEQ         after_load4_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load4_2:
+	VSUBPS Y10, Y9, Y9
+	VANDPS Y0, Y9, Y0
+	VADDPS Y0, Y1, Y1
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       Y1, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSHDUP    X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+// func l1DistanceBF16F32AVX512(a uintptr, b uintptr, n int) (total float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·l1DistanceBF16F32AVX512(SB), NOSPLIT, $0-28
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	MOVQ         n+16(FP), AX
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
+	MOVQ         a+0(FP), CX
+	MOVQ         b+8(FP), DX
+	MOVQ         AX, BX
+	ANDQ         $+48, BX
+	CMPQ         BX, $+0
+	JEQ          whole_blocks
+
+	// Whole registers.
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, CX
+	MOVQ      BX, SI
+	SHLQ      $0x02, SI
+	ADDQ      SI, DX
+	VPMOVZXWD -32(CX), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VSUBPS    -64(DX), Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z4, Z4
+	CMPQ      BX, $+32
+	JLT       whole_blocks
+	VPMOVZXWD -64(CX), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VSUBPS    -128(DX), Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z3, Z3
+	CMPQ      BX, $+48
+	JLT       whole_blocks
+	VPMOVZXWD -96(CX), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VSUBPS    -192(DX), Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z2, Z2
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VPMOVZXWD (CX), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VSUBPS    (DX), Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z1, Z1
+	VPMOVZXWD 32(CX), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VSUBPS    64(DX), Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z2, Z2
+	VPMOVZXWD 64(CX), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VSUBPS    128(DX), Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z3, Z3
+	VPMOVZXWD 96(CX), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VSUBPS    192(DX), Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z4, Z4
+	ADDQ      $+128, CX
+	ADDQ      $+256, DX
+	ADDQ      $-64, AX
+	CMPQ      AX, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ         $+15, AX
+	CMPQ         AX, $+0
+	JEQ          after_tail
+	MOVQ         AX, BX
+	SHLQ         $0x01, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z5
+	VPMOVZXWD    Y5, Z5
+	VPSLLD       $0x10, Z5, Z5
+	VMOVQ        AX, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x02, AX
+	MOVQ         $-1, CX
+	BZHIQ        AX, CX, AX
+	KMOVQ        AX, K1
+	VMOVDQU8.Z   (DX), K1, Z6
+	VSUBPS       Z6, Z5, Z5
+	VANDPS       Z0, Z5, Z0
+	VADDPS       Z0, Z1, Z1
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSHDUP     X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+// func l1DistanceBF16F16(a uintptr, b uintptr, n int) (total float32)
+TEXT ·l1DistanceBF16F16(SB), NOSPLIT, $0-28
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·l1DistanceBF16F16AVX2+0(SB)
+
+avx512:
+	JMP ·l1DistanceBF16F16AVX512+0(SB)
+
+// func l1DistanceBF16F16AVX2(a uintptr, b uintptr, n int) (total float32)
+// Requires: AVX, AVX2, F16C
+TEXT ·l1DistanceBF16F16AVX2(SB), NOSPLIT, $0-28
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	MOVQ    n+16(FP), AX
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	VXORPS  X8, X8, X8
+	MOVQ    a+0(FP), CX
+	MOVQ    b+8(FP), DX
+	MOVQ    AX, BX
+	ANDQ    $+56, BX
+	CMPQ    BX, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, CX
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, DX
+	VPMOVZXWD -16(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VCVTPH2PS -16(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y8, Y8
+	CMPQ      BX, $+16
+	JLT       whole_blocks
+	VPMOVZXWD -32(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VCVTPH2PS -32(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y7, Y7
+	CMPQ      BX, $+24
+	JLT       whole_blocks
+	VPMOVZXWD -48(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VCVTPH2PS -48(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y6, Y6
+	CMPQ      BX, $+32
+	JLT       whole_blocks
+	VPMOVZXWD -64(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VCVTPH2PS -64(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y5, Y5
+	CMPQ      BX, $+40
+	JLT       whole_blocks
+	VPMOVZXWD -80(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VCVTPH2PS -80(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y4, Y4
+	CMPQ      BX, $+48
+	JLT       whole_blocks
+	VPMOVZXWD -96(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VCVTPH2PS -96(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y3, Y3
+	CMPQ      BX, $+56
+	JLT       whole_blocks
+	VPMOVZXWD -112(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VCVTPH2PS -112(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y2, Y2
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VPMOVZXWD (CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VCVTPH2PS (DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y1, Y1
+	VPMOVZXWD 16(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VCVTPH2PS 16(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y2, Y2
+	VPMOVZXWD 32(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VCVTPH2PS 32(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y3, Y3
+	VPMOVZXWD 48(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VCVTPH2PS 48(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y4, Y4
+	VPMOVZXWD 64(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VCVTPH2PS 64(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y5, Y5
+	VPMOVZXWD 80(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VCVTPH2PS 80(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y6, Y6
+	VPMOVZXWD 96(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VCVTPH2PS 96(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y7, Y7
+	VPMOVZXWD 112(CX), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VCVTPH2PS 112(DX), Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y9
+	VADDPS    Y9, Y8, Y8
+	ADDQ      $+128, CX
+	ADDQ      $+128, DX
+	ADDQ      $-64, AX
+	CMPQ      AX, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ       $+7, AX
+	CMPQ       AX, $+0
+	JEQ        after_tail
+	VXORPS     X9, X9, X9
+	MOVQ       AX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, AX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VPMOVZXWD    X9, Y9
+	VPSLLD       $0x10, Y9, Y9
+	VMOVQ        AX, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VXORPS       X10, X10, X10
+	MOVQ         AX, CX
+	SHLQ         $0x01, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-2, DX
+	MOVWQZX      (DX), CX
+	VMOVQ        CX, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, AX
+	JEQ        after_load2_2
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, AX
+	JEQ         after_load4_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VCVTPH2PS X10, Y10
+	VSUBPS    Y10, Y9, Y9
+	VANDPS    Y0, Y9, Y0
+	VADDPS    Y0, Y1, Y1
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       Y1, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSHDUP    X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+// func l1DistanceBF16F16AVX512(a uintptr, b uintptr, n int) (total float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·l1DistanceBF16F16AVX512(SB), NOSPLIT, $0-28
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	MOVQ         n+16(FP), AX
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
+	MOVQ         a+0(FP), CX
+	MOVQ         b+8(FP), DX
+	MOVQ         AX, BX
+	ANDQ         $+48, BX
+	CMPQ         BX, $+0
+	JEQ          whole_blocks
+
+	// Whole registers.
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, CX
+	MOVQ      BX, SI
+	SHLQ      $0x01, SI
+	ADDQ      SI, DX
+	VPMOVZXWD -32(CX), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VCVTPH2PS -32(DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z4, Z4
+	CMPQ      BX, $+32
+	JLT       whole_blocks
+	VPMOVZXWD -64(CX), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VCVTPH2PS -64(DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z3, Z3
+	CMPQ      BX, $+48
+	JLT       whole_blocks
+	VPMOVZXWD -96(CX), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VCVTPH2PS -96(DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z2, Z2
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VPMOVZXWD (CX), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VCVTPH2PS (DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z1, Z1
+	VPMOVZXWD 32(CX), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VCVTPH2PS 32(DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z2, Z2
+	VPMOVZXWD 64(CX), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VCVTPH2PS 64(DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z3, Z3
+	VPMOVZXWD 96(CX), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VCVTPH2PS 96(DX), Z6
+	VSUBPS    Z6, Z5, Z5
+	VANDPS    Z0, Z5, Z5
+	VADDPS    Z5, Z4, Z4
+	ADDQ      $+128, CX
+	ADDQ      $+128, DX
+	ADDQ      $-64, AX
+	CMPQ      AX, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ         $+15, AX
+	CMPQ         AX, $+0
+	JEQ          after_tail
+	MOVQ         AX, BX
+	SHLQ         $0x01, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z5
+	VPMOVZXWD    Y5, Z5
+	VPSLLD       $0x10, Z5, Z5
+	VMOVQ        AX, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x01, AX
+	MOVQ         $-1, CX
+	BZHIQ        AX, CX, AX
+	KMOVQ        AX, K1
+	VMOVDQU8.Z   (DX), K1, Z6
+	VCVTPH2PS    Y6, Z6
+	VSUBPS       Z6, Z5, Z5
+	VANDPS       Z0, Z5, Z0
+	VADDPS       Z0, Z1, Z1
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSHDUP     X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+// func l1DistanceBF16BF16(a uintptr, b uintptr, n int) (total float32)
+TEXT ·l1DistanceBF16BF16(SB), NOSPLIT, $0-28
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·l1DistanceBF16BF16AVX2+0(SB)
+
+avx512:
+	JMP ·l1DistanceBF16BF16AVX512+0(SB)
+
+// func l1DistanceBF16BF16AVX2(a uintptr, b uintptr, n int) (total float32)
+// Requires: AVX, AVX2
+TEXT ·l1DistanceBF16BF16AVX2(SB), NOSPLIT, $0-28
+	VMOVUPS each_ffff0000<>+0(SB), Y0
+	VMOVUPS each_7fffffff<>+0(SB), Y1
+	MOVQ    n+16(FP), AX
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	VXORPS  X8, X8, X8
+	VXORPS  X9, X9, X9
+	MOVQ    a+0(FP), CX
+	MOVQ    b+8(FP), DX
+	MOVQ    AX, BX
+	ANDQ    $+48, BX
+	CMPQ    BX, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	MOVQ    BX, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, CX
+	MOVQ    BX, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, DX
+	VMOVUPS -32(CX), Y10
+	VMOVUPS -32(DX), Y11
+	VPSLLD  $0x10, Y10, Y12
+	VPSLLD  $0x10, Y11, Y13
+	VSUBPS  Y13, Y12, Y12
+	VANDPS  Y1, Y12, Y12
+	VADDPS  Y12, Y8, Y8
+	VPAND   Y0, Y10, Y10
+	VPAND   Y0, Y11, Y11
+	VSUBPS  Y11, Y10, Y10
+	VANDPS  Y1, Y10, Y10
+	VADDPS  Y10, Y9, Y9
+	CMPQ    BX, $+32
+	JLT     whole_blocks
+	VMOVUPS -64(CX), Y10
+	VMOVUPS -64(DX), Y11
+	VPSLLD  $0x10, Y10, Y12
+	VPSLLD  $0x10, Y11, Y13
+	VSUBPS  Y13, Y12, Y12
+	VANDPS  Y1, Y12, Y12
+	VADDPS  Y12, Y6, Y6
+	VPAND   Y0, Y10, Y10
+	VPAND   Y0, Y11, Y11
+	VSUBPS  Y11, Y10, Y10
+	VANDPS  Y1, Y10, Y10
+	VADDPS  Y10, Y7, Y7
+	CMPQ    BX, $+48
+	JLT     whole_blocks
+	VMOVUPS -96(CX), Y10
+	VMOVUPS -96(DX), Y11
+	VPSLLD  $0x10, Y10, Y12
+	VPSLLD  $0x10, Y11, Y13
+	VSUBPS  Y13, Y12, Y12
+	VANDPS  Y1, Y12, Y12
+	VADDPS  Y12, Y4, Y4
+	VPAND   Y0, Y10, Y10
+	VPAND   Y0, Y11, Y11
+	VSUBPS  Y11, Y10, Y10
+	VANDPS  Y1, Y10, Y10
+	VADDPS  Y10, Y5, Y5
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Y10
+	VMOVUPS (DX), Y11
+	VPSLLD  $0x10, Y10, Y12
+	VPSLLD  $0x10, Y11, Y13
+	VSUBPS  Y13, Y12, Y12
+	VANDPS  Y1, Y12, Y12
+	VADDPS  Y12, Y2, Y2
+	VPAND   Y0, Y10, Y10
+	VPAND   Y0, Y11, Y11
+	VSUBPS  Y11, Y10, Y10
+	VANDPS  Y1, Y10, Y10
+	VADDPS  Y10, Y3, Y3
+	VMOVUPS 32(CX), Y10
+	VMOVUPS 32(DX), Y11
+	VPSLLD  $0x10, Y10, Y12
+	VPSLLD  $0x10, Y11, Y13
+	VSUBPS  Y13, Y12, Y12
+	VANDPS  Y1, Y12, Y12
+	VADDPS  Y12, Y4, Y4
+	VPAND   Y0, Y10, Y10
+	VPAND   Y0, Y11, Y11
+	VSUBPS  Y11, Y10, Y10
+	VANDPS  Y1, Y10, Y10
+	VADDPS  Y10, Y5, Y5
+	VMOVUPS 64(CX), Y10
+	VMOVUPS 64(DX), Y11
+	VPSLLD  $0x10, Y10, Y12
+	VPSLLD  $0x10, Y11, Y13
+	VSUBPS  Y13, Y12, Y12
+	VANDPS  Y1, Y12, Y12
+	VADDPS  Y12, Y6, Y6
+	VPAND   Y0, Y10, Y10
+	VPAND   Y0, Y11, Y11
+	VSUBPS  Y11, Y10, Y10
+	VANDPS  Y1, Y10, Y10
+	VADDPS  Y10, Y7, Y7
+	VMOVUPS 96(CX), Y10
+	VMOVUPS 96(DX), Y11
+	VPSLLD  $0x10, Y10, Y12
+	VPSLLD  $0x10, Y11, Y13
+	VSUBPS  Y13, Y12, Y12
+	VANDPS  Y1, Y12, Y12
+	VADDPS  Y12, Y8, Y8
+	VPAND   Y0, Y10, Y10
+	VPAND   Y0, Y11, Y11
+	VSUBPS  Y11, Y10, Y10
+	VANDPS  Y1, Y10, Y10
+	VADDPS  Y10, Y9, Y9
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-64, AX
+	CMPQ    AX, $+64
+	JGE     blocks
+
+after_blocks:
+	ANDQ       $+15, AX
+	CMPQ       AX, $+0
+	JEQ        after_tail
+	VXORPS     X10, X10, X10
+	MOVQ       AX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load1:
+	TESTQ      $+2, AX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4:
+	TESTQ       $+8, AX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load8:
+	VMOVQ        AX, X11
+	VPBROADCASTW X11, Y11
+	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y11, Y11
+	VMOVUPS      each_8000<>+0(SB), Y12
+	VPBLENDVB    Y11, Y10, Y12, Y10
+	VXORPS       X11, X11, X11
+	MOVQ         AX, CX
+	SHLQ         $0x01, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-2, DX
+	MOVWQZX      (DX), CX
+	VMOVQ        CX, X12
+	VPUNPCKLWD   X11, X12, X11
+
+after_load1_2:
+	TESTQ      $+2, AX
+	JEQ        after_load2_2
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X12
+	VPUNPCKLDQ X11, X12, X11
+
+after_load2_2:
+	TESTQ       $+4, AX
+	JEQ         after_load4_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X12
+	VPUNPCKLQDQ X11, X12, X11
+
+after_load4_2:
+	TESTQ       $+8, AX
+	JEQ         after_load8_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X12
+	VINSERTF128 $0x01, X11, Y12, Y11
+
+after_load8_2:
+	VPSLLD $0x10, Y10, Y12
+	VPSLLD $0x10, Y11, Y13
+	VSUBPS Y13, Y12, Y12
+	VANDPS Y1, Y12, Y12
+	VADDPS Y12, Y2, Y2
+	VPAND  Y0, Y10, Y10
+	VPAND  Y0, Y11, Y0
+	VSUBPS Y0, Y10, Y0
+	VANDPS Y1, Y0, Y0
+	VADDPS Y0, Y3, Y3
+
+after_tail:
+	VADDPS       Y6, Y2, Y0
+	VADDPS       Y7, Y3, Y1
+	VADDPS       Y8, Y4, Y2
+	VADDPS       Y9, Y5, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPS       Y2, Y0, Y0
+	VUNPCKHPD    X0, X0, X2
+	VADDPS       Y2, Y0, Y0
+	VMOVSHDUP    X0, X2
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPS       Y2, Y1, Y1
+	VUNPCKHPD    X1, X1, X2
+	VADDPS       Y2, Y1, Y1
+	VMOVSHDUP    X1, X2
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+// func l1DistanceBF16BF16AVX512(a uintptr, b uintptr, n int) (total float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·l1DistanceBF16BF16AVX512(SB), NOSPLIT, $0-28
+	VBROADCASTSD each_ffff0000<>+0(SB), Z0
+	VBROADCASTSD each_7fffffff<>+0(SB), Z1
+	MOVQ         n+16(FP), AX
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
+	VXORPS       X5, X5, X5
+	MOVQ         a+0(FP), CX
+	MOVQ         b+8(FP), DX
+	MOVQ         AX, BX
+	ANDQ         $+32, BX
+	CMPQ         BX, $+0
+	JEQ          whole_blocks
+
+	// Whole registers.
+	MOVQ    BX, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, CX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	VMOVUPS -64(CX), Z6
+	VMOVUPS -64(DX), Z7
+	VPSLLD  $0x10, Z6, Z8
+	VPSLLD  $0x10, Z7, Z9
+	VSUBPS  Z9, Z8, Z8
+	VANDPS  Z1, Z8, Z8
+	VADDPS  Z8, Z4, Z4
+	VPANDD  Z0, Z6, Z6
+	VPANDD  Z0, Z7, Z7
+	VSUBPS  Z7, Z6, Z6
+	VANDPS  Z1, Z6, Z6
+	VADDPS  Z6, Z5, Z5
+
+whole_blocks:
+	CMPQ    AX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Z6
+	VMOVUPS (DX), Z7
+	VPSLLD  $0x10, Z6, Z8
+	VPSLLD  $0x10, Z7, Z9
+	VSUBPS  Z9, Z8, Z8
+	VANDPS  Z1, Z8, Z8
+	VADDPS  Z8, Z2, Z2
+	VPANDD  Z0, Z6, Z6
+	VPANDD  Z0, Z7, Z7
+	VSUBPS  Z7, Z6, Z6
+	VANDPS  Z1, Z6, Z6
+	VADDPS  Z6, Z3, Z3
+	VMOVUPS 64(CX), Z6
+	VMOVUPS 64(DX), Z7
+	VPSLLD  $0x10, Z6, Z8
+	VPSLLD  $0x10, Z7, Z9
+	VSUBPS  Z9, Z8, Z8
+	VANDPS  Z1, Z8, Z8
+	VADDPS  Z8, Z4, Z4
+	VPANDD  Z0, Z6, Z6
+	VPANDD  Z0, Z7, Z7
+	VSUBPS  Z7, Z6, Z6
+	VANDPS  Z1, Z6, Z6
+	VADDPS  Z6, Z5, Z5
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-64, AX
+	CMPQ    AX, $+64
+	JGE     blocks
+
+after_blocks:
+	ANDQ         $+31, AX
+	CMPQ         AX, $+0
+	JEQ          after_tail
+	MOVQ         AX, BX
+	SHLQ         $0x01, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z6
+	VMOVQ        AX, X7
+	VPBROADCASTW X7, Z7
+	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z8
+	VPCMPW       $0x01, Z7, Z8, K1
+	VBROADCASTSD each_8000<>+0(SB), Z7
+	VPBLENDMW    Z6, Z7, K1, Z6
+	SHLQ         $0x01, AX
+	MOVQ         $-1, CX
+	BZHIQ        AX, CX, AX
+	KMOVQ        AX, K1
+	VMOVDQU8.Z   (DX), K1, Z7
+	VPSLLD       $0x10, Z6, Z8
+	VPSLLD       $0x10, Z7, Z9
+	VSUBPS       Z9, Z8, Z8
+	VANDPS       Z1, Z8, Z8
+	VADDPS       Z8, Z2, Z2
+	VPANDD       Z0, Z6, Z6
+	VPANDD       Z0, Z7, Z0
+	VSUBPS       Z0, Z6, Z0
+	VANDPS       Z1, Z0, Z0
+	VADDPS       Z0, Z3, Z3
+
+after_tail:
+	VADDPS        Z4, Z2, Z0
+	VADDPS        Z5, Z3, Z1
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X2
+	VADDPS        Z2, Z0, Z0
+	VUNPCKHPD     X0, X0, X2
+	VADDPS        Z2, Z0, Z0
+	VMOVSHDUP     X0, X2
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VADDPS        Z2, Z1, Z1
+	VEXTRACTF32X4 $0x01, Y1, X2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKHPD     X1, X1, X2
+	VADDPS        Z2, Z1, Z1
+	VMOVSHDUP     X1, X2
+	VADDPS        Z2, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
 // func cosineSumsF32F32(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·cosineSumsF32F32(SB), NOSPLIT, $0-36
 	MOVQ  ·activeTargets+0(SB), AX
@@ -23469,6 +26578,6229 @@ not_whole:
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
 	VMOVDQU8 Z4, K1, (R8)
+
+after_whole_2:
+	ADDQ $+16, CX
+	CMPQ CX, SI
+	JLT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func l1RowsF32F32(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·l1RowsF32F32(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·l1RowsF32F32AVX2+0(SB)
+
+avx512:
+	JMP ·l1RowsF32F32AVX512+0(SB)
+
+// func l1RowsF32F32AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·l1RowsF32F32AVX2(SB), NOSPLIT, $288-40
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
+	VMOVUPS each_80000000<>+0(SB), Y3
+	MOVQ    m+8(FP), AX
+	MOVQ    $+0, CX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
+	LEAQ    (SP), BX
+	ADDQ    $+31, BX
+	ANDQ    $-32, BX
+	MOVQ    n+32(FP), SI
+	CMPQ    CX, SI
+	JGE     after_groups
+
+groups:
+	MOVQ n+32(FP), DI
+	SUBQ CX, DI
+	CMPQ DI, $+8
+	JLE  after_whole
+	MOVQ $+8, DI
+
+after_whole:
+	MOVQ BX, R8
+	MOVQ DI, R9
+	SHLQ $0x03, R9
+	SHLQ $0x02, R9
+	MOVQ BX, R10
+	ADDQ R9, R10
+
+rows:
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
+	VMOVAPS Y1, Y4
+	VMOVAPS Y1, Y5
+	VMOVAPS Y1, Y6
+	VMOVAPS Y1, Y7
+	VMOVAPS Y1, Y8
+	VMOVAPS Y1, Y9
+	VMOVAPS Y1, Y10
+	VMOVAPS Y1, Y11
+	MOVQ    AX, R11
+	MOVQ    x+16(FP), R12
+	MOVQ    R9, R13
+	ANDQ    $+56, R13
+	CMPQ    R13, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	CMPQ       DX, $+0
+	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
+	MOVQ       R11, R14
+	ANDQ       $-16384, R14
+	MOVQ       R11, R15
+	ANDQ       $+16383, R15
+	SHRQ       $0x02, R15
+	ADDQ       R15, R14
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
+
+after_along:
+after_far:
+	MOVQ    R13, R14
+	SHLQ    $0x02, R14
+	ADDQ    R14, R11
+	MOVQ    R13, R14
+	SHLQ    $0x02, R14
+	ADDQ    R14, R12
+	VMOVUPS -32(R11), Y12
+	VSUBPS  -32(R12), Y12, Y12
+	VANDPS  Y0, Y12, Y12
+	VADDPS  Y12, Y11, Y11
+	CMPQ    R13, $+16
+	JLT     whole_blocks
+	VMOVUPS -64(R11), Y12
+	VSUBPS  -64(R12), Y12, Y12
+	VANDPS  Y0, Y12, Y12
+	VADDPS  Y12, Y10, Y10
+	CMPQ    R13, $+24
+	JLT     whole_blocks
+	VMOVUPS -96(R11), Y12
+	VSUBPS  -96(R12), Y12, Y12
+	VANDPS  Y0, Y12, Y12
+	VADDPS  Y12, Y9, Y9
+	CMPQ    R13, $+32
+	JLT     whole_blocks
+	VMOVUPS -128(R11), Y12
+	VSUBPS  -128(R12), Y12, Y12
+	VANDPS  Y0, Y12, Y12
+	VADDPS  Y12, Y8, Y8
+	CMPQ    R13, $+40
+	JLT     whole_blocks
+	VMOVUPS -160(R11), Y12
+	VSUBPS  -160(R12), Y12, Y12
+	VANDPS  Y0, Y12, Y12
+	VADDPS  Y12, Y7, Y7
+	CMPQ    R13, $+48
+	JLT     whole_blocks
+	VMOVUPS -192(R11), Y12
+	VSUBPS  -192(R12), Y12, Y12
+	VANDPS  Y0, Y12, Y12
+	VADDPS  Y12, Y6, Y6
+	CMPQ    R13, $+56
+	JLT     whole_blocks
+	VMOVUPS -224(R11), Y12
+	VSUBPS  -224(R12), Y12, Y12
+	VANDPS  Y0, Y12, Y12
+	VADDPS  Y12, Y5, Y5
+
+whole_blocks:
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	CMPQ       DX, $+0
+	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
+	MOVQ       R11, R13
+	ANDQ       $-16384, R13
+	MOVQ       R11, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
+
+after_along_2:
+after_far_2:
+	VMOVUPS (R11), Y12
+	VSUBPS  (R12), Y12, Y12
+	VANDPS  Y0, Y12, Y12
+	VADDPS  Y12, Y4, Y4
+	VMOVUPS 32(R11), Y12
+	VSUBPS  32(R12), Y12, Y12
+	VANDPS  Y0, Y12, Y12
+	VADDPS  Y12, Y5, Y5
+	VMOVUPS 64(R11), Y12
+	VSUBPS  64(R12), Y12, Y12
+	VANDPS  Y0, Y12, Y12
+	VADDPS  Y12, Y6, Y6
+	VMOVUPS 96(R11), Y12
+	VSUBPS  96(R12), Y12, Y12
+	VANDPS  Y0, Y12, Y12
+	VADDPS  Y12, Y7, Y7
+	VMOVUPS 128(R11), Y12
+	VSUBPS  128(R12), Y12, Y12
+	VANDPS  Y0, Y12, Y12
+	VADDPS  Y12, Y8, Y8
+	VMOVUPS 160(R11), Y12
+	VSUBPS  160(R12), Y12, Y12
+	VANDPS  Y0, Y12, Y12
+	VADDPS  Y12, Y9, Y9
+	VMOVUPS 192(R11), Y12
+	VSUBPS  192(R12), Y12, Y12
+	VANDPS  Y0, Y12, Y12
+	VADDPS  Y12, Y10, Y10
+	VMOVUPS 224(R11), Y12
+	VSUBPS  224(R12), Y12, Y12
+	VANDPS  Y0, Y12, Y12
+	VADDPS  Y12, Y11, Y11
+	ADDQ    $+256, R11
+	ADDQ    $+256, R12
+	ADDQ    $-64, R9
+	CMPQ    R9, $+64
+	JGE     blocks
+
+after_blocks:
+	ANDQ       $+7, R9
+	CMPQ       R9, $+0
+	JEQ        after_tail
+	VMOVAPS    Y1, Y12
+	MOVQ       R9, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X13
+	VINSERTF128 $0x01, X12, Y13, Y12
+
+after_load4:
+	VMOVQ        R9, X13
+	VBROADCASTSS X13, Y13
+	VPCMPGTD     Y2, Y13, Y13
+	VBLENDVPS    Y13, Y12, Y3, Y12
+	VMOVAPS      Y1, Y13
+	MOVQ         R9, R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-4, R12
+	VMOVSS       (R12), X14
+	VPUNPCKLDQ   X13, X14, X13
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X14
+	VPUNPCKLQDQ X13, X14, X13
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X14
+	VINSERTF128 $0x01, X13, Y14, Y13
+
+after_load4_2:
+	VSUBPS Y13, Y12, Y12
+	VANDPS Y0, Y12, Y12
+	VADDPS Y12, Y4, Y4
+
+after_tail:
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y11, Y7, Y7
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y7, Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS Y4, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
+	CMPQ        R8, R10
+	JLT         rows
+	MOVQ        dst+0(FP), R8
+	MOVQ        CX, R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, R8
+	VMOVUPS     (BX), Y4
+	VMOVUPS     128(BX), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     64(BX), Y5
+	VMOVUPS     192(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     32(BX), Y5
+	VMOVUPS     160(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VMOVUPS     96(BX), Y6
+	VMOVUPS     224(BX), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VADDPS      Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	CMPQ        DI, $+8
+	JNE         not_whole
+	VMOVUPS     Y4, (R8)
+	JMP         after_whole_2
+
+not_whole:
+	TESTQ        $+4, DI
+	JEQ          after_store4
+	VMOVUPS      X4, (R8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R8
+
+after_store4:
+	TESTQ     $+2, DI
+	JEQ       after_store2
+	VMOVSD    X4, (R8)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, R8
+
+after_store2:
+	TESTQ  $+1, DI
+	JEQ    after_store1
+	VMOVSS X4, (R8)
+
+after_store1:
+after_whole_2:
+	ADDQ $+8, CX
+	CMPQ CX, SI
+	JLT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func l1RowsF32F32AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·l1RowsF32F32AVX512(SB), $1088-40
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	MOVQ         m+8(FP), AX
+	MOVQ         $+0, CX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
+	LEAQ         (SP), BX
+	ADDQ         $+63, BX
+	ANDQ         $-64, BX
+	MOVQ         n+32(FP), SI
+	CMPQ         CX, SI
+	JGE          after_groups
+
+groups:
+	MOVQ n+32(FP), DI
+	SUBQ CX, DI
+	CMPQ DI, $+16
+	JLE  after_whole
+	MOVQ $+16, DI
+
+after_whole:
+	MOVQ BX, R8
+	MOVQ DI, R9
+	SHLQ $0x04, R9
+	SHLQ $0x02, R9
+	MOVQ BX, R10
+	ADDQ R9, R10
+
+rows:
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
+	VMOVAPS Z1, Z4
+	VMOVAPS Z1, Z5
+	VMOVAPS Z1, Z6
+	VMOVAPS Z1, Z7
+	MOVQ    AX, R11
+	MOVQ    x+16(FP), R12
+	MOVQ    R9, R13
+	ANDQ    $+48, R13
+	CMPQ    R13, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	CMPQ       DX, $+0
+	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
+	MOVQ       R11, R14
+	ANDQ       $-16384, R14
+	MOVQ       R11, R15
+	ANDQ       $+16383, R15
+	SHRQ       $0x02, R15
+	ADDQ       R15, R14
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
+
+after_along:
+after_far:
+	MOVQ    R13, R14
+	SHLQ    $0x02, R14
+	ADDQ    R14, R11
+	MOVQ    R13, R14
+	SHLQ    $0x02, R14
+	ADDQ    R14, R12
+	VMOVUPS -64(R11), Z8
+	VSUBPS  -64(R12), Z8, Z8
+	VANDPS  Z0, Z8, Z8
+	VADDPS  Z8, Z7, Z7
+	CMPQ    R13, $+32
+	JLT     whole_blocks
+	VMOVUPS -128(R11), Z8
+	VSUBPS  -128(R12), Z8, Z8
+	VANDPS  Z0, Z8, Z8
+	VADDPS  Z8, Z6, Z6
+	CMPQ    R13, $+48
+	JLT     whole_blocks
+	VMOVUPS -192(R11), Z8
+	VSUBPS  -192(R12), Z8, Z8
+	VANDPS  Z0, Z8, Z8
+	VADDPS  Z8, Z5, Z5
+
+whole_blocks:
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	CMPQ       DX, $+0
+	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
+	MOVQ       R11, R13
+	ANDQ       $-16384, R13
+	MOVQ       R11, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
+
+after_along_2:
+after_far_2:
+	VMOVUPS (R11), Z8
+	VSUBPS  (R12), Z8, Z8
+	VANDPS  Z0, Z8, Z8
+	VADDPS  Z8, Z4, Z4
+	VMOVUPS 64(R11), Z8
+	VSUBPS  64(R12), Z8, Z8
+	VANDPS  Z0, Z8, Z8
+	VADDPS  Z8, Z5, Z5
+	VMOVUPS 128(R11), Z8
+	VSUBPS  128(R12), Z8, Z8
+	VANDPS  Z0, Z8, Z8
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS 192(R11), Z8
+	VSUBPS  192(R12), Z8, Z8
+	VANDPS  Z0, Z8, Z8
+	VADDPS  Z8, Z7, Z7
+	ADDQ    $+256, R11
+	ADDQ    $+256, R12
+	ADDQ    $-64, R9
+	CMPQ    R9, $+64
+	JGE     blocks
+
+after_blocks:
+	ANDQ         $+15, R9
+	CMPQ         R9, $+0
+	JEQ          after_tail
+	MOVQ         R9, R13
+	SHLQ         $0x02, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z8
+	VMOVQ        R9, X9
+	VBROADCASTSS X9, Z9
+	VPCMPD       $0x01, Z9, Z2, K1
+	VBLENDMPS    Z8, Z3, K1, Z8
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z9
+	VSUBPS       Z9, Z8, Z8
+	VANDPS       Z0, Z8, Z8
+	VADDPS       Z8, Z4, Z4
+
+after_tail:
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z7, Z5, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS Z4, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
+	CMPQ         R8, R10
+	JLT          rows
+	MOVQ         dst+0(FP), R8
+	MOVQ         CX, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VMOVUPS      (BX), Z4
+	VMOVUPS      512(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      256(BX), Z5
+	VMOVUPS      768(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VMOVUPS      128(BX), Z5
+	VMOVUPS      640(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      384(BX), Z6
+	VMOVUPS      896(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      64(BX), Z5
+	VMOVUPS      576(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      320(BX), Z6
+	VMOVUPS      832(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VMOVUPS      192(BX), Z6
+	VMOVUPS      704(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      448(BX), Z7
+	VMOVUPS      960(BX), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VADDPS       Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VADDPS       Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	CMPQ         DI, $+16
+	JNE          not_whole
+	VMOVUPS      Z4, (R8)
+	JMP          after_whole_2
+
+not_whole:
+	SHLQ     $0x02, DI
+	MOVQ     $-1, R9
+	BZHIQ    DI, R9, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z4, K1, (R8)
+
+after_whole_2:
+	ADDQ $+16, CX
+	CMPQ CX, SI
+	JLT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func l1RowsF32F16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·l1RowsF32F16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·l1RowsF32F16AVX2+0(SB)
+
+avx512:
+	JMP ·l1RowsF32F16AVX512+0(SB)
+
+// func l1RowsF32F16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·l1RowsF32F16AVX2(SB), NOSPLIT, $288-40
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
+	VMOVUPS each_80000000<>+0(SB), Y3
+	MOVQ    m+8(FP), AX
+	MOVQ    $+0, CX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
+	LEAQ    (SP), BX
+	ADDQ    $+31, BX
+	ANDQ    $-32, BX
+	MOVQ    n+32(FP), SI
+	CMPQ    CX, SI
+	JGE     after_groups
+
+groups:
+	MOVQ n+32(FP), DI
+	SUBQ CX, DI
+	CMPQ DI, $+8
+	JLE  after_whole
+	MOVQ $+8, DI
+
+after_whole:
+	MOVQ BX, R8
+	MOVQ DI, R9
+	SHLQ $0x03, R9
+	SHLQ $0x02, R9
+	MOVQ BX, R10
+	ADDQ R9, R10
+
+rows:
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
+	VMOVAPS Y1, Y4
+	VMOVAPS Y1, Y5
+	VMOVAPS Y1, Y6
+	VMOVAPS Y1, Y7
+	VMOVAPS Y1, Y8
+	VMOVAPS Y1, Y9
+	VMOVAPS Y1, Y10
+	VMOVAPS Y1, Y11
+	MOVQ    AX, R11
+	MOVQ    x+16(FP), R12
+	MOVQ    R9, R13
+	ANDQ    $+56, R13
+	CMPQ    R13, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	CMPQ       DX, $+0
+	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
+	MOVQ       R11, R14
+	ANDQ       $-16384, R14
+	MOVQ       R11, R15
+	ANDQ       $+16383, R15
+	SHRQ       $0x02, R15
+	ADDQ       R15, R14
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
+
+after_along:
+after_far:
+	MOVQ      R13, R14
+	SHLQ      $0x02, R14
+	ADDQ      R14, R11
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R12
+	VMOVUPS   -32(R11), Y12
+	VCVTPH2PS -16(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y11, Y11
+	CMPQ      R13, $+16
+	JLT       whole_blocks
+	VMOVUPS   -64(R11), Y12
+	VCVTPH2PS -32(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y10, Y10
+	CMPQ      R13, $+24
+	JLT       whole_blocks
+	VMOVUPS   -96(R11), Y12
+	VCVTPH2PS -48(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y9, Y9
+	CMPQ      R13, $+32
+	JLT       whole_blocks
+	VMOVUPS   -128(R11), Y12
+	VCVTPH2PS -64(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y8, Y8
+	CMPQ      R13, $+40
+	JLT       whole_blocks
+	VMOVUPS   -160(R11), Y12
+	VCVTPH2PS -80(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y7, Y7
+	CMPQ      R13, $+48
+	JLT       whole_blocks
+	VMOVUPS   -192(R11), Y12
+	VCVTPH2PS -96(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y6, Y6
+	CMPQ      R13, $+56
+	JLT       whole_blocks
+	VMOVUPS   -224(R11), Y12
+	VCVTPH2PS -112(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y5, Y5
+
+whole_blocks:
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	CMPQ       DX, $+0
+	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
+	MOVQ       R11, R13
+	ANDQ       $-16384, R13
+	MOVQ       R11, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
+
+after_along_2:
+after_far_2:
+	VMOVUPS   (R11), Y12
+	VCVTPH2PS (R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y4, Y4
+	VMOVUPS   32(R11), Y12
+	VCVTPH2PS 16(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y5, Y5
+	VMOVUPS   64(R11), Y12
+	VCVTPH2PS 32(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y6, Y6
+	VMOVUPS   96(R11), Y12
+	VCVTPH2PS 48(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y7, Y7
+	VMOVUPS   128(R11), Y12
+	VCVTPH2PS 64(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y8, Y8
+	VMOVUPS   160(R11), Y12
+	VCVTPH2PS 80(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y9, Y9
+	VMOVUPS   192(R11), Y12
+	VCVTPH2PS 96(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y10, Y10
+	VMOVUPS   224(R11), Y12
+	VCVTPH2PS 112(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y11, Y11
+	ADDQ      $+256, R11
+	ADDQ      $+128, R12
+	ADDQ      $-64, R9
+	CMPQ      R9, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ       $+7, R9
+	CMPQ       R9, $+0
+	JEQ        after_tail
+	VMOVAPS    Y1, Y12
+	MOVQ       R9, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X13
+	VINSERTF128 $0x01, X12, Y13, Y12
+
+after_load4:
+	VMOVQ        R9, X13
+	VBROADCASTSS X13, Y13
+	VPCMPGTD     Y2, Y13, Y13
+	VBLENDVPS    Y13, Y12, Y3, Y12
+	VMOVAPS      Y1, Y13
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X14
+	VPUNPCKLWD   X13, X14, X13
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X14
+	VPUNPCKLDQ X13, X14, X13
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X14
+	VPUNPCKLQDQ X13, X14, X13
+
+after_load4_2:
+	VCVTPH2PS X13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y4, Y4
+
+after_tail:
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y11, Y7, Y7
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y7, Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS Y4, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
+	CMPQ        R8, R10
+	JLT         rows
+	MOVQ        dst+0(FP), R8
+	MOVQ        CX, R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, R8
+	VMOVUPS     (BX), Y4
+	VMOVUPS     128(BX), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     64(BX), Y5
+	VMOVUPS     192(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     32(BX), Y5
+	VMOVUPS     160(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VMOVUPS     96(BX), Y6
+	VMOVUPS     224(BX), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VADDPS      Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	CMPQ        DI, $+8
+	JNE         not_whole
+	VMOVUPS     Y4, (R8)
+	JMP         after_whole_2
+
+not_whole:
+	TESTQ        $+4, DI
+	JEQ          after_store4
+	VMOVUPS      X4, (R8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R8
+
+after_store4:
+	TESTQ     $+2, DI
+	JEQ       after_store2
+	VMOVSD    X4, (R8)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, R8
+
+after_store2:
+	TESTQ  $+1, DI
+	JEQ    after_store1
+	VMOVSS X4, (R8)
+
+after_store1:
+after_whole_2:
+	ADDQ $+8, CX
+	CMPQ CX, SI
+	JLT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func l1RowsF32F16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·l1RowsF32F16AVX512(SB), $1088-40
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	MOVQ         m+8(FP), AX
+	MOVQ         $+0, CX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
+	LEAQ         (SP), BX
+	ADDQ         $+63, BX
+	ANDQ         $-64, BX
+	MOVQ         n+32(FP), SI
+	CMPQ         CX, SI
+	JGE          after_groups
+
+groups:
+	MOVQ n+32(FP), DI
+	SUBQ CX, DI
+	CMPQ DI, $+16
+	JLE  after_whole
+	MOVQ $+16, DI
+
+after_whole:
+	MOVQ BX, R8
+	MOVQ DI, R9
+	SHLQ $0x04, R9
+	SHLQ $0x02, R9
+	MOVQ BX, R10
+	ADDQ R9, R10
+
+rows:
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
+	VMOVAPS Z1, Z4
+	VMOVAPS Z1, Z5
+	VMOVAPS Z1, Z6
+	VMOVAPS Z1, Z7
+	MOVQ    AX, R11
+	MOVQ    x+16(FP), R12
+	MOVQ    R9, R13
+	ANDQ    $+48, R13
+	CMPQ    R13, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	CMPQ       DX, $+0
+	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
+	MOVQ       R11, R14
+	ANDQ       $-16384, R14
+	MOVQ       R11, R15
+	ANDQ       $+16383, R15
+	SHRQ       $0x02, R15
+	ADDQ       R15, R14
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
+
+after_along:
+after_far:
+	MOVQ      R13, R14
+	SHLQ      $0x02, R14
+	ADDQ      R14, R11
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R12
+	VMOVUPS   -64(R11), Z8
+	VCVTPH2PS -32(R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z7, Z7
+	CMPQ      R13, $+32
+	JLT       whole_blocks
+	VMOVUPS   -128(R11), Z8
+	VCVTPH2PS -64(R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z6, Z6
+	CMPQ      R13, $+48
+	JLT       whole_blocks
+	VMOVUPS   -192(R11), Z8
+	VCVTPH2PS -96(R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z5, Z5
+
+whole_blocks:
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	CMPQ       DX, $+0
+	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
+	MOVQ       R11, R13
+	ANDQ       $-16384, R13
+	MOVQ       R11, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
+
+after_along_2:
+after_far_2:
+	VMOVUPS   (R11), Z8
+	VCVTPH2PS (R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z4, Z4
+	VMOVUPS   64(R11), Z8
+	VCVTPH2PS 32(R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z5, Z5
+	VMOVUPS   128(R11), Z8
+	VCVTPH2PS 64(R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS   192(R11), Z8
+	VCVTPH2PS 96(R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z7, Z7
+	ADDQ      $+256, R11
+	ADDQ      $+128, R12
+	ADDQ      $-64, R9
+	CMPQ      R9, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ         $+15, R9
+	CMPQ         R9, $+0
+	JEQ          after_tail
+	MOVQ         R9, R13
+	SHLQ         $0x02, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z8
+	VMOVQ        R9, X9
+	VBROADCASTSS X9, Z9
+	VPCMPD       $0x01, Z9, Z2, K1
+	VBLENDMPS    Z8, Z3, K1, Z8
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z9
+	VCVTPH2PS    Y9, Z9
+	VSUBPS       Z9, Z8, Z8
+	VANDPS       Z0, Z8, Z8
+	VADDPS       Z8, Z4, Z4
+
+after_tail:
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z7, Z5, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS Z4, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
+	CMPQ         R8, R10
+	JLT          rows
+	MOVQ         dst+0(FP), R8
+	MOVQ         CX, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VMOVUPS      (BX), Z4
+	VMOVUPS      512(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      256(BX), Z5
+	VMOVUPS      768(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VMOVUPS      128(BX), Z5
+	VMOVUPS      640(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      384(BX), Z6
+	VMOVUPS      896(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      64(BX), Z5
+	VMOVUPS      576(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      320(BX), Z6
+	VMOVUPS      832(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VMOVUPS      192(BX), Z6
+	VMOVUPS      704(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      448(BX), Z7
+	VMOVUPS      960(BX), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VADDPS       Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VADDPS       Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	CMPQ         DI, $+16
+	JNE          not_whole
+	VMOVUPS      Z4, (R8)
+	JMP          after_whole_2
+
+not_whole:
+	SHLQ     $0x02, DI
+	MOVQ     $-1, R9
+	BZHIQ    DI, R9, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z4, K1, (R8)
+
+after_whole_2:
+	ADDQ $+16, CX
+	CMPQ CX, SI
+	JLT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func l1RowsF32BF16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·l1RowsF32BF16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·l1RowsF32BF16AVX2+0(SB)
+
+avx512:
+	JMP ·l1RowsF32BF16AVX512+0(SB)
+
+// func l1RowsF32BF16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·l1RowsF32BF16AVX2(SB), NOSPLIT, $288-40
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
+	VMOVUPS each_80000000<>+0(SB), Y3
+	MOVQ    m+8(FP), AX
+	MOVQ    $+0, CX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
+	LEAQ    (SP), BX
+	ADDQ    $+31, BX
+	ANDQ    $-32, BX
+	MOVQ    n+32(FP), SI
+	CMPQ    CX, SI
+	JGE     after_groups
+
+groups:
+	MOVQ n+32(FP), DI
+	SUBQ CX, DI
+	CMPQ DI, $+8
+	JLE  after_whole
+	MOVQ $+8, DI
+
+after_whole:
+	MOVQ BX, R8
+	MOVQ DI, R9
+	SHLQ $0x03, R9
+	SHLQ $0x02, R9
+	MOVQ BX, R10
+	ADDQ R9, R10
+
+rows:
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
+	VMOVAPS Y1, Y4
+	VMOVAPS Y1, Y5
+	VMOVAPS Y1, Y6
+	VMOVAPS Y1, Y7
+	VMOVAPS Y1, Y8
+	VMOVAPS Y1, Y9
+	VMOVAPS Y1, Y10
+	VMOVAPS Y1, Y11
+	MOVQ    AX, R11
+	MOVQ    x+16(FP), R12
+	MOVQ    R9, R13
+	ANDQ    $+56, R13
+	CMPQ    R13, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	CMPQ       DX, $+0
+	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
+	MOVQ       R11, R14
+	ANDQ       $-16384, R14
+	MOVQ       R11, R15
+	ANDQ       $+16383, R15
+	SHRQ       $0x02, R15
+	ADDQ       R15, R14
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
+
+after_along:
+after_far:
+	MOVQ      R13, R14
+	SHLQ      $0x02, R14
+	ADDQ      R14, R11
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R12
+	VMOVUPS   -32(R11), Y12
+	VPMOVZXWD -16(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y11, Y11
+	CMPQ      R13, $+16
+	JLT       whole_blocks
+	VMOVUPS   -64(R11), Y12
+	VPMOVZXWD -32(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y10, Y10
+	CMPQ      R13, $+24
+	JLT       whole_blocks
+	VMOVUPS   -96(R11), Y12
+	VPMOVZXWD -48(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y9, Y9
+	CMPQ      R13, $+32
+	JLT       whole_blocks
+	VMOVUPS   -128(R11), Y12
+	VPMOVZXWD -64(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y8, Y8
+	CMPQ      R13, $+40
+	JLT       whole_blocks
+	VMOVUPS   -160(R11), Y12
+	VPMOVZXWD -80(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y7, Y7
+	CMPQ      R13, $+48
+	JLT       whole_blocks
+	VMOVUPS   -192(R11), Y12
+	VPMOVZXWD -96(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y6, Y6
+	CMPQ      R13, $+56
+	JLT       whole_blocks
+	VMOVUPS   -224(R11), Y12
+	VPMOVZXWD -112(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y5, Y5
+
+whole_blocks:
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	CMPQ       DX, $+0
+	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
+	MOVQ       R11, R13
+	ANDQ       $-16384, R13
+	MOVQ       R11, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
+
+after_along_2:
+after_far_2:
+	VMOVUPS   (R11), Y12
+	VPMOVZXWD (R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y4, Y4
+	VMOVUPS   32(R11), Y12
+	VPMOVZXWD 16(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y5, Y5
+	VMOVUPS   64(R11), Y12
+	VPMOVZXWD 32(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y6, Y6
+	VMOVUPS   96(R11), Y12
+	VPMOVZXWD 48(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y7, Y7
+	VMOVUPS   128(R11), Y12
+	VPMOVZXWD 64(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y8, Y8
+	VMOVUPS   160(R11), Y12
+	VPMOVZXWD 80(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y9, Y9
+	VMOVUPS   192(R11), Y12
+	VPMOVZXWD 96(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y10, Y10
+	VMOVUPS   224(R11), Y12
+	VPMOVZXWD 112(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y11, Y11
+	ADDQ      $+256, R11
+	ADDQ      $+128, R12
+	ADDQ      $-64, R9
+	CMPQ      R9, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ       $+7, R9
+	CMPQ       R9, $+0
+	JEQ        after_tail
+	VMOVAPS    Y1, Y12
+	MOVQ       R9, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X13
+	VINSERTF128 $0x01, X12, Y13, Y12
+
+after_load4:
+	VMOVQ        R9, X13
+	VBROADCASTSS X13, Y13
+	VPCMPGTD     Y2, Y13, Y13
+	VBLENDVPS    Y13, Y12, Y3, Y12
+	VMOVAPS      Y1, Y13
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X14
+	VPUNPCKLWD   X13, X14, X13
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X14
+	VPUNPCKLDQ X13, X14, X13
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X14
+	VPUNPCKLQDQ X13, X14, X13
+
+after_load4_2:
+	VPMOVZXWD X13, Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y4, Y4
+
+after_tail:
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y11, Y7, Y7
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y7, Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS Y4, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
+	CMPQ        R8, R10
+	JLT         rows
+	MOVQ        dst+0(FP), R8
+	MOVQ        CX, R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, R8
+	VMOVUPS     (BX), Y4
+	VMOVUPS     128(BX), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     64(BX), Y5
+	VMOVUPS     192(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     32(BX), Y5
+	VMOVUPS     160(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VMOVUPS     96(BX), Y6
+	VMOVUPS     224(BX), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VADDPS      Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	CMPQ        DI, $+8
+	JNE         not_whole
+	VMOVUPS     Y4, (R8)
+	JMP         after_whole_2
+
+not_whole:
+	TESTQ        $+4, DI
+	JEQ          after_store4
+	VMOVUPS      X4, (R8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R8
+
+after_store4:
+	TESTQ     $+2, DI
+	JEQ       after_store2
+	VMOVSD    X4, (R8)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, R8
+
+after_store2:
+	TESTQ  $+1, DI
+	JEQ    after_store1
+	VMOVSS X4, (R8)
+
+after_store1:
+after_whole_2:
+	ADDQ $+8, CX
+	CMPQ CX, SI
+	JLT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func l1RowsF32BF16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·l1RowsF32BF16AVX512(SB), $1088-40
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	MOVQ         m+8(FP), AX
+	MOVQ         $+0, CX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
+	LEAQ         (SP), BX
+	ADDQ         $+63, BX
+	ANDQ         $-64, BX
+	MOVQ         n+32(FP), SI
+	CMPQ         CX, SI
+	JGE          after_groups
+
+groups:
+	MOVQ n+32(FP), DI
+	SUBQ CX, DI
+	CMPQ DI, $+16
+	JLE  after_whole
+	MOVQ $+16, DI
+
+after_whole:
+	MOVQ BX, R8
+	MOVQ DI, R9
+	SHLQ $0x04, R9
+	SHLQ $0x02, R9
+	MOVQ BX, R10
+	ADDQ R9, R10
+
+rows:
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
+	VMOVAPS Z1, Z4
+	VMOVAPS Z1, Z5
+	VMOVAPS Z1, Z6
+	VMOVAPS Z1, Z7
+	MOVQ    AX, R11
+	MOVQ    x+16(FP), R12
+	MOVQ    R9, R13
+	ANDQ    $+48, R13
+	CMPQ    R13, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	CMPQ       DX, $+0
+	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along
+
+not_along:
+	MOVQ       R11, R14
+	ANDQ       $-16384, R14
+	MOVQ       R11, R15
+	ANDQ       $+16383, R15
+	SHRQ       $0x02, R15
+	ADDQ       R15, R14
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+	PREFETCHT1 24576(R14)
+	PREFETCHT1 28672(R14)
+
+after_along:
+after_far:
+	MOVQ      R13, R14
+	SHLQ      $0x02, R14
+	ADDQ      R14, R11
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R12
+	VMOVUPS   -64(R11), Z8
+	VPMOVZXWD -32(R12), Z9
+	VPSLLD    $0x10, Z9, Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z7, Z7
+	CMPQ      R13, $+32
+	JLT       whole_blocks
+	VMOVUPS   -128(R11), Z8
+	VPMOVZXWD -64(R12), Z9
+	VPSLLD    $0x10, Z9, Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z6, Z6
+	CMPQ      R13, $+48
+	JLT       whole_blocks
+	VMOVUPS   -192(R11), Z8
+	VPMOVZXWD -96(R12), Z9
+	VPSLLD    $0x10, Z9, Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z5, Z5
+
+whole_blocks:
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	CMPQ       DX, $+0
+	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	PREFETCHT1 1152(R11)
+	PREFETCHT1 1216(R11)
+	JMP        after_along_2
+
+not_along_2:
+	MOVQ       R11, R13
+	ANDQ       $-16384, R13
+	MOVQ       R11, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	PREFETCHT1 24576(R13)
+	PREFETCHT1 28672(R13)
+
+after_along_2:
+after_far_2:
+	VMOVUPS   (R11), Z8
+	VPMOVZXWD (R12), Z9
+	VPSLLD    $0x10, Z9, Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z4, Z4
+	VMOVUPS   64(R11), Z8
+	VPMOVZXWD 32(R12), Z9
+	VPSLLD    $0x10, Z9, Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z5, Z5
+	VMOVUPS   128(R11), Z8
+	VPMOVZXWD 64(R12), Z9
+	VPSLLD    $0x10, Z9, Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS   192(R11), Z8
+	VPMOVZXWD 96(R12), Z9
+	VPSLLD    $0x10, Z9, Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z7, Z7
+	ADDQ      $+256, R11
+	ADDQ      $+128, R12
+	ADDQ      $-64, R9
+	CMPQ      R9, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ         $+15, R9
+	CMPQ         R9, $+0
+	JEQ          after_tail
+	MOVQ         R9, R13
+	SHLQ         $0x02, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z8
+	VMOVQ        R9, X9
+	VBROADCASTSS X9, Z9
+	VPCMPD       $0x01, Z9, Z2, K1
+	VBLENDMPS    Z8, Z3, K1, Z8
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z9
+	VPMOVZXWD    Y9, Z9
+	VPSLLD       $0x10, Z9, Z9
+	VSUBPS       Z9, Z8, Z8
+	VANDPS       Z0, Z8, Z8
+	VADDPS       Z8, Z4, Z4
+
+after_tail:
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z7, Z5, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS Z4, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, AX
+
+after_rewind:
+	CMPQ         R8, R10
+	JLT          rows
+	MOVQ         dst+0(FP), R8
+	MOVQ         CX, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VMOVUPS      (BX), Z4
+	VMOVUPS      512(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      256(BX), Z5
+	VMOVUPS      768(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VMOVUPS      128(BX), Z5
+	VMOVUPS      640(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      384(BX), Z6
+	VMOVUPS      896(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      64(BX), Z5
+	VMOVUPS      576(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      320(BX), Z6
+	VMOVUPS      832(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VMOVUPS      192(BX), Z6
+	VMOVUPS      704(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      448(BX), Z7
+	VMOVUPS      960(BX), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VADDPS       Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VADDPS       Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	CMPQ         DI, $+16
+	JNE          not_whole
+	VMOVUPS      Z4, (R8)
+	JMP          after_whole_2
+
+not_whole:
+	SHLQ     $0x02, DI
+	MOVQ     $-1, R9
+	BZHIQ    DI, R9, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z4, K1, (R8)
+
+after_whole_2:
+	ADDQ $+16, CX
+	CMPQ CX, SI
+	JLT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func l1RowsF16F32(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·l1RowsF16F32(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·l1RowsF16F32AVX2+0(SB)
+
+avx512:
+	JMP ·l1RowsF16F32AVX512+0(SB)
+
+// func l1RowsF16F32AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·l1RowsF16F32AVX2(SB), NOSPLIT, $288-40
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
+	VMOVUPS each_80000000<>+0(SB), Y3
+	MOVQ    m+8(FP), AX
+	MOVQ    $+0, CX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
+	LEAQ    (SP), BX
+	ADDQ    $+31, BX
+	ANDQ    $-32, BX
+	MOVQ    n+32(FP), SI
+	CMPQ    CX, SI
+	JGE     after_groups
+
+groups:
+	MOVQ n+32(FP), DI
+	SUBQ CX, DI
+	CMPQ DI, $+8
+	JLE  after_whole
+	MOVQ $+8, DI
+
+after_whole:
+	MOVQ BX, R8
+	MOVQ DI, R9
+	SHLQ $0x03, R9
+	SHLQ $0x02, R9
+	MOVQ BX, R10
+	ADDQ R9, R10
+
+rows:
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
+	VMOVAPS Y1, Y4
+	VMOVAPS Y1, Y5
+	VMOVAPS Y1, Y6
+	VMOVAPS Y1, Y7
+	VMOVAPS Y1, Y8
+	VMOVAPS Y1, Y9
+	VMOVAPS Y1, Y10
+	VMOVAPS Y1, Y11
+	MOVQ    AX, R11
+	MOVQ    x+16(FP), R12
+	MOVQ    R9, R13
+	ANDQ    $+56, R13
+	CMPQ    R13, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	CMPQ       DX, $+0
+	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
+	MOVQ       R11, R14
+	ANDQ       $-16384, R14
+	MOVQ       R11, R15
+	ANDQ       $+16383, R15
+	SHRQ       $0x02, R15
+	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+
+after_along:
+after_far:
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R11
+	MOVQ      R13, R14
+	SHLQ      $0x02, R14
+	ADDQ      R14, R12
+	VCVTPH2PS -16(R11), Y12
+	VSUBPS    -32(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y11, Y11
+	CMPQ      R13, $+16
+	JLT       whole_blocks
+	VCVTPH2PS -32(R11), Y12
+	VSUBPS    -64(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y10, Y10
+	CMPQ      R13, $+24
+	JLT       whole_blocks
+	VCVTPH2PS -48(R11), Y12
+	VSUBPS    -96(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y9, Y9
+	CMPQ      R13, $+32
+	JLT       whole_blocks
+	VCVTPH2PS -64(R11), Y12
+	VSUBPS    -128(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y8, Y8
+	CMPQ      R13, $+40
+	JLT       whole_blocks
+	VCVTPH2PS -80(R11), Y12
+	VSUBPS    -160(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y7, Y7
+	CMPQ      R13, $+48
+	JLT       whole_blocks
+	VCVTPH2PS -96(R11), Y12
+	VSUBPS    -192(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y6, Y6
+	CMPQ      R13, $+56
+	JLT       whole_blocks
+	VCVTPH2PS -112(R11), Y12
+	VSUBPS    -224(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y5, Y5
+
+whole_blocks:
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	CMPQ       DX, $+0
+	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
+	MOVQ       R11, R13
+	ANDQ       $-16384, R13
+	MOVQ       R11, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+
+after_along_2:
+after_far_2:
+	VCVTPH2PS (R11), Y12
+	VSUBPS    (R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y4, Y4
+	VCVTPH2PS 16(R11), Y12
+	VSUBPS    32(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y5, Y5
+	VCVTPH2PS 32(R11), Y12
+	VSUBPS    64(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y6, Y6
+	VCVTPH2PS 48(R11), Y12
+	VSUBPS    96(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y7, Y7
+	VCVTPH2PS 64(R11), Y12
+	VSUBPS    128(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y8, Y8
+	VCVTPH2PS 80(R11), Y12
+	VSUBPS    160(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y9, Y9
+	VCVTPH2PS 96(R11), Y12
+	VSUBPS    192(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y10, Y10
+	VCVTPH2PS 112(R11), Y12
+	VSUBPS    224(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y11, Y11
+	ADDQ      $+128, R11
+	ADDQ      $+256, R12
+	ADDQ      $-64, R9
+	CMPQ      R9, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ       $+7, R9
+	CMPQ       R9, $+0
+	JEQ        after_tail
+	VMOVAPS    Y1, Y12
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X13
+	VPUNPCKLWD X12, X13, X12
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load4:
+	VCVTPH2PS    X12, Y12
+	VMOVQ        R9, X13
+	VBROADCASTSS X13, Y13
+	VPCMPGTD     Y2, Y13, Y13
+	VBLENDVPS    Y13, Y12, Y3, Y12
+	VMOVAPS      Y1, Y13
+	MOVQ         R9, R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-4, R12
+	VMOVSS       (R12), X14
+	VPUNPCKLDQ   X13, X14, X13
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X14
+	VPUNPCKLQDQ X13, X14, X13
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X14
+	VINSERTF128 $0x01, X13, Y14, Y13
+
+after_load4_2:
+	VSUBPS Y13, Y12, Y12
+	VANDPS Y0, Y12, Y12
+	VADDPS Y12, Y4, Y4
+
+after_tail:
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y11, Y7, Y7
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y7, Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS Y4, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
+	CMPQ        R8, R10
+	JLT         rows
+	MOVQ        dst+0(FP), R8
+	MOVQ        CX, R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, R8
+	VMOVUPS     (BX), Y4
+	VMOVUPS     128(BX), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     64(BX), Y5
+	VMOVUPS     192(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     32(BX), Y5
+	VMOVUPS     160(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VMOVUPS     96(BX), Y6
+	VMOVUPS     224(BX), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VADDPS      Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	CMPQ        DI, $+8
+	JNE         not_whole
+	VMOVUPS     Y4, (R8)
+	JMP         after_whole_2
+
+not_whole:
+	TESTQ        $+4, DI
+	JEQ          after_store4
+	VMOVUPS      X4, (R8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R8
+
+after_store4:
+	TESTQ     $+2, DI
+	JEQ       after_store2
+	VMOVSD    X4, (R8)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, R8
+
+after_store2:
+	TESTQ  $+1, DI
+	JEQ    after_store1
+	VMOVSS X4, (R8)
+
+after_store1:
+after_whole_2:
+	ADDQ $+8, CX
+	CMPQ CX, SI
+	JLT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func l1RowsF16F32AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·l1RowsF16F32AVX512(SB), $1088-40
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	MOVQ         m+8(FP), AX
+	MOVQ         $+0, CX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
+	LEAQ         (SP), BX
+	ADDQ         $+63, BX
+	ANDQ         $-64, BX
+	MOVQ         n+32(FP), SI
+	CMPQ         CX, SI
+	JGE          after_groups
+
+groups:
+	MOVQ n+32(FP), DI
+	SUBQ CX, DI
+	CMPQ DI, $+16
+	JLE  after_whole
+	MOVQ $+16, DI
+
+after_whole:
+	MOVQ BX, R8
+	MOVQ DI, R9
+	SHLQ $0x04, R9
+	SHLQ $0x02, R9
+	MOVQ BX, R10
+	ADDQ R9, R10
+
+rows:
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
+	VMOVAPS Z1, Z4
+	VMOVAPS Z1, Z5
+	VMOVAPS Z1, Z6
+	VMOVAPS Z1, Z7
+	MOVQ    AX, R11
+	MOVQ    x+16(FP), R12
+	MOVQ    R9, R13
+	ANDQ    $+48, R13
+	CMPQ    R13, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	CMPQ       DX, $+0
+	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
+	MOVQ       R11, R14
+	ANDQ       $-16384, R14
+	MOVQ       R11, R15
+	ANDQ       $+16383, R15
+	SHRQ       $0x02, R15
+	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+
+after_along:
+after_far:
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R11
+	MOVQ      R13, R14
+	SHLQ      $0x02, R14
+	ADDQ      R14, R12
+	VCVTPH2PS -32(R11), Z8
+	VSUBPS    -64(R12), Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z7, Z7
+	CMPQ      R13, $+32
+	JLT       whole_blocks
+	VCVTPH2PS -64(R11), Z8
+	VSUBPS    -128(R12), Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z6, Z6
+	CMPQ      R13, $+48
+	JLT       whole_blocks
+	VCVTPH2PS -96(R11), Z8
+	VSUBPS    -192(R12), Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z5, Z5
+
+whole_blocks:
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	CMPQ       DX, $+0
+	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
+	MOVQ       R11, R13
+	ANDQ       $-16384, R13
+	MOVQ       R11, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+
+after_along_2:
+after_far_2:
+	VCVTPH2PS (R11), Z8
+	VSUBPS    (R12), Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z4, Z4
+	VCVTPH2PS 32(R11), Z8
+	VSUBPS    64(R12), Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z5, Z5
+	VCVTPH2PS 64(R11), Z8
+	VSUBPS    128(R12), Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z6, Z6
+	VCVTPH2PS 96(R11), Z8
+	VSUBPS    192(R12), Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z7, Z7
+	ADDQ      $+128, R11
+	ADDQ      $+256, R12
+	ADDQ      $-64, R9
+	CMPQ      R9, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ         $+15, R9
+	CMPQ         R9, $+0
+	JEQ          after_tail
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z8
+	VCVTPH2PS    Y8, Z8
+	VMOVQ        R9, X9
+	VBROADCASTSS X9, Z9
+	VPCMPD       $0x01, Z9, Z2, K1
+	VBLENDMPS    Z8, Z3, K1, Z8
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z9
+	VSUBPS       Z9, Z8, Z8
+	VANDPS       Z0, Z8, Z8
+	VADDPS       Z8, Z4, Z4
+
+after_tail:
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z7, Z5, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS Z4, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
+	CMPQ         R8, R10
+	JLT          rows
+	MOVQ         dst+0(FP), R8
+	MOVQ         CX, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VMOVUPS      (BX), Z4
+	VMOVUPS      512(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      256(BX), Z5
+	VMOVUPS      768(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VMOVUPS      128(BX), Z5
+	VMOVUPS      640(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      384(BX), Z6
+	VMOVUPS      896(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      64(BX), Z5
+	VMOVUPS      576(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      320(BX), Z6
+	VMOVUPS      832(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VMOVUPS      192(BX), Z6
+	VMOVUPS      704(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      448(BX), Z7
+	VMOVUPS      960(BX), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VADDPS       Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VADDPS       Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	CMPQ         DI, $+16
+	JNE          not_whole
+	VMOVUPS      Z4, (R8)
+	JMP          after_whole_2
+
+not_whole:
+	SHLQ     $0x02, DI
+	MOVQ     $-1, R9
+	BZHIQ    DI, R9, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z4, K1, (R8)
+
+after_whole_2:
+	ADDQ $+16, CX
+	CMPQ CX, SI
+	JLT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func l1RowsF16F16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·l1RowsF16F16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·l1RowsF16F16AVX2+0(SB)
+
+avx512:
+	JMP ·l1RowsF16F16AVX512+0(SB)
+
+// func l1RowsF16F16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·l1RowsF16F16AVX2(SB), NOSPLIT, $288-40
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
+	VMOVUPS each_80000000<>+0(SB), Y3
+	MOVQ    m+8(FP), AX
+	MOVQ    $+0, CX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
+	LEAQ    (SP), BX
+	ADDQ    $+31, BX
+	ANDQ    $-32, BX
+	MOVQ    n+32(FP), SI
+	CMPQ    CX, SI
+	JGE     after_groups
+
+groups:
+	MOVQ n+32(FP), DI
+	SUBQ CX, DI
+	CMPQ DI, $+8
+	JLE  after_whole
+	MOVQ $+8, DI
+
+after_whole:
+	MOVQ BX, R8
+	MOVQ DI, R9
+	SHLQ $0x03, R9
+	SHLQ $0x02, R9
+	MOVQ BX, R10
+	ADDQ R9, R10
+
+rows:
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
+	VMOVAPS Y1, Y4
+	VMOVAPS Y1, Y5
+	VMOVAPS Y1, Y6
+	VMOVAPS Y1, Y7
+	VMOVAPS Y1, Y8
+	VMOVAPS Y1, Y9
+	VMOVAPS Y1, Y10
+	VMOVAPS Y1, Y11
+	MOVQ    AX, R11
+	MOVQ    x+16(FP), R12
+	MOVQ    R9, R13
+	ANDQ    $+56, R13
+	CMPQ    R13, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	CMPQ       DX, $+0
+	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
+	MOVQ       R11, R14
+	ANDQ       $-16384, R14
+	MOVQ       R11, R15
+	ANDQ       $+16383, R15
+	SHRQ       $0x02, R15
+	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+
+after_along:
+after_far:
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R11
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R12
+	VCVTPH2PS -16(R11), Y12
+	VCVTPH2PS -16(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y11, Y11
+	CMPQ      R13, $+16
+	JLT       whole_blocks
+	VCVTPH2PS -32(R11), Y12
+	VCVTPH2PS -32(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y10, Y10
+	CMPQ      R13, $+24
+	JLT       whole_blocks
+	VCVTPH2PS -48(R11), Y12
+	VCVTPH2PS -48(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y9, Y9
+	CMPQ      R13, $+32
+	JLT       whole_blocks
+	VCVTPH2PS -64(R11), Y12
+	VCVTPH2PS -64(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y8, Y8
+	CMPQ      R13, $+40
+	JLT       whole_blocks
+	VCVTPH2PS -80(R11), Y12
+	VCVTPH2PS -80(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y7, Y7
+	CMPQ      R13, $+48
+	JLT       whole_blocks
+	VCVTPH2PS -96(R11), Y12
+	VCVTPH2PS -96(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y6, Y6
+	CMPQ      R13, $+56
+	JLT       whole_blocks
+	VCVTPH2PS -112(R11), Y12
+	VCVTPH2PS -112(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y5, Y5
+
+whole_blocks:
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	CMPQ       DX, $+0
+	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
+	MOVQ       R11, R13
+	ANDQ       $-16384, R13
+	MOVQ       R11, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+
+after_along_2:
+after_far_2:
+	VCVTPH2PS (R11), Y12
+	VCVTPH2PS (R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y4, Y4
+	VCVTPH2PS 16(R11), Y12
+	VCVTPH2PS 16(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y5, Y5
+	VCVTPH2PS 32(R11), Y12
+	VCVTPH2PS 32(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y6, Y6
+	VCVTPH2PS 48(R11), Y12
+	VCVTPH2PS 48(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y7, Y7
+	VCVTPH2PS 64(R11), Y12
+	VCVTPH2PS 64(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y8, Y8
+	VCVTPH2PS 80(R11), Y12
+	VCVTPH2PS 80(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y9, Y9
+	VCVTPH2PS 96(R11), Y12
+	VCVTPH2PS 96(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y10, Y10
+	VCVTPH2PS 112(R11), Y12
+	VCVTPH2PS 112(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y11, Y11
+	ADDQ      $+128, R11
+	ADDQ      $+128, R12
+	ADDQ      $-64, R9
+	CMPQ      R9, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ       $+7, R9
+	CMPQ       R9, $+0
+	JEQ        after_tail
+	VMOVAPS    Y1, Y12
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X13
+	VPUNPCKLWD X12, X13, X12
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load4:
+	VCVTPH2PS    X12, Y12
+	VMOVQ        R9, X13
+	VBROADCASTSS X13, Y13
+	VPCMPGTD     Y2, Y13, Y13
+	VBLENDVPS    Y13, Y12, Y3, Y12
+	VMOVAPS      Y1, Y13
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X14
+	VPUNPCKLWD   X13, X14, X13
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X14
+	VPUNPCKLDQ X13, X14, X13
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X14
+	VPUNPCKLQDQ X13, X14, X13
+
+after_load4_2:
+	VCVTPH2PS X13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y4, Y4
+
+after_tail:
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y11, Y7, Y7
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y7, Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS Y4, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
+	CMPQ        R8, R10
+	JLT         rows
+	MOVQ        dst+0(FP), R8
+	MOVQ        CX, R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, R8
+	VMOVUPS     (BX), Y4
+	VMOVUPS     128(BX), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     64(BX), Y5
+	VMOVUPS     192(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     32(BX), Y5
+	VMOVUPS     160(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VMOVUPS     96(BX), Y6
+	VMOVUPS     224(BX), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VADDPS      Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	CMPQ        DI, $+8
+	JNE         not_whole
+	VMOVUPS     Y4, (R8)
+	JMP         after_whole_2
+
+not_whole:
+	TESTQ        $+4, DI
+	JEQ          after_store4
+	VMOVUPS      X4, (R8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R8
+
+after_store4:
+	TESTQ     $+2, DI
+	JEQ       after_store2
+	VMOVSD    X4, (R8)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, R8
+
+after_store2:
+	TESTQ  $+1, DI
+	JEQ    after_store1
+	VMOVSS X4, (R8)
+
+after_store1:
+after_whole_2:
+	ADDQ $+8, CX
+	CMPQ CX, SI
+	JLT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func l1RowsF16F16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·l1RowsF16F16AVX512(SB), $1088-40
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	MOVQ         m+8(FP), AX
+	MOVQ         $+0, CX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
+	LEAQ         (SP), BX
+	ADDQ         $+63, BX
+	ANDQ         $-64, BX
+	MOVQ         n+32(FP), SI
+	CMPQ         CX, SI
+	JGE          after_groups
+
+groups:
+	MOVQ n+32(FP), DI
+	SUBQ CX, DI
+	CMPQ DI, $+16
+	JLE  after_whole
+	MOVQ $+16, DI
+
+after_whole:
+	MOVQ BX, R8
+	MOVQ DI, R9
+	SHLQ $0x04, R9
+	SHLQ $0x02, R9
+	MOVQ BX, R10
+	ADDQ R9, R10
+
+rows:
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
+	VMOVAPS Z1, Z4
+	VMOVAPS Z1, Z5
+	VMOVAPS Z1, Z6
+	VMOVAPS Z1, Z7
+	MOVQ    AX, R11
+	MOVQ    x+16(FP), R12
+	MOVQ    R9, R13
+	ANDQ    $+48, R13
+	CMPQ    R13, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	CMPQ       DX, $+0
+	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
+	MOVQ       R11, R14
+	ANDQ       $-16384, R14
+	MOVQ       R11, R15
+	ANDQ       $+16383, R15
+	SHRQ       $0x02, R15
+	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+
+after_along:
+after_far:
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R11
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R12
+	VCVTPH2PS -32(R11), Z8
+	VCVTPH2PS -32(R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z7, Z7
+	CMPQ      R13, $+32
+	JLT       whole_blocks
+	VCVTPH2PS -64(R11), Z8
+	VCVTPH2PS -64(R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z6, Z6
+	CMPQ      R13, $+48
+	JLT       whole_blocks
+	VCVTPH2PS -96(R11), Z8
+	VCVTPH2PS -96(R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z5, Z5
+
+whole_blocks:
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	CMPQ       DX, $+0
+	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
+	MOVQ       R11, R13
+	ANDQ       $-16384, R13
+	MOVQ       R11, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+
+after_along_2:
+after_far_2:
+	VCVTPH2PS (R11), Z8
+	VCVTPH2PS (R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z4, Z4
+	VCVTPH2PS 32(R11), Z8
+	VCVTPH2PS 32(R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z5, Z5
+	VCVTPH2PS 64(R11), Z8
+	VCVTPH2PS 64(R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z6, Z6
+	VCVTPH2PS 96(R11), Z8
+	VCVTPH2PS 96(R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z7, Z7
+	ADDQ      $+128, R11
+	ADDQ      $+128, R12
+	ADDQ      $-64, R9
+	CMPQ      R9, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ         $+15, R9
+	CMPQ         R9, $+0
+	JEQ          after_tail
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z8
+	VCVTPH2PS    Y8, Z8
+	VMOVQ        R9, X9
+	VBROADCASTSS X9, Z9
+	VPCMPD       $0x01, Z9, Z2, K1
+	VBLENDMPS    Z8, Z3, K1, Z8
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z9
+	VCVTPH2PS    Y9, Z9
+	VSUBPS       Z9, Z8, Z8
+	VANDPS       Z0, Z8, Z8
+	VADDPS       Z8, Z4, Z4
+
+after_tail:
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z7, Z5, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS Z4, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
+	CMPQ         R8, R10
+	JLT          rows
+	MOVQ         dst+0(FP), R8
+	MOVQ         CX, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VMOVUPS      (BX), Z4
+	VMOVUPS      512(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      256(BX), Z5
+	VMOVUPS      768(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VMOVUPS      128(BX), Z5
+	VMOVUPS      640(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      384(BX), Z6
+	VMOVUPS      896(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      64(BX), Z5
+	VMOVUPS      576(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      320(BX), Z6
+	VMOVUPS      832(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VMOVUPS      192(BX), Z6
+	VMOVUPS      704(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      448(BX), Z7
+	VMOVUPS      960(BX), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VADDPS       Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VADDPS       Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	CMPQ         DI, $+16
+	JNE          not_whole
+	VMOVUPS      Z4, (R8)
+	JMP          after_whole_2
+
+not_whole:
+	SHLQ     $0x02, DI
+	MOVQ     $-1, R9
+	BZHIQ    DI, R9, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z4, K1, (R8)
+
+after_whole_2:
+	ADDQ $+16, CX
+	CMPQ CX, SI
+	JLT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func l1RowsF16BF16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·l1RowsF16BF16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·l1RowsF16BF16AVX2+0(SB)
+
+avx512:
+	JMP ·l1RowsF16BF16AVX512+0(SB)
+
+// func l1RowsF16BF16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·l1RowsF16BF16AVX2(SB), NOSPLIT, $288-40
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
+	VMOVUPS each_80000000<>+0(SB), Y3
+	MOVQ    m+8(FP), AX
+	MOVQ    $+0, CX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
+	LEAQ    (SP), BX
+	ADDQ    $+31, BX
+	ANDQ    $-32, BX
+	MOVQ    n+32(FP), SI
+	CMPQ    CX, SI
+	JGE     after_groups
+
+groups:
+	MOVQ n+32(FP), DI
+	SUBQ CX, DI
+	CMPQ DI, $+8
+	JLE  after_whole
+	MOVQ $+8, DI
+
+after_whole:
+	MOVQ BX, R8
+	MOVQ DI, R9
+	SHLQ $0x03, R9
+	SHLQ $0x02, R9
+	MOVQ BX, R10
+	ADDQ R9, R10
+
+rows:
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
+	VMOVAPS Y1, Y4
+	VMOVAPS Y1, Y5
+	VMOVAPS Y1, Y6
+	VMOVAPS Y1, Y7
+	VMOVAPS Y1, Y8
+	VMOVAPS Y1, Y9
+	VMOVAPS Y1, Y10
+	VMOVAPS Y1, Y11
+	MOVQ    AX, R11
+	MOVQ    x+16(FP), R12
+	MOVQ    R9, R13
+	ANDQ    $+56, R13
+	CMPQ    R13, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	CMPQ       DX, $+0
+	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
+	MOVQ       R11, R14
+	ANDQ       $-16384, R14
+	MOVQ       R11, R15
+	ANDQ       $+16383, R15
+	SHRQ       $0x02, R15
+	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+
+after_along:
+after_far:
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R11
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R12
+	VCVTPH2PS -16(R11), Y12
+	VPMOVZXWD -16(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y11, Y11
+	CMPQ      R13, $+16
+	JLT       whole_blocks
+	VCVTPH2PS -32(R11), Y12
+	VPMOVZXWD -32(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y10, Y10
+	CMPQ      R13, $+24
+	JLT       whole_blocks
+	VCVTPH2PS -48(R11), Y12
+	VPMOVZXWD -48(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y9, Y9
+	CMPQ      R13, $+32
+	JLT       whole_blocks
+	VCVTPH2PS -64(R11), Y12
+	VPMOVZXWD -64(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y8, Y8
+	CMPQ      R13, $+40
+	JLT       whole_blocks
+	VCVTPH2PS -80(R11), Y12
+	VPMOVZXWD -80(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y7, Y7
+	CMPQ      R13, $+48
+	JLT       whole_blocks
+	VCVTPH2PS -96(R11), Y12
+	VPMOVZXWD -96(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y6, Y6
+	CMPQ      R13, $+56
+	JLT       whole_blocks
+	VCVTPH2PS -112(R11), Y12
+	VPMOVZXWD -112(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y5, Y5
+
+whole_blocks:
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	CMPQ       DX, $+0
+	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
+	MOVQ       R11, R13
+	ANDQ       $-16384, R13
+	MOVQ       R11, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+
+after_along_2:
+after_far_2:
+	VCVTPH2PS (R11), Y12
+	VPMOVZXWD (R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y4, Y4
+	VCVTPH2PS 16(R11), Y12
+	VPMOVZXWD 16(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y5, Y5
+	VCVTPH2PS 32(R11), Y12
+	VPMOVZXWD 32(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y6, Y6
+	VCVTPH2PS 48(R11), Y12
+	VPMOVZXWD 48(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y7, Y7
+	VCVTPH2PS 64(R11), Y12
+	VPMOVZXWD 64(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y8, Y8
+	VCVTPH2PS 80(R11), Y12
+	VPMOVZXWD 80(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y9, Y9
+	VCVTPH2PS 96(R11), Y12
+	VPMOVZXWD 96(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y10, Y10
+	VCVTPH2PS 112(R11), Y12
+	VPMOVZXWD 112(R12), Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y11, Y11
+	ADDQ      $+128, R11
+	ADDQ      $+128, R12
+	ADDQ      $-64, R9
+	CMPQ      R9, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ       $+7, R9
+	CMPQ       R9, $+0
+	JEQ        after_tail
+	VMOVAPS    Y1, Y12
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X13
+	VPUNPCKLWD X12, X13, X12
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load4:
+	VCVTPH2PS    X12, Y12
+	VMOVQ        R9, X13
+	VBROADCASTSS X13, Y13
+	VPCMPGTD     Y2, Y13, Y13
+	VBLENDVPS    Y13, Y12, Y3, Y12
+	VMOVAPS      Y1, Y13
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X14
+	VPUNPCKLWD   X13, X14, X13
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X14
+	VPUNPCKLDQ X13, X14, X13
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X14
+	VPUNPCKLQDQ X13, X14, X13
+
+after_load4_2:
+	VPMOVZXWD X13, Y13
+	VPSLLD    $0x10, Y13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y4, Y4
+
+after_tail:
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y11, Y7, Y7
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y7, Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS Y4, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
+	CMPQ        R8, R10
+	JLT         rows
+	MOVQ        dst+0(FP), R8
+	MOVQ        CX, R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, R8
+	VMOVUPS     (BX), Y4
+	VMOVUPS     128(BX), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     64(BX), Y5
+	VMOVUPS     192(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     32(BX), Y5
+	VMOVUPS     160(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VMOVUPS     96(BX), Y6
+	VMOVUPS     224(BX), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VADDPS      Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	CMPQ        DI, $+8
+	JNE         not_whole
+	VMOVUPS     Y4, (R8)
+	JMP         after_whole_2
+
+not_whole:
+	TESTQ        $+4, DI
+	JEQ          after_store4
+	VMOVUPS      X4, (R8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R8
+
+after_store4:
+	TESTQ     $+2, DI
+	JEQ       after_store2
+	VMOVSD    X4, (R8)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, R8
+
+after_store2:
+	TESTQ  $+1, DI
+	JEQ    after_store1
+	VMOVSS X4, (R8)
+
+after_store1:
+after_whole_2:
+	ADDQ $+8, CX
+	CMPQ CX, SI
+	JLT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func l1RowsF16BF16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·l1RowsF16BF16AVX512(SB), $1088-40
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	MOVQ         m+8(FP), AX
+	MOVQ         $+0, CX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
+	LEAQ         (SP), BX
+	ADDQ         $+63, BX
+	ANDQ         $-64, BX
+	MOVQ         n+32(FP), SI
+	CMPQ         CX, SI
+	JGE          after_groups
+
+groups:
+	MOVQ n+32(FP), DI
+	SUBQ CX, DI
+	CMPQ DI, $+16
+	JLE  after_whole
+	MOVQ $+16, DI
+
+after_whole:
+	MOVQ BX, R8
+	MOVQ DI, R9
+	SHLQ $0x04, R9
+	SHLQ $0x02, R9
+	MOVQ BX, R10
+	ADDQ R9, R10
+
+rows:
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
+	VMOVAPS Z1, Z4
+	VMOVAPS Z1, Z5
+	VMOVAPS Z1, Z6
+	VMOVAPS Z1, Z7
+	MOVQ    AX, R11
+	MOVQ    x+16(FP), R12
+	MOVQ    R9, R13
+	ANDQ    $+48, R13
+	CMPQ    R13, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	CMPQ       DX, $+0
+	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
+	MOVQ       R11, R14
+	ANDQ       $-16384, R14
+	MOVQ       R11, R15
+	ANDQ       $+16383, R15
+	SHRQ       $0x02, R15
+	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+
+after_along:
+after_far:
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R11
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R12
+	VCVTPH2PS -32(R11), Z8
+	VPMOVZXWD -32(R12), Z9
+	VPSLLD    $0x10, Z9, Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z7, Z7
+	CMPQ      R13, $+32
+	JLT       whole_blocks
+	VCVTPH2PS -64(R11), Z8
+	VPMOVZXWD -64(R12), Z9
+	VPSLLD    $0x10, Z9, Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z6, Z6
+	CMPQ      R13, $+48
+	JLT       whole_blocks
+	VCVTPH2PS -96(R11), Z8
+	VPMOVZXWD -96(R12), Z9
+	VPSLLD    $0x10, Z9, Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z5, Z5
+
+whole_blocks:
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	CMPQ       DX, $+0
+	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
+	MOVQ       R11, R13
+	ANDQ       $-16384, R13
+	MOVQ       R11, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+
+after_along_2:
+after_far_2:
+	VCVTPH2PS (R11), Z8
+	VPMOVZXWD (R12), Z9
+	VPSLLD    $0x10, Z9, Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z4, Z4
+	VCVTPH2PS 32(R11), Z8
+	VPMOVZXWD 32(R12), Z9
+	VPSLLD    $0x10, Z9, Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z5, Z5
+	VCVTPH2PS 64(R11), Z8
+	VPMOVZXWD 64(R12), Z9
+	VPSLLD    $0x10, Z9, Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z6, Z6
+	VCVTPH2PS 96(R11), Z8
+	VPMOVZXWD 96(R12), Z9
+	VPSLLD    $0x10, Z9, Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z7, Z7
+	ADDQ      $+128, R11
+	ADDQ      $+128, R12
+	ADDQ      $-64, R9
+	CMPQ      R9, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ         $+15, R9
+	CMPQ         R9, $+0
+	JEQ          after_tail
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z8
+	VCVTPH2PS    Y8, Z8
+	VMOVQ        R9, X9
+	VBROADCASTSS X9, Z9
+	VPCMPD       $0x01, Z9, Z2, K1
+	VBLENDMPS    Z8, Z3, K1, Z8
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z9
+	VPMOVZXWD    Y9, Z9
+	VPSLLD       $0x10, Z9, Z9
+	VSUBPS       Z9, Z8, Z8
+	VANDPS       Z0, Z8, Z8
+	VADDPS       Z8, Z4, Z4
+
+after_tail:
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z7, Z5, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS Z4, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
+	CMPQ         R8, R10
+	JLT          rows
+	MOVQ         dst+0(FP), R8
+	MOVQ         CX, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VMOVUPS      (BX), Z4
+	VMOVUPS      512(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      256(BX), Z5
+	VMOVUPS      768(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VMOVUPS      128(BX), Z5
+	VMOVUPS      640(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      384(BX), Z6
+	VMOVUPS      896(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      64(BX), Z5
+	VMOVUPS      576(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      320(BX), Z6
+	VMOVUPS      832(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VMOVUPS      192(BX), Z6
+	VMOVUPS      704(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      448(BX), Z7
+	VMOVUPS      960(BX), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VADDPS       Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VADDPS       Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	CMPQ         DI, $+16
+	JNE          not_whole
+	VMOVUPS      Z4, (R8)
+	JMP          after_whole_2
+
+not_whole:
+	SHLQ     $0x02, DI
+	MOVQ     $-1, R9
+	BZHIQ    DI, R9, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z4, K1, (R8)
+
+after_whole_2:
+	ADDQ $+16, CX
+	CMPQ CX, SI
+	JLT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func l1RowsBF16F32(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·l1RowsBF16F32(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·l1RowsBF16F32AVX2+0(SB)
+
+avx512:
+	JMP ·l1RowsBF16F32AVX512+0(SB)
+
+// func l1RowsBF16F32AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·l1RowsBF16F32AVX2(SB), NOSPLIT, $288-40
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
+	VMOVUPS each_80000000<>+0(SB), Y3
+	MOVQ    m+8(FP), AX
+	MOVQ    $+0, CX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
+	LEAQ    (SP), BX
+	ADDQ    $+31, BX
+	ANDQ    $-32, BX
+	MOVQ    n+32(FP), SI
+	CMPQ    CX, SI
+	JGE     after_groups
+
+groups:
+	MOVQ n+32(FP), DI
+	SUBQ CX, DI
+	CMPQ DI, $+8
+	JLE  after_whole
+	MOVQ $+8, DI
+
+after_whole:
+	MOVQ BX, R8
+	MOVQ DI, R9
+	SHLQ $0x03, R9
+	SHLQ $0x02, R9
+	MOVQ BX, R10
+	ADDQ R9, R10
+
+rows:
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
+	VMOVAPS Y1, Y4
+	VMOVAPS Y1, Y5
+	VMOVAPS Y1, Y6
+	VMOVAPS Y1, Y7
+	VMOVAPS Y1, Y8
+	VMOVAPS Y1, Y9
+	VMOVAPS Y1, Y10
+	VMOVAPS Y1, Y11
+	MOVQ    AX, R11
+	MOVQ    x+16(FP), R12
+	MOVQ    R9, R13
+	ANDQ    $+56, R13
+	CMPQ    R13, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	CMPQ       DX, $+0
+	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
+	MOVQ       R11, R14
+	ANDQ       $-16384, R14
+	MOVQ       R11, R15
+	ANDQ       $+16383, R15
+	SHRQ       $0x02, R15
+	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+
+after_along:
+after_far:
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R11
+	MOVQ      R13, R14
+	SHLQ      $0x02, R14
+	ADDQ      R14, R12
+	VPMOVZXWD -16(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VSUBPS    -32(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y11, Y11
+	CMPQ      R13, $+16
+	JLT       whole_blocks
+	VPMOVZXWD -32(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VSUBPS    -64(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y10, Y10
+	CMPQ      R13, $+24
+	JLT       whole_blocks
+	VPMOVZXWD -48(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VSUBPS    -96(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y9, Y9
+	CMPQ      R13, $+32
+	JLT       whole_blocks
+	VPMOVZXWD -64(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VSUBPS    -128(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y8, Y8
+	CMPQ      R13, $+40
+	JLT       whole_blocks
+	VPMOVZXWD -80(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VSUBPS    -160(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y7, Y7
+	CMPQ      R13, $+48
+	JLT       whole_blocks
+	VPMOVZXWD -96(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VSUBPS    -192(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y6, Y6
+	CMPQ      R13, $+56
+	JLT       whole_blocks
+	VPMOVZXWD -112(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VSUBPS    -224(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y5, Y5
+
+whole_blocks:
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	CMPQ       DX, $+0
+	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
+	MOVQ       R11, R13
+	ANDQ       $-16384, R13
+	MOVQ       R11, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+
+after_along_2:
+after_far_2:
+	VPMOVZXWD (R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VSUBPS    (R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y4, Y4
+	VPMOVZXWD 16(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VSUBPS    32(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y5, Y5
+	VPMOVZXWD 32(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VSUBPS    64(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y6, Y6
+	VPMOVZXWD 48(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VSUBPS    96(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y7, Y7
+	VPMOVZXWD 64(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VSUBPS    128(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y8, Y8
+	VPMOVZXWD 80(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VSUBPS    160(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y9, Y9
+	VPMOVZXWD 96(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VSUBPS    192(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y10, Y10
+	VPMOVZXWD 112(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VSUBPS    224(R12), Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y11, Y11
+	ADDQ      $+128, R11
+	ADDQ      $+256, R12
+	ADDQ      $-64, R9
+	CMPQ      R9, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ       $+7, R9
+	CMPQ       R9, $+0
+	JEQ        after_tail
+	VMOVAPS    Y1, Y12
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X13
+	VPUNPCKLWD X12, X13, X12
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load4:
+	VPMOVZXWD    X12, Y12
+	VPSLLD       $0x10, Y12, Y12
+	VMOVQ        R9, X13
+	VBROADCASTSS X13, Y13
+	VPCMPGTD     Y2, Y13, Y13
+	VBLENDVPS    Y13, Y12, Y3, Y12
+	VMOVAPS      Y1, Y13
+	MOVQ         R9, R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-4, R12
+	VMOVSS       (R12), X14
+	VPUNPCKLDQ   X13, X14, X13
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X14
+	VPUNPCKLQDQ X13, X14, X13
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X14
+	VINSERTF128 $0x01, X13, Y14, Y13
+
+after_load4_2:
+	VSUBPS Y13, Y12, Y12
+	VANDPS Y0, Y12, Y12
+	VADDPS Y12, Y4, Y4
+
+after_tail:
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y11, Y7, Y7
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y7, Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS Y4, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
+	CMPQ        R8, R10
+	JLT         rows
+	MOVQ        dst+0(FP), R8
+	MOVQ        CX, R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, R8
+	VMOVUPS     (BX), Y4
+	VMOVUPS     128(BX), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     64(BX), Y5
+	VMOVUPS     192(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     32(BX), Y5
+	VMOVUPS     160(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VMOVUPS     96(BX), Y6
+	VMOVUPS     224(BX), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VADDPS      Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	CMPQ        DI, $+8
+	JNE         not_whole
+	VMOVUPS     Y4, (R8)
+	JMP         after_whole_2
+
+not_whole:
+	TESTQ        $+4, DI
+	JEQ          after_store4
+	VMOVUPS      X4, (R8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R8
+
+after_store4:
+	TESTQ     $+2, DI
+	JEQ       after_store2
+	VMOVSD    X4, (R8)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, R8
+
+after_store2:
+	TESTQ  $+1, DI
+	JEQ    after_store1
+	VMOVSS X4, (R8)
+
+after_store1:
+after_whole_2:
+	ADDQ $+8, CX
+	CMPQ CX, SI
+	JLT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func l1RowsBF16F32AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·l1RowsBF16F32AVX512(SB), $1088-40
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	MOVQ         m+8(FP), AX
+	MOVQ         $+0, CX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
+	LEAQ         (SP), BX
+	ADDQ         $+63, BX
+	ANDQ         $-64, BX
+	MOVQ         n+32(FP), SI
+	CMPQ         CX, SI
+	JGE          after_groups
+
+groups:
+	MOVQ n+32(FP), DI
+	SUBQ CX, DI
+	CMPQ DI, $+16
+	JLE  after_whole
+	MOVQ $+16, DI
+
+after_whole:
+	MOVQ BX, R8
+	MOVQ DI, R9
+	SHLQ $0x04, R9
+	SHLQ $0x02, R9
+	MOVQ BX, R10
+	ADDQ R9, R10
+
+rows:
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
+	VMOVAPS Z1, Z4
+	VMOVAPS Z1, Z5
+	VMOVAPS Z1, Z6
+	VMOVAPS Z1, Z7
+	MOVQ    AX, R11
+	MOVQ    x+16(FP), R12
+	MOVQ    R9, R13
+	ANDQ    $+48, R13
+	CMPQ    R13, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	CMPQ       DX, $+0
+	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
+	MOVQ       R11, R14
+	ANDQ       $-16384, R14
+	MOVQ       R11, R15
+	ANDQ       $+16383, R15
+	SHRQ       $0x02, R15
+	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+
+after_along:
+after_far:
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R11
+	MOVQ      R13, R14
+	SHLQ      $0x02, R14
+	ADDQ      R14, R12
+	VPMOVZXWD -32(R11), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VSUBPS    -64(R12), Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z7, Z7
+	CMPQ      R13, $+32
+	JLT       whole_blocks
+	VPMOVZXWD -64(R11), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VSUBPS    -128(R12), Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z6, Z6
+	CMPQ      R13, $+48
+	JLT       whole_blocks
+	VPMOVZXWD -96(R11), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VSUBPS    -192(R12), Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z5, Z5
+
+whole_blocks:
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	CMPQ       DX, $+0
+	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
+	MOVQ       R11, R13
+	ANDQ       $-16384, R13
+	MOVQ       R11, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+
+after_along_2:
+after_far_2:
+	VPMOVZXWD (R11), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VSUBPS    (R12), Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z4, Z4
+	VPMOVZXWD 32(R11), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VSUBPS    64(R12), Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z5, Z5
+	VPMOVZXWD 64(R11), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VSUBPS    128(R12), Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z6, Z6
+	VPMOVZXWD 96(R11), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VSUBPS    192(R12), Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z7, Z7
+	ADDQ      $+128, R11
+	ADDQ      $+256, R12
+	ADDQ      $-64, R9
+	CMPQ      R9, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ         $+15, R9
+	CMPQ         R9, $+0
+	JEQ          after_tail
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z8
+	VPMOVZXWD    Y8, Z8
+	VPSLLD       $0x10, Z8, Z8
+	VMOVQ        R9, X9
+	VBROADCASTSS X9, Z9
+	VPCMPD       $0x01, Z9, Z2, K1
+	VBLENDMPS    Z8, Z3, K1, Z8
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z9
+	VSUBPS       Z9, Z8, Z8
+	VANDPS       Z0, Z8, Z8
+	VADDPS       Z8, Z4, Z4
+
+after_tail:
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z7, Z5, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS Z4, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
+	CMPQ         R8, R10
+	JLT          rows
+	MOVQ         dst+0(FP), R8
+	MOVQ         CX, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VMOVUPS      (BX), Z4
+	VMOVUPS      512(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      256(BX), Z5
+	VMOVUPS      768(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VMOVUPS      128(BX), Z5
+	VMOVUPS      640(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      384(BX), Z6
+	VMOVUPS      896(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      64(BX), Z5
+	VMOVUPS      576(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      320(BX), Z6
+	VMOVUPS      832(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VMOVUPS      192(BX), Z6
+	VMOVUPS      704(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      448(BX), Z7
+	VMOVUPS      960(BX), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VADDPS       Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VADDPS       Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	CMPQ         DI, $+16
+	JNE          not_whole
+	VMOVUPS      Z4, (R8)
+	JMP          after_whole_2
+
+not_whole:
+	SHLQ     $0x02, DI
+	MOVQ     $-1, R9
+	BZHIQ    DI, R9, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z4, K1, (R8)
+
+after_whole_2:
+	ADDQ $+16, CX
+	CMPQ CX, SI
+	JLT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func l1RowsBF16F16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·l1RowsBF16F16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·l1RowsBF16F16AVX2+0(SB)
+
+avx512:
+	JMP ·l1RowsBF16F16AVX512+0(SB)
+
+// func l1RowsBF16F16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·l1RowsBF16F16AVX2(SB), NOSPLIT, $288-40
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
+	VMOVUPS each_80000000<>+0(SB), Y3
+	MOVQ    m+8(FP), AX
+	MOVQ    $+0, CX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
+	LEAQ    (SP), BX
+	ADDQ    $+31, BX
+	ANDQ    $-32, BX
+	MOVQ    n+32(FP), SI
+	CMPQ    CX, SI
+	JGE     after_groups
+
+groups:
+	MOVQ n+32(FP), DI
+	SUBQ CX, DI
+	CMPQ DI, $+8
+	JLE  after_whole
+	MOVQ $+8, DI
+
+after_whole:
+	MOVQ BX, R8
+	MOVQ DI, R9
+	SHLQ $0x03, R9
+	SHLQ $0x02, R9
+	MOVQ BX, R10
+	ADDQ R9, R10
+
+rows:
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
+	VMOVAPS Y1, Y4
+	VMOVAPS Y1, Y5
+	VMOVAPS Y1, Y6
+	VMOVAPS Y1, Y7
+	VMOVAPS Y1, Y8
+	VMOVAPS Y1, Y9
+	VMOVAPS Y1, Y10
+	VMOVAPS Y1, Y11
+	MOVQ    AX, R11
+	MOVQ    x+16(FP), R12
+	MOVQ    R9, R13
+	ANDQ    $+56, R13
+	CMPQ    R13, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	CMPQ       DX, $+0
+	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
+	MOVQ       R11, R14
+	ANDQ       $-16384, R14
+	MOVQ       R11, R15
+	ANDQ       $+16383, R15
+	SHRQ       $0x02, R15
+	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+
+after_along:
+after_far:
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R11
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R12
+	VPMOVZXWD -16(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VCVTPH2PS -16(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y11, Y11
+	CMPQ      R13, $+16
+	JLT       whole_blocks
+	VPMOVZXWD -32(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VCVTPH2PS -32(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y10, Y10
+	CMPQ      R13, $+24
+	JLT       whole_blocks
+	VPMOVZXWD -48(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VCVTPH2PS -48(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y9, Y9
+	CMPQ      R13, $+32
+	JLT       whole_blocks
+	VPMOVZXWD -64(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VCVTPH2PS -64(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y8, Y8
+	CMPQ      R13, $+40
+	JLT       whole_blocks
+	VPMOVZXWD -80(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VCVTPH2PS -80(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y7, Y7
+	CMPQ      R13, $+48
+	JLT       whole_blocks
+	VPMOVZXWD -96(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VCVTPH2PS -96(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y6, Y6
+	CMPQ      R13, $+56
+	JLT       whole_blocks
+	VPMOVZXWD -112(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VCVTPH2PS -112(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y5, Y5
+
+whole_blocks:
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	CMPQ       DX, $+0
+	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
+	MOVQ       R11, R13
+	ANDQ       $-16384, R13
+	MOVQ       R11, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+
+after_along_2:
+after_far_2:
+	VPMOVZXWD (R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VCVTPH2PS (R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y4, Y4
+	VPMOVZXWD 16(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VCVTPH2PS 16(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y5, Y5
+	VPMOVZXWD 32(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VCVTPH2PS 32(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y6, Y6
+	VPMOVZXWD 48(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VCVTPH2PS 48(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y7, Y7
+	VPMOVZXWD 64(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VCVTPH2PS 64(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y8, Y8
+	VPMOVZXWD 80(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VCVTPH2PS 80(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y9, Y9
+	VPMOVZXWD 96(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VCVTPH2PS 96(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y10, Y10
+	VPMOVZXWD 112(R11), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VCVTPH2PS 112(R12), Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y11, Y11
+	ADDQ      $+128, R11
+	ADDQ      $+128, R12
+	ADDQ      $-64, R9
+	CMPQ      R9, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ       $+7, R9
+	CMPQ       R9, $+0
+	JEQ        after_tail
+	VMOVAPS    Y1, Y12
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X13
+	VPUNPCKLWD X12, X13, X12
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load4:
+	VPMOVZXWD    X12, Y12
+	VPSLLD       $0x10, Y12, Y12
+	VMOVQ        R9, X13
+	VBROADCASTSS X13, Y13
+	VPCMPGTD     Y2, Y13, Y13
+	VBLENDVPS    Y13, Y12, Y3, Y12
+	VMOVAPS      Y1, Y13
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X14
+	VPUNPCKLWD   X13, X14, X13
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X14
+	VPUNPCKLDQ X13, X14, X13
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X14
+	VPUNPCKLQDQ X13, X14, X13
+
+after_load4_2:
+	VCVTPH2PS X13, Y13
+	VSUBPS    Y13, Y12, Y12
+	VANDPS    Y0, Y12, Y12
+	VADDPS    Y12, Y4, Y4
+
+after_tail:
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y11, Y7, Y7
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y7, Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS Y4, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
+	CMPQ        R8, R10
+	JLT         rows
+	MOVQ        dst+0(FP), R8
+	MOVQ        CX, R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, R8
+	VMOVUPS     (BX), Y4
+	VMOVUPS     128(BX), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     64(BX), Y5
+	VMOVUPS     192(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     32(BX), Y5
+	VMOVUPS     160(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VMOVUPS     96(BX), Y6
+	VMOVUPS     224(BX), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VADDPS      Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	CMPQ        DI, $+8
+	JNE         not_whole
+	VMOVUPS     Y4, (R8)
+	JMP         after_whole_2
+
+not_whole:
+	TESTQ        $+4, DI
+	JEQ          after_store4
+	VMOVUPS      X4, (R8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R8
+
+after_store4:
+	TESTQ     $+2, DI
+	JEQ       after_store2
+	VMOVSD    X4, (R8)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, R8
+
+after_store2:
+	TESTQ  $+1, DI
+	JEQ    after_store1
+	VMOVSS X4, (R8)
+
+after_store1:
+after_whole_2:
+	ADDQ $+8, CX
+	CMPQ CX, SI
+	JLT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func l1RowsBF16F16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·l1RowsBF16F16AVX512(SB), $1088-40
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	MOVQ         m+8(FP), AX
+	MOVQ         $+0, CX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
+	LEAQ         (SP), BX
+	ADDQ         $+63, BX
+	ANDQ         $-64, BX
+	MOVQ         n+32(FP), SI
+	CMPQ         CX, SI
+	JGE          after_groups
+
+groups:
+	MOVQ n+32(FP), DI
+	SUBQ CX, DI
+	CMPQ DI, $+16
+	JLE  after_whole
+	MOVQ $+16, DI
+
+after_whole:
+	MOVQ BX, R8
+	MOVQ DI, R9
+	SHLQ $0x04, R9
+	SHLQ $0x02, R9
+	MOVQ BX, R10
+	ADDQ R9, R10
+
+rows:
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
+	VMOVAPS Z1, Z4
+	VMOVAPS Z1, Z5
+	VMOVAPS Z1, Z6
+	VMOVAPS Z1, Z7
+	MOVQ    AX, R11
+	MOVQ    x+16(FP), R12
+	MOVQ    R9, R13
+	ANDQ    $+48, R13
+	CMPQ    R13, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	CMPQ       DX, $+0
+	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
+	MOVQ       R11, R14
+	ANDQ       $-16384, R14
+	MOVQ       R11, R15
+	ANDQ       $+16383, R15
+	SHRQ       $0x02, R15
+	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+
+after_along:
+after_far:
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R11
+	MOVQ      R13, R14
+	SHLQ      $0x01, R14
+	ADDQ      R14, R12
+	VPMOVZXWD -32(R11), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VCVTPH2PS -32(R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z7, Z7
+	CMPQ      R13, $+32
+	JLT       whole_blocks
+	VPMOVZXWD -64(R11), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VCVTPH2PS -64(R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z6, Z6
+	CMPQ      R13, $+48
+	JLT       whole_blocks
+	VPMOVZXWD -96(R11), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VCVTPH2PS -96(R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z5, Z5
+
+whole_blocks:
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	CMPQ       DX, $+0
+	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
+	MOVQ       R11, R13
+	ANDQ       $-16384, R13
+	MOVQ       R11, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+
+after_along_2:
+after_far_2:
+	VPMOVZXWD (R11), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VCVTPH2PS (R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z4, Z4
+	VPMOVZXWD 32(R11), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VCVTPH2PS 32(R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z5, Z5
+	VPMOVZXWD 64(R11), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VCVTPH2PS 64(R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z6, Z6
+	VPMOVZXWD 96(R11), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VCVTPH2PS 96(R12), Z9
+	VSUBPS    Z9, Z8, Z8
+	VANDPS    Z0, Z8, Z8
+	VADDPS    Z8, Z7, Z7
+	ADDQ      $+128, R11
+	ADDQ      $+128, R12
+	ADDQ      $-64, R9
+	CMPQ      R9, $+64
+	JGE       blocks
+
+after_blocks:
+	ANDQ         $+15, R9
+	CMPQ         R9, $+0
+	JEQ          after_tail
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z8
+	VPMOVZXWD    Y8, Z8
+	VPSLLD       $0x10, Z8, Z8
+	VMOVQ        R9, X9
+	VBROADCASTSS X9, Z9
+	VPCMPD       $0x01, Z9, Z2, K1
+	VBLENDMPS    Z8, Z3, K1, Z8
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z9
+	VCVTPH2PS    Y9, Z9
+	VSUBPS       Z9, Z8, Z8
+	VANDPS       Z0, Z8, Z8
+	VADDPS       Z8, Z4, Z4
+
+after_tail:
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z7, Z5, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS Z4, (R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
+	CMPQ         R8, R10
+	JLT          rows
+	MOVQ         dst+0(FP), R8
+	MOVQ         CX, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VMOVUPS      (BX), Z4
+	VMOVUPS      512(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      256(BX), Z5
+	VMOVUPS      768(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VMOVUPS      128(BX), Z5
+	VMOVUPS      640(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      384(BX), Z6
+	VMOVUPS      896(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      64(BX), Z5
+	VMOVUPS      576(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      320(BX), Z6
+	VMOVUPS      832(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VMOVUPS      192(BX), Z6
+	VMOVUPS      704(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      448(BX), Z7
+	VMOVUPS      960(BX), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VADDPS       Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VADDPS       Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	CMPQ         DI, $+16
+	JNE          not_whole
+	VMOVUPS      Z4, (R8)
+	JMP          after_whole_2
+
+not_whole:
+	SHLQ     $0x02, DI
+	MOVQ     $-1, R9
+	BZHIQ    DI, R9, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z4, K1, (R8)
+
+after_whole_2:
+	ADDQ $+16, CX
+	CMPQ CX, SI
+	JLT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func l1RowsBF16BF16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+TEXT ·l1RowsBF16BF16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·l1RowsBF16BF16AVX2+0(SB)
+
+avx512:
+	JMP ·l1RowsBF16BF16AVX512+0(SB)
+
+// func l1RowsBF16BF16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·l1RowsBF16BF16AVX2(SB), NOSPLIT, $544-40
+	VMOVUPS each_ffff0000<>+0(SB), Y0
+	VMOVUPS each_7fffffff<>+0(SB), Y1
+	VXORPS  X2, X2, X2
+	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y3
+	MOVQ    m+8(FP), AX
+	MOVQ    $+0, CX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
+	LEAQ    (SP), BX
+	ADDQ    $+31, BX
+	ANDQ    $-32, BX
+	MOVQ    n+32(FP), SI
+	CMPQ    CX, SI
+	JGE     after_groups
+
+groups:
+	MOVQ n+32(FP), DI
+	SUBQ CX, DI
+	CMPQ DI, $+8
+	JLE  after_whole
+	MOVQ $+8, DI
+
+after_whole:
+	MOVQ BX, R8
+	MOVQ DI, R9
+	SHLQ $0x03, R9
+	SHLQ $0x02, R9
+	MOVQ BX, R10
+	ADDQ R9, R10
+
+rows:
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
+	VMOVAPS Y2, Y4
+	VMOVAPS Y2, Y5
+	VMOVAPS Y2, Y6
+	VMOVAPS Y2, Y7
+	VMOVAPS Y2, Y8
+	VMOVAPS Y2, Y9
+	VMOVAPS Y2, Y10
+	VMOVAPS Y2, Y11
+	MOVQ    AX, R11
+	MOVQ    x+16(FP), R12
+	MOVQ    R9, R13
+	ANDQ    $+48, R13
+	CMPQ    R13, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	CMPQ       DX, $+0
+	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
+	MOVQ       R11, R14
+	ANDQ       $-16384, R14
+	MOVQ       R11, R15
+	ANDQ       $+16383, R15
+	SHRQ       $0x02, R15
+	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+
+after_along:
+after_far:
+	MOVQ    R13, R14
+	SHLQ    $0x01, R14
+	ADDQ    R14, R11
+	MOVQ    R13, R14
+	SHLQ    $0x01, R14
+	ADDQ    R14, R12
+	VMOVUPS -32(R11), Y12
+	VMOVUPS -32(R12), Y13
+	VPSLLD  $0x10, Y12, Y14
+	VPSLLD  $0x10, Y13, Y15
+	VSUBPS  Y15, Y14, Y14
+	VANDPS  Y1, Y14, Y14
+	VADDPS  Y14, Y10, Y10
+	VPAND   Y0, Y12, Y12
+	VPAND   Y0, Y13, Y13
+	VSUBPS  Y13, Y12, Y12
+	VANDPS  Y1, Y12, Y12
+	VADDPS  Y12, Y11, Y11
+	CMPQ    R13, $+32
+	JLT     whole_blocks
+	VMOVUPS -64(R11), Y12
+	VMOVUPS -64(R12), Y13
+	VPSLLD  $0x10, Y12, Y14
+	VPSLLD  $0x10, Y13, Y15
+	VSUBPS  Y15, Y14, Y14
+	VANDPS  Y1, Y14, Y14
+	VADDPS  Y14, Y8, Y8
+	VPAND   Y0, Y12, Y12
+	VPAND   Y0, Y13, Y13
+	VSUBPS  Y13, Y12, Y12
+	VANDPS  Y1, Y12, Y12
+	VADDPS  Y12, Y9, Y9
+	CMPQ    R13, $+48
+	JLT     whole_blocks
+	VMOVUPS -96(R11), Y12
+	VMOVUPS -96(R12), Y13
+	VPSLLD  $0x10, Y12, Y14
+	VPSLLD  $0x10, Y13, Y15
+	VSUBPS  Y15, Y14, Y14
+	VANDPS  Y1, Y14, Y14
+	VADDPS  Y14, Y6, Y6
+	VPAND   Y0, Y12, Y12
+	VPAND   Y0, Y13, Y13
+	VSUBPS  Y13, Y12, Y12
+	VANDPS  Y1, Y12, Y12
+	VADDPS  Y12, Y7, Y7
+
+whole_blocks:
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	CMPQ       DX, $+0
+	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
+	MOVQ       R11, R13
+	ANDQ       $-16384, R13
+	MOVQ       R11, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+
+after_along_2:
+after_far_2:
+	VMOVUPS (R11), Y12
+	VMOVUPS (R12), Y13
+	VPSLLD  $0x10, Y12, Y14
+	VPSLLD  $0x10, Y13, Y15
+	VSUBPS  Y15, Y14, Y14
+	VANDPS  Y1, Y14, Y14
+	VADDPS  Y14, Y4, Y4
+	VPAND   Y0, Y12, Y12
+	VPAND   Y0, Y13, Y13
+	VSUBPS  Y13, Y12, Y12
+	VANDPS  Y1, Y12, Y12
+	VADDPS  Y12, Y5, Y5
+	VMOVUPS 32(R11), Y12
+	VMOVUPS 32(R12), Y13
+	VPSLLD  $0x10, Y12, Y14
+	VPSLLD  $0x10, Y13, Y15
+	VSUBPS  Y15, Y14, Y14
+	VANDPS  Y1, Y14, Y14
+	VADDPS  Y14, Y6, Y6
+	VPAND   Y0, Y12, Y12
+	VPAND   Y0, Y13, Y13
+	VSUBPS  Y13, Y12, Y12
+	VANDPS  Y1, Y12, Y12
+	VADDPS  Y12, Y7, Y7
+	VMOVUPS 64(R11), Y12
+	VMOVUPS 64(R12), Y13
+	VPSLLD  $0x10, Y12, Y14
+	VPSLLD  $0x10, Y13, Y15
+	VSUBPS  Y15, Y14, Y14
+	VANDPS  Y1, Y14, Y14
+	VADDPS  Y14, Y8, Y8
+	VPAND   Y0, Y12, Y12
+	VPAND   Y0, Y13, Y13
+	VSUBPS  Y13, Y12, Y12
+	VANDPS  Y1, Y12, Y12
+	VADDPS  Y12, Y9, Y9
+	VMOVUPS 96(R11), Y12
+	VMOVUPS 96(R12), Y13
+	VPSLLD  $0x10, Y12, Y14
+	VPSLLD  $0x10, Y13, Y15
+	VSUBPS  Y15, Y14, Y14
+	VANDPS  Y1, Y14, Y14
+	VADDPS  Y14, Y10, Y10
+	VPAND   Y0, Y12, Y12
+	VPAND   Y0, Y13, Y13
+	VSUBPS  Y13, Y12, Y12
+	VANDPS  Y1, Y12, Y12
+	VADDPS  Y12, Y11, Y11
+	ADDQ    $+128, R11
+	ADDQ    $+128, R12
+	ADDQ    $-64, R9
+	CMPQ    R9, $+64
+	JGE     blocks
+
+after_blocks:
+	ANDQ       $+15, R9
+	CMPQ       R9, $+0
+	JEQ        after_tail
+	VMOVAPS    Y2, Y12
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X13
+	VPUNPCKLWD X12, X13, X12
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load4:
+	TESTQ       $+8, R9
+	JEQ         after_load8
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X13
+	VINSERTF128 $0x01, X12, Y13, Y12
+
+after_load8:
+	VMOVQ        R9, X13
+	VPBROADCASTW X13, Y13
+	VPCMPGTW     Y3, Y13, Y13
+	VMOVUPS      each_8000<>+0(SB), Y14
+	VPBLENDVB    Y13, Y12, Y14, Y12
+	VMOVAPS      Y2, Y13
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X14
+	VPUNPCKLWD   X13, X14, X13
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X14
+	VPUNPCKLDQ X13, X14, X13
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X14
+	VPUNPCKLQDQ X13, X14, X13
+
+after_load4_2:
+	TESTQ       $+8, R9
+	JEQ         after_load8_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X14
+	VINSERTF128 $0x01, X13, Y14, Y13
+
+after_load8_2:
+	VPSLLD $0x10, Y12, Y14
+	VPSLLD $0x10, Y13, Y15
+	VSUBPS Y15, Y14, Y14
+	VANDPS Y1, Y14, Y14
+	VADDPS Y14, Y4, Y4
+	VPAND  Y0, Y12, Y12
+	VPAND  Y0, Y13, Y13
+	VSUBPS Y13, Y12, Y12
+	VANDPS Y1, Y12, Y12
+	VADDPS Y12, Y5, Y5
+
+after_tail:
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y11, Y7, Y7
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y7, Y5, Y5
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 256(R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+32, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+127, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
+	CMPQ        R8, R10
+	JLT         rows
+	MOVQ        dst+0(FP), R8
+	MOVQ        CX, R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, R8
+	VMOVUPS     (BX), Y4
+	VMOVUPS     128(BX), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     64(BX), Y5
+	VMOVUPS     192(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     32(BX), Y5
+	VMOVUPS     160(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VMOVUPS     96(BX), Y6
+	VMOVUPS     224(BX), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VADDPS      Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     256(BX), Y5
+	VMOVUPS     384(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VMOVUPS     320(BX), Y6
+	VMOVUPS     448(BX), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VADDPS      Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VMOVUPS     288(BX), Y6
+	VMOVUPS     416(BX), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VADDPS      Y6, Y8, Y6
+	VMOVUPS     352(BX), Y7
+	VMOVUPS     480(BX), Y8
+	VINSERTF128 $0x01, X8, Y7, Y9
+	VPERM2F128  $0x31, Y8, Y7, Y7
+	VADDPS      Y7, Y9, Y7
+	VUNPCKLPD   Y7, Y6, Y8
+	VUNPCKHPD   Y7, Y6, Y6
+	VADDPS      Y6, Y8, Y6
+	VPSLLQ      $0x20, Y6, Y7
+	VPBLENDD    $0xaa, Y7, Y5, Y7
+	VPSRLQ      $0x20, Y5, Y5
+	VPBLENDD    $0xaa, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VADDPS      Y5, Y4, Y4
+	CMPQ        DI, $+8
+	JNE         not_whole
+	VMOVUPS     Y4, (R8)
+	JMP         after_whole_2
+
+not_whole:
+	TESTQ        $+4, DI
+	JEQ          after_store4
+	VMOVUPS      X4, (R8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R8
+
+after_store4:
+	TESTQ     $+2, DI
+	JEQ       after_store2
+	VMOVSD    X4, (R8)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, R8
+
+after_store2:
+	TESTQ  $+1, DI
+	JEQ    after_store1
+	VMOVSS X4, (R8)
+
+after_store1:
+after_whole_2:
+	ADDQ $+8, CX
+	CMPQ CX, SI
+	JLT  groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func l1RowsBF16BF16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·l1RowsBF16BF16AVX512(SB), $2112-40
+	VBROADCASTSD each_ffff0000<>+0(SB), Z0
+	VBROADCASTSD each_7fffffff<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z3
+	VBROADCASTSD each_8000<>+0(SB), Z4
+	MOVQ         m+8(FP), AX
+	MOVQ         $+0, CX
+	MOVQ         w+24(FP), DX
+	MOVQ         24(DX), DX
+	LEAQ         (SP), BX
+	ADDQ         $+63, BX
+	ANDQ         $-64, BX
+	MOVQ         n+32(FP), SI
+	CMPQ         CX, SI
+	JGE          after_groups
+
+groups:
+	MOVQ n+32(FP), DI
+	SUBQ CX, DI
+	CMPQ DI, $+16
+	JLE  after_whole
+	MOVQ $+16, DI
+
+after_whole:
+	MOVQ BX, R8
+	MOVQ DI, R9
+	SHLQ $0x04, R9
+	SHLQ $0x02, R9
+	MOVQ BX, R10
+	ADDQ R9, R10
+
+rows:
+	MOVQ    w+24(FP), R9
+	MOVQ    (R9), R9
+	VMOVAPS Z2, Z5
+	VMOVAPS Z2, Z6
+	VMOVAPS Z2, Z7
+	VMOVAPS Z2, Z8
+	MOVQ    AX, R11
+	MOVQ    x+16(FP), R12
+	MOVQ    R9, R13
+	ANDQ    $+32, R13
+	CMPQ    R13, $+0
+	JEQ     whole_blocks
+
+	// Whole registers.
+	CMPQ       DX, $+0
+	JEQ        after_far
+	CMPQ       DX, $+1
+	JNE        not_along
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along
+
+not_along:
+	MOVQ       R11, R14
+	ANDQ       $-16384, R14
+	MOVQ       R11, R15
+	ANDQ       $+16383, R15
+	SHRQ       $0x02, R15
+	ADDQ       R15, R14
+	MOVQ       R11, R15
+	ANDQ       $+128, R15
+	SHLQ       $0x06, R15
+	ADDQ       R15, R14
+	PREFETCHT1 16384(R14)
+	PREFETCHT1 20480(R14)
+
+after_along:
+after_far:
+	MOVQ    R13, R14
+	SHLQ    $0x01, R14
+	ADDQ    R14, R11
+	SHLQ    $0x01, R13
+	ADDQ    R13, R12
+	VMOVUPS -64(R11), Z9
+	VMOVUPS -64(R12), Z10
+	VPSLLD  $0x10, Z9, Z11
+	VPSLLD  $0x10, Z10, Z12
+	VSUBPS  Z12, Z11, Z11
+	VANDPS  Z1, Z11, Z11
+	VADDPS  Z11, Z7, Z7
+	VPANDD  Z0, Z9, Z9
+	VPANDD  Z0, Z10, Z10
+	VSUBPS  Z10, Z9, Z9
+	VANDPS  Z1, Z9, Z9
+	VADDPS  Z9, Z8, Z8
+
+whole_blocks:
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	CMPQ       DX, $+0
+	JEQ        after_far_2
+	CMPQ       DX, $+1
+	JNE        not_along_2
+	PREFETCHT1 1024(R11)
+	PREFETCHT1 1088(R11)
+	JMP        after_along_2
+
+not_along_2:
+	MOVQ       R11, R13
+	ANDQ       $-16384, R13
+	MOVQ       R11, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R11, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+
+after_along_2:
+after_far_2:
+	VMOVUPS (R11), Z9
+	VMOVUPS (R12), Z10
+	VPSLLD  $0x10, Z9, Z11
+	VPSLLD  $0x10, Z10, Z12
+	VSUBPS  Z12, Z11, Z11
+	VANDPS  Z1, Z11, Z11
+	VADDPS  Z11, Z5, Z5
+	VPANDD  Z0, Z9, Z9
+	VPANDD  Z0, Z10, Z10
+	VSUBPS  Z10, Z9, Z9
+	VANDPS  Z1, Z9, Z9
+	VADDPS  Z9, Z6, Z6
+	VMOVUPS 64(R11), Z9
+	VMOVUPS 64(R12), Z10
+	VPSLLD  $0x10, Z9, Z11
+	VPSLLD  $0x10, Z10, Z12
+	VSUBPS  Z12, Z11, Z11
+	VANDPS  Z1, Z11, Z11
+	VADDPS  Z11, Z7, Z7
+	VPANDD  Z0, Z9, Z9
+	VPANDD  Z0, Z10, Z10
+	VSUBPS  Z10, Z9, Z9
+	VANDPS  Z1, Z9, Z9
+	VADDPS  Z9, Z8, Z8
+	ADDQ    $+128, R11
+	ADDQ    $+128, R12
+	ADDQ    $-64, R9
+	CMPQ    R9, $+64
+	JGE     blocks
+
+after_blocks:
+	ANDQ         $+31, R9
+	CMPQ         R9, $+0
+	JEQ          after_tail
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z9
+	VMOVQ        R9, X10
+	VPBROADCASTW X10, Z10
+	VPCMPW       $0x01, Z10, Z3, K1
+	VPBLENDMW    Z9, Z4, K1, Z9
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z10
+	VPSLLD       $0x10, Z9, Z11
+	VPSLLD       $0x10, Z10, Z12
+	VSUBPS       Z12, Z11, Z11
+	VANDPS       Z1, Z11, Z11
+	VADDPS       Z11, Z5, Z5
+	VPANDD       Z0, Z9, Z9
+	VPANDD       Z0, Z10, Z10
+	VSUBPS       Z10, Z9, Z9
+	VANDPS       Z1, Z9, Z9
+	VADDPS       Z9, Z6, Z6
+
+after_tail:
+	VADDPS  Z7, Z5, Z5
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS Z5, (R8)
+	VMOVUPS Z6, 1024(R8)
+	MOVQ    w+24(FP), R9
+	MOVQ    8(R9), R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, AX
+	ADDQ    $+64, R8
+	MOVQ    R8, R9
+	SUBQ    BX, R9
+	ANDQ    $+255, R9
+	CMPQ    R9, $+0
+	JNE     after_rewind
+	MOVQ    w+24(FP), R9
+	MOVQ    16(R9), R9
+	SHLQ    $0x01, R9
+	SUBQ    R9, AX
+
+after_rewind:
+	CMPQ         R8, R10
+	JLT          rows
+	MOVQ         dst+0(FP), R8
+	MOVQ         CX, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VMOVUPS      (BX), Z5
+	VMOVUPS      512(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      256(BX), Z6
+	VMOVUPS      768(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VMOVUPS      128(BX), Z6
+	VMOVUPS      640(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      384(BX), Z7
+	VMOVUPS      896(BX), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VADDPS       Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VADDPS       Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      64(BX), Z6
+	VMOVUPS      576(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      320(BX), Z7
+	VMOVUPS      832(BX), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VADDPS       Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VADDPS       Z9, Z8, Z6
+	VMOVUPS      192(BX), Z7
+	VMOVUPS      704(BX), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VADDPS       Z7, Z9, Z7
+	VMOVUPS      448(BX), Z8
+	VMOVUPS      960(BX), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VADDPS       Z8, Z10, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VADDPS       Z10, Z9, Z7
+	VUNPCKLPD    Z7, Z6, Z8
+	VUNPCKHPD    Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VMOVUPS      1024(BX), Z6
+	VMOVUPS      1536(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      1280(BX), Z7
+	VMOVUPS      1792(BX), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VADDPS       Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VADDPS       Z9, Z8, Z6
+	VMOVUPS      1152(BX), Z7
+	VMOVUPS      1664(BX), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VADDPS       Z7, Z9, Z7
+	VMOVUPS      1408(BX), Z8
+	VMOVUPS      1920(BX), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VADDPS       Z8, Z10, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VADDPS       Z10, Z9, Z7
+	VUNPCKLPD    Z7, Z6, Z8
+	VUNPCKHPD    Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      1088(BX), Z7
+	VMOVUPS      1600(BX), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VADDPS       Z7, Z9, Z7
+	VMOVUPS      1344(BX), Z8
+	VMOVUPS      1856(BX), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VADDPS       Z8, Z10, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VADDPS       Z10, Z9, Z7
+	VMOVUPS      1216(BX), Z8
+	VMOVUPS      1728(BX), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VADDPS       Z8, Z10, Z8
+	VMOVUPS      1472(BX), Z9
+	VMOVUPS      1984(BX), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VADDPS       Z9, Z11, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VADDPS       Z11, Z10, Z8
+	VUNPCKLPD    Z8, Z7, Z9
+	VUNPCKHPD    Z8, Z7, Z7
+	VADDPS       Z7, Z9, Z7
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VADDPS       Z9, Z8, Z6
+	VADDPS       Z6, Z5, Z5
+	CMPQ         DI, $+16
+	JNE          not_whole
+	VMOVUPS      Z5, (R8)
+	JMP          after_whole_2
+
+not_whole:
+	SHLQ     $0x02, DI
+	MOVQ     $-1, R9
+	BZHIQ    DI, R9, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z5, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX

@@ -6240,6 +6240,3035 @@ DATA squaredDistanceBF16BF16Constants<>+32(SB)/8, $0x8000800080008000
 DATA squaredDistanceBF16BF16Constants<>+40(SB)/8, $0x8000800080008000
 GLOBL squaredDistanceBF16BF16Constants<>(SB), RODATA|NOPTR, $48
 
+TEXT ·l1DistanceF32F32(SB), NOSPLIT, $0-28
+	MOVD $l1DistanceF32F32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD n+16(FP), R0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6f00e410 // movi v16.2d, #0
+	MOVD a+0(FP), R1
+	MOVD b+8(FP), R2
+	AND $60, R0, R3
+	CMP $0, R3
+	BEQ whole_blocks
+
+	// Whole registers.
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	LSL $2, R3, R4
+	ADD R4, R2, R2
+	FMOVQ -16(R1), F17
+	FMOVQ -16(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	CMP $8, R3
+	BLT whole_blocks
+	FMOVQ -32(R1), F17
+	FMOVQ -32(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	CMP $12, R3
+	BLT whole_blocks
+	FMOVQ -48(R1), F17
+	FMOVQ -48(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	CMP $16, R3
+	BLT whole_blocks
+	FMOVQ -64(R1), F17
+	FMOVQ -64(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	CMP $20, R3
+	BLT whole_blocks
+	FMOVQ -80(R1), F17
+	FMOVQ -80(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	CMP $24, R3
+	BLT whole_blocks
+	FMOVQ -96(R1), F17
+	FMOVQ -96(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	CMP $28, R3
+	BLT whole_blocks
+	FMOVQ -112(R1), F17
+	FMOVQ -112(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	CMP $32, R3
+	BLT whole_blocks
+	FMOVQ -128(R1), F17
+	FMOVQ -128(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	CMP $36, R3
+	BLT whole_blocks
+	FMOVQ -144(R1), F17
+	FMOVQ -144(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	CMP $40, R3
+	BLT whole_blocks
+	FMOVQ -160(R1), F17
+	FMOVQ -160(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	CMP $44, R3
+	BLT whole_blocks
+	FMOVQ -176(R1), F17
+	FMOVQ -176(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	CMP $48, R3
+	BLT whole_blocks
+	FMOVQ -192(R1), F17
+	FMOVQ -192(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	CMP $52, R3
+	BLT whole_blocks
+	FMOVQ -208(R1), F17
+	FMOVQ -208(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	CMP $56, R3
+	BLT whole_blocks
+	FMOVQ -224(R1), F17
+	FMOVQ -224(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	CMP $60, R3
+	BLT whole_blocks
+	FMOVQ -240(R1), F17
+	FMOVQ -240(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+
+whole_blocks:
+	CMP $64, R0
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 256(R1), (F17, F19)
+	FLDPQ.P 256(R2), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	FLDPQ -224(R1), (F17, F19)
+	FLDPQ -224(R2), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	FLDPQ -192(R1), (F17, F19)
+	FLDPQ -192(R2), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	FLDPQ -160(R1), (F17, F19)
+	FLDPQ -160(R2), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	FLDPQ -128(R1), (F17, F19)
+	FLDPQ -128(R2), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	FLDPQ -96(R1), (F17, F19)
+	FLDPQ -96(R2), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	FLDPQ -64(R1), (F17, F19)
+	FLDPQ -64(R2), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	FLDPQ -32(R1), (F17, F19)
+	FLDPQ -32(R2), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	SUB $64, R0, R0
+	CMP $64, R0
+	BGE blocks
+
+after_blocks:
+	AND $3, R0, R0
+	CMP $0, R0
+	BEQ after_tail
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $2, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load2:
+	FMOVD R0, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 16(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 32(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $2, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load1_2:
+	TBZ $1, R0, after_load2_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F19
+	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
+
+after_load2_2:
+	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
+	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+
+after_tail:
+	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
+	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
+	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
+	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
+	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+DATA l1DistanceF32F32Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA l1DistanceF32F32Constants<>+8(SB)/8, $0x7fffffff7fffffff
+DATA l1DistanceF32F32Constants<>+16(SB)/8, $0x0000000100000000
+DATA l1DistanceF32F32Constants<>+24(SB)/8, $0x0000000300000002
+DATA l1DistanceF32F32Constants<>+32(SB)/8, $0x8000000080000000
+DATA l1DistanceF32F32Constants<>+40(SB)/8, $0x8000000080000000
+GLOBL l1DistanceF32F32Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·l1DistanceF32F16(SB), NOSPLIT, $0-28
+	MOVD $l1DistanceF32F16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD n+16(FP), R0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6f00e410 // movi v16.2d, #0
+	MOVD a+0(FP), R1
+	MOVD b+8(FP), R2
+	AND $60, R0, R3
+	CMP $0, R3
+	BEQ whole_blocks
+
+	// Whole registers.
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	LSL $1, R3, R4
+	ADD R4, R2, R2
+	FMOVQ -16(R1), F17
+	FMOVD -8(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	CMP $8, R3
+	BLT whole_blocks
+	FMOVQ -32(R1), F17
+	FMOVD -16(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	CMP $12, R3
+	BLT whole_blocks
+	FMOVQ -48(R1), F17
+	FMOVD -24(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	CMP $16, R3
+	BLT whole_blocks
+	FMOVQ -64(R1), F17
+	FMOVD -32(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	CMP $20, R3
+	BLT whole_blocks
+	FMOVQ -80(R1), F17
+	FMOVD -40(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	CMP $24, R3
+	BLT whole_blocks
+	FMOVQ -96(R1), F17
+	FMOVD -48(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	CMP $28, R3
+	BLT whole_blocks
+	FMOVQ -112(R1), F17
+	FMOVD -56(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	CMP $32, R3
+	BLT whole_blocks
+	FMOVQ -128(R1), F17
+	FMOVD -64(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	CMP $36, R3
+	BLT whole_blocks
+	FMOVQ -144(R1), F17
+	FMOVD -72(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	CMP $40, R3
+	BLT whole_blocks
+	FMOVQ -160(R1), F17
+	FMOVD -80(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	CMP $44, R3
+	BLT whole_blocks
+	FMOVQ -176(R1), F17
+	FMOVD -88(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	CMP $48, R3
+	BLT whole_blocks
+	FMOVQ -192(R1), F17
+	FMOVD -96(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	CMP $52, R3
+	BLT whole_blocks
+	FMOVQ -208(R1), F17
+	FMOVD -104(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	CMP $56, R3
+	BLT whole_blocks
+	FMOVQ -224(R1), F17
+	FMOVD -112(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	CMP $60, R3
+	BLT whole_blocks
+	FMOVQ -240(R1), F17
+	FMOVD -120(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+
+whole_blocks:
+	CMP $64, R0
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 256(R1), (F17, F19)
+	FMOVD 0(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FMOVD 8(R2), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	FLDPQ -224(R1), (F17, F19)
+	FMOVD 16(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FMOVD 24(R2), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	FLDPQ -192(R1), (F17, F19)
+	FMOVD 32(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FMOVD 40(R2), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	FLDPQ -160(R1), (F17, F19)
+	FMOVD 48(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FMOVD 56(R2), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	FLDPQ -128(R1), (F17, F19)
+	FMOVD 64(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FMOVD 72(R2), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	FLDPQ -96(R1), (F17, F19)
+	FMOVD 80(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FMOVD 88(R2), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	FLDPQ -64(R1), (F17, F19)
+	FMOVD 96(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FMOVD 104(R2), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	FLDPQ -32(R1), (F17, F19)
+	FMOVD 112(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	FMOVD 120(R2), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	ADD $128, R2, R2
+	SUB $64, R0, R0
+	CMP $64, R0
+	BGE blocks
+
+after_blocks:
+	AND $3, R0, R0
+	CMP $0, R0
+	BEQ after_tail
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $2, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load2:
+	FMOVD R0, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 16(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 32(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $1, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R0, after_load2_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
+	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+
+after_tail:
+	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
+	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
+	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
+	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
+	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+DATA l1DistanceF32F16Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA l1DistanceF32F16Constants<>+8(SB)/8, $0x7fffffff7fffffff
+DATA l1DistanceF32F16Constants<>+16(SB)/8, $0x0000000100000000
+DATA l1DistanceF32F16Constants<>+24(SB)/8, $0x0000000300000002
+DATA l1DistanceF32F16Constants<>+32(SB)/8, $0x8000000080000000
+DATA l1DistanceF32F16Constants<>+40(SB)/8, $0x8000000080000000
+GLOBL l1DistanceF32F16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·l1DistanceF32BF16(SB), NOSPLIT, $0-28
+	MOVD $l1DistanceF32BF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD n+16(FP), R0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6f00e410 // movi v16.2d, #0
+	MOVD a+0(FP), R1
+	MOVD b+8(FP), R2
+	AND $60, R0, R3
+	CMP $0, R3
+	BEQ whole_blocks
+
+	// Whole registers.
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	LSL $1, R3, R4
+	ADD R4, R2, R2
+	FMOVQ -16(R1), F17
+	FMOVD -8(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	CMP $8, R3
+	BLT whole_blocks
+	FMOVQ -32(R1), F17
+	FMOVD -16(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	CMP $12, R3
+	BLT whole_blocks
+	FMOVQ -48(R1), F17
+	FMOVD -24(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	CMP $16, R3
+	BLT whole_blocks
+	FMOVQ -64(R1), F17
+	FMOVD -32(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	CMP $20, R3
+	BLT whole_blocks
+	FMOVQ -80(R1), F17
+	FMOVD -40(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	CMP $24, R3
+	BLT whole_blocks
+	FMOVQ -96(R1), F17
+	FMOVD -48(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	CMP $28, R3
+	BLT whole_blocks
+	FMOVQ -112(R1), F17
+	FMOVD -56(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	CMP $32, R3
+	BLT whole_blocks
+	FMOVQ -128(R1), F17
+	FMOVD -64(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	CMP $36, R3
+	BLT whole_blocks
+	FMOVQ -144(R1), F17
+	FMOVD -72(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	CMP $40, R3
+	BLT whole_blocks
+	FMOVQ -160(R1), F17
+	FMOVD -80(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	CMP $44, R3
+	BLT whole_blocks
+	FMOVQ -176(R1), F17
+	FMOVD -88(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	CMP $48, R3
+	BLT whole_blocks
+	FMOVQ -192(R1), F17
+	FMOVD -96(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	CMP $52, R3
+	BLT whole_blocks
+	FMOVQ -208(R1), F17
+	FMOVD -104(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	CMP $56, R3
+	BLT whole_blocks
+	FMOVQ -224(R1), F17
+	FMOVD -112(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	CMP $60, R3
+	BLT whole_blocks
+	FMOVQ -240(R1), F17
+	FMOVD -120(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+
+whole_blocks:
+	CMP $64, R0
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 256(R1), (F17, F19)
+	FMOVD 0(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FMOVD 8(R2), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	FLDPQ -224(R1), (F17, F19)
+	FMOVD 16(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FMOVD 24(R2), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	FLDPQ -192(R1), (F17, F19)
+	FMOVD 32(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FMOVD 40(R2), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	FLDPQ -160(R1), (F17, F19)
+	FMOVD 48(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FMOVD 56(R2), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	FLDPQ -128(R1), (F17, F19)
+	FMOVD 64(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FMOVD 72(R2), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	FLDPQ -96(R1), (F17, F19)
+	FMOVD 80(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FMOVD 88(R2), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	FLDPQ -64(R1), (F17, F19)
+	FMOVD 96(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FMOVD 104(R2), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	FLDPQ -32(R1), (F17, F19)
+	FMOVD 112(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	FMOVD 120(R2), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	ADD $128, R2, R2
+	SUB $64, R0, R0
+	CMP $64, R0
+	BGE blocks
+
+after_blocks:
+	AND $3, R0, R0
+	CMP $0, R0
+	BEQ after_tail
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $2, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load2:
+	FMOVD R0, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 16(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 32(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $1, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R0, after_load2_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
+	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+
+after_tail:
+	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
+	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
+	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
+	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
+	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+DATA l1DistanceF32BF16Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA l1DistanceF32BF16Constants<>+8(SB)/8, $0x7fffffff7fffffff
+DATA l1DistanceF32BF16Constants<>+16(SB)/8, $0x0000000100000000
+DATA l1DistanceF32BF16Constants<>+24(SB)/8, $0x0000000300000002
+DATA l1DistanceF32BF16Constants<>+32(SB)/8, $0x8000000080000000
+DATA l1DistanceF32BF16Constants<>+40(SB)/8, $0x8000000080000000
+GLOBL l1DistanceF32BF16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·l1DistanceF16F32(SB), NOSPLIT, $0-28
+	MOVD $l1DistanceF16F32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD n+16(FP), R0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6f00e410 // movi v16.2d, #0
+	MOVD a+0(FP), R1
+	MOVD b+8(FP), R2
+	AND $60, R0, R3
+	CMP $0, R3
+	BEQ whole_blocks
+
+	// Whole registers.
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	LSL $2, R3, R4
+	ADD R4, R2, R2
+	FMOVD -8(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -16(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	CMP $8, R3
+	BLT whole_blocks
+	FMOVD -16(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -32(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	CMP $12, R3
+	BLT whole_blocks
+	FMOVD -24(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -48(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	CMP $16, R3
+	BLT whole_blocks
+	FMOVD -32(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -64(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	CMP $20, R3
+	BLT whole_blocks
+	FMOVD -40(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -80(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	CMP $24, R3
+	BLT whole_blocks
+	FMOVD -48(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -96(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	CMP $28, R3
+	BLT whole_blocks
+	FMOVD -56(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -112(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	CMP $32, R3
+	BLT whole_blocks
+	FMOVD -64(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -128(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	CMP $36, R3
+	BLT whole_blocks
+	FMOVD -72(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -144(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	CMP $40, R3
+	BLT whole_blocks
+	FMOVD -80(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -160(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	CMP $44, R3
+	BLT whole_blocks
+	FMOVD -88(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -176(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	CMP $48, R3
+	BLT whole_blocks
+	FMOVD -96(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -192(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	CMP $52, R3
+	BLT whole_blocks
+	FMOVD -104(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -208(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	CMP $56, R3
+	BLT whole_blocks
+	FMOVD -112(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -224(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	CMP $60, R3
+	BLT whole_blocks
+	FMOVD -120(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -240(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+
+whole_blocks:
+	CMP $64, R0
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ.P 256(R2), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FMOVD 8(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	FMOVD 16(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -224(R2), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FMOVD 24(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	FMOVD 32(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -192(R2), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FMOVD 40(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	FMOVD 48(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -160(R2), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FMOVD 56(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	FMOVD 64(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -128(R2), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FMOVD 72(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	FMOVD 80(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -96(R2), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FMOVD 88(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	FMOVD 96(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -64(R2), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FMOVD 104(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	FMOVD 112(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -32(R2), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	FMOVD 120(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	ADD $128, R1, R1
+	SUB $64, R0, R0
+	CMP $64, R0
+	BGE blocks
+
+after_blocks:
+	AND $3, R0, R0
+	CMP $0, R0
+	BEQ after_tail
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $1, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD R0, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 16(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 32(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $2, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load1_2:
+	TBZ $1, R0, after_load2_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F19
+	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
+
+after_load2_2:
+	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
+	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+
+after_tail:
+	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
+	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
+	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
+	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
+	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+DATA l1DistanceF16F32Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA l1DistanceF16F32Constants<>+8(SB)/8, $0x7fffffff7fffffff
+DATA l1DistanceF16F32Constants<>+16(SB)/8, $0x0000000100000000
+DATA l1DistanceF16F32Constants<>+24(SB)/8, $0x0000000300000002
+DATA l1DistanceF16F32Constants<>+32(SB)/8, $0x8000000080000000
+DATA l1DistanceF16F32Constants<>+40(SB)/8, $0x8000000080000000
+GLOBL l1DistanceF16F32Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·l1DistanceF16F16(SB), NOSPLIT, $0-28
+	MOVD $l1DistanceF16F16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD n+16(FP), R0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6f00e410 // movi v16.2d, #0
+	MOVD a+0(FP), R1
+	MOVD b+8(FP), R2
+	AND $60, R0, R3
+	CMP $0, R3
+	BEQ whole_blocks
+
+	// Whole registers.
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	LSL $1, R3, R4
+	ADD R4, R2, R2
+	FMOVD -8(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -8(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	CMP $8, R3
+	BLT whole_blocks
+	FMOVD -16(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -16(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	CMP $12, R3
+	BLT whole_blocks
+	FMOVD -24(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -24(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	CMP $16, R3
+	BLT whole_blocks
+	FMOVD -32(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -32(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	CMP $20, R3
+	BLT whole_blocks
+	FMOVD -40(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -40(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	CMP $24, R3
+	BLT whole_blocks
+	FMOVD -48(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -48(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	CMP $28, R3
+	BLT whole_blocks
+	FMOVD -56(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -56(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	CMP $32, R3
+	BLT whole_blocks
+	FMOVD -64(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -64(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	CMP $36, R3
+	BLT whole_blocks
+	FMOVD -72(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -72(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	CMP $40, R3
+	BLT whole_blocks
+	FMOVD -80(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -80(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	CMP $44, R3
+	BLT whole_blocks
+	FMOVD -88(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -88(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	CMP $48, R3
+	BLT whole_blocks
+	FMOVD -96(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -96(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	CMP $52, R3
+	BLT whole_blocks
+	FMOVD -104(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -104(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	CMP $56, R3
+	BLT whole_blocks
+	FMOVD -112(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -112(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	CMP $60, R3
+	BLT whole_blocks
+	FMOVD -120(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -120(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+
+whole_blocks:
+	CMP $64, R0
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FMOVD 8(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	FMOVD 16(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FMOVD 24(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	FMOVD 32(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FMOVD 40(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	FMOVD 48(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FMOVD 56(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	FMOVD 64(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FMOVD 72(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	FMOVD 80(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FMOVD 88(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	FMOVD 96(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FMOVD 104(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	FMOVD 112(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	FMOVD 120(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	ADD $128, R1, R1
+	ADD $128, R2, R2
+	SUB $64, R0, R0
+	CMP $64, R0
+	BGE blocks
+
+after_blocks:
+	AND $3, R0, R0
+	CMP $0, R0
+	BEQ after_tail
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $1, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD R0, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 16(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 32(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $1, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R0, after_load2_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
+	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+
+after_tail:
+	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
+	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
+	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
+	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
+	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+DATA l1DistanceF16F16Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA l1DistanceF16F16Constants<>+8(SB)/8, $0x7fffffff7fffffff
+DATA l1DistanceF16F16Constants<>+16(SB)/8, $0x0000000100000000
+DATA l1DistanceF16F16Constants<>+24(SB)/8, $0x0000000300000002
+DATA l1DistanceF16F16Constants<>+32(SB)/8, $0x8000000080000000
+DATA l1DistanceF16F16Constants<>+40(SB)/8, $0x8000000080000000
+GLOBL l1DistanceF16F16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·l1DistanceF16BF16(SB), NOSPLIT, $0-28
+	MOVD $l1DistanceF16BF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD n+16(FP), R0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6f00e410 // movi v16.2d, #0
+	MOVD a+0(FP), R1
+	MOVD b+8(FP), R2
+	AND $60, R0, R3
+	CMP $0, R3
+	BEQ whole_blocks
+
+	// Whole registers.
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	LSL $1, R3, R4
+	ADD R4, R2, R2
+	FMOVD -8(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -8(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	CMP $8, R3
+	BLT whole_blocks
+	FMOVD -16(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -16(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	CMP $12, R3
+	BLT whole_blocks
+	FMOVD -24(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -24(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	CMP $16, R3
+	BLT whole_blocks
+	FMOVD -32(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -32(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	CMP $20, R3
+	BLT whole_blocks
+	FMOVD -40(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -40(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	CMP $24, R3
+	BLT whole_blocks
+	FMOVD -48(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -48(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	CMP $28, R3
+	BLT whole_blocks
+	FMOVD -56(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -56(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	CMP $32, R3
+	BLT whole_blocks
+	FMOVD -64(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -64(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	CMP $36, R3
+	BLT whole_blocks
+	FMOVD -72(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -72(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	CMP $40, R3
+	BLT whole_blocks
+	FMOVD -80(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -80(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	CMP $44, R3
+	BLT whole_blocks
+	FMOVD -88(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -88(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	CMP $48, R3
+	BLT whole_blocks
+	FMOVD -96(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -96(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	CMP $52, R3
+	BLT whole_blocks
+	FMOVD -104(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -104(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	CMP $56, R3
+	BLT whole_blocks
+	FMOVD -112(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -112(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	CMP $60, R3
+	BLT whole_blocks
+	FMOVD -120(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -120(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+
+whole_blocks:
+	CMP $64, R0
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FMOVD 8(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	FMOVD 16(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FMOVD 24(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	FMOVD 32(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FMOVD 40(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	FMOVD 48(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FMOVD 56(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	FMOVD 64(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FMOVD 72(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	FMOVD 80(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FMOVD 88(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	FMOVD 96(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FMOVD 104(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	FMOVD 112(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	FMOVD 120(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R2), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	ADD $128, R1, R1
+	ADD $128, R2, R2
+	SUB $64, R0, R0
+	CMP $64, R0
+	BGE blocks
+
+after_blocks:
+	AND $3, R0, R0
+	CMP $0, R0
+	BEQ after_tail
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $1, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD R0, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 16(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 32(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $1, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R0, after_load2_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
+	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+
+after_tail:
+	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
+	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
+	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
+	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
+	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+DATA l1DistanceF16BF16Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA l1DistanceF16BF16Constants<>+8(SB)/8, $0x7fffffff7fffffff
+DATA l1DistanceF16BF16Constants<>+16(SB)/8, $0x0000000100000000
+DATA l1DistanceF16BF16Constants<>+24(SB)/8, $0x0000000300000002
+DATA l1DistanceF16BF16Constants<>+32(SB)/8, $0x8000000080000000
+DATA l1DistanceF16BF16Constants<>+40(SB)/8, $0x8000000080000000
+GLOBL l1DistanceF16BF16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·l1DistanceBF16F32(SB), NOSPLIT, $0-28
+	MOVD $l1DistanceBF16F32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD n+16(FP), R0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6f00e410 // movi v16.2d, #0
+	MOVD a+0(FP), R1
+	MOVD b+8(FP), R2
+	AND $60, R0, R3
+	CMP $0, R3
+	BEQ whole_blocks
+
+	// Whole registers.
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	LSL $2, R3, R4
+	ADD R4, R2, R2
+	FMOVD -8(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -16(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	CMP $8, R3
+	BLT whole_blocks
+	FMOVD -16(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -32(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	CMP $12, R3
+	BLT whole_blocks
+	FMOVD -24(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -48(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	CMP $16, R3
+	BLT whole_blocks
+	FMOVD -32(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -64(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	CMP $20, R3
+	BLT whole_blocks
+	FMOVD -40(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -80(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	CMP $24, R3
+	BLT whole_blocks
+	FMOVD -48(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -96(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	CMP $28, R3
+	BLT whole_blocks
+	FMOVD -56(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -112(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	CMP $32, R3
+	BLT whole_blocks
+	FMOVD -64(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -128(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	CMP $36, R3
+	BLT whole_blocks
+	FMOVD -72(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -144(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	CMP $40, R3
+	BLT whole_blocks
+	FMOVD -80(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -160(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	CMP $44, R3
+	BLT whole_blocks
+	FMOVD -88(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -176(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	CMP $48, R3
+	BLT whole_blocks
+	FMOVD -96(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -192(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	CMP $52, R3
+	BLT whole_blocks
+	FMOVD -104(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -208(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	CMP $56, R3
+	BLT whole_blocks
+	FMOVD -112(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -224(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	CMP $60, R3
+	BLT whole_blocks
+	FMOVD -120(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -240(R2), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+
+whole_blocks:
+	CMP $64, R0
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ.P 256(R2), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FMOVD 8(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	FMOVD 16(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -224(R2), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FMOVD 24(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	FMOVD 32(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -192(R2), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FMOVD 40(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	FMOVD 48(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -160(R2), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FMOVD 56(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	FMOVD 64(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -128(R2), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FMOVD 72(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	FMOVD 80(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -96(R2), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FMOVD 88(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	FMOVD 96(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -64(R2), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FMOVD 104(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	FMOVD 112(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -32(R2), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	FMOVD 120(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	ADD $128, R1, R1
+	SUB $64, R0, R0
+	CMP $64, R0
+	BGE blocks
+
+after_blocks:
+	AND $3, R0, R0
+	CMP $0, R0
+	BEQ after_tail
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $1, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD R0, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 16(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 32(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $2, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load1_2:
+	TBZ $1, R0, after_load2_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F19
+	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
+
+after_load2_2:
+	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
+	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+
+after_tail:
+	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
+	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
+	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
+	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
+	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+DATA l1DistanceBF16F32Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA l1DistanceBF16F32Constants<>+8(SB)/8, $0x7fffffff7fffffff
+DATA l1DistanceBF16F32Constants<>+16(SB)/8, $0x0000000100000000
+DATA l1DistanceBF16F32Constants<>+24(SB)/8, $0x0000000300000002
+DATA l1DistanceBF16F32Constants<>+32(SB)/8, $0x8000000080000000
+DATA l1DistanceBF16F32Constants<>+40(SB)/8, $0x8000000080000000
+GLOBL l1DistanceBF16F32Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·l1DistanceBF16F16(SB), NOSPLIT, $0-28
+	MOVD $l1DistanceBF16F16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD n+16(FP), R0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6f00e410 // movi v16.2d, #0
+	MOVD a+0(FP), R1
+	MOVD b+8(FP), R2
+	AND $60, R0, R3
+	CMP $0, R3
+	BEQ whole_blocks
+
+	// Whole registers.
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	LSL $1, R3, R4
+	ADD R4, R2, R2
+	FMOVD -8(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -8(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	CMP $8, R3
+	BLT whole_blocks
+	FMOVD -16(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -16(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	CMP $12, R3
+	BLT whole_blocks
+	FMOVD -24(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -24(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	CMP $16, R3
+	BLT whole_blocks
+	FMOVD -32(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -32(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	CMP $20, R3
+	BLT whole_blocks
+	FMOVD -40(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -40(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	CMP $24, R3
+	BLT whole_blocks
+	FMOVD -48(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -48(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	CMP $28, R3
+	BLT whole_blocks
+	FMOVD -56(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -56(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	CMP $32, R3
+	BLT whole_blocks
+	FMOVD -64(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -64(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	CMP $36, R3
+	BLT whole_blocks
+	FMOVD -72(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -72(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	CMP $40, R3
+	BLT whole_blocks
+	FMOVD -80(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -80(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	CMP $44, R3
+	BLT whole_blocks
+	FMOVD -88(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -88(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	CMP $48, R3
+	BLT whole_blocks
+	FMOVD -96(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -96(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	CMP $52, R3
+	BLT whole_blocks
+	FMOVD -104(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -104(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	CMP $56, R3
+	BLT whole_blocks
+	FMOVD -112(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -112(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	CMP $60, R3
+	BLT whole_blocks
+	FMOVD -120(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -120(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+
+whole_blocks:
+	CMP $64, R0
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 0(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FMOVD 8(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 8(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	FMOVD 16(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 16(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FMOVD 24(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 24(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	FMOVD 32(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 32(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FMOVD 40(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 40(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	FMOVD 48(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 48(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FMOVD 56(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 56(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	FMOVD 64(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 64(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FMOVD 72(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 72(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	FMOVD 80(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 80(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FMOVD 88(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 88(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	FMOVD 96(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 96(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FMOVD 104(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 104(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	FMOVD 112(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 112(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	FMOVD 120(R1), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 120(R2), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	ADD $128, R1, R1
+	ADD $128, R2, R2
+	SUB $64, R0, R0
+	CMP $64, R0
+	BGE blocks
+
+after_blocks:
+	AND $3, R0, R0
+	CMP $0, R0
+	BEQ after_tail
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $1, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD R0, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 16(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 32(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $1, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R0, after_load2_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
+	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+
+after_tail:
+	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
+	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
+	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
+	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
+	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+DATA l1DistanceBF16F16Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA l1DistanceBF16F16Constants<>+8(SB)/8, $0x7fffffff7fffffff
+DATA l1DistanceBF16F16Constants<>+16(SB)/8, $0x0000000100000000
+DATA l1DistanceBF16F16Constants<>+24(SB)/8, $0x0000000300000002
+DATA l1DistanceBF16F16Constants<>+32(SB)/8, $0x8000000080000000
+DATA l1DistanceBF16F16Constants<>+40(SB)/8, $0x8000000080000000
+GLOBL l1DistanceBF16F16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·l1DistanceBF16BF16(SB), NOSPLIT, $0-28
+	MOVD $l1DistanceBF16BF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	MOVD n+16(FP), R0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6f00e411 // movi v17.2d, #0
+	MOVD a+0(FP), R1
+	MOVD b+8(FP), R2
+	AND $56, R0, R3
+	CMP $0, R3
+	BEQ whole_blocks
+
+	// Whole registers.
+	LSL $1, R3, R4
+	ADD R4, R1, R1
+	LSL $1, R3, R4
+	ADD R4, R2, R2
+	FMOVQ -16(R1), F18
+	FMOVQ -16(R2), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	CMP $16, R3
+	BLT whole_blocks
+	FMOVQ -32(R1), F18
+	FMOVQ -32(R2), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	CMP $24, R3
+	BLT whole_blocks
+	FMOVQ -48(R1), F18
+	FMOVQ -48(R2), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	CMP $32, R3
+	BLT whole_blocks
+	FMOVQ -64(R1), F18
+	FMOVQ -64(R2), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	CMP $40, R3
+	BLT whole_blocks
+	FMOVQ -80(R1), F18
+	FMOVQ -80(R2), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	CMP $48, R3
+	BLT whole_blocks
+	FMOVQ -96(R1), F18
+	FMOVQ -96(R2), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	CMP $56, R3
+	BLT whole_blocks
+	FMOVQ -112(R1), F18
+	FMOVQ -112(R2), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+
+whole_blocks:
+	CMP $64, R0
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVQ.P 128(R1), F18
+	FMOVQ.P 128(R2), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVQ -112(R1), F18
+	FMOVQ -112(R2), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVQ -96(R1), F18
+	FMOVQ -96(R2), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVQ -80(R1), F18
+	FMOVQ -80(R2), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVQ -64(R1), F18
+	FMOVQ -64(R2), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVQ -48(R1), F18
+	FMOVQ -48(R2), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVQ -32(R1), F18
+	FMOVQ -32(R2), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVQ -16(R1), F18
+	FMOVQ -16(R2), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	SUB $64, R0, R0
+	CMP $64, R0
+	BGE blocks
+
+after_blocks:
+	AND $7, R0, R0
+	CMP $0, R0
+	BEQ after_tail
+	WORD $0x6f00e412 // movi v18.2d, #0
+	LSL $1, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F19
+	WORD $0x4e523a72 // zip1 v18.8h, v19.8h, v18.8h
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F19
+	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
+
+after_load2:
+	TBZ $2, R0, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F19
+	WORD $0x4ed23a72 // zip1 v18.2d, v19.2d, v18.2d
+
+after_load4:
+	FMOVD R0, F19
+	WORD $0x4e020673 // dup v19.8h, v19.h[0]
+	FMOVQ 32(R26), F20
+	WORD $0x4e743673 // cmgt v19.8h, v19.8h, v20.8h
+	FMOVQ 48(R26), F20
+	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
+	WORD $0x6f00e412 // movi v18.2d, #0
+	LSL $1, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F20
+	WORD $0x4e523a92 // zip1 v18.8h, v20.8h, v18.8h
+
+after_load1_2:
+	TBZ $1, R0, after_load2_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F20
+	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
+
+after_load2_2:
+	TBZ $2, R0, after_load4_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F20
+	WORD $0x4ed23a92 // zip1 v18.2d, v20.2d, v18.2d
+
+after_load4_2:
+	WORD $0x4f305674 // shl v20.4s, v19.4s, #16
+	WORD $0x4f305655 // shl v21.4s, v18.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e40 // and v0.16b, v18.16b, v0.16b
+	WORD $0x4ea0d660 // fsub v0.4s, v19.4s, v0.4s
+	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD $0x4e20d463 // fadd v3.4s, v3.4s, v0.4s
+
+after_tail:
+	WORD $0x4e2ad440 // fadd v0.4s, v2.4s, v10.4s
+	WORD $0x4e2bd461 // fadd v1.4s, v3.4s, v11.4s
+	WORD $0x4e2cd482 // fadd v2.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a3 // fadd v3.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c4 // fadd v4.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e5 // fadd v5.4s, v7.4s, v15.4s
+	WORD $0x4e30d506 // fadd v6.4s, v8.4s, v16.4s
+	WORD $0x4e31d527 // fadd v7.4s, v9.4s, v17.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4ec06802 // trn2 v2.2d, v0.2d, v0.2d
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e806802 // trn2 v2.4s, v0.4s, v0.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4ec16822 // trn2 v2.2d, v1.2d, v1.2d
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e816822 // trn2 v2.4s, v1.4s, v1.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+DATA l1DistanceBF16BF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA l1DistanceBF16BF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+DATA l1DistanceBF16BF16Constants<>+16(SB)/8, $0x7fffffff7fffffff
+DATA l1DistanceBF16BF16Constants<>+24(SB)/8, $0x7fffffff7fffffff
+DATA l1DistanceBF16BF16Constants<>+32(SB)/8, $0x0003000200010000
+DATA l1DistanceBF16BF16Constants<>+40(SB)/8, $0x0007000600050004
+DATA l1DistanceBF16BF16Constants<>+48(SB)/8, $0x8000800080008000
+DATA l1DistanceBF16BF16Constants<>+56(SB)/8, $0x8000800080008000
+GLOBL l1DistanceBF16BF16Constants<>(SB), RODATA|NOPTR, $64
+
 TEXT ·cosineSumsF32F32(SB), NOSPLIT, $192-36
 	MOVD $cosineSumsF32F32Constants<>(SB), R26
 	MOVD n+16(FP), R0
@@ -18302,6 +21331,4129 @@ DATA distanceRowsBF16BF16Constants<>+24(SB)/8, $0x0007000600050004
 DATA distanceRowsBF16BF16Constants<>+32(SB)/8, $0x8000800080008000
 DATA distanceRowsBF16BF16Constants<>+40(SB)/8, $0x8000800080008000
 GLOBL distanceRowsBF16BF16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·l1RowsF32F32(SB), NOSPLIT, $80-40
+	MOVD $l1RowsF32F32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F3
+	MOVD m+8(FP), R0
+	MOVD $0, R1
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
+	ADD $8, RSP, R3
+	ADD $15, R3, R3
+	AND $-16, R3, R3
+	MOVD n+32(FP), R4
+	CMP R4, R1
+	BGE after_groups
+
+groups:
+	MOVD n+32(FP), R5
+	SUB R1, R5, R5
+	CMP $4, R5
+	BLE after_whole
+	MOVD $4, R5
+
+after_whole:
+	MOVD R3, R6
+	LSL $2, R5, R7
+	LSL $2, R7, R7
+	ADD R7, R3, R7
+
+rows:
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
+	VMOV V1.B16, V4.B16
+	VMOV V1.B16, V5.B16
+	VMOV V1.B16, V6.B16
+	VMOV V1.B16, V7.B16
+	VMOV V1.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	VMOV V1.B16, V10.B16
+	VMOV V1.B16, V11.B16
+	VMOV V1.B16, V12.B16
+	VMOV V1.B16, V13.B16
+	VMOV V1.B16, V14.B16
+	VMOV V1.B16, V15.B16
+	VMOV V1.B16, V16.B16
+	VMOV V1.B16, V17.B16
+	VMOV V1.B16, V18.B16
+	VMOV V1.B16, V19.B16
+	MOVD R0, R9
+	MOVD x+16(FP), R10
+	AND $60, R8, R11
+	CMP $0, R11
+	BEQ whole_blocks
+
+	// Whole registers.
+	CMP $0, R2
+	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along
+
+not_along:
+	AND $-16384, R9, R12
+	AND $16383, R9, R13
+	LSR $2, R13, R13
+	ADD R13, R12, R12
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+	PRFM 24576(R12), PLDL2KEEP
+	PRFM 28672(R12), PLDL2KEEP
+
+after_along:
+
+after_far:
+	LSL $2, R11, R12
+	ADD R12, R9, R9
+	LSL $2, R11, R12
+	ADD R12, R10, R10
+	FMOVQ -16(R9), F20
+	FMOVQ -16(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	CMP $8, R11
+	BLT whole_blocks
+	FMOVQ -32(R9), F20
+	FMOVQ -32(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	CMP $12, R11
+	BLT whole_blocks
+	FMOVQ -48(R9), F20
+	FMOVQ -48(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	CMP $16, R11
+	BLT whole_blocks
+	FMOVQ -64(R9), F20
+	FMOVQ -64(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	CMP $20, R11
+	BLT whole_blocks
+	FMOVQ -80(R9), F20
+	FMOVQ -80(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	CMP $24, R11
+	BLT whole_blocks
+	FMOVQ -96(R9), F20
+	FMOVQ -96(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	CMP $28, R11
+	BLT whole_blocks
+	FMOVQ -112(R9), F20
+	FMOVQ -112(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	CMP $32, R11
+	BLT whole_blocks
+	FMOVQ -128(R9), F20
+	FMOVQ -128(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	CMP $36, R11
+	BLT whole_blocks
+	FMOVQ -144(R9), F20
+	FMOVQ -144(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	CMP $40, R11
+	BLT whole_blocks
+	FMOVQ -160(R9), F20
+	FMOVQ -160(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	CMP $44, R11
+	BLT whole_blocks
+	FMOVQ -176(R9), F20
+	FMOVQ -176(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	CMP $48, R11
+	BLT whole_blocks
+	FMOVQ -192(R9), F20
+	FMOVQ -192(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	CMP $52, R11
+	BLT whole_blocks
+	FMOVQ -208(R9), F20
+	FMOVQ -208(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	CMP $56, R11
+	BLT whole_blocks
+	FMOVQ -224(R9), F20
+	FMOVQ -224(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	CMP $60, R11
+	BLT whole_blocks
+	FMOVQ -240(R9), F20
+	FMOVQ -240(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+
+whole_blocks:
+	CMP $64, R8
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
+	AND $-16384, R9, R11
+	AND $16383, R9, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	PRFM 24576(R11), PLDL2KEEP
+	PRFM 28672(R11), PLDL2KEEP
+
+after_along_2:
+
+after_far_2:
+	FLDPQ.P 256(R9), (F20, F22)
+	FLDPQ.P 256(R10), (F21, F23)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4eb7d6d4 // fsub v20.4s, v22.4s, v23.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FLDPQ -224(R9), (F20, F22)
+	FLDPQ -224(R10), (F21, F23)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4eb7d6d4 // fsub v20.4s, v22.4s, v23.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	FLDPQ -192(R9), (F20, F22)
+	FLDPQ -192(R10), (F21, F23)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4eb7d6d4 // fsub v20.4s, v22.4s, v23.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FLDPQ -160(R9), (F20, F22)
+	FLDPQ -160(R10), (F21, F23)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4eb7d6d4 // fsub v20.4s, v22.4s, v23.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	FLDPQ -128(R9), (F20, F22)
+	FLDPQ -128(R10), (F21, F23)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4eb7d6d4 // fsub v20.4s, v22.4s, v23.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FLDPQ -96(R9), (F20, F22)
+	FLDPQ -96(R10), (F21, F23)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4eb7d6d4 // fsub v20.4s, v22.4s, v23.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	FLDPQ -64(R9), (F20, F22)
+	FLDPQ -64(R10), (F21, F23)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4eb7d6d4 // fsub v20.4s, v22.4s, v23.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FLDPQ -32(R9), (F20, F22)
+	FLDPQ -32(R10), (F21, F23)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4eb7d6d4 // fsub v20.4s, v22.4s, v23.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	SUB $64, R8, R8
+	CMP $64, R8
+	BGE blocks
+
+after_blocks:
+	AND $3, R8, R8
+	CMP $0, R8
+	BEQ after_tail
+	VMOV V1.B16, V20.B16
+	LSL $2, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $4, R9, R9
+	FMOVS 0(R9), F21
+	WORD $0x4e943ab4 // zip1 v20.4s, v21.4s, v20.4s
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F21
+	WORD $0x4ed43ab4 // zip1 v20.2d, v21.2d, v20.2d
+
+after_load2:
+	FMOVD R8, F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4ea236b5 // cmgt v21.4s, v21.4s, v2.4s
+	WORD $0x6e631e95 // bsl v21.16b, v20.16b, v3.16b
+	VMOV V1.B16, V20.B16
+	LSL $2, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F22
+	WORD $0x4e943ad4 // zip1 v20.4s, v22.4s, v20.4s
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F22
+	WORD $0x4ed43ad4 // zip1 v20.2d, v22.2d, v20.2d
+
+after_load2_2:
+	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+
+after_tail:
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ.P F4, 16(R6)
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
+	LSL $2, R8, R8
+	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $2, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
+	CMP R7, R6
+	BLT rows
+	MOVD dst+0(FP), R6
+	LSL $2, R1, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R3), (F4, F7)
+	FLDPQ 32(R3), (F5, F8)
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
+	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	CMP $4, R5
+	BNE not_whole
+	FMOVQ F4, 0(R6)
+	B after_whole_2
+
+not_whole:
+	TBZ $1, R5, after_store2
+	FMOVD F4, 0(R6)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R6, R6
+
+after_store2:
+	TBZ $0, R5, after_store1
+	FMOVS F4, 0(R6)
+
+after_store1:
+
+after_whole_2:
+	ADD $4, R1, R1
+	CMP R4, R1
+	BLT groups
+
+after_groups:
+	RET
+
+DATA l1RowsF32F32Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA l1RowsF32F32Constants<>+8(SB)/8, $0x7fffffff7fffffff
+DATA l1RowsF32F32Constants<>+16(SB)/8, $0x0000000100000000
+DATA l1RowsF32F32Constants<>+24(SB)/8, $0x0000000300000002
+DATA l1RowsF32F32Constants<>+32(SB)/8, $0x8000000080000000
+DATA l1RowsF32F32Constants<>+40(SB)/8, $0x8000000080000000
+GLOBL l1RowsF32F32Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·l1RowsF32F16(SB), NOSPLIT, $80-40
+	MOVD $l1RowsF32F16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F3
+	MOVD m+8(FP), R0
+	MOVD $0, R1
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
+	ADD $8, RSP, R3
+	ADD $15, R3, R3
+	AND $-16, R3, R3
+	MOVD n+32(FP), R4
+	CMP R4, R1
+	BGE after_groups
+
+groups:
+	MOVD n+32(FP), R5
+	SUB R1, R5, R5
+	CMP $4, R5
+	BLE after_whole
+	MOVD $4, R5
+
+after_whole:
+	MOVD R3, R6
+	LSL $2, R5, R7
+	LSL $2, R7, R7
+	ADD R7, R3, R7
+
+rows:
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
+	VMOV V1.B16, V4.B16
+	VMOV V1.B16, V5.B16
+	VMOV V1.B16, V6.B16
+	VMOV V1.B16, V7.B16
+	VMOV V1.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	VMOV V1.B16, V10.B16
+	VMOV V1.B16, V11.B16
+	VMOV V1.B16, V12.B16
+	VMOV V1.B16, V13.B16
+	VMOV V1.B16, V14.B16
+	VMOV V1.B16, V15.B16
+	VMOV V1.B16, V16.B16
+	VMOV V1.B16, V17.B16
+	VMOV V1.B16, V18.B16
+	VMOV V1.B16, V19.B16
+	MOVD R0, R9
+	MOVD x+16(FP), R10
+	AND $60, R8, R11
+	CMP $0, R11
+	BEQ whole_blocks
+
+	// Whole registers.
+	CMP $0, R2
+	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along
+
+not_along:
+	AND $-16384, R9, R12
+	AND $16383, R9, R13
+	LSR $2, R13, R13
+	ADD R13, R12, R12
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+	PRFM 24576(R12), PLDL2KEEP
+	PRFM 28672(R12), PLDL2KEEP
+
+after_along:
+
+after_far:
+	LSL $2, R11, R12
+	ADD R12, R9, R9
+	LSL $1, R11, R12
+	ADD R12, R10, R10
+	FMOVQ -16(R9), F20
+	FMOVD -8(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	CMP $8, R11
+	BLT whole_blocks
+	FMOVQ -32(R9), F20
+	FMOVD -16(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	CMP $12, R11
+	BLT whole_blocks
+	FMOVQ -48(R9), F20
+	FMOVD -24(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	CMP $16, R11
+	BLT whole_blocks
+	FMOVQ -64(R9), F20
+	FMOVD -32(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	CMP $20, R11
+	BLT whole_blocks
+	FMOVQ -80(R9), F20
+	FMOVD -40(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	CMP $24, R11
+	BLT whole_blocks
+	FMOVQ -96(R9), F20
+	FMOVD -48(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	CMP $28, R11
+	BLT whole_blocks
+	FMOVQ -112(R9), F20
+	FMOVD -56(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	CMP $32, R11
+	BLT whole_blocks
+	FMOVQ -128(R9), F20
+	FMOVD -64(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	CMP $36, R11
+	BLT whole_blocks
+	FMOVQ -144(R9), F20
+	FMOVD -72(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	CMP $40, R11
+	BLT whole_blocks
+	FMOVQ -160(R9), F20
+	FMOVD -80(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	CMP $44, R11
+	BLT whole_blocks
+	FMOVQ -176(R9), F20
+	FMOVD -88(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	CMP $48, R11
+	BLT whole_blocks
+	FMOVQ -192(R9), F20
+	FMOVD -96(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	CMP $52, R11
+	BLT whole_blocks
+	FMOVQ -208(R9), F20
+	FMOVD -104(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	CMP $56, R11
+	BLT whole_blocks
+	FMOVQ -224(R9), F20
+	FMOVD -112(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	CMP $60, R11
+	BLT whole_blocks
+	FMOVQ -240(R9), F20
+	FMOVD -120(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+
+whole_blocks:
+	CMP $64, R8
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
+	AND $-16384, R9, R11
+	AND $16383, R9, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	PRFM 24576(R11), PLDL2KEEP
+	PRFM 28672(R11), PLDL2KEEP
+
+after_along_2:
+
+after_far_2:
+	FLDPQ.P 256(R9), (F20, F22)
+	FMOVD 0(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	FMOVD 8(R10), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FLDPQ -224(R9), (F20, F22)
+	FMOVD 16(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	FMOVD 24(R10), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	FLDPQ -192(R9), (F20, F22)
+	FMOVD 32(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVD 40(R10), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FLDPQ -160(R9), (F20, F22)
+	FMOVD 48(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	FMOVD 56(R10), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	FLDPQ -128(R9), (F20, F22)
+	FMOVD 64(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVD 72(R10), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FLDPQ -96(R9), (F20, F22)
+	FMOVD 80(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	FMOVD 88(R10), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	FLDPQ -64(R9), (F20, F22)
+	FMOVD 96(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVD 104(R10), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FLDPQ -32(R9), (F20, F22)
+	FMOVD 112(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVD 120(R10), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	ADD $128, R10, R10
+	SUB $64, R8, R8
+	CMP $64, R8
+	BGE blocks
+
+after_blocks:
+	AND $3, R8, R8
+	CMP $0, R8
+	BEQ after_tail
+	VMOV V1.B16, V20.B16
+	LSL $2, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $4, R9, R9
+	FMOVS 0(R9), F21
+	WORD $0x4e943ab4 // zip1 v20.4s, v21.4s, v20.4s
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F21
+	WORD $0x4ed43ab4 // zip1 v20.2d, v21.2d, v20.2d
+
+after_load2:
+	FMOVD R8, F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4ea236b5 // cmgt v21.4s, v21.4s, v2.4s
+	WORD $0x6e631e95 // bsl v21.16b, v20.16b, v3.16b
+	VMOV V1.B16, V20.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F22
+	WORD $0x4e543ad4 // zip1 v20.8h, v22.8h, v20.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F22
+	WORD $0x4e943ad4 // zip1 v20.4s, v22.4s, v20.4s
+
+after_load2_2:
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+
+after_tail:
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ.P F4, 16(R6)
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
+	LSL $2, R8, R8
+	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $2, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
+	CMP R7, R6
+	BLT rows
+	MOVD dst+0(FP), R6
+	LSL $2, R1, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R3), (F4, F7)
+	FLDPQ 32(R3), (F5, F8)
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
+	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	CMP $4, R5
+	BNE not_whole
+	FMOVQ F4, 0(R6)
+	B after_whole_2
+
+not_whole:
+	TBZ $1, R5, after_store2
+	FMOVD F4, 0(R6)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R6, R6
+
+after_store2:
+	TBZ $0, R5, after_store1
+	FMOVS F4, 0(R6)
+
+after_store1:
+
+after_whole_2:
+	ADD $4, R1, R1
+	CMP R4, R1
+	BLT groups
+
+after_groups:
+	RET
+
+DATA l1RowsF32F16Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA l1RowsF32F16Constants<>+8(SB)/8, $0x7fffffff7fffffff
+DATA l1RowsF32F16Constants<>+16(SB)/8, $0x0000000100000000
+DATA l1RowsF32F16Constants<>+24(SB)/8, $0x0000000300000002
+DATA l1RowsF32F16Constants<>+32(SB)/8, $0x8000000080000000
+DATA l1RowsF32F16Constants<>+40(SB)/8, $0x8000000080000000
+GLOBL l1RowsF32F16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·l1RowsF32BF16(SB), NOSPLIT, $80-40
+	MOVD $l1RowsF32BF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F3
+	MOVD m+8(FP), R0
+	MOVD $0, R1
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
+	ADD $8, RSP, R3
+	ADD $15, R3, R3
+	AND $-16, R3, R3
+	MOVD n+32(FP), R4
+	CMP R4, R1
+	BGE after_groups
+
+groups:
+	MOVD n+32(FP), R5
+	SUB R1, R5, R5
+	CMP $4, R5
+	BLE after_whole
+	MOVD $4, R5
+
+after_whole:
+	MOVD R3, R6
+	LSL $2, R5, R7
+	LSL $2, R7, R7
+	ADD R7, R3, R7
+
+rows:
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
+	VMOV V1.B16, V4.B16
+	VMOV V1.B16, V5.B16
+	VMOV V1.B16, V6.B16
+	VMOV V1.B16, V7.B16
+	VMOV V1.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	VMOV V1.B16, V10.B16
+	VMOV V1.B16, V11.B16
+	VMOV V1.B16, V12.B16
+	VMOV V1.B16, V13.B16
+	VMOV V1.B16, V14.B16
+	VMOV V1.B16, V15.B16
+	VMOV V1.B16, V16.B16
+	VMOV V1.B16, V17.B16
+	VMOV V1.B16, V18.B16
+	VMOV V1.B16, V19.B16
+	MOVD R0, R9
+	MOVD x+16(FP), R10
+	AND $60, R8, R11
+	CMP $0, R11
+	BEQ whole_blocks
+
+	// Whole registers.
+	CMP $0, R2
+	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along
+
+not_along:
+	AND $-16384, R9, R12
+	AND $16383, R9, R13
+	LSR $2, R13, R13
+	ADD R13, R12, R12
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+	PRFM 24576(R12), PLDL2KEEP
+	PRFM 28672(R12), PLDL2KEEP
+
+after_along:
+
+after_far:
+	LSL $2, R11, R12
+	ADD R12, R9, R9
+	LSL $1, R11, R12
+	ADD R12, R10, R10
+	FMOVQ -16(R9), F20
+	FMOVD -8(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	CMP $8, R11
+	BLT whole_blocks
+	FMOVQ -32(R9), F20
+	FMOVD -16(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	CMP $12, R11
+	BLT whole_blocks
+	FMOVQ -48(R9), F20
+	FMOVD -24(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	CMP $16, R11
+	BLT whole_blocks
+	FMOVQ -64(R9), F20
+	FMOVD -32(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	CMP $20, R11
+	BLT whole_blocks
+	FMOVQ -80(R9), F20
+	FMOVD -40(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	CMP $24, R11
+	BLT whole_blocks
+	FMOVQ -96(R9), F20
+	FMOVD -48(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	CMP $28, R11
+	BLT whole_blocks
+	FMOVQ -112(R9), F20
+	FMOVD -56(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	CMP $32, R11
+	BLT whole_blocks
+	FMOVQ -128(R9), F20
+	FMOVD -64(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	CMP $36, R11
+	BLT whole_blocks
+	FMOVQ -144(R9), F20
+	FMOVD -72(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	CMP $40, R11
+	BLT whole_blocks
+	FMOVQ -160(R9), F20
+	FMOVD -80(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	CMP $44, R11
+	BLT whole_blocks
+	FMOVQ -176(R9), F20
+	FMOVD -88(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	CMP $48, R11
+	BLT whole_blocks
+	FMOVQ -192(R9), F20
+	FMOVD -96(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	CMP $52, R11
+	BLT whole_blocks
+	FMOVQ -208(R9), F20
+	FMOVD -104(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	CMP $56, R11
+	BLT whole_blocks
+	FMOVQ -224(R9), F20
+	FMOVD -112(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	CMP $60, R11
+	BLT whole_blocks
+	FMOVQ -240(R9), F20
+	FMOVD -120(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+
+whole_blocks:
+	CMP $64, R8
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	PRFM 1152(R9), PLDL2KEEP
+	PRFM 1216(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
+	AND $-16384, R9, R11
+	AND $16383, R9, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	PRFM 24576(R11), PLDL2KEEP
+	PRFM 28672(R11), PLDL2KEEP
+
+after_along_2:
+
+after_far_2:
+	FLDPQ.P 256(R9), (F20, F22)
+	FMOVD 0(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	FMOVD 8(R10), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FLDPQ -224(R9), (F20, F22)
+	FMOVD 16(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	FMOVD 24(R10), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	FLDPQ -192(R9), (F20, F22)
+	FMOVD 32(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVD 40(R10), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FLDPQ -160(R9), (F20, F22)
+	FMOVD 48(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	FMOVD 56(R10), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	FLDPQ -128(R9), (F20, F22)
+	FMOVD 64(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVD 72(R10), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FLDPQ -96(R9), (F20, F22)
+	FMOVD 80(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	FMOVD 88(R10), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	FLDPQ -64(R9), (F20, F22)
+	FMOVD 96(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVD 104(R10), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FLDPQ -32(R9), (F20, F22)
+	FMOVD 112(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVD 120(R10), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	ADD $128, R10, R10
+	SUB $64, R8, R8
+	CMP $64, R8
+	BGE blocks
+
+after_blocks:
+	AND $3, R8, R8
+	CMP $0, R8
+	BEQ after_tail
+	VMOV V1.B16, V20.B16
+	LSL $2, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $4, R9, R9
+	FMOVS 0(R9), F21
+	WORD $0x4e943ab4 // zip1 v20.4s, v21.4s, v20.4s
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F21
+	WORD $0x4ed43ab4 // zip1 v20.2d, v21.2d, v20.2d
+
+after_load2:
+	FMOVD R8, F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4ea236b5 // cmgt v21.4s, v21.4s, v2.4s
+	WORD $0x6e631e95 // bsl v21.16b, v20.16b, v3.16b
+	VMOV V1.B16, V20.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F22
+	WORD $0x4e543ad4 // zip1 v20.8h, v22.8h, v20.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F22
+	WORD $0x4e943ad4 // zip1 v20.4s, v22.4s, v20.4s
+
+after_load2_2:
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+
+after_tail:
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ.P F4, 16(R6)
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
+	LSL $2, R8, R8
+	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $2, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
+	CMP R7, R6
+	BLT rows
+	MOVD dst+0(FP), R6
+	LSL $2, R1, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R3), (F4, F7)
+	FLDPQ 32(R3), (F5, F8)
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
+	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	CMP $4, R5
+	BNE not_whole
+	FMOVQ F4, 0(R6)
+	B after_whole_2
+
+not_whole:
+	TBZ $1, R5, after_store2
+	FMOVD F4, 0(R6)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R6, R6
+
+after_store2:
+	TBZ $0, R5, after_store1
+	FMOVS F4, 0(R6)
+
+after_store1:
+
+after_whole_2:
+	ADD $4, R1, R1
+	CMP R4, R1
+	BLT groups
+
+after_groups:
+	RET
+
+DATA l1RowsF32BF16Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA l1RowsF32BF16Constants<>+8(SB)/8, $0x7fffffff7fffffff
+DATA l1RowsF32BF16Constants<>+16(SB)/8, $0x0000000100000000
+DATA l1RowsF32BF16Constants<>+24(SB)/8, $0x0000000300000002
+DATA l1RowsF32BF16Constants<>+32(SB)/8, $0x8000000080000000
+DATA l1RowsF32BF16Constants<>+40(SB)/8, $0x8000000080000000
+GLOBL l1RowsF32BF16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·l1RowsF16F32(SB), NOSPLIT, $80-40
+	MOVD $l1RowsF16F32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F3
+	MOVD m+8(FP), R0
+	MOVD $0, R1
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
+	ADD $8, RSP, R3
+	ADD $15, R3, R3
+	AND $-16, R3, R3
+	MOVD n+32(FP), R4
+	CMP R4, R1
+	BGE after_groups
+
+groups:
+	MOVD n+32(FP), R5
+	SUB R1, R5, R5
+	CMP $4, R5
+	BLE after_whole
+	MOVD $4, R5
+
+after_whole:
+	MOVD R3, R6
+	LSL $2, R5, R7
+	LSL $2, R7, R7
+	ADD R7, R3, R7
+
+rows:
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
+	VMOV V1.B16, V4.B16
+	VMOV V1.B16, V5.B16
+	VMOV V1.B16, V6.B16
+	VMOV V1.B16, V7.B16
+	VMOV V1.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	VMOV V1.B16, V10.B16
+	VMOV V1.B16, V11.B16
+	VMOV V1.B16, V12.B16
+	VMOV V1.B16, V13.B16
+	VMOV V1.B16, V14.B16
+	VMOV V1.B16, V15.B16
+	VMOV V1.B16, V16.B16
+	VMOV V1.B16, V17.B16
+	VMOV V1.B16, V18.B16
+	VMOV V1.B16, V19.B16
+	MOVD R0, R9
+	MOVD x+16(FP), R10
+	AND $60, R8, R11
+	CMP $0, R11
+	BEQ whole_blocks
+
+	// Whole registers.
+	CMP $0, R2
+	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
+	AND $-16384, R9, R12
+	AND $16383, R9, R13
+	LSR $2, R13, R13
+	ADD R13, R12, R12
+	AND $128, R9, R13
+	LSL $6, R13, R13
+	ADD R13, R12, R12
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
+
+after_far:
+	LSL $1, R11, R12
+	ADD R12, R9, R9
+	LSL $2, R11, R12
+	ADD R12, R10, R10
+	FMOVD -8(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVQ -16(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	CMP $8, R11
+	BLT whole_blocks
+	FMOVD -16(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVQ -32(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	CMP $12, R11
+	BLT whole_blocks
+	FMOVD -24(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVQ -48(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	CMP $16, R11
+	BLT whole_blocks
+	FMOVD -32(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVQ -64(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	CMP $20, R11
+	BLT whole_blocks
+	FMOVD -40(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVQ -80(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	CMP $24, R11
+	BLT whole_blocks
+	FMOVD -48(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVQ -96(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	CMP $28, R11
+	BLT whole_blocks
+	FMOVD -56(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVQ -112(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	CMP $32, R11
+	BLT whole_blocks
+	FMOVD -64(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVQ -128(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	CMP $36, R11
+	BLT whole_blocks
+	FMOVD -72(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVQ -144(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	CMP $40, R11
+	BLT whole_blocks
+	FMOVD -80(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVQ -160(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	CMP $44, R11
+	BLT whole_blocks
+	FMOVD -88(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVQ -176(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	CMP $48, R11
+	BLT whole_blocks
+	FMOVD -96(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVQ -192(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	CMP $52, R11
+	BLT whole_blocks
+	FMOVD -104(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVQ -208(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	CMP $56, R11
+	BLT whole_blocks
+	FMOVD -112(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVQ -224(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	CMP $60, R11
+	BLT whole_blocks
+	FMOVD -120(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVQ -240(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+
+whole_blocks:
+	CMP $64, R8
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
+	AND $-16384, R9, R11
+	AND $16383, R9, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R9, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
+
+after_far_2:
+	FMOVD 0(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FLDPQ.P 256(R10), (F21, F22)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	FMOVD 8(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVD 16(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FLDPQ -224(R10), (F21, F22)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	FMOVD 24(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	FMOVD 32(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FLDPQ -192(R10), (F21, F22)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVD 40(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FMOVD 48(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FLDPQ -160(R10), (F21, F22)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	FMOVD 56(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	FMOVD 64(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FLDPQ -128(R10), (F21, F22)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVD 72(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FMOVD 80(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FLDPQ -96(R10), (F21, F22)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	FMOVD 88(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	FMOVD 96(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FLDPQ -64(R10), (F21, F22)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVD 104(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVD 112(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FLDPQ -32(R10), (F21, F22)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVD 120(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	ADD $128, R9, R9
+	SUB $64, R8, R8
+	CMP $64, R8
+	BGE blocks
+
+after_blocks:
+	AND $3, R8, R8
+	CMP $0, R8
+	BEQ after_tail
+	VMOV V1.B16, V20.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F21
+	WORD $0x4e543ab4 // zip1 v20.8h, v21.8h, v20.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F21
+	WORD $0x4e943ab4 // zip1 v20.4s, v21.4s, v20.4s
+
+after_load2:
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD R8, F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4ea236b5 // cmgt v21.4s, v21.4s, v2.4s
+	WORD $0x6e631e95 // bsl v21.16b, v20.16b, v3.16b
+	VMOV V1.B16, V20.B16
+	LSL $2, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F22
+	WORD $0x4e943ad4 // zip1 v20.4s, v22.4s, v20.4s
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F22
+	WORD $0x4ed43ad4 // zip1 v20.2d, v22.2d, v20.2d
+
+after_load2_2:
+	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+
+after_tail:
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ.P F4, 16(R6)
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
+	LSL $1, R8, R8
+	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
+	CMP R7, R6
+	BLT rows
+	MOVD dst+0(FP), R6
+	LSL $2, R1, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R3), (F4, F7)
+	FLDPQ 32(R3), (F5, F8)
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
+	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	CMP $4, R5
+	BNE not_whole
+	FMOVQ F4, 0(R6)
+	B after_whole_2
+
+not_whole:
+	TBZ $1, R5, after_store2
+	FMOVD F4, 0(R6)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R6, R6
+
+after_store2:
+	TBZ $0, R5, after_store1
+	FMOVS F4, 0(R6)
+
+after_store1:
+
+after_whole_2:
+	ADD $4, R1, R1
+	CMP R4, R1
+	BLT groups
+
+after_groups:
+	RET
+
+DATA l1RowsF16F32Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA l1RowsF16F32Constants<>+8(SB)/8, $0x7fffffff7fffffff
+DATA l1RowsF16F32Constants<>+16(SB)/8, $0x0000000100000000
+DATA l1RowsF16F32Constants<>+24(SB)/8, $0x0000000300000002
+DATA l1RowsF16F32Constants<>+32(SB)/8, $0x8000000080000000
+DATA l1RowsF16F32Constants<>+40(SB)/8, $0x8000000080000000
+GLOBL l1RowsF16F32Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·l1RowsF16F16(SB), NOSPLIT, $80-40
+	MOVD $l1RowsF16F16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F3
+	MOVD m+8(FP), R0
+	MOVD $0, R1
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
+	ADD $8, RSP, R3
+	ADD $15, R3, R3
+	AND $-16, R3, R3
+	MOVD n+32(FP), R4
+	CMP R4, R1
+	BGE after_groups
+
+groups:
+	MOVD n+32(FP), R5
+	SUB R1, R5, R5
+	CMP $4, R5
+	BLE after_whole
+	MOVD $4, R5
+
+after_whole:
+	MOVD R3, R6
+	LSL $2, R5, R7
+	LSL $2, R7, R7
+	ADD R7, R3, R7
+
+rows:
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
+	VMOV V1.B16, V4.B16
+	VMOV V1.B16, V5.B16
+	VMOV V1.B16, V6.B16
+	VMOV V1.B16, V7.B16
+	VMOV V1.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	VMOV V1.B16, V10.B16
+	VMOV V1.B16, V11.B16
+	VMOV V1.B16, V12.B16
+	VMOV V1.B16, V13.B16
+	VMOV V1.B16, V14.B16
+	VMOV V1.B16, V15.B16
+	VMOV V1.B16, V16.B16
+	VMOV V1.B16, V17.B16
+	VMOV V1.B16, V18.B16
+	VMOV V1.B16, V19.B16
+	MOVD R0, R9
+	MOVD x+16(FP), R10
+	AND $60, R8, R11
+	CMP $0, R11
+	BEQ whole_blocks
+
+	// Whole registers.
+	CMP $0, R2
+	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
+	AND $-16384, R9, R12
+	AND $16383, R9, R13
+	LSR $2, R13, R13
+	ADD R13, R12, R12
+	AND $128, R9, R13
+	LSL $6, R13, R13
+	ADD R13, R12, R12
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
+
+after_far:
+	LSL $1, R11, R12
+	ADD R12, R9, R9
+	LSL $1, R11, R12
+	ADD R12, R10, R10
+	FMOVD -8(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -8(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	CMP $8, R11
+	BLT whole_blocks
+	FMOVD -16(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -16(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	CMP $12, R11
+	BLT whole_blocks
+	FMOVD -24(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -24(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	CMP $16, R11
+	BLT whole_blocks
+	FMOVD -32(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -32(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	CMP $20, R11
+	BLT whole_blocks
+	FMOVD -40(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -40(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	CMP $24, R11
+	BLT whole_blocks
+	FMOVD -48(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -48(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	CMP $28, R11
+	BLT whole_blocks
+	FMOVD -56(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -56(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	CMP $32, R11
+	BLT whole_blocks
+	FMOVD -64(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -64(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	CMP $36, R11
+	BLT whole_blocks
+	FMOVD -72(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -72(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	CMP $40, R11
+	BLT whole_blocks
+	FMOVD -80(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -80(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	CMP $44, R11
+	BLT whole_blocks
+	FMOVD -88(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -88(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	CMP $48, R11
+	BLT whole_blocks
+	FMOVD -96(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -96(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	CMP $52, R11
+	BLT whole_blocks
+	FMOVD -104(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -104(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	CMP $56, R11
+	BLT whole_blocks
+	FMOVD -112(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -112(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	CMP $60, R11
+	BLT whole_blocks
+	FMOVD -120(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -120(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+
+whole_blocks:
+	CMP $64, R8
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
+	AND $-16384, R9, R11
+	AND $16383, R9, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R9, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
+
+after_far_2:
+	FMOVD 0(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 0(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	FMOVD 8(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 8(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVD 16(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 16(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	FMOVD 24(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 24(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	FMOVD 32(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 32(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVD 40(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 40(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FMOVD 48(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 48(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	FMOVD 56(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 56(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	FMOVD 64(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 64(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVD 72(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 72(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FMOVD 80(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 80(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	FMOVD 88(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 88(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	FMOVD 96(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 96(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVD 104(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 104(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVD 112(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 112(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVD 120(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 120(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	ADD $128, R9, R9
+	ADD $128, R10, R10
+	SUB $64, R8, R8
+	CMP $64, R8
+	BGE blocks
+
+after_blocks:
+	AND $3, R8, R8
+	CMP $0, R8
+	BEQ after_tail
+	VMOV V1.B16, V20.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F21
+	WORD $0x4e543ab4 // zip1 v20.8h, v21.8h, v20.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F21
+	WORD $0x4e943ab4 // zip1 v20.4s, v21.4s, v20.4s
+
+after_load2:
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD R8, F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4ea236b5 // cmgt v21.4s, v21.4s, v2.4s
+	WORD $0x6e631e95 // bsl v21.16b, v20.16b, v3.16b
+	VMOV V1.B16, V20.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F22
+	WORD $0x4e543ad4 // zip1 v20.8h, v22.8h, v20.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F22
+	WORD $0x4e943ad4 // zip1 v20.4s, v22.4s, v20.4s
+
+after_load2_2:
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+
+after_tail:
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ.P F4, 16(R6)
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
+	LSL $1, R8, R8
+	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
+	CMP R7, R6
+	BLT rows
+	MOVD dst+0(FP), R6
+	LSL $2, R1, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R3), (F4, F7)
+	FLDPQ 32(R3), (F5, F8)
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
+	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	CMP $4, R5
+	BNE not_whole
+	FMOVQ F4, 0(R6)
+	B after_whole_2
+
+not_whole:
+	TBZ $1, R5, after_store2
+	FMOVD F4, 0(R6)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R6, R6
+
+after_store2:
+	TBZ $0, R5, after_store1
+	FMOVS F4, 0(R6)
+
+after_store1:
+
+after_whole_2:
+	ADD $4, R1, R1
+	CMP R4, R1
+	BLT groups
+
+after_groups:
+	RET
+
+DATA l1RowsF16F16Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA l1RowsF16F16Constants<>+8(SB)/8, $0x7fffffff7fffffff
+DATA l1RowsF16F16Constants<>+16(SB)/8, $0x0000000100000000
+DATA l1RowsF16F16Constants<>+24(SB)/8, $0x0000000300000002
+DATA l1RowsF16F16Constants<>+32(SB)/8, $0x8000000080000000
+DATA l1RowsF16F16Constants<>+40(SB)/8, $0x8000000080000000
+GLOBL l1RowsF16F16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·l1RowsF16BF16(SB), NOSPLIT, $80-40
+	MOVD $l1RowsF16BF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F3
+	MOVD m+8(FP), R0
+	MOVD $0, R1
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
+	ADD $8, RSP, R3
+	ADD $15, R3, R3
+	AND $-16, R3, R3
+	MOVD n+32(FP), R4
+	CMP R4, R1
+	BGE after_groups
+
+groups:
+	MOVD n+32(FP), R5
+	SUB R1, R5, R5
+	CMP $4, R5
+	BLE after_whole
+	MOVD $4, R5
+
+after_whole:
+	MOVD R3, R6
+	LSL $2, R5, R7
+	LSL $2, R7, R7
+	ADD R7, R3, R7
+
+rows:
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
+	VMOV V1.B16, V4.B16
+	VMOV V1.B16, V5.B16
+	VMOV V1.B16, V6.B16
+	VMOV V1.B16, V7.B16
+	VMOV V1.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	VMOV V1.B16, V10.B16
+	VMOV V1.B16, V11.B16
+	VMOV V1.B16, V12.B16
+	VMOV V1.B16, V13.B16
+	VMOV V1.B16, V14.B16
+	VMOV V1.B16, V15.B16
+	VMOV V1.B16, V16.B16
+	VMOV V1.B16, V17.B16
+	VMOV V1.B16, V18.B16
+	VMOV V1.B16, V19.B16
+	MOVD R0, R9
+	MOVD x+16(FP), R10
+	AND $60, R8, R11
+	CMP $0, R11
+	BEQ whole_blocks
+
+	// Whole registers.
+	CMP $0, R2
+	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
+	AND $-16384, R9, R12
+	AND $16383, R9, R13
+	LSR $2, R13, R13
+	ADD R13, R12, R12
+	AND $128, R9, R13
+	LSL $6, R13, R13
+	ADD R13, R12, R12
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
+
+after_far:
+	LSL $1, R11, R12
+	ADD R12, R9, R9
+	LSL $1, R11, R12
+	ADD R12, R10, R10
+	FMOVD -8(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -8(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	CMP $8, R11
+	BLT whole_blocks
+	FMOVD -16(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -16(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	CMP $12, R11
+	BLT whole_blocks
+	FMOVD -24(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -24(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	CMP $16, R11
+	BLT whole_blocks
+	FMOVD -32(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -32(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	CMP $20, R11
+	BLT whole_blocks
+	FMOVD -40(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -40(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	CMP $24, R11
+	BLT whole_blocks
+	FMOVD -48(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -48(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	CMP $28, R11
+	BLT whole_blocks
+	FMOVD -56(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -56(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	CMP $32, R11
+	BLT whole_blocks
+	FMOVD -64(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -64(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	CMP $36, R11
+	BLT whole_blocks
+	FMOVD -72(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -72(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	CMP $40, R11
+	BLT whole_blocks
+	FMOVD -80(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -80(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	CMP $44, R11
+	BLT whole_blocks
+	FMOVD -88(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -88(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	CMP $48, R11
+	BLT whole_blocks
+	FMOVD -96(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -96(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	CMP $52, R11
+	BLT whole_blocks
+	FMOVD -104(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -104(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	CMP $56, R11
+	BLT whole_blocks
+	FMOVD -112(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -112(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	CMP $60, R11
+	BLT whole_blocks
+	FMOVD -120(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD -120(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+
+whole_blocks:
+	CMP $64, R8
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
+	AND $-16384, R9, R11
+	AND $16383, R9, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R9, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
+
+after_far_2:
+	FMOVD 0(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 0(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	FMOVD 8(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 8(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVD 16(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 16(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	FMOVD 24(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 24(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	FMOVD 32(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 32(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVD 40(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 40(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FMOVD 48(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 48(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	FMOVD 56(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 56(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	FMOVD 64(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 64(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVD 72(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 72(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FMOVD 80(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 80(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	FMOVD 88(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 88(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	FMOVD 96(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 96(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVD 104(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 104(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVD 112(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 112(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVD 120(R9), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 120(R10), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	ADD $128, R9, R9
+	ADD $128, R10, R10
+	SUB $64, R8, R8
+	CMP $64, R8
+	BGE blocks
+
+after_blocks:
+	AND $3, R8, R8
+	CMP $0, R8
+	BEQ after_tail
+	VMOV V1.B16, V20.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F21
+	WORD $0x4e543ab4 // zip1 v20.8h, v21.8h, v20.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F21
+	WORD $0x4e943ab4 // zip1 v20.4s, v21.4s, v20.4s
+
+after_load2:
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD R8, F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4ea236b5 // cmgt v21.4s, v21.4s, v2.4s
+	WORD $0x6e631e95 // bsl v21.16b, v20.16b, v3.16b
+	VMOV V1.B16, V20.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F22
+	WORD $0x4e543ad4 // zip1 v20.8h, v22.8h, v20.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F22
+	WORD $0x4e943ad4 // zip1 v20.4s, v22.4s, v20.4s
+
+after_load2_2:
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+
+after_tail:
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ.P F4, 16(R6)
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
+	LSL $1, R8, R8
+	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
+	CMP R7, R6
+	BLT rows
+	MOVD dst+0(FP), R6
+	LSL $2, R1, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R3), (F4, F7)
+	FLDPQ 32(R3), (F5, F8)
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
+	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	CMP $4, R5
+	BNE not_whole
+	FMOVQ F4, 0(R6)
+	B after_whole_2
+
+not_whole:
+	TBZ $1, R5, after_store2
+	FMOVD F4, 0(R6)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R6, R6
+
+after_store2:
+	TBZ $0, R5, after_store1
+	FMOVS F4, 0(R6)
+
+after_store1:
+
+after_whole_2:
+	ADD $4, R1, R1
+	CMP R4, R1
+	BLT groups
+
+after_groups:
+	RET
+
+DATA l1RowsF16BF16Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA l1RowsF16BF16Constants<>+8(SB)/8, $0x7fffffff7fffffff
+DATA l1RowsF16BF16Constants<>+16(SB)/8, $0x0000000100000000
+DATA l1RowsF16BF16Constants<>+24(SB)/8, $0x0000000300000002
+DATA l1RowsF16BF16Constants<>+32(SB)/8, $0x8000000080000000
+DATA l1RowsF16BF16Constants<>+40(SB)/8, $0x8000000080000000
+GLOBL l1RowsF16BF16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·l1RowsBF16F32(SB), NOSPLIT, $80-40
+	MOVD $l1RowsBF16F32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F3
+	MOVD m+8(FP), R0
+	MOVD $0, R1
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
+	ADD $8, RSP, R3
+	ADD $15, R3, R3
+	AND $-16, R3, R3
+	MOVD n+32(FP), R4
+	CMP R4, R1
+	BGE after_groups
+
+groups:
+	MOVD n+32(FP), R5
+	SUB R1, R5, R5
+	CMP $4, R5
+	BLE after_whole
+	MOVD $4, R5
+
+after_whole:
+	MOVD R3, R6
+	LSL $2, R5, R7
+	LSL $2, R7, R7
+	ADD R7, R3, R7
+
+rows:
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
+	VMOV V1.B16, V4.B16
+	VMOV V1.B16, V5.B16
+	VMOV V1.B16, V6.B16
+	VMOV V1.B16, V7.B16
+	VMOV V1.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	VMOV V1.B16, V10.B16
+	VMOV V1.B16, V11.B16
+	VMOV V1.B16, V12.B16
+	VMOV V1.B16, V13.B16
+	VMOV V1.B16, V14.B16
+	VMOV V1.B16, V15.B16
+	VMOV V1.B16, V16.B16
+	VMOV V1.B16, V17.B16
+	VMOV V1.B16, V18.B16
+	VMOV V1.B16, V19.B16
+	MOVD R0, R9
+	MOVD x+16(FP), R10
+	AND $60, R8, R11
+	CMP $0, R11
+	BEQ whole_blocks
+
+	// Whole registers.
+	CMP $0, R2
+	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
+	AND $-16384, R9, R12
+	AND $16383, R9, R13
+	LSR $2, R13, R13
+	ADD R13, R12, R12
+	AND $128, R9, R13
+	LSL $6, R13, R13
+	ADD R13, R12, R12
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
+
+after_far:
+	LSL $1, R11, R12
+	ADD R12, R9, R9
+	LSL $2, R11, R12
+	ADD R12, R10, R10
+	FMOVD -8(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVQ -16(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	CMP $8, R11
+	BLT whole_blocks
+	FMOVD -16(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVQ -32(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	CMP $12, R11
+	BLT whole_blocks
+	FMOVD -24(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVQ -48(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	CMP $16, R11
+	BLT whole_blocks
+	FMOVD -32(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVQ -64(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	CMP $20, R11
+	BLT whole_blocks
+	FMOVD -40(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVQ -80(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	CMP $24, R11
+	BLT whole_blocks
+	FMOVD -48(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVQ -96(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	CMP $28, R11
+	BLT whole_blocks
+	FMOVD -56(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVQ -112(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	CMP $32, R11
+	BLT whole_blocks
+	FMOVD -64(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVQ -128(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	CMP $36, R11
+	BLT whole_blocks
+	FMOVD -72(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVQ -144(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	CMP $40, R11
+	BLT whole_blocks
+	FMOVD -80(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVQ -160(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	CMP $44, R11
+	BLT whole_blocks
+	FMOVD -88(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVQ -176(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	CMP $48, R11
+	BLT whole_blocks
+	FMOVD -96(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVQ -192(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	CMP $52, R11
+	BLT whole_blocks
+	FMOVD -104(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVQ -208(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	CMP $56, R11
+	BLT whole_blocks
+	FMOVD -112(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVQ -224(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	CMP $60, R11
+	BLT whole_blocks
+	FMOVD -120(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVQ -240(R10), F21
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+
+whole_blocks:
+	CMP $64, R8
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
+	AND $-16384, R9, R11
+	AND $16383, R9, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R9, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
+
+after_far_2:
+	FMOVD 0(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FLDPQ.P 256(R10), (F21, F22)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	FMOVD 8(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVD 16(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FLDPQ -224(R10), (F21, F22)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	FMOVD 24(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	FMOVD 32(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FLDPQ -192(R10), (F21, F22)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVD 40(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FMOVD 48(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FLDPQ -160(R10), (F21, F22)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	FMOVD 56(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	FMOVD 64(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FLDPQ -128(R10), (F21, F22)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVD 72(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FMOVD 80(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FLDPQ -96(R10), (F21, F22)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	FMOVD 88(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	FMOVD 96(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FLDPQ -64(R10), (F21, F22)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVD 104(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVD 112(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FLDPQ -32(R10), (F21, F22)
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVD 120(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	ADD $128, R9, R9
+	SUB $64, R8, R8
+	CMP $64, R8
+	BGE blocks
+
+after_blocks:
+	AND $3, R8, R8
+	CMP $0, R8
+	BEQ after_tail
+	VMOV V1.B16, V20.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F21
+	WORD $0x4e543ab4 // zip1 v20.8h, v21.8h, v20.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F21
+	WORD $0x4e943ab4 // zip1 v20.4s, v21.4s, v20.4s
+
+after_load2:
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD R8, F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4ea236b5 // cmgt v21.4s, v21.4s, v2.4s
+	WORD $0x6e631e95 // bsl v21.16b, v20.16b, v3.16b
+	VMOV V1.B16, V20.B16
+	LSL $2, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F22
+	WORD $0x4e943ad4 // zip1 v20.4s, v22.4s, v20.4s
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F22
+	WORD $0x4ed43ad4 // zip1 v20.2d, v22.2d, v20.2d
+
+after_load2_2:
+	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+
+after_tail:
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ.P F4, 16(R6)
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
+	LSL $1, R8, R8
+	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
+	CMP R7, R6
+	BLT rows
+	MOVD dst+0(FP), R6
+	LSL $2, R1, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R3), (F4, F7)
+	FLDPQ 32(R3), (F5, F8)
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
+	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	CMP $4, R5
+	BNE not_whole
+	FMOVQ F4, 0(R6)
+	B after_whole_2
+
+not_whole:
+	TBZ $1, R5, after_store2
+	FMOVD F4, 0(R6)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R6, R6
+
+after_store2:
+	TBZ $0, R5, after_store1
+	FMOVS F4, 0(R6)
+
+after_store1:
+
+after_whole_2:
+	ADD $4, R1, R1
+	CMP R4, R1
+	BLT groups
+
+after_groups:
+	RET
+
+DATA l1RowsBF16F32Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA l1RowsBF16F32Constants<>+8(SB)/8, $0x7fffffff7fffffff
+DATA l1RowsBF16F32Constants<>+16(SB)/8, $0x0000000100000000
+DATA l1RowsBF16F32Constants<>+24(SB)/8, $0x0000000300000002
+DATA l1RowsBF16F32Constants<>+32(SB)/8, $0x8000000080000000
+DATA l1RowsBF16F32Constants<>+40(SB)/8, $0x8000000080000000
+GLOBL l1RowsBF16F32Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·l1RowsBF16F16(SB), NOSPLIT, $80-40
+	MOVD $l1RowsBF16F16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F3
+	MOVD m+8(FP), R0
+	MOVD $0, R1
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
+	ADD $8, RSP, R3
+	ADD $15, R3, R3
+	AND $-16, R3, R3
+	MOVD n+32(FP), R4
+	CMP R4, R1
+	BGE after_groups
+
+groups:
+	MOVD n+32(FP), R5
+	SUB R1, R5, R5
+	CMP $4, R5
+	BLE after_whole
+	MOVD $4, R5
+
+after_whole:
+	MOVD R3, R6
+	LSL $2, R5, R7
+	LSL $2, R7, R7
+	ADD R7, R3, R7
+
+rows:
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
+	VMOV V1.B16, V4.B16
+	VMOV V1.B16, V5.B16
+	VMOV V1.B16, V6.B16
+	VMOV V1.B16, V7.B16
+	VMOV V1.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	VMOV V1.B16, V10.B16
+	VMOV V1.B16, V11.B16
+	VMOV V1.B16, V12.B16
+	VMOV V1.B16, V13.B16
+	VMOV V1.B16, V14.B16
+	VMOV V1.B16, V15.B16
+	VMOV V1.B16, V16.B16
+	VMOV V1.B16, V17.B16
+	VMOV V1.B16, V18.B16
+	VMOV V1.B16, V19.B16
+	MOVD R0, R9
+	MOVD x+16(FP), R10
+	AND $60, R8, R11
+	CMP $0, R11
+	BEQ whole_blocks
+
+	// Whole registers.
+	CMP $0, R2
+	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
+	AND $-16384, R9, R12
+	AND $16383, R9, R13
+	LSR $2, R13, R13
+	ADD R13, R12, R12
+	AND $128, R9, R13
+	LSL $6, R13, R13
+	ADD R13, R12, R12
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
+
+after_far:
+	LSL $1, R11, R12
+	ADD R12, R9, R9
+	LSL $1, R11, R12
+	ADD R12, R10, R10
+	FMOVD -8(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD -8(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	CMP $8, R11
+	BLT whole_blocks
+	FMOVD -16(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD -16(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	CMP $12, R11
+	BLT whole_blocks
+	FMOVD -24(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD -24(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	CMP $16, R11
+	BLT whole_blocks
+	FMOVD -32(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD -32(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	CMP $20, R11
+	BLT whole_blocks
+	FMOVD -40(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD -40(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	CMP $24, R11
+	BLT whole_blocks
+	FMOVD -48(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD -48(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	CMP $28, R11
+	BLT whole_blocks
+	FMOVD -56(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD -56(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	CMP $32, R11
+	BLT whole_blocks
+	FMOVD -64(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD -64(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	CMP $36, R11
+	BLT whole_blocks
+	FMOVD -72(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD -72(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	CMP $40, R11
+	BLT whole_blocks
+	FMOVD -80(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD -80(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	CMP $44, R11
+	BLT whole_blocks
+	FMOVD -88(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD -88(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	CMP $48, R11
+	BLT whole_blocks
+	FMOVD -96(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD -96(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	CMP $52, R11
+	BLT whole_blocks
+	FMOVD -104(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD -104(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	CMP $56, R11
+	BLT whole_blocks
+	FMOVD -112(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD -112(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	CMP $60, R11
+	BLT whole_blocks
+	FMOVD -120(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD -120(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+
+whole_blocks:
+	CMP $64, R8
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
+	AND $-16384, R9, R11
+	AND $16383, R9, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R9, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
+
+after_far_2:
+	FMOVD 0(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 0(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	FMOVD 8(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 8(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVD 16(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 16(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	FMOVD 24(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 24(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	FMOVD 32(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 32(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVD 40(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 40(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FMOVD 48(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 48(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	FMOVD 56(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 56(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	FMOVD 64(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 64(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVD 72(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 72(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FMOVD 80(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 80(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	FMOVD 88(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 88(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	FMOVD 96(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 96(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVD 104(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 104(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVD 112(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 112(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVD 120(R9), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 120(R10), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	ADD $128, R9, R9
+	ADD $128, R10, R10
+	SUB $64, R8, R8
+	CMP $64, R8
+	BGE blocks
+
+after_blocks:
+	AND $3, R8, R8
+	CMP $0, R8
+	BEQ after_tail
+	VMOV V1.B16, V20.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F21
+	WORD $0x4e543ab4 // zip1 v20.8h, v21.8h, v20.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F21
+	WORD $0x4e943ab4 // zip1 v20.4s, v21.4s, v20.4s
+
+after_load2:
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD R8, F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4ea236b5 // cmgt v21.4s, v21.4s, v2.4s
+	WORD $0x6e631e95 // bsl v21.16b, v20.16b, v3.16b
+	VMOV V1.B16, V20.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F22
+	WORD $0x4e543ad4 // zip1 v20.8h, v22.8h, v20.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F22
+	WORD $0x4e943ad4 // zip1 v20.4s, v22.4s, v20.4s
+
+after_load2_2:
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+
+after_tail:
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ.P F4, 16(R6)
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
+	LSL $1, R8, R8
+	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
+	CMP R7, R6
+	BLT rows
+	MOVD dst+0(FP), R6
+	LSL $2, R1, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R3), (F4, F7)
+	FLDPQ 32(R3), (F5, F8)
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
+	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	CMP $4, R5
+	BNE not_whole
+	FMOVQ F4, 0(R6)
+	B after_whole_2
+
+not_whole:
+	TBZ $1, R5, after_store2
+	FMOVD F4, 0(R6)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R6, R6
+
+after_store2:
+	TBZ $0, R5, after_store1
+	FMOVS F4, 0(R6)
+
+after_store1:
+
+after_whole_2:
+	ADD $4, R1, R1
+	CMP R4, R1
+	BLT groups
+
+after_groups:
+	RET
+
+DATA l1RowsBF16F16Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA l1RowsBF16F16Constants<>+8(SB)/8, $0x7fffffff7fffffff
+DATA l1RowsBF16F16Constants<>+16(SB)/8, $0x0000000100000000
+DATA l1RowsBF16F16Constants<>+24(SB)/8, $0x0000000300000002
+DATA l1RowsBF16F16Constants<>+32(SB)/8, $0x8000000080000000
+DATA l1RowsBF16F16Constants<>+40(SB)/8, $0x8000000080000000
+GLOBL l1RowsBF16F16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·l1RowsBF16BF16(SB), NOSPLIT, $144-40
+	MOVD $l1RowsBF16BF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6f00e402 // movi v2.2d, #0
+	FMOVQ 32(R26), F3
+	FMOVQ 48(R26), F4
+	MOVD m+8(FP), R0
+	MOVD $0, R1
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
+	ADD $8, RSP, R3
+	ADD $15, R3, R3
+	AND $-16, R3, R3
+	MOVD n+32(FP), R4
+	CMP R4, R1
+	BGE after_groups
+
+groups:
+	MOVD n+32(FP), R5
+	SUB R1, R5, R5
+	CMP $4, R5
+	BLE after_whole
+	MOVD $4, R5
+
+after_whole:
+	MOVD R3, R6
+	LSL $2, R5, R7
+	LSL $2, R7, R7
+	ADD R7, R3, R7
+
+rows:
+	MOVD w+24(FP), R8
+	MOVD 0(R8), R8
+	VMOV V2.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VMOV V2.B16, V7.B16
+	VMOV V2.B16, V8.B16
+	VMOV V2.B16, V9.B16
+	VMOV V2.B16, V10.B16
+	VMOV V2.B16, V11.B16
+	VMOV V2.B16, V12.B16
+	VMOV V2.B16, V13.B16
+	VMOV V2.B16, V14.B16
+	VMOV V2.B16, V15.B16
+	VMOV V2.B16, V16.B16
+	VMOV V2.B16, V17.B16
+	VMOV V2.B16, V18.B16
+	VMOV V2.B16, V19.B16
+	VMOV V2.B16, V20.B16
+	MOVD R0, R9
+	MOVD x+16(FP), R10
+	AND $56, R8, R11
+	CMP $0, R11
+	BEQ whole_blocks
+
+	// Whole registers.
+	CMP $0, R2
+	BEQ after_far
+	CMP $1, R2
+	BNE not_along
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along
+
+not_along:
+	AND $-16384, R9, R12
+	AND $16383, R9, R13
+	LSR $2, R13, R13
+	ADD R13, R12, R12
+	AND $128, R9, R13
+	LSL $6, R13, R13
+	ADD R13, R12, R12
+	PRFM 16384(R12), PLDL2KEEP
+	PRFM 20480(R12), PLDL2KEEP
+
+after_along:
+
+after_far:
+	LSL $1, R11, R12
+	ADD R12, R9, R9
+	LSL $1, R11, R12
+	ADD R12, R10, R10
+	FMOVQ -16(R9), F21
+	FMOVQ -16(R10), F22
+	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
+	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
+	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
+	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
+	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
+	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d694 // fadd v20.4s, v20.4s, v21.4s
+	CMP $16, R11
+	BLT whole_blocks
+	FMOVQ -32(R9), F21
+	FMOVQ -32(R10), F22
+	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
+	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
+	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
+	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
+	WORD $0x4e37d631 // fadd v17.4s, v17.4s, v23.4s
+	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d652 // fadd v18.4s, v18.4s, v21.4s
+	CMP $24, R11
+	BLT whole_blocks
+	FMOVQ -48(R9), F21
+	FMOVQ -48(R10), F22
+	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
+	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
+	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
+	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
+	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d610 // fadd v16.4s, v16.4s, v21.4s
+	CMP $32, R11
+	BLT whole_blocks
+	FMOVQ -64(R9), F21
+	FMOVQ -64(R10), F22
+	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
+	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
+	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
+	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
+	WORD $0x4e37d5ad // fadd v13.4s, v13.4s, v23.4s
+	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d5ce // fadd v14.4s, v14.4s, v21.4s
+	CMP $40, R11
+	BLT whole_blocks
+	FMOVQ -80(R9), F21
+	FMOVQ -80(R10), F22
+	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
+	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
+	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
+	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
+	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
+	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d58c // fadd v12.4s, v12.4s, v21.4s
+	CMP $48, R11
+	BLT whole_blocks
+	FMOVQ -96(R9), F21
+	FMOVQ -96(R10), F22
+	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
+	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
+	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
+	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
+	WORD $0x4e37d529 // fadd v9.4s, v9.4s, v23.4s
+	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d54a // fadd v10.4s, v10.4s, v21.4s
+	CMP $56, R11
+	BLT whole_blocks
+	FMOVQ -112(R9), F21
+	FMOVQ -112(R10), F22
+	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
+	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
+	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
+	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
+	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
+	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d508 // fadd v8.4s, v8.4s, v21.4s
+
+whole_blocks:
+	CMP $64, R8
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $1, R2
+	BNE not_along_2
+	PRFM 1024(R9), PLDL2KEEP
+	PRFM 1088(R9), PLDL2KEEP
+	B after_along_2
+
+not_along_2:
+	AND $-16384, R9, R11
+	AND $16383, R9, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R9, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+
+after_along_2:
+
+after_far_2:
+	FMOVQ.P 128(R9), F21
+	FMOVQ.P 128(R10), F22
+	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
+	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
+	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
+	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
+	WORD $0x4e37d4a5 // fadd v5.4s, v5.4s, v23.4s
+	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d4c6 // fadd v6.4s, v6.4s, v21.4s
+	FMOVQ -112(R9), F21
+	FMOVQ -112(R10), F22
+	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
+	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
+	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
+	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
+	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
+	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d508 // fadd v8.4s, v8.4s, v21.4s
+	FMOVQ -96(R9), F21
+	FMOVQ -96(R10), F22
+	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
+	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
+	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
+	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
+	WORD $0x4e37d529 // fadd v9.4s, v9.4s, v23.4s
+	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d54a // fadd v10.4s, v10.4s, v21.4s
+	FMOVQ -80(R9), F21
+	FMOVQ -80(R10), F22
+	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
+	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
+	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
+	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
+	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
+	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d58c // fadd v12.4s, v12.4s, v21.4s
+	FMOVQ -64(R9), F21
+	FMOVQ -64(R10), F22
+	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
+	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
+	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
+	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
+	WORD $0x4e37d5ad // fadd v13.4s, v13.4s, v23.4s
+	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d5ce // fadd v14.4s, v14.4s, v21.4s
+	FMOVQ -48(R9), F21
+	FMOVQ -48(R10), F22
+	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
+	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
+	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
+	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
+	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d610 // fadd v16.4s, v16.4s, v21.4s
+	FMOVQ -32(R9), F21
+	FMOVQ -32(R10), F22
+	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
+	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
+	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
+	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
+	WORD $0x4e37d631 // fadd v17.4s, v17.4s, v23.4s
+	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d652 // fadd v18.4s, v18.4s, v21.4s
+	FMOVQ -16(R9), F21
+	FMOVQ -16(R10), F22
+	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
+	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
+	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
+	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
+	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
+	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d694 // fadd v20.4s, v20.4s, v21.4s
+	SUB $64, R8, R8
+	CMP $64, R8
+	BGE blocks
+
+after_blocks:
+	AND $7, R8, R8
+	CMP $0, R8
+	BEQ after_tail
+	VMOV V2.B16, V21.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F22
+	WORD $0x4e553ad5 // zip1 v21.8h, v22.8h, v21.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F22
+	WORD $0x4e953ad5 // zip1 v21.4s, v22.4s, v21.4s
+
+after_load2:
+	TBZ $2, R8, after_load4
+	SUB $8, R9, R9
+	FMOVD 0(R9), F22
+	WORD $0x4ed53ad5 // zip1 v21.2d, v22.2d, v21.2d
+
+after_load4:
+	FMOVD R8, F22
+	WORD $0x4e0206d6 // dup v22.8h, v22.h[0]
+	WORD $0x4e6336d6 // cmgt v22.8h, v22.8h, v3.8h
+	WORD $0x6e641eb6 // bsl v22.16b, v21.16b, v4.16b
+	VMOV V2.B16, V21.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F23
+	WORD $0x4e553af5 // zip1 v21.8h, v23.8h, v21.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F23
+	WORD $0x4e953af5 // zip1 v21.4s, v23.4s, v21.4s
+
+after_load2_2:
+	TBZ $2, R8, after_load4_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F23
+	WORD $0x4ed53af5 // zip1 v21.2d, v23.2d, v21.2d
+
+after_load4_2:
+	WORD $0x4f3056d7 // shl v23.4s, v22.4s, #16
+	WORD $0x4f3056b8 // shl v24.4s, v21.4s, #16
+	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
+	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
+	WORD $0x4e37d4a5 // fadd v5.4s, v5.4s, v23.4s
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4eb5d6d5 // fsub v21.4s, v22.4s, v21.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d4c6 // fadd v6.4s, v6.4s, v21.4s
+
+after_tail:
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ.P F5, 16(R6)
+	FMOVQ F6, 48(R6)
+	MOVD w+24(FP), R8
+	MOVD 8(R8), R8
+	LSL $1, R8, R8
+	ADD R8, R0, R0
+	SUB R3, R6, R8
+	AND $63, R8, R8
+	CMP $0, R8
+	BNE after_rewind
+	MOVD w+24(FP), R8
+	MOVD 16(R8), R8
+	LSL $1, R8, R8
+	SUB R8, R0, R0
+
+after_rewind:
+	CMP R7, R6
+	BLT rows
+	MOVD dst+0(FP), R6
+	LSL $2, R1, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R3), (F5, F8)
+	FLDPQ 32(R3), (F6, F9)
+	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
+	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
+	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
+	WORD $0x4ec92906 // trn1 v6.2d, v8.2d, v9.2d
+	WORD $0x4ec96907 // trn2 v7.2d, v8.2d, v9.2d
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD $0x4e8628a7 // trn1 v7.4s, v5.4s, v6.4s
+	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
+	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
+	FLDPQ 64(R3), (F6, F9)
+	FLDPQ 96(R3), (F7, F10)
+	WORD $0x4ec728c8 // trn1 v8.2d, v6.2d, v7.2d
+	WORD $0x4ec768c6 // trn2 v6.2d, v6.2d, v7.2d
+	WORD $0x4e26d506 // fadd v6.4s, v8.4s, v6.4s
+	WORD $0x4eca2927 // trn1 v7.2d, v9.2d, v10.2d
+	WORD $0x4eca6928 // trn2 v8.2d, v9.2d, v10.2d
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	WORD $0x4e8728c8 // trn1 v8.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4e26d506 // fadd v6.4s, v8.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	CMP $4, R5
+	BNE not_whole
+	FMOVQ F5, 0(R6)
+	B after_whole_2
+
+not_whole:
+	TBZ $1, R5, after_store2
+	FMOVD F5, 0(R6)
+	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
+	ADD $8, R6, R6
+
+after_store2:
+	TBZ $0, R5, after_store1
+	FMOVS F5, 0(R6)
+
+after_store1:
+
+after_whole_2:
+	ADD $4, R1, R1
+	CMP R4, R1
+	BLT groups
+
+after_groups:
+	RET
+
+DATA l1RowsBF16BF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA l1RowsBF16BF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+DATA l1RowsBF16BF16Constants<>+16(SB)/8, $0x7fffffff7fffffff
+DATA l1RowsBF16BF16Constants<>+24(SB)/8, $0x7fffffff7fffffff
+DATA l1RowsBF16BF16Constants<>+32(SB)/8, $0x0003000200010000
+DATA l1RowsBF16BF16Constants<>+40(SB)/8, $0x0007000600050004
+DATA l1RowsBF16BF16Constants<>+48(SB)/8, $0x8000800080008000
+DATA l1RowsBF16BF16Constants<>+56(SB)/8, $0x8000800080008000
+GLOBL l1RowsBF16BF16Constants<>(SB), RODATA|NOPTR, $64
 
 TEXT ·cosineRowsF32F32(SB), NOSPLIT, $272-48
 	MOVD $cosineRowsF32F32Constants<>(SB), R26

@@ -147,6 +147,46 @@ func squaredDistance[A format.Single, B format.Single](a []A, b []B) (total floa
 }
 
 //go:noinline
+func l1Distance[A format.Single, B format.Single](a []A, b []B) (total float32) {
+	check.Length("nn.L1Distance", "b", len(b), "len(a)", len(a))
+	if n := len(a); n > tier.Piece {
+		var wide [1]float64
+		for i := 0; i < n; i += tier.Piece {
+			j := min(i+tier.Piece, n)
+			total = l1Distance(a[i:j], b[i:j])
+			wide[0] += float64(total)
+		}
+		return float32(wide[0])
+	}
+	if !tier.Vectorized() {
+		return fallback.L1Distance(a, b)
+	}
+	race.Read(a)
+	race.Read(b)
+	switch {
+	case format.IsF32[A]() && format.IsF32[B]():
+		return l1DistanceF32F32(format.Address(a), format.Address(b), len(a))
+	case format.IsF32[A]() && format.IsF16[B]():
+		return l1DistanceF32F16(format.Address(a), format.Address(b), len(a))
+	case format.IsF32[A]() && format.IsBF16[B]():
+		return l1DistanceF32BF16(format.Address(a), format.Address(b), len(a))
+	case format.IsF16[A]() && format.IsF32[B]():
+		return l1DistanceF16F32(format.Address(a), format.Address(b), len(a))
+	case format.IsF16[A]() && format.IsF16[B]():
+		return l1DistanceF16F16(format.Address(a), format.Address(b), len(a))
+	case format.IsF16[A]() && format.IsBF16[B]():
+		return l1DistanceF16BF16(format.Address(a), format.Address(b), len(a))
+	case format.IsBF16[A]() && format.IsF32[B]():
+		return l1DistanceBF16F32(format.Address(a), format.Address(b), len(a))
+	case format.IsBF16[A]() && format.IsF16[B]():
+		return l1DistanceBF16F16(format.Address(a), format.Address(b), len(a))
+	case format.IsBF16[A]() && format.IsBF16[B]():
+		return l1DistanceBF16BF16(format.Address(a), format.Address(b), len(a))
+	}
+	panic("unreachable")
+}
+
+//go:noinline
 func cosineSums[A format.Single, B format.Single](a []A, b []B) (ab, aa, bb float32) {
 	check.Length("nn.Cosine", "b", len(b), "len(a)", len(a))
 	if n := len(a); n > tier.Piece {
@@ -279,6 +319,34 @@ func distanceRows[W format.Single, X format.Single](dst []float32, m []W, x []X,
 		distanceRowsBF16F16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	case format.IsBF16[W]() && format.IsBF16[X]():
 		distanceRowsBF16BF16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
+	}
+}
+
+//go:noinline
+func l1Rows[W format.Single, X format.Single](dst []float32, m []W, x []X, w *scalar.RowWalk) {
+	if !tier.Vectorized() {
+
+		return
+	}
+	switch {
+	case format.IsF32[W]() && format.IsF32[X]():
+		l1RowsF32F32(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
+	case format.IsF32[W]() && format.IsF16[X]():
+		l1RowsF32F16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
+	case format.IsF32[W]() && format.IsBF16[X]():
+		l1RowsF32BF16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
+	case format.IsF16[W]() && format.IsF32[X]():
+		l1RowsF16F32(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
+	case format.IsF16[W]() && format.IsF16[X]():
+		l1RowsF16F16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
+	case format.IsF16[W]() && format.IsBF16[X]():
+		l1RowsF16BF16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
+	case format.IsBF16[W]() && format.IsF32[X]():
+		l1RowsBF16F32(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
+	case format.IsBF16[W]() && format.IsF16[X]():
+		l1RowsBF16F16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
+	case format.IsBF16[W]() && format.IsBF16[X]():
+		l1RowsBF16BF16(format.Address(dst), format.Address(m), format.Address(x), unsafe.Pointer(w), len(dst))
 	}
 }
 

@@ -230,6 +230,87 @@ func squaredDistanceBF16BF16AVX2(a, b unsafe.Pointer, n int) (total float32)
 func squaredDistanceBF16BF16AVX512(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
+func l1DistanceF32F32(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF32F32AVX2(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF32F32AVX512(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF32F16(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF32F16AVX2(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF32F16AVX512(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF32BF16(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF32BF16AVX2(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF32BF16AVX512(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF16F32(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF16F32AVX2(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF16F32AVX512(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF16F16(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF16F16AVX2(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF16F16AVX512(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF16BF16(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF16BF16AVX2(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF16BF16AVX512(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceBF16F32(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceBF16F32AVX2(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceBF16F32AVX512(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceBF16F16(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceBF16F16AVX2(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceBF16F16AVX512(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceBF16BF16(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceBF16BF16AVX2(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceBF16BF16AVX512(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
 func cosineSumsF32F32(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
@@ -489,6 +570,87 @@ func distanceRowsBF16BF16AVX2(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
 func distanceRowsBF16BF16AVX512(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF32F32(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF32F32AVX2(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF32F32AVX512(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF32F16(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF32F16AVX2(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF32F16AVX512(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF32BF16(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF32BF16AVX2(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF32BF16AVX512(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF16F32(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF16F32AVX2(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF16F32AVX512(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF16F16(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF16F16AVX2(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF16F16AVX512(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF16BF16(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF16BF16AVX2(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF16BF16AVX512(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsBF16F32(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsBF16F32AVX2(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsBF16F32AVX512(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsBF16F16(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsBF16F16AVX2(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsBF16F16AVX512(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsBF16BF16(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsBF16BF16AVX2(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsBF16BF16AVX512(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
 func cosineRowsF32F32(dst, squares, m, x, w unsafe.Pointer, n int)

@@ -86,6 +86,33 @@ func squaredDistanceBF16F16(a, b unsafe.Pointer, n int) (total float32)
 func squaredDistanceBF16BF16(a, b unsafe.Pointer, n int) (total float32)
 
 //go:noescape
+func l1DistanceF32F32(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF32F16(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF32BF16(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF16F32(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF16F16(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceF16BF16(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceBF16F32(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceBF16F16(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
+func l1DistanceBF16BF16(a, b unsafe.Pointer, n int) (total float32)
+
+//go:noescape
 func cosineSumsF32F32(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
@@ -171,6 +198,33 @@ func distanceRowsBF16F16(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
 func distanceRowsBF16BF16(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF32F32(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF32F16(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF32BF16(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF16F32(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF16F16(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsF16BF16(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsBF16F32(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsBF16F16(dst, m, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func l1RowsBF16BF16(dst, m, x, w unsafe.Pointer, n int)
 
 //go:noescape
 func cosineRowsF32F32(dst, squares, m, x, w unsafe.Pointer, n int)

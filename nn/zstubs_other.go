@@ -35,6 +35,15 @@ func squaredDistanceF16BF16(a, b unsafe.Pointer, n int) (total float32)  { panic
 func squaredDistanceBF16F32(a, b unsafe.Pointer, n int) (total float32)  { panic(unreachable) }
 func squaredDistanceBF16F16(a, b unsafe.Pointer, n int) (total float32)  { panic(unreachable) }
 func squaredDistanceBF16BF16(a, b unsafe.Pointer, n int) (total float32) { panic(unreachable) }
+func l1DistanceF32F32(a, b unsafe.Pointer, n int) (total float32)        { panic(unreachable) }
+func l1DistanceF32F16(a, b unsafe.Pointer, n int) (total float32)        { panic(unreachable) }
+func l1DistanceF32BF16(a, b unsafe.Pointer, n int) (total float32)       { panic(unreachable) }
+func l1DistanceF16F32(a, b unsafe.Pointer, n int) (total float32)        { panic(unreachable) }
+func l1DistanceF16F16(a, b unsafe.Pointer, n int) (total float32)        { panic(unreachable) }
+func l1DistanceF16BF16(a, b unsafe.Pointer, n int) (total float32)       { panic(unreachable) }
+func l1DistanceBF16F32(a, b unsafe.Pointer, n int) (total float32)       { panic(unreachable) }
+func l1DistanceBF16F16(a, b unsafe.Pointer, n int) (total float32)       { panic(unreachable) }
+func l1DistanceBF16BF16(a, b unsafe.Pointer, n int) (total float32)      { panic(unreachable) }
 func cosineSumsF32F32(a, b unsafe.Pointer, n int) (ab, aa, bb float32)   { panic(unreachable) }
 func cosineSumsF32F16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)   { panic(unreachable) }
 func cosineSumsF32BF16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)  { panic(unreachable) }
@@ -66,6 +75,15 @@ func distanceRowsF16BF16(dst, m, x, w unsafe.Pointer, n int)                    
 func distanceRowsBF16F32(dst, m, x, w unsafe.Pointer, n int)                      { panic(unreachable) }
 func distanceRowsBF16F16(dst, m, x, w unsafe.Pointer, n int)                      { panic(unreachable) }
 func distanceRowsBF16BF16(dst, m, x, w unsafe.Pointer, n int)                     { panic(unreachable) }
+func l1RowsF32F32(dst, m, x, w unsafe.Pointer, n int)                             { panic(unreachable) }
+func l1RowsF32F16(dst, m, x, w unsafe.Pointer, n int)                             { panic(unreachable) }
+func l1RowsF32BF16(dst, m, x, w unsafe.Pointer, n int)                            { panic(unreachable) }
+func l1RowsF16F32(dst, m, x, w unsafe.Pointer, n int)                             { panic(unreachable) }
+func l1RowsF16F16(dst, m, x, w unsafe.Pointer, n int)                             { panic(unreachable) }
+func l1RowsF16BF16(dst, m, x, w unsafe.Pointer, n int)                            { panic(unreachable) }
+func l1RowsBF16F32(dst, m, x, w unsafe.Pointer, n int)                            { panic(unreachable) }
+func l1RowsBF16F16(dst, m, x, w unsafe.Pointer, n int)                            { panic(unreachable) }
+func l1RowsBF16BF16(dst, m, x, w unsafe.Pointer, n int)                           { panic(unreachable) }
 func cosineRowsF32F32(dst, squares, m, x, w unsafe.Pointer, n int)                { panic(unreachable) }
 func cosineRowsF32F16(dst, squares, m, x, w unsafe.Pointer, n int)                { panic(unreachable) }
 func cosineRowsF32BF16(dst, squares, m, x, w unsafe.Pointer, n int)               { panic(unreachable) }

@@ -14,7 +14,8 @@ require (
 require (
 	github.com/chewxy/math32 v1.11.1 // indirect
 	github.com/viterin/partial v1.1.0 // indirect
-	golang.org/x/exp v0.0.0-20230817173708-d852ddb80c63 // indirect
+	github.com/weaviate/weaviate v1.35.2 // indirect
+	golang.org/x/exp v0.0.0-20251113190631-e25ba8c21ef6 // indirect
 )
 
 replace github.com/hilo/hilo => ../

@@ -48,6 +48,20 @@ func pieces(f shape.Function, args, results []shape.Field) string {
 			return result
 		}
 		`, join, f.Name)
+	case shape.Counted:
+		var parts, additions []string
+		for i, result := range results {
+			parts, additions = append(parts, fmt.Sprint("part", i)), append(additions, fmt.Sprintf("%s += part%d", result.Name, i))
+		}
+		return fmt.Sprintf(`if n := len(%[1]s); n > %[2]s {
+			for i := 0; i < n; i += %[2]s {
+				j := min(i+%[2]s, n)
+				%[4]s := %[3]s
+				%[5]s
+			}
+			return %[6]s
+		}
+		`, first, size, onPiece, strings.Join(parts, ", "), strings.Join(additions, "\n"), names(results))
 	case shape.Added:
 		var additions, narrowed []string
 		for i, result := range results {

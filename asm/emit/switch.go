@@ -89,13 +89,18 @@ func call(f shape.Function, v shape.Variant) string {
 		}
 	}
 	text := v.Name + "(" + strings.Join(append(list, lengths[0]), ", ") + ")"
-	switch {
-	case len(results) == 0:
+	if len(results) == 0 {
 		return text + "\n"
-	case results[0].Type != v.Results[0].GoType() && len(results) > 1:
-		return "first, " + names(results[1:]) + " := " + text + "\nreturn " + results[0].Type + "(first), " + names(results[1:]) + "\n"
-	case results[0].Type != v.Results[0].GoType():
+	}
+	var raw, converted []string
+	for i, result := range results {
+		raw, converted = append(raw, fmt.Sprint("raw", i)), append(converted, fmt.Sprintf("%s(raw%d)", result.Type, i))
+	}
+	switch {
+	case results[0].Type == v.Results[0].GoType():
+		return "return " + text + "\n"
+	case len(results) == 1:
 		return "return " + results[0].Type + "(" + text + ")\n"
 	}
-	return "return " + text + "\n"
+	return strings.Join(raw, ", ") + " := " + text + "\nreturn " + strings.Join(converted, ", ") + "\n"
 }

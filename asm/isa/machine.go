@@ -42,11 +42,16 @@ const (
 	WidenToTop      Op = "WidenToTop" // of the lower half, with zeros below each element
 	WidenUpperToTop Op = "WidenUpperToTop"
 
+	Distance     Op = "Distance"     // |a - b|
+	SumDistances Op = "SumDistances" // of eight unsigned bytes
+	CountBits    Op = "CountBits"
+
 	// The products of bytes. The type is the result's.
 
-	DotBytes      Op = "DotBytes" // c plus four products of unsigned bytes in a and signed ones in b
-	MulPairs      Op = "MulPairs" // the sum of two products; from bytes as in DotBytes, and saturating
-	MulLow        Op = "MulLow"   // of the signed bytes in the low halves
+	DotBytes      Op = "DotBytes"     // c plus four products of unsigned bytes in a and signed ones in b
+	DotLikeBytes  Op = "DotLikeBytes" // the same, with bytes of the result's kind in both
+	MulPairs      Op = "MulPairs"     // the sum of two products; from bytes as in DotBytes, and saturating
+	MulLow        Op = "MulLow"       // of the bytes in the low halves
 	MulHigh       Op = "MulHigh"
 	MulAddLow     Op = "MulAddLow" // the same, plus c
 	MulAddHigh    Op = "MulAddHigh"
@@ -143,9 +148,10 @@ type MemoryMachine interface {
 	Load(m Mem, bytes int) Reg // clears the rest
 	Store(m Mem, x Reg, bytes int)
 	Broadcast(t Type, m Mem) Reg
-	Constant(pattern []byte) Reg // repeated to fill a register
-	Prefetch(m Mem, level int)   // into the first cache or the second
-	StoreStreaming(m Mem, x Reg) // m is aligned to a register
+	AddIndexed(sum, table, index Reg) Reg // one F32
+	Constant(pattern []byte) Reg          // repeated to fill a register
+	Prefetch(m Mem, level int)            // into the first cache or the second
+	StoreStreaming(m Mem, x Reg)          // m is aligned to a register
 	FenceStores()
 }
 

@@ -50,6 +50,9 @@ func (x Int) Store(index int, s Span, v Vec) {
 	}
 }
 
+// StoreLane writes the first lane of v to element index.
+func (x Int) StoreLane(index int, v Vec) { x.b.machine.Store(x.at(index), v.parts[0], x.Elem.Size) }
+
 // LoadFirst reads count lanes, from 1 to all, of one register.
 func (x Int) LoadFirst(count Int, lanes int) (v Vec) {
 	x.b.IfElse("whole", count.Eq(lanes),

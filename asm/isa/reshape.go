@@ -14,7 +14,7 @@ func (v Vec) Half(i int) Vec {
 	if v.per /= 2; i == 0 {
 		return v
 	}
-	return v.each(v.Type, func(int) Reg { return v.b.machine.Upper(v.parts[0], v.b.Width()/2) })
+	return v.Upper(v.per)
 }
 
 // Dense returns v in as few registers as it fits.
@@ -117,12 +117,20 @@ func (v Vec) FoldParts(op func(lo, hi Vec) Vec) Vec {
 }
 
 // Fold folds the hi half of v onto the lo half until lane 0 holds the result.
-func (v Vec) Fold(op func(lo, hi Vec) Vec) Vec {
+func (v Vec) Fold(op func(lo, hi Vec) Vec) Vec { return v.FoldTo(1, op) }
+
+// FoldTo is Fold that stops at that many lanes.
+func (v Vec) FoldTo(last int, op func(lo, hi Vec) Vec) Vec {
 	v = v.FoldParts(op)
-	for lanes := v.per / 2; lanes > 0; lanes /= 2 {
-		v = op(v, v.each(v.Type, func(int) Reg { return v.b.machine.Upper(v.parts[0], lanes*v.Type.Size) }))
+	for lanes := v.per / 2; lanes >= last; lanes /= 2 {
+		v = op(v, v.Upper(lanes))
 	}
 	return v
+}
+
+// Upper moves one register's second block of that many lanes to the bottom.
+func (v Vec) Upper(lanes int) Vec {
+	return v.each(v.Type, func(int) Reg { return v.b.machine.Upper(v.parts[0], lanes*v.Type.Size) })
 }
 
 // Transpose swaps the odd blocks of a with the even blocks of b, where each is

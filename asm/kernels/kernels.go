@@ -42,6 +42,7 @@ func All() []Package {
 			{"quantized", quantizedProducts()},
 			{"attention", attentionSteps()},
 		}},
+		{"ann", "ann", []Family{{"count", counts()}, {"codes", codes()}, {"nearest", contests()}}},
 		{"top", "internal/top", []Family{{"skip", skips()}}},
 		{"kerneltest", "internal/kerneltest", []Family{{"flush", []shape.Function{flushToZero}}}},
 		{"vec", "vec", []Family{{"vec", vectors()}}},

@@ -17,6 +17,8 @@ func addSquaredDifference(s, x terms) terms {
 	return terms{d.MulAdd(d, s[0])}
 }
 
+func addDistance(s, x terms) terms { return terms{s[0].Add(x[0].Sub(x[1]).Abs())} }
+
 // addCosineTerms takes the products, and the squares of as many operands as there are further sums.
 func addCosineTerms(s, x terms) terms {
 	sums := addProduct(s, x)
@@ -44,6 +46,7 @@ func sums() (list []shape.Function) {
 		{Name: "sumOfSquares", Signature: one, Twin: "fallback.Dot(x, x)", Step: func(s, x terms) terms { return addProduct(s, append(x, x...)) }},
 		{Name: "dot", Public: "nn.Dot", Signature: two + " (total float32)", Twin: "fallback.Dot", Step: addProduct},
 		{Name: "squaredDistance", Public: "nn.SquaredDistance", Signature: two + " (total float32)", Twin: "fallback.SquaredDistance", Step: addSquaredDifference},
+		{Name: "l1Distance", Public: "nn.L1Distance", Signature: two + " (total float32)", Twin: "fallback.L1Distance", Step: addDistance},
 		{
 			Name: "cosineSums", Public: "nn.Cosine", Signature: two + " (ab, aa, bb float32)",
 			Twin: "fallback.Dot(a, b), fallback.Dot(a, a), fallback.Dot(b, b)", Step: addCosineTerms,
@@ -70,6 +73,7 @@ func sums() (list []shape.Function) {
 	for _, s := range []shape.Sums{
 		{Name: "dotRows", Signature: "[W, X Single](dst" + rows, Step: addProduct},
 		{Name: "distanceRows", Signature: "[W, X Single](dst" + rows, Step: addSquaredDifference},
+		{Name: "l1Rows", Signature: "[W, X Single](dst" + rows, Step: addDistance},
 		{Name: "cosineRows", Signature: "[W, X Single](dst, squares" + rows, Step: addCosineTerms},
 	} {
 		s.Widen, s.Split = widen, splitBF16

@@ -11,7 +11,7 @@ import (
 // Go's assembler moves 4, 8 and 16 bytes to and from a vector register; fewer go through a general one.
 var (
 	vectorMoves   = map[int]string{4: "FMOVS", 8: "FMOVD", 16: "FMOVQ"}
-	generalLoads  = map[int]string{1: "MOVBU", 2: "MOVHU", 8: "MOVD"}
+	generalLoads  = map[int]string{1: "MOVBU", 2: "MOVHU", 4: "MOVWU", 8: "MOVD"}
 	generalStores = map[int]string{1: "MOVB", 2: "MOVH"}
 )
 
@@ -44,6 +44,10 @@ func (m *machine) Broadcast(t isa.Type, a isa.Mem) isa.Reg {
 		return m.Apply(isa.SplatFirst, t, m.Load(a, t.Size))
 	}
 	return m.vector(0x4d40c000|log2(t.Size)<<10, "ld1r {v{0}."+lanes(t.Size)+"}, [x{1}]", a.Base)
+}
+
+func (m *machine) AddIndexed(sum, table, index isa.Reg) isa.Reg {
+	return m.vector(0, "FADDS F{2}, F{1}, F{0}", sum, m.vector(0, "FMOVS (R{1})(R{2}<<2), F{0}", table, index))
 }
 
 func (m *machine) Constant(pattern []byte) isa.Reg {

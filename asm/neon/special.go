@@ -30,6 +30,13 @@ var specialForms = map[typedOp]specialForm{
 	{isa.MulAddHigh, isa.I16}:      {word: 0x4e208000, text: "smlal2 v{0}.8h, v{1}.16b, v{2}.16b", accumulates: true},
 	{isa.WidenPairs, isa.I32}:      {word: 0x4e602800, text: "saddlp v{0}.4s, v{1}.8h"},
 	{isa.WidenAddPairs, isa.I32}:   {word: 0x4e606800, text: "sadalp v{0}.4s, v{1}.8h", accumulates: true},
+	{isa.MulLow, isa.U16}:          {word: 0x2e20c000, text: "umull v{0}.8h, v{1}.8b, v{2}.8b"},
+	{isa.MulHigh, isa.U16}:         {word: 0x6e20c000, text: "umull2 v{0}.8h, v{1}.16b, v{2}.16b"},
+	{isa.WidenPairs, isa.U16}:      {word: 0x6e202800, text: "uaddlp v{0}.8h, v{1}.16b"},
+	{isa.WidenAddPairs, isa.U32}:   {word: 0x6e606800, text: "uadalp v{0}.4s, v{1}.8h", accumulates: true},
+	{isa.CountBits, isa.U8}:        {word: 0x4e205800, text: "cnt v{0}.16b, v{1}.16b"},
+	{isa.DotLikeBytes, isa.I32}:    {word: 0x4e809400, text: "sdot v{0}.4s, v{1}.16b, v{2}.16b", accumulates: true, feature: "ASIMDDP"},
+	{isa.DotLikeBytes, isa.U32}:    {word: 0x6e809400, text: "udot v{0}.4s, v{1}.16b, v{2}.16b", accumulates: true, feature: "ASIMDDP"},
 	{isa.MulAddLane, isa.F32}:      {word: 0x4f801000, text: "fmla v{0}.4s, v{1}.4s, v{2}.s", accumulates: true},
 	{isa.DotBytesLane, isa.I32}:    {word: 0x4f80e000, text: "sdot v{0}.4s, v{1}.16b, v{2}.4b", accumulates: true, feature: "ASIMDDP"},
 }

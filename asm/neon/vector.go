@@ -28,12 +28,12 @@ var (
 	integerForms = map[isa.Kind]map[isa.Op]form{
 		isa.Signed: {
 			isa.Add: {"add", 0x4e208400}, isa.Sub: {"sub", 0x6e208400}, isa.Mul: {"mul", 0x4e209c00}, isa.AddPairs: {"addp", 0x4e20bc00},
-			isa.Max: {"smax", 0x4e206400}, isa.Min: {"smin", 0x4e206c00},
+			isa.Max: {"smax", 0x4e206400}, isa.Min: {"smin", 0x4e206c00}, isa.Distance: {"sabd", 0x4e207400},
 			isa.ShiftLeft: {"shl", 0x4f005400}, isa.ShiftRight: {"sshr", 0x4f000400},
 		},
 		isa.Unsigned: {
 			isa.Add: {"add", 0x4e208400}, isa.Sub: {"sub", 0x6e208400}, isa.Mul: {"mul", 0x4e209c00}, isa.AddPairs: {"addp", 0x4e20bc00},
-			isa.Max: {"umax", 0x6e206400}, isa.Min: {"umin", 0x6e206c00},
+			isa.Max: {"umax", 0x6e206400}, isa.Min: {"umin", 0x6e206c00}, isa.Distance: {"uabd", 0x6e207400},
 			isa.ShiftLeft: {"shl", 0x4f005400}, isa.ShiftRight: {"ushr", 0x6f000400},
 		},
 	}

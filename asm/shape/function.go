@@ -70,6 +70,8 @@ const (
 	JoinedByTwin
 	// Added pieces give float32 sums that are added in float64. That fixes their order, so it holds on every tier.
 	Added
+	// Counted pieces give integers that fit 32 bits, and are added in 64.
+	Counted
 )
 
 // Field is a name in a signature, with its type or constraint.

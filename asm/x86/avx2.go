@@ -30,7 +30,7 @@ func (m *avx2) Compare(r isa.Relation, t isa.Type, a, b isa.Reg) isa.Reg {
 		build := map[int]any{2: avo.VPCMPEQW, 4: avo.VPCMPEQD, 8: avo.VPCMPEQQ}[t.Size]
 		return m.folding(m.vector(32, build, ymm(b), ymm(a)), 0, 1)
 	case r == isa.Lt:
-		build := map[int]any{2: avo.VPCMPGTW, 4: avo.VPCMPGTD, 8: avo.VPCMPGTQ}[t.Size]
+		build := map[int]any{1: avo.VPCMPGTB, 2: avo.VPCMPGTW, 4: avo.VPCMPGTD, 8: avo.VPCMPGTQ}[t.Size]
 		return m.folding(m.vector(32, build, ymm(a), ymm(b)), 0)
 	}
 	panic("no such comparison of integers")

@@ -30,7 +30,8 @@ var avx512Instructions = instructions(map[key]any{
 
 // extensionInstructions has what each optional feature adds.
 var extensionInstructions = map[string]map[key]any{
-	"AVX512VNNI": {keyOf(isa.DotBytes, isa.I32): avo.VPDPBUSD},
+	"AVX512VNNI":      {keyOf(isa.DotBytes, isa.I32): avo.VPDPBUSD},
+	"AVX512VPOPCNTDQ": {keyOf(isa.CountBits, isa.I32): avo.VPOPCNTD},
 }
 
 // avx512With returns the constructor of a machine that has the extensions in s.
@@ -55,7 +56,7 @@ func (m *avx512) mask(build any, sources ...any) isa.Reg {
 func (m *avx512) Compare(r isa.Relation, t isa.Type, a, b isa.Reg) isa.Reg {
 	build, relation := map[isa.Type]any{isa.F32: avo.VCMPPS, isa.F64: avo.VCMPPD}[t], floatRelations[r]
 	if t.Kind != isa.Float {
-		build = map[int]any{2: avo.VPCMPW, 4: avo.VPCMPD, 8: avo.VPCMPQ}[t.Size]
+		build = map[int]any{1: avo.VPCMPB, 2: avo.VPCMPW, 4: avo.VPCMPD, 8: avo.VPCMPQ}[t.Size]
 		relation = map[isa.Relation]operand.U8{isa.Eq: 0, isa.Lt: 1}[r]
 	}
 	return m.folding(m.mask(build, relation, m.full(b), m.full(a)), 1)
@@ -66,7 +67,7 @@ func (m *avx512) CombineMasks(op isa.Op, a, b isa.Reg) isa.Reg {
 }
 
 func (m *avx512) MaskLanes(t isa.Type, mask isa.Reg) isa.Reg {
-	return m.vector(64, map[int]any{2: avo.VPMOVM2W, 4: avo.VPMOVM2D, 8: avo.VPMOVM2Q}[t.Size], mask)
+	return m.vector(64, map[int]any{1: avo.VPMOVM2B, 2: avo.VPMOVM2W, 4: avo.VPMOVM2D, 8: avo.VPMOVM2Q}[t.Size], mask)
 }
 
 func (m *avx512) Select(t isa.Type, mask, yes, no isa.Reg) isa.Reg {

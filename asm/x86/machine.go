@@ -24,8 +24,9 @@ type (
 		isa.Reg
 		bytes int
 	}
-	frame     int    // an offset into the locals
-	directive string // for the assembler, not the CPU
+	indexed   struct{ table, index isa.Reg } // the address of a float32
+	frame     int                            // an offset into the locals
+	directive string                         // for the assembler, not the CPU
 )
 
 // base is what AVX2 and AVX-512 have in common.
@@ -48,6 +49,8 @@ func registers(operands []any) (regs []isa.Reg) {
 			regs = append(regs, o)
 		case sized:
 			regs = append(regs, o.Reg)
+		case indexed:
+			regs = append(regs, o.table, o.index)
 		case isa.Mem:
 			if o.Name == "" {
 				regs = append(regs, o.Base)

@@ -46,6 +46,10 @@ func (m *base) Broadcast(t isa.Type, a isa.Mem) isa.Reg {
 	return m.vector(m.width, broadcasts[t.Size], a)
 }
 
+func (m *base) AddIndexed(sum, table, index isa.Reg) isa.Reg {
+	return m.vector(16, avo.VADDSS, indexed{table, index}, xmm(sum))
+}
+
 func (m *base) Constant(pattern []byte) isa.Reg {
 	switch {
 	case slices.Max(pattern) == 0:

@@ -83,6 +83,8 @@ func (r resolver) operand(o any) operand.Op {
 			return operand.NewParamAddr(o.Name, o.Offset)
 		}
 		return operand.Mem{Base: generalRegisters[r.p.Physical[o.Base.ID]], Disp: o.Offset}
+	case indexed:
+		return operand.Mem{Base: generalRegisters[r.p.Physical[o.table.ID]], Index: generalRegisters[r.p.Physical[o.index.ID]], Scale: 4}
 	case frame:
 		return operand.NewStackAddr(int(o))
 	case constant:

@@ -38,6 +38,9 @@ func (m *base) StoreInt(a isa.Mem, x isa.Reg)   { m.effect(isa.Write, avo.MOVQ, 
 func (m *base) FrameAddress(offset int) isa.Reg { return m.general(avo.LEAQ, frame(offset)) }
 
 func (m *base) LoadInt(a isa.Mem, size int) isa.Reg {
+	if size == 4 {
+		return m.define(code{build: avo.MOVL, operands: []any{a, sized{m.p.New(isa.General), 4}}})
+	}
 	return m.general(map[int]any{1: avo.MOVBQZX, 2: avo.MOVWQZX, 8: avo.MOVQ}[size], a)
 }
 

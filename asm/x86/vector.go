@@ -61,10 +61,11 @@ func instructions(more map[key]any) map[key]any {
 	integers(isa.MulPairs, isa.Signed, nil, avo.VPMADDUBSW, avo.VPMADDWD)
 	integers(isa.ShiftRight, isa.Signed, nil, avo.VPSRAW, avo.VPSRAD)
 	integers(isa.ShiftRight, isa.Unsigned, nil, avo.VPSRLW, avo.VPSRLD, avo.VPSRLQ)
-	integers(isa.Max, isa.Signed, nil, avo.VPMAXSW, avo.VPMAXSD)
-	integers(isa.Min, isa.Signed, nil, avo.VPMINSW, avo.VPMINSD)
-	integers(isa.Max, isa.Unsigned, nil, avo.VPMAXUW, avo.VPMAXUD)
-	integers(isa.Min, isa.Unsigned, nil, avo.VPMINUW, avo.VPMINUD)
+	integers(isa.Max, isa.Signed, avo.VPMAXSB, avo.VPMAXSW, avo.VPMAXSD)
+	integers(isa.Min, isa.Signed, avo.VPMINSB, avo.VPMINSW, avo.VPMINSD)
+	integers(isa.Max, isa.Unsigned, avo.VPMAXUB, avo.VPMAXUW, avo.VPMAXUD)
+	integers(isa.Min, isa.Unsigned, avo.VPMINUB, avo.VPMINUW, avo.VPMINUD)
+	table[keyOf(isa.SumDistances, isa.U64)] = avo.VPSADBW
 	maps.Copy(table, more)
 	return table
 }
@@ -127,7 +128,7 @@ func (m *base) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
 		return m.folding(m.vector(m.width, build, xmm(r[0])), 0)
 	case isa.DotBytes:
 		return m.update(build, m.full(r[1]), a, r[2])
-	case isa.Sqrt, isa.ToInt32, isa.RoundToInt32, isa.FromInt32:
+	case isa.Sqrt, isa.ToInt32, isa.RoundToInt32, isa.FromInt32, isa.CountBits:
 		return m.folding(m.vector(m.width, build, a), 0)
 	case isa.MulAdd, isa.NegMulAdd:
 		return m.folding(m.vector(m.width, build, a, m.full(r[1]), m.full(r[2])), 0, 1, 2)

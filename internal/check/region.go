@@ -107,3 +107,14 @@ func Shape(function, name string, rows, cols, wantRows, wantCols int) {
 		panic(Message(function, name, " is ", rows, " x ", cols, " but should be ", wantRows, " x ", wantCols))
 	}
 }
+
+// Picks panics unless dst has a place of its own for each of the rows, and all are among a matrix's count.
+func Picks[D any](function string, dst []D, rows []uint32, count int) {
+	Slice("dst", dst).Apart(function, Slice("rows", rows))
+	Length(function, "dst", len(dst), "len(rows)", len(rows))
+	for i, r := range rows {
+		if uint64(r) >= uint64(count) {
+			panic(Message(function, "rows[", i, "] is ", r, " but m has ", count, " rows"))
+		}
+	}
+}

@@ -14,6 +14,10 @@ const (
 	BlockRows = 4
 	// Chunk is the number of elements that ArgFMax takes between two looks at its best.
 	Chunk = 512
+	// Points is how many points look for their nearest centroid together.
+	Points = 256
+	// HadamardBlock is the longest transform that stays in registers.
+	HadamardBlock = 64
 	// KeyBlock is the number of keys in one step of attention.
 	KeyBlock = 128
 	// HeadStride is the distance between a few queries' rows in scratch: the widest head that is one chain, and a cache line.

@@ -9,12 +9,13 @@ import (
 
 // Each of these is a target's own bit, and its parent's set.
 const (
-	Scalar     Set = 0
-	AVX2           = 1<<0 | Scalar
-	AVX512         = 1<<1 | AVX2
-	AVX512VNNI     = 1<<2 | AVX512
-	NEON           = 1<<3 | Scalar
-	NEONDot        = 1<<4 | NEON
+	Scalar      Set = 0
+	AVX2            = 1<<0 | Scalar
+	AVX512          = 1<<1 | AVX2
+	AVX512VNNI      = 1<<2 | AVX512
+	AVX512Count     = 1<<3 | AVX512VNNI
+	NEON            = 1<<4 | Scalar
+	NEONDot         = 1<<5 | NEON
 )
 
 // A Target is a tier, or an extension: an optional feature within a tier, which
@@ -48,6 +49,10 @@ var Targets = [...]Target{
 	}},
 	{Name: "vnni", Suffix: "AVX512VNNI", Arch: "amd64", Set: AVX512VNNI, Parent: AVX512, Extension: true, Needs: []Feature{
 		{"AVX512VNNI", &cpu.X86.HasAVX512VNNI},
+	}},
+	// Every CPU of the tier that has this has VNNI too.
+	{Name: "vpopcntdq", Suffix: "AVX512Count", Arch: "amd64", Set: AVX512Count, Parent: AVX512VNNI, Extension: true, Needs: []Feature{
+		{"AVX512VPOPCNTDQ", &cpu.X86.HasAVX512VPOPCNTDQ},
 	}},
 	{Name: "neon", Suffix: "NEON", Arch: "arm64", Set: NEON, Parent: Scalar}, // Go itself needs it.
 	{Name: "dotprod", Suffix: "NEONDot", Arch: "arm64", Set: NEONDot, Parent: NEON, Extension: true, Needs: []Feature{

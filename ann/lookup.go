@@ -1,0 +1,69 @@
+package ann
+
+import (
+	"slices"
+
+	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/race"
+	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/work"
+	"github.com/hilo/hilo/nn"
+)
+
+// RowLookupSum scans the codes of product quantization. dst[i] is the sum over j,
+// in order and from +0, of the entry of table's row j that column j of codes' row i names.
+//
+// It panics unless dst has codes.Rows elements and table has codes.Cols rows, if dst
+// overlaps either, or if a code is past the end of a table's row.
+func RowLookupSum(p *nn.Pool, dst []float32, codes Matrix[uint8], table Matrix[float32]) {
+	const function = "ann.RowLookupSum"
+	workers := (*work.Pool)(p).Workers(function)
+	check.Slice("dst", dst).Apart(function, dense.Source(function, "codes", &codes), dense.Source(function, "table", &table))
+	check.Length(function, "dst", len(dst), "codes.Rows", codes.Rows)
+	check.Shape(function, "table", table.Rows, table.Cols, codes.Cols, table.Cols)
+	checkCodes(function, &codes, table.Cols)
+	race.Write(dst)
+	const costPerCode = 8
+	l := lookup{dst, codes, table, rowsPerTask(workers, len(dst), costPerCode*codes.Cols)}
+	if l.rowsPerTask >= len(dst) {
+		l.Run(0, 0, nil)
+		return
+	}
+	work.Execute((*work.Pool)(p), &l, work.CeilDiv(len(dst), l.rowsPerTask), 0)
+}
+
+func checkCodes(function string, codes *Matrix[uint8], entries int) {
+	runs := *codes
+	if runs.Stride == runs.Cols {
+		runs.Rows, runs.Cols = min(runs.Rows, 1), runs.Rows*runs.Cols
+	}
+	for i := 0; i < runs.Rows && entries < 256; i++ {
+		for j, run := 0, dense.Row(&runs, i); j < len(run); j += tier.Piece {
+			if code := largestCode(run[j:min(j+tier.Piece, len(run))]); int(code) >= entries {
+				at := i*runs.Stride + j + slices.Index(run[j:], code)
+				panic(check.Message(function, "the code in row ", at/codes.Stride, ", column ", at%codes.Stride, " is ", int(code), ", but table's rows have ", entries, " entries"))
+			}
+		}
+	}
+}
+
+type lookup struct {
+	dst         []float32
+	codes       Matrix[uint8]
+	table       Matrix[float32]
+	rowsPerTask int
+}
+
+// Run takes many rows past a few rows of the table, which then stay in the first cache.
+func (l *lookup) Run(task, _ int, _ []float32) {
+	const tableElements, codesPerCall = 4096, 32 << 10
+	cols := min(tableElements/min(max(l.table.Cols, 16), 256)/8*8, max(l.codes.Cols, 1))
+	for i, end := task*l.rowsPerTask, min((task+1)*l.rowsPerTask, len(l.dst)); i < end; i += codesPerCall / cols {
+		dst := l.dst[i:min(i+codesPerCall/cols, end)]
+		clear(dst)
+		for j := 0; j < l.codes.Cols; j += cols {
+			addEntries(dst, l.codes.Data[i*l.codes.Stride+j:], l.table.Data[j*l.table.Stride:], min(cols, l.codes.Cols-j), l.codes.Stride, l.table.Stride)
+		}
+	}
+}
