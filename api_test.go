@@ -38,7 +38,7 @@ func TestExportedNamesStay(t *testing.T) {
 		return os.Open(strings.TrimSpace(goTool(t, "list", "-export", "-f", "{{.Export}}", path)))
 	})
 	var current []string
-	for _, dir := range []string{"", "/fallback", "/half", "/nn", "/quant", "/vec", "/vmath"} {
+	for _, dir := range []string{"", "/ann", "/fallback", "/half", "/linalg", "/nn", "/quant", "/vec", "/vmath"} {
 		p, err := imports.Import(root + dir)
 		if err != nil {
 			t.Fatal(err)
@@ -117,13 +117,13 @@ func TestLinkerDropsWhatIsNotCalled(t *testing.T) {
 	if !strings.Contains(symbols, "hilo.reduceFMax[") {
 		t.Error("the program lacks the one function that it calls")
 	}
-	for _, unused := range []string{"hilo.reduceFMaxF64", "hilo.reduceFMaxF16", "hilo.reduceFMin", "hilo.convert", "vmath.mapLog", "vmath.mapExpF16", "nn.multiply", "nn.init", "vmath.init", "poly.init", "half.init"} {
+	for _, unused := range []string{"hilo.reduceFMaxF64", "hilo.reduceFMaxF16", "hilo.reduceFMin", "hilo.convert", "vmath.mapLog", "vmath.mapExpF16", "product.Multiply", "nn.init", "vmath.init", "poly.init", "half.init"} {
 		if strings.Contains(symbols, unused) {
 			t.Errorf("the program holds %s", unused)
 		}
 	}
 	symbols = goTool(t, "tool", "nm", build(t, "floats"))
-	if !strings.Contains(symbols, "nn.multiply[") || strings.Contains(symbols, "Blocks") || strings.Contains(symbols, "block.init") || strings.Contains(symbols, "tier.init") {
+	if !strings.Contains(symbols, "product.Multiply[") || strings.Contains(symbols, "Blocks") || strings.Contains(symbols, "block.init") || strings.Contains(symbols, "tier.init") {
 		t.Error("a program that multiplies only floats lacks that kernel, holds the quantized ones, or builds a table")
 	}
 }

@@ -9,7 +9,9 @@ import (
 	"testing"
 
 	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/ann"
 	kt "github.com/hilo/hilo/internal/kerneltest"
+	"github.com/hilo/hilo/linalg"
 	"github.com/hilo/hilo/nn"
 	"github.com/hilo/hilo/quant"
 	"github.com/hilo/hilo/vmath"
@@ -17,6 +19,7 @@ import (
 
 type (
 	f32    = float32
+	f64    = float64
 	f16    = hilo.Float16
 	matrix = hilo.Matrix[f32]
 )
@@ -53,7 +56,7 @@ func onSlices(name string, function any) call {
 			arg := reflect.New(t).Elem()
 			switch {
 			case t.Kind() == reflect.Slice:
-				arg, next = reflect.SliceAt(t.Elem(), reflect.ValueOf(next[0].Data).UnsafePointer(), len(next[0].Data)), next[1:]
+				arg, next = reflect.SliceAt(t.Elem(), reflect.ValueOf(next[0].Data).UnsafePointer(), len(next[0].Data)/max(int(t.Elem().Size())/4, 1)), next[1:]
 			case arg.CanFloat():
 				arg.SetFloat(0.5)
 			}
@@ -89,6 +92,12 @@ func sliceCalls() (list []call) {
 		"nn.Normalize": nn.Normalize, "nn.CumSum": nn.CumSum, "nn.RMSNorm": nn.RMSNorm, "nn.LayerNorm": nn.LayerNorm,
 		"nn.Softmax": nn.Softmax, "nn.SoftmaxScaled": nn.SoftmaxScaled, "nn.LogSoftmax": nn.LogSoftmax,
 		"nn.ReLU": nn.ReLU, "nn.Sigmoid": nn.Sigmoid, "nn.SiLU": nn.SiLU, "nn.GELU": nn.GELU, "nn.GELUTanh": nn.GELUTanh, "nn.SwiGLU": nn.SwiGLU,
+		"vmath.SubScalar": vmath.SubScalar[f32], "vmath.DivScalar": vmath.DivScalar[f32], "vmath.Select": vmath.Select[f32], "nn.L1Distance": nn.L1Distance[f32, f32],
+		"ann.Dot": ann.Dot[int8, int8], "ann.SquaredDistance": ann.SquaredDistance[uint8], "ann.Hamming": ann.Hamming, "ann.Jaccard": ann.Jaccard,
+		"ann.Quantize": ann.Quantize[int8], "ann.Dequantize": ann.Dequantize[int8], "ann.Hadamard": ann.Hadamard,
+		"linalg.Sum": linalg.Sum[f64], "linalg.AbsSum": linalg.AbsSum[f64], "linalg.Mean": linalg.Mean[f64], "linalg.Variance": linalg.Variance[f64],
+		"linalg.Norm": linalg.Norm[f64], "linalg.Dot": linalg.Dot[f64], "linalg.Cosine": linalg.Cosine[f64], "linalg.Distance": linalg.Distance[f64],
+		"vmath.Exp,float64": vmath.Exp[f64], "vmath.Log,float64": vmath.Log[f64],
 	} {
 		list = append(list, onSlices(name, f))
 	}
@@ -99,6 +108,9 @@ func sliceCalls() (list []call) {
 	}
 	return append(list, top("nn.TopK", nn.TopK), top("nn.BottomK", nn.BottomK),
 		top("nn.TopP", func(_ []int, x []f32) int { return nn.TopP(make([]int, 100), x, 1e9) }),
+		top("ann.TopK", func(indices []int, x []f32) int { return ann.TopK(indices, hilo.View[int32](x)) }),
+		top("ann.BottomK", func(indices []int, x []f32) int { return ann.BottomK(indices, hilo.View[int32](x)) }),
+		on("ann.SignBits", func(o operands) { ann.SignBits(hilo.View[uint64](o.dst.Data)[:len(o.a.Data)/64], o.a.Data) }),
 		on("hilo.Decode", func(o operands) { hilo.Decode[f32](o.dst.Data, bytes(o.a.Data), binary.BigEndian) }),
 		on("hilo.Encode", func(o operands) { hilo.Encode[f32](bytes(o.dst.Data), o.a.Data, binary.LittleEndian) }),
 		on("quant.Dequantize", func(o operands) { quant.Dequantize(o.dst.Data, q8(o.a), quant.Q8_0) }),
@@ -107,21 +119,53 @@ func sliceCalls() (list []call) {
 	)
 }
 
+// viewAs reads m's rows as Ts, no more of each than ann's scans take.
+func viewAs[T int8 | uint8 | uint64](m matrix) hilo.Matrix[T] {
+	data := hilo.View[T](m.Data)
+	return hilo.Matrix[T]{Rows: m.Rows, Cols: min(len(data)/m.Rows, 1<<15), Stride: len(data) / m.Rows, Data: data}
+}
+
+func scans[T int8 | uint8 | uint64](name string, row func(*nn.Pool, []int32, hilo.Matrix[T], []T), at func([]int32, hilo.Matrix[T], []uint32, []T)) []call {
+	results := func(o operands) []int32 { return hilo.View[int32](o.dst.Data)[:o.a.Rows] }
+	return []call{
+		on("ann.Row"+name, func(o operands) { row(nil, results(o), viewAs[T](o.a), viewAs[T](o.b).Row(0)) }),
+		{name: "ann." + name + "At", prepare: func(o operands) func() {
+			rows := make([]uint32, o.a.Rows)
+			return func() { at(results(o), viewAs[T](o.a), rows, viewAs[T](o.b).Row(0)) }
+		}},
+	}
+}
+
 func matrixCalls() (list []call) {
 	for _, r := range rules[f32]() {
 		list = append(list,
 			on("hilo.Row"+r.name, func(o operands) { r.row(o.dst.Data[:o.a.Rows], o.a) }),
 			on("hilo.Col"+r.name, func(o operands) { r.col(o.dst.Data[:o.a.Cols], o.a) }))
 	}
-	for name, f := range map[string]func(*nn.Pool, []f32, matrix, []f32){"nn.MatVec": nn.MatVec[f32, f32], "nn.RowCosine": nn.RowCosine[f32, f32], "nn.RowSquaredDistance": nn.RowSquaredDistance[f32, f32]} {
+	for name, f := range map[string]func(*nn.Pool, []f32, matrix, []f32){
+		"nn.MatVec": nn.MatVec[f32, f32], "nn.RowCosine": nn.RowCosine[f32, f32], "nn.RowSquaredDistance": nn.RowSquaredDistance[f32, f32], "nn.RowL1Distance": nn.RowL1Distance[f32, f32],
+	} {
 		list = append(list, on(name, func(o operands) { f(nil, o.dst.Data[:o.a.Rows], o.a, o.b.Row(0)) }))
 	}
-	for name, f := range map[string]func([]f32, matrix, []uint32, []f32){"nn.DotAt": nn.DotAt[f32, f32], "nn.CosineAt": nn.CosineAt[f32, f32], "nn.SquaredDistanceAt": nn.SquaredDistanceAt[f32, f32]} {
+	for name, f := range map[string]func([]f32, matrix, []uint32, []f32){
+		"nn.DotAt": nn.DotAt[f32, f32], "nn.CosineAt": nn.CosineAt[f32, f32], "nn.SquaredDistanceAt": nn.SquaredDistanceAt[f32, f32], "nn.L1DistanceAt": nn.L1DistanceAt[f32, f32],
+	} {
 		list = append(list, call{name: name, prepare: func(o operands) func() {
 			rows := make([]uint32, o.a.Rows)
 			return func() { f(o.dst.Data[:len(rows)], o.a, rows, o.b.Row(0)) }
 		}})
 	}
+	for name, f := range map[string]func([]f32, [][]f32, []f32){
+		"nn.DotEach": nn.DotEach[[]f32, f32, f32], "nn.CosineEach": nn.CosineEach[[]f32, f32, f32],
+		"nn.SquaredDistanceEach": nn.SquaredDistanceEach[[]f32, f32, f32], "nn.L1DistanceEach": nn.L1DistanceEach[[]f32, f32, f32],
+	} {
+		list = append(list, call{name: name, prepare: func(o operands) func() {
+			rows := slices.Collect(slices.Chunk(o.a.Data, o.a.Cols))
+			return func() { f(o.dst.Data[:len(rows)], rows, o.b.Row(0)) }
+		}})
+	}
+	list = slices.Concat(list,
+		scans("Dot", ann.RowDot[int8, int8], ann.DotAt), scans("SquaredDistance", ann.RowSquaredDistance[uint8], ann.SquaredDistanceAt), scans("Hamming", ann.RowHamming, ann.HammingAt))
 	for name, f := range map[string]func(dst, x, cos, sin []f32, headDim int){"nn.RoPE": nn.RoPE, "nn.RoPEInterleaved": nn.RoPEInterleaved} {
 		list = append(list, on(name, func(o operands) { f(o.dst.Data, o.a.Data, o.b.Data[:o.a.Cols/4], o.b.Data[:o.a.Cols/4], o.a.Cols) }))
 	}
@@ -158,6 +202,23 @@ func matrixCalls() (list []call) {
 			batch := []nn.Sequence{{Queries: 1, Keys: o.a.Rows, Pages: []int32{0}}}
 			nn.AttentionBatch(nil, first(o.dst, o.a.Cols), first(o.b, o.a.Cols), o.a, o.a, o.a.Rows, batch, nn.AttentionOptions{Heads: 1})
 		}),
+		on("ann.RowBitPlaneDot", func(o operands) {
+			planes := viewAs[uint64](o.b)
+			ann.RowBitPlaneDot(nil, hilo.View[int32](o.dst.Data)[:o.a.Rows], viewAs[uint64](o.a), planes.Slice(0, 8, 0, planes.Cols))
+		}),
+		on("ann.RowLookupSum", func(o operands) {
+			codes := viewAs[uint8](o.a)
+			codes = codes.Slice(0, codes.Rows, 32, 32+min(codes.Cols-32, len(o.b.Data)/256))
+			ann.RowLookupSum(nil, o.dst.Data[:codes.Rows], codes, matrix{Rows: codes.Cols, Cols: 256, Data: o.b.Data})
+		}),
+		on("ann.Nearest", func(o operands) {
+			n := o.a.Rows
+			ann.Nearest(nil, hilo.View[int32](o.dst.Data[:n]), o.dst.Data[n:][:n], o.a, o.b.Slice(0, 16, 0, o.b.Cols))
+		}),
+		on("linalg.Gemm", func(o operands) {
+			linalg.Gemm(nil, true, false, 1, o.b.Slice(0, o.b.Rows, 0, 16), o.a, 0, matrix{Rows: 16, Cols: o.a.Cols, Data: o.dst.Data})
+		}),
+		on("linalg.Gemv", func(o operands) { linalg.Gemv(nil, false, 1, o.a, o.b.Row(0), 0, o.dst.Data[:o.a.Rows]) }),
 		on("nn.ColSum", func(o operands) { nn.ColSum(o.dst.Data[:o.a.Cols], o.a) }),
 		on("nn.RowSoftmax", func(o operands) { nn.RowSoftmax(o.dst, o.a) }),
 		on("nn.MatMul", func(o operands) { nn.MatMul(nil, first(o.dst, o.a.Cols), first(o.b, o.a.Rows), o.a) }),
@@ -177,7 +238,7 @@ func TestEveryKernelHasACall(t *testing.T) {
 		t.Fatal(err)
 	}
 	calls := slices.Concat(sliceCalls(), matrixCalls())
-	for _, match := range regexp.MustCompile(`(?m)^func ((?:hilo|vmath|quant|nn)\.\w+).*(?:\[\]|Matrix)`).FindAllStringSubmatch(string(api), -1) {
+	for _, match := range regexp.MustCompile(`(?m)^func ((?:hilo|vmath|quant|nn|ann|linalg)\.\w+).*(?:\[\]|Matrix)`).FindAllStringSubmatch(string(api), -1) {
 		constantTime := match[1] == "hilo.View" || match[1] == "hilo.TryView"
 		if !constantTime && !slices.ContainsFunc(calls, func(c call) bool { return c.name == match[1] }) {
 			t.Errorf("%s is missing, so nothing checks its races or the collector's wait", match[1])

@@ -86,3 +86,22 @@ func TestHadamard(t *testing.T) {
 	kt.Panics(t, func() { ann.Hadamard(x[:96], x[:96]) }, "ann.Hadamard", "96")
 	kt.Panics(t, func() { ann.Hadamard(x[:64], x[:128]) }, "ann.Hadamard", "64", "128")
 }
+
+// The scalar tiers of two architectures could differ, and each still match its own assembly.
+func TestSameBitsEverywhere(t *testing.T) {
+	kt.Tiers(t, func(t *testing.T) {
+		var sum kt.Checksum
+		x, codes, y, nearest := zeros[float32](64, 32), zeros[uint8](256, 8), make([]float32, 2048), make([]int32, 48)
+		for i := range x.Data {
+			x.Data[i] = float32(i*i%2003-900) / 77
+		}
+		ann.Quantize(codes.Data, x.Data, 0.11, -12)
+		ann.Dequantize(y, codes.Data, 0.11, -12)
+		ann.Hadamard(y, y)
+		ann.RowLookupSum(nil, y[:256], codes, ann.Matrix[float32]{Rows: 8, Cols: 256, Data: x.Data})
+		ann.Nearest(nil, nearest, y[256:][:48], x.Slice(0, 48, 0, 32), x.Slice(48, 64, 0, 32))
+		if sum.Add(y...); sum != 0x7e3cc014fe948e68 {
+			t.Errorf("the checksum is %#x", sum)
+		}
+	})
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/product"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
 	"github.com/hilo/hilo/internal/work"
@@ -101,7 +102,7 @@ func (s *search) scratchElements() int {
 	if s.way == oneByOne {
 		return distancesAtOnce
 	}
-	return distancesAtOnce + (3+s.prepared.Cols+centroidsAtOnce)*tier.Points
+	return distancesAtOnce + (3+s.prepared.Cols+centroidsAtOnce)*tier.Points + product.MostScratch(centroidsAtOnce, tier.Points)
 }
 
 // searchTile takes up to tier.Points points.
@@ -146,15 +147,17 @@ func (s *search) takeDistances(c *scalar.Contest, points Matrix[float32], tile [
 	}
 }
 
-func (s *search) takeProducts(c *scalar.Contest, points Matrix[float32], tile, products []float32) {
-	centered := Matrix[float32]{Rows: points.Rows, Cols: points.Cols, Data: tile}
+func (s *search) takeProducts(c *scalar.Contest, points Matrix[float32], tile, scratch []float32) {
+	centered := Matrix[float32]{Rows: points.Rows, Cols: points.Cols, Stride: points.Cols, Data: tile}
+	products := work.Carve(&scratch, centroidsAtOnce*tier.Points)
 	for i := range points.Rows {
 		vmath.Sub(tile[i*points.Cols:][:points.Cols], points.Data[i*s.x.Stride:][:points.Cols], s.center)
 	}
 	for ; c.First < s.prepared.Rows; c.First += c.Count {
 		c.Count = min(centroidsAtOnce, s.prepared.Rows-c.First)
 		dst := Matrix[float32]{Rows: c.Count, Cols: points.Rows, Stride: tier.Points, Data: products}
-		nn.MatMulT(nil, dst, s.prepared.Slice(c.First, c.First+c.Count, 0, points.Cols), centered)
+		some := Matrix[float32]{Rows: c.Count, Cols: points.Cols, Stride: points.Cols, Data: s.prepared.Data[c.First*points.Cols:]}
+		(&product.Product[float32, float32]{Dst: dst, A: some, B: centered, Layout: product.ByColumns}).ComputeIn(scratch)
 		contestByProduct(products, s.norms[c.First:], c)
 	}
 }

@@ -50,6 +50,18 @@ func AddScalar[T Float](dst, a []T, s float64) {
 	apply("fallback.AddScalar", dst, "a", a, func(x float64) float64 { return x + s })
 }
 
+// SubScalar is vmath.SubScalar.
+func SubScalar[T Float](dst, a []T, s float64) {
+	s = format.Float64(format.Round[T](s))
+	apply("fallback.SubScalar", dst, "a", a, func(x float64) float64 { return x - s })
+}
+
+// DivScalar is vmath.DivScalar.
+func DivScalar[T Float](dst, a []T, s float64) {
+	s = format.Float64(format.Round[T](s))
+	apply("fallback.DivScalar", dst, "a", a, func(x float64) float64 { return x / s })
+}
+
 // MulScalar is vmath.MulScalar.
 func MulScalar[T Float](dst, a []T, s float64) {
 	s = format.Float64(format.Round[T](s))

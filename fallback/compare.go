@@ -39,3 +39,17 @@ func Compare[T Float](dst []bool, a, b []T, p Predicate) {
 		}
 	}
 }
+
+// Select is vmath.Select.
+func Select[T any](dst []T, mask []bool, yes, no []T) {
+	check.Elementwise("fallback.Select", dst, "mask", mask)
+	check.Elementwise("fallback.Select", dst, "yes", yes)
+	check.Elementwise("fallback.Select", dst, "no", no)
+	for i, chosen := range mask {
+		if chosen {
+			dst[i] = yes[i]
+		} else {
+			dst[i] = no[i]
+		}
+	}
+}

@@ -8,7 +8,11 @@ import (
 )
 
 // Exp is vmath.Exp.
-func Exp[T ~float32 | half.Half](dst, x []T) {
+func Exp[T Float](dst, x []T) {
+	if format.IsF64[T]() {
+		apply("fallback.Exp", dst, "x", x, scalar.Exp64)
+		return
+	}
 	elementary("fallback.Exp", dst, x, scalar.Exp, half.Exp, half.Exp)
 }
 
@@ -23,7 +27,11 @@ func Exp10[T ~float32 | half.Half](dst, x []T) {
 }
 
 // Log is vmath.Log.
-func Log[T ~float32 | half.Half](dst, x []T) {
+func Log[T Float](dst, x []T) {
+	if format.IsF64[T]() {
+		apply("fallback.Log", dst, "x", x, scalar.Log64)
+		return
+	}
 	elementary("fallback.Log", dst, x, scalar.Log, half.Log, half.Log)
 }
 
@@ -57,7 +65,7 @@ func Rsqrt[T ~float32 | half.Half](dst, x []T) {
 	elementary("fallback.Rsqrt", dst, x, scalar.Rsqrt, half.Rsqrt, half.Rsqrt)
 }
 
-func elementary[T ~float32 | half.Half](function string, dst, x []T,
+func elementary[T Float](function string, dst, x []T,
 	single func(float32) float32, f16 func(half.Float16) half.Float16, bf16 func(half.BFloat16) half.BFloat16) {
 	check.Elementwise(function, dst, "x", x)
 	for i, v := range x {

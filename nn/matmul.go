@@ -2,10 +2,11 @@ package nn
 
 import (
 	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/activation"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/product"
 	"github.com/hilo/hilo/internal/race"
-	"github.com/hilo/hilo/internal/tier"
 )
 
 // MatMul sets dst to the product a b. Each element is one chain of fused
@@ -16,17 +17,10 @@ func MatMul[W Weight](p *Pool, dst, a Matrix[float32], b Matrix[W]) {
 	checkProduct(function, &dst, "a", &a, "b", &b)
 	check.Shape(function, "b", b.Rows, b.Cols, a.Cols, b.Cols)
 	check.Shape(function, "dst", dst.Rows, dst.Cols, a.Rows, b.Cols)
-	if p.workers(function); a.Rows > 0 && a.Cols > 0 && max(a.Rows, a.Cols, b.Cols) <= tinySide && tier.Vectorized() {
-		multiplyTiny(dense.Row(&dst, 0), a.Data, b.Data, a.Rows, a.Cols, dst.Stride, a.Stride, b.Stride)
-		return
-	}
-	(&product[W]{dst: dst, a: a, b: b, layout: byRows}).compute(function, p)
+	(&product.Product[float32, W]{Dst: dst, A: a, B: b, Layout: product.ByRows}).Compute(p.inner(), p.workers(function))
 }
 
-// Up to tinySide, packing would take longer than the product.
-const tinySide = 8
-
-// checkProduct builds regions only if the slices meet, since that too takes longer than a tiny product.
+// checkProduct builds regions only if the slices meet, since that takes longer than a tiny product.
 func checkProduct[W Weight](function string, dst *Matrix[float32], aName string, a *Matrix[float32], bName string, b *Matrix[W]) {
 	dst.Stride = check.Stride(function, "dst", len(dst.Data), dst.Rows, dst.Cols, dst.Stride)
 	a.Stride = check.Stride(function, aName, len(a.Data), a.Rows, a.Cols, a.Stride)
@@ -44,7 +38,7 @@ func MatMulT[W Weight](p *Pool, dst, x Matrix[float32], w Matrix[W]) {
 	checkProduct(function, &dst, "x", &x, "w", &w)
 	check.Shape(function, "w", w.Rows, w.Cols, w.Rows, x.Cols)
 	check.Shape(function, "dst", dst.Rows, dst.Cols, x.Rows, w.Rows)
-	(&product[W]{dst: dst, a: x, b: w, layout: byColumns}).compute(function, p)
+	(&product.Product[float32, W]{Dst: dst, A: x, B: w, Layout: product.ByColumns}).Compute(p.inner(), p.workers(function))
 }
 
 // LinearOptions are the steps that [Linear] can take after its product.
@@ -82,12 +76,12 @@ func Linear(p *Pool, dst, x Matrix[float32], w *Packed, o LinearOptions) {
 	case multiplier:
 		panels.linear(p, dst, x, o)
 	case []hilo.Float16:
-		linear(p, dst, x, panels, o)
+		linearOnFloats(p, dst, x, panels, o)
 	case []hilo.BFloat16:
-		linear(p, dst, x, panels, o)
+		linearOnFloats(p, dst, x, panels, o)
 	default: // The zero Packed has no panels.
 		singles, _ := panels.([]float32)
-		linear(p, dst, x, singles, o)
+		linearOnFloats(p, dst, x, singles, o)
 	}
 }
 
@@ -96,6 +90,10 @@ type multiplier interface {
 	linear(p *Pool, dst, x Matrix[float32], o LinearOptions)
 }
 
-func linear[W Weight](p *Pool, dst, x Matrix[float32], panels []W, o LinearOptions) {
-	(&product[W]{dst: dst, a: x, b: Matrix[W]{Data: panels}, layout: inPanels, LinearOptions: o}).compute("nn.Linear", p)
+func linearOnFloats[W Weight](p *Pool, dst, x Matrix[float32], panels []W, o LinearOptions) {
+	job := product.Product[float32, W]{
+		Dst: dst, A: x, B: Matrix[W]{Data: panels}, Layout: product.InPanels,
+		Bias: o.Bias, Activation: activation.Kind(o.Activation), Accumulate: o.Accumulate,
+	}
+	job.Compute(p.inner(), p.workers("nn.Linear"))
 }

@@ -107,7 +107,7 @@ func (r *taskRows[W]) merge(run int, state, merged []float32) {
 			old := wideMaxima[i]
 			wideMaxima[i] = max(old, largest)
 			center := float64(centerOn(wideMaxima[i]))
-			addWide(wide, wide, own, scalar.Decay(float64(old)-center), scalar.Decay(float64(largest)-center))
+			addWide(wide, wide, own, scalar.Exp64(float64(old)-center), scalar.Exp64(float64(largest)-center))
 			if run < last {
 				return
 			}

@@ -6,6 +6,7 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/product"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
 	"github.com/hilo/hilo/internal/work"
@@ -22,14 +23,6 @@ type Packed struct {
 // Dims returns the numbers of outputs and inputs.
 func (w *Packed) Dims() (out, in int) { return w.out, w.in }
 
-// packedStrides deals the panels out to four runs of memory. A tile that takes
-// four neighbouring panels then reads four long streams, which is how one core
-// draws the most from memory.
-func packedStrides(out, in int) (panelStride, groupStride int) {
-	const stagger = 18 * tier.Panel // keeps the streams out of each other's cache sets
-	return work.CeilDiv(out, groupCols)*in*tier.Panel + stagger, in * tier.Panel
-}
-
 // Row sets dst to the weights of output i. That lets a model whose embeddings
 // are tied to its last layer keep one copy. It panics if there is no such
 // output, or dst doesn't have an element for each input.
@@ -43,7 +36,7 @@ func (w *Packed) Row(dst []float32, i int) {
 		list.holding(i).row(dst, i)
 		return
 	}
-	panelStride, groupStride := packedStrides(w.out, w.in)
+	panelStride, groupStride := product.PackedStrides(w.out, w.in)
 	first := scalar.PanelAt(i/tier.Panel, panelStride, groupStride) + i%tier.Panel
 	switch panels := w.panels.(type) {
 	case []hilo.Float16:
@@ -88,7 +81,7 @@ func Pack[W Weight](w ...Matrix[W]) *Packed {
 }
 
 func addOutputs(function string, out, rows, in int) int {
-	if rows > math.MaxInt/max(in, 1)-groupCols-out {
+	if rows > math.MaxInt/max(in, 1)-product.GroupCols-out {
 		panic(check.Message(function, rows, " more rows of ", in, " overflow an int"))
 	}
 	return out + rows
@@ -113,7 +106,7 @@ type packerRow[W Weight] struct {
 const packerRun = 512 // inputs at a time
 
 func newPacker[W Weight](out, in int) *packer[W] {
-	panelStride, _ := packedStrides(out, in)
+	panelStride, _ := product.PackedStrides(out, in)
 	return &packer[W]{
 		out: out, in: in, panels: work.Aligned[W](min(work.CeilDiv(out, tier.Panel), tier.Group) * panelStride),
 		gathered: make([]W, tier.Panel*packerRun), transposed: make([]float32, tier.Panel*packerRun),
@@ -129,14 +122,14 @@ func (p *packer[W]) add(rows int, read rowReader[W]) {
 }
 
 func (p *packer[W]) flush() {
-	panelStride, groupStride := packedStrides(p.out, p.in)
+	panelStride, groupStride := product.PackedStrides(p.out, p.in)
 	next := p.panels[scalar.PanelAt(p.done, panelStride, groupStride):]
 	for k := 0; k < p.in; k += packerRun {
 		cols := min(packerRun, p.in-k)
 		for i, row := range p.rows {
 			row.read(p.gathered[i*packerRun:][:cols], row.index, k)
 		}
-		packColumns(p.transposed, p.gathered, len(p.rows), cols, packerRun)
+		product.PackColumns(p.transposed, p.gathered, len(p.rows), cols, packerRun)
 		hilo.Convert(next[:cols*tier.Panel], p.transposed[:cols*tier.Panel])
 		next = next[cols*tier.Panel:]
 	}

@@ -2,6 +2,7 @@ package nn
 
 import (
 	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/product"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
 	"github.com/hilo/hilo/internal/work"
@@ -10,7 +11,7 @@ import (
 // This file takes attention's products with the tile kernel, on a packed copy of one head of a block.
 
 const (
-	dimsPerCall = 8 * groupCols // bounds a call into assembly on a block of keys
+	dimsPerCall = 8 * product.GroupCols // bounds a call into assembly on a block of keys
 	valuePanel  = keyBlock * tier.Panel
 )
 
@@ -61,7 +62,7 @@ func (s *keyStep[W]) attendPacked(h int) {
 			s.addValuesCarefully(i, s.scores[(i-first)*keyBlock:])
 		}
 		for i := first; i < end && !careful; i += tier.TileRows {
-			t := scalar.Tiles{Rows: min(tier.TileRows, end-i), Accumulate: true}
+			t := scalar.Tiles[float32]{Rows: min(tier.TileRows, end-i), Ending: scalar.Ending[float32]{Accumulate: true}}
 			from, to := s.visibleToAny(i, i+t.Rows)
 			s.addValues(&t, s.states[i*s.stateSize+tier.Panel:], s.scores[(i-first)*keyBlock:], from, to)
 		}
@@ -92,7 +93,7 @@ func (s *keyStep[W]) packKeys(k []W) {
 	for j, _ := wholePanels(s.from, s.to); j < s.to; j += tier.Panel {
 		panel, rows := s.packedKeys[j*s.dim:], s.cacheRows[j:min(j+tier.Panel, s.to)]
 		if j >= s.from && s.adjacent(j, j+len(rows)) == len(rows) {
-			packPanel(panel, k[rows[0]*s.k.Stride:], len(rows), s.dim, s.k.Stride)
+			product.PackPanel(panel, k[rows[0]*s.k.Stride:], len(rows), s.dim, s.k.Stride)
 			continue
 		}
 		for d := 0; d < s.dim; d += dimsPerCall {
@@ -100,7 +101,7 @@ func (s *keyStep[W]) packKeys(k []W) {
 			for i, cacheRow := range rows {
 				copy(s.gathered[i*cols:], k[cacheRow*s.k.Stride+d:][:cols])
 			}
-			packPanel(panel[d*tier.Panel:], s.gathered, len(rows), cols, cols)
+			product.PackPanel(panel[d*tier.Panel:], s.gathered, len(rows), cols, cols)
 		}
 	}
 }
@@ -110,7 +111,7 @@ func (s *keyStep[W]) packValues(v []W) {
 	for j, rows := s.from, 0; j < s.to; j += rows {
 		rows = s.adjacent(j, s.to)
 		for d := 0; d < s.valueDim; d += dimsPerCall {
-			packRows(s.packedValues[d*keyBlock+j*tier.Panel:], v[s.cacheRows[j]*s.v.Stride+d:], rows, min(dimsPerCall, s.valueDim-d), s.v.Stride, valuePanel)
+			product.PackRows(s.packedValues[d*keyBlock+j*tier.Panel:], v[s.cacheRows[j]*s.v.Stride+d:], rows, min(dimsPerCall, s.valueDim-d), s.v.Stride, valuePanel)
 		}
 	}
 }
@@ -122,38 +123,38 @@ func (s *keyStep[W]) score(first, rows int, scores []float32) {
 	}
 	start, stop := wholePanels(s.visibleToAny(first, first+rows))
 	keys, queries := s.packedKeys[start*s.dim:], s.scaledQueries[first*s.queryStride:]
-	t := scalar.Tiles{
+	t := scalar.Tiles[float32]{
 		Dst: scores[start:], A: queries, Rows: rows, Depth: s.dim, Panels: (stop - start) / tier.Panel, DstStride: keyBlock, AStride: s.queryStride,
-		BStride: tier.Panel, PanelStride: s.dim * tier.Panel, GroupStride: s.dim * groupCols,
+		BStride: tier.Panel, PanelStride: s.dim * tier.Panel, GroupStride: s.dim * product.GroupCols,
 	}
 	if s.dim <= longestChain {
-		multiply(keys, &t)
+		product.Multiply(keys, &t)
 		return
 	}
 	wide := s.wideScores[:rows*keyBlock]
 	clear(wide)
 	for d := 0; d < s.dim && stop > start; d += longestChain {
 		t.A, t.Depth = queries[d:], min(longestChain, s.dim-d)
-		multiply(keys[d*tier.Panel:], &t)
+		product.Multiply(keys[d*tier.Panel:], &t)
 		addWide(wide, wide, scores[:len(wide)], 1, 1)
 	}
 	hilo.Convert(scores[:len(wide)], wide)
 }
 
 // addValues adds some keys' weighted values to the sums of t's rows: a new chain if t accumulates, or else the same one.
-func (s *keyStep[W]) addValues(t *scalar.Tiles, sums, weights []float32, from, to int) {
+func (s *keyStep[W]) addValues(t *scalar.Tiles[float32], sums, weights []float32, from, to int) {
 	t.A, t.Depth, t.DstStride, t.AStride = weights[from:], to-from, s.stateSize, keyBlock
 	t.BStride, t.PanelStride, t.GroupStride = tier.Panel, valuePanel, tier.Group*valuePanel
 	for d := 0; d < s.paddedValues && from < to; d += dimsPerCall {
 		if t.Dst, t.Panels = sums[d:], min(dimsPerCall, s.paddedValues-d)/tier.Panel; !t.Accumulate {
 			t.Start = t.Dst
 		}
-		multiply(s.packedValues[d*keyBlock+from*tier.Panel:], t)
+		product.Multiply(s.packedValues[d*keyBlock+from*tier.Panel:], t)
 	}
 }
 
 func (s *keyStep[W]) addValuesCarefully(i int, weights []float32) {
 	scalar.Clear(s.chains)
-	s.eachUnmasked(i, func(from, to int) { s.addValues(&scalar.Tiles{Rows: 1}, s.chains, weights, from, to) })
+	s.eachUnmasked(i, func(from, to int) { s.addValues(&scalar.Tiles[float32]{Rows: 1}, s.chains, weights, from, to) })
 	s.addChain(i, s.chains)
 }

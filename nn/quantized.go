@@ -2,6 +2,7 @@ package nn
 
 import (
 	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/activation"
 	"github.com/hilo/hilo/internal/block"
 	"github.com/hilo/hilo/internal/dense"
 	"github.com/hilo/hilo/internal/scalar"
@@ -123,7 +124,8 @@ func (b *band) finish(first, count int) {
 	// dst has no room for a whole last panel.
 	edge := s.Panels * block.Outputs
 	for i := 0; i < b.rows && edge < cols; i++ {
-		scalar.Finish(s.Dst[i*s.DstStride+edge:][:cols-edge], b.sums[edge*b.rows+i*block.Outputs:], s.Bias[min(edge, len(s.Bias)):], b.Accumulate)
+		ending := scalar.Ending[float32]{Bias: s.Bias, Accumulate: b.Accumulate}.From(edge)
+		ending.Finish(s.Dst[i*s.DstStride+edge:][:cols-edge], b.sums[edge*b.rows+i*block.Outputs:])
 	}
 }
 
@@ -136,5 +138,5 @@ func (b *band) activate(count int, bias []float32) {
 		sums := b.sums[i*panelSums:]
 		finishPanels(sums, &scalar.PanelSums{Dst: sums, DstStride: block.Outputs, Rows: b.rows, Panels: 1, Bias: padded[:]})
 	}
-	b.Activation.apply(b.sums[:count*panelSums])
+	activation.Kind(b.Activation).Apply(b.sums[:count*panelSums])
 }

@@ -10,7 +10,7 @@ func scoreAt[W, X Weight](function string, by measure, dst []float32, m Matrix[W
 	check.Slice("dst", dst).Apart(function, dense.Region(function, "m", &m), check.Slice("x", x))
 	check.Picks(function, dst, rows, m.Rows)
 	check.Length(function, "x", len(x), "m.Cols", m.Cols)
-	scoreScattered(by, dst, func(i int) []W { return dense.Row(&m, int(rows[i])) }, x)
+	scoreScattered(by, dst, &scattered[[]W, W]{m: m, picks: rows}, x)
 }
 
 func scoreEach[R ~[]W, W, X Weight](function string, by measure, dst []float32, rows []R, x []X) {
@@ -25,22 +25,36 @@ func scoreEach[R ~[]W, W, X Weight](function string, by measure, dst []float32, 
 			results.Apart(function, check.Slice("one of rows", row))
 		}
 	}
-	scoreScattered(by, dst, func(i int) []W { return rows[i] }, x)
+	scoreScattered(by, dst, &scattered[R, W]{each: rows}, x)
+}
+
+// scattered is the picked rows of a matrix, or else each row by itself. A closure would make them escape.
+type scattered[R ~[]W, W Weight] struct {
+	m     Matrix[W]
+	picks []uint32
+	each  []R
+}
+
+func (s *scattered[R, W]) row(i int) []W {
+	if s.each != nil {
+		return s.each[i]
+	}
+	return dense.Row(&s.m, int(s.picks[i]))
 }
 
 // scoreScattered asks for the first line of a row well ahead, which starts its page
 // walk. The hardware takes over once it has seen the start of a long row.
-func scoreScattered[W, X Weight](by measure, dst []float32, row func(i int) []W, x []X) {
+func scoreScattered[R ~[]W, W, X Weight](by measure, dst []float32, s *scattered[R, W], x []X) {
 	const far, near, start = 32, 4, 512
 	for i := -far; i < len(dst); i++ {
 		if i+far < len(dst) {
-			hilo.Prefetch(row(i + far)[:min(len(x), 1)])
+			hilo.Prefetch(s.row(i + far)[:min(len(x), 1)])
 		}
 		if uint(i+near) < uint(len(dst)) {
-			hilo.Prefetch(row(i + near)[:min(len(x), start)])
+			hilo.Prefetch(s.row(i + near)[:min(len(x), start)])
 		}
 		if i >= 0 {
-			dst[i] = score(by, row(i), x)
+			dst[i] = score(by, s.row(i), x)
 		}
 	}
 }

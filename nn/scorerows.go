@@ -47,7 +47,7 @@ func (s *scoring[W, X]) Run(task, _ int, _ []float32) {
 const (
 	mostScored = 256 // rows in one call into assembly
 	// A matrix past a second cache is read as several streams, which take turns after each row if that is neither too short nor too long.
-	nearBytes, shortestTurn, longestTurn = 2 << 20, 256, 2048
+	shortestTurn, longestTurn = 256, 2048
 )
 
 func (s *scoring[W, X]) score(first, end int) {
@@ -66,7 +66,7 @@ func (s *scoring[W, X]) score(first, end int) {
 	size := int(unsafe.Sizeof(m.Data[0]))
 	step := mostScored >> max(bits.Len(uint(m.Cols-1))-8, 0) // up to four pieces, since these kernels are quick
 	prefetch := 0
-	if m.Rows*m.Cols > nearBytes/size && m.Stride-m.Cols <= m.Cols/4 { // Otherwise prefetches fall between the rows.
+	if scalar.IsFar(m.Rows, m.Cols, m.Stride, size) {
 		prefetch = scalar.Spread
 	}
 	if prefetch != 0 && m.Cols*size >= shortestTurn && m.Cols*size <= longestTurn {

@@ -229,25 +229,6 @@ func cosineSums[A format.Single, B format.Single](a []A, b []B) (ab, aa, bb floa
 }
 
 //go:noinline
-func deviations(x []float32, center float32) (total, squares float32) {
-	if n := len(x); n > tier.Piece {
-		var wide [2]float64
-		for i := 0; i < n; i += tier.Piece {
-			j := min(i+tier.Piece, n)
-			total, squares = deviations(x[i:j], center)
-			wide[0] += float64(total)
-			wide[1] += float64(squares)
-		}
-		return float32(wide[0]), float32(wide[1])
-	}
-	if !tier.Vectorized() {
-		return scalar.Deviations(x, center)
-	}
-	race.Read(x)
-	return deviationsKernel(format.Address(x), center, len(x))
-}
-
-//go:noinline
 func massAbove(x []float32, bar float32) (mass, count float32) {
 	if n := len(x); n > tier.Piece {
 		var wide [2]float64
@@ -441,115 +422,6 @@ func addRows(dst, data []float32, rows, stride int) {
 		return
 	}
 	addRowsKernel(format.Address(dst), format.Address(data), rows, stride, len(dst))
-}
-
-//go:noinline
-func mapSigmoid(dst, x []float32) {
-	if check.Misfit(dst, x) {
-		panic(check.Explain("nn.Sigmoid", len(dst), "x", len(x)))
-	}
-	if !tier.Vectorized() {
-		fallback.Sigmoid(dst, x)
-		return
-	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
-			mapSigmoid(dst[i:j], x[i:j])
-		}
-		return
-	}
-	race.Write(dst)
-	race.Read(x)
-	mapSigmoidKernel(format.Address(dst), format.Address(x), len(dst))
-}
-
-//go:noinline
-func mapSiLU(dst, x []float32) {
-	if check.Misfit(dst, x) {
-		panic(check.Explain("nn.SiLU", len(dst), "x", len(x)))
-	}
-	if !tier.Vectorized() {
-		fallback.SiLU(dst, x)
-		return
-	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
-			mapSiLU(dst[i:j], x[i:j])
-		}
-		return
-	}
-	race.Write(dst)
-	race.Read(x)
-	mapSiLUKernel(format.Address(dst), format.Address(x), len(dst))
-}
-
-//go:noinline
-func mapGELU(dst, x []float32) {
-	if check.Misfit(dst, x) {
-		panic(check.Explain("nn.GELU", len(dst), "x", len(x)))
-	}
-	if !tier.Vectorized() {
-		fallback.GELU(dst, x)
-		return
-	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
-			mapGELU(dst[i:j], x[i:j])
-		}
-		return
-	}
-	race.Write(dst)
-	race.Read(x)
-	mapGELUKernel(format.Address(dst), format.Address(x), len(dst))
-}
-
-//go:noinline
-func mapGELUTanh(dst, x []float32) {
-	if check.Misfit(dst, x) {
-		panic(check.Explain("nn.GELUTanh", len(dst), "x", len(x)))
-	}
-	if !tier.Vectorized() {
-		fallback.GELUTanh(dst, x)
-		return
-	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
-			mapGELUTanh(dst[i:j], x[i:j])
-		}
-		return
-	}
-	race.Write(dst)
-	race.Read(x)
-	mapGELUTanhKernel(format.Address(dst), format.Address(x), len(dst))
-}
-
-//go:noinline
-func mapSwiGLU(dst, gate, up []float32) {
-	if check.Misfit(dst, gate) {
-		panic(check.Explain("nn.SwiGLU", len(dst), "gate", len(gate)))
-	}
-	if check.Misfit(dst, up) {
-		panic(check.Explain("nn.SwiGLU", len(dst), "up", len(up)))
-	}
-	if !tier.Vectorized() {
-		fallback.SwiGLU(dst, gate, up)
-		return
-	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
-			mapSwiGLU(dst[i:j], gate[i:j], up[i:j])
-		}
-		return
-	}
-	race.Write(dst)
-	race.Read(gate)
-	race.Read(up)
-	mapSwiGLUKernel(format.Address(dst), format.Address(gate), format.Address(up), len(dst))
 }
 
 //go:noinline
@@ -774,72 +646,8 @@ func rotateNeighbours(cos, sin, dst, x []float32, heads, headDim, distance int) 
 }
 
 //go:noinline
-func multiplyTiny[W format.Single](dst, a []float32, b []W, rows, depth, dstStride, aStride, bStride int) {
-	if !tier.Vectorized() {
-
-		return
-	}
-	switch {
-	case format.IsF32[W]():
-		multiplyTinyF32(format.Address(dst), format.Address(a), format.Address(b), rows, depth, dstStride, aStride, bStride, len(dst))
-	case format.IsF16[W]():
-		multiplyTinyF16(format.Address(dst), format.Address(a), format.Address(b), rows, depth, dstStride, aStride, bStride, len(dst))
-	case format.IsBF16[W]():
-		multiplyTinyBF16(format.Address(dst), format.Address(a), format.Address(b), rows, depth, dstStride, aStride, bStride, len(dst))
-	}
-}
-
-//go:noinline
-func multiply[W format.Single](b []W, t *scalar.Tiles) {
-	if !tier.Vectorized() {
-		scalar.Multiply(b, t)
-		return
-	}
-	switch {
-	case format.IsF32[W]():
-		multiplyF32(format.Address(b), unsafe.Pointer(t), len(b))
-	case format.IsF16[W]():
-		multiplyF16(format.Address(b), unsafe.Pointer(t), len(b))
-	case format.IsBF16[W]():
-		multiplyBF16(format.Address(b), unsafe.Pointer(t), len(b))
-	}
-}
-
-//go:noinline
-func packRows[W format.Single](dst []float32, src []W, rows, cols, stride, panelStride int) {
-	if !tier.Vectorized() {
-		scalar.PackRows(dst, src, rows, cols, stride, panelStride)
-		return
-	}
-	switch {
-	case format.IsF32[W]():
-		packRowsF32(format.Address(dst), format.Address(src), rows, cols, stride, panelStride, len(dst))
-	case format.IsF16[W]():
-		packRowsF16(format.Address(dst), format.Address(src), rows, cols, stride, panelStride, len(dst))
-	case format.IsBF16[W]():
-		packRowsBF16(format.Address(dst), format.Address(src), rows, cols, stride, panelStride, len(dst))
-	}
-}
-
-//go:noinline
-func packColumns[W format.Single](dst []float32, src []W, rows, cols, stride int) {
-	if !tier.Vectorized() || cols < 16 {
-		scalar.PackColumns(dst, src, rows, cols, stride)
-		return
-	}
-	switch {
-	case format.IsF32[W]():
-		packColumnsF32(format.Address(dst), format.Address(src), rows, cols, stride, len(dst))
-	case format.IsF16[W]():
-		packColumnsF16(format.Address(dst), format.Address(src), rows, cols, stride, len(dst))
-	case format.IsBF16[W]():
-		packColumnsBF16(format.Address(dst), format.Address(src), rows, cols, stride, len(dst))
-	}
-}
-
-//go:noinline
 func packBlocks(f block.Format, panel, src []byte, first, rows, rowBytes, units int) {
-	if !tier.Vectorized() || rows < 16 {
+	if !tier.Vectorized() || rows < block.PlaneOutputs {
 		scalar.PackBlocks(f, panel, src, first, rows, rowBytes, units)
 		return
 	}

@@ -392,15 +392,6 @@ func cosineSumsBF16BF16AVX2(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 func cosineSumsBF16BF16AVX512(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func deviationsKernel(x unsafe.Pointer, center float32, n int) (total, squares float32)
-
-//go:noescape
-func deviationsKernelAVX2(x unsafe.Pointer, center float32, n int) (total, squares float32)
-
-//go:noescape
-func deviationsKernelAVX512(x unsafe.Pointer, center float32, n int) (total, squares float32)
-
-//go:noescape
 func massAboveKernel(x unsafe.Pointer, bar float32, n int) (mass, count float32)
 
 //go:noescape
@@ -770,51 +761,6 @@ func addRowsKernelAVX2(dst, data unsafe.Pointer, rows, stride, n int)
 func addRowsKernelAVX512(dst, data unsafe.Pointer, rows, stride, n int)
 
 //go:noescape
-func mapSigmoidKernel(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapSigmoidKernelAVX2(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapSigmoidKernelAVX512(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapSiLUKernel(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapSiLUKernelAVX2(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapSiLUKernelAVX512(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapGELUKernel(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapGELUKernelAVX2(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapGELUKernelAVX512(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapGELUTanhKernel(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapGELUTanhKernelAVX2(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapGELUTanhKernelAVX512(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapSwiGLUKernel(dst, gate, up unsafe.Pointer, n int)
-
-//go:noescape
-func mapSwiGLUKernelAVX2(dst, gate, up unsafe.Pointer, n int)
-
-//go:noescape
-func mapSwiGLUKernelAVX512(dst, gate, up unsafe.Pointer, n int)
-
-//go:noescape
 func expShiftedKernel(dst, x unsafe.Pointer, center float32, n int)
 
 //go:noescape
@@ -939,114 +885,6 @@ func rotateNeighboursKernelAVX2(cos, sin, dst, x unsafe.Pointer, heads, headDim,
 
 //go:noescape
 func rotateNeighboursKernelAVX512(cos, sin, dst, x unsafe.Pointer, heads, headDim, distance, n int)
-
-//go:noescape
-func multiplyTinyF32(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
-
-//go:noescape
-func multiplyTinyF32AVX2(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
-
-//go:noescape
-func multiplyTinyF32AVX512(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
-
-//go:noescape
-func multiplyTinyF16(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
-
-//go:noescape
-func multiplyTinyF16AVX2(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
-
-//go:noescape
-func multiplyTinyF16AVX512(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
-
-//go:noescape
-func multiplyTinyBF16(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
-
-//go:noescape
-func multiplyTinyBF16AVX2(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
-
-//go:noescape
-func multiplyTinyBF16AVX512(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
-
-//go:noescape
-func multiplyF32(b, t unsafe.Pointer, n int)
-
-//go:noescape
-func multiplyF32AVX2(b, t unsafe.Pointer, n int)
-
-//go:noescape
-func multiplyF32AVX512(b, t unsafe.Pointer, n int)
-
-//go:noescape
-func multiplyF16(b, t unsafe.Pointer, n int)
-
-//go:noescape
-func multiplyF16AVX2(b, t unsafe.Pointer, n int)
-
-//go:noescape
-func multiplyF16AVX512(b, t unsafe.Pointer, n int)
-
-//go:noescape
-func multiplyBF16(b, t unsafe.Pointer, n int)
-
-//go:noescape
-func multiplyBF16AVX2(b, t unsafe.Pointer, n int)
-
-//go:noescape
-func multiplyBF16AVX512(b, t unsafe.Pointer, n int)
-
-//go:noescape
-func packRowsF32(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int)
-
-//go:noescape
-func packRowsF32AVX2(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int)
-
-//go:noescape
-func packRowsF32AVX512(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int)
-
-//go:noescape
-func packRowsF16(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int)
-
-//go:noescape
-func packRowsF16AVX2(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int)
-
-//go:noescape
-func packRowsF16AVX512(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int)
-
-//go:noescape
-func packRowsBF16(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int)
-
-//go:noescape
-func packRowsBF16AVX2(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int)
-
-//go:noescape
-func packRowsBF16AVX512(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int)
-
-//go:noescape
-func packColumnsF32(dst, src unsafe.Pointer, rows, cols, stride, n int)
-
-//go:noescape
-func packColumnsF32AVX2(dst, src unsafe.Pointer, rows, cols, stride, n int)
-
-//go:noescape
-func packColumnsF32AVX512(dst, src unsafe.Pointer, rows, cols, stride, n int)
-
-//go:noescape
-func packColumnsF16(dst, src unsafe.Pointer, rows, cols, stride, n int)
-
-//go:noescape
-func packColumnsF16AVX2(dst, src unsafe.Pointer, rows, cols, stride, n int)
-
-//go:noescape
-func packColumnsF16AVX512(dst, src unsafe.Pointer, rows, cols, stride, n int)
-
-//go:noescape
-func packColumnsBF16(dst, src unsafe.Pointer, rows, cols, stride, n int)
-
-//go:noescape
-func packColumnsBF16AVX2(dst, src unsafe.Pointer, rows, cols, stride, n int)
-
-//go:noescape
-func packColumnsBF16AVX512(dst, src unsafe.Pointer, rows, cols, stride, n int)
 
 //go:noescape
 func packBlocksQ4_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)

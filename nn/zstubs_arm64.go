@@ -140,9 +140,6 @@ func cosineSumsBF16F16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 func cosineSumsBF16BF16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)
 
 //go:noescape
-func deviationsKernel(x unsafe.Pointer, center float32, n int) (total, squares float32)
-
-//go:noescape
 func massAboveKernel(x unsafe.Pointer, bar float32, n int) (mass, count float32)
 
 //go:noescape
@@ -266,21 +263,6 @@ func narrowScaledKernel(dst, x unsafe.Pointer, factor float64, n int)
 func addRowsKernel(dst, data unsafe.Pointer, rows, stride, n int)
 
 //go:noescape
-func mapSigmoidKernel(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapSiLUKernel(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapGELUKernel(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapGELUTanhKernel(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapSwiGLUKernel(dst, gate, up unsafe.Pointer, n int)
-
-//go:noescape
 func expShiftedKernel(dst, x unsafe.Pointer, center float32, n int)
 
 //go:noescape
@@ -321,42 +303,6 @@ func rotateHalvesKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distanc
 
 //go:noescape
 func rotateNeighboursKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distance, n int)
-
-//go:noescape
-func multiplyTinyF32(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
-
-//go:noescape
-func multiplyTinyF16(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
-
-//go:noescape
-func multiplyTinyBF16(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int)
-
-//go:noescape
-func multiplyF32(b, t unsafe.Pointer, n int)
-
-//go:noescape
-func multiplyF16(b, t unsafe.Pointer, n int)
-
-//go:noescape
-func multiplyBF16(b, t unsafe.Pointer, n int)
-
-//go:noescape
-func packRowsF32(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int)
-
-//go:noescape
-func packRowsF16(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int)
-
-//go:noescape
-func packRowsBF16(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int)
-
-//go:noescape
-func packColumnsF32(dst, src unsafe.Pointer, rows, cols, stride, n int)
-
-//go:noescape
-func packColumnsF16(dst, src unsafe.Pointer, rows, cols, stride, n int)
-
-//go:noescape
-func packColumnsBF16(dst, src unsafe.Pointer, rows, cols, stride, n int)
 
 //go:noescape
 func packBlocksQ4_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)

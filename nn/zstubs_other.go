@@ -11,51 +11,48 @@ import (
 // This build has only the scalar tier, so the calls to these are compiled away.
 const unreachable = "hilo: no assembly in this build"
 
-func sumF32(x unsafe.Pointer, n int) (total float32)                     { panic(unreachable) }
-func sumF16(x unsafe.Pointer, n int) (total float32)                     { panic(unreachable) }
-func sumBF16(x unsafe.Pointer, n int) (total float32)                    { panic(unreachable) }
-func sumOfSquaresF32(x unsafe.Pointer, n int) (total float32)            { panic(unreachable) }
-func sumOfSquaresF16(x unsafe.Pointer, n int) (total float32)            { panic(unreachable) }
-func sumOfSquaresBF16(x unsafe.Pointer, n int) (total float32)           { panic(unreachable) }
-func dotF32F32(a, b unsafe.Pointer, n int) (total float32)               { panic(unreachable) }
-func dotF32F16(a, b unsafe.Pointer, n int) (total float32)               { panic(unreachable) }
-func dotF32BF16(a, b unsafe.Pointer, n int) (total float32)              { panic(unreachable) }
-func dotF16F32(a, b unsafe.Pointer, n int) (total float32)               { panic(unreachable) }
-func dotF16F16(a, b unsafe.Pointer, n int) (total float32)               { panic(unreachable) }
-func dotF16BF16(a, b unsafe.Pointer, n int) (total float32)              { panic(unreachable) }
-func dotBF16F32(a, b unsafe.Pointer, n int) (total float32)              { panic(unreachable) }
-func dotBF16F16(a, b unsafe.Pointer, n int) (total float32)              { panic(unreachable) }
-func dotBF16BF16(a, b unsafe.Pointer, n int) (total float32)             { panic(unreachable) }
-func squaredDistanceF32F32(a, b unsafe.Pointer, n int) (total float32)   { panic(unreachable) }
-func squaredDistanceF32F16(a, b unsafe.Pointer, n int) (total float32)   { panic(unreachable) }
-func squaredDistanceF32BF16(a, b unsafe.Pointer, n int) (total float32)  { panic(unreachable) }
-func squaredDistanceF16F32(a, b unsafe.Pointer, n int) (total float32)   { panic(unreachable) }
-func squaredDistanceF16F16(a, b unsafe.Pointer, n int) (total float32)   { panic(unreachable) }
-func squaredDistanceF16BF16(a, b unsafe.Pointer, n int) (total float32)  { panic(unreachable) }
-func squaredDistanceBF16F32(a, b unsafe.Pointer, n int) (total float32)  { panic(unreachable) }
-func squaredDistanceBF16F16(a, b unsafe.Pointer, n int) (total float32)  { panic(unreachable) }
-func squaredDistanceBF16BF16(a, b unsafe.Pointer, n int) (total float32) { panic(unreachable) }
-func l1DistanceF32F32(a, b unsafe.Pointer, n int) (total float32)        { panic(unreachable) }
-func l1DistanceF32F16(a, b unsafe.Pointer, n int) (total float32)        { panic(unreachable) }
-func l1DistanceF32BF16(a, b unsafe.Pointer, n int) (total float32)       { panic(unreachable) }
-func l1DistanceF16F32(a, b unsafe.Pointer, n int) (total float32)        { panic(unreachable) }
-func l1DistanceF16F16(a, b unsafe.Pointer, n int) (total float32)        { panic(unreachable) }
-func l1DistanceF16BF16(a, b unsafe.Pointer, n int) (total float32)       { panic(unreachable) }
-func l1DistanceBF16F32(a, b unsafe.Pointer, n int) (total float32)       { panic(unreachable) }
-func l1DistanceBF16F16(a, b unsafe.Pointer, n int) (total float32)       { panic(unreachable) }
-func l1DistanceBF16BF16(a, b unsafe.Pointer, n int) (total float32)      { panic(unreachable) }
-func cosineSumsF32F32(a, b unsafe.Pointer, n int) (ab, aa, bb float32)   { panic(unreachable) }
-func cosineSumsF32F16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)   { panic(unreachable) }
-func cosineSumsF32BF16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)  { panic(unreachable) }
-func cosineSumsF16F32(a, b unsafe.Pointer, n int) (ab, aa, bb float32)   { panic(unreachable) }
-func cosineSumsF16F16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)   { panic(unreachable) }
-func cosineSumsF16BF16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)  { panic(unreachable) }
-func cosineSumsBF16F32(a, b unsafe.Pointer, n int) (ab, aa, bb float32)  { panic(unreachable) }
-func cosineSumsBF16F16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)  { panic(unreachable) }
-func cosineSumsBF16BF16(a, b unsafe.Pointer, n int) (ab, aa, bb float32) { panic(unreachable) }
-func deviationsKernel(x unsafe.Pointer, center float32, n int) (total, squares float32) {
-	panic(unreachable)
-}
+func sumF32(x unsafe.Pointer, n int) (total float32)                              { panic(unreachable) }
+func sumF16(x unsafe.Pointer, n int) (total float32)                              { panic(unreachable) }
+func sumBF16(x unsafe.Pointer, n int) (total float32)                             { panic(unreachable) }
+func sumOfSquaresF32(x unsafe.Pointer, n int) (total float32)                     { panic(unreachable) }
+func sumOfSquaresF16(x unsafe.Pointer, n int) (total float32)                     { panic(unreachable) }
+func sumOfSquaresBF16(x unsafe.Pointer, n int) (total float32)                    { panic(unreachable) }
+func dotF32F32(a, b unsafe.Pointer, n int) (total float32)                        { panic(unreachable) }
+func dotF32F16(a, b unsafe.Pointer, n int) (total float32)                        { panic(unreachable) }
+func dotF32BF16(a, b unsafe.Pointer, n int) (total float32)                       { panic(unreachable) }
+func dotF16F32(a, b unsafe.Pointer, n int) (total float32)                        { panic(unreachable) }
+func dotF16F16(a, b unsafe.Pointer, n int) (total float32)                        { panic(unreachable) }
+func dotF16BF16(a, b unsafe.Pointer, n int) (total float32)                       { panic(unreachable) }
+func dotBF16F32(a, b unsafe.Pointer, n int) (total float32)                       { panic(unreachable) }
+func dotBF16F16(a, b unsafe.Pointer, n int) (total float32)                       { panic(unreachable) }
+func dotBF16BF16(a, b unsafe.Pointer, n int) (total float32)                      { panic(unreachable) }
+func squaredDistanceF32F32(a, b unsafe.Pointer, n int) (total float32)            { panic(unreachable) }
+func squaredDistanceF32F16(a, b unsafe.Pointer, n int) (total float32)            { panic(unreachable) }
+func squaredDistanceF32BF16(a, b unsafe.Pointer, n int) (total float32)           { panic(unreachable) }
+func squaredDistanceF16F32(a, b unsafe.Pointer, n int) (total float32)            { panic(unreachable) }
+func squaredDistanceF16F16(a, b unsafe.Pointer, n int) (total float32)            { panic(unreachable) }
+func squaredDistanceF16BF16(a, b unsafe.Pointer, n int) (total float32)           { panic(unreachable) }
+func squaredDistanceBF16F32(a, b unsafe.Pointer, n int) (total float32)           { panic(unreachable) }
+func squaredDistanceBF16F16(a, b unsafe.Pointer, n int) (total float32)           { panic(unreachable) }
+func squaredDistanceBF16BF16(a, b unsafe.Pointer, n int) (total float32)          { panic(unreachable) }
+func l1DistanceF32F32(a, b unsafe.Pointer, n int) (total float32)                 { panic(unreachable) }
+func l1DistanceF32F16(a, b unsafe.Pointer, n int) (total float32)                 { panic(unreachable) }
+func l1DistanceF32BF16(a, b unsafe.Pointer, n int) (total float32)                { panic(unreachable) }
+func l1DistanceF16F32(a, b unsafe.Pointer, n int) (total float32)                 { panic(unreachable) }
+func l1DistanceF16F16(a, b unsafe.Pointer, n int) (total float32)                 { panic(unreachable) }
+func l1DistanceF16BF16(a, b unsafe.Pointer, n int) (total float32)                { panic(unreachable) }
+func l1DistanceBF16F32(a, b unsafe.Pointer, n int) (total float32)                { panic(unreachable) }
+func l1DistanceBF16F16(a, b unsafe.Pointer, n int) (total float32)                { panic(unreachable) }
+func l1DistanceBF16BF16(a, b unsafe.Pointer, n int) (total float32)               { panic(unreachable) }
+func cosineSumsF32F32(a, b unsafe.Pointer, n int) (ab, aa, bb float32)            { panic(unreachable) }
+func cosineSumsF32F16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)            { panic(unreachable) }
+func cosineSumsF32BF16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)           { panic(unreachable) }
+func cosineSumsF16F32(a, b unsafe.Pointer, n int) (ab, aa, bb float32)            { panic(unreachable) }
+func cosineSumsF16F16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)            { panic(unreachable) }
+func cosineSumsF16BF16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)           { panic(unreachable) }
+func cosineSumsBF16F32(a, b unsafe.Pointer, n int) (ab, aa, bb float32)           { panic(unreachable) }
+func cosineSumsBF16F16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)           { panic(unreachable) }
+func cosineSumsBF16BF16(a, b unsafe.Pointer, n int) (ab, aa, bb float32)          { panic(unreachable) }
 func massAboveKernel(x unsafe.Pointer, bar float32, n int) (mass, count float32)  { panic(unreachable) }
 func dotRowsF32F32(dst, m, x, w unsafe.Pointer, n int)                            { panic(unreachable) }
 func dotRowsF32F16(dst, m, x, w unsafe.Pointer, n int)                            { panic(unreachable) }
@@ -97,11 +94,6 @@ func cosinesKernel(dst, ab, aa unsafe.Pointer, bb float32, n int)               
 func addWideKernel(dst, sums, x unsafe.Pointer, sumFactor, factor float64, n int) { panic(unreachable) }
 func narrowScaledKernel(dst, x unsafe.Pointer, factor float64, n int)             { panic(unreachable) }
 func addRowsKernel(dst, data unsafe.Pointer, rows, stride, n int)                 { panic(unreachable) }
-func mapSigmoidKernel(dst, x unsafe.Pointer, n int)                               { panic(unreachable) }
-func mapSiLUKernel(dst, x unsafe.Pointer, n int)                                  { panic(unreachable) }
-func mapGELUKernel(dst, x unsafe.Pointer, n int)                                  { panic(unreachable) }
-func mapGELUTanhKernel(dst, x unsafe.Pointer, n int)                              { panic(unreachable) }
-func mapSwiGLUKernel(dst, gate, up unsafe.Pointer, n int)                         { panic(unreachable) }
 func expShiftedKernel(dst, x unsafe.Pointer, center float32, n int)               { panic(unreachable) }
 func expScaledKernel(dst, x unsafe.Pointer, center, scale float32, n int)         { panic(unreachable) }
 func scaleByKernel(dst, x unsafe.Pointer, scale float32, n int)                   { panic(unreachable) }
@@ -132,26 +124,6 @@ func rotateHalvesKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distanc
 func rotateNeighboursKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distance, n int) {
 	panic(unreachable)
 }
-func multiplyTinyF32(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int) {
-	panic(unreachable)
-}
-func multiplyTinyF16(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int) {
-	panic(unreachable)
-}
-func multiplyTinyBF16(dst, a, b unsafe.Pointer, rows, depth, dstStride, aStride, bStride, n int) {
-	panic(unreachable)
-}
-func multiplyF32(b, t unsafe.Pointer, n int)                                      { panic(unreachable) }
-func multiplyF16(b, t unsafe.Pointer, n int)                                      { panic(unreachable) }
-func multiplyBF16(b, t unsafe.Pointer, n int)                                     { panic(unreachable) }
-func packRowsF32(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int) { panic(unreachable) }
-func packRowsF16(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int) { panic(unreachable) }
-func packRowsBF16(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int) {
-	panic(unreachable)
-}
-func packColumnsF32(dst, src unsafe.Pointer, rows, cols, stride, n int)  { panic(unreachable) }
-func packColumnsF16(dst, src unsafe.Pointer, rows, cols, stride, n int)  { panic(unreachable) }
-func packColumnsBF16(dst, src unsafe.Pointer, rows, cols, stride, n int) { panic(unreachable) }
 func packBlocksQ4_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
 	panic(unreachable)
 }

@@ -17,6 +17,12 @@ func Div[T hilo.Float](dst, a, b []T) { mapDiv(dst, a, b) }
 // AddScalar sets dst[i] to a[i] + s, where s is first rounded to T.
 func AddScalar[T hilo.Float](dst, a []T, s float64) { mapAddScalar(dst, a, s) }
 
+// SubScalar sets dst[i] to a[i] - s, where s is first rounded to T.
+func SubScalar[T hilo.Float](dst, a []T, s float64) { mapSubScalar(dst, a, s) }
+
+// DivScalar sets dst[i] to a[i] / s, truly divided, where s is first rounded to T.
+func DivScalar[T hilo.Float](dst, a []T, s float64) { mapDivScalar(dst, a, s) }
+
 // MulScalar sets dst[i] to a[i] * s, where s is first rounded to T.
 func MulScalar[T hilo.Float](dst, a []T, s float64) { mapMulScalar(dst, a, s) }
 

@@ -5252,6 +5252,1782 @@ after_tail:
 	VZEROUPPER
 	RET
 
+// func mapSubScalarF32(dst uintptr, a uintptr, s float32, n int)
+TEXT ·mapSubScalarF32(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSubScalarF32AVX2+0(SB)
+
+avx512:
+	JMP ·mapSubScalarF32AVX512+0(SB)
+
+// func mapSubScalarF32AVX2(dst uintptr, a uintptr, s float32, n int)
+// Requires: AVX
+TEXT ·mapSubScalarF32AVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	VBROADCASTSS s+16(FP), Y0
+	MOVQ         n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Y1
+	VMOVUPS 32(CX), Y2
+	VMOVUPS 64(CX), Y3
+	VMOVUPS 96(CX), Y4
+	VSUBPS  Y0, Y1, Y1
+	VSUBPS  Y0, Y2, Y2
+	VSUBPS  Y0, Y3, Y3
+	VSUBPS  Y0, Y4, Y4
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y4, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X1, X1, X1
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4:
+	VSUBPS       Y0, Y1, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapSubScalarF32AVX512(dst uintptr, a uintptr, s float32, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapSubScalarF32AVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	VBROADCASTSS s+16(FP), Z0
+	MOVQ         n+24(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Z1
+	VMOVUPS 64(CX), Z2
+	VMOVUPS 128(CX), Z3
+	VMOVUPS 192(CX), Z4
+	VSUBPS  Z0, Z1, Z1
+	VSUBPS  Z0, Z2, Z2
+	VSUBPS  Z0, Z3, Z3
+	VSUBPS  Z0, Z4, Z4
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS Z3, 128(AX)
+	VMOVUPS Z4, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	VSUBPS     Z0, Z1, Z0
+	SHLQ       $0x02, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapSubScalarF64(dst uintptr, a uintptr, s float64, n int)
+TEXT ·mapSubScalarF64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSubScalarF64AVX2+0(SB)
+
+avx512:
+	JMP ·mapSubScalarF64AVX512+0(SB)
+
+// func mapSubScalarF64AVX2(dst uintptr, a uintptr, s float64, n int)
+// Requires: AVX
+TEXT ·mapSubScalarF64AVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	VBROADCASTSD s+16(FP), Y0
+	MOVQ         n+24(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Y1
+	VMOVUPS 32(CX), Y2
+	VMOVUPS 64(CX), Y3
+	VMOVUPS 96(CX), Y4
+	VSUBPD  Y0, Y1, Y1
+	VSUBPD  Y0, Y2, Y2
+	VSUBPD  Y0, Y3, Y3
+	VSUBPD  Y0, Y4, Y4
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y4, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Y1
+	VSUBPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VXORPS      X1, X1, X1
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load2:
+	VSUBPD       Y0, Y1, Y0
+	TESTQ        $+2, DX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapSubScalarF64AVX512(dst uintptr, a uintptr, s float64, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapSubScalarF64AVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	VBROADCASTSD s+16(FP), Z0
+	MOVQ         n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Z1
+	VMOVUPS 64(CX), Z2
+	VMOVUPS 128(CX), Z3
+	VMOVUPS 192(CX), Z4
+	VSUBPD  Z0, Z1, Z1
+	VSUBPD  Z0, Z2, Z2
+	VSUBPD  Z0, Z3, Z3
+	VSUBPD  Z0, Z4, Z4
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS Z3, 128(AX)
+	VMOVUPS Z4, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Z1
+	VSUBPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	VSUBPD     Z0, Z1, Z0
+	SHLQ       $0x03, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapSubScalarF16(dst uintptr, a uintptr, s uint16, n int)
+TEXT ·mapSubScalarF16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSubScalarF16AVX2+0(SB)
+
+avx512:
+	JMP ·mapSubScalarF16AVX512+0(SB)
+
+// func mapSubScalarF16AVX2(dst uintptr, a uintptr, s uint16, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·mapSubScalarF16AVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	VPBROADCASTW s+16(FP), Y0
+	MOVQ         n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VCVTPH2PS (CX), Y1
+	VCVTPH2PS 16(CX), Y2
+	VCVTPH2PS 32(CX), Y3
+	VCVTPH2PS 48(CX), Y4
+	VCVTPH2PS X0, Y5
+	VSUBPS    Y5, Y1, Y1
+	VSUBPS    Y5, Y2, Y2
+	VSUBPS    Y5, Y3, Y3
+	VSUBPS    Y5, Y4, Y4
+	VCVTPS2PH $0x00, Y1, X1
+	VCVTPS2PH $0x00, Y2, X2
+	VCVTPS2PH $0x00, Y3, X3
+	VCVTPS2PH $0x00, Y4, X4
+	VMOVUPS   X1, (AX)
+	VMOVUPS   X2, 16(AX)
+	VMOVUPS   X3, 32(AX)
+	VMOVUPS   X4, 48(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS (CX), Y1
+	VCVTPH2PS X0, Y2
+	VSUBPS    Y2, Y1, Y1
+	VCVTPS2PH $0x00, Y1, X1
+	VMOVUPS   X1, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X1, X1, X1
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X2
+	VPUNPCKLWD X1, X2, X1
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load4:
+	VCVTPH2PS X1, Y1
+	VCVTPH2PS X0, Y0
+	VSUBPS    Y0, Y1, Y0
+	VCVTPS2PH $0x00, Y0, X0
+	TESTQ     $+4, DX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapSubScalarF16AVX512(dst uintptr, a uintptr, s uint16, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapSubScalarF16AVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	VPBROADCASTW s+16(FP), Z0
+	MOVQ         n+24(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VCVTPH2PS (CX), Z1
+	VCVTPH2PS 32(CX), Z2
+	VCVTPH2PS 64(CX), Z3
+	VCVTPH2PS 96(CX), Z4
+	VCVTPH2PS Y0, Z5
+	VSUBPS    Z5, Z1, Z1
+	VSUBPS    Z5, Z2, Z2
+	VSUBPS    Z5, Z3, Z3
+	VSUBPS    Z5, Z4, Z4
+	VCVTPS2PH $0x00, Z1, Y1
+	VCVTPS2PH $0x00, Z2, Y2
+	VCVTPS2PH $0x00, Z3, Y3
+	VCVTPS2PH $0x00, Z4, Y4
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	VMOVUPS   Y3, 64(AX)
+	VMOVUPS   Y4, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS (CX), Z1
+	VCVTPH2PS Y0, Z2
+	VSUBPS    Z2, Z1, Z1
+	VCVTPS2PH $0x00, Z1, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	VCVTPH2PS  Y1, Z1
+	VCVTPH2PS  Y0, Z0
+	VSUBPS     Z0, Z1, Z0
+	VCVTPS2PH  $0x00, Z0, Y0
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapSubScalarBF16(dst uintptr, a uintptr, s uint16, n int)
+TEXT ·mapSubScalarBF16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSubScalarBF16AVX2+0(SB)
+
+avx512:
+	JMP ·mapSubScalarBF16AVX512+0(SB)
+
+// func mapSubScalarBF16AVX2(dst uintptr, a uintptr, s uint16, n int)
+// Requires: AVX, AVX2
+TEXT ·mapSubScalarBF16AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS      each_ffff0000<>+0(SB), Y0
+	VMOVUPS      each_00000001<>+0(SB), Y1
+	VMOVUPS      each_00007fff<>+0(SB), Y2
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	VPBROADCASTW s+16(FP), Y3
+	MOVQ         n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Y4
+	VMOVUPS 32(CX), Y5
+	VPSLLD  $0x10, Y4, Y6
+	VPSLLD  $0x10, Y5, Y7
+	VPAND   Y0, Y4, Y4
+	VPAND   Y0, Y5, Y5
+	VPAND   Y0, Y3, Y8
+	VSUBPS  Y8, Y6, Y6
+	VSUBPS  Y8, Y7, Y7
+	VSUBPS  Y8, Y4, Y4
+	VSUBPS  Y8, Y5, Y5
+	VPSRLD  $0x10, Y6, Y8
+	VPSRLD  $0x10, Y7, Y9
+	VPSRLD  $0x10, Y4, Y10
+	VPSRLD  $0x10, Y5, Y11
+	VPAND   Y1, Y8, Y8
+	VPAND   Y1, Y9, Y9
+	VPAND   Y1, Y10, Y10
+	VPAND   Y1, Y11, Y11
+	VPADDD  Y8, Y6, Y6
+	VPADDD  Y9, Y7, Y7
+	VPADDD  Y10, Y4, Y4
+	VPADDD  Y11, Y5, Y5
+	VPADDD  Y2, Y6, Y6
+	VPADDD  Y2, Y7, Y7
+	VPADDD  Y2, Y4, Y4
+	VPADDD  Y2, Y5, Y5
+	VPSRLD  $0x10, Y6, Y6
+	VPSRLD  $0x10, Y7, Y7
+	VPAND   Y0, Y4, Y4
+	VPAND   Y0, Y5, Y5
+	VPOR    Y4, Y6, Y4
+	VPOR    Y5, Y7, Y5
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Y4
+	VPSLLD  $0x10, Y4, Y5
+	VPAND   Y0, Y4, Y4
+	VPAND   Y0, Y3, Y6
+	VSUBPS  Y6, Y5, Y5
+	VSUBPS  Y6, Y4, Y4
+	VPSRLD  $0x10, Y5, Y6
+	VPSRLD  $0x10, Y4, Y7
+	VPAND   Y1, Y6, Y6
+	VPAND   Y1, Y7, Y7
+	VPADDD  Y6, Y5, Y5
+	VPADDD  Y7, Y4, Y4
+	VPADDD  Y2, Y5, Y5
+	VPADDD  Y2, Y4, Y4
+	VPSRLD  $0x10, Y5, Y5
+	VPAND   Y0, Y4, Y4
+	VPOR    Y4, Y5, Y4
+	VMOVUPS Y4, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X4, X4, X4
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X5
+	VPUNPCKLWD X4, X5, X4
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load4:
+	TESTQ       $+8, DX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load8:
+	VPSLLD       $0x10, Y4, Y5
+	VPAND        Y0, Y4, Y4
+	VPAND        Y0, Y3, Y3
+	VSUBPS       Y3, Y5, Y5
+	VSUBPS       Y3, Y4, Y3
+	VPSRLD       $0x10, Y5, Y4
+	VPSRLD       $0x10, Y3, Y6
+	VPAND        Y1, Y4, Y4
+	VPAND        Y1, Y6, Y1
+	VPADDD       Y4, Y5, Y4
+	VPADDD       Y1, Y3, Y1
+	VPADDD       Y2, Y4, Y3
+	VPADDD       Y2, Y1, Y1
+	VPSRLD       $0x10, Y3, Y2
+	VPAND        Y0, Y1, Y0
+	VPOR         Y0, Y2, Y0
+	TESTQ        $+8, DX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, DX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapSubScalarBF16AVX512(dst uintptr, a uintptr, s uint16, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapSubScalarBF16AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_ffff0000<>+0(SB), Z0
+	VBROADCASTSD each_00000001<>+0(SB), Z1
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	VPBROADCASTW s+16(FP), Z3
+	MOVQ         n+24(FP), DX
+
+start:
+	// 128 elements at a time.
+	CMPQ    DX, $+128
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Z4
+	VMOVUPS 64(CX), Z5
+	VMOVUPS 128(CX), Z6
+	VMOVUPS 192(CX), Z7
+	VPSLLD  $0x10, Z4, Z8
+	VPSLLD  $0x10, Z5, Z9
+	VPSLLD  $0x10, Z6, Z10
+	VPSLLD  $0x10, Z7, Z11
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z5, Z5
+	VPANDD  Z0, Z6, Z6
+	VPANDD  Z0, Z7, Z7
+	VPANDD  Z0, Z3, Z12
+	VSUBPS  Z12, Z8, Z8
+	VSUBPS  Z12, Z9, Z9
+	VSUBPS  Z12, Z10, Z10
+	VSUBPS  Z12, Z11, Z11
+	VSUBPS  Z12, Z4, Z4
+	VSUBPS  Z12, Z5, Z5
+	VSUBPS  Z12, Z6, Z6
+	VSUBPS  Z12, Z7, Z7
+	VPSRLD  $0x10, Z8, Z12
+	VPSRLD  $0x10, Z9, Z13
+	VPSRLD  $0x10, Z10, Z14
+	VPSRLD  $0x10, Z11, Z15
+	VPSRLD  $0x10, Z4, Z16
+	VPSRLD  $0x10, Z5, Z17
+	VPSRLD  $0x10, Z6, Z18
+	VPSRLD  $0x10, Z7, Z19
+	VPANDD  Z1, Z12, Z12
+	VPANDD  Z1, Z13, Z13
+	VPANDD  Z1, Z14, Z14
+	VPANDD  Z1, Z15, Z15
+	VPANDD  Z1, Z16, Z16
+	VPANDD  Z1, Z17, Z17
+	VPANDD  Z1, Z18, Z18
+	VPANDD  Z1, Z19, Z19
+	VPADDD  Z12, Z8, Z8
+	VPADDD  Z13, Z9, Z9
+	VPADDD  Z14, Z10, Z10
+	VPADDD  Z15, Z11, Z11
+	VPADDD  Z16, Z4, Z4
+	VPADDD  Z17, Z5, Z5
+	VPADDD  Z18, Z6, Z6
+	VPADDD  Z19, Z7, Z7
+	VPADDD  Z2, Z8, Z8
+	VPADDD  Z2, Z9, Z9
+	VPADDD  Z2, Z10, Z10
+	VPADDD  Z2, Z11, Z11
+	VPADDD  Z2, Z4, Z4
+	VPADDD  Z2, Z5, Z5
+	VPADDD  Z2, Z6, Z6
+	VPADDD  Z2, Z7, Z7
+	VPSRLD  $0x10, Z8, Z8
+	VPSRLD  $0x10, Z9, Z9
+	VPSRLD  $0x10, Z10, Z10
+	VPSRLD  $0x10, Z11, Z11
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z5, Z5
+	VPANDD  Z0, Z6, Z6
+	VPANDD  Z0, Z7, Z7
+	VPORD   Z4, Z8, Z4
+	VPORD   Z5, Z9, Z5
+	VPORD   Z6, Z10, Z6
+	VPORD   Z7, Z11, Z7
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	VMOVUPS Z6, 128(AX)
+	VMOVUPS Z7, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     blocks
+
+after_blocks:
+	// 32 elements at a time.
+	CMPQ DX, $+32
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Z4
+	VPSLLD  $0x10, Z4, Z5
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z3, Z6
+	VSUBPS  Z6, Z5, Z5
+	VSUBPS  Z6, Z4, Z4
+	VPSRLD  $0x10, Z5, Z6
+	VPSRLD  $0x10, Z4, Z7
+	VPANDD  Z1, Z6, Z6
+	VPANDD  Z1, Z7, Z7
+	VPADDD  Z6, Z5, Z5
+	VPADDD  Z7, Z4, Z4
+	VPADDD  Z2, Z5, Z5
+	VPADDD  Z2, Z4, Z4
+	VPSRLD  $0x10, Z5, Z5
+	VPANDD  Z0, Z4, Z4
+	VPORD   Z4, Z5, Z4
+	VMOVUPS Z4, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z4
+	VPSLLD     $0x10, Z4, Z5
+	VPANDD     Z0, Z4, Z4
+	VPANDD     Z0, Z3, Z3
+	VSUBPS     Z3, Z5, Z5
+	VSUBPS     Z3, Z4, Z3
+	VPSRLD     $0x10, Z5, Z4
+	VPSRLD     $0x10, Z3, Z6
+	VPANDD     Z1, Z4, Z4
+	VPANDD     Z1, Z6, Z1
+	VPADDD     Z4, Z5, Z4
+	VPADDD     Z1, Z3, Z1
+	VPADDD     Z2, Z4, Z3
+	VPADDD     Z2, Z1, Z1
+	VPSRLD     $0x10, Z3, Z2
+	VPANDD     Z0, Z1, Z0
+	VPORD      Z0, Z2, Z0
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapDivScalarF32(dst uintptr, a uintptr, s float32, n int)
+TEXT ·mapDivScalarF32(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapDivScalarF32AVX2+0(SB)
+
+avx512:
+	JMP ·mapDivScalarF32AVX512+0(SB)
+
+// func mapDivScalarF32AVX2(dst uintptr, a uintptr, s float32, n int)
+// Requires: AVX
+TEXT ·mapDivScalarF32AVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	VBROADCASTSS s+16(FP), Y0
+	MOVQ         n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Y1
+	VMOVUPS 32(CX), Y2
+	VMOVUPS 64(CX), Y3
+	VMOVUPS 96(CX), Y4
+	VDIVPS  Y0, Y1, Y1
+	VDIVPS  Y0, Y2, Y2
+	VDIVPS  Y0, Y3, Y3
+	VDIVPS  Y0, Y4, Y4
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y4, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Y1
+	VDIVPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X1, X1, X1
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4:
+	VDIVPS       Y0, Y1, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapDivScalarF32AVX512(dst uintptr, a uintptr, s float32, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapDivScalarF32AVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	VBROADCASTSS s+16(FP), Z0
+	MOVQ         n+24(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Z1
+	VMOVUPS 64(CX), Z2
+	VMOVUPS 128(CX), Z3
+	VMOVUPS 192(CX), Z4
+	VDIVPS  Z0, Z1, Z1
+	VDIVPS  Z0, Z2, Z2
+	VDIVPS  Z0, Z3, Z3
+	VDIVPS  Z0, Z4, Z4
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS Z3, 128(AX)
+	VMOVUPS Z4, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Z1
+	VDIVPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	VDIVPS     Z0, Z1, Z0
+	SHLQ       $0x02, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapDivScalarF64(dst uintptr, a uintptr, s float64, n int)
+TEXT ·mapDivScalarF64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapDivScalarF64AVX2+0(SB)
+
+avx512:
+	JMP ·mapDivScalarF64AVX512+0(SB)
+
+// func mapDivScalarF64AVX2(dst uintptr, a uintptr, s float64, n int)
+// Requires: AVX
+TEXT ·mapDivScalarF64AVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	VBROADCASTSD s+16(FP), Y0
+	MOVQ         n+24(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Y1
+	VMOVUPS 32(CX), Y2
+	VMOVUPS 64(CX), Y3
+	VMOVUPS 96(CX), Y4
+	VDIVPD  Y0, Y1, Y1
+	VDIVPD  Y0, Y2, Y2
+	VDIVPD  Y0, Y3, Y3
+	VDIVPD  Y0, Y4, Y4
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y4, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Y1
+	VDIVPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VXORPS      X1, X1, X1
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load2:
+	VDIVPD       Y0, Y1, Y0
+	TESTQ        $+2, DX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapDivScalarF64AVX512(dst uintptr, a uintptr, s float64, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapDivScalarF64AVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	VBROADCASTSD s+16(FP), Z0
+	MOVQ         n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Z1
+	VMOVUPS 64(CX), Z2
+	VMOVUPS 128(CX), Z3
+	VMOVUPS 192(CX), Z4
+	VDIVPD  Z0, Z1, Z1
+	VDIVPD  Z0, Z2, Z2
+	VDIVPD  Z0, Z3, Z3
+	VDIVPD  Z0, Z4, Z4
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS Z3, 128(AX)
+	VMOVUPS Z4, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Z1
+	VDIVPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	VDIVPD     Z0, Z1, Z0
+	SHLQ       $0x03, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapDivScalarF16(dst uintptr, a uintptr, s uint16, n int)
+TEXT ·mapDivScalarF16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapDivScalarF16AVX2+0(SB)
+
+avx512:
+	JMP ·mapDivScalarF16AVX512+0(SB)
+
+// func mapDivScalarF16AVX2(dst uintptr, a uintptr, s uint16, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·mapDivScalarF16AVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	VPBROADCASTW s+16(FP), Y0
+	MOVQ         n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VCVTPH2PS (CX), Y1
+	VCVTPH2PS 16(CX), Y2
+	VCVTPH2PS 32(CX), Y3
+	VCVTPH2PS 48(CX), Y4
+	VCVTPH2PS X0, Y5
+	VDIVPS    Y5, Y1, Y1
+	VDIVPS    Y5, Y2, Y2
+	VDIVPS    Y5, Y3, Y3
+	VDIVPS    Y5, Y4, Y4
+	VCVTPS2PH $0x00, Y1, X1
+	VCVTPS2PH $0x00, Y2, X2
+	VCVTPS2PH $0x00, Y3, X3
+	VCVTPS2PH $0x00, Y4, X4
+	VMOVUPS   X1, (AX)
+	VMOVUPS   X2, 16(AX)
+	VMOVUPS   X3, 32(AX)
+	VMOVUPS   X4, 48(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS (CX), Y1
+	VCVTPH2PS X0, Y2
+	VDIVPS    Y2, Y1, Y1
+	VCVTPS2PH $0x00, Y1, X1
+	VMOVUPS   X1, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X1, X1, X1
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X2
+	VPUNPCKLWD X1, X2, X1
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load4:
+	VCVTPH2PS X1, Y1
+	VCVTPH2PS X0, Y0
+	VDIVPS    Y0, Y1, Y0
+	VCVTPS2PH $0x00, Y0, X0
+	TESTQ     $+4, DX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapDivScalarF16AVX512(dst uintptr, a uintptr, s uint16, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapDivScalarF16AVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	VPBROADCASTW s+16(FP), Z0
+	MOVQ         n+24(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VCVTPH2PS (CX), Z1
+	VCVTPH2PS 32(CX), Z2
+	VCVTPH2PS 64(CX), Z3
+	VCVTPH2PS 96(CX), Z4
+	VCVTPH2PS Y0, Z5
+	VDIVPS    Z5, Z1, Z1
+	VDIVPS    Z5, Z2, Z2
+	VDIVPS    Z5, Z3, Z3
+	VDIVPS    Z5, Z4, Z4
+	VCVTPS2PH $0x00, Z1, Y1
+	VCVTPS2PH $0x00, Z2, Y2
+	VCVTPS2PH $0x00, Z3, Y3
+	VCVTPS2PH $0x00, Z4, Y4
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	VMOVUPS   Y3, 64(AX)
+	VMOVUPS   Y4, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS (CX), Z1
+	VCVTPH2PS Y0, Z2
+	VDIVPS    Z2, Z1, Z1
+	VCVTPS2PH $0x00, Z1, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	VCVTPH2PS  Y1, Z1
+	VCVTPH2PS  Y0, Z0
+	VDIVPS     Z0, Z1, Z0
+	VCVTPS2PH  $0x00, Z0, Y0
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapDivScalarBF16(dst uintptr, a uintptr, s uint16, n int)
+TEXT ·mapDivScalarBF16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapDivScalarBF16AVX2+0(SB)
+
+avx512:
+	JMP ·mapDivScalarBF16AVX512+0(SB)
+
+// func mapDivScalarBF16AVX2(dst uintptr, a uintptr, s uint16, n int)
+// Requires: AVX, AVX2
+TEXT ·mapDivScalarBF16AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS      each_ffff0000<>+0(SB), Y0
+	VMOVUPS      each_00000001<>+0(SB), Y1
+	VMOVUPS      each_00007fff<>+0(SB), Y2
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	VPBROADCASTW s+16(FP), Y3
+	MOVQ         n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Y4
+	VMOVUPS 32(CX), Y5
+	VPSLLD  $0x10, Y4, Y6
+	VPSLLD  $0x10, Y5, Y7
+	VPAND   Y0, Y4, Y4
+	VPAND   Y0, Y5, Y5
+	VPAND   Y0, Y3, Y8
+	VDIVPS  Y8, Y6, Y6
+	VDIVPS  Y8, Y7, Y7
+	VDIVPS  Y8, Y4, Y4
+	VDIVPS  Y8, Y5, Y5
+	VPSRLD  $0x10, Y6, Y8
+	VPSRLD  $0x10, Y7, Y9
+	VPSRLD  $0x10, Y4, Y10
+	VPSRLD  $0x10, Y5, Y11
+	VPAND   Y1, Y8, Y8
+	VPAND   Y1, Y9, Y9
+	VPAND   Y1, Y10, Y10
+	VPAND   Y1, Y11, Y11
+	VPADDD  Y8, Y6, Y6
+	VPADDD  Y9, Y7, Y7
+	VPADDD  Y10, Y4, Y4
+	VPADDD  Y11, Y5, Y5
+	VPADDD  Y2, Y6, Y6
+	VPADDD  Y2, Y7, Y7
+	VPADDD  Y2, Y4, Y4
+	VPADDD  Y2, Y5, Y5
+	VPSRLD  $0x10, Y6, Y6
+	VPSRLD  $0x10, Y7, Y7
+	VPAND   Y0, Y4, Y4
+	VPAND   Y0, Y5, Y5
+	VPOR    Y4, Y6, Y4
+	VPOR    Y5, Y7, Y5
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Y4
+	VPSLLD  $0x10, Y4, Y5
+	VPAND   Y0, Y4, Y4
+	VPAND   Y0, Y3, Y6
+	VDIVPS  Y6, Y5, Y5
+	VDIVPS  Y6, Y4, Y4
+	VPSRLD  $0x10, Y5, Y6
+	VPSRLD  $0x10, Y4, Y7
+	VPAND   Y1, Y6, Y6
+	VPAND   Y1, Y7, Y7
+	VPADDD  Y6, Y5, Y5
+	VPADDD  Y7, Y4, Y4
+	VPADDD  Y2, Y5, Y5
+	VPADDD  Y2, Y4, Y4
+	VPSRLD  $0x10, Y5, Y5
+	VPAND   Y0, Y4, Y4
+	VPOR    Y4, Y5, Y4
+	VMOVUPS Y4, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X4, X4, X4
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X5
+	VPUNPCKLWD X4, X5, X4
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load4:
+	TESTQ       $+8, DX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load8:
+	VPSLLD       $0x10, Y4, Y5
+	VPAND        Y0, Y4, Y4
+	VPAND        Y0, Y3, Y3
+	VDIVPS       Y3, Y5, Y5
+	VDIVPS       Y3, Y4, Y3
+	VPSRLD       $0x10, Y5, Y4
+	VPSRLD       $0x10, Y3, Y6
+	VPAND        Y1, Y4, Y4
+	VPAND        Y1, Y6, Y1
+	VPADDD       Y4, Y5, Y4
+	VPADDD       Y1, Y3, Y1
+	VPADDD       Y2, Y4, Y3
+	VPADDD       Y2, Y1, Y1
+	VPSRLD       $0x10, Y3, Y2
+	VPAND        Y0, Y1, Y0
+	VPOR         Y0, Y2, Y0
+	TESTQ        $+8, DX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, DX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapDivScalarBF16AVX512(dst uintptr, a uintptr, s uint16, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapDivScalarBF16AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_ffff0000<>+0(SB), Z0
+	VBROADCASTSD each_00000001<>+0(SB), Z1
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	VPBROADCASTW s+16(FP), Z3
+	MOVQ         n+24(FP), DX
+
+start:
+	// 128 elements at a time.
+	CMPQ    DX, $+128
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Z4
+	VMOVUPS 64(CX), Z5
+	VMOVUPS 128(CX), Z6
+	VMOVUPS 192(CX), Z7
+	VPSLLD  $0x10, Z4, Z8
+	VPSLLD  $0x10, Z5, Z9
+	VPSLLD  $0x10, Z6, Z10
+	VPSLLD  $0x10, Z7, Z11
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z5, Z5
+	VPANDD  Z0, Z6, Z6
+	VPANDD  Z0, Z7, Z7
+	VPANDD  Z0, Z3, Z12
+	VDIVPS  Z12, Z8, Z8
+	VDIVPS  Z12, Z9, Z9
+	VDIVPS  Z12, Z10, Z10
+	VDIVPS  Z12, Z11, Z11
+	VDIVPS  Z12, Z4, Z4
+	VDIVPS  Z12, Z5, Z5
+	VDIVPS  Z12, Z6, Z6
+	VDIVPS  Z12, Z7, Z7
+	VPSRLD  $0x10, Z8, Z12
+	VPSRLD  $0x10, Z9, Z13
+	VPSRLD  $0x10, Z10, Z14
+	VPSRLD  $0x10, Z11, Z15
+	VPSRLD  $0x10, Z4, Z16
+	VPSRLD  $0x10, Z5, Z17
+	VPSRLD  $0x10, Z6, Z18
+	VPSRLD  $0x10, Z7, Z19
+	VPANDD  Z1, Z12, Z12
+	VPANDD  Z1, Z13, Z13
+	VPANDD  Z1, Z14, Z14
+	VPANDD  Z1, Z15, Z15
+	VPANDD  Z1, Z16, Z16
+	VPANDD  Z1, Z17, Z17
+	VPANDD  Z1, Z18, Z18
+	VPANDD  Z1, Z19, Z19
+	VPADDD  Z12, Z8, Z8
+	VPADDD  Z13, Z9, Z9
+	VPADDD  Z14, Z10, Z10
+	VPADDD  Z15, Z11, Z11
+	VPADDD  Z16, Z4, Z4
+	VPADDD  Z17, Z5, Z5
+	VPADDD  Z18, Z6, Z6
+	VPADDD  Z19, Z7, Z7
+	VPADDD  Z2, Z8, Z8
+	VPADDD  Z2, Z9, Z9
+	VPADDD  Z2, Z10, Z10
+	VPADDD  Z2, Z11, Z11
+	VPADDD  Z2, Z4, Z4
+	VPADDD  Z2, Z5, Z5
+	VPADDD  Z2, Z6, Z6
+	VPADDD  Z2, Z7, Z7
+	VPSRLD  $0x10, Z8, Z8
+	VPSRLD  $0x10, Z9, Z9
+	VPSRLD  $0x10, Z10, Z10
+	VPSRLD  $0x10, Z11, Z11
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z5, Z5
+	VPANDD  Z0, Z6, Z6
+	VPANDD  Z0, Z7, Z7
+	VPORD   Z4, Z8, Z4
+	VPORD   Z5, Z9, Z5
+	VPORD   Z6, Z10, Z6
+	VPORD   Z7, Z11, Z7
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	VMOVUPS Z6, 128(AX)
+	VMOVUPS Z7, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     blocks
+
+after_blocks:
+	// 32 elements at a time.
+	CMPQ DX, $+32
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Z4
+	VPSLLD  $0x10, Z4, Z5
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z3, Z6
+	VDIVPS  Z6, Z5, Z5
+	VDIVPS  Z6, Z4, Z4
+	VPSRLD  $0x10, Z5, Z6
+	VPSRLD  $0x10, Z4, Z7
+	VPANDD  Z1, Z6, Z6
+	VPANDD  Z1, Z7, Z7
+	VPADDD  Z6, Z5, Z5
+	VPADDD  Z7, Z4, Z4
+	VPADDD  Z2, Z5, Z5
+	VPADDD  Z2, Z4, Z4
+	VPSRLD  $0x10, Z5, Z5
+	VPANDD  Z0, Z4, Z4
+	VPORD   Z4, Z5, Z4
+	VMOVUPS Z4, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z4
+	VPSLLD     $0x10, Z4, Z5
+	VPANDD     Z0, Z4, Z4
+	VPANDD     Z0, Z3, Z3
+	VDIVPS     Z3, Z5, Z5
+	VDIVPS     Z3, Z4, Z3
+	VPSRLD     $0x10, Z5, Z4
+	VPSRLD     $0x10, Z3, Z6
+	VPANDD     Z1, Z4, Z4
+	VPANDD     Z1, Z6, Z1
+	VPADDD     Z4, Z5, Z4
+	VPADDD     Z1, Z3, Z1
+	VPADDD     Z2, Z4, Z3
+	VPADDD     Z2, Z1, Z1
+	VPSRLD     $0x10, Z3, Z2
+	VPANDD     Z0, Z1, Z0
+	VPORD      Z0, Z2, Z0
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
 // func mapMulScalarF32(dst uintptr, a uintptr, s float32, n int)
 TEXT ·mapMulScalarF32(SB), NOSPLIT, $0-32
 	MOVQ  ·activeTargets+0(SB), AX

@@ -2500,6 +2500,870 @@ DATA mapAddScalarBF16Constants<>+32(SB)/8, $0x00007fff00007fff
 DATA mapAddScalarBF16Constants<>+40(SB)/8, $0x00007fff00007fff
 GLOBL mapAddScalarBF16Constants<>(SB), RODATA|NOPTR, $48
 
+TEXT ·mapSubScalarF32(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	FMOVS s+16(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD n+24(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
+	WORD $0x4ea0d421 // fsub v1.4s, v1.4s, v0.4s
+	WORD $0x4ea0d442 // fsub v2.4s, v2.4s, v0.4s
+	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
+	WORD $0x4ea0d484 // fsub v4.4s, v4.4s, v0.4s
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F1
+	WORD $0x4ea0d421 // fsub v1.4s, v1.4s, v0.4s
+	FMOVQ.P F1, 16(R0)
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2:
+	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	TBZ $1, R2, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·mapSubScalarF64(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	FMOVD s+16(FP), F0
+	WORD $0x4e080400 // dup v0.2d, v0.d[0]
+	MOVD n+24(FP), R2
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d442 // fsub v2.2d, v2.2d, v0.2d
+	WORD $0x4ee0d463 // fsub v3.2d, v3.2d, v0.2d
+	WORD $0x4ee0d484 // fsub v4.2d, v4.2d, v0.2d
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F1
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	FMOVQ.P F1, 16(R0)
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load1:
+	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
+	TBZ $0, R2, after_store1
+	FMOVD F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·mapSubScalarF16(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVHU s+16(FP), R2
+	FMOVD R2, F0
+	WORD $0x4e020400 // dup v0.8h, v0.h[0]
+	MOVD n+24(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F1
+	FMOVD 8(R1), F2
+	FMOVD 16(R1), F3
+	FMOVD 24(R1), F4
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x0e217805 // fcvtl v5.4s, v0.4h
+	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
+	WORD $0x4ea5d442 // fsub v2.4s, v2.4s, v5.4s
+	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
+	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
+	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
+	WORD $0x0e216842 // fcvtn v2.4h, v2.4s
+	WORD $0x0e216863 // fcvtn v3.4h, v3.4s
+	WORD $0x0e216884 // fcvtn v4.4h, v4.4s
+	FMOVD F1, 0(R0)
+	FMOVD F2, 8(R0)
+	FMOVD F3, 16(R0)
+	FMOVD F4, 24(R0)
+	ADD $32, R0, R0
+	ADD $32, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F1
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	WORD $0x0e217802 // fcvtl v2.4s, v0.4h
+	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
+	FMOVD F1, 0(R0)
+	ADD $8, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F2
+	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load2:
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·mapSubScalarBF16(SB), NOSPLIT, $0-32
+	MOVD $mapSubScalarBF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVHU s+16(FP), R2
+	FMOVD R2, F3
+	WORD $0x4e020463 // dup v3.8h, v3.h[0]
+	MOVD n+24(FP), R2
+
+start:
+
+	// 32 elements at a time.
+	CMP $32, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
+	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
+	WORD $0x4f3054a9 // shl v9.4s, v5.4s, #16
+	WORD $0x4f3054ca // shl v10.4s, v6.4s, #16
+	WORD $0x4f3054eb // shl v11.4s, v7.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201c6c // and v12.16b, v3.16b, v0.16b
+	WORD $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
+	WORD $0x4eacd529 // fsub v9.4s, v9.4s, v12.4s
+	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	WORD $0x4eacd484 // fsub v4.4s, v4.4s, v12.4s
+	WORD $0x4eacd4a5 // fsub v5.4s, v5.4s, v12.4s
+	WORD $0x4eacd4c6 // fsub v6.4s, v6.4s, v12.4s
+	WORD $0x4eacd4e7 // fsub v7.4s, v7.4s, v12.4s
+	WORD $0x6f30050c // ushr v12.4s, v8.4s, #16
+	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
+	WORD $0x6f30054e // ushr v14.4s, v10.4s, #16
+	WORD $0x6f30056f // ushr v15.4s, v11.4s, #16
+	WORD $0x6f300490 // ushr v16.4s, v4.4s, #16
+	WORD $0x6f3004b1 // ushr v17.4s, v5.4s, #16
+	WORD $0x6f3004d2 // ushr v18.4s, v6.4s, #16
+	WORD $0x6f3004f3 // ushr v19.4s, v7.4s, #16
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
+	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
+	WORD $0x4eb384e7 // add v7.4s, v7.4s, v19.4s
+	WORD $0x4ea28508 // add v8.4s, v8.4s, v2.4s
+	WORD $0x4ea28529 // add v9.4s, v9.4s, v2.4s
+	WORD $0x4ea2854a // add v10.4s, v10.4s, v2.4s
+	WORD $0x4ea2856b // add v11.4s, v11.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
+	WORD $0x4ea284c6 // add v6.4s, v6.4s, v2.4s
+	WORD $0x4ea284e7 // add v7.4s, v7.4s, v2.4s
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
+	FSTPQ.P (F4, F5), 64(R0)
+	FSTPQ (F6, F7), -32(R0)
+	SUB $32, R2, R2
+	CMP $32, R2
+	BGE blocks
+
+after_blocks:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F4
+	WORD $0x4f305485 // shl v5.4s, v4.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201c66 // and v6.16b, v3.16b, v0.16b
+	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
+	WORD $0x4ea6d484 // fsub v4.4s, v4.4s, v6.4s
+	WORD $0x6f3004a6 // ushr v6.4s, v5.4s, #16
+	WORD $0x6f300487 // ushr v7.4s, v4.4s, #16
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
+	WORD $0x4ea78484 // add v4.4s, v4.4s, v7.4s
+	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
+	FMOVQ.P F4, 16(R0)
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e404 // movi v4.2d, #0
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load2:
+	TBZ $2, R2, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load4:
+	WORD $0x4f305485 // shl v5.4s, v4.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
+	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
+	WORD $0x6f3004a4 // ushr v4.4s, v5.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea484a4 // add v4.4s, v5.4s, v4.4s
+	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	WORD $0x4ea28483 // add v3.4s, v4.4s, v2.4s
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	WORD $0x6f300462 // ushr v2.4s, v3.4s, #16
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	TBZ $2, R2, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapSubScalarBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA mapSubScalarBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+DATA mapSubScalarBF16Constants<>+16(SB)/8, $0x0000000100000001
+DATA mapSubScalarBF16Constants<>+24(SB)/8, $0x0000000100000001
+DATA mapSubScalarBF16Constants<>+32(SB)/8, $0x00007fff00007fff
+DATA mapSubScalarBF16Constants<>+40(SB)/8, $0x00007fff00007fff
+GLOBL mapSubScalarBF16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·mapDivScalarF32(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	FMOVS s+16(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD n+24(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
+	WORD $0x6e20fc21 // fdiv v1.4s, v1.4s, v0.4s
+	WORD $0x6e20fc42 // fdiv v2.4s, v2.4s, v0.4s
+	WORD $0x6e20fc63 // fdiv v3.4s, v3.4s, v0.4s
+	WORD $0x6e20fc84 // fdiv v4.4s, v4.4s, v0.4s
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F1
+	WORD $0x6e20fc21 // fdiv v1.4s, v1.4s, v0.4s
+	FMOVQ.P F1, 16(R0)
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2:
+	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
+	TBZ $1, R2, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·mapDivScalarF64(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	FMOVD s+16(FP), F0
+	WORD $0x4e080400 // dup v0.2d, v0.d[0]
+	MOVD n+24(FP), R2
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
+	WORD $0x6e60fc21 // fdiv v1.2d, v1.2d, v0.2d
+	WORD $0x6e60fc42 // fdiv v2.2d, v2.2d, v0.2d
+	WORD $0x6e60fc63 // fdiv v3.2d, v3.2d, v0.2d
+	WORD $0x6e60fc84 // fdiv v4.2d, v4.2d, v0.2d
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F1
+	WORD $0x6e60fc21 // fdiv v1.2d, v1.2d, v0.2d
+	FMOVQ.P F1, 16(R0)
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load1:
+	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
+	TBZ $0, R2, after_store1
+	FMOVD F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·mapDivScalarF16(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVHU s+16(FP), R2
+	FMOVD R2, F0
+	WORD $0x4e020400 // dup v0.8h, v0.h[0]
+	MOVD n+24(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F1
+	FMOVD 8(R1), F2
+	FMOVD 16(R1), F3
+	FMOVD 24(R1), F4
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x0e217805 // fcvtl v5.4s, v0.4h
+	WORD $0x6e25fc21 // fdiv v1.4s, v1.4s, v5.4s
+	WORD $0x6e25fc42 // fdiv v2.4s, v2.4s, v5.4s
+	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
+	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
+	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
+	WORD $0x0e216842 // fcvtn v2.4h, v2.4s
+	WORD $0x0e216863 // fcvtn v3.4h, v3.4s
+	WORD $0x0e216884 // fcvtn v4.4h, v4.4s
+	FMOVD F1, 0(R0)
+	FMOVD F2, 8(R0)
+	FMOVD F3, 16(R0)
+	FMOVD F4, 24(R0)
+	ADD $32, R0, R0
+	ADD $32, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F1
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	WORD $0x0e217802 // fcvtl v2.4s, v0.4h
+	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
+	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
+	FMOVD F1, 0(R0)
+	ADD $8, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F2
+	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load2:
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
+	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·mapDivScalarBF16(SB), NOSPLIT, $0-32
+	MOVD $mapDivScalarBF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVHU s+16(FP), R2
+	FMOVD R2, F3
+	WORD $0x4e020463 // dup v3.8h, v3.h[0]
+	MOVD n+24(FP), R2
+
+start:
+
+	// 32 elements at a time.
+	CMP $32, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
+	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
+	WORD $0x4f3054a9 // shl v9.4s, v5.4s, #16
+	WORD $0x4f3054ca // shl v10.4s, v6.4s, #16
+	WORD $0x4f3054eb // shl v11.4s, v7.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201c6c // and v12.16b, v3.16b, v0.16b
+	WORD $0x6e2cfd08 // fdiv v8.4s, v8.4s, v12.4s
+	WORD $0x6e2cfd29 // fdiv v9.4s, v9.4s, v12.4s
+	WORD $0x6e2cfd4a // fdiv v10.4s, v10.4s, v12.4s
+	WORD $0x6e2cfd6b // fdiv v11.4s, v11.4s, v12.4s
+	WORD $0x6e2cfc84 // fdiv v4.4s, v4.4s, v12.4s
+	WORD $0x6e2cfca5 // fdiv v5.4s, v5.4s, v12.4s
+	WORD $0x6e2cfcc6 // fdiv v6.4s, v6.4s, v12.4s
+	WORD $0x6e2cfce7 // fdiv v7.4s, v7.4s, v12.4s
+	WORD $0x6f30050c // ushr v12.4s, v8.4s, #16
+	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
+	WORD $0x6f30054e // ushr v14.4s, v10.4s, #16
+	WORD $0x6f30056f // ushr v15.4s, v11.4s, #16
+	WORD $0x6f300490 // ushr v16.4s, v4.4s, #16
+	WORD $0x6f3004b1 // ushr v17.4s, v5.4s, #16
+	WORD $0x6f3004d2 // ushr v18.4s, v6.4s, #16
+	WORD $0x6f3004f3 // ushr v19.4s, v7.4s, #16
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
+	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
+	WORD $0x4eb384e7 // add v7.4s, v7.4s, v19.4s
+	WORD $0x4ea28508 // add v8.4s, v8.4s, v2.4s
+	WORD $0x4ea28529 // add v9.4s, v9.4s, v2.4s
+	WORD $0x4ea2854a // add v10.4s, v10.4s, v2.4s
+	WORD $0x4ea2856b // add v11.4s, v11.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
+	WORD $0x4ea284c6 // add v6.4s, v6.4s, v2.4s
+	WORD $0x4ea284e7 // add v7.4s, v7.4s, v2.4s
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
+	FSTPQ.P (F4, F5), 64(R0)
+	FSTPQ (F6, F7), -32(R0)
+	SUB $32, R2, R2
+	CMP $32, R2
+	BGE blocks
+
+after_blocks:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F4
+	WORD $0x4f305485 // shl v5.4s, v4.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201c66 // and v6.16b, v3.16b, v0.16b
+	WORD $0x6e26fca5 // fdiv v5.4s, v5.4s, v6.4s
+	WORD $0x6e26fc84 // fdiv v4.4s, v4.4s, v6.4s
+	WORD $0x6f3004a6 // ushr v6.4s, v5.4s, #16
+	WORD $0x6f300487 // ushr v7.4s, v4.4s, #16
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
+	WORD $0x4ea78484 // add v4.4s, v4.4s, v7.4s
+	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
+	FMOVQ.P F4, 16(R0)
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e404 // movi v4.2d, #0
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load2:
+	TBZ $2, R2, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load4:
+	WORD $0x4f305485 // shl v5.4s, v4.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e23fca5 // fdiv v5.4s, v5.4s, v3.4s
+	WORD $0x6e23fc83 // fdiv v3.4s, v4.4s, v3.4s
+	WORD $0x6f3004a4 // ushr v4.4s, v5.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea484a4 // add v4.4s, v5.4s, v4.4s
+	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	WORD $0x4ea28483 // add v3.4s, v4.4s, v2.4s
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	WORD $0x6f300462 // ushr v2.4s, v3.4s, #16
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	TBZ $2, R2, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapDivScalarBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA mapDivScalarBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+DATA mapDivScalarBF16Constants<>+16(SB)/8, $0x0000000100000001
+DATA mapDivScalarBF16Constants<>+24(SB)/8, $0x0000000100000001
+DATA mapDivScalarBF16Constants<>+32(SB)/8, $0x00007fff00007fff
+DATA mapDivScalarBF16Constants<>+40(SB)/8, $0x00007fff00007fff
+GLOBL mapDivScalarBF16Constants<>(SB), RODATA|NOPTR, $48
+
 TEXT ·mapMulScalarF32(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1

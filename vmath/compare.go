@@ -1,9 +1,12 @@
 package vmath
 
 import (
+	"unsafe"
+
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/fallback"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/format"
 )
 
 // Predicate is one of CUDA's twelve comparisons. For all of them -0 equals +0.
@@ -55,4 +58,18 @@ func comparePlainly[T hilo.Float](dst []bool, a, b []T, p int, negate byte) {
 		p = int(opposite[p])
 	}
 	fallback.Compare(dst, a, b, Predicate(p))
+}
+
+// Select sets dst[i] to yes[i] where mask[i] is true, and otherwise to no[i], bit for bit.
+func Select[T hilo.Plain](dst []T, mask []bool, yes, no []T) {
+	switch unsafe.Sizeof(T(0)) {
+	case 1:
+		selectLanes(format.Cast[uint8](dst), mask, format.Cast[uint8](yes), format.Cast[uint8](no))
+	case 2:
+		selectLanes(format.Cast[uint16](dst), mask, format.Cast[uint16](yes), format.Cast[uint16](no))
+	case 4:
+		selectLanes(format.Cast[uint32](dst), mask, format.Cast[uint32](yes), format.Cast[uint32](no))
+	default:
+		selectLanes(format.Cast[uint64](dst), mask, format.Cast[uint64](yes), format.Cast[uint64](no))
+	}
 }

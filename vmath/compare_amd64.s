@@ -1704,6 +1704,1274 @@ after_tail:
 	VZEROUPPER
 	RET
 
+// func selectLanesU8(dst uintptr, mask uintptr, yes uintptr, no uintptr, n int)
+TEXT ·selectLanesU8(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·selectLanesU8AVX2+0(SB)
+
+avx512:
+	JMP ·selectLanesU8AVX512+0(SB)
+
+// func selectLanesU8AVX2(dst uintptr, mask uintptr, yes uintptr, no uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·selectLanesU8AVX2(SB), NOSPLIT, $0-40
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   mask+8(FP), CX
+	MOVQ   yes+16(FP), DX
+	MOVQ   no+24(FP), BX
+	MOVQ   n+32(FP), SI
+
+start:
+	// 128 elements at a time.
+	CMPQ    SI, $+128
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (BX), Y1
+	VMOVUPS 32(BX), Y2
+	VMOVUPS 64(BX), Y3
+	VMOVUPS 96(BX), Y4
+	VPXOR   (DX), Y1, Y5
+	VPXOR   32(DX), Y2, Y6
+	VPXOR   64(DX), Y3, Y7
+	VPXOR   96(DX), Y4, Y8
+	VPSUBB  (CX), Y0, Y9
+	VPSUBB  32(CX), Y0, Y10
+	VPSUBB  64(CX), Y0, Y11
+	VPSUBB  96(CX), Y0, Y12
+	VPAND   Y9, Y5, Y5
+	VPAND   Y10, Y6, Y6
+	VPAND   Y11, Y7, Y7
+	VPAND   Y12, Y8, Y8
+	VPXOR   Y5, Y1, Y1
+	VPXOR   Y6, Y2, Y2
+	VPXOR   Y7, Y3, Y3
+	VPXOR   Y8, Y4, Y4
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y4, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $+128, BX
+	ADDQ    $-128, SI
+	CMPQ    SI, $+128
+	JGE     blocks
+
+after_blocks:
+	// 32 elements at a time.
+	CMPQ SI, $+32
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (BX), Y1
+	VPXOR   (DX), Y1, Y2
+	VPSUBB  (CX), Y0, Y3
+	VPAND   Y3, Y2, Y2
+	VPXOR   Y2, Y1, Y1
+	VMOVUPS Y1, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $+32, BX
+	ADDQ    $-32, SI
+	CMPQ    SI, $+32
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       SI, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y1
+	ADDQ       SI, CX
+	TESTQ      $+1, SI
+	JEQ        after_load1
+	ADDQ       $-1, CX
+	MOVBQZX    (CX), DI
+	VMOVQ      DI, X2
+	VPUNPCKLBW X1, X2, X1
+
+after_load1:
+	TESTQ      $+2, SI
+	JEQ        after_load2
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), DI
+	VMOVQ      DI, X2
+	VPUNPCKLWD X1, X2, X1
+
+after_load2:
+	TESTQ      $+4, SI
+	JEQ        after_load4
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load4:
+	TESTQ       $+8, SI
+	JEQ         after_load8
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load8:
+	TESTQ       $+16, SI
+	JEQ         after_load16
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load16:
+	VMOVAPS    Y0, Y2
+	ADDQ       SI, DX
+	TESTQ      $+1, SI
+	JEQ        after_load1_2
+	ADDQ       $-1, DX
+	MOVBQZX    (DX), CX
+	VMOVQ      CX, X3
+	VPUNPCKLBW X2, X3, X2
+
+after_load1_2:
+	TESTQ      $+2, SI
+	JEQ        after_load2_2
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), CX
+	VMOVQ      CX, X3
+	VPUNPCKLWD X2, X3, X2
+
+after_load2_2:
+	TESTQ      $+4, SI
+	JEQ        after_load4_2
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load4_2:
+	TESTQ       $+8, SI
+	JEQ         after_load8_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load8_2:
+	TESTQ       $+16, SI
+	JEQ         after_load16_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load16_2:
+	VMOVAPS    Y0, Y3
+	ADDQ       SI, BX
+	TESTQ      $+1, SI
+	JEQ        after_load1_3
+	ADDQ       $-1, BX
+	MOVBQZX    (BX), CX
+	VMOVQ      CX, X4
+	VPUNPCKLBW X3, X4, X3
+
+after_load1_3:
+	TESTQ      $+2, SI
+	JEQ        after_load2_3
+	ADDQ       $-2, BX
+	MOVWQZX    (BX), CX
+	VMOVQ      CX, X4
+	VPUNPCKLWD X3, X4, X3
+
+after_load2_3:
+	TESTQ      $+4, SI
+	JEQ        after_load4_3
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load4_3:
+	TESTQ       $+8, SI
+	JEQ         after_load8_3
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load8_3:
+	TESTQ       $+16, SI
+	JEQ         after_load16_3
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load16_3:
+	VPXOR        Y3, Y2, Y2
+	VPSUBB       Y1, Y0, Y0
+	VPAND        Y0, Y2, Y0
+	VPXOR        Y0, Y3, Y0
+	TESTQ        $+16, SI
+	JEQ          after_store16
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store16:
+	TESTQ     $+8, SI
+	JEQ       after_store8
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store8:
+	TESTQ     $+4, SI
+	JEQ       after_store4
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store4:
+	TESTQ   $+2, SI
+	JEQ     after_store2
+	VPEXTRW $0x00, X0, (AX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, AX
+
+after_store2:
+	TESTQ   $+1, SI
+	JEQ     after_store1
+	VPEXTRB $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func selectLanesU8AVX512(dst uintptr, mask uintptr, yes uintptr, no uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·selectLanesU8AVX512(SB), NOSPLIT, $0-40
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   mask+8(FP), CX
+	MOVQ   yes+16(FP), DX
+	MOVQ   no+24(FP), BX
+	MOVQ   n+32(FP), SI
+
+start:
+	// 256 elements at a time.
+	CMPQ    SI, $+256
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (BX), Z1
+	VMOVUPS 64(BX), Z2
+	VMOVUPS 128(BX), Z3
+	VMOVUPS 192(BX), Z4
+	VPXORD  (DX), Z1, Z5
+	VPXORD  64(DX), Z2, Z6
+	VPXORD  128(DX), Z3, Z7
+	VPXORD  192(DX), Z4, Z8
+	VPSUBB  (CX), Z0, Z9
+	VPSUBB  64(CX), Z0, Z10
+	VPSUBB  128(CX), Z0, Z11
+	VPSUBB  192(CX), Z0, Z12
+	VPANDD  Z9, Z5, Z5
+	VPANDD  Z10, Z6, Z6
+	VPANDD  Z11, Z7, Z7
+	VPANDD  Z12, Z8, Z8
+	VPXORD  Z5, Z1, Z1
+	VPXORD  Z6, Z2, Z2
+	VPXORD  Z7, Z3, Z3
+	VPXORD  Z8, Z4, Z4
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS Z3, 128(AX)
+	VMOVUPS Z4, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $+256, BX
+	ADDQ    $-256, SI
+	CMPQ    SI, $+256
+	JGE     blocks
+
+after_blocks:
+	// 64 elements at a time.
+	CMPQ SI, $+64
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (BX), Z1
+	VPXORD  (DX), Z1, Z2
+	VPSUBB  (CX), Z0, Z3
+	VPANDD  Z3, Z2, Z2
+	VPXORD  Z2, Z1, Z1
+	VMOVUPS Z1, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $+64, BX
+	ADDQ    $-64, SI
+	CMPQ    SI, $+64
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       SI, $+0
+	JEQ        after_tail
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	MOVQ       $-1, CX
+	BZHIQ      SI, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8.Z (DX), K1, Z2
+	MOVQ       $-1, CX
+	BZHIQ      SI, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8.Z (BX), K1, Z3
+	VPXORD     Z3, Z2, Z2
+	VPSUBB     Z1, Z0, Z0
+	VPANDD     Z0, Z2, Z0
+	VPXORD     Z0, Z3, Z0
+	MOVQ       $-1, CX
+	BZHIQ      SI, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func selectLanesU16(dst uintptr, mask uintptr, yes uintptr, no uintptr, n int)
+TEXT ·selectLanesU16(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·selectLanesU16AVX2+0(SB)
+
+avx512:
+	JMP ·selectLanesU16AVX512+0(SB)
+
+// func selectLanesU16AVX2(dst uintptr, mask uintptr, yes uintptr, no uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·selectLanesU16AVX2(SB), NOSPLIT, $0-40
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   mask+8(FP), CX
+	MOVQ   yes+16(FP), DX
+	MOVQ   no+24(FP), BX
+	MOVQ   n+32(FP), SI
+
+start:
+	// 64 elements at a time.
+	CMPQ    SI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS   (BX), Y1
+	VMOVUPS   32(BX), Y2
+	VMOVUPS   64(BX), Y3
+	VMOVUPS   96(BX), Y4
+	VPXOR     (DX), Y1, Y5
+	VPXOR     32(DX), Y2, Y6
+	VPXOR     64(DX), Y3, Y7
+	VPXOR     96(DX), Y4, Y8
+	VPMOVZXBW (CX), Y9
+	VPMOVZXBW 16(CX), Y10
+	VPMOVZXBW 32(CX), Y11
+	VPMOVZXBW 48(CX), Y12
+	VPSUBW    Y9, Y0, Y9
+	VPSUBW    Y10, Y0, Y10
+	VPSUBW    Y11, Y0, Y11
+	VPSUBW    Y12, Y0, Y12
+	VPAND     Y9, Y5, Y5
+	VPAND     Y10, Y6, Y6
+	VPAND     Y11, Y7, Y7
+	VPAND     Y12, Y8, Y8
+	VPXOR     Y5, Y1, Y1
+	VPXOR     Y6, Y2, Y2
+	VPXOR     Y7, Y3, Y3
+	VPXOR     Y8, Y4, Y4
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	VMOVUPS   Y3, 64(AX)
+	VMOVUPS   Y4, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+64, CX
+	ADDQ      $+128, DX
+	ADDQ      $+128, BX
+	ADDQ      $-64, SI
+	CMPQ      SI, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ SI, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (BX), Y1
+	VPXOR     (DX), Y1, Y2
+	VPMOVZXBW (CX), Y3
+	VPSUBW    Y3, Y0, Y3
+	VPAND     Y3, Y2, Y2
+	VPXOR     Y2, Y1, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+16, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, BX
+	ADDQ      $-16, SI
+	CMPQ      SI, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       SI, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y1
+	ADDQ       SI, CX
+	TESTQ      $+1, SI
+	JEQ        after_load1
+	ADDQ       $-1, CX
+	MOVBQZX    (CX), DI
+	VMOVQ      DI, X2
+	VPUNPCKLBW X1, X2, X1
+
+after_load1:
+	TESTQ      $+2, SI
+	JEQ        after_load2
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), DI
+	VMOVQ      DI, X2
+	VPUNPCKLWD X1, X2, X1
+
+after_load2:
+	TESTQ      $+4, SI
+	JEQ        after_load4
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load4:
+	TESTQ       $+8, SI
+	JEQ         after_load8
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load8:
+	VMOVAPS    Y0, Y2
+	MOVQ       SI, CX
+	SHLQ       $0x01, CX
+	ADDQ       CX, DX
+	TESTQ      $+1, SI
+	JEQ        after_load1_2
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), CX
+	VMOVQ      CX, X3
+	VPUNPCKLWD X2, X3, X2
+
+after_load1_2:
+	TESTQ      $+2, SI
+	JEQ        after_load2_2
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load2_2:
+	TESTQ       $+4, SI
+	JEQ         after_load4_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load4_2:
+	TESTQ       $+8, SI
+	JEQ         after_load8_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load8_2:
+	VMOVAPS    Y0, Y3
+	MOVQ       SI, CX
+	SHLQ       $0x01, CX
+	ADDQ       CX, BX
+	TESTQ      $+1, SI
+	JEQ        after_load1_3
+	ADDQ       $-2, BX
+	MOVWQZX    (BX), CX
+	VMOVQ      CX, X4
+	VPUNPCKLWD X3, X4, X3
+
+after_load1_3:
+	TESTQ      $+2, SI
+	JEQ        after_load2_3
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load2_3:
+	TESTQ       $+4, SI
+	JEQ         after_load4_3
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load4_3:
+	TESTQ       $+8, SI
+	JEQ         after_load8_3
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load8_3:
+	VPXOR        Y3, Y2, Y2
+	VPMOVZXBW    X1, Y1
+	VPSUBW       Y1, Y0, Y0
+	VPAND        Y0, Y2, Y0
+	VPXOR        Y0, Y3, Y0
+	TESTQ        $+8, SI
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, SI
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, SI
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, SI
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func selectLanesU16AVX512(dst uintptr, mask uintptr, yes uintptr, no uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·selectLanesU16AVX512(SB), NOSPLIT, $0-40
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   mask+8(FP), CX
+	MOVQ   yes+16(FP), DX
+	MOVQ   no+24(FP), BX
+	MOVQ   n+32(FP), SI
+
+start:
+	// 128 elements at a time.
+	CMPQ    SI, $+128
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS   (BX), Z1
+	VMOVUPS   64(BX), Z2
+	VMOVUPS   128(BX), Z3
+	VMOVUPS   192(BX), Z4
+	VPXORD    (DX), Z1, Z5
+	VPXORD    64(DX), Z2, Z6
+	VPXORD    128(DX), Z3, Z7
+	VPXORD    192(DX), Z4, Z8
+	VPMOVZXBW (CX), Z9
+	VPMOVZXBW 32(CX), Z10
+	VPMOVZXBW 64(CX), Z11
+	VPMOVZXBW 96(CX), Z12
+	VPSUBW    Z9, Z0, Z9
+	VPSUBW    Z10, Z0, Z10
+	VPSUBW    Z11, Z0, Z11
+	VPSUBW    Z12, Z0, Z12
+	VPANDD    Z9, Z5, Z5
+	VPANDD    Z10, Z6, Z6
+	VPANDD    Z11, Z7, Z7
+	VPANDD    Z12, Z8, Z8
+	VPXORD    Z5, Z1, Z1
+	VPXORD    Z6, Z2, Z2
+	VPXORD    Z7, Z3, Z3
+	VPXORD    Z8, Z4, Z4
+	VMOVUPS   Z1, (AX)
+	VMOVUPS   Z2, 64(AX)
+	VMOVUPS   Z3, 128(AX)
+	VMOVUPS   Z4, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+128, CX
+	ADDQ      $+256, DX
+	ADDQ      $+256, BX
+	ADDQ      $-128, SI
+	CMPQ      SI, $+128
+	JGE       blocks
+
+after_blocks:
+	// 32 elements at a time.
+	CMPQ SI, $+32
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (BX), Z1
+	VPXORD    (DX), Z1, Z2
+	VPMOVZXBW (CX), Z3
+	VPSUBW    Z3, Z0, Z3
+	VPANDD    Z3, Z2, Z2
+	VPXORD    Z2, Z1, Z1
+	VMOVUPS   Z1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	ADDQ      $+64, DX
+	ADDQ      $+64, BX
+	ADDQ      $-32, SI
+	CMPQ      SI, $+32
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       SI, $+0
+	JEQ        after_tail
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	MOVQ       SI, CX
+	SHLQ       $0x01, CX
+	MOVQ       $-1, DI
+	BZHIQ      CX, DI, CX
+	KMOVQ      CX, K1
+	VMOVDQU8.Z (DX), K1, Z2
+	MOVQ       SI, CX
+	SHLQ       $0x01, CX
+	MOVQ       $-1, DX
+	BZHIQ      CX, DX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8.Z (BX), K1, Z3
+	VPXORD     Z3, Z2, Z2
+	VPMOVZXBW  Y1, Z1
+	VPSUBW     Z1, Z0, Z0
+	VPANDD     Z0, Z2, Z0
+	VPXORD     Z0, Z3, Z0
+	SHLQ       $0x01, SI
+	MOVQ       $-1, CX
+	BZHIQ      SI, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func selectLanesU32(dst uintptr, mask uintptr, yes uintptr, no uintptr, n int)
+TEXT ·selectLanesU32(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·selectLanesU32AVX2+0(SB)
+
+avx512:
+	JMP ·selectLanesU32AVX512+0(SB)
+
+// func selectLanesU32AVX2(dst uintptr, mask uintptr, yes uintptr, no uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·selectLanesU32AVX2(SB), NOSPLIT, $0-40
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   mask+8(FP), CX
+	MOVQ   yes+16(FP), DX
+	MOVQ   no+24(FP), BX
+	MOVQ   n+32(FP), SI
+
+start:
+	// 32 elements at a time.
+	CMPQ    SI, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVSD    (CX), X1
+	VMOVSD    8(CX), X2
+	VMOVSD    16(CX), X3
+	VMOVSD    24(CX), X4
+	VMOVUPS   (BX), Y5
+	VMOVUPS   32(BX), Y6
+	VMOVUPS   64(BX), Y7
+	VMOVUPS   96(BX), Y8
+	VPXOR     (DX), Y5, Y9
+	VPXOR     32(DX), Y6, Y10
+	VPXOR     64(DX), Y7, Y11
+	VPXOR     96(DX), Y8, Y12
+	VPMOVZXBD X1, Y1
+	VPMOVZXBD X2, Y2
+	VPMOVZXBD X3, Y3
+	VPMOVZXBD X4, Y4
+	VPSUBD    Y1, Y0, Y1
+	VPSUBD    Y2, Y0, Y2
+	VPSUBD    Y3, Y0, Y3
+	VPSUBD    Y4, Y0, Y4
+	VPAND     Y1, Y9, Y1
+	VPAND     Y2, Y10, Y2
+	VPAND     Y3, Y11, Y3
+	VPAND     Y4, Y12, Y4
+	VPXOR     Y1, Y5, Y1
+	VPXOR     Y2, Y6, Y2
+	VPXOR     Y3, Y7, Y3
+	VPXOR     Y4, Y8, Y4
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	VMOVUPS   Y3, 64(AX)
+	VMOVUPS   Y4, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+32, CX
+	ADDQ      $+128, DX
+	ADDQ      $+128, BX
+	ADDQ      $-32, SI
+	CMPQ      SI, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ SI, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVSD    (CX), X1
+	VMOVUPS   (BX), Y2
+	VPXOR     (DX), Y2, Y3
+	VPMOVZXBD X1, Y1
+	VPSUBD    Y1, Y0, Y1
+	VPAND     Y1, Y3, Y1
+	VPXOR     Y1, Y2, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+8, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, BX
+	ADDQ      $-8, SI
+	CMPQ      SI, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       SI, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y1
+	ADDQ       SI, CX
+	TESTQ      $+1, SI
+	JEQ        after_load1
+	ADDQ       $-1, CX
+	MOVBQZX    (CX), DI
+	VMOVQ      DI, X2
+	VPUNPCKLBW X1, X2, X1
+
+after_load1:
+	TESTQ      $+2, SI
+	JEQ        after_load2
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), DI
+	VMOVQ      DI, X2
+	VPUNPCKLWD X1, X2, X1
+
+after_load2:
+	TESTQ      $+4, SI
+	JEQ        after_load4
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load4:
+	VMOVAPS    Y0, Y2
+	MOVQ       SI, CX
+	SHLQ       $0x02, CX
+	ADDQ       CX, DX
+	TESTQ      $+1, SI
+	JEQ        after_load1_2
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, SI
+	JEQ         after_load2_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_2:
+	TESTQ       $+4, SI
+	JEQ         after_load4_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_2:
+	VMOVAPS    Y0, Y3
+	MOVQ       SI, CX
+	SHLQ       $0x02, CX
+	ADDQ       CX, BX
+	TESTQ      $+1, SI
+	JEQ        after_load1_3
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_3:
+	TESTQ       $+2, SI
+	JEQ         after_load2_3
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_3:
+	TESTQ       $+4, SI
+	JEQ         after_load4_3
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_3:
+	VPXOR        Y3, Y2, Y2
+	VPMOVZXBD    X1, Y1
+	VPSUBD       Y1, Y0, Y0
+	VPAND        Y0, Y2, Y0
+	VPXOR        Y0, Y3, Y0
+	TESTQ        $+4, SI
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, SI
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, SI
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func selectLanesU32AVX512(dst uintptr, mask uintptr, yes uintptr, no uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·selectLanesU32AVX512(SB), NOSPLIT, $0-40
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   mask+8(FP), CX
+	MOVQ   yes+16(FP), DX
+	MOVQ   no+24(FP), BX
+	MOVQ   n+32(FP), SI
+
+start:
+	// 64 elements at a time.
+	CMPQ    SI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS   (BX), Z1
+	VMOVUPS   64(BX), Z2
+	VMOVUPS   128(BX), Z3
+	VMOVUPS   192(BX), Z4
+	VPXORD    (DX), Z1, Z5
+	VPXORD    64(DX), Z2, Z6
+	VPXORD    128(DX), Z3, Z7
+	VPXORD    192(DX), Z4, Z8
+	VPMOVZXBD (CX), Z9
+	VPMOVZXBD 16(CX), Z10
+	VPMOVZXBD 32(CX), Z11
+	VPMOVZXBD 48(CX), Z12
+	VPSUBD    Z9, Z0, Z9
+	VPSUBD    Z10, Z0, Z10
+	VPSUBD    Z11, Z0, Z11
+	VPSUBD    Z12, Z0, Z12
+	VPANDD    Z9, Z5, Z5
+	VPANDD    Z10, Z6, Z6
+	VPANDD    Z11, Z7, Z7
+	VPANDD    Z12, Z8, Z8
+	VPXORD    Z5, Z1, Z1
+	VPXORD    Z6, Z2, Z2
+	VPXORD    Z7, Z3, Z3
+	VPXORD    Z8, Z4, Z4
+	VMOVUPS   Z1, (AX)
+	VMOVUPS   Z2, 64(AX)
+	VMOVUPS   Z3, 128(AX)
+	VMOVUPS   Z4, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+64, CX
+	ADDQ      $+256, DX
+	ADDQ      $+256, BX
+	ADDQ      $-64, SI
+	CMPQ      SI, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ SI, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (BX), Z1
+	VPXORD    (DX), Z1, Z2
+	VPMOVZXBD (CX), Z3
+	VPSUBD    Z3, Z0, Z3
+	VPANDD    Z3, Z2, Z2
+	VPXORD    Z2, Z1, Z1
+	VMOVUPS   Z1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, CX
+	ADDQ      $+64, DX
+	ADDQ      $+64, BX
+	ADDQ      $-16, SI
+	CMPQ      SI, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       SI, $+0
+	JEQ        after_tail
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	MOVQ       SI, CX
+	SHLQ       $0x02, CX
+	MOVQ       $-1, DI
+	BZHIQ      CX, DI, CX
+	KMOVQ      CX, K1
+	VMOVDQU8.Z (DX), K1, Z2
+	MOVQ       SI, CX
+	SHLQ       $0x02, CX
+	MOVQ       $-1, DX
+	BZHIQ      CX, DX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8.Z (BX), K1, Z3
+	VPXORD     Z3, Z2, Z2
+	VPMOVZXBD  X1, Z1
+	VPSUBD     Z1, Z0, Z0
+	VPANDD     Z0, Z2, Z0
+	VPXORD     Z0, Z3, Z0
+	SHLQ       $0x02, SI
+	MOVQ       $-1, CX
+	BZHIQ      SI, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func selectLanesU64(dst uintptr, mask uintptr, yes uintptr, no uintptr, n int)
+TEXT ·selectLanesU64(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·selectLanesU64AVX2+0(SB)
+
+avx512:
+	JMP ·selectLanesU64AVX512+0(SB)
+
+// func selectLanesU64AVX2(dst uintptr, mask uintptr, yes uintptr, no uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·selectLanesU64AVX2(SB), NOSPLIT, $0-40
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   mask+8(FP), CX
+	MOVQ   yes+16(FP), DX
+	MOVQ   no+24(FP), BX
+	MOVQ   n+32(FP), SI
+
+start:
+	// 16 elements at a time.
+	CMPQ    SI, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVSS    (CX), X1
+	VMOVSS    4(CX), X2
+	VMOVSS    8(CX), X3
+	VMOVSS    12(CX), X4
+	VMOVUPS   (BX), Y5
+	VMOVUPS   32(BX), Y6
+	VMOVUPS   64(BX), Y7
+	VMOVUPS   96(BX), Y8
+	VPXOR     (DX), Y5, Y9
+	VPXOR     32(DX), Y6, Y10
+	VPXOR     64(DX), Y7, Y11
+	VPXOR     96(DX), Y8, Y12
+	VPMOVZXBD X1, Y1
+	VPMOVZXBD X2, Y2
+	VPMOVZXBD X3, Y3
+	VPMOVZXBD X4, Y4
+	VPMOVZXDQ X1, Y1
+	VPMOVZXDQ X2, Y2
+	VPMOVZXDQ X3, Y3
+	VPMOVZXDQ X4, Y4
+	VPSUBQ    Y1, Y0, Y1
+	VPSUBQ    Y2, Y0, Y2
+	VPSUBQ    Y3, Y0, Y3
+	VPSUBQ    Y4, Y0, Y4
+	VPAND     Y1, Y9, Y1
+	VPAND     Y2, Y10, Y2
+	VPAND     Y3, Y11, Y3
+	VPAND     Y4, Y12, Y4
+	VPXOR     Y1, Y5, Y1
+	VPXOR     Y2, Y6, Y2
+	VPXOR     Y3, Y7, Y3
+	VPXOR     Y4, Y8, Y4
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	VMOVUPS   Y3, 64(AX)
+	VMOVUPS   Y4, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+16, CX
+	ADDQ      $+128, DX
+	ADDQ      $+128, BX
+	ADDQ      $-16, SI
+	CMPQ      SI, $+16
+	JGE       blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ SI, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVSS    (CX), X1
+	VMOVUPS   (BX), Y2
+	VPXOR     (DX), Y2, Y3
+	VPMOVZXBD X1, Y1
+	VPMOVZXDQ X1, Y1
+	VPSUBQ    Y1, Y0, Y1
+	VPAND     Y1, Y3, Y1
+	VPXOR     Y1, Y2, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+4, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, BX
+	ADDQ      $-4, SI
+	CMPQ      SI, $+4
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       SI, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y1
+	ADDQ       SI, CX
+	TESTQ      $+1, SI
+	JEQ        after_load1
+	ADDQ       $-1, CX
+	MOVBQZX    (CX), DI
+	VMOVQ      DI, X2
+	VPUNPCKLBW X1, X2, X1
+
+after_load1:
+	TESTQ      $+2, SI
+	JEQ        after_load2
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), CX
+	VMOVQ      CX, X2
+	VPUNPCKLWD X1, X2, X1
+
+after_load2:
+	VMOVAPS     Y0, Y2
+	MOVQ        SI, CX
+	SHLQ        $0x03, CX
+	ADDQ        CX, DX
+	TESTQ       $+1, SI
+	JEQ         after_load1_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, SI
+	JEQ         after_load2_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2_2:
+	VMOVAPS     Y0, Y3
+	MOVQ        SI, CX
+	SHLQ        $0x03, CX
+	ADDQ        CX, BX
+	TESTQ       $+1, SI
+	JEQ         after_load1_3
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load1_3:
+	TESTQ       $+2, SI
+	JEQ         after_load2_3
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load2_3:
+	VPXOR        Y3, Y2, Y2
+	VPMOVZXBD    X1, Y1
+	VPMOVZXDQ    X1, Y1
+	VPSUBQ       Y1, Y0, Y0
+	VPAND        Y0, Y2, Y0
+	VPXOR        Y0, Y3, Y0
+	TESTQ        $+2, SI
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, SI
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func selectLanesU64AVX512(dst uintptr, mask uintptr, yes uintptr, no uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·selectLanesU64AVX512(SB), NOSPLIT, $0-40
+	VXORPS X0, X0, X0
+	MOVQ   dst+0(FP), AX
+	MOVQ   mask+8(FP), CX
+	MOVQ   yes+16(FP), DX
+	MOVQ   no+24(FP), BX
+	MOVQ   n+32(FP), SI
+
+start:
+	// 32 elements at a time.
+	CMPQ    SI, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVSD    (CX), X1
+	VMOVSD    8(CX), X2
+	VMOVSD    16(CX), X3
+	VMOVSD    24(CX), X4
+	VMOVUPS   (BX), Z5
+	VMOVUPS   64(BX), Z6
+	VMOVUPS   128(BX), Z7
+	VMOVUPS   192(BX), Z8
+	VPXORD    (DX), Z5, Z9
+	VPXORD    64(DX), Z6, Z10
+	VPXORD    128(DX), Z7, Z11
+	VPXORD    192(DX), Z8, Z12
+	VPMOVZXBD X1, Z1
+	VPMOVZXBD X2, Z2
+	VPMOVZXBD X3, Z3
+	VPMOVZXBD X4, Z4
+	VPMOVZXDQ Y1, Z1
+	VPMOVZXDQ Y2, Z2
+	VPMOVZXDQ Y3, Z3
+	VPMOVZXDQ Y4, Z4
+	VPSUBQ    Z1, Z0, Z1
+	VPSUBQ    Z2, Z0, Z2
+	VPSUBQ    Z3, Z0, Z3
+	VPSUBQ    Z4, Z0, Z4
+	VPANDD    Z1, Z9, Z1
+	VPANDD    Z2, Z10, Z2
+	VPANDD    Z3, Z11, Z3
+	VPANDD    Z4, Z12, Z4
+	VPXORD    Z1, Z5, Z1
+	VPXORD    Z2, Z6, Z2
+	VPXORD    Z3, Z7, Z3
+	VPXORD    Z4, Z8, Z4
+	VMOVUPS   Z1, (AX)
+	VMOVUPS   Z2, 64(AX)
+	VMOVUPS   Z3, 128(AX)
+	VMOVUPS   Z4, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+32, CX
+	ADDQ      $+256, DX
+	ADDQ      $+256, BX
+	ADDQ      $-32, SI
+	CMPQ      SI, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ SI, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVSD    (CX), X1
+	VMOVUPS   (BX), Z2
+	VPXORD    (DX), Z2, Z3
+	VPMOVZXBD X1, Z1
+	VPMOVZXDQ Y1, Z1
+	VPSUBQ    Z1, Z0, Z1
+	VPANDD    Z1, Z3, Z1
+	VPXORD    Z1, Z2, Z1
+	VMOVUPS   Z1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+8, CX
+	ADDQ      $+64, DX
+	ADDQ      $+64, BX
+	ADDQ      $-8, SI
+	CMPQ      SI, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       SI, $+0
+	JEQ        after_tail
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	MOVQ       SI, CX
+	SHLQ       $0x03, CX
+	MOVQ       $-1, DI
+	BZHIQ      CX, DI, CX
+	KMOVQ      CX, K1
+	VMOVDQU8.Z (DX), K1, Z2
+	MOVQ       SI, CX
+	SHLQ       $0x03, CX
+	MOVQ       $-1, DX
+	BZHIQ      CX, DX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8.Z (BX), K1, Z3
+	VPXORD     Z3, Z2, Z2
+	VPMOVZXBD  X1, Z1
+	VPMOVZXDQ  Y1, Z1
+	VPSUBQ     Z1, Z0, Z0
+	VPANDD     Z0, Z2, Z0
+	VPXORD     Z0, Z3, Z0
+	SHLQ       $0x03, SI
+	MOVQ       $-1, CX
+	BZHIQ      SI, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
 DATA each_0101<>+0(SB)/8, $0x0101010101010101
 DATA each_0101<>+8(SB)/8, $0x0101010101010101
 DATA each_0101<>+16(SB)/8, $0x0101010101010101

@@ -837,3 +837,638 @@ after_tail:
 DATA compareBF16Constants<>+0(SB)/8, $0x0101010101010101
 DATA compareBF16Constants<>+8(SB)/8, $0x0101010101010101
 GLOBL compareBF16Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·selectLanesU8(SB), NOSPLIT, $0-40
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD mask+8(FP), R1
+	MOVD yes+16(FP), R2
+	MOVD no+24(FP), R3
+	MOVD n+32(FP), R4
+
+start:
+
+	// 64 elements at a time.
+	CMP $64, R4
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
+	FLDPQ.P 64(R2), (F5, F6)
+	FLDPQ -32(R2), (F7, F8)
+	FLDPQ.P 64(R3), (F9, F10)
+	FLDPQ -32(R3), (F11, F12)
+	WORD $0x6e291ca5 // eor v5.16b, v5.16b, v9.16b
+	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
+	WORD $0x6e2b1ce7 // eor v7.16b, v7.16b, v11.16b
+	WORD $0x6e2c1d08 // eor v8.16b, v8.16b, v12.16b
+	WORD $0x6e218401 // sub v1.16b, v0.16b, v1.16b
+	WORD $0x6e228402 // sub v2.16b, v0.16b, v2.16b
+	WORD $0x6e238403 // sub v3.16b, v0.16b, v3.16b
+	WORD $0x6e248404 // sub v4.16b, v0.16b, v4.16b
+	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4e231ce3 // and v3.16b, v7.16b, v3.16b
+	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
+	WORD $0x6e211d21 // eor v1.16b, v9.16b, v1.16b
+	WORD $0x6e221d42 // eor v2.16b, v10.16b, v2.16b
+	WORD $0x6e231d63 // eor v3.16b, v11.16b, v3.16b
+	WORD $0x6e241d84 // eor v4.16b, v12.16b, v4.16b
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	SUB $64, R4, R4
+	CMP $64, R4
+	BGE blocks
+
+after_blocks:
+
+	// 16 elements at a time.
+	CMP $16, R4
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F1
+	FMOVQ.P 16(R2), F2
+	FMOVQ.P 16(R3), F3
+	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
+	WORD $0x6e218401 // sub v1.16b, v0.16b, v1.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
+	FMOVQ.P F1, 16(R0)
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R4
+	BEQ after_tail
+	VMOV V0.B16, V1.B16
+	ADD R4, R1, R1
+	TBZ $0, R4, after_load1
+	SUB $1, R1, R1
+	MOVBU 0(R1), R5
+	FMOVD R5, F2
+	WORD $0x4e013841 // zip1 v1.16b, v2.16b, v1.16b
+
+after_load1:
+	TBZ $1, R4, after_load2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R5
+	FMOVD R5, F2
+	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
+
+after_load2:
+	TBZ $2, R4, after_load4
+	SUB $4, R1, R1
+	FMOVS 0(R1), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load4:
+	TBZ $3, R4, after_load8
+	SUB $8, R1, R1
+	FMOVD 0(R1), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load8:
+	VMOV V0.B16, V2.B16
+	ADD R4, R2, R1
+	TBZ $0, R4, after_load1_2
+	SUB $1, R1, R1
+	MOVBU 0(R1), R2
+	FMOVD R2, F3
+	WORD $0x4e023862 // zip1 v2.16b, v3.16b, v2.16b
+
+after_load1_2:
+	TBZ $1, R4, after_load2_2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F3
+	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
+
+after_load2_2:
+	TBZ $2, R4, after_load4_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load4_2:
+	TBZ $3, R4, after_load8_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load8_2:
+	VMOV V0.B16, V3.B16
+	ADD R4, R3, R1
+	TBZ $0, R4, after_load1_3
+	SUB $1, R1, R1
+	MOVBU 0(R1), R2
+	FMOVD R2, F4
+	WORD $0x4e033883 // zip1 v3.16b, v4.16b, v3.16b
+
+after_load1_3:
+	TBZ $1, R4, after_load2_3
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load2_3:
+	TBZ $2, R4, after_load4_3
+	SUB $4, R1, R1
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load4_3:
+	TBZ $3, R4, after_load8_3
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load8_3:
+	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
+	WORD $0x6e218400 // sub v0.16b, v0.16b, v1.16b
+	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
+	TBZ $3, R4, after_store8
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store8:
+	TBZ $2, R4, after_store4
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store4:
+	TBZ $1, R4, after_store2
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
+	ADD $2, R0, R0
+
+after_store2:
+	TBZ $0, R4, after_store1
+	FMOVS F0, R1
+	MOVB R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·selectLanesU16(SB), NOSPLIT, $0-40
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD mask+8(FP), R1
+	MOVD yes+16(FP), R2
+	MOVD no+24(FP), R3
+	MOVD n+32(FP), R4
+
+start:
+
+	// 32 elements at a time.
+	CMP $32, R4
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F1
+	FMOVD 8(R1), F2
+	FMOVD 16(R1), F3
+	FMOVD 24(R1), F4
+	FLDPQ.P 64(R2), (F5, F6)
+	FLDPQ -32(R2), (F7, F8)
+	FLDPQ.P 64(R3), (F9, F10)
+	FLDPQ -32(R3), (F11, F12)
+	WORD $0x6e291ca5 // eor v5.16b, v5.16b, v9.16b
+	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
+	WORD $0x6e2b1ce7 // eor v7.16b, v7.16b, v11.16b
+	WORD $0x6e2c1d08 // eor v8.16b, v8.16b, v12.16b
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
+	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x6e618401 // sub v1.8h, v0.8h, v1.8h
+	WORD $0x6e628402 // sub v2.8h, v0.8h, v2.8h
+	WORD $0x6e638403 // sub v3.8h, v0.8h, v3.8h
+	WORD $0x6e648404 // sub v4.8h, v0.8h, v4.8h
+	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4e231ce3 // and v3.16b, v7.16b, v3.16b
+	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
+	WORD $0x6e211d21 // eor v1.16b, v9.16b, v1.16b
+	WORD $0x6e221d42 // eor v2.16b, v10.16b, v2.16b
+	WORD $0x6e231d63 // eor v3.16b, v11.16b, v3.16b
+	WORD $0x6e241d84 // eor v4.16b, v12.16b, v4.16b
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	ADD $32, R1, R1
+	SUB $32, R4, R4
+	CMP $32, R4
+	BGE blocks
+
+after_blocks:
+
+	// 8 elements at a time.
+	CMP $8, R4
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F1
+	FMOVQ.P 16(R2), F2
+	FMOVQ.P 16(R3), F3
+	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x6e618401 // sub v1.8h, v0.8h, v1.8h
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
+	FMOVQ.P F1, 16(R0)
+	ADD $8, R1, R1
+	SUB $8, R4, R4
+	CMP $8, R4
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R4
+	BEQ after_tail
+	VMOV V0.B16, V1.B16
+	ADD R4, R1, R1
+	TBZ $0, R4, after_load1
+	SUB $1, R1, R1
+	MOVBU 0(R1), R5
+	FMOVD R5, F2
+	WORD $0x4e013841 // zip1 v1.16b, v2.16b, v1.16b
+
+after_load1:
+	TBZ $1, R4, after_load2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R5
+	FMOVD R5, F2
+	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
+
+after_load2:
+	TBZ $2, R4, after_load4
+	SUB $4, R1, R1
+	FMOVS 0(R1), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load4:
+	VMOV V0.B16, V2.B16
+	LSL $1, R4, R1
+	ADD R1, R2, R1
+	TBZ $0, R4, after_load1_2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F3
+	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
+
+after_load1_2:
+	TBZ $1, R4, after_load2_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load2_2:
+	TBZ $2, R4, after_load4_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load4_2:
+	VMOV V0.B16, V3.B16
+	LSL $1, R4, R1
+	ADD R1, R3, R1
+	TBZ $0, R4, after_load1_3
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1_3:
+	TBZ $1, R4, after_load2_3
+	SUB $4, R1, R1
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2_3:
+	TBZ $2, R4, after_load4_3
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load4_3:
+	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x6e618400 // sub v0.8h, v0.8h, v1.8h
+	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
+	TBZ $2, R4, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
+	TBZ $1, R4, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R4, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·selectLanesU32(SB), NOSPLIT, $0-40
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD mask+8(FP), R1
+	MOVD yes+16(FP), R2
+	MOVD no+24(FP), R3
+	MOVD n+32(FP), R4
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R4
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVS 0(R1), F1
+	FMOVS 4(R1), F2
+	FMOVS 8(R1), F3
+	FMOVS 12(R1), F4
+	FLDPQ.P 64(R2), (F5, F6)
+	FLDPQ -32(R2), (F7, F8)
+	FLDPQ.P 64(R3), (F9, F10)
+	FLDPQ -32(R3), (F11, F12)
+	WORD $0x6e291ca5 // eor v5.16b, v5.16b, v9.16b
+	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
+	WORD $0x6e2b1ce7 // eor v7.16b, v7.16b, v11.16b
+	WORD $0x6e2c1d08 // eor v8.16b, v8.16b, v12.16b
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
+	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x6ea18401 // sub v1.4s, v0.4s, v1.4s
+	WORD $0x6ea28402 // sub v2.4s, v0.4s, v2.4s
+	WORD $0x6ea38403 // sub v3.4s, v0.4s, v3.4s
+	WORD $0x6ea48404 // sub v4.4s, v0.4s, v4.4s
+	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4e231ce3 // and v3.16b, v7.16b, v3.16b
+	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
+	WORD $0x6e211d21 // eor v1.16b, v9.16b, v1.16b
+	WORD $0x6e221d42 // eor v2.16b, v10.16b, v2.16b
+	WORD $0x6e231d63 // eor v3.16b, v11.16b, v3.16b
+	WORD $0x6e241d84 // eor v4.16b, v12.16b, v4.16b
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	ADD $16, R1, R1
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R4
+	BLT after_vectors
+
+vectors:
+	FMOVS 0(R1), F1
+	FMOVQ.P 16(R2), F2
+	FMOVQ.P 16(R3), F3
+	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x6ea18401 // sub v1.4s, v0.4s, v1.4s
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
+	FMOVQ.P F1, 16(R0)
+	ADD $4, R1, R1
+	SUB $4, R4, R4
+	CMP $4, R4
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R4
+	BEQ after_tail
+	VMOV V0.B16, V1.B16
+	ADD R4, R1, R1
+	TBZ $0, R4, after_load1
+	SUB $1, R1, R1
+	MOVBU 0(R1), R5
+	FMOVD R5, F2
+	WORD $0x4e013841 // zip1 v1.16b, v2.16b, v1.16b
+
+after_load1:
+	TBZ $1, R4, after_load2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R1
+	FMOVD R1, F2
+	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
+
+after_load2:
+	VMOV V0.B16, V2.B16
+	LSL $2, R4, R1
+	ADD R1, R2, R1
+	TBZ $0, R4, after_load1_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_2:
+	TBZ $1, R4, after_load2_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_2:
+	VMOV V0.B16, V3.B16
+	LSL $2, R4, R1
+	ADD R1, R3, R1
+	TBZ $0, R4, after_load1_3
+	SUB $4, R1, R1
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_3:
+	TBZ $1, R4, after_load2_3
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_3:
+	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x6ea18400 // sub v0.4s, v0.4s, v1.4s
+	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
+	TBZ $1, R4, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R4, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·selectLanesU64(SB), NOSPLIT, $0-40
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD mask+8(FP), R1
+	MOVD yes+16(FP), R2
+	MOVD no+24(FP), R3
+	MOVD n+32(FP), R4
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R4
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	MOVHU 0(R1), R5
+	FMOVD R5, F1
+	MOVHU 2(R1), R5
+	FMOVD R5, F2
+	MOVHU 4(R1), R5
+	FMOVD R5, F3
+	MOVHU 6(R1), R5
+	FMOVD R5, F4
+	FLDPQ.P 64(R2), (F5, F6)
+	FLDPQ -32(R2), (F7, F8)
+	FLDPQ.P 64(R3), (F9, F10)
+	FLDPQ -32(R3), (F11, F12)
+	WORD $0x6e291ca5 // eor v5.16b, v5.16b, v9.16b
+	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
+	WORD $0x6e2b1ce7 // eor v7.16b, v7.16b, v11.16b
+	WORD $0x6e2c1d08 // eor v8.16b, v8.16b, v12.16b
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
+	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
+	WORD $0x2f20a442 // uxtl v2.2d, v2.2s
+	WORD $0x2f20a463 // uxtl v3.2d, v3.2s
+	WORD $0x2f20a484 // uxtl v4.2d, v4.2s
+	WORD $0x6ee18401 // sub v1.2d, v0.2d, v1.2d
+	WORD $0x6ee28402 // sub v2.2d, v0.2d, v2.2d
+	WORD $0x6ee38403 // sub v3.2d, v0.2d, v3.2d
+	WORD $0x6ee48404 // sub v4.2d, v0.2d, v4.2d
+	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4e231ce3 // and v3.16b, v7.16b, v3.16b
+	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
+	WORD $0x6e211d21 // eor v1.16b, v9.16b, v1.16b
+	WORD $0x6e221d42 // eor v2.16b, v10.16b, v2.16b
+	WORD $0x6e231d63 // eor v3.16b, v11.16b, v3.16b
+	WORD $0x6e241d84 // eor v4.16b, v12.16b, v4.16b
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	ADD $8, R1, R1
+	SUB $8, R4, R4
+	CMP $8, R4
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R4
+	BLT after_vectors
+
+vectors:
+	MOVHU 0(R1), R5
+	FMOVD R5, F1
+	FMOVQ.P 16(R2), F2
+	FMOVQ.P 16(R3), F3
+	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
+	WORD $0x6ee18401 // sub v1.2d, v0.2d, v1.2d
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
+	FMOVQ.P F1, 16(R0)
+	ADD $2, R1, R1
+	SUB $2, R4, R4
+	CMP $2, R4
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R4
+	BEQ after_tail
+	VMOV V0.B16, V1.B16
+	ADD R4, R1, R1
+	TBZ $0, R4, after_load1
+	SUB $1, R1, R1
+	MOVBU 0(R1), R1
+	FMOVD R1, F2
+	WORD $0x4e013841 // zip1 v1.16b, v2.16b, v1.16b
+
+after_load1:
+	VMOV V0.B16, V2.B16
+	LSL $3, R4, R1
+	ADD R1, R2, R1
+	TBZ $0, R4, after_load1_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load1_2:
+	VMOV V0.B16, V3.B16
+	LSL $3, R4, R1
+	ADD R1, R3, R1
+	TBZ $0, R4, after_load1_3
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load1_3:
+	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
+	WORD $0x6ee18400 // sub v0.2d, v0.2d, v1.2d
+	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
+	TBZ $0, R4, after_store1
+	FMOVD F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET

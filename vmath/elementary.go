@@ -3,7 +3,7 @@ package vmath
 import "github.com/hilo/hilo"
 
 // Exp sets dst[i] to e to the power x[i]. -Inf gives +0.
-func Exp[T ~float32 | hilo.Half](dst, x []T) { mapExp(dst, x) }
+func Exp[T hilo.Float](dst, x []T) { mapExp(dst, x) }
 
 // Exp2 sets dst[i] to 2 to the power x[i]. -Inf gives +0.
 func Exp2[T ~float32 | hilo.Half](dst, x []T) { mapExp2(dst, x) }
@@ -13,7 +13,7 @@ func Exp10[T ~float32 | hilo.Half](dst, x []T) { mapExp10(dst, x) }
 
 // Log sets dst[i] to the natural logarithm of x[i]. A zero gives -Inf, and a
 // negative number NaN.
-func Log[T ~float32 | hilo.Half](dst, x []T) { mapLog(dst, x) }
+func Log[T hilo.Float](dst, x []T) { mapLog(dst, x) }
 
 // Log2 sets dst[i] to the binary logarithm of x[i]. A zero gives -Inf, and a
 // negative number NaN.

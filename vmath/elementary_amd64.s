@@ -579,6 +579,630 @@ after_whole_2:
 	JGT  carefully
 	JMP  start
 
+// func mapExpF64(dst uintptr, x uintptr, n int)
+TEXT ·mapExpF64(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapExpF64AVX2+0(SB)
+
+avx512:
+	JMP ·mapExpF64AVX512+0(SB)
+
+// func mapExpF64AVX2(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapExpF64AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_4338000000000000<>+0(SB), Y0
+	VMOVUPS each_3ff0000000000000<>+0(SB), Y1
+	VMOVUPS each_3fe62e42fefa3800<>+0(SB), Y2
+	VMOVUPS each_3fe000000000000a<>+0(SB), Y3
+	MOVQ    dst+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+16(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Y4
+	VMOVUPS      32(CX), Y5
+	VMOVUPS      64(CX), Y6
+	VMOVUPS      96(CX), Y7
+	VPAND        each_7fffffffffffffff<>+0(SB), Y4, Y8
+	VPAND        each_7fffffffffffffff<>+0(SB), Y5, Y9
+	VPAND        each_7fffffffffffffff<>+0(SB), Y6, Y10
+	VPAND        each_7fffffffffffffff<>+0(SB), Y7, Y11
+	VPMAXSD      Y10, Y8, Y8
+	VPMAXSD      Y11, Y9, Y9
+	VPMAXSD      Y9, Y8, Y8
+	VPCMPGTQ     each_4086000000000000<>+0(SB), Y8, Y8
+	VPMOVMSKB    Y8, BX
+	TESTL        BX, BX
+	JNE          unusual
+	VMOVUPS      Y0, Y8
+	VFMADD231PD  each_3ff71547652b82fe<>+0(SB), Y4, Y8
+	VMOVUPS      Y0, Y9
+	VFMADD231PD  each_3ff71547652b82fe<>+0(SB), Y5, Y9
+	VMOVUPS      Y0, Y10
+	VFMADD231PD  each_3ff71547652b82fe<>+0(SB), Y6, Y10
+	VMOVUPS      Y0, Y11
+	VFMADD231PD  each_3ff71547652b82fe<>+0(SB), Y7, Y11
+	VSUBPD       Y0, Y8, Y12
+	VSUBPD       Y0, Y9, Y13
+	VSUBPD       Y0, Y10, Y14
+	VSUBPD       Y0, Y11, Y15
+	VFNMADD231PD Y2, Y12, Y4
+	VFNMADD231PD Y2, Y13, Y5
+	VFNMADD231PD Y2, Y14, Y6
+	VFNMADD231PD Y2, Y15, Y7
+	VFNMADD132PD each_3d2ef35793c76730<>+0(SB), Y4, Y12
+	VFNMADD132PD each_3d2ef35793c76730<>+0(SB), Y5, Y13
+	VFNMADD132PD each_3d2ef35793c76730<>+0(SB), Y6, Y14
+	VFNMADD132PD each_3d2ef35793c76730<>+0(SB), Y7, Y15
+	VMOVUPS      each_3e928adfccb1629e<>+0(SB), Y4
+	VFMADD231PD  each_3e5ad92e88b53545<>+0(SB), Y12, Y4
+	VMOVUPS      each_3e928adfccb1629e<>+0(SB), Y5
+	VFMADD231PD  each_3e5ad92e88b53545<>+0(SB), Y13, Y5
+	VMOVUPS      each_3e928adfccb1629e<>+0(SB), Y6
+	VFMADD231PD  each_3e5ad92e88b53545<>+0(SB), Y14, Y6
+	VMOVUPS      each_3e928adfccb1629e<>+0(SB), Y7
+	VFMADD231PD  each_3e5ad92e88b53545<>+0(SB), Y15, Y7
+	VFMADD213PD  each_3ec71df18ef7c895<>+0(SB), Y12, Y4
+	VFMADD213PD  each_3ec71df18ef7c895<>+0(SB), Y13, Y5
+	VFMADD213PD  each_3ec71df18ef7c895<>+0(SB), Y14, Y6
+	VFMADD213PD  each_3ec71df18ef7c895<>+0(SB), Y15, Y7
+	VFMADD213PD  each_3efa019995efb08b<>+0(SB), Y12, Y4
+	VFMADD213PD  each_3efa019995efb08b<>+0(SB), Y13, Y5
+	VFMADD213PD  each_3efa019995efb08b<>+0(SB), Y14, Y6
+	VFMADD213PD  each_3efa019995efb08b<>+0(SB), Y15, Y7
+	VFMADD213PD  each_3f2a01a012fee984<>+0(SB), Y12, Y4
+	VFMADD213PD  each_3f2a01a012fee984<>+0(SB), Y13, Y5
+	VFMADD213PD  each_3f2a01a012fee984<>+0(SB), Y14, Y6
+	VFMADD213PD  each_3f2a01a012fee984<>+0(SB), Y15, Y7
+	VFMADD213PD  each_3f56c16c18477083<>+0(SB), Y12, Y4
+	VFMADD213PD  each_3f56c16c18477083<>+0(SB), Y13, Y5
+	VFMADD213PD  each_3f56c16c18477083<>+0(SB), Y14, Y6
+	VFMADD213PD  each_3f56c16c18477083<>+0(SB), Y15, Y7
+	VFMADD213PD  each_3f81111111126b36<>+0(SB), Y12, Y4
+	VFMADD213PD  each_3f81111111126b36<>+0(SB), Y13, Y5
+	VFMADD213PD  each_3f81111111126b36<>+0(SB), Y14, Y6
+	VFMADD213PD  each_3f81111111126b36<>+0(SB), Y15, Y7
+	VFMADD213PD  each_3fa55555555506bc<>+0(SB), Y12, Y4
+	VFMADD213PD  each_3fa55555555506bc<>+0(SB), Y13, Y5
+	VFMADD213PD  each_3fa55555555506bc<>+0(SB), Y14, Y6
+	VFMADD213PD  each_3fa55555555506bc<>+0(SB), Y15, Y7
+	VFMADD213PD  each_3fc55555555554fe<>+0(SB), Y12, Y4
+	VFMADD213PD  each_3fc55555555554fe<>+0(SB), Y13, Y5
+	VFMADD213PD  each_3fc55555555554fe<>+0(SB), Y14, Y6
+	VFMADD213PD  each_3fc55555555554fe<>+0(SB), Y15, Y7
+	VFMADD213PD  Y3, Y12, Y4
+	VFMADD213PD  Y3, Y13, Y5
+	VFMADD213PD  Y3, Y14, Y6
+	VFMADD213PD  Y3, Y15, Y7
+	VFMADD213PD  Y1, Y12, Y4
+	VFMADD213PD  Y1, Y13, Y5
+	VFMADD213PD  Y1, Y14, Y6
+	VFMADD213PD  Y1, Y15, Y7
+	VFMADD213PD  Y1, Y12, Y4
+	VFMADD213PD  Y1, Y13, Y5
+	VFMADD213PD  Y1, Y14, Y6
+	VFMADD213PD  Y1, Y15, Y7
+	VPSLLQ       $0x34, Y8, Y8
+	VPSLLQ       $0x34, Y9, Y9
+	VPSLLQ       $0x34, Y10, Y10
+	VPSLLQ       $0x34, Y11, Y11
+	VPADDQ       Y8, Y4, Y4
+	VPADDQ       Y9, Y5, Y5
+	VPADDQ       Y10, Y6, Y6
+	VPADDQ       Y11, Y7, Y7
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
+	VMOVUPS      Y6, 64(AX)
+	VMOVUPS      Y7, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Y4
+	VPAND        each_7fffffffffffffff<>+0(SB), Y4, Y5
+	VPCMPGTQ     each_4086000000000000<>+0(SB), Y5, Y5
+	VPMOVMSKB    Y5, BX
+	TESTL        BX, BX
+	JNE          unusual
+	VMOVUPS      Y0, Y5
+	VFMADD231PD  each_3ff71547652b82fe<>+0(SB), Y4, Y5
+	VSUBPD       Y0, Y5, Y6
+	VFNMADD231PD Y2, Y6, Y4
+	VFNMADD132PD each_3d2ef35793c76730<>+0(SB), Y4, Y6
+	VMOVUPS      each_3e928adfccb1629e<>+0(SB), Y4
+	VFMADD231PD  each_3e5ad92e88b53545<>+0(SB), Y6, Y4
+	VFMADD213PD  each_3ec71df18ef7c895<>+0(SB), Y6, Y4
+	VFMADD213PD  each_3efa019995efb08b<>+0(SB), Y6, Y4
+	VFMADD213PD  each_3f2a01a012fee984<>+0(SB), Y6, Y4
+	VFMADD213PD  each_3f56c16c18477083<>+0(SB), Y6, Y4
+	VFMADD213PD  each_3f81111111126b36<>+0(SB), Y6, Y4
+	VFMADD213PD  each_3fa55555555506bc<>+0(SB), Y6, Y4
+	VFMADD213PD  each_3fc55555555554fe<>+0(SB), Y6, Y4
+	VFMADD213PD  Y3, Y6, Y4
+	VFMADD213PD  Y1, Y6, Y4
+	VFMADD213PD  Y1, Y6, Y4
+	VPSLLQ       $0x34, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VMOVUPS      Y4, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VXORPS      X4, X4, X4
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	MOVQ        CX, SI
+	ADDQ        BX, SI
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load2:
+	VPAND        each_7fffffffffffffff<>+0(SB), Y4, Y5
+	VPCMPGTQ     each_4086000000000000<>+0(SB), Y5, Y5
+	VPMOVMSKB    Y5, BX
+	TESTL        BX, BX
+	JNE          unusual
+	VMOVUPS      Y0, Y5
+	VFMADD231PD  each_3ff71547652b82fe<>+0(SB), Y4, Y5
+	VSUBPD       Y0, Y5, Y0
+	VFNMADD213PD Y4, Y0, Y2
+	VFNMADD132PD each_3d2ef35793c76730<>+0(SB), Y2, Y0
+	VMOVUPS      each_3e928adfccb1629e<>+0(SB), Y2
+	VFMADD231PD  each_3e5ad92e88b53545<>+0(SB), Y0, Y2
+	VFMADD213PD  each_3ec71df18ef7c895<>+0(SB), Y0, Y2
+	VFMADD213PD  each_3efa019995efb08b<>+0(SB), Y0, Y2
+	VFMADD213PD  each_3f2a01a012fee984<>+0(SB), Y0, Y2
+	VFMADD213PD  each_3f56c16c18477083<>+0(SB), Y0, Y2
+	VFMADD213PD  each_3f81111111126b36<>+0(SB), Y0, Y2
+	VFMADD213PD  each_3fa55555555506bc<>+0(SB), Y0, Y2
+	VFMADD213PD  each_3fc55555555554fe<>+0(SB), Y0, Y2
+	VFMADD213PD  Y3, Y0, Y2
+	VFMADD213PD  Y1, Y0, Y2
+	VFMADD213PD  Y1, Y0, Y2
+	VPSLLQ       $0x34, Y5, Y0
+	VPADDQ       Y0, Y2, Y0
+	TESTQ        $+2, DX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+unusual:
+	// One step again, a register at a time, for any values.
+	MOVQ DX, BX
+	SUBQ $+16, BX
+	CMPQ BX, $+0
+	JGE  after_short
+	MOVQ $+0, BX
+
+after_short:
+carefully:
+	MOVQ $+4, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	CMPQ    SI, $+4
+	JNE     not_whole
+	VMOVUPS (CX), Y4
+	JMP     after_whole
+
+not_whole:
+	VXORPS      X4, X4, X4
+	MOVQ        SI, DI
+	SHLQ        $0x03, DI
+	MOVQ        CX, R8
+	ADDQ        DI, R8
+	TESTQ       $+1, SI
+	JEQ         after_load1_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load1_2:
+	TESTQ       $+2, SI
+	JEQ         after_load2_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load2_2:
+after_whole:
+	VPAND        each_7fffffffffffffff<>+0(SB), Y4, Y5
+	VPCMPGTQ     each_4086000000000000<>+0(SB), Y5, Y5
+	VMOVUPS      each_c087700000000000<>+0(SB), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      each_4087700000000000<>+0(SB), Y5
+	VMINPD       Y4, Y5, Y4
+	VMOVUPS      Y0, Y5
+	VFMADD231PD  each_3ff71547652b82fe<>+0(SB), Y4, Y5
+	VSUBPD       Y0, Y5, Y6
+	VFNMADD231PD Y2, Y6, Y4
+	VFNMADD132PD each_3d2ef35793c76730<>+0(SB), Y4, Y6
+	VMOVUPS      each_3e928adfccb1629e<>+0(SB), Y4
+	VFMADD231PD  each_3e5ad92e88b53545<>+0(SB), Y6, Y4
+	VFMADD213PD  each_3ec71df18ef7c895<>+0(SB), Y6, Y4
+	VFMADD213PD  each_3efa019995efb08b<>+0(SB), Y6, Y4
+	VFMADD213PD  each_3f2a01a012fee984<>+0(SB), Y6, Y4
+	VFMADD213PD  each_3f56c16c18477083<>+0(SB), Y6, Y4
+	VFMADD213PD  each_3f81111111126b36<>+0(SB), Y6, Y4
+	VFMADD213PD  each_3fa55555555506bc<>+0(SB), Y6, Y4
+	VFMADD213PD  each_3fc55555555554fe<>+0(SB), Y6, Y4
+	VFMADD213PD  Y3, Y6, Y4
+	VFMADD213PD  Y1, Y6, Y4
+	VFMADD213PD  Y1, Y6, Y4
+	VSUBPD       Y0, Y5, Y6
+	VFMADD132PD  each_3fe0000000000000<>+0(SB), Y0, Y6
+	VPSLLQ       $0x34, Y6, Y7
+	VPADDQ       Y7, Y1, Y7
+	VMULPD       Y7, Y4, Y4
+	VPSUBQ       Y6, Y5, Y5
+	VPSLLQ       $0x34, Y5, Y5
+	VPADDQ       Y5, Y1, Y5
+	VMULPD       Y5, Y4, Y4
+	CMPQ         SI, $+4
+	JNE          not_whole_2
+	VMOVUPS      Y4, (AX)
+	JMP          after_whole_2
+
+not_whole_2:
+	MOVQ         AX, DI
+	TESTQ        $+2, SI
+	JEQ          after_store2_2
+	VMOVUPS      X4, (DI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, DI
+
+after_store2_2:
+	TESTQ  $+1, SI
+	JEQ    after_store1_2
+	VMOVSD X4, (DI)
+
+after_store1_2:
+after_whole_2:
+	ADDQ $+32, AX
+	ADDQ $+32, CX
+	SUBQ SI, DX
+	CMPQ DX, BX
+	JGT  carefully
+	JMP  start
+
+// func mapExpF64AVX512(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapExpF64AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_4338000000000000<>+0(SB), Z0
+	VBROADCASTSD each_3ff0000000000000<>+0(SB), Z1
+	VBROADCASTSD each_3fe62e42fefa3800<>+0(SB), Z2
+	VBROADCASTSD each_3fe000000000000a<>+0(SB), Z3
+	VBROADCASTSD each_3d2ef35793c76730<>+0(SB), Z4
+	VBROADCASTSD each_3f81111111126b36<>+0(SB), Z5
+	VBROADCASTSD each_3e5ad92e88b53545<>+0(SB), Z6
+	VBROADCASTSD each_3f56c16c18477083<>+0(SB), Z7
+	VBROADCASTSD each_3f2a01a012fee984<>+0(SB), Z8
+	VBROADCASTSD each_3efa019995efb08b<>+0(SB), Z9
+	VBROADCASTSD each_3ec71df18ef7c895<>+0(SB), Z10
+	VBROADCASTSD each_3e928adfccb1629e<>+0(SB), Z11
+	VBROADCASTSD each_3fa55555555506bc<>+0(SB), Z12
+	VBROADCASTSD each_3fc55555555554fe<>+0(SB), Z13
+	VBROADCASTSD each_3ff71547652b82fe<>+0(SB), Z14
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z15
+	VBROADCASTSD each_4086000000000000<>+0(SB), Z16
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Z17
+	VMOVUPS      64(CX), Z18
+	VMOVUPS      128(CX), Z19
+	VMOVUPS      192(CX), Z20
+	VPANDD       Z15, Z17, Z21
+	VPANDD       Z15, Z18, Z22
+	VPANDD       Z15, Z19, Z23
+	VPANDD       Z15, Z20, Z24
+	VPMAXSD      Z23, Z21, Z21
+	VPMAXSD      Z24, Z22, Z22
+	VPMAXSD      Z22, Z21, Z21
+	VPCMPQ       $0x01, Z21, Z16, K1
+	KORTESTD     K1, K1
+	JNE          unusual
+	VMOVUPS      Z0, Z21
+	VFMADD231PD  Z14, Z17, Z21
+	VMOVUPS      Z0, Z22
+	VFMADD231PD  Z14, Z18, Z22
+	VMOVUPS      Z0, Z23
+	VFMADD231PD  Z14, Z19, Z23
+	VMOVUPS      Z0, Z24
+	VFMADD231PD  Z14, Z20, Z24
+	VSUBPD       Z0, Z21, Z25
+	VSUBPD       Z0, Z22, Z26
+	VSUBPD       Z0, Z23, Z27
+	VSUBPD       Z0, Z24, Z28
+	VFNMADD231PD Z2, Z25, Z17
+	VFNMADD231PD Z2, Z26, Z18
+	VFNMADD231PD Z2, Z27, Z19
+	VFNMADD231PD Z2, Z28, Z20
+	VFNMADD213PD Z17, Z4, Z25
+	VFNMADD213PD Z18, Z4, Z26
+	VFNMADD213PD Z19, Z4, Z27
+	VFNMADD213PD Z20, Z4, Z28
+	VMOVUPS      Z11, Z17
+	VFMADD231PD  Z25, Z6, Z17
+	VMOVUPS      Z11, Z18
+	VFMADD231PD  Z26, Z6, Z18
+	VMOVUPS      Z11, Z19
+	VFMADD231PD  Z27, Z6, Z19
+	VMOVUPS      Z11, Z20
+	VFMADD231PD  Z28, Z6, Z20
+	VFMADD213PD  Z10, Z25, Z17
+	VFMADD213PD  Z10, Z26, Z18
+	VFMADD213PD  Z10, Z27, Z19
+	VFMADD213PD  Z10, Z28, Z20
+	VFMADD213PD  Z9, Z25, Z17
+	VFMADD213PD  Z9, Z26, Z18
+	VFMADD213PD  Z9, Z27, Z19
+	VFMADD213PD  Z9, Z28, Z20
+	VFMADD213PD  Z8, Z25, Z17
+	VFMADD213PD  Z8, Z26, Z18
+	VFMADD213PD  Z8, Z27, Z19
+	VFMADD213PD  Z8, Z28, Z20
+	VFMADD213PD  Z7, Z25, Z17
+	VFMADD213PD  Z7, Z26, Z18
+	VFMADD213PD  Z7, Z27, Z19
+	VFMADD213PD  Z7, Z28, Z20
+	VFMADD213PD  Z5, Z25, Z17
+	VFMADD213PD  Z5, Z26, Z18
+	VFMADD213PD  Z5, Z27, Z19
+	VFMADD213PD  Z5, Z28, Z20
+	VFMADD213PD  Z12, Z25, Z17
+	VFMADD213PD  Z12, Z26, Z18
+	VFMADD213PD  Z12, Z27, Z19
+	VFMADD213PD  Z12, Z28, Z20
+	VFMADD213PD  Z13, Z25, Z17
+	VFMADD213PD  Z13, Z26, Z18
+	VFMADD213PD  Z13, Z27, Z19
+	VFMADD213PD  Z13, Z28, Z20
+	VFMADD213PD  Z3, Z25, Z17
+	VFMADD213PD  Z3, Z26, Z18
+	VFMADD213PD  Z3, Z27, Z19
+	VFMADD213PD  Z3, Z28, Z20
+	VFMADD213PD  Z1, Z25, Z17
+	VFMADD213PD  Z1, Z26, Z18
+	VFMADD213PD  Z1, Z27, Z19
+	VFMADD213PD  Z1, Z28, Z20
+	VFMADD213PD  Z1, Z25, Z17
+	VFMADD213PD  Z1, Z26, Z18
+	VFMADD213PD  Z1, Z27, Z19
+	VFMADD213PD  Z1, Z28, Z20
+	VPSLLQ       $0x34, Z21, Z21
+	VPSLLQ       $0x34, Z22, Z22
+	VPSLLQ       $0x34, Z23, Z23
+	VPSLLQ       $0x34, Z24, Z24
+	VPADDQ       Z21, Z17, Z17
+	VPADDQ       Z22, Z18, Z18
+	VPADDQ       Z23, Z19, Z19
+	VPADDQ       Z24, Z20, Z20
+	VMOVUPS      Z17, (AX)
+	VMOVUPS      Z18, 64(AX)
+	VMOVUPS      Z19, 128(AX)
+	VMOVUPS      Z20, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Z17
+	VPANDD       Z15, Z17, Z18
+	VPCMPQ       $0x01, Z18, Z16, K1
+	KORTESTD     K1, K1
+	JNE          unusual
+	VMOVUPS      Z0, Z18
+	VFMADD231PD  Z14, Z17, Z18
+	VSUBPD       Z0, Z18, Z19
+	VFNMADD231PD Z2, Z19, Z17
+	VFNMADD213PD Z17, Z4, Z19
+	VMOVUPS      Z11, Z17
+	VFMADD231PD  Z19, Z6, Z17
+	VFMADD213PD  Z10, Z19, Z17
+	VFMADD213PD  Z9, Z19, Z17
+	VFMADD213PD  Z8, Z19, Z17
+	VFMADD213PD  Z7, Z19, Z17
+	VFMADD213PD  Z5, Z19, Z17
+	VFMADD213PD  Z12, Z19, Z17
+	VFMADD213PD  Z13, Z19, Z17
+	VFMADD213PD  Z3, Z19, Z17
+	VFMADD213PD  Z1, Z19, Z17
+	VFMADD213PD  Z1, Z19, Z17
+	VPSLLQ       $0x34, Z18, Z18
+	VPADDQ       Z18, Z17, Z17
+	VMOVUPS      Z17, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         DX, $+0
+	JEQ          after_tail
+	MOVQ         DX, BX
+	SHLQ         $0x03, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z17
+	VPANDD       Z15, Z17, Z18
+	VPCMPQ       $0x01, Z18, Z16, K1
+	KORTESTD     K1, K1
+	JNE          unusual
+	VFMADD213PD  Z0, Z17, Z14
+	VSUBPD       Z0, Z14, Z0
+	VFNMADD213PD Z17, Z0, Z2
+	VFNMADD213PD Z2, Z4, Z0
+	VFMADD213PD  Z11, Z0, Z6
+	VFMADD213PD  Z10, Z0, Z6
+	VFMADD213PD  Z9, Z0, Z6
+	VFMADD213PD  Z8, Z0, Z6
+	VFMADD213PD  Z7, Z0, Z6
+	VFMADD213PD  Z5, Z0, Z6
+	VFMADD213PD  Z12, Z0, Z6
+	VFMADD213PD  Z13, Z0, Z6
+	VFMADD213PD  Z3, Z0, Z6
+	VFMADD213PD  Z1, Z0, Z6
+	VFMADD213PD  Z1, Z0, Z6
+	VPSLLQ       $0x34, Z14, Z0
+	VPADDQ       Z0, Z6, Z0
+	SHLQ         $0x03, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+unusual:
+	// One step again, a register at a time, for any values.
+	MOVQ DX, BX
+	SUBQ $+32, BX
+	CMPQ BX, $+0
+	JGE  after_short
+	MOVQ $+0, BX
+
+after_short:
+carefully:
+	MOVQ $+8, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	CMPQ    SI, $+8
+	JNE     not_whole
+	VMOVUPS (CX), Z17
+	JMP     after_whole
+
+not_whole:
+	MOVQ       SI, DI
+	SHLQ       $0x03, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z17
+
+after_whole:
+	VPANDD       Z15, Z17, Z18
+	VPCMPQ       $0x01, Z18, Z16, K1
+	VBROADCASTSD each_c087700000000000<>+0(SB), Z18
+	VMAXPD       Z17, Z18, Z17
+	VBROADCASTSD each_4087700000000000<>+0(SB), Z18
+	VMINPD       Z17, Z18, Z17
+	VMOVUPS      Z0, Z18
+	VFMADD231PD  Z14, Z17, Z18
+	VSUBPD       Z0, Z18, Z19
+	VFNMADD231PD Z2, Z19, Z17
+	VFNMADD213PD Z17, Z4, Z19
+	VMOVUPS      Z11, Z17
+	VFMADD231PD  Z19, Z6, Z17
+	VFMADD213PD  Z10, Z19, Z17
+	VFMADD213PD  Z9, Z19, Z17
+	VFMADD213PD  Z8, Z19, Z17
+	VFMADD213PD  Z7, Z19, Z17
+	VFMADD213PD  Z5, Z19, Z17
+	VFMADD213PD  Z12, Z19, Z17
+	VFMADD213PD  Z13, Z19, Z17
+	VFMADD213PD  Z3, Z19, Z17
+	VFMADD213PD  Z1, Z19, Z17
+	VFMADD213PD  Z1, Z19, Z17
+	VSUBPD       Z0, Z18, Z19
+	VBROADCASTSD each_3fe0000000000000<>+0(SB), Z20
+	VFMADD213PD  Z0, Z20, Z19
+	VPSLLQ       $0x34, Z19, Z20
+	VPADDQ       Z20, Z1, Z20
+	VMULPD       Z20, Z17, Z17
+	VPSUBQ       Z19, Z18, Z18
+	VPSLLQ       $0x34, Z18, Z18
+	VPADDQ       Z18, Z1, Z18
+	VMULPD       Z18, Z17, Z17
+	CMPQ         SI, $+8
+	JNE          not_whole_2
+	VMOVUPS      Z17, (AX)
+	JMP          after_whole_2
+
+not_whole_2:
+	MOVQ     SI, DI
+	SHLQ     $0x03, DI
+	MOVQ     $-1, R8
+	BZHIQ    DI, R8, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z17, K1, (AX)
+
+after_whole_2:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	SUBQ SI, DX
+	CMPQ DX, BX
+	JGT  carefully
+	JMP  start
+
 // func mapExpF16(dst uintptr, x uintptr, n int)
 TEXT ·mapExpF16(SB), NOSPLIT, $0-24
 	MOVQ  ·activeTargets+0(SB), AX
@@ -7358,6 +7982,738 @@ not_whole_2:
 	BZHIQ    DI, R8, DI
 	KMOVQ    DI, K1
 	VMOVDQU8 Z16, K1, (AX)
+
+after_whole_2:
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	SUBQ SI, DX
+	CMPQ DX, BX
+	JGT  carefully
+	JMP  start
+
+// func mapLogF64(dst uintptr, x uintptr, n int)
+TEXT ·mapLogF64(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapLogF64AVX2+0(SB)
+
+avx512:
+	JMP ·mapLogF64AVX512+0(SB)
+
+// func mapLogF64AVX2(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapLogF64AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_3fe62e42fefa3800<>+0(SB), Y0
+	VMOVUPS each_4000000000000000<>+0(SB), Y1
+	VMOVUPS each_4330000000000000<>+0(SB), Y2
+	VMOVUPS each_3ff0000000000000<>+0(SB), Y3
+	MOVQ    dst+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+16(FP), DX
+
+start:
+	// 8 elements at a time.
+	CMPQ    DX, $+8
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Y4
+	VMOVUPS      32(CX), Y5
+	VPADDD       each_00100000<>+0(SB), Y4, Y6
+	VPADDD       each_00100000<>+0(SB), Y5, Y7
+	VPMINSD      Y7, Y6, Y6
+	VMOVUPS      each_0020000000000000<>+0(SB), Y7
+	VPCMPGTQ     Y6, Y7, Y6
+	VPMOVMSKB    Y6, BX
+	TESTL        BX, BX
+	JNE          unusual
+	VPADDQ       each_00095f6200000000<>+0(SB), Y4, Y4
+	VPADDQ       each_00095f6200000000<>+0(SB), Y5, Y5
+	VPSRLQ       $0x34, Y4, Y6
+	VPSRLQ       $0x34, Y5, Y7
+	VORPS        Y2, Y6, Y6
+	VORPS        Y2, Y7, Y7
+	VSUBPD       each_43300000000003ff<>+0(SB), Y6, Y6
+	VSUBPD       each_43300000000003ff<>+0(SB), Y7, Y7
+	VPAND        each_000fffffffffffff<>+0(SB), Y4, Y4
+	VPAND        each_000fffffffffffff<>+0(SB), Y5, Y5
+	VPADDQ       each_3fe6a09e00000000<>+0(SB), Y4, Y4
+	VPADDQ       each_3fe6a09e00000000<>+0(SB), Y5, Y5
+	VSUBPD       Y3, Y4, Y4
+	VSUBPD       Y3, Y5, Y5
+	VADDPD       Y1, Y4, Y8
+	VADDPD       Y1, Y5, Y9
+	VDIVPD       Y8, Y4, Y8
+	VDIVPD       Y9, Y5, Y9
+	VMULPD       Y8, Y8, Y10
+	VMULPD       Y9, Y9, Y11
+	VMOVUPS      Y4, Y12
+	VFMADD231PD  Y0, Y6, Y12
+	VMOVUPS      Y5, Y13
+	VFMADD231PD  Y0, Y7, Y13
+	VMOVUPS      Y12, Y14
+	VFNMADD231PD Y0, Y6, Y14
+	VMOVUPS      Y13, Y15
+	VFNMADD231PD Y0, Y7, Y15
+	VSUBPD       Y14, Y4, Y14
+	VSUBPD       Y15, Y5, Y15
+	VFMADD132PD  each_3d2ef35793c76730<>+0(SB), Y14, Y6
+	VFMADD132PD  each_3d2ef35793c76730<>+0(SB), Y15, Y7
+	VMOVUPS      each_3fc39a1e2da1a237<>+0(SB), Y14
+	VFMADD231PD  each_3fc2f041b9804a66<>+0(SB), Y10, Y14
+	VMOVUPS      each_3fc39a1e2da1a237<>+0(SB), Y15
+	VFMADD231PD  each_3fc2f041b9804a66<>+0(SB), Y11, Y15
+	VFMADD213PD  each_3fc74663d045e550<>+0(SB), Y10, Y14
+	VFMADD213PD  each_3fc74663d045e550<>+0(SB), Y11, Y15
+	VFMADD213PD  each_3fcc71c52148103d<>+0(SB), Y10, Y14
+	VFMADD213PD  each_3fcc71c52148103d<>+0(SB), Y11, Y15
+	VFMADD213PD  each_3fd24924941e082a<>+0(SB), Y10, Y14
+	VFMADD213PD  each_3fd24924941e082a<>+0(SB), Y11, Y15
+	VFMADD213PD  each_3fd999999997ff2b<>+0(SB), Y10, Y14
+	VFMADD213PD  each_3fd999999997ff2b<>+0(SB), Y11, Y15
+	VFMADD213PD  each_3fe5555555555592<>+0(SB), Y10, Y14
+	VFMADD213PD  each_3fe5555555555592<>+0(SB), Y11, Y15
+	VFNMADD213PD Y4, Y10, Y14
+	VFNMADD213PD Y5, Y11, Y15
+	VFNMADD213PD Y6, Y14, Y8
+	VFNMADD213PD Y7, Y15, Y9
+	VADDPD       Y8, Y12, Y4
+	VADDPD       Y9, Y13, Y5
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Y4
+	VPADDD       each_00100000<>+0(SB), Y4, Y5
+	VMOVUPS      each_0020000000000000<>+0(SB), Y6
+	VPCMPGTQ     Y5, Y6, Y5
+	VPMOVMSKB    Y5, BX
+	TESTL        BX, BX
+	JNE          unusual
+	VPADDQ       each_00095f6200000000<>+0(SB), Y4, Y4
+	VPSRLQ       $0x34, Y4, Y5
+	VORPS        Y2, Y5, Y5
+	VSUBPD       each_43300000000003ff<>+0(SB), Y5, Y5
+	VPAND        each_000fffffffffffff<>+0(SB), Y4, Y4
+	VPADDQ       each_3fe6a09e00000000<>+0(SB), Y4, Y4
+	VSUBPD       Y3, Y4, Y4
+	VADDPD       Y1, Y4, Y6
+	VDIVPD       Y6, Y4, Y6
+	VMULPD       Y6, Y6, Y7
+	VMOVUPS      Y4, Y8
+	VFMADD231PD  Y0, Y5, Y8
+	VMOVUPS      Y8, Y9
+	VFNMADD231PD Y0, Y5, Y9
+	VSUBPD       Y9, Y4, Y9
+	VFMADD132PD  each_3d2ef35793c76730<>+0(SB), Y9, Y5
+	VMOVUPS      each_3fc39a1e2da1a237<>+0(SB), Y9
+	VFMADD231PD  each_3fc2f041b9804a66<>+0(SB), Y7, Y9
+	VFMADD213PD  each_3fc74663d045e550<>+0(SB), Y7, Y9
+	VFMADD213PD  each_3fcc71c52148103d<>+0(SB), Y7, Y9
+	VFMADD213PD  each_3fd24924941e082a<>+0(SB), Y7, Y9
+	VFMADD213PD  each_3fd999999997ff2b<>+0(SB), Y7, Y9
+	VFMADD213PD  each_3fe5555555555592<>+0(SB), Y7, Y9
+	VFNMADD213PD Y4, Y7, Y9
+	VFNMADD213PD Y5, Y9, Y6
+	VADDPD       Y6, Y8, Y4
+	VMOVUPS      Y4, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VXORPS      X4, X4, X4
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	MOVQ        CX, SI
+	ADDQ        BX, SI
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load2:
+	VPADDD       each_00100000<>+0(SB), Y4, Y5
+	VMOVUPS      each_0020000000000000<>+0(SB), Y6
+	VPCMPGTQ     Y5, Y6, Y5
+	VPMOVMSKB    Y5, BX
+	TESTL        BX, BX
+	JNE          unusual
+	VPADDQ       each_00095f6200000000<>+0(SB), Y4, Y4
+	VPSRLQ       $0x34, Y4, Y5
+	VORPS        Y2, Y5, Y2
+	VSUBPD       each_43300000000003ff<>+0(SB), Y2, Y2
+	VPAND        each_000fffffffffffff<>+0(SB), Y4, Y4
+	VPADDQ       each_3fe6a09e00000000<>+0(SB), Y4, Y4
+	VSUBPD       Y3, Y4, Y3
+	VADDPD       Y1, Y3, Y1
+	VDIVPD       Y1, Y3, Y1
+	VMULPD       Y1, Y1, Y4
+	VMOVUPS      Y3, Y5
+	VFMADD231PD  Y0, Y2, Y5
+	VFNMADD213PD Y5, Y2, Y0
+	VSUBPD       Y0, Y3, Y0
+	VFMADD132PD  each_3d2ef35793c76730<>+0(SB), Y0, Y2
+	VMOVUPS      each_3fc39a1e2da1a237<>+0(SB), Y0
+	VFMADD231PD  each_3fc2f041b9804a66<>+0(SB), Y4, Y0
+	VFMADD213PD  each_3fc74663d045e550<>+0(SB), Y4, Y0
+	VFMADD213PD  each_3fcc71c52148103d<>+0(SB), Y4, Y0
+	VFMADD213PD  each_3fd24924941e082a<>+0(SB), Y4, Y0
+	VFMADD213PD  each_3fd999999997ff2b<>+0(SB), Y4, Y0
+	VFMADD213PD  each_3fe5555555555592<>+0(SB), Y4, Y0
+	VFNMADD213PD Y3, Y4, Y0
+	VFNMADD213PD Y2, Y0, Y1
+	VADDPD       Y1, Y5, Y0
+	TESTQ        $+2, DX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+unusual:
+	// One step again, a register at a time, for any values.
+	MOVQ DX, BX
+	SUBQ $+8, BX
+	CMPQ BX, $+0
+	JGE  after_short
+	MOVQ $+0, BX
+
+after_short:
+carefully:
+	MOVQ $+4, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	CMPQ    SI, $+4
+	JNE     not_whole
+	VMOVUPS (CX), Y4
+	JMP     after_whole
+
+not_whole:
+	VXORPS      X4, X4, X4
+	MOVQ        SI, DI
+	SHLQ        $0x03, DI
+	MOVQ        CX, R8
+	ADDQ        DI, R8
+	TESTQ       $+1, SI
+	JEQ         after_load1_2
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load1_2:
+	TESTQ       $+2, SI
+	JEQ         after_load2_2
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load2_2:
+after_whole:
+	VPADDD       each_00100000<>+0(SB), Y4, Y5
+	VMOVUPS      each_0020000000000000<>+0(SB), Y6
+	VPCMPGTQ     Y5, Y6, Y5
+	VCMPPD       $0x11, each_0010000000000000<>+0(SB), Y4, Y5
+	VMULPD       each_4350000000000000<>+0(SB), Y4, Y6
+	VBLENDVPS    Y5, Y6, Y4, Y6
+	VMOVUPS      each_43300000000003ff<>+0(SB), Y7
+	VBLENDVPS    Y5, each_4330000000000435<>+0(SB), Y7, Y5
+	VPADDQ       each_00095f6200000000<>+0(SB), Y6, Y6
+	VPSRLQ       $0x34, Y6, Y7
+	VORPS        Y2, Y7, Y7
+	VSUBPD       Y5, Y7, Y5
+	VPAND        each_000fffffffffffff<>+0(SB), Y6, Y6
+	VPADDQ       each_3fe6a09e00000000<>+0(SB), Y6, Y6
+	VSUBPD       Y3, Y6, Y6
+	VADDPD       Y1, Y6, Y7
+	VDIVPD       Y7, Y6, Y7
+	VMULPD       Y7, Y7, Y8
+	VMOVUPS      Y6, Y9
+	VFMADD231PD  Y0, Y5, Y9
+	VMOVUPS      Y9, Y10
+	VFNMADD231PD Y0, Y5, Y10
+	VSUBPD       Y10, Y6, Y10
+	VFMADD132PD  each_3d2ef35793c76730<>+0(SB), Y10, Y5
+	VMOVUPS      each_3fc39a1e2da1a237<>+0(SB), Y10
+	VFMADD231PD  each_3fc2f041b9804a66<>+0(SB), Y8, Y10
+	VFMADD213PD  each_3fc74663d045e550<>+0(SB), Y8, Y10
+	VFMADD213PD  each_3fcc71c52148103d<>+0(SB), Y8, Y10
+	VFMADD213PD  each_3fd24924941e082a<>+0(SB), Y8, Y10
+	VFMADD213PD  each_3fd999999997ff2b<>+0(SB), Y8, Y10
+	VFMADD213PD  each_3fe5555555555592<>+0(SB), Y8, Y10
+	VFNMADD213PD Y6, Y8, Y10
+	VFNMADD213PD Y5, Y10, Y7
+	VADDPD       Y7, Y9, Y5
+	VXORPS       X6, X6, X6
+	VCMPPD       $0x00, Y6, Y4, Y6
+	VCMPPD       $0x00, each_7ff0000000000000<>+0(SB), Y4, Y7
+	VBLENDVPS    Y7, Y4, Y5, Y5
+	VBLENDVPS    Y6, each_fff0000000000000<>+0(SB), Y5, Y5
+	VXORPS       X6, X6, X6
+	VCMPPD       $0x12, Y4, Y6, Y4
+	VMOVUPS      each_7ff8000000000001<>+0(SB), Y6
+	VBLENDVPS    Y4, Y5, Y6, Y4
+	CMPQ         SI, $+4
+	JNE          not_whole_2
+	VMOVUPS      Y4, (AX)
+	JMP          after_whole_2
+
+not_whole_2:
+	MOVQ         AX, DI
+	TESTQ        $+2, SI
+	JEQ          after_store2_2
+	VMOVUPS      X4, (DI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, DI
+
+after_store2_2:
+	TESTQ  $+1, SI
+	JEQ    after_store1_2
+	VMOVSD X4, (DI)
+
+after_store1_2:
+after_whole_2:
+	ADDQ $+32, AX
+	ADDQ $+32, CX
+	SUBQ SI, DX
+	CMPQ DX, BX
+	JGT  carefully
+	JMP  start
+
+// func mapLogF64AVX512(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapLogF64AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_3fe62e42fefa3800<>+0(SB), Z0
+	VBROADCASTSD each_4000000000000000<>+0(SB), Z1
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z2
+	VBROADCASTSD each_3ff0000000000000<>+0(SB), Z3
+	VBROADCASTSD each_00095f6200000000<>+0(SB), Z4
+	VBROADCASTSD each_3fe6a09e00000000<>+0(SB), Z5
+	VBROADCASTSD each_00100000<>+0(SB), Z6
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Z7
+	VMOVUPS      64(CX), Z8
+	VMOVUPS      128(CX), Z9
+	VMOVUPS      192(CX), Z10
+	VPADDD       Z6, Z7, Z11
+	VPADDD       Z6, Z8, Z12
+	VPADDD       Z6, Z9, Z13
+	VPADDD       Z6, Z10, Z14
+	VPMINSD      Z13, Z11, Z11
+	VPMINSD      Z14, Z12, Z12
+	VPMINSD      Z12, Z11, Z11
+	VBROADCASTSD each_0020000000000000<>+0(SB), Z12
+	VPCMPQ       $0x01, Z12, Z11, K1
+	KORTESTD     K1, K1
+	JNE          unusual
+	VPADDQ       Z4, Z7, Z7
+	VPADDQ       Z4, Z8, Z8
+	VPADDQ       Z4, Z9, Z9
+	VPADDQ       Z4, Z10, Z10
+	VPSRLQ       $0x34, Z7, Z11
+	VPSRLQ       $0x34, Z8, Z12
+	VPSRLQ       $0x34, Z9, Z13
+	VPSRLQ       $0x34, Z10, Z14
+	VORPS        Z2, Z11, Z11
+	VORPS        Z2, Z12, Z12
+	VORPS        Z2, Z13, Z13
+	VORPS        Z2, Z14, Z14
+	VBROADCASTSD each_43300000000003ff<>+0(SB), Z15
+	VSUBPD       Z15, Z11, Z11
+	VBROADCASTSD each_43300000000003ff<>+0(SB), Z15
+	VSUBPD       Z15, Z12, Z12
+	VBROADCASTSD each_43300000000003ff<>+0(SB), Z15
+	VSUBPD       Z15, Z13, Z13
+	VBROADCASTSD each_43300000000003ff<>+0(SB), Z15
+	VSUBPD       Z15, Z14, Z14
+	VBROADCASTSD each_000fffffffffffff<>+0(SB), Z15
+	VPANDD       Z15, Z7, Z7
+	VBROADCASTSD each_000fffffffffffff<>+0(SB), Z15
+	VPANDD       Z15, Z8, Z8
+	VBROADCASTSD each_000fffffffffffff<>+0(SB), Z15
+	VPANDD       Z15, Z9, Z9
+	VBROADCASTSD each_000fffffffffffff<>+0(SB), Z15
+	VPANDD       Z15, Z10, Z10
+	VPADDQ       Z5, Z7, Z7
+	VPADDQ       Z5, Z8, Z8
+	VPADDQ       Z5, Z9, Z9
+	VPADDQ       Z5, Z10, Z10
+	VSUBPD       Z3, Z7, Z7
+	VSUBPD       Z3, Z8, Z8
+	VSUBPD       Z3, Z9, Z9
+	VSUBPD       Z3, Z10, Z10
+	VADDPD       Z1, Z7, Z15
+	VADDPD       Z1, Z8, Z16
+	VADDPD       Z1, Z9, Z17
+	VADDPD       Z1, Z10, Z18
+	VDIVPD       Z15, Z7, Z15
+	VDIVPD       Z16, Z8, Z16
+	VDIVPD       Z17, Z9, Z17
+	VDIVPD       Z18, Z10, Z18
+	VMULPD       Z15, Z15, Z19
+	VMULPD       Z16, Z16, Z20
+	VMULPD       Z17, Z17, Z21
+	VMULPD       Z18, Z18, Z22
+	VMOVUPS      Z7, Z23
+	VFMADD231PD  Z0, Z11, Z23
+	VMOVUPS      Z8, Z24
+	VFMADD231PD  Z0, Z12, Z24
+	VMOVUPS      Z9, Z25
+	VFMADD231PD  Z0, Z13, Z25
+	VMOVUPS      Z10, Z26
+	VFMADD231PD  Z0, Z14, Z26
+	VMOVUPS      Z23, Z27
+	VFNMADD231PD Z0, Z11, Z27
+	VMOVUPS      Z24, Z28
+	VFNMADD231PD Z0, Z12, Z28
+	VMOVUPS      Z25, Z29
+	VFNMADD231PD Z0, Z13, Z29
+	VMOVUPS      Z26, Z30
+	VFNMADD231PD Z0, Z14, Z30
+	VSUBPD       Z27, Z7, Z27
+	VSUBPD       Z28, Z8, Z28
+	VSUBPD       Z29, Z9, Z29
+	VSUBPD       Z30, Z10, Z30
+	VBROADCASTSD each_3d2ef35793c76730<>+0(SB), Z31
+	VFMADD213PD  Z27, Z31, Z11
+	VBROADCASTSD each_3d2ef35793c76730<>+0(SB), Z27
+	VFMADD213PD  Z28, Z27, Z12
+	VBROADCASTSD each_3d2ef35793c76730<>+0(SB), Z27
+	VFMADD213PD  Z29, Z27, Z13
+	VBROADCASTSD each_3d2ef35793c76730<>+0(SB), Z27
+	VFMADD213PD  Z30, Z27, Z14
+	VBROADCASTSD each_3fc2f041b9804a66<>+0(SB), Z27
+	VBROADCASTSD each_3fc39a1e2da1a237<>+0(SB), Z28
+	VFMADD213PD  Z28, Z19, Z27
+	VBROADCASTSD each_3fc2f041b9804a66<>+0(SB), Z28
+	VBROADCASTSD each_3fc39a1e2da1a237<>+0(SB), Z29
+	VFMADD213PD  Z29, Z20, Z28
+	VBROADCASTSD each_3fc2f041b9804a66<>+0(SB), Z29
+	VBROADCASTSD each_3fc39a1e2da1a237<>+0(SB), Z30
+	VFMADD213PD  Z30, Z21, Z29
+	VBROADCASTSD each_3fc2f041b9804a66<>+0(SB), Z30
+	VBROADCASTSD each_3fc39a1e2da1a237<>+0(SB), Z31
+	VFMADD213PD  Z31, Z22, Z30
+	VBROADCASTSD each_3fc74663d045e550<>+0(SB), Z31
+	VFMADD213PD  Z31, Z19, Z27
+	VBROADCASTSD each_3fc74663d045e550<>+0(SB), Z31
+	VFMADD213PD  Z31, Z20, Z28
+	VBROADCASTSD each_3fc74663d045e550<>+0(SB), Z31
+	VFMADD213PD  Z31, Z21, Z29
+	VBROADCASTSD each_3fc74663d045e550<>+0(SB), Z31
+	VFMADD213PD  Z31, Z22, Z30
+	VBROADCASTSD each_3fcc71c52148103d<>+0(SB), Z31
+	VFMADD213PD  Z31, Z19, Z27
+	VBROADCASTSD each_3fcc71c52148103d<>+0(SB), Z31
+	VFMADD213PD  Z31, Z20, Z28
+	VBROADCASTSD each_3fcc71c52148103d<>+0(SB), Z31
+	VFMADD213PD  Z31, Z21, Z29
+	VBROADCASTSD each_3fcc71c52148103d<>+0(SB), Z31
+	VFMADD213PD  Z31, Z22, Z30
+	VBROADCASTSD each_3fd24924941e082a<>+0(SB), Z31
+	VFMADD213PD  Z31, Z19, Z27
+	VBROADCASTSD each_3fd24924941e082a<>+0(SB), Z31
+	VFMADD213PD  Z31, Z20, Z28
+	VBROADCASTSD each_3fd24924941e082a<>+0(SB), Z31
+	VFMADD213PD  Z31, Z21, Z29
+	VBROADCASTSD each_3fd24924941e082a<>+0(SB), Z31
+	VFMADD213PD  Z31, Z22, Z30
+	VBROADCASTSD each_3fd999999997ff2b<>+0(SB), Z31
+	VFMADD213PD  Z31, Z19, Z27
+	VBROADCASTSD each_3fd999999997ff2b<>+0(SB), Z31
+	VFMADD213PD  Z31, Z20, Z28
+	VBROADCASTSD each_3fd999999997ff2b<>+0(SB), Z31
+	VFMADD213PD  Z31, Z21, Z29
+	VBROADCASTSD each_3fd999999997ff2b<>+0(SB), Z31
+	VFMADD213PD  Z31, Z22, Z30
+	VBROADCASTSD each_3fe5555555555592<>+0(SB), Z31
+	VFMADD213PD  Z31, Z19, Z27
+	VBROADCASTSD each_3fe5555555555592<>+0(SB), Z31
+	VFMADD213PD  Z31, Z20, Z28
+	VBROADCASTSD each_3fe5555555555592<>+0(SB), Z31
+	VFMADD213PD  Z31, Z21, Z29
+	VBROADCASTSD each_3fe5555555555592<>+0(SB), Z31
+	VFMADD213PD  Z31, Z22, Z30
+	VFNMADD213PD Z7, Z19, Z27
+	VFNMADD213PD Z8, Z20, Z28
+	VFNMADD213PD Z9, Z21, Z29
+	VFNMADD213PD Z10, Z22, Z30
+	VFNMADD213PD Z11, Z27, Z15
+	VFNMADD213PD Z12, Z28, Z16
+	VFNMADD213PD Z13, Z29, Z17
+	VFNMADD213PD Z14, Z30, Z18
+	VADDPD       Z15, Z23, Z7
+	VADDPD       Z16, Z24, Z8
+	VADDPD       Z17, Z25, Z9
+	VADDPD       Z18, Z26, Z10
+	VMOVUPS      Z7, (AX)
+	VMOVUPS      Z8, 64(AX)
+	VMOVUPS      Z9, 128(AX)
+	VMOVUPS      Z10, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Z7
+	VPADDD       Z6, Z7, Z8
+	VBROADCASTSD each_0020000000000000<>+0(SB), Z9
+	VPCMPQ       $0x01, Z9, Z8, K1
+	KORTESTD     K1, K1
+	JNE          unusual
+	VPADDQ       Z4, Z7, Z7
+	VPSRLQ       $0x34, Z7, Z8
+	VORPS        Z2, Z8, Z8
+	VBROADCASTSD each_43300000000003ff<>+0(SB), Z9
+	VSUBPD       Z9, Z8, Z8
+	VBROADCASTSD each_000fffffffffffff<>+0(SB), Z9
+	VPANDD       Z9, Z7, Z7
+	VPADDQ       Z5, Z7, Z7
+	VSUBPD       Z3, Z7, Z7
+	VADDPD       Z1, Z7, Z9
+	VDIVPD       Z9, Z7, Z9
+	VMULPD       Z9, Z9, Z10
+	VMOVUPS      Z7, Z11
+	VFMADD231PD  Z0, Z8, Z11
+	VMOVUPS      Z11, Z12
+	VFNMADD231PD Z0, Z8, Z12
+	VSUBPD       Z12, Z7, Z12
+	VBROADCASTSD each_3d2ef35793c76730<>+0(SB), Z13
+	VFMADD213PD  Z12, Z13, Z8
+	VBROADCASTSD each_3fc2f041b9804a66<>+0(SB), Z12
+	VBROADCASTSD each_3fc39a1e2da1a237<>+0(SB), Z13
+	VFMADD213PD  Z13, Z10, Z12
+	VBROADCASTSD each_3fc74663d045e550<>+0(SB), Z13
+	VFMADD213PD  Z13, Z10, Z12
+	VBROADCASTSD each_3fcc71c52148103d<>+0(SB), Z13
+	VFMADD213PD  Z13, Z10, Z12
+	VBROADCASTSD each_3fd24924941e082a<>+0(SB), Z13
+	VFMADD213PD  Z13, Z10, Z12
+	VBROADCASTSD each_3fd999999997ff2b<>+0(SB), Z13
+	VFMADD213PD  Z13, Z10, Z12
+	VBROADCASTSD each_3fe5555555555592<>+0(SB), Z13
+	VFMADD213PD  Z13, Z10, Z12
+	VFNMADD213PD Z7, Z10, Z12
+	VFNMADD213PD Z8, Z12, Z9
+	VADDPD       Z9, Z11, Z7
+	VMOVUPS      Z7, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         DX, $+0
+	JEQ          after_tail
+	MOVQ         DX, BX
+	SHLQ         $0x03, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z7
+	VPADDD       Z6, Z7, Z8
+	VBROADCASTSD each_0020000000000000<>+0(SB), Z9
+	VPCMPQ       $0x01, Z9, Z8, K1
+	KORTESTD     K1, K1
+	JNE          unusual
+	VPADDQ       Z4, Z7, Z4
+	VPSRLQ       $0x34, Z4, Z6
+	VORPS        Z2, Z6, Z2
+	VBROADCASTSD each_43300000000003ff<>+0(SB), Z6
+	VSUBPD       Z6, Z2, Z2
+	VBROADCASTSD each_000fffffffffffff<>+0(SB), Z6
+	VPANDD       Z6, Z4, Z4
+	VPADDQ       Z5, Z4, Z4
+	VSUBPD       Z3, Z4, Z3
+	VADDPD       Z1, Z3, Z1
+	VDIVPD       Z1, Z3, Z1
+	VMULPD       Z1, Z1, Z4
+	VMOVUPS      Z3, Z5
+	VFMADD231PD  Z0, Z2, Z5
+	VFNMADD213PD Z5, Z2, Z0
+	VSUBPD       Z0, Z3, Z0
+	VBROADCASTSD each_3d2ef35793c76730<>+0(SB), Z6
+	VFMADD213PD  Z0, Z6, Z2
+	VBROADCASTSD each_3fc2f041b9804a66<>+0(SB), Z0
+	VBROADCASTSD each_3fc39a1e2da1a237<>+0(SB), Z6
+	VFMADD213PD  Z6, Z4, Z0
+	VBROADCASTSD each_3fc74663d045e550<>+0(SB), Z6
+	VFMADD213PD  Z6, Z4, Z0
+	VBROADCASTSD each_3fcc71c52148103d<>+0(SB), Z6
+	VFMADD213PD  Z6, Z4, Z0
+	VBROADCASTSD each_3fd24924941e082a<>+0(SB), Z6
+	VFMADD213PD  Z6, Z4, Z0
+	VBROADCASTSD each_3fd999999997ff2b<>+0(SB), Z6
+	VFMADD213PD  Z6, Z4, Z0
+	VBROADCASTSD each_3fe5555555555592<>+0(SB), Z6
+	VFMADD213PD  Z6, Z4, Z0
+	VFNMADD213PD Z3, Z4, Z0
+	VFNMADD213PD Z2, Z0, Z1
+	VADDPD       Z1, Z5, Z0
+	SHLQ         $0x03, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+unusual:
+	// One step again, a register at a time, for any values.
+	MOVQ DX, BX
+	SUBQ $+32, BX
+	CMPQ BX, $+0
+	JGE  after_short
+	MOVQ $+0, BX
+
+after_short:
+carefully:
+	MOVQ $+8, SI
+	CMPQ DX, SI
+	JGE  after_last
+	MOVQ DX, SI
+
+after_last:
+	CMPQ    SI, $+8
+	JNE     not_whole
+	VMOVUPS (CX), Z7
+	JMP     after_whole
+
+not_whole:
+	MOVQ       SI, DI
+	SHLQ       $0x03, DI
+	MOVQ       $-1, R8
+	BZHIQ      DI, R8, DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (CX), K1, Z7
+
+after_whole:
+	VPADDD       Z6, Z7, Z8
+	VBROADCASTSD each_0020000000000000<>+0(SB), Z9
+	VPCMPQ       $0x01, Z9, Z8, K1
+	VBROADCASTSD each_0010000000000000<>+0(SB), Z8
+	VCMPPD       $0x11, Z8, Z7, K1
+	VBROADCASTSD each_4350000000000000<>+0(SB), Z8
+	VMULPD       Z8, Z7, Z8
+	VBLENDMPD    Z8, Z7, K1, Z8
+	VBROADCASTSD each_4330000000000435<>+0(SB), Z9
+	VBROADCASTSD each_43300000000003ff<>+0(SB), Z10
+	VBLENDMPD    Z9, Z10, K1, Z9
+	VPADDQ       Z4, Z8, Z8
+	VPSRLQ       $0x34, Z8, Z10
+	VORPS        Z2, Z10, Z10
+	VSUBPD       Z9, Z10, Z9
+	VBROADCASTSD each_000fffffffffffff<>+0(SB), Z10
+	VPANDD       Z10, Z8, Z8
+	VPADDQ       Z5, Z8, Z8
+	VSUBPD       Z3, Z8, Z8
+	VADDPD       Z1, Z8, Z10
+	VDIVPD       Z10, Z8, Z10
+	VMULPD       Z10, Z10, Z11
+	VMOVUPS      Z8, Z12
+	VFMADD231PD  Z0, Z9, Z12
+	VMOVUPS      Z12, Z13
+	VFNMADD231PD Z0, Z9, Z13
+	VSUBPD       Z13, Z8, Z13
+	VBROADCASTSD each_3d2ef35793c76730<>+0(SB), Z14
+	VFMADD213PD  Z13, Z14, Z9
+	VBROADCASTSD each_3fc2f041b9804a66<>+0(SB), Z13
+	VBROADCASTSD each_3fc39a1e2da1a237<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z13
+	VBROADCASTSD each_3fc74663d045e550<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z13
+	VBROADCASTSD each_3fcc71c52148103d<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z13
+	VBROADCASTSD each_3fd24924941e082a<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z13
+	VBROADCASTSD each_3fd999999997ff2b<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z13
+	VBROADCASTSD each_3fe5555555555592<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z13
+	VFNMADD213PD Z8, Z11, Z13
+	VFNMADD213PD Z9, Z13, Z10
+	VADDPD       Z10, Z12, Z8
+	VXORPS       X9, X9, X9
+	VCMPPD       $0x00, Z9, Z7, K1
+	VBROADCASTSD each_7ff0000000000000<>+0(SB), Z9
+	VCMPPD       $0x00, Z9, Z7, K2
+	VBLENDMPD    Z7, Z8, K2, Z8
+	VBROADCASTSD each_fff0000000000000<>+0(SB), Z9
+	VBLENDMPD    Z9, Z8, K1, Z8
+	VXORPS       X9, X9, X9
+	VCMPPD       $0x12, Z7, Z9, K1
+	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z7
+	VBLENDMPD    Z8, Z7, K1, Z7
+	CMPQ         SI, $+8
+	JNE          not_whole_2
+	VMOVUPS      Z7, (AX)
+	JMP          after_whole_2
+
+not_whole_2:
+	MOVQ     SI, DI
+	SHLQ     $0x03, DI
+	MOVQ     $-1, R8
+	BZHIQ    DI, R8, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z7, K1, (AX)
 
 after_whole_2:
 	ADDQ $+64, AX
@@ -26974,6 +28330,36 @@ DATA each_00007fff<>+16(SB)/8, $0x00007fff00007fff
 DATA each_00007fff<>+24(SB)/8, $0x00007fff00007fff
 GLOBL each_00007fff<>(SB), RODATA|NOPTR, $32
 
+DATA each_00095f6200000000<>+0(SB)/8, $0x00095f6200000000
+DATA each_00095f6200000000<>+8(SB)/8, $0x00095f6200000000
+DATA each_00095f6200000000<>+16(SB)/8, $0x00095f6200000000
+DATA each_00095f6200000000<>+24(SB)/8, $0x00095f6200000000
+GLOBL each_00095f6200000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_000fffffffffffff<>+0(SB)/8, $0x000fffffffffffff
+DATA each_000fffffffffffff<>+8(SB)/8, $0x000fffffffffffff
+DATA each_000fffffffffffff<>+16(SB)/8, $0x000fffffffffffff
+DATA each_000fffffffffffff<>+24(SB)/8, $0x000fffffffffffff
+GLOBL each_000fffffffffffff<>(SB), RODATA|NOPTR, $32
+
+DATA each_00100000<>+0(SB)/8, $0x0010000000100000
+DATA each_00100000<>+8(SB)/8, $0x0010000000100000
+DATA each_00100000<>+16(SB)/8, $0x0010000000100000
+DATA each_00100000<>+24(SB)/8, $0x0010000000100000
+GLOBL each_00100000<>(SB), RODATA|NOPTR, $32
+
+DATA each_0010000000000000<>+0(SB)/8, $0x0010000000000000
+DATA each_0010000000000000<>+8(SB)/8, $0x0010000000000000
+DATA each_0010000000000000<>+16(SB)/8, $0x0010000000000000
+DATA each_0010000000000000<>+24(SB)/8, $0x0010000000000000
+GLOBL each_0010000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_0020000000000000<>+0(SB)/8, $0x0020000000000000
+DATA each_0020000000000000<>+8(SB)/8, $0x0020000000000000
+DATA each_0020000000000000<>+16(SB)/8, $0x0020000000000000
+DATA each_0020000000000000<>+24(SB)/8, $0x0020000000000000
+GLOBL each_0020000000000000<>(SB), RODATA|NOPTR, $32
+
 DATA each_007fffff<>+0(SB)/8, $0x007fffff007fffff
 DATA each_007fffff<>+8(SB)/8, $0x007fffff007fffff
 DATA each_007fffff<>+16(SB)/8, $0x007fffff007fffff
@@ -27148,6 +28534,12 @@ DATA each_3d2aac4f<>+16(SB)/8, $0x3d2aac4f3d2aac4f
 DATA each_3d2aac4f<>+24(SB)/8, $0x3d2aac4f3d2aac4f
 GLOBL each_3d2aac4f<>(SB), RODATA|NOPTR, $32
 
+DATA each_3d2ef35793c76730<>+0(SB)/8, $0x3d2ef35793c76730
+DATA each_3d2ef35793c76730<>+8(SB)/8, $0x3d2ef35793c76730
+DATA each_3d2ef35793c76730<>+16(SB)/8, $0x3d2ef35793c76730
+DATA each_3d2ef35793c76730<>+24(SB)/8, $0x3d2ef35793c76730
+GLOBL each_3d2ef35793c76730<>(SB), RODATA|NOPTR, $32
+
 DATA each_3d6357bb<>+0(SB)/8, $0x3d6357bb3d6357bb
 DATA each_3d6357bb<>+8(SB)/8, $0x3d6357bb3d6357bb
 DATA each_3d6357bb<>+16(SB)/8, $0x3d6357bb3d6357bb
@@ -27220,11 +28612,23 @@ DATA each_3e4ed8b6<>+16(SB)/8, $0x3e4ed8b63e4ed8b6
 DATA each_3e4ed8b6<>+24(SB)/8, $0x3e4ed8b63e4ed8b6
 GLOBL each_3e4ed8b6<>(SB), RODATA|NOPTR, $32
 
+DATA each_3e5ad92e88b53545<>+0(SB)/8, $0x3e5ad92e88b53545
+DATA each_3e5ad92e88b53545<>+8(SB)/8, $0x3e5ad92e88b53545
+DATA each_3e5ad92e88b53545<>+16(SB)/8, $0x3e5ad92e88b53545
+DATA each_3e5ad92e88b53545<>+24(SB)/8, $0x3e5ad92e88b53545
+GLOBL each_3e5ad92e88b53545<>(SB), RODATA|NOPTR, $32
+
 DATA each_3e75fdec<>+0(SB)/8, $0x3e75fdec3e75fdec
 DATA each_3e75fdec<>+8(SB)/8, $0x3e75fdec3e75fdec
 DATA each_3e75fdec<>+16(SB)/8, $0x3e75fdec3e75fdec
 DATA each_3e75fdec<>+24(SB)/8, $0x3e75fdec3e75fdec
 GLOBL each_3e75fdec<>(SB), RODATA|NOPTR, $32
+
+DATA each_3e928adfccb1629e<>+0(SB)/8, $0x3e928adfccb1629e
+DATA each_3e928adfccb1629e<>+8(SB)/8, $0x3e928adfccb1629e
+DATA each_3e928adfccb1629e<>+16(SB)/8, $0x3e928adfccb1629e
+DATA each_3e928adfccb1629e<>+24(SB)/8, $0x3e928adfccb1629e
+GLOBL each_3e928adfccb1629e<>(SB), RODATA|NOPTR, $32
 
 DATA each_3e93cfbe<>+0(SB)/8, $0x3e93cfbe3e93cfbe
 DATA each_3e93cfbe<>+8(SB)/8, $0x3e93cfbe3e93cfbe
@@ -27268,6 +28672,12 @@ DATA each_3ec5dbb4cf97e2e6<>+16(SB)/8, $0x3ec5dbb4cf97e2e6
 DATA each_3ec5dbb4cf97e2e6<>+24(SB)/8, $0x3ec5dbb4cf97e2e6
 GLOBL each_3ec5dbb4cf97e2e6<>(SB), RODATA|NOPTR, $32
 
+DATA each_3ec71df18ef7c895<>+0(SB)/8, $0x3ec71df18ef7c895
+DATA each_3ec71df18ef7c895<>+8(SB)/8, $0x3ec71df18ef7c895
+DATA each_3ec71df18ef7c895<>+16(SB)/8, $0x3ec71df18ef7c895
+DATA each_3ec71df18ef7c895<>+24(SB)/8, $0x3ec71df18ef7c895
+GLOBL each_3ec71df18ef7c895<>(SB), RODATA|NOPTR, $32
+
 DATA each_3ede5bd9<>+0(SB)/8, $0x3ede5bd93ede5bd9
 DATA each_3ede5bd9<>+8(SB)/8, $0x3ede5bd93ede5bd9
 DATA each_3ede5bd9<>+16(SB)/8, $0x3ede5bd93ede5bd9
@@ -27280,6 +28690,12 @@ DATA each_3ef63812<>+16(SB)/8, $0x3ef638123ef63812
 DATA each_3ef63812<>+24(SB)/8, $0x3ef638123ef63812
 GLOBL each_3ef63812<>(SB), RODATA|NOPTR, $32
 
+DATA each_3efa019995efb08b<>+0(SB)/8, $0x3efa019995efb08b
+DATA each_3efa019995efb08b<>+8(SB)/8, $0x3efa019995efb08b
+DATA each_3efa019995efb08b<>+16(SB)/8, $0x3efa019995efb08b
+DATA each_3efa019995efb08b<>+24(SB)/8, $0x3efa019995efb08b
+GLOBL each_3efa019995efb08b<>(SB), RODATA|NOPTR, $32
+
 DATA each_3efffffe<>+0(SB)/8, $0x3efffffe3efffffe
 DATA each_3efffffe<>+8(SB)/8, $0x3efffffe3efffffe
 DATA each_3efffffe<>+16(SB)/8, $0x3efffffe3efffffe
@@ -27291,6 +28707,12 @@ DATA each_3f000000<>+8(SB)/8, $0x3f0000003f000000
 DATA each_3f000000<>+16(SB)/8, $0x3f0000003f000000
 DATA each_3f000000<>+24(SB)/8, $0x3f0000003f000000
 GLOBL each_3f000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_3f2a01a012fee984<>+0(SB)/8, $0x3f2a01a012fee984
+DATA each_3f2a01a012fee984<>+8(SB)/8, $0x3f2a01a012fee984
+DATA each_3f2a01a012fee984<>+16(SB)/8, $0x3f2a01a012fee984
+DATA each_3f2a01a012fee984<>+24(SB)/8, $0x3f2a01a012fee984
+GLOBL each_3f2a01a012fee984<>(SB), RODATA|NOPTR, $32
 
 DATA each_3f2c0000<>+0(SB)/8, $0x3f2c00003f2c0000
 DATA each_3f2c0000<>+8(SB)/8, $0x3f2c00003f2c0000
@@ -27310,6 +28732,12 @@ DATA each_3f317218<>+16(SB)/8, $0x3f3172183f317218
 DATA each_3f317218<>+24(SB)/8, $0x3f3172183f317218
 GLOBL each_3f317218<>(SB), RODATA|NOPTR, $32
 
+DATA each_3f56c16c18477083<>+0(SB)/8, $0x3f56c16c18477083
+DATA each_3f56c16c18477083<>+8(SB)/8, $0x3f56c16c18477083
+DATA each_3f56c16c18477083<>+16(SB)/8, $0x3f56c16c18477083
+DATA each_3f56c16c18477083<>+24(SB)/8, $0x3f56c16c18477083
+GLOBL each_3f56c16c18477083<>(SB), RODATA|NOPTR, $32
+
 DATA each_3f79999a<>+0(SB)/8, $0x3f79999a3f79999a
 DATA each_3f79999a<>+8(SB)/8, $0x3f79999a3f79999a
 DATA each_3f79999a<>+16(SB)/8, $0x3f79999a3f79999a
@@ -27328,11 +28756,35 @@ DATA each_3f8110ed299ce144<>+16(SB)/8, $0x3f8110ed299ce144
 DATA each_3f8110ed299ce144<>+24(SB)/8, $0x3f8110ed299ce144
 GLOBL each_3f8110ed299ce144<>(SB), RODATA|NOPTR, $32
 
+DATA each_3f81111111126b36<>+0(SB)/8, $0x3f81111111126b36
+DATA each_3f81111111126b36<>+8(SB)/8, $0x3f81111111126b36
+DATA each_3f81111111126b36<>+16(SB)/8, $0x3f81111111126b36
+DATA each_3f81111111126b36<>+24(SB)/8, $0x3f81111111126b36
+GLOBL each_3f81111111126b36<>(SB), RODATA|NOPTR, $32
+
+DATA each_3fa55555555506bc<>+0(SB)/8, $0x3fa55555555506bc
+DATA each_3fa55555555506bc<>+8(SB)/8, $0x3fa55555555506bc
+DATA each_3fa55555555506bc<>+16(SB)/8, $0x3fa55555555506bc
+DATA each_3fa55555555506bc<>+24(SB)/8, $0x3fa55555555506bc
+GLOBL each_3fa55555555506bc<>(SB), RODATA|NOPTR, $32
+
 DATA each_3fb8aa3b<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA each_3fb8aa3b<>+8(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA each_3fb8aa3b<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA each_3fb8aa3b<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
 GLOBL each_3fb8aa3b<>(SB), RODATA|NOPTR, $32
+
+DATA each_3fc2f041b9804a66<>+0(SB)/8, $0x3fc2f041b9804a66
+DATA each_3fc2f041b9804a66<>+8(SB)/8, $0x3fc2f041b9804a66
+DATA each_3fc2f041b9804a66<>+16(SB)/8, $0x3fc2f041b9804a66
+DATA each_3fc2f041b9804a66<>+24(SB)/8, $0x3fc2f041b9804a66
+GLOBL each_3fc2f041b9804a66<>(SB), RODATA|NOPTR, $32
+
+DATA each_3fc39a1e2da1a237<>+0(SB)/8, $0x3fc39a1e2da1a237
+DATA each_3fc39a1e2da1a237<>+8(SB)/8, $0x3fc39a1e2da1a237
+DATA each_3fc39a1e2da1a237<>+16(SB)/8, $0x3fc39a1e2da1a237
+DATA each_3fc39a1e2da1a237<>+24(SB)/8, $0x3fc39a1e2da1a237
+GLOBL each_3fc39a1e2da1a237<>(SB), RODATA|NOPTR, $32
 
 DATA each_3fc45f306e000000<>+0(SB)/8, $0x3fc45f306e000000
 DATA each_3fc45f306e000000<>+8(SB)/8, $0x3fc45f306e000000
@@ -27340,11 +28792,41 @@ DATA each_3fc45f306e000000<>+16(SB)/8, $0x3fc45f306e000000
 DATA each_3fc45f306e000000<>+24(SB)/8, $0x3fc45f306e000000
 GLOBL each_3fc45f306e000000<>(SB), RODATA|NOPTR, $32
 
+DATA each_3fc55555555554fe<>+0(SB)/8, $0x3fc55555555554fe
+DATA each_3fc55555555554fe<>+8(SB)/8, $0x3fc55555555554fe
+DATA each_3fc55555555554fe<>+16(SB)/8, $0x3fc55555555554fe
+DATA each_3fc55555555554fe<>+24(SB)/8, $0x3fc55555555554fe
+GLOBL each_3fc55555555554fe<>(SB), RODATA|NOPTR, $32
+
+DATA each_3fc74663d045e550<>+0(SB)/8, $0x3fc74663d045e550
+DATA each_3fc74663d045e550<>+8(SB)/8, $0x3fc74663d045e550
+DATA each_3fc74663d045e550<>+16(SB)/8, $0x3fc74663d045e550
+DATA each_3fc74663d045e550<>+24(SB)/8, $0x3fc74663d045e550
+GLOBL each_3fc74663d045e550<>(SB), RODATA|NOPTR, $32
+
+DATA each_3fcc71c52148103d<>+0(SB)/8, $0x3fcc71c52148103d
+DATA each_3fcc71c52148103d<>+8(SB)/8, $0x3fcc71c52148103d
+DATA each_3fcc71c52148103d<>+16(SB)/8, $0x3fcc71c52148103d
+DATA each_3fcc71c52148103d<>+24(SB)/8, $0x3fcc71c52148103d
+GLOBL each_3fcc71c52148103d<>(SB), RODATA|NOPTR, $32
+
+DATA each_3fd24924941e082a<>+0(SB)/8, $0x3fd24924941e082a
+DATA each_3fd24924941e082a<>+8(SB)/8, $0x3fd24924941e082a
+DATA each_3fd24924941e082a<>+16(SB)/8, $0x3fd24924941e082a
+DATA each_3fd24924941e082a<>+24(SB)/8, $0x3fd24924941e082a
+GLOBL each_3fd24924941e082a<>(SB), RODATA|NOPTR, $32
+
 DATA each_3fd45f306dc9c883<>+0(SB)/8, $0x3fd45f306dc9c883
 DATA each_3fd45f306dc9c883<>+8(SB)/8, $0x3fd45f306dc9c883
 DATA each_3fd45f306dc9c883<>+16(SB)/8, $0x3fd45f306dc9c883
 DATA each_3fd45f306dc9c883<>+24(SB)/8, $0x3fd45f306dc9c883
 GLOBL each_3fd45f306dc9c883<>(SB), RODATA|NOPTR, $32
+
+DATA each_3fd999999997ff2b<>+0(SB)/8, $0x3fd999999997ff2b
+DATA each_3fd999999997ff2b<>+8(SB)/8, $0x3fd999999997ff2b
+DATA each_3fd999999997ff2b<>+16(SB)/8, $0x3fd999999997ff2b
+DATA each_3fd999999997ff2b<>+24(SB)/8, $0x3fd999999997ff2b
+GLOBL each_3fd999999997ff2b<>(SB), RODATA|NOPTR, $32
 
 DATA each_3fe0000000000000<>+0(SB)/8, $0x3fe0000000000000
 DATA each_3fe0000000000000<>+8(SB)/8, $0x3fe0000000000000
@@ -27352,11 +28834,41 @@ DATA each_3fe0000000000000<>+16(SB)/8, $0x3fe0000000000000
 DATA each_3fe0000000000000<>+24(SB)/8, $0x3fe0000000000000
 GLOBL each_3fe0000000000000<>(SB), RODATA|NOPTR, $32
 
+DATA each_3fe000000000000a<>+0(SB)/8, $0x3fe000000000000a
+DATA each_3fe000000000000a<>+8(SB)/8, $0x3fe000000000000a
+DATA each_3fe000000000000a<>+16(SB)/8, $0x3fe000000000000a
+DATA each_3fe000000000000a<>+24(SB)/8, $0x3fe000000000000a
+GLOBL each_3fe000000000000a<>(SB), RODATA|NOPTR, $32
+
+DATA each_3fe5555555555592<>+0(SB)/8, $0x3fe5555555555592
+DATA each_3fe5555555555592<>+8(SB)/8, $0x3fe5555555555592
+DATA each_3fe5555555555592<>+16(SB)/8, $0x3fe5555555555592
+DATA each_3fe5555555555592<>+24(SB)/8, $0x3fe5555555555592
+GLOBL each_3fe5555555555592<>(SB), RODATA|NOPTR, $32
+
+DATA each_3fe62e42fefa3800<>+0(SB)/8, $0x3fe62e42fefa3800
+DATA each_3fe62e42fefa3800<>+8(SB)/8, $0x3fe62e42fefa3800
+DATA each_3fe62e42fefa3800<>+16(SB)/8, $0x3fe62e42fefa3800
+DATA each_3fe62e42fefa3800<>+24(SB)/8, $0x3fe62e42fefa3800
+GLOBL each_3fe62e42fefa3800<>(SB), RODATA|NOPTR, $32
+
+DATA each_3fe6a09e00000000<>+0(SB)/8, $0x3fe6a09e00000000
+DATA each_3fe6a09e00000000<>+8(SB)/8, $0x3fe6a09e00000000
+DATA each_3fe6a09e00000000<>+16(SB)/8, $0x3fe6a09e00000000
+DATA each_3fe6a09e00000000<>+24(SB)/8, $0x3fe6a09e00000000
+GLOBL each_3fe6a09e00000000<>(SB), RODATA|NOPTR, $32
+
 DATA each_3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
 DATA each_3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
 DATA each_3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
 DATA each_3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
 GLOBL each_3ff0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_3ff71547652b82fe<>+0(SB)/8, $0x3ff71547652b82fe
+DATA each_3ff71547652b82fe<>+8(SB)/8, $0x3ff71547652b82fe
+DATA each_3ff71547652b82fe<>+16(SB)/8, $0x3ff71547652b82fe
+DATA each_3ff71547652b82fe<>+24(SB)/8, $0x3ff71547652b82fe
+GLOBL each_3ff71547652b82fe<>(SB), RODATA|NOPTR, $32
 
 DATA each_40000000<>+0(SB)/8, $0x4000000040000000
 DATA each_40000000<>+8(SB)/8, $0x4000000040000000
@@ -27399,6 +28911,18 @@ DATA each_40549a78<>+8(SB)/8, $0x40549a7840549a78
 DATA each_40549a78<>+16(SB)/8, $0x40549a7840549a78
 DATA each_40549a78<>+24(SB)/8, $0x40549a7840549a78
 GLOBL each_40549a78<>(SB), RODATA|NOPTR, $32
+
+DATA each_4086000000000000<>+0(SB)/8, $0x4086000000000000
+DATA each_4086000000000000<>+8(SB)/8, $0x4086000000000000
+DATA each_4086000000000000<>+16(SB)/8, $0x4086000000000000
+DATA each_4086000000000000<>+24(SB)/8, $0x4086000000000000
+GLOBL each_4086000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_4087700000000000<>+0(SB)/8, $0x4087700000000000
+DATA each_4087700000000000<>+8(SB)/8, $0x4087700000000000
+DATA each_4087700000000000<>+16(SB)/8, $0x4087700000000000
+DATA each_4087700000000000<>+24(SB)/8, $0x4087700000000000
+GLOBL each_4087700000000000<>(SB), RODATA|NOPTR, $32
 
 DATA each_41200000<>+0(SB)/8, $0x4120000041200000
 DATA each_41200000<>+8(SB)/8, $0x4120000041200000
@@ -27454,11 +28978,35 @@ DATA each_43200000<>+16(SB)/8, $0x4320000043200000
 DATA each_43200000<>+24(SB)/8, $0x4320000043200000
 GLOBL each_43200000<>(SB), RODATA|NOPTR, $32
 
+DATA each_4330000000000000<>+0(SB)/8, $0x4330000000000000
+DATA each_4330000000000000<>+8(SB)/8, $0x4330000000000000
+DATA each_4330000000000000<>+16(SB)/8, $0x4330000000000000
+DATA each_4330000000000000<>+24(SB)/8, $0x4330000000000000
+GLOBL each_4330000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_43300000000003ff<>+0(SB)/8, $0x43300000000003ff
+DATA each_43300000000003ff<>+8(SB)/8, $0x43300000000003ff
+DATA each_43300000000003ff<>+16(SB)/8, $0x43300000000003ff
+DATA each_43300000000003ff<>+24(SB)/8, $0x43300000000003ff
+GLOBL each_43300000000003ff<>(SB), RODATA|NOPTR, $32
+
+DATA each_4330000000000435<>+0(SB)/8, $0x4330000000000435
+DATA each_4330000000000435<>+8(SB)/8, $0x4330000000000435
+DATA each_4330000000000435<>+16(SB)/8, $0x4330000000000435
+DATA each_4330000000000435<>+24(SB)/8, $0x4330000000000435
+GLOBL each_4330000000000435<>(SB), RODATA|NOPTR, $32
+
 DATA each_4338000000000000<>+0(SB)/8, $0x4338000000000000
 DATA each_4338000000000000<>+8(SB)/8, $0x4338000000000000
 DATA each_4338000000000000<>+16(SB)/8, $0x4338000000000000
 DATA each_4338000000000000<>+24(SB)/8, $0x4338000000000000
 GLOBL each_4338000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_4350000000000000<>+0(SB)/8, $0x4350000000000000
+DATA each_4350000000000000<>+8(SB)/8, $0x4350000000000000
+DATA each_4350000000000000<>+16(SB)/8, $0x4350000000000000
+DATA each_4350000000000000<>+24(SB)/8, $0x4350000000000000
+GLOBL each_4350000000000000<>(SB), RODATA|NOPTR, $32
 
 DATA each_45800000<>+0(SB)/8, $0x4580000045800000
 DATA each_45800000<>+8(SB)/8, $0x4580000045800000
@@ -27531,6 +29079,18 @@ DATA each_7fc00000<>+8(SB)/8, $0x7fc000007fc00000
 DATA each_7fc00000<>+16(SB)/8, $0x7fc000007fc00000
 DATA each_7fc00000<>+24(SB)/8, $0x7fc000007fc00000
 GLOBL each_7fc00000<>(SB), RODATA|NOPTR, $32
+
+DATA each_7ff0000000000000<>+0(SB)/8, $0x7ff0000000000000
+DATA each_7ff0000000000000<>+8(SB)/8, $0x7ff0000000000000
+DATA each_7ff0000000000000<>+16(SB)/8, $0x7ff0000000000000
+DATA each_7ff0000000000000<>+24(SB)/8, $0x7ff0000000000000
+GLOBL each_7ff0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_7ff8000000000001<>+0(SB)/8, $0x7ff8000000000001
+DATA each_7ff8000000000001<>+8(SB)/8, $0x7ff8000000000001
+DATA each_7ff8000000000001<>+16(SB)/8, $0x7ff8000000000001
+DATA each_7ff8000000000001<>+24(SB)/8, $0x7ff8000000000001
+GLOBL each_7ff8000000000001<>(SB), RODATA|NOPTR, $32
 
 DATA each_7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
 DATA each_7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
@@ -27748,6 +29308,12 @@ DATA each_bfe0000000000000<>+16(SB)/8, $0xbfe0000000000000
 DATA each_bfe0000000000000<>+24(SB)/8, $0xbfe0000000000000
 GLOBL each_bfe0000000000000<>(SB), RODATA|NOPTR, $32
 
+DATA each_c087700000000000<>+0(SB)/8, $0xc087700000000000
+DATA each_c087700000000000<>+8(SB)/8, $0xc087700000000000
+DATA each_c087700000000000<>+16(SB)/8, $0xc087700000000000
+DATA each_c087700000000000<>+24(SB)/8, $0xc087700000000000
+GLOBL each_c087700000000000<>(SB), RODATA|NOPTR, $32
+
 DATA each_c2400000<>+0(SB)/8, $0xc2400000c2400000
 DATA each_c2400000<>+8(SB)/8, $0xc2400000c2400000
 DATA each_c2400000<>+16(SB)/8, $0xc2400000c2400000
@@ -27777,6 +29343,12 @@ DATA each_ff800000<>+8(SB)/8, $0xff800000ff800000
 DATA each_ff800000<>+16(SB)/8, $0xff800000ff800000
 DATA each_ff800000<>+24(SB)/8, $0xff800000ff800000
 GLOBL each_ff800000<>(SB), RODATA|NOPTR, $32
+
+DATA each_fff0000000000000<>+0(SB)/8, $0xfff0000000000000
+DATA each_fff0000000000000<>+8(SB)/8, $0xfff0000000000000
+DATA each_fff0000000000000<>+16(SB)/8, $0xfff0000000000000
+DATA each_fff0000000000000<>+24(SB)/8, $0xfff0000000000000
+GLOBL each_fff0000000000000<>(SB), RODATA|NOPTR, $32
 
 DATA each_ffff0000<>+0(SB)/8, $0xffff0000ffff0000
 DATA each_ffff0000<>+8(SB)/8, $0xffff0000ffff0000

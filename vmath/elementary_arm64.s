@@ -347,6 +347,408 @@ DATA mapExpF32Constants<>+208(SB)/8, $0x42dc000042dc0000
 DATA mapExpF32Constants<>+216(SB)/8, $0x42dc000042dc0000
 GLOBL mapExpF32Constants<>(SB), RODATA|NOPTR, $224
 
+TEXT ·mapExpF64(SB), NOSPLIT, $0-24
+	MOVD $mapExpF64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F7, F8)
+	FLDPQ 32(R1), (F9, F10)
+	WORD $0x4e251ceb // and v11.16b, v7.16b, v5.16b
+	WORD $0x4e251d0c // and v12.16b, v8.16b, v5.16b
+	WORD $0x4e251d2d // and v13.16b, v9.16b, v5.16b
+	WORD $0x4e251d4e // and v14.16b, v10.16b, v5.16b
+	WORD $0x4ead656b // smax v11.4s, v11.4s, v13.4s
+	WORD $0x4eae658c // smax v12.4s, v12.4s, v14.4s
+	WORD $0x4eac656b // smax v11.4s, v11.4s, v12.4s
+	WORD $0x4ee6356b // cmgt v11.2d, v11.2d, v6.2d
+	WORD $0x6eaba56b // umaxp v11.4s, v11.4s, v11.4s
+	FMOVD F11, R3
+	CBNZ R3, unusual
+	FMOVQ 0(R26), F11
+	WORD $0x4e64cceb // fmla v11.2d, v7.2d, v4.2d
+	FMOVQ 0(R26), F12
+	WORD $0x4e64cd0c // fmla v12.2d, v8.2d, v4.2d
+	FMOVQ 0(R26), F13
+	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
+	FMOVQ 0(R26), F14
+	WORD $0x4e64cd4e // fmla v14.2d, v10.2d, v4.2d
+	WORD $0x4ee0d56f // fsub v15.2d, v11.2d, v0.2d
+	WORD $0x4ee0d590 // fsub v16.2d, v12.2d, v0.2d
+	WORD $0x4ee0d5b1 // fsub v17.2d, v13.2d, v0.2d
+	WORD $0x4ee0d5d2 // fsub v18.2d, v14.2d, v0.2d
+	WORD $0x4ee1cde7 // fmls v7.2d, v15.2d, v1.2d
+	WORD $0x4ee1ce08 // fmls v8.2d, v16.2d, v1.2d
+	WORD $0x4ee1ce29 // fmls v9.2d, v17.2d, v1.2d
+	WORD $0x4ee1ce4a // fmls v10.2d, v18.2d, v1.2d
+	WORD $0x4ee2cde7 // fmls v7.2d, v15.2d, v2.2d
+	WORD $0x4ee2ce08 // fmls v8.2d, v16.2d, v2.2d
+	WORD $0x4ee2ce29 // fmls v9.2d, v17.2d, v2.2d
+	WORD $0x4ee2ce4a // fmls v10.2d, v18.2d, v2.2d
+	FMOVQ 112(R26), F15
+	WORD $0x4e67cc6f // fmla v15.2d, v3.2d, v7.2d
+	FMOVQ 112(R26), F16
+	WORD $0x4e68cc70 // fmla v16.2d, v3.2d, v8.2d
+	FMOVQ 112(R26), F17
+	WORD $0x4e69cc71 // fmla v17.2d, v3.2d, v9.2d
+	FMOVQ 112(R26), F18
+	WORD $0x4e6acc72 // fmla v18.2d, v3.2d, v10.2d
+	FMOVQ 128(R26), F19
+	WORD $0x4e67cdf3 // fmla v19.2d, v15.2d, v7.2d
+	FMOVQ 128(R26), F15
+	WORD $0x4e68ce0f // fmla v15.2d, v16.2d, v8.2d
+	FMOVQ 128(R26), F16
+	WORD $0x4e69ce30 // fmla v16.2d, v17.2d, v9.2d
+	FMOVQ 128(R26), F17
+	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
+	FMOVQ 144(R26), F18
+	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
+	FMOVQ 144(R26), F19
+	WORD $0x4e68cdf3 // fmla v19.2d, v15.2d, v8.2d
+	FMOVQ 144(R26), F15
+	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
+	FMOVQ 144(R26), F16
+	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
+	FMOVQ 160(R26), F17
+	WORD $0x4e67ce51 // fmla v17.2d, v18.2d, v7.2d
+	FMOVQ 160(R26), F18
+	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
+	FMOVQ 160(R26), F19
+	WORD $0x4e69cdf3 // fmla v19.2d, v15.2d, v9.2d
+	FMOVQ 160(R26), F15
+	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
+	FMOVQ 176(R26), F16
+	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
+	FMOVQ 176(R26), F17
+	WORD $0x4e68ce51 // fmla v17.2d, v18.2d, v8.2d
+	FMOVQ 176(R26), F18
+	WORD $0x4e69ce72 // fmla v18.2d, v19.2d, v9.2d
+	FMOVQ 176(R26), F19
+	WORD $0x4e6acdf3 // fmla v19.2d, v15.2d, v10.2d
+	FMOVQ 192(R26), F15
+	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
+	FMOVQ 192(R26), F16
+	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
+	FMOVQ 192(R26), F17
+	WORD $0x4e69ce51 // fmla v17.2d, v18.2d, v9.2d
+	FMOVQ 192(R26), F18
+	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
+	FMOVQ 208(R26), F19
+	WORD $0x4e67cdf3 // fmla v19.2d, v15.2d, v7.2d
+	FMOVQ 208(R26), F15
+	WORD $0x4e68ce0f // fmla v15.2d, v16.2d, v8.2d
+	FMOVQ 208(R26), F16
+	WORD $0x4e69ce30 // fmla v16.2d, v17.2d, v9.2d
+	FMOVQ 208(R26), F17
+	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
+	FMOVQ 224(R26), F18
+	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
+	FMOVQ 224(R26), F19
+	WORD $0x4e68cdf3 // fmla v19.2d, v15.2d, v8.2d
+	FMOVQ 224(R26), F15
+	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
+	FMOVQ 224(R26), F16
+	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
+	FMOVQ 240(R26), F17
+	WORD $0x4e67ce51 // fmla v17.2d, v18.2d, v7.2d
+	FMOVQ 240(R26), F18
+	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
+	FMOVQ 240(R26), F19
+	WORD $0x4e69cdf3 // fmla v19.2d, v15.2d, v9.2d
+	FMOVQ 240(R26), F15
+	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
+	FMOVQ 256(R26), F16
+	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
+	FMOVQ 256(R26), F17
+	WORD $0x4e68ce51 // fmla v17.2d, v18.2d, v8.2d
+	FMOVQ 256(R26), F18
+	WORD $0x4e69ce72 // fmla v18.2d, v19.2d, v9.2d
+	FMOVQ 256(R26), F19
+	WORD $0x4e6acdf3 // fmla v19.2d, v15.2d, v10.2d
+	FMOVQ 256(R26), F15
+	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
+	FMOVQ 256(R26), F7
+	WORD $0x4e68ce27 // fmla v7.2d, v17.2d, v8.2d
+	FMOVQ 256(R26), F8
+	WORD $0x4e69ce48 // fmla v8.2d, v18.2d, v9.2d
+	FMOVQ 256(R26), F9
+	WORD $0x4e6ace69 // fmla v9.2d, v19.2d, v10.2d
+	WORD $0x4f74556a // shl v10.2d, v11.2d, #52
+	WORD $0x4f74558b // shl v11.2d, v12.2d, #52
+	WORD $0x4f7455ac // shl v12.2d, v13.2d, #52
+	WORD $0x4f7455cd // shl v13.2d, v14.2d, #52
+	WORD $0x4eea85ea // add v10.2d, v15.2d, v10.2d
+	WORD $0x4eeb84e7 // add v7.2d, v7.2d, v11.2d
+	WORD $0x4eec8508 // add v8.2d, v8.2d, v12.2d
+	WORD $0x4eed8529 // add v9.2d, v9.2d, v13.2d
+	FSTPQ.P (F10, F7), 64(R0)
+	FSTPQ (F8, F9), -32(R0)
+	ADD $64, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F7
+	WORD $0x4e251ce8 // and v8.16b, v7.16b, v5.16b
+	WORD $0x4ee63508 // cmgt v8.2d, v8.2d, v6.2d
+	WORD $0x6ea8a508 // umaxp v8.4s, v8.4s, v8.4s
+	FMOVD F8, R3
+	CBNZ R3, unusual
+	FMOVQ 0(R26), F8
+	WORD $0x4e64cce8 // fmla v8.2d, v7.2d, v4.2d
+	WORD $0x4ee0d509 // fsub v9.2d, v8.2d, v0.2d
+	WORD $0x4ee1cd27 // fmls v7.2d, v9.2d, v1.2d
+	WORD $0x4ee2cd27 // fmls v7.2d, v9.2d, v2.2d
+	FMOVQ 112(R26), F9
+	WORD $0x4e67cc69 // fmla v9.2d, v3.2d, v7.2d
+	FMOVQ 128(R26), F10
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 144(R26), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 160(R26), F10
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 176(R26), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 192(R26), F10
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 208(R26), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 224(R26), F10
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 240(R26), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 256(R26), F10
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 256(R26), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	WORD $0x4f745507 // shl v7.2d, v8.2d, #52
+	WORD $0x4ee78527 // add v7.2d, v9.2d, v7.2d
+	FMOVQ.P F7, 16(R0)
+	ADD $16, R1, R1
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e407 // movi v7.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R1, R3
+	TBZ $0, R2, after_load1
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load1:
+	WORD $0x4e251ce8 // and v8.16b, v7.16b, v5.16b
+	WORD $0x4ee63508 // cmgt v8.2d, v8.2d, v6.2d
+	WORD $0x6ea8a508 // umaxp v8.4s, v8.4s, v8.4s
+	FMOVD F8, R3
+	CBNZ R3, unusual
+	FMOVQ 0(R26), F5
+	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
+	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
+	WORD $0x4ee1cc07 // fmls v7.2d, v0.2d, v1.2d
+	WORD $0x4ee2cc07 // fmls v7.2d, v0.2d, v2.2d
+	FMOVQ 112(R26), F0
+	WORD $0x4e67cc60 // fmla v0.2d, v3.2d, v7.2d
+	FMOVQ 128(R26), F1
+	WORD $0x4e67cc01 // fmla v1.2d, v0.2d, v7.2d
+	FMOVQ 144(R26), F0
+	WORD $0x4e67cc20 // fmla v0.2d, v1.2d, v7.2d
+	FMOVQ 160(R26), F1
+	WORD $0x4e67cc01 // fmla v1.2d, v0.2d, v7.2d
+	FMOVQ 176(R26), F0
+	WORD $0x4e67cc20 // fmla v0.2d, v1.2d, v7.2d
+	FMOVQ 192(R26), F1
+	WORD $0x4e67cc01 // fmla v1.2d, v0.2d, v7.2d
+	FMOVQ 208(R26), F0
+	WORD $0x4e67cc20 // fmla v0.2d, v1.2d, v7.2d
+	FMOVQ 224(R26), F1
+	WORD $0x4e67cc01 // fmla v1.2d, v0.2d, v7.2d
+	FMOVQ 240(R26), F0
+	WORD $0x4e67cc20 // fmla v0.2d, v1.2d, v7.2d
+	FMOVQ 256(R26), F1
+	WORD $0x4e67cc01 // fmla v1.2d, v0.2d, v7.2d
+	FMOVQ 256(R26), F0
+	WORD $0x4e67cc20 // fmla v0.2d, v1.2d, v7.2d
+	WORD $0x4f7454a1 // shl v1.2d, v5.2d, #52
+	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
+	TBZ $0, R2, after_store1
+	FMOVD F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+unusual:
+
+	// One step again, a register at a time, for any values.
+	SUB $8, R2, R3
+	CMP $0, R3
+	BGE after_short
+	MOVD $0, R3
+
+after_short:
+
+carefully:
+	MOVD $2, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	CMP $2, R4
+	BNE not_whole
+	FMOVQ 0(R1), F7
+	B after_whole
+
+not_whole:
+	WORD $0x6f00e407 // movi v7.2d, #0
+	LSL $3, R4, R5
+	ADD R5, R1, R5
+	TBZ $0, R4, after_load1_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load1_2:
+
+after_whole:
+	WORD $0x4e251ce8 // and v8.16b, v7.16b, v5.16b
+	WORD $0x4ee63508 // cmgt v8.2d, v8.2d, v6.2d
+	FMOVQ 272(R26), F8
+	WORD $0x4e67f507 // fmax v7.2d, v8.2d, v7.2d
+	FMOVQ 288(R26), F8
+	WORD $0x4ee7f507 // fmin v7.2d, v8.2d, v7.2d
+	FMOVQ 0(R26), F8
+	WORD $0x4e64cce8 // fmla v8.2d, v7.2d, v4.2d
+	WORD $0x4ee0d509 // fsub v9.2d, v8.2d, v0.2d
+	WORD $0x4ee1cd27 // fmls v7.2d, v9.2d, v1.2d
+	WORD $0x4ee2cd27 // fmls v7.2d, v9.2d, v2.2d
+	FMOVQ 112(R26), F9
+	WORD $0x4e67cc69 // fmla v9.2d, v3.2d, v7.2d
+	FMOVQ 128(R26), F10
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 144(R26), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 160(R26), F10
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 176(R26), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 192(R26), F10
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 208(R26), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 224(R26), F10
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 240(R26), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 256(R26), F10
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 256(R26), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	WORD $0x4ee0d507 // fsub v7.2d, v8.2d, v0.2d
+	FMOVQ 304(R26), F10
+	FMOVQ 0(R26), F11
+	WORD $0x4e6acceb // fmla v11.2d, v7.2d, v10.2d
+	WORD $0x4f745567 // shl v7.2d, v11.2d, #52
+	FMOVQ 256(R26), F10
+	WORD $0x4ee78547 // add v7.2d, v10.2d, v7.2d
+	WORD $0x6e67dd27 // fmul v7.2d, v9.2d, v7.2d
+	WORD $0x6eeb8508 // sub v8.2d, v8.2d, v11.2d
+	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
+	FMOVQ 256(R26), F9
+	WORD $0x4ee88528 // add v8.2d, v9.2d, v8.2d
+	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
+	CMP $2, R4
+	BNE not_whole_2
+	FMOVQ F7, 0(R0)
+	B after_whole_2
+
+not_whole_2:
+	TBZ $0, R4, after_store1_2
+	FMOVD F7, 0(R0)
+
+after_store1_2:
+
+after_whole_2:
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	SUB R4, R2, R2
+	CMP R3, R2
+	BGT carefully
+	B start
+
+DATA mapExpF64Constants<>+0(SB)/8, $0x4338000000000000
+DATA mapExpF64Constants<>+8(SB)/8, $0x4338000000000000
+DATA mapExpF64Constants<>+16(SB)/8, $0x3fe62e42fefa3800
+DATA mapExpF64Constants<>+24(SB)/8, $0x3fe62e42fefa3800
+DATA mapExpF64Constants<>+32(SB)/8, $0x3d2ef35793c76730
+DATA mapExpF64Constants<>+40(SB)/8, $0x3d2ef35793c76730
+DATA mapExpF64Constants<>+48(SB)/8, $0x3e5ad92e88b53545
+DATA mapExpF64Constants<>+56(SB)/8, $0x3e5ad92e88b53545
+DATA mapExpF64Constants<>+64(SB)/8, $0x3ff71547652b82fe
+DATA mapExpF64Constants<>+72(SB)/8, $0x3ff71547652b82fe
+DATA mapExpF64Constants<>+80(SB)/8, $0x7fffffffffffffff
+DATA mapExpF64Constants<>+88(SB)/8, $0x7fffffffffffffff
+DATA mapExpF64Constants<>+96(SB)/8, $0x4086000000000000
+DATA mapExpF64Constants<>+104(SB)/8, $0x4086000000000000
+DATA mapExpF64Constants<>+112(SB)/8, $0x3e928adfccb1629e
+DATA mapExpF64Constants<>+120(SB)/8, $0x3e928adfccb1629e
+DATA mapExpF64Constants<>+128(SB)/8, $0x3ec71df18ef7c895
+DATA mapExpF64Constants<>+136(SB)/8, $0x3ec71df18ef7c895
+DATA mapExpF64Constants<>+144(SB)/8, $0x3efa019995efb08b
+DATA mapExpF64Constants<>+152(SB)/8, $0x3efa019995efb08b
+DATA mapExpF64Constants<>+160(SB)/8, $0x3f2a01a012fee984
+DATA mapExpF64Constants<>+168(SB)/8, $0x3f2a01a012fee984
+DATA mapExpF64Constants<>+176(SB)/8, $0x3f56c16c18477083
+DATA mapExpF64Constants<>+184(SB)/8, $0x3f56c16c18477083
+DATA mapExpF64Constants<>+192(SB)/8, $0x3f81111111126b36
+DATA mapExpF64Constants<>+200(SB)/8, $0x3f81111111126b36
+DATA mapExpF64Constants<>+208(SB)/8, $0x3fa55555555506bc
+DATA mapExpF64Constants<>+216(SB)/8, $0x3fa55555555506bc
+DATA mapExpF64Constants<>+224(SB)/8, $0x3fc55555555554fe
+DATA mapExpF64Constants<>+232(SB)/8, $0x3fc55555555554fe
+DATA mapExpF64Constants<>+240(SB)/8, $0x3fe000000000000a
+DATA mapExpF64Constants<>+248(SB)/8, $0x3fe000000000000a
+DATA mapExpF64Constants<>+256(SB)/8, $0x3ff0000000000000
+DATA mapExpF64Constants<>+264(SB)/8, $0x3ff0000000000000
+DATA mapExpF64Constants<>+272(SB)/8, $0xc087700000000000
+DATA mapExpF64Constants<>+280(SB)/8, $0xc087700000000000
+DATA mapExpF64Constants<>+288(SB)/8, $0x4087700000000000
+DATA mapExpF64Constants<>+296(SB)/8, $0x4087700000000000
+DATA mapExpF64Constants<>+304(SB)/8, $0x3fe0000000000000
+DATA mapExpF64Constants<>+312(SB)/8, $0x3fe0000000000000
+GLOBL mapExpF64Constants<>(SB), RODATA|NOPTR, $320
+
 TEXT ·mapExpF16(SB), NOSPLIT, $0-24
 	MOVD $mapExpF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
@@ -4619,6 +5021,466 @@ DATA mapLogF32Constants<>+312(SB)/8, $0xff800000ff800000
 DATA mapLogF32Constants<>+320(SB)/8, $0x7fc000007fc00000
 DATA mapLogF32Constants<>+328(SB)/8, $0x7fc000007fc00000
 GLOBL mapLogF32Constants<>(SB), RODATA|NOPTR, $336
+
+TEXT ·mapLogF64(SB), NOSPLIT, $0-24
+	MOVD $mapLogF64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F7, F8)
+	FLDPQ 32(R1), (F9, F10)
+	WORD $0x4ea684eb // add v11.4s, v7.4s, v6.4s
+	WORD $0x4ea6850c // add v12.4s, v8.4s, v6.4s
+	WORD $0x4ea6852d // add v13.4s, v9.4s, v6.4s
+	WORD $0x4ea6854e // add v14.4s, v10.4s, v6.4s
+	WORD $0x4ead6d6b // smin v11.4s, v11.4s, v13.4s
+	WORD $0x4eae6d8c // smin v12.4s, v12.4s, v14.4s
+	WORD $0x4eac6d6b // smin v11.4s, v11.4s, v12.4s
+	FMOVQ 112(R26), F12
+	WORD $0x4eeb358b // cmgt v11.2d, v12.2d, v11.2d
+	WORD $0x6eaba56b // umaxp v11.4s, v11.4s, v11.4s
+	FMOVD F11, R3
+	CBNZ R3, unusual
+	WORD $0x4ee484e7 // add v7.2d, v7.2d, v4.2d
+	WORD $0x4ee48508 // add v8.2d, v8.2d, v4.2d
+	WORD $0x4ee48529 // add v9.2d, v9.2d, v4.2d
+	WORD $0x4ee4854a // add v10.2d, v10.2d, v4.2d
+	WORD $0x6f4c04eb // ushr v11.2d, v7.2d, #52
+	WORD $0x6f4c050c // ushr v12.2d, v8.2d, #52
+	WORD $0x6f4c052d // ushr v13.2d, v9.2d, #52
+	WORD $0x6f4c054e // ushr v14.2d, v10.2d, #52
+	WORD $0x4ea21d6b // orr v11.16b, v11.16b, v2.16b
+	WORD $0x4ea21d8c // orr v12.16b, v12.16b, v2.16b
+	WORD $0x4ea21dad // orr v13.16b, v13.16b, v2.16b
+	WORD $0x4ea21dce // orr v14.16b, v14.16b, v2.16b
+	FMOVQ 128(R26), F15
+	WORD $0x4eefd56b // fsub v11.2d, v11.2d, v15.2d
+	FMOVQ 128(R26), F15
+	WORD $0x4eefd58c // fsub v12.2d, v12.2d, v15.2d
+	FMOVQ 128(R26), F15
+	WORD $0x4eefd5ad // fsub v13.2d, v13.2d, v15.2d
+	FMOVQ 128(R26), F15
+	WORD $0x4eefd5ce // fsub v14.2d, v14.2d, v15.2d
+	FMOVQ 144(R26), F15
+	WORD $0x4e2f1ce7 // and v7.16b, v7.16b, v15.16b
+	FMOVQ 144(R26), F15
+	WORD $0x4e2f1d08 // and v8.16b, v8.16b, v15.16b
+	FMOVQ 144(R26), F15
+	WORD $0x4e2f1d29 // and v9.16b, v9.16b, v15.16b
+	FMOVQ 144(R26), F15
+	WORD $0x4e2f1d4a // and v10.16b, v10.16b, v15.16b
+	WORD $0x4ee584e7 // add v7.2d, v7.2d, v5.2d
+	WORD $0x4ee58508 // add v8.2d, v8.2d, v5.2d
+	WORD $0x4ee58529 // add v9.2d, v9.2d, v5.2d
+	WORD $0x4ee5854a // add v10.2d, v10.2d, v5.2d
+	WORD $0x4ee3d4e7 // fsub v7.2d, v7.2d, v3.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee3d529 // fsub v9.2d, v9.2d, v3.2d
+	WORD $0x4ee3d54a // fsub v10.2d, v10.2d, v3.2d
+	WORD $0x4e61d4ef // fadd v15.2d, v7.2d, v1.2d
+	WORD $0x4e61d510 // fadd v16.2d, v8.2d, v1.2d
+	WORD $0x4e61d531 // fadd v17.2d, v9.2d, v1.2d
+	WORD $0x4e61d552 // fadd v18.2d, v10.2d, v1.2d
+	WORD $0x6e6ffcef // fdiv v15.2d, v7.2d, v15.2d
+	WORD $0x6e70fd10 // fdiv v16.2d, v8.2d, v16.2d
+	WORD $0x6e71fd31 // fdiv v17.2d, v9.2d, v17.2d
+	WORD $0x6e72fd52 // fdiv v18.2d, v10.2d, v18.2d
+	WORD $0x6e6fddf3 // fmul v19.2d, v15.2d, v15.2d
+	WORD $0x6e70de14 // fmul v20.2d, v16.2d, v16.2d
+	WORD $0x6e71de35 // fmul v21.2d, v17.2d, v17.2d
+	WORD $0x6e72de56 // fmul v22.2d, v18.2d, v18.2d
+	VMOV V7.B16, V23.B16
+	WORD $0x4e60cd77 // fmla v23.2d, v11.2d, v0.2d
+	VMOV V8.B16, V24.B16
+	WORD $0x4e60cd98 // fmla v24.2d, v12.2d, v0.2d
+	VMOV V9.B16, V25.B16
+	WORD $0x4e60cdb9 // fmla v25.2d, v13.2d, v0.2d
+	VMOV V10.B16, V26.B16
+	WORD $0x4e60cdda // fmla v26.2d, v14.2d, v0.2d
+	VMOV V23.B16, V27.B16
+	WORD $0x4ee0cd7b // fmls v27.2d, v11.2d, v0.2d
+	VMOV V24.B16, V28.B16
+	WORD $0x4ee0cd9c // fmls v28.2d, v12.2d, v0.2d
+	VMOV V25.B16, V29.B16
+	WORD $0x4ee0cdbd // fmls v29.2d, v13.2d, v0.2d
+	VMOV V26.B16, V30.B16
+	WORD $0x4ee0cdde // fmls v30.2d, v14.2d, v0.2d
+	WORD $0x4efbd4fb // fsub v27.2d, v7.2d, v27.2d
+	WORD $0x4efcd51c // fsub v28.2d, v8.2d, v28.2d
+	WORD $0x4efdd53d // fsub v29.2d, v9.2d, v29.2d
+	WORD $0x4efed55e // fsub v30.2d, v10.2d, v30.2d
+	FMOVQ 160(R26), F31
+	WORD $0x4e7fcd7b // fmla v27.2d, v11.2d, v31.2d
+	FMOVQ 160(R26), F11
+	WORD $0x4e6bcd9c // fmla v28.2d, v12.2d, v11.2d
+	FMOVQ 160(R26), F11
+	WORD $0x4e6bcdbd // fmla v29.2d, v13.2d, v11.2d
+	FMOVQ 160(R26), F11
+	WORD $0x4e6bcdde // fmla v30.2d, v14.2d, v11.2d
+	FMOVQ 176(R26), F11
+	FMOVQ 192(R26), F12
+	WORD $0x4e73cd6c // fmla v12.2d, v11.2d, v19.2d
+	FMOVQ 176(R26), F11
+	FMOVQ 192(R26), F13
+	WORD $0x4e74cd6d // fmla v13.2d, v11.2d, v20.2d
+	FMOVQ 176(R26), F11
+	FMOVQ 192(R26), F14
+	WORD $0x4e75cd6e // fmla v14.2d, v11.2d, v21.2d
+	FMOVQ 176(R26), F11
+	FMOVQ 192(R26), F31
+	WORD $0x4e76cd7f // fmla v31.2d, v11.2d, v22.2d
+	FMOVQ 208(R26), F11
+	WORD $0x4e73cd8b // fmla v11.2d, v12.2d, v19.2d
+	FMOVQ 208(R26), F12
+	WORD $0x4e74cdac // fmla v12.2d, v13.2d, v20.2d
+	FMOVQ 208(R26), F13
+	WORD $0x4e75cdcd // fmla v13.2d, v14.2d, v21.2d
+	FMOVQ 208(R26), F14
+	WORD $0x4e76cfee // fmla v14.2d, v31.2d, v22.2d
+	FMOVQ 224(R26), F31
+	WORD $0x4e73cd7f // fmla v31.2d, v11.2d, v19.2d
+	FMOVQ 224(R26), F11
+	WORD $0x4e74cd8b // fmla v11.2d, v12.2d, v20.2d
+	FMOVQ 224(R26), F12
+	WORD $0x4e75cdac // fmla v12.2d, v13.2d, v21.2d
+	FMOVQ 224(R26), F13
+	WORD $0x4e76cdcd // fmla v13.2d, v14.2d, v22.2d
+	FMOVQ 240(R26), F14
+	WORD $0x4e73cfee // fmla v14.2d, v31.2d, v19.2d
+	FMOVQ 240(R26), F31
+	WORD $0x4e74cd7f // fmla v31.2d, v11.2d, v20.2d
+	FMOVQ 240(R26), F11
+	WORD $0x4e75cd8b // fmla v11.2d, v12.2d, v21.2d
+	FMOVQ 240(R26), F12
+	WORD $0x4e76cdac // fmla v12.2d, v13.2d, v22.2d
+	FMOVQ 256(R26), F13
+	WORD $0x4e73cdcd // fmla v13.2d, v14.2d, v19.2d
+	FMOVQ 256(R26), F14
+	WORD $0x4e74cfee // fmla v14.2d, v31.2d, v20.2d
+	FMOVQ 256(R26), F31
+	WORD $0x4e75cd7f // fmla v31.2d, v11.2d, v21.2d
+	FMOVQ 256(R26), F11
+	WORD $0x4e76cd8b // fmla v11.2d, v12.2d, v22.2d
+	FMOVQ 272(R26), F12
+	WORD $0x4e73cdac // fmla v12.2d, v13.2d, v19.2d
+	FMOVQ 272(R26), F13
+	WORD $0x4e74cdcd // fmla v13.2d, v14.2d, v20.2d
+	FMOVQ 272(R26), F14
+	WORD $0x4e75cfee // fmla v14.2d, v31.2d, v21.2d
+	FMOVQ 272(R26), F31
+	WORD $0x4e76cd7f // fmla v31.2d, v11.2d, v22.2d
+	WORD $0x4ef3cd87 // fmls v7.2d, v12.2d, v19.2d
+	WORD $0x4ef4cda8 // fmls v8.2d, v13.2d, v20.2d
+	WORD $0x4ef5cdc9 // fmls v9.2d, v14.2d, v21.2d
+	WORD $0x4ef6cfea // fmls v10.2d, v31.2d, v22.2d
+	WORD $0x4ee7cdfb // fmls v27.2d, v15.2d, v7.2d
+	WORD $0x4ee8ce1c // fmls v28.2d, v16.2d, v8.2d
+	WORD $0x4ee9ce3d // fmls v29.2d, v17.2d, v9.2d
+	WORD $0x4eeace5e // fmls v30.2d, v18.2d, v10.2d
+	WORD $0x4e7bd6e7 // fadd v7.2d, v23.2d, v27.2d
+	WORD $0x4e7cd708 // fadd v8.2d, v24.2d, v28.2d
+	WORD $0x4e7dd729 // fadd v9.2d, v25.2d, v29.2d
+	WORD $0x4e7ed74a // fadd v10.2d, v26.2d, v30.2d
+	FSTPQ.P (F7, F8), 64(R0)
+	FSTPQ (F9, F10), -32(R0)
+	ADD $64, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F7
+	WORD $0x4ea684e8 // add v8.4s, v7.4s, v6.4s
+	FMOVQ 112(R26), F9
+	WORD $0x4ee83528 // cmgt v8.2d, v9.2d, v8.2d
+	WORD $0x6ea8a508 // umaxp v8.4s, v8.4s, v8.4s
+	FMOVD F8, R3
+	CBNZ R3, unusual
+	WORD $0x4ee484e7 // add v7.2d, v7.2d, v4.2d
+	WORD $0x6f4c04e8 // ushr v8.2d, v7.2d, #52
+	WORD $0x4ea21d08 // orr v8.16b, v8.16b, v2.16b
+	FMOVQ 128(R26), F9
+	WORD $0x4ee9d508 // fsub v8.2d, v8.2d, v9.2d
+	FMOVQ 144(R26), F9
+	WORD $0x4e291ce7 // and v7.16b, v7.16b, v9.16b
+	WORD $0x4ee584e7 // add v7.2d, v7.2d, v5.2d
+	WORD $0x4ee3d4e7 // fsub v7.2d, v7.2d, v3.2d
+	WORD $0x4e61d4e9 // fadd v9.2d, v7.2d, v1.2d
+	WORD $0x6e69fce9 // fdiv v9.2d, v7.2d, v9.2d
+	WORD $0x6e69dd2a // fmul v10.2d, v9.2d, v9.2d
+	VMOV V7.B16, V11.B16
+	WORD $0x4e60cd0b // fmla v11.2d, v8.2d, v0.2d
+	VMOV V11.B16, V12.B16
+	WORD $0x4ee0cd0c // fmls v12.2d, v8.2d, v0.2d
+	WORD $0x4eecd4ec // fsub v12.2d, v7.2d, v12.2d
+	FMOVQ 160(R26), F13
+	WORD $0x4e6dcd0c // fmla v12.2d, v8.2d, v13.2d
+	FMOVQ 176(R26), F8
+	FMOVQ 192(R26), F13
+	WORD $0x4e6acd0d // fmla v13.2d, v8.2d, v10.2d
+	FMOVQ 208(R26), F8
+	WORD $0x4e6acda8 // fmla v8.2d, v13.2d, v10.2d
+	FMOVQ 224(R26), F13
+	WORD $0x4e6acd0d // fmla v13.2d, v8.2d, v10.2d
+	FMOVQ 240(R26), F8
+	WORD $0x4e6acda8 // fmla v8.2d, v13.2d, v10.2d
+	FMOVQ 256(R26), F13
+	WORD $0x4e6acd0d // fmla v13.2d, v8.2d, v10.2d
+	FMOVQ 272(R26), F8
+	WORD $0x4e6acda8 // fmla v8.2d, v13.2d, v10.2d
+	WORD $0x4eeacd07 // fmls v7.2d, v8.2d, v10.2d
+	WORD $0x4ee7cd2c // fmls v12.2d, v9.2d, v7.2d
+	WORD $0x4e6cd567 // fadd v7.2d, v11.2d, v12.2d
+	FMOVQ.P F7, 16(R0)
+	ADD $16, R1, R1
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e407 // movi v7.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R1, R3
+	TBZ $0, R2, after_load1
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load1:
+	WORD $0x4ea684e8 // add v8.4s, v7.4s, v6.4s
+	FMOVQ 112(R26), F9
+	WORD $0x4ee83528 // cmgt v8.2d, v9.2d, v8.2d
+	WORD $0x6ea8a508 // umaxp v8.4s, v8.4s, v8.4s
+	FMOVD F8, R3
+	CBNZ R3, unusual
+	WORD $0x4ee484e4 // add v4.2d, v7.2d, v4.2d
+	WORD $0x6f4c0486 // ushr v6.2d, v4.2d, #52
+	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	FMOVQ 128(R26), F6
+	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
+	FMOVQ 144(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
+	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
+	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
+	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
+	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
+	VMOV V3.B16, V5.B16
+	WORD $0x4e60cc45 // fmla v5.2d, v2.2d, v0.2d
+	VMOV V5.B16, V6.B16
+	WORD $0x4ee0cc46 // fmls v6.2d, v2.2d, v0.2d
+	WORD $0x4ee6d460 // fsub v0.2d, v3.2d, v6.2d
+	FMOVQ 160(R26), F6
+	WORD $0x4e66cc40 // fmla v0.2d, v2.2d, v6.2d
+	FMOVQ 176(R26), F2
+	FMOVQ 192(R26), F6
+	WORD $0x4e64cc46 // fmla v6.2d, v2.2d, v4.2d
+	FMOVQ 208(R26), F2
+	WORD $0x4e64ccc2 // fmla v2.2d, v6.2d, v4.2d
+	FMOVQ 224(R26), F6
+	WORD $0x4e64cc46 // fmla v6.2d, v2.2d, v4.2d
+	FMOVQ 240(R26), F2
+	WORD $0x4e64ccc2 // fmla v2.2d, v6.2d, v4.2d
+	FMOVQ 256(R26), F6
+	WORD $0x4e64cc46 // fmla v6.2d, v2.2d, v4.2d
+	FMOVQ 272(R26), F2
+	WORD $0x4e64ccc2 // fmla v2.2d, v6.2d, v4.2d
+	WORD $0x4ee4cc43 // fmls v3.2d, v2.2d, v4.2d
+	WORD $0x4ee3cc20 // fmls v0.2d, v1.2d, v3.2d
+	WORD $0x4e60d4a0 // fadd v0.2d, v5.2d, v0.2d
+	TBZ $0, R2, after_store1
+	FMOVD F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+unusual:
+
+	// One step again, a register at a time, for any values.
+	SUB $8, R2, R3
+	CMP $0, R3
+	BGE after_short
+	MOVD $0, R3
+
+after_short:
+
+carefully:
+	MOVD $2, R4
+	CMP R4, R2
+	BGE after_last
+	MOVD R2, R4
+
+after_last:
+	CMP $2, R4
+	BNE not_whole
+	FMOVQ 0(R1), F7
+	B after_whole
+
+not_whole:
+	WORD $0x6f00e407 // movi v7.2d, #0
+	LSL $3, R4, R5
+	ADD R5, R1, R5
+	TBZ $0, R4, after_load1_2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load1_2:
+
+after_whole:
+	WORD $0x4ea684e8 // add v8.4s, v7.4s, v6.4s
+	FMOVQ 112(R26), F9
+	WORD $0x4ee83528 // cmgt v8.2d, v9.2d, v8.2d
+	FMOVQ 288(R26), F8
+	WORD $0x6ee7e508 // fcmgt v8.2d, v8.2d, v7.2d
+	FMOVQ 304(R26), F9
+	WORD $0x6e69dce9 // fmul v9.2d, v7.2d, v9.2d
+	VMOV V8.B16, V10.B16
+	WORD $0x6e671d2a // bsl v10.16b, v9.16b, v7.16b
+	FMOVQ 320(R26), F9
+	FMOVQ 128(R26), F11
+	WORD $0x6e6b1d28 // bsl v8.16b, v9.16b, v11.16b
+	WORD $0x4ee48549 // add v9.2d, v10.2d, v4.2d
+	WORD $0x6f4c052a // ushr v10.2d, v9.2d, #52
+	WORD $0x4ea21d4a // orr v10.16b, v10.16b, v2.16b
+	WORD $0x4ee8d548 // fsub v8.2d, v10.2d, v8.2d
+	FMOVQ 144(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ee58529 // add v9.2d, v9.2d, v5.2d
+	WORD $0x4ee3d529 // fsub v9.2d, v9.2d, v3.2d
+	WORD $0x4e61d52a // fadd v10.2d, v9.2d, v1.2d
+	WORD $0x6e6afd2a // fdiv v10.2d, v9.2d, v10.2d
+	WORD $0x6e6add4b // fmul v11.2d, v10.2d, v10.2d
+	VMOV V9.B16, V12.B16
+	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
+	VMOV V12.B16, V13.B16
+	WORD $0x4ee0cd0d // fmls v13.2d, v8.2d, v0.2d
+	WORD $0x4eedd52d // fsub v13.2d, v9.2d, v13.2d
+	FMOVQ 160(R26), F14
+	WORD $0x4e6ecd0d // fmla v13.2d, v8.2d, v14.2d
+	FMOVQ 176(R26), F8
+	FMOVQ 192(R26), F14
+	WORD $0x4e6bcd0e // fmla v14.2d, v8.2d, v11.2d
+	FMOVQ 208(R26), F8
+	WORD $0x4e6bcdc8 // fmla v8.2d, v14.2d, v11.2d
+	FMOVQ 224(R26), F14
+	WORD $0x4e6bcd0e // fmla v14.2d, v8.2d, v11.2d
+	FMOVQ 240(R26), F8
+	WORD $0x4e6bcdc8 // fmla v8.2d, v14.2d, v11.2d
+	FMOVQ 256(R26), F14
+	WORD $0x4e6bcd0e // fmla v14.2d, v8.2d, v11.2d
+	FMOVQ 272(R26), F8
+	WORD $0x4e6bcdc8 // fmla v8.2d, v14.2d, v11.2d
+	WORD $0x4eebcd09 // fmls v9.2d, v8.2d, v11.2d
+	WORD $0x4ee9cd4d // fmls v13.2d, v10.2d, v9.2d
+	WORD $0x4e6dd588 // fadd v8.2d, v12.2d, v13.2d
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x4e67e529 // fcmeq v9.2d, v9.2d, v7.2d
+	FMOVQ 336(R26), F10
+	WORD $0x4e67e54a // fcmeq v10.2d, v10.2d, v7.2d
+	WORD $0x6e681cea // bsl v10.16b, v7.16b, v8.16b
+	FMOVQ 352(R26), F8
+	WORD $0x6e6a1d09 // bsl v9.16b, v8.16b, v10.16b
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6e68e4e7 // fcmge v7.2d, v7.2d, v8.2d
+	FMOVQ 368(R26), F8
+	WORD $0x6e681d27 // bsl v7.16b, v9.16b, v8.16b
+	CMP $2, R4
+	BNE not_whole_2
+	FMOVQ F7, 0(R0)
+	B after_whole_2
+
+not_whole_2:
+	TBZ $0, R4, after_store1_2
+	FMOVD F7, 0(R0)
+
+after_store1_2:
+
+after_whole_2:
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	SUB R4, R2, R2
+	CMP R3, R2
+	BGT carefully
+	B start
+
+DATA mapLogF64Constants<>+0(SB)/8, $0x3fe62e42fefa3800
+DATA mapLogF64Constants<>+8(SB)/8, $0x3fe62e42fefa3800
+DATA mapLogF64Constants<>+16(SB)/8, $0x4000000000000000
+DATA mapLogF64Constants<>+24(SB)/8, $0x4000000000000000
+DATA mapLogF64Constants<>+32(SB)/8, $0x4330000000000000
+DATA mapLogF64Constants<>+40(SB)/8, $0x4330000000000000
+DATA mapLogF64Constants<>+48(SB)/8, $0x3ff0000000000000
+DATA mapLogF64Constants<>+56(SB)/8, $0x3ff0000000000000
+DATA mapLogF64Constants<>+64(SB)/8, $0x00095f6200000000
+DATA mapLogF64Constants<>+72(SB)/8, $0x00095f6200000000
+DATA mapLogF64Constants<>+80(SB)/8, $0x3fe6a09e00000000
+DATA mapLogF64Constants<>+88(SB)/8, $0x3fe6a09e00000000
+DATA mapLogF64Constants<>+96(SB)/8, $0x0010000000100000
+DATA mapLogF64Constants<>+104(SB)/8, $0x0010000000100000
+DATA mapLogF64Constants<>+112(SB)/8, $0x0020000000000000
+DATA mapLogF64Constants<>+120(SB)/8, $0x0020000000000000
+DATA mapLogF64Constants<>+128(SB)/8, $0x43300000000003ff
+DATA mapLogF64Constants<>+136(SB)/8, $0x43300000000003ff
+DATA mapLogF64Constants<>+144(SB)/8, $0x000fffffffffffff
+DATA mapLogF64Constants<>+152(SB)/8, $0x000fffffffffffff
+DATA mapLogF64Constants<>+160(SB)/8, $0x3d2ef35793c76730
+DATA mapLogF64Constants<>+168(SB)/8, $0x3d2ef35793c76730
+DATA mapLogF64Constants<>+176(SB)/8, $0x3fc2f041b9804a66
+DATA mapLogF64Constants<>+184(SB)/8, $0x3fc2f041b9804a66
+DATA mapLogF64Constants<>+192(SB)/8, $0x3fc39a1e2da1a237
+DATA mapLogF64Constants<>+200(SB)/8, $0x3fc39a1e2da1a237
+DATA mapLogF64Constants<>+208(SB)/8, $0x3fc74663d045e550
+DATA mapLogF64Constants<>+216(SB)/8, $0x3fc74663d045e550
+DATA mapLogF64Constants<>+224(SB)/8, $0x3fcc71c52148103d
+DATA mapLogF64Constants<>+232(SB)/8, $0x3fcc71c52148103d
+DATA mapLogF64Constants<>+240(SB)/8, $0x3fd24924941e082a
+DATA mapLogF64Constants<>+248(SB)/8, $0x3fd24924941e082a
+DATA mapLogF64Constants<>+256(SB)/8, $0x3fd999999997ff2b
+DATA mapLogF64Constants<>+264(SB)/8, $0x3fd999999997ff2b
+DATA mapLogF64Constants<>+272(SB)/8, $0x3fe5555555555592
+DATA mapLogF64Constants<>+280(SB)/8, $0x3fe5555555555592
+DATA mapLogF64Constants<>+288(SB)/8, $0x0010000000000000
+DATA mapLogF64Constants<>+296(SB)/8, $0x0010000000000000
+DATA mapLogF64Constants<>+304(SB)/8, $0x4350000000000000
+DATA mapLogF64Constants<>+312(SB)/8, $0x4350000000000000
+DATA mapLogF64Constants<>+320(SB)/8, $0x4330000000000435
+DATA mapLogF64Constants<>+328(SB)/8, $0x4330000000000435
+DATA mapLogF64Constants<>+336(SB)/8, $0x7ff0000000000000
+DATA mapLogF64Constants<>+344(SB)/8, $0x7ff0000000000000
+DATA mapLogF64Constants<>+352(SB)/8, $0xfff0000000000000
+DATA mapLogF64Constants<>+360(SB)/8, $0xfff0000000000000
+DATA mapLogF64Constants<>+368(SB)/8, $0x7ff8000000000001
+DATA mapLogF64Constants<>+376(SB)/8, $0x7ff8000000000001
+GLOBL mapLogF64Constants<>(SB), RODATA|NOPTR, $384
 
 TEXT ·mapLogF16(SB), NOSPLIT, $0-24
 	MOVD $mapLogF16Constants<>(SB), R26

@@ -14,6 +14,8 @@ func arithmeticRows[T hilo.Float]() []kt.Row {
 		kt.Binary("vmath.Add", vmath.Add[T]), kt.Binary("vmath.Sub", vmath.Sub[T]),
 		kt.Binary("vmath.Mul", vmath.Mul[T]), kt.Binary("vmath.Div", vmath.Div[T]), kt.Ternary("vmath.FMA", vmath.FMA[T]),
 		kt.Unary("vmath.AddScalar", func(dst, a []T) { vmath.AddScalar(dst, a, 0.1) }),
+		kt.Unary("vmath.SubScalar", func(dst, a []T) { vmath.SubScalar(dst, a, 0.1) }),
+		kt.Unary("vmath.DivScalar", func(dst, a []T) { vmath.DivScalar(dst, a, 41) }),
 		kt.Unary("vmath.MulScalar", func(dst, a []T) { vmath.MulScalar(dst, a, -1.7) }),
 		kt.Binary("vmath.AddScaled", func(dst, a, b []T) { vmath.AddScaled(dst, a, b, 0.3) }),
 		kt.Unary("vmath.Neg", vmath.Neg[T]), kt.Unary("vmath.Abs", vmath.Abs[T]),
@@ -56,6 +58,23 @@ func elementaryRows[T float32 | hilo.Half]() (rows []kt.Row) {
 
 func TestElementaryKernels(t *testing.T) {
 	kt.Run(t, slices.Concat(elementaryRows[float32](), elementaryRows[hilo.Float16](), elementaryRows[hilo.BFloat16]())...)
+	kt.Run(t, kt.Unary("vmath.Exp", vmath.Exp[float64]), kt.Unary("vmath.Log", vmath.Log[float64]))
+}
+
+func selectRow[T hilo.Plain]() kt.Row {
+	mask, random := make([]bool, 1<<16), kt.Random()
+	for i := range mask {
+		mask[i] = random.IntN(2) == 0
+	}
+	return kt.Binary("vmath.Select", func(dst, yes, no []T) { vmath.Select(dst, mask[len(mask)-len(dst):], yes, no) })
+}
+
+func TestSelect(t *testing.T) {
+	kt.Run(t, selectRow[int8](), selectRow[uint16](), selectRow[int32](), selectRow[uint64]())
+	x := []float64{1, 2, 3}
+	vmath.Select(x, kt.Guarded(t, []bool{true, false, true}, true), x, []float64{7, 8, 9})
+	kt.Equal(t, "the choice", x, []float64{1, 8, 3})
+	kt.Panics(t, func() { vmath.Select(x, []bool{true}, x, x) }, "vmath.Select", "mask", "1")
 }
 
 func TestArgumentsStayOnTheStack(t *testing.T) {

@@ -177,6 +177,66 @@ func mapAddScalar[T format.Float](dst, a []T, s float64) {
 }
 
 //go:noinline
+func mapSubScalar[T format.Float](dst, a []T, s float64) {
+	if check.Misfit(dst, a) {
+		panic(check.Explain("vmath.SubScalar", len(dst), "a", len(a)))
+	}
+	if !tier.Vectorized() {
+		fallback.SubScalar(dst, a, s)
+		return
+	}
+	if len(dst) > tier.Piece {
+		for i := 0; i < len(dst); i += tier.Piece {
+			j := min(i+tier.Piece, len(dst))
+			mapSubScalar(dst[i:j], a[i:j], s)
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(a)
+	switch {
+	case format.IsF32[T]():
+		mapSubScalarF32(format.Address(dst), format.Address(a), float32(format.Round[T](s)), len(dst))
+	case format.IsF64[T]():
+		mapSubScalarF64(format.Address(dst), format.Address(a), s, len(dst))
+	case format.IsF16[T]():
+		mapSubScalarF16(format.Address(dst), format.Address(a), uint16(format.Round[T](s)), len(dst))
+	case format.IsBF16[T]():
+		mapSubScalarBF16(format.Address(dst), format.Address(a), uint16(format.Round[T](s)), len(dst))
+	}
+}
+
+//go:noinline
+func mapDivScalar[T format.Float](dst, a []T, s float64) {
+	if check.Misfit(dst, a) {
+		panic(check.Explain("vmath.DivScalar", len(dst), "a", len(a)))
+	}
+	if !tier.Vectorized() {
+		fallback.DivScalar(dst, a, s)
+		return
+	}
+	if len(dst) > tier.Piece {
+		for i := 0; i < len(dst); i += tier.Piece {
+			j := min(i+tier.Piece, len(dst))
+			mapDivScalar(dst[i:j], a[i:j], s)
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(a)
+	switch {
+	case format.IsF32[T]():
+		mapDivScalarF32(format.Address(dst), format.Address(a), float32(format.Round[T](s)), len(dst))
+	case format.IsF64[T]():
+		mapDivScalarF64(format.Address(dst), format.Address(a), s, len(dst))
+	case format.IsF16[T]():
+		mapDivScalarF16(format.Address(dst), format.Address(a), uint16(format.Round[T](s)), len(dst))
+	case format.IsBF16[T]():
+		mapDivScalarBF16(format.Address(dst), format.Address(a), uint16(format.Round[T](s)), len(dst))
+	}
+}
+
+//go:noinline
 func mapMulScalar[T format.Float](dst, a []T, s float64) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("vmath.MulScalar", len(dst), "a", len(a)))
@@ -705,7 +765,45 @@ func compare[T format.Float](dst []bool, a, b []T, p int, negate byte) {
 }
 
 //go:noinline
-func mapExp[T format.Single](dst, x []T) {
+func selectLanes[U format.Unsigned](dst []U, mask []bool, yes, no []U) {
+	if check.Misfit(dst, mask) {
+		panic(check.Explain("vmath.Select", len(dst), "mask", len(mask)))
+	}
+	if check.Misfit(dst, yes) {
+		panic(check.Explain("vmath.Select", len(dst), "yes", len(yes)))
+	}
+	if check.Misfit(dst, no) {
+		panic(check.Explain("vmath.Select", len(dst), "no", len(no)))
+	}
+	if !tier.Vectorized() {
+		fallback.Select(dst, mask, yes, no)
+		return
+	}
+	if len(dst) > tier.Piece {
+		for i := 0; i < len(dst); i += tier.Piece {
+			j := min(i+tier.Piece, len(dst))
+			selectLanes(dst[i:j], mask[i:j], yes[i:j], no[i:j])
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(mask)
+	race.Read(yes)
+	race.Read(no)
+	switch {
+	case format.IsUnsigned[U](8):
+		selectLanesU8(format.Address(dst), format.Address(mask), format.Address(yes), format.Address(no), len(dst))
+	case format.IsUnsigned[U](16):
+		selectLanesU16(format.Address(dst), format.Address(mask), format.Address(yes), format.Address(no), len(dst))
+	case format.IsUnsigned[U](32):
+		selectLanesU32(format.Address(dst), format.Address(mask), format.Address(yes), format.Address(no), len(dst))
+	case format.IsUnsigned[U](64):
+		selectLanesU64(format.Address(dst), format.Address(mask), format.Address(yes), format.Address(no), len(dst))
+	}
+}
+
+//go:noinline
+func mapExp[T format.Float](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Exp", len(dst), "x", len(x)))
 	}
@@ -725,6 +823,8 @@ func mapExp[T format.Single](dst, x []T) {
 	switch {
 	case format.IsF32[T]():
 		mapExpF32(format.Address(dst), format.Address(x), len(dst))
+	case format.IsF64[T]():
+		mapExpF64(format.Address(dst), format.Address(x), len(dst))
 	case format.IsF16[T]():
 		mapExpF16(format.Address(dst), format.Address(x), len(dst))
 	case format.IsBF16[T]():
@@ -789,7 +889,7 @@ func mapExp10[T format.Single](dst, x []T) {
 }
 
 //go:noinline
-func mapLog[T format.Single](dst, x []T) {
+func mapLog[T format.Float](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Log", len(dst), "x", len(x)))
 	}
@@ -809,6 +909,8 @@ func mapLog[T format.Single](dst, x []T) {
 	switch {
 	case format.IsF32[T]():
 		mapLogF32(format.Address(dst), format.Address(x), len(dst))
+	case format.IsF64[T]():
+		mapLogF64(format.Address(dst), format.Address(x), len(dst))
 	case format.IsF16[T]():
 		mapLogF16(format.Address(dst), format.Address(x), len(dst))
 	case format.IsBF16[T]():

@@ -194,6 +194,78 @@ func mapAddScalarBF16AVX2(dst, a unsafe.Pointer, s uint16, n int)
 func mapAddScalarBF16AVX512(dst, a unsafe.Pointer, s uint16, n int)
 
 //go:noescape
+func mapSubScalarF32(dst, a unsafe.Pointer, s float32, n int)
+
+//go:noescape
+func mapSubScalarF32AVX2(dst, a unsafe.Pointer, s float32, n int)
+
+//go:noescape
+func mapSubScalarF32AVX512(dst, a unsafe.Pointer, s float32, n int)
+
+//go:noescape
+func mapSubScalarF64(dst, a unsafe.Pointer, s float64, n int)
+
+//go:noescape
+func mapSubScalarF64AVX2(dst, a unsafe.Pointer, s float64, n int)
+
+//go:noescape
+func mapSubScalarF64AVX512(dst, a unsafe.Pointer, s float64, n int)
+
+//go:noescape
+func mapSubScalarF16(dst, a unsafe.Pointer, s uint16, n int)
+
+//go:noescape
+func mapSubScalarF16AVX2(dst, a unsafe.Pointer, s uint16, n int)
+
+//go:noescape
+func mapSubScalarF16AVX512(dst, a unsafe.Pointer, s uint16, n int)
+
+//go:noescape
+func mapSubScalarBF16(dst, a unsafe.Pointer, s uint16, n int)
+
+//go:noescape
+func mapSubScalarBF16AVX2(dst, a unsafe.Pointer, s uint16, n int)
+
+//go:noescape
+func mapSubScalarBF16AVX512(dst, a unsafe.Pointer, s uint16, n int)
+
+//go:noescape
+func mapDivScalarF32(dst, a unsafe.Pointer, s float32, n int)
+
+//go:noescape
+func mapDivScalarF32AVX2(dst, a unsafe.Pointer, s float32, n int)
+
+//go:noescape
+func mapDivScalarF32AVX512(dst, a unsafe.Pointer, s float32, n int)
+
+//go:noescape
+func mapDivScalarF64(dst, a unsafe.Pointer, s float64, n int)
+
+//go:noescape
+func mapDivScalarF64AVX2(dst, a unsafe.Pointer, s float64, n int)
+
+//go:noescape
+func mapDivScalarF64AVX512(dst, a unsafe.Pointer, s float64, n int)
+
+//go:noescape
+func mapDivScalarF16(dst, a unsafe.Pointer, s uint16, n int)
+
+//go:noescape
+func mapDivScalarF16AVX2(dst, a unsafe.Pointer, s uint16, n int)
+
+//go:noescape
+func mapDivScalarF16AVX512(dst, a unsafe.Pointer, s uint16, n int)
+
+//go:noescape
+func mapDivScalarBF16(dst, a unsafe.Pointer, s uint16, n int)
+
+//go:noescape
+func mapDivScalarBF16AVX2(dst, a unsafe.Pointer, s uint16, n int)
+
+//go:noescape
+func mapDivScalarBF16AVX512(dst, a unsafe.Pointer, s uint16, n int)
+
+//go:noescape
 func mapMulScalarF32(dst, a unsafe.Pointer, s float32, n int)
 
 //go:noescape
@@ -716,6 +788,42 @@ func compareBF16AVX2(dst, a, b unsafe.Pointer, p int, negate uint8, n int)
 func compareBF16AVX512(dst, a, b unsafe.Pointer, p int, negate uint8, n int)
 
 //go:noescape
+func selectLanesU8(dst, mask, yes, no unsafe.Pointer, n int)
+
+//go:noescape
+func selectLanesU8AVX2(dst, mask, yes, no unsafe.Pointer, n int)
+
+//go:noescape
+func selectLanesU8AVX512(dst, mask, yes, no unsafe.Pointer, n int)
+
+//go:noescape
+func selectLanesU16(dst, mask, yes, no unsafe.Pointer, n int)
+
+//go:noescape
+func selectLanesU16AVX2(dst, mask, yes, no unsafe.Pointer, n int)
+
+//go:noescape
+func selectLanesU16AVX512(dst, mask, yes, no unsafe.Pointer, n int)
+
+//go:noescape
+func selectLanesU32(dst, mask, yes, no unsafe.Pointer, n int)
+
+//go:noescape
+func selectLanesU32AVX2(dst, mask, yes, no unsafe.Pointer, n int)
+
+//go:noescape
+func selectLanesU32AVX512(dst, mask, yes, no unsafe.Pointer, n int)
+
+//go:noescape
+func selectLanesU64(dst, mask, yes, no unsafe.Pointer, n int)
+
+//go:noescape
+func selectLanesU64AVX2(dst, mask, yes, no unsafe.Pointer, n int)
+
+//go:noescape
+func selectLanesU64AVX512(dst, mask, yes, no unsafe.Pointer, n int)
+
+//go:noescape
 func mapExpF32(dst, x unsafe.Pointer, n int)
 
 //go:noescape
@@ -723,6 +831,15 @@ func mapExpF32AVX2(dst, x unsafe.Pointer, n int)
 
 //go:noescape
 func mapExpF32AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpF64(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpF64AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpF64AVX512(dst, x unsafe.Pointer, n int)
 
 //go:noescape
 func mapExpF16(dst, x unsafe.Pointer, n int)
@@ -804,6 +921,15 @@ func mapLogF32AVX2(dst, x unsafe.Pointer, n int)
 
 //go:noescape
 func mapLogF32AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLogF64(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLogF64AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLogF64AVX512(dst, x unsafe.Pointer, n int)
 
 //go:noescape
 func mapLogF16(dst, x unsafe.Pointer, n int)

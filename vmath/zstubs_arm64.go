@@ -69,6 +69,30 @@ func mapAddScalarF16(dst, a unsafe.Pointer, s uint16, n int)
 func mapAddScalarBF16(dst, a unsafe.Pointer, s uint16, n int)
 
 //go:noescape
+func mapSubScalarF32(dst, a unsafe.Pointer, s float32, n int)
+
+//go:noescape
+func mapSubScalarF64(dst, a unsafe.Pointer, s float64, n int)
+
+//go:noescape
+func mapSubScalarF16(dst, a unsafe.Pointer, s uint16, n int)
+
+//go:noescape
+func mapSubScalarBF16(dst, a unsafe.Pointer, s uint16, n int)
+
+//go:noescape
+func mapDivScalarF32(dst, a unsafe.Pointer, s float32, n int)
+
+//go:noescape
+func mapDivScalarF64(dst, a unsafe.Pointer, s float64, n int)
+
+//go:noescape
+func mapDivScalarF16(dst, a unsafe.Pointer, s uint16, n int)
+
+//go:noescape
+func mapDivScalarBF16(dst, a unsafe.Pointer, s uint16, n int)
+
+//go:noescape
 func mapMulScalarF32(dst, a unsafe.Pointer, s float32, n int)
 
 //go:noescape
@@ -243,7 +267,22 @@ func compareF16(dst, a, b unsafe.Pointer, p int, negate uint8, n int)
 func compareBF16(dst, a, b unsafe.Pointer, p int, negate uint8, n int)
 
 //go:noescape
+func selectLanesU8(dst, mask, yes, no unsafe.Pointer, n int)
+
+//go:noescape
+func selectLanesU16(dst, mask, yes, no unsafe.Pointer, n int)
+
+//go:noescape
+func selectLanesU32(dst, mask, yes, no unsafe.Pointer, n int)
+
+//go:noescape
+func selectLanesU64(dst, mask, yes, no unsafe.Pointer, n int)
+
+//go:noescape
 func mapExpF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpF64(dst, x unsafe.Pointer, n int)
 
 //go:noescape
 func mapExpF16(dst, x unsafe.Pointer, n int)
@@ -271,6 +310,9 @@ func mapExp10BF16(dst, x unsafe.Pointer, n int)
 
 //go:noescape
 func mapLogF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLogF64(dst, x unsafe.Pointer, n int)
 
 //go:noescape
 func mapLogF16(dst, x unsafe.Pointer, n int)

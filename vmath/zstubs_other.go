@@ -31,6 +31,14 @@ func mapAddScalarF32(dst, a unsafe.Pointer, s float32, n int)          { panic(u
 func mapAddScalarF64(dst, a unsafe.Pointer, s float64, n int)          { panic(unreachable) }
 func mapAddScalarF16(dst, a unsafe.Pointer, s uint16, n int)           { panic(unreachable) }
 func mapAddScalarBF16(dst, a unsafe.Pointer, s uint16, n int)          { panic(unreachable) }
+func mapSubScalarF32(dst, a unsafe.Pointer, s float32, n int)          { panic(unreachable) }
+func mapSubScalarF64(dst, a unsafe.Pointer, s float64, n int)          { panic(unreachable) }
+func mapSubScalarF16(dst, a unsafe.Pointer, s uint16, n int)           { panic(unreachable) }
+func mapSubScalarBF16(dst, a unsafe.Pointer, s uint16, n int)          { panic(unreachable) }
+func mapDivScalarF32(dst, a unsafe.Pointer, s float32, n int)          { panic(unreachable) }
+func mapDivScalarF64(dst, a unsafe.Pointer, s float64, n int)          { panic(unreachable) }
+func mapDivScalarF16(dst, a unsafe.Pointer, s uint16, n int)           { panic(unreachable) }
+func mapDivScalarBF16(dst, a unsafe.Pointer, s uint16, n int)          { panic(unreachable) }
 func mapMulScalarF32(dst, a unsafe.Pointer, s float32, n int)          { panic(unreachable) }
 func mapMulScalarF64(dst, a unsafe.Pointer, s float64, n int)          { panic(unreachable) }
 func mapMulScalarF16(dst, a unsafe.Pointer, s uint16, n int)           { panic(unreachable) }
@@ -89,7 +97,12 @@ func compareF32(dst, a, b unsafe.Pointer, p int, negate uint8, n int)  { panic(u
 func compareF64(dst, a, b unsafe.Pointer, p int, negate uint8, n int)  { panic(unreachable) }
 func compareF16(dst, a, b unsafe.Pointer, p int, negate uint8, n int)  { panic(unreachable) }
 func compareBF16(dst, a, b unsafe.Pointer, p int, negate uint8, n int) { panic(unreachable) }
+func selectLanesU8(dst, mask, yes, no unsafe.Pointer, n int)           { panic(unreachable) }
+func selectLanesU16(dst, mask, yes, no unsafe.Pointer, n int)          { panic(unreachable) }
+func selectLanesU32(dst, mask, yes, no unsafe.Pointer, n int)          { panic(unreachable) }
+func selectLanesU64(dst, mask, yes, no unsafe.Pointer, n int)          { panic(unreachable) }
 func mapExpF32(dst, x unsafe.Pointer, n int)                           { panic(unreachable) }
+func mapExpF64(dst, x unsafe.Pointer, n int)                           { panic(unreachable) }
 func mapExpF16(dst, x unsafe.Pointer, n int)                           { panic(unreachable) }
 func mapExpBF16(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
 func mapExp2F32(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
@@ -99,6 +112,7 @@ func mapExp10F32(dst, x unsafe.Pointer, n int)                         { panic(u
 func mapExp10F16(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
 func mapExp10BF16(dst, x unsafe.Pointer, n int)                        { panic(unreachable) }
 func mapLogF32(dst, x unsafe.Pointer, n int)                           { panic(unreachable) }
+func mapLogF64(dst, x unsafe.Pointer, n int)                           { panic(unreachable) }
 func mapLogF16(dst, x unsafe.Pointer, n int)                           { panic(unreachable) }
 func mapLogBF16(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
 func mapLog2F32(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }

@@ -66,7 +66,7 @@ func pieces(f shape.Function, args, results []shape.Field) string {
 		var additions, narrowed []string
 		for i, result := range results {
 			additions = append(additions, fmt.Sprintf("wide[%d] += float64(%s)", i, result.Name))
-			narrowed = append(narrowed, fmt.Sprintf("float32(wide[%d])", i))
+			narrowed = append(narrowed, fmt.Sprintf("%s(wide[%d])", result.Type, i))
 		}
 		return fmt.Sprintf(`if n := len(%[1]s); n > %[2]s {
 			var wide [%[5]d]float64

@@ -35,7 +35,7 @@ func caller(f shape.Function, variants []shape.Variant) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "//go:noinline\nfunc %s%s {\n%sif !tier.Vectorized()", f.Name, header, onEveryTier)
 	if f.Least.Argument != "" {
-		fmt.Fprintf(&out, " || %s < %d", f.Least.Argument, f.Least.Value)
+		fmt.Fprintf(&out, " || %s < %s", f.Least.Argument, f.Least.Value)
 	}
 	if out.WriteString(" {\n" + twin); len(results) == 0 {
 		out.WriteString("\nreturn")

@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"math"
+	"strings"
 
 	"github.com/hilo/hilo/asm/isa"
 	"github.com/hilo/hilo/asm/shape"
@@ -54,11 +55,15 @@ func gelu(x isa.Vec) isa.Vec {
 
 func activations() []shape.Function {
 	const one = "(dst, x []float32)"
-	return functions(
+	list := functions(
 		exported("nn.Sigmoid", one, shape.Map{Formula: sigmoid}),
 		exported("nn.SiLU", one, shape.Map{Formula: silu}),
 		exported("nn.GELU", one, shape.Map{Formula: gelu}),
 		exported("nn.GELUTanh", one, shape.Map{Formula: geluTanh}),
 		exported("nn.SwiGLU", "(dst, gate, up []float32)", shape.Map{Formula: func(gate, up isa.Vec) isa.Vec { return silu(gate).Mul(up) }}),
 	)
+	for i := range list {
+		list[i].Name = strings.TrimPrefix(list[i].Name, "map") // for nn to call
+	}
+	return list
 }

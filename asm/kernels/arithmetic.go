@@ -62,6 +62,8 @@ func arithmetic() []shape.Function {
 		exported("vmath.Mul", two, binary(isa.Vec.Mul, asIs)),
 		exported("vmath.Div", two, binary(isa.Vec.Div, asIs)),
 		exported("vmath.AddScalar", withScalar, binary(isa.Vec.Add, asIs)),
+		exported("vmath.SubScalar", withScalar, binary(isa.Vec.Sub, asIs)),
+		exported("vmath.DivScalar", withScalar, binary(isa.Vec.Div, asIs)),
 		exported("vmath.MulScalar", withScalar, binary(isa.Vec.Mul, asIs)),
 		exported("vmath.FMA", three, ternary(asIs)),
 		exported("vmath.AddScaled", "[T Float](dst, a, b []T, s float64)",

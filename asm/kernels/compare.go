@@ -23,9 +23,16 @@ func compare(a, b isa.Vec, p isa.Int, negate isa.Vec) isa.Vec {
 	return holds.Narrow(isa.I8).And(1).Xor(negate)
 }
 
+// selectLanes makes all ones of a true, which is 1.
+func selectLanes(mask, yes, no isa.Vec) isa.Vec {
+	return no.Xor(yes.Xor(no).And(yes.Const(0).Sub(mask.Widen(yes.Type))))
+}
+
 func comparisons() []shape.Function {
 	return functions(shape.Map{
 		Name: "compare", Signature: "[T Float](dst []bool, a, b []T, p int, negate byte)", Twin: "comparePlainly",
 		Formula: compare, Widens: true,
+	}, shape.Map{
+		Name: "selectLanes", Public: "vmath.Select", Signature: "[U Unsigned](dst []U, mask []bool, yes, no []U)", Twin: "fallback.Select", Formula: selectLanes,
 	})
 }

@@ -25,10 +25,10 @@ func byHeight(body func(b *isa.Builder, rows int)) func(*isa.Builder) {
 	}
 }
 
-func zeroSums(b *isa.Builder, rows, parts int) []isa.Vec {
+func zeroSums(b *isa.Builder, t isa.Type, rows, parts int) []isa.Vec {
 	sums := make([]isa.Vec, rows)
 	for i := range sums {
-		sums[i] = b.Const(isa.F32, 0).Repeat(parts)
+		sums[i] = b.Const(t, 0).Repeat(parts)
 	}
 	return sums
 }
@@ -69,7 +69,7 @@ func scoreKeys(b *isa.Builder, rows int) {
 		offsets, scores, queries := b.Arg("Offsets").Plus(first), b.Arg("Scores").Plus(first), b.Arg("Vectors")
 		cache, heads := b.Arg("cache"), b.Arg("Heads")
 		b.DoWhile("heads", heads.Ne(0), func() {
-			sums, q, left := zeroSums(b, rows, parts), queries.Copy(), b.Arg("Dim")
+			sums, q, left := zeroSums(b, isa.F32, rows, parts), queries.Copy(), b.Arg("Dim")
 			for _, dims := range slices.Compact([]int{b.Lanes(t), min(b.Lanes(t), tier.Panel)}) {
 				b.While(fmt.Sprint("dims", dims), left.Ge(dims), func() {
 					ahead.keepUp(keys*dims*t.Size, left, dims)

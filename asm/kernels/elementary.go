@@ -37,7 +37,7 @@ type exponent struct{ isa.Vec }
 
 // addTo returns x * 2^n, which must be a normal number.
 func (n exponent) addTo(x isa.Vec) isa.Vec {
-	return x.Signed().Add(n.Signed().ShiftLeft(isa.F32.Fraction)).As(isa.F32)
+	return x.Signed().Add(n.Signed().ShiftLeft(x.Type.Fraction)).As(x.Type)
 }
 
 // scale returns x * 2^n for any result. The first of its two factors is exact.

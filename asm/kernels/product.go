@@ -9,6 +9,9 @@ import (
 	"github.com/hilo/hilo/internal/tier"
 )
 
+// panelOf is scalar.PanelOf.
+func panelOf(t isa.Type) int { return tier.CacheLine / t.Size }
+
 // widestTile is the most panels whose sums, for that many rows, fit three
 // quarters of the registers. Few rows need a wide tile to hide the fma's latency.
 func widestTile(b *isa.Builder, rows int) int {
@@ -26,8 +29,9 @@ func multiply(b *isa.Builder) {
 	for rows := tier.TileRows; rows > 0; rows-- {
 		b.If(fmt.Sprint("rows", rows), b.Arg("Rows").Eq(rows), func() {
 			for _, panels := range []int{widestTile(b, rows), 1}[:min(2, widestTile(b, rows))] {
-				b.Comment("Tiles of %d x %d.", rows, panels*tier.Panel)
-				name := fmt.Sprintf("tile%dx%d", rows, panels*tier.Panel)
+				cols := panels * panelOf(b.TypeOf("Dst"))
+				b.Comment("Tiles of %d x %d.", rows, cols)
+				name := fmt.Sprintf("tile%dx%d", rows, cols)
 				top, end := b.Label(name), b.Label("after_"+name)
 				b.Mark(top)
 				b.JumpIf(next.Add(panels).Gt(b.Arg("Panels")), end)
@@ -43,31 +47,56 @@ func multiply(b *isa.Builder) {
 }
 
 func tile(b *isa.Builder, rows, panels int, firstPanel, ahead isa.Int) {
-	width := b.Whole(isa.F32, panels*tier.Panel/b.Lanes(isa.F32))
-	sums := zeroSums(b, rows, width.Parts)
-	// eachRow walks down the tile's part of a matrix. A stride of "" stays on one row.
-	eachRow := func(matrix, stride string, f func(sum isa.Vec, row isa.Int)) {
-		row := b.Arg(matrix).Plus(firstPanel.Mul(tier.Panel))
+	t := b.TypeOf("Dst")
+	width := b.Whole(t, panels*panelOf(t)/b.Lanes(t))
+	sums := zeroSums(b, t, rows, width.Parts)
+	// eachRow walks down the tile's part of a matrix. The bias has one row for all.
+	eachRow := func(matrix string, f func(sum isa.Vec, row isa.Int)) {
+		row := b.Arg(matrix).Plus(firstPanel.Mul(panelOf(t)))
 		for i, sum := range sums {
-			if i > 0 && stride != "" {
-				row.Advance(b.Arg(stride))
+			if i > 0 && matrix != "Bias" {
+				row.Advance(b.Arg(matrix + "Stride"))
 			}
 			f(sum, row)
 		}
 	}
-	addRow := func(sum isa.Vec, row isa.Int) { sum.Set(sum.Add(row.Load(0, width))) }
 	b.If("start", b.Arg("Start").Ne(0), func() {
-		eachRow("Start", "StartStride", func(sum isa.Vec, row isa.Int) { sum.Set(row.Load(0, width)) })
+		eachRow("Start", func(sum isa.Vec, row isa.Int) { sum.Set(row.Load(0, width)) })
 	})
 	accumulateTile(b, sums, panels, firstPanel, ahead)
-	b.If("bias", b.Arg("Bias").Ne(0), func() { eachRow("Bias", "", addRow) })
-	b.If("accumulate", b.Arg("Accumulate").Ne(0), func() { eachRow("Dst", "DstStride", addRow) })
-	eachRow("Dst", "DstStride", func(sum isa.Vec, row isa.Int) { row.Store(0, width, sum) })
+	finish(b, width, eachRow)
+}
+
+// finish is scalar.Ending, on the sums that eachRow gives with their places in Bias or Dst.
+func finish(b *isa.Builder, s isa.Span, eachRow func(matrix string, f func(sum isa.Vec, row isa.Int))) {
+	addRow := func(sum isa.Vec, row isa.Int) { sum.Set(sum.Add(row.Load(0, s))) }
+	accumulates := func() isa.Condition { return b.Arg("Accumulate").Ne(0) }
+	b.If("bias", b.Arg("Bias").Ne(0), func() { eachRow("Bias", addRow) })
+	scaling := b.Arg("Scaling")
+	b.IfElse("scaled", scaling.Ne(0), func() {
+		alpha := scaling.Broadcast(0)
+		b.IfElse("accumulate", accumulates(), func() {
+			beta := scaling.Broadcast(1)
+			eachRow("Dst", func(sum isa.Vec, row isa.Int) {
+				for i := range s.Parts {
+					sum.Part(i).Set(sum.Part(i).MulAdd(alpha, row.Load(i*s.Lanes, isa.Span{Parts: 1, Lanes: s.Lanes, Count: s.Count}).Mul(beta)))
+				}
+			})
+		}, func() {
+			eachRow("Dst", func(sum isa.Vec, _ isa.Int) {
+				for i := range s.Parts {
+					sum.Part(i).Set(sum.Part(i).MulAdd(alpha, 0))
+				}
+			})
+		})
+	}, func() { b.If("accumulate", accumulates(), func() { eachRow("Dst", addRow) }) })
+	eachRow("Dst", func(sum isa.Vec, row isa.Int) { row.Store(0, s, sum) })
 }
 
 func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahead isa.Int) {
-	one := b.Whole(isa.F32, 1)
-	perPanel := tier.Panel / one.Lanes
+	t := b.TypeOf("Dst")
+	one := b.Whole(t, 1)
+	perPanel := panelOf(t) / one.Lanes
 	left := []isa.Int{b.Arg("A")}
 	for len(left) < len(sums) {
 		left = append(left, left[len(left)-1].Plus(b.Arg("AStride")))
@@ -80,7 +109,7 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 	// Where the upper half of a register widens as cheaply as the lower, halves are loaded a whole register at a time.
 	perLoad := 1
 	if b.Has(isa.WidenUpper, isa.F16) {
-		perLoad = isa.F32.Size / right[0].Elem.Size
+		perLoad = t.Size / right[0].Elem.Size
 	}
 	var loaded isa.Vec
 	column := func(part int) isa.Vec {
@@ -99,16 +128,16 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 	depth := b.Arg("Depth")
 	steps := func(count int) func() {
 		return func() {
-			var lanes []isa.Vec // each row's next factors, where one can be picked from a register
-			for i := 0; i < len(left) && count == one.Lanes && b.Has(isa.MulAddLane, isa.F32); i++ {
-				lanes = append(lanes, left[i].Load(0, one))
-			}
+			lanes := make([]isa.Vec, len(left)) // each row's next factors, where one can be picked from a register
 			for k := range count {
-				if lanes != nil {
-					outer(func(row int) isa.Multiplier { return lanes[row].Multiplier(k) }, true)
-				} else {
+				if count < one.Lanes || !b.Has(isa.MulAddLane, t) {
 					outer(func(row int) isa.Multiplier { return left[row].Multiplier(k) }, false)
+					continue
 				}
+				for i := 0; i < len(left) && k%one.Lanes == 0; i++ {
+					lanes[i] = left[i].Load(k, one)
+				}
+				outer(func(row int) isa.Multiplier { return lanes[row].Multiplier(k % one.Lanes) }, true)
 			}
 			for _, p := range left {
 				p.Advance(count)
@@ -160,108 +189,40 @@ func outerProduct(sums []isa.Vec, leftIsLoaded bool, factor func(row int) isa.Mu
 	}
 }
 
-// multiplyTiny takes multiply's chains for at least one row and step, on any width, with nothing packed.
-func multiplyTiny(b *isa.Builder) {
-	dst, right := b.Arg("dst"), b.Arg("b")
-	shape.Sweep(b, b.Arg("n"), b.Whole(isa.F32, 1), []isa.Int{dst, right}, func(s isa.Span) {
-		to, left, rows := dst.Copy(), b.Arg("a"), b.Arg("rows")
+// multiplyDirectly is scalar.MultiplyDirectly.
+func multiplyDirectly(b *isa.Builder) {
+	t, dst, right, bias := b.TypeOf("Dst"), b.Arg("Dst"), b.Arg("b"), b.Arg("Bias")
+	step, rightStep := b.Arg("AStep").Mul(t.Size), b.Arg("BStride").Mul(right.Elem.Size)
+	shape.Sweep(b, b.Arg("Cols"), b.Whole(t, 4), []isa.Int{dst, right, bias}, func(s isa.Span) {
+		to, left, rows := dst.Copy(), b.Arg("A"), b.Arg("Rows")
 		b.DoWhile("rows", rows.Ne(0), func() {
-			sum, factor, from, end := b.Const(isa.F32, 0).Repeat(1), left.Copy(), right.Copy(), left.Plus(b.Arg("depth"))
-			b.DoWhile("steps", factor.Lt(end), func() {
+			sum, factor, from, depth := b.Const(t, 0).Repeat(s.Parts), left.Copy(), right.Copy(), b.Arg("Depth")
+			b.DoWhile("steps", depth.Ne(0), func() {
 				sum.Set(factor.Multiplier(0)(widen(from.Load(0, s)), sum))
-				factor.Advance(1)
-				from.Advance(b.Arg("bStride"))
+				factor.Inc(step)
+				from.Inc(rightStep)
+				depth.Inc(-1)
 			})
-			to.Store(0, s, sum)
-			to.Advance(b.Arg("dstStride"))
-			left.Advance(b.Arg("aStride"))
+			finish(b, s, func(matrix string, f func(isa.Vec, isa.Int)) {
+				f(sum, map[string]isa.Int{"Bias": bias, "Dst": to}[matrix])
+			})
+			to.Advance(b.Arg("DstStride"))
+			left.Advance(b.Arg("AStride"))
 			rows.Inc(-1)
 		})
 	})
 }
 
-// packRows is scalar.PackRows.
-func packRows(b *isa.Builder) {
-	dst, src, rows := b.Arg("dst"), b.Arg("src"), b.Arg("rows")
-	panel := b.Whole(isa.F32, tier.Panel/b.Lanes(isa.F32))
-	panelBytes, rowBytes := b.Arg("panelStride").Mul(dst.Elem.Size), b.Arg("stride").Mul(src.Elem.Size)
-	b.While("rows", rows.Ne(0), func() {
-		to, from, cols := dst.Copy(), src.Copy(), b.Arg("cols")
-		ahead := src.Add(rowBytes.Mul(rowsAhead))
-		b.While("panels", cols.Ge(tier.Panel), func() {
-			ahead.Prefetch(0)
-			to.Store(0, panel, widen(from.Load(0, panel)))
-			to.Inc(panelBytes)
-			from.Advance(tier.Panel)
-			ahead.Advance(tier.Panel)
-			cols.Inc(-tier.Panel)
-		})
-		shape.Sweep(b, cols, b.Whole(isa.F32, 1), []isa.Int{to, from}, func(s isa.Span) {
-			to.Store(0, b.Whole(isa.F32, 1), widen(from.Load(0, s)))
-		})
-		dst.Advance(tier.Panel)
-		src.Inc(rowBytes)
-		rows.Inc(-1)
-	})
-}
-
-// rowsAhead is how many rows ahead packing prefetches. Hardware doesn't follow long strides.
-const rowsAhead = 8
-
-// packColumns is scalar.PackColumns, in square blocks, for cols of at least a
-// panel. Past the last row it repeats that row, and its last block of columns
-// overlaps the one before.
-func packColumns(b *isa.Builder) {
-	one, t := b.Whole(isa.F32, 1), b.TypeOf("src")
-	rowBytes := b.Arg("stride").Mul(t.Size)
-	lastRow, lastBlock := b.Arg("rows").Sub(1).Mul(rowBytes), b.Arg("cols").Sub(one.Lanes)
-	column := b.Int(0)
-	b.DoWhile("blocks", column.Lt(lastBlock.Add(one.Lanes)), func() {
-		b.If("overlap", column.Gt(lastBlock), func() { column.Set(lastBlock) })
-		from, to := b.Arg("src").Plus(column), b.Arg("dst").Plus(column.Mul(tier.Panel))
-		last, width := from.Add(lastRow), b.Arg("cols").Mul(t.Size)
-		for first := 0; first < tier.Panel; first += one.Lanes {
-			block := make([]isa.Vec, one.Lanes)
-			for i := range block {
-				block[i] = widen(from.Load(0, one))
-				from.Add(width).Prefetch(0) // Callers go on to the columns on the right.
-				b.If("row", from.Ne(last), func() { from.Inc(rowBytes) })
-			}
-			transposeSquares(block)
-			for i, v := range block {
-				to.Store(i*tier.Panel+first, one, v)
-			}
-		}
-		column.Inc(one.Lanes)
-	})
-}
-
-// transposeSquares transposes each square of len(rows) lanes, in place.
-func transposeSquares(rows []isa.Vec) {
-	for distance := len(rows) / 2; distance > 0; distance /= 2 {
-		for i := range rows {
-			if i&distance == 0 {
-				rows[i], rows[i+distance] = isa.Transpose(rows[i], rows[i+distance], distance)
-			}
-		}
-	}
-}
-
 func products() []shape.Function {
-	return []shape.Function{
-		{Name: "multiplyTiny", Signature: "[W Single](dst, a []float32, b []W, rows, depth, dstStride, aStride, bStride int)", Body: multiplyTiny},
-		{
-			Name: "multiply", Twin: "scalar.Multiply", Body: multiply,
-			Signature: "[W Single](b []W, t *scalar.Tiles)", Struct: scalar.Tiles{},
-		},
-		{
-			Name: "packRows", Twin: "scalar.PackRows", Body: packRows,
-			Signature: "[W Single](dst []float32, src []W, rows, cols, stride, panelStride int)",
-		},
-		{
-			Name: "packColumns", Twin: "scalar.PackColumns", Body: packColumns,
-			Signature: "[W Single](dst []float32, src []W, rows, cols, stride int)",
-			Least:     shape.Bound{Argument: "cols", Value: tier.Panel},
-		},
+	const types, packing = "[T Real, W Float]", "(dst []T, src []W, rows, cols, stride"
+	list := []shape.Function{
+		{Name: "Multiply", Signature: types + "(b []W, t *scalar.Tiles[T])", Struct: scalar.Tiles[float32]{}, Body: multiply},
+		{Name: "MultiplyDirectly", Signature: types + "(b []W, d *scalar.Direct[T])", Struct: scalar.Direct[float32]{}, Body: multiplyDirectly},
+		{Name: "PackRows", Signature: types + packing + ", panelStride int)", Body: packRows},
+		{Name: "PackColumns", Signature: types + packing + " int)", Body: packColumns, Least: shape.Bound{Argument: "cols", Value: "scalar.PanelOf[T]()"}},
 	}
+	for i := range list {
+		list[i].Twin, list[i].Only = "scalar."+list[i].Name, func(t ...isa.Type) bool { return (t[0] == isa.F64) == (t[1] == isa.F64) }
+	}
+	return list
 }

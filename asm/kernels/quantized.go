@@ -204,7 +204,7 @@ func quantizedProducts() []shape.Function {
 		{
 			Name: "packBlocks", Twin: "scalar.PackBlocks", Selector: "f", Cases: eachFormat(packBlocks),
 			Signature: "(f block.Format, panel, src []byte, first, rows, rowBytes, units int)",
-			Least:     shape.Bound{Argument: "rows", Value: block.PlaneOutputs},
+			Least:     shape.Bound{Argument: "rows", Value: "block.PlaneOutputs"},
 		},
 		{
 			Name: "roundBlocks", Twin: "scalar.RoundBlocks", Selector: "f", Cases: roundingCases(),

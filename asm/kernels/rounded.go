@@ -66,13 +66,25 @@ func elementaryFunction(name string, f16 func(half.Float16) half.Float16, bf16 f
 	}))
 }
 
+// withFloat64 adds a formula for float64 to an elementary function.
+func withFloat64(formula func(isa.Vec) isa.Vec, m shape.Map) shape.Map {
+	narrower := m.Formula.(func(isa.Vec) isa.Vec)
+	m.Signature, m.Formula = "[T Float](dst, x []T)", func(x isa.Vec) isa.Vec {
+		if x.Type == isa.F64 {
+			return formula(x)
+		}
+		return narrower(x)
+	}
+	return m
+}
+
 func elementary() []shape.Function {
 	fine := approximation{rsqrt(refineRsqrt), scalar.Rsqrt}
 	return functions(
-		elementaryFunction("Exp", half.Exp, half.Exp, approximation{exp, scalar.Exp}),
+		withFloat64(exp64, elementaryFunction("Exp", half.Exp, half.Exp, approximation{exp, scalar.Exp})),
 		elementaryFunction("Exp2", half.Exp2, half.Exp2, approximation{power(&poly.Power2), scalar.Exp2}),
 		elementaryFunction("Exp10", half.Exp10, half.Exp10, approximation{power(&poly.Power10), scalar.Exp10}),
-		elementaryFunction("Log", half.Log, half.Log, approximation{logarithm(&poly.LogE), scalar.Log}),
+		withFloat64(log64, elementaryFunction("Log", half.Log, half.Log, approximation{logarithm(&poly.LogE), scalar.Log})),
 		elementaryFunction("Log2", half.Log2, half.Log2, approximation{logarithm(&poly.Log2), scalar.Log2}),
 		elementaryFunction("Log10", half.Log10, half.Log10, approximation{logarithm(&poly.Log10), scalar.Log10}),
 		elementaryFunction("Tanh", half.Tanh, half.Tanh, approximation{tanh, scalar.Tanh}),

@@ -10,6 +10,8 @@ import (
 
 type terms = []isa.Vec
 
+func addValue(s, x terms) terms   { return terms{s[0].Add(x[0])} }
+func addSquare(s, x terms) terms  { return terms{x[0].MulAdd(x[0], s[0])} }
 func addProduct(s, x terms) terms { return terms{x[0].MulAdd(x[1], s[0])} }
 
 func addSquaredDifference(s, x terms) terms {
@@ -18,6 +20,11 @@ func addSquaredDifference(s, x terms) terms {
 }
 
 func addDistance(s, x terms) terms { return terms{s[0].Add(x[0].Sub(x[1]).Abs())} }
+
+func addDeviation(s, x terms) terms {
+	d := x[0].Sub(x[1])
+	return terms{s[0].Add(d), d.MulAdd(d, s[1])}
+}
 
 // addCosineTerms takes the products, and the squares of as many operands as there are further sums.
 func addCosineTerms(s, x terms) terms {
@@ -42,21 +49,14 @@ func sums() (list []shape.Function) {
 		rows = " []float32, m []W, x []X, w *scalar.RowWalk)"
 	)
 	for _, s := range []shape.Sums{
-		{Name: "sum", Signature: one, Twin: "fallback.Sum", Step: func(s, x terms) terms { return terms{s[0].Add(x[0])} }},
-		{Name: "sumOfSquares", Signature: one, Twin: "fallback.Dot(x, x)", Step: func(s, x terms) terms { return addProduct(s, append(x, x...)) }},
+		{Name: "sum", Signature: one, Twin: "fallback.Sum", Step: addValue},
+		{Name: "sumOfSquares", Signature: one, Twin: "fallback.Dot(x, x)", Step: addSquare},
 		{Name: "dot", Public: "nn.Dot", Signature: two + " (total float32)", Twin: "fallback.Dot", Step: addProduct},
 		{Name: "squaredDistance", Public: "nn.SquaredDistance", Signature: two + " (total float32)", Twin: "fallback.SquaredDistance", Step: addSquaredDifference},
 		{Name: "l1Distance", Public: "nn.L1Distance", Signature: two + " (total float32)", Twin: "fallback.L1Distance", Step: addDistance},
 		{
 			Name: "cosineSums", Public: "nn.Cosine", Signature: two + " (ab, aa, bb float32)",
 			Twin: "fallback.Dot(a, b), fallback.Dot(a, a), fallback.Dot(b, b)", Step: addCosineTerms,
-		},
-		{
-			Name: "deviations", Signature: "(x []float32, center float32) (total, squares float32)", Twin: "scalar.Deviations",
-			Step: func(s, x terms) terms {
-				d := x[0].Sub(x[1])
-				return terms{s[0].Add(d), d.MulAdd(d, s[1])}
-			},
 		},
 		{
 			Name: "massAbove", Signature: "(x []float32, bar float32) (mass, count float32)", Twin: "scalar.MassAbove",

@@ -38,6 +38,7 @@ var specialForms = map[typedOp]specialForm{
 	{isa.DotLikeBytes, isa.I32}:    {word: 0x4e809400, text: "sdot v{0}.4s, v{1}.16b, v{2}.16b", accumulates: true, feature: "ASIMDDP"},
 	{isa.DotLikeBytes, isa.U32}:    {word: 0x6e809400, text: "udot v{0}.4s, v{1}.16b, v{2}.16b", accumulates: true, feature: "ASIMDDP"},
 	{isa.MulAddLane, isa.F32}:      {word: 0x4f801000, text: "fmla v{0}.4s, v{1}.4s, v{2}.s", accumulates: true},
+	{isa.MulAddLane, isa.F64}:      {word: 0x4fc01000, text: "fmla v{0}.2d, v{1}.2d, v{2}.d", accumulates: true},
 	{isa.DotBytesLane, isa.I32}:    {word: 0x4f80e000, text: "sdot v{0}.4s, v{1}.16b, v{2}.4b", accumulates: true, feature: "ASIMDDP"},
 }
 
@@ -55,6 +56,7 @@ func (m *machine) ApplyLane(op isa.Op, t isa.Type, picked isa.Reg, lane int, r .
 	}
 	m.require(op, t)
 	f := specialForms[typedOp{op, t}]
-	f.word, f.text = f.word|uint32(lane&1)<<21|uint32(lane>>1)<<11, fmt.Sprintf("%s[%d]", f.text, lane)
+	word := lane * t.Size / 4
+	f.word, f.text = f.word|uint32(word&1)<<21|uint32(word>>1)<<11, fmt.Sprintf("%s[%d]", f.text, lane)
 	return m.special(f, r[0], picked, r[1])
 }

@@ -21,7 +21,8 @@ type Function struct {
 	Name      string
 	Signature string // in Go, such as "[T Float](dst, x []T)"; results are named
 	// Struct is a value of the type that one argument points to, if any does.
-	// The kernel reads its fields by name, as it reads the other arguments.
+	// The kernel reads its fields by name, as it reads the other arguments. A generic
+	// one is given for float32, and may use its type parameter only in slices.
 	Struct any
 	// Twin runs on the scalar tier: a function with the same arguments, or a
 	// whole expression if it ends in a parenthesis.
@@ -47,7 +48,7 @@ type Function struct {
 // Bound is a value for an argument.
 type Bound struct {
 	Argument string
-	Value    int
+	Value    string // in Go
 }
 
 // Case is the kernel for some values of an argument.

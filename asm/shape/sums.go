@@ -9,7 +9,7 @@ import (
 )
 
 // Sums takes one or more float32 sums over slices, in hilo's fixed order:
-// element i goes to running sum i mod 64, and those fold hi onto lo.
+// element i goes to running sum i mod 64, and those fold hi onto lo. Float64 has 32 sums of its own type.
 type Sums struct {
 	Name, Signature, Twin string
 	// Public, if set, is the exported function that panics if a and b differ in length.
@@ -45,7 +45,7 @@ func (s Sums) Rows() Function {
 		k := s.plan(b, operands, len(outputs))
 		one, m, done, prefetch := k.one, b.Arg("m"), b.Int(0), b.Arg("Prefetch")
 		slotAt := func(output, part, row int) int { return ((output*k.unit+part)*one.Lanes + row) * one.Lanes }
-		slots := b.AlignedLocal(isa.F32, slotAt(len(outputs), 0, 0))
+		slots := b.AlignedLocal(k.t, slotAt(len(outputs), 0, 0))
 		b.While("groups", done.Lt(b.Arg("n").Copy()), func() {
 			rows := b.Arg("n").Sub(done)
 			b.If("whole", rows.Gt(one.Lanes), func() { rows.Set(b.Int(one.Lanes)) })
@@ -57,7 +57,7 @@ func (s Sums) Rows() Function {
 					}
 					return b.Arg(name)
 				}
-				for j, parts := range k.run(pointer, "Cols", func(p isa.Int) { prefetchBlock(b, p, prefetch) }) {
+				for j, parts := range k.run(pointer, "Cols", func(p isa.Int) { k.prefetchBlock(p, prefetch) }) {
 					for i, part := range parts {
 						slot.Store(slotAt(j, i, 0), one, part)
 					}
@@ -68,7 +68,7 @@ func (s Sums) Rows() Function {
 			})
 			for j, output := range outputs {
 				b.Arg(output.Name).Plus(done).StoreFirst(rows, total(k.unit, func(i int) isa.Vec {
-					return b.FoldEach(isa.F32, func(row int) isa.Vec { return slots.Load(slotAt(j, i, row), one) }, add)
+					return b.FoldEach(k.t, func(row int) isa.Vec { return slots.Load(slotAt(j, i, row), one) }, add)
 				}))
 			}
 			done.Inc(one.Lanes)
@@ -78,9 +78,9 @@ func (s Sums) Rows() Function {
 }
 
 // prefetchBlock asks for as many lines as a block has, in the way of a scalar.RowWalk.
-func prefetchBlock(b *isa.Builder, p, way isa.Int) {
+func (k summation) prefetchBlock(p, way isa.Int) {
 	const along, page = 1024, 4096
-	lines := tier.Sums * p.Elem.Size / tier.CacheLine
+	b, lines := k.b, k.block*p.Elem.Size/tier.CacheLine
 	inLine := func() {
 		for i := range lines {
 			p.PrefetchStream(along + i*tier.CacheLine)
@@ -119,21 +119,27 @@ type summation struct {
 	b       *isa.Builder
 	args    []Field
 	count   int // of results
+	t       isa.Type
+	block   int // the number of running sums
 	one     isa.Span
-	parts   int // registers in 64 sums
+	parts   int // registers that they fill
 	unit    int // registers that one load fills: 2 if BFloat16 is split
 	strips  int
 	scratch func() isa.Int
 }
 
 func (s Sums) plan(b *isa.Builder, args []Field, count int) summation {
-	k := summation{Sums: s, b: b, args: args, count: count, one: b.Whole(isa.F32, 1), unit: 2, strips: 1}
-	k.parts = tier.Sums / k.one.Lanes
+	k := summation{Sums: s, b: b, args: args, count: count, t: isa.F32, block: tier.Sums, unit: 2, strips: 1}
+	if b.TypeOf(args[0].Name) == isa.F64 {
+		k.t, k.block = isa.F64, tier.Sums/2
+	}
+	k.one = b.Whole(k.t, 1)
+	k.parts = k.block / k.one.Lanes
 	if slices.ContainsFunc(args, func(arg Field) bool { return b.TypeOf(arg.Name) != isa.BF16 }) {
 		k.unit = 1
 	}
 	if count*k.parts > b.Registers()*3/4 {
-		k.strips, k.scratch = 2, b.Local(isa.F32, count*tier.Sums/4)
+		k.strips, k.scratch = 2, b.Local(k.t, count*k.block/4)
 	}
 	return k
 }
@@ -150,7 +156,7 @@ func (k summation) partsOf(strip int) (parts []int) {
 // run returns, for each result, registers whose folds add up to it. It calls
 // ahead with the first pointer at least once for each block.
 func (k summation) run(pointer func(name string) isa.Int, length string, ahead func(isa.Int)) (results [][]isa.Vec) {
-	half := k.b.Whole(isa.F32, k.parts/k.strips/2)
+	half := k.b.Whole(k.t, k.parts/k.strips/2)
 	for strip := range k.strips {
 		if strip > 0 {
 			ahead = func(isa.Int) {}
@@ -179,7 +185,7 @@ func (k summation) run(pointer func(name string) isa.Int, length string, ahead f
 func (k summation) sweep(parts []int, pointer func(name string) isa.Int, n isa.Int, ahead func(isa.Int)) (sums []isa.Vec) {
 	b, unit := k.b, isa.Span{Parts: 1, Lanes: k.unit * k.one.Lanes}
 	for range k.count {
-		sums = append(sums, b.Const(isa.F32, 0).Repeat(len(parts)))
+		sums = append(sums, b.Const(k.t, 0).Repeat(len(parts)))
 	}
 	var pointers []isa.Int
 	var scalars []isa.Vec
@@ -224,26 +230,26 @@ func (k summation) sweep(parts []int, pointer func(name string) isa.Int, n isa.I
 		}
 	}
 
-	head, blocks := n.And(tier.Sums-unit.Lanes), b.Label("whole_blocks")
+	head, blocks := n.And(k.block-unit.Lanes), b.Label("whole_blocks")
 	b.JumpIf(head.Eq(0), blocks)
 	b.Comment("Whole registers.")
 	ahead(pointers[0])
 	advance(head)
 	for i := len(parts) - k.unit; i >= 0 && parts[i] > 0; i -= k.unit {
-		back := tier.Sums - parts[i]*k.one.Lanes
+		back := k.block - parts[i]*k.one.Lanes
 		if back > unit.Lanes {
 			b.JumpIf(head.Lt(back), blocks)
 		}
 		step(i, -back, unit)
 	}
 	b.Mark(blocks)
-	b.HotWhile("blocks", n.Ge(tier.Sums), func() {
+	b.HotWhile("blocks", n.Ge(k.block), func() {
 		ahead(pointers[0])
 		for i := 0; i < len(parts); i += k.unit {
 			step(i, parts[i]*k.one.Lanes, unit)
 		}
-		advance(tier.Sums)
-		n.Inc(-tier.Sums)
+		advance(k.block)
+		n.Inc(-k.block)
 	})
 	if parts[0] == 0 {
 		rest := n.And(unit.Lanes - 1)

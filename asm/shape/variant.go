@@ -15,6 +15,7 @@ var constraints = map[string][]isa.Type{
 	"Single":   {isa.F32, isa.F16, isa.BF16},
 	"Float":    {isa.F32, isa.F64, isa.F16, isa.BF16},
 	"Format":   {isa.F32, isa.F64, isa.F16, isa.BF16, isa.E4M3, isa.E5M2},
+	"Real":     {isa.F32, isa.F64},
 	"Word":     {isa.U16, isa.U32, isa.U64},
 	"Unsigned": {isa.U8, isa.U16, isa.U32, isa.U64},
 	"Byte":     {isa.I8, isa.U8},
@@ -95,13 +96,14 @@ func (f Function) kernel(combination []isa.Type) (k isa.Kernel, err error) {
 	for _, arg := range args {
 		switch {
 		case arg.Name == f.Selector:
-		case f.Struct != nil && arg.Type == fmt.Sprintf("*%T", f.Struct):
+		case f.Struct != nil && strings.HasPrefix(arg.Type, "*"):
 			k.Params = append(k.Params, isa.Param{Name: arg.Name, Type: isa.U8, Pointer: true})
-			for field := range reflect.TypeOf(f.Struct).Fields() {
-				element, slice := strings.CutPrefix(field.Type.String(), "[]")
-				member := isa.Member{Param: param(Field{field.Name, element, slice}), Of: arg.Name, Offset: int(field.Offset)}
-				k.Members = append(k.Members, member)
-			}
+			eachMember(reflect.TypeOf(f.Struct), 0, func(field Field, offset int) {
+				if _, generic, ok := strings.Cut(arg.Type, "["); ok && field.Type == "float32" && field.Slice {
+					field.Type = strings.TrimSuffix(generic, "]")
+				}
+				k.Members = append(k.Members, isa.Member{Param: param(field), Of: arg.Name, Offset: offset})
+			})
 		default:
 			k.Params = append(k.Params, param(arg))
 		}
@@ -111,4 +113,15 @@ func (f Function) kernel(combination []isa.Type) (k isa.Kernel, err error) {
 		k.Results = append(k.Results, param(result))
 	}
 	return k, err
+}
+
+// eachMember visits a struct's fields, and those of the structs that it embeds.
+func eachMember(t reflect.Type, base int, visit func(field Field, offset int)) {
+	for field := range t.Fields() {
+		if element, slice := strings.CutPrefix(field.Type.String(), "[]"); field.Anonymous {
+			eachMember(field.Type, base+int(field.Offset), visit)
+		} else {
+			visit(Field{field.Name, element, slice}, base+int(field.Offset))
+		}
+	}
 }

@@ -20,6 +20,8 @@ type data struct {
 	f16                 []hilo.Float16
 	bf16                []hilo.BFloat16
 	fp8                 []hilo.E4M3
+	x, y                []float64
+	total               float64
 	index               int
 
 	whole     int // the elements that make whole rows of 64
@@ -44,6 +46,9 @@ func newData(n int, specials bool) *data {
 		d.positive[i] = max(d.a[i], -d.a[i])
 	}
 	fallback.Convert(d.f16, d.a)
+	d.x, d.y = make([]float64, n), make([]float64, n)
+	fallback.Convert(d.x, d.a)
+	fallback.Convert(d.y, d.b)
 	d.whole = n / 64 * 64
 	d.q4, d.bytes = make([]byte, d.whole/32*18), make([]byte, d.whole/32*34)
 	d.quantize(d.q4, quant.Q4_0)
@@ -68,5 +73,5 @@ func sameBits[T hilo.Format](a, b []T) bool {
 }
 
 func (d *data) same(e *data) bool {
-	return d.index == e.index && slices.Equal(d.bytes, e.bytes) && sameBits(d.out, e.out) && sameBits(d.f16, e.f16) && sameBits(d.bf16, e.bf16) && sameBits(d.fp8, e.fp8)
+	return d.index == e.index && format.SameValue(d.total, e.total) && slices.Equal(d.bytes, e.bytes) && sameBits(d.out, e.out) && sameBits(d.f16, e.f16) && sameBits(d.bf16, e.bf16) && sameBits(d.fp8, e.fp8)
 }

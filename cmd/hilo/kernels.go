@@ -3,12 +3,15 @@ package main
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/x448/float16"
 
 	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/ann"
 	"github.com/hilo/hilo/half"
+	"github.com/hilo/hilo/linalg"
 	"github.com/hilo/hilo/nn"
 	"github.com/hilo/hilo/quant"
 	"github.com/hilo/hilo/vmath"
@@ -119,6 +122,21 @@ func kernels() []kernel {
 				d.out[i] = dot(d.a[i/64*64:][:64], weights[i%64*64:])
 			}
 		}},
+		{"ann.Dot, int8", func(d *data) { d.index = int(ann.Dot(hilo.View[int8](d.a), hilo.View[int8](d.b))) }, func(d *data) {
+			sum, b := 0, hilo.View[int8](d.b)
+			for i, v := range hilo.View[int8](d.a) {
+				sum += int(v) * int(b[i])
+			}
+			d.index = sum
+		}},
+		{"ann.Hamming", func(d *data) { d.index = ann.Hamming(hilo.View[uint64](d.x), hilo.View[uint64](d.y)) }, func(d *data) {
+			sum, y := 0, hilo.View[uint64](d.y)
+			for i, word := range hilo.View[uint64](d.x) {
+				sum += bits.OnesCount64(word ^ y[i])
+			}
+			d.index = sum
+		}},
+		{"linalg.Dot, float64", func(d *data) { d.total = linalg.Dot(d.x, d.y) }, func(d *data) { d.total = dot(d.x, d.y) }},
 	}
 }
 
@@ -158,7 +176,7 @@ func argMax(x []float32) (index int) {
 	return index
 }
 
-func dot(a, b []float32) (sum float32) {
+func dot[T float32 | float64](a, b []T) (sum T) {
 	for i, v := range a {
 		sum += v * b[i]
 	}

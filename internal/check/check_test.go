@@ -38,8 +38,8 @@ func TestOverlapMeansSharedElements(t *testing.T) {
 	for range 20000 {
 		a, inA := draw()
 		b, inB := draw()
-		if a.overlaps(&b) != (inA&inB != 0) {
-			t.Fatalf("elements %b and %b: overlaps is %v", inA, inB, a.overlaps(&b))
+		if a.Overlaps(&b) != (inA&inB != 0) {
+			t.Fatalf("elements %b and %b: overlaps is %v", inA, inB, a.Overlaps(&b))
 		}
 	}
 }

@@ -27,7 +27,7 @@ func Stride(function, name string, length, rows, cols, stride int) int {
 	if step == 0 {
 		step = cols
 	}
-	if !fits(length, rows, cols, step) {
+	if !Fits(length, rows, cols, step) {
 		problem := " doesn't fit its data"
 		if rows < 0 || cols < 0 || step < cols {
 			problem = " has a negative size, or a stride below its columns"
@@ -46,7 +46,8 @@ func Matrix[T any](function, name string, data []T, rows, cols, stride int) (Reg
 	return Region{name, rows, cols, start(data), uintptr(cols) * size[T](), uintptr(stride) * size[T]()}, stride
 }
 
-func fits(length, rows, cols, stride int) bool {
+// Fits is Stride's test, for a stride that is given.
+func Fits(length, rows, cols, stride int) bool {
 	if rows < 0 || cols < 0 || stride < cols {
 		return false
 	}
@@ -57,7 +58,7 @@ func fits(length, rows, cols, stride int) bool {
 // Apart panics if r shares an element with any of the others.
 func (r Region) Apart(function string, others ...Region) {
 	for i := range others {
-		if other := &others[i]; r.overlaps(other) {
+		if other := &others[i]; r.Overlaps(other) {
 			panic(Message(function, r.name, " (", r.rows, " x ", r.cols, ") overlaps ", other.name, " (", other.rows, " x ", other.cols, ")"))
 		}
 	}
@@ -72,11 +73,18 @@ func (r Region) SameOrApart(function string, other Region) {
 
 func (r *Region) end() uintptr { return r.start + uintptr(r.rows-1)*r.step + r.width }
 
-func (r *Region) overlaps(other *Region) bool {
+// Overlaps reports whether the two share an element.
+func (r *Region) Overlaps(other *Region) bool {
 	if r.rows == 0 || r.width == 0 || other.rows == 0 || other.width == 0 || r.end() <= other.start || other.end() <= r.start {
 		return false
 	}
-	// The two interleave, as column slices do: walk their rows in address order.
+	if r.step == other.step { // Then column slices, however tall, are told apart at once.
+		offset := (other.start%r.step + r.step - r.start%r.step) % r.step
+		if offset >= r.width && offset+other.width <= r.step {
+			return false
+		}
+	}
+	// The two interleave: walk their rows in address order.
 	a, b := r.start, other.start
 	for a < r.end() && b < other.end() {
 		switch {

@@ -15,6 +15,7 @@ type (
 	Integer = half.Integer
 	Float   interface{ ~float32 | ~float64 | Half }
 	Format  interface{ Float | half.E4M3 | half.E5M2 }
+	Real    interface{ ~float32 | ~float64 }
 	// Single is the types that are computed on in float32.
 	Single interface{ ~float32 | Half }
 	Byte   interface{ int8 | uint8 }

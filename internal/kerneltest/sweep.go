@@ -83,6 +83,17 @@ func (c *Checksum) Add(results ...float32) {
 	}
 }
 
+// AddWide is Add for float64s, whose bits it takes in three parts.
+func (c *Checksum) AddWide(results ...float64) {
+	for _, v := range results {
+		bits := math.Float64bits(v)
+		if v != v {
+			bits = 1
+		}
+		c.Add(float32(bits>>44), float32(bits>>22&(1<<22-1)), float32(bits&(1<<22-1)))
+	}
+}
+
 // AddSweep takes in f's results on a sample of all float32 values.
 func (c *Checksum) AddSweep(f func(dst, x []float32)) {
 	sweep(65521, f, func(_, results []float32) { c.Add(results...) })

@@ -22,6 +22,16 @@ const (
 	log10Of2Low  = math.Ln2/math.Ln10 - log10Of2High
 )
 
+const (
+	Ln2High64 = 0x1.62e42fefa38p-1
+	Ln2Low64  = math.Ln2 - Ln2High64
+
+	// Up to ExpOrdinary64 in magnitude, float64's exp is a normal number. Beyond ExpLimit64 it is 0 or Inf.
+	ExpOrdinary64, ExpLimit64 = 704, 750
+	// LogStartBits64 is about the root of 1/2, where float64's logarithm starts its reduced argument.
+	LogStartBits64 = 0x3fe6a09e00000000
+)
+
 // Power describes base^x = 2^n * P(r), with n = round(x * Log2) and r = (x - n*High)*Scale - n*Low.
 type Power struct {
 	Log2, High, Scale, Low float32

@@ -21,6 +21,31 @@ var exp2 = []float32{
 	0x1.3fa206p-13,
 }
 
+// Relative error below 2^-57.
+var Exp64 = []float64{
+	0x1.000000000000ap-1,
+	0x1.55555555554fep-3,
+	0x1.55555555506bcp-5,
+	0x1.1111111126b36p-7,
+	0x1.6c16c18477083p-10,
+	0x1.a01a012fee984p-13,
+	0x1.a019995efb08bp-16,
+	0x1.71df18ef7c895p-19,
+	0x1.28adfccb1629ep-22,
+	0x1.ad92e88b53545p-26,
+}
+
+// Relative error below 2^-59.
+var Log64 = []float64{
+	0x1.5555555555592p-1,
+	0x1.999999997ff2bp-2,
+	0x1.24924941e082ap-2,
+	0x1.c71c52148103dp-3,
+	0x1.74663d045e55p-3,
+	0x1.39a1e2da1a237p-3,
+	0x1.2f041b9804a66p-3,
+}
+
 // Relative error below 2^-27.
 var log = []float32{
 	0,

@@ -58,17 +58,6 @@ func Weigh(centers, drops, scores, state []float32, width, scoreStride, stateStr
 	}
 }
 
-// Decay is exp(x) in float64 for an x up to 700, with the same bits everywhere.
-func Decay(x float64) float64 {
-	switch {
-	case x == 0:
-		return 1
-	case x < -750:
-		return 0
-	}
-	return exp64(x)
-}
-
 // Normalizer takes a row's total weight relative to its largest score. It returns
 // what scales the row's weighted values, which is 0 if there are none.
 func Normalizer(total float64, largest, sink float32) float64 {
@@ -78,7 +67,7 @@ func Normalizer(total float64, largest, sink float32) float64 {
 	if sink < -math.MaxFloat32 {
 		return 1 / total
 	}
-	return 1 / (total + Decay(min(float64(sink)-float64(largest), 700)))
+	return 1 / (total + Exp64(float64(sink)-float64(largest)))
 }
 
 // LogSumExp returns log(total*exp(largest) + exp(sink)).
@@ -87,7 +76,7 @@ func LogSumExp(total float64, largest, sink float32) float32 {
 	if math.IsInf(top, 0) && total == total {
 		return float32(top)
 	}
-	sum := float64(total*Decay(float64(largest)-top)) + Decay(float64(sink)-top)
+	sum := float64(total*Exp64(float64(largest)-top)) + Exp64(float64(sink)-top)
 	return float32(top + float64(Log1p(max(sum-1, 0))))
 }
 

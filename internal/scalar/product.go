@@ -1,42 +1,113 @@
 package scalar
 
 import (
+	"unsafe"
+
 	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/tier"
 )
 
-// Tiles describes a row of tiles in a product: Rows x Panels*Panel elements of Dst, for at most TileRows rows.
-//
+// PanelOf is the number of columns in a panel of a product in T, which is tier.Panel for float32.
+func PanelOf[T format.Real]() int { return tier.CacheLine / int(unsafe.Sizeof(T(0))) }
+
+// Ending is what becomes of a product's finished sums. Each gets the Bias, unless that is nil, and then
+// the old result, if Accumulate is set. Scaling, if set, has a factor for each of those two.
+type Ending[T format.Real] struct {
+	Bias, Scaling []T
+	Accumulate    bool
+}
+
+// From returns the ending of the columns from one on.
+func (e Ending[T]) From(column int) Ending[T] {
+	if e.Bias != nil {
+		e.Bias = e.Bias[column:]
+	}
+	return e
+}
+
+// Finish sets dst from the sums.
+func (e *Ending[T]) Finish(dst, sums []T) {
+	for j, sum := range sums[:len(dst)] {
+		if e.Bias != nil {
+			sum += e.Bias[j]
+		}
+		switch {
+		case e.Scaling != nil && e.Accumulate:
+			sum = FMA(e.Scaling[0], sum, e.Scaling[1]*dst[j])
+		case e.Scaling != nil:
+			sum = FMA(e.Scaling[0], sum, 0)
+		case e.Accumulate:
+			sum += dst[j]
+		}
+		dst[j] = sum
+	}
+}
+
+// Tiles describes a row of tiles in a product: Rows by Panels panels of Dst, for at most TileRows rows.
 // Each sum begins at Start, or +0 if that is nil, and is one chain of fmas.
-// Then it gets the Bias, unless that is nil, and the old Dst, if Accumulate is set.
-type Tiles struct {
-	Dst, A, Start, Bias             []float32
+type Tiles[T format.Real] struct {
+	Dst, A, Start                   []T
 	DstStride, AStride, StartStride int
 	Rows, Depth, Panels             int
 	// Row k of panel p of the right side is at PanelAt(p, PanelStride, GroupStride) + k*BStride.
 	BStride, PanelStride, GroupStride int
 	Ahead                             int // the index of the right side from which assembly prefetches
-	Accumulate                        bool
+	Ending[T]
+}
+
+// Direct describes a whole product, of at least one row and step, whose sides are read where they lie.
+// Element k of the left side's row i is at i*AStride + k*AStep.
+type Direct[T format.Real] struct {
+	Dst, A                             []T
+	Rows, Cols, Depth                  int
+	DstStride, AStride, AStep, BStride int
+	Ending[T]
+}
+
+// widenTo is exact.
+func widenTo[T format.Real, W format.Float](w W) T {
+	if format.IsF64[W]() {
+		return T(w)
+	}
+	return T(format.Float32(w))
 }
 
 // Multiply computes the tiles, with b on the right.
-func Multiply[W format.Single](b []W, t *Tiles) {
+func Multiply[T format.Real, W format.Float](b []W, t *Tiles[T]) {
 	for p := range t.Panels {
-		var sums [tier.TileRows][tier.Panel]float32
-		first := p * tier.Panel
+		var sums [tier.TileRows][tier.Panel]T
+		first := p * PanelOf[T]()
 		for i := 0; i < t.Rows && t.Start != nil; i++ {
-			copy(sums[i][:], t.Start[i*t.StartStride+first:])
+			copy(sums[i][:PanelOf[T]()], t.Start[i*t.StartStride+first:])
 		}
 		for k := range t.Depth {
-			for j, w := range b[PanelAt(p, t.PanelStride, t.GroupStride)+k*t.BStride:][:tier.Panel] {
-				weight := format.Float32(w)
+			for j, w := range b[PanelAt(p, t.PanelStride, t.GroupStride)+k*t.BStride:][:PanelOf[T]()] {
+				weight := widenTo[T](w)
 				for i := range t.Rows {
-					sums[i][j] = fma(t.A[i*t.AStride+k], weight, sums[i][j])
+					sums[i][j] = FMA(t.A[i*t.AStride+k], weight, sums[i][j])
 				}
 			}
 		}
+		ending := t.From(first)
 		for i := range t.Rows {
-			Finish(t.Dst[i*t.DstStride+first:][:tier.Panel], sums[i][:], t.Bias[min(first, len(t.Bias)):], t.Accumulate)
+			ending.Finish(t.Dst[i*t.DstStride+first:][:PanelOf[T]()], sums[i][:])
+		}
+	}
+}
+
+// MultiplyDirectly computes the product, with b on the right.
+func MultiplyDirectly[T format.Real, W format.Float](b []W, d *Direct[T]) {
+	for i := range d.Rows {
+		for first := 0; first < d.Cols; first += tier.Panel {
+			var sums [tier.Panel]T
+			cols, ending := min(tier.Panel, d.Cols-first), d.From(first)
+			for k := range d.Depth {
+				factor := d.A[i*d.AStride+k*d.AStep]
+				for j, w := range b[k*d.BStride+first:][:cols] {
+					sums[j] = FMA(factor, widenTo[T](w), sums[j])
+				}
+			}
+			ending.Finish(d.Dst[i*d.DstStride+first:][:cols], sums[:])
 		}
 	}
 }
@@ -46,33 +117,21 @@ func PanelAt(p, panelStride, groupStride int) int {
 	return p/tier.Group*groupStride + p%tier.Group*panelStride
 }
 
-// Finish sets dst to the sums, plus the bias unless that is empty, plus the old dst if asked.
-func Finish(dst, sums, bias []float32, accumulate bool) {
-	for j, sum := range sums[:len(dst)] {
-		if len(bias) > 0 {
-			sum += bias[j]
-		}
-		if accumulate {
-			sum += dst[j]
-		}
-		dst[j] = sum
-	}
-}
-
 // PackRows cuts a matrix into panels. What it leaves in the spare columns of the last is unspecified.
-func PackRows[W format.Single](dst []float32, src []W, rows, cols, stride, panelStride int) {
+func PackRows[T format.Real, W format.Float](dst []T, src []W, rows, cols, stride, panelStride int) {
+	panel := PanelOf[T]()
 	for i := range rows {
 		for j, w := range src[i*stride:][:cols] {
-			dst[j/tier.Panel*panelStride+i*tier.Panel+j%tier.Panel] = format.Float32(w)
+			dst[j/panel*panelStride+i*panel+j%panel] = widenTo[T](w)
 		}
 	}
 }
 
-// PackColumns transposes 1 to Panel rows into one panel, and repeats the last to fill it.
-func PackColumns[W format.Single](dst []float32, src []W, rows, cols, stride int) {
-	for i := range tier.Panel {
+// PackColumns transposes up to a panel of rows, at least one, and repeats the last to fill it.
+func PackColumns[T format.Real, W format.Float](dst []T, src []W, rows, cols, stride int) {
+	for i := range PanelOf[T]() {
 		for k, w := range src[min(i, rows-1)*stride:][:cols] {
-			dst[k*tier.Panel+i] = format.Float32(w)
+			dst[k*PanelOf[T]()+i] = widenTo[T](w)
 		}
 	}
 }

@@ -115,7 +115,8 @@ func FinishPanels(sums []float32, s *PanelSums) {
 	for panel := range s.Panels {
 		first := panel * block.Outputs
 		for row := range s.Rows {
-			Finish(s.Dst[row*s.DstStride+first:][:block.Outputs], sums[(panel*s.Rows+row)*block.Outputs:], s.Bias[min(first, len(s.Bias)):], s.Accumulate)
+			ending := Ending[float32]{Bias: s.Bias, Accumulate: s.Accumulate}.From(first)
+			ending.Finish(s.Dst[row*s.DstStride+first:][:block.Outputs], sums[(panel*s.Rows+row)*block.Outputs:])
 		}
 	}
 }

@@ -3,28 +3,18 @@ package scalar
 import (
 	"math"
 
+	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/tier"
 )
 
 // Fold adds the hi half of the sums onto the lo half until one is left. It changes them.
-func Fold(sums []float32) float32 {
+func Fold[T format.Real](sums []T) T {
 	for half := len(sums) / 2; half > 0; half /= 2 {
 		for i := range half {
 			sums[i] += sums[i+half]
 		}
 	}
 	return sums[0]
-}
-
-// Deviations returns the sums of x[i] - center and of its square.
-func Deviations(x []float32, center float32) (total, squares float32) {
-	var sums, sumsOfSquares [tier.Sums]float32
-	for i, v := range x {
-		d, lane := v-center, i%tier.Sums
-		sums[lane] += d
-		sumsOfSquares[lane] = fma(d, d, sumsOfSquares[lane])
-	}
-	return Fold(sums[:]), Fold(sumsOfSquares[:])
 }
 
 // MassAbove returns the sum and the number of the elements above the bar.
@@ -45,6 +35,9 @@ type RowWalk struct {
 	Rewind       int // It goes back this many elements after every tier.Streams rows.
 	Prefetch     int // 0, Along or Spread
 }
+
+// IsFar reports whether a matrix is worth prefetching: it is past a second cache, with little between its rows.
+func IsFar(rows, cols, stride, size int) bool { return rows*cols > 2<<20/size && stride-cols <= cols/4 }
 
 // The ways to prefetch.
 const (

@@ -10,6 +10,7 @@ import (
 // Workspace is what one call keeps on the heap, for the next call to reuse.
 type Workspace struct {
 	Scratch
+	job   any   // A workspace serves one type of job, so that nested calls can't swap theirs and grow them anew.
 	slots []any // one pointer for each type
 
 	shelf int // where it goes back
@@ -19,8 +20,8 @@ type Workspace struct {
 // Lease returns a workspace, and a copy of j in it.
 func Lease[J any](j *J) (*Workspace, *J) {
 	own := ownShelf()
-	w := takeWorkspace(own)
-	shared := Slot[J](w)
+	w := takeWorkspace[J](own)
+	shared := w.job.(*J)
 	w.shelf, *shared = own, *j
 	return w, shared
 }
@@ -54,20 +55,29 @@ func ownShelf() int {
 }
 
 // takeWorkspace looks on every shelf, from the one given on, before it makes a new one.
-func takeWorkspace(own int) *Workspace {
+func takeWorkspace[J any](own int) *Workspace {
 	for i := range shelves {
 		s := &shelves[(own+i)%len(shelves)]
 		s.Lock()
-		w := s.first
+		link := &s.first
+		for *link != nil && !serves[J](*link) {
+			link = &(*link).next
+		}
+		w := *link
 		if w != nil {
-			s.first = w.next
+			*link = w.next
 		}
 		s.Unlock()
 		if w != nil {
 			return w
 		}
 	}
-	return new(Workspace)
+	return &Workspace{job: new(J)}
+}
+
+func serves[J any](w *Workspace) bool {
+	_, ok := w.job.(*J)
+	return ok
 }
 
 // Slot returns w's place for a value of type T, which lasts from one Lease to the next.
@@ -122,7 +132,7 @@ func Aligned[W any](n int) []W {
 }
 
 // Carve cuts n elements off the front of scratch.
-func Carve(scratch *[]float32, n int) []float32 {
+func Carve[T any](scratch *[]T, n int) []T {
 	part := (*scratch)[:n:n]
 	*scratch = (*scratch)[n:]
 	return part

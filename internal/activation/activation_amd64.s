@@ -4,19 +4,19 @@
 
 #include "textflag.h"
 
-// func mapSigmoidKernel(dst uintptr, x uintptr, n int)
-TEXT ·mapSigmoidKernel(SB), NOSPLIT, $0-24
+// func SigmoidKernel(dst uintptr, x uintptr, n int)
+TEXT ·SigmoidKernel(SB), NOSPLIT, $0-24
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
-	JMP   ·mapSigmoidKernelAVX2+0(SB)
+	JMP   ·SigmoidKernelAVX2+0(SB)
 
 avx512:
-	JMP ·mapSigmoidKernelAVX512+0(SB)
+	JMP ·SigmoidKernelAVX512+0(SB)
 
-// func mapSigmoidKernelAVX2(dst uintptr, x uintptr, n int)
+// func SigmoidKernelAVX2(dst uintptr, x uintptr, n int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·mapSigmoidKernelAVX2(SB), NOSPLIT, $0-24
+TEXT ·SigmoidKernelAVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_3f800000<>+0(SB), Y0
 	VMOVUPS each_4b400000<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
@@ -354,9 +354,9 @@ after_whole_2:
 	JGT  carefully
 	JMP  start
 
-// func mapSigmoidKernelAVX512(dst uintptr, x uintptr, n int)
+// func SigmoidKernelAVX512(dst uintptr, x uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·mapSigmoidKernelAVX512(SB), NOSPLIT, $0-24
+TEXT ·SigmoidKernelAVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_3f800000<>+0(SB), Z0
 	VBROADCASTSD each_4b400000<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
@@ -633,19 +633,19 @@ after_whole_2:
 	JGT  carefully
 	JMP  start
 
-// func mapSiLUKernel(dst uintptr, x uintptr, n int)
-TEXT ·mapSiLUKernel(SB), NOSPLIT, $0-24
+// func SiLUKernel(dst uintptr, x uintptr, n int)
+TEXT ·SiLUKernel(SB), NOSPLIT, $0-24
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
-	JMP   ·mapSiLUKernelAVX2+0(SB)
+	JMP   ·SiLUKernelAVX2+0(SB)
 
 avx512:
-	JMP ·mapSiLUKernelAVX512+0(SB)
+	JMP ·SiLUKernelAVX512+0(SB)
 
-// func mapSiLUKernelAVX2(dst uintptr, x uintptr, n int)
+// func SiLUKernelAVX2(dst uintptr, x uintptr, n int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·mapSiLUKernelAVX2(SB), NOSPLIT, $0-24
+TEXT ·SiLUKernelAVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
@@ -984,9 +984,9 @@ after_whole_2:
 	JGT  carefully
 	JMP  start
 
-// func mapSiLUKernelAVX512(dst uintptr, x uintptr, n int)
+// func SiLUKernelAVX512(dst uintptr, x uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·mapSiLUKernelAVX512(SB), NOSPLIT, $0-24
+TEXT ·SiLUKernelAVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_3f800000<>+0(SB), Z0
 	VBROADCASTSD each_4b400000<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
@@ -1268,19 +1268,19 @@ after_whole_2:
 	JGT  carefully
 	JMP  start
 
-// func mapGELUKernel(dst uintptr, x uintptr, n int)
-TEXT ·mapGELUKernel(SB), NOSPLIT, $0-24
+// func GELUKernel(dst uintptr, x uintptr, n int)
+TEXT ·GELUKernel(SB), NOSPLIT, $0-24
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
-	JMP   ·mapGELUKernelAVX2+0(SB)
+	JMP   ·GELUKernelAVX2+0(SB)
 
 avx512:
-	JMP ·mapGELUKernelAVX512+0(SB)
+	JMP ·GELUKernelAVX512+0(SB)
 
-// func mapGELUKernelAVX2(dst uintptr, x uintptr, n int)
+// func GELUKernelAVX2(dst uintptr, x uintptr, n int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·mapGELUKernelAVX2(SB), NOSPLIT, $0-24
+TEXT ·GELUKernelAVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_4b400040<>+0(SB), Y0
 	VMOVUPS each_40000000<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
@@ -1500,9 +1500,9 @@ after_tail:
 	VZEROUPPER
 	RET
 
-// func mapGELUKernelAVX512(dst uintptr, x uintptr, n int)
+// func GELUKernelAVX512(dst uintptr, x uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·mapGELUKernelAVX512(SB), NOSPLIT, $0-24
+TEXT ·GELUKernelAVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_4b400040<>+0(SB), Z0
 	VBROADCASTSD each_40000000<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
@@ -1840,19 +1840,19 @@ after_tail:
 	VZEROUPPER
 	RET
 
-// func mapGELUTanhKernel(dst uintptr, x uintptr, n int)
-TEXT ·mapGELUTanhKernel(SB), NOSPLIT, $0-24
+// func GELUTanhKernel(dst uintptr, x uintptr, n int)
+TEXT ·GELUTanhKernel(SB), NOSPLIT, $0-24
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
-	JMP   ·mapGELUTanhKernelAVX2+0(SB)
+	JMP   ·GELUTanhKernelAVX2+0(SB)
 
 avx512:
-	JMP ·mapGELUTanhKernelAVX512+0(SB)
+	JMP ·GELUTanhKernelAVX512+0(SB)
 
-// func mapGELUTanhKernelAVX2(dst uintptr, x uintptr, n int)
+// func GELUTanhKernelAVX2(dst uintptr, x uintptr, n int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·mapGELUTanhKernelAVX2(SB), NOSPLIT, $0-24
+TEXT ·GELUTanhKernelAVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
@@ -2215,9 +2215,9 @@ after_whole_2:
 	JGT  carefully
 	JMP  start
 
-// func mapGELUTanhKernelAVX512(dst uintptr, x uintptr, n int)
+// func GELUTanhKernelAVX512(dst uintptr, x uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
-TEXT ·mapGELUTanhKernelAVX512(SB), NOSPLIT, $0-24
+TEXT ·GELUTanhKernelAVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_3f800000<>+0(SB), Z0
 	VBROADCASTSD each_4b400000<>+0(SB), Z1
 	VBROADCASTSD each_3f317200<>+0(SB), Z2
@@ -2516,19 +2516,19 @@ after_whole_2:
 	JGT  carefully
 	JMP  start
 
-// func mapSwiGLUKernel(dst uintptr, gate uintptr, up uintptr, n int)
-TEXT ·mapSwiGLUKernel(SB), NOSPLIT, $0-32
+// func SwiGLUKernel(dst uintptr, gate uintptr, up uintptr, n int)
+TEXT ·SwiGLUKernel(SB), NOSPLIT, $0-32
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
-	JMP   ·mapSwiGLUKernelAVX2+0(SB)
+	JMP   ·SwiGLUKernelAVX2+0(SB)
 
 avx512:
-	JMP ·mapSwiGLUKernelAVX512+0(SB)
+	JMP ·SwiGLUKernelAVX512+0(SB)
 
-// func mapSwiGLUKernelAVX2(dst uintptr, gate uintptr, up uintptr, n int)
+// func SwiGLUKernelAVX2(dst uintptr, gate uintptr, up uintptr, n int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·mapSwiGLUKernelAVX2(SB), NOSPLIT, $0-32
+TEXT ·SwiGLUKernelAVX2(SB), NOSPLIT, $0-32
 	VMOVUPS each_3f800000<>+0(SB), Y0
 	VMOVUPS each_4b400000<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
@@ -2900,9 +2900,9 @@ after_whole_3:
 	JGT  carefully
 	JMP  start
 
-// func mapSwiGLUKernelAVX512(dst uintptr, gate uintptr, up uintptr, n int)
+// func SwiGLUKernelAVX512(dst uintptr, gate uintptr, up uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·mapSwiGLUKernelAVX512(SB), NOSPLIT, $0-32
+TEXT ·SwiGLUKernelAVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSD each_3f800000<>+0(SB), Z0
 	VBROADCASTSD each_4b400000<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2

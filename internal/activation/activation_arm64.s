@@ -4,8 +4,8 @@
 
 #include "textflag.h"
 
-TEXT ·mapSigmoidKernel(SB), NOSPLIT, $0-24
-	MOVD $mapSigmoidKernelConstants<>(SB), R26
+TEXT ·SigmoidKernel(SB), NOSPLIT, $0-24
+	MOVD $SigmoidKernelConstants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
 	FMOVQ 32(R26), F2
@@ -348,44 +348,44 @@ after_whole_2:
 	BGT carefully
 	B start
 
-DATA mapSigmoidKernelConstants<>+0(SB)/8, $0x3f8000003f800000
-DATA mapSigmoidKernelConstants<>+8(SB)/8, $0x3f8000003f800000
-DATA mapSigmoidKernelConstants<>+16(SB)/8, $0x8000000080000000
-DATA mapSigmoidKernelConstants<>+24(SB)/8, $0x8000000080000000
-DATA mapSigmoidKernelConstants<>+32(SB)/8, $0x4b4000004b400000
-DATA mapSigmoidKernelConstants<>+40(SB)/8, $0x4b4000004b400000
-DATA mapSigmoidKernelConstants<>+48(SB)/8, $0x3f3172003f317200
-DATA mapSigmoidKernelConstants<>+56(SB)/8, $0x3f3172003f317200
-DATA mapSigmoidKernelConstants<>+64(SB)/8, $0x3ab531263ab53126
-DATA mapSigmoidKernelConstants<>+72(SB)/8, $0x3ab531263ab53126
-DATA mapSigmoidKernelConstants<>+80(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA mapSigmoidKernelConstants<>+88(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA mapSigmoidKernelConstants<>+96(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapSigmoidKernelConstants<>+104(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapSigmoidKernelConstants<>+112(SB)/8, $0x7fffffff7fffffff
-DATA mapSigmoidKernelConstants<>+120(SB)/8, $0x7fffffff7fffffff
-DATA mapSigmoidKernelConstants<>+128(SB)/8, $0x42ae000042ae0000
-DATA mapSigmoidKernelConstants<>+136(SB)/8, $0x42ae000042ae0000
-DATA mapSigmoidKernelConstants<>+144(SB)/8, $0x3c091d5e3c091d5e
-DATA mapSigmoidKernelConstants<>+152(SB)/8, $0x3c091d5e3c091d5e
-DATA mapSigmoidKernelConstants<>+160(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapSigmoidKernelConstants<>+168(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapSigmoidKernelConstants<>+176(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapSigmoidKernelConstants<>+184(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapSigmoidKernelConstants<>+192(SB)/8, $0x3efffffe3efffffe
-DATA mapSigmoidKernelConstants<>+200(SB)/8, $0x3efffffe3efffffe
-DATA mapSigmoidKernelConstants<>+208(SB)/8, $0xc2ae0000c2ae0000
-DATA mapSigmoidKernelConstants<>+216(SB)/8, $0xc2ae0000c2ae0000
-DATA mapSigmoidKernelConstants<>+224(SB)/8, $0x42f0000042f00000
-DATA mapSigmoidKernelConstants<>+232(SB)/8, $0x42f0000042f00000
-DATA mapSigmoidKernelConstants<>+240(SB)/8, $0xc2f00000c2f00000
-DATA mapSigmoidKernelConstants<>+248(SB)/8, $0xc2f00000c2f00000
-DATA mapSigmoidKernelConstants<>+256(SB)/8, $0x4bc000004bc00000
-DATA mapSigmoidKernelConstants<>+264(SB)/8, $0x4bc000004bc00000
-GLOBL mapSigmoidKernelConstants<>(SB), RODATA|NOPTR, $272
+DATA SigmoidKernelConstants<>+0(SB)/8, $0x3f8000003f800000
+DATA SigmoidKernelConstants<>+8(SB)/8, $0x3f8000003f800000
+DATA SigmoidKernelConstants<>+16(SB)/8, $0x8000000080000000
+DATA SigmoidKernelConstants<>+24(SB)/8, $0x8000000080000000
+DATA SigmoidKernelConstants<>+32(SB)/8, $0x4b4000004b400000
+DATA SigmoidKernelConstants<>+40(SB)/8, $0x4b4000004b400000
+DATA SigmoidKernelConstants<>+48(SB)/8, $0x3f3172003f317200
+DATA SigmoidKernelConstants<>+56(SB)/8, $0x3f3172003f317200
+DATA SigmoidKernelConstants<>+64(SB)/8, $0x3ab531263ab53126
+DATA SigmoidKernelConstants<>+72(SB)/8, $0x3ab531263ab53126
+DATA SigmoidKernelConstants<>+80(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA SigmoidKernelConstants<>+88(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA SigmoidKernelConstants<>+96(SB)/8, $0x35bfbe8e35bfbe8e
+DATA SigmoidKernelConstants<>+104(SB)/8, $0x35bfbe8e35bfbe8e
+DATA SigmoidKernelConstants<>+112(SB)/8, $0x7fffffff7fffffff
+DATA SigmoidKernelConstants<>+120(SB)/8, $0x7fffffff7fffffff
+DATA SigmoidKernelConstants<>+128(SB)/8, $0x42ae000042ae0000
+DATA SigmoidKernelConstants<>+136(SB)/8, $0x42ae000042ae0000
+DATA SigmoidKernelConstants<>+144(SB)/8, $0x3c091d5e3c091d5e
+DATA SigmoidKernelConstants<>+152(SB)/8, $0x3c091d5e3c091d5e
+DATA SigmoidKernelConstants<>+160(SB)/8, $0x3d2aac4f3d2aac4f
+DATA SigmoidKernelConstants<>+168(SB)/8, $0x3d2aac4f3d2aac4f
+DATA SigmoidKernelConstants<>+176(SB)/8, $0x3e2aaa483e2aaa48
+DATA SigmoidKernelConstants<>+184(SB)/8, $0x3e2aaa483e2aaa48
+DATA SigmoidKernelConstants<>+192(SB)/8, $0x3efffffe3efffffe
+DATA SigmoidKernelConstants<>+200(SB)/8, $0x3efffffe3efffffe
+DATA SigmoidKernelConstants<>+208(SB)/8, $0xc2ae0000c2ae0000
+DATA SigmoidKernelConstants<>+216(SB)/8, $0xc2ae0000c2ae0000
+DATA SigmoidKernelConstants<>+224(SB)/8, $0x42f0000042f00000
+DATA SigmoidKernelConstants<>+232(SB)/8, $0x42f0000042f00000
+DATA SigmoidKernelConstants<>+240(SB)/8, $0xc2f00000c2f00000
+DATA SigmoidKernelConstants<>+248(SB)/8, $0xc2f00000c2f00000
+DATA SigmoidKernelConstants<>+256(SB)/8, $0x4bc000004bc00000
+DATA SigmoidKernelConstants<>+264(SB)/8, $0x4bc000004bc00000
+GLOBL SigmoidKernelConstants<>(SB), RODATA|NOPTR, $272
 
-TEXT ·mapSiLUKernel(SB), NOSPLIT, $0-24
-	MOVD $mapSiLUKernelConstants<>(SB), R26
+TEXT ·SiLUKernel(SB), NOSPLIT, $0-24
+	MOVD $SiLUKernelConstants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
 	FMOVQ 32(R26), F2
@@ -728,44 +728,44 @@ after_whole_2:
 	BGT carefully
 	B start
 
-DATA mapSiLUKernelConstants<>+0(SB)/8, $0x8000000080000000
-DATA mapSiLUKernelConstants<>+8(SB)/8, $0x8000000080000000
-DATA mapSiLUKernelConstants<>+16(SB)/8, $0x4b4000004b400000
-DATA mapSiLUKernelConstants<>+24(SB)/8, $0x4b4000004b400000
-DATA mapSiLUKernelConstants<>+32(SB)/8, $0x3f8000003f800000
-DATA mapSiLUKernelConstants<>+40(SB)/8, $0x3f8000003f800000
-DATA mapSiLUKernelConstants<>+48(SB)/8, $0x3f3172003f317200
-DATA mapSiLUKernelConstants<>+56(SB)/8, $0x3f3172003f317200
-DATA mapSiLUKernelConstants<>+64(SB)/8, $0x3ab531263ab53126
-DATA mapSiLUKernelConstants<>+72(SB)/8, $0x3ab531263ab53126
-DATA mapSiLUKernelConstants<>+80(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA mapSiLUKernelConstants<>+88(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA mapSiLUKernelConstants<>+96(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapSiLUKernelConstants<>+104(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapSiLUKernelConstants<>+112(SB)/8, $0x7fffffff7fffffff
-DATA mapSiLUKernelConstants<>+120(SB)/8, $0x7fffffff7fffffff
-DATA mapSiLUKernelConstants<>+128(SB)/8, $0x42ae000042ae0000
-DATA mapSiLUKernelConstants<>+136(SB)/8, $0x42ae000042ae0000
-DATA mapSiLUKernelConstants<>+144(SB)/8, $0x3c091d5e3c091d5e
-DATA mapSiLUKernelConstants<>+152(SB)/8, $0x3c091d5e3c091d5e
-DATA mapSiLUKernelConstants<>+160(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapSiLUKernelConstants<>+168(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapSiLUKernelConstants<>+176(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapSiLUKernelConstants<>+184(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapSiLUKernelConstants<>+192(SB)/8, $0x3efffffe3efffffe
-DATA mapSiLUKernelConstants<>+200(SB)/8, $0x3efffffe3efffffe
-DATA mapSiLUKernelConstants<>+208(SB)/8, $0xc2ae0000c2ae0000
-DATA mapSiLUKernelConstants<>+216(SB)/8, $0xc2ae0000c2ae0000
-DATA mapSiLUKernelConstants<>+224(SB)/8, $0x42f0000042f00000
-DATA mapSiLUKernelConstants<>+232(SB)/8, $0x42f0000042f00000
-DATA mapSiLUKernelConstants<>+240(SB)/8, $0xc2f00000c2f00000
-DATA mapSiLUKernelConstants<>+248(SB)/8, $0xc2f00000c2f00000
-DATA mapSiLUKernelConstants<>+256(SB)/8, $0x4bc000004bc00000
-DATA mapSiLUKernelConstants<>+264(SB)/8, $0x4bc000004bc00000
-GLOBL mapSiLUKernelConstants<>(SB), RODATA|NOPTR, $272
+DATA SiLUKernelConstants<>+0(SB)/8, $0x8000000080000000
+DATA SiLUKernelConstants<>+8(SB)/8, $0x8000000080000000
+DATA SiLUKernelConstants<>+16(SB)/8, $0x4b4000004b400000
+DATA SiLUKernelConstants<>+24(SB)/8, $0x4b4000004b400000
+DATA SiLUKernelConstants<>+32(SB)/8, $0x3f8000003f800000
+DATA SiLUKernelConstants<>+40(SB)/8, $0x3f8000003f800000
+DATA SiLUKernelConstants<>+48(SB)/8, $0x3f3172003f317200
+DATA SiLUKernelConstants<>+56(SB)/8, $0x3f3172003f317200
+DATA SiLUKernelConstants<>+64(SB)/8, $0x3ab531263ab53126
+DATA SiLUKernelConstants<>+72(SB)/8, $0x3ab531263ab53126
+DATA SiLUKernelConstants<>+80(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA SiLUKernelConstants<>+88(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA SiLUKernelConstants<>+96(SB)/8, $0x35bfbe8e35bfbe8e
+DATA SiLUKernelConstants<>+104(SB)/8, $0x35bfbe8e35bfbe8e
+DATA SiLUKernelConstants<>+112(SB)/8, $0x7fffffff7fffffff
+DATA SiLUKernelConstants<>+120(SB)/8, $0x7fffffff7fffffff
+DATA SiLUKernelConstants<>+128(SB)/8, $0x42ae000042ae0000
+DATA SiLUKernelConstants<>+136(SB)/8, $0x42ae000042ae0000
+DATA SiLUKernelConstants<>+144(SB)/8, $0x3c091d5e3c091d5e
+DATA SiLUKernelConstants<>+152(SB)/8, $0x3c091d5e3c091d5e
+DATA SiLUKernelConstants<>+160(SB)/8, $0x3d2aac4f3d2aac4f
+DATA SiLUKernelConstants<>+168(SB)/8, $0x3d2aac4f3d2aac4f
+DATA SiLUKernelConstants<>+176(SB)/8, $0x3e2aaa483e2aaa48
+DATA SiLUKernelConstants<>+184(SB)/8, $0x3e2aaa483e2aaa48
+DATA SiLUKernelConstants<>+192(SB)/8, $0x3efffffe3efffffe
+DATA SiLUKernelConstants<>+200(SB)/8, $0x3efffffe3efffffe
+DATA SiLUKernelConstants<>+208(SB)/8, $0xc2ae0000c2ae0000
+DATA SiLUKernelConstants<>+216(SB)/8, $0xc2ae0000c2ae0000
+DATA SiLUKernelConstants<>+224(SB)/8, $0x42f0000042f00000
+DATA SiLUKernelConstants<>+232(SB)/8, $0x42f0000042f00000
+DATA SiLUKernelConstants<>+240(SB)/8, $0xc2f00000c2f00000
+DATA SiLUKernelConstants<>+248(SB)/8, $0xc2f00000c2f00000
+DATA SiLUKernelConstants<>+256(SB)/8, $0x4bc000004bc00000
+DATA SiLUKernelConstants<>+264(SB)/8, $0x4bc000004bc00000
+GLOBL SiLUKernelConstants<>(SB), RODATA|NOPTR, $272
 
-TEXT ·mapGELUKernel(SB), NOSPLIT, $0-24
-	MOVD $mapGELUKernelConstants<>(SB), R26
+TEXT ·GELUKernel(SB), NOSPLIT, $0-24
+	MOVD $GELUKernelConstants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
 	FMOVQ 32(R26), F2
@@ -1117,58 +1117,58 @@ after_store1:
 after_tail:
 	RET
 
-DATA mapGELUKernelConstants<>+0(SB)/8, $0x8000000080000000
-DATA mapGELUKernelConstants<>+8(SB)/8, $0x8000000080000000
-DATA mapGELUKernelConstants<>+16(SB)/8, $0x1f8000001f800000
-DATA mapGELUKernelConstants<>+24(SB)/8, $0x1f8000001f800000
-DATA mapGELUKernelConstants<>+32(SB)/8, $0x4080000040800000
-DATA mapGELUKernelConstants<>+40(SB)/8, $0x4080000040800000
-DATA mapGELUKernelConstants<>+48(SB)/8, $0x3fb172003fb17200
-DATA mapGELUKernelConstants<>+56(SB)/8, $0x3fb172003fb17200
-DATA mapGELUKernelConstants<>+64(SB)/8, $0x3dd0f2283dd0f228
-DATA mapGELUKernelConstants<>+72(SB)/8, $0x3dd0f2283dd0f228
-DATA mapGELUKernelConstants<>+80(SB)/8, $0xbf38aa3bbf38aa3b
-DATA mapGELUKernelConstants<>+88(SB)/8, $0xbf38aa3bbf38aa3b
-DATA mapGELUKernelConstants<>+96(SB)/8, $0x4b4000404b400040
-DATA mapGELUKernelConstants<>+104(SB)/8, $0x4b4000404b400040
-DATA mapGELUKernelConstants<>+112(SB)/8, $0x363fbe8e363fbe8e
-DATA mapGELUKernelConstants<>+120(SB)/8, $0x363fbe8e363fbe8e
-DATA mapGELUKernelConstants<>+128(SB)/8, $0x7fffffff7fffffff
-DATA mapGELUKernelConstants<>+136(SB)/8, $0x7fffffff7fffffff
-DATA mapGELUKernelConstants<>+144(SB)/8, $0x4169999a4169999a
-DATA mapGELUKernelConstants<>+152(SB)/8, $0x4169999a4169999a
-DATA mapGELUKernelConstants<>+160(SB)/8, $0xb987d0bdb987d0bd
-DATA mapGELUKernelConstants<>+168(SB)/8, $0xb987d0bdb987d0bd
-DATA mapGELUKernelConstants<>+176(SB)/8, $0x3b2b9d723b2b9d72
-DATA mapGELUKernelConstants<>+184(SB)/8, $0x3b2b9d723b2b9d72
-DATA mapGELUKernelConstants<>+192(SB)/8, $0xbcaaad3fbcaaad3f
-DATA mapGELUKernelConstants<>+200(SB)/8, $0xbcaaad3fbcaaad3f
-DATA mapGELUKernelConstants<>+208(SB)/8, $0x3dfffee23dfffee2
-DATA mapGELUKernelConstants<>+216(SB)/8, $0x3dfffee23dfffee2
-DATA mapGELUKernelConstants<>+224(SB)/8, $0xbefffffbbefffffb
-DATA mapGELUKernelConstants<>+232(SB)/8, $0xbefffffbbefffffb
-DATA mapGELUKernelConstants<>+240(SB)/8, $0x3f8000003f800000
-DATA mapGELUKernelConstants<>+248(SB)/8, $0x3f8000003f800000
-DATA mapGELUKernelConstants<>+256(SB)/8, $0xbe5707f5be5707f5
-DATA mapGELUKernelConstants<>+264(SB)/8, $0xbe5707f5be5707f5
-DATA mapGELUKernelConstants<>+272(SB)/8, $0xbe5b7922be5b7922
-DATA mapGELUKernelConstants<>+280(SB)/8, $0xbe5b7922be5b7922
-DATA mapGELUKernelConstants<>+288(SB)/8, $0x3f4a31de3f4a31de
-DATA mapGELUKernelConstants<>+296(SB)/8, $0x3f4a31de3f4a31de
-DATA mapGELUKernelConstants<>+304(SB)/8, $0x3e8989a13e8989a1
-DATA mapGELUKernelConstants<>+312(SB)/8, $0x3e8989a13e8989a1
-DATA mapGELUKernelConstants<>+320(SB)/8, $0xc04bfd31c04bfd31
-DATA mapGELUKernelConstants<>+328(SB)/8, $0xc04bfd31c04bfd31
-DATA mapGELUKernelConstants<>+336(SB)/8, $0x40a7781940a77819
-DATA mapGELUKernelConstants<>+344(SB)/8, $0x40a7781940a77819
-DATA mapGELUKernelConstants<>+352(SB)/8, $0xc08c420ec08c420e
-DATA mapGELUKernelConstants<>+360(SB)/8, $0xc08c420ec08c420e
-DATA mapGELUKernelConstants<>+368(SB)/8, $0x4000000040000000
-DATA mapGELUKernelConstants<>+376(SB)/8, $0x4000000040000000
-GLOBL mapGELUKernelConstants<>(SB), RODATA|NOPTR, $384
+DATA GELUKernelConstants<>+0(SB)/8, $0x8000000080000000
+DATA GELUKernelConstants<>+8(SB)/8, $0x8000000080000000
+DATA GELUKernelConstants<>+16(SB)/8, $0x1f8000001f800000
+DATA GELUKernelConstants<>+24(SB)/8, $0x1f8000001f800000
+DATA GELUKernelConstants<>+32(SB)/8, $0x4080000040800000
+DATA GELUKernelConstants<>+40(SB)/8, $0x4080000040800000
+DATA GELUKernelConstants<>+48(SB)/8, $0x3fb172003fb17200
+DATA GELUKernelConstants<>+56(SB)/8, $0x3fb172003fb17200
+DATA GELUKernelConstants<>+64(SB)/8, $0x3dd0f2283dd0f228
+DATA GELUKernelConstants<>+72(SB)/8, $0x3dd0f2283dd0f228
+DATA GELUKernelConstants<>+80(SB)/8, $0xbf38aa3bbf38aa3b
+DATA GELUKernelConstants<>+88(SB)/8, $0xbf38aa3bbf38aa3b
+DATA GELUKernelConstants<>+96(SB)/8, $0x4b4000404b400040
+DATA GELUKernelConstants<>+104(SB)/8, $0x4b4000404b400040
+DATA GELUKernelConstants<>+112(SB)/8, $0x363fbe8e363fbe8e
+DATA GELUKernelConstants<>+120(SB)/8, $0x363fbe8e363fbe8e
+DATA GELUKernelConstants<>+128(SB)/8, $0x7fffffff7fffffff
+DATA GELUKernelConstants<>+136(SB)/8, $0x7fffffff7fffffff
+DATA GELUKernelConstants<>+144(SB)/8, $0x4169999a4169999a
+DATA GELUKernelConstants<>+152(SB)/8, $0x4169999a4169999a
+DATA GELUKernelConstants<>+160(SB)/8, $0xb987d0bdb987d0bd
+DATA GELUKernelConstants<>+168(SB)/8, $0xb987d0bdb987d0bd
+DATA GELUKernelConstants<>+176(SB)/8, $0x3b2b9d723b2b9d72
+DATA GELUKernelConstants<>+184(SB)/8, $0x3b2b9d723b2b9d72
+DATA GELUKernelConstants<>+192(SB)/8, $0xbcaaad3fbcaaad3f
+DATA GELUKernelConstants<>+200(SB)/8, $0xbcaaad3fbcaaad3f
+DATA GELUKernelConstants<>+208(SB)/8, $0x3dfffee23dfffee2
+DATA GELUKernelConstants<>+216(SB)/8, $0x3dfffee23dfffee2
+DATA GELUKernelConstants<>+224(SB)/8, $0xbefffffbbefffffb
+DATA GELUKernelConstants<>+232(SB)/8, $0xbefffffbbefffffb
+DATA GELUKernelConstants<>+240(SB)/8, $0x3f8000003f800000
+DATA GELUKernelConstants<>+248(SB)/8, $0x3f8000003f800000
+DATA GELUKernelConstants<>+256(SB)/8, $0xbe5707f5be5707f5
+DATA GELUKernelConstants<>+264(SB)/8, $0xbe5707f5be5707f5
+DATA GELUKernelConstants<>+272(SB)/8, $0xbe5b7922be5b7922
+DATA GELUKernelConstants<>+280(SB)/8, $0xbe5b7922be5b7922
+DATA GELUKernelConstants<>+288(SB)/8, $0x3f4a31de3f4a31de
+DATA GELUKernelConstants<>+296(SB)/8, $0x3f4a31de3f4a31de
+DATA GELUKernelConstants<>+304(SB)/8, $0x3e8989a13e8989a1
+DATA GELUKernelConstants<>+312(SB)/8, $0x3e8989a13e8989a1
+DATA GELUKernelConstants<>+320(SB)/8, $0xc04bfd31c04bfd31
+DATA GELUKernelConstants<>+328(SB)/8, $0xc04bfd31c04bfd31
+DATA GELUKernelConstants<>+336(SB)/8, $0x40a7781940a77819
+DATA GELUKernelConstants<>+344(SB)/8, $0x40a7781940a77819
+DATA GELUKernelConstants<>+352(SB)/8, $0xc08c420ec08c420e
+DATA GELUKernelConstants<>+360(SB)/8, $0xc08c420ec08c420e
+DATA GELUKernelConstants<>+368(SB)/8, $0x4000000040000000
+DATA GELUKernelConstants<>+376(SB)/8, $0x4000000040000000
+GLOBL GELUKernelConstants<>(SB), RODATA|NOPTR, $384
 
-TEXT ·mapGELUTanhKernel(SB), NOSPLIT, $0-24
-	MOVD $mapGELUTanhKernelConstants<>(SB), R26
+TEXT ·GELUTanhKernel(SB), NOSPLIT, $0-24
+	MOVD $GELUTanhKernelConstants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
 	FMOVQ 32(R26), F2
@@ -1535,46 +1535,46 @@ after_whole_2:
 	BGT carefully
 	B start
 
-DATA mapGELUTanhKernelConstants<>+0(SB)/8, $0x4b4000004b400000
-DATA mapGELUTanhKernelConstants<>+8(SB)/8, $0x4b4000004b400000
-DATA mapGELUTanhKernelConstants<>+16(SB)/8, $0x3f8000003f800000
-DATA mapGELUTanhKernelConstants<>+24(SB)/8, $0x3f8000003f800000
-DATA mapGELUTanhKernelConstants<>+32(SB)/8, $0x3f3172003f317200
-DATA mapGELUTanhKernelConstants<>+40(SB)/8, $0x3f3172003f317200
-DATA mapGELUTanhKernelConstants<>+48(SB)/8, $0x3ab531263ab53126
-DATA mapGELUTanhKernelConstants<>+56(SB)/8, $0x3ab531263ab53126
-DATA mapGELUTanhKernelConstants<>+64(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA mapGELUTanhKernelConstants<>+72(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA mapGELUTanhKernelConstants<>+80(SB)/8, $0xbd922279bd922279
-DATA mapGELUTanhKernelConstants<>+88(SB)/8, $0xbd922279bd922279
-DATA mapGELUTanhKernelConstants<>+96(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapGELUTanhKernelConstants<>+104(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapGELUTanhKernelConstants<>+112(SB)/8, $0x7fffffff7fffffff
-DATA mapGELUTanhKernelConstants<>+120(SB)/8, $0x7fffffff7fffffff
-DATA mapGELUTanhKernelConstants<>+128(SB)/8, $0x42ae000042ae0000
-DATA mapGELUTanhKernelConstants<>+136(SB)/8, $0x42ae000042ae0000
-DATA mapGELUTanhKernelConstants<>+144(SB)/8, $0xbfcc422abfcc422a
-DATA mapGELUTanhKernelConstants<>+152(SB)/8, $0xbfcc422abfcc422a
-DATA mapGELUTanhKernelConstants<>+160(SB)/8, $0x3c091d5e3c091d5e
-DATA mapGELUTanhKernelConstants<>+168(SB)/8, $0x3c091d5e3c091d5e
-DATA mapGELUTanhKernelConstants<>+176(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapGELUTanhKernelConstants<>+184(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapGELUTanhKernelConstants<>+192(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapGELUTanhKernelConstants<>+200(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapGELUTanhKernelConstants<>+208(SB)/8, $0x3efffffe3efffffe
-DATA mapGELUTanhKernelConstants<>+216(SB)/8, $0x3efffffe3efffffe
-DATA mapGELUTanhKernelConstants<>+224(SB)/8, $0xc2ae0000c2ae0000
-DATA mapGELUTanhKernelConstants<>+232(SB)/8, $0xc2ae0000c2ae0000
-DATA mapGELUTanhKernelConstants<>+240(SB)/8, $0x42f0000042f00000
-DATA mapGELUTanhKernelConstants<>+248(SB)/8, $0x42f0000042f00000
-DATA mapGELUTanhKernelConstants<>+256(SB)/8, $0xc2f00000c2f00000
-DATA mapGELUTanhKernelConstants<>+264(SB)/8, $0xc2f00000c2f00000
-DATA mapGELUTanhKernelConstants<>+272(SB)/8, $0x4bc000004bc00000
-DATA mapGELUTanhKernelConstants<>+280(SB)/8, $0x4bc000004bc00000
-GLOBL mapGELUTanhKernelConstants<>(SB), RODATA|NOPTR, $288
+DATA GELUTanhKernelConstants<>+0(SB)/8, $0x4b4000004b400000
+DATA GELUTanhKernelConstants<>+8(SB)/8, $0x4b4000004b400000
+DATA GELUTanhKernelConstants<>+16(SB)/8, $0x3f8000003f800000
+DATA GELUTanhKernelConstants<>+24(SB)/8, $0x3f8000003f800000
+DATA GELUTanhKernelConstants<>+32(SB)/8, $0x3f3172003f317200
+DATA GELUTanhKernelConstants<>+40(SB)/8, $0x3f3172003f317200
+DATA GELUTanhKernelConstants<>+48(SB)/8, $0x3ab531263ab53126
+DATA GELUTanhKernelConstants<>+56(SB)/8, $0x3ab531263ab53126
+DATA GELUTanhKernelConstants<>+64(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA GELUTanhKernelConstants<>+72(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA GELUTanhKernelConstants<>+80(SB)/8, $0xbd922279bd922279
+DATA GELUTanhKernelConstants<>+88(SB)/8, $0xbd922279bd922279
+DATA GELUTanhKernelConstants<>+96(SB)/8, $0x35bfbe8e35bfbe8e
+DATA GELUTanhKernelConstants<>+104(SB)/8, $0x35bfbe8e35bfbe8e
+DATA GELUTanhKernelConstants<>+112(SB)/8, $0x7fffffff7fffffff
+DATA GELUTanhKernelConstants<>+120(SB)/8, $0x7fffffff7fffffff
+DATA GELUTanhKernelConstants<>+128(SB)/8, $0x42ae000042ae0000
+DATA GELUTanhKernelConstants<>+136(SB)/8, $0x42ae000042ae0000
+DATA GELUTanhKernelConstants<>+144(SB)/8, $0xbfcc422abfcc422a
+DATA GELUTanhKernelConstants<>+152(SB)/8, $0xbfcc422abfcc422a
+DATA GELUTanhKernelConstants<>+160(SB)/8, $0x3c091d5e3c091d5e
+DATA GELUTanhKernelConstants<>+168(SB)/8, $0x3c091d5e3c091d5e
+DATA GELUTanhKernelConstants<>+176(SB)/8, $0x3d2aac4f3d2aac4f
+DATA GELUTanhKernelConstants<>+184(SB)/8, $0x3d2aac4f3d2aac4f
+DATA GELUTanhKernelConstants<>+192(SB)/8, $0x3e2aaa483e2aaa48
+DATA GELUTanhKernelConstants<>+200(SB)/8, $0x3e2aaa483e2aaa48
+DATA GELUTanhKernelConstants<>+208(SB)/8, $0x3efffffe3efffffe
+DATA GELUTanhKernelConstants<>+216(SB)/8, $0x3efffffe3efffffe
+DATA GELUTanhKernelConstants<>+224(SB)/8, $0xc2ae0000c2ae0000
+DATA GELUTanhKernelConstants<>+232(SB)/8, $0xc2ae0000c2ae0000
+DATA GELUTanhKernelConstants<>+240(SB)/8, $0x42f0000042f00000
+DATA GELUTanhKernelConstants<>+248(SB)/8, $0x42f0000042f00000
+DATA GELUTanhKernelConstants<>+256(SB)/8, $0xc2f00000c2f00000
+DATA GELUTanhKernelConstants<>+264(SB)/8, $0xc2f00000c2f00000
+DATA GELUTanhKernelConstants<>+272(SB)/8, $0x4bc000004bc00000
+DATA GELUTanhKernelConstants<>+280(SB)/8, $0x4bc000004bc00000
+GLOBL GELUTanhKernelConstants<>(SB), RODATA|NOPTR, $288
 
-TEXT ·mapSwiGLUKernel(SB), NOSPLIT, $0-32
-	MOVD $mapSwiGLUKernelConstants<>(SB), R26
+TEXT ·SwiGLUKernel(SB), NOSPLIT, $0-32
+	MOVD $SwiGLUKernelConstants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
 	FMOVQ 32(R26), F2
@@ -1969,38 +1969,38 @@ after_whole_3:
 	BGT carefully
 	B start
 
-DATA mapSwiGLUKernelConstants<>+0(SB)/8, $0x8000000080000000
-DATA mapSwiGLUKernelConstants<>+8(SB)/8, $0x8000000080000000
-DATA mapSwiGLUKernelConstants<>+16(SB)/8, $0x4b4000004b400000
-DATA mapSwiGLUKernelConstants<>+24(SB)/8, $0x4b4000004b400000
-DATA mapSwiGLUKernelConstants<>+32(SB)/8, $0x3f8000003f800000
-DATA mapSwiGLUKernelConstants<>+40(SB)/8, $0x3f8000003f800000
-DATA mapSwiGLUKernelConstants<>+48(SB)/8, $0x3f3172003f317200
-DATA mapSwiGLUKernelConstants<>+56(SB)/8, $0x3f3172003f317200
-DATA mapSwiGLUKernelConstants<>+64(SB)/8, $0x3ab531263ab53126
-DATA mapSwiGLUKernelConstants<>+72(SB)/8, $0x3ab531263ab53126
-DATA mapSwiGLUKernelConstants<>+80(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA mapSwiGLUKernelConstants<>+88(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA mapSwiGLUKernelConstants<>+96(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapSwiGLUKernelConstants<>+104(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapSwiGLUKernelConstants<>+112(SB)/8, $0x7fffffff7fffffff
-DATA mapSwiGLUKernelConstants<>+120(SB)/8, $0x7fffffff7fffffff
-DATA mapSwiGLUKernelConstants<>+128(SB)/8, $0x42ae000042ae0000
-DATA mapSwiGLUKernelConstants<>+136(SB)/8, $0x42ae000042ae0000
-DATA mapSwiGLUKernelConstants<>+144(SB)/8, $0x3c091d5e3c091d5e
-DATA mapSwiGLUKernelConstants<>+152(SB)/8, $0x3c091d5e3c091d5e
-DATA mapSwiGLUKernelConstants<>+160(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapSwiGLUKernelConstants<>+168(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapSwiGLUKernelConstants<>+176(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapSwiGLUKernelConstants<>+184(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapSwiGLUKernelConstants<>+192(SB)/8, $0x3efffffe3efffffe
-DATA mapSwiGLUKernelConstants<>+200(SB)/8, $0x3efffffe3efffffe
-DATA mapSwiGLUKernelConstants<>+208(SB)/8, $0xc2ae0000c2ae0000
-DATA mapSwiGLUKernelConstants<>+216(SB)/8, $0xc2ae0000c2ae0000
-DATA mapSwiGLUKernelConstants<>+224(SB)/8, $0x42f0000042f00000
-DATA mapSwiGLUKernelConstants<>+232(SB)/8, $0x42f0000042f00000
-DATA mapSwiGLUKernelConstants<>+240(SB)/8, $0xc2f00000c2f00000
-DATA mapSwiGLUKernelConstants<>+248(SB)/8, $0xc2f00000c2f00000
-DATA mapSwiGLUKernelConstants<>+256(SB)/8, $0x4bc000004bc00000
-DATA mapSwiGLUKernelConstants<>+264(SB)/8, $0x4bc000004bc00000
-GLOBL mapSwiGLUKernelConstants<>(SB), RODATA|NOPTR, $272
+DATA SwiGLUKernelConstants<>+0(SB)/8, $0x8000000080000000
+DATA SwiGLUKernelConstants<>+8(SB)/8, $0x8000000080000000
+DATA SwiGLUKernelConstants<>+16(SB)/8, $0x4b4000004b400000
+DATA SwiGLUKernelConstants<>+24(SB)/8, $0x4b4000004b400000
+DATA SwiGLUKernelConstants<>+32(SB)/8, $0x3f8000003f800000
+DATA SwiGLUKernelConstants<>+40(SB)/8, $0x3f8000003f800000
+DATA SwiGLUKernelConstants<>+48(SB)/8, $0x3f3172003f317200
+DATA SwiGLUKernelConstants<>+56(SB)/8, $0x3f3172003f317200
+DATA SwiGLUKernelConstants<>+64(SB)/8, $0x3ab531263ab53126
+DATA SwiGLUKernelConstants<>+72(SB)/8, $0x3ab531263ab53126
+DATA SwiGLUKernelConstants<>+80(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA SwiGLUKernelConstants<>+88(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA SwiGLUKernelConstants<>+96(SB)/8, $0x35bfbe8e35bfbe8e
+DATA SwiGLUKernelConstants<>+104(SB)/8, $0x35bfbe8e35bfbe8e
+DATA SwiGLUKernelConstants<>+112(SB)/8, $0x7fffffff7fffffff
+DATA SwiGLUKernelConstants<>+120(SB)/8, $0x7fffffff7fffffff
+DATA SwiGLUKernelConstants<>+128(SB)/8, $0x42ae000042ae0000
+DATA SwiGLUKernelConstants<>+136(SB)/8, $0x42ae000042ae0000
+DATA SwiGLUKernelConstants<>+144(SB)/8, $0x3c091d5e3c091d5e
+DATA SwiGLUKernelConstants<>+152(SB)/8, $0x3c091d5e3c091d5e
+DATA SwiGLUKernelConstants<>+160(SB)/8, $0x3d2aac4f3d2aac4f
+DATA SwiGLUKernelConstants<>+168(SB)/8, $0x3d2aac4f3d2aac4f
+DATA SwiGLUKernelConstants<>+176(SB)/8, $0x3e2aaa483e2aaa48
+DATA SwiGLUKernelConstants<>+184(SB)/8, $0x3e2aaa483e2aaa48
+DATA SwiGLUKernelConstants<>+192(SB)/8, $0x3efffffe3efffffe
+DATA SwiGLUKernelConstants<>+200(SB)/8, $0x3efffffe3efffffe
+DATA SwiGLUKernelConstants<>+208(SB)/8, $0xc2ae0000c2ae0000
+DATA SwiGLUKernelConstants<>+216(SB)/8, $0xc2ae0000c2ae0000
+DATA SwiGLUKernelConstants<>+224(SB)/8, $0x42f0000042f00000
+DATA SwiGLUKernelConstants<>+232(SB)/8, $0x42f0000042f00000
+DATA SwiGLUKernelConstants<>+240(SB)/8, $0xc2f00000c2f00000
+DATA SwiGLUKernelConstants<>+248(SB)/8, $0xc2f00000c2f00000
+DATA SwiGLUKernelConstants<>+256(SB)/8, $0x4bc000004bc00000
+DATA SwiGLUKernelConstants<>+264(SB)/8, $0x4bc000004bc00000
+GLOBL SwiGLUKernelConstants<>(SB), RODATA|NOPTR, $272

@@ -1,0 +1,107 @@
+package hiloblas
+
+import (
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/linear"
+	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/vmath"
+	"gonum.org/v1/gonum/blas"
+)
+
+// The fewest multiply-adds on which each beats gonum's loops.
+const fewestTransposed, fewestSymmetric = 100, 1000
+
+func steps(m, n, k int) float64 { return float64(m) * float64(n) * float64(k) }
+
+func gemm[T number](h Implementation, tA, tB blas.Transpose, m, n, k int, alpha T, a []T, lda int, b []T, ldb int, beta T, c []T, ldc int) bool {
+	var ma, mb, mc hilo.Matrix[T]
+	if tB != blas.NoTrans && steps(m, n, k) < fewestTransposed ||
+		!viewAs(&ma, tA, a, m, k, lda) || !viewAs(&mb, tB, b, k, n, ldb) || !view(&mc, c, m, n, ldc) || !apart(&mc, &ma) || !apart(&mc, &mb) {
+		return false
+	}
+	reportRead(&ma)
+	reportRead(&mb)
+	reportWrite(&mc)
+	linear.Gemm(h.pool(), tA != blas.NoTrans, tB != blas.NoTrans, alpha, &ma, &mb, beta, &mc)
+	return true
+}
+
+// rankUpdate is a call of syrk.
+type rankUpdate[T number] struct {
+	pool         linear.Pool
+	upper, trans bool
+	alpha, beta  T
+	a, c         hilo.Matrix[T]
+	square       []T
+}
+
+// A block on the diagonal is computed whole, and half of it kept, once it is this small.
+const widestSquare = 64
+
+func syrk[T number](h Implementation, ul blas.Uplo, t blas.Transpose, n, k int, alpha T, a []T, lda int, beta T, c []T, ldc int) bool {
+	if steps(n, n, k) < fewestSymmetric || alpha == 0 || ul != blas.Upper && ul != blas.Lower {
+		return false
+	}
+	u := rankUpdate[T]{pool: h.pool(), upper: ul == blas.Upper, trans: t != blas.NoTrans, alpha: alpha, beta: beta}
+	if !viewAs(&u.a, t, a, n, k, lda) || !view(&u.c, c, n, n, ldc) || !apart(&u.c, &u.a) {
+		return false
+	}
+	reportRead(&u.a)
+	loan, memory := borrow[T](widestSquare * widestSquare)
+	defer loan.end()
+	u.square = memory
+	u.update(0, n)
+	return true
+}
+
+// factor is the part of a that makes those rows or columns of c.
+func (u *rankUpdate[T]) factor(first, n int) hilo.Matrix[T] {
+	if u.trans {
+		return part(&u.a, 0, u.a.Rows, first, n)
+	}
+	return part(&u.a, first, n, 0, u.a.Cols)
+}
+
+// update takes the triangle of n from row first on, as two triangles and the rectangle between them.
+func (u *rankUpdate[T]) update(first, n int) {
+	if n <= widestSquare {
+		u.updateSquare(first, n)
+		return
+	}
+	half := firstHalf(n)
+	u.update(first, half)
+	u.update(first+half, n-half)
+	row, rows, col, cols := first, half, first+half, n-half
+	if !u.upper {
+		row, rows, col, cols = col, cols, row, rows
+	}
+	left, right, c := u.factor(row, rows), u.factor(col, cols), part(&u.c, row, rows, col, cols)
+	reportWrite(&c)
+	linear.Gemm(u.pool, u.trans, !u.trans, u.alpha, &left, &right, u.beta, &c)
+}
+
+func (u *rankUpdate[T]) updateSquare(first, n int) {
+	a, c, square := u.factor(first, n), part(&u.c, first, n, first, n), hilo.Matrix[T]{Rows: n, Cols: n, Stride: n, Data: u.square}
+	linear.Gemm(u.pool, u.trans, !u.trans, u.alpha, &a, &a, 0, &square)
+	for i := range n {
+		from, to := 0, i+1
+		if u.upper {
+			from, to = i, n
+		}
+		if dst, sums := dense.Row(&c, i)[from:to], dense.Row(&square, i)[from:to]; u.beta == 0 {
+			scalar.Copy(dst, sums)
+		} else {
+			vmath.AddScaled(dst, sums, dst, float64(u.beta))
+		}
+	}
+}
+
+// firstHalf cuts n, which is at least 2, where the products get whole tiles.
+func firstHalf(n int) int {
+	const tile = 32
+	if n <= tile {
+		return n / 2
+	}
+	return (n/2 + tile - 1) / tile * tile
+}

@@ -1,0 +1,26 @@
+package hiloblas
+
+import (
+	"unsafe"
+
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/work"
+)
+
+// A loan is scratch memory, which costs no allocation once warm.
+type loan struct {
+	workspace *work.Workspace
+	job       *borrowing
+}
+
+type borrowing struct{}
+
+// borrow returns n elements with arbitrary content.
+func borrow[T number](n int) (loan, []T) {
+	w, job := work.Lease(&borrowing{})
+	floats := n * int(unsafe.Sizeof(T(0))) / 4
+	w.Reserve(floats)
+	return loan{w, job}, hilo.View[T](w.Memory[:floats])
+}
+
+func (l loan) end() { work.GiveBack(l.workspace, l.job) }

@@ -1,0 +1,112 @@
+// Package linear has the kernels of linalg and hiloblas, on checked arguments with explicit strides.
+package linear
+
+import (
+	"unsafe"
+
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/product"
+	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/work"
+	"github.com/hilo/hilo/vmath"
+)
+
+// Pool is a pool with its number of workers.
+type Pool struct {
+	*work.Pool
+	Count int
+}
+
+// Gemm is linalg.Gemm.
+func Gemm[T format.Real](p Pool, transA, transB bool, alpha T, a, b *hilo.Matrix[T], beta T, c *hilo.Matrix[T]) {
+	if alpha == 0 {
+		Scale(beta, c)
+		return
+	}
+	depth, stride, step := a.Cols, a.Stride, 1
+	if transA {
+		depth, stride, step = a.Rows, 1, a.Stride
+	}
+	if !transB && product.IsSmall[T](c.Rows, c.Cols, depth) { // Even filling in a Product would show.
+		product.MultiplyDirectly(b.Data, &scalar.Direct[T]{
+			Dst: c.Data, A: a.Data, Rows: c.Rows, Cols: c.Cols, Depth: depth, DstStride: c.Stride, AStride: stride, AStep: step, BStride: b.Stride,
+			Ending: scalar.Ending[T]{Scaling: []T{alpha, beta}, Accumulate: beta != 0},
+		})
+		return
+	}
+	job := product.Product[T, T]{Dst: *c, A: *a, B: *b, TransposedA: transA, Scaled: true, Scaling: [2]T{alpha, beta}, Accumulate: beta != 0}
+	if transB {
+		job.Layout = product.ByColumns
+	}
+	job.Compute(p.Pool, p.Count)
+}
+
+// Scale multiplies m by the factor. With 0 it doesn't read m.
+func Scale[T format.Real](factor T, m *hilo.Matrix[T]) {
+	for i := 0; i < m.Rows && factor != 1; i++ {
+		if row := dense.Row(m, i); factor == 0 {
+			scalar.Clear(row)
+		} else {
+			vmath.MulScalar(row, row, float64(factor))
+		}
+	}
+}
+
+// Gemv is linalg.Gemv without trans, for an alpha other than 0.
+func Gemv[T format.Real](p Pool, alpha T, a *hilo.Matrix[T], x []T, beta T, y []T) {
+	g := gemv[T]{alpha: alpha, beta: beta, a: *a, x: x, y: y, rowsPerTask: a.Rows}
+	tasks := work.Split(p.Count, 2, float64(a.Rows)*float64(a.Cols))
+	if tasks == 1 {
+		g.Run(0, 0, nil)
+		return
+	}
+	g.rowsPerTask = work.RoundUp(work.CeilDiv(a.Rows, tasks), tier.CacheLine/4)
+	work.Execute(p.Pool, &g, work.CeilDiv(a.Rows, g.rowsPerTask), 0)
+}
+
+type gemv[T format.Real] struct {
+	alpha, beta T
+	a           hilo.Matrix[T]
+	x, y        []T
+	rowsPerTask int
+}
+
+func (g *gemv[T]) Run(task, _ int, _ []float32) {
+	var buffer [32]T
+	a, ending := &g.a, scalar.Ending[T]{Scaling: []T{g.alpha, g.beta}, Accumulate: g.beta != 0}
+	step, walk := len(buffer), scalar.RowWalk{Cols: a.Cols, Stride: a.Stride}
+	if a.Cols > tier.Piece/8 {
+		step = 4
+	}
+	if scalar.IsFar(a.Rows, a.Cols, a.Stride, int(unsafe.Sizeof(T(0)))) {
+		walk.Prefetch = scalar.Spread
+	}
+	for i, end := task*g.rowsPerTask, min((task+1)*g.rowsPerTask, a.Rows); i < end; i += step {
+		sums := buffer[:min(step, end-i)]
+		if tier.Vectorized() && a.Cols > 0 && a.Cols <= tier.Piece {
+			dotRows(sums, a.Data[i*a.Stride:], g.x, &walk)
+		} else {
+			for j := range sums {
+				sums[j] = Dot(dense.Row(a, i+j), g.x)
+			}
+		}
+		ending.Finish(g.y[i:][:len(sums)], sums)
+	}
+}
+
+// Ger adds alpha*x[i*step] times y to each row i of a.
+func Ger[T format.Real](alpha T, x []T, step int, y []T, a *hilo.Matrix[T]) {
+	if a.Rows <= tier.Piece && a.Cols <= tier.Piece && a.Rows*a.Cols <= tier.Piece {
+		addOuter(y[:a.Cols], x, a.Data, alpha, a.Rows, step, a.Stride)
+		return
+	}
+	width := min(a.Cols, tier.Piece)
+	for i, height := 0, tier.Piece/max(width, 32); i < a.Rows; i += height {
+		for j := 0; j < a.Cols; j += width {
+			addOuter(y[j:min(j+width, a.Cols)], x[i*step:], a.Data[i*a.Stride+j:], alpha, min(height, a.Rows-i), step, a.Stride)
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package linalg
+
+import (
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/linear"
+	"github.com/hilo/hilo/internal/race"
+	"github.com/hilo/hilo/internal/work"
+	"github.com/hilo/hilo/nn"
+)
+
+// Matrix is [hilo.Matrix].
+type Matrix[T any] = hilo.Matrix[T]
+
+// Gemm sets c to alpha*a*b + beta*c, with a or b transposed if asked. An element
+// is fma(alpha, s, beta*c), where s is one chain of fused multiply-adds, as in [nn.MatMul].
+// As in BLAS, c is not read if beta is 0, and a and b are not read if alpha is 0.
+func Gemm[T Real](p *nn.Pool, transA, transB bool, alpha T, a, b Matrix[T], beta T, c Matrix[T]) {
+	const function = "linalg.Gemm"
+	pool := poolOf(function, p)
+	dense.Region(function, "c", &c).Apart(function, operand(function, "a", alpha, &a), operand(function, "b", alpha, &b))
+	rows, depth := shape(transA, a.Rows, a.Cols)
+	_, cols := shape(transB, b.Rows, b.Cols)
+	wantRows, wantCols := shape(transB, depth, cols)
+	check.Shape(function, "b", b.Rows, b.Cols, wantRows, wantCols)
+	check.Shape(function, "c", c.Rows, c.Cols, rows, cols)
+	race.WriteRows(c.Data, c.Rows, c.Cols, c.Stride)
+	linear.Gemm(pool, transA, transB, alpha, &a, &b, beta, &c)
+}
+
+// Gemv sets y to alpha*a*x + beta*y, with a transposed if asked, under the rules
+// of [Gemm]. Its sum is [Dot] of a row and x or, with trans, Gemm's chain down a column.
+func Gemv[T Real](p *nn.Pool, trans bool, alpha T, a Matrix[T], x []T, beta T, y []T) {
+	const function = "linalg.Gemv"
+	pool, left, result := poolOf(function, p), Matrix[T]{Rows: 1, Cols: len(x), Data: x}, Matrix[T]{Rows: 1, Cols: len(y), Stride: len(y), Data: y}
+	check.Slice("y", y).Apart(function, operand(function, "a", alpha, &a), operand(function, "x", alpha, &left))
+	outputs, inputs := shape(trans, a.Rows, a.Cols)
+	if len(x) != inputs || len(y) != outputs {
+		panic(check.Message(function, "len(x) is ", len(x), " and len(y) is ", len(y), ", but a is ", a.Rows, " x ", a.Cols, " and needs ", inputs, " and ", outputs))
+	}
+	if race.Write(y); trans || alpha == 0 {
+		linear.Gemm(pool, false, false, alpha, &left, &a, beta, &result)
+	} else {
+		linear.Gemv(pool, alpha, &a, x, beta, y)
+	}
+}
+
+func poolOf(function string, p *nn.Pool) linear.Pool {
+	return linear.Pool{Pool: (*work.Pool)(p), Count: (*work.Pool)(p).Workers(function)}
+}
+
+// operand checks a matrix that is read unless alpha is 0.
+func operand[T Real](function, name string, alpha T, m *Matrix[T]) check.Region {
+	if alpha == 0 {
+		return dense.Region(function, name, m)
+	}
+	return dense.Source(function, name, m)
+}
+
+func shape(transposed bool, rows, cols int) (int, int) {
+	if transposed {
+		return cols, rows
+	}
+	return rows, cols
+}
