@@ -3,6 +3,8 @@ package main
 import (
 	"runtime"
 	"time"
+
+	"github.com/hilo/hilo/internal/tier"
 )
 
 // A bench is what one work's setup fills in: buffers, hilo's call, and the peers with their targets.
@@ -43,6 +45,9 @@ var sinkFloat float32
 
 //lint:ignore U1000 it is only written
 var sinkInt int
+
+//lint:ignore U1000 it is only written
+var sinkDouble float64
 
 func (b *bench) hilo(call func()) { b.subject = b.newTimer(inProcess(call)) }
 
@@ -98,6 +103,9 @@ func onX86(target float64) float64 {
 	}
 	return target
 }
+
+// uses reports whether hilo runs with all of these features.
+func uses(features tier.Set) bool { return tier.Active&features == features }
 
 func (b *bench) close() {
 	for _, cleanup := range b.cleanups {

@@ -10,7 +10,7 @@ import (
 	"github.com/hilo/hilo/nn"
 )
 
-func init() { register(family{9, "cliffs", "Unfriendly inputs", cliffWorks}) }
+func init() { register(family{12, "cliffs", "Unfriendly inputs", cliffWorks}) }
 
 // An unfriendly input may take this many times as long as an ordinary one, or as plain Go.
 const ordinaryLimit, specialLimit, plainGoLimit = 1.5, 3, 2

@@ -62,11 +62,14 @@ func cosineByDots[T any](dot func(x, y []T) float32, x, y []T) func() {
 	return func() { sinkFloat = dot(x, y) / float32(math.Sqrt(float64(dot(x, x)*dot(y, y)))) }
 }
 
-// numkong runs a batch in its own loop, since one call is far shorter than Python's overhead.
 func (m metric) numkong(b *bench) peer {
+	return b.numkong(map[metric]string{dot: "dot", cosine: "angular", squaredDistance: "sqeuclidean"}[m], "x, y")
+}
+
+// numkong runs a batch in its own loop, since one call is far shorter than Python's overhead.
+func (b *bench) numkong(function, arguments string) peer {
 	const rows = 4096
-	name := map[metric]string{dot: "dot", cosine: "angular", squaredDistance: "sqeuclidean"}[m]
-	code := fmt.Sprintf("x, y = repeated(x, %d), repeated(y, %[1]d)\nout = numkong.%s(x, y)\nnumkong.%[2]s(x, y, out=out)", rows, name)
+	code := fmt.Sprintf("x, y = repeated(x, %d), repeated(y, %[1]d)\nout = numkong.%s(%s)\nnumkong.%[2]s(%[3]s, out=out)", rows, function, arguments)
 	batch := b.newTimer(b.pythonSampler("numkong", code, false))
 	return peer{name: "numkong", nanoseconds: func() (float64, error) { return batch.best / rows, batch.err }}
 }

@@ -31,10 +31,11 @@ func describeMachine() string {
 }
 
 var goPeers = map[string]string{
-	"github.com/viterin/vek":   "vek",
-	"github.com/tphakala/simd": "tphakala/simd",
-	"github.com/x448/float16":  "x448/float16",
-	"gonum.org/v1/gonum":       "gonum",
+	"github.com/viterin/vek":       "vek",
+	"github.com/tphakala/simd":     "tphakala/simd",
+	"github.com/x448/float16":      "x448/float16",
+	"github.com/weaviate/weaviate": "Weaviate",
+	"gonum.org/v1/gonum":           "gonum",
 }
 
 func goVersions() []string {

@@ -35,7 +35,7 @@ func runPython(t *testing.T, b *bench, library string, lines ...string) {
 }
 
 // checkClose allows each element an error of relative*|want| + absolute, and no NaN.
-func checkClose[W float32 | float64](t *testing.T, got []float32, want []W, relative, absolute float64) {
+func checkClose[G, W float32 | float64](t *testing.T, got []G, want []W, relative, absolute float64) {
 	t.Helper()
 	for i := range want {
 		g, w := float64(got[i]), float64(want[i])

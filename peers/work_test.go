@@ -15,7 +15,7 @@ import (
 // A ratio means nothing if the peer did other work, so each one that writes the buffer "dst" must
 // leave there about what hilo does.
 func TestPeersDoTheSameWork(t *testing.T) {
-	large := regexp.MustCompile(`GC wait|MB|GB|8192|1024|causal 2048`)
+	large := regexp.MustCompile(`GC wait|MB|GB|8192|1024|causal 2048|Nearest`)
 	for _, w := range matching(regexp.MustCompile("")) {
 		t.Run(w.path(), func(t *testing.T) {
 			if testing.Short() && large.MatchString(w.name) {
@@ -62,6 +62,8 @@ func checkSimilar(t *testing.T, elementType string, got, want []byte) {
 	switch elementType {
 	case "float32":
 		checkClose(t, hilo.View[float32](got), hilo.View[float32](want), 1e-4, 1e-3)
+	case "float64":
+		checkClose(t, hilo.View[float64](got), hilo.View[float64](want), 1e-12, 1e-11)
 	case "Float16", "BFloat16":
 		for i := 0; i < len(want); i += 2 {
 			g, w := binary.NativeEndian.Uint16(got[i:]), binary.NativeEndian.Uint16(want[i:])

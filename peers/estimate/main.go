@@ -20,11 +20,11 @@ type loop struct {
 var cpus = map[string][]string{"arm64": {"neoverse-n1", "neoverse-v1"}, "amd64": {"icelake-server"}}
 
 func loops() (list []loop) {
-	const product = "nn/product_arm64.s"
+	const product = "internal/product/product_arm64.s"
 	list = []loop{
-		{name: "tile, float32", file: product, function: "multiplyF32", within: "tile6x16", from: "steps", key: "fmla"},
-		{name: "tile, BFloat16", file: product, function: "multiplyBF16", within: "tile6x16", from: "steps", key: "fmla"},
-		{name: "one row, BFloat16", file: product, function: "multiplyBF16", within: "tile1x64", from: "steps", key: "fmla"},
+		{name: "tile, float32", file: product, function: "MultiplyF32F32", within: "tile6x16", from: "steps", key: "fmla"},
+		{name: "tile, BFloat16", file: product, function: "MultiplyF32BF16", within: "tile6x16", from: "steps", key: "fmla"},
+		{name: "one row, BFloat16", file: product, function: "MultiplyF32BF16", within: "tile1x64", from: "steps", key: "fmla"},
 		{name: "Dot, float32", file: "nn/sum_arm64.s", function: "dotF32F32", from: "blocks", key: "fmla"},
 		{name: "Exp, float32", file: "vmath/elementary_arm64.s", function: "mapExpF32", from: "blocks", key: "fml[as]"},
 	}

@@ -17,6 +17,7 @@ enum { ROW_MAJOR = 101, AS_IS = 111, TRANSPOSED = 112 };
 float BLAS(cblas_sdot)(size, const float *, size, const float *, size);
 void BLAS(cblas_sgemv)(int, int, size, size, float, const float *, size, const float *, size, float, float *, size);
 void BLAS(cblas_sgemm)(int, int, int, size, size, size, float, const float *, size, const float *, size, float, float *, size);
+void BLAS(cblas_dgemm)(int, int, int, size, size, size, double, const double *, size, const double *, size, double, double *, size);
 void BLAS(openblas_set_num_threads)(int);
 char *BLAS(openblas_get_config)(void);
 char *BLAS(openblas_get_corename)(void);
@@ -57,8 +58,15 @@ static void multiply(args arg, int b_layout) {
 static void gemm(args arg) { multiply(arg, AS_IS); }
 static void gemm_transposed(args arg) { multiply(arg, TRANSPOSED); }
 
+// Arguments: dst, a, b, n, and whether a and b are transposed.
+static void dgemm(args arg) {
+    size n = arg[3];
+    use_threads(1);
+    BLAS(cblas_dgemm)(ROW_MAJOR, AS_IS + arg[4], AS_IS + arg[5], n, n, n, 1, BUFFER(double, 1), n, BUFFER(double, 2), n, 0, BUFFER(double, 0), n);
+}
+
 const struct kernel kernels[] = {
-    KERNEL(dot), KERNEL(cosine), KERNEL(gemv), KERNEL(gemm), KERNEL(gemm_transposed), {0},
+    KERNEL(dot), KERNEL(cosine), KERNEL(gemv), KERNEL(gemm), KERNEL(gemm_transposed), KERNEL(dgemm), {0},
 };
 
 const char *version(void) {

@@ -113,7 +113,7 @@ def prepare(library: str, buffers: tuple[Buffer, ...], code: str) -> timeit.Time
     scope |= {f.__name__: f for f in (repeated, split_heads, onnx_call)}
     if library == "torch":
         scope["F"] = load("torch.nn.functional")
-    if library == "ml_dtypes":
+    if library in ("ml_dtypes", "faiss"):
         scope["numpy"] = load("numpy")
     scope |= {buffer.name: as_array(library, buffer) for buffer in buffers}
     setup, _, statement = code.rpartition("\n")
