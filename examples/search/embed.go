@@ -2,13 +2,11 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
+	"errors"
 	"slices"
 	"sync/atomic"
 
 	"github.com/hilo/hilo"
-	"github.com/hilo/hilo/examples/internal/cli"
 	"github.com/hilo/hilo/examples/internal/matrix"
 	"github.com/hilo/hilo/nn"
 )
@@ -17,50 +15,58 @@ import (
 // file among the threads.
 const batchTokens = 384
 
-// embedAll returns a unit vector for each text. Every worker takes whole batches, so that none waits for
+type vectors = hilo.Matrix[hilo.Float16] // a unit vector for each text
+
+// An embedder runs a model on a pool.
+type embedder struct {
+	*model
+	pool      *nn.Pool
+	encoders  []*encoder   // one for each worker
+	truncated atomic.Int64 // texts that were longer than the model reads
+}
+
+func newEmbedder(m *model, pool *nn.Pool) *embedder {
+	return &embedder{model: m, pool: pool, encoders: make([]*encoder, pool.Workers())}
+}
+
+// embed tells progress of each batch's texts. Every worker takes whole batches, so that none waits for
 // another. A lone batch leaves the pool free, and then the workers share each of its steps.
-func embedAll(ctx context.Context, m *model, texts []string, pool *nn.Pool, stderr io.Writer) (hilo.Matrix[hilo.Float16], error) {
-	vectors := matrix.New[hilo.Float16](len(texts), m.Width)
-	capacity := max(batchTokens, m.MaxTokens)
+func (e *embedder) embed(ctx context.Context, texts []string, progress func(texts int)) (vectors, error) {
+	result := matrix.New[hilo.Float16](len(texts), e.Width)
 	var batches []batch
-	for i, tokens := range tokenizeAll(ctx, m, texts, pool, stderr) {
+	for i, tokens := range e.tokenize(ctx, texts) {
 		if len(tokens) == 0 {
 			continue
 		}
-		if len(batches) == 0 || len(batches[len(batches)-1].tokens)+len(tokens) > capacity {
+		if len(batches) == 0 || len(batches[len(batches)-1].tokens)+len(tokens) > batchTokens {
 			batches = append(batches, batch{})
 		}
-		batches[len(batches)-1].add(tokens, vectors.Row(i))
+		batches[len(batches)-1].add(tokens, result.Row(i))
 	}
-
-	bar := cli.Progress(stderr, "embedding", int64(len(texts)))
-	defer bar.Clear()
-	encoders := make([]*encoder, pool.Workers())
-	pool.For(len(batches), 1, func(worker, i, _ int) {
-		if encoders[worker] == nil {
-			encoders[worker] = newEncoder(m, pool, capacity)
+	e.pool.For(len(batches), 1, func(worker, i, _ int) {
+		if tokens := len(batches[i].tokens); e.encoders[worker] == nil || e.encoders[worker].x.Rows < tokens {
+			e.encoders[worker] = newEncoder(e.model, e.pool, max(batchTokens, min(2*tokens, e.MaxTokens)))
 		}
 		if ctx.Err() == nil {
-			encoders[worker].encode(batches[i])
-			bar.Add(len(batches[i].sentences))
+			e.encoders[worker].encode(batches[i])
+			progress(len(batches[i].sentences))
 		}
 	})
-	return vectors, ctx.Err()
+	if hilo.ReduceMax(result.Data).IsNaN() {
+		return result, errors.New("an embedding is NaN: the model's weights are damaged")
+	}
+	return result, ctx.Err()
 }
 
-func tokenizeAll(ctx context.Context, m *model, texts []string, pool *nn.Pool, stderr io.Writer) [][]int {
+func (e *embedder) tokenize(ctx context.Context, texts []string) [][]int {
 	tokens := make([][]int, len(texts))
-	var truncated atomic.Int64
-	pool.For(len(texts), 16, func(_, lo, hi int) {
+	e.pool.For(len(texts), 16, func(_, lo, hi int) {
 		for i := lo; i < hi && ctx.Err() == nil; i++ {
-			if tokens[i] = m.tokenizer.Encode(texts[i]); len(tokens[i]) > m.MaxTokens {
-				tokens[i] = slices.Clone(m.tokenizer.Truncate(tokens[i], m.MaxTokens)) // lets go of the rest
-				truncated.Add(1)
+			if tokens[i] = e.tokenizer.Encode(texts[i]); len(tokens[i]) > e.MaxTokens {
+				tokens[i] = slices.Clone(e.tokenizer.Truncate(tokens[i], e.MaxTokens)) // lets go of the rest
+				e.truncated.Add(1)
 			}
 		}
 	})
-	if truncated.Load() > 0 {
-		fmt.Fprintf(stderr, "warning: the model reads only the first %d tokens of a text, which cuts %d short\n", m.MaxTokens, truncated.Load())
-	}
 	return tokens
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"io"
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -51,18 +52,17 @@ func tinyFolder(t *testing.T, file, content string) string {
 	return modeltest.Folder(t, files, tensors)
 }
 
-func embed(t *testing.T, folder string, threads int, texts ...string) (vectors hilo.Matrix[hilo.Float16], warnings string) {
+func embed(t *testing.T, folder string, threads int, texts ...string) vectors {
 	t.Helper()
 	files, err := hub.Open(folder, io.Discard)
 	modeltest.Must(t, err)
 	m, err := loadModel(t.Context(), files)
 	modeltest.Must(t, err)
-	var stderr strings.Builder
 	pool := nn.NewPool(threads)
 	defer pool.Close()
-	vectors, err = embedAll(t.Context(), m, texts, pool, &stderr)
+	v, err := newEmbedder(m, pool).embed(t.Context(), texts, func(int) {})
 	modeltest.Must(t, err)
-	return vectors, stderr.String()
+	return v
 }
 
 func TestTinyEmbeddingsMatchTransformers(t *testing.T) {
@@ -70,7 +70,7 @@ func TestTinyEmbeddingsMatchTransformers(t *testing.T) {
 		`{"pooling_mode_mean_tokens": true}`:                                  {0.29454, 0.07670, 0.18869, -0.16553, 0.00856, 0.05636},
 		`{"pooling_mode_mean_tokens": false, "pooling_mode_cls_token": true}`: {0.29552, 0.01191, 0.39084, -0.08536, 0.00109, 0.15745},
 	} {
-		vectors, _ := embed(t, tinyFolder(t, "1_Pooling/config.json", pooling), 1, "blue sky green grass red")
+		vectors := embed(t, tinyFolder(t, "1_Pooling/config.json", pooling), 1, "blue sky green grass red")
 		got := make([]float32, len(want))
 		hilo.Convert(got, vectors.Data[:len(want)])
 		modeltest.Near(t, got, want, 3e-4)
@@ -81,9 +81,9 @@ func TestBatchesAndThreadsChangeNoBit(t *testing.T) {
 	folder := tinyFolder(t, "", "")
 	texts := []string{"blue sky", strings.Repeat("green grass ", 19), "red"}
 	const copies = 11 // more than one batch
-	together, _ := embed(t, folder, 2, slices.Repeat(texts, copies)...)
+	together := embed(t, folder, 2, slices.Repeat(texts, copies)...)
 	for i, text := range texts {
-		alone, _ := embed(t, folder, 1, text)
+		alone := embed(t, folder, 1, text)
 		for c := range copies {
 			if !slices.Equal(together.Row(c*len(texts)+i), alone.Data) {
 				t.Errorf("copy %d of %q differs", c, text)
@@ -94,9 +94,10 @@ func TestBatchesAndThreadsChangeNoBit(t *testing.T) {
 
 func TestLongTextIsCutWithAWarning(t *testing.T) {
 	folder := tinyFolder(t, "sentence_bert_config.json", `{"max_seq_length": 2}`)
-	vectors, warnings := embed(t, folder, 1, "blue sky", "blue sky red")
-	if !slices.Equal(vectors.Row(0), vectors.Row(1)) || !strings.Contains(warnings, "first 2 tokens of a text, which cuts 1 short") {
-		t.Errorf("vectors %v, warnings %q", vectors.Data, warnings)
+	var stdout, stderr strings.Builder
+	modeltest.Must(t, run(t.Context(), []string{"-model", folder, textFile(t, "blue sky red"), "blue sky"}, &stdout, &stderr))
+	if !strings.HasPrefix(stdout.String(), " 1.000") || !strings.Contains(stderr.String(), "first 2 tokens of a text, which cuts 1 short") {
+		t.Errorf("printed %q and %q", &stdout, &stderr)
 	}
 }
 
@@ -112,6 +113,34 @@ func TestSearchRanksAndSaves(t *testing.T) {
 	if v := file.Tensors[0]; v.DType != safetensors.F16 || !slices.Equal(v.Shape, []int64{3, 36}) {
 		t.Errorf("saved %s %v", v.DType, v.Shape)
 	}
+}
+
+func TestEveryIndexFindsTheSameLines(t *testing.T) {
+	words, random := strings.Fields("red green blue sky grass"), rand.New(rand.NewPCG(1, 2))
+	lines := make([]string, linesAtOnce+100)
+	for i := range lines {
+		for range 2 + random.IntN(6) {
+			lines[i] += " " + words[random.IntN(len(words))]
+		}
+	}
+	folder, query := tinyFolder(t, "", ""), lines[linesAtOnce+50]
+	for _, lines := range [][]string{lines, lines[:1], slices.Repeat(lines[:1], 300)} {
+		file := textFile(t, strings.Join(lines, "\n"))
+		want := modeltest.Output(t, run, file, query, "-model", folder, "-n", "3")
+		for form, width := range map[string]int64{"int8": 36, "bits": 8} {
+			saved := filepath.Join(t.TempDir(), "vectors")
+			if got := modeltest.Output(t, run, file, query, "-model", folder, "-n", "3", "-index", form, "-save", saved); got != want {
+				t.Errorf("%s finds\n%sbut f16\n%s", form, got, want)
+			}
+			f, err := safetensors.Open(saved)
+			modeltest.Must(t, err)
+			if v := f.Tensors[1]; v.DType.Bits() != 8 || !slices.Equal(v.Shape, []int64{int64(len(lines)), width}) {
+				t.Errorf("%s saved %s %v", form, v.DType, v.Shape)
+			}
+			f.Close()
+		}
+	}
+	modeltest.Fails(t.Context(), t, "f16, int8 or bits", run, "-index", "pq", "lines", "red")
 }
 
 func TestErrorsNameTheCause(t *testing.T) {
