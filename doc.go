@@ -1,5 +1,5 @@
 // Package hilo has SIMD kernels for maxima, minima and conversions between
-// number formats, with no cgo. Packages vmath, quant and nn build on it.
+// number formats, with no cgo. Packages vmath, quant, nn, ann and linalg build on it.
 //
 // Every function gives the same bits on every CPU, at any length and
 // alignment. Only which NaN comes back may differ. None allocates, and all are
