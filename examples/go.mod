@@ -4,6 +4,7 @@ go 1.26.0
 
 require (
 	github.com/gpustack/gguf-parser-go v0.28.4
+	github.com/hashicorp/go-retryablehttp v0.7.8
 	github.com/schollz/progressbar/v3 v3.19.1
 	github.com/hilo/hilo v0.0.0
 	golang.org/x/term v0.49.0
@@ -11,6 +12,7 @@ require (
 )
 
 require (
+	github.com/hashicorp/go-cleanhttp v0.5.2 // indirect
 	github.com/henvic/httpretty v0.1.4 // indirect
 	github.com/json-iterator/go v1.1.12 // indirect
 	github.com/mitchellh/colorstring v0.0.0-20190213212951-d06e56a500db // indirect

@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -43,7 +44,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	defer in.Close()
 
 	c := newConverter(target, *saturate)
-	err = atomicfile.Write(paths[1], func(out io.Writer) error {
+	err = atomicfile.Write(paths[1], func(out *os.File) error {
 		return convertFile(ctx, c, out, in, stdout, stderr)
 	})
 	if err == nil {
@@ -63,7 +64,7 @@ func convertFile(ctx context.Context, c *converter, out io.Writer, in *safetenso
 	for i, t := range sources {
 		results[i].DType = c.resultType(t.DType)
 		total += t.Size()
-		nameWidth = max(nameWidth, len(t.Name))
+		nameWidth = max(nameWidth, min(len(t.Name), 100))
 	}
 	if err := safetensors.WriteHeader(out, in.Metadata, results); err != nil {
 		return err

@@ -23,15 +23,19 @@ type index interface {
 }
 
 // indexes has the values of -index.
-var indexes = map[string]func() index{
-	"f16":  func() index { return new(halfIndex) },
-	"int8": func() index { return new(byteIndex) },
-	"bits": func() index { return new(bitIndex) },
+var indexes = map[string]func(rows, width int) index{
+	"f16":  func(rows, width int) index { return &halfIndex{roomFor[hilo.Float16](rows, width)} },
+	"int8": func(rows, width int) index { return &byteIndex{codes: roomFor[int8](rows, width)} },
+	"bits": func(rows, width int) index { return &bitIndex{codes: roomFor[uint64](rows, (width+63)/64)} },
+}
+
+func roomFor[T any](rows, cols int) hilo.Matrix[T] {
+	return hilo.Matrix[T]{Cols: cols, Data: make([]T, rows*cols)}
 }
 
 // grow adds a row to m, and returns it.
-func grow[T any](m *hilo.Matrix[T], cols int) []T {
-	m.Rows, m.Cols, m.Data = m.Rows+1, cols, append(m.Data, make([]T, cols)...)
+func grow[T any](m *hilo.Matrix[T]) []T {
+	m.Rows++
 	return m.Row(m.Rows - 1)
 }
 
@@ -39,7 +43,7 @@ type halfIndex struct{ all vectors }
 
 func (x *halfIndex) add(v vectors) {
 	for i := range v.Rows {
-		copy(grow(&x.all, v.Cols), v.Row(i))
+		copy(grow(&x.all), v.Row(i))
 	}
 }
 
@@ -112,7 +116,7 @@ func (x *byteIndex) add(v vectors) {
 		}
 	}
 	for i := range v.Rows {
-		ann.Quantize(grow(&x.codes, v.Cols), x.centered(v.Row(i)), x.step, 0)
+		ann.Quantize(grow(&x.codes), x.centered(v.Row(i)), x.step, 0)
 	}
 }
 
@@ -138,7 +142,7 @@ func (x *bitIndex) add(v vectors) {
 		x.train(v)
 	}
 	for i := range v.Rows {
-		ann.SignBits(grow(&x.codes, (v.Cols+63)/64), x.centered(v.Row(i)))
+		ann.SignBits(grow(&x.codes), x.centered(v.Row(i)))
 	}
 }
 

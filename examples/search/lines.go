@@ -1,70 +1,103 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"regexp"
-	"strings"
 	"unicode"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	utf16 "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"github.com/hilo/hilo/examples/internal/text"
 )
+
+// The limits keep a mistaken file from filling the memory. A million lines take about an hour to embed.
+const (
+	longestLine = 16 << 20
+	largestFile = 1 << 30
+	mostLines   = 2_000_000 // that aren't blank
+)
+
+// A document is the lines of a file that aren't blank, and their numbers from 1.
+type document struct {
+	lines   []string
+	numbers []int
+}
 
 // colourCode matches what a terminal's colours leave in a saved log.
 var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[mK]`)
 
-// readLines returns the lines of a text file that aren't blank, and their numbers from 1.
-func readLines(path string) (lines []string, numbers []int, err error) {
-	data, err := os.ReadFile(path)
+func readLines(path string) (document, error) {
+	file, err := os.Open(path)
 	if err != nil {
-		return nil, nil, err
+		return document{}, err
 	}
-	if data, err = detectEncoding(data).NewDecoder().Bytes(data); err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	defer file.Close()
+	tooLarge := fmt.Errorf("%s is larger than the limit of %d bytes", path, largestFile)
+	if info, err := file.Stat(); err == nil && info.Size() > largestFile {
+		return document{}, tooLarge
 	}
-	text := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(string(data))
-	for i, line := range strings.Split(text, "\n") {
-		if strings.Contains(line, "\x00") {
-			return nil, nil, fmt.Errorf("%s:%d: a NUL byte; this is not a text file", path, i+1)
+	limited := &io.LimitedReader{R: file, N: largestFile + 1} // for a pipe, which has no size
+	d, err := scanLines(path, text.NewReader(limited))
+	if limited.N == 0 {
+		err = tooLarge
+	}
+	return d, err
+}
+
+func scanLines(path string, r io.Reader) (d document, err error) {
+	scanner := bufio.NewScanner(r)
+	scanner.Buffer(make([]byte, 64<<10), 2*longestLine)
+	scanner.Split(newLineSplitter())
+	for number := 1; scanner.Scan(); number++ {
+		line := scanner.Bytes()
+		if err := text.Check(path, number, line); err != nil {
+			return d, err
 		}
-		if !utf8.ValidString(line) {
-			return nil, nil, fmt.Errorf("%s:%d: not UTF-8 or UTF-16, perhaps Windows-1252; save the file as UTF-8", path, i+1)
+		if len(line) > longestLine {
+			return d, fmt.Errorf("%s:%d: the line is longer than the limit of %d bytes", path, number, longestLine)
 		}
-		if line = strings.TrimFunc(colourCode.ReplaceAllString(line, ""), isPadding); line != "" {
-			lines, numbers = append(lines, line), append(numbers, i+1)
+		if bytes.IndexByte(line, '\x1b') >= 0 {
+			line = colourCode.ReplaceAll(line, nil)
 		}
+		if line = bytes.TrimFunc(line, isPadding); len(line) == 0 {
+			continue
+		}
+		if len(d.lines) == mostLines {
+			return d, fmt.Errorf("%s has more than the limit of %d lines of text", path, mostLines)
+		}
+		d.lines, d.numbers = append(d.lines, string(line)), append(d.numbers, number)
 	}
-	if len(lines) == 0 {
-		return nil, nil, fmt.Errorf("%s has no text to search", path)
+	if len(d.lines) == 0 {
+		return d, cmp.Or(scanner.Err(), fmt.Errorf("%s has no text to search", path))
 	}
-	return lines, numbers, nil
+	return d, scanner.Err()
+}
+
+// newLineSplitter ends a line at LF, CR, CRLF or CRCRLF, or once it is too long.
+func newLineSplitter() bufio.SplitFunc {
+	searched := 0 // so that a long line is searched once
+	return func(data []byte, atEOF bool) (advance int, line []byte, err error) {
+		for searched < len(data) && data[searched] != '\n' && data[searched] != '\r' {
+			searched++
+		}
+		line, rest := data[:searched], data[searched:]
+		switch {
+		case len(data) == 0, !atEOF && len(line) <= longestLine && len(rest) < len("\r\r\n"):
+			return 0, nil, nil
+		case bytes.HasPrefix(rest, []byte("\r\r\n")):
+			advance = 3
+		case bytes.HasPrefix(rest, []byte("\r\n")):
+			advance = 2
+		case len(rest) > 0:
+			advance = 1
+		}
+		searched = 0
+		return len(line) + advance, line, nil
+	}
 }
 
 // isPadding takes in the byte order mark, which joined files have in the middle too, and DOS's end of file.
 func isPadding(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' || r == '\x1A' }
-
-// detectEncoding goes by the byte order mark. Without one, UTF-16 shows in its zero bytes: the
-// high halves of spaces, line ends and Latin letters, all at odd or all at even offsets.
-func detectEncoding(data []byte) encoding.Encoding {
-	var zeros [2]int
-	for i, c := range data {
-		if c == 0 {
-			zeros[i%2]++
-		}
-	}
-	mostly := func(parity int) bool { return len(data)%2 == 0 && zeros[parity] > len(data)/50+8*zeros[1-parity] }
-	starts := func(mark string) bool { return bytes.HasPrefix(data, []byte(mark)) }
-	switch {
-	case starts("\xFF\xFE\x00\x00"), starts("\x00\x00\xFE\xFF"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)
-	case starts("\xFF\xFE"), starts("\xFE\xFF"), mostly(1):
-		return utf16.UTF16(utf16.LittleEndian, utf16.UseBOM)
-	case mostly(0):
-		return utf16.UTF16(utf16.BigEndian, utf16.UseBOM)
-	}
-	return encoding.Nop
-}

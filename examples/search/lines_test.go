@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"unicode/utf16"
 
 	"github.com/hilo/hilo/examples/internal/modeltest"
@@ -36,26 +37,37 @@ func TestReadLinesAsPeopleSaveThem(t *testing.T) {
 	}
 	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
 		files["UTF-16 "+order.String()] = bytesOf(order, utf16.Encode([]rune("\uFEFF"+crlf)))
-		files["unmarked UTF-16 "+order.String()] = bytesOf(order, utf16.Encode([]rune(text)))
-		files["UTF-32 "+order.String()] = bytesOf(order, []rune("\uFEFF"+text))
 	}
 	for name, content := range files {
-		lines, numbers, err := readLines(textFile(t, content))
-		if !slices.Equal(lines, []string{"café au lait", "中文 😀"}) || !slices.Equal(numbers, []int{1, 3}) {
-			t.Errorf("%s: %q, %v, %v", name, lines, numbers, err)
+		d, err := readLines(textFile(t, content))
+		if !slices.Equal(d.lines, []string{"café au lait", "中文 😀"}) || !slices.Equal(d.numbers, []int{1, 3}) {
+			t.Errorf("%s: %v, %v", name, d, err)
 		}
 	}
 }
 
 func TestReadLinesNamesTheCause(t *testing.T) {
 	for content, want := range map[string]string{
-		"":                    "no text",
-		"\uFEFF \r\n\r\n":     "no text",
-		"tea\ncaf\xe9\n":      ":2: not UTF-8",
-		"\x7fELF\x02\x00\x00": "not a text file",
+		"":                "no text",
+		"\uFEFF \r\n\r\n": "no text",
+		"tea\ncaf\xe9\n":  ":2: this line holds U+FFFD",
+		bytesOf(binary.LittleEndian, utf16.Encode([]rune("Привет"))): ":1: this line holds U+0004",
+		bytesOf(binary.BigEndian, []rune("\uFEFFtea")):               "save it as UTF-8",
+		strings.Repeat("\x00", longestLine+9):                        "not a text file",
+		"\n" + strings.Repeat("a", longestLine+9):                    ":2: the line is longer than the limit",
+		strings.Repeat("a\n", mostLines+1):                           "lines of text",
+		strings.Repeat("\r", 1<<20):                                  "no text",
+		"\x7fELF\x02\x00\x00":                                        "not a text file",
 	} {
-		if _, _, err := readLines(textFile(t, content)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %v, want %q", content, err, want)
+		if _, err := readLines(textFile(t, content)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q: got %v, want %q", content, err, want)
 		}
+	}
+}
+
+func TestLineEndsAcrossReads(t *testing.T) {
+	d, err := scanLines("file", iotest.OneByteReader(strings.NewReader("a\r\nb\r\r\nc\r\rd\r")))
+	if !slices.Equal(d.lines, []string{"a", "b", "c", "d"}) || !slices.Equal(d.numbers, []int{1, 2, 3, 5}) {
+		t.Error(d, err)
 	}
 }

@@ -61,7 +61,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	lines, numbers, err := readLines(o.file)
+	file, err := cli.Await(ctx, func() (document, error) { return readLines(o.file) })
+	lines, numbers := file.lines, file.numbers
 	if err != nil {
 		return err
 	}
@@ -76,7 +77,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 
 	pool := nn.NewPool(o.threads)
 	defer pool.Close()
-	e, kept := newEmbedder(m, pool), indexes[o.index]()
+	e, kept := newEmbedder(m, pool), indexes[o.index](len(lines), m.Width)
 	query, err := fill(ctx, e, kept, lines, o.query, stderr)
 	if err != nil {
 		return err

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,13 +13,13 @@ import (
 // Write has fill write a temporary file, and renames it to path. On any error the temporary file
 // is removed, and whatever was at path stays. A replaced file's permissions carry over; a symbolic
 // link is itself replaced, not written through.
-func Write(path string, fill func(io.Writer) error) (err error) {
+func Write(path string, fill func(*os.File) error) (err error) {
 	old, err := os.Stat(path)
 	if err == nil && !old.Mode().IsRegular() {
 		return fmt.Errorf("cannot write %s: it is not a regular file", path)
 	}
 	temporary := filepath.Join(filepath.Dir(path), "."+rand.Text()+".partial")
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := os.OpenFile(temporary, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("cannot write %s: %w", path, pathError.Err)
 	}

@@ -37,6 +37,23 @@ func Main(name string, run Program) {
 	}
 }
 
+// Await returns f's result, or else as soon as ctx ends. It is for work that can't watch ctx, and leaves nothing to clean up.
+func Await[T any](ctx context.Context, f func() (T, error)) (T, error) {
+	var result T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = f()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return *new(T), context.Cause(ctx)
+	}
+}
+
 // Flags is a flag set whose flags may come before, between or after the operands.
 type Flags struct {
 	*flag.FlagSet

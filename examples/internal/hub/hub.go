@@ -5,7 +5,6 @@ package hub
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -26,6 +26,8 @@ type Model struct {
 	Name     string
 	folder   string // the user's folder, or the model's part of the cache
 	remote   bool
+	reached  bool   // the hub has answered
+	offline  string // why the hub is not asked, if it isn't
 	commit   string // the revision that all files come from; empty until one is known
 	progress io.Writer
 }
@@ -42,34 +44,52 @@ func Open(name string, progress io.Writer) (*Model, error) {
 	case !modelName.MatchString(name):
 		return nil, fmt.Errorf("%q is neither a folder nor a model name such as owner/model", name)
 	}
-	cache, err := cacheFolder()
+	cache, err := inHome("HF_HUB_CACHE", "hub")
 	if err != nil {
 		return nil, err
 	}
 	folder := filepath.Join(cache, "models--"+strings.ReplaceAll(name, "/", "--"))
-	commit, _ := os.ReadFile(filepath.Join(folder, "refs", "main")) // absent before the first download
-	return &Model{name, folder, true, commitHash.FindString(string(commit)), progress}, nil
+	m := &Model{Name: name, folder: folder, remote: true, commit: readCommit(filepath.Join(folder, "refs", "main")), progress: progress}
+	if slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(os.Getenv("HF_HUB_OFFLINE"))) {
+		m.offline = "HF_HUB_OFFLINE is set"
+	}
+	return m, nil
 }
 
-func cacheFolder() (string, error) {
-	if cache := os.Getenv("HF_HUB_CACHE"); cache != "" {
-		return cache, nil
+func readCommit(reference string) string {
+	commit, _ := os.ReadFile(reference) // absent before the first download
+	return commitHash.FindString(strings.TrimSpace(string(commit)))
+}
+
+// inHome is the path that a variable gives, or else the one of that name in Hugging Face's folder.
+func inHome(variable, name string) (string, error) {
+	if path := os.Getenv(variable); path != "" {
+		return path, nil
 	}
 	if home := os.Getenv("HF_HOME"); home != "" {
-		return filepath.Join(home, "hub"), nil
+		return filepath.Join(home, name), nil
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
 		return "", fmt.Errorf("no place for downloads; set HF_HOME: %w", err)
 	}
-	return filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(home, ".cache")), "huggingface", "hub"), nil
+	return filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(home, ".cache")), "huggingface", name), nil
 }
 
 // missingError is an fs.ErrNotExist that says it in the user's terms.
-type missingError struct{ model, file string }
+type missingError struct {
+	model *Model
+	file  string
+}
 
-func (e missingError) Error() string { return e.model + " has no " + e.file }
-func (missingError) Unwrap() error   { return fs.ErrNotExist }
+func (e missingError) Error() string {
+	if e.model.offline != "" {
+		return fmt.Sprintf("%s of %s is not in the cache, and %s", e.file, e.model.Name, e.model.offline)
+	}
+	return e.model.Name + " has no " + e.file
+}
+
+func (missingError) Unwrap() error { return fs.ErrNotExist }
 
 // Path returns where a file is on disk, and uses the network only if it isn't there yet.
 // The error is fs.ErrNotExist if the model has no such file.
@@ -80,8 +100,8 @@ func (m *Model) Path(ctx context.Context, file string) (string, error) {
 	if _, err := os.Stat(m.path(file)); !errors.Is(err, fs.ErrNotExist) {
 		return m.path(file), err
 	}
-	if _, err := os.Stat(m.absenceMarker(file)); err == nil || !m.remote {
-		return "", missingError{m.Name, file}
+	if _, err := os.Stat(m.absenceMarker(file)); err == nil || !m.remote || m.offline != "" {
+		return "", missingError{m, file}
 	}
 	if err := m.download(ctx, file); err != nil {
 		return "", err
@@ -99,27 +119,6 @@ func (m *Model) path(file string) string {
 // absenceMarker is how the cache remembers that an optional file needn't be asked for again.
 func (m *Model) absenceMarker(file string) string {
 	return filepath.Join(m.folder, ".no_exist", m.commit, file)
-}
-
-// ReadFile returns a file's contents.
-func (m *Model) ReadFile(ctx context.Context, file string) ([]byte, error) {
-	path, err := m.Path(ctx, file)
-	if err != nil {
-		return nil, err
-	}
-	return os.ReadFile(path)
-}
-
-// ReadJSON decodes a file into v.
-func (m *Model) ReadJSON(ctx context.Context, file string, v any) error {
-	data, err := m.ReadFile(ctx, file)
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(data, v); err != nil {
-		return fmt.Errorf("%s of %s: %w", file, m.Name, err)
-	}
-	return nil
 }
 
 // Optional turns the error for a file that the model lacks into nil.

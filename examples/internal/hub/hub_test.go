@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 const commit = "0123456789abcdef0123456789abcdef01234567"
@@ -54,18 +55,26 @@ func startHub(t *testing.T) (hub *httptest.Server, snapshot string) {
 			w.Header().Set("X-Linked-Etag", fmt.Sprintf(`"%x"`, sha256.Sum256([]byte("weights"))))
 			http.Redirect(w, r, cdn.URL+"/"+file, http.StatusFound)
 		default:
+			w.Header().Set("X-Error-Code", "EntryNotFound")
 			http.NotFound(w, r)
 		}
 	}))
 	t.Cleanup(cdn.Close)
 	t.Cleanup(hub.Close)
+	return hub, useHub(t, hub)
+}
+
+// useHub points an empty cache at a server, and returns the folder of owner/model's snapshot.
+func useHub(t *testing.T, hub *httptest.Server) string {
+	firstWait = time.Millisecond
 	home := t.TempDir()
 	for name, value := range map[string]string{
 		"HF_ENDPOINT": hub.URL + "/", "HF_HOME": home, "HF_TOKEN": "test", "HF_HUB_CACHE": "", "HF_HUB_OFFLINE": "",
+		"HF_TOKEN_PATH": "", "HUGGING_FACE_HUB_TOKEN": "", "HF_HUB_DOWNLOAD_TIMEOUT": "",
 	} {
 		t.Setenv(name, value)
 	}
-	return hub, filepath.Join(home, "hub", "models--owner--model", "snapshots", commit)
+	return filepath.Join(home, "hub", "models--owner--model", "snapshots", commit)
 }
 
 func read(t *testing.T, model, file string) (string, error) {

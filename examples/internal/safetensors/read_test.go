@@ -105,3 +105,18 @@ func TestPiecesNoticesAFileThatShrinks(t *testing.T) {
 		t.Error("no error")
 	}
 }
+
+func TestHeaderKeepsItsSize(t *testing.T) {
+	path, value := filepath.Join(t.TempDir(), "file"), strings.Repeat("<&\u2028", 1000)+`\u2029`
+	if err := Save(path, map[string]string{"note": value}); err != nil {
+		t.Fatal(err)
+	}
+	f, err := Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	if info, _ := os.Stat(path); f.Metadata["note"] != value || info.Size() > int64(len(value))+64 {
+		t.Errorf("%d bytes became %d, or changed", len(value), info.Size())
+	}
+}

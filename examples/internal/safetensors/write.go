@@ -4,11 +4,17 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"io"
+	"os"
+	"strings"
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/examples/internal/atomicfile"
 )
+
+// unescaper undoes the two escapes that package json insists on, which would double their size.
+var unescaper = strings.NewReplacer(`\\`, `\\`, `\u2028`, "\u2028", `\u2029`, "\u2029")
 
 // WriteHeader starts a file. The caller then writes each tensor's bytes, in the same order.
 func WriteHeader(w io.Writer, metadata map[string]string, tensors []Tensor) error {
@@ -22,12 +28,18 @@ func WriteHeader(w io.Writer, metadata map[string]string, tensors []Tensor) erro
 		fields[t.Name] = entry{DType: t.DType, Shape: shape, Offsets: []int64{offset, offset + t.Size()}}
 		offset += t.Size()
 	}
-	header, err := json.Marshal(fields)
-	if err != nil {
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(fields); err != nil {
 		return err
 	}
-	header = append(header, bytes.Repeat([]byte{' '}, -len(header)&7)...) // align the data
-	_, err = w.Write(append(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header...))
+	header := unescaper.Replace(strings.TrimSuffix(encoded.String(), "\n"))
+	header += strings.Repeat(" ", -len(header)&7) // align the data
+	if len(header) > maxHeaderSize {
+		return fmt.Errorf("the header would have %d bytes, and the limit is %d", len(header), maxHeaderSize)
+	}
+	_, err := w.Write(append(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header...))
 	return err
 }
 
@@ -40,7 +52,7 @@ func NewTensor[S hilo.Format](name string, dtype DType, values []S, shape ...int
 
 // Save writes a whole file, or leaves path as it was.
 func Save(path string, metadata map[string]string, tensors ...Tensor) error {
-	return atomicfile.Write(path, func(w io.Writer) error {
+	return atomicfile.Write(path, func(w *os.File) error {
 		if err := WriteHeader(w, metadata, tensors); err != nil {
 			return err
 		}
