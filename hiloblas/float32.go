@@ -7,7 +7,7 @@ import (
 
 // Sdot returns the sum of x[i]*y[i].
 func (h Implementation) Sdot(n int, x []float32, incX int, y []float32, incY int) float32 {
-	if contiguous(n, x, incX) && contiguous(n, y, incY) {
+	if n >= shortestDot && contiguous(n, y, incY) {
 		return linalg.Dot(x[:n], y[:n])
 	}
 	return h.Implementation.Sdot(n, x, incX, y, incY)
@@ -15,7 +15,7 @@ func (h Implementation) Sdot(n int, x []float32, incX int, y []float32, incY int
 
 // Snrm2 returns the Euclidean length of x.
 func (h Implementation) Snrm2(n int, x []float32, incX int) float32 {
-	if contiguous(n, x, incX) {
+	if n >= shortestNorm && contiguous(n, x, incX) {
 		return linalg.Norm(x[:n])
 	}
 	return h.Implementation.Snrm2(n, x, incX)
@@ -23,7 +23,7 @@ func (h Implementation) Snrm2(n int, x []float32, incX int) float32 {
 
 // Sasum returns the sum of the magnitudes in x.
 func (h Implementation) Sasum(n int, x []float32, incX int) float32 {
-	if contiguous(n, x, incX) {
+	if n >= shortestAbsSum && contiguous(n, x, incX) {
 		return linalg.AbsSum(x[:n])
 	}
 	return h.Implementation.Sasum(n, x, incX)
@@ -31,56 +31,56 @@ func (h Implementation) Sasum(n int, x []float32, incX int) float32 {
 
 // Saxpy adds alpha*x to y.
 func (h Implementation) Saxpy(n int, alpha float32, x []float32, incX int, y []float32, incY int) {
-	if !axpy(n, alpha, x, incX, y, incY) {
+	if n < shortestUpdate || !axpy(n, alpha, x, incX, y, incY) {
 		h.Implementation.Saxpy(n, alpha, x, incX, y, incY)
 	}
 }
 
 // Sscal multiplies x by alpha.
 func (h Implementation) Sscal(n int, alpha float32, x []float32, incX int) {
-	if !scal(n, alpha, x, incX) {
+	if n < shortestUpdate || !scal(n, alpha, x, incX) {
 		h.Implementation.Sscal(n, alpha, x, incX)
 	}
 }
 
 // Sgemv sets y to alpha*op(A)*x + beta*y.
 func (h Implementation) Sgemv(tA blas.Transpose, m, n int, alpha float32, a []float32, lda int, x []float32, incX int, beta float32, y []float32, incY int) {
-	if !gemv(h, tA, m, n, alpha, a, lda, x, incX, beta, y, incY) {
+	if smallGemv(tA, m, n) || !gemv(h, tA, m, n, alpha, a, lda, x, incX, beta, y, incY) {
 		h.Implementation.Sgemv(tA, m, n, alpha, a, lda, x, incX, beta, y, incY)
 	}
 }
 
 // Sger adds alpha*x*y' to A.
 func (h Implementation) Sger(m, n int, alpha float32, x []float32, incX int, y []float32, incY int, a []float32, lda int) {
-	if !ger(m, n, alpha, x, incX, y, incY, a, lda) {
+	if smallGer(m, n) || !ger(m, n, alpha, x, incX, y, incY, a, lda) {
 		h.Implementation.Sger(m, n, alpha, x, incX, y, incY, a, lda)
 	}
 }
 
 // Sgemm sets C to alpha*op(A)*op(B) + beta*C.
 func (h Implementation) Sgemm(tA, tB blas.Transpose, m, n, k int, alpha float32, a []float32, lda int, b []float32, ldb int, beta float32, c []float32, ldc int) {
-	if !gemm(h, tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc) {
+	if smallGemm(tB, m, n, k) || !gemm(h, tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc) {
 		h.Implementation.Sgemm(tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
 	}
 }
 
 // Ssyrk sets one triangle of C to that of alpha*op(A)*op(A)' + beta*C.
 func (h Implementation) Ssyrk(ul blas.Uplo, tA blas.Transpose, n, k int, alpha float32, a []float32, lda int, beta float32, c []float32, ldc int) {
-	if !syrk(h, ul, tA, n, k, alpha, a, lda, beta, c, ldc) {
+	if smallSyrk(n, k) || !syrk(h, ul, tA, n, k, alpha, a, lda, beta, c, ldc) {
 		h.Implementation.Ssyrk(ul, tA, n, k, alpha, a, lda, beta, c, ldc)
 	}
 }
 
 // Strsm multiplies B by alpha and, from one side, by the inverse of the triangular op(A).
 func (h Implementation) Strsm(s blas.Side, ul blas.Uplo, tA blas.Transpose, d blas.Diag, m, n int, alpha float32, a []float32, lda int, b []float32, ldb int) {
-	if !triangular(h, true, s, ul, tA, d, m, n, alpha, a, lda, b, ldb) {
+	if smallTriangular(s, m, n) || !triangular(h, true, s, ul, tA, d, m, n, alpha, a, lda, b, ldb) {
 		h.Implementation.Strsm(s, ul, tA, d, m, n, alpha, a, lda, b, ldb)
 	}
 }
 
 // Strmm multiplies B by alpha and, from one side, by the triangular op(A).
 func (h Implementation) Strmm(s blas.Side, ul blas.Uplo, tA blas.Transpose, d blas.Diag, m, n int, alpha float32, a []float32, lda int, b []float32, ldb int) {
-	if !triangular(h, false, s, ul, tA, d, m, n, alpha, a, lda, b, ldb) {
+	if smallTriangular(s, m, n) || !triangular(h, false, s, ul, tA, d, m, n, alpha, a, lda, b, ldb) {
 		h.Implementation.Strmm(s, ul, tA, d, m, n, alpha, a, lda, b, ldb)
 	}
 }

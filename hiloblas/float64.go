@@ -7,7 +7,7 @@ import (
 
 // Ddot returns the sum of x[i]*y[i].
 func (h Implementation) Ddot(n int, x []float64, incX int, y []float64, incY int) float64 {
-	if contiguous(n, x, incX) && contiguous(n, y, incY) {
+	if n >= shortestDot && contiguous(n, y, incY) {
 		return linalg.Dot(x[:n], y[:n])
 	}
 	return h.Implementation.Ddot(n, x, incX, y, incY)
@@ -15,7 +15,7 @@ func (h Implementation) Ddot(n int, x []float64, incX int, y []float64, incY int
 
 // Dnrm2 returns the Euclidean length of x.
 func (h Implementation) Dnrm2(n int, x []float64, incX int) float64 {
-	if contiguous(n, x, incX) {
+	if n >= shortestNorm && contiguous(n, x, incX) {
 		return linalg.Norm(x[:n])
 	}
 	return h.Implementation.Dnrm2(n, x, incX)
@@ -23,7 +23,7 @@ func (h Implementation) Dnrm2(n int, x []float64, incX int) float64 {
 
 // Dasum returns the sum of the magnitudes in x.
 func (h Implementation) Dasum(n int, x []float64, incX int) float64 {
-	if contiguous(n, x, incX) {
+	if n >= shortestAbsSum && contiguous(n, x, incX) {
 		return linalg.AbsSum(x[:n])
 	}
 	return h.Implementation.Dasum(n, x, incX)
@@ -31,56 +31,56 @@ func (h Implementation) Dasum(n int, x []float64, incX int) float64 {
 
 // Daxpy adds alpha*x to y.
 func (h Implementation) Daxpy(n int, alpha float64, x []float64, incX int, y []float64, incY int) {
-	if !axpy(n, alpha, x, incX, y, incY) {
+	if n < shortestUpdate || !axpy(n, alpha, x, incX, y, incY) {
 		h.Implementation.Daxpy(n, alpha, x, incX, y, incY)
 	}
 }
 
 // Dscal multiplies x by alpha.
 func (h Implementation) Dscal(n int, alpha float64, x []float64, incX int) {
-	if !scal(n, alpha, x, incX) {
+	if n < shortestUpdate || !scal(n, alpha, x, incX) {
 		h.Implementation.Dscal(n, alpha, x, incX)
 	}
 }
 
 // Dgemv sets y to alpha*op(A)*x + beta*y.
 func (h Implementation) Dgemv(tA blas.Transpose, m, n int, alpha float64, a []float64, lda int, x []float64, incX int, beta float64, y []float64, incY int) {
-	if !gemv(h, tA, m, n, alpha, a, lda, x, incX, beta, y, incY) {
+	if smallGemv(tA, m, n) || !gemv(h, tA, m, n, alpha, a, lda, x, incX, beta, y, incY) {
 		h.Implementation.Dgemv(tA, m, n, alpha, a, lda, x, incX, beta, y, incY)
 	}
 }
 
 // Dger adds alpha*x*y' to A.
 func (h Implementation) Dger(m, n int, alpha float64, x []float64, incX int, y []float64, incY int, a []float64, lda int) {
-	if !ger(m, n, alpha, x, incX, y, incY, a, lda) {
+	if smallGer(m, n) || !ger(m, n, alpha, x, incX, y, incY, a, lda) {
 		h.Implementation.Dger(m, n, alpha, x, incX, y, incY, a, lda)
 	}
 }
 
 // Dgemm sets C to alpha*op(A)*op(B) + beta*C.
 func (h Implementation) Dgemm(tA, tB blas.Transpose, m, n, k int, alpha float64, a []float64, lda int, b []float64, ldb int, beta float64, c []float64, ldc int) {
-	if !gemm(h, tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc) {
+	if smallGemm(tB, m, n, k) || !gemm(h, tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc) {
 		h.Implementation.Dgemm(tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
 	}
 }
 
 // Dsyrk sets one triangle of C to that of alpha*op(A)*op(A)' + beta*C.
 func (h Implementation) Dsyrk(ul blas.Uplo, tA blas.Transpose, n, k int, alpha float64, a []float64, lda int, beta float64, c []float64, ldc int) {
-	if !syrk(h, ul, tA, n, k, alpha, a, lda, beta, c, ldc) {
+	if smallSyrk(n, k) || !syrk(h, ul, tA, n, k, alpha, a, lda, beta, c, ldc) {
 		h.Implementation.Dsyrk(ul, tA, n, k, alpha, a, lda, beta, c, ldc)
 	}
 }
 
 // Dtrsm multiplies B by alpha and, from one side, by the inverse of the triangular op(A).
 func (h Implementation) Dtrsm(s blas.Side, ul blas.Uplo, tA blas.Transpose, d blas.Diag, m, n int, alpha float64, a []float64, lda int, b []float64, ldb int) {
-	if !triangular(h, true, s, ul, tA, d, m, n, alpha, a, lda, b, ldb) {
+	if smallTriangular(s, m, n) || !triangular(h, true, s, ul, tA, d, m, n, alpha, a, lda, b, ldb) {
 		h.Implementation.Dtrsm(s, ul, tA, d, m, n, alpha, a, lda, b, ldb)
 	}
 }
 
 // Dtrmm multiplies B by alpha and, from one side, by the triangular op(A).
 func (h Implementation) Dtrmm(s blas.Side, ul blas.Uplo, tA blas.Transpose, d blas.Diag, m, n int, alpha float64, a []float64, lda int, b []float64, ldb int) {
-	if !triangular(h, false, s, ul, tA, d, m, n, alpha, a, lda, b, ldb) {
+	if smallTriangular(s, m, n) || !triangular(h, false, s, ul, tA, d, m, n, alpha, a, lda, b, ldb) {
 		h.Implementation.Dtrmm(s, ul, tA, d, m, n, alpha, a, lda, b, ldb)
 	}
 }

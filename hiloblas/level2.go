@@ -9,9 +9,6 @@ import (
 
 // A vector is viewed as a column, whose stride is its increment.
 
-// fewestGathered is the least elements of a matrix that repay copying a vector.
-const fewestGathered = 256
-
 func gemv[T number](h Implementation, t blas.Transpose, m, n int, alpha T, a []T, lda int, x []T, incX int, beta T, y []T, incY int) bool {
 	var ma, vx, vy hilo.Matrix[T]
 	outputs, inputs, trans := m, n, t != blas.NoTrans
@@ -28,9 +25,6 @@ func gemv[T number](h Implementation, t blas.Transpose, m, n int, alpha T, a []T
 	if incY == 1 && (trans || incX == 1) {
 		multiplyVector(h.pool(), trans, alpha, &ma, &vx, beta, vy.Data)
 		return true
-	}
-	if m*n < fewestGathered {
-		return false
 	}
 	loan, memory := borrow[T](inputs + outputs)
 	defer loan.end()
@@ -59,7 +53,7 @@ func gather[T number](dst []T, column *hilo.Matrix[T]) []T {
 func ger[T number](m, n int, alpha T, x []T, incX int, y []T, incY int, a []T, lda int) bool {
 	var ma, vx, vy hilo.Matrix[T]
 	if !view(&ma, a, m, n, lda) || !view(&vx, x, m, 1, incX) || !view(&vy, y, n, 1, incY) ||
-		alpha == 0 || incY != 1 && m*n < fewestGathered || !apart(&ma, &vx) || !apart(&ma, &vy) {
+		alpha == 0 || !apart(&ma, &vx) || !apart(&ma, &vy) {
 		return false
 	}
 	reportRead(&vx)

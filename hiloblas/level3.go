@@ -9,15 +9,9 @@ import (
 	"gonum.org/v1/gonum/blas"
 )
 
-// The fewest multiply-adds on which each beats gonum's loops.
-const fewestTransposed, fewestSymmetric = 100, 1000
-
-func steps(m, n, k int) float64 { return float64(m) * float64(n) * float64(k) }
-
 func gemm[T number](h Implementation, tA, tB blas.Transpose, m, n, k int, alpha T, a []T, lda int, b []T, ldb int, beta T, c []T, ldc int) bool {
 	var ma, mb, mc hilo.Matrix[T]
-	if tB != blas.NoTrans && steps(m, n, k) < fewestTransposed ||
-		!viewAs(&ma, tA, a, m, k, lda) || !viewAs(&mb, tB, b, k, n, ldb) || !view(&mc, c, m, n, ldc) || !apart(&mc, &ma) || !apart(&mc, &mb) {
+	if !viewAs(&ma, tA, a, m, k, lda) || !viewAs(&mb, tB, b, k, n, ldb) || !view(&mc, c, m, n, ldc) || !apart(&mc, &ma) || !apart(&mc, &mb) {
 		return false
 	}
 	reportRead(&ma)
@@ -40,7 +34,7 @@ type rankUpdate[T number] struct {
 const widestSquare = 64
 
 func syrk[T number](h Implementation, ul blas.Uplo, t blas.Transpose, n, k int, alpha T, a []T, lda int, beta T, c []T, ldc int) bool {
-	if steps(n, n, k) < fewestSymmetric || alpha == 0 || ul != blas.Upper && ul != blas.Lower {
+	if alpha == 0 || ul != blas.Upper && ul != blas.Lower {
 		return false
 	}
 	u := rankUpdate[T]{pool: h.pool(), upper: ul == blas.Upper, trans: t != blas.NoTrans, alpha: alpha, beta: beta}

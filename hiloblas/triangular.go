@@ -18,17 +18,13 @@ type triangle[T number] struct {
 	lower       bool // once trans is applied
 }
 
-// fewestTriangular is the fewest multiply-adds on which this beats gonum's loops.
-const fewestTriangular = 2000
-
 // triangular is trsm if it divides, and otherwise trmm.
 func triangular[T number](h Implementation, divides bool, s blas.Side, ul blas.Uplo, tA blas.Transpose, d blas.Diag, m, n int, alpha T, a []T, lda int, b []T, ldb int) bool {
-	order, others := m, n
+	order := m
 	if s == blas.Right {
-		order, others = n, m
+		order = n
 	}
-	if steps(order, order, others) < fewestTriangular || alpha == 0 ||
-		s != blas.Left && s != blas.Right || ul != blas.Upper && ul != blas.Lower || d != blas.Unit && d != blas.NonUnit {
+	if alpha == 0 || s != blas.Left && s != blas.Right || ul != blas.Upper && ul != blas.Lower || d != blas.Unit && d != blas.NonUnit {
 		return false
 	}
 	var mb hilo.Matrix[T]

@@ -1,9 +1,11 @@
 package nn
 
 import (
-	"github.com/hilo/hilo"
+	"unsafe"
+
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/format"
 )
 
 func scoreAt[W, X Weight](function string, by measure, dst []float32, m Matrix[W], rows []uint32, x []X) {
@@ -42,19 +44,21 @@ func (s *scattered[R, W]) row(i int) []W {
 	return dense.Row(&s.m, int(s.picks[i]))
 }
 
-// scoreScattered asks for the first line of a row well ahead, which starts its page
-// walk. The hardware takes over once it has seen the start of a long row.
+// scoreScattered fetches a few rows at a time, as much of them as the first cache holds.
+// The hardware takes over once it has seen the start of a long row.
 func scoreScattered[R ~[]W, W, X Weight](by measure, dst []float32, s *scattered[R, W], x []X) {
-	const far, near, start = 32, 4, 512
-	for i := -far; i < len(dst); i++ {
-		if i+far < len(dst) {
-			hilo.Prefetch(s.row(i + far)[:min(len(x), 1)])
+	const fetched, fewestRows = 32 << 10, 8
+	var addresses [4 * fewestRows]int
+	bytes := min(len(x)*int(unsafe.Sizeof(W(0))), fetched/fewestRows)
+	group := min(fetched/max(bytes, 1)/fewestRows*fewestRows, len(addresses))
+	for first := 0; first < len(dst); first += group {
+		some := addresses[:min(group, len(dst)-first)]
+		for i := range some {
+			some[i] = int(uintptr(format.Address(s.row(first + i))))
 		}
-		if uint(i+near) < uint(len(dst)) {
-			hilo.Prefetch(s.row(i + near)[:min(len(x), start)])
-		}
-		if i >= 0 {
-			dst[i] = score(by, s.row(i), x)
+		prefetchRows(some, bytes)
+		for i := range some {
+			dst[first+i] = score(by, s.row(first+i), x)
 		}
 	}
 }

@@ -41649,6 +41649,80 @@ after_tail:
 	VZEROUPPER
 	RET
 
+// func prefetchRowsKernel(addresses uintptr, bytes int, n int)
+TEXT ·prefetchRowsKernel(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·prefetchRowsKernelAVX2+0(SB)
+
+avx512:
+	JMP ·prefetchRowsKernelAVX512+0(SB)
+
+// func prefetchRowsKernelAVX2(addresses uintptr, bytes int, n int)
+// Requires: AVX, MMX+
+TEXT ·prefetchRowsKernelAVX2(SB), NOSPLIT, $0-24
+	MOVQ $+0, AX
+	MOVQ bytes+8(FP), CX
+	CMPQ AX, CX
+	JGE  after_lines
+
+lines:
+	MOVQ addresses+0(FP), DX
+	MOVQ n+16(FP), BX
+	CMPQ BX, $+0
+	JEQ  after_rows
+
+rows:
+	MOVQ       (DX), SI
+	ADDQ       AX, SI
+	PREFETCHT0 (SI)
+	ADDQ       $+8, DX
+	ADDQ       $-1, BX
+	CMPQ       BX, $+0
+	JNE        rows
+
+after_rows:
+	ADDQ $+64, AX
+	CMPQ AX, CX
+	JLT  lines
+
+after_lines:
+	VZEROUPPER
+	RET
+
+// func prefetchRowsKernelAVX512(addresses uintptr, bytes int, n int)
+// Requires: AVX, MMX+
+TEXT ·prefetchRowsKernelAVX512(SB), NOSPLIT, $0-24
+	MOVQ $+0, AX
+	MOVQ bytes+8(FP), CX
+	CMPQ AX, CX
+	JGE  after_lines
+
+lines:
+	MOVQ addresses+0(FP), DX
+	MOVQ n+16(FP), BX
+	CMPQ BX, $+0
+	JEQ  after_rows
+
+rows:
+	MOVQ       (DX), SI
+	ADDQ       AX, SI
+	PREFETCHT0 (SI)
+	ADDQ       $+8, DX
+	ADDQ       $-1, BX
+	CMPQ       BX, $+0
+	JNE        rows
+
+after_rows:
+	ADDQ $+64, AX
+	CMPQ AX, CX
+	JLT  lines
+
+after_lines:
+	VZEROUPPER
+	RET
+
 DATA each_17800000<>+0(SB)/8, $0x1780000017800000
 DATA each_17800000<>+8(SB)/8, $0x1780000017800000
 DATA each_17800000<>+16(SB)/8, $0x1780000017800000

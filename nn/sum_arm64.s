@@ -30465,3 +30465,32 @@ after_store1:
 
 after_tail:
 	RET
+
+TEXT ·prefetchRowsKernel(SB), NOSPLIT, $0-24
+	MOVD $0, R0
+	MOVD bytes+8(FP), R1
+	CMP R1, R0
+	BGE after_lines
+
+lines:
+	MOVD addresses+0(FP), R2
+	MOVD n+16(FP), R3
+	CMP $0, R3
+	BEQ after_rows
+
+rows:
+	MOVD 0(R2), R4
+	ADD R0, R4, R4
+	PRFM 0(R4), PLDL1KEEP
+	ADD $8, R2, R2
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE rows
+
+after_rows:
+	ADD $64, R0, R0
+	CMP R1, R0
+	BLT lines
+
+after_lines:
+	RET

@@ -425,6 +425,15 @@ func addRows(dst, data []float32, rows, stride int) {
 }
 
 //go:noinline
+func prefetchRows(addresses []int, bytes int) {
+	if !tier.Vectorized() {
+
+		return
+	}
+	prefetchRowsKernel(format.Address(addresses), bytes, len(addresses))
+}
+
+//go:noinline
 func expShifted(dst, x []float32, center float32) {
 	if !tier.Vectorized() {
 		scalar.ExpShifted(dst, x, center)

@@ -761,6 +761,15 @@ func addRowsKernelAVX2(dst, data unsafe.Pointer, rows, stride, n int)
 func addRowsKernelAVX512(dst, data unsafe.Pointer, rows, stride, n int)
 
 //go:noescape
+func prefetchRowsKernel(addresses unsafe.Pointer, bytes, n int)
+
+//go:noescape
+func prefetchRowsKernelAVX2(addresses unsafe.Pointer, bytes, n int)
+
+//go:noescape
+func prefetchRowsKernelAVX512(addresses unsafe.Pointer, bytes, n int)
+
+//go:noescape
 func expShiftedKernel(dst, x unsafe.Pointer, center float32, n int)
 
 //go:noescape

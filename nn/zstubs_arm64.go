@@ -263,6 +263,9 @@ func narrowScaledKernel(dst, x unsafe.Pointer, factor float64, n int)
 func addRowsKernel(dst, data unsafe.Pointer, rows, stride, n int)
 
 //go:noescape
+func prefetchRowsKernel(addresses unsafe.Pointer, bytes, n int)
+
+//go:noescape
 func expShiftedKernel(dst, x unsafe.Pointer, center float32, n int)
 
 //go:noescape

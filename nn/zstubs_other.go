@@ -94,6 +94,7 @@ func cosinesKernel(dst, ab, aa unsafe.Pointer, bb float32, n int)               
 func addWideKernel(dst, sums, x unsafe.Pointer, sumFactor, factor float64, n int) { panic(unreachable) }
 func narrowScaledKernel(dst, x unsafe.Pointer, factor float64, n int)             { panic(unreachable) }
 func addRowsKernel(dst, data unsafe.Pointer, rows, stride, n int)                 { panic(unreachable) }
+func prefetchRowsKernel(addresses unsafe.Pointer, bytes, n int)                   { panic(unreachable) }
 func expShiftedKernel(dst, x unsafe.Pointer, center float32, n int)               { panic(unreachable) }
 func expScaledKernel(dst, x unsafe.Pointer, center, scale float32, n int)         { panic(unreachable) }
 func scaleByKernel(dst, x unsafe.Pointer, scale float32, n int)                   { panic(unreachable) }

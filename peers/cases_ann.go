@@ -51,7 +51,7 @@ func noise[T int8 | uint8 | uint64](b *bench, name string, shape ...int) []T {
 	return s
 }
 
-// faiss has its call's overhead counted, which is under a hundredth of these works.
+// faiss has its call's overhead counted, since an index of one element makes no sense.
 func (b *bench) faiss(lines ...string) peer {
 	return peer{name: "Faiss", nanoseconds: b.newTimer(b.pythonSampler("faiss", strings.Join(lines, "\n"), false)).result}
 }

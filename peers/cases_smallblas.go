@@ -41,7 +41,7 @@ func atSmallSizes[T float32 | float64](name string, routines func(h implementati
 			if b.subject == nil {
 				b.subject = ours
 			}
-			b.against(0.9, peer{name: fmt.Sprint("gonum at ", n), nanoseconds: func() (float64, error) { return b.subject.best * theirs.best / ours.best, nil }})
+			b.against(0.9, peer{name: fmt.Sprint("gonum at ", n), nanoseconds: func() (float64, error) { return b.subject.best * medianRatio(theirs, ours), nil }})
 		}
 	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"math"
 	"runtime"
+	"slices"
 	"time"
 )
 
@@ -17,11 +18,12 @@ type sampler func(calls int) (time.Duration, error)
 
 // A timer keeps the best time for one call that its sampler has shown.
 type timer struct {
-	sample sampler
-	calls  int // in one sample; 0 until calibrated
-	spent  time.Duration
-	best   float64 // nanoseconds
-	err    error
+	sample  sampler
+	calls   int // in one sample; 0 until calibrated
+	spent   time.Duration
+	best    float64   // nanoseconds
+	samples []float64 // of this pass
+	err     error
 }
 
 func (b *bench) newTimer(s sampler) *timer {
@@ -43,6 +45,17 @@ func inProcess(call func()) sampler {
 
 func (t *timer) result() (float64, error) { return t.best, t.err }
 
+// medianRatio compares the samples that two timers took side by side. On calls of a few nanoseconds,
+// one quiet moment moves a best time by more than the difference that is sought.
+func medianRatio(a, b *timer) float64 {
+	ratios := make([]float64, min(len(a.samples), len(b.samples)))
+	for i := range ratios {
+		ratios[i] = a.samples[i] / b.samples[i]
+	}
+	slices.Sort(ratios)
+	return ratios[len(ratios)/2]
+}
+
 // calibrate finds how many calls fill a sample.
 func (t *timer) calibrate() {
 	for calls := 1; t.calls == 0 && t.err == nil; calls *= 8 {
@@ -57,7 +70,8 @@ func (t *timer) takeSample() {
 	start := time.Now()
 	var took time.Duration
 	if took, t.err = t.sample(t.calls); t.err == nil {
-		t.best = min(t.best, float64(took)/float64(t.calls))
+		t.samples = append(t.samples, float64(took)/float64(t.calls))
+		t.best = min(t.best, slices.Min(t.samples))
 	}
 	t.spent += time.Since(start)
 }

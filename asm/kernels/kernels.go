@@ -35,7 +35,7 @@ func All() []Package {
 		}},
 		{"quant", "quant", []Family{{"convert", blockConversions()}}},
 		{"nn", "nn", []Family{
-			{"sum", sums()},
+			{"sum", append(sums(), shape.Function{Name: "prefetchRows", Signature: "(addresses []int, bytes int)", Body: prefetchRows})},
 			{"layer", layerSteps()},
 			{"quantized", quantizedProducts()},
 			{"attention", attentionSteps()},

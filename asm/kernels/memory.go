@@ -16,6 +16,20 @@ func prefetch(b *isa.Builder) {
 	})
 }
 
+// prefetchRows takes the addresses' lines side by side, since one core draws the most from several streams.
+func prefetchRows(b *isa.Builder) {
+	at := b.Int(0)
+	b.While("lines", at.Lt(b.Arg("bytes")), func() {
+		address, left := b.Arg("addresses"), b.Arg("n")
+		b.While("rows", left.Ne(0), func() {
+			address.LoadInt(0).Add(at).Prefetch(0)
+			address.Advance(1)
+			left.Inc(-1)
+		})
+		at.Inc(tier.CacheLine)
+	})
+}
+
 // transposeTile is scalar.Transpose, for at least a cache line's worth of rows, and as many columns or else a panel.
 // A block has a row for each lane. Where that many registers are lacking, each takes several shorter rows.
 func transposeTile(b *isa.Builder) {

@@ -75,11 +75,11 @@ type gemv[T format.Real] struct {
 }
 
 func (g *gemv[T]) Run(task, _ int, _ []float32) {
-	var buffer [32]T
-	a, ending := &g.a, scalar.Ending[T]{Scaling: []T{g.alpha, g.beta}, Accumulate: g.beta != 0}
+	var buffer [64]T
+	a := &g.a
 	step, walk := len(buffer), scalar.RowWalk{Cols: a.Cols, Stride: a.Stride}
-	if a.Cols > tier.Piece/8 {
-		step = 4
+	if a.Cols > tier.Piece/16 {
+		step = min(4*tier.Piece/a.Cols+1, len(buffer))
 	}
 	if scalar.IsFar(a.Rows, a.Cols, a.Stride, int(unsafe.Sizeof(T(0)))) {
 		walk.Prefetch = scalar.Spread
@@ -93,7 +93,9 @@ func (g *gemv[T]) Run(task, _ int, _ []float32) {
 				sums[j] = Dot(dense.Row(a, i+j), g.x)
 			}
 		}
-		ending.Finish(g.y[i:][:len(sums)], sums)
+		y := hilo.Matrix[T]{Rows: 1, Cols: len(sums), Data: g.y[i:][:len(sums)]}
+		Scale(g.beta, &y)
+		vmath.AddScaled(y.Data, y.Data, sums, float64(g.alpha))
 	}
 }
 

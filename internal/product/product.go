@@ -42,7 +42,7 @@ type Product[T format.Real, W format.Float] struct {
 }
 
 const (
-	blockBytes   = 256 << 10 // half of a small second cache
+	largestBlock = 512 << 10 // bytes
 	deepestBytes = 3 << 10   // of one of A's rows in a block
 	tallestTask  = 171 * tier.TileRows
 	keptBytes    = 16 << 20
@@ -50,6 +50,14 @@ const (
 	// GroupCols is the width of a group of float32 panels.
 	GroupCols = tier.Group * tier.Panel
 )
+
+// blockBytes is half of the smallest second cache that is usual for the tier.
+func blockBytes() int {
+	if tier.Active&tier.AVX512 == tier.AVX512 {
+		return largestBlock
+	}
+	return largestBlock / 2
+}
 
 // PackedStrides deals the panels out to four runs of memory. A tile that takes
 // four neighbouring panels then reads four long streams, which is how one core
@@ -75,7 +83,7 @@ func (p *Product[T, W]) ComputeIn(scratch []float32) {
 
 // MostScratch bounds the scratch of a float32 product with so many rows and columns.
 func MostScratch(rows, cols int) int {
-	return blockBytes/4 + work.RoundUp(rows, tier.TileRows)*work.RoundUp(cols, GroupCols) + tier.Panel*tier.Panel
+	return largestBlock/4 + work.RoundUp(rows, tier.TileRows)*work.RoundUp(cols, GroupCols) + tier.Panel*tier.Panel
 }
 
 // plan returns the number of tasks, and the float32s of scratch that each needs. It has none if it has done the work itself.
@@ -92,7 +100,7 @@ func (p *Product[T, W]) plan(workers int) (tasks, scratch int) {
 		deepest = [...]int{ByRows: 16, ByColumns: 256, InPanels: 4096}[p.Layout]
 	}
 	p.blockDepth = max(work.CeilDiv(p.depth, max(work.CeilDiv(p.depth, deepest), 1)), 1)
-	p.blockCols = min(max(blockBytes/size/p.blockDepth/group, 1)*group, 1024)
+	p.blockCols = min(max(blockBytes()/size/p.blockDepth/group, 1)*group, 1024)
 	if rows <= tier.TileRows && p.Layout == ByColumns {
 		p.blockCols = 2 * panel
 	}
