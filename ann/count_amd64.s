@@ -3610,7 +3610,7 @@ vnni:
 	JMP ·dotRowsI8I8AVX512VNNI+0(SB)
 
 // func dotRowsI8I8AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·dotRowsI8I8AVX2(SB), NOSPLIT, $0-40
 	VMOVUPS      each_0001<>+0(SB), Y0
 	VXORPS       X1, X1, X1
@@ -3658,17 +3658,42 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Y1, Y3
 	VMOVAPS    Y1, Y4
 	VMOVAPS    Y1, Y5
@@ -4044,7 +4069,7 @@ after_short:
 	RET
 
 // func dotRowsI8I8AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
 TEXT ·dotRowsI8I8AVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSD each_0001<>+0(SB), Z0
 	VXORPS       X1, X1, X1
@@ -4094,17 +4119,42 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z1, Z5
@@ -4307,7 +4357,7 @@ after_short:
 	RET
 
 // func dotRowsI8I8AVX512VNNI(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2, MMX+
 TEXT ·dotRowsI8I8AVX512VNNI(SB), NOSPLIT, $0-40
 	VBROADCASTSD each_8080<>+0(SB), Z0
 	MOVQ         $+0, AX
@@ -4395,17 +4445,42 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Z2, Z3
 	VMOVAPS    Z2, Z4
 	VMOVAPS    Z2, Z5
@@ -4561,7 +4636,7 @@ vnni:
 	JMP ·dotRowsI8U8AVX512VNNI+0(SB)
 
 // func dotRowsI8U8AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·dotRowsI8U8AVX2(SB), NOSPLIT, $0-40
 	VMOVUPS      each_0001<>+0(SB), Y0
 	VXORPS       X1, X1, X1
@@ -4610,17 +4685,42 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Y1, Y4
 	VMOVAPS    Y1, Y5
 	VMOVAPS    Y1, Y6
@@ -4996,7 +5096,7 @@ after_short:
 	RET
 
 // func dotRowsI8U8AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
 TEXT ·dotRowsI8U8AVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSD each_0001<>+0(SB), Z0
 	VBROADCASTSD each_00ff<>+0(SB), Z1
@@ -5047,17 +5147,42 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Z2, Z4
 	VMOVAPS    Z2, Z5
 	VMOVAPS    Z2, Z6
@@ -5260,7 +5385,7 @@ after_short:
 	RET
 
 // func dotRowsI8U8AVX512VNNI(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2, MMX+
 TEXT ·dotRowsI8U8AVX512VNNI(SB), NOSPLIT, $0-40
 	VXORPS       X0, X0, X0
 	MOVQ         $+0, AX
@@ -5309,17 +5434,42 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Z0, Z2
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z0, Z4
@@ -5471,7 +5621,7 @@ vnni:
 	JMP ·dotRowsU8I8AVX512VNNI+0(SB)
 
 // func dotRowsU8I8AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·dotRowsU8I8AVX2(SB), NOSPLIT, $0-40
 	VMOVUPS      each_00ff<>+0(SB), Y0
 	VXORPS       X1, X1, X1
@@ -5520,17 +5670,42 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Y1, Y4
 	VMOVAPS    Y1, Y5
 	VMOVAPS    Y1, Y6
@@ -5906,7 +6081,7 @@ after_short:
 	RET
 
 // func dotRowsU8I8AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
 TEXT ·dotRowsU8I8AVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSD each_00ff<>+0(SB), Z0
 	VBROADCASTSD each_0001<>+0(SB), Z1
@@ -5957,17 +6132,42 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Z2, Z4
 	VMOVAPS    Z2, Z5
 	VMOVAPS    Z2, Z6
@@ -6170,7 +6370,7 @@ after_short:
 	RET
 
 // func dotRowsU8I8AVX512VNNI(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2, MMX+
 TEXT ·dotRowsU8I8AVX512VNNI(SB), NOSPLIT, $0-40
 	VXORPS       X0, X0, X0
 	MOVQ         $+0, AX
@@ -6219,17 +6419,42 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Z0, Z2
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z0, Z4
@@ -6381,7 +6606,7 @@ vnni:
 	JMP ·dotRowsU8U8AVX512VNNI+0(SB)
 
 // func dotRowsU8U8AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·dotRowsU8U8AVX2(SB), NOSPLIT, $0-40
 	VMOVUPS      each_00ff<>+0(SB), Y0
 	VXORPS       X1, X1, X1
@@ -6429,17 +6654,42 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Y1, Y3
 	VMOVAPS    Y1, Y4
 	VMOVAPS    Y1, Y5
@@ -6815,7 +7065,7 @@ after_short:
 	RET
 
 // func dotRowsU8U8AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
 TEXT ·dotRowsU8U8AVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSD each_00ff<>+0(SB), Z0
 	VXORPS       X1, X1, X1
@@ -6865,17 +7115,42 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z1, Z5
@@ -7078,7 +7353,7 @@ after_short:
 	RET
 
 // func dotRowsU8U8AVX512VNNI(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2, MMX+
 TEXT ·dotRowsU8U8AVX512VNNI(SB), NOSPLIT, $0-40
 	VBROADCASTSD each_8080<>+0(SB), Z0
 	MOVQ         $+0, AX
@@ -7166,17 +7441,42 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Z2, Z3
 	VMOVAPS    Z2, Z4
 	VMOVAPS    Z2, Z5
@@ -7332,7 +7632,7 @@ vnni:
 	JMP ·distanceRowsI8AVX512VNNI+0(SB)
 
 // func distanceRowsI8AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·distanceRowsI8AVX2(SB), NOSPLIT, $0-40
 	VMOVUPS      each_00ff<>+0(SB), Y0
 	VXORPS       X1, X1, X1
@@ -7380,17 +7680,42 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Y1, Y3
 	VMOVAPS    Y1, Y4
 	VMOVAPS    Y1, Y5
@@ -7796,7 +8121,7 @@ after_short:
 	RET
 
 // func distanceRowsI8AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
 TEXT ·distanceRowsI8AVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSD each_00ff<>+0(SB), Z0
 	VXORPS       X1, X1, X1
@@ -7846,17 +8171,42 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z1, Z5
@@ -8089,7 +8439,7 @@ after_short:
 	RET
 
 // func distanceRowsI8AVX512VNNI(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2, MMX+
 TEXT ·distanceRowsI8AVX512VNNI(SB), NOSPLIT, $0-40
 	VBROADCASTSD each_8080<>+0(SB), Z0
 	VXORPS       X1, X1, X1
@@ -8139,17 +8489,42 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z1, Z5
@@ -8369,7 +8744,7 @@ vnni:
 	JMP ·distanceRowsU8AVX512VNNI+0(SB)
 
 // func distanceRowsU8AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·distanceRowsU8AVX2(SB), NOSPLIT, $0-40
 	VMOVUPS      each_00ff<>+0(SB), Y0
 	VXORPS       X1, X1, X1
@@ -8417,17 +8792,42 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Y1, Y3
 	VMOVAPS    Y1, Y4
 	VMOVAPS    Y1, Y5
@@ -8833,7 +9233,7 @@ after_short:
 	RET
 
 // func distanceRowsU8AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
 TEXT ·distanceRowsU8AVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSD each_00ff<>+0(SB), Z0
 	VXORPS       X1, X1, X1
@@ -8883,17 +9283,42 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z1, Z5
@@ -9126,7 +9551,7 @@ after_short:
 	RET
 
 // func distanceRowsU8AVX512VNNI(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2, MMX+
 TEXT ·distanceRowsU8AVX512VNNI(SB), NOSPLIT, $0-40
 	VBROADCASTSD each_8080<>+0(SB), Z0
 	VXORPS       X1, X1, X1
@@ -9176,17 +9601,42 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z1, Z5
@@ -9406,7 +9856,7 @@ vpopcntdq:
 	JMP ·hammingRowsKernelAVX512Count+0(SB)
 
 // func hammingRowsKernelAVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·hammingRowsKernelAVX2(SB), NOSPLIT, $0-40
 	VMOVUPS      each_0f0f<>+0(SB), Y0
 	VMOVUPS      lanes_41cccc989603afa5<>+0(SB), Y1
@@ -9456,18 +9906,43 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ        m+8(FP), R8
-	MOVQ        w+24(FP), R9
-	MOVQ        64(R9), R9
-	SHLQ        $0x03, R9
-	IMULQ       R9, BX
-	ADDQ        R8, BX
-	IMULQ       R9, SI
-	ADDQ        R8, SI
-	IMULQ       R9, DI
-	ADDQ        R8, DI
-	IMULQ       R9, DX
-	ADDQ        R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	SHLQ  $0x03, R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS     Y3, Y5
 	VMOVAPS     Y3, Y6
 	VMOVAPS     Y3, Y7
@@ -9753,7 +10228,7 @@ after_short:
 	RET
 
 // func hammingRowsKernelAVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, MMX+
 TEXT ·hammingRowsKernelAVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSD each_0f0f<>+0(SB), Z0
 	VMOVUPS      lanes_ab5aff73fecb7c25<>+0(SB), Z1
@@ -9805,18 +10280,43 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	SHLQ       $0x03, R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	SHLQ  $0x03, R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Z3, Z5
 	VMOVAPS    Z3, Z6
 	VMOVAPS    Z3, Z7
@@ -10043,7 +10543,7 @@ after_short:
 	RET
 
 // func hammingRowsKernelAVX512Count(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VPOPCNTDQ, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VPOPCNTDQ, BMI2, MMX+
 TEXT ·hammingRowsKernelAVX512Count(SB), NOSPLIT, $0-40
 	VXORPS       X0, X0, X0
 	MOVQ         $+0, AX
@@ -10092,18 +10592,43 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ       m+8(FP), R8
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	SHLQ       $0x03, R9
-	IMULQ      R9, BX
-	ADDQ       R8, BX
-	IMULQ      R9, SI
-	ADDQ       R8, SI
-	IMULQ      R9, DI
-	ADDQ       R8, DI
-	IMULQ      R9, DX
-	ADDQ       R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	SHLQ  $0x03, R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS    Z0, Z2
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z0, Z4
@@ -10285,7 +10810,7 @@ vpopcntdq:
 	JMP ·planeRowsKernelAVX512Count+0(SB)
 
 // func planeRowsKernelAVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·planeRowsKernelAVX2(SB), NOSPLIT, $0-40
 	VMOVUPS      each_0f0f<>+0(SB), Y0
 	VMOVUPS      lanes_41cccc989603afa5<>+0(SB), Y1
@@ -10335,25 +10860,50 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ    m+8(FP), R8
-	MOVQ    w+24(FP), R9
-	MOVQ    64(R9), R9
-	SHLQ    $0x03, R9
-	IMULQ   R9, BX
-	ADDQ    R8, BX
-	IMULQ   R9, SI
-	ADDQ    R8, SI
-	IMULQ   R9, DI
-	ADDQ    R8, DI
-	IMULQ   R9, DX
-	ADDQ    R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	SHLQ  $0x03, R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS Y3, Y5
 	VMOVAPS Y3, Y6
 	VMOVAPS Y3, Y7
 	VMOVAPS Y3, Y8
 	MOVQ    x+16(FP), R8
 	MOVQ    w+24(FP), R9
-	MOVQ    72(R9), R9
+	MOVQ    80(R9), R9
 	SHLQ    $0x03, R9
 	ADDQ    R9, R8
 	MOVQ    x+16(FP), R9
@@ -10600,7 +11150,7 @@ after_registers:
 
 after_short:
 	MOVQ         w+24(FP), R10
-	MOVQ         80(R10), R10
+	MOVQ         88(R10), R10
 	SHLQ         $0x03, R10
 	SUBQ         R10, R8
 	CMPQ         R8, R9
@@ -10655,7 +11205,7 @@ after_short:
 	RET
 
 // func planeRowsKernelAVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, MMX+
 TEXT ·planeRowsKernelAVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSD each_0f0f<>+0(SB), Z0
 	VMOVUPS      lanes_ab5aff73fecb7c25<>+0(SB), Z1
@@ -10707,25 +11257,50 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ    m+8(FP), R8
-	MOVQ    w+24(FP), R9
-	MOVQ    64(R9), R9
-	SHLQ    $0x03, R9
-	IMULQ   R9, BX
-	ADDQ    R8, BX
-	IMULQ   R9, SI
-	ADDQ    R8, SI
-	IMULQ   R9, DI
-	ADDQ    R8, DI
-	IMULQ   R9, DX
-	ADDQ    R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	SHLQ  $0x03, R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS Z3, Z5
 	VMOVAPS Z3, Z6
 	VMOVAPS Z3, Z7
 	VMOVAPS Z3, Z8
 	MOVQ    x+16(FP), R8
 	MOVQ    w+24(FP), R9
-	MOVQ    72(R9), R9
+	MOVQ    80(R9), R9
 	SHLQ    $0x03, R9
 	ADDQ    R9, R8
 	MOVQ    x+16(FP), R9
@@ -10906,7 +11481,7 @@ after_registers:
 
 after_short:
 	MOVQ          w+24(FP), R10
-	MOVQ          80(R10), R10
+	MOVQ          88(R10), R10
 	SHLQ          $0x03, R10
 	SUBQ          R10, R8
 	CMPQ          R8, R9
@@ -10963,7 +11538,7 @@ after_short:
 	RET
 
 // func planeRowsKernelAVX512Count(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VPOPCNTDQ, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VPOPCNTDQ, BMI2, MMX+
 TEXT ·planeRowsKernelAVX512Count(SB), NOSPLIT, $0-40
 	VXORPS       X0, X0, X0
 	MOVQ         $+0, AX
@@ -11012,25 +11587,50 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ    m+8(FP), R8
-	MOVQ    w+24(FP), R9
-	MOVQ    64(R9), R9
-	SHLQ    $0x03, R9
-	IMULQ   R9, BX
-	ADDQ    R8, BX
-	IMULQ   R9, SI
-	ADDQ    R8, SI
-	IMULQ   R9, DI
-	ADDQ    R8, DI
-	IMULQ   R9, DX
-	ADDQ    R8, DX
+	MOVQ  m+8(FP), R8
+	MOVQ  w+24(FP), R9
+	MOVQ  64(R9), R9
+	SHLQ  $0x03, R9
+	IMULQ R9, BX
+	ADDQ  R8, BX
+	IMULQ R9, SI
+	ADDQ  R8, SI
+	IMULQ R9, DI
+	ADDQ  R8, DI
+	IMULQ R9, DX
+	ADDQ  R8, DX
+	MOVQ  w+24(FP), R8
+	MOVQ  72(R8), R8
+	CMPQ  R8, $+0
+	JEQ   after_far
+	MOVQ  R8, R10
+	ADDQ  R9, R10
+
+lines:
+	MOVQ       BX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       SI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DI, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	MOVQ       DX, R9
+	ADDQ       R8, R9
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R8
+	CMPQ       R8, R10
+	JLT        lines
+
+after_far:
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
 	MOVQ    x+16(FP), R8
 	MOVQ    w+24(FP), R9
-	MOVQ    72(R9), R9
+	MOVQ    80(R9), R9
 	SHLQ    $0x03, R9
 	ADDQ    R9, R8
 	MOVQ    x+16(FP), R9
@@ -11151,7 +11751,7 @@ after_registers:
 
 after_short:
 	MOVQ          w+24(FP), R10
-	MOVQ          80(R10), R10
+	MOVQ          88(R10), R10
 	SHLQ          $0x03, R10
 	SUBQ          R10, R8
 	CMPQ          R8, R9

@@ -25,7 +25,10 @@ type scan[A, B element] struct {
 	rowsPerTask int
 }
 
-const bytesPerCall = 256 << 10 // of rows, times planes
+const (
+	bytesPerCall = 256 << 10 // of rows, times planes
+	lookAhead    = 1024      // bytes, in a matrix past the second cache. The hardware follows longer rows.
+)
 
 func (s *scan[A, B]) check(function string, m check.Region) {
 	name := "x"
@@ -103,6 +106,9 @@ func (s *scan[A, B]) take(first, end int, picks []uint32) {
 	}
 	var starts [tier.Streams]int
 	w := scalar.RowStreams{Starts: starts[:], Picks: picks, Cols: s.m.Cols, Stride: s.m.Stride, LastPlane: (s.x.Rows - 1) * s.x.Stride, PlaneStride: s.x.Stride}
+	if picks == nil && bytes <= s.x.Rows*lookAhead && scalar.IsFar(s.m.Rows, s.m.Cols, s.m.Stride, int(unsafe.Sizeof(A(0)))) {
+		w.Ahead = lookAhead
+	}
 	for done, quarter := 0, work.CeilDiv(end-first, tier.Streams); done < quarter; done += w.Count {
 		for i := range starts {
 			starts[i] = min(first+i*quarter, end-quarter) + done

@@ -191,7 +191,8 @@ func nearest(dims, count int) func(*bench) {
 		dst, x, centroids := zeros[float32](b, "dst", points, 1), input[float32](b, "x", points, dims), input[float32](b, "centroids", count, dims)
 		index := make([]int32, points)
 		b.hilo(func() { ann.Nearest(nil, index, dst, matrix(x, dims), matrix(centroids, dims)) })
-		b.against(1, b.faiss("index = faiss.IndexFlatL2(x.shape[1])", "index.add(centroids)", "found = numpy.empty(dst.shape, 'int64')", "index.search(x, 1, D=dst, I=found)"))
+		b.against(1, b.faiss("faiss.cvar.distance_compute_blas_threshold = 0",
+			"index = faiss.IndexFlatL2(x.shape[1])", "index.add(centroids)", "found = numpy.empty(dst.shape, 'int64')", "index.search(x, 1, D=dst, I=found)"))
 	}
 }
 

@@ -22,10 +22,17 @@ func widestTile(b *isa.Builder, rows int) int {
 	return panels
 }
 
+// fetchesLeft says that each tile prefetches a later row of A, and not what is Ahead.
+// A float64 block has few columns, so a row's first tile would wait for A too often.
+func fetchesLeft(b *isa.Builder) bool { return b.TypeOf("Dst") == isa.F64 }
+
 // multiply is scalar.Multiply, as a row of tiles. Each tile keeps its sums in
 // registers for the whole depth, so every output is one chain of fmas.
 func multiply(b *isa.Builder) {
 	done, next, ahead := b.Label("done"), b.Int(0), b.Arg("b").Plus(b.Arg("Ahead"))
+	if fetchesLeft(b) {
+		ahead = b.Arg("A").Plus(b.Arg("AStride").Mul(tier.TileRows))
+	}
 	for rows := tier.TileRows; rows > 0; rows-- {
 		b.If(fmt.Sprint("rows", rows), b.Arg("Rows").Eq(rows), func() {
 			for _, panels := range []int{widestTile(b, rows), 1}[:min(2, widestTile(b, rows))] {
@@ -149,12 +156,18 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 	b.HotWhile("steps", depth.Ge(unroll), func() {
 		// A low tile already waits for memory, and prefetching would only slow it.
 		if len(sums) > tier.TileRows/2 {
-			ahead.Prefetch(0)
-			ahead.Inc(tier.CacheLine)
+			if ahead.Prefetch(0); fetchesLeft(b) {
+				ahead.Advance(unroll)
+			} else {
+				ahead.Inc(tier.CacheLine)
+			}
 		}
 		steps(unroll)()
 	})
 	b.While("step", depth.Ne(0), steps(1))
+	if fetchesLeft(b) {
+		ahead.Advance(b.Arg("AStride").Sub(b.Arg("Depth").And(-unroll)))
+	}
 }
 
 // outerProduct is one step of a tile. One of its sides stays in registers: the shorter, or the left if that is there already.

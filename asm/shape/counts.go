@@ -188,6 +188,16 @@ func (c rowCounter) locate(done isa.Int) (rows []isa.Int) {
 	for i, row := range rows {
 		rows[i] = row.Mul(step).Add(m).To(m.Elem)
 	}
+	at := b.Arg("Ahead")
+	b.If("far", at.Ne(0), func() {
+		end := at.Add(step)
+		b.DoWhile("lines", at.Lt(end), func() {
+			for _, row := range rows {
+				row.Add(at).PrefetchStream(0)
+			}
+			at.Inc(tier.CacheLine)
+		})
+	})
 	return rows
 }
 

@@ -22894,16 +22894,23 @@ avx512:
 // func MultiplyF64F64AVX2(b uintptr, t uintptr, n int)
 // Requires: AVX, FMA3, MMX+
 TEXT ·MultiplyF64F64AVX2(SB), NOSPLIT, $0-24
-	MOVQ $+0, AX
-	MOVQ b+0(FP), CX
-	MOVQ t+8(FP), DX
-	MOVQ 144(DX), DX
-	SHLQ $0x03, DX
-	ADDQ DX, CX
-	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
-	CMPQ DX, $+6
-	JNE  after_rows6
+	MOVQ   $+0, AX
+	MOVQ   b+0(FP), CX
+	MOVQ   t+8(FP), DX
+	MOVQ   144(DX), DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	IMUL3Q $+6, DX, DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	CMPQ   DX, $+6
+	JNE    after_rows6
 
 	// Tiles of 6 x 8.
 tile6x8:
@@ -23022,7 +23029,7 @@ after_start:
 
 steps:
 	PREFETCHT0   (CX)
-	ADDQ         $+64, CX
+	ADDQ         $+32, CX
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	VBROADCASTSD (DX), Y14
@@ -23154,6 +23161,14 @@ step:
 	JNE          step
 
 after_step:
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
 	MOVQ   152(DX), DX
 	CMPQ   DX, $+0
@@ -23495,7 +23510,7 @@ after_start_2:
 
 steps_2:
 	PREFETCHT0   (CX)
-	ADDQ         $+64, CX
+	ADDQ         $+32, CX
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	VBROADCASTSD (DX), Y12
@@ -23610,6 +23625,14 @@ step_2:
 	JNE          step_2
 
 after_step_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
 	MOVQ   152(DX), DX
 	CMPQ   DX, $+0
@@ -23908,7 +23931,7 @@ after_start_3:
 
 steps_3:
 	PREFETCHT0   (CX)
-	ADDQ         $+64, CX
+	ADDQ         $+32, CX
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	VBROADCASTSD (DX), Y10
@@ -24006,6 +24029,14 @@ step_3:
 	JNE          step_3
 
 after_step_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
 	MOVQ   152(DX), DX
 	CMPQ   DX, $+0
@@ -24178,18 +24209,18 @@ after_tile4x8:
 	JMP done
 
 after_rows4:
-	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
-	CMPQ CX, $+3
+	MOVQ t+8(FP), DX
+	MOVQ 96(DX), DX
+	CMPQ DX, $+3
 	JNE  after_rows3
 
 	// Tiles of 3 x 16.
 tile3x16:
-	MOVQ    AX, CX
-	ADDQ    $+2, CX
-	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+2, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
+	CMPQ    DX, BX
 	JGT     after_tile3x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -24203,286 +24234,294 @@ tile3x16:
 	VXORPS  X9, X9, X9
 	VXORPS  X10, X10, X10
 	VXORPS  X11, X11, X11
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	CMPQ    CX, $+0
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_4
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS 32(CX), Y1
-	VMOVUPS 64(CX), Y2
-	VMOVUPS 96(CX), Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y4
-	VMOVUPS 32(CX), Y5
-	VMOVUPS 64(CX), Y6
-	VMOVUPS 96(CX), Y7
-	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y8
-	VMOVUPS 32(CX), Y9
-	VMOVUPS 64(CX), Y10
-	VMOVUPS 96(CX), Y11
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	MOVQ    t+8(FP), BX
+	MOVQ    88(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	VMOVUPS 64(DX), Y6
+	VMOVUPS 96(DX), Y7
+	MOVQ    t+8(FP), BX
+	MOVQ    88(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y8
+	VMOVUPS 32(DX), Y9
+	VMOVUPS 64(DX), Y10
+	VMOVUPS 96(DX), Y11
 
 after_start_4:
-	MOVQ    t+8(FP), CX
-	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x03, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x03, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    b+0(FP), DX
-	MOVQ    AX, DI
-	SHRQ    $0x02, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    136(R8), R8
-	IMULQ   R8, DI
-	SHLQ    $0x03, DI
-	ADDQ    DI, DX
-	MOVQ    AX, DI
-	ANDQ    $+3, DI
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    80(BX), BX
+	SHLQ    $0x03, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    t+8(FP), BX
+	MOVQ    80(BX), BX
+	SHLQ    $0x03, BX
+	MOVQ    SI, DI
+	ADDQ    BX, DI
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, R8
+	SHRQ    $0x02, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    136(R9), R9
+	IMULQ   R9, R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, BX
+	MOVQ    AX, R8
+	ANDQ    $+3, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    128(R9), R9
+	IMULQ   R9, R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, BX
 	MOVQ    t+8(FP), R8
 	MOVQ    128(R8), R8
-	IMULQ   R8, DI
-	SHLQ    $0x03, DI
-	ADDQ    DI, DX
-	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
-	SHLQ    $0x03, DI
-	MOVQ    DX, R8
-	ADDQ    DI, R8
-	MOVQ    t+8(FP), DI
-	MOVQ    120(DI), DI
-	SHLQ    $0x03, DI
-	MOVQ    t+8(FP), R9
-	MOVQ    104(R9), R9
-	CMPQ    R9, $+4
+	SHLQ    $0x03, R8
+	MOVQ    BX, R9
+	ADDQ    R8, R9
+	MOVQ    t+8(FP), R8
+	MOVQ    120(R8), R8
+	SHLQ    $0x03, R8
+	MOVQ    t+8(FP), R10
+	MOVQ    104(R10), R10
+	CMPQ    R10, $+4
 	JLT     after_steps_4
 	PCALIGN $+64
 
 steps_4:
-	VBROADCASTSD (CX), Y12
-	VBROADCASTSD (BX), Y13
-	VBROADCASTSD (SI), Y14
-	VMOVUPS      (DX), Y15
+	VBROADCASTSD (DX), Y12
+	VBROADCASTSD (SI), Y13
+	VBROADCASTSD (DI), Y14
+	VMOVUPS      (BX), Y15
 	VFMADD231PD  Y12, Y15, Y0
 	VFMADD231PD  Y13, Y15, Y4
 	VFMADD231PD  Y14, Y15, Y8
-	VMOVUPS      32(DX), Y15
+	VMOVUPS      32(BX), Y15
 	VFMADD231PD  Y12, Y15, Y1
 	VFMADD231PD  Y13, Y15, Y5
 	VFMADD231PD  Y14, Y15, Y9
-	VMOVUPS      (R8), Y15
+	VMOVUPS      (R9), Y15
 	VFMADD231PD  Y12, Y15, Y2
 	VFMADD231PD  Y13, Y15, Y6
 	VFMADD231PD  Y14, Y15, Y10
-	VMOVUPS      32(R8), Y15
+	VMOVUPS      32(R9), Y15
 	VFMADD231PD  Y12, Y15, Y3
 	VFMADD231PD  Y13, Y15, Y7
 	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         DI, DX
-	ADDQ         DI, R8
-	VBROADCASTSD 8(CX), Y12
-	VBROADCASTSD 8(BX), Y13
-	VBROADCASTSD 8(SI), Y14
-	VMOVUPS      (DX), Y15
+	ADDQ         R8, BX
+	ADDQ         R8, R9
+	VBROADCASTSD 8(DX), Y12
+	VBROADCASTSD 8(SI), Y13
+	VBROADCASTSD 8(DI), Y14
+	VMOVUPS      (BX), Y15
 	VFMADD231PD  Y12, Y15, Y0
 	VFMADD231PD  Y13, Y15, Y4
 	VFMADD231PD  Y14, Y15, Y8
-	VMOVUPS      32(DX), Y15
+	VMOVUPS      32(BX), Y15
 	VFMADD231PD  Y12, Y15, Y1
 	VFMADD231PD  Y13, Y15, Y5
 	VFMADD231PD  Y14, Y15, Y9
-	VMOVUPS      (R8), Y15
+	VMOVUPS      (R9), Y15
 	VFMADD231PD  Y12, Y15, Y2
 	VFMADD231PD  Y13, Y15, Y6
 	VFMADD231PD  Y14, Y15, Y10
-	VMOVUPS      32(R8), Y15
+	VMOVUPS      32(R9), Y15
 	VFMADD231PD  Y12, Y15, Y3
 	VFMADD231PD  Y13, Y15, Y7
 	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         DI, DX
-	ADDQ         DI, R8
-	VBROADCASTSD 16(CX), Y12
-	VBROADCASTSD 16(BX), Y13
-	VBROADCASTSD 16(SI), Y14
-	VMOVUPS      (DX), Y15
+	ADDQ         R8, BX
+	ADDQ         R8, R9
+	VBROADCASTSD 16(DX), Y12
+	VBROADCASTSD 16(SI), Y13
+	VBROADCASTSD 16(DI), Y14
+	VMOVUPS      (BX), Y15
 	VFMADD231PD  Y12, Y15, Y0
 	VFMADD231PD  Y13, Y15, Y4
 	VFMADD231PD  Y14, Y15, Y8
-	VMOVUPS      32(DX), Y15
+	VMOVUPS      32(BX), Y15
 	VFMADD231PD  Y12, Y15, Y1
 	VFMADD231PD  Y13, Y15, Y5
 	VFMADD231PD  Y14, Y15, Y9
-	VMOVUPS      (R8), Y15
+	VMOVUPS      (R9), Y15
 	VFMADD231PD  Y12, Y15, Y2
 	VFMADD231PD  Y13, Y15, Y6
 	VFMADD231PD  Y14, Y15, Y10
-	VMOVUPS      32(R8), Y15
+	VMOVUPS      32(R9), Y15
 	VFMADD231PD  Y12, Y15, Y3
 	VFMADD231PD  Y13, Y15, Y7
 	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         DI, DX
-	ADDQ         DI, R8
-	VBROADCASTSD 24(CX), Y12
-	VBROADCASTSD 24(BX), Y13
-	VBROADCASTSD 24(SI), Y14
-	VMOVUPS      (DX), Y15
+	ADDQ         R8, BX
+	ADDQ         R8, R9
+	VBROADCASTSD 24(DX), Y12
+	VBROADCASTSD 24(SI), Y13
+	VBROADCASTSD 24(DI), Y14
+	VMOVUPS      (BX), Y15
 	VFMADD231PD  Y12, Y15, Y0
 	VFMADD231PD  Y13, Y15, Y4
 	VFMADD231PD  Y14, Y15, Y8
-	VMOVUPS      32(DX), Y15
+	VMOVUPS      32(BX), Y15
 	VFMADD231PD  Y12, Y15, Y1
 	VFMADD231PD  Y13, Y15, Y5
 	VFMADD231PD  Y14, Y15, Y9
-	VMOVUPS      (R8), Y15
+	VMOVUPS      (R9), Y15
 	VFMADD231PD  Y12, Y15, Y2
 	VFMADD231PD  Y13, Y15, Y6
 	VFMADD231PD  Y14, Y15, Y10
-	VMOVUPS      32(R8), Y15
+	VMOVUPS      32(R9), Y15
 	VFMADD231PD  Y12, Y15, Y3
 	VFMADD231PD  Y13, Y15, Y7
 	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         DI, DX
-	ADDQ         DI, R8
-	ADDQ         $+32, CX
-	ADDQ         $+32, BX
+	ADDQ         R8, BX
+	ADDQ         R8, R9
+	ADDQ         $+32, DX
 	ADDQ         $+32, SI
-	ADDQ         $-4, R9
-	CMPQ         R9, $+4
+	ADDQ         $+32, DI
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
 	JGE          steps_4
 
 after_steps_4:
-	CMPQ R9, $+0
+	CMPQ R10, $+0
 	JEQ  after_step_4
 
 step_4:
-	VBROADCASTSD (CX), Y12
-	VBROADCASTSD (BX), Y13
-	VBROADCASTSD (SI), Y14
-	VMOVUPS      (DX), Y15
+	VBROADCASTSD (DX), Y12
+	VBROADCASTSD (SI), Y13
+	VBROADCASTSD (DI), Y14
+	VMOVUPS      (BX), Y15
 	VFMADD231PD  Y12, Y15, Y0
 	VFMADD231PD  Y13, Y15, Y4
 	VFMADD231PD  Y14, Y15, Y8
-	VMOVUPS      32(DX), Y15
+	VMOVUPS      32(BX), Y15
 	VFMADD231PD  Y12, Y15, Y1
 	VFMADD231PD  Y13, Y15, Y5
 	VFMADD231PD  Y14, Y15, Y9
-	VMOVUPS      (R8), Y15
+	VMOVUPS      (R9), Y15
 	VFMADD231PD  Y12, Y15, Y2
 	VFMADD231PD  Y13, Y15, Y6
 	VFMADD231PD  Y14, Y15, Y10
-	VMOVUPS      32(R8), Y15
+	VMOVUPS      32(R9), Y15
 	VFMADD231PD  Y12, Y15, Y3
 	VFMADD231PD  Y13, Y15, Y7
 	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         DI, DX
-	ADDQ         DI, R8
-	ADDQ         $+8, CX
-	ADDQ         $+8, BX
+	ADDQ         R8, BX
+	ADDQ         R8, R9
+	ADDQ         $+8, DX
 	ADDQ         $+8, SI
-	ADDQ         $-1, R9
-	CMPQ         R9, $+0
+	ADDQ         $+8, DI
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
 	JNE          step_4
 
 after_step_4:
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_4
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x03, DX
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
-	VADDPD (CX), Y0, Y0
-	VADDPD 32(CX), Y1, Y1
-	VADDPD 64(CX), Y2, Y2
-	VADDPD 96(CX), Y3, Y3
-	VADDPD (CX), Y4, Y4
-	VADDPD 32(CX), Y5, Y5
-	VADDPD 64(CX), Y6, Y6
-	VADDPD 96(CX), Y7, Y7
-	VADDPD (CX), Y8, Y8
-	VADDPD 32(CX), Y9, Y9
-	VADDPD 64(CX), Y10, Y10
-	VADDPD 96(CX), Y11, Y11
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_4
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y0, Y0
+	VADDPD 32(DX), Y1, Y1
+	VADDPD 64(DX), Y2, Y2
+	VADDPD 96(DX), Y3, Y3
+	VADDPD (DX), Y4, Y4
+	VADDPD 32(DX), Y5, Y5
+	VADDPD 64(DX), Y6, Y6
+	VADDPD 96(DX), Y7, Y7
+	VADDPD (DX), Y8, Y8
+	VADDPD 32(DX), Y9, Y9
+	VADDPD 64(DX), Y10, Y10
+	VADDPD 96(DX), Y11, Y11
 
 after_bias_4:
-	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_4
-	VBROADCASTSD (CX), Y12
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
+	JEQ          not_scaled_4
+	VBROADCASTSD (DX), Y12
+	MOVQ         t+8(FP), BX
+	MOVBQZX      200(BX), BX
+	CMPQ         BX, $+0
 	JEQ          not_accumulate_4
-	VBROADCASTSD 8(CX), Y13
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x03, DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Y13, Y14
+	VBROADCASTSD 8(DX), Y13
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x03, BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y0
-	VMULPD       32(CX), Y13, Y14
+	VMULPD       32(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y1
-	VMULPD       64(CX), Y13, Y14
+	VMULPD       64(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y2
-	VMULPD       96(CX), Y13, Y14
+	VMULPD       96(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y3
-	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Y13, Y14
+	MOVQ         t+8(FP), BX
+	MOVQ         72(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y4
-	VMULPD       32(CX), Y13, Y14
+	VMULPD       32(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y5
-	VMULPD       64(CX), Y13, Y14
+	VMULPD       64(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y6
-	VMULPD       96(CX), Y13, Y14
+	VMULPD       96(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y7
-	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Y13, Y14
+	MOVQ         t+8(FP), BX
+	MOVQ         72(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y8
-	VMULPD       32(CX), Y13, Y14
+	VMULPD       32(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y9
-	VMULPD       64(CX), Y13, Y14
+	VMULPD       64(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y10
-	VMULPD       96(CX), Y13, Y13
+	VMULPD       96(DX), Y13, Y13
 	VFMADD213PD  Y13, Y12, Y11
 	JMP          after_accumulate_7
 
 not_accumulate_4:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x03, DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x03, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y0
 	VXORPS      X13, X13, X13
@@ -24491,10 +24530,10 @@ not_accumulate_4:
 	VFMADD213PD Y13, Y12, Y2
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y3
-	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
+	MOVQ        t+8(FP), BX
+	MOVQ        72(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y4
 	VXORPS      X13, X13, X13
@@ -24503,10 +24542,10 @@ not_accumulate_4:
 	VFMADD213PD Y13, Y12, Y6
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y7
-	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
+	MOVQ        t+8(FP), BX
+	MOVQ        72(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y8
 	VXORPS      X13, X13, X13
@@ -24520,76 +24559,76 @@ after_accumulate_7:
 	JMP after_scaled_4
 
 not_scaled_4:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
-	CMPQ    CX, $+0
+	MOVQ    t+8(FP), DX
+	MOVBQZX 200(DX), DX
+	CMPQ    DX, $+0
 	JEQ     after_accumulate_8
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Y0, Y0
-	VADDPD  32(CX), Y1, Y1
-	VADDPD  64(CX), Y2, Y2
-	VADDPD  96(CX), Y3, Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Y4, Y4
-	VADDPD  32(CX), Y5, Y5
-	VADDPD  64(CX), Y6, Y6
-	VADDPD  96(CX), Y7, Y7
-	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Y8, Y8
-	VADDPD  32(CX), Y9, Y9
-	VADDPD  64(CX), Y10, Y10
-	VADDPD  96(CX), Y11, Y11
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y0, Y0
+	VADDPD  32(DX), Y1, Y1
+	VADDPD  64(DX), Y2, Y2
+	VADDPD  96(DX), Y3, Y3
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y4, Y4
+	VADDPD  32(DX), Y5, Y5
+	VADDPD  64(DX), Y6, Y6
+	VADDPD  96(DX), Y7, Y7
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y8, Y8
+	VADDPD  32(DX), Y9, Y9
+	VADDPD  64(DX), Y10, Y10
+	VADDPD  96(DX), Y11, Y11
 
 after_accumulate_8:
 after_scaled_4:
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Y0, (CX)
-	VMOVUPS Y1, 32(CX)
-	VMOVUPS Y2, 64(CX)
-	VMOVUPS Y3, 96(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Y4, (CX)
-	VMOVUPS Y5, 32(CX)
-	VMOVUPS Y6, 64(CX)
-	VMOVUPS Y7, 96(CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Y8, (CX)
-	VMOVUPS Y9, 32(CX)
-	VMOVUPS Y10, 64(CX)
-	VMOVUPS Y11, 96(CX)
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	VMOVUPS Y6, 64(DX)
+	VMOVUPS Y7, 96(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Y8, (DX)
+	VMOVUPS Y9, 32(DX)
+	VMOVUPS Y10, 64(DX)
+	VMOVUPS Y11, 96(DX)
 	ADDQ    $+2, AX
 	JMP     tile3x16
 
 after_tile3x16:
 	// Tiles of 3 x 8.
 tile3x8:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
+	CMPQ    DX, BX
 	JGT     after_tile3x8
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -24597,228 +24636,236 @@ tile3x8:
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	CMPQ    CX, $+0
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_5
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS 32(CX), Y1
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y2
-	VMOVUPS 32(CX), Y3
-	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y4
-	VMOVUPS 32(CX), Y5
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    88(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	MOVQ    t+8(FP), BX
+	MOVQ    88(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
 
 after_start_5:
-	MOVQ    t+8(FP), CX
-	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x03, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x03, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    b+0(FP), DX
-	MOVQ    AX, DI
-	SHRQ    $0x02, DI
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    80(BX), BX
+	SHLQ    $0x03, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    t+8(FP), BX
+	MOVQ    80(BX), BX
+	SHLQ    $0x03, BX
+	MOVQ    SI, DI
+	ADDQ    BX, DI
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, R8
+	SHRQ    $0x02, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    136(R9), R9
+	IMULQ   R9, R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, BX
+	MOVQ    AX, R8
+	ANDQ    $+3, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    128(R9), R9
+	IMULQ   R9, R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, BX
 	MOVQ    t+8(FP), R8
-	MOVQ    136(R8), R8
-	IMULQ   R8, DI
-	SHLQ    $0x03, DI
-	ADDQ    DI, DX
-	MOVQ    AX, DI
-	ANDQ    $+3, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	IMULQ   R8, DI
-	SHLQ    $0x03, DI
-	ADDQ    DI, DX
-	MOVQ    t+8(FP), DI
-	MOVQ    120(DI), DI
-	SHLQ    $0x03, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    104(R8), R8
-	CMPQ    R8, $+4
+	MOVQ    120(R8), R8
+	SHLQ    $0x03, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    104(R9), R9
+	CMPQ    R9, $+4
 	JLT     after_steps_5
 	PCALIGN $+64
 
 steps_5:
-	VMOVUPS      (DX), Y6
-	VMOVUPS      32(DX), Y7
-	VBROADCASTSD (CX), Y8
+	VMOVUPS      (BX), Y6
+	VMOVUPS      32(BX), Y7
+	VBROADCASTSD (DX), Y8
 	VFMADD231PD  Y8, Y6, Y0
 	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD (BX), Y8
-	VFMADD231PD  Y8, Y6, Y2
-	VFMADD231PD  Y8, Y7, Y3
 	VBROADCASTSD (SI), Y8
-	VFMADD231PD  Y8, Y6, Y4
-	VFMADD231PD  Y8, Y7, Y5
-	ADDQ         DI, DX
-	VMOVUPS      (DX), Y6
-	VMOVUPS      32(DX), Y7
-	VBROADCASTSD 8(CX), Y8
-	VFMADD231PD  Y8, Y6, Y0
-	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD 8(BX), Y8
 	VFMADD231PD  Y8, Y6, Y2
 	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD (DI), Y8
+	VFMADD231PD  Y8, Y6, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         R8, BX
+	VMOVUPS      (BX), Y6
+	VMOVUPS      32(BX), Y7
+	VBROADCASTSD 8(DX), Y8
+	VFMADD231PD  Y8, Y6, Y0
+	VFMADD231PD  Y8, Y7, Y1
 	VBROADCASTSD 8(SI), Y8
-	VFMADD231PD  Y8, Y6, Y4
-	VFMADD231PD  Y8, Y7, Y5
-	ADDQ         DI, DX
-	VMOVUPS      (DX), Y6
-	VMOVUPS      32(DX), Y7
-	VBROADCASTSD 16(CX), Y8
-	VFMADD231PD  Y8, Y6, Y0
-	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD 16(BX), Y8
 	VFMADD231PD  Y8, Y6, Y2
 	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 8(DI), Y8
+	VFMADD231PD  Y8, Y6, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         R8, BX
+	VMOVUPS      (BX), Y6
+	VMOVUPS      32(BX), Y7
+	VBROADCASTSD 16(DX), Y8
+	VFMADD231PD  Y8, Y6, Y0
+	VFMADD231PD  Y8, Y7, Y1
 	VBROADCASTSD 16(SI), Y8
-	VFMADD231PD  Y8, Y6, Y4
-	VFMADD231PD  Y8, Y7, Y5
-	ADDQ         DI, DX
-	VMOVUPS      (DX), Y6
-	VMOVUPS      32(DX), Y7
-	VBROADCASTSD 24(CX), Y8
-	VFMADD231PD  Y8, Y6, Y0
-	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD 24(BX), Y8
 	VFMADD231PD  Y8, Y6, Y2
 	VFMADD231PD  Y8, Y7, Y3
-	VBROADCASTSD 24(SI), Y8
+	VBROADCASTSD 16(DI), Y8
 	VFMADD231PD  Y8, Y6, Y4
 	VFMADD231PD  Y8, Y7, Y5
-	ADDQ         DI, DX
-	ADDQ         $+32, CX
-	ADDQ         $+32, BX
+	ADDQ         R8, BX
+	VMOVUPS      (BX), Y6
+	VMOVUPS      32(BX), Y7
+	VBROADCASTSD 24(DX), Y8
+	VFMADD231PD  Y8, Y6, Y0
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 24(SI), Y8
+	VFMADD231PD  Y8, Y6, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 24(DI), Y8
+	VFMADD231PD  Y8, Y6, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         R8, BX
+	ADDQ         $+32, DX
 	ADDQ         $+32, SI
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
+	ADDQ         $+32, DI
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
 	JGE          steps_5
 
 after_steps_5:
-	CMPQ R8, $+0
+	CMPQ R9, $+0
 	JEQ  after_step_5
 
 step_5:
-	VMOVUPS      (DX), Y6
-	VMOVUPS      32(DX), Y7
-	VBROADCASTSD (CX), Y8
+	VMOVUPS      (BX), Y6
+	VMOVUPS      32(BX), Y7
+	VBROADCASTSD (DX), Y8
 	VFMADD231PD  Y8, Y6, Y0
 	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD (BX), Y8
+	VBROADCASTSD (SI), Y8
 	VFMADD231PD  Y8, Y6, Y2
 	VFMADD231PD  Y8, Y7, Y3
-	VBROADCASTSD (SI), Y8
+	VBROADCASTSD (DI), Y8
 	VFMADD231PD  Y8, Y6, Y4
 	VFMADD231PD  Y8, Y7, Y5
-	ADDQ         DI, DX
-	ADDQ         $+8, CX
-	ADDQ         $+8, BX
+	ADDQ         R8, BX
+	ADDQ         $+8, DX
 	ADDQ         $+8, SI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
+	ADDQ         $+8, DI
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          step_5
 
 after_step_5:
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_5
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x03, DX
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
-	VADDPD (CX), Y0, Y0
-	VADDPD 32(CX), Y1, Y1
-	VADDPD (CX), Y2, Y2
-	VADDPD 32(CX), Y3, Y3
-	VADDPD (CX), Y4, Y4
-	VADDPD 32(CX), Y5, Y5
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_5
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y0, Y0
+	VADDPD 32(DX), Y1, Y1
+	VADDPD (DX), Y2, Y2
+	VADDPD 32(DX), Y3, Y3
+	VADDPD (DX), Y4, Y4
+	VADDPD 32(DX), Y5, Y5
 
 after_bias_5:
-	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_5
-	VBROADCASTSD (CX), Y6
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
+	JEQ          not_scaled_5
+	VBROADCASTSD (DX), Y6
+	MOVQ         t+8(FP), BX
+	MOVBQZX      200(BX), BX
+	CMPQ         BX, $+0
 	JEQ          not_accumulate_5
-	VBROADCASTSD 8(CX), Y7
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x03, DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Y7, Y8
+	VBROADCASTSD 8(DX), Y7
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x03, BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Y7, Y8
 	VFMADD213PD  Y8, Y6, Y0
-	VMULPD       32(CX), Y7, Y8
+	VMULPD       32(DX), Y7, Y8
 	VFMADD213PD  Y8, Y6, Y1
-	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Y7, Y8
+	MOVQ         t+8(FP), BX
+	MOVQ         72(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Y7, Y8
 	VFMADD213PD  Y8, Y6, Y2
-	VMULPD       32(CX), Y7, Y8
+	VMULPD       32(DX), Y7, Y8
 	VFMADD213PD  Y8, Y6, Y3
-	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Y7, Y8
+	MOVQ         t+8(FP), BX
+	MOVQ         72(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Y7, Y8
 	VFMADD213PD  Y8, Y6, Y4
-	VMULPD       32(CX), Y7, Y7
+	VMULPD       32(DX), Y7, Y7
 	VFMADD213PD  Y7, Y6, Y5
 	JMP          after_accumulate_9
 
 not_accumulate_5:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x03, DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x03, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PD Y7, Y6, Y0
 	VXORPS      X7, X7, X7
 	VFMADD213PD Y7, Y6, Y1
-	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
+	MOVQ        t+8(FP), BX
+	MOVQ        72(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PD Y7, Y6, Y2
 	VXORPS      X7, X7, X7
 	VFMADD213PD Y7, Y6, Y3
-	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
+	MOVQ        t+8(FP), BX
+	MOVQ        72(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PD Y7, Y6, Y4
 	VXORPS      X7, X7, X7
@@ -24828,53 +24875,53 @@ after_accumulate_9:
 	JMP after_scaled_5
 
 not_scaled_5:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
-	CMPQ    CX, $+0
+	MOVQ    t+8(FP), DX
+	MOVBQZX 200(DX), DX
+	CMPQ    DX, $+0
 	JEQ     after_accumulate_10
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Y0, Y0
-	VADDPD  32(CX), Y1, Y1
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Y2, Y2
-	VADDPD  32(CX), Y3, Y3
-	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Y4, Y4
-	VADDPD  32(CX), Y5, Y5
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y0, Y0
+	VADDPD  32(DX), Y1, Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y2, Y2
+	VADDPD  32(DX), Y3, Y3
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y4, Y4
+	VADDPD  32(DX), Y5, Y5
 
 after_accumulate_10:
 after_scaled_5:
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Y0, (CX)
-	VMOVUPS Y1, 32(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Y2, (CX)
-	VMOVUPS Y3, 32(CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Y4, (CX)
-	VMOVUPS Y5, 32(CX)
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
 	ADDQ    $+1, AX
 	JMP     tile3x8
 
@@ -24882,18 +24929,18 @@ after_tile3x8:
 	JMP done
 
 after_rows3:
-	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
-	CMPQ CX, $+2
+	MOVQ t+8(FP), DX
+	MOVQ 96(DX), DX
+	CMPQ DX, $+2
 	JNE  after_rows2
 
 	// Tiles of 2 x 16.
 tile2x16:
-	MOVQ    AX, CX
-	ADDQ    $+2, CX
-	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+2, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
+	CMPQ    DX, BX
 	JGT     after_tile2x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -24903,230 +24950,238 @@ tile2x16:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_start_6
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS 32(CX), Y1
-	VMOVUPS 64(CX), Y2
-	VMOVUPS 96(CX), Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y4
-	VMOVUPS 32(CX), Y5
-	VMOVUPS 64(CX), Y6
-	VMOVUPS 96(CX), Y7
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_6
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	MOVQ    t+8(FP), BX
+	MOVQ    88(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	VMOVUPS 64(DX), Y6
+	VMOVUPS 96(DX), Y7
 
 after_start_6:
-	MOVQ    t+8(FP), CX
-	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x03, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    b+0(FP), DX
-	MOVQ    AX, SI
-	SHRQ    $0x02, SI
-	MOVQ    t+8(FP), DI
-	MOVQ    136(DI), DI
-	IMULQ   DI, SI
-	SHLQ    $0x03, SI
-	ADDQ    SI, DX
-	MOVQ    AX, SI
-	ANDQ    $+3, SI
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    80(BX), BX
+	SHLQ    $0x03, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, DI
+	SHRQ    $0x02, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    136(R8), R8
+	IMULQ   R8, DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, BX
+	MOVQ    AX, DI
+	ANDQ    $+3, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    128(R8), R8
+	IMULQ   R8, DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, BX
 	MOVQ    t+8(FP), DI
 	MOVQ    128(DI), DI
-	IMULQ   DI, SI
-	SHLQ    $0x03, SI
-	ADDQ    SI, DX
-	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
-	SHLQ    $0x03, SI
-	MOVQ    DX, DI
-	ADDQ    SI, DI
-	MOVQ    t+8(FP), SI
-	MOVQ    120(SI), SI
-	SHLQ    $0x03, SI
-	MOVQ    t+8(FP), R8
-	MOVQ    104(R8), R8
-	CMPQ    R8, $+4
+	SHLQ    $0x03, DI
+	MOVQ    BX, R8
+	ADDQ    DI, R8
+	MOVQ    t+8(FP), DI
+	MOVQ    120(DI), DI
+	SHLQ    $0x03, DI
+	MOVQ    t+8(FP), R9
+	MOVQ    104(R9), R9
+	CMPQ    R9, $+4
 	JLT     after_steps_6
 	PCALIGN $+64
 
 steps_6:
-	VBROADCASTSD (CX), Y8
-	VBROADCASTSD (BX), Y9
-	VMOVUPS      (DX), Y10
+	VBROADCASTSD (DX), Y8
+	VBROADCASTSD (SI), Y9
+	VMOVUPS      (BX), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y4
-	VMOVUPS      32(DX), Y10
+	VMOVUPS      32(BX), Y10
 	VFMADD231PD  Y8, Y10, Y1
 	VFMADD231PD  Y9, Y10, Y5
-	VMOVUPS      (DI), Y10
+	VMOVUPS      (R8), Y10
 	VFMADD231PD  Y8, Y10, Y2
 	VFMADD231PD  Y9, Y10, Y6
-	VMOVUPS      32(DI), Y10
+	VMOVUPS      32(R8), Y10
 	VFMADD231PD  Y8, Y10, Y3
 	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         SI, DX
-	ADDQ         SI, DI
-	VBROADCASTSD 8(CX), Y8
-	VBROADCASTSD 8(BX), Y9
-	VMOVUPS      (DX), Y10
+	ADDQ         DI, BX
+	ADDQ         DI, R8
+	VBROADCASTSD 8(DX), Y8
+	VBROADCASTSD 8(SI), Y9
+	VMOVUPS      (BX), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y4
-	VMOVUPS      32(DX), Y10
+	VMOVUPS      32(BX), Y10
 	VFMADD231PD  Y8, Y10, Y1
 	VFMADD231PD  Y9, Y10, Y5
-	VMOVUPS      (DI), Y10
+	VMOVUPS      (R8), Y10
 	VFMADD231PD  Y8, Y10, Y2
 	VFMADD231PD  Y9, Y10, Y6
-	VMOVUPS      32(DI), Y10
+	VMOVUPS      32(R8), Y10
 	VFMADD231PD  Y8, Y10, Y3
 	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         SI, DX
-	ADDQ         SI, DI
-	VBROADCASTSD 16(CX), Y8
-	VBROADCASTSD 16(BX), Y9
-	VMOVUPS      (DX), Y10
+	ADDQ         DI, BX
+	ADDQ         DI, R8
+	VBROADCASTSD 16(DX), Y8
+	VBROADCASTSD 16(SI), Y9
+	VMOVUPS      (BX), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y4
-	VMOVUPS      32(DX), Y10
+	VMOVUPS      32(BX), Y10
 	VFMADD231PD  Y8, Y10, Y1
 	VFMADD231PD  Y9, Y10, Y5
-	VMOVUPS      (DI), Y10
+	VMOVUPS      (R8), Y10
 	VFMADD231PD  Y8, Y10, Y2
 	VFMADD231PD  Y9, Y10, Y6
-	VMOVUPS      32(DI), Y10
+	VMOVUPS      32(R8), Y10
 	VFMADD231PD  Y8, Y10, Y3
 	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         SI, DX
-	ADDQ         SI, DI
-	VBROADCASTSD 24(CX), Y8
-	VBROADCASTSD 24(BX), Y9
-	VMOVUPS      (DX), Y10
+	ADDQ         DI, BX
+	ADDQ         DI, R8
+	VBROADCASTSD 24(DX), Y8
+	VBROADCASTSD 24(SI), Y9
+	VMOVUPS      (BX), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y4
-	VMOVUPS      32(DX), Y10
+	VMOVUPS      32(BX), Y10
 	VFMADD231PD  Y8, Y10, Y1
 	VFMADD231PD  Y9, Y10, Y5
-	VMOVUPS      (DI), Y10
+	VMOVUPS      (R8), Y10
 	VFMADD231PD  Y8, Y10, Y2
 	VFMADD231PD  Y9, Y10, Y6
-	VMOVUPS      32(DI), Y10
+	VMOVUPS      32(R8), Y10
 	VFMADD231PD  Y8, Y10, Y3
 	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         SI, DX
-	ADDQ         SI, DI
-	ADDQ         $+32, CX
-	ADDQ         $+32, BX
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
+	ADDQ         DI, BX
+	ADDQ         DI, R8
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
 	JGE          steps_6
 
 after_steps_6:
-	CMPQ R8, $+0
+	CMPQ R9, $+0
 	JEQ  after_step_6
 
 step_6:
-	VBROADCASTSD (CX), Y8
-	VBROADCASTSD (BX), Y9
-	VMOVUPS      (DX), Y10
+	VBROADCASTSD (DX), Y8
+	VBROADCASTSD (SI), Y9
+	VMOVUPS      (BX), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y4
-	VMOVUPS      32(DX), Y10
+	VMOVUPS      32(BX), Y10
 	VFMADD231PD  Y8, Y10, Y1
 	VFMADD231PD  Y9, Y10, Y5
-	VMOVUPS      (DI), Y10
+	VMOVUPS      (R8), Y10
 	VFMADD231PD  Y8, Y10, Y2
 	VFMADD231PD  Y9, Y10, Y6
-	VMOVUPS      32(DI), Y10
+	VMOVUPS      32(R8), Y10
 	VFMADD231PD  Y8, Y10, Y3
 	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         SI, DX
-	ADDQ         SI, DI
-	ADDQ         $+8, CX
-	ADDQ         $+8, BX
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
+	ADDQ         DI, BX
+	ADDQ         DI, R8
+	ADDQ         $+8, DX
+	ADDQ         $+8, SI
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          step_6
 
 after_step_6:
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_6
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x03, DX
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
-	VADDPD (CX), Y0, Y0
-	VADDPD 32(CX), Y1, Y1
-	VADDPD 64(CX), Y2, Y2
-	VADDPD 96(CX), Y3, Y3
-	VADDPD (CX), Y4, Y4
-	VADDPD 32(CX), Y5, Y5
-	VADDPD 64(CX), Y6, Y6
-	VADDPD 96(CX), Y7, Y7
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_6
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y0, Y0
+	VADDPD 32(DX), Y1, Y1
+	VADDPD 64(DX), Y2, Y2
+	VADDPD 96(DX), Y3, Y3
+	VADDPD (DX), Y4, Y4
+	VADDPD 32(DX), Y5, Y5
+	VADDPD 64(DX), Y6, Y6
+	VADDPD 96(DX), Y7, Y7
 
 after_bias_6:
-	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_6
-	VBROADCASTSD (CX), Y8
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
+	JEQ          not_scaled_6
+	VBROADCASTSD (DX), Y8
+	MOVQ         t+8(FP), BX
+	MOVBQZX      200(BX), BX
+	CMPQ         BX, $+0
 	JEQ          not_accumulate_6
-	VBROADCASTSD 8(CX), Y9
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x03, DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Y9, Y10
-	VFMADD213PD  Y10, Y8, Y0
-	VMULPD       32(CX), Y9, Y10
-	VFMADD213PD  Y10, Y8, Y1
-	VMULPD       64(CX), Y9, Y10
-	VFMADD213PD  Y10, Y8, Y2
-	VMULPD       96(CX), Y9, Y10
-	VFMADD213PD  Y10, Y8, Y3
+	VBROADCASTSD 8(DX), Y9
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Y9, Y10
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x03, BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Y9, Y10
+	VFMADD213PD  Y10, Y8, Y0
+	VMULPD       32(DX), Y9, Y10
+	VFMADD213PD  Y10, Y8, Y1
+	VMULPD       64(DX), Y9, Y10
+	VFMADD213PD  Y10, Y8, Y2
+	VMULPD       96(DX), Y9, Y10
+	VFMADD213PD  Y10, Y8, Y3
+	MOVQ         t+8(FP), BX
+	MOVQ         72(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Y9, Y10
 	VFMADD213PD  Y10, Y8, Y4
-	VMULPD       32(CX), Y9, Y10
+	VMULPD       32(DX), Y9, Y10
 	VFMADD213PD  Y10, Y8, Y5
-	VMULPD       64(CX), Y9, Y10
+	VMULPD       64(DX), Y9, Y10
 	VFMADD213PD  Y10, Y8, Y6
-	VMULPD       96(CX), Y9, Y9
+	VMULPD       96(DX), Y9, Y9
 	VFMADD213PD  Y9, Y8, Y7
 	JMP          after_accumulate_11
 
 not_accumulate_6:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x03, DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x03, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y0
 	VXORPS      X9, X9, X9
@@ -25135,10 +25190,10 @@ not_accumulate_6:
 	VFMADD213PD Y9, Y8, Y2
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y3
-	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
+	MOVQ        t+8(FP), BX
+	MOVQ        72(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y4
 	VXORPS      X9, X9, X9
@@ -25152,241 +25207,249 @@ after_accumulate_11:
 	JMP after_scaled_6
 
 not_scaled_6:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_12
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Y0, Y0
-	VADDPD  32(CX), Y1, Y1
-	VADDPD  64(CX), Y2, Y2
-	VADDPD  96(CX), Y3, Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Y4, Y4
-	VADDPD  32(CX), Y5, Y5
-	VADDPD  64(CX), Y6, Y6
-	VADDPD  96(CX), Y7, Y7
+	MOVBQZX 200(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_12
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y0, Y0
+	VADDPD  32(DX), Y1, Y1
+	VADDPD  64(DX), Y2, Y2
+	VADDPD  96(DX), Y3, Y3
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y4, Y4
+	VADDPD  32(DX), Y5, Y5
+	VADDPD  64(DX), Y6, Y6
+	VADDPD  96(DX), Y7, Y7
 
 after_accumulate_12:
 after_scaled_6:
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Y0, (CX)
-	VMOVUPS Y1, 32(CX)
-	VMOVUPS Y2, 64(CX)
-	VMOVUPS Y3, 96(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Y4, (CX)
-	VMOVUPS Y5, 32(CX)
-	VMOVUPS Y6, 64(CX)
-	VMOVUPS Y7, 96(CX)
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	VMOVUPS Y6, 64(DX)
+	VMOVUPS Y7, 96(DX)
 	ADDQ    $+2, AX
 	JMP     tile2x16
 
 after_tile2x16:
 	// Tiles of 2 x 8.
 tile2x8:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
+	CMPQ    DX, BX
 	JGT     after_tile2x8
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_start_7
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS 32(CX), Y1
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y2
-	VMOVUPS 32(CX), Y3
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_7
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    88(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
 
 after_start_7:
-	MOVQ    t+8(FP), CX
-	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x03, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    b+0(FP), DX
-	MOVQ    AX, SI
-	SHRQ    $0x02, SI
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    80(BX), BX
+	SHLQ    $0x03, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, DI
+	SHRQ    $0x02, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    136(R8), R8
+	IMULQ   R8, DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, BX
+	MOVQ    AX, DI
+	ANDQ    $+3, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    128(R8), R8
+	IMULQ   R8, DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, BX
 	MOVQ    t+8(FP), DI
-	MOVQ    136(DI), DI
-	IMULQ   DI, SI
-	SHLQ    $0x03, SI
-	ADDQ    SI, DX
-	MOVQ    AX, SI
-	ANDQ    $+3, SI
-	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
-	IMULQ   DI, SI
-	SHLQ    $0x03, SI
-	ADDQ    SI, DX
-	MOVQ    t+8(FP), SI
-	MOVQ    120(SI), SI
-	SHLQ    $0x03, SI
-	MOVQ    t+8(FP), DI
-	MOVQ    104(DI), DI
-	CMPQ    DI, $+4
+	MOVQ    120(DI), DI
+	SHLQ    $0x03, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    104(R8), R8
+	CMPQ    R8, $+4
 	JLT     after_steps_7
 	PCALIGN $+64
 
 steps_7:
-	VMOVUPS      (DX), Y4
-	VMOVUPS      32(DX), Y5
-	VBROADCASTSD (CX), Y6
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	VBROADCASTSD (DX), Y6
 	VFMADD231PD  Y6, Y4, Y0
 	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD (BX), Y6
+	VBROADCASTSD (SI), Y6
 	VFMADD231PD  Y6, Y4, Y2
 	VFMADD231PD  Y6, Y5, Y3
-	ADDQ         SI, DX
-	VMOVUPS      (DX), Y4
-	VMOVUPS      32(DX), Y5
-	VBROADCASTSD 8(CX), Y6
+	ADDQ         DI, BX
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	VBROADCASTSD 8(DX), Y6
 	VFMADD231PD  Y6, Y4, Y0
 	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD 8(BX), Y6
+	VBROADCASTSD 8(SI), Y6
 	VFMADD231PD  Y6, Y4, Y2
 	VFMADD231PD  Y6, Y5, Y3
-	ADDQ         SI, DX
-	VMOVUPS      (DX), Y4
-	VMOVUPS      32(DX), Y5
-	VBROADCASTSD 16(CX), Y6
+	ADDQ         DI, BX
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	VBROADCASTSD 16(DX), Y6
 	VFMADD231PD  Y6, Y4, Y0
 	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD 16(BX), Y6
+	VBROADCASTSD 16(SI), Y6
 	VFMADD231PD  Y6, Y4, Y2
 	VFMADD231PD  Y6, Y5, Y3
-	ADDQ         SI, DX
-	VMOVUPS      (DX), Y4
-	VMOVUPS      32(DX), Y5
-	VBROADCASTSD 24(CX), Y6
+	ADDQ         DI, BX
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	VBROADCASTSD 24(DX), Y6
 	VFMADD231PD  Y6, Y4, Y0
 	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD 24(BX), Y6
+	VBROADCASTSD 24(SI), Y6
 	VFMADD231PD  Y6, Y4, Y2
 	VFMADD231PD  Y6, Y5, Y3
-	ADDQ         SI, DX
-	ADDQ         $+32, CX
-	ADDQ         $+32, BX
-	ADDQ         $-4, DI
-	CMPQ         DI, $+4
+	ADDQ         DI, BX
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	ADDQ         $-4, R8
+	CMPQ         R8, $+4
 	JGE          steps_7
 
 after_steps_7:
-	CMPQ DI, $+0
+	CMPQ R8, $+0
 	JEQ  after_step_7
 
 step_7:
-	VMOVUPS      (DX), Y4
-	VMOVUPS      32(DX), Y5
-	VBROADCASTSD (CX), Y6
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	VBROADCASTSD (DX), Y6
 	VFMADD231PD  Y6, Y4, Y0
 	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD (BX), Y6
+	VBROADCASTSD (SI), Y6
 	VFMADD231PD  Y6, Y4, Y2
 	VFMADD231PD  Y6, Y5, Y3
-	ADDQ         SI, DX
-	ADDQ         $+8, CX
-	ADDQ         $+8, BX
-	ADDQ         $-1, DI
-	CMPQ         DI, $+0
+	ADDQ         DI, BX
+	ADDQ         $+8, DX
+	ADDQ         $+8, SI
+	ADDQ         $-1, R8
+	CMPQ         R8, $+0
 	JNE          step_7
 
 after_step_7:
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_7
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x03, DX
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
-	VADDPD (CX), Y0, Y0
-	VADDPD 32(CX), Y1, Y1
-	VADDPD (CX), Y2, Y2
-	VADDPD 32(CX), Y3, Y3
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_7
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y0, Y0
+	VADDPD 32(DX), Y1, Y1
+	VADDPD (DX), Y2, Y2
+	VADDPD 32(DX), Y3, Y3
 
 after_bias_7:
-	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_7
-	VBROADCASTSD (CX), Y4
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
+	JEQ          not_scaled_7
+	VBROADCASTSD (DX), Y4
+	MOVQ         t+8(FP), BX
+	MOVBQZX      200(BX), BX
+	CMPQ         BX, $+0
 	JEQ          not_accumulate_7
-	VBROADCASTSD 8(CX), Y5
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x03, DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Y5, Y6
-	VFMADD213PD  Y6, Y4, Y0
-	VMULPD       32(CX), Y5, Y6
-	VFMADD213PD  Y6, Y4, Y1
+	VBROADCASTSD 8(DX), Y5
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Y5, Y6
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x03, BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Y5, Y6
+	VFMADD213PD  Y6, Y4, Y0
+	VMULPD       32(DX), Y5, Y6
+	VFMADD213PD  Y6, Y4, Y1
+	MOVQ         t+8(FP), BX
+	MOVQ         72(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Y5, Y6
 	VFMADD213PD  Y6, Y4, Y2
-	VMULPD       32(CX), Y5, Y5
+	VMULPD       32(DX), Y5, Y5
 	VFMADD213PD  Y5, Y4, Y3
 	JMP          after_accumulate_13
 
 not_accumulate_7:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x03, DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x03, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PD Y5, Y4, Y0
 	VXORPS      X5, X5, X5
 	VFMADD213PD Y5, Y4, Y1
-	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
+	MOVQ        t+8(FP), BX
+	MOVQ        72(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PD Y5, Y4, Y2
 	VXORPS      X5, X5, X5
@@ -25396,41 +25459,41 @@ after_accumulate_13:
 	JMP after_scaled_7
 
 not_scaled_7:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_14
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Y0, Y0
-	VADDPD  32(CX), Y1, Y1
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Y2, Y2
-	VADDPD  32(CX), Y3, Y3
+	MOVBQZX 200(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_14
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y0, Y0
+	VADDPD  32(DX), Y1, Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y2, Y2
+	VADDPD  32(DX), Y3, Y3
 
 after_accumulate_14:
 after_scaled_7:
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Y0, (CX)
-	VMOVUPS Y1, 32(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Y2, (CX)
-	VMOVUPS Y3, 32(CX)
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
 	ADDQ    $+1, AX
 	JMP     tile2x8
 
@@ -25438,18 +25501,18 @@ after_tile2x8:
 	JMP done
 
 after_rows2:
-	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
-	CMPQ CX, $+1
+	MOVQ t+8(FP), DX
+	MOVQ 96(DX), DX
+	CMPQ DX, $+1
 	JNE  after_rows1
 
 	// Tiles of 1 x 32.
 tile1x32:
-	MOVQ    AX, CX
-	ADDQ    $+4, CX
-	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+4, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
+	CMPQ    DX, BX
 	JGT     after_tile1x32
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -25459,210 +25522,218 @@ tile1x32:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	CMPQ    CX, $+0
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_8
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS 32(CX), Y1
-	VMOVUPS 64(CX), Y2
-	VMOVUPS 96(CX), Y3
-	VMOVUPS 128(CX), Y4
-	VMOVUPS 160(CX), Y5
-	VMOVUPS 192(CX), Y6
-	VMOVUPS 224(CX), Y7
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
 
 after_start_8:
-	MOVQ    t+8(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    b+0(FP), DX
-	MOVQ    AX, BX
-	SHRQ    $0x02, BX
-	MOVQ    t+8(FP), SI
-	MOVQ    136(SI), SI
-	IMULQ   SI, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	MOVQ    AX, BX
-	ANDQ    $+3, BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    136(DI), DI
+	IMULQ   DI, SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    128(DI), DI
+	IMULQ   DI, SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
 	MOVQ    128(SI), SI
-	IMULQ   SI, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
-	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
-	SHLQ    $0x03, BX
+	SHLQ    $0x03, SI
+	MOVQ    BX, DI
+	ADDQ    SI, DI
+	MOVQ    t+8(FP), SI
+	MOVQ    128(SI), SI
+	SHLQ    $0x03, SI
 	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    120(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    t+8(FP), R9
-	MOVQ    104(R9), R9
-	CMPQ    R9, $+4
+	ADDQ    SI, R8
+	MOVQ    t+8(FP), SI
+	MOVQ    128(SI), SI
+	SHLQ    $0x03, SI
+	MOVQ    R8, R9
+	ADDQ    SI, R9
+	MOVQ    t+8(FP), SI
+	MOVQ    120(SI), SI
+	SHLQ    $0x03, SI
+	MOVQ    t+8(FP), R10
+	MOVQ    104(R10), R10
+	CMPQ    R10, $+4
 	JLT     after_steps_8
 	PCALIGN $+64
 
 steps_8:
-	VBROADCASTSD (CX), Y8
-	VFMADD231PD  (DX), Y8, Y0
-	VFMADD231PD  32(DX), Y8, Y1
-	VFMADD231PD  (SI), Y8, Y2
-	VFMADD231PD  32(SI), Y8, Y3
-	VFMADD231PD  (DI), Y8, Y4
-	VFMADD231PD  32(DI), Y8, Y5
-	VFMADD231PD  (R8), Y8, Y6
-	VFMADD231PD  32(R8), Y8, Y7
-	ADDQ         BX, DX
-	ADDQ         BX, SI
-	ADDQ         BX, DI
-	ADDQ         BX, R8
-	VBROADCASTSD 8(CX), Y8
-	VFMADD231PD  (DX), Y8, Y0
-	VFMADD231PD  32(DX), Y8, Y1
-	VFMADD231PD  (SI), Y8, Y2
-	VFMADD231PD  32(SI), Y8, Y3
-	VFMADD231PD  (DI), Y8, Y4
-	VFMADD231PD  32(DI), Y8, Y5
-	VFMADD231PD  (R8), Y8, Y6
-	VFMADD231PD  32(R8), Y8, Y7
-	ADDQ         BX, DX
-	ADDQ         BX, SI
-	ADDQ         BX, DI
-	ADDQ         BX, R8
-	VBROADCASTSD 16(CX), Y8
-	VFMADD231PD  (DX), Y8, Y0
-	VFMADD231PD  32(DX), Y8, Y1
-	VFMADD231PD  (SI), Y8, Y2
-	VFMADD231PD  32(SI), Y8, Y3
-	VFMADD231PD  (DI), Y8, Y4
-	VFMADD231PD  32(DI), Y8, Y5
-	VFMADD231PD  (R8), Y8, Y6
-	VFMADD231PD  32(R8), Y8, Y7
-	ADDQ         BX, DX
-	ADDQ         BX, SI
-	ADDQ         BX, DI
-	ADDQ         BX, R8
-	VBROADCASTSD 24(CX), Y8
-	VFMADD231PD  (DX), Y8, Y0
-	VFMADD231PD  32(DX), Y8, Y1
-	VFMADD231PD  (SI), Y8, Y2
-	VFMADD231PD  32(SI), Y8, Y3
-	VFMADD231PD  (DI), Y8, Y4
-	VFMADD231PD  32(DI), Y8, Y5
-	VFMADD231PD  (R8), Y8, Y6
-	VFMADD231PD  32(R8), Y8, Y7
-	ADDQ         BX, DX
-	ADDQ         BX, SI
-	ADDQ         BX, DI
-	ADDQ         BX, R8
-	ADDQ         $+32, CX
-	ADDQ         $-4, R9
-	CMPQ         R9, $+4
+	VBROADCASTSD (DX), Y8
+	VFMADD231PD  (BX), Y8, Y0
+	VFMADD231PD  32(BX), Y8, Y1
+	VFMADD231PD  (DI), Y8, Y2
+	VFMADD231PD  32(DI), Y8, Y3
+	VFMADD231PD  (R8), Y8, Y4
+	VFMADD231PD  32(R8), Y8, Y5
+	VFMADD231PD  (R9), Y8, Y6
+	VFMADD231PD  32(R9), Y8, Y7
+	ADDQ         SI, BX
+	ADDQ         SI, DI
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	VBROADCASTSD 8(DX), Y8
+	VFMADD231PD  (BX), Y8, Y0
+	VFMADD231PD  32(BX), Y8, Y1
+	VFMADD231PD  (DI), Y8, Y2
+	VFMADD231PD  32(DI), Y8, Y3
+	VFMADD231PD  (R8), Y8, Y4
+	VFMADD231PD  32(R8), Y8, Y5
+	VFMADD231PD  (R9), Y8, Y6
+	VFMADD231PD  32(R9), Y8, Y7
+	ADDQ         SI, BX
+	ADDQ         SI, DI
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	VBROADCASTSD 16(DX), Y8
+	VFMADD231PD  (BX), Y8, Y0
+	VFMADD231PD  32(BX), Y8, Y1
+	VFMADD231PD  (DI), Y8, Y2
+	VFMADD231PD  32(DI), Y8, Y3
+	VFMADD231PD  (R8), Y8, Y4
+	VFMADD231PD  32(R8), Y8, Y5
+	VFMADD231PD  (R9), Y8, Y6
+	VFMADD231PD  32(R9), Y8, Y7
+	ADDQ         SI, BX
+	ADDQ         SI, DI
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	VBROADCASTSD 24(DX), Y8
+	VFMADD231PD  (BX), Y8, Y0
+	VFMADD231PD  32(BX), Y8, Y1
+	VFMADD231PD  (DI), Y8, Y2
+	VFMADD231PD  32(DI), Y8, Y3
+	VFMADD231PD  (R8), Y8, Y4
+	VFMADD231PD  32(R8), Y8, Y5
+	VFMADD231PD  (R9), Y8, Y6
+	VFMADD231PD  32(R9), Y8, Y7
+	ADDQ         SI, BX
+	ADDQ         SI, DI
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	ADDQ         $+32, DX
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
 	JGE          steps_8
 
 after_steps_8:
-	CMPQ R9, $+0
+	CMPQ R10, $+0
 	JEQ  after_step_8
 
 step_8:
-	VBROADCASTSD (CX), Y8
-	VFMADD231PD  (DX), Y8, Y0
-	VFMADD231PD  32(DX), Y8, Y1
-	VFMADD231PD  (SI), Y8, Y2
-	VFMADD231PD  32(SI), Y8, Y3
-	VFMADD231PD  (DI), Y8, Y4
-	VFMADD231PD  32(DI), Y8, Y5
-	VFMADD231PD  (R8), Y8, Y6
-	VFMADD231PD  32(R8), Y8, Y7
-	ADDQ         BX, DX
-	ADDQ         BX, SI
-	ADDQ         BX, DI
-	ADDQ         BX, R8
-	ADDQ         $+8, CX
-	ADDQ         $-1, R9
-	CMPQ         R9, $+0
+	VBROADCASTSD (DX), Y8
+	VFMADD231PD  (BX), Y8, Y0
+	VFMADD231PD  32(BX), Y8, Y1
+	VFMADD231PD  (DI), Y8, Y2
+	VFMADD231PD  32(DI), Y8, Y3
+	VFMADD231PD  (R8), Y8, Y4
+	VFMADD231PD  32(R8), Y8, Y5
+	VFMADD231PD  (R9), Y8, Y6
+	VFMADD231PD  32(R9), Y8, Y7
+	ADDQ         SI, BX
+	ADDQ         SI, DI
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	ADDQ         $+8, DX
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
 	JNE          step_8
 
 after_step_8:
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_8
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x03, DX
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
-	VADDPD (CX), Y0, Y0
-	VADDPD 32(CX), Y1, Y1
-	VADDPD 64(CX), Y2, Y2
-	VADDPD 96(CX), Y3, Y3
-	VADDPD 128(CX), Y4, Y4
-	VADDPD 160(CX), Y5, Y5
-	VADDPD 192(CX), Y6, Y6
-	VADDPD 224(CX), Y7, Y7
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_8
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y0, Y0
+	VADDPD 32(DX), Y1, Y1
+	VADDPD 64(DX), Y2, Y2
+	VADDPD 96(DX), Y3, Y3
+	VADDPD 128(DX), Y4, Y4
+	VADDPD 160(DX), Y5, Y5
+	VADDPD 192(DX), Y6, Y6
+	VADDPD 224(DX), Y7, Y7
 
 after_bias_8:
-	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_8
-	VBROADCASTSD (CX), Y8
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
+	JEQ          not_scaled_8
+	VBROADCASTSD (DX), Y8
+	MOVQ         t+8(FP), BX
+	MOVBQZX      200(BX), BX
+	CMPQ         BX, $+0
 	JEQ          not_accumulate_8
-	VBROADCASTSD 8(CX), Y9
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x03, DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Y9, Y10
+	VBROADCASTSD 8(DX), Y9
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x03, BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Y9, Y10
 	VFMADD213PD  Y10, Y8, Y0
-	VMULPD       32(CX), Y9, Y10
+	VMULPD       32(DX), Y9, Y10
 	VFMADD213PD  Y10, Y8, Y1
-	VMULPD       64(CX), Y9, Y10
+	VMULPD       64(DX), Y9, Y10
 	VFMADD213PD  Y10, Y8, Y2
-	VMULPD       96(CX), Y9, Y10
+	VMULPD       96(DX), Y9, Y10
 	VFMADD213PD  Y10, Y8, Y3
-	VMULPD       128(CX), Y9, Y10
+	VMULPD       128(DX), Y9, Y10
 	VFMADD213PD  Y10, Y8, Y4
-	VMULPD       160(CX), Y9, Y10
+	VMULPD       160(DX), Y9, Y10
 	VFMADD213PD  Y10, Y8, Y5
-	VMULPD       192(CX), Y9, Y10
+	VMULPD       192(DX), Y9, Y10
 	VFMADD213PD  Y10, Y8, Y6
-	VMULPD       224(CX), Y9, Y9
+	VMULPD       224(DX), Y9, Y9
 	VFMADD213PD  Y9, Y8, Y7
 	JMP          after_accumulate_15
 
 not_accumulate_8:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x03, DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x03, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y0
 	VXORPS      X9, X9, X9
@@ -25684,175 +25755,183 @@ after_accumulate_15:
 	JMP after_scaled_8
 
 not_scaled_8:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
-	CMPQ    CX, $+0
+	MOVQ    t+8(FP), DX
+	MOVBQZX 200(DX), DX
+	CMPQ    DX, $+0
 	JEQ     after_accumulate_16
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Y0, Y0
-	VADDPD  32(CX), Y1, Y1
-	VADDPD  64(CX), Y2, Y2
-	VADDPD  96(CX), Y3, Y3
-	VADDPD  128(CX), Y4, Y4
-	VADDPD  160(CX), Y5, Y5
-	VADDPD  192(CX), Y6, Y6
-	VADDPD  224(CX), Y7, Y7
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y0, Y0
+	VADDPD  32(DX), Y1, Y1
+	VADDPD  64(DX), Y2, Y2
+	VADDPD  96(DX), Y3, Y3
+	VADDPD  128(DX), Y4, Y4
+	VADDPD  160(DX), Y5, Y5
+	VADDPD  192(DX), Y6, Y6
+	VADDPD  224(DX), Y7, Y7
 
 after_accumulate_16:
 after_scaled_8:
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Y0, (CX)
-	VMOVUPS Y1, 32(CX)
-	VMOVUPS Y2, 64(CX)
-	VMOVUPS Y3, 96(CX)
-	VMOVUPS Y4, 128(CX)
-	VMOVUPS Y5, 160(CX)
-	VMOVUPS Y6, 192(CX)
-	VMOVUPS Y7, 224(CX)
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	VMOVUPS Y6, 192(DX)
+	VMOVUPS Y7, 224(DX)
 	ADDQ    $+4, AX
 	JMP     tile1x32
 
 after_tile1x32:
 	// Tiles of 1 x 8.
 tile1x8:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
+	CMPQ    DX, BX
 	JGT     after_tile1x8
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	CMPQ    CX, $+0
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_9
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS 32(CX), Y1
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
 
 after_start_9:
-	MOVQ    t+8(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    b+0(FP), DX
-	MOVQ    AX, BX
-	SHRQ    $0x02, BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    136(DI), DI
+	IMULQ   DI, SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    128(DI), DI
+	IMULQ   DI, SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    136(SI), SI
-	IMULQ   SI, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	MOVQ    AX, BX
-	ANDQ    $+3, BX
-	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
-	IMULQ   SI, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	MOVQ    t+8(FP), BX
-	MOVQ    120(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    t+8(FP), SI
-	MOVQ    104(SI), SI
-	CMPQ    SI, $+4
+	MOVQ    120(SI), SI
+	SHLQ    $0x03, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    104(DI), DI
+	CMPQ    DI, $+4
 	JLT     after_steps_9
 	PCALIGN $+64
 
 steps_9:
-	VBROADCASTSD (CX), Y2
-	VFMADD231PD  (DX), Y2, Y0
-	VFMADD231PD  32(DX), Y2, Y1
-	ADDQ         BX, DX
-	VBROADCASTSD 8(CX), Y2
-	VFMADD231PD  (DX), Y2, Y0
-	VFMADD231PD  32(DX), Y2, Y1
-	ADDQ         BX, DX
-	VBROADCASTSD 16(CX), Y2
-	VFMADD231PD  (DX), Y2, Y0
-	VFMADD231PD  32(DX), Y2, Y1
-	ADDQ         BX, DX
-	VBROADCASTSD 24(CX), Y2
-	VFMADD231PD  (DX), Y2, Y0
-	VFMADD231PD  32(DX), Y2, Y1
-	ADDQ         BX, DX
-	ADDQ         $+32, CX
-	ADDQ         $-4, SI
-	CMPQ         SI, $+4
+	VBROADCASTSD (DX), Y2
+	VFMADD231PD  (BX), Y2, Y0
+	VFMADD231PD  32(BX), Y2, Y1
+	ADDQ         SI, BX
+	VBROADCASTSD 8(DX), Y2
+	VFMADD231PD  (BX), Y2, Y0
+	VFMADD231PD  32(BX), Y2, Y1
+	ADDQ         SI, BX
+	VBROADCASTSD 16(DX), Y2
+	VFMADD231PD  (BX), Y2, Y0
+	VFMADD231PD  32(BX), Y2, Y1
+	ADDQ         SI, BX
+	VBROADCASTSD 24(DX), Y2
+	VFMADD231PD  (BX), Y2, Y0
+	VFMADD231PD  32(BX), Y2, Y1
+	ADDQ         SI, BX
+	ADDQ         $+32, DX
+	ADDQ         $-4, DI
+	CMPQ         DI, $+4
 	JGE          steps_9
 
 after_steps_9:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JEQ  after_step_9
 
 step_9:
-	VBROADCASTSD (CX), Y2
-	VFMADD231PD  (DX), Y2, Y0
-	VFMADD231PD  32(DX), Y2, Y1
-	ADDQ         BX, DX
-	ADDQ         $+8, CX
-	ADDQ         $-1, SI
-	CMPQ         SI, $+0
+	VBROADCASTSD (DX), Y2
+	VFMADD231PD  (BX), Y2, Y0
+	VFMADD231PD  32(BX), Y2, Y1
+	ADDQ         SI, BX
+	ADDQ         $+8, DX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
 	JNE          step_9
 
 after_step_9:
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_9
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x03, DX
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
-	VADDPD (CX), Y0, Y0
-	VADDPD 32(CX), Y1, Y1
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_9
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y0, Y0
+	VADDPD 32(DX), Y1, Y1
 
 after_bias_9:
-	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_9
-	VBROADCASTSD (CX), Y2
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
+	JEQ          not_scaled_9
+	VBROADCASTSD (DX), Y2
+	MOVQ         t+8(FP), BX
+	MOVBQZX      200(BX), BX
+	CMPQ         BX, $+0
 	JEQ          not_accumulate_9
-	VBROADCASTSD 8(CX), Y3
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x03, DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Y3, Y4
+	VBROADCASTSD 8(DX), Y3
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x03, BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Y3, Y4
 	VFMADD213PD  Y4, Y2, Y0
-	VMULPD       32(CX), Y3, Y3
+	VMULPD       32(DX), Y3, Y3
 	VFMADD213PD  Y3, Y2, Y1
 	JMP          after_accumulate_17
 
 not_accumulate_9:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x03, DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x03, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
 	VXORPS      X3, X3, X3
 	VFMADD213PD Y3, Y2, Y0
 	VXORPS      X3, X3, X3
@@ -25862,29 +25941,29 @@ after_accumulate_17:
 	JMP after_scaled_9
 
 not_scaled_9:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
-	CMPQ    CX, $+0
+	MOVQ    t+8(FP), DX
+	MOVBQZX 200(DX), DX
+	CMPQ    DX, $+0
 	JEQ     after_accumulate_18
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Y0, Y0
-	VADDPD  32(CX), Y1, Y1
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y0, Y0
+	VADDPD  32(DX), Y1, Y1
 
 after_accumulate_18:
 after_scaled_9:
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Y0, (CX)
-	VMOVUPS Y1, 32(CX)
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
 	ADDQ    $+1, AX
 	JMP     tile1x8
 
@@ -25899,16 +25978,23 @@ done:
 // func MultiplyF64F64AVX512(b uintptr, t uintptr, n int)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·MultiplyF64F64AVX512(SB), NOSPLIT, $0-24
-	MOVQ $+0, AX
-	MOVQ b+0(FP), CX
-	MOVQ t+8(FP), DX
-	MOVQ 144(DX), DX
-	SHLQ $0x03, DX
-	ADDQ DX, CX
-	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
-	CMPQ DX, $+6
-	JNE  after_rows6
+	MOVQ   $+0, AX
+	MOVQ   b+0(FP), CX
+	MOVQ   t+8(FP), DX
+	MOVQ   144(DX), DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	IMUL3Q $+6, DX, DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	CMPQ   DX, $+6
+	JNE    after_rows6
 
 	// Tiles of 6 x 32.
 tile6x32:
@@ -26066,7 +26152,7 @@ after_start:
 
 steps:
 	PREFETCHT0   (CX)
-	ADDQ         $+64, CX
+	ADDQ         $+32, CX
 	VMOVUPS      (BX), Z24
 	VMOVUPS      (R12), Z25
 	VMOVUPS      (R13), Z26
@@ -26283,6 +26369,14 @@ step:
 	JNE          step
 
 after_step:
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
 	MOVQ   152(DX), DX
 	CMPQ   DX, $+0
@@ -26701,7 +26795,7 @@ after_start_2:
 
 steps_2:
 	PREFETCHT0   (CX)
-	ADDQ         $+64, CX
+	ADDQ         $+32, CX
 	VMOVUPS      (BX), Z6
 	VBROADCASTSD (DX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -26798,6 +26892,14 @@ step_2:
 	JNE          step_2
 
 after_step_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
 	MOVQ   152(DX), DX
 	CMPQ   DX, $+0
@@ -27132,7 +27234,7 @@ after_start_3:
 
 steps_3:
 	PREFETCHT0   (CX)
-	ADDQ         $+64, CX
+	ADDQ         $+32, CX
 	VMOVUPS      (BX), Z20
 	VMOVUPS      (R11), Z21
 	VMOVUPS      (R12), Z22
@@ -27322,6 +27424,14 @@ step_3:
 	JNE          step_3
 
 after_step_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
 	MOVQ   152(DX), DX
 	CMPQ   DX, $+0
@@ -27685,7 +27795,7 @@ after_start_4:
 
 steps_4:
 	PREFETCHT0   (CX)
-	ADDQ         $+64, CX
+	ADDQ         $+32, CX
 	VMOVUPS      (BX), Z5
 	VBROADCASTSD (DX), Z6
 	VFMADD231PD  Z6, Z5, Z0
@@ -27770,6 +27880,14 @@ step_4:
 	JNE          step_4
 
 after_step_4:
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
 	MOVQ   152(DX), DX
 	CMPQ   DX, $+0
@@ -28064,7 +28182,7 @@ after_start_5:
 
 steps_5:
 	PREFETCHT0   (CX)
-	ADDQ         $+64, CX
+	ADDQ         $+32, CX
 	VMOVUPS      (BX), Z16
 	VMOVUPS      (R10), Z17
 	VMOVUPS      (R11), Z18
@@ -28227,6 +28345,14 @@ step_5:
 	JNE          step_5
 
 after_step_5:
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
 	MOVQ   152(DX), DX
 	CMPQ   DX, $+0
@@ -28535,7 +28661,7 @@ after_start_6:
 
 steps_6:
 	PREFETCHT0   (CX)
-	ADDQ         $+64, CX
+	ADDQ         $+32, CX
 	VMOVUPS      (BX), Z4
 	VBROADCASTSD (DX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -28608,6 +28734,14 @@ step_6:
 	JNE          step_6
 
 after_step_6:
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
 	MOVQ   152(DX), DX
 	CMPQ   DX, $+0
@@ -28752,18 +28886,18 @@ after_tile4x8:
 	JMP done
 
 after_rows4:
-	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
-	CMPQ CX, $+3
+	MOVQ t+8(FP), DX
+	MOVQ 96(DX), DX
+	CMPQ DX, $+3
 	JNE  after_rows3
 
 	// Tiles of 3 x 32.
 tile3x32:
-	MOVQ    AX, CX
-	ADDQ    $+4, CX
-	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+4, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
+	CMPQ    DX, BX
 	JGT     after_tile3x32
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -28777,69 +28911,745 @@ tile3x32:
 	VXORPS  X9, X9, X9
 	VXORPS  X10, X10, X10
 	VXORPS  X11, X11, X11
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	CMPQ    CX, $+0
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_7
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 128(CX), Z2
-	VMOVUPS 192(CX), Z3
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z4
-	VMOVUPS 64(CX), Z5
-	VMOVUPS 128(CX), Z6
-	VMOVUPS 192(CX), Z7
-	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z8
-	VMOVUPS 64(CX), Z9
-	VMOVUPS 128(CX), Z10
-	VMOVUPS 192(CX), Z11
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    88(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    88(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
 
 after_start_7:
-	MOVQ    t+8(FP), CX
-	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x03, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    80(BX), BX
+	SHLQ    $0x03, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    t+8(FP), BX
+	MOVQ    80(BX), BX
+	SHLQ    $0x03, BX
+	MOVQ    SI, DI
+	ADDQ    BX, DI
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, R8
+	SHRQ    $0x02, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    136(R9), R9
+	IMULQ   R9, R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, BX
+	MOVQ    AX, R8
+	ANDQ    $+3, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    128(R9), R9
+	IMULQ   R9, R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, BX
+	MOVQ    t+8(FP), R8
+	MOVQ    128(R8), R8
+	SHLQ    $0x03, R8
+	MOVQ    BX, R9
+	ADDQ    R8, R9
+	MOVQ    t+8(FP), R8
+	MOVQ    128(R8), R8
+	SHLQ    $0x03, R8
+	MOVQ    R9, R10
+	ADDQ    R8, R10
+	MOVQ    t+8(FP), R8
+	MOVQ    128(R8), R8
+	SHLQ    $0x03, R8
+	MOVQ    R10, R11
+	ADDQ    R8, R11
+	MOVQ    t+8(FP), R8
+	MOVQ    120(R8), R8
+	SHLQ    $0x03, R8
+	MOVQ    t+8(FP), R12
+	MOVQ    104(R12), R12
+	CMPQ    R12, $+4
+	JLT     after_steps_7
+	PCALIGN $+64
+
+steps_7:
+	VBROADCASTSD (DX), Z12
+	VBROADCASTSD (SI), Z13
+	VBROADCASTSD (DI), Z14
+	VMOVUPS      (BX), Z15
+	VFMADD231PD  Z12, Z15, Z0
+	VFMADD231PD  Z13, Z15, Z4
+	VFMADD231PD  Z14, Z15, Z8
+	VMOVUPS      (R9), Z15
+	VFMADD231PD  Z12, Z15, Z1
+	VFMADD231PD  Z13, Z15, Z5
+	VFMADD231PD  Z14, Z15, Z9
+	VMOVUPS      (R10), Z15
+	VFMADD231PD  Z12, Z15, Z2
+	VFMADD231PD  Z13, Z15, Z6
+	VFMADD231PD  Z14, Z15, Z10
+	VMOVUPS      (R11), Z15
+	VFMADD231PD  Z12, Z15, Z3
+	VFMADD231PD  Z13, Z15, Z7
+	VFMADD231PD  Z14, Z15, Z11
+	ADDQ         R8, BX
+	ADDQ         R8, R9
+	ADDQ         R8, R10
+	ADDQ         R8, R11
+	VBROADCASTSD 8(DX), Z12
+	VBROADCASTSD 8(SI), Z13
+	VBROADCASTSD 8(DI), Z14
+	VMOVUPS      (BX), Z15
+	VFMADD231PD  Z12, Z15, Z0
+	VFMADD231PD  Z13, Z15, Z4
+	VFMADD231PD  Z14, Z15, Z8
+	VMOVUPS      (R9), Z15
+	VFMADD231PD  Z12, Z15, Z1
+	VFMADD231PD  Z13, Z15, Z5
+	VFMADD231PD  Z14, Z15, Z9
+	VMOVUPS      (R10), Z15
+	VFMADD231PD  Z12, Z15, Z2
+	VFMADD231PD  Z13, Z15, Z6
+	VFMADD231PD  Z14, Z15, Z10
+	VMOVUPS      (R11), Z15
+	VFMADD231PD  Z12, Z15, Z3
+	VFMADD231PD  Z13, Z15, Z7
+	VFMADD231PD  Z14, Z15, Z11
+	ADDQ         R8, BX
+	ADDQ         R8, R9
+	ADDQ         R8, R10
+	ADDQ         R8, R11
+	VBROADCASTSD 16(DX), Z12
+	VBROADCASTSD 16(SI), Z13
+	VBROADCASTSD 16(DI), Z14
+	VMOVUPS      (BX), Z15
+	VFMADD231PD  Z12, Z15, Z0
+	VFMADD231PD  Z13, Z15, Z4
+	VFMADD231PD  Z14, Z15, Z8
+	VMOVUPS      (R9), Z15
+	VFMADD231PD  Z12, Z15, Z1
+	VFMADD231PD  Z13, Z15, Z5
+	VFMADD231PD  Z14, Z15, Z9
+	VMOVUPS      (R10), Z15
+	VFMADD231PD  Z12, Z15, Z2
+	VFMADD231PD  Z13, Z15, Z6
+	VFMADD231PD  Z14, Z15, Z10
+	VMOVUPS      (R11), Z15
+	VFMADD231PD  Z12, Z15, Z3
+	VFMADD231PD  Z13, Z15, Z7
+	VFMADD231PD  Z14, Z15, Z11
+	ADDQ         R8, BX
+	ADDQ         R8, R9
+	ADDQ         R8, R10
+	ADDQ         R8, R11
+	VBROADCASTSD 24(DX), Z12
+	VBROADCASTSD 24(SI), Z13
+	VBROADCASTSD 24(DI), Z14
+	VMOVUPS      (BX), Z15
+	VFMADD231PD  Z12, Z15, Z0
+	VFMADD231PD  Z13, Z15, Z4
+	VFMADD231PD  Z14, Z15, Z8
+	VMOVUPS      (R9), Z15
+	VFMADD231PD  Z12, Z15, Z1
+	VFMADD231PD  Z13, Z15, Z5
+	VFMADD231PD  Z14, Z15, Z9
+	VMOVUPS      (R10), Z15
+	VFMADD231PD  Z12, Z15, Z2
+	VFMADD231PD  Z13, Z15, Z6
+	VFMADD231PD  Z14, Z15, Z10
+	VMOVUPS      (R11), Z15
+	VFMADD231PD  Z12, Z15, Z3
+	VFMADD231PD  Z13, Z15, Z7
+	VFMADD231PD  Z14, Z15, Z11
+	ADDQ         R8, BX
+	ADDQ         R8, R9
+	ADDQ         R8, R10
+	ADDQ         R8, R11
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	ADDQ         $+32, DI
+	ADDQ         $-4, R12
+	CMPQ         R12, $+4
+	JGE          steps_7
+
+after_steps_7:
+	CMPQ R12, $+0
+	JEQ  after_step_7
+
+step_7:
+	VBROADCASTSD (DX), Z12
+	VBROADCASTSD (SI), Z13
+	VBROADCASTSD (DI), Z14
+	VMOVUPS      (BX), Z15
+	VFMADD231PD  Z12, Z15, Z0
+	VFMADD231PD  Z13, Z15, Z4
+	VFMADD231PD  Z14, Z15, Z8
+	VMOVUPS      (R9), Z15
+	VFMADD231PD  Z12, Z15, Z1
+	VFMADD231PD  Z13, Z15, Z5
+	VFMADD231PD  Z14, Z15, Z9
+	VMOVUPS      (R10), Z15
+	VFMADD231PD  Z12, Z15, Z2
+	VFMADD231PD  Z13, Z15, Z6
+	VFMADD231PD  Z14, Z15, Z10
+	VMOVUPS      (R11), Z15
+	VFMADD231PD  Z12, Z15, Z3
+	VFMADD231PD  Z13, Z15, Z7
+	VFMADD231PD  Z14, Z15, Z11
+	ADDQ         R8, BX
+	ADDQ         R8, R9
+	ADDQ         R8, R10
+	ADDQ         R8, R11
+	ADDQ         $+8, DX
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          step_7
+
+after_step_7:
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_7
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	VADDPD 128(DX), Z2, Z2
+	VADDPD 192(DX), Z3, Z3
+	VADDPD (DX), Z4, Z4
+	VADDPD 64(DX), Z5, Z5
+	VADDPD 128(DX), Z6, Z6
+	VADDPD 192(DX), Z7, Z7
+	VADDPD (DX), Z8, Z8
+	VADDPD 64(DX), Z9, Z9
+	VADDPD 128(DX), Z10, Z10
+	VADDPD 192(DX), Z11, Z11
+
+after_bias_7:
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_scaled_7
+	VBROADCASTSD (DX), Z12
+	MOVQ         t+8(FP), BX
+	MOVBQZX      200(BX), BX
+	CMPQ         BX, $+0
+	JEQ          not_accumulate_7
+	VBROADCASTSD 8(DX), Z13
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x03, BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z0
+	VMULPD       64(DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z1
+	VMULPD       128(DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z2
+	VMULPD       192(DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z3
+	MOVQ         t+8(FP), BX
+	MOVQ         72(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z4
+	VMULPD       64(DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z5
+	VMULPD       128(DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z6
+	VMULPD       192(DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z7
+	MOVQ         t+8(FP), BX
+	MOVQ         72(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z8
+	VMULPD       64(DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z9
+	VMULPD       128(DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z10
+	VMULPD       192(DX), Z13, Z13
+	VFMADD213PD  Z13, Z12, Z11
+	JMP          after_accumulate_13
+
+not_accumulate_7:
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x03, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z0
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z1
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z2
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z3
+	MOVQ        t+8(FP), BX
+	MOVQ        72(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z4
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z5
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z6
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z7
+	MOVQ        t+8(FP), BX
+	MOVQ        72(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z8
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z9
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z10
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z11
+
+after_accumulate_13:
+	JMP after_scaled_7
+
+not_scaled_7:
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x03, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    b+0(FP), DX
+	MOVBQZX 200(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_14
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+	VADDPD  128(DX), Z2, Z2
+	VADDPD  192(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z4, Z4
+	VADDPD  64(DX), Z5, Z5
+	VADDPD  128(DX), Z6, Z6
+	VADDPD  192(DX), Z7, Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z8, Z8
+	VADDPD  64(DX), Z9, Z9
+	VADDPD  128(DX), Z10, Z10
+	VADDPD  192(DX), Z11, Z11
+
+after_accumulate_14:
+after_scaled_7:
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, 192(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, 192(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, 192(DX)
+	ADDQ    $+4, AX
+	JMP     tile3x32
+
+after_tile3x32:
+	// Tiles of 3 x 8.
+tile3x8:
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
+	CMPQ    DX, BX
+	JGT     after_tile3x8
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_8
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    88(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    88(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+
+after_start_8:
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    80(BX), BX
+	SHLQ    $0x03, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    t+8(FP), BX
+	MOVQ    80(BX), BX
+	SHLQ    $0x03, BX
+	MOVQ    SI, DI
+	ADDQ    BX, DI
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, R8
+	SHRQ    $0x02, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    136(R9), R9
+	IMULQ   R9, R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, BX
+	MOVQ    AX, R8
+	ANDQ    $+3, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    128(R9), R9
+	IMULQ   R9, R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, BX
+	MOVQ    t+8(FP), R8
+	MOVQ    120(R8), R8
+	SHLQ    $0x03, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    104(R9), R9
+	CMPQ    R9, $+4
+	JLT     after_steps_8
+	PCALIGN $+64
+
+steps_8:
+	VMOVUPS      (BX), Z3
+	VBROADCASTSD (DX), Z4
+	VFMADD231PD  Z4, Z3, Z0
+	VBROADCASTSD (SI), Z4
+	VFMADD231PD  Z4, Z3, Z1
+	VBROADCASTSD (DI), Z4
+	VFMADD231PD  Z4, Z3, Z2
+	ADDQ         R8, BX
+	VMOVUPS      (BX), Z3
+	VBROADCASTSD 8(DX), Z4
+	VFMADD231PD  Z4, Z3, Z0
+	VBROADCASTSD 8(SI), Z4
+	VFMADD231PD  Z4, Z3, Z1
+	VBROADCASTSD 8(DI), Z4
+	VFMADD231PD  Z4, Z3, Z2
+	ADDQ         R8, BX
+	VMOVUPS      (BX), Z3
+	VBROADCASTSD 16(DX), Z4
+	VFMADD231PD  Z4, Z3, Z0
+	VBROADCASTSD 16(SI), Z4
+	VFMADD231PD  Z4, Z3, Z1
+	VBROADCASTSD 16(DI), Z4
+	VFMADD231PD  Z4, Z3, Z2
+	ADDQ         R8, BX
+	VMOVUPS      (BX), Z3
+	VBROADCASTSD 24(DX), Z4
+	VFMADD231PD  Z4, Z3, Z0
+	VBROADCASTSD 24(SI), Z4
+	VFMADD231PD  Z4, Z3, Z1
+	VBROADCASTSD 24(DI), Z4
+	VFMADD231PD  Z4, Z3, Z2
+	ADDQ         R8, BX
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	ADDQ         $+32, DI
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          steps_8
+
+after_steps_8:
+	CMPQ R9, $+0
+	JEQ  after_step_8
+
+step_8:
+	VMOVUPS      (BX), Z3
+	VBROADCASTSD (DX), Z4
+	VFMADD231PD  Z4, Z3, Z0
+	VBROADCASTSD (SI), Z4
+	VFMADD231PD  Z4, Z3, Z1
+	VBROADCASTSD (DI), Z4
+	VFMADD231PD  Z4, Z3, Z2
+	ADDQ         R8, BX
+	ADDQ         $+8, DX
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          step_8
+
+after_step_8:
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_8
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD (DX), Z1, Z1
+	VADDPD (DX), Z2, Z2
+
+after_bias_8:
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_scaled_8
+	VBROADCASTSD (DX), Z3
+	MOVQ         t+8(FP), BX
+	MOVBQZX      200(BX), BX
+	CMPQ         BX, $+0
+	JEQ          not_accumulate_8
+	VBROADCASTSD 8(DX), Z4
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x03, BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z4, Z5
+	VFMADD213PD  Z5, Z3, Z0
+	MOVQ         t+8(FP), BX
+	MOVQ         72(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z4, Z5
+	VFMADD213PD  Z5, Z3, Z1
+	MOVQ         t+8(FP), BX
+	MOVQ         72(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z4, Z4
+	VFMADD213PD  Z4, Z3, Z2
+	JMP          after_accumulate_15
+
+not_accumulate_8:
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x03, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X4, X4, X4
+	VFMADD213PD Z4, Z3, Z0
+	MOVQ        t+8(FP), BX
+	MOVQ        72(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X4, X4, X4
+	VFMADD213PD Z4, Z3, Z1
+	MOVQ        t+8(FP), BX
+	MOVQ        72(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X4, X4, X4
+	VFMADD213PD Z4, Z3, Z2
+
+after_accumulate_15:
+	JMP after_scaled_8
+
+not_scaled_8:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 200(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_16
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z2, Z2
+
+after_accumulate_16:
+after_scaled_8:
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z1, (DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	ADDQ    $+1, AX
+	JMP     tile3x8
+
+after_tile3x8:
+	JMP done
+
+after_rows3:
+	MOVQ t+8(FP), DX
+	MOVQ 96(DX), DX
+	CMPQ DX, $+2
+	JNE  after_rows2
+
+	// Tiles of 2 x 32.
+tile2x32:
+	MOVQ    AX, DX
+	ADDQ    $+4, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
+	CMPQ    DX, BX
+	JGT     after_tile2x32
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_9
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    88(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+
+after_start_9:
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    80(BX), BX
+	SHLQ    $0x03, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
 	MOVQ    t+8(FP), R8
 	MOVQ    136(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x03, DI
-	ADDQ    DI, DX
+	ADDQ    DI, BX
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
 	MOVQ    t+8(FP), R8
 	MOVQ    128(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x03, DI
-	ADDQ    DI, DX
+	ADDQ    DI, BX
 	MOVQ    t+8(FP), DI
 	MOVQ    128(DI), DI
 	SHLQ    $0x03, DI
-	MOVQ    DX, R8
+	MOVQ    BX, R8
 	ADDQ    DI, R8
 	MOVQ    t+8(FP), DI
 	MOVQ    128(DI), DI
@@ -28857,649 +29667,531 @@ after_start_7:
 	MOVQ    t+8(FP), R11
 	MOVQ    104(R11), R11
 	CMPQ    R11, $+4
-	JLT     after_steps_7
+	JLT     after_steps_9
 	PCALIGN $+64
 
-steps_7:
-	VBROADCASTSD (CX), Z12
-	VBROADCASTSD (BX), Z13
-	VBROADCASTSD (SI), Z14
-	VMOVUPS      (DX), Z15
-	VFMADD231PD  Z12, Z15, Z0
-	VFMADD231PD  Z13, Z15, Z4
-	VFMADD231PD  Z14, Z15, Z8
-	VMOVUPS      (R8), Z15
-	VFMADD231PD  Z12, Z15, Z1
-	VFMADD231PD  Z13, Z15, Z5
-	VFMADD231PD  Z14, Z15, Z9
-	VMOVUPS      (R9), Z15
-	VFMADD231PD  Z12, Z15, Z2
-	VFMADD231PD  Z13, Z15, Z6
-	VFMADD231PD  Z14, Z15, Z10
-	VMOVUPS      (R10), Z15
-	VFMADD231PD  Z12, Z15, Z3
-	VFMADD231PD  Z13, Z15, Z7
-	VFMADD231PD  Z14, Z15, Z11
-	ADDQ         DI, DX
+steps_9:
+	VBROADCASTSD (DX), Z8
+	VBROADCASTSD (SI), Z9
+	VMOVUPS      (BX), Z10
+	VFMADD231PD  Z8, Z10, Z0
+	VFMADD231PD  Z9, Z10, Z4
+	VMOVUPS      (R8), Z10
+	VFMADD231PD  Z8, Z10, Z1
+	VFMADD231PD  Z9, Z10, Z5
+	VMOVUPS      (R9), Z10
+	VFMADD231PD  Z8, Z10, Z2
+	VFMADD231PD  Z9, Z10, Z6
+	VMOVUPS      (R10), Z10
+	VFMADD231PD  Z8, Z10, Z3
+	VFMADD231PD  Z9, Z10, Z7
+	ADDQ         DI, BX
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	VBROADCASTSD 8(CX), Z12
-	VBROADCASTSD 8(BX), Z13
-	VBROADCASTSD 8(SI), Z14
-	VMOVUPS      (DX), Z15
-	VFMADD231PD  Z12, Z15, Z0
-	VFMADD231PD  Z13, Z15, Z4
-	VFMADD231PD  Z14, Z15, Z8
-	VMOVUPS      (R8), Z15
-	VFMADD231PD  Z12, Z15, Z1
-	VFMADD231PD  Z13, Z15, Z5
-	VFMADD231PD  Z14, Z15, Z9
-	VMOVUPS      (R9), Z15
-	VFMADD231PD  Z12, Z15, Z2
-	VFMADD231PD  Z13, Z15, Z6
-	VFMADD231PD  Z14, Z15, Z10
-	VMOVUPS      (R10), Z15
-	VFMADD231PD  Z12, Z15, Z3
-	VFMADD231PD  Z13, Z15, Z7
-	VFMADD231PD  Z14, Z15, Z11
-	ADDQ         DI, DX
+	VBROADCASTSD 8(DX), Z8
+	VBROADCASTSD 8(SI), Z9
+	VMOVUPS      (BX), Z10
+	VFMADD231PD  Z8, Z10, Z0
+	VFMADD231PD  Z9, Z10, Z4
+	VMOVUPS      (R8), Z10
+	VFMADD231PD  Z8, Z10, Z1
+	VFMADD231PD  Z9, Z10, Z5
+	VMOVUPS      (R9), Z10
+	VFMADD231PD  Z8, Z10, Z2
+	VFMADD231PD  Z9, Z10, Z6
+	VMOVUPS      (R10), Z10
+	VFMADD231PD  Z8, Z10, Z3
+	VFMADD231PD  Z9, Z10, Z7
+	ADDQ         DI, BX
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	VBROADCASTSD 16(CX), Z12
-	VBROADCASTSD 16(BX), Z13
-	VBROADCASTSD 16(SI), Z14
-	VMOVUPS      (DX), Z15
-	VFMADD231PD  Z12, Z15, Z0
-	VFMADD231PD  Z13, Z15, Z4
-	VFMADD231PD  Z14, Z15, Z8
-	VMOVUPS      (R8), Z15
-	VFMADD231PD  Z12, Z15, Z1
-	VFMADD231PD  Z13, Z15, Z5
-	VFMADD231PD  Z14, Z15, Z9
-	VMOVUPS      (R9), Z15
-	VFMADD231PD  Z12, Z15, Z2
-	VFMADD231PD  Z13, Z15, Z6
-	VFMADD231PD  Z14, Z15, Z10
-	VMOVUPS      (R10), Z15
-	VFMADD231PD  Z12, Z15, Z3
-	VFMADD231PD  Z13, Z15, Z7
-	VFMADD231PD  Z14, Z15, Z11
-	ADDQ         DI, DX
+	VBROADCASTSD 16(DX), Z8
+	VBROADCASTSD 16(SI), Z9
+	VMOVUPS      (BX), Z10
+	VFMADD231PD  Z8, Z10, Z0
+	VFMADD231PD  Z9, Z10, Z4
+	VMOVUPS      (R8), Z10
+	VFMADD231PD  Z8, Z10, Z1
+	VFMADD231PD  Z9, Z10, Z5
+	VMOVUPS      (R9), Z10
+	VFMADD231PD  Z8, Z10, Z2
+	VFMADD231PD  Z9, Z10, Z6
+	VMOVUPS      (R10), Z10
+	VFMADD231PD  Z8, Z10, Z3
+	VFMADD231PD  Z9, Z10, Z7
+	ADDQ         DI, BX
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	VBROADCASTSD 24(CX), Z12
-	VBROADCASTSD 24(BX), Z13
-	VBROADCASTSD 24(SI), Z14
-	VMOVUPS      (DX), Z15
-	VFMADD231PD  Z12, Z15, Z0
-	VFMADD231PD  Z13, Z15, Z4
-	VFMADD231PD  Z14, Z15, Z8
-	VMOVUPS      (R8), Z15
-	VFMADD231PD  Z12, Z15, Z1
-	VFMADD231PD  Z13, Z15, Z5
-	VFMADD231PD  Z14, Z15, Z9
-	VMOVUPS      (R9), Z15
-	VFMADD231PD  Z12, Z15, Z2
-	VFMADD231PD  Z13, Z15, Z6
-	VFMADD231PD  Z14, Z15, Z10
-	VMOVUPS      (R10), Z15
-	VFMADD231PD  Z12, Z15, Z3
-	VFMADD231PD  Z13, Z15, Z7
-	VFMADD231PD  Z14, Z15, Z11
-	ADDQ         DI, DX
+	VBROADCASTSD 24(DX), Z8
+	VBROADCASTSD 24(SI), Z9
+	VMOVUPS      (BX), Z10
+	VFMADD231PD  Z8, Z10, Z0
+	VFMADD231PD  Z9, Z10, Z4
+	VMOVUPS      (R8), Z10
+	VFMADD231PD  Z8, Z10, Z1
+	VFMADD231PD  Z9, Z10, Z5
+	VMOVUPS      (R9), Z10
+	VFMADD231PD  Z8, Z10, Z2
+	VFMADD231PD  Z9, Z10, Z6
+	VMOVUPS      (R10), Z10
+	VFMADD231PD  Z8, Z10, Z3
+	VFMADD231PD  Z9, Z10, Z7
+	ADDQ         DI, BX
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	ADDQ         $+32, CX
-	ADDQ         $+32, BX
+	ADDQ         $+32, DX
 	ADDQ         $+32, SI
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
-	JGE          steps_7
+	JGE          steps_9
 
-after_steps_7:
+after_steps_9:
 	CMPQ R11, $+0
-	JEQ  after_step_7
+	JEQ  after_step_9
 
-step_7:
-	VBROADCASTSD (CX), Z12
-	VBROADCASTSD (BX), Z13
-	VBROADCASTSD (SI), Z14
-	VMOVUPS      (DX), Z15
-	VFMADD231PD  Z12, Z15, Z0
-	VFMADD231PD  Z13, Z15, Z4
-	VFMADD231PD  Z14, Z15, Z8
-	VMOVUPS      (R8), Z15
-	VFMADD231PD  Z12, Z15, Z1
-	VFMADD231PD  Z13, Z15, Z5
-	VFMADD231PD  Z14, Z15, Z9
-	VMOVUPS      (R9), Z15
-	VFMADD231PD  Z12, Z15, Z2
-	VFMADD231PD  Z13, Z15, Z6
-	VFMADD231PD  Z14, Z15, Z10
-	VMOVUPS      (R10), Z15
-	VFMADD231PD  Z12, Z15, Z3
-	VFMADD231PD  Z13, Z15, Z7
-	VFMADD231PD  Z14, Z15, Z11
-	ADDQ         DI, DX
+step_9:
+	VBROADCASTSD (DX), Z8
+	VBROADCASTSD (SI), Z9
+	VMOVUPS      (BX), Z10
+	VFMADD231PD  Z8, Z10, Z0
+	VFMADD231PD  Z9, Z10, Z4
+	VMOVUPS      (R8), Z10
+	VFMADD231PD  Z8, Z10, Z1
+	VFMADD231PD  Z9, Z10, Z5
+	VMOVUPS      (R9), Z10
+	VFMADD231PD  Z8, Z10, Z2
+	VFMADD231PD  Z9, Z10, Z6
+	VMOVUPS      (R10), Z10
+	VFMADD231PD  Z8, Z10, Z3
+	VFMADD231PD  Z9, Z10, Z7
+	ADDQ         DI, BX
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	ADDQ         $+8, CX
-	ADDQ         $+8, BX
+	ADDQ         $+8, DX
 	ADDQ         $+8, SI
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
-	JNE          step_7
+	JNE          step_9
 
-after_step_7:
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_7
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x03, DX
+after_step_9:
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
-	VADDPD (CX), Z0, Z0
-	VADDPD 64(CX), Z1, Z1
-	VADDPD 128(CX), Z2, Z2
-	VADDPD 192(CX), Z3, Z3
-	VADDPD (CX), Z4, Z4
-	VADDPD 64(CX), Z5, Z5
-	VADDPD 128(CX), Z6, Z6
-	VADDPD 192(CX), Z7, Z7
-	VADDPD (CX), Z8, Z8
-	VADDPD 64(CX), Z9, Z9
-	VADDPD 128(CX), Z10, Z10
-	VADDPD 192(CX), Z11, Z11
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_9
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	VADDPD 128(DX), Z2, Z2
+	VADDPD 192(DX), Z3, Z3
+	VADDPD (DX), Z4, Z4
+	VADDPD 64(DX), Z5, Z5
+	VADDPD 128(DX), Z6, Z6
+	VADDPD 192(DX), Z7, Z7
 
-after_bias_7:
-	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_7
-	VBROADCASTSD (CX), Z12
+after_bias_9:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_7
-	VBROADCASTSD 8(CX), Z13
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x03, DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Z13, Z14
-	VFMADD213PD  Z14, Z12, Z0
-	VMULPD       64(CX), Z13, Z14
-	VFMADD213PD  Z14, Z12, Z1
-	VMULPD       128(CX), Z13, Z14
-	VFMADD213PD  Z14, Z12, Z2
-	VMULPD       192(CX), Z13, Z14
-	VFMADD213PD  Z14, Z12, Z3
+	JEQ          not_scaled_9
+	VBROADCASTSD (DX), Z8
+	MOVQ         t+8(FP), BX
+	MOVBQZX      200(BX), BX
+	CMPQ         BX, $+0
+	JEQ          not_accumulate_9
+	VBROADCASTSD 8(DX), Z9
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Z13, Z14
-	VFMADD213PD  Z14, Z12, Z4
-	VMULPD       64(CX), Z13, Z14
-	VFMADD213PD  Z14, Z12, Z5
-	VMULPD       128(CX), Z13, Z14
-	VFMADD213PD  Z14, Z12, Z6
-	VMULPD       192(CX), Z13, Z14
-	VFMADD213PD  Z14, Z12, Z7
-	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Z13, Z14
-	VFMADD213PD  Z14, Z12, Z8
-	VMULPD       64(CX), Z13, Z14
-	VFMADD213PD  Z14, Z12, Z9
-	VMULPD       128(CX), Z13, Z14
-	VFMADD213PD  Z14, Z12, Z10
-	VMULPD       192(CX), Z13, Z13
-	VFMADD213PD  Z13, Z12, Z11
-	JMP          after_accumulate_13
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x03, BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z9, Z10
+	VFMADD213PD  Z10, Z8, Z0
+	VMULPD       64(DX), Z9, Z10
+	VFMADD213PD  Z10, Z8, Z1
+	VMULPD       128(DX), Z9, Z10
+	VFMADD213PD  Z10, Z8, Z2
+	VMULPD       192(DX), Z9, Z10
+	VFMADD213PD  Z10, Z8, Z3
+	MOVQ         t+8(FP), BX
+	MOVQ         72(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z9, Z10
+	VFMADD213PD  Z10, Z8, Z4
+	VMULPD       64(DX), Z9, Z10
+	VFMADD213PD  Z10, Z8, Z5
+	VMULPD       128(DX), Z9, Z10
+	VFMADD213PD  Z10, Z8, Z6
+	VMULPD       192(DX), Z9, Z9
+	VFMADD213PD  Z9, Z8, Z7
+	JMP          after_accumulate_17
 
-not_accumulate_7:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x03, DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
-	VXORPS      X13, X13, X13
-	VFMADD213PD Z13, Z12, Z0
-	VXORPS      X13, X13, X13
-	VFMADD213PD Z13, Z12, Z1
-	VXORPS      X13, X13, X13
-	VFMADD213PD Z13, Z12, Z2
-	VXORPS      X13, X13, X13
-	VFMADD213PD Z13, Z12, Z3
+not_accumulate_9:
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
-	VXORPS      X13, X13, X13
-	VFMADD213PD Z13, Z12, Z4
-	VXORPS      X13, X13, X13
-	VFMADD213PD Z13, Z12, Z5
-	VXORPS      X13, X13, X13
-	VFMADD213PD Z13, Z12, Z6
-	VXORPS      X13, X13, X13
-	VFMADD213PD Z13, Z12, Z7
-	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
-	VXORPS      X13, X13, X13
-	VFMADD213PD Z13, Z12, Z8
-	VXORPS      X13, X13, X13
-	VFMADD213PD Z13, Z12, Z9
-	VXORPS      X13, X13, X13
-	VFMADD213PD Z13, Z12, Z10
-	VXORPS      X13, X13, X13
-	VFMADD213PD Z13, Z12, Z11
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x03, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X9, X9, X9
+	VFMADD213PD Z9, Z8, Z0
+	VXORPS      X9, X9, X9
+	VFMADD213PD Z9, Z8, Z1
+	VXORPS      X9, X9, X9
+	VFMADD213PD Z9, Z8, Z2
+	VXORPS      X9, X9, X9
+	VFMADD213PD Z9, Z8, Z3
+	MOVQ        t+8(FP), BX
+	MOVQ        72(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X9, X9, X9
+	VFMADD213PD Z9, Z8, Z4
+	VXORPS      X9, X9, X9
+	VFMADD213PD Z9, Z8, Z5
+	VXORPS      X9, X9, X9
+	VFMADD213PD Z9, Z8, Z6
+	VXORPS      X9, X9, X9
+	VFMADD213PD Z9, Z8, Z7
 
-after_accumulate_13:
-	JMP after_scaled_7
+after_accumulate_17:
+	JMP after_scaled_9
 
-not_scaled_7:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_14
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Z0, Z0
-	VADDPD  64(CX), Z1, Z1
-	VADDPD  128(CX), Z2, Z2
-	VADDPD  192(CX), Z3, Z3
+not_scaled_9:
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Z4, Z4
-	VADDPD  64(CX), Z5, Z5
-	VADDPD  128(CX), Z6, Z6
-	VADDPD  192(CX), Z7, Z7
+	MOVBQZX 200(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_18
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Z8, Z8
-	VADDPD  64(CX), Z9, Z9
-	VADDPD  128(CX), Z10, Z10
-	VADDPD  192(CX), Z11, Z11
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+	VADDPD  128(DX), Z2, Z2
+	VADDPD  192(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z4, Z4
+	VADDPD  64(DX), Z5, Z5
+	VADDPD  128(DX), Z6, Z6
+	VADDPD  192(DX), Z7, Z7
 
-after_accumulate_14:
-after_scaled_7:
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	VMOVUPS Z1, 64(CX)
-	VMOVUPS Z2, 128(CX)
-	VMOVUPS Z3, 192(CX)
+after_accumulate_18:
+after_scaled_9:
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Z4, (CX)
-	VMOVUPS Z5, 64(CX)
-	VMOVUPS Z6, 128(CX)
-	VMOVUPS Z7, 192(CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Z8, (CX)
-	VMOVUPS Z9, 64(CX)
-	VMOVUPS Z10, 128(CX)
-	VMOVUPS Z11, 192(CX)
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, 192(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, 192(DX)
 	ADDQ    $+4, AX
-	JMP     tile3x32
+	JMP     tile2x32
 
-after_tile3x32:
-	// Tiles of 3 x 8.
-tile3x8:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
-	CMPQ    CX, DX
-	JGT     after_tile3x8
+after_tile2x32:
+	// Tiles of 2 x 8.
+tile2x8:
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
+	CMPQ    DX, BX
+	JGT     after_tile2x8
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_start_8
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z1
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_10
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z2
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    88(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z1
 
-after_start_8:
-	MOVQ    t+8(FP), CX
-	MOVQ    24(CX), CX
+after_start_10:
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x03, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x03, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    b+0(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    80(BX), BX
+	SHLQ    $0x03, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
 	MOVQ    t+8(FP), R8
 	MOVQ    136(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x03, DI
-	ADDQ    DI, DX
+	ADDQ    DI, BX
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
 	MOVQ    t+8(FP), R8
 	MOVQ    128(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x03, DI
-	ADDQ    DI, DX
+	ADDQ    DI, BX
 	MOVQ    t+8(FP), DI
 	MOVQ    120(DI), DI
 	SHLQ    $0x03, DI
 	MOVQ    t+8(FP), R8
 	MOVQ    104(R8), R8
 	CMPQ    R8, $+4
-	JLT     after_steps_8
+	JLT     after_steps_10
 	PCALIGN $+64
 
-steps_8:
-	VMOVUPS      (DX), Z3
-	VBROADCASTSD (CX), Z4
-	VFMADD231PD  Z4, Z3, Z0
-	VBROADCASTSD (BX), Z4
-	VFMADD231PD  Z4, Z3, Z1
-	VBROADCASTSD (SI), Z4
-	VFMADD231PD  Z4, Z3, Z2
-	ADDQ         DI, DX
-	VMOVUPS      (DX), Z3
-	VBROADCASTSD 8(CX), Z4
-	VFMADD231PD  Z4, Z3, Z0
-	VBROADCASTSD 8(BX), Z4
-	VFMADD231PD  Z4, Z3, Z1
-	VBROADCASTSD 8(SI), Z4
-	VFMADD231PD  Z4, Z3, Z2
-	ADDQ         DI, DX
-	VMOVUPS      (DX), Z3
-	VBROADCASTSD 16(CX), Z4
-	VFMADD231PD  Z4, Z3, Z0
-	VBROADCASTSD 16(BX), Z4
-	VFMADD231PD  Z4, Z3, Z1
-	VBROADCASTSD 16(SI), Z4
-	VFMADD231PD  Z4, Z3, Z2
-	ADDQ         DI, DX
-	VMOVUPS      (DX), Z3
-	VBROADCASTSD 24(CX), Z4
-	VFMADD231PD  Z4, Z3, Z0
-	VBROADCASTSD 24(BX), Z4
-	VFMADD231PD  Z4, Z3, Z1
-	VBROADCASTSD 24(SI), Z4
-	VFMADD231PD  Z4, Z3, Z2
-	ADDQ         DI, DX
-	ADDQ         $+32, CX
-	ADDQ         $+32, BX
+steps_10:
+	VMOVUPS      (BX), Z2
+	VBROADCASTSD (DX), Z3
+	VFMADD231PD  Z3, Z2, Z0
+	VBROADCASTSD (SI), Z3
+	VFMADD231PD  Z3, Z2, Z1
+	ADDQ         DI, BX
+	VMOVUPS      (BX), Z2
+	VBROADCASTSD 8(DX), Z3
+	VFMADD231PD  Z3, Z2, Z0
+	VBROADCASTSD 8(SI), Z3
+	VFMADD231PD  Z3, Z2, Z1
+	ADDQ         DI, BX
+	VMOVUPS      (BX), Z2
+	VBROADCASTSD 16(DX), Z3
+	VFMADD231PD  Z3, Z2, Z0
+	VBROADCASTSD 16(SI), Z3
+	VFMADD231PD  Z3, Z2, Z1
+	ADDQ         DI, BX
+	VMOVUPS      (BX), Z2
+	VBROADCASTSD 24(DX), Z3
+	VFMADD231PD  Z3, Z2, Z0
+	VBROADCASTSD 24(SI), Z3
+	VFMADD231PD  Z3, Z2, Z1
+	ADDQ         DI, BX
+	ADDQ         $+32, DX
 	ADDQ         $+32, SI
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
-	JGE          steps_8
+	JGE          steps_10
 
-after_steps_8:
+after_steps_10:
 	CMPQ R8, $+0
-	JEQ  after_step_8
+	JEQ  after_step_10
 
-step_8:
-	VMOVUPS      (DX), Z3
-	VBROADCASTSD (CX), Z4
-	VFMADD231PD  Z4, Z3, Z0
-	VBROADCASTSD (BX), Z4
-	VFMADD231PD  Z4, Z3, Z1
-	VBROADCASTSD (SI), Z4
-	VFMADD231PD  Z4, Z3, Z2
-	ADDQ         DI, DX
-	ADDQ         $+8, CX
-	ADDQ         $+8, BX
+step_10:
+	VMOVUPS      (BX), Z2
+	VBROADCASTSD (DX), Z3
+	VFMADD231PD  Z3, Z2, Z0
+	VBROADCASTSD (SI), Z3
+	VFMADD231PD  Z3, Z2, Z1
+	ADDQ         DI, BX
+	ADDQ         $+8, DX
 	ADDQ         $+8, SI
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
-	JNE          step_8
+	JNE          step_10
 
-after_step_8:
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_8
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x03, DX
+after_step_10:
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
-	VADDPD (CX), Z0, Z0
-	VADDPD (CX), Z1, Z1
-	VADDPD (CX), Z2, Z2
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_10
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD (DX), Z1, Z1
 
-after_bias_8:
-	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_8
-	VBROADCASTSD (CX), Z3
+after_bias_10:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_8
-	VBROADCASTSD 8(CX), Z4
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x03, DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Z4, Z5
-	VFMADD213PD  Z5, Z3, Z0
+	JEQ          not_scaled_10
+	VBROADCASTSD (DX), Z2
+	MOVQ         t+8(FP), BX
+	MOVBQZX      200(BX), BX
+	CMPQ         BX, $+0
+	JEQ          not_accumulate_10
+	VBROADCASTSD 8(DX), Z3
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Z4, Z5
-	VFMADD213PD  Z5, Z3, Z1
-	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Z4, Z4
-	VFMADD213PD  Z4, Z3, Z2
-	JMP          after_accumulate_15
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x03, BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z3, Z4
+	VFMADD213PD  Z4, Z2, Z0
+	MOVQ         t+8(FP), BX
+	MOVQ         72(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z3, Z3
+	VFMADD213PD  Z3, Z2, Z1
+	JMP          after_accumulate_19
 
-not_accumulate_8:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x03, DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
-	VXORPS      X4, X4, X4
-	VFMADD213PD Z4, Z3, Z0
+not_accumulate_10:
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
-	VXORPS      X4, X4, X4
-	VFMADD213PD Z4, Z3, Z1
-	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
-	VXORPS      X4, X4, X4
-	VFMADD213PD Z4, Z3, Z2
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x03, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X3, X3, X3
+	VFMADD213PD Z3, Z2, Z0
+	MOVQ        t+8(FP), BX
+	MOVQ        72(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X3, X3, X3
+	VFMADD213PD Z3, Z2, Z1
 
-after_accumulate_15:
-	JMP after_scaled_8
+after_accumulate_19:
+	JMP after_scaled_10
 
-not_scaled_8:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_16
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Z0, Z0
+not_scaled_10:
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Z1, Z1
+	MOVBQZX 200(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_20
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Z2, Z2
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z1, Z1
 
-after_accumulate_16:
-after_scaled_8:
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
+after_accumulate_20:
+after_scaled_10:
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Z1, (CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Z2, (CX)
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z1, (DX)
 	ADDQ    $+1, AX
-	JMP     tile3x8
+	JMP     tile2x8
 
-after_tile3x8:
+after_tile2x8:
 	JMP done
 
-after_rows3:
-	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
-	CMPQ CX, $+2
-	JNE  after_rows2
+after_rows2:
+	MOVQ t+8(FP), DX
+	MOVQ 96(DX), DX
+	CMPQ DX, $+1
+	JNE  after_rows1
 
-	// Tiles of 2 x 32.
-tile2x32:
-	MOVQ    AX, CX
-	ADDQ    $+4, CX
-	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
-	CMPQ    CX, DX
-	JGT     after_tile2x32
+	// Tiles of 1 x 32.
+tile1x32:
+	MOVQ    AX, DX
+	ADDQ    $+4, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
+	CMPQ    DX, BX
+	JGT     after_tile1x32
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	VXORPS  X4, X4, X4
-	VXORPS  X5, X5, X5
-	VXORPS  X6, X6, X6
-	VXORPS  X7, X7, X7
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_start_9
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 128(CX), Z2
-	VMOVUPS 192(CX), Z3
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z4
-	VMOVUPS 64(CX), Z5
-	VMOVUPS 128(CX), Z6
-	VMOVUPS 192(CX), Z7
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_11
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
 
-after_start_9:
-	MOVQ    t+8(FP), CX
-	MOVQ    24(CX), CX
+after_start_11:
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x03, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    b+0(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
 	MOVQ    t+8(FP), DI
 	MOVQ    136(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x03, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
 	MOVQ    t+8(FP), DI
 	MOVQ    128(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x03, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
 	MOVQ    128(SI), SI
 	SHLQ    $0x03, SI
-	MOVQ    DX, DI
+	MOVQ    BX, DI
 	ADDQ    SI, DI
 	MOVQ    t+8(FP), SI
 	MOVQ    128(SI), SI
@@ -29517,646 +30209,128 @@ after_start_9:
 	MOVQ    t+8(FP), R10
 	MOVQ    104(R10), R10
 	CMPQ    R10, $+4
-	JLT     after_steps_9
-	PCALIGN $+64
-
-steps_9:
-	VBROADCASTSD (CX), Z8
-	VBROADCASTSD (BX), Z9
-	VMOVUPS      (DX), Z10
-	VFMADD231PD  Z8, Z10, Z0
-	VFMADD231PD  Z9, Z10, Z4
-	VMOVUPS      (DI), Z10
-	VFMADD231PD  Z8, Z10, Z1
-	VFMADD231PD  Z9, Z10, Z5
-	VMOVUPS      (R8), Z10
-	VFMADD231PD  Z8, Z10, Z2
-	VFMADD231PD  Z9, Z10, Z6
-	VMOVUPS      (R9), Z10
-	VFMADD231PD  Z8, Z10, Z3
-	VFMADD231PD  Z9, Z10, Z7
-	ADDQ         SI, DX
-	ADDQ         SI, DI
-	ADDQ         SI, R8
-	ADDQ         SI, R9
-	VBROADCASTSD 8(CX), Z8
-	VBROADCASTSD 8(BX), Z9
-	VMOVUPS      (DX), Z10
-	VFMADD231PD  Z8, Z10, Z0
-	VFMADD231PD  Z9, Z10, Z4
-	VMOVUPS      (DI), Z10
-	VFMADD231PD  Z8, Z10, Z1
-	VFMADD231PD  Z9, Z10, Z5
-	VMOVUPS      (R8), Z10
-	VFMADD231PD  Z8, Z10, Z2
-	VFMADD231PD  Z9, Z10, Z6
-	VMOVUPS      (R9), Z10
-	VFMADD231PD  Z8, Z10, Z3
-	VFMADD231PD  Z9, Z10, Z7
-	ADDQ         SI, DX
-	ADDQ         SI, DI
-	ADDQ         SI, R8
-	ADDQ         SI, R9
-	VBROADCASTSD 16(CX), Z8
-	VBROADCASTSD 16(BX), Z9
-	VMOVUPS      (DX), Z10
-	VFMADD231PD  Z8, Z10, Z0
-	VFMADD231PD  Z9, Z10, Z4
-	VMOVUPS      (DI), Z10
-	VFMADD231PD  Z8, Z10, Z1
-	VFMADD231PD  Z9, Z10, Z5
-	VMOVUPS      (R8), Z10
-	VFMADD231PD  Z8, Z10, Z2
-	VFMADD231PD  Z9, Z10, Z6
-	VMOVUPS      (R9), Z10
-	VFMADD231PD  Z8, Z10, Z3
-	VFMADD231PD  Z9, Z10, Z7
-	ADDQ         SI, DX
-	ADDQ         SI, DI
-	ADDQ         SI, R8
-	ADDQ         SI, R9
-	VBROADCASTSD 24(CX), Z8
-	VBROADCASTSD 24(BX), Z9
-	VMOVUPS      (DX), Z10
-	VFMADD231PD  Z8, Z10, Z0
-	VFMADD231PD  Z9, Z10, Z4
-	VMOVUPS      (DI), Z10
-	VFMADD231PD  Z8, Z10, Z1
-	VFMADD231PD  Z9, Z10, Z5
-	VMOVUPS      (R8), Z10
-	VFMADD231PD  Z8, Z10, Z2
-	VFMADD231PD  Z9, Z10, Z6
-	VMOVUPS      (R9), Z10
-	VFMADD231PD  Z8, Z10, Z3
-	VFMADD231PD  Z9, Z10, Z7
-	ADDQ         SI, DX
-	ADDQ         SI, DI
-	ADDQ         SI, R8
-	ADDQ         SI, R9
-	ADDQ         $+32, CX
-	ADDQ         $+32, BX
-	ADDQ         $-4, R10
-	CMPQ         R10, $+4
-	JGE          steps_9
-
-after_steps_9:
-	CMPQ R10, $+0
-	JEQ  after_step_9
-
-step_9:
-	VBROADCASTSD (CX), Z8
-	VBROADCASTSD (BX), Z9
-	VMOVUPS      (DX), Z10
-	VFMADD231PD  Z8, Z10, Z0
-	VFMADD231PD  Z9, Z10, Z4
-	VMOVUPS      (DI), Z10
-	VFMADD231PD  Z8, Z10, Z1
-	VFMADD231PD  Z9, Z10, Z5
-	VMOVUPS      (R8), Z10
-	VFMADD231PD  Z8, Z10, Z2
-	VFMADD231PD  Z9, Z10, Z6
-	VMOVUPS      (R9), Z10
-	VFMADD231PD  Z8, Z10, Z3
-	VFMADD231PD  Z9, Z10, Z7
-	ADDQ         SI, DX
-	ADDQ         SI, DI
-	ADDQ         SI, R8
-	ADDQ         SI, R9
-	ADDQ         $+8, CX
-	ADDQ         $+8, BX
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
-	JNE          step_9
-
-after_step_9:
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_9
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x03, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	VADDPD (CX), Z0, Z0
-	VADDPD 64(CX), Z1, Z1
-	VADDPD 128(CX), Z2, Z2
-	VADDPD 192(CX), Z3, Z3
-	VADDPD (CX), Z4, Z4
-	VADDPD 64(CX), Z5, Z5
-	VADDPD 128(CX), Z6, Z6
-	VADDPD 192(CX), Z7, Z7
-
-after_bias_9:
-	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_9
-	VBROADCASTSD (CX), Z8
-	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_9
-	VBROADCASTSD 8(CX), Z9
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x03, DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Z9, Z10
-	VFMADD213PD  Z10, Z8, Z0
-	VMULPD       64(CX), Z9, Z10
-	VFMADD213PD  Z10, Z8, Z1
-	VMULPD       128(CX), Z9, Z10
-	VFMADD213PD  Z10, Z8, Z2
-	VMULPD       192(CX), Z9, Z10
-	VFMADD213PD  Z10, Z8, Z3
-	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Z9, Z10
-	VFMADD213PD  Z10, Z8, Z4
-	VMULPD       64(CX), Z9, Z10
-	VFMADD213PD  Z10, Z8, Z5
-	VMULPD       128(CX), Z9, Z10
-	VFMADD213PD  Z10, Z8, Z6
-	VMULPD       192(CX), Z9, Z9
-	VFMADD213PD  Z9, Z8, Z7
-	JMP          after_accumulate_17
-
-not_accumulate_9:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x03, DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
-	VXORPS      X9, X9, X9
-	VFMADD213PD Z9, Z8, Z0
-	VXORPS      X9, X9, X9
-	VFMADD213PD Z9, Z8, Z1
-	VXORPS      X9, X9, X9
-	VFMADD213PD Z9, Z8, Z2
-	VXORPS      X9, X9, X9
-	VFMADD213PD Z9, Z8, Z3
-	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
-	VXORPS      X9, X9, X9
-	VFMADD213PD Z9, Z8, Z4
-	VXORPS      X9, X9, X9
-	VFMADD213PD Z9, Z8, Z5
-	VXORPS      X9, X9, X9
-	VFMADD213PD Z9, Z8, Z6
-	VXORPS      X9, X9, X9
-	VFMADD213PD Z9, Z8, Z7
-
-after_accumulate_17:
-	JMP after_scaled_9
-
-not_scaled_9:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_18
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Z0, Z0
-	VADDPD  64(CX), Z1, Z1
-	VADDPD  128(CX), Z2, Z2
-	VADDPD  192(CX), Z3, Z3
-	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Z4, Z4
-	VADDPD  64(CX), Z5, Z5
-	VADDPD  128(CX), Z6, Z6
-	VADDPD  192(CX), Z7, Z7
-
-after_accumulate_18:
-after_scaled_9:
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	VMOVUPS Z1, 64(CX)
-	VMOVUPS Z2, 128(CX)
-	VMOVUPS Z3, 192(CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Z4, (CX)
-	VMOVUPS Z5, 64(CX)
-	VMOVUPS Z6, 128(CX)
-	VMOVUPS Z7, 192(CX)
-	ADDQ    $+4, AX
-	JMP     tile2x32
-
-after_tile2x32:
-	// Tiles of 2 x 8.
-tile2x8:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
-	CMPQ    CX, DX
-	JGT     after_tile2x8
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_start_10
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z1
-
-after_start_10:
-	MOVQ    t+8(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x03, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    b+0(FP), DX
-	MOVQ    AX, SI
-	SHRQ    $0x02, SI
-	MOVQ    t+8(FP), DI
-	MOVQ    136(DI), DI
-	IMULQ   DI, SI
-	SHLQ    $0x03, SI
-	ADDQ    SI, DX
-	MOVQ    AX, SI
-	ANDQ    $+3, SI
-	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
-	IMULQ   DI, SI
-	SHLQ    $0x03, SI
-	ADDQ    SI, DX
-	MOVQ    t+8(FP), SI
-	MOVQ    120(SI), SI
-	SHLQ    $0x03, SI
-	MOVQ    t+8(FP), DI
-	MOVQ    104(DI), DI
-	CMPQ    DI, $+4
-	JLT     after_steps_10
-	PCALIGN $+64
-
-steps_10:
-	VMOVUPS      (DX), Z2
-	VBROADCASTSD (CX), Z3
-	VFMADD231PD  Z3, Z2, Z0
-	VBROADCASTSD (BX), Z3
-	VFMADD231PD  Z3, Z2, Z1
-	ADDQ         SI, DX
-	VMOVUPS      (DX), Z2
-	VBROADCASTSD 8(CX), Z3
-	VFMADD231PD  Z3, Z2, Z0
-	VBROADCASTSD 8(BX), Z3
-	VFMADD231PD  Z3, Z2, Z1
-	ADDQ         SI, DX
-	VMOVUPS      (DX), Z2
-	VBROADCASTSD 16(CX), Z3
-	VFMADD231PD  Z3, Z2, Z0
-	VBROADCASTSD 16(BX), Z3
-	VFMADD231PD  Z3, Z2, Z1
-	ADDQ         SI, DX
-	VMOVUPS      (DX), Z2
-	VBROADCASTSD 24(CX), Z3
-	VFMADD231PD  Z3, Z2, Z0
-	VBROADCASTSD 24(BX), Z3
-	VFMADD231PD  Z3, Z2, Z1
-	ADDQ         SI, DX
-	ADDQ         $+32, CX
-	ADDQ         $+32, BX
-	ADDQ         $-4, DI
-	CMPQ         DI, $+4
-	JGE          steps_10
-
-after_steps_10:
-	CMPQ DI, $+0
-	JEQ  after_step_10
-
-step_10:
-	VMOVUPS      (DX), Z2
-	VBROADCASTSD (CX), Z3
-	VFMADD231PD  Z3, Z2, Z0
-	VBROADCASTSD (BX), Z3
-	VFMADD231PD  Z3, Z2, Z1
-	ADDQ         SI, DX
-	ADDQ         $+8, CX
-	ADDQ         $+8, BX
-	ADDQ         $-1, DI
-	CMPQ         DI, $+0
-	JNE          step_10
-
-after_step_10:
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_10
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x03, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	VADDPD (CX), Z0, Z0
-	VADDPD (CX), Z1, Z1
-
-after_bias_10:
-	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_10
-	VBROADCASTSD (CX), Z2
-	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_10
-	VBROADCASTSD 8(CX), Z3
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x03, DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Z3, Z4
-	VFMADD213PD  Z4, Z2, Z0
-	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Z3, Z3
-	VFMADD213PD  Z3, Z2, Z1
-	JMP          after_accumulate_19
-
-not_accumulate_10:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x03, DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
-	VXORPS      X3, X3, X3
-	VFMADD213PD Z3, Z2, Z0
-	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
-	VXORPS      X3, X3, X3
-	VFMADD213PD Z3, Z2, Z1
-
-after_accumulate_19:
-	JMP after_scaled_10
-
-not_scaled_10:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_20
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Z0, Z0
-	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Z1, Z1
-
-after_accumulate_20:
-after_scaled_10:
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Z1, (CX)
-	ADDQ    $+1, AX
-	JMP     tile2x8
-
-after_tile2x8:
-	JMP done
-
-after_rows2:
-	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
-	CMPQ CX, $+1
-	JNE  after_rows1
-
-	// Tiles of 1 x 32.
-tile1x32:
-	MOVQ    AX, CX
-	ADDQ    $+4, CX
-	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
-	CMPQ    CX, DX
-	JGT     after_tile1x32
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_start_11
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 128(CX), Z2
-	VMOVUPS 192(CX), Z3
-
-after_start_11:
-	MOVQ    t+8(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    b+0(FP), DX
-	MOVQ    AX, BX
-	SHRQ    $0x02, BX
-	MOVQ    t+8(FP), SI
-	MOVQ    136(SI), SI
-	IMULQ   SI, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	MOVQ    AX, BX
-	ANDQ    $+3, BX
-	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
-	IMULQ   SI, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
-	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    120(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    t+8(FP), R9
-	MOVQ    104(R9), R9
-	CMPQ    R9, $+4
 	JLT     after_steps_11
 	PCALIGN $+64
 
 steps_11:
-	VBROADCASTSD (CX), Z4
-	VFMADD231PD  (DX), Z4, Z0
-	VFMADD231PD  (SI), Z4, Z1
-	VFMADD231PD  (DI), Z4, Z2
-	VFMADD231PD  (R8), Z4, Z3
-	ADDQ         BX, DX
-	ADDQ         BX, SI
-	ADDQ         BX, DI
-	ADDQ         BX, R8
-	VBROADCASTSD 8(CX), Z4
-	VFMADD231PD  (DX), Z4, Z0
-	VFMADD231PD  (SI), Z4, Z1
-	VFMADD231PD  (DI), Z4, Z2
-	VFMADD231PD  (R8), Z4, Z3
-	ADDQ         BX, DX
-	ADDQ         BX, SI
-	ADDQ         BX, DI
-	ADDQ         BX, R8
-	VBROADCASTSD 16(CX), Z4
-	VFMADD231PD  (DX), Z4, Z0
-	VFMADD231PD  (SI), Z4, Z1
-	VFMADD231PD  (DI), Z4, Z2
-	VFMADD231PD  (R8), Z4, Z3
-	ADDQ         BX, DX
-	ADDQ         BX, SI
-	ADDQ         BX, DI
-	ADDQ         BX, R8
-	VBROADCASTSD 24(CX), Z4
-	VFMADD231PD  (DX), Z4, Z0
-	VFMADD231PD  (SI), Z4, Z1
-	VFMADD231PD  (DI), Z4, Z2
-	VFMADD231PD  (R8), Z4, Z3
-	ADDQ         BX, DX
-	ADDQ         BX, SI
-	ADDQ         BX, DI
-	ADDQ         BX, R8
-	ADDQ         $+32, CX
-	ADDQ         $-4, R9
-	CMPQ         R9, $+4
+	VBROADCASTSD (DX), Z4
+	VFMADD231PD  (BX), Z4, Z0
+	VFMADD231PD  (DI), Z4, Z1
+	VFMADD231PD  (R8), Z4, Z2
+	VFMADD231PD  (R9), Z4, Z3
+	ADDQ         SI, BX
+	ADDQ         SI, DI
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	VBROADCASTSD 8(DX), Z4
+	VFMADD231PD  (BX), Z4, Z0
+	VFMADD231PD  (DI), Z4, Z1
+	VFMADD231PD  (R8), Z4, Z2
+	VFMADD231PD  (R9), Z4, Z3
+	ADDQ         SI, BX
+	ADDQ         SI, DI
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	VBROADCASTSD 16(DX), Z4
+	VFMADD231PD  (BX), Z4, Z0
+	VFMADD231PD  (DI), Z4, Z1
+	VFMADD231PD  (R8), Z4, Z2
+	VFMADD231PD  (R9), Z4, Z3
+	ADDQ         SI, BX
+	ADDQ         SI, DI
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	VBROADCASTSD 24(DX), Z4
+	VFMADD231PD  (BX), Z4, Z0
+	VFMADD231PD  (DI), Z4, Z1
+	VFMADD231PD  (R8), Z4, Z2
+	VFMADD231PD  (R9), Z4, Z3
+	ADDQ         SI, BX
+	ADDQ         SI, DI
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	ADDQ         $+32, DX
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
 	JGE          steps_11
 
 after_steps_11:
-	CMPQ R9, $+0
+	CMPQ R10, $+0
 	JEQ  after_step_11
 
 step_11:
-	VBROADCASTSD (CX), Z4
-	VFMADD231PD  (DX), Z4, Z0
-	VFMADD231PD  (SI), Z4, Z1
-	VFMADD231PD  (DI), Z4, Z2
-	VFMADD231PD  (R8), Z4, Z3
-	ADDQ         BX, DX
-	ADDQ         BX, SI
-	ADDQ         BX, DI
-	ADDQ         BX, R8
-	ADDQ         $+8, CX
-	ADDQ         $-1, R9
-	CMPQ         R9, $+0
+	VBROADCASTSD (DX), Z4
+	VFMADD231PD  (BX), Z4, Z0
+	VFMADD231PD  (DI), Z4, Z1
+	VFMADD231PD  (R8), Z4, Z2
+	VFMADD231PD  (R9), Z4, Z3
+	ADDQ         SI, BX
+	ADDQ         SI, DI
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	ADDQ         $+8, DX
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
 	JNE          step_11
 
 after_step_11:
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_11
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x03, DX
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
-	VADDPD (CX), Z0, Z0
-	VADDPD 64(CX), Z1, Z1
-	VADDPD 128(CX), Z2, Z2
-	VADDPD 192(CX), Z3, Z3
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_11
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	VADDPD 128(DX), Z2, Z2
+	VADDPD 192(DX), Z3, Z3
 
 after_bias_11:
-	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_11
-	VBROADCASTSD (CX), Z4
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
+	JEQ          not_scaled_11
+	VBROADCASTSD (DX), Z4
+	MOVQ         t+8(FP), BX
+	MOVBQZX      200(BX), BX
+	CMPQ         BX, $+0
 	JEQ          not_accumulate_11
-	VBROADCASTSD 8(CX), Z5
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x03, DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Z5, Z6
+	VBROADCASTSD 8(DX), Z5
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x03, BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z5, Z6
 	VFMADD213PD  Z6, Z4, Z0
-	VMULPD       64(CX), Z5, Z6
+	VMULPD       64(DX), Z5, Z6
 	VFMADD213PD  Z6, Z4, Z1
-	VMULPD       128(CX), Z5, Z6
+	VMULPD       128(DX), Z5, Z6
 	VFMADD213PD  Z6, Z4, Z2
-	VMULPD       192(CX), Z5, Z5
+	VMULPD       192(DX), Z5, Z5
 	VFMADD213PD  Z5, Z4, Z3
 	JMP          after_accumulate_21
 
 not_accumulate_11:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x03, DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x03, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PD Z5, Z4, Z0
 	VXORPS      X5, X5, X5
@@ -30170,157 +30344,165 @@ after_accumulate_21:
 	JMP after_scaled_11
 
 not_scaled_11:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
-	CMPQ    CX, $+0
+	MOVQ    t+8(FP), DX
+	MOVBQZX 200(DX), DX
+	CMPQ    DX, $+0
 	JEQ     after_accumulate_22
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Z0, Z0
-	VADDPD  64(CX), Z1, Z1
-	VADDPD  128(CX), Z2, Z2
-	VADDPD  192(CX), Z3, Z3
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+	VADDPD  128(DX), Z2, Z2
+	VADDPD  192(DX), Z3, Z3
 
 after_accumulate_22:
 after_scaled_11:
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	VMOVUPS Z1, 64(CX)
-	VMOVUPS Z2, 128(CX)
-	VMOVUPS Z3, 192(CX)
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, 192(DX)
 	ADDQ    $+4, AX
 	JMP     tile1x32
 
 after_tile1x32:
 	// Tiles of 1 x 8.
 tile1x8:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
+	CMPQ    DX, BX
 	JGT     after_tile1x8
 	VXORPS  X0, X0, X0
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	CMPQ    CX, $+0
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_12
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
 
 after_start_12:
-	MOVQ    t+8(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    b+0(FP), DX
-	MOVQ    AX, BX
-	SHRQ    $0x02, BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    136(DI), DI
+	IMULQ   DI, SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    128(DI), DI
+	IMULQ   DI, SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    136(SI), SI
-	IMULQ   SI, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	MOVQ    AX, BX
-	ANDQ    $+3, BX
-	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
-	IMULQ   SI, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	MOVQ    t+8(FP), BX
-	MOVQ    120(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    t+8(FP), SI
-	MOVQ    104(SI), SI
-	CMPQ    SI, $+4
+	MOVQ    120(SI), SI
+	SHLQ    $0x03, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    104(DI), DI
+	CMPQ    DI, $+4
 	JLT     after_steps_12
 	PCALIGN $+64
 
 steps_12:
-	VBROADCASTSD (CX), Z1
-	VFMADD231PD  (DX), Z1, Z0
-	ADDQ         BX, DX
-	VBROADCASTSD 8(CX), Z1
-	VFMADD231PD  (DX), Z1, Z0
-	ADDQ         BX, DX
-	VBROADCASTSD 16(CX), Z1
-	VFMADD231PD  (DX), Z1, Z0
-	ADDQ         BX, DX
-	VBROADCASTSD 24(CX), Z1
-	VFMADD231PD  (DX), Z1, Z0
-	ADDQ         BX, DX
-	ADDQ         $+32, CX
-	ADDQ         $-4, SI
-	CMPQ         SI, $+4
+	VBROADCASTSD (DX), Z1
+	VFMADD231PD  (BX), Z1, Z0
+	ADDQ         SI, BX
+	VBROADCASTSD 8(DX), Z1
+	VFMADD231PD  (BX), Z1, Z0
+	ADDQ         SI, BX
+	VBROADCASTSD 16(DX), Z1
+	VFMADD231PD  (BX), Z1, Z0
+	ADDQ         SI, BX
+	VBROADCASTSD 24(DX), Z1
+	VFMADD231PD  (BX), Z1, Z0
+	ADDQ         SI, BX
+	ADDQ         $+32, DX
+	ADDQ         $-4, DI
+	CMPQ         DI, $+4
 	JGE          steps_12
 
 after_steps_12:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JEQ  after_step_12
 
 step_12:
-	VBROADCASTSD (CX), Z1
-	VFMADD231PD  (DX), Z1, Z0
-	ADDQ         BX, DX
-	ADDQ         $+8, CX
-	ADDQ         $-1, SI
-	CMPQ         SI, $+0
+	VBROADCASTSD (DX), Z1
+	VFMADD231PD  (BX), Z1, Z0
+	ADDQ         SI, BX
+	ADDQ         $+8, DX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
 	JNE          step_12
 
 after_step_12:
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_12
-	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x03, DX
+	MOVQ   t+8(FP), DX
+	MOVQ   80(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   104(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
-	VADDPD (CX), Z0, Z0
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_12
+	MOVQ   t+8(FP), DX
+	MOVQ   152(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
 
 after_bias_12:
-	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_12
-	VBROADCASTSD (CX), Z1
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
+	JEQ          not_scaled_12
+	VBROADCASTSD (DX), Z1
+	MOVQ         t+8(FP), BX
+	MOVBQZX      200(BX), BX
+	CMPQ         BX, $+0
 	JEQ          not_accumulate_12
-	VBROADCASTSD 8(CX), Z2
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x03, DX
-	SHLQ         $0x03, DX
-	ADDQ         DX, CX
-	VMULPD       (CX), Z2, Z2
+	VBROADCASTSD 8(DX), Z2
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x03, BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z2, Z2
 	VFMADD213PD  Z2, Z1, Z0
 	JMP          after_accumulate_23
 
 not_accumulate_12:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x03, DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x03, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
 	VXORPS      X2, X2, X2
 	VFMADD213PD Z2, Z1, Z0
 
@@ -30328,27 +30510,27 @@ after_accumulate_23:
 	JMP after_scaled_12
 
 not_scaled_12:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
-	CMPQ    CX, $+0
+	MOVQ    t+8(FP), DX
+	MOVBQZX 200(DX), DX
+	CMPQ    DX, $+0
 	JEQ     after_accumulate_24
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VADDPD  (CX), Z0, Z0
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
 
 after_accumulate_24:
 after_scaled_12:
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x03, DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
 	ADDQ    $+1, AX
 	JMP     tile1x8
 

@@ -13088,6 +13088,14 @@ TEXT ·MultiplyF64F64(SB), NOSPLIT, $0-24
 	MOVD 144(R2), R2
 	LSL $3, R2, R2
 	ADD R2, R1, R1
+	MOVD t+8(FP), R1
+	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 80(R2), R2
+	MOVD $6, R3
+	MUL R3, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R1, R1
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	CMP $6, R2
@@ -13214,7 +13222,7 @@ after_start:
 
 steps:
 	PRFM 0(R1), PLDL1KEEP
-	ADD $64, R1, R1
+	ADD $32, R1, R1
 	FMOVQ.P 32(R2), F24
 	FMOVQ.P 32(R3), F25
 	FMOVQ.P 32(R4), F26
@@ -13388,6 +13396,14 @@ step:
 	BNE step
 
 after_step:
+	MOVD t+8(FP), R2
+	MOVD 80(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
+	AND $-4, R3, R3
+	SUB R3, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R1, R1
 	MOVD t+8(FP), R2
 	MOVD 152(R2), R2
 	CMP $0, R2
@@ -13885,7 +13901,7 @@ after_start_2:
 
 steps_2:
 	PRFM 0(R1), PLDL1KEEP
-	ADD $64, R1, R1
+	ADD $32, R1, R1
 	FMOVQ.P 32(R2), F20
 	FMOVQ.P 32(R3), F21
 	FMOVQ.P 32(R4), F22
@@ -14035,6 +14051,14 @@ step_2:
 	BNE step_2
 
 after_step_2:
+	MOVD t+8(FP), R2
+	MOVD 80(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
+	AND $-4, R3, R3
+	SUB R3, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R1, R1
 	MOVD t+8(FP), R2
 	MOVD 152(R2), R2
 	CMP $0, R2
@@ -14462,7 +14486,7 @@ after_start_3:
 
 steps_3:
 	PRFM 0(R1), PLDL1KEEP
-	ADD $64, R1, R1
+	ADD $32, R1, R1
 	FMOVQ.P 32(R2), F16
 	FMOVQ.P 32(R3), F17
 	FMOVQ.P 32(R4), F18
@@ -14588,6 +14612,14 @@ step_3:
 	BNE step_3
 
 after_step_3:
+	MOVD t+8(FP), R2
+	MOVD 80(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
+	AND $-4, R3, R3
+	SUB R3, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R1, R1
 	MOVD t+8(FP), R2
 	MOVD 152(R2), R2
 	CMP $0, R2
@@ -14861,18 +14893,18 @@ after_tile4x8:
 	B done
 
 after_rows4:
-	MOVD t+8(FP), R1
-	MOVD 96(R1), R1
-	CMP $3, R1
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
+	CMP $3, R2
 	BNE after_rows3
 
 	// Tiles of 3 x 16.
 
 tile3x16:
-	ADD $2, R0, R1
-	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
-	CMP R2, R1
+	ADD $2, R0, R2
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
+	CMP R3, R2
 	BGT after_tile3x16
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -14898,263 +14930,271 @@ tile3x16:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x6f00e416 // movi v22.2d, #0
 	WORD $0x6f00e417 // movi v23.2d, #0
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	CMP $0, R1
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
+	CMP $0, R2
 	BEQ after_start_4
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F0, F1)
-	FLDPQ 32(R1), (F2, F3)
-	FLDPQ 64(R1), (F4, F5)
-	FLDPQ 96(R1), (F6, F7)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
-	FLDPQ 64(R1), (F12, F13)
-	FLDPQ 96(R1), (F14, F15)
-	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
+	MOVD 48(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	FLDPQ 64(R2), (F4, F5)
+	FLDPQ 96(R2), (F6, F7)
+	MOVD t+8(FP), R3
+	MOVD 88(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F8, F9)
+	FLDPQ 32(R2), (F10, F11)
+	FLDPQ 64(R2), (F12, F13)
+	FLDPQ 96(R2), (F14, F15)
+	MOVD t+8(FP), R3
+	MOVD 88(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
+	FLDPQ 64(R2), (F20, F21)
+	FLDPQ 96(R2), (F22, F23)
 
 after_start_4:
-	MOVD t+8(FP), R1
-	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R2
+	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
 	MOVD 80(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R3
-	MOVD b+0(FP), R4
-	LSR $2, R0, R5
-	MOVD t+8(FP), R6
-	MOVD 136(R6), R6
-	MUL R6, R5, R5
-	LSL $3, R5, R5
-	ADD R5, R4, R4
-	AND $3, R0, R5
+	MOVD t+8(FP), R4
+	MOVD 80(R4), R4
+	LSL $3, R4, R4
+	ADD R4, R3, R4
+	MOVD b+0(FP), R5
+	LSR $2, R0, R6
+	MOVD t+8(FP), R7
+	MOVD 136(R7), R7
+	MUL R7, R6, R6
+	LSL $3, R6, R6
+	ADD R6, R5, R5
+	AND $3, R0, R6
+	MOVD t+8(FP), R7
+	MOVD 128(R7), R7
+	MUL R7, R6, R6
+	LSL $3, R6, R6
+	ADD R6, R5, R5
 	MOVD t+8(FP), R6
 	MOVD 128(R6), R6
-	MUL R6, R5, R5
-	LSL $3, R5, R5
-	ADD R5, R4, R4
-	MOVD t+8(FP), R5
-	MOVD 128(R5), R5
-	LSL $3, R5, R5
-	ADD R5, R4, R5
-	MOVD t+8(FP), R6
-	MOVD 120(R6), R6
 	LSL $3, R6, R6
+	ADD R6, R5, R6
 	MOVD t+8(FP), R7
-	MOVD 104(R7), R7
-	CMP $4, R7
+	MOVD 120(R7), R7
+	LSL $3, R7, R7
+	MOVD t+8(FP), R8
+	MOVD 104(R8), R8
+	CMP $4, R8
 	BLT after_steps_4
 	PCALIGN $16
 
 steps_4:
-	FMOVQ.P 32(R1), F24
-	FMOVQ.P 32(R2), F25
-	FMOVQ.P 32(R3), F26
-	FLDPQ 0(R4), (F27, F28)
+	FMOVQ.P 32(R2), F24
+	FMOVQ.P 32(R3), F25
+	FMOVQ.P 32(R4), F26
+	FLDPQ 0(R5), (F27, F28)
 	WORD $0x4fd81360 // fmla v0.2d, v27.2d, v24.d[0]
 	WORD $0x4fd91368 // fmla v8.2d, v27.2d, v25.d[0]
 	WORD $0x4fda1370 // fmla v16.2d, v27.2d, v26.d[0]
 	WORD $0x4fd81381 // fmla v1.2d, v28.2d, v24.d[0]
 	WORD $0x4fd91389 // fmla v9.2d, v28.2d, v25.d[0]
 	WORD $0x4fda1391 // fmla v17.2d, v28.2d, v26.d[0]
-	FLDPQ 32(R4), (F27, F28)
+	FLDPQ 32(R5), (F27, F28)
 	WORD $0x4fd81362 // fmla v2.2d, v27.2d, v24.d[0]
 	WORD $0x4fd9136a // fmla v10.2d, v27.2d, v25.d[0]
 	WORD $0x4fda1372 // fmla v18.2d, v27.2d, v26.d[0]
 	WORD $0x4fd81383 // fmla v3.2d, v28.2d, v24.d[0]
 	WORD $0x4fd9138b // fmla v11.2d, v28.2d, v25.d[0]
 	WORD $0x4fda1393 // fmla v19.2d, v28.2d, v26.d[0]
-	FLDPQ 0(R5), (F27, F28)
+	FLDPQ 0(R6), (F27, F28)
 	WORD $0x4fd81364 // fmla v4.2d, v27.2d, v24.d[0]
 	WORD $0x4fd9136c // fmla v12.2d, v27.2d, v25.d[0]
 	WORD $0x4fda1374 // fmla v20.2d, v27.2d, v26.d[0]
 	WORD $0x4fd81385 // fmla v5.2d, v28.2d, v24.d[0]
 	WORD $0x4fd9138d // fmla v13.2d, v28.2d, v25.d[0]
 	WORD $0x4fda1395 // fmla v21.2d, v28.2d, v26.d[0]
-	FLDPQ 32(R5), (F27, F28)
+	FLDPQ 32(R6), (F27, F28)
 	WORD $0x4fd81366 // fmla v6.2d, v27.2d, v24.d[0]
 	WORD $0x4fd9136e // fmla v14.2d, v27.2d, v25.d[0]
 	WORD $0x4fda1376 // fmla v22.2d, v27.2d, v26.d[0]
 	WORD $0x4fd81387 // fmla v7.2d, v28.2d, v24.d[0]
 	WORD $0x4fd9138f // fmla v15.2d, v28.2d, v25.d[0]
 	WORD $0x4fda1397 // fmla v23.2d, v28.2d, v26.d[0]
-	ADD R6, R4, R4
-	ADD R6, R5, R5
-	FLDPQ 0(R4), (F27, F28)
+	ADD R7, R5, R5
+	ADD R7, R6, R6
+	FLDPQ 0(R5), (F27, F28)
 	WORD $0x4fd81b60 // fmla v0.2d, v27.2d, v24.d[1]
 	WORD $0x4fd91b68 // fmla v8.2d, v27.2d, v25.d[1]
 	WORD $0x4fda1b70 // fmla v16.2d, v27.2d, v26.d[1]
 	WORD $0x4fd81b81 // fmla v1.2d, v28.2d, v24.d[1]
 	WORD $0x4fd91b89 // fmla v9.2d, v28.2d, v25.d[1]
 	WORD $0x4fda1b91 // fmla v17.2d, v28.2d, v26.d[1]
-	FLDPQ 32(R4), (F27, F28)
+	FLDPQ 32(R5), (F27, F28)
 	WORD $0x4fd81b62 // fmla v2.2d, v27.2d, v24.d[1]
 	WORD $0x4fd91b6a // fmla v10.2d, v27.2d, v25.d[1]
 	WORD $0x4fda1b72 // fmla v18.2d, v27.2d, v26.d[1]
 	WORD $0x4fd81b83 // fmla v3.2d, v28.2d, v24.d[1]
 	WORD $0x4fd91b8b // fmla v11.2d, v28.2d, v25.d[1]
 	WORD $0x4fda1b93 // fmla v19.2d, v28.2d, v26.d[1]
-	FLDPQ 0(R5), (F27, F28)
+	FLDPQ 0(R6), (F27, F28)
 	WORD $0x4fd81b64 // fmla v4.2d, v27.2d, v24.d[1]
 	WORD $0x4fd91b6c // fmla v12.2d, v27.2d, v25.d[1]
 	WORD $0x4fda1b74 // fmla v20.2d, v27.2d, v26.d[1]
 	WORD $0x4fd81b85 // fmla v5.2d, v28.2d, v24.d[1]
 	WORD $0x4fd91b8d // fmla v13.2d, v28.2d, v25.d[1]
 	WORD $0x4fda1b95 // fmla v21.2d, v28.2d, v26.d[1]
-	FLDPQ 32(R5), (F27, F28)
+	FLDPQ 32(R6), (F27, F28)
 	WORD $0x4fd81b66 // fmla v6.2d, v27.2d, v24.d[1]
 	WORD $0x4fd91b6e // fmla v14.2d, v27.2d, v25.d[1]
 	WORD $0x4fda1b76 // fmla v22.2d, v27.2d, v26.d[1]
 	WORD $0x4fd81b87 // fmla v7.2d, v28.2d, v24.d[1]
 	WORD $0x4fd91b8f // fmla v15.2d, v28.2d, v25.d[1]
 	WORD $0x4fda1b97 // fmla v23.2d, v28.2d, v26.d[1]
-	ADD R6, R4, R4
-	ADD R6, R5, R5
-	FMOVQ -16(R1), F24
-	FMOVQ -16(R2), F25
-	FMOVQ -16(R3), F26
-	FLDPQ 0(R4), (F27, F28)
+	ADD R7, R5, R5
+	ADD R7, R6, R6
+	FMOVQ -16(R2), F24
+	FMOVQ -16(R3), F25
+	FMOVQ -16(R4), F26
+	FLDPQ 0(R5), (F27, F28)
 	WORD $0x4fd81360 // fmla v0.2d, v27.2d, v24.d[0]
 	WORD $0x4fd91368 // fmla v8.2d, v27.2d, v25.d[0]
 	WORD $0x4fda1370 // fmla v16.2d, v27.2d, v26.d[0]
 	WORD $0x4fd81381 // fmla v1.2d, v28.2d, v24.d[0]
 	WORD $0x4fd91389 // fmla v9.2d, v28.2d, v25.d[0]
 	WORD $0x4fda1391 // fmla v17.2d, v28.2d, v26.d[0]
-	FLDPQ 32(R4), (F27, F28)
+	FLDPQ 32(R5), (F27, F28)
 	WORD $0x4fd81362 // fmla v2.2d, v27.2d, v24.d[0]
 	WORD $0x4fd9136a // fmla v10.2d, v27.2d, v25.d[0]
 	WORD $0x4fda1372 // fmla v18.2d, v27.2d, v26.d[0]
 	WORD $0x4fd81383 // fmla v3.2d, v28.2d, v24.d[0]
 	WORD $0x4fd9138b // fmla v11.2d, v28.2d, v25.d[0]
 	WORD $0x4fda1393 // fmla v19.2d, v28.2d, v26.d[0]
-	FLDPQ 0(R5), (F27, F28)
+	FLDPQ 0(R6), (F27, F28)
 	WORD $0x4fd81364 // fmla v4.2d, v27.2d, v24.d[0]
 	WORD $0x4fd9136c // fmla v12.2d, v27.2d, v25.d[0]
 	WORD $0x4fda1374 // fmla v20.2d, v27.2d, v26.d[0]
 	WORD $0x4fd81385 // fmla v5.2d, v28.2d, v24.d[0]
 	WORD $0x4fd9138d // fmla v13.2d, v28.2d, v25.d[0]
 	WORD $0x4fda1395 // fmla v21.2d, v28.2d, v26.d[0]
-	FLDPQ 32(R5), (F27, F28)
+	FLDPQ 32(R6), (F27, F28)
 	WORD $0x4fd81366 // fmla v6.2d, v27.2d, v24.d[0]
 	WORD $0x4fd9136e // fmla v14.2d, v27.2d, v25.d[0]
 	WORD $0x4fda1376 // fmla v22.2d, v27.2d, v26.d[0]
 	WORD $0x4fd81387 // fmla v7.2d, v28.2d, v24.d[0]
 	WORD $0x4fd9138f // fmla v15.2d, v28.2d, v25.d[0]
 	WORD $0x4fda1397 // fmla v23.2d, v28.2d, v26.d[0]
-	ADD R6, R4, R4
-	ADD R6, R5, R5
-	FLDPQ 0(R4), (F27, F28)
+	ADD R7, R5, R5
+	ADD R7, R6, R6
+	FLDPQ 0(R5), (F27, F28)
 	WORD $0x4fd81b60 // fmla v0.2d, v27.2d, v24.d[1]
 	WORD $0x4fd91b68 // fmla v8.2d, v27.2d, v25.d[1]
 	WORD $0x4fda1b70 // fmla v16.2d, v27.2d, v26.d[1]
 	WORD $0x4fd81b81 // fmla v1.2d, v28.2d, v24.d[1]
 	WORD $0x4fd91b89 // fmla v9.2d, v28.2d, v25.d[1]
 	WORD $0x4fda1b91 // fmla v17.2d, v28.2d, v26.d[1]
-	FLDPQ 32(R4), (F27, F28)
+	FLDPQ 32(R5), (F27, F28)
 	WORD $0x4fd81b62 // fmla v2.2d, v27.2d, v24.d[1]
 	WORD $0x4fd91b6a // fmla v10.2d, v27.2d, v25.d[1]
 	WORD $0x4fda1b72 // fmla v18.2d, v27.2d, v26.d[1]
 	WORD $0x4fd81b83 // fmla v3.2d, v28.2d, v24.d[1]
 	WORD $0x4fd91b8b // fmla v11.2d, v28.2d, v25.d[1]
 	WORD $0x4fda1b93 // fmla v19.2d, v28.2d, v26.d[1]
-	FLDPQ 0(R5), (F27, F28)
+	FLDPQ 0(R6), (F27, F28)
 	WORD $0x4fd81b64 // fmla v4.2d, v27.2d, v24.d[1]
 	WORD $0x4fd91b6c // fmla v12.2d, v27.2d, v25.d[1]
 	WORD $0x4fda1b74 // fmla v20.2d, v27.2d, v26.d[1]
 	WORD $0x4fd81b85 // fmla v5.2d, v28.2d, v24.d[1]
 	WORD $0x4fd91b8d // fmla v13.2d, v28.2d, v25.d[1]
 	WORD $0x4fda1b95 // fmla v21.2d, v28.2d, v26.d[1]
-	FLDPQ 32(R5), (F27, F28)
+	FLDPQ 32(R6), (F27, F28)
 	WORD $0x4fd81b66 // fmla v6.2d, v27.2d, v24.d[1]
 	WORD $0x4fd91b6e // fmla v14.2d, v27.2d, v25.d[1]
 	WORD $0x4fda1b76 // fmla v22.2d, v27.2d, v26.d[1]
 	WORD $0x4fd81b87 // fmla v7.2d, v28.2d, v24.d[1]
 	WORD $0x4fd91b8f // fmla v15.2d, v28.2d, v25.d[1]
 	WORD $0x4fda1b97 // fmla v23.2d, v28.2d, v26.d[1]
-	ADD R6, R4, R4
-	ADD R6, R5, R5
-	SUB $4, R7, R7
-	CMP $4, R7
+	ADD R7, R5, R5
+	ADD R7, R6, R6
+	SUB $4, R8, R8
+	CMP $4, R8
 	BGE steps_4
 
 after_steps_4:
-	CMP $0, R7
+	CMP $0, R8
 	BEQ after_step_4
 
 step_4:
-	FMOVD 0(R1), F24
-	FMOVD 0(R2), F25
-	FMOVD 0(R3), F26
-	FLDPQ 0(R4), (F27, F28)
+	FMOVD 0(R2), F24
+	FMOVD 0(R3), F25
+	FMOVD 0(R4), F26
+	FLDPQ 0(R5), (F27, F28)
 	WORD $0x4fd81360 // fmla v0.2d, v27.2d, v24.d[0]
 	WORD $0x4fd91368 // fmla v8.2d, v27.2d, v25.d[0]
 	WORD $0x4fda1370 // fmla v16.2d, v27.2d, v26.d[0]
 	WORD $0x4fd81381 // fmla v1.2d, v28.2d, v24.d[0]
 	WORD $0x4fd91389 // fmla v9.2d, v28.2d, v25.d[0]
 	WORD $0x4fda1391 // fmla v17.2d, v28.2d, v26.d[0]
-	FLDPQ 32(R4), (F27, F28)
+	FLDPQ 32(R5), (F27, F28)
 	WORD $0x4fd81362 // fmla v2.2d, v27.2d, v24.d[0]
 	WORD $0x4fd9136a // fmla v10.2d, v27.2d, v25.d[0]
 	WORD $0x4fda1372 // fmla v18.2d, v27.2d, v26.d[0]
 	WORD $0x4fd81383 // fmla v3.2d, v28.2d, v24.d[0]
 	WORD $0x4fd9138b // fmla v11.2d, v28.2d, v25.d[0]
 	WORD $0x4fda1393 // fmla v19.2d, v28.2d, v26.d[0]
-	FLDPQ 0(R5), (F27, F28)
+	FLDPQ 0(R6), (F27, F28)
 	WORD $0x4fd81364 // fmla v4.2d, v27.2d, v24.d[0]
 	WORD $0x4fd9136c // fmla v12.2d, v27.2d, v25.d[0]
 	WORD $0x4fda1374 // fmla v20.2d, v27.2d, v26.d[0]
 	WORD $0x4fd81385 // fmla v5.2d, v28.2d, v24.d[0]
 	WORD $0x4fd9138d // fmla v13.2d, v28.2d, v25.d[0]
 	WORD $0x4fda1395 // fmla v21.2d, v28.2d, v26.d[0]
-	FLDPQ 32(R5), (F27, F28)
+	FLDPQ 32(R6), (F27, F28)
 	WORD $0x4fd81366 // fmla v6.2d, v27.2d, v24.d[0]
 	WORD $0x4fd9136e // fmla v14.2d, v27.2d, v25.d[0]
 	WORD $0x4fda1376 // fmla v22.2d, v27.2d, v26.d[0]
 	WORD $0x4fd81387 // fmla v7.2d, v28.2d, v24.d[0]
 	WORD $0x4fd9138f // fmla v15.2d, v28.2d, v25.d[0]
 	WORD $0x4fda1397 // fmla v23.2d, v28.2d, v26.d[0]
-	ADD R6, R4, R4
-	ADD R6, R5, R5
-	ADD $8, R1, R1
+	ADD R7, R5, R5
+	ADD R7, R6, R6
 	ADD $8, R2, R2
 	ADD $8, R3, R3
-	SUB $1, R7, R7
-	CMP $0, R7
+	ADD $8, R4, R4
+	SUB $1, R8, R8
+	CMP $0, R8
 	BNE step_4
 
 after_step_4:
-	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
-	CMP $0, R1
-	BEQ after_bias_4
-	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
-	LSL $3, R0, R2
+	MOVD t+8(FP), R2
+	MOVD 80(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
+	AND $-4, R3, R3
+	SUB R3, R2, R2
 	LSL $3, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
+	MOVD t+8(FP), R2
+	MOVD 152(R2), R2
+	CMP $0, R2
+	BEQ after_bias_4
+	MOVD t+8(FP), R2
+	MOVD 152(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
+	FLDPQ 64(R2), (F28, F29)
+	FLDPQ 96(R2), (F30, F31)
 	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
 	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
 	WORD $0x4e7ad442 // fadd v2.2d, v2.2d, v26.2d
@@ -15163,10 +15203,10 @@ after_step_4:
 	WORD $0x4e7dd4a5 // fadd v5.2d, v5.2d, v29.2d
 	WORD $0x4e7ed4c6 // fadd v6.2d, v6.2d, v30.2d
 	WORD $0x4e7fd4e7 // fadd v7.2d, v7.2d, v31.2d
-	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
+	FLDPQ 64(R2), (F28, F29)
+	FLDPQ 96(R2), (F30, F31)
 	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
 	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
 	WORD $0x4e7ad54a // fadd v10.2d, v10.2d, v26.2d
@@ -15175,10 +15215,10 @@ after_step_4:
 	WORD $0x4e7dd5ad // fadd v13.2d, v13.2d, v29.2d
 	WORD $0x4e7ed5ce // fadd v14.2d, v14.2d, v30.2d
 	WORD $0x4e7fd5ef // fadd v15.2d, v15.2d, v31.2d
-	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
+	FLDPQ 64(R2), (F28, F29)
+	FLDPQ 96(R2), (F30, F31)
 	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
 	WORD $0x4e79d631 // fadd v17.2d, v17.2d, v25.2d
 	WORD $0x4e7ad652 // fadd v18.2d, v18.2d, v26.2d
@@ -15189,108 +15229,108 @@ after_step_4:
 	WORD $0x4e7fd6f7 // fadd v23.2d, v23.2d, v31.2d
 
 after_bias_4:
-	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
-	CMP $0, R1
-	BEQ not_scaled_4
-	WORD $0x4d40cc38 // ld1r {v24.2d}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
+	BEQ not_scaled_4
+	WORD $0x4d40cc58 // ld1r {v24.2d}, [x2]
+	MOVD t+8(FP), R3
+	MOVBU 200(R3), R3
+	CMP $0, R3
 	BEQ not_accumulate_4
-	FMOVD 8(R1), F25
+	FMOVD 8(R2), F25
 	WORD $0x4e080739 // dup v25.2d, v25.d[0]
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F26, F27)
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F26, F27)
 	WORD $0x6e79df5a // fmul v26.2d, v26.2d, v25.2d
 	WORD $0x4e78cc1a // fmla v26.2d, v0.2d, v24.2d
 	VMOV V26.B16, V0.B16
 	WORD $0x6e79df7a // fmul v26.2d, v27.2d, v25.2d
 	WORD $0x4e78cc3a // fmla v26.2d, v1.2d, v24.2d
 	VMOV V26.B16, V1.B16
-	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x6e79df5a // fmul v26.2d, v26.2d, v25.2d
 	WORD $0x4e78cc5a // fmla v26.2d, v2.2d, v24.2d
 	VMOV V26.B16, V2.B16
 	WORD $0x6e79df7a // fmul v26.2d, v27.2d, v25.2d
 	WORD $0x4e78cc7a // fmla v26.2d, v3.2d, v24.2d
 	VMOV V26.B16, V3.B16
-	FLDPQ 64(R1), (F26, F27)
+	FLDPQ 64(R2), (F26, F27)
 	WORD $0x6e79df5a // fmul v26.2d, v26.2d, v25.2d
 	WORD $0x4e78cc9a // fmla v26.2d, v4.2d, v24.2d
 	VMOV V26.B16, V4.B16
 	WORD $0x6e79df7a // fmul v26.2d, v27.2d, v25.2d
 	WORD $0x4e78ccba // fmla v26.2d, v5.2d, v24.2d
 	VMOV V26.B16, V5.B16
-	FLDPQ 96(R1), (F26, F27)
+	FLDPQ 96(R2), (F26, F27)
 	WORD $0x6e79df5a // fmul v26.2d, v26.2d, v25.2d
 	WORD $0x4e78ccda // fmla v26.2d, v6.2d, v24.2d
 	VMOV V26.B16, V6.B16
 	WORD $0x6e79df7a // fmul v26.2d, v27.2d, v25.2d
 	WORD $0x4e78ccfa // fmla v26.2d, v7.2d, v24.2d
 	VMOV V26.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F26, F27)
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F26, F27)
 	WORD $0x6e79df5a // fmul v26.2d, v26.2d, v25.2d
 	WORD $0x4e78cd1a // fmla v26.2d, v8.2d, v24.2d
 	VMOV V26.B16, V8.B16
 	WORD $0x6e79df7a // fmul v26.2d, v27.2d, v25.2d
 	WORD $0x4e78cd3a // fmla v26.2d, v9.2d, v24.2d
 	VMOV V26.B16, V9.B16
-	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x6e79df5a // fmul v26.2d, v26.2d, v25.2d
 	WORD $0x4e78cd5a // fmla v26.2d, v10.2d, v24.2d
 	VMOV V26.B16, V10.B16
 	WORD $0x6e79df7a // fmul v26.2d, v27.2d, v25.2d
 	WORD $0x4e78cd7a // fmla v26.2d, v11.2d, v24.2d
 	VMOV V26.B16, V11.B16
-	FLDPQ 64(R1), (F26, F27)
+	FLDPQ 64(R2), (F26, F27)
 	WORD $0x6e79df5a // fmul v26.2d, v26.2d, v25.2d
 	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
 	VMOV V26.B16, V12.B16
 	WORD $0x6e79df7a // fmul v26.2d, v27.2d, v25.2d
 	WORD $0x4e78cdba // fmla v26.2d, v13.2d, v24.2d
 	VMOV V26.B16, V13.B16
-	FLDPQ 96(R1), (F26, F27)
+	FLDPQ 96(R2), (F26, F27)
 	WORD $0x6e79df5a // fmul v26.2d, v26.2d, v25.2d
 	WORD $0x4e78cdda // fmla v26.2d, v14.2d, v24.2d
 	VMOV V26.B16, V14.B16
 	WORD $0x6e79df7a // fmul v26.2d, v27.2d, v25.2d
 	WORD $0x4e78cdfa // fmla v26.2d, v15.2d, v24.2d
 	VMOV V26.B16, V15.B16
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F26, F27)
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F26, F27)
 	WORD $0x6e79df5a // fmul v26.2d, v26.2d, v25.2d
 	WORD $0x4e78ce1a // fmla v26.2d, v16.2d, v24.2d
 	VMOV V26.B16, V16.B16
 	WORD $0x6e79df7a // fmul v26.2d, v27.2d, v25.2d
 	WORD $0x4e78ce3a // fmla v26.2d, v17.2d, v24.2d
 	VMOV V26.B16, V17.B16
-	FLDPQ 32(R1), (F26, F27)
+	FLDPQ 32(R2), (F26, F27)
 	WORD $0x6e79df5a // fmul v26.2d, v26.2d, v25.2d
 	WORD $0x4e78ce5a // fmla v26.2d, v18.2d, v24.2d
 	VMOV V26.B16, V18.B16
 	WORD $0x6e79df7a // fmul v26.2d, v27.2d, v25.2d
 	WORD $0x4e78ce7a // fmla v26.2d, v19.2d, v24.2d
 	VMOV V26.B16, V19.B16
-	FLDPQ 64(R1), (F26, F27)
+	FLDPQ 64(R2), (F26, F27)
 	WORD $0x6e79df5a // fmul v26.2d, v26.2d, v25.2d
 	WORD $0x4e78ce9a // fmla v26.2d, v20.2d, v24.2d
 	VMOV V26.B16, V20.B16
 	WORD $0x6e79df7a // fmul v26.2d, v27.2d, v25.2d
 	WORD $0x4e78ceba // fmla v26.2d, v21.2d, v24.2d
 	VMOV V26.B16, V21.B16
-	FLDPQ 96(R1), (F26, F27)
+	FLDPQ 96(R2), (F26, F27)
 	WORD $0x6e79df5a // fmul v26.2d, v26.2d, v25.2d
 	WORD $0x4e78ceda // fmla v26.2d, v22.2d, v24.2d
 	VMOV V26.B16, V22.B16
@@ -15300,11 +15340,11 @@ after_bias_4:
 	B after_accumulate_7
 
 not_accumulate_4:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78cc19 // fmla v25.2d, v0.2d, v24.2d
 	VMOV V25.B16, V0.B16
@@ -15329,10 +15369,10 @@ not_accumulate_4:
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78ccf9 // fmla v25.2d, v7.2d, v24.2d
 	VMOV V25.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78cd19 // fmla v25.2d, v8.2d, v24.2d
 	VMOV V25.B16, V8.B16
@@ -15357,10 +15397,10 @@ not_accumulate_4:
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78cdf9 // fmla v25.2d, v15.2d, v24.2d
 	VMOV V25.B16, V15.B16
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78ce19 // fmla v25.2d, v16.2d, v24.2d
 	VMOV V25.B16, V16.B16
@@ -15390,19 +15430,19 @@ after_accumulate_7:
 	B after_scaled_4
 
 not_scaled_4:
-	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
-	CMP $0, R1
+	MOVD t+8(FP), R2
+	MOVBU 200(R2), R2
+	CMP $0, R2
 	BEQ after_accumulate_8
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
+	FLDPQ 64(R2), (F28, F29)
+	FLDPQ 96(R2), (F30, F31)
 	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
 	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
 	WORD $0x4e7ad442 // fadd v2.2d, v2.2d, v26.2d
@@ -15411,14 +15451,14 @@ not_scaled_4:
 	WORD $0x4e7dd4a5 // fadd v5.2d, v5.2d, v29.2d
 	WORD $0x4e7ed4c6 // fadd v6.2d, v6.2d, v30.2d
 	WORD $0x4e7fd4e7 // fadd v7.2d, v7.2d, v31.2d
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
+	FLDPQ 64(R2), (F28, F29)
+	FLDPQ 96(R2), (F30, F31)
 	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
 	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
 	WORD $0x4e7ad54a // fadd v10.2d, v10.2d, v26.2d
@@ -15427,14 +15467,14 @@ not_scaled_4:
 	WORD $0x4e7dd5ad // fadd v13.2d, v13.2d, v29.2d
 	WORD $0x4e7ed5ce // fadd v14.2d, v14.2d, v30.2d
 	WORD $0x4e7fd5ef // fadd v15.2d, v15.2d, v31.2d
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	FLDPQ 32(R2), (F26, F27)
+	FLDPQ 64(R2), (F28, F29)
+	FLDPQ 96(R2), (F30, F31)
 	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
 	WORD $0x4e79d631 // fadd v17.2d, v17.2d, v25.2d
 	WORD $0x4e7ad652 // fadd v18.2d, v18.2d, v26.2d
@@ -15447,31 +15487,31 @@ not_scaled_4:
 after_accumulate_8:
 
 after_scaled_4:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FSTPQ (F0, F1), 0(R1)
-	FSTPQ (F2, F3), 32(R1)
-	FSTPQ (F4, F5), 64(R1)
-	FSTPQ (F6, F7), 96(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FSTPQ (F8, F9), 0(R1)
-	FSTPQ (F10, F11), 32(R1)
-	FSTPQ (F12, F13), 64(R1)
-	FSTPQ (F14, F15), 96(R1)
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FSTPQ (F16, F17), 0(R1)
-	FSTPQ (F18, F19), 32(R1)
-	FSTPQ (F20, F21), 64(R1)
-	FSTPQ (F22, F23), 96(R1)
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FSTPQ (F0, F1), 0(R2)
+	FSTPQ (F2, F3), 32(R2)
+	FSTPQ (F4, F5), 64(R2)
+	FSTPQ (F6, F7), 96(R2)
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FSTPQ (F8, F9), 0(R2)
+	FSTPQ (F10, F11), 32(R2)
+	FSTPQ (F12, F13), 64(R2)
+	FSTPQ (F14, F15), 96(R2)
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FSTPQ (F16, F17), 0(R2)
+	FSTPQ (F18, F19), 32(R2)
+	FSTPQ (F20, F21), 64(R2)
+	FSTPQ (F22, F23), 96(R2)
 	ADD $2, R0, R0
 	B tile3x16
 
@@ -15480,10 +15520,10 @@ after_tile3x16:
 	// Tiles of 3 x 8.
 
 tile3x8:
-	ADD $1, R0, R1
-	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
-	CMP R2, R1
+	ADD $1, R0, R2
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
+	CMP R3, R2
 	BGT after_tile3x8
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -15497,37 +15537,444 @@ tile3x8:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	CMP $0, R1
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
+	CMP $0, R2
 	BEQ after_start_5
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F0, F1)
-	FLDPQ 32(R1), (F2, F3)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F4, F5)
-	FLDPQ 32(R1), (F6, F7)
-	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
+	MOVD 48(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	MOVD t+8(FP), R3
+	MOVD 88(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F4, F5)
+	FLDPQ 32(R2), (F6, F7)
+	MOVD t+8(FP), R3
+	MOVD 88(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F8, F9)
+	FLDPQ 32(R2), (F10, F11)
 
 after_start_5:
-	MOVD t+8(FP), R1
-	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 80(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R3
+	MOVD t+8(FP), R4
+	MOVD 80(R4), R4
+	LSL $3, R4, R4
+	ADD R4, R3, R4
+	MOVD b+0(FP), R5
+	LSR $2, R0, R6
+	MOVD t+8(FP), R7
+	MOVD 136(R7), R7
+	MUL R7, R6, R6
+	LSL $3, R6, R6
+	ADD R6, R5, R5
+	AND $3, R0, R6
+	MOVD t+8(FP), R7
+	MOVD 128(R7), R7
+	MUL R7, R6, R6
+	LSL $3, R6, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 120(R6), R6
+	LSL $3, R6, R6
+	MOVD t+8(FP), R7
+	MOVD 104(R7), R7
+	CMP $4, R7
+	BLT after_steps_5
+	PCALIGN $16
+
+steps_5:
+	FMOVQ.P 32(R2), F12
+	FMOVQ.P 32(R3), F13
+	FMOVQ.P 32(R4), F14
+	FLDPQ 0(R5), (F15, F16)
+	WORD $0x4fcc11e0 // fmla v0.2d, v15.2d, v12.d[0]
+	WORD $0x4fcd11e4 // fmla v4.2d, v15.2d, v13.d[0]
+	WORD $0x4fce11e8 // fmla v8.2d, v15.2d, v14.d[0]
+	WORD $0x4fcc1201 // fmla v1.2d, v16.2d, v12.d[0]
+	WORD $0x4fcd1205 // fmla v5.2d, v16.2d, v13.d[0]
+	WORD $0x4fce1209 // fmla v9.2d, v16.2d, v14.d[0]
+	FLDPQ 32(R5), (F15, F16)
+	WORD $0x4fcc11e2 // fmla v2.2d, v15.2d, v12.d[0]
+	WORD $0x4fcd11e6 // fmla v6.2d, v15.2d, v13.d[0]
+	WORD $0x4fce11ea // fmla v10.2d, v15.2d, v14.d[0]
+	WORD $0x4fcc1203 // fmla v3.2d, v16.2d, v12.d[0]
+	WORD $0x4fcd1207 // fmla v7.2d, v16.2d, v13.d[0]
+	WORD $0x4fce120b // fmla v11.2d, v16.2d, v14.d[0]
+	ADD R6, R5, R5
+	FLDPQ 0(R5), (F15, F16)
+	WORD $0x4fcc19e0 // fmla v0.2d, v15.2d, v12.d[1]
+	WORD $0x4fcd19e4 // fmla v4.2d, v15.2d, v13.d[1]
+	WORD $0x4fce19e8 // fmla v8.2d, v15.2d, v14.d[1]
+	WORD $0x4fcc1a01 // fmla v1.2d, v16.2d, v12.d[1]
+	WORD $0x4fcd1a05 // fmla v5.2d, v16.2d, v13.d[1]
+	WORD $0x4fce1a09 // fmla v9.2d, v16.2d, v14.d[1]
+	FLDPQ 32(R5), (F15, F16)
+	WORD $0x4fcc19e2 // fmla v2.2d, v15.2d, v12.d[1]
+	WORD $0x4fcd19e6 // fmla v6.2d, v15.2d, v13.d[1]
+	WORD $0x4fce19ea // fmla v10.2d, v15.2d, v14.d[1]
+	WORD $0x4fcc1a03 // fmla v3.2d, v16.2d, v12.d[1]
+	WORD $0x4fcd1a07 // fmla v7.2d, v16.2d, v13.d[1]
+	WORD $0x4fce1a0b // fmla v11.2d, v16.2d, v14.d[1]
+	ADD R6, R5, R5
+	FMOVQ -16(R2), F12
+	FMOVQ -16(R3), F13
+	FMOVQ -16(R4), F14
+	FLDPQ 0(R5), (F15, F16)
+	WORD $0x4fcc11e0 // fmla v0.2d, v15.2d, v12.d[0]
+	WORD $0x4fcd11e4 // fmla v4.2d, v15.2d, v13.d[0]
+	WORD $0x4fce11e8 // fmla v8.2d, v15.2d, v14.d[0]
+	WORD $0x4fcc1201 // fmla v1.2d, v16.2d, v12.d[0]
+	WORD $0x4fcd1205 // fmla v5.2d, v16.2d, v13.d[0]
+	WORD $0x4fce1209 // fmla v9.2d, v16.2d, v14.d[0]
+	FLDPQ 32(R5), (F15, F16)
+	WORD $0x4fcc11e2 // fmla v2.2d, v15.2d, v12.d[0]
+	WORD $0x4fcd11e6 // fmla v6.2d, v15.2d, v13.d[0]
+	WORD $0x4fce11ea // fmla v10.2d, v15.2d, v14.d[0]
+	WORD $0x4fcc1203 // fmla v3.2d, v16.2d, v12.d[0]
+	WORD $0x4fcd1207 // fmla v7.2d, v16.2d, v13.d[0]
+	WORD $0x4fce120b // fmla v11.2d, v16.2d, v14.d[0]
+	ADD R6, R5, R5
+	FLDPQ 0(R5), (F15, F16)
+	WORD $0x4fcc19e0 // fmla v0.2d, v15.2d, v12.d[1]
+	WORD $0x4fcd19e4 // fmla v4.2d, v15.2d, v13.d[1]
+	WORD $0x4fce19e8 // fmla v8.2d, v15.2d, v14.d[1]
+	WORD $0x4fcc1a01 // fmla v1.2d, v16.2d, v12.d[1]
+	WORD $0x4fcd1a05 // fmla v5.2d, v16.2d, v13.d[1]
+	WORD $0x4fce1a09 // fmla v9.2d, v16.2d, v14.d[1]
+	FLDPQ 32(R5), (F15, F16)
+	WORD $0x4fcc19e2 // fmla v2.2d, v15.2d, v12.d[1]
+	WORD $0x4fcd19e6 // fmla v6.2d, v15.2d, v13.d[1]
+	WORD $0x4fce19ea // fmla v10.2d, v15.2d, v14.d[1]
+	WORD $0x4fcc1a03 // fmla v3.2d, v16.2d, v12.d[1]
+	WORD $0x4fcd1a07 // fmla v7.2d, v16.2d, v13.d[1]
+	WORD $0x4fce1a0b // fmla v11.2d, v16.2d, v14.d[1]
+	ADD R6, R5, R5
+	SUB $4, R7, R7
+	CMP $4, R7
+	BGE steps_5
+
+after_steps_5:
+	CMP $0, R7
+	BEQ after_step_5
+
+step_5:
+	FMOVD 0(R2), F12
+	FMOVD 0(R3), F13
+	FMOVD 0(R4), F14
+	FLDPQ 0(R5), (F15, F16)
+	WORD $0x4fcc11e0 // fmla v0.2d, v15.2d, v12.d[0]
+	WORD $0x4fcd11e4 // fmla v4.2d, v15.2d, v13.d[0]
+	WORD $0x4fce11e8 // fmla v8.2d, v15.2d, v14.d[0]
+	WORD $0x4fcc1201 // fmla v1.2d, v16.2d, v12.d[0]
+	WORD $0x4fcd1205 // fmla v5.2d, v16.2d, v13.d[0]
+	WORD $0x4fce1209 // fmla v9.2d, v16.2d, v14.d[0]
+	FLDPQ 32(R5), (F15, F16)
+	WORD $0x4fcc11e2 // fmla v2.2d, v15.2d, v12.d[0]
+	WORD $0x4fcd11e6 // fmla v6.2d, v15.2d, v13.d[0]
+	WORD $0x4fce11ea // fmla v10.2d, v15.2d, v14.d[0]
+	WORD $0x4fcc1203 // fmla v3.2d, v16.2d, v12.d[0]
+	WORD $0x4fcd1207 // fmla v7.2d, v16.2d, v13.d[0]
+	WORD $0x4fce120b // fmla v11.2d, v16.2d, v14.d[0]
+	ADD R6, R5, R5
+	ADD $8, R2, R2
+	ADD $8, R3, R3
+	ADD $8, R4, R4
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE step_5
+
+after_step_5:
 	MOVD t+8(FP), R2
 	MOVD 80(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
+	AND $-4, R3, R3
+	SUB R3, R2, R2
 	LSL $3, R2, R2
-	ADD R2, R1, R2
+	ADD R2, R1, R1
+	MOVD t+8(FP), R2
+	MOVD 152(R2), R2
+	CMP $0, R2
+	BEQ after_bias_5
+	MOVD t+8(FP), R2
+	MOVD 152(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F12, F13)
+	FLDPQ 32(R2), (F14, F15)
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6dd421 // fadd v1.2d, v1.2d, v13.2d
+	WORD $0x4e6ed442 // fadd v2.2d, v2.2d, v14.2d
+	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
+	FLDPQ 0(R2), (F12, F13)
+	FLDPQ 32(R2), (F14, F15)
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
+	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
+	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	FLDPQ 0(R2), (F12, F13)
+	FLDPQ 32(R2), (F14, F15)
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
+	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
+	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
+
+after_bias_5:
+	MOVD t+8(FP), R2
+	MOVD 176(R2), R2
+	CMP $0, R2
+	BEQ not_scaled_5
+	WORD $0x4d40cc4c // ld1r {v12.2d}, [x2]
+	MOVD t+8(FP), R3
+	MOVBU 200(R3), R3
+	CMP $0, R3
+	BEQ not_accumulate_5
+	FMOVD 8(R2), F13
+	WORD $0x4e0805ad // dup v13.2d, v13.d[0]
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F14, F15)
+	WORD $0x6e6dddce // fmul v14.2d, v14.2d, v13.2d
+	WORD $0x4e6ccc0e // fmla v14.2d, v0.2d, v12.2d
+	VMOV V14.B16, V0.B16
+	WORD $0x6e6dddee // fmul v14.2d, v15.2d, v13.2d
+	WORD $0x4e6ccc2e // fmla v14.2d, v1.2d, v12.2d
+	VMOV V14.B16, V1.B16
+	FLDPQ 32(R2), (F14, F15)
+	WORD $0x6e6dddce // fmul v14.2d, v14.2d, v13.2d
+	WORD $0x4e6ccc4e // fmla v14.2d, v2.2d, v12.2d
+	VMOV V14.B16, V2.B16
+	WORD $0x6e6dddee // fmul v14.2d, v15.2d, v13.2d
+	WORD $0x4e6ccc6e // fmla v14.2d, v3.2d, v12.2d
+	VMOV V14.B16, V3.B16
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F14, F15)
+	WORD $0x6e6dddce // fmul v14.2d, v14.2d, v13.2d
+	WORD $0x4e6ccc8e // fmla v14.2d, v4.2d, v12.2d
+	VMOV V14.B16, V4.B16
+	WORD $0x6e6dddee // fmul v14.2d, v15.2d, v13.2d
+	WORD $0x4e6cccae // fmla v14.2d, v5.2d, v12.2d
+	VMOV V14.B16, V5.B16
+	FLDPQ 32(R2), (F14, F15)
+	WORD $0x6e6dddce // fmul v14.2d, v14.2d, v13.2d
+	WORD $0x4e6cccce // fmla v14.2d, v6.2d, v12.2d
+	VMOV V14.B16, V6.B16
+	WORD $0x6e6dddee // fmul v14.2d, v15.2d, v13.2d
+	WORD $0x4e6cccee // fmla v14.2d, v7.2d, v12.2d
+	VMOV V14.B16, V7.B16
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F14, F15)
+	WORD $0x6e6dddce // fmul v14.2d, v14.2d, v13.2d
+	WORD $0x4e6ccd0e // fmla v14.2d, v8.2d, v12.2d
+	VMOV V14.B16, V8.B16
+	WORD $0x6e6dddee // fmul v14.2d, v15.2d, v13.2d
+	WORD $0x4e6ccd2e // fmla v14.2d, v9.2d, v12.2d
+	VMOV V14.B16, V9.B16
+	FLDPQ 32(R2), (F14, F15)
+	WORD $0x6e6dddce // fmul v14.2d, v14.2d, v13.2d
+	WORD $0x4e6ccd4e // fmla v14.2d, v10.2d, v12.2d
+	VMOV V14.B16, V10.B16
+	WORD $0x6e6ddded // fmul v13.2d, v15.2d, v13.2d
+	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
+	VMOV V13.B16, V11.B16
+	B after_accumulate_9
+
+not_accumulate_5:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x4e6ccc0d // fmla v13.2d, v0.2d, v12.2d
+	VMOV V13.B16, V0.B16
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x4e6ccc2d // fmla v13.2d, v1.2d, v12.2d
+	VMOV V13.B16, V1.B16
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x4e6ccc4d // fmla v13.2d, v2.2d, v12.2d
+	VMOV V13.B16, V2.B16
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x4e6ccc6d // fmla v13.2d, v3.2d, v12.2d
+	VMOV V13.B16, V3.B16
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x4e6ccc8d // fmla v13.2d, v4.2d, v12.2d
+	VMOV V13.B16, V4.B16
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x4e6cccad // fmla v13.2d, v5.2d, v12.2d
+	VMOV V13.B16, V5.B16
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x4e6ccccd // fmla v13.2d, v6.2d, v12.2d
+	VMOV V13.B16, V6.B16
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x4e6ccced // fmla v13.2d, v7.2d, v12.2d
+	VMOV V13.B16, V7.B16
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x4e6ccd0d // fmla v13.2d, v8.2d, v12.2d
+	VMOV V13.B16, V8.B16
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x4e6ccd2d // fmla v13.2d, v9.2d, v12.2d
+	VMOV V13.B16, V9.B16
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x4e6ccd4d // fmla v13.2d, v10.2d, v12.2d
+	VMOV V13.B16, V10.B16
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
+	VMOV V13.B16, V11.B16
+
+after_accumulate_9:
+	B after_scaled_5
+
+not_scaled_5:
+	MOVD t+8(FP), R2
+	MOVBU 200(R2), R2
+	CMP $0, R2
+	BEQ after_accumulate_10
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F12, F13)
+	FLDPQ 32(R2), (F14, F15)
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6dd421 // fadd v1.2d, v1.2d, v13.2d
+	WORD $0x4e6ed442 // fadd v2.2d, v2.2d, v14.2d
+	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F12, F13)
+	FLDPQ 32(R2), (F14, F15)
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
+	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
+	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F12, F13)
+	FLDPQ 32(R2), (F14, F15)
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
+	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
+	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
+
+after_accumulate_10:
+
+after_scaled_5:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FSTPQ (F0, F1), 0(R2)
+	FSTPQ (F2, F3), 32(R2)
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FSTPQ (F4, F5), 0(R2)
+	FSTPQ (F6, F7), 32(R2)
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FSTPQ (F8, F9), 0(R2)
+	FSTPQ (F10, F11), 32(R2)
+	ADD $1, R0, R0
+	B tile3x8
+
+after_tile3x8:
+	B done
+
+after_rows3:
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
+	CMP $2, R2
+	BNE after_rows2
+
+	// Tiles of 2 x 16.
+
+tile2x16:
+	ADD $2, R0, R2
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
+	CMP R3, R2
+	BGT after_tile2x16
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
+	CMP $0, R2
+	BEQ after_start_6
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	FLDPQ 64(R2), (F4, F5)
+	FLDPQ 96(R2), (F6, F7)
+	MOVD t+8(FP), R3
+	MOVD 88(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F8, F9)
+	FLDPQ 32(R2), (F10, F11)
+	FLDPQ 64(R2), (F12, F13)
+	FLDPQ 96(R2), (F14, F15)
+
+after_start_6:
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
 	MOVD 80(R3), R3
 	LSL $3, R3, R3
@@ -15546,563 +15993,172 @@ after_start_5:
 	LSL $3, R5, R5
 	ADD R5, R4, R4
 	MOVD t+8(FP), R5
-	MOVD 120(R5), R5
-	LSL $3, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 104(R6), R6
-	CMP $4, R6
-	BLT after_steps_5
-	PCALIGN $16
-
-steps_5:
-	FMOVQ.P 32(R1), F12
-	FMOVQ.P 32(R2), F13
-	FMOVQ.P 32(R3), F14
-	FLDPQ 0(R4), (F15, F16)
-	WORD $0x4fcc11e0 // fmla v0.2d, v15.2d, v12.d[0]
-	WORD $0x4fcd11e4 // fmla v4.2d, v15.2d, v13.d[0]
-	WORD $0x4fce11e8 // fmla v8.2d, v15.2d, v14.d[0]
-	WORD $0x4fcc1201 // fmla v1.2d, v16.2d, v12.d[0]
-	WORD $0x4fcd1205 // fmla v5.2d, v16.2d, v13.d[0]
-	WORD $0x4fce1209 // fmla v9.2d, v16.2d, v14.d[0]
-	FLDPQ 32(R4), (F15, F16)
-	WORD $0x4fcc11e2 // fmla v2.2d, v15.2d, v12.d[0]
-	WORD $0x4fcd11e6 // fmla v6.2d, v15.2d, v13.d[0]
-	WORD $0x4fce11ea // fmla v10.2d, v15.2d, v14.d[0]
-	WORD $0x4fcc1203 // fmla v3.2d, v16.2d, v12.d[0]
-	WORD $0x4fcd1207 // fmla v7.2d, v16.2d, v13.d[0]
-	WORD $0x4fce120b // fmla v11.2d, v16.2d, v14.d[0]
-	ADD R5, R4, R4
-	FLDPQ 0(R4), (F15, F16)
-	WORD $0x4fcc19e0 // fmla v0.2d, v15.2d, v12.d[1]
-	WORD $0x4fcd19e4 // fmla v4.2d, v15.2d, v13.d[1]
-	WORD $0x4fce19e8 // fmla v8.2d, v15.2d, v14.d[1]
-	WORD $0x4fcc1a01 // fmla v1.2d, v16.2d, v12.d[1]
-	WORD $0x4fcd1a05 // fmla v5.2d, v16.2d, v13.d[1]
-	WORD $0x4fce1a09 // fmla v9.2d, v16.2d, v14.d[1]
-	FLDPQ 32(R4), (F15, F16)
-	WORD $0x4fcc19e2 // fmla v2.2d, v15.2d, v12.d[1]
-	WORD $0x4fcd19e6 // fmla v6.2d, v15.2d, v13.d[1]
-	WORD $0x4fce19ea // fmla v10.2d, v15.2d, v14.d[1]
-	WORD $0x4fcc1a03 // fmla v3.2d, v16.2d, v12.d[1]
-	WORD $0x4fcd1a07 // fmla v7.2d, v16.2d, v13.d[1]
-	WORD $0x4fce1a0b // fmla v11.2d, v16.2d, v14.d[1]
-	ADD R5, R4, R4
-	FMOVQ -16(R1), F12
-	FMOVQ -16(R2), F13
-	FMOVQ -16(R3), F14
-	FLDPQ 0(R4), (F15, F16)
-	WORD $0x4fcc11e0 // fmla v0.2d, v15.2d, v12.d[0]
-	WORD $0x4fcd11e4 // fmla v4.2d, v15.2d, v13.d[0]
-	WORD $0x4fce11e8 // fmla v8.2d, v15.2d, v14.d[0]
-	WORD $0x4fcc1201 // fmla v1.2d, v16.2d, v12.d[0]
-	WORD $0x4fcd1205 // fmla v5.2d, v16.2d, v13.d[0]
-	WORD $0x4fce1209 // fmla v9.2d, v16.2d, v14.d[0]
-	FLDPQ 32(R4), (F15, F16)
-	WORD $0x4fcc11e2 // fmla v2.2d, v15.2d, v12.d[0]
-	WORD $0x4fcd11e6 // fmla v6.2d, v15.2d, v13.d[0]
-	WORD $0x4fce11ea // fmla v10.2d, v15.2d, v14.d[0]
-	WORD $0x4fcc1203 // fmla v3.2d, v16.2d, v12.d[0]
-	WORD $0x4fcd1207 // fmla v7.2d, v16.2d, v13.d[0]
-	WORD $0x4fce120b // fmla v11.2d, v16.2d, v14.d[0]
-	ADD R5, R4, R4
-	FLDPQ 0(R4), (F15, F16)
-	WORD $0x4fcc19e0 // fmla v0.2d, v15.2d, v12.d[1]
-	WORD $0x4fcd19e4 // fmla v4.2d, v15.2d, v13.d[1]
-	WORD $0x4fce19e8 // fmla v8.2d, v15.2d, v14.d[1]
-	WORD $0x4fcc1a01 // fmla v1.2d, v16.2d, v12.d[1]
-	WORD $0x4fcd1a05 // fmla v5.2d, v16.2d, v13.d[1]
-	WORD $0x4fce1a09 // fmla v9.2d, v16.2d, v14.d[1]
-	FLDPQ 32(R4), (F15, F16)
-	WORD $0x4fcc19e2 // fmla v2.2d, v15.2d, v12.d[1]
-	WORD $0x4fcd19e6 // fmla v6.2d, v15.2d, v13.d[1]
-	WORD $0x4fce19ea // fmla v10.2d, v15.2d, v14.d[1]
-	WORD $0x4fcc1a03 // fmla v3.2d, v16.2d, v12.d[1]
-	WORD $0x4fcd1a07 // fmla v7.2d, v16.2d, v13.d[1]
-	WORD $0x4fce1a0b // fmla v11.2d, v16.2d, v14.d[1]
-	ADD R5, R4, R4
-	SUB $4, R6, R6
-	CMP $4, R6
-	BGE steps_5
-
-after_steps_5:
-	CMP $0, R6
-	BEQ after_step_5
-
-step_5:
-	FMOVD 0(R1), F12
-	FMOVD 0(R2), F13
-	FMOVD 0(R3), F14
-	FLDPQ 0(R4), (F15, F16)
-	WORD $0x4fcc11e0 // fmla v0.2d, v15.2d, v12.d[0]
-	WORD $0x4fcd11e4 // fmla v4.2d, v15.2d, v13.d[0]
-	WORD $0x4fce11e8 // fmla v8.2d, v15.2d, v14.d[0]
-	WORD $0x4fcc1201 // fmla v1.2d, v16.2d, v12.d[0]
-	WORD $0x4fcd1205 // fmla v5.2d, v16.2d, v13.d[0]
-	WORD $0x4fce1209 // fmla v9.2d, v16.2d, v14.d[0]
-	FLDPQ 32(R4), (F15, F16)
-	WORD $0x4fcc11e2 // fmla v2.2d, v15.2d, v12.d[0]
-	WORD $0x4fcd11e6 // fmla v6.2d, v15.2d, v13.d[0]
-	WORD $0x4fce11ea // fmla v10.2d, v15.2d, v14.d[0]
-	WORD $0x4fcc1203 // fmla v3.2d, v16.2d, v12.d[0]
-	WORD $0x4fcd1207 // fmla v7.2d, v16.2d, v13.d[0]
-	WORD $0x4fce120b // fmla v11.2d, v16.2d, v14.d[0]
-	ADD R5, R4, R4
-	ADD $8, R1, R1
-	ADD $8, R2, R2
-	ADD $8, R3, R3
-	SUB $1, R6, R6
-	CMP $0, R6
-	BNE step_5
-
-after_step_5:
-	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
-	CMP $0, R1
-	BEQ after_bias_5
-	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
-	WORD $0x4e6dd421 // fadd v1.2d, v1.2d, v13.2d
-	WORD $0x4e6ed442 // fadd v2.2d, v2.2d, v14.2d
-	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
-	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
-	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
-	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
-	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
-	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
-	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
-	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
-	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
-
-after_bias_5:
-	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
-	CMP $0, R1
-	BEQ not_scaled_5
-	WORD $0x4d40cc2c // ld1r {v12.2d}, [x1]
-	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
-	CMP $0, R2
-	BEQ not_accumulate_5
-	FMOVD 8(R1), F13
-	WORD $0x4e0805ad // dup v13.2d, v13.d[0]
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F14, F15)
-	WORD $0x6e6dddce // fmul v14.2d, v14.2d, v13.2d
-	WORD $0x4e6ccc0e // fmla v14.2d, v0.2d, v12.2d
-	VMOV V14.B16, V0.B16
-	WORD $0x6e6dddee // fmul v14.2d, v15.2d, v13.2d
-	WORD $0x4e6ccc2e // fmla v14.2d, v1.2d, v12.2d
-	VMOV V14.B16, V1.B16
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x6e6dddce // fmul v14.2d, v14.2d, v13.2d
-	WORD $0x4e6ccc4e // fmla v14.2d, v2.2d, v12.2d
-	VMOV V14.B16, V2.B16
-	WORD $0x6e6dddee // fmul v14.2d, v15.2d, v13.2d
-	WORD $0x4e6ccc6e // fmla v14.2d, v3.2d, v12.2d
-	VMOV V14.B16, V3.B16
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F14, F15)
-	WORD $0x6e6dddce // fmul v14.2d, v14.2d, v13.2d
-	WORD $0x4e6ccc8e // fmla v14.2d, v4.2d, v12.2d
-	VMOV V14.B16, V4.B16
-	WORD $0x6e6dddee // fmul v14.2d, v15.2d, v13.2d
-	WORD $0x4e6cccae // fmla v14.2d, v5.2d, v12.2d
-	VMOV V14.B16, V5.B16
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x6e6dddce // fmul v14.2d, v14.2d, v13.2d
-	WORD $0x4e6cccce // fmla v14.2d, v6.2d, v12.2d
-	VMOV V14.B16, V6.B16
-	WORD $0x6e6dddee // fmul v14.2d, v15.2d, v13.2d
-	WORD $0x4e6cccee // fmla v14.2d, v7.2d, v12.2d
-	VMOV V14.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F14, F15)
-	WORD $0x6e6dddce // fmul v14.2d, v14.2d, v13.2d
-	WORD $0x4e6ccd0e // fmla v14.2d, v8.2d, v12.2d
-	VMOV V14.B16, V8.B16
-	WORD $0x6e6dddee // fmul v14.2d, v15.2d, v13.2d
-	WORD $0x4e6ccd2e // fmla v14.2d, v9.2d, v12.2d
-	VMOV V14.B16, V9.B16
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x6e6dddce // fmul v14.2d, v14.2d, v13.2d
-	WORD $0x4e6ccd4e // fmla v14.2d, v10.2d, v12.2d
-	VMOV V14.B16, V10.B16
-	WORD $0x6e6ddded // fmul v13.2d, v15.2d, v13.2d
-	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
-	VMOV V13.B16, V11.B16
-	B after_accumulate_9
-
-not_accumulate_5:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e6ccc0d // fmla v13.2d, v0.2d, v12.2d
-	VMOV V13.B16, V0.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e6ccc2d // fmla v13.2d, v1.2d, v12.2d
-	VMOV V13.B16, V1.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e6ccc4d // fmla v13.2d, v2.2d, v12.2d
-	VMOV V13.B16, V2.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e6ccc6d // fmla v13.2d, v3.2d, v12.2d
-	VMOV V13.B16, V3.B16
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e6ccc8d // fmla v13.2d, v4.2d, v12.2d
-	VMOV V13.B16, V4.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e6cccad // fmla v13.2d, v5.2d, v12.2d
-	VMOV V13.B16, V5.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e6ccccd // fmla v13.2d, v6.2d, v12.2d
-	VMOV V13.B16, V6.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e6ccced // fmla v13.2d, v7.2d, v12.2d
-	VMOV V13.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e6ccd0d // fmla v13.2d, v8.2d, v12.2d
-	VMOV V13.B16, V8.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e6ccd2d // fmla v13.2d, v9.2d, v12.2d
-	VMOV V13.B16, V9.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e6ccd4d // fmla v13.2d, v10.2d, v12.2d
-	VMOV V13.B16, V10.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
-	VMOV V13.B16, V11.B16
-
-after_accumulate_9:
-	B after_scaled_5
-
-not_scaled_5:
-	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
-	CMP $0, R1
-	BEQ after_accumulate_10
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
-	WORD $0x4e6dd421 // fadd v1.2d, v1.2d, v13.2d
-	WORD $0x4e6ed442 // fadd v2.2d, v2.2d, v14.2d
-	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
-	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
-	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
-	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
-	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
-	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
-	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
-
-after_accumulate_10:
-
-after_scaled_5:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FSTPQ (F0, F1), 0(R1)
-	FSTPQ (F2, F3), 32(R1)
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FSTPQ (F4, F5), 0(R1)
-	FSTPQ (F6, F7), 32(R1)
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FSTPQ (F8, F9), 0(R1)
-	FSTPQ (F10, F11), 32(R1)
-	ADD $1, R0, R0
-	B tile3x8
-
-after_tile3x8:
-	B done
-
-after_rows3:
-	MOVD t+8(FP), R1
-	MOVD 96(R1), R1
-	CMP $2, R1
-	BNE after_rows2
-
-	// Tiles of 2 x 16.
-
-tile2x16:
-	ADD $2, R0, R1
-	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
-	CMP R2, R1
-	BGT after_tile2x16
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x6f00e404 // movi v4.2d, #0
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x6f00e407 // movi v7.2d, #0
-	WORD $0x6f00e408 // movi v8.2d, #0
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x6f00e40a // movi v10.2d, #0
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x6f00e40c // movi v12.2d, #0
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x6f00e40e // movi v14.2d, #0
-	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	CMP $0, R1
-	BEQ after_start_6
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F0, F1)
-	FLDPQ 32(R1), (F2, F3)
-	FLDPQ 64(R1), (F4, F5)
-	FLDPQ 96(R1), (F6, F7)
-	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
-	FLDPQ 64(R1), (F12, F13)
-	FLDPQ 96(R1), (F14, F15)
-
-after_start_6:
-	MOVD t+8(FP), R1
-	MOVD 24(R1), R1
-	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R2
-	MOVD b+0(FP), R3
-	LSR $2, R0, R4
-	MOVD t+8(FP), R5
-	MOVD 136(R5), R5
-	MUL R5, R4, R4
-	LSL $3, R4, R4
-	ADD R4, R3, R3
-	AND $3, R0, R4
-	MOVD t+8(FP), R5
 	MOVD 128(R5), R5
-	MUL R5, R4, R4
-	LSL $3, R4, R4
-	ADD R4, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 128(R4), R4
-	LSL $3, R4, R4
-	ADD R4, R3, R4
-	MOVD t+8(FP), R5
-	MOVD 120(R5), R5
 	LSL $3, R5, R5
+	ADD R5, R4, R5
 	MOVD t+8(FP), R6
-	MOVD 104(R6), R6
-	CMP $4, R6
+	MOVD 120(R6), R6
+	LSL $3, R6, R6
+	MOVD t+8(FP), R7
+	MOVD 104(R7), R7
+	CMP $4, R7
 	BLT after_steps_6
 	PCALIGN $16
 
 steps_6:
-	FMOVQ.P 32(R1), F16
-	FMOVQ.P 32(R2), F17
-	FLDPQ 0(R3), (F18, F19)
+	FMOVQ.P 32(R2), F16
+	FMOVQ.P 32(R3), F17
+	FLDPQ 0(R4), (F18, F19)
 	WORD $0x4fd01240 // fmla v0.2d, v18.2d, v16.d[0]
 	WORD $0x4fd11248 // fmla v8.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01261 // fmla v1.2d, v19.2d, v16.d[0]
 	WORD $0x4fd11269 // fmla v9.2d, v19.2d, v17.d[0]
-	FLDPQ 32(R3), (F18, F19)
+	FLDPQ 32(R4), (F18, F19)
 	WORD $0x4fd01242 // fmla v2.2d, v18.2d, v16.d[0]
 	WORD $0x4fd1124a // fmla v10.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01263 // fmla v3.2d, v19.2d, v16.d[0]
 	WORD $0x4fd1126b // fmla v11.2d, v19.2d, v17.d[0]
-	FLDPQ 0(R4), (F18, F19)
+	FLDPQ 0(R5), (F18, F19)
 	WORD $0x4fd01244 // fmla v4.2d, v18.2d, v16.d[0]
 	WORD $0x4fd1124c // fmla v12.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01265 // fmla v5.2d, v19.2d, v16.d[0]
 	WORD $0x4fd1126d // fmla v13.2d, v19.2d, v17.d[0]
-	FLDPQ 32(R4), (F18, F19)
+	FLDPQ 32(R5), (F18, F19)
 	WORD $0x4fd01246 // fmla v6.2d, v18.2d, v16.d[0]
 	WORD $0x4fd1124e // fmla v14.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01267 // fmla v7.2d, v19.2d, v16.d[0]
 	WORD $0x4fd1126f // fmla v15.2d, v19.2d, v17.d[0]
-	ADD R5, R3, R3
-	ADD R5, R4, R4
-	FLDPQ 0(R3), (F18, F19)
+	ADD R6, R4, R4
+	ADD R6, R5, R5
+	FLDPQ 0(R4), (F18, F19)
 	WORD $0x4fd01a40 // fmla v0.2d, v18.2d, v16.d[1]
 	WORD $0x4fd11a48 // fmla v8.2d, v18.2d, v17.d[1]
 	WORD $0x4fd01a61 // fmla v1.2d, v19.2d, v16.d[1]
 	WORD $0x4fd11a69 // fmla v9.2d, v19.2d, v17.d[1]
-	FLDPQ 32(R3), (F18, F19)
+	FLDPQ 32(R4), (F18, F19)
 	WORD $0x4fd01a42 // fmla v2.2d, v18.2d, v16.d[1]
 	WORD $0x4fd11a4a // fmla v10.2d, v18.2d, v17.d[1]
 	WORD $0x4fd01a63 // fmla v3.2d, v19.2d, v16.d[1]
 	WORD $0x4fd11a6b // fmla v11.2d, v19.2d, v17.d[1]
-	FLDPQ 0(R4), (F18, F19)
+	FLDPQ 0(R5), (F18, F19)
 	WORD $0x4fd01a44 // fmla v4.2d, v18.2d, v16.d[1]
 	WORD $0x4fd11a4c // fmla v12.2d, v18.2d, v17.d[1]
 	WORD $0x4fd01a65 // fmla v5.2d, v19.2d, v16.d[1]
 	WORD $0x4fd11a6d // fmla v13.2d, v19.2d, v17.d[1]
-	FLDPQ 32(R4), (F18, F19)
+	FLDPQ 32(R5), (F18, F19)
 	WORD $0x4fd01a46 // fmla v6.2d, v18.2d, v16.d[1]
 	WORD $0x4fd11a4e // fmla v14.2d, v18.2d, v17.d[1]
 	WORD $0x4fd01a67 // fmla v7.2d, v19.2d, v16.d[1]
 	WORD $0x4fd11a6f // fmla v15.2d, v19.2d, v17.d[1]
-	ADD R5, R3, R3
-	ADD R5, R4, R4
-	FMOVQ -16(R1), F16
-	FMOVQ -16(R2), F17
-	FLDPQ 0(R3), (F18, F19)
+	ADD R6, R4, R4
+	ADD R6, R5, R5
+	FMOVQ -16(R2), F16
+	FMOVQ -16(R3), F17
+	FLDPQ 0(R4), (F18, F19)
 	WORD $0x4fd01240 // fmla v0.2d, v18.2d, v16.d[0]
 	WORD $0x4fd11248 // fmla v8.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01261 // fmla v1.2d, v19.2d, v16.d[0]
 	WORD $0x4fd11269 // fmla v9.2d, v19.2d, v17.d[0]
-	FLDPQ 32(R3), (F18, F19)
+	FLDPQ 32(R4), (F18, F19)
 	WORD $0x4fd01242 // fmla v2.2d, v18.2d, v16.d[0]
 	WORD $0x4fd1124a // fmla v10.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01263 // fmla v3.2d, v19.2d, v16.d[0]
 	WORD $0x4fd1126b // fmla v11.2d, v19.2d, v17.d[0]
-	FLDPQ 0(R4), (F18, F19)
+	FLDPQ 0(R5), (F18, F19)
 	WORD $0x4fd01244 // fmla v4.2d, v18.2d, v16.d[0]
 	WORD $0x4fd1124c // fmla v12.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01265 // fmla v5.2d, v19.2d, v16.d[0]
 	WORD $0x4fd1126d // fmla v13.2d, v19.2d, v17.d[0]
-	FLDPQ 32(R4), (F18, F19)
+	FLDPQ 32(R5), (F18, F19)
 	WORD $0x4fd01246 // fmla v6.2d, v18.2d, v16.d[0]
 	WORD $0x4fd1124e // fmla v14.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01267 // fmla v7.2d, v19.2d, v16.d[0]
 	WORD $0x4fd1126f // fmla v15.2d, v19.2d, v17.d[0]
-	ADD R5, R3, R3
-	ADD R5, R4, R4
-	FLDPQ 0(R3), (F18, F19)
+	ADD R6, R4, R4
+	ADD R6, R5, R5
+	FLDPQ 0(R4), (F18, F19)
 	WORD $0x4fd01a40 // fmla v0.2d, v18.2d, v16.d[1]
 	WORD $0x4fd11a48 // fmla v8.2d, v18.2d, v17.d[1]
 	WORD $0x4fd01a61 // fmla v1.2d, v19.2d, v16.d[1]
 	WORD $0x4fd11a69 // fmla v9.2d, v19.2d, v17.d[1]
-	FLDPQ 32(R3), (F18, F19)
+	FLDPQ 32(R4), (F18, F19)
 	WORD $0x4fd01a42 // fmla v2.2d, v18.2d, v16.d[1]
 	WORD $0x4fd11a4a // fmla v10.2d, v18.2d, v17.d[1]
 	WORD $0x4fd01a63 // fmla v3.2d, v19.2d, v16.d[1]
 	WORD $0x4fd11a6b // fmla v11.2d, v19.2d, v17.d[1]
-	FLDPQ 0(R4), (F18, F19)
+	FLDPQ 0(R5), (F18, F19)
 	WORD $0x4fd01a44 // fmla v4.2d, v18.2d, v16.d[1]
 	WORD $0x4fd11a4c // fmla v12.2d, v18.2d, v17.d[1]
 	WORD $0x4fd01a65 // fmla v5.2d, v19.2d, v16.d[1]
 	WORD $0x4fd11a6d // fmla v13.2d, v19.2d, v17.d[1]
-	FLDPQ 32(R4), (F18, F19)
+	FLDPQ 32(R5), (F18, F19)
 	WORD $0x4fd01a46 // fmla v6.2d, v18.2d, v16.d[1]
 	WORD $0x4fd11a4e // fmla v14.2d, v18.2d, v17.d[1]
 	WORD $0x4fd01a67 // fmla v7.2d, v19.2d, v16.d[1]
 	WORD $0x4fd11a6f // fmla v15.2d, v19.2d, v17.d[1]
-	ADD R5, R3, R3
-	ADD R5, R4, R4
-	SUB $4, R6, R6
-	CMP $4, R6
+	ADD R6, R4, R4
+	ADD R6, R5, R5
+	SUB $4, R7, R7
+	CMP $4, R7
 	BGE steps_6
 
 after_steps_6:
-	CMP $0, R6
+	CMP $0, R7
 	BEQ after_step_6
 
 step_6:
-	FMOVD 0(R1), F16
-	FMOVD 0(R2), F17
-	FLDPQ 0(R3), (F18, F19)
+	FMOVD 0(R2), F16
+	FMOVD 0(R3), F17
+	FLDPQ 0(R4), (F18, F19)
 	WORD $0x4fd01240 // fmla v0.2d, v18.2d, v16.d[0]
 	WORD $0x4fd11248 // fmla v8.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01261 // fmla v1.2d, v19.2d, v16.d[0]
 	WORD $0x4fd11269 // fmla v9.2d, v19.2d, v17.d[0]
-	FLDPQ 32(R3), (F18, F19)
+	FLDPQ 32(R4), (F18, F19)
 	WORD $0x4fd01242 // fmla v2.2d, v18.2d, v16.d[0]
 	WORD $0x4fd1124a // fmla v10.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01263 // fmla v3.2d, v19.2d, v16.d[0]
 	WORD $0x4fd1126b // fmla v11.2d, v19.2d, v17.d[0]
-	FLDPQ 0(R4), (F18, F19)
+	FLDPQ 0(R5), (F18, F19)
 	WORD $0x4fd01244 // fmla v4.2d, v18.2d, v16.d[0]
 	WORD $0x4fd1124c // fmla v12.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01265 // fmla v5.2d, v19.2d, v16.d[0]
 	WORD $0x4fd1126d // fmla v13.2d, v19.2d, v17.d[0]
-	FLDPQ 32(R4), (F18, F19)
+	FLDPQ 32(R5), (F18, F19)
 	WORD $0x4fd01246 // fmla v6.2d, v18.2d, v16.d[0]
 	WORD $0x4fd1124e // fmla v14.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01267 // fmla v7.2d, v19.2d, v16.d[0]
 	WORD $0x4fd1126f // fmla v15.2d, v19.2d, v17.d[0]
-	ADD R5, R3, R3
-	ADD R5, R4, R4
-	ADD $8, R1, R1
+	ADD R6, R4, R4
+	ADD R6, R5, R5
 	ADD $8, R2, R2
-	SUB $1, R6, R6
-	CMP $0, R6
+	ADD $8, R3, R3
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE step_6
 
 after_step_6:
-	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
-	CMP $0, R1
-	BEQ after_bias_6
-	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
-	LSL $3, R0, R2
+	MOVD t+8(FP), R2
+	MOVD 80(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
+	AND $-4, R3, R3
+	SUB R3, R2, R2
 	LSL $3, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
+	MOVD t+8(FP), R2
+	MOVD 152(R2), R2
+	CMP $0, R2
+	BEQ after_bias_6
+	MOVD t+8(FP), R2
+	MOVD 152(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
+	FLDPQ 64(R2), (F20, F21)
+	FLDPQ 96(R2), (F22, F23)
 	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
 	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
 	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
@@ -16111,10 +16167,10 @@ after_step_6:
 	WORD $0x4e75d4a5 // fadd v5.2d, v5.2d, v21.2d
 	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
 	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
+	FLDPQ 64(R2), (F20, F21)
+	FLDPQ 96(R2), (F22, F23)
 	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
 	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
 	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
@@ -16125,76 +16181,76 @@ after_step_6:
 	WORD $0x4e77d5ef // fadd v15.2d, v15.2d, v23.2d
 
 after_bias_6:
-	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
-	CMP $0, R1
-	BEQ not_scaled_6
-	WORD $0x4d40cc30 // ld1r {v16.2d}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
+	BEQ not_scaled_6
+	WORD $0x4d40cc50 // ld1r {v16.2d}, [x2]
+	MOVD t+8(FP), R3
+	MOVBU 200(R3), R3
+	CMP $0, R3
 	BEQ not_accumulate_6
-	FMOVD 8(R1), F17
+	FMOVD 8(R2), F17
 	WORD $0x4e080631 // dup v17.2d, v17.d[0]
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F18, F19)
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F18, F19)
 	WORD $0x6e71de52 // fmul v18.2d, v18.2d, v17.2d
 	WORD $0x4e70cc12 // fmla v18.2d, v0.2d, v16.2d
 	VMOV V18.B16, V0.B16
 	WORD $0x6e71de72 // fmul v18.2d, v19.2d, v17.2d
 	WORD $0x4e70cc32 // fmla v18.2d, v1.2d, v16.2d
 	VMOV V18.B16, V1.B16
-	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x6e71de52 // fmul v18.2d, v18.2d, v17.2d
 	WORD $0x4e70cc52 // fmla v18.2d, v2.2d, v16.2d
 	VMOV V18.B16, V2.B16
 	WORD $0x6e71de72 // fmul v18.2d, v19.2d, v17.2d
 	WORD $0x4e70cc72 // fmla v18.2d, v3.2d, v16.2d
 	VMOV V18.B16, V3.B16
-	FLDPQ 64(R1), (F18, F19)
+	FLDPQ 64(R2), (F18, F19)
 	WORD $0x6e71de52 // fmul v18.2d, v18.2d, v17.2d
 	WORD $0x4e70cc92 // fmla v18.2d, v4.2d, v16.2d
 	VMOV V18.B16, V4.B16
 	WORD $0x6e71de72 // fmul v18.2d, v19.2d, v17.2d
 	WORD $0x4e70ccb2 // fmla v18.2d, v5.2d, v16.2d
 	VMOV V18.B16, V5.B16
-	FLDPQ 96(R1), (F18, F19)
+	FLDPQ 96(R2), (F18, F19)
 	WORD $0x6e71de52 // fmul v18.2d, v18.2d, v17.2d
 	WORD $0x4e70ccd2 // fmla v18.2d, v6.2d, v16.2d
 	VMOV V18.B16, V6.B16
 	WORD $0x6e71de72 // fmul v18.2d, v19.2d, v17.2d
 	WORD $0x4e70ccf2 // fmla v18.2d, v7.2d, v16.2d
 	VMOV V18.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F18, F19)
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F18, F19)
 	WORD $0x6e71de52 // fmul v18.2d, v18.2d, v17.2d
 	WORD $0x4e70cd12 // fmla v18.2d, v8.2d, v16.2d
 	VMOV V18.B16, V8.B16
 	WORD $0x6e71de72 // fmul v18.2d, v19.2d, v17.2d
 	WORD $0x4e70cd32 // fmla v18.2d, v9.2d, v16.2d
 	VMOV V18.B16, V9.B16
-	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x6e71de52 // fmul v18.2d, v18.2d, v17.2d
 	WORD $0x4e70cd52 // fmla v18.2d, v10.2d, v16.2d
 	VMOV V18.B16, V10.B16
 	WORD $0x6e71de72 // fmul v18.2d, v19.2d, v17.2d
 	WORD $0x4e70cd72 // fmla v18.2d, v11.2d, v16.2d
 	VMOV V18.B16, V11.B16
-	FLDPQ 64(R1), (F18, F19)
+	FLDPQ 64(R2), (F18, F19)
 	WORD $0x6e71de52 // fmul v18.2d, v18.2d, v17.2d
 	WORD $0x4e70cd92 // fmla v18.2d, v12.2d, v16.2d
 	VMOV V18.B16, V12.B16
 	WORD $0x6e71de72 // fmul v18.2d, v19.2d, v17.2d
 	WORD $0x4e70cdb2 // fmla v18.2d, v13.2d, v16.2d
 	VMOV V18.B16, V13.B16
-	FLDPQ 96(R1), (F18, F19)
+	FLDPQ 96(R2), (F18, F19)
 	WORD $0x6e71de52 // fmul v18.2d, v18.2d, v17.2d
 	WORD $0x4e70cdd2 // fmla v18.2d, v14.2d, v16.2d
 	VMOV V18.B16, V14.B16
@@ -16204,11 +16260,11 @@ after_bias_6:
 	B after_accumulate_11
 
 not_accumulate_6:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e70cc11 // fmla v17.2d, v0.2d, v16.2d
 	VMOV V17.B16, V0.B16
@@ -16233,10 +16289,10 @@ not_accumulate_6:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e70ccf1 // fmla v17.2d, v7.2d, v16.2d
 	VMOV V17.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e70cd11 // fmla v17.2d, v8.2d, v16.2d
 	VMOV V17.B16, V8.B16
@@ -16266,19 +16322,19 @@ after_accumulate_11:
 	B after_scaled_6
 
 not_scaled_6:
-	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
-	CMP $0, R1
+	MOVD t+8(FP), R2
+	MOVBU 200(R2), R2
+	CMP $0, R2
 	BEQ after_accumulate_12
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
+	FLDPQ 64(R2), (F20, F21)
+	FLDPQ 96(R2), (F22, F23)
 	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
 	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
 	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
@@ -16287,14 +16343,14 @@ not_scaled_6:
 	WORD $0x4e75d4a5 // fadd v5.2d, v5.2d, v21.2d
 	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
 	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
+	FLDPQ 64(R2), (F20, F21)
+	FLDPQ 96(R2), (F22, F23)
 	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
 	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
 	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
@@ -16307,23 +16363,23 @@ not_scaled_6:
 after_accumulate_12:
 
 after_scaled_6:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FSTPQ (F0, F1), 0(R1)
-	FSTPQ (F2, F3), 32(R1)
-	FSTPQ (F4, F5), 64(R1)
-	FSTPQ (F6, F7), 96(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FSTPQ (F8, F9), 0(R1)
-	FSTPQ (F10, F11), 32(R1)
-	FSTPQ (F12, F13), 64(R1)
-	FSTPQ (F14, F15), 96(R1)
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FSTPQ (F0, F1), 0(R2)
+	FSTPQ (F2, F3), 32(R2)
+	FSTPQ (F4, F5), 64(R2)
+	FSTPQ (F6, F7), 96(R2)
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FSTPQ (F8, F9), 0(R2)
+	FSTPQ (F10, F11), 32(R2)
+	FSTPQ (F12, F13), 64(R2)
+	FSTPQ (F14, F15), 96(R2)
 	ADD $2, R0, R0
 	B tile2x16
 
@@ -16332,10 +16388,10 @@ after_tile2x16:
 	// Tiles of 2 x 8.
 
 tile2x8:
-	ADD $1, R0, R1
-	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
-	CMP R2, R1
+	ADD $1, R0, R2
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
+	CMP R3, R2
 	BGT after_tile2x8
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -16345,196 +16401,204 @@ tile2x8:
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	CMP $0, R1
-	BEQ after_start_7
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F0, F1)
-	FLDPQ 32(R1), (F2, F3)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F4, F5)
-	FLDPQ 32(R1), (F6, F7)
+	MOVD 48(R2), R2
+	CMP $0, R2
+	BEQ after_start_7
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	MOVD t+8(FP), R3
+	MOVD 88(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F4, F5)
+	FLDPQ 32(R2), (F6, F7)
 
 after_start_7:
-	MOVD t+8(FP), R1
-	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R2
-	MOVD b+0(FP), R3
-	LSR $2, R0, R4
+	MOVD 24(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 80(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R3
+	MOVD b+0(FP), R4
+	LSR $2, R0, R5
+	MOVD t+8(FP), R6
+	MOVD 136(R6), R6
+	MUL R6, R5, R5
+	LSL $3, R5, R5
+	ADD R5, R4, R4
+	AND $3, R0, R5
+	MOVD t+8(FP), R6
+	MOVD 128(R6), R6
+	MUL R6, R5, R5
+	LSL $3, R5, R5
+	ADD R5, R4, R4
 	MOVD t+8(FP), R5
-	MOVD 136(R5), R5
-	MUL R5, R4, R4
-	LSL $3, R4, R4
-	ADD R4, R3, R3
-	AND $3, R0, R4
-	MOVD t+8(FP), R5
-	MOVD 128(R5), R5
-	MUL R5, R4, R4
-	LSL $3, R4, R4
-	ADD R4, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 120(R4), R4
-	LSL $3, R4, R4
-	MOVD t+8(FP), R5
-	MOVD 104(R5), R5
-	CMP $4, R5
+	MOVD 120(R5), R5
+	LSL $3, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 104(R6), R6
+	CMP $4, R6
 	BLT after_steps_7
 	PCALIGN $16
 
 steps_7:
-	FMOVQ.P 32(R1), F8
-	FMOVQ.P 32(R2), F9
-	FLDPQ 0(R3), (F10, F11)
+	FMOVQ.P 32(R2), F8
+	FMOVQ.P 32(R3), F9
+	FLDPQ 0(R4), (F10, F11)
 	WORD $0x4fc81140 // fmla v0.2d, v10.2d, v8.d[0]
 	WORD $0x4fc91144 // fmla v4.2d, v10.2d, v9.d[0]
 	WORD $0x4fc81161 // fmla v1.2d, v11.2d, v8.d[0]
 	WORD $0x4fc91165 // fmla v5.2d, v11.2d, v9.d[0]
-	FLDPQ 32(R3), (F10, F11)
+	FLDPQ 32(R4), (F10, F11)
 	WORD $0x4fc81142 // fmla v2.2d, v10.2d, v8.d[0]
 	WORD $0x4fc91146 // fmla v6.2d, v10.2d, v9.d[0]
 	WORD $0x4fc81163 // fmla v3.2d, v11.2d, v8.d[0]
 	WORD $0x4fc91167 // fmla v7.2d, v11.2d, v9.d[0]
-	ADD R4, R3, R3
-	FLDPQ 0(R3), (F10, F11)
+	ADD R5, R4, R4
+	FLDPQ 0(R4), (F10, F11)
 	WORD $0x4fc81940 // fmla v0.2d, v10.2d, v8.d[1]
 	WORD $0x4fc91944 // fmla v4.2d, v10.2d, v9.d[1]
 	WORD $0x4fc81961 // fmla v1.2d, v11.2d, v8.d[1]
 	WORD $0x4fc91965 // fmla v5.2d, v11.2d, v9.d[1]
-	FLDPQ 32(R3), (F10, F11)
+	FLDPQ 32(R4), (F10, F11)
 	WORD $0x4fc81942 // fmla v2.2d, v10.2d, v8.d[1]
 	WORD $0x4fc91946 // fmla v6.2d, v10.2d, v9.d[1]
 	WORD $0x4fc81963 // fmla v3.2d, v11.2d, v8.d[1]
 	WORD $0x4fc91967 // fmla v7.2d, v11.2d, v9.d[1]
-	ADD R4, R3, R3
-	FMOVQ -16(R1), F8
-	FMOVQ -16(R2), F9
-	FLDPQ 0(R3), (F10, F11)
+	ADD R5, R4, R4
+	FMOVQ -16(R2), F8
+	FMOVQ -16(R3), F9
+	FLDPQ 0(R4), (F10, F11)
 	WORD $0x4fc81140 // fmla v0.2d, v10.2d, v8.d[0]
 	WORD $0x4fc91144 // fmla v4.2d, v10.2d, v9.d[0]
 	WORD $0x4fc81161 // fmla v1.2d, v11.2d, v8.d[0]
 	WORD $0x4fc91165 // fmla v5.2d, v11.2d, v9.d[0]
-	FLDPQ 32(R3), (F10, F11)
+	FLDPQ 32(R4), (F10, F11)
 	WORD $0x4fc81142 // fmla v2.2d, v10.2d, v8.d[0]
 	WORD $0x4fc91146 // fmla v6.2d, v10.2d, v9.d[0]
 	WORD $0x4fc81163 // fmla v3.2d, v11.2d, v8.d[0]
 	WORD $0x4fc91167 // fmla v7.2d, v11.2d, v9.d[0]
-	ADD R4, R3, R3
-	FLDPQ 0(R3), (F10, F11)
+	ADD R5, R4, R4
+	FLDPQ 0(R4), (F10, F11)
 	WORD $0x4fc81940 // fmla v0.2d, v10.2d, v8.d[1]
 	WORD $0x4fc91944 // fmla v4.2d, v10.2d, v9.d[1]
 	WORD $0x4fc81961 // fmla v1.2d, v11.2d, v8.d[1]
 	WORD $0x4fc91965 // fmla v5.2d, v11.2d, v9.d[1]
-	FLDPQ 32(R3), (F10, F11)
+	FLDPQ 32(R4), (F10, F11)
 	WORD $0x4fc81942 // fmla v2.2d, v10.2d, v8.d[1]
 	WORD $0x4fc91946 // fmla v6.2d, v10.2d, v9.d[1]
 	WORD $0x4fc81963 // fmla v3.2d, v11.2d, v8.d[1]
 	WORD $0x4fc91967 // fmla v7.2d, v11.2d, v9.d[1]
-	ADD R4, R3, R3
-	SUB $4, R5, R5
-	CMP $4, R5
+	ADD R5, R4, R4
+	SUB $4, R6, R6
+	CMP $4, R6
 	BGE steps_7
 
 after_steps_7:
-	CMP $0, R5
+	CMP $0, R6
 	BEQ after_step_7
 
 step_7:
-	FMOVD 0(R1), F8
-	FMOVD 0(R2), F9
-	FLDPQ 0(R3), (F10, F11)
+	FMOVD 0(R2), F8
+	FMOVD 0(R3), F9
+	FLDPQ 0(R4), (F10, F11)
 	WORD $0x4fc81140 // fmla v0.2d, v10.2d, v8.d[0]
 	WORD $0x4fc91144 // fmla v4.2d, v10.2d, v9.d[0]
 	WORD $0x4fc81161 // fmla v1.2d, v11.2d, v8.d[0]
 	WORD $0x4fc91165 // fmla v5.2d, v11.2d, v9.d[0]
-	FLDPQ 32(R3), (F10, F11)
+	FLDPQ 32(R4), (F10, F11)
 	WORD $0x4fc81142 // fmla v2.2d, v10.2d, v8.d[0]
 	WORD $0x4fc91146 // fmla v6.2d, v10.2d, v9.d[0]
 	WORD $0x4fc81163 // fmla v3.2d, v11.2d, v8.d[0]
 	WORD $0x4fc91167 // fmla v7.2d, v11.2d, v9.d[0]
-	ADD R4, R3, R3
-	ADD $8, R1, R1
+	ADD R5, R4, R4
 	ADD $8, R2, R2
-	SUB $1, R5, R5
-	CMP $0, R5
+	ADD $8, R3, R3
+	SUB $1, R6, R6
+	CMP $0, R6
 	BNE step_7
 
 after_step_7:
-	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
-	CMP $0, R1
-	BEQ after_bias_7
-	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
-	LSL $3, R0, R2
+	MOVD t+8(FP), R2
+	MOVD 80(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
+	AND $-4, R3, R3
+	SUB R3, R2, R2
 	LSL $3, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
+	MOVD t+8(FP), R2
+	MOVD 152(R2), R2
+	CMP $0, R2
+	BEQ after_bias_7
+	MOVD t+8(FP), R2
+	MOVD 152(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F8, F9)
+	FLDPQ 32(R2), (F10, F11)
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
 	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
-	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
+	FLDPQ 0(R2), (F8, F9)
+	FLDPQ 32(R2), (F10, F11)
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
 
 after_bias_7:
-	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
-	CMP $0, R1
-	BEQ not_scaled_7
-	WORD $0x4d40cc28 // ld1r {v8.2d}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
+	BEQ not_scaled_7
+	WORD $0x4d40cc48 // ld1r {v8.2d}, [x2]
+	MOVD t+8(FP), R3
+	MOVBU 200(R3), R3
+	CMP $0, R3
 	BEQ not_accumulate_7
-	FMOVD 8(R1), F9
+	FMOVD 8(R2), F9
 	WORD $0x4e080529 // dup v9.2d, v9.d[0]
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F10, F11)
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F10, F11)
 	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
 	WORD $0x4e68cc0a // fmla v10.2d, v0.2d, v8.2d
 	VMOV V10.B16, V0.B16
 	WORD $0x6e69dd6a // fmul v10.2d, v11.2d, v9.2d
 	WORD $0x4e68cc2a // fmla v10.2d, v1.2d, v8.2d
 	VMOV V10.B16, V1.B16
-	FLDPQ 32(R1), (F10, F11)
+	FLDPQ 32(R2), (F10, F11)
 	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
 	WORD $0x4e68cc4a // fmla v10.2d, v2.2d, v8.2d
 	VMOV V10.B16, V2.B16
 	WORD $0x6e69dd6a // fmul v10.2d, v11.2d, v9.2d
 	WORD $0x4e68cc6a // fmla v10.2d, v3.2d, v8.2d
 	VMOV V10.B16, V3.B16
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F10, F11)
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F10, F11)
 	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
 	WORD $0x4e68cc8a // fmla v10.2d, v4.2d, v8.2d
 	VMOV V10.B16, V4.B16
 	WORD $0x6e69dd6a // fmul v10.2d, v11.2d, v9.2d
 	WORD $0x4e68ccaa // fmla v10.2d, v5.2d, v8.2d
 	VMOV V10.B16, V5.B16
-	FLDPQ 32(R1), (F10, F11)
+	FLDPQ 32(R2), (F10, F11)
 	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
 	WORD $0x4e68ccca // fmla v10.2d, v6.2d, v8.2d
 	VMOV V10.B16, V6.B16
@@ -16544,11 +16608,11 @@ after_bias_7:
 	B after_accumulate_13
 
 not_accumulate_7:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x4e68cc09 // fmla v9.2d, v0.2d, v8.2d
 	VMOV V9.B16, V0.B16
@@ -16561,10 +16625,10 @@ not_accumulate_7:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x4e68cc69 // fmla v9.2d, v3.2d, v8.2d
 	VMOV V9.B16, V3.B16
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
 	VMOV V9.B16, V4.B16
@@ -16582,27 +16646,27 @@ after_accumulate_13:
 	B after_scaled_7
 
 not_scaled_7:
-	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
-	CMP $0, R1
+	MOVD t+8(FP), R2
+	MOVBU 200(R2), R2
+	CMP $0, R2
 	BEQ after_accumulate_14
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F8, F9)
+	FLDPQ 32(R2), (F10, F11)
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
 	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
-	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F8, F9)
+	FLDPQ 32(R2), (F10, F11)
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
@@ -16611,19 +16675,19 @@ not_scaled_7:
 after_accumulate_14:
 
 after_scaled_7:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FSTPQ (F0, F1), 0(R1)
-	FSTPQ (F2, F3), 32(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FSTPQ (F4, F5), 0(R1)
-	FSTPQ (F6, F7), 32(R1)
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FSTPQ (F0, F1), 0(R2)
+	FSTPQ (F2, F3), 32(R2)
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FSTPQ (F4, F5), 0(R2)
+	FSTPQ (F6, F7), 32(R2)
 	ADD $1, R0, R0
 	B tile2x8
 
@@ -16631,18 +16695,18 @@ after_tile2x8:
 	B done
 
 after_rows2:
-	MOVD t+8(FP), R1
-	MOVD 96(R1), R1
-	CMP $1, R1
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
+	CMP $1, R2
 	BNE after_rows1
 
 	// Tiles of 1 x 32.
 
 tile1x32:
-	ADD $4, R0, R1
-	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
-	CMP R2, R1
+	ADD $4, R0, R2
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
+	CMP R3, R2
 	BGT after_tile1x32
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -16660,44 +16724,40 @@ tile1x32:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	CMP $0, R1
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
+	CMP $0, R2
 	BEQ after_start_8
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F0, F1)
-	FLDPQ 32(R1), (F2, F3)
-	FLDPQ 64(R1), (F4, F5)
-	FLDPQ 96(R1), (F6, F7)
-	FLDPQ 128(R1), (F8, F9)
-	FLDPQ 160(R1), (F10, F11)
-	FLDPQ 192(R1), (F12, F13)
-	FLDPQ 224(R1), (F14, F15)
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	FLDPQ 64(R2), (F4, F5)
+	FLDPQ 96(R2), (F6, F7)
+	FLDPQ 128(R2), (F8, F9)
+	FLDPQ 160(R2), (F10, F11)
+	FLDPQ 192(R2), (F12, F13)
+	FLDPQ 224(R2), (F14, F15)
 
 after_start_8:
-	MOVD t+8(FP), R1
-	MOVD 24(R1), R1
-	MOVD b+0(FP), R2
-	LSR $2, R0, R3
-	MOVD t+8(FP), R4
-	MOVD 136(R4), R4
-	MUL R4, R3, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	AND $3, R0, R3
-	MOVD t+8(FP), R4
-	MOVD 128(R4), R4
-	MUL R4, R3, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 128(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R3
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
+	MOVD b+0(FP), R3
+	LSR $2, R0, R4
+	MOVD t+8(FP), R5
+	MOVD 136(R5), R5
+	MUL R5, R4, R4
+	LSL $3, R4, R4
+	ADD R4, R3, R3
+	AND $3, R0, R4
+	MOVD t+8(FP), R5
+	MOVD 128(R5), R5
+	MUL R5, R4, R4
+	LSL $3, R4, R4
+	ADD R4, R3, R3
 	MOVD t+8(FP), R4
 	MOVD 128(R4), R4
 	LSL $3, R4, R4
@@ -16707,190 +16767,202 @@ after_start_8:
 	LSL $3, R5, R5
 	ADD R5, R4, R5
 	MOVD t+8(FP), R6
-	MOVD 120(R6), R6
+	MOVD 128(R6), R6
 	LSL $3, R6, R6
+	ADD R6, R5, R6
 	MOVD t+8(FP), R7
-	MOVD 104(R7), R7
-	CMP $4, R7
+	MOVD 120(R7), R7
+	LSL $3, R7, R7
+	MOVD t+8(FP), R8
+	MOVD 104(R8), R8
+	CMP $4, R8
 	BLT after_steps_8
 	PCALIGN $16
 
 steps_8:
-	FMOVQ.P 32(R1), F16
-	FLDPQ 0(R2), (F17, F18)
+	FMOVQ.P 32(R2), F16
+	FLDPQ 0(R3), (F17, F18)
 	WORD $0x4fd01220 // fmla v0.2d, v17.2d, v16.d[0]
 	WORD $0x4fd01241 // fmla v1.2d, v18.2d, v16.d[0]
-	FLDPQ 32(R2), (F17, F18)
+	FLDPQ 32(R3), (F17, F18)
 	WORD $0x4fd01222 // fmla v2.2d, v17.2d, v16.d[0]
 	WORD $0x4fd01243 // fmla v3.2d, v18.2d, v16.d[0]
-	FLDPQ 0(R3), (F17, F18)
+	FLDPQ 0(R4), (F17, F18)
 	WORD $0x4fd01224 // fmla v4.2d, v17.2d, v16.d[0]
 	WORD $0x4fd01245 // fmla v5.2d, v18.2d, v16.d[0]
-	FLDPQ 32(R3), (F17, F18)
+	FLDPQ 32(R4), (F17, F18)
 	WORD $0x4fd01226 // fmla v6.2d, v17.2d, v16.d[0]
 	WORD $0x4fd01247 // fmla v7.2d, v18.2d, v16.d[0]
-	FLDPQ 0(R4), (F17, F18)
+	FLDPQ 0(R5), (F17, F18)
 	WORD $0x4fd01228 // fmla v8.2d, v17.2d, v16.d[0]
 	WORD $0x4fd01249 // fmla v9.2d, v18.2d, v16.d[0]
-	FLDPQ 32(R4), (F17, F18)
+	FLDPQ 32(R5), (F17, F18)
 	WORD $0x4fd0122a // fmla v10.2d, v17.2d, v16.d[0]
 	WORD $0x4fd0124b // fmla v11.2d, v18.2d, v16.d[0]
-	FLDPQ 0(R5), (F17, F18)
+	FLDPQ 0(R6), (F17, F18)
 	WORD $0x4fd0122c // fmla v12.2d, v17.2d, v16.d[0]
 	WORD $0x4fd0124d // fmla v13.2d, v18.2d, v16.d[0]
-	FLDPQ 32(R5), (F17, F18)
+	FLDPQ 32(R6), (F17, F18)
 	WORD $0x4fd0122e // fmla v14.2d, v17.2d, v16.d[0]
 	WORD $0x4fd0124f // fmla v15.2d, v18.2d, v16.d[0]
-	ADD R6, R2, R2
-	ADD R6, R3, R3
-	ADD R6, R4, R4
-	ADD R6, R5, R5
-	FLDPQ 0(R2), (F17, F18)
+	ADD R7, R3, R3
+	ADD R7, R4, R4
+	ADD R7, R5, R5
+	ADD R7, R6, R6
+	FLDPQ 0(R3), (F17, F18)
 	WORD $0x4fd01a20 // fmla v0.2d, v17.2d, v16.d[1]
 	WORD $0x4fd01a41 // fmla v1.2d, v18.2d, v16.d[1]
-	FLDPQ 32(R2), (F17, F18)
+	FLDPQ 32(R3), (F17, F18)
 	WORD $0x4fd01a22 // fmla v2.2d, v17.2d, v16.d[1]
 	WORD $0x4fd01a43 // fmla v3.2d, v18.2d, v16.d[1]
-	FLDPQ 0(R3), (F17, F18)
+	FLDPQ 0(R4), (F17, F18)
 	WORD $0x4fd01a24 // fmla v4.2d, v17.2d, v16.d[1]
 	WORD $0x4fd01a45 // fmla v5.2d, v18.2d, v16.d[1]
-	FLDPQ 32(R3), (F17, F18)
+	FLDPQ 32(R4), (F17, F18)
 	WORD $0x4fd01a26 // fmla v6.2d, v17.2d, v16.d[1]
 	WORD $0x4fd01a47 // fmla v7.2d, v18.2d, v16.d[1]
-	FLDPQ 0(R4), (F17, F18)
+	FLDPQ 0(R5), (F17, F18)
 	WORD $0x4fd01a28 // fmla v8.2d, v17.2d, v16.d[1]
 	WORD $0x4fd01a49 // fmla v9.2d, v18.2d, v16.d[1]
-	FLDPQ 32(R4), (F17, F18)
+	FLDPQ 32(R5), (F17, F18)
 	WORD $0x4fd01a2a // fmla v10.2d, v17.2d, v16.d[1]
 	WORD $0x4fd01a4b // fmla v11.2d, v18.2d, v16.d[1]
-	FLDPQ 0(R5), (F17, F18)
+	FLDPQ 0(R6), (F17, F18)
 	WORD $0x4fd01a2c // fmla v12.2d, v17.2d, v16.d[1]
 	WORD $0x4fd01a4d // fmla v13.2d, v18.2d, v16.d[1]
-	FLDPQ 32(R5), (F17, F18)
+	FLDPQ 32(R6), (F17, F18)
 	WORD $0x4fd01a2e // fmla v14.2d, v17.2d, v16.d[1]
 	WORD $0x4fd01a4f // fmla v15.2d, v18.2d, v16.d[1]
-	ADD R6, R2, R2
-	ADD R6, R3, R3
-	ADD R6, R4, R4
-	ADD R6, R5, R5
-	FMOVQ -16(R1), F16
-	FLDPQ 0(R2), (F17, F18)
+	ADD R7, R3, R3
+	ADD R7, R4, R4
+	ADD R7, R5, R5
+	ADD R7, R6, R6
+	FMOVQ -16(R2), F16
+	FLDPQ 0(R3), (F17, F18)
 	WORD $0x4fd01220 // fmla v0.2d, v17.2d, v16.d[0]
 	WORD $0x4fd01241 // fmla v1.2d, v18.2d, v16.d[0]
-	FLDPQ 32(R2), (F17, F18)
+	FLDPQ 32(R3), (F17, F18)
 	WORD $0x4fd01222 // fmla v2.2d, v17.2d, v16.d[0]
 	WORD $0x4fd01243 // fmla v3.2d, v18.2d, v16.d[0]
-	FLDPQ 0(R3), (F17, F18)
+	FLDPQ 0(R4), (F17, F18)
 	WORD $0x4fd01224 // fmla v4.2d, v17.2d, v16.d[0]
 	WORD $0x4fd01245 // fmla v5.2d, v18.2d, v16.d[0]
-	FLDPQ 32(R3), (F17, F18)
+	FLDPQ 32(R4), (F17, F18)
 	WORD $0x4fd01226 // fmla v6.2d, v17.2d, v16.d[0]
 	WORD $0x4fd01247 // fmla v7.2d, v18.2d, v16.d[0]
-	FLDPQ 0(R4), (F17, F18)
+	FLDPQ 0(R5), (F17, F18)
 	WORD $0x4fd01228 // fmla v8.2d, v17.2d, v16.d[0]
 	WORD $0x4fd01249 // fmla v9.2d, v18.2d, v16.d[0]
-	FLDPQ 32(R4), (F17, F18)
+	FLDPQ 32(R5), (F17, F18)
 	WORD $0x4fd0122a // fmla v10.2d, v17.2d, v16.d[0]
 	WORD $0x4fd0124b // fmla v11.2d, v18.2d, v16.d[0]
-	FLDPQ 0(R5), (F17, F18)
+	FLDPQ 0(R6), (F17, F18)
 	WORD $0x4fd0122c // fmla v12.2d, v17.2d, v16.d[0]
 	WORD $0x4fd0124d // fmla v13.2d, v18.2d, v16.d[0]
-	FLDPQ 32(R5), (F17, F18)
+	FLDPQ 32(R6), (F17, F18)
 	WORD $0x4fd0122e // fmla v14.2d, v17.2d, v16.d[0]
 	WORD $0x4fd0124f // fmla v15.2d, v18.2d, v16.d[0]
-	ADD R6, R2, R2
-	ADD R6, R3, R3
-	ADD R6, R4, R4
-	ADD R6, R5, R5
-	FLDPQ 0(R2), (F17, F18)
+	ADD R7, R3, R3
+	ADD R7, R4, R4
+	ADD R7, R5, R5
+	ADD R7, R6, R6
+	FLDPQ 0(R3), (F17, F18)
 	WORD $0x4fd01a20 // fmla v0.2d, v17.2d, v16.d[1]
 	WORD $0x4fd01a41 // fmla v1.2d, v18.2d, v16.d[1]
-	FLDPQ 32(R2), (F17, F18)
+	FLDPQ 32(R3), (F17, F18)
 	WORD $0x4fd01a22 // fmla v2.2d, v17.2d, v16.d[1]
 	WORD $0x4fd01a43 // fmla v3.2d, v18.2d, v16.d[1]
-	FLDPQ 0(R3), (F17, F18)
+	FLDPQ 0(R4), (F17, F18)
 	WORD $0x4fd01a24 // fmla v4.2d, v17.2d, v16.d[1]
 	WORD $0x4fd01a45 // fmla v5.2d, v18.2d, v16.d[1]
-	FLDPQ 32(R3), (F17, F18)
+	FLDPQ 32(R4), (F17, F18)
 	WORD $0x4fd01a26 // fmla v6.2d, v17.2d, v16.d[1]
 	WORD $0x4fd01a47 // fmla v7.2d, v18.2d, v16.d[1]
-	FLDPQ 0(R4), (F17, F18)
+	FLDPQ 0(R5), (F17, F18)
 	WORD $0x4fd01a28 // fmla v8.2d, v17.2d, v16.d[1]
 	WORD $0x4fd01a49 // fmla v9.2d, v18.2d, v16.d[1]
-	FLDPQ 32(R4), (F17, F18)
+	FLDPQ 32(R5), (F17, F18)
 	WORD $0x4fd01a2a // fmla v10.2d, v17.2d, v16.d[1]
 	WORD $0x4fd01a4b // fmla v11.2d, v18.2d, v16.d[1]
-	FLDPQ 0(R5), (F17, F18)
+	FLDPQ 0(R6), (F17, F18)
 	WORD $0x4fd01a2c // fmla v12.2d, v17.2d, v16.d[1]
 	WORD $0x4fd01a4d // fmla v13.2d, v18.2d, v16.d[1]
-	FLDPQ 32(R5), (F17, F18)
+	FLDPQ 32(R6), (F17, F18)
 	WORD $0x4fd01a2e // fmla v14.2d, v17.2d, v16.d[1]
 	WORD $0x4fd01a4f // fmla v15.2d, v18.2d, v16.d[1]
-	ADD R6, R2, R2
-	ADD R6, R3, R3
-	ADD R6, R4, R4
-	ADD R6, R5, R5
-	SUB $4, R7, R7
-	CMP $4, R7
+	ADD R7, R3, R3
+	ADD R7, R4, R4
+	ADD R7, R5, R5
+	ADD R7, R6, R6
+	SUB $4, R8, R8
+	CMP $4, R8
 	BGE steps_8
 
 after_steps_8:
-	CMP $0, R7
+	CMP $0, R8
 	BEQ after_step_8
 
 step_8:
-	FMOVD 0(R1), F16
-	FLDPQ 0(R2), (F17, F18)
+	FMOVD 0(R2), F16
+	FLDPQ 0(R3), (F17, F18)
 	WORD $0x4fd01220 // fmla v0.2d, v17.2d, v16.d[0]
 	WORD $0x4fd01241 // fmla v1.2d, v18.2d, v16.d[0]
-	FLDPQ 32(R2), (F17, F18)
+	FLDPQ 32(R3), (F17, F18)
 	WORD $0x4fd01222 // fmla v2.2d, v17.2d, v16.d[0]
 	WORD $0x4fd01243 // fmla v3.2d, v18.2d, v16.d[0]
-	FLDPQ 0(R3), (F17, F18)
+	FLDPQ 0(R4), (F17, F18)
 	WORD $0x4fd01224 // fmla v4.2d, v17.2d, v16.d[0]
 	WORD $0x4fd01245 // fmla v5.2d, v18.2d, v16.d[0]
-	FLDPQ 32(R3), (F17, F18)
+	FLDPQ 32(R4), (F17, F18)
 	WORD $0x4fd01226 // fmla v6.2d, v17.2d, v16.d[0]
 	WORD $0x4fd01247 // fmla v7.2d, v18.2d, v16.d[0]
-	FLDPQ 0(R4), (F17, F18)
+	FLDPQ 0(R5), (F17, F18)
 	WORD $0x4fd01228 // fmla v8.2d, v17.2d, v16.d[0]
 	WORD $0x4fd01249 // fmla v9.2d, v18.2d, v16.d[0]
-	FLDPQ 32(R4), (F17, F18)
+	FLDPQ 32(R5), (F17, F18)
 	WORD $0x4fd0122a // fmla v10.2d, v17.2d, v16.d[0]
 	WORD $0x4fd0124b // fmla v11.2d, v18.2d, v16.d[0]
-	FLDPQ 0(R5), (F17, F18)
+	FLDPQ 0(R6), (F17, F18)
 	WORD $0x4fd0122c // fmla v12.2d, v17.2d, v16.d[0]
 	WORD $0x4fd0124d // fmla v13.2d, v18.2d, v16.d[0]
-	FLDPQ 32(R5), (F17, F18)
+	FLDPQ 32(R6), (F17, F18)
 	WORD $0x4fd0122e // fmla v14.2d, v17.2d, v16.d[0]
 	WORD $0x4fd0124f // fmla v15.2d, v18.2d, v16.d[0]
-	ADD R6, R2, R2
-	ADD R6, R3, R3
-	ADD R6, R4, R4
-	ADD R6, R5, R5
-	ADD $8, R1, R1
-	SUB $1, R7, R7
-	CMP $0, R7
+	ADD R7, R3, R3
+	ADD R7, R4, R4
+	ADD R7, R5, R5
+	ADD R7, R6, R6
+	ADD $8, R2, R2
+	SUB $1, R8, R8
+	CMP $0, R8
 	BNE step_8
 
 after_step_8:
-	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
-	CMP $0, R1
-	BEQ after_bias_8
-	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
-	LSL $3, R0, R2
+	MOVD t+8(FP), R2
+	MOVD 80(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
+	AND $-4, R3, R3
+	SUB R3, R2, R2
 	LSL $3, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
-	FLDPQ 128(R1), (F24, F25)
-	FLDPQ 160(R1), (F26, F27)
-	FLDPQ 192(R1), (F28, F29)
-	FLDPQ 224(R1), (F30, F31)
+	MOVD t+8(FP), R2
+	MOVD 152(R2), R2
+	CMP $0, R2
+	BEQ after_bias_8
+	MOVD t+8(FP), R2
+	MOVD 152(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
+	FLDPQ 64(R2), (F20, F21)
+	FLDPQ 96(R2), (F22, F23)
+	FLDPQ 128(R2), (F24, F25)
+	FLDPQ 160(R2), (F26, F27)
+	FLDPQ 192(R2), (F28, F29)
+	FLDPQ 224(R2), (F30, F31)
 	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
 	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
 	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
@@ -16909,72 +16981,72 @@ after_step_8:
 	WORD $0x4e7fd5ef // fadd v15.2d, v15.2d, v31.2d
 
 after_bias_8:
-	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
-	CMP $0, R1
-	BEQ not_scaled_8
-	WORD $0x4d40cc30 // ld1r {v16.2d}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
+	BEQ not_scaled_8
+	WORD $0x4d40cc50 // ld1r {v16.2d}, [x2]
+	MOVD t+8(FP), R3
+	MOVBU 200(R3), R3
+	CMP $0, R3
 	BEQ not_accumulate_8
-	FMOVD 8(R1), F17
+	FMOVD 8(R2), F17
 	WORD $0x4e080631 // dup v17.2d, v17.d[0]
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F18, F19)
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F18, F19)
 	WORD $0x6e71de52 // fmul v18.2d, v18.2d, v17.2d
 	WORD $0x4e70cc12 // fmla v18.2d, v0.2d, v16.2d
 	VMOV V18.B16, V0.B16
 	WORD $0x6e71de72 // fmul v18.2d, v19.2d, v17.2d
 	WORD $0x4e70cc32 // fmla v18.2d, v1.2d, v16.2d
 	VMOV V18.B16, V1.B16
-	FLDPQ 32(R1), (F18, F19)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x6e71de52 // fmul v18.2d, v18.2d, v17.2d
 	WORD $0x4e70cc52 // fmla v18.2d, v2.2d, v16.2d
 	VMOV V18.B16, V2.B16
 	WORD $0x6e71de72 // fmul v18.2d, v19.2d, v17.2d
 	WORD $0x4e70cc72 // fmla v18.2d, v3.2d, v16.2d
 	VMOV V18.B16, V3.B16
-	FLDPQ 64(R1), (F18, F19)
+	FLDPQ 64(R2), (F18, F19)
 	WORD $0x6e71de52 // fmul v18.2d, v18.2d, v17.2d
 	WORD $0x4e70cc92 // fmla v18.2d, v4.2d, v16.2d
 	VMOV V18.B16, V4.B16
 	WORD $0x6e71de72 // fmul v18.2d, v19.2d, v17.2d
 	WORD $0x4e70ccb2 // fmla v18.2d, v5.2d, v16.2d
 	VMOV V18.B16, V5.B16
-	FLDPQ 96(R1), (F18, F19)
+	FLDPQ 96(R2), (F18, F19)
 	WORD $0x6e71de52 // fmul v18.2d, v18.2d, v17.2d
 	WORD $0x4e70ccd2 // fmla v18.2d, v6.2d, v16.2d
 	VMOV V18.B16, V6.B16
 	WORD $0x6e71de72 // fmul v18.2d, v19.2d, v17.2d
 	WORD $0x4e70ccf2 // fmla v18.2d, v7.2d, v16.2d
 	VMOV V18.B16, V7.B16
-	FLDPQ 128(R1), (F18, F19)
+	FLDPQ 128(R2), (F18, F19)
 	WORD $0x6e71de52 // fmul v18.2d, v18.2d, v17.2d
 	WORD $0x4e70cd12 // fmla v18.2d, v8.2d, v16.2d
 	VMOV V18.B16, V8.B16
 	WORD $0x6e71de72 // fmul v18.2d, v19.2d, v17.2d
 	WORD $0x4e70cd32 // fmla v18.2d, v9.2d, v16.2d
 	VMOV V18.B16, V9.B16
-	FLDPQ 160(R1), (F18, F19)
+	FLDPQ 160(R2), (F18, F19)
 	WORD $0x6e71de52 // fmul v18.2d, v18.2d, v17.2d
 	WORD $0x4e70cd52 // fmla v18.2d, v10.2d, v16.2d
 	VMOV V18.B16, V10.B16
 	WORD $0x6e71de72 // fmul v18.2d, v19.2d, v17.2d
 	WORD $0x4e70cd72 // fmla v18.2d, v11.2d, v16.2d
 	VMOV V18.B16, V11.B16
-	FLDPQ 192(R1), (F18, F19)
+	FLDPQ 192(R2), (F18, F19)
 	WORD $0x6e71de52 // fmul v18.2d, v18.2d, v17.2d
 	WORD $0x4e70cd92 // fmla v18.2d, v12.2d, v16.2d
 	VMOV V18.B16, V12.B16
 	WORD $0x6e71de72 // fmul v18.2d, v19.2d, v17.2d
 	WORD $0x4e70cdb2 // fmla v18.2d, v13.2d, v16.2d
 	VMOV V18.B16, V13.B16
-	FLDPQ 224(R1), (F18, F19)
+	FLDPQ 224(R2), (F18, F19)
 	WORD $0x6e71de52 // fmul v18.2d, v18.2d, v17.2d
 	WORD $0x4e70cdd2 // fmla v18.2d, v14.2d, v16.2d
 	VMOV V18.B16, V14.B16
@@ -16984,11 +17056,11 @@ after_bias_8:
 	B after_accumulate_15
 
 not_accumulate_8:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e70cc11 // fmla v17.2d, v0.2d, v16.2d
 	VMOV V17.B16, V0.B16
@@ -17042,23 +17114,23 @@ after_accumulate_15:
 	B after_scaled_8
 
 not_scaled_8:
-	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
-	CMP $0, R1
+	MOVD t+8(FP), R2
+	MOVBU 200(R2), R2
+	CMP $0, R2
 	BEQ after_accumulate_16
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
-	FLDPQ 128(R1), (F24, F25)
-	FLDPQ 160(R1), (F26, F27)
-	FLDPQ 192(R1), (F28, F29)
-	FLDPQ 224(R1), (F30, F31)
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	FLDPQ 32(R2), (F18, F19)
+	FLDPQ 64(R2), (F20, F21)
+	FLDPQ 96(R2), (F22, F23)
+	FLDPQ 128(R2), (F24, F25)
+	FLDPQ 160(R2), (F26, F27)
+	FLDPQ 192(R2), (F28, F29)
+	FLDPQ 224(R2), (F30, F31)
 	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
 	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
 	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
@@ -17079,19 +17151,19 @@ not_scaled_8:
 after_accumulate_16:
 
 after_scaled_8:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FSTPQ (F0, F1), 0(R1)
-	FSTPQ (F2, F3), 32(R1)
-	FSTPQ (F4, F5), 64(R1)
-	FSTPQ (F6, F7), 96(R1)
-	FSTPQ (F8, F9), 128(R1)
-	FSTPQ (F10, F11), 160(R1)
-	FSTPQ (F12, F13), 192(R1)
-	FSTPQ (F14, F15), 224(R1)
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FSTPQ (F0, F1), 0(R2)
+	FSTPQ (F2, F3), 32(R2)
+	FSTPQ (F4, F5), 64(R2)
+	FSTPQ (F6, F7), 96(R2)
+	FSTPQ (F8, F9), 128(R2)
+	FSTPQ (F10, F11), 160(R2)
+	FSTPQ (F12, F13), 192(R2)
+	FSTPQ (F14, F15), 224(R2)
 	ADD $4, R0, R0
 	B tile1x32
 
@@ -17100,147 +17172,155 @@ after_tile1x32:
 	// Tiles of 1 x 8.
 
 tile1x8:
-	ADD $1, R0, R1
-	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
-	CMP R2, R1
+	ADD $1, R0, R2
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
+	CMP R3, R2
 	BGT after_tile1x8
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	CMP $0, R1
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
+	CMP $0, R2
 	BEQ after_start_9
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F0, F1)
-	FLDPQ 32(R1), (F2, F3)
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
 
 after_start_9:
-	MOVD t+8(FP), R1
-	MOVD 24(R1), R1
-	MOVD b+0(FP), R2
-	LSR $2, R0, R3
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
+	MOVD b+0(FP), R3
+	LSR $2, R0, R4
+	MOVD t+8(FP), R5
+	MOVD 136(R5), R5
+	MUL R5, R4, R4
+	LSL $3, R4, R4
+	ADD R4, R3, R3
+	AND $3, R0, R4
+	MOVD t+8(FP), R5
+	MOVD 128(R5), R5
+	MUL R5, R4, R4
+	LSL $3, R4, R4
+	ADD R4, R3, R3
 	MOVD t+8(FP), R4
-	MOVD 136(R4), R4
-	MUL R4, R3, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	AND $3, R0, R3
-	MOVD t+8(FP), R4
-	MOVD 128(R4), R4
-	MUL R4, R3, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 120(R3), R3
-	LSL $3, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 104(R4), R4
-	CMP $4, R4
+	MOVD 120(R4), R4
+	LSL $3, R4, R4
+	MOVD t+8(FP), R5
+	MOVD 104(R5), R5
+	CMP $4, R5
 	BLT after_steps_9
 	PCALIGN $16
 
 steps_9:
-	FMOVQ.P 32(R1), F4
-	FLDPQ 0(R2), (F5, F6)
+	FMOVQ.P 32(R2), F4
+	FLDPQ 0(R3), (F5, F6)
 	WORD $0x4fc410a0 // fmla v0.2d, v5.2d, v4.d[0]
 	WORD $0x4fc410c1 // fmla v1.2d, v6.2d, v4.d[0]
-	FLDPQ 32(R2), (F5, F6)
+	FLDPQ 32(R3), (F5, F6)
 	WORD $0x4fc410a2 // fmla v2.2d, v5.2d, v4.d[0]
 	WORD $0x4fc410c3 // fmla v3.2d, v6.2d, v4.d[0]
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F5, F6)
+	ADD R4, R3, R3
+	FLDPQ 0(R3), (F5, F6)
 	WORD $0x4fc418a0 // fmla v0.2d, v5.2d, v4.d[1]
 	WORD $0x4fc418c1 // fmla v1.2d, v6.2d, v4.d[1]
-	FLDPQ 32(R2), (F5, F6)
+	FLDPQ 32(R3), (F5, F6)
 	WORD $0x4fc418a2 // fmla v2.2d, v5.2d, v4.d[1]
 	WORD $0x4fc418c3 // fmla v3.2d, v6.2d, v4.d[1]
-	ADD R3, R2, R2
-	FMOVQ -16(R1), F4
-	FLDPQ 0(R2), (F5, F6)
+	ADD R4, R3, R3
+	FMOVQ -16(R2), F4
+	FLDPQ 0(R3), (F5, F6)
 	WORD $0x4fc410a0 // fmla v0.2d, v5.2d, v4.d[0]
 	WORD $0x4fc410c1 // fmla v1.2d, v6.2d, v4.d[0]
-	FLDPQ 32(R2), (F5, F6)
+	FLDPQ 32(R3), (F5, F6)
 	WORD $0x4fc410a2 // fmla v2.2d, v5.2d, v4.d[0]
 	WORD $0x4fc410c3 // fmla v3.2d, v6.2d, v4.d[0]
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F5, F6)
+	ADD R4, R3, R3
+	FLDPQ 0(R3), (F5, F6)
 	WORD $0x4fc418a0 // fmla v0.2d, v5.2d, v4.d[1]
 	WORD $0x4fc418c1 // fmla v1.2d, v6.2d, v4.d[1]
-	FLDPQ 32(R2), (F5, F6)
+	FLDPQ 32(R3), (F5, F6)
 	WORD $0x4fc418a2 // fmla v2.2d, v5.2d, v4.d[1]
 	WORD $0x4fc418c3 // fmla v3.2d, v6.2d, v4.d[1]
-	ADD R3, R2, R2
-	SUB $4, R4, R4
-	CMP $4, R4
+	ADD R4, R3, R3
+	SUB $4, R5, R5
+	CMP $4, R5
 	BGE steps_9
 
 after_steps_9:
-	CMP $0, R4
+	CMP $0, R5
 	BEQ after_step_9
 
 step_9:
-	FMOVD 0(R1), F4
-	FLDPQ 0(R2), (F5, F6)
+	FMOVD 0(R2), F4
+	FLDPQ 0(R3), (F5, F6)
 	WORD $0x4fc410a0 // fmla v0.2d, v5.2d, v4.d[0]
 	WORD $0x4fc410c1 // fmla v1.2d, v6.2d, v4.d[0]
-	FLDPQ 32(R2), (F5, F6)
+	FLDPQ 32(R3), (F5, F6)
 	WORD $0x4fc410a2 // fmla v2.2d, v5.2d, v4.d[0]
 	WORD $0x4fc410c3 // fmla v3.2d, v6.2d, v4.d[0]
-	ADD R3, R2, R2
-	ADD $8, R1, R1
-	SUB $1, R4, R4
-	CMP $0, R4
+	ADD R4, R3, R3
+	ADD $8, R2, R2
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE step_9
 
 after_step_9:
-	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
-	CMP $0, R1
-	BEQ after_bias_9
-	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
-	LSL $3, R0, R2
+	MOVD t+8(FP), R2
+	MOVD 80(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
+	AND $-4, R3, R3
+	SUB R3, R2, R2
 	LSL $3, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F4, F5)
-	FLDPQ 32(R1), (F6, F7)
+	MOVD t+8(FP), R2
+	MOVD 152(R2), R2
+	CMP $0, R2
+	BEQ after_bias_9
+	MOVD t+8(FP), R2
+	MOVD 152(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F4, F5)
+	FLDPQ 32(R2), (F6, F7)
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
 	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
 	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
 	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
 
 after_bias_9:
-	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
-	CMP $0, R1
-	BEQ not_scaled_9
-	WORD $0x4d40cc24 // ld1r {v4.2d}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
+	BEQ not_scaled_9
+	WORD $0x4d40cc44 // ld1r {v4.2d}, [x2]
+	MOVD t+8(FP), R3
+	MOVBU 200(R3), R3
+	CMP $0, R3
 	BEQ not_accumulate_9
-	FMOVD 8(R1), F5
+	FMOVD 8(R2), F5
 	WORD $0x4e0804a5 // dup v5.2d, v5.d[0]
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F6, F7)
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F6, F7)
 	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
 	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
 	VMOV V6.B16, V0.B16
 	WORD $0x6e65dce6 // fmul v6.2d, v7.2d, v5.2d
 	WORD $0x4e64cc26 // fmla v6.2d, v1.2d, v4.2d
 	VMOV V6.B16, V1.B16
-	FLDPQ 32(R1), (F6, F7)
+	FLDPQ 32(R2), (F6, F7)
 	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
 	WORD $0x4e64cc46 // fmla v6.2d, v2.2d, v4.2d
 	VMOV V6.B16, V2.B16
@@ -17250,11 +17330,11 @@ after_bias_9:
 	B after_accumulate_17
 
 not_accumulate_9:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x4e64cc05 // fmla v5.2d, v0.2d, v4.2d
 	VMOV V5.B16, V0.B16
@@ -17272,17 +17352,17 @@ after_accumulate_17:
 	B after_scaled_9
 
 not_scaled_9:
-	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
-	CMP $0, R1
+	MOVD t+8(FP), R2
+	MOVBU 200(R2), R2
+	CMP $0, R2
 	BEQ after_accumulate_18
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F4, F5)
-	FLDPQ 32(R1), (F6, F7)
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F4, F5)
+	FLDPQ 32(R2), (F6, F7)
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
 	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
 	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
@@ -17291,13 +17371,13 @@ not_scaled_9:
 after_accumulate_18:
 
 after_scaled_9:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $3, R0, R2
-	LSL $3, R2, R2
-	ADD R2, R1, R1
-	FSTPQ (F0, F1), 0(R1)
-	FSTPQ (F2, F3), 32(R1)
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FSTPQ (F0, F1), 0(R2)
+	FSTPQ (F2, F3), 32(R2)
 	ADD $1, R0, R0
 	B tile1x8
 

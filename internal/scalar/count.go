@@ -46,6 +46,7 @@ type RowStreams struct {
 	Starts              []int
 	Picks               []uint32
 	Count, Cols, Stride int
+	Ahead               int // if not 0, how many bytes after a row to prefetch
 	// Where x's last row starts, and how far its rows are apart.
 	LastPlane, PlaneStride int
 }

@@ -8,6 +8,8 @@ import importlib
 import json
 import math
 import mmap
+import os
+import platform
 import sys
 import time
 import timeit
@@ -38,6 +40,10 @@ class Buffer(NamedTuple):
 
 @cache
 def load(library: str) -> ModuleType:
+    if library == "faiss" and platform.machine() == "x86_64":
+        load("numpy")  # whose own OpenBLAS knows this CPU, where Faiss's may not
+        wide = "avx512vl" in Path("/proc/cpuinfo").read_text()
+        os.environ["OPENBLAS_CORETYPE"] = "SkylakeX" if wide else "Haswell"
     module = importlib.import_module(library)
     if library == "torch":
         module.set_num_threads(1)
