@@ -7,7 +7,7 @@ import (
 
 // Sdot returns the sum of x[i]*y[i].
 func (h Implementation) Sdot(n int, x []float32, incX int, y []float32, incY int) float32 {
-	if n >= shortestDot && contiguous(n, y, incY) {
+	if n >= shortestDot && contiguous(n, x, incX) && contiguous(n, y, incY) {
 		return linalg.Dot(x[:n], y[:n])
 	}
 	return h.Implementation.Sdot(n, x, incX, y, incY)

@@ -7,7 +7,7 @@ import (
 
 // Ddot returns the sum of x[i]*y[i].
 func (h Implementation) Ddot(n int, x []float64, incX int, y []float64, incY int) float64 {
-	if n >= shortestDot && contiguous(n, y, incY) {
+	if n >= shortestDot && contiguous(n, x, incX) && contiguous(n, y, incY) {
 		return linalg.Dot(x[:n], y[:n])
 	}
 	return h.Implementation.Ddot(n, x, incX, y, incY)
