@@ -3,6 +3,7 @@ module github.com/hilo/hilo/examples
 go 1.26.0
 
 require (
+	github.com/ardanlabs/jinja v1.8.0
 	github.com/gpustack/gguf-parser-go v0.28.4
 	github.com/hashicorp/go-retryablehttp v0.7.8
 	github.com/schollz/progressbar/v3 v3.19.1

@@ -78,8 +78,12 @@ func (b *bench) onOneThread(name string, call func()) peer {
 
 func yardstick(name string, p peer) peer { return peer{name, true, p.nanoseconds} }
 
+// markOtherWork says that the last peer leaves other results than hilo.
+func (b *bench) markOtherWork() { b.timers[len(b.timers)-1].otherWork = true }
+
 // ourselves is another call of hilo's, as a yardstick.
 func (b *bench) ourselves(name string, call func()) peer {
+	defer b.markOtherWork()
 	return yardstick(name, b.goPeer(name, call))
 }
 

@@ -98,6 +98,7 @@ func elementwise[T float32 | float64](f func(dst, x, y []T)) func(*bench) {
 		dst, x, y := zeros[T](b, "dst", elements), input[T](b, "x", elements), input[T](b, "y", elements)
 		b.hilo(func() { f(dst, x, y) })
 		b.against(0.8, b.bare(map[string]string{"float32": "max", "float64": "max_doubles"}[typeName[T]()], dst, x, y, len(hilo.View[float32](x))))
+		b.markOtherWork() // The bare maximum stands for the minimum too.
 	}
 }
 

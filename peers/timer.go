@@ -18,12 +18,13 @@ type sampler func(calls int) (time.Duration, error)
 
 // A timer keeps the best time for one call that its sampler has shown.
 type timer struct {
-	sample  sampler
-	calls   int // in one sample; 0 until calibrated
-	spent   time.Duration
-	best    float64   // nanoseconds
-	samples []float64 // of this pass
-	err     error
+	sample    sampler
+	calls     int // in one sample; 0 until calibrated
+	spent     time.Duration
+	best      float64   // nanoseconds
+	samples   []float64 // of this pass
+	otherWork bool
+	err       error
 }
 
 func (b *bench) newTimer(s sampler) *timer {

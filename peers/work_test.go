@@ -41,7 +41,7 @@ func TestPeersDoTheSameWork(t *testing.T) {
 					missing = err
 				case err != nil:
 					t.Error(err)
-				case wroteBeyondFirstElement(got):
+				case !peer.otherWork && peer != b.subject && wroteBeyondFirstElement(got):
 					checkSimilar(t, dst.Type, got, want)
 				}
 			}

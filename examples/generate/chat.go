@@ -3,39 +3,77 @@ package main
 import (
 	"context"
 	"fmt"
-	"regexp"
+	"runtime/metrics"
 	"strings"
+	"time"
 
-	"github.com/hilo/hilo/examples/internal/hub"
+	"github.com/ardanlabs/jinja"
+
+	"github.com/hilo/hilo/examples/internal/cli"
+	"github.com/hilo/hilo/examples/internal/tokenizer"
 )
 
-// systemTurn finds the fixed opening that a ChatML template gives every conversation.
-var systemTurn = regexp.MustCompile(`<\|im_start\|>system\n[^{}]*?<\|im_end\|>\n`)
+// A template is a program, so it has limits. The longest in common use have 20 KB, and take a millisecond.
+const (
+	longestTemplate = 1 << 20
+	templateTime    = 5 * time.Second
+	templateMemory  = 200 << 20
+)
 
-// asChat wraps a prompt as the user's turn in a conversation, if the model was tuned on those.
-func asChat(ctx context.Context, files *hub.Model, prompt string) (string, error) {
-	var settings struct {
-		Template string `json:"chat_template"`
+// encodePrompt makes the prompt the user's turn in a conversation, if the model was tuned on those.
+func encodePrompt(ctx context.Context, words *tokenizer.Tokenizer, prompt string, raw bool) ([]int, error) {
+	if raw || words.Chat.Template == "" {
+		return words.Encode(prompt), nil
 	}
-	if err := hub.Optional(files.ReadJSON(ctx, "tokenizer_config.json", &settings)); err != nil {
-		return "", err
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go enforceLimits(ctx, cancel, memoryInUse())
+	text, err := cli.Await(ctx, func() (string, error) { return render(words.Chat, prompt) })
+	if err != nil {
+		return nil, fmt.Errorf("the chat template failed: %w; write the turns yourself and pass -raw", err)
 	}
-	template := settings.Template
-	if template == "" {
-		data, err := files.ReadFile(ctx, "chat_template.jinja")
-		if err != nil {
-			return prompt, hub.Optional(err)
-		}
-		template = string(data)
-	}
-	return chatML(files.Name, template, prompt)
+	return words.EncodeBare(text), nil
 }
 
-// chatML recognizes that format in a template, which is a Jinja program, and doesn't run it.
-func chatML(model, template, prompt string) (string, error) {
-	if !strings.Contains(template, "<|im_start|>") {
-		return "", fmt.Errorf("the chat template of %s is not ChatML; write the turns yourself and pass -raw", model)
+// enforceLimits gives up on a template, which the library has no way to stop. The program then ends.
+func enforceLimits(ctx context.Context, cancel context.CancelCauseFunc, before uint64) {
+	for start := time.Now(); ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
+		if time.Since(start) > templateTime || memoryInUse() > before+templateMemory {
+			cancel(fmt.Errorf("it passed the limit of %v or %d bytes", templateTime, templateMemory))
+		}
 	}
-	system := systemTurn.FindString(strings.ReplaceAll(template, `\n`, "\n"))
-	return system + "<|im_start|>user\n" + prompt + "<|im_end|>\n<|im_start|>assistant\n", nil
+}
+
+func memoryInUse() uint64 {
+	sample := []metrics.Sample{{Name: "/memory/classes/total:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
+// render gives the template what transformers' apply_chat_template does.
+func render(chat tokenizer.Chat, prompt string) (text string, err error) {
+	defer func() {
+		if failure := recover(); failure != nil {
+			err = fmt.Errorf("%v", failure)
+		}
+	}()
+	if len(chat.Template) > longestTemplate {
+		return "", fmt.Errorf("it has %d bytes, and the limit is %d", len(chat.Template), longestTemplate)
+	}
+	template, err := jinja.Compile(strings.TrimSuffix(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(chat.Template), "\n"))
+	if err != nil {
+		return "", err
+	}
+	variables := map[string]any{
+		"messages":              []any{map[string]any{"role": "user", "content": prompt}},
+		"add_generation_prompt": true, "tools": nil, "documents": nil,
+	}
+	for name, token := range chat.Tokens {
+		variables[name] = token
+	}
+	text, err = template.Render(variables)
+	if err == nil && (text == "" || len(text) > len(prompt)+longestTemplate) {
+		return "", fmt.Errorf("it gave %d bytes of text", len(text))
+	}
+	return text, err
 }

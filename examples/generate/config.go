@@ -3,82 +3,107 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/hilo/hilo/examples/internal/hub"
+	"github.com/hilo/hilo/examples/internal/settings"
 )
 
-// config is a Llama-style model's config.json.
+// config is a model's settings, from either kind of source.
 type config struct {
-	Width         int     `json:"hidden_size"`
-	InnerWidth    int     `json:"intermediate_size"`
-	Layers        int     `json:"num_hidden_layers"`
-	Heads         int     `json:"num_attention_heads"`
-	KVHeads       int     `json:"num_key_value_heads"`
-	HeadDim       int     `json:"head_dim"`
-	Vocabulary    int     `json:"vocab_size"`
-	Context       int     `json:"max_position_embeddings"`
-	Epsilon       float32 `json:"rms_norm_eps"`
-	Theta         float64 `json:"rope_theta"`
-	Tied          bool    `json:"tie_word_embeddings"`
-	Stops         idList  `json:"eos_token_id"`
-	Type          string  `json:"model_type"`
-	Activation    string  `json:"hidden_act"`
-	AttentionBias bool    `json:"attention_bias"`
-	MLPBias       bool    `json:"mlp_bias"`
-	RoPEScaling   rope    `json:"rope_scaling"`
-	RoPE          rope    `json:"rope_parameters"` // replaces rope_theta and rope_scaling in newer files
+	Type                               string
+	Width, InnerWidth, Layers          int
+	Heads, KVHeads, HeadDim            int
+	Vocabulary, Context                int
+	Epsilon, RepetitionPenalty         float32
+	RoPE                               rope
+	Tied, QKVBias, OutputBias, MLPBias bool
+	Stops                              settings.List[int]
 
-	interleaved bool // RoPE pairs neighbours, and not a head's halves
+	sampling    string // the flags that generation_config.json suggests, if it is not greedy
+	interleaved bool   // RoPE pairs neighbours, and not a head's two ends
 }
 
-type rope struct {
-	Theta   float64 `json:"rope_theta"`
-	Type    string  `json:"rope_type"`
-	OldType string  `json:"type"`
-}
-
-// idList is one token id, or several.
-type idList []int
-
-func (l *idList) UnmarshalJSON(data []byte) error {
-	if data[0] != '[' && string(data) != "null" {
-		data = fmt.Appendf(nil, "[%s]", data)
+func checkArchitecture(name string) error {
+	if name != "llama" && name != "qwen2" && name != "qwen3" {
+		return fmt.Errorf(`unsupported architecture %q; generate runs "llama", "qwen2" and "qwen3" models, such as %s`, name, defaultModel)
 	}
-	return json.Unmarshal(data, (*[]int)(l))
+	return nil
 }
 
+// readConfig reads config.json and generation_config.json, with the defaults of transformers.
 func readConfig(ctx context.Context, files *hub.Model) (config, error) {
-	c := config{Context: 2048, Epsilon: 1e-6, Theta: 10000, Activation: "silu"}
-	if err := files.ReadJSON(ctx, "config.json", &c); err != nil {
-		return c, err
+	var kind struct {
+		Type string `json:"model_type"`
 	}
-	c.Theta = cmp.Or(c.RoPE.Theta, c.Theta)
-	c.KVHeads = cmp.Or(c.KVHeads, c.Heads)
-	c.HeadDim = cmp.Or(c.HeadDim, c.Width/max(c.Heads, 1))
-	if err := c.check(); err != nil {
+	if err := files.ReadJSON(ctx, "config.json", &kind); err != nil {
+		return config{}, err
+	}
+	if err := checkArchitecture(kind.Type); err != nil {
+		return config{}, fmt.Errorf("%s: %w", files.Name, err)
+	}
+	c := config{Type: kind.Type, Context: 32768, Epsilon: 1e-6, RepetitionPenalty: 1}
+	theta, scaling, layerTypes := 10000.0, rope{}, []string{}
+	samples, temperature, topK, topP := false, 1.0, 50, 1.0
+	generation := settings.Known{
+		"eos_token_id": &c.Stops, "repetition_penalty": &c.RepetitionPenalty,
+		"do_sample": &samples, "temperature": &temperature, "top_k": &topK, "top_p": &topP,
+	}
+	known := settings.Known{
+		"hidden_size": &c.Width, "intermediate_size": &c.InnerWidth, "num_hidden_layers": &c.Layers,
+		"num_attention_heads": &c.Heads, "num_key_value_heads": &c.KVHeads, "head_dim": &c.HeadDim,
+		"vocab_size": &c.Vocabulary, "max_position_embeddings": &c.Context, "rms_norm_eps": &c.Epsilon, "tie_word_embeddings": &c.Tied,
+		"rope_theta": &theta, "rope_parameters": c.RoPE.known(), "rope_scaling": scaling.known(), "layer_types": &layerTypes,
+		"attention_bias": &c.OutputBias, "mlp_bias": &c.MLPBias,
+		"hidden_act": settings.Only{`"silu"`, `"swish"`}, "partial_rotary_factor": settings.Only{"1"}, "is_causal": settings.Only{"true"},
+		"use_sliding_window": settings.Only{"false"}, "rope_interleaved": settings.Only{"false"}, "use_mrope": settings.Only{"false"},
+	}.Ignoring("is_decoder is_llama_config pretraining_tp max_window_layers").With(generation)
+	switch c.Type {
+	case "llama":
+		c.Context, known["sliding_window"] = 2048, settings.Only{}
+	case "qwen3":
+		c.HeadDim = 128
+	}
+	err := known.Ignoring("sliding_window").With(settings.Model()).Read(ctx, files, "config.json")
+	if err == nil {
+		err = hub.Optional(generation.With(settings.Generation()).Read(ctx, files, "generation_config.json"))
+	}
+
+	if samples {
+		c.sampling = fmt.Sprintf("-temperature %v -top-k %d -top-p %v", temperature, cmp.Or(topK, c.Vocabulary), topP)
+	}
+	c.QKVBias = c.OutputBias || c.Type == "qwen2"
+	c.OutputBias, c.MLPBias = c.OutputBias && c.Type != "qwen2", c.MLPBias && c.Type == "llama"
+	c.KVHeads, c.HeadDim = cmp.Or(c.KVHeads, c.Heads), cmp.Or(c.HeadDim, c.Width/max(c.Heads, 1))
+	c.RoPE = cmp.Or(scaling, c.RoPE)
+	c.RoPE.Type, c.RoPE.Theta = cmp.Or(c.RoPE.Type, c.RoPE.OldType, "default"), cmp.Or(c.RoPE.Theta, theta)
+	c.RoPE.Original = cmp.Or(c.RoPE.Original, float64(c.Context))
+	if err != nil {
+		return c, errors.Join(err, c.RoPE.check()) // An unknown scaling has unknown keys too.
+	}
+	if i := slices.IndexFunc(layerTypes, func(kind string) bool { return kind != "full_attention" }); i >= 0 {
+		err = fmt.Errorf("unsupported setting layer_types, of %q", layerTypes[i])
+	}
+	if err = cmp.Or(err, c.check()); err != nil {
 		return c, fmt.Errorf("%s: %w", files.Name, err)
 	}
 	return c, nil
 }
 
 func (c *config) check() error {
-	sizes := []int{c.Width, c.InnerWidth, c.Layers, c.Heads, c.KVHeads, c.HeadDim, c.Vocabulary, c.Context}
-	switch scaling := cmp.Or(c.RoPEScaling.Type, c.RoPEScaling.OldType, c.RoPE.Type, "default"); {
-	case c.Type != "llama":
-		return fmt.Errorf("unsupported architecture %q; generate runs \"llama\" models such as %s", c.Type, defaultModel)
-	case c.Activation != "silu":
-		return fmt.Errorf("unsupported activation %q", c.Activation)
-	case scaling != "default":
-		return fmt.Errorf("unsupported RoPE scaling %q", scaling)
-	case c.AttentionBias || c.MLPBias:
-		return errors.New("unsupported architecture: its linear layers have biases")
-	case slices.Min(sizes) < 1 || c.Heads%c.KVHeads != 0 || c.HeadDim%2 != 0 || !(c.Theta > 0 && c.Theta <= math.MaxFloat64) || !(c.Epsilon >= 0):
-		return errors.New("a size in its settings is missing or impossible")
+	err := settings.CheckSizes(map[string]int{
+		"hidden_size": c.Width, "intermediate_size": c.InnerWidth, "num_hidden_layers": c.Layers, "vocab_size": c.Vocabulary,
+		"num_attention_heads": c.Heads, "num_key_value_heads": c.KVHeads, "the context, max_position_embeddings,": c.Context,
+	})
+	switch {
+	case err != nil:
+		return err
+	case c.Heads%c.KVHeads != 0 || c.HeadDim < 2 || c.HeadDim%2 != 0 || c.HeadDim > settings.LargestSize/c.Heads:
+		return fmt.Errorf("a size is missing or impossible: %d heads, %d for keys and values, with a head_dim of %d", c.Heads, c.KVHeads, c.HeadDim)
+	case !(c.Epsilon >= 0 && c.RepetitionPenalty > 0):
+		return errors.New("rms_norm_eps or repetition_penalty is impossible")
 	}
-	return nil
+	return c.RoPE.check()
 }

@@ -16,11 +16,11 @@ const grain = 8
 // A decoder runs a model over one text.
 type decoder interface {
 	// feed takes the next 1 to batchSize tokens, and returns the logits of the token after them,
-	// which are valid until the next call. It allocates nothing.
+	// which are valid until the next call. Within the capacity it allocates nothing.
 	feed(tokens []int) []float32
 }
 
-// decoders has a constructor for each type of cache. capacity is the longest text, in tokens.
+// decoders has a constructor for each type of cache. capacity is the tokens that it has room for at first.
 var decoders = map[string]func(m *model, pool *nn.Pool, capacity int) decoder{
 	"f16":  newDecoder[hilo.Float16],
 	"bf16": newDecoder[hilo.BFloat16],
@@ -33,7 +33,6 @@ type cachedDecoder[C nn.Weight] struct {
 	*model
 	pool         *nn.Pool
 	keys, values []hilo.Matrix[C] // for each layer, a row for each position
-	frequencies  []float64
 
 	// Where the pass stands.
 	tokens   []int
@@ -55,9 +54,8 @@ func newDecoder[C nn.Weight](m *model, pool *nn.Pool, capacity int) decoder {
 		qkv: batch((m.Heads + 2*m.KVHeads) * m.HeadDim), attended: batch(m.Heads * m.HeadDim),
 		gateUp: batch(2 * m.InnerWidth), inner: batch(m.InnerWidth),
 		cos: batch(m.HeadDim / 2), sin: batch(m.HeadDim / 2),
-		logits: matrix.New[float32](1, m.Vocabulary), frequencies: make([]float64, m.HeadDim/2),
+		logits: matrix.New[float32](1, m.Vocabulary),
 	}
-	nn.RoPEFrequencies(d.frequencies, m.Theta)
 	d.embed, d.store, d.gate = eachToken(d.embedToken), eachToken(d.storeToken), eachToken(d.gateToken)
 	for range m.layers {
 		d.keys = append(d.keys, matrix.New[C](capacity, m.KVHeads*m.HeadDim))
@@ -76,11 +74,15 @@ func eachToken(step func(i int)) func(worker, lo, hi int) {
 
 func (d *cachedDecoder[C]) feed(tokens []int) []float32 {
 	d.tokens, d.first = tokens, 0
+	for l := range d.layers {
+		matrix.Grow(&d.keys[l], d.position+len(tokens))
+		matrix.Grow(&d.values[l], d.position+len(tokens))
+	}
 	d.pool.For(len(tokens), grain, d.embed)
 	for l := range d.layers {
 		w := &d.layers[l]
 		d.layer = l
-		nn.Linear(d.pool, d.needed(d.qkv), d.normalize(w.attentionNorm), w.qkv, nn.LinearOptions{})
+		w.qkv.Apply(d.pool, d.needed(d.qkv), d.normalize(w.attentionNorm), nn.LinearOptions{})
 		d.pool.For(len(tokens), grain, d.store)
 		if l == len(d.layers)-1 {
 			d.first = len(tokens) - 1 // the cache is complete, and only the last token's logits are wanted
@@ -111,6 +113,10 @@ func (d *cachedDecoder[C]) embedToken(i int) {
 // storeToken turns a token's queries and keys by its position, and caches its keys and values.
 func (d *cachedDecoder[C]) storeToken(i int) {
 	row, keysAt, valuesAt := d.qkv.Row(i), d.Heads*d.HeadDim, (d.Heads+d.KVHeads)*d.HeadDim
+	if w := &d.layers[d.layer]; w.queryNorm != nil {
+		d.normalizeHeads(row[:keysAt], w.queryNorm)
+		d.normalizeHeads(row[keysAt:valuesAt], w.keyNorm)
+	}
 	rotate := nn.RoPE
 	if d.interleaved {
 		rotate = nn.RoPEInterleaved
@@ -121,20 +127,26 @@ func (d *cachedDecoder[C]) storeToken(i int) {
 	hilo.Convert(d.values[d.layer].Row(d.position+i), row[valuesAt:])
 }
 
+func (d *cachedDecoder[C]) normalizeHeads(heads, gain []float32) {
+	for i := 0; i < len(heads); i += d.HeadDim {
+		nn.RMSNorm(heads[i:][:d.HeadDim], heads[i:][:d.HeadDim], gain, d.Epsilon)
+	}
+}
+
 // attend adds to each token what it finds in the cache, up to its own position.
 func (d *cachedDecoder[C]) attend(w *layer) {
 	queries, filled := d.qkv.Slice(d.first, len(d.tokens), 0, d.attended.Cols), d.position+len(d.tokens)
 	keys, values := matrix.Rows(d.keys[d.layer], 0, filled), matrix.Rows(d.values[d.layer], 0, filled)
 	nn.Attention(d.pool, d.needed(d.attended), queries, keys, values,
 		nn.AttentionOptions{Heads: d.Heads, KVHeads: d.KVHeads, Causal: true})
-	nn.Linear(d.pool, d.needed(d.x), d.needed(d.attended), w.attentionOut, nn.LinearOptions{Accumulate: true})
+	w.attentionOut.Apply(d.pool, d.needed(d.x), d.needed(d.attended), nn.LinearOptions{Accumulate: true})
 }
 
 // feedForward adds down(silu(gate(x)) * up(x)) to each token.
 func (d *cachedDecoder[C]) feedForward(w *layer) {
-	nn.Linear(d.pool, d.needed(d.gateUp), d.normalize(w.mlpNorm), w.gateUp, nn.LinearOptions{})
+	w.gateUp.Apply(d.pool, d.needed(d.gateUp), d.normalize(w.mlpNorm), nn.LinearOptions{})
 	d.pool.For(len(d.tokens)-d.first, grain, d.gate)
-	nn.Linear(d.pool, d.needed(d.x), d.needed(d.inner), w.down, nn.LinearOptions{Accumulate: true})
+	w.down.Apply(d.pool, d.needed(d.x), d.needed(d.inner), nn.LinearOptions{Accumulate: true})
 }
 
 func (d *cachedDecoder[C]) gateToken(i int) {

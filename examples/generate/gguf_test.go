@@ -196,8 +196,8 @@ func TestGGUFBringsItsOwnTokenizerAndSettings(t *testing.T) {
 	g.Settings["tokenizer.ggml.pre"] = "smollm"
 	g.Settings["tokenizer.ggml.add_bos_token"], g.Settings["tokenizer.ggml.bos_token_id"] = true, uint32(35)
 	expect("ab01", "[35,28,26,27]")
-	g.Settings["tokenizer.chat_template"] = "{{ '<|im_start|>' + role }}"
-	expect("a", "[35,31,20,18,4,17,0,32,31,0,18,18,8,18,19,0,13,19]")
+	g.Settings["tokenizer.chat_template"] = "{{ bos_token + '<|im_start|>' + messages[0].content }}"
+	expect("a", "[35,31,0]")
 
 	head := g.Tensors[0]
 	head.Name, head.Data = "output.weight", make([]byte, len(head.Data))
@@ -223,10 +223,12 @@ func TestGGUFErrorsNameTheCause(t *testing.T) {
 		{"llama.embedding_length", "two", "llama.embedding_length is a text, but should be an integer"},
 		{"llama.attention.head_count", []int32{4, 4}, "head_count is a list"},
 		{"llama.attention.head_count_kv", uint32(3), "missing or impossible"},
-		{"llama.feed_forward_length", uint32(math.MaxUint32), "has the shape [107 76], but its settings imply"},
+		{"llama.feed_forward_length", uint32(1 << 20), "has the shape [107 76], but its settings imply"},
 		{"llama.rope.freq_base", float32(math.NaN()), "missing or impossible"},
 		{"llama.rope.scaling.type", "yarn", `RoPE scaling "yarn"`},
-		{"llama.rope.scaling.factor", float32(4), "unsupported setting llama.rope.scaling.factor"},
+		{"llama.final_logit_softcapping", float32(4), "unsupported setting llama.final_logit_softcapping"},
+		{"prism.hadamard.version", uint32(1), "unsupported setting prism.hadamard.version"},
+		{"tokenizer.ggml.suppress_tokens", []int32{1}, "suppress_tokens"},
 		{"llama.rope.dimension_count", uint32(10), "llama.rope.dimension_count of 10"},
 		{"llama.expert_count", uint32(8), "llama.expert_count of 8"},
 		{"llama.vocab_size", uint32(40), "it has 37 tokens"},
@@ -238,7 +240,7 @@ func TestGGUFErrorsNameTheCause(t *testing.T) {
 		{"tokenizer.ggml.merges", []string{"a b"}, "not in the vocabulary"},
 		{"tokenizer.ggml.add_bos_token", true, "bos_token_id is missing"},
 		{"tokenizer.ggml.add_space_prefix", true, "add_space_prefix"},
-		{"tokenizer.chat_template", "[INST]", "not ChatML"},
+		{"tokenizer.chat_template", "{% if %}", "chat template failed"},
 	} {
 		g := tinyGGUF(t, tinySizes, all(quant.F32))
 		if g.Settings[c.key] = c.value; c.value == nil {
@@ -268,8 +270,8 @@ func TestGGUFErrorsNameTheCause(t *testing.T) {
 	fails("llama-gguf-split --merge", modeltest.File(t, "tiny-00001-of-00002.gguf", whole))
 	fails("absent.gguf", "absent.gguf")
 	fails("keeps its own formats", save(t, g), "-weights", "q8_0")
-	g.Tensors = append(g.Tensors, modeltest.GGUFTensor{Name: "rope_freqs.weight", Shape: []int64{10}, Data: make([]byte, 40)})
-	fails(`unsupported tensor "rope_freqs.weight"`, save(t, g))
+	g.Tensors = append(g.Tensors, modeltest.GGUFTensor{Name: "rope_factors_long.weight", Shape: []int64{10}, Data: make([]byte, 40)})
+	fails(`unsupported tensor "rope_factors_long.weight"`, save(t, g))
 }
 
 // Whatever one byte of the header becomes, there is a result or a message, and no panic.

@@ -1,4 +1,4 @@
-// Generate streams text from a Llama-style language model, with hilo doing all the arithmetic.
+// Generate streams text from a Llama, Qwen2 or Qwen3 model, with hilo doing all the arithmetic.
 //
 //	generate "Why is the sky blue?"
 //	generate -model SmolLM2-360M-Instruct-Q4_K_M.gguf "Why is the sky blue?"
@@ -27,6 +27,9 @@ import (
 
 const defaultModel = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
+// usualReply is the most tokens that the cache has room for before it has to grow.
+const usualReply = 2048
+
 type options struct {
 	prompt, model, cache, trace, weights string
 	tokens, topK, threads                int
@@ -38,7 +41,7 @@ type options struct {
 func main() { cli.Main("generate", run) }
 
 func parseOptions(args []string, stderr io.Writer) (o options, err error) {
-	flags := cli.NewFlags(stderr, "generate", "Answers or continues a prompt with a Llama-style model.", "PROMPT")
+	flags := cli.NewFlags(stderr, "generate", "Answers or continues a prompt with a Llama, Qwen2 or Qwen3 model.", "PROMPT")
 	flags.StringVar(&o.model, "model", defaultModel, "a Hugging Face model's `name`, a folder, or a GGUF file")
 	flags.StringVar(&o.weights, "weights", "", "quantize a safetensors model to this `format` as it loads: q8_0 or q4_0")
 	flags.IntVar(&o.tokens, "n", 256, "the most tokens to generate")
@@ -95,12 +98,14 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if !o.raw {
-		if o.prompt, err = from.asChat(ctx, o.prompt); err != nil {
-			return err
-		}
+	if c.sampling != "" && o.topK == 1 {
+		fmt.Fprintf(stderr, "note: choosing greedily, where the model's do_sample suggests %s\n", c.sampling)
 	}
-	prompt := words.Encode(o.prompt)
+	c.Stops = append(c.Stops, words.Ends...)
+	prompt, err := encodePrompt(ctx, words, o.prompt, o.raw)
+	if err != nil {
+		return fmt.Errorf("%s: %w", o.model, err)
+	}
 	if len(prompt) == 0 {
 		return errors.New("the prompt is empty")
 	}
@@ -122,8 +127,9 @@ func generate(ctx context.Context, m *model, words *tokenizer.Tokenizer, prompt 
 		defer pool.Close()
 	}
 	limit := min(o.tokens, m.Context-len(prompt))
-	d := decoders[o.cache](m, pool, len(prompt)+limit)
+	d := decoders[o.cache](m, pool, len(prompt)+min(limit, usualReply))
 	s := newSampler(min(o.topK, m.Vocabulary), o.topP, o.temperature, o.seed)
+	repeats := newPenalty(m.RepetitionPenalty, m.Vocabulary, prompt)
 	var t *trace
 	if o.trace != "" {
 		t = &trace{prompt: prompt, wantsPrompt: o.tracePrompt}
@@ -138,10 +144,11 @@ func generate(ctx context.Context, m *model, words *tokenizer.Tokenizer, prompt 
 
 	count, next := 0, make([]int, 1)
 	for {
-		if next[0], err = s.next(logits); err != nil {
+		if next[0], err = s.next(repeats.apply(logits)); err != nil {
 			return err
 		}
 		count++
+		repeats.note(next[0])
 		t.record(next[0], logits)
 		if !o.ignoreEnd && slices.Contains(m.Stops, next[0]) {
 			break

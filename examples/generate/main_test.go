@@ -3,13 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/hilo/hilo/examples/internal/hub"
 	"github.com/hilo/hilo/examples/internal/modeltest"
 	"github.com/hilo/hilo/examples/internal/safetensors"
 )
@@ -71,6 +69,13 @@ func TestWhereTheTextEnds(t *testing.T) {
 			t.Errorf("-ignore-end: got %q, want %q", got, text)
 		}
 	}
+	folder := tinyFolder(t, `"eos_token_id": null`, fmt.Sprint(`"eos_token_id": `, strings.IndexByte(tinyAlphabet, text[0])))
+	modeltest.Write(t, filepath.Join(folder, "generation_config.json"), fmt.Sprintf(`{"eos_token_id": [99, %d], "do_sample": true}`, text[at]-'a'))
+	if got, want := sample(t, folder, "hello"), text[:strings.IndexByte(text, text[at])]; got != want {
+		t.Errorf("generation_config.json: got %q, want %q", got, want)
+	}
+	modeltest.Write(t, filepath.Join(folder, "generation_config.json"), `{"num_beams": 4}`)
+	modeltest.Fails(t.Context(), t, "num_beams", run, "-model", folder, "hello")
 	if got := sample(t, tinyFolder(t, "", ""), strings.Repeat("a", 297)); len(got) != 3 {
 		t.Errorf("with room for 3 tokens: %q", got)
 	}
@@ -97,9 +102,19 @@ func TestOtherLayoutsOfTheSameModel(t *testing.T) {
 func TestErrorsNameTheCause(t *testing.T) {
 	for _, c := range []struct{ old, new, want string }{
 		{`"llama"`, `"gpt2"`, `unsupported architecture "gpt2"`},
-		{`"rope_scaling": null`, `"rope_scaling": {"rope_type": "llama3"}`, `RoPE scaling "llama3"`},
-		{`"rope_scaling": null`, `"attention_bias": true`, "biases"},
-		{`"rope_scaling": null`, `"hidden_act": "relu"`, `activation "relu"`},
+		{`"rope_scaling": null`, `"rope_scaling": {"rope_type": "llama3"}`, "RoPE is missing"},
+		{`"rope_scaling": null`, `"rope_parameters": {"type": "yarn", "beta_fast": 32}`, `RoPE scaling "yarn"`},
+		{`"rope_scaling": null`, `"rope_parameters": {"partial_rotary_factor": 0.5}`, "rope_parameters.partial_rotary_factor"},
+		{`"rope_scaling": null`, `"quantization_config": {"quant_method": "fp8"}`, "quantization_config"},
+		{`"rope_scaling": null`, `"sliding_window": 8`, "sliding_window"},
+		{`"rope_scaling": null`, `"layer_types": ["sliding_attention"]`, "layer_types"},
+		{`"rope_scaling": null`, `"logit_scale": 2`, "unknown setting logit_scale"},
+		{`"num_hidden_layers": 2`, `"num_hidden_layers": 1`, `unsupported tensor "model.layers.1.`},
+		{`"num_attention_heads": 4`, `"num_attention_heads": 4611686018427387908`, "num_attention_heads"},
+		{`"head_dim": 20`, `"head_dim": 1073741824`, "head_dim"},
+		{`300`, `1099511627776`, "max_position_embeddings"},
+		{`"rope_scaling": null`, `"attention_bias": true`, `no tensor "model.layers.0.self_attn.q_proj.bias"`},
+		{`"rope_scaling": null`, `"hidden_act": "relu"`, `hidden_act, of "relu"`},
 		{`"num_attention_heads": 4`, `"num_attention_heads": 0`, "missing or impossible"},
 		{`"num_key_value_heads": 2`, `"num_key_value_heads": 3`, "missing or impossible"},
 		{`"num_hidden_layers": 2`, `"num_hidden_layers": 3`, `no tensor "model.layers.2.`},
@@ -128,22 +143,6 @@ func TestErrorsNameTheCause(t *testing.T) {
 	for _, file := range []string{"model.safetensors", "tokenizer.json", "config.json"} {
 		modeltest.Must(t, os.Remove(filepath.Join(folder, file)))
 		fails("has no "+file, "hello")
-	}
-}
-
-func TestChatTemplates(t *testing.T) {
-	const turn = "<|im_start|>user\nhi<|im_end|>\n<|im_start|>assistant\n"
-	for _, c := range []struct{ file, content, want string }{
-		{"tokenizer_config.json", `{}`, "hi"},
-		{"tokenizer_config.json", `{"chat_template": "{{ '<|im_start|>' + role }}"}`, turn},
-		{"chat_template.jinja", `{{ '<|im_start|>system\nBe brief.<|im_end|>\n' }}`, "<|im_start|>system\nBe brief.<|im_end|>\n" + turn},
-		{"chat_template.jinja", `[INST] {{ content }}`, ""},
-	} {
-		files, err := hub.Open(modeltest.Folder(t, map[string]string{c.file: c.content}, nil), io.Discard)
-		modeltest.Must(t, err)
-		if got, err := asChat(t.Context(), files, "hi"); got != c.want || (err != nil) != (c.want == "") {
-			t.Errorf("%s: got %q, %v", c.content, got, err)
-		}
 	}
 }
 

@@ -66,3 +66,40 @@ func (s *sampler) draw(weights []float32) int {
 	i, _ := slices.BinarySearch(cumulative, s.random.Float32()*cumulative[len(cumulative)-1])
 	return i
 }
+
+// A penalty makes the tokens so far less likely, as transformers' repetition_penalty does.
+type penalty struct {
+	factor float32
+	seen   map[int]bool
+	logits []float32
+}
+
+func newPenalty(factor float32, vocabulary int, prompt []int) *penalty {
+	p := &penalty{factor, map[int]bool{}, make([]float32, vocabulary)}
+	for _, token := range prompt {
+		p.note(token)
+	}
+	return p
+}
+
+func (p *penalty) note(token int) {
+	if p.factor != 1 {
+		p.seen[token] = true
+	}
+}
+
+// apply leaves the logits as they are. Its result is valid until the next call.
+func (p *penalty) apply(logits []float32) []float32 {
+	if p.factor == 1 {
+		return logits
+	}
+	copy(p.logits, logits)
+	for token := range p.seen {
+		if logits[token] < 0 {
+			p.logits[token] *= p.factor
+		} else {
+			p.logits[token] /= p.factor
+		}
+	}
+	return p.logits
+}

@@ -20,7 +20,6 @@ import (
 type source interface {
 	config(ctx context.Context) (config, error)
 	tokenizer(ctx context.Context, vocabulary int) (*tokenizer.Tokenizer, error)
-	asChat(ctx context.Context, prompt string) (string, error)
 	model(ctx context.Context, c config) (*model, error)
 	io.Closer
 }
@@ -55,10 +54,6 @@ func (s folderSource) config(ctx context.Context) (config, error) { return readC
 
 func (s folderSource) tokenizer(ctx context.Context, vocabulary int) (*tokenizer.Tokenizer, error) {
 	return tokenizer.Load(ctx, s.files, vocabulary)
-}
-
-func (s folderSource) asChat(ctx context.Context, prompt string) (string, error) {
-	return asChat(ctx, s.files, prompt)
 }
 
 func (s folderSource) model(ctx context.Context, c config) (*model, error) {

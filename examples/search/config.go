@@ -3,58 +3,53 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/hilo/hilo/examples/internal/hub"
+	"github.com/hilo/hilo/examples/internal/settings"
 )
 
-// config gathers a BERT model's config.json, and the files that sentence-transformers adds to it.
+// config is a BERT model's config.json, and what sentence-transformers adds to it.
 type config struct {
-	Width        int     `json:"hidden_size"`
-	InnerWidth   int     `json:"intermediate_size"`
-	Layers       int     `json:"num_hidden_layers"`
-	Heads        int     `json:"num_attention_heads"`
-	Vocabulary   int     `json:"vocab_size"`
-	Positions    int     `json:"max_position_embeddings"`
-	Segments     int     `json:"type_vocab_size"`
-	Epsilon      float32 `json:"layer_norm_eps"`
-	Type         string  `json:"model_type"`
-	Activation   string  `json:"hidden_act"`
-	PositionType string  `json:"position_embedding_type"`
-
-	MaxTokens int  `json:"max_seq_length"`
-	PoolMean  bool `json:"pooling_mode_mean_tokens"`
-	PoolFirst bool `json:"pooling_mode_cls_token"`
+	Width, InnerWidth, Layers, Heads int
+	Vocabulary, Positions, Segments  int
+	Epsilon                          float32
+	pipeline
 }
 
-func readConfig(ctx context.Context, files *hub.Model) (config, error) {
-	c := config{Segments: 2, Epsilon: 1e-12, Activation: "gelu", PositionType: "absolute", PoolMean: true}
-	if err := files.ReadJSON(ctx, "config.json", &c); err != nil {
+func readConfig(ctx context.Context, files *hub.Model) (c config, err error) {
+	var kind struct {
+		Type string `json:"model_type"`
+	}
+	if err := files.ReadJSON(ctx, "config.json", &kind); err != nil {
 		return c, err
 	}
-	for _, file := range []string{"sentence_bert_config.json", "1_Pooling/config.json"} {
-		if err := hub.Optional(files.ReadJSON(ctx, file, &c)); err != nil {
-			return c, err
-		}
+	if kind.Type != "bert" {
+		return c, fmt.Errorf(`%s: unsupported architecture %q; search runs "bert" models such as %s`, files.Name, kind.Type, defaultModel)
 	}
-	c.MaxTokens = min(cmp.Or(c.MaxTokens, c.Positions), c.Positions)
-	if err := c.check(); err != nil {
+	c = config{Segments: 2, Positions: 512, Epsilon: 1e-12}
+	err = settings.Known{
+		"hidden_size": &c.Width, "intermediate_size": &c.InnerWidth, "num_hidden_layers": &c.Layers, "num_attention_heads": &c.Heads,
+		"vocab_size": &c.Vocabulary, "max_position_embeddings": &c.Positions, "type_vocab_size": &c.Segments, "layer_norm_eps": &c.Epsilon,
+		"hidden_act": settings.Only{`"gelu"`}, "position_embedding_type": settings.Only{`"absolute"`},
+		"is_decoder": settings.Only{"false"}, "is_causal": settings.Only{"false"},
+	}.Ignoring(`directionality pooler_fc_size pooler_num_attention_heads pooler_num_fc_layers pooler_size_per_head pooler_type`).
+		With(settings.Model()).Read(ctx, files, "config.json")
+	if err != nil {
+		return c, err
+	}
+	if c.pipeline, err = readPipeline(ctx, files); err != nil {
+		return c, err
+	}
+	err = settings.CheckSizes(map[string]int{
+		"hidden_size": c.Width, "intermediate_size": c.InnerWidth, "num_hidden_layers": c.Layers, "num_attention_heads": c.Heads,
+		"vocab_size": c.Vocabulary, "max_position_embeddings": c.Positions, "type_vocab_size": c.Segments, "max_seq_length": cmp.Or(c.MaxTokens, 1),
+	})
+	if err == nil && (c.Width%c.Heads != 0 || c.Epsilon < 0) {
+		err = fmt.Errorf("num_attention_heads of %d, or layer_norm_eps of %v, is missing or impossible", c.Heads, c.Epsilon)
+	}
+	if err != nil {
 		return c, fmt.Errorf("%s: %w", files.Name, err)
 	}
 	return c, nil
-}
-
-func (c *config) check() error {
-	switch {
-	case c.Type != "bert":
-		return fmt.Errorf("unsupported architecture %q; search runs \"bert\" models such as %s", c.Type, defaultModel)
-	case c.Activation != "gelu" || c.PositionType != "absolute":
-		return fmt.Errorf("unsupported activation %q or position embedding %q", c.Activation, c.PositionType)
-	case c.PoolMean == c.PoolFirst:
-		return errors.New("unsupported pooling; it must be either the mean or the first token")
-	case min(c.Width, c.InnerWidth, c.Layers, c.Heads, c.Vocabulary, c.Segments, c.MaxTokens) < 1 || c.Width%c.Heads != 0 || c.Epsilon < 0:
-		return errors.New("a size in config.json is missing or impossible")
-	}
-	return nil
 }

@@ -62,7 +62,7 @@ func (e *embedder) tokenize(ctx context.Context, texts []string) [][]int {
 	tokens := make([][]int, len(texts))
 	e.pool.For(len(texts), 16, func(_, lo, hi int) {
 		for i := lo; i < hi && ctx.Err() == nil; i++ {
-			if tokens[i] = e.tokenizer.Encode(texts[i]); len(tokens[i]) > e.MaxTokens {
+			if tokens[i] = e.tokenizer.Encode(e.Prompt + texts[i]); len(tokens[i]) > e.MaxTokens {
 				tokens[i] = slices.Clone(e.tokenizer.Truncate(tokens[i], e.MaxTokens)) // lets go of the rest
 				e.truncated.Add(1)
 			}

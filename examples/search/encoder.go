@@ -62,26 +62,32 @@ func (e *encoder) encode(b batch) {
 	e.normalize(x, e.embeddingNorm)
 
 	for _, w := range e.layers {
-		nn.Linear(e.pool, qkv, x, w.qkv.weight, nn.LinearOptions{Bias: w.qkv.bias})
+		w.qkv.Apply(e.pool, qkv, x, nn.LinearOptions{})
 		nn.AttentionBatch(e.pool, attended, third(0), third(1), third(2), 1, sequences, nn.AttentionOptions{Heads: e.Heads})
-		nn.Linear(e.pool, x, attended, w.attentionOut.weight, nn.LinearOptions{Bias: w.attentionOut.bias, Accumulate: true})
+		w.attentionOut.Apply(e.pool, x, attended, nn.LinearOptions{Accumulate: true})
 		e.normalize(x, w.attentionNorm)
 
-		nn.Linear(e.pool, inner, x, w.up.weight, nn.LinearOptions{Bias: w.up.bias, Activation: nn.WithGELU})
-		nn.Linear(e.pool, x, inner, w.down.weight, nn.LinearOptions{Bias: w.down.bias, Accumulate: true})
+		w.up.Apply(e.pool, inner, x, nn.LinearOptions{Activation: nn.WithGELU})
+		w.down.Apply(e.pool, x, inner, nn.LinearOptions{Accumulate: true})
 		e.normalize(x, w.outputNorm)
 	}
 
 	e.pool.For(len(b.sentences), 1, func(_, i, _ int) {
 		s := b.sentences[i]
-		if e.PoolFirst {
-			s.end = s.start + 1
-		}
-		sum := attended.Row(s.start)
-		nn.ColSum(sum, matrix.Rows(x, s.start, s.end)) // points the same way as the mean
-		nn.Normalize(sum, sum)
-		hilo.Convert(s.vector, sum)
+		pooled := attended.Row(s.start)
+		e.Pool(pooled, matrix.Rows(x, s.start, s.end))
+		nn.Normalize(pooled, pooled)
+		hilo.Convert(s.vector, pooled)
 	})
+}
+
+// poolings has sentence-transformers' ways to make one vector of a sentence's. A sum points the same way as the means.
+var poolings = map[string]func(dst []float32, tokens activations){
+	"mean":                 nn.ColSum,
+	"mean_sqrt_len_tokens": nn.ColSum,
+	"max":                  hilo.ColMax[float32],
+	"cls":                  func(dst []float32, tokens activations) { copy(dst, tokens.Row(0)) },
+	"lasttoken":            func(dst []float32, tokens activations) { copy(dst, tokens.Row(tokens.Rows-1)) },
 }
 
 func (e *encoder) embed(dst, spare []float32, token, position int) {

@@ -74,6 +74,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
+	for _, warning := range m.warnings {
+		fmt.Fprintln(stderr, "warning:", warning)
+	}
 
 	pool := nn.NewPool(o.threads)
 	defer pool.Close()

@@ -25,7 +25,14 @@ const tinyTokenizer = `{"normalizer": {"type": "BertNormalizer"}, "pre_tokenizer
 
 // tinyFolder writes a tiny BERT, with one file added or replaced.
 func tinyFolder(t *testing.T, file, content string) string {
-	var tensors []safetensors.Tensor
+	files := map[string]string{"config.json": tinyConfig, "tokenizer.json": tinyTokenizer}
+	if file != "" {
+		files[file] = content
+	}
+	return modeltest.Folder(t, files, tinyTensors())
+}
+
+func tinyTensors() (tensors []safetensors.Tensor) {
 	add := func(name string, shape ...int64) {
 		tensors = append(tensors, modeltest.Random(name+".weight", safetensors.F32, shape...))
 		if !strings.HasSuffix(name, "_embeddings") {
@@ -45,11 +52,7 @@ func tinyFolder(t *testing.T, file, content string) string {
 		add(at+"output.dense", 36, 50)
 		add(at+"output.LayerNorm", 36)
 	}
-	files := map[string]string{"config.json": tinyConfig, "tokenizer.json": tinyTokenizer}
-	if file != "" {
-		files[file] = content
-	}
-	return modeltest.Folder(t, files, tensors)
+	return tensors
 }
 
 func embed(t *testing.T, folder string, threads int, texts ...string) vectors {
@@ -68,6 +71,9 @@ func embed(t *testing.T, folder string, threads int, texts ...string) vectors {
 func TestTinyEmbeddingsMatchTransformers(t *testing.T) {
 	for pooling, want := range map[string][]float32{ // BertModel in float32
 		`{"pooling_mode_mean_tokens": true}`:                                  {0.29454, 0.07670, 0.18869, -0.16553, 0.00856, 0.05636},
+		`{"pooling_mode": "cls", "pooling_mode_mean_tokens": true}`:           {0.29552, 0.01191, 0.39084, -0.08536, 0.00109, 0.15745},
+		`{"pooling_mode": ["max"]}`:                                           {0.35093, 0.09223, 0.34493, -0.05297, 0.07527, 0.15719},
+		`{"pooling_mode": "lasttoken"}`:                                       {0.12357, 0.01914, 0.13989, -0.22332, -0.04646, 0.08812},
 		`{"pooling_mode_mean_tokens": false, "pooling_mode_cls_token": true}`: {0.29552, 0.01191, 0.39084, -0.08536, 0.00109, 0.15745},
 	} {
 		vectors := embed(t, tinyFolder(t, "1_Pooling/config.json", pooling), 1, "blue sky green grass red")
@@ -147,9 +153,10 @@ func TestErrorsNameTheCause(t *testing.T) {
 	text := textFile(t, "red")
 	for _, c := range []struct{ old, new, want string }{
 		{`"bert"`, `"mpnet"`, `unsupported architecture "mpnet"`},
-		{`"gelu"`, `"relu"`, `activation "relu"`},
+		{`"gelu"`, `"relu"`, `hidden_act, of "relu"`},
 		{`"num_attention_heads": 3`, `"num_attention_heads": 5`, "missing or impossible"},
-		{`"hidden_act"`, `"pooling_mode_mean_tokens": false, "hidden_act"`, "unsupported pooling"},
+		{`"hidden_act"`, `"is_decoder": true, "hidden_act"`, "is_decoder"},
+		{`"num_hidden_layers": 2`, `"num_hidden_layers": 1`, `unsupported tensor "encoder.layer.1.`},
 		{`50`, `51`, "config.json implies [51 36]"},
 	} {
 		folder := tinyFolder(t, "config.json", strings.Replace(tinyConfig, c.old, c.new, 1))

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
+	"strings"
 
 	"github.com/hilo/hilo/examples/internal/checkpoint"
 	"github.com/hilo/hilo/examples/internal/hub"
@@ -21,16 +23,16 @@ type model struct {
 }
 
 type layer struct {
-	qkv, attentionOut, up, down linear
+	qkv, attentionOut, up, down checkpoint.Linear
 	attentionNorm, outputNorm   layerNorm
 }
 
-type linear struct {
-	weight *nn.Packed
-	bias   []float32
-}
-
 type layerNorm struct{ gain, bias []float32 }
+
+var olderNames = strings.NewReplacer("LayerNorm.gamma", "LayerNorm.weight", "LayerNorm.beta", "LayerNorm.bias")
+
+// spareTensors has the heads of pretraining and two lists of indices, which sentence-transformers leaves unused too.
+var spareTensors = regexp.MustCompile(`^(pooler\.dense|cls\.predictions|cls\.seq_relationship)\.|^embeddings\.(position|token_type)_ids$`)
 
 func loadModel(ctx context.Context, files *hub.Model) (m *model, err error) {
 	m = new(model)
@@ -40,23 +42,28 @@ func loadModel(ctx context.Context, files *hub.Model) (m *model, err error) {
 	if m.tokenizer, err = tokenizer.Load(ctx, files, m.Vocabulary); err != nil {
 		return nil, err
 	}
+	m.MaxTokens = min(cmp.Or(m.MaxTokens, m.tokenizer.MaxTokens, m.Positions), m.Positions)
+	if m.Lowercase {
+		if err := m.tokenizer.Lowercase(); err != nil {
+			return nil, err
+		}
+	}
 	load, err := checkpoint.Open(ctx, files)
 	if err != nil {
 		return nil, err
 	}
 	defer load.Close()
+	load.Rename(func(name string) string { return olderNames.Replace(strings.TrimPrefix(name, "bert.")) })
 
 	norm := func(name string) layerNorm {
 		return layerNorm{load.Vector(m.Width, name+".LayerNorm.weight"), load.Vector(m.Width, name+".LayerNorm.bias")}
 	}
-	stack := func(inputs, outputs int, names ...string) linear {
-		var weights []checkpoint.Part
-		var biases []string
+	stack := func(inputs, outputs int, names ...string) checkpoint.Linear {
+		var parts []checkpoint.Part
 		for _, name := range names {
-			weights = append(weights, checkpoint.Part{Name: name + ".weight", Rows: outputs})
-			biases = append(biases, name+".bias")
+			parts = append(parts, checkpoint.Part{Name: name, Rows: outputs})
 		}
-		return linear{load.Pack(inputs, weights...), load.Vector(outputs, biases...)}
+		return load.Linear(inputs, true, parts...)
 	}
 	m.words = load.Table("embeddings.word_embeddings.weight", m.Vocabulary, m.Width)
 	m.positions = load.Table("embeddings.position_embeddings.weight", m.Positions, m.Width)
@@ -73,5 +80,5 @@ func loadModel(ctx context.Context, files *hub.Model) (m *model, err error) {
 			outputNorm:    norm(at + "output"),
 		})
 	}
-	return m, cmp.Or(load.Err(), ctx.Err())
+	return m, cmp.Or(ctx.Err(), load.Finish(spareTensors))
 }

@@ -18,8 +18,10 @@ def weights_file(model: str) -> Path:
     return Path(hf_hub_download(model, "model.safetensors"))
 
 
-def run(*command: object, stdin: str = "") -> subprocess.CompletedProcess[str]:
-    """Run a command, and exit with its message if it fails."""
+def run(
+    *command: object, stdin: str = "", may_fail: bool = False
+) -> subprocess.CompletedProcess[str]:
+    """Run a command, and exit with its message if it fails and may not."""
     words = [str(word) for word in command]
     result = subprocess.run(
         words,
@@ -29,7 +31,7 @@ def run(*command: object, stdin: str = "") -> subprocess.CompletedProcess[str]:
         errors="replace",
         check=False,
     )
-    if result.returncode != 0:
+    if result.returncode not in (0, int(may_fail)):
         sys.exit(f"{words[0]} exited with {result.returncode}:\n{result.stderr}")
     return result
 

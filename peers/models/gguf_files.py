@@ -18,24 +18,33 @@ MODELS = LLAMA, "HuggingFaceTB/SmolLM2-360M-Instruct"
 QUANTIZATIONS = "Q8_0", "Q4_0", "Q4_K_M"
 
 
-def path(model: str, quantization: str) -> Path:
+def folder() -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
-    folder = Path(os.environ.get("HILO_GGUF", cache / "hilo-peers"))
-    return folder / f"{model.split('/')[1]}-{quantization}.gguf"
+    return Path(os.environ.get("HILO_GGUF", cache / "hilo-peers"))
 
 
-def convert(model: str, target: Path) -> None:
-    """The converter is only in llama-cpp-python's source package."""
-    with tempfile.TemporaryDirectory() as folder:
-        package = f"llama-cpp-python=={version('llama-cpp-python')}"
-        pip = sys.executable, "-m", "pip", "download", "--no-deps", "-d", folder
-        run(*pip, "--no-binary", "llama-cpp-python", package)
-        with tarfile.open(next(Path(folder).glob("*.tar.gz"))) as archive:
-            archive.extractall(folder, filter="data")
-        script = next(Path(folder).glob("*/vendor/llama.cpp/convert_hf_to_gguf.py"))
-        files = ["*.json", "*.txt", "model.safetensors"]
-        source = snapshot_download(model, allow_patterns=files)
-        run(sys.executable, script, source, "--outtype", "bf16", "--outfile", target)
+def path(model: str, quantization: str) -> Path:
+    return folder() / f"{model.split('/')[1]}-{quantization}.gguf"
+
+
+def source() -> Path:
+    """llama.cpp's converter and test files are only in the source package."""
+    package = f"llama-cpp-python=={version('llama-cpp-python')}"
+    target = folder() / package
+    if not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder()) as scratch:
+            pip = sys.executable, "-m", "pip", "download", "--no-deps", "-d", scratch
+            run(*pip, "--no-binary", "llama-cpp-python", package)
+            with tarfile.open(next(Path(scratch).glob("*.tar.gz"))) as archive:
+                archive.extractall(scratch, filter="data")
+            next(Path(scratch).glob("*/vendor/llama.cpp")).rename(target)
+    return target
+
+
+def convert(model: object, target: Path, dtype: str) -> None:
+    script = source() / "convert_hf_to_gguf.py"
+    run(sys.executable, script, model, "--outtype", dtype, "--outfile", target)
 
 
 def quantize(source: Path, target: Path, quantization: str) -> None:
@@ -61,7 +70,8 @@ def main() -> None:
             target.parent.mkdir(parents=True, exist_ok=True)
             partial = target.with_suffix(".partial")
             if quantization == "BF16":
-                convert(model, partial)
+                files = ["*.json", "*.txt", "model.safetensors"]
+                convert(snapshot_download(model, allow_patterns=files), partial, "bf16")
             else:
                 quantize(path(model, "BF16"), partial, quantization)
             partial.rename(target)

@@ -13,6 +13,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"regexp"
 	"runtime/debug"
 	"slices"
 
@@ -52,6 +53,9 @@ func newLoader(model, implied string) *Loader {
 
 // Open finds model.safetensors, or the shards that stand in for it.
 func Open(ctx context.Context, model *hub.Model) (*Loader, error) {
+	if _, err := model.Path(ctx, "adapter_config.json"); err == nil {
+		return nil, fmt.Errorf("%s has an adapter_config.json, and adapters are unsupported; merge it into the weights", model.Name)
+	}
 	names := []string{"model.safetensors"}
 	if _, err := model.Path(ctx, names[0]); errors.Is(err, fs.ErrNotExist) {
 		var index struct {
@@ -85,6 +89,9 @@ func (l *Loader) addFile(ctx context.Context, model *hub.Model, name string) err
 	}
 	l.files = append(l.files, file)
 	for _, t := range file.Tensors {
+		if l.Has(t.Name) {
+			return fmt.Errorf("%s: two files hold the tensor %q", model.Name, t.Name)
+		}
 		l.tensors[t.Name] = tensor{Tensor: t}
 	}
 	return nil
@@ -105,9 +112,32 @@ func (l *Loader) Err() error {
 	return nil
 }
 
-// Unused names the tensors that nothing has asked for.
-func (l *Loader) Unused() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.tensors)), func(name string) bool { return l.used[name] })
+// Has reports whether there is such a tensor.
+func (l *Loader) Has(name string) bool {
+	_, ok := l.tensors[name]
+	return ok
+}
+
+// Rename lets the tensors be asked for under other names.
+func (l *Loader) Rename(rename func(string) string) {
+	old := l.tensors
+	l.tensors = map[string]tensor{}
+	for _, name := range slices.Sorted(maps.Keys(old)) {
+		if other, taken := l.tensors[rename(name)]; taken {
+			l.err = cmp.Or(l.err, fmt.Errorf("the tensors %q and %q stand for the same one", other.Name, name))
+		}
+		l.tensors[rename(name)] = old[name]
+	}
+}
+
+// Finish is Err, but also refuses a tensor that nothing has asked for, unless it is known to be spare.
+func (l *Loader) Finish(spare *regexp.Regexp) error {
+	for _, name := range slices.Sorted(maps.Keys(l.tensors)) {
+		if l.err == nil && !l.used[name] && !spare.MatchString(name) {
+			l.err = fmt.Errorf("unsupported tensor %q, for which this model has no place", l.tensors[name].Name)
+		}
+	}
+	return l.Err()
 }
 
 func (l *Loader) find(name string, shape ...int64) tensor {
@@ -142,18 +172,40 @@ func read[W nn.Weight](l *Loader, dst []W, tensors ...tensor) {
 	}
 }
 
-// Vector returns the named tensors, each of n elements, joined and widened to float32.
-func (l *Loader) Vector(n int, names ...string) []float32 {
-	var tensors []tensor
-	for _, name := range names {
-		tensors = append(tensors, l.find(name, int64(n)))
-	}
+// Vector returns a tensor of n elements, widened to float32.
+func (l *Loader) Vector(n int, name string) []float32 {
+	t := l.find(name, int64(n))
 	if l.err != nil {
 		return nil
 	}
-	values := make([]float32, n*len(names))
-	read(l, values, tensors...)
+	values := make([]float32, n)
+	read(l, values, t)
 	return values
+}
+
+// A Linear is a layer's weights, and its bias if it has one.
+type Linear struct {
+	Weight *nn.Packed
+	Bias   []float32
+}
+
+// Linear stacks the layers of those names, each of which has a ".weight", and a ".bias" if asked.
+func (l *Loader) Linear(cols int, biased bool, parts ...Part) (layer Linear) {
+	weights := slices.Clone(parts)
+	for i := range weights {
+		weights[i].Name += ".weight"
+	}
+	layer.Weight = l.packAs(l.Quantize, cols, weights...)
+	for i := 0; i < len(parts) && biased; i++ {
+		layer.Bias = append(layer.Bias, l.Vector(parts[i].Rows, parts[i].Name+".bias")...)
+	}
+	return layer
+}
+
+// Apply is nn.Linear.
+func (w Linear) Apply(pool *nn.Pool, dst, x hilo.Matrix[float32], o nn.LinearOptions) {
+	o.Bias = w.Bias
+	nn.Linear(pool, dst, x, w.Weight, o)
 }
 
 // A Part is a matrix that has Rows outputs.
@@ -162,11 +214,7 @@ type Part struct {
 	Rows int
 }
 
-// Pack stacks matrices that take the same cols inputs, so that one nn.Linear applies them all.
-func (l *Loader) Pack(cols int, parts ...Part) *nn.Packed {
-	return l.packAs(l.Quantize, cols, parts...)
-}
-
+// packAs stacks matrices that take the same cols inputs, so that one nn.Linear applies them all.
 func (l *Loader) packAs(quantized quant.Format, cols int, parts ...Part) *nn.Packed {
 	var tensors []tensor
 	rows, inBlocks, dtype := 0, true, l.tensors[parts[0].Name].DType

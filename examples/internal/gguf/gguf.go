@@ -32,6 +32,8 @@ type File struct {
 	err      error
 }
 
+const largestHeader = 100_000_000 // ten times what a large vocabulary takes
+
 // header is what the container says.
 type header struct {
 	settings             map[string]any
@@ -70,6 +72,9 @@ func (f *File) readHeader() error {
 	h, err := parse(f.Name)
 	if err != nil {
 		return err
+	}
+	if h.dataStart > largestHeader {
+		return fmt.Errorf("its header has %d bytes, and the limit is %d", h.dataStart, largestHeader)
 	}
 	f.settings = h.settings
 	slices.SortStableFunc(h.tensors, func(a, b tensorEntry) int { return cmp.Compare(a.offset, b.offset) })

@@ -58,6 +58,11 @@ func (f *File) Unasked(prefix string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.settings)), func(key string) bool { return f.asked[key] || !strings.HasPrefix(key, prefix) })
 }
 
+// Has reports whether the file has a tensor.
+func (f *File) Has(tensor string) bool {
+	return slices.ContainsFunc(f.Tensors, func(t Tensor) bool { return t.Name == tensor })
+}
+
 // array is where a list's items lie in the file. The parser has checked their lengths.
 type array struct {
 	item               string

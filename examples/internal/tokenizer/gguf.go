@@ -2,16 +2,32 @@ package tokenizer
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/hilo/hilo/examples/internal/gguf"
 )
 
-// ggufPreTokenizers has tokenizer.json's steps for each name that llama.cpp gives them.
-var ggufPreTokenizers = map[string][]preTokenizerSpec{
-	"gpt-2":  {{Type: "ByteLevel"}},
-	"smollm": {{Type: "Digits", IndividualDigits: true}, {Type: "ByteLevel"}},
+// A family is what llama.cpp knows from a pre-tokenizer's name.
+type family struct {
+	steps                       []preTokenizerSpec
+	composes, wholeWords, opens bool // to NFC; ignore_merges; add_bos_token
 }
+
+func splitBy(pattern string) []preTokenizerSpec {
+	return []preTokenizerSpec{{Type: "Split", Behavior: "Isolated", Pattern: struct{ Regex string }{pattern}}, {Type: "ByteLevel", UseRegex: new(false)}}
+}
+
+var families = map[string]family{
+	"gpt-2":     {steps: []preTokenizerSpec{{Type: "ByteLevel"}}},
+	"smollm":    {steps: []preTokenizerSpec{{Type: "Digits", IndividualDigits: true}, {Type: "ByteLevel"}}},
+	"qwen2":     {steps: splitBy(qwen2Pattern), composes: true},
+	"llama-bpe": {steps: splitBy(llama3Pattern), wholeWords: true, opens: true},
+}
+
+// endTokens end a text in llama.cpp, since a file can't list as many as generation_config.json does.
+var endTokens = []string{"<|endoftext|>", "<|im_end|>", "<|end_of_text|>", "<|eot_id|>", "<|eom_id|>"}
 
 // GGUF's kinds of token.
 const normalToken, unknownToken, controlToken, userToken, unusedToken = 1, 2, 3, 4, 5
@@ -34,10 +50,11 @@ func fromGGUF(f *gguf.File, vocabularySize int) (*Tokenizer, error) {
 		return nil, fmt.Errorf("unsupported model %q; only byte-level BPE (\"gpt2\") works", kind)
 	}
 	pre := gguf.Get(f, at+"pre", "default")
-	if ggufPreTokenizers[pre] == nil {
-		return nil, fmt.Errorf("unsupported pre-tokenizer %q; only \"gpt-2\" and \"smollm\" work", pre)
+	family, ok := families[pre]
+	if !ok {
+		return nil, fmt.Errorf("unsupported pre-tokenizer %q; only %q work", pre, slices.Sorted(maps.Keys(families)))
 	}
-	for _, key := range []string{"add_space_prefix", "remove_extra_whitespaces", "add_sep_token"} {
+	for _, key := range []string{"add_space_prefix", "remove_extra_whitespaces", "add_sep_token", "normalizer.lowercase", "normalizer.strip_accents"} {
 		if gguf.Get(f, at+key, false) {
 			return nil, fmt.Errorf("unsupported setting %s", at+key)
 		}
@@ -47,8 +64,11 @@ func fromGGUF(f *gguf.File, vocabularySize int) (*Tokenizer, error) {
 		return nil, fmt.Errorf("it has %d tokens and %d token types, but the model has %d", len(tokens), len(kinds), vocabularySize)
 	}
 	s := &spec{
-		PreTokenizer: preTokenizerSpec{Type: "Sequence", Steps: ggufPreTokenizers[pre]},
-		Model:        modelSpec{Type: "BPE", Vocab: make(vocabulary, len(tokens)), Merges: make([]merge, len(merges))},
+		PreTokenizer: preTokenizerSpec{Type: "Sequence", Steps: family.steps},
+		Model:        modelSpec{Type: "BPE", IgnoreMerges: family.wholeWords, Vocab: make(vocabulary, len(tokens)), Merges: make([]merge, len(merges))},
+	}
+	if gguf.Get(f, at+"normalizer.nfc", family.composes) {
+		s.Normalizer.Type = "NFC"
 	}
 	for id, token := range tokens {
 		switch _, repeated := s.Model.Vocab[token]; {
@@ -66,12 +86,32 @@ func fromGGUF(f *gguf.File, vocabularySize int) (*Tokenizer, error) {
 	for i, joined := range merges {
 		s.Model.Merges[i][0], s.Model.Merges[i][1], _ = strings.Cut(joined, " ")
 	}
-	end := func(name string) []int {
-		if gguf.Get(f, at+"add_"+name+"_token", false) {
+	end := func(name string, usual bool) []int {
+		if gguf.Get(f, at+"add_"+name+"_token", usual) {
 			return []int{int(gguf.Need[int64](f, at+name+"_token_id"))}
 		}
 		return nil
 	}
-	s.prefix, s.suffix = end("bos"), end("eos")
-	return build(s, vocabularySize)
+	s.prefix, s.suffix = end("bos", family.opens), end("eos", false)
+	t, err := build(s, vocabularySize)
+	if err != nil {
+		return nil, err
+	}
+	t.Chat = Chat{gguf.Get(f, "tokenizer.chat_template", ""), map[string]string{}}
+	for name, key := range map[string]string{"bos_token": "bos", "eos_token": "eos", "unk_token": "unknown", "pad_token": "padding"} {
+		if id := gguf.Get[int64](f, at+key+"_token_id", -1); id >= 0 && id < int64(len(tokens)) {
+			t.Chat.Tokens[name] = tokens[id]
+		}
+	}
+	for _, token := range endTokens {
+		if id, ok := t.added[token]; ok {
+			t.Ends = append(t.Ends, id)
+		}
+	}
+	for _, key := range f.Unasked(at) {
+		if !strings.HasSuffix(key, "_token_id") && key != at+"scores" && key != at+"clean_spaces" {
+			return nil, fmt.Errorf("unsupported setting %s", key)
+		}
+	}
+	return t, nil
 }

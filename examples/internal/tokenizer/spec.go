@@ -1,8 +1,11 @@
 package tokenizer
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -13,6 +16,8 @@ type spec struct {
 	PreTokenizer  preTokenizerSpec  `json:"pre_tokenizer"`
 	PostProcessor postProcessorSpec `json:"post_processor"`
 	Model         modelSpec
+	Decoder       struct{ Type string }
+	Truncation    struct{ Direction string }
 
 	prefix, suffix []int // around every text, for a file that has no post-processor
 }
@@ -22,6 +27,15 @@ type addedToken struct {
 	Content                    string
 	SingleWord                 bool `json:"single_word"`
 	LStrip, RStrip, Normalized bool
+}
+
+// UnmarshalJSON takes a bare text too.
+func (a *addedToken) UnmarshalJSON(data []byte) error {
+	type fields addedToken
+	if *a = (addedToken{}); data[0] == '"' {
+		return json.Unmarshal(data, &a.Content)
+	}
+	return json.Unmarshal(data, (*fields)(a))
 }
 
 type normalizerSpec struct {
@@ -38,6 +52,9 @@ type preTokenizerSpec struct {
 	IndividualDigits bool               `json:"individual_digits"`
 	AddPrefixSpace   bool               `json:"add_prefix_space"`
 	UseRegex         *bool              `json:"use_regex"`
+	Pattern          struct{ Regex string }
+	Behavior         string
+	Invert           bool
 }
 
 // String lists the steps, each with any option that departs from the supported ones.
@@ -47,6 +64,10 @@ func (p preTokenizerSpec) String() string {
 		return strings.Trim(fmt.Sprint(p.Steps), "[]")
 	case p.Type == "Digits" && !p.IndividualDigits:
 		return "Digits(grouped)"
+	case p.Type == "Split" && (p.Behavior != "Isolated" || p.Invert):
+		return fmt.Sprintf("Split(%s, invert %t)", p.Behavior, p.Invert)
+	case p.Type == "Split":
+		return "Split(" + p.Pattern.Regex + ")"
 	case p.AddPrefixSpace:
 		return p.Type + "(add_prefix_space)"
 	case p.UseRegex != nil && !*p.UseRegex:
@@ -57,21 +78,37 @@ func (p preTokenizerSpec) String() string {
 
 type postProcessorSpec struct {
 	Type     string
-	Single   []struct{ SpecialToken *struct{ ID string } } // nil marks the text's place
-	Specials map[string]struct{ IDs []int }                `json:"special_tokens"`
+	Steps    []postProcessorSpec `json:"processors"`
+	Single   []struct{ SpecialToken, Sequence *templateItem }
+	Specials map[string]struct{ IDs []int } `json:"special_tokens"`
+}
+
+type templateItem struct {
+	ID      string
+	Segment int `json:"type_id"`
 }
 
 // frame returns the ids that go before and after every text.
 func (p postProcessorSpec) frame() (prefix, suffix []int, err error) {
-	if p.Type != "" && p.Type != "ByteLevel" && p.Type != "TemplateProcessing" {
+	if !slices.Contains([]string{"", "ByteLevel", "Sequence", "TemplateProcessing"}, p.Type) {
 		return nil, nil, fmt.Errorf("unsupported post-processor %q", p.Type)
+	}
+	for _, step := range p.Steps {
+		before, after, err := step.frame()
+		if err != nil {
+			return nil, nil, err
+		}
+		prefix, suffix = append(before, prefix...), append(suffix, after...)
 	}
 	side := &prefix
 	for _, item := range p.Single {
-		if item.SpecialToken == nil {
+		switch either := cmp.Or(item.SpecialToken, item.Sequence); {
+		case either == nil || either.Segment != 0 || item.Sequence != nil && side == &suffix:
+			return nil, nil, errors.New("unsupported post-processor: it repeats the text, or has a type_id other than 0")
+		case item.Sequence != nil:
 			side = &suffix
-		} else {
-			*side = append(*side, p.Specials[item.SpecialToken.ID].IDs...)
+		default:
+			*side = append(*side, p.Specials[either.ID].IDs...)
 		}
 	}
 	return prefix, suffix, nil
@@ -86,6 +123,9 @@ type modelSpec struct {
 	EndOfWord    string `json:"end_of_word_suffix"`
 	MaxWordChars int    `json:"max_input_chars_per_word"`
 	IgnoreMerges bool   `json:"ignore_merges"`
+	ByteFallback bool   `json:"byte_fallback"`
+	FuseUnknown  bool   `json:"fuse_unk"`
+	Dropout      float64
 }
 
 // kind is the model's type, which older files leave out.

@@ -70,6 +70,36 @@ func TestBPE(t *testing.T) {
 	}
 }
 
+func TestLaterPatterns(t *testing.T) {
+	const text = "I'LL pay  $12345.\r\n \n  x\u00a0\u00a0y "
+	for pattern, want := range map[string]string{
+		qwen2Pattern:  "I|'LL| pay| | $|1|2|3|4|5|.\r\n| \n| | x|\u00a0|\u00a0y| ",
+		llama3Pattern: "I|'LL| pay| | $|123|45|.\r\n| \n| | x|\u00a0|\u00a0y| ",
+	} {
+		var words []string
+		newSplitter(splitting{pattern: pattern}).eachWord(text, func(word string) { words = append(words, word) })
+		if got := strings.Join(words, "|"); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestBPEOptions(t *testing.T) {
+	for _, c := range []struct {
+		old, new, text string
+		want           []int
+	}{
+		{`"normalizer": null`, `"normalizer": {"type": "NFC"}`, "e\u0301", []int{15}},
+		{`"vocab": {`, `"ignore_merges": true, "vocab": {"sa": 17, `, "sa", []int{17}},
+		{`"vocab": {`, `"vocab": {"sa": 17, `, "sa", []int{2, 0}},
+		{"", "", strings.Repeat("b", 600_001), append(slices.Repeat([]int{9}, 300_000), 1)}, // hours, if merging is quadratic
+	} {
+		if got := mustParse(t, strings.Replace(bpeJSON, c.old, c.new, 1)).Encode(c.text); !slices.Equal(got, c.want) {
+			t.Errorf("with %s: got %v", c.new, got[:min(len(got), 9)])
+		}
+	}
+}
+
 func TestWordPiece(t *testing.T) {
 	tokenizer := mustParse(t, wordPieceJSON)
 	for text, want := range map[string][]int{
@@ -97,9 +127,9 @@ func TestOtherSettingsAreRefused(t *testing.T) {
 		{bpeJSON, `"use_regex": true`, `"use_regex": false`, "no regex"},
 		{bpeJSON, `"use_regex": true`, `"add_prefix_space": true`, "add_prefix_space"},
 		{bpeJSON, `"individual_digits": true`, `"individual_digits": false`, "grouped"},
-		{bpeJSON, `"normalizer": null`, `"normalizer": {"type": "NFC"}`, "NFC"},
+		{bpeJSON, `"normalizer": null`, `"normalizer": {"type": "NFKC"}`, "NFKC"},
 		{bpeJSON, `"post_processor": null`, `"post_processor": {"type": "RobertaProcessing"}`, "RobertaProcessing"},
-		{bpeJSON, `"unk_token": null`, `"ignore_merges": true`, "BPE options"},
+		{bpeJSON, `"unk_token": null`, `"dropout": 0.1`, "BPE options"},
 		{bpeJSON, `"id": 20,`, `"id": 20, "lstrip": true,`, "added token"},
 		{bpeJSON, `"b b"`, `"b a"`, "merge"},
 		{bpeJSON, `"id": 21`, `"id": 22`, "the model has 22"},

@@ -14,6 +14,7 @@ type wordPiece struct {
 	modelSpec
 	normalizer normalizerSpec
 	unknown    int
+	longest    int // entry, in bytes
 }
 
 func newWordPiece(s *spec) (*wordPiece, error) {
@@ -25,9 +26,13 @@ func newWordPiece(s *spec) (*wordPiece, error) {
 		return nil, fmt.Errorf("the unknown token %q is not in the vocabulary", s.Model.Unknown)
 	}
 	if s.Normalizer.StripAccents == nil {
-		s.Normalizer.StripAccents = &s.Normalizer.Lowercase
+		s.Normalizer.StripAccents = new(s.Normalizer.Lowercase)
 	}
-	return &wordPiece{s.Model, s.Normalizer, unknown}, nil
+	w := &wordPiece{modelSpec: s.Model, normalizer: s.Normalizer, unknown: unknown, longest: 1}
+	for token := range w.Vocab {
+		w.longest = max(w.longest, len(token))
+	}
+	return w, nil
 }
 
 // ideographs are the characters that BERT treats as words, since Chinese has no spaces.
@@ -86,10 +91,10 @@ func (w *wordPiece) encodeWord(ids []int, word string) []int {
 		return append(ids, w.unknown)
 	}
 	start, prefix := len(ids), ""
-	for end := len(word); word != ""; {
+	for end := min(len(word), w.longest); word != ""; {
 		if id, ok := w.Vocab[prefix+word[:end]]; ok {
 			ids, word, prefix = append(ids, id), word[end:], w.Continuation
-			end = len(word)
+			end = min(len(word), w.longest)
 		} else if end--; end == 0 {
 			return append(ids[:start], w.unknown)
 		}

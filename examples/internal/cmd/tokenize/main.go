@@ -6,11 +6,13 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"math"
 	"os"
+	"path/filepath"
 
 	"github.com/hilo/hilo/examples/internal/cli"
+	"github.com/hilo/hilo/examples/internal/gguf"
 	"github.com/hilo/hilo/examples/internal/hub"
+	"github.com/hilo/hilo/examples/internal/settings"
 	"github.com/hilo/hilo/examples/internal/tokenizer"
 )
 
@@ -21,11 +23,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	files, err := hub.Open(operands[0], stderr)
-	if err != nil {
-		return err
-	}
-	t, err := tokenizer.Load(ctx, files, math.MaxInt)
+	t, err := open(ctx, operands[0], stderr)
 	if err != nil {
 		return err
 	}
@@ -38,4 +36,20 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		ids[i] = append([]int{}, t.Encode(text)...)
 	}
 	return json.NewEncoder(stdout).Encode(ids)
+}
+
+func open(ctx context.Context, name string, stderr io.Writer) (*tokenizer.Tokenizer, error) {
+	if filepath.Ext(name) == ".gguf" {
+		file, err := gguf.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		return tokenizer.FromGGUF(file, len(file.Strings("tokenizer.ggml.tokens")))
+	}
+	files, err := hub.Open(name, stderr)
+	if err != nil {
+		return nil, err
+	}
+	return tokenizer.Load(ctx, files, settings.LargestSize)
 }
