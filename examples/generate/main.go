@@ -12,11 +12,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"runtime"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hilo/hilo"
@@ -30,55 +27,7 @@ const defaultModel = "HuggingFaceTB/SmolLM2-135M-Instruct"
 // usualReply is the most tokens that the cache has room for before it has to grow.
 const usualReply = 2048
 
-type options struct {
-	prompt, model, cache, trace, weights string
-	tokens, topK, threads                int
-	topP, temperature                    float64
-	seed                                 uint64
-	raw, ignoreEnd, tracePrompt          bool
-}
-
 func main() { cli.Main("generate", run) }
-
-func parseOptions(args []string, stderr io.Writer) (o options, err error) {
-	flags := cli.NewFlags(stderr, "generate", "Answers or continues a prompt with a Llama, Qwen2 or Qwen3 model.", "PROMPT")
-	flags.StringVar(&o.model, "model", defaultModel, "a Hugging Face model's `name`, a folder, or a GGUF file")
-	flags.StringVar(&o.weights, "weights", "", "quantize a safetensors model to this `format` as it loads: q8_0 or q4_0")
-	flags.IntVar(&o.tokens, "n", 256, "the most tokens to generate")
-	flags.IntVar(&o.topK, "top-k", 1, "sample among this many likeliest tokens; 1 is greedy")
-	flags.Float64Var(&o.topP, "top-p", 1, "keep the fewest of those that have this `share` of the probability; without -top-k, of all tokens")
-	flags.Float64Var(&o.temperature, "temperature", 0.8, "how evenly to sample among them")
-	flags.Uint64Var(&o.seed, "seed", 1, "the seed for sampling")
-	flags.IntVar(&o.threads, "threads", runtime.GOMAXPROCS(0), "the number of threads")
-	flags.StringVar(&o.cache, "cache", "f16", "the key and value cache's `format`: f16, bf16 or f32")
-	flags.BoolVar(&o.raw, "raw", false, "continue the prompt as it is, without the chat template")
-	flags.BoolVar(&o.ignoreEnd, "ignore-end", false, "go on past the end-of-text token")
-	flags.StringVar(&o.trace, "trace", "", "save the token ids and logits to this safetensors `file`")
-	flags.BoolVar(&o.tracePrompt, "trace-prompt", false, "with -trace, save the logits after each of the prompt's tokens too")
-	operands, err := flags.Parse(args)
-	o.weights = strings.ToLower(o.weights)
-	switch {
-	case err != nil:
-		return o, err
-	case min(o.tokens, o.topK, o.threads) < 1:
-		return o, flags.Misuse("-n, -top-k and -threads must be at least 1")
-	case !(o.temperature >= 0 && o.temperature <= 100):
-		return o, flags.Misuse("-temperature must be from 0 to 100")
-	case !(o.topP >= 0 && o.topP <= 1):
-		return o, flags.Misuse("-top-p must be from 0 to 1")
-	case decoders[o.cache] == nil:
-		return o, flags.Misuse("-cache must be f16, bf16 or f32, not %q", o.cache)
-	case o.weights != "" && weightFormats[o.weights] == 0:
-		return o, flags.Misuse("-weights must be q8_0 or q4_0, not %q", o.weights)
-	case o.tracePrompt && o.trace == "":
-		return o, flags.Misuse("-trace-prompt needs -trace")
-	}
-	if flags.Given("top-p") && !flags.Given("top-k") {
-		o.topK = math.MaxInt
-	}
-	o.prompt, o.threads = operands[0], min(o.threads, runtime.GOMAXPROCS(0))
-	return o, nil
-}
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	o, err := parseOptions(args, stderr)
@@ -112,15 +61,22 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if len(prompt) >= c.Context {
 		return fmt.Errorf("the prompt has %d tokens, and the model's context of %d must hold the reply too", len(prompt), c.Context)
 	}
-	m, err := from.model(ctx, c)
+	// A large model's batch takes seconds, which an interrupt shouldn't wait for.
+	t, err := cli.Await(ctx, func() (*trace, error) {
+		m, err := from.model(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		debug.FreeOSMemory() // The loader's buffers make way for the decoder's.
+		return generate(ctx, m, words, prompt, o, stdout, stderr)
+	})
 	if err != nil {
 		return err
 	}
-	debug.FreeOSMemory() // The loader's buffers make way for the decoder's.
-	return generate(ctx, m, words, prompt, o, stdout, stderr)
+	return t.save(o.trace)
 }
 
-func generate(ctx context.Context, m *model, words *tokenizer.Tokenizer, prompt []int, o options, stdout, stderr io.Writer) error {
+func generate(ctx context.Context, m *model, words *tokenizer.Tokenizer, prompt []int, o options, stdout, stderr io.Writer) (*trace, error) {
 	var pool *nn.Pool // nil is the calling goroutine
 	if o.threads > 1 {
 		pool = nn.NewPool(o.threads)
@@ -138,14 +94,14 @@ func generate(ctx context.Context, m *model, words *tokenizer.Tokenizer, prompt 
 	start := time.Now()
 	logits, err := feedPrompt(ctx, d, prompt, t, stderr)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	promptTime, start := time.Since(start), time.Now()
 
 	count, next := 0, make([]int, 1)
 	for {
 		if next[0], err = s.next(repeats.apply(logits)); err != nil {
-			return err
+			return nil, err
 		}
 		count++
 		repeats.note(next[0])
@@ -154,7 +110,7 @@ func generate(ctx context.Context, m *model, words *tokenizer.Tokenizer, prompt 
 			break
 		}
 		if _, err := io.WriteString(stdout, words.Text(next[0])); err != nil || ctx.Err() != nil {
-			return errors.Join(err, ctx.Err())
+			return nil, errors.Join(err, ctx.Err())
 		}
 		if count == limit {
 			break
@@ -170,7 +126,7 @@ func generate(ctx context.Context, m *model, words *tokenizer.Tokenizer, prompt 
 	}
 	fmt.Fprintf(stderr, "prompt: %d tokens, %.1f tokens/s; generated: %d tokens, %.1f tokens/s; tier: %v; threads: %d\n",
 		len(prompt), float64(len(prompt))/promptTime.Seconds(), count, rate, hilo.ActiveTier(), o.threads)
-	return t.save(o.trace)
+	return t, nil
 }
 
 func feedPrompt(ctx context.Context, d decoder, prompt []int, t *trace, stderr io.Writer) (logits []float32, err error) {
