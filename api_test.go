@@ -117,7 +117,10 @@ func TestLinkerDropsWhatIsNotCalled(t *testing.T) {
 	if !strings.Contains(symbols, "hilo.reduceFMax[") {
 		t.Error("the program lacks the one function that it calls")
 	}
-	for _, unused := range []string{"hilo.reduceFMaxF64", "hilo.reduceFMaxF16", "hilo.reduceFMin", "hilo.convert", "vmath.mapLog", "vmath.mapExpF16", "product.Multiply", "nn.init", "vmath.init", "poly.init", "half.init"} {
+	for _, unused := range []string{
+		"hilo.reduceFMaxF64", "hilo.reduceFMaxF16", "hilo.reduceFMin", "hilo.convert", "vmath.mapLog", "vmath.mapExpF16",
+		"product.Multiply", "nn.init", "vmath.init", "poly.init", "half.init",
+	} {
 		if strings.Contains(symbols, unused) {
 			t.Errorf("the program holds %s", unused)
 		}

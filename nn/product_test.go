@@ -107,7 +107,10 @@ func TestRowScores(t *testing.T) {
 
 func testRowScores[W, X nn.Weight](t *testing.T) {
 	random, pool := kt.Random(), newPool(t, 3)
-	for _, shape := range [][2]int{{0, 5}, {5, 0}, {3, 7}, {37, 128}, {600 / kt.Stride(9), 200}, {9, 1700}, {2, 16500}, {300, 4}, {19, 100}, {1100 / kt.Stride(50), 1000}, {9003 / kt.Stride(999), 130}, {703 / kt.Stride(99), 1600}} {
+	for _, shape := range [][2]int{
+		{0, 5}, {5, 0}, {3, 7}, {37, 128}, {600 / kt.Stride(9), 200}, {9, 1700}, {2, 16500}, {300, 4}, {19, 100},
+		{1100 / kt.Stride(50), 1000}, {9003 / kt.Stride(999), 130}, {703 / kt.Stride(99), 1600},
+	} {
 		m, x := randomMatrix[W](t, random, shape[0], shape[1]), kt.Guarded(t, kt.Ordinary[X](random, shape[1]), true)
 		if m.Rows > 30 { // A cosine of zeros takes the rare path.
 			clear(m.Row(m.Rows / 3))

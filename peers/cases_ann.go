@@ -8,12 +8,13 @@ import (
 	"math/rand/v2"
 	"strings"
 
+	"github.com/tphakala/simd/f32"
+	"github.com/tphakala/simd/i8"
+
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/ann"
 	"github.com/hilo/hilo/internal/tier"
 	"github.com/hilo/hilo/nn"
-	"github.com/tphakala/simd/f32"
-	"github.com/tphakala/simd/i8"
 )
 
 func init() { register(family{9, "ann", "Search: compressed vectors", annWorks}) }
@@ -58,6 +59,9 @@ func (b *bench) faiss(lines ...string) peer {
 
 func onBytes[B ann.Byte](b *bench, m metric, n int) {
 	x, y := noise[B](b, "x", n), noise[B](b, "y", n)
+	if m == dot && n == 768 && typeName[B]() == "int8" {
+		b.headline = "Dot product of 768 int8"
+	}
 	b.hilo(bytesCall(m, x, y))
 	b.against(1, m.numkong(b))
 	switch x := any(x).(type) {
@@ -142,6 +146,7 @@ func rowBitPlaneDot(b *bench) {
 
 func searchBits(b *bench) {
 	const rows = 10_000
+	b.headline = "Nearest 10 of 10,000 vectors of 768 bits"
 	m, x := hilo.View[uint64](noise[uint8](b, "m", rows, 8*words)), hilo.View[uint64](noise[uint8](b, "x", 1, 8*words))
 	distances, best := make([]int32, rows), make([]int, 10)
 	b.hilo(func() {

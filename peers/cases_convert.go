@@ -1,10 +1,11 @@
 package main
 
 import (
-	"github.com/hilo/hilo"
-	"github.com/hilo/hilo/half"
 	"github.com/tphakala/simd/f16"
 	"github.com/x448/float16"
+
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/half"
 )
 
 func init() { register(family{2, "convert", "Conversions", convertWorks}) }

@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hilo/hilo/hiloblas"
-	"github.com/hilo/hilo/linalg"
-	"github.com/hilo/hilo/vmath"
 	"github.com/tphakala/simd/f64"
 	"github.com/viterin/vek"
 	"gonum.org/v1/gonum/blas"
@@ -14,6 +11,10 @@ import (
 	"gonum.org/v1/gonum/blas/gonum"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/hilo/hilo/hiloblas"
+	"github.com/hilo/hilo/linalg"
+	"github.com/hilo/hilo/vmath"
 )
 
 func init() { register(family{10, "linalg", "float64 and gonum", linalgWorks}) }

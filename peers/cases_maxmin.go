@@ -4,9 +4,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/hilo/hilo"
 	"github.com/tphakala/simd/f32"
 	"github.com/viterin/vek/vek32"
+
+	"github.com/hilo/hilo"
 )
 
 func init() { register(family{1, "maxmin", "Maximum and minimum", maxMinWorks}) }
@@ -86,6 +87,7 @@ func rowFMax(cols int, target float64) func(*bench) {
 }
 
 func fmax(b *bench) {
+	b.headline = "Elementwise fmax of 4096 float32"
 	dst, x, y := zeros[float32](b, "dst", elements), input[float32](b, "x", elements), input[float32](b, "y", elements)
 	b.hilo(func() { hilo.FMax(dst, x, y) })
 	b.against(0.8, b.bare("max", dst, x, y, elements))

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 
-	"github.com/hilo/hilo"
-	"github.com/hilo/hilo/nn"
 	"github.com/viterin/vek/vek32"
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/gonum"
+
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/nn"
 )
 
 func init() { register(family{5, "nnmatrix", "Inference: matrices", nnMatrixWorks}) }

@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/hilo/hilo"
-	"github.com/hilo/hilo/nn"
 	"github.com/tphakala/simd/f16"
 	"github.com/tphakala/simd/f32"
 	"github.com/viterin/vek/vek32"
 	"gonum.org/v1/gonum/blas/gonum"
+
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/nn"
 )
 
 func init() { register(family{4, "nnvector", "Inference: vectors", nnVectorWorks}) }

@@ -5,9 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/hilo/hilo/hiloblas"
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/gonum"
+
+	"github.com/hilo/hilo/hiloblas"
 )
 
 func init() { register(family{11, "smallblas", "hiloblas on small sizes", smallBLASWorks}) }

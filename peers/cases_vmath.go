@@ -3,10 +3,11 @@ package main
 import (
 	"strings"
 
-	"github.com/hilo/hilo"
-	"github.com/hilo/hilo/vmath"
 	"github.com/tphakala/simd/f32"
 	"github.com/viterin/vek/vek32"
+
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/vmath"
 )
 
 func init() { register(family{3, "vmath", "Arithmetic and elementary functions", vmathWorks}) }

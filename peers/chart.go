@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"html"
 	"math"
+	"os"
+	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -13,9 +16,28 @@ type bar struct {
 	ratio
 }
 
-func (r report) bars() []bar {
+// modelRow matches the rows of speed.py that the chart shows.
+var modelRow = regexp.MustCompile(`(?m)^\| 360M Q4_K_M: ([^,|]+), tokens/s \| 1 \|.*\| ([\d.]+)x \|.*\|$`)
+
+func modelBars(path string) (bars []bar, err error) {
+	table, err := os.ReadFile(path)
+	for _, row := range modelRow.FindAllStringSubmatch(string(table), -1) {
+		speedup, _ := strconv.ParseFloat(row[2], 64) // The pattern has only numbers.
+		bars = append(bars, bar{"SmolLM2-360M Q4_K_M, " + row[1], ratio{peer: "llama.cpp", speedup: speedup}})
+	}
+	if err == nil && len(bars) == 0 {
+		err = fmt.Errorf("%s has no rows of models/speed.py for 360M Q4_K_M on one thread", path)
+	}
+	return bars, err
+}
+
+// bars has the models' after those of maxima and conversions.
+func (r report) bars(models []bar) []bar {
 	var bars []bar
 	for _, result := range r.results {
+		if result.family.rank > 2 {
+			bars, models = append(bars, models...), nil
+		}
 		best := ratio{speedup: math.Inf(1)}
 		for _, ratio := range result.ratios {
 			if ratio.skipped == nil && !ratio.yardstick && ratio.speedup < best.speedup {
@@ -27,7 +49,7 @@ func (r report) bars() []bar {
 			bars = append(bars, bar{result.headline, best})
 		}
 	}
-	return bars
+	return append(bars, models...)
 }
 
 // drawChart draws bars from zero on a linear scale. One that is far longer than the rest is cut,

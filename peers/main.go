@@ -16,9 +16,9 @@ import (
 const passes = 3
 
 type options struct {
-	run, chart, python string
-	rounds             int
-	markdown, list     bool
+	run, chart, models, python string
+	rounds                     int
+	markdown, list             bool
 }
 
 func main() {
@@ -28,6 +28,7 @@ func main() {
 	flag.IntVar(&o.rounds, "rounds", 15, "interleave `n` rounds in each of the three passes")
 	flag.BoolVar(&o.markdown, "markdown", false, "print Markdown, one line for each work")
 	flag.StringVar(&o.chart, "chart", "", "also draw the headline works in this SVG `file`")
+	flag.StringVar(&o.models, "models", "", "give the chart a model's speed too, from this `file` of models/speed.py's output")
 	flag.StringVar(&o.python, "python", defaultPython(), "the Python `interpreter`; PEERS_PYTHON sets the default")
 	flag.Parse()
 	if flag.NArg() > 0 || o.rounds < 1 {
@@ -59,6 +60,12 @@ func run(o options) error {
 		return nil
 	}
 
+	var models []bar
+	if o.models != "" {
+		if models, err = modelBars(o.models); err != nil {
+			return err
+		}
+	}
 	l, err := newLab(o.python)
 	if err != nil {
 		return err
@@ -82,7 +89,7 @@ func run(o options) error {
 	if o.chart == "" {
 		return nil
 	}
-	bars := r.bars()
+	bars := r.bars(models)
 	if len(bars) == 0 {
 		return errors.New("no chart: the run timed no headline work beside a library")
 	}

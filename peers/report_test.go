@@ -31,7 +31,7 @@ func TestMarkdownMarksANarrowMiss(t *testing.T) {
 }
 
 func TestChartNamesTheFastestLibrary(t *testing.T) {
-	svg := drawChart(sampleReport().bars(), "")
+	svg := drawChart(sampleReport().bars(nil), "")
 	if !strings.Contains(svg, "1.50x</tspan> quick") || !strings.Contains(svg, "a &lt; b") {
 		t.Error(svg)
 	}

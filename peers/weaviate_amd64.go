@@ -1,8 +1,9 @@
 package main
 
 import (
-	"github.com/hilo/hilo/internal/tier"
 	"github.com/weaviate/weaviate/adapters/repos/db/vector/hnsw/distancer/asm"
+
+	"github.com/hilo/hilo/internal/tier"
 )
 
 func (b *bench) weaviateOnBytes(m metric, x, y []uint8) []peer {

@@ -76,10 +76,10 @@ func (x Int) loadSome(index int, s Span) Reg {
 		return masker.LoadMasked(x.at(index), s.Count.Mul(x.Elem.Size).reg)
 	}
 	result := b.Bits(x.Elem, 0).Repeat(1).parts[0]
-	end := x.Plus(*s.Count)
+	end := x.AddElements(*s.Count)
 	for count := 1; count < s.Lanes; count *= 2 {
 		b.unless("load"+strconv.Itoa(count), Condition{*s.Count, BitClear, count}, func() {
-			end.Advance(-count)
+			end.IncElements(-count)
 			m.Move(result, m.Join(m.Load(end.at(index), count*x.Elem.Size), result, count*x.Elem.Size))
 		})
 	}
@@ -99,7 +99,7 @@ func (x Int) storeSome(index int, s Span, value Reg) {
 			m.Store(next.at(index), rest, count*x.Elem.Size)
 			if count > 1 {
 				m.Move(rest, m.Upper(rest, count*x.Elem.Size))
-				next.Advance(count)
+				next.IncElements(count)
 			}
 		})
 	}

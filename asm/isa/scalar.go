@@ -69,16 +69,16 @@ func (x Int) To(t Type) Int {
 	return x
 }
 
-// Plus returns the pointer that is count elements on.
-func (x Int) Plus(count any) Int {
+// AddElements returns the pointer that is count elements on.
+func (x Int) AddElements(count any) Int {
 	if n, ok := count.(int); ok {
 		return x.Add(n * x.Elem.Size)
 	}
 	return x.Add(count.(Int).Mul(x.Elem.Size))
 }
 
-// Advance moves a pointer by count elements.
-func (x Int) Advance(count any) { x.Set(x.Plus(count)) }
+// IncElements moves a pointer by count elements.
+func (x Int) IncElements(count any) { x.Set(x.AddElements(count)) }
 
 // Splat returns x in every lane of an integer type.
 func (x Int) Splat(t Type) Vec {

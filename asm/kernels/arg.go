@@ -17,7 +17,7 @@ func (r rule) locate() shape.Function {
 		running, best := x.Broadcast(0).Repeat(chains), x.Broadcast(0).Repeat(1)
 		starts := b.Bits(integer, 0).Repeat(1) // of the chunk in which each lane last changed
 		overlapping(b, "n", tier.Chunk, func(at isa.Int) {
-			p := x.Plus(at)
+			p := x.AddElements(at)
 			for i := range tier.Chunk / one.Lanes {
 				chain := running.Part(i % chains)
 				chain.Set(pick(chain, p.Load(i*one.Lanes, one)))

@@ -30,7 +30,7 @@ func weigh(b *isa.Builder) {
 		factor, p, left := weight(drop).SplatFirst(), state.Copy(), b.Arg("stateStride")
 		b.DoWhile("rescale", left.Ne(0), func() {
 			p.Store(0, panel, p.Load(0, panel).Mul(factor))
-			p.Advance(tier.Panel)
+			p.IncElements(tier.Panel)
 			left.Inc(-tier.Panel)
 		})
 		b.Mark(kept)
@@ -44,15 +44,15 @@ func weigh(b *isa.Builder) {
 				for i := 0; i < parts; i += panel.Parts {
 					sums.Set(sums.Add(weights.Slice(i, i+panel.Parts)))
 				}
-				p.Advance(s.Elements())
+				p.IncElements(s.Elements())
 				left.Inc(-s.Elements())
 			})
 		}
 		state.Store(0, panel, sums)
-		centers.Advance(1)
-		drops.Advance(1)
-		scores.Advance(b.Arg("scoreStride"))
-		state.Advance(b.Arg("stateStride"))
+		centers.IncElements(1)
+		drops.IncElements(1)
+		scores.IncElements(b.Arg("scoreStride"))
+		state.IncElements(b.Arg("stateStride"))
 		rows.Inc(-1)
 	})
 }

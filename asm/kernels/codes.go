@@ -30,8 +30,8 @@ func signBits(b *isa.Builder) {
 	}
 	b.While("words", n.Ne(0), func() {
 		dst.StoreLane(0, or(isa.Transpose(half(0), half(32), 1)).Regroup(isa.U64).Fold(or))
-		dst.Advance(1)
-		x.Advance(64)
+		dst.IncElements(1)
+		x.IncElements(64)
 		n.Inc(-1)
 	})
 }
@@ -63,8 +63,8 @@ func hadamardBlocks(b *isa.Builder) {
 		}
 		butterflies(v)
 		dst.Store(0, b.Whole(isa.F32, len(v)), isa.Concat(v...))
-		dst.Advance(tier.HadamardBlock)
-		x.Advance(tier.HadamardBlock)
+		dst.IncElements(tier.HadamardBlock)
+		x.IncElements(tier.HadamardBlock)
 		n.Inc(-tier.HadamardBlock)
 	})
 }
@@ -74,7 +74,7 @@ func joinTransforms(ways int) shape.Case {
 	return shape.Case{Name: fmt.Sprint(ways), Values: []string{fmt.Sprint(ways)}, Body: func(b *isa.Builder) {
 		parts, n, one := []isa.Int{b.Arg("x")}, b.Arg("n"), b.Whole(isa.F32, 1)
 		for len(parts) < ways {
-			parts = append(parts, parts[len(parts)-1].Plus(b.Arg("distance")))
+			parts = append(parts, parts[len(parts)-1].AddElements(b.Arg("distance")))
 		}
 		b.DoWhile("vectors", n.Ne(0), func() {
 			var v []isa.Vec
@@ -84,7 +84,7 @@ func joinTransforms(ways int) shape.Case {
 			butterflies(v)
 			for i, p := range parts {
 				p.Store(0, one, v[i])
-				p.Advance(one.Lanes)
+				p.IncElements(one.Lanes)
 			}
 			n.Inc(-one.Lanes)
 		})
@@ -101,7 +101,7 @@ func addEntries(b *isa.Builder) {
 		b.JumpIf(done.Add(height).Gt(b.Arg("n")), end)
 		rows, sums := make([]isa.Int, height), make([]isa.Vec, height)
 		for i := range rows {
-			rows[i], sums[i] = b.Arg("codes").Add(done.Add(i).Mul(b.Arg("stride"))), b.Arg("dst").Plus(done).Load(i, first).Copy()
+			rows[i], sums[i] = b.Arg("codes").Add(done.Add(i).Mul(b.Arg("stride"))), b.Arg("dst").AddElements(done).Load(i, first).Copy()
 		}
 		table, left, step := b.Arg("table"), b.Arg("cols"), b.Arg("tableStride").Mul(isa.F32.Size)
 		for _, cols := range []int{8, 1} {
@@ -113,12 +113,12 @@ func addEntries(b *isa.Builder) {
 					table.Inc(step)
 				}
 				for _, row := range rows {
-					row.Advance(cols)
+					row.IncElements(cols)
 				}
 				left.Inc(-cols)
 			})
 		}
-		dst := b.Arg("dst").Plus(done)
+		dst := b.Arg("dst").AddElements(done)
 		for i, sum := range sums {
 			dst.StoreLane(i, sum)
 		}

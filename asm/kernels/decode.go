@@ -52,7 +52,7 @@ func (l lookAhead) step() {
 	l.column.Inc(tier.CacheLine)
 	l.b.If("next_rows", l.column.Ge(l.b.Arg("RowBytes")), func() {
 		l.column.Set(l.b.Int(0))
-		l.rows.Advance(1)
+		l.rows.IncElements(1)
 	})
 }
 
@@ -66,7 +66,7 @@ func scoreKeys(b *isa.Builder, rows int) {
 	}
 	keys, first, ahead := parts*lanes, b.Int(0), newLookAhead(b)
 	b.DoWhile("keys", first.Lt(tier.Panel), func() {
-		offsets, scores, queries := b.Arg("Offsets").Plus(first), b.Arg("Scores").Plus(first), b.Arg("Vectors")
+		offsets, scores, queries := b.Arg("Offsets").AddElements(first), b.Arg("Scores").AddElements(first), b.Arg("Vectors")
 		cache, heads := b.Arg("cache"), b.Arg("Heads")
 		b.DoWhile("heads", heads.Ne(0), func() {
 			sums, q, left := zeroSums(b, isa.F32, rows, parts), queries.Copy(), b.Arg("Dim")
@@ -78,16 +78,16 @@ func scoreKeys(b *isa.Builder, rows int) {
 							return offsets.LoadInt(part*lanes+key).Add(cache).To(t).Load(0, isa.Span{Parts: 1, Lanes: dims})
 						}))
 					}
-					q.Advance(dims)
-					cache.Advance(dims)
+					q.IncElements(dims)
+					cache.IncElements(dims)
 					left.Inc(-dims)
 				})
 			}
 			for i, sum := range sums {
 				scores.Store(i*tier.KeyBlock, sum.Span(), sum)
 			}
-			scores.Advance(rows * tier.KeyBlock)
-			queries.Advance(rows * tier.HeadStride)
+			scores.IncElements(rows * tier.KeyBlock)
+			queries.IncElements(rows * tier.HeadStride)
 			heads.Inc(-1)
 		})
 		first.Inc(keys)
@@ -160,26 +160,26 @@ func sumValues(b *isa.Builder, rows int) {
 				for i := range sums {
 					sums[i] = at.Load(i*tier.HeadStride, width).Copy()
 				}
-				offsets, weights, end := b.Arg("Offsets"), scores.Copy(), scores.Plus(b.Arg("Keys"))
+				offsets, weights, end := b.Arg("Offsets"), scores.Copy(), scores.AddElements(b.Arg("Keys"))
 				b.DoWhile("keys", weights.Lt(end), func() {
 					ahead.keepUp(width.Elements()*size, weights, isa.F32.Size)
 					row := offsets.LoadInt(0).Add(cache).To(cache.Elem)
 					outerProduct(sums, false,
 						func(i int) isa.Multiplier { return weights.Multiplier(i * tier.KeyBlock) },
 						func(part int) isa.Vec { return widen(row.Load(part*one.Lanes, one)) })
-					offsets.Advance(1)
-					weights.Advance(1)
+					offsets.IncElements(1)
+					weights.IncElements(1)
 				})
 				for i, sum := range sums {
 					at.Store(i*tier.HeadStride, width, sum)
 				}
-				at.Advance(width.Elements())
-				cache.Advance(width.Elements())
+				at.IncElements(width.Elements())
+				cache.IncElements(width.Elements())
 				left.Inc(-width.Elements())
 			})
 		}
-		scores.Advance(rows * tier.KeyBlock)
-		vectors.Advance(rows * tier.HeadStride)
+		scores.IncElements(rows * tier.KeyBlock)
+		vectors.IncElements(rows * tier.HeadStride)
 		heads.Inc(-1)
 	})
 }

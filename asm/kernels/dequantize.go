@@ -57,7 +57,7 @@ func dequantize(b *isa.Builder, f block.Format) {
 			}
 			dst.Store(run*runLength, weights.Span(), weights)
 		}
-		dst.Advance(l.Elements)
+		dst.IncElements(l.Elements)
 		u.Inc(l.Bytes)
 		n.Inc(-l.Elements)
 	})

@@ -50,9 +50,9 @@ func rotation(name, twin string, pair isa.Type, turn func(dst, x isa.Int, s isa.
 
 func turnHalves(dst, x isa.Int, s isa.Span, cos, sin isa.Vec) {
 	distance := cos.Builder().Arg("distance")
-	a, b := x.Load(0, s), x.Plus(distance).Load(0, s)
+	a, b := x.Load(0, s), x.AddElements(distance).Load(0, s)
 	dst.Store(0, s, a.MulAdd(cos, b.Mul(sin).Neg()))
-	dst.Plus(distance).Store(0, s, b.MulAdd(cos, a.Mul(sin)))
+	dst.AddElements(distance).Store(0, s, b.MulAdd(cos, a.Mul(sin)))
 }
 
 // turnNeighbours takes a pair as one 64-bit lane.

@@ -23,7 +23,7 @@ func prefetchRows(b *isa.Builder) {
 		address, left := b.Arg("addresses"), b.Arg("n")
 		b.While("rows", left.Ne(0), func() {
 			address.LoadInt(0).Add(at).Prefetch(0)
-			address.Advance(1)
+			address.IncElements(1)
 			left.Inc(-1)
 		})
 		at.Inc(tier.CacheLine)
@@ -39,7 +39,7 @@ func transposeTile(b *isa.Builder) {
 	step, dstStep := b.Arg("stride").Mul(t.Size), b.Arg("dstStride").Mul(t.Size)
 	overlapping(b, "rows", height, func(row isa.Int) {
 		overlapping(b, "cols", width, func(column isa.Int) {
-			from, block := b.Arg("src").Plus(column).Add(row.Mul(step)), make([]isa.Vec, width)
+			from, block := b.Arg("src").AddElements(column).Add(row.Mul(step)), make([]isa.Vec, width)
 			for i := range block {
 				var pieces []isa.Vec
 				for at := from.Copy(); len(pieces) < height/width; at = at.Add(step.Mul(width)) {
@@ -49,7 +49,7 @@ func transposeTile(b *isa.Builder) {
 				from.Inc(step)
 			}
 			transposeSquares(block)
-			to := b.Arg("dst").Plus(row).Add(column.Mul(dstStep))
+			to := b.Arg("dst").AddElements(row).Add(column.Mul(dstStep))
 			for _, v := range block {
 				to.Store(0, v.Span(), v)
 				to.Inc(dstStep)

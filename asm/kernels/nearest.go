@@ -17,10 +17,10 @@ func contest(b *isa.Builder, inputStep, centroidStep int, runnerUp bool, score f
 		names := []string{"Best", "Index", "Second"}[:map[bool]int{false: 2, true: 3}[runnerUp]]
 		var state []isa.Vec
 		for _, name := range names {
-			state = append(state, b.Arg(name).Plus(done).Load(0, s).Copy())
+			state = append(state, b.Arg(name).AddElements(done).Load(0, s).Copy())
 		}
 		best, index, current := state[0], state[1], b.Arg("First").Splat(isa.I32).Copy()
-		input, centroid, left := b.Arg("input").Plus(done), b.Arg("centroids"), b.Arg("Count")
+		input, centroid, left := b.Arg("input").AddElements(done), b.Arg("centroids"), b.Arg("Count")
 		b.DoWhile("centroids", left.Ne(0), func() {
 			v := score(input, centroid, s)
 			better := v.Lt(best)
@@ -29,12 +29,12 @@ func contest(b *isa.Builder, inputStep, centroidStep int, runnerUp bool, score f
 			}
 			best.Set(better.Select(v, best))
 			current.Set(current.Add(1))
-			input.Advance(inputStep)
-			centroid.Advance(centroidStep)
+			input.IncElements(inputStep)
+			centroid.IncElements(centroidStep)
 			left.Inc(-1)
 		})
 		for i, name := range names {
-			b.Arg(name).Plus(done).Store(0, s, state[i])
+			b.Arg(name).AddElements(done).Store(0, s, state[i])
 		}
 		done.Inc(s.Elements())
 	})

@@ -17,14 +17,14 @@ func packRows(b *isa.Builder) {
 			ahead.Prefetch(0)
 			to.Store(0, panel, widen(from.Load(0, panel)))
 			to.Inc(panelBytes)
-			from.Advance(panel.Elements())
-			ahead.Advance(panel.Elements())
+			from.IncElements(panel.Elements())
+			ahead.IncElements(panel.Elements())
 			cols.Inc(-panel.Elements())
 		})
 		shape.Sweep(b, cols, b.Whole(dst.Elem, 1), []isa.Int{to, from}, func(s isa.Span) {
 			to.Store(0, b.Whole(dst.Elem, 1), widen(from.Load(0, s)))
 		})
-		dst.Advance(panel.Elements())
+		dst.IncElements(panel.Elements())
 		src.Inc(rowBytes)
 		rows.Inc(-1)
 	})
@@ -43,7 +43,7 @@ func packColumns(b *isa.Builder) {
 	column := b.Int(0)
 	b.DoWhile("blocks", column.Lt(lastBlock.Add(one.Lanes)), func() {
 		b.If("overlap", column.Gt(lastBlock), func() { column.Set(lastBlock) })
-		from, to := b.Arg("src").Plus(column), b.Arg("dst").Plus(column.Mul(panel))
+		from, to := b.Arg("src").AddElements(column), b.Arg("dst").AddElements(column.Mul(panel))
 		last, width := from.Add(lastRow), b.Arg("cols").Mul(t.Size)
 		for first := 0; first < panel; first += one.Lanes {
 			block := make([]isa.Vec, one.Lanes)

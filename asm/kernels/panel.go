@@ -54,12 +54,12 @@ func (c columns) fill(b *isa.Builder, src, rowBytes isa.Int) {
 		to.Store(0, b.Whole(isa.U32, len(v)), isa.Concat(v[:]...))
 	}
 	from, to, last := src.Copy(), c.words.Copy(), src.Add(c.bytes-runLength)
-	end := to.Plus((c.bytes + runLength - 1) / runLength * 4 * c.one.Lanes)
+	end := to.AddElements((c.bytes + runLength - 1) / runLength * 4 * c.one.Lanes)
 	b.DoWhile("transpose", to.Lt(end), func() {
 		b.If("overlap", from.Gt(last), func() { from.Set(last) })
 		sixteen(from, to)
 		from.Inc(runLength)
-		to.Advance(4 * c.one.Lanes)
+		to.IncElements(4 * c.one.Lanes)
 	})
 }
 

@@ -29,9 +29,9 @@ func fetchesLeft(b *isa.Builder) bool { return b.TypeOf("Dst") == isa.F64 }
 // multiply is scalar.Multiply, as a row of tiles. Each tile keeps its sums in
 // registers for the whole depth, so every output is one chain of fmas.
 func multiply(b *isa.Builder) {
-	done, next, ahead := b.Label("done"), b.Int(0), b.Arg("b").Plus(b.Arg("Ahead"))
+	done, next, ahead := b.Label("done"), b.Int(0), b.Arg("b").AddElements(b.Arg("Ahead"))
 	if fetchesLeft(b) {
-		ahead = b.Arg("A").Plus(b.Arg("AStride").Mul(tier.TileRows))
+		ahead = b.Arg("A").AddElements(b.Arg("AStride").Mul(tier.TileRows))
 	}
 	for rows := tier.TileRows; rows > 0; rows-- {
 		b.If(fmt.Sprint("rows", rows), b.Arg("Rows").Eq(rows), func() {
@@ -59,10 +59,10 @@ func tile(b *isa.Builder, rows, panels int, firstPanel, ahead isa.Int) {
 	sums := zeroSums(b, t, rows, width.Parts)
 	// eachRow walks down the tile's part of a matrix. The bias has one row for all.
 	eachRow := func(matrix string, f func(sum isa.Vec, row isa.Int)) {
-		row := b.Arg(matrix).Plus(firstPanel.Mul(panelOf(t)))
+		row := b.Arg(matrix).AddElements(firstPanel.Mul(panelOf(t)))
 		for i, sum := range sums {
 			if i > 0 && matrix != "Bias" {
-				row.Advance(b.Arg(matrix + "Stride"))
+				row.IncElements(b.Arg(matrix + "Stride"))
 			}
 			f(sum, row)
 		}
@@ -106,12 +106,12 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 	perPanel := panelOf(t) / one.Lanes
 	left := []isa.Int{b.Arg("A")}
 	for len(left) < len(sums) {
-		left = append(left, left[len(left)-1].Plus(b.Arg("AStride")))
+		left = append(left, left[len(left)-1].AddElements(b.Arg("AStride")))
 	}
-	group := b.Arg("b").Plus(firstPanel.Div(tier.Group).Mul(b.Arg("GroupStride")))
-	right := []isa.Int{group.Plus(firstPanel.And(tier.Group - 1).Mul(b.Arg("PanelStride")))}
+	group := b.Arg("b").AddElements(firstPanel.Div(tier.Group).Mul(b.Arg("GroupStride")))
+	right := []isa.Int{group.AddElements(firstPanel.And(tier.Group - 1).Mul(b.Arg("PanelStride")))}
 	for len(right) < panels {
-		right = append(right, right[len(right)-1].Plus(b.Arg("PanelStride")))
+		right = append(right, right[len(right)-1].AddElements(b.Arg("PanelStride")))
 	}
 	// Where the upper half of a register widens as cheaply as the lower, halves are loaded a whole register at a time.
 	perLoad := 1
@@ -147,7 +147,7 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 				outer(func(row int) isa.Multiplier { return lanes[row].Multiplier(k % one.Lanes) }, true)
 			}
 			for _, p := range left {
-				p.Advance(count)
+				p.IncElements(count)
 			}
 			depth.Inc(-count)
 		}
@@ -157,7 +157,7 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 		// A low tile already waits for memory, and prefetching would only slow it.
 		if len(sums) > tier.TileRows/2 {
 			if ahead.Prefetch(0); fetchesLeft(b) {
-				ahead.Advance(unroll)
+				ahead.IncElements(unroll)
 			} else {
 				ahead.Inc(tier.CacheLine)
 			}
@@ -166,7 +166,7 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 	})
 	b.While("step", depth.Ne(0), steps(1))
 	if fetchesLeft(b) {
-		ahead.Advance(b.Arg("AStride").Sub(b.Arg("Depth").And(-unroll)))
+		ahead.IncElements(b.Arg("AStride").Sub(b.Arg("Depth").And(-unroll)))
 	}
 }
 
@@ -219,8 +219,8 @@ func multiplyDirectly(b *isa.Builder) {
 			finish(b, s, func(matrix string, f func(isa.Vec, isa.Int)) {
 				f(sum, map[string]isa.Int{"Bias": bias, "Dst": to}[matrix])
 			})
-			to.Advance(b.Arg("DstStride"))
-			left.Advance(b.Arg("AStride"))
+			to.IncElements(b.Arg("DstStride"))
+			left.IncElements(b.Arg("AStride"))
 			rows.Inc(-1)
 		})
 	})

@@ -39,7 +39,7 @@ func multiplyBlocks(b *isa.Builder, f block.Format) {
 			if s.head.Inc(step); p.Blocks() > 1 {
 				s.body.Inc(step)
 			}
-			s.sums.Advance(b.Arg("SumStride"))
+			s.sums.IncElements(b.Arg("SumStride"))
 			panels.Inc(-1)
 		})
 		records.Set(s.end)
@@ -169,7 +169,7 @@ func (s strip) multiply() {
 				sums.Store(i*block.Outputs+s.first, s.span, sum)
 			}
 			x.Inc(rows * size)
-			sums.Advance(rows * block.Outputs)
+			sums.IncElements(rows * block.Outputs)
 		}
 	}
 	// With two registers to a row, eight sums in flight hide a latency of 4 on two ports.
@@ -191,7 +191,7 @@ func finishPanels(b *isa.Builder) {
 			b.If("accumulate", accumulate.Ne(0), func() { sum.Set(sum.Add(dst.Load(0, span))) })
 			dst.Store(0, span, sum)
 			dst.Inc(step)
-			sums.Advance(block.Outputs)
+			sums.IncElements(block.Outputs)
 			rows.Inc(-1)
 		})
 		first.Inc(block.Outputs * isa.F32.Size)

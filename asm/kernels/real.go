@@ -13,8 +13,8 @@ func addOuter(b *isa.Builder) {
 		shape.Sweep(b, b.Arg("n"), b.Whole(a.Elem, 4), []isa.Int{row, y}, func(s isa.Span) {
 			row.Store(0, s, y.Load(0, s).MulAdd(factor, row.Load(0, s)))
 		})
-		x.Advance(b.Arg("step"))
-		a.Advance(b.Arg("stride"))
+		x.IncElements(b.Arg("step"))
+		a.IncElements(b.Arg("stride"))
 		rows.Inc(-1)
 	})
 }

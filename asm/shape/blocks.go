@@ -23,12 +23,12 @@ func Groups(b *isa.Builder, x, n isa.Int, body func(*Group)) {
 	g := Group{b: b, x: x, one: b.Whole(isa.I32, 1)}
 	lanes := g.one.Lanes
 	g.slots = b.AlignedLocal(isa.I32, (mostReduced*lanes+mostKept)*lanes)
-	g.kept = g.slots.Plus(mostReduced * lanes * lanes)
+	g.kept = g.slots.AddElements(mostReduced * lanes * lanes)
 	b.While("groups", n.Gt(0), func() {
 		g.count = n.Div(block.Size)
 		b.If("whole", g.count.Gt(lanes), func() { g.count.Set(b.Int(lanes)) })
 		body(&g)
-		x.Advance(lanes * block.Size)
+		x.IncElements(lanes * block.Size)
 		n.Inc(-lanes * block.Size)
 	})
 }
@@ -75,9 +75,9 @@ func (g *Group) Pass(name string, op func(lo, hi isa.Vec) isa.Vec, body func(Blo
 		for i, v := range results {
 			slot.Store(i*lanes*lanes, g.one, v.FoldParts(op))
 		}
-		c.x.Advance(block.Size)
-		c.kept.Advance(1)
-		slot.Advance(lanes)
+		c.x.IncElements(block.Size)
+		c.kept.IncElements(1)
+		slot.IncElements(lanes)
 		left.Inc(-1)
 	})
 	for i := range results {

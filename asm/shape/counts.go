@@ -67,8 +67,8 @@ func Count(name, public, signature, twin string, tallies Tallies) Function {
 				for i := range chains {
 					step(all[i*tracks:], i*one.Lanes, one)
 				}
-				row.Advance(chains * one.Lanes)
-				x.Advance(chains * one.Lanes)
+				row.IncElements(chains * one.Lanes)
+				x.IncElements(chains * one.Lanes)
 				n.Inc(-chains * one.Lanes)
 			})
 			for i, sum := range all[tracks:] {
@@ -157,7 +157,7 @@ func (c rowCounter) run(planes bool) {
 		if x := b.Arg("x"); !planes {
 			against(x)
 		} else {
-			x.Advance(b.Arg("LastPlane"))
+			x.IncElements(b.Arg("LastPlane"))
 			b.DoWhile("planes", x.Ge(b.Arg("x")), func() {
 				for _, sum := range sums {
 					sum[0].Set(sum[0].Add(sum[0]))
@@ -180,7 +180,7 @@ func (c rowCounter) locate(done isa.Int) (rows []isa.Int) {
 	picks := b.Arg("Picks")
 	b.If("picked", picks.Ne(0), func() {
 		for _, row := range rows {
-			row.Set(picks.Plus(row).LoadInt(0))
+			row.Set(picks.AddElements(row).LoadInt(0))
 		}
 	})
 	m := b.Arg("m")
@@ -206,8 +206,8 @@ func (c rowCounter) store(done isa.Int, sums [][]isa.Vec) {
 	total := func(i int) isa.Vec { return c.results(sums[i])[0] }
 	v := add(isa.Transpose(add(isa.Transpose(total(0), total(1), 1)), add(isa.Transpose(total(2), total(3), 1)), 2))
 	v = v.FoldTo(tier.Streams, add)
-	dst, starts, upper := c.b.Arg("dst").Plus(done), c.b.Arg("Starts"), v.Upper(2)
+	dst, starts, upper := c.b.Arg("dst").AddElements(done), c.b.Arg("Starts"), v.Upper(2)
 	for i, lane := range []isa.Vec{v, v.Upper(1), upper, upper.Upper(1)} {
-		dst.Plus(starts.LoadInt(i)).StoreLane(0, lane)
+		dst.AddElements(starts.LoadInt(i)).StoreLane(0, lane)
 	}
 }

@@ -107,7 +107,7 @@ func (m Map) loop(b *isa.Builder, sources []Field) {
 				dst.StoreFirst(count, compute(func(p isa.Int) isa.Vec { return p.LoadFirst(count, span.Lanes) }))
 			})
 			for _, p := range pointers {
-				p.Advance(span.Lanes)
+				p.IncElements(span.Lanes)
 			}
 			n.Set(n.Sub(count))
 		})
@@ -123,7 +123,7 @@ func Sweep(b *isa.Builder, n isa.Int, widest isa.Span, pointers []isa.Int, step 
 		return func() {
 			step(s)
 			for _, p := range pointers {
-				p.Advance(s.Elements())
+				p.IncElements(s.Elements())
 			}
 			n.Inc(-s.Elements())
 		}
@@ -152,9 +152,9 @@ func MapRows(name, twin string, formula func(x, value isa.Vec) isa.Vec) Function
 				Sweep(b, b.Arg("cols"), b.Whole(isa.F32, 4), []isa.Int{to, from}, func(s isa.Span) {
 					to.Store(0, s, formula(from.Load(0, s), value))
 				})
-				values.Advance(1)
-				dst.Advance(b.Arg("dstStride"))
-				x.Advance(b.Arg("xStride"))
+				values.IncElements(1)
+				dst.IncElements(b.Arg("dstStride"))
+				x.IncElements(b.Arg("xStride"))
 				rows.Inc(-1)
 			})
 		},

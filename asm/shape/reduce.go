@@ -70,7 +70,7 @@ func Rows(name, twin string, reducers Reducers) Function {
 							slot.Store(0, one, v)
 							lanes = v.Type
 							row.Inc(step)
-							slot.Advance(one.Lanes)
+							slot.IncElements(one.Lanes)
 							left.Inc(-1)
 						})
 					}
@@ -90,7 +90,7 @@ func Rows(name, twin string, reducers Reducers) Function {
 					left.Set(rows)
 					b.While("pad", left.Lt(one.Lanes), func() {
 						slot.Store(0, one, first.Load(0, one))
-						slot.Advance(one.Lanes)
+						slot.IncElements(one.Lanes)
 						left.Inc(1)
 					})
 					load := func(i int) isa.Vec { return first.Load(i*one.Lanes, one).As(lanes) }
@@ -99,7 +99,7 @@ func Rows(name, twin string, reducers Reducers) Function {
 				})
 				b.Mark(settled)
 				dst.StoreFirst(rows, results)
-				dst.Advance(one.Lanes)
+				dst.IncElements(one.Lanes)
 				data.Inc(step.Mul(one.Lanes))
 				n.Inc(-one.Lanes)
 			})
@@ -141,7 +141,7 @@ func Skip(name, signature string, matches func(x, value isa.Vec) isa.Mask) Funct
 				found := b.Label("found")
 				b.While("skip", n.Ge(s.Elements()), func() {
 					b.JumpIfAny(matches(x.Load(0, s), value), found)
-					x.Advance(s.Elements())
+					x.IncElements(s.Elements())
 					n.Inc(-s.Elements())
 				})
 				b.Mark(found)

@@ -91,16 +91,16 @@ func (r Reducer) overAny(b *isa.Builder, x, n isa.Int, step int, bulk func(first
 	one, first := b.Whole(x.Elem, 1), x.Broadcast(0)
 	s := r.start(first, 1)
 	b.IfElse("vectors", n.Ge(one.Lanes), func() {
-		s.take(1, func(int) isa.Vec { return x.Plus(n).Load(-one.Lanes, one) })
+		s.take(1, func(int) isa.Vec { return x.AddElements(n).Load(-one.Lanes, one) })
 		b.If("long", n.Ge(step*one.Lanes), func() {
 			count := n.And(-step * one.Lanes)
 			s.merge(bulk(first, x, count))
-			x.Advance(count)
+			x.IncElements(count)
 			n.Set(n.Sub(count))
 		})
 		b.While("singles", n.Gt(one.Lanes), func() {
 			s.take(1, func(int) isa.Vec { return x.Load(0, one) })
-			x.Advance(one.Lanes)
+			x.IncElements(one.Lanes)
 			n.Inc(-one.Lanes)
 		})
 	}, func() {
@@ -115,10 +115,10 @@ func (r Reducer) overAny(b *isa.Builder, x, n isa.Int, step int, bulk func(first
 func (r Reducer) overShort(b *isa.Builder, x, n isa.Int) isa.Vec {
 	const step = 4
 	return r.overAny(b, x, n, step, func(first isa.Vec, x, count isa.Int) state {
-		one, s, p, end := b.Whole(x.Elem, 1), r.start(first, step), x.Copy(), x.Plus(count)
+		one, s, p, end := b.Whole(x.Elem, 1), r.start(first, step), x.Copy(), x.AddElements(count)
 		b.DoWhile("blocks", p.Lt(end), func() {
 			s.take(step, func(part int) isa.Vec { return p.Load(part*one.Lanes, one) })
-			p.Advance(step * one.Lanes)
+			p.IncElements(step * one.Lanes)
 		})
 		return s
 	})
@@ -134,13 +134,13 @@ func (r Reducer) overLong(b *isa.Builder, x, n isa.Int) isa.Vec {
 		one, s, quarter := b.Whole(x.Elem, 1), r.start(first, chains), count.Div(streams)
 		p := []isa.Int{x.Copy()}
 		for len(p) < streams {
-			p = append(p, p[len(p)-1].Plus(quarter.Add(b.Arg("gap"))))
+			p = append(p, p[len(p)-1].AddElements(quarter.Add(b.Arg("gap"))))
 		}
-		b.HotWhile("blocks", p[0].Lt(x.Plus(quarter)), func() {
+		b.HotWhile("blocks", p[0].Lt(x.AddElements(quarter)), func() {
 			const run = step / streams
 			s.take(step, func(i int) isa.Vec { return p[i/run].Load(i%run*one.Lanes, one) })
 			for _, stream := range p {
-				stream.Advance(run * one.Lanes)
+				stream.IncElements(run * one.Lanes)
 			}
 		})
 		return s

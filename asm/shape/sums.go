@@ -49,7 +49,7 @@ func (s Sums) Rows() Function {
 		b.While("groups", done.Lt(b.Arg("n").Copy()), func() {
 			rows := b.Arg("n").Sub(done)
 			b.If("whole", rows.Gt(one.Lanes), func() { rows.Set(b.Int(one.Lanes)) })
-			slot, end := slots.Copy(), slots.Plus(rows.Mul(one.Lanes))
+			slot, end := slots.Copy(), slots.AddElements(rows.Mul(one.Lanes))
 			b.DoWhile("rows", slot.Lt(end), func() {
 				pointer := func(name string) isa.Int {
 					if name == "m" {
@@ -62,12 +62,12 @@ func (s Sums) Rows() Function {
 						slot.Store(slotAt(j, i, 0), one, part)
 					}
 				}
-				m.Advance(b.Arg("Stride"))
-				slot.Advance(one.Lanes)
+				m.IncElements(b.Arg("Stride"))
+				slot.IncElements(one.Lanes)
 				b.If("rewind", slot.Sub(slots).And(tier.Streams*b.Width()-1).Eq(0), func() { m.Set(m.Sub(b.Arg("Rewind").Mul(m.Elem.Size))) })
 			})
 			for j, output := range outputs {
-				b.Arg(output.Name).Plus(done).StoreFirst(rows, total(k.unit, func(i int) isa.Vec {
+				b.Arg(output.Name).AddElements(done).StoreFirst(rows, total(k.unit, func(i int) isa.Vec {
 					return b.FoldEach(k.t, func(row int) isa.Vec { return slots.Load(slotAt(j, i, row), one) }, add)
 				}))
 			}
@@ -226,7 +226,7 @@ func (k summation) sweep(parts []int, pointer func(name string) isa.Int, n isa.I
 	}
 	advance := func(count any) {
 		for _, p := range pointers {
-			p.Advance(count)
+			p.IncElements(count)
 		}
 	}
 

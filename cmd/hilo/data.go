@@ -73,5 +73,6 @@ func sameBits[T hilo.Format](a, b []T) bool {
 }
 
 func (d *data) same(e *data) bool {
-	return d.index == e.index && format.SameValue(d.total, e.total) && slices.Equal(d.bytes, e.bytes) && sameBits(d.out, e.out) && sameBits(d.f16, e.f16) && sameBits(d.bf16, e.bf16) && sameBits(d.fp8, e.fp8)
+	return d.index == e.index && format.SameValue(d.total, e.total) && slices.Equal(d.bytes, e.bytes) &&
+		sameBits(d.out, e.out) && sameBits(d.f16, e.f16) && sameBits(d.bf16, e.bf16) && sameBits(d.fp8, e.fp8)
 }

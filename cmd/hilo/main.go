@@ -19,7 +19,10 @@ import (
 
 func main() {
 	flag.Usage = func() {
-		fmt.Fprintln(flag.CommandLine.Output(), "usage: hilo\n\nChecks and times the kernels on this CPU. HILO_TIER=scalar|avx2|avx512|neon caps the tier,\nand HILO_EXTENSIONS=off turns its optional instructions off.")
+		fmt.Fprintln(flag.CommandLine.Output(), `usage: hilo
+
+Checks and times the kernels on this CPU. HILO_TIER=scalar|avx2|avx512|neon caps the tier,
+and HILO_EXTENSIONS=off turns its optional instructions off.`)
 	}
 	if flag.Parse(); flag.NArg() > 0 {
 		flag.Usage()
