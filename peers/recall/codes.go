@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"math/bits"
 	"math/rand/v2"
 
@@ -18,10 +17,10 @@ type code struct {
 	search func(best []int, query []float32)
 }
 
-func plain[W nn.Weight](vectors matrix) code {
+func plain[W nn.Weight](name string, vectors matrix) code {
 	kept, scores := newMatrix[W](vectors.Rows, vectors.Cols), make([]float32, vectors.Rows)
 	hilo.Convert(kept.Data, vectors.Data)
-	return code{fmt.Sprintf("%T", W(0)), len(hilo.View[byte](kept.Row(0))), func(best []int, query []float32) {
+	return code{name, len(hilo.View[byte](kept.Row(0))), func(best []int, query []float32) {
 		nn.MatVec(nil, scores, kept, query)
 		nn.TopK(best, scores)
 	}}

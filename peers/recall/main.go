@@ -49,13 +49,13 @@ func run(args []string) error {
 }
 
 func report(queries, vectors matrix) {
-	exact, truth := plain[float32](vectors), newMatrix[int](queries.Rows, wanted)
+	exact, truth := plain[float32]("float32", vectors), newMatrix[int](queries.Rows, wanted)
 	for i := range truth.Rows {
 		exact.search(truth.Row(i), queries.Row(i))
 	}
 	fmt.Printf("%d vectors of %d, %d queries, tier %v\n\n", vectors.Rows, vectors.Cols, queries.Rows, hilo.ActiveTier())
 	fmt.Println("| code | bytes | recall@10 | rescoring 40 | rescoring 200 | µs a query |\n| --- | ---: | ---: | ---: | ---: | ---: |")
-	for _, c := range []code{exact, plain[hilo.Float16](vectors), inBytes(vectors), productCode(vectors), raBitQ(vectors), inBits(vectors)} {
+	for _, c := range []code{exact, plain[hilo.Float16]("Float16", vectors), inBytes(vectors), productCode(vectors), raBitQ(vectors), inBits(vectors)} {
 		fmt.Printf("| %s | %d |", c.name, c.bytes)
 		// Rescoring finds every true neighbour that is among the candidates.
 		candidates, found := make([]int, 200), map[int]int{}
