@@ -8,9 +8,10 @@ import (
 
 	"github.com/hilo/hilo/examples/internal/modeltest"
 	"github.com/hilo/hilo/examples/internal/safetensors"
+	"github.com/hilo/hilo/quant"
 )
 
-// The wanted logits are those of transformers in float32. peers/models/check_decoders.py covers GGUF files too.
+// The wanted logits are those of transformers in float32.
 func TestOtherArchitecturesMatchTransformers(t *testing.T) {
 	const llama3 = `{"rope_type": "llama3", "factor": 8, "low_freq_factor": 1, "high_freq_factor": 4, "original_max_position_embeddings": 32}`
 	for _, c := range []struct {
@@ -31,6 +32,38 @@ func TestOtherArchitecturesMatchTransformers(t *testing.T) {
 		}
 		folder := modeltest.Folder(t, map[string]string{"config.json": strings.Replace(tinyConfig, c.old, c.new, 1)}, tensors)
 		modeltest.Near(t, logitsOf(load(t, folder))[:len(c.want)], c.want, 1e-4)
+		if c.more != nil {
+			modeltest.Near(t, logitsOf(load(t, qwenGGUF(t, strings.Trim(c.new, `"`), tensors)))[:len(c.want)], c.want, 1e-4)
+		}
+	}
+}
+
+func storedAsFloats(name string, values []float32, shape ...int64) modeltest.GGUFTensor {
+	data := make([]byte, 4*len(values))
+	safetensors.Encode(data, values, safetensors.F32)
+	return modeltest.GGUFTensor{Name: name, Shape: shape, Data: data}
+}
+
+// qwenGGUF keeps the order of the rows, as llama.cpp does for these architectures.
+func qwenGGUF(t *testing.T, architecture string, tensors []safetensors.Tensor) string {
+	g := modeltest.GGUF{Settings: map[string]any{}}
+	for key, value := range tinyGGUF(t, tinySizes, all(quant.F32)).Settings {
+		g.Settings[strings.Replace(key, "llama", architecture, 1)] = value
+	}
+	g.Settings["general.architecture"] = architecture
+	for _, tensor := range tensors {
+		g.Tensors = append(g.Tensors, storedAsFloats(ggufNames.Replace(tensor.Name), floatsOf(t, tensor), tensor.Shape...))
+	}
+	return save(t, g)
+}
+
+func TestGGUFScalesRoPEBothWays(t *testing.T) {
+	want := logitsOf(load(t, tinyFolder(t, `"rope_scaling": null`, `"rope_scaling": {"type": "linear", "factor": 4}`)))
+	bySetting, byTensor := tinyGGUF(t, tinySizes, all(quant.F32)), tinyGGUF(t, tinySizes, all(quant.F32))
+	bySetting.Settings["llama.rope.scaling.factor"] = float32(4)
+	byTensor.Tensors = append(byTensor.Tensors, storedAsFloats(ggufDivisors, slices.Repeat([]float32{4}, 10), 10))
+	for _, g := range []modeltest.GGUF{bySetting, byTensor} {
+		modeltest.Near(t, logitsOf(load(t, save(t, g))), want, 1e-5)
 	}
 }
 
