@@ -1,6 +1,7 @@
 """Check examples/generate and examples/search against transformers in float32."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +73,8 @@ def check_generate(checks: Checks, folder: Path) -> None:
 
 
 def check_search(checks: Checks, folder: Path) -> None:
-    lines = [" ".join(text.replace("\0", "").split()) for text in texts.AWKWARD]
+    refused = re.compile("[\0-\x08\ufffd]")  # the signs of another encoding
+    lines = [" ".join(refused.sub("", text).split()) for text in texts.AWKWARD]
     lines = [line for line in lines if line] + texts.sentences(60)
     lines.append(" ".join(texts.sentences(30)))  # past the model's limit
     source, saved = folder / "lines.txt", folder / "vectors.safetensors"
