@@ -25,7 +25,7 @@ func RowLookupSum(p *nn.Pool, dst []float32, codes Matrix[uint8], table Matrix[f
 	checkCodes(function, &codes, table.Cols)
 	race.Write(dst)
 	const costPerCode = 8
-	l := lookup{dst, codes, table, rowsPerTask(workers, len(dst), costPerCode*codes.Cols)}
+	l := lookup{dst, codes, table, work.RowsPerTask(workers, len(dst), costPerCode*codes.Cols)}
 	if l.rowsPerTask >= len(dst) {
 		l.Run(0, 0, nil)
 		return

@@ -51,19 +51,11 @@ func (s *scan[A, B]) everyRow(function string, p *nn.Pool) {
 	s.check(function, dense.Source(function, "m", &s.m))
 	check.Length(function, "dst", len(s.dst), "m.Rows", s.m.Rows)
 	race.Write(s.dst)
-	if s.rowsPerTask = rowsPerTask(workers, s.m.Rows, s.rowBytes()/4); s.rowsPerTask >= s.m.Rows {
+	if s.rowsPerTask = work.RowsPerTask(workers, s.m.Rows, s.rowBytes()/4); s.rowsPerTask >= s.m.Rows {
 		s.take(0, s.m.Rows, nil)
 		return
 	}
 	work.Execute((*work.Pool)(p), s, work.CeilDiv(s.m.Rows, s.rowsPerTask), 0)
-}
-
-// rowsPerTask shares out rows that each cost so many multiply-adds. Tasks don't share a cache line of results.
-func rowsPerTask(workers, rows, cost int) int {
-	if workers == 1 {
-		return rows
-	}
-	return work.RoundUp(work.CeilDiv(rows, work.Split(workers, 2, float64(rows)*float64(cost))), tier.CacheLine/4)
 }
 
 func (s *scan[A, B]) Run(task, _ int, _ []float32) {

@@ -30,13 +30,10 @@ func scoreRows[W, X Weight](function string, by measure, p *Pool, dst []float32,
 	check.Length(function, "dst", len(dst), "m.Rows", m.Rows)
 	check.Length(function, "x", len(x), "m.Cols", m.Cols)
 	s := scoring[W, X]{by: by, dst: dst, m: m, x: x}
-	tasks := work.Split(workers, 2, float64(m.Rows)*float64(m.Cols))
-	if tasks == 1 {
+	if s.rowsPerTask = work.RowsPerTask(workers, m.Rows, m.Cols); s.rowsPerTask >= m.Rows {
 		s.score(0, m.Rows)
 		return
 	}
-	const line = tier.CacheLine / 4 // Tasks don't share one in dst.
-	s.rowsPerTask = work.RoundUp(work.CeilDiv(m.Rows, tasks), line)
 	work.Execute(p.inner(), &s, work.CeilDiv(m.Rows, s.rowsPerTask), 0)
 }
 

@@ -3,8 +3,6 @@ package main
 import (
 	"runtime"
 	"time"
-
-	"github.com/hilo/hilo/internal/tier"
 )
 
 // A bench is what one work's setup fills in: buffers, hilo's call, and the peers with their targets.
@@ -107,9 +105,6 @@ func onX86(target float64) float64 {
 	}
 	return target
 }
-
-// uses reports whether hilo runs with all of these features.
-func uses(features tier.Set) bool { return tier.Active&features == features }
 
 func (b *bench) close() {
 	for _, cleanup := range b.cleanups {

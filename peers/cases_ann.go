@@ -71,7 +71,7 @@ func onBytes[B ann.Byte](b *bench, m metric, n int) {
 		}
 	case []uint8:
 		target := 1.0
-		if uses(tier.AVX512VNNI) && n >= 768 {
+		if tier.Active.Has(tier.AVX512VNNI) && n >= 768 {
 			target = 2
 		}
 		b.against(target, b.weaviateOnBytes(m, x, hilo.View[uint8](y))...)
@@ -111,7 +111,7 @@ func hamming(n int) func(*bench) {
 const words, rowsInCache = 768 / 64, 2000
 
 func overBitLoop() float64 {
-	if uses(tier.AVX512Count) {
+	if tier.Active.Has(tier.AVX512Count) {
 		return 2.5
 	}
 	return 1.2

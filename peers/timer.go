@@ -71,8 +71,8 @@ func (t *timer) takeSample() {
 	start := time.Now()
 	var took time.Duration
 	if took, t.err = t.sample(t.calls); t.err == nil {
-		t.samples = append(t.samples, float64(took)/float64(t.calls))
-		t.best = min(t.best, slices.Min(t.samples))
+		each := float64(took) / float64(t.calls)
+		t.samples, t.best = append(t.samples, each), min(t.best, each)
 	}
 	t.spent += time.Since(start)
 }

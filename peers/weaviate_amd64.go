@@ -15,7 +15,7 @@ func (b *bench) weaviateOnBytes(m metric, x, y []uint8) []peer {
 
 func (b *bench) weaviateOnBits(x, y []uint64) []peer {
 	best := b.goPeer("Weaviate", func() { sinkFloat = asm.HammingBitwiseAVX256(x, y) })
-	if uses(tier.AVX512Count) {
+	if tier.Active.Has(tier.AVX512Count) {
 		best = fastest(best, b.goPeer("Weaviate", func() { sinkFloat = asm.HammingBitwiseAVX512(x, y) }))
 	}
 	return []peer{best}

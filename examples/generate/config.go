@@ -35,16 +35,14 @@ func checkArchitecture(name string) error {
 
 // readConfig reads config.json and generation_config.json, with the defaults of transformers.
 func readConfig(ctx context.Context, files *hub.Model) (config, error) {
-	var kind struct {
-		Type string `json:"model_type"`
-	}
-	if err := files.ReadJSON(ctx, "config.json", &kind); err != nil {
+	kind, err := settings.ModelType(ctx, files)
+	if err != nil {
 		return config{}, err
 	}
-	if err := checkArchitecture(kind.Type); err != nil {
+	if err := checkArchitecture(kind); err != nil {
 		return config{}, fmt.Errorf("%s: %w", files.Name, err)
 	}
-	c := config{Type: kind.Type, Context: 32768, Epsilon: 1e-6, RepetitionPenalty: 1}
+	c := config{Type: kind, Context: 32768, Epsilon: 1e-6, RepetitionPenalty: 1}
 	theta, scaling, layerTypes := 10000.0, rope{}, []string{}
 	samples, temperature, topK, topP := false, 1.0, 50, 1.0
 	generation := settings.Known{
@@ -66,7 +64,7 @@ func readConfig(ctx context.Context, files *hub.Model) (config, error) {
 	case "qwen3":
 		c.HeadDim = 128
 	}
-	err := known.Ignoring("sliding_window").With(settings.Model()).Read(ctx, files, "config.json")
+	err = known.Ignoring("sliding_window").With(settings.Model()).Read(ctx, files, "config.json")
 	if err == nil {
 		err = hub.Optional(generation.With(settings.Generation()).Read(ctx, files, "generation_config.json"))
 	}
@@ -83,7 +81,7 @@ func readConfig(ctx context.Context, files *hub.Model) (config, error) {
 	if err != nil {
 		return c, errors.Join(err, c.RoPE.check()) // An unknown scaling has unknown keys too.
 	}
-	if i := slices.IndexFunc(layerTypes, func(kind string) bool { return kind != "full_attention" }); i >= 0 {
+	if i := slices.IndexFunc(layerTypes, func(layer string) bool { return layer != "full_attention" }); i >= 0 {
 		err = fmt.Errorf("unsupported setting layer_types, of %q", layerTypes[i])
 	}
 	if err = cmp.Or(err, c.check()); err != nil {

@@ -128,9 +128,8 @@ func (d *cachedDecoder[C]) storeToken(i int) {
 }
 
 func (d *cachedDecoder[C]) normalizeHeads(heads, gain []float32) {
-	for i := 0; i < len(heads); i += d.HeadDim {
-		nn.RMSNorm(heads[i:][:d.HeadDim], heads[i:][:d.HeadDim], gain, d.Epsilon)
-	}
+	m := activations{Rows: len(heads) / d.HeadDim, Cols: d.HeadDim, Data: heads}
+	nn.RowRMSNorm(nil, m, m, gain, d.Epsilon)
 }
 
 // attend adds to each token what it finds in the cache, up to its own position.

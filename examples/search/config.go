@@ -18,14 +18,12 @@ type config struct {
 }
 
 func readConfig(ctx context.Context, files *hub.Model) (c config, err error) {
-	var kind struct {
-		Type string `json:"model_type"`
-	}
-	if err := files.ReadJSON(ctx, "config.json", &kind); err != nil {
+	kind, err := settings.ModelType(ctx, files)
+	if err != nil {
 		return c, err
 	}
-	if kind.Type != "bert" {
-		return c, fmt.Errorf(`%s: unsupported architecture %q; search runs "bert" models such as %s`, files.Name, kind.Type, defaultModel)
+	if kind != "bert" {
+		return c, fmt.Errorf(`%s: unsupported architecture %q; search runs "bert" models such as %s`, files.Name, kind, defaultModel)
 	}
 	c = config{Segments: 2, Positions: 512, Epsilon: 1e-12}
 	err = settings.Known{

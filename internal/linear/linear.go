@@ -57,13 +57,11 @@ func Scale[T format.Real](factor T, m *hilo.Matrix[T]) {
 
 // Gemv is linalg.Gemv without trans, for an alpha other than 0.
 func Gemv[T format.Real](p Pool, alpha T, a *hilo.Matrix[T], x []T, beta T, y []T) {
-	g := gemv[T]{alpha: alpha, beta: beta, a: *a, x: x, y: y, rowsPerTask: a.Rows}
-	tasks := work.Split(p.Count, 2, float64(a.Rows)*float64(a.Cols))
-	if tasks == 1 {
+	g := gemv[T]{alpha: alpha, beta: beta, a: *a, x: x, y: y, rowsPerTask: work.RowsPerTask(p.Count, a.Rows, a.Cols)}
+	if g.rowsPerTask >= a.Rows {
 		g.Run(0, 0, nil)
 		return
 	}
-	g.rowsPerTask = work.RoundUp(work.CeilDiv(a.Rows, tasks), tier.CacheLine/4)
 	work.Execute(p.Pool, &g, work.CeilDiv(a.Rows, g.rowsPerTask), 0)
 }
 
@@ -105,7 +103,7 @@ func Ger[T format.Real](alpha T, x []T, step int, y []T, a *hilo.Matrix[T]) {
 		addOuter(y[:a.Cols], x, a.Data, alpha, a.Rows, step, a.Stride)
 		return
 	}
-	width := min(a.Cols, tier.Piece)
+	width := min(a.Cols, tier.Piece) // Ranging over tier.Blocks here makes a escape.
 	for i, height := 0, tier.Piece/max(width, 32); i < a.Rows; i += height {
 		for j := 0; j < a.Cols; j += width {
 			addOuter(y[j:min(j+width, a.Cols)], x[i*step:], a.Data[i*a.Stride+j:], alpha, min(height, a.Rows-i), step, a.Stride)

@@ -53,7 +53,7 @@ const (
 
 // blockBytes is half of the smallest second cache that is usual for the tier.
 func blockBytes() int {
-	if tier.Active&tier.AVX512 == tier.AVX512 {
+	if tier.Active.Has(tier.AVX512) {
 		return largestBlock
 	}
 	return largestBlock / 2

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/tier"
 )
 
 // Pool is nn.Pool, and the two convert to each other. Nil means the calling goroutine alone.
@@ -87,6 +88,14 @@ func Split(workers, perWorker int, work float64) int {
 		return 1
 	}
 	return int(max(1, min(float64(workers*perWorker), work/worthHandingOver)))
+}
+
+// RowsPerTask shares out rows that each cost so many multiply-adds. Tasks don't share a cache line of results.
+func RowsPerTask(workers, rows, cost int) int {
+	if workers == 1 {
+		return rows
+	}
+	return RoundUp(CeilDiv(rows, Split(workers, 2, float64(rows)*float64(cost))), tier.CacheLine/4)
 }
 
 // Execute runs a job's tasks on p, from a copy that the workers can reach.

@@ -62,7 +62,7 @@ func newClient() (*retryablehttp.Client, error) {
 	}
 	base := c.HTTPClient.Transport.(*http.Transport)
 	base.ResponseHeaderTimeout, base.DisableCompression, base.DisableKeepAlives = patience(), true, true
-	c.HTTPClient.Transport = transport{base, hub, token}
+	c.HTTPClient.Transport = transport{base, hub, token, min(base.ResponseHeaderTimeout, longestStall)}
 	return c, nil
 }
 
@@ -85,6 +85,7 @@ type transport struct {
 	base  http.RoundTripper
 	hub   *url.URL
 	token string
+	stall time.Duration
 }
 
 func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && a.Host == b.Host }
@@ -101,17 +102,18 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		cancel(nil)
 		return nil, err
 	}
-	response.Body = watchedBody{response.Body, cancel}
+	response.Body = watchedBody{response.Body, cancel, t.stall}
 	return response, nil
 }
 
 type watchedBody struct {
 	io.ReadCloser
 	cancel context.CancelCauseFunc
+	stall  time.Duration
 }
 
 func (b watchedBody) Read(p []byte) (int, error) {
-	defer time.AfterFunc(min(patience(), longestStall), func() { b.cancel(errStalled) }).Stop()
+	defer time.AfterFunc(b.stall, func() { b.cancel(errStalled) }).Stop()
 	return b.ReadCloser.Read(p)
 }
 

@@ -1,10 +1,13 @@
 package settings
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/hilo/hilo/examples/internal/hub"
 )
 
 // LargestSize bounds a model's sizes and its context, so that their products can't overflow.
@@ -18,6 +21,15 @@ func CheckSizes(sizes map[string]int) error {
 		}
 	}
 	return nil
+}
+
+// ModelType reads the architecture's name, which decides what else config.json may hold.
+func ModelType(ctx context.Context, files *hub.Model) (string, error) {
+	var kind struct {
+		Type string `json:"model_type"`
+	}
+	err := files.ReadJSON(ctx, "config.json", &kind)
+	return kind.Type, err
 }
 
 // Model has the keys that transformers writes in any config.json. Older versions add those of [Generation].
