@@ -48,15 +48,17 @@ func raceWithEachCall(name string) {
 				continue
 			}
 			fmt.Fprintln(os.Stderr, "trial:", c.name, "on", operand)
-			o, touched := newOperands(32, 64), make(chan struct{}, 1)
+			o, touched, ran := newOperands(32, 64), make(chan struct{}, 1), make(chan struct{})
 			run := c.prepare(o)
 			go func() {
 				map[string]matrix{"a": o.a, "dst": o.dst}[operand].Data[8] = 1
 				touched <- struct{}{}
+				<-ran // The detector may forget a goroutine that has ended, and then drops the report.
 			}()
 			for len(touched) == 0 { // To the detector, this orders nothing.
 			}
 			run()
+			close(ran)
 		}
 	}
 	fmt.Fprintln(os.Stderr, "every trial ran")
