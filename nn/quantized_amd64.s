@@ -6643,7 +6643,9 @@ avx512:
 TEXT ·packBlocksMXFP4AVX2(SB), NOSPLIT, $288-56
 	VMOVUPS each_0f0f<>+0(SB), Y0
 	VMOVUPS each_f0f0<>+0(SB), Y1
-	VMOVUPS each_000000ff<>+0(SB), Y2
+	VXORPS  X2, X2, X2
+	VMOVUPS each_0000007f<>+0(SB), Y3
+	VMOVUPS each_000000ff<>+0(SB), Y4
 	LEAQ    (SP), AX
 	ADDQ    $+31, AX
 	ANDQ    $-32, AX
@@ -6686,10 +6688,6 @@ transpose:
 
 after_overlap:
 	MOVQ        R10, R14
-	VMOVUPS     (R14), X3
-	ADDQ        CX, R14
-	VMOVUPS     (R14), X4
-	ADDQ        CX, R14
 	VMOVUPS     (R14), X5
 	ADDQ        CX, R14
 	VMOVUPS     (R14), X6
@@ -6702,68 +6700,78 @@ after_overlap:
 	ADDQ        CX, R14
 	VMOVUPS     (R14), X10
 	ADDQ        CX, R14
-	VINSERTF128 $0x01, X7, Y3, Y3
-	VINSERTF128 $0x01, X8, Y4, Y4
+	VMOVUPS     (R14), X11
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X12
+	ADDQ        CX, R14
 	VINSERTF128 $0x01, X9, Y5, Y5
 	VINSERTF128 $0x01, X10, Y6, Y6
-	VUNPCKLPD   Y5, Y3, Y7
-	VUNPCKHPD   Y5, Y3, Y3
-	VUNPCKLPD   Y6, Y4, Y5
-	VUNPCKHPD   Y6, Y4, Y4
-	VPSLLQ      $0x20, Y5, Y6
-	VPBLENDD    $0xaa, Y6, Y7, Y6
-	VPSRLQ      $0x20, Y7, Y7
-	VPBLENDD    $0xaa, Y5, Y7, Y5
-	VPSLLQ      $0x20, Y4, Y7
-	VPBLENDD    $0xaa, Y7, Y3, Y7
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VMOVUPS     Y6, (R11)
-	VMOVUPS     Y5, 32(R11)
-	VMOVUPS     Y7, 64(R11)
-	VMOVUPS     Y3, 96(R11)
+	VINSERTF128 $0x01, X11, Y7, Y7
+	VINSERTF128 $0x01, X12, Y8, Y8
+	VUNPCKLPD   Y7, Y5, Y9
+	VUNPCKHPD   Y7, Y5, Y5
+	VUNPCKLPD   Y8, Y6, Y7
+	VUNPCKHPD   Y8, Y6, Y6
+	VPSLLQ      $0x20, Y7, Y8
+	VPBLENDD    $0xaa, Y8, Y9, Y8
+	VPSRLQ      $0x20, Y9, Y9
+	VPBLENDD    $0xaa, Y7, Y9, Y7
+	VPSLLQ      $0x20, Y6, Y9
+	VPBLENDD    $0xaa, Y9, Y5, Y9
+	VPSRLQ      $0x20, Y5, Y5
+	VPBLENDD    $0xaa, Y6, Y5, Y5
+	VMOVUPS     Y8, (R11)
+	VMOVUPS     Y7, 32(R11)
+	VMOVUPS     Y9, 64(R11)
+	VMOVUPS     Y5, 96(R11)
 	ADDQ        $+16, R10
 	ADDQ        $+128, R11
 	CMPQ        R11, R13
 	JLT         transpose
-	VPAND       (AX), Y2, Y3
-	VPACKUSDW   Y3, Y3, Y3
-	VPERMQ      $0xd8, Y3, Y3
-	VPACKUSWB   Y3, Y3, Y3
-	VPERMQ      $0xd8, Y3, Y3
-	VMOVSD      X3, (R8)
-	VPAND       128(AX), Y0, Y3
-	VPAND       160(AX), Y0, Y4
-	VPAND       192(AX), Y0, Y5
-	VPAND       224(AX), Y0, Y6
-	VMOVUPS     128(AX), Y7
-	VPSRLD      $0x04, Y7, Y7
-	VPAND       Y0, Y7, Y7
-	VMOVUPS     160(AX), Y8
-	VPSRLD      $0x04, Y8, Y8
-	VPAND       Y0, Y8, Y8
-	VMOVUPS     192(AX), Y9
+	VPAND       (AX), Y4, Y5
+	VPOR        128(AX), Y5, Y6
+	VPOR        160(AX), Y6, Y6
+	VPOR        192(AX), Y6, Y6
+	VPOR        224(AX), Y6, Y6
+	VPCMPEQD    Y2, Y6, Y6
+	VPBLENDVB   Y6, Y3, Y5, Y5
+	VPACKUSDW   Y5, Y5, Y5
+	VPERMQ      $0xd8, Y5, Y5
+	VPACKUSWB   Y5, Y5, Y5
+	VPERMQ      $0xd8, Y5, Y5
+	VMOVSD      X5, (R8)
+	VPAND       128(AX), Y0, Y5
+	VPAND       160(AX), Y0, Y6
+	VPAND       192(AX), Y0, Y7
+	VPAND       224(AX), Y0, Y8
+	VMOVUPS     128(AX), Y9
 	VPSRLD      $0x04, Y9, Y9
 	VPAND       Y0, Y9, Y9
-	VMOVUPS     224(AX), Y10
+	VMOVUPS     160(AX), Y10
 	VPSRLD      $0x04, Y10, Y10
 	VPAND       Y0, Y10, Y10
-	VPSLLD      $0x04, Y7, Y7
-	VPAND       Y1, Y7, Y7
-	VPOR        Y7, Y3, Y3
-	VMOVUPS     Y3, 32(SI)
-	VPSLLD      $0x04, Y8, Y3
-	VPAND       Y1, Y3, Y3
-	VPOR        Y3, Y4, Y3
-	VMOVUPS     Y3, 96(SI)
-	VPSLLD      $0x04, Y9, Y3
-	VPAND       Y1, Y3, Y3
-	VPOR        Y3, Y5, Y3
-	VMOVUPS     Y3, 160(SI)
-	VPSLLD      $0x04, Y10, Y3
-	VPAND       Y1, Y3, Y3
-	VPOR        Y3, Y6, Y3
-	VMOVUPS     Y3, 224(SI)
+	VMOVUPS     192(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     224(AX), Y12
+	VPSRLD      $0x04, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VPSLLD      $0x04, Y9, Y9
+	VPAND       Y1, Y9, Y9
+	VPOR        Y9, Y5, Y5
+	VMOVUPS     Y5, 32(SI)
+	VPSLLD      $0x04, Y10, Y5
+	VPAND       Y1, Y5, Y5
+	VPOR        Y5, Y6, Y5
+	VMOVUPS     Y5, 96(SI)
+	VPSLLD      $0x04, Y11, Y5
+	VPAND       Y1, Y5, Y5
+	VPOR        Y5, Y7, Y5
+	VMOVUPS     Y5, 160(SI)
+	VPSLLD      $0x04, Y12, Y5
+	VPAND       Y1, Y5, Y5
+	VPOR        Y5, Y8, Y5
+	VMOVUPS     Y5, 224(SI)
 	ADDQ        $+544, R8
 	ADDQ        $+544, R9
 	ADDQ        $+544, SI
@@ -6782,7 +6790,9 @@ after_overlap:
 TEXT ·packBlocksMXFP4AVX512(SB), NOSPLIT, $576-56
 	VBROADCASTSD each_0f0f<>+0(SB), Z0
 	VBROADCASTSD each_f0f0<>+0(SB), Z1
-	VBROADCASTSD each_000000ff<>+0(SB), Z2
+	VXORPS       X2, X2, X2
+	VBROADCASTSD each_0000007f<>+0(SB), Z3
+	VBROADCASTSD each_000000ff<>+0(SB), Z4
 	LEAQ         (SP), AX
 	ADDQ         $+63, AX
 	ANDQ         $-64, AX
@@ -6825,10 +6835,6 @@ transpose:
 
 after_overlap:
 	MOVQ         R10, R14
-	VMOVUPS      (R14), X3
-	ADDQ         CX, R14
-	VMOVUPS      (R14), X4
-	ADDQ         CX, R14
 	VMOVUPS      (R14), X5
 	ADDQ         CX, R14
 	VMOVUPS      (R14), X6
@@ -6857,74 +6863,84 @@ after_overlap:
 	ADDQ         CX, R14
 	VMOVUPS      (R14), X18
 	ADDQ         CX, R14
-	VINSERTF32X4 $0x01, X7, Y3, Y3
-	VINSERTF32X4 $0x01, X15, Y11, Y7
-	VINSERTF64X4 $0x01, Y7, Z3, Z3
-	VINSERTF32X4 $0x01, X8, Y4, Y4
-	VINSERTF32X4 $0x01, X16, Y12, Y7
-	VINSERTF64X4 $0x01, Y7, Z4, Z4
+	VMOVUPS      (R14), X19
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X20
+	ADDQ         CX, R14
 	VINSERTF32X4 $0x01, X9, Y5, Y5
-	VINSERTF32X4 $0x01, X17, Y13, Y7
-	VINSERTF64X4 $0x01, Y7, Z5, Z5
+	VINSERTF32X4 $0x01, X17, Y13, Y9
+	VINSERTF64X4 $0x01, Y9, Z5, Z5
 	VINSERTF32X4 $0x01, X10, Y6, Y6
-	VINSERTF32X4 $0x01, X18, Y14, Y7
-	VINSERTF64X4 $0x01, Y7, Z6, Z6
-	VUNPCKLPD    Z5, Z3, Z7
-	VUNPCKHPD    Z5, Z3, Z3
-	VUNPCKLPD    Z6, Z4, Z5
-	VUNPCKHPD    Z6, Z4, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
-	VPERMI2PS    Z5, Z7, Z6
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
-	VPERMI2PS    Z5, Z7, Z8
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
-	VPERMI2PS    Z4, Z3, Z7
-	VMOVUPS      Z6, (R11)
-	VMOVUPS      Z8, 64(R11)
-	VMOVUPS      Z5, 128(R11)
-	VMOVUPS      Z7, 192(R11)
+	VINSERTF32X4 $0x01, X18, Y14, Y9
+	VINSERTF64X4 $0x01, Y9, Z6, Z6
+	VINSERTF32X4 $0x01, X11, Y7, Y7
+	VINSERTF32X4 $0x01, X19, Y15, Y9
+	VINSERTF64X4 $0x01, Y9, Z7, Z7
+	VINSERTF32X4 $0x01, X12, Y8, Y8
+	VINSERTF32X4 $0x01, X20, Y16, Y9
+	VINSERTF64X4 $0x01, Y9, Z8, Z8
+	VUNPCKLPD    Z7, Z5, Z9
+	VUNPCKHPD    Z7, Z5, Z5
+	VUNPCKLPD    Z8, Z6, Z7
+	VUNPCKHPD    Z8, Z6, Z6
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z8
+	VPERMI2PS    Z7, Z9, Z8
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z10
+	VPERMI2PS    Z7, Z9, Z10
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z9
+	VPERMI2PS    Z6, Z5, Z9
+	VMOVUPS      Z8, (R11)
+	VMOVUPS      Z10, 64(R11)
+	VMOVUPS      Z7, 128(R11)
+	VMOVUPS      Z9, 192(R11)
 	ADDQ         $+16, R10
 	ADDQ         $+256, R11
 	CMPQ         R11, R13
 	JLT          transpose
-	VPANDD       (AX), Z2, Z3
-	VPMOVDW      Z3, Y3
-	VPMOVWB      Z3, Y3
-	VMOVUPS      X3, (R8)
-	VPANDD       256(AX), Z0, Z3
-	VPANDD       320(AX), Z0, Z4
-	VPANDD       384(AX), Z0, Z5
-	VPANDD       448(AX), Z0, Z6
-	VMOVUPS      256(AX), Z7
-	VPSRLD       $0x04, Z7, Z7
-	VPANDD       Z0, Z7, Z7
-	VMOVUPS      320(AX), Z8
-	VPSRLD       $0x04, Z8, Z8
-	VPANDD       Z0, Z8, Z8
-	VMOVUPS      384(AX), Z9
+	VPANDD       (AX), Z4, Z5
+	VPORD        256(AX), Z5, Z6
+	VPORD        320(AX), Z6, Z6
+	VPORD        384(AX), Z6, Z6
+	VPORD        448(AX), Z6, Z6
+	VPCMPD       $0x00, Z2, Z6, K1
+	VBLENDMPS    Z3, Z5, K1, Z5
+	VPMOVDW      Z5, Y5
+	VPMOVWB      Z5, Y5
+	VMOVUPS      X5, (R8)
+	VPANDD       256(AX), Z0, Z5
+	VPANDD       320(AX), Z0, Z6
+	VPANDD       384(AX), Z0, Z7
+	VPANDD       448(AX), Z0, Z8
+	VMOVUPS      256(AX), Z9
 	VPSRLD       $0x04, Z9, Z9
 	VPANDD       Z0, Z9, Z9
-	VMOVUPS      448(AX), Z10
+	VMOVUPS      320(AX), Z10
 	VPSRLD       $0x04, Z10, Z10
 	VPANDD       Z0, Z10, Z10
-	VPSLLD       $0x04, Z7, Z7
-	VPANDD       Z1, Z7, Z7
-	VPORD        Z7, Z3, Z3
-	VMOVUPS      Z3, 32(SI)
-	VPSLLD       $0x04, Z8, Z3
-	VPANDD       Z1, Z3, Z3
-	VPORD        Z3, Z4, Z3
-	VMOVUPS      Z3, 96(SI)
-	VPSLLD       $0x04, Z9, Z3
-	VPANDD       Z1, Z3, Z3
-	VPORD        Z3, Z5, Z3
-	VMOVUPS      Z3, 160(SI)
-	VPSLLD       $0x04, Z10, Z3
-	VPANDD       Z1, Z3, Z3
-	VPORD        Z3, Z6, Z3
-	VMOVUPS      Z3, 224(SI)
+	VMOVUPS      384(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      448(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VPSLLD       $0x04, Z9, Z9
+	VPANDD       Z1, Z9, Z9
+	VPORD        Z9, Z5, Z5
+	VMOVUPS      Z5, 32(SI)
+	VPSLLD       $0x04, Z10, Z5
+	VPANDD       Z1, Z5, Z5
+	VPORD        Z5, Z6, Z5
+	VMOVUPS      Z5, 96(SI)
+	VPSLLD       $0x04, Z11, Z5
+	VPANDD       Z1, Z5, Z5
+	VPORD        Z5, Z7, Z5
+	VMOVUPS      Z5, 160(SI)
+	VPSLLD       $0x04, Z12, Z5
+	VPANDD       Z1, Z5, Z5
+	VPORD        Z5, Z8, Z5
+	VMOVUPS      Z5, 224(SI)
 	ADDQ         $+544, R8
 	ADDQ         $+544, R9
 	ADDQ         $+544, SI
@@ -26091,6 +26107,12 @@ DATA each_0000003f<>+8(SB)/8, $0x0000003f0000003f
 DATA each_0000003f<>+16(SB)/8, $0x0000003f0000003f
 DATA each_0000003f<>+24(SB)/8, $0x0000003f0000003f
 GLOBL each_0000003f<>(SB), RODATA|NOPTR, $32
+
+DATA each_0000007f<>+0(SB)/8, $0x0000007f0000007f
+DATA each_0000007f<>+8(SB)/8, $0x0000007f0000007f
+DATA each_0000007f<>+16(SB)/8, $0x0000007f0000007f
+DATA each_0000007f<>+24(SB)/8, $0x0000007f0000007f
+GLOBL each_0000007f<>(SB), RODATA|NOPTR, $32
 
 DATA each_000000ff<>+0(SB)/8, $0x000000ff000000ff
 DATA each_000000ff<>+8(SB)/8, $0x000000ff000000ff

@@ -3021,7 +3021,9 @@ TEXT ·packBlocksMXFP4(SB), NOSPLIT, $144-56
 	MOVD $packBlocksMXFP4Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
+	WORD $0x6f00e402 // movi v2.2d, #0
+	FMOVQ 32(R26), F3
+	FMOVQ 48(R26), F4
 	ADD $8, RSP, R0
 	ADD $15, R0, R0
 	AND $-16, R0, R0
@@ -3060,64 +3062,72 @@ transpose:
 
 after_overlap:
 	MOVD R8, R12
-	FMOVQ 0(R12), F3
-	ADD R1, R12, R12
-	FMOVQ 0(R12), F4
-	ADD R1, R12, R12
 	FMOVQ 0(R12), F5
 	ADD R1, R12, R12
 	FMOVQ 0(R12), F6
 	ADD R1, R12, R12
-	WORD $0x4ec52867 // trn1 v7.2d, v3.2d, v5.2d
-	WORD $0x4ec56863 // trn2 v3.2d, v3.2d, v5.2d
-	WORD $0x4ec62885 // trn1 v5.2d, v4.2d, v6.2d
-	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
-	WORD $0x4e8528e6 // trn1 v6.4s, v7.4s, v5.4s
-	WORD $0x4e8568e5 // trn2 v5.4s, v7.4s, v5.4s
-	WORD $0x4e842867 // trn1 v7.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	FSTPQ.P (F6, F5), 64(R9)
-	FSTPQ (F7, F3), -32(R9)
+	FMOVQ 0(R12), F7
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F8
+	ADD R1, R12, R12
+	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
+	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
+	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
+	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
+	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
+	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
+	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
+	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
+	FSTPQ.P (F8, F7), 64(R9)
+	FSTPQ (F9, F5), -32(R9)
 	ADD $16, R8, R8
 	CMP R11, R9
 	BLT transpose
-	FMOVQ 0(R0), F3
-	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	FMOVS F3, 0(R6)
-	FLDPQ 64(R0), (F3, F4)
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	FLDPQ 96(R0), (F5, F6)
+	FMOVQ 0(R0), F5
+	WORD $0x4e241ca5 // and v5.16b, v5.16b, v4.16b
+	FLDPQ 64(R0), (F6, F7)
+	WORD $0x4ea61ca6 // orr v6.16b, v5.16b, v6.16b
+	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	FLDPQ 96(R0), (F7, F8)
+	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
+	WORD $0x6ea68c46 // cmeq v6.4s, v2.4s, v6.4s
+	WORD $0x6e651c66 // bsl v6.16b, v3.16b, v5.16b
+	WORD $0x4e4618c5 // uzp1 v5.8h, v6.8h, v6.8h
+	WORD $0x4e0518a5 // uzp1 v5.16b, v5.16b, v5.16b
+	FMOVS F5, 0(R6)
+	FLDPQ 64(R0), (F5, F6)
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FLDPQ 64(R0), (F7, F8)
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	FLDPQ 96(R0), (F7, F8)
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FLDPQ 96(R0), (F9, F10)
+	FLDPQ 64(R0), (F9, F10)
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4ea71c63 // orr v3.16b, v3.16b, v7.16b
-	FMOVQ F3, 32(R7)
-	WORD $0x4f245503 // shl v3.4s, v8.4s, #4
-	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
-	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ F3, 96(R7)
-	WORD $0x4f245523 // shl v3.4s, v9.4s, #4
-	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
-	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
-	FMOVQ F3, 160(R7)
-	WORD $0x4f245543 // shl v3.4s, v10.4s, #4
-	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
-	WORD $0x4ea31cc3 // orr v3.16b, v6.16b, v3.16b
-	FMOVQ F3, 224(R7)
+	FLDPQ 96(R0), (F11, F12)
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	FMOVQ F5, 32(R7)
+	WORD $0x4f245545 // shl v5.4s, v10.4s, #4
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
+	FMOVQ F5, 96(R7)
+	WORD $0x4f245565 // shl v5.4s, v11.4s, #4
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	FMOVQ F5, 160(R7)
+	WORD $0x4f245585 // shl v5.4s, v12.4s, #4
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4ea51d05 // orr v5.16b, v8.16b, v5.16b
+	FMOVQ F5, 224(R7)
 	ADD $544, R6, R6
 	ADD $544, R4, R4
 	ADD $544, R7, R7
@@ -3134,9 +3144,11 @@ DATA packBlocksMXFP4Constants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
 DATA packBlocksMXFP4Constants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
 DATA packBlocksMXFP4Constants<>+16(SB)/8, $0xf0f0f0f0f0f0f0f0
 DATA packBlocksMXFP4Constants<>+24(SB)/8, $0xf0f0f0f0f0f0f0f0
-DATA packBlocksMXFP4Constants<>+32(SB)/8, $0x000000ff000000ff
-DATA packBlocksMXFP4Constants<>+40(SB)/8, $0x000000ff000000ff
-GLOBL packBlocksMXFP4Constants<>(SB), RODATA|NOPTR, $48
+DATA packBlocksMXFP4Constants<>+32(SB)/8, $0x0000007f0000007f
+DATA packBlocksMXFP4Constants<>+40(SB)/8, $0x0000007f0000007f
+DATA packBlocksMXFP4Constants<>+48(SB)/8, $0x000000ff000000ff
+DATA packBlocksMXFP4Constants<>+56(SB)/8, $0x000000ff000000ff
+GLOBL packBlocksMXFP4Constants<>(SB), RODATA|NOPTR, $64
 
 TEXT ·roundBlocksAround8(SB), NOSPLIT, $240-40
 	MOVD $roundBlocksAround8Constants<>(SB), R26

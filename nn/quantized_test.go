@@ -182,6 +182,21 @@ func TestQuantizedNoise(t *testing.T) {
 	}
 }
 
+// Packing changes the scale of an MXFP4 block that is all zeros, and must change no other.
+func TestQuantizedBlocksOfNearlyAllZeros(t *testing.T) {
+	_, size := quant.MXFP4.Block()
+	m := quant.Matrix{Format: quant.MXFP4, Rows: 32, Cols: 32, Data: make([]byte, 32*size)}
+	for i := range size {
+		m.Row(i)[i] = 1 << (i % 2 * 4)
+	}
+	kt.Tiers(t, func(t *testing.T) {
+		w := nn.PackQuantized(m)
+		for j, want := range dequantized(m) {
+			kt.Equal(t, "Row", result(m.Cols, func(dst []float32) { w.Row(dst, j) }), want)
+		}
+	})
+}
+
 func TestQuantizedSpecialRows(t *testing.T) {
 	random := kt.Random()
 	kt.Tiers(t, func(t *testing.T) {

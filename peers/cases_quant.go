@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/hilo/hilo"
 	kt "github.com/hilo/hilo/internal/kerneltest"
@@ -47,7 +48,13 @@ func quantWorks(add addWork) {
 func blocks(b *bench, f quant.Format, rows, cols int) quant.Matrix {
 	elements, size := f.Block()
 	data := zeros[uint8](b, "w", rows, cols/elements*size)
-	for filled := copy(data, kt.Blocks(kt.Random(), f, 1009*256)); filled < len(data); {
+	seeded := kt.Blocks(kt.Random(), f, 1009*256)
+	for block := range slices.Chunk(seeded, size) {
+		if f == quant.MXFP4 && block[0] == 0 { // A quantizer gives that scale only to zeros.
+			clear(block)
+		}
+	}
+	for filled := copy(data, seeded); filled < len(data); {
 		filled += copy(data[filled:], data[:filled])
 	}
 	return quant.Matrix{Format: f, Rows: rows, Cols: cols, Data: data}

@@ -96,6 +96,16 @@ func (c columns) fifthBits(offset, run int) isa.Vec {
 func (c columns) eachCode(value int) int  { return value * eachByte }
 func (c columns) byte(offset int) isa.Vec { return c.word(offset, 1).And(0xff) }
 
+// settledExponent is the scale that block.Panel.Put stores, for a unit of one byte and then the codes.
+func (c columns) settledExponent(offset int) isa.Vec {
+	exponent := c.byte(offset)
+	bits := exponent
+	for at := 1; at < c.bytes; at += 4 {
+		bits = bits.Or(c.word(at, 4))
+	}
+	return bits.Eq(0).Select(exponent.Bits(block.ZerosExponent), exponent)
+}
+
 // packBlocks is scalar.PackBlocks, for a whole plane's outputs.
 func packBlocks(b *isa.Builder, f block.Format) {
 	p, s, one := f.Layout().Panel(), storedFormats[f], b.Whole(isa.U32, 1)
@@ -109,7 +119,7 @@ func packBlocks(b *isa.Builder, f block.Format) {
 			c.fill(b, src, rowBytes)
 			storeHalves := func(dst isa.Int, offset int, v isa.Vec) { dst.To(isa.U16).Store(offset/2, one, v.Narrow(isa.U16)) }
 			if p.Scaling == block.PowerOfTwo {
-				storeBytes(head, 0, c.byte(s.scale))
+				storeBytes(head, 0, c.settledExponent(s.scale))
 			} else {
 				storeHalves(head, 0, c.word(s.scale, 2).And(0xffff))
 			}

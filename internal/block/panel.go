@@ -54,10 +54,16 @@ func (p *Panel) CodesAt(output int) int {
 
 const ones = 0x01010101
 
+// ZerosExponent is the PowerOfTwo that a panel has for a block of zeros. Quantizers
+// give that a subnormal one, on which Intel's CPUs stall, and any gives the same bits.
+const ZerosExponent = 127
+
 // Put stores b as an output's block i of the unit at the start of dst.
 func (p *Panel) Put(dst []byte, output, i int, b *Block) {
 	switch {
 	case i > 0:
+	case p.Scaling == PowerOfTwo && b.Scale == 0 && b.Codes == [len(b.Codes)]uint64{}:
+		dst[output] = ZerosExponent
 	case p.Scaling == PowerOfTwo:
 		dst[output] = uint8(b.Scale)
 	case p.HasMinimum():
