@@ -23,13 +23,12 @@ func dequantizeEvenly(codes, step, offset isa.Vec) isa.Vec {
 // signBits fills whole words. Each lane that is above zero brings its own bit of one half.
 func signBits(b *isa.Builder) {
 	dst, x, n := b.Arg("dst"), b.Arg("x"), b.Arg("n")
-	or := func(lo, hi isa.Vec) isa.Vec { return lo.Or(hi) }
 	half := func(first int) isa.Vec {
 		own := b.Sequence(isa.U32, 32, func(i int) uint64 { return 1 << i })
-		return own.And(x.Load(first, own.Span()).Gt(0).Lanes()).FoldParts(or)
+		return own.And(x.Load(first, own.Span()).Gt(0).Lanes()).FoldParts(orLanes)
 	}
 	b.While("words", n.Ne(0), func() {
-		dst.StoreLane(0, or(isa.Transpose(half(0), half(32), 1)).Regroup(isa.U64).Fold(or))
+		dst.StoreLane(0, orLanes(isa.Transpose(half(0), half(32), 1)).Regroup(isa.U64).Fold(orLanes))
 		dst.IncElements(1)
 		x.IncElements(64)
 		n.Inc(-1)

@@ -71,7 +71,7 @@ func overlapping(b *isa.Builder, name string, step int, body func(at isa.Int)) {
 func memory() []shape.Function {
 	return append(functions(
 		shape.Map{Name: "reverseBytes", Signature: "[W Word](dst, src []W)", Twin: "scalar.ReverseBytes", Formula: isa.Vec.ReverseBytes},
-		shape.Map{Name: "copyStreaming", Signature: "(dst, src []byte)", Twin: "scalar.Copy", Formula: func(x isa.Vec) isa.Vec { return x }, Streams: true},
+		shape.Map{Name: "copyStreaming", Signature: "(dst, src []byte)", Twin: "scalar.Copy", Formula: asIs, Streams: true},
 	),
 		shape.Function{Name: "prefetch", Signature: "(x []byte)", Body: prefetch},
 		shape.Function{Name: "transposeTile", Signature: "[U Unsigned](dst, src []U, rows, cols, dstStride, stride int)", Twin: "scalar.Transpose", Body: transposeTile},

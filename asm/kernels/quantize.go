@@ -9,6 +9,7 @@ import (
 )
 
 func addLanes(lo, hi isa.Vec) isa.Vec { return lo.Add(hi) }
+func orLanes(lo, hi isa.Vec) isa.Vec  { return lo.Or(hi) }
 
 // magnitudes returns each block's largest. As integers, NaNs are above the rest.
 func magnitudes(g *shape.Group) isa.Vec {
@@ -58,7 +59,7 @@ func quantize(b *isa.Builder, l *block.Layout) {
 		bias := g.Keep(scale.Const(float64(l.Center) + 0.5).AndNot(infinite.AndNot(scale.Eq(0).Lanes())))
 
 		out, codesAt := dst.Copy(), l.Bytes-max(block.Size*(l.Bits&^1)/8, block.Size/2)
-		fifthBits := g.Pass("codes", func(lo, hi isa.Vec) isa.Vec { return lo.Or(hi) }, func(c shape.Block) []isa.Vec {
+		fifthBits := g.Pass("codes", orLanes, func(c shape.Block) []isa.Vec {
 			defer dst.Inc(l.Bytes)
 			for i, k := range header {
 				c.Copy(dst.To(isa.U16), i, k)
