@@ -53,22 +53,14 @@ TEXT ·reduceAbsMaxF32AVX2(SB), NOSPLIT, $0-28
 	SHLQ         $0x02, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x02, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x02, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x02, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
@@ -89,27 +81,27 @@ blocks:
 	VPMAXSD Y10, Y8, Y8
 	VPAND   96(DI), Y0, Y10
 	VPMAXSD Y10, Y9, Y9
-	VPAND   (R8), Y0, Y10
-	VPMAXSD Y10, Y1, Y1
-	VPAND   32(R8), Y0, Y10
-	VPMAXSD Y10, Y3, Y3
-	VPAND   64(R8), Y0, Y10
-	VPMAXSD Y10, Y4, Y4
-	VPAND   96(R8), Y0, Y10
-	VPMAXSD Y10, Y5, Y5
 	VPAND   (R9), Y0, Y10
-	VPMAXSD Y10, Y6, Y6
+	VPMAXSD Y10, Y1, Y1
 	VPAND   32(R9), Y0, Y10
-	VPMAXSD Y10, Y7, Y7
+	VPMAXSD Y10, Y3, Y3
 	VPAND   64(R9), Y0, Y10
-	VPMAXSD Y10, Y8, Y8
+	VPMAXSD Y10, Y4, Y4
 	VPAND   96(R9), Y0, Y10
+	VPMAXSD Y10, Y5, Y5
+	VPAND   (R10), Y0, Y10
+	VPMAXSD Y10, Y6, Y6
+	VPAND   32(R10), Y0, Y10
+	VPMAXSD Y10, Y7, Y7
+	VPAND   64(R10), Y0, Y10
+	VPMAXSD Y10, Y8, Y8
+	VPAND   96(R10), Y0, Y10
 	VPMAXSD Y10, Y9, Y9
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
@@ -224,22 +216,14 @@ TEXT ·reduceAbsMaxF32AVX512(SB), NOSPLIT, $0-28
 	SHLQ         $0x02, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x02, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x02, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x02, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
@@ -260,27 +244,27 @@ blocks:
 	VPMAXSD Z10, Z8, Z8
 	VPANDD  192(DI), Z0, Z10
 	VPMAXSD Z10, Z9, Z9
-	VPANDD  (R8), Z0, Z10
-	VPMAXSD Z10, Z1, Z1
-	VPANDD  64(R8), Z0, Z10
-	VPMAXSD Z10, Z3, Z3
-	VPANDD  128(R8), Z0, Z10
-	VPMAXSD Z10, Z4, Z4
-	VPANDD  192(R8), Z0, Z10
-	VPMAXSD Z10, Z5, Z5
 	VPANDD  (R9), Z0, Z10
-	VPMAXSD Z10, Z6, Z6
+	VPMAXSD Z10, Z1, Z1
 	VPANDD  64(R9), Z0, Z10
-	VPMAXSD Z10, Z7, Z7
+	VPMAXSD Z10, Z3, Z3
 	VPANDD  128(R9), Z0, Z10
-	VPMAXSD Z10, Z8, Z8
+	VPMAXSD Z10, Z4, Z4
 	VPANDD  192(R9), Z0, Z10
+	VPMAXSD Z10, Z5, Z5
+	VPANDD  (R10), Z0, Z10
+	VPMAXSD Z10, Z6, Z6
+	VPANDD  64(R10), Z0, Z10
+	VPMAXSD Z10, Z7, Z7
+	VPANDD  128(R10), Z0, Z10
+	VPMAXSD Z10, Z8, Z8
+	VPANDD  192(R10), Z0, Z10
 	VPMAXSD Z10, Z9, Z9
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
@@ -389,22 +373,14 @@ TEXT ·reduceAbsMaxF64AVX2(SB), NOSPLIT, $0-32
 	SHLQ         $0x03, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x03, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x03, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x03, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
@@ -433,35 +409,35 @@ blocks:
 	VPAND     96(DI), Y0, Y10
 	VPCMPGTQ  Y10, Y9, Y11
 	VPBLENDVB Y11, Y9, Y10, Y9
-	VPAND     (R8), Y0, Y10
+	VPAND     (R9), Y0, Y10
 	VPCMPGTQ  Y10, Y1, Y11
 	VPBLENDVB Y11, Y1, Y10, Y1
-	VPAND     32(R8), Y0, Y10
+	VPAND     32(R9), Y0, Y10
 	VPCMPGTQ  Y10, Y3, Y11
 	VPBLENDVB Y11, Y3, Y10, Y3
-	VPAND     64(R8), Y0, Y10
+	VPAND     64(R9), Y0, Y10
 	VPCMPGTQ  Y10, Y4, Y11
 	VPBLENDVB Y11, Y4, Y10, Y4
-	VPAND     96(R8), Y0, Y10
+	VPAND     96(R9), Y0, Y10
 	VPCMPGTQ  Y10, Y5, Y11
 	VPBLENDVB Y11, Y5, Y10, Y5
-	VPAND     (R9), Y0, Y10
+	VPAND     (R10), Y0, Y10
 	VPCMPGTQ  Y10, Y6, Y11
 	VPBLENDVB Y11, Y6, Y10, Y6
-	VPAND     32(R9), Y0, Y10
+	VPAND     32(R10), Y0, Y10
 	VPCMPGTQ  Y10, Y7, Y11
 	VPBLENDVB Y11, Y7, Y10, Y7
-	VPAND     64(R9), Y0, Y10
+	VPAND     64(R10), Y0, Y10
 	VPCMPGTQ  Y10, Y8, Y11
 	VPBLENDVB Y11, Y8, Y10, Y8
-	VPAND     96(R9), Y0, Y10
+	VPAND     96(R10), Y0, Y10
 	VPCMPGTQ  Y10, Y9, Y11
 	VPBLENDVB Y11, Y9, Y10, Y9
 	ADDQ      $+128, SI
 	ADDQ      $+128, DI
-	ADDQ      $+128, R8
 	ADDQ      $+128, R9
-	CMPQ      SI, R10
+	ADDQ      $+128, R10
+	CMPQ      SI, R8
 	JLT       blocks
 
 after_blocks:
@@ -579,22 +555,14 @@ TEXT ·reduceAbsMaxF64AVX512(SB), NOSPLIT, $0-32
 	SHLQ         $0x03, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x03, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x03, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x03, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
@@ -615,27 +583,27 @@ blocks:
 	VPMAXSQ Z10, Z8, Z8
 	VPANDD  192(DI), Z0, Z10
 	VPMAXSQ Z10, Z9, Z9
-	VPANDD  (R8), Z0, Z10
-	VPMAXSQ Z10, Z1, Z1
-	VPANDD  64(R8), Z0, Z10
-	VPMAXSQ Z10, Z3, Z3
-	VPANDD  128(R8), Z0, Z10
-	VPMAXSQ Z10, Z4, Z4
-	VPANDD  192(R8), Z0, Z10
-	VPMAXSQ Z10, Z5, Z5
 	VPANDD  (R9), Z0, Z10
-	VPMAXSQ Z10, Z6, Z6
+	VPMAXSQ Z10, Z1, Z1
 	VPANDD  64(R9), Z0, Z10
-	VPMAXSQ Z10, Z7, Z7
+	VPMAXSQ Z10, Z3, Z3
 	VPANDD  128(R9), Z0, Z10
-	VPMAXSQ Z10, Z8, Z8
+	VPMAXSQ Z10, Z4, Z4
 	VPANDD  192(R9), Z0, Z10
+	VPMAXSQ Z10, Z5, Z5
+	VPANDD  (R10), Z0, Z10
+	VPMAXSQ Z10, Z6, Z6
+	VPANDD  64(R10), Z0, Z10
+	VPMAXSQ Z10, Z7, Z7
+	VPANDD  128(R10), Z0, Z10
+	VPMAXSQ Z10, Z8, Z8
+	VPANDD  192(R10), Z0, Z10
 	VPMAXSQ Z10, Z9, Z9
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
@@ -741,22 +709,14 @@ TEXT ·reduceAbsMaxF16AVX2(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
@@ -777,27 +737,27 @@ blocks:
 	VPMAXSW Y10, Y8, Y8
 	VPAND   96(DI), Y0, Y10
 	VPMAXSW Y10, Y9, Y9
-	VPAND   (R8), Y0, Y10
-	VPMAXSW Y10, Y1, Y1
-	VPAND   32(R8), Y0, Y10
-	VPMAXSW Y10, Y3, Y3
-	VPAND   64(R8), Y0, Y10
-	VPMAXSW Y10, Y4, Y4
-	VPAND   96(R8), Y0, Y10
-	VPMAXSW Y10, Y5, Y5
 	VPAND   (R9), Y0, Y10
-	VPMAXSW Y10, Y6, Y6
+	VPMAXSW Y10, Y1, Y1
 	VPAND   32(R9), Y0, Y10
-	VPMAXSW Y10, Y7, Y7
+	VPMAXSW Y10, Y3, Y3
 	VPAND   64(R9), Y0, Y10
-	VPMAXSW Y10, Y8, Y8
+	VPMAXSW Y10, Y4, Y4
 	VPAND   96(R9), Y0, Y10
+	VPMAXSW Y10, Y5, Y5
+	VPAND   (R10), Y0, Y10
+	VPMAXSW Y10, Y6, Y6
+	VPAND   32(R10), Y0, Y10
+	VPMAXSW Y10, Y7, Y7
+	VPAND   64(R10), Y0, Y10
+	VPMAXSW Y10, Y8, Y8
+	VPAND   96(R10), Y0, Y10
 	VPMAXSW Y10, Y9, Y9
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
@@ -922,22 +882,14 @@ TEXT ·reduceAbsMaxF16AVX512(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
@@ -958,27 +910,27 @@ blocks:
 	VPMAXSW Z10, Z8, Z8
 	VPANDD  192(DI), Z0, Z10
 	VPMAXSW Z10, Z9, Z9
-	VPANDD  (R8), Z0, Z10
-	VPMAXSW Z10, Z1, Z1
-	VPANDD  64(R8), Z0, Z10
-	VPMAXSW Z10, Z3, Z3
-	VPANDD  128(R8), Z0, Z10
-	VPMAXSW Z10, Z4, Z4
-	VPANDD  192(R8), Z0, Z10
-	VPMAXSW Z10, Z5, Z5
 	VPANDD  (R9), Z0, Z10
-	VPMAXSW Z10, Z6, Z6
+	VPMAXSW Z10, Z1, Z1
 	VPANDD  64(R9), Z0, Z10
-	VPMAXSW Z10, Z7, Z7
+	VPMAXSW Z10, Z3, Z3
 	VPANDD  128(R9), Z0, Z10
-	VPMAXSW Z10, Z8, Z8
+	VPMAXSW Z10, Z4, Z4
 	VPANDD  192(R9), Z0, Z10
+	VPMAXSW Z10, Z5, Z5
+	VPANDD  (R10), Z0, Z10
+	VPMAXSW Z10, Z6, Z6
+	VPANDD  64(R10), Z0, Z10
+	VPMAXSW Z10, Z7, Z7
+	VPANDD  128(R10), Z0, Z10
+	VPMAXSW Z10, Z8, Z8
+	VPANDD  192(R10), Z0, Z10
 	VPMAXSW Z10, Z9, Z9
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
@@ -1088,22 +1040,14 @@ TEXT ·reduceAbsMaxBF16AVX2(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
@@ -1124,27 +1068,27 @@ blocks:
 	VPMAXSW Y10, Y8, Y8
 	VPAND   96(DI), Y0, Y10
 	VPMAXSW Y10, Y9, Y9
-	VPAND   (R8), Y0, Y10
-	VPMAXSW Y10, Y1, Y1
-	VPAND   32(R8), Y0, Y10
-	VPMAXSW Y10, Y3, Y3
-	VPAND   64(R8), Y0, Y10
-	VPMAXSW Y10, Y4, Y4
-	VPAND   96(R8), Y0, Y10
-	VPMAXSW Y10, Y5, Y5
 	VPAND   (R9), Y0, Y10
-	VPMAXSW Y10, Y6, Y6
+	VPMAXSW Y10, Y1, Y1
 	VPAND   32(R9), Y0, Y10
-	VPMAXSW Y10, Y7, Y7
+	VPMAXSW Y10, Y3, Y3
 	VPAND   64(R9), Y0, Y10
-	VPMAXSW Y10, Y8, Y8
+	VPMAXSW Y10, Y4, Y4
 	VPAND   96(R9), Y0, Y10
+	VPMAXSW Y10, Y5, Y5
+	VPAND   (R10), Y0, Y10
+	VPMAXSW Y10, Y6, Y6
+	VPAND   32(R10), Y0, Y10
+	VPMAXSW Y10, Y7, Y7
+	VPAND   64(R10), Y0, Y10
+	VPMAXSW Y10, Y8, Y8
+	VPAND   96(R10), Y0, Y10
 	VPMAXSW Y10, Y9, Y9
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
@@ -1269,22 +1213,14 @@ TEXT ·reduceAbsMaxBF16AVX512(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
@@ -1305,27 +1241,27 @@ blocks:
 	VPMAXSW Z10, Z8, Z8
 	VPANDD  192(DI), Z0, Z10
 	VPMAXSW Z10, Z9, Z9
-	VPANDD  (R8), Z0, Z10
-	VPMAXSW Z10, Z1, Z1
-	VPANDD  64(R8), Z0, Z10
-	VPMAXSW Z10, Z3, Z3
-	VPANDD  128(R8), Z0, Z10
-	VPMAXSW Z10, Z4, Z4
-	VPANDD  192(R8), Z0, Z10
-	VPMAXSW Z10, Z5, Z5
 	VPANDD  (R9), Z0, Z10
-	VPMAXSW Z10, Z6, Z6
+	VPMAXSW Z10, Z1, Z1
 	VPANDD  64(R9), Z0, Z10
-	VPMAXSW Z10, Z7, Z7
+	VPMAXSW Z10, Z3, Z3
 	VPANDD  128(R9), Z0, Z10
-	VPMAXSW Z10, Z8, Z8
+	VPMAXSW Z10, Z4, Z4
 	VPANDD  192(R9), Z0, Z10
+	VPMAXSW Z10, Z5, Z5
+	VPANDD  (R10), Z0, Z10
+	VPMAXSW Z10, Z6, Z6
+	VPANDD  64(R10), Z0, Z10
+	VPMAXSW Z10, Z7, Z7
+	VPANDD  128(R10), Z0, Z10
+	VPMAXSW Z10, Z8, Z8
+	VPANDD  192(R10), Z0, Z10
 	VPMAXSW Z10, Z9, Z9
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
@@ -2299,30 +2235,32 @@ avx512:
 // func reduceFMaxF32AVX2(x uintptr, gap int, n int) (result float32)
 // Requires: AVX, AVX2
 TEXT ·reduceFMaxF32AVX2(SB), NOSPLIT, $0-28
+	VMOVUPS each_007fffff<>+0(SB), Y0
+
 	// The bare instruction.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	VBROADCASTSS (AX), Y0
-	VMOVAPS      Y0, Y1
+	VBROADCASTSS (AX), Y1
+	VMOVAPS      Y1, Y2
 	CMPQ         CX, $+8
 	JLT          not_vectors
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      -32(BX), Y2
-	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      -32(BX), Y3
+	VMAXPS       Y2, Y3, Y2
 	CMPQ         CX, $+128
 	JLT          after_long
 	MOVQ         CX, DX
 	ANDQ         $-128, DX
-	VMOVAPS      Y0, Y2
-	VMOVAPS      Y0, Y3
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
-	VMOVAPS      Y0, Y8
+	VMOVAPS      Y1, Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y1, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y1, Y9
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -2332,74 +2270,66 @@ TEXT ·reduceFMaxF32AVX2(SB), NOSPLIT, $0-28
 	SHLQ         $0x02, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x02, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x02, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x02, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
-	VMOVUPS (SI), Y9
-	VMAXPS  Y0, Y9, Y0
-	VMOVUPS 32(SI), Y9
-	VMAXPS  Y2, Y9, Y2
-	VMOVUPS 64(SI), Y9
-	VMAXPS  Y3, Y9, Y3
-	VMOVUPS 96(SI), Y9
-	VMAXPS  Y4, Y9, Y4
-	VMOVUPS (DI), Y9
-	VMAXPS  Y5, Y9, Y5
-	VMOVUPS 32(DI), Y9
-	VMAXPS  Y6, Y9, Y6
-	VMOVUPS 64(DI), Y9
-	VMAXPS  Y7, Y9, Y7
-	VMOVUPS 96(DI), Y9
-	VMAXPS  Y8, Y9, Y8
-	VMOVUPS (R8), Y9
-	VMAXPS  Y0, Y9, Y0
-	VMOVUPS 32(R8), Y9
-	VMAXPS  Y2, Y9, Y2
-	VMOVUPS 64(R8), Y9
-	VMAXPS  Y3, Y9, Y3
-	VMOVUPS 96(R8), Y9
-	VMAXPS  Y4, Y9, Y4
-	VMOVUPS (R9), Y9
-	VMAXPS  Y5, Y9, Y5
-	VMOVUPS 32(R9), Y9
-	VMAXPS  Y6, Y9, Y6
-	VMOVUPS 64(R9), Y9
-	VMAXPS  Y7, Y9, Y7
-	VMOVUPS 96(R9), Y9
-	VMAXPS  Y8, Y9, Y8
+	VMOVUPS (SI), Y10
+	VMAXPS  Y1, Y10, Y1
+	VMOVUPS 32(SI), Y10
+	VMAXPS  Y3, Y10, Y3
+	VMOVUPS 64(SI), Y10
+	VMAXPS  Y4, Y10, Y4
+	VMOVUPS 96(SI), Y10
+	VMAXPS  Y5, Y10, Y5
+	VMOVUPS (DI), Y10
+	VMAXPS  Y6, Y10, Y6
+	VMOVUPS 32(DI), Y10
+	VMAXPS  Y7, Y10, Y7
+	VMOVUPS 64(DI), Y10
+	VMAXPS  Y8, Y10, Y8
+	VMOVUPS 96(DI), Y10
+	VMAXPS  Y9, Y10, Y9
+	VMOVUPS (R9), Y10
+	VMAXPS  Y1, Y10, Y1
+	VMOVUPS 32(R9), Y10
+	VMAXPS  Y3, Y10, Y3
+	VMOVUPS 64(R9), Y10
+	VMAXPS  Y4, Y10, Y4
+	VMOVUPS 96(R9), Y10
+	VMAXPS  Y5, Y10, Y5
+	VMOVUPS (R10), Y10
+	VMAXPS  Y6, Y10, Y6
+	VMOVUPS 32(R10), Y10
+	VMAXPS  Y7, Y10, Y7
+	VMOVUPS 64(R10), Y10
+	VMAXPS  Y8, Y10, Y8
+	VMOVUPS 96(R10), Y10
+	VMAXPS  Y9, Y10, Y9
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
-	VMAXPS Y0, Y5, Y0
-	VMAXPS Y2, Y6, Y2
+	VMAXPS Y1, Y6, Y1
 	VMAXPS Y3, Y7, Y3
 	VMAXPS Y4, Y8, Y4
-	VMAXPS Y0, Y3, Y0
-	VMAXPS Y2, Y4, Y2
-	VMAXPS Y0, Y2, Y0
-	VMAXPS Y1, Y0, Y1
+	VMAXPS Y5, Y9, Y5
+	VMAXPS Y1, Y4, Y1
+	VMAXPS Y3, Y5, Y3
+	VMAXPS Y1, Y3, Y1
+	VMAXPS Y2, Y1, Y2
 	MOVQ   DX, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, AX
@@ -2410,8 +2340,8 @@ after_long:
 	JLE  after_singles
 
 singles:
-	VMOVUPS (AX), Y0
-	VMAXPS  Y1, Y0, Y1
+	VMOVUPS (AX), Y1
+	VMAXPS  Y2, Y1, Y2
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
@@ -2421,63 +2351,62 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	VMOVQ        CX, X2
-	VBROADCASTSS X2, Y2
-	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
-	VXORPS       X3, X3, X3
+	VMOVQ        CX, X3
+	VBROADCASTSS X3, Y3
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y3, Y3
+	VXORPS       X4, X4, X4
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, AX
 	TESTQ        $+1, CX
 	JEQ          after_load1
 	ADDQ         $-4, AX
-	VMOVSS       (AX), X4
-	VPUNPCKLDQ   X3, X4, X3
+	VMOVSS       (AX), X5
+	VPUNPCKLDQ   X4, X5, X4
 
 after_load1:
 	TESTQ       $+2, CX
 	JEQ         after_load2
 	ADDQ        $-8, AX
-	VMOVSD      (AX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (AX), X5
+	VPUNPCKLQDQ X4, X5, X4
 
 after_load2:
 	TESTQ       $+4, CX
 	JEQ         after_load4
 	ADDQ        $-16, AX
-	VMOVUPS     (AX), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
+	VMOVUPS     (AX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4:
-	VBLENDVPS Y2, Y3, Y0, Y0
-	VMAXPS    Y1, Y0, Y1
+	VBLENDVPS Y3, Y4, Y1, Y1
+	VMAXPS    Y2, Y1, Y2
 
 after_vectors:
-	VEXTRACTF128 $0x01, Y1, X0
-	VMAXPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VMAXPS       Y0, Y1, Y0
-	VMOVSHDUP    X0, X1
-	VMAXPS       Y0, Y1, Y0
-	VMOVSS       X0, result+24(FP)
-	VBROADCASTSS X0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VPCMPEQD     each_80000000<>+0(SB), Y0, Y0
-	VPOR         Y0, Y1, Y0
-	VPMOVMSKB    Y0, AX
+	VEXTRACTF128 $0x01, Y2, X1
+	VMAXPS       Y2, Y1, Y1
+	VUNPCKHPD    X1, X1, X2
+	VMAXPS       Y1, Y2, Y1
+	VMOVSHDUP    X1, X2
+	VMAXPS       Y1, Y2, Y1
+	VMOVSS       X1, result+24(FP)
+	VBROADCASTSS X1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VPCMPEQD     each_80000000<>+0(SB), Y1, Y1
+	VPOR         Y1, Y2, Y1
+	VPMOVMSKB    Y1, AX
 	TESTL        AX, AX
 	JNE          in_doubt
 	VZEROUPPER
 	RET
 
 in_doubt:
-	// Three integer extremes.
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	VBROADCASTSS (AX), Y0
-	VMOVAPS      Y0, Y1
-	VMOVAPS      Y0, Y2
-	VMOVAPS      Y0, Y3
+	VBROADCASTSS (AX), Y1
+	VMOVAPS      Y1, Y2
+	VMOVAPS      Y1, Y3
 	CMPQ         CX, $+8
 	JLT          not_vectors_2
 	MOVQ         CX, DX
@@ -2485,24 +2414,23 @@ in_doubt:
 	MOVQ         AX, BX
 	ADDQ         DX, BX
 	VMOVUPS      -32(BX), Y4
-	VPMAXSD      Y4, Y1, Y1
-	VPMINSD      Y4, Y2, Y2
-	VPMAXUD      Y4, Y3, Y3
+	VPMAXSD      Y4, Y2, Y2
+	VPMINUD      Y4, Y3, Y3
 	CMPQ         CX, $+128
 	JLT          after_long_2
 	MOVQ         CX, DX
 	ANDQ         $-128, DX
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
-	VMOVAPS      Y0, Y8
-	VMOVAPS      Y0, Y9
-	VMOVAPS      Y0, Y10
-	VMOVAPS      Y0, Y11
-	VMOVAPS      Y0, Y12
-	VMOVAPS      Y0, Y13
-	VMOVAPS      Y0, Y14
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y1, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y1, Y10
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y1, Y12
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y1, Y14
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -2512,110 +2440,86 @@ in_doubt:
 	SHLQ         $0x02, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x02, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x02, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x02, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_2
 	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS (SI), Y15
-	VPMAXSD Y15, Y0, Y0
-	VPMINSD Y15, Y7, Y7
-	VPMAXUD Y15, Y11, Y11
+	VPMAXSD Y15, Y1, Y1
+	VPMINUD Y15, Y9, Y9
 	VMOVUPS 32(SI), Y15
 	VPMAXSD Y15, Y4, Y4
-	VPMINSD Y15, Y8, Y8
-	VPMAXUD Y15, Y12, Y12
+	VPMINUD Y15, Y10, Y10
 	VMOVUPS 64(SI), Y15
 	VPMAXSD Y15, Y5, Y5
-	VPMINSD Y15, Y9, Y9
-	VPMAXUD Y15, Y13, Y13
+	VPMINUD Y15, Y11, Y11
 	VMOVUPS 96(SI), Y15
 	VPMAXSD Y15, Y6, Y6
-	VPMINSD Y15, Y10, Y10
-	VPMAXUD Y15, Y14, Y14
+	VPMINUD Y15, Y12, Y12
 	VMOVUPS (DI), Y15
-	VPMAXSD Y15, Y0, Y0
-	VPMINSD Y15, Y7, Y7
-	VPMAXUD Y15, Y11, Y11
+	VPMAXSD Y15, Y7, Y7
+	VPMINUD Y15, Y13, Y13
 	VMOVUPS 32(DI), Y15
-	VPMAXSD Y15, Y4, Y4
-	VPMINSD Y15, Y8, Y8
-	VPMAXUD Y15, Y12, Y12
+	VPMAXSD Y15, Y8, Y8
+	VPMINUD Y15, Y14, Y14
 	VMOVUPS 64(DI), Y15
-	VPMAXSD Y15, Y5, Y5
-	VPMINSD Y15, Y9, Y9
-	VPMAXUD Y15, Y13, Y13
+	VPMAXSD Y15, Y1, Y1
+	VPMINUD Y15, Y9, Y9
 	VMOVUPS 96(DI), Y15
-	VPMAXSD Y15, Y6, Y6
-	VPMINSD Y15, Y10, Y10
-	VPMAXUD Y15, Y14, Y14
-	VMOVUPS (R8), Y15
-	VPMAXSD Y15, Y0, Y0
-	VPMINSD Y15, Y7, Y7
-	VPMAXUD Y15, Y11, Y11
-	VMOVUPS 32(R8), Y15
 	VPMAXSD Y15, Y4, Y4
-	VPMINSD Y15, Y8, Y8
-	VPMAXUD Y15, Y12, Y12
-	VMOVUPS 64(R8), Y15
-	VPMAXSD Y15, Y5, Y5
-	VPMINSD Y15, Y9, Y9
-	VPMAXUD Y15, Y13, Y13
-	VMOVUPS 96(R8), Y15
-	VPMAXSD Y15, Y6, Y6
-	VPMINSD Y15, Y10, Y10
-	VPMAXUD Y15, Y14, Y14
+	VPMINUD Y15, Y10, Y10
 	VMOVUPS (R9), Y15
-	VPMAXSD Y15, Y0, Y0
-	VPMINSD Y15, Y7, Y7
-	VPMAXUD Y15, Y11, Y11
-	VMOVUPS 32(R9), Y15
-	VPMAXSD Y15, Y4, Y4
-	VPMINSD Y15, Y8, Y8
-	VPMAXUD Y15, Y12, Y12
-	VMOVUPS 64(R9), Y15
 	VPMAXSD Y15, Y5, Y5
-	VPMINSD Y15, Y9, Y9
-	VPMAXUD Y15, Y13, Y13
-	VMOVUPS 96(R9), Y15
+	VPMINUD Y15, Y11, Y11
+	VMOVUPS 32(R9), Y15
 	VPMAXSD Y15, Y6, Y6
-	VPMINSD Y15, Y10, Y10
-	VPMAXUD Y15, Y14, Y14
+	VPMINUD Y15, Y12, Y12
+	VMOVUPS 64(R9), Y15
+	VPMAXSD Y15, Y7, Y7
+	VPMINUD Y15, Y13, Y13
+	VMOVUPS 96(R9), Y15
+	VPMAXSD Y15, Y8, Y8
+	VPMINUD Y15, Y14, Y14
+	VMOVUPS (R10), Y15
+	VPMAXSD Y15, Y1, Y1
+	VPMINUD Y15, Y9, Y9
+	VMOVUPS 32(R10), Y15
+	VPMAXSD Y15, Y4, Y4
+	VPMINUD Y15, Y10, Y10
+	VMOVUPS 64(R10), Y15
+	VPMAXSD Y15, Y5, Y5
+	VPMINUD Y15, Y11, Y11
+	VMOVUPS 96(R10), Y15
+	VPMAXSD Y15, Y6, Y6
+	VPMINUD Y15, Y12, Y12
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks_2
 
 after_blocks_2:
-	VPMAXSD Y5, Y0, Y0
-	VPMAXSD Y6, Y4, Y4
-	VPMAXSD Y4, Y0, Y0
-	VPMAXSD Y0, Y1, Y1
-	VPMINSD Y9, Y7, Y0
-	VPMINSD Y10, Y8, Y4
-	VPMINSD Y4, Y0, Y0
-	VPMINSD Y0, Y2, Y2
-	VPMAXUD Y13, Y11, Y0
-	VPMAXUD Y14, Y12, Y4
-	VPMAXUD Y4, Y0, Y0
-	VPMAXUD Y0, Y3, Y3
+	VPMAXSD Y6, Y1, Y1
+	VPMAXSD Y7, Y4, Y4
+	VPMAXSD Y8, Y5, Y5
+	VPMAXSD Y4, Y1, Y1
+	VPMAXSD Y5, Y1, Y1
+	VPMAXSD Y1, Y2, Y2
+	VPMINUD Y12, Y9, Y1
+	VPMINUD Y13, Y10, Y4
+	VPMINUD Y14, Y11, Y5
+	VPMINUD Y4, Y1, Y1
+	VPMINUD Y5, Y1, Y1
+	VPMINUD Y1, Y3, Y3
 	MOVQ    DX, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
@@ -2626,10 +2530,9 @@ after_long_2:
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (AX), Y0
-	VPMAXSD Y0, Y1, Y1
-	VPMINSD Y0, Y2, Y2
-	VPMAXUD Y0, Y3, Y3
+	VMOVUPS (AX), Y1
+	VPMAXSD Y1, Y2, Y2
+	VPMINUD Y1, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
@@ -2667,40 +2570,34 @@ after_load2_2:
 	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load4_2:
-	VBLENDVPS Y4, Y5, Y0, Y0
-	VPMAXSD   Y0, Y1, Y1
-	VPMINSD   Y0, Y2, Y2
-	VPMAXUD   Y0, Y3, Y3
+	VBLENDVPS Y4, Y5, Y1, Y1
+	VPMAXSD   Y1, Y2, Y2
+	VPMINUD   Y1, Y3, Y3
 
 after_vectors_2:
-	VPSRAD       $0x1f, Y1, Y0
-	VPSRLD       $0x01, Y0, Y0
-	VPXOR        Y0, Y1, Y0
-	VPADDD       each_ff800001<>+0(SB), Y0, Y0
 	VPSRAD       $0x1f, Y2, Y1
 	VPSRLD       $0x01, Y1, Y1
 	VPXOR        Y1, Y2, Y1
 	VPADDD       each_ff800001<>+0(SB), Y1, Y1
-	VPMAXSD      Y1, Y0, Y0
-	VPSRAD       $0x1f, Y3, Y1
-	VPSRLD       $0x01, Y1, Y1
-	VPXOR        Y1, Y3, Y1
-	VPADDD       each_ff800001<>+0(SB), Y1, Y1
-	VPMAXSD      Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VPMAXSD      Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VPMAXSD      Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VPMAXSD      Y1, Y0, Y0
-	VPSUBD       each_ff800001<>+0(SB), Y0, Y0
-	VPSRAD       $0x1f, Y0, Y1
-	VPSRLD       $0x01, Y1, Y1
-	VPXOR        Y1, Y0, Y0
-	VMOVSS       X0, result+24(FP)
-	VBROADCASTSS X0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y0
-	VPMOVMSKB    Y0, AX
+	VPSRAD       $0x1f, Y3, Y2
+	VPSRLD       $0x01, Y2, Y2
+	VPXOR        Y2, Y3, Y2
+	VPADDD       each_ff800001<>+0(SB), Y2, Y2
+	VPMAXSD      Y2, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VPMAXSD      Y2, Y1, Y1
+	VUNPCKHPD    X1, X1, X2
+	VPMAXSD      Y2, Y1, Y1
+	VMOVSHDUP    X1, X2
+	VPMAXSD      Y2, Y1, Y1
+	VPSUBD       each_ff800001<>+0(SB), Y1, Y1
+	VPSRAD       $0x1f, Y1, Y2
+	VPSRLD       $0x01, Y2, Y2
+	VPXOR        Y2, Y1, Y1
+	VMOVSS       X1, result+24(FP)
+	VBROADCASTSS X1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VPMOVMSKB    Y1, AX
 	TESTL        AX, AX
 	JNE          in_doubt_2
 	VZEROUPPER
@@ -2710,38 +2607,38 @@ in_doubt_2:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	VBROADCASTSS (AX), Y0
-	VPSRAD       $0x1f, Y0, Y1
-	VPSRLD       $0x01, Y1, Y1
-	VPXOR        Y1, Y0, Y1
-	VPADDD       each_007fffff<>+0(SB), Y1, Y1
+	VBROADCASTSS (AX), Y1
+	VPSRAD       $0x1f, Y1, Y2
+	VPSRLD       $0x01, Y2, Y2
+	VPXOR        Y2, Y1, Y2
+	VPADDD       Y0, Y2, Y2
 	CMPQ         CX, $+8
 	JLT          not_vectors_3
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      -32(BX), Y2
-	VPSRAD       $0x1f, Y2, Y3
-	VPSRLD       $0x01, Y3, Y3
-	VPXOR        Y3, Y2, Y2
-	VPADDD       each_007fffff<>+0(SB), Y2, Y2
-	VPMAXSD      Y2, Y1, Y1
+	VMOVUPS      -32(BX), Y3
+	VPSRAD       $0x1f, Y3, Y4
+	VPSRLD       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDD       Y0, Y3, Y3
+	VPMAXSD      Y3, Y2, Y2
 	CMPQ         CX, $+128
 	JLT          after_long_3
 	MOVQ         CX, DX
 	ANDQ         $-128, DX
-	VPSRAD       $0x1f, Y0, Y2
-	VPSRLD       $0x01, Y2, Y2
-	VPXOR        Y2, Y0, Y0
-	VPADDD       each_007fffff<>+0(SB), Y0, Y0
-	VMOVAPS      Y0, Y2
-	VMOVAPS      Y0, Y3
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
-	VMOVAPS      Y0, Y8
+	VPSRAD       $0x1f, Y1, Y3
+	VPSRLD       $0x01, Y3, Y3
+	VPXOR        Y3, Y1, Y1
+	VPADDD       Y0, Y1, Y1
+	VMOVAPS      Y1, Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y1, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y1, Y9
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -2751,138 +2648,130 @@ in_doubt_2:
 	SHLQ         $0x02, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x02, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x02, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x02, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_3
 	PCALIGN      $+64
 
 blocks_3:
-	VMOVUPS (SI), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y0, Y0
-	VMOVUPS 32(SI), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y2, Y2
-	VMOVUPS 64(SI), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y3, Y3
-	VMOVUPS 96(SI), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y4, Y4
-	VMOVUPS (DI), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y5, Y5
-	VMOVUPS 32(DI), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y6, Y6
-	VMOVUPS 64(DI), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y7, Y7
-	VMOVUPS 96(DI), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y8, Y8
-	VMOVUPS (R8), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y0, Y0
-	VMOVUPS 32(R8), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y2, Y2
-	VMOVUPS 64(R8), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y3, Y3
-	VMOVUPS 96(R8), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y4, Y4
-	VMOVUPS (R9), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y5, Y5
-	VMOVUPS 32(R9), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y6, Y6
-	VMOVUPS 64(R9), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y7, Y7
-	VMOVUPS 96(R9), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_007fffff<>+0(SB), Y9, Y9
-	VPMAXSD Y9, Y8, Y8
+	VMOVUPS (SI), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMAXSD Y10, Y1, Y1
+	VMOVUPS 32(SI), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMAXSD Y10, Y3, Y3
+	VMOVUPS 64(SI), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMAXSD Y10, Y4, Y4
+	VMOVUPS 96(SI), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMAXSD Y10, Y5, Y5
+	VMOVUPS (DI), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMAXSD Y10, Y6, Y6
+	VMOVUPS 32(DI), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMAXSD Y10, Y7, Y7
+	VMOVUPS 64(DI), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMAXSD Y10, Y8, Y8
+	VMOVUPS 96(DI), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMAXSD Y10, Y9, Y9
+	VMOVUPS (R9), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMAXSD Y10, Y1, Y1
+	VMOVUPS 32(R9), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMAXSD Y10, Y3, Y3
+	VMOVUPS 64(R9), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMAXSD Y10, Y4, Y4
+	VMOVUPS 96(R9), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMAXSD Y10, Y5, Y5
+	VMOVUPS (R10), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMAXSD Y10, Y6, Y6
+	VMOVUPS 32(R10), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMAXSD Y10, Y7, Y7
+	VMOVUPS 64(R10), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMAXSD Y10, Y8, Y8
+	VMOVUPS 96(R10), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMAXSD Y10, Y9, Y9
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks_3
 
 after_blocks_3:
-	VPMAXSD Y5, Y0, Y0
-	VPMAXSD Y6, Y2, Y2
+	VPMAXSD Y6, Y1, Y1
 	VPMAXSD Y7, Y3, Y3
 	VPMAXSD Y8, Y4, Y4
-	VPMAXSD Y3, Y0, Y0
-	VPMAXSD Y4, Y2, Y2
-	VPMAXSD Y2, Y0, Y0
-	VPMAXSD Y0, Y1, Y1
+	VPMAXSD Y9, Y5, Y5
+	VPMAXSD Y4, Y1, Y1
+	VPMAXSD Y5, Y3, Y3
+	VPMAXSD Y3, Y1, Y1
+	VPMAXSD Y1, Y2, Y2
 	MOVQ    DX, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
@@ -2893,12 +2782,12 @@ after_long_3:
 	JLE  after_singles_3
 
 singles_3:
-	VMOVUPS (AX), Y0
-	VPSRAD  $0x1f, Y0, Y2
-	VPSRLD  $0x01, Y2, Y2
-	VPXOR   Y2, Y0, Y0
-	VPADDD  each_007fffff<>+0(SB), Y0, Y0
-	VPMAXSD Y0, Y1, Y1
+	VMOVUPS (AX), Y1
+	VPSRAD  $0x1f, Y1, Y3
+	VPSRLD  $0x01, Y3, Y3
+	VPXOR   Y3, Y1, Y1
+	VPADDD  Y0, Y1, Y1
+	VPMAXSD Y1, Y2, Y2
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
@@ -2908,49 +2797,49 @@ after_singles_3:
 	JMP after_vectors_3
 
 not_vectors_3:
-	VMOVQ        CX, X2
-	VBROADCASTSS X2, Y2
-	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
-	VXORPS       X3, X3, X3
+	VMOVQ        CX, X3
+	VBROADCASTSS X3, Y3
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y3, Y3
+	VXORPS       X4, X4, X4
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, AX
 	TESTQ        $+1, CX
 	JEQ          after_load1_3
 	ADDQ         $-4, AX
-	VMOVSS       (AX), X4
-	VPUNPCKLDQ   X3, X4, X3
+	VMOVSS       (AX), X5
+	VPUNPCKLDQ   X4, X5, X4
 
 after_load1_3:
 	TESTQ       $+2, CX
 	JEQ         after_load2_3
 	ADDQ        $-8, AX
-	VMOVSD      (AX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (AX), X5
+	VPUNPCKLQDQ X4, X5, X4
 
 after_load2_3:
 	TESTQ       $+4, CX
 	JEQ         after_load4_3
 	ADDQ        $-16, AX
-	VMOVUPS     (AX), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
+	VMOVUPS     (AX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4_3:
-	VBLENDVPS Y2, Y3, Y0, Y0
-	VPSRAD    $0x1f, Y0, Y2
-	VPSRLD    $0x01, Y2, Y2
-	VPXOR     Y2, Y0, Y0
-	VPADDD    each_007fffff<>+0(SB), Y0, Y0
-	VPMAXSD   Y0, Y1, Y1
+	VBLENDVPS Y3, Y4, Y1, Y1
+	VPSRAD    $0x1f, Y1, Y3
+	VPSRLD    $0x01, Y3, Y3
+	VPXOR     Y3, Y1, Y1
+	VPADDD    Y0, Y1, Y1
+	VPMAXSD   Y1, Y2, Y2
 
 after_vectors_3:
-	VEXTRACTF128 $0x01, Y1, X0
-	VPMAXSD      Y0, Y1, Y0
-	VUNPCKHPD    X0, X0, X1
-	VPMAXSD      Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VPMAXSD      Y1, Y0, Y0
-	VPSUBD       each_007fffff<>+0(SB), Y0, Y0
+	VEXTRACTF128 $0x01, Y2, X1
+	VPMAXSD      Y1, Y2, Y1
+	VUNPCKHPD    X1, X1, X2
+	VPMAXSD      Y2, Y1, Y1
+	VMOVSHDUP    X1, X2
+	VPMAXSD      Y2, Y1, Y1
+	VPSUBD       Y0, Y1, Y0
 	VPSRAD       $0x1f, Y0, Y1
 	VPSRLD       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
@@ -2996,22 +2885,14 @@ TEXT ·reduceFMaxF32AVX512(SB), NOSPLIT, $0-28
 	SHLQ         $0x02, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x02, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x02, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x02, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
@@ -3032,27 +2913,27 @@ blocks:
 	VMAXPS  Z8, Z10, Z8
 	VMOVUPS 192(DI), Z10
 	VMAXPS  Z9, Z10, Z9
-	VMOVUPS (R8), Z10
-	VMAXPS  Z1, Z10, Z1
-	VMOVUPS 64(R8), Z10
-	VMAXPS  Z3, Z10, Z3
-	VMOVUPS 128(R8), Z10
-	VMAXPS  Z4, Z10, Z4
-	VMOVUPS 192(R8), Z10
-	VMAXPS  Z5, Z10, Z5
 	VMOVUPS (R9), Z10
-	VMAXPS  Z6, Z10, Z6
+	VMAXPS  Z1, Z10, Z1
 	VMOVUPS 64(R9), Z10
-	VMAXPS  Z7, Z10, Z7
+	VMAXPS  Z3, Z10, Z3
 	VMOVUPS 128(R9), Z10
-	VMAXPS  Z8, Z10, Z8
+	VMAXPS  Z4, Z10, Z4
 	VMOVUPS 192(R9), Z10
+	VMAXPS  Z5, Z10, Z5
+	VMOVUPS (R10), Z10
+	VMAXPS  Z6, Z10, Z6
+	VMOVUPS 64(R10), Z10
+	VMAXPS  Z7, Z10, Z7
+	VMOVUPS 128(R10), Z10
+	VMAXPS  Z8, Z10, Z8
+	VMOVUPS 192(R10), Z10
 	VMAXPS  Z9, Z10, Z9
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
@@ -3118,27 +2999,26 @@ after_vectors:
 	RET
 
 in_doubt:
-	// Three integer extremes.
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Z1
 	VMOVAPS      Z1, Z2
 	VMOVAPS      Z1, Z3
-	VMOVAPS      Z1, Z4
 	CMPQ         CX, $+16
 	JLT          not_vectors_2
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      -64(BX), Z5
-	VPMAXSD      Z5, Z2, Z2
-	VPMINSD      Z5, Z3, Z3
-	VPMAXUD      Z5, Z4, Z4
+	VMOVUPS      -64(BX), Z4
+	VPMAXSD      Z4, Z2, Z2
+	VPMINUD      Z4, Z3, Z3
 	CMPQ         CX, $+256
 	JLT          after_long_2
 	MOVQ         CX, DX
 	ANDQ         $-256, DX
+	VMOVAPS      Z1, Z4
 	VMOVAPS      Z1, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z1, Z7
@@ -3149,7 +3029,6 @@ in_doubt:
 	VMOVAPS      Z1, Z12
 	VMOVAPS      Z1, Z13
 	VMOVAPS      Z1, Z14
-	VMOVAPS      Z1, Z15
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -3159,110 +3038,86 @@ in_doubt:
 	SHLQ         $0x02, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x02, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x02, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x02, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_2
 	PCALIGN      $+64
 
 blocks_2:
-	VMOVUPS (SI), Z16
-	VPMAXSD Z16, Z1, Z1
-	VPMINSD Z16, Z8, Z8
-	VPMAXUD Z16, Z12, Z12
-	VMOVUPS 64(SI), Z16
-	VPMAXSD Z16, Z5, Z5
-	VPMINSD Z16, Z9, Z9
-	VPMAXUD Z16, Z13, Z13
-	VMOVUPS 128(SI), Z16
-	VPMAXSD Z16, Z6, Z6
-	VPMINSD Z16, Z10, Z10
-	VPMAXUD Z16, Z14, Z14
-	VMOVUPS 192(SI), Z16
-	VPMAXSD Z16, Z7, Z7
-	VPMINSD Z16, Z11, Z11
-	VPMAXUD Z16, Z15, Z15
-	VMOVUPS (DI), Z16
-	VPMAXSD Z16, Z1, Z1
-	VPMINSD Z16, Z8, Z8
-	VPMAXUD Z16, Z12, Z12
-	VMOVUPS 64(DI), Z16
-	VPMAXSD Z16, Z5, Z5
-	VPMINSD Z16, Z9, Z9
-	VPMAXUD Z16, Z13, Z13
-	VMOVUPS 128(DI), Z16
-	VPMAXSD Z16, Z6, Z6
-	VPMINSD Z16, Z10, Z10
-	VPMAXUD Z16, Z14, Z14
-	VMOVUPS 192(DI), Z16
-	VPMAXSD Z16, Z7, Z7
-	VPMINSD Z16, Z11, Z11
-	VPMAXUD Z16, Z15, Z15
-	VMOVUPS (R8), Z16
-	VPMAXSD Z16, Z1, Z1
-	VPMINSD Z16, Z8, Z8
-	VPMAXUD Z16, Z12, Z12
-	VMOVUPS 64(R8), Z16
-	VPMAXSD Z16, Z5, Z5
-	VPMINSD Z16, Z9, Z9
-	VPMAXUD Z16, Z13, Z13
-	VMOVUPS 128(R8), Z16
-	VPMAXSD Z16, Z6, Z6
-	VPMINSD Z16, Z10, Z10
-	VPMAXUD Z16, Z14, Z14
-	VMOVUPS 192(R8), Z16
-	VPMAXSD Z16, Z7, Z7
-	VPMINSD Z16, Z11, Z11
-	VPMAXUD Z16, Z15, Z15
-	VMOVUPS (R9), Z16
-	VPMAXSD Z16, Z1, Z1
-	VPMINSD Z16, Z8, Z8
-	VPMAXUD Z16, Z12, Z12
-	VMOVUPS 64(R9), Z16
-	VPMAXSD Z16, Z5, Z5
-	VPMINSD Z16, Z9, Z9
-	VPMAXUD Z16, Z13, Z13
-	VMOVUPS 128(R9), Z16
-	VPMAXSD Z16, Z6, Z6
-	VPMINSD Z16, Z10, Z10
-	VPMAXUD Z16, Z14, Z14
-	VMOVUPS 192(R9), Z16
-	VPMAXSD Z16, Z7, Z7
-	VPMINSD Z16, Z11, Z11
-	VPMAXUD Z16, Z15, Z15
+	VMOVUPS (SI), Z15
+	VPMAXSD Z15, Z1, Z1
+	VPMINUD Z15, Z9, Z9
+	VMOVUPS 64(SI), Z15
+	VPMAXSD Z15, Z4, Z4
+	VPMINUD Z15, Z10, Z10
+	VMOVUPS 128(SI), Z15
+	VPMAXSD Z15, Z5, Z5
+	VPMINUD Z15, Z11, Z11
+	VMOVUPS 192(SI), Z15
+	VPMAXSD Z15, Z6, Z6
+	VPMINUD Z15, Z12, Z12
+	VMOVUPS (DI), Z15
+	VPMAXSD Z15, Z7, Z7
+	VPMINUD Z15, Z13, Z13
+	VMOVUPS 64(DI), Z15
+	VPMAXSD Z15, Z8, Z8
+	VPMINUD Z15, Z14, Z14
+	VMOVUPS 128(DI), Z15
+	VPMAXSD Z15, Z1, Z1
+	VPMINUD Z15, Z9, Z9
+	VMOVUPS 192(DI), Z15
+	VPMAXSD Z15, Z4, Z4
+	VPMINUD Z15, Z10, Z10
+	VMOVUPS (R9), Z15
+	VPMAXSD Z15, Z5, Z5
+	VPMINUD Z15, Z11, Z11
+	VMOVUPS 64(R9), Z15
+	VPMAXSD Z15, Z6, Z6
+	VPMINUD Z15, Z12, Z12
+	VMOVUPS 128(R9), Z15
+	VPMAXSD Z15, Z7, Z7
+	VPMINUD Z15, Z13, Z13
+	VMOVUPS 192(R9), Z15
+	VPMAXSD Z15, Z8, Z8
+	VPMINUD Z15, Z14, Z14
+	VMOVUPS (R10), Z15
+	VPMAXSD Z15, Z1, Z1
+	VPMINUD Z15, Z9, Z9
+	VMOVUPS 64(R10), Z15
+	VPMAXSD Z15, Z4, Z4
+	VPMINUD Z15, Z10, Z10
+	VMOVUPS 128(R10), Z15
+	VPMAXSD Z15, Z5, Z5
+	VPMINUD Z15, Z11, Z11
+	VMOVUPS 192(R10), Z15
+	VPMAXSD Z15, Z6, Z6
+	VPMINUD Z15, Z12, Z12
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks_2
 
 after_blocks_2:
 	VPMAXSD Z6, Z1, Z1
-	VPMAXSD Z7, Z5, Z5
+	VPMAXSD Z7, Z4, Z4
+	VPMAXSD Z8, Z5, Z5
+	VPMAXSD Z4, Z1, Z1
 	VPMAXSD Z5, Z1, Z1
 	VPMAXSD Z1, Z2, Z2
-	VPMINSD Z10, Z8, Z1
-	VPMINSD Z11, Z9, Z5
-	VPMINSD Z5, Z1, Z1
-	VPMINSD Z1, Z3, Z3
-	VPMAXUD Z14, Z12, Z1
-	VPMAXUD Z15, Z13, Z5
-	VPMAXUD Z5, Z1, Z1
-	VPMAXUD Z1, Z4, Z4
+	VPMINUD Z12, Z9, Z1
+	VPMINUD Z13, Z10, Z4
+	VPMINUD Z14, Z11, Z5
+	VPMINUD Z4, Z1, Z1
+	VPMINUD Z5, Z1, Z1
+	VPMINUD Z1, Z3, Z3
 	MOVQ    DX, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
@@ -3275,8 +3130,7 @@ after_long_2:
 singles_2:
 	VMOVUPS (AX), Z1
 	VPMAXSD Z1, Z2, Z2
-	VPMINSD Z1, Z3, Z3
-	VPMAXUD Z1, Z4, Z4
+	VPMINUD Z1, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
 	CMPQ    CX, $+16
@@ -3286,19 +3140,18 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	VMOVQ        CX, X5
-	VBROADCASTSS X5, Z5
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z6
-	VPCMPD       $0x01, Z5, Z6, K1
+	VMOVQ        CX, X4
+	VBROADCASTSS X4, Z4
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z5
+	VPCMPD       $0x01, Z4, Z5, K1
 	SHLQ         $0x02, CX
 	MOVQ         $-1, DX
 	BZHIQ        CX, DX, CX
 	KMOVQ        CX, K2
-	VMOVDQU8.Z   (AX), K2, Z5
-	VBLENDMPS    Z5, Z1, K1, Z1
+	VMOVDQU8.Z   (AX), K2, Z4
+	VBLENDMPS    Z4, Z1, K1, Z1
 	VPMAXSD      Z1, Z2, Z2
-	VPMINSD      Z1, Z3, Z3
-	VPMAXUD      Z1, Z4, Z4
+	VPMINUD      Z1, Z3, Z3
 
 after_vectors_2:
 	VPSRAD        $0x1f, Z2, Z1
@@ -3309,12 +3162,6 @@ after_vectors_2:
 	VPSRAD        $0x1f, Z3, Z2
 	VPSRLD        $0x01, Z2, Z2
 	VPXORD        Z2, Z3, Z2
-	VBROADCASTSD  each_ff800001<>+0(SB), Z3
-	VPADDD        Z3, Z2, Z2
-	VPMAXSD       Z2, Z1, Z1
-	VPSRAD        $0x1f, Z4, Z2
-	VPSRLD        $0x01, Z2, Z2
-	VPXORD        Z2, Z4, Z2
 	VBROADCASTSD  each_ff800001<>+0(SB), Z3
 	VPADDD        Z3, Z2, Z2
 	VPMAXSD       Z2, Z1, Z1
@@ -3384,22 +3231,14 @@ in_doubt_2:
 	SHLQ         $0x02, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x02, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x02, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x02, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_3
 	PCALIGN      $+64
 
@@ -3452,49 +3291,49 @@ blocks_3:
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMAXSD Z10, Z9, Z9
-	VMOVUPS (R8), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMAXSD Z10, Z1, Z1
-	VMOVUPS 64(R8), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMAXSD Z10, Z3, Z3
-	VMOVUPS 128(R8), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMAXSD Z10, Z4, Z4
-	VMOVUPS 192(R8), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMAXSD Z10, Z5, Z5
 	VMOVUPS (R9), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
-	VPMAXSD Z10, Z6, Z6
+	VPMAXSD Z10, Z1, Z1
 	VMOVUPS 64(R9), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
-	VPMAXSD Z10, Z7, Z7
+	VPMAXSD Z10, Z3, Z3
 	VMOVUPS 128(R9), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
-	VPMAXSD Z10, Z8, Z8
+	VPMAXSD Z10, Z4, Z4
 	VMOVUPS 192(R9), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z5, Z5
+	VMOVUPS (R10), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z6, Z6
+	VMOVUPS 64(R10), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z7, Z7
+	VMOVUPS 128(R10), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z8, Z8
+	VMOVUPS 192(R10), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
@@ -3502,9 +3341,9 @@ blocks_3:
 	VPMAXSD Z10, Z9, Z9
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks_3
 
 after_blocks_3:
@@ -3623,22 +3462,14 @@ TEXT ·reduceFMaxF64AVX2(SB), NOSPLIT, $0-32
 	SHLQ         $0x03, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x03, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x03, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x03, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
@@ -3659,27 +3490,27 @@ blocks:
 	VMAXPD  Y9, Y11, Y9
 	VMOVUPS 96(DI), Y11
 	VMAXPD  Y10, Y11, Y10
-	VMOVUPS (R8), Y11
-	VMAXPD  Y2, Y11, Y2
-	VMOVUPS 32(R8), Y11
-	VMAXPD  Y4, Y11, Y4
-	VMOVUPS 64(R8), Y11
-	VMAXPD  Y5, Y11, Y5
-	VMOVUPS 96(R8), Y11
-	VMAXPD  Y6, Y11, Y6
 	VMOVUPS (R9), Y11
-	VMAXPD  Y7, Y11, Y7
+	VMAXPD  Y2, Y11, Y2
 	VMOVUPS 32(R9), Y11
-	VMAXPD  Y8, Y11, Y8
+	VMAXPD  Y4, Y11, Y4
 	VMOVUPS 64(R9), Y11
-	VMAXPD  Y9, Y11, Y9
+	VMAXPD  Y5, Y11, Y5
 	VMOVUPS 96(R9), Y11
+	VMAXPD  Y6, Y11, Y6
+	VMOVUPS (R10), Y11
+	VMAXPD  Y7, Y11, Y7
+	VMOVUPS 32(R10), Y11
+	VMAXPD  Y8, Y11, Y8
+	VMOVUPS 64(R10), Y11
+	VMAXPD  Y9, Y11, Y9
+	VMOVUPS 96(R10), Y11
 	VMAXPD  Y10, Y11, Y10
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
@@ -3798,22 +3629,14 @@ in_doubt:
 	SHLQ         $0x03, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x03, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x03, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x03, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_2
 	PCALIGN      $+64
 
@@ -3874,56 +3697,56 @@ blocks_2:
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y11, Y10, Y12
 	VPBLENDVB Y12, Y10, Y11, Y10
-	VMOVUPS   (R8), Y11
+	VMOVUPS   (R9), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y11, Y2, Y12
 	VPBLENDVB Y12, Y2, Y11, Y2
-	VMOVUPS   32(R8), Y11
+	VMOVUPS   32(R9), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y11, Y4, Y12
 	VPBLENDVB Y12, Y4, Y11, Y4
-	VMOVUPS   64(R8), Y11
+	VMOVUPS   64(R9), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y11, Y5, Y12
 	VPBLENDVB Y12, Y5, Y11, Y5
-	VMOVUPS   96(R8), Y11
+	VMOVUPS   96(R9), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y11, Y6, Y12
 	VPBLENDVB Y12, Y6, Y11, Y6
-	VMOVUPS   (R9), Y11
+	VMOVUPS   (R10), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y11, Y7, Y12
 	VPBLENDVB Y12, Y7, Y11, Y7
-	VMOVUPS   32(R9), Y11
+	VMOVUPS   32(R10), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y11, Y8, Y12
 	VPBLENDVB Y12, Y8, Y11, Y8
-	VMOVUPS   64(R9), Y11
+	VMOVUPS   64(R10), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y11, Y9, Y12
 	VPBLENDVB Y12, Y9, Y11, Y9
-	VMOVUPS   96(R9), Y11
+	VMOVUPS   96(R10), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
@@ -3932,9 +3755,9 @@ blocks_2:
 	VPBLENDVB Y12, Y10, Y11, Y10
 	ADDQ      $+128, SI
 	ADDQ      $+128, DI
-	ADDQ      $+128, R8
 	ADDQ      $+128, R9
-	CMPQ      SI, R10
+	ADDQ      $+128, R10
+	CMPQ      SI, R8
 	JLT       blocks_2
 
 after_blocks_2:
@@ -4062,22 +3885,14 @@ TEXT ·reduceFMaxF64AVX512(SB), NOSPLIT, $0-32
 	SHLQ         $0x03, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x03, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x03, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x03, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
@@ -4098,27 +3913,27 @@ blocks:
 	VMAXPD  Z8, Z10, Z8
 	VMOVUPS 192(DI), Z10
 	VMAXPD  Z9, Z10, Z9
-	VMOVUPS (R8), Z10
-	VMAXPD  Z1, Z10, Z1
-	VMOVUPS 64(R8), Z10
-	VMAXPD  Z3, Z10, Z3
-	VMOVUPS 128(R8), Z10
-	VMAXPD  Z4, Z10, Z4
-	VMOVUPS 192(R8), Z10
-	VMAXPD  Z5, Z10, Z5
 	VMOVUPS (R9), Z10
-	VMAXPD  Z6, Z10, Z6
+	VMAXPD  Z1, Z10, Z1
 	VMOVUPS 64(R9), Z10
-	VMAXPD  Z7, Z10, Z7
+	VMAXPD  Z3, Z10, Z3
 	VMOVUPS 128(R9), Z10
-	VMAXPD  Z8, Z10, Z8
+	VMAXPD  Z4, Z10, Z4
 	VMOVUPS 192(R9), Z10
+	VMAXPD  Z5, Z10, Z5
+	VMOVUPS (R10), Z10
+	VMAXPD  Z6, Z10, Z6
+	VMOVUPS 64(R10), Z10
+	VMAXPD  Z7, Z10, Z7
+	VMOVUPS 128(R10), Z10
+	VMAXPD  Z8, Z10, Z8
+	VMOVUPS 192(R10), Z10
 	VMAXPD  Z9, Z10, Z9
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
@@ -4182,27 +3997,26 @@ after_vectors:
 	RET
 
 in_doubt:
-	// Three integer extremes.
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Z1
 	VMOVAPS      Z1, Z2
 	VMOVAPS      Z1, Z3
-	VMOVAPS      Z1, Z4
 	CMPQ         CX, $+8
 	JLT          not_vectors_2
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      -64(BX), Z5
-	VPMAXSQ      Z5, Z2, Z2
-	VPMINSQ      Z5, Z3, Z3
-	VPMAXUQ      Z5, Z4, Z4
+	VMOVUPS      -64(BX), Z4
+	VPMAXSQ      Z4, Z2, Z2
+	VPMINUQ      Z4, Z3, Z3
 	CMPQ         CX, $+128
 	JLT          after_long_2
 	MOVQ         CX, DX
 	ANDQ         $-128, DX
+	VMOVAPS      Z1, Z4
 	VMOVAPS      Z1, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z1, Z7
@@ -4213,7 +4027,6 @@ in_doubt:
 	VMOVAPS      Z1, Z12
 	VMOVAPS      Z1, Z13
 	VMOVAPS      Z1, Z14
-	VMOVAPS      Z1, Z15
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -4223,110 +4036,86 @@ in_doubt:
 	SHLQ         $0x03, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x03, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x03, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x03, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_2
 	PCALIGN      $+64
 
 blocks_2:
-	VMOVUPS (SI), Z16
-	VPMAXSQ Z16, Z1, Z1
-	VPMINSQ Z16, Z8, Z8
-	VPMAXUQ Z16, Z12, Z12
-	VMOVUPS 64(SI), Z16
-	VPMAXSQ Z16, Z5, Z5
-	VPMINSQ Z16, Z9, Z9
-	VPMAXUQ Z16, Z13, Z13
-	VMOVUPS 128(SI), Z16
-	VPMAXSQ Z16, Z6, Z6
-	VPMINSQ Z16, Z10, Z10
-	VPMAXUQ Z16, Z14, Z14
-	VMOVUPS 192(SI), Z16
-	VPMAXSQ Z16, Z7, Z7
-	VPMINSQ Z16, Z11, Z11
-	VPMAXUQ Z16, Z15, Z15
-	VMOVUPS (DI), Z16
-	VPMAXSQ Z16, Z1, Z1
-	VPMINSQ Z16, Z8, Z8
-	VPMAXUQ Z16, Z12, Z12
-	VMOVUPS 64(DI), Z16
-	VPMAXSQ Z16, Z5, Z5
-	VPMINSQ Z16, Z9, Z9
-	VPMAXUQ Z16, Z13, Z13
-	VMOVUPS 128(DI), Z16
-	VPMAXSQ Z16, Z6, Z6
-	VPMINSQ Z16, Z10, Z10
-	VPMAXUQ Z16, Z14, Z14
-	VMOVUPS 192(DI), Z16
-	VPMAXSQ Z16, Z7, Z7
-	VPMINSQ Z16, Z11, Z11
-	VPMAXUQ Z16, Z15, Z15
-	VMOVUPS (R8), Z16
-	VPMAXSQ Z16, Z1, Z1
-	VPMINSQ Z16, Z8, Z8
-	VPMAXUQ Z16, Z12, Z12
-	VMOVUPS 64(R8), Z16
-	VPMAXSQ Z16, Z5, Z5
-	VPMINSQ Z16, Z9, Z9
-	VPMAXUQ Z16, Z13, Z13
-	VMOVUPS 128(R8), Z16
-	VPMAXSQ Z16, Z6, Z6
-	VPMINSQ Z16, Z10, Z10
-	VPMAXUQ Z16, Z14, Z14
-	VMOVUPS 192(R8), Z16
-	VPMAXSQ Z16, Z7, Z7
-	VPMINSQ Z16, Z11, Z11
-	VPMAXUQ Z16, Z15, Z15
-	VMOVUPS (R9), Z16
-	VPMAXSQ Z16, Z1, Z1
-	VPMINSQ Z16, Z8, Z8
-	VPMAXUQ Z16, Z12, Z12
-	VMOVUPS 64(R9), Z16
-	VPMAXSQ Z16, Z5, Z5
-	VPMINSQ Z16, Z9, Z9
-	VPMAXUQ Z16, Z13, Z13
-	VMOVUPS 128(R9), Z16
-	VPMAXSQ Z16, Z6, Z6
-	VPMINSQ Z16, Z10, Z10
-	VPMAXUQ Z16, Z14, Z14
-	VMOVUPS 192(R9), Z16
-	VPMAXSQ Z16, Z7, Z7
-	VPMINSQ Z16, Z11, Z11
-	VPMAXUQ Z16, Z15, Z15
+	VMOVUPS (SI), Z15
+	VPMAXSQ Z15, Z1, Z1
+	VPMINUQ Z15, Z9, Z9
+	VMOVUPS 64(SI), Z15
+	VPMAXSQ Z15, Z4, Z4
+	VPMINUQ Z15, Z10, Z10
+	VMOVUPS 128(SI), Z15
+	VPMAXSQ Z15, Z5, Z5
+	VPMINUQ Z15, Z11, Z11
+	VMOVUPS 192(SI), Z15
+	VPMAXSQ Z15, Z6, Z6
+	VPMINUQ Z15, Z12, Z12
+	VMOVUPS (DI), Z15
+	VPMAXSQ Z15, Z7, Z7
+	VPMINUQ Z15, Z13, Z13
+	VMOVUPS 64(DI), Z15
+	VPMAXSQ Z15, Z8, Z8
+	VPMINUQ Z15, Z14, Z14
+	VMOVUPS 128(DI), Z15
+	VPMAXSQ Z15, Z1, Z1
+	VPMINUQ Z15, Z9, Z9
+	VMOVUPS 192(DI), Z15
+	VPMAXSQ Z15, Z4, Z4
+	VPMINUQ Z15, Z10, Z10
+	VMOVUPS (R9), Z15
+	VPMAXSQ Z15, Z5, Z5
+	VPMINUQ Z15, Z11, Z11
+	VMOVUPS 64(R9), Z15
+	VPMAXSQ Z15, Z6, Z6
+	VPMINUQ Z15, Z12, Z12
+	VMOVUPS 128(R9), Z15
+	VPMAXSQ Z15, Z7, Z7
+	VPMINUQ Z15, Z13, Z13
+	VMOVUPS 192(R9), Z15
+	VPMAXSQ Z15, Z8, Z8
+	VPMINUQ Z15, Z14, Z14
+	VMOVUPS (R10), Z15
+	VPMAXSQ Z15, Z1, Z1
+	VPMINUQ Z15, Z9, Z9
+	VMOVUPS 64(R10), Z15
+	VPMAXSQ Z15, Z4, Z4
+	VPMINUQ Z15, Z10, Z10
+	VMOVUPS 128(R10), Z15
+	VPMAXSQ Z15, Z5, Z5
+	VPMINUQ Z15, Z11, Z11
+	VMOVUPS 192(R10), Z15
+	VPMAXSQ Z15, Z6, Z6
+	VPMINUQ Z15, Z12, Z12
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks_2
 
 after_blocks_2:
 	VPMAXSQ Z6, Z1, Z1
-	VPMAXSQ Z7, Z5, Z5
+	VPMAXSQ Z7, Z4, Z4
+	VPMAXSQ Z8, Z5, Z5
+	VPMAXSQ Z4, Z1, Z1
 	VPMAXSQ Z5, Z1, Z1
 	VPMAXSQ Z1, Z2, Z2
-	VPMINSQ Z10, Z8, Z1
-	VPMINSQ Z11, Z9, Z5
-	VPMINSQ Z5, Z1, Z1
-	VPMINSQ Z1, Z3, Z3
-	VPMAXUQ Z14, Z12, Z1
-	VPMAXUQ Z15, Z13, Z5
-	VPMAXUQ Z5, Z1, Z1
-	VPMAXUQ Z1, Z4, Z4
+	VPMINUQ Z12, Z9, Z1
+	VPMINUQ Z13, Z10, Z4
+	VPMINUQ Z14, Z11, Z5
+	VPMINUQ Z4, Z1, Z1
+	VPMINUQ Z5, Z1, Z1
+	VPMINUQ Z1, Z3, Z3
 	MOVQ    DX, BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
@@ -4339,8 +4128,7 @@ after_long_2:
 singles_2:
 	VMOVUPS (AX), Z1
 	VPMAXSQ Z1, Z2, Z2
-	VPMINSQ Z1, Z3, Z3
-	VPMAXUQ Z1, Z4, Z4
+	VPMINUQ Z1, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
@@ -4350,19 +4138,18 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	VMOVQ        CX, X5
-	VBROADCASTSD X5, Z5
-	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z6
-	VPCMPQ       $0x01, Z5, Z6, K1
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Z4
+	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z5
+	VPCMPQ       $0x01, Z4, Z5, K1
 	SHLQ         $0x03, CX
 	MOVQ         $-1, DX
 	BZHIQ        CX, DX, CX
 	KMOVQ        CX, K2
-	VMOVDQU8.Z   (AX), K2, Z5
-	VBLENDMPD    Z5, Z1, K1, Z1
+	VMOVDQU8.Z   (AX), K2, Z4
+	VBLENDMPD    Z4, Z1, K1, Z1
 	VPMAXSQ      Z1, Z2, Z2
-	VPMINSQ      Z1, Z3, Z3
-	VPMAXUQ      Z1, Z4, Z4
+	VPMINUQ      Z1, Z3, Z3
 
 after_vectors_2:
 	VPSRAQ        $0x3f, Z2, Z1
@@ -4373,12 +4160,6 @@ after_vectors_2:
 	VPSRAQ        $0x3f, Z3, Z2
 	VPSRLQ        $0x01, Z2, Z2
 	VPXORD        Z2, Z3, Z2
-	VBROADCASTSD  each_fff0000000000001<>+0(SB), Z3
-	VPADDQ        Z3, Z2, Z2
-	VPMAXSQ       Z2, Z1, Z1
-	VPSRAQ        $0x3f, Z4, Z2
-	VPSRLQ        $0x01, Z2, Z2
-	VPXORD        Z2, Z4, Z2
 	VBROADCASTSD  each_fff0000000000001<>+0(SB), Z3
 	VPADDQ        Z3, Z2, Z2
 	VPMAXSQ       Z2, Z1, Z1
@@ -4446,22 +4227,14 @@ in_doubt_2:
 	SHLQ         $0x03, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x03, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x03, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x03, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_3
 	PCALIGN      $+64
 
@@ -4514,49 +4287,49 @@ blocks_3:
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMAXSQ Z10, Z9, Z9
-	VMOVUPS (R8), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMAXSQ Z10, Z1, Z1
-	VMOVUPS 64(R8), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMAXSQ Z10, Z3, Z3
-	VMOVUPS 128(R8), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMAXSQ Z10, Z4, Z4
-	VMOVUPS 192(R8), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMAXSQ Z10, Z5, Z5
 	VMOVUPS (R9), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
-	VPMAXSQ Z10, Z6, Z6
+	VPMAXSQ Z10, Z1, Z1
 	VMOVUPS 64(R9), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
-	VPMAXSQ Z10, Z7, Z7
+	VPMAXSQ Z10, Z3, Z3
 	VMOVUPS 128(R9), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
-	VPMAXSQ Z10, Z8, Z8
+	VPMAXSQ Z10, Z4, Z4
 	VMOVUPS 192(R9), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z5, Z5
+	VMOVUPS (R10), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z6, Z6
+	VMOVUPS 64(R10), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z7, Z7
+	VMOVUPS 128(R10), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z8, Z8
+	VMOVUPS 192(R10), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
@@ -4564,9 +4337,9 @@ blocks_3:
 	VPMAXSQ Z10, Z9, Z9
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks_3
 
 after_blocks_3:
@@ -4647,13 +4420,14 @@ avx512:
 // func reduceFMaxF16AVX2(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX2
 TEXT ·reduceFMaxF16AVX2(SB), NOSPLIT, $0-26
-	// Three integer extremes.
+	VMOVUPS each_03ff<>+0(SB), Y0
+
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	VPBROADCASTW (AX), Y0
-	VMOVAPS      Y0, Y1
-	VMOVAPS      Y0, Y2
-	VMOVAPS      Y0, Y3
+	VPBROADCASTW (AX), Y1
+	VMOVAPS      Y1, Y2
+	VMOVAPS      Y1, Y3
 	CMPQ         CX, $+16
 	JLT          not_vectors
 	MOVQ         CX, DX
@@ -4661,24 +4435,23 @@ TEXT ·reduceFMaxF16AVX2(SB), NOSPLIT, $0-26
 	MOVQ         AX, BX
 	ADDQ         DX, BX
 	VMOVUPS      -32(BX), Y4
-	VPMAXSW      Y4, Y1, Y1
-	VPMINSW      Y4, Y2, Y2
-	VPMAXUW      Y4, Y3, Y3
+	VPMAXSW      Y4, Y2, Y2
+	VPMINUW      Y4, Y3, Y3
 	CMPQ         CX, $+256
 	JLT          after_long
 	MOVQ         CX, DX
 	ANDQ         $-256, DX
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
-	VMOVAPS      Y0, Y8
-	VMOVAPS      Y0, Y9
-	VMOVAPS      Y0, Y10
-	VMOVAPS      Y0, Y11
-	VMOVAPS      Y0, Y12
-	VMOVAPS      Y0, Y13
-	VMOVAPS      Y0, Y14
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y1, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y1, Y10
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y1, Y12
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y1, Y14
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -4688,110 +4461,86 @@ TEXT ·reduceFMaxF16AVX2(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
+	VPMAXSW Y15, Y1, Y1
+	VPMINUW Y15, Y9, Y9
 	VMOVUPS 32(SI), Y15
 	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
+	VPMINUW Y15, Y10, Y10
 	VMOVUPS 64(SI), Y15
 	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
+	VPMINUW Y15, Y11, Y11
 	VMOVUPS 96(SI), Y15
 	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
+	VPMINUW Y15, Y12, Y12
 	VMOVUPS (DI), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
+	VPMAXSW Y15, Y7, Y7
+	VPMINUW Y15, Y13, Y13
 	VMOVUPS 32(DI), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
+	VPMAXSW Y15, Y8, Y8
+	VPMINUW Y15, Y14, Y14
 	VMOVUPS 64(DI), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
+	VPMAXSW Y15, Y1, Y1
+	VPMINUW Y15, Y9, Y9
 	VMOVUPS 96(DI), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
-	VMOVUPS (R8), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(R8), Y15
 	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(R8), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(R8), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
+	VPMINUW Y15, Y10, Y10
 	VMOVUPS (R9), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(R9), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(R9), Y15
 	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(R9), Y15
+	VPMINUW Y15, Y11, Y11
+	VMOVUPS 32(R9), Y15
 	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
+	VPMINUW Y15, Y12, Y12
+	VMOVUPS 64(R9), Y15
+	VPMAXSW Y15, Y7, Y7
+	VPMINUW Y15, Y13, Y13
+	VMOVUPS 96(R9), Y15
+	VPMAXSW Y15, Y8, Y8
+	VPMINUW Y15, Y14, Y14
+	VMOVUPS (R10), Y15
+	VPMAXSW Y15, Y1, Y1
+	VPMINUW Y15, Y9, Y9
+	VMOVUPS 32(R10), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINUW Y15, Y10, Y10
+	VMOVUPS 64(R10), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINUW Y15, Y11, Y11
+	VMOVUPS 96(R10), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINUW Y15, Y12, Y12
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
-	VPMAXSW Y5, Y0, Y0
-	VPMAXSW Y6, Y4, Y4
-	VPMAXSW Y4, Y0, Y0
-	VPMAXSW Y0, Y1, Y1
-	VPMINSW Y9, Y7, Y0
-	VPMINSW Y10, Y8, Y4
-	VPMINSW Y4, Y0, Y0
-	VPMINSW Y0, Y2, Y2
-	VPMAXUW Y13, Y11, Y0
-	VPMAXUW Y14, Y12, Y4
-	VPMAXUW Y4, Y0, Y0
-	VPMAXUW Y0, Y3, Y3
+	VPMAXSW Y6, Y1, Y1
+	VPMAXSW Y7, Y4, Y4
+	VPMAXSW Y8, Y5, Y5
+	VPMAXSW Y4, Y1, Y1
+	VPMAXSW Y5, Y1, Y1
+	VPMAXSW Y1, Y2, Y2
+	VPMINUW Y12, Y9, Y1
+	VPMINUW Y13, Y10, Y4
+	VPMINUW Y14, Y11, Y5
+	VPMINUW Y4, Y1, Y1
+	VPMINUW Y5, Y1, Y1
+	VPMINUW Y1, Y3, Y3
 	MOVQ    DX, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, AX
@@ -4802,10 +4551,9 @@ after_long:
 	JLE  after_singles
 
 singles:
-	VMOVUPS (AX), Y0
-	VPMAXSW Y0, Y1, Y1
-	VPMINSW Y0, Y2, Y2
-	VPMAXUW Y0, Y3, Y3
+	VMOVUPS (AX), Y1
+	VPMAXSW Y1, Y2, Y2
+	VPMINUW Y1, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
 	CMPQ    CX, $+16
@@ -4851,43 +4599,37 @@ after_load4:
 	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load8:
-	VPBLENDVB Y4, Y5, Y0, Y0
-	VPMAXSW   Y0, Y1, Y1
-	VPMINSW   Y0, Y2, Y2
-	VPMAXUW   Y0, Y3, Y3
+	VPBLENDVB Y4, Y5, Y1, Y1
+	VPMAXSW   Y1, Y2, Y2
+	VPMINUW   Y1, Y3, Y3
 
 after_vectors:
-	VPSRAW       $0x0f, Y1, Y0
-	VPSRLW       $0x01, Y0, Y0
-	VPXOR        Y0, Y1, Y0
-	VPADDW       each_fc01<>+0(SB), Y0, Y0
 	VPSRAW       $0x0f, Y2, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y2, Y1
 	VPADDW       each_fc01<>+0(SB), Y1, Y1
-	VPMAXSW      Y1, Y0, Y0
-	VPSRAW       $0x0f, Y3, Y1
-	VPSRLW       $0x01, Y1, Y1
-	VPXOR        Y1, Y3, Y1
-	VPADDW       each_fc01<>+0(SB), Y1, Y1
-	VPMAXSW      Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VPMAXSW      Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VPMAXSW      Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VPMAXSW      Y1, Y0, Y0
-	VPSRLDQ      $0x02, X0, X1
-	VPMAXSW      Y1, Y0, Y0
-	VPSUBW       each_fc01<>+0(SB), Y0, Y0
-	VPSRAW       $0x0f, Y0, Y1
-	VPSRLW       $0x01, Y1, Y1
-	VPXOR        Y1, Y0, Y0
-	VPEXTRW      $0x00, X0, result+24(FP)
-	VPBROADCASTW X0, Y0
-	VPAND        each_7fff<>+0(SB), Y0, Y0
-	VPCMPGTW     each_7c00<>+0(SB), Y0, Y0
-	VPMOVMSKB    Y0, AX
+	VPSRAW       $0x0f, Y3, Y2
+	VPSRLW       $0x01, Y2, Y2
+	VPXOR        Y2, Y3, Y2
+	VPADDW       each_fc01<>+0(SB), Y2, Y2
+	VPMAXSW      Y2, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VPMAXSW      Y2, Y1, Y1
+	VUNPCKHPD    X1, X1, X2
+	VPMAXSW      Y2, Y1, Y1
+	VMOVSHDUP    X1, X2
+	VPMAXSW      Y2, Y1, Y1
+	VPSRLDQ      $0x02, X1, X2
+	VPMAXSW      Y2, Y1, Y1
+	VPSUBW       each_fc01<>+0(SB), Y1, Y1
+	VPSRAW       $0x0f, Y1, Y2
+	VPSRLW       $0x01, Y2, Y2
+	VPXOR        Y2, Y1, Y1
+	VPEXTRW      $0x00, X1, result+24(FP)
+	VPBROADCASTW X1, Y1
+	VPAND        each_7fff<>+0(SB), Y1, Y1
+	VPCMPGTW     each_7c00<>+0(SB), Y1, Y1
+	VPMOVMSKB    Y1, AX
 	TESTL        AX, AX
 	JNE          in_doubt
 	VZEROUPPER
@@ -4897,38 +4639,38 @@ in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	VPBROADCASTW (AX), Y0
-	VPSRAW       $0x0f, Y0, Y1
-	VPSRLW       $0x01, Y1, Y1
-	VPXOR        Y1, Y0, Y1
-	VPADDW       each_03ff<>+0(SB), Y1, Y1
+	VPBROADCASTW (AX), Y1
+	VPSRAW       $0x0f, Y1, Y2
+	VPSRLW       $0x01, Y2, Y2
+	VPXOR        Y2, Y1, Y2
+	VPADDW       Y0, Y2, Y2
 	CMPQ         CX, $+16
 	JLT          not_vectors_2
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      -32(BX), Y2
-	VPSRAW       $0x0f, Y2, Y3
-	VPSRLW       $0x01, Y3, Y3
-	VPXOR        Y3, Y2, Y2
-	VPADDW       each_03ff<>+0(SB), Y2, Y2
-	VPMAXSW      Y2, Y1, Y1
+	VMOVUPS      -32(BX), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VPMAXSW      Y3, Y2, Y2
 	CMPQ         CX, $+256
 	JLT          after_long_2
 	MOVQ         CX, DX
 	ANDQ         $-256, DX
-	VPSRAW       $0x0f, Y0, Y2
-	VPSRLW       $0x01, Y2, Y2
-	VPXOR        Y2, Y0, Y0
-	VPADDW       each_03ff<>+0(SB), Y0, Y0
-	VMOVAPS      Y0, Y2
-	VMOVAPS      Y0, Y3
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
-	VMOVAPS      Y0, Y8
+	VPSRAW       $0x0f, Y1, Y3
+	VPSRLW       $0x01, Y3, Y3
+	VPXOR        Y3, Y1, Y1
+	VPADDW       Y0, Y1, Y1
+	VMOVAPS      Y1, Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y1, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y1, Y9
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -4938,138 +4680,130 @@ in_doubt:
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_2
 	PCALIGN      $+64
 
 blocks_2:
-	VMOVUPS (SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y0, Y0
-	VMOVUPS 32(SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y2, Y2
-	VMOVUPS 64(SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y3, Y3
-	VMOVUPS 96(SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y4, Y4
-	VMOVUPS (DI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y5, Y5
-	VMOVUPS 32(DI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y6, Y6
-	VMOVUPS 64(DI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y7, Y7
-	VMOVUPS 96(DI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y8, Y8
-	VMOVUPS (R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y0, Y0
-	VMOVUPS 32(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y2, Y2
-	VMOVUPS 64(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y3, Y3
-	VMOVUPS 96(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y4, Y4
-	VMOVUPS (R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y5, Y5
-	VMOVUPS 32(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y6, Y6
-	VMOVUPS 64(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y7, Y7
-	VMOVUPS 96(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_03ff<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y8, Y8
+	VMOVUPS (SI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y1, Y1
+	VMOVUPS 32(SI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y3, Y3
+	VMOVUPS 64(SI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y4, Y4
+	VMOVUPS 96(SI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y5, Y5
+	VMOVUPS (DI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y6, Y6
+	VMOVUPS 32(DI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y7, Y7
+	VMOVUPS 64(DI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y8, Y8
+	VMOVUPS 96(DI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y9, Y9
+	VMOVUPS (R9), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y1, Y1
+	VMOVUPS 32(R9), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y3, Y3
+	VMOVUPS 64(R9), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y4, Y4
+	VMOVUPS 96(R9), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y5, Y5
+	VMOVUPS (R10), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y6, Y6
+	VMOVUPS 32(R10), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y7, Y7
+	VMOVUPS 64(R10), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y8, Y8
+	VMOVUPS 96(R10), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y9, Y9
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks_2
 
 after_blocks_2:
-	VPMAXSW Y5, Y0, Y0
-	VPMAXSW Y6, Y2, Y2
+	VPMAXSW Y6, Y1, Y1
 	VPMAXSW Y7, Y3, Y3
 	VPMAXSW Y8, Y4, Y4
-	VPMAXSW Y3, Y0, Y0
-	VPMAXSW Y4, Y2, Y2
-	VPMAXSW Y2, Y0, Y0
-	VPMAXSW Y0, Y1, Y1
+	VPMAXSW Y9, Y5, Y5
+	VPMAXSW Y4, Y1, Y1
+	VPMAXSW Y5, Y3, Y3
+	VPMAXSW Y3, Y1, Y1
+	VPMAXSW Y1, Y2, Y2
 	MOVQ    DX, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, AX
@@ -5080,12 +4814,12 @@ after_long_2:
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (AX), Y0
-	VPSRAW  $0x0f, Y0, Y2
-	VPSRLW  $0x01, Y2, Y2
-	VPXOR   Y2, Y0, Y0
-	VPADDW  each_03ff<>+0(SB), Y0, Y0
-	VPMAXSW Y0, Y1, Y1
+	VMOVUPS (AX), Y1
+	VPSRAW  $0x0f, Y1, Y3
+	VPSRLW  $0x01, Y3, Y3
+	VPXOR   Y3, Y1, Y1
+	VPADDW  Y0, Y1, Y1
+	VPMAXSW Y1, Y2, Y2
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
 	CMPQ    CX, $+16
@@ -5095,10 +4829,10 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	VMOVQ        CX, X2
-	VPBROADCASTW X2, Y2
-	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y2, Y2
-	VXORPS       X3, X3, X3
+	VMOVQ        CX, X3
+	VPBROADCASTW X3, Y3
+	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y3, Y3
+	VXORPS       X4, X4, X4
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	ADDQ         DX, AX
@@ -5106,48 +4840,48 @@ not_vectors_2:
 	JEQ          after_load1_2
 	ADDQ         $-2, AX
 	MOVWQZX      (AX), DX
-	VMOVQ        DX, X4
-	VPUNPCKLWD   X3, X4, X3
+	VMOVQ        DX, X5
+	VPUNPCKLWD   X4, X5, X4
 
 after_load1_2:
 	TESTQ      $+2, CX
 	JEQ        after_load2_2
 	ADDQ       $-4, AX
-	VMOVSS     (AX), X4
-	VPUNPCKLDQ X3, X4, X3
+	VMOVSS     (AX), X5
+	VPUNPCKLDQ X4, X5, X4
 
 after_load2_2:
 	TESTQ       $+4, CX
 	JEQ         after_load4_2
 	ADDQ        $-8, AX
-	VMOVSD      (AX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (AX), X5
+	VPUNPCKLQDQ X4, X5, X4
 
 after_load4_2:
 	TESTQ       $+8, CX
 	JEQ         after_load8_2
 	ADDQ        $-16, AX
-	VMOVUPS     (AX), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
+	VMOVUPS     (AX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load8_2:
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPSRAW    $0x0f, Y0, Y2
-	VPSRLW    $0x01, Y2, Y2
-	VPXOR     Y2, Y0, Y0
-	VPADDW    each_03ff<>+0(SB), Y0, Y0
-	VPMAXSW   Y0, Y1, Y1
+	VPBLENDVB Y3, Y4, Y1, Y1
+	VPSRAW    $0x0f, Y1, Y3
+	VPSRLW    $0x01, Y3, Y3
+	VPXOR     Y3, Y1, Y1
+	VPADDW    Y0, Y1, Y1
+	VPMAXSW   Y1, Y2, Y2
 
 after_vectors_2:
-	VEXTRACTF128 $0x01, Y1, X0
-	VPMAXSW      Y0, Y1, Y0
-	VUNPCKHPD    X0, X0, X1
-	VPMAXSW      Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VPMAXSW      Y1, Y0, Y0
-	VPSRLDQ      $0x02, X0, X1
-	VPMAXSW      Y1, Y0, Y0
-	VPSUBW       each_03ff<>+0(SB), Y0, Y0
+	VEXTRACTF128 $0x01, Y2, X1
+	VPMAXSW      Y1, Y2, Y1
+	VUNPCKHPD    X1, X1, X2
+	VPMAXSW      Y2, Y1, Y1
+	VMOVSHDUP    X1, X2
+	VPMAXSW      Y2, Y1, Y1
+	VPSRLDQ      $0x02, X1, X2
+	VPMAXSW      Y2, Y1, Y1
+	VPSUBW       Y0, Y1, Y0
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
@@ -5160,27 +4894,26 @@ after_vectors_2:
 TEXT ·reduceFMaxF16AVX512(SB), NOSPLIT, $0-26
 	VBROADCASTSD each_03ff<>+0(SB), Z0
 
-	// Three integer extremes.
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z1
 	VMOVAPS      Z1, Z2
 	VMOVAPS      Z1, Z3
-	VMOVAPS      Z1, Z4
 	CMPQ         CX, $+32
 	JLT          not_vectors
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      -64(BX), Z5
-	VPMAXSW      Z5, Z2, Z2
-	VPMINSW      Z5, Z3, Z3
-	VPMAXUW      Z5, Z4, Z4
+	VMOVUPS      -64(BX), Z4
+	VPMAXSW      Z4, Z2, Z2
+	VPMINUW      Z4, Z3, Z3
 	CMPQ         CX, $+512
 	JLT          after_long
 	MOVQ         CX, DX
 	ANDQ         $-512, DX
+	VMOVAPS      Z1, Z4
 	VMOVAPS      Z1, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z1, Z7
@@ -5191,7 +4924,6 @@ TEXT ·reduceFMaxF16AVX512(SB), NOSPLIT, $0-26
 	VMOVAPS      Z1, Z12
 	VMOVAPS      Z1, Z13
 	VMOVAPS      Z1, Z14
-	VMOVAPS      Z1, Z15
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -5201,110 +4933,86 @@ TEXT ·reduceFMaxF16AVX512(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
-	VMOVUPS (SI), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(SI), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(SI), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(SI), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
-	VMOVUPS (DI), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(DI), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(DI), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(DI), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
-	VMOVUPS (R8), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(R8), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(R8), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(R8), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
-	VMOVUPS (R9), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(R9), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(R9), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(R9), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
+	VMOVUPS (SI), Z15
+	VPMAXSW Z15, Z1, Z1
+	VPMINUW Z15, Z9, Z9
+	VMOVUPS 64(SI), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINUW Z15, Z10, Z10
+	VMOVUPS 128(SI), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINUW Z15, Z11, Z11
+	VMOVUPS 192(SI), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINUW Z15, Z12, Z12
+	VMOVUPS (DI), Z15
+	VPMAXSW Z15, Z7, Z7
+	VPMINUW Z15, Z13, Z13
+	VMOVUPS 64(DI), Z15
+	VPMAXSW Z15, Z8, Z8
+	VPMINUW Z15, Z14, Z14
+	VMOVUPS 128(DI), Z15
+	VPMAXSW Z15, Z1, Z1
+	VPMINUW Z15, Z9, Z9
+	VMOVUPS 192(DI), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINUW Z15, Z10, Z10
+	VMOVUPS (R9), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINUW Z15, Z11, Z11
+	VMOVUPS 64(R9), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINUW Z15, Z12, Z12
+	VMOVUPS 128(R9), Z15
+	VPMAXSW Z15, Z7, Z7
+	VPMINUW Z15, Z13, Z13
+	VMOVUPS 192(R9), Z15
+	VPMAXSW Z15, Z8, Z8
+	VPMINUW Z15, Z14, Z14
+	VMOVUPS (R10), Z15
+	VPMAXSW Z15, Z1, Z1
+	VPMINUW Z15, Z9, Z9
+	VMOVUPS 64(R10), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINUW Z15, Z10, Z10
+	VMOVUPS 128(R10), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINUW Z15, Z11, Z11
+	VMOVUPS 192(R10), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINUW Z15, Z12, Z12
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
 	VPMAXSW Z6, Z1, Z1
-	VPMAXSW Z7, Z5, Z5
+	VPMAXSW Z7, Z4, Z4
+	VPMAXSW Z8, Z5, Z5
+	VPMAXSW Z4, Z1, Z1
 	VPMAXSW Z5, Z1, Z1
 	VPMAXSW Z1, Z2, Z2
-	VPMINSW Z10, Z8, Z1
-	VPMINSW Z11, Z9, Z5
-	VPMINSW Z5, Z1, Z1
-	VPMINSW Z1, Z3, Z3
-	VPMAXUW Z14, Z12, Z1
-	VPMAXUW Z15, Z13, Z5
-	VPMAXUW Z5, Z1, Z1
-	VPMAXUW Z1, Z4, Z4
+	VPMINUW Z12, Z9, Z1
+	VPMINUW Z13, Z10, Z4
+	VPMINUW Z14, Z11, Z5
+	VPMINUW Z4, Z1, Z1
+	VPMINUW Z5, Z1, Z1
+	VPMINUW Z1, Z3, Z3
 	MOVQ    DX, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, AX
@@ -5317,8 +5025,7 @@ after_long:
 singles:
 	VMOVUPS (AX), Z1
 	VPMAXSW Z1, Z2, Z2
-	VPMINSW Z1, Z3, Z3
-	VPMAXUW Z1, Z4, Z4
+	VPMINUW Z1, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
 	CMPQ    CX, $+32
@@ -5328,19 +5035,18 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	VMOVQ        CX, X5
-	VPBROADCASTW X5, Z5
-	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z6
-	VPCMPW       $0x01, Z5, Z6, K1
+	VMOVQ        CX, X4
+	VPBROADCASTW X4, Z4
+	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z5
+	VPCMPW       $0x01, Z4, Z5, K1
 	SHLQ         $0x01, CX
 	MOVQ         $-1, DX
 	BZHIQ        CX, DX, CX
 	KMOVQ        CX, K2
-	VMOVDQU8.Z   (AX), K2, Z5
-	VPBLENDMW    Z5, Z1, K1, Z1
+	VMOVDQU8.Z   (AX), K2, Z4
+	VPBLENDMW    Z4, Z1, K1, Z1
 	VPMAXSW      Z1, Z2, Z2
-	VPMINSW      Z1, Z3, Z3
-	VPMAXUW      Z1, Z4, Z4
+	VPMINUW      Z1, Z3, Z3
 
 after_vectors:
 	VPSRAW        $0x0f, Z2, Z1
@@ -5351,12 +5057,6 @@ after_vectors:
 	VPSRAW        $0x0f, Z3, Z2
 	VPSRLW        $0x01, Z2, Z2
 	VPXORD        Z2, Z3, Z2
-	VBROADCASTSD  each_fc01<>+0(SB), Z3
-	VPADDW        Z3, Z2, Z2
-	VPMAXSW       Z2, Z1, Z1
-	VPSRAW        $0x0f, Z4, Z2
-	VPSRLW        $0x01, Z2, Z2
-	VPXORD        Z2, Z4, Z2
 	VBROADCASTSD  each_fc01<>+0(SB), Z3
 	VPADDW        Z3, Z2, Z2
 	VPMAXSW       Z2, Z1, Z1
@@ -5431,22 +5131,14 @@ in_doubt:
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_2
 	PCALIGN      $+64
 
@@ -5499,49 +5191,49 @@ blocks_2:
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z9, Z9
-	VMOVUPS (R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z1, Z1
-	VMOVUPS 64(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z3, Z3
-	VMOVUPS 128(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z4, Z4
-	VMOVUPS 192(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z5, Z5
 	VMOVUPS (R9), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z6, Z6
+	VPMAXSW Z10, Z1, Z1
 	VMOVUPS 64(R9), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z7, Z7
+	VPMAXSW Z10, Z3, Z3
 	VMOVUPS 128(R9), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z8, Z8
+	VPMAXSW Z10, Z4, Z4
 	VMOVUPS 192(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z5, Z5
+	VMOVUPS (R10), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z6, Z6
+	VMOVUPS 64(R10), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z7, Z7
+	VMOVUPS 128(R10), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z8, Z8
+	VMOVUPS 192(R10), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
@@ -5549,9 +5241,9 @@ blocks_2:
 	VPMAXSW Z10, Z9, Z9
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks_2
 
 after_blocks_2:
@@ -5636,13 +5328,14 @@ avx512:
 // func reduceFMaxBF16AVX2(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX2
 TEXT ·reduceFMaxBF16AVX2(SB), NOSPLIT, $0-26
-	// Three integer extremes.
+	VMOVUPS each_007f<>+0(SB), Y0
+
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	VPBROADCASTW (AX), Y0
-	VMOVAPS      Y0, Y1
-	VMOVAPS      Y0, Y2
-	VMOVAPS      Y0, Y3
+	VPBROADCASTW (AX), Y1
+	VMOVAPS      Y1, Y2
+	VMOVAPS      Y1, Y3
 	CMPQ         CX, $+16
 	JLT          not_vectors
 	MOVQ         CX, DX
@@ -5650,24 +5343,23 @@ TEXT ·reduceFMaxBF16AVX2(SB), NOSPLIT, $0-26
 	MOVQ         AX, BX
 	ADDQ         DX, BX
 	VMOVUPS      -32(BX), Y4
-	VPMAXSW      Y4, Y1, Y1
-	VPMINSW      Y4, Y2, Y2
-	VPMAXUW      Y4, Y3, Y3
+	VPMAXSW      Y4, Y2, Y2
+	VPMINUW      Y4, Y3, Y3
 	CMPQ         CX, $+256
 	JLT          after_long
 	MOVQ         CX, DX
 	ANDQ         $-256, DX
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
-	VMOVAPS      Y0, Y8
-	VMOVAPS      Y0, Y9
-	VMOVAPS      Y0, Y10
-	VMOVAPS      Y0, Y11
-	VMOVAPS      Y0, Y12
-	VMOVAPS      Y0, Y13
-	VMOVAPS      Y0, Y14
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y1, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y1, Y10
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y1, Y12
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y1, Y14
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -5677,110 +5369,86 @@ TEXT ·reduceFMaxBF16AVX2(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
+	VPMAXSW Y15, Y1, Y1
+	VPMINUW Y15, Y9, Y9
 	VMOVUPS 32(SI), Y15
 	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
+	VPMINUW Y15, Y10, Y10
 	VMOVUPS 64(SI), Y15
 	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
+	VPMINUW Y15, Y11, Y11
 	VMOVUPS 96(SI), Y15
 	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
+	VPMINUW Y15, Y12, Y12
 	VMOVUPS (DI), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
+	VPMAXSW Y15, Y7, Y7
+	VPMINUW Y15, Y13, Y13
 	VMOVUPS 32(DI), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
+	VPMAXSW Y15, Y8, Y8
+	VPMINUW Y15, Y14, Y14
 	VMOVUPS 64(DI), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
+	VPMAXSW Y15, Y1, Y1
+	VPMINUW Y15, Y9, Y9
 	VMOVUPS 96(DI), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
-	VMOVUPS (R8), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(R8), Y15
 	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(R8), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(R8), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
+	VPMINUW Y15, Y10, Y10
 	VMOVUPS (R9), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(R9), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(R9), Y15
 	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(R9), Y15
+	VPMINUW Y15, Y11, Y11
+	VMOVUPS 32(R9), Y15
 	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
+	VPMINUW Y15, Y12, Y12
+	VMOVUPS 64(R9), Y15
+	VPMAXSW Y15, Y7, Y7
+	VPMINUW Y15, Y13, Y13
+	VMOVUPS 96(R9), Y15
+	VPMAXSW Y15, Y8, Y8
+	VPMINUW Y15, Y14, Y14
+	VMOVUPS (R10), Y15
+	VPMAXSW Y15, Y1, Y1
+	VPMINUW Y15, Y9, Y9
+	VMOVUPS 32(R10), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINUW Y15, Y10, Y10
+	VMOVUPS 64(R10), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINUW Y15, Y11, Y11
+	VMOVUPS 96(R10), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINUW Y15, Y12, Y12
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
-	VPMAXSW Y5, Y0, Y0
-	VPMAXSW Y6, Y4, Y4
-	VPMAXSW Y4, Y0, Y0
-	VPMAXSW Y0, Y1, Y1
-	VPMINSW Y9, Y7, Y0
-	VPMINSW Y10, Y8, Y4
-	VPMINSW Y4, Y0, Y0
-	VPMINSW Y0, Y2, Y2
-	VPMAXUW Y13, Y11, Y0
-	VPMAXUW Y14, Y12, Y4
-	VPMAXUW Y4, Y0, Y0
-	VPMAXUW Y0, Y3, Y3
+	VPMAXSW Y6, Y1, Y1
+	VPMAXSW Y7, Y4, Y4
+	VPMAXSW Y8, Y5, Y5
+	VPMAXSW Y4, Y1, Y1
+	VPMAXSW Y5, Y1, Y1
+	VPMAXSW Y1, Y2, Y2
+	VPMINUW Y12, Y9, Y1
+	VPMINUW Y13, Y10, Y4
+	VPMINUW Y14, Y11, Y5
+	VPMINUW Y4, Y1, Y1
+	VPMINUW Y5, Y1, Y1
+	VPMINUW Y1, Y3, Y3
 	MOVQ    DX, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, AX
@@ -5791,10 +5459,9 @@ after_long:
 	JLE  after_singles
 
 singles:
-	VMOVUPS (AX), Y0
-	VPMAXSW Y0, Y1, Y1
-	VPMINSW Y0, Y2, Y2
-	VPMAXUW Y0, Y3, Y3
+	VMOVUPS (AX), Y1
+	VPMAXSW Y1, Y2, Y2
+	VPMINUW Y1, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
 	CMPQ    CX, $+16
@@ -5840,43 +5507,37 @@ after_load4:
 	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load8:
-	VPBLENDVB Y4, Y5, Y0, Y0
-	VPMAXSW   Y0, Y1, Y1
-	VPMINSW   Y0, Y2, Y2
-	VPMAXUW   Y0, Y3, Y3
+	VPBLENDVB Y4, Y5, Y1, Y1
+	VPMAXSW   Y1, Y2, Y2
+	VPMINUW   Y1, Y3, Y3
 
 after_vectors:
-	VPSRAW       $0x0f, Y1, Y0
-	VPSRLW       $0x01, Y0, Y0
-	VPXOR        Y0, Y1, Y0
-	VPADDW       each_ff81<>+0(SB), Y0, Y0
 	VPSRAW       $0x0f, Y2, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y2, Y1
 	VPADDW       each_ff81<>+0(SB), Y1, Y1
-	VPMAXSW      Y1, Y0, Y0
-	VPSRAW       $0x0f, Y3, Y1
-	VPSRLW       $0x01, Y1, Y1
-	VPXOR        Y1, Y3, Y1
-	VPADDW       each_ff81<>+0(SB), Y1, Y1
-	VPMAXSW      Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VPMAXSW      Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VPMAXSW      Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VPMAXSW      Y1, Y0, Y0
-	VPSRLDQ      $0x02, X0, X1
-	VPMAXSW      Y1, Y0, Y0
-	VPSUBW       each_ff81<>+0(SB), Y0, Y0
-	VPSRAW       $0x0f, Y0, Y1
-	VPSRLW       $0x01, Y1, Y1
-	VPXOR        Y1, Y0, Y0
-	VPEXTRW      $0x00, X0, result+24(FP)
-	VPBROADCASTW X0, Y0
-	VPAND        each_7fff<>+0(SB), Y0, Y0
-	VPCMPGTW     each_7f80<>+0(SB), Y0, Y0
-	VPMOVMSKB    Y0, AX
+	VPSRAW       $0x0f, Y3, Y2
+	VPSRLW       $0x01, Y2, Y2
+	VPXOR        Y2, Y3, Y2
+	VPADDW       each_ff81<>+0(SB), Y2, Y2
+	VPMAXSW      Y2, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VPMAXSW      Y2, Y1, Y1
+	VUNPCKHPD    X1, X1, X2
+	VPMAXSW      Y2, Y1, Y1
+	VMOVSHDUP    X1, X2
+	VPMAXSW      Y2, Y1, Y1
+	VPSRLDQ      $0x02, X1, X2
+	VPMAXSW      Y2, Y1, Y1
+	VPSUBW       each_ff81<>+0(SB), Y1, Y1
+	VPSRAW       $0x0f, Y1, Y2
+	VPSRLW       $0x01, Y2, Y2
+	VPXOR        Y2, Y1, Y1
+	VPEXTRW      $0x00, X1, result+24(FP)
+	VPBROADCASTW X1, Y1
+	VPAND        each_7fff<>+0(SB), Y1, Y1
+	VPCMPGTW     each_7f80<>+0(SB), Y1, Y1
+	VPMOVMSKB    Y1, AX
 	TESTL        AX, AX
 	JNE          in_doubt
 	VZEROUPPER
@@ -5886,38 +5547,38 @@ in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	VPBROADCASTW (AX), Y0
-	VPSRAW       $0x0f, Y0, Y1
-	VPSRLW       $0x01, Y1, Y1
-	VPXOR        Y1, Y0, Y1
-	VPADDW       each_007f<>+0(SB), Y1, Y1
+	VPBROADCASTW (AX), Y1
+	VPSRAW       $0x0f, Y1, Y2
+	VPSRLW       $0x01, Y2, Y2
+	VPXOR        Y2, Y1, Y2
+	VPADDW       Y0, Y2, Y2
 	CMPQ         CX, $+16
 	JLT          not_vectors_2
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      -32(BX), Y2
-	VPSRAW       $0x0f, Y2, Y3
-	VPSRLW       $0x01, Y3, Y3
-	VPXOR        Y3, Y2, Y2
-	VPADDW       each_007f<>+0(SB), Y2, Y2
-	VPMAXSW      Y2, Y1, Y1
+	VMOVUPS      -32(BX), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VPMAXSW      Y3, Y2, Y2
 	CMPQ         CX, $+256
 	JLT          after_long_2
 	MOVQ         CX, DX
 	ANDQ         $-256, DX
-	VPSRAW       $0x0f, Y0, Y2
-	VPSRLW       $0x01, Y2, Y2
-	VPXOR        Y2, Y0, Y0
-	VPADDW       each_007f<>+0(SB), Y0, Y0
-	VMOVAPS      Y0, Y2
-	VMOVAPS      Y0, Y3
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
-	VMOVAPS      Y0, Y8
+	VPSRAW       $0x0f, Y1, Y3
+	VPSRLW       $0x01, Y3, Y3
+	VPXOR        Y3, Y1, Y1
+	VPADDW       Y0, Y1, Y1
+	VMOVAPS      Y1, Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y1, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y1, Y9
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -5927,138 +5588,130 @@ in_doubt:
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_2
 	PCALIGN      $+64
 
 blocks_2:
-	VMOVUPS (SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y0, Y0
-	VMOVUPS 32(SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y2, Y2
-	VMOVUPS 64(SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y3, Y3
-	VMOVUPS 96(SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y4, Y4
-	VMOVUPS (DI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y5, Y5
-	VMOVUPS 32(DI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y6, Y6
-	VMOVUPS 64(DI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y7, Y7
-	VMOVUPS 96(DI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y8, Y8
-	VMOVUPS (R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y0, Y0
-	VMOVUPS 32(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y2, Y2
-	VMOVUPS 64(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y3, Y3
-	VMOVUPS 96(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y4, Y4
-	VMOVUPS (R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y5, Y5
-	VMOVUPS 32(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y6, Y6
-	VMOVUPS 64(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y7, Y7
-	VMOVUPS 96(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_007f<>+0(SB), Y9, Y9
-	VPMAXSW Y9, Y8, Y8
+	VMOVUPS (SI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y1, Y1
+	VMOVUPS 32(SI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y3, Y3
+	VMOVUPS 64(SI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y4, Y4
+	VMOVUPS 96(SI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y5, Y5
+	VMOVUPS (DI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y6, Y6
+	VMOVUPS 32(DI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y7, Y7
+	VMOVUPS 64(DI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y8, Y8
+	VMOVUPS 96(DI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y9, Y9
+	VMOVUPS (R9), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y1, Y1
+	VMOVUPS 32(R9), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y3, Y3
+	VMOVUPS 64(R9), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y4, Y4
+	VMOVUPS 96(R9), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y5, Y5
+	VMOVUPS (R10), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y6, Y6
+	VMOVUPS 32(R10), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y7, Y7
+	VMOVUPS 64(R10), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y8, Y8
+	VMOVUPS 96(R10), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMAXSW Y10, Y9, Y9
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks_2
 
 after_blocks_2:
-	VPMAXSW Y5, Y0, Y0
-	VPMAXSW Y6, Y2, Y2
+	VPMAXSW Y6, Y1, Y1
 	VPMAXSW Y7, Y3, Y3
 	VPMAXSW Y8, Y4, Y4
-	VPMAXSW Y3, Y0, Y0
-	VPMAXSW Y4, Y2, Y2
-	VPMAXSW Y2, Y0, Y0
-	VPMAXSW Y0, Y1, Y1
+	VPMAXSW Y9, Y5, Y5
+	VPMAXSW Y4, Y1, Y1
+	VPMAXSW Y5, Y3, Y3
+	VPMAXSW Y3, Y1, Y1
+	VPMAXSW Y1, Y2, Y2
 	MOVQ    DX, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, AX
@@ -6069,12 +5722,12 @@ after_long_2:
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (AX), Y0
-	VPSRAW  $0x0f, Y0, Y2
-	VPSRLW  $0x01, Y2, Y2
-	VPXOR   Y2, Y0, Y0
-	VPADDW  each_007f<>+0(SB), Y0, Y0
-	VPMAXSW Y0, Y1, Y1
+	VMOVUPS (AX), Y1
+	VPSRAW  $0x0f, Y1, Y3
+	VPSRLW  $0x01, Y3, Y3
+	VPXOR   Y3, Y1, Y1
+	VPADDW  Y0, Y1, Y1
+	VPMAXSW Y1, Y2, Y2
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
 	CMPQ    CX, $+16
@@ -6084,10 +5737,10 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	VMOVQ        CX, X2
-	VPBROADCASTW X2, Y2
-	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y2, Y2
-	VXORPS       X3, X3, X3
+	VMOVQ        CX, X3
+	VPBROADCASTW X3, Y3
+	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y3, Y3
+	VXORPS       X4, X4, X4
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	ADDQ         DX, AX
@@ -6095,48 +5748,48 @@ not_vectors_2:
 	JEQ          after_load1_2
 	ADDQ         $-2, AX
 	MOVWQZX      (AX), DX
-	VMOVQ        DX, X4
-	VPUNPCKLWD   X3, X4, X3
+	VMOVQ        DX, X5
+	VPUNPCKLWD   X4, X5, X4
 
 after_load1_2:
 	TESTQ      $+2, CX
 	JEQ        after_load2_2
 	ADDQ       $-4, AX
-	VMOVSS     (AX), X4
-	VPUNPCKLDQ X3, X4, X3
+	VMOVSS     (AX), X5
+	VPUNPCKLDQ X4, X5, X4
 
 after_load2_2:
 	TESTQ       $+4, CX
 	JEQ         after_load4_2
 	ADDQ        $-8, AX
-	VMOVSD      (AX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (AX), X5
+	VPUNPCKLQDQ X4, X5, X4
 
 after_load4_2:
 	TESTQ       $+8, CX
 	JEQ         after_load8_2
 	ADDQ        $-16, AX
-	VMOVUPS     (AX), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
+	VMOVUPS     (AX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load8_2:
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPSRAW    $0x0f, Y0, Y2
-	VPSRLW    $0x01, Y2, Y2
-	VPXOR     Y2, Y0, Y0
-	VPADDW    each_007f<>+0(SB), Y0, Y0
-	VPMAXSW   Y0, Y1, Y1
+	VPBLENDVB Y3, Y4, Y1, Y1
+	VPSRAW    $0x0f, Y1, Y3
+	VPSRLW    $0x01, Y3, Y3
+	VPXOR     Y3, Y1, Y1
+	VPADDW    Y0, Y1, Y1
+	VPMAXSW   Y1, Y2, Y2
 
 after_vectors_2:
-	VEXTRACTF128 $0x01, Y1, X0
-	VPMAXSW      Y0, Y1, Y0
-	VUNPCKHPD    X0, X0, X1
-	VPMAXSW      Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VPMAXSW      Y1, Y0, Y0
-	VPSRLDQ      $0x02, X0, X1
-	VPMAXSW      Y1, Y0, Y0
-	VPSUBW       each_007f<>+0(SB), Y0, Y0
+	VEXTRACTF128 $0x01, Y2, X1
+	VPMAXSW      Y1, Y2, Y1
+	VUNPCKHPD    X1, X1, X2
+	VPMAXSW      Y2, Y1, Y1
+	VMOVSHDUP    X1, X2
+	VPMAXSW      Y2, Y1, Y1
+	VPSRLDQ      $0x02, X1, X2
+	VPMAXSW      Y2, Y1, Y1
+	VPSUBW       Y0, Y1, Y0
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
@@ -6149,27 +5802,26 @@ after_vectors_2:
 TEXT ·reduceFMaxBF16AVX512(SB), NOSPLIT, $0-26
 	VBROADCASTSD each_007f<>+0(SB), Z0
 
-	// Three integer extremes.
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z1
 	VMOVAPS      Z1, Z2
 	VMOVAPS      Z1, Z3
-	VMOVAPS      Z1, Z4
 	CMPQ         CX, $+32
 	JLT          not_vectors
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      -64(BX), Z5
-	VPMAXSW      Z5, Z2, Z2
-	VPMINSW      Z5, Z3, Z3
-	VPMAXUW      Z5, Z4, Z4
+	VMOVUPS      -64(BX), Z4
+	VPMAXSW      Z4, Z2, Z2
+	VPMINUW      Z4, Z3, Z3
 	CMPQ         CX, $+512
 	JLT          after_long
 	MOVQ         CX, DX
 	ANDQ         $-512, DX
+	VMOVAPS      Z1, Z4
 	VMOVAPS      Z1, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z1, Z7
@@ -6180,7 +5832,6 @@ TEXT ·reduceFMaxBF16AVX512(SB), NOSPLIT, $0-26
 	VMOVAPS      Z1, Z12
 	VMOVAPS      Z1, Z13
 	VMOVAPS      Z1, Z14
-	VMOVAPS      Z1, Z15
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -6190,110 +5841,86 @@ TEXT ·reduceFMaxBF16AVX512(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
-	VMOVUPS (SI), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(SI), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(SI), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(SI), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
-	VMOVUPS (DI), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(DI), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(DI), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(DI), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
-	VMOVUPS (R8), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(R8), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(R8), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(R8), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
-	VMOVUPS (R9), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(R9), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(R9), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(R9), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
+	VMOVUPS (SI), Z15
+	VPMAXSW Z15, Z1, Z1
+	VPMINUW Z15, Z9, Z9
+	VMOVUPS 64(SI), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINUW Z15, Z10, Z10
+	VMOVUPS 128(SI), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINUW Z15, Z11, Z11
+	VMOVUPS 192(SI), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINUW Z15, Z12, Z12
+	VMOVUPS (DI), Z15
+	VPMAXSW Z15, Z7, Z7
+	VPMINUW Z15, Z13, Z13
+	VMOVUPS 64(DI), Z15
+	VPMAXSW Z15, Z8, Z8
+	VPMINUW Z15, Z14, Z14
+	VMOVUPS 128(DI), Z15
+	VPMAXSW Z15, Z1, Z1
+	VPMINUW Z15, Z9, Z9
+	VMOVUPS 192(DI), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINUW Z15, Z10, Z10
+	VMOVUPS (R9), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINUW Z15, Z11, Z11
+	VMOVUPS 64(R9), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINUW Z15, Z12, Z12
+	VMOVUPS 128(R9), Z15
+	VPMAXSW Z15, Z7, Z7
+	VPMINUW Z15, Z13, Z13
+	VMOVUPS 192(R9), Z15
+	VPMAXSW Z15, Z8, Z8
+	VPMINUW Z15, Z14, Z14
+	VMOVUPS (R10), Z15
+	VPMAXSW Z15, Z1, Z1
+	VPMINUW Z15, Z9, Z9
+	VMOVUPS 64(R10), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINUW Z15, Z10, Z10
+	VMOVUPS 128(R10), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINUW Z15, Z11, Z11
+	VMOVUPS 192(R10), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINUW Z15, Z12, Z12
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
 	VPMAXSW Z6, Z1, Z1
-	VPMAXSW Z7, Z5, Z5
+	VPMAXSW Z7, Z4, Z4
+	VPMAXSW Z8, Z5, Z5
+	VPMAXSW Z4, Z1, Z1
 	VPMAXSW Z5, Z1, Z1
 	VPMAXSW Z1, Z2, Z2
-	VPMINSW Z10, Z8, Z1
-	VPMINSW Z11, Z9, Z5
-	VPMINSW Z5, Z1, Z1
-	VPMINSW Z1, Z3, Z3
-	VPMAXUW Z14, Z12, Z1
-	VPMAXUW Z15, Z13, Z5
-	VPMAXUW Z5, Z1, Z1
-	VPMAXUW Z1, Z4, Z4
+	VPMINUW Z12, Z9, Z1
+	VPMINUW Z13, Z10, Z4
+	VPMINUW Z14, Z11, Z5
+	VPMINUW Z4, Z1, Z1
+	VPMINUW Z5, Z1, Z1
+	VPMINUW Z1, Z3, Z3
 	MOVQ    DX, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, AX
@@ -6306,8 +5933,7 @@ after_long:
 singles:
 	VMOVUPS (AX), Z1
 	VPMAXSW Z1, Z2, Z2
-	VPMINSW Z1, Z3, Z3
-	VPMAXUW Z1, Z4, Z4
+	VPMINUW Z1, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
 	CMPQ    CX, $+32
@@ -6317,19 +5943,18 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	VMOVQ        CX, X5
-	VPBROADCASTW X5, Z5
-	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z6
-	VPCMPW       $0x01, Z5, Z6, K1
+	VMOVQ        CX, X4
+	VPBROADCASTW X4, Z4
+	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z5
+	VPCMPW       $0x01, Z4, Z5, K1
 	SHLQ         $0x01, CX
 	MOVQ         $-1, DX
 	BZHIQ        CX, DX, CX
 	KMOVQ        CX, K2
-	VMOVDQU8.Z   (AX), K2, Z5
-	VPBLENDMW    Z5, Z1, K1, Z1
+	VMOVDQU8.Z   (AX), K2, Z4
+	VPBLENDMW    Z4, Z1, K1, Z1
 	VPMAXSW      Z1, Z2, Z2
-	VPMINSW      Z1, Z3, Z3
-	VPMAXUW      Z1, Z4, Z4
+	VPMINUW      Z1, Z3, Z3
 
 after_vectors:
 	VPSRAW        $0x0f, Z2, Z1
@@ -6340,12 +5965,6 @@ after_vectors:
 	VPSRAW        $0x0f, Z3, Z2
 	VPSRLW        $0x01, Z2, Z2
 	VPXORD        Z2, Z3, Z2
-	VBROADCASTSD  each_ff81<>+0(SB), Z3
-	VPADDW        Z3, Z2, Z2
-	VPMAXSW       Z2, Z1, Z1
-	VPSRAW        $0x0f, Z4, Z2
-	VPSRLW        $0x01, Z2, Z2
-	VPXORD        Z2, Z4, Z2
 	VBROADCASTSD  each_ff81<>+0(SB), Z3
 	VPADDW        Z3, Z2, Z2
 	VPMAXSW       Z2, Z1, Z1
@@ -6420,22 +6039,14 @@ in_doubt:
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_2
 	PCALIGN      $+64
 
@@ -6488,49 +6099,49 @@ blocks_2:
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z9, Z9
-	VMOVUPS (R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z1, Z1
-	VMOVUPS 64(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z3, Z3
-	VMOVUPS 128(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z4, Z4
-	VMOVUPS 192(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z5, Z5
 	VMOVUPS (R9), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z6, Z6
+	VPMAXSW Z10, Z1, Z1
 	VMOVUPS 64(R9), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z7, Z7
+	VPMAXSW Z10, Z3, Z3
 	VMOVUPS 128(R9), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
-	VPMAXSW Z10, Z8, Z8
+	VPMAXSW Z10, Z4, Z4
 	VMOVUPS 192(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z5, Z5
+	VMOVUPS (R10), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z6, Z6
+	VMOVUPS 64(R10), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z7, Z7
+	VMOVUPS 128(R10), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z8, Z8
+	VMOVUPS 192(R10), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
@@ -6538,9 +6149,9 @@ blocks_2:
 	VPMAXSW Z10, Z9, Z9
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks_2
 
 after_blocks_2:
@@ -7533,30 +7144,32 @@ avx512:
 // func reduceFMinF32AVX2(x uintptr, gap int, n int) (result float32)
 // Requires: AVX, AVX2
 TEXT ·reduceFMinF32AVX2(SB), NOSPLIT, $0-28
+	VMOVUPS each_ff800001<>+0(SB), Y0
+
 	// The bare instruction.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	VBROADCASTSS (AX), Y0
-	VMOVAPS      Y0, Y1
+	VBROADCASTSS (AX), Y1
+	VMOVAPS      Y1, Y2
 	CMPQ         CX, $+8
 	JLT          not_vectors
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      -32(BX), Y2
-	VMINPS       Y1, Y2, Y1
+	VMOVUPS      -32(BX), Y3
+	VMINPS       Y2, Y3, Y2
 	CMPQ         CX, $+128
 	JLT          after_long
 	MOVQ         CX, DX
 	ANDQ         $-128, DX
-	VMOVAPS      Y0, Y2
-	VMOVAPS      Y0, Y3
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
-	VMOVAPS      Y0, Y8
+	VMOVAPS      Y1, Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y1, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y1, Y9
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -7566,74 +7179,66 @@ TEXT ·reduceFMinF32AVX2(SB), NOSPLIT, $0-28
 	SHLQ         $0x02, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x02, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x02, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x02, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
-	VMOVUPS (SI), Y9
-	VMINPS  Y0, Y9, Y0
-	VMOVUPS 32(SI), Y9
-	VMINPS  Y2, Y9, Y2
-	VMOVUPS 64(SI), Y9
-	VMINPS  Y3, Y9, Y3
-	VMOVUPS 96(SI), Y9
-	VMINPS  Y4, Y9, Y4
-	VMOVUPS (DI), Y9
-	VMINPS  Y5, Y9, Y5
-	VMOVUPS 32(DI), Y9
-	VMINPS  Y6, Y9, Y6
-	VMOVUPS 64(DI), Y9
-	VMINPS  Y7, Y9, Y7
-	VMOVUPS 96(DI), Y9
-	VMINPS  Y8, Y9, Y8
-	VMOVUPS (R8), Y9
-	VMINPS  Y0, Y9, Y0
-	VMOVUPS 32(R8), Y9
-	VMINPS  Y2, Y9, Y2
-	VMOVUPS 64(R8), Y9
-	VMINPS  Y3, Y9, Y3
-	VMOVUPS 96(R8), Y9
-	VMINPS  Y4, Y9, Y4
-	VMOVUPS (R9), Y9
-	VMINPS  Y5, Y9, Y5
-	VMOVUPS 32(R9), Y9
-	VMINPS  Y6, Y9, Y6
-	VMOVUPS 64(R9), Y9
-	VMINPS  Y7, Y9, Y7
-	VMOVUPS 96(R9), Y9
-	VMINPS  Y8, Y9, Y8
+	VMOVUPS (SI), Y10
+	VMINPS  Y1, Y10, Y1
+	VMOVUPS 32(SI), Y10
+	VMINPS  Y3, Y10, Y3
+	VMOVUPS 64(SI), Y10
+	VMINPS  Y4, Y10, Y4
+	VMOVUPS 96(SI), Y10
+	VMINPS  Y5, Y10, Y5
+	VMOVUPS (DI), Y10
+	VMINPS  Y6, Y10, Y6
+	VMOVUPS 32(DI), Y10
+	VMINPS  Y7, Y10, Y7
+	VMOVUPS 64(DI), Y10
+	VMINPS  Y8, Y10, Y8
+	VMOVUPS 96(DI), Y10
+	VMINPS  Y9, Y10, Y9
+	VMOVUPS (R9), Y10
+	VMINPS  Y1, Y10, Y1
+	VMOVUPS 32(R9), Y10
+	VMINPS  Y3, Y10, Y3
+	VMOVUPS 64(R9), Y10
+	VMINPS  Y4, Y10, Y4
+	VMOVUPS 96(R9), Y10
+	VMINPS  Y5, Y10, Y5
+	VMOVUPS (R10), Y10
+	VMINPS  Y6, Y10, Y6
+	VMOVUPS 32(R10), Y10
+	VMINPS  Y7, Y10, Y7
+	VMOVUPS 64(R10), Y10
+	VMINPS  Y8, Y10, Y8
+	VMOVUPS 96(R10), Y10
+	VMINPS  Y9, Y10, Y9
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
-	VMINPS Y0, Y5, Y0
-	VMINPS Y2, Y6, Y2
+	VMINPS Y1, Y6, Y1
 	VMINPS Y3, Y7, Y3
 	VMINPS Y4, Y8, Y4
-	VMINPS Y0, Y3, Y0
-	VMINPS Y2, Y4, Y2
-	VMINPS Y0, Y2, Y0
-	VMINPS Y1, Y0, Y1
+	VMINPS Y5, Y9, Y5
+	VMINPS Y1, Y4, Y1
+	VMINPS Y3, Y5, Y3
+	VMINPS Y1, Y3, Y1
+	VMINPS Y2, Y1, Y2
 	MOVQ   DX, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, AX
@@ -7644,8 +7249,8 @@ after_long:
 	JLE  after_singles
 
 singles:
-	VMOVUPS (AX), Y0
-	VMINPS  Y1, Y0, Y1
+	VMOVUPS (AX), Y1
+	VMINPS  Y2, Y1, Y2
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
@@ -7655,64 +7260,63 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	VMOVQ        CX, X2
-	VBROADCASTSS X2, Y2
-	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
-	VXORPS       X3, X3, X3
+	VMOVQ        CX, X3
+	VBROADCASTSS X3, Y3
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y3, Y3
+	VXORPS       X4, X4, X4
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, AX
 	TESTQ        $+1, CX
 	JEQ          after_load1
 	ADDQ         $-4, AX
-	VMOVSS       (AX), X4
-	VPUNPCKLDQ   X3, X4, X3
+	VMOVSS       (AX), X5
+	VPUNPCKLDQ   X4, X5, X4
 
 after_load1:
 	TESTQ       $+2, CX
 	JEQ         after_load2
 	ADDQ        $-8, AX
-	VMOVSD      (AX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (AX), X5
+	VPUNPCKLQDQ X4, X5, X4
 
 after_load2:
 	TESTQ       $+4, CX
 	JEQ         after_load4
 	ADDQ        $-16, AX
-	VMOVUPS     (AX), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
+	VMOVUPS     (AX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4:
-	VBLENDVPS Y2, Y3, Y0, Y0
-	VMINPS    Y1, Y0, Y1
+	VBLENDVPS Y3, Y4, Y1, Y1
+	VMINPS    Y2, Y1, Y2
 
 after_vectors:
-	VEXTRACTF128 $0x01, Y1, X0
-	VMINPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VMINPS       Y0, Y1, Y0
-	VMOVSHDUP    X0, X1
-	VMINPS       Y0, Y1, Y0
-	VMOVSS       X0, result+24(FP)
-	VBROADCASTSS X0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VXORPS       X2, X2, X2
-	VPCMPEQD     Y2, Y0, Y0
-	VPOR         Y0, Y1, Y0
-	VPMOVMSKB    Y0, AX
+	VEXTRACTF128 $0x01, Y2, X1
+	VMINPS       Y2, Y1, Y1
+	VUNPCKHPD    X1, X1, X2
+	VMINPS       Y1, Y2, Y1
+	VMOVSHDUP    X1, X2
+	VMINPS       Y1, Y2, Y1
+	VMOVSS       X1, result+24(FP)
+	VBROADCASTSS X1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VXORPS       X3, X3, X3
+	VPCMPEQD     Y3, Y1, Y1
+	VPOR         Y1, Y2, Y1
+	VPMOVMSKB    Y1, AX
 	TESTL        AX, AX
 	JNE          in_doubt
 	VZEROUPPER
 	RET
 
 in_doubt:
-	// Three integer extremes.
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	VBROADCASTSS (AX), Y0
-	VMOVAPS      Y0, Y1
-	VMOVAPS      Y0, Y2
-	VMOVAPS      Y0, Y3
+	VBROADCASTSS (AX), Y1
+	VMOVAPS      Y1, Y2
+	VMOVAPS      Y1, Y3
 	CMPQ         CX, $+8
 	JLT          not_vectors_2
 	MOVQ         CX, DX
@@ -7720,24 +7324,23 @@ in_doubt:
 	MOVQ         AX, BX
 	ADDQ         DX, BX
 	VMOVUPS      -32(BX), Y4
-	VPMAXSD      Y4, Y1, Y1
-	VPMINSD      Y4, Y2, Y2
-	VPMAXUD      Y4, Y3, Y3
+	VPMAXUD      Y4, Y2, Y2
+	VPMINSD      Y4, Y3, Y3
 	CMPQ         CX, $+128
 	JLT          after_long_2
 	MOVQ         CX, DX
 	ANDQ         $-128, DX
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
-	VMOVAPS      Y0, Y8
-	VMOVAPS      Y0, Y9
-	VMOVAPS      Y0, Y10
-	VMOVAPS      Y0, Y11
-	VMOVAPS      Y0, Y12
-	VMOVAPS      Y0, Y13
-	VMOVAPS      Y0, Y14
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y1, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y1, Y10
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y1, Y12
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y1, Y14
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -7747,110 +7350,86 @@ in_doubt:
 	SHLQ         $0x02, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x02, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x02, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x02, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_2
 	PCALIGN      $+64
 
 blocks_2:
 	VMOVUPS (SI), Y15
-	VPMAXSD Y15, Y0, Y0
-	VPMINSD Y15, Y7, Y7
-	VPMAXUD Y15, Y11, Y11
+	VPMAXUD Y15, Y1, Y1
+	VPMINSD Y15, Y9, Y9
 	VMOVUPS 32(SI), Y15
-	VPMAXSD Y15, Y4, Y4
-	VPMINSD Y15, Y8, Y8
-	VPMAXUD Y15, Y12, Y12
+	VPMAXUD Y15, Y4, Y4
+	VPMINSD Y15, Y10, Y10
 	VMOVUPS 64(SI), Y15
-	VPMAXSD Y15, Y5, Y5
-	VPMINSD Y15, Y9, Y9
-	VPMAXUD Y15, Y13, Y13
+	VPMAXUD Y15, Y5, Y5
+	VPMINSD Y15, Y11, Y11
 	VMOVUPS 96(SI), Y15
-	VPMAXSD Y15, Y6, Y6
-	VPMINSD Y15, Y10, Y10
-	VPMAXUD Y15, Y14, Y14
+	VPMAXUD Y15, Y6, Y6
+	VPMINSD Y15, Y12, Y12
 	VMOVUPS (DI), Y15
-	VPMAXSD Y15, Y0, Y0
-	VPMINSD Y15, Y7, Y7
-	VPMAXUD Y15, Y11, Y11
+	VPMAXUD Y15, Y7, Y7
+	VPMINSD Y15, Y13, Y13
 	VMOVUPS 32(DI), Y15
-	VPMAXSD Y15, Y4, Y4
-	VPMINSD Y15, Y8, Y8
-	VPMAXUD Y15, Y12, Y12
+	VPMAXUD Y15, Y8, Y8
+	VPMINSD Y15, Y14, Y14
 	VMOVUPS 64(DI), Y15
-	VPMAXSD Y15, Y5, Y5
+	VPMAXUD Y15, Y1, Y1
 	VPMINSD Y15, Y9, Y9
-	VPMAXUD Y15, Y13, Y13
 	VMOVUPS 96(DI), Y15
-	VPMAXSD Y15, Y6, Y6
+	VPMAXUD Y15, Y4, Y4
 	VPMINSD Y15, Y10, Y10
-	VPMAXUD Y15, Y14, Y14
-	VMOVUPS (R8), Y15
-	VPMAXSD Y15, Y0, Y0
-	VPMINSD Y15, Y7, Y7
-	VPMAXUD Y15, Y11, Y11
-	VMOVUPS 32(R8), Y15
-	VPMAXSD Y15, Y4, Y4
-	VPMINSD Y15, Y8, Y8
-	VPMAXUD Y15, Y12, Y12
-	VMOVUPS 64(R8), Y15
-	VPMAXSD Y15, Y5, Y5
-	VPMINSD Y15, Y9, Y9
-	VPMAXUD Y15, Y13, Y13
-	VMOVUPS 96(R8), Y15
-	VPMAXSD Y15, Y6, Y6
-	VPMINSD Y15, Y10, Y10
-	VPMAXUD Y15, Y14, Y14
 	VMOVUPS (R9), Y15
-	VPMAXSD Y15, Y0, Y0
-	VPMINSD Y15, Y7, Y7
-	VPMAXUD Y15, Y11, Y11
+	VPMAXUD Y15, Y5, Y5
+	VPMINSD Y15, Y11, Y11
 	VMOVUPS 32(R9), Y15
-	VPMAXSD Y15, Y4, Y4
-	VPMINSD Y15, Y8, Y8
-	VPMAXUD Y15, Y12, Y12
+	VPMAXUD Y15, Y6, Y6
+	VPMINSD Y15, Y12, Y12
 	VMOVUPS 64(R9), Y15
-	VPMAXSD Y15, Y5, Y5
-	VPMINSD Y15, Y9, Y9
-	VPMAXUD Y15, Y13, Y13
+	VPMAXUD Y15, Y7, Y7
+	VPMINSD Y15, Y13, Y13
 	VMOVUPS 96(R9), Y15
-	VPMAXSD Y15, Y6, Y6
+	VPMAXUD Y15, Y8, Y8
+	VPMINSD Y15, Y14, Y14
+	VMOVUPS (R10), Y15
+	VPMAXUD Y15, Y1, Y1
+	VPMINSD Y15, Y9, Y9
+	VMOVUPS 32(R10), Y15
+	VPMAXUD Y15, Y4, Y4
 	VPMINSD Y15, Y10, Y10
-	VPMAXUD Y15, Y14, Y14
+	VMOVUPS 64(R10), Y15
+	VPMAXUD Y15, Y5, Y5
+	VPMINSD Y15, Y11, Y11
+	VMOVUPS 96(R10), Y15
+	VPMAXUD Y15, Y6, Y6
+	VPMINSD Y15, Y12, Y12
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks_2
 
 after_blocks_2:
-	VPMAXSD Y5, Y0, Y0
-	VPMAXSD Y6, Y4, Y4
-	VPMAXSD Y4, Y0, Y0
-	VPMAXSD Y0, Y1, Y1
-	VPMINSD Y9, Y7, Y0
-	VPMINSD Y10, Y8, Y4
-	VPMINSD Y4, Y0, Y0
-	VPMINSD Y0, Y2, Y2
-	VPMAXUD Y13, Y11, Y0
-	VPMAXUD Y14, Y12, Y4
-	VPMAXUD Y4, Y0, Y0
-	VPMAXUD Y0, Y3, Y3
+	VPMAXUD Y6, Y1, Y1
+	VPMAXUD Y7, Y4, Y4
+	VPMAXUD Y8, Y5, Y5
+	VPMAXUD Y4, Y1, Y1
+	VPMAXUD Y5, Y1, Y1
+	VPMAXUD Y1, Y2, Y2
+	VPMINSD Y12, Y9, Y1
+	VPMINSD Y13, Y10, Y4
+	VPMINSD Y14, Y11, Y5
+	VPMINSD Y4, Y1, Y1
+	VPMINSD Y5, Y1, Y1
+	VPMINSD Y1, Y3, Y3
 	MOVQ    DX, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
@@ -7861,10 +7440,9 @@ after_long_2:
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (AX), Y0
-	VPMAXSD Y0, Y1, Y1
-	VPMINSD Y0, Y2, Y2
-	VPMAXUD Y0, Y3, Y3
+	VMOVUPS (AX), Y1
+	VPMAXUD Y1, Y2, Y2
+	VPMINSD Y1, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
@@ -7902,40 +7480,34 @@ after_load2_2:
 	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load4_2:
-	VBLENDVPS Y4, Y5, Y0, Y0
-	VPMAXSD   Y0, Y1, Y1
-	VPMINSD   Y0, Y2, Y2
-	VPMAXUD   Y0, Y3, Y3
+	VBLENDVPS Y4, Y5, Y1, Y1
+	VPMAXUD   Y1, Y2, Y2
+	VPMINSD   Y1, Y3, Y3
 
 after_vectors_2:
-	VPSRAD       $0x1f, Y1, Y0
-	VPSRLD       $0x01, Y0, Y0
-	VPXOR        Y0, Y1, Y0
-	VPADDD       each_007fffff<>+0(SB), Y0, Y0
 	VPSRAD       $0x1f, Y2, Y1
 	VPSRLD       $0x01, Y1, Y1
 	VPXOR        Y1, Y2, Y1
 	VPADDD       each_007fffff<>+0(SB), Y1, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSRAD       $0x1f, Y3, Y1
-	VPSRLD       $0x01, Y1, Y1
-	VPXOR        Y1, Y3, Y1
-	VPADDD       each_007fffff<>+0(SB), Y1, Y1
-	VPMINSD      Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VPMINSD      Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VPMINSD      Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VPMINSD      Y1, Y0, Y0
-	VPSUBD       each_007fffff<>+0(SB), Y0, Y0
-	VPSRAD       $0x1f, Y0, Y1
-	VPSRLD       $0x01, Y1, Y1
-	VPXOR        Y1, Y0, Y0
-	VMOVSS       X0, result+24(FP)
-	VBROADCASTSS X0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y0
-	VPMOVMSKB    Y0, AX
+	VPSRAD       $0x1f, Y3, Y2
+	VPSRLD       $0x01, Y2, Y2
+	VPXOR        Y2, Y3, Y2
+	VPADDD       each_007fffff<>+0(SB), Y2, Y2
+	VPMINSD      Y2, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VPMINSD      Y2, Y1, Y1
+	VUNPCKHPD    X1, X1, X2
+	VPMINSD      Y2, Y1, Y1
+	VMOVSHDUP    X1, X2
+	VPMINSD      Y2, Y1, Y1
+	VPSUBD       each_007fffff<>+0(SB), Y1, Y1
+	VPSRAD       $0x1f, Y1, Y2
+	VPSRLD       $0x01, Y2, Y2
+	VPXOR        Y2, Y1, Y1
+	VMOVSS       X1, result+24(FP)
+	VBROADCASTSS X1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VPMOVMSKB    Y1, AX
 	TESTL        AX, AX
 	JNE          in_doubt_2
 	VZEROUPPER
@@ -7945,38 +7517,38 @@ in_doubt_2:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	VBROADCASTSS (AX), Y0
-	VPSRAD       $0x1f, Y0, Y1
-	VPSRLD       $0x01, Y1, Y1
-	VPXOR        Y1, Y0, Y1
-	VPADDD       each_ff800001<>+0(SB), Y1, Y1
+	VBROADCASTSS (AX), Y1
+	VPSRAD       $0x1f, Y1, Y2
+	VPSRLD       $0x01, Y2, Y2
+	VPXOR        Y2, Y1, Y2
+	VPADDD       Y0, Y2, Y2
 	CMPQ         CX, $+8
 	JLT          not_vectors_3
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      -32(BX), Y2
-	VPSRAD       $0x1f, Y2, Y3
-	VPSRLD       $0x01, Y3, Y3
-	VPXOR        Y3, Y2, Y2
-	VPADDD       each_ff800001<>+0(SB), Y2, Y2
-	VPMINSD      Y2, Y1, Y1
+	VMOVUPS      -32(BX), Y3
+	VPSRAD       $0x1f, Y3, Y4
+	VPSRLD       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDD       Y0, Y3, Y3
+	VPMINSD      Y3, Y2, Y2
 	CMPQ         CX, $+128
 	JLT          after_long_3
 	MOVQ         CX, DX
 	ANDQ         $-128, DX
-	VPSRAD       $0x1f, Y0, Y2
-	VPSRLD       $0x01, Y2, Y2
-	VPXOR        Y2, Y0, Y0
-	VPADDD       each_ff800001<>+0(SB), Y0, Y0
-	VMOVAPS      Y0, Y2
-	VMOVAPS      Y0, Y3
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
-	VMOVAPS      Y0, Y8
+	VPSRAD       $0x1f, Y1, Y3
+	VPSRLD       $0x01, Y3, Y3
+	VPXOR        Y3, Y1, Y1
+	VPADDD       Y0, Y1, Y1
+	VMOVAPS      Y1, Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y1, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y1, Y9
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -7986,138 +7558,130 @@ in_doubt_2:
 	SHLQ         $0x02, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x02, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x02, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x02, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_3
 	PCALIGN      $+64
 
 blocks_3:
-	VMOVUPS (SI), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y0, Y0
-	VMOVUPS 32(SI), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y2, Y2
-	VMOVUPS 64(SI), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y3, Y3
-	VMOVUPS 96(SI), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y4, Y4
-	VMOVUPS (DI), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y5, Y5
-	VMOVUPS 32(DI), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y6, Y6
-	VMOVUPS 64(DI), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y7, Y7
-	VMOVUPS 96(DI), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y8, Y8
-	VMOVUPS (R8), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y0, Y0
-	VMOVUPS 32(R8), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y2, Y2
-	VMOVUPS 64(R8), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y3, Y3
-	VMOVUPS 96(R8), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y4, Y4
-	VMOVUPS (R9), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y5, Y5
-	VMOVUPS 32(R9), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y6, Y6
-	VMOVUPS 64(R9), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y7, Y7
-	VMOVUPS 96(R9), Y9
-	VPSRAD  $0x1f, Y9, Y10
-	VPSRLD  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDD  each_ff800001<>+0(SB), Y9, Y9
-	VPMINSD Y9, Y8, Y8
+	VMOVUPS (SI), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMINSD Y10, Y1, Y1
+	VMOVUPS 32(SI), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMINSD Y10, Y3, Y3
+	VMOVUPS 64(SI), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMINSD Y10, Y4, Y4
+	VMOVUPS 96(SI), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMINSD Y10, Y5, Y5
+	VMOVUPS (DI), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMINSD Y10, Y6, Y6
+	VMOVUPS 32(DI), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMINSD Y10, Y7, Y7
+	VMOVUPS 64(DI), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMINSD Y10, Y8, Y8
+	VMOVUPS 96(DI), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMINSD Y10, Y9, Y9
+	VMOVUPS (R9), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMINSD Y10, Y1, Y1
+	VMOVUPS 32(R9), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMINSD Y10, Y3, Y3
+	VMOVUPS 64(R9), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMINSD Y10, Y4, Y4
+	VMOVUPS 96(R9), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMINSD Y10, Y5, Y5
+	VMOVUPS (R10), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMINSD Y10, Y6, Y6
+	VMOVUPS 32(R10), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMINSD Y10, Y7, Y7
+	VMOVUPS 64(R10), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMINSD Y10, Y8, Y8
+	VMOVUPS 96(R10), Y10
+	VPSRAD  $0x1f, Y10, Y11
+	VPSRLD  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDD  Y0, Y10, Y10
+	VPMINSD Y10, Y9, Y9
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks_3
 
 after_blocks_3:
-	VPMINSD Y5, Y0, Y0
-	VPMINSD Y6, Y2, Y2
+	VPMINSD Y6, Y1, Y1
 	VPMINSD Y7, Y3, Y3
 	VPMINSD Y8, Y4, Y4
-	VPMINSD Y3, Y0, Y0
-	VPMINSD Y4, Y2, Y2
-	VPMINSD Y2, Y0, Y0
-	VPMINSD Y0, Y1, Y1
+	VPMINSD Y9, Y5, Y5
+	VPMINSD Y4, Y1, Y1
+	VPMINSD Y5, Y3, Y3
+	VPMINSD Y3, Y1, Y1
+	VPMINSD Y1, Y2, Y2
 	MOVQ    DX, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
@@ -8128,12 +7692,12 @@ after_long_3:
 	JLE  after_singles_3
 
 singles_3:
-	VMOVUPS (AX), Y0
-	VPSRAD  $0x1f, Y0, Y2
-	VPSRLD  $0x01, Y2, Y2
-	VPXOR   Y2, Y0, Y0
-	VPADDD  each_ff800001<>+0(SB), Y0, Y0
-	VPMINSD Y0, Y1, Y1
+	VMOVUPS (AX), Y1
+	VPSRAD  $0x1f, Y1, Y3
+	VPSRLD  $0x01, Y3, Y3
+	VPXOR   Y3, Y1, Y1
+	VPADDD  Y0, Y1, Y1
+	VPMINSD Y1, Y2, Y2
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
@@ -8143,49 +7707,49 @@ after_singles_3:
 	JMP after_vectors_3
 
 not_vectors_3:
-	VMOVQ        CX, X2
-	VBROADCASTSS X2, Y2
-	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
-	VXORPS       X3, X3, X3
+	VMOVQ        CX, X3
+	VBROADCASTSS X3, Y3
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y3, Y3
+	VXORPS       X4, X4, X4
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, AX
 	TESTQ        $+1, CX
 	JEQ          after_load1_3
 	ADDQ         $-4, AX
-	VMOVSS       (AX), X4
-	VPUNPCKLDQ   X3, X4, X3
+	VMOVSS       (AX), X5
+	VPUNPCKLDQ   X4, X5, X4
 
 after_load1_3:
 	TESTQ       $+2, CX
 	JEQ         after_load2_3
 	ADDQ        $-8, AX
-	VMOVSD      (AX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (AX), X5
+	VPUNPCKLQDQ X4, X5, X4
 
 after_load2_3:
 	TESTQ       $+4, CX
 	JEQ         after_load4_3
 	ADDQ        $-16, AX
-	VMOVUPS     (AX), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
+	VMOVUPS     (AX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4_3:
-	VBLENDVPS Y2, Y3, Y0, Y0
-	VPSRAD    $0x1f, Y0, Y2
-	VPSRLD    $0x01, Y2, Y2
-	VPXOR     Y2, Y0, Y0
-	VPADDD    each_ff800001<>+0(SB), Y0, Y0
-	VPMINSD   Y0, Y1, Y1
+	VBLENDVPS Y3, Y4, Y1, Y1
+	VPSRAD    $0x1f, Y1, Y3
+	VPSRLD    $0x01, Y3, Y3
+	VPXOR     Y3, Y1, Y1
+	VPADDD    Y0, Y1, Y1
+	VPMINSD   Y1, Y2, Y2
 
 after_vectors_3:
-	VEXTRACTF128 $0x01, Y1, X0
-	VPMINSD      Y0, Y1, Y0
-	VUNPCKHPD    X0, X0, X1
-	VPMINSD      Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VPMINSD      Y1, Y0, Y0
-	VPSUBD       each_ff800001<>+0(SB), Y0, Y0
+	VEXTRACTF128 $0x01, Y2, X1
+	VPMINSD      Y1, Y2, Y1
+	VUNPCKHPD    X1, X1, X2
+	VPMINSD      Y2, Y1, Y1
+	VMOVSHDUP    X1, X2
+	VPMINSD      Y2, Y1, Y1
+	VPSUBD       Y0, Y1, Y0
 	VPSRAD       $0x1f, Y0, Y1
 	VPSRLD       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
@@ -8231,22 +7795,14 @@ TEXT ·reduceFMinF32AVX512(SB), NOSPLIT, $0-28
 	SHLQ         $0x02, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x02, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x02, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x02, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
@@ -8267,27 +7823,27 @@ blocks:
 	VMINPS  Z8, Z10, Z8
 	VMOVUPS 192(DI), Z10
 	VMINPS  Z9, Z10, Z9
-	VMOVUPS (R8), Z10
-	VMINPS  Z1, Z10, Z1
-	VMOVUPS 64(R8), Z10
-	VMINPS  Z3, Z10, Z3
-	VMOVUPS 128(R8), Z10
-	VMINPS  Z4, Z10, Z4
-	VMOVUPS 192(R8), Z10
-	VMINPS  Z5, Z10, Z5
 	VMOVUPS (R9), Z10
-	VMINPS  Z6, Z10, Z6
+	VMINPS  Z1, Z10, Z1
 	VMOVUPS 64(R9), Z10
-	VMINPS  Z7, Z10, Z7
+	VMINPS  Z3, Z10, Z3
 	VMOVUPS 128(R9), Z10
-	VMINPS  Z8, Z10, Z8
+	VMINPS  Z4, Z10, Z4
 	VMOVUPS 192(R9), Z10
+	VMINPS  Z5, Z10, Z5
+	VMOVUPS (R10), Z10
+	VMINPS  Z6, Z10, Z6
+	VMOVUPS 64(R10), Z10
+	VMINPS  Z7, Z10, Z7
+	VMOVUPS 128(R10), Z10
+	VMINPS  Z8, Z10, Z8
+	VMOVUPS 192(R10), Z10
 	VMINPS  Z9, Z10, Z9
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
@@ -8353,27 +7909,26 @@ after_vectors:
 	RET
 
 in_doubt:
-	// Three integer extremes.
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Z1
 	VMOVAPS      Z1, Z2
 	VMOVAPS      Z1, Z3
-	VMOVAPS      Z1, Z4
 	CMPQ         CX, $+16
 	JLT          not_vectors_2
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      -64(BX), Z5
-	VPMAXSD      Z5, Z2, Z2
-	VPMINSD      Z5, Z3, Z3
-	VPMAXUD      Z5, Z4, Z4
+	VMOVUPS      -64(BX), Z4
+	VPMAXUD      Z4, Z2, Z2
+	VPMINSD      Z4, Z3, Z3
 	CMPQ         CX, $+256
 	JLT          after_long_2
 	MOVQ         CX, DX
 	ANDQ         $-256, DX
+	VMOVAPS      Z1, Z4
 	VMOVAPS      Z1, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z1, Z7
@@ -8384,7 +7939,6 @@ in_doubt:
 	VMOVAPS      Z1, Z12
 	VMOVAPS      Z1, Z13
 	VMOVAPS      Z1, Z14
-	VMOVAPS      Z1, Z15
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -8394,110 +7948,86 @@ in_doubt:
 	SHLQ         $0x02, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x02, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x02, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x02, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_2
 	PCALIGN      $+64
 
 blocks_2:
-	VMOVUPS (SI), Z16
-	VPMAXSD Z16, Z1, Z1
-	VPMINSD Z16, Z8, Z8
-	VPMAXUD Z16, Z12, Z12
-	VMOVUPS 64(SI), Z16
-	VPMAXSD Z16, Z5, Z5
-	VPMINSD Z16, Z9, Z9
-	VPMAXUD Z16, Z13, Z13
-	VMOVUPS 128(SI), Z16
-	VPMAXSD Z16, Z6, Z6
-	VPMINSD Z16, Z10, Z10
-	VPMAXUD Z16, Z14, Z14
-	VMOVUPS 192(SI), Z16
-	VPMAXSD Z16, Z7, Z7
-	VPMINSD Z16, Z11, Z11
-	VPMAXUD Z16, Z15, Z15
-	VMOVUPS (DI), Z16
-	VPMAXSD Z16, Z1, Z1
-	VPMINSD Z16, Z8, Z8
-	VPMAXUD Z16, Z12, Z12
-	VMOVUPS 64(DI), Z16
-	VPMAXSD Z16, Z5, Z5
-	VPMINSD Z16, Z9, Z9
-	VPMAXUD Z16, Z13, Z13
-	VMOVUPS 128(DI), Z16
-	VPMAXSD Z16, Z6, Z6
-	VPMINSD Z16, Z10, Z10
-	VPMAXUD Z16, Z14, Z14
-	VMOVUPS 192(DI), Z16
-	VPMAXSD Z16, Z7, Z7
-	VPMINSD Z16, Z11, Z11
-	VPMAXUD Z16, Z15, Z15
-	VMOVUPS (R8), Z16
-	VPMAXSD Z16, Z1, Z1
-	VPMINSD Z16, Z8, Z8
-	VPMAXUD Z16, Z12, Z12
-	VMOVUPS 64(R8), Z16
-	VPMAXSD Z16, Z5, Z5
-	VPMINSD Z16, Z9, Z9
-	VPMAXUD Z16, Z13, Z13
-	VMOVUPS 128(R8), Z16
-	VPMAXSD Z16, Z6, Z6
-	VPMINSD Z16, Z10, Z10
-	VPMAXUD Z16, Z14, Z14
-	VMOVUPS 192(R8), Z16
-	VPMAXSD Z16, Z7, Z7
-	VPMINSD Z16, Z11, Z11
-	VPMAXUD Z16, Z15, Z15
-	VMOVUPS (R9), Z16
-	VPMAXSD Z16, Z1, Z1
-	VPMINSD Z16, Z8, Z8
-	VPMAXUD Z16, Z12, Z12
-	VMOVUPS 64(R9), Z16
-	VPMAXSD Z16, Z5, Z5
-	VPMINSD Z16, Z9, Z9
-	VPMAXUD Z16, Z13, Z13
-	VMOVUPS 128(R9), Z16
-	VPMAXSD Z16, Z6, Z6
-	VPMINSD Z16, Z10, Z10
-	VPMAXUD Z16, Z14, Z14
-	VMOVUPS 192(R9), Z16
-	VPMAXSD Z16, Z7, Z7
-	VPMINSD Z16, Z11, Z11
-	VPMAXUD Z16, Z15, Z15
+	VMOVUPS (SI), Z15
+	VPMAXUD Z15, Z1, Z1
+	VPMINSD Z15, Z9, Z9
+	VMOVUPS 64(SI), Z15
+	VPMAXUD Z15, Z4, Z4
+	VPMINSD Z15, Z10, Z10
+	VMOVUPS 128(SI), Z15
+	VPMAXUD Z15, Z5, Z5
+	VPMINSD Z15, Z11, Z11
+	VMOVUPS 192(SI), Z15
+	VPMAXUD Z15, Z6, Z6
+	VPMINSD Z15, Z12, Z12
+	VMOVUPS (DI), Z15
+	VPMAXUD Z15, Z7, Z7
+	VPMINSD Z15, Z13, Z13
+	VMOVUPS 64(DI), Z15
+	VPMAXUD Z15, Z8, Z8
+	VPMINSD Z15, Z14, Z14
+	VMOVUPS 128(DI), Z15
+	VPMAXUD Z15, Z1, Z1
+	VPMINSD Z15, Z9, Z9
+	VMOVUPS 192(DI), Z15
+	VPMAXUD Z15, Z4, Z4
+	VPMINSD Z15, Z10, Z10
+	VMOVUPS (R9), Z15
+	VPMAXUD Z15, Z5, Z5
+	VPMINSD Z15, Z11, Z11
+	VMOVUPS 64(R9), Z15
+	VPMAXUD Z15, Z6, Z6
+	VPMINSD Z15, Z12, Z12
+	VMOVUPS 128(R9), Z15
+	VPMAXUD Z15, Z7, Z7
+	VPMINSD Z15, Z13, Z13
+	VMOVUPS 192(R9), Z15
+	VPMAXUD Z15, Z8, Z8
+	VPMINSD Z15, Z14, Z14
+	VMOVUPS (R10), Z15
+	VPMAXUD Z15, Z1, Z1
+	VPMINSD Z15, Z9, Z9
+	VMOVUPS 64(R10), Z15
+	VPMAXUD Z15, Z4, Z4
+	VPMINSD Z15, Z10, Z10
+	VMOVUPS 128(R10), Z15
+	VPMAXUD Z15, Z5, Z5
+	VPMINSD Z15, Z11, Z11
+	VMOVUPS 192(R10), Z15
+	VPMAXUD Z15, Z6, Z6
+	VPMINSD Z15, Z12, Z12
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks_2
 
 after_blocks_2:
-	VPMAXSD Z6, Z1, Z1
-	VPMAXSD Z7, Z5, Z5
-	VPMAXSD Z5, Z1, Z1
-	VPMAXSD Z1, Z2, Z2
-	VPMINSD Z10, Z8, Z1
-	VPMINSD Z11, Z9, Z5
+	VPMAXUD Z6, Z1, Z1
+	VPMAXUD Z7, Z4, Z4
+	VPMAXUD Z8, Z5, Z5
+	VPMAXUD Z4, Z1, Z1
+	VPMAXUD Z5, Z1, Z1
+	VPMAXUD Z1, Z2, Z2
+	VPMINSD Z12, Z9, Z1
+	VPMINSD Z13, Z10, Z4
+	VPMINSD Z14, Z11, Z5
+	VPMINSD Z4, Z1, Z1
 	VPMINSD Z5, Z1, Z1
 	VPMINSD Z1, Z3, Z3
-	VPMAXUD Z14, Z12, Z1
-	VPMAXUD Z15, Z13, Z5
-	VPMAXUD Z5, Z1, Z1
-	VPMAXUD Z1, Z4, Z4
 	MOVQ    DX, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
@@ -8509,9 +8039,8 @@ after_long_2:
 
 singles_2:
 	VMOVUPS (AX), Z1
-	VPMAXSD Z1, Z2, Z2
+	VPMAXUD Z1, Z2, Z2
 	VPMINSD Z1, Z3, Z3
-	VPMAXUD Z1, Z4, Z4
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
 	CMPQ    CX, $+16
@@ -8521,19 +8050,18 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	VMOVQ        CX, X5
-	VBROADCASTSS X5, Z5
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z6
-	VPCMPD       $0x01, Z5, Z6, K1
+	VMOVQ        CX, X4
+	VBROADCASTSS X4, Z4
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z5
+	VPCMPD       $0x01, Z4, Z5, K1
 	SHLQ         $0x02, CX
 	MOVQ         $-1, DX
 	BZHIQ        CX, DX, CX
 	KMOVQ        CX, K2
-	VMOVDQU8.Z   (AX), K2, Z5
-	VBLENDMPS    Z5, Z1, K1, Z1
-	VPMAXSD      Z1, Z2, Z2
+	VMOVDQU8.Z   (AX), K2, Z4
+	VBLENDMPS    Z4, Z1, K1, Z1
+	VPMAXUD      Z1, Z2, Z2
 	VPMINSD      Z1, Z3, Z3
-	VPMAXUD      Z1, Z4, Z4
 
 after_vectors_2:
 	VPSRAD        $0x1f, Z2, Z1
@@ -8544,12 +8072,6 @@ after_vectors_2:
 	VPSRAD        $0x1f, Z3, Z2
 	VPSRLD        $0x01, Z2, Z2
 	VPXORD        Z2, Z3, Z2
-	VBROADCASTSD  each_007fffff<>+0(SB), Z3
-	VPADDD        Z3, Z2, Z2
-	VPMINSD       Z2, Z1, Z1
-	VPSRAD        $0x1f, Z4, Z2
-	VPSRLD        $0x01, Z2, Z2
-	VPXORD        Z2, Z4, Z2
 	VBROADCASTSD  each_007fffff<>+0(SB), Z3
 	VPADDD        Z3, Z2, Z2
 	VPMINSD       Z2, Z1, Z1
@@ -8619,22 +8141,14 @@ in_doubt_2:
 	SHLQ         $0x02, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x02, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x02, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x02, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_3
 	PCALIGN      $+64
 
@@ -8687,49 +8201,49 @@ blocks_3:
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMINSD Z10, Z9, Z9
-	VMOVUPS (R8), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMINSD Z10, Z1, Z1
-	VMOVUPS 64(R8), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMINSD Z10, Z3, Z3
-	VMOVUPS 128(R8), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMINSD Z10, Z4, Z4
-	VMOVUPS 192(R8), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMINSD Z10, Z5, Z5
 	VMOVUPS (R9), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
-	VPMINSD Z10, Z6, Z6
+	VPMINSD Z10, Z1, Z1
 	VMOVUPS 64(R9), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
-	VPMINSD Z10, Z7, Z7
+	VPMINSD Z10, Z3, Z3
 	VMOVUPS 128(R9), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
-	VPMINSD Z10, Z8, Z8
+	VPMINSD Z10, Z4, Z4
 	VMOVUPS 192(R9), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z5, Z5
+	VMOVUPS (R10), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z6, Z6
+	VMOVUPS 64(R10), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z7, Z7
+	VMOVUPS 128(R10), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z8, Z8
+	VMOVUPS 192(R10), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
@@ -8737,9 +8251,9 @@ blocks_3:
 	VPMINSD Z10, Z9, Z9
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks_3
 
 after_blocks_3:
@@ -8858,22 +8372,14 @@ TEXT ·reduceFMinF64AVX2(SB), NOSPLIT, $0-32
 	SHLQ         $0x03, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x03, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x03, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x03, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
@@ -8894,27 +8400,27 @@ blocks:
 	VMINPD  Y9, Y11, Y9
 	VMOVUPS 96(DI), Y11
 	VMINPD  Y10, Y11, Y10
-	VMOVUPS (R8), Y11
-	VMINPD  Y2, Y11, Y2
-	VMOVUPS 32(R8), Y11
-	VMINPD  Y4, Y11, Y4
-	VMOVUPS 64(R8), Y11
-	VMINPD  Y5, Y11, Y5
-	VMOVUPS 96(R8), Y11
-	VMINPD  Y6, Y11, Y6
 	VMOVUPS (R9), Y11
-	VMINPD  Y7, Y11, Y7
+	VMINPD  Y2, Y11, Y2
 	VMOVUPS 32(R9), Y11
-	VMINPD  Y8, Y11, Y8
+	VMINPD  Y4, Y11, Y4
 	VMOVUPS 64(R9), Y11
-	VMINPD  Y9, Y11, Y9
+	VMINPD  Y5, Y11, Y5
 	VMOVUPS 96(R9), Y11
+	VMINPD  Y6, Y11, Y6
+	VMOVUPS (R10), Y11
+	VMINPD  Y7, Y11, Y7
+	VMOVUPS 32(R10), Y11
+	VMINPD  Y8, Y11, Y8
+	VMOVUPS 64(R10), Y11
+	VMINPD  Y9, Y11, Y9
+	VMOVUPS 96(R10), Y11
 	VMINPD  Y10, Y11, Y10
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
@@ -9033,22 +8539,14 @@ in_doubt:
 	SHLQ         $0x03, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x03, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x03, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x03, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_2
 	PCALIGN      $+64
 
@@ -9109,56 +8607,56 @@ blocks_2:
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y10, Y11, Y12
 	VPBLENDVB Y12, Y10, Y11, Y10
-	VMOVUPS   (R8), Y11
+	VMOVUPS   (R9), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y2, Y11, Y12
 	VPBLENDVB Y12, Y2, Y11, Y2
-	VMOVUPS   32(R8), Y11
+	VMOVUPS   32(R9), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y4, Y11, Y12
 	VPBLENDVB Y12, Y4, Y11, Y4
-	VMOVUPS   64(R8), Y11
+	VMOVUPS   64(R9), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y5, Y11, Y12
 	VPBLENDVB Y12, Y5, Y11, Y5
-	VMOVUPS   96(R8), Y11
+	VMOVUPS   96(R9), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y6, Y11, Y12
 	VPBLENDVB Y12, Y6, Y11, Y6
-	VMOVUPS   (R9), Y11
+	VMOVUPS   (R10), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y7, Y11, Y12
 	VPBLENDVB Y12, Y7, Y11, Y7
-	VMOVUPS   32(R9), Y11
+	VMOVUPS   32(R10), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y8, Y11, Y12
 	VPBLENDVB Y12, Y8, Y11, Y8
-	VMOVUPS   64(R9), Y11
+	VMOVUPS   64(R10), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y9, Y11, Y12
 	VPBLENDVB Y12, Y9, Y11, Y9
-	VMOVUPS   96(R9), Y11
+	VMOVUPS   96(R10), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
@@ -9167,9 +8665,9 @@ blocks_2:
 	VPBLENDVB Y12, Y10, Y11, Y10
 	ADDQ      $+128, SI
 	ADDQ      $+128, DI
-	ADDQ      $+128, R8
 	ADDQ      $+128, R9
-	CMPQ      SI, R10
+	ADDQ      $+128, R10
+	CMPQ      SI, R8
 	JLT       blocks_2
 
 after_blocks_2:
@@ -9297,22 +8795,14 @@ TEXT ·reduceFMinF64AVX512(SB), NOSPLIT, $0-32
 	SHLQ         $0x03, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x03, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x03, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x03, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
@@ -9333,27 +8823,27 @@ blocks:
 	VMINPD  Z8, Z10, Z8
 	VMOVUPS 192(DI), Z10
 	VMINPD  Z9, Z10, Z9
-	VMOVUPS (R8), Z10
-	VMINPD  Z1, Z10, Z1
-	VMOVUPS 64(R8), Z10
-	VMINPD  Z3, Z10, Z3
-	VMOVUPS 128(R8), Z10
-	VMINPD  Z4, Z10, Z4
-	VMOVUPS 192(R8), Z10
-	VMINPD  Z5, Z10, Z5
 	VMOVUPS (R9), Z10
-	VMINPD  Z6, Z10, Z6
+	VMINPD  Z1, Z10, Z1
 	VMOVUPS 64(R9), Z10
-	VMINPD  Z7, Z10, Z7
+	VMINPD  Z3, Z10, Z3
 	VMOVUPS 128(R9), Z10
-	VMINPD  Z8, Z10, Z8
+	VMINPD  Z4, Z10, Z4
 	VMOVUPS 192(R9), Z10
+	VMINPD  Z5, Z10, Z5
+	VMOVUPS (R10), Z10
+	VMINPD  Z6, Z10, Z6
+	VMOVUPS 64(R10), Z10
+	VMINPD  Z7, Z10, Z7
+	VMOVUPS 128(R10), Z10
+	VMINPD  Z8, Z10, Z8
+	VMOVUPS 192(R10), Z10
 	VMINPD  Z9, Z10, Z9
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
@@ -9417,27 +8907,26 @@ after_vectors:
 	RET
 
 in_doubt:
-	// Three integer extremes.
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Z1
 	VMOVAPS      Z1, Z2
 	VMOVAPS      Z1, Z3
-	VMOVAPS      Z1, Z4
 	CMPQ         CX, $+8
 	JLT          not_vectors_2
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      -64(BX), Z5
-	VPMAXSQ      Z5, Z2, Z2
-	VPMINSQ      Z5, Z3, Z3
-	VPMAXUQ      Z5, Z4, Z4
+	VMOVUPS      -64(BX), Z4
+	VPMAXUQ      Z4, Z2, Z2
+	VPMINSQ      Z4, Z3, Z3
 	CMPQ         CX, $+128
 	JLT          after_long_2
 	MOVQ         CX, DX
 	ANDQ         $-128, DX
+	VMOVAPS      Z1, Z4
 	VMOVAPS      Z1, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z1, Z7
@@ -9448,7 +8937,6 @@ in_doubt:
 	VMOVAPS      Z1, Z12
 	VMOVAPS      Z1, Z13
 	VMOVAPS      Z1, Z14
-	VMOVAPS      Z1, Z15
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -9458,110 +8946,86 @@ in_doubt:
 	SHLQ         $0x03, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x03, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x03, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x03, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_2
 	PCALIGN      $+64
 
 blocks_2:
-	VMOVUPS (SI), Z16
-	VPMAXSQ Z16, Z1, Z1
-	VPMINSQ Z16, Z8, Z8
-	VPMAXUQ Z16, Z12, Z12
-	VMOVUPS 64(SI), Z16
-	VPMAXSQ Z16, Z5, Z5
-	VPMINSQ Z16, Z9, Z9
-	VPMAXUQ Z16, Z13, Z13
-	VMOVUPS 128(SI), Z16
-	VPMAXSQ Z16, Z6, Z6
-	VPMINSQ Z16, Z10, Z10
-	VPMAXUQ Z16, Z14, Z14
-	VMOVUPS 192(SI), Z16
-	VPMAXSQ Z16, Z7, Z7
-	VPMINSQ Z16, Z11, Z11
-	VPMAXUQ Z16, Z15, Z15
-	VMOVUPS (DI), Z16
-	VPMAXSQ Z16, Z1, Z1
-	VPMINSQ Z16, Z8, Z8
-	VPMAXUQ Z16, Z12, Z12
-	VMOVUPS 64(DI), Z16
-	VPMAXSQ Z16, Z5, Z5
-	VPMINSQ Z16, Z9, Z9
-	VPMAXUQ Z16, Z13, Z13
-	VMOVUPS 128(DI), Z16
-	VPMAXSQ Z16, Z6, Z6
-	VPMINSQ Z16, Z10, Z10
-	VPMAXUQ Z16, Z14, Z14
-	VMOVUPS 192(DI), Z16
-	VPMAXSQ Z16, Z7, Z7
-	VPMINSQ Z16, Z11, Z11
-	VPMAXUQ Z16, Z15, Z15
-	VMOVUPS (R8), Z16
-	VPMAXSQ Z16, Z1, Z1
-	VPMINSQ Z16, Z8, Z8
-	VPMAXUQ Z16, Z12, Z12
-	VMOVUPS 64(R8), Z16
-	VPMAXSQ Z16, Z5, Z5
-	VPMINSQ Z16, Z9, Z9
-	VPMAXUQ Z16, Z13, Z13
-	VMOVUPS 128(R8), Z16
-	VPMAXSQ Z16, Z6, Z6
-	VPMINSQ Z16, Z10, Z10
-	VPMAXUQ Z16, Z14, Z14
-	VMOVUPS 192(R8), Z16
-	VPMAXSQ Z16, Z7, Z7
-	VPMINSQ Z16, Z11, Z11
-	VPMAXUQ Z16, Z15, Z15
-	VMOVUPS (R9), Z16
-	VPMAXSQ Z16, Z1, Z1
-	VPMINSQ Z16, Z8, Z8
-	VPMAXUQ Z16, Z12, Z12
-	VMOVUPS 64(R9), Z16
-	VPMAXSQ Z16, Z5, Z5
-	VPMINSQ Z16, Z9, Z9
-	VPMAXUQ Z16, Z13, Z13
-	VMOVUPS 128(R9), Z16
-	VPMAXSQ Z16, Z6, Z6
-	VPMINSQ Z16, Z10, Z10
-	VPMAXUQ Z16, Z14, Z14
-	VMOVUPS 192(R9), Z16
-	VPMAXSQ Z16, Z7, Z7
-	VPMINSQ Z16, Z11, Z11
-	VPMAXUQ Z16, Z15, Z15
+	VMOVUPS (SI), Z15
+	VPMAXUQ Z15, Z1, Z1
+	VPMINSQ Z15, Z9, Z9
+	VMOVUPS 64(SI), Z15
+	VPMAXUQ Z15, Z4, Z4
+	VPMINSQ Z15, Z10, Z10
+	VMOVUPS 128(SI), Z15
+	VPMAXUQ Z15, Z5, Z5
+	VPMINSQ Z15, Z11, Z11
+	VMOVUPS 192(SI), Z15
+	VPMAXUQ Z15, Z6, Z6
+	VPMINSQ Z15, Z12, Z12
+	VMOVUPS (DI), Z15
+	VPMAXUQ Z15, Z7, Z7
+	VPMINSQ Z15, Z13, Z13
+	VMOVUPS 64(DI), Z15
+	VPMAXUQ Z15, Z8, Z8
+	VPMINSQ Z15, Z14, Z14
+	VMOVUPS 128(DI), Z15
+	VPMAXUQ Z15, Z1, Z1
+	VPMINSQ Z15, Z9, Z9
+	VMOVUPS 192(DI), Z15
+	VPMAXUQ Z15, Z4, Z4
+	VPMINSQ Z15, Z10, Z10
+	VMOVUPS (R9), Z15
+	VPMAXUQ Z15, Z5, Z5
+	VPMINSQ Z15, Z11, Z11
+	VMOVUPS 64(R9), Z15
+	VPMAXUQ Z15, Z6, Z6
+	VPMINSQ Z15, Z12, Z12
+	VMOVUPS 128(R9), Z15
+	VPMAXUQ Z15, Z7, Z7
+	VPMINSQ Z15, Z13, Z13
+	VMOVUPS 192(R9), Z15
+	VPMAXUQ Z15, Z8, Z8
+	VPMINSQ Z15, Z14, Z14
+	VMOVUPS (R10), Z15
+	VPMAXUQ Z15, Z1, Z1
+	VPMINSQ Z15, Z9, Z9
+	VMOVUPS 64(R10), Z15
+	VPMAXUQ Z15, Z4, Z4
+	VPMINSQ Z15, Z10, Z10
+	VMOVUPS 128(R10), Z15
+	VPMAXUQ Z15, Z5, Z5
+	VPMINSQ Z15, Z11, Z11
+	VMOVUPS 192(R10), Z15
+	VPMAXUQ Z15, Z6, Z6
+	VPMINSQ Z15, Z12, Z12
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks_2
 
 after_blocks_2:
-	VPMAXSQ Z6, Z1, Z1
-	VPMAXSQ Z7, Z5, Z5
-	VPMAXSQ Z5, Z1, Z1
-	VPMAXSQ Z1, Z2, Z2
-	VPMINSQ Z10, Z8, Z1
-	VPMINSQ Z11, Z9, Z5
+	VPMAXUQ Z6, Z1, Z1
+	VPMAXUQ Z7, Z4, Z4
+	VPMAXUQ Z8, Z5, Z5
+	VPMAXUQ Z4, Z1, Z1
+	VPMAXUQ Z5, Z1, Z1
+	VPMAXUQ Z1, Z2, Z2
+	VPMINSQ Z12, Z9, Z1
+	VPMINSQ Z13, Z10, Z4
+	VPMINSQ Z14, Z11, Z5
+	VPMINSQ Z4, Z1, Z1
 	VPMINSQ Z5, Z1, Z1
 	VPMINSQ Z1, Z3, Z3
-	VPMAXUQ Z14, Z12, Z1
-	VPMAXUQ Z15, Z13, Z5
-	VPMAXUQ Z5, Z1, Z1
-	VPMAXUQ Z1, Z4, Z4
 	MOVQ    DX, BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
@@ -9573,9 +9037,8 @@ after_long_2:
 
 singles_2:
 	VMOVUPS (AX), Z1
-	VPMAXSQ Z1, Z2, Z2
+	VPMAXUQ Z1, Z2, Z2
 	VPMINSQ Z1, Z3, Z3
-	VPMAXUQ Z1, Z4, Z4
 	ADDQ    $+64, AX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
@@ -9585,19 +9048,18 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	VMOVQ        CX, X5
-	VBROADCASTSD X5, Z5
-	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z6
-	VPCMPQ       $0x01, Z5, Z6, K1
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Z4
+	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z5
+	VPCMPQ       $0x01, Z4, Z5, K1
 	SHLQ         $0x03, CX
 	MOVQ         $-1, DX
 	BZHIQ        CX, DX, CX
 	KMOVQ        CX, K2
-	VMOVDQU8.Z   (AX), K2, Z5
-	VBLENDMPD    Z5, Z1, K1, Z1
-	VPMAXSQ      Z1, Z2, Z2
+	VMOVDQU8.Z   (AX), K2, Z4
+	VBLENDMPD    Z4, Z1, K1, Z1
+	VPMAXUQ      Z1, Z2, Z2
 	VPMINSQ      Z1, Z3, Z3
-	VPMAXUQ      Z1, Z4, Z4
 
 after_vectors_2:
 	VPSRAQ        $0x3f, Z2, Z1
@@ -9608,12 +9070,6 @@ after_vectors_2:
 	VPSRAQ        $0x3f, Z3, Z2
 	VPSRLQ        $0x01, Z2, Z2
 	VPXORD        Z2, Z3, Z2
-	VBROADCASTSD  each_000fffffffffffff<>+0(SB), Z3
-	VPADDQ        Z3, Z2, Z2
-	VPMINSQ       Z2, Z1, Z1
-	VPSRAQ        $0x3f, Z4, Z2
-	VPSRLQ        $0x01, Z2, Z2
-	VPXORD        Z2, Z4, Z2
 	VBROADCASTSD  each_000fffffffffffff<>+0(SB), Z3
 	VPADDQ        Z3, Z2, Z2
 	VPMINSQ       Z2, Z1, Z1
@@ -9681,22 +9137,14 @@ in_doubt_2:
 	SHLQ         $0x03, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x03, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x03, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x03, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_3
 	PCALIGN      $+64
 
@@ -9749,49 +9197,49 @@ blocks_3:
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMINSQ Z10, Z9, Z9
-	VMOVUPS (R8), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMINSQ Z10, Z1, Z1
-	VMOVUPS 64(R8), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMINSQ Z10, Z3, Z3
-	VMOVUPS 128(R8), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMINSQ Z10, Z4, Z4
-	VMOVUPS 192(R8), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMINSQ Z10, Z5, Z5
 	VMOVUPS (R9), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
-	VPMINSQ Z10, Z6, Z6
+	VPMINSQ Z10, Z1, Z1
 	VMOVUPS 64(R9), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
-	VPMINSQ Z10, Z7, Z7
+	VPMINSQ Z10, Z3, Z3
 	VMOVUPS 128(R9), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
-	VPMINSQ Z10, Z8, Z8
+	VPMINSQ Z10, Z4, Z4
 	VMOVUPS 192(R9), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z5, Z5
+	VMOVUPS (R10), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z6, Z6
+	VMOVUPS 64(R10), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z7, Z7
+	VMOVUPS 128(R10), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z8, Z8
+	VMOVUPS 192(R10), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
@@ -9799,9 +9247,9 @@ blocks_3:
 	VPMINSQ Z10, Z9, Z9
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks_3
 
 after_blocks_3:
@@ -9882,13 +9330,14 @@ avx512:
 // func reduceFMinF16AVX2(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX2
 TEXT ·reduceFMinF16AVX2(SB), NOSPLIT, $0-26
-	// Three integer extremes.
+	VMOVUPS each_fc01<>+0(SB), Y0
+
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	VPBROADCASTW (AX), Y0
-	VMOVAPS      Y0, Y1
-	VMOVAPS      Y0, Y2
-	VMOVAPS      Y0, Y3
+	VPBROADCASTW (AX), Y1
+	VMOVAPS      Y1, Y2
+	VMOVAPS      Y1, Y3
 	CMPQ         CX, $+16
 	JLT          not_vectors
 	MOVQ         CX, DX
@@ -9896,24 +9345,23 @@ TEXT ·reduceFMinF16AVX2(SB), NOSPLIT, $0-26
 	MOVQ         AX, BX
 	ADDQ         DX, BX
 	VMOVUPS      -32(BX), Y4
-	VPMAXSW      Y4, Y1, Y1
-	VPMINSW      Y4, Y2, Y2
-	VPMAXUW      Y4, Y3, Y3
+	VPMAXUW      Y4, Y2, Y2
+	VPMINSW      Y4, Y3, Y3
 	CMPQ         CX, $+256
 	JLT          after_long
 	MOVQ         CX, DX
 	ANDQ         $-256, DX
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
-	VMOVAPS      Y0, Y8
-	VMOVAPS      Y0, Y9
-	VMOVAPS      Y0, Y10
-	VMOVAPS      Y0, Y11
-	VMOVAPS      Y0, Y12
-	VMOVAPS      Y0, Y13
-	VMOVAPS      Y0, Y14
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y1, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y1, Y10
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y1, Y12
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y1, Y14
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -9923,110 +9371,86 @@ TEXT ·reduceFMinF16AVX2(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
+	VPMAXUW Y15, Y1, Y1
+	VPMINSW Y15, Y9, Y9
 	VMOVUPS 32(SI), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
+	VPMAXUW Y15, Y4, Y4
+	VPMINSW Y15, Y10, Y10
 	VMOVUPS 64(SI), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
+	VPMAXUW Y15, Y5, Y5
+	VPMINSW Y15, Y11, Y11
 	VMOVUPS 96(SI), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
+	VPMAXUW Y15, Y6, Y6
+	VPMINSW Y15, Y12, Y12
 	VMOVUPS (DI), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
+	VPMAXUW Y15, Y7, Y7
+	VPMINSW Y15, Y13, Y13
 	VMOVUPS 32(DI), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
+	VPMAXUW Y15, Y8, Y8
+	VPMINSW Y15, Y14, Y14
 	VMOVUPS 64(DI), Y15
-	VPMAXSW Y15, Y5, Y5
+	VPMAXUW Y15, Y1, Y1
 	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
 	VMOVUPS 96(DI), Y15
-	VPMAXSW Y15, Y6, Y6
+	VPMAXUW Y15, Y4, Y4
 	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
-	VMOVUPS (R8), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(R8), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(R8), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(R8), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
 	VMOVUPS (R9), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
+	VPMAXUW Y15, Y5, Y5
+	VPMINSW Y15, Y11, Y11
 	VMOVUPS 32(R9), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
+	VPMAXUW Y15, Y6, Y6
+	VPMINSW Y15, Y12, Y12
 	VMOVUPS 64(R9), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
+	VPMAXUW Y15, Y7, Y7
+	VPMINSW Y15, Y13, Y13
 	VMOVUPS 96(R9), Y15
-	VPMAXSW Y15, Y6, Y6
+	VPMAXUW Y15, Y8, Y8
+	VPMINSW Y15, Y14, Y14
+	VMOVUPS (R10), Y15
+	VPMAXUW Y15, Y1, Y1
+	VPMINSW Y15, Y9, Y9
+	VMOVUPS 32(R10), Y15
+	VPMAXUW Y15, Y4, Y4
 	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
+	VMOVUPS 64(R10), Y15
+	VPMAXUW Y15, Y5, Y5
+	VPMINSW Y15, Y11, Y11
+	VMOVUPS 96(R10), Y15
+	VPMAXUW Y15, Y6, Y6
+	VPMINSW Y15, Y12, Y12
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
-	VPMAXSW Y5, Y0, Y0
-	VPMAXSW Y6, Y4, Y4
-	VPMAXSW Y4, Y0, Y0
-	VPMAXSW Y0, Y1, Y1
-	VPMINSW Y9, Y7, Y0
-	VPMINSW Y10, Y8, Y4
-	VPMINSW Y4, Y0, Y0
-	VPMINSW Y0, Y2, Y2
-	VPMAXUW Y13, Y11, Y0
-	VPMAXUW Y14, Y12, Y4
-	VPMAXUW Y4, Y0, Y0
-	VPMAXUW Y0, Y3, Y3
+	VPMAXUW Y6, Y1, Y1
+	VPMAXUW Y7, Y4, Y4
+	VPMAXUW Y8, Y5, Y5
+	VPMAXUW Y4, Y1, Y1
+	VPMAXUW Y5, Y1, Y1
+	VPMAXUW Y1, Y2, Y2
+	VPMINSW Y12, Y9, Y1
+	VPMINSW Y13, Y10, Y4
+	VPMINSW Y14, Y11, Y5
+	VPMINSW Y4, Y1, Y1
+	VPMINSW Y5, Y1, Y1
+	VPMINSW Y1, Y3, Y3
 	MOVQ    DX, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, AX
@@ -10037,10 +9461,9 @@ after_long:
 	JLE  after_singles
 
 singles:
-	VMOVUPS (AX), Y0
-	VPMAXSW Y0, Y1, Y1
-	VPMINSW Y0, Y2, Y2
-	VPMAXUW Y0, Y3, Y3
+	VMOVUPS (AX), Y1
+	VPMAXUW Y1, Y2, Y2
+	VPMINSW Y1, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
 	CMPQ    CX, $+16
@@ -10086,43 +9509,37 @@ after_load4:
 	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load8:
-	VPBLENDVB Y4, Y5, Y0, Y0
-	VPMAXSW   Y0, Y1, Y1
-	VPMINSW   Y0, Y2, Y2
-	VPMAXUW   Y0, Y3, Y3
+	VPBLENDVB Y4, Y5, Y1, Y1
+	VPMAXUW   Y1, Y2, Y2
+	VPMINSW   Y1, Y3, Y3
 
 after_vectors:
-	VPSRAW       $0x0f, Y1, Y0
-	VPSRLW       $0x01, Y0, Y0
-	VPXOR        Y0, Y1, Y0
-	VPADDW       each_03ff<>+0(SB), Y0, Y0
 	VPSRAW       $0x0f, Y2, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y2, Y1
 	VPADDW       each_03ff<>+0(SB), Y1, Y1
-	VPMINSW      Y1, Y0, Y0
-	VPSRAW       $0x0f, Y3, Y1
-	VPSRLW       $0x01, Y1, Y1
-	VPXOR        Y1, Y3, Y1
-	VPADDW       each_03ff<>+0(SB), Y1, Y1
-	VPMINSW      Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VPMINSW      Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VPMINSW      Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VPMINSW      Y1, Y0, Y0
-	VPSRLDQ      $0x02, X0, X1
-	VPMINSW      Y1, Y0, Y0
-	VPSUBW       each_03ff<>+0(SB), Y0, Y0
-	VPSRAW       $0x0f, Y0, Y1
-	VPSRLW       $0x01, Y1, Y1
-	VPXOR        Y1, Y0, Y0
-	VPEXTRW      $0x00, X0, result+24(FP)
-	VPBROADCASTW X0, Y0
-	VPAND        each_7fff<>+0(SB), Y0, Y0
-	VPCMPGTW     each_7c00<>+0(SB), Y0, Y0
-	VPMOVMSKB    Y0, AX
+	VPSRAW       $0x0f, Y3, Y2
+	VPSRLW       $0x01, Y2, Y2
+	VPXOR        Y2, Y3, Y2
+	VPADDW       each_03ff<>+0(SB), Y2, Y2
+	VPMINSW      Y2, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VPMINSW      Y2, Y1, Y1
+	VUNPCKHPD    X1, X1, X2
+	VPMINSW      Y2, Y1, Y1
+	VMOVSHDUP    X1, X2
+	VPMINSW      Y2, Y1, Y1
+	VPSRLDQ      $0x02, X1, X2
+	VPMINSW      Y2, Y1, Y1
+	VPSUBW       each_03ff<>+0(SB), Y1, Y1
+	VPSRAW       $0x0f, Y1, Y2
+	VPSRLW       $0x01, Y2, Y2
+	VPXOR        Y2, Y1, Y1
+	VPEXTRW      $0x00, X1, result+24(FP)
+	VPBROADCASTW X1, Y1
+	VPAND        each_7fff<>+0(SB), Y1, Y1
+	VPCMPGTW     each_7c00<>+0(SB), Y1, Y1
+	VPMOVMSKB    Y1, AX
 	TESTL        AX, AX
 	JNE          in_doubt
 	VZEROUPPER
@@ -10132,38 +9549,38 @@ in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	VPBROADCASTW (AX), Y0
-	VPSRAW       $0x0f, Y0, Y1
-	VPSRLW       $0x01, Y1, Y1
-	VPXOR        Y1, Y0, Y1
-	VPADDW       each_fc01<>+0(SB), Y1, Y1
+	VPBROADCASTW (AX), Y1
+	VPSRAW       $0x0f, Y1, Y2
+	VPSRLW       $0x01, Y2, Y2
+	VPXOR        Y2, Y1, Y2
+	VPADDW       Y0, Y2, Y2
 	CMPQ         CX, $+16
 	JLT          not_vectors_2
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      -32(BX), Y2
-	VPSRAW       $0x0f, Y2, Y3
-	VPSRLW       $0x01, Y3, Y3
-	VPXOR        Y3, Y2, Y2
-	VPADDW       each_fc01<>+0(SB), Y2, Y2
-	VPMINSW      Y2, Y1, Y1
+	VMOVUPS      -32(BX), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VPMINSW      Y3, Y2, Y2
 	CMPQ         CX, $+256
 	JLT          after_long_2
 	MOVQ         CX, DX
 	ANDQ         $-256, DX
-	VPSRAW       $0x0f, Y0, Y2
-	VPSRLW       $0x01, Y2, Y2
-	VPXOR        Y2, Y0, Y0
-	VPADDW       each_fc01<>+0(SB), Y0, Y0
-	VMOVAPS      Y0, Y2
-	VMOVAPS      Y0, Y3
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
-	VMOVAPS      Y0, Y8
+	VPSRAW       $0x0f, Y1, Y3
+	VPSRLW       $0x01, Y3, Y3
+	VPXOR        Y3, Y1, Y1
+	VPADDW       Y0, Y1, Y1
+	VMOVAPS      Y1, Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y1, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y1, Y9
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -10173,138 +9590,130 @@ in_doubt:
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_2
 	PCALIGN      $+64
 
 blocks_2:
-	VMOVUPS (SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y0, Y0
-	VMOVUPS 32(SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y2, Y2
-	VMOVUPS 64(SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y3, Y3
-	VMOVUPS 96(SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y4, Y4
-	VMOVUPS (DI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y5, Y5
-	VMOVUPS 32(DI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y6, Y6
-	VMOVUPS 64(DI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y7, Y7
-	VMOVUPS 96(DI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y8, Y8
-	VMOVUPS (R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y0, Y0
-	VMOVUPS 32(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y2, Y2
-	VMOVUPS 64(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y3, Y3
-	VMOVUPS 96(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y4, Y4
-	VMOVUPS (R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y5, Y5
-	VMOVUPS 32(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y6, Y6
-	VMOVUPS 64(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y7, Y7
-	VMOVUPS 96(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_fc01<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y8, Y8
+	VMOVUPS (SI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y1, Y1
+	VMOVUPS 32(SI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y3, Y3
+	VMOVUPS 64(SI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y4, Y4
+	VMOVUPS 96(SI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y5, Y5
+	VMOVUPS (DI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y6, Y6
+	VMOVUPS 32(DI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y7, Y7
+	VMOVUPS 64(DI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y8, Y8
+	VMOVUPS 96(DI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y9, Y9
+	VMOVUPS (R9), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y1, Y1
+	VMOVUPS 32(R9), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y3, Y3
+	VMOVUPS 64(R9), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y4, Y4
+	VMOVUPS 96(R9), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y5, Y5
+	VMOVUPS (R10), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y6, Y6
+	VMOVUPS 32(R10), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y7, Y7
+	VMOVUPS 64(R10), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y8, Y8
+	VMOVUPS 96(R10), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y9, Y9
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks_2
 
 after_blocks_2:
-	VPMINSW Y5, Y0, Y0
-	VPMINSW Y6, Y2, Y2
+	VPMINSW Y6, Y1, Y1
 	VPMINSW Y7, Y3, Y3
 	VPMINSW Y8, Y4, Y4
-	VPMINSW Y3, Y0, Y0
-	VPMINSW Y4, Y2, Y2
-	VPMINSW Y2, Y0, Y0
-	VPMINSW Y0, Y1, Y1
+	VPMINSW Y9, Y5, Y5
+	VPMINSW Y4, Y1, Y1
+	VPMINSW Y5, Y3, Y3
+	VPMINSW Y3, Y1, Y1
+	VPMINSW Y1, Y2, Y2
 	MOVQ    DX, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, AX
@@ -10315,12 +9724,12 @@ after_long_2:
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (AX), Y0
-	VPSRAW  $0x0f, Y0, Y2
-	VPSRLW  $0x01, Y2, Y2
-	VPXOR   Y2, Y0, Y0
-	VPADDW  each_fc01<>+0(SB), Y0, Y0
-	VPMINSW Y0, Y1, Y1
+	VMOVUPS (AX), Y1
+	VPSRAW  $0x0f, Y1, Y3
+	VPSRLW  $0x01, Y3, Y3
+	VPXOR   Y3, Y1, Y1
+	VPADDW  Y0, Y1, Y1
+	VPMINSW Y1, Y2, Y2
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
 	CMPQ    CX, $+16
@@ -10330,10 +9739,10 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	VMOVQ        CX, X2
-	VPBROADCASTW X2, Y2
-	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y2, Y2
-	VXORPS       X3, X3, X3
+	VMOVQ        CX, X3
+	VPBROADCASTW X3, Y3
+	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y3, Y3
+	VXORPS       X4, X4, X4
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	ADDQ         DX, AX
@@ -10341,48 +9750,48 @@ not_vectors_2:
 	JEQ          after_load1_2
 	ADDQ         $-2, AX
 	MOVWQZX      (AX), DX
-	VMOVQ        DX, X4
-	VPUNPCKLWD   X3, X4, X3
+	VMOVQ        DX, X5
+	VPUNPCKLWD   X4, X5, X4
 
 after_load1_2:
 	TESTQ      $+2, CX
 	JEQ        after_load2_2
 	ADDQ       $-4, AX
-	VMOVSS     (AX), X4
-	VPUNPCKLDQ X3, X4, X3
+	VMOVSS     (AX), X5
+	VPUNPCKLDQ X4, X5, X4
 
 after_load2_2:
 	TESTQ       $+4, CX
 	JEQ         after_load4_2
 	ADDQ        $-8, AX
-	VMOVSD      (AX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (AX), X5
+	VPUNPCKLQDQ X4, X5, X4
 
 after_load4_2:
 	TESTQ       $+8, CX
 	JEQ         after_load8_2
 	ADDQ        $-16, AX
-	VMOVUPS     (AX), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
+	VMOVUPS     (AX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load8_2:
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPSRAW    $0x0f, Y0, Y2
-	VPSRLW    $0x01, Y2, Y2
-	VPXOR     Y2, Y0, Y0
-	VPADDW    each_fc01<>+0(SB), Y0, Y0
-	VPMINSW   Y0, Y1, Y1
+	VPBLENDVB Y3, Y4, Y1, Y1
+	VPSRAW    $0x0f, Y1, Y3
+	VPSRLW    $0x01, Y3, Y3
+	VPXOR     Y3, Y1, Y1
+	VPADDW    Y0, Y1, Y1
+	VPMINSW   Y1, Y2, Y2
 
 after_vectors_2:
-	VEXTRACTF128 $0x01, Y1, X0
-	VPMINSW      Y0, Y1, Y0
-	VUNPCKHPD    X0, X0, X1
-	VPMINSW      Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VPMINSW      Y1, Y0, Y0
-	VPSRLDQ      $0x02, X0, X1
-	VPMINSW      Y1, Y0, Y0
-	VPSUBW       each_fc01<>+0(SB), Y0, Y0
+	VEXTRACTF128 $0x01, Y2, X1
+	VPMINSW      Y1, Y2, Y1
+	VUNPCKHPD    X1, X1, X2
+	VPMINSW      Y2, Y1, Y1
+	VMOVSHDUP    X1, X2
+	VPMINSW      Y2, Y1, Y1
+	VPSRLDQ      $0x02, X1, X2
+	VPMINSW      Y2, Y1, Y1
+	VPSUBW       Y0, Y1, Y0
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
@@ -10395,27 +9804,26 @@ after_vectors_2:
 TEXT ·reduceFMinF16AVX512(SB), NOSPLIT, $0-26
 	VBROADCASTSD each_fc01<>+0(SB), Z0
 
-	// Three integer extremes.
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z1
 	VMOVAPS      Z1, Z2
 	VMOVAPS      Z1, Z3
-	VMOVAPS      Z1, Z4
 	CMPQ         CX, $+32
 	JLT          not_vectors
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      -64(BX), Z5
-	VPMAXSW      Z5, Z2, Z2
-	VPMINSW      Z5, Z3, Z3
-	VPMAXUW      Z5, Z4, Z4
+	VMOVUPS      -64(BX), Z4
+	VPMAXUW      Z4, Z2, Z2
+	VPMINSW      Z4, Z3, Z3
 	CMPQ         CX, $+512
 	JLT          after_long
 	MOVQ         CX, DX
 	ANDQ         $-512, DX
+	VMOVAPS      Z1, Z4
 	VMOVAPS      Z1, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z1, Z7
@@ -10426,7 +9834,6 @@ TEXT ·reduceFMinF16AVX512(SB), NOSPLIT, $0-26
 	VMOVAPS      Z1, Z12
 	VMOVAPS      Z1, Z13
 	VMOVAPS      Z1, Z14
-	VMOVAPS      Z1, Z15
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -10436,110 +9843,86 @@ TEXT ·reduceFMinF16AVX512(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
-	VMOVUPS (SI), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(SI), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(SI), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(SI), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
-	VMOVUPS (DI), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(DI), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(DI), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(DI), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
-	VMOVUPS (R8), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(R8), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(R8), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(R8), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
-	VMOVUPS (R9), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(R9), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(R9), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(R9), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
+	VMOVUPS (SI), Z15
+	VPMAXUW Z15, Z1, Z1
+	VPMINSW Z15, Z9, Z9
+	VMOVUPS 64(SI), Z15
+	VPMAXUW Z15, Z4, Z4
+	VPMINSW Z15, Z10, Z10
+	VMOVUPS 128(SI), Z15
+	VPMAXUW Z15, Z5, Z5
+	VPMINSW Z15, Z11, Z11
+	VMOVUPS 192(SI), Z15
+	VPMAXUW Z15, Z6, Z6
+	VPMINSW Z15, Z12, Z12
+	VMOVUPS (DI), Z15
+	VPMAXUW Z15, Z7, Z7
+	VPMINSW Z15, Z13, Z13
+	VMOVUPS 64(DI), Z15
+	VPMAXUW Z15, Z8, Z8
+	VPMINSW Z15, Z14, Z14
+	VMOVUPS 128(DI), Z15
+	VPMAXUW Z15, Z1, Z1
+	VPMINSW Z15, Z9, Z9
+	VMOVUPS 192(DI), Z15
+	VPMAXUW Z15, Z4, Z4
+	VPMINSW Z15, Z10, Z10
+	VMOVUPS (R9), Z15
+	VPMAXUW Z15, Z5, Z5
+	VPMINSW Z15, Z11, Z11
+	VMOVUPS 64(R9), Z15
+	VPMAXUW Z15, Z6, Z6
+	VPMINSW Z15, Z12, Z12
+	VMOVUPS 128(R9), Z15
+	VPMAXUW Z15, Z7, Z7
+	VPMINSW Z15, Z13, Z13
+	VMOVUPS 192(R9), Z15
+	VPMAXUW Z15, Z8, Z8
+	VPMINSW Z15, Z14, Z14
+	VMOVUPS (R10), Z15
+	VPMAXUW Z15, Z1, Z1
+	VPMINSW Z15, Z9, Z9
+	VMOVUPS 64(R10), Z15
+	VPMAXUW Z15, Z4, Z4
+	VPMINSW Z15, Z10, Z10
+	VMOVUPS 128(R10), Z15
+	VPMAXUW Z15, Z5, Z5
+	VPMINSW Z15, Z11, Z11
+	VMOVUPS 192(R10), Z15
+	VPMAXUW Z15, Z6, Z6
+	VPMINSW Z15, Z12, Z12
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
-	VPMAXSW Z6, Z1, Z1
-	VPMAXSW Z7, Z5, Z5
-	VPMAXSW Z5, Z1, Z1
-	VPMAXSW Z1, Z2, Z2
-	VPMINSW Z10, Z8, Z1
-	VPMINSW Z11, Z9, Z5
+	VPMAXUW Z6, Z1, Z1
+	VPMAXUW Z7, Z4, Z4
+	VPMAXUW Z8, Z5, Z5
+	VPMAXUW Z4, Z1, Z1
+	VPMAXUW Z5, Z1, Z1
+	VPMAXUW Z1, Z2, Z2
+	VPMINSW Z12, Z9, Z1
+	VPMINSW Z13, Z10, Z4
+	VPMINSW Z14, Z11, Z5
+	VPMINSW Z4, Z1, Z1
 	VPMINSW Z5, Z1, Z1
 	VPMINSW Z1, Z3, Z3
-	VPMAXUW Z14, Z12, Z1
-	VPMAXUW Z15, Z13, Z5
-	VPMAXUW Z5, Z1, Z1
-	VPMAXUW Z1, Z4, Z4
 	MOVQ    DX, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, AX
@@ -10551,9 +9934,8 @@ after_long:
 
 singles:
 	VMOVUPS (AX), Z1
-	VPMAXSW Z1, Z2, Z2
+	VPMAXUW Z1, Z2, Z2
 	VPMINSW Z1, Z3, Z3
-	VPMAXUW Z1, Z4, Z4
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
 	CMPQ    CX, $+32
@@ -10563,19 +9945,18 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	VMOVQ        CX, X5
-	VPBROADCASTW X5, Z5
-	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z6
-	VPCMPW       $0x01, Z5, Z6, K1
+	VMOVQ        CX, X4
+	VPBROADCASTW X4, Z4
+	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z5
+	VPCMPW       $0x01, Z4, Z5, K1
 	SHLQ         $0x01, CX
 	MOVQ         $-1, DX
 	BZHIQ        CX, DX, CX
 	KMOVQ        CX, K2
-	VMOVDQU8.Z   (AX), K2, Z5
-	VPBLENDMW    Z5, Z1, K1, Z1
-	VPMAXSW      Z1, Z2, Z2
+	VMOVDQU8.Z   (AX), K2, Z4
+	VPBLENDMW    Z4, Z1, K1, Z1
+	VPMAXUW      Z1, Z2, Z2
 	VPMINSW      Z1, Z3, Z3
-	VPMAXUW      Z1, Z4, Z4
 
 after_vectors:
 	VPSRAW        $0x0f, Z2, Z1
@@ -10586,12 +9967,6 @@ after_vectors:
 	VPSRAW        $0x0f, Z3, Z2
 	VPSRLW        $0x01, Z2, Z2
 	VPXORD        Z2, Z3, Z2
-	VBROADCASTSD  each_03ff<>+0(SB), Z3
-	VPADDW        Z3, Z2, Z2
-	VPMINSW       Z2, Z1, Z1
-	VPSRAW        $0x0f, Z4, Z2
-	VPSRLW        $0x01, Z2, Z2
-	VPXORD        Z2, Z4, Z2
 	VBROADCASTSD  each_03ff<>+0(SB), Z3
 	VPADDW        Z3, Z2, Z2
 	VPMINSW       Z2, Z1, Z1
@@ -10666,22 +10041,14 @@ in_doubt:
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_2
 	PCALIGN      $+64
 
@@ -10734,49 +10101,49 @@ blocks_2:
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z9, Z9
-	VMOVUPS (R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z1, Z1
-	VMOVUPS 64(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z3, Z3
-	VMOVUPS 128(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z4, Z4
-	VMOVUPS 192(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z5, Z5
 	VMOVUPS (R9), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z6, Z6
+	VPMINSW Z10, Z1, Z1
 	VMOVUPS 64(R9), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z7, Z7
+	VPMINSW Z10, Z3, Z3
 	VMOVUPS 128(R9), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z8, Z8
+	VPMINSW Z10, Z4, Z4
 	VMOVUPS 192(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z5, Z5
+	VMOVUPS (R10), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z6, Z6
+	VMOVUPS 64(R10), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z7, Z7
+	VMOVUPS 128(R10), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z8, Z8
+	VMOVUPS 192(R10), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
@@ -10784,9 +10151,9 @@ blocks_2:
 	VPMINSW Z10, Z9, Z9
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks_2
 
 after_blocks_2:
@@ -10871,13 +10238,14 @@ avx512:
 // func reduceFMinBF16AVX2(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX2
 TEXT ·reduceFMinBF16AVX2(SB), NOSPLIT, $0-26
-	// Three integer extremes.
+	VMOVUPS each_ff81<>+0(SB), Y0
+
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	VPBROADCASTW (AX), Y0
-	VMOVAPS      Y0, Y1
-	VMOVAPS      Y0, Y2
-	VMOVAPS      Y0, Y3
+	VPBROADCASTW (AX), Y1
+	VMOVAPS      Y1, Y2
+	VMOVAPS      Y1, Y3
 	CMPQ         CX, $+16
 	JLT          not_vectors
 	MOVQ         CX, DX
@@ -10885,24 +10253,23 @@ TEXT ·reduceFMinBF16AVX2(SB), NOSPLIT, $0-26
 	MOVQ         AX, BX
 	ADDQ         DX, BX
 	VMOVUPS      -32(BX), Y4
-	VPMAXSW      Y4, Y1, Y1
-	VPMINSW      Y4, Y2, Y2
-	VPMAXUW      Y4, Y3, Y3
+	VPMAXUW      Y4, Y2, Y2
+	VPMINSW      Y4, Y3, Y3
 	CMPQ         CX, $+256
 	JLT          after_long
 	MOVQ         CX, DX
 	ANDQ         $-256, DX
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
-	VMOVAPS      Y0, Y8
-	VMOVAPS      Y0, Y9
-	VMOVAPS      Y0, Y10
-	VMOVAPS      Y0, Y11
-	VMOVAPS      Y0, Y12
-	VMOVAPS      Y0, Y13
-	VMOVAPS      Y0, Y14
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y1, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y1, Y10
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y1, Y12
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y1, Y14
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -10912,110 +10279,86 @@ TEXT ·reduceFMinBF16AVX2(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
+	VPMAXUW Y15, Y1, Y1
+	VPMINSW Y15, Y9, Y9
 	VMOVUPS 32(SI), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
+	VPMAXUW Y15, Y4, Y4
+	VPMINSW Y15, Y10, Y10
 	VMOVUPS 64(SI), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
+	VPMAXUW Y15, Y5, Y5
+	VPMINSW Y15, Y11, Y11
 	VMOVUPS 96(SI), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
+	VPMAXUW Y15, Y6, Y6
+	VPMINSW Y15, Y12, Y12
 	VMOVUPS (DI), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
+	VPMAXUW Y15, Y7, Y7
+	VPMINSW Y15, Y13, Y13
 	VMOVUPS 32(DI), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
+	VPMAXUW Y15, Y8, Y8
+	VPMINSW Y15, Y14, Y14
 	VMOVUPS 64(DI), Y15
-	VPMAXSW Y15, Y5, Y5
+	VPMAXUW Y15, Y1, Y1
 	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
 	VMOVUPS 96(DI), Y15
-	VPMAXSW Y15, Y6, Y6
+	VPMAXUW Y15, Y4, Y4
 	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
-	VMOVUPS (R8), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(R8), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(R8), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(R8), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
 	VMOVUPS (R9), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
+	VPMAXUW Y15, Y5, Y5
+	VPMINSW Y15, Y11, Y11
 	VMOVUPS 32(R9), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
+	VPMAXUW Y15, Y6, Y6
+	VPMINSW Y15, Y12, Y12
 	VMOVUPS 64(R9), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
+	VPMAXUW Y15, Y7, Y7
+	VPMINSW Y15, Y13, Y13
 	VMOVUPS 96(R9), Y15
-	VPMAXSW Y15, Y6, Y6
+	VPMAXUW Y15, Y8, Y8
+	VPMINSW Y15, Y14, Y14
+	VMOVUPS (R10), Y15
+	VPMAXUW Y15, Y1, Y1
+	VPMINSW Y15, Y9, Y9
+	VMOVUPS 32(R10), Y15
+	VPMAXUW Y15, Y4, Y4
 	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
+	VMOVUPS 64(R10), Y15
+	VPMAXUW Y15, Y5, Y5
+	VPMINSW Y15, Y11, Y11
+	VMOVUPS 96(R10), Y15
+	VPMAXUW Y15, Y6, Y6
+	VPMINSW Y15, Y12, Y12
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
-	VPMAXSW Y5, Y0, Y0
-	VPMAXSW Y6, Y4, Y4
-	VPMAXSW Y4, Y0, Y0
-	VPMAXSW Y0, Y1, Y1
-	VPMINSW Y9, Y7, Y0
-	VPMINSW Y10, Y8, Y4
-	VPMINSW Y4, Y0, Y0
-	VPMINSW Y0, Y2, Y2
-	VPMAXUW Y13, Y11, Y0
-	VPMAXUW Y14, Y12, Y4
-	VPMAXUW Y4, Y0, Y0
-	VPMAXUW Y0, Y3, Y3
+	VPMAXUW Y6, Y1, Y1
+	VPMAXUW Y7, Y4, Y4
+	VPMAXUW Y8, Y5, Y5
+	VPMAXUW Y4, Y1, Y1
+	VPMAXUW Y5, Y1, Y1
+	VPMAXUW Y1, Y2, Y2
+	VPMINSW Y12, Y9, Y1
+	VPMINSW Y13, Y10, Y4
+	VPMINSW Y14, Y11, Y5
+	VPMINSW Y4, Y1, Y1
+	VPMINSW Y5, Y1, Y1
+	VPMINSW Y1, Y3, Y3
 	MOVQ    DX, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, AX
@@ -11026,10 +10369,9 @@ after_long:
 	JLE  after_singles
 
 singles:
-	VMOVUPS (AX), Y0
-	VPMAXSW Y0, Y1, Y1
-	VPMINSW Y0, Y2, Y2
-	VPMAXUW Y0, Y3, Y3
+	VMOVUPS (AX), Y1
+	VPMAXUW Y1, Y2, Y2
+	VPMINSW Y1, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
 	CMPQ    CX, $+16
@@ -11075,43 +10417,37 @@ after_load4:
 	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load8:
-	VPBLENDVB Y4, Y5, Y0, Y0
-	VPMAXSW   Y0, Y1, Y1
-	VPMINSW   Y0, Y2, Y2
-	VPMAXUW   Y0, Y3, Y3
+	VPBLENDVB Y4, Y5, Y1, Y1
+	VPMAXUW   Y1, Y2, Y2
+	VPMINSW   Y1, Y3, Y3
 
 after_vectors:
-	VPSRAW       $0x0f, Y1, Y0
-	VPSRLW       $0x01, Y0, Y0
-	VPXOR        Y0, Y1, Y0
-	VPADDW       each_007f<>+0(SB), Y0, Y0
 	VPSRAW       $0x0f, Y2, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y2, Y1
 	VPADDW       each_007f<>+0(SB), Y1, Y1
-	VPMINSW      Y1, Y0, Y0
-	VPSRAW       $0x0f, Y3, Y1
-	VPSRLW       $0x01, Y1, Y1
-	VPXOR        Y1, Y3, Y1
-	VPADDW       each_007f<>+0(SB), Y1, Y1
-	VPMINSW      Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VPMINSW      Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VPMINSW      Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VPMINSW      Y1, Y0, Y0
-	VPSRLDQ      $0x02, X0, X1
-	VPMINSW      Y1, Y0, Y0
-	VPSUBW       each_007f<>+0(SB), Y0, Y0
-	VPSRAW       $0x0f, Y0, Y1
-	VPSRLW       $0x01, Y1, Y1
-	VPXOR        Y1, Y0, Y0
-	VPEXTRW      $0x00, X0, result+24(FP)
-	VPBROADCASTW X0, Y0
-	VPAND        each_7fff<>+0(SB), Y0, Y0
-	VPCMPGTW     each_7f80<>+0(SB), Y0, Y0
-	VPMOVMSKB    Y0, AX
+	VPSRAW       $0x0f, Y3, Y2
+	VPSRLW       $0x01, Y2, Y2
+	VPXOR        Y2, Y3, Y2
+	VPADDW       each_007f<>+0(SB), Y2, Y2
+	VPMINSW      Y2, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VPMINSW      Y2, Y1, Y1
+	VUNPCKHPD    X1, X1, X2
+	VPMINSW      Y2, Y1, Y1
+	VMOVSHDUP    X1, X2
+	VPMINSW      Y2, Y1, Y1
+	VPSRLDQ      $0x02, X1, X2
+	VPMINSW      Y2, Y1, Y1
+	VPSUBW       each_007f<>+0(SB), Y1, Y1
+	VPSRAW       $0x0f, Y1, Y2
+	VPSRLW       $0x01, Y2, Y2
+	VPXOR        Y2, Y1, Y1
+	VPEXTRW      $0x00, X1, result+24(FP)
+	VPBROADCASTW X1, Y1
+	VPAND        each_7fff<>+0(SB), Y1, Y1
+	VPCMPGTW     each_7f80<>+0(SB), Y1, Y1
+	VPMOVMSKB    Y1, AX
 	TESTL        AX, AX
 	JNE          in_doubt
 	VZEROUPPER
@@ -11121,38 +10457,38 @@ in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	VPBROADCASTW (AX), Y0
-	VPSRAW       $0x0f, Y0, Y1
-	VPSRLW       $0x01, Y1, Y1
-	VPXOR        Y1, Y0, Y1
-	VPADDW       each_ff81<>+0(SB), Y1, Y1
+	VPBROADCASTW (AX), Y1
+	VPSRAW       $0x0f, Y1, Y2
+	VPSRLW       $0x01, Y2, Y2
+	VPXOR        Y2, Y1, Y2
+	VPADDW       Y0, Y2, Y2
 	CMPQ         CX, $+16
 	JLT          not_vectors_2
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      -32(BX), Y2
-	VPSRAW       $0x0f, Y2, Y3
-	VPSRLW       $0x01, Y3, Y3
-	VPXOR        Y3, Y2, Y2
-	VPADDW       each_ff81<>+0(SB), Y2, Y2
-	VPMINSW      Y2, Y1, Y1
+	VMOVUPS      -32(BX), Y3
+	VPSRAW       $0x0f, Y3, Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	VPMINSW      Y3, Y2, Y2
 	CMPQ         CX, $+256
 	JLT          after_long_2
 	MOVQ         CX, DX
 	ANDQ         $-256, DX
-	VPSRAW       $0x0f, Y0, Y2
-	VPSRLW       $0x01, Y2, Y2
-	VPXOR        Y2, Y0, Y0
-	VPADDW       each_ff81<>+0(SB), Y0, Y0
-	VMOVAPS      Y0, Y2
-	VMOVAPS      Y0, Y3
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
-	VMOVAPS      Y0, Y8
+	VPSRAW       $0x0f, Y1, Y3
+	VPSRLW       $0x01, Y3, Y3
+	VPXOR        Y3, Y1, Y1
+	VPADDW       Y0, Y1, Y1
+	VMOVAPS      Y1, Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y1, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y1, Y9
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -11162,138 +10498,130 @@ in_doubt:
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_2
 	PCALIGN      $+64
 
 blocks_2:
-	VMOVUPS (SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y0, Y0
-	VMOVUPS 32(SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y2, Y2
-	VMOVUPS 64(SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y3, Y3
-	VMOVUPS 96(SI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y4, Y4
-	VMOVUPS (DI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y5, Y5
-	VMOVUPS 32(DI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y6, Y6
-	VMOVUPS 64(DI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y7, Y7
-	VMOVUPS 96(DI), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y8, Y8
-	VMOVUPS (R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y0, Y0
-	VMOVUPS 32(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y2, Y2
-	VMOVUPS 64(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y3, Y3
-	VMOVUPS 96(R8), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y4, Y4
-	VMOVUPS (R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y5, Y5
-	VMOVUPS 32(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y6, Y6
-	VMOVUPS 64(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y7, Y7
-	VMOVUPS 96(R9), Y9
-	VPSRAW  $0x0f, Y9, Y10
-	VPSRLW  $0x01, Y10, Y10
-	VPXOR   Y10, Y9, Y9
-	VPADDW  each_ff81<>+0(SB), Y9, Y9
-	VPMINSW Y9, Y8, Y8
+	VMOVUPS (SI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y1, Y1
+	VMOVUPS 32(SI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y3, Y3
+	VMOVUPS 64(SI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y4, Y4
+	VMOVUPS 96(SI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y5, Y5
+	VMOVUPS (DI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y6, Y6
+	VMOVUPS 32(DI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y7, Y7
+	VMOVUPS 64(DI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y8, Y8
+	VMOVUPS 96(DI), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y9, Y9
+	VMOVUPS (R9), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y1, Y1
+	VMOVUPS 32(R9), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y3, Y3
+	VMOVUPS 64(R9), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y4, Y4
+	VMOVUPS 96(R9), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y5, Y5
+	VMOVUPS (R10), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y6, Y6
+	VMOVUPS 32(R10), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y7, Y7
+	VMOVUPS 64(R10), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y8, Y8
+	VMOVUPS 96(R10), Y10
+	VPSRAW  $0x0f, Y10, Y11
+	VPSRLW  $0x01, Y11, Y11
+	VPXOR   Y11, Y10, Y10
+	VPADDW  Y0, Y10, Y10
+	VPMINSW Y10, Y9, Y9
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks_2
 
 after_blocks_2:
-	VPMINSW Y5, Y0, Y0
-	VPMINSW Y6, Y2, Y2
+	VPMINSW Y6, Y1, Y1
 	VPMINSW Y7, Y3, Y3
 	VPMINSW Y8, Y4, Y4
-	VPMINSW Y3, Y0, Y0
-	VPMINSW Y4, Y2, Y2
-	VPMINSW Y2, Y0, Y0
-	VPMINSW Y0, Y1, Y1
+	VPMINSW Y9, Y5, Y5
+	VPMINSW Y4, Y1, Y1
+	VPMINSW Y5, Y3, Y3
+	VPMINSW Y3, Y1, Y1
+	VPMINSW Y1, Y2, Y2
 	MOVQ    DX, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, AX
@@ -11304,12 +10632,12 @@ after_long_2:
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (AX), Y0
-	VPSRAW  $0x0f, Y0, Y2
-	VPSRLW  $0x01, Y2, Y2
-	VPXOR   Y2, Y0, Y0
-	VPADDW  each_ff81<>+0(SB), Y0, Y0
-	VPMINSW Y0, Y1, Y1
+	VMOVUPS (AX), Y1
+	VPSRAW  $0x0f, Y1, Y3
+	VPSRLW  $0x01, Y3, Y3
+	VPXOR   Y3, Y1, Y1
+	VPADDW  Y0, Y1, Y1
+	VPMINSW Y1, Y2, Y2
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
 	CMPQ    CX, $+16
@@ -11319,10 +10647,10 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	VMOVQ        CX, X2
-	VPBROADCASTW X2, Y2
-	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y2, Y2
-	VXORPS       X3, X3, X3
+	VMOVQ        CX, X3
+	VPBROADCASTW X3, Y3
+	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y3, Y3
+	VXORPS       X4, X4, X4
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	ADDQ         DX, AX
@@ -11330,48 +10658,48 @@ not_vectors_2:
 	JEQ          after_load1_2
 	ADDQ         $-2, AX
 	MOVWQZX      (AX), DX
-	VMOVQ        DX, X4
-	VPUNPCKLWD   X3, X4, X3
+	VMOVQ        DX, X5
+	VPUNPCKLWD   X4, X5, X4
 
 after_load1_2:
 	TESTQ      $+2, CX
 	JEQ        after_load2_2
 	ADDQ       $-4, AX
-	VMOVSS     (AX), X4
-	VPUNPCKLDQ X3, X4, X3
+	VMOVSS     (AX), X5
+	VPUNPCKLDQ X4, X5, X4
 
 after_load2_2:
 	TESTQ       $+4, CX
 	JEQ         after_load4_2
 	ADDQ        $-8, AX
-	VMOVSD      (AX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (AX), X5
+	VPUNPCKLQDQ X4, X5, X4
 
 after_load4_2:
 	TESTQ       $+8, CX
 	JEQ         after_load8_2
 	ADDQ        $-16, AX
-	VMOVUPS     (AX), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
+	VMOVUPS     (AX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load8_2:
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPSRAW    $0x0f, Y0, Y2
-	VPSRLW    $0x01, Y2, Y2
-	VPXOR     Y2, Y0, Y0
-	VPADDW    each_ff81<>+0(SB), Y0, Y0
-	VPMINSW   Y0, Y1, Y1
+	VPBLENDVB Y3, Y4, Y1, Y1
+	VPSRAW    $0x0f, Y1, Y3
+	VPSRLW    $0x01, Y3, Y3
+	VPXOR     Y3, Y1, Y1
+	VPADDW    Y0, Y1, Y1
+	VPMINSW   Y1, Y2, Y2
 
 after_vectors_2:
-	VEXTRACTF128 $0x01, Y1, X0
-	VPMINSW      Y0, Y1, Y0
-	VUNPCKHPD    X0, X0, X1
-	VPMINSW      Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VPMINSW      Y1, Y0, Y0
-	VPSRLDQ      $0x02, X0, X1
-	VPMINSW      Y1, Y0, Y0
-	VPSUBW       each_ff81<>+0(SB), Y0, Y0
+	VEXTRACTF128 $0x01, Y2, X1
+	VPMINSW      Y1, Y2, Y1
+	VUNPCKHPD    X1, X1, X2
+	VPMINSW      Y2, Y1, Y1
+	VMOVSHDUP    X1, X2
+	VPMINSW      Y2, Y1, Y1
+	VPSRLDQ      $0x02, X1, X2
+	VPMINSW      Y2, Y1, Y1
+	VPSUBW       Y0, Y1, Y0
 	VPSRAW       $0x0f, Y0, Y1
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
@@ -11384,27 +10712,26 @@ after_vectors_2:
 TEXT ·reduceFMinBF16AVX512(SB), NOSPLIT, $0-26
 	VBROADCASTSD each_ff81<>+0(SB), Z0
 
-	// Three integer extremes.
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z1
 	VMOVAPS      Z1, Z2
 	VMOVAPS      Z1, Z3
-	VMOVAPS      Z1, Z4
 	CMPQ         CX, $+32
 	JLT          not_vectors
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      -64(BX), Z5
-	VPMAXSW      Z5, Z2, Z2
-	VPMINSW      Z5, Z3, Z3
-	VPMAXUW      Z5, Z4, Z4
+	VMOVUPS      -64(BX), Z4
+	VPMAXUW      Z4, Z2, Z2
+	VPMINSW      Z4, Z3, Z3
 	CMPQ         CX, $+512
 	JLT          after_long
 	MOVQ         CX, DX
 	ANDQ         $-512, DX
+	VMOVAPS      Z1, Z4
 	VMOVAPS      Z1, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z1, Z7
@@ -11415,7 +10742,6 @@ TEXT ·reduceFMinBF16AVX512(SB), NOSPLIT, $0-26
 	VMOVAPS      Z1, Z12
 	VMOVAPS      Z1, Z13
 	VMOVAPS      Z1, Z14
-	VMOVAPS      Z1, Z15
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -11425,110 +10751,86 @@ TEXT ·reduceFMinBF16AVX512(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
-	VMOVUPS (SI), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(SI), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(SI), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(SI), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
-	VMOVUPS (DI), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(DI), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(DI), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(DI), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
-	VMOVUPS (R8), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(R8), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(R8), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(R8), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
-	VMOVUPS (R9), Z16
-	VPMAXSW Z16, Z1, Z1
-	VPMINSW Z16, Z8, Z8
-	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(R9), Z16
-	VPMAXSW Z16, Z5, Z5
-	VPMINSW Z16, Z9, Z9
-	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(R9), Z16
-	VPMAXSW Z16, Z6, Z6
-	VPMINSW Z16, Z10, Z10
-	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(R9), Z16
-	VPMAXSW Z16, Z7, Z7
-	VPMINSW Z16, Z11, Z11
-	VPMAXUW Z16, Z15, Z15
+	VMOVUPS (SI), Z15
+	VPMAXUW Z15, Z1, Z1
+	VPMINSW Z15, Z9, Z9
+	VMOVUPS 64(SI), Z15
+	VPMAXUW Z15, Z4, Z4
+	VPMINSW Z15, Z10, Z10
+	VMOVUPS 128(SI), Z15
+	VPMAXUW Z15, Z5, Z5
+	VPMINSW Z15, Z11, Z11
+	VMOVUPS 192(SI), Z15
+	VPMAXUW Z15, Z6, Z6
+	VPMINSW Z15, Z12, Z12
+	VMOVUPS (DI), Z15
+	VPMAXUW Z15, Z7, Z7
+	VPMINSW Z15, Z13, Z13
+	VMOVUPS 64(DI), Z15
+	VPMAXUW Z15, Z8, Z8
+	VPMINSW Z15, Z14, Z14
+	VMOVUPS 128(DI), Z15
+	VPMAXUW Z15, Z1, Z1
+	VPMINSW Z15, Z9, Z9
+	VMOVUPS 192(DI), Z15
+	VPMAXUW Z15, Z4, Z4
+	VPMINSW Z15, Z10, Z10
+	VMOVUPS (R9), Z15
+	VPMAXUW Z15, Z5, Z5
+	VPMINSW Z15, Z11, Z11
+	VMOVUPS 64(R9), Z15
+	VPMAXUW Z15, Z6, Z6
+	VPMINSW Z15, Z12, Z12
+	VMOVUPS 128(R9), Z15
+	VPMAXUW Z15, Z7, Z7
+	VPMINSW Z15, Z13, Z13
+	VMOVUPS 192(R9), Z15
+	VPMAXUW Z15, Z8, Z8
+	VPMINSW Z15, Z14, Z14
+	VMOVUPS (R10), Z15
+	VPMAXUW Z15, Z1, Z1
+	VPMINSW Z15, Z9, Z9
+	VMOVUPS 64(R10), Z15
+	VPMAXUW Z15, Z4, Z4
+	VPMINSW Z15, Z10, Z10
+	VMOVUPS 128(R10), Z15
+	VPMAXUW Z15, Z5, Z5
+	VPMINSW Z15, Z11, Z11
+	VMOVUPS 192(R10), Z15
+	VPMAXUW Z15, Z6, Z6
+	VPMINSW Z15, Z12, Z12
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
-	VPMAXSW Z6, Z1, Z1
-	VPMAXSW Z7, Z5, Z5
-	VPMAXSW Z5, Z1, Z1
-	VPMAXSW Z1, Z2, Z2
-	VPMINSW Z10, Z8, Z1
-	VPMINSW Z11, Z9, Z5
+	VPMAXUW Z6, Z1, Z1
+	VPMAXUW Z7, Z4, Z4
+	VPMAXUW Z8, Z5, Z5
+	VPMAXUW Z4, Z1, Z1
+	VPMAXUW Z5, Z1, Z1
+	VPMAXUW Z1, Z2, Z2
+	VPMINSW Z12, Z9, Z1
+	VPMINSW Z13, Z10, Z4
+	VPMINSW Z14, Z11, Z5
+	VPMINSW Z4, Z1, Z1
 	VPMINSW Z5, Z1, Z1
 	VPMINSW Z1, Z3, Z3
-	VPMAXUW Z14, Z12, Z1
-	VPMAXUW Z15, Z13, Z5
-	VPMAXUW Z5, Z1, Z1
-	VPMAXUW Z1, Z4, Z4
 	MOVQ    DX, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, AX
@@ -11540,9 +10842,8 @@ after_long:
 
 singles:
 	VMOVUPS (AX), Z1
-	VPMAXSW Z1, Z2, Z2
+	VPMAXUW Z1, Z2, Z2
 	VPMINSW Z1, Z3, Z3
-	VPMAXUW Z1, Z4, Z4
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
 	CMPQ    CX, $+32
@@ -11552,19 +10853,18 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	VMOVQ        CX, X5
-	VPBROADCASTW X5, Z5
-	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z6
-	VPCMPW       $0x01, Z5, Z6, K1
+	VMOVQ        CX, X4
+	VPBROADCASTW X4, Z4
+	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z5
+	VPCMPW       $0x01, Z4, Z5, K1
 	SHLQ         $0x01, CX
 	MOVQ         $-1, DX
 	BZHIQ        CX, DX, CX
 	KMOVQ        CX, K2
-	VMOVDQU8.Z   (AX), K2, Z5
-	VPBLENDMW    Z5, Z1, K1, Z1
-	VPMAXSW      Z1, Z2, Z2
+	VMOVDQU8.Z   (AX), K2, Z4
+	VPBLENDMW    Z4, Z1, K1, Z1
+	VPMAXUW      Z1, Z2, Z2
 	VPMINSW      Z1, Z3, Z3
-	VPMAXUW      Z1, Z4, Z4
 
 after_vectors:
 	VPSRAW        $0x0f, Z2, Z1
@@ -11575,12 +10875,6 @@ after_vectors:
 	VPSRAW        $0x0f, Z3, Z2
 	VPSRLW        $0x01, Z2, Z2
 	VPXORD        Z2, Z3, Z2
-	VBROADCASTSD  each_007f<>+0(SB), Z3
-	VPADDW        Z3, Z2, Z2
-	VPMINSW       Z2, Z1, Z1
-	VPSRAW        $0x0f, Z4, Z2
-	VPSRLW        $0x01, Z2, Z2
-	VPXORD        Z2, Z4, Z2
 	VBROADCASTSD  each_007f<>+0(SB), Z3
 	VPADDW        Z3, Z2, Z2
 	VPMINSW       Z2, Z1, Z1
@@ -11655,22 +10949,14 @@ in_doubt:
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_2
 	PCALIGN      $+64
 
@@ -11723,49 +11009,49 @@ blocks_2:
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z9, Z9
-	VMOVUPS (R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z1, Z1
-	VMOVUPS 64(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z3, Z3
-	VMOVUPS 128(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z4, Z4
-	VMOVUPS 192(R8), Z10
-	VPSRAW  $0x0f, Z10, Z11
-	VPSRLW  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z5, Z5
 	VMOVUPS (R9), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z6, Z6
+	VPMINSW Z10, Z1, Z1
 	VMOVUPS 64(R9), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z7, Z7
+	VPMINSW Z10, Z3, Z3
 	VMOVUPS 128(R9), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
-	VPMINSW Z10, Z8, Z8
+	VPMINSW Z10, Z4, Z4
 	VMOVUPS 192(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z5, Z5
+	VMOVUPS (R10), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z6, Z6
+	VMOVUPS 64(R10), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z7, Z7
+	VMOVUPS 128(R10), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z8, Z8
+	VMOVUPS 192(R10), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
@@ -11773,9 +11059,9 @@ blocks_2:
 	VPMINSW Z10, Z9, Z9
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks_2
 
 after_blocks_2:
@@ -12768,7 +12054,207 @@ avx512:
 // func reduceMaxF32AVX2(x uintptr, gap int, n int) (result float32)
 // Requires: AVX, AVX2
 TEXT ·reduceMaxF32AVX2(SB), NOSPLIT, $0-28
-	// Three integer extremes.
+	// The bare instruction.
+	MOVQ         x+0(FP), AX
+	MOVQ         n+16(FP), CX
+	VBROADCASTSS (AX), Y0
+	VMOVAPS      Y0, Y1
+	CMPQ         CX, $+8
+	JLT          not_vectors
+	MOVQ         CX, DX
+	SHLQ         $0x02, DX
+	MOVQ         AX, BX
+	ADDQ         DX, BX
+	VMOVUPS      -32(BX), Y2
+	VMAXPS       Y1, Y2, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	CMPQ         CX, $+128
+	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
+	VMOVAPS      Y0, Y2
+	VMOVAPS      Y0, Y3
+	VMOVAPS      Y0, Y4
+	VMOVAPS      Y0, Y5
+	VMOVAPS      Y0, Y6
+	VMOVAPS      Y0, Y7
+	VMOVAPS      Y0, Y8
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
+	ADDQ         DI, R8
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         DI, R9
+	ADDQ         R8, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
+	SHLQ         $0x02, BX
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
+	JGE          after_blocks
+	PCALIGN      $+64
+
+blocks:
+	VMOVUPS (SI), Y9
+	VMAXPS  Y0, Y9, Y0
+	VMOVUPS 32(SI), Y10
+	VMAXPS  Y2, Y10, Y2
+	VCMPPS  $0x03, Y10, Y9, Y9
+	VMOVUPS 64(SI), Y10
+	VMAXPS  Y3, Y10, Y3
+	VMOVUPS 96(SI), Y11
+	VMAXPS  Y4, Y11, Y4
+	VCMPPS  $0x03, Y11, Y10, Y10
+	VPOR    Y9, Y10, Y9
+	VMOVUPS (DI), Y10
+	VMAXPS  Y5, Y10, Y5
+	VMOVUPS 32(DI), Y11
+	VMAXPS  Y6, Y11, Y6
+	VCMPPS  $0x03, Y11, Y10, Y10
+	VPOR    Y9, Y10, Y9
+	VMOVUPS 64(DI), Y10
+	VMAXPS  Y7, Y10, Y7
+	VMOVUPS 96(DI), Y11
+	VMAXPS  Y8, Y11, Y8
+	VCMPPS  $0x03, Y11, Y10, Y10
+	VPOR    Y9, Y10, Y9
+	VMOVUPS (R9), Y10
+	VMAXPS  Y0, Y10, Y0
+	VMOVUPS 32(R9), Y11
+	VMAXPS  Y2, Y11, Y2
+	VCMPPS  $0x03, Y11, Y10, Y10
+	VPOR    Y9, Y10, Y9
+	VMOVUPS 64(R9), Y10
+	VMAXPS  Y3, Y10, Y3
+	VMOVUPS 96(R9), Y11
+	VMAXPS  Y4, Y11, Y4
+	VCMPPS  $0x03, Y11, Y10, Y10
+	VPOR    Y9, Y10, Y9
+	VMOVUPS (R10), Y10
+	VMAXPS  Y5, Y10, Y5
+	VMOVUPS 32(R10), Y11
+	VMAXPS  Y6, Y11, Y6
+	VCMPPS  $0x03, Y11, Y10, Y10
+	VPOR    Y9, Y10, Y9
+	VMOVUPS 64(R10), Y10
+	VMAXPS  Y7, Y10, Y7
+	VMOVUPS 96(R10), Y11
+	VMAXPS  Y8, Y11, Y8
+	VCMPPS  $0x03, Y11, Y10, Y10
+	VPOR    Y9, Y10, Y9
+	VORPS   Y9, Y0, Y0
+	ADDQ    $+128, SI
+	ADDQ    $+128, DI
+	ADDQ    $+128, R9
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
+	JLT     blocks
+
+after_blocks:
+	VMAXPS Y0, Y5, Y0
+	VMAXPS Y2, Y6, Y2
+	VMAXPS Y3, Y7, Y3
+	VMAXPS Y4, Y8, Y4
+	VMAXPS Y0, Y3, Y0
+	VMAXPS Y2, Y4, Y2
+	VMAXPS Y0, Y2, Y0
+	VMAXPS Y1, Y0, Y1
+	VCMPPS $0x03, Y0, Y0, Y0
+	VORPS  Y0, Y1, Y1
+	MOVQ   DX, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, AX
+	SUBQ   DX, CX
+
+after_long:
+	CMPQ CX, $+8
+	JLE  after_singles
+
+singles:
+	VMOVUPS (AX), Y0
+	VMAXPS  Y1, Y0, Y1
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VORPS   Y0, Y1, Y1
+	ADDQ    $+32, AX
+	ADDQ    $-8, CX
+	CMPQ    CX, $+8
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        CX, X2
+	VBROADCASTSS X2, Y2
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
+	VXORPS       X3, X3, X3
+	MOVQ         CX, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, AX
+	TESTQ        $+1, CX
+	JEQ          after_load1
+	ADDQ         $-4, AX
+	VMOVSS       (AX), X4
+	VPUNPCKLDQ   X3, X4, X3
+
+after_load1:
+	TESTQ       $+2, CX
+	JEQ         after_load2
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, CX
+	JEQ         after_load4
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4:
+	VBLENDVPS Y2, Y3, Y0, Y0
+	VMAXPS    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VORPS     Y0, Y1, Y1
+
+after_vectors:
+	VEXTRACTF128 $0x01, Y1, X0
+	VMAXPS       Y0, Y1, Y2
+	VMAXPS       Y1, Y0, Y3
+	VANDPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y0, Y1, Y0
+	VORPS        Y0, Y2, Y0
+	VUNPCKHPD    X0, X0, X1
+	VMAXPS       Y1, Y0, Y2
+	VMAXPS       Y0, Y1, Y3
+	VANDPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y1, Y0, Y0
+	VORPS        Y0, Y2, Y0
+	VMOVSHDUP    X0, X1
+	VMAXPS       Y1, Y0, Y2
+	VMAXPS       Y0, Y1, Y3
+	VANDPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y1, Y0, Y0
+	VORPS        Y0, Y2, Y0
+	VMOVSS       X0, result+24(FP)
+	VBROADCASTSS X0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VPCMPEQD     each_80000000<>+0(SB), Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPMOVMSKB    Y0, AX
+	TESTL        AX, AX
+	JNE          in_doubt
+	VZEROUPPER
+	RET
+
+in_doubt:
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Y0
@@ -12776,17 +12262,17 @@ TEXT ·reduceMaxF32AVX2(SB), NOSPLIT, $0-28
 	VMOVAPS      Y0, Y2
 	VMOVAPS      Y0, Y3
 	CMPQ         CX, $+8
-	JLT          not_vectors
+	JLT          not_vectors_2
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
 	VMOVUPS      -32(BX), Y4
 	VPMAXSD      Y4, Y1, Y1
-	VPMINSD      Y4, Y2, Y2
+	VPMINUD      Y4, Y2, Y2
 	VPMAXUD      Y4, Y3, Y3
 	CMPQ         CX, $+128
-	JLT          after_long
+	JLT          after_long_2
 	MOVQ         CX, DX
 	ANDQ         $-128, DX
 	VMOVAPS      Y0, Y4
@@ -12809,106 +12295,98 @@ TEXT ·reduceMaxF32AVX2(SB), NOSPLIT, $0-28
 	SHLQ         $0x02, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x02, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x02, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x02, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
-	JGE          after_blocks
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
+	JGE          after_blocks_2
 	PCALIGN      $+64
 
-blocks:
+blocks_2:
 	VMOVUPS (SI), Y15
 	VPMAXSD Y15, Y0, Y0
-	VPMINSD Y15, Y7, Y7
+	VPMINUD Y15, Y7, Y7
 	VPMAXUD Y15, Y11, Y11
 	VMOVUPS 32(SI), Y15
 	VPMAXSD Y15, Y4, Y4
-	VPMINSD Y15, Y8, Y8
+	VPMINUD Y15, Y8, Y8
 	VPMAXUD Y15, Y12, Y12
 	VMOVUPS 64(SI), Y15
 	VPMAXSD Y15, Y5, Y5
-	VPMINSD Y15, Y9, Y9
+	VPMINUD Y15, Y9, Y9
 	VPMAXUD Y15, Y13, Y13
 	VMOVUPS 96(SI), Y15
 	VPMAXSD Y15, Y6, Y6
-	VPMINSD Y15, Y10, Y10
+	VPMINUD Y15, Y10, Y10
 	VPMAXUD Y15, Y14, Y14
 	VMOVUPS (DI), Y15
 	VPMAXSD Y15, Y0, Y0
-	VPMINSD Y15, Y7, Y7
+	VPMINUD Y15, Y7, Y7
 	VPMAXUD Y15, Y11, Y11
 	VMOVUPS 32(DI), Y15
 	VPMAXSD Y15, Y4, Y4
-	VPMINSD Y15, Y8, Y8
+	VPMINUD Y15, Y8, Y8
 	VPMAXUD Y15, Y12, Y12
 	VMOVUPS 64(DI), Y15
 	VPMAXSD Y15, Y5, Y5
-	VPMINSD Y15, Y9, Y9
+	VPMINUD Y15, Y9, Y9
 	VPMAXUD Y15, Y13, Y13
 	VMOVUPS 96(DI), Y15
 	VPMAXSD Y15, Y6, Y6
-	VPMINSD Y15, Y10, Y10
-	VPMAXUD Y15, Y14, Y14
-	VMOVUPS (R8), Y15
-	VPMAXSD Y15, Y0, Y0
-	VPMINSD Y15, Y7, Y7
-	VPMAXUD Y15, Y11, Y11
-	VMOVUPS 32(R8), Y15
-	VPMAXSD Y15, Y4, Y4
-	VPMINSD Y15, Y8, Y8
-	VPMAXUD Y15, Y12, Y12
-	VMOVUPS 64(R8), Y15
-	VPMAXSD Y15, Y5, Y5
-	VPMINSD Y15, Y9, Y9
-	VPMAXUD Y15, Y13, Y13
-	VMOVUPS 96(R8), Y15
-	VPMAXSD Y15, Y6, Y6
-	VPMINSD Y15, Y10, Y10
+	VPMINUD Y15, Y10, Y10
 	VPMAXUD Y15, Y14, Y14
 	VMOVUPS (R9), Y15
 	VPMAXSD Y15, Y0, Y0
-	VPMINSD Y15, Y7, Y7
+	VPMINUD Y15, Y7, Y7
 	VPMAXUD Y15, Y11, Y11
 	VMOVUPS 32(R9), Y15
 	VPMAXSD Y15, Y4, Y4
-	VPMINSD Y15, Y8, Y8
+	VPMINUD Y15, Y8, Y8
 	VPMAXUD Y15, Y12, Y12
 	VMOVUPS 64(R9), Y15
 	VPMAXSD Y15, Y5, Y5
-	VPMINSD Y15, Y9, Y9
+	VPMINUD Y15, Y9, Y9
 	VPMAXUD Y15, Y13, Y13
 	VMOVUPS 96(R9), Y15
 	VPMAXSD Y15, Y6, Y6
-	VPMINSD Y15, Y10, Y10
+	VPMINUD Y15, Y10, Y10
+	VPMAXUD Y15, Y14, Y14
+	VMOVUPS (R10), Y15
+	VPMAXSD Y15, Y0, Y0
+	VPMINUD Y15, Y7, Y7
+	VPMAXUD Y15, Y11, Y11
+	VMOVUPS 32(R10), Y15
+	VPMAXSD Y15, Y4, Y4
+	VPMINUD Y15, Y8, Y8
+	VPMAXUD Y15, Y12, Y12
+	VMOVUPS 64(R10), Y15
+	VPMAXSD Y15, Y5, Y5
+	VPMINUD Y15, Y9, Y9
+	VPMAXUD Y15, Y13, Y13
+	VMOVUPS 96(R10), Y15
+	VPMAXSD Y15, Y6, Y6
+	VPMINUD Y15, Y10, Y10
 	VPMAXUD Y15, Y14, Y14
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
-	JLT     blocks
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
+	JLT     blocks_2
 
-after_blocks:
+after_blocks_2:
 	VPMAXSD Y5, Y0, Y0
 	VPMAXSD Y6, Y4, Y4
 	VPMAXSD Y4, Y0, Y0
 	VPMAXSD Y0, Y1, Y1
-	VPMINSD Y9, Y7, Y0
-	VPMINSD Y10, Y8, Y4
-	VPMINSD Y4, Y0, Y0
-	VPMINSD Y0, Y2, Y2
+	VPMINUD Y9, Y7, Y0
+	VPMINUD Y10, Y8, Y4
+	VPMINUD Y4, Y0, Y0
+	VPMINUD Y0, Y2, Y2
 	VPMAXUD Y13, Y11, Y0
 	VPMAXUD Y14, Y12, Y4
 	VPMAXUD Y4, Y0, Y0
@@ -12918,24 +12396,24 @@ after_blocks:
 	ADDQ    BX, AX
 	SUBQ    DX, CX
 
-after_long:
+after_long_2:
 	CMPQ CX, $+8
-	JLE  after_singles
+	JLE  after_singles_2
 
-singles:
+singles_2:
 	VMOVUPS (AX), Y0
 	VPMAXSD Y0, Y1, Y1
-	VPMINSD Y0, Y2, Y2
+	VPMINUD Y0, Y2, Y2
 	VPMAXUD Y0, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
-	JGT     singles
+	JGT     singles_2
 
-after_singles:
-	JMP after_vectors
+after_singles_2:
+	JMP after_vectors_2
 
-not_vectors:
+not_vectors_2:
 	VMOVQ        CX, X4
 	VBROADCASTSS X4, Y4
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y4, Y4
@@ -12944,32 +12422,32 @@ not_vectors:
 	SHLQ         $0x02, DX
 	ADDQ         DX, AX
 	TESTQ        $+1, CX
-	JEQ          after_load1
+	JEQ          after_load1_2
 	ADDQ         $-4, AX
 	VMOVSS       (AX), X6
 	VPUNPCKLDQ   X5, X6, X5
 
-after_load1:
+after_load1_2:
 	TESTQ       $+2, CX
-	JEQ         after_load2
+	JEQ         after_load2_2
 	ADDQ        $-8, AX
 	VMOVSD      (AX), X6
 	VPUNPCKLQDQ X5, X6, X5
 
-after_load2:
+after_load2_2:
 	TESTQ       $+4, CX
-	JEQ         after_load4
+	JEQ         after_load4_2
 	ADDQ        $-16, AX
 	VMOVUPS     (AX), X6
 	VINSERTF128 $0x01, X5, Y6, Y5
 
-after_load4:
+after_load4_2:
 	VBLENDVPS Y4, Y5, Y0, Y0
 	VPMAXSD   Y0, Y1, Y1
-	VPMINSD   Y0, Y2, Y2
+	VPMINUD   Y0, Y2, Y2
 	VPMAXUD   Y0, Y3, Y3
 
-after_vectors:
+after_vectors_2:
 	VPSRAD       $0x1f, Y1, Y0
 	VPSRLD       $0x01, Y0, Y0
 	VPXOR        Y0, Y1, Y0
@@ -12999,9 +12477,191 @@ after_vectors:
 	RET
 
 // func reduceMaxF32AVX512(x uintptr, gap int, n int) (result float32)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
 TEXT ·reduceMaxF32AVX512(SB), NOSPLIT, $0-28
-	// Three integer extremes.
+	VBROADCASTSD each_ffff<>+0(SB), Z0
+
+	// The bare instruction.
+	MOVQ         x+0(FP), AX
+	MOVQ         n+16(FP), CX
+	VBROADCASTSS (AX), Z1
+	VMOVAPS      Z1, Z2
+	CMPQ         CX, $+16
+	JLT          not_vectors
+	MOVQ         CX, DX
+	SHLQ         $0x02, DX
+	MOVQ         AX, BX
+	ADDQ         DX, BX
+	VMOVUPS      -64(BX), Z3
+	VMAXPS       Z2, Z3, Z2
+	VCMPPS       $0x07, Z3, Z3, K1
+	VBLENDMPS    Z2, Z0, K1, Z2
+	CMPQ         CX, $+256
+	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
+	VMOVAPS      Z1, Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z1, Z5
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z1, Z7
+	VMOVAPS      Z1, Z8
+	VMOVAPS      Z1, Z9
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
+	ADDQ         DI, R8
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         DI, R9
+	ADDQ         R8, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
+	SHLQ         $0x02, BX
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
+	JGE          after_blocks
+	PCALIGN      $+64
+
+blocks:
+	VMOVUPS   (SI), Z10
+	VMAXPS    Z1, Z10, Z1
+	VMOVUPS   64(SI), Z11
+	VMAXPS    Z3, Z11, Z3
+	VMOVUPS   128(SI), Z12
+	VMAXPS    Z4, Z12, Z4
+	VMOVUPS   192(SI), Z13
+	VMAXPS    Z5, Z13, Z5
+	VADDPS    Z11, Z10, Z10
+	VADDPS    Z13, Z12, Z11
+	VCMPPS    $0x07, Z11, Z10, K1
+	VMOVUPS   (DI), Z10
+	VMAXPS    Z6, Z10, Z6
+	VMOVUPS   64(DI), Z11
+	VMAXPS    Z7, Z11, Z7
+	VMOVUPS   128(DI), Z12
+	VMAXPS    Z8, Z12, Z8
+	VMOVUPS   192(DI), Z13
+	VMAXPS    Z9, Z13, Z9
+	VADDPS    Z11, Z10, Z10
+	VADDPS    Z13, Z12, Z11
+	VCMPPS    $0x07, Z11, Z10, K1, K1
+	VMOVUPS   (R9), Z10
+	VMAXPS    Z1, Z10, Z1
+	VMOVUPS   64(R9), Z11
+	VMAXPS    Z3, Z11, Z3
+	VMOVUPS   128(R9), Z12
+	VMAXPS    Z4, Z12, Z4
+	VMOVUPS   192(R9), Z13
+	VMAXPS    Z5, Z13, Z5
+	VADDPS    Z11, Z10, Z10
+	VADDPS    Z13, Z12, Z11
+	VCMPPS    $0x07, Z11, Z10, K1, K1
+	VMOVUPS   (R10), Z10
+	VMAXPS    Z6, Z10, Z6
+	VMOVUPS   64(R10), Z11
+	VMAXPS    Z7, Z11, Z7
+	VMOVUPS   128(R10), Z12
+	VMAXPS    Z8, Z12, Z8
+	VMOVUPS   192(R10), Z13
+	VMAXPS    Z9, Z13, Z9
+	VADDPS    Z11, Z10, Z10
+	VADDPS    Z13, Z12, Z11
+	VCMPPS    $0x07, Z11, Z10, K1, K1
+	VBLENDMPS Z1, Z0, K1, Z1
+	ADDQ      $+256, SI
+	ADDQ      $+256, DI
+	ADDQ      $+256, R9
+	ADDQ      $+256, R10
+	CMPQ      SI, R8
+	JLT       blocks
+
+after_blocks:
+	VMAXPS    Z1, Z6, Z1
+	VMAXPS    Z3, Z7, Z3
+	VMAXPS    Z4, Z8, Z4
+	VMAXPS    Z5, Z9, Z5
+	VMAXPS    Z1, Z4, Z1
+	VMAXPS    Z3, Z5, Z3
+	VMAXPS    Z1, Z3, Z1
+	VMAXPS    Z2, Z1, Z2
+	VCMPPS    $0x07, Z1, Z1, K1
+	VBLENDMPS Z2, Z0, K1, Z2
+	MOVQ      DX, BX
+	SHLQ      $0x02, BX
+	ADDQ      BX, AX
+	SUBQ      DX, CX
+
+after_long:
+	CMPQ CX, $+16
+	JLE  after_singles
+
+singles:
+	VMOVUPS   (AX), Z1
+	VMAXPS    Z2, Z1, Z2
+	VCMPPS    $0x07, Z1, Z1, K1
+	VBLENDMPS Z2, Z0, K1, Z2
+	ADDQ      $+64, AX
+	ADDQ      $-16, CX
+	CMPQ      CX, $+16
+	JGT       singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        CX, X3
+	VBROADCASTSS X3, Z3
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z4
+	VPCMPD       $0x01, Z3, Z4, K1
+	SHLQ         $0x02, CX
+	MOVQ         $-1, DX
+	BZHIQ        CX, DX, CX
+	KMOVQ        CX, K2
+	VMOVDQU8.Z   (AX), K2, Z3
+	VBLENDMPS    Z3, Z1, K1, Z1
+	VMAXPS       Z2, Z1, Z2
+	VCMPPS       $0x07, Z1, Z1, K1
+	VBLENDMPS    Z2, Z0, K1, Z2
+
+after_vectors:
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VCMPPS        $0x03, Z0, Z2, K1
+	VRANGEPS      $0x05, Z0, Z2, Z0
+	VBROADCASTSD  each_7fc00000<>+0(SB), Z1
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VCMPPS        $0x03, Z1, Z0, K1
+	VRANGEPS      $0x05, Z1, Z0, Z0
+	VBROADCASTSD  each_7fc00000<>+0(SB), Z1
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VUNPCKHPD     X0, X0, X1
+	VCMPPS        $0x03, Z1, Z0, K1
+	VRANGEPS      $0x05, Z1, Z0, Z0
+	VBROADCASTSD  each_7fc00000<>+0(SB), Z1
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VMOVSHDUP     X0, X1
+	VCMPPS        $0x03, Z1, Z0, K1
+	VRANGEPS      $0x05, Z1, Z0, Z0
+	VBROADCASTSD  each_7fc00000<>+0(SB), Z1
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VMOVSS        X0, result+24(FP)
+	VBROADCASTSS  X0, Z0
+	VCMPPS        $0x03, Z0, Z0, K1
+	VBROADCASTSD  each_80000000<>+0(SB), Z1
+	VPCMPD        $0x00, Z1, Z0, K2
+	KORD          K2, K1, K1
+	KORTESTD      K1, K1
+	JNE           in_doubt
+	VZEROUPPER
+	RET
+
+in_doubt:
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Z0
@@ -13009,17 +12669,17 @@ TEXT ·reduceMaxF32AVX512(SB), NOSPLIT, $0-28
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
 	CMPQ         CX, $+16
-	JLT          not_vectors
+	JLT          not_vectors_2
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
 	VMOVUPS      -64(BX), Z4
 	VPMAXSD      Z4, Z1, Z1
-	VPMINSD      Z4, Z2, Z2
+	VPMINUD      Z4, Z2, Z2
 	VPMAXUD      Z4, Z3, Z3
 	CMPQ         CX, $+256
-	JLT          after_long
+	JLT          after_long_2
 	MOVQ         CX, DX
 	ANDQ         $-256, DX
 	VMOVAPS      Z0, Z4
@@ -13042,106 +12702,98 @@ TEXT ·reduceMaxF32AVX512(SB), NOSPLIT, $0-28
 	SHLQ         $0x02, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x02, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x02, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x02, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
-	JGE          after_blocks
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
+	JGE          after_blocks_2
 	PCALIGN      $+64
 
-blocks:
+blocks_2:
 	VMOVUPS (SI), Z15
 	VPMAXSD Z15, Z0, Z0
-	VPMINSD Z15, Z7, Z7
+	VPMINUD Z15, Z7, Z7
 	VPMAXUD Z15, Z11, Z11
 	VMOVUPS 64(SI), Z15
 	VPMAXSD Z15, Z4, Z4
-	VPMINSD Z15, Z8, Z8
+	VPMINUD Z15, Z8, Z8
 	VPMAXUD Z15, Z12, Z12
 	VMOVUPS 128(SI), Z15
 	VPMAXSD Z15, Z5, Z5
-	VPMINSD Z15, Z9, Z9
+	VPMINUD Z15, Z9, Z9
 	VPMAXUD Z15, Z13, Z13
 	VMOVUPS 192(SI), Z15
 	VPMAXSD Z15, Z6, Z6
-	VPMINSD Z15, Z10, Z10
+	VPMINUD Z15, Z10, Z10
 	VPMAXUD Z15, Z14, Z14
 	VMOVUPS (DI), Z15
 	VPMAXSD Z15, Z0, Z0
-	VPMINSD Z15, Z7, Z7
+	VPMINUD Z15, Z7, Z7
 	VPMAXUD Z15, Z11, Z11
 	VMOVUPS 64(DI), Z15
 	VPMAXSD Z15, Z4, Z4
-	VPMINSD Z15, Z8, Z8
+	VPMINUD Z15, Z8, Z8
 	VPMAXUD Z15, Z12, Z12
 	VMOVUPS 128(DI), Z15
 	VPMAXSD Z15, Z5, Z5
-	VPMINSD Z15, Z9, Z9
+	VPMINUD Z15, Z9, Z9
 	VPMAXUD Z15, Z13, Z13
 	VMOVUPS 192(DI), Z15
 	VPMAXSD Z15, Z6, Z6
-	VPMINSD Z15, Z10, Z10
-	VPMAXUD Z15, Z14, Z14
-	VMOVUPS (R8), Z15
-	VPMAXSD Z15, Z0, Z0
-	VPMINSD Z15, Z7, Z7
-	VPMAXUD Z15, Z11, Z11
-	VMOVUPS 64(R8), Z15
-	VPMAXSD Z15, Z4, Z4
-	VPMINSD Z15, Z8, Z8
-	VPMAXUD Z15, Z12, Z12
-	VMOVUPS 128(R8), Z15
-	VPMAXSD Z15, Z5, Z5
-	VPMINSD Z15, Z9, Z9
-	VPMAXUD Z15, Z13, Z13
-	VMOVUPS 192(R8), Z15
-	VPMAXSD Z15, Z6, Z6
-	VPMINSD Z15, Z10, Z10
+	VPMINUD Z15, Z10, Z10
 	VPMAXUD Z15, Z14, Z14
 	VMOVUPS (R9), Z15
 	VPMAXSD Z15, Z0, Z0
-	VPMINSD Z15, Z7, Z7
+	VPMINUD Z15, Z7, Z7
 	VPMAXUD Z15, Z11, Z11
 	VMOVUPS 64(R9), Z15
 	VPMAXSD Z15, Z4, Z4
-	VPMINSD Z15, Z8, Z8
+	VPMINUD Z15, Z8, Z8
 	VPMAXUD Z15, Z12, Z12
 	VMOVUPS 128(R9), Z15
 	VPMAXSD Z15, Z5, Z5
-	VPMINSD Z15, Z9, Z9
+	VPMINUD Z15, Z9, Z9
 	VPMAXUD Z15, Z13, Z13
 	VMOVUPS 192(R9), Z15
 	VPMAXSD Z15, Z6, Z6
-	VPMINSD Z15, Z10, Z10
+	VPMINUD Z15, Z10, Z10
+	VPMAXUD Z15, Z14, Z14
+	VMOVUPS (R10), Z15
+	VPMAXSD Z15, Z0, Z0
+	VPMINUD Z15, Z7, Z7
+	VPMAXUD Z15, Z11, Z11
+	VMOVUPS 64(R10), Z15
+	VPMAXSD Z15, Z4, Z4
+	VPMINUD Z15, Z8, Z8
+	VPMAXUD Z15, Z12, Z12
+	VMOVUPS 128(R10), Z15
+	VPMAXSD Z15, Z5, Z5
+	VPMINUD Z15, Z9, Z9
+	VPMAXUD Z15, Z13, Z13
+	VMOVUPS 192(R10), Z15
+	VPMAXSD Z15, Z6, Z6
+	VPMINUD Z15, Z10, Z10
 	VPMAXUD Z15, Z14, Z14
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
-	JLT     blocks
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
+	JLT     blocks_2
 
-after_blocks:
+after_blocks_2:
 	VPMAXSD Z5, Z0, Z0
 	VPMAXSD Z6, Z4, Z4
 	VPMAXSD Z4, Z0, Z0
 	VPMAXSD Z0, Z1, Z1
-	VPMINSD Z9, Z7, Z0
-	VPMINSD Z10, Z8, Z4
-	VPMINSD Z4, Z0, Z0
-	VPMINSD Z0, Z2, Z2
+	VPMINUD Z9, Z7, Z0
+	VPMINUD Z10, Z8, Z4
+	VPMINUD Z4, Z0, Z0
+	VPMINUD Z0, Z2, Z2
 	VPMAXUD Z13, Z11, Z0
 	VPMAXUD Z14, Z12, Z4
 	VPMAXUD Z4, Z0, Z0
@@ -13151,24 +12803,24 @@ after_blocks:
 	ADDQ    BX, AX
 	SUBQ    DX, CX
 
-after_long:
+after_long_2:
 	CMPQ CX, $+16
-	JLE  after_singles
+	JLE  after_singles_2
 
-singles:
+singles_2:
 	VMOVUPS (AX), Z0
 	VPMAXSD Z0, Z1, Z1
-	VPMINSD Z0, Z2, Z2
+	VPMINUD Z0, Z2, Z2
 	VPMAXUD Z0, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
 	CMPQ    CX, $+16
-	JGT     singles
+	JGT     singles_2
 
-after_singles:
-	JMP after_vectors
+after_singles_2:
+	JMP after_vectors_2
 
-not_vectors:
+not_vectors_2:
 	VMOVQ        CX, X4
 	VBROADCASTSS X4, Z4
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z5
@@ -13180,10 +12832,10 @@ not_vectors:
 	VMOVDQU8.Z   (AX), K2, Z4
 	VBLENDMPS    Z4, Z0, K1, Z0
 	VPMAXSD      Z0, Z1, Z1
-	VPMINSD      Z0, Z2, Z2
+	VPMINUD      Z0, Z2, Z2
 	VPMAXUD      Z0, Z3, Z3
 
-after_vectors:
+after_vectors_2:
 	VPSRAD        $0x1f, Z1, Z0
 	VPSRLD        $0x01, Z0, Z0
 	VPXORD        Z0, Z1, Z0
@@ -13231,14 +12883,14 @@ avx512:
 // func reduceMaxF64AVX2(x uintptr, gap int, n int) (result float64)
 // Requires: AVX, AVX2
 TEXT ·reduceMaxF64AVX2(SB), NOSPLIT, $0-32
-	VXORPS X0, X0, X0
+	VXORPS  X0, X0, X0
+	VMOVUPS each_fff0000000000001<>+0(SB), Y1
 
 	// The bare instruction.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	VBROADCASTSD (AX), Y1
-	VMOVAPS      Y1, Y2
-	VMOVAPS      Y1, Y3
+	VBROADCASTSD (AX), Y2
+	VMOVAPS      Y2, Y3
 	CMPQ         CX, $+4
 	JLT          not_vectors
 	MOVQ         CX, DX
@@ -13246,23 +12898,20 @@ TEXT ·reduceMaxF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ         AX, BX
 	ADDQ         DX, BX
 	VMOVUPS      -32(BX), Y4
-	VMAXPD       Y2, Y4, Y2
-	VADDPD       Y4, Y3, Y3
+	VMAXPD       Y3, Y4, Y3
+	VCMPPD       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y3, Y3
 	CMPQ         CX, $+64
 	JLT          after_long
 	MOVQ         CX, DX
 	ANDQ         $-64, DX
-	VMOVAPS      Y1, Y4
-	VMOVAPS      Y1, Y5
-	VMOVAPS      Y1, Y6
-	VMOVAPS      Y1, Y7
-	VMOVAPS      Y1, Y8
-	VMOVAPS      Y1, Y9
-	VMOVAPS      Y1, Y10
-	VMOVAPS      Y1, Y11
-	VMOVAPS      Y1, Y12
-	VMOVAPS      Y1, Y13
-	VMOVAPS      Y1, Y14
+	VMOVAPS      Y2, Y4
+	VMOVAPS      Y2, Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y2, Y7
+	VMOVAPS      Y2, Y8
+	VMOVAPS      Y2, Y9
+	VMOVAPS      Y2, Y10
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -13272,94 +12921,84 @@ TEXT ·reduceMaxF64AVX2(SB), NOSPLIT, $0-32
 	SHLQ         $0x03, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x03, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x03, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x03, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
-	VMOVUPS (SI), Y15
-	VMAXPD  Y1, Y15, Y1
-	VADDPD  Y15, Y9, Y9
-	VMOVUPS 32(SI), Y15
-	VMAXPD  Y4, Y15, Y4
-	VADDPD  Y15, Y10, Y10
-	VMOVUPS 64(SI), Y15
-	VMAXPD  Y5, Y15, Y5
-	VADDPD  Y15, Y11, Y11
-	VMOVUPS 96(SI), Y15
-	VMAXPD  Y6, Y15, Y6
-	VADDPD  Y15, Y12, Y12
-	VMOVUPS (DI), Y15
-	VMAXPD  Y7, Y15, Y7
-	VADDPD  Y15, Y13, Y13
-	VMOVUPS 32(DI), Y15
-	VMAXPD  Y8, Y15, Y8
-	VADDPD  Y15, Y14, Y14
-	VMOVUPS 64(DI), Y15
-	VMAXPD  Y1, Y15, Y1
-	VADDPD  Y15, Y9, Y9
-	VMOVUPS 96(DI), Y15
-	VMAXPD  Y4, Y15, Y4
-	VADDPD  Y15, Y10, Y10
-	VMOVUPS (R8), Y15
-	VMAXPD  Y5, Y15, Y5
-	VADDPD  Y15, Y11, Y11
-	VMOVUPS 32(R8), Y15
-	VMAXPD  Y6, Y15, Y6
-	VADDPD  Y15, Y12, Y12
-	VMOVUPS 64(R8), Y15
-	VMAXPD  Y7, Y15, Y7
-	VADDPD  Y15, Y13, Y13
-	VMOVUPS 96(R8), Y15
-	VMAXPD  Y8, Y15, Y8
-	VADDPD  Y15, Y14, Y14
-	VMOVUPS (R9), Y15
-	VMAXPD  Y1, Y15, Y1
-	VADDPD  Y15, Y9, Y9
-	VMOVUPS 32(R9), Y15
-	VMAXPD  Y4, Y15, Y4
-	VADDPD  Y15, Y10, Y10
-	VMOVUPS 64(R9), Y15
-	VMAXPD  Y5, Y15, Y5
-	VADDPD  Y15, Y11, Y11
-	VMOVUPS 96(R9), Y15
-	VMAXPD  Y6, Y15, Y6
-	VADDPD  Y15, Y12, Y12
+	VMOVUPS (SI), Y11
+	VMAXPD  Y2, Y11, Y2
+	VMOVUPS 32(SI), Y12
+	VMAXPD  Y4, Y12, Y4
+	VCMPPD  $0x03, Y12, Y11, Y11
+	VMOVUPS 64(SI), Y12
+	VMAXPD  Y5, Y12, Y5
+	VMOVUPS 96(SI), Y13
+	VMAXPD  Y6, Y13, Y6
+	VCMPPD  $0x03, Y13, Y12, Y12
+	VPOR    Y11, Y12, Y11
+	VMOVUPS (DI), Y12
+	VMAXPD  Y7, Y12, Y7
+	VMOVUPS 32(DI), Y13
+	VMAXPD  Y8, Y13, Y8
+	VCMPPD  $0x03, Y13, Y12, Y12
+	VPOR    Y11, Y12, Y11
+	VMOVUPS 64(DI), Y12
+	VMAXPD  Y9, Y12, Y9
+	VMOVUPS 96(DI), Y13
+	VMAXPD  Y10, Y13, Y10
+	VCMPPD  $0x03, Y13, Y12, Y12
+	VPOR    Y11, Y12, Y11
+	VMOVUPS (R9), Y12
+	VMAXPD  Y2, Y12, Y2
+	VMOVUPS 32(R9), Y13
+	VMAXPD  Y4, Y13, Y4
+	VCMPPD  $0x03, Y13, Y12, Y12
+	VPOR    Y11, Y12, Y11
+	VMOVUPS 64(R9), Y12
+	VMAXPD  Y5, Y12, Y5
+	VMOVUPS 96(R9), Y13
+	VMAXPD  Y6, Y13, Y6
+	VCMPPD  $0x03, Y13, Y12, Y12
+	VPOR    Y11, Y12, Y11
+	VMOVUPS (R10), Y12
+	VMAXPD  Y7, Y12, Y7
+	VMOVUPS 32(R10), Y13
+	VMAXPD  Y8, Y13, Y8
+	VCMPPD  $0x03, Y13, Y12, Y12
+	VPOR    Y11, Y12, Y11
+	VMOVUPS 64(R10), Y12
+	VMAXPD  Y9, Y12, Y9
+	VMOVUPS 96(R10), Y13
+	VMAXPD  Y10, Y13, Y10
+	VCMPPD  $0x03, Y13, Y12, Y12
+	VPOR    Y11, Y12, Y11
+	VORPS   Y11, Y2, Y2
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
-	VMAXPD Y1, Y6, Y1
-	VMAXPD Y4, Y7, Y4
-	VMAXPD Y5, Y8, Y5
-	VMAXPD Y1, Y4, Y1
-	VMAXPD Y1, Y5, Y1
-	VMAXPD Y2, Y1, Y2
-	VADDPD Y12, Y9, Y1
-	VADDPD Y13, Y10, Y4
-	VADDPD Y14, Y11, Y5
-	VADDPD Y4, Y1, Y1
-	VADDPD Y5, Y1, Y1
-	VADDPD Y1, Y3, Y3
+	VMAXPD Y2, Y7, Y2
+	VMAXPD Y4, Y8, Y4
+	VMAXPD Y5, Y9, Y5
+	VMAXPD Y6, Y10, Y6
+	VMAXPD Y2, Y5, Y2
+	VMAXPD Y4, Y6, Y4
+	VMAXPD Y2, Y4, Y2
+	VMAXPD Y3, Y2, Y3
+	VCMPPD $0x03, Y2, Y2, Y2
+	VORPS  Y2, Y3, Y3
 	MOVQ   DX, BX
 	SHLQ   $0x03, BX
 	ADDQ   BX, AX
@@ -13370,9 +13009,10 @@ after_long:
 	JLE  after_singles
 
 singles:
-	VMOVUPS (AX), Y1
-	VMAXPD  Y2, Y1, Y2
-	VADDPD  Y1, Y3, Y3
+	VMOVUPS (AX), Y2
+	VMAXPD  Y3, Y2, Y3
+	VCMPPD  $0x03, Y2, Y2, Y2
+	VORPS   Y2, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-4, CX
 	CMPQ    CX, $+4
@@ -13403,31 +13043,30 @@ after_load1:
 	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load2:
-	VBLENDVPS Y4, Y5, Y1, Y1
-	VMAXPD    Y2, Y1, Y2
-	VADDPD    Y1, Y3, Y3
+	VBLENDVPS Y4, Y5, Y2, Y2
+	VMAXPD    Y3, Y2, Y3
+	VCMPPD    $0x03, Y2, Y2, Y2
+	VORPS     Y2, Y3, Y3
 
 after_vectors:
-	VCMPPD       $0x03, Y3, Y3, Y1
-	VORPS        Y1, Y2, Y1
-	VEXTRACTF128 $0x01, Y1, X2
-	VMAXPD       Y2, Y1, Y3
-	VMAXPD       Y1, Y2, Y4
-	VANDPS       Y4, Y3, Y3
-	VCMPPD       $0x03, Y2, Y1, Y1
-	VORPS        Y1, Y3, Y1
-	VUNPCKHPD    X1, X1, X2
-	VMAXPD       Y2, Y1, Y3
-	VMAXPD       Y1, Y2, Y4
-	VANDPS       Y4, Y3, Y3
-	VCMPPD       $0x03, Y2, Y1, Y1
-	VORPS        Y1, Y3, Y1
-	VMOVSD       X1, result+24(FP)
-	VBROADCASTSD X1, Y1
-	VCMPPD       $0x03, Y1, Y1, Y2
-	VPCMPEQQ     each_8000000000000000<>+0(SB), Y1, Y1
-	VPOR         Y1, Y2, Y1
-	VPMOVMSKB    Y1, AX
+	VEXTRACTF128 $0x01, Y3, X2
+	VMAXPD       Y2, Y3, Y4
+	VMAXPD       Y3, Y2, Y5
+	VANDPS       Y5, Y4, Y4
+	VCMPPD       $0x03, Y2, Y3, Y2
+	VORPS        Y2, Y4, Y2
+	VUNPCKHPD    X2, X2, X3
+	VMAXPD       Y3, Y2, Y4
+	VMAXPD       Y2, Y3, Y5
+	VANDPS       Y5, Y4, Y4
+	VCMPPD       $0x03, Y3, Y2, Y2
+	VORPS        Y2, Y4, Y2
+	VMOVSD       X2, result+24(FP)
+	VBROADCASTSD X2, Y2
+	VCMPPD       $0x03, Y2, Y2, Y3
+	VPCMPEQQ     each_8000000000000000<>+0(SB), Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VPMOVMSKB    Y2, AX
 	TESTL        AX, AX
 	JNE          in_doubt
 	VZEROUPPER
@@ -13437,39 +13076,39 @@ in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	VBROADCASTSD (AX), Y1
-	VPCMPGTQ     Y1, Y0, Y2
-	VPSRLQ       $0x01, Y2, Y2
-	VPXOR        Y2, Y1, Y2
-	VPADDQ       each_fff0000000000001<>+0(SB), Y2, Y2
+	VBROADCASTSD (AX), Y2
+	VPCMPGTQ     Y2, Y0, Y3
+	VPSRLQ       $0x01, Y3, Y3
+	VPXOR        Y3, Y2, Y3
+	VPADDQ       Y1, Y3, Y3
 	CMPQ         CX, $+4
 	JLT          not_vectors_2
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      -32(BX), Y3
-	VPCMPGTQ     Y3, Y0, Y4
-	VPSRLQ       $0x01, Y4, Y4
-	VPXOR        Y4, Y3, Y3
-	VPADDQ       each_fff0000000000001<>+0(SB), Y3, Y3
-	VPCMPGTQ     Y3, Y2, Y4
-	VPBLENDVB    Y4, Y2, Y3, Y2
+	VMOVUPS      -32(BX), Y4
+	VPCMPGTQ     Y4, Y0, Y5
+	VPSRLQ       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDQ       Y1, Y4, Y4
+	VPCMPGTQ     Y4, Y3, Y5
+	VPBLENDVB    Y5, Y3, Y4, Y3
 	CMPQ         CX, $+64
 	JLT          after_long_2
 	MOVQ         CX, DX
 	ANDQ         $-64, DX
-	VPCMPGTQ     Y1, Y0, Y3
-	VPSRLQ       $0x01, Y3, Y3
-	VPXOR        Y3, Y1, Y1
-	VPADDQ       each_fff0000000000001<>+0(SB), Y1, Y1
-	VMOVAPS      Y1, Y3
-	VMOVAPS      Y1, Y4
-	VMOVAPS      Y1, Y5
-	VMOVAPS      Y1, Y6
-	VMOVAPS      Y1, Y7
-	VMOVAPS      Y1, Y8
-	VMOVAPS      Y1, Y9
+	VPCMPGTQ     Y2, Y0, Y4
+	VPSRLQ       $0x01, Y4, Y4
+	VPXOR        Y4, Y2, Y2
+	VPADDQ       Y1, Y2, Y2
+	VMOVAPS      Y2, Y4
+	VMOVAPS      Y2, Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y2, Y7
+	VMOVAPS      Y2, Y8
+	VMOVAPS      Y2, Y9
+	VMOVAPS      Y2, Y10
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -13479,162 +13118,154 @@ in_doubt:
 	SHLQ         $0x03, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x03, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x03, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x03, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_2
 	PCALIGN      $+64
 
 blocks_2:
-	VMOVUPS   (SI), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y1, Y11
-	VPBLENDVB Y11, Y1, Y10, Y1
-	VMOVUPS   32(SI), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y3, Y11
-	VPBLENDVB Y11, Y3, Y10, Y3
-	VMOVUPS   64(SI), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y4, Y11
-	VPBLENDVB Y11, Y4, Y10, Y4
-	VMOVUPS   96(SI), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y5, Y11
-	VPBLENDVB Y11, Y5, Y10, Y5
-	VMOVUPS   (DI), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y6, Y11
-	VPBLENDVB Y11, Y6, Y10, Y6
-	VMOVUPS   32(DI), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y7, Y11
-	VPBLENDVB Y11, Y7, Y10, Y7
-	VMOVUPS   64(DI), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y8, Y11
-	VPBLENDVB Y11, Y8, Y10, Y8
-	VMOVUPS   96(DI), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y9, Y11
-	VPBLENDVB Y11, Y9, Y10, Y9
-	VMOVUPS   (R8), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y1, Y11
-	VPBLENDVB Y11, Y1, Y10, Y1
-	VMOVUPS   32(R8), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y3, Y11
-	VPBLENDVB Y11, Y3, Y10, Y3
-	VMOVUPS   64(R8), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y4, Y11
-	VPBLENDVB Y11, Y4, Y10, Y4
-	VMOVUPS   96(R8), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y5, Y11
-	VPBLENDVB Y11, Y5, Y10, Y5
-	VMOVUPS   (R9), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y6, Y11
-	VPBLENDVB Y11, Y6, Y10, Y6
-	VMOVUPS   32(R9), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y7, Y11
-	VPBLENDVB Y11, Y7, Y10, Y7
-	VMOVUPS   64(R9), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y8, Y11
-	VPBLENDVB Y11, Y8, Y10, Y8
-	VMOVUPS   96(R9), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y10, Y9, Y11
-	VPBLENDVB Y11, Y9, Y10, Y9
+	VMOVUPS   (SI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y2, Y12
+	VPBLENDVB Y12, Y2, Y11, Y2
+	VMOVUPS   32(SI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y4, Y12
+	VPBLENDVB Y12, Y4, Y11, Y4
+	VMOVUPS   64(SI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y5, Y12
+	VPBLENDVB Y12, Y5, Y11, Y5
+	VMOVUPS   96(SI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y6, Y12
+	VPBLENDVB Y12, Y6, Y11, Y6
+	VMOVUPS   (DI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y7, Y12
+	VPBLENDVB Y12, Y7, Y11, Y7
+	VMOVUPS   32(DI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y8, Y12
+	VPBLENDVB Y12, Y8, Y11, Y8
+	VMOVUPS   64(DI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y9, Y12
+	VPBLENDVB Y12, Y9, Y11, Y9
+	VMOVUPS   96(DI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y10, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	VMOVUPS   (R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y2, Y12
+	VPBLENDVB Y12, Y2, Y11, Y2
+	VMOVUPS   32(R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y4, Y12
+	VPBLENDVB Y12, Y4, Y11, Y4
+	VMOVUPS   64(R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y5, Y12
+	VPBLENDVB Y12, Y5, Y11, Y5
+	VMOVUPS   96(R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y6, Y12
+	VPBLENDVB Y12, Y6, Y11, Y6
+	VMOVUPS   (R10), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y7, Y12
+	VPBLENDVB Y12, Y7, Y11, Y7
+	VMOVUPS   32(R10), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y8, Y12
+	VPBLENDVB Y12, Y8, Y11, Y8
+	VMOVUPS   64(R10), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y9, Y12
+	VPBLENDVB Y12, Y9, Y11, Y9
+	VMOVUPS   96(R10), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y10, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
 	ADDQ      $+128, SI
 	ADDQ      $+128, DI
-	ADDQ      $+128, R8
 	ADDQ      $+128, R9
-	CMPQ      SI, R10
+	ADDQ      $+128, R10
+	CMPQ      SI, R8
 	JLT       blocks_2
 
 after_blocks_2:
-	VPCMPGTQ  Y6, Y1, Y10
-	VPCMPGTQ  Y7, Y3, Y11
+	VPCMPGTQ  Y7, Y2, Y11
 	VPCMPGTQ  Y8, Y4, Y12
 	VPCMPGTQ  Y9, Y5, Y13
-	VPBLENDVB Y10, Y1, Y6, Y1
-	VPBLENDVB Y11, Y3, Y7, Y3
+	VPCMPGTQ  Y10, Y6, Y14
+	VPBLENDVB Y11, Y2, Y7, Y2
 	VPBLENDVB Y12, Y4, Y8, Y4
 	VPBLENDVB Y13, Y5, Y9, Y5
-	VPCMPGTQ  Y4, Y1, Y6
-	VPCMPGTQ  Y5, Y3, Y7
-	VPBLENDVB Y6, Y1, Y4, Y1
-	VPBLENDVB Y7, Y3, Y5, Y3
-	VPCMPGTQ  Y3, Y1, Y4
-	VPBLENDVB Y4, Y1, Y3, Y1
-	VPCMPGTQ  Y1, Y2, Y3
-	VPBLENDVB Y3, Y2, Y1, Y2
+	VPBLENDVB Y14, Y6, Y10, Y6
+	VPCMPGTQ  Y5, Y2, Y7
+	VPCMPGTQ  Y6, Y4, Y8
+	VPBLENDVB Y7, Y2, Y5, Y2
+	VPBLENDVB Y8, Y4, Y6, Y4
+	VPCMPGTQ  Y4, Y2, Y5
+	VPBLENDVB Y5, Y2, Y4, Y2
+	VPCMPGTQ  Y2, Y3, Y4
+	VPBLENDVB Y4, Y3, Y2, Y3
 	MOVQ      DX, BX
 	SHLQ      $0x03, BX
 	ADDQ      BX, AX
@@ -13645,13 +13276,13 @@ after_long_2:
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS   (AX), Y1
-	VPCMPGTQ  Y1, Y0, Y3
-	VPSRLQ    $0x01, Y3, Y3
-	VPXOR     Y3, Y1, Y1
-	VPADDQ    each_fff0000000000001<>+0(SB), Y1, Y1
-	VPCMPGTQ  Y1, Y2, Y3
-	VPBLENDVB Y3, Y2, Y1, Y2
+	VMOVUPS   (AX), Y2
+	VPCMPGTQ  Y2, Y0, Y4
+	VPSRLQ    $0x01, Y4, Y4
+	VPXOR     Y4, Y2, Y2
+	VPADDQ    Y1, Y2, Y2
+	VPCMPGTQ  Y2, Y3, Y4
+	VPBLENDVB Y4, Y3, Y2, Y3
 	ADDQ      $+32, AX
 	ADDQ      $-4, CX
 	CMPQ      CX, $+4
@@ -13661,43 +13292,43 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	VMOVQ        CX, X3
-	VBROADCASTSD X3, Y3
-	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y3, Y3
-	VMOVAPS      Y0, Y4
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Y4
+	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y4, Y4
+	VMOVAPS      Y0, Y5
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	ADDQ         DX, AX
 	TESTQ        $+1, CX
 	JEQ          after_load1_2
 	ADDQ         $-8, AX
-	VMOVSD       (AX), X5
-	VPUNPCKLQDQ  X4, X5, X4
+	VMOVSD       (AX), X6
+	VPUNPCKLQDQ  X5, X6, X5
 
 after_load1_2:
 	TESTQ       $+2, CX
 	JEQ         after_load2_2
 	ADDQ        $-16, AX
-	VMOVUPS     (AX), X5
-	VINSERTF128 $0x01, X4, Y5, Y4
+	VMOVUPS     (AX), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load2_2:
-	VBLENDVPS Y3, Y4, Y1, Y1
-	VPCMPGTQ  Y1, Y0, Y3
-	VPSRLQ    $0x01, Y3, Y3
-	VPXOR     Y3, Y1, Y1
-	VPADDQ    each_fff0000000000001<>+0(SB), Y1, Y1
-	VPCMPGTQ  Y1, Y2, Y3
-	VPBLENDVB Y3, Y2, Y1, Y2
+	VBLENDVPS Y4, Y5, Y2, Y2
+	VPCMPGTQ  Y2, Y0, Y4
+	VPSRLQ    $0x01, Y4, Y4
+	VPXOR     Y4, Y2, Y2
+	VPADDQ    Y1, Y2, Y2
+	VPCMPGTQ  Y2, Y3, Y4
+	VPBLENDVB Y4, Y3, Y2, Y3
 
 after_vectors_2:
-	VEXTRACTF128 $0x01, Y2, X1
-	VPCMPGTQ     Y1, Y2, Y3
-	VPBLENDVB    Y3, Y2, Y1, Y1
-	VUNPCKHPD    X1, X1, X2
-	VPCMPGTQ     Y2, Y1, Y3
-	VPBLENDVB    Y3, Y1, Y2, Y1
-	VPSUBQ       each_fff0000000000001<>+0(SB), Y1, Y1
+	VEXTRACTF128 $0x01, Y3, X2
+	VPCMPGTQ     Y2, Y3, Y4
+	VPBLENDVB    Y4, Y3, Y2, Y2
+	VUNPCKHPD    X2, X2, X3
+	VPCMPGTQ     Y3, Y2, Y4
+	VPBLENDVB    Y4, Y2, Y3, Y2
+	VPSUBQ       Y1, Y2, Y1
 	VPCMPGTQ     Y1, Y0, Y0
 	VPSRLQ       $0x01, Y0, Y0
 	VPXOR        Y0, Y1, Y0
@@ -13706,9 +13337,186 @@ after_vectors_2:
 	RET
 
 // func reduceMaxF64AVX512(x uintptr, gap int, n int) (result float64)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
 TEXT ·reduceMaxF64AVX512(SB), NOSPLIT, $0-32
-	// Three integer extremes.
+	VBROADCASTSD each_ffff<>+0(SB), Z0
+
+	// The bare instruction.
+	MOVQ         x+0(FP), AX
+	MOVQ         n+16(FP), CX
+	VBROADCASTSD (AX), Z1
+	VMOVAPS      Z1, Z2
+	CMPQ         CX, $+8
+	JLT          not_vectors
+	MOVQ         CX, DX
+	SHLQ         $0x03, DX
+	MOVQ         AX, BX
+	ADDQ         DX, BX
+	VMOVUPS      -64(BX), Z3
+	VMAXPD       Z2, Z3, Z2
+	VCMPPD       $0x07, Z3, Z3, K1
+	VBLENDMPD    Z2, Z0, K1, Z2
+	CMPQ         CX, $+128
+	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
+	VMOVAPS      Z1, Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z1, Z5
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z1, Z7
+	VMOVAPS      Z1, Z8
+	VMOVAPS      Z1, Z9
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
+	ADDQ         DI, R8
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         DI, R9
+	ADDQ         R8, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
+	SHLQ         $0x03, BX
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
+	JGE          after_blocks
+	PCALIGN      $+64
+
+blocks:
+	VMOVUPS   (SI), Z10
+	VMAXPD    Z1, Z10, Z1
+	VMOVUPS   64(SI), Z11
+	VMAXPD    Z3, Z11, Z3
+	VMOVUPS   128(SI), Z12
+	VMAXPD    Z4, Z12, Z4
+	VMOVUPS   192(SI), Z13
+	VMAXPD    Z5, Z13, Z5
+	VADDPD    Z11, Z10, Z10
+	VADDPD    Z13, Z12, Z11
+	VCMPPD    $0x07, Z11, Z10, K1
+	VMOVUPS   (DI), Z10
+	VMAXPD    Z6, Z10, Z6
+	VMOVUPS   64(DI), Z11
+	VMAXPD    Z7, Z11, Z7
+	VMOVUPS   128(DI), Z12
+	VMAXPD    Z8, Z12, Z8
+	VMOVUPS   192(DI), Z13
+	VMAXPD    Z9, Z13, Z9
+	VADDPD    Z11, Z10, Z10
+	VADDPD    Z13, Z12, Z11
+	VCMPPD    $0x07, Z11, Z10, K1, K1
+	VMOVUPS   (R9), Z10
+	VMAXPD    Z1, Z10, Z1
+	VMOVUPS   64(R9), Z11
+	VMAXPD    Z3, Z11, Z3
+	VMOVUPS   128(R9), Z12
+	VMAXPD    Z4, Z12, Z4
+	VMOVUPS   192(R9), Z13
+	VMAXPD    Z5, Z13, Z5
+	VADDPD    Z11, Z10, Z10
+	VADDPD    Z13, Z12, Z11
+	VCMPPD    $0x07, Z11, Z10, K1, K1
+	VMOVUPS   (R10), Z10
+	VMAXPD    Z6, Z10, Z6
+	VMOVUPS   64(R10), Z11
+	VMAXPD    Z7, Z11, Z7
+	VMOVUPS   128(R10), Z12
+	VMAXPD    Z8, Z12, Z8
+	VMOVUPS   192(R10), Z13
+	VMAXPD    Z9, Z13, Z9
+	VADDPD    Z11, Z10, Z10
+	VADDPD    Z13, Z12, Z11
+	VCMPPD    $0x07, Z11, Z10, K1, K1
+	VBLENDMPD Z1, Z0, K1, Z1
+	ADDQ      $+256, SI
+	ADDQ      $+256, DI
+	ADDQ      $+256, R9
+	ADDQ      $+256, R10
+	CMPQ      SI, R8
+	JLT       blocks
+
+after_blocks:
+	VMAXPD    Z1, Z6, Z1
+	VMAXPD    Z3, Z7, Z3
+	VMAXPD    Z4, Z8, Z4
+	VMAXPD    Z5, Z9, Z5
+	VMAXPD    Z1, Z4, Z1
+	VMAXPD    Z3, Z5, Z3
+	VMAXPD    Z1, Z3, Z1
+	VMAXPD    Z2, Z1, Z2
+	VCMPPD    $0x07, Z1, Z1, K1
+	VBLENDMPD Z2, Z0, K1, Z2
+	MOVQ      DX, BX
+	SHLQ      $0x03, BX
+	ADDQ      BX, AX
+	SUBQ      DX, CX
+
+after_long:
+	CMPQ CX, $+8
+	JLE  after_singles
+
+singles:
+	VMOVUPS   (AX), Z1
+	VMAXPD    Z2, Z1, Z2
+	VCMPPD    $0x07, Z1, Z1, K1
+	VBLENDMPD Z2, Z0, K1, Z2
+	ADDQ      $+64, AX
+	ADDQ      $-8, CX
+	CMPQ      CX, $+8
+	JGT       singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Z3
+	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z4
+	VPCMPQ       $0x01, Z3, Z4, K1
+	SHLQ         $0x03, CX
+	MOVQ         $-1, DX
+	BZHIQ        CX, DX, CX
+	KMOVQ        CX, K2
+	VMOVDQU8.Z   (AX), K2, Z3
+	VBLENDMPD    Z3, Z1, K1, Z1
+	VMAXPD       Z2, Z1, Z2
+	VCMPPD       $0x07, Z1, Z1, K1
+	VBLENDMPD    Z2, Z0, K1, Z2
+
+after_vectors:
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VCMPPD        $0x03, Z0, Z2, K1
+	VRANGEPD      $0x05, Z0, Z2, Z0
+	VBROADCASTSD  each_7ff8000000000001<>+0(SB), Z1
+	VBLENDMPD     Z1, Z0, K1, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VCMPPD        $0x03, Z1, Z0, K1
+	VRANGEPD      $0x05, Z1, Z0, Z0
+	VBROADCASTSD  each_7ff8000000000001<>+0(SB), Z1
+	VBLENDMPD     Z1, Z0, K1, Z0
+	VUNPCKHPD     X0, X0, X1
+	VCMPPD        $0x03, Z1, Z0, K1
+	VRANGEPD      $0x05, Z1, Z0, Z0
+	VBROADCASTSD  each_7ff8000000000001<>+0(SB), Z1
+	VBLENDMPD     Z1, Z0, K1, Z0
+	VMOVSD        X0, result+24(FP)
+	VBROADCASTSD  X0, Z0
+	VCMPPD        $0x03, Z0, Z0, K1
+	VBROADCASTSD  each_8000000000000000<>+0(SB), Z1
+	VPCMPQ        $0x00, Z1, Z0, K2
+	KORD          K2, K1, K1
+	KORTESTD      K1, K1
+	JNE           in_doubt
+	VZEROUPPER
+	RET
+
+in_doubt:
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Z0
@@ -13716,17 +13524,17 @@ TEXT ·reduceMaxF64AVX512(SB), NOSPLIT, $0-32
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
 	CMPQ         CX, $+8
-	JLT          not_vectors
+	JLT          not_vectors_2
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
 	VMOVUPS      -64(BX), Z4
 	VPMAXSQ      Z4, Z1, Z1
-	VPMINSQ      Z4, Z2, Z2
+	VPMINUQ      Z4, Z2, Z2
 	VPMAXUQ      Z4, Z3, Z3
 	CMPQ         CX, $+128
-	JLT          after_long
+	JLT          after_long_2
 	MOVQ         CX, DX
 	ANDQ         $-128, DX
 	VMOVAPS      Z0, Z4
@@ -13749,106 +13557,98 @@ TEXT ·reduceMaxF64AVX512(SB), NOSPLIT, $0-32
 	SHLQ         $0x03, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x03, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x03, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x03, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
-	JGE          after_blocks
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
+	JGE          after_blocks_2
 	PCALIGN      $+64
 
-blocks:
+blocks_2:
 	VMOVUPS (SI), Z15
 	VPMAXSQ Z15, Z0, Z0
-	VPMINSQ Z15, Z7, Z7
+	VPMINUQ Z15, Z7, Z7
 	VPMAXUQ Z15, Z11, Z11
 	VMOVUPS 64(SI), Z15
 	VPMAXSQ Z15, Z4, Z4
-	VPMINSQ Z15, Z8, Z8
+	VPMINUQ Z15, Z8, Z8
 	VPMAXUQ Z15, Z12, Z12
 	VMOVUPS 128(SI), Z15
 	VPMAXSQ Z15, Z5, Z5
-	VPMINSQ Z15, Z9, Z9
+	VPMINUQ Z15, Z9, Z9
 	VPMAXUQ Z15, Z13, Z13
 	VMOVUPS 192(SI), Z15
 	VPMAXSQ Z15, Z6, Z6
-	VPMINSQ Z15, Z10, Z10
+	VPMINUQ Z15, Z10, Z10
 	VPMAXUQ Z15, Z14, Z14
 	VMOVUPS (DI), Z15
 	VPMAXSQ Z15, Z0, Z0
-	VPMINSQ Z15, Z7, Z7
+	VPMINUQ Z15, Z7, Z7
 	VPMAXUQ Z15, Z11, Z11
 	VMOVUPS 64(DI), Z15
 	VPMAXSQ Z15, Z4, Z4
-	VPMINSQ Z15, Z8, Z8
+	VPMINUQ Z15, Z8, Z8
 	VPMAXUQ Z15, Z12, Z12
 	VMOVUPS 128(DI), Z15
 	VPMAXSQ Z15, Z5, Z5
-	VPMINSQ Z15, Z9, Z9
+	VPMINUQ Z15, Z9, Z9
 	VPMAXUQ Z15, Z13, Z13
 	VMOVUPS 192(DI), Z15
 	VPMAXSQ Z15, Z6, Z6
-	VPMINSQ Z15, Z10, Z10
-	VPMAXUQ Z15, Z14, Z14
-	VMOVUPS (R8), Z15
-	VPMAXSQ Z15, Z0, Z0
-	VPMINSQ Z15, Z7, Z7
-	VPMAXUQ Z15, Z11, Z11
-	VMOVUPS 64(R8), Z15
-	VPMAXSQ Z15, Z4, Z4
-	VPMINSQ Z15, Z8, Z8
-	VPMAXUQ Z15, Z12, Z12
-	VMOVUPS 128(R8), Z15
-	VPMAXSQ Z15, Z5, Z5
-	VPMINSQ Z15, Z9, Z9
-	VPMAXUQ Z15, Z13, Z13
-	VMOVUPS 192(R8), Z15
-	VPMAXSQ Z15, Z6, Z6
-	VPMINSQ Z15, Z10, Z10
+	VPMINUQ Z15, Z10, Z10
 	VPMAXUQ Z15, Z14, Z14
 	VMOVUPS (R9), Z15
 	VPMAXSQ Z15, Z0, Z0
-	VPMINSQ Z15, Z7, Z7
+	VPMINUQ Z15, Z7, Z7
 	VPMAXUQ Z15, Z11, Z11
 	VMOVUPS 64(R9), Z15
 	VPMAXSQ Z15, Z4, Z4
-	VPMINSQ Z15, Z8, Z8
+	VPMINUQ Z15, Z8, Z8
 	VPMAXUQ Z15, Z12, Z12
 	VMOVUPS 128(R9), Z15
 	VPMAXSQ Z15, Z5, Z5
-	VPMINSQ Z15, Z9, Z9
+	VPMINUQ Z15, Z9, Z9
 	VPMAXUQ Z15, Z13, Z13
 	VMOVUPS 192(R9), Z15
 	VPMAXSQ Z15, Z6, Z6
-	VPMINSQ Z15, Z10, Z10
+	VPMINUQ Z15, Z10, Z10
+	VPMAXUQ Z15, Z14, Z14
+	VMOVUPS (R10), Z15
+	VPMAXSQ Z15, Z0, Z0
+	VPMINUQ Z15, Z7, Z7
+	VPMAXUQ Z15, Z11, Z11
+	VMOVUPS 64(R10), Z15
+	VPMAXSQ Z15, Z4, Z4
+	VPMINUQ Z15, Z8, Z8
+	VPMAXUQ Z15, Z12, Z12
+	VMOVUPS 128(R10), Z15
+	VPMAXSQ Z15, Z5, Z5
+	VPMINUQ Z15, Z9, Z9
+	VPMAXUQ Z15, Z13, Z13
+	VMOVUPS 192(R10), Z15
+	VPMAXSQ Z15, Z6, Z6
+	VPMINUQ Z15, Z10, Z10
 	VPMAXUQ Z15, Z14, Z14
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
-	JLT     blocks
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
+	JLT     blocks_2
 
-after_blocks:
+after_blocks_2:
 	VPMAXSQ Z5, Z0, Z0
 	VPMAXSQ Z6, Z4, Z4
 	VPMAXSQ Z4, Z0, Z0
 	VPMAXSQ Z0, Z1, Z1
-	VPMINSQ Z9, Z7, Z0
-	VPMINSQ Z10, Z8, Z4
-	VPMINSQ Z4, Z0, Z0
-	VPMINSQ Z0, Z2, Z2
+	VPMINUQ Z9, Z7, Z0
+	VPMINUQ Z10, Z8, Z4
+	VPMINUQ Z4, Z0, Z0
+	VPMINUQ Z0, Z2, Z2
 	VPMAXUQ Z13, Z11, Z0
 	VPMAXUQ Z14, Z12, Z4
 	VPMAXUQ Z4, Z0, Z0
@@ -13858,24 +13658,24 @@ after_blocks:
 	ADDQ    BX, AX
 	SUBQ    DX, CX
 
-after_long:
+after_long_2:
 	CMPQ CX, $+8
-	JLE  after_singles
+	JLE  after_singles_2
 
-singles:
+singles_2:
 	VMOVUPS (AX), Z0
 	VPMAXSQ Z0, Z1, Z1
-	VPMINSQ Z0, Z2, Z2
+	VPMINUQ Z0, Z2, Z2
 	VPMAXUQ Z0, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
-	JGT     singles
+	JGT     singles_2
 
-after_singles:
-	JMP after_vectors
+after_singles_2:
+	JMP after_vectors_2
 
-not_vectors:
+not_vectors_2:
 	VMOVQ        CX, X4
 	VBROADCASTSD X4, Z4
 	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z5
@@ -13887,10 +13687,10 @@ not_vectors:
 	VMOVDQU8.Z   (AX), K2, Z4
 	VBLENDMPD    Z4, Z0, K1, Z0
 	VPMAXSQ      Z0, Z1, Z1
-	VPMINSQ      Z0, Z2, Z2
+	VPMINUQ      Z0, Z2, Z2
 	VPMAXUQ      Z0, Z3, Z3
 
-after_vectors:
+after_vectors_2:
 	VPSRAQ        $0x3f, Z1, Z0
 	VPSRLQ        $0x01, Z0, Z0
 	VPXORD        Z0, Z1, Z0
@@ -13936,7 +13736,7 @@ avx512:
 // func reduceMaxF16AVX2(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX2
 TEXT ·reduceMaxF16AVX2(SB), NOSPLIT, $0-26
-	// Three integer extremes.
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Y0
@@ -13951,7 +13751,7 @@ TEXT ·reduceMaxF16AVX2(SB), NOSPLIT, $0-26
 	ADDQ         DX, BX
 	VMOVUPS      -32(BX), Y4
 	VPMAXSW      Y4, Y1, Y1
-	VPMINSW      Y4, Y2, Y2
+	VPMINUW      Y4, Y2, Y2
 	VPMAXUW      Y4, Y3, Y3
 	CMPQ         CX, $+256
 	JLT          after_long
@@ -13977,95 +13777,87 @@ TEXT ·reduceMaxF16AVX2(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
 	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
+	VPMINUW Y15, Y7, Y7
 	VPMAXUW Y15, Y11, Y11
 	VMOVUPS 32(SI), Y15
 	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
+	VPMINUW Y15, Y8, Y8
 	VPMAXUW Y15, Y12, Y12
 	VMOVUPS 64(SI), Y15
 	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
+	VPMINUW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
 	VMOVUPS 96(SI), Y15
 	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
+	VPMINUW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
 	VMOVUPS (DI), Y15
 	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
+	VPMINUW Y15, Y7, Y7
 	VPMAXUW Y15, Y11, Y11
 	VMOVUPS 32(DI), Y15
 	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
+	VPMINUW Y15, Y8, Y8
 	VPMAXUW Y15, Y12, Y12
 	VMOVUPS 64(DI), Y15
 	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
+	VPMINUW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
 	VMOVUPS 96(DI), Y15
 	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
-	VMOVUPS (R8), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(R8), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(R8), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(R8), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
+	VPMINUW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
 	VMOVUPS (R9), Y15
 	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
+	VPMINUW Y15, Y7, Y7
 	VPMAXUW Y15, Y11, Y11
 	VMOVUPS 32(R9), Y15
 	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
+	VPMINUW Y15, Y8, Y8
 	VPMAXUW Y15, Y12, Y12
 	VMOVUPS 64(R9), Y15
 	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
+	VPMINUW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
 	VMOVUPS 96(R9), Y15
 	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
+	VPMINUW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (R10), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINUW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(R10), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINUW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(R10), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINUW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(R10), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINUW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
@@ -14073,10 +13865,10 @@ after_blocks:
 	VPMAXSW Y6, Y4, Y4
 	VPMAXSW Y4, Y0, Y0
 	VPMAXSW Y0, Y1, Y1
-	VPMINSW Y9, Y7, Y0
-	VPMINSW Y10, Y8, Y4
-	VPMINSW Y4, Y0, Y0
-	VPMINSW Y0, Y2, Y2
+	VPMINUW Y9, Y7, Y0
+	VPMINUW Y10, Y8, Y4
+	VPMINUW Y4, Y0, Y0
+	VPMINUW Y0, Y2, Y2
 	VPMAXUW Y13, Y11, Y0
 	VPMAXUW Y14, Y12, Y4
 	VPMAXUW Y4, Y0, Y0
@@ -14093,7 +13885,7 @@ after_long:
 singles:
 	VMOVUPS (AX), Y0
 	VPMAXSW Y0, Y1, Y1
-	VPMINSW Y0, Y2, Y2
+	VPMINUW Y0, Y2, Y2
 	VPMAXUW Y0, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
@@ -14142,7 +13934,7 @@ after_load4:
 after_load8:
 	VPBLENDVB Y4, Y5, Y0, Y0
 	VPMAXSW   Y0, Y1, Y1
-	VPMINSW   Y0, Y2, Y2
+	VPMINUW   Y0, Y2, Y2
 	VPMAXUW   Y0, Y3, Y3
 
 after_vectors:
@@ -14179,7 +13971,7 @@ after_vectors:
 // func reduceMaxF16AVX512(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
 TEXT ·reduceMaxF16AVX512(SB), NOSPLIT, $0-26
-	// Three integer extremes.
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z0
@@ -14194,7 +13986,7 @@ TEXT ·reduceMaxF16AVX512(SB), NOSPLIT, $0-26
 	ADDQ         DX, BX
 	VMOVUPS      -64(BX), Z4
 	VPMAXSW      Z4, Z1, Z1
-	VPMINSW      Z4, Z2, Z2
+	VPMINUW      Z4, Z2, Z2
 	VPMAXUW      Z4, Z3, Z3
 	CMPQ         CX, $+512
 	JLT          after_long
@@ -14220,95 +14012,87 @@ TEXT ·reduceMaxF16AVX512(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z15
 	VPMAXSW Z15, Z0, Z0
-	VPMINSW Z15, Z7, Z7
+	VPMINUW Z15, Z7, Z7
 	VPMAXUW Z15, Z11, Z11
 	VMOVUPS 64(SI), Z15
 	VPMAXSW Z15, Z4, Z4
-	VPMINSW Z15, Z8, Z8
+	VPMINUW Z15, Z8, Z8
 	VPMAXUW Z15, Z12, Z12
 	VMOVUPS 128(SI), Z15
 	VPMAXSW Z15, Z5, Z5
-	VPMINSW Z15, Z9, Z9
+	VPMINUW Z15, Z9, Z9
 	VPMAXUW Z15, Z13, Z13
 	VMOVUPS 192(SI), Z15
 	VPMAXSW Z15, Z6, Z6
-	VPMINSW Z15, Z10, Z10
+	VPMINUW Z15, Z10, Z10
 	VPMAXUW Z15, Z14, Z14
 	VMOVUPS (DI), Z15
 	VPMAXSW Z15, Z0, Z0
-	VPMINSW Z15, Z7, Z7
+	VPMINUW Z15, Z7, Z7
 	VPMAXUW Z15, Z11, Z11
 	VMOVUPS 64(DI), Z15
 	VPMAXSW Z15, Z4, Z4
-	VPMINSW Z15, Z8, Z8
+	VPMINUW Z15, Z8, Z8
 	VPMAXUW Z15, Z12, Z12
 	VMOVUPS 128(DI), Z15
 	VPMAXSW Z15, Z5, Z5
-	VPMINSW Z15, Z9, Z9
+	VPMINUW Z15, Z9, Z9
 	VPMAXUW Z15, Z13, Z13
 	VMOVUPS 192(DI), Z15
 	VPMAXSW Z15, Z6, Z6
-	VPMINSW Z15, Z10, Z10
-	VPMAXUW Z15, Z14, Z14
-	VMOVUPS (R8), Z15
-	VPMAXSW Z15, Z0, Z0
-	VPMINSW Z15, Z7, Z7
-	VPMAXUW Z15, Z11, Z11
-	VMOVUPS 64(R8), Z15
-	VPMAXSW Z15, Z4, Z4
-	VPMINSW Z15, Z8, Z8
-	VPMAXUW Z15, Z12, Z12
-	VMOVUPS 128(R8), Z15
-	VPMAXSW Z15, Z5, Z5
-	VPMINSW Z15, Z9, Z9
-	VPMAXUW Z15, Z13, Z13
-	VMOVUPS 192(R8), Z15
-	VPMAXSW Z15, Z6, Z6
-	VPMINSW Z15, Z10, Z10
+	VPMINUW Z15, Z10, Z10
 	VPMAXUW Z15, Z14, Z14
 	VMOVUPS (R9), Z15
 	VPMAXSW Z15, Z0, Z0
-	VPMINSW Z15, Z7, Z7
+	VPMINUW Z15, Z7, Z7
 	VPMAXUW Z15, Z11, Z11
 	VMOVUPS 64(R9), Z15
 	VPMAXSW Z15, Z4, Z4
-	VPMINSW Z15, Z8, Z8
+	VPMINUW Z15, Z8, Z8
 	VPMAXUW Z15, Z12, Z12
 	VMOVUPS 128(R9), Z15
 	VPMAXSW Z15, Z5, Z5
-	VPMINSW Z15, Z9, Z9
+	VPMINUW Z15, Z9, Z9
 	VPMAXUW Z15, Z13, Z13
 	VMOVUPS 192(R9), Z15
 	VPMAXSW Z15, Z6, Z6
-	VPMINSW Z15, Z10, Z10
+	VPMINUW Z15, Z10, Z10
+	VPMAXUW Z15, Z14, Z14
+	VMOVUPS (R10), Z15
+	VPMAXSW Z15, Z0, Z0
+	VPMINUW Z15, Z7, Z7
+	VPMAXUW Z15, Z11, Z11
+	VMOVUPS 64(R10), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINUW Z15, Z8, Z8
+	VPMAXUW Z15, Z12, Z12
+	VMOVUPS 128(R10), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINUW Z15, Z9, Z9
+	VPMAXUW Z15, Z13, Z13
+	VMOVUPS 192(R10), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINUW Z15, Z10, Z10
 	VPMAXUW Z15, Z14, Z14
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
@@ -14316,10 +14100,10 @@ after_blocks:
 	VPMAXSW Z6, Z4, Z4
 	VPMAXSW Z4, Z0, Z0
 	VPMAXSW Z0, Z1, Z1
-	VPMINSW Z9, Z7, Z0
-	VPMINSW Z10, Z8, Z4
-	VPMINSW Z4, Z0, Z0
-	VPMINSW Z0, Z2, Z2
+	VPMINUW Z9, Z7, Z0
+	VPMINUW Z10, Z8, Z4
+	VPMINUW Z4, Z0, Z0
+	VPMINUW Z0, Z2, Z2
 	VPMAXUW Z13, Z11, Z0
 	VPMAXUW Z14, Z12, Z4
 	VPMAXUW Z4, Z0, Z0
@@ -14336,7 +14120,7 @@ after_long:
 singles:
 	VMOVUPS (AX), Z0
 	VPMAXSW Z0, Z1, Z1
-	VPMINSW Z0, Z2, Z2
+	VPMINUW Z0, Z2, Z2
 	VPMAXUW Z0, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
@@ -14358,7 +14142,7 @@ not_vectors:
 	VMOVDQU8.Z   (AX), K2, Z4
 	VPBLENDMW    Z4, Z0, K1, Z0
 	VPMAXSW      Z0, Z1, Z1
-	VPMINSW      Z0, Z2, Z2
+	VPMINUW      Z0, Z2, Z2
 	VPMAXUW      Z0, Z3, Z3
 
 after_vectors:
@@ -14411,7 +14195,7 @@ avx512:
 // func reduceMaxBF16AVX2(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX2
 TEXT ·reduceMaxBF16AVX2(SB), NOSPLIT, $0-26
-	// Three integer extremes.
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Y0
@@ -14426,7 +14210,7 @@ TEXT ·reduceMaxBF16AVX2(SB), NOSPLIT, $0-26
 	ADDQ         DX, BX
 	VMOVUPS      -32(BX), Y4
 	VPMAXSW      Y4, Y1, Y1
-	VPMINSW      Y4, Y2, Y2
+	VPMINUW      Y4, Y2, Y2
 	VPMAXUW      Y4, Y3, Y3
 	CMPQ         CX, $+256
 	JLT          after_long
@@ -14452,95 +14236,87 @@ TEXT ·reduceMaxBF16AVX2(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
 	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
+	VPMINUW Y15, Y7, Y7
 	VPMAXUW Y15, Y11, Y11
 	VMOVUPS 32(SI), Y15
 	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
+	VPMINUW Y15, Y8, Y8
 	VPMAXUW Y15, Y12, Y12
 	VMOVUPS 64(SI), Y15
 	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
+	VPMINUW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
 	VMOVUPS 96(SI), Y15
 	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
+	VPMINUW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
 	VMOVUPS (DI), Y15
 	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
+	VPMINUW Y15, Y7, Y7
 	VPMAXUW Y15, Y11, Y11
 	VMOVUPS 32(DI), Y15
 	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
+	VPMINUW Y15, Y8, Y8
 	VPMAXUW Y15, Y12, Y12
 	VMOVUPS 64(DI), Y15
 	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
+	VPMINUW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
 	VMOVUPS 96(DI), Y15
 	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
-	VMOVUPS (R8), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(R8), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(R8), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(R8), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
+	VPMINUW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
 	VMOVUPS (R9), Y15
 	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
+	VPMINUW Y15, Y7, Y7
 	VPMAXUW Y15, Y11, Y11
 	VMOVUPS 32(R9), Y15
 	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
+	VPMINUW Y15, Y8, Y8
 	VPMAXUW Y15, Y12, Y12
 	VMOVUPS 64(R9), Y15
 	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
+	VPMINUW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
 	VMOVUPS 96(R9), Y15
 	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
+	VPMINUW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (R10), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINUW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(R10), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINUW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(R10), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINUW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(R10), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINUW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
@@ -14548,10 +14324,10 @@ after_blocks:
 	VPMAXSW Y6, Y4, Y4
 	VPMAXSW Y4, Y0, Y0
 	VPMAXSW Y0, Y1, Y1
-	VPMINSW Y9, Y7, Y0
-	VPMINSW Y10, Y8, Y4
-	VPMINSW Y4, Y0, Y0
-	VPMINSW Y0, Y2, Y2
+	VPMINUW Y9, Y7, Y0
+	VPMINUW Y10, Y8, Y4
+	VPMINUW Y4, Y0, Y0
+	VPMINUW Y0, Y2, Y2
 	VPMAXUW Y13, Y11, Y0
 	VPMAXUW Y14, Y12, Y4
 	VPMAXUW Y4, Y0, Y0
@@ -14568,7 +14344,7 @@ after_long:
 singles:
 	VMOVUPS (AX), Y0
 	VPMAXSW Y0, Y1, Y1
-	VPMINSW Y0, Y2, Y2
+	VPMINUW Y0, Y2, Y2
 	VPMAXUW Y0, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
@@ -14617,7 +14393,7 @@ after_load4:
 after_load8:
 	VPBLENDVB Y4, Y5, Y0, Y0
 	VPMAXSW   Y0, Y1, Y1
-	VPMINSW   Y0, Y2, Y2
+	VPMINUW   Y0, Y2, Y2
 	VPMAXUW   Y0, Y3, Y3
 
 after_vectors:
@@ -14654,7 +14430,7 @@ after_vectors:
 // func reduceMaxBF16AVX512(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
 TEXT ·reduceMaxBF16AVX512(SB), NOSPLIT, $0-26
-	// Three integer extremes.
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z0
@@ -14669,7 +14445,7 @@ TEXT ·reduceMaxBF16AVX512(SB), NOSPLIT, $0-26
 	ADDQ         DX, BX
 	VMOVUPS      -64(BX), Z4
 	VPMAXSW      Z4, Z1, Z1
-	VPMINSW      Z4, Z2, Z2
+	VPMINUW      Z4, Z2, Z2
 	VPMAXUW      Z4, Z3, Z3
 	CMPQ         CX, $+512
 	JLT          after_long
@@ -14695,95 +14471,87 @@ TEXT ·reduceMaxBF16AVX512(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z15
 	VPMAXSW Z15, Z0, Z0
-	VPMINSW Z15, Z7, Z7
+	VPMINUW Z15, Z7, Z7
 	VPMAXUW Z15, Z11, Z11
 	VMOVUPS 64(SI), Z15
 	VPMAXSW Z15, Z4, Z4
-	VPMINSW Z15, Z8, Z8
+	VPMINUW Z15, Z8, Z8
 	VPMAXUW Z15, Z12, Z12
 	VMOVUPS 128(SI), Z15
 	VPMAXSW Z15, Z5, Z5
-	VPMINSW Z15, Z9, Z9
+	VPMINUW Z15, Z9, Z9
 	VPMAXUW Z15, Z13, Z13
 	VMOVUPS 192(SI), Z15
 	VPMAXSW Z15, Z6, Z6
-	VPMINSW Z15, Z10, Z10
+	VPMINUW Z15, Z10, Z10
 	VPMAXUW Z15, Z14, Z14
 	VMOVUPS (DI), Z15
 	VPMAXSW Z15, Z0, Z0
-	VPMINSW Z15, Z7, Z7
+	VPMINUW Z15, Z7, Z7
 	VPMAXUW Z15, Z11, Z11
 	VMOVUPS 64(DI), Z15
 	VPMAXSW Z15, Z4, Z4
-	VPMINSW Z15, Z8, Z8
+	VPMINUW Z15, Z8, Z8
 	VPMAXUW Z15, Z12, Z12
 	VMOVUPS 128(DI), Z15
 	VPMAXSW Z15, Z5, Z5
-	VPMINSW Z15, Z9, Z9
+	VPMINUW Z15, Z9, Z9
 	VPMAXUW Z15, Z13, Z13
 	VMOVUPS 192(DI), Z15
 	VPMAXSW Z15, Z6, Z6
-	VPMINSW Z15, Z10, Z10
-	VPMAXUW Z15, Z14, Z14
-	VMOVUPS (R8), Z15
-	VPMAXSW Z15, Z0, Z0
-	VPMINSW Z15, Z7, Z7
-	VPMAXUW Z15, Z11, Z11
-	VMOVUPS 64(R8), Z15
-	VPMAXSW Z15, Z4, Z4
-	VPMINSW Z15, Z8, Z8
-	VPMAXUW Z15, Z12, Z12
-	VMOVUPS 128(R8), Z15
-	VPMAXSW Z15, Z5, Z5
-	VPMINSW Z15, Z9, Z9
-	VPMAXUW Z15, Z13, Z13
-	VMOVUPS 192(R8), Z15
-	VPMAXSW Z15, Z6, Z6
-	VPMINSW Z15, Z10, Z10
+	VPMINUW Z15, Z10, Z10
 	VPMAXUW Z15, Z14, Z14
 	VMOVUPS (R9), Z15
 	VPMAXSW Z15, Z0, Z0
-	VPMINSW Z15, Z7, Z7
+	VPMINUW Z15, Z7, Z7
 	VPMAXUW Z15, Z11, Z11
 	VMOVUPS 64(R9), Z15
 	VPMAXSW Z15, Z4, Z4
-	VPMINSW Z15, Z8, Z8
+	VPMINUW Z15, Z8, Z8
 	VPMAXUW Z15, Z12, Z12
 	VMOVUPS 128(R9), Z15
 	VPMAXSW Z15, Z5, Z5
-	VPMINSW Z15, Z9, Z9
+	VPMINUW Z15, Z9, Z9
 	VPMAXUW Z15, Z13, Z13
 	VMOVUPS 192(R9), Z15
 	VPMAXSW Z15, Z6, Z6
-	VPMINSW Z15, Z10, Z10
+	VPMINUW Z15, Z10, Z10
+	VPMAXUW Z15, Z14, Z14
+	VMOVUPS (R10), Z15
+	VPMAXSW Z15, Z0, Z0
+	VPMINUW Z15, Z7, Z7
+	VPMAXUW Z15, Z11, Z11
+	VMOVUPS 64(R10), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINUW Z15, Z8, Z8
+	VPMAXUW Z15, Z12, Z12
+	VMOVUPS 128(R10), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINUW Z15, Z9, Z9
+	VPMAXUW Z15, Z13, Z13
+	VMOVUPS 192(R10), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINUW Z15, Z10, Z10
 	VPMAXUW Z15, Z14, Z14
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
@@ -14791,10 +14559,10 @@ after_blocks:
 	VPMAXSW Z6, Z4, Z4
 	VPMAXSW Z4, Z0, Z0
 	VPMAXSW Z0, Z1, Z1
-	VPMINSW Z9, Z7, Z0
-	VPMINSW Z10, Z8, Z4
-	VPMINSW Z4, Z0, Z0
-	VPMINSW Z0, Z2, Z2
+	VPMINUW Z9, Z7, Z0
+	VPMINUW Z10, Z8, Z4
+	VPMINUW Z4, Z0, Z0
+	VPMINUW Z0, Z2, Z2
 	VPMAXUW Z13, Z11, Z0
 	VPMAXUW Z14, Z12, Z4
 	VPMAXUW Z4, Z0, Z0
@@ -14811,7 +14579,7 @@ after_long:
 singles:
 	VMOVUPS (AX), Z0
 	VPMAXSW Z0, Z1, Z1
-	VPMINSW Z0, Z2, Z2
+	VPMINUW Z0, Z2, Z2
 	VPMAXUW Z0, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
@@ -14833,7 +14601,7 @@ not_vectors:
 	VMOVDQU8.Z   (AX), K2, Z4
 	VPBLENDMW    Z4, Z0, K1, Z0
 	VPMAXSW      Z0, Z1, Z1
-	VPMINSW      Z0, Z2, Z2
+	VPMINUW      Z0, Z2, Z2
 	VPMAXUW      Z0, Z3, Z3
 
 after_vectors:
@@ -14886,7 +14654,202 @@ avx512:
 // func reduceMinF32AVX2(x uintptr, gap int, n int) (result float32)
 // Requires: AVX, AVX2
 TEXT ·reduceMinF32AVX2(SB), NOSPLIT, $0-28
-	// Three integer extremes.
+	// The bare instruction.
+	MOVQ         x+0(FP), AX
+	MOVQ         n+16(FP), CX
+	VBROADCASTSS (AX), Y0
+	VMOVAPS      Y0, Y1
+	CMPQ         CX, $+8
+	JLT          not_vectors
+	MOVQ         CX, DX
+	SHLQ         $0x02, DX
+	MOVQ         AX, BX
+	ADDQ         DX, BX
+	VMOVUPS      -32(BX), Y2
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	CMPQ         CX, $+128
+	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
+	VMOVAPS      Y0, Y2
+	VMOVAPS      Y0, Y3
+	VMOVAPS      Y0, Y4
+	VMOVAPS      Y0, Y5
+	VMOVAPS      Y0, Y6
+	VMOVAPS      Y0, Y7
+	VMOVAPS      Y0, Y8
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
+	ADDQ         DI, R8
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         DI, R9
+	ADDQ         R8, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
+	SHLQ         $0x02, BX
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
+	JGE          after_blocks
+	PCALIGN      $+64
+
+blocks:
+	VMOVUPS (SI), Y9
+	VMINPS  Y0, Y9, Y0
+	VMOVUPS 32(SI), Y10
+	VMINPS  Y2, Y10, Y2
+	VCMPPS  $0x03, Y10, Y9, Y9
+	VMOVUPS 64(SI), Y10
+	VMINPS  Y3, Y10, Y3
+	VMOVUPS 96(SI), Y11
+	VMINPS  Y4, Y11, Y4
+	VCMPPS  $0x03, Y11, Y10, Y10
+	VPOR    Y9, Y10, Y9
+	VMOVUPS (DI), Y10
+	VMINPS  Y5, Y10, Y5
+	VMOVUPS 32(DI), Y11
+	VMINPS  Y6, Y11, Y6
+	VCMPPS  $0x03, Y11, Y10, Y10
+	VPOR    Y9, Y10, Y9
+	VMOVUPS 64(DI), Y10
+	VMINPS  Y7, Y10, Y7
+	VMOVUPS 96(DI), Y11
+	VMINPS  Y8, Y11, Y8
+	VCMPPS  $0x03, Y11, Y10, Y10
+	VPOR    Y9, Y10, Y9
+	VMOVUPS (R9), Y10
+	VMINPS  Y0, Y10, Y0
+	VMOVUPS 32(R9), Y11
+	VMINPS  Y2, Y11, Y2
+	VCMPPS  $0x03, Y11, Y10, Y10
+	VPOR    Y9, Y10, Y9
+	VMOVUPS 64(R9), Y10
+	VMINPS  Y3, Y10, Y3
+	VMOVUPS 96(R9), Y11
+	VMINPS  Y4, Y11, Y4
+	VCMPPS  $0x03, Y11, Y10, Y10
+	VPOR    Y9, Y10, Y9
+	VMOVUPS (R10), Y10
+	VMINPS  Y5, Y10, Y5
+	VMOVUPS 32(R10), Y11
+	VMINPS  Y6, Y11, Y6
+	VCMPPS  $0x03, Y11, Y10, Y10
+	VPOR    Y9, Y10, Y9
+	VMOVUPS 64(R10), Y10
+	VMINPS  Y7, Y10, Y7
+	VMOVUPS 96(R10), Y11
+	VMINPS  Y8, Y11, Y8
+	VCMPPS  $0x03, Y11, Y10, Y10
+	VPOR    Y9, Y10, Y9
+	VORPS   Y9, Y0, Y0
+	ADDQ    $+128, SI
+	ADDQ    $+128, DI
+	ADDQ    $+128, R9
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
+	JLT     blocks
+
+after_blocks:
+	VMINPS Y0, Y5, Y0
+	VMINPS Y2, Y6, Y2
+	VMINPS Y3, Y7, Y3
+	VMINPS Y4, Y8, Y4
+	VMINPS Y0, Y3, Y0
+	VMINPS Y2, Y4, Y2
+	VMINPS Y0, Y2, Y0
+	VMINPS Y1, Y0, Y1
+	VCMPPS $0x03, Y0, Y0, Y0
+	VORPS  Y0, Y1, Y1
+	MOVQ   DX, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, AX
+	SUBQ   DX, CX
+
+after_long:
+	CMPQ CX, $+8
+	JLE  after_singles
+
+singles:
+	VMOVUPS (AX), Y0
+	VMINPS  Y1, Y0, Y1
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VORPS   Y0, Y1, Y1
+	ADDQ    $+32, AX
+	ADDQ    $-8, CX
+	CMPQ    CX, $+8
+	JGT     singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        CX, X2
+	VBROADCASTSS X2, Y2
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
+	VXORPS       X3, X3, X3
+	MOVQ         CX, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, AX
+	TESTQ        $+1, CX
+	JEQ          after_load1
+	ADDQ         $-4, AX
+	VMOVSS       (AX), X4
+	VPUNPCKLDQ   X3, X4, X3
+
+after_load1:
+	TESTQ       $+2, CX
+	JEQ         after_load2
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, CX
+	JEQ         after_load4
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4:
+	VBLENDVPS Y2, Y3, Y0, Y0
+	VMINPS    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VORPS     Y0, Y1, Y1
+
+after_vectors:
+	VEXTRACTF128 $0x01, Y1, X0
+	VMINPS       Y0, Y1, Y2
+	VMINPS       Y1, Y0, Y0
+	VORPS        Y0, Y2, Y0
+	VUNPCKHPD    X0, X0, X1
+	VMINPS       Y1, Y0, Y2
+	VMINPS       Y0, Y1, Y0
+	VORPS        Y0, Y2, Y0
+	VMOVSHDUP    X0, X1
+	VMINPS       Y1, Y0, Y2
+	VMINPS       Y0, Y1, Y0
+	VORPS        Y0, Y2, Y0
+	VMOVSS       X0, result+24(FP)
+	VBROADCASTSS X0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VXORPS       X2, X2, X2
+	VPCMPEQD     Y2, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPMOVMSKB    Y0, AX
+	TESTL        AX, AX
+	JNE          in_doubt
+	VZEROUPPER
+	RET
+
+in_doubt:
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Y0
@@ -14894,17 +14857,17 @@ TEXT ·reduceMinF32AVX2(SB), NOSPLIT, $0-28
 	VMOVAPS      Y0, Y2
 	VMOVAPS      Y0, Y3
 	CMPQ         CX, $+8
-	JLT          not_vectors
+	JLT          not_vectors_2
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
 	VMOVUPS      -32(BX), Y4
-	VPMAXSD      Y4, Y1, Y1
+	VPMAXUD      Y4, Y1, Y1
 	VPMINSD      Y4, Y2, Y2
-	VPMAXUD      Y4, Y3, Y3
+	VPMAXSD      Y4, Y3, Y3
 	CMPQ         CX, $+128
-	JLT          after_long
+	JLT          after_long_2
 	MOVQ         CX, DX
 	ANDQ         $-128, DX
 	VMOVAPS      Y0, Y4
@@ -14927,133 +14890,125 @@ TEXT ·reduceMinF32AVX2(SB), NOSPLIT, $0-28
 	SHLQ         $0x02, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x02, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x02, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x02, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
-	JGE          after_blocks
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
+	JGE          after_blocks_2
 	PCALIGN      $+64
 
-blocks:
+blocks_2:
 	VMOVUPS (SI), Y15
-	VPMAXSD Y15, Y0, Y0
+	VPMAXUD Y15, Y0, Y0
 	VPMINSD Y15, Y7, Y7
-	VPMAXUD Y15, Y11, Y11
+	VPMAXSD Y15, Y11, Y11
 	VMOVUPS 32(SI), Y15
-	VPMAXSD Y15, Y4, Y4
+	VPMAXUD Y15, Y4, Y4
 	VPMINSD Y15, Y8, Y8
-	VPMAXUD Y15, Y12, Y12
+	VPMAXSD Y15, Y12, Y12
 	VMOVUPS 64(SI), Y15
-	VPMAXSD Y15, Y5, Y5
+	VPMAXUD Y15, Y5, Y5
 	VPMINSD Y15, Y9, Y9
-	VPMAXUD Y15, Y13, Y13
+	VPMAXSD Y15, Y13, Y13
 	VMOVUPS 96(SI), Y15
-	VPMAXSD Y15, Y6, Y6
+	VPMAXUD Y15, Y6, Y6
 	VPMINSD Y15, Y10, Y10
-	VPMAXUD Y15, Y14, Y14
+	VPMAXSD Y15, Y14, Y14
 	VMOVUPS (DI), Y15
-	VPMAXSD Y15, Y0, Y0
+	VPMAXUD Y15, Y0, Y0
 	VPMINSD Y15, Y7, Y7
-	VPMAXUD Y15, Y11, Y11
+	VPMAXSD Y15, Y11, Y11
 	VMOVUPS 32(DI), Y15
-	VPMAXSD Y15, Y4, Y4
+	VPMAXUD Y15, Y4, Y4
 	VPMINSD Y15, Y8, Y8
-	VPMAXUD Y15, Y12, Y12
+	VPMAXSD Y15, Y12, Y12
 	VMOVUPS 64(DI), Y15
-	VPMAXSD Y15, Y5, Y5
+	VPMAXUD Y15, Y5, Y5
 	VPMINSD Y15, Y9, Y9
-	VPMAXUD Y15, Y13, Y13
+	VPMAXSD Y15, Y13, Y13
 	VMOVUPS 96(DI), Y15
-	VPMAXSD Y15, Y6, Y6
+	VPMAXUD Y15, Y6, Y6
 	VPMINSD Y15, Y10, Y10
-	VPMAXUD Y15, Y14, Y14
-	VMOVUPS (R8), Y15
-	VPMAXSD Y15, Y0, Y0
-	VPMINSD Y15, Y7, Y7
-	VPMAXUD Y15, Y11, Y11
-	VMOVUPS 32(R8), Y15
-	VPMAXSD Y15, Y4, Y4
-	VPMINSD Y15, Y8, Y8
-	VPMAXUD Y15, Y12, Y12
-	VMOVUPS 64(R8), Y15
-	VPMAXSD Y15, Y5, Y5
-	VPMINSD Y15, Y9, Y9
-	VPMAXUD Y15, Y13, Y13
-	VMOVUPS 96(R8), Y15
-	VPMAXSD Y15, Y6, Y6
-	VPMINSD Y15, Y10, Y10
-	VPMAXUD Y15, Y14, Y14
+	VPMAXSD Y15, Y14, Y14
 	VMOVUPS (R9), Y15
-	VPMAXSD Y15, Y0, Y0
+	VPMAXUD Y15, Y0, Y0
 	VPMINSD Y15, Y7, Y7
-	VPMAXUD Y15, Y11, Y11
+	VPMAXSD Y15, Y11, Y11
 	VMOVUPS 32(R9), Y15
-	VPMAXSD Y15, Y4, Y4
+	VPMAXUD Y15, Y4, Y4
 	VPMINSD Y15, Y8, Y8
-	VPMAXUD Y15, Y12, Y12
+	VPMAXSD Y15, Y12, Y12
 	VMOVUPS 64(R9), Y15
-	VPMAXSD Y15, Y5, Y5
+	VPMAXUD Y15, Y5, Y5
 	VPMINSD Y15, Y9, Y9
-	VPMAXUD Y15, Y13, Y13
+	VPMAXSD Y15, Y13, Y13
 	VMOVUPS 96(R9), Y15
-	VPMAXSD Y15, Y6, Y6
+	VPMAXUD Y15, Y6, Y6
 	VPMINSD Y15, Y10, Y10
-	VPMAXUD Y15, Y14, Y14
+	VPMAXSD Y15, Y14, Y14
+	VMOVUPS (R10), Y15
+	VPMAXUD Y15, Y0, Y0
+	VPMINSD Y15, Y7, Y7
+	VPMAXSD Y15, Y11, Y11
+	VMOVUPS 32(R10), Y15
+	VPMAXUD Y15, Y4, Y4
+	VPMINSD Y15, Y8, Y8
+	VPMAXSD Y15, Y12, Y12
+	VMOVUPS 64(R10), Y15
+	VPMAXUD Y15, Y5, Y5
+	VPMINSD Y15, Y9, Y9
+	VPMAXSD Y15, Y13, Y13
+	VMOVUPS 96(R10), Y15
+	VPMAXUD Y15, Y6, Y6
+	VPMINSD Y15, Y10, Y10
+	VPMAXSD Y15, Y14, Y14
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
-	JLT     blocks
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
+	JLT     blocks_2
 
-after_blocks:
-	VPMAXSD Y5, Y0, Y0
-	VPMAXSD Y6, Y4, Y4
-	VPMAXSD Y4, Y0, Y0
-	VPMAXSD Y0, Y1, Y1
+after_blocks_2:
+	VPMAXUD Y5, Y0, Y0
+	VPMAXUD Y6, Y4, Y4
+	VPMAXUD Y4, Y0, Y0
+	VPMAXUD Y0, Y1, Y1
 	VPMINSD Y9, Y7, Y0
 	VPMINSD Y10, Y8, Y4
 	VPMINSD Y4, Y0, Y0
 	VPMINSD Y0, Y2, Y2
-	VPMAXUD Y13, Y11, Y0
-	VPMAXUD Y14, Y12, Y4
-	VPMAXUD Y4, Y0, Y0
-	VPMAXUD Y0, Y3, Y3
+	VPMAXSD Y13, Y11, Y0
+	VPMAXSD Y14, Y12, Y4
+	VPMAXSD Y4, Y0, Y0
+	VPMAXSD Y0, Y3, Y3
 	MOVQ    DX, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	SUBQ    DX, CX
 
-after_long:
+after_long_2:
 	CMPQ CX, $+8
-	JLE  after_singles
+	JLE  after_singles_2
 
-singles:
+singles_2:
 	VMOVUPS (AX), Y0
-	VPMAXSD Y0, Y1, Y1
+	VPMAXUD Y0, Y1, Y1
 	VPMINSD Y0, Y2, Y2
-	VPMAXUD Y0, Y3, Y3
+	VPMAXSD Y0, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
-	JGT     singles
+	JGT     singles_2
 
-after_singles:
-	JMP after_vectors
+after_singles_2:
+	JMP after_vectors_2
 
-not_vectors:
+not_vectors_2:
 	VMOVQ        CX, X4
 	VBROADCASTSS X4, Y4
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y4, Y4
@@ -15062,32 +15017,32 @@ not_vectors:
 	SHLQ         $0x02, DX
 	ADDQ         DX, AX
 	TESTQ        $+1, CX
-	JEQ          after_load1
+	JEQ          after_load1_2
 	ADDQ         $-4, AX
 	VMOVSS       (AX), X6
 	VPUNPCKLDQ   X5, X6, X5
 
-after_load1:
+after_load1_2:
 	TESTQ       $+2, CX
-	JEQ         after_load2
+	JEQ         after_load2_2
 	ADDQ        $-8, AX
 	VMOVSD      (AX), X6
 	VPUNPCKLQDQ X5, X6, X5
 
-after_load2:
+after_load2_2:
 	TESTQ       $+4, CX
-	JEQ         after_load4
+	JEQ         after_load4_2
 	ADDQ        $-16, AX
 	VMOVUPS     (AX), X6
 	VINSERTF128 $0x01, X5, Y6, Y5
 
-after_load4:
+after_load4_2:
 	VBLENDVPS Y4, Y5, Y0, Y0
-	VPMAXSD   Y0, Y1, Y1
+	VPMAXUD   Y0, Y1, Y1
 	VPMINSD   Y0, Y2, Y2
-	VPMAXUD   Y0, Y3, Y3
+	VPMAXSD   Y0, Y3, Y3
 
-after_vectors:
+after_vectors_2:
 	VPSRAD       $0x1f, Y1, Y0
 	VPSRLD       $0x01, Y0, Y0
 	VPXOR        Y0, Y1, Y0
@@ -15117,9 +15072,191 @@ after_vectors:
 	RET
 
 // func reduceMinF32AVX512(x uintptr, gap int, n int) (result float32)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
 TEXT ·reduceMinF32AVX512(SB), NOSPLIT, $0-28
-	// Three integer extremes.
+	VBROADCASTSD each_ffff<>+0(SB), Z0
+
+	// The bare instruction.
+	MOVQ         x+0(FP), AX
+	MOVQ         n+16(FP), CX
+	VBROADCASTSS (AX), Z1
+	VMOVAPS      Z1, Z2
+	CMPQ         CX, $+16
+	JLT          not_vectors
+	MOVQ         CX, DX
+	SHLQ         $0x02, DX
+	MOVQ         AX, BX
+	ADDQ         DX, BX
+	VMOVUPS      -64(BX), Z3
+	VMINPS       Z2, Z3, Z2
+	VCMPPS       $0x07, Z3, Z3, K1
+	VBLENDMPS    Z2, Z0, K1, Z2
+	CMPQ         CX, $+256
+	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
+	VMOVAPS      Z1, Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z1, Z5
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z1, Z7
+	VMOVAPS      Z1, Z8
+	VMOVAPS      Z1, Z9
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
+	ADDQ         DI, R8
+	SHLQ         $0x02, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         DI, R9
+	ADDQ         R8, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
+	SHLQ         $0x02, BX
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
+	JGE          after_blocks
+	PCALIGN      $+64
+
+blocks:
+	VMOVUPS   (SI), Z10
+	VMINPS    Z1, Z10, Z1
+	VMOVUPS   64(SI), Z11
+	VMINPS    Z3, Z11, Z3
+	VMOVUPS   128(SI), Z12
+	VMINPS    Z4, Z12, Z4
+	VMOVUPS   192(SI), Z13
+	VMINPS    Z5, Z13, Z5
+	VADDPS    Z11, Z10, Z10
+	VADDPS    Z13, Z12, Z11
+	VCMPPS    $0x07, Z11, Z10, K1
+	VMOVUPS   (DI), Z10
+	VMINPS    Z6, Z10, Z6
+	VMOVUPS   64(DI), Z11
+	VMINPS    Z7, Z11, Z7
+	VMOVUPS   128(DI), Z12
+	VMINPS    Z8, Z12, Z8
+	VMOVUPS   192(DI), Z13
+	VMINPS    Z9, Z13, Z9
+	VADDPS    Z11, Z10, Z10
+	VADDPS    Z13, Z12, Z11
+	VCMPPS    $0x07, Z11, Z10, K1, K1
+	VMOVUPS   (R9), Z10
+	VMINPS    Z1, Z10, Z1
+	VMOVUPS   64(R9), Z11
+	VMINPS    Z3, Z11, Z3
+	VMOVUPS   128(R9), Z12
+	VMINPS    Z4, Z12, Z4
+	VMOVUPS   192(R9), Z13
+	VMINPS    Z5, Z13, Z5
+	VADDPS    Z11, Z10, Z10
+	VADDPS    Z13, Z12, Z11
+	VCMPPS    $0x07, Z11, Z10, K1, K1
+	VMOVUPS   (R10), Z10
+	VMINPS    Z6, Z10, Z6
+	VMOVUPS   64(R10), Z11
+	VMINPS    Z7, Z11, Z7
+	VMOVUPS   128(R10), Z12
+	VMINPS    Z8, Z12, Z8
+	VMOVUPS   192(R10), Z13
+	VMINPS    Z9, Z13, Z9
+	VADDPS    Z11, Z10, Z10
+	VADDPS    Z13, Z12, Z11
+	VCMPPS    $0x07, Z11, Z10, K1, K1
+	VBLENDMPS Z1, Z0, K1, Z1
+	ADDQ      $+256, SI
+	ADDQ      $+256, DI
+	ADDQ      $+256, R9
+	ADDQ      $+256, R10
+	CMPQ      SI, R8
+	JLT       blocks
+
+after_blocks:
+	VMINPS    Z1, Z6, Z1
+	VMINPS    Z3, Z7, Z3
+	VMINPS    Z4, Z8, Z4
+	VMINPS    Z5, Z9, Z5
+	VMINPS    Z1, Z4, Z1
+	VMINPS    Z3, Z5, Z3
+	VMINPS    Z1, Z3, Z1
+	VMINPS    Z2, Z1, Z2
+	VCMPPS    $0x07, Z1, Z1, K1
+	VBLENDMPS Z2, Z0, K1, Z2
+	MOVQ      DX, BX
+	SHLQ      $0x02, BX
+	ADDQ      BX, AX
+	SUBQ      DX, CX
+
+after_long:
+	CMPQ CX, $+16
+	JLE  after_singles
+
+singles:
+	VMOVUPS   (AX), Z1
+	VMINPS    Z2, Z1, Z2
+	VCMPPS    $0x07, Z1, Z1, K1
+	VBLENDMPS Z2, Z0, K1, Z2
+	ADDQ      $+64, AX
+	ADDQ      $-16, CX
+	CMPQ      CX, $+16
+	JGT       singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        CX, X3
+	VBROADCASTSS X3, Z3
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z4
+	VPCMPD       $0x01, Z3, Z4, K1
+	SHLQ         $0x02, CX
+	MOVQ         $-1, DX
+	BZHIQ        CX, DX, CX
+	KMOVQ        CX, K2
+	VMOVDQU8.Z   (AX), K2, Z3
+	VBLENDMPS    Z3, Z1, K1, Z1
+	VMINPS       Z2, Z1, Z2
+	VCMPPS       $0x07, Z1, Z1, K1
+	VBLENDMPS    Z2, Z0, K1, Z2
+
+after_vectors:
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VCMPPS        $0x03, Z0, Z2, K1
+	VRANGEPS      $0x04, Z0, Z2, Z0
+	VBROADCASTSD  each_7fc00000<>+0(SB), Z1
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VCMPPS        $0x03, Z1, Z0, K1
+	VRANGEPS      $0x04, Z1, Z0, Z0
+	VBROADCASTSD  each_7fc00000<>+0(SB), Z1
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VUNPCKHPD     X0, X0, X1
+	VCMPPS        $0x03, Z1, Z0, K1
+	VRANGEPS      $0x04, Z1, Z0, Z0
+	VBROADCASTSD  each_7fc00000<>+0(SB), Z1
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VMOVSHDUP     X0, X1
+	VCMPPS        $0x03, Z1, Z0, K1
+	VRANGEPS      $0x04, Z1, Z0, Z0
+	VBROADCASTSD  each_7fc00000<>+0(SB), Z1
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VMOVSS        X0, result+24(FP)
+	VBROADCASTSS  X0, Z0
+	VCMPPS        $0x03, Z0, Z0, K1
+	VXORPS        X1, X1, X1
+	VPCMPD        $0x00, Z1, Z0, K2
+	KORD          K2, K1, K1
+	KORTESTD      K1, K1
+	JNE           in_doubt
+	VZEROUPPER
+	RET
+
+in_doubt:
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VBROADCASTSS (AX), Z0
@@ -15127,17 +15264,17 @@ TEXT ·reduceMinF32AVX512(SB), NOSPLIT, $0-28
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
 	CMPQ         CX, $+16
-	JLT          not_vectors
+	JLT          not_vectors_2
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
 	VMOVUPS      -64(BX), Z4
-	VPMAXSD      Z4, Z1, Z1
+	VPMAXUD      Z4, Z1, Z1
 	VPMINSD      Z4, Z2, Z2
-	VPMAXUD      Z4, Z3, Z3
+	VPMAXSD      Z4, Z3, Z3
 	CMPQ         CX, $+256
-	JLT          after_long
+	JLT          after_long_2
 	MOVQ         CX, DX
 	ANDQ         $-256, DX
 	VMOVAPS      Z0, Z4
@@ -15160,133 +15297,125 @@ TEXT ·reduceMinF32AVX512(SB), NOSPLIT, $0-28
 	SHLQ         $0x02, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x02, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x02, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x02, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
-	JGE          after_blocks
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
+	JGE          after_blocks_2
 	PCALIGN      $+64
 
-blocks:
+blocks_2:
 	VMOVUPS (SI), Z15
-	VPMAXSD Z15, Z0, Z0
+	VPMAXUD Z15, Z0, Z0
 	VPMINSD Z15, Z7, Z7
-	VPMAXUD Z15, Z11, Z11
+	VPMAXSD Z15, Z11, Z11
 	VMOVUPS 64(SI), Z15
-	VPMAXSD Z15, Z4, Z4
+	VPMAXUD Z15, Z4, Z4
 	VPMINSD Z15, Z8, Z8
-	VPMAXUD Z15, Z12, Z12
+	VPMAXSD Z15, Z12, Z12
 	VMOVUPS 128(SI), Z15
-	VPMAXSD Z15, Z5, Z5
+	VPMAXUD Z15, Z5, Z5
 	VPMINSD Z15, Z9, Z9
-	VPMAXUD Z15, Z13, Z13
+	VPMAXSD Z15, Z13, Z13
 	VMOVUPS 192(SI), Z15
-	VPMAXSD Z15, Z6, Z6
+	VPMAXUD Z15, Z6, Z6
 	VPMINSD Z15, Z10, Z10
-	VPMAXUD Z15, Z14, Z14
+	VPMAXSD Z15, Z14, Z14
 	VMOVUPS (DI), Z15
-	VPMAXSD Z15, Z0, Z0
+	VPMAXUD Z15, Z0, Z0
 	VPMINSD Z15, Z7, Z7
-	VPMAXUD Z15, Z11, Z11
+	VPMAXSD Z15, Z11, Z11
 	VMOVUPS 64(DI), Z15
-	VPMAXSD Z15, Z4, Z4
+	VPMAXUD Z15, Z4, Z4
 	VPMINSD Z15, Z8, Z8
-	VPMAXUD Z15, Z12, Z12
+	VPMAXSD Z15, Z12, Z12
 	VMOVUPS 128(DI), Z15
-	VPMAXSD Z15, Z5, Z5
+	VPMAXUD Z15, Z5, Z5
 	VPMINSD Z15, Z9, Z9
-	VPMAXUD Z15, Z13, Z13
+	VPMAXSD Z15, Z13, Z13
 	VMOVUPS 192(DI), Z15
-	VPMAXSD Z15, Z6, Z6
+	VPMAXUD Z15, Z6, Z6
 	VPMINSD Z15, Z10, Z10
-	VPMAXUD Z15, Z14, Z14
-	VMOVUPS (R8), Z15
-	VPMAXSD Z15, Z0, Z0
-	VPMINSD Z15, Z7, Z7
-	VPMAXUD Z15, Z11, Z11
-	VMOVUPS 64(R8), Z15
-	VPMAXSD Z15, Z4, Z4
-	VPMINSD Z15, Z8, Z8
-	VPMAXUD Z15, Z12, Z12
-	VMOVUPS 128(R8), Z15
-	VPMAXSD Z15, Z5, Z5
-	VPMINSD Z15, Z9, Z9
-	VPMAXUD Z15, Z13, Z13
-	VMOVUPS 192(R8), Z15
-	VPMAXSD Z15, Z6, Z6
-	VPMINSD Z15, Z10, Z10
-	VPMAXUD Z15, Z14, Z14
+	VPMAXSD Z15, Z14, Z14
 	VMOVUPS (R9), Z15
-	VPMAXSD Z15, Z0, Z0
+	VPMAXUD Z15, Z0, Z0
 	VPMINSD Z15, Z7, Z7
-	VPMAXUD Z15, Z11, Z11
+	VPMAXSD Z15, Z11, Z11
 	VMOVUPS 64(R9), Z15
-	VPMAXSD Z15, Z4, Z4
+	VPMAXUD Z15, Z4, Z4
 	VPMINSD Z15, Z8, Z8
-	VPMAXUD Z15, Z12, Z12
+	VPMAXSD Z15, Z12, Z12
 	VMOVUPS 128(R9), Z15
-	VPMAXSD Z15, Z5, Z5
+	VPMAXUD Z15, Z5, Z5
 	VPMINSD Z15, Z9, Z9
-	VPMAXUD Z15, Z13, Z13
+	VPMAXSD Z15, Z13, Z13
 	VMOVUPS 192(R9), Z15
-	VPMAXSD Z15, Z6, Z6
+	VPMAXUD Z15, Z6, Z6
 	VPMINSD Z15, Z10, Z10
-	VPMAXUD Z15, Z14, Z14
+	VPMAXSD Z15, Z14, Z14
+	VMOVUPS (R10), Z15
+	VPMAXUD Z15, Z0, Z0
+	VPMINSD Z15, Z7, Z7
+	VPMAXSD Z15, Z11, Z11
+	VMOVUPS 64(R10), Z15
+	VPMAXUD Z15, Z4, Z4
+	VPMINSD Z15, Z8, Z8
+	VPMAXSD Z15, Z12, Z12
+	VMOVUPS 128(R10), Z15
+	VPMAXUD Z15, Z5, Z5
+	VPMINSD Z15, Z9, Z9
+	VPMAXSD Z15, Z13, Z13
+	VMOVUPS 192(R10), Z15
+	VPMAXUD Z15, Z6, Z6
+	VPMINSD Z15, Z10, Z10
+	VPMAXSD Z15, Z14, Z14
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
-	JLT     blocks
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
+	JLT     blocks_2
 
-after_blocks:
-	VPMAXSD Z5, Z0, Z0
-	VPMAXSD Z6, Z4, Z4
-	VPMAXSD Z4, Z0, Z0
-	VPMAXSD Z0, Z1, Z1
+after_blocks_2:
+	VPMAXUD Z5, Z0, Z0
+	VPMAXUD Z6, Z4, Z4
+	VPMAXUD Z4, Z0, Z0
+	VPMAXUD Z0, Z1, Z1
 	VPMINSD Z9, Z7, Z0
 	VPMINSD Z10, Z8, Z4
 	VPMINSD Z4, Z0, Z0
 	VPMINSD Z0, Z2, Z2
-	VPMAXUD Z13, Z11, Z0
-	VPMAXUD Z14, Z12, Z4
-	VPMAXUD Z4, Z0, Z0
-	VPMAXUD Z0, Z3, Z3
+	VPMAXSD Z13, Z11, Z0
+	VPMAXSD Z14, Z12, Z4
+	VPMAXSD Z4, Z0, Z0
+	VPMAXSD Z0, Z3, Z3
 	MOVQ    DX, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	SUBQ    DX, CX
 
-after_long:
+after_long_2:
 	CMPQ CX, $+16
-	JLE  after_singles
+	JLE  after_singles_2
 
-singles:
+singles_2:
 	VMOVUPS (AX), Z0
-	VPMAXSD Z0, Z1, Z1
+	VPMAXUD Z0, Z1, Z1
 	VPMINSD Z0, Z2, Z2
-	VPMAXUD Z0, Z3, Z3
+	VPMAXSD Z0, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
 	CMPQ    CX, $+16
-	JGT     singles
+	JGT     singles_2
 
-after_singles:
-	JMP after_vectors
+after_singles_2:
+	JMP after_vectors_2
 
-not_vectors:
+not_vectors_2:
 	VMOVQ        CX, X4
 	VBROADCASTSS X4, Z4
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z5
@@ -15297,11 +15426,11 @@ not_vectors:
 	KMOVQ        CX, K2
 	VMOVDQU8.Z   (AX), K2, Z4
 	VBLENDMPS    Z4, Z0, K1, Z0
-	VPMAXSD      Z0, Z1, Z1
+	VPMAXUD      Z0, Z1, Z1
 	VPMINSD      Z0, Z2, Z2
-	VPMAXUD      Z0, Z3, Z3
+	VPMAXSD      Z0, Z3, Z3
 
-after_vectors:
+after_vectors_2:
 	VPSRAD        $0x1f, Z1, Z0
 	VPSRLD        $0x01, Z0, Z0
 	VPXORD        Z0, Z1, Z0
@@ -15349,14 +15478,14 @@ avx512:
 // func reduceMinF64AVX2(x uintptr, gap int, n int) (result float64)
 // Requires: AVX, AVX2
 TEXT ·reduceMinF64AVX2(SB), NOSPLIT, $0-32
-	VXORPS X0, X0, X0
+	VXORPS  X0, X0, X0
+	VMOVUPS each_000fffffffffffff<>+0(SB), Y1
 
 	// The bare instruction.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	VBROADCASTSD (AX), Y1
-	VMOVAPS      Y1, Y2
-	VMOVAPS      Y1, Y3
+	VBROADCASTSD (AX), Y2
+	VMOVAPS      Y2, Y3
 	CMPQ         CX, $+4
 	JLT          not_vectors
 	MOVQ         CX, DX
@@ -15364,23 +15493,20 @@ TEXT ·reduceMinF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ         AX, BX
 	ADDQ         DX, BX
 	VMOVUPS      -32(BX), Y4
-	VMINPD       Y2, Y4, Y2
-	VADDPD       Y4, Y3, Y3
+	VMINPD       Y3, Y4, Y3
+	VCMPPD       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y3, Y3
 	CMPQ         CX, $+64
 	JLT          after_long
 	MOVQ         CX, DX
 	ANDQ         $-64, DX
-	VMOVAPS      Y1, Y4
-	VMOVAPS      Y1, Y5
-	VMOVAPS      Y1, Y6
-	VMOVAPS      Y1, Y7
-	VMOVAPS      Y1, Y8
-	VMOVAPS      Y1, Y9
-	VMOVAPS      Y1, Y10
-	VMOVAPS      Y1, Y11
-	VMOVAPS      Y1, Y12
-	VMOVAPS      Y1, Y13
-	VMOVAPS      Y1, Y14
+	VMOVAPS      Y2, Y4
+	VMOVAPS      Y2, Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y2, Y7
+	VMOVAPS      Y2, Y8
+	VMOVAPS      Y2, Y9
+	VMOVAPS      Y2, Y10
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -15390,94 +15516,84 @@ TEXT ·reduceMinF64AVX2(SB), NOSPLIT, $0-32
 	SHLQ         $0x03, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x03, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x03, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x03, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
-	VMOVUPS (SI), Y15
-	VMINPD  Y1, Y15, Y1
-	VADDPD  Y15, Y9, Y9
-	VMOVUPS 32(SI), Y15
-	VMINPD  Y4, Y15, Y4
-	VADDPD  Y15, Y10, Y10
-	VMOVUPS 64(SI), Y15
-	VMINPD  Y5, Y15, Y5
-	VADDPD  Y15, Y11, Y11
-	VMOVUPS 96(SI), Y15
-	VMINPD  Y6, Y15, Y6
-	VADDPD  Y15, Y12, Y12
-	VMOVUPS (DI), Y15
-	VMINPD  Y7, Y15, Y7
-	VADDPD  Y15, Y13, Y13
-	VMOVUPS 32(DI), Y15
-	VMINPD  Y8, Y15, Y8
-	VADDPD  Y15, Y14, Y14
-	VMOVUPS 64(DI), Y15
-	VMINPD  Y1, Y15, Y1
-	VADDPD  Y15, Y9, Y9
-	VMOVUPS 96(DI), Y15
-	VMINPD  Y4, Y15, Y4
-	VADDPD  Y15, Y10, Y10
-	VMOVUPS (R8), Y15
-	VMINPD  Y5, Y15, Y5
-	VADDPD  Y15, Y11, Y11
-	VMOVUPS 32(R8), Y15
-	VMINPD  Y6, Y15, Y6
-	VADDPD  Y15, Y12, Y12
-	VMOVUPS 64(R8), Y15
-	VMINPD  Y7, Y15, Y7
-	VADDPD  Y15, Y13, Y13
-	VMOVUPS 96(R8), Y15
-	VMINPD  Y8, Y15, Y8
-	VADDPD  Y15, Y14, Y14
-	VMOVUPS (R9), Y15
-	VMINPD  Y1, Y15, Y1
-	VADDPD  Y15, Y9, Y9
-	VMOVUPS 32(R9), Y15
-	VMINPD  Y4, Y15, Y4
-	VADDPD  Y15, Y10, Y10
-	VMOVUPS 64(R9), Y15
-	VMINPD  Y5, Y15, Y5
-	VADDPD  Y15, Y11, Y11
-	VMOVUPS 96(R9), Y15
-	VMINPD  Y6, Y15, Y6
-	VADDPD  Y15, Y12, Y12
+	VMOVUPS (SI), Y11
+	VMINPD  Y2, Y11, Y2
+	VMOVUPS 32(SI), Y12
+	VMINPD  Y4, Y12, Y4
+	VCMPPD  $0x03, Y12, Y11, Y11
+	VMOVUPS 64(SI), Y12
+	VMINPD  Y5, Y12, Y5
+	VMOVUPS 96(SI), Y13
+	VMINPD  Y6, Y13, Y6
+	VCMPPD  $0x03, Y13, Y12, Y12
+	VPOR    Y11, Y12, Y11
+	VMOVUPS (DI), Y12
+	VMINPD  Y7, Y12, Y7
+	VMOVUPS 32(DI), Y13
+	VMINPD  Y8, Y13, Y8
+	VCMPPD  $0x03, Y13, Y12, Y12
+	VPOR    Y11, Y12, Y11
+	VMOVUPS 64(DI), Y12
+	VMINPD  Y9, Y12, Y9
+	VMOVUPS 96(DI), Y13
+	VMINPD  Y10, Y13, Y10
+	VCMPPD  $0x03, Y13, Y12, Y12
+	VPOR    Y11, Y12, Y11
+	VMOVUPS (R9), Y12
+	VMINPD  Y2, Y12, Y2
+	VMOVUPS 32(R9), Y13
+	VMINPD  Y4, Y13, Y4
+	VCMPPD  $0x03, Y13, Y12, Y12
+	VPOR    Y11, Y12, Y11
+	VMOVUPS 64(R9), Y12
+	VMINPD  Y5, Y12, Y5
+	VMOVUPS 96(R9), Y13
+	VMINPD  Y6, Y13, Y6
+	VCMPPD  $0x03, Y13, Y12, Y12
+	VPOR    Y11, Y12, Y11
+	VMOVUPS (R10), Y12
+	VMINPD  Y7, Y12, Y7
+	VMOVUPS 32(R10), Y13
+	VMINPD  Y8, Y13, Y8
+	VCMPPD  $0x03, Y13, Y12, Y12
+	VPOR    Y11, Y12, Y11
+	VMOVUPS 64(R10), Y12
+	VMINPD  Y9, Y12, Y9
+	VMOVUPS 96(R10), Y13
+	VMINPD  Y10, Y13, Y10
+	VCMPPD  $0x03, Y13, Y12, Y12
+	VPOR    Y11, Y12, Y11
+	VORPS   Y11, Y2, Y2
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
-	VMINPD Y1, Y6, Y1
-	VMINPD Y4, Y7, Y4
-	VMINPD Y5, Y8, Y5
-	VMINPD Y1, Y4, Y1
-	VMINPD Y1, Y5, Y1
-	VMINPD Y2, Y1, Y2
-	VADDPD Y12, Y9, Y1
-	VADDPD Y13, Y10, Y4
-	VADDPD Y14, Y11, Y5
-	VADDPD Y4, Y1, Y1
-	VADDPD Y5, Y1, Y1
-	VADDPD Y1, Y3, Y3
+	VMINPD Y2, Y7, Y2
+	VMINPD Y4, Y8, Y4
+	VMINPD Y5, Y9, Y5
+	VMINPD Y6, Y10, Y6
+	VMINPD Y2, Y5, Y2
+	VMINPD Y4, Y6, Y4
+	VMINPD Y2, Y4, Y2
+	VMINPD Y3, Y2, Y3
+	VCMPPD $0x03, Y2, Y2, Y2
+	VORPS  Y2, Y3, Y3
 	MOVQ   DX, BX
 	SHLQ   $0x03, BX
 	ADDQ   BX, AX
@@ -15488,9 +15604,10 @@ after_long:
 	JLE  after_singles
 
 singles:
-	VMOVUPS (AX), Y1
-	VMINPD  Y2, Y1, Y2
-	VADDPD  Y1, Y3, Y3
+	VMOVUPS (AX), Y2
+	VMINPD  Y3, Y2, Y3
+	VCMPPD  $0x03, Y2, Y2, Y2
+	VORPS   Y2, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-4, CX
 	CMPQ    CX, $+4
@@ -15521,27 +15638,26 @@ after_load1:
 	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load2:
-	VBLENDVPS Y4, Y5, Y1, Y1
-	VMINPD    Y2, Y1, Y2
-	VADDPD    Y1, Y3, Y3
+	VBLENDVPS Y4, Y5, Y2, Y2
+	VMINPD    Y3, Y2, Y3
+	VCMPPD    $0x03, Y2, Y2, Y2
+	VORPS     Y2, Y3, Y3
 
 after_vectors:
-	VCMPPD       $0x03, Y3, Y3, Y1
-	VORPS        Y1, Y2, Y1
-	VEXTRACTF128 $0x01, Y1, X2
-	VMINPD       Y2, Y1, Y3
-	VMINPD       Y1, Y2, Y1
-	VORPS        Y1, Y3, Y1
-	VUNPCKHPD    X1, X1, X2
-	VMINPD       Y2, Y1, Y3
-	VMINPD       Y1, Y2, Y1
-	VORPS        Y1, Y3, Y1
-	VMOVSD       X1, result+24(FP)
-	VBROADCASTSD X1, Y1
-	VCMPPD       $0x03, Y1, Y1, Y2
-	VPCMPEQQ     Y0, Y1, Y1
-	VPOR         Y1, Y2, Y1
-	VPMOVMSKB    Y1, AX
+	VEXTRACTF128 $0x01, Y3, X2
+	VMINPD       Y2, Y3, Y4
+	VMINPD       Y3, Y2, Y2
+	VORPS        Y2, Y4, Y2
+	VUNPCKHPD    X2, X2, X3
+	VMINPD       Y3, Y2, Y4
+	VMINPD       Y2, Y3, Y2
+	VORPS        Y2, Y4, Y2
+	VMOVSD       X2, result+24(FP)
+	VBROADCASTSD X2, Y2
+	VCMPPD       $0x03, Y2, Y2, Y3
+	VPCMPEQQ     Y0, Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VPMOVMSKB    Y2, AX
 	TESTL        AX, AX
 	JNE          in_doubt
 	VZEROUPPER
@@ -15551,39 +15667,39 @@ in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	VBROADCASTSD (AX), Y1
-	VPCMPGTQ     Y1, Y0, Y2
-	VPSRLQ       $0x01, Y2, Y2
-	VPXOR        Y2, Y1, Y2
-	VPADDQ       each_000fffffffffffff<>+0(SB), Y2, Y2
+	VBROADCASTSD (AX), Y2
+	VPCMPGTQ     Y2, Y0, Y3
+	VPSRLQ       $0x01, Y3, Y3
+	VPXOR        Y3, Y2, Y3
+	VPADDQ       Y1, Y3, Y3
 	CMPQ         CX, $+4
 	JLT          not_vectors_2
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      -32(BX), Y3
-	VPCMPGTQ     Y3, Y0, Y4
-	VPSRLQ       $0x01, Y4, Y4
-	VPXOR        Y4, Y3, Y3
-	VPADDQ       each_000fffffffffffff<>+0(SB), Y3, Y3
-	VPCMPGTQ     Y2, Y3, Y4
-	VPBLENDVB    Y4, Y2, Y3, Y2
+	VMOVUPS      -32(BX), Y4
+	VPCMPGTQ     Y4, Y0, Y5
+	VPSRLQ       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDQ       Y1, Y4, Y4
+	VPCMPGTQ     Y3, Y4, Y5
+	VPBLENDVB    Y5, Y3, Y4, Y3
 	CMPQ         CX, $+64
 	JLT          after_long_2
 	MOVQ         CX, DX
 	ANDQ         $-64, DX
-	VPCMPGTQ     Y1, Y0, Y3
-	VPSRLQ       $0x01, Y3, Y3
-	VPXOR        Y3, Y1, Y1
-	VPADDQ       each_000fffffffffffff<>+0(SB), Y1, Y1
-	VMOVAPS      Y1, Y3
-	VMOVAPS      Y1, Y4
-	VMOVAPS      Y1, Y5
-	VMOVAPS      Y1, Y6
-	VMOVAPS      Y1, Y7
-	VMOVAPS      Y1, Y8
-	VMOVAPS      Y1, Y9
+	VPCMPGTQ     Y2, Y0, Y4
+	VPSRLQ       $0x01, Y4, Y4
+	VPXOR        Y4, Y2, Y2
+	VPADDQ       Y1, Y2, Y2
+	VMOVAPS      Y2, Y4
+	VMOVAPS      Y2, Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y2, Y7
+	VMOVAPS      Y2, Y8
+	VMOVAPS      Y2, Y9
+	VMOVAPS      Y2, Y10
 	MOVQ         DX, BX
 	SHRQ         $0x02, BX
 	MOVQ         AX, SI
@@ -15593,162 +15709,154 @@ in_doubt:
 	SHLQ         $0x03, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x03, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x03, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x03, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks_2
 	PCALIGN      $+64
 
 blocks_2:
-	VMOVUPS   (SI), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y1, Y10, Y11
-	VPBLENDVB Y11, Y1, Y10, Y1
-	VMOVUPS   32(SI), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y3, Y10, Y11
-	VPBLENDVB Y11, Y3, Y10, Y3
-	VMOVUPS   64(SI), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y4, Y10, Y11
-	VPBLENDVB Y11, Y4, Y10, Y4
-	VMOVUPS   96(SI), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y5, Y10, Y11
-	VPBLENDVB Y11, Y5, Y10, Y5
-	VMOVUPS   (DI), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y6, Y10, Y11
-	VPBLENDVB Y11, Y6, Y10, Y6
-	VMOVUPS   32(DI), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y7, Y10, Y11
-	VPBLENDVB Y11, Y7, Y10, Y7
-	VMOVUPS   64(DI), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y8, Y10, Y11
-	VPBLENDVB Y11, Y8, Y10, Y8
-	VMOVUPS   96(DI), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y9, Y10, Y11
-	VPBLENDVB Y11, Y9, Y10, Y9
-	VMOVUPS   (R8), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y1, Y10, Y11
-	VPBLENDVB Y11, Y1, Y10, Y1
-	VMOVUPS   32(R8), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y3, Y10, Y11
-	VPBLENDVB Y11, Y3, Y10, Y3
-	VMOVUPS   64(R8), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y4, Y10, Y11
-	VPBLENDVB Y11, Y4, Y10, Y4
-	VMOVUPS   96(R8), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y5, Y10, Y11
-	VPBLENDVB Y11, Y5, Y10, Y5
-	VMOVUPS   (R9), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y6, Y10, Y11
-	VPBLENDVB Y11, Y6, Y10, Y6
-	VMOVUPS   32(R9), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y7, Y10, Y11
-	VPBLENDVB Y11, Y7, Y10, Y7
-	VMOVUPS   64(R9), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y8, Y10, Y11
-	VPBLENDVB Y11, Y8, Y10, Y8
-	VMOVUPS   96(R9), Y10
-	VPCMPGTQ  Y10, Y0, Y11
-	VPSRLQ    $0x01, Y11, Y11
-	VPXOR     Y11, Y10, Y10
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
-	VPCMPGTQ  Y9, Y10, Y11
-	VPBLENDVB Y11, Y9, Y10, Y9
+	VMOVUPS   (SI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y2, Y11, Y12
+	VPBLENDVB Y12, Y2, Y11, Y2
+	VMOVUPS   32(SI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y4, Y11, Y12
+	VPBLENDVB Y12, Y4, Y11, Y4
+	VMOVUPS   64(SI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y5, Y11, Y12
+	VPBLENDVB Y12, Y5, Y11, Y5
+	VMOVUPS   96(SI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y6, Y11, Y12
+	VPBLENDVB Y12, Y6, Y11, Y6
+	VMOVUPS   (DI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y7, Y11, Y12
+	VPBLENDVB Y12, Y7, Y11, Y7
+	VMOVUPS   32(DI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y8, Y11, Y12
+	VPBLENDVB Y12, Y8, Y11, Y8
+	VMOVUPS   64(DI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y9, Y11, Y12
+	VPBLENDVB Y12, Y9, Y11, Y9
+	VMOVUPS   96(DI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y10, Y11, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	VMOVUPS   (R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y2, Y11, Y12
+	VPBLENDVB Y12, Y2, Y11, Y2
+	VMOVUPS   32(R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y4, Y11, Y12
+	VPBLENDVB Y12, Y4, Y11, Y4
+	VMOVUPS   64(R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y5, Y11, Y12
+	VPBLENDVB Y12, Y5, Y11, Y5
+	VMOVUPS   96(R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y6, Y11, Y12
+	VPBLENDVB Y12, Y6, Y11, Y6
+	VMOVUPS   (R10), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y7, Y11, Y12
+	VPBLENDVB Y12, Y7, Y11, Y7
+	VMOVUPS   32(R10), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y8, Y11, Y12
+	VPBLENDVB Y12, Y8, Y11, Y8
+	VMOVUPS   64(R10), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y9, Y11, Y12
+	VPBLENDVB Y12, Y9, Y11, Y9
+	VMOVUPS   96(R10), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y10, Y11, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
 	ADDQ      $+128, SI
 	ADDQ      $+128, DI
-	ADDQ      $+128, R8
 	ADDQ      $+128, R9
-	CMPQ      SI, R10
+	ADDQ      $+128, R10
+	CMPQ      SI, R8
 	JLT       blocks_2
 
 after_blocks_2:
-	VPCMPGTQ  Y1, Y6, Y10
-	VPCMPGTQ  Y3, Y7, Y11
+	VPCMPGTQ  Y2, Y7, Y11
 	VPCMPGTQ  Y4, Y8, Y12
 	VPCMPGTQ  Y5, Y9, Y13
-	VPBLENDVB Y10, Y1, Y6, Y1
-	VPBLENDVB Y11, Y3, Y7, Y3
+	VPCMPGTQ  Y6, Y10, Y14
+	VPBLENDVB Y11, Y2, Y7, Y2
 	VPBLENDVB Y12, Y4, Y8, Y4
 	VPBLENDVB Y13, Y5, Y9, Y5
-	VPCMPGTQ  Y1, Y4, Y6
-	VPCMPGTQ  Y3, Y5, Y7
-	VPBLENDVB Y6, Y1, Y4, Y1
-	VPBLENDVB Y7, Y3, Y5, Y3
-	VPCMPGTQ  Y1, Y3, Y4
-	VPBLENDVB Y4, Y1, Y3, Y1
-	VPCMPGTQ  Y2, Y1, Y3
-	VPBLENDVB Y3, Y2, Y1, Y2
+	VPBLENDVB Y14, Y6, Y10, Y6
+	VPCMPGTQ  Y2, Y5, Y7
+	VPCMPGTQ  Y4, Y6, Y8
+	VPBLENDVB Y7, Y2, Y5, Y2
+	VPBLENDVB Y8, Y4, Y6, Y4
+	VPCMPGTQ  Y2, Y4, Y5
+	VPBLENDVB Y5, Y2, Y4, Y2
+	VPCMPGTQ  Y3, Y2, Y4
+	VPBLENDVB Y4, Y3, Y2, Y3
 	MOVQ      DX, BX
 	SHLQ      $0x03, BX
 	ADDQ      BX, AX
@@ -15759,13 +15867,13 @@ after_long_2:
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS   (AX), Y1
-	VPCMPGTQ  Y1, Y0, Y3
-	VPSRLQ    $0x01, Y3, Y3
-	VPXOR     Y3, Y1, Y1
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y1, Y1
-	VPCMPGTQ  Y2, Y1, Y3
-	VPBLENDVB Y3, Y2, Y1, Y2
+	VMOVUPS   (AX), Y2
+	VPCMPGTQ  Y2, Y0, Y4
+	VPSRLQ    $0x01, Y4, Y4
+	VPXOR     Y4, Y2, Y2
+	VPADDQ    Y1, Y2, Y2
+	VPCMPGTQ  Y3, Y2, Y4
+	VPBLENDVB Y4, Y3, Y2, Y3
 	ADDQ      $+32, AX
 	ADDQ      $-4, CX
 	CMPQ      CX, $+4
@@ -15775,43 +15883,43 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	VMOVQ        CX, X3
-	VBROADCASTSD X3, Y3
-	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y3, Y3
-	VMOVAPS      Y0, Y4
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Y4
+	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y4, Y4
+	VMOVAPS      Y0, Y5
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	ADDQ         DX, AX
 	TESTQ        $+1, CX
 	JEQ          after_load1_2
 	ADDQ         $-8, AX
-	VMOVSD       (AX), X5
-	VPUNPCKLQDQ  X4, X5, X4
+	VMOVSD       (AX), X6
+	VPUNPCKLQDQ  X5, X6, X5
 
 after_load1_2:
 	TESTQ       $+2, CX
 	JEQ         after_load2_2
 	ADDQ        $-16, AX
-	VMOVUPS     (AX), X5
-	VINSERTF128 $0x01, X4, Y5, Y4
+	VMOVUPS     (AX), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load2_2:
-	VBLENDVPS Y3, Y4, Y1, Y1
-	VPCMPGTQ  Y1, Y0, Y3
-	VPSRLQ    $0x01, Y3, Y3
-	VPXOR     Y3, Y1, Y1
-	VPADDQ    each_000fffffffffffff<>+0(SB), Y1, Y1
-	VPCMPGTQ  Y2, Y1, Y3
-	VPBLENDVB Y3, Y2, Y1, Y2
+	VBLENDVPS Y4, Y5, Y2, Y2
+	VPCMPGTQ  Y2, Y0, Y4
+	VPSRLQ    $0x01, Y4, Y4
+	VPXOR     Y4, Y2, Y2
+	VPADDQ    Y1, Y2, Y2
+	VPCMPGTQ  Y3, Y2, Y4
+	VPBLENDVB Y4, Y3, Y2, Y3
 
 after_vectors_2:
-	VEXTRACTF128 $0x01, Y2, X1
-	VPCMPGTQ     Y2, Y1, Y3
-	VPBLENDVB    Y3, Y2, Y1, Y1
-	VUNPCKHPD    X1, X1, X2
-	VPCMPGTQ     Y1, Y2, Y3
-	VPBLENDVB    Y3, Y1, Y2, Y1
-	VPSUBQ       each_000fffffffffffff<>+0(SB), Y1, Y1
+	VEXTRACTF128 $0x01, Y3, X2
+	VPCMPGTQ     Y3, Y2, Y4
+	VPBLENDVB    Y4, Y3, Y2, Y2
+	VUNPCKHPD    X2, X2, X3
+	VPCMPGTQ     Y2, Y3, Y4
+	VPBLENDVB    Y4, Y2, Y3, Y2
+	VPSUBQ       Y1, Y2, Y1
 	VPCMPGTQ     Y1, Y0, Y0
 	VPSRLQ       $0x01, Y0, Y0
 	VPXOR        Y0, Y1, Y0
@@ -15820,9 +15928,186 @@ after_vectors_2:
 	RET
 
 // func reduceMinF64AVX512(x uintptr, gap int, n int) (result float64)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
 TEXT ·reduceMinF64AVX512(SB), NOSPLIT, $0-32
-	// Three integer extremes.
+	VBROADCASTSD each_ffff<>+0(SB), Z0
+
+	// The bare instruction.
+	MOVQ         x+0(FP), AX
+	MOVQ         n+16(FP), CX
+	VBROADCASTSD (AX), Z1
+	VMOVAPS      Z1, Z2
+	CMPQ         CX, $+8
+	JLT          not_vectors
+	MOVQ         CX, DX
+	SHLQ         $0x03, DX
+	MOVQ         AX, BX
+	ADDQ         DX, BX
+	VMOVUPS      -64(BX), Z3
+	VMINPD       Z2, Z3, Z2
+	VCMPPD       $0x07, Z3, Z3, K1
+	VBLENDMPD    Z2, Z0, K1, Z2
+	CMPQ         CX, $+128
+	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
+	VMOVAPS      Z1, Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z1, Z5
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z1, Z7
+	VMOVAPS      Z1, Z8
+	VMOVAPS      Z1, Z9
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         gap+8(FP), DI
+	MOVQ         BX, R8
+	ADDQ         DI, R8
+	SHLQ         $0x03, R8
+	MOVQ         SI, DI
+	ADDQ         R8, DI
+	MOVQ         DI, R9
+	ADDQ         R8, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
+	SHLQ         $0x03, BX
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
+	JGE          after_blocks
+	PCALIGN      $+64
+
+blocks:
+	VMOVUPS   (SI), Z10
+	VMINPD    Z1, Z10, Z1
+	VMOVUPS   64(SI), Z11
+	VMINPD    Z3, Z11, Z3
+	VMOVUPS   128(SI), Z12
+	VMINPD    Z4, Z12, Z4
+	VMOVUPS   192(SI), Z13
+	VMINPD    Z5, Z13, Z5
+	VADDPD    Z11, Z10, Z10
+	VADDPD    Z13, Z12, Z11
+	VCMPPD    $0x07, Z11, Z10, K1
+	VMOVUPS   (DI), Z10
+	VMINPD    Z6, Z10, Z6
+	VMOVUPS   64(DI), Z11
+	VMINPD    Z7, Z11, Z7
+	VMOVUPS   128(DI), Z12
+	VMINPD    Z8, Z12, Z8
+	VMOVUPS   192(DI), Z13
+	VMINPD    Z9, Z13, Z9
+	VADDPD    Z11, Z10, Z10
+	VADDPD    Z13, Z12, Z11
+	VCMPPD    $0x07, Z11, Z10, K1, K1
+	VMOVUPS   (R9), Z10
+	VMINPD    Z1, Z10, Z1
+	VMOVUPS   64(R9), Z11
+	VMINPD    Z3, Z11, Z3
+	VMOVUPS   128(R9), Z12
+	VMINPD    Z4, Z12, Z4
+	VMOVUPS   192(R9), Z13
+	VMINPD    Z5, Z13, Z5
+	VADDPD    Z11, Z10, Z10
+	VADDPD    Z13, Z12, Z11
+	VCMPPD    $0x07, Z11, Z10, K1, K1
+	VMOVUPS   (R10), Z10
+	VMINPD    Z6, Z10, Z6
+	VMOVUPS   64(R10), Z11
+	VMINPD    Z7, Z11, Z7
+	VMOVUPS   128(R10), Z12
+	VMINPD    Z8, Z12, Z8
+	VMOVUPS   192(R10), Z13
+	VMINPD    Z9, Z13, Z9
+	VADDPD    Z11, Z10, Z10
+	VADDPD    Z13, Z12, Z11
+	VCMPPD    $0x07, Z11, Z10, K1, K1
+	VBLENDMPD Z1, Z0, K1, Z1
+	ADDQ      $+256, SI
+	ADDQ      $+256, DI
+	ADDQ      $+256, R9
+	ADDQ      $+256, R10
+	CMPQ      SI, R8
+	JLT       blocks
+
+after_blocks:
+	VMINPD    Z1, Z6, Z1
+	VMINPD    Z3, Z7, Z3
+	VMINPD    Z4, Z8, Z4
+	VMINPD    Z5, Z9, Z5
+	VMINPD    Z1, Z4, Z1
+	VMINPD    Z3, Z5, Z3
+	VMINPD    Z1, Z3, Z1
+	VMINPD    Z2, Z1, Z2
+	VCMPPD    $0x07, Z1, Z1, K1
+	VBLENDMPD Z2, Z0, K1, Z2
+	MOVQ      DX, BX
+	SHLQ      $0x03, BX
+	ADDQ      BX, AX
+	SUBQ      DX, CX
+
+after_long:
+	CMPQ CX, $+8
+	JLE  after_singles
+
+singles:
+	VMOVUPS   (AX), Z1
+	VMINPD    Z2, Z1, Z2
+	VCMPPD    $0x07, Z1, Z1, K1
+	VBLENDMPD Z2, Z0, K1, Z2
+	ADDQ      $+64, AX
+	ADDQ      $-8, CX
+	CMPQ      CX, $+8
+	JGT       singles
+
+after_singles:
+	JMP after_vectors
+
+not_vectors:
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Z3
+	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z4
+	VPCMPQ       $0x01, Z3, Z4, K1
+	SHLQ         $0x03, CX
+	MOVQ         $-1, DX
+	BZHIQ        CX, DX, CX
+	KMOVQ        CX, K2
+	VMOVDQU8.Z   (AX), K2, Z3
+	VBLENDMPD    Z3, Z1, K1, Z1
+	VMINPD       Z2, Z1, Z2
+	VCMPPD       $0x07, Z1, Z1, K1
+	VBLENDMPD    Z2, Z0, K1, Z2
+
+after_vectors:
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VCMPPD        $0x03, Z0, Z2, K1
+	VRANGEPD      $0x04, Z0, Z2, Z0
+	VBROADCASTSD  each_7ff8000000000001<>+0(SB), Z1
+	VBLENDMPD     Z1, Z0, K1, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VCMPPD        $0x03, Z1, Z0, K1
+	VRANGEPD      $0x04, Z1, Z0, Z0
+	VBROADCASTSD  each_7ff8000000000001<>+0(SB), Z1
+	VBLENDMPD     Z1, Z0, K1, Z0
+	VUNPCKHPD     X0, X0, X1
+	VCMPPD        $0x03, Z1, Z0, K1
+	VRANGEPD      $0x04, Z1, Z0, Z0
+	VBROADCASTSD  each_7ff8000000000001<>+0(SB), Z1
+	VBLENDMPD     Z1, Z0, K1, Z0
+	VMOVSD        X0, result+24(FP)
+	VBROADCASTSD  X0, Z0
+	VCMPPD        $0x03, Z0, Z0, K1
+	VXORPS        X1, X1, X1
+	VPCMPQ        $0x00, Z1, Z0, K2
+	KORD          K2, K1, K1
+	KORTESTD      K1, K1
+	JNE           in_doubt
+	VZEROUPPER
+	RET
+
+in_doubt:
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VBROADCASTSD (AX), Z0
@@ -15830,17 +16115,17 @@ TEXT ·reduceMinF64AVX512(SB), NOSPLIT, $0-32
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
 	CMPQ         CX, $+8
-	JLT          not_vectors
+	JLT          not_vectors_2
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
 	VMOVUPS      -64(BX), Z4
-	VPMAXSQ      Z4, Z1, Z1
+	VPMAXUQ      Z4, Z1, Z1
 	VPMINSQ      Z4, Z2, Z2
-	VPMAXUQ      Z4, Z3, Z3
+	VPMAXSQ      Z4, Z3, Z3
 	CMPQ         CX, $+128
-	JLT          after_long
+	JLT          after_long_2
 	MOVQ         CX, DX
 	ANDQ         $-128, DX
 	VMOVAPS      Z0, Z4
@@ -15863,133 +16148,125 @@ TEXT ·reduceMinF64AVX512(SB), NOSPLIT, $0-32
 	SHLQ         $0x03, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x03, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x03, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x03, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
-	JGE          after_blocks
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
+	JGE          after_blocks_2
 	PCALIGN      $+64
 
-blocks:
+blocks_2:
 	VMOVUPS (SI), Z15
-	VPMAXSQ Z15, Z0, Z0
+	VPMAXUQ Z15, Z0, Z0
 	VPMINSQ Z15, Z7, Z7
-	VPMAXUQ Z15, Z11, Z11
+	VPMAXSQ Z15, Z11, Z11
 	VMOVUPS 64(SI), Z15
-	VPMAXSQ Z15, Z4, Z4
+	VPMAXUQ Z15, Z4, Z4
 	VPMINSQ Z15, Z8, Z8
-	VPMAXUQ Z15, Z12, Z12
+	VPMAXSQ Z15, Z12, Z12
 	VMOVUPS 128(SI), Z15
-	VPMAXSQ Z15, Z5, Z5
+	VPMAXUQ Z15, Z5, Z5
 	VPMINSQ Z15, Z9, Z9
-	VPMAXUQ Z15, Z13, Z13
+	VPMAXSQ Z15, Z13, Z13
 	VMOVUPS 192(SI), Z15
-	VPMAXSQ Z15, Z6, Z6
+	VPMAXUQ Z15, Z6, Z6
 	VPMINSQ Z15, Z10, Z10
-	VPMAXUQ Z15, Z14, Z14
+	VPMAXSQ Z15, Z14, Z14
 	VMOVUPS (DI), Z15
-	VPMAXSQ Z15, Z0, Z0
+	VPMAXUQ Z15, Z0, Z0
 	VPMINSQ Z15, Z7, Z7
-	VPMAXUQ Z15, Z11, Z11
+	VPMAXSQ Z15, Z11, Z11
 	VMOVUPS 64(DI), Z15
-	VPMAXSQ Z15, Z4, Z4
+	VPMAXUQ Z15, Z4, Z4
 	VPMINSQ Z15, Z8, Z8
-	VPMAXUQ Z15, Z12, Z12
+	VPMAXSQ Z15, Z12, Z12
 	VMOVUPS 128(DI), Z15
-	VPMAXSQ Z15, Z5, Z5
+	VPMAXUQ Z15, Z5, Z5
 	VPMINSQ Z15, Z9, Z9
-	VPMAXUQ Z15, Z13, Z13
+	VPMAXSQ Z15, Z13, Z13
 	VMOVUPS 192(DI), Z15
-	VPMAXSQ Z15, Z6, Z6
+	VPMAXUQ Z15, Z6, Z6
 	VPMINSQ Z15, Z10, Z10
-	VPMAXUQ Z15, Z14, Z14
-	VMOVUPS (R8), Z15
-	VPMAXSQ Z15, Z0, Z0
-	VPMINSQ Z15, Z7, Z7
-	VPMAXUQ Z15, Z11, Z11
-	VMOVUPS 64(R8), Z15
-	VPMAXSQ Z15, Z4, Z4
-	VPMINSQ Z15, Z8, Z8
-	VPMAXUQ Z15, Z12, Z12
-	VMOVUPS 128(R8), Z15
-	VPMAXSQ Z15, Z5, Z5
-	VPMINSQ Z15, Z9, Z9
-	VPMAXUQ Z15, Z13, Z13
-	VMOVUPS 192(R8), Z15
-	VPMAXSQ Z15, Z6, Z6
-	VPMINSQ Z15, Z10, Z10
-	VPMAXUQ Z15, Z14, Z14
+	VPMAXSQ Z15, Z14, Z14
 	VMOVUPS (R9), Z15
-	VPMAXSQ Z15, Z0, Z0
+	VPMAXUQ Z15, Z0, Z0
 	VPMINSQ Z15, Z7, Z7
-	VPMAXUQ Z15, Z11, Z11
+	VPMAXSQ Z15, Z11, Z11
 	VMOVUPS 64(R9), Z15
-	VPMAXSQ Z15, Z4, Z4
+	VPMAXUQ Z15, Z4, Z4
 	VPMINSQ Z15, Z8, Z8
-	VPMAXUQ Z15, Z12, Z12
+	VPMAXSQ Z15, Z12, Z12
 	VMOVUPS 128(R9), Z15
-	VPMAXSQ Z15, Z5, Z5
+	VPMAXUQ Z15, Z5, Z5
 	VPMINSQ Z15, Z9, Z9
-	VPMAXUQ Z15, Z13, Z13
+	VPMAXSQ Z15, Z13, Z13
 	VMOVUPS 192(R9), Z15
-	VPMAXSQ Z15, Z6, Z6
+	VPMAXUQ Z15, Z6, Z6
 	VPMINSQ Z15, Z10, Z10
-	VPMAXUQ Z15, Z14, Z14
+	VPMAXSQ Z15, Z14, Z14
+	VMOVUPS (R10), Z15
+	VPMAXUQ Z15, Z0, Z0
+	VPMINSQ Z15, Z7, Z7
+	VPMAXSQ Z15, Z11, Z11
+	VMOVUPS 64(R10), Z15
+	VPMAXUQ Z15, Z4, Z4
+	VPMINSQ Z15, Z8, Z8
+	VPMAXSQ Z15, Z12, Z12
+	VMOVUPS 128(R10), Z15
+	VPMAXUQ Z15, Z5, Z5
+	VPMINSQ Z15, Z9, Z9
+	VPMAXSQ Z15, Z13, Z13
+	VMOVUPS 192(R10), Z15
+	VPMAXUQ Z15, Z6, Z6
+	VPMINSQ Z15, Z10, Z10
+	VPMAXSQ Z15, Z14, Z14
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
-	JLT     blocks
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
+	JLT     blocks_2
 
-after_blocks:
-	VPMAXSQ Z5, Z0, Z0
-	VPMAXSQ Z6, Z4, Z4
-	VPMAXSQ Z4, Z0, Z0
-	VPMAXSQ Z0, Z1, Z1
+after_blocks_2:
+	VPMAXUQ Z5, Z0, Z0
+	VPMAXUQ Z6, Z4, Z4
+	VPMAXUQ Z4, Z0, Z0
+	VPMAXUQ Z0, Z1, Z1
 	VPMINSQ Z9, Z7, Z0
 	VPMINSQ Z10, Z8, Z4
 	VPMINSQ Z4, Z0, Z0
 	VPMINSQ Z0, Z2, Z2
-	VPMAXUQ Z13, Z11, Z0
-	VPMAXUQ Z14, Z12, Z4
-	VPMAXUQ Z4, Z0, Z0
-	VPMAXUQ Z0, Z3, Z3
+	VPMAXSQ Z13, Z11, Z0
+	VPMAXSQ Z14, Z12, Z4
+	VPMAXSQ Z4, Z0, Z0
+	VPMAXSQ Z0, Z3, Z3
 	MOVQ    DX, BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	SUBQ    DX, CX
 
-after_long:
+after_long_2:
 	CMPQ CX, $+8
-	JLE  after_singles
+	JLE  after_singles_2
 
-singles:
+singles_2:
 	VMOVUPS (AX), Z0
-	VPMAXSQ Z0, Z1, Z1
+	VPMAXUQ Z0, Z1, Z1
 	VPMINSQ Z0, Z2, Z2
-	VPMAXUQ Z0, Z3, Z3
+	VPMAXSQ Z0, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
-	JGT     singles
+	JGT     singles_2
 
-after_singles:
-	JMP after_vectors
+after_singles_2:
+	JMP after_vectors_2
 
-not_vectors:
+not_vectors_2:
 	VMOVQ        CX, X4
 	VBROADCASTSD X4, Z4
 	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z5
@@ -16000,11 +16277,11 @@ not_vectors:
 	KMOVQ        CX, K2
 	VMOVDQU8.Z   (AX), K2, Z4
 	VBLENDMPD    Z4, Z0, K1, Z0
-	VPMAXSQ      Z0, Z1, Z1
+	VPMAXUQ      Z0, Z1, Z1
 	VPMINSQ      Z0, Z2, Z2
-	VPMAXUQ      Z0, Z3, Z3
+	VPMAXSQ      Z0, Z3, Z3
 
-after_vectors:
+after_vectors_2:
 	VPSRAQ        $0x3f, Z1, Z0
 	VPSRLQ        $0x01, Z0, Z0
 	VPXORD        Z0, Z1, Z0
@@ -16050,7 +16327,7 @@ avx512:
 // func reduceMinF16AVX2(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX2
 TEXT ·reduceMinF16AVX2(SB), NOSPLIT, $0-26
-	// Three integer extremes.
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Y0
@@ -16064,9 +16341,9 @@ TEXT ·reduceMinF16AVX2(SB), NOSPLIT, $0-26
 	MOVQ         AX, BX
 	ADDQ         DX, BX
 	VMOVUPS      -32(BX), Y4
-	VPMAXSW      Y4, Y1, Y1
+	VPMAXUW      Y4, Y1, Y1
 	VPMINSW      Y4, Y2, Y2
-	VPMAXUW      Y4, Y3, Y3
+	VPMAXSW      Y4, Y3, Y3
 	CMPQ         CX, $+256
 	JLT          after_long
 	MOVQ         CX, DX
@@ -16091,110 +16368,102 @@ TEXT ·reduceMinF16AVX2(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
-	VPMAXSW Y15, Y0, Y0
+	VPMAXUW Y15, Y0, Y0
 	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
+	VPMAXSW Y15, Y11, Y11
 	VMOVUPS 32(SI), Y15
-	VPMAXSW Y15, Y4, Y4
+	VPMAXUW Y15, Y4, Y4
 	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
+	VPMAXSW Y15, Y12, Y12
 	VMOVUPS 64(SI), Y15
-	VPMAXSW Y15, Y5, Y5
+	VPMAXUW Y15, Y5, Y5
 	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
+	VPMAXSW Y15, Y13, Y13
 	VMOVUPS 96(SI), Y15
-	VPMAXSW Y15, Y6, Y6
+	VPMAXUW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
+	VPMAXSW Y15, Y14, Y14
 	VMOVUPS (DI), Y15
-	VPMAXSW Y15, Y0, Y0
+	VPMAXUW Y15, Y0, Y0
 	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
+	VPMAXSW Y15, Y11, Y11
 	VMOVUPS 32(DI), Y15
-	VPMAXSW Y15, Y4, Y4
+	VPMAXUW Y15, Y4, Y4
 	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
+	VPMAXSW Y15, Y12, Y12
 	VMOVUPS 64(DI), Y15
-	VPMAXSW Y15, Y5, Y5
+	VPMAXUW Y15, Y5, Y5
 	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
+	VPMAXSW Y15, Y13, Y13
 	VMOVUPS 96(DI), Y15
-	VPMAXSW Y15, Y6, Y6
+	VPMAXUW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
-	VMOVUPS (R8), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(R8), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(R8), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(R8), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
+	VPMAXSW Y15, Y14, Y14
 	VMOVUPS (R9), Y15
-	VPMAXSW Y15, Y0, Y0
+	VPMAXUW Y15, Y0, Y0
 	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
+	VPMAXSW Y15, Y11, Y11
 	VMOVUPS 32(R9), Y15
-	VPMAXSW Y15, Y4, Y4
+	VPMAXUW Y15, Y4, Y4
 	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
+	VPMAXSW Y15, Y12, Y12
 	VMOVUPS 64(R9), Y15
-	VPMAXSW Y15, Y5, Y5
+	VPMAXUW Y15, Y5, Y5
 	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
+	VPMAXSW Y15, Y13, Y13
 	VMOVUPS 96(R9), Y15
-	VPMAXSW Y15, Y6, Y6
+	VPMAXUW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
+	VPMAXSW Y15, Y14, Y14
+	VMOVUPS (R10), Y15
+	VPMAXUW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXSW Y15, Y11, Y11
+	VMOVUPS 32(R10), Y15
+	VPMAXUW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXSW Y15, Y12, Y12
+	VMOVUPS 64(R10), Y15
+	VPMAXUW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXSW Y15, Y13, Y13
+	VMOVUPS 96(R10), Y15
+	VPMAXUW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXSW Y15, Y14, Y14
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
-	VPMAXSW Y5, Y0, Y0
-	VPMAXSW Y6, Y4, Y4
-	VPMAXSW Y4, Y0, Y0
-	VPMAXSW Y0, Y1, Y1
+	VPMAXUW Y5, Y0, Y0
+	VPMAXUW Y6, Y4, Y4
+	VPMAXUW Y4, Y0, Y0
+	VPMAXUW Y0, Y1, Y1
 	VPMINSW Y9, Y7, Y0
 	VPMINSW Y10, Y8, Y4
 	VPMINSW Y4, Y0, Y0
 	VPMINSW Y0, Y2, Y2
-	VPMAXUW Y13, Y11, Y0
-	VPMAXUW Y14, Y12, Y4
-	VPMAXUW Y4, Y0, Y0
-	VPMAXUW Y0, Y3, Y3
+	VPMAXSW Y13, Y11, Y0
+	VPMAXSW Y14, Y12, Y4
+	VPMAXSW Y4, Y0, Y0
+	VPMAXSW Y0, Y3, Y3
 	MOVQ    DX, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, AX
@@ -16206,9 +16475,9 @@ after_long:
 
 singles:
 	VMOVUPS (AX), Y0
-	VPMAXSW Y0, Y1, Y1
+	VPMAXUW Y0, Y1, Y1
 	VPMINSW Y0, Y2, Y2
-	VPMAXUW Y0, Y3, Y3
+	VPMAXSW Y0, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
 	CMPQ    CX, $+16
@@ -16255,9 +16524,9 @@ after_load4:
 
 after_load8:
 	VPBLENDVB Y4, Y5, Y0, Y0
-	VPMAXSW   Y0, Y1, Y1
+	VPMAXUW   Y0, Y1, Y1
 	VPMINSW   Y0, Y2, Y2
-	VPMAXUW   Y0, Y3, Y3
+	VPMAXSW   Y0, Y3, Y3
 
 after_vectors:
 	VPSRAW       $0x0f, Y1, Y0
@@ -16293,7 +16562,7 @@ after_vectors:
 // func reduceMinF16AVX512(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
 TEXT ·reduceMinF16AVX512(SB), NOSPLIT, $0-26
-	// Three integer extremes.
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z0
@@ -16307,9 +16576,9 @@ TEXT ·reduceMinF16AVX512(SB), NOSPLIT, $0-26
 	MOVQ         AX, BX
 	ADDQ         DX, BX
 	VMOVUPS      -64(BX), Z4
-	VPMAXSW      Z4, Z1, Z1
+	VPMAXUW      Z4, Z1, Z1
 	VPMINSW      Z4, Z2, Z2
-	VPMAXUW      Z4, Z3, Z3
+	VPMAXSW      Z4, Z3, Z3
 	CMPQ         CX, $+512
 	JLT          after_long
 	MOVQ         CX, DX
@@ -16334,110 +16603,102 @@ TEXT ·reduceMinF16AVX512(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z15
-	VPMAXSW Z15, Z0, Z0
+	VPMAXUW Z15, Z0, Z0
 	VPMINSW Z15, Z7, Z7
-	VPMAXUW Z15, Z11, Z11
+	VPMAXSW Z15, Z11, Z11
 	VMOVUPS 64(SI), Z15
-	VPMAXSW Z15, Z4, Z4
+	VPMAXUW Z15, Z4, Z4
 	VPMINSW Z15, Z8, Z8
-	VPMAXUW Z15, Z12, Z12
+	VPMAXSW Z15, Z12, Z12
 	VMOVUPS 128(SI), Z15
-	VPMAXSW Z15, Z5, Z5
+	VPMAXUW Z15, Z5, Z5
 	VPMINSW Z15, Z9, Z9
-	VPMAXUW Z15, Z13, Z13
+	VPMAXSW Z15, Z13, Z13
 	VMOVUPS 192(SI), Z15
-	VPMAXSW Z15, Z6, Z6
+	VPMAXUW Z15, Z6, Z6
 	VPMINSW Z15, Z10, Z10
-	VPMAXUW Z15, Z14, Z14
+	VPMAXSW Z15, Z14, Z14
 	VMOVUPS (DI), Z15
-	VPMAXSW Z15, Z0, Z0
+	VPMAXUW Z15, Z0, Z0
 	VPMINSW Z15, Z7, Z7
-	VPMAXUW Z15, Z11, Z11
+	VPMAXSW Z15, Z11, Z11
 	VMOVUPS 64(DI), Z15
-	VPMAXSW Z15, Z4, Z4
+	VPMAXUW Z15, Z4, Z4
 	VPMINSW Z15, Z8, Z8
-	VPMAXUW Z15, Z12, Z12
+	VPMAXSW Z15, Z12, Z12
 	VMOVUPS 128(DI), Z15
-	VPMAXSW Z15, Z5, Z5
+	VPMAXUW Z15, Z5, Z5
 	VPMINSW Z15, Z9, Z9
-	VPMAXUW Z15, Z13, Z13
+	VPMAXSW Z15, Z13, Z13
 	VMOVUPS 192(DI), Z15
-	VPMAXSW Z15, Z6, Z6
+	VPMAXUW Z15, Z6, Z6
 	VPMINSW Z15, Z10, Z10
-	VPMAXUW Z15, Z14, Z14
-	VMOVUPS (R8), Z15
-	VPMAXSW Z15, Z0, Z0
-	VPMINSW Z15, Z7, Z7
-	VPMAXUW Z15, Z11, Z11
-	VMOVUPS 64(R8), Z15
-	VPMAXSW Z15, Z4, Z4
-	VPMINSW Z15, Z8, Z8
-	VPMAXUW Z15, Z12, Z12
-	VMOVUPS 128(R8), Z15
-	VPMAXSW Z15, Z5, Z5
-	VPMINSW Z15, Z9, Z9
-	VPMAXUW Z15, Z13, Z13
-	VMOVUPS 192(R8), Z15
-	VPMAXSW Z15, Z6, Z6
-	VPMINSW Z15, Z10, Z10
-	VPMAXUW Z15, Z14, Z14
+	VPMAXSW Z15, Z14, Z14
 	VMOVUPS (R9), Z15
-	VPMAXSW Z15, Z0, Z0
+	VPMAXUW Z15, Z0, Z0
 	VPMINSW Z15, Z7, Z7
-	VPMAXUW Z15, Z11, Z11
+	VPMAXSW Z15, Z11, Z11
 	VMOVUPS 64(R9), Z15
-	VPMAXSW Z15, Z4, Z4
+	VPMAXUW Z15, Z4, Z4
 	VPMINSW Z15, Z8, Z8
-	VPMAXUW Z15, Z12, Z12
+	VPMAXSW Z15, Z12, Z12
 	VMOVUPS 128(R9), Z15
-	VPMAXSW Z15, Z5, Z5
+	VPMAXUW Z15, Z5, Z5
 	VPMINSW Z15, Z9, Z9
-	VPMAXUW Z15, Z13, Z13
+	VPMAXSW Z15, Z13, Z13
 	VMOVUPS 192(R9), Z15
-	VPMAXSW Z15, Z6, Z6
+	VPMAXUW Z15, Z6, Z6
 	VPMINSW Z15, Z10, Z10
-	VPMAXUW Z15, Z14, Z14
+	VPMAXSW Z15, Z14, Z14
+	VMOVUPS (R10), Z15
+	VPMAXUW Z15, Z0, Z0
+	VPMINSW Z15, Z7, Z7
+	VPMAXSW Z15, Z11, Z11
+	VMOVUPS 64(R10), Z15
+	VPMAXUW Z15, Z4, Z4
+	VPMINSW Z15, Z8, Z8
+	VPMAXSW Z15, Z12, Z12
+	VMOVUPS 128(R10), Z15
+	VPMAXUW Z15, Z5, Z5
+	VPMINSW Z15, Z9, Z9
+	VPMAXSW Z15, Z13, Z13
+	VMOVUPS 192(R10), Z15
+	VPMAXUW Z15, Z6, Z6
+	VPMINSW Z15, Z10, Z10
+	VPMAXSW Z15, Z14, Z14
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
-	VPMAXSW Z5, Z0, Z0
-	VPMAXSW Z6, Z4, Z4
-	VPMAXSW Z4, Z0, Z0
-	VPMAXSW Z0, Z1, Z1
+	VPMAXUW Z5, Z0, Z0
+	VPMAXUW Z6, Z4, Z4
+	VPMAXUW Z4, Z0, Z0
+	VPMAXUW Z0, Z1, Z1
 	VPMINSW Z9, Z7, Z0
 	VPMINSW Z10, Z8, Z4
 	VPMINSW Z4, Z0, Z0
 	VPMINSW Z0, Z2, Z2
-	VPMAXUW Z13, Z11, Z0
-	VPMAXUW Z14, Z12, Z4
-	VPMAXUW Z4, Z0, Z0
-	VPMAXUW Z0, Z3, Z3
+	VPMAXSW Z13, Z11, Z0
+	VPMAXSW Z14, Z12, Z4
+	VPMAXSW Z4, Z0, Z0
+	VPMAXSW Z0, Z3, Z3
 	MOVQ    DX, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, AX
@@ -16449,9 +16710,9 @@ after_long:
 
 singles:
 	VMOVUPS (AX), Z0
-	VPMAXSW Z0, Z1, Z1
+	VPMAXUW Z0, Z1, Z1
 	VPMINSW Z0, Z2, Z2
-	VPMAXUW Z0, Z3, Z3
+	VPMAXSW Z0, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
 	CMPQ    CX, $+32
@@ -16471,9 +16732,9 @@ not_vectors:
 	KMOVQ        CX, K2
 	VMOVDQU8.Z   (AX), K2, Z4
 	VPBLENDMW    Z4, Z0, K1, Z0
-	VPMAXSW      Z0, Z1, Z1
+	VPMAXUW      Z0, Z1, Z1
 	VPMINSW      Z0, Z2, Z2
-	VPMAXUW      Z0, Z3, Z3
+	VPMAXSW      Z0, Z3, Z3
 
 after_vectors:
 	VPSRAW        $0x0f, Z1, Z0
@@ -16525,7 +16786,7 @@ avx512:
 // func reduceMinBF16AVX2(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX2
 TEXT ·reduceMinBF16AVX2(SB), NOSPLIT, $0-26
-	// Three integer extremes.
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Y0
@@ -16539,9 +16800,9 @@ TEXT ·reduceMinBF16AVX2(SB), NOSPLIT, $0-26
 	MOVQ         AX, BX
 	ADDQ         DX, BX
 	VMOVUPS      -32(BX), Y4
-	VPMAXSW      Y4, Y1, Y1
+	VPMAXUW      Y4, Y1, Y1
 	VPMINSW      Y4, Y2, Y2
-	VPMAXUW      Y4, Y3, Y3
+	VPMAXSW      Y4, Y3, Y3
 	CMPQ         CX, $+256
 	JLT          after_long
 	MOVQ         CX, DX
@@ -16566,110 +16827,102 @@ TEXT ·reduceMinBF16AVX2(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Y15
-	VPMAXSW Y15, Y0, Y0
+	VPMAXUW Y15, Y0, Y0
 	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
+	VPMAXSW Y15, Y11, Y11
 	VMOVUPS 32(SI), Y15
-	VPMAXSW Y15, Y4, Y4
+	VPMAXUW Y15, Y4, Y4
 	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
+	VPMAXSW Y15, Y12, Y12
 	VMOVUPS 64(SI), Y15
-	VPMAXSW Y15, Y5, Y5
+	VPMAXUW Y15, Y5, Y5
 	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
+	VPMAXSW Y15, Y13, Y13
 	VMOVUPS 96(SI), Y15
-	VPMAXSW Y15, Y6, Y6
+	VPMAXUW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
+	VPMAXSW Y15, Y14, Y14
 	VMOVUPS (DI), Y15
-	VPMAXSW Y15, Y0, Y0
+	VPMAXUW Y15, Y0, Y0
 	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
+	VPMAXSW Y15, Y11, Y11
 	VMOVUPS 32(DI), Y15
-	VPMAXSW Y15, Y4, Y4
+	VPMAXUW Y15, Y4, Y4
 	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
+	VPMAXSW Y15, Y12, Y12
 	VMOVUPS 64(DI), Y15
-	VPMAXSW Y15, Y5, Y5
+	VPMAXUW Y15, Y5, Y5
 	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
+	VPMAXSW Y15, Y13, Y13
 	VMOVUPS 96(DI), Y15
-	VPMAXSW Y15, Y6, Y6
+	VPMAXUW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
-	VMOVUPS (R8), Y15
-	VPMAXSW Y15, Y0, Y0
-	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(R8), Y15
-	VPMAXSW Y15, Y4, Y4
-	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(R8), Y15
-	VPMAXSW Y15, Y5, Y5
-	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(R8), Y15
-	VPMAXSW Y15, Y6, Y6
-	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
+	VPMAXSW Y15, Y14, Y14
 	VMOVUPS (R9), Y15
-	VPMAXSW Y15, Y0, Y0
+	VPMAXUW Y15, Y0, Y0
 	VPMINSW Y15, Y7, Y7
-	VPMAXUW Y15, Y11, Y11
+	VPMAXSW Y15, Y11, Y11
 	VMOVUPS 32(R9), Y15
-	VPMAXSW Y15, Y4, Y4
+	VPMAXUW Y15, Y4, Y4
 	VPMINSW Y15, Y8, Y8
-	VPMAXUW Y15, Y12, Y12
+	VPMAXSW Y15, Y12, Y12
 	VMOVUPS 64(R9), Y15
-	VPMAXSW Y15, Y5, Y5
+	VPMAXUW Y15, Y5, Y5
 	VPMINSW Y15, Y9, Y9
-	VPMAXUW Y15, Y13, Y13
+	VPMAXSW Y15, Y13, Y13
 	VMOVUPS 96(R9), Y15
-	VPMAXSW Y15, Y6, Y6
+	VPMAXUW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
-	VPMAXUW Y15, Y14, Y14
+	VPMAXSW Y15, Y14, Y14
+	VMOVUPS (R10), Y15
+	VPMAXUW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXSW Y15, Y11, Y11
+	VMOVUPS 32(R10), Y15
+	VPMAXUW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXSW Y15, Y12, Y12
+	VMOVUPS 64(R10), Y15
+	VPMAXUW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXSW Y15, Y13, Y13
+	VMOVUPS 96(R10), Y15
+	VPMAXUW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXSW Y15, Y14, Y14
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
-	ADDQ    $+128, R8
 	ADDQ    $+128, R9
-	CMPQ    SI, R10
+	ADDQ    $+128, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
-	VPMAXSW Y5, Y0, Y0
-	VPMAXSW Y6, Y4, Y4
-	VPMAXSW Y4, Y0, Y0
-	VPMAXSW Y0, Y1, Y1
+	VPMAXUW Y5, Y0, Y0
+	VPMAXUW Y6, Y4, Y4
+	VPMAXUW Y4, Y0, Y0
+	VPMAXUW Y0, Y1, Y1
 	VPMINSW Y9, Y7, Y0
 	VPMINSW Y10, Y8, Y4
 	VPMINSW Y4, Y0, Y0
 	VPMINSW Y0, Y2, Y2
-	VPMAXUW Y13, Y11, Y0
-	VPMAXUW Y14, Y12, Y4
-	VPMAXUW Y4, Y0, Y0
-	VPMAXUW Y0, Y3, Y3
+	VPMAXSW Y13, Y11, Y0
+	VPMAXSW Y14, Y12, Y4
+	VPMAXSW Y4, Y0, Y0
+	VPMAXSW Y0, Y3, Y3
 	MOVQ    DX, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, AX
@@ -16681,9 +16934,9 @@ after_long:
 
 singles:
 	VMOVUPS (AX), Y0
-	VPMAXSW Y0, Y1, Y1
+	VPMAXUW Y0, Y1, Y1
 	VPMINSW Y0, Y2, Y2
-	VPMAXUW Y0, Y3, Y3
+	VPMAXSW Y0, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
 	CMPQ    CX, $+16
@@ -16730,9 +16983,9 @@ after_load4:
 
 after_load8:
 	VPBLENDVB Y4, Y5, Y0, Y0
-	VPMAXSW   Y0, Y1, Y1
+	VPMAXUW   Y0, Y1, Y1
 	VPMINSW   Y0, Y2, Y2
-	VPMAXUW   Y0, Y3, Y3
+	VPMAXSW   Y0, Y3, Y3
 
 after_vectors:
 	VPSRAW       $0x0f, Y1, Y0
@@ -16768,7 +17021,7 @@ after_vectors:
 // func reduceMinBF16AVX512(x uintptr, gap int, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
 TEXT ·reduceMinBF16AVX512(SB), NOSPLIT, $0-26
-	// Three integer extremes.
+	// Integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
 	VPBROADCASTW (AX), Z0
@@ -16782,9 +17035,9 @@ TEXT ·reduceMinBF16AVX512(SB), NOSPLIT, $0-26
 	MOVQ         AX, BX
 	ADDQ         DX, BX
 	VMOVUPS      -64(BX), Z4
-	VPMAXSW      Z4, Z1, Z1
+	VPMAXUW      Z4, Z1, Z1
 	VPMINSW      Z4, Z2, Z2
-	VPMAXUW      Z4, Z3, Z3
+	VPMAXSW      Z4, Z3, Z3
 	CMPQ         CX, $+512
 	JLT          after_long
 	MOVQ         CX, DX
@@ -16809,110 +17062,102 @@ TEXT ·reduceMinBF16AVX512(SB), NOSPLIT, $0-26
 	SHLQ         $0x01, R8
 	MOVQ         SI, DI
 	ADDQ         R8, DI
-	MOVQ         gap+8(FP), R8
-	MOVQ         BX, R9
+	MOVQ         DI, R9
 	ADDQ         R8, R9
-	SHLQ         $0x01, R9
-	MOVQ         DI, R8
-	ADDQ         R9, R8
-	MOVQ         gap+8(FP), R9
-	MOVQ         BX, R10
-	ADDQ         R9, R10
-	SHLQ         $0x01, R10
-	MOVQ         R8, R9
-	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
 	SHLQ         $0x01, BX
-	MOVQ         AX, R10
-	ADDQ         BX, R10
-	CMPQ         SI, R10
+	MOVQ         AX, R8
+	ADDQ         BX, R8
+	CMPQ         SI, R8
 	JGE          after_blocks
 	PCALIGN      $+64
 
 blocks:
 	VMOVUPS (SI), Z15
-	VPMAXSW Z15, Z0, Z0
+	VPMAXUW Z15, Z0, Z0
 	VPMINSW Z15, Z7, Z7
-	VPMAXUW Z15, Z11, Z11
+	VPMAXSW Z15, Z11, Z11
 	VMOVUPS 64(SI), Z15
-	VPMAXSW Z15, Z4, Z4
+	VPMAXUW Z15, Z4, Z4
 	VPMINSW Z15, Z8, Z8
-	VPMAXUW Z15, Z12, Z12
+	VPMAXSW Z15, Z12, Z12
 	VMOVUPS 128(SI), Z15
-	VPMAXSW Z15, Z5, Z5
+	VPMAXUW Z15, Z5, Z5
 	VPMINSW Z15, Z9, Z9
-	VPMAXUW Z15, Z13, Z13
+	VPMAXSW Z15, Z13, Z13
 	VMOVUPS 192(SI), Z15
-	VPMAXSW Z15, Z6, Z6
+	VPMAXUW Z15, Z6, Z6
 	VPMINSW Z15, Z10, Z10
-	VPMAXUW Z15, Z14, Z14
+	VPMAXSW Z15, Z14, Z14
 	VMOVUPS (DI), Z15
-	VPMAXSW Z15, Z0, Z0
+	VPMAXUW Z15, Z0, Z0
 	VPMINSW Z15, Z7, Z7
-	VPMAXUW Z15, Z11, Z11
+	VPMAXSW Z15, Z11, Z11
 	VMOVUPS 64(DI), Z15
-	VPMAXSW Z15, Z4, Z4
+	VPMAXUW Z15, Z4, Z4
 	VPMINSW Z15, Z8, Z8
-	VPMAXUW Z15, Z12, Z12
+	VPMAXSW Z15, Z12, Z12
 	VMOVUPS 128(DI), Z15
-	VPMAXSW Z15, Z5, Z5
+	VPMAXUW Z15, Z5, Z5
 	VPMINSW Z15, Z9, Z9
-	VPMAXUW Z15, Z13, Z13
+	VPMAXSW Z15, Z13, Z13
 	VMOVUPS 192(DI), Z15
-	VPMAXSW Z15, Z6, Z6
+	VPMAXUW Z15, Z6, Z6
 	VPMINSW Z15, Z10, Z10
-	VPMAXUW Z15, Z14, Z14
-	VMOVUPS (R8), Z15
-	VPMAXSW Z15, Z0, Z0
-	VPMINSW Z15, Z7, Z7
-	VPMAXUW Z15, Z11, Z11
-	VMOVUPS 64(R8), Z15
-	VPMAXSW Z15, Z4, Z4
-	VPMINSW Z15, Z8, Z8
-	VPMAXUW Z15, Z12, Z12
-	VMOVUPS 128(R8), Z15
-	VPMAXSW Z15, Z5, Z5
-	VPMINSW Z15, Z9, Z9
-	VPMAXUW Z15, Z13, Z13
-	VMOVUPS 192(R8), Z15
-	VPMAXSW Z15, Z6, Z6
-	VPMINSW Z15, Z10, Z10
-	VPMAXUW Z15, Z14, Z14
+	VPMAXSW Z15, Z14, Z14
 	VMOVUPS (R9), Z15
-	VPMAXSW Z15, Z0, Z0
+	VPMAXUW Z15, Z0, Z0
 	VPMINSW Z15, Z7, Z7
-	VPMAXUW Z15, Z11, Z11
+	VPMAXSW Z15, Z11, Z11
 	VMOVUPS 64(R9), Z15
-	VPMAXSW Z15, Z4, Z4
+	VPMAXUW Z15, Z4, Z4
 	VPMINSW Z15, Z8, Z8
-	VPMAXUW Z15, Z12, Z12
+	VPMAXSW Z15, Z12, Z12
 	VMOVUPS 128(R9), Z15
-	VPMAXSW Z15, Z5, Z5
+	VPMAXUW Z15, Z5, Z5
 	VPMINSW Z15, Z9, Z9
-	VPMAXUW Z15, Z13, Z13
+	VPMAXSW Z15, Z13, Z13
 	VMOVUPS 192(R9), Z15
-	VPMAXSW Z15, Z6, Z6
+	VPMAXUW Z15, Z6, Z6
 	VPMINSW Z15, Z10, Z10
-	VPMAXUW Z15, Z14, Z14
+	VPMAXSW Z15, Z14, Z14
+	VMOVUPS (R10), Z15
+	VPMAXUW Z15, Z0, Z0
+	VPMINSW Z15, Z7, Z7
+	VPMAXSW Z15, Z11, Z11
+	VMOVUPS 64(R10), Z15
+	VPMAXUW Z15, Z4, Z4
+	VPMINSW Z15, Z8, Z8
+	VPMAXSW Z15, Z12, Z12
+	VMOVUPS 128(R10), Z15
+	VPMAXUW Z15, Z5, Z5
+	VPMINSW Z15, Z9, Z9
+	VPMAXSW Z15, Z13, Z13
+	VMOVUPS 192(R10), Z15
+	VPMAXUW Z15, Z6, Z6
+	VPMINSW Z15, Z10, Z10
+	VPMAXSW Z15, Z14, Z14
 	ADDQ    $+256, SI
 	ADDQ    $+256, DI
-	ADDQ    $+256, R8
 	ADDQ    $+256, R9
-	CMPQ    SI, R10
+	ADDQ    $+256, R10
+	CMPQ    SI, R8
 	JLT     blocks
 
 after_blocks:
-	VPMAXSW Z5, Z0, Z0
-	VPMAXSW Z6, Z4, Z4
-	VPMAXSW Z4, Z0, Z0
-	VPMAXSW Z0, Z1, Z1
+	VPMAXUW Z5, Z0, Z0
+	VPMAXUW Z6, Z4, Z4
+	VPMAXUW Z4, Z0, Z0
+	VPMAXUW Z0, Z1, Z1
 	VPMINSW Z9, Z7, Z0
 	VPMINSW Z10, Z8, Z4
 	VPMINSW Z4, Z0, Z0
 	VPMINSW Z0, Z2, Z2
-	VPMAXUW Z13, Z11, Z0
-	VPMAXUW Z14, Z12, Z4
-	VPMAXUW Z4, Z0, Z0
-	VPMAXUW Z0, Z3, Z3
+	VPMAXSW Z13, Z11, Z0
+	VPMAXSW Z14, Z12, Z4
+	VPMAXSW Z4, Z0, Z0
+	VPMAXSW Z0, Z3, Z3
 	MOVQ    DX, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, AX
@@ -16924,9 +17169,9 @@ after_long:
 
 singles:
 	VMOVUPS (AX), Z0
-	VPMAXSW Z0, Z1, Z1
+	VPMAXUW Z0, Z1, Z1
 	VPMINSW Z0, Z2, Z2
-	VPMAXUW Z0, Z3, Z3
+	VPMAXSW Z0, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
 	CMPQ    CX, $+32
@@ -16946,9 +17191,9 @@ not_vectors:
 	KMOVQ        CX, K2
 	VMOVDQU8.Z   (AX), K2, Z4
 	VPBLENDMW    Z4, Z0, K1, Z0
-	VPMAXSW      Z0, Z1, Z1
+	VPMAXUW      Z0, Z1, Z1
 	VPMINSW      Z0, Z2, Z2
-	VPMAXUW      Z0, Z3, Z3
+	VPMAXSW      Z0, Z3, Z3
 
 after_vectors:
 	VPSRAW        $0x0f, Z1, Z0
@@ -27539,20 +27784,17 @@ after_last:
 
 rows32:
 	VBROADCASTSS (DI), Y4
-	VMOVAPS      Y4, Y5
-	VMOVUPS      (DI), Y6
-	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
+	VMOVUPS      (DI), Y5
+	VMAXPS       Y4, Y5, Y4
 	VMOVUPS      32(DI), Y6
 	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
+	VCMPPS       $0x03, Y6, Y5, Y5
 	VMOVUPS      64(DI), Y6
 	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
-	VMOVUPS      96(DI), Y6
-	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
-	VCMPPS       $0x03, Y5, Y5, Y5
+	VMOVUPS      96(DI), Y7
+	VMAXPS       Y4, Y7, Y4
+	VCMPPS       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VORPS        Y5, Y4, Y4
 	VMOVUPS      Y4, (R8)
 	ADDQ         BX, DI
@@ -27569,32 +27811,29 @@ after_width32:
 
 rows64:
 	VBROADCASTSS (DI), Y4
-	VMOVAPS      Y4, Y5
-	VMOVUPS      (DI), Y6
-	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
+	VMOVUPS      (DI), Y5
+	VMAXPS       Y4, Y5, Y4
 	VMOVUPS      32(DI), Y6
 	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
+	VCMPPS       $0x03, Y6, Y5, Y5
 	VMOVUPS      64(DI), Y6
 	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
-	VMOVUPS      96(DI), Y6
-	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
+	VMOVUPS      96(DI), Y7
+	VMAXPS       Y4, Y7, Y4
+	VCMPPS       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      128(DI), Y6
 	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
-	VMOVUPS      160(DI), Y6
-	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
+	VMOVUPS      160(DI), Y7
+	VMAXPS       Y4, Y7, Y4
+	VCMPPS       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      192(DI), Y6
 	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
-	VMOVUPS      224(DI), Y6
-	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
-	VCMPPS       $0x03, Y5, Y5, Y5
+	VMOVUPS      224(DI), Y7
+	VMAXPS       Y4, Y7, Y4
+	VCMPPS       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VORPS        Y5, Y4, Y4
 	VMOVUPS      Y4, (R8)
 	ADDQ         BX, DI
@@ -27611,56 +27850,53 @@ after_width64:
 
 rows128:
 	VBROADCASTSS (DI), Y4
-	VMOVAPS      Y4, Y5
-	VMOVUPS      (DI), Y6
-	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
+	VMOVUPS      (DI), Y5
+	VMAXPS       Y4, Y5, Y4
 	VMOVUPS      32(DI), Y6
 	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
+	VCMPPS       $0x03, Y6, Y5, Y5
 	VMOVUPS      64(DI), Y6
 	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
-	VMOVUPS      96(DI), Y6
-	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
+	VMOVUPS      96(DI), Y7
+	VMAXPS       Y4, Y7, Y4
+	VCMPPS       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      128(DI), Y6
 	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
-	VMOVUPS      160(DI), Y6
-	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
+	VMOVUPS      160(DI), Y7
+	VMAXPS       Y4, Y7, Y4
+	VCMPPS       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      192(DI), Y6
 	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
-	VMOVUPS      224(DI), Y6
-	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
+	VMOVUPS      224(DI), Y7
+	VMAXPS       Y4, Y7, Y4
+	VCMPPS       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      256(DI), Y6
 	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
-	VMOVUPS      288(DI), Y6
-	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
+	VMOVUPS      288(DI), Y7
+	VMAXPS       Y4, Y7, Y4
+	VCMPPS       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      320(DI), Y6
 	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
-	VMOVUPS      352(DI), Y6
-	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
+	VMOVUPS      352(DI), Y7
+	VMAXPS       Y4, Y7, Y4
+	VCMPPS       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      384(DI), Y6
 	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
-	VMOVUPS      416(DI), Y6
-	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
+	VMOVUPS      416(DI), Y7
+	VMAXPS       Y4, Y7, Y4
+	VCMPPS       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      448(DI), Y6
 	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
-	VMOVUPS      480(DI), Y6
-	VMAXPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
-	VCMPPS       $0x03, Y5, Y5, Y5
+	VMOVUPS      480(DI), Y7
+	VMAXPS       Y4, Y7, Y4
+	VCMPPS       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VORPS        Y5, Y4, Y4
 	VMOVUPS      Y4, (R8)
 	ADDQ         BX, DI
@@ -27676,27 +27912,23 @@ rows:
 	MOVQ         cols+16(FP), R11
 	VBROADCASTSS (R10), Y4
 	VMOVAPS      Y4, Y5
-	VMOVAPS      Y4, Y6
 	CMPQ         R11, $+8
 	JLT          not_vectors
 	MOVQ         R11, R12
 	SHLQ         $0x02, R12
 	MOVQ         R10, R13
 	ADDQ         R12, R13
-	VMOVUPS      -32(R13), Y7
-	VMAXPS       Y5, Y7, Y5
-	VADDPS       Y7, Y6, Y6
+	VMOVUPS      -32(R13), Y6
+	VMAXPS       Y5, Y6, Y5
+	VCMPPS       $0x03, Y6, Y6, Y6
+	VORPS        Y6, Y5, Y5
 	CMPQ         R11, $+32
 	JLT          after_long
 	MOVQ         R11, R12
 	ANDQ         $-32, R12
+	VMOVAPS      Y4, Y6
 	VMOVAPS      Y4, Y7
 	VMOVAPS      Y4, Y8
-	VMOVAPS      Y4, Y9
-	VMOVAPS      Y4, Y10
-	VMOVAPS      Y4, Y11
-	VMOVAPS      Y4, Y12
-	VMOVAPS      Y4, Y13
 	MOVQ         R10, R13
 	MOVQ         R12, R14
 	SHLQ         $0x02, R14
@@ -27704,29 +27936,27 @@ rows:
 	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R13), Y14
-	VMAXPS  Y4, Y14, Y4
-	VADDPS  Y14, Y10, Y10
-	VMOVUPS 32(R13), Y14
-	VMAXPS  Y7, Y14, Y7
-	VADDPS  Y14, Y11, Y11
-	VMOVUPS 64(R13), Y14
-	VMAXPS  Y8, Y14, Y8
-	VADDPS  Y14, Y12, Y12
-	VMOVUPS 96(R13), Y14
-	VMAXPS  Y9, Y14, Y9
-	VADDPS  Y14, Y13, Y13
+	VMOVUPS (R13), Y9
+	VMAXPS  Y4, Y9, Y4
+	VMOVUPS 32(R13), Y10
+	VMAXPS  Y6, Y10, Y6
+	VCMPPS  $0x03, Y10, Y9, Y9
+	VMOVUPS 64(R13), Y10
+	VMAXPS  Y7, Y10, Y7
+	VMOVUPS 96(R13), Y11
+	VMAXPS  Y8, Y11, Y8
+	VCMPPS  $0x03, Y11, Y10, Y10
+	VPOR    Y9, Y10, Y9
+	VORPS   Y9, Y4, Y4
 	ADDQ    $+128, R13
 	CMPQ    R13, R15
 	JLT     blocks
-	VMAXPS  Y4, Y8, Y4
-	VMAXPS  Y7, Y9, Y7
 	VMAXPS  Y4, Y7, Y4
+	VMAXPS  Y6, Y8, Y6
+	VMAXPS  Y4, Y6, Y4
 	VMAXPS  Y5, Y4, Y5
-	VADDPS  Y12, Y10, Y4
-	VADDPS  Y13, Y11, Y7
-	VADDPS  Y7, Y4, Y4
-	VADDPS  Y4, Y6, Y6
+	VCMPPS  $0x03, Y4, Y4, Y4
+	VORPS   Y4, Y5, Y5
 	MOVQ    R12, R13
 	SHLQ    $0x02, R13
 	ADDQ    R13, R10
@@ -27739,7 +27969,8 @@ after_long:
 singles:
 	VMOVUPS (R10), Y4
 	VMAXPS  Y5, Y4, Y5
-	VADDPS  Y4, Y6, Y6
+	VCMPPS  $0x03, Y4, Y4, Y4
+	VORPS   Y4, Y5, Y5
 	ADDQ    $+32, R10
 	ADDQ    $-8, R11
 	CMPQ    R11, $+8
@@ -27749,42 +27980,41 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	VMOVQ        R11, X7
-	VBROADCASTSS X7, Y7
-	VPCMPGTD     Y2, Y7, Y7
-	VMOVAPS      Y1, Y8
+	VMOVQ        R11, X6
+	VBROADCASTSS X6, Y6
+	VPCMPGTD     Y2, Y6, Y6
+	VMOVAPS      Y1, Y7
 	MOVQ         R11, R12
 	SHLQ         $0x02, R12
 	ADDQ         R12, R10
 	TESTQ        $+1, R11
 	JEQ          after_load1
 	ADDQ         $-4, R10
-	VMOVSS       (R10), X9
-	VPUNPCKLDQ   X8, X9, X8
+	VMOVSS       (R10), X8
+	VPUNPCKLDQ   X7, X8, X7
 
 after_load1:
 	TESTQ       $+2, R11
 	JEQ         after_load2
 	ADDQ        $-8, R10
-	VMOVSD      (R10), X9
-	VPUNPCKLQDQ X8, X9, X8
+	VMOVSD      (R10), X8
+	VPUNPCKLQDQ X7, X8, X7
 
 after_load2:
 	TESTQ       $+4, R11
 	JEQ         after_load4
 	ADDQ        $-16, R10
-	VMOVUPS     (R10), X9
-	VINSERTF128 $0x01, X8, Y9, Y8
+	VMOVUPS     (R10), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
 
 after_load4:
-	VBLENDVPS Y7, Y8, Y4, Y4
+	VBLENDVPS Y6, Y7, Y4, Y4
 	VMAXPS    Y5, Y4, Y5
-	VADDPS    Y4, Y6, Y6
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y5, Y5
 
 after_vectors:
-	VCMPPS  $0x03, Y6, Y6, Y4
-	VORPS   Y4, Y5, Y4
-	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, (R8)
 	ADDQ    BX, DI
 	ADDQ    $+32, R8
 	ADDQ    $-1, R9
@@ -28111,10 +28341,11 @@ after_groups:
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·rowMaxF32AVX512(SB), $1024-40
 	VBROADCASTSD each_ff800001<>+0(SB), Z0
-	VBROADCASTSD each_7fc00000<>+0(SB), Z1
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
-	VXORPS       X3, X3, X3
-	VBROADCASTSD each_80000000<>+0(SB), Z4
+	VBROADCASTSD each_ffff<>+0(SB), Z1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z2
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
+	VXORPS       X4, X4, X4
+	VBROADCASTSD each_80000000<>+0(SB), Z5
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
@@ -28130,7 +28361,7 @@ groups:
 	MOVQ DX, SI
 
 after_last:
-	VMOVAPS Z3, Z5
+	VMOVAPS Z4, Z6
 
 	// The bare instruction.
 	MOVQ CX, DI
@@ -28141,18 +28372,14 @@ after_last:
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSS (DI), Z5
-	VMOVAPS      Z5, Z6
+	VBROADCASTSS (DI), Z6
 	VMOVUPS      (DI), Z7
-	VMAXPS       Z5, Z7, Z5
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      64(DI), Z7
-	VMAXPS       Z5, Z7, Z5
-	VADDPS       Z7, Z6, Z6
-	VCMPPS       $0x03, Z6, Z6, K1
-	VPMOVM2D     K1, Z6
-	VORPS        Z6, Z5, Z5
-	VMOVUPS      Z5, (R8)
+	VMAXPS       Z6, Z7, Z6
+	VMOVUPS      64(DI), Z8
+	VMAXPS       Z6, Z8, Z6
+	VCMPPS       $0x07, Z8, Z7, K1
+	VBLENDMPS    Z6, Z1, K1, Z6
+	VMOVUPS      Z6, (R8)
 	ADDQ         BX, DI
 	ADDQ         $+64, R8
 	ADDQ         $-1, R9
@@ -28166,24 +28393,20 @@ after_width32:
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSS (DI), Z5
-	VMOVAPS      Z5, Z6
+	VBROADCASTSS (DI), Z6
 	VMOVUPS      (DI), Z7
-	VMAXPS       Z5, Z7, Z5
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      64(DI), Z7
-	VMAXPS       Z5, Z7, Z5
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      128(DI), Z7
-	VMAXPS       Z5, Z7, Z5
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      192(DI), Z7
-	VMAXPS       Z5, Z7, Z5
-	VADDPS       Z7, Z6, Z6
-	VCMPPS       $0x03, Z6, Z6, K1
-	VPMOVM2D     K1, Z6
-	VORPS        Z6, Z5, Z5
-	VMOVUPS      Z5, (R8)
+	VMAXPS       Z6, Z7, Z6
+	VMOVUPS      64(DI), Z8
+	VMAXPS       Z6, Z8, Z6
+	VMOVUPS      128(DI), Z9
+	VMAXPS       Z6, Z9, Z6
+	VMOVUPS      192(DI), Z10
+	VMAXPS       Z6, Z10, Z6
+	VADDPS       Z8, Z7, Z7
+	VADDPS       Z10, Z9, Z8
+	VCMPPS       $0x07, Z8, Z7, K1
+	VBLENDMPS    Z6, Z1, K1, Z6
+	VMOVUPS      Z6, (R8)
 	ADDQ         BX, DI
 	ADDQ         $+64, R8
 	ADDQ         $-1, R9
@@ -28197,36 +28420,31 @@ after_width64:
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSS (DI), Z5
-	VMOVAPS      Z5, Z6
+	VBROADCASTSS (DI), Z6
 	VMOVUPS      (DI), Z7
-	VMAXPS       Z5, Z7, Z5
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      64(DI), Z7
-	VMAXPS       Z5, Z7, Z5
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      128(DI), Z7
-	VMAXPS       Z5, Z7, Z5
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      192(DI), Z7
-	VMAXPS       Z5, Z7, Z5
-	VADDPS       Z7, Z6, Z6
+	VMAXPS       Z6, Z7, Z6
+	VMOVUPS      64(DI), Z8
+	VMAXPS       Z6, Z8, Z6
+	VMOVUPS      128(DI), Z9
+	VMAXPS       Z6, Z9, Z6
+	VMOVUPS      192(DI), Z10
+	VMAXPS       Z6, Z10, Z6
+	VADDPS       Z8, Z7, Z7
+	VADDPS       Z10, Z9, Z8
+	VCMPPS       $0x07, Z8, Z7, K1
 	VMOVUPS      256(DI), Z7
-	VMAXPS       Z5, Z7, Z5
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      320(DI), Z7
-	VMAXPS       Z5, Z7, Z5
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      384(DI), Z7
-	VMAXPS       Z5, Z7, Z5
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      448(DI), Z7
-	VMAXPS       Z5, Z7, Z5
-	VADDPS       Z7, Z6, Z6
-	VCMPPS       $0x03, Z6, Z6, K1
-	VPMOVM2D     K1, Z6
-	VORPS        Z6, Z5, Z5
-	VMOVUPS      Z5, (R8)
+	VMAXPS       Z6, Z7, Z6
+	VMOVUPS      320(DI), Z8
+	VMAXPS       Z6, Z8, Z6
+	VMOVUPS      384(DI), Z9
+	VMAXPS       Z6, Z9, Z6
+	VMOVUPS      448(DI), Z10
+	VMAXPS       Z6, Z10, Z6
+	VADDPS       Z8, Z7, Z7
+	VADDPS       Z10, Z9, Z8
+	VCMPPS       $0x07, Z8, Z7, K1, K1
+	VBLENDMPS    Z6, Z1, K1, Z6
+	VMOVUPS      Z6, (R8)
 	ADDQ         BX, DI
 	ADDQ         $+64, R8
 	ADDQ         $-1, R9
@@ -28238,9 +28456,8 @@ after_width128:
 rows:
 	MOVQ         DI, R10
 	MOVQ         cols+16(FP), R11
-	VBROADCASTSS (R10), Z5
-	VMOVAPS      Z5, Z6
-	VMOVAPS      Z5, Z7
+	VBROADCASTSS (R10), Z6
+	VMOVAPS      Z6, Z7
 	CMPQ         R11, $+16
 	JLT          not_vectors
 	MOVQ         R11, R12
@@ -28248,19 +28465,16 @@ rows:
 	MOVQ         R10, R13
 	ADDQ         R12, R13
 	VMOVUPS      -64(R13), Z8
-	VMAXPS       Z6, Z8, Z6
-	VADDPS       Z8, Z7, Z7
+	VMAXPS       Z7, Z8, Z7
+	VCMPPS       $0x07, Z8, Z8, K1
+	VBLENDMPS    Z7, Z1, K1, Z7
 	CMPQ         R11, $+64
 	JLT          after_long
 	MOVQ         R11, R12
 	ANDQ         $-64, R12
-	VMOVAPS      Z5, Z8
-	VMOVAPS      Z5, Z9
-	VMOVAPS      Z5, Z10
-	VMOVAPS      Z5, Z11
-	VMOVAPS      Z5, Z12
-	VMOVAPS      Z5, Z13
-	VMOVAPS      Z5, Z14
+	VMOVAPS      Z6, Z8
+	VMOVAPS      Z6, Z9
+	VMOVAPS      Z6, Z10
 	MOVQ         R10, R13
 	MOVQ         R12, R14
 	SHLQ         $0x02, R14
@@ -28268,46 +28482,45 @@ rows:
 	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R13), Z15
-	VMAXPS  Z5, Z15, Z5
-	VADDPS  Z15, Z11, Z11
-	VMOVUPS 64(R13), Z15
-	VMAXPS  Z8, Z15, Z8
-	VADDPS  Z15, Z12, Z12
-	VMOVUPS 128(R13), Z15
-	VMAXPS  Z9, Z15, Z9
-	VADDPS  Z15, Z13, Z13
-	VMOVUPS 192(R13), Z15
-	VMAXPS  Z10, Z15, Z10
-	VADDPS  Z15, Z14, Z14
-	ADDQ    $+256, R13
-	CMPQ    R13, R15
-	JLT     blocks
-	VMAXPS  Z5, Z9, Z5
-	VMAXPS  Z8, Z10, Z8
-	VMAXPS  Z5, Z8, Z5
-	VMAXPS  Z6, Z5, Z6
-	VADDPS  Z13, Z11, Z5
-	VADDPS  Z14, Z12, Z8
-	VADDPS  Z8, Z5, Z5
-	VADDPS  Z5, Z7, Z7
-	MOVQ    R12, R13
-	SHLQ    $0x02, R13
-	ADDQ    R13, R10
-	SUBQ    R12, R11
+	VMOVUPS   (R13), Z11
+	VMAXPS    Z6, Z11, Z6
+	VMOVUPS   64(R13), Z12
+	VMAXPS    Z8, Z12, Z8
+	VMOVUPS   128(R13), Z13
+	VMAXPS    Z9, Z13, Z9
+	VMOVUPS   192(R13), Z14
+	VMAXPS    Z10, Z14, Z10
+	VADDPS    Z12, Z11, Z11
+	VADDPS    Z14, Z13, Z12
+	VCMPPS    $0x07, Z12, Z11, K1
+	VBLENDMPS Z6, Z1, K1, Z6
+	ADDQ      $+256, R13
+	CMPQ      R13, R15
+	JLT       blocks
+	VMAXPS    Z6, Z9, Z6
+	VMAXPS    Z8, Z10, Z8
+	VMAXPS    Z6, Z8, Z6
+	VMAXPS    Z7, Z6, Z7
+	VCMPPS    $0x07, Z6, Z6, K1
+	VBLENDMPS Z7, Z1, K1, Z7
+	MOVQ      R12, R13
+	SHLQ      $0x02, R13
+	ADDQ      R13, R10
+	SUBQ      R12, R11
 
 after_long:
 	CMPQ R11, $+16
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R10), Z5
-	VMAXPS  Z6, Z5, Z6
-	VADDPS  Z5, Z7, Z7
-	ADDQ    $+64, R10
-	ADDQ    $-16, R11
-	CMPQ    R11, $+16
-	JGT     singles
+	VMOVUPS   (R10), Z6
+	VMAXPS    Z7, Z6, Z7
+	VCMPPS    $0x07, Z6, Z6, K1
+	VBLENDMPS Z7, Z1, K1, Z7
+	ADDQ      $+64, R10
+	ADDQ      $-16, R11
+	CMPQ      R11, $+16
+	JGT       singles
 
 after_singles:
 	JMP after_vectors
@@ -28315,26 +28528,24 @@ after_singles:
 not_vectors:
 	VMOVQ        R11, X8
 	VBROADCASTSS X8, Z8
-	VPCMPD       $0x01, Z8, Z2, K1
+	VPCMPD       $0x01, Z8, Z3, K1
 	SHLQ         $0x02, R11
 	MOVQ         $-1, R12
 	BZHIQ        R11, R12, R11
 	KMOVQ        R11, K2
 	VMOVDQU8.Z   (R10), K2, Z8
-	VBLENDMPS    Z8, Z5, K1, Z5
-	VMAXPS       Z6, Z5, Z6
-	VADDPS       Z5, Z7, Z7
+	VBLENDMPS    Z8, Z6, K1, Z6
+	VMAXPS       Z7, Z6, Z7
+	VCMPPS       $0x07, Z6, Z6, K1
+	VBLENDMPS    Z7, Z1, K1, Z7
 
 after_vectors:
-	VCMPPS   $0x03, Z7, Z7, K1
-	VPMOVM2D K1, Z5
-	VORPS    Z5, Z6, Z5
-	VMOVUPS  Z5, (R8)
-	ADDQ     BX, DI
-	ADDQ     $+64, R8
-	ADDQ     $-1, R9
-	CMPQ     R9, $+0
-	JNE      rows
+	VMOVUPS Z7, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
 
 fold:
 	LEAQ (SP), DI
@@ -28343,117 +28554,117 @@ fold:
 	JGE  after_pad
 
 pad:
-	VMOVUPS (DI), Z5
-	VMOVUPS Z5, (R8)
+	VMOVUPS (DI), Z6
+	VMOVUPS Z6, (R8)
 	ADDQ    $+64, R8
 	ADDQ    $+1, R9
 	CMPQ    R9, $+16
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (DI), Z5
-	VMOVUPS      512(DI), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VCMPPS       $0x03, Z5, Z7, K1
-	VRANGEPS     $0x05, Z5, Z7, Z5
-	VBLENDMPS    Z1, Z5, K1, Z5
-	VMOVUPS      256(DI), Z6
-	VMOVUPS      768(DI), Z7
+	VMOVUPS      (DI), Z6
+	VMOVUPS      512(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VCMPPS       $0x03, Z6, Z8, K1
 	VRANGEPS     $0x05, Z6, Z8, Z6
-	VBLENDMPS    Z1, Z6, K1, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VCMPPS       $0x03, Z8, Z7, K1
-	VRANGEPS     $0x05, Z8, Z7, Z5
-	VBLENDMPS    Z1, Z5, K1, Z5
-	VMOVUPS      128(DI), Z6
-	VMOVUPS      640(DI), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VCMPPS       $0x03, Z6, Z8, K1
-	VRANGEPS     $0x05, Z6, Z8, Z6
-	VBLENDMPS    Z1, Z6, K1, Z6
-	VMOVUPS      384(DI), Z7
-	VMOVUPS      896(DI), Z8
+	VBLENDMPS    Z2, Z6, K1, Z6
+	VMOVUPS      256(DI), Z7
+	VMOVUPS      768(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VCMPPS       $0x03, Z7, Z9, K1
 	VRANGEPS     $0x05, Z7, Z9, Z7
-	VBLENDMPS    Z1, Z7, K1, Z7
+	VBLENDMPS    Z2, Z7, K1, Z7
 	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
 	VPERMI2PS    Z7, Z6, Z8
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
 	VPERMI2PS    Z7, Z6, Z9
 	VCMPPS       $0x03, Z9, Z8, K1
 	VRANGEPS     $0x05, Z9, Z8, Z6
-	VBLENDMPS    Z1, Z6, K1, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VCMPPS       $0x03, Z5, Z7, K1
-	VRANGEPS     $0x05, Z5, Z7, Z5
-	VBLENDMPS    Z1, Z5, K1, Z5
-	VMOVUPS      64(DI), Z6
-	VMOVUPS      576(DI), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VCMPPS       $0x03, Z6, Z8, K1
-	VRANGEPS     $0x05, Z6, Z8, Z6
-	VBLENDMPS    Z1, Z6, K1, Z6
-	VMOVUPS      320(DI), Z7
-	VMOVUPS      832(DI), Z8
+	VBLENDMPS    Z2, Z6, K1, Z6
+	VMOVUPS      128(DI), Z7
+	VMOVUPS      640(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VCMPPS       $0x03, Z7, Z9, K1
 	VRANGEPS     $0x05, Z7, Z9, Z7
-	VBLENDMPS    Z1, Z7, K1, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VCMPPS       $0x03, Z9, Z8, K1
-	VRANGEPS     $0x05, Z9, Z8, Z6
-	VBLENDMPS    Z1, Z6, K1, Z6
-	VMOVUPS      192(DI), Z7
-	VMOVUPS      704(DI), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VCMPPS       $0x03, Z7, Z9, K1
-	VRANGEPS     $0x05, Z7, Z9, Z7
-	VBLENDMPS    Z1, Z7, K1, Z7
-	VMOVUPS      448(DI), Z8
-	VMOVUPS      960(DI), Z9
+	VBLENDMPS    Z2, Z7, K1, Z7
+	VMOVUPS      384(DI), Z8
+	VMOVUPS      896(DI), Z9
 	VINSERTF64X4 $0x01, Y9, Z8, Z10
 	VSHUFF64X2   $0xee, Z9, Z8, Z8
 	VCMPPS       $0x03, Z8, Z10, K1
 	VRANGEPS     $0x05, Z8, Z10, Z8
-	VBLENDMPS    Z1, Z8, K1, Z8
+	VBLENDMPS    Z2, Z8, K1, Z8
 	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
 	VPERMI2PS    Z8, Z7, Z9
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
 	VPERMI2PS    Z8, Z7, Z10
 	VCMPPS       $0x03, Z10, Z9, K1
 	VRANGEPS     $0x05, Z10, Z9, Z7
-	VBLENDMPS    Z1, Z7, K1, Z7
+	VBLENDMPS    Z2, Z7, K1, Z7
 	VUNPCKLPD    Z7, Z6, Z8
 	VUNPCKHPD    Z7, Z6, Z6
 	VCMPPS       $0x03, Z6, Z8, K1
 	VRANGEPS     $0x05, Z6, Z8, Z6
-	VBLENDMPS    Z1, Z6, K1, Z6
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VCMPPS       $0x03, Z8, Z7, K1
-	VRANGEPS     $0x05, Z8, Z7, Z5
-	VBLENDMPS    Z1, Z5, K1, Z5
-	VCMPPS       $0x03, Z5, Z5, K1
-	VPCMPD       $0x00, Z4, Z5, K2
+	VBLENDMPS    Z2, Z6, K1, Z6
+	VMOVUPS      64(DI), Z7
+	VMOVUPS      576(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VCMPPS       $0x03, Z7, Z9, K1
+	VRANGEPS     $0x05, Z7, Z9, Z7
+	VBLENDMPS    Z2, Z7, K1, Z7
+	VMOVUPS      320(DI), Z8
+	VMOVUPS      832(DI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VCMPPS       $0x03, Z8, Z10, K1
+	VRANGEPS     $0x05, Z8, Z10, Z8
+	VBLENDMPS    Z2, Z8, K1, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VCMPPS       $0x03, Z10, Z9, K1
+	VRANGEPS     $0x05, Z10, Z9, Z7
+	VBLENDMPS    Z2, Z7, K1, Z7
+	VMOVUPS      192(DI), Z8
+	VMOVUPS      704(DI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VCMPPS       $0x03, Z8, Z10, K1
+	VRANGEPS     $0x05, Z8, Z10, Z8
+	VBLENDMPS    Z2, Z8, K1, Z8
+	VMOVUPS      448(DI), Z9
+	VMOVUPS      960(DI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VCMPPS       $0x03, Z9, Z11, K1
+	VRANGEPS     $0x05, Z9, Z11, Z9
+	VBLENDMPS    Z2, Z9, K1, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VCMPPS       $0x03, Z11, Z10, K1
+	VRANGEPS     $0x05, Z11, Z10, Z8
+	VBLENDMPS    Z2, Z8, K1, Z8
+	VUNPCKLPD    Z8, Z7, Z9
+	VUNPCKHPD    Z8, Z7, Z7
+	VCMPPS       $0x03, Z7, Z9, K1
+	VRANGEPS     $0x05, Z7, Z9, Z7
+	VBLENDMPS    Z2, Z7, K1, Z7
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VCMPPS       $0x03, Z9, Z8, K1
+	VRANGEPS     $0x05, Z9, Z8, Z6
+	VBLENDMPS    Z2, Z6, K1, Z6
+	VCMPPS       $0x03, Z6, Z6, K1
+	VPCMPD       $0x00, Z5, Z6, K2
 	KORD         K2, K1, K1
 	KORTESTD     K1, K1
 	JNE          in_doubt
@@ -28468,34 +28679,34 @@ in_doubt:
 rows_2:
 	MOVQ         DI, R10
 	MOVQ         cols+16(FP), R11
-	VBROADCASTSS (R10), Z5
-	VPSRAD       $0x1f, Z5, Z6
-	VPSRLD       $0x01, Z6, Z6
-	VPXORD       Z6, Z5, Z6
-	VPADDD       Z0, Z6, Z6
+	VBROADCASTSS (R10), Z6
+	VPSRAD       $0x1f, Z6, Z7
+	VPSRLD       $0x01, Z7, Z7
+	VPXORD       Z7, Z6, Z7
+	VPADDD       Z0, Z7, Z7
 	CMPQ         R11, $+16
 	JLT          not_vectors_2
 	MOVQ         R11, R12
 	SHLQ         $0x02, R12
 	MOVQ         R10, R13
 	ADDQ         R12, R13
-	VMOVUPS      -64(R13), Z7
-	VPSRAD       $0x1f, Z7, Z8
-	VPSRLD       $0x01, Z8, Z8
-	VPXORD       Z8, Z7, Z7
-	VPADDD       Z0, Z7, Z7
-	VPMAXSD      Z7, Z6, Z6
+	VMOVUPS      -64(R13), Z8
+	VPSRAD       $0x1f, Z8, Z9
+	VPSRLD       $0x01, Z9, Z9
+	VPXORD       Z9, Z8, Z8
+	VPADDD       Z0, Z8, Z8
+	VPMAXSD      Z8, Z7, Z7
 	CMPQ         R11, $+64
 	JLT          after_long_2
 	MOVQ         R11, R12
 	ANDQ         $-64, R12
-	VPSRAD       $0x1f, Z5, Z7
-	VPSRLD       $0x01, Z7, Z7
-	VPXORD       Z7, Z5, Z5
-	VPADDD       Z0, Z5, Z5
-	VMOVAPS      Z5, Z7
-	VMOVAPS      Z5, Z8
-	VMOVAPS      Z5, Z9
+	VPSRAD       $0x1f, Z6, Z8
+	VPSRLD       $0x01, Z8, Z8
+	VPXORD       Z8, Z6, Z6
+	VPADDD       Z0, Z6, Z6
+	VMOVAPS      Z6, Z8
+	VMOVAPS      Z6, Z9
+	VMOVAPS      Z6, Z10
 	MOVQ         R10, R13
 	MOVQ         R12, R14
 	SHLQ         $0x02, R14
@@ -28503,37 +28714,37 @@ rows_2:
 	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS (R13), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMAXSD Z10, Z5, Z5
-	VMOVUPS 64(R13), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMAXSD Z10, Z7, Z7
-	VMOVUPS 128(R13), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMAXSD Z10, Z8, Z8
-	VMOVUPS 192(R13), Z10
-	VPSRAD  $0x1f, Z10, Z11
-	VPSRLD  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDD  Z0, Z10, Z10
-	VPMAXSD Z10, Z9, Z9
+	VMOVUPS (R13), Z11
+	VPSRAD  $0x1f, Z11, Z12
+	VPSRLD  $0x01, Z12, Z12
+	VPXORD  Z12, Z11, Z11
+	VPADDD  Z0, Z11, Z11
+	VPMAXSD Z11, Z6, Z6
+	VMOVUPS 64(R13), Z11
+	VPSRAD  $0x1f, Z11, Z12
+	VPSRLD  $0x01, Z12, Z12
+	VPXORD  Z12, Z11, Z11
+	VPADDD  Z0, Z11, Z11
+	VPMAXSD Z11, Z8, Z8
+	VMOVUPS 128(R13), Z11
+	VPSRAD  $0x1f, Z11, Z12
+	VPSRLD  $0x01, Z12, Z12
+	VPXORD  Z12, Z11, Z11
+	VPADDD  Z0, Z11, Z11
+	VPMAXSD Z11, Z9, Z9
+	VMOVUPS 192(R13), Z11
+	VPSRAD  $0x1f, Z11, Z12
+	VPSRLD  $0x01, Z12, Z12
+	VPXORD  Z12, Z11, Z11
+	VPADDD  Z0, Z11, Z11
+	VPMAXSD Z11, Z10, Z10
 	ADDQ    $+256, R13
 	CMPQ    R13, R15
 	JLT     blocks_2
-	VPMAXSD Z8, Z5, Z5
-	VPMAXSD Z9, Z7, Z7
-	VPMAXSD Z7, Z5, Z5
-	VPMAXSD Z5, Z6, Z6
+	VPMAXSD Z9, Z6, Z6
+	VPMAXSD Z10, Z8, Z8
+	VPMAXSD Z8, Z6, Z6
+	VPMAXSD Z6, Z7, Z7
 	MOVQ    R12, R13
 	SHLQ    $0x02, R13
 	ADDQ    R13, R10
@@ -28544,12 +28755,12 @@ after_long_2:
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (R10), Z5
-	VPSRAD  $0x1f, Z5, Z7
-	VPSRLD  $0x01, Z7, Z7
-	VPXORD  Z7, Z5, Z5
-	VPADDD  Z0, Z5, Z5
-	VPMAXSD Z5, Z6, Z6
+	VMOVUPS (R10), Z6
+	VPSRAD  $0x1f, Z6, Z8
+	VPSRLD  $0x01, Z8, Z8
+	VPXORD  Z8, Z6, Z6
+	VPADDD  Z0, Z6, Z6
+	VPMAXSD Z6, Z7, Z7
 	ADDQ    $+64, R10
 	ADDQ    $-16, R11
 	CMPQ    R11, $+16
@@ -28559,23 +28770,23 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	VMOVQ        R11, X7
-	VBROADCASTSS X7, Z7
-	VPCMPD       $0x01, Z7, Z2, K1
+	VMOVQ        R11, X8
+	VBROADCASTSS X8, Z8
+	VPCMPD       $0x01, Z8, Z3, K1
 	SHLQ         $0x02, R11
 	MOVQ         $-1, R12
 	BZHIQ        R11, R12, R11
 	KMOVQ        R11, K2
-	VMOVDQU8.Z   (R10), K2, Z7
-	VBLENDMPS    Z7, Z5, K1, Z5
-	VPSRAD       $0x1f, Z5, Z7
-	VPSRLD       $0x01, Z7, Z7
-	VPXORD       Z7, Z5, Z5
-	VPADDD       Z0, Z5, Z5
-	VPMAXSD      Z5, Z6, Z6
+	VMOVDQU8.Z   (R10), K2, Z8
+	VBLENDMPS    Z8, Z6, K1, Z6
+	VPSRAD       $0x1f, Z6, Z8
+	VPSRLD       $0x01, Z8, Z8
+	VPXORD       Z8, Z6, Z6
+	VPADDD       Z0, Z6, Z6
+	VPMAXSD      Z6, Z7, Z7
 
 after_vectors_2:
-	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, (R8)
 	ADDQ    BX, DI
 	ADDQ    $+64, R8
 	ADDQ    $-1, R9
@@ -28589,36 +28800,21 @@ fold_2:
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (DI), Z5
-	VMOVUPS Z5, (R8)
+	VMOVUPS (DI), Z6
+	VMOVUPS Z6, (R8)
 	ADDQ    $+64, R8
 	ADDQ    $+1, R9
 	CMPQ    R9, $+16
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS      (DI), Z5
-	VMOVUPS      512(DI), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VPMAXSD      Z5, Z7, Z5
-	VMOVUPS      256(DI), Z6
-	VMOVUPS      768(DI), Z7
+	VMOVUPS      (DI), Z6
+	VMOVUPS      512(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSD      Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VPMAXSD      Z8, Z7, Z5
-	VMOVUPS      128(DI), Z6
-	VMOVUPS      640(DI), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VPMAXSD      Z6, Z8, Z6
-	VMOVUPS      384(DI), Z7
-	VMOVUPS      896(DI), Z8
+	VMOVUPS      256(DI), Z7
+	VMOVUPS      768(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VPMAXSD      Z7, Z9, Z7
@@ -28627,31 +28823,13 @@ after_pad_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
 	VPERMI2PS    Z7, Z6, Z9
 	VPMAXSD      Z9, Z8, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VPMAXSD      Z5, Z7, Z5
-	VMOVUPS      64(DI), Z6
-	VMOVUPS      576(DI), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VPMAXSD      Z6, Z8, Z6
-	VMOVUPS      320(DI), Z7
-	VMOVUPS      832(DI), Z8
+	VMOVUPS      128(DI), Z7
+	VMOVUPS      640(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VPMAXSD      Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VPMAXSD      Z9, Z8, Z6
-	VMOVUPS      192(DI), Z7
-	VMOVUPS      704(DI), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VPMAXSD      Z7, Z9, Z7
-	VMOVUPS      448(DI), Z8
-	VMOVUPS      960(DI), Z9
+	VMOVUPS      384(DI), Z8
+	VMOVUPS      896(DI), Z9
 	VINSERTF64X4 $0x01, Y9, Z8, Z10
 	VSHUFF64X2   $0xee, Z9, Z8, Z8
 	VPMAXSD      Z8, Z10, Z8
@@ -28663,20 +28841,53 @@ after_pad_2:
 	VUNPCKLPD    Z7, Z6, Z8
 	VUNPCKHPD    Z7, Z6, Z6
 	VPMAXSD      Z6, Z8, Z6
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VPMAXSD      Z8, Z7, Z5
-	VPSUBD       Z0, Z5, Z5
-	VPSRAD       $0x1f, Z5, Z6
-	VPSRLD       $0x01, Z6, Z6
-	VPXORD       Z6, Z5, Z5
+	VMOVUPS      64(DI), Z7
+	VMOVUPS      576(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSD      Z7, Z9, Z7
+	VMOVUPS      320(DI), Z8
+	VMOVUPS      832(DI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPMAXSD      Z10, Z9, Z7
+	VMOVUPS      192(DI), Z8
+	VMOVUPS      704(DI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      448(DI), Z9
+	VMOVUPS      960(DI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPMAXSD      Z9, Z11, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VPMAXSD      Z11, Z10, Z8
+	VUNPCKLPD    Z8, Z7, Z9
+	VUNPCKHPD    Z8, Z7, Z7
+	VPMAXSD      Z7, Z9, Z7
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMAXSD      Z9, Z8, Z6
+	VPSUBD       Z0, Z6, Z6
+	VPSRAD       $0x1f, Z6, Z7
+	VPSRLD       $0x01, Z7, Z7
+	VPXORD       Z7, Z6, Z6
 
 settled:
 	CMPQ    SI, $+16
 	JNE     not_whole
-	VMOVUPS Z5, (AX)
+	VMOVUPS Z6, (AX)
 	JMP     after_whole
 
 not_whole:
@@ -28684,7 +28895,7 @@ not_whole:
 	MOVQ     $-1, DI
 	BZHIQ    SI, DI, SI
 	KMOVQ    SI, K1
-	VMOVDQU8 Z5, K1, (AX)
+	VMOVDQU8 Z6, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX
@@ -28743,32 +28954,29 @@ after_last:
 
 rows32:
 	VBROADCASTSD (DI), Y4
-	VMOVAPS      Y4, Y5
-	VMOVUPS      (DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      (DI), Y5
+	VMAXPD       Y4, Y5, Y4
 	VMOVUPS      32(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VCMPPD       $0x03, Y6, Y5, Y5
 	VMOVUPS      64(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      96(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      96(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      128(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      160(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      160(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      192(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      224(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VCMPPD       $0x03, Y5, Y5, Y5
+	VMOVUPS      224(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VORPS        Y5, Y4, Y4
 	VMOVUPS      Y4, (R8)
 	ADDQ         BX, DI
@@ -28785,56 +28993,53 @@ after_width32:
 
 rows64:
 	VBROADCASTSD (DI), Y4
-	VMOVAPS      Y4, Y5
-	VMOVUPS      (DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      (DI), Y5
+	VMAXPD       Y4, Y5, Y4
 	VMOVUPS      32(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VCMPPD       $0x03, Y6, Y5, Y5
 	VMOVUPS      64(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      96(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      96(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      128(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      160(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      160(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      192(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      224(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      224(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      256(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      288(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      288(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      320(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      352(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      352(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      384(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      416(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      416(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      448(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      480(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VCMPPD       $0x03, Y5, Y5, Y5
+	VMOVUPS      480(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VORPS        Y5, Y4, Y4
 	VMOVUPS      Y4, (R8)
 	ADDQ         BX, DI
@@ -28851,104 +29056,101 @@ after_width64:
 
 rows128:
 	VBROADCASTSD (DI), Y4
-	VMOVAPS      Y4, Y5
-	VMOVUPS      (DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      (DI), Y5
+	VMAXPD       Y4, Y5, Y4
 	VMOVUPS      32(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VCMPPD       $0x03, Y6, Y5, Y5
 	VMOVUPS      64(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      96(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      96(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      128(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      160(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      160(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      192(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      224(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      224(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      256(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      288(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      288(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      320(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      352(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      352(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      384(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      416(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      416(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      448(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      480(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      480(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      512(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      544(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      544(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      576(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      608(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      608(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      640(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      672(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      672(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      704(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      736(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      736(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      768(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      800(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      800(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      832(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      864(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      864(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      896(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      928(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      928(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VMOVUPS      960(DI), Y6
 	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VMOVUPS      992(DI), Y6
-	VMAXPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
-	VCMPPD       $0x03, Y5, Y5, Y5
+	VMOVUPS      992(DI), Y7
+	VMAXPD       Y4, Y7, Y4
+	VCMPPD       $0x03, Y7, Y6, Y6
+	VPOR         Y5, Y6, Y5
 	VORPS        Y5, Y4, Y4
 	VMOVUPS      Y4, (R8)
 	ADDQ         BX, DI
@@ -28964,27 +29166,23 @@ rows:
 	MOVQ         cols+16(FP), R11
 	VBROADCASTSD (R10), Y4
 	VMOVAPS      Y4, Y5
-	VMOVAPS      Y4, Y6
 	CMPQ         R11, $+4
 	JLT          not_vectors
 	MOVQ         R11, R12
 	SHLQ         $0x03, R12
 	MOVQ         R10, R13
 	ADDQ         R12, R13
-	VMOVUPS      -32(R13), Y7
-	VMAXPD       Y5, Y7, Y5
-	VADDPD       Y7, Y6, Y6
+	VMOVUPS      -32(R13), Y6
+	VMAXPD       Y5, Y6, Y5
+	VCMPPD       $0x03, Y6, Y6, Y6
+	VORPS        Y6, Y5, Y5
 	CMPQ         R11, $+16
 	JLT          after_long
 	MOVQ         R11, R12
 	ANDQ         $-16, R12
+	VMOVAPS      Y4, Y6
 	VMOVAPS      Y4, Y7
 	VMOVAPS      Y4, Y8
-	VMOVAPS      Y4, Y9
-	VMOVAPS      Y4, Y10
-	VMOVAPS      Y4, Y11
-	VMOVAPS      Y4, Y12
-	VMOVAPS      Y4, Y13
 	MOVQ         R10, R13
 	MOVQ         R12, R14
 	SHLQ         $0x03, R14
@@ -28992,29 +29190,27 @@ rows:
 	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R13), Y14
-	VMAXPD  Y4, Y14, Y4
-	VADDPD  Y14, Y10, Y10
-	VMOVUPS 32(R13), Y14
-	VMAXPD  Y7, Y14, Y7
-	VADDPD  Y14, Y11, Y11
-	VMOVUPS 64(R13), Y14
-	VMAXPD  Y8, Y14, Y8
-	VADDPD  Y14, Y12, Y12
-	VMOVUPS 96(R13), Y14
-	VMAXPD  Y9, Y14, Y9
-	VADDPD  Y14, Y13, Y13
+	VMOVUPS (R13), Y9
+	VMAXPD  Y4, Y9, Y4
+	VMOVUPS 32(R13), Y10
+	VMAXPD  Y6, Y10, Y6
+	VCMPPD  $0x03, Y10, Y9, Y9
+	VMOVUPS 64(R13), Y10
+	VMAXPD  Y7, Y10, Y7
+	VMOVUPS 96(R13), Y11
+	VMAXPD  Y8, Y11, Y8
+	VCMPPD  $0x03, Y11, Y10, Y10
+	VPOR    Y9, Y10, Y9
+	VORPS   Y9, Y4, Y4
 	ADDQ    $+128, R13
 	CMPQ    R13, R15
 	JLT     blocks
-	VMAXPD  Y4, Y8, Y4
-	VMAXPD  Y7, Y9, Y7
 	VMAXPD  Y4, Y7, Y4
+	VMAXPD  Y6, Y8, Y6
+	VMAXPD  Y4, Y6, Y4
 	VMAXPD  Y5, Y4, Y5
-	VADDPD  Y12, Y10, Y4
-	VADDPD  Y13, Y11, Y7
-	VADDPD  Y7, Y4, Y4
-	VADDPD  Y4, Y6, Y6
+	VCMPPD  $0x03, Y4, Y4, Y4
+	VORPS   Y4, Y5, Y5
 	MOVQ    R12, R13
 	SHLQ    $0x03, R13
 	ADDQ    R13, R10
@@ -29027,7 +29223,8 @@ after_long:
 singles:
 	VMOVUPS (R10), Y4
 	VMAXPD  Y5, Y4, Y5
-	VADDPD  Y4, Y6, Y6
+	VCMPPD  $0x03, Y4, Y4, Y4
+	VORPS   Y4, Y5, Y5
 	ADDQ    $+32, R10
 	ADDQ    $-4, R11
 	CMPQ    R11, $+4
@@ -29037,35 +29234,34 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	VMOVQ        R11, X7
-	VBROADCASTSD X7, Y7
-	VPCMPGTQ     Y2, Y7, Y7
-	VMOVAPS      Y0, Y8
+	VMOVQ        R11, X6
+	VBROADCASTSD X6, Y6
+	VPCMPGTQ     Y2, Y6, Y6
+	VMOVAPS      Y0, Y7
 	MOVQ         R11, R12
 	SHLQ         $0x03, R12
 	ADDQ         R12, R10
 	TESTQ        $+1, R11
 	JEQ          after_load1
 	ADDQ         $-8, R10
-	VMOVSD       (R10), X9
-	VPUNPCKLQDQ  X8, X9, X8
+	VMOVSD       (R10), X8
+	VPUNPCKLQDQ  X7, X8, X7
 
 after_load1:
 	TESTQ       $+2, R11
 	JEQ         after_load2
 	ADDQ        $-16, R10
-	VMOVUPS     (R10), X9
-	VINSERTF128 $0x01, X8, Y9, Y8
+	VMOVUPS     (R10), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
 
 after_load2:
-	VBLENDVPS Y7, Y8, Y4, Y4
+	VBLENDVPS Y6, Y7, Y4, Y4
 	VMAXPD    Y5, Y4, Y5
-	VADDPD    Y4, Y6, Y6
+	VCMPPD    $0x03, Y4, Y4, Y4
+	VORPS     Y4, Y5, Y5
 
 after_vectors:
-	VCMPPD  $0x03, Y6, Y6, Y4
-	VORPS   Y4, Y5, Y4
-	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, (R8)
 	ADDQ    BX, DI
 	ADDQ    $+32, R8
 	ADDQ    $-1, R9
@@ -29340,10 +29536,11 @@ after_groups:
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·rowMaxF64AVX512(SB), NOSPLIT, $512-40
 	VBROADCASTSD each_fff0000000000001<>+0(SB), Z0
-	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z1
-	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z2
-	VXORPS       X3, X3, X3
-	VBROADCASTSD each_8000000000000000<>+0(SB), Z4
+	VBROADCASTSD each_ffff<>+0(SB), Z1
+	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z2
+	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z3
+	VXORPS       X4, X4, X4
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z5
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
@@ -29359,7 +29556,7 @@ groups:
 	MOVQ DX, SI
 
 after_last:
-	VMOVAPS Z3, Z5
+	VMOVAPS Z4, Z6
 
 	// The bare instruction.
 	MOVQ CX, DI
@@ -29370,24 +29567,20 @@ after_last:
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSD (DI), Z5
-	VMOVAPS      Z5, Z6
+	VBROADCASTSD (DI), Z6
 	VMOVUPS      (DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      64(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      128(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      192(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VCMPPD       $0x03, Z6, Z6, K1
-	VPMOVM2Q     K1, Z6
-	VORPS        Z6, Z5, Z5
-	VMOVUPS      Z5, (R8)
+	VMAXPD       Z6, Z7, Z6
+	VMOVUPS      64(DI), Z8
+	VMAXPD       Z6, Z8, Z6
+	VMOVUPS      128(DI), Z9
+	VMAXPD       Z6, Z9, Z6
+	VMOVUPS      192(DI), Z10
+	VMAXPD       Z6, Z10, Z6
+	VADDPD       Z8, Z7, Z7
+	VADDPD       Z10, Z9, Z8
+	VCMPPD       $0x07, Z8, Z7, K1
+	VBLENDMPD    Z6, Z1, K1, Z6
+	VMOVUPS      Z6, (R8)
 	ADDQ         BX, DI
 	ADDQ         $+64, R8
 	ADDQ         $-1, R9
@@ -29401,36 +29594,31 @@ after_width32:
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSD (DI), Z5
-	VMOVAPS      Z5, Z6
+	VBROADCASTSD (DI), Z6
 	VMOVUPS      (DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      64(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      128(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      192(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
+	VMAXPD       Z6, Z7, Z6
+	VMOVUPS      64(DI), Z8
+	VMAXPD       Z6, Z8, Z6
+	VMOVUPS      128(DI), Z9
+	VMAXPD       Z6, Z9, Z6
+	VMOVUPS      192(DI), Z10
+	VMAXPD       Z6, Z10, Z6
+	VADDPD       Z8, Z7, Z7
+	VADDPD       Z10, Z9, Z8
+	VCMPPD       $0x07, Z8, Z7, K1
 	VMOVUPS      256(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      320(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      384(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      448(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VCMPPD       $0x03, Z6, Z6, K1
-	VPMOVM2Q     K1, Z6
-	VORPS        Z6, Z5, Z5
-	VMOVUPS      Z5, (R8)
+	VMAXPD       Z6, Z7, Z6
+	VMOVUPS      320(DI), Z8
+	VMAXPD       Z6, Z8, Z6
+	VMOVUPS      384(DI), Z9
+	VMAXPD       Z6, Z9, Z6
+	VMOVUPS      448(DI), Z10
+	VMAXPD       Z6, Z10, Z6
+	VADDPD       Z8, Z7, Z7
+	VADDPD       Z10, Z9, Z8
+	VCMPPD       $0x07, Z8, Z7, K1, K1
+	VBLENDMPD    Z6, Z1, K1, Z6
+	VMOVUPS      Z6, (R8)
 	ADDQ         BX, DI
 	ADDQ         $+64, R8
 	ADDQ         $-1, R9
@@ -29444,60 +29632,53 @@ after_width64:
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSD (DI), Z5
-	VMOVAPS      Z5, Z6
+	VBROADCASTSD (DI), Z6
 	VMOVUPS      (DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      64(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      128(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      192(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
+	VMAXPD       Z6, Z7, Z6
+	VMOVUPS      64(DI), Z8
+	VMAXPD       Z6, Z8, Z6
+	VMOVUPS      128(DI), Z9
+	VMAXPD       Z6, Z9, Z6
+	VMOVUPS      192(DI), Z10
+	VMAXPD       Z6, Z10, Z6
+	VADDPD       Z8, Z7, Z7
+	VADDPD       Z10, Z9, Z8
+	VCMPPD       $0x07, Z8, Z7, K1
 	VMOVUPS      256(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      320(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      384(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      448(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
+	VMAXPD       Z6, Z7, Z6
+	VMOVUPS      320(DI), Z8
+	VMAXPD       Z6, Z8, Z6
+	VMOVUPS      384(DI), Z9
+	VMAXPD       Z6, Z9, Z6
+	VMOVUPS      448(DI), Z10
+	VMAXPD       Z6, Z10, Z6
+	VADDPD       Z8, Z7, Z7
+	VADDPD       Z10, Z9, Z8
+	VCMPPD       $0x07, Z8, Z7, K1, K1
 	VMOVUPS      512(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      576(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      640(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      704(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
+	VMAXPD       Z6, Z7, Z6
+	VMOVUPS      576(DI), Z8
+	VMAXPD       Z6, Z8, Z6
+	VMOVUPS      640(DI), Z9
+	VMAXPD       Z6, Z9, Z6
+	VMOVUPS      704(DI), Z10
+	VMAXPD       Z6, Z10, Z6
+	VADDPD       Z8, Z7, Z7
+	VADDPD       Z10, Z9, Z8
+	VCMPPD       $0x07, Z8, Z7, K1, K1
 	VMOVUPS      768(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      832(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      896(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VMOVUPS      960(DI), Z7
-	VMAXPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
-	VCMPPD       $0x03, Z6, Z6, K1
-	VPMOVM2Q     K1, Z6
-	VORPS        Z6, Z5, Z5
-	VMOVUPS      Z5, (R8)
+	VMAXPD       Z6, Z7, Z6
+	VMOVUPS      832(DI), Z8
+	VMAXPD       Z6, Z8, Z6
+	VMOVUPS      896(DI), Z9
+	VMAXPD       Z6, Z9, Z6
+	VMOVUPS      960(DI), Z10
+	VMAXPD       Z6, Z10, Z6
+	VADDPD       Z8, Z7, Z7
+	VADDPD       Z10, Z9, Z8
+	VCMPPD       $0x07, Z8, Z7, K1, K1
+	VBLENDMPD    Z6, Z1, K1, Z6
+	VMOVUPS      Z6, (R8)
 	ADDQ         BX, DI
 	ADDQ         $+64, R8
 	ADDQ         $-1, R9
@@ -29509,9 +29690,8 @@ after_width128:
 rows:
 	MOVQ         DI, R10
 	MOVQ         cols+16(FP), R11
-	VBROADCASTSD (R10), Z5
-	VMOVAPS      Z5, Z6
-	VMOVAPS      Z5, Z7
+	VBROADCASTSD (R10), Z6
+	VMOVAPS      Z6, Z7
 	CMPQ         R11, $+8
 	JLT          not_vectors
 	MOVQ         R11, R12
@@ -29519,19 +29699,16 @@ rows:
 	MOVQ         R10, R13
 	ADDQ         R12, R13
 	VMOVUPS      -64(R13), Z8
-	VMAXPD       Z6, Z8, Z6
-	VADDPD       Z8, Z7, Z7
+	VMAXPD       Z7, Z8, Z7
+	VCMPPD       $0x07, Z8, Z8, K1
+	VBLENDMPD    Z7, Z1, K1, Z7
 	CMPQ         R11, $+32
 	JLT          after_long
 	MOVQ         R11, R12
 	ANDQ         $-32, R12
-	VMOVAPS      Z5, Z8
-	VMOVAPS      Z5, Z9
-	VMOVAPS      Z5, Z10
-	VMOVAPS      Z5, Z11
-	VMOVAPS      Z5, Z12
-	VMOVAPS      Z5, Z13
-	VMOVAPS      Z5, Z14
+	VMOVAPS      Z6, Z8
+	VMOVAPS      Z6, Z9
+	VMOVAPS      Z6, Z10
 	MOVQ         R10, R13
 	MOVQ         R12, R14
 	SHLQ         $0x03, R14
@@ -29539,46 +29716,45 @@ rows:
 	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R13), Z15
-	VMAXPD  Z5, Z15, Z5
-	VADDPD  Z15, Z11, Z11
-	VMOVUPS 64(R13), Z15
-	VMAXPD  Z8, Z15, Z8
-	VADDPD  Z15, Z12, Z12
-	VMOVUPS 128(R13), Z15
-	VMAXPD  Z9, Z15, Z9
-	VADDPD  Z15, Z13, Z13
-	VMOVUPS 192(R13), Z15
-	VMAXPD  Z10, Z15, Z10
-	VADDPD  Z15, Z14, Z14
-	ADDQ    $+256, R13
-	CMPQ    R13, R15
-	JLT     blocks
-	VMAXPD  Z5, Z9, Z5
-	VMAXPD  Z8, Z10, Z8
-	VMAXPD  Z5, Z8, Z5
-	VMAXPD  Z6, Z5, Z6
-	VADDPD  Z13, Z11, Z5
-	VADDPD  Z14, Z12, Z8
-	VADDPD  Z8, Z5, Z5
-	VADDPD  Z5, Z7, Z7
-	MOVQ    R12, R13
-	SHLQ    $0x03, R13
-	ADDQ    R13, R10
-	SUBQ    R12, R11
+	VMOVUPS   (R13), Z11
+	VMAXPD    Z6, Z11, Z6
+	VMOVUPS   64(R13), Z12
+	VMAXPD    Z8, Z12, Z8
+	VMOVUPS   128(R13), Z13
+	VMAXPD    Z9, Z13, Z9
+	VMOVUPS   192(R13), Z14
+	VMAXPD    Z10, Z14, Z10
+	VADDPD    Z12, Z11, Z11
+	VADDPD    Z14, Z13, Z12
+	VCMPPD    $0x07, Z12, Z11, K1
+	VBLENDMPD Z6, Z1, K1, Z6
+	ADDQ      $+256, R13
+	CMPQ      R13, R15
+	JLT       blocks
+	VMAXPD    Z6, Z9, Z6
+	VMAXPD    Z8, Z10, Z8
+	VMAXPD    Z6, Z8, Z6
+	VMAXPD    Z7, Z6, Z7
+	VCMPPD    $0x07, Z6, Z6, K1
+	VBLENDMPD Z7, Z1, K1, Z7
+	MOVQ      R12, R13
+	SHLQ      $0x03, R13
+	ADDQ      R13, R10
+	SUBQ      R12, R11
 
 after_long:
 	CMPQ R11, $+8
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R10), Z5
-	VMAXPD  Z6, Z5, Z6
-	VADDPD  Z5, Z7, Z7
-	ADDQ    $+64, R10
-	ADDQ    $-8, R11
-	CMPQ    R11, $+8
-	JGT     singles
+	VMOVUPS   (R10), Z6
+	VMAXPD    Z7, Z6, Z7
+	VCMPPD    $0x07, Z6, Z6, K1
+	VBLENDMPD Z7, Z1, K1, Z7
+	ADDQ      $+64, R10
+	ADDQ      $-8, R11
+	CMPQ      R11, $+8
+	JGT       singles
 
 after_singles:
 	JMP after_vectors
@@ -29586,26 +29762,24 @@ after_singles:
 not_vectors:
 	VMOVQ        R11, X8
 	VBROADCASTSD X8, Z8
-	VPCMPQ       $0x01, Z8, Z1, K1
+	VPCMPQ       $0x01, Z8, Z2, K1
 	SHLQ         $0x03, R11
 	MOVQ         $-1, R12
 	BZHIQ        R11, R12, R11
 	KMOVQ        R11, K2
 	VMOVDQU8.Z   (R10), K2, Z8
-	VBLENDMPD    Z8, Z5, K1, Z5
-	VMAXPD       Z6, Z5, Z6
-	VADDPD       Z5, Z7, Z7
+	VBLENDMPD    Z8, Z6, K1, Z6
+	VMAXPD       Z7, Z6, Z7
+	VCMPPD       $0x07, Z6, Z6, K1
+	VBLENDMPD    Z7, Z1, K1, Z7
 
 after_vectors:
-	VCMPPD   $0x03, Z7, Z7, K1
-	VPMOVM2Q K1, Z5
-	VORPS    Z5, Z6, Z5
-	VMOVUPS  Z5, (R8)
-	ADDQ     BX, DI
-	ADDQ     $+64, R8
-	ADDQ     $-1, R9
-	CMPQ     R9, $+0
-	JNE      rows
+	VMOVUPS Z7, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
 
 fold:
 	LEAQ (SP), DI
@@ -29614,63 +29788,63 @@ fold:
 	JGE  after_pad
 
 pad:
-	VMOVUPS (DI), Z5
-	VMOVUPS Z5, (R8)
+	VMOVUPS (DI), Z6
+	VMOVUPS Z6, (R8)
 	ADDQ    $+64, R8
 	ADDQ    $+1, R9
 	CMPQ    R9, $+8
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (DI), Z5
-	VMOVUPS      256(DI), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VCMPPD       $0x03, Z5, Z7, K1
-	VRANGEPD     $0x05, Z5, Z7, Z5
-	VBLENDMPD    Z2, Z5, K1, Z5
-	VMOVUPS      128(DI), Z6
-	VMOVUPS      384(DI), Z7
+	VMOVUPS      (DI), Z6
+	VMOVUPS      256(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VCMPPD       $0x03, Z6, Z8, K1
 	VRANGEPD     $0x05, Z6, Z8, Z6
-	VBLENDMPD    Z2, Z6, K1, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VCMPPD       $0x03, Z8, Z7, K1
-	VRANGEPD     $0x05, Z8, Z7, Z5
-	VBLENDMPD    Z2, Z5, K1, Z5
-	VMOVUPS      64(DI), Z6
-	VMOVUPS      320(DI), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VCMPPD       $0x03, Z6, Z8, K1
-	VRANGEPD     $0x05, Z6, Z8, Z6
-	VBLENDMPD    Z2, Z6, K1, Z6
-	VMOVUPS      192(DI), Z7
-	VMOVUPS      448(DI), Z8
+	VBLENDMPD    Z3, Z6, K1, Z6
+	VMOVUPS      128(DI), Z7
+	VMOVUPS      384(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VCMPPD       $0x03, Z7, Z9, K1
 	VRANGEPD     $0x05, Z7, Z9, Z7
-	VBLENDMPD    Z2, Z7, K1, Z7
+	VBLENDMPD    Z3, Z7, K1, Z7
 	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
 	VPERMI2PS    Z7, Z6, Z8
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
 	VPERMI2PS    Z7, Z6, Z9
 	VCMPPD       $0x03, Z9, Z8, K1
 	VRANGEPD     $0x05, Z9, Z8, Z6
-	VBLENDMPD    Z2, Z6, K1, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VCMPPD       $0x03, Z5, Z7, K1
-	VRANGEPD     $0x05, Z5, Z7, Z5
-	VBLENDMPD    Z2, Z5, K1, Z5
-	VCMPPD       $0x03, Z5, Z5, K1
-	VPCMPQ       $0x00, Z4, Z5, K2
+	VBLENDMPD    Z3, Z6, K1, Z6
+	VMOVUPS      64(DI), Z7
+	VMOVUPS      320(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VCMPPD       $0x03, Z7, Z9, K1
+	VRANGEPD     $0x05, Z7, Z9, Z7
+	VBLENDMPD    Z3, Z7, K1, Z7
+	VMOVUPS      192(DI), Z8
+	VMOVUPS      448(DI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VCMPPD       $0x03, Z8, Z10, K1
+	VRANGEPD     $0x05, Z8, Z10, Z8
+	VBLENDMPD    Z3, Z8, K1, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VCMPPD       $0x03, Z10, Z9, K1
+	VRANGEPD     $0x05, Z10, Z9, Z7
+	VBLENDMPD    Z3, Z7, K1, Z7
+	VUNPCKLPD    Z7, Z6, Z8
+	VUNPCKHPD    Z7, Z6, Z6
+	VCMPPD       $0x03, Z6, Z8, K1
+	VRANGEPD     $0x05, Z6, Z8, Z6
+	VBLENDMPD    Z3, Z6, K1, Z6
+	VCMPPD       $0x03, Z6, Z6, K1
+	VPCMPQ       $0x00, Z5, Z6, K2
 	KORD         K2, K1, K1
 	KORTESTD     K1, K1
 	JNE          in_doubt
@@ -29685,34 +29859,34 @@ in_doubt:
 rows_2:
 	MOVQ         DI, R10
 	MOVQ         cols+16(FP), R11
-	VBROADCASTSD (R10), Z5
-	VPSRAQ       $0x3f, Z5, Z6
-	VPSRLQ       $0x01, Z6, Z6
-	VPXORD       Z6, Z5, Z6
-	VPADDQ       Z0, Z6, Z6
+	VBROADCASTSD (R10), Z6
+	VPSRAQ       $0x3f, Z6, Z7
+	VPSRLQ       $0x01, Z7, Z7
+	VPXORD       Z7, Z6, Z7
+	VPADDQ       Z0, Z7, Z7
 	CMPQ         R11, $+8
 	JLT          not_vectors_2
 	MOVQ         R11, R12
 	SHLQ         $0x03, R12
 	MOVQ         R10, R13
 	ADDQ         R12, R13
-	VMOVUPS      -64(R13), Z7
-	VPSRAQ       $0x3f, Z7, Z8
-	VPSRLQ       $0x01, Z8, Z8
-	VPXORD       Z8, Z7, Z7
-	VPADDQ       Z0, Z7, Z7
-	VPMAXSQ      Z7, Z6, Z6
+	VMOVUPS      -64(R13), Z8
+	VPSRAQ       $0x3f, Z8, Z9
+	VPSRLQ       $0x01, Z9, Z9
+	VPXORD       Z9, Z8, Z8
+	VPADDQ       Z0, Z8, Z8
+	VPMAXSQ      Z8, Z7, Z7
 	CMPQ         R11, $+32
 	JLT          after_long_2
 	MOVQ         R11, R12
 	ANDQ         $-32, R12
-	VPSRAQ       $0x3f, Z5, Z7
-	VPSRLQ       $0x01, Z7, Z7
-	VPXORD       Z7, Z5, Z5
-	VPADDQ       Z0, Z5, Z5
-	VMOVAPS      Z5, Z7
-	VMOVAPS      Z5, Z8
-	VMOVAPS      Z5, Z9
+	VPSRAQ       $0x3f, Z6, Z8
+	VPSRLQ       $0x01, Z8, Z8
+	VPXORD       Z8, Z6, Z6
+	VPADDQ       Z0, Z6, Z6
+	VMOVAPS      Z6, Z8
+	VMOVAPS      Z6, Z9
+	VMOVAPS      Z6, Z10
 	MOVQ         R10, R13
 	MOVQ         R12, R14
 	SHLQ         $0x03, R14
@@ -29720,37 +29894,37 @@ rows_2:
 	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS (R13), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMAXSQ Z10, Z5, Z5
-	VMOVUPS 64(R13), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMAXSQ Z10, Z7, Z7
-	VMOVUPS 128(R13), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMAXSQ Z10, Z8, Z8
-	VMOVUPS 192(R13), Z10
-	VPSRAQ  $0x3f, Z10, Z11
-	VPSRLQ  $0x01, Z11, Z11
-	VPXORD  Z11, Z10, Z10
-	VPADDQ  Z0, Z10, Z10
-	VPMAXSQ Z10, Z9, Z9
+	VMOVUPS (R13), Z11
+	VPSRAQ  $0x3f, Z11, Z12
+	VPSRLQ  $0x01, Z12, Z12
+	VPXORD  Z12, Z11, Z11
+	VPADDQ  Z0, Z11, Z11
+	VPMAXSQ Z11, Z6, Z6
+	VMOVUPS 64(R13), Z11
+	VPSRAQ  $0x3f, Z11, Z12
+	VPSRLQ  $0x01, Z12, Z12
+	VPXORD  Z12, Z11, Z11
+	VPADDQ  Z0, Z11, Z11
+	VPMAXSQ Z11, Z8, Z8
+	VMOVUPS 128(R13), Z11
+	VPSRAQ  $0x3f, Z11, Z12
+	VPSRLQ  $0x01, Z12, Z12
+	VPXORD  Z12, Z11, Z11
+	VPADDQ  Z0, Z11, Z11
+	VPMAXSQ Z11, Z9, Z9
+	VMOVUPS 192(R13), Z11
+	VPSRAQ  $0x3f, Z11, Z12
+	VPSRLQ  $0x01, Z12, Z12
+	VPXORD  Z12, Z11, Z11
+	VPADDQ  Z0, Z11, Z11
+	VPMAXSQ Z11, Z10, Z10
 	ADDQ    $+256, R13
 	CMPQ    R13, R15
 	JLT     blocks_2
-	VPMAXSQ Z8, Z5, Z5
-	VPMAXSQ Z9, Z7, Z7
-	VPMAXSQ Z7, Z5, Z5
-	VPMAXSQ Z5, Z6, Z6
+	VPMAXSQ Z9, Z6, Z6
+	VPMAXSQ Z10, Z8, Z8
+	VPMAXSQ Z8, Z6, Z6
+	VPMAXSQ Z6, Z7, Z7
 	MOVQ    R12, R13
 	SHLQ    $0x03, R13
 	ADDQ    R13, R10
@@ -29761,12 +29935,12 @@ after_long_2:
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (R10), Z5
-	VPSRAQ  $0x3f, Z5, Z7
-	VPSRLQ  $0x01, Z7, Z7
-	VPXORD  Z7, Z5, Z5
-	VPADDQ  Z0, Z5, Z5
-	VPMAXSQ Z5, Z6, Z6
+	VMOVUPS (R10), Z6
+	VPSRAQ  $0x3f, Z6, Z8
+	VPSRLQ  $0x01, Z8, Z8
+	VPXORD  Z8, Z6, Z6
+	VPADDQ  Z0, Z6, Z6
+	VPMAXSQ Z6, Z7, Z7
 	ADDQ    $+64, R10
 	ADDQ    $-8, R11
 	CMPQ    R11, $+8
@@ -29776,23 +29950,23 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	VMOVQ        R11, X7
-	VBROADCASTSD X7, Z7
-	VPCMPQ       $0x01, Z7, Z1, K1
+	VMOVQ        R11, X8
+	VBROADCASTSD X8, Z8
+	VPCMPQ       $0x01, Z8, Z2, K1
 	SHLQ         $0x03, R11
 	MOVQ         $-1, R12
 	BZHIQ        R11, R12, R11
 	KMOVQ        R11, K2
-	VMOVDQU8.Z   (R10), K2, Z7
-	VBLENDMPD    Z7, Z5, K1, Z5
-	VPSRAQ       $0x3f, Z5, Z7
-	VPSRLQ       $0x01, Z7, Z7
-	VPXORD       Z7, Z5, Z5
-	VPADDQ       Z0, Z5, Z5
-	VPMAXSQ      Z5, Z6, Z6
+	VMOVDQU8.Z   (R10), K2, Z8
+	VBLENDMPD    Z8, Z6, K1, Z6
+	VPSRAQ       $0x3f, Z6, Z8
+	VPSRLQ       $0x01, Z8, Z8
+	VPXORD       Z8, Z6, Z6
+	VPADDQ       Z0, Z6, Z6
+	VPMAXSQ      Z6, Z7, Z7
 
 after_vectors_2:
-	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, (R8)
 	ADDQ    BX, DI
 	ADDQ    $+64, R8
 	ADDQ    $-1, R9
@@ -29806,36 +29980,21 @@ fold_2:
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (DI), Z5
-	VMOVUPS Z5, (R8)
+	VMOVUPS (DI), Z6
+	VMOVUPS Z6, (R8)
 	ADDQ    $+64, R8
 	ADDQ    $+1, R9
 	CMPQ    R9, $+8
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS      (DI), Z5
-	VMOVUPS      256(DI), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VPMAXSQ      Z5, Z7, Z5
-	VMOVUPS      128(DI), Z6
-	VMOVUPS      384(DI), Z7
+	VMOVUPS      (DI), Z6
+	VMOVUPS      256(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSQ      Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VPMAXSQ      Z8, Z7, Z5
-	VMOVUPS      64(DI), Z6
-	VMOVUPS      320(DI), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VPMAXSQ      Z6, Z8, Z6
-	VMOVUPS      192(DI), Z7
-	VMOVUPS      448(DI), Z8
+	VMOVUPS      128(DI), Z7
+	VMOVUPS      384(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VPMAXSQ      Z7, Z9, Z7
@@ -29844,18 +30003,33 @@ after_pad_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
 	VPERMI2PS    Z7, Z6, Z9
 	VPMAXSQ      Z9, Z8, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VPMAXSQ      Z5, Z7, Z5
-	VPSUBQ       Z0, Z5, Z5
-	VPSRAQ       $0x3f, Z5, Z6
-	VPSRLQ       $0x01, Z6, Z6
-	VPXORD       Z6, Z5, Z5
+	VMOVUPS      64(DI), Z7
+	VMOVUPS      320(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSQ      Z7, Z9, Z7
+	VMOVUPS      192(DI), Z8
+	VMOVUPS      448(DI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPMAXSQ      Z8, Z10, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPMAXSQ      Z10, Z9, Z7
+	VUNPCKLPD    Z7, Z6, Z8
+	VUNPCKHPD    Z7, Z6, Z6
+	VPMAXSQ      Z6, Z8, Z6
+	VPSUBQ       Z0, Z6, Z6
+	VPSRAQ       $0x3f, Z6, Z7
+	VPSRLQ       $0x01, Z7, Z7
+	VPXORD       Z7, Z6, Z6
 
 settled:
 	CMPQ    SI, $+8
 	JNE     not_whole
-	VMOVUPS Z5, (AX)
+	VMOVUPS Z6, (AX)
 	JMP     after_whole
 
 not_whole:
@@ -29863,7 +30037,7 @@ not_whole:
 	MOVQ     $-1, DI
 	BZHIQ    SI, DI, SI
 	KMOVQ    SI, K1
-	VMOVDQU8 Z5, K1, (AX)
+	VMOVDQU8 Z6, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX
@@ -33112,20 +33286,17 @@ after_last:
 
 rows32:
 	VBROADCASTSS (DI), Y3
-	VMOVAPS      Y3, Y4
-	VMOVUPS      (DI), Y5
-	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
+	VMOVUPS      (DI), Y4
+	VMINPS       Y3, Y4, Y3
 	VMOVUPS      32(DI), Y5
 	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
+	VCMPPS       $0x03, Y5, Y4, Y4
 	VMOVUPS      64(DI), Y5
 	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
-	VMOVUPS      96(DI), Y5
-	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
-	VCMPPS       $0x03, Y4, Y4, Y4
+	VMOVUPS      96(DI), Y6
+	VMINPS       Y3, Y6, Y3
+	VCMPPS       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VORPS        Y4, Y3, Y3
 	VMOVUPS      Y3, (R8)
 	ADDQ         BX, DI
@@ -33142,32 +33313,29 @@ after_width32:
 
 rows64:
 	VBROADCASTSS (DI), Y3
-	VMOVAPS      Y3, Y4
-	VMOVUPS      (DI), Y5
-	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
+	VMOVUPS      (DI), Y4
+	VMINPS       Y3, Y4, Y3
 	VMOVUPS      32(DI), Y5
 	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
+	VCMPPS       $0x03, Y5, Y4, Y4
 	VMOVUPS      64(DI), Y5
 	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
-	VMOVUPS      96(DI), Y5
-	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
+	VMOVUPS      96(DI), Y6
+	VMINPS       Y3, Y6, Y3
+	VCMPPS       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      128(DI), Y5
 	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
-	VMOVUPS      160(DI), Y5
-	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
+	VMOVUPS      160(DI), Y6
+	VMINPS       Y3, Y6, Y3
+	VCMPPS       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      192(DI), Y5
 	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
-	VMOVUPS      224(DI), Y5
-	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
-	VCMPPS       $0x03, Y4, Y4, Y4
+	VMOVUPS      224(DI), Y6
+	VMINPS       Y3, Y6, Y3
+	VCMPPS       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VORPS        Y4, Y3, Y3
 	VMOVUPS      Y3, (R8)
 	ADDQ         BX, DI
@@ -33184,56 +33352,53 @@ after_width64:
 
 rows128:
 	VBROADCASTSS (DI), Y3
-	VMOVAPS      Y3, Y4
-	VMOVUPS      (DI), Y5
-	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
+	VMOVUPS      (DI), Y4
+	VMINPS       Y3, Y4, Y3
 	VMOVUPS      32(DI), Y5
 	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
+	VCMPPS       $0x03, Y5, Y4, Y4
 	VMOVUPS      64(DI), Y5
 	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
-	VMOVUPS      96(DI), Y5
-	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
+	VMOVUPS      96(DI), Y6
+	VMINPS       Y3, Y6, Y3
+	VCMPPS       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      128(DI), Y5
 	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
-	VMOVUPS      160(DI), Y5
-	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
+	VMOVUPS      160(DI), Y6
+	VMINPS       Y3, Y6, Y3
+	VCMPPS       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      192(DI), Y5
 	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
-	VMOVUPS      224(DI), Y5
-	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
+	VMOVUPS      224(DI), Y6
+	VMINPS       Y3, Y6, Y3
+	VCMPPS       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      256(DI), Y5
 	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
-	VMOVUPS      288(DI), Y5
-	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
+	VMOVUPS      288(DI), Y6
+	VMINPS       Y3, Y6, Y3
+	VCMPPS       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      320(DI), Y5
 	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
-	VMOVUPS      352(DI), Y5
-	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
+	VMOVUPS      352(DI), Y6
+	VMINPS       Y3, Y6, Y3
+	VCMPPS       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      384(DI), Y5
 	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
-	VMOVUPS      416(DI), Y5
-	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
+	VMOVUPS      416(DI), Y6
+	VMINPS       Y3, Y6, Y3
+	VCMPPS       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      448(DI), Y5
 	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
-	VMOVUPS      480(DI), Y5
-	VMINPS       Y3, Y5, Y3
-	VADDPS       Y5, Y4, Y4
-	VCMPPS       $0x03, Y4, Y4, Y4
+	VMOVUPS      480(DI), Y6
+	VMINPS       Y3, Y6, Y3
+	VCMPPS       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VORPS        Y4, Y3, Y3
 	VMOVUPS      Y3, (R8)
 	ADDQ         BX, DI
@@ -33249,27 +33414,23 @@ rows:
 	MOVQ         cols+16(FP), R11
 	VBROADCASTSS (R10), Y3
 	VMOVAPS      Y3, Y4
-	VMOVAPS      Y3, Y5
 	CMPQ         R11, $+8
 	JLT          not_vectors
 	MOVQ         R11, R12
 	SHLQ         $0x02, R12
 	MOVQ         R10, R13
 	ADDQ         R12, R13
-	VMOVUPS      -32(R13), Y6
-	VMINPS       Y4, Y6, Y4
-	VADDPS       Y6, Y5, Y5
+	VMOVUPS      -32(R13), Y5
+	VMINPS       Y4, Y5, Y4
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y4, Y4
 	CMPQ         R11, $+32
 	JLT          after_long
 	MOVQ         R11, R12
 	ANDQ         $-32, R12
+	VMOVAPS      Y3, Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y3, Y7
-	VMOVAPS      Y3, Y8
-	VMOVAPS      Y3, Y9
-	VMOVAPS      Y3, Y10
-	VMOVAPS      Y3, Y11
-	VMOVAPS      Y3, Y12
 	MOVQ         R10, R13
 	MOVQ         R12, R14
 	SHLQ         $0x02, R14
@@ -33277,29 +33438,27 @@ rows:
 	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R13), Y13
-	VMINPS  Y3, Y13, Y3
-	VADDPS  Y13, Y9, Y9
-	VMOVUPS 32(R13), Y13
-	VMINPS  Y6, Y13, Y6
-	VADDPS  Y13, Y10, Y10
-	VMOVUPS 64(R13), Y13
-	VMINPS  Y7, Y13, Y7
-	VADDPS  Y13, Y11, Y11
-	VMOVUPS 96(R13), Y13
-	VMINPS  Y8, Y13, Y8
-	VADDPS  Y13, Y12, Y12
+	VMOVUPS (R13), Y8
+	VMINPS  Y3, Y8, Y3
+	VMOVUPS 32(R13), Y9
+	VMINPS  Y5, Y9, Y5
+	VCMPPS  $0x03, Y9, Y8, Y8
+	VMOVUPS 64(R13), Y9
+	VMINPS  Y6, Y9, Y6
+	VMOVUPS 96(R13), Y10
+	VMINPS  Y7, Y10, Y7
+	VCMPPS  $0x03, Y10, Y9, Y9
+	VPOR    Y8, Y9, Y8
+	VORPS   Y8, Y3, Y3
 	ADDQ    $+128, R13
 	CMPQ    R13, R15
 	JLT     blocks
-	VMINPS  Y3, Y7, Y3
-	VMINPS  Y6, Y8, Y6
 	VMINPS  Y3, Y6, Y3
+	VMINPS  Y5, Y7, Y5
+	VMINPS  Y3, Y5, Y3
 	VMINPS  Y4, Y3, Y4
-	VADDPS  Y11, Y9, Y3
-	VADDPS  Y12, Y10, Y6
-	VADDPS  Y6, Y3, Y3
-	VADDPS  Y3, Y5, Y5
+	VCMPPS  $0x03, Y3, Y3, Y3
+	VORPS   Y3, Y4, Y4
 	MOVQ    R12, R13
 	SHLQ    $0x02, R13
 	ADDQ    R13, R10
@@ -33312,7 +33471,8 @@ after_long:
 singles:
 	VMOVUPS (R10), Y3
 	VMINPS  Y4, Y3, Y4
-	VADDPS  Y3, Y5, Y5
+	VCMPPS  $0x03, Y3, Y3, Y3
+	VORPS   Y3, Y4, Y4
 	ADDQ    $+32, R10
 	ADDQ    $-8, R11
 	CMPQ    R11, $+8
@@ -33322,42 +33482,41 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	VMOVQ        R11, X6
-	VBROADCASTSS X6, Y6
-	VPCMPGTD     Y2, Y6, Y6
-	VMOVAPS      Y1, Y7
+	VMOVQ        R11, X5
+	VBROADCASTSS X5, Y5
+	VPCMPGTD     Y2, Y5, Y5
+	VMOVAPS      Y1, Y6
 	MOVQ         R11, R12
 	SHLQ         $0x02, R12
 	ADDQ         R12, R10
 	TESTQ        $+1, R11
 	JEQ          after_load1
 	ADDQ         $-4, R10
-	VMOVSS       (R10), X8
-	VPUNPCKLDQ   X7, X8, X7
+	VMOVSS       (R10), X7
+	VPUNPCKLDQ   X6, X7, X6
 
 after_load1:
 	TESTQ       $+2, R11
 	JEQ         after_load2
 	ADDQ        $-8, R10
-	VMOVSD      (R10), X8
-	VPUNPCKLQDQ X7, X8, X7
+	VMOVSD      (R10), X7
+	VPUNPCKLQDQ X6, X7, X6
 
 after_load2:
 	TESTQ       $+4, R11
 	JEQ         after_load4
 	ADDQ        $-16, R10
-	VMOVUPS     (R10), X8
-	VINSERTF128 $0x01, X7, Y8, Y7
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load4:
-	VBLENDVPS Y6, Y7, Y3, Y3
+	VBLENDVPS Y5, Y6, Y3, Y3
 	VMINPS    Y4, Y3, Y4
-	VADDPS    Y3, Y5, Y5
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VORPS     Y3, Y4, Y4
 
 after_vectors:
-	VCMPPS  $0x03, Y5, Y5, Y3
-	VORPS   Y3, Y4, Y3
-	VMOVUPS Y3, (R8)
+	VMOVUPS Y4, (R8)
 	ADDQ    BX, DI
 	ADDQ    $+32, R8
 	ADDQ    $-1, R9
@@ -33670,9 +33829,10 @@ after_groups:
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·rowMinF32AVX512(SB), $1024-40
 	VBROADCASTSD each_007fffff<>+0(SB), Z0
-	VBROADCASTSD each_7fc00000<>+0(SB), Z1
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
-	VXORPS       X3, X3, X3
+	VBROADCASTSD each_ffff<>+0(SB), Z1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z2
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
+	VXORPS       X4, X4, X4
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
@@ -33688,7 +33848,7 @@ groups:
 	MOVQ DX, SI
 
 after_last:
-	VMOVAPS Z3, Z4
+	VMOVAPS Z4, Z5
 
 	// The bare instruction.
 	MOVQ CX, DI
@@ -33699,18 +33859,14 @@ after_last:
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSS (DI), Z4
-	VMOVAPS      Z4, Z5
+	VBROADCASTSS (DI), Z5
 	VMOVUPS      (DI), Z6
-	VMINPS       Z4, Z6, Z4
-	VADDPS       Z6, Z5, Z5
-	VMOVUPS      64(DI), Z6
-	VMINPS       Z4, Z6, Z4
-	VADDPS       Z6, Z5, Z5
-	VCMPPS       $0x03, Z5, Z5, K1
-	VPMOVM2D     K1, Z5
-	VORPS        Z5, Z4, Z4
-	VMOVUPS      Z4, (R8)
+	VMINPS       Z5, Z6, Z5
+	VMOVUPS      64(DI), Z7
+	VMINPS       Z5, Z7, Z5
+	VCMPPS       $0x07, Z7, Z6, K1
+	VBLENDMPS    Z5, Z1, K1, Z5
+	VMOVUPS      Z5, (R8)
 	ADDQ         BX, DI
 	ADDQ         $+64, R8
 	ADDQ         $-1, R9
@@ -33724,24 +33880,20 @@ after_width32:
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSS (DI), Z4
-	VMOVAPS      Z4, Z5
+	VBROADCASTSS (DI), Z5
 	VMOVUPS      (DI), Z6
-	VMINPS       Z4, Z6, Z4
-	VADDPS       Z6, Z5, Z5
-	VMOVUPS      64(DI), Z6
-	VMINPS       Z4, Z6, Z4
-	VADDPS       Z6, Z5, Z5
-	VMOVUPS      128(DI), Z6
-	VMINPS       Z4, Z6, Z4
-	VADDPS       Z6, Z5, Z5
-	VMOVUPS      192(DI), Z6
-	VMINPS       Z4, Z6, Z4
-	VADDPS       Z6, Z5, Z5
-	VCMPPS       $0x03, Z5, Z5, K1
-	VPMOVM2D     K1, Z5
-	VORPS        Z5, Z4, Z4
-	VMOVUPS      Z4, (R8)
+	VMINPS       Z5, Z6, Z5
+	VMOVUPS      64(DI), Z7
+	VMINPS       Z5, Z7, Z5
+	VMOVUPS      128(DI), Z8
+	VMINPS       Z5, Z8, Z5
+	VMOVUPS      192(DI), Z9
+	VMINPS       Z5, Z9, Z5
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z9, Z8, Z7
+	VCMPPS       $0x07, Z7, Z6, K1
+	VBLENDMPS    Z5, Z1, K1, Z5
+	VMOVUPS      Z5, (R8)
 	ADDQ         BX, DI
 	ADDQ         $+64, R8
 	ADDQ         $-1, R9
@@ -33755,36 +33907,31 @@ after_width64:
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSS (DI), Z4
-	VMOVAPS      Z4, Z5
+	VBROADCASTSS (DI), Z5
 	VMOVUPS      (DI), Z6
-	VMINPS       Z4, Z6, Z4
-	VADDPS       Z6, Z5, Z5
-	VMOVUPS      64(DI), Z6
-	VMINPS       Z4, Z6, Z4
-	VADDPS       Z6, Z5, Z5
-	VMOVUPS      128(DI), Z6
-	VMINPS       Z4, Z6, Z4
-	VADDPS       Z6, Z5, Z5
-	VMOVUPS      192(DI), Z6
-	VMINPS       Z4, Z6, Z4
-	VADDPS       Z6, Z5, Z5
+	VMINPS       Z5, Z6, Z5
+	VMOVUPS      64(DI), Z7
+	VMINPS       Z5, Z7, Z5
+	VMOVUPS      128(DI), Z8
+	VMINPS       Z5, Z8, Z5
+	VMOVUPS      192(DI), Z9
+	VMINPS       Z5, Z9, Z5
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z9, Z8, Z7
+	VCMPPS       $0x07, Z7, Z6, K1
 	VMOVUPS      256(DI), Z6
-	VMINPS       Z4, Z6, Z4
-	VADDPS       Z6, Z5, Z5
-	VMOVUPS      320(DI), Z6
-	VMINPS       Z4, Z6, Z4
-	VADDPS       Z6, Z5, Z5
-	VMOVUPS      384(DI), Z6
-	VMINPS       Z4, Z6, Z4
-	VADDPS       Z6, Z5, Z5
-	VMOVUPS      448(DI), Z6
-	VMINPS       Z4, Z6, Z4
-	VADDPS       Z6, Z5, Z5
-	VCMPPS       $0x03, Z5, Z5, K1
-	VPMOVM2D     K1, Z5
-	VORPS        Z5, Z4, Z4
-	VMOVUPS      Z4, (R8)
+	VMINPS       Z5, Z6, Z5
+	VMOVUPS      320(DI), Z7
+	VMINPS       Z5, Z7, Z5
+	VMOVUPS      384(DI), Z8
+	VMINPS       Z5, Z8, Z5
+	VMOVUPS      448(DI), Z9
+	VMINPS       Z5, Z9, Z5
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z9, Z8, Z7
+	VCMPPS       $0x07, Z7, Z6, K1, K1
+	VBLENDMPS    Z5, Z1, K1, Z5
+	VMOVUPS      Z5, (R8)
 	ADDQ         BX, DI
 	ADDQ         $+64, R8
 	ADDQ         $-1, R9
@@ -33796,9 +33943,8 @@ after_width128:
 rows:
 	MOVQ         DI, R10
 	MOVQ         cols+16(FP), R11
-	VBROADCASTSS (R10), Z4
-	VMOVAPS      Z4, Z5
-	VMOVAPS      Z4, Z6
+	VBROADCASTSS (R10), Z5
+	VMOVAPS      Z5, Z6
 	CMPQ         R11, $+16
 	JLT          not_vectors
 	MOVQ         R11, R12
@@ -33806,19 +33952,16 @@ rows:
 	MOVQ         R10, R13
 	ADDQ         R12, R13
 	VMOVUPS      -64(R13), Z7
-	VMINPS       Z5, Z7, Z5
-	VADDPS       Z7, Z6, Z6
+	VMINPS       Z6, Z7, Z6
+	VCMPPS       $0x07, Z7, Z7, K1
+	VBLENDMPS    Z6, Z1, K1, Z6
 	CMPQ         R11, $+64
 	JLT          after_long
 	MOVQ         R11, R12
 	ANDQ         $-64, R12
-	VMOVAPS      Z4, Z7
-	VMOVAPS      Z4, Z8
-	VMOVAPS      Z4, Z9
-	VMOVAPS      Z4, Z10
-	VMOVAPS      Z4, Z11
-	VMOVAPS      Z4, Z12
-	VMOVAPS      Z4, Z13
+	VMOVAPS      Z5, Z7
+	VMOVAPS      Z5, Z8
+	VMOVAPS      Z5, Z9
 	MOVQ         R10, R13
 	MOVQ         R12, R14
 	SHLQ         $0x02, R14
@@ -33826,46 +33969,45 @@ rows:
 	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R13), Z14
-	VMINPS  Z4, Z14, Z4
-	VADDPS  Z14, Z10, Z10
-	VMOVUPS 64(R13), Z14
-	VMINPS  Z7, Z14, Z7
-	VADDPS  Z14, Z11, Z11
-	VMOVUPS 128(R13), Z14
-	VMINPS  Z8, Z14, Z8
-	VADDPS  Z14, Z12, Z12
-	VMOVUPS 192(R13), Z14
-	VMINPS  Z9, Z14, Z9
-	VADDPS  Z14, Z13, Z13
-	ADDQ    $+256, R13
-	CMPQ    R13, R15
-	JLT     blocks
-	VMINPS  Z4, Z8, Z4
-	VMINPS  Z7, Z9, Z7
-	VMINPS  Z4, Z7, Z4
-	VMINPS  Z5, Z4, Z5
-	VADDPS  Z12, Z10, Z4
-	VADDPS  Z13, Z11, Z7
-	VADDPS  Z7, Z4, Z4
-	VADDPS  Z4, Z6, Z6
-	MOVQ    R12, R13
-	SHLQ    $0x02, R13
-	ADDQ    R13, R10
-	SUBQ    R12, R11
+	VMOVUPS   (R13), Z10
+	VMINPS    Z5, Z10, Z5
+	VMOVUPS   64(R13), Z11
+	VMINPS    Z7, Z11, Z7
+	VMOVUPS   128(R13), Z12
+	VMINPS    Z8, Z12, Z8
+	VMOVUPS   192(R13), Z13
+	VMINPS    Z9, Z13, Z9
+	VADDPS    Z11, Z10, Z10
+	VADDPS    Z13, Z12, Z11
+	VCMPPS    $0x07, Z11, Z10, K1
+	VBLENDMPS Z5, Z1, K1, Z5
+	ADDQ      $+256, R13
+	CMPQ      R13, R15
+	JLT       blocks
+	VMINPS    Z5, Z8, Z5
+	VMINPS    Z7, Z9, Z7
+	VMINPS    Z5, Z7, Z5
+	VMINPS    Z6, Z5, Z6
+	VCMPPS    $0x07, Z5, Z5, K1
+	VBLENDMPS Z6, Z1, K1, Z6
+	MOVQ      R12, R13
+	SHLQ      $0x02, R13
+	ADDQ      R13, R10
+	SUBQ      R12, R11
 
 after_long:
 	CMPQ R11, $+16
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R10), Z4
-	VMINPS  Z5, Z4, Z5
-	VADDPS  Z4, Z6, Z6
-	ADDQ    $+64, R10
-	ADDQ    $-16, R11
-	CMPQ    R11, $+16
-	JGT     singles
+	VMOVUPS   (R10), Z5
+	VMINPS    Z6, Z5, Z6
+	VCMPPS    $0x07, Z5, Z5, K1
+	VBLENDMPS Z6, Z1, K1, Z6
+	ADDQ      $+64, R10
+	ADDQ      $-16, R11
+	CMPQ      R11, $+16
+	JGT       singles
 
 after_singles:
 	JMP after_vectors
@@ -33873,26 +34015,24 @@ after_singles:
 not_vectors:
 	VMOVQ        R11, X7
 	VBROADCASTSS X7, Z7
-	VPCMPD       $0x01, Z7, Z2, K1
+	VPCMPD       $0x01, Z7, Z3, K1
 	SHLQ         $0x02, R11
 	MOVQ         $-1, R12
 	BZHIQ        R11, R12, R11
 	KMOVQ        R11, K2
 	VMOVDQU8.Z   (R10), K2, Z7
-	VBLENDMPS    Z7, Z4, K1, Z4
-	VMINPS       Z5, Z4, Z5
-	VADDPS       Z4, Z6, Z6
+	VBLENDMPS    Z7, Z5, K1, Z5
+	VMINPS       Z6, Z5, Z6
+	VCMPPS       $0x07, Z5, Z5, K1
+	VBLENDMPS    Z6, Z1, K1, Z6
 
 after_vectors:
-	VCMPPS   $0x03, Z6, Z6, K1
-	VPMOVM2D K1, Z4
-	VORPS    Z4, Z5, Z4
-	VMOVUPS  Z4, (R8)
-	ADDQ     BX, DI
-	ADDQ     $+64, R8
-	ADDQ     $-1, R9
-	CMPQ     R9, $+0
-	JNE      rows
+	VMOVUPS Z6, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
 
 fold:
 	LEAQ (SP), DI
@@ -33901,117 +34041,117 @@ fold:
 	JGE  after_pad
 
 pad:
-	VMOVUPS (DI), Z4
-	VMOVUPS Z4, (R8)
+	VMOVUPS (DI), Z5
+	VMOVUPS Z5, (R8)
 	ADDQ    $+64, R8
 	ADDQ    $+1, R9
 	CMPQ    R9, $+16
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (DI), Z4
-	VMOVUPS      512(DI), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VCMPPS       $0x03, Z4, Z6, K1
-	VRANGEPS     $0x04, Z4, Z6, Z4
-	VBLENDMPS    Z1, Z4, K1, Z4
-	VMOVUPS      256(DI), Z5
-	VMOVUPS      768(DI), Z6
+	VMOVUPS      (DI), Z5
+	VMOVUPS      512(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VCMPPS       $0x03, Z5, Z7, K1
 	VRANGEPS     $0x04, Z5, Z7, Z5
-	VBLENDMPS    Z1, Z5, K1, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VCMPPS       $0x03, Z7, Z6, K1
-	VRANGEPS     $0x04, Z7, Z6, Z4
-	VBLENDMPS    Z1, Z4, K1, Z4
-	VMOVUPS      128(DI), Z5
-	VMOVUPS      640(DI), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VCMPPS       $0x03, Z5, Z7, K1
-	VRANGEPS     $0x04, Z5, Z7, Z5
-	VBLENDMPS    Z1, Z5, K1, Z5
-	VMOVUPS      384(DI), Z6
-	VMOVUPS      896(DI), Z7
+	VBLENDMPS    Z2, Z5, K1, Z5
+	VMOVUPS      256(DI), Z6
+	VMOVUPS      768(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VCMPPS       $0x03, Z6, Z8, K1
 	VRANGEPS     $0x04, Z6, Z8, Z6
-	VBLENDMPS    Z1, Z6, K1, Z6
+	VBLENDMPS    Z2, Z6, K1, Z6
 	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
 	VPERMI2PS    Z6, Z5, Z7
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
 	VPERMI2PS    Z6, Z5, Z8
 	VCMPPS       $0x03, Z8, Z7, K1
 	VRANGEPS     $0x04, Z8, Z7, Z5
-	VBLENDMPS    Z1, Z5, K1, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VCMPPS       $0x03, Z4, Z6, K1
-	VRANGEPS     $0x04, Z4, Z6, Z4
-	VBLENDMPS    Z1, Z4, K1, Z4
-	VMOVUPS      64(DI), Z5
-	VMOVUPS      576(DI), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VCMPPS       $0x03, Z5, Z7, K1
-	VRANGEPS     $0x04, Z5, Z7, Z5
-	VBLENDMPS    Z1, Z5, K1, Z5
-	VMOVUPS      320(DI), Z6
-	VMOVUPS      832(DI), Z7
+	VBLENDMPS    Z2, Z5, K1, Z5
+	VMOVUPS      128(DI), Z6
+	VMOVUPS      640(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VCMPPS       $0x03, Z6, Z8, K1
 	VRANGEPS     $0x04, Z6, Z8, Z6
-	VBLENDMPS    Z1, Z6, K1, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VCMPPS       $0x03, Z8, Z7, K1
-	VRANGEPS     $0x04, Z8, Z7, Z5
-	VBLENDMPS    Z1, Z5, K1, Z5
-	VMOVUPS      192(DI), Z6
-	VMOVUPS      704(DI), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VCMPPS       $0x03, Z6, Z8, K1
-	VRANGEPS     $0x04, Z6, Z8, Z6
-	VBLENDMPS    Z1, Z6, K1, Z6
-	VMOVUPS      448(DI), Z7
-	VMOVUPS      960(DI), Z8
+	VBLENDMPS    Z2, Z6, K1, Z6
+	VMOVUPS      384(DI), Z7
+	VMOVUPS      896(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VCMPPS       $0x03, Z7, Z9, K1
 	VRANGEPS     $0x04, Z7, Z9, Z7
-	VBLENDMPS    Z1, Z7, K1, Z7
+	VBLENDMPS    Z2, Z7, K1, Z7
 	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
 	VPERMI2PS    Z7, Z6, Z8
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
 	VPERMI2PS    Z7, Z6, Z9
 	VCMPPS       $0x03, Z9, Z8, K1
 	VRANGEPS     $0x04, Z9, Z8, Z6
-	VBLENDMPS    Z1, Z6, K1, Z6
+	VBLENDMPS    Z2, Z6, K1, Z6
 	VUNPCKLPD    Z6, Z5, Z7
 	VUNPCKHPD    Z6, Z5, Z5
 	VCMPPS       $0x03, Z5, Z7, K1
 	VRANGEPS     $0x04, Z5, Z7, Z5
-	VBLENDMPS    Z1, Z5, K1, Z5
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VCMPPS       $0x03, Z7, Z6, K1
-	VRANGEPS     $0x04, Z7, Z6, Z4
-	VBLENDMPS    Z1, Z4, K1, Z4
-	VCMPPS       $0x03, Z4, Z4, K1
-	VPCMPD       $0x00, Z3, Z4, K2
+	VBLENDMPS    Z2, Z5, K1, Z5
+	VMOVUPS      64(DI), Z6
+	VMOVUPS      576(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VCMPPS       $0x03, Z6, Z8, K1
+	VRANGEPS     $0x04, Z6, Z8, Z6
+	VBLENDMPS    Z2, Z6, K1, Z6
+	VMOVUPS      320(DI), Z7
+	VMOVUPS      832(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VCMPPS       $0x03, Z7, Z9, K1
+	VRANGEPS     $0x04, Z7, Z9, Z7
+	VBLENDMPS    Z2, Z7, K1, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VCMPPS       $0x03, Z9, Z8, K1
+	VRANGEPS     $0x04, Z9, Z8, Z6
+	VBLENDMPS    Z2, Z6, K1, Z6
+	VMOVUPS      192(DI), Z7
+	VMOVUPS      704(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VCMPPS       $0x03, Z7, Z9, K1
+	VRANGEPS     $0x04, Z7, Z9, Z7
+	VBLENDMPS    Z2, Z7, K1, Z7
+	VMOVUPS      448(DI), Z8
+	VMOVUPS      960(DI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VCMPPS       $0x03, Z8, Z10, K1
+	VRANGEPS     $0x04, Z8, Z10, Z8
+	VBLENDMPS    Z2, Z8, K1, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VCMPPS       $0x03, Z10, Z9, K1
+	VRANGEPS     $0x04, Z10, Z9, Z7
+	VBLENDMPS    Z2, Z7, K1, Z7
+	VUNPCKLPD    Z7, Z6, Z8
+	VUNPCKHPD    Z7, Z6, Z6
+	VCMPPS       $0x03, Z6, Z8, K1
+	VRANGEPS     $0x04, Z6, Z8, Z6
+	VBLENDMPS    Z2, Z6, K1, Z6
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VCMPPS       $0x03, Z8, Z7, K1
+	VRANGEPS     $0x04, Z8, Z7, Z5
+	VBLENDMPS    Z2, Z5, K1, Z5
+	VCMPPS       $0x03, Z5, Z5, K1
+	VPCMPD       $0x00, Z4, Z5, K2
 	KORD         K2, K1, K1
 	KORTESTD     K1, K1
 	JNE          in_doubt
@@ -34026,34 +34166,34 @@ in_doubt:
 rows_2:
 	MOVQ         DI, R10
 	MOVQ         cols+16(FP), R11
-	VBROADCASTSS (R10), Z4
-	VPSRAD       $0x1f, Z4, Z5
-	VPSRLD       $0x01, Z5, Z5
-	VPXORD       Z5, Z4, Z5
-	VPADDD       Z0, Z5, Z5
+	VBROADCASTSS (R10), Z5
+	VPSRAD       $0x1f, Z5, Z6
+	VPSRLD       $0x01, Z6, Z6
+	VPXORD       Z6, Z5, Z6
+	VPADDD       Z0, Z6, Z6
 	CMPQ         R11, $+16
 	JLT          not_vectors_2
 	MOVQ         R11, R12
 	SHLQ         $0x02, R12
 	MOVQ         R10, R13
 	ADDQ         R12, R13
-	VMOVUPS      -64(R13), Z6
-	VPSRAD       $0x1f, Z6, Z7
-	VPSRLD       $0x01, Z7, Z7
-	VPXORD       Z7, Z6, Z6
-	VPADDD       Z0, Z6, Z6
-	VPMINSD      Z6, Z5, Z5
+	VMOVUPS      -64(R13), Z7
+	VPSRAD       $0x1f, Z7, Z8
+	VPSRLD       $0x01, Z8, Z8
+	VPXORD       Z8, Z7, Z7
+	VPADDD       Z0, Z7, Z7
+	VPMINSD      Z7, Z6, Z6
 	CMPQ         R11, $+64
 	JLT          after_long_2
 	MOVQ         R11, R12
 	ANDQ         $-64, R12
-	VPSRAD       $0x1f, Z4, Z6
-	VPSRLD       $0x01, Z6, Z6
-	VPXORD       Z6, Z4, Z4
-	VPADDD       Z0, Z4, Z4
-	VMOVAPS      Z4, Z6
-	VMOVAPS      Z4, Z7
-	VMOVAPS      Z4, Z8
+	VPSRAD       $0x1f, Z5, Z7
+	VPSRLD       $0x01, Z7, Z7
+	VPXORD       Z7, Z5, Z5
+	VPADDD       Z0, Z5, Z5
+	VMOVAPS      Z5, Z7
+	VMOVAPS      Z5, Z8
+	VMOVAPS      Z5, Z9
 	MOVQ         R10, R13
 	MOVQ         R12, R14
 	SHLQ         $0x02, R14
@@ -34061,37 +34201,37 @@ rows_2:
 	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS (R13), Z9
-	VPSRAD  $0x1f, Z9, Z10
-	VPSRLD  $0x01, Z10, Z10
-	VPXORD  Z10, Z9, Z9
-	VPADDD  Z0, Z9, Z9
-	VPMINSD Z9, Z4, Z4
-	VMOVUPS 64(R13), Z9
-	VPSRAD  $0x1f, Z9, Z10
-	VPSRLD  $0x01, Z10, Z10
-	VPXORD  Z10, Z9, Z9
-	VPADDD  Z0, Z9, Z9
-	VPMINSD Z9, Z6, Z6
-	VMOVUPS 128(R13), Z9
-	VPSRAD  $0x1f, Z9, Z10
-	VPSRLD  $0x01, Z10, Z10
-	VPXORD  Z10, Z9, Z9
-	VPADDD  Z0, Z9, Z9
-	VPMINSD Z9, Z7, Z7
-	VMOVUPS 192(R13), Z9
-	VPSRAD  $0x1f, Z9, Z10
-	VPSRLD  $0x01, Z10, Z10
-	VPXORD  Z10, Z9, Z9
-	VPADDD  Z0, Z9, Z9
-	VPMINSD Z9, Z8, Z8
+	VMOVUPS (R13), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z5, Z5
+	VMOVUPS 64(R13), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z7, Z7
+	VMOVUPS 128(R13), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z8, Z8
+	VMOVUPS 192(R13), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z9, Z9
 	ADDQ    $+256, R13
 	CMPQ    R13, R15
 	JLT     blocks_2
-	VPMINSD Z7, Z4, Z4
-	VPMINSD Z8, Z6, Z6
-	VPMINSD Z6, Z4, Z4
-	VPMINSD Z4, Z5, Z5
+	VPMINSD Z8, Z5, Z5
+	VPMINSD Z9, Z7, Z7
+	VPMINSD Z7, Z5, Z5
+	VPMINSD Z5, Z6, Z6
 	MOVQ    R12, R13
 	SHLQ    $0x02, R13
 	ADDQ    R13, R10
@@ -34102,12 +34242,12 @@ after_long_2:
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (R10), Z4
-	VPSRAD  $0x1f, Z4, Z6
-	VPSRLD  $0x01, Z6, Z6
-	VPXORD  Z6, Z4, Z4
-	VPADDD  Z0, Z4, Z4
-	VPMINSD Z4, Z5, Z5
+	VMOVUPS (R10), Z5
+	VPSRAD  $0x1f, Z5, Z7
+	VPSRLD  $0x01, Z7, Z7
+	VPXORD  Z7, Z5, Z5
+	VPADDD  Z0, Z5, Z5
+	VPMINSD Z5, Z6, Z6
 	ADDQ    $+64, R10
 	ADDQ    $-16, R11
 	CMPQ    R11, $+16
@@ -34117,23 +34257,23 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	VMOVQ        R11, X6
-	VBROADCASTSS X6, Z6
-	VPCMPD       $0x01, Z6, Z2, K1
+	VMOVQ        R11, X7
+	VBROADCASTSS X7, Z7
+	VPCMPD       $0x01, Z7, Z3, K1
 	SHLQ         $0x02, R11
 	MOVQ         $-1, R12
 	BZHIQ        R11, R12, R11
 	KMOVQ        R11, K2
-	VMOVDQU8.Z   (R10), K2, Z6
-	VBLENDMPS    Z6, Z4, K1, Z4
-	VPSRAD       $0x1f, Z4, Z6
-	VPSRLD       $0x01, Z6, Z6
-	VPXORD       Z6, Z4, Z4
-	VPADDD       Z0, Z4, Z4
-	VPMINSD      Z4, Z5, Z5
+	VMOVDQU8.Z   (R10), K2, Z7
+	VBLENDMPS    Z7, Z5, K1, Z5
+	VPSRAD       $0x1f, Z5, Z7
+	VPSRLD       $0x01, Z7, Z7
+	VPXORD       Z7, Z5, Z5
+	VPADDD       Z0, Z5, Z5
+	VPMINSD      Z5, Z6, Z6
 
 after_vectors_2:
-	VMOVUPS Z5, (R8)
+	VMOVUPS Z6, (R8)
 	ADDQ    BX, DI
 	ADDQ    $+64, R8
 	ADDQ    $-1, R9
@@ -34147,36 +34287,21 @@ fold_2:
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (DI), Z4
-	VMOVUPS Z4, (R8)
+	VMOVUPS (DI), Z5
+	VMOVUPS Z5, (R8)
 	ADDQ    $+64, R8
 	ADDQ    $+1, R9
 	CMPQ    R9, $+16
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS      (DI), Z4
-	VMOVUPS      512(DI), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VPMINSD      Z4, Z6, Z4
-	VMOVUPS      256(DI), Z5
-	VMOVUPS      768(DI), Z6
+	VMOVUPS      (DI), Z5
+	VMOVUPS      512(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSD      Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VPMINSD      Z7, Z6, Z4
-	VMOVUPS      128(DI), Z5
-	VMOVUPS      640(DI), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VPMINSD      Z5, Z7, Z5
-	VMOVUPS      384(DI), Z6
-	VMOVUPS      896(DI), Z7
+	VMOVUPS      256(DI), Z6
+	VMOVUPS      768(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSD      Z6, Z8, Z6
@@ -34185,31 +34310,13 @@ after_pad_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
 	VPERMI2PS    Z6, Z5, Z8
 	VPMINSD      Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VPMINSD      Z4, Z6, Z4
-	VMOVUPS      64(DI), Z5
-	VMOVUPS      576(DI), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VPMINSD      Z5, Z7, Z5
-	VMOVUPS      320(DI), Z6
-	VMOVUPS      832(DI), Z7
+	VMOVUPS      128(DI), Z6
+	VMOVUPS      640(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSD      Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VPMINSD      Z8, Z7, Z5
-	VMOVUPS      192(DI), Z6
-	VMOVUPS      704(DI), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VPMINSD      Z6, Z8, Z6
-	VMOVUPS      448(DI), Z7
-	VMOVUPS      960(DI), Z8
+	VMOVUPS      384(DI), Z7
+	VMOVUPS      896(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VPMINSD      Z7, Z9, Z7
@@ -34221,20 +34328,53 @@ after_pad_2:
 	VUNPCKLPD    Z6, Z5, Z7
 	VUNPCKHPD    Z6, Z5, Z5
 	VPMINSD      Z5, Z7, Z5
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VPMINSD      Z7, Z6, Z4
-	VPSUBD       Z0, Z4, Z4
-	VPSRAD       $0x1f, Z4, Z5
-	VPSRLD       $0x01, Z5, Z5
-	VPXORD       Z5, Z4, Z4
+	VMOVUPS      64(DI), Z6
+	VMOVUPS      576(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSD      Z6, Z8, Z6
+	VMOVUPS      320(DI), Z7
+	VMOVUPS      832(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMINSD      Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMINSD      Z9, Z8, Z6
+	VMOVUPS      192(DI), Z7
+	VMOVUPS      704(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMINSD      Z7, Z9, Z7
+	VMOVUPS      448(DI), Z8
+	VMOVUPS      960(DI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPMINSD      Z8, Z10, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPMINSD      Z10, Z9, Z7
+	VUNPCKLPD    Z7, Z6, Z8
+	VUNPCKHPD    Z7, Z6, Z6
+	VPMINSD      Z6, Z8, Z6
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMINSD      Z8, Z7, Z5
+	VPSUBD       Z0, Z5, Z5
+	VPSRAD       $0x1f, Z5, Z6
+	VPSRLD       $0x01, Z6, Z6
+	VPXORD       Z6, Z5, Z5
 
 settled:
 	CMPQ    SI, $+16
 	JNE     not_whole
-	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, (AX)
 	JMP     after_whole
 
 not_whole:
@@ -34242,7 +34382,7 @@ not_whole:
 	MOVQ     $-1, DI
 	BZHIQ    SI, DI, SI
 	KMOVQ    SI, K1
-	VMOVDQU8 Z4, K1, (AX)
+	VMOVDQU8 Z5, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX
@@ -34300,32 +34440,29 @@ after_last:
 
 rows32:
 	VBROADCASTSD (DI), Y3
-	VMOVAPS      Y3, Y4
-	VMOVUPS      (DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      (DI), Y4
+	VMINPD       Y3, Y4, Y3
 	VMOVUPS      32(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VCMPPD       $0x03, Y5, Y4, Y4
 	VMOVUPS      64(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      96(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      96(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      128(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      160(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      160(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      192(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      224(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VCMPPD       $0x03, Y4, Y4, Y4
+	VMOVUPS      224(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VORPS        Y4, Y3, Y3
 	VMOVUPS      Y3, (R8)
 	ADDQ         BX, DI
@@ -34342,56 +34479,53 @@ after_width32:
 
 rows64:
 	VBROADCASTSD (DI), Y3
-	VMOVAPS      Y3, Y4
-	VMOVUPS      (DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      (DI), Y4
+	VMINPD       Y3, Y4, Y3
 	VMOVUPS      32(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VCMPPD       $0x03, Y5, Y4, Y4
 	VMOVUPS      64(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      96(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      96(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      128(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      160(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      160(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      192(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      224(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      224(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      256(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      288(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      288(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      320(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      352(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      352(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      384(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      416(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      416(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      448(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      480(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VCMPPD       $0x03, Y4, Y4, Y4
+	VMOVUPS      480(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VORPS        Y4, Y3, Y3
 	VMOVUPS      Y3, (R8)
 	ADDQ         BX, DI
@@ -34408,104 +34542,101 @@ after_width64:
 
 rows128:
 	VBROADCASTSD (DI), Y3
-	VMOVAPS      Y3, Y4
-	VMOVUPS      (DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      (DI), Y4
+	VMINPD       Y3, Y4, Y3
 	VMOVUPS      32(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VCMPPD       $0x03, Y5, Y4, Y4
 	VMOVUPS      64(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      96(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      96(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      128(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      160(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      160(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      192(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      224(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      224(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      256(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      288(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      288(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      320(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      352(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      352(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      384(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      416(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      416(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      448(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      480(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      480(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      512(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      544(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      544(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      576(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      608(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      608(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      640(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      672(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      672(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      704(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      736(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      736(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      768(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      800(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      800(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      832(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      864(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      864(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      896(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      928(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
+	VMOVUPS      928(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      960(DI), Y5
 	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VMOVUPS      992(DI), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	VCMPPD       $0x03, Y4, Y4, Y4
+	VMOVUPS      992(DI), Y6
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x03, Y6, Y5, Y5
+	VPOR         Y4, Y5, Y4
 	VORPS        Y4, Y3, Y3
 	VMOVUPS      Y3, (R8)
 	ADDQ         BX, DI
@@ -34521,27 +34652,23 @@ rows:
 	MOVQ         cols+16(FP), R11
 	VBROADCASTSD (R10), Y3
 	VMOVAPS      Y3, Y4
-	VMOVAPS      Y3, Y5
 	CMPQ         R11, $+4
 	JLT          not_vectors
 	MOVQ         R11, R12
 	SHLQ         $0x03, R12
 	MOVQ         R10, R13
 	ADDQ         R12, R13
-	VMOVUPS      -32(R13), Y6
-	VMINPD       Y4, Y6, Y4
-	VADDPD       Y6, Y5, Y5
+	VMOVUPS      -32(R13), Y5
+	VMINPD       Y4, Y5, Y4
+	VCMPPD       $0x03, Y5, Y5, Y5
+	VORPS        Y5, Y4, Y4
 	CMPQ         R11, $+16
 	JLT          after_long
 	MOVQ         R11, R12
 	ANDQ         $-16, R12
+	VMOVAPS      Y3, Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y3, Y7
-	VMOVAPS      Y3, Y8
-	VMOVAPS      Y3, Y9
-	VMOVAPS      Y3, Y10
-	VMOVAPS      Y3, Y11
-	VMOVAPS      Y3, Y12
 	MOVQ         R10, R13
 	MOVQ         R12, R14
 	SHLQ         $0x03, R14
@@ -34549,29 +34676,27 @@ rows:
 	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R13), Y13
-	VMINPD  Y3, Y13, Y3
-	VADDPD  Y13, Y9, Y9
-	VMOVUPS 32(R13), Y13
-	VMINPD  Y6, Y13, Y6
-	VADDPD  Y13, Y10, Y10
-	VMOVUPS 64(R13), Y13
-	VMINPD  Y7, Y13, Y7
-	VADDPD  Y13, Y11, Y11
-	VMOVUPS 96(R13), Y13
-	VMINPD  Y8, Y13, Y8
-	VADDPD  Y13, Y12, Y12
+	VMOVUPS (R13), Y8
+	VMINPD  Y3, Y8, Y3
+	VMOVUPS 32(R13), Y9
+	VMINPD  Y5, Y9, Y5
+	VCMPPD  $0x03, Y9, Y8, Y8
+	VMOVUPS 64(R13), Y9
+	VMINPD  Y6, Y9, Y6
+	VMOVUPS 96(R13), Y10
+	VMINPD  Y7, Y10, Y7
+	VCMPPD  $0x03, Y10, Y9, Y9
+	VPOR    Y8, Y9, Y8
+	VORPS   Y8, Y3, Y3
 	ADDQ    $+128, R13
 	CMPQ    R13, R15
 	JLT     blocks
-	VMINPD  Y3, Y7, Y3
-	VMINPD  Y6, Y8, Y6
 	VMINPD  Y3, Y6, Y3
+	VMINPD  Y5, Y7, Y5
+	VMINPD  Y3, Y5, Y3
 	VMINPD  Y4, Y3, Y4
-	VADDPD  Y11, Y9, Y3
-	VADDPD  Y12, Y10, Y6
-	VADDPD  Y6, Y3, Y3
-	VADDPD  Y3, Y5, Y5
+	VCMPPD  $0x03, Y3, Y3, Y3
+	VORPS   Y3, Y4, Y4
 	MOVQ    R12, R13
 	SHLQ    $0x03, R13
 	ADDQ    R13, R10
@@ -34584,7 +34709,8 @@ after_long:
 singles:
 	VMOVUPS (R10), Y3
 	VMINPD  Y4, Y3, Y4
-	VADDPD  Y3, Y5, Y5
+	VCMPPD  $0x03, Y3, Y3, Y3
+	VORPS   Y3, Y4, Y4
 	ADDQ    $+32, R10
 	ADDQ    $-4, R11
 	CMPQ    R11, $+4
@@ -34594,35 +34720,34 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	VMOVQ        R11, X6
-	VBROADCASTSD X6, Y6
-	VPCMPGTQ     Y2, Y6, Y6
-	VMOVAPS      Y0, Y7
+	VMOVQ        R11, X5
+	VBROADCASTSD X5, Y5
+	VPCMPGTQ     Y2, Y5, Y5
+	VMOVAPS      Y0, Y6
 	MOVQ         R11, R12
 	SHLQ         $0x03, R12
 	ADDQ         R12, R10
 	TESTQ        $+1, R11
 	JEQ          after_load1
 	ADDQ         $-8, R10
-	VMOVSD       (R10), X8
-	VPUNPCKLQDQ  X7, X8, X7
+	VMOVSD       (R10), X7
+	VPUNPCKLQDQ  X6, X7, X6
 
 after_load1:
 	TESTQ       $+2, R11
 	JEQ         after_load2
 	ADDQ        $-16, R10
-	VMOVUPS     (R10), X8
-	VINSERTF128 $0x01, X7, Y8, Y7
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load2:
-	VBLENDVPS Y6, Y7, Y3, Y3
+	VBLENDVPS Y5, Y6, Y3, Y3
 	VMINPD    Y4, Y3, Y4
-	VADDPD    Y3, Y5, Y5
+	VCMPPD    $0x03, Y3, Y3, Y3
+	VORPS     Y3, Y4, Y4
 
 after_vectors:
-	VCMPPD  $0x03, Y5, Y5, Y3
-	VORPS   Y3, Y4, Y3
-	VMOVUPS Y3, (R8)
+	VMOVUPS Y4, (R8)
 	ADDQ    BX, DI
 	ADDQ    $+32, R8
 	ADDQ    $-1, R9
@@ -34891,9 +35016,10 @@ after_groups:
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·rowMinF64AVX512(SB), NOSPLIT, $512-40
 	VBROADCASTSD each_000fffffffffffff<>+0(SB), Z0
-	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z1
-	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z2
-	VXORPS       X3, X3, X3
+	VBROADCASTSD each_ffff<>+0(SB), Z1
+	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z2
+	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z3
+	VXORPS       X4, X4, X4
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
@@ -34909,7 +35035,7 @@ groups:
 	MOVQ DX, SI
 
 after_last:
-	VMOVAPS Z3, Z4
+	VMOVAPS Z4, Z5
 
 	// The bare instruction.
 	MOVQ CX, DI
@@ -34920,24 +35046,20 @@ after_last:
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSD (DI), Z4
-	VMOVAPS      Z4, Z5
+	VBROADCASTSD (DI), Z5
 	VMOVUPS      (DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      64(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      128(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      192(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VCMPPD       $0x03, Z5, Z5, K1
-	VPMOVM2Q     K1, Z5
-	VORPS        Z5, Z4, Z4
-	VMOVUPS      Z4, (R8)
+	VMINPD       Z5, Z6, Z5
+	VMOVUPS      64(DI), Z7
+	VMINPD       Z5, Z7, Z5
+	VMOVUPS      128(DI), Z8
+	VMINPD       Z5, Z8, Z5
+	VMOVUPS      192(DI), Z9
+	VMINPD       Z5, Z9, Z5
+	VADDPD       Z7, Z6, Z6
+	VADDPD       Z9, Z8, Z7
+	VCMPPD       $0x07, Z7, Z6, K1
+	VBLENDMPD    Z5, Z1, K1, Z5
+	VMOVUPS      Z5, (R8)
 	ADDQ         BX, DI
 	ADDQ         $+64, R8
 	ADDQ         $-1, R9
@@ -34951,36 +35073,31 @@ after_width32:
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSD (DI), Z4
-	VMOVAPS      Z4, Z5
+	VBROADCASTSD (DI), Z5
 	VMOVUPS      (DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      64(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      128(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      192(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
+	VMINPD       Z5, Z6, Z5
+	VMOVUPS      64(DI), Z7
+	VMINPD       Z5, Z7, Z5
+	VMOVUPS      128(DI), Z8
+	VMINPD       Z5, Z8, Z5
+	VMOVUPS      192(DI), Z9
+	VMINPD       Z5, Z9, Z5
+	VADDPD       Z7, Z6, Z6
+	VADDPD       Z9, Z8, Z7
+	VCMPPD       $0x07, Z7, Z6, K1
 	VMOVUPS      256(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      320(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      384(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      448(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VCMPPD       $0x03, Z5, Z5, K1
-	VPMOVM2Q     K1, Z5
-	VORPS        Z5, Z4, Z4
-	VMOVUPS      Z4, (R8)
+	VMINPD       Z5, Z6, Z5
+	VMOVUPS      320(DI), Z7
+	VMINPD       Z5, Z7, Z5
+	VMOVUPS      384(DI), Z8
+	VMINPD       Z5, Z8, Z5
+	VMOVUPS      448(DI), Z9
+	VMINPD       Z5, Z9, Z5
+	VADDPD       Z7, Z6, Z6
+	VADDPD       Z9, Z8, Z7
+	VCMPPD       $0x07, Z7, Z6, K1, K1
+	VBLENDMPD    Z5, Z1, K1, Z5
+	VMOVUPS      Z5, (R8)
 	ADDQ         BX, DI
 	ADDQ         $+64, R8
 	ADDQ         $-1, R9
@@ -34994,60 +35111,53 @@ after_width64:
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSD (DI), Z4
-	VMOVAPS      Z4, Z5
+	VBROADCASTSD (DI), Z5
 	VMOVUPS      (DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      64(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      128(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      192(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
+	VMINPD       Z5, Z6, Z5
+	VMOVUPS      64(DI), Z7
+	VMINPD       Z5, Z7, Z5
+	VMOVUPS      128(DI), Z8
+	VMINPD       Z5, Z8, Z5
+	VMOVUPS      192(DI), Z9
+	VMINPD       Z5, Z9, Z5
+	VADDPD       Z7, Z6, Z6
+	VADDPD       Z9, Z8, Z7
+	VCMPPD       $0x07, Z7, Z6, K1
 	VMOVUPS      256(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      320(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      384(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      448(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
+	VMINPD       Z5, Z6, Z5
+	VMOVUPS      320(DI), Z7
+	VMINPD       Z5, Z7, Z5
+	VMOVUPS      384(DI), Z8
+	VMINPD       Z5, Z8, Z5
+	VMOVUPS      448(DI), Z9
+	VMINPD       Z5, Z9, Z5
+	VADDPD       Z7, Z6, Z6
+	VADDPD       Z9, Z8, Z7
+	VCMPPD       $0x07, Z7, Z6, K1, K1
 	VMOVUPS      512(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      576(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      640(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      704(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
+	VMINPD       Z5, Z6, Z5
+	VMOVUPS      576(DI), Z7
+	VMINPD       Z5, Z7, Z5
+	VMOVUPS      640(DI), Z8
+	VMINPD       Z5, Z8, Z5
+	VMOVUPS      704(DI), Z9
+	VMINPD       Z5, Z9, Z5
+	VADDPD       Z7, Z6, Z6
+	VADDPD       Z9, Z8, Z7
+	VCMPPD       $0x07, Z7, Z6, K1, K1
 	VMOVUPS      768(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      832(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      896(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VMOVUPS      960(DI), Z6
-	VMINPD       Z4, Z6, Z4
-	VADDPD       Z6, Z5, Z5
-	VCMPPD       $0x03, Z5, Z5, K1
-	VPMOVM2Q     K1, Z5
-	VORPS        Z5, Z4, Z4
-	VMOVUPS      Z4, (R8)
+	VMINPD       Z5, Z6, Z5
+	VMOVUPS      832(DI), Z7
+	VMINPD       Z5, Z7, Z5
+	VMOVUPS      896(DI), Z8
+	VMINPD       Z5, Z8, Z5
+	VMOVUPS      960(DI), Z9
+	VMINPD       Z5, Z9, Z5
+	VADDPD       Z7, Z6, Z6
+	VADDPD       Z9, Z8, Z7
+	VCMPPD       $0x07, Z7, Z6, K1, K1
+	VBLENDMPD    Z5, Z1, K1, Z5
+	VMOVUPS      Z5, (R8)
 	ADDQ         BX, DI
 	ADDQ         $+64, R8
 	ADDQ         $-1, R9
@@ -35059,9 +35169,8 @@ after_width128:
 rows:
 	MOVQ         DI, R10
 	MOVQ         cols+16(FP), R11
-	VBROADCASTSD (R10), Z4
-	VMOVAPS      Z4, Z5
-	VMOVAPS      Z4, Z6
+	VBROADCASTSD (R10), Z5
+	VMOVAPS      Z5, Z6
 	CMPQ         R11, $+8
 	JLT          not_vectors
 	MOVQ         R11, R12
@@ -35069,19 +35178,16 @@ rows:
 	MOVQ         R10, R13
 	ADDQ         R12, R13
 	VMOVUPS      -64(R13), Z7
-	VMINPD       Z5, Z7, Z5
-	VADDPD       Z7, Z6, Z6
+	VMINPD       Z6, Z7, Z6
+	VCMPPD       $0x07, Z7, Z7, K1
+	VBLENDMPD    Z6, Z1, K1, Z6
 	CMPQ         R11, $+32
 	JLT          after_long
 	MOVQ         R11, R12
 	ANDQ         $-32, R12
-	VMOVAPS      Z4, Z7
-	VMOVAPS      Z4, Z8
-	VMOVAPS      Z4, Z9
-	VMOVAPS      Z4, Z10
-	VMOVAPS      Z4, Z11
-	VMOVAPS      Z4, Z12
-	VMOVAPS      Z4, Z13
+	VMOVAPS      Z5, Z7
+	VMOVAPS      Z5, Z8
+	VMOVAPS      Z5, Z9
 	MOVQ         R10, R13
 	MOVQ         R12, R14
 	SHLQ         $0x03, R14
@@ -35089,46 +35195,45 @@ rows:
 	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R13), Z14
-	VMINPD  Z4, Z14, Z4
-	VADDPD  Z14, Z10, Z10
-	VMOVUPS 64(R13), Z14
-	VMINPD  Z7, Z14, Z7
-	VADDPD  Z14, Z11, Z11
-	VMOVUPS 128(R13), Z14
-	VMINPD  Z8, Z14, Z8
-	VADDPD  Z14, Z12, Z12
-	VMOVUPS 192(R13), Z14
-	VMINPD  Z9, Z14, Z9
-	VADDPD  Z14, Z13, Z13
-	ADDQ    $+256, R13
-	CMPQ    R13, R15
-	JLT     blocks
-	VMINPD  Z4, Z8, Z4
-	VMINPD  Z7, Z9, Z7
-	VMINPD  Z4, Z7, Z4
-	VMINPD  Z5, Z4, Z5
-	VADDPD  Z12, Z10, Z4
-	VADDPD  Z13, Z11, Z7
-	VADDPD  Z7, Z4, Z4
-	VADDPD  Z4, Z6, Z6
-	MOVQ    R12, R13
-	SHLQ    $0x03, R13
-	ADDQ    R13, R10
-	SUBQ    R12, R11
+	VMOVUPS   (R13), Z10
+	VMINPD    Z5, Z10, Z5
+	VMOVUPS   64(R13), Z11
+	VMINPD    Z7, Z11, Z7
+	VMOVUPS   128(R13), Z12
+	VMINPD    Z8, Z12, Z8
+	VMOVUPS   192(R13), Z13
+	VMINPD    Z9, Z13, Z9
+	VADDPD    Z11, Z10, Z10
+	VADDPD    Z13, Z12, Z11
+	VCMPPD    $0x07, Z11, Z10, K1
+	VBLENDMPD Z5, Z1, K1, Z5
+	ADDQ      $+256, R13
+	CMPQ      R13, R15
+	JLT       blocks
+	VMINPD    Z5, Z8, Z5
+	VMINPD    Z7, Z9, Z7
+	VMINPD    Z5, Z7, Z5
+	VMINPD    Z6, Z5, Z6
+	VCMPPD    $0x07, Z5, Z5, K1
+	VBLENDMPD Z6, Z1, K1, Z6
+	MOVQ      R12, R13
+	SHLQ      $0x03, R13
+	ADDQ      R13, R10
+	SUBQ      R12, R11
 
 after_long:
 	CMPQ R11, $+8
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R10), Z4
-	VMINPD  Z5, Z4, Z5
-	VADDPD  Z4, Z6, Z6
-	ADDQ    $+64, R10
-	ADDQ    $-8, R11
-	CMPQ    R11, $+8
-	JGT     singles
+	VMOVUPS   (R10), Z5
+	VMINPD    Z6, Z5, Z6
+	VCMPPD    $0x07, Z5, Z5, K1
+	VBLENDMPD Z6, Z1, K1, Z6
+	ADDQ      $+64, R10
+	ADDQ      $-8, R11
+	CMPQ      R11, $+8
+	JGT       singles
 
 after_singles:
 	JMP after_vectors
@@ -35136,26 +35241,24 @@ after_singles:
 not_vectors:
 	VMOVQ        R11, X7
 	VBROADCASTSD X7, Z7
-	VPCMPQ       $0x01, Z7, Z1, K1
+	VPCMPQ       $0x01, Z7, Z2, K1
 	SHLQ         $0x03, R11
 	MOVQ         $-1, R12
 	BZHIQ        R11, R12, R11
 	KMOVQ        R11, K2
 	VMOVDQU8.Z   (R10), K2, Z7
-	VBLENDMPD    Z7, Z4, K1, Z4
-	VMINPD       Z5, Z4, Z5
-	VADDPD       Z4, Z6, Z6
+	VBLENDMPD    Z7, Z5, K1, Z5
+	VMINPD       Z6, Z5, Z6
+	VCMPPD       $0x07, Z5, Z5, K1
+	VBLENDMPD    Z6, Z1, K1, Z6
 
 after_vectors:
-	VCMPPD   $0x03, Z6, Z6, K1
-	VPMOVM2Q K1, Z4
-	VORPS    Z4, Z5, Z4
-	VMOVUPS  Z4, (R8)
-	ADDQ     BX, DI
-	ADDQ     $+64, R8
-	ADDQ     $-1, R9
-	CMPQ     R9, $+0
-	JNE      rows
+	VMOVUPS Z6, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows
 
 fold:
 	LEAQ (SP), DI
@@ -35164,63 +35267,63 @@ fold:
 	JGE  after_pad
 
 pad:
-	VMOVUPS (DI), Z4
-	VMOVUPS Z4, (R8)
+	VMOVUPS (DI), Z5
+	VMOVUPS Z5, (R8)
 	ADDQ    $+64, R8
 	ADDQ    $+1, R9
 	CMPQ    R9, $+8
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (DI), Z4
-	VMOVUPS      256(DI), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VCMPPD       $0x03, Z4, Z6, K1
-	VRANGEPD     $0x04, Z4, Z6, Z4
-	VBLENDMPD    Z2, Z4, K1, Z4
-	VMOVUPS      128(DI), Z5
-	VMOVUPS      384(DI), Z6
+	VMOVUPS      (DI), Z5
+	VMOVUPS      256(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VCMPPD       $0x03, Z5, Z7, K1
 	VRANGEPD     $0x04, Z5, Z7, Z5
-	VBLENDMPD    Z2, Z5, K1, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VCMPPD       $0x03, Z7, Z6, K1
-	VRANGEPD     $0x04, Z7, Z6, Z4
-	VBLENDMPD    Z2, Z4, K1, Z4
-	VMOVUPS      64(DI), Z5
-	VMOVUPS      320(DI), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VCMPPD       $0x03, Z5, Z7, K1
-	VRANGEPD     $0x04, Z5, Z7, Z5
-	VBLENDMPD    Z2, Z5, K1, Z5
-	VMOVUPS      192(DI), Z6
-	VMOVUPS      448(DI), Z7
+	VBLENDMPD    Z3, Z5, K1, Z5
+	VMOVUPS      128(DI), Z6
+	VMOVUPS      384(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VCMPPD       $0x03, Z6, Z8, K1
 	VRANGEPD     $0x04, Z6, Z8, Z6
-	VBLENDMPD    Z2, Z6, K1, Z6
+	VBLENDMPD    Z3, Z6, K1, Z6
 	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
 	VPERMI2PS    Z6, Z5, Z7
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
 	VPERMI2PS    Z6, Z5, Z8
 	VCMPPD       $0x03, Z8, Z7, K1
 	VRANGEPD     $0x04, Z8, Z7, Z5
-	VBLENDMPD    Z2, Z5, K1, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VCMPPD       $0x03, Z4, Z6, K1
-	VRANGEPD     $0x04, Z4, Z6, Z4
-	VBLENDMPD    Z2, Z4, K1, Z4
-	VCMPPD       $0x03, Z4, Z4, K1
-	VPCMPQ       $0x00, Z3, Z4, K2
+	VBLENDMPD    Z3, Z5, K1, Z5
+	VMOVUPS      64(DI), Z6
+	VMOVUPS      320(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VCMPPD       $0x03, Z6, Z8, K1
+	VRANGEPD     $0x04, Z6, Z8, Z6
+	VBLENDMPD    Z3, Z6, K1, Z6
+	VMOVUPS      192(DI), Z7
+	VMOVUPS      448(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VCMPPD       $0x03, Z7, Z9, K1
+	VRANGEPD     $0x04, Z7, Z9, Z7
+	VBLENDMPD    Z3, Z7, K1, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VCMPPD       $0x03, Z9, Z8, K1
+	VRANGEPD     $0x04, Z9, Z8, Z6
+	VBLENDMPD    Z3, Z6, K1, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VCMPPD       $0x03, Z5, Z7, K1
+	VRANGEPD     $0x04, Z5, Z7, Z5
+	VBLENDMPD    Z3, Z5, K1, Z5
+	VCMPPD       $0x03, Z5, Z5, K1
+	VPCMPQ       $0x00, Z4, Z5, K2
 	KORD         K2, K1, K1
 	KORTESTD     K1, K1
 	JNE          in_doubt
@@ -35235,34 +35338,34 @@ in_doubt:
 rows_2:
 	MOVQ         DI, R10
 	MOVQ         cols+16(FP), R11
-	VBROADCASTSD (R10), Z4
-	VPSRAQ       $0x3f, Z4, Z5
-	VPSRLQ       $0x01, Z5, Z5
-	VPXORD       Z5, Z4, Z5
-	VPADDQ       Z0, Z5, Z5
+	VBROADCASTSD (R10), Z5
+	VPSRAQ       $0x3f, Z5, Z6
+	VPSRLQ       $0x01, Z6, Z6
+	VPXORD       Z6, Z5, Z6
+	VPADDQ       Z0, Z6, Z6
 	CMPQ         R11, $+8
 	JLT          not_vectors_2
 	MOVQ         R11, R12
 	SHLQ         $0x03, R12
 	MOVQ         R10, R13
 	ADDQ         R12, R13
-	VMOVUPS      -64(R13), Z6
-	VPSRAQ       $0x3f, Z6, Z7
-	VPSRLQ       $0x01, Z7, Z7
-	VPXORD       Z7, Z6, Z6
-	VPADDQ       Z0, Z6, Z6
-	VPMINSQ      Z6, Z5, Z5
+	VMOVUPS      -64(R13), Z7
+	VPSRAQ       $0x3f, Z7, Z8
+	VPSRLQ       $0x01, Z8, Z8
+	VPXORD       Z8, Z7, Z7
+	VPADDQ       Z0, Z7, Z7
+	VPMINSQ      Z7, Z6, Z6
 	CMPQ         R11, $+32
 	JLT          after_long_2
 	MOVQ         R11, R12
 	ANDQ         $-32, R12
-	VPSRAQ       $0x3f, Z4, Z6
-	VPSRLQ       $0x01, Z6, Z6
-	VPXORD       Z6, Z4, Z4
-	VPADDQ       Z0, Z4, Z4
-	VMOVAPS      Z4, Z6
-	VMOVAPS      Z4, Z7
-	VMOVAPS      Z4, Z8
+	VPSRAQ       $0x3f, Z5, Z7
+	VPSRLQ       $0x01, Z7, Z7
+	VPXORD       Z7, Z5, Z5
+	VPADDQ       Z0, Z5, Z5
+	VMOVAPS      Z5, Z7
+	VMOVAPS      Z5, Z8
+	VMOVAPS      Z5, Z9
 	MOVQ         R10, R13
 	MOVQ         R12, R14
 	SHLQ         $0x03, R14
@@ -35270,37 +35373,37 @@ rows_2:
 	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS (R13), Z9
-	VPSRAQ  $0x3f, Z9, Z10
-	VPSRLQ  $0x01, Z10, Z10
-	VPXORD  Z10, Z9, Z9
-	VPADDQ  Z0, Z9, Z9
-	VPMINSQ Z9, Z4, Z4
-	VMOVUPS 64(R13), Z9
-	VPSRAQ  $0x3f, Z9, Z10
-	VPSRLQ  $0x01, Z10, Z10
-	VPXORD  Z10, Z9, Z9
-	VPADDQ  Z0, Z9, Z9
-	VPMINSQ Z9, Z6, Z6
-	VMOVUPS 128(R13), Z9
-	VPSRAQ  $0x3f, Z9, Z10
-	VPSRLQ  $0x01, Z10, Z10
-	VPXORD  Z10, Z9, Z9
-	VPADDQ  Z0, Z9, Z9
-	VPMINSQ Z9, Z7, Z7
-	VMOVUPS 192(R13), Z9
-	VPSRAQ  $0x3f, Z9, Z10
-	VPSRLQ  $0x01, Z10, Z10
-	VPXORD  Z10, Z9, Z9
-	VPADDQ  Z0, Z9, Z9
-	VPMINSQ Z9, Z8, Z8
+	VMOVUPS (R13), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z5, Z5
+	VMOVUPS 64(R13), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z7, Z7
+	VMOVUPS 128(R13), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z8, Z8
+	VMOVUPS 192(R13), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z9, Z9
 	ADDQ    $+256, R13
 	CMPQ    R13, R15
 	JLT     blocks_2
-	VPMINSQ Z7, Z4, Z4
-	VPMINSQ Z8, Z6, Z6
-	VPMINSQ Z6, Z4, Z4
-	VPMINSQ Z4, Z5, Z5
+	VPMINSQ Z8, Z5, Z5
+	VPMINSQ Z9, Z7, Z7
+	VPMINSQ Z7, Z5, Z5
+	VPMINSQ Z5, Z6, Z6
 	MOVQ    R12, R13
 	SHLQ    $0x03, R13
 	ADDQ    R13, R10
@@ -35311,12 +35414,12 @@ after_long_2:
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (R10), Z4
-	VPSRAQ  $0x3f, Z4, Z6
-	VPSRLQ  $0x01, Z6, Z6
-	VPXORD  Z6, Z4, Z4
-	VPADDQ  Z0, Z4, Z4
-	VPMINSQ Z4, Z5, Z5
+	VMOVUPS (R10), Z5
+	VPSRAQ  $0x3f, Z5, Z7
+	VPSRLQ  $0x01, Z7, Z7
+	VPXORD  Z7, Z5, Z5
+	VPADDQ  Z0, Z5, Z5
+	VPMINSQ Z5, Z6, Z6
 	ADDQ    $+64, R10
 	ADDQ    $-8, R11
 	CMPQ    R11, $+8
@@ -35326,23 +35429,23 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	VMOVQ        R11, X6
-	VBROADCASTSD X6, Z6
-	VPCMPQ       $0x01, Z6, Z1, K1
+	VMOVQ        R11, X7
+	VBROADCASTSD X7, Z7
+	VPCMPQ       $0x01, Z7, Z2, K1
 	SHLQ         $0x03, R11
 	MOVQ         $-1, R12
 	BZHIQ        R11, R12, R11
 	KMOVQ        R11, K2
-	VMOVDQU8.Z   (R10), K2, Z6
-	VBLENDMPD    Z6, Z4, K1, Z4
-	VPSRAQ       $0x3f, Z4, Z6
-	VPSRLQ       $0x01, Z6, Z6
-	VPXORD       Z6, Z4, Z4
-	VPADDQ       Z0, Z4, Z4
-	VPMINSQ      Z4, Z5, Z5
+	VMOVDQU8.Z   (R10), K2, Z7
+	VBLENDMPD    Z7, Z5, K1, Z5
+	VPSRAQ       $0x3f, Z5, Z7
+	VPSRLQ       $0x01, Z7, Z7
+	VPXORD       Z7, Z5, Z5
+	VPADDQ       Z0, Z5, Z5
+	VPMINSQ      Z5, Z6, Z6
 
 after_vectors_2:
-	VMOVUPS Z5, (R8)
+	VMOVUPS Z6, (R8)
 	ADDQ    BX, DI
 	ADDQ    $+64, R8
 	ADDQ    $-1, R9
@@ -35356,36 +35459,21 @@ fold_2:
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (DI), Z4
-	VMOVUPS Z4, (R8)
+	VMOVUPS (DI), Z5
+	VMOVUPS Z5, (R8)
 	ADDQ    $+64, R8
 	ADDQ    $+1, R9
 	CMPQ    R9, $+8
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS      (DI), Z4
-	VMOVUPS      256(DI), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VPMINSQ      Z4, Z6, Z4
-	VMOVUPS      128(DI), Z5
-	VMOVUPS      384(DI), Z6
+	VMOVUPS      (DI), Z5
+	VMOVUPS      256(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSQ      Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VPMINSQ      Z7, Z6, Z4
-	VMOVUPS      64(DI), Z5
-	VMOVUPS      320(DI), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VPMINSQ      Z5, Z7, Z5
-	VMOVUPS      192(DI), Z6
-	VMOVUPS      448(DI), Z7
+	VMOVUPS      128(DI), Z6
+	VMOVUPS      384(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSQ      Z6, Z8, Z6
@@ -35394,18 +35482,33 @@ after_pad_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
 	VPERMI2PS    Z6, Z5, Z8
 	VPMINSQ      Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VPMINSQ      Z4, Z6, Z4
-	VPSUBQ       Z0, Z4, Z4
-	VPSRAQ       $0x3f, Z4, Z5
-	VPSRLQ       $0x01, Z5, Z5
-	VPXORD       Z5, Z4, Z4
+	VMOVUPS      64(DI), Z6
+	VMOVUPS      320(DI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMINSQ      Z6, Z8, Z6
+	VMOVUPS      192(DI), Z7
+	VMOVUPS      448(DI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMINSQ      Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMINSQ      Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPMINSQ      Z5, Z7, Z5
+	VPSUBQ       Z0, Z5, Z5
+	VPSRAQ       $0x3f, Z5, Z6
+	VPSRLQ       $0x01, Z6, Z6
+	VPXORD       Z6, Z5, Z5
 
 settled:
 	CMPQ    SI, $+8
 	JNE     not_whole
-	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, (AX)
 	JMP     after_whole
 
 not_whole:
@@ -35413,7 +35516,7 @@ not_whole:
 	MOVQ     $-1, DI
 	BZHIQ    SI, DI, SI
 	KMOVQ    SI, K1
-	VMOVDQU8 Z4, K1, (AX)
+	VMOVDQU8 Z5, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX

@@ -36,15 +36,9 @@ TEXT ·reduceAbsMaxF32(SB), NOSPLIT, $0-28
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $2, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $2, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $2, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $2, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -62,32 +56,32 @@ blocks:
 	WORD $0x4eaa6484 // smax v4.4s, v4.4s, v10.4s
 	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4eaa64a5 // smax v5.4s, v5.4s, v10.4s
+	FLDPQ.P 64(R6), (F10, F11)
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eaa64c6 // smax v6.4s, v6.4s, v10.4s
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
+	WORD $0x4eaa64e7 // smax v7.4s, v7.4s, v10.4s
+	FLDPQ -32(R6), (F10, F11)
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
+	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
+	FLDPQ.P 64(R7), (F10, F11)
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eaa6421 // smax v1.4s, v1.4s, v10.4s
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
+	WORD $0x4eaa6463 // smax v3.4s, v3.4s, v10.4s
+	FLDPQ -32(R7), (F10, F11)
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eaa6484 // smax v4.4s, v4.4s, v10.4s
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
+	WORD $0x4eaa64a5 // smax v5.4s, v5.4s, v10.4s
 	FLDPQ.P 64(R5), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eaa64c6 // smax v6.4s, v6.4s, v10.4s
 	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4eaa64e7 // smax v7.4s, v7.4s, v10.4s
 	FLDPQ -32(R5), (F10, F11)
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
-	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
-	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
-	FLDPQ.P 64(R6), (F10, F11)
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4eaa6421 // smax v1.4s, v1.4s, v10.4s
-	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
-	WORD $0x4eaa6463 // smax v3.4s, v3.4s, v10.4s
-	FLDPQ -32(R6), (F10, F11)
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4eaa6484 // smax v4.4s, v4.4s, v10.4s
-	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
-	WORD $0x4eaa64a5 // smax v5.4s, v5.4s, v10.4s
-	FLDPQ.P 64(R7), (F10, F11)
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4eaa64c6 // smax v6.4s, v6.4s, v10.4s
-	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
-	WORD $0x4eaa64e7 // smax v7.4s, v7.4s, v10.4s
-	FLDPQ -32(R7), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
 	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
@@ -195,15 +189,9 @@ TEXT ·reduceAbsMaxF64(SB), NOSPLIT, $0-32
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $3, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $3, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $3, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $3, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -229,6 +217,42 @@ blocks:
 	WORD $0x4eea34ab // cmgt v11.2d, v5.2d, v10.2d
 	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
 	VMOV V11.B16, V5.B16
+	FLDPQ.P 64(R6), (F10, F12)
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eea34cb // cmgt v11.2d, v6.2d, v10.2d
+	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
+	VMOV V11.B16, V6.B16
+	WORD $0x4e201d8a // and v10.16b, v12.16b, v0.16b
+	WORD $0x4eea34eb // cmgt v11.2d, v7.2d, v10.2d
+	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
+	VMOV V11.B16, V7.B16
+	FLDPQ -32(R6), (F10, F12)
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eea350b // cmgt v11.2d, v8.2d, v10.2d
+	WORD $0x6e6a1d0b // bsl v11.16b, v8.16b, v10.16b
+	VMOV V11.B16, V8.B16
+	WORD $0x4e201d8a // and v10.16b, v12.16b, v0.16b
+	WORD $0x4eea352b // cmgt v11.2d, v9.2d, v10.2d
+	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
+	VMOV V11.B16, V9.B16
+	FLDPQ.P 64(R7), (F10, F12)
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eea342b // cmgt v11.2d, v1.2d, v10.2d
+	WORD $0x6e6a1c2b // bsl v11.16b, v1.16b, v10.16b
+	VMOV V11.B16, V1.B16
+	WORD $0x4e201d8a // and v10.16b, v12.16b, v0.16b
+	WORD $0x4eea346b // cmgt v11.2d, v3.2d, v10.2d
+	WORD $0x6e6a1c6b // bsl v11.16b, v3.16b, v10.16b
+	VMOV V11.B16, V3.B16
+	FLDPQ -32(R7), (F10, F12)
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eea348b // cmgt v11.2d, v4.2d, v10.2d
+	WORD $0x6e6a1c8b // bsl v11.16b, v4.16b, v10.16b
+	VMOV V11.B16, V4.B16
+	WORD $0x4e201d8a // and v10.16b, v12.16b, v0.16b
+	WORD $0x4eea34ab // cmgt v11.2d, v5.2d, v10.2d
+	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
+	VMOV V11.B16, V5.B16
 	FLDPQ.P 64(R5), (F10, F12)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eea34cb // cmgt v11.2d, v6.2d, v10.2d
@@ -239,42 +263,6 @@ blocks:
 	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
 	VMOV V11.B16, V7.B16
 	FLDPQ -32(R5), (F10, F12)
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4eea350b // cmgt v11.2d, v8.2d, v10.2d
-	WORD $0x6e6a1d0b // bsl v11.16b, v8.16b, v10.16b
-	VMOV V11.B16, V8.B16
-	WORD $0x4e201d8a // and v10.16b, v12.16b, v0.16b
-	WORD $0x4eea352b // cmgt v11.2d, v9.2d, v10.2d
-	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
-	VMOV V11.B16, V9.B16
-	FLDPQ.P 64(R6), (F10, F12)
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4eea342b // cmgt v11.2d, v1.2d, v10.2d
-	WORD $0x6e6a1c2b // bsl v11.16b, v1.16b, v10.16b
-	VMOV V11.B16, V1.B16
-	WORD $0x4e201d8a // and v10.16b, v12.16b, v0.16b
-	WORD $0x4eea346b // cmgt v11.2d, v3.2d, v10.2d
-	WORD $0x6e6a1c6b // bsl v11.16b, v3.16b, v10.16b
-	VMOV V11.B16, V3.B16
-	FLDPQ -32(R6), (F10, F12)
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4eea348b // cmgt v11.2d, v4.2d, v10.2d
-	WORD $0x6e6a1c8b // bsl v11.16b, v4.16b, v10.16b
-	VMOV V11.B16, V4.B16
-	WORD $0x4e201d8a // and v10.16b, v12.16b, v0.16b
-	WORD $0x4eea34ab // cmgt v11.2d, v5.2d, v10.2d
-	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
-	VMOV V11.B16, V5.B16
-	FLDPQ.P 64(R7), (F10, F12)
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4eea34cb // cmgt v11.2d, v6.2d, v10.2d
-	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
-	VMOV V11.B16, V6.B16
-	WORD $0x4e201d8a // and v10.16b, v12.16b, v0.16b
-	WORD $0x4eea34eb // cmgt v11.2d, v7.2d, v10.2d
-	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
-	VMOV V11.B16, V7.B16
-	FLDPQ -32(R7), (F10, F12)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eea350b // cmgt v11.2d, v8.2d, v10.2d
 	WORD $0x6e6a1d0b // bsl v11.16b, v8.16b, v10.16b
@@ -390,15 +378,9 @@ TEXT ·reduceAbsMaxF16(SB), NOSPLIT, $0-26
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $1, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $1, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $1, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -416,32 +398,32 @@ blocks:
 	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
 	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
+	FLDPQ.P 64(R6), (F10, F11)
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
+	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
+	FLDPQ -32(R6), (F10, F11)
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
+	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
+	FLDPQ.P 64(R7), (F10, F11)
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
+	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
+	FLDPQ -32(R7), (F10, F11)
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
+	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
 	FLDPQ.P 64(R5), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
 	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
 	FLDPQ -32(R5), (F10, F11)
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
-	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
-	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
-	FLDPQ.P 64(R6), (F10, F11)
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
-	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
-	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
-	FLDPQ -32(R6), (F10, F11)
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
-	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
-	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
-	FLDPQ.P 64(R7), (F10, F11)
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
-	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
-	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
-	FLDPQ -32(R7), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
 	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
@@ -557,15 +539,9 @@ TEXT ·reduceAbsMaxBF16(SB), NOSPLIT, $0-26
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $1, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $1, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $1, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -583,32 +559,32 @@ blocks:
 	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
 	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
+	FLDPQ.P 64(R6), (F10, F11)
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
+	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
+	FLDPQ -32(R6), (F10, F11)
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
+	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
+	FLDPQ.P 64(R7), (F10, F11)
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
+	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
+	FLDPQ -32(R7), (F10, F11)
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
+	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
+	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
 	FLDPQ.P 64(R5), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
 	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
 	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
 	FLDPQ -32(R5), (F10, F11)
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
-	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
-	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
-	FLDPQ.P 64(R6), (F10, F11)
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
-	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
-	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
-	FLDPQ -32(R6), (F10, F11)
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
-	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
-	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
-	FLDPQ.P 64(R7), (F10, F11)
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
-	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
-	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
-	FLDPQ -32(R7), (F10, F11)
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
 	WORD $0x4e201d6a // and v10.16b, v11.16b, v0.16b
@@ -1172,15 +1148,9 @@ TEXT ·reduceFMaxF32(SB), NOSPLIT, $0-28
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $2, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $2, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $2, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $2, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -1194,22 +1164,22 @@ blocks:
 	FLDPQ -32(R4), (F10, F11)
 	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
 	WORD $0x4e25f565 // fmax v5.4s, v11.4s, v5.4s
+	FLDPQ.P 64(R6), (F10, F11)
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	WORD $0x4e27f567 // fmax v7.4s, v11.4s, v7.4s
+	FLDPQ -32(R6), (F10, F11)
+	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
+	WORD $0x4e29f569 // fmax v9.4s, v11.4s, v9.4s
+	FLDPQ.P 64(R7), (F10, F11)
+	WORD $0x4e21f541 // fmax v1.4s, v10.4s, v1.4s
+	WORD $0x4e23f563 // fmax v3.4s, v11.4s, v3.4s
+	FLDPQ -32(R7), (F10, F11)
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	WORD $0x4e25f565 // fmax v5.4s, v11.4s, v5.4s
 	FLDPQ.P 64(R5), (F10, F11)
 	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
 	WORD $0x4e27f567 // fmax v7.4s, v11.4s, v7.4s
 	FLDPQ -32(R5), (F10, F11)
-	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
-	WORD $0x4e29f569 // fmax v9.4s, v11.4s, v9.4s
-	FLDPQ.P 64(R6), (F10, F11)
-	WORD $0x4e21f541 // fmax v1.4s, v10.4s, v1.4s
-	WORD $0x4e23f563 // fmax v3.4s, v11.4s, v3.4s
-	FLDPQ -32(R6), (F10, F11)
-	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
-	WORD $0x4e25f565 // fmax v5.4s, v11.4s, v5.4s
-	FLDPQ.P 64(R7), (F10, F11)
-	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
-	WORD $0x4e27f567 // fmax v7.4s, v11.4s, v7.4s
-	FLDPQ -32(R7), (F10, F11)
 	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
 	WORD $0x4e29f569 // fmax v9.4s, v11.4s, v9.4s
 	CMP R3, R4
@@ -1318,15 +1288,9 @@ in_doubt:
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $2, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $2, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $2, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $2, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -1356,6 +1320,50 @@ blocks_2:
 	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa64a5 // smax v5.4s, v5.4s, v10.4s
+	FLDPQ.P 64(R6), (F10, F12)
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa64c6 // smax v6.4s, v6.4s, v10.4s
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa64e7 // smax v7.4s, v7.4s, v10.4s
+	FLDPQ -32(R6), (F10, F12)
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
+	FLDPQ.P 64(R7), (F10, F12)
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6421 // smax v1.4s, v1.4s, v10.4s
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6463 // smax v3.4s, v3.4s, v10.4s
+	FLDPQ -32(R7), (F10, F12)
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6484 // smax v4.4s, v4.4s, v10.4s
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa64a5 // smax v5.4s, v5.4s, v10.4s
 	FLDPQ.P 64(R5), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
@@ -1368,50 +1376,6 @@ blocks_2:
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa64e7 // smax v7.4s, v7.4s, v10.4s
 	FLDPQ -32(R5), (F10, F12)
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
-	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
-	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
-	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
-	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
-	FLDPQ.P 64(R6), (F10, F12)
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
-	WORD $0x4eaa6421 // smax v1.4s, v1.4s, v10.4s
-	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
-	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
-	WORD $0x4eaa6463 // smax v3.4s, v3.4s, v10.4s
-	FLDPQ -32(R6), (F10, F12)
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
-	WORD $0x4eaa6484 // smax v4.4s, v4.4s, v10.4s
-	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
-	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
-	WORD $0x4eaa64a5 // smax v5.4s, v5.4s, v10.4s
-	FLDPQ.P 64(R7), (F10, F12)
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
-	WORD $0x4eaa64c6 // smax v6.4s, v6.4s, v10.4s
-	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
-	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
-	WORD $0x4eaa64e7 // smax v7.4s, v7.4s, v10.4s
-	FLDPQ -32(R7), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -1531,15 +1495,9 @@ TEXT ·reduceFMaxF64(SB), NOSPLIT, $0-32
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $3, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $3, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $3, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $3, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -1553,22 +1511,22 @@ blocks:
 	FLDPQ -32(R4), (F10, F11)
 	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
 	WORD $0x4e65f565 // fmax v5.2d, v11.2d, v5.2d
+	FLDPQ.P 64(R6), (F10, F11)
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	WORD $0x4e67f567 // fmax v7.2d, v11.2d, v7.2d
+	FLDPQ -32(R6), (F10, F11)
+	WORD $0x4e68f548 // fmax v8.2d, v10.2d, v8.2d
+	WORD $0x4e69f569 // fmax v9.2d, v11.2d, v9.2d
+	FLDPQ.P 64(R7), (F10, F11)
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	WORD $0x4e63f563 // fmax v3.2d, v11.2d, v3.2d
+	FLDPQ -32(R7), (F10, F11)
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	WORD $0x4e65f565 // fmax v5.2d, v11.2d, v5.2d
 	FLDPQ.P 64(R5), (F10, F11)
 	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
 	WORD $0x4e67f567 // fmax v7.2d, v11.2d, v7.2d
 	FLDPQ -32(R5), (F10, F11)
-	WORD $0x4e68f548 // fmax v8.2d, v10.2d, v8.2d
-	WORD $0x4e69f569 // fmax v9.2d, v11.2d, v9.2d
-	FLDPQ.P 64(R6), (F10, F11)
-	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
-	WORD $0x4e63f563 // fmax v3.2d, v11.2d, v3.2d
-	FLDPQ -32(R6), (F10, F11)
-	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
-	WORD $0x4e65f565 // fmax v5.2d, v11.2d, v5.2d
-	FLDPQ.P 64(R7), (F10, F11)
-	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
-	WORD $0x4e67f567 // fmax v7.2d, v11.2d, v7.2d
-	FLDPQ -32(R7), (F10, F11)
 	WORD $0x4e68f548 // fmax v8.2d, v10.2d, v8.2d
 	WORD $0x4e69f569 // fmax v9.2d, v11.2d, v9.2d
 	CMP R3, R4
@@ -1671,15 +1629,9 @@ in_doubt:
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $3, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $3, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $3, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $3, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -1717,6 +1669,66 @@ blocks_2:
 	WORD $0x4eea34ab // cmgt v11.2d, v5.2d, v10.2d
 	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
 	VMOV V11.B16, V5.B16
+	FLDPQ.P 64(R6), (F10, F12)
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4eea34cb // cmgt v11.2d, v6.2d, v10.2d
+	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
+	VMOV V11.B16, V6.B16
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4eea34eb // cmgt v11.2d, v7.2d, v10.2d
+	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
+	VMOV V11.B16, V7.B16
+	FLDPQ -32(R6), (F10, F12)
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4eea350b // cmgt v11.2d, v8.2d, v10.2d
+	WORD $0x6e6a1d0b // bsl v11.16b, v8.16b, v10.16b
+	VMOV V11.B16, V8.B16
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4eea352b // cmgt v11.2d, v9.2d, v10.2d
+	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
+	VMOV V11.B16, V9.B16
+	FLDPQ.P 64(R7), (F10, F12)
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4eea342b // cmgt v11.2d, v1.2d, v10.2d
+	WORD $0x6e6a1c2b // bsl v11.16b, v1.16b, v10.16b
+	VMOV V11.B16, V1.B16
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4eea346b // cmgt v11.2d, v3.2d, v10.2d
+	WORD $0x6e6a1c6b // bsl v11.16b, v3.16b, v10.16b
+	VMOV V11.B16, V3.B16
+	FLDPQ -32(R7), (F10, F12)
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4eea348b // cmgt v11.2d, v4.2d, v10.2d
+	WORD $0x6e6a1c8b // bsl v11.16b, v4.16b, v10.16b
+	VMOV V11.B16, V4.B16
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4eea34ab // cmgt v11.2d, v5.2d, v10.2d
+	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
+	VMOV V11.B16, V5.B16
 	FLDPQ.P 64(R5), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
@@ -1733,66 +1745,6 @@ blocks_2:
 	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
 	VMOV V11.B16, V7.B16
 	FLDPQ -32(R5), (F10, F12)
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
-	WORD $0x4eea350b // cmgt v11.2d, v8.2d, v10.2d
-	WORD $0x6e6a1d0b // bsl v11.16b, v8.16b, v10.16b
-	VMOV V11.B16, V8.B16
-	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
-	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
-	WORD $0x4eea352b // cmgt v11.2d, v9.2d, v10.2d
-	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
-	VMOV V11.B16, V9.B16
-	FLDPQ.P 64(R6), (F10, F12)
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
-	WORD $0x4eea342b // cmgt v11.2d, v1.2d, v10.2d
-	WORD $0x6e6a1c2b // bsl v11.16b, v1.16b, v10.16b
-	VMOV V11.B16, V1.B16
-	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
-	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
-	WORD $0x4eea346b // cmgt v11.2d, v3.2d, v10.2d
-	WORD $0x6e6a1c6b // bsl v11.16b, v3.16b, v10.16b
-	VMOV V11.B16, V3.B16
-	FLDPQ -32(R6), (F10, F12)
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
-	WORD $0x4eea348b // cmgt v11.2d, v4.2d, v10.2d
-	WORD $0x6e6a1c8b // bsl v11.16b, v4.16b, v10.16b
-	VMOV V11.B16, V4.B16
-	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
-	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
-	WORD $0x4eea34ab // cmgt v11.2d, v5.2d, v10.2d
-	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
-	VMOV V11.B16, V5.B16
-	FLDPQ.P 64(R7), (F10, F12)
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
-	WORD $0x4eea34cb // cmgt v11.2d, v6.2d, v10.2d
-	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
-	VMOV V11.B16, V6.B16
-	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
-	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
-	WORD $0x4eea34eb // cmgt v11.2d, v7.2d, v10.2d
-	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
-	VMOV V11.B16, V7.B16
-	FLDPQ -32(R7), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -1896,24 +1848,23 @@ TEXT ·reduceFMaxF16(SB), NOSPLIT, $0-26
 	MOVD $reduceFMaxF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
-	// Three integer extremes.
+	// Integer extremes.
 	MOVD x+0(FP), R0
 	MOVD n+16(FP), R1
 	WORD $0x4d40c401 // ld1r {v1.8h}, [x0]
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
-	VMOV V1.B16, V4.B16
 	CMP $8, R1
 	BLT not_vectors
 	LSL $1, R1, R2
 	ADD R2, R0, R2
-	FMOVQ -16(R2), F5
-	WORD $0x4e656442 // smax v2.8h, v2.8h, v5.8h
-	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
-	WORD $0x6e656484 // umax v4.8h, v4.8h, v5.8h
+	FMOVQ -16(R2), F4
+	WORD $0x4e646442 // smax v2.8h, v2.8h, v4.8h
+	WORD $0x6e646c63 // umin v3.8h, v3.8h, v4.8h
 	CMP $128, R1
 	BLT after_long
 	AND $-128, R1, R2
+	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
 	VMOV V1.B16, V7.B16
@@ -1924,21 +1875,14 @@ TEXT ·reduceFMaxF16(SB), NOSPLIT, $0-26
 	VMOV V1.B16, V12.B16
 	VMOV V1.B16, V13.B16
 	VMOV V1.B16, V14.B16
-	VMOV V1.B16, V15.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $1, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $1, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $1, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -1946,78 +1890,62 @@ TEXT ·reduceFMaxF16(SB), NOSPLIT, $0-26
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 64(R4), (F16, F17)
-	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
-	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
-	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
-	FLDPQ -32(R4), (F16, F17)
+	FLDPQ.P 64(R4), (F15, F16)
+	WORD $0x4e6f6421 // smax v1.8h, v1.8h, v15.8h
+	WORD $0x6e6f6d29 // umin v9.8h, v9.8h, v15.8h
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x6e706d4a // umin v10.8h, v10.8h, v16.8h
+	FLDPQ -32(R4), (F15, F16)
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x6e6f6d6b // umin v11.8h, v11.8h, v15.8h
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
-	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
-	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
-	FLDPQ.P 64(R5), (F16, F17)
-	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
-	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
-	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
-	FLDPQ -32(R5), (F16, F17)
+	WORD $0x6e706d8c // umin v12.8h, v12.8h, v16.8h
+	FLDPQ.P 64(R6), (F15, F16)
+	WORD $0x4e6f64e7 // smax v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f6dad // umin v13.8h, v13.8h, v15.8h
+	WORD $0x4e706508 // smax v8.8h, v8.8h, v16.8h
+	WORD $0x6e706dce // umin v14.8h, v14.8h, v16.8h
+	FLDPQ -32(R6), (F15, F16)
+	WORD $0x4e6f6421 // smax v1.8h, v1.8h, v15.8h
+	WORD $0x6e6f6d29 // umin v9.8h, v9.8h, v15.8h
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x6e706d4a // umin v10.8h, v10.8h, v16.8h
+	FLDPQ.P 64(R7), (F15, F16)
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x6e6f6d6b // umin v11.8h, v11.8h, v15.8h
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
-	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
-	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
-	FLDPQ.P 64(R6), (F16, F17)
-	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
-	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
-	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
-	FLDPQ -32(R6), (F16, F17)
+	WORD $0x6e706d8c // umin v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R7), (F15, F16)
+	WORD $0x4e6f64e7 // smax v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f6dad // umin v13.8h, v13.8h, v15.8h
+	WORD $0x4e706508 // smax v8.8h, v8.8h, v16.8h
+	WORD $0x6e706dce // umin v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R5), (F15, F16)
+	WORD $0x4e6f6421 // smax v1.8h, v1.8h, v15.8h
+	WORD $0x6e6f6d29 // umin v9.8h, v9.8h, v15.8h
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x6e706d4a // umin v10.8h, v10.8h, v16.8h
+	FLDPQ -32(R5), (F15, F16)
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x6e6f6d6b // umin v11.8h, v11.8h, v15.8h
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
-	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
-	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
-	FLDPQ.P 64(R7), (F16, F17)
-	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
-	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
-	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
-	FLDPQ -32(R7), (F16, F17)
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
-	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
-	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	WORD $0x6e706d8c // umin v12.8h, v12.8h, v16.8h
 	CMP R3, R4
 	BLT blocks
 
 after_blocks:
 	WORD $0x4e666421 // smax v1.8h, v1.8h, v6.8h
-	WORD $0x4e6764a5 // smax v5.8h, v5.8h, v7.8h
+	WORD $0x4e676484 // smax v4.8h, v4.8h, v7.8h
+	WORD $0x4e6864a5 // smax v5.8h, v5.8h, v8.8h
+	WORD $0x4e646421 // smax v1.8h, v1.8h, v4.8h
 	WORD $0x4e656421 // smax v1.8h, v1.8h, v5.8h
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
-	WORD $0x4e6a6d01 // smin v1.8h, v8.8h, v10.8h
-	WORD $0x4e6b6d25 // smin v5.8h, v9.8h, v11.8h
-	WORD $0x4e656c21 // smin v1.8h, v1.8h, v5.8h
-	WORD $0x4e616c63 // smin v3.8h, v3.8h, v1.8h
-	WORD $0x6e6e6581 // umax v1.8h, v12.8h, v14.8h
-	WORD $0x6e6f65a5 // umax v5.8h, v13.8h, v15.8h
-	WORD $0x6e656421 // umax v1.8h, v1.8h, v5.8h
-	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
+	WORD $0x6e6c6d21 // umin v1.8h, v9.8h, v12.8h
+	WORD $0x6e6d6d44 // umin v4.8h, v10.8h, v13.8h
+	WORD $0x6e6e6d65 // umin v5.8h, v11.8h, v14.8h
+	WORD $0x6e646c21 // umin v1.8h, v1.8h, v4.8h
+	WORD $0x6e656c21 // umin v1.8h, v1.8h, v5.8h
+	WORD $0x6e616c63 // umin v3.8h, v3.8h, v1.8h
 	LSL $1, R2, R3
 	ADD R3, R0, R0
 	SUB R2, R1, R1
@@ -2029,8 +1957,7 @@ after_long:
 singles:
 	FMOVQ.P 16(R0), F1
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
-	WORD $0x4e616c63 // smin v3.8h, v3.8h, v1.8h
-	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
+	WORD $0x6e616c63 // umin v3.8h, v3.8h, v1.8h
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles
@@ -2039,36 +1966,35 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	FMOVD R1, F5
-	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
-	FMOVQ 16(R26), F6
-	WORD $0x4e6634a5 // cmgt v5.8h, v5.8h, v6.8h
-	WORD $0x6f00e406 // movi v6.2d, #0
+	FMOVD R1, F4
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
+	FMOVQ 16(R26), F5
+	WORD $0x4e653484 // cmgt v4.8h, v4.8h, v5.8h
+	WORD $0x6f00e405 // movi v5.2d, #0
 	LSL $1, R1, R2
 	ADD R2, R0, R0
 	TBZ $0, R1, after_load1
 	SUB $2, R0, R0
 	MOVHU 0(R0), R2
-	FMOVD R2, F7
-	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+	FMOVD R2, F6
+	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1:
 	TBZ $1, R1, after_load2
 	SUB $4, R0, R0
-	FMOVS 0(R0), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+	FMOVS 0(R0), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
 after_load2:
 	TBZ $2, R1, after_load4
 	SUB $8, R0, R0
-	FMOVD 0(R0), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+	FMOVD 0(R0), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
 after_load4:
-	WORD $0x6e611cc5 // bsl v5.16b, v6.16b, v1.16b
-	WORD $0x4e656442 // smax v2.8h, v2.8h, v5.8h
-	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
-	WORD $0x6e656484 // umax v4.8h, v4.8h, v5.8h
+	WORD $0x6e611ca4 // bsl v4.16b, v5.16b, v1.16b
+	WORD $0x4e646442 // smax v2.8h, v2.8h, v4.8h
+	WORD $0x6e646c63 // umin v3.8h, v3.8h, v4.8h
 
 after_vectors:
 	WORD $0x4f110441 // sshr v1.8h, v2.8h, #15
@@ -2079,12 +2005,6 @@ after_vectors:
 	WORD $0x4f110462 // sshr v2.8h, v3.8h, #15
 	WORD $0x6f1f0442 // ushr v2.8h, v2.8h, #1
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
-	FMOVQ 32(R26), F3
-	WORD $0x4e638442 // add v2.8h, v2.8h, v3.8h
-	WORD $0x4e626421 // smax v1.8h, v1.8h, v2.8h
-	WORD $0x4f110482 // sshr v2.8h, v4.8h, #15
-	WORD $0x6f1f0442 // ushr v2.8h, v2.8h, #1
-	WORD $0x6e221c82 // eor v2.16b, v4.16b, v2.16b
 	FMOVQ 32(R26), F3
 	WORD $0x4e638442 // add v2.8h, v2.8h, v3.8h
 	WORD $0x4e626421 // smax v1.8h, v1.8h, v2.8h
@@ -2150,15 +2070,9 @@ in_doubt:
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $1, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $1, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $1, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -2188,6 +2102,50 @@ blocks_2:
 	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
+	FLDPQ.P 64(R6), (F10, F12)
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
+	FLDPQ -32(R6), (F10, F12)
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
+	FLDPQ.P 64(R7), (F10, F12)
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
+	FLDPQ -32(R7), (F10, F12)
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
 	FLDPQ.P 64(R5), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
@@ -2200,50 +2158,6 @@ blocks_2:
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
 	FLDPQ -32(R5), (F10, F12)
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
-	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
-	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
-	FLDPQ.P 64(R6), (F10, F12)
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
-	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
-	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
-	FLDPQ -32(R6), (F10, F12)
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
-	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
-	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
-	FLDPQ.P 64(R7), (F10, F12)
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
-	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
-	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
-	FLDPQ -32(R7), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -2353,24 +2267,23 @@ TEXT ·reduceFMaxBF16(SB), NOSPLIT, $0-26
 	MOVD $reduceFMaxBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
-	// Three integer extremes.
+	// Integer extremes.
 	MOVD x+0(FP), R0
 	MOVD n+16(FP), R1
 	WORD $0x4d40c401 // ld1r {v1.8h}, [x0]
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
-	VMOV V1.B16, V4.B16
 	CMP $8, R1
 	BLT not_vectors
 	LSL $1, R1, R2
 	ADD R2, R0, R2
-	FMOVQ -16(R2), F5
-	WORD $0x4e656442 // smax v2.8h, v2.8h, v5.8h
-	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
-	WORD $0x6e656484 // umax v4.8h, v4.8h, v5.8h
+	FMOVQ -16(R2), F4
+	WORD $0x4e646442 // smax v2.8h, v2.8h, v4.8h
+	WORD $0x6e646c63 // umin v3.8h, v3.8h, v4.8h
 	CMP $128, R1
 	BLT after_long
 	AND $-128, R1, R2
+	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
 	VMOV V1.B16, V7.B16
@@ -2381,21 +2294,14 @@ TEXT ·reduceFMaxBF16(SB), NOSPLIT, $0-26
 	VMOV V1.B16, V12.B16
 	VMOV V1.B16, V13.B16
 	VMOV V1.B16, V14.B16
-	VMOV V1.B16, V15.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $1, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $1, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $1, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -2403,78 +2309,62 @@ TEXT ·reduceFMaxBF16(SB), NOSPLIT, $0-26
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 64(R4), (F16, F17)
-	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
-	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
-	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
-	FLDPQ -32(R4), (F16, F17)
+	FLDPQ.P 64(R4), (F15, F16)
+	WORD $0x4e6f6421 // smax v1.8h, v1.8h, v15.8h
+	WORD $0x6e6f6d29 // umin v9.8h, v9.8h, v15.8h
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x6e706d4a // umin v10.8h, v10.8h, v16.8h
+	FLDPQ -32(R4), (F15, F16)
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x6e6f6d6b // umin v11.8h, v11.8h, v15.8h
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
-	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
-	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
-	FLDPQ.P 64(R5), (F16, F17)
-	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
-	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
-	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
-	FLDPQ -32(R5), (F16, F17)
+	WORD $0x6e706d8c // umin v12.8h, v12.8h, v16.8h
+	FLDPQ.P 64(R6), (F15, F16)
+	WORD $0x4e6f64e7 // smax v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f6dad // umin v13.8h, v13.8h, v15.8h
+	WORD $0x4e706508 // smax v8.8h, v8.8h, v16.8h
+	WORD $0x6e706dce // umin v14.8h, v14.8h, v16.8h
+	FLDPQ -32(R6), (F15, F16)
+	WORD $0x4e6f6421 // smax v1.8h, v1.8h, v15.8h
+	WORD $0x6e6f6d29 // umin v9.8h, v9.8h, v15.8h
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x6e706d4a // umin v10.8h, v10.8h, v16.8h
+	FLDPQ.P 64(R7), (F15, F16)
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x6e6f6d6b // umin v11.8h, v11.8h, v15.8h
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
-	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
-	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
-	FLDPQ.P 64(R6), (F16, F17)
-	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
-	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
-	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
-	FLDPQ -32(R6), (F16, F17)
+	WORD $0x6e706d8c // umin v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R7), (F15, F16)
+	WORD $0x4e6f64e7 // smax v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f6dad // umin v13.8h, v13.8h, v15.8h
+	WORD $0x4e706508 // smax v8.8h, v8.8h, v16.8h
+	WORD $0x6e706dce // umin v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R5), (F15, F16)
+	WORD $0x4e6f6421 // smax v1.8h, v1.8h, v15.8h
+	WORD $0x6e6f6d29 // umin v9.8h, v9.8h, v15.8h
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x6e706d4a // umin v10.8h, v10.8h, v16.8h
+	FLDPQ -32(R5), (F15, F16)
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x6e6f6d6b // umin v11.8h, v11.8h, v15.8h
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
-	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
-	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
-	FLDPQ.P 64(R7), (F16, F17)
-	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
-	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
-	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
-	FLDPQ -32(R7), (F16, F17)
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
-	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
-	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	WORD $0x6e706d8c // umin v12.8h, v12.8h, v16.8h
 	CMP R3, R4
 	BLT blocks
 
 after_blocks:
 	WORD $0x4e666421 // smax v1.8h, v1.8h, v6.8h
-	WORD $0x4e6764a5 // smax v5.8h, v5.8h, v7.8h
+	WORD $0x4e676484 // smax v4.8h, v4.8h, v7.8h
+	WORD $0x4e6864a5 // smax v5.8h, v5.8h, v8.8h
+	WORD $0x4e646421 // smax v1.8h, v1.8h, v4.8h
 	WORD $0x4e656421 // smax v1.8h, v1.8h, v5.8h
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
-	WORD $0x4e6a6d01 // smin v1.8h, v8.8h, v10.8h
-	WORD $0x4e6b6d25 // smin v5.8h, v9.8h, v11.8h
-	WORD $0x4e656c21 // smin v1.8h, v1.8h, v5.8h
-	WORD $0x4e616c63 // smin v3.8h, v3.8h, v1.8h
-	WORD $0x6e6e6581 // umax v1.8h, v12.8h, v14.8h
-	WORD $0x6e6f65a5 // umax v5.8h, v13.8h, v15.8h
-	WORD $0x6e656421 // umax v1.8h, v1.8h, v5.8h
-	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
+	WORD $0x6e6c6d21 // umin v1.8h, v9.8h, v12.8h
+	WORD $0x6e6d6d44 // umin v4.8h, v10.8h, v13.8h
+	WORD $0x6e6e6d65 // umin v5.8h, v11.8h, v14.8h
+	WORD $0x6e646c21 // umin v1.8h, v1.8h, v4.8h
+	WORD $0x6e656c21 // umin v1.8h, v1.8h, v5.8h
+	WORD $0x6e616c63 // umin v3.8h, v3.8h, v1.8h
 	LSL $1, R2, R3
 	ADD R3, R0, R0
 	SUB R2, R1, R1
@@ -2486,8 +2376,7 @@ after_long:
 singles:
 	FMOVQ.P 16(R0), F1
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
-	WORD $0x4e616c63 // smin v3.8h, v3.8h, v1.8h
-	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
+	WORD $0x6e616c63 // umin v3.8h, v3.8h, v1.8h
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles
@@ -2496,36 +2385,35 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	FMOVD R1, F5
-	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
-	FMOVQ 16(R26), F6
-	WORD $0x4e6634a5 // cmgt v5.8h, v5.8h, v6.8h
-	WORD $0x6f00e406 // movi v6.2d, #0
+	FMOVD R1, F4
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
+	FMOVQ 16(R26), F5
+	WORD $0x4e653484 // cmgt v4.8h, v4.8h, v5.8h
+	WORD $0x6f00e405 // movi v5.2d, #0
 	LSL $1, R1, R2
 	ADD R2, R0, R0
 	TBZ $0, R1, after_load1
 	SUB $2, R0, R0
 	MOVHU 0(R0), R2
-	FMOVD R2, F7
-	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+	FMOVD R2, F6
+	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1:
 	TBZ $1, R1, after_load2
 	SUB $4, R0, R0
-	FMOVS 0(R0), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+	FMOVS 0(R0), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
 after_load2:
 	TBZ $2, R1, after_load4
 	SUB $8, R0, R0
-	FMOVD 0(R0), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+	FMOVD 0(R0), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
 after_load4:
-	WORD $0x6e611cc5 // bsl v5.16b, v6.16b, v1.16b
-	WORD $0x4e656442 // smax v2.8h, v2.8h, v5.8h
-	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
-	WORD $0x6e656484 // umax v4.8h, v4.8h, v5.8h
+	WORD $0x6e611ca4 // bsl v4.16b, v5.16b, v1.16b
+	WORD $0x4e646442 // smax v2.8h, v2.8h, v4.8h
+	WORD $0x6e646c63 // umin v3.8h, v3.8h, v4.8h
 
 after_vectors:
 	WORD $0x4f110441 // sshr v1.8h, v2.8h, #15
@@ -2536,12 +2424,6 @@ after_vectors:
 	WORD $0x4f110462 // sshr v2.8h, v3.8h, #15
 	WORD $0x6f1f0442 // ushr v2.8h, v2.8h, #1
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
-	FMOVQ 32(R26), F3
-	WORD $0x4e638442 // add v2.8h, v2.8h, v3.8h
-	WORD $0x4e626421 // smax v1.8h, v1.8h, v2.8h
-	WORD $0x4f110482 // sshr v2.8h, v4.8h, #15
-	WORD $0x6f1f0442 // ushr v2.8h, v2.8h, #1
-	WORD $0x6e221c82 // eor v2.16b, v4.16b, v2.16b
 	FMOVQ 32(R26), F3
 	WORD $0x4e638442 // add v2.8h, v2.8h, v3.8h
 	WORD $0x4e626421 // smax v1.8h, v1.8h, v2.8h
@@ -2607,15 +2489,9 @@ in_doubt:
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $1, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $1, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $1, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -2645,6 +2521,50 @@ blocks_2:
 	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
+	FLDPQ.P 64(R6), (F10, F12)
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
+	FLDPQ -32(R6), (F10, F12)
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
+	FLDPQ.P 64(R7), (F10, F12)
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
+	FLDPQ -32(R7), (F10, F12)
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
 	FLDPQ.P 64(R5), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
@@ -2657,50 +2577,6 @@ blocks_2:
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
 	FLDPQ -32(R5), (F10, F12)
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
-	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
-	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
-	FLDPQ.P 64(R6), (F10, F12)
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
-	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
-	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
-	FLDPQ -32(R6), (F10, F12)
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
-	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
-	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
-	FLDPQ.P 64(R7), (F10, F12)
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
-	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
-	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
-	FLDPQ -32(R7), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -3697,15 +3573,9 @@ TEXT ·reduceFMinF32(SB), NOSPLIT, $0-28
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $2, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $2, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $2, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $2, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -3719,22 +3589,22 @@ blocks:
 	FLDPQ -32(R4), (F10, F11)
 	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
 	WORD $0x4ea5f565 // fmin v5.4s, v11.4s, v5.4s
+	FLDPQ.P 64(R6), (F10, F11)
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
+	FLDPQ -32(R6), (F10, F11)
+	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
+	WORD $0x4ea9f569 // fmin v9.4s, v11.4s, v9.4s
+	FLDPQ.P 64(R7), (F10, F11)
+	WORD $0x4ea1f541 // fmin v1.4s, v10.4s, v1.4s
+	WORD $0x4ea3f563 // fmin v3.4s, v11.4s, v3.4s
+	FLDPQ -32(R7), (F10, F11)
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	WORD $0x4ea5f565 // fmin v5.4s, v11.4s, v5.4s
 	FLDPQ.P 64(R5), (F10, F11)
 	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
 	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
 	FLDPQ -32(R5), (F10, F11)
-	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
-	WORD $0x4ea9f569 // fmin v9.4s, v11.4s, v9.4s
-	FLDPQ.P 64(R6), (F10, F11)
-	WORD $0x4ea1f541 // fmin v1.4s, v10.4s, v1.4s
-	WORD $0x4ea3f563 // fmin v3.4s, v11.4s, v3.4s
-	FLDPQ -32(R6), (F10, F11)
-	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
-	WORD $0x4ea5f565 // fmin v5.4s, v11.4s, v5.4s
-	FLDPQ.P 64(R7), (F10, F11)
-	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
-	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
-	FLDPQ -32(R7), (F10, F11)
 	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
 	WORD $0x4ea9f569 // fmin v9.4s, v11.4s, v9.4s
 	CMP R3, R4
@@ -3843,15 +3713,9 @@ in_doubt:
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $2, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $2, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $2, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $2, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -3881,6 +3745,50 @@ blocks_2:
 	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6ca5 // smin v5.4s, v5.4s, v10.4s
+	FLDPQ.P 64(R6), (F10, F12)
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6cc6 // smin v6.4s, v6.4s, v10.4s
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6ce7 // smin v7.4s, v7.4s, v10.4s
+	FLDPQ -32(R6), (F10, F12)
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6d08 // smin v8.4s, v8.4s, v10.4s
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6d29 // smin v9.4s, v9.4s, v10.4s
+	FLDPQ.P 64(R7), (F10, F12)
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6c21 // smin v1.4s, v1.4s, v10.4s
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6c63 // smin v3.4s, v3.4s, v10.4s
+	FLDPQ -32(R7), (F10, F12)
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6c84 // smin v4.4s, v4.4s, v10.4s
+	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
+	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6ca5 // smin v5.4s, v5.4s, v10.4s
 	FLDPQ.P 64(R5), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
@@ -3893,50 +3801,6 @@ blocks_2:
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6ce7 // smin v7.4s, v7.4s, v10.4s
 	FLDPQ -32(R5), (F10, F12)
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
-	WORD $0x4eaa6d08 // smin v8.4s, v8.4s, v10.4s
-	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
-	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
-	WORD $0x4eaa6d29 // smin v9.4s, v9.4s, v10.4s
-	FLDPQ.P 64(R6), (F10, F12)
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
-	WORD $0x4eaa6c21 // smin v1.4s, v1.4s, v10.4s
-	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
-	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
-	WORD $0x4eaa6c63 // smin v3.4s, v3.4s, v10.4s
-	FLDPQ -32(R6), (F10, F12)
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
-	WORD $0x4eaa6c84 // smin v4.4s, v4.4s, v10.4s
-	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
-	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
-	WORD $0x4eaa6ca5 // smin v5.4s, v5.4s, v10.4s
-	FLDPQ.P 64(R7), (F10, F12)
-	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
-	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
-	WORD $0x4eaa6cc6 // smin v6.4s, v6.4s, v10.4s
-	WORD $0x4f21058a // sshr v10.4s, v12.4s, #31
-	WORD $0x6f3f054a // ushr v10.4s, v10.4s, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
-	WORD $0x4eaa6ce7 // smin v7.4s, v7.4s, v10.4s
-	FLDPQ -32(R7), (F10, F12)
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -4056,15 +3920,9 @@ TEXT ·reduceFMinF64(SB), NOSPLIT, $0-32
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $3, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $3, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $3, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $3, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -4078,22 +3936,22 @@ blocks:
 	FLDPQ -32(R4), (F10, F11)
 	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
 	WORD $0x4ee5f565 // fmin v5.2d, v11.2d, v5.2d
+	FLDPQ.P 64(R6), (F10, F11)
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	WORD $0x4ee7f567 // fmin v7.2d, v11.2d, v7.2d
+	FLDPQ -32(R6), (F10, F11)
+	WORD $0x4ee8f548 // fmin v8.2d, v10.2d, v8.2d
+	WORD $0x4ee9f569 // fmin v9.2d, v11.2d, v9.2d
+	FLDPQ.P 64(R7), (F10, F11)
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	WORD $0x4ee3f563 // fmin v3.2d, v11.2d, v3.2d
+	FLDPQ -32(R7), (F10, F11)
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	WORD $0x4ee5f565 // fmin v5.2d, v11.2d, v5.2d
 	FLDPQ.P 64(R5), (F10, F11)
 	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
 	WORD $0x4ee7f567 // fmin v7.2d, v11.2d, v7.2d
 	FLDPQ -32(R5), (F10, F11)
-	WORD $0x4ee8f548 // fmin v8.2d, v10.2d, v8.2d
-	WORD $0x4ee9f569 // fmin v9.2d, v11.2d, v9.2d
-	FLDPQ.P 64(R6), (F10, F11)
-	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
-	WORD $0x4ee3f563 // fmin v3.2d, v11.2d, v3.2d
-	FLDPQ -32(R6), (F10, F11)
-	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
-	WORD $0x4ee5f565 // fmin v5.2d, v11.2d, v5.2d
-	FLDPQ.P 64(R7), (F10, F11)
-	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
-	WORD $0x4ee7f567 // fmin v7.2d, v11.2d, v7.2d
-	FLDPQ -32(R7), (F10, F11)
 	WORD $0x4ee8f548 // fmin v8.2d, v10.2d, v8.2d
 	WORD $0x4ee9f569 // fmin v9.2d, v11.2d, v9.2d
 	CMP R3, R4
@@ -4196,15 +4054,9 @@ in_doubt:
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $3, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $3, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $3, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $3, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -4242,6 +4094,66 @@ blocks_2:
 	WORD $0x4ee5354b // cmgt v11.2d, v10.2d, v5.2d
 	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
 	VMOV V11.B16, V5.B16
+	FLDPQ.P 64(R6), (F10, F12)
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4ee6354b // cmgt v11.2d, v10.2d, v6.2d
+	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
+	VMOV V11.B16, V6.B16
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4ee7354b // cmgt v11.2d, v10.2d, v7.2d
+	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
+	VMOV V11.B16, V7.B16
+	FLDPQ -32(R6), (F10, F12)
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4ee8354b // cmgt v11.2d, v10.2d, v8.2d
+	WORD $0x6e6a1d0b // bsl v11.16b, v8.16b, v10.16b
+	VMOV V11.B16, V8.B16
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4ee9354b // cmgt v11.2d, v10.2d, v9.2d
+	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
+	VMOV V11.B16, V9.B16
+	FLDPQ.P 64(R7), (F10, F12)
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4ee1354b // cmgt v11.2d, v10.2d, v1.2d
+	WORD $0x6e6a1c2b // bsl v11.16b, v1.16b, v10.16b
+	VMOV V11.B16, V1.B16
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4ee3354b // cmgt v11.2d, v10.2d, v3.2d
+	WORD $0x6e6a1c6b // bsl v11.16b, v3.16b, v10.16b
+	VMOV V11.B16, V3.B16
+	FLDPQ -32(R7), (F10, F12)
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4ee4354b // cmgt v11.2d, v10.2d, v4.2d
+	WORD $0x6e6a1c8b // bsl v11.16b, v4.16b, v10.16b
+	VMOV V11.B16, V4.B16
+	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
+	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4ee5354b // cmgt v11.2d, v10.2d, v5.2d
+	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
+	VMOV V11.B16, V5.B16
 	FLDPQ.P 64(R5), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
@@ -4258,66 +4170,6 @@ blocks_2:
 	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
 	VMOV V11.B16, V7.B16
 	FLDPQ -32(R5), (F10, F12)
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
-	WORD $0x4ee8354b // cmgt v11.2d, v10.2d, v8.2d
-	WORD $0x6e6a1d0b // bsl v11.16b, v8.16b, v10.16b
-	VMOV V11.B16, V8.B16
-	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
-	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
-	WORD $0x4ee9354b // cmgt v11.2d, v10.2d, v9.2d
-	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
-	VMOV V11.B16, V9.B16
-	FLDPQ.P 64(R6), (F10, F12)
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
-	WORD $0x4ee1354b // cmgt v11.2d, v10.2d, v1.2d
-	WORD $0x6e6a1c2b // bsl v11.16b, v1.16b, v10.16b
-	VMOV V11.B16, V1.B16
-	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
-	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
-	WORD $0x4ee3354b // cmgt v11.2d, v10.2d, v3.2d
-	WORD $0x6e6a1c6b // bsl v11.16b, v3.16b, v10.16b
-	VMOV V11.B16, V3.B16
-	FLDPQ -32(R6), (F10, F12)
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
-	WORD $0x4ee4354b // cmgt v11.2d, v10.2d, v4.2d
-	WORD $0x6e6a1c8b // bsl v11.16b, v4.16b, v10.16b
-	VMOV V11.B16, V4.B16
-	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
-	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
-	WORD $0x4ee5354b // cmgt v11.2d, v10.2d, v5.2d
-	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
-	VMOV V11.B16, V5.B16
-	FLDPQ.P 64(R7), (F10, F12)
-	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
-	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
-	WORD $0x4ee6354b // cmgt v11.2d, v10.2d, v6.2d
-	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
-	VMOV V11.B16, V6.B16
-	WORD $0x4f41058a // sshr v10.2d, v12.2d, #63
-	WORD $0x6f7f054a // ushr v10.2d, v10.2d, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
-	WORD $0x4ee7354b // cmgt v11.2d, v10.2d, v7.2d
-	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
-	VMOV V11.B16, V7.B16
-	FLDPQ -32(R7), (F10, F12)
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -4421,24 +4273,23 @@ TEXT ·reduceFMinF16(SB), NOSPLIT, $0-26
 	MOVD $reduceFMinF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
-	// Three integer extremes.
+	// Integer extremes.
 	MOVD x+0(FP), R0
 	MOVD n+16(FP), R1
 	WORD $0x4d40c401 // ld1r {v1.8h}, [x0]
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
-	VMOV V1.B16, V4.B16
 	CMP $8, R1
 	BLT not_vectors
 	LSL $1, R1, R2
 	ADD R2, R0, R2
-	FMOVQ -16(R2), F5
-	WORD $0x4e656442 // smax v2.8h, v2.8h, v5.8h
-	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
-	WORD $0x6e656484 // umax v4.8h, v4.8h, v5.8h
+	FMOVQ -16(R2), F4
+	WORD $0x6e646442 // umax v2.8h, v2.8h, v4.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
 	CMP $128, R1
 	BLT after_long
 	AND $-128, R1, R2
+	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
 	VMOV V1.B16, V7.B16
@@ -4449,21 +4300,14 @@ TEXT ·reduceFMinF16(SB), NOSPLIT, $0-26
 	VMOV V1.B16, V12.B16
 	VMOV V1.B16, V13.B16
 	VMOV V1.B16, V14.B16
-	VMOV V1.B16, V15.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $1, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $1, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $1, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -4471,78 +4315,62 @@ TEXT ·reduceFMinF16(SB), NOSPLIT, $0-26
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 64(R4), (F16, F17)
-	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
-	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
-	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
-	FLDPQ -32(R4), (F16, F17)
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	FLDPQ.P 64(R4), (F15, F16)
+	WORD $0x6e6f6421 // umax v1.8h, v1.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e706484 // umax v4.8h, v4.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
-	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
-	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
-	FLDPQ.P 64(R5), (F16, F17)
-	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
-	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
-	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
-	FLDPQ -32(R5), (F16, F17)
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	FLDPQ -32(R4), (F15, F16)
+	WORD $0x6e6f64a5 // umax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d6b // smin v11.8h, v11.8h, v15.8h
+	WORD $0x6e7064c6 // umax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d8c // smin v12.8h, v12.8h, v16.8h
+	FLDPQ.P 64(R6), (F15, F16)
+	WORD $0x6e6f64e7 // umax v7.8h, v7.8h, v15.8h
+	WORD $0x4e6f6dad // smin v13.8h, v13.8h, v15.8h
+	WORD $0x6e706508 // umax v8.8h, v8.8h, v16.8h
+	WORD $0x4e706dce // smin v14.8h, v14.8h, v16.8h
+	FLDPQ -32(R6), (F15, F16)
+	WORD $0x6e6f6421 // umax v1.8h, v1.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e706484 // umax v4.8h, v4.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
-	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
-	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
-	FLDPQ.P 64(R6), (F16, F17)
-	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
-	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
-	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
-	FLDPQ -32(R6), (F16, F17)
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	FLDPQ.P 64(R7), (F15, F16)
+	WORD $0x6e6f64a5 // umax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d6b // smin v11.8h, v11.8h, v15.8h
+	WORD $0x6e7064c6 // umax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d8c // smin v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R7), (F15, F16)
+	WORD $0x6e6f64e7 // umax v7.8h, v7.8h, v15.8h
+	WORD $0x4e6f6dad // smin v13.8h, v13.8h, v15.8h
+	WORD $0x6e706508 // umax v8.8h, v8.8h, v16.8h
+	WORD $0x4e706dce // smin v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R5), (F15, F16)
+	WORD $0x6e6f6421 // umax v1.8h, v1.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e706484 // umax v4.8h, v4.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
-	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
-	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
-	FLDPQ.P 64(R7), (F16, F17)
-	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
-	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
-	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
-	FLDPQ -32(R7), (F16, F17)
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
-	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
-	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	FLDPQ -32(R5), (F15, F16)
+	WORD $0x6e6f64a5 // umax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d6b // smin v11.8h, v11.8h, v15.8h
+	WORD $0x6e7064c6 // umax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d8c // smin v12.8h, v12.8h, v16.8h
 	CMP R3, R4
 	BLT blocks
 
 after_blocks:
-	WORD $0x4e666421 // smax v1.8h, v1.8h, v6.8h
-	WORD $0x4e6764a5 // smax v5.8h, v5.8h, v7.8h
-	WORD $0x4e656421 // smax v1.8h, v1.8h, v5.8h
-	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
-	WORD $0x4e6a6d01 // smin v1.8h, v8.8h, v10.8h
-	WORD $0x4e6b6d25 // smin v5.8h, v9.8h, v11.8h
+	WORD $0x6e666421 // umax v1.8h, v1.8h, v6.8h
+	WORD $0x6e676484 // umax v4.8h, v4.8h, v7.8h
+	WORD $0x6e6864a5 // umax v5.8h, v5.8h, v8.8h
+	WORD $0x6e646421 // umax v1.8h, v1.8h, v4.8h
+	WORD $0x6e656421 // umax v1.8h, v1.8h, v5.8h
+	WORD $0x6e616442 // umax v2.8h, v2.8h, v1.8h
+	WORD $0x4e6c6d21 // smin v1.8h, v9.8h, v12.8h
+	WORD $0x4e6d6d44 // smin v4.8h, v10.8h, v13.8h
+	WORD $0x4e6e6d65 // smin v5.8h, v11.8h, v14.8h
+	WORD $0x4e646c21 // smin v1.8h, v1.8h, v4.8h
 	WORD $0x4e656c21 // smin v1.8h, v1.8h, v5.8h
 	WORD $0x4e616c63 // smin v3.8h, v3.8h, v1.8h
-	WORD $0x6e6e6581 // umax v1.8h, v12.8h, v14.8h
-	WORD $0x6e6f65a5 // umax v5.8h, v13.8h, v15.8h
-	WORD $0x6e656421 // umax v1.8h, v1.8h, v5.8h
-	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
 	LSL $1, R2, R3
 	ADD R3, R0, R0
 	SUB R2, R1, R1
@@ -4553,9 +4381,8 @@ after_long:
 
 singles:
 	FMOVQ.P 16(R0), F1
-	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
+	WORD $0x6e616442 // umax v2.8h, v2.8h, v1.8h
 	WORD $0x4e616c63 // smin v3.8h, v3.8h, v1.8h
-	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles
@@ -4564,36 +4391,35 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	FMOVD R1, F5
-	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
-	FMOVQ 16(R26), F6
-	WORD $0x4e6634a5 // cmgt v5.8h, v5.8h, v6.8h
-	WORD $0x6f00e406 // movi v6.2d, #0
+	FMOVD R1, F4
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
+	FMOVQ 16(R26), F5
+	WORD $0x4e653484 // cmgt v4.8h, v4.8h, v5.8h
+	WORD $0x6f00e405 // movi v5.2d, #0
 	LSL $1, R1, R2
 	ADD R2, R0, R0
 	TBZ $0, R1, after_load1
 	SUB $2, R0, R0
 	MOVHU 0(R0), R2
-	FMOVD R2, F7
-	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+	FMOVD R2, F6
+	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1:
 	TBZ $1, R1, after_load2
 	SUB $4, R0, R0
-	FMOVS 0(R0), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+	FMOVS 0(R0), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
 after_load2:
 	TBZ $2, R1, after_load4
 	SUB $8, R0, R0
-	FMOVD 0(R0), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+	FMOVD 0(R0), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
 after_load4:
-	WORD $0x6e611cc5 // bsl v5.16b, v6.16b, v1.16b
-	WORD $0x4e656442 // smax v2.8h, v2.8h, v5.8h
-	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
-	WORD $0x6e656484 // umax v4.8h, v4.8h, v5.8h
+	WORD $0x6e611ca4 // bsl v4.16b, v5.16b, v1.16b
+	WORD $0x6e646442 // umax v2.8h, v2.8h, v4.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
 
 after_vectors:
 	WORD $0x4f110441 // sshr v1.8h, v2.8h, #15
@@ -4604,12 +4430,6 @@ after_vectors:
 	WORD $0x4f110462 // sshr v2.8h, v3.8h, #15
 	WORD $0x6f1f0442 // ushr v2.8h, v2.8h, #1
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
-	FMOVQ 32(R26), F3
-	WORD $0x4e638442 // add v2.8h, v2.8h, v3.8h
-	WORD $0x4e626c21 // smin v1.8h, v1.8h, v2.8h
-	WORD $0x4f110482 // sshr v2.8h, v4.8h, #15
-	WORD $0x6f1f0442 // ushr v2.8h, v2.8h, #1
-	WORD $0x6e221c82 // eor v2.16b, v4.16b, v2.16b
 	FMOVQ 32(R26), F3
 	WORD $0x4e638442 // add v2.8h, v2.8h, v3.8h
 	WORD $0x4e626c21 // smin v1.8h, v1.8h, v2.8h
@@ -4675,15 +4495,9 @@ in_doubt:
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $1, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $1, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $1, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -4713,6 +4527,50 @@ blocks_2:
 	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6ca5 // smin v5.8h, v5.8h, v10.8h
+	FLDPQ.P 64(R6), (F10, F12)
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6cc6 // smin v6.8h, v6.8h, v10.8h
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6ce7 // smin v7.8h, v7.8h, v10.8h
+	FLDPQ -32(R6), (F10, F12)
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6d08 // smin v8.8h, v8.8h, v10.8h
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6d29 // smin v9.8h, v9.8h, v10.8h
+	FLDPQ.P 64(R7), (F10, F12)
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6c21 // smin v1.8h, v1.8h, v10.8h
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6c63 // smin v3.8h, v3.8h, v10.8h
+	FLDPQ -32(R7), (F10, F12)
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6c84 // smin v4.8h, v4.8h, v10.8h
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6ca5 // smin v5.8h, v5.8h, v10.8h
 	FLDPQ.P 64(R5), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
@@ -4725,50 +4583,6 @@ blocks_2:
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6ce7 // smin v7.8h, v7.8h, v10.8h
 	FLDPQ -32(R5), (F10, F12)
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6d08 // smin v8.8h, v8.8h, v10.8h
-	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
-	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6d29 // smin v9.8h, v9.8h, v10.8h
-	FLDPQ.P 64(R6), (F10, F12)
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6c21 // smin v1.8h, v1.8h, v10.8h
-	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
-	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6c63 // smin v3.8h, v3.8h, v10.8h
-	FLDPQ -32(R6), (F10, F12)
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6c84 // smin v4.8h, v4.8h, v10.8h
-	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
-	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6ca5 // smin v5.8h, v5.8h, v10.8h
-	FLDPQ.P 64(R7), (F10, F12)
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6cc6 // smin v6.8h, v6.8h, v10.8h
-	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
-	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6ce7 // smin v7.8h, v7.8h, v10.8h
-	FLDPQ -32(R7), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -4878,24 +4692,23 @@ TEXT ·reduceFMinBF16(SB), NOSPLIT, $0-26
 	MOVD $reduceFMinBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
-	// Three integer extremes.
+	// Integer extremes.
 	MOVD x+0(FP), R0
 	MOVD n+16(FP), R1
 	WORD $0x4d40c401 // ld1r {v1.8h}, [x0]
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
-	VMOV V1.B16, V4.B16
 	CMP $8, R1
 	BLT not_vectors
 	LSL $1, R1, R2
 	ADD R2, R0, R2
-	FMOVQ -16(R2), F5
-	WORD $0x4e656442 // smax v2.8h, v2.8h, v5.8h
-	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
-	WORD $0x6e656484 // umax v4.8h, v4.8h, v5.8h
+	FMOVQ -16(R2), F4
+	WORD $0x6e646442 // umax v2.8h, v2.8h, v4.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
 	CMP $128, R1
 	BLT after_long
 	AND $-128, R1, R2
+	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
 	VMOV V1.B16, V7.B16
@@ -4906,21 +4719,14 @@ TEXT ·reduceFMinBF16(SB), NOSPLIT, $0-26
 	VMOV V1.B16, V12.B16
 	VMOV V1.B16, V13.B16
 	VMOV V1.B16, V14.B16
-	VMOV V1.B16, V15.B16
 	LSR $2, R2, R3
 	MOVD R0, R4
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $1, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $1, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $1, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -4928,78 +4734,62 @@ TEXT ·reduceFMinBF16(SB), NOSPLIT, $0-26
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 64(R4), (F16, F17)
-	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
-	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
-	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
-	FLDPQ -32(R4), (F16, F17)
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	FLDPQ.P 64(R4), (F15, F16)
+	WORD $0x6e6f6421 // umax v1.8h, v1.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e706484 // umax v4.8h, v4.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
-	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
-	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
-	FLDPQ.P 64(R5), (F16, F17)
-	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
-	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
-	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
-	FLDPQ -32(R5), (F16, F17)
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	FLDPQ -32(R4), (F15, F16)
+	WORD $0x6e6f64a5 // umax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d6b // smin v11.8h, v11.8h, v15.8h
+	WORD $0x6e7064c6 // umax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d8c // smin v12.8h, v12.8h, v16.8h
+	FLDPQ.P 64(R6), (F15, F16)
+	WORD $0x6e6f64e7 // umax v7.8h, v7.8h, v15.8h
+	WORD $0x4e6f6dad // smin v13.8h, v13.8h, v15.8h
+	WORD $0x6e706508 // umax v8.8h, v8.8h, v16.8h
+	WORD $0x4e706dce // smin v14.8h, v14.8h, v16.8h
+	FLDPQ -32(R6), (F15, F16)
+	WORD $0x6e6f6421 // umax v1.8h, v1.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e706484 // umax v4.8h, v4.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
-	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
-	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
-	FLDPQ.P 64(R6), (F16, F17)
-	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
-	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
-	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
-	FLDPQ -32(R6), (F16, F17)
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	FLDPQ.P 64(R7), (F15, F16)
+	WORD $0x6e6f64a5 // umax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d6b // smin v11.8h, v11.8h, v15.8h
+	WORD $0x6e7064c6 // umax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d8c // smin v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R7), (F15, F16)
+	WORD $0x6e6f64e7 // umax v7.8h, v7.8h, v15.8h
+	WORD $0x4e6f6dad // smin v13.8h, v13.8h, v15.8h
+	WORD $0x6e706508 // umax v8.8h, v8.8h, v16.8h
+	WORD $0x4e706dce // smin v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R5), (F15, F16)
+	WORD $0x6e6f6421 // umax v1.8h, v1.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e706484 // umax v4.8h, v4.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
-	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
-	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
-	FLDPQ.P 64(R7), (F16, F17)
-	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	WORD $0x4e7164a5 // smax v5.8h, v5.8h, v17.8h
-	WORD $0x4e716d29 // smin v9.8h, v9.8h, v17.8h
-	WORD $0x6e7165ad // umax v13.8h, v13.8h, v17.8h
-	FLDPQ -32(R7), (F16, F17)
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	WORD $0x4e7164e7 // smax v7.8h, v7.8h, v17.8h
-	WORD $0x4e716d6b // smin v11.8h, v11.8h, v17.8h
-	WORD $0x6e7165ef // umax v15.8h, v15.8h, v17.8h
+	FLDPQ -32(R5), (F15, F16)
+	WORD $0x6e6f64a5 // umax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d6b // smin v11.8h, v11.8h, v15.8h
+	WORD $0x6e7064c6 // umax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d8c // smin v12.8h, v12.8h, v16.8h
 	CMP R3, R4
 	BLT blocks
 
 after_blocks:
-	WORD $0x4e666421 // smax v1.8h, v1.8h, v6.8h
-	WORD $0x4e6764a5 // smax v5.8h, v5.8h, v7.8h
-	WORD $0x4e656421 // smax v1.8h, v1.8h, v5.8h
-	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
-	WORD $0x4e6a6d01 // smin v1.8h, v8.8h, v10.8h
-	WORD $0x4e6b6d25 // smin v5.8h, v9.8h, v11.8h
+	WORD $0x6e666421 // umax v1.8h, v1.8h, v6.8h
+	WORD $0x6e676484 // umax v4.8h, v4.8h, v7.8h
+	WORD $0x6e6864a5 // umax v5.8h, v5.8h, v8.8h
+	WORD $0x6e646421 // umax v1.8h, v1.8h, v4.8h
+	WORD $0x6e656421 // umax v1.8h, v1.8h, v5.8h
+	WORD $0x6e616442 // umax v2.8h, v2.8h, v1.8h
+	WORD $0x4e6c6d21 // smin v1.8h, v9.8h, v12.8h
+	WORD $0x4e6d6d44 // smin v4.8h, v10.8h, v13.8h
+	WORD $0x4e6e6d65 // smin v5.8h, v11.8h, v14.8h
+	WORD $0x4e646c21 // smin v1.8h, v1.8h, v4.8h
 	WORD $0x4e656c21 // smin v1.8h, v1.8h, v5.8h
 	WORD $0x4e616c63 // smin v3.8h, v3.8h, v1.8h
-	WORD $0x6e6e6581 // umax v1.8h, v12.8h, v14.8h
-	WORD $0x6e6f65a5 // umax v5.8h, v13.8h, v15.8h
-	WORD $0x6e656421 // umax v1.8h, v1.8h, v5.8h
-	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
 	LSL $1, R2, R3
 	ADD R3, R0, R0
 	SUB R2, R1, R1
@@ -5010,9 +4800,8 @@ after_long:
 
 singles:
 	FMOVQ.P 16(R0), F1
-	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
+	WORD $0x6e616442 // umax v2.8h, v2.8h, v1.8h
 	WORD $0x4e616c63 // smin v3.8h, v3.8h, v1.8h
-	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles
@@ -5021,36 +4810,35 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	FMOVD R1, F5
-	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
-	FMOVQ 16(R26), F6
-	WORD $0x4e6634a5 // cmgt v5.8h, v5.8h, v6.8h
-	WORD $0x6f00e406 // movi v6.2d, #0
+	FMOVD R1, F4
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
+	FMOVQ 16(R26), F5
+	WORD $0x4e653484 // cmgt v4.8h, v4.8h, v5.8h
+	WORD $0x6f00e405 // movi v5.2d, #0
 	LSL $1, R1, R2
 	ADD R2, R0, R0
 	TBZ $0, R1, after_load1
 	SUB $2, R0, R0
 	MOVHU 0(R0), R2
-	FMOVD R2, F7
-	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+	FMOVD R2, F6
+	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1:
 	TBZ $1, R1, after_load2
 	SUB $4, R0, R0
-	FMOVS 0(R0), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+	FMOVS 0(R0), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
 after_load2:
 	TBZ $2, R1, after_load4
 	SUB $8, R0, R0
-	FMOVD 0(R0), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+	FMOVD 0(R0), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
 after_load4:
-	WORD $0x6e611cc5 // bsl v5.16b, v6.16b, v1.16b
-	WORD $0x4e656442 // smax v2.8h, v2.8h, v5.8h
-	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
-	WORD $0x6e656484 // umax v4.8h, v4.8h, v5.8h
+	WORD $0x6e611ca4 // bsl v4.16b, v5.16b, v1.16b
+	WORD $0x6e646442 // umax v2.8h, v2.8h, v4.8h
+	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
 
 after_vectors:
 	WORD $0x4f110441 // sshr v1.8h, v2.8h, #15
@@ -5061,12 +4849,6 @@ after_vectors:
 	WORD $0x4f110462 // sshr v2.8h, v3.8h, #15
 	WORD $0x6f1f0442 // ushr v2.8h, v2.8h, #1
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
-	FMOVQ 32(R26), F3
-	WORD $0x4e638442 // add v2.8h, v2.8h, v3.8h
-	WORD $0x4e626c21 // smin v1.8h, v1.8h, v2.8h
-	WORD $0x4f110482 // sshr v2.8h, v4.8h, #15
-	WORD $0x6f1f0442 // ushr v2.8h, v2.8h, #1
-	WORD $0x6e221c82 // eor v2.16b, v4.16b, v2.16b
 	FMOVQ 32(R26), F3
 	WORD $0x4e638442 // add v2.8h, v2.8h, v3.8h
 	WORD $0x4e626c21 // smin v1.8h, v1.8h, v2.8h
@@ -5132,15 +4914,9 @@ in_doubt:
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $1, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $1, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $1, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -5170,6 +4946,50 @@ blocks_2:
 	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6ca5 // smin v5.8h, v5.8h, v10.8h
+	FLDPQ.P 64(R6), (F10, F12)
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6cc6 // smin v6.8h, v6.8h, v10.8h
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6ce7 // smin v7.8h, v7.8h, v10.8h
+	FLDPQ -32(R6), (F10, F12)
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6d08 // smin v8.8h, v8.8h, v10.8h
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6d29 // smin v9.8h, v9.8h, v10.8h
+	FLDPQ.P 64(R7), (F10, F12)
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6c21 // smin v1.8h, v1.8h, v10.8h
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6c63 // smin v3.8h, v3.8h, v10.8h
+	FLDPQ -32(R7), (F10, F12)
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6c84 // smin v4.8h, v4.8h, v10.8h
+	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
+	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
+	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6ca5 // smin v5.8h, v5.8h, v10.8h
 	FLDPQ.P 64(R5), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
@@ -5182,50 +5002,6 @@ blocks_2:
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6ce7 // smin v7.8h, v7.8h, v10.8h
 	FLDPQ -32(R5), (F10, F12)
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6d08 // smin v8.8h, v8.8h, v10.8h
-	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
-	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6d29 // smin v9.8h, v9.8h, v10.8h
-	FLDPQ.P 64(R6), (F10, F12)
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6c21 // smin v1.8h, v1.8h, v10.8h
-	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
-	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6c63 // smin v3.8h, v3.8h, v10.8h
-	FLDPQ -32(R6), (F10, F12)
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6c84 // smin v4.8h, v4.8h, v10.8h
-	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
-	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6ca5 // smin v5.8h, v5.8h, v10.8h
-	FLDPQ.P 64(R7), (F10, F12)
-	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
-	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
-	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6cc6 // smin v6.8h, v6.8h, v10.8h
-	WORD $0x4f11058a // sshr v10.8h, v12.8h, #15
-	WORD $0x6f1f054a // ushr v10.8h, v10.8h, #1
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
-	WORD $0x4e6a6ce7 // smin v7.8h, v7.8h, v10.8h
-	FLDPQ -32(R7), (F10, F12)
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -6221,15 +5997,9 @@ TEXT ·reduceMaxF32(SB), NOSPLIT, $0-28
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $2, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $2, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $2, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $2, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -6243,22 +6013,22 @@ blocks:
 	FLDPQ -32(R4), (F9, F10)
 	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
 	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	FLDPQ.P 64(R6), (F9, F10)
+	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	FLDPQ -32(R6), (F9, F10)
+	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
+	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
+	FLDPQ.P 64(R7), (F9, F10)
+	WORD $0x4e20f520 // fmax v0.4s, v9.4s, v0.4s
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	FLDPQ -32(R7), (F9, F10)
+	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
 	FLDPQ.P 64(R5), (F9, F10)
 	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
 	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
 	FLDPQ -32(R5), (F9, F10)
-	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
-	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
-	FLDPQ.P 64(R6), (F9, F10)
-	WORD $0x4e20f520 // fmax v0.4s, v9.4s, v0.4s
-	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
-	FLDPQ -32(R6), (F9, F10)
-	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
-	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
-	FLDPQ.P 64(R7), (F9, F10)
-	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
-	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
-	FLDPQ -32(R7), (F9, F10)
 	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
 	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
 	CMP R3, R4
@@ -6355,15 +6125,9 @@ TEXT ·reduceMaxF64(SB), NOSPLIT, $0-32
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $3, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $3, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $3, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $3, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -6377,22 +6141,22 @@ blocks:
 	FLDPQ -32(R4), (F9, F10)
 	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
 	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FLDPQ.P 64(R6), (F9, F10)
+	WORD $0x4e65f525 // fmax v5.2d, v9.2d, v5.2d
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FLDPQ -32(R6), (F9, F10)
+	WORD $0x4e67f527 // fmax v7.2d, v9.2d, v7.2d
+	WORD $0x4e68f548 // fmax v8.2d, v10.2d, v8.2d
+	FLDPQ.P 64(R7), (F9, F10)
+	WORD $0x4e60f520 // fmax v0.2d, v9.2d, v0.2d
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	FLDPQ -32(R7), (F9, F10)
+	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
 	FLDPQ.P 64(R5), (F9, F10)
 	WORD $0x4e65f525 // fmax v5.2d, v9.2d, v5.2d
 	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
 	FLDPQ -32(R5), (F9, F10)
-	WORD $0x4e67f527 // fmax v7.2d, v9.2d, v7.2d
-	WORD $0x4e68f548 // fmax v8.2d, v10.2d, v8.2d
-	FLDPQ.P 64(R6), (F9, F10)
-	WORD $0x4e60f520 // fmax v0.2d, v9.2d, v0.2d
-	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
-	FLDPQ -32(R6), (F9, F10)
-	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
-	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
-	FLDPQ.P 64(R7), (F9, F10)
-	WORD $0x4e65f525 // fmax v5.2d, v9.2d, v5.2d
-	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
-	FLDPQ -32(R7), (F9, F10)
 	WORD $0x4e67f527 // fmax v7.2d, v9.2d, v7.2d
 	WORD $0x4e68f548 // fmax v8.2d, v10.2d, v8.2d
 	CMP R3, R4
@@ -6455,7 +6219,7 @@ GLOBL reduceMaxF64Constants<>(SB), RODATA|NOPTR, $16
 TEXT ·reduceMaxF16(SB), NOSPLIT, $0-26
 	MOVD $reduceMaxF16Constants<>(SB), R26
 
-	// Three integer extremes.
+	// Integer extremes.
 	MOVD x+0(FP), R0
 	MOVD n+16(FP), R1
 	WORD $0x4d40c400 // ld1r {v0.8h}, [x0]
@@ -6468,7 +6232,7 @@ TEXT ·reduceMaxF16(SB), NOSPLIT, $0-26
 	ADD R2, R0, R2
 	FMOVQ -16(R2), F4
 	WORD $0x4e646421 // smax v1.8h, v1.8h, v4.8h
-	WORD $0x4e646c42 // smin v2.8h, v2.8h, v4.8h
+	WORD $0x6e646c42 // umin v2.8h, v2.8h, v4.8h
 	WORD $0x6e646463 // umax v3.8h, v3.8h, v4.8h
 	CMP $128, R1
 	BLT after_long
@@ -6489,15 +6253,9 @@ TEXT ·reduceMaxF16(SB), NOSPLIT, $0-26
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $1, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $1, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $1, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -6507,59 +6265,59 @@ TEXT ·reduceMaxF16(SB), NOSPLIT, $0-26
 blocks:
 	FLDPQ.P 64(R4), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
-	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f6ce7 // umin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
 	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e706d08 // umin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
 	FLDPQ -32(R4), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
-	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f6d29 // umin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FLDPQ.P 64(R5), (F15, F16)
-	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
-	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
-	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FLDPQ -32(R5), (F15, F16)
-	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
-	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
-	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e706d4a // umin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
 	FLDPQ.P 64(R6), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
-	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f6ce7 // umin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
 	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e706d08 // umin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
 	FLDPQ -32(R6), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
-	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f6d29 // umin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e706d4a // umin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
 	FLDPQ.P 64(R7), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
-	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f6ce7 // umin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
 	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e706d08 // umin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
 	FLDPQ -32(R7), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
-	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f6d29 // umin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e706d4a // umin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R5), (F15, F16)
+	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x6e6f6ce7 // umin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x6e706d08 // umin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R5), (F15, F16)
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x6e6f6d29 // umin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x6e706d4a // umin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
 	CMP R3, R4
 	BLT blocks
@@ -6569,10 +6327,10 @@ after_blocks:
 	WORD $0x4e666484 // smax v4.8h, v4.8h, v6.8h
 	WORD $0x4e646400 // smax v0.8h, v0.8h, v4.8h
 	WORD $0x4e606421 // smax v1.8h, v1.8h, v0.8h
-	WORD $0x4e696ce0 // smin v0.8h, v7.8h, v9.8h
-	WORD $0x4e6a6d04 // smin v4.8h, v8.8h, v10.8h
-	WORD $0x4e646c00 // smin v0.8h, v0.8h, v4.8h
-	WORD $0x4e606c42 // smin v2.8h, v2.8h, v0.8h
+	WORD $0x6e696ce0 // umin v0.8h, v7.8h, v9.8h
+	WORD $0x6e6a6d04 // umin v4.8h, v8.8h, v10.8h
+	WORD $0x6e646c00 // umin v0.8h, v0.8h, v4.8h
+	WORD $0x6e606c42 // umin v2.8h, v2.8h, v0.8h
 	WORD $0x6e6d6560 // umax v0.8h, v11.8h, v13.8h
 	WORD $0x6e6e6584 // umax v4.8h, v12.8h, v14.8h
 	WORD $0x6e646400 // umax v0.8h, v0.8h, v4.8h
@@ -6588,7 +6346,7 @@ after_long:
 singles:
 	FMOVQ.P 16(R0), F0
 	WORD $0x4e606421 // smax v1.8h, v1.8h, v0.8h
-	WORD $0x4e606c42 // smin v2.8h, v2.8h, v0.8h
+	WORD $0x6e606c42 // umin v2.8h, v2.8h, v0.8h
 	WORD $0x6e606463 // umax v3.8h, v3.8h, v0.8h
 	SUB $8, R1, R1
 	CMP $8, R1
@@ -6626,7 +6384,7 @@ after_load2:
 after_load4:
 	WORD $0x6e601ca4 // bsl v4.16b, v5.16b, v0.16b
 	WORD $0x4e646421 // smax v1.8h, v1.8h, v4.8h
-	WORD $0x4e646c42 // smin v2.8h, v2.8h, v4.8h
+	WORD $0x6e646c42 // umin v2.8h, v2.8h, v4.8h
 	WORD $0x6e646463 // umax v3.8h, v3.8h, v4.8h
 
 after_vectors:
@@ -6671,7 +6429,7 @@ GLOBL reduceMaxF16Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·reduceMaxBF16(SB), NOSPLIT, $0-26
 	MOVD $reduceMaxBF16Constants<>(SB), R26
 
-	// Three integer extremes.
+	// Integer extremes.
 	MOVD x+0(FP), R0
 	MOVD n+16(FP), R1
 	WORD $0x4d40c400 // ld1r {v0.8h}, [x0]
@@ -6684,7 +6442,7 @@ TEXT ·reduceMaxBF16(SB), NOSPLIT, $0-26
 	ADD R2, R0, R2
 	FMOVQ -16(R2), F4
 	WORD $0x4e646421 // smax v1.8h, v1.8h, v4.8h
-	WORD $0x4e646c42 // smin v2.8h, v2.8h, v4.8h
+	WORD $0x6e646c42 // umin v2.8h, v2.8h, v4.8h
 	WORD $0x6e646463 // umax v3.8h, v3.8h, v4.8h
 	CMP $128, R1
 	BLT after_long
@@ -6705,15 +6463,9 @@ TEXT ·reduceMaxBF16(SB), NOSPLIT, $0-26
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $1, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $1, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $1, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -6723,59 +6475,59 @@ TEXT ·reduceMaxBF16(SB), NOSPLIT, $0-26
 blocks:
 	FLDPQ.P 64(R4), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
-	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f6ce7 // umin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
 	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e706d08 // umin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
 	FLDPQ -32(R4), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
-	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f6d29 // umin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FLDPQ.P 64(R5), (F15, F16)
-	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
-	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
-	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FLDPQ -32(R5), (F15, F16)
-	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
-	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
-	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e706d4a // umin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
 	FLDPQ.P 64(R6), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
-	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f6ce7 // umin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
 	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e706d08 // umin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
 	FLDPQ -32(R6), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
-	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f6d29 // umin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e706d4a // umin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
 	FLDPQ.P 64(R7), (F15, F16)
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
-	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f6ce7 // umin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
 	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e706d08 // umin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
 	FLDPQ -32(R7), (F15, F16)
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
-	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f6d29 // umin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e706d4a // umin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R5), (F15, F16)
+	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x6e6f6ce7 // umin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x6e706d08 // umin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R5), (F15, F16)
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x6e6f6d29 // umin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x6e706d4a // umin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
 	CMP R3, R4
 	BLT blocks
@@ -6785,10 +6537,10 @@ after_blocks:
 	WORD $0x4e666484 // smax v4.8h, v4.8h, v6.8h
 	WORD $0x4e646400 // smax v0.8h, v0.8h, v4.8h
 	WORD $0x4e606421 // smax v1.8h, v1.8h, v0.8h
-	WORD $0x4e696ce0 // smin v0.8h, v7.8h, v9.8h
-	WORD $0x4e6a6d04 // smin v4.8h, v8.8h, v10.8h
-	WORD $0x4e646c00 // smin v0.8h, v0.8h, v4.8h
-	WORD $0x4e606c42 // smin v2.8h, v2.8h, v0.8h
+	WORD $0x6e696ce0 // umin v0.8h, v7.8h, v9.8h
+	WORD $0x6e6a6d04 // umin v4.8h, v8.8h, v10.8h
+	WORD $0x6e646c00 // umin v0.8h, v0.8h, v4.8h
+	WORD $0x6e606c42 // umin v2.8h, v2.8h, v0.8h
 	WORD $0x6e6d6560 // umax v0.8h, v11.8h, v13.8h
 	WORD $0x6e6e6584 // umax v4.8h, v12.8h, v14.8h
 	WORD $0x6e646400 // umax v0.8h, v0.8h, v4.8h
@@ -6804,7 +6556,7 @@ after_long:
 singles:
 	FMOVQ.P 16(R0), F0
 	WORD $0x4e606421 // smax v1.8h, v1.8h, v0.8h
-	WORD $0x4e606c42 // smin v2.8h, v2.8h, v0.8h
+	WORD $0x6e606c42 // umin v2.8h, v2.8h, v0.8h
 	WORD $0x6e606463 // umax v3.8h, v3.8h, v0.8h
 	SUB $8, R1, R1
 	CMP $8, R1
@@ -6842,7 +6594,7 @@ after_load2:
 after_load4:
 	WORD $0x6e601ca4 // bsl v4.16b, v5.16b, v0.16b
 	WORD $0x4e646421 // smax v1.8h, v1.8h, v4.8h
-	WORD $0x4e646c42 // smin v2.8h, v2.8h, v4.8h
+	WORD $0x6e646c42 // umin v2.8h, v2.8h, v4.8h
 	WORD $0x6e646463 // umax v3.8h, v3.8h, v4.8h
 
 after_vectors:
@@ -6913,15 +6665,9 @@ TEXT ·reduceMinF32(SB), NOSPLIT, $0-28
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $2, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $2, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $2, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $2, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -6935,22 +6681,22 @@ blocks:
 	FLDPQ -32(R4), (F9, F10)
 	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
 	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	FLDPQ.P 64(R6), (F9, F10)
+	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	FLDPQ -32(R6), (F9, F10)
+	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
+	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
+	FLDPQ.P 64(R7), (F9, F10)
+	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	FLDPQ -32(R7), (F9, F10)
+	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
 	FLDPQ.P 64(R5), (F9, F10)
 	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
 	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
 	FLDPQ -32(R5), (F9, F10)
-	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
-	FLDPQ.P 64(R6), (F9, F10)
-	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
-	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
-	FLDPQ -32(R6), (F9, F10)
-	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
-	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
-	FLDPQ.P 64(R7), (F9, F10)
-	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
-	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
-	FLDPQ -32(R7), (F9, F10)
 	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
 	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
 	CMP R3, R4
@@ -7047,15 +6793,9 @@ TEXT ·reduceMinF64(SB), NOSPLIT, $0-32
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $3, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $3, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $3, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $3, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -7069,22 +6809,22 @@ blocks:
 	FLDPQ -32(R4), (F9, F10)
 	WORD $0x4ee3f523 // fmin v3.2d, v9.2d, v3.2d
 	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FLDPQ.P 64(R6), (F9, F10)
+	WORD $0x4ee5f525 // fmin v5.2d, v9.2d, v5.2d
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FLDPQ -32(R6), (F9, F10)
+	WORD $0x4ee7f527 // fmin v7.2d, v9.2d, v7.2d
+	WORD $0x4ee8f548 // fmin v8.2d, v10.2d, v8.2d
+	FLDPQ.P 64(R7), (F9, F10)
+	WORD $0x4ee0f520 // fmin v0.2d, v9.2d, v0.2d
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	FLDPQ -32(R7), (F9, F10)
+	WORD $0x4ee3f523 // fmin v3.2d, v9.2d, v3.2d
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
 	FLDPQ.P 64(R5), (F9, F10)
 	WORD $0x4ee5f525 // fmin v5.2d, v9.2d, v5.2d
 	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
 	FLDPQ -32(R5), (F9, F10)
-	WORD $0x4ee7f527 // fmin v7.2d, v9.2d, v7.2d
-	WORD $0x4ee8f548 // fmin v8.2d, v10.2d, v8.2d
-	FLDPQ.P 64(R6), (F9, F10)
-	WORD $0x4ee0f520 // fmin v0.2d, v9.2d, v0.2d
-	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
-	FLDPQ -32(R6), (F9, F10)
-	WORD $0x4ee3f523 // fmin v3.2d, v9.2d, v3.2d
-	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
-	FLDPQ.P 64(R7), (F9, F10)
-	WORD $0x4ee5f525 // fmin v5.2d, v9.2d, v5.2d
-	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
-	FLDPQ -32(R7), (F9, F10)
 	WORD $0x4ee7f527 // fmin v7.2d, v9.2d, v7.2d
 	WORD $0x4ee8f548 // fmin v8.2d, v10.2d, v8.2d
 	CMP R3, R4
@@ -7147,7 +6887,7 @@ GLOBL reduceMinF64Constants<>(SB), RODATA|NOPTR, $16
 TEXT ·reduceMinF16(SB), NOSPLIT, $0-26
 	MOVD $reduceMinF16Constants<>(SB), R26
 
-	// Three integer extremes.
+	// Integer extremes.
 	MOVD x+0(FP), R0
 	MOVD n+16(FP), R1
 	WORD $0x4d40c400 // ld1r {v0.8h}, [x0]
@@ -7159,9 +6899,9 @@ TEXT ·reduceMinF16(SB), NOSPLIT, $0-26
 	LSL $1, R1, R2
 	ADD R2, R0, R2
 	FMOVQ -16(R2), F4
-	WORD $0x4e646421 // smax v1.8h, v1.8h, v4.8h
+	WORD $0x6e646421 // umax v1.8h, v1.8h, v4.8h
 	WORD $0x4e646c42 // smin v2.8h, v2.8h, v4.8h
-	WORD $0x6e646463 // umax v3.8h, v3.8h, v4.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
 	CMP $128, R1
 	BLT after_long
 	AND $-128, R1, R2
@@ -7181,15 +6921,9 @@ TEXT ·reduceMinF16(SB), NOSPLIT, $0-26
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $1, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $1, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $1, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -7198,77 +6932,77 @@ TEXT ·reduceMinF16(SB), NOSPLIT, $0-26
 
 blocks:
 	FLDPQ.P 64(R4), (F15, F16)
-	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x6e6f6400 // umax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
-	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e6f656b // smax v11.8h, v11.8h, v15.8h
+	WORD $0x6e706484 // umax v4.8h, v4.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	WORD $0x4e70658c // smax v12.8h, v12.8h, v16.8h
 	FLDPQ -32(R4), (F15, F16)
-	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x6e6f64a5 // umax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
-	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e6f65ad // smax v13.8h, v13.8h, v15.8h
+	WORD $0x6e7064c6 // umax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FLDPQ.P 64(R5), (F15, F16)
-	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
-	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
-	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FLDPQ -32(R5), (F15, F16)
-	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
-	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
-	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	WORD $0x4e7065ce // smax v14.8h, v14.8h, v16.8h
 	FLDPQ.P 64(R6), (F15, F16)
-	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x6e6f6400 // umax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
-	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e6f656b // smax v11.8h, v11.8h, v15.8h
+	WORD $0x6e706484 // umax v4.8h, v4.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	WORD $0x4e70658c // smax v12.8h, v12.8h, v16.8h
 	FLDPQ -32(R6), (F15, F16)
-	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x6e6f64a5 // umax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
-	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e6f65ad // smax v13.8h, v13.8h, v15.8h
+	WORD $0x6e7064c6 // umax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	WORD $0x4e7065ce // smax v14.8h, v14.8h, v16.8h
 	FLDPQ.P 64(R7), (F15, F16)
-	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x6e6f6400 // umax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
-	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e6f656b // smax v11.8h, v11.8h, v15.8h
+	WORD $0x6e706484 // umax v4.8h, v4.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	WORD $0x4e70658c // smax v12.8h, v12.8h, v16.8h
 	FLDPQ -32(R7), (F15, F16)
-	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x6e6f64a5 // umax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
-	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e6f65ad // smax v13.8h, v13.8h, v15.8h
+	WORD $0x6e7064c6 // umax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	WORD $0x4e7065ce // smax v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R5), (F15, F16)
+	WORD $0x6e6f6400 // umax v0.8h, v0.8h, v15.8h
+	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x4e6f656b // smax v11.8h, v11.8h, v15.8h
+	WORD $0x6e706484 // umax v4.8h, v4.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x4e70658c // smax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R5), (F15, F16)
+	WORD $0x6e6f64a5 // umax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x4e6f65ad // smax v13.8h, v13.8h, v15.8h
+	WORD $0x6e7064c6 // umax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x4e7065ce // smax v14.8h, v14.8h, v16.8h
 	CMP R3, R4
 	BLT blocks
 
 after_blocks:
-	WORD $0x4e656400 // smax v0.8h, v0.8h, v5.8h
-	WORD $0x4e666484 // smax v4.8h, v4.8h, v6.8h
-	WORD $0x4e646400 // smax v0.8h, v0.8h, v4.8h
-	WORD $0x4e606421 // smax v1.8h, v1.8h, v0.8h
+	WORD $0x6e656400 // umax v0.8h, v0.8h, v5.8h
+	WORD $0x6e666484 // umax v4.8h, v4.8h, v6.8h
+	WORD $0x6e646400 // umax v0.8h, v0.8h, v4.8h
+	WORD $0x6e606421 // umax v1.8h, v1.8h, v0.8h
 	WORD $0x4e696ce0 // smin v0.8h, v7.8h, v9.8h
 	WORD $0x4e6a6d04 // smin v4.8h, v8.8h, v10.8h
 	WORD $0x4e646c00 // smin v0.8h, v0.8h, v4.8h
 	WORD $0x4e606c42 // smin v2.8h, v2.8h, v0.8h
-	WORD $0x6e6d6560 // umax v0.8h, v11.8h, v13.8h
-	WORD $0x6e6e6584 // umax v4.8h, v12.8h, v14.8h
-	WORD $0x6e646400 // umax v0.8h, v0.8h, v4.8h
-	WORD $0x6e606463 // umax v3.8h, v3.8h, v0.8h
+	WORD $0x4e6d6560 // smax v0.8h, v11.8h, v13.8h
+	WORD $0x4e6e6584 // smax v4.8h, v12.8h, v14.8h
+	WORD $0x4e646400 // smax v0.8h, v0.8h, v4.8h
+	WORD $0x4e606463 // smax v3.8h, v3.8h, v0.8h
 	LSL $1, R2, R3
 	ADD R3, R0, R0
 	SUB R2, R1, R1
@@ -7279,9 +7013,9 @@ after_long:
 
 singles:
 	FMOVQ.P 16(R0), F0
-	WORD $0x4e606421 // smax v1.8h, v1.8h, v0.8h
+	WORD $0x6e606421 // umax v1.8h, v1.8h, v0.8h
 	WORD $0x4e606c42 // smin v2.8h, v2.8h, v0.8h
-	WORD $0x6e606463 // umax v3.8h, v3.8h, v0.8h
+	WORD $0x4e606463 // smax v3.8h, v3.8h, v0.8h
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles
@@ -7317,9 +7051,9 @@ after_load2:
 
 after_load4:
 	WORD $0x6e601ca4 // bsl v4.16b, v5.16b, v0.16b
-	WORD $0x4e646421 // smax v1.8h, v1.8h, v4.8h
+	WORD $0x6e646421 // umax v1.8h, v1.8h, v4.8h
 	WORD $0x4e646c42 // smin v2.8h, v2.8h, v4.8h
-	WORD $0x6e646463 // umax v3.8h, v3.8h, v4.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
 
 after_vectors:
 	WORD $0x4f110420 // sshr v0.8h, v1.8h, #15
@@ -7363,7 +7097,7 @@ GLOBL reduceMinF16Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·reduceMinBF16(SB), NOSPLIT, $0-26
 	MOVD $reduceMinBF16Constants<>(SB), R26
 
-	// Three integer extremes.
+	// Integer extremes.
 	MOVD x+0(FP), R0
 	MOVD n+16(FP), R1
 	WORD $0x4d40c400 // ld1r {v0.8h}, [x0]
@@ -7375,9 +7109,9 @@ TEXT ·reduceMinBF16(SB), NOSPLIT, $0-26
 	LSL $1, R1, R2
 	ADD R2, R0, R2
 	FMOVQ -16(R2), F4
-	WORD $0x4e646421 // smax v1.8h, v1.8h, v4.8h
+	WORD $0x6e646421 // umax v1.8h, v1.8h, v4.8h
 	WORD $0x4e646c42 // smin v2.8h, v2.8h, v4.8h
-	WORD $0x6e646463 // umax v3.8h, v3.8h, v4.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
 	CMP $128, R1
 	BLT after_long
 	AND $-128, R1, R2
@@ -7397,15 +7131,9 @@ TEXT ·reduceMinBF16(SB), NOSPLIT, $0-26
 	MOVD gap+8(FP), R5
 	ADD R5, R3, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R5
-	MOVD gap+8(FP), R6
-	ADD R6, R3, R6
-	LSL $1, R6, R6
-	ADD R6, R5, R6
-	MOVD gap+8(FP), R7
-	ADD R7, R3, R7
-	LSL $1, R7, R7
-	ADD R7, R6, R7
+	ADD R5, R4, R6
+	ADD R5, R6, R7
+	ADD R5, R7, R5
 	LSL $1, R3, R3
 	ADD R3, R0, R3
 	CMP R3, R4
@@ -7414,77 +7142,77 @@ TEXT ·reduceMinBF16(SB), NOSPLIT, $0-26
 
 blocks:
 	FLDPQ.P 64(R4), (F15, F16)
-	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x6e6f6400 // umax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
-	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e6f656b // smax v11.8h, v11.8h, v15.8h
+	WORD $0x6e706484 // umax v4.8h, v4.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	WORD $0x4e70658c // smax v12.8h, v12.8h, v16.8h
 	FLDPQ -32(R4), (F15, F16)
-	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x6e6f64a5 // umax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
-	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e6f65ad // smax v13.8h, v13.8h, v15.8h
+	WORD $0x6e7064c6 // umax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FLDPQ.P 64(R5), (F15, F16)
-	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
-	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
-	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
-	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FLDPQ -32(R5), (F15, F16)
-	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
-	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
-	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
-	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	WORD $0x4e7065ce // smax v14.8h, v14.8h, v16.8h
 	FLDPQ.P 64(R6), (F15, F16)
-	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x6e6f6400 // umax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
-	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e6f656b // smax v11.8h, v11.8h, v15.8h
+	WORD $0x6e706484 // umax v4.8h, v4.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	WORD $0x4e70658c // smax v12.8h, v12.8h, v16.8h
 	FLDPQ -32(R6), (F15, F16)
-	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x6e6f64a5 // umax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
-	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e6f65ad // smax v13.8h, v13.8h, v15.8h
+	WORD $0x6e7064c6 // umax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	WORD $0x4e7065ce // smax v14.8h, v14.8h, v16.8h
 	FLDPQ.P 64(R7), (F15, F16)
-	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x6e6f6400 // umax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
-	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+	WORD $0x4e6f656b // smax v11.8h, v11.8h, v15.8h
+	WORD $0x6e706484 // umax v4.8h, v4.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
-	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	WORD $0x4e70658c // smax v12.8h, v12.8h, v16.8h
 	FLDPQ -32(R7), (F15, F16)
-	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x6e6f64a5 // umax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
-	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e6f65ad // smax v13.8h, v13.8h, v15.8h
+	WORD $0x6e7064c6 // umax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
-	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	WORD $0x4e7065ce // smax v14.8h, v14.8h, v16.8h
+	FLDPQ.P 64(R5), (F15, F16)
+	WORD $0x6e6f6400 // umax v0.8h, v0.8h, v15.8h
+	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x4e6f656b // smax v11.8h, v11.8h, v15.8h
+	WORD $0x6e706484 // umax v4.8h, v4.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x4e70658c // smax v12.8h, v12.8h, v16.8h
+	FLDPQ -32(R5), (F15, F16)
+	WORD $0x6e6f64a5 // umax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x4e6f65ad // smax v13.8h, v13.8h, v15.8h
+	WORD $0x6e7064c6 // umax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x4e7065ce // smax v14.8h, v14.8h, v16.8h
 	CMP R3, R4
 	BLT blocks
 
 after_blocks:
-	WORD $0x4e656400 // smax v0.8h, v0.8h, v5.8h
-	WORD $0x4e666484 // smax v4.8h, v4.8h, v6.8h
-	WORD $0x4e646400 // smax v0.8h, v0.8h, v4.8h
-	WORD $0x4e606421 // smax v1.8h, v1.8h, v0.8h
+	WORD $0x6e656400 // umax v0.8h, v0.8h, v5.8h
+	WORD $0x6e666484 // umax v4.8h, v4.8h, v6.8h
+	WORD $0x6e646400 // umax v0.8h, v0.8h, v4.8h
+	WORD $0x6e606421 // umax v1.8h, v1.8h, v0.8h
 	WORD $0x4e696ce0 // smin v0.8h, v7.8h, v9.8h
 	WORD $0x4e6a6d04 // smin v4.8h, v8.8h, v10.8h
 	WORD $0x4e646c00 // smin v0.8h, v0.8h, v4.8h
 	WORD $0x4e606c42 // smin v2.8h, v2.8h, v0.8h
-	WORD $0x6e6d6560 // umax v0.8h, v11.8h, v13.8h
-	WORD $0x6e6e6584 // umax v4.8h, v12.8h, v14.8h
-	WORD $0x6e646400 // umax v0.8h, v0.8h, v4.8h
-	WORD $0x6e606463 // umax v3.8h, v3.8h, v0.8h
+	WORD $0x4e6d6560 // smax v0.8h, v11.8h, v13.8h
+	WORD $0x4e6e6584 // smax v4.8h, v12.8h, v14.8h
+	WORD $0x4e646400 // smax v0.8h, v0.8h, v4.8h
+	WORD $0x4e606463 // smax v3.8h, v3.8h, v0.8h
 	LSL $1, R2, R3
 	ADD R3, R0, R0
 	SUB R2, R1, R1
@@ -7495,9 +7223,9 @@ after_long:
 
 singles:
 	FMOVQ.P 16(R0), F0
-	WORD $0x4e606421 // smax v1.8h, v1.8h, v0.8h
+	WORD $0x6e606421 // umax v1.8h, v1.8h, v0.8h
 	WORD $0x4e606c42 // smin v2.8h, v2.8h, v0.8h
-	WORD $0x6e606463 // umax v3.8h, v3.8h, v0.8h
+	WORD $0x4e606463 // smax v3.8h, v3.8h, v0.8h
 	SUB $8, R1, R1
 	CMP $8, R1
 	BGT singles
@@ -7533,9 +7261,9 @@ after_load2:
 
 after_load4:
 	WORD $0x6e601ca4 // bsl v4.16b, v5.16b, v0.16b
-	WORD $0x4e646421 // smax v1.8h, v1.8h, v4.8h
+	WORD $0x6e646421 // umax v1.8h, v1.8h, v4.8h
 	WORD $0x4e646c42 // smin v2.8h, v2.8h, v4.8h
-	WORD $0x6e646463 // umax v3.8h, v3.8h, v4.8h
+	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
 
 after_vectors:
 	WORD $0x4f110420 // sshr v0.8h, v1.8h, #15

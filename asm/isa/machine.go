@@ -168,3 +168,9 @@ type Masker interface {
 	LoadMasked(m Mem, bytes Reg) Reg
 	StoreMasked(m Mem, x, bytes Reg)
 }
+
+// NumberSieve is a Machine whose comparisons can narrow a mask at no cost.
+type NumberSieve interface {
+	// BothNumbers gives the lanes of within, or of all if it is none, in which neither a nor b is NaN.
+	BothNumbers(t Type, a, b, within Reg) Reg
+}

@@ -24,11 +24,7 @@ func (r rule) byInstruction(b *isa.Builder, t isa.Type) shape.Reducer {
 	losingZero := map[isa.Side]uint64{isa.High: t.SignBit(), isa.Low: 0}[r.side]
 	reducer.Doubt = func(x isa.Vec) isa.Mask { return x.IsNaN().Or(x.Signed().Eq(x.Bits(losingZero))) }
 	if !r.ignoresNaN {
-		// A sum shows a NaN, and uses other ports. Inf - Inf is a false alarm, which Doubt covers.
-		sum := shape.Track{Step: func(sum, x isa.Vec) isa.Vec { return sum.Add(x) }}
-		reducer.Tracks = append(reducer.Tracks, sum)
-		reducer.Lanes = func(tracks []isa.Vec) isa.Vec { return tracks[0].Or(tracks[1].IsNaN().Lanes()) }
-		reducer.Fold = r.pick
+		reducer.WatchesNaN, reducer.Fold = true, r.pick
 	}
 	return reducer
 }
@@ -51,25 +47,31 @@ func (r rule) byKey(t isa.Type) shape.Reducer {
 	}
 }
 
-// byCandidates costs three instructions where byKey costs five. The maximum,
-// the minimum and a NaN of either sign are each among three integer extremes.
+// byCandidates costs two or three instructions where byKey costs five. As integers, the
+// winner is the largest of one kind if it has the winning sign, and otherwise the
+// smallest of the other kind. The other kind's largest shows a NaN of the losing sign.
 func (r rule) byCandidates(t isa.Type) shape.Reducer {
 	keys := rule{side: r.side}.byKey(t)
-	key := keys.Tracks[0]
+	key, one, other := keys.Tracks[0], isa.Vec.Signed, isa.Vec.Unsigned
+	if r.side == isa.Low {
+		one, other = other, one
+	}
 	reducer := shape.Reducer{
-		Name: "Three integer extremes",
-		Tracks: []shape.Track{
-			{Lift: isa.Vec.Signed, Step: extreme(isa.High)},
-			{Lift: isa.Vec.Signed, Step: extreme(isa.Low)},
-			{Lift: isa.Vec.Unsigned, Step: extreme(isa.High)},
-		},
-		Lanes: func(c []isa.Vec) isa.Vec {
-			return key.Step(key.Step(key.Lift(c[0]), key.Lift(c[1])), key.Lift(c[2]))
+		Name:   "Integer extremes",
+		Tracks: []shape.Track{{Lift: one, Step: extreme(isa.High)}, {Lift: other, Step: extreme(isa.Low)}},
+		Lanes: func(candidates []isa.Vec) isa.Vec {
+			best := key.Lift(candidates[0])
+			for _, c := range candidates[1:] {
+				best = key.Step(best, key.Lift(c))
+			}
+			return best
 		},
 		Fold: key.Step, Finish: keys.Finish,
 	}
 	if r.ignoresNaN {
 		reducer.Doubt = isa.Vec.IsNaN
+	} else {
+		reducer.Tracks = append(reducer.Tracks, shape.Track{Lift: other, Step: extreme(isa.High)})
 	}
 	return reducer
 }
@@ -79,7 +81,7 @@ func (r rule) byCandidates(t isa.Type) shape.Reducer {
 func (r rule) reducers(long bool) shape.Reducers {
 	return func(b *isa.Builder, t isa.Type) (list []shape.Reducer) {
 		candidates := long && !b.Has(isa.Max, t) && b.Has(isa.Max, isa.Integer(isa.Signed, t.Size))
-		if t.Native() && (r.ignoresNaN || !candidates) { // Watching for NaNs as well costs more than the candidates do.
+		if t.Native() {
 			list = append(list, r.byInstruction(b, t))
 		}
 		if candidates {

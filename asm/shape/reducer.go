@@ -1,6 +1,9 @@
 package shape
 
-import "github.com/hilo/hilo/asm/isa"
+import (
+	"github.com/hilo/hilo/asm/isa"
+	"github.com/hilo/hilo/internal/tier"
+)
 
 // Reducer finds a value that depends neither on the order of the elements nor
 // on how often one is seen, such as a maximum. That lets a loop start every
@@ -11,6 +14,8 @@ import "github.com/hilo/hilo/asm/isa"
 type Reducer struct {
 	Name   string
 	Tracks []Track
+	// WatchesNaN gives the only track a NaN where an [isa.NaNWatch] sees one. Its Step must keep that.
+	WatchesNaN bool
 	// Lanes merges the tracks, and Fold the lanes. With one track, both may be nil.
 	Lanes func(tracks []isa.Vec) isa.Vec
 	Fold  func(lo, hi isa.Vec) isa.Vec
@@ -49,16 +54,27 @@ func (r Reducer) start(first isa.Vec, parts int) state {
 
 // take steps over that many registers, dealing them out to the state's parts in turn.
 func (s state) take(count int, load func(i int) isa.Vec) {
+	var watch isa.NaNWatch
 	for i := range count {
 		x := load(i)
 		for j, t := range s.Tracks {
 			track := s.tracks[j].Part(i % s.tracks[j].Parts())
 			track.Set(t.Step(track, t.lift(x)))
 		}
+		if s.WatchesNaN {
+			watch.See(x)
+		}
+	}
+	if first := s.tracks[0].Part(0); s.WatchesNaN {
+		first.Set(watch.Spoil(first))
 	}
 }
 
 func (s state) merge(wide state) {
+	if s.WatchesNaN {
+		s.take(1, func(int) isa.Vec { return wide.tracks[0].FoldParts(s.Tracks[0].Step) })
+		return
+	}
 	for i, t := range s.Tracks {
 		s.tracks[i].Set(t.Step(s.tracks[i], wide.tracks[i].FoldParts(t.Step)))
 	}
@@ -128,13 +144,13 @@ func (r Reducer) overShort(b *isa.Builder, x, n isa.Int) isa.Vec {
 // side, because one core draws more from memory through four streams than through one.
 // A whole piece may have a gap after each quarter.
 func (r Reducer) overLong(b *isa.Builder, x, n isa.Int) isa.Vec {
-	const streams, step = 4, 16
+	const streams, step = tier.Streams, 16
 	chains := min(8, 12/len(r.Tracks)) // Eight hide a latency of 4 on two ports, where the registers allow.
 	return r.overAny(b, x, n, step, func(first isa.Vec, x, count isa.Int) state {
 		one, s, quarter := b.Whole(x.Elem, 1), r.start(first, chains), count.Div(streams)
-		p := []isa.Int{x.Copy()}
+		p, apart := []isa.Int{x.Copy()}, quarter.Add(b.Arg("gap")).Mul(x.Elem.Size)
 		for len(p) < streams {
-			p = append(p, p[len(p)-1].AddElements(quarter.Add(b.Arg("gap"))))
+			p = append(p, p[len(p)-1].Add(apart))
 		}
 		b.HotWhile("blocks", p[0].Lt(x.AddElements(quarter)), func() {
 			const run = step / streams

@@ -62,6 +62,15 @@ func (m *avx512) Compare(r isa.Relation, t isa.Type, a, b isa.Reg) isa.Reg {
 	return m.folding(m.mask(build, relation, m.full(b), m.full(a)), 1)
 }
 
+func (m *avx512) BothNumbers(t isa.Type, a, b, within isa.Reg) isa.Reg {
+	const ordered = operand.U8(0x07)
+	operands := []any{ordered, m.full(b), m.full(a)}
+	if within != (isa.Reg{}) {
+		operands = append(operands, within)
+	}
+	return m.mask(map[isa.Type]any{isa.F32: avo.VCMPPS, isa.F64: avo.VCMPPD}[t], operands...)
+}
+
 func (m *avx512) CombineMasks(op isa.Op, a, b isa.Reg) isa.Reg {
 	return m.mask(map[isa.Op]any{isa.And: avo.KANDD, isa.Or: avo.KORD}[op], b, a)
 }
