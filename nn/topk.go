@@ -24,35 +24,37 @@ func best(function string, indices []int, x []float32, flip int32) int {
 		return 0
 	}
 	race.Read(x)
+	const shortest = 128
+	size := max(work.RoundUp(work.CeilDiv(len(x), min(3*max(k, 16), top.Few)), 32), shortest) // about 3k blocks
+	if blocks := len(x) / size; blocks >= 2*k {
+		return bestByBlocks(indices, x, flip, Matrix[float32]{Rows: blocks, Cols: size, Data: x})
+	}
 	s := top.OfFloats(indices, x, flip)
-	// The k best of the blocks' extremes are k elements, so the worst of those is a
-	// bar that every winner reaches. Few blocks do, and only they are read again.
-	const mostBlocks, shortest = 512, 128
-	size := max(work.RoundUp(work.CeilDiv(len(x), 3*min(max(k, 16), mostBlocks/3)), 32), shortest) // about 3k blocks
-	blocks := len(x) / size
-	if blocks < 2*k {
-		blocks = 0
+	s.Offer(0, len(x))
+	return s.Sort()
+}
+
+// bestByBlocks first takes the blocks' extremes. The k best of those are k elements, so the
+// worst of them is a bar that every winner reaches. Few blocks do, and only they are read again.
+func bestByBlocks(indices []int, x []float32, flip int32, blocks Matrix[float32]) int {
+	var extremes [top.Few]float32
+	if flip == 0 {
+		hilo.RowFMax(extremes[:blocks.Rows], blocks)
 	} else {
-		var buffer [mostBlocks]float32
-		extremes, m := buffer[:blocks], Matrix[float32]{Rows: blocks, Cols: size, Data: x}
-		if flip == 0 {
-			hilo.RowFMax(extremes, m)
-		} else {
-			hilo.RowFMin(extremes, m)
-		}
-		rough := top.OfFloats(indices, extremes, flip)
-		if rough.Offer(0, blocks); rough.Full() {
-			// Other code may have set flush-to-zero, and then a zero may stand for a subnormal below it.
-			if s.Bar = rough.Worst(); s.Bar == 0 || s.Bar == -1 {
-				s.Bar = -1 << 23
-			}
-		}
-		rough.Bar = s.Bar
-		for i := rough.Next(0, blocks); i < blocks; i = rough.Next(i+1, blocks) {
-			s.Offer(i*size, (i+1)*size)
-			rough.Bar = s.Bar
+		hilo.RowFMin(extremes[:blocks.Rows], blocks)
+	}
+	// Unless many are equal, these hold all that reach the bar, and no heap is needed.
+	var candidates [top.Few + 16]int
+	s, rough := top.OfFloats(candidates[:2*len(indices)+16], x, flip), top.OfFloats(nil, extremes[:blocks.Rows], flip)
+	// Other code may have set flush-to-zero, and then a zero may stand for a subnormal below it.
+	if s.Bar = rough.Kth(len(indices)); s.Bar == 0 || s.Bar == -1 {
+		s.Bar = -1 << 23
+	}
+	for i := range blocks.Rows {
+		if rough.Rank(i) >= s.Bar {
+			s.Offer(i*blocks.Cols, (i+1)*blocks.Cols)
 		}
 	}
-	s.Offer(blocks*size, len(x))
-	return s.Sort()
+	s.Offer(blocks.Rows*blocks.Cols, len(x))
+	return copy(indices, candidates[:s.Sort()])
 }

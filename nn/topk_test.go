@@ -34,14 +34,18 @@ func TestTopK(t *testing.T) {
 		ascending, sparse := kt.Ordinary[float32](random, n), slices.Repeat([]float32{nan}, n)
 		slices.Sort(ascending)
 		copy(sparse[n/2:], ascending[:min(n, 5)])
-		inputs = append(inputs, ascending, sparse)
+		tied := make([]float32, n) // Each value comes a few times.
+		for i := range tied {
+			tied[i] = float32(random.IntN(n/4 + 1))
+		}
+		inputs = append(inputs, ascending, sparse, tied)
 	}
 	for _, x := range inputs {
 		x = kt.Guarded(t, x, true)
 		for direction, choose := range map[int]func([]int, []float32) int{1: nn.TopK, -1: nn.BottomK} {
 			want := ranking(x, direction)
 			kt.OnEveryTier(func() {
-				for _, k := range []int{0, 1, 3, 7, 40, min(len(x), 3000) + 2} {
+				for _, k := range []int{0, 1, 3, 7, 40, 240, min(len(x), 3000) + 2} {
 					got := make([]int, k)
 					if got = got[:choose(got, x)]; !slices.Equal(got, want[:min(k, len(want))]) {
 						t.Fatalf("%d of %d in direction %d are %v, want %v", k, len(x), direction, got, want[:min(k, len(want))])

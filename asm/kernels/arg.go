@@ -42,13 +42,3 @@ func (r rule) locate() shape.Function {
 	}
 }
 
-// skips lets a selection pass over what can't get in.
-func skips() []shape.Function {
-	const floats, integers = "(x []float32, value float32) (skipped int)", "(x []int32, value int32) (skipped int)"
-	return []shape.Function{
-		shape.Skip("skipBelow", floats, func(x, value isa.Vec) isa.Mask { return x.Ge(value) }),
-		shape.Skip("skipAbove", floats, func(x, value isa.Vec) isa.Mask { return x.Le(value) }),
-		shape.Skip("skipIntegersBelow", integers, func(x, value isa.Vec) isa.Mask { return x.Max(value).Eq(x) }),
-		shape.Skip("skipIntegersAbove", integers, func(x, value isa.Vec) isa.Mask { return x.Min(value).Eq(x) }),
-	}
-}

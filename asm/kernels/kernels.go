@@ -44,7 +44,7 @@ func All() []Package {
 		{"activation", "internal/activation", []Family{{"activation", activations()}}},
 		{"product", "internal/product", []Family{{"product", products()}}},
 		{"linear", "internal/linear", []Family{{"linear", realKernels()}}},
-		{"top", "internal/top", []Family{{"skip", skips()}}},
+		{"top", "internal/top", []Family{{"select", selections()}}},
 		{"kerneltest", "internal/kerneltest", []Family{{"flush", []shape.Function{flushToZero}}}},
 		{"vec", "vec", []Family{{"vec", vectors()}}},
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/hilo/hilo/internal/tier"
 )
 
-// Selection keeps the best positions so far in a heap, with the worst on top.
-// It compares ranks: integers in the order of the elements.
+// Selection keeps the best positions so far: in order until every place is taken, and
+// then in a heap, with the worst on top. It compares ranks: integers in the order of the elements.
 type Selection struct {
 	Bar     int64 // the lowest rank that can still get in
 	highest int64 // The NaNs lie beyond this, and below the first Bar.
@@ -30,17 +30,14 @@ func OfIntegers(indices []int, x []int32, flip int32) Selection {
 	return Selection{math.MinInt32, math.MaxInt32, indices[:0:len(indices)], x, flip, 0}
 }
 
-// Full reports whether every place is taken. Worst is then the lowest rank in one.
-func (s *Selection) Full() bool   { return len(s.heap) == cap(s.heap) }
-func (s *Selection) Worst() int64 { return s.rank(s.heap[0]) }
-
 // mirror turns an element's bits into its rank, and back.
 func (s *Selection) mirror(bits int32) int32 { return bits ^ bits>>31&s.floats }
 
-func (s *Selection) rank(i int) int64 { return int64(s.mirror(s.x[i]) ^ s.flip) }
+// Rank is that of position i.
+func (s *Selection) Rank(i int) int64 { return int64(s.mirror(s.x[i]) ^ s.flip) }
 
 // merit orders the heap: by rank, and then the earlier position above the later.
-func (s *Selection) merit(i int) merit { return merit{s.rank(i), i} }
+func (s *Selection) merit(i int) merit { return merit{s.Rank(i), i} }
 
 type merit struct {
 	rank     int64
@@ -51,15 +48,16 @@ func (m merit) below(n merit) bool {
 	return m.rank < n.rank || m.rank == n.rank && m.position > n.position
 }
 
-func (s *Selection) passes(i int) bool { return uint64(s.rank(i)-s.Bar) <= uint64(s.highest-s.Bar) }
+func (s *Selection) passes(i int) bool { return uint64(s.Rank(i)-s.Bar) <= uint64(s.highest-s.Bar) }
 
-// Next returns the first position from there on that reaches the bar, or end.
-func (s *Selection) Next(from, end int) int {
+// next returns the first position from there on that reaches the bar, or end.
+func (s *Selection) next(from, end int) int {
 	if s.Bar > s.highest {
 		return end
 	}
 	for from < end && !s.passes(from) {
-		from += s.skip(s.x[from:min(end, from+tier.Piece)])
+		// Looking a little past the end is quicker than taking the last elements one by one.
+		from = min(from+int(s.skip(s.x[from:min(len(s.x), from+(min(end-from, tier.Piece)+63)&^63)])), end)
 		for stop := min(from+16, end); from < stop && !s.passes(from); {
 			from++
 		}
@@ -67,8 +65,8 @@ func (s *Selection) Next(from, end int) int {
 	return from
 }
 
-// skip counts elements at the start of x, in whole registers, that don't reach the bar.
-func (s *Selection) skip(x []int32) int {
+// skip counts elements at the start of x that don't reach the bar. It may stop early.
+func (s *Selection) skip(x []int32) uint32 {
 	switch bar := s.mirror(int32(s.Bar) ^ s.flip); {
 	case s.floats == 0 && s.flip == 0:
 		return skipIntegersBelow(x, bar)
@@ -83,7 +81,7 @@ func (s *Selection) skip(x []int32) int {
 
 // Offer considers positions from to end-1, which come after all earlier ones.
 func (s *Selection) Offer(from, end int) {
-	for i := s.Next(from, end); i < end; i = s.Next(i+1, end) {
+	for i := s.next(from, end); i < end; i = s.next(i+1, end) {
 		s.admit(i)
 	}
 }
@@ -98,7 +96,7 @@ func (s *Selection) admit(i int) {
 	} else {
 		s.sink(0, i, n)
 	}
-	s.Bar = s.Worst() + 1
+	s.Bar = s.Rank(s.heap[0]) + 1
 }
 
 func (s *Selection) order() {
@@ -127,7 +125,10 @@ func (s *Selection) sink(hole, i, n int) {
 
 // Sort puts the best first, and returns the count.
 func (s *Selection) Sort() int {
-	if !s.Full() {
+	if len(s.heap) < cap(s.heap) {
+		if n := len(s.heap); n > 8 && n <= Few {
+			return s.sortFew()
+		}
 		s.order()
 	}
 	for n := len(s.heap) - 1; n > 0; n-- {

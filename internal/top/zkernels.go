@@ -8,33 +8,42 @@ import (
 )
 
 //go:noinline
-func skipBelow(x []float32, value float32) (skipped int) {
+func skipBelow(x []float32, value float32) (skipped uint32) {
 	if !tier.Vectorized() {
-		return int(0)
+		return uint32(0)
 	}
 	return skipBelowKernel(format.Address(x), value, len(x))
 }
 
 //go:noinline
-func skipAbove(x []float32, value float32) (skipped int) {
+func skipAbove(x []float32, value float32) (skipped uint32) {
 	if !tier.Vectorized() {
-		return int(0)
+		return uint32(0)
 	}
 	return skipAboveKernel(format.Address(x), value, len(x))
 }
 
 //go:noinline
-func skipIntegersBelow(x []int32, value int32) (skipped int) {
+func skipIntegersBelow(x []int32, value int32) (skipped uint32) {
 	if !tier.Vectorized() {
-		return int(0)
+		return uint32(0)
 	}
 	return skipIntegersBelowKernel(format.Address(x), uint32(value), len(x))
 }
 
 //go:noinline
-func skipIntegersAbove(x []int32, value int32) (skipped int) {
+func skipIntegersAbove(x []int32, value int32) (skipped uint32) {
 	if !tier.Vectorized() {
-		return int(0)
+		return uint32(0)
 	}
 	return skipIntegersAboveKernel(format.Address(x), uint32(value), len(x))
+}
+
+//go:noinline
+func countAbove(counts, x []int32) {
+	if !tier.Vectorized() {
+		countBySorting(counts, x)
+		return
+	}
+	countAboveKernel(format.Address(counts), format.Address(x), len(counts))
 }

@@ -14,37 +14,46 @@ import (
 var activeTargets = &tier.Active
 
 //go:noescape
-func skipBelowKernel(x unsafe.Pointer, value float32, n int) (skipped int)
+func skipBelowKernel(x unsafe.Pointer, value float32, n int) (skipped uint32)
 
 //go:noescape
-func skipBelowKernelAVX2(x unsafe.Pointer, value float32, n int) (skipped int)
+func skipBelowKernelAVX2(x unsafe.Pointer, value float32, n int) (skipped uint32)
 
 //go:noescape
-func skipBelowKernelAVX512(x unsafe.Pointer, value float32, n int) (skipped int)
+func skipBelowKernelAVX512(x unsafe.Pointer, value float32, n int) (skipped uint32)
 
 //go:noescape
-func skipAboveKernel(x unsafe.Pointer, value float32, n int) (skipped int)
+func skipAboveKernel(x unsafe.Pointer, value float32, n int) (skipped uint32)
 
 //go:noescape
-func skipAboveKernelAVX2(x unsafe.Pointer, value float32, n int) (skipped int)
+func skipAboveKernelAVX2(x unsafe.Pointer, value float32, n int) (skipped uint32)
 
 //go:noescape
-func skipAboveKernelAVX512(x unsafe.Pointer, value float32, n int) (skipped int)
+func skipAboveKernelAVX512(x unsafe.Pointer, value float32, n int) (skipped uint32)
 
 //go:noescape
-func skipIntegersBelowKernel(x unsafe.Pointer, value uint32, n int) (skipped int)
+func skipIntegersBelowKernel(x unsafe.Pointer, value uint32, n int) (skipped uint32)
 
 //go:noescape
-func skipIntegersBelowKernelAVX2(x unsafe.Pointer, value uint32, n int) (skipped int)
+func skipIntegersBelowKernelAVX2(x unsafe.Pointer, value uint32, n int) (skipped uint32)
 
 //go:noescape
-func skipIntegersBelowKernelAVX512(x unsafe.Pointer, value uint32, n int) (skipped int)
+func skipIntegersBelowKernelAVX512(x unsafe.Pointer, value uint32, n int) (skipped uint32)
 
 //go:noescape
-func skipIntegersAboveKernel(x unsafe.Pointer, value uint32, n int) (skipped int)
+func skipIntegersAboveKernel(x unsafe.Pointer, value uint32, n int) (skipped uint32)
 
 //go:noescape
-func skipIntegersAboveKernelAVX2(x unsafe.Pointer, value uint32, n int) (skipped int)
+func skipIntegersAboveKernelAVX2(x unsafe.Pointer, value uint32, n int) (skipped uint32)
 
 //go:noescape
-func skipIntegersAboveKernelAVX512(x unsafe.Pointer, value uint32, n int) (skipped int)
+func skipIntegersAboveKernelAVX512(x unsafe.Pointer, value uint32, n int) (skipped uint32)
+
+//go:noescape
+func countAboveKernel(counts, x unsafe.Pointer, n int)
+
+//go:noescape
+func countAboveKernelAVX2(counts, x unsafe.Pointer, n int)
+
+//go:noescape
+func countAboveKernelAVX512(counts, x unsafe.Pointer, n int)

@@ -9,13 +9,16 @@ import (
 )
 
 //go:noescape
-func skipBelowKernel(x unsafe.Pointer, value float32, n int) (skipped int)
+func skipBelowKernel(x unsafe.Pointer, value float32, n int) (skipped uint32)
 
 //go:noescape
-func skipAboveKernel(x unsafe.Pointer, value float32, n int) (skipped int)
+func skipAboveKernel(x unsafe.Pointer, value float32, n int) (skipped uint32)
 
 //go:noescape
-func skipIntegersBelowKernel(x unsafe.Pointer, value uint32, n int) (skipped int)
+func skipIntegersBelowKernel(x unsafe.Pointer, value uint32, n int) (skipped uint32)
 
 //go:noescape
-func skipIntegersAboveKernel(x unsafe.Pointer, value uint32, n int) (skipped int)
+func skipIntegersAboveKernel(x unsafe.Pointer, value uint32, n int) (skipped uint32)
+
+//go:noescape
+func countAboveKernel(counts, x unsafe.Pointer, n int)

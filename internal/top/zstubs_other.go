@@ -11,7 +11,12 @@ import (
 // This build has only the scalar tier, so the calls to these are compiled away.
 const unreachable = "hilo: no assembly in this build"
 
-func skipBelowKernel(x unsafe.Pointer, value float32, n int) (skipped int)        { panic(unreachable) }
-func skipAboveKernel(x unsafe.Pointer, value float32, n int) (skipped int)        { panic(unreachable) }
-func skipIntegersBelowKernel(x unsafe.Pointer, value uint32, n int) (skipped int) { panic(unreachable) }
-func skipIntegersAboveKernel(x unsafe.Pointer, value uint32, n int) (skipped int) { panic(unreachable) }
+func skipBelowKernel(x unsafe.Pointer, value float32, n int) (skipped uint32) { panic(unreachable) }
+func skipAboveKernel(x unsafe.Pointer, value float32, n int) (skipped uint32) { panic(unreachable) }
+func skipIntegersBelowKernel(x unsafe.Pointer, value uint32, n int) (skipped uint32) {
+	panic(unreachable)
+}
+func skipIntegersAboveKernel(x unsafe.Pointer, value uint32, n int) (skipped uint32) {
+	panic(unreachable)
+}
+func countAboveKernel(counts, x unsafe.Pointer, n int) { panic(unreachable) }
