@@ -28,12 +28,12 @@ func TestProducts(t *testing.T) {
 
 // testProducts holds all three products to the definition, which knows nothing of tiles, batches or threads.
 func testProducts[W nn.Weight](t *testing.T) {
-	shapes := [][3]int{{0, 3, 4}, {3, 0, 20}, {3, 4, 0}, {1, 1, 1}, {4, 4, 4}, {8, 8, 8}, {3, 7, 5}, {1, 4200, 17}, {50, 20, 33}, {7, 790, 18}}
+	shapes := [][3]int{{0, 3, 4}, {3, 0, 20}, {3, 4, 0}, {1, 1, 1}, {4, 4, 4}, {8, 8, 8}, {3, 7, 5}, {1, 4200, 17}, {50, 20, 33}, {7, 790, 18}, {161, 6, 83}}
 	for rows := 1; rows <= 13; rows += 1 + rows/6*(kt.Stride(5)-1) {
 		shapes = append(shapes, [3]int{rows, 5 + 4*rows + rows%4, 80 + rows%2*7})
 	}
 	if !testing.Short() {
-		shapes = append(shapes, [3]int{1100, 9, 40}, [3]int{2, 300, 1100}, [3]int{53, 1600, 150}, [3]int{20, 40, 2200})
+		shapes = append(shapes, [3]int{1100, 9, 40}, [3]int{2, 300, 1100}, [3]int{53, 1600, 150}, [3]int{163, 790, 330}, [3]int{20, 40, 2200})
 	}
 	for in := 1; in < 16; in += kt.Stride(7) {
 		shapes = append(shapes, [3]int{2 + in%7, in, 3 * in})

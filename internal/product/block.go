@@ -1,6 +1,8 @@
 package product
 
 import (
+	"unsafe"
+
 	"github.com/hilo/hilo/internal/activation"
 	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/scalar"
@@ -21,6 +23,12 @@ func (p *Product[T, W]) readsInPlace(b *block[T]) bool {
 	return p.Layout == ByRows && b.rows <= tier.TileRows
 }
 
+// widens says that packed halves are widened once, for all the rows. A tile that widens
+// them itself is up to a fifth slower, but with fewer rows the copy would cost more.
+func (p *Product[T, W]) widens(b *block[T]) bool {
+	return unsafe.Sizeof(W(0)) == 2 && b.rows >= 160
+}
+
 // runBlock uses B's weights where they lie if it can, and otherwise packs them into scratch.
 func (p *Product[T, W]) runBlock(b *block[T], scratch []T) {
 	panel := scalar.PanelOf[T]()
@@ -29,8 +37,14 @@ func (p *Product[T, W]) runBlock(b *block[T], scratch []T) {
 	case b.depth == 0:
 	case p.Layout == InPanels:
 		panelStride, groupStride := PackedStrides(p.Dst.Cols, p.depth)
-		runTiles(p, b, p.B.Data[b.col/GroupCols*groupStride+b.k*panel:], panel, panelStride, groupStride)
-		return
+		weights := p.B.Data[b.col/GroupCols*groupStride+b.k*panel:]
+		if !p.widens(b) {
+			runTiles(p, b, weights, panel, panelStride, groupStride)
+			return
+		}
+		for i := 0; i < b.cols; i += panel {
+			PackRows(scratch[i*b.depth:], weights[scalar.PanelAt(i/panel, panelStride, groupStride):], b.depth, panel, panel, panelSize)
+		}
 	case p.Layout == ByColumns:
 		for i := 0; i < b.cols; i += panel {
 			PackPanel(scratch[i*b.depth:], p.B.Data[(b.col+i)*p.B.Stride+b.k:], min(panel, b.cols-i), b.depth, p.B.Stride)
@@ -85,7 +99,7 @@ func runTiles[T format.Real, W, B format.Float](p *Product[T, W], b *block[T], w
 			partial = partial[i*p.blockCols:]
 		}
 		// While this block is in the cache, the first tiles each fetch one stream of the next.
-		if t.Ahead = 0; p.Layout == InPanels && tile < tier.Group {
+		if t.Ahead = 0; p.Layout == InPanels && !p.widens(b) && tile < tier.Group {
 			if t.Ahead = tile*panelStride + b.depth*tier.Panel; last {
 				t.Ahead = tile*panelStride + p.blockCols/GroupCols*groupStride - b.k*tier.Panel
 			}
