@@ -25,7 +25,7 @@ func (r *taskRows[W]) isDirect() bool {
 }
 
 func (r *taskRows[W]) directElements() int {
-	return stepElements + 4*(keyBlock+mostKeysAhead) + r.count*(keyBlock+2*tier.HeadStride)
+	return r.stepElements() + 4*(keyBlock+mostKeysAhead) + r.count*(keyBlock+2*tier.HeadStride)
 }
 
 func (s *keyStep[W]) startDirect(scratch []float32) {

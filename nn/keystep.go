@@ -23,6 +23,7 @@ type keyStep[W Weight] struct {
 	states, maxima []float32
 	joinedMasks    []float32
 	cacheRows      []int // of the block's keys and a few more. A key that isn't seen has the nearest one's that is.
+	places         []int // each row's query and head, since dividing for them is slow
 
 	packing[W]
 	keyOffsets, valueOffsets []int
@@ -32,16 +33,20 @@ type keyStep[W Weight] struct {
 const weighedRows = 2 * tier.TileRows
 
 // stepElements is the scratch that both kinds of step need.
-const stepElements = keyBlock + 2*(keyBlock+mostKeysAhead)
+func (r *taskRows[W]) stepElements() int {
+	return keyBlock + 2*(keyBlock+mostKeysAhead) + 4*work.RoundUp(r.count, tier.Panel)
+}
 
 func (s *keyStep[W]) start(scratch []float32) {
 	s.joinedMasks, s.cacheRows = work.Carve(&scratch, keyBlock), carveInts(&scratch, keyBlock+mostKeysAhead)
+	s.places = carveInts(&scratch, 2*work.RoundUp(s.count, tier.Panel))
 	if s.isDirect() {
 		s.startDirect(scratch)
 	} else {
 		s.startPacked(scratch)
 	}
 	s.eachRow(func(i, query, head int) {
+		s.places[2*i], s.places[2*i+1] = query, head
 		scaleBy(s.scaledQueries[i*s.queryStride:][:s.dim], dense.Row(&s.q, s.firstRow+query)[head*s.dim:][:s.dim], s.Scale)
 	})
 }
@@ -84,13 +89,7 @@ func (s *keyStep[W]) locate(end int) {
 }
 
 // place returns the query and the head of row i.
-func (s *keyStep[W]) place(i int) (query, head int) {
-	if s.heads == 1 && s.group == 1 {
-		return s.firstQuery + i, s.firstHead
-	}
-	shared, r := uint32(i)/uint32(s.perHead), uint32(i)%uint32(s.perHead)
-	return s.firstQuery + int(r/uint32(s.group)), (s.firstHead+int(shared))*s.group + int(r%uint32(s.group))
-}
+func (s *keyStep[W]) place(i int) (query, head int) { return s.places[2*i], s.places[2*i+1] }
 
 // visible returns the block's keys that row i sees, masks aside.
 func (s *keyStep[W]) visible(i int) (from, to int) {

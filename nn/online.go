@@ -98,7 +98,7 @@ func (r *taskRows[W]) merge(run int, state, merged []float32) {
 		switch {
 		case run < first || run > last:
 		case first == last:
-			factor := r.normalizer(query, head, float64(scalar.Fold(own[:tier.Panel])), largest)
+			factor := r.normalizer(query, head, float64(foldPanel((*[tier.Panel]float32)(own))), largest)
 			standardize(dst, own[tier.Panel:][:len(dst)], 0, float32(factor), 0)
 		case run == first:
 			hilo.Convert(wide, own)
@@ -130,4 +130,10 @@ func (r *taskRows[W]) normalizer(query, head int, total float64, largest float32
 		dense.Row(&r.LogSumExp, r.firstRow+query)[head] = scalar.LogSumExp(total, largest, sink)
 	}
 	return scalar.Normalizer(total, largest, sink)
+}
+
+// foldPanel is scalar.Fold, unrolled.
+func foldPanel(s *[tier.Panel]float32) float32 {
+	quarter := func(i int) float32 { return (s[i] + s[i+8]) + (s[i+4] + s[i+12]) }
+	return (quarter(0) + quarter(2)) + (quarter(1) + quarter(3))
 }

@@ -23,7 +23,7 @@ type packing[W Weight] struct {
 
 func (r *taskRows[W]) packedElements() int {
 	dim := work.RoundUp(r.dim, tier.Panel)
-	return stepElements + (dim+r.paddedValues+weighedRows+2*tier.TileRows)*keyBlock + tier.Panel*dimsPerCall + r.paddedValues + r.count*dim
+	return r.stepElements() + (dim+r.paddedValues+weighedRows+2*tier.TileRows)*keyBlock + tier.Panel*dimsPerCall + r.paddedValues + r.count*dim
 }
 
 func (s *keyStep[W]) startPacked(scratch []float32) {
