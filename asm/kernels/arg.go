@@ -41,4 +41,3 @@ func (r rule) locate() shape.Function {
 		Only: func(t ...isa.Type) bool { return t[0].Native() }, Body: body,
 	}
 }
-

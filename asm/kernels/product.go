@@ -154,7 +154,7 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 	}
 	const unroll = 4 // shares the cost of moving six row pointers
 	b.HotWhile("steps", depth.Ge(unroll), func() {
-		// A low tile already waits for memory, and prefetching would only slow it.
+		// A low tile already waits for memory. Prefetching its weights gains a tenth on Intel, and loses more on AMD.
 		if len(sums) > tier.TileRows/2 {
 			if ahead.Prefetch(0); fetchesLeft(b) {
 				ahead.IncElements(unroll)
