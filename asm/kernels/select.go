@@ -23,10 +23,10 @@ func countAbove(b *isa.Builder) {
 func selections() []shape.Function {
 	const floats, integers = "(x []float32, value float32) (skipped uint32)", "(x []int32, value int32) (skipped uint32)"
 	return []shape.Function{
-		shape.Skip("skipBelow", floats, func(x, value isa.Vec) isa.Mask { return x.Ge(value) }),
-		shape.Skip("skipAbove", floats, func(x, value isa.Vec) isa.Mask { return x.Le(value) }),
-		shape.Skip("skipIntegersBelow", integers, func(x, value isa.Vec) isa.Mask { return x.Max(value).Eq(x) }),
-		shape.Skip("skipIntegersAbove", integers, func(x, value isa.Vec) isa.Mask { return x.Min(value).Eq(x) }),
+		shape.SkipToLane("skipBelow", floats, func(x, value isa.Vec) isa.Mask { return x.Ge(value) }),
+		shape.SkipToLane("skipAbove", floats, func(x, value isa.Vec) isa.Mask { return x.Le(value) }),
+		shape.SkipToLane("skipIntegersBelow", integers, func(x, value isa.Vec) isa.Mask { return x.Max(value).Eq(x) }),
+		shape.SkipToLane("skipIntegersAbove", integers, func(x, value isa.Vec) isa.Mask { return x.Min(value).Eq(x) }),
 		{Name: "countAbove", Signature: "(counts, x []int32)", Twin: "countBySorting", Body: countAbove},
 	}
 }

@@ -129,34 +129,3 @@ func Columns(name, signature, twin string, op func(dst, row isa.Vec) isa.Vec) Fu
 		},
 	}
 }
-
-// Skip returns the function that counts the elements at the start of x that don't match.
-// It leaves those after the last whole register to the caller.
-func Skip(name, signature string, matches func(x, value isa.Vec) isa.Mask) Function {
-	return Function{
-		Name: name, Signature: signature, Twin: "uint32(0)",
-		Body: func(b *isa.Builder) {
-			x, n, value := b.Arg("x"), b.Arg("n"), b.Scalar("value")
-			passed := func() isa.Vec { return b.Arg("n").Sub(n).Splat(isa.I32).Repeat(1) }
-			for _, s := range []isa.Span{b.Whole(x.Elem, 4), b.Whole(x.Elem, 1)} {
-				found := b.Label("found")
-				b.While("skip", n.Ge(s.Elements()), func() {
-					b.JumpIfAny(matches(x.Load(0, s), value), found)
-					x.IncElements(s.Elements())
-					n.Inc(-s.Elements())
-				})
-				// The lane is found without a branch, which would be mispredicted.
-				b.Rarely(func() {
-					b.Mark(found)
-					lanes, first := b.Sequence(isa.I32, s.Lanes, func(lane int) uint64 { return uint64(lane) }), b.Bits(isa.I32, uint64(s.Elements())).Repeat(1)
-					for i := s.Parts - 1; i >= 0; i-- {
-						first = matches(x.Load(i*s.Lanes, b.Whole(x.Elem, 1)), value).Select(lanes.Add(i*s.Lanes), first)
-					}
-					b.SetResult("skipped", first.Add(passed()).Fold(func(a, b isa.Vec) isa.Vec { return a.Min(b) }))
-					b.Return()
-				})
-			}
-			b.SetResult("skipped", passed())
-		},
-	}
-}
