@@ -23,7 +23,7 @@ func (t Tier) String() string { return t.set.String() }
 func ActiveTier() Tier { return Tier{tier.Active.Tier().Set} }
 
 func init() {
-	tier.Active = tier.Detect()
+	tier.Active, tier.Reads = tier.Detect(), tier.BestReading()
 	applySetting("HILO_TIER", capTier, "scalar, avx2, avx512 or neon")
 	applySetting("HILO_EXTENSIONS", capExtensions, "on or off")
 }

@@ -128,7 +128,7 @@ func testGemv[T float32 | float64](t *testing.T) {
 			}
 			want[i] = ending(alpha, sum, beta, y[i])
 		}
-		kt.OnEveryTier(func() {
+		kt.InEveryReading(func() {
 			copy(y, old)
 			linalg.Gemv(pools[random.IntN(2)], trans, alpha, a.Matrix, x, beta, y)
 			kt.Equal(t, fmt.Sprint(shapes[n/4], trans, alpha, beta), y, want)

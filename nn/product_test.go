@@ -135,7 +135,7 @@ func testRowScores[W, X nn.Weight](t *testing.T) {
 				chosen = append(chosen, random.Uint32N(uint32(i+1)))
 				wantAt, separate = append(wantAt, want[chosen[i]]), append(separate, m.Row(int(chosen[i])))
 			}
-			kt.OnEveryTier(func() {
+			kt.InEveryReading(func() {
 				for _, p := range []*nn.Pool{nil, pool} {
 					dst := kt.Guarded(t, slices.Repeat([]float32{nan}, m.Rows), true)
 					f.all(p, dst, m, x)

@@ -94,12 +94,12 @@ func (b *band) round() {
 	}
 }
 
-// multiply sets the sums of some panels. It reads them as several long streams, which draws the most from memory.
+// multiply sets the sums of some panels. A call takes a panel from each stream.
 func (b *band) multiply(first, count int) {
 	panelSums, units := b.rows*block.Outputs, b.x.Cols/b.Elements
 	clear(b.sums[:count*panelSums])
-	distance := work.CeilDiv(count, tier.Streams)
-	t := scalar.BlockTiles{Records: b.records, Rows: b.rows, PanelStride: distance * b.panelStride, SumStride: distance * panelSums}
+	distance := work.CeilDiv(count, tier.Reads.Streams)
+	t := scalar.BlockTiles{Records: b.records, Rows: b.rows, PanelStride: distance * b.panelStride, SumStride: distance * panelSums, Ahead: tier.Reads.Ahead}
 	for i := range distance {
 		t.Panels = work.CeilDiv(count-i, distance)
 		step := max(blocksPerCall/((b.rows+readingRows)*t.Panels*b.Blocks()), 1)

@@ -94,7 +94,7 @@ func checkQuantizedLinear(t *testing.T, random *rand.Rand, pool *nn.Pool, rows i
 			want[i] += old.Row(i / out)[i%out]
 		}
 	}
-	kt.OnEveryTier(func() {
+	kt.InEveryReading(func() {
 		kt.Equal(t, what+" with a pool and options", run(pool, o), want)
 		checkActivation(t, random, pool, old, x, w, o.Bias)
 		if rows > 0 {

@@ -43,7 +43,7 @@ func (s *scoring[W, X]) Run(task, _ int, _ []float32) {
 
 const (
 	mostScored = 256 // rows in one call into assembly
-	// A matrix past a second cache is read as several streams, which take turns after each row if that is neither too short nor too long.
+	// Where a matrix is read as several streams, they take turns after each row if that is neither too short nor too long.
 	shortestTurn, longestTurn = 256, 2048
 )
 
@@ -64,14 +64,14 @@ func (s *scoring[W, X]) score(first, end int) {
 	step := mostScored >> max(bits.Len(uint(m.Cols-1))-8, 0) // up to four pieces, since these kernels are quick
 	prefetch := 0
 	if scalar.IsFar(m.Rows, m.Cols, m.Stride, size) {
-		prefetch = scalar.Spread
+		prefetch = scalar.PrefetchInOrder()
 	}
-	if prefetch != 0 && m.Cols*size >= shortestTurn && m.Cols*size <= longestTurn {
+	if prefetch == scalar.Spread && m.Cols*size >= shortestTurn && m.Cols*size <= longestTurn {
 		var inTurn [mostScored]float32
 		length, turns := (end-first)/tier.Streams, step/tier.Streams
 		for i := 0; i < length; i += turns {
 			rows := min(turns, length-i)
-			s.scoreSome(inTurn[:rows*tier.Streams], first+i, length, scalar.Along, query)
+			s.scoreSome(inTurn[:rows*tier.Streams], first+i, length, tier.Reads.Ahead, query)
 			scalar.Transpose(s.dst[first+i:], inTurn[:], rows, tier.Streams, length, tier.Streams)
 		}
 		first += tier.Streams * length

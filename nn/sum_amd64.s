@@ -14592,12 +14592,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -14655,12 +14657,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -14904,12 +14908,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -14951,12 +14957,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -15190,12 +15198,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -15253,12 +15263,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -15504,12 +15516,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -15551,12 +15565,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -15791,12 +15807,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -15861,12 +15879,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -16121,12 +16141,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -16171,12 +16193,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -16416,10 +16440,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -16479,10 +16505,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -16730,10 +16758,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -16777,10 +16807,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -17017,10 +17049,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -17087,10 +17121,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -17348,10 +17384,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -17398,10 +17436,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -17643,10 +17683,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -17720,10 +17762,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -17990,10 +18034,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -18043,10 +18089,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -18293,10 +18341,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -18363,10 +18413,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -18623,10 +18675,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -18673,10 +18727,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -18918,10 +18974,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -18995,10 +19053,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -19265,10 +19325,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -19318,10 +19380,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -19569,10 +19633,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -19634,10 +19700,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -19953,10 +20021,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -19997,10 +20067,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -20321,12 +20393,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -20391,12 +20465,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -20649,12 +20725,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -20699,12 +20777,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -20943,12 +21023,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -21020,12 +21102,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -21288,12 +21372,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -21341,12 +21427,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -21590,12 +21678,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -21674,12 +21764,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -21951,12 +22043,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -22007,12 +22101,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -22261,10 +22357,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -22331,10 +22429,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -22591,10 +22691,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -22641,10 +22743,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -22886,10 +22990,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -22963,10 +23069,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -23233,10 +23341,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -23286,10 +23396,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -23536,10 +23648,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -23620,10 +23734,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -23899,10 +24015,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -23955,10 +24073,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -24210,10 +24330,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -24287,10 +24409,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -24556,10 +24680,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -24609,10 +24735,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -24859,10 +24987,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -24943,10 +25073,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -25222,10 +25354,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -25278,10 +25412,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -25534,10 +25670,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -25605,10 +25743,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -25934,10 +26074,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -25980,10 +26122,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -26311,12 +26455,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -26388,12 +26534,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -26656,12 +26804,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -26709,12 +26859,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -26959,12 +27111,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -27043,12 +27197,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -27321,12 +27477,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -27377,12 +27535,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -27632,12 +27792,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -27723,12 +27885,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -28010,12 +28174,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -28069,12 +28235,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -28329,10 +28497,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -28406,10 +28576,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -28676,10 +28848,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -28729,10 +28903,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -28980,10 +29156,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -29064,10 +29242,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -29344,10 +29524,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -29400,10 +29582,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -29656,10 +29840,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -29747,10 +29933,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -30036,10 +30224,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -30095,10 +30285,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -30356,10 +30548,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -30440,10 +30634,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -30719,10 +30915,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -30775,10 +30973,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -31031,10 +31231,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -31122,10 +31324,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -31411,10 +31615,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -31470,10 +31676,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -31731,10 +31939,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -31808,10 +32018,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -32149,10 +32361,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -32197,10 +32411,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -32533,12 +32749,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -32585,12 +32803,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -32980,12 +33200,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -33030,12 +33252,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -33367,12 +33591,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -33422,12 +33648,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -33831,12 +34059,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -33884,12 +34114,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -34226,12 +34458,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -34284,12 +34518,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -34706,12 +34942,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -34762,12 +35000,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -35109,10 +35349,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -35161,10 +35403,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -35558,10 +35802,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -35608,10 +35854,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -35946,10 +36194,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -36001,10 +36251,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -36412,10 +36664,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -36465,10 +36719,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -36808,10 +37064,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -36866,10 +37124,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -37290,10 +37550,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -37346,10 +37608,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -37694,10 +37958,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -37749,10 +38015,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -38159,10 +38427,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -38212,10 +38482,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -38555,10 +38827,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -38613,10 +38887,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -39037,10 +39313,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -39093,10 +39371,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -39442,10 +39722,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -39491,10 +39773,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -39993,10 +40277,12 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
 	JMP        after_along
 
 not_along:
@@ -40039,10 +40325,12 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	JMP        after_along_2
 
 not_along_2:

@@ -13758,12 +13758,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
+	PRFM 128(R12), PLDL2KEEP
+	PRFM 192(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -13865,12 +13866,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -14097,12 +14099,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
+	PRFM 128(R12), PLDL2KEEP
+	PRFM 192(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -14219,12 +14222,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -14478,12 +14482,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
+	PRFM 128(R12), PLDL2KEEP
+	PRFM 192(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -14600,12 +14605,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -14859,10 +14865,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -14980,10 +14987,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -15238,10 +15246,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -15374,10 +15383,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -15659,10 +15669,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -15795,10 +15806,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -16080,10 +16092,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -16201,10 +16214,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -16459,10 +16473,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -16595,10 +16610,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -16881,10 +16897,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -16982,10 +16999,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -17270,12 +17288,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
+	PRFM 128(R12), PLDL2KEEP
+	PRFM 192(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -17392,12 +17411,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -17641,12 +17661,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
+	PRFM 128(R12), PLDL2KEEP
+	PRFM 192(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -17778,12 +17799,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -18054,12 +18076,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
+	PRFM 128(R12), PLDL2KEEP
+	PRFM 192(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -18191,12 +18214,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -18467,10 +18491,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -18603,10 +18628,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -18878,10 +18904,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -19029,10 +19056,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -19331,10 +19359,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -19482,10 +19511,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -19784,10 +19814,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -19920,10 +19951,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -20195,10 +20227,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -20346,10 +20379,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -20649,10 +20683,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -20764,10 +20799,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -21079,12 +21115,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
+	PRFM 128(R12), PLDL2KEEP
+	PRFM 192(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -21216,12 +21253,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -21485,12 +21523,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
+	PRFM 128(R12), PLDL2KEEP
+	PRFM 192(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -21637,12 +21676,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -21933,12 +21973,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
+	PRFM 128(R12), PLDL2KEEP
+	PRFM 192(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -22085,12 +22126,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -22381,10 +22423,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -22532,10 +22575,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -22827,10 +22871,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -22993,10 +23038,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -23315,10 +23361,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -23481,10 +23528,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -23803,10 +23851,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -23954,10 +24003,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -24249,10 +24299,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -24415,10 +24466,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -24738,10 +24790,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -24867,10 +24920,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -25201,12 +25255,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
+	PRFM 128(R12), PLDL2KEEP
+	PRFM 192(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -25277,12 +25332,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -25675,12 +25731,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
+	PRFM 128(R12), PLDL2KEEP
+	PRFM 192(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -25758,12 +25815,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -26191,12 +26249,13 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
+	PRFM 128(R12), PLDL2KEEP
+	PRFM 192(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -26274,12 +26333,13 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
-	PRFM 1152(R9), PLDL2KEEP
-	PRFM 1216(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -26707,10 +26767,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -26789,10 +26850,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -27221,10 +27283,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -27310,10 +27373,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -27777,10 +27841,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -27866,10 +27931,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -28333,10 +28399,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -28415,10 +28482,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -28847,10 +28915,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -28936,10 +29005,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:
@@ -29404,10 +29474,11 @@ rows:
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
-	CMP $1, R2
-	BNE not_along
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along
+	ADD R2, R9, R12
+	PRFM 0(R12), PLDL2KEEP
+	PRFM 64(R12), PLDL2KEEP
 	B after_along
 
 not_along:
@@ -29473,10 +29544,11 @@ whole_blocks:
 blocks:
 	CMP $0, R2
 	BEQ after_far_2
-	CMP $1, R2
-	BNE not_along_2
-	PRFM 1024(R9), PLDL2KEEP
-	PRFM 1088(R9), PLDL2KEEP
+	CMP $-1, R2
+	BEQ not_along_2
+	ADD R2, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	B after_along_2
 
 not_along_2:

@@ -74,10 +74,9 @@ type strip struct {
 // prefetch asks for a strip's share of a later block's lines. Unlike the float kernels,
 // this one does too much with each line for the CPU to run far ahead by itself.
 func (s strip) prefetch(i, strips int) {
-	const ahead = 1024
-	lines := (s.Head + s.Block + tier.CacheLine - 1) / tier.CacheLine
+	lines, ahead := (s.Head+s.Block+tier.CacheLine-1)/tier.CacheLine, s.b.Arg("Ahead").Add(s.body)
 	for line := i * lines / strips; line < (i+1)*lines/strips; line++ {
-		s.body.PrefetchStream(ahead + line*tier.CacheLine)
+		ahead.PrefetchStream(line * tier.CacheLine)
 	}
 }
 

@@ -79,11 +79,12 @@ func (s Sums) Rows() Function {
 
 // prefetchBlock asks for as many lines as a block has, in the way of a scalar.RowWalk.
 func (k summation) prefetchBlock(p, way isa.Int) {
-	const along, page = 1024, 4096
+	const page = 4096
 	b, lines := k.b, k.block*p.Elem.Size/tier.CacheLine
 	inLine := func() {
+		ahead := p.Add(way)
 		for i := range lines {
-			p.PrefetchStream(along + i*tier.CacheLine)
+			ahead.PrefetchStream(i * tier.CacheLine)
 		}
 	}
 	spread := func() {
@@ -95,7 +96,7 @@ func (k summation) prefetchBlock(p, way isa.Int) {
 			ahead.PrefetchStream((tier.Streams + i) * page)
 		}
 	}
-	b.If("far", way.Ne(0), func() { b.IfElse("along", way.Eq(scalar.Along), inLine, spread) })
+	b.If("far", way.Ne(0), func() { b.IfElse("along", way.Ne(scalar.Spread), inLine, spread) })
 }
 
 func add(lo, hi isa.Vec) isa.Vec { return lo.Add(hi) }

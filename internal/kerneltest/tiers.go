@@ -38,6 +38,14 @@ func Tiers(t *testing.T, f func(t *testing.T)) {
 	}
 }
 
+// InEveryReading is OnEveryTier, once for each way through memory, whichever this CPU prefers.
+func InEveryReading(f func()) {
+	defer func(own tier.Reading) { tier.Reads = own }(tier.Reads)
+	for _, tier.Reads = range []tier.Reading{tier.SideBySide, tier.InOrder} {
+		OnEveryTier(f)
+	}
+}
+
 // OnEveryTier is Tiers without the subtests, for use inside a loop.
 func OnEveryTier(f func()) {
 	for _, each := range tested() {

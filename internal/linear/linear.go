@@ -80,7 +80,7 @@ func (g *gemv[T]) Run(task, _ int, _ []float32) {
 		step = min(4*tier.Piece/a.Cols+1, len(buffer))
 	}
 	if scalar.IsFar(a.Rows, a.Cols, a.Stride, int(unsafe.Sizeof(T(0)))) {
-		walk.Prefetch = scalar.Spread
+		walk.Prefetch = scalar.PrefetchInOrder()
 	}
 	for i, end := task*g.rowsPerTask, min((task+1)*g.rowsPerTask, a.Rows); i < end; i += step {
 		sums := buffer[:min(step, end-i)]

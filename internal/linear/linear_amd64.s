@@ -3857,12 +3857,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -3920,12 +3922,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -4169,12 +4173,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -4216,12 +4222,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -4455,12 +4463,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -4518,12 +4528,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:
@@ -4728,12 +4740,14 @@ rows:
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
-	CMPQ       DX, $+1
-	JNE        not_along
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along
+	MOVQ       R11, R14
+	ADDQ       DX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
 	JMP        after_along
 
 not_along:
@@ -4775,12 +4789,14 @@ whole_blocks:
 blocks:
 	CMPQ       DX, $+0
 	JEQ        after_far_2
-	CMPQ       DX, $+1
-	JNE        not_along_2
-	PREFETCHT1 1024(R11)
-	PREFETCHT1 1088(R11)
-	PREFETCHT1 1152(R11)
-	PREFETCHT1 1216(R11)
+	CMPQ       DX, $-1
+	JEQ        not_along_2
+	MOVQ       R11, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	JMP        after_along_2
 
 not_along_2:

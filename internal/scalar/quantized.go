@@ -62,6 +62,7 @@ type BlockTiles struct {
 	Panels           int
 	PanelStride      int // in Weights
 	SumStride        int // from one panel's Rows x Outputs sums to the next's
+	Ahead            int // how many bytes further on to prefetch
 }
 
 // MultiplyBlocks adds each block's product to the sums, in order.

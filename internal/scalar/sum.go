@@ -33,17 +33,22 @@ func MassAbove(x []float32, bar float32) (mass, count float32) {
 type RowWalk struct {
 	Cols, Stride int
 	Rewind       int // It goes back this many elements after every tier.Streams rows.
-	Prefetch     int // 0, Along or Spread
+	Prefetch     int // how many bytes further on, or Spread, or 0 for no prefetching
 }
 
 // IsFar reports whether a matrix is worth prefetching: it is past a second cache, with little between its rows.
 func IsFar(rows, cols, stride, size int) bool { return rows*cols > 2<<20/size && stride-cols <= cols/4 }
 
-// The ways to prefetch.
-const (
-	Along  = 1 + iota // a little ahead of what is being read
-	Spread            // the next tier.Streams pages side by side, which makes streams of one long row
-)
+// Spread prefetches the next tier.Streams pages side by side, which makes streams of one long row.
+const Spread = -1
+
+// PrefetchInOrder is the Prefetch for a far matrix whose rows are taken one after another.
+func PrefetchInOrder() int {
+	if tier.Reads.Streams > 1 {
+		return Spread
+	}
+	return tier.Reads.Ahead
+}
 
 // AddRows adds each of the rows to dst, in order.
 func AddRows(dst, data []float32, rows, stride int) {

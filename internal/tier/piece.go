@@ -9,9 +9,6 @@ import "iter"
 // of a float32 sum, so changing it changes results.
 const Piece = 1 << 14
 
-// Streams is how many distant places a kernel reads in turn. One core draws more from memory that way.
-const Streams = 4
-
 // Block is part of a matrix.
 type Block struct{ Row, Col, Rows, Cols int }
 
