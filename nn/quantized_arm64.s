@@ -4041,15 +4041,13 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 0(R7), PLDL2KEEP
-	PRFM 64(R7), PLDL2KEEP
 	FMOVD 0(R3), F1
 	FMOVD 8(R3), F2
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 64(R3), F3
 	WORD $0x6f3c0464 // ushr v4.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
@@ -4062,6 +4060,7 @@ panels:
 	WORD $0x6f3c04e8 // ushr v8.4s, v7.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	PRFM 0(R7), PLDL2KEEP
 	FMOVQ 256(R3), F9
 	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
@@ -4078,6 +4077,7 @@ panels:
 	WORD $0x6f3c05f0 // ushr v16.4s, v15.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	PRFM 64(R7), PLDL2KEEP
 	FMOVQ 272(R3), F17
 	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
@@ -4410,15 +4410,13 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 128(R7), PLDL2KEEP
-	PRFM 192(R7), PLDL2KEEP
 	FMOVD 16(R3), F1
 	FMOVD 24(R3), F2
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 96(R3), F3
 	WORD $0x6f3c0464 // ushr v4.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
@@ -4427,6 +4425,7 @@ after_rows1:
 	WORD $0x6f3c04a6 // ushr v6.4s, v5.4s, #4
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	PRFM 128(R7), PLDL2KEEP
 	FMOVQ 224(R3), F7
 	WORD $0x6f3c04e8 // ushr v8.4s, v7.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
@@ -4443,6 +4442,7 @@ after_rows1:
 	WORD $0x6f3c05ae // ushr v14.4s, v13.4s, #4
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	PRFM 192(R7), PLDL2KEEP
 	FMOVQ 240(R3), F15
 	WORD $0x6f3c05f0 // ushr v16.4s, v15.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
@@ -4781,19 +4781,18 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 256(R7), PLDL2KEEP
-	PRFM 320(R7), PLDL2KEEP
 	FMOVD 32(R3), F1
 	FMOVD 40(R3), F2
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 320(R3), F3
 	WORD $0x6f3c0464 // ushr v4.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	PRFM 256(R7), PLDL2KEEP
 	FMOVQ 384(R3), F5
 	WORD $0x6f3c04a6 // ushr v6.4s, v5.4s, #4
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
@@ -4810,6 +4809,7 @@ after_rows1_2:
 	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	PRFM 320(R7), PLDL2KEEP
 	FMOVQ 400(R3), F13
 	WORD $0x6f3c05ae // ushr v14.4s, v13.4s, #4
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
@@ -5152,16 +5152,14 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 384(R7), PLDL2KEEP
-	PRFM 448(R7), PLDL2KEEP
-	PRFM 512(R7), PLDL2KEEP
 	FMOVD 48(R3), F1
 	FMOVD 56(R3), F2
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
+	PRFM 384(R7), PLDL2KEEP
 	FMOVQ 352(R3), F3
 	WORD $0x6f3c0464 // ushr v4.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
@@ -5178,6 +5176,7 @@ after_rows1_3:
 	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	PRFM 448(R7), PLDL2KEEP
 	FMOVQ 368(R3), F11
 	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
@@ -5190,6 +5189,7 @@ after_rows1_3:
 	WORD $0x6f3c05f0 // ushr v16.4s, v15.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	PRFM 512(R7), PLDL2KEEP
 	FMOVQ 560(R3), F17
 	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
@@ -5572,15 +5572,13 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 0(R7), PLDL2KEEP
-	PRFM 64(R7), PLDL2KEEP
 	FMOVD 0(R3), F1
 	FMOVD 8(R3), F2
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 64(R3), F3
 	WORD $0x6f3c0464 // ushr v4.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
@@ -5593,6 +5591,7 @@ panels:
 	WORD $0x6f3c04e8 // ushr v8.4s, v7.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	PRFM 0(R7), PLDL2KEEP
 	FMOVQ 256(R3), F9
 	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
@@ -5609,6 +5608,7 @@ panels:
 	WORD $0x6f3c05f0 // ushr v16.4s, v15.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	PRFM 64(R7), PLDL2KEEP
 	FMOVQ 272(R3), F17
 	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
@@ -5786,15 +5786,13 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 128(R7), PLDL2KEEP
-	PRFM 192(R7), PLDL2KEEP
 	FMOVD 16(R3), F1
 	FMOVD 24(R3), F2
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 96(R3), F3
 	WORD $0x6f3c0464 // ushr v4.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
@@ -5803,6 +5801,7 @@ after_rows1:
 	WORD $0x6f3c04a6 // ushr v6.4s, v5.4s, #4
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	PRFM 128(R7), PLDL2KEEP
 	FMOVQ 224(R3), F7
 	WORD $0x6f3c04e8 // ushr v8.4s, v7.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
@@ -5819,6 +5818,7 @@ after_rows1:
 	WORD $0x6f3c05ae // ushr v14.4s, v13.4s, #4
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	PRFM 192(R7), PLDL2KEEP
 	FMOVQ 240(R3), F15
 	WORD $0x6f3c05f0 // ushr v16.4s, v15.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
@@ -6002,19 +6002,18 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 256(R7), PLDL2KEEP
-	PRFM 320(R7), PLDL2KEEP
 	FMOVD 32(R3), F1
 	FMOVD 40(R3), F2
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 320(R3), F3
 	WORD $0x6f3c0464 // ushr v4.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	PRFM 256(R7), PLDL2KEEP
 	FMOVQ 384(R3), F5
 	WORD $0x6f3c04a6 // ushr v6.4s, v5.4s, #4
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
@@ -6031,6 +6030,7 @@ after_rows1_2:
 	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	PRFM 320(R7), PLDL2KEEP
 	FMOVQ 400(R3), F13
 	WORD $0x6f3c05ae // ushr v14.4s, v13.4s, #4
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
@@ -6218,16 +6218,14 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 384(R7), PLDL2KEEP
-	PRFM 448(R7), PLDL2KEEP
-	PRFM 512(R7), PLDL2KEEP
 	FMOVD 48(R3), F1
 	FMOVD 56(R3), F2
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
+	PRFM 384(R7), PLDL2KEEP
 	FMOVQ 352(R3), F3
 	WORD $0x6f3c0464 // ushr v4.4s, v3.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
@@ -6244,6 +6242,7 @@ after_rows1_3:
 	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	PRFM 448(R7), PLDL2KEEP
 	FMOVQ 368(R3), F11
 	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
@@ -6256,6 +6255,7 @@ after_rows1_3:
 	WORD $0x6f3c05f0 // ushr v16.4s, v15.4s, #4
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	PRFM 512(R7), PLDL2KEEP
 	FMOVQ 560(R3), F17
 	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
@@ -6491,11 +6491,6 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 0(R7), PLDL2KEEP
-	PRFM 64(R7), PLDL2KEEP
 	FMOVD 0(R3), F0
 	FMOVD 8(R3), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -6504,6 +6499,9 @@ panels:
 	FMOVD 72(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 128(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	FMOVQ 0(R26), F6
@@ -6522,6 +6520,7 @@ panels:
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
 	FMOVQ 0(R26), F10
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	PRFM 0(R7), PLDL2KEEP
 	FMOVQ 320(R3), F10
 	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	FMOVQ 0(R26), F12
@@ -6540,6 +6539,7 @@ panels:
 	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
 	FMOVQ 0(R26), F16
 	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	PRFM 64(R7), PLDL2KEEP
 	FMOVQ 272(R3), F16
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	FMOVQ 0(R26), F18
@@ -6875,12 +6875,6 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 128(R7), PLDL2KEEP
-	PRFM 192(R7), PLDL2KEEP
-	PRFM 256(R7), PLDL2KEEP
 	FMOVD 16(R3), F0
 	FMOVD 24(R3), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -6889,12 +6883,16 @@ after_rows1:
 	FMOVD 88(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 160(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	FMOVQ 0(R26), F6
 	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
 	FMOVQ 0(R26), F6
 	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	PRFM 128(R7), PLDL2KEEP
 	FMOVQ 224(R3), F6
 	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
 	FMOVQ 0(R26), F8
@@ -6913,6 +6911,7 @@ after_rows1:
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	PRFM 192(R7), PLDL2KEEP
 	FMOVQ 176(R3), F12
 	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	FMOVQ 0(R26), F14
@@ -6931,6 +6930,7 @@ after_rows1:
 	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
 	FMOVQ 0(R26), F18
 	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
+	PRFM 256(R7), PLDL2KEEP
 	FMOVQ 368(R3), F18
 	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	FMOVQ 0(R26), F20
@@ -7262,11 +7262,6 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 320(R7), PLDL2KEEP
-	PRFM 384(R7), PLDL2KEEP
 	FMOVD 32(R3), F0
 	FMOVD 40(R3), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -7275,6 +7270,9 @@ after_rows1_2:
 	FMOVD 104(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 384(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	FMOVQ 0(R26), F6
@@ -7293,6 +7291,7 @@ after_rows1_2:
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
 	FMOVQ 0(R26), F10
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	PRFM 320(R7), PLDL2KEEP
 	FMOVQ 576(R3), F10
 	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	FMOVQ 0(R26), F12
@@ -7311,6 +7310,7 @@ after_rows1_2:
 	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
 	FMOVQ 0(R26), F16
 	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	PRFM 384(R7), PLDL2KEEP
 	FMOVQ 528(R3), F16
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	FMOVQ 0(R26), F18
@@ -7648,12 +7648,6 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 448(R7), PLDL2KEEP
-	PRFM 512(R7), PLDL2KEEP
-	PRFM 576(R7), PLDL2KEEP
 	FMOVD 48(R3), F0
 	FMOVD 56(R3), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -7662,12 +7656,16 @@ after_rows1_3:
 	FMOVD 120(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 416(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	FMOVQ 0(R26), F6
 	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
 	FMOVQ 0(R26), F6
 	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	PRFM 448(R7), PLDL2KEEP
 	FMOVQ 480(R3), F6
 	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
 	FMOVQ 0(R26), F8
@@ -7686,6 +7684,7 @@ after_rows1_3:
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	PRFM 512(R7), PLDL2KEEP
 	FMOVQ 432(R3), F12
 	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	FMOVQ 0(R26), F14
@@ -7704,6 +7703,7 @@ after_rows1_3:
 	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
 	FMOVQ 0(R26), F18
 	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
+	PRFM 576(R7), PLDL2KEEP
 	FMOVQ 624(R3), F18
 	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	FMOVQ 0(R26), F20
@@ -8082,11 +8082,6 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 0(R7), PLDL2KEEP
-	PRFM 64(R7), PLDL2KEEP
 	FMOVD 0(R3), F0
 	FMOVD 8(R3), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -8095,6 +8090,9 @@ panels:
 	FMOVD 72(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 128(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	FMOVQ 0(R26), F6
@@ -8113,6 +8111,7 @@ panels:
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
 	FMOVQ 0(R26), F10
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	PRFM 0(R7), PLDL2KEEP
 	FMOVQ 320(R3), F10
 	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	FMOVQ 0(R26), F12
@@ -8131,6 +8130,7 @@ panels:
 	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
 	FMOVQ 0(R26), F16
 	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	PRFM 64(R7), PLDL2KEEP
 	FMOVQ 272(R3), F16
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	FMOVQ 0(R26), F18
@@ -8326,12 +8326,6 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 128(R7), PLDL2KEEP
-	PRFM 192(R7), PLDL2KEEP
-	PRFM 256(R7), PLDL2KEEP
 	FMOVD 16(R3), F0
 	FMOVD 24(R3), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -8340,12 +8334,16 @@ after_rows1:
 	FMOVD 88(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 160(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	FMOVQ 0(R26), F6
 	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
 	FMOVQ 0(R26), F6
 	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	PRFM 128(R7), PLDL2KEEP
 	FMOVQ 224(R3), F6
 	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
 	FMOVQ 0(R26), F8
@@ -8364,6 +8362,7 @@ after_rows1:
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	PRFM 192(R7), PLDL2KEEP
 	FMOVQ 176(R3), F12
 	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	FMOVQ 0(R26), F14
@@ -8382,6 +8381,7 @@ after_rows1:
 	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
 	FMOVQ 0(R26), F18
 	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
+	PRFM 256(R7), PLDL2KEEP
 	FMOVQ 368(R3), F18
 	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	FMOVQ 0(R26), F20
@@ -8573,11 +8573,6 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 320(R7), PLDL2KEEP
-	PRFM 384(R7), PLDL2KEEP
 	FMOVD 32(R3), F0
 	FMOVD 40(R3), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -8586,6 +8581,9 @@ after_rows1_2:
 	FMOVD 104(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 384(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	FMOVQ 0(R26), F6
@@ -8604,6 +8602,7 @@ after_rows1_2:
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
 	FMOVQ 0(R26), F10
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	PRFM 320(R7), PLDL2KEEP
 	FMOVQ 576(R3), F10
 	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	FMOVQ 0(R26), F12
@@ -8622,6 +8621,7 @@ after_rows1_2:
 	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
 	FMOVQ 0(R26), F16
 	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	PRFM 384(R7), PLDL2KEEP
 	FMOVQ 528(R3), F16
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	FMOVQ 0(R26), F18
@@ -8819,12 +8819,6 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 448(R7), PLDL2KEEP
-	PRFM 512(R7), PLDL2KEEP
-	PRFM 576(R7), PLDL2KEEP
 	FMOVD 48(R3), F0
 	FMOVD 56(R3), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -8833,12 +8827,16 @@ after_rows1_3:
 	FMOVD 120(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 416(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	FMOVQ 0(R26), F6
 	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
 	FMOVQ 0(R26), F6
 	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	PRFM 448(R7), PLDL2KEEP
 	FMOVQ 480(R3), F6
 	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
 	FMOVQ 0(R26), F8
@@ -8857,6 +8855,7 @@ after_rows1_3:
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	PRFM 512(R7), PLDL2KEEP
 	FMOVQ 432(R3), F12
 	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	FMOVQ 0(R26), F14
@@ -8875,6 +8874,7 @@ after_rows1_3:
 	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
 	FMOVQ 0(R26), F18
 	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
+	PRFM 576(R7), PLDL2KEEP
 	FMOVQ 624(R3), F18
 	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	FMOVQ 0(R26), F20
@@ -9124,15 +9124,13 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 0(R7), PLDL2KEEP
-	PRFM 64(R7), PLDL2KEEP
 	FMOVD 0(R3), F2
 	FMOVD 8(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 64(R3), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 32(R26), F6
@@ -9152,6 +9150,7 @@ panels:
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
 	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	PRFM 0(R7), PLDL2KEEP
 	FMOVQ 256(R3), F9
 	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
 	FMOVQ 80(R26), F11
@@ -9180,6 +9179,7 @@ panels:
 	WORD $0x6f3905cf // ushr v15.4s, v14.4s, #7
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	PRFM 64(R7), PLDL2KEEP
 	FMOVQ 208(R3), F16
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	FMOVQ 64(R26), F18
@@ -9529,16 +9529,14 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 128(R7), PLDL2KEEP
-	PRFM 192(R7), PLDL2KEEP
-	PRFM 256(R7), PLDL2KEEP
 	FMOVD 16(R3), F2
 	FMOVD 24(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
+	PRFM 128(R7), PLDL2KEEP
 	FMOVQ 96(R3), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 32(R26), F6
@@ -9567,6 +9565,7 @@ after_rows1:
 	FMOVQ 96(R26), F11
 	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	PRFM 192(R7), PLDL2KEEP
 	FMOVQ 352(R3), F11
 	WORD $0x6f3d056c // ushr v12.4s, v11.4s, #3
 	FMOVQ 112(R26), F13
@@ -9592,6 +9591,7 @@ after_rows1:
 	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
 	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	PRFM 256(R7), PLDL2KEEP
 	FMOVQ 304(R3), F17
 	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
 	FMOVQ 80(R26), F19
@@ -9937,21 +9937,19 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 320(R7), PLDL2KEEP
-	PRFM 384(R7), PLDL2KEEP
-	PRFM 448(R7), PLDL2KEEP
 	FMOVD 32(R3), F2
 	FMOVD 40(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 384(R3), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 32(R26), F6
 	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	PRFM 320(R7), PLDL2KEEP
 	FMOVQ 448(R3), F6
 	WORD $0x6f3e04c7 // ushr v7.4s, v6.4s, #2
 	FMOVQ 48(R26), F8
@@ -9981,6 +9979,7 @@ after_rows1_2:
 	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
 	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	PRFM 384(R7), PLDL2KEEP
 	FMOVQ 400(R3), F12
 	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
 	FMOVQ 32(R26), F14
@@ -10009,6 +10008,7 @@ after_rows1_2:
 	FMOVQ 96(R26), F19
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	PRFM 448(R7), PLDL2KEEP
 	FMOVQ 656(R3), F19
 	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
 	FMOVQ 112(R26), F21
@@ -10345,16 +10345,13 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 512(R7), PLDL2KEEP
-	PRFM 576(R7), PLDL2KEEP
-	PRFM 640(R7), PLDL2KEEP
 	FMOVD 48(R3), F2
 	FMOVD 56(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 416(R3), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 32(R26), F6
@@ -10368,6 +10365,7 @@ after_rows1_3:
 	WORD $0x6f3904c7 // ushr v7.4s, v6.4s, #7
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	PRFM 512(R7), PLDL2KEEP
 	FMOVQ 544(R3), F8
 	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	FMOVQ 64(R26), F10
@@ -10394,6 +10392,7 @@ after_rows1_3:
 	FMOVQ 32(R26), F14
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	PRFM 576(R7), PLDL2KEEP
 	FMOVQ 496(R3), F14
 	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
 	FMOVQ 48(R26), F16
@@ -10417,6 +10416,7 @@ after_rows1_3:
 	FMOVQ 96(R26), F19
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	PRFM 640(R7), PLDL2KEEP
 	FMOVQ 688(R3), F19
 	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
 	FMOVQ 112(R26), F21
@@ -10816,15 +10816,13 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 0(R7), PLDL2KEEP
-	PRFM 64(R7), PLDL2KEEP
 	FMOVD 0(R3), F2
 	FMOVD 8(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 64(R3), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 32(R26), F6
@@ -10844,6 +10842,7 @@ panels:
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
 	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	PRFM 0(R7), PLDL2KEEP
 	FMOVQ 256(R3), F9
 	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
 	FMOVQ 80(R26), F11
@@ -10872,6 +10871,7 @@ panels:
 	WORD $0x6f3905cf // ushr v15.4s, v14.4s, #7
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	PRFM 64(R7), PLDL2KEEP
 	FMOVQ 208(R3), F16
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	FMOVQ 64(R26), F18
@@ -11066,16 +11066,14 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 128(R7), PLDL2KEEP
-	PRFM 192(R7), PLDL2KEEP
-	PRFM 256(R7), PLDL2KEEP
 	FMOVD 16(R3), F2
 	FMOVD 24(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
+	PRFM 128(R7), PLDL2KEEP
 	FMOVQ 96(R3), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 32(R26), F6
@@ -11104,6 +11102,7 @@ after_rows1:
 	FMOVQ 96(R26), F11
 	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	PRFM 192(R7), PLDL2KEEP
 	FMOVQ 352(R3), F11
 	WORD $0x6f3d056c // ushr v12.4s, v11.4s, #3
 	FMOVQ 112(R26), F13
@@ -11129,6 +11128,7 @@ after_rows1:
 	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
 	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	PRFM 256(R7), PLDL2KEEP
 	FMOVQ 304(R3), F17
 	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
 	FMOVQ 80(R26), F19
@@ -11319,21 +11319,19 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 320(R7), PLDL2KEEP
-	PRFM 384(R7), PLDL2KEEP
-	PRFM 448(R7), PLDL2KEEP
 	FMOVD 32(R3), F2
 	FMOVD 40(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 384(R3), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 32(R26), F6
 	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	PRFM 320(R7), PLDL2KEEP
 	FMOVQ 448(R3), F6
 	WORD $0x6f3e04c7 // ushr v7.4s, v6.4s, #2
 	FMOVQ 48(R26), F8
@@ -11363,6 +11361,7 @@ after_rows1_2:
 	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
 	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	PRFM 384(R7), PLDL2KEEP
 	FMOVQ 400(R3), F12
 	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
 	FMOVQ 32(R26), F14
@@ -11391,6 +11390,7 @@ after_rows1_2:
 	FMOVQ 96(R26), F19
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	PRFM 448(R7), PLDL2KEEP
 	FMOVQ 656(R3), F19
 	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
 	FMOVQ 112(R26), F21
@@ -11572,16 +11572,13 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 512(R7), PLDL2KEEP
-	PRFM 576(R7), PLDL2KEEP
-	PRFM 640(R7), PLDL2KEEP
 	FMOVD 48(R3), F2
 	FMOVD 56(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 416(R3), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 32(R26), F6
@@ -11595,6 +11592,7 @@ after_rows1_3:
 	WORD $0x6f3904c7 // ushr v7.4s, v6.4s, #7
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	PRFM 512(R7), PLDL2KEEP
 	FMOVQ 544(R3), F8
 	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	FMOVQ 64(R26), F10
@@ -11621,6 +11619,7 @@ after_rows1_3:
 	FMOVQ 32(R26), F14
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	PRFM 576(R7), PLDL2KEEP
 	FMOVQ 496(R3), F14
 	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
 	FMOVQ 48(R26), F16
@@ -11644,6 +11643,7 @@ after_rows1_3:
 	FMOVQ 96(R26), F19
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	PRFM 640(R7), PLDL2KEEP
 	FMOVQ 688(R3), F19
 	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
 	FMOVQ 112(R26), F21
@@ -11895,12 +11895,6 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 0(R7), PLDL2KEEP
-	PRFM 64(R7), PLDL2KEEP
-	PRFM 128(R7), PLDL2KEEP
 	FMOVD 0(R3), F0
 	FMOVD 8(R3), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -11909,6 +11903,9 @@ panels:
 	FMOVD 72(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 128(R3), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 0(R26), F6
@@ -11932,6 +11929,7 @@ panels:
 	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
 	FMOVQ 16(R26), F9
 	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	PRFM 0(R7), PLDL2KEEP
 	FMOVQ 320(R3), F9
 	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
 	FMOVQ 80(R26), F11
@@ -11955,6 +11953,7 @@ panels:
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	PRFM 64(R7), PLDL2KEEP
 	FMOVQ 208(R3), F14
 	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
 	FMOVQ 32(R26), F16
@@ -11982,6 +11981,7 @@ panels:
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	FMOVQ 16(R26), F19
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
+	PRFM 128(R7), PLDL2KEEP
 	FMOVQ 400(R3), F19
 	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
 	FMOVQ 112(R26), F21
@@ -12312,12 +12312,6 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 192(R7), PLDL2KEEP
-	PRFM 256(R7), PLDL2KEEP
-	PRFM 320(R7), PLDL2KEEP
 	FMOVD 16(R3), F0
 	FMOVD 24(R3), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -12326,6 +12320,9 @@ after_rows1:
 	FMOVD 88(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 160(R3), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 0(R26), F6
@@ -12349,6 +12346,7 @@ after_rows1:
 	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
 	FMOVQ 16(R26), F9
 	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	PRFM 192(R7), PLDL2KEEP
 	FMOVQ 352(R3), F9
 	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
 	FMOVQ 80(R26), F11
@@ -12372,6 +12370,7 @@ after_rows1:
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	PRFM 256(R7), PLDL2KEEP
 	FMOVQ 240(R3), F14
 	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
 	FMOVQ 32(R26), F16
@@ -12399,6 +12398,7 @@ after_rows1:
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	FMOVQ 16(R26), F19
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
+	PRFM 320(R7), PLDL2KEEP
 	FMOVQ 432(R3), F19
 	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
 	FMOVQ 112(R26), F21
@@ -12731,12 +12731,6 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 384(R7), PLDL2KEEP
-	PRFM 448(R7), PLDL2KEEP
-	PRFM 512(R7), PLDL2KEEP
 	FMOVD 32(R3), F0
 	FMOVD 40(R3), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -12745,6 +12739,9 @@ after_rows1_2:
 	FMOVD 104(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 448(R3), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 0(R26), F6
@@ -12768,6 +12765,7 @@ after_rows1_2:
 	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
 	FMOVQ 16(R26), F9
 	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	PRFM 384(R7), PLDL2KEEP
 	FMOVQ 640(R3), F9
 	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
 	FMOVQ 80(R26), F11
@@ -12791,6 +12789,7 @@ after_rows1_2:
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	PRFM 448(R7), PLDL2KEEP
 	FMOVQ 528(R3), F14
 	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
 	FMOVQ 32(R26), F16
@@ -12818,6 +12817,7 @@ after_rows1_2:
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	FMOVQ 16(R26), F19
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
+	PRFM 512(R7), PLDL2KEEP
 	FMOVQ 720(R3), F19
 	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
 	FMOVQ 112(R26), F21
@@ -13150,12 +13150,6 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 576(R7), PLDL2KEEP
-	PRFM 640(R7), PLDL2KEEP
-	PRFM 704(R7), PLDL2KEEP
 	FMOVD 48(R3), F0
 	FMOVD 56(R3), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -13164,6 +13158,9 @@ after_rows1_3:
 	FMOVD 120(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 480(R3), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 0(R26), F6
@@ -13187,6 +13184,7 @@ after_rows1_3:
 	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
 	FMOVQ 16(R26), F9
 	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	PRFM 576(R7), PLDL2KEEP
 	FMOVQ 672(R3), F9
 	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
 	FMOVQ 80(R26), F11
@@ -13210,6 +13208,7 @@ after_rows1_3:
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	PRFM 640(R7), PLDL2KEEP
 	FMOVQ 560(R3), F14
 	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
 	FMOVQ 32(R26), F16
@@ -13237,6 +13236,7 @@ after_rows1_3:
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	FMOVQ 16(R26), F19
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
+	PRFM 704(R7), PLDL2KEEP
 	FMOVQ 752(R3), F19
 	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
 	FMOVQ 112(R26), F21
@@ -13630,12 +13630,6 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 0(R7), PLDL2KEEP
-	PRFM 64(R7), PLDL2KEEP
-	PRFM 128(R7), PLDL2KEEP
 	FMOVD 0(R3), F0
 	FMOVD 8(R3), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -13644,6 +13638,9 @@ panels:
 	FMOVD 72(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 128(R3), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 0(R26), F6
@@ -13667,6 +13664,7 @@ panels:
 	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
 	FMOVQ 16(R26), F9
 	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	PRFM 0(R7), PLDL2KEEP
 	FMOVQ 320(R3), F9
 	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
 	FMOVQ 80(R26), F11
@@ -13690,6 +13688,7 @@ panels:
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	PRFM 64(R7), PLDL2KEEP
 	FMOVQ 208(R3), F14
 	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
 	FMOVQ 32(R26), F16
@@ -13717,6 +13716,7 @@ panels:
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	FMOVQ 16(R26), F19
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
+	PRFM 128(R7), PLDL2KEEP
 	FMOVQ 400(R3), F19
 	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
 	FMOVQ 112(R26), F21
@@ -13907,12 +13907,6 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 192(R7), PLDL2KEEP
-	PRFM 256(R7), PLDL2KEEP
-	PRFM 320(R7), PLDL2KEEP
 	FMOVD 16(R3), F0
 	FMOVD 24(R3), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -13921,6 +13915,9 @@ after_rows1:
 	FMOVD 88(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 160(R3), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 0(R26), F6
@@ -13944,6 +13941,7 @@ after_rows1:
 	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
 	FMOVQ 16(R26), F9
 	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	PRFM 192(R7), PLDL2KEEP
 	FMOVQ 352(R3), F9
 	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
 	FMOVQ 80(R26), F11
@@ -13967,6 +13965,7 @@ after_rows1:
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	PRFM 256(R7), PLDL2KEEP
 	FMOVQ 240(R3), F14
 	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
 	FMOVQ 32(R26), F16
@@ -13994,6 +13993,7 @@ after_rows1:
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	FMOVQ 16(R26), F19
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
+	PRFM 320(R7), PLDL2KEEP
 	FMOVQ 432(R3), F19
 	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
 	FMOVQ 112(R26), F21
@@ -14186,12 +14186,6 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 384(R7), PLDL2KEEP
-	PRFM 448(R7), PLDL2KEEP
-	PRFM 512(R7), PLDL2KEEP
 	FMOVD 32(R3), F0
 	FMOVD 40(R3), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -14200,6 +14194,9 @@ after_rows1_2:
 	FMOVD 104(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 448(R3), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 0(R26), F6
@@ -14223,6 +14220,7 @@ after_rows1_2:
 	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
 	FMOVQ 16(R26), F9
 	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	PRFM 384(R7), PLDL2KEEP
 	FMOVQ 640(R3), F9
 	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
 	FMOVQ 80(R26), F11
@@ -14246,6 +14244,7 @@ after_rows1_2:
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	PRFM 448(R7), PLDL2KEEP
 	FMOVQ 528(R3), F14
 	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
 	FMOVQ 32(R26), F16
@@ -14273,6 +14272,7 @@ after_rows1_2:
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	FMOVQ 16(R26), F19
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
+	PRFM 512(R7), PLDL2KEEP
 	FMOVQ 720(R3), F19
 	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
 	FMOVQ 112(R26), F21
@@ -14465,12 +14465,6 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 576(R7), PLDL2KEEP
-	PRFM 640(R7), PLDL2KEEP
-	PRFM 704(R7), PLDL2KEEP
 	FMOVD 48(R3), F0
 	FMOVD 56(R3), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -14479,6 +14473,9 @@ after_rows1_3:
 	FMOVD 120(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 480(R3), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 0(R26), F6
@@ -14502,6 +14499,7 @@ after_rows1_3:
 	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
 	FMOVQ 16(R26), F9
 	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	PRFM 576(R7), PLDL2KEEP
 	FMOVQ 672(R3), F9
 	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
 	FMOVQ 80(R26), F11
@@ -14525,6 +14523,7 @@ after_rows1_3:
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	FMOVQ 16(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	PRFM 640(R7), PLDL2KEEP
 	FMOVQ 560(R3), F14
 	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
 	FMOVQ 32(R26), F16
@@ -14552,6 +14551,7 @@ after_rows1_3:
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	FMOVQ 16(R26), F19
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
+	PRFM 704(R7), PLDL2KEEP
 	FMOVQ 752(R3), F19
 	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
 	FMOVQ 112(R26), F21
@@ -14815,25 +14815,33 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 0(R7), PLDL2KEEP
-	PRFM 64(R7), PLDL2KEEP
-	PRFM 128(R7), PLDL2KEEP
-	PRFM 192(R7), PLDL2KEEP
 	FMOVD 0(R3), F1
 	FMOVD 8(R3), F2
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FLDPQ 64(R3), (F3, F11)
-	FLDPQ 128(R3), (F4, F12)
-	FLDPQ 192(R3), (F5, F13)
-	FLDPQ 256(R3), (F6, F14)
-	FLDPQ 320(R3), (F7, F15)
-	FLDPQ 384(R3), (F8, F16)
-	FLDPQ 448(R3), (F9, F17)
-	FLDPQ 512(R3), (F10, F18)
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
+	FMOVQ 64(R3), F3
+	FMOVQ 128(R3), F4
+	FMOVQ 192(R3), F5
+	PRFM 0(R7), PLDL2KEEP
+	FMOVQ 256(R3), F6
+	FMOVQ 320(R3), F7
+	FMOVQ 384(R3), F8
+	FMOVQ 448(R3), F9
+	PRFM 64(R7), PLDL2KEEP
+	FMOVQ 512(R3), F10
+	FMOVQ 80(R3), F11
+	FMOVQ 144(R3), F12
+	FMOVQ 208(R3), F13
+	PRFM 128(R7), PLDL2KEEP
+	FMOVQ 272(R3), F14
+	FMOVQ 336(R3), F15
+	FMOVQ 400(R3), F16
+	FMOVQ 464(R3), F17
+	PRFM 192(R7), PLDL2KEEP
+	FMOVQ 528(R3), F18
 	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
 	WORD $0x6e201d6b // eor v11.16b, v11.16b, v0.16b
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
@@ -15080,25 +15088,33 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 256(R7), PLDL2KEEP
-	PRFM 320(R7), PLDL2KEEP
-	PRFM 384(R7), PLDL2KEEP
-	PRFM 448(R7), PLDL2KEEP
 	FMOVD 16(R3), F1
 	FMOVD 24(R3), F2
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FLDPQ 96(R3), (F3, F11)
-	FLDPQ 160(R3), (F4, F12)
-	FLDPQ 224(R3), (F5, F13)
-	FLDPQ 288(R3), (F6, F14)
-	FLDPQ 352(R3), (F7, F15)
-	FLDPQ 416(R3), (F8, F16)
-	FLDPQ 480(R3), (F9, F17)
-	FLDPQ 544(R3), (F10, F18)
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
+	FMOVQ 96(R3), F3
+	FMOVQ 160(R3), F4
+	PRFM 256(R7), PLDL2KEEP
+	FMOVQ 224(R3), F5
+	FMOVQ 288(R3), F6
+	FMOVQ 352(R3), F7
+	FMOVQ 416(R3), F8
+	PRFM 320(R7), PLDL2KEEP
+	FMOVQ 480(R3), F9
+	FMOVQ 544(R3), F10
+	FMOVQ 112(R3), F11
+	FMOVQ 176(R3), F12
+	PRFM 384(R7), PLDL2KEEP
+	FMOVQ 240(R3), F13
+	FMOVQ 304(R3), F14
+	FMOVQ 368(R3), F15
+	FMOVQ 432(R3), F16
+	PRFM 448(R7), PLDL2KEEP
+	FMOVQ 496(R3), F17
+	FMOVQ 560(R3), F18
 	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
 	WORD $0x6e201d6b // eor v11.16b, v11.16b, v0.16b
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
@@ -15347,25 +15363,32 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 512(R7), PLDL2KEEP
-	PRFM 576(R7), PLDL2KEEP
-	PRFM 640(R7), PLDL2KEEP
-	PRFM 704(R7), PLDL2KEEP
 	FMOVD 32(R3), F1
 	FMOVD 40(R3), F2
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FLDPQ 576(R3), (F3, F11)
-	FLDPQ 640(R3), (F4, F12)
-	FLDPQ 704(R3), (F5, F13)
-	FLDPQ 768(R3), (F6, F14)
-	FLDPQ 832(R3), (F7, F15)
-	FLDPQ 896(R3), (F8, F16)
-	FLDPQ 960(R3), (F9, F17)
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
+	FMOVQ 576(R3), F3
+	PRFM 512(R7), PLDL2KEEP
+	FMOVQ 640(R3), F4
+	FMOVQ 704(R3), F5
+	FMOVQ 768(R3), F6
+	FMOVQ 832(R3), F7
+	PRFM 576(R7), PLDL2KEEP
+	FMOVQ 896(R3), F8
+	FMOVQ 960(R3), F9
 	FMOVQ 1024(R3), F10
+	FMOVQ 592(R3), F11
+	PRFM 640(R7), PLDL2KEEP
+	FMOVQ 656(R3), F12
+	FMOVQ 720(R3), F13
+	FMOVQ 784(R3), F14
+	FMOVQ 848(R3), F15
+	PRFM 704(R7), PLDL2KEEP
+	FMOVQ 912(R3), F16
+	FMOVQ 976(R3), F17
 	FMOVQ 1040(R3), F18
 	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
 	WORD $0x6e201d6b // eor v11.16b, v11.16b, v0.16b
@@ -15615,26 +15638,33 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 768(R7), PLDL2KEEP
-	PRFM 832(R7), PLDL2KEEP
-	PRFM 896(R7), PLDL2KEEP
-	PRFM 960(R7), PLDL2KEEP
-	PRFM 1024(R7), PLDL2KEEP
 	FMOVD 48(R3), F1
 	FMOVD 56(R3), F2
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FLDPQ 608(R3), (F3, F11)
-	FLDPQ 672(R3), (F4, F12)
-	FLDPQ 736(R3), (F5, F13)
-	FLDPQ 800(R3), (F6, F14)
-	FLDPQ 864(R3), (F7, F15)
-	FLDPQ 928(R3), (F8, F16)
-	FLDPQ 992(R3), (F9, F17)
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
+	PRFM 768(R7), PLDL2KEEP
+	FMOVQ 608(R3), F3
+	FMOVQ 672(R3), F4
+	FMOVQ 736(R3), F5
+	FMOVQ 800(R3), F6
+	PRFM 832(R7), PLDL2KEEP
+	FMOVQ 864(R3), F7
+	FMOVQ 928(R3), F8
+	FMOVQ 992(R3), F9
 	FMOVQ 1056(R3), F10
+	PRFM 896(R7), PLDL2KEEP
+	FMOVQ 624(R3), F11
+	FMOVQ 688(R3), F12
+	FMOVQ 752(R3), F13
+	FMOVQ 816(R3), F14
+	PRFM 960(R7), PLDL2KEEP
+	FMOVQ 880(R3), F15
+	FMOVQ 944(R3), F16
+	FMOVQ 1008(R3), F17
+	PRFM 1024(R7), PLDL2KEEP
 	FMOVQ 1072(R3), F18
 	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
 	WORD $0x6e201d6b // eor v11.16b, v11.16b, v0.16b
@@ -15933,25 +15963,33 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 0(R7), PLDL2KEEP
-	PRFM 64(R7), PLDL2KEEP
-	PRFM 128(R7), PLDL2KEEP
-	PRFM 192(R7), PLDL2KEEP
 	FMOVD 0(R3), F2
 	FMOVD 8(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FLDPQ 64(R3), (F4, F12)
-	FLDPQ 128(R3), (F5, F13)
-	FLDPQ 192(R3), (F6, F14)
-	FLDPQ 256(R3), (F7, F15)
-	FLDPQ 320(R3), (F8, F16)
-	FLDPQ 384(R3), (F9, F17)
-	FLDPQ 448(R3), (F10, F18)
-	FLDPQ 512(R3), (F11, F19)
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
+	FMOVQ 64(R3), F4
+	FMOVQ 128(R3), F5
+	FMOVQ 192(R3), F6
+	PRFM 0(R7), PLDL2KEEP
+	FMOVQ 256(R3), F7
+	FMOVQ 320(R3), F8
+	FMOVQ 384(R3), F9
+	FMOVQ 448(R3), F10
+	PRFM 64(R7), PLDL2KEEP
+	FMOVQ 512(R3), F11
+	FMOVQ 80(R3), F12
+	FMOVQ 144(R3), F13
+	FMOVQ 208(R3), F14
+	PRFM 128(R7), PLDL2KEEP
+	FMOVQ 272(R3), F15
+	FMOVQ 336(R3), F16
+	FMOVQ 400(R3), F17
+	FMOVQ 464(R3), F18
+	PRFM 192(R7), PLDL2KEEP
+	FMOVQ 528(R3), F19
 	WORD $0x6e211c84 // eor v4.16b, v4.16b, v1.16b
 	WORD $0x6e211d8c // eor v12.16b, v12.16b, v1.16b
 	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
@@ -16136,25 +16174,33 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 256(R7), PLDL2KEEP
-	PRFM 320(R7), PLDL2KEEP
-	PRFM 384(R7), PLDL2KEEP
-	PRFM 448(R7), PLDL2KEEP
 	FMOVD 16(R3), F2
 	FMOVD 24(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FLDPQ 96(R3), (F4, F12)
-	FLDPQ 160(R3), (F5, F13)
-	FLDPQ 224(R3), (F6, F14)
-	FLDPQ 288(R3), (F7, F15)
-	FLDPQ 352(R3), (F8, F16)
-	FLDPQ 416(R3), (F9, F17)
-	FLDPQ 480(R3), (F10, F18)
-	FLDPQ 544(R3), (F11, F19)
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
+	FMOVQ 96(R3), F4
+	FMOVQ 160(R3), F5
+	PRFM 256(R7), PLDL2KEEP
+	FMOVQ 224(R3), F6
+	FMOVQ 288(R3), F7
+	FMOVQ 352(R3), F8
+	FMOVQ 416(R3), F9
+	PRFM 320(R7), PLDL2KEEP
+	FMOVQ 480(R3), F10
+	FMOVQ 544(R3), F11
+	FMOVQ 112(R3), F12
+	FMOVQ 176(R3), F13
+	PRFM 384(R7), PLDL2KEEP
+	FMOVQ 240(R3), F14
+	FMOVQ 304(R3), F15
+	FMOVQ 368(R3), F16
+	FMOVQ 432(R3), F17
+	PRFM 448(R7), PLDL2KEEP
+	FMOVQ 496(R3), F18
+	FMOVQ 560(R3), F19
 	WORD $0x6e211c84 // eor v4.16b, v4.16b, v1.16b
 	WORD $0x6e211d8c // eor v12.16b, v12.16b, v1.16b
 	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
@@ -16341,25 +16387,32 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 512(R7), PLDL2KEEP
-	PRFM 576(R7), PLDL2KEEP
-	PRFM 640(R7), PLDL2KEEP
-	PRFM 704(R7), PLDL2KEEP
 	FMOVD 32(R3), F2
 	FMOVD 40(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FLDPQ 576(R3), (F4, F12)
-	FLDPQ 640(R3), (F5, F13)
-	FLDPQ 704(R3), (F6, F14)
-	FLDPQ 768(R3), (F7, F15)
-	FLDPQ 832(R3), (F8, F16)
-	FLDPQ 896(R3), (F9, F17)
-	FLDPQ 960(R3), (F10, F18)
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
+	FMOVQ 576(R3), F4
+	PRFM 512(R7), PLDL2KEEP
+	FMOVQ 640(R3), F5
+	FMOVQ 704(R3), F6
+	FMOVQ 768(R3), F7
+	FMOVQ 832(R3), F8
+	PRFM 576(R7), PLDL2KEEP
+	FMOVQ 896(R3), F9
+	FMOVQ 960(R3), F10
 	FMOVQ 1024(R3), F11
+	FMOVQ 592(R3), F12
+	PRFM 640(R7), PLDL2KEEP
+	FMOVQ 656(R3), F13
+	FMOVQ 720(R3), F14
+	FMOVQ 784(R3), F15
+	FMOVQ 848(R3), F16
+	PRFM 704(R7), PLDL2KEEP
+	FMOVQ 912(R3), F17
+	FMOVQ 976(R3), F18
 	FMOVQ 1040(R3), F19
 	WORD $0x6e211c84 // eor v4.16b, v4.16b, v1.16b
 	WORD $0x6e211d8c // eor v12.16b, v12.16b, v1.16b
@@ -16547,26 +16600,33 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 768(R7), PLDL2KEEP
-	PRFM 832(R7), PLDL2KEEP
-	PRFM 896(R7), PLDL2KEEP
-	PRFM 960(R7), PLDL2KEEP
-	PRFM 1024(R7), PLDL2KEEP
 	FMOVD 48(R3), F2
 	FMOVD 56(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FLDPQ 608(R3), (F4, F12)
-	FLDPQ 672(R3), (F5, F13)
-	FLDPQ 736(R3), (F6, F14)
-	FLDPQ 800(R3), (F7, F15)
-	FLDPQ 864(R3), (F8, F16)
-	FLDPQ 928(R3), (F9, F17)
-	FLDPQ 992(R3), (F10, F18)
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
+	PRFM 768(R7), PLDL2KEEP
+	FMOVQ 608(R3), F4
+	FMOVQ 672(R3), F5
+	FMOVQ 736(R3), F6
+	FMOVQ 800(R3), F7
+	PRFM 832(R7), PLDL2KEEP
+	FMOVQ 864(R3), F8
+	FMOVQ 928(R3), F9
+	FMOVQ 992(R3), F10
 	FMOVQ 1056(R3), F11
+	PRFM 896(R7), PLDL2KEEP
+	FMOVQ 624(R3), F12
+	FMOVQ 688(R3), F13
+	FMOVQ 752(R3), F14
+	FMOVQ 816(R3), F15
+	PRFM 960(R7), PLDL2KEEP
+	FMOVQ 880(R3), F16
+	FMOVQ 944(R3), F17
+	FMOVQ 1008(R3), F18
+	PRFM 1024(R7), PLDL2KEEP
 	FMOVQ 1072(R3), F19
 	WORD $0x6e211c84 // eor v4.16b, v4.16b, v1.16b
 	WORD $0x6e211d8c // eor v12.16b, v12.16b, v1.16b
@@ -16815,11 +16875,6 @@ blocks:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 0(R10), PLDL2KEEP
-	PRFM 64(R10), PLDL2KEEP
 	FMOVD 0(R5), F0
 	FMOVD 8(R5), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -16850,6 +16905,9 @@ panels:
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 192(R7), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	FMOVQ 32(R26), F6
@@ -16862,6 +16920,7 @@ panels:
 	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
 	FMOVQ 32(R26), F8
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	PRFM 0(R10), PLDL2KEEP
 	FMOVQ 320(R7), F8
 	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	FMOVQ 32(R26), F10
@@ -16880,6 +16939,7 @@ panels:
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	FMOVQ 32(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	PRFM 64(R10), PLDL2KEEP
 	FMOVQ 272(R7), F14
 	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
 	FMOVQ 32(R26), F16
@@ -17221,12 +17281,6 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 128(R10), PLDL2KEEP
-	PRFM 192(R10), PLDL2KEEP
-	PRFM 256(R10), PLDL2KEEP
 	FMOVD 16(R5), F0
 	FMOVD 24(R5), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -17257,6 +17311,10 @@ after_rows1:
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
+	PRFM 128(R10), PLDL2KEEP
 	FMOVQ 224(R7), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	FMOVQ 32(R26), F6
@@ -17275,6 +17333,7 @@ after_rows1:
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
 	FMOVQ 32(R26), F10
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	PRFM 192(R10), PLDL2KEEP
 	FMOVQ 416(R7), F10
 	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	FMOVQ 32(R26), F12
@@ -17293,6 +17352,7 @@ after_rows1:
 	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
 	FMOVQ 32(R26), F16
 	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	PRFM 256(R10), PLDL2KEEP
 	FMOVQ 368(R7), F16
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	FMOVQ 32(R26), F18
@@ -17630,12 +17690,6 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 320(R10), PLDL2KEEP
-	PRFM 384(R10), PLDL2KEEP
-	PRFM 448(R10), PLDL2KEEP
 	FMOVD 32(R5), F0
 	FMOVD 40(R5), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -17666,12 +17720,16 @@ after_rows1_2:
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 448(R7), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	FMOVQ 32(R26), F6
 	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
 	FMOVQ 32(R26), F6
 	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	PRFM 320(R10), PLDL2KEEP
 	FMOVQ 512(R7), F6
 	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
 	FMOVQ 32(R26), F8
@@ -17690,6 +17748,7 @@ after_rows1_2:
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	FMOVQ 32(R26), F12
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	PRFM 384(R10), PLDL2KEEP
 	FMOVQ 464(R7), F12
 	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	FMOVQ 32(R26), F14
@@ -17708,6 +17767,7 @@ after_rows1_2:
 	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
 	FMOVQ 32(R26), F18
 	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
+	PRFM 448(R10), PLDL2KEEP
 	FMOVQ 656(R7), F18
 	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	FMOVQ 32(R26), F20
@@ -18039,12 +18099,6 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 512(R10), PLDL2KEEP
-	PRFM 576(R10), PLDL2KEEP
-	PRFM 640(R10), PLDL2KEEP
 	FMOVD 48(R5), F0
 	FMOVD 56(R5), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -18075,6 +18129,9 @@ after_rows1_3:
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 480(R7), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	FMOVQ 32(R26), F6
@@ -18087,6 +18144,7 @@ after_rows1_3:
 	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
 	FMOVQ 32(R26), F8
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	PRFM 512(R10), PLDL2KEEP
 	FMOVQ 608(R7), F8
 	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	FMOVQ 32(R26), F10
@@ -18105,6 +18163,7 @@ after_rows1_3:
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	FMOVQ 32(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	PRFM 576(R10), PLDL2KEEP
 	FMOVQ 560(R7), F14
 	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
 	FMOVQ 32(R26), F16
@@ -18117,6 +18176,7 @@ after_rows1_3:
 	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
 	FMOVQ 32(R26), F18
 	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
+	PRFM 640(R10), PLDL2KEEP
 	FMOVQ 688(R7), F18
 	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	FMOVQ 32(R26), F20
@@ -18509,11 +18569,6 @@ blocks:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 0(R10), PLDL2KEEP
-	PRFM 64(R10), PLDL2KEEP
 	FMOVD 0(R5), F0
 	FMOVD 8(R5), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -18544,6 +18599,9 @@ panels:
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 192(R7), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	FMOVQ 32(R26), F6
@@ -18556,6 +18614,7 @@ panels:
 	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
 	FMOVQ 32(R26), F8
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	PRFM 0(R10), PLDL2KEEP
 	FMOVQ 320(R7), F8
 	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	FMOVQ 32(R26), F10
@@ -18574,6 +18633,7 @@ panels:
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	FMOVQ 32(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	PRFM 64(R10), PLDL2KEEP
 	FMOVQ 272(R7), F14
 	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
 	FMOVQ 32(R26), F16
@@ -18775,12 +18835,6 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 128(R10), PLDL2KEEP
-	PRFM 192(R10), PLDL2KEEP
-	PRFM 256(R10), PLDL2KEEP
 	FMOVD 16(R5), F0
 	FMOVD 24(R5), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -18811,6 +18865,10 @@ after_rows1:
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
+	PRFM 128(R10), PLDL2KEEP
 	FMOVQ 224(R7), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	FMOVQ 32(R26), F6
@@ -18829,6 +18887,7 @@ after_rows1:
 	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
 	FMOVQ 32(R26), F10
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	PRFM 192(R10), PLDL2KEEP
 	FMOVQ 416(R7), F10
 	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	FMOVQ 32(R26), F12
@@ -18847,6 +18906,7 @@ after_rows1:
 	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
 	FMOVQ 32(R26), F16
 	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	PRFM 256(R10), PLDL2KEEP
 	FMOVQ 368(R7), F16
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	FMOVQ 32(R26), F18
@@ -19044,12 +19104,6 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 320(R10), PLDL2KEEP
-	PRFM 384(R10), PLDL2KEEP
-	PRFM 448(R10), PLDL2KEEP
 	FMOVD 32(R5), F0
 	FMOVD 40(R5), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -19080,12 +19134,16 @@ after_rows1_2:
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 448(R7), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	FMOVQ 32(R26), F6
 	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
 	FMOVQ 32(R26), F6
 	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	PRFM 320(R10), PLDL2KEEP
 	FMOVQ 512(R7), F6
 	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
 	FMOVQ 32(R26), F8
@@ -19104,6 +19162,7 @@ after_rows1_2:
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	FMOVQ 32(R26), F12
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	PRFM 384(R10), PLDL2KEEP
 	FMOVQ 464(R7), F12
 	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	FMOVQ 32(R26), F14
@@ -19122,6 +19181,7 @@ after_rows1_2:
 	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
 	FMOVQ 32(R26), F18
 	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
+	PRFM 448(R10), PLDL2KEEP
 	FMOVQ 656(R7), F18
 	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	FMOVQ 32(R26), F20
@@ -19313,12 +19373,6 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 512(R10), PLDL2KEEP
-	PRFM 576(R10), PLDL2KEEP
-	PRFM 640(R10), PLDL2KEEP
 	FMOVD 48(R5), F0
 	FMOVD 56(R5), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -19349,6 +19403,9 @@ after_rows1_3:
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 480(R7), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	FMOVQ 32(R26), F6
@@ -19361,6 +19418,7 @@ after_rows1_3:
 	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
 	FMOVQ 32(R26), F8
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	PRFM 512(R10), PLDL2KEEP
 	FMOVQ 608(R7), F8
 	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	FMOVQ 32(R26), F10
@@ -19379,6 +19437,7 @@ after_rows1_3:
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	FMOVQ 32(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	PRFM 576(R10), PLDL2KEEP
 	FMOVQ 560(R7), F14
 	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
 	FMOVQ 32(R26), F16
@@ -19391,6 +19450,7 @@ after_rows1_3:
 	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
 	FMOVQ 32(R26), F18
 	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
+	PRFM 640(R10), PLDL2KEEP
 	FMOVQ 688(R7), F18
 	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	FMOVQ 32(R26), F20
@@ -19652,12 +19712,6 @@ blocks:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 0(R10), PLDL2KEEP
-	PRFM 64(R10), PLDL2KEEP
-	PRFM 128(R10), PLDL2KEEP
 	FMOVD 0(R5), F0
 	FMOVD 8(R5), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -19688,6 +19742,9 @@ panels:
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 192(R7), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 32(R26), F6
@@ -19711,6 +19768,7 @@ panels:
 	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
 	FMOVQ 48(R26), F9
 	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	PRFM 0(R10), PLDL2KEEP
 	FMOVQ 384(R7), F9
 	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
 	FMOVQ 112(R26), F11
@@ -19734,6 +19792,7 @@ panels:
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	FMOVQ 48(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	PRFM 64(R10), PLDL2KEEP
 	FMOVQ 272(R7), F14
 	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
 	FMOVQ 64(R26), F16
@@ -19761,6 +19820,7 @@ panels:
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	FMOVQ 48(R26), F19
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
+	PRFM 128(R10), PLDL2KEEP
 	FMOVQ 464(R7), F19
 	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
 	FMOVQ 144(R26), F21
@@ -20091,12 +20151,6 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 192(R10), PLDL2KEEP
-	PRFM 256(R10), PLDL2KEEP
-	PRFM 320(R10), PLDL2KEEP
 	FMOVD 16(R5), F0
 	FMOVD 24(R5), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -20127,6 +20181,9 @@ after_rows1:
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 224(R7), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 32(R26), F6
@@ -20143,6 +20200,7 @@ after_rows1:
 	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
 	FMOVQ 48(R26), F8
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	PRFM 192(R10), PLDL2KEEP
 	FMOVQ 352(R7), F8
 	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	FMOVQ 96(R26), F10
@@ -20167,6 +20225,7 @@ after_rows1:
 	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
 	FMOVQ 48(R26), F12
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	PRFM 256(R10), PLDL2KEEP
 	FMOVQ 240(R7), F12
 	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
 	FMOVQ 32(R26), F14
@@ -20190,6 +20249,7 @@ after_rows1:
 	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
 	FMOVQ 48(R26), F17
 	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
+	PRFM 320(R10), PLDL2KEEP
 	FMOVQ 432(R7), F17
 	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
 	FMOVQ 112(R26), F19
@@ -20532,12 +20592,6 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 384(R10), PLDL2KEEP
-	PRFM 448(R10), PLDL2KEEP
-	PRFM 512(R10), PLDL2KEEP
 	FMOVD 32(R5), F0
 	FMOVD 40(R5), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -20568,12 +20622,16 @@ after_rows1_2:
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 512(R7), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 32(R26), F6
 	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
 	FMOVQ 48(R26), F6
 	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	PRFM 384(R10), PLDL2KEEP
 	FMOVQ 576(R7), F6
 	WORD $0x6f3e04c7 // ushr v7.4s, v6.4s, #2
 	FMOVQ 64(R26), F8
@@ -20601,6 +20659,7 @@ after_rows1_2:
 	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
 	FMOVQ 48(R26), F11
 	WORD $0x4e2b1d29 // and v9.16b, v9.16b, v11.16b
+	PRFM 448(R10), PLDL2KEEP
 	FMOVQ 768(R7), F11
 	WORD $0x6f3d056c // ushr v12.4s, v11.4s, #3
 	FMOVQ 144(R26), F13
@@ -20624,6 +20683,7 @@ after_rows1_2:
 	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
 	FMOVQ 48(R26), F16
 	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	PRFM 512(R10), PLDL2KEEP
 	FMOVQ 656(R7), F16
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	FMOVQ 96(R26), F18
@@ -20973,13 +21033,6 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 576(R10), PLDL2KEEP
-	PRFM 640(R10), PLDL2KEEP
-	PRFM 704(R10), PLDL2KEEP
-	PRFM 768(R10), PLDL2KEEP
 	FMOVD 48(R5), F0
 	FMOVD 56(R5), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -21010,6 +21063,10 @@ after_rows1_3:
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
+	PRFM 576(R10), PLDL2KEEP
 	FMOVQ 544(R7), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 32(R26), F6
@@ -21033,6 +21090,7 @@ after_rows1_3:
 	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
 	FMOVQ 48(R26), F9
 	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	PRFM 640(R10), PLDL2KEEP
 	FMOVQ 736(R7), F9
 	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
 	FMOVQ 112(R26), F11
@@ -21056,6 +21114,7 @@ after_rows1_3:
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	FMOVQ 48(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	PRFM 704(R10), PLDL2KEEP
 	FMOVQ 624(R7), F14
 	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
 	FMOVQ 64(R26), F16
@@ -21083,6 +21142,7 @@ after_rows1_3:
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	FMOVQ 48(R26), F19
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
+	PRFM 768(R10), PLDL2KEEP
 	FMOVQ 816(R7), F19
 	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
 	FMOVQ 144(R26), F21
@@ -21490,12 +21550,6 @@ blocks:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 0(R10), PLDL2KEEP
-	PRFM 64(R10), PLDL2KEEP
-	PRFM 128(R10), PLDL2KEEP
 	FMOVD 0(R5), F0
 	FMOVD 8(R5), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -21526,6 +21580,9 @@ panels:
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 192(R7), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 32(R26), F6
@@ -21549,6 +21606,7 @@ panels:
 	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
 	FMOVQ 48(R26), F9
 	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	PRFM 0(R10), PLDL2KEEP
 	FMOVQ 384(R7), F9
 	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
 	FMOVQ 112(R26), F11
@@ -21572,6 +21630,7 @@ panels:
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	FMOVQ 48(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	PRFM 64(R10), PLDL2KEEP
 	FMOVQ 272(R7), F14
 	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
 	FMOVQ 64(R26), F16
@@ -21599,6 +21658,7 @@ panels:
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	FMOVQ 48(R26), F19
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
+	PRFM 128(R10), PLDL2KEEP
 	FMOVQ 464(R7), F19
 	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
 	FMOVQ 144(R26), F21
@@ -21789,12 +21849,6 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 192(R10), PLDL2KEEP
-	PRFM 256(R10), PLDL2KEEP
-	PRFM 320(R10), PLDL2KEEP
 	FMOVD 16(R5), F0
 	FMOVD 24(R5), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -21825,6 +21879,9 @@ after_rows1:
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 224(R7), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 32(R26), F6
@@ -21841,6 +21898,7 @@ after_rows1:
 	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
 	FMOVQ 48(R26), F8
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	PRFM 192(R10), PLDL2KEEP
 	FMOVQ 352(R7), F8
 	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	FMOVQ 96(R26), F10
@@ -21865,6 +21923,7 @@ after_rows1:
 	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
 	FMOVQ 48(R26), F12
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	PRFM 256(R10), PLDL2KEEP
 	FMOVQ 240(R7), F12
 	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
 	FMOVQ 32(R26), F14
@@ -21888,6 +21947,7 @@ after_rows1:
 	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
 	FMOVQ 48(R26), F17
 	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
+	PRFM 320(R10), PLDL2KEEP
 	FMOVQ 432(R7), F17
 	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
 	FMOVQ 112(R26), F19
@@ -22090,12 +22150,6 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 384(R10), PLDL2KEEP
-	PRFM 448(R10), PLDL2KEEP
-	PRFM 512(R10), PLDL2KEEP
 	FMOVD 32(R5), F0
 	FMOVD 40(R5), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -22126,12 +22180,16 @@ after_rows1_2:
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 512(R7), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 32(R26), F6
 	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
 	FMOVQ 48(R26), F6
 	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	PRFM 384(R10), PLDL2KEEP
 	FMOVQ 576(R7), F6
 	WORD $0x6f3e04c7 // ushr v7.4s, v6.4s, #2
 	FMOVQ 64(R26), F8
@@ -22159,6 +22217,7 @@ after_rows1_2:
 	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
 	FMOVQ 48(R26), F11
 	WORD $0x4e2b1d29 // and v9.16b, v9.16b, v11.16b
+	PRFM 448(R10), PLDL2KEEP
 	FMOVQ 768(R7), F11
 	WORD $0x6f3d056c // ushr v12.4s, v11.4s, #3
 	FMOVQ 144(R26), F13
@@ -22182,6 +22241,7 @@ after_rows1_2:
 	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
 	FMOVQ 48(R26), F16
 	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	PRFM 512(R10), PLDL2KEEP
 	FMOVQ 656(R7), F16
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	FMOVQ 96(R26), F18
@@ -22391,13 +22451,6 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 576(R10), PLDL2KEEP
-	PRFM 640(R10), PLDL2KEEP
-	PRFM 704(R10), PLDL2KEEP
-	PRFM 768(R10), PLDL2KEEP
 	FMOVD 48(R5), F0
 	FMOVD 56(R5), F1
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -22428,6 +22481,10 @@ after_rows1_3:
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	FMOVQ 16(R26), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
+	PRFM 576(R10), PLDL2KEEP
 	FMOVQ 544(R7), F4
 	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
 	FMOVQ 32(R26), F6
@@ -22451,6 +22508,7 @@ after_rows1_3:
 	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
 	FMOVQ 48(R26), F9
 	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	PRFM 640(R10), PLDL2KEEP
 	FMOVQ 736(R7), F9
 	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
 	FMOVQ 112(R26), F11
@@ -22474,6 +22532,7 @@ after_rows1_3:
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	FMOVQ 48(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	PRFM 704(R10), PLDL2KEEP
 	FMOVQ 624(R7), F14
 	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
 	FMOVQ 64(R26), F16
@@ -22501,6 +22560,7 @@ after_rows1_3:
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	FMOVQ 48(R26), F19
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
+	PRFM 768(R10), PLDL2KEEP
 	FMOVQ 816(R7), F19
 	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
 	FMOVQ 144(R26), F21
@@ -22779,12 +22839,6 @@ blocks:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 0(R10), PLDL2KEEP
-	PRFM 64(R10), PLDL2KEEP
-	PRFM 128(R10), PLDL2KEEP
 	FMOVD 0(R5), F2
 	FMOVD 8(R5), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
@@ -22799,6 +22853,9 @@ panels:
 	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
 	WORD $0x4f380484 // sshr v4.4s, v4.4s, #8
 	WORD $0x4f3804a5 // sshr v5.4s, v5.4s, #8
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 128(R7), F8
 	WORD $0x6f3a0509 // ushr v9.4s, v8.4s, #6
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
@@ -22815,6 +22872,7 @@ panels:
 	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
 	WORD $0x4ea91d89 // orr v9.16b, v12.16b, v9.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	PRFM 0(R10), PLDL2KEEP
 	FMOVQ 320(R7), F12
 	WORD $0x6f3a058d // ushr v13.4s, v12.4s, #6
 	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
@@ -22831,6 +22889,7 @@ panels:
 	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
 	WORD $0x4ead1e0d // orr v13.16b, v16.16b, v13.16b
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	PRFM 64(R10), PLDL2KEEP
 	FMOVQ 144(R7), F16
 	WORD $0x6f3a0611 // ushr v17.4s, v16.4s, #6
 	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
@@ -22851,6 +22910,7 @@ panels:
 	WORD $0x6f3a0695 // ushr v21.4s, v20.4s, #6
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
 	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	PRFM 128(R10), PLDL2KEEP
 	FMOVQ 400(R7), F22
 	WORD $0x6f3c06d7 // ushr v23.4s, v22.4s, #4
 	FMOVQ 32(R26), F24
@@ -22953,13 +23013,6 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 192(R10), PLDL2KEEP
-	PRFM 256(R10), PLDL2KEEP
-	PRFM 320(R10), PLDL2KEEP
-	PRFM 384(R10), PLDL2KEEP
 	FMOVD 16(R5), F2
 	FMOVD 24(R5), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
@@ -22974,10 +23027,14 @@ after_rows1:
 	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
 	WORD $0x4f380484 // sshr v4.4s, v4.4s, #8
 	WORD $0x4f3804a5 // sshr v5.4s, v5.4s, #8
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 160(R7), F8
 	WORD $0x6f3a0509 // ushr v9.4s, v8.4s, #6
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	PRFM 192(R10), PLDL2KEEP
 	FMOVQ 224(R7), F10
 	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	FMOVQ 32(R26), F12
@@ -23000,6 +23057,7 @@ after_rows1:
 	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
 	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	PRFM 256(R10), PLDL2KEEP
 	FMOVQ 480(R7), F15
 	WORD $0x6f3e05f0 // ushr v16.4s, v15.4s, #2
 	FMOVQ 48(R26), F17
@@ -23016,6 +23074,7 @@ after_rows1:
 	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
 	WORD $0x4eb11e71 // orr v17.16b, v19.16b, v17.16b
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	PRFM 320(R10), PLDL2KEEP
 	FMOVQ 304(R7), F19
 	WORD $0x6f3e0674 // ushr v20.4s, v19.4s, #2
 	FMOVQ 48(R26), F21
@@ -23032,6 +23091,7 @@ after_rows1:
 	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
 	WORD $0x4eb51ef5 // orr v21.16b, v23.16b, v21.16b
 	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	PRFM 384(R10), PLDL2KEEP
 	FMOVQ 496(R7), F23
 	WORD $0x6f3e06f8 // ushr v24.4s, v23.4s, #2
 	FMOVQ 48(R26), F25
@@ -23129,12 +23189,6 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 448(R10), PLDL2KEEP
-	PRFM 512(R10), PLDL2KEEP
-	PRFM 576(R10), PLDL2KEEP
 	FMOVD 32(R5), F2
 	FMOVD 40(R5), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
@@ -23149,6 +23203,9 @@ after_rows1_2:
 	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
 	WORD $0x4f380484 // sshr v4.4s, v4.4s, #8
 	WORD $0x4f3804a5 // sshr v5.4s, v5.4s, #8
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 512(R7), F8
 	WORD $0x6f3a0509 // ushr v9.4s, v8.4s, #6
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
@@ -23165,6 +23222,7 @@ after_rows1_2:
 	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
 	WORD $0x4ea91d89 // orr v9.16b, v12.16b, v9.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	PRFM 448(R10), PLDL2KEEP
 	FMOVQ 704(R7), F12
 	WORD $0x6f3a058d // ushr v13.4s, v12.4s, #6
 	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
@@ -23181,6 +23239,7 @@ after_rows1_2:
 	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
 	WORD $0x4ead1e0d // orr v13.16b, v16.16b, v13.16b
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	PRFM 512(R10), PLDL2KEEP
 	FMOVQ 528(R7), F16
 	WORD $0x6f3a0611 // ushr v17.4s, v16.4s, #6
 	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
@@ -23201,6 +23260,7 @@ after_rows1_2:
 	WORD $0x6f3a0695 // ushr v21.4s, v20.4s, #6
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
 	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	PRFM 576(R10), PLDL2KEEP
 	FMOVQ 784(R7), F22
 	WORD $0x6f3c06d7 // ushr v23.4s, v22.4s, #4
 	FMOVQ 32(R26), F24
@@ -23304,13 +23364,6 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 640(R10), PLDL2KEEP
-	PRFM 704(R10), PLDL2KEEP
-	PRFM 768(R10), PLDL2KEEP
-	PRFM 832(R10), PLDL2KEEP
 	FMOVD 48(R5), F2
 	FMOVD 56(R5), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
@@ -23325,10 +23378,14 @@ after_rows1_3:
 	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
 	WORD $0x4f380484 // sshr v4.4s, v4.4s, #8
 	WORD $0x4f3804a5 // sshr v5.4s, v5.4s, #8
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 544(R7), F8
 	WORD $0x6f3a0509 // ushr v9.4s, v8.4s, #6
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	PRFM 640(R10), PLDL2KEEP
 	FMOVQ 608(R7), F10
 	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	FMOVQ 32(R26), F12
@@ -23351,6 +23408,7 @@ after_rows1_3:
 	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
 	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	PRFM 704(R10), PLDL2KEEP
 	FMOVQ 864(R7), F15
 	WORD $0x6f3e05f0 // ushr v16.4s, v15.4s, #2
 	FMOVQ 48(R26), F17
@@ -23367,6 +23425,7 @@ after_rows1_3:
 	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
 	WORD $0x4eb11e71 // orr v17.16b, v19.16b, v17.16b
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	PRFM 768(R10), PLDL2KEEP
 	FMOVQ 688(R7), F19
 	WORD $0x6f3e0674 // ushr v20.4s, v19.4s, #2
 	FMOVQ 48(R26), F21
@@ -23383,6 +23442,7 @@ after_rows1_3:
 	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
 	WORD $0x4eb51ef5 // orr v21.16b, v23.16b, v21.16b
 	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	PRFM 832(R10), PLDL2KEEP
 	FMOVQ 880(R7), F23
 	WORD $0x6f3e06f8 // ushr v24.4s, v23.4s, #2
 	FMOVQ 48(R26), F25
@@ -23547,12 +23607,6 @@ blocks:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 0(R10), PLDL2KEEP
-	PRFM 64(R10), PLDL2KEEP
-	PRFM 128(R10), PLDL2KEEP
 	FMOVD 0(R5), F4
 	FMOVD 8(R5), F5
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
@@ -23567,6 +23621,9 @@ panels:
 	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
 	WORD $0x4f3804c6 // sshr v6.4s, v6.4s, #8
 	WORD $0x4f3804e7 // sshr v7.4s, v7.4s, #8
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 128(R7), F10
 	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
@@ -23581,6 +23638,7 @@ panels:
 	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
 	WORD $0x4eab1dcb // orr v11.16b, v14.16b, v11.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	PRFM 0(R10), PLDL2KEEP
 	FMOVQ 320(R7), F14
 	WORD $0x6f3a05cf // ushr v15.4s, v14.4s, #6
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
@@ -23595,6 +23653,7 @@ panels:
 	WORD $0x4e231e52 // and v18.16b, v18.16b, v3.16b
 	WORD $0x4eaf1e4f // orr v15.16b, v18.16b, v15.16b
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	PRFM 64(R10), PLDL2KEEP
 	FMOVQ 144(R7), F18
 	WORD $0x6f3a0653 // ushr v19.4s, v18.4s, #6
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
@@ -23613,6 +23672,7 @@ panels:
 	WORD $0x6f3a06d7 // ushr v23.4s, v22.4s, #6
 	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
 	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	PRFM 128(R10), PLDL2KEEP
 	FMOVQ 400(R7), F24
 	WORD $0x6f3c0719 // ushr v25.4s, v24.4s, #4
 	WORD $0x4e221f39 // and v25.16b, v25.16b, v2.16b
@@ -23674,13 +23734,6 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 192(R10), PLDL2KEEP
-	PRFM 256(R10), PLDL2KEEP
-	PRFM 320(R10), PLDL2KEEP
-	PRFM 384(R10), PLDL2KEEP
 	FMOVD 16(R5), F4
 	FMOVD 24(R5), F5
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
@@ -23695,10 +23748,14 @@ after_rows1:
 	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
 	WORD $0x4f3804c6 // sshr v6.4s, v6.4s, #8
 	WORD $0x4f3804e7 // sshr v7.4s, v7.4s, #8
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 160(R7), F10
 	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	PRFM 192(R10), PLDL2KEEP
 	FMOVQ 224(R7), F12
 	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
@@ -23718,6 +23775,7 @@ after_rows1:
 	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
 	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	PRFM 256(R10), PLDL2KEEP
 	FMOVQ 480(R7), F17
 	WORD $0x6f3e0632 // ushr v18.4s, v17.4s, #2
 	WORD $0x4e231e52 // and v18.16b, v18.16b, v3.16b
@@ -23732,6 +23790,7 @@ after_rows1:
 	WORD $0x4e221eb5 // and v21.16b, v21.16b, v2.16b
 	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
 	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	PRFM 320(R10), PLDL2KEEP
 	FMOVQ 304(R7), F21
 	WORD $0x6f3e06b6 // ushr v22.4s, v21.4s, #2
 	WORD $0x4e231ed6 // and v22.16b, v22.16b, v3.16b
@@ -23746,6 +23805,7 @@ after_rows1:
 	WORD $0x4e221f39 // and v25.16b, v25.16b, v2.16b
 	WORD $0x4eb71f37 // orr v23.16b, v25.16b, v23.16b
 	WORD $0x4e201f18 // and v24.16b, v24.16b, v0.16b
+	PRFM 384(R10), PLDL2KEEP
 	FMOVQ 496(R7), F25
 	WORD $0x6f3e073a // ushr v26.4s, v25.4s, #2
 	WORD $0x4e231f5a // and v26.16b, v26.16b, v3.16b
@@ -23803,12 +23863,6 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 448(R10), PLDL2KEEP
-	PRFM 512(R10), PLDL2KEEP
-	PRFM 576(R10), PLDL2KEEP
 	FMOVD 32(R5), F4
 	FMOVD 40(R5), F5
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
@@ -23823,6 +23877,9 @@ after_rows1_2:
 	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
 	WORD $0x4f3804c6 // sshr v6.4s, v6.4s, #8
 	WORD $0x4f3804e7 // sshr v7.4s, v7.4s, #8
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 512(R7), F10
 	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
@@ -23837,6 +23894,7 @@ after_rows1_2:
 	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
 	WORD $0x4eab1dcb // orr v11.16b, v14.16b, v11.16b
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	PRFM 448(R10), PLDL2KEEP
 	FMOVQ 704(R7), F14
 	WORD $0x6f3a05cf // ushr v15.4s, v14.4s, #6
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
@@ -23851,6 +23909,7 @@ after_rows1_2:
 	WORD $0x4e231e52 // and v18.16b, v18.16b, v3.16b
 	WORD $0x4eaf1e4f // orr v15.16b, v18.16b, v15.16b
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	PRFM 512(R10), PLDL2KEEP
 	FMOVQ 528(R7), F18
 	WORD $0x6f3a0653 // ushr v19.4s, v18.4s, #6
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
@@ -23869,6 +23928,7 @@ after_rows1_2:
 	WORD $0x6f3a06d7 // ushr v23.4s, v22.4s, #6
 	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
 	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	PRFM 576(R10), PLDL2KEEP
 	FMOVQ 784(R7), F24
 	WORD $0x6f3c0719 // ushr v25.4s, v24.4s, #4
 	WORD $0x4e221f39 // and v25.16b, v25.16b, v2.16b
@@ -23931,13 +23991,6 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R7, R10, R10
-	PRFM 640(R10), PLDL2KEEP
-	PRFM 704(R10), PLDL2KEEP
-	PRFM 768(R10), PLDL2KEEP
-	PRFM 832(R10), PLDL2KEEP
 	FMOVD 48(R5), F4
 	FMOVD 56(R5), F5
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
@@ -23952,10 +24005,14 @@ after_rows1_3:
 	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
 	WORD $0x4f3804c6 // sshr v6.4s, v6.4s, #8
 	WORD $0x4f3804e7 // sshr v7.4s, v7.4s, #8
+	MOVD t+8(FP), R10
+	MOVD 96(R10), R10
+	ADD R7, R10, R10
 	FMOVQ 544(R7), F10
 	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	PRFM 640(R10), PLDL2KEEP
 	FMOVQ 608(R7), F12
 	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
@@ -23975,6 +24032,7 @@ after_rows1_3:
 	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
 	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	PRFM 704(R10), PLDL2KEEP
 	FMOVQ 864(R7), F17
 	WORD $0x6f3e0632 // ushr v18.4s, v17.4s, #2
 	WORD $0x4e231e52 // and v18.16b, v18.16b, v3.16b
@@ -23989,6 +24047,7 @@ after_rows1_3:
 	WORD $0x4e221eb5 // and v21.16b, v21.16b, v2.16b
 	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
 	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	PRFM 768(R10), PLDL2KEEP
 	FMOVQ 688(R7), F21
 	WORD $0x6f3e06b6 // ushr v22.4s, v21.4s, #2
 	WORD $0x4e231ed6 // and v22.16b, v22.16b, v3.16b
@@ -24003,6 +24062,7 @@ after_rows1_3:
 	WORD $0x4e221f39 // and v25.16b, v25.16b, v2.16b
 	WORD $0x4eb71f37 // orr v23.16b, v25.16b, v23.16b
 	WORD $0x4e201f18 // and v24.16b, v24.16b, v0.16b
+	PRFM 832(R10), PLDL2KEEP
 	FMOVQ 880(R7), F25
 	WORD $0x6f3e073a // ushr v26.4s, v25.4s, #2
 	WORD $0x4e231f5a // and v26.16b, v26.16b, v3.16b
@@ -24129,15 +24189,13 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 0(R7), PLDL2KEEP
-	PRFM 64(R7), PLDL2KEEP
 	FMOVD 0(R3), F2
 	FMOVD 8(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 64(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
@@ -24150,6 +24208,7 @@ panels:
 	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	PRFM 0(R7), PLDL2KEEP
 	FMOVQ 256(R3), F10
 	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
@@ -24166,6 +24225,7 @@ panels:
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	PRFM 64(R7), PLDL2KEEP
 	FMOVQ 272(R3), F18
 	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
@@ -24416,15 +24476,13 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 128(R7), PLDL2KEEP
-	PRFM 192(R7), PLDL2KEEP
 	FMOVD 16(R3), F2
 	FMOVD 24(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 96(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
@@ -24433,6 +24491,7 @@ after_rows1:
 	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	PRFM 128(R7), PLDL2KEEP
 	FMOVQ 224(R3), F8
 	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
@@ -24449,6 +24508,7 @@ after_rows1:
 	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	PRFM 192(R7), PLDL2KEEP
 	FMOVQ 240(R3), F16
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
@@ -24705,19 +24765,18 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 256(R7), PLDL2KEEP
-	PRFM 320(R7), PLDL2KEEP
 	FMOVD 32(R3), F2
 	FMOVD 40(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 320(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	PRFM 256(R7), PLDL2KEEP
 	FMOVQ 384(R3), F6
 	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
@@ -24734,6 +24793,7 @@ after_rows1_2:
 	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	PRFM 320(R7), PLDL2KEEP
 	FMOVQ 400(R3), F14
 	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
@@ -24994,16 +25054,14 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 384(R7), PLDL2KEEP
-	PRFM 448(R7), PLDL2KEEP
-	PRFM 512(R7), PLDL2KEEP
 	FMOVD 48(R3), F2
 	FMOVD 56(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
+	PRFM 384(R7), PLDL2KEEP
 	FMOVQ 352(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
@@ -25020,6 +25078,7 @@ after_rows1_3:
 	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	PRFM 448(R7), PLDL2KEEP
 	FMOVQ 368(R3), F12
 	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
@@ -25032,6 +25091,7 @@ after_rows1_3:
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	PRFM 512(R7), PLDL2KEEP
 	FMOVQ 560(R3), F18
 	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
@@ -25335,15 +25395,13 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 0(R7), PLDL2KEEP
-	PRFM 64(R7), PLDL2KEEP
 	FMOVD 0(R3), F2
 	FMOVD 8(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 64(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
@@ -25356,6 +25414,7 @@ panels:
 	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	PRFM 0(R7), PLDL2KEEP
 	FMOVQ 256(R3), F10
 	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
@@ -25372,6 +25431,7 @@ panels:
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
 	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	PRFM 64(R7), PLDL2KEEP
 	FMOVQ 272(R3), F18
 	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
@@ -25576,15 +25636,13 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 128(R7), PLDL2KEEP
-	PRFM 192(R7), PLDL2KEEP
 	FMOVD 16(R3), F2
 	FMOVD 24(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 96(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
@@ -25593,6 +25651,7 @@ after_rows1:
 	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	PRFM 128(R7), PLDL2KEEP
 	FMOVQ 224(R3), F8
 	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
@@ -25609,6 +25668,7 @@ after_rows1:
 	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
 	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	PRFM 192(R7), PLDL2KEEP
 	FMOVQ 240(R3), F16
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
@@ -25819,19 +25879,18 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 256(R7), PLDL2KEEP
-	PRFM 320(R7), PLDL2KEEP
 	FMOVD 32(R3), F2
 	FMOVD 40(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 320(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	PRFM 256(R7), PLDL2KEEP
 	FMOVQ 384(R3), F6
 	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
@@ -25848,6 +25907,7 @@ after_rows1_2:
 	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	PRFM 320(R7), PLDL2KEEP
 	FMOVQ 400(R3), F14
 	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
@@ -26062,16 +26122,14 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 384(R7), PLDL2KEEP
-	PRFM 448(R7), PLDL2KEEP
-	PRFM 512(R7), PLDL2KEEP
 	FMOVD 48(R3), F2
 	FMOVD 56(R3), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
+	PRFM 384(R7), PLDL2KEEP
 	FMOVQ 352(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
@@ -26088,6 +26146,7 @@ after_rows1_3:
 	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	PRFM 448(R7), PLDL2KEEP
 	FMOVQ 368(R3), F12
 	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
@@ -26100,6 +26159,7 @@ after_rows1_3:
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
 	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	PRFM 512(R7), PLDL2KEEP
 	FMOVQ 560(R3), F18
 	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
@@ -26366,11 +26426,6 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 0(R7), PLDL2KEEP
-	PRFM 64(R7), PLDL2KEEP
 	FMOVS 0(R3), F2
 	FMOVS 4(R3), F3
 	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
@@ -26391,6 +26446,9 @@ panels:
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
 	WORD $0x4ea26482 // smax v2.4s, v4.4s, v2.4s
 	WORD $0x4ea364a3 // smax v3.4s, v5.4s, v3.4s
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 32(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
@@ -26403,6 +26461,7 @@ panels:
 	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	PRFM 0(R7), PLDL2KEEP
 	FMOVQ 224(R3), F10
 	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
@@ -26419,6 +26478,7 @@ panels:
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	PRFM 64(R7), PLDL2KEEP
 	FMOVQ 240(R3), F18
 	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
@@ -26772,11 +26832,6 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 128(R7), PLDL2KEEP
-	PRFM 192(R7), PLDL2KEEP
 	FMOVS 8(R3), F2
 	FMOVS 12(R3), F3
 	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
@@ -26797,6 +26852,9 @@ after_rows1:
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
 	WORD $0x4ea26482 // smax v2.4s, v4.4s, v2.4s
 	WORD $0x4ea364a3 // smax v3.4s, v5.4s, v3.4s
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 64(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
@@ -26805,6 +26863,7 @@ after_rows1:
 	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	PRFM 128(R7), PLDL2KEEP
 	FMOVQ 192(R3), F8
 	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
@@ -26821,6 +26880,7 @@ after_rows1:
 	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	PRFM 192(R7), PLDL2KEEP
 	FMOVQ 208(R3), F16
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
@@ -27180,11 +27240,6 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 256(R7), PLDL2KEEP
-	PRFM 320(R7), PLDL2KEEP
 	FMOVS 16(R3), F2
 	FMOVS 20(R3), F3
 	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
@@ -27205,10 +27260,14 @@ after_rows1_2:
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
 	WORD $0x4ea26482 // smax v2.4s, v4.4s, v2.4s
 	WORD $0x4ea364a3 // smax v3.4s, v5.4s, v3.4s
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 288(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	PRFM 256(R7), PLDL2KEEP
 	FMOVQ 352(R3), F6
 	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
@@ -27225,6 +27284,7 @@ after_rows1_2:
 	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	PRFM 320(R7), PLDL2KEEP
 	FMOVQ 368(R3), F14
 	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
@@ -27588,12 +27648,6 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 384(R7), PLDL2KEEP
-	PRFM 448(R7), PLDL2KEEP
-	PRFM 512(R7), PLDL2KEEP
 	FMOVS 24(R3), F2
 	FMOVS 28(R3), F3
 	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
@@ -27614,6 +27668,10 @@ after_rows1_3:
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
 	WORD $0x4ea26482 // smax v2.4s, v4.4s, v2.4s
 	WORD $0x4ea364a3 // smax v3.4s, v5.4s, v3.4s
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
+	PRFM 384(R7), PLDL2KEEP
 	FMOVQ 320(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
@@ -27630,6 +27688,7 @@ after_rows1_3:
 	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	PRFM 448(R7), PLDL2KEEP
 	FMOVQ 336(R3), F12
 	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
@@ -27642,6 +27701,7 @@ after_rows1_3:
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	PRFM 512(R7), PLDL2KEEP
 	FMOVQ 528(R3), F18
 	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
@@ -28050,11 +28110,6 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 0(R7), PLDL2KEEP
-	PRFM 64(R7), PLDL2KEEP
 	FMOVS 0(R3), F2
 	FMOVS 4(R3), F3
 	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
@@ -28075,6 +28130,9 @@ panels:
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
 	WORD $0x4ea26482 // smax v2.4s, v4.4s, v2.4s
 	WORD $0x4ea364a3 // smax v3.4s, v5.4s, v3.4s
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 32(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
@@ -28087,6 +28145,7 @@ panels:
 	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	PRFM 0(R7), PLDL2KEEP
 	FMOVQ 224(R3), F10
 	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
@@ -28103,6 +28162,7 @@ panels:
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	PRFM 64(R7), PLDL2KEEP
 	FMOVQ 240(R3), F18
 	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
@@ -28301,11 +28361,6 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 128(R7), PLDL2KEEP
-	PRFM 192(R7), PLDL2KEEP
 	FMOVS 8(R3), F2
 	FMOVS 12(R3), F3
 	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
@@ -28326,6 +28381,9 @@ after_rows1:
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
 	WORD $0x4ea26482 // smax v2.4s, v4.4s, v2.4s
 	WORD $0x4ea364a3 // smax v3.4s, v5.4s, v3.4s
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 64(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
@@ -28334,6 +28392,7 @@ after_rows1:
 	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	PRFM 128(R7), PLDL2KEEP
 	FMOVQ 192(R3), F8
 	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
@@ -28350,6 +28409,7 @@ after_rows1:
 	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
 	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	PRFM 192(R7), PLDL2KEEP
 	FMOVQ 208(R3), F16
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
@@ -28554,11 +28614,6 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 256(R7), PLDL2KEEP
-	PRFM 320(R7), PLDL2KEEP
 	FMOVS 16(R3), F2
 	FMOVS 20(R3), F3
 	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
@@ -28579,10 +28634,14 @@ after_rows1_2:
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
 	WORD $0x4ea26482 // smax v2.4s, v4.4s, v2.4s
 	WORD $0x4ea364a3 // smax v3.4s, v5.4s, v3.4s
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
 	FMOVQ 288(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	PRFM 256(R7), PLDL2KEEP
 	FMOVQ 352(R3), F6
 	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
@@ -28599,6 +28658,7 @@ after_rows1_2:
 	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	PRFM 320(R7), PLDL2KEEP
 	FMOVQ 368(R3), F14
 	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
@@ -28807,12 +28867,6 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R3, R7, R7
-	PRFM 384(R7), PLDL2KEEP
-	PRFM 448(R7), PLDL2KEEP
-	PRFM 512(R7), PLDL2KEEP
 	FMOVS 24(R3), F2
 	FMOVS 28(R3), F3
 	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
@@ -28833,6 +28887,10 @@ after_rows1_3:
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
 	WORD $0x4ea26482 // smax v2.4s, v4.4s, v2.4s
 	WORD $0x4ea364a3 // smax v3.4s, v5.4s, v3.4s
+	MOVD t+8(FP), R7
+	MOVD 96(R7), R7
+	ADD R3, R7, R7
+	PRFM 384(R7), PLDL2KEEP
 	FMOVQ 320(R3), F4
 	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
@@ -28849,6 +28907,7 @@ after_rows1_3:
 	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	PRFM 448(R7), PLDL2KEEP
 	FMOVQ 336(R3), F12
 	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
@@ -28861,6 +28920,7 @@ after_rows1_3:
 	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	PRFM 512(R7), PLDL2KEEP
 	FMOVQ 528(R3), F18
 	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b

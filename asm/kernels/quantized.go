@@ -32,7 +32,6 @@ func multiplyBlocks(b *isa.Builder, f block.Format) {
 			for i := range strips {
 				b.Comment("Outputs %d to %d.", i*span.Elements(), (i+1)*span.Elements()-1)
 				s.first = i * span.Elements()
-				s.prefetch(i, strips)
 				s.multiply()
 			}
 			step := b.Arg("PanelStride")
@@ -71,21 +70,22 @@ type strip struct {
 	head, body, sums, records, end isa.Int
 }
 
-// prefetch asks for a strip's share of a later block's lines. Unlike the float kernels,
-// this one does too much with each line for the CPU to run far ahead by itself.
-func (s strip) prefetch(i, strips int) {
-	lines, ahead := (s.Head+s.Block+tier.CacheLine-1)/tier.CacheLine, s.b.Arg("Ahead").Add(s.body)
-	for line := i * lines / strips; line < (i+1)*lines/strips; line++ {
+// prefetch asks for the share of a later block's lines that falls to one of the block's loads. Unlike the float
+// kernels, this one does too much with each line for the CPU to run far ahead by itself. A burst of them would be slower.
+func (s strip) prefetch(ahead isa.Int, load, loads int) {
+	lines := (s.Head + s.Block + tier.CacheLine - 1) / tier.CacheLine
+	for line := load * lines / loads; line < (load+1)*lines/loads; line++ {
 		ahead.PrefetchStream(line * tier.CacheLine)
 	}
 }
 
 // codes undoes block.Panel.Put.
 func (s strip) codes() []isa.Vec {
-	groups := make([]isa.Vec, block.Groups)
+	groups, planes, ahead := make([]isa.Vec, block.Groups), planeFields(s.Bits), s.b.Arg("Ahead").Add(s.body)
 	for part := range s.span.Parts { // in the order of addresses, which the CPU's prefetcher follows
 		var own [block.Groups]isa.Vec
-		for i, fields := range planeFields(s.Bits) {
+		for i, fields := range planes {
+			s.prefetch(ahead, (s.first/s.span.Lanes+part)*len(planes)+i, block.Outputs/s.span.Lanes*len(planes))
 			at := s.Head + s.CodesAt(s.first+part*s.span.Lanes) + i*block.PlaneBytes
 			plane := s.body.To(isa.U32).Load(at/4, s.b.Whole(isa.U32, 1))
 			for _, f := range fields {
