@@ -48,6 +48,9 @@ func loops() (list []loop) {
 
 func main() {
 	log.SetFlags(0)
+	if err := checkLLVM(); err != nil {
+		log.Fatalf("estimate: %v", err)
+	}
 	fmt.Println("| loop | CPU | cycles | its multiplies alone | share of their peak |\n| --- | --- | ---: | ---: | ---: |")
 	for _, l := range loops() {
 		if err := l.report(); err != nil {

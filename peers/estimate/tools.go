@@ -11,7 +11,10 @@ import (
 	"strings"
 )
 
-const iterations = 1000
+const (
+	iterations = 1000
+	oldestLLVM = 22
+)
 
 var (
 	triples = map[string]string{"arm64": "aarch64", "amd64": "x86_64"}
@@ -58,6 +61,20 @@ func output(input string, env []string, name string, args ...string) (string, er
 		return "", fmt.Errorf("%s: %w\n%s%s", name, err, &complaints, text)
 	}
 	return string(text), nil
+}
+
+// checkLLVM refuses an old llvm-mca, which takes the Neoverse CPUs' names and silently models another core.
+func checkLLVM() error {
+	about, err := output("", nil, "llvm-mca", "--version")
+	if err != nil {
+		return err
+	}
+	_, version, _ := strings.Cut(about, "LLVM version ")
+	major, _, _ := strings.Cut(version, ".")
+	if n, _ := strconv.Atoi(major); n < oldestLLVM {
+		return fmt.Errorf("llvm-mca on the PATH is version %q, and these CPUs need %d or later", major, oldestLLVM)
+	}
+	return nil
 }
 
 // translate turns Go's assembly into LLVM's, by way of machine code.
