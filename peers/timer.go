@@ -8,7 +8,9 @@ import (
 )
 
 const (
-	sampleTime = 2 * time.Millisecond
+	shortSample = 2 * time.Millisecond
+	// Buffers past the second cache take many calls to settle in the third, which would favour whoever came last.
+	longSample, secondCacheBytes = 20 * time.Millisecond, 1 << 20
 	// A timer that has used up its budget sits out the rest of the pass.
 	timerBudget = 700 * time.Millisecond
 )
@@ -58,7 +60,7 @@ func medianRatio(a, b *timer) float64 {
 }
 
 // calibrate finds how many calls fill a sample.
-func (t *timer) calibrate() {
+func (t *timer) calibrate(sampleTime time.Duration) {
 	for calls := 1; t.calls == 0 && t.err == nil; calls *= 8 {
 		var took time.Duration
 		if took, t.err = t.sample(calls); took >= sampleTime/8 {
@@ -81,8 +83,12 @@ func (t *timer) takeSample() {
 // For the same reason all run on one core in a round, and on the next in the next.
 func (b *bench) race(rounds int) {
 	runtime.GC() // now, rather than in a sample
+	sampleTime := shortSample
+	if n := len(b.buffers); n > 0 && b.buffers[n-1].end > secondCacheBytes {
+		sampleTime = longSample
+	}
 	for _, t := range b.timers {
-		t.calibrate()
+		t.calibrate(sampleTime)
 	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
