@@ -154,7 +154,7 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 	}
 	const unroll = 4 // shares the cost of moving six row pointers
 	b.HotWhile("steps", depth.Ge(unroll), func() {
-		// A low tile already waits for memory. Prefetching its weights gains a tenth on Intel, and loses more on AMD.
+		// A low tile doesn't prefetch: on Intel that gains 5% from memory and loses 10 to 40% in the caches. AMD loses too.
 		if len(sums) > tier.TileRows/2 {
 			if ahead.Prefetch(0); fetchesLeft(b) {
 				ahead.IncElements(unroll)
