@@ -17,7 +17,7 @@ type bar struct {
 }
 
 // modelRow matches the rows of speed.py that the chart shows.
-var modelRow = regexp.MustCompile(`(?m)^\| 360M Q4_K_M: ([^,|]+), tokens/s \| 1 \|.*\| ([\d.]+)x \|.*\|$`)
+var modelRow = regexp.MustCompile(`(?m)^\| 360M Q4_K_M: (?:\d+-token )?([^,|]+), tokens/s \| 1 \|.*\| ([\d.]+)x \|.*\|$`)
 
 func modelBars(path string) (bars []bar, err error) {
 	table, err := os.ReadFile(path)
