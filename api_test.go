@@ -17,6 +17,10 @@ import (
 
 var update = flag.Bool("update", false, "add new exported names to testdata/api.txt")
 
+const modulePath = "github.com/hilo/hilo"
+
+var kernelPackages = []string{"", "/ann", "/fallback", "/half", "/linalg", "/nn", "/quant", "/vec", "/vmath"}
+
 // goTool runs the go command. The tests that need it skip under -short, which emulators use.
 func goTool(t *testing.T, args ...string) string {
 	if testing.Short() {
@@ -33,13 +37,13 @@ func goTool(t *testing.T, args ...string) string {
 
 // TestExportedNamesStay fails if anything in testdata/api.txt has gone or changed. -update only ever adds.
 func TestExportedNamesStay(t *testing.T) {
-	const root, record = "github.com/hilo/hilo", "testdata/api.txt"
+	const record = "testdata/api.txt"
 	imports := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) {
 		return os.Open(strings.TrimSpace(goTool(t, "list", "-export", "-f", "{{.Export}}", path)))
 	})
 	var current []string
-	for _, dir := range []string{"", "/ann", "/fallback", "/half", "/linalg", "/nn", "/quant", "/vec", "/vmath"} {
-		p, err := imports.Import(root + dir)
+	for _, dir := range kernelPackages {
+		p, err := imports.Import(modulePath + dir)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -9,8 +9,7 @@ require (
 
 require (
 	github.com/x448/float16 v0.8.4 // indirect
-	golang.org/x/sys v0.50.0 // indirect
-	golang.org/x/tools v0.40.0 // indirect
+	golang.org/x/sys v0.51.0 // indirect
 )
 
 replace github.com/hilo/hilo => ../

@@ -4,12 +4,11 @@ go 1.26.0
 
 require (
 	github.com/hilo/hilo v0.0.0
-	github.com/hilo/hilo/hiloblas v0.0.0
 	github.com/tphakala/simd v1.16.0
 	github.com/viterin/vek v0.4.3
 	github.com/weaviate/weaviate v1.35.2
 	github.com/x448/float16 v0.8.4
-	golang.org/x/sys v0.50.0
+	golang.org/x/sys v0.51.0
 	gonum.org/v1/gonum v0.17.0
 )
 
@@ -20,5 +19,3 @@ require (
 )
 
 replace github.com/hilo/hilo => ../
-
-replace github.com/hilo/hilo/hiloblas => ../hiloblas

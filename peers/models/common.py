@@ -38,7 +38,7 @@ def run(
 
 @contextmanager
 def built(*packages: str) -> Iterator[Path]:
-    """Yield a scratch folder that holds these programs of the examples module."""
+    """Yield a scratch folder that holds these programs of examples/."""
     with tempfile.TemporaryDirectory() as folder:
         run("go", "build", "-C", EXAMPLES, "-o", folder, *packages)
         yield Path(folder)
