@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
@@ -31,7 +32,7 @@ func arg[T Float](r scalar.Rule, x []T) int {
 	if len(x) == 0 {
 		return -1
 	}
-	if r.IgnoresNaN() && unsafe.Sizeof(x[0]) >= 4 && len(x) >= tier.Chunk && tier.Vectorized() {
+	if r.IgnoresNaN() && unsafe.Sizeof(x[0]) >= 4 && len(x) >= layout.Chunk && tier.Vectorized() {
 		if i, sure := argInOnePass(r, x); sure {
 			return i
 		}
@@ -65,9 +66,9 @@ func argInOnePass[T Float](r scalar.Rule, x []T) (index int, sure bool) {
 	race.Read(x)
 	var best T
 	var step int
-	for i := 0; i < len(x); i += tier.Piece {
-		first := min(i, len(x)-tier.Chunk)
-		candidate, from, by := locate(r, x[first:min(i+tier.Piece, len(x))])
+	for i := 0; i < len(x); i += layout.Piece {
+		first := min(i, len(x)-layout.Chunk)
+		candidate, from, by := locate(r, x[first:min(i+layout.Piece, len(x))])
 		if !(candidate > 0 || candidate < 0) {
 			return 0, false
 		}
@@ -76,8 +77,8 @@ func argInOnePass[T Float](r scalar.Rule, x []T) (index int, sure bool) {
 		}
 	}
 	if step == 0 {
-		index, step = max(index-tier.Panel, 0), 1
-		index += skipToBits(x[index:][:tier.Chunk], best)
+		index, step = max(index-layout.Panel, 0), 1
+		index += skipToBits(x[index:][:layout.Chunk], best)
 	}
 	for x[index] != best {
 		index += step

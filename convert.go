@@ -4,7 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/hilo/hilo/internal/check"
-	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/layout"
 )
 
 // Convert sets dst[i] to src[i], rounded once to nearest even. A NaN stays a
@@ -18,7 +18,7 @@ func Convert[D, S Format](dst []D, src []S) {
 		panic(check.Explain("hilo.Convert", len(dst), "src", len(src)))
 	}
 	if uintptr(len(dst))*unsafe.Sizeof(dst[0]) >= streamingBytes {
-		if head := tier.ToCacheLine(dst); head >= 0 {
+		if head := layout.ToCacheLine(dst); head >= 0 {
 			convert(dst[:head], src[:head])
 			convertStreaming(dst[head:], src[head:])
 			return

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/tuning"
 )
 
 // Tier is an instruction set that hilo has kernels for.
@@ -23,7 +24,7 @@ func (t Tier) String() string { return t.set.String() }
 func ActiveTier() Tier { return Tier{tier.Active.Tier().Set} }
 
 func init() {
-	tier.Active, tier.Reads = tier.Detect(), tier.BestReading()
+	tier.Active, tuning.Reads = tier.Detect(), tuning.BestReading()
 	applySetting("HILO_TIER", capTier, "scalar, avx2, avx512 or neon")
 	applySetting("HILO_EXTENSIONS", capExtensions, "on or off")
 }

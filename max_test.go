@@ -9,6 +9,7 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/format"
 	kt "github.com/hilo/hilo/internal/kerneltest"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/tier"
 	"github.com/hilo/hilo/nn"
 )
@@ -150,7 +151,7 @@ func testOneValue[T hilo.Float](t *testing.T) {
 	specials := append(values[T](1, nan, 0, negativeZero, -inf, inf), signalling)
 	positions := map[int][]int{17: {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}, 300: {0, 40, 255, 299}}
 	if !testing.Short() {
-		positions[tier.Piece+9] = []int{0, 2048, tier.Piece - 1, tier.Piece, tier.Piece + 8}
+		positions[layout.Piece+9] = []int{0, 2048, layout.Piece - 1, layout.Piece, layout.Piece + 8}
 	}
 	for _, r := range rules[T]() {
 		for _, many := range specials {

@@ -2,7 +2,7 @@ package hilo
 
 import (
 	"github.com/hilo/hilo/internal/check"
-	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/layout"
 )
 
 // Prefetch asks the CPU to start bringing s into its caches, and returns
@@ -10,7 +10,7 @@ import (
 // for a short slice at an address that the CPU can't guess. The scalar tier does nothing.
 func Prefetch[T Plain](s []T) {
 	for bytes := View[byte](s); len(bytes) > 0; {
-		n := min(len(bytes), tier.Piece)
+		n := min(len(bytes), layout.Piece)
 		prefetch(bytes[:n])
 		bytes = bytes[n:]
 	}
@@ -23,6 +23,6 @@ func Prefetch[T Plain](s []T) {
 func CopyStreaming[T Plain](dst, src []T) {
 	check.Elementwise("hilo.CopyStreaming", dst, "src", src)
 	to, from := View[byte](dst), View[byte](src)
-	head := copy(to[:min(tier.ToCacheLine(to), len(to))], from)
+	head := copy(to[:min(layout.ToCacheLine(to), len(to))], from)
 	copyStreaming(to[head:], from[head:])
 }

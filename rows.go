@@ -2,8 +2,8 @@ package hilo
 
 import (
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/tier"
 )
 
 // RowFMax sets dst[i] to [ReduceFMax] of row i. It panics if len(dst) isn't m.Rows,
@@ -49,7 +49,7 @@ func eachRow[T Float](function string, r scalar.Rule, dst []T, m Matrix[T]) {
 		return
 	}
 	const group = 32 // the most rows that a kernel takes at once
-	rows := max(tier.Piece/max(m.Cols, group)/group, 1) * group
+	rows := max(layout.Piece/max(m.Cols, group)/group, 1) * group
 	for i := 0; i < len(dst); i += rows {
 		reduceRows(r, dst[i:][:min(rows, len(dst)-i)], m.Data[i*stride:], m.Cols, stride)
 	}
@@ -75,7 +75,7 @@ func eachColumn[T Float](function string, r scalar.Rule, dst []T, m Matrix[T]) {
 		scalar.Fill(dst, scalar.Empty[T](r))
 		return
 	}
-	for block := range tier.Blocks(m.Rows, m.Cols) {
+	for block := range layout.Blocks(m.Rows, m.Cols) {
 		part, data := dst[block.Col:][:block.Cols], m.Data[block.Row*stride+block.Col:]
 		if block.Row == 0 {
 			copy(part, data)

@@ -5,9 +5,9 @@ import (
 
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/tier"
 )
 
 // Transpose sets column i of dst to row i of src, bit for bit. It panics unless
@@ -35,8 +35,8 @@ func Transpose[T Plain](dst, src Matrix[T]) {
 // transpose takes tiles whose lines stay in the cache until they are used whole.
 func transpose[U format.Unsigned](dst, src []U, rows, cols, dstStride, stride int) {
 	const tileRows, tileCols = 128, 128
-	fewestRows := tier.CacheLine / int(unsafe.Sizeof(U(0)))
-	fewestCols := min(fewestRows, tier.Panel)
+	fewestRows := layout.CacheLine / int(unsafe.Sizeof(U(0)))
+	fewestCols := min(fewestRows, layout.Panel)
 	for i := 0; i < rows && cols > 0; i += tileRows {
 		for j := 0; j < cols; j += tileCols {
 			if rows < fewestRows || cols < fewestCols {

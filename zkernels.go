@@ -7,6 +7,7 @@ import (
 	"github.com/hilo/hilo/half"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
@@ -21,9 +22,9 @@ func mapClamp[T format.Float](dst, x []T, lo, hi float64) {
 		fallback.Clamp(dst, x, lo, hi)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapClamp(dst[i:j], x[i:j], lo, hi)
 		}
 		return
@@ -54,9 +55,9 @@ func mapFMax[T format.Float](dst, a, b []T) {
 		fallback.FMax(dst, a, b)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapFMax(dst[i:j], a[i:j], b[i:j])
 		}
 		return
@@ -91,9 +92,9 @@ func mapFMax3[T format.Float](dst, a, b, c []T) {
 		fallback.FMax3(dst, a, b, c)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapFMax3(dst[i:j], a[i:j], b[i:j], c[i:j])
 		}
 		return
@@ -123,9 +124,9 @@ func mapFMaxScalar[T format.Float](dst, a []T, s float64) {
 		fallback.FMaxScalar(dst, a, s)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapFMaxScalar(dst[i:j], a[i:j], s)
 		}
 		return
@@ -159,9 +160,9 @@ func mapFMax3FTZ(dst, a, b, c []float32) {
 		fallback.FMax3FTZ(dst, a, b, c)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapFMax3FTZ(dst[i:j], a[i:j], b[i:j], c[i:j])
 		}
 		return
@@ -185,9 +186,9 @@ func mapFMin[T format.Float](dst, a, b []T) {
 		fallback.FMin(dst, a, b)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapFMin(dst[i:j], a[i:j], b[i:j])
 		}
 		return
@@ -222,9 +223,9 @@ func mapFMin3[T format.Float](dst, a, b, c []T) {
 		fallback.FMin3(dst, a, b, c)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapFMin3(dst[i:j], a[i:j], b[i:j], c[i:j])
 		}
 		return
@@ -254,9 +255,9 @@ func mapFMinScalar[T format.Float](dst, a []T, s float64) {
 		fallback.FMinScalar(dst, a, s)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapFMinScalar(dst[i:j], a[i:j], s)
 		}
 		return
@@ -290,9 +291,9 @@ func mapFMin3FTZ(dst, a, b, c []float32) {
 		fallback.FMin3FTZ(dst, a, b, c)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapFMin3FTZ(dst[i:j], a[i:j], b[i:j], c[i:j])
 		}
 		return
@@ -316,9 +317,9 @@ func mapMax[T format.Float](dst, a, b []T) {
 		fallback.Max(dst, a, b)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapMax(dst[i:j], a[i:j], b[i:j])
 		}
 		return
@@ -353,9 +354,9 @@ func mapMax3[T format.Float](dst, a, b, c []T) {
 		fallback.Max3(dst, a, b, c)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapMax3(dst[i:j], a[i:j], b[i:j], c[i:j])
 		}
 		return
@@ -385,9 +386,9 @@ func mapMaxScalar[T format.Float](dst, a []T, s float64) {
 		fallback.MaxScalar(dst, a, s)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapMaxScalar(dst[i:j], a[i:j], s)
 		}
 		return
@@ -418,9 +419,9 @@ func mapMin[T format.Float](dst, a, b []T) {
 		fallback.Min(dst, a, b)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapMin(dst[i:j], a[i:j], b[i:j])
 		}
 		return
@@ -455,9 +456,9 @@ func mapMin3[T format.Float](dst, a, b, c []T) {
 		fallback.Min3(dst, a, b, c)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapMin3(dst[i:j], a[i:j], b[i:j], c[i:j])
 		}
 		return
@@ -487,9 +488,9 @@ func mapMinScalar[T format.Float](dst, a []T, s float64) {
 		fallback.MinScalar(dst, a, s)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapMinScalar(dst[i:j], a[i:j], s)
 		}
 		return
@@ -513,13 +514,13 @@ func reduceAbsMax[T format.Float](x []T, gap int) (result T) {
 	if !tier.Vectorized() {
 		return fallback.ReduceAbsMax(x)
 	}
-	if uint(len(x)-1) >= tier.Piece { // empty, or long
+	if uint(len(x)-1) >= layout.Piece { // empty, or long
 		race.Read(x)
 		result = fallback.ReduceAbsMax(x[:min(len(x), 1)])
-		const part = tier.Piece / 4
-		quarter := len(x) / tier.Piece * part
+		const part = layout.Piece / 4
+		quarter := len(x) / layout.Piece * part
 		for i := 0; i < quarter; i += part {
-			result = fallback.ReduceAbsMax([]T{result, reduceAbsMax(x[i:i+tier.Piece], quarter-part)})
+			result = fallback.ReduceAbsMax([]T{result, reduceAbsMax(x[i:i+layout.Piece], quarter-part)})
 		}
 		if rest := x[4*quarter:]; len(rest) > 0 {
 			result = fallback.ReduceAbsMax([]T{result, reduceAbsMax(rest, 0)})
@@ -581,13 +582,13 @@ func reduceFMax[T format.Float](x []T, gap int) (result T) {
 	if !tier.Vectorized() {
 		return fallback.ReduceFMax(x)
 	}
-	if uint(len(x)-1) >= tier.Piece { // empty, or long
+	if uint(len(x)-1) >= layout.Piece { // empty, or long
 		race.Read(x)
 		result = fallback.ReduceFMax(x[:min(len(x), 1)])
-		const part = tier.Piece / 4
-		quarter := len(x) / tier.Piece * part
+		const part = layout.Piece / 4
+		quarter := len(x) / layout.Piece * part
 		for i := 0; i < quarter; i += part {
-			result = fallback.ReduceFMax([]T{result, reduceFMax(x[i:i+tier.Piece], quarter-part)})
+			result = fallback.ReduceFMax([]T{result, reduceFMax(x[i:i+layout.Piece], quarter-part)})
 		}
 		if rest := x[4*quarter:]; len(rest) > 0 {
 			result = fallback.ReduceFMax([]T{result, reduceFMax(rest, 0)})
@@ -630,13 +631,13 @@ func reduceFMin[T format.Float](x []T, gap int) (result T) {
 	if !tier.Vectorized() {
 		return fallback.ReduceFMin(x)
 	}
-	if uint(len(x)-1) >= tier.Piece { // empty, or long
+	if uint(len(x)-1) >= layout.Piece { // empty, or long
 		race.Read(x)
 		result = fallback.ReduceFMin(x[:min(len(x), 1)])
-		const part = tier.Piece / 4
-		quarter := len(x) / tier.Piece * part
+		const part = layout.Piece / 4
+		quarter := len(x) / layout.Piece * part
 		for i := 0; i < quarter; i += part {
-			result = fallback.ReduceFMin([]T{result, reduceFMin(x[i:i+tier.Piece], quarter-part)})
+			result = fallback.ReduceFMin([]T{result, reduceFMin(x[i:i+layout.Piece], quarter-part)})
 		}
 		if rest := x[4*quarter:]; len(rest) > 0 {
 			result = fallback.ReduceFMin([]T{result, reduceFMin(rest, 0)})
@@ -679,13 +680,13 @@ func reduceMax[T format.Float](x []T, gap int) (result T) {
 	if !tier.Vectorized() {
 		return fallback.ReduceMax(x)
 	}
-	if uint(len(x)-1) >= tier.Piece { // empty, or long
+	if uint(len(x)-1) >= layout.Piece { // empty, or long
 		race.Read(x)
 		result = fallback.ReduceMax(x[:min(len(x), 1)])
-		const part = tier.Piece / 4
-		quarter := len(x) / tier.Piece * part
+		const part = layout.Piece / 4
+		quarter := len(x) / layout.Piece * part
 		for i := 0; i < quarter; i += part {
-			result = fallback.ReduceMax([]T{result, reduceMax(x[i:i+tier.Piece], quarter-part)})
+			result = fallback.ReduceMax([]T{result, reduceMax(x[i:i+layout.Piece], quarter-part)})
 		}
 		if rest := x[4*quarter:]; len(rest) > 0 {
 			result = fallback.ReduceMax([]T{result, reduceMax(rest, 0)})
@@ -711,13 +712,13 @@ func reduceMin[T format.Float](x []T, gap int) (result T) {
 	if !tier.Vectorized() {
 		return fallback.ReduceMin(x)
 	}
-	if uint(len(x)-1) >= tier.Piece { // empty, or long
+	if uint(len(x)-1) >= layout.Piece { // empty, or long
 		race.Read(x)
 		result = fallback.ReduceMin(x[:min(len(x), 1)])
-		const part = tier.Piece / 4
-		quarter := len(x) / tier.Piece * part
+		const part = layout.Piece / 4
+		quarter := len(x) / layout.Piece * part
 		for i := 0; i < quarter; i += part {
-			result = fallback.ReduceMin([]T{result, reduceMin(x[i:i+tier.Piece], quarter-part)})
+			result = fallback.ReduceMin([]T{result, reduceMin(x[i:i+layout.Piece], quarter-part)})
 		}
 		if rest := x[4*quarter:]; len(rest) > 0 {
 			result = fallback.ReduceMin([]T{result, reduceMin(rest, 0)})
@@ -888,9 +889,9 @@ func convert[D format.Format, S format.Format](dst []D, src []S) {
 		fallback.Convert(dst, src)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			convert(dst[i:j], src[i:j])
 		}
 		return
@@ -969,9 +970,9 @@ func convertStreaming[D format.Format, S format.Format](dst []D, src []S) {
 		convert(dst, src)
 		return
 	}
-	if len(dst) > 4*tier.Piece {
-		for i := 0; i < len(dst); i += 4 * tier.Piece {
-			j := min(i+4*tier.Piece, len(dst))
+	if len(dst) > 4*layout.Piece {
+		for i := 0; i < len(dst); i += 4 * layout.Piece {
+			j := min(i+4*layout.Piece, len(dst))
 			convertStreaming(dst[i:j], src[i:j])
 		}
 		return
@@ -1001,9 +1002,9 @@ func mapConvertSat[D format.Format, S format.Format](dst []D, src []S) {
 		fallback.ConvertSat(dst, src)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapConvertSat(dst[i:j], src[i:j])
 		}
 		return
@@ -1092,9 +1093,9 @@ func convertTowardZero[D format.Float, S format.Float](dst []D, src []S) {
 		fallback.ConvertRound(dst, src, half.ToZero)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			convertTowardZero(dst[i:j], src[i:j])
 		}
 		return
@@ -1127,9 +1128,9 @@ func convertDown[D format.Float, S format.Float](dst []D, src []S) {
 		fallback.ConvertRound(dst, src, half.ToNegativeInf)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			convertDown(dst[i:j], src[i:j])
 		}
 		return
@@ -1162,9 +1163,9 @@ func convertUp[D format.Float, S format.Float](dst []D, src []S) {
 		fallback.ConvertRound(dst, src, half.ToPositiveInf)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			convertUp(dst[i:j], src[i:j])
 		}
 		return
@@ -1200,9 +1201,9 @@ func mapToInt[I format.Integer, H format.Half](dst []I, src []H, mode half.Round
 		fallback.ToInt(dst, src, mode)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapToInt(dst[i:j], src[i:j], mode)
 		}
 		return
@@ -1254,9 +1255,9 @@ func mapFromInt[H format.Half, I format.Integer](dst []H, src []I, mode half.Rou
 		fallback.FromInt(dst, src, mode)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapFromInt(dst[i:j], src[i:j], mode)
 		}
 		return
@@ -1305,9 +1306,9 @@ func reverseBytes[W format.Word](dst, src []W) {
 		scalar.ReverseBytes(dst, src)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			reverseBytes(dst[i:j], src[i:j])
 		}
 		return
@@ -1330,9 +1331,9 @@ func copyStreaming(dst, src []byte) {
 		scalar.Copy(dst, src)
 		return
 	}
-	if len(dst) > 4*tier.Piece {
-		for i := 0; i < len(dst); i += 4 * tier.Piece {
-			j := min(i+4*tier.Piece, len(dst))
+	if len(dst) > 4*layout.Piece {
+		for i := 0; i < len(dst); i += 4 * layout.Piece {
+			j := min(i+4*layout.Piece, len(dst))
 			copyStreaming(dst[i:j], src[i:j])
 		}
 		return

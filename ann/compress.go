@@ -5,10 +5,9 @@ import (
 	"math/bits"
 
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/tier"
-	"github.com/hilo/hilo/internal/work"
 )
 
 // Quantize sets dst[i] to (x[i]-offset) / step, truly divided, rounded to nearest
@@ -24,15 +23,15 @@ func Dequantize[B Byte](dst []float32, codes []B, step, offset float32) {
 // clears the other bits. It panics unless dst has (len(x)+63)/64 words.
 func SignBits(dst []uint64, x []float32) {
 	const function, word = "ann.SignBits", 64
-	if want := work.CeilDiv(len(x), word); len(dst) != want {
+	if want := layout.CeilDiv(len(x), word); len(dst) != want {
 		panic(check.Message(function, "len(dst) is ", len(dst), " but ", len(x), " elements take ", want, " words"))
 	}
 	check.Slice("dst", dst).Apart(function, check.Slice("x", x))
 	race.Write(dst)
 	race.Read(x)
 	whole := len(x) / word
-	for i := 0; i < whole; i += tier.Piece / word {
-		signBits(dst[i:min(i+tier.Piece/word, whole)], x[i*word:])
+	for i := 0; i < whole; i += layout.Piece / word {
+		signBits(dst[i:min(i+layout.Piece/word, whole)], x[i*word:])
 	}
 	if whole < len(dst) {
 		var padded [word]float32
@@ -53,7 +52,7 @@ func Hadamard(dst, x []float32) {
 	race.Write(dst)
 	race.Read(x)
 	// With the scale taken first, no step overflows unless the result does.
-	if scale := float32(1 / math.Sqrt(float64(len(x)))); len(x) < tier.HadamardBlock {
+	if scale := float32(1 / math.Sqrt(float64(len(x)))); len(x) < layout.HadamardBlock {
 		scalar.HadamardBlocks(dst, x, scale)
 	} else {
 		transform(dst, x, scale)
@@ -63,7 +62,7 @@ func Hadamard(dst, x []float32) {
 // transform finishes each part while it is in the cache, and then joins the parts.
 func transform(dst, x []float32, scale float32) {
 	const inCache = 4096
-	part := tier.HadamardBlock
+	part := layout.HadamardBlock
 	if len(x) <= inCache {
 		hadamardBlocks(dst, x, scale)
 	} else {

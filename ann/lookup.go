@@ -5,9 +5,9 @@ import (
 
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/race"
-	"github.com/hilo/hilo/internal/tier"
-	"github.com/hilo/hilo/internal/work"
 	"github.com/hilo/hilo/nn"
 )
 
@@ -18,19 +18,19 @@ import (
 // overlaps either, or if a code is past the end of a table's row.
 func RowLookupSum(p *nn.Pool, dst []float32, codes Matrix[uint8], table Matrix[float32]) {
 	const function = "ann.RowLookupSum"
-	workers := (*work.Pool)(p).Workers(function)
+	workers := (*pool.Pool)(p).Workers(function)
 	check.Slice("dst", dst).Apart(function, dense.Source(function, "codes", &codes), dense.Source(function, "table", &table))
 	check.Length(function, "dst", len(dst), "codes.Rows", codes.Rows)
 	check.Shape(function, "table", table.Rows, table.Cols, codes.Cols, table.Cols)
 	checkCodes(function, &codes, table.Cols)
 	race.Write(dst)
 	const costPerCode = 8
-	l := lookup{dst, codes, table, work.RowsPerTask(workers, len(dst), costPerCode*codes.Cols)}
+	l := lookup{dst, codes, table, pool.RowsPerTask(workers, len(dst), costPerCode*codes.Cols)}
 	if l.rowsPerTask >= len(dst) {
 		l.Run(0, 0, nil)
 		return
 	}
-	work.Execute((*work.Pool)(p), &l, work.CeilDiv(len(dst), l.rowsPerTask), 0)
+	pool.Execute((*pool.Pool)(p), &l, layout.CeilDiv(len(dst), l.rowsPerTask), 0)
 }
 
 func checkCodes(function string, codes *Matrix[uint8], entries int) {
@@ -39,8 +39,8 @@ func checkCodes(function string, codes *Matrix[uint8], entries int) {
 		runs.Rows, runs.Cols = min(runs.Rows, 1), runs.Rows*runs.Cols
 	}
 	for i := 0; i < runs.Rows && entries < 256; i++ {
-		for j, run := 0, dense.Row(&runs, i); j < len(run); j += tier.Piece {
-			if code := largestCode(run[j:min(j+tier.Piece, len(run))]); int(code) >= entries {
+		for j, run := 0, dense.Row(&runs, i); j < len(run); j += layout.Piece {
+			if code := largestCode(run[j:min(j+layout.Piece, len(run))]); int(code) >= entries {
 				at := i*runs.Stride + j + slices.Index(run[j:], code)
 				panic(check.Message(function, "the code in row ", at/codes.Stride, ", column ", at%codes.Stride, " is ", int(code), ", but table's rows have ", entries, " entries"))
 			}

@@ -6,9 +6,9 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/race"
-	"github.com/hilo/hilo/internal/tier"
-	"github.com/hilo/hilo/internal/work"
 	"github.com/hilo/hilo/nn"
 )
 
@@ -20,8 +20,8 @@ import (
 // length, or if a result overlaps anything. Its scratch memory is the size of centroids.
 func Nearest(p *nn.Pool, index []int32, distance []float32, x, centroids Matrix[float32]) {
 	const function = "ann.Nearest"
-	pool := (*work.Pool)(p)
-	workers, points, candidates := pool.Workers(function), dense.Source(function, "x", &x), dense.Source(function, "centroids", &centroids)
+	threads := (*pool.Pool)(p)
+	workers, points, candidates := threads.Workers(function), dense.Source(function, "x", &x), dense.Source(function, "centroids", &centroids)
 	check.Slice("index", index).Apart(function, check.Slice("distance", distance), points, candidates)
 	check.Slice("distance", distance).Apart(function, points, candidates)
 	check.Length(function, "index", len(index), "x.Rows", x.Rows)
@@ -32,16 +32,16 @@ func Nearest(p *nn.Pool, index []int32, distance []float32, x, centroids Matrix[
 	race.Write(index)
 	race.Write(distance)
 
-	w, s := work.Lease(&search{index: index, distance: distance, x: x, centroids: centroids})
-	defer work.GiveBack(w, s)
-	shared := work.Slot[work.Scratch](w)
+	w, s := pool.Lease(&search{index: index, distance: distance, x: x, centroids: centroids})
+	defer pool.GiveBack(w, s)
+	shared := pool.Slot[pool.Scratch](w)
 	defer shared.Release()
 	s.prepare(shared)
-	tasks := work.Split(workers, 4, float64(x.Rows)*float64(centroids.Rows)*float64(x.Cols))
-	if s.rowsPerTask = max(work.CeilDiv(x.Rows, tasks), 1); s.way != oneByOne {
-		s.rowsPerTask = work.RoundUp(s.rowsPerTask, tier.Sums)
+	tasks := pool.Split(workers, 4, float64(x.Rows)*float64(centroids.Rows)*float64(x.Cols))
+	if s.rowsPerTask = max(layout.CeilDiv(x.Rows, tasks), 1); s.way != oneByOne {
+		s.rowsPerTask = layout.RoundUp(s.rowsPerTask, layout.Sums)
 	}
-	pool.Run(s, work.CeilDiv(x.Rows, s.rowsPerTask), s.scratchElements(), &w.Scratch)
+	threads.Run(s, layout.CeilDiv(x.Rows, s.rowsPerTask), s.scratchElements(), &w.Scratch)
 }
 
 // search is a checked call of Nearest.
@@ -54,8 +54,8 @@ type search struct {
 }
 
 func (s *search) Run(task, _ int, scratch []float32) {
-	for i, end := task*s.rowsPerTask, min((task+1)*s.rowsPerTask, s.x.Rows); i < end; i += tier.Points {
-		s.searchTile(i, min(tier.Points, end-i), scratch)
+	for i, end := task*s.rowsPerTask, min((task+1)*s.rowsPerTask, s.x.Rows); i < end; i += layout.Points {
+		s.searchTile(i, min(layout.Points, end-i), scratch)
 	}
 }
 

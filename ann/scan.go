@@ -7,10 +7,12 @@ import (
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/dense"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
-	"github.com/hilo/hilo/internal/work"
+	"github.com/hilo/hilo/internal/tuning"
 	"github.com/hilo/hilo/nn"
 )
 
@@ -47,15 +49,15 @@ func (s *scan[A, B]) check(function string, m check.Region) {
 }
 
 func (s *scan[A, B]) everyRow(function string, p *nn.Pool) {
-	workers := (*work.Pool)(p).Workers(function)
+	workers := (*pool.Pool)(p).Workers(function)
 	s.check(function, dense.Source(function, "m", &s.m))
 	check.Length(function, "dst", len(s.dst), "m.Rows", s.m.Rows)
 	race.Write(s.dst)
-	if s.rowsPerTask = work.RowsPerTask(workers, s.m.Rows, s.rowBytes()/4); s.rowsPerTask >= s.m.Rows {
+	if s.rowsPerTask = pool.RowsPerTask(workers, s.m.Rows, s.rowBytes()/4); s.rowsPerTask >= s.m.Rows {
 		s.take(0, s.m.Rows, nil)
 		return
 	}
-	work.Execute((*work.Pool)(p), s, work.CeilDiv(s.m.Rows, s.rowsPerTask), 0)
+	pool.Execute((*pool.Pool)(p), s, layout.CeilDiv(s.m.Rows, s.rowsPerTask), 0)
 }
 
 func (s *scan[A, B]) Run(task, _ int, _ []float32) {
@@ -86,7 +88,7 @@ func (s *scan[A, B]) rowBytes() int { return s.x.Rows * s.m.Cols * int(unsafe.Si
 // take sets the results from first to end. Its streams are their quarters.
 func (s *scan[A, B]) take(first, end int, picks []uint32) {
 	bytes := s.rowBytes()
-	if !tier.Vectorized() || bytes == 0 || bytes > bytesPerCall/tier.Streams {
+	if !tier.Vectorized() || bytes == 0 || bytes > bytesPerCall/tuning.Streams {
 		for i := first; i < end; i++ {
 			if picks == nil {
 				s.dst[i] = s.measureRow(dense.Row(&s.m, i))
@@ -96,17 +98,17 @@ func (s *scan[A, B]) take(first, end int, picks []uint32) {
 		}
 		return
 	}
-	var starts [tier.Streams]int
+	var starts [tuning.Streams]int
 	w := scalar.RowStreams{Starts: starts[:], Picks: picks, Cols: s.m.Cols, Stride: s.m.Stride, LastPlane: (s.x.Rows - 1) * s.x.Stride, PlaneStride: s.x.Stride}
 	if picks == nil && bytes <= s.x.Rows*lookAhead && scalar.IsFar(s.m.Rows, s.m.Cols, s.m.Stride, int(unsafe.Sizeof(A(0)))) {
 		w.Ahead = lookAhead
 	}
-	for done, quarter := 0, work.CeilDiv(end-first, tier.Streams); done < quarter; done += w.Count {
+	for done, quarter := 0, layout.CeilDiv(end-first, tuning.Streams); done < quarter; done += w.Count {
 		for i := range starts {
 			starts[i] = min(first+i*quarter, end-quarter) + done
 		}
-		if w.Count = quarter - done; w.Count > bytesPerCall/tier.Streams/tier.CacheLine || w.Count*bytes > bytesPerCall/tier.Streams {
-			w.Count = min(w.Count, bytesPerCall/tier.Streams/max(bytes, tier.CacheLine))
+		if w.Count = quarter - done; w.Count > bytesPerCall/tuning.Streams/layout.CacheLine || w.Count*bytes > bytesPerCall/tuning.Streams {
+			w.Count = min(w.Count, bytesPerCall/tuning.Streams/max(bytes, layout.CacheLine))
 		}
 		s.measureStreams(&w)
 	}

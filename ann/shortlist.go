@@ -6,10 +6,11 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/product"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
-	"github.com/hilo/hilo/internal/work"
 	"github.com/hilo/hilo/nn"
 	"github.com/hilo/hilo/vmath"
 )
@@ -31,7 +32,7 @@ const (
 
 const (
 	mostDirectDims  = 16
-	centroidsAtOnce = 40 * tier.TileRows // whose products with a tile fill half of a small second cache
+	centroidsAtOnce = 40 * layout.TileRows // whose products with a tile fill half of a small second cache
 	// Below largestSquare nothing overflows, and underflow loses less than tinySquare.
 	largestSquare, tinySquare = 0x1p100, 0x1p-100
 )
@@ -44,7 +45,7 @@ type shortlist struct {
 	shrink        float64
 }
 
-func (s *search) prepare(memory *work.Scratch) {
+func (s *search) prepare(memory *pool.Scratch) {
 	const fewestPoints, mostDims = 12, 1 << 14
 	count, dims := s.centroids.Rows, s.x.Cols
 	if !tier.Vectorized() || s.x.Rows < fewestPoints || count == 0 || dims == 0 || dims > mostDims {
@@ -55,9 +56,9 @@ func (s *search) prepare(memory *work.Scratch) {
 	}
 	memory.Reserve(count*dims + count + dims)
 	free := memory.Memory
-	s.prepared = Matrix[float32]{Rows: count, Cols: dims, Stride: dims, Data: work.Carve(&free, count*dims)}
+	s.prepared = Matrix[float32]{Rows: count, Cols: dims, Stride: dims, Data: layout.Carve(&free, count*dims)}
 	if s.way == byProducts {
-		s.norms, s.center = work.Carve(&free, count), free[:dims]
+		s.norms, s.center = layout.Carve(&free, count), free[:dims]
 		s.prepareProducts()
 		return
 	}
@@ -102,23 +103,23 @@ func (s *search) scratchElements() int {
 	if s.way == oneByOne {
 		return distancesAtOnce
 	}
-	return distancesAtOnce + (3+s.prepared.Cols+centroidsAtOnce)*tier.Points + product.MostScratch(centroidsAtOnce, tier.Points)
+	return distancesAtOnce + (3+s.prepared.Cols+centroidsAtOnce)*layout.Points + product.MostScratch(centroidsAtOnce, layout.Points)
 }
 
-// searchTile takes up to tier.Points points.
+// searchTile takes up to layout.Points points.
 func (s *search) searchTile(first, count int, scratch []float32) {
-	distances := work.Carve(&scratch, distancesAtOnce)
+	distances := layout.Carve(&scratch, distancesAtOnce)
 	if s.way == oneByOne {
 		for i := range count {
 			s.measureAll(first+i, distances)
 		}
 		return
 	}
-	c := scalar.Contest{Points: work.RoundUp(count, tier.Sums)}
-	c.Best, c.Second, c.Index = work.Carve(&scratch, tier.Points), work.Carve(&scratch, tier.Points), hilo.View[int32](work.Carve(&scratch, tier.Points))
+	c := scalar.Contest{Points: layout.RoundUp(count, layout.Sums)}
+	c.Best, c.Second, c.Index = layout.Carve(&scratch, layout.Points), layout.Carve(&scratch, layout.Points), hilo.View[int32](layout.Carve(&scratch, layout.Points))
 	scalar.Fill(c.Best, float32(math.Inf(1)))
 	copy(c.Second, c.Best)
-	points, tile := s.x.Slice(first, first+count, 0, s.x.Cols), work.Carve(&scratch, s.prepared.Cols*tier.Points)
+	points, tile := s.x.Slice(first, first+count, 0, s.x.Cols), layout.Carve(&scratch, s.prepared.Cols*layout.Points)
 	if s.way == byDistances {
 		s.takeDistances(&c, points, tile)
 	} else {
@@ -140,7 +141,7 @@ func (s *search) searchTile(first, count int, scratch []float32) {
 
 func (s *search) takeDistances(c *scalar.Contest, points Matrix[float32], tile []float32) {
 	clear(tile)
-	hilo.Transpose(Matrix[float32]{Rows: points.Cols, Cols: points.Rows, Stride: tier.Points, Data: tile}, points)
+	hilo.Transpose(Matrix[float32]{Rows: points.Cols, Cols: points.Rows, Stride: layout.Points, Data: tile}, points)
 	for ; c.First < s.prepared.Rows; c.First += c.Count {
 		c.Count = min(centroidsAtOnce, s.prepared.Rows-c.First)
 		contestByDistance(tile, s.prepared.Data[c.First*s.prepared.Cols:], s.prepared.Cols, c)
@@ -149,13 +150,13 @@ func (s *search) takeDistances(c *scalar.Contest, points Matrix[float32], tile [
 
 func (s *search) takeProducts(c *scalar.Contest, points Matrix[float32], tile, scratch []float32) {
 	centered := Matrix[float32]{Rows: points.Rows, Cols: points.Cols, Stride: points.Cols, Data: tile}
-	products := work.Carve(&scratch, centroidsAtOnce*tier.Points)
+	products := layout.Carve(&scratch, centroidsAtOnce*layout.Points)
 	for i := range points.Rows {
 		vmath.Sub(tile[i*points.Cols:][:points.Cols], points.Data[i*s.x.Stride:][:points.Cols], s.center)
 	}
 	for ; c.First < s.prepared.Rows; c.First += c.Count {
 		c.Count = min(centroidsAtOnce, s.prepared.Rows-c.First)
-		dst := Matrix[float32]{Rows: c.Count, Cols: points.Rows, Stride: tier.Points, Data: products}
+		dst := Matrix[float32]{Rows: c.Count, Cols: points.Rows, Stride: layout.Points, Data: products}
 		some := Matrix[float32]{Rows: c.Count, Cols: points.Cols, Stride: points.Cols, Data: s.prepared.Data[c.First*points.Cols:]}
 		(&product.Product[float32, float32]{Dst: dst, A: some, B: centered, Layout: product.ByColumns}).ComputeIn(scratch)
 		contestByProduct(products, s.norms[c.First:], c)

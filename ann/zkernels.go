@@ -7,6 +7,7 @@ import (
 
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
@@ -18,9 +19,9 @@ func dot[A format.Byte, B format.Byte](a []A, b []B) (total int64) {
 	if !tier.Vectorized() {
 		return scalar.DotBytes(a, b)
 	}
-	if n := len(a); n > tier.Piece {
-		for i := 0; i < n; i += tier.Piece {
-			j := min(i+tier.Piece, n)
+	if n := len(a); n > layout.Piece {
+		for i := 0; i < n; i += layout.Piece {
+			j := min(i+layout.Piece, n)
 			part0 := dot(a[i:j], b[i:j])
 			total += part0
 		}
@@ -47,9 +48,9 @@ func squaredDistance[B format.Byte](a, b []B) (total int64) {
 	if !tier.Vectorized() {
 		return scalar.SquaredDistanceOfBytes(a, b)
 	}
-	if n := len(a); n > tier.Piece {
-		for i := 0; i < n; i += tier.Piece {
-			j := min(i+tier.Piece, n)
+	if n := len(a); n > layout.Piece {
+		for i := 0; i < n; i += layout.Piece {
+			j := min(i+layout.Piece, n)
 			part0 := squaredDistance(a[i:j], b[i:j])
 			total += part0
 		}
@@ -72,9 +73,9 @@ func hamming(a, b []uint64) (total int) {
 	if !tier.Vectorized() {
 		return scalar.Hamming(a, b)
 	}
-	if n := len(a); n > tier.Piece {
-		for i := 0; i < n; i += tier.Piece {
-			j := min(i+tier.Piece, n)
+	if n := len(a); n > layout.Piece {
+		for i := 0; i < n; i += layout.Piece {
+			j := min(i+layout.Piece, n)
 			part0 := hamming(a[i:j], b[i:j])
 			total += part0
 		}
@@ -91,9 +92,9 @@ func overlap(a, b []uint64) (both, either int64) {
 	if !tier.Vectorized() {
 		return scalar.Overlap(a, b)
 	}
-	if n := len(a); n > tier.Piece {
-		for i := 0; i < n; i += tier.Piece {
-			j := min(i+tier.Piece, n)
+	if n := len(a); n > layout.Piece {
+		for i := 0; i < n; i += layout.Piece {
+			j := min(i+layout.Piece, n)
 			part0, part1 := overlap(a[i:j], b[i:j])
 			both += part0
 			either += part1
@@ -165,9 +166,9 @@ func quantize[B format.Byte](dst []B, x []float32, step, offset float32) {
 		scalar.QuantizeEvenly(dst, x, step, offset)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			quantize(dst[i:j], x[i:j], step, offset)
 		}
 		return
@@ -191,9 +192,9 @@ func dequantize[B format.Byte](dst []float32, codes []B, step, offset float32) {
 		scalar.DequantizeEvenly(dst, codes, step, offset)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			dequantize(dst[i:j], codes[i:j], step, offset)
 		}
 		return

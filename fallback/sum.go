@@ -7,8 +7,8 @@ import (
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/exact"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/tier"
 )
 
 // Sum is nn.Sum.
@@ -42,17 +42,17 @@ const (
 )
 
 func addUp[A, B format.Single](kind terms, a []A, b []B) float32 {
-	if len(a) > tier.Piece {
+	if len(a) > layout.Piece {
 		var wide float64
-		for i := 0; i < len(a); i += tier.Piece {
-			j := min(i+tier.Piece, len(a))
+		for i := 0; i < len(a); i += layout.Piece {
+			j := min(i+layout.Piece, len(a))
 			wide += float64(addUp(kind, a[i:j], b[i:j]))
 		}
 		return float32(wide)
 	}
-	var sums, left, right [tier.Sums]float32
-	for i := 0; i < len(a); i += tier.Sums {
-		j := min(i+tier.Sums, len(a))
+	var sums, left, right [layout.Sums]float32
+	for i := 0; i < len(a); i += layout.Sums {
+		j := min(i+layout.Sums, len(a))
 		x := singles(&left, a[i:j])
 		if kind == values {
 			addTerms(kind, &sums, x, x)
@@ -64,7 +64,7 @@ func addUp[A, B format.Single](kind terms, a []A, b []B) float32 {
 }
 
 // singles returns x as float32, in the buffer if it must be widened.
-func singles[W format.Single](buffer *[tier.Sums]float32, x []W) []float32 {
+func singles[W format.Single](buffer *[layout.Sums]float32, x []W) []float32 {
 	if format.IsF32[W]() {
 		return format.Cast[float32](x)
 	}
@@ -74,7 +74,7 @@ func singles[W format.Single](buffer *[tier.Sums]float32, x []W) []float32 {
 	return buffer[:len(x)]
 }
 
-func addTerms(kind terms, all *[tier.Sums]float32, a, b []float32) {
+func addTerms(kind terms, all *[layout.Sums]float32, a, b []float32) {
 	sums, b := all[:len(a)], b[:len(a)]
 	switch kind {
 	case values:

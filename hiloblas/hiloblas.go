@@ -11,8 +11,8 @@
 package hiloblas
 
 import (
-	"github.com/hilo/hilo/internal/linear"
-	"github.com/hilo/hilo/internal/work"
+	linear "github.com/hilo/hilo/internal/blas"
+	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/nn"
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/gonum"
@@ -31,6 +31,6 @@ var (
 )
 
 func (h Implementation) pool() linear.Pool {
-	p := (*work.Pool)(h.Pool)
+	p := (*pool.Pool)(h.Pool)
 	return linear.Pool{Pool: p, Count: p.Workers("hiloblas.Implementation")}
 }

@@ -2,7 +2,7 @@ package hiloblas
 
 import (
 	"github.com/hilo/hilo"
-	"github.com/hilo/hilo/internal/linear"
+	linear "github.com/hilo/hilo/internal/blas"
 	"github.com/hilo/hilo/internal/scalar"
 	"gonum.org/v1/gonum/blas"
 )

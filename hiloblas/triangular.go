@@ -2,8 +2,8 @@ package hiloblas
 
 import (
 	"github.com/hilo/hilo"
+	linear "github.com/hilo/hilo/internal/blas"
 	"github.com/hilo/hilo/internal/dense"
-	"github.com/hilo/hilo/internal/linear"
 	"github.com/hilo/hilo/vmath"
 	"gonum.org/v1/gonum/blas"
 )

@@ -2,11 +2,11 @@ package linalg
 
 import (
 	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/blas"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/dense"
-	"github.com/hilo/hilo/internal/linear"
+	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/race"
-	"github.com/hilo/hilo/internal/work"
 	"github.com/hilo/hilo/nn"
 )
 
@@ -18,7 +18,7 @@ type Matrix[T any] = hilo.Matrix[T]
 // As in BLAS, c is not read if beta is 0, and a and b are not read if alpha is 0.
 func Gemm[T Real](p *nn.Pool, transA, transB bool, alpha T, a, b Matrix[T], beta T, c Matrix[T]) {
 	const function = "linalg.Gemm"
-	pool := poolOf(function, p)
+	threads := poolOf(function, p)
 	dense.Region(function, "c", &c).Apart(function, operand(function, "a", alpha, &a), operand(function, "b", alpha, &b))
 	rows, depth := shape(transA, a.Rows, a.Cols)
 	_, cols := shape(transB, b.Rows, b.Cols)
@@ -26,28 +26,28 @@ func Gemm[T Real](p *nn.Pool, transA, transB bool, alpha T, a, b Matrix[T], beta
 	check.Shape(function, "b", b.Rows, b.Cols, wantRows, wantCols)
 	check.Shape(function, "c", c.Rows, c.Cols, rows, cols)
 	race.WriteRows(c.Data, c.Rows, c.Cols, c.Stride)
-	linear.Gemm(pool, transA, transB, alpha, &a, &b, beta, &c)
+	blas.Gemm(threads, transA, transB, alpha, &a, &b, beta, &c)
 }
 
 // Gemv sets y to alpha*a*x + beta*y, with a transposed if asked, under the rules
 // of [Gemm]. Its sum is [Dot] of a row and x or, with trans, Gemm's chain down a column.
 func Gemv[T Real](p *nn.Pool, trans bool, alpha T, a Matrix[T], x []T, beta T, y []T) {
 	const function = "linalg.Gemv"
-	pool, left, result := poolOf(function, p), Matrix[T]{Rows: 1, Cols: len(x), Data: x}, Matrix[T]{Rows: 1, Cols: len(y), Stride: len(y), Data: y}
+	threads, left, result := poolOf(function, p), Matrix[T]{Rows: 1, Cols: len(x), Data: x}, Matrix[T]{Rows: 1, Cols: len(y), Stride: len(y), Data: y}
 	check.Slice("y", y).Apart(function, operand(function, "a", alpha, &a), operand(function, "x", alpha, &left))
 	outputs, inputs := shape(trans, a.Rows, a.Cols)
 	if len(x) != inputs || len(y) != outputs {
 		panic(check.Message(function, "len(x) is ", len(x), " and len(y) is ", len(y), ", but a is ", a.Rows, " x ", a.Cols, " and needs ", inputs, " and ", outputs))
 	}
 	if race.Write(y); trans || alpha == 0 {
-		linear.Gemm(pool, false, false, alpha, &left, &a, beta, &result)
+		blas.Gemm(threads, false, false, alpha, &left, &a, beta, &result)
 	} else {
-		linear.Gemv(pool, alpha, &a, x, beta, y)
+		blas.Gemv(threads, alpha, &a, x, beta, y)
 	}
 }
 
-func poolOf(function string, p *nn.Pool) linear.Pool {
-	return linear.Pool{Pool: (*work.Pool)(p), Count: (*work.Pool)(p).Workers(function)}
+func poolOf(function string, p *nn.Pool) blas.Pool {
+	return blas.Pool{Pool: (*pool.Pool)(p), Count: (*pool.Pool)(p).Workers(function)}
 }
 
 // operand checks a matrix that is read unless alpha is 0.

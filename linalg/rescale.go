@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/blas"
 	"github.com/hilo/hilo/internal/format"
-	"github.com/hilo/hilo/internal/linear"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/vmath"
 )
@@ -60,7 +60,7 @@ func rescaledDistance[T Real](a, b []T) T {
 	}
 	factor, squares := factorFor(largest), 0.0
 	for i := 0; i < len(a); i += run {
-		squares += float64(linear.SumOfSquares(scaled(&buffer, difference(&buffer, a, b, i), factor)))
+		squares += float64(blas.SumOfSquares(scaled(&buffer, difference(&buffer, a, b, i), factor)))
 	}
 	return T(math.Sqrt(squares) / factor)
 }
@@ -76,7 +76,7 @@ func rescaledCosine[T Real](a, b []T) T {
 	var left, right [run]T
 	var ab, aa, bb T
 	for i, factorA, factorB := 0, factorFor(largestA), factorFor(largestB); i < len(a); i += run {
-		products, squaresA, squaresB := linear.CosineSums(scaled(&left, a[i:], factorA), scaled(&right, b[i:], factorB))
+		products, squaresA, squaresB := blas.CosineSums(scaled(&left, a[i:], factorA), scaled(&right, b[i:], factorB))
 		ab, aa, bb = ab+products, aa+squaresA, bb+squaresB
 	}
 	return T(quotient(float64(ab), float64(aa), float64(bb)))
@@ -91,7 +91,7 @@ func rescaledMean[T Real](x []T, plain T) T {
 	var buffer [run]T
 	factor, total := factorFor(largest), 0.0
 	for i := 0; i < len(x); i += run {
-		total += float64(linear.Sum(scaled(&buffer, x[i:], factor)))
+		total += float64(blas.Sum(scaled(&buffer, x[i:], factor)))
 	}
 	return min(max(T(total/float64(len(x))/factor), -largest), largest)
 }
@@ -107,7 +107,7 @@ func rescaledVariance[T Real](x []T, mean T) T {
 	for range 2 { // The first pass finds a better center.
 		var total, squares float64
 		for i := 0; i < len(x); i += run {
-			t, s := linear.Deviations(scaled(&buffer, x[i:], factor), center)
+			t, s := blas.Deviations(scaled(&buffer, x[i:], factor), center)
 			total, squares = total+float64(t), squares+float64(s)
 		}
 		residue := total / n

@@ -3,9 +3,9 @@ package linalg
 import (
 	"math"
 
+	"github.com/hilo/hilo/internal/blas"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/format"
-	"github.com/hilo/hilo/internal/linear"
 	"github.com/hilo/hilo/nn"
 )
 
@@ -13,17 +13,17 @@ import (
 type Real interface{ ~float32 | ~float64 }
 
 // Sum returns the sum of x, or +0 if it is empty. It takes the order of [nn.Sum], with 32 running sums for float64.
-func Sum[T Real](x []T) T { return linear.Sum(x) }
+func Sum[T Real](x []T) T { return blas.Sum(x) }
 
 // AbsSum returns the [Sum] of the magnitudes.
-func AbsSum[T Real](x []T) T { return linear.AbsSum(x) }
+func AbsSum[T Real](x []T) T { return blas.AbsSum(x) }
 
 // Dot returns the sum of a[i]*b[i], in the order of [Sum], with fused multiply-adds. It panics if the lengths differ.
-func Dot[T Real](a, b []T) T { return linear.Dot(a, b) }
+func Dot[T Real](a, b []T) T { return blas.Dot(a, b) }
 
 // Mean returns [Sum] over len(x), also where that sum alone would overflow. It is NaN if x is empty.
 func Mean[T Real](x []T) T {
-	mean := float64(linear.Sum(x)) / float64(len(x))
+	mean := float64(blas.Sum(x)) / float64(len(x))
 	if !finite(mean) {
 		return rescaledMean(x, T(mean))
 	}
@@ -35,7 +35,7 @@ func Mean[T Real](x []T) T {
 func Variance[T Real](x []T) T {
 	center, n := Mean(x), float64(len(x))
 	for pass := 0; ; pass++ {
-		total, squares := linear.Deviations(x, center)
+		total, squares := blas.Deviations(x, center)
 		if !finite(float64(squares)) {
 			return rescaledVariance(x, center)
 		}
@@ -53,7 +53,7 @@ func Norm[T Real](x []T) T {
 	if format.IsF32[T]() {
 		return T(nn.Norm(format.Cast[float32](x)))
 	}
-	if squares := linear.SumOfSquares(x); reliable(squares) {
+	if squares := blas.SumOfSquares(x); reliable(squares) {
 		return T(math.Sqrt(float64(squares)))
 	}
 	return rescaledDistance(x, nil)
@@ -62,7 +62,7 @@ func Norm[T Real](x []T) T {
 // Distance returns the Euclidean length of a - b, the root of [nn.SquaredDistance]. It neither
 // overflows nor underflows if that fits a T, and panics if the lengths differ.
 func Distance[T Real](a, b []T) T {
-	if squares := linear.SquaredDistance(a, b); reliable(squares) {
+	if squares := blas.SquaredDistance(a, b); reliable(squares) {
 		return T(math.Sqrt(float64(squares)))
 	}
 	return rescaledDistance(a, b)
@@ -76,7 +76,7 @@ func Cosine[T Real](a, b []T) T {
 		return T(nn.Cosine(format.Cast[float32](a), format.Cast[float32](b)))
 	}
 	const least, most = 0x1p-500, 0x1p500 // so that the squares' product is normal
-	ab, aa, bb := linear.CosineSums(a, b)
+	ab, aa, bb := blas.CosineSums(a, b)
 	if low, high := float64(min(aa, bb)), float64(max(aa, bb)); least <= low && high <= most {
 		return T(quotient(float64(ab), float64(aa), float64(bb)))
 	}

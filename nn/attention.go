@@ -7,9 +7,8 @@ import (
 
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/race"
-	"github.com/hilo/hilo/internal/tier"
-	"github.com/hilo/hilo/internal/work"
 )
 
 // AttentionOptions describe the heads and masks of [Attention]. From Mask on, a zero value means none.
@@ -143,7 +142,7 @@ func (a *attention[W]) check(function string) attentionOutputs {
 			", but Heads must be a positive multiple of KVHeads and divide q's ", a.q.Cols, " columns"))
 	}
 	a.dim, a.valueDim, a.group = a.q.Cols/a.Heads, a.v.Cols/a.KVHeads, a.Heads/a.KVHeads
-	a.paddedValues = work.RoundUp(a.valueDim, tier.Panel)
+	a.paddedValues = layout.RoundUp(a.valueDim, layout.Panel)
 	check.Shape(function, "k", a.k.Rows, a.k.Cols, a.k.Rows, a.KVHeads*a.dim)
 	check.Shape(function, "v", a.v.Rows, a.v.Cols, a.k.Rows, a.KVHeads*a.valueDim)
 	check.Shape(function, "dst", a.dst.Rows, a.dst.Cols, a.q.Rows, a.Heads*a.valueDim)

@@ -1,8 +1,8 @@
 package nn
 
 import (
-	"github.com/hilo/hilo/internal/tier"
-	"github.com/hilo/hilo/internal/work"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pool"
 )
 
 // This file cuts attention into tasks. A row is one head of one query. A task takes
@@ -26,7 +26,7 @@ type attentionTask struct {
 type attentionPlan struct {
 	tasks            []attentionTask
 	slotted, largest int // the size of all slots, and of any task's scratch
-	slots, merged    work.Scratch
+	slots, merged    pool.Scratch
 }
 
 func (p *attentionPlan) end() {
@@ -52,9 +52,9 @@ func (a *attention[W]) compute(p *Pool, workers int) {
 	if a.valueDim == 0 && a.LogSumExp.Rows == 0 {
 		return
 	}
-	w, shared := work.Lease(a)
-	defer work.GiveBack(w, shared)
-	plan := work.Slot[attentionPlan](w)
+	w, shared := pool.Lease(a)
+	defer pool.GiveBack(w, shared)
+	plan := pool.Slot[attentionPlan](w)
 	defer plan.end()
 	shared.attentionPlan = plan
 
@@ -62,7 +62,7 @@ func (a *attention[W]) compute(p *Pool, workers int) {
 	for i := range count {
 		total += a.cost(a.sequence(i))
 	}
-	tasks := work.Split(workers, 2, total)
+	tasks := pool.Split(workers, 2, total)
 	for i, firstRow := 0, 0; i < count; i++ {
 		s := a.sequence(i)
 		if s.Queries > 0 {
@@ -75,21 +75,21 @@ func (a *attention[W]) compute(p *Pool, workers int) {
 }
 
 // plan cuts the sequence of t into about as many tasks as wanted, or more.
-func (a *attention[W]) plan(p *Pool, workers int, own *work.Scratch, t attentionTask, wanted int) {
+func (a *attention[W]) plan(p *Pool, workers int, own *pool.Scratch, t attentionTask, wanted int) {
 	s := a.sequence(t.sequence)
-	down := work.CeilDiv(s.Queries, max(attentionRows/a.group, 1))
+	down := layout.CeilDiv(s.Queries, max(attentionRows/a.group, 1))
 	if wanted > a.KVHeads {
-		down = max(down, min(work.CeilDiv(wanted, a.KVHeads), s.Queries/tier.TileRows))
+		down = max(down, min(layout.CeilDiv(wanted, a.KVHeads), s.Queries/layout.TileRows))
 	}
-	queries := work.CeilDiv(s.Queries, down)
+	queries := layout.CeilDiv(s.Queries, down)
 	// With few queries a task takes several heads, and so reads longer stretches of the cache.
 	heads := min(attentionRows/(queries*a.group), widestStretch/max(a.dim, a.valueDim, 1))
 	first, end := a.seen(s, s.Queries-1)
 	if (end-first)/keyRun < 2*wanted {
-		heads = min(heads, work.CeilDiv(a.KVHeads, min(wanted, workers)))
+		heads = min(heads, layout.CeilDiv(a.KVHeads, min(wanted, workers)))
 	}
 	heads = max(heads, 1)
-	byRuns := work.CeilDiv(s.Queries, queries)*work.CeilDiv(a.KVHeads, heads) < wanted
+	byRuns := layout.CeilDiv(s.Queries, queries)*layout.CeilDiv(a.KVHeads, heads) < wanted
 
 	// Later queries see more keys, so they go first, and the short tasks fill the gaps.
 	for t.firstQuery = (s.Queries - 1) / queries * queries; t.firstQuery >= 0; t.firstQuery -= queries {
@@ -116,7 +116,7 @@ func (a *attention[W]) plan(p *Pool, workers int, own *work.Scratch, t attention
 }
 
 // runWave runs the tasks, and then merges their runs in the order that a single task would.
-func (a *attention[W]) runWave(p *Pool, own *work.Scratch) {
+func (a *attention[W]) runWave(p *Pool, own *pool.Scratch) {
 	a.slots.Reserve(a.slotted)
 	p.inner().Run(a, len(a.tasks), a.largest, own)
 	for i := 0; i < len(a.tasks) && a.slotted > 0; i++ {

@@ -5,9 +5,8 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/tier"
-	"github.com/hilo/hilo/internal/work"
 )
 
 // keyStep is a task's rows on one block of keys. This file has what lies between
@@ -30,16 +29,16 @@ type keyStep[W Weight] struct {
 }
 
 // weighedRows is the most rows in one step of the softmax.
-const weighedRows = 2 * tier.TileRows
+const weighedRows = 2 * layout.TileRows
 
 // stepElements is the scratch that both kinds of step need.
 func (r *taskRows[W]) stepElements() int {
-	return keyBlock + 2*(keyBlock+mostKeysAhead) + 4*work.RoundUp(r.count, tier.Panel)
+	return keyBlock + 2*(keyBlock+mostKeysAhead) + 4*layout.RoundUp(r.count, layout.Panel)
 }
 
 func (s *keyStep[W]) start(scratch []float32) {
-	s.joinedMasks, s.cacheRows = work.Carve(&scratch, keyBlock), carveInts(&scratch, keyBlock+mostKeysAhead)
-	s.places = carveInts(&scratch, 2*work.RoundUp(s.count, tier.Panel))
+	s.joinedMasks, s.cacheRows = layout.Carve(&scratch, keyBlock), carveInts(&scratch, keyBlock+mostKeysAhead)
+	s.places = carveInts(&scratch, 2*layout.RoundUp(s.count, layout.Panel))
 	if s.isDirect() {
 		s.startDirect(scratch)
 	} else {
@@ -51,10 +50,12 @@ func (s *keyStep[W]) start(scratch []float32) {
 	})
 }
 
-func carveInts(scratch *[]float32, n int) []int { return hilo.View[int](work.Carve(scratch, 2*n))[:n] }
+func carveInts(scratch *[]float32, n int) []int {
+	return hilo.View[int](layout.Carve(scratch, 2*n))[:n]
+}
 
 func (s *keyStep[W]) attendRun(run int, state []float32) {
-	s.states, s.maxima = work.Carve(&state, s.count*s.stateSize), state[:s.count]
+	s.states, s.maxima = layout.Carve(&state, s.count*s.stateSize), state[:s.count]
 	scalar.Clear(s.states)
 	scalar.Fill(s.maxima, math.Float32frombits(minusInf))
 	first, end := s.span()
@@ -84,8 +85,8 @@ func (s *keyStep[W]) locate(end int) {
 		}
 		j = stop
 	}
-	scalar.Fill(s.cacheRows[s.from/tier.Panel*tier.Panel:s.from], s.cacheRows[s.from])
-	scalar.Fill(s.cacheRows[end:min(work.RoundUp(end, tier.Panel)+mostKeysAhead, len(s.cacheRows))], s.cacheRows[end-1])
+	scalar.Fill(s.cacheRows[s.from/layout.Panel*layout.Panel:s.from], s.cacheRows[s.from])
+	scalar.Fill(s.cacheRows[end:min(layout.RoundUp(end, layout.Panel)+mostKeysAhead, len(s.cacheRows))], s.cacheRows[end-1])
 }
 
 // place returns the query and the head of row i.
@@ -186,7 +187,7 @@ func (s *keyStep[W]) weigh(first, end int, scores []float32, width int) {
 		}
 		centers[i] = centerOn(maxima[i])
 	}
-	if states := s.states[first*s.stateSize:]; s.valueDim <= tier.Piece {
+	if states := s.states[first*s.stateSize:]; s.valueDim <= layout.Piece {
 		weigh(centers[:len(maxima)], drops[:], scores, states, width, keyBlock, s.stateSize)
 	} else { // Go can be preempted, and packing such a head takes far longer.
 		scalar.Weigh(centers[:len(maxima)], drops[:], scores, states, width, keyBlock, s.stateSize)
@@ -210,14 +211,14 @@ func (s *keyStep[W]) eachUnmasked(i int, f func(from, to int)) {
 
 // addChain adds a block's sum of values to row i's state.
 func (s *keyStep[W]) addChain(i int, chain []float32) {
-	sums := s.states[i*s.stateSize+tier.Panel:][:s.paddedValues]
-	for d := 0; d < len(sums); d += tier.Piece {
-		addRows(sums[d:min(d+tier.Piece, len(sums))], chain[d:], 1, 0)
+	sums := s.states[i*s.stateSize+layout.Panel:][:s.paddedValues]
+	for d := 0; d < len(sums); d += layout.Piece {
+		addRows(sums[d:min(d+layout.Piece, len(sums))], chain[d:], 1, 0)
 	}
 }
 
 func allFinite(x []float32) bool { return hilo.ReduceAbsMax(x) <= math.MaxFloat32 }
 
 func wholePanels(from, to int) (start, stop int) {
-	return from / tier.Panel * tier.Panel, work.RoundUp(to, tier.Panel)
+	return from / layout.Panel * layout.Panel, layout.RoundUp(to, layout.Panel)
 }

@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/blas"
 	"github.com/hilo/hilo/internal/check"
-	"github.com/hilo/hilo/internal/linear"
 )
 
 // RMSNorm sets dst[i] to x[i] / sqrt(mean(x^2) + eps) * gain[i]. A nil gain
@@ -35,7 +35,7 @@ func LayerNorm(dst, x, gain, bias []float32, eps float32) {
 	var residue, residueSquared, variance float64
 	for pass := 0; pass < 2 && residue == residue; pass++ {
 		center += float32(residue)
-		total, squares := linear.Deviations(x, center)
+		total, squares := blas.Deviations(x, center)
 		residue = float64(total) * perElement
 		residueSquared = float64(residue * residue)
 		if variance = float64(float64(squares)*perElement) - residueSquared + float64(eps); 4*residueSquared <= variance {

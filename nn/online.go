@@ -5,9 +5,8 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/tier"
-	"github.com/hilo/hilo/internal/work"
 )
 
 // This file is attention with an online softmax (Milakov and Gimelshein), as in
@@ -16,7 +15,7 @@ import (
 // Blocks and runs are counted from key 0, and fix the order of the sums.
 
 const (
-	keyBlock = tier.KeyBlock
+	keyBlock = layout.KeyBlock
 	keyRun   = 8 * keyBlock
 	minusInf = 0xff800000
 )
@@ -32,12 +31,12 @@ type taskRows[W Weight] struct {
 
 func (a *attention[W]) rowsOf(t *attentionTask) taskRows[W] {
 	perHead := t.queries * a.group
-	return taskRows[W]{a, t, a.sequence(t.sequence), perHead, perHead * t.heads, tier.Panel + a.paddedValues}
+	return taskRows[W]{a, t, a.sequence(t.sequence), perHead, perHead * t.heads, layout.Panel + a.paddedValues}
 }
 
 // stateElements is the size of the rows' states, and then of their largest scores.
 func (r *taskRows[W]) stateElements() int {
-	return r.count*r.stateSize + work.RoundUp(r.count, tier.Panel)
+	return r.count*r.stateSize + layout.RoundUp(r.count, layout.Panel)
 }
 
 func (r *taskRows[W]) scratchElements() int {
@@ -73,7 +72,7 @@ func (r *taskRows[W]) eachRow(f func(i, query, head int)) {
 
 func (a *attention[W]) Run(task, _ int, scratch []float32) {
 	b := keyStep[W]{taskRows: a.rowsOf(&a.tasks[task])}
-	state, merged := work.Carve(&scratch, b.stateElements()), work.Carve(&scratch, 2*b.stateElements())
+	state, merged := layout.Carve(&scratch, b.stateElements()), layout.Carve(&scratch, 2*b.stateElements())
 	b.start(scratch)
 	if b.slot >= 0 {
 		b.attendRun(b.attentionTask.run, a.slots.Memory[b.slot:])
@@ -98,8 +97,8 @@ func (r *taskRows[W]) merge(run int, state, merged []float32) {
 		switch {
 		case run < first || run > last:
 		case first == last:
-			factor := r.normalizer(query, head, float64(foldPanel((*[tier.Panel]float32)(own))), largest)
-			standardize(dst, own[tier.Panel:][:len(dst)], 0, float32(factor), 0)
+			factor := r.normalizer(query, head, float64(foldPanel((*[layout.Panel]float32)(own))), largest)
+			standardize(dst, own[layout.Panel:][:len(dst)], 0, float32(factor), 0)
 		case run == first:
 			hilo.Convert(wide, own)
 			wideMaxima[i] = largest
@@ -112,10 +111,10 @@ func (r *taskRows[W]) merge(run int, state, merged []float32) {
 				return
 			}
 			var total float64
-			for _, sum := range wide[:tier.Panel] {
+			for _, sum := range wide[:layout.Panel] {
 				total += sum
 			}
-			narrowScaled(dst, wide[tier.Panel:][:len(dst)], r.normalizer(query, head, total, wideMaxima[i]))
+			narrowScaled(dst, wide[layout.Panel:][:len(dst)], r.normalizer(query, head, total, wideMaxima[i]))
 		}
 	})
 }
@@ -133,7 +132,7 @@ func (r *taskRows[W]) normalizer(query, head int, total float64, largest float32
 }
 
 // foldPanel is scalar.Fold, unrolled.
-func foldPanel(s *[tier.Panel]float32) float32 {
+func foldPanel(s *[layout.Panel]float32) float32 {
 	quarter := func(i int) float32 { return (s[i] + s[i+8]) + (s[i+4] + s[i+12]) }
 	return (quarter(0) + quarter(2)) + (quarter(1) + quarter(3))
 }

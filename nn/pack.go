@@ -6,10 +6,9 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/product"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/tier"
-	"github.com/hilo/hilo/internal/work"
 )
 
 // Packed is weights in the order that [Linear] reads them. It never changes, so goroutines can share it.
@@ -37,7 +36,7 @@ func (w *Packed) Row(dst []float32, i int) {
 		return
 	}
 	panelStride, groupStride := product.PackedStrides(w.out, w.in)
-	first := scalar.PanelAt(i/tier.Panel, panelStride, groupStride) + i%tier.Panel
+	first := scalar.PanelAt(i/layout.Panel, panelStride, groupStride) + i%layout.Panel
 	switch panels := w.panels.(type) {
 	case []hilo.Float16:
 		unpack(dst, panels, first)
@@ -54,7 +53,7 @@ func unpack[W Weight](dst []float32, panels []W, next int) {
 		gathered := buffer[:min(len(dst), len(buffer))]
 		for k := range gathered {
 			gathered[k] = panels[next]
-			next += tier.Panel
+			next += layout.Panel
 		}
 		hilo.Convert(dst[:len(gathered)], gathered)
 		dst = dst[len(gathered):]
@@ -108,14 +107,14 @@ const packerRun = 512 // inputs at a time
 func newPacker[W Weight](out, in int) *packer[W] {
 	panelStride, _ := product.PackedStrides(out, in)
 	return &packer[W]{
-		out: out, in: in, panels: work.Aligned[W](min(work.CeilDiv(out, tier.Panel), tier.Group) * panelStride),
-		gathered: make([]W, tier.Panel*packerRun), transposed: make([]float32, tier.Panel*packerRun),
+		out: out, in: in, panels: layout.Aligned[W](min(layout.CeilDiv(out, layout.Panel), layout.Group) * panelStride),
+		gathered: make([]W, layout.Panel*packerRun), transposed: make([]float32, layout.Panel*packerRun),
 	}
 }
 
 func (p *packer[W]) add(rows int, read rowReader[W]) {
 	for i := 0; i < rows && p.in > 0; i++ {
-		if p.rows = append(p.rows, packerRow[W]{read, i}); len(p.rows) == tier.Panel {
+		if p.rows = append(p.rows, packerRow[W]{read, i}); len(p.rows) == layout.Panel {
 			p.flush()
 		}
 	}
@@ -130,8 +129,8 @@ func (p *packer[W]) flush() {
 			row.read(p.gathered[i*packerRun:][:cols], row.index, k)
 		}
 		product.PackColumns(p.transposed, p.gathered, len(p.rows), cols, packerRun)
-		hilo.Convert(next[:cols*tier.Panel], p.transposed[:cols*tier.Panel])
-		next = next[cols*tier.Panel:]
+		hilo.Convert(next[:cols*layout.Panel], p.transposed[:cols*layout.Panel])
+		next = next[cols*layout.Panel:]
 	}
 	p.rows, p.done = p.rows[:0], p.done+1
 }

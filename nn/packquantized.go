@@ -6,9 +6,8 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/block"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/race"
-	"github.com/hilo/hilo/internal/tier"
-	"github.com/hilo/hilo/internal/work"
 	"github.com/hilo/hilo/quant"
 )
 
@@ -25,7 +24,7 @@ type segment struct {
 	data        []byte
 }
 
-func (s *segment) panels() int { return work.CeilDiv(s.out, block.Outputs) }
+func (s *segment) panels() int { return layout.CeilDiv(s.out, block.Outputs) }
 
 // PackQuantized is [Pack] for block formats. The matrices may differ in format,
 // as Q, K and V do in a Q4_K_M file, and any bytes are valid. A large result is
@@ -66,8 +65,8 @@ func PackQuantized(w ...quant.Matrix) *Packed {
 		s := &list[i]
 		s.firstPanel, panels = panels, panels+s.panels()
 		// An odd number of lines keeps the panels that are read side by side out of each other's cache sets.
-		s.panelStride = (work.CeilDiv(in/s.Elements*s.Unit, tier.CacheLine) | 1) * tier.CacheLine
-		s.data = work.Aligned[byte](s.panels() * s.panelStride)
+		s.panelStride = (layout.CeilDiv(in/s.Elements*s.Unit, layout.CacheLine) | 1) * layout.CacheLine
+		s.data = layout.Aligned[byte](s.panels() * s.panelStride)
 	}
 	output := 0
 	for _, m := range w {

@@ -4,7 +4,7 @@ import (
 	"runtime"
 
 	"github.com/hilo/hilo/internal/check"
-	"github.com/hilo/hilo/internal/work"
+	"github.com/hilo/hilo/internal/pool"
 )
 
 // Pool spreads one call's work over several goroutines. It never changes a
@@ -12,9 +12,9 @@ import (
 //
 // A Pool is safe to share: while it serves one call, others run on their own
 // goroutines. Its workers spin briefly after a call, and then sleep.
-type Pool work.Pool
+type Pool pool.Pool
 
-func (p *Pool) inner() *work.Pool { return (*work.Pool)(p) }
+func (p *Pool) inner() *pool.Pool { return (*pool.Pool)(p) }
 
 // workers panics if p is closed.
 func (p *Pool) workers(function string) int { return p.inner().Workers(function) }
@@ -28,7 +28,7 @@ func NewPool(workers int) *Pool {
 	if workers == 0 {
 		workers = runtime.GOMAXPROCS(0)
 	}
-	return (*Pool)(work.NewPool(workers))
+	return (*Pool)(pool.NewPool(workers))
 }
 
 // Close waits for the call that has the workers, and stops them. Any later use
@@ -56,7 +56,7 @@ func (p *Pool) For(n, grain int, f func(worker, lo, hi int)) {
 	}
 	r, count := ranges{n, grain, f}, countRanges(n, grain)
 	if workers > 1 && count > 1 {
-		work.Execute(p.inner(), &r, count, 0)
+		pool.Execute(p.inner(), &r, count, 0)
 		return
 	}
 	for i := range count {
@@ -64,7 +64,7 @@ func (p *Pool) For(n, grain int, f func(worker, lo, hi int)) {
 	}
 }
 
-// countRanges is work.CeilDiv for any sizes.
+// countRanges is layout.CeilDiv for any sizes.
 func countRanges(n, size int) int { return n/size + min(n%size, 1) }
 
 type ranges struct {

@@ -2,17 +2,16 @@ package nn
 
 import (
 	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/product"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/tier"
-	"github.com/hilo/hilo/internal/work"
 )
 
 // This file takes attention's products with the tile kernel, on a packed copy of one head of a block.
 
 const (
 	dimsPerCall = 8 * product.GroupCols // bounds a call into assembly on a block of keys
-	valuePanel  = keyBlock * tier.Panel
+	valuePanel  = keyBlock * layout.Panel
 )
 
 type packing[W Weight] struct {
@@ -22,16 +21,16 @@ type packing[W Weight] struct {
 }
 
 func (r *taskRows[W]) packedElements() int {
-	dim := work.RoundUp(r.dim, tier.Panel)
-	return r.stepElements() + (dim+r.paddedValues+weighedRows+2*tier.TileRows)*keyBlock + tier.Panel*dimsPerCall + r.paddedValues + r.count*dim
+	dim := layout.RoundUp(r.dim, layout.Panel)
+	return r.stepElements() + (dim+r.paddedValues+weighedRows+2*layout.TileRows)*keyBlock + layout.Panel*dimsPerCall + r.paddedValues + r.count*dim
 }
 
 func (s *keyStep[W]) startPacked(scratch []float32) {
-	s.queryStride = work.RoundUp(s.dim, tier.Panel)
-	s.packedKeys, s.packedValues = work.Carve(&scratch, keyBlock*s.queryStride), work.Carve(&scratch, keyBlock*s.paddedValues)
-	s.scores, s.wideScores = work.Carve(&scratch, weighedRows*keyBlock), hilo.View[float64](work.Carve(&scratch, 2*tier.TileRows*keyBlock))
-	s.gathered = hilo.View[W](work.Carve(&scratch, tier.Panel*dimsPerCall))
-	s.chains, s.scaledQueries = work.Carve(&scratch, s.paddedValues), scratch
+	s.queryStride = layout.RoundUp(s.dim, layout.Panel)
+	s.packedKeys, s.packedValues = layout.Carve(&scratch, keyBlock*s.queryStride), layout.Carve(&scratch, keyBlock*s.paddedValues)
+	s.scores, s.wideScores = layout.Carve(&scratch, weighedRows*keyBlock), hilo.View[float64](layout.Carve(&scratch, 2*layout.TileRows*keyBlock))
+	s.gathered = hilo.View[W](layout.Carve(&scratch, layout.Panel*dimsPerCall))
+	s.chains, s.scaledQueries = layout.Carve(&scratch, s.paddedValues), scratch
 }
 
 // attendPacked takes the rows of the task's head h.
@@ -41,7 +40,7 @@ func (s *keyStep[W]) attendPacked(h int) {
 	s.packValues(s.v.Data[(s.firstHead+h)*s.valueDim:])
 	careful := false
 	for i := 0; i < len(s.packedValues) && !careful && !s.seeAll(firstRow, endRow-1, s.from, s.to); i += valuePanel {
-		careful = !allFinite(s.packedValues[i:][s.from*tier.Panel : s.to*tier.Panel])
+		careful = !allFinite(s.packedValues[i:][s.from*layout.Panel : s.to*layout.Panel])
 	}
 	for first := firstRow; first < endRow; first += weighedRows {
 		end := min(first+weighedRows, endRow)
@@ -50,8 +49,8 @@ func (s *keyStep[W]) attendPacked(h int) {
 			continue
 		}
 		start, stop := wholePanels(from, to)
-		for i := first; i < end; i += tier.TileRows {
-			s.score(i, min(tier.TileRows, end-i), s.scores[(i-first)*keyBlock:])
+		for i := first; i < end; i += layout.TileRows {
+			s.score(i, min(layout.TileRows, end-i), s.scores[(i-first)*keyBlock:])
 		}
 		s.capScores(s.scores, end-first, start, stop)
 		for i, plain := first, s.seeAll(first, end-1, start, stop); i < end && !plain; i++ {
@@ -61,10 +60,10 @@ func (s *keyStep[W]) attendPacked(h int) {
 		for i := first; i < end && careful; i++ {
 			s.addValuesCarefully(i, s.scores[(i-first)*keyBlock:])
 		}
-		for i := first; i < end && !careful; i += tier.TileRows {
-			t := scalar.Tiles[float32]{Rows: min(tier.TileRows, end-i), Ending: scalar.Ending[float32]{Accumulate: true}}
+		for i := first; i < end && !careful; i += layout.TileRows {
+			t := scalar.Tiles[float32]{Rows: min(layout.TileRows, end-i), Ending: scalar.Ending[float32]{Accumulate: true}}
 			from, to := s.visibleToAny(i, i+t.Rows)
-			s.addValues(&t, s.states[i*s.stateSize+tier.Panel:], s.scores[(i-first)*keyBlock:], from, to)
+			s.addValues(&t, s.states[i*s.stateSize+layout.Panel:], s.scores[(i-first)*keyBlock:], from, to)
 		}
 	}
 }
@@ -90,8 +89,8 @@ func (s *keyStep[W]) adjacent(from, to int) int {
 }
 
 func (s *keyStep[W]) packKeys(k []W) {
-	for j, _ := wholePanels(s.from, s.to); j < s.to; j += tier.Panel {
-		panel, rows := s.packedKeys[j*s.dim:], s.cacheRows[j:min(j+tier.Panel, s.to)]
+	for j, _ := wholePanels(s.from, s.to); j < s.to; j += layout.Panel {
+		panel, rows := s.packedKeys[j*s.dim:], s.cacheRows[j:min(j+layout.Panel, s.to)]
 		if j >= s.from && s.adjacent(j, j+len(rows)) == len(rows) {
 			product.PackPanel(panel, k[rows[0]*s.k.Stride:], len(rows), s.dim, s.k.Stride)
 			continue
@@ -101,17 +100,17 @@ func (s *keyStep[W]) packKeys(k []W) {
 			for i, cacheRow := range rows {
 				copy(s.gathered[i*cols:], k[cacheRow*s.k.Stride+d:][:cols])
 			}
-			product.PackPanel(panel[d*tier.Panel:], s.gathered, len(rows), cols, cols)
+			product.PackPanel(panel[d*layout.Panel:], s.gathered, len(rows), cols, cols)
 		}
 	}
 }
 
 func (s *keyStep[W]) packValues(v []W) {
-	clear(s.packedValues[s.valueDim/tier.Panel*valuePanel:])
+	clear(s.packedValues[s.valueDim/layout.Panel*valuePanel:])
 	for j, rows := s.from, 0; j < s.to; j += rows {
 		rows = s.adjacent(j, s.to)
 		for d := 0; d < s.valueDim; d += dimsPerCall {
-			product.PackRows(s.packedValues[d*keyBlock+j*tier.Panel:], v[s.cacheRows[j]*s.v.Stride+d:], rows, min(dimsPerCall, s.valueDim-d), s.v.Stride, valuePanel)
+			product.PackRows(s.packedValues[d*keyBlock+j*layout.Panel:], v[s.cacheRows[j]*s.v.Stride+d:], rows, min(dimsPerCall, s.valueDim-d), s.v.Stride, valuePanel)
 		}
 	}
 }
@@ -124,8 +123,8 @@ func (s *keyStep[W]) score(first, rows int, scores []float32) {
 	start, stop := wholePanels(s.visibleToAny(first, first+rows))
 	keys, queries := s.packedKeys[start*s.dim:], s.scaledQueries[first*s.queryStride:]
 	t := scalar.Tiles[float32]{
-		Dst: scores[start:], A: queries, Rows: rows, Depth: s.dim, Panels: (stop - start) / tier.Panel, DstStride: keyBlock, AStride: s.queryStride,
-		BStride: tier.Panel, PanelStride: s.dim * tier.Panel, GroupStride: s.dim * product.GroupCols,
+		Dst: scores[start:], A: queries, Rows: rows, Depth: s.dim, Panels: (stop - start) / layout.Panel, DstStride: keyBlock, AStride: s.queryStride,
+		BStride: layout.Panel, PanelStride: s.dim * layout.Panel, GroupStride: s.dim * product.GroupCols,
 	}
 	if s.dim <= longestChain {
 		product.Multiply(keys, &t)
@@ -135,7 +134,7 @@ func (s *keyStep[W]) score(first, rows int, scores []float32) {
 	clear(wide)
 	for d := 0; d < s.dim && stop > start; d += longestChain {
 		t.A, t.Depth = queries[d:], min(longestChain, s.dim-d)
-		product.Multiply(keys[d*tier.Panel:], &t)
+		product.Multiply(keys[d*layout.Panel:], &t)
 		addWide(wide, wide, scores[:len(wide)], 1, 1)
 	}
 	hilo.Convert(scores[:len(wide)], wide)
@@ -144,12 +143,12 @@ func (s *keyStep[W]) score(first, rows int, scores []float32) {
 // addValues adds some keys' weighted values to the sums of t's rows: a new chain if t accumulates, or else the same one.
 func (s *keyStep[W]) addValues(t *scalar.Tiles[float32], sums, weights []float32, from, to int) {
 	t.A, t.Depth, t.DstStride, t.AStride = weights[from:], to-from, s.stateSize, keyBlock
-	t.BStride, t.PanelStride, t.GroupStride = tier.Panel, valuePanel, tier.Group*valuePanel
+	t.BStride, t.PanelStride, t.GroupStride = layout.Panel, valuePanel, layout.Group*valuePanel
 	for d := 0; d < s.paddedValues && from < to; d += dimsPerCall {
-		if t.Dst, t.Panels = sums[d:], min(dimsPerCall, s.paddedValues-d)/tier.Panel; !t.Accumulate {
+		if t.Dst, t.Panels = sums[d:], min(dimsPerCall, s.paddedValues-d)/layout.Panel; !t.Accumulate {
 			t.Start = t.Dst
 		}
-		product.Multiply(s.packedValues[d*keyBlock+from*tier.Panel:], t)
+		product.Multiply(s.packedValues[d*keyBlock+from*layout.Panel:], t)
 	}
 }
 

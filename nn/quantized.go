@@ -5,9 +5,10 @@ import (
 	"github.com/hilo/hilo/internal/activation"
 	"github.com/hilo/hilo/internal/block"
 	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/tier"
-	"github.com/hilo/hilo/internal/work"
+	"github.com/hilo/hilo/internal/tuning"
 )
 
 // quantizedProduct is Linear on segments. A task rounds a band of x's rows to
@@ -31,8 +32,8 @@ const (
 )
 
 // linear is a method so that a program links it only if it calls PackQuantized.
-func (list segments) linear(pool *Pool, dst, x Matrix[float32], o LinearOptions) {
-	workers := pool.workers("nn.Linear")
+func (list segments) linear(threads *Pool, dst, x Matrix[float32], o LinearOptions) {
+	workers := threads.workers("nn.Linear")
 	if dst.Rows == 0 || dst.Cols == 0 {
 		return
 	}
@@ -42,18 +43,18 @@ func (list segments) linear(pool *Pool, dst, x Matrix[float32], o LinearOptions)
 	for i := range list {
 		rowBytes = max(rowBytes, x.Cols/block.Size*scalar.RecordBytes(list[i].Layout))
 	}
-	const unroll = tier.BlockRows
+	const unroll = layout.BlockRows
 	tallest := min(max(bandBytes/rowBytes/unroll*unroll, unroll), tallestBand)
-	q.bandRows = min(work.RoundUp(work.CeilDiv(x.Rows, work.CeilDiv(x.Rows, tallest)), unroll), x.Rows)
+	q.bandRows = min(layout.RoundUp(layout.CeilDiv(x.Rows, layout.CeilDiv(x.Rows, tallest)), unroll), x.Rows)
 	// Tasks side by side each round the same rows, so there are only as many as the workers need.
-	bands := work.CeilDiv(x.Rows, q.bandRows)
-	tasks := work.Split(workers, 2, float64(max(x.Rows, readingRows))*float64(dst.Cols)*float64(x.Cols)/2)
-	across := work.CeilDiv(tasks, bands)
+	bands := layout.CeilDiv(x.Rows, q.bandRows)
+	tasks := pool.Split(workers, 2, float64(max(x.Rows, readingRows))*float64(dst.Cols)*float64(x.Cols)/2)
+	across := layout.CeilDiv(tasks, bands)
 	if bands%workers != 0 && bands < 4*workers {
-		across = min(work.RoundUp(across, workers), tasks)
+		across = min(layout.RoundUp(across, workers), tasks)
 	}
-	q.taskPanels = work.CeilDiv(q.panels, across)
-	work.Execute(pool.inner(), &q, bands*work.CeilDiv(q.panels, q.taskPanels), liveSums+work.CeilDiv(q.bandRows*rowBytes, 4))
+	q.taskPanels = layout.CeilDiv(q.panels, across)
+	pool.Execute(threads.inner(), &q, bands*layout.CeilDiv(q.panels, q.taskPanels), liveSums+layout.CeilDiv(q.bandRows*rowBytes, 4))
 }
 
 // band is one task's rows, on one segment.
@@ -66,8 +67,8 @@ type band struct {
 }
 
 func (q *quantizedProduct) Run(task, _ int, scratch []float32) {
-	across := work.CeilDiv(q.panels, q.taskPanels)
-	b := band{quantizedProduct: q, row: task / across * q.bandRows, sums: work.Carve(&scratch, liveSums)}
+	across := layout.CeilDiv(q.panels, q.taskPanels)
+	b := band{quantizedProduct: q, row: task / across * q.bandRows, sums: layout.Carve(&scratch, liveSums)}
 	b.rows, b.records = min(q.bandRows, q.x.Rows-b.row), hilo.View[byte](scratch)
 	for i := range q.w {
 		b.segment = &q.w[i]
@@ -88,8 +89,8 @@ func (q *quantizedProduct) Run(task, _ int, scratch []float32) {
 func (b *band) round() {
 	for i := range b.rows {
 		x := dense.Row(&b.x, b.row+i)
-		for k := 0; k < len(x); k += tier.Piece {
-			roundBlocks(b.format, x[k:min(k+tier.Piece, len(x))], b.records, k/block.Size*b.rows+i, b.rows)
+		for k := 0; k < len(x); k += layout.Piece {
+			roundBlocks(b.format, x[k:min(k+layout.Piece, len(x))], b.records, k/block.Size*b.rows+i, b.rows)
 		}
 	}
 }
@@ -98,10 +99,10 @@ func (b *band) round() {
 func (b *band) multiply(first, count int) {
 	panelSums, units := b.rows*block.Outputs, b.x.Cols/b.Elements
 	clear(b.sums[:count*panelSums])
-	distance := work.CeilDiv(count, tier.Reads.Streams)
-	t := scalar.BlockTiles{Records: b.records, Rows: b.rows, PanelStride: distance * b.panelStride, SumStride: distance * panelSums, Ahead: tier.Reads.Ahead}
+	distance := layout.CeilDiv(count, tuning.Reads.Streams)
+	t := scalar.BlockTiles{Records: b.records, Rows: b.rows, PanelStride: distance * b.panelStride, SumStride: distance * panelSums, Ahead: tuning.Reads.Ahead}
 	for i := range distance {
-		t.Panels = work.CeilDiv(count-i, distance)
+		t.Panels = layout.CeilDiv(count-i, distance)
 		step := max(blocksPerCall/((b.rows+readingRows)*t.Panels*b.Blocks()), 1)
 		for unit := 0; unit < units; unit += step {
 			t.Weights, t.Units, t.FirstRecord = b.data[(first+i)*b.panelStride+unit*b.Unit:], min(step, units-unit), unit*b.Blocks()*b.rows

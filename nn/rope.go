@@ -5,9 +5,9 @@ import (
 	"strconv"
 
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/tier"
 )
 
 // RoPE applies a rotary position embedding to each head of headDim elements
@@ -16,7 +16,7 @@ import (
 // panics unless x is whole heads, each at least that long.
 func RoPE(dst, x, cos, sin []float32, headDim int) {
 	heads := startRotation("nn.RoPE", dst, x, cos, sin, headDim)
-	for b := range tier.Blocks(heads, len(cos)) {
+	for b := range layout.Blocks(heads, len(cos)) {
 		at := b.Row*headDim + b.Col
 		rotateHalves(cos[b.Col:][:b.Cols], sin[b.Col:], dst[at:], x[at:], b.Rows, headDim, len(cos))
 	}
@@ -25,7 +25,7 @@ func RoPE(dst, x, cos, sin []float32, headDim int) {
 // RoPEInterleaved is [RoPE] with element 2i paired with 2i+1, as in GPT-J.
 func RoPEInterleaved(dst, x, cos, sin []float32, headDim int) {
 	heads := startRotation("nn.RoPEInterleaved", dst, x, cos, sin, headDim)
-	for b := range tier.Blocks(heads, len(cos)) {
+	for b := range layout.Blocks(heads, len(cos)) {
 		at := b.Row*headDim + 2*b.Col
 		rotateNeighbours(cos[b.Col:][:b.Cols], sin[b.Col:], dst[at:], x[at:], b.Rows, headDim, 1)
 	}

@@ -3,7 +3,8 @@ package nn
 import (
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/dense"
-	"github.com/hilo/hilo/internal/work"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pool"
 )
 
 // RowRMSNorm is [RMSNorm] of each row, bit for bit. dst may be x itself, but must not overlap the gain.
@@ -39,12 +40,12 @@ func (n *rowNorm) compute(function string, p *Pool) {
 		return
 	}
 	const workPerElement = 4
-	n.rowsPerTask = work.CeilDiv(n.x.Rows, work.Split(workers, 2, workPerElement*float64(n.x.Rows)*float64(n.x.Cols)))
+	n.rowsPerTask = layout.CeilDiv(n.x.Rows, pool.Split(workers, 2, workPerElement*float64(n.x.Rows)*float64(n.x.Cols)))
 	if n.rowsPerTask == n.x.Rows {
 		n.Run(0, 0, nil)
 		return
 	}
-	work.Execute(p.inner(), n, work.CeilDiv(n.x.Rows, n.rowsPerTask), 0)
+	pool.Execute(p.inner(), n, layout.CeilDiv(n.x.Rows, n.rowsPerTask), 0)
 }
 
 func (n *rowNorm) Run(task, _ int, _ []float32) {

@@ -7,10 +7,12 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
-	"github.com/hilo/hilo/internal/work"
+	"github.com/hilo/hilo/internal/tuning"
 )
 
 // scoring measures every row of a matrix against one vector.
@@ -30,11 +32,11 @@ func scoreRows[W, X Weight](function string, by measure, p *Pool, dst []float32,
 	check.Length(function, "dst", len(dst), "m.Rows", m.Rows)
 	check.Length(function, "x", len(x), "m.Cols", m.Cols)
 	s := scoring[W, X]{by: by, dst: dst, m: m, x: x}
-	if s.rowsPerTask = work.RowsPerTask(workers, m.Rows, m.Cols); s.rowsPerTask >= m.Rows {
+	if s.rowsPerTask = pool.RowsPerTask(workers, m.Rows, m.Cols); s.rowsPerTask >= m.Rows {
 		s.score(0, m.Rows)
 		return
 	}
-	work.Execute(p.inner(), &s, work.CeilDiv(m.Rows, s.rowsPerTask), 0)
+	pool.Execute(p.inner(), &s, layout.CeilDiv(m.Rows, s.rowsPerTask), 0)
 }
 
 func (s *scoring[W, X]) Run(task, _ int, _ []float32) {
@@ -49,7 +51,7 @@ const (
 
 func (s *scoring[W, X]) score(first, end int) {
 	m := &s.m
-	if !tier.Vectorized() || m.Cols > tier.Piece || m.Cols == 0 || end-first < 4 {
+	if !tier.Vectorized() || m.Cols > layout.Piece || m.Cols == 0 || end-first < 4 {
 		for i := first; i < end; i++ {
 			s.dst[i] = score(s.by, dense.Row(m, i), s.x)
 		}
@@ -68,13 +70,13 @@ func (s *scoring[W, X]) score(first, end int) {
 	}
 	if prefetch == scalar.Spread && m.Cols*size >= shortestTurn && m.Cols*size <= longestTurn {
 		var inTurn [mostScored]float32
-		length, turns := (end-first)/tier.Streams, step/tier.Streams
+		length, turns := (end-first)/tuning.Streams, step/tuning.Streams
 		for i := 0; i < length; i += turns {
 			rows := min(turns, length-i)
-			s.scoreSome(inTurn[:rows*tier.Streams], first+i, length, tier.Reads.Ahead, query)
-			scalar.Transpose(s.dst[first+i:], inTurn[:], rows, tier.Streams, length, tier.Streams)
+			s.scoreSome(inTurn[:rows*tuning.Streams], first+i, length, tuning.Reads.Ahead, query)
+			scalar.Transpose(s.dst[first+i:], inTurn[:], rows, tuning.Streams, length, tuning.Streams)
 		}
-		first += tier.Streams * length
+		first += tuning.Streams * length
 	}
 	for i := first; i < end; i += step {
 		s.scoreSome(s.dst[i:min(i+step, end)], i, 0, prefetch, query)
@@ -92,7 +94,7 @@ func (s *scoring[W, X]) scoreSome(dst []float32, first, distance, prefetch int, 
 	m, streams := &s.m, 1
 	w := scalar.RowWalk{Cols: m.Cols, Stride: m.Stride, Prefetch: prefetch}
 	if distance > 0 {
-		streams, w.Stride, w.Rewind = tier.Streams, distance*m.Stride, (tier.Streams*distance-1)*m.Stride
+		streams, w.Stride, w.Rewind = tuning.Streams, distance*m.Stride, (tuning.Streams*distance-1)*m.Stride
 	}
 	rows := m.Data[first*m.Stride:]
 	switch s.by {

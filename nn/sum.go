@@ -3,8 +3,8 @@ package nn
 import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/tier"
 )
 
 // Sum returns the sum of x, or +0 if it is empty. Element i goes to running
@@ -66,7 +66,7 @@ func ColSum(dst []float32, m Matrix[float32]) {
 
 func sumRows(dst, data []float32, rows, stride int) {
 	scalar.Clear(dst)
-	for block := range tier.Blocks(rows, len(dst)) {
+	for block := range layout.Blocks(rows, len(dst)) {
 		addRows(dst[block.Col:][:block.Cols], data[block.Row*stride+block.Col:], block.Rows, stride)
 	}
 }

@@ -3,9 +3,9 @@ package nn
 import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/top"
-	"github.com/hilo/hilo/internal/work"
 )
 
 // TopK fills indices with the positions of the largest elements of x, the
@@ -25,7 +25,7 @@ func best(function string, indices []int, x []float32, flip int32) int {
 	}
 	race.Read(x)
 	const shortest = 128
-	size := max(work.RoundUp(work.CeilDiv(len(x), min(3*max(k, 16), top.Few)), 32), shortest) // about 3k blocks
+	size := max(layout.RoundUp(layout.CeilDiv(len(x), min(3*max(k, 16), top.Few)), 32), shortest) // about 3k blocks
 	if blocks := len(x) / size; blocks >= 2*k {
 		return bestByBlocks(indices, x, flip, Matrix[float32]{Rows: blocks, Cols: size, Data: x})
 	}

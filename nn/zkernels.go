@@ -9,6 +9,7 @@ import (
 	"github.com/hilo/hilo/internal/block"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
@@ -16,10 +17,10 @@ import (
 
 //go:noinline
 func sum[W format.Single](x []W) (total float32) {
-	if n := len(x); n > tier.Piece {
+	if n := len(x); n > layout.Piece {
 		var wide [1]float64
-		for i := 0; i < n; i += tier.Piece {
-			j := min(i+tier.Piece, n)
+		for i := 0; i < n; i += layout.Piece {
+			j := min(i+layout.Piece, n)
 			total = sum(x[i:j])
 			wide[0] += float64(total)
 		}
@@ -42,10 +43,10 @@ func sum[W format.Single](x []W) (total float32) {
 
 //go:noinline
 func sumOfSquares[W format.Single](x []W) (total float32) {
-	if n := len(x); n > tier.Piece {
+	if n := len(x); n > layout.Piece {
 		var wide [1]float64
-		for i := 0; i < n; i += tier.Piece {
-			j := min(i+tier.Piece, n)
+		for i := 0; i < n; i += layout.Piece {
+			j := min(i+layout.Piece, n)
 			total = sumOfSquares(x[i:j])
 			wide[0] += float64(total)
 		}
@@ -69,10 +70,10 @@ func sumOfSquares[W format.Single](x []W) (total float32) {
 //go:noinline
 func dot[A format.Single, B format.Single](a []A, b []B) (total float32) {
 	check.Length("nn.Dot", "b", len(b), "len(a)", len(a))
-	if n := len(a); n > tier.Piece {
+	if n := len(a); n > layout.Piece {
 		var wide [1]float64
-		for i := 0; i < n; i += tier.Piece {
-			j := min(i+tier.Piece, n)
+		for i := 0; i < n; i += layout.Piece {
+			j := min(i+layout.Piece, n)
 			total = dot(a[i:j], b[i:j])
 			wide[0] += float64(total)
 		}
@@ -109,10 +110,10 @@ func dot[A format.Single, B format.Single](a []A, b []B) (total float32) {
 //go:noinline
 func squaredDistance[A format.Single, B format.Single](a []A, b []B) (total float32) {
 	check.Length("nn.SquaredDistance", "b", len(b), "len(a)", len(a))
-	if n := len(a); n > tier.Piece {
+	if n := len(a); n > layout.Piece {
 		var wide [1]float64
-		for i := 0; i < n; i += tier.Piece {
-			j := min(i+tier.Piece, n)
+		for i := 0; i < n; i += layout.Piece {
+			j := min(i+layout.Piece, n)
 			total = squaredDistance(a[i:j], b[i:j])
 			wide[0] += float64(total)
 		}
@@ -149,10 +150,10 @@ func squaredDistance[A format.Single, B format.Single](a []A, b []B) (total floa
 //go:noinline
 func l1Distance[A format.Single, B format.Single](a []A, b []B) (total float32) {
 	check.Length("nn.L1Distance", "b", len(b), "len(a)", len(a))
-	if n := len(a); n > tier.Piece {
+	if n := len(a); n > layout.Piece {
 		var wide [1]float64
-		for i := 0; i < n; i += tier.Piece {
-			j := min(i+tier.Piece, n)
+		for i := 0; i < n; i += layout.Piece {
+			j := min(i+layout.Piece, n)
 			total = l1Distance(a[i:j], b[i:j])
 			wide[0] += float64(total)
 		}
@@ -189,10 +190,10 @@ func l1Distance[A format.Single, B format.Single](a []A, b []B) (total float32) 
 //go:noinline
 func cosineSums[A format.Single, B format.Single](a []A, b []B) (ab, aa, bb float32) {
 	check.Length("nn.Cosine", "b", len(b), "len(a)", len(a))
-	if n := len(a); n > tier.Piece {
+	if n := len(a); n > layout.Piece {
 		var wide [3]float64
-		for i := 0; i < n; i += tier.Piece {
-			j := min(i+tier.Piece, n)
+		for i := 0; i < n; i += layout.Piece {
+			j := min(i+layout.Piece, n)
 			ab, aa, bb = cosineSums(a[i:j], b[i:j])
 			wide[0] += float64(ab)
 			wide[1] += float64(aa)
@@ -230,10 +231,10 @@ func cosineSums[A format.Single, B format.Single](a []A, b []B) (ab, aa, bb floa
 
 //go:noinline
 func massAbove(x []float32, bar float32) (mass, count float32) {
-	if n := len(x); n > tier.Piece {
+	if n := len(x); n > layout.Piece {
 		var wide [2]float64
-		for i := 0; i < n; i += tier.Piece {
-			j := min(i+tier.Piece, n)
+		for i := 0; i < n; i += layout.Piece {
+			j := min(i+layout.Piece, n)
 			mass, count = massAbove(x[i:j], bar)
 			wide[0] += float64(mass)
 			wide[1] += float64(count)
@@ -365,9 +366,9 @@ func cosines(dst, ab, aa []float32, bb float32) {
 		scalar.Cosines(dst, ab, aa, bb)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			cosines(dst[i:j], ab[i:j], aa[i:j], bb)
 		}
 		return
@@ -384,9 +385,9 @@ func addWide(dst, sums []float64, x []float32, sumFactor, factor float64) {
 		scalar.AddWide(dst, sums, x, sumFactor, factor)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			addWide(dst[i:j], sums[i:j], x[i:j], sumFactor, factor)
 		}
 		return
@@ -403,9 +404,9 @@ func narrowScaled(dst []float32, x []float64, factor float64) {
 		scalar.NarrowScaled(dst, x, factor)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			narrowScaled(dst[i:j], x[i:j], factor)
 		}
 		return
@@ -439,9 +440,9 @@ func expShifted(dst, x []float32, center float32) {
 		scalar.ExpShifted(dst, x, center)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			expShifted(dst[i:j], x[i:j], center)
 		}
 		return
@@ -457,9 +458,9 @@ func expScaled(dst, x []float32, center, scale float32) {
 		scalar.ExpScaled(dst, x, center, scale)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			expScaled(dst[i:j], x[i:j], center, scale)
 		}
 		return
@@ -475,9 +476,9 @@ func scaleBy(dst, x []float32, scale float32) {
 		scalar.ScaleBy(dst, x, scale)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			scaleBy(dst[i:j], x[i:j], scale)
 		}
 		return
@@ -493,9 +494,9 @@ func scaleDown(dst, x []float32, scale float32) {
 		scalar.ScaleDown(dst, x, scale)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			scaleDown(dst[i:j], x[i:j], scale)
 		}
 		return
@@ -511,9 +512,9 @@ func divideBy(dst, x []float32, divisor float32) {
 		scalar.DivideBy(dst, x, divisor)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			divideBy(dst[i:j], x[i:j], divisor)
 		}
 		return
@@ -529,9 +530,9 @@ func scaleWithGain(dst, x, gain []float32, scale float32) {
 		scalar.ScaleWithGain(dst, x, gain, scale)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			scaleWithGain(dst[i:j], x[i:j], gain[i:j], scale)
 		}
 		return
@@ -548,9 +549,9 @@ func standardize(dst, x []float32, center, scale, shift float32) {
 		scalar.Standardize(dst, x, center, scale, shift)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			standardize(dst[i:j], x[i:j], center, scale, shift)
 		}
 		return
@@ -566,9 +567,9 @@ func standardizeWithGain(dst, x, gain []float32, center, scale, shift float32) {
 		scalar.StandardizeWithGain(dst, x, gain, center, scale, shift)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			standardizeWithGain(dst[i:j], x[i:j], gain[i:j], center, scale, shift)
 		}
 		return
@@ -585,9 +586,9 @@ func standardizeWithBias(dst, x, bias []float32, center, scale, shift float32) {
 		scalar.StandardizeWithBias(dst, x, bias, center, scale, shift)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			standardizeWithBias(dst[i:j], x[i:j], bias[i:j], center, scale, shift)
 		}
 		return
@@ -604,9 +605,9 @@ func standardizeWithBoth(dst, x, gain, bias []float32, center, scale, shift floa
 		scalar.StandardizeWithBoth(dst, x, gain, bias, center, scale, shift)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			standardizeWithBoth(dst[i:j], x[i:j], gain[i:j], bias[i:j], center, scale, shift)
 		}
 		return
@@ -749,9 +750,9 @@ func addMask(dst, scores, mask []float32) {
 		scalar.AddMask(dst, scores, mask)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			addMask(dst[i:j], scores[i:j], mask[i:j])
 		}
 		return
@@ -768,9 +769,9 @@ func joinMasks(dst, a, b []float32) {
 		scalar.JoinMasks(dst, a, b)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			joinMasks(dst[i:j], a[i:j], b[i:j])
 		}
 		return
@@ -787,9 +788,9 @@ func softcap(dst, x []float32, limit float32) {
 		scalar.Softcap(dst, x, limit)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			softcap(dst[i:j], x[i:j], limit)
 		}
 		return

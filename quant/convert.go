@@ -9,9 +9,9 @@ import (
 	"github.com/hilo/hilo/half"
 	"github.com/hilo/hilo/internal/block"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/tier"
 )
 
 // Dequantize sets dst to the weights in src, with the values that Python's gguf
@@ -23,7 +23,7 @@ func Dequantize(dst []float32, src []byte, f Format) {
 	race.Write(dst)
 	race.Read(src)
 	for len(dst) > 0 {
-		piece := dst[:min(len(dst), tier.Piece)]
+		piece := dst[:min(len(dst), layout.Piece)]
 		bytes := src[:len(piece)/l.Elements*l.Bytes]
 		switch f {
 		case F32:
@@ -49,14 +49,14 @@ func Quantize(dst []byte, src []float32, f Format) error {
 	}
 	l := block.Check(function, block.Format(f), 1, len(src), len(dst))
 	check.Slice("dst", dst).Apart(function, check.Slice("src", src))
-	for i := 0; i < len(src); i += tier.Piece {
-		if err := fits(function, l, src[i:min(i+tier.Piece, len(src))], i); err != nil {
+	for i := 0; i < len(src); i += layout.Piece {
+		if err := fits(function, l, src[i:min(i+layout.Piece, len(src))], i); err != nil {
 			return err
 		}
 	}
 	race.Write(dst)
-	for i := 0; i < len(src); i += tier.Piece {
-		quantize(block.Format(f), src[i:min(i+tier.Piece, len(src))], dst[i/block.Size*l.Bytes:])
+	for i := 0; i < len(src); i += layout.Piece {
+		quantize(block.Format(f), src[i:min(i+layout.Piece, len(src))], dst[i/block.Size*l.Bytes:])
 	}
 	return nil
 }

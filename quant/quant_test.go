@@ -11,6 +11,7 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/h100"
 	kt "github.com/hilo/hilo/internal/kerneltest"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/tier"
 	"github.com/hilo/hilo/quant"
 )
@@ -61,7 +62,7 @@ func counts(f quant.Format) (list []int) {
 	for n := 0; n <= 34; n += kt.Stride(3) {
 		list = append(list, n*elements)
 	}
-	return append(list, tier.Piece+elements)
+	return append(list, layout.Piece+elements)
 }
 
 func TestDequantizeOnEveryTier(t *testing.T) {
@@ -143,7 +144,7 @@ func TestQuantizeRefusesWithNothingWritten(t *testing.T) {
 			{quant.Q4_K, make([]float32, 256), "can't write Q4_K"},
 			{quant.F16, nil, "can't write F16"},
 		} {
-			x := append(slices.Repeat([]float32{1}, tier.Piece), padded(c.last...)...)
+			x := append(slices.Repeat([]float32{1}, layout.Piece), padded(c.last...)...)
 			dst := make([]byte, bytesFor(c.f, len(x)))
 			err := quant.Quantize(dst, x, c.f)
 			if (err == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(err), c.want) || (slices.Max(dst) == 0) != (err != nil) {

@@ -6,6 +6,7 @@ import (
 	"github.com/hilo/hilo/fallback"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/tier"
 )
@@ -22,9 +23,9 @@ func mapAdd[T format.Float](dst, a, b []T) {
 		fallback.Add(dst, a, b)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapAdd(dst[i:j], a[i:j], b[i:j])
 		}
 		return
@@ -56,9 +57,9 @@ func mapSub[T format.Float](dst, a, b []T) {
 		fallback.Sub(dst, a, b)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapSub(dst[i:j], a[i:j], b[i:j])
 		}
 		return
@@ -90,9 +91,9 @@ func mapMul[T format.Float](dst, a, b []T) {
 		fallback.Mul(dst, a, b)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapMul(dst[i:j], a[i:j], b[i:j])
 		}
 		return
@@ -124,9 +125,9 @@ func mapDiv[T format.Float](dst, a, b []T) {
 		fallback.Div(dst, a, b)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapDiv(dst[i:j], a[i:j], b[i:j])
 		}
 		return
@@ -155,9 +156,9 @@ func mapAddScalar[T format.Float](dst, a []T, s float64) {
 		fallback.AddScalar(dst, a, s)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapAddScalar(dst[i:j], a[i:j], s)
 		}
 		return
@@ -185,9 +186,9 @@ func mapSubScalar[T format.Float](dst, a []T, s float64) {
 		fallback.SubScalar(dst, a, s)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapSubScalar(dst[i:j], a[i:j], s)
 		}
 		return
@@ -215,9 +216,9 @@ func mapDivScalar[T format.Float](dst, a []T, s float64) {
 		fallback.DivScalar(dst, a, s)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapDivScalar(dst[i:j], a[i:j], s)
 		}
 		return
@@ -245,9 +246,9 @@ func mapMulScalar[T format.Float](dst, a []T, s float64) {
 		fallback.MulScalar(dst, a, s)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapMulScalar(dst[i:j], a[i:j], s)
 		}
 		return
@@ -281,9 +282,9 @@ func mapFMA[T format.Float](dst, a, b, c []T) {
 		fallback.FMA(dst, a, b, c)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapFMA(dst[i:j], a[i:j], b[i:j], c[i:j])
 		}
 		return
@@ -316,9 +317,9 @@ func mapAddScaled[T format.Float](dst, a, b []T, s float64) {
 		fallback.AddScaled(dst, a, b, s)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapAddScaled(dst[i:j], a[i:j], b[i:j], s)
 		}
 		return
@@ -350,9 +351,9 @@ func mapAddSat[H format.Half](dst, a, b []H) {
 		fallback.AddSat(dst, a, b)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapAddSat(dst[i:j], a[i:j], b[i:j])
 		}
 		return
@@ -380,9 +381,9 @@ func mapSubSat[H format.Half](dst, a, b []H) {
 		fallback.SubSat(dst, a, b)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapSubSat(dst[i:j], a[i:j], b[i:j])
 		}
 		return
@@ -410,9 +411,9 @@ func mapMulSat[H format.Half](dst, a, b []H) {
 		fallback.MulSat(dst, a, b)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapMulSat(dst[i:j], a[i:j], b[i:j])
 		}
 		return
@@ -443,9 +444,9 @@ func mapFMASat[H format.Half](dst, a, b, c []H) {
 		fallback.FMASat(dst, a, b, c)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapFMASat(dst[i:j], a[i:j], b[i:j], c[i:j])
 		}
 		return
@@ -477,9 +478,9 @@ func mapFMAReLU[H format.Half](dst, a, b, c []H) {
 		fallback.FMAReLU(dst, a, b, c)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapFMAReLU(dst[i:j], a[i:j], b[i:j], c[i:j])
 		}
 		return
@@ -505,9 +506,9 @@ func mapNeg[T format.Float](dst, x []T) {
 		fallback.Neg(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapNeg(dst[i:j], x[i:j])
 		}
 		return
@@ -535,9 +536,9 @@ func mapAbs[T format.Float](dst, x []T) {
 		fallback.Abs(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapAbs(dst[i:j], x[i:j])
 		}
 		return
@@ -565,9 +566,9 @@ func mapSqrt[T format.Float](dst, x []T) {
 		fallback.Sqrt(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapSqrt(dst[i:j], x[i:j])
 		}
 		return
@@ -595,9 +596,9 @@ func mapRcp[T format.Float](dst, x []T) {
 		fallback.Rcp(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapRcp(dst[i:j], x[i:j])
 		}
 		return
@@ -625,9 +626,9 @@ func mapCeil[T format.Float](dst, x []T) {
 		fallback.Ceil(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapCeil(dst[i:j], x[i:j])
 		}
 		return
@@ -655,9 +656,9 @@ func mapFloor[T format.Float](dst, x []T) {
 		fallback.Floor(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapFloor(dst[i:j], x[i:j])
 		}
 		return
@@ -685,9 +686,9 @@ func mapTrunc[T format.Float](dst, x []T) {
 		fallback.Trunc(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapTrunc(dst[i:j], x[i:j])
 		}
 		return
@@ -715,9 +716,9 @@ func mapRoundToEven[T format.Float](dst, x []T) {
 		fallback.RoundToEven(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapRoundToEven(dst[i:j], x[i:j])
 		}
 		return
@@ -742,9 +743,9 @@ func compare[T format.Float](dst []bool, a, b []T, p int, negate byte) {
 		comparePlainly(dst, a, b, p, negate)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			compare(dst[i:j], a[i:j], b[i:j], p, negate)
 		}
 		return
@@ -779,9 +780,9 @@ func selectLanes[U format.Unsigned](dst []U, mask []bool, yes, no []U) {
 		fallback.Select(dst, mask, yes, no)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			selectLanes(dst[i:j], mask[i:j], yes[i:j], no[i:j])
 		}
 		return
@@ -811,9 +812,9 @@ func mapExp[T format.Float](dst, x []T) {
 		fallback.Exp(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapExp(dst[i:j], x[i:j])
 		}
 		return
@@ -841,9 +842,9 @@ func mapExp2[T format.Single](dst, x []T) {
 		fallback.Exp2(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapExp2(dst[i:j], x[i:j])
 		}
 		return
@@ -869,9 +870,9 @@ func mapExp10[T format.Single](dst, x []T) {
 		fallback.Exp10(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapExp10(dst[i:j], x[i:j])
 		}
 		return
@@ -897,9 +898,9 @@ func mapLog[T format.Float](dst, x []T) {
 		fallback.Log(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapLog(dst[i:j], x[i:j])
 		}
 		return
@@ -927,9 +928,9 @@ func mapLog2[T format.Single](dst, x []T) {
 		fallback.Log2(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapLog2(dst[i:j], x[i:j])
 		}
 		return
@@ -955,9 +956,9 @@ func mapLog10[T format.Single](dst, x []T) {
 		fallback.Log10(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapLog10(dst[i:j], x[i:j])
 		}
 		return
@@ -983,9 +984,9 @@ func mapTanh[T format.Single](dst, x []T) {
 		fallback.Tanh(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapTanh(dst[i:j], x[i:j])
 		}
 		return
@@ -1011,9 +1012,9 @@ func mapSin[T format.Single](dst, x []T) {
 		fallback.Sin(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapSin(dst[i:j], x[i:j])
 		}
 		return
@@ -1039,9 +1040,9 @@ func mapCos[T format.Single](dst, x []T) {
 		fallback.Cos(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapCos(dst[i:j], x[i:j])
 		}
 		return
@@ -1067,9 +1068,9 @@ func mapRsqrt[T format.Single](dst, x []T) {
 		fallback.Rsqrt(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			mapRsqrt(dst[i:j], x[i:j])
 		}
 		return

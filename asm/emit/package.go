@@ -65,6 +65,12 @@ func Files(p kernels.Package) (map[string][]byte, error) {
 	return files, nil
 }
 
+// importable is the packages that generated code may name.
+var importable = []string{
+	"fallback", "half", "internal/block", "internal/check", "internal/format",
+	"internal/layout", "internal/race", "internal/scalar", "internal/tier",
+}
+
 func goFile(name, build, body string) ([]byte, error) {
 	text := Header
 	if build != "" {
@@ -74,7 +80,7 @@ func goFile(name, build, body string) ([]byte, error) {
 	if strings.Contains(body, "unsafe.") {
 		text += "\"unsafe\"\n\n"
 	}
-	for _, path := range []string{"fallback", "half", "internal/block", "internal/check", "internal/format", "internal/race", "internal/scalar", "internal/tier"} {
+	for _, path := range importable {
 		if strings.Contains(body, path[strings.LastIndex(path, "/")+1:]+".") {
 			text += fmt.Sprintf("%q\n", "github.com/hilo/hilo/"+path)
 		}

@@ -10,9 +10,9 @@ import (
 // pieces returns the statements that take a long input a piece at a time,
 // through the function itself and so through its stack check.
 func pieces(f shape.Function, args, results []shape.Field) string {
-	size := "tier.Piece"
+	size := "layout.Piece"
 	if f.PieceFactor > 1 {
-		size = fmt.Sprint(f.PieceFactor, " * tier.Piece")
+		size = fmt.Sprint(f.PieceFactor, " * layout.Piece")
 	}
 	var list []string
 	for _, arg := range args {
@@ -34,13 +34,13 @@ func pieces(f shape.Function, args, results []shape.Field) string {
 		`, first, size, onPiece)
 	case shape.JoinedByTwin:
 		join, _, _ := strings.Cut(f.Twin, "(")
-		return fmt.Sprintf(`if uint(len(x)-1) >= tier.Piece { // empty, or long
+		return fmt.Sprintf(`if uint(len(x)-1) >= layout.Piece { // empty, or long
 			race.Read(x)
 			result = %[1]s(x[:min(len(x), 1)])
-			const part = tier.Piece / 4
-			quarter := len(x) / tier.Piece * part
+			const part = layout.Piece / 4
+			quarter := len(x) / layout.Piece * part
 			for i := 0; i < quarter; i += part {
-				result = %[1]s([]T{result, %[2]s(x[i:i+tier.Piece], quarter-part)})
+				result = %[1]s([]T{result, %[2]s(x[i:i+layout.Piece], quarter-part)})
 			}
 			if rest := x[4*quarter:]; len(rest) > 0 {
 				result = %[1]s([]T{result, %[2]s(rest, 0)})

@@ -6,9 +6,9 @@ import (
 
 	"github.com/hilo/hilo/asm/isa"
 	"github.com/hilo/hilo/asm/shape"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/poly"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/tier"
 )
 
 // addMask selects, since a masked key's score may be NaN.
@@ -23,15 +23,15 @@ func weight(x isa.Vec) isa.Vec {
 // weigh is scalar.Weigh.
 func weigh(b *isa.Builder) {
 	centers, drops, scores, state, rows := b.Arg("centers"), b.Arg("drops"), b.Arg("scores"), b.Arg("state"), b.Arg("n")
-	panel := b.Whole(isa.F32, tier.Panel/b.Lanes(isa.F32))
+	panel := b.Whole(isa.F32, layout.Panel/b.Lanes(isa.F32))
 	b.While("rows", rows.Ne(0), func() {
 		drop, kept := drops.Broadcast(0).Repeat(1), b.Label("kept")
 		b.JumpIfAny(drop.Eq(0), kept)
 		factor, p, left := weight(drop).SplatFirst(), state.Copy(), b.Arg("stateStride")
 		b.DoWhile("rescale", left.Ne(0), func() {
 			p.Store(0, panel, p.Load(0, panel).Mul(factor))
-			p.IncElements(tier.Panel)
-			left.Inc(-tier.Panel)
+			p.IncElements(layout.Panel)
+			left.Inc(-layout.Panel)
 		})
 		b.Mark(kept)
 		center, sums := centers.Broadcast(0), state.Load(0, panel).Copy()

@@ -5,7 +5,7 @@ import (
 
 	"github.com/hilo/hilo/asm/isa"
 	"github.com/hilo/hilo/asm/shape"
-	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/layout"
 )
 
 // This file makes the compressed vectors of package ann, and reads those that are codes into tables.
@@ -50,7 +50,7 @@ func butterflies(v []isa.Vec) {
 func hadamardBlocks(b *isa.Builder) {
 	dst, x, n, scale, one := b.Arg("dst"), b.Arg("x"), b.Arg("n"), b.Scalar("scale"), b.Whole(isa.F32, 1)
 	b.DoWhile("blocks", n.Ne(0), func() {
-		v := make([]isa.Vec, tier.HadamardBlock/one.Lanes)
+		v := make([]isa.Vec, layout.HadamardBlock/one.Lanes)
 		for i := 0; i < len(v); i += 2 {
 			pair := []isa.Vec{x.Load(i*one.Lanes, one).Mul(scale), x.Load((i+1)*one.Lanes, one).Mul(scale)}
 			for distance := 1; distance < one.Lanes; distance *= 2 {
@@ -62,9 +62,9 @@ func hadamardBlocks(b *isa.Builder) {
 		}
 		butterflies(v)
 		dst.Store(0, b.Whole(isa.F32, len(v)), isa.Concat(v...))
-		dst.IncElements(tier.HadamardBlock)
-		x.IncElements(tier.HadamardBlock)
-		n.Inc(-tier.HadamardBlock)
+		dst.IncElements(layout.HadamardBlock)
+		x.IncElements(layout.HadamardBlock)
+		n.Inc(-layout.HadamardBlock)
 	})
 }
 

@@ -5,7 +5,8 @@ import (
 	"slices"
 
 	"github.com/hilo/hilo/asm/isa"
-	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/tuning"
 )
 
 // The two products of attention for a few queries, on a scalar.CachePanel. They
@@ -15,7 +16,7 @@ import (
 func byHeight(body func(b *isa.Builder, rows int)) func(*isa.Builder) {
 	return func(b *isa.Builder) {
 		done := b.Label("done")
-		for rows := 1; rows <= tier.TileRows; rows++ {
+		for rows := 1; rows <= layout.TileRows; rows++ {
 			b.If(fmt.Sprint("rows", rows), b.Arg("Rows").Eq(rows), func() {
 				body(b, rows)
 				b.Jump(done)
@@ -40,16 +41,16 @@ type lookAhead struct {
 	rows, column isa.Int
 }
 
-const lookAheadStep = tier.Streams * tier.CacheLine // bytes
+const lookAheadStep = tuning.Streams * layout.CacheLine // bytes
 
 func newLookAhead(b *isa.Builder) lookAhead { return lookAhead{b, b.Arg("Ahead"), b.Int(0)} }
 
 func (l lookAhead) step() {
 	next := l.b.Arg("next").Add(l.column)
-	for stream := range tier.Streams {
-		l.rows.LoadInt(stream * tier.Panel / tier.Streams).Add(next).PrefetchStream(0)
+	for stream := range tuning.Streams {
+		l.rows.LoadInt(stream * layout.Panel / tuning.Streams).Add(next).PrefetchStream(0)
 	}
-	l.column.Inc(tier.CacheLine)
+	l.column.Inc(layout.CacheLine)
 	l.b.If("next_rows", l.column.Ge(l.b.Arg("RowBytes")), func() {
 		l.column.Set(l.b.Int(0))
 		l.rows.IncElements(1)
@@ -60,17 +61,17 @@ func (l lookAhead) step() {
 func scoreKeys(b *isa.Builder, rows int) {
 	t, lanes := b.TypeOf("cache"), b.Lanes(isa.F32)
 	// One register of sums would wait for its own last fma.
-	parts := tier.Panel / lanes
+	parts := layout.Panel / lanes
 	for parts > 1 && parts*rows > (b.Registers()-lanes)*3/4 {
 		parts /= 2
 	}
 	keys, first, ahead := parts*lanes, b.Int(0), newLookAhead(b)
-	b.DoWhile("keys", first.Lt(tier.Panel), func() {
+	b.DoWhile("keys", first.Lt(layout.Panel), func() {
 		offsets, scores, queries := b.Arg("Offsets").AddElements(first), b.Arg("Scores").AddElements(first), b.Arg("Vectors")
 		cache, heads := b.Arg("cache"), b.Arg("Heads")
 		b.DoWhile("heads", heads.Ne(0), func() {
 			sums, q, left := zeroSums(b, isa.F32, rows, parts), queries.Copy(), b.Arg("Dim")
-			for _, dims := range slices.Compact([]int{b.Lanes(t), min(b.Lanes(t), tier.Panel)}) {
+			for _, dims := range slices.Compact([]int{b.Lanes(t), min(b.Lanes(t), layout.Panel)}) {
 				b.While(fmt.Sprint("dims", dims), left.Ge(dims), func() {
 					ahead.keepUp(keys*dims*t.Size, left, dims)
 					for part := range parts {
@@ -84,10 +85,10 @@ func scoreKeys(b *isa.Builder, rows int) {
 				})
 			}
 			for i, sum := range sums {
-				scores.Store(i*tier.KeyBlock, sum.Span(), sum)
+				scores.Store(i*layout.KeyBlock, sum.Span(), sum)
 			}
-			scores.IncElements(rows * tier.KeyBlock)
-			queries.IncElements(rows * tier.HeadStride)
+			scores.IncElements(rows * layout.KeyBlock)
+			queries.IncElements(rows * layout.HeadStride)
 			heads.Inc(-1)
 		})
 		first.Inc(keys)
@@ -136,11 +137,11 @@ func addColumns(sums []isa.Vec, part int, queries isa.Int, count int, columns fu
 		for i := range sums {
 			sum := sums[i].Part(part)
 			if !b.Has(isa.MulAddLane, isa.F32) {
-				sum.Set(queries.Multiplier(i*tier.HeadStride+k)(column, sum))
+				sum.Set(queries.Multiplier(i*layout.HeadStride+k)(column, sum))
 				continue
 			}
 			if k%one.Lanes == 0 {
-				loaded[i] = queries.Load(i*tier.HeadStride+k, one)
+				loaded[i] = queries.Load(i*layout.HeadStride+k, one)
 			}
 			sum.Set(loaded[i].Multiplier(k%one.Lanes)(column, sum))
 		}
@@ -154,32 +155,32 @@ func sumValues(b *isa.Builder, rows int) {
 	b.DoWhile("heads", heads.Ne(0), func() {
 		left, at := b.Arg("Dim"), vectors.Copy()
 		for panels := widestTile(b, rows); panels > 0; panels /= 2 {
-			width := at.Lanes(isa.F32, panels*tier.Panel)
+			width := at.Lanes(isa.F32, panels*layout.Panel)
 			b.While(fmt.Sprint("cols", width.Elements()), left.Ge(width.Elements()), func() {
 				sums := make([]isa.Vec, rows)
 				for i := range sums {
-					sums[i] = at.Load(i*tier.HeadStride, width).Copy()
+					sums[i] = at.Load(i*layout.HeadStride, width).Copy()
 				}
 				offsets, weights, end := b.Arg("Offsets"), scores.Copy(), scores.AddElements(b.Arg("Keys"))
 				b.DoWhile("keys", weights.Lt(end), func() {
 					ahead.keepUp(width.Elements()*size, weights, isa.F32.Size)
 					row := offsets.LoadInt(0).Add(cache).To(cache.Elem)
 					outerProduct(sums, false,
-						func(i int) isa.Multiplier { return weights.Multiplier(i * tier.KeyBlock) },
+						func(i int) isa.Multiplier { return weights.Multiplier(i * layout.KeyBlock) },
 						func(part int) isa.Vec { return widen(row.Load(part*one.Lanes, one)) })
 					offsets.IncElements(1)
 					weights.IncElements(1)
 				})
 				for i, sum := range sums {
-					at.Store(i*tier.HeadStride, width, sum)
+					at.Store(i*layout.HeadStride, width, sum)
 				}
 				at.IncElements(width.Elements())
 				cache.IncElements(width.Elements())
 				left.Inc(-width.Elements())
 			})
 		}
-		scores.IncElements(rows * tier.KeyBlock)
-		vectors.IncElements(rows * tier.HeadStride)
+		scores.IncElements(rows * layout.KeyBlock)
+		vectors.IncElements(rows * layout.HeadStride)
 		heads.Inc(-1)
 	})
 }

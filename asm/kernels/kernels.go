@@ -43,7 +43,7 @@ func All() []Package {
 		{"ann", "ann", []Family{{"count", counts()}, {"codes", codes()}, {"nearest", contests()}}},
 		{"activation", "internal/activation", []Family{{"activation", activations()}}},
 		{"product", "internal/product", []Family{{"product", products()}}},
-		{"linear", "internal/linear", []Family{{"linear", realKernels()}}},
+		{"blas", "internal/blas", []Family{{"blas", realKernels()}}},
 		{"top", "internal/top", []Family{{"select", selections()}}},
 		{"kerneltest", "internal/kerneltest", []Family{{"flush", []shape.Function{flushToZero}}}},
 		{"vec", "vec", []Family{{"vec", vectors()}}},

@@ -3,16 +3,16 @@ package kernels
 import (
 	"github.com/hilo/hilo/asm/isa"
 	"github.com/hilo/hilo/asm/shape"
-	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/layout"
 )
 
 func prefetch(b *isa.Builder) {
 	x := b.Arg("x")
 	end := x.Add(b.Arg("n"))
-	x.Set(x.And(-tier.CacheLine))
+	x.Set(x.And(-layout.CacheLine))
 	b.While("lines", x.Lt(end), func() {
 		x.Prefetch(0)
-		x.Inc(tier.CacheLine)
+		x.Inc(layout.CacheLine)
 	})
 }
 
@@ -26,7 +26,7 @@ func prefetchRows(b *isa.Builder) {
 			address.IncElements(1)
 			left.Inc(-1)
 		})
-		at.Inc(tier.CacheLine)
+		at.Inc(layout.CacheLine)
 	})
 }
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/hilo/hilo/asm/isa"
 	"github.com/hilo/hilo/asm/shape"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/tier"
 )
 
 // contest gives each point of a scalar.Contest a lane, and runs at least one centroid past them. The
@@ -49,7 +49,7 @@ func byDistance(dims int) shape.Case {
 				if step < dims {
 					return fold(first, 2*step).Add(fold(first+step, 2*step))
 				}
-				d := centroid.Broadcast(first).Sub(points.Load(first*tier.Points, s))
+				d := centroid.Broadcast(first).Sub(points.Load(first*layout.Points, s))
 				return d.Mul(d)
 			}
 			return fold(0, 1)
@@ -59,7 +59,7 @@ func byDistance(dims int) shape.Case {
 
 // byProduct has a row of input for each centroid, and adds the centroid's one value to it.
 func byProduct(b *isa.Builder) {
-	contest(b, tier.Points, 1, true, func(products, norm isa.Int, s isa.Span) isa.Vec { return products.Load(0, s).Add(norm.Broadcast(0)) })
+	contest(b, layout.Points, 1, true, func(products, norm isa.Int, s isa.Span) isa.Vec { return products.Load(0, s).Add(norm.Broadcast(0)) })
 }
 
 func contests() []shape.Function {

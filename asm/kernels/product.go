@@ -5,18 +5,18 @@ import (
 
 	"github.com/hilo/hilo/asm/isa"
 	"github.com/hilo/hilo/asm/shape"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/tier"
 )
 
 // panelOf is scalar.PanelOf.
-func panelOf(t isa.Type) int { return tier.CacheLine / t.Size }
+func panelOf(t isa.Type) int { return layout.CacheLine / t.Size }
 
 // widestTile is the most panels whose sums, for that many rows, fit three
 // quarters of the registers. Few rows need a wide tile to hide the fma's latency.
 func widestTile(b *isa.Builder, rows int) int {
-	panels := tier.Group
-	for panels*rows*tier.Panel/b.Lanes(isa.F32) > b.Registers()*3/4 {
+	panels := layout.Group
+	for panels*rows*layout.Panel/b.Lanes(isa.F32) > b.Registers()*3/4 {
 		panels /= 2
 	}
 	return panels
@@ -31,9 +31,9 @@ func fetchesLeft(b *isa.Builder) bool { return b.TypeOf("Dst") == isa.F64 }
 func multiply(b *isa.Builder) {
 	done, next, ahead := b.Label("done"), b.Int(0), b.Arg("b").AddElements(b.Arg("Ahead"))
 	if fetchesLeft(b) {
-		ahead = b.Arg("A").AddElements(b.Arg("AStride").Mul(tier.TileRows))
+		ahead = b.Arg("A").AddElements(b.Arg("AStride").Mul(layout.TileRows))
 	}
-	for rows := tier.TileRows; rows > 0; rows-- {
+	for rows := layout.TileRows; rows > 0; rows-- {
 		b.If(fmt.Sprint("rows", rows), b.Arg("Rows").Eq(rows), func() {
 			for _, panels := range []int{widestTile(b, rows), 1}[:min(2, widestTile(b, rows))] {
 				cols := panels * panelOf(b.TypeOf("Dst"))
@@ -108,8 +108,8 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 	for len(left) < len(sums) {
 		left = append(left, left[len(left)-1].AddElements(b.Arg("AStride")))
 	}
-	group := b.Arg("b").AddElements(firstPanel.Div(tier.Group).Mul(b.Arg("GroupStride")))
-	right := []isa.Int{group.AddElements(firstPanel.And(tier.Group - 1).Mul(b.Arg("PanelStride")))}
+	group := b.Arg("b").AddElements(firstPanel.Div(layout.Group).Mul(b.Arg("GroupStride")))
+	right := []isa.Int{group.AddElements(firstPanel.And(layout.Group - 1).Mul(b.Arg("PanelStride")))}
 	for len(right) < panels {
 		right = append(right, right[len(right)-1].AddElements(b.Arg("PanelStride")))
 	}
@@ -155,11 +155,11 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 	const unroll = 4 // shares the cost of moving six row pointers
 	b.HotWhile("steps", depth.Ge(unroll), func() {
 		// A low tile doesn't prefetch: on Intel that gains 5% from memory and loses 10 to 40% in the caches. AMD loses too.
-		if len(sums) > tier.TileRows/2 {
+		if len(sums) > layout.TileRows/2 {
 			if ahead.Prefetch(0); fetchesLeft(b) {
 				ahead.IncElements(unroll)
 			} else {
-				ahead.Inc(tier.CacheLine)
+				ahead.Inc(layout.CacheLine)
 			}
 		}
 		steps(unroll)()

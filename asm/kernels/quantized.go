@@ -6,8 +6,8 @@ import (
 	"github.com/hilo/hilo/asm/isa"
 	"github.com/hilo/hilo/asm/shape"
 	"github.com/hilo/hilo/internal/block"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/tier"
 )
 
 // multiplyBlocks is scalar.MultiplyBlocks. It unpacks a strip of one block of
@@ -73,9 +73,9 @@ type strip struct {
 // prefetch asks for the share of a later block's lines that falls to one of the block's loads. Unlike the float
 // kernels, this one does too much with each line for the CPU to run far ahead by itself. A burst of them would be slower.
 func (s strip) prefetch(ahead isa.Int, load, loads int) {
-	lines := (s.Head + s.Block + tier.CacheLine - 1) / tier.CacheLine
+	lines := (s.Head + s.Block + layout.CacheLine - 1) / layout.CacheLine
 	for line := load * lines / loads; line < (load+1)*lines/loads; line++ {
-		ahead.PrefetchStream(line * tier.CacheLine)
+		ahead.PrefetchStream(line * layout.CacheLine)
 	}
 }
 
@@ -172,7 +172,7 @@ func (s strip) multiply() {
 		}
 	}
 	// With two registers to a row, eight sums in flight hide a latency of 4 on two ports.
-	if rows := b.Unroll(tier.BlockRows); rows > 1 {
+	if rows := b.Unroll(layout.BlockRows); rows > 1 {
 		b.While(fmt.Sprint("rows", rows), x.Le(s.end.Sub(rows*size)), step(rows))
 	}
 	b.While("rows1", x.Lt(s.end), step(1))

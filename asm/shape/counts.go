@@ -2,8 +2,9 @@ package shape
 
 import (
 	"github.com/hilo/hilo/asm/isa"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/tuning"
 )
 
 // A Tally counts exactly, in lanes of I32 that may wrap on the way, over a row and a vector x. Zeros in both add nothing.
@@ -142,7 +143,7 @@ func (c rowCounter) run(planes bool) {
 	}
 	done := b.Int(0)
 	b.DoWhile("rows", done.Lt(b.Arg("Count")), func() {
-		rows, sums := c.locate(done), make([][]isa.Vec, tier.Streams)
+		rows, sums := c.locate(done), make([][]isa.Vec, tuning.Streams)
 		for i := range sums {
 			sums[i] = append([]isa.Vec{start.Repeat(1)}, zeroCounts(b, c.Sums-1)...)
 		}
@@ -174,7 +175,7 @@ func (c rowCounter) run(planes bool) {
 // locate returns the next row of each stream.
 func (c rowCounter) locate(done isa.Int) (rows []isa.Int) {
 	b, starts := c.b, c.b.Arg("Starts")
-	for i := range tier.Streams {
+	for i := range tuning.Streams {
 		rows = append(rows, starts.LoadInt(i).Add(done))
 	}
 	picks := b.Arg("Picks")
@@ -195,7 +196,7 @@ func (c rowCounter) locate(done isa.Int) (rows []isa.Int) {
 			for _, row := range rows {
 				row.Add(at).PrefetchStream(0)
 			}
-			at.Inc(tier.CacheLine)
+			at.Inc(layout.CacheLine)
 		})
 	})
 	return rows
@@ -205,7 +206,7 @@ func (c rowCounter) locate(done isa.Int) (rows []isa.Int) {
 func (c rowCounter) store(done isa.Int, sums [][]isa.Vec) {
 	total := func(i int) isa.Vec { return c.results(sums[i])[0] }
 	v := add(isa.Transpose(add(isa.Transpose(total(0), total(1), 1)), add(isa.Transpose(total(2), total(3), 1)), 2))
-	v = v.FoldTo(tier.Streams, add)
+	v = v.FoldTo(tuning.Streams, add)
 	dst, starts, upper := c.b.Arg("dst").AddElements(done), c.b.Arg("Starts"), v.Upper(2)
 	for i, lane := range []isa.Vec{v, v.Upper(1), upper, upper.Upper(1)} {
 		dst.AddElements(starts.LoadInt(i)).StoreLane(0, lane)

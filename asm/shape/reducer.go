@@ -2,7 +2,7 @@ package shape
 
 import (
 	"github.com/hilo/hilo/asm/isa"
-	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/tuning"
 )
 
 // Reducer finds a value that depends neither on the order of the elements nor
@@ -144,7 +144,7 @@ func (r Reducer) overShort(b *isa.Builder, x, n isa.Int) isa.Vec {
 // side, because one core draws more from memory through four streams than through one.
 // A whole piece may have a gap after each quarter.
 func (r Reducer) overLong(b *isa.Builder, x, n isa.Int) isa.Vec {
-	const streams, step = tier.Streams, 16
+	const streams, step = tuning.Streams, 16
 	chains := min(8, 12/len(r.Tracks)) // Eight hide a latency of 4 on two ports, where the registers allow.
 	return r.overAny(b, x, n, step, func(first isa.Vec, x, count isa.Int) state {
 		one, s, quarter := b.Whole(x.Elem, 1), r.start(first, chains), count.Div(streams)

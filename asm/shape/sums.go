@@ -4,8 +4,9 @@ import (
 	"slices"
 
 	"github.com/hilo/hilo/asm/isa"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/tuning"
 )
 
 // Sums takes one or more float32 sums over slices, in hilo's fixed order:
@@ -64,7 +65,7 @@ func (s Sums) Rows() Function {
 				}
 				m.IncElements(b.Arg("Stride"))
 				slot.IncElements(one.Lanes)
-				b.If("rewind", slot.Sub(slots).And(tier.Streams*b.Width()-1).Eq(0), func() { m.Set(m.Sub(b.Arg("Rewind").Mul(m.Elem.Size))) })
+				b.If("rewind", slot.Sub(slots).And(tuning.Streams*b.Width()-1).Eq(0), func() { m.Set(m.Sub(b.Arg("Rewind").Mul(m.Elem.Size))) })
 			})
 			for j, output := range outputs {
 				b.Arg(output.Name).AddElements(done).StoreFirst(rows, total(k.unit, func(i int) isa.Vec {
@@ -80,20 +81,20 @@ func (s Sums) Rows() Function {
 // prefetchBlock asks for as many lines as a block has, in the way of a scalar.RowWalk.
 func (k summation) prefetchBlock(p, way isa.Int) {
 	const page = 4096
-	b, lines := k.b, k.block*p.Elem.Size/tier.CacheLine
+	b, lines := k.b, k.block*p.Elem.Size/layout.CacheLine
 	inLine := func() {
 		ahead := p.Add(way)
 		for i := range lines {
-			ahead.PrefetchStream(i * tier.CacheLine)
+			ahead.PrefetchStream(i * layout.CacheLine)
 		}
 	}
 	spread := func() {
-		ahead := p.And(-tier.Streams * page).Add(p.And(tier.Streams*page - 1).Div(tier.Streams))
-		if lines < tier.Streams { // Then the blocks take turns at the pages.
-			ahead = ahead.Add(p.And(lines * tier.CacheLine).Mul(page / tier.CacheLine))
+		ahead := p.And(-tuning.Streams * page).Add(p.And(tuning.Streams*page - 1).Div(tuning.Streams))
+		if lines < tuning.Streams { // Then the blocks take turns at the pages.
+			ahead = ahead.Add(p.And(lines * layout.CacheLine).Mul(page / layout.CacheLine))
 		}
 		for i := range lines {
-			ahead.PrefetchStream((tier.Streams + i) * page)
+			ahead.PrefetchStream((tuning.Streams + i) * page)
 		}
 	}
 	b.If("far", way.Ne(0), func() { b.IfElse("along", way.Ne(scalar.Spread), inLine, spread) })
@@ -130,9 +131,9 @@ type summation struct {
 }
 
 func (s Sums) plan(b *isa.Builder, args []Field, count int) summation {
-	k := summation{Sums: s, b: b, args: args, count: count, t: isa.F32, block: tier.Sums, unit: 2, strips: 1}
+	k := summation{Sums: s, b: b, args: args, count: count, t: isa.F32, block: layout.Sums, unit: 2, strips: 1}
 	if b.TypeOf(args[0].Name) == isa.F64 {
-		k.t, k.block = isa.F64, tier.Sums/2
+		k.t, k.block = isa.F64, layout.Sums/2
 	}
 	k.one = b.Whole(k.t, 1)
 	k.parts = k.block / k.one.Lanes

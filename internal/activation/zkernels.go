@@ -6,6 +6,7 @@ import (
 	"github.com/hilo/hilo/fallback"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/tier"
 )
@@ -19,9 +20,9 @@ func Sigmoid(dst, x []float32) {
 		fallback.Sigmoid(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			Sigmoid(dst[i:j], x[i:j])
 		}
 		return
@@ -40,9 +41,9 @@ func SiLU(dst, x []float32) {
 		fallback.SiLU(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			SiLU(dst[i:j], x[i:j])
 		}
 		return
@@ -61,9 +62,9 @@ func GELU(dst, x []float32) {
 		fallback.GELU(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			GELU(dst[i:j], x[i:j])
 		}
 		return
@@ -82,9 +83,9 @@ func GELUTanh(dst, x []float32) {
 		fallback.GELUTanh(dst, x)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			GELUTanh(dst[i:j], x[i:j])
 		}
 		return
@@ -106,9 +107,9 @@ func SwiGLU(dst, gate, up []float32) {
 		fallback.SwiGLU(dst, gate, up)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
 			SwiGLU(dst[i:j], gate[i:j], up[i:j])
 		}
 		return

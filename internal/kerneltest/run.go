@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/tier"
 )
 
@@ -34,7 +35,7 @@ func Run(t *testing.T, rows ...Row) {
 }
 
 const (
-	longest = 2*tier.Piece + 1
+	longest = 2*layout.Piece + 1
 	margin  = 256 // bytes on each side of dst that must stay as they are
 	canary  = 0xa5
 	atEnd   = -1 // an offset: against the guard page that follows
@@ -68,10 +69,10 @@ func (r *runner) lengths() {
 		r.compare(r.inputs(mixes[n%len(mixes)], n), 0, atEnd)
 	}
 	if testing.Short() {
-		r.compare(repeated(r.inputs(ordinary, 251), tier.Piece+1), atEnd)
+		r.compare(repeated(r.inputs(ordinary, 251), layout.Piece+1), atEnd)
 		return
 	}
-	for i, n := range []int{tier.Piece - 1, tier.Piece, tier.Piece + 1, longest - 1, longest} {
+	for i, n := range []int{layout.Piece - 1, layout.Piece, layout.Piece + 1, longest - 1, longest} {
 		r.compare(r.inputs([]mix{ordinary, wild}[i%2], n), 0, atEnd)
 	}
 }
@@ -203,7 +204,7 @@ func (r *runner) contract() {
 	if count := testing.AllocsPerRun(2, func() { r.call(dst, sources) }); count != 0 {
 		r.t.Errorf("%v: %v allocations a call", tier.Active, count)
 	}
-	longDst, long := r.dst.make(r.outputs(tier.Piece+1)), repeated(slices.Clone(sources), tier.Piece+1)
+	longDst, long := r.dst.make(r.outputs(layout.Piece+1)), repeated(slices.Clone(sources), layout.Piece+1)
 	if tier.Vectorized() && testing.AllocsPerRun(1, func() { r.call(longDst, long) }) != 0 {
 		r.t.Errorf("%v: a call on more than one piece allocates", tier.Active)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hilo/hilo/internal/h100"
 	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/tuning"
 )
 
 // tested lists the tiers that this CPU has, with and without each extension or,
@@ -40,8 +41,8 @@ func Tiers(t *testing.T, f func(t *testing.T)) {
 
 // InEveryReading is OnEveryTier, once for each way through memory, whichever this CPU prefers.
 func InEveryReading(f func()) {
-	defer func(own tier.Reading) { tier.Reads = own }(tier.Reads)
-	for _, tier.Reads = range []tier.Reading{tier.SideBySide, tier.InOrder} {
+	defer func(own tuning.Reading) { tuning.Reads = own }(tuning.Reads)
+	for _, tuning.Reads = range []tuning.Reading{tuning.SideBySide, tuning.InOrder} {
 		OnEveryTier(f)
 	}
 }

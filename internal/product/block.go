@@ -5,9 +5,9 @@ import (
 
 	"github.com/hilo/hilo/internal/activation"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
-	"github.com/hilo/hilo/internal/work"
 	"github.com/hilo/hilo/vmath"
 )
 
@@ -20,7 +20,7 @@ type block[T format.Real] struct {
 }
 
 func (p *Product[T, W]) readsInPlace(b *block[T]) bool {
-	return p.Layout == ByRows && b.rows <= tier.TileRows
+	return p.Layout == ByRows && b.rows <= layout.TileRows
 }
 
 // widens says that packed halves are widened once, for all the rows. A tile that widens
@@ -50,28 +50,28 @@ func (p *Product[T, W]) runBlock(b *block[T], scratch []T) {
 			PackPanel(scratch[i*b.depth:], p.B.Data[(b.col+i)*p.B.Stride+b.k:], min(panel, b.cols-i), b.depth, p.B.Stride)
 		}
 	case p.readsInPlace(b) && b.cols%panel == 0:
-		runTiles(p, b, p.B.Data[b.k*p.B.Stride+b.col:], p.B.Stride, panel, tier.Group*panel)
+		runTiles(p, b, p.B.Data[b.k*p.B.Stride+b.col:], p.B.Stride, panel, layout.Group*panel)
 		return
 	default:
 		PackRows(scratch, p.B.Data[b.k*p.B.Stride+b.col:], b.depth, b.cols, p.B.Stride, panelSize)
 	}
-	runTiles(p, b, scratch, panel, panelSize, tier.Group*panelSize)
+	runTiles(p, b, scratch, panel, panelSize, layout.Group*panelSize)
 }
 
 // PackPanel is PackColumns for any width. What dst has after the panel is spare.
 func PackPanel[T format.Real, W format.Float](dst []T, src []W, rows, cols, stride int) {
 	switch panel := scalar.PanelOf[T](); {
 	case cols >= panel:
-		for k := 0; k < cols; k += tier.Piece / panel {
+		for k := 0; k < cols; k += layout.Piece / panel {
 			from := min(k, cols-panel) // A short last piece overlaps the one before.
-			PackColumns(dst[from*panel:], src[from:], rows, min(tier.Piece/panel, cols-from), stride)
+			PackColumns(dst[from*panel:], src[from:], rows, min(layout.Piece/panel, cols-from), stride)
 		}
 	case !tier.Vectorized() || len(dst) < panel*panel || rows*cols <= 2*panel:
 		scalar.PackColumns(dst, src, rows, cols, stride)
 	case len(src) >= (rows-1)*stride+panel: // The kernel takes a square, and what it reads past the rows' ends is never used.
 		PackColumns(dst, src, rows, panel, stride)
 	default:
-		var padded [tier.Panel * tier.Panel]W
+		var padded [layout.Panel * layout.Panel]W
 		if stride <= panel {
 			copy(padded[:], src)
 		} else {
@@ -99,16 +99,16 @@ func runTiles[T format.Real, W, B format.Float](p *Product[T, W], b *block[T], w
 			partial = partial[i*p.blockCols:]
 		}
 		// While this block is in the cache, the first tiles each fetch one stream of the next.
-		if t.Ahead = 0; p.Layout == InPanels && !p.widens(b) && tile < tier.Group {
-			if t.Ahead = tile*panelStride + b.depth*tier.Panel; last {
-				t.Ahead = tile*panelStride + p.blockCols/GroupCols*groupStride - b.k*tier.Panel
+		if t.Ahead = 0; p.Layout == InPanels && !p.widens(b) && tile < layout.Group {
+			if t.Ahead = tile*panelStride + b.depth*layout.Panel; last {
+				t.Ahead = tile*panelStride + p.blockCols/GroupCols*groupStride - b.k*layout.Panel
 			}
 		}
 		if b.k > 0 {
 			t.Start = partial
 		}
 		if !last {
-			t.Dst, t.DstStride, t.Panels = partial, p.blockCols, work.CeilDiv(b.cols, scalar.PanelOf[T]())
+			t.Dst, t.DstStride, t.Panels = partial, p.blockCols, layout.CeilDiv(b.cols, scalar.PanelOf[T]())
 			Multiply(weights, &t)
 			continue
 		}
@@ -152,8 +152,8 @@ func finishTiles[T format.Real, B format.Float](weights []B, t *scalar.Tiles[T],
 
 // tileRows is the height of the next tile. The rows are shared out evenly, since a low tile is slow.
 func tileRows(left int) int {
-	if left <= tier.TileRows {
+	if left <= layout.TileRows {
 		return left
 	}
-	return work.CeilDiv(left, work.CeilDiv(left, tier.TileRows))
+	return layout.CeilDiv(left, layout.CeilDiv(left, layout.TileRows))
 }

@@ -7,9 +7,10 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/activation"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
-	"github.com/hilo/hilo/internal/work"
 )
 
 // Layout says how the right side of a product is stored.
@@ -44,11 +45,11 @@ type Product[T format.Real, W format.Float] struct {
 const (
 	largestBlock = 512 << 10 // bytes
 	deepestBytes = 3 << 10   // of one of A's rows in a block
-	tallestTask  = 171 * tier.TileRows
+	tallestTask  = 171 * layout.TileRows
 	keptBytes    = 16 << 20
 
 	// GroupCols is the width of a group of float32 panels.
-	GroupCols = tier.Group * tier.Panel
+	GroupCols = layout.Group * layout.Panel
 )
 
 // blockBytes is half of the smallest second cache that is usual for the tier.
@@ -63,14 +64,14 @@ func blockBytes() int {
 // four neighbouring panels then reads four long streams, which is how one core
 // draws the most from memory.
 func PackedStrides(out, in int) (panelStride, groupStride int) {
-	const stagger = 18 * tier.Panel // keeps the streams out of each other's cache sets
-	return work.CeilDiv(out, GroupCols)*in*tier.Panel + stagger, in * tier.Panel
+	const stagger = 18 * layout.Panel // keeps the streams out of each other's cache sets
+	return layout.CeilDiv(out, GroupCols)*in*layout.Panel + stagger, in * layout.Panel
 }
 
 // Compute takes the product, on a pool of that many workers.
-func (p *Product[T, W]) Compute(pool *work.Pool, workers int) {
+func (p *Product[T, W]) Compute(threads *pool.Pool, workers int) {
 	if tasks, size := p.plan(workers); tasks > 0 {
-		work.Execute(pool, p, tasks, size)
+		pool.Execute(threads, p, tasks, size)
 	}
 }
 
@@ -83,7 +84,7 @@ func (p *Product[T, W]) ComputeIn(scratch []float32) {
 
 // MostScratch bounds the scratch of a float32 product with so many rows and columns.
 func MostScratch(rows, cols int) int {
-	return largestBlock/4 + work.RoundUp(rows, tier.TileRows)*work.RoundUp(cols, GroupCols) + tier.Panel*tier.Panel
+	return largestBlock/4 + layout.RoundUp(rows, layout.TileRows)*layout.RoundUp(cols, GroupCols) + layout.Panel*layout.Panel
 }
 
 // plan returns the number of tasks, and the float32s of scratch that each needs. It has none if it has done the work itself.
@@ -95,31 +96,31 @@ func (p *Product[T, W]) plan(workers int) (tasks, scratch int) {
 	if rows == 0 || cols == 0 || p.computeSmall() {
 		return 0, 0
 	}
-	deepest, group := deepestBytes/size, tier.Group*panel
-	if rows <= tier.TileRows { // Each weight is used once, so what counts is reading them in long runs.
+	deepest, group := deepestBytes/size, layout.Group*panel
+	if rows <= layout.TileRows { // Each weight is used once, so what counts is reading them in long runs.
 		deepest = [...]int{ByRows: 16, ByColumns: 256, InPanels: 4096}[p.Layout]
 	}
-	p.blockDepth = max(work.CeilDiv(p.depth, max(work.CeilDiv(p.depth, deepest), 1)), 1)
+	p.blockDepth = max(layout.CeilDiv(p.depth, max(layout.CeilDiv(p.depth, deepest), 1)), 1)
 	p.blockCols = min(max(blockBytes()/size/p.blockDepth/group, 1)*group, 1024)
-	if rows <= tier.TileRows && p.Layout == ByColumns {
+	if rows <= layout.TileRows && p.Layout == ByColumns {
 		p.blockCols = 2 * panel
 	}
 
 	tallest := tallestTask
 	if p.keptDepth = 0; p.TransposedA {
-		if p.keptDepth = work.RoundUp(p.depth, p.blockDepth); cols <= p.blockCols || p.keptDepth > keptBytes/size/(16*tier.TileRows) {
+		if p.keptDepth = layout.RoundUp(p.depth, p.blockDepth); cols <= p.blockCols || p.keptDepth > keptBytes/size/(16*layout.TileRows) {
 			p.keptDepth = p.blockDepth
 		}
 		tallest = min(tallest, keptBytes/size/max(p.keptDepth, 1))
 	}
-	tasks = work.Split(workers, 4, float64(max(rows, 4))*float64(cols)*float64(p.depth))
-	p.taskCols = work.RoundUp(work.CeilDiv(cols, tasks), group)
-	across := work.CeilDiv(cols, p.taskCols)
-	down := max(work.CeilDiv(min(tasks, workers), across), work.CeilDiv(rows, tallest))
-	p.taskRows = work.RoundUp(work.CeilDiv(rows, down), tier.TileRows)
+	tasks = pool.Split(workers, 4, float64(max(rows, 4))*float64(cols)*float64(p.depth))
+	p.taskCols = layout.RoundUp(layout.CeilDiv(cols, tasks), group)
+	across := layout.CeilDiv(cols, p.taskCols)
+	down := max(layout.CeilDiv(min(tasks, workers), across), layout.CeilDiv(rows, tallest))
+	p.taskRows = layout.RoundUp(layout.CeilDiv(rows, down), layout.TileRows)
 	p.blockCols = min(p.blockCols, p.taskCols)
 	scratch = (p.blockDepth+p.partialRows())*p.blockCols + panel*panel + p.keptElements()
-	return across * work.CeilDiv(rows, p.taskRows), scratch * size / 4
+	return across * layout.CeilDiv(rows, p.taskRows), scratch * size / 4
 }
 
 func (p *Product[T, W]) ending() scalar.Ending[T] {
@@ -135,12 +136,12 @@ func (p *Product[T, W]) partialRows() int {
 	if p.depth > p.blockDepth {
 		return p.taskRows
 	}
-	return tier.TileRows
+	return layout.TileRows
 }
 
 // keptStride is an odd number of cache lines, so that the rows of a tile don't crowd one set.
 func (p *Product[T, W]) keptStride() int {
-	return (work.CeilDiv(p.blockDepth, scalar.PanelOf[T]()) | 1) * scalar.PanelOf[T]()
+	return (layout.CeilDiv(p.blockDepth, scalar.PanelOf[T]()) | 1) * scalar.PanelOf[T]()
 }
 
 func (p *Product[T, W]) keptElements() int {
@@ -153,12 +154,12 @@ func (p *Product[T, W]) keptElements() int {
 // Run takes one task.
 func (p *Product[T, W]) Run(task, _ int, memory []float32) {
 	scratch := unsafe.Slice((*T)(format.Address(memory)), len(memory)*4/int(unsafe.Sizeof(T(0))))
-	across := work.CeilDiv(p.Dst.Cols, p.taskCols)
+	across := layout.CeilDiv(p.Dst.Cols, p.taskCols)
 	firstCol := task % across * p.taskCols
 	endCol := min(firstCol+p.taskCols, p.Dst.Cols)
-	b := block[T]{row: task / across * p.taskRows, partial: work.Carve(&scratch, p.partialRows()*p.blockCols)}
+	b := block[T]{row: task / across * p.taskRows, partial: layout.Carve(&scratch, p.partialRows()*p.blockCols)}
 	b.rows = min(p.taskRows, p.Dst.Rows-b.row)
-	kept := work.Carve(&scratch, p.keptElements())
+	kept := layout.Carve(&scratch, p.keptElements())
 	for b.col = firstCol; b.col < endCol; b.col += b.cols {
 		if b.cols = min(p.blockCols, endCol-b.col); p.readsInPlace(&b) && b.cols > scalar.PanelOf[T]() {
 			b.cols -= b.cols % scalar.PanelOf[T]() // Only the ragged rest is packed.

@@ -3,8 +3,8 @@ package product
 import (
 	"github.com/hilo/hilo/internal/activation"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/tier"
 )
 
 // IsSmall reports whether a product with its right side by rows is quicker with nothing planned or packed.
@@ -34,7 +34,7 @@ func (p *Product[T, W]) computeSmall() bool {
 		MultiplyDirectly(p.B.Data, &d)
 		return true
 	}
-	if cols > panel || p.depth > panel || rows > 2*tier.TileRows || p.TransposedA {
+	if cols > panel || p.depth > panel || rows > 2*layout.TileRows || p.TransposedA {
 		return false
 	}
 	p.computeOnTheStack()
@@ -42,9 +42,9 @@ func (p *Product[T, W]) computeSmall() bool {
 }
 
 func (p *Product[T, W]) computeOnTheStack() {
-	var partial [tier.TileRows * tier.Panel]T
-	var scratch [tier.Panel * tier.Panel]T
-	p.blockCols, p.blockDepth = tier.Panel, tier.Panel
+	var partial [layout.TileRows * layout.Panel]T
+	var scratch [layout.Panel * layout.Panel]T
+	p.blockCols, p.blockDepth = layout.Panel, layout.Panel
 	b := block[T]{rows: p.Dst.Rows, cols: p.Dst.Cols, depth: p.depth, partial: partial[:], left: p.A.Data, leftStride: p.A.Stride}
 	p.runBlock(&b, scratch[:])
 }

@@ -3,8 +3,8 @@ package scalar
 import (
 	"math"
 
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/poly"
-	"github.com/hilo/hilo/internal/tier"
 )
 
 // A query's state in attention is Panel running sums of its weights, followed
@@ -53,7 +53,7 @@ func Weigh(centers, drops, scores, state []float32, width, scoreStride, stateStr
 		ScaleBy(row, row, weight(drops[i]))
 		for j, score := range weights {
 			weights[j] = weight(score - center)
-			row[j%tier.Panel] += weights[j]
+			row[j%layout.Panel] += weights[j]
 		}
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/hilo/hilo/internal/format"
-	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/layout"
 )
 
 // QuantizeEvenly is ann.Quantize.
@@ -47,7 +47,7 @@ func HadamardBlocks(dst, x []float32, scale float32) {
 	for i, v := range x {
 		dst[i] = float32(v * scale)
 	}
-	for distance := 1; distance < min(len(dst), tier.HadamardBlock); distance *= 2 {
+	for distance := 1; distance < min(len(dst), layout.HadamardBlock); distance *= 2 {
 		for i := 0; i < len(dst); i += 2 * distance {
 			butterflies(dst[i:][:distance], dst[i+distance:])
 		}

@@ -40,7 +40,7 @@ func Overlap(a, b []uint64) (both, either int64) {
 	return both, either
 }
 
-// RowStreams is Count results, at least one, from each of tier.Streams Starts on. The streams may overlap.
+// RowStreams is Count results, at least one, from each of tuning.Streams Starts on. The streams may overlap.
 // Result i is that of row i or, if there are Picks, of row Picks[i].
 type RowStreams struct {
 	Starts              []int
@@ -51,7 +51,7 @@ type RowStreams struct {
 	LastPlane, PlaneStride int
 }
 
-// Contest is the state of a search for the least score, for each of some Points: a multiple of tier.Sums.
+// Contest is the state of a search for the least score, for each of some Points: a multiple of layout.Sums.
 // A step takes Count centroids, numbered from First.
 type Contest struct {
 	Best, Second         []float32

@@ -5,12 +5,12 @@ import (
 	"unsafe"
 
 	"github.com/hilo/hilo/internal/format"
-	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/layout"
 )
 
 // Copy is copy in pieces, since that can't be preempted either. It recurses for the stack check.
 func Copy[T any](dst, src []T) {
-	if half := len(dst) / 2; half >= tier.Piece {
+	if half := len(dst) / 2; half >= layout.Piece {
 		Copy(dst[:half], src[:half])
 		Copy(dst[half:], src[half:])
 		return
@@ -20,7 +20,7 @@ func Copy[T any](dst, src []T) {
 
 // Clear is clear in pieces, as Copy is copy.
 func Clear[T any](s []T) {
-	if half := len(s) / 2; half >= tier.Piece {
+	if half := len(s) / 2; half >= layout.Piece {
 		Clear(s[:half])
 		Clear(s[half:])
 		return

@@ -4,11 +4,11 @@ import (
 	"unsafe"
 
 	"github.com/hilo/hilo/internal/format"
-	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/layout"
 )
 
-// PanelOf is the number of columns in a panel of a product in T, which is tier.Panel for float32.
-func PanelOf[T format.Real]() int { return tier.CacheLine / int(unsafe.Sizeof(T(0))) }
+// PanelOf is the number of columns in a panel of a product in T, which is layout.Panel for float32.
+func PanelOf[T format.Real]() int { return layout.CacheLine / int(unsafe.Sizeof(T(0))) }
 
 // Ending is what becomes of a product's finished sums. Each gets the Bias, unless that is nil, and then
 // the old result, if Accumulate is set. Scaling, if set, has a factor for each of those two.
@@ -75,7 +75,7 @@ func widenTo[T format.Real, W format.Float](w W) T {
 // Multiply computes the tiles, with b on the right.
 func Multiply[T format.Real, W format.Float](b []W, t *Tiles[T]) {
 	for p := range t.Panels {
-		var sums [tier.TileRows][tier.Panel]T
+		var sums [layout.TileRows][layout.Panel]T
 		first := p * PanelOf[T]()
 		for i := 0; i < t.Rows && t.Start != nil; i++ {
 			copy(sums[i][:PanelOf[T]()], t.Start[i*t.StartStride+first:])
@@ -98,9 +98,9 @@ func Multiply[T format.Real, W format.Float](b []W, t *Tiles[T]) {
 // MultiplyDirectly computes the product, with b on the right.
 func MultiplyDirectly[T format.Real, W format.Float](b []W, d *Direct[T]) {
 	for i := range d.Rows {
-		for first := 0; first < d.Cols; first += tier.Panel {
-			var sums [tier.Panel]T
-			cols, ending := min(tier.Panel, d.Cols-first), d.From(first)
+		for first := 0; first < d.Cols; first += layout.Panel {
+			var sums [layout.Panel]T
+			cols, ending := min(layout.Panel, d.Cols-first), d.From(first)
 			for k := range d.Depth {
 				factor := d.A[i*d.AStride+k*d.AStep]
 				for j, w := range b[k*d.BStride+first:][:cols] {
@@ -114,7 +114,7 @@ func MultiplyDirectly[T format.Real, W format.Float](b []W, d *Direct[T]) {
 
 // PanelAt is where panel p starts.
 func PanelAt(p, panelStride, groupStride int) int {
-	return p/tier.Group*groupStride + p%tier.Group*panelStride
+	return p/layout.Group*groupStride + p%layout.Group*panelStride
 }
 
 // PackRows cuts a matrix into panels. What it leaves in the spare columns of the last is unspecified.

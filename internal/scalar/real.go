@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/hilo/hilo/internal/format"
-	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/layout"
 )
 
 // This file has the sums of package linalg, in the caller's own type, on at most a piece.
@@ -18,11 +18,11 @@ func FMA[T format.Real](a, b, c T) T {
 	return T(fma(float32(a), float32(b), float32(c)))
 }
 
-// lanes returns as many running sums as fill tier.Sums float32s.
-func lanes[T format.Real](all *[tier.Sums]T) []T { return all[:tier.Sums*4/unsafe.Sizeof(T(0))] }
+// lanes returns as many running sums as fill layout.Sums float32s.
+func lanes[T format.Real](all *[layout.Sums]T) []T { return all[:layout.Sums*4/unsafe.Sizeof(T(0))] }
 
 func Sum[T format.Real](x []T) T {
-	sums := lanes(new([tier.Sums]T))
+	sums := lanes(new([layout.Sums]T))
 	for i, v := range x {
 		sums[i&(len(sums)-1)] += v
 	}
@@ -30,7 +30,7 @@ func Sum[T format.Real](x []T) T {
 }
 
 func AbsSum[T format.Real](x []T) T {
-	sums := lanes(new([tier.Sums]T))
+	sums := lanes(new([layout.Sums]T))
 	for i, v := range x {
 		sums[i&(len(sums)-1)] += T(math.Abs(float64(v)))
 	}
@@ -38,7 +38,7 @@ func AbsSum[T format.Real](x []T) T {
 }
 
 func Dot[T format.Real](a, b []T) T {
-	sums := lanes(new([tier.Sums]T))
+	sums := lanes(new([layout.Sums]T))
 	for i, v := range b[:len(a)] {
 		sum := &sums[i&(len(sums)-1)]
 		*sum = FMA(a[i], v, *sum)
@@ -47,7 +47,7 @@ func Dot[T format.Real](a, b []T) T {
 }
 
 func SquaredDistance[T format.Real](a, b []T) T {
-	sums := lanes(new([tier.Sums]T))
+	sums := lanes(new([layout.Sums]T))
 	for i, v := range b[:len(a)] {
 		sum, d := &sums[i&(len(sums)-1)], a[i]-v
 		*sum = FMA(d, d, *sum)
@@ -57,7 +57,7 @@ func SquaredDistance[T format.Real](a, b []T) T {
 
 // Deviations returns the sums of x[i] - center and of its square.
 func Deviations[T format.Real](x []T, center T) (total, squares T) {
-	sums, sumsOfSquares := lanes(new([tier.Sums]T)), lanes(new([tier.Sums]T))
+	sums, sumsOfSquares := lanes(new([layout.Sums]T)), lanes(new([layout.Sums]T))
 	for i, v := range x {
 		j, d := i&(len(sums)-1), v-center
 		sums[j] += d

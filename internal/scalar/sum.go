@@ -4,7 +4,8 @@ import (
 	"math"
 
 	"github.com/hilo/hilo/internal/format"
-	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/tuning"
 )
 
 // Fold adds the hi half of the sums onto the lo half until one is left. It changes them.
@@ -19,10 +20,10 @@ func Fold[T format.Real](sums []T) T {
 
 // MassAbove returns the sum and the number of the elements above the bar.
 func MassAbove(x []float32, bar float32) (mass, count float32) {
-	var sums [tier.Sums]float32
+	var sums [layout.Sums]float32
 	for i, v := range x {
 		if v > bar {
-			sums[i%tier.Sums] += v
+			sums[i%layout.Sums] += v
 			count++
 		}
 	}
@@ -32,22 +33,22 @@ func MassAbove(x []float32, bar float32) (mass, count float32) {
 // RowWalk says how a kernel goes through the rows of a matrix.
 type RowWalk struct {
 	Cols, Stride int
-	Rewind       int // It goes back this many elements after every tier.Streams rows.
+	Rewind       int // It goes back this many elements after every tuning.Streams rows.
 	Prefetch     int // how many bytes further on, or Spread, or 0 for no prefetching
 }
 
 // IsFar reports whether a matrix is worth prefetching: it is past a second cache, with little between its rows.
 func IsFar(rows, cols, stride, size int) bool { return rows*cols > 2<<20/size && stride-cols <= cols/4 }
 
-// Spread prefetches the next tier.Streams pages side by side, which makes streams of one long row.
+// Spread prefetches the next tuning.Streams pages side by side, which makes streams of one long row.
 const Spread = -1
 
 // PrefetchInOrder is the Prefetch for a far matrix whose rows are taken one after another.
 func PrefetchInOrder() int {
-	if tier.Reads.Streams > 1 {
+	if tuning.Reads.Streams > 1 {
 		return Spread
 	}
-	return tier.Reads.Ahead
+	return tuning.Reads.Ahead
 }
 
 // AddRows adds each of the rows to dst, in order.

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/hilo/hilo/internal/format"
-	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/layout"
 )
 
 // Selection keeps the best positions so far: in order until every place is taken, and
@@ -57,7 +57,7 @@ func (s *Selection) next(from, end int) int {
 	}
 	for from < end && !s.passes(from) {
 		// Looking a little past the end is quicker than taking the last elements one by one.
-		from = min(from+int(s.skip(s.x[from:min(len(s.x), from+(min(end-from, tier.Piece)+63)&^63)])), end)
+		from = min(from+int(s.skip(s.x[from:min(len(s.x), from+(min(end-from, layout.Piece)+63)&^63)])), end)
 		for stop := min(from+16, end); from < stop && !s.passes(from); {
 			from++
 		}

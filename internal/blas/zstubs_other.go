@@ -2,7 +2,7 @@
 
 //go:build !(amd64 || arm64) || purego
 
-package linear
+package blas
 
 import (
 	"unsafe"

@@ -2,7 +2,7 @@
 
 //go:build !purego
 
-package linear
+package blas
 
 import (
 	"unsafe"

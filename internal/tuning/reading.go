@@ -1,4 +1,5 @@
-package tier
+// Package tuning has the choices that suit a kind of CPU. They change speed, and never bits.
+package tuning
 
 import "golang.org/x/sys/cpu"
 

@@ -1,5 +1,5 @@
-// Package linear has the kernels of linalg and hiloblas, on checked arguments with explicit strides.
-package linear
+// Package blas has the kernels of linalg and hiloblas, on checked arguments with explicit strides.
+package blas
 
 import (
 	"unsafe"
@@ -7,16 +7,17 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/dense"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/product"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
-	"github.com/hilo/hilo/internal/work"
 	"github.com/hilo/hilo/vmath"
 )
 
 // Pool is a pool with its number of workers.
 type Pool struct {
-	*work.Pool
+	*pool.Pool
 	Count int
 }
 
@@ -57,12 +58,12 @@ func Scale[T format.Real](factor T, m *hilo.Matrix[T]) {
 
 // Gemv is linalg.Gemv without trans, for an alpha other than 0.
 func Gemv[T format.Real](p Pool, alpha T, a *hilo.Matrix[T], x []T, beta T, y []T) {
-	g := gemv[T]{alpha: alpha, beta: beta, a: *a, x: x, y: y, rowsPerTask: work.RowsPerTask(p.Count, a.Rows, a.Cols)}
+	g := gemv[T]{alpha: alpha, beta: beta, a: *a, x: x, y: y, rowsPerTask: pool.RowsPerTask(p.Count, a.Rows, a.Cols)}
 	if g.rowsPerTask >= a.Rows {
 		g.Run(0, 0, nil)
 		return
 	}
-	work.Execute(p.Pool, &g, work.CeilDiv(a.Rows, g.rowsPerTask), 0)
+	pool.Execute(p.Pool, &g, layout.CeilDiv(a.Rows, g.rowsPerTask), 0)
 }
 
 type gemv[T format.Real] struct {
@@ -76,15 +77,15 @@ func (g *gemv[T]) Run(task, _ int, _ []float32) {
 	var buffer [64]T
 	a := &g.a
 	step, walk := len(buffer), scalar.RowWalk{Cols: a.Cols, Stride: a.Stride}
-	if a.Cols > tier.Piece/16 {
-		step = min(4*tier.Piece/a.Cols+1, len(buffer))
+	if a.Cols > layout.Piece/16 {
+		step = min(4*layout.Piece/a.Cols+1, len(buffer))
 	}
 	if scalar.IsFar(a.Rows, a.Cols, a.Stride, int(unsafe.Sizeof(T(0)))) {
 		walk.Prefetch = scalar.PrefetchInOrder()
 	}
 	for i, end := task*g.rowsPerTask, min((task+1)*g.rowsPerTask, a.Rows); i < end; i += step {
 		sums := buffer[:min(step, end-i)]
-		if tier.Vectorized() && a.Cols > 0 && a.Cols <= tier.Piece {
+		if tier.Vectorized() && a.Cols > 0 && a.Cols <= layout.Piece {
 			dotRows(sums, a.Data[i*a.Stride:], g.x, &walk)
 		} else {
 			for j := range sums {
@@ -99,12 +100,12 @@ func (g *gemv[T]) Run(task, _ int, _ []float32) {
 
 // Ger adds alpha*x[i*step] times y to each row i of a.
 func Ger[T format.Real](alpha T, x []T, step int, y []T, a *hilo.Matrix[T]) {
-	if a.Rows <= tier.Piece && a.Cols <= tier.Piece && a.Rows*a.Cols <= tier.Piece {
+	if a.Rows <= layout.Piece && a.Cols <= layout.Piece && a.Rows*a.Cols <= layout.Piece {
 		addOuter(y[:a.Cols], x, a.Data, alpha, a.Rows, step, a.Stride)
 		return
 	}
-	width := min(a.Cols, tier.Piece) // Ranging over tier.Blocks here makes a escape.
-	for i, height := 0, tier.Piece/max(width, 32); i < a.Rows; i += height {
+	width := min(a.Cols, layout.Piece) // Ranging over layout.Blocks here makes a escape.
+	for i, height := 0, layout.Piece/max(width, 32); i < a.Rows; i += height {
 		for j := 0; j < a.Cols; j += width {
 			addOuter(y[j:min(j+width, a.Cols)], x[i*step:], a.Data[i*a.Stride+j:], alpha, min(height, a.Rows-i), step, a.Stride)
 		}

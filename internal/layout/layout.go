@@ -1,6 +1,7 @@
-package tier
+// Package layout has the sizes that fix the order of sums or the place of data in memory, and helpers that round to them.
+package layout
 
-// These sizes fix the order of sums, or a layout in memory, so every tier shares them.
+// Every tier shares these, since the same bits depend on it.
 const (
 	// Sums is the number of running sums in a dot product.
 	Sums = 64

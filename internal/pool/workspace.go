@@ -1,10 +1,10 @@
-package work
+package pool
 
 import (
 	"sync"
 	"unsafe"
 
-	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/layout"
 )
 
 // Workspace is what one call keeps on the heap, for the next call to reuse.
@@ -40,7 +40,7 @@ func GiveBack[J any](w *Workspace, shared *J) {
 type shelf struct {
 	sync.Mutex
 	first *Workspace
-	_     [2 * tier.CacheLine]byte
+	_     [2 * layout.CacheLine]byte
 }
 
 const shelfBits = 6
@@ -107,13 +107,13 @@ var lent sync.Pool
 func (s *Scratch) Reserve(n int) {
 	if s.Release(); n > mostKept {
 		if s.borrowed, _ = lent.Get().(*[]float32); s.borrowed == nil || len(*s.borrowed) < n {
-			s.borrowed = new(Aligned[float32](n))
+			s.borrowed = new(layout.Aligned[float32](n))
 		}
 		s.Memory = *s.borrowed
 		return
 	}
 	if len(s.kept) < n {
-		s.kept = Aligned[float32](min(max(n, 2*len(s.kept)), mostKept))
+		s.kept = layout.Aligned[float32](min(max(n, 2*len(s.kept)), mostKept))
 	}
 	s.Memory = s.kept
 }
@@ -124,20 +124,3 @@ func (s *Scratch) Release() {
 		s.Memory, s.borrowed = nil, nil
 	}
 }
-
-// Aligned returns n zeros that start on a cache line.
-func Aligned[W any](n int) []W {
-	s := make([]W, n+tier.CacheLine)
-	return s[tier.ToCacheLine(s):][:n]
-}
-
-// Carve cuts n elements off the front of scratch.
-func Carve[T any](scratch *[]T, n int) []T {
-	part := (*scratch)[:n:n]
-	*scratch = (*scratch)[n:]
-	return part
-}
-
-// CeilDiv counts the steps of that size that cover n, and RoundUp gives their length.
-func CeilDiv(n, size int) int { return (n + size - 1) / size }
-func RoundUp(n, size int) int { return CeilDiv(n, size) * size }

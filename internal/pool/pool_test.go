@@ -1,4 +1,4 @@
-package work
+package pool
 
 import (
 	"runtime"

@@ -1,5 +1,5 @@
-// Package work runs the tasks of one call on a pool of goroutines, and lends them memory.
-package work
+// Package pool runs the tasks of one call on a pool of goroutines, and lends them memory.
+package pool
 
 import (
 	"runtime"
@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hilo/hilo/internal/check"
-	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/layout"
 )
 
 // Pool is nn.Pool, and the two convert to each other. Nil means the calling goroutine alone.
@@ -95,7 +95,7 @@ func RowsPerTask(workers, rows, cost int) int {
 	if workers == 1 {
 		return rows
 	}
-	return RoundUp(CeilDiv(rows, Split(workers, 2, float64(rows)*float64(cost))), tier.CacheLine/4)
+	return layout.RoundUp(layout.CeilDiv(rows, Split(workers, 2, float64(rows)*float64(cost))), layout.CacheLine/4)
 }
 
 // Execute runs a job's tasks on p, from a copy that the workers can reach.
