@@ -1,0 +1,120 @@
+// Package settings reads a model's JSON files so that nothing in them goes unnoticed.
+// A key is read, held to the values that work, or known to change no result. Any other is refused by name.
+package settings
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hilo/hilo/infer/hub"
+)
+
+// Known gives each key's meaning: a pointer to decode it into, an [Only], a Known for an object, or nil if it changes nothing.
+// A key whose value is null counts as absent.
+type Known map[string]any
+
+// Only lists the values that work, as JSON. It is empty for a setting that must be absent.
+type Only []string
+
+// Ignoring adds keys that change no result, separated by spaces.
+func (k Known) Ignoring(keys string) Known {
+	for key := range strings.FieldsSeq(keys) {
+		if _, ok := k[key]; !ok {
+			k[key] = nil
+		}
+	}
+	return k
+}
+
+// With adds the keys of others that k lacks.
+func (k Known) With(others Known) Known {
+	merged := maps.Clone(others)
+	maps.Copy(merged, k)
+	return merged
+}
+
+// Read decodes one of a model's files.
+func (k Known) Read(ctx context.Context, files *hub.Model, file string) error {
+	var data json.RawMessage
+	if err := files.ReadJSON(ctx, file, &data); err != nil {
+		return err
+	}
+	if err := k.Decode(data); err != nil {
+		return fmt.Errorf("%s of %s: %w", file, files.Name, err)
+	}
+	return nil
+}
+
+// Decode decodes a JSON object.
+func (k Known) Decode(data []byte) error { return k.decode("", data) }
+
+// remark matches the keys that tools leave for themselves, and those that only training reads.
+var remark = regexp.MustCompile(`^_|^unsloth_|_version$|dropout|^transformers\.js_config$`)
+
+func (k Known) decode(path string, data []byte) error {
+	var values map[string]json.RawMessage
+	if err := json.Unmarshal(data, &values); err != nil {
+		return fmt.Errorf("%s should be an object", cmp.Or(strings.TrimSuffix(path, "."), "it"))
+	}
+	var problems []error
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		meaning, known := k[key]
+		switch value := values[key]; {
+		case string(value) == "null":
+		case known:
+			problems = append(problems, decodeValue(path+key, value, meaning))
+		case !remark.MatchString(key):
+			problems = append(problems, fmt.Errorf("unknown setting %s%s, of %s; if it changes no result, remove it", path, key, brief(value)))
+		}
+	}
+	problems = slices.DeleteFunc(problems, func(err error) bool { return err == nil })
+	return errors.Join(problems[:min(len(problems), 8)]...)
+}
+
+func decodeValue(name string, value json.RawMessage, meaning any) error {
+	switch meaning := meaning.(type) {
+	case nil:
+		return nil
+	case Known:
+		return meaning.decode(name+".", value)
+	case Only:
+		if slices.ContainsFunc(meaning, func(allowed string) bool { return reflect.DeepEqual(parse([]byte(allowed)), parse(value)) }) {
+			return nil
+		}
+		if len(meaning) == 0 {
+			return fmt.Errorf("unsupported setting %s, of %s", name, brief(value))
+		}
+		return fmt.Errorf("unsupported setting %s, of %s; only %s works here", name, brief(value), strings.Join(meaning, " or "))
+	}
+	if err := json.Unmarshal(value, meaning); err != nil {
+		return fmt.Errorf("the setting %s can't be %s", name, brief(value))
+	}
+	return nil
+}
+
+func parse(valid []byte) (value any) {
+	_ = json.Unmarshal(valid, &value)
+	return value
+}
+
+func brief(value []byte) string {
+	return fmt.Sprintf("%.120s", strings.Join(strings.Fields(string(value)), " "))
+}
+
+// List is one value, or several.
+type List[T any] []T
+
+func (l *List[T]) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		data = fmt.Appendf(nil, "[%s]", data)
+	}
+	return json.Unmarshal(data, (*[]T)(l))
+}
