@@ -5,25 +5,25 @@ import (
 	"math"
 
 	"github.com/hilo/hilo"
-	"github.com/hilo/hilo/examples/internal/safetensors"
+	"github.com/hilo/hilo/infer/safetensors"
 )
 
 // pieceSize is the number of bytes read at a time: few enough to stay in cache between the passes.
 const pieceSize = 128 << 10
 
 type format struct {
-	dtype   safetensors.DType
-	largest float64 // finite value
+	dtype             safetensors.DType
+	smallest, largest float64 // positive, finite values
 }
 
 const formatNames = "f32, f16, bf16, e4m3 or e5m2"
 
 var formats = map[string]format{
-	"f32":  {safetensors.F32, math.MaxFloat32},
-	"f16":  {safetensors.F16, 65504},
-	"bf16": {safetensors.BF16, 0x1.fep127},
-	"e4m3": {safetensors.E4M3, 448},
-	"e5m2": {safetensors.E5M2, 57344},
+	"f32":  {safetensors.F32, 0x1p-149, math.MaxFloat32},
+	"f16":  {safetensors.F16, 0x1p-24, 65504},
+	"bf16": {safetensors.BF16, 0x1p-133, 0x1.fep127},
+	"e4m3": {safetensors.E4M3, 0x1p-9, 448},
+	"e5m2": {safetensors.E5M2, 0x1p-16, 57344},
 }
 
 // statistics describe the pieces of one tensor seen so far.
@@ -76,14 +76,18 @@ func (c *converter) resultType(from safetensors.DType) safetensors.DType {
 	return from
 }
 
-func (c *converter) overflowFate() string {
-	switch {
-	case c.saturate:
-		return "were clamped"
-	case c.to.dtype == safetensors.E4M3:
-		return "became NaN; -saturate clamps them"
+// judge returns a warning or a refusal for a tensor whose values don't fit the format.
+func (c *converter) judge(t safetensors.Tensor, s statistics) (warning string, err error) {
+	overflow := fmt.Sprintf("%d of %d values overflow %s (largest %.6g)", s.overflows, t.Len(), c.to.dtype, c.to.largest)
+	switch magnitude := max(-s.low, s.high); {
+	case s.overflows > 0 && !c.saturate:
+		return "", fmt.Errorf("tensor %q: %s; -saturate clamps them. Nothing was written", t.Name, overflow)
+	case s.overflows > 0:
+		return overflow + " and were clamped", nil
+	case magnitude > 0 && magnitude <= c.to.smallest/2:
+		return fmt.Sprintf("every value is too small for %s (smallest %.6g) and became zero", c.to.dtype, c.to.smallest), nil
 	}
-	return "became infinite; -saturate clamps them"
+	return "", nil
 }
 
 // convert returns the bytes to write for a piece, valid until the next call, and updates s.

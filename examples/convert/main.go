@@ -17,7 +17,7 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/examples/internal/atomicfile"
 	"github.com/hilo/hilo/examples/internal/cli"
-	"github.com/hilo/hilo/examples/internal/safetensors"
+	"github.com/hilo/hilo/infer/safetensors"
 )
 
 func main() { cli.Main("convert", run) }
@@ -25,7 +25,7 @@ func main() { cli.Main("convert", run) }
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := cli.NewFlags(stderr, "convert", "Converts the floating-point tensors of a safetensors file.", "IN", "OUT")
 	to := flags.String("to", "", "the `format` to write: "+formatNames)
-	saturate := flags.Bool("saturate", false, "turn overflows and infinities into the largest finite value")
+	saturate := flags.Bool("saturate", false, "turn overflows and infinities into the largest finite value; without it, an overflow is an error")
 	paths, err := flags.Parse(args)
 	if err != nil {
 		return err
@@ -85,9 +85,12 @@ func convertFile(ctx context.Context, c *converter, out io.Writer, in *safetenso
 		}
 		bar.Clear()
 		fmt.Fprintf(stdout, "%-*s  %-7s  %-14s  %s\n", nameWidth, t.Name, t.DType, fmt.Sprint(t.Shape), s.describe(t.DType))
-		if s.overflows > 0 {
-			fmt.Fprintf(stderr, "warning: %s: %d of %d values overflow %s (largest %.6g) and %s\n",
-				t.Name, s.overflows, t.Len(), c.to.dtype, c.to.largest, c.overflowFate())
+		warning, err := c.judge(t, s)
+		if err != nil {
+			return err
+		}
+		if warning != "" {
+			fmt.Fprintf(stderr, "warning: %s: %s\n", t.Name, warning)
 		}
 	}
 	return ctx.Err()

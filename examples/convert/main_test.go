@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/hilo/hilo/examples/internal/cli"
-	"github.com/hilo/hilo/examples/internal/safetensors"
+	"github.com/hilo/hilo/infer/safetensors"
 )
 
 var metadata = map[string]string{"format": "pt", "note": "<é>"}
@@ -34,7 +34,9 @@ func vector(dtype safetensors.DType, values ...float64) safetensors.Tensor {
 // workspace moves to an empty folder, and writes the tensors to the file "in".
 func workspace(t *testing.T, tensors ...safetensors.Tensor) {
 	t.Chdir(t.TempDir())
-	must(t, safetensors.Save("in", metadata, tensors...))
+	var content bytes.Buffer
+	must(t, safetensors.Write(&content, metadata, tensors...))
+	must(t, os.WriteFile("in", content.Bytes(), 0o644))
 }
 
 // convert runs the program on "in", and returns what it printed and each tensor that it wrote.
@@ -71,11 +73,10 @@ func TestValues(t *testing.T) {
 		{vector("F32", 1+0x3p-8), "-to bf16", "w BF16 [1] 823f", ""},               // rounds, doesn't truncate
 		{vector("F64", 1+0x1p-11+0x1p-30), "-to f16", "w F16 [1] 013c", ""},        // rounds once
 		{vector("F32", 65519, inf, -inf), "-to f16", "w F16 [3] ff7b007c00fc", ""}, // nothing overflows
-		{vector("F32", 65520, 1, -1e9), "-to f16", "w F16 [3] 007c003c00fc", "2 of 3 values overflow F16 (largest 65504) and became infinite"},
-		{vector("F64", -1e300), "-to f32", "w F32 [1] 000080ff", "1 of 1 values overflow F32"},
-		{vector("F32", math.MaxFloat32), "-to bf16", "w BF16 [1] 807f", "1 of 1 values overflow BF16"},
-		{vector("F32", 61440), "-to e5m2", "w F8_E5M2 [1] 7c", "1 of 1 values overflow F8_E5M2"},
-		{vector("F32", 464, 500, inf), "-to e4m3", "w F8_E4M3 [3] 7e7f7f", "2 of 3 values overflow F8_E4M3 (largest 448) and became NaN"},
+		{vector("F32", 0x1p-25, 0), "-to f16", "w F16 [2] 00000000", "every value is too small for F16"},
+		{vector("F32", 0x1.1p-25, 0), "-to f16", "w F16 [2] 01000000", ""},
+		{vector("F32", 0), "-to e4m3", "w F8_E4M3 [1] 00", ""},
+		{vector("F32", 1e6, 1), "-to f16 -saturate", "w F16 [2] ff7b003c", "1 of 2 values overflow F16 (largest 65504) and were clamped"},
 		{vector("F32", 500, -inf), "-to e4m3 -saturate", "w F8_E4M3 [2] 7efe", "2 of 2 values overflow F8_E4M3 (largest 448) and were clamped"},
 	} {
 		workspace(t, c.in)
@@ -85,6 +86,33 @@ func TestValues(t *testing.T) {
 		}
 		if !strings.Contains(printed, c.warning) || strings.Contains(printed, "warning") != (c.warning != "") {
 			t.Errorf("%s: want the warning %q, got\n%s", c.want, c.warning, printed)
+		}
+	}
+}
+
+func TestOverflowIsRefused(t *testing.T) {
+	for _, c := range []struct {
+		in       safetensors.Tensor
+		to, want string
+	}{
+		{vector("F32", 1e6), "f16", "1 of 1 values overflow F16"},
+		{vector("F32", 65520, 1, -1e9), "f16", "2 of 3 values overflow F16 (largest 65504)"},
+		{vector("BF16", 65536), "f16", "1 of 1 values overflow F16"},
+		{vector("F64", -1e300), "f32", "1 of 1 values overflow F32"},
+		{vector("F32", math.MaxFloat32), "bf16", "1 of 1 values overflow BF16"},
+		{vector("F32", 61440), "e5m2", "1 of 1 values overflow F8_E5M2"},
+		{vector("F32", 464, 500, math.NaN()), "e4m3", "1 of 3 values overflow F8_E4M3"},
+		{vector("F16", math.Inf(1)), "e4m3", "1 of 1 values overflow F8_E4M3"}, // which has no infinity
+	} {
+		workspace(t, safetensors.NewTensor("fine", "F32", []float32{1}, 1), c.in)
+		must(t, os.WriteFile("out", []byte("precious"), 0o644))
+		before := folderContents(t)
+		message := fmt.Sprint(run(t.Context(), []string{"in", "out", "-to", c.to}, io.Discard, io.Discard))
+		if !strings.Contains(message, `tensor "w": `+c.want) || !strings.Contains(message, "-saturate") {
+			t.Errorf("got %s, want %q and the flag", message, c.want)
+		}
+		if !maps.Equal(folderContents(t), before) {
+			t.Errorf("%s, but the folder changed", c.want)
 		}
 	}
 }
@@ -106,11 +134,11 @@ func TestStatisticsSpanPieces(t *testing.T) {
 	const perPiece = pieceSize / 4
 	values := slices.Concat([]float64{-1e6}, make([]float64, perPiece-1), slices.Repeat([]float64{math.NaN()}, perPiece), []float64{1e5, 1})
 	workspace(t, vector("F32", values...))
-	printed, got := convert(t, "-to f16")
+	printed, got := convert(t, "-to f16 -saturate")
 	if !strings.Contains(printed, "-1e+06 to 100000, and NaN") || !strings.Contains(printed, ": 2 of 65538 values") {
 		t.Errorf("printed\n%s", printed)
 	}
-	if !strings.HasPrefix(got[0], "w F16 [65538] 00fc0000") || !strings.HasSuffix(got[0], "007c003c") {
+	if !strings.HasPrefix(got[0], "w F16 [65538] fffb0000") || !strings.HasSuffix(got[0], "ff7b003c") {
 		t.Error("wrong values at the ends")
 	}
 }
