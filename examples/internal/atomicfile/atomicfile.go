@@ -15,6 +15,9 @@ import (
 // link is itself replaced, not written through.
 func Write(path string, fill func(*os.File) error) (err error) {
 	old, err := os.Stat(path)
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot write %s: %w", path, pathError.Err) // such as a name that is too long
+	}
 	if err == nil && !old.Mode().IsRegular() {
 		return fmt.Errorf("cannot write %s: it is not a regular file", path)
 	}
@@ -49,6 +52,16 @@ func CheckDistinct(input, output string) error {
 	out, outErr := os.Stat(output)
 	if inErr == nil && outErr == nil && os.SameFile(in, out) {
 		return fmt.Errorf("%s and %s are the same file; choose another name for the output", input, output)
+	}
+	return nil
+}
+
+// CheckWritable returns the error that Write would meet before it calls fill, and leaves no trace.
+// A program calls it before its work starts.
+func CheckWritable(path string) error {
+	enough := errors.New("the file can be written")
+	if err := Write(path, func(*os.File) error { return enough }); err != enough {
+		return err
 	}
 	return nil
 }

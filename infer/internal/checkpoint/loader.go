@@ -17,7 +17,9 @@ import (
 // A Loader reads tensors by name and checks their shapes. After an error its methods return nil,
 // so a model can ask for everything and look at Err once. It is for one goroutine.
 type Loader struct {
-	// Unquantized names the matrices that stay floats in spite of Options.Weights, since their rows are not whole blocks.
+	// Quantize is the block format that float matrices get, or zero. It starts as Options.Weights says.
+	Quantize quant.Format
+	// Unquantized names the matrices that stay floats in spite of that, since their rows are not whole blocks.
 	Unquantized []string
 
 	ctx            context.Context
@@ -32,7 +34,7 @@ type Loader struct {
 
 func (s *Source) newLoader(ctx context.Context, model, implied string) *Loader {
 	return &Loader{
-		ctx: ctx, source: s, model: model, implied: implied,
+		Quantize: s.quantize, ctx: ctx, source: s, model: model, implied: implied,
 		tensors: map[string]tensor{}, used: map[string]bool{}, scratch: make([]scratch, s.pool.Workers()),
 	}
 }
@@ -138,7 +140,7 @@ func (l *Loader) Linear(cols int, biased bool, parts ...Part) (layer Linear) {
 	for i := range weights {
 		weights[i].Name += ".weight"
 	}
-	layer.Weight = l.pack(l.source.quantize, cols, weights...)
+	layer.Weight = l.pack(l.Quantize, cols, weights...)
 	for i := 0; i < len(parts) && biased; i++ {
 		layer.Bias = append(layer.Bias, l.Vector(parts[i].Rows, parts[i].Name+".bias")...)
 	}
@@ -153,7 +155,7 @@ func (w Linear) Apply(pool *nn.Pool, dst, x hilo.Matrix[float32], o nn.LinearOpt
 
 // tableFormat is what embeddings are quantized to. A model suffers most from few bits there, so they get Q8_0.
 func (l *Loader) tableFormat() quant.Format {
-	if l.source.quantize != 0 {
+	if l.Quantize != 0 {
 		return quant.Q8_0
 	}
 	return 0

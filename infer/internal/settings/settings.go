@@ -56,27 +56,42 @@ func (k Known) Read(ctx context.Context, files *hub.Model, file string) error {
 // Decode decodes a JSON object.
 func (k Known) Decode(data []byte) error { return k.decode("", data) }
 
-// remark matches the keys that tools leave for themselves, and those that only training reads.
-var remark = regexp.MustCompile(`^_|^unsloth_|_version$|dropout|^transformers\.js_config$`)
+// remark matches the keys that may be in any file and change no result.
+var remark = regexp.MustCompile(`(?i)` + strings.Join([]string{
+	// What tools leave for themselves.
+	`^_|^unsloth_|(^|_)version$|^transformers\.js_config$|^(optimum|neuron|vllm|wandb|mlflow|llamafactory|swift)(_|$)`,
+	// What describes a model to people.
+	`(^|_)(organi[sz]ation|authors?|creator|owner|contact|email|licen[sc]e|copyright|citation|description|comments?|notes?)$`,
+	`(^|_)(url|homepage|website|repo|repository|repo_id|name_or_path|tags|datasets?|date|timestamp|created_(at|by)|revision)$`,
+	`^(name|title|languages?|source|base_model|model_id|model_card|metadata|framework|library_name|pipeline_tag)$`,
+	// What only training reads.
+	`dropout|pdrop$|layerdrop|(^|_)(train|training|pretraining|finetuning|gradient|optimizer|warmup|initializer|init_std|loss)(_|$)`,
+	`(^|_)(learning_rate|weight_decay|batch_size|epochs?|seed|label_smoothing|mlm_probability)$`,
+}, "|"))
 
 func (k Known) decode(path string, data []byte) error {
 	var values map[string]json.RawMessage
-	if err := json.Unmarshal(data, &values); err != nil {
+	if err := json.Unmarshal(data, &values); err != nil || values == nil {
 		return fmt.Errorf("%s should be an object", cmp.Or(strings.TrimSuffix(path, "."), "it"))
 	}
+	const mostProblems = 8
 	var problems []error
 	for _, key := range slices.Sorted(maps.Keys(values)) {
+		var problem error
 		meaning, known := k[key]
 		switch value := values[key]; {
 		case string(value) == "null":
 		case known:
-			problems = append(problems, decodeValue(path+key, value, meaning))
-		case !remark.MatchString(key):
-			problems = append(problems, fmt.Errorf("unknown setting %s%s, of %s; if it changes no result, remove it", path, key, brief(value)))
+			problem = decodeValue(path+key, value, meaning)
+		case len(problems) == mostProblems:
+		case len(key) > briefLength || !remark.MatchString(key):
+			problem = fmt.Errorf("unknown setting %s%s, of %s; if it changes no result, remove it", path, brief([]byte(key)), brief(value))
+		}
+		if problem != nil && len(problems) < mostProblems {
+			problems = append(problems, problem)
 		}
 	}
-	problems = slices.DeleteFunc(problems, func(err error) bool { return err == nil })
-	return errors.Join(problems[:min(len(problems), 8)]...)
+	return errors.Join(problems...)
 }
 
 func decodeValue(name string, value json.RawMessage, meaning any) error {
@@ -86,7 +101,8 @@ func decodeValue(name string, value json.RawMessage, meaning any) error {
 	case Known:
 		return meaning.decode(name+".", value)
 	case Only:
-		if slices.ContainsFunc(meaning, func(allowed string) bool { return reflect.DeepEqual(parse([]byte(allowed)), parse(value)) }) {
+		equals := func(allowed string) bool { return reflect.DeepEqual(parse([]byte(allowed)), parse(value)) }
+		if len(value) <= 64<<10 && slices.ContainsFunc(meaning, equals) { // nothing longer can be one of them
 			return nil
 		}
 		if len(meaning) == 0 {
@@ -105,8 +121,12 @@ func parse(valid []byte) (value any) {
 	return value
 }
 
+const briefLength = 120
+
+// brief shortens a value for a message.
 func brief(value []byte) string {
-	return fmt.Sprintf("%.120s", strings.Join(strings.Fields(string(value)), " "))
+	value = value[:min(len(value), 8*briefLength)]
+	return fmt.Sprintf("%.*s", briefLength, strings.Join(strings.Fields(string(value)), " "))
 }
 
 // List is one value, or several.
@@ -116,5 +136,15 @@ func (l *List[T]) UnmarshalJSON(data []byte) error {
 	if data[0] != '[' {
 		data = fmt.Appendf(nil, "[%s]", data)
 	}
-	return json.Unmarshal(data, (*[]T)(l))
+	var items []*T
+	if err := json.Unmarshal(data, &items); err != nil {
+		return err
+	}
+	*l = nil
+	for _, item := range items {
+		if item != nil { // a null is no value, and must not become a zero
+			*l = append(*l, *item)
+		}
+	}
+	return nil
 }
