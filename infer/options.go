@@ -1,9 +1,12 @@
 package infer
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 
+	"github.com/hilo/hilo/infer/hub"
+	"github.com/hilo/hilo/infer/internal/checkpoint"
 	"github.com/hilo/hilo/nn"
 )
 
@@ -36,10 +39,18 @@ type Options struct {
 	Warn func(message string)
 }
 
-// Progress says that Done of a file's Total bytes have been downloaded.
-type Progress struct {
-	Model, File string
-	Done, Total int64
+// Progress is how far a download has come.
+type Progress = hub.Progress
+
+// open finds a model's files. The caller closes them.
+func (o Options) open(ctx context.Context, name string, pool *nn.Pool) (*checkpoint.Source, error) {
+	return checkpoint.Open(ctx, name, checkpoint.Options{FS: o.FS, Weights: o.Weights, Pool: pool, Progress: o.Progress})
+}
+
+func (o Options) warnUnquantized(load *checkpoint.Loader) {
+	if kept := load.Unquantized; len(kept) > 0 && load.Err() == nil {
+		o.warnf("%d matrices are not quantized, since their rows are not whole blocks of 32; the first is %s", len(kept), kept[0])
+	}
 }
 
 func (o Options) warnf(format string, args ...any) {

@@ -1,0 +1,105 @@
+package infer
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/hilo/hilo/infer/internal/checkpoint"
+	"github.com/hilo/hilo/infer/tokenizer"
+)
+
+// An encoder is what an Embedder and a Reranker have in common: all but the head, which turns a passage's
+// last states into its result.
+type encoder struct {
+	name      string
+	life      *lifetime
+	batcher   batcher
+	model     *bert
+	tokenizer *tokenizer.Tokenizer
+	maxTokens int
+	truncate  bool
+	release   sync.Once
+
+	head      func(p *passage, states activations) []float32
+	firstOnly bool // The head reads only the first token's state.
+}
+
+// An encoderLoader gives an encoder its tokenizer, weights and head.
+type encoderLoader func(ctx context.Context, e *encoder, source *checkpoint.Source, c encoderConfig, o Options) error
+
+func openEncoder(ctx context.Context, name string, o Options, load encoderLoader) error {
+	e := &encoder{name: name, life: newLifetime(o.Pool), truncate: o.Truncate}
+	e.batcher.life, e.batcher.compute = e.life, e.compute
+	err := e.open(ctx, o, load)
+	if err != nil {
+		e.life.close()
+	}
+	return err
+}
+
+func (e *encoder) open(ctx context.Context, o Options, load encoderLoader) error {
+	source, err := o.open(ctx, e.name, e.life.pool)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	if source.Files == nil {
+		return fmt.Errorf("%s is a GGUF file, which only OpenGenerator reads; name the model on Hugging Face, or its folder", e.name)
+	}
+	c, err := readEncoderConfig(ctx, source.Files)
+	if err != nil {
+		return err
+	}
+	return load(ctx, e, source, c, o)
+}
+
+func (e *encoder) loadTokenizer(ctx context.Context, source *checkpoint.Source, c encoderConfig, s transformerSettings) (err error) {
+	e.tokenizer, err = tokenizer.Load(source.Files.FS(ctx), tokenizer.Options{Vocabulary: c.Vocabulary, Lowercase: s.Lowercase})
+	if err != nil {
+		return fmt.Errorf("%s: %w", e.name, err)
+	}
+	e.maxTokens = c.tokenLimit(s.MaxTokens, e.tokenizer.MaxTokens)
+	return nil
+}
+
+var olderEncoderNames = strings.NewReplacer("LayerNorm.gamma", "LayerNorm.weight", "LayerNorm.beta", "LayerNorm.bias")
+
+// spareEncoderTensors are the heads of training and two lists of indices, which sentence-transformers leaves unused too.
+var spareEncoderTensors = regexp.MustCompile(
+	`^(pooler\.dense|cls\.predictions|cls\.seq_relationship|lm_head|classifier)\.|^embeddings\.(position|token_type)_ids$`)
+
+// loadWeights returns the loader, from which a head may take its own weights before Finish.
+func (e *encoder) loadWeights(ctx context.Context, source *checkpoint.Source, c encoderConfig, o Options) (*checkpoint.Loader, error) {
+	load, err := source.Weights(ctx)
+	if err != nil {
+		return nil, err
+	}
+	load.Rename(func(name string) string { return olderEncoderNames.Replace(strings.TrimPrefix(name, c.prefix)) })
+	e.model = loadBERT(load, c)
+	o.warnUnquantized(load)
+	load.Quantize = 0 // What is left is small, so few bits would cost accuracy and save nothing.
+	if c.relative {
+		e.model.relativeBias = loadRelativeBias(load, c)
+	}
+	return load, load.Err()
+}
+
+func (e *encoder) compute(b *encoderBatch) bool {
+	pool := e.life.pool
+	b.layOut(&e.model.encoderConfig)
+	if !e.model.forward(pool, b, e.firstOnly) {
+		return false
+	}
+	b.eachPassage(pool, func(p *passage) { p.result = e.head(p, p.rows(b.x)) })
+	return true
+}
+
+// close lets go of the weights, even if the caller keeps the model.
+func (e *encoder) close() error {
+	e.life.close()
+	e.release.Do(func() { e.model, e.head, e.batcher.batches = nil, nil, nil })
+	return nil
+}
