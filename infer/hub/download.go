@@ -167,18 +167,19 @@ func (t *transfer) receive(ctx context.Context) error {
 		return t.client.refusal(response)
 	case response.StatusCode != http.StatusOK:
 		return errors.New(response.Status)
-	case isWebPage(response) && !t.hasChecksum():
+	case isWebPage(response) && !t.vouchedFor(response):
 		return errWebPage
 	default: // It starts again from the first byte.
 		if _, err := io.CopyN(io.Discard, response.Body, t.done); err != nil {
 			return passingFault{error: err}
 		}
 	}
-	err = t.save(response.Body)
-	if err != nil && isWebPage(response) {
-		return errWebPage
-	}
-	return err
+	return t.save(response.Body)
+}
+
+// vouchedFor reports whether a reply that claims to be a web page has the file's size, and its checksum will tell the rest.
+func (t *transfer) vouchedFor(response *http.Response) bool {
+	return t.hasChecksum() && response.ContentLength == t.size
 }
 
 func (t *transfer) save(body io.Reader) error {

@@ -2,6 +2,8 @@ package safetensors
 
 import (
 	"encoding/binary"
+	"fmt"
+	"math"
 
 	"github.com/hilo/hilo"
 )
@@ -41,6 +43,28 @@ func (d DType) Bits() int {
 // Convertible reports whether Decode and Encode take this type.
 func (d DType) Convertible() bool {
 	return d == F64 || d == F32 || d == F16 || d == BF16 || d == E4M3 || d == E5M2
+}
+
+// Values reads a whole tensor of a Convertible type, and converts it to D.
+func Values[D hilo.Format](t Tensor) ([]D, error) {
+	if !t.DType.Convertible() {
+		return nil, fmt.Errorf("tensor %q has the type %s, which is not a float that hilo converts", t.Name, t.DType)
+	}
+	if t.Len() < 0 || t.Len() > math.MaxInt/8 {
+		return nil, fmt.Errorf("tensor %q has %d elements, which this program can't hold", t.Name, t.Len())
+	}
+	values := make([]D, t.Len())
+	rest := values
+	err := t.Pieces(make([]byte, min(t.Size()+8, 128<<10)), func(piece []byte) error {
+		n := len(piece) * 8 / t.DType.Bits()
+		Decode(rest[:n], piece, t.DType)
+		rest = rest[n:]
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return values, nil
 }
 
 // Decode converts a file's bytes of type from into dst. It panics unless from is Convertible.

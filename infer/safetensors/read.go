@@ -1,6 +1,8 @@
 // Package safetensors reads and writes checkpoints without holding them in memory.
 //
 // A file is a little-endian uint64, a JSON header of that length, and the tensors' bytes end to end.
+// Any bytes give a File or an error, in time and memory proportional to the header's size. A header may have
+// 100,000,000 bytes, as in Python's safetensors.
 package safetensors
 
 import (
@@ -48,6 +50,9 @@ func (t Tensor) Size() int64 { return t.Len() * int64(t.DType.Bits()) / 8 }
 // Pieces reads the tensor through buffer, and calls use on each piece. A buffer whose length is a
 // multiple of 8 never splits a Convertible element.
 func (t Tensor) Pieces(buffer []byte, use func(piece []byte) error) error {
+	if len(buffer) == 0 {
+		return errors.New("safetensors.Tensor.Pieces: the buffer is empty")
+	}
 	data := io.NewSectionReader(t.Data, 0, t.Size())
 	for left := t.Size(); left > 0; left -= int64(len(buffer)) {
 		piece := buffer[:min(left, int64(len(buffer)))]
@@ -214,23 +219,40 @@ func parseHeader(header []byte, metadata *map[string]string) ([]entry, error) {
 }
 
 func (e *entry) check() error {
-	bits := int64(e.DType.Bits())
+	bits, err := countBits(e.DType, e.Shape)
 	switch {
-	case bits == 0:
-		return fmt.Errorf("unknown dtype %q", e.DType)
+	case err != nil:
+		return err
 	case e.Shape == nil:
 		return errors.New("no shape")
 	case len(e.Offsets) != 2 || e.Offsets[0] < 0 || e.Offsets[1] < e.Offsets[0]:
-		return fmt.Errorf("data_offsets %v are not a start and an end", e.Offsets)
+		return fmt.Errorf("data_offsets %s are not a start and an end", brief(e.Offsets))
 	}
-	for _, dim := range e.Shape {
+	if size := e.Offsets[1] - e.Offsets[0]; bits%8 != 0 || bits/8 != size {
+		return fmt.Errorf("%s %s needs %d bits, but data_offsets give it %d bytes", e.DType, brief(e.Shape), bits, size)
+	}
+	return nil
+}
+
+// countBits returns the size of a tensor, if there can be such a one.
+func countBits(dtype DType, shape []int64) (int64, error) {
+	bits := int64(dtype.Bits())
+	if bits == 0 {
+		return 0, fmt.Errorf("unknown dtype %.100q", dtype)
+	}
+	for _, dim := range shape {
 		if dim < 0 || dim > 0 && bits > math.MaxInt64/dim {
-			return fmt.Errorf("impossible shape %v", e.Shape)
+			return 0, fmt.Errorf("impossible shape %s", brief(shape))
 		}
 		bits *= dim
 	}
-	if size := e.Offsets[1] - e.Offsets[0]; bits%8 != 0 || bits/8 != size {
-		return fmt.Errorf("%s %v needs %d bits, but data_offsets give it %d bytes", e.DType, e.Shape, bits, size)
+	return bits, nil
+}
+
+// brief shortens a list for a message.
+func brief(list []int64) string {
+	if len(list) > 8 {
+		return fmt.Sprintf("%v and %d more", list[:8], len(list)-8)
 	}
-	return nil
+	return fmt.Sprint(list)
 }

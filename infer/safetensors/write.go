@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/hilo/hilo"
 )
@@ -15,13 +17,25 @@ import (
 var unescaper = strings.NewReplacer(`\\`, `\\`, `\u2028`, "\u2028", `\u2029`, "\u2029")
 
 // WriteHeader starts a file. The caller then writes each tensor's bytes, in the same order.
+// Nothing is written if a name, type or shape can't be in a file.
 func WriteHeader(w io.Writer, metadata map[string]string, tensors []Tensor) error {
 	fields := map[string]any{}
 	if metadata != nil {
 		fields[metadataKey] = metadata
 	}
+	for key, value := range metadata {
+		if !utf8.ValidString(key) || !utf8.ValidString(value) {
+			return fmt.Errorf("the metadata %.100q is not UTF-8", key)
+		}
+	}
 	var offset int64
 	for _, t := range tensors {
+		if err := t.checkWritable(); err != nil {
+			return fmt.Errorf("tensor %q: %w", t.Name, err)
+		}
+		if fields[t.Name] != nil {
+			return fmt.Errorf("the tensor %q appears twice", t.Name)
+		}
 		shape := append([]int64{}, t.Shape...) // a scalar's is [], never null
 		fields[t.Name] = entry{DType: t.DType, Shape: shape, Offsets: []int64{offset, offset + t.Size()}}
 		offset += t.Size()
@@ -41,7 +55,22 @@ func WriteHeader(w io.Writer, metadata map[string]string, tensors []Tensor) erro
 	return err
 }
 
-// NewTensor returns values as an in-memory tensor of a Convertible type.
+func (t Tensor) checkWritable() error {
+	bits, err := countBits(t.DType, t.Shape)
+	switch {
+	case err != nil:
+		return err
+	case bits%8 != 0:
+		return fmt.Errorf("%s %v doesn't fill whole bytes", t.DType, t.Shape)
+	case t.Name == metadataKey:
+		return errors.New("the name is reserved")
+	case !utf8.ValidString(t.Name):
+		return errors.New("the name is not UTF-8")
+	}
+	return nil
+}
+
+// NewTensor returns values as an in-memory tensor. It panics unless dtype is Convertible.
 func NewTensor[S hilo.Format](name string, dtype DType, values []S, shape ...int64) Tensor {
 	data := make([]byte, len(values)*(dtype.Bits()/8))
 	Encode(data, values, dtype)

@@ -61,7 +61,7 @@ type Flags struct {
 	operands []string
 }
 
-// NewFlags describes a command that takes exactly the named operands.
+// NewFlags describes a command that takes the named operands. The last is optional if it is in brackets.
 func NewFlags(stderr io.Writer, name, summary string, operands ...string) Flags {
 	f := Flags{flag.NewFlagSet(name, flag.ContinueOnError), operands}
 	f.SetOutput(stderr)
@@ -88,7 +88,11 @@ func (f Flags) Parse(args []string) ([]string, error) {
 		}
 		operands, args = append(operands, rest[0]), rest[1:]
 	}
-	if len(operands) != len(f.operands) {
+	required := len(f.operands)
+	if required > 0 && strings.HasPrefix(f.operands[required-1], "[") {
+		required--
+	}
+	if len(operands) < required || len(operands) > len(f.operands) {
 		return nil, f.Misuse("want %s, got %q; put quotes around text with spaces",
 			strings.Join(f.operands, " and "), operands)
 	}

@@ -3,9 +3,13 @@ package cli
 import (
 	"errors"
 	"flag"
+	"io"
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/hilo/hilo/infer/hub"
 )
 
 func TestParse(t *testing.T) {
@@ -35,5 +39,29 @@ func TestParse(t *testing.T) {
 		if shown := strings.Contains(stderr.String(), "usage: copy [flags] IN OUT"); shown != (c.err != nil) {
 			t.Errorf("%q printed %q", c.line, stderr.String())
 		}
+	}
+}
+
+func TestLastOperandMayBeOptional(t *testing.T) {
+	for line, want := range map[string]error{"": ErrUsage, "a": nil, "a b": nil, "a b c": ErrUsage} {
+		operands, err := NewFlags(io.Discard, "ask", "Asks.", "MODEL", "[PROMPT]").Parse(strings.Fields(line))
+		if err != want || err == nil && !slices.Equal(operands, strings.Fields(line)) {
+			t.Errorf("%q: %q, %v", line, operands, err)
+		}
+	}
+}
+
+func TestDownloadsNamesEachFileOnce(t *testing.T) {
+	var stderr strings.Builder
+	report := Downloads(&stderr)
+	for _, p := range []hub.Progress{
+		{File: "a", Total: -1, Wait: time.Minute}, {File: "a", Total: 9}, {File: "a", Done: 9, Total: 9}, {File: "b", Total: -1},
+	} {
+		p.Model = "m"
+		report(p)
+	}
+	const want = "the hub limits the rate of requests; waiting 1m0s for a\ndownloading a of m\ndownloading b of m\n"
+	if stderr.String() != want {
+		t.Errorf("printed %q", stderr.String())
 	}
 }

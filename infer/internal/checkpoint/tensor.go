@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -95,7 +96,11 @@ func (t tensor) readPiece(dst []byte, format quant.Format, start int64, n int, s
 }
 
 func (t tensor) readAt(dst []byte, offset int64) error {
-	if n, err := t.data.ReadAt(dst, offset); n < len(dst) {
+	n, err := t.data.ReadAt(dst, offset)
+	if err == io.EOF {
+		err = errors.New("the file has become shorter")
+	}
+	if n < len(dst) {
 		return fmt.Errorf("reading tensor %q: %w", t.name, err)
 	}
 	return nil

@@ -81,3 +81,13 @@ func Near(t testing.TB, got, want []float32, tolerance float32) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+// Refused checks that err's message contains each of the texts.
+func Refused(t testing.TB, err error, want ...string) {
+	t.Helper()
+	for _, text := range want {
+		if err == nil || !strings.Contains(err.Error(), text) {
+			t.Errorf("got %v, want an error with %q", err, text)
+		}
+	}
+}
