@@ -26,7 +26,7 @@ type bpe struct {
 type merged struct{ rank, id int }
 
 func newBPE(s *spec) (*bpe, error) {
-	steps := s.PreTokenizer.String()
+	steps := cmp.Or(s.PreTokenizer.String(), "ByteLevel")
 	splitting, ok := splittings[steps]
 	switch m := &s.Model; {
 	case !ok:

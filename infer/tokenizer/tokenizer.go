@@ -252,3 +252,6 @@ func (t *Tokenizer) Text(id int) string {
 	}
 	return t.texts[id]
 }
+
+// ToolTemplate returns the chat template for a request with tools.
+func (t *Tokenizer) ToolTemplate() (string, error) { return t.ChatTemplate, nil }
