@@ -3,11 +3,12 @@
 //	blas64.Use(hiloblas.Implementation{})
 //
 // In both precisions it takes gemm, syrk, trsm, trmm, gemv, ger, dot, axpy, scal, nrm2 and asum.
-// gonum's own code takes the other routines, the smallest sizes, level 1 with an increment other
-// than 1, negative increments, results that overlap a source, and bad arguments, on which it panics.
+// gonum's own code takes the other routines, many of the smallest sizes, level 1 with an increment other than 1,
+// gemv with a negative one, results that overlap a source, and bad arguments, on which it panics.
+// A call that gonum would get wrong is corrected, or kept from it.
 //
-// Where gonum's code runs, none of hilo's promises hold: its bits may differ between CPUs, and
-// it may start goroutines. Elsewhere the bits are the same on every CPU and for any pool.
+// Where gonum's code runs, its bits may differ between CPUs, and it may start goroutines.
+// Elsewhere the bits are the same on every CPU and for any pool.
 package hiloblas
 
 import (

@@ -2,9 +2,8 @@ package hiloblas_test
 
 import (
 	"fmt"
-	"math"
-	"math/rand/v2"
 	"reflect"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -16,232 +15,141 @@ import (
 	"gonum.org/v1/gonum/blas/gonum"
 )
 
-// gonum's suites are in float64, and mostly of sizes that hilo leaves to gonum. These tests draw calls of any size.
-
 func newPool(t *testing.T) *nn.Pool {
 	p := nn.NewPool(3)
 	t.Cleanup(p.Close)
 	return p
 }
 
-// A call has its slices in one memory, so that they can be made to overlap.
-type call[T float32 | float64] struct {
-	routine string
-	args    []any
-	memory  []T
-	random  *rand.Rand
+// accelerated reports whether the routine's path depends on its sizes.
+func (r routine) accelerated() bool {
+	names := []string{"dot", "nrm2", "asum", "axpy", "scal", "gemv", "ger", "gemm", "syrk", "trsm", "trmm"}
+	return !isComplex(r.element) && slices.Contains(names, r.name[1:])
 }
 
-type span struct{ start, end int }
-
-func pick[T any](random *rand.Rand, options ...T) T { return options[random.IntN(len(options))] }
-
-func (c *call[T]) add(args ...any) { c.args = append(c.args, args...) }
-func (c *call[T]) factor()         { c.add(pick[T](c.random, 1, 1, -1, 0.5, -3, 0)) }
-
-// matrix has NaN wherever keep is false, and between its rows.
-func (c *call[T]) matrix(rows, cols, stride int, keep func(i, j int) (scale T, ok bool)) {
-	start := len(c.memory)
-	for at := range max((rows-1)*stride+cols, 0) {
-		v := T(math.NaN())
-		if scale, ok := keep(at/stride, at%stride); ok && at%stride < cols {
-			v = scale * pick[T](c.random, -1, 1) * T(0.5+c.random.Float64())
+func TestResults(t *testing.T) {
+	eachRoutine(t, func(t *testing.T, r routine) {
+		random := kt.Random()
+		for i := range 240 / kt.Stride(4) {
+			c := newCall(r, random, []int{3, 6, 11, 19}[i%4])
+			c.check(t, c.on(hiloblas.Implementation{}))
 		}
-		c.memory = append(c.memory, v)
-	}
-	c.add(span{start, len(c.memory)})
-}
-
-func (c *call[T]) general(t blas.Transpose, rows, cols int) {
-	if t != blas.NoTrans {
-		rows, cols = cols, rows
-	}
-	stride := max(cols, 1) + c.random.IntN(3)
-	c.matrix(rows, cols, stride, func(int, int) (T, bool) { return 1, true })
-	c.add(stride)
-}
-
-// triangle is well conditioned.
-func (c *call[T]) triangle(ul blas.Uplo, d blas.Diag, n int) {
-	c.matrix(n, n, n+1, func(i, j int) (T, bool) {
-		if i == j {
-			return 1, d == blas.NonUnit
-		}
-		return 1 / T(n), i < j == (ul == blas.Upper)
 	})
-	c.add(n + 1)
 }
 
-func (c *call[T]) vector(n int) {
-	inc := pick(c.random, 1, 1, 1, 1, 3, -2)
-	if c.routine == "ger" {
-		inc = max(inc, -inc) // With a negative one, gonum 0.17's amd64 assembly reads outside the vector.
-	}
-	c.matrix(n, 1, max(inc, -inc), func(int, int) (T, bool) { return 1, true })
-	c.add(inc)
-}
-
-var routines = []string{"dot", "nrm2", "asum", "axpy", "scal", "gemv", "ger", "gemm", "syrk", "trsm", "trmm"}
-
-func newCall[T float32 | float64](random *rand.Rand, routine string) *call[T] {
-	c := &call[T]{routine: routine, random: random}
-	size := func() int { return random.IntN(pick(random, 3, 9, 40, 40, 150, 300/kt.Stride(2))) }
-	transpose := func() blas.Transpose { return pick(random, blas.NoTrans, blas.NoTrans, blas.Trans, blas.ConjTrans) }
-	m, n, k, tA, tB, ul := size(), size(), size(), transpose(), transpose(), pick(random, blas.Upper, blas.Lower)
-	switch routine {
-	case "dot", "nrm2", "asum", "axpy", "scal":
-		if c.add(n); routine == "axpy" || routine == "scal" {
-			c.factor()
+func TestResultsOfLargerCalls(t *testing.T) {
+	pooled := hiloblas.Implementation{Pool: newPool(t)}
+	sizes := []int{30, 30, 30, 40, 40, 40, 70, 70, 70, 70, 140, 280 / kt.Stride(2)}
+	eachRoutine(t, func(t *testing.T, r routine) {
+		if !r.accelerated() {
+			return
 		}
-		if c.vector(n); routine == "dot" || routine == "axpy" {
-			c.vector(n)
-		}
-	case "gemv":
-		c.add(tA, m, n)
-		c.factor()
-		if c.general(blas.NoTrans, m, n); tA != blas.NoTrans {
-			m, n = n, m
-		}
-		c.vector(n)
-		c.factor()
-		c.vector(m)
-	case "ger":
-		c.add(m, n)
-		c.factor()
-		c.vector(m)
-		c.vector(n)
-		c.general(blas.NoTrans, m, n)
-	case "gemm":
-		c.add(tA, tB, m, n, k)
-		c.factor()
-		c.general(tA, m, k)
-		c.general(tB, k, n)
-		c.factor()
-		c.general(blas.NoTrans, m, n)
-	case "syrk":
-		c.add(ul, tA, n, k)
-		c.factor()
-		c.general(tA, n, k)
-		c.factor()
-		c.triangle(ul, blas.NonUnit, n)
-	default:
-		side, d := pick(random, blas.Left, blas.Right), pick(random, blas.Unit, blas.NonUnit)
-		c.add(side, ul, tA, d, m, n)
-		c.factor()
-		c.triangle(ul, d, map[blas.Side]int{blas.Left: m, blas.Right: n}[side])
-		c.general(blas.NoTrans, m, n)
-	}
-	return c
-}
-
-// prepare returns the call on a copy of the memory.
-func (c *call[T]) prepare(implementation any) (memory []T, run func() []reflect.Value) {
-	name := map[bool]string{false: "D", true: "S"}[reflect.TypeFor[T]().Size() == 4] + c.routine
-	var args []reflect.Value
-	memory = slices.Clone(c.memory)
-	for _, arg := range c.args {
-		if s, ok := arg.(span); ok {
-			arg = memory[s.start:s.end]
-		}
-		args = append(args, reflect.ValueOf(arg))
-	}
-	return memory, func() []reflect.Value { return reflect.ValueOf(implementation).MethodByName(name).Call(args) }
-}
-
-// on returns the memory afterwards with any result behind it, and the panic.
-func (c *call[T]) on(implementation any) (memory []T, failure string) {
-	memory, run := c.prepare(implementation)
-	defer func() { failure = fmt.Sprint(recover()) }()
-	for _, result := range run() {
-		memory = append(memory, T(result.Float()))
-	}
-	return memory, ""
-}
-
-func (c *call[T]) holdToGonum(t *testing.T, h hiloblas.Implementation) (got []T) {
-	t.Helper()
-	got, failure := c.on(h)
-	want, wantFailure := c.on(gonum.Implementation{})
-	if failure != wantFailure {
-		t.Fatalf("%s%v panics with %q, and gonum's with %q", c.routine, c.args, failure, wantFailure)
-	}
-	tolerance := map[uintptr]float64{4: 3e-4, 8: 1e-12}[reflect.TypeFor[T]().Size()]
-	for i, w := range want {
-		if g, w := float64(got[i]), float64(w); g != w && !(g != g && w != w) && !(math.Abs(g-w) <= tolerance*max(math.Abs(w), 1)) {
-			t.Fatalf("%s%v leaves %v at %d, and gonum's %v", c.routine, c.args, g, i, w)
-		}
-	}
-	return got
-}
-
-func eachRoutine(t *testing.T, single, double func(*testing.T, string)) {
-	for _, routine := range routines {
-		t.Run("S"+routine, func(t *testing.T) { single(t, routine) })
-		t.Run("D"+routine, func(t *testing.T) { double(t, routine) })
-	}
-}
-
-func TestResults(t *testing.T) { eachRoutine(t, testResults[float32], testResults[float64]) }
-
-func testResults[T float32 | float64](t *testing.T, routine string) {
-	random, pooled := kt.Random(), hiloblas.Implementation{Pool: newPool(t)}
-	for range 150 / kt.Stride(10) {
-		c := newCall[T](random, routine)
-		got, _ := c.on(pooled)
-		kt.Equal(t, fmt.Sprint(routine, c.args, " with a pool"), got, c.holdToGonum(t, hiloblas.Implementation{}))
-	}
-}
-
-func TestBadArguments(t *testing.T) {
-	eachRoutine(t, testBadArguments[float32], testBadArguments[float64])
-}
-
-func testBadArguments[T float32 | float64](t *testing.T, routine string) {
-	random, panics := kt.Random(), 0
-	for range 20 / kt.Stride(2) {
-		c := newCall[T](random, routine)
-		for i, arg := range c.args {
-			var bad []any
-			switch arg := arg.(type) {
-			case T:
-			case int:
-				if bad = []any{-1, 0}; routine == "ger" && (i == 4 || i == 6) {
-					bad = bad[1:] // See vector.
-				}
-			case span:
-				bad = []any{span{arg.start, max(arg.end-1, arg.start)}}
-			default:
-				bad = []any{reflect.Zero(reflect.TypeOf(arg)).Interface()}
+		random := kt.Random()
+		for i := range 96 / kt.Stride(8) {
+			c := newCall(r, random, sizes[i%len(sizes)])
+			got := c.on(hiloblas.Implementation{})
+			c.check(t, got)
+			if !slices.EqualFunc(c.on(pooled).memory, got.memory, same) {
+				t.Fatalf("%v has other bits with a pool", c)
 			}
-			for _, c.args[i] = range bad {
-				if _, failure := c.on(hiloblas.Implementation{}); strings.HasPrefix(failure, "blas: ") {
-					panics++
-				}
-				c.holdToGonum(t, hiloblas.Implementation{})
-			}
-			c.args[i] = arg
 		}
-	}
-	if panics < 10 {
-		t.Errorf("only %d calls panicked", panics)
-	}
+	})
 }
 
-// A result that starts within a source gets whatever gonum makes of that.
+// A read outside a slice can leave the result right, and still crash a program now and then.
+func TestNoAccessOutsideTheSlices(t *testing.T) {
+	eachRoutine(t, func(t *testing.T, r routine) {
+		random := kt.Random()
+		method := reflect.ValueOf(hiloblas.Implementation{}).MethodByName(r.name)
+		var c *call
+		debug.SetPanicOnFault(true)
+		defer func() {
+			if failure := recover(); failure != nil {
+				t.Errorf("%v: %v", c, failure)
+			}
+		}()
+		for i := range 60 / kt.Stride(4) {
+			c = newCall(r, random, 11)
+			method.Call(c.arguments(func(s span) reflect.Value {
+				n := s.end - s.start
+				bytes := kt.Guarded(t, make([]byte, n*int(r.element.Size())), i%2 == 0)
+				return reflect.SliceAt(r.element, reflect.ValueOf(bytes).UnsafePointer(), n)
+			}))
+		}
+	})
+}
+
+func TestBadArgumentsPanicAsInGonum(t *testing.T) {
+	eachRoutine(t, func(t *testing.T, r routine) {
+		random, panics := kt.Random(), 0
+		calls, sizes := 4, []int{5}
+		if r.accelerated() {
+			calls, sizes = 24, []int{5, 12, 70}
+		}
+		for i := range calls {
+			c := newCall(r, random, sizes[i%len(sizes)])
+			for at, arg := range c.args {
+				for _, bad := range spoil(arg) {
+					c.args[at] = bad
+					got, want := c.on(hiloblas.Implementation{}), c.on(gonum.Implementation{})
+					if got.failure != want.failure {
+						t.Fatalf("%v panics with %q, and gonum's with %q", c, got.failure, want.failure)
+					}
+					if strings.HasPrefix(got.failure, "blas: ") {
+						panics++
+						if !slices.EqualFunc(got.memory, c.memory, same) {
+							t.Fatalf("%v writes before it panics", c)
+						}
+					}
+				}
+				c.args[at] = arg
+			}
+		}
+		if panics < calls {
+			t.Errorf("only %d calls panicked", panics)
+		}
+	})
+}
+
+// spoil returns values for an argument that are likely to be wrong.
+func spoil(arg any) []any {
+	switch arg := arg.(type) {
+	case complex128:
+		return nil
+	case int:
+		return []any{-1, 0}
+	case span:
+		return []any{span{arg.start, max(arg.end-1, arg.start)}}
+	}
+	return []any{reflect.Zero(reflect.TypeOf(arg)).Interface()}
+}
+
+// BLAS doesn't define a result that starts within a source. It gets whatever gonum makes of that.
 func TestOverlaps(t *testing.T) {
-	random := kt.Random()
-	for _, routine := range []string{"axpy", "gemv", "ger", "gemm", "syrk", "trsm", "trmm"} {
-		for range 30 {
-			c := newCall[float64](random, routine)
-			if len(c.memory) > 4000 { // gonum's goroutines would race.
-				continue
-			}
-			last := len(c.args) - 2
-			result, shift := c.args[last].(span), random.IntN(2)
-			if size := result.end - result.start; shift+size <= len(c.memory) {
-				c.args[last] = span{shift, shift + size}
-				c.holdToGonum(t, hiloblas.Implementation{})
-			}
+	const stride = 48 // At sizes past 64, gonum's goroutines would race.
+	for _, n := range []int{3, 14, 47} {
+		for i, call := range []func(blas.Float64, []float64){
+			func(h blas.Float64, m []float64) { h.Daxpy(2*n, 0.5, m, 1, m[1:], 1) },
+			func(h blas.Float64, m []float64) { h.Dgemv(blas.Trans, n, n, 0.1, m, stride, m, 1, 1, m[1:], 1) },
+			func(h blas.Float64, m []float64) { h.Dger(n, n, 0.1, m, 1, m, 1, m[1:], stride) },
+			func(h blas.Float64, m []float64) {
+				h.Dgemm(blas.Trans, blas.Trans, n, n, n, 0.01, m, stride, m, stride, 1, m[1:], stride)
+			},
+			func(h blas.Float64, m []float64) {
+				h.Dsyrk(blas.Upper, blas.Trans, n, n, 0.01, m, stride, 1, m[1:], stride)
+			},
+			func(h blas.Float64, m []float64) {
+				h.Dtrsm(blas.Left, blas.Lower, blas.NoTrans, blas.Unit, n, n, 1, m, stride, m[1:], stride)
+			},
+			func(h blas.Float64, m []float64) {
+				h.Dtrmm(blas.Right, blas.Lower, blas.NoTrans, blas.Unit, n, n, 1, m, stride, m[1:], stride)
+			},
+		} {
+			got := kt.Ordinary[float64](kt.Random(), stride*stride)
+			want := slices.Clone(got)
+			call(hiloblas.Implementation{}, got)
+			call(gonum.Implementation{}, want)
+			kt.Equal(t, fmt.Sprint("call ", i, " at ", n), got, want)
 		}
 	}
 }
@@ -257,6 +165,9 @@ func TestNoAllocationOnceWarm(t *testing.T) {
 			h.Dtrsm(blas.Right, blas.Lower, blas.NoTrans, blas.Unit, n, n, 1, a, n, c, n)
 			h.Dgemv(blas.NoTrans, n, n, 1, a, n, b, n, 1, c, n)
 			h.Dger(n, n, 1, a, n, b, n, c, n)
+			h.Dger(n, n, 1, a, -1, b, -n, c, n)
+			h.Dgemm(blas.Trans, blas.Trans, 3, 3, 3, 1, a, n, b, n, 0, c, n)
+			h.Dtrmm(blas.Right, blas.Lower, blas.NoTrans, blas.Unit, 1, 20, 1, a, n, c, n)
 		})
 	}
 }

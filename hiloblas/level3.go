@@ -9,9 +9,21 @@ import (
 	"gonum.org/v1/gonum/blas"
 )
 
-func gemm[T number](h Implementation, tA, tB blas.Transpose, m, n, k int, alpha T, a []T, lda int, b []T, ldb int, beta T, c []T, ldc int) bool {
+func gemm[T number](h Implementation, tA, tB blas.Transpose, m, n, k int, alpha T, a []T, lda int,
+	b []T, ldb int, beta T, c []T, ldc int) bool {
+	small := transposes(tA) && transposes(tB) && alpha != 0 && smallGemm(m, n, k)
+	if small && smallProductOfTransposes(m, n, k, alpha, a, lda, b, ldb, beta, c, ldc) {
+		return true
+	}
 	var ma, mb, mc hilo.Matrix[T]
-	if !viewAs(&ma, tA, a, m, k, lda) || !viewAs(&mb, tB, b, k, n, ldb) || !view(&mc, c, m, n, ldc) || !apart(&mc, &ma) || !apart(&mc, &mb) {
+	if !viewAs(&ma, tA, a, m, k, lda) || !viewAs(&mb, tB, b, k, n, ldb) || !view(&mc, c, m, n, ldc) {
+		return false
+	}
+	if alpha == 0 {
+		linear.Scale(beta, &mc)
+		return true
+	}
+	if !apart(&mc, &ma) || !apart(&mc, &mb) {
 		return false
 	}
 	reportRead(&ma)
@@ -34,8 +46,11 @@ type rankUpdate[T number] struct {
 const widestSquare = 64
 
 func syrk[T number](h Implementation, ul blas.Uplo, t blas.Transpose, n, k int, alpha T, a []T, lda int, beta T, c []T, ldc int) bool {
-	if alpha == 0 || ul != blas.Upper && ul != blas.Lower {
+	if alpha == 0 || !isTriangle(ul) {
 		return false
+	}
+	if transposes(t) && smallSyrk(n, k) && smallRankUpdate(ul == blas.Upper, n, k, alpha, a, lda, beta, c, ldc) {
+		return true
 	}
 	u := rankUpdate[T]{pool: h.pool(), upper: ul == blas.Upper, trans: t != blas.NoTrans, alpha: alpha, beta: beta}
 	if !viewAs(&u.a, t, a, n, k, lda) || !view(&u.c, c, n, n, ldc) || !apart(&u.c, &u.a) {
@@ -79,16 +94,22 @@ func (u *rankUpdate[T]) updateSquare(first, n int) {
 	a, c, square := u.factor(first, n), part(&u.c, first, n, first, n), hilo.Matrix[T]{Rows: n, Cols: n, Stride: n, Data: u.square}
 	linear.Gemm(u.pool, u.trans, !u.trans, u.alpha, &a, &a, 0, &square)
 	for i := range n {
-		from, to := 0, i+1
-		if u.upper {
-			from, to = i, n
-		}
-		if dst, sums := dense.Row(&c, i)[from:to], dense.Row(&square, i)[from:to]; u.beta == 0 {
+		from, to := triangleColumns(u.upper, i, n)
+		dst, sums := dense.Row(&c, i)[from:to], dense.Row(&square, i)[from:to]
+		if u.beta == 0 {
 			scalar.Copy(dst, sums)
 		} else {
 			vmath.AddScaled(dst, sums, dst, float64(u.beta))
 		}
 	}
+}
+
+// triangleColumns are those that row i has in a triangle of n, with the diagonal.
+func triangleColumns(upper bool, i, n int) (from, to int) {
+	if upper {
+		return i, n
+	}
+	return 0, i + 1
 }
 
 // firstHalf cuts n, which is at least 2, where the products get whole tiles.

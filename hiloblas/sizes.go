@@ -2,7 +2,7 @@ package hiloblas
 
 import "gonum.org/v1/gonum/blas"
 
-// Below these sizes gonum's loops are quicker than hilo's set-up. The tests are inlined, so a small call costs
+// Below these sizes plain loops are quicker than hilo's set-up. The tests are inlined, so a small call costs
 // next to nothing more. They are the same on every CPU, as the bits must be. peers' smallblas times them.
 
 const shortestDot, shortestNorm, shortestAbsSum, shortestUpdate = 48, 4, 16, 64
@@ -16,17 +16,25 @@ func smallGemv(t blas.Transpose, m, n int) bool {
 
 func smallGer(m, n int) bool { return n < 16 || m*n < 2048 }
 
-func smallGemm(tB blas.Transpose, m, n, k int) bool {
-	return tB != blas.NoTrans && steps(m, n, k) < 1000
-}
+// smallGemm is for a transposed B. Other products need no set-up.
+func smallGemm(m, n, k int) bool { return steps(m, n, k) < 1000 }
 
 func smallSyrk(n, k int) bool { return steps(n, n, k) < 3000 }
 
 func smallTriangular(s blas.Side, m, n int) bool {
 	if s == blas.Left {
-		return steps(m, m, n) < 20000
+		return steps(m, m, n) < 20000 && (m < 16 || !wide(n)) && (m < 4 || n < 64)
 	}
 	return steps(n, n, m) < 3000
 }
+
+// shallow reports whether a small product has long rows and few terms in each sum, which suits gonum's vector loops.
+func shallow(n, k int) bool { return n > 3*k }
+
+// wide reports whether a small triangle's rows of B are long enough for gonum's vector loops.
+func wide(n int) bool { return n > 12 }
+
+// longRows reports whether a small triangle on the right is quicker one row of B at a time.
+func longRows(divides bool, m, n int) bool { return n > 8 && (n > 3*m || !divides) }
 
 func steps(m, n, k int) float64 { return float64(m) * float64(n) * float64(k) }

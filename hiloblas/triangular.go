@@ -19,21 +19,24 @@ type triangle[T number] struct {
 }
 
 // triangular is trsm if it divides, and otherwise trmm.
-func triangular[T number](h Implementation, divides bool, s blas.Side, ul blas.Uplo, tA blas.Transpose, d blas.Diag, m, n int, alpha T, a []T, lda int, b []T, ldb int) bool {
+func triangular[T number](h Implementation, divides bool, s blas.Side, ul blas.Uplo, tA blas.Transpose, d blas.Diag,
+	m, n int, alpha T, a []T, lda int, b []T, ldb int) bool {
+	if alpha == 0 || s != blas.Left && s != blas.Right || !validFlags(ul, tA, d) {
+		return false
+	}
 	order := m
 	if s == blas.Right {
 		order = n
 	}
-	if alpha == 0 || s != blas.Left && s != blas.Right || ul != blas.Upper && ul != blas.Lower || d != blas.Unit && d != blas.NonUnit {
-		return false
-	}
 	var mb hilo.Matrix[T]
 	t := triangle[T]{pool: h.pool(), divides: divides, trans: (tA != blas.NoTrans) != (s == blas.Right), unit: d == blas.Unit}
-	if t.lower = (ul == blas.Lower) != t.trans; !viewAs(&t.a, tA, a, order, order, lda) || !view(&mb, b, m, n, ldb) || !apart(&mb, &t.a) {
+	t.lower = (ul == blas.Lower) != t.trans
+	if !viewAs(&t.a, tA, a, order, order, lda) || !view(&mb, b, m, n, ldb) || !apart(&mb, &t.a) {
 		return false
 	}
 	reportWrite(&mb)
-	if linear.Scale(alpha, &mb); s == blas.Left {
+	linear.Scale(alpha, &mb)
+	if s == blas.Left {
 		t.apply(0, order, &mb)
 	} else {
 		t.applyToRows(&mb)
