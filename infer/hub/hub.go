@@ -34,7 +34,7 @@ import (
 
 // ErrNotCached is the error for a file that the cache knows nothing of, while the hub can't be asked.
 // The model may well have the file, so this is not an [fs.ErrNotExist].
-var ErrNotCached = errors.New("not in the cache")
+var ErrNotCached = files.ErrNotCached
 
 // Options has a zero value that suits most programs.
 type Options struct {
@@ -60,6 +60,9 @@ type Model struct {
 	folder string  // if the model is local
 	remote *remote // if it isn't
 }
+
+// String returns the model's name.
+func (m *Model) String() string { return m.Name }
 
 var modelName = regexp.MustCompile(`^\w[\w.-]*(/\w[\w.-]*)?$`)
 

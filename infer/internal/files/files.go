@@ -3,11 +3,15 @@ package files
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 )
+
+// ErrNotCached is hub.ErrNotCached, for packages that take an fs.FS and need no HTTP client.
+var ErrNotCached = errors.New("not in the cache")
 
 // Disk is an fs.FS that takes the operating system's paths, absolute ones too.
 var Disk fs.FS = disk{}

@@ -8,8 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/hilo/hilo/infer/hub"
 )
 
 // LargestSize bounds a model's sizes and its context, so that their products can't overflow.
@@ -26,7 +24,7 @@ func CheckSizes(sizes map[string]int) error {
 }
 
 // ModelType reads the architecture's name, which decides what else config.json may hold.
-func ModelType(ctx context.Context, files *hub.Model) (string, error) {
+func ModelType(ctx context.Context, files Folder) (string, error) {
 	var kind struct {
 		Type string `json:"model_type"`
 	}
@@ -35,7 +33,7 @@ func ModelType(ctx context.Context, files *hub.Model) (string, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return "", fmt.Errorf("%w; for a GGUF file, name the file itself", err)
 	case err == nil && kind.Type == "":
-		return "", fmt.Errorf("config.json of %s has no model_type", files.Name)
+		return "", fmt.Errorf("config.json of %s has no model_type", files)
 	}
 	return kind.Type, err
 }

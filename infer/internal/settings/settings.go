@@ -13,8 +13,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/hilo/hilo/infer/hub"
 )
 
 // Known gives each key's meaning: a pointer to decode it into, an [Only], a Known for an object, or nil if it changes nothing.
@@ -41,14 +39,20 @@ func (k Known) With(others Known) Known {
 	return merged
 }
 
+// A Folder is a *hub.Model. Naming that here would put an HTTP client into a program that only tokenizes.
+type Folder interface {
+	ReadJSON(ctx context.Context, file string, v any) error
+	fmt.Stringer
+}
+
 // Read decodes one of a model's files.
-func (k Known) Read(ctx context.Context, files *hub.Model, file string) error {
+func (k Known) Read(ctx context.Context, files Folder, file string) error {
 	var data json.RawMessage
 	if err := files.ReadJSON(ctx, file, &data); err != nil {
 		return err
 	}
 	if err := k.Decode(data); err != nil {
-		return fmt.Errorf("%s of %s: %w", file, files.Name, err)
+		return fmt.Errorf("%s of %s: %w", file, files, err)
 	}
 	return nil
 }
