@@ -13,10 +13,6 @@ func (e *Embedder) Split(text string) []string { return e.SplitAt(text, 0) }
 // SplitAt is Split for pieces of at most that many tokens, not counting those that the model adds. A short piece's
 // vector says more exactly what is in it. A number below 1, or past the model's own limit, means that limit.
 func (e *Embedder) SplitAt(text string, tokens int) []string {
-	count := func(text string) int {
-		ids, _ := e.encoder.tokenizer.EncodeBare(text) // Embedding a text that can't be tokenized will say why.
-		return len(ids)
-	}
 	tasks := []embedTask{e.document}
 	if e.query.prompt != e.document.prompt || e.query.room != e.document.room {
 		tasks = append(tasks, e.query)
@@ -27,7 +23,8 @@ func (e *Embedder) SplitAt(text string, tokens int) []string {
 	}
 	fits := func(piece string) bool {
 		for _, task := range tasks {
-			if count(task.prompt+piece) > task.room {
+			ids, _ := e.encoder.tokenizer.EncodeBare(task.prompt + piece) // Embedding a text that can't be tokenized will say why.
+			if len(ids) > task.room {
 				return false
 			}
 		}
@@ -48,40 +45,75 @@ const bytesPerToken = 4
 // pieceEnd returns the length of text's first piece: at least one character, even if that doesn't fit.
 // It reads little more than that piece, so that a whole text takes time in step with its length.
 func pieceEnd(text string, fits func(string) bool, guess int) int {
-	fitting, tooLong := 0, runeStart(text, min(guess, len(text)))
-	for fits(text[:tooLong]) {
-		if tooLong == len(text) {
-			return len(text)
-		}
-		fitting, tooLong = tooLong, runeStart(text, min(2*tooLong+utf8.UTFMax, len(text)))
+	if len(text) <= 2*guess && fits(text) {
+		return len(text)
 	}
-	// A few tokens more or less don't matter.
-	for tooLong-fitting > max(fitting/32, 1) {
-		middle := runeStart(text, (fitting+tooLong)/2)
-		if middle <= fitting {
-			break
-		}
-		if fits(text[:middle]) {
-			fitting = middle
-		} else {
-			tooLong = middle
-		}
+	// Part of a word can have more tokens than all of it, so the search tries whole words first.
+	wordsFit := func(end int) bool { return fits(text[:wordEnd(text, end)]) }
+	fitting, tooLong := bracketFit(text, guess, wordsFit)
+	if fitting == len(text) {
+		return fitting
 	}
-	for _, isCut := range splitPlaces {
-		// A shorter text can have more tokens, if it ends inside a long one.
-		if end := lastCut(text, tooLong, isCut); end > 0 && fits(text[:end]) {
-			return end
+	bestCut := func(places ...splitPlace) int {
+		for _, place := range places {
+			for _, limit := range []int{tooLong, fitting} {
+				if end := lastCut(text, limit, place); end > 0 && fits(text[:end]) {
+					return end
+				}
+			}
 		}
-		if end := lastCut(text, fitting, isCut); end > 0 && fits(text[:end]) {
-			return end
-		}
+		return 0
+	}
+	if end := bestCut(startsSentence, startsWord); end > 0 {
+		return end
+	}
+
+	fitting, tooLong = bracketFit(text, guess, func(end int) bool { return fits(text[:end]) })
+	if end := bestCut(followsPunctuation, startsCharacter); end > 0 {
+		return end
 	}
 	_, first := utf8.DecodeRuneInString(text)
 	return max(fitting, first)
 }
 
+// bracketFit finds a length of text that fits, and one that doesn't, a few tokens apart. Both are len(text) if all of it fits.
+func bracketFit(text string, guess int, fits func(end int) bool) (fitting, tooLong int) {
+	tooLong = runeStart(text, min(guess, len(text)))
+	for fitting < len(text) && fits(tooLong) {
+		fitting, tooLong = tooLong, runeStart(text, min(2*tooLong+utf8.UTFMax, len(text)))
+	}
+	for tooLong-fitting > fitting/32 {
+		middle := runeStart(text, (fitting+tooLong)/2)
+		switch {
+		case middle <= fitting:
+			return fitting, tooLong
+		case fits(middle):
+			fitting = middle
+		default:
+			tooLong = middle
+		}
+	}
+	return fitting, tooLong
+}
+
+// wordEnd moves i to the end of the word that it is in, unless that is too far for a word.
+func wordEnd(text string, i int) int {
+	const longestWord = 48
+	rest := text[i:min(i+longestWord, len(text))]
+	if unicode.IsSpace(lastRune(text[:i])) {
+		return i
+	}
+	if space := strings.IndexFunc(rest, unicode.IsSpace); space >= 0 {
+		return i + space
+	}
+	if len(rest) < longestWord {
+		return len(text)
+	}
+	return i
+}
+
 // lastCut returns the last place up to end that isCut takes, or 0. It leaves white space at the end of a piece.
-func lastCut(text string, end int, isCut func(before string, next rune) bool) int {
+func lastCut(text string, end int, isCut splitPlace) int {
 	blank := end - len(strings.TrimLeftFunc(text[:end], unicode.IsSpace))
 	for end > blank {
 		next, size := utf8.DecodeRuneInString(text[end:])
@@ -94,21 +126,20 @@ func lastCut(text string, end int, isCut func(before string, next rune) bool) in
 	return 0
 }
 
-// splitPlaces has the kinds of place to cut at, the best first.
-var splitPlaces = []func(before string, next rune) bool{
-	startsSentence,
-	func(before string, _ rune) bool { return unicode.IsSpace(lastRune(before)) },
-	func(before string, next rune) bool {
-		return unicode.IsPunct(lastRune(before)) && !continuesCharacter(next)
-	},
-	func(before string, next rune) bool {
-		return lastRune(before) != zeroWidthJoiner && !continuesCharacter(next)
-	},
+// A splitPlace reports whether a text may be cut between before and next.
+type splitPlace func(before string, next rune) bool
+
+func startsWord(before string, _ rune) bool { return unicode.IsSpace(lastRune(before)) }
+
+func followsPunctuation(before string, next rune) bool {
+	return unicode.IsPunct(lastRune(before)) && startsCharacter(before, next)
 }
 
-const zeroWidthJoiner = '\u200D'
-
-func continuesCharacter(r rune) bool { return unicode.IsMark(r) || r == zeroWidthJoiner }
+// startsCharacter keeps an accent with its letter, and the parts of an emoji together.
+func startsCharacter(before string, next rune) bool {
+	const zeroWidthJoiner = '\u200D'
+	return lastRune(before) != zeroWidthJoiner && next != zeroWidthJoiner && !unicode.IsMark(next)
+}
 
 // startsSentence takes a paragraph's start, or what follows a full stop or its like, with any closing quotes and brackets.
 func startsSentence(before string, next rune) bool {

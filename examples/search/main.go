@@ -1,26 +1,27 @@
-// Search prints the lines of a text file that are closest in meaning to a query, with hilo doing
-// all the arithmetic of a BERT sentence encoder.
+// Search prints the lines of a text file that are closest in meaning to a query.
 //
 //	search notes.txt "when is the rent due?"
 //
-// The forward pass is in encoder.go, and the forms of the vectors are in index.go.
+// Package infer makes the vectors, and index.go has the forms to keep them in.
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/examples/internal/atomicfile"
 	"github.com/hilo/hilo/examples/internal/cli"
-	"github.com/hilo/hilo/examples/internal/hub"
-	"github.com/hilo/hilo/examples/internal/matrix"
-	"github.com/hilo/hilo/examples/internal/safetensors"
+	"github.com/hilo/hilo/infer"
+	"github.com/hilo/hilo/infer/safetensors"
 	"github.com/hilo/hilo/nn"
 )
 
@@ -53,7 +54,27 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 		return o, flags.Misuse("the query is empty")
 	}
 	o.file, o.query, o.threads = operands[0], operands[1], min(o.threads, runtime.GOMAXPROCS(0))
-	return o, atomicfile.CheckDistinct(o.file, o.save)
+	if o.save == "" {
+		return o, nil
+	}
+	return o, cmp.Or(checkNotAnInput(o), atomicfile.CheckWritable(o.save))
+}
+
+// checkNotAnInput refuses a -save that would replace the text, or a file in the model's folder that the model is read from.
+func checkNotAnInput(o options) error {
+	inputs := []string{o.file}
+	for _, pattern := range []string{"model*.safetensors", "*.json", "*/model*.safetensors", "*/*.json"} {
+		names, _ := fs.Glob(os.DirFS(o.model), pattern) // The patterns are valid.
+		for _, name := range names {
+			inputs = append(inputs, filepath.Join(o.model, name))
+		}
+	}
+	for _, input := range inputs {
+		if err := atomicfile.CheckDistinct(input, o.save); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
@@ -62,89 +83,48 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		return err
 	}
 	file, err := cli.Await(ctx, func() (document, error) { return readLines(o.file) })
-	lines, numbers := file.lines, file.numbers
 	if err != nil {
 		return err
 	}
-	files, err := hub.Open(o.model, stderr)
-	if err != nil {
-		return err
-	}
-	m, err := loadModel(ctx, files)
-	if err != nil {
-		return err
-	}
-	for _, warning := range m.warnings {
-		fmt.Fprintln(stderr, "warning:", warning)
-	}
-
 	pool := nn.NewPool(o.threads)
 	defer pool.Close()
-	e, kept := newEmbedder(m, pool), indexes[o.index](len(lines), m.Width)
-	query, err := fill(ctx, e, kept, lines, o.query, stderr)
+	warn := func(message string) { fmt.Fprintln(stderr, "warning:", message) }
+	e, err := infer.OpenEmbedder(ctx, o.model, infer.Options{Pool: pool, Truncate: true, Progress: cli.Downloads(stderr), Warn: warn})
 	if err != nil {
 		return err
 	}
-	best, cosines := kept.candidates(pool, query, o.matches)
-	if cosines == nil {
-		if best, cosines, err = rescore(ctx, e, lines, best, query, o.matches); err != nil {
-			return err
-		}
+	defer e.Close()
+	if e.Similarity() != "cosine" {
+		return fmt.Errorf("%s has a similarity_fn_name of %q, and search ranks only by the cosine", o.model, e.Similarity())
 	}
-	for rank, i := range best {
-		fmt.Fprintf(stdout, "%6.3f  %d: %s\n", cosines[rank], numbers[i], lines[i])
+	if len(e.Split(o.query)) > 1 {
+		warn(fmt.Sprintf("the model reads only the first %d tokens of the query", e.MaxTokens()))
 	}
 
+	start := time.Now()
+	query, err := e.EmbedQuery(ctx, o.query)
+	if err != nil {
+		return err
+	}
+	c, err := newCorpus(ctx, e, file.lines, indexes[o.index], stderr)
+	if err != nil {
+		return err
+	}
+	sentences := len(file.lines) + 1
+	fmt.Fprintf(stderr, "embedded: %d sentences, %.1f sentences/s; tier: %v; threads: %d\n",
+		sentences, float64(sentences)/time.Since(start).Seconds(), hilo.ActiveTier(), pool.Workers())
+
+	matches, err := c.search(ctx, pool, unitVector(query), o.matches)
+	if err != nil {
+		return err
+	}
+	for _, m := range matches {
+		fmt.Fprintf(stdout, "%6.3f  %d: %s\n", m.cosine, file.numbers[m.line], file.lines[m.line])
+	}
 	if o.save == "" {
 		return nil
 	}
 	metadata := map[string]string{"model": o.model}
-	return safetensors.Save(o.save, metadata, kept.tensors(metadata)...)
-}
-
-// linesAtOnce is how many vectors exist outside the index at a time.
-const linesAtOnce = 4096
-
-// fill adds the lines to the index, and returns the query's vector.
-func fill(ctx context.Context, e *embedder, kept index, lines []string, query string, stderr io.Writer) ([]hilo.Float16, error) {
-	start, bar := time.Now(), cli.Progress(stderr, "embedding", int64(len(lines)+1))
-	defer bar.Clear()
-	var v vectors
-	for first := 0; first < len(lines); first += linesAtOnce {
-		count := min(linesAtOnce, len(lines)-first)
-		texts := slices.Clip(lines[first:][:count])
-		if first+count == len(lines) {
-			texts = append(texts, query)
-		}
-		var err error
-		if v, err = e.embed(ctx, texts, func(n int) { bar.Add(n) }); err != nil {
-			return nil, err
-		}
-		kept.add(matrix.Rows(v, 0, count))
-	}
-	bar.Clear()
-	if cut := e.truncated.Load(); cut > 0 {
-		fmt.Fprintf(stderr, "warning: the model reads only the first %d tokens of a text, which cuts %d short\n", e.MaxTokens, cut)
-	}
-	fmt.Fprintf(stderr, "embedded: %d sentences, %.1f sentences/s; tier: %v; threads: %d\n",
-		len(lines)+1, float64(len(lines)+1)/time.Since(start).Seconds(), hilo.ActiveTier(), e.pool.Workers())
-	return v.Row(v.Rows - 1), nil
-}
-
-// rescore embeds the candidates again, where a database would read their vectors from disk. They get the same bits.
-func rescore(ctx context.Context, e *embedder, lines []string, candidates []int, query []hilo.Float16, n int) (best []int, cosines []float32, err error) {
-	slices.Sort(candidates) // Equal cosines go by line.
-	texts := make([]string, len(candidates))
-	for i, line := range candidates {
-		texts[i] = lines[line]
-	}
-	v, err := e.embed(ctx, texts, func(int) {})
-	if err != nil {
-		return nil, nil, err
-	}
-	best, cosines = bestByCosine(e.pool, v, query, n)
-	for rank, i := range best {
-		best[rank] = candidates[i]
-	}
-	return best, cosines, nil
+	tensors := c.index.tensors(c.lineRows, metadata)
+	return atomicfile.Write(o.save, func(file *os.File) error { return safetensors.Write(file, metadata, tensors...) })
 }

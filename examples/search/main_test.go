@@ -2,179 +2,187 @@ package main
 
 import (
 	"context"
-	"io"
+	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/hilo/hilo"
-	"github.com/hilo/hilo/examples/internal/hub"
 	"github.com/hilo/hilo/examples/internal/modeltest"
-	"github.com/hilo/hilo/examples/internal/safetensors"
+	"github.com/hilo/hilo/infer/safetensors"
 	"github.com/hilo/hilo/nn"
 )
 
-const tinyConfig = `{"model_type": "bert", "hidden_size": 36, "intermediate_size": 50, "num_hidden_layers": 2,
-	"num_attention_heads": 3, "vocab_size": 6, "max_position_embeddings": 40, "hidden_act": "gelu"}`
+const tinyWidth = 32
 
-const tinyTokenizer = `{"normalizer": {"type": "BertNormalizer"}, "pre_tokenizer": {"type": "BertPreTokenizer"},
-	"model": {"type": "WordPiece", "unk_token": "?", "max_input_chars_per_word": 9,
-		"vocab": {"?": 0, "red": 1, "green": 2, "blue": 3, "sky": 4, "grass": 5}}}`
-
-// tinyFolder writes a tiny BERT, with one file added or replaced.
-func tinyFolder(t *testing.T, file, content string) string {
-	files := map[string]string{"config.json": tinyConfig, "tokenizer.json": tinyTokenizer}
-	if file != "" {
-		files[file] = content
-	}
-	return modeltest.Folder(t, files, tinyTensors())
+// tinyModel copies infer's tiny BERT, which reads 150 tokens, and gives it mean pooling.
+func tinyModel(t *testing.T) string {
+	folder := t.TempDir()
+	modeltest.Must(t, os.CopyFS(folder, os.DirFS("../../infer/testdata/encoders/bert")))
+	modeltest.Write(t, filepath.Join(folder, "1_Pooling", "config.json"), "{}")
+	modeltest.Write(t, filepath.Join(folder, "modules.json"),
+		`[{"type": "sentence_transformers.models.Transformer"}, {"type": "sentence_transformers.models.Pooling", "path": "1_Pooling"}]`)
+	return folder
 }
 
-func tinyTensors() (tensors []safetensors.Tensor) {
-	add := func(name string, shape ...int64) {
-		tensors = append(tensors, modeltest.Random(name+".weight", safetensors.F32, shape...))
-		if !strings.HasSuffix(name, "_embeddings") {
-			tensors = append(tensors, modeltest.Random(name+".bias", safetensors.F32, shape[0]))
-		}
-	}
-	add("embeddings.word_embeddings", 6, 36)
-	add("embeddings.position_embeddings", 40, 36)
-	add("embeddings.token_type_embeddings", 2, 36)
-	add("embeddings.LayerNorm", 36)
-	for _, at := range []string{"encoder.layer.0.", "encoder.layer.1."} {
-		for _, name := range []string{"self.query", "self.key", "self.value", "output.dense"} {
-			add(at+"attention."+name, 36, 36)
-		}
-		add(at+"attention.output.LayerNorm", 36)
-		add(at+"intermediate.dense", 50, 36)
-		add(at+"output.dense", 36, 50)
-		add(at+"output.LayerNorm", 36)
-	}
-	return tensors
-}
-
-func embed(t *testing.T, folder string, threads int, texts ...string) vectors {
-	t.Helper()
-	files, err := hub.Open(folder, io.Discard)
-	modeltest.Must(t, err)
-	m, err := loadModel(t.Context(), files)
-	modeltest.Must(t, err)
-	pool := nn.NewPool(threads)
-	defer pool.Close()
-	v, err := newEmbedder(m, pool).embed(t.Context(), texts, func(int) {})
-	modeltest.Must(t, err)
-	return v
-}
-
-func TestTinyEmbeddingsMatchTransformers(t *testing.T) {
-	for pooling, want := range map[string][]float32{ // BertModel in float32
-		`{"pooling_mode_mean_tokens": true}`:                                  {0.29454, 0.07670, 0.18869, -0.16553, 0.00856, 0.05636},
-		`{"pooling_mode": "cls", "pooling_mode_mean_tokens": true}`:           {0.29552, 0.01191, 0.39084, -0.08536, 0.00109, 0.15745},
-		`{"pooling_mode": ["max"]}`:                                           {0.35093, 0.09223, 0.34493, -0.05297, 0.07527, 0.15719},
-		`{"pooling_mode": "lasttoken"}`:                                       {0.12357, 0.01914, 0.13989, -0.22332, -0.04646, 0.08812},
-		`{"pooling_mode_mean_tokens": false, "pooling_mode_cls_token": true}`: {0.29552, 0.01191, 0.39084, -0.08536, 0.00109, 0.15745},
-	} {
-		vectors := embed(t, tinyFolder(t, "1_Pooling/config.json", pooling), 1, "blue sky green grass red")
-		got := make([]float32, len(want))
-		hilo.Convert(got, vectors.Data[:len(want)])
-		modeltest.Near(t, got, want, 3e-4)
-	}
-}
-
-func TestBatchesAndThreadsChangeNoBit(t *testing.T) {
-	folder := tinyFolder(t, "", "")
-	texts := []string{"blue sky", strings.Repeat("green grass ", 19), "red"}
-	const copies = 11 // more than one batch
-	together := embed(t, folder, 2, slices.Repeat(texts, copies)...)
-	for i, text := range texts {
-		alone := embed(t, folder, 1, text)
-		for c := range copies {
-			if !slices.Equal(together.Row(c*len(texts)+i), alone.Data) {
-				t.Errorf("copy %d of %q differs", c, text)
-			}
-		}
-	}
-}
-
-func TestLongTextIsCutWithAWarning(t *testing.T) {
-	folder := tinyFolder(t, "sentence_bert_config.json", `{"max_seq_length": 2}`)
-	var stdout, stderr strings.Builder
-	modeltest.Must(t, run(t.Context(), []string{"-model", folder, textFile(t, "blue sky red"), "blue sky"}, &stdout, &stderr))
-	if !strings.HasPrefix(stdout.String(), " 1.000") || !strings.Contains(stderr.String(), "first 2 tokens of a text, which cuts 1 short") {
-		t.Errorf("printed %q and %q", &stdout, &stderr)
-	}
-}
-
-func TestSearchRanksAndSaves(t *testing.T) {
-	saved := filepath.Join(t.TempDir(), "vectors")
-	got := modeltest.Output(t, run, textFile(t, "green grass\n\nblue sky\nred"), "blue sky", "-model", tinyFolder(t, "", ""), "-save", saved)
-	if !strings.HasPrefix(got, " 1.000  3: blue sky\n") || strings.Count(got, "\n") != 3 {
-		t.Errorf("got\n%s", got)
-	}
-	file, err := safetensors.Open(saved)
-	modeltest.Must(t, err)
-	defer file.Close()
-	if v := file.Tensors[0]; v.DType != safetensors.F16 || !slices.Equal(v.Shape, []int64{3, 36}) {
-		t.Errorf("saved %s %v", v.DType, v.Shape)
-	}
-}
-
-func TestEveryIndexFindsTheSameLines(t *testing.T) {
+// randomLines returns seeded lines of the tiny model's words.
+func randomLines(count int) []string {
 	words, random := strings.Fields("red green blue sky grass"), rand.New(rand.NewPCG(1, 2))
-	lines := make([]string, linesAtOnce+100)
+	lines := make([]string, count)
 	for i := range lines {
 		for range 2 + random.IntN(6) {
 			lines[i] += " " + words[random.IntN(len(words))]
 		}
 	}
-	folder, query := tinyFolder(t, "", ""), lines[linesAtOnce+50]
-	for _, lines := range [][]string{lines, lines[:1], slices.Repeat(lines[:1], 300)} {
-		file := textFile(t, strings.Join(lines, "\n"))
-		want := modeltest.Output(t, run, file, query, "-model", folder, "-n", "3")
-		for form, width := range map[string]int64{"int8": 36, "bits": 8} {
-			saved := filepath.Join(t.TempDir(), "vectors")
-			if got := modeltest.Output(t, run, file, query, "-model", folder, "-n", "3", "-index", form, "-save", saved); got != want {
-				t.Errorf("%s finds\n%sbut f16\n%s", form, got, want)
+	return lines
+}
+
+// searchAndSave returns what search prints, and the vectors that it saves.
+func searchAndSave(t *testing.T, args ...string) (string, safetensors.Tensor, []byte) {
+	saved := filepath.Join(t.TempDir(), "vectors")
+	printed := modeltest.Output(t, run, append(args, "-save", saved)...)
+	file, err := safetensors.Open(saved)
+	modeltest.Must(t, err)
+	defer file.Close()
+	vectors := file.Tensors[len(file.Tensors)-1]
+	data := make([]byte, vectors.Size())
+	_, err = vectors.Data.ReadAt(data, 0)
+	modeltest.Must(t, err)
+	return printed, vectors, data
+}
+
+func TestSearchRanksAndSaves(t *testing.T) {
+	got, saved, _ := searchAndSave(t, textFile(t, "green grass\n\nblue sky\nred"), "blue sky", "-model", tinyModel(t))
+	if !strings.HasPrefix(got, " 1.000  3: blue sky\n") || strings.Count(got, "\n") != 3 {
+		t.Errorf("got\n%s", got)
+	}
+	if saved.DType != safetensors.F16 || !slices.Equal(saved.Shape, []int64{3, tinyWidth}) {
+		t.Errorf("saved %s %v", saved.DType, saved.Shape)
+	}
+}
+
+func TestMatchAnywhereInALongLine(t *testing.T) {
+	model := tinyModel(t)
+	// Each sentence is one piece.
+	filler, query := strings.Repeat("red ", pieceTokens-1)+". ", strings.Repeat("blue sky ", pieceTokens/2-1)+"."
+	for _, before := range []int{0, 3, textsAtOnce + 5} {
+		for _, after := range []int{0, 3} {
+			if before+after == 0 {
+				continue
 			}
-			f, err := safetensors.Open(saved)
-			modeltest.Must(t, err)
-			if v := f.Tensors[1]; v.DType.Bits() != 8 || !slices.Equal(v.Shape, []int64{int64(len(lines)), width}) {
-				t.Errorf("%s saved %s %v", form, v.DType, v.Shape)
+			long := strings.Repeat(filler, before) + query + " " + strings.Repeat(filler, after)
+			file := textFile(t, "blue sky\n"+strings.Repeat(filler, 4)+"\n"+long+"\nblue sky")
+			for form := range indexes {
+				got, saved, data := searchAndSave(t, file, query, "-model", model, "-index", form)
+				if !strings.HasPrefix(got, " 1.000  3: ") || strings.Count(got, "\n") != 4 {
+					t.Errorf("%s, after %d sentences: got %.40q", form, before, got)
+				}
+				row := len(data) / 4
+				if saved.Shape[0] != 4 || !slices.Equal(data[:row], data[3*row:]) {
+					t.Errorf("%s: saved %v, in which the first line and the last should be the same", form, saved.Shape)
+				}
 			}
-			f.Close()
 		}
 	}
-	modeltest.Fails(t.Context(), t, "f16, int8 or bits", run, "-index", "pq", "lines", "red")
+}
+
+func TestLongLineIsSavedAsTheMeanOfItsPieces(t *testing.T) {
+	red, sky := strings.Repeat("red ", pieceTokens-1)+".", strings.Repeat("sky ", pieceTokens-1)+"."
+	_, _, data := searchAndSave(t, textFile(t, red+"\n"+sky+"\n"+strings.Repeat(red+" "+sky+" ", 2)), "red", "-model", tinyModel(t))
+	rows := make([]float32, 3*tinyWidth)
+	safetensors.Decode(rows, data, safetensors.F16)
+	want := make([]float32, tinyWidth)
+	nn.ColSum(want, hilo.Matrix[float32]{Rows: 2, Cols: tinyWidth, Data: rows})
+	nn.Normalize(want, want)
+	modeltest.Near(t, rows[2*tinyWidth:], want, 2e-3)
+}
+
+func TestLongQueryIsCutWithAWarning(t *testing.T) {
+	var stdout, stderr strings.Builder
+	modeltest.Must(t, run(t.Context(), []string{"-model", tinyModel(t), textFile(t, "red"), strings.Repeat("sky ", 200)}, &stdout, &stderr))
+	if !strings.Contains(stderr.String(), "first 150 tokens of the query") {
+		t.Errorf("printed %q", &stderr)
+	}
+}
+
+func TestEveryIndexFindsTheSameLines(t *testing.T) {
+	model, varied := tinyModel(t), randomLines(1200)
+	query := varied[1150]
+	alike := make([]string, 4096)
+	for i := range alike {
+		alike[i] = fmt.Sprint("ok ", i) // The numbers are unknown words, so these have one vector.
+	}
+	for name, lines := range map[string][]string{
+		"varied":         varied,
+		"one line":       varied[:1],
+		"all the same":   slices.Repeat(varied[:1], 300),
+		"ok first":       slices.Concat(slices.Repeat([]string{"ok"}, 4096), varied),
+		"few that count": slices.Concat(alike, varied[1140:1160]),
+	} {
+		file := textFile(t, strings.Join(lines, "\n"))
+		want := modeltest.Output(t, run, file, query, "-model", model, "-n", "3")
+		for form, width := range map[string]int64{"int8": tinyWidth, "bits": 8} {
+			got, saved, _ := searchAndSave(t, file, query, "-model", model, "-n", "3", "-index", form)
+			if got != want {
+				t.Errorf("%s: %s finds\n%sbut f16\n%s", name, form, got, want)
+			}
+			if saved.DType.Bits() != 8 || !slices.Equal(saved.Shape, []int64{int64(len(lines)), width}) {
+				t.Errorf("%s: %s saved %s %v", name, form, saved.DType, saved.Shape)
+			}
+		}
+	}
+}
+
+func TestByteIndexClipsNothing(t *testing.T) {
+	vectors := []vector{unitVector([]float32{1, 0.01}), unitVector([]float32{1, -0.01}), unitVector([]float32{1, 0.3}), unitVector([]float32{-1, 0})}
+	made, err := newByteIndex(len(vectors), 2, func() ([]vector, error) { return vectors[:2], nil })
+	modeltest.Must(t, err)
+	x := made.(*byteIndex)
+	for _, v := range vectors {
+		x.add(v)
+	}
+	for i, v := range vectors {
+		code := x.codes.Row(i)
+		modeltest.Near(t, []float32{float32(code[0]) * x.step, float32(code[1]) * x.step}, x.centered(v), x.step)
+	}
 }
 
 func TestErrorsNameTheCause(t *testing.T) {
-	text := textFile(t, "red")
-	for _, c := range []struct{ old, new, want string }{
-		{`"bert"`, `"mpnet"`, `unsupported architecture "mpnet"`},
-		{`"gelu"`, `"relu"`, `hidden_act, of "relu"`},
-		{`"num_attention_heads": 3`, `"num_attention_heads": 5`, "missing or impossible"},
-		{`"hidden_act"`, `"is_decoder": true, "hidden_act"`, "is_decoder"},
-		{`"num_hidden_layers": 2`, `"num_hidden_layers": 1`, `unsupported tensor "encoder.layer.1.`},
-		{`50`, `51`, "config.json implies [51 36]"},
-	} {
-		folder := tinyFolder(t, "config.json", strings.Replace(tinyConfig, c.old, c.new, 1))
-		modeltest.Fails(t.Context(), t, c.want, run, "-model", folder, text, "red")
+	model, text := tinyModel(t), textFile(t, "red")
+	fails := func(want string, args ...string) {
+		t.Helper()
+		modeltest.Fails(t.Context(), t, want, run, append([]string{"-model", model}, args...)...)
 	}
-	folder := tinyFolder(t, "", "")
-	modeltest.Fails(t.Context(), t, "lines.txt.absent", run, "-model", folder, text+".absent", "red")
-	modeltest.Fails(t.Context(), t, "the query is empty", run, "-model", folder, text, " ")
-	modeltest.Fails(t.Context(), t, "same file", run, "-model", folder, text, "red", "-save", text)
+	fails("lines.txt.absent", text+".absent", "red")
+	fails("the query is empty", text, " ")
+	fails("f16, int8 or bits", text, "red", "-index", "pq")
+	fails("same file", text, "red", "-save", text)
+	fails("same file", text, "red", "-save", filepath.Join(model, "model.safetensors"))
+	fails("reranker", text, "red", "-model", "../../infer/testdata/encoders/bert")
+	// That the model is missing too shows that -save is looked at before the work starts.
+	fails("nodir", text, "red", "-save", filepath.Join(t.TempDir(), "nodir", "x"), "-model", t.TempDir())
+
 	interrupted, cancel := context.WithCancel(t.Context())
 	cancel()
-	modeltest.Fails(interrupted, t, "canceled", run, "-model", folder, text, "red")
+	modeltest.Fails(interrupted, t, "canceled", run, "-model", model, text, "red")
+
+	modeltest.Write(t, filepath.Join(model, "config_sentence_transformers.json"), `{"similarity_fn_name": "dot"}`)
+	fails("similarity_fn_name", text, "red")
 }
 
 func TestRealModelMatchesByMeaning(t *testing.T) {
 	modeltest.RequireRealModels(t)
-	file := textFile(t, "The cat sleeps all day.\nRent is due on the first.\nGo compiles quickly.\n")
-	if got := modeltest.Output(t, run, "-n", "1", file, "when do I pay my landlord?"); !strings.Contains(got, "2: Rent") {
-		t.Errorf("got %q", got)
+	long := strings.Repeat("The committee reviewed the garden plans and agreed to plant more roses along the path. ", 30)
+	for _, lines := range []string{
+		"The cat sleeps all day.\nRent is due on the first.\nGo compiles quickly.\n",
+		"The cat sleeps all day.\n" + long + "Rent is due on the first.\nGo compiles quickly.\n" + long,
+		"The cat sleeps all day.\n" + long + "Rent is due on the first. " + long + "\nGo compiles quickly.\n" + long,
+	} {
+		if got := modeltest.Output(t, run, "-n", "1", textFile(t, lines), "when do I pay my landlord?"); !strings.Contains(got, "  2: ") {
+			t.Errorf("got %.60q", got)
+		}
 	}
 }

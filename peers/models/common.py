@@ -9,9 +9,11 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
-EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+ROOT = Path(__file__).resolve().parents[2]
+EXAMPLES = ROOT / "examples"
 LLAMA = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BERT = "sentence-transformers/all-MiniLM-L6-v2"
+MPNET = "sentence-transformers/all-mpnet-base-v2"
 
 
 def weights_file(model: str) -> Path:

@@ -1,0 +1,219 @@
+"""Write infer/testdata/encoders: tiny seeded models, and Python's results on them.
+
+Each architecture is saved once, with a reranker's head. A case lays files over it.
+"""
+
+import json
+import shutil
+import string
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from common import ROOT
+from sentence_transformers import CrossEncoder, SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Dense
+from tokenizers.pre_tokenizers import ByteLevel
+
+OUT = ROOT / "infer" / "testdata" / "encoders"
+WIDTH = 32
+WORDS = ["red", "green", "blue", "sky", "grass", "is", "the"]
+LETTERS = [*string.ascii_lowercase, *".,?:"]
+QUERY = "is the sky blue?"
+TEXTS = [
+    "",
+    "The grass is green.",
+    "red <pad> [PAD] </s> [SEP] é 中",
+    # Past every bucket of MPNet's bias, and past the models' limit.
+    " ".join(WORDS[i * i % 11 % 7] for i in range(200)),
+]
+SPECIAL = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+
+Files = dict[str, Any]
+
+
+def numbered(tokens: list[str]) -> dict[str, int]:
+    return {token: i for i, token in enumerate(dict.fromkeys(tokens))}
+
+
+def make_tokenizer(kind: str) -> Any:
+    library: Any = transformers
+    pieces = WORDS + LETTERS + ["##" + letter for letter in LETTERS]
+    if kind == "bert":
+        special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+        return library.BertTokenizer(vocab=numbered(special + pieces))
+    if kind == "mpnet":
+        return library.MPNetTokenizer(vocab=numbered([*SPECIAL, "[UNK]", *pieces]))
+    if kind == "roberta":
+        spaced = ["Ġ" + word for word in WORDS]
+        steps = [(w[:i], w[i]) for w in spaced for i in range(1, len(w))]
+        merges = list(dict.fromkeys(steps))
+        tokens = SPECIAL + sorted(ByteLevel.alphabet()) + [a + b for a, b in merges]
+        return library.RobertaTokenizer(vocab=numbered(tokens), merges=merges)
+    scores = [(token, 0.0) for token in SPECIAL] + [("▁" + w, -2.0) for w in WORDS]
+    scores += [(letter, -5.0) for letter in ["▁", *LETTERS]]
+    return library.XLMRobertaTokenizer(vocab=scores)
+
+
+def seed(model: torch.nn.Module) -> None:
+    """Draw weights that are large enough to matter, and that Float16 holds exactly."""
+    torch.manual_seed(1)
+    for name, weights in model.named_parameters():
+        values = torch.randint(-64, 64, weights.shape) / 256
+        if "LayerNorm.weight" in name:
+            values += 1
+        weights.data = values * (8 if "relative" in name else 1)
+
+
+def save_model(kind: str) -> None:
+    tokenizer = make_tokenizer(kind)
+    config = transformers.AutoConfig.for_model(
+        kind,
+        vocab_size=len(tokenizer),
+        hidden_size=WIDTH,
+        intermediate_size=64,
+        num_hidden_layers=2,
+        num_attention_heads=4,
+        max_position_embeddings=160,
+        num_labels=1,
+    )
+    classifier: Any = transformers.AutoModelForSequenceClassification
+    model = classifier.from_config(config)
+    seed(model)
+    model.half().save_pretrained(OUT / kind)
+    tokenizer.model_max_length = 150
+    tokenizer.save_pretrained(OUT / kind)
+    file = OUT / kind / "tokenizer.json"
+    file.write_text(json.dumps(json.loads(file.read_text())) + "\n")
+
+
+def save_dense(name: str, module: Any) -> None:
+    seed(module)
+    (OUT / "bert" / name).mkdir()
+    module.save(str(OUT / "bert" / name))
+
+
+def pipeline(pooling: Files, *steps: str, **outer: Any) -> Files:
+    """Return an embedder's files. A step is Normalize, or a Dense's folder."""
+    kinds = [step if step == "Normalize" else "Dense" for step in steps]
+    modules = zip(["", "pool", *steps], ["Transformer", "Pooling", *kinds], strict=True)
+    return {
+        "modules.json": [
+            {"name": str(i), "path": at, "type": f"sentence_transformers.models.{kind}"}
+            for i, (at, kind) in enumerate(modules)
+        ],
+        "pool/config.json": {"word_embedding_dimension": WIDTH, **pooling},
+        "config_sentence_transformers.json": outer,
+    }
+
+
+MEAN = {"pooling_mode": "mean"}
+MODES = ["weightedmean", "cls", "max", "lasttoken", "mean_sqrt_len_tokens", "mean"]
+OLDER = ["lasttoken", "mean_tokens", "max_tokens", "cls_token"]
+PROMPTS = {"query": "red sky: ", "document": "blue: "}
+INNER = "sentence_bert_config.json"
+KINDS = ["bert", "roberta", "xlm-roberta", "mpnet"]
+
+EMBEDDERS: list[tuple[str, str, Files]] = [
+    *((kind, "mean", pipeline(MEAN, "Normalize")) for kind in KINDS),
+    *((kind, "cls", pipeline({"pooling_mode": "cls"})) for kind in ("bert", "mpnet")),
+    ("bert", "all poolings", pipeline({"pooling_mode": MODES})),
+    ("bert", "older spelling", pipeline({f"pooling_mode_{m}": True for m in OLDER})),
+    ("bert", "dense", pipeline(MEAN, "tanh", "Normalize", "residual", "projected")),
+    ("bert", "truncate_dim", pipeline(MEAN, "Normalize", truncate_dim=8)),
+    ("bert", "prompts", pipeline(MEAN, prompts=PROMPTS)),
+    (
+        "bert",
+        "prompts not pooled",
+        pipeline({"pooling_mode": MODES, "include_prompt": False}, prompts=PROMPTS),
+    ),
+    (
+        "bert",
+        "prompts of other names",
+        pipeline(MEAN, prompts={"passage": "red ", "x": "sky "}, default_prompt_name="x"),
+    ),
+    ("bert", "limits", pipeline(MEAN) | {INNER: {"max_seq_length": 9, "query_length": 4}}),
+    ("roberta", "lowercase", pipeline(MEAN) | {INNER: {"do_lower_case": True}}),
+    *(
+        ("bert", act, pipeline(MEAN) | {"config.json": {"hidden_act": act}})
+        for act in ("relu", "gelu_new", "silu")
+    ),
+    (
+        "bert",
+        "cut on the left",
+        pipeline(MEAN) | {"tokenizer_config.json": {"truncation_side": "left"}},
+    ),
+]
+
+IDENTITY = "torch.nn.modules.linear.Identity"
+RERANKERS: list[tuple[str, str, Files]] = [
+    *((kind, "sigmoid", {}) for kind in KINDS),
+    ("bert", "older", {"config.json": {"sbert_ce_default_activation_function": IDENTITY}}),
+    ("bert", "newer", {"config.json": {"sentence_transformers": {"activation_fn": IDENTITY}}}),
+]
+
+
+def lay_over(kind: str, files: Files, folder: Path) -> Files:
+    """Copy a model with the files, which add to those it has. Return them whole."""
+    shutil.copytree(OUT / kind, folder)
+    whole = {}
+    for name, content in files.items():
+        file = folder / name
+        whole[name] = json.loads(file.read_text()) | content if file.exists() else content
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(json.dumps(whole[name]))
+    return whole
+
+
+def rounded(values: Any) -> list[float]:
+    return [round(float(value), 6) for value in values]
+
+
+def record(kind: str, name: str, files: Files, is_reranker: bool) -> Files:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch) / "model"
+        case = {"Model": kind, "Name": name, "Files": lay_over(kind, files, folder)}
+        exact = {"dtype": torch.float32}
+        if is_reranker:
+            reranker = CrossEncoder(str(folder), model_kwargs=exact)
+            pairs = [(query, text) for query in (QUERY, TEXTS[-1]) for text in TEXTS]
+            return case | {"Scores": rounded(reranker.predict(pairs))}
+        model = SentenceTransformer(str(folder), model_kwargs=exact)
+        return case | {
+            "Documents": [rounded(vector) for vector in model.encode_document(TEXTS)],
+            "Query": rounded(model.encode_query(QUERY)),
+        }
+
+
+def files_of_todays_reranker() -> Files:
+    """Return the settings that CrossEncoder.save writes, with a prompt."""
+    with tempfile.TemporaryDirectory() as folder:
+        CrossEncoder(
+            str(OUT / "bert"),
+            activation_fn=torch.nn.Tanh(),
+            prompts=PROMPTS,
+            default_prompt_name="query",
+        ).save(folder)
+        names = "modules.json", INNER, "config_sentence_transformers.json"
+        return {name: json.loads((Path(folder) / name).read_text()) for name in names}
+
+
+def main() -> None:
+    shutil.rmtree(OUT, ignore_errors=True)
+    for kind in KINDS:
+        save_model(kind)
+    save_dense("tanh", Dense(WIDTH, 12))
+    save_dense("residual", Dense(12, 12, False, torch.nn.GELU(), use_residual=True))
+    save_dense("projected", Dense(12, 5, True, torch.nn.Identity(), use_residual=True))
+    rerankers = [*RERANKERS, ("bert", "saved today", files_of_todays_reranker())]
+    cases = [record(*case, is_reranker=False) for case in EMBEDDERS]
+    cases += [record(*case, is_reranker=True) for case in rerankers]
+    head = json.dumps({"Query": QUERY, "Texts": TEXTS})[:-1]
+    lines = ",\n".join(json.dumps(case) for case in cases)
+    (OUT / "recorded.json").write_text(f'{head}, "Cases": [\n{lines}\n]}}\n')
+
+
+if __name__ == "__main__":
+    main()
