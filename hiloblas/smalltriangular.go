@@ -22,6 +22,10 @@ func smallFromLeft[T number](divides bool, ul blas.Uplo, tA blas.Transpose, d bl
 	if tA != blas.NoTrans {
 		lower, step = !lower, lda
 	}
+	if m == 2 || m == 3 {
+		fewRowsFromLeft(divides, lower, d == blas.Unit, m, n, alpha, a, lda, step, b, ldb)
+		return true
+	}
 	for turn := range m {
 		i, first, terms := plan(divides, lower, turn, m)
 		diagonal := T(1)
@@ -48,6 +52,39 @@ func smallFromLeft[T number](divides bool, ul blas.Uplo, tA blas.Transpose, d bl
 		}
 	}
 	return true
+}
+
+// fewRowsFromLeft is smallFromLeft for two or three rows, where its loops would take longer than their work.
+// In a row of A, one factor is step elements from the next.
+func fewRowsFromLeft[T number](divides, lower, unit bool, m, n int, alpha T, a []T, lda, step int, b []T, ldb int) {
+	// An upper triangle is a lower one read backwards. at0 to at2 are on the diagonal, and row0 to row2 start the rows of B.
+	at0, row0, next := 0, 0, lda+1
+	if !lower {
+		at0, row0 = (m-1)*next, (m-1)*ldb
+		next, step, ldb = -next, -step, -ldb
+	}
+	at1, at2, row1, row2 := at0+next, at0+2*next, row0+ldb, row0+2*ldb
+	d0, d1, d2 := T(1), T(1), T(1)
+	if !unit {
+		d0, d1 = a[at0], a[at1]
+		if m == 3 {
+			d2 = a[at2]
+		}
+	}
+	for j := range n {
+		x0, x1 := b[row0+j], b[row1+j]
+		b[row0+j] = finish(divides, alpha, d0, x0, 0)
+		if divides {
+			x0 = b[row0+j]
+		}
+		b[row1+j] = finish(divides, alpha, d1, x1, T(a[at1-step]*x0))
+		if divides {
+			x1 = b[row1+j]
+		}
+		if m == 3 {
+			b[row2+j] = finish(divides, alpha, d2, b[row2+j], T(a[at2-2*step]*x0)+T(a[at2-step]*x1))
+		}
+	}
 }
 
 // smallFromRight makes each column of B from the other columns. A is not transposed.
