@@ -27,7 +27,8 @@ type Loader struct {
 	model, implied string // for messages: the second says where shapes come from
 	tensors        map[string]tensor
 	used           map[string]bool
-	staging        []byte    // a matrix on its way to being packed
+	pending        []stack   // the layers that Finish packs
+	size           int64     // of all that was asked for, in bytes
 	scratch        []scratch // for each worker
 	err            error
 }
@@ -82,14 +83,18 @@ func (l *Loader) Rename(rename func(string) string) {
 	}
 }
 
-// Finish is Err, but also refuses a tensor that nothing has asked for, unless spare matches its name. spare may be nil.
+// Finish refuses a tensor that nothing has asked for, unless spare matches its name. spare may be nil.
+// Then it reads and packs the layers' weights, so a model with a wrong name or shape fails before that work.
 func (l *Loader) Finish(spare *regexp.Regexp) error {
 	for _, name := range slices.Sorted(maps.Keys(l.tensors)) {
 		if l.err == nil && !l.used[name] && (spare == nil || !spare.MatchString(name)) {
 			l.err = fmt.Errorf("unsupported tensor %q, for which this model has no place", l.tensors[name].name)
 		}
 	}
-	l.staging = nil
+	if l.err == nil {
+		l.err = l.packLayers()
+	}
+	l.pending = nil
 	return l.Err()
 }
 
@@ -113,6 +118,7 @@ func (l *Loader) find(name string, shape ...int64) tensor {
 // Vector returns a tensor of n elements, widened to float32.
 func (l *Loader) Vector(n int, name string) []float32 {
 	t := l.find(name, int64(n))
+	l.reserve(sizeOf(quant.F32, t.len()))
 	data := l.readWhole(t, quant.F32)
 	if l.err != nil {
 		return nil
@@ -135,12 +141,17 @@ type Part struct {
 }
 
 // Linear stacks the layers of those names, each of which has a ".weight", and a ".bias" if asked.
+// The Weight is empty until Finish has succeeded.
 func (l *Loader) Linear(cols int, biased bool, parts ...Part) (layer Linear) {
 	weights := slices.Clone(parts)
 	for i := range weights {
 		weights[i].Name += ".weight"
 	}
-	layer.Weight = l.pack(l.Quantize, cols, weights...)
+	s := l.plan(l.Quantize, cols, weights...)
+	if l.err != nil {
+		return layer
+	}
+	layer.Weight, l.pending = s.packed, append(l.pending, s)
 	for i := 0; i < len(parts) && biased; i++ {
 		layer.Bias = append(layer.Bias, l.Vector(parts[i].Rows, parts[i].Name+".bias")...)
 	}
@@ -166,12 +177,12 @@ type Lookup struct{ matrix quant.Matrix }
 
 // Lookup loads such a table.
 func (l *Loader) Lookup(name string, rows, cols int) *Lookup {
-	tensors, formats := l.plan(l.tableFormat(), cols, Part{name, rows})
-	data := l.readWhole(tensors[0], formats[0])
+	s := l.plan(l.tableFormat(), cols, Part{name, rows})
+	data := l.readWhole(s.tensors[0], s.formats[0])
 	if l.err != nil {
 		return nil
 	}
-	return &Lookup{quant.Matrix{Format: formats[0], Rows: rows, Cols: cols, Data: data}}
+	return &Lookup{quant.Matrix{Format: s.formats[0], Rows: rows, Cols: cols, Data: data}}
 }
 
 // Row sets dst to row i. It panics if there is no such row, or dst has another length.

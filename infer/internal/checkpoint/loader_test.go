@@ -44,7 +44,7 @@ type table interface {
 
 func unpack(t testing.TB, l *Loader, w table) []float32 {
 	t.Helper()
-	modeltest.Must(t, l.Err())
+	modeltest.Must(t, l.Finish(nil))
 	rows, cols := w.Dims()
 	values := make([]float32, rows*cols)
 	for i := range rows {
@@ -94,9 +94,34 @@ func TestValuesSurviveEveryWayOfLoading(t *testing.T) {
 					t.Errorf("%v as %q: wrong %s", types, weights, what)
 				}
 			}
-			modeltest.Must(t, l.Finish(nil))
 		}
 	}
+}
+
+func TestLayersPackedSideBySide(t *testing.T) {
+	pool := nn.NewPool(4)
+	defer pool.Close()
+	tensors, layers := make([]safetensors.Tensor, 80), make([]Linear, 80)
+	for i := range tensors {
+		tensors[i] = modeltest.Random(fmt.Sprint(i, ".weight"), "F16", int64(30+i%7), cols)
+	}
+	askForAll := func() *Loader {
+		l := loadTensors(t, Options{Weights: "q8_0", Pool: pool}, tensors...)
+		for i := range layers {
+			layers[i] = l.Linear(cols, false, Part{fmt.Sprint(i), 30 + i%7})
+		}
+		return l
+	}
+	l := askForAll()
+	for i, layer := range layers {
+		if !slices.Equal(unpack(t, l, layer.Weight), through(t, quant.Q8_0, tensors[i])) {
+			t.Errorf("layer %d has wrong values", i)
+		}
+	}
+	for i := 50; i < len(tensors); i++ {
+		tensors[i].Data = bytes.NewReader(bytes.Repeat([]byte{0xff}, int(tensors[i].Size()))) // NaNs
+	}
+	modeltest.Refused(t, askForAll().Finish(nil), `tensor "50.weight"`)
 }
 
 func TestOddRowsStayFloats(t *testing.T) {
@@ -189,35 +214,41 @@ func (r *cancellingReader) ReadAt(p []byte, offset int64) (int, error) {
 
 func TestCancelStopsWithinATensor(t *testing.T) {
 	const rows, size = 1 << 15, 1 << 15 * 64 * 4
-	for _, ask := range []func(*Loader){func(l *Loader) { l.Table("w", rows, 64) }, func(l *Loader) { l.Lookup("w", rows, 64) }} {
+	for _, ask := range []func(*Loader){
+		func(l *Loader) { l.Table("w.weight", rows, 64) },
+		func(l *Loader) { l.Lookup("w.weight", rows, 64) },
+		func(l *Loader) { l.Linear(64, false, Part{"w", rows}) },
+	} {
 		ctx, cancel := context.WithCancel(t.Context())
 		data := &cancellingReader{ReaderAt: bytes.NewReader(make([]byte, size)), cancel: cancel}
 		l := new(Source).newLoader(ctx, "m", "")
-		l.tensors["w"] = fromSafetensors(safetensors.Tensor{Name: "w", DType: "F32", Shape: []int64{rows, 64}, Data: data})
+		l.tensors["w.weight"] = fromSafetensors(safetensors.Tensor{Name: "w", DType: "F32", Shape: []int64{rows, 64}, Data: data})
 		ask(l)
-		if !errors.Is(l.Err(), context.Canceled) || data.read.Load() > size/8 {
-			t.Errorf("%v, after %d bytes", l.Err(), data.read.Load())
+		if err := l.Finish(nil); !errors.Is(err, context.Canceled) || data.read.Load() > size/8 {
+			t.Errorf("%v, after %d bytes", err, data.read.Load())
 		}
 	}
 }
 
 // What is allocated in all bounds the peak, whenever the collector runs.
 func TestMemoryStaysNearTheWeights(t *testing.T) {
-	const layers, width, words = 24, 512, 8192
+	const layers, width, words = 128, 512, 8192
+	pool := nn.NewPool(4)
+	defer pool.Close()
 	zeros := bytes.NewReader(make([]byte, words*width*2))
 	tensors := []safetensors.Tensor{{Name: "words", DType: "BF16", Shape: []int64{words, width}, Data: zeros}}
 	for i := range layers {
 		tensors = append(tensors, safetensors.Tensor{Name: fmt.Sprint(i, ".weight"), DType: "BF16", Shape: []int64{width, width}, Data: zeros})
 	}
 	for weights, format := range map[string]quant.Format{"": quant.BF16, "q8_0": quant.Q8_0} {
-		l := loadTensors(t, Options{Weights: weights}, tensors...)
+		l := loadTensors(t, Options{Weights: weights, Pool: pool}, tensors...)
 		used := modeltest.Allocated(func() {
 			l.Lookup("words", words, width)
 			for i := range layers {
 				l.Linear(width, false, Part{fmt.Sprint(i), width})
 			}
+			modeltest.Must(t, l.Finish(nil))
 		})
-		modeltest.Must(t, l.Finish(nil))
 		if size := sizeOf(format, (words+layers*width)*width); float64(used) > 1.2*float64(size) {
 			t.Errorf("%v: %d bytes were allocated for weights of %d", format, used, size)
 		}
@@ -236,18 +267,20 @@ func loadAll(ctx context.Context, name string, o Options) (kept []any, err error
 		return nil, err
 	}
 	for name := range l.tensors {
-		switch shape := l.Shape(name); len(shape) {
-		case 1:
+		switch shape := l.Shape(name); {
+		case len(shape) == 1:
 			kept = append(kept, l.Vector(shape[0], name))
-		case 2:
-			kept = append(kept, l.pack(l.Quantize, shape[1], Part{name, shape[0]}))
+		case len(shape) == 2 && strings.Contains(name, "emb"):
+			kept = append(kept, l.Table(name, shape[0], shape[1]))
+		case len(shape) == 2:
+			kept = append(kept, l.Linear(shape[1], false, Part{strings.TrimSuffix(name, ".weight"), shape[0]}))
 		}
 	}
-	return kept, l.Err()
+	return kept, l.Finish(regexp.MustCompile(""))
 }
 
 func TestMutations(t *testing.T) {
-	a, b := modeltest.Random("a", "BF16", 2, 32), modeltest.Random("b", "F32", 32)
+	a, b := modeltest.Random("a.weight", "BF16", 2, 32), modeltest.Random("b", "F32", 32)
 	pieces := slices.Concat(modeltest.Extremes, modeltest.JSONPieces)
 	modeltest.Fuzz(t, 3000, ggufFS(inGGUF(t, quant.Q4_0, a), inGGUF(t, quant.Q8_0, b))["m.gguf"].Data, pieces, func(data []byte) error {
 		_, err := loadAll(t.Context(), "m.gguf", Options{FS: fstest.MapFS{"m.gguf": {Data: data}}})

@@ -1,15 +1,21 @@
 package checkpoint
 
 import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/bits"
 	"runtime/debug"
 	"slices"
+	"sync/atomic"
 
 	"github.com/hilo/hilo/nn"
 	"github.com/hilo/hilo/quant"
 )
 
 // plan finds the matrices of a stack, and chooses the format of each. Floats get quantized, unless that is zero.
-func (l *Loader) plan(quantized quant.Format, cols int, parts ...Part) (tensors []tensor, formats []quant.Format) {
+func (l *Loader) plan(quantized quant.Format, cols int, parts ...Part) stack {
+	s := stack{packed: new(nn.Packed)}
 	elements, _ := quantized.Block()
 	for _, part := range parts {
 		t := l.find(part.Name, int64(part.Rows), int64(cols))
@@ -19,48 +25,101 @@ func (l *Loader) plan(quantized quant.Format, cols int, parts ...Part) (tensors 
 		} else if quantized != 0 {
 			format = quantized
 		}
-		tensors, formats = append(tensors, t), append(formats, format)
+		s.tensors, s.formats = append(s.tensors, t), append(s.formats, format)
 	}
 	// Floats stack with no other format, and float32 holds every other exactly.
-	isMixed := slices.ContainsFunc(formats, func(f quant.Format) bool { return f != formats[0] })
-	if isMixed && slices.ContainsFunc(formats, isFloat) {
-		formats = slices.Repeat([]quant.Format{quant.F32}, len(formats))
+	isMixed := slices.ContainsFunc(s.formats, func(f quant.Format) bool { return f != s.formats[0] })
+	if isMixed && slices.ContainsFunc(s.formats, isFloat) {
+		s.formats = slices.Repeat([]quant.Format{quant.F32}, len(parts))
 	}
-	return tensors, formats
+	l.reserve(s.size())
+	return s
 }
 
-// pack stacks matrices that take the same cols inputs, so that one nn.Linear applies them all.
-func (l *Loader) pack(quantized quant.Format, cols int, parts ...Part) *nn.Packed {
-	tensors, formats := l.plan(quantized, cols, parts...)
-	var total int64
-	for i := 0; i < len(tensors) && l.err == nil; i++ {
-		total += sizeOf(formats[i], tensors[i].len())
-	}
-	if total > int64(len(l.staging)) {
-		l.staging = l.allocate(total)
-	}
+// reserve counts the bytes of a tensor or a stack. It refuses a model that a 32-bit program has no addresses for.
+func (l *Loader) reserve(bytes int64) {
 	if l.err != nil {
-		return nil
+		return
 	}
-	matrices, free := make([]quant.Matrix, len(tensors)), l.staging
-	for i, t := range tensors {
-		size := sizeOf(formats[i], t.len())
-		matrices[i] = quant.Matrix{Format: formats[i], Rows: parts[i].Rows, Cols: cols, Data: free[:size]}
-		free = free[size:]
-		l.read(matrices[i].Data, t, formats[i])
+	if bytes > math.MaxInt/2 || bytes > math.MaxInt-l.size {
+		l.err = fmt.Errorf("the weights are too large for a %d-bit program", bits.UintSize)
 	}
-	if l.err != nil {
-		return nil
-	}
-	return nn.PackQuantized(matrices...)
+	l.size += bytes
 }
 
-// Table packs a matrix of embeddings that is multiplied by too. That is far larger than a layer's, so its buffer isn't kept.
+// A stack is matrices that take the same inputs, so that one nn.Linear applies them all.
+type stack struct {
+	tensors []tensor
+	formats []quant.Format
+	packed  *nn.Packed // empty until pack has run
+}
+
+func (s stack) size() (bytes int64) {
+	for i, t := range s.tensors {
+		bytes += sizeOf(s.formats[i], t.len())
+	}
+	return bytes
+}
+
+// pack has read fill staging, which has room for the stack, and packs that.
+func (s stack) pack(staging []byte, read func(dst []byte, t tensor, format quant.Format) error) error {
+	matrices := make([]quant.Matrix, len(s.tensors))
+	for i, t := range s.tensors {
+		size := sizeOf(s.formats[i], t.len())
+		matrices[i] = quant.Matrix{Format: s.formats[i], Rows: int(t.shape[0]), Cols: int(t.shape[1]), Data: staging[:size]}
+		staging = staging[size:]
+		if err := read(matrices[i].Data, t, s.formats[i]); err != nil {
+			return err
+		}
+	}
+	*s.packed = *nn.PackQuantized(matrices...)
+	return nil
+}
+
+// packLayers packs the pending stacks, several at a time. Each lane of work needs room for the largest,
+// so there are only as many lanes as fit in a tenth of the model's size.
+func (l *Loader) packLayers() error {
+	var largest int64 = 1
+	for _, s := range l.pending {
+		largest = max(largest, s.size())
+	}
+	lanes := int(min(max(l.size/10/largest, 1), int64(len(l.scratch))))
+	errs := make([]error, len(l.pending))
+	var taken atomic.Int64
+	l.source.pool.For(lanes, 1, func(_, lane, _ int) {
+		staging := make([]byte, largest)
+		read := func(dst []byte, t tensor, format quant.Format) (err error) {
+			for piece := 0; piece < t.pieces() && err == nil; piece++ {
+				err = t.readPiece(l.ctx, dst, format, piece, &l.scratch[lane])
+			}
+			return err
+		}
+		for {
+			i := int(taken.Add(1) - 1)
+			if i >= len(l.pending) {
+				return
+			}
+			errs[i] = l.pending[i].pack(staging, read)
+			if errs[i] != nil {
+				taken.Add(int64(len(l.pending))) // which stops every lane
+			}
+		}
+	})
+	return cmp.Or(errs...)
+}
+
+// Table packs a matrix of embeddings that is multiplied by too. That is far larger than a layer's, and is held twice
+// for a moment. So it is packed at once, while the layers take no memory yet.
 func (l *Loader) Table(name string, rows, cols int) *nn.Packed {
-	table := l.pack(l.tableFormat(), cols, Part{name, rows})
-	if len(l.staging) > 4<<20 {
-		l.staging = nil
-		debug.FreeOSMemory()
+	s := l.plan(l.tableFormat(), cols, Part{name, rows})
+	if l.err == nil {
+		l.err = s.pack(make([]byte, s.size()), l.read)
 	}
-	return table
+	if l.err != nil {
+		return nil
+	}
+	if s.size() > 4<<20 {
+		debug.FreeOSMemory() // or the buffer would count until the heap had doubled
+	}
+	return s.packed
 }

@@ -2,11 +2,11 @@ package checkpoint
 
 import (
 	"cmp"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 
 	"github.com/hilo/hilo"
@@ -69,8 +69,16 @@ type scratch struct {
 	values []float32
 }
 
-// readPiece sets dst to n elements from start on, in a format that is t's own, F32, or one that quant.Quantize writes.
-func (t tensor) readPiece(dst []byte, format quant.Format, start int64, n int, s *scratch) error {
+func (t tensor) pieces() int { return int((t.len() + pieceLength - 1) / pieceLength) }
+
+// readPiece fills one piece of whole, which is the tensor in its own format, in F32, or in one that quant.Quantize writes.
+func (t tensor) readPiece(ctx context.Context, whole []byte, format quant.Format, piece int, s *scratch) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	start := int64(piece) * pieceLength
+	end := min(start+pieceLength, t.len())
+	dst, n := whole[sizeOf(format, start):sizeOf(format, end)], int(end-start)
 	if string(t.dtype) == format.String() {
 		return t.readAt(dst, t.storedSize(start))
 	}
@@ -107,20 +115,12 @@ func (t tensor) readAt(dst []byte, offset int64) error {
 }
 
 // read fills dst with the tensor in that format. The pool's workers share the pieces.
-func (l *Loader) read(dst []byte, t tensor, format quant.Format) {
-	if l.err != nil {
-		return
-	}
-	length := t.len()
-	errs := make([]error, (length+pieceLength-1)/pieceLength)
+func (l *Loader) read(dst []byte, t tensor, format quant.Format) error {
+	errs := make([]error, t.pieces())
 	l.source.pool.For(len(errs), 1, func(worker, piece, _ int) {
-		start := int64(piece) * pieceLength
-		end := min(start+pieceLength, length)
-		if errs[piece] = l.ctx.Err(); errs[piece] == nil {
-			errs[piece] = t.readPiece(dst[sizeOf(format, start):sizeOf(format, end)], format, start, int(end-start), &l.scratch[worker])
-		}
+		errs[piece] = t.readPiece(l.ctx, dst, format, piece, &l.scratch[worker])
 	})
-	l.err = cmp.Or(errs...)
+	return cmp.Or(errs...)
 }
 
 // readWhole is read into new memory.
@@ -128,18 +128,7 @@ func (l *Loader) readWhole(t tensor, format quant.Format) []byte {
 	if l.err != nil {
 		return nil
 	}
-	data := l.allocate(sizeOf(format, t.len()))
-	l.read(data, t, format)
+	data := make([]byte, sizeOf(format, t.len()))
+	l.err = l.read(data, t, format)
 	return data
-}
-
-// allocate refuses what a 32-bit program can't hold twice over.
-func (l *Loader) allocate(size int64) []byte {
-	if size > math.MaxInt/2 {
-		l.err = cmp.Or(l.err, fmt.Errorf("a matrix of %d bytes is too large for this program's address space", size))
-	}
-	if l.err != nil {
-		return nil
-	}
-	return make([]byte, size)
 }
