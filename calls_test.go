@@ -139,6 +139,54 @@ func scans[T int8 | uint8 | uint64](name string, row func(*nn.Pool, []int32, hil
 	}
 }
 
+// poolForms is the functions whose names end in On.
+func poolForms() (list []call) {
+	for name, f := range map[string]func(*nn.Pool, []f32, matrix){
+		"RowFMax": nn.RowFMaxOn[f32], "RowFMin": nn.RowFMinOn[f32], "RowMax": nn.RowMaxOn[f32], "RowMin": nn.RowMinOn[f32],
+	} {
+		list = append(list, on("nn."+name+"On", func(o operands) { f(nil, o.dst.Data[:o.a.Rows], o.a) }))
+	}
+	for name, f := range map[string]func(*nn.Pool, []f32, matrix){
+		"ColFMax": nn.ColFMaxOn[f32], "ColFMin": nn.ColFMinOn[f32], "ColMax": nn.ColMaxOn[f32], "ColMin": nn.ColMinOn[f32],
+		"ColSum": nn.ColSumOn,
+	} {
+		list = append(list, on("nn."+name+"On", func(o operands) { f(nil, o.dst.Data[:o.a.Cols], o.a) }))
+	}
+	picking := func(name string, f func(o operands, rows []uint32)) {
+		list = append(list, call{name: name, prepare: func(o operands) func() {
+			rows := make([]uint32, o.a.Rows)
+			return func() { f(o, rows) }
+		}})
+	}
+	for name, f := range map[string]func(*nn.Pool, []f32, matrix, []uint32, []f32){
+		"Dot": nn.DotAtOn[f32, f32], "Cosine": nn.CosineAtOn[f32, f32],
+		"SquaredDistance": nn.SquaredDistanceAtOn[f32, f32], "L1Distance": nn.L1DistanceAtOn[f32, f32],
+	} {
+		picking("nn."+name+"AtOn", func(o operands, rows []uint32) { f(nil, o.dst.Data[:len(rows)], o.a, rows, o.b.Row(0)) })
+	}
+	results := func(o operands) []int32 { return hilo.View[int32](o.dst.Data)[:o.a.Rows] }
+	picking("ann.DotAtOn", func(o operands, rows []uint32) {
+		ann.DotAtOn(nil, results(o), viewAs[int8](o.a), rows, viewAs[int8](o.b).Row(0))
+	})
+	picking("ann.SquaredDistanceAtOn", func(o operands, rows []uint32) {
+		ann.SquaredDistanceAtOn(nil, results(o), viewAs[uint8](o.a), rows, viewAs[uint8](o.b).Row(0))
+	})
+	picking("ann.HammingAtOn", func(o operands, rows []uint32) {
+		ann.HammingAtOn(nil, results(o), viewAs[uint64](o.a), rows, viewAs[uint64](o.b).Row(0))
+	})
+	return append(list,
+		on("nn.RowSoftmaxOn", func(o operands) { nn.RowSoftmaxOn(nil, o.dst, o.a) }),
+		on("nn.TransposeOn", func(o operands) { nn.TransposeOn(nil, matrix{Rows: o.a.Cols, Cols: o.a.Rows, Data: o.dst.Data}, o.a) }),
+		call{"nn.PackOn", func(o operands) func() { return func() { nn.PackOn(nil, o.a) } }, true},
+		call{"nn.PackQuantizedOn", func(o operands) func() { return func() { nn.PackQuantizedOn(nil, blocks(o.a)) } }, true},
+	)
+}
+
+// blocks reads the start of m's memory as a quantized matrix of its shape.
+func blocks(m matrix) quant.Matrix {
+	return quant.Matrix{Format: quant.Q4_0, Rows: m.Rows, Cols: m.Cols, Data: hilo.View[byte](m.Data)[:len(m.Data)/32*18]}
+}
+
 func matrixCalls() (list []call) {
 	for _, r := range rules[f32]() {
 		list = append(list,
@@ -167,15 +215,12 @@ func matrixCalls() (list []call) {
 			return func() { f(o.dst.Data[:len(rows)], rows, o.b.Row(0)) }
 		}})
 	}
-	list = slices.Concat(list,
+	list = slices.Concat(list, poolForms(),
 		scans("Dot", ann.RowDot[int8, int8], ann.DotAt), scans("SquaredDistance", ann.RowSquaredDistance[uint8], ann.SquaredDistanceAt), scans("Hamming", ann.RowHamming, ann.HammingAt))
 	for name, f := range map[string]func(dst, x, cos, sin []f32, headDim int){"nn.RoPE": nn.RoPE, "nn.RoPEInterleaved": nn.RoPEInterleaved} {
 		list = append(list, on(name, func(o operands) { f(o.dst.Data, o.a.Data, o.b.Data[:o.a.Cols/4], o.b.Data[:o.a.Cols/4], o.a.Cols) }))
 	}
 	first := func(m matrix, cols int) matrix { return matrix{Rows: 1, Cols: cols, Data: m.Data} }
-	blocks := func(m matrix) quant.Matrix {
-		return quant.Matrix{Format: quant.Q4_0, Rows: m.Rows, Cols: m.Cols, Data: hilo.View[byte](m.Data)[:len(m.Data)/32*18]}
-	}
 	linear := func(name string, pack func(matrix) *nn.Packed) call {
 		return call{name: name, prepare: func(o operands) func() {
 			w := pack(o.b)

@@ -29,7 +29,6 @@ func randomMatrix[T any](t *testing.T, random *rand.Rand, rows, cols int, next f
 }
 
 func pools(t *testing.T) []*nn.Pool {
-	pool := nn.NewPool(3)
-	t.Cleanup(pool.Close)
+	pool := (*nn.Pool)(kt.Pool(t, 3))
 	return []*nn.Pool{nil, pool}
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/dense"
 	"github.com/hilo/hilo/internal/layout"
-	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/race"
+	"github.com/hilo/hilo/internal/scan"
 	"github.com/hilo/hilo/nn"
 )
 
@@ -18,19 +18,17 @@ import (
 // overlaps either, or if a code is past the end of a table's row.
 func RowLookupSum(p *nn.Pool, dst []float32, codes Matrix[uint8], table Matrix[float32]) {
 	const function = "ann.RowLookupSum"
-	workers := (*pool.Pool)(p).Workers(function)
+	workers := poolOf(function, p)
 	check.Slice("dst", dst).Apart(function, dense.Source(function, "codes", &codes), dense.Source(function, "table", &table))
 	check.Length(function, "dst", len(dst), "codes.Rows", codes.Rows)
 	check.Shape(function, "table", table.Rows, table.Cols, codes.Cols, table.Cols)
 	checkCodes(function, &codes, table.Cols)
 	race.Write(dst)
-	const costPerCode = 8
-	l := lookup{dst, codes, table, pool.RowsPerTask(workers, len(dst), costPerCode*codes.Cols)}
-	if l.rowsPerTask >= len(dst) {
-		l.Run(0, 0, nil)
-		return
+	const bytesPerCode = 32 // that a scan reads in the time of one lookup
+	l := lookup{dst, codes, table}
+	if !scan.Share(workers, &l, len(dst), bytesPerCode*codes.Cols) {
+		l.Take(0, len(dst))
 	}
-	pool.Execute((*pool.Pool)(p), &l, layout.CeilDiv(len(dst), l.rowsPerTask), 0)
 }
 
 func checkCodes(function string, codes *Matrix[uint8], entries int) {
@@ -42,24 +40,24 @@ func checkCodes(function string, codes *Matrix[uint8], entries int) {
 		for j, run := 0, dense.Row(&runs, i); j < len(run); j += layout.Piece {
 			if code := largestCode(run[j:min(j+layout.Piece, len(run))]); int(code) >= entries {
 				at := i*runs.Stride + j + slices.Index(run[j:], code)
-				panic(check.Message(function, "the code in row ", at/codes.Stride, ", column ", at%codes.Stride, " is ", int(code), ", but table's rows have ", entries, " entries"))
+				panic(check.Message(function, "the code in row ", at/codes.Stride, ", column ", at%codes.Stride,
+					" is ", int(code), ", but table's rows have ", entries, " entries"))
 			}
 		}
 	}
 }
 
 type lookup struct {
-	dst         []float32
-	codes       Matrix[uint8]
-	table       Matrix[float32]
-	rowsPerTask int
+	dst   []float32
+	codes Matrix[uint8]
+	table Matrix[float32]
 }
 
-// Run takes many rows past a few rows of the table, which then stay in the first cache.
-func (l *lookup) Run(task, _ int, _ []float32) {
+// Take runs many rows past a few rows of the table, which then stay in the first cache.
+func (l *lookup) Take(first, end int) {
 	const tableElements, codesPerCall = 4096, 32 << 10
 	cols := min(tableElements/min(max(l.table.Cols, 16), 256)/8*8, max(l.codes.Cols, 1))
-	for i, end := task*l.rowsPerTask, min((task+1)*l.rowsPerTask, len(l.dst)); i < end; i += codesPerCall / cols {
+	for i := first; i < end; i += codesPerCall / cols {
 		dst := l.dst[i:min(i+codesPerCall/cols, end)]
 		clear(dst)
 		for j := 0; j < l.codes.Cols; j += cols {

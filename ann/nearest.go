@@ -20,8 +20,8 @@ import (
 // length, or if a result overlaps anything. Its scratch memory is the size of centroids.
 func Nearest(p *nn.Pool, index []int32, distance []float32, x, centroids Matrix[float32]) {
 	const function = "ann.Nearest"
-	threads := (*pool.Pool)(p)
-	workers, points, candidates := threads.Workers(function), dense.Source(function, "x", &x), dense.Source(function, "centroids", &centroids)
+	workers := poolOf(function, p)
+	points, candidates := dense.Source(function, "x", &x), dense.Source(function, "centroids", &centroids)
 	check.Slice("index", index).Apart(function, check.Slice("distance", distance), points, candidates)
 	check.Slice("distance", distance).Apart(function, points, candidates)
 	check.Length(function, "index", len(index), "x.Rows", x.Rows)
@@ -37,11 +37,16 @@ func Nearest(p *nn.Pool, index []int32, distance []float32, x, centroids Matrix[
 	shared := pool.Slot[pool.Scratch](w)
 	defer shared.Release()
 	s.prepare(shared)
-	tasks := pool.Split(workers, 4, float64(x.Rows)*float64(centroids.Rows)*float64(x.Cols))
-	if s.rowsPerTask = max(layout.CeilDiv(x.Rows, tasks), 1); s.way != oneByOne {
+	team := workers.Begin(float64(x.Rows) * float64(centroids.Rows) * float64(x.Cols))
+	defer team.End()
+	s.rowsPerTask = max(layout.CeilDiv(x.Rows, team.Shares(4)), 1)
+	if s.rowsPerTask > layout.Points { // A task takes a tile at a time anyway.
+		s.rowsPerTask = min(s.rowsPerTask, layout.RoundUp(layout.CeilDiv(x.Rows, team.Tasks(4)), layout.Points))
+	}
+	if s.way != oneByOne {
 		s.rowsPerTask = layout.RoundUp(s.rowsPerTask, layout.Sums)
 	}
-	threads.Run(s, layout.CeilDiv(x.Rows, s.rowsPerTask), s.scratchElements(), &w.Scratch)
+	team.Run(s, layout.CeilDiv(x.Rows, s.rowsPerTask), s.scratchElements(), &w.Scratch)
 }
 
 // search is a checked call of Nearest.

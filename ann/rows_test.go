@@ -33,7 +33,12 @@ func checkInts(t *testing.T, what string, want []int32, f func(dst []int32)) {
 }
 
 // rowForms holds a row form and its At form to a sum of terms.
-func rowForms[A, B integer](term func(A, B) int, all func(*nn.Pool, []int32, ann.Matrix[A], []B), at func([]int32, ann.Matrix[A], []uint32, []B)) func(*testing.T) {
+func rowForms[A, B integer](
+	term func(A, B) int,
+	all func(*nn.Pool, []int32, ann.Matrix[A], []B),
+	at func([]int32, ann.Matrix[A], []uint32, []B),
+	atOn func(*nn.Pool, []int32, ann.Matrix[A], []uint32, []B),
+) func(*testing.T) {
 	return func(t *testing.T) {
 		random, pools := kt.Random(), pools(t)
 		for _, shape := range rowShapes() {
@@ -55,6 +60,7 @@ func rowForms[A, B integer](term func(A, B) int, all func(*nn.Pool, []int32, ann
 			kt.OnEveryTier(func() {
 				for _, p := range pools {
 					checkInts(t, fmt.Sprint("every row of ", shape), want, func(dst []int32) { all(p, dst, m, x) })
+					checkInts(t, fmt.Sprint("some rows of ", shape), wantAt, func(dst []int32) { atOn(p, dst, m, picks, x) })
 				}
 				checkInts(t, fmt.Sprint("some rows of ", shape), wantAt, func(dst []int32) { at(dst, m, picks, x) })
 			})
@@ -63,11 +69,12 @@ func rowForms[A, B integer](term func(A, B) int, all func(*nn.Pool, []int32, ann
 }
 
 func dotForms[A, B ann.Byte]() func(*testing.T) {
-	return rowForms(func(a A, b B) int { return int(a) * int(b) }, ann.RowDot[A, B], ann.DotAt[A, B])
+	return rowForms(func(a A, b B) int { return int(a) * int(b) }, ann.RowDot[A, B], ann.DotAt[A, B], ann.DotAtOn[A, B])
 }
 
 func distanceForms[B ann.Byte]() func(*testing.T) {
-	return rowForms(func(a, b B) int { return (int(a) - int(b)) * (int(a) - int(b)) }, ann.RowSquaredDistance[B], ann.SquaredDistanceAt[B])
+	square := func(a, b B) int { return (int(a) - int(b)) * (int(a) - int(b)) }
+	return rowForms(square, ann.RowSquaredDistance[B], ann.SquaredDistanceAt[B], ann.SquaredDistanceAtOn[B])
 }
 
 func TestRowForms(t *testing.T) {
@@ -77,7 +84,7 @@ func TestRowForms(t *testing.T) {
 	t.Run("Dot[uint8,uint8]", dotForms[uint8, uint8]())
 	t.Run("SquaredDistance[int8]", distanceForms[int8]())
 	t.Run("SquaredDistance[uint8]", distanceForms[uint8]())
-	t.Run("Hamming", rowForms(func(a, b uint64) int { return bits.OnesCount64(a ^ b) }, ann.RowHamming, ann.HammingAt))
+	t.Run("Hamming", rowForms(func(a, b uint64) int { return bits.OnesCount64(a ^ b) }, ann.RowHamming, ann.HammingAt, ann.HammingAtOn))
 }
 
 func TestRowBitPlaneDot(t *testing.T) {

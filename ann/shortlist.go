@@ -149,7 +149,7 @@ func (s *search) takeDistances(c *scalar.Contest, points Matrix[float32], tile [
 }
 
 func (s *search) takeProducts(c *scalar.Contest, points Matrix[float32], tile, scratch []float32) {
-	centered := Matrix[float32]{Rows: points.Rows, Cols: points.Cols, Stride: points.Cols, Data: tile}
+	right := product.Right[float32]{Data: tile, Stride: points.Cols, Layout: product.ByColumns}
 	products := layout.Carve(&scratch, centroidsAtOnce*layout.Points)
 	for i := range points.Rows {
 		vmath.Sub(tile[i*points.Cols:][:points.Cols], points.Data[i*s.x.Stride:][:points.Cols], s.center)
@@ -158,7 +158,8 @@ func (s *search) takeProducts(c *scalar.Contest, points Matrix[float32], tile, s
 		c.Count = min(centroidsAtOnce, s.prepared.Rows-c.First)
 		dst := Matrix[float32]{Rows: c.Count, Cols: points.Rows, Stride: layout.Points, Data: products}
 		some := Matrix[float32]{Rows: c.Count, Cols: points.Cols, Stride: points.Cols, Data: s.prepared.Data[c.First*points.Cols:]}
-		(&product.Product[float32, float32]{Dst: dst, A: some, B: centered, Layout: product.ByColumns}).ComputeIn(scratch)
+		job := product.Dense[float32, float32]{Product: product.Product[float32]{Dst: dst, A: some}, B: right}
+		job.ComputeIn(scratch)
 		contestByProduct(products, s.norms[c.First:], c)
 	}
 }

@@ -11,22 +11,6 @@ import (
 // This build has only the scalar tier, so the calls to these are compiled away.
 const unreachable = "hilo: no assembly in this build"
 
-func dotI8I8(a, b unsafe.Pointer, n int) (total int)                      { panic(unreachable) }
-func dotI8U8(a, b unsafe.Pointer, n int) (total int)                      { panic(unreachable) }
-func dotU8I8(a, b unsafe.Pointer, n int) (total int)                      { panic(unreachable) }
-func dotU8U8(a, b unsafe.Pointer, n int) (total int)                      { panic(unreachable) }
-func squaredDistanceI8(a, b unsafe.Pointer, n int) (total int)            { panic(unreachable) }
-func squaredDistanceU8(a, b unsafe.Pointer, n int) (total int)            { panic(unreachable) }
-func hammingKernel(a, b unsafe.Pointer, n int) (total int)                { panic(unreachable) }
-func overlapKernel(a, b unsafe.Pointer, n int) (both, either int)         { panic(unreachable) }
-func dotRowsI8I8(dst, m, x, w unsafe.Pointer, n int)                      { panic(unreachable) }
-func dotRowsI8U8(dst, m, x, w unsafe.Pointer, n int)                      { panic(unreachable) }
-func dotRowsU8I8(dst, m, x, w unsafe.Pointer, n int)                      { panic(unreachable) }
-func dotRowsU8U8(dst, m, x, w unsafe.Pointer, n int)                      { panic(unreachable) }
-func distanceRowsI8(dst, m, x, w unsafe.Pointer, n int)                   { panic(unreachable) }
-func distanceRowsU8(dst, m, x, w unsafe.Pointer, n int)                   { panic(unreachable) }
-func hammingRowsKernel(dst, m, x, w unsafe.Pointer, n int)                { panic(unreachable) }
-func planeRowsKernel(dst, m, x, w unsafe.Pointer, n int)                  { panic(unreachable) }
 func quantizeI8(dst, x unsafe.Pointer, step, offset float32, n int)       { panic(unreachable) }
 func quantizeU8(dst, x unsafe.Pointer, step, offset float32, n int)       { panic(unreachable) }
 func dequantizeI8(dst, codes unsafe.Pointer, step, offset float32, n int) { panic(unreachable) }

@@ -12,7 +12,6 @@
 package hiloblas
 
 import (
-	linear "github.com/hilo/hilo/internal/blas"
 	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/nn"
 	"gonum.org/v1/gonum/blas"
@@ -31,7 +30,6 @@ var (
 	_ blas.Float64 = Implementation{}
 )
 
-func (h Implementation) pool() linear.Pool {
-	p := (*pool.Pool)(h.Pool)
-	return linear.Pool{Pool: p, Count: p.Workers("hiloblas.Implementation")}
+func (h Implementation) pool() *pool.Pool {
+	return (*pool.Pool)(h.Pool).Check("hiloblas.Implementation")
 }

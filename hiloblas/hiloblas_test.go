@@ -16,9 +16,7 @@ import (
 )
 
 func newPool(t *testing.T) *nn.Pool {
-	p := nn.NewPool(3)
-	t.Cleanup(p.Close)
-	return p
+	return (*nn.Pool)(kt.Pool(t, 3))
 }
 
 // accelerated reports whether the routine's path depends on its sizes.

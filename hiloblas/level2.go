@@ -3,6 +3,7 @@ package hiloblas
 import (
 	"github.com/hilo/hilo"
 	linear "github.com/hilo/hilo/internal/blas"
+	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/scalar"
 	"gonum.org/v1/gonum/blas"
 )
@@ -43,7 +44,7 @@ func trimResult[T number](t blas.Transpose, n int, y []T, incY int) []T {
 	return y
 }
 
-func multiplyVector[T number](p linear.Pool, trans bool, alpha T, a, x *hilo.Matrix[T], beta T, y []T) {
+func multiplyVector[T number](p *pool.Pool, trans bool, alpha T, a, x *hilo.Matrix[T], beta T, y []T) {
 	result := hilo.Matrix[T]{Rows: 1, Cols: len(y), Stride: len(y), Data: y}
 	switch {
 	case !trans:

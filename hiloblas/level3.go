@@ -4,6 +4,7 @@ import (
 	"github.com/hilo/hilo"
 	linear "github.com/hilo/hilo/internal/blas"
 	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/vmath"
 	"gonum.org/v1/gonum/blas"
@@ -35,7 +36,7 @@ func gemm[T number](h Implementation, tA, tB blas.Transpose, m, n, k int, alpha 
 
 // rankUpdate is a call of syrk.
 type rankUpdate[T number] struct {
-	pool         linear.Pool
+	pool         *pool.Pool
 	upper, trans bool
 	alpha, beta  T
 	a, c         hilo.Matrix[T]

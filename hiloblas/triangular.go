@@ -4,6 +4,7 @@ import (
 	"github.com/hilo/hilo"
 	linear "github.com/hilo/hilo/internal/blas"
 	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/vmath"
 	"gonum.org/v1/gonum/blas"
 )
@@ -11,7 +12,7 @@ import (
 // triangle multiplies by a triangular matrix from the left, or divides by it. It halves the
 // triangle down to single elements, so all but the diagonal is products. It reads no other element.
 type triangle[T number] struct {
-	pool        linear.Pool
+	pool        *pool.Pool
 	a           hilo.Matrix[T]
 	divides     bool
 	trans, unit bool

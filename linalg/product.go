@@ -18,7 +18,7 @@ type Matrix[T any] = hilo.Matrix[T]
 // As in BLAS, c is not read if beta is 0, and a and b are not read if alpha is 0.
 func Gemm[T Real](p *nn.Pool, transA, transB bool, alpha T, a, b Matrix[T], beta T, c Matrix[T]) {
 	const function = "linalg.Gemm"
-	threads := poolOf(function, p)
+	workers := poolOf(function, p)
 	dense.Region(function, "c", &c).Apart(function, operand(function, "a", alpha, &a), operand(function, "b", alpha, &b))
 	rows, depth := shape(transA, a.Rows, a.Cols)
 	_, cols := shape(transB, b.Rows, b.Cols)
@@ -26,29 +26,32 @@ func Gemm[T Real](p *nn.Pool, transA, transB bool, alpha T, a, b Matrix[T], beta
 	check.Shape(function, "b", b.Rows, b.Cols, wantRows, wantCols)
 	check.Shape(function, "c", c.Rows, c.Cols, rows, cols)
 	race.WriteRows(c.Data, c.Rows, c.Cols, c.Stride)
-	blas.Gemm(threads, transA, transB, alpha, &a, &b, beta, &c)
+	blas.Gemm(workers, transA, transB, alpha, &a, &b, beta, &c)
 }
 
 // Gemv sets y to alpha*a*x + beta*y, with a transposed if asked, under the rules
 // of [Gemm]. Its sum is [Dot] of a row and x or, with trans, Gemm's chain down a column.
 func Gemv[T Real](p *nn.Pool, trans bool, alpha T, a Matrix[T], x []T, beta T, y []T) {
 	const function = "linalg.Gemv"
-	threads, left, result := poolOf(function, p), Matrix[T]{Rows: 1, Cols: len(x), Data: x}, Matrix[T]{Rows: 1, Cols: len(y), Stride: len(y), Data: y}
+	workers := poolOf(function, p)
+	left := Matrix[T]{Rows: 1, Cols: len(x), Data: x}
+	result := Matrix[T]{Rows: 1, Cols: len(y), Stride: len(y), Data: y}
 	check.Slice("y", y).Apart(function, operand(function, "a", alpha, &a), operand(function, "x", alpha, &left))
 	outputs, inputs := shape(trans, a.Rows, a.Cols)
 	if len(x) != inputs || len(y) != outputs {
-		panic(check.Message(function, "len(x) is ", len(x), " and len(y) is ", len(y), ", but a is ", a.Rows, " x ", a.Cols, " and needs ", inputs, " and ", outputs))
+		panic(check.Message(function, "len(x) is ", len(x), " and len(y) is ", len(y),
+			", but a is ", a.Rows, " x ", a.Cols, " and needs ", inputs, " and ", outputs))
 	}
-	if race.Write(y); trans || alpha == 0 {
-		blas.Gemm(threads, false, false, alpha, &left, &a, beta, &result)
+	race.Write(y)
+	if trans || alpha == 0 {
+		blas.Gemm(workers, false, false, alpha, &left, &a, beta, &result)
 	} else {
-		blas.Gemv(threads, alpha, &a, x, beta, y)
+		blas.Gemv(workers, alpha, &a, x, beta, y)
 	}
 }
 
-func poolOf(function string, p *nn.Pool) blas.Pool {
-	return blas.Pool{Pool: (*pool.Pool)(p), Count: (*pool.Pool)(p).Workers(function)}
-}
+// poolOf panics if p is closed.
+func poolOf(function string, p *nn.Pool) *pool.Pool { return (*pool.Pool)(p).Check(function) }
 
 // operand checks a matrix that is read unless alpha is 0.
 func operand[T Real](function, name string, alpha T, m *Matrix[T]) check.Region {

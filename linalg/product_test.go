@@ -62,8 +62,7 @@ func factors[T float32 | float64](random *rand.Rand) (alpha, beta T) {
 }
 
 func pools(t *testing.T) []*nn.Pool {
-	pool := nn.NewPool(3)
-	t.Cleanup(pool.Close)
+	pool := (*nn.Pool)(kt.Pool(t, 3))
 	return []*nn.Pool{nil, pool}
 }
 

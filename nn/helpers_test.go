@@ -66,9 +66,7 @@ func zeros(rows, cols int) nn.Matrix[float32] {
 }
 
 func newPool(t *testing.T, workers int) *nn.Pool {
-	p := nn.NewPool(workers)
-	t.Cleanup(p.Close)
-	return p
+	return (*nn.Pool)(kt.Pool(t, workers))
 }
 
 func pick[T any](random *rand.Rand, options ...T) T { return options[random.IntN(len(options))] }

@@ -1,7 +1,6 @@
 package nn
 
 import (
-	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/activation"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/dense"
@@ -17,7 +16,9 @@ func MatMul[W Weight](p *Pool, dst, a Matrix[float32], b Matrix[W]) {
 	checkProduct(function, &dst, "a", &a, "b", &b)
 	check.Shape(function, "b", b.Rows, b.Cols, a.Cols, b.Cols)
 	check.Shape(function, "dst", dst.Rows, dst.Cols, a.Rows, b.Cols)
-	(&product.Product[float32, W]{Dst: dst, A: a, B: b, Layout: product.ByRows}).Compute(p.inner(), p.workers(function))
+	var job product.Dense[float32, W]
+	job.Dst, job.A, job.B = dst, a, product.Right[W]{Data: b.Data, Stride: b.Stride, Layout: product.ByRows}
+	job.Compute(p.open(function))
 }
 
 // checkProduct builds regions only if the slices meet, since that takes longer than a tiny product.
@@ -38,7 +39,9 @@ func MatMulT[W Weight](p *Pool, dst, x Matrix[float32], w Matrix[W]) {
 	checkProduct(function, &dst, "x", &x, "w", &w)
 	check.Shape(function, "w", w.Rows, w.Cols, w.Rows, x.Cols)
 	check.Shape(function, "dst", dst.Rows, dst.Cols, x.Rows, w.Rows)
-	(&product.Product[float32, W]{Dst: dst, A: x, B: w, Layout: product.ByColumns}).Compute(p.inner(), p.workers(function))
+	var job product.Dense[float32, W]
+	job.Dst, job.A, job.B = dst, x, product.Right[W]{Data: w.Data, Stride: w.Stride, Layout: product.ByColumns}
+	job.Compute(p.open(function))
 }
 
 // LinearOptions are the steps that [Linear] can take after its product.
@@ -63,8 +66,8 @@ func Linear(p *Pool, dst, x Matrix[float32], w *Packed, o LinearOptions) {
 		panic(check.Message(function, "w is nil"))
 	}
 	dense.Destination(function, &dst).Apart(function, dense.Source(function, "x", &x), check.Slice("Bias", o.Bias))
-	check.Shape(function, "x", x.Rows, x.Cols, x.Rows, w.in)
-	check.Shape(function, "dst", dst.Rows, dst.Cols, x.Rows, w.out)
+	check.Shape(function, "x", x.Rows, x.Cols, x.Rows, w.inner.In)
+	check.Shape(function, "dst", dst.Rows, dst.Cols, x.Rows, w.inner.Out)
 	if o.Bias != nil {
 		check.Length(function, "Bias", len(o.Bias), "dst.Cols", dst.Cols)
 	}
@@ -72,28 +75,8 @@ func Linear(p *Pool, dst, x Matrix[float32], w *Packed, o LinearOptions) {
 		panic(check.Message(function, "unknown Activation ", int(o.Activation)))
 	}
 	race.Read(o.Bias)
-	switch panels := w.panels.(type) {
-	case multiplier:
-		panels.linear(p, dst, x, o)
-	case []hilo.Float16:
-		linearOnFloats(p, dst, x, panels, o)
-	case []hilo.BFloat16:
-		linearOnFloats(p, dst, x, panels, o)
-	default: // The zero Packed has no panels.
-		singles, _ := panels.([]float32)
-		linearOnFloats(p, dst, x, singles, o)
-	}
-}
-
-// multiplier is weights with a product of their own.
-type multiplier interface {
-	linear(p *Pool, dst, x Matrix[float32], o LinearOptions)
-}
-
-func linearOnFloats[W Weight](p *Pool, dst, x Matrix[float32], panels []W, o LinearOptions) {
-	job := product.Product[float32, W]{
-		Dst: dst, A: x, B: Matrix[W]{Data: panels}, Layout: product.InPanels,
-		Bias: o.Bias, Activation: activation.Kind(o.Activation), Accumulate: o.Accumulate,
-	}
-	job.Compute(p.inner(), p.workers("nn.Linear"))
+	job := product.Linear{W: &w.inner}
+	job.Dst, job.A = dst, x
+	job.Bias, job.Activation, job.Accumulate = o.Bias, activation.Kind(o.Activation), o.Accumulate
+	job.Compute(p.open(function))
 }

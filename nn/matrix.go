@@ -1,8 +1,6 @@
 package nn
 
-import (
-	"github.com/hilo/hilo"
-)
+import "github.com/hilo/hilo"
 
 // Weight is the formats of weights and caches.
 type Weight interface{ float32 | hilo.Half }

@@ -6,20 +6,22 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/blas"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/pass"
+	"github.com/hilo/hilo/internal/scan"
 )
 
 // RMSNorm sets dst[i] to x[i] / sqrt(mean(x^2) + eps) * gain[i]. A nil gain
 // means none. A NaN in x makes all of dst NaN.
 func RMSNorm(dst, x, gain []float32, eps float32) {
 	checkNorm("nn.RMSNorm", dst, x, gain, nil)
-	meanSquare := float64(sumOfSquares(x))/float64(len(x)) + float64(eps)
+	meanSquare := float64(scan.SumOfSquares(x))/float64(len(x)) + float64(eps)
 	switch scale := float32(1 / math.Sqrt(meanSquare)); {
-	case !reliable(meanSquare) && !degenerate(x, meanSquare):
+	case !scan.Reliable(meanSquare) && !degenerate(x, meanSquare):
 		wideNorm(dst, x, gain, nil, 0, eps)
 	case gain == nil:
-		scaleBy(dst, x, scale)
+		pass.ScaleBy(dst, x, scale)
 	default:
-		scaleWithGain(dst, x, gain, scale)
+		pass.ScaleWithGain(dst, x, gain, scale)
 	}
 }
 
@@ -33,18 +35,19 @@ func LayerNorm(dst, x, gain, bias []float32, eps float32) {
 	// mean. Zero usually is. If not, the first pass has found a better one.
 	var center float32
 	var residue, residueSquared, variance float64
-	for pass := 0; pass < 2 && residue == residue; pass++ {
+	for tries := 0; tries < 2 && residue == residue; tries++ {
 		center += float32(residue)
 		total, squares := blas.Deviations(x, center)
 		residue = float64(total) * perElement
 		residueSquared = float64(residue * residue)
-		if variance = float64(float64(squares)*perElement) - residueSquared + float64(eps); 4*residueSquared <= variance {
+		variance = float64(float64(squares)*perElement) - residueSquared + float64(eps)
+		if 4*residueSquared <= variance {
 			break
 		}
 	}
-	if !reliable(variance) || !(residueSquared <= variance) {
-		if largest := hilo.ReduceAbsMax(x); !finite(float64(largest)) || largest == 0 && eps == 0 {
-			scaleBy(dst, x, float32(math.NaN()))
+	if !scan.Reliable(variance) || !(residueSquared <= variance) {
+		if largest := hilo.ReduceAbsMax(x); !scan.Finite(float64(largest)) || largest == 0 && eps == 0 {
+			pass.ScaleBy(dst, x, float32(math.NaN()))
 			return
 		}
 		var sum float64
@@ -57,13 +60,13 @@ func LayerNorm(dst, x, gain, bias []float32, eps float32) {
 	scale := float32(1 / math.Sqrt(variance))
 	switch shift := float32(-residue) * scale; {
 	case gain != nil && bias != nil:
-		standardizeWithBoth(dst, x, gain, bias, center, scale, shift)
+		pass.StandardizeWithBoth(dst, x, gain, bias, center, scale, shift)
 	case gain != nil:
-		standardizeWithGain(dst, x, gain, center, scale, shift)
+		pass.StandardizeWithGain(dst, x, gain, center, scale, shift)
 	case bias != nil:
-		standardizeWithBias(dst, x, bias, center, scale, shift)
+		pass.StandardizeWithBias(dst, x, bias, center, scale, shift)
 	default:
-		standardize(dst, x, center, scale, shift)
+		pass.Standardize(dst, x, center, scale, shift)
 	}
 }
 
@@ -73,7 +76,7 @@ func degenerate(x []float32, meanSquare float64) bool {
 		return true
 	}
 	largest := float64(hilo.ReduceAbsMax(x))
-	return largest == meanSquare && (largest == 0 || !finite(largest))
+	return largest == meanSquare && (largest == 0 || !scan.Finite(largest))
 }
 
 func checkNorm(function string, dst, x, gain, bias []float32) {

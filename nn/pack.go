@@ -1,143 +1,113 @@
 package nn
 
 import (
+	"encoding/binary"
 	"math"
 
 	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/block"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/dense"
-	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/product"
-	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/internal/race"
+	"github.com/hilo/hilo/quant"
 )
 
 // Packed is weights in the order that [Linear] reads them. It never changes, so goroutines can share it.
-type Packed struct {
-	out, in int
-	// A []W of panels. Each holds 16 outputs' weights for input 0, then for input 1, and so on.
-	// Quantized weights are segments instead.
-	panels any
-}
+type Packed struct{ inner product.Packed }
 
 // Dims returns the numbers of outputs and inputs.
-func (w *Packed) Dims() (out, in int) { return w.out, w.in }
+func (w *Packed) Dims() (out, in int) { return w.inner.Out, w.inner.In }
 
 // Row sets dst to the weights of output i. That lets a model whose embeddings
 // are tied to its last layer keep one copy. It panics if there is no such
 // output, or dst doesn't have an element for each input.
 func (w *Packed) Row(dst []float32, i int) {
 	const function = "nn.Packed.Row"
-	check.Length(function, "dst", len(dst), "the number of inputs", w.in)
-	if uint(i) >= uint(w.out) {
-		panic(check.Message(function, "no row ", i, " in ", w.out, " x ", w.in))
+	out, in := w.Dims()
+	check.Length(function, "dst", len(dst), "the number of inputs", in)
+	if uint(i) >= uint(out) {
+		panic(check.Message(function, "no row ", i, " in ", out, " x ", in))
 	}
-	if list, ok := w.panels.(segments); ok {
-		list.holding(i).row(dst, i)
-		return
-	}
-	panelStride, groupStride := product.PackedStrides(w.out, w.in)
-	first := scalar.PanelAt(i/layout.Panel, panelStride, groupStride) + i%layout.Panel
-	switch panels := w.panels.(type) {
-	case []hilo.Float16:
-		unpack(dst, panels, first)
-	case []hilo.BFloat16:
-		unpack(dst, panels, first)
-	case []float32:
-		unpack(dst, panels, first)
-	}
-}
-
-func unpack[W Weight](dst []float32, panels []W, next int) {
-	var buffer [256]W
-	for len(dst) > 0 {
-		gathered := buffer[:min(len(dst), len(buffer))]
-		for k := range gathered {
-			gathered[k] = panels[next]
-			next += layout.Panel
-		}
-		hilo.Convert(dst[:len(gathered)], gathered)
-		dst = dst[len(gathered):]
-	}
+	w.inner.Row(dst, i)
 }
 
 // Pack copies weights for [Linear]. Each matrix is [out, in], as in
 // checkpoints. Several are stacked, so that one call computes all their
 // outputs. Halves stay halves. It panics if the numbers of inputs differ.
-func Pack[W Weight](w ...Matrix[W]) *Packed {
-	const function = "nn.Pack"
-	var out, in int
+func Pack[W Weight](w ...Matrix[W]) *Packed { return pack("nn.Pack", nil, w) }
+
+// PackOn is [Pack] on a pool.
+func PackOn[W Weight](p *Pool, w ...Matrix[W]) *Packed { return pack("nn.PackOn", p, w) }
+
+func pack[W Weight](function string, p *Pool, w []Matrix[W]) *Packed {
+	workers := p.open(function)
+	var stack product.Stack
+	var in int
 	for _, m := range w {
 		in = w[0].Cols
 		dense.Region(function, "a matrix", &m)
 		check.Shape(function, "a matrix", m.Rows, m.Cols, m.Rows, in)
-		out = addOutputs(function, out, m.Rows, in)
+		stack = addOutputs(function, stack, m.Rows, in)
 	}
-	p := newPacker[W](out, in)
-	for _, m := range w {
-		p.add(m.Rows, func(dst []W, i, k int) { copy(dst, m.Row(i)[k:]) })
-	}
-	return p.finish()
+	read := func(dst []W, matrix, row, k int) { copy(dst, w[matrix].Row(row)[k:]) }
+	return &Packed{product.PackFloats(workers, stack, in, read)}
 }
 
-func addOutputs(function string, out, rows, in int) int {
-	if rows > math.MaxInt/max(in, 1)-product.GroupCols-out {
+func addOutputs(function string, stack product.Stack, rows, in int) product.Stack {
+	if rows > math.MaxInt/max(in, 1)-product.GroupCols-stack.Outputs() {
 		panic(check.Message(function, rows, " more rows of ", in, " overflow an int"))
 	}
-	return out + rows
+	return append(stack, stack.Outputs()+rows)
 }
 
-// packer transposes rows of floats into panels.
-type packer[W Weight] struct {
-	out, in, done    int
-	panels, gathered []W
-	transposed       []float32
-	rows             []packerRow[W] // of the next panel
+// PackQuantized is [Pack] for block formats. The matrices may differ in format,
+// as Q, K and V do in a Q4_K_M file, and any bytes are valid. A large result is
+// within 1.15x of their size. [Linear] says how it multiplies by them.
+//
+// Matrices that are all F32, all F16 or all BF16 get what Pack gives. It panics
+// if those are mixed with another format, if the numbers of inputs differ, or
+// if a matrix is invalid as package quant describes.
+func PackQuantized(w ...quant.Matrix) *Packed { return packQuantized("nn.PackQuantized", nil, w) }
+
+// PackQuantizedOn is [PackQuantized] on a pool.
+func PackQuantizedOn(p *Pool, w ...quant.Matrix) *Packed {
+	return packQuantized("nn.PackQuantizedOn", p, w)
 }
 
-// A rowReader sets dst to the weights of row i, from input k on.
-type rowReader[W Weight] func(dst []W, i, k int)
-
-type packerRow[W Weight] struct {
-	read  rowReader[W]
-	index int
-}
-
-const packerRun = 512 // inputs at a time
-
-func newPacker[W Weight](out, in int) *packer[W] {
-	panelStride, _ := product.PackedStrides(out, in)
-	return &packer[W]{
-		out: out, in: in, panels: layout.Aligned[W](min(layout.CeilDiv(out, layout.Panel), layout.Group) * panelStride),
-		gathered: make([]W, layout.Panel*packerRun), transposed: make([]float32, layout.Panel*packerRun),
-	}
-}
-
-func (p *packer[W]) add(rows int, read rowReader[W]) {
-	for i := 0; i < rows && p.in > 0; i++ {
-		if p.rows = append(p.rows, packerRow[W]{read, i}); len(p.rows) == layout.Panel {
-			p.flush()
+func packQuantized(function string, p *Pool, w []quant.Matrix) *Packed {
+	workers := p.open(function)
+	var stack product.Stack
+	var in int
+	for _, m := range w {
+		l := block.Check(function, block.Format(m.Format), m.Rows, m.Cols, len(m.Data))
+		race.Read(m.Data)
+		in = w[0].Cols
+		check.Shape(function, "a "+l.Name+" matrix", m.Rows, m.Cols, m.Rows, in)
+		first := block.Format(w[0].Format).Layout()
+		if l != first && (l.Scaling == block.Unscaled || first.Scaling == block.Unscaled) {
+			panic(check.Message(function, "a ", m.Rows, " x ", in, " matrix of ", l.Name,
+				" can't join one of ", first.Name, ": floats mix with no other format"))
 		}
+		stack = addOutputs(function, stack, m.Rows, in)
 	}
+	switch {
+	case in == 0 || w[0].Format == quant.F32:
+		return packStored[float32](workers, stack, in, w)
+	case w[0].Format == quant.F16:
+		return packStored[hilo.Float16](workers, stack, in, w)
+	case w[0].Format == quant.BF16:
+		return packStored[hilo.BFloat16](workers, stack, in, w)
+	}
+	return &Packed{product.PackQuantized(workers, stack, w)}
 }
 
-func (p *packer[W]) flush() {
-	panelStride, groupStride := product.PackedStrides(p.out, p.in)
-	next := p.panels[scalar.PanelAt(p.done, panelStride, groupStride):]
-	for k := 0; k < p.in; k += packerRun {
-		cols := min(packerRun, p.in-k)
-		for i, row := range p.rows {
-			row.read(p.gathered[i*packerRun:][:cols], row.index, k)
-		}
-		product.PackColumns(p.transposed, p.gathered, len(p.rows), cols, packerRun)
-		hilo.Convert(next[:cols*layout.Panel], p.transposed[:cols*layout.Panel])
-		next = next[cols*layout.Panel:]
+// packStored packs floats as a file stores them.
+func packStored[W Weight](workers *pool.Pool, stack product.Stack, in int, w []quant.Matrix) *Packed {
+	read := func(dst []W, matrix, row, k int) {
+		_, size := w[matrix].Format.Block()
+		hilo.Decode[W](dst, w[matrix].Row(row)[k*size:][:len(dst)*size], binary.LittleEndian)
 	}
-	p.rows, p.done = p.rows[:0], p.done+1
-}
-
-func (p *packer[W]) finish() *Packed {
-	if len(p.rows) > 0 {
-		p.flush()
-	}
-	return &Packed{p.out, p.in, p.panels}
+	return &Packed{product.PackFloats(workers, stack, in, read)}
 }

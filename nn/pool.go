@@ -1,62 +1,56 @@
 package nn
 
 import (
-	"runtime"
-
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/pool"
 )
 
-// Pool spreads one call's work over several goroutines. It never changes a
+// Pool spreads the work of calls over several goroutines. It never changes a
 // result. A nil *Pool means the calling goroutine alone.
 //
-// A Pool is safe to share: while it serves one call, others run on their own
-// goroutines. Its workers spin briefly after a call, and then sleep.
+// One Pool serves a whole program. Concurrent calls share its workers, and a short
+// call is helped while a long one runs. A kernel uses no more workers than there
+// are processors for. Idle workers sleep within a fraction of a millisecond.
 type Pool pool.Pool
 
-func (p *Pool) inner() *pool.Pool { return (*pool.Pool)(p) }
+// open panics if p is closed.
+func (p *Pool) open(function string) *pool.Pool { return (*pool.Pool)(p).Check(function) }
 
-// workers panics if p is closed.
-func (p *Pool) workers(function string) int { return p.inner().Workers(function) }
-
-// NewPool returns a pool that computes on that many goroutines, the caller's
-// among them. 0 means GOMAXPROCS, and a negative number panics. Close it when done.
+// NewPool returns a pool that computes on that many goroutines, the caller's among them.
+// 0 means GOMAXPROCS, also after that changes. A negative number panics. Close it when done.
 func NewPool(workers int) *Pool {
 	if workers < 0 {
 		panic(check.Message("nn.NewPool", "workers is ", workers))
 	}
-	if workers == 0 {
-		workers = runtime.GOMAXPROCS(0)
-	}
-	return (*Pool)(pool.NewPool(workers))
+	return (*Pool)(pool.New(workers))
 }
 
-// Close waits for the call that has the workers, and stops them. Any later use
+// Close waits for the calls that have workers, and stops those. Any later use
 // of p panics, except another Close. Closing nil does nothing.
-func (p *Pool) Close() { p.inner().Close() }
+func (p *Pool) Close() { (*pool.Pool)(p).Close() }
 
 // Workers returns how many goroutines p computes on, the caller's among them. It is 1 for nil.
-func (p *Pool) Workers() int { return p.workers("nn.Pool.Workers") }
+func (p *Pool) Workers() int { return p.open("nn.Pool.Workers").Workers() }
 
 // For calls f on each range [i*grain, min(n, (i+1)*grain)), and returns when all
 // are done. The ranges are the same for any pool, nil included, so a caller's sums keep their bits too.
 //
-// worker is below [Pool.Workers], and no two running ranges of one call share it.
-// Nested and concurrent calls reuse the numbers. f may call hilo, with this pool
-// too, but must not close it. If f panics, ranges that haven't begun are
-// dropped, and For panics with the same value once the others have ended.
+// worker is below what [Pool.Workers] last returned, even if GOMAXPROCS has risen since, and no two running
+// ranges of one call share it. Nested and concurrent calls reuse the numbers. f may call hilo, with this pool
+// too, but must not close it. If f panics, ranges that haven't begun are dropped, and For panics with the
+// same value once the others have ended. If nothing recovers that, the crash shows the worker's stack too.
 //
 // For allocates nothing once warm, but f escapes: build a closure once, outside
 // a hot loop. It panics if n is negative or grain is below 1.
 func (p *Pool) For(n, grain int, f func(worker, lo, hi int)) {
 	const function = "nn.Pool.For"
-	workers := p.workers(function)
+	workers := p.open(function)
 	if n < 0 || grain < 1 {
 		panic(check.Message(function, "n is ", n, " and grain is ", grain, ", but n must not be negative, and grain must be positive"))
 	}
 	r, count := ranges{n, grain, f}, countRanges(n, grain)
-	if workers > 1 && count > 1 {
-		pool.Execute(p.inner(), &r, count, 0)
+	if workers != nil && count > 1 {
+		pool.RunEach(workers, &r, count)
 		return
 	}
 	for i := range count {

@@ -330,3 +330,31 @@ func TestQuantizedSameBitsEverywhere(t *testing.T) {
 		}
 	})
 }
+
+func TestQuantizedZerosUnderScalesThatOverflow(t *testing.T) {
+	_, size := quant.MXFP4.Block()
+	m := quant.Matrix{Format: quant.MXFP4, Rows: 3, Cols: 64, Data: make([]byte, 6*size)}
+	for i := range 6 {
+		m.Data[i*size] = 140
+	}
+	m.Data[2*size+1] = 1                      // Output 1 has a weight of 2^12 for x's first element.
+	m.Data[5*size], m.Data[5*size+1] = 128, 1 // Output 2 has a weight of 1 in its second block.
+	x := zeros(3, 64)
+	x.Row(0)[0], x.Row(0)[32] = 1e38, 127
+	x.Row(1)[1] = -1e38
+	x.Row(2)[0], x.Row(2)[40] = 1e38, nan
+	w := nn.PackQuantized(m)
+	kt.Tiers(t, func(t *testing.T) {
+		kt.Equal(t, "the product", linearOf(nil, x, w), []float32{0, inf, 127, 0, 0, 0, nan, nan, nan})
+	})
+}
+
+func TestQuantizedRowsInAlternatingFormats(t *testing.T) {
+	random := kt.Random()
+	stack := make([]quant.Matrix, 300)
+	for i := range stack {
+		f := []quant.Format{quant.Q4_0, quant.Q8_0, quant.Q5_1}[i%3]
+		stack[i] = quant.Matrix{Format: f, Rows: min(i%7, 1), Cols: 64, Data: kt.Blocks(random, f, 64*min(i%7, 1))}
+	}
+	checkQuantizedLinear(t, random, newPool(t, 3), 9, stack...)
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pass"
 	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/scalar"
 )
@@ -18,7 +19,7 @@ func RoPE(dst, x, cos, sin []float32, headDim int) {
 	heads := startRotation("nn.RoPE", dst, x, cos, sin, headDim)
 	for b := range layout.Blocks(heads, len(cos)) {
 		at := b.Row*headDim + b.Col
-		rotateHalves(cos[b.Col:][:b.Cols], sin[b.Col:], dst[at:], x[at:], b.Rows, headDim, len(cos))
+		pass.RotateHalves(cos[b.Col:][:b.Cols], sin[b.Col:], dst[at:], x[at:], b.Rows, headDim, len(cos))
 	}
 }
 
@@ -27,7 +28,7 @@ func RoPEInterleaved(dst, x, cos, sin []float32, headDim int) {
 	heads := startRotation("nn.RoPEInterleaved", dst, x, cos, sin, headDim)
 	for b := range layout.Blocks(heads, len(cos)) {
 		at := b.Row*headDim + 2*b.Col
-		rotateNeighbours(cos[b.Col:][:b.Cols], sin[b.Col:], dst[at:], x[at:], b.Rows, headDim, 1)
+		pass.RotateNeighbours(cos[b.Col:][:b.Cols], sin[b.Col:], dst[at:], x[at:], b.Rows, headDim, 1)
 	}
 }
 

@@ -3,7 +3,6 @@ package nn
 import (
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/dense"
-	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/pool"
 )
 
@@ -18,15 +17,15 @@ func RowLayerNorm(p *Pool, dst, x Matrix[float32], gain, bias []float32, eps flo
 }
 
 type rowNorm struct {
-	dst, x      Matrix[float32]
-	gain, bias  []float32
-	eps         float32
-	centered    bool
-	rowsPerTask int
+	dst, x     Matrix[float32]
+	gain, bias []float32
+	eps        float32
+	centered   bool
 }
 
 func (n *rowNorm) compute(function string, p *Pool) {
-	workers, dst := p.workers(function), dense.Destination(function, &n.dst)
+	workers := p.open(function)
+	dst := dense.Destination(function, &n.dst)
 	dst.SameOrApart(function, dense.Source(function, "x", &n.x))
 	dst.Apart(function, check.Slice("gain", n.gain), check.Slice("bias", n.bias))
 	check.Shape(function, "dst", n.dst.Rows, n.dst.Cols, n.x.Rows, n.x.Cols)
@@ -39,17 +38,15 @@ func (n *rowNorm) compute(function string, p *Pool) {
 	if n.x.Rows == 0 || n.x.Cols == 0 {
 		return
 	}
-	const workPerElement = 4
-	n.rowsPerTask = layout.CeilDiv(n.x.Rows, pool.Split(workers, 2, workPerElement*float64(n.x.Rows)*float64(n.x.Cols)))
-	if n.rowsPerTask == n.x.Rows {
-		n.Run(0, 0, nil)
-		return
+	const workPerElement = 8
+	if !pool.ShareRows(workers, n, n.x.Rows, 1, workPerElement*float64(n.x.Cols)) {
+		n.Take(0, n.x.Rows)
 	}
-	pool.Execute(p.inner(), n, layout.CeilDiv(n.x.Rows, n.rowsPerTask), 0)
 }
 
-func (n *rowNorm) Run(task, _ int, _ []float32) {
-	for i := task * n.rowsPerTask; i < min((task+1)*n.rowsPerTask, n.x.Rows); i++ {
+// Take normalizes the rows from first to end.
+func (n *rowNorm) Take(first, end int) {
+	for i := first; i < end; i++ {
 		if n.centered {
 			LayerNorm(dense.Row(&n.dst, i), dense.Row(&n.x, i), n.gain, n.bias, n.eps)
 		} else {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
-	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/pass"
 	"github.com/hilo/hilo/internal/poly"
 	"github.com/hilo/hilo/internal/scalar"
 )
@@ -27,65 +27,23 @@ func Softmax(dst, x []float32) {
 func SoftmaxScaled(dst, x []float32, scale float32) {
 	check.Elementwise("nn.SoftmaxScaled", dst, "x", x)
 	if scale < 0 {
-		scaleBy(dst, x, -1)
+		pass.ScaleBy(dst, x, -1)
 		x, scale = dst, -scale
 	}
 	switch largest := hilo.ReduceFMax(x); {
 	case scale == 0: // Two tiny factors make any finite difference count as none, and keep -Inf.
 		const tiny = 0x1p-80
-		scaleBy(dst, x, tiny)
+		pass.ScaleBy(dst, x, tiny)
 		softmax(dst, dst, largest*tiny, tiny)
 	case scale > math.MaxFloat32: // Two huge ones do the opposite.
-		standardize(dst, x, centerOn(largest), math.MaxFloat32, 0)
+		pass.Standardize(dst, x, pass.CenterOn(largest), math.MaxFloat32, 0)
 		softmax(dst, dst, 0, math.MaxFloat32)
 	case scale < 1 && largest > 0x1p100: // A difference could overflow before it is scaled.
-		scaleBy(dst, x, 0.5)
+		pass.ScaleBy(dst, x, 0.5)
 		softmax(dst, dst, largest/2, 2*scale)
 	default:
 		softmax(dst, x, largest, scale)
 	}
-}
-
-// RowSoftmax is [Softmax] of each row.
-func RowSoftmax(dst, x Matrix[float32]) {
-	const function = "nn.RowSoftmax"
-	dense.Destination(function, &dst).SameOrApart(function, dense.Source(function, "x", &x))
-	check.Shape(function, "dst", dst.Rows, dst.Cols, x.Rows, x.Cols)
-	if x.Cols == 0 {
-		return
-	}
-	var maxima, factors [32]float32
-	group := min(max(softmaxRun/x.Cols, 1), len(maxima))
-	for first := 0; first < x.Rows; first += group {
-		rows := min(group, x.Rows-first)
-		hilo.RowFMax(maxima[:rows], x.Slice(first, first+rows, 0, x.Cols))
-		if rows == 1 {
-			softmax(dense.Row(&dst, first), dense.Row(&x, first), maxima[0], 1)
-			continue
-		}
-		// The steps of softmax on one run, each for all rows, so that none waits for the step before.
-		for i, largest := range maxima[:rows] {
-			maxima[i] = centerOn(largest)
-		}
-		out := dst.Data[first*dst.Stride:]
-		expShiftedRows(maxima[:rows], out, x.Data[first*x.Stride:], x.Cols, dst.Stride, x.Stride)
-		for i := range rows {
-			factors[i] = reciprocal(float64(sum(out[i*dst.Stride:][:x.Cols])))
-		}
-		scaleDownRows(factors[:rows], out, out, x.Cols, dst.Stride, dst.Stride)
-		for i, factor := range factors[:rows] {
-			spreadNaN(out[i*dst.Stride:][:x.Cols], factor)
-		}
-	}
-}
-
-// centerOn returns what to subtract from logits, given the largest. With
-// nothing but -Inf that is 0, since -Inf - -Inf would be NaN.
-func centerOn(largest float32) float32 {
-	if largest < -math.MaxFloat32 {
-		return 0
-	}
-	return largest
 }
 
 func softmax(dst, x []float32, largest, scale float32) {
@@ -93,20 +51,20 @@ func softmax(dst, x []float32, largest, scale float32) {
 	for i := 0; i < len(x); i += softmaxRun {
 		j := min(i+softmaxRun, len(x))
 		if scale == 1 {
-			expShifted(dst[i:j], x[i:j], centerOn(largest))
+			pass.ExpShifted(dst[i:j], x[i:j], pass.CenterOn(largest))
 		} else {
-			expScaled(dst[i:j], x[i:j], centerOn(largest), scale)
+			pass.ExpScaled(dst[i:j], x[i:j], pass.CenterOn(largest), scale)
 		}
-		total += float64(sum(dst[i:j]))
+		total += float64(pass.Sum(dst[i:j]))
 	}
 	factor := reciprocal(total)
-	scaleDown(dst, dst, factor)
+	pass.ScaleDown(dst, dst, factor)
 	spreadNaN(dst, factor)
 }
 
 func spreadNaN(row []float32, factor float32) {
 	if factor != factor {
-		scaleBy(row, row, factor)
+		pass.ScaleBy(row, row, factor)
 	}
 }
 
@@ -131,14 +89,14 @@ func LogSoftmax(dst, x []float32) {
 	var run [softmaxRun / 4]float32
 	var others float64 // A sum with the largest's 1 in it would lose them.
 	winner := max(hilo.ArgFMax(x), 0)
-	center := centerOn(x[winner])
+	center := pass.CenterOn(x[winner])
 	for i := 0; i < len(x); i += len(run) {
 		exponentials := run[:min(len(run), len(x)-i)]
-		expShifted(exponentials, x[i:][:len(exponentials)], center)
+		pass.ExpShifted(exponentials, x[i:][:len(exponentials)], center)
 		if uint(winner-i) < uint(len(exponentials)) {
 			exponentials[winner-i] -= liftedOne
 		}
-		others += float64(sum(exponentials))
+		others += float64(pass.Sum(exponentials))
 	}
-	standardize(dst, x, center, 1, -scalar.Log1p(max(others/liftedOne, 0)))
+	pass.Standardize(dst, x, center, 1, -scalar.Log1p(max(others/liftedOne, 0)))
 }

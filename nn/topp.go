@@ -5,6 +5,7 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/pass"
 	"github.com/hilo/hilo/internal/top"
 )
 
@@ -48,7 +49,7 @@ func nucleusBar(x []float32, p float64, k int) (bar int32, most int, ok bool) {
 	var massOverHigh, overHigh float32
 	for bar = max(high, 32*octave) - 32*octave; high > 0 && high-bar > octave/8; {
 		middle := bar + (high-bar)/2
-		mass, count := massAbove(x, value(middle))
+		mass, count := pass.MassAbove(x, value(middle))
 		if !(float64(mass) >= p*margin) && float64(count) < float64(k) {
 			high, massOverHigh, overHigh = middle, mass, count
 		} else if bar, ok = middle, true; count <= overHigh+overHigh/8+16 {

@@ -56,15 +56,17 @@ func bitCounts(product bool, combinations ...func(isa.Vec, any) isa.Vec) shape.T
 }
 
 func counts() []shape.Function {
+	const total = " (total int64)"
+	differing, shared := bitCounts(false, isa.Vec.Xor), bitCounts(false, isa.Vec.And, isa.Vec.Or)
 	return []shape.Function{
-		shape.Count("dot", "ann.Dot", "[A, B Byte](a []A, b []B) (total int64)", "scalar.DotBytes", byteProducts),
-		shape.Count("squaredDistance", "ann.SquaredDistance", "[B Byte](a, b []B) (total int64)", "scalar.SquaredDistanceOfBytes", byteDistances),
-		shape.Count("hamming", "ann.Hamming", "(a, b []uint64) (total int)", "scalar.Hamming", bitCounts(false, isa.Vec.Xor)),
-		shape.Count("overlap", "ann.Jaccard", "(a, b []uint64) (both, either int64)", "scalar.Overlap", bitCounts(false, isa.Vec.And, isa.Vec.Or)),
+		shape.Count("ByteDot", "ann.Dot", "[A, B Byte](a []A, b []B)"+total, "scalar.DotBytes", byteProducts),
+		shape.Count("ByteDistance", "ann.SquaredDistance", "[B Byte](a, b []B)"+total, "scalar.SquaredDistanceOfBytes", byteDistances),
+		shape.Count("Hamming", "ann.Hamming", "(a, b []uint64) (total int)", "scalar.Hamming", differing),
+		shape.Count("Overlap", "ann.Jaccard", "(a, b []uint64) (both, either int64)", "scalar.Overlap", shared),
 		// The scalar tier takes a row at a time instead of these.
-		shape.CountRows("dotRows", "[A, B Byte]", "m []A, x []B", false, byteProducts),
-		shape.CountRows("distanceRows", "[B Byte]", "m, x []B", false, byteDistances),
-		shape.CountRows("hammingRows", "", "m, x []uint64", false, bitCounts(false, isa.Vec.Xor)),
+		shape.CountRows("byteDotRows", "[A, B Byte]", "m []A, x []B", false, byteProducts),
+		shape.CountRows("byteDistanceRows", "[B Byte]", "m, x []B", false, byteDistances),
+		shape.CountRows("hammingRows", "", "m, x []uint64", false, differing),
 		shape.CountRows("planeRows", "", "m, x []uint64", true, bitCounts(true, isa.Vec.And)),
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/hilo/hilo/internal/poly"
 )
 
-// step is a float32 map that nn calls on checked arguments. Its twin has its name in package scalar.
+// step is a float32 map that hilo calls on checked arguments. Its twin has its name in package scalar.
 func step(name, arguments string, formula any) shape.Map {
 	return shape.Map{Name: name, Signature: "(" + arguments + ")", Twin: "scalar." + strings.ToUpper(name[:1]) + name[1:], Formula: formula}
 }
@@ -70,25 +70,25 @@ func layerSteps() []shape.Function {
 	const moments = " []float32, center, scale, shift float32"
 	type vec = isa.Vec
 	return append(functions(
-		step("expShifted", "dst, x []float32, center float32", expShifted),
-		step("expScaled", "dst, x []float32, center, scale float32", func(x, center, scale vec) vec { return lifted(x.Sub(center).Mul(scale)) }),
-		step("scaleBy", "dst, x []float32, scale float32", scaleBy),
-		step("scaleDown", "dst, x []float32, scale float32", scaleDown),
-		step("divideBy", "dst, x []float32, divisor float32", func(x, divisor vec) vec { return x.Div(divisor) }),
-		step("scaleWithGain", "dst, x, gain []float32, scale float32", func(x, gain, scale vec) vec { return x.Mul(scale).Mul(gain) }),
-		step("standardize", "dst, x"+moments, standardize),
-		step("standardizeWithGain", "dst, x, gain"+moments, func(x, gain, center, scale, shift vec) vec {
+		step("ExpShifted", "dst, x []float32, center float32", expShifted),
+		step("ExpScaled", "dst, x []float32, center, scale float32", func(x, center, scale vec) vec { return lifted(x.Sub(center).Mul(scale)) }),
+		step("ScaleBy", "dst, x []float32, scale float32", scaleBy),
+		step("ScaleDown", "dst, x []float32, scale float32", scaleDown),
+		step("DivideBy", "dst, x []float32, divisor float32", func(x, divisor vec) vec { return x.Div(divisor) }),
+		step("ScaleWithGain", "dst, x, gain []float32, scale float32", func(x, gain, scale vec) vec { return x.Mul(scale).Mul(gain) }),
+		step("Standardize", "dst, x"+moments, standardize),
+		step("StandardizeWithGain", "dst, x, gain"+moments, func(x, gain, center, scale, shift vec) vec {
 			return standardize(x, center, scale, shift).Mul(gain)
 		}),
-		step("standardizeWithBias", "dst, x, bias"+moments, func(x, bias, center, scale, shift vec) vec {
+		step("StandardizeWithBias", "dst, x, bias"+moments, func(x, bias, center, scale, shift vec) vec {
 			return standardize(x, center, scale, shift).Add(bias)
 		}),
-		step("standardizeWithBoth", "dst, x, gain, bias"+moments, func(x, gain, bias, center, scale, shift vec) vec {
+		step("StandardizeWithBoth", "dst, x, gain, bias"+moments, func(x, gain, bias, center, scale, shift vec) vec {
 			return standardize(x, center, scale, shift).MulAdd(gain, bias)
 		})),
-		shape.MapRows("expShiftedRows", "scalar.ExpShiftedRows", expShifted),
-		shape.MapRows("scaleDownRows", "scalar.ScaleDownRows", scaleDown),
-		rotation("rotateHalves", "scalar.Rotate(cos, sin, dst, x, heads, headDim, 1, distance)", isa.F32, turnHalves),
-		rotation("rotateNeighbours", "scalar.Rotate(cos, sin, dst, x, heads, headDim, 2, distance)", isa.U64, turnNeighbours),
+		shape.MapRows("ExpShiftedRows", "scalar.ExpShiftedRows", expShifted),
+		shape.MapRows("ScaleDownRows", "scalar.ScaleDownRows", scaleDown),
+		rotation("RotateHalves", "scalar.Rotate(cos, sin, dst, x, heads, headDim, 1, distance)", isa.F32, turnHalves),
+		rotation("RotateNeighbours", "scalar.Rotate(cos, sin, dst, x, heads, headDim, 2, distance)", isa.U64, turnNeighbours),
 	)
 }

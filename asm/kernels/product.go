@@ -31,7 +31,8 @@ func fetchesLeft(b *isa.Builder) bool { return b.TypeOf("Dst") == isa.F64 }
 func multiply(b *isa.Builder) {
 	done, next, ahead := b.Label("done"), b.Int(0), b.Arg("b").AddElements(b.Arg("Ahead"))
 	if fetchesLeft(b) {
-		ahead = b.Arg("A").AddElements(b.Arg("AStride").Mul(layout.TileRows))
+		firstRow := b.Arg("A").AddElements(b.Arg("RowStarts").LoadInt(0))
+		ahead = firstRow.AddElements(b.Arg("AheadStride").Mul(layout.TileRows))
 	}
 	for rows := layout.TileRows; rows > 0; rows-- {
 		b.If(fmt.Sprint("rows", rows), b.Arg("Rows").Eq(rows), func() {
@@ -104,9 +105,9 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 	t := b.TypeOf("Dst")
 	one := b.Whole(t, 1)
 	perPanel := panelOf(t) / one.Lanes
-	left := []isa.Int{b.Arg("A")}
-	for len(left) < len(sums) {
-		left = append(left, left[len(left)-1].AddElements(b.Arg("AStride")))
+	left := make([]isa.Int, len(sums))
+	for i := range left {
+		left[i] = b.Arg("A").AddElements(b.Arg("RowStarts").LoadInt(i))
 	}
 	group := b.Arg("b").AddElements(firstPanel.Div(layout.Group).Mul(b.Arg("GroupStride")))
 	right := []isa.Int{group.AddElements(firstPanel.And(layout.Group - 1).Mul(b.Arg("PanelStride")))}
@@ -156,7 +157,8 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 	b.HotWhile("steps", depth.Ge(unroll), func() {
 		// A low tile doesn't prefetch: on Intel that gains 5% from memory and loses 10 to 40% in the caches. AMD loses too.
 		if len(sums) > layout.TileRows/2 {
-			if ahead.Prefetch(0); fetchesLeft(b) {
+			ahead.Prefetch(0)
+			if fetchesLeft(b) {
 				ahead.IncElements(unroll)
 			} else {
 				ahead.Inc(layout.CacheLine)
@@ -166,7 +168,7 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 	})
 	b.While("step", depth.Ne(0), steps(1))
 	if fetchesLeft(b) {
-		ahead.IncElements(b.Arg("AStride").Sub(b.Arg("Depth").And(-unroll)))
+		ahead.IncElements(b.Arg("AheadStride").Sub(b.Arg("Depth").And(-unroll)))
 	}
 }
 
@@ -226,16 +228,48 @@ func multiplyDirectly(b *isa.Builder) {
 	})
 }
 
+// finishSums is scalar.FinishSums.
+func finishSums(b *isa.Builder) {
+	t, panels := b.TypeOf("Dst"), b.Arg("Panels")
+	firstDst, firstSum, firstBias := b.Arg("Dst"), b.Arg("sums"), b.Arg("Bias")
+	b.DoWhile("panels", panels.Ne(0), func() {
+		dst, sums, bias := firstDst.Copy(), firstSum.Copy(), firstBias.Copy()
+		shape.Sweep(b, b.Arg("Cols"), sums.Lanes(t, 2*panelOf(t)), []isa.Int{dst, sums, bias}, func(s isa.Span) {
+			to, from, rows := dst.Copy(), sums.Copy(), b.Arg("Rows")
+			b.DoWhile("rows", rows.Ne(0), func() {
+				sum := from.Load(0, s).Copy()
+				finish(b, s, func(matrix string, f func(isa.Vec, isa.Int)) {
+					f(sum, map[string]isa.Int{"Bias": bias, "Dst": to}[matrix])
+				})
+				to.IncElements(b.Arg("DstStride"))
+				from.IncElements(b.Arg("SumStride"))
+				rows.Inc(-1)
+			})
+		})
+		firstDst.IncElements(b.Arg("DstPanelStride"))
+		firstSum.IncElements(b.Arg("SumPanelStride"))
+		firstBias.IncElements(b.Arg("Cols"))
+		panels.Inc(-1)
+	})
+}
+
 func products() []shape.Function {
 	const types, packing = "[T Real, W Float]", "(dst []T, src []W, rows, cols, stride"
 	list := []shape.Function{
 		{Name: "Multiply", Signature: types + "(b []W, t *scalar.Tiles[T])", Struct: scalar.Tiles[float32]{}, Body: multiply},
 		{Name: "MultiplyDirectly", Signature: types + "(b []W, d *scalar.Direct[T])", Struct: scalar.Direct[float32]{}, Body: multiplyDirectly},
 		{Name: "PackRows", Signature: types + packing + ", panelStride int)", Body: packRows},
-		{Name: "PackColumns", Signature: types + packing + " int)", Body: packColumns, Least: shape.Bound{Argument: "cols", Value: "scalar.PanelOf[T]()"}},
+		{
+			Name: "PackColumns", Signature: types + packing + " int)", Body: packColumns,
+			Least: shape.Bound{Argument: "cols", Value: "scalar.PanelOf[T]()"},
+		},
 	}
 	for i := range list {
-		list[i].Twin, list[i].Only = "scalar."+list[i].Name, func(t ...isa.Type) bool { return (t[0] == isa.F64) == (t[1] == isa.F64) }
+		list[i].Twin = "scalar." + list[i].Name
+		list[i].Only = func(t ...isa.Type) bool { return (t[0] == isa.F64) == (t[1] == isa.F64) }
 	}
-	return list
+	return append(list, shape.Function{
+		Name: "finishSums", Signature: "[T Real](sums []T, f *scalar.Finishing[T])", Twin: "scalar.FinishSums",
+		Struct: scalar.Finishing[float32]{}, Body: finishSums,
+	})
 }

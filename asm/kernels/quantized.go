@@ -178,26 +178,6 @@ func (s strip) multiply() {
 	b.While("rows1", x.Lt(s.end), step(1))
 }
 
-// finishPanels is scalar.FinishPanels.
-func finishPanels(b *isa.Builder) {
-	sums, first, panels := b.Arg("sums"), b.Int(0), b.Arg("Panels")
-	span, accumulate, step := sums.Lanes(isa.F32, block.Outputs), b.Arg("Accumulate"), b.Arg("DstStride").Mul(isa.F32.Size)
-	b.While("panels", panels.Ne(0), func() {
-		dst, rows, bias := b.Arg("Dst").Add(first), b.Arg("Rows"), b.Arg("Bias")
-		b.DoWhile("rows", rows.Ne(0), func() {
-			sum := sums.Load(0, span).Copy()
-			b.If("bias", bias.Ne(0), func() { sum.Set(sum.Add(bias.Add(first).Load(0, span))) })
-			b.If("accumulate", accumulate.Ne(0), func() { sum.Set(sum.Add(dst.Load(0, span))) })
-			dst.Store(0, span, sum)
-			dst.Inc(step)
-			sums.IncElements(block.Outputs)
-			rows.Inc(-1)
-		})
-		first.Inc(block.Outputs * isa.F32.Size)
-		panels.Inc(-1)
-	})
-}
-
 func quantizedProducts() []shape.Function {
 	return []shape.Function{
 		{
@@ -212,10 +192,6 @@ func quantizedProducts() []shape.Function {
 		{
 			Name: "multiplyBlocks", Twin: "scalar.MultiplyBlocks", Selector: "f", Cases: eachFormat(multiplyBlocks),
 			Signature: "(f block.Format, sums []float32, t *scalar.BlockTiles)", Struct: scalar.BlockTiles{},
-		},
-		{
-			Name: "finishPanels", Twin: "scalar.FinishPanels", Body: finishPanels,
-			Signature: "(sums []float32, s *scalar.PanelSums)", Struct: scalar.PanelSums{},
 		},
 	}
 }

@@ -42,32 +42,33 @@ func cosine(ab, aa, bb isa.Vec) isa.Vec {
 	return reliable.Select(limit(quotient, -1, 1), ab.Const(math.NaN()))
 }
 
-func sums() (list []shape.Function) {
+const (
+	oneVector  = "[W Single](x []W) (total float32)"
+	twoVectors = "[A, B Single](a []A, b []B)"
+)
+
+func onSingles(s shape.Sums) shape.Sums {
+	s.Widen, s.Split = widen, splitBF16
+	return s
+}
+
+// floatMeasures lists the sums that compare two vectors, and their forms for many rows.
+func floatMeasures() (list []shape.Function) {
 	const (
-		one  = "[W Single](x []W) (total float32)"
-		two  = "[A, B Single](a []A, b []B)"
-		rows = " []float32, m []W, x []X, w *scalar.RowWalk)"
+		measure = twoVectors + " (total float32)"
+		rows    = " []float32, m []W, x []X, w *scalar.RowWalk)"
 	)
 	for _, s := range []shape.Sums{
-		{Name: "sum", Signature: one, Twin: "fallback.Sum", Step: addValue},
-		{Name: "sumOfSquares", Signature: one, Twin: "fallback.Dot(x, x)", Step: addSquare},
-		{Name: "dot", Public: "nn.Dot", Signature: two + " (total float32)", Twin: "fallback.Dot", Step: addProduct},
-		{Name: "squaredDistance", Public: "nn.SquaredDistance", Signature: two + " (total float32)", Twin: "fallback.SquaredDistance", Step: addSquaredDifference},
-		{Name: "l1Distance", Public: "nn.L1Distance", Signature: two + " (total float32)", Twin: "fallback.L1Distance", Step: addDistance},
+		{Name: "SumOfSquares", Signature: oneVector, Twin: "fallback.Dot(x, x)", Step: addSquare},
+		{Name: "Dot", Public: "nn.Dot", Signature: measure, Twin: "fallback.Dot", Step: addProduct},
+		{Name: "SquaredDistance", Public: "nn.SquaredDistance", Signature: measure, Twin: "fallback.SquaredDistance", Step: addSquaredDifference},
+		{Name: "L1Distance", Public: "nn.L1Distance", Signature: measure, Twin: "fallback.L1Distance", Step: addDistance},
 		{
-			Name: "cosineSums", Public: "nn.Cosine", Signature: two + " (ab, aa, bb float32)",
+			Name: "cosineSums", Public: "nn.Cosine", Signature: twoVectors + " (ab, aa, bb float32)",
 			Twin: "fallback.Dot(a, b), fallback.Dot(a, a), fallback.Dot(b, b)", Step: addCosineTerms,
 		},
-		{
-			Name: "massAbove", Signature: "(x []float32, bar float32) (mass, count float32)", Twin: "scalar.MassAbove",
-			Step: func(s, x terms) terms {
-				above := x[0].Gt(x[1]).Lanes().As(isa.F32)
-				return terms{s[0].Add(above.And(x[0])), s[1].Add(above.And(1))}
-			},
-		},
 	} {
-		s.Widen, s.Split = widen, splitBF16
-		list = append(list, s.Function())
+		list = append(list, onSingles(s).Function())
 	}
 	// The scalar tier takes a row at a time instead of these.
 	for _, s := range []shape.Sums{
@@ -76,16 +77,29 @@ func sums() (list []shape.Function) {
 		{Name: "l1Rows", Signature: "[W, X Single](dst" + rows, Step: addDistance},
 		{Name: "cosineRows", Signature: "[W, X Single](dst, squares" + rows, Step: addCosineTerms},
 	} {
-		s.Widen, s.Split = widen, splitBF16
-		list = append(list, s.Rows())
+		list = append(list, onSingles(s).Rows())
 	}
 	return append(list,
 		step("cosines", "dst, ab, aa []float32, bb float32", cosine).Function(),
-		step("addWide", "dst, sums []float64, x []float32, sumFactor, factor float64", func(sum, x, sumFactor, factor isa.Vec) isa.Vec {
-			return sum.Mul(sumFactor).Add(x.Widen(isa.F64).Mul(factor))
+		shape.Function{Name: "prefetchRows", Signature: "(addresses []int, bytes int)", Body: prefetchRows})
+}
+
+func addMassAbove(s, x terms) terms {
+	above := x[0].Gt(x[1]).Lanes().As(isa.F32)
+	return terms{s[0].Add(above.And(x[0])), s[1].Add(above.And(1))}
+}
+
+// sumSteps lists the sums of one vector, and the passes that carry long sums on in float64.
+func sumSteps() []shape.Function {
+	addWide := func(sum, x, sumFactor, factor isa.Vec) isa.Vec { return sum.Mul(sumFactor).Add(x.Widen(isa.F64).Mul(factor)) }
+	narrowScaled := func(x, factor isa.Vec) isa.Vec { return x.Mul(factor).Narrow(isa.F32).Add(0) }
+	return []shape.Function{
+		onSingles(shape.Sums{Name: "Sum", Signature: oneVector, Twin: "fallback.Sum", Step: addValue}).Function(),
+		onSingles(shape.Sums{
+			Name: "MassAbove", Signature: "(x []float32, bar float32) (mass, count float32)", Twin: "scalar.MassAbove", Step: addMassAbove,
 		}).Function(),
-		step("narrowScaled", "dst []float32, x []float64, factor float64", func(x, factor isa.Vec) isa.Vec {
-			return x.Mul(factor).Narrow(isa.F32).Add(0)
-		}).Function(),
-		shape.Columns("addRows", "(dst, data []float32, rows, stride int)", "scalar.AddRows", addLanes))
+		step("AddWide", "dst, sums []float64, x []float32, sumFactor, factor float64", addWide).Function(),
+		step("NarrowScaled", "dst []float32, x []float64, factor float64", narrowScaled).Function(),
+		shape.Columns("AddRows", "(dst, data []float32, rows, stride int)", "scalar.AddRows", addLanes),
+	}
 }

@@ -168,7 +168,7 @@ func (c rowCounter) run(planes bool) {
 			})
 		}
 		c.store(done, sums)
-		done.Inc(1)
+		done.Inc(b.Arg("Step"))
 	})
 }
 

@@ -11,18 +11,13 @@ import (
 	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/product"
 	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/internal/scan"
 	"github.com/hilo/hilo/internal/tier"
 	"github.com/hilo/hilo/vmath"
 )
 
-// Pool is a pool with its number of workers.
-type Pool struct {
-	*pool.Pool
-	Count int
-}
-
 // Gemm is linalg.Gemm.
-func Gemm[T format.Real](p Pool, transA, transB bool, alpha T, a, b *hilo.Matrix[T], beta T, c *hilo.Matrix[T]) {
+func Gemm[T format.Real](p *pool.Pool, transA, transB bool, alpha T, a, b *hilo.Matrix[T], beta T, c *hilo.Matrix[T]) {
 	if alpha == 0 {
 		Scale(beta, c)
 		return
@@ -33,16 +28,20 @@ func Gemm[T format.Real](p Pool, transA, transB bool, alpha T, a, b *hilo.Matrix
 	}
 	if !transB && product.IsSmall[T](c.Rows, c.Cols, depth) { // Even filling in a Product would show.
 		product.MultiplyDirectly(b.Data, &scalar.Direct[T]{
-			Dst: c.Data, A: a.Data, Rows: c.Rows, Cols: c.Cols, Depth: depth, DstStride: c.Stride, AStride: stride, AStep: step, BStride: b.Stride,
+			Dst: c.Data, A: a.Data, Rows: c.Rows, Cols: c.Cols, Depth: depth,
+			DstStride: c.Stride, AStride: stride, AStep: step, BStride: b.Stride,
 			Ending: scalar.Ending[T]{Scaling: []T{alpha, beta}, Accumulate: beta != 0},
 		})
 		return
 	}
-	job := product.Product[T, T]{Dst: *c, A: *a, B: *b, TransposedA: transA, Scaled: true, Scaling: [2]T{alpha, beta}, Accumulate: beta != 0}
+	var job product.Dense[T, T]
+	job.Dst, job.A, job.TransposedA = *c, *a, transA
+	job.Scaled, job.Scaling, job.Accumulate = true, [2]T{alpha, beta}, beta != 0
+	job.B.Data, job.B.Stride = b.Data, b.Stride
 	if transB {
-		job.Layout = product.ByColumns
+		job.B.Layout = product.ByColumns
 	}
-	job.Compute(p.Pool, p.Count)
+	job.Compute(p)
 }
 
 // Scale multiplies m by the factor. With 0 it doesn't read m.
@@ -57,42 +56,37 @@ func Scale[T format.Real](factor T, m *hilo.Matrix[T]) {
 }
 
 // Gemv is linalg.Gemv without trans, for an alpha other than 0.
-func Gemv[T format.Real](p Pool, alpha T, a *hilo.Matrix[T], x []T, beta T, y []T) {
-	g := gemv[T]{alpha: alpha, beta: beta, a: *a, x: x, y: y, rowsPerTask: pool.RowsPerTask(p.Count, a.Rows, a.Cols)}
-	if g.rowsPerTask >= a.Rows {
-		g.Run(0, 0, nil)
-		return
+func Gemv[T format.Real](p *pool.Pool, alpha T, a *hilo.Matrix[T], x []T, beta T, y []T) {
+	g := gemv[T]{alpha: alpha, beta: beta, a: *a, x: x, y: y}
+	if !scan.Share(p, &g, a.Rows, a.Cols*int(unsafe.Sizeof(T(0)))) {
+		g.Take(0, a.Rows)
 	}
-	pool.Execute(p.Pool, &g, layout.CeilDiv(a.Rows, g.rowsPerTask), 0)
 }
 
 type gemv[T format.Real] struct {
 	alpha, beta T
 	a           hilo.Matrix[T]
 	x, y        []T
-	rowsPerTask int
 }
 
-func (g *gemv[T]) Run(task, _ int, _ []float32) {
+// Take sets y from first to end.
+func (g *gemv[T]) Take(first, end int) {
 	var buffer [64]T
-	a := &g.a
-	step, walk := len(buffer), scalar.RowWalk{Cols: a.Cols, Stride: a.Stride}
+	a, mostRows := &g.a, len(buffer)
 	if a.Cols > layout.Piece/16 {
-		step = min(4*layout.Piece/a.Cols+1, len(buffer))
+		mostRows = min(4*layout.Piece/a.Cols+1, len(buffer))
 	}
-	if scalar.IsFar(a.Rows, a.Cols, a.Stride, int(unsafe.Sizeof(T(0)))) {
-		walk.Prefetch = scalar.PrefetchInOrder()
-	}
-	for i, end := task*g.rowsPerTask, min((task+1)*g.rowsPerTask, a.Rows); i < end; i += step {
-		sums := buffer[:min(step, end-i)]
+	w := scan.Begin(a, first, end, scan.Kernel{MostRows: mostRows})
+	for w.Next() {
+		sums := buffer[:w.Rows]
 		if tier.Vectorized() && a.Cols > 0 && a.Cols <= layout.Piece {
-			dotRows(sums, a.Data[i*a.Stride:], g.x, &walk)
+			dotRows(sums, a.Data[w.First*a.Stride:], g.x, &scalar.RowWalk{Cols: a.Cols, Stride: a.Stride, Prefetch: w.Prefetch})
 		} else {
 			for j := range sums {
-				sums[j] = Dot(dense.Row(a, i+j), g.x)
+				sums[j] = Dot(dense.Row(a, w.First+j), g.x)
 			}
 		}
-		y := hilo.Matrix[T]{Rows: 1, Cols: len(sums), Data: g.y[i:][:len(sums)]}
+		y := hilo.Matrix[T]{Rows: 1, Cols: len(sums), Data: g.y[w.First:][:len(sums)]}
 		Scale(g.beta, &y)
 		vmath.AddScaled(y.Data, y.Data, sums, float64(g.alpha))
 	}

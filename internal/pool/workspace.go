@@ -3,8 +3,6 @@ package pool
 import (
 	"sync"
 	"unsafe"
-
-	"github.com/hilo/hilo/internal/layout"
 )
 
 // Workspace is what one call keeps on the heap, for the next call to reuse.
@@ -40,7 +38,7 @@ func GiveBack[J any](w *Workspace, shared *J) {
 type shelf struct {
 	sync.Mutex
 	first *Workspace
-	_     [2 * layout.CacheLine]byte
+	_     padding
 }
 
 const shelfBits = 6
@@ -90,37 +88,4 @@ func Slot[T any](w *Workspace) *T {
 	slot := new(T)
 	w.slots = append(w.slots, slot)
 	return slot
-}
-
-// Scratch is one goroutine's working memory. It keeps what ordinary shapes need.
-// More is borrowed from a sync.Pool, which lets go of it after two collections.
-type Scratch struct {
-	Memory, kept []float32
-	borrowed     *[]float32
-}
-
-const mostKept = 1 << 20 // 4 MiB
-
-var lent sync.Pool
-
-// Reserve makes Memory at least n long, until Release.
-func (s *Scratch) Reserve(n int) {
-	if s.Release(); n > mostKept {
-		if s.borrowed, _ = lent.Get().(*[]float32); s.borrowed == nil || len(*s.borrowed) < n {
-			s.borrowed = new(layout.Aligned[float32](n))
-		}
-		s.Memory = *s.borrowed
-		return
-	}
-	if len(s.kept) < n {
-		s.kept = layout.Aligned[float32](min(max(n, 2*len(s.kept)), mostKept))
-	}
-	s.Memory = s.kept
-}
-
-func (s *Scratch) Release() {
-	if s.borrowed != nil {
-		lent.Put(s.borrowed)
-		s.Memory, s.borrowed = nil, nil
-	}
 }

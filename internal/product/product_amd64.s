@@ -20,11 +20,11 @@ TEXT ·MultiplyF32F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ $+0, AX
 	MOVQ b+0(FP), CX
 	MOVQ t+8(FP), DX
-	MOVQ 144(DX), DX
+	MOVQ 160(DX), DX
 	SHLQ $0x02, DX
 	ADDQ DX, CX
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+6
 	JNE  after_rows6
 
@@ -33,7 +33,7 @@ tile6x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x16
 	VXORPS  X0, X0, X0
@@ -61,31 +61,31 @@ tile6x16:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
 	VMOVUPS 32(DX), Y9
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y10
@@ -95,50 +95,65 @@ after_start:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R9, R10
-	ADDQ    BX, R10
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    24(R9), R9
+	MOVQ    t+8(FP), R10
+	MOVQ    72(R10), R10
+	MOVQ    40(R10), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	MOVQ    b+0(FP), R10
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    136(R12), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x02, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    128(R12), R12
+	MOVQ    144(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x02, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    120(R11), R11
+	MOVQ    136(R11), R11
 	SHLQ    $0x02, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    104(R12), R12
+	MOVQ    120(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps
 	PCALIGN $+64
@@ -146,96 +161,96 @@ after_start:
 steps:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VMOVUPS      (BX), Y12
-	VMOVUPS      32(BX), Y13
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
 	VBROADCASTSS (DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (SI), Y14
+	VBROADCASTSS (BX), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (DI), Y14
+	VBROADCASTSS (SI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (R8), Y14
+	VBROADCASTSS (DI), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R9), Y14
+	VBROADCASTSS (R8), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R10), Y14
+	VBROADCASTSS (R9), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R11, BX
-	VMOVUPS      (BX), Y12
-	VMOVUPS      32(BX), Y13
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
 	VBROADCASTSS 4(DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 4(SI), Y14
+	VBROADCASTSS 4(BX), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 4(DI), Y14
+	VBROADCASTSS 4(SI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS 4(R8), Y14
+	VBROADCASTSS 4(DI), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS 4(R9), Y14
+	VBROADCASTSS 4(R8), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS 4(R10), Y14
+	VBROADCASTSS 4(R9), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R11, BX
-	VMOVUPS      (BX), Y12
-	VMOVUPS      32(BX), Y13
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
 	VBROADCASTSS 8(DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 8(SI), Y14
+	VBROADCASTSS 8(BX), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 8(DI), Y14
+	VBROADCASTSS 8(SI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS 8(R8), Y14
+	VBROADCASTSS 8(DI), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS 8(R9), Y14
+	VBROADCASTSS 8(R8), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS 8(R10), Y14
+	VBROADCASTSS 8(R9), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R11, BX
-	VMOVUPS      (BX), Y12
-	VMOVUPS      32(BX), Y13
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
 	VBROADCASTSS 12(DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 12(SI), Y14
+	VBROADCASTSS 12(BX), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 12(DI), Y14
+	VBROADCASTSS 12(SI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS 12(R8), Y14
+	VBROADCASTSS 12(DI), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS 12(R9), Y14
+	VBROADCASTSS 12(R8), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS 12(R10), Y14
+	VBROADCASTSS 12(R9), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
 	ADDQ         $+16, R9
-	ADDQ         $+16, R10
 	ADDQ         $-4, R12
 	CMPQ         R12, $+4
 	JGE          steps
@@ -245,44 +260,44 @@ after_steps:
 	JEQ  after_step
 
 step:
-	VMOVUPS      (BX), Y12
-	VMOVUPS      32(BX), Y13
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
 	VBROADCASTSS (DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (SI), Y14
+	VBROADCASTSS (BX), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (DI), Y14
+	VBROADCASTSS (SI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (R8), Y14
+	VBROADCASTSS (DI), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R9), Y14
+	VBROADCASTSS (R8), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R10), Y14
+	VBROADCASTSS (R9), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
 	ADDQ         $+4, R9
-	ADDQ         $+4, R10
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
 	JNE          step
 
 after_step:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -302,12 +317,12 @@ after_step:
 
 after_bias:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled
 	VBROADCASTSS (DX), Y12
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate
 	VBROADCASTSS 4(DX), Y13
@@ -322,7 +337,7 @@ after_bias:
 	VMULPS       32(DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y13, Y14
@@ -330,7 +345,7 @@ after_bias:
 	VMULPS       32(DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y13, Y14
@@ -338,7 +353,7 @@ after_bias:
 	VMULPS       32(DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y5
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y13, Y14
@@ -346,7 +361,7 @@ after_bias:
 	VMULPS       32(DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y13, Y14
@@ -354,7 +369,7 @@ after_bias:
 	VMULPS       32(DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y9
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y13, Y14
@@ -375,7 +390,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -383,7 +398,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -391,7 +406,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y5
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -399,7 +414,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -407,7 +422,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y9
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -420,7 +435,7 @@ after_accumulate:
 
 not_scaled:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_2
 	MOVQ    t+8(FP), DX
@@ -432,31 +447,31 @@ not_scaled:
 	VADDPS  (DX), Y0, Y0
 	VADDPS  32(DX), Y1, Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y2, Y2
 	VADDPS  32(DX), Y3, Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y4, Y4
 	VADDPS  32(DX), Y5, Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y6, Y6
 	VADDPS  32(DX), Y7, Y7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y8, Y8
 	VADDPS  32(DX), Y9, Y9
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y10, Y10
@@ -473,31 +488,31 @@ after_scaled:
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y10, (DX)
@@ -510,7 +525,7 @@ after_tile6x16:
 
 after_rows6:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+5
 	JNE  after_rows5
 
@@ -519,7 +534,7 @@ tile5x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x16
 	VXORPS  X0, X0, X0
@@ -545,25 +560,25 @@ tile5x16:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
@@ -573,45 +588,58 @@ after_start_2:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	MOVQ    b+0(FP), R9
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    136(R11), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x02, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x02, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    120(R10), R10
+	MOVQ    136(R10), R10
 	SHLQ    $0x02, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    104(R11), R11
+	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_2
 	PCALIGN $+64
@@ -619,83 +647,83 @@ after_start_2:
 steps_2:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VMOVUPS      (BX), Y10
-	VMOVUPS      32(BX), Y11
+	VMOVUPS      (R9), Y10
+	VMOVUPS      32(R9), Y11
 	VBROADCASTSS (DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS (SI), Y12
+	VBROADCASTSS (BX), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS (DI), Y12
+	VBROADCASTSS (SI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS (R8), Y12
+	VBROADCASTSS (DI), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS (R8), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Y10
-	VMOVUPS      32(BX), Y11
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y10
+	VMOVUPS      32(R9), Y11
 	VBROADCASTSS 4(DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 4(SI), Y12
+	VBROADCASTSS 4(BX), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS 4(DI), Y12
+	VBROADCASTSS 4(SI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS 4(R8), Y12
+	VBROADCASTSS 4(DI), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS 4(R9), Y12
+	VBROADCASTSS 4(R8), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Y10
-	VMOVUPS      32(BX), Y11
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y10
+	VMOVUPS      32(R9), Y11
 	VBROADCASTSS 8(DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 8(SI), Y12
+	VBROADCASTSS 8(BX), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS 8(DI), Y12
+	VBROADCASTSS 8(SI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS 8(R8), Y12
+	VBROADCASTSS 8(DI), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 8(R8), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Y10
-	VMOVUPS      32(BX), Y11
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y10
+	VMOVUPS      32(R9), Y11
 	VBROADCASTSS 12(DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 12(SI), Y12
+	VBROADCASTSS 12(BX), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS 12(DI), Y12
+	VBROADCASTSS 12(SI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS 12(R8), Y12
+	VBROADCASTSS 12(DI), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS 12(R9), Y12
+	VBROADCASTSS 12(R8), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
-	ADDQ         $+16, R9
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
 	JGE          steps_2
@@ -705,40 +733,40 @@ after_steps_2:
 	JEQ  after_step_2
 
 step_2:
-	VMOVUPS      (BX), Y10
-	VMOVUPS      32(BX), Y11
+	VMOVUPS      (R9), Y10
+	VMOVUPS      32(R9), Y11
 	VBROADCASTSS (DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS (SI), Y12
+	VBROADCASTSS (BX), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS (DI), Y12
+	VBROADCASTSS (SI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS (R8), Y12
+	VBROADCASTSS (DI), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS (R8), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
-	ADDQ         $+4, R9
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
 	JNE          step_2
 
 after_step_2:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_2
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -756,12 +784,12 @@ after_step_2:
 
 after_bias_2:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_2
 	VBROADCASTSS (DX), Y10
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_2
 	VBROADCASTSS 4(DX), Y11
@@ -776,7 +804,7 @@ after_bias_2:
 	VMULPS       32(DX), Y11, Y12
 	VFMADD213PS  Y12, Y10, Y1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y11, Y12
@@ -784,7 +812,7 @@ after_bias_2:
 	VMULPS       32(DX), Y11, Y12
 	VFMADD213PS  Y12, Y10, Y3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y11, Y12
@@ -792,7 +820,7 @@ after_bias_2:
 	VMULPS       32(DX), Y11, Y12
 	VFMADD213PS  Y12, Y10, Y5
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y11, Y12
@@ -800,7 +828,7 @@ after_bias_2:
 	VMULPS       32(DX), Y11, Y12
 	VFMADD213PS  Y12, Y10, Y7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y11, Y12
@@ -821,7 +849,7 @@ not_accumulate_2:
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
@@ -829,7 +857,7 @@ not_accumulate_2:
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
@@ -837,7 +865,7 @@ not_accumulate_2:
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y5
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
@@ -845,7 +873,7 @@ not_accumulate_2:
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
@@ -858,7 +886,7 @@ after_accumulate_3:
 
 not_scaled_2:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_4
 	MOVQ    t+8(FP), DX
@@ -870,25 +898,25 @@ not_scaled_2:
 	VADDPS  (DX), Y0, Y0
 	VADDPS  32(DX), Y1, Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y2, Y2
 	VADDPS  32(DX), Y3, Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y4, Y4
 	VADDPS  32(DX), Y5, Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y6, Y6
 	VADDPS  32(DX), Y7, Y7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y8, Y8
@@ -905,25 +933,25 @@ after_scaled_2:
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
@@ -936,7 +964,7 @@ after_tile5x16:
 
 after_rows5:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+4
 	JNE  after_rows4
 
@@ -945,7 +973,7 @@ tile4x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x16
 	VXORPS  X0, X0, X0
@@ -969,19 +997,19 @@ tile4x16:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
@@ -991,40 +1019,51 @@ after_start_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    b+0(FP), R8
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    136(R10), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x02, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x02, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    120(R9), R9
+	MOVQ    136(R9), R9
 	SHLQ    $0x02, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    104(R10), R10
+	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_3
 	PCALIGN $+64
@@ -1032,70 +1071,70 @@ after_start_3:
 steps_3:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VMOVUPS      (BX), Y8
-	VMOVUPS      32(BX), Y9
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
 	VBROADCASTSS (DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS (SI), Y10
+	VBROADCASTSS (BX), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS (DI), Y10
+	VBROADCASTSS (SI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS (R8), Y10
+	VBROADCASTSS (DI), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Y8
-	VMOVUPS      32(BX), Y9
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
 	VBROADCASTSS 4(DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 4(SI), Y10
+	VBROADCASTSS 4(BX), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 4(DI), Y10
+	VBROADCASTSS 4(SI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS 4(R8), Y10
+	VBROADCASTSS 4(DI), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Y8
-	VMOVUPS      32(BX), Y9
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
 	VBROADCASTSS 8(DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 8(SI), Y10
+	VBROADCASTSS 8(BX), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 8(DI), Y10
+	VBROADCASTSS 8(SI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS 8(R8), Y10
+	VBROADCASTSS 8(DI), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Y8
-	VMOVUPS      32(BX), Y9
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
 	VBROADCASTSS 12(DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 12(SI), Y10
+	VBROADCASTSS 12(BX), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 12(DI), Y10
+	VBROADCASTSS 12(SI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS 12(R8), Y10
+	VBROADCASTSS 12(DI), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
-	ADDQ         $+16, R8
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
 	JGE          steps_3
@@ -1105,36 +1144,36 @@ after_steps_3:
 	JEQ  after_step_3
 
 step_3:
-	VMOVUPS      (BX), Y8
-	VMOVUPS      32(BX), Y9
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
 	VBROADCASTSS (DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS (SI), Y10
+	VBROADCASTSS (BX), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS (DI), Y10
+	VBROADCASTSS (SI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS (R8), Y10
+	VBROADCASTSS (DI), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
-	ADDQ         $+4, R8
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          step_3
 
 after_step_3:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_3
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -1150,12 +1189,12 @@ after_step_3:
 
 after_bias_3:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_3
 	VBROADCASTSS (DX), Y8
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_3
 	VBROADCASTSS 4(DX), Y9
@@ -1170,7 +1209,7 @@ after_bias_3:
 	VMULPS       32(DX), Y9, Y10
 	VFMADD213PS  Y10, Y8, Y1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y9, Y10
@@ -1178,7 +1217,7 @@ after_bias_3:
 	VMULPS       32(DX), Y9, Y10
 	VFMADD213PS  Y10, Y8, Y3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y9, Y10
@@ -1186,7 +1225,7 @@ after_bias_3:
 	VMULPS       32(DX), Y9, Y10
 	VFMADD213PS  Y10, Y8, Y5
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y9, Y10
@@ -1207,7 +1246,7 @@ not_accumulate_3:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
@@ -1215,7 +1254,7 @@ not_accumulate_3:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
@@ -1223,7 +1262,7 @@ not_accumulate_3:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y5
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
@@ -1236,7 +1275,7 @@ after_accumulate_5:
 
 not_scaled_3:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_6
 	MOVQ    t+8(FP), DX
@@ -1248,19 +1287,19 @@ not_scaled_3:
 	VADDPS  (DX), Y0, Y0
 	VADDPS  32(DX), Y1, Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y2, Y2
 	VADDPS  32(DX), Y3, Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y4, Y4
 	VADDPS  32(DX), Y5, Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y6, Y6
@@ -1277,19 +1316,19 @@ after_scaled_3:
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
@@ -1302,7 +1341,7 @@ after_tile4x16:
 
 after_rows4:
 	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
+	MOVQ 112(CX), CX
 	CMPQ CX, $+3
 	JNE  after_rows3
 
@@ -1311,7 +1350,7 @@ tile3x32:
 	MOVQ    AX, CX
 	ADDQ    $+2, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x32
 	VXORPS  X0, X0, X0
@@ -1341,7 +1380,7 @@ tile3x32:
 	VMOVUPS 64(CX), Y2
 	VMOVUPS 96(CX), Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
@@ -1349,7 +1388,7 @@ tile3x32:
 	VMOVUPS 64(CX), Y6
 	VMOVUPS 96(CX), Y7
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y8
@@ -1361,53 +1400,62 @@ after_start_4:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
+	ADDQ    DX, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    b+0(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    16(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    b+0(FP), SI
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    136(R8), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x02, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x02, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x02, DI
-	MOVQ    DX, R8
+	MOVQ    SI, R8
 	ADDQ    DI, R8
 	MOVQ    t+8(FP), DI
-	MOVQ    120(DI), DI
+	MOVQ    136(DI), DI
 	SHLQ    $0x02, DI
 	MOVQ    t+8(FP), R9
-	MOVQ    104(R9), R9
+	MOVQ    120(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_4
 	PCALIGN $+64
 
 steps_4:
 	VBROADCASTSS (CX), Y12
-	VBROADCASTSS (BX), Y13
-	VBROADCASTSS (SI), Y14
-	VMOVUPS      (DX), Y15
+	VBROADCASTSS (DX), Y13
+	VBROADCASTSS (BX), Y14
+	VMOVUPS      (SI), Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y8
-	VMOVUPS      32(DX), Y15
+	VMOVUPS      32(SI), Y15
 	VFMADD231PS  Y12, Y15, Y1
 	VFMADD231PS  Y13, Y15, Y5
 	VFMADD231PS  Y14, Y15, Y9
@@ -1419,16 +1467,16 @@ steps_4:
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	VBROADCASTSS 4(CX), Y12
-	VBROADCASTSS 4(BX), Y13
-	VBROADCASTSS 4(SI), Y14
-	VMOVUPS      (DX), Y15
+	VBROADCASTSS 4(DX), Y13
+	VBROADCASTSS 4(BX), Y14
+	VMOVUPS      (SI), Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y8
-	VMOVUPS      32(DX), Y15
+	VMOVUPS      32(SI), Y15
 	VFMADD231PS  Y12, Y15, Y1
 	VFMADD231PS  Y13, Y15, Y5
 	VFMADD231PS  Y14, Y15, Y9
@@ -1440,16 +1488,16 @@ steps_4:
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	VBROADCASTSS 8(CX), Y12
-	VBROADCASTSS 8(BX), Y13
-	VBROADCASTSS 8(SI), Y14
-	VMOVUPS      (DX), Y15
+	VBROADCASTSS 8(DX), Y13
+	VBROADCASTSS 8(BX), Y14
+	VMOVUPS      (SI), Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y8
-	VMOVUPS      32(DX), Y15
+	VMOVUPS      32(SI), Y15
 	VFMADD231PS  Y12, Y15, Y1
 	VFMADD231PS  Y13, Y15, Y5
 	VFMADD231PS  Y14, Y15, Y9
@@ -1461,16 +1509,16 @@ steps_4:
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	VBROADCASTSS 12(CX), Y12
-	VBROADCASTSS 12(BX), Y13
-	VBROADCASTSS 12(SI), Y14
-	VMOVUPS      (DX), Y15
+	VBROADCASTSS 12(DX), Y13
+	VBROADCASTSS 12(BX), Y14
+	VMOVUPS      (SI), Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y8
-	VMOVUPS      32(DX), Y15
+	VMOVUPS      32(SI), Y15
 	VFMADD231PS  Y12, Y15, Y1
 	VFMADD231PS  Y13, Y15, Y5
 	VFMADD231PS  Y14, Y15, Y9
@@ -1482,11 +1530,11 @@ steps_4:
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         $+16, CX
+	ADDQ         $+16, DX
 	ADDQ         $+16, BX
-	ADDQ         $+16, SI
 	ADDQ         $-4, R9
 	CMPQ         R9, $+4
 	JGE          steps_4
@@ -1497,13 +1545,13 @@ after_steps_4:
 
 step_4:
 	VBROADCASTSS (CX), Y12
-	VBROADCASTSS (BX), Y13
-	VBROADCASTSS (SI), Y14
-	VMOVUPS      (DX), Y15
+	VBROADCASTSS (DX), Y13
+	VBROADCASTSS (BX), Y14
+	VMOVUPS      (SI), Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y8
-	VMOVUPS      32(DX), Y15
+	VMOVUPS      32(SI), Y15
 	VFMADD231PS  Y12, Y15, Y1
 	VFMADD231PS  Y13, Y15, Y5
 	VFMADD231PS  Y14, Y15, Y9
@@ -1515,22 +1563,22 @@ step_4:
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         $+4, CX
+	ADDQ         $+4, DX
 	ADDQ         $+4, BX
-	ADDQ         $+4, SI
 	ADDQ         $-1, R9
 	CMPQ         R9, $+0
 	JNE          step_4
 
 after_step_4:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_4
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -1550,12 +1598,12 @@ after_step_4:
 
 after_bias_4:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_4
 	VBROADCASTSS (CX), Y12
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_4
 	VBROADCASTSS 4(CX), Y13
@@ -1574,7 +1622,7 @@ after_bias_4:
 	VMULPS       96(CX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y3
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y13, Y14
@@ -1586,7 +1634,7 @@ after_bias_4:
 	VMULPS       96(CX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y7
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y13, Y14
@@ -1615,7 +1663,7 @@ not_accumulate_4:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y3
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X13, X13, X13
@@ -1627,7 +1675,7 @@ not_accumulate_4:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y7
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X13, X13, X13
@@ -1644,7 +1692,7 @@ after_accumulate_7:
 
 not_scaled_4:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_8
 	MOVQ    t+8(FP), CX
@@ -1658,7 +1706,7 @@ not_scaled_4:
 	VADDPS  64(CX), Y2, Y2
 	VADDPS  96(CX), Y3, Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y4, Y4
@@ -1666,7 +1714,7 @@ not_scaled_4:
 	VADDPS  64(CX), Y6, Y6
 	VADDPS  96(CX), Y7, Y7
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y8, Y8
@@ -1687,7 +1735,7 @@ after_scaled_4:
 	VMOVUPS Y2, 64(CX)
 	VMOVUPS Y3, 96(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
@@ -1695,7 +1743,7 @@ after_scaled_4:
 	VMOVUPS Y6, 64(CX)
 	VMOVUPS Y7, 96(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y8, (CX)
@@ -1711,7 +1759,7 @@ tile3x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x16
 	VXORPS  X0, X0, X0
@@ -1733,13 +1781,13 @@ tile3x16:
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
@@ -1749,91 +1797,100 @@ after_start_5:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
+	ADDQ    DX, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    b+0(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    16(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    b+0(FP), SI
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    136(R8), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x02, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x02, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    120(DI), DI
+	MOVQ    136(DI), DI
 	SHLQ    $0x02, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    104(R8), R8
+	MOVQ    120(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_5
 	PCALIGN $+64
 
 steps_5:
-	VMOVUPS      (DX), Y6
-	VMOVUPS      32(DX), Y7
+	VMOVUPS      (SI), Y6
+	VMOVUPS      32(SI), Y7
 	VBROADCASTSS (CX), Y8
 	VFMADD231PS  Y8, Y6, Y0
 	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS (BX), Y8
+	VBROADCASTSS (DX), Y8
 	VFMADD231PS  Y8, Y6, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS (SI), Y8
+	VBROADCASTSS (BX), Y8
 	VFMADD231PS  Y8, Y6, Y4
 	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         DI, DX
-	VMOVUPS      (DX), Y6
-	VMOVUPS      32(DX), Y7
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y6
+	VMOVUPS      32(SI), Y7
 	VBROADCASTSS 4(CX), Y8
 	VFMADD231PS  Y8, Y6, Y0
 	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS 4(BX), Y8
+	VBROADCASTSS 4(DX), Y8
 	VFMADD231PS  Y8, Y6, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS 4(SI), Y8
+	VBROADCASTSS 4(BX), Y8
 	VFMADD231PS  Y8, Y6, Y4
 	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         DI, DX
-	VMOVUPS      (DX), Y6
-	VMOVUPS      32(DX), Y7
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y6
+	VMOVUPS      32(SI), Y7
 	VBROADCASTSS 8(CX), Y8
 	VFMADD231PS  Y8, Y6, Y0
 	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS 8(BX), Y8
+	VBROADCASTSS 8(DX), Y8
 	VFMADD231PS  Y8, Y6, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS 8(SI), Y8
+	VBROADCASTSS 8(BX), Y8
 	VFMADD231PS  Y8, Y6, Y4
 	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         DI, DX
-	VMOVUPS      (DX), Y6
-	VMOVUPS      32(DX), Y7
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y6
+	VMOVUPS      32(SI), Y7
 	VBROADCASTSS 12(CX), Y8
 	VFMADD231PS  Y8, Y6, Y0
 	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS 12(BX), Y8
+	VBROADCASTSS 12(DX), Y8
 	VFMADD231PS  Y8, Y6, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS 12(SI), Y8
+	VBROADCASTSS 12(BX), Y8
 	VFMADD231PS  Y8, Y6, Y4
 	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         $+16, CX
+	ADDQ         $+16, DX
 	ADDQ         $+16, BX
-	ADDQ         $+16, SI
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
 	JGE          steps_5
@@ -1843,32 +1900,32 @@ after_steps_5:
 	JEQ  after_step_5
 
 step_5:
-	VMOVUPS      (DX), Y6
-	VMOVUPS      32(DX), Y7
+	VMOVUPS      (SI), Y6
+	VMOVUPS      32(SI), Y7
 	VBROADCASTSS (CX), Y8
 	VFMADD231PS  Y8, Y6, Y0
 	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS (BX), Y8
+	VBROADCASTSS (DX), Y8
 	VFMADD231PS  Y8, Y6, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS (SI), Y8
+	VBROADCASTSS (BX), Y8
 	VFMADD231PS  Y8, Y6, Y4
 	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         $+4, CX
+	ADDQ         $+4, DX
 	ADDQ         $+4, BX
-	ADDQ         $+4, SI
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
 	JNE          step_5
 
 after_step_5:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_5
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -1882,12 +1939,12 @@ after_step_5:
 
 after_bias_5:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_5
 	VBROADCASTSS (CX), Y6
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_5
 	VBROADCASTSS 4(CX), Y7
@@ -1902,7 +1959,7 @@ after_bias_5:
 	VMULPS       32(CX), Y7, Y8
 	VFMADD213PS  Y8, Y6, Y1
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y7, Y8
@@ -1910,7 +1967,7 @@ after_bias_5:
 	VMULPS       32(CX), Y7, Y8
 	VFMADD213PS  Y8, Y6, Y3
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y7, Y8
@@ -1931,7 +1988,7 @@ not_accumulate_5:
 	VXORPS      X7, X7, X7
 	VFMADD213PS Y7, Y6, Y1
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X7, X7, X7
@@ -1939,7 +1996,7 @@ not_accumulate_5:
 	VXORPS      X7, X7, X7
 	VFMADD213PS Y7, Y6, Y3
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X7, X7, X7
@@ -1952,7 +2009,7 @@ after_accumulate_9:
 
 not_scaled_5:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_10
 	MOVQ    t+8(FP), CX
@@ -1964,13 +2021,13 @@ not_scaled_5:
 	VADDPS  (CX), Y0, Y0
 	VADDPS  32(CX), Y1, Y1
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y2, Y2
 	VADDPS  32(CX), Y3, Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y4, Y4
@@ -1987,13 +2044,13 @@ after_scaled_5:
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y3, 32(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
@@ -2006,7 +2063,7 @@ after_tile3x16:
 
 after_rows3:
 	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
+	MOVQ 112(CX), CX
 	CMPQ CX, $+2
 	JNE  after_rows2
 
@@ -2015,7 +2072,7 @@ tile2x32:
 	MOVQ    AX, CX
 	ADDQ    $+2, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x32
 	VXORPS  X0, X0, X0
@@ -2041,7 +2098,7 @@ tile2x32:
 	VMOVUPS 64(CX), Y2
 	VMOVUPS 96(CX), Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
@@ -2053,46 +2110,53 @@ after_start_6:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    b+0(FP), DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    136(DI), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x02, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x02, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x02, SI
-	MOVQ    DX, DI
+	MOVQ    BX, DI
 	ADDQ    SI, DI
 	MOVQ    t+8(FP), SI
-	MOVQ    120(SI), SI
+	MOVQ    136(SI), SI
 	SHLQ    $0x02, SI
 	MOVQ    t+8(FP), R8
-	MOVQ    104(R8), R8
+	MOVQ    120(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_6
 	PCALIGN $+64
 
 steps_6:
 	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (BX), Y9
-	VMOVUPS      (DX), Y10
+	VBROADCASTSS (DX), Y9
+	VMOVUPS      (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y4
-	VMOVUPS      32(DX), Y10
+	VMOVUPS      32(BX), Y10
 	VFMADD231PS  Y8, Y10, Y1
 	VFMADD231PS  Y9, Y10, Y5
 	VMOVUPS      (DI), Y10
@@ -2101,14 +2165,14 @@ steps_6:
 	VMOVUPS      32(DI), Y10
 	VFMADD231PS  Y8, Y10, Y3
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	VBROADCASTSS 4(CX), Y8
-	VBROADCASTSS 4(BX), Y9
-	VMOVUPS      (DX), Y10
+	VBROADCASTSS 4(DX), Y9
+	VMOVUPS      (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y4
-	VMOVUPS      32(DX), Y10
+	VMOVUPS      32(BX), Y10
 	VFMADD231PS  Y8, Y10, Y1
 	VFMADD231PS  Y9, Y10, Y5
 	VMOVUPS      (DI), Y10
@@ -2117,14 +2181,14 @@ steps_6:
 	VMOVUPS      32(DI), Y10
 	VFMADD231PS  Y8, Y10, Y3
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	VBROADCASTSS 8(CX), Y8
-	VBROADCASTSS 8(BX), Y9
-	VMOVUPS      (DX), Y10
+	VBROADCASTSS 8(DX), Y9
+	VMOVUPS      (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y4
-	VMOVUPS      32(DX), Y10
+	VMOVUPS      32(BX), Y10
 	VFMADD231PS  Y8, Y10, Y1
 	VFMADD231PS  Y9, Y10, Y5
 	VMOVUPS      (DI), Y10
@@ -2133,14 +2197,14 @@ steps_6:
 	VMOVUPS      32(DI), Y10
 	VFMADD231PS  Y8, Y10, Y3
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	VBROADCASTSS 12(CX), Y8
-	VBROADCASTSS 12(BX), Y9
-	VMOVUPS      (DX), Y10
+	VBROADCASTSS 12(DX), Y9
+	VMOVUPS      (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y4
-	VMOVUPS      32(DX), Y10
+	VMOVUPS      32(BX), Y10
 	VFMADD231PS  Y8, Y10, Y1
 	VFMADD231PS  Y9, Y10, Y5
 	VMOVUPS      (DI), Y10
@@ -2149,10 +2213,10 @@ steps_6:
 	VMOVUPS      32(DI), Y10
 	VFMADD231PS  Y8, Y10, Y3
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         $+16, DX
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
 	JGE          steps_6
@@ -2163,11 +2227,11 @@ after_steps_6:
 
 step_6:
 	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (BX), Y9
-	VMOVUPS      (DX), Y10
+	VBROADCASTSS (DX), Y9
+	VMOVUPS      (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y4
-	VMOVUPS      32(DX), Y10
+	VMOVUPS      32(BX), Y10
 	VFMADD231PS  Y8, Y10, Y1
 	VFMADD231PS  Y9, Y10, Y5
 	VMOVUPS      (DI), Y10
@@ -2176,21 +2240,21 @@ step_6:
 	VMOVUPS      32(DI), Y10
 	VFMADD231PS  Y8, Y10, Y3
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         $+4, DX
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
 	JNE          step_6
 
 after_step_6:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_6
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -2206,12 +2270,12 @@ after_step_6:
 
 after_bias_6:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_6
 	VBROADCASTSS (CX), Y8
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_6
 	VBROADCASTSS 4(CX), Y9
@@ -2230,7 +2294,7 @@ after_bias_6:
 	VMULPS       96(CX), Y9, Y10
 	VFMADD213PS  Y10, Y8, Y3
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y9, Y10
@@ -2259,7 +2323,7 @@ not_accumulate_6:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y3
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X9, X9, X9
@@ -2276,7 +2340,7 @@ after_accumulate_11:
 
 not_scaled_6:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_12
 	MOVQ    t+8(FP), CX
@@ -2290,7 +2354,7 @@ not_scaled_6:
 	VADDPS  64(CX), Y2, Y2
 	VADDPS  96(CX), Y3, Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y4, Y4
@@ -2311,7 +2375,7 @@ after_scaled_6:
 	VMOVUPS Y2, 64(CX)
 	VMOVUPS Y3, 96(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
@@ -2327,7 +2391,7 @@ tile2x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x16
 	VXORPS  X0, X0, X0
@@ -2347,7 +2411,7 @@ tile2x16:
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
@@ -2357,73 +2421,80 @@ after_start_7:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    b+0(FP), DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    136(DI), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x02, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x02, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    120(SI), SI
+	MOVQ    136(SI), SI
 	SHLQ    $0x02, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    104(DI), DI
+	MOVQ    120(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_7
 	PCALIGN $+64
 
 steps_7:
-	VMOVUPS      (DX), Y4
-	VMOVUPS      32(DX), Y5
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
 	VBROADCASTSS (CX), Y6
 	VFMADD231PS  Y6, Y4, Y0
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (BX), Y6
+	VBROADCASTSS (DX), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         SI, DX
-	VMOVUPS      (DX), Y4
-	VMOVUPS      32(DX), Y5
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
 	VBROADCASTSS 4(CX), Y6
 	VFMADD231PS  Y6, Y4, Y0
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS 4(BX), Y6
+	VBROADCASTSS 4(DX), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         SI, DX
-	VMOVUPS      (DX), Y4
-	VMOVUPS      32(DX), Y5
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
 	VBROADCASTSS 8(CX), Y6
 	VFMADD231PS  Y6, Y4, Y0
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS 8(BX), Y6
+	VBROADCASTSS 8(DX), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         SI, DX
-	VMOVUPS      (DX), Y4
-	VMOVUPS      32(DX), Y5
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
 	VBROADCASTSS 12(CX), Y6
 	VFMADD231PS  Y6, Y4, Y0
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS 12(BX), Y6
+	VBROADCASTSS 12(DX), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         $+16, DX
 	ADDQ         $-4, DI
 	CMPQ         DI, $+4
 	JGE          steps_7
@@ -2433,28 +2504,28 @@ after_steps_7:
 	JEQ  after_step_7
 
 step_7:
-	VMOVUPS      (DX), Y4
-	VMOVUPS      32(DX), Y5
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
 	VBROADCASTSS (CX), Y6
 	VFMADD231PS  Y6, Y4, Y0
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (BX), Y6
+	VBROADCASTSS (DX), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         $+4, DX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          step_7
 
 after_step_7:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_7
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -2466,12 +2537,12 @@ after_step_7:
 
 after_bias_7:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_7
 	VBROADCASTSS (CX), Y4
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_7
 	VBROADCASTSS 4(CX), Y5
@@ -2486,7 +2557,7 @@ after_bias_7:
 	VMULPS       32(CX), Y5, Y6
 	VFMADD213PS  Y6, Y4, Y1
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y5, Y6
@@ -2507,7 +2578,7 @@ not_accumulate_7:
 	VXORPS      X5, X5, X5
 	VFMADD213PS Y5, Y4, Y1
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X5, X5, X5
@@ -2520,7 +2591,7 @@ after_accumulate_13:
 
 not_scaled_7:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_14
 	MOVQ    t+8(FP), CX
@@ -2532,7 +2603,7 @@ not_scaled_7:
 	VADDPS  (CX), Y0, Y0
 	VADDPS  32(CX), Y1, Y1
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y2, Y2
@@ -2549,7 +2620,7 @@ after_scaled_7:
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y2, (CX)
@@ -2562,7 +2633,7 @@ after_tile2x16:
 
 after_rows2:
 	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
+	MOVQ 112(CX), CX
 	CMPQ CX, $+1
 	JNE  after_rows1
 
@@ -2571,7 +2642,7 @@ tile1x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x64
 	VXORPS  X0, X0, X0
@@ -2604,41 +2675,46 @@ tile1x64:
 after_start_8:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
 	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    136(SI), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
 	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
 	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
 	MOVQ    t+8(FP), BX
-	MOVQ    120(BX), BX
+	MOVQ    136(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    t+8(FP), R9
-	MOVQ    104(R9), R9
+	MOVQ    120(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_8
 	PCALIGN $+64
@@ -2726,11 +2802,11 @@ step_8:
 
 after_step_8:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_8
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -2746,12 +2822,12 @@ after_step_8:
 
 after_bias_8:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_8
 	VBROADCASTSS (CX), Y8
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_8
 	VBROADCASTSS 4(CX), Y9
@@ -2808,7 +2884,7 @@ after_accumulate_15:
 
 not_scaled_8:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_16
 	MOVQ    t+8(FP), CX
@@ -2851,7 +2927,7 @@ tile1x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x16
 	VXORPS  X0, X0, X0
@@ -2872,26 +2948,31 @@ tile1x16:
 after_start_9:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
 	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    136(SI), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    120(BX), BX
+	MOVQ    136(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    104(SI), SI
+	MOVQ    120(SI), SI
 	CMPQ    SI, $+4
 	JLT     after_steps_9
 	PCALIGN $+64
@@ -2934,11 +3015,11 @@ step_9:
 
 after_step_9:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_9
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -2948,12 +3029,12 @@ after_step_9:
 
 after_bias_9:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_9
 	VBROADCASTSS (CX), Y2
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_9
 	VBROADCASTSS 4(CX), Y3
@@ -2986,7 +3067,7 @@ after_accumulate_17:
 
 not_scaled_9:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_18
 	MOVQ    t+8(FP), CX
@@ -3025,11 +3106,11 @@ TEXT ·MultiplyF32F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ $+0, AX
 	MOVQ b+0(FP), CX
 	MOVQ t+8(FP), DX
-	MOVQ 144(DX), DX
+	MOVQ 160(DX), DX
 	SHLQ $0x02, DX
 	ADDQ DX, CX
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+6
 	JNE  after_rows6
 
@@ -3038,7 +3119,7 @@ tile6x64:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x64
 	VXORPS  X0, X0, X0
@@ -3080,7 +3161,7 @@ tile6x64:
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
@@ -3088,7 +3169,7 @@ tile6x64:
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
@@ -3096,7 +3177,7 @@ tile6x64:
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
@@ -3104,7 +3185,7 @@ tile6x64:
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
@@ -3112,7 +3193,7 @@ tile6x64:
 	VMOVUPS 128(DX), Z18
 	VMOVUPS 192(DX), Z19
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z20
@@ -3124,65 +3205,80 @@ after_start:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R9, R10
-	ADDQ    BX, R10
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    24(R9), R9
+	MOVQ    t+8(FP), R10
+	MOVQ    72(R10), R10
+	MOVQ    40(R10), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	MOVQ    b+0(FP), R10
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    136(R12), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x02, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    128(R12), R12
+	MOVQ    144(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x02, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x02, R11
-	MOVQ    BX, R12
+	MOVQ    R10, R12
 	ADDQ    R11, R12
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x02, R11
 	MOVQ    R12, R13
 	ADDQ    R11, R13
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x02, R11
 	MOVQ    R13, R14
 	ADDQ    R11, R14
 	MOVQ    t+8(FP), R11
-	MOVQ    120(R11), R11
+	MOVQ    136(R11), R11
 	SHLQ    $0x02, R11
 	MOVQ    t+8(FP), R15
-	MOVQ    104(R15), R15
+	MOVQ    120(R15), R15
 	CMPQ    R15, $+4
 	JLT     after_steps
 	PCALIGN $+64
@@ -3190,7 +3286,7 @@ after_start:
 steps:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VMOVUPS      (BX), Z24
+	VMOVUPS      (R10), Z24
 	VMOVUPS      (R12), Z25
 	VMOVUPS      (R13), Z26
 	VMOVUPS      (R14), Z27
@@ -3199,36 +3295,36 @@ steps:
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS (SI), Z28
+	VBROADCASTSS (BX), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS (DI), Z28
+	VBROADCASTSS (SI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS (R8), Z28
+	VBROADCASTSS (DI), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS (R9), Z28
+	VBROADCASTSS (R8), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS (R10), Z28
+	VBROADCASTSS (R9), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
-	VMOVUPS      (BX), Z24
+	VMOVUPS      (R10), Z24
 	VMOVUPS      (R12), Z25
 	VMOVUPS      (R13), Z26
 	VMOVUPS      (R14), Z27
@@ -3237,36 +3333,36 @@ steps:
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS 4(SI), Z28
+	VBROADCASTSS 4(BX), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS 4(DI), Z28
+	VBROADCASTSS 4(SI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS 4(R8), Z28
+	VBROADCASTSS 4(DI), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS 4(R9), Z28
+	VBROADCASTSS 4(R8), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS 4(R10), Z28
+	VBROADCASTSS 4(R9), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
-	VMOVUPS      (BX), Z24
+	VMOVUPS      (R10), Z24
 	VMOVUPS      (R12), Z25
 	VMOVUPS      (R13), Z26
 	VMOVUPS      (R14), Z27
@@ -3275,36 +3371,36 @@ steps:
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS 8(SI), Z28
+	VBROADCASTSS 8(BX), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS 8(DI), Z28
+	VBROADCASTSS 8(SI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS 8(R8), Z28
+	VBROADCASTSS 8(DI), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS 8(R9), Z28
+	VBROADCASTSS 8(R8), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS 8(R10), Z28
+	VBROADCASTSS 8(R9), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
-	VMOVUPS      (BX), Z24
+	VMOVUPS      (R10), Z24
 	VMOVUPS      (R12), Z25
 	VMOVUPS      (R13), Z26
 	VMOVUPS      (R14), Z27
@@ -3313,41 +3409,41 @@ steps:
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS 12(SI), Z28
+	VBROADCASTSS 12(BX), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS 12(DI), Z28
+	VBROADCASTSS 12(SI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS 12(R8), Z28
+	VBROADCASTSS 12(DI), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS 12(R9), Z28
+	VBROADCASTSS 12(R8), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS 12(R10), Z28
+	VBROADCASTSS 12(R9), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
 	ADDQ         $+16, R9
-	ADDQ         $+16, R10
 	ADDQ         $-4, R15
 	CMPQ         R15, $+4
 	JGE          steps
@@ -3357,7 +3453,7 @@ after_steps:
 	JEQ  after_step
 
 step:
-	VMOVUPS      (BX), Z24
+	VMOVUPS      (R10), Z24
 	VMOVUPS      (R12), Z25
 	VMOVUPS      (R13), Z26
 	VMOVUPS      (R14), Z27
@@ -3366,52 +3462,52 @@ step:
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS (SI), Z28
+	VBROADCASTSS (BX), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS (DI), Z28
+	VBROADCASTSS (SI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS (R8), Z28
+	VBROADCASTSS (DI), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS (R9), Z28
+	VBROADCASTSS (R8), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS (R10), Z28
+	VBROADCASTSS (R9), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
 	ADDQ         $+4, R9
-	ADDQ         $+4, R10
 	ADDQ         $-1, R15
 	CMPQ         R15, $+0
 	JNE          step
 
 after_step:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -3443,12 +3539,12 @@ after_step:
 
 after_bias:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled
 	VBROADCASTSS (DX), Z24
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate
 	VBROADCASTSS 4(DX), Z25
@@ -3467,7 +3563,7 @@ after_bias:
 	VMULPS       192(DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z25, Z26
@@ -3479,7 +3575,7 @@ after_bias:
 	VMULPS       192(DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z25, Z26
@@ -3491,7 +3587,7 @@ after_bias:
 	VMULPS       192(DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z11
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z25, Z26
@@ -3503,7 +3599,7 @@ after_bias:
 	VMULPS       192(DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z15
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z25, Z26
@@ -3515,7 +3611,7 @@ after_bias:
 	VMULPS       192(DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z19
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z25, Z26
@@ -3544,7 +3640,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -3556,7 +3652,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -3568,7 +3664,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z11
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -3580,7 +3676,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z15
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -3592,7 +3688,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z19
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -3609,7 +3705,7 @@ after_accumulate:
 
 not_scaled:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_2
 	MOVQ    t+8(FP), DX
@@ -3623,7 +3719,7 @@ not_scaled:
 	VADDPS  128(DX), Z2, Z2
 	VADDPS  192(DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
@@ -3631,7 +3727,7 @@ not_scaled:
 	VADDPS  128(DX), Z6, Z6
 	VADDPS  192(DX), Z7, Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z8, Z8
@@ -3639,7 +3735,7 @@ not_scaled:
 	VADDPS  128(DX), Z10, Z10
 	VADDPS  192(DX), Z11, Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z12, Z12
@@ -3647,7 +3743,7 @@ not_scaled:
 	VADDPS  128(DX), Z14, Z14
 	VADDPS  192(DX), Z15, Z15
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z16, Z16
@@ -3655,7 +3751,7 @@ not_scaled:
 	VADDPS  128(DX), Z18, Z18
 	VADDPS  192(DX), Z19, Z19
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z20, Z20
@@ -3676,7 +3772,7 @@ after_scaled:
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -3684,7 +3780,7 @@ after_scaled:
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
@@ -3692,7 +3788,7 @@ after_scaled:
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
@@ -3700,7 +3796,7 @@ after_scaled:
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
@@ -3708,7 +3804,7 @@ after_scaled:
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z20, (DX)
@@ -3724,7 +3820,7 @@ tile6x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x16
 	VXORPS  X0, X0, X0
@@ -3745,27 +3841,27 @@ tile6x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z5
@@ -3774,50 +3870,65 @@ after_start_2:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R9, R10
-	ADDQ    BX, R10
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    24(R9), R9
+	MOVQ    t+8(FP), R10
+	MOVQ    72(R10), R10
+	MOVQ    40(R10), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	MOVQ    b+0(FP), R10
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    136(R12), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x02, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    128(R12), R12
+	MOVQ    144(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x02, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    120(R11), R11
+	MOVQ    136(R11), R11
 	SHLQ    $0x02, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    104(R12), R12
+	MOVQ    120(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps_2
 	PCALIGN $+64
@@ -3825,68 +3936,68 @@ after_start_2:
 steps_2:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VMOVUPS      (BX), Z6
+	VMOVUPS      (R10), Z6
 	VBROADCASTSS (DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS (SI), Z7
+	VBROADCASTSS (BX), Z7
 	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS (DI), Z7
+	VBROADCASTSS (SI), Z7
 	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS (R8), Z7
+	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS (R9), Z7
+	VBROADCASTSS (R8), Z7
 	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS (R10), Z7
+	VBROADCASTSS (R9), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R11, BX
-	VMOVUPS      (BX), Z6
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Z6
 	VBROADCASTSS 4(DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS 4(SI), Z7
+	VBROADCASTSS 4(BX), Z7
 	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS 4(DI), Z7
+	VBROADCASTSS 4(SI), Z7
 	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS 4(R8), Z7
+	VBROADCASTSS 4(DI), Z7
 	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS 4(R9), Z7
+	VBROADCASTSS 4(R8), Z7
 	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS 4(R10), Z7
+	VBROADCASTSS 4(R9), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R11, BX
-	VMOVUPS      (BX), Z6
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Z6
 	VBROADCASTSS 8(DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS 8(SI), Z7
+	VBROADCASTSS 8(BX), Z7
 	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS 8(DI), Z7
+	VBROADCASTSS 8(SI), Z7
 	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS 8(R8), Z7
+	VBROADCASTSS 8(DI), Z7
 	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS 8(R9), Z7
+	VBROADCASTSS 8(R8), Z7
 	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS 8(R10), Z7
+	VBROADCASTSS 8(R9), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R11, BX
-	VMOVUPS      (BX), Z6
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Z6
 	VBROADCASTSS 12(DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS 12(SI), Z7
+	VBROADCASTSS 12(BX), Z7
 	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS 12(DI), Z7
+	VBROADCASTSS 12(SI), Z7
 	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS 12(R8), Z7
+	VBROADCASTSS 12(DI), Z7
 	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS 12(R9), Z7
+	VBROADCASTSS 12(R8), Z7
 	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS 12(R10), Z7
+	VBROADCASTSS 12(R9), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
 	ADDQ         $+16, R9
-	ADDQ         $+16, R10
 	ADDQ         $-4, R12
 	CMPQ         R12, $+4
 	JGE          steps_2
@@ -3896,37 +4007,37 @@ after_steps_2:
 	JEQ  after_step_2
 
 step_2:
-	VMOVUPS      (BX), Z6
+	VMOVUPS      (R10), Z6
 	VBROADCASTSS (DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS (SI), Z7
+	VBROADCASTSS (BX), Z7
 	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS (DI), Z7
+	VBROADCASTSS (SI), Z7
 	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS (R8), Z7
+	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS (R9), Z7
+	VBROADCASTSS (R8), Z7
 	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS (R10), Z7
+	VBROADCASTSS (R9), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
 	ADDQ         $+4, R9
-	ADDQ         $+4, R10
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
 	JNE          step_2
 
 after_step_2:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_2
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -3940,12 +4051,12 @@ after_step_2:
 
 after_bias_2:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_2
 	VBROADCASTSS (DX), Z6
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_2
 	VBROADCASTSS 4(DX), Z7
@@ -3958,31 +4069,31 @@ after_bias_2:
 	VMULPS       (DX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z0
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z2
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z4
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z7
@@ -3999,31 +4110,31 @@ not_accumulate_2:
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z0
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z2
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z4
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
@@ -4034,7 +4145,7 @@ after_accumulate_3:
 
 not_scaled_2:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_4
 	MOVQ    t+8(FP), DX
@@ -4045,27 +4156,27 @@ not_scaled_2:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z0, Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z1, Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z5, Z5
@@ -4080,27 +4191,27 @@ after_scaled_2:
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z5, (DX)
@@ -4112,7 +4223,7 @@ after_tile6x16:
 
 after_rows6:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+5
 	JNE  after_rows5
 
@@ -4121,7 +4232,7 @@ tile5x64:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x64
 	VXORPS  X0, X0, X0
@@ -4159,7 +4270,7 @@ tile5x64:
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
@@ -4167,7 +4278,7 @@ tile5x64:
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
@@ -4175,7 +4286,7 @@ tile5x64:
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
@@ -4183,7 +4294,7 @@ tile5x64:
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
@@ -4195,60 +4306,73 @@ after_start_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	MOVQ    b+0(FP), R9
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    136(R11), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x02, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x02, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x02, R10
-	MOVQ    BX, R11
+	MOVQ    R9, R11
 	ADDQ    R10, R11
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x02, R10
 	MOVQ    R11, R12
 	ADDQ    R10, R12
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x02, R10
 	MOVQ    R12, R13
 	ADDQ    R10, R13
 	MOVQ    t+8(FP), R10
-	MOVQ    120(R10), R10
+	MOVQ    136(R10), R10
 	SHLQ    $0x02, R10
 	MOVQ    t+8(FP), R14
-	MOVQ    104(R14), R14
+	MOVQ    120(R14), R14
 	CMPQ    R14, $+4
 	JLT     after_steps_3
 	PCALIGN $+64
@@ -4256,7 +4380,7 @@ after_start_3:
 steps_3:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VMOVUPS      (BX), Z20
+	VMOVUPS      (R9), Z20
 	VMOVUPS      (R11), Z21
 	VMOVUPS      (R12), Z22
 	VMOVUPS      (R13), Z23
@@ -4265,31 +4389,31 @@ steps_3:
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS (SI), Z24
+	VBROADCASTSS (BX), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS (DI), Z24
+	VBROADCASTSS (SI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS (R8), Z24
+	VBROADCASTSS (DI), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS (R9), Z24
+	VBROADCASTSS (R8), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
-	VMOVUPS      (BX), Z20
+	VMOVUPS      (R9), Z20
 	VMOVUPS      (R11), Z21
 	VMOVUPS      (R12), Z22
 	VMOVUPS      (R13), Z23
@@ -4298,31 +4422,31 @@ steps_3:
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS 4(SI), Z24
+	VBROADCASTSS 4(BX), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS 4(DI), Z24
+	VBROADCASTSS 4(SI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS 4(R8), Z24
+	VBROADCASTSS 4(DI), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS 4(R9), Z24
+	VBROADCASTSS 4(R8), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
-	VMOVUPS      (BX), Z20
+	VMOVUPS      (R9), Z20
 	VMOVUPS      (R11), Z21
 	VMOVUPS      (R12), Z22
 	VMOVUPS      (R13), Z23
@@ -4331,31 +4455,31 @@ steps_3:
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS 8(SI), Z24
+	VBROADCASTSS 8(BX), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS 8(DI), Z24
+	VBROADCASTSS 8(SI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS 8(R8), Z24
+	VBROADCASTSS 8(DI), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS 8(R9), Z24
+	VBROADCASTSS 8(R8), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
-	VMOVUPS      (BX), Z20
+	VMOVUPS      (R9), Z20
 	VMOVUPS      (R11), Z21
 	VMOVUPS      (R12), Z22
 	VMOVUPS      (R13), Z23
@@ -4364,35 +4488,35 @@ steps_3:
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS 12(SI), Z24
+	VBROADCASTSS 12(BX), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS 12(DI), Z24
+	VBROADCASTSS 12(SI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS 12(R8), Z24
+	VBROADCASTSS 12(DI), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS 12(R9), Z24
+	VBROADCASTSS 12(R8), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
-	ADDQ         $+16, R9
 	ADDQ         $-4, R14
 	CMPQ         R14, $+4
 	JGE          steps_3
@@ -4402,7 +4526,7 @@ after_steps_3:
 	JEQ  after_step_3
 
 step_3:
-	VMOVUPS      (BX), Z20
+	VMOVUPS      (R9), Z20
 	VMOVUPS      (R11), Z21
 	VMOVUPS      (R12), Z22
 	VMOVUPS      (R13), Z23
@@ -4411,46 +4535,46 @@ step_3:
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS (SI), Z24
+	VBROADCASTSS (BX), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS (DI), Z24
+	VBROADCASTSS (SI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS (R8), Z24
+	VBROADCASTSS (DI), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS (R9), Z24
+	VBROADCASTSS (R8), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
-	ADDQ         $+4, R9
 	ADDQ         $-1, R14
 	CMPQ         R14, $+0
 	JNE          step_3
 
 after_step_3:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_3
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -4478,12 +4602,12 @@ after_step_3:
 
 after_bias_3:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_3
 	VBROADCASTSS (DX), Z20
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_3
 	VBROADCASTSS 4(DX), Z21
@@ -4502,7 +4626,7 @@ after_bias_3:
 	VMULPS       192(DX), Z21, Z22
 	VFMADD213PS  Z22, Z20, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z21, Z22
@@ -4514,7 +4638,7 @@ after_bias_3:
 	VMULPS       192(DX), Z21, Z22
 	VFMADD213PS  Z22, Z20, Z7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z21, Z22
@@ -4526,7 +4650,7 @@ after_bias_3:
 	VMULPS       192(DX), Z21, Z22
 	VFMADD213PS  Z22, Z20, Z11
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z21, Z22
@@ -4538,7 +4662,7 @@ after_bias_3:
 	VMULPS       192(DX), Z21, Z22
 	VFMADD213PS  Z22, Z20, Z15
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z21, Z22
@@ -4567,7 +4691,7 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
@@ -4579,7 +4703,7 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
@@ -4591,7 +4715,7 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z11
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
@@ -4603,7 +4727,7 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z15
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
@@ -4620,7 +4744,7 @@ after_accumulate_5:
 
 not_scaled_3:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_6
 	MOVQ    t+8(FP), DX
@@ -4634,7 +4758,7 @@ not_scaled_3:
 	VADDPS  128(DX), Z2, Z2
 	VADDPS  192(DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
@@ -4642,7 +4766,7 @@ not_scaled_3:
 	VADDPS  128(DX), Z6, Z6
 	VADDPS  192(DX), Z7, Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z8, Z8
@@ -4650,7 +4774,7 @@ not_scaled_3:
 	VADDPS  128(DX), Z10, Z10
 	VADDPS  192(DX), Z11, Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z12, Z12
@@ -4658,7 +4782,7 @@ not_scaled_3:
 	VADDPS  128(DX), Z14, Z14
 	VADDPS  192(DX), Z15, Z15
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z16, Z16
@@ -4679,7 +4803,7 @@ after_scaled_3:
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -4687,7 +4811,7 @@ after_scaled_3:
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
@@ -4695,7 +4819,7 @@ after_scaled_3:
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
@@ -4703,7 +4827,7 @@ after_scaled_3:
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
@@ -4719,7 +4843,7 @@ tile5x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x16
 	VXORPS  X0, X0, X0
@@ -4739,22 +4863,22 @@ tile5x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
@@ -4763,45 +4887,58 @@ after_start_4:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	MOVQ    b+0(FP), R9
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    136(R11), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x02, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x02, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    120(R10), R10
+	MOVQ    136(R10), R10
 	SHLQ    $0x02, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    104(R11), R11
+	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_4
 	PCALIGN $+64
@@ -4809,59 +4946,59 @@ after_start_4:
 steps_4:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VMOVUPS      (BX), Z5
+	VMOVUPS      (R9), Z5
 	VBROADCASTSS (DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS (SI), Z6
+	VBROADCASTSS (BX), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS (DI), Z6
+	VBROADCASTSS (SI), Z6
 	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS (R8), Z6
+	VBROADCASTSS (DI), Z6
 	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS (R9), Z6
+	VBROADCASTSS (R8), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Z5
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Z5
 	VBROADCASTSS 4(DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS 4(SI), Z6
+	VBROADCASTSS 4(BX), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS 4(DI), Z6
+	VBROADCASTSS 4(SI), Z6
 	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS 4(R8), Z6
+	VBROADCASTSS 4(DI), Z6
 	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS 4(R9), Z6
+	VBROADCASTSS 4(R8), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Z5
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Z5
 	VBROADCASTSS 8(DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS 8(SI), Z6
+	VBROADCASTSS 8(BX), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS 8(DI), Z6
+	VBROADCASTSS 8(SI), Z6
 	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS 8(R8), Z6
+	VBROADCASTSS 8(DI), Z6
 	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS 8(R9), Z6
+	VBROADCASTSS 8(R8), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Z5
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Z5
 	VBROADCASTSS 12(DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS 12(SI), Z6
+	VBROADCASTSS 12(BX), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS 12(DI), Z6
+	VBROADCASTSS 12(SI), Z6
 	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS 12(R8), Z6
+	VBROADCASTSS 12(DI), Z6
 	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS 12(R9), Z6
+	VBROADCASTSS 12(R8), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
-	ADDQ         $+16, R9
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
 	JGE          steps_4
@@ -4871,34 +5008,34 @@ after_steps_4:
 	JEQ  after_step_4
 
 step_4:
-	VMOVUPS      (BX), Z5
+	VMOVUPS      (R9), Z5
 	VBROADCASTSS (DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS (SI), Z6
+	VBROADCASTSS (BX), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS (DI), Z6
+	VBROADCASTSS (SI), Z6
 	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS (R8), Z6
+	VBROADCASTSS (DI), Z6
 	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS (R9), Z6
+	VBROADCASTSS (R8), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
-	ADDQ         $+4, R9
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
 	JNE          step_4
 
 after_step_4:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_4
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -4911,12 +5048,12 @@ after_step_4:
 
 after_bias_4:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_4
 	VBROADCASTSS (DX), Z5
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_4
 	VBROADCASTSS 4(DX), Z6
@@ -4929,25 +5066,25 @@ after_bias_4:
 	VMULPS       (DX), Z6, Z7
 	VFMADD213PS  Z7, Z5, Z0
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z6, Z7
 	VFMADD213PS  Z7, Z5, Z1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z6, Z7
 	VFMADD213PS  Z7, Z5, Z2
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z6, Z7
 	VFMADD213PS  Z7, Z5, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z6, Z6
@@ -4964,25 +5101,25 @@ not_accumulate_4:
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z0
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z2
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
@@ -4993,7 +5130,7 @@ after_accumulate_7:
 
 not_scaled_4:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_8
 	MOVQ    t+8(FP), DX
@@ -5004,22 +5141,22 @@ not_scaled_4:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z0, Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z1, Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
@@ -5034,22 +5171,22 @@ after_scaled_4:
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -5061,7 +5198,7 @@ after_tile5x16:
 
 after_rows5:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+4
 	JNE  after_rows4
 
@@ -5070,7 +5207,7 @@ tile4x64:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x64
 	VXORPS  X0, X0, X0
@@ -5104,7 +5241,7 @@ tile4x64:
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
@@ -5112,7 +5249,7 @@ tile4x64:
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
@@ -5120,7 +5257,7 @@ tile4x64:
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
@@ -5132,55 +5269,66 @@ after_start_5:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    b+0(FP), R8
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    136(R10), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x02, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x02, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x02, R9
-	MOVQ    BX, R10
+	MOVQ    R8, R10
 	ADDQ    R9, R10
 	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x02, R9
 	MOVQ    R10, R11
 	ADDQ    R9, R11
 	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x02, R9
 	MOVQ    R11, R12
 	ADDQ    R9, R12
 	MOVQ    t+8(FP), R9
-	MOVQ    120(R9), R9
+	MOVQ    136(R9), R9
 	SHLQ    $0x02, R9
 	MOVQ    t+8(FP), R13
-	MOVQ    104(R13), R13
+	MOVQ    120(R13), R13
 	CMPQ    R13, $+4
 	JLT     after_steps_5
 	PCALIGN $+64
@@ -5188,7 +5336,7 @@ after_start_5:
 steps_5:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VMOVUPS      (BX), Z16
+	VMOVUPS      (R8), Z16
 	VMOVUPS      (R10), Z17
 	VMOVUPS      (R11), Z18
 	VMOVUPS      (R12), Z19
@@ -5197,26 +5345,26 @@ steps_5:
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS (SI), Z20
+	VBROADCASTSS (BX), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS (DI), Z20
+	VBROADCASTSS (SI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS (R8), Z20
+	VBROADCASTSS (DI), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
-	VMOVUPS      (BX), Z16
+	VMOVUPS      (R8), Z16
 	VMOVUPS      (R10), Z17
 	VMOVUPS      (R11), Z18
 	VMOVUPS      (R12), Z19
@@ -5225,26 +5373,26 @@ steps_5:
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS 4(SI), Z20
+	VBROADCASTSS 4(BX), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS 4(DI), Z20
+	VBROADCASTSS 4(SI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS 4(R8), Z20
+	VBROADCASTSS 4(DI), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
-	VMOVUPS      (BX), Z16
+	VMOVUPS      (R8), Z16
 	VMOVUPS      (R10), Z17
 	VMOVUPS      (R11), Z18
 	VMOVUPS      (R12), Z19
@@ -5253,26 +5401,26 @@ steps_5:
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS 8(SI), Z20
+	VBROADCASTSS 8(BX), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS 8(DI), Z20
+	VBROADCASTSS 8(SI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS 8(R8), Z20
+	VBROADCASTSS 8(DI), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
-	VMOVUPS      (BX), Z16
+	VMOVUPS      (R8), Z16
 	VMOVUPS      (R10), Z17
 	VMOVUPS      (R11), Z18
 	VMOVUPS      (R12), Z19
@@ -5281,29 +5429,29 @@ steps_5:
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS 12(SI), Z20
+	VBROADCASTSS 12(BX), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS 12(DI), Z20
+	VBROADCASTSS 12(SI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS 12(R8), Z20
+	VBROADCASTSS 12(DI), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
-	ADDQ         $+16, R8
 	ADDQ         $-4, R13
 	CMPQ         R13, $+4
 	JGE          steps_5
@@ -5313,7 +5461,7 @@ after_steps_5:
 	JEQ  after_step_5
 
 step_5:
-	VMOVUPS      (BX), Z16
+	VMOVUPS      (R8), Z16
 	VMOVUPS      (R10), Z17
 	VMOVUPS      (R11), Z18
 	VMOVUPS      (R12), Z19
@@ -5322,40 +5470,40 @@ step_5:
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS (SI), Z20
+	VBROADCASTSS (BX), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS (DI), Z20
+	VBROADCASTSS (SI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS (R8), Z20
+	VBROADCASTSS (DI), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
-	ADDQ         $+4, R8
 	ADDQ         $-1, R13
 	CMPQ         R13, $+0
 	JNE          step_5
 
 after_step_5:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_5
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -5379,12 +5527,12 @@ after_step_5:
 
 after_bias_5:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_5
 	VBROADCASTSS (DX), Z16
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_5
 	VBROADCASTSS 4(DX), Z17
@@ -5403,7 +5551,7 @@ after_bias_5:
 	VMULPS       192(DX), Z17, Z18
 	VFMADD213PS  Z18, Z16, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z17, Z18
@@ -5415,7 +5563,7 @@ after_bias_5:
 	VMULPS       192(DX), Z17, Z18
 	VFMADD213PS  Z18, Z16, Z7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z17, Z18
@@ -5427,7 +5575,7 @@ after_bias_5:
 	VMULPS       192(DX), Z17, Z18
 	VFMADD213PS  Z18, Z16, Z11
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z17, Z18
@@ -5456,7 +5604,7 @@ not_accumulate_5:
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
@@ -5468,7 +5616,7 @@ not_accumulate_5:
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
@@ -5480,7 +5628,7 @@ not_accumulate_5:
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z11
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
@@ -5497,7 +5645,7 @@ after_accumulate_9:
 
 not_scaled_5:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_10
 	MOVQ    t+8(FP), DX
@@ -5511,7 +5659,7 @@ not_scaled_5:
 	VADDPS  128(DX), Z2, Z2
 	VADDPS  192(DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
@@ -5519,7 +5667,7 @@ not_scaled_5:
 	VADDPS  128(DX), Z6, Z6
 	VADDPS  192(DX), Z7, Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z8, Z8
@@ -5527,7 +5675,7 @@ not_scaled_5:
 	VADDPS  128(DX), Z10, Z10
 	VADDPS  192(DX), Z11, Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z12, Z12
@@ -5548,7 +5696,7 @@ after_scaled_5:
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -5556,7 +5704,7 @@ after_scaled_5:
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
@@ -5564,7 +5712,7 @@ after_scaled_5:
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
@@ -5580,7 +5728,7 @@ tile4x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x16
 	VXORPS  X0, X0, X0
@@ -5599,17 +5747,17 @@ tile4x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
@@ -5618,40 +5766,51 @@ after_start_6:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    b+0(FP), R8
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    136(R10), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x02, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x02, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    120(R9), R9
+	MOVQ    136(R9), R9
 	SHLQ    $0x02, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    104(R10), R10
+	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_6
 	PCALIGN $+64
@@ -5659,50 +5818,50 @@ after_start_6:
 steps_6:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VMOVUPS      (BX), Z4
+	VMOVUPS      (R8), Z4
 	VBROADCASTSS (DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS (SI), Z5
+	VBROADCASTSS (BX), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	VBROADCASTSS (DI), Z5
+	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS (R8), Z5
+	VBROADCASTSS (DI), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z4
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z4
 	VBROADCASTSS 4(DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS 4(SI), Z5
+	VBROADCASTSS 4(BX), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	VBROADCASTSS 4(DI), Z5
+	VBROADCASTSS 4(SI), Z5
 	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS 4(R8), Z5
+	VBROADCASTSS 4(DI), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z4
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z4
 	VBROADCASTSS 8(DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS 8(SI), Z5
+	VBROADCASTSS 8(BX), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	VBROADCASTSS 8(DI), Z5
+	VBROADCASTSS 8(SI), Z5
 	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS 8(R8), Z5
+	VBROADCASTSS 8(DI), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z4
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z4
 	VBROADCASTSS 12(DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS 12(SI), Z5
+	VBROADCASTSS 12(BX), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	VBROADCASTSS 12(DI), Z5
+	VBROADCASTSS 12(SI), Z5
 	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS 12(R8), Z5
+	VBROADCASTSS 12(DI), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
-	ADDQ         $+16, R8
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
 	JGE          steps_6
@@ -5712,31 +5871,31 @@ after_steps_6:
 	JEQ  after_step_6
 
 step_6:
-	VMOVUPS      (BX), Z4
+	VMOVUPS      (R8), Z4
 	VBROADCASTSS (DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS (SI), Z5
+	VBROADCASTSS (BX), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	VBROADCASTSS (DI), Z5
+	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS (R8), Z5
+	VBROADCASTSS (DI), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
-	ADDQ         $+4, R8
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          step_6
 
 after_step_6:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_6
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -5748,12 +5907,12 @@ after_step_6:
 
 after_bias_6:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_6
 	VBROADCASTSS (DX), Z4
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_6
 	VBROADCASTSS 4(DX), Z5
@@ -5766,19 +5925,19 @@ after_bias_6:
 	VMULPS       (DX), Z5, Z6
 	VFMADD213PS  Z6, Z4, Z0
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z5, Z6
 	VFMADD213PS  Z6, Z4, Z1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z5, Z6
 	VFMADD213PS  Z6, Z4, Z2
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z5, Z5
@@ -5795,19 +5954,19 @@ not_accumulate_6:
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z0
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z2
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
@@ -5818,7 +5977,7 @@ after_accumulate_11:
 
 not_scaled_6:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_12
 	MOVQ    t+8(FP), DX
@@ -5829,17 +5988,17 @@ not_scaled_6:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z0, Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z1, Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z3, Z3
@@ -5854,17 +6013,17 @@ after_scaled_6:
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
@@ -5876,7 +6035,7 @@ after_tile4x16:
 
 after_rows4:
 	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
+	MOVQ 112(CX), CX
 	CMPQ CX, $+3
 	JNE  after_rows3
 
@@ -5885,7 +6044,7 @@ tile3x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x64
 	VXORPS  X0, X0, X0
@@ -5915,7 +6074,7 @@ tile3x64:
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
@@ -5923,7 +6082,7 @@ tile3x64:
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
@@ -5935,59 +6094,68 @@ after_start_7:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
+	ADDQ    DX, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    b+0(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    16(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    b+0(FP), SI
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    136(R8), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x02, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x02, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x02, DI
-	MOVQ    DX, R8
+	MOVQ    SI, R8
 	ADDQ    DI, R8
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x02, DI
 	MOVQ    R8, R9
 	ADDQ    DI, R9
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x02, DI
 	MOVQ    R9, R10
 	ADDQ    DI, R10
 	MOVQ    t+8(FP), DI
-	MOVQ    120(DI), DI
+	MOVQ    136(DI), DI
 	SHLQ    $0x02, DI
 	MOVQ    t+8(FP), R11
-	MOVQ    104(R11), R11
+	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_7
 	PCALIGN $+64
 
 steps_7:
 	VBROADCASTSS (CX), Z12
-	VBROADCASTSS (BX), Z13
-	VBROADCASTSS (SI), Z14
-	VMOVUPS      (DX), Z15
+	VBROADCASTSS (DX), Z13
+	VBROADCASTSS (BX), Z14
+	VMOVUPS      (SI), Z15
 	VFMADD231PS  Z12, Z15, Z0
 	VFMADD231PS  Z13, Z15, Z4
 	VFMADD231PS  Z14, Z15, Z8
@@ -6003,14 +6171,14 @@ steps_7:
 	VFMADD231PS  Z12, Z15, Z3
 	VFMADD231PS  Z13, Z15, Z7
 	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	VBROADCASTSS 4(CX), Z12
-	VBROADCASTSS 4(BX), Z13
-	VBROADCASTSS 4(SI), Z14
-	VMOVUPS      (DX), Z15
+	VBROADCASTSS 4(DX), Z13
+	VBROADCASTSS 4(BX), Z14
+	VMOVUPS      (SI), Z15
 	VFMADD231PS  Z12, Z15, Z0
 	VFMADD231PS  Z13, Z15, Z4
 	VFMADD231PS  Z14, Z15, Z8
@@ -6026,14 +6194,14 @@ steps_7:
 	VFMADD231PS  Z12, Z15, Z3
 	VFMADD231PS  Z13, Z15, Z7
 	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	VBROADCASTSS 8(CX), Z12
-	VBROADCASTSS 8(BX), Z13
-	VBROADCASTSS 8(SI), Z14
-	VMOVUPS      (DX), Z15
+	VBROADCASTSS 8(DX), Z13
+	VBROADCASTSS 8(BX), Z14
+	VMOVUPS      (SI), Z15
 	VFMADD231PS  Z12, Z15, Z0
 	VFMADD231PS  Z13, Z15, Z4
 	VFMADD231PS  Z14, Z15, Z8
@@ -6049,14 +6217,14 @@ steps_7:
 	VFMADD231PS  Z12, Z15, Z3
 	VFMADD231PS  Z13, Z15, Z7
 	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	VBROADCASTSS 12(CX), Z12
-	VBROADCASTSS 12(BX), Z13
-	VBROADCASTSS 12(SI), Z14
-	VMOVUPS      (DX), Z15
+	VBROADCASTSS 12(DX), Z13
+	VBROADCASTSS 12(BX), Z14
+	VMOVUPS      (SI), Z15
 	VFMADD231PS  Z12, Z15, Z0
 	VFMADD231PS  Z13, Z15, Z4
 	VFMADD231PS  Z14, Z15, Z8
@@ -6072,13 +6240,13 @@ steps_7:
 	VFMADD231PS  Z12, Z15, Z3
 	VFMADD231PS  Z13, Z15, Z7
 	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	ADDQ         $+16, CX
+	ADDQ         $+16, DX
 	ADDQ         $+16, BX
-	ADDQ         $+16, SI
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
 	JGE          steps_7
@@ -6089,9 +6257,9 @@ after_steps_7:
 
 step_7:
 	VBROADCASTSS (CX), Z12
-	VBROADCASTSS (BX), Z13
-	VBROADCASTSS (SI), Z14
-	VMOVUPS      (DX), Z15
+	VBROADCASTSS (DX), Z13
+	VBROADCASTSS (BX), Z14
+	VMOVUPS      (SI), Z15
 	VFMADD231PS  Z12, Z15, Z0
 	VFMADD231PS  Z13, Z15, Z4
 	VFMADD231PS  Z14, Z15, Z8
@@ -6107,24 +6275,24 @@ step_7:
 	VFMADD231PS  Z12, Z15, Z3
 	VFMADD231PS  Z13, Z15, Z7
 	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	ADDQ         $+4, CX
+	ADDQ         $+4, DX
 	ADDQ         $+4, BX
-	ADDQ         $+4, SI
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
 	JNE          step_7
 
 after_step_7:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_7
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -6144,12 +6312,12 @@ after_step_7:
 
 after_bias_7:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_7
 	VBROADCASTSS (CX), Z12
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_7
 	VBROADCASTSS 4(CX), Z13
@@ -6168,7 +6336,7 @@ after_bias_7:
 	VMULPS       192(CX), Z13, Z14
 	VFMADD213PS  Z14, Z12, Z3
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z13, Z14
@@ -6180,7 +6348,7 @@ after_bias_7:
 	VMULPS       192(CX), Z13, Z14
 	VFMADD213PS  Z14, Z12, Z7
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z13, Z14
@@ -6209,7 +6377,7 @@ not_accumulate_7:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z3
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X13, X13, X13
@@ -6221,7 +6389,7 @@ not_accumulate_7:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z7
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X13, X13, X13
@@ -6238,7 +6406,7 @@ after_accumulate_13:
 
 not_scaled_7:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_14
 	MOVQ    t+8(FP), CX
@@ -6252,7 +6420,7 @@ not_scaled_7:
 	VADDPS  128(CX), Z2, Z2
 	VADDPS  192(CX), Z3, Z3
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z4, Z4
@@ -6260,7 +6428,7 @@ not_scaled_7:
 	VADDPS  128(CX), Z6, Z6
 	VADDPS  192(CX), Z7, Z7
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z8, Z8
@@ -6281,7 +6449,7 @@ after_scaled_7:
 	VMOVUPS Z2, 128(CX)
 	VMOVUPS Z3, 192(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z4, (CX)
@@ -6289,7 +6457,7 @@ after_scaled_7:
 	VMOVUPS Z6, 128(CX)
 	VMOVUPS Z7, 192(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z8, (CX)
@@ -6305,7 +6473,7 @@ tile3x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x16
 	VXORPS  X0, X0, X0
@@ -6323,12 +6491,12 @@ tile3x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
@@ -6337,75 +6505,84 @@ after_start_8:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
+	ADDQ    DX, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    b+0(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    16(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    b+0(FP), SI
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    136(R8), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x02, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x02, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    120(DI), DI
+	MOVQ    136(DI), DI
 	SHLQ    $0x02, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    104(R8), R8
+	MOVQ    120(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_8
 	PCALIGN $+64
 
 steps_8:
-	VMOVUPS      (DX), Z3
+	VMOVUPS      (SI), Z3
 	VBROADCASTSS (CX), Z4
 	VFMADD231PS  Z4, Z3, Z0
-	VBROADCASTSS (BX), Z4
+	VBROADCASTSS (DX), Z4
 	VFMADD231PS  Z4, Z3, Z1
-	VBROADCASTSS (SI), Z4
+	VBROADCASTSS (BX), Z4
 	VFMADD231PS  Z4, Z3, Z2
-	ADDQ         DI, DX
-	VMOVUPS      (DX), Z3
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z3
 	VBROADCASTSS 4(CX), Z4
 	VFMADD231PS  Z4, Z3, Z0
-	VBROADCASTSS 4(BX), Z4
+	VBROADCASTSS 4(DX), Z4
 	VFMADD231PS  Z4, Z3, Z1
-	VBROADCASTSS 4(SI), Z4
+	VBROADCASTSS 4(BX), Z4
 	VFMADD231PS  Z4, Z3, Z2
-	ADDQ         DI, DX
-	VMOVUPS      (DX), Z3
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z3
 	VBROADCASTSS 8(CX), Z4
 	VFMADD231PS  Z4, Z3, Z0
-	VBROADCASTSS 8(BX), Z4
+	VBROADCASTSS 8(DX), Z4
 	VFMADD231PS  Z4, Z3, Z1
-	VBROADCASTSS 8(SI), Z4
+	VBROADCASTSS 8(BX), Z4
 	VFMADD231PS  Z4, Z3, Z2
-	ADDQ         DI, DX
-	VMOVUPS      (DX), Z3
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z3
 	VBROADCASTSS 12(CX), Z4
 	VFMADD231PS  Z4, Z3, Z0
-	VBROADCASTSS 12(BX), Z4
+	VBROADCASTSS 12(DX), Z4
 	VFMADD231PS  Z4, Z3, Z1
-	VBROADCASTSS 12(SI), Z4
+	VBROADCASTSS 12(BX), Z4
 	VFMADD231PS  Z4, Z3, Z2
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         $+16, CX
+	ADDQ         $+16, DX
 	ADDQ         $+16, BX
-	ADDQ         $+16, SI
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
 	JGE          steps_8
@@ -6415,28 +6592,28 @@ after_steps_8:
 	JEQ  after_step_8
 
 step_8:
-	VMOVUPS      (DX), Z3
+	VMOVUPS      (SI), Z3
 	VBROADCASTSS (CX), Z4
 	VFMADD231PS  Z4, Z3, Z0
-	VBROADCASTSS (BX), Z4
+	VBROADCASTSS (DX), Z4
 	VFMADD231PS  Z4, Z3, Z1
-	VBROADCASTSS (SI), Z4
+	VBROADCASTSS (BX), Z4
 	VFMADD231PS  Z4, Z3, Z2
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         $+4, CX
+	ADDQ         $+4, DX
 	ADDQ         $+4, BX
-	ADDQ         $+4, SI
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
 	JNE          step_8
 
 after_step_8:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_8
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -6447,12 +6624,12 @@ after_step_8:
 
 after_bias_8:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_8
 	VBROADCASTSS (CX), Z3
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_8
 	VBROADCASTSS 4(CX), Z4
@@ -6465,13 +6642,13 @@ after_bias_8:
 	VMULPS       (CX), Z4, Z5
 	VFMADD213PS  Z5, Z3, Z0
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z4, Z5
 	VFMADD213PS  Z5, Z3, Z1
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z4, Z4
@@ -6488,13 +6665,13 @@ not_accumulate_8:
 	VXORPS      X4, X4, X4
 	VFMADD213PS Z4, Z3, Z0
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X4, X4, X4
 	VFMADD213PS Z4, Z3, Z1
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X4, X4, X4
@@ -6505,7 +6682,7 @@ after_accumulate_15:
 
 not_scaled_8:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_16
 	MOVQ    t+8(FP), CX
@@ -6516,12 +6693,12 @@ not_scaled_8:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z0, Z0
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z1, Z1
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z2, Z2
@@ -6536,12 +6713,12 @@ after_scaled_8:
 	ADDQ    DX, CX
 	VMOVUPS Z0, (CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z1, (CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z2, (CX)
@@ -6553,7 +6730,7 @@ after_tile3x16:
 
 after_rows3:
 	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
+	MOVQ 112(CX), CX
 	CMPQ CX, $+2
 	JNE  after_rows2
 
@@ -6562,7 +6739,7 @@ tile2x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x64
 	VXORPS  X0, X0, X0
@@ -6588,7 +6765,7 @@ tile2x64:
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
@@ -6600,53 +6777,60 @@ after_start_9:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    b+0(FP), DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    136(DI), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x02, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x02, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x02, SI
-	MOVQ    DX, DI
+	MOVQ    BX, DI
 	ADDQ    SI, DI
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x02, SI
 	MOVQ    DI, R8
 	ADDQ    SI, R8
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x02, SI
 	MOVQ    R8, R9
 	ADDQ    SI, R9
 	MOVQ    t+8(FP), SI
-	MOVQ    120(SI), SI
+	MOVQ    136(SI), SI
 	SHLQ    $0x02, SI
 	MOVQ    t+8(FP), R10
-	MOVQ    104(R10), R10
+	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_9
 	PCALIGN $+64
 
 steps_9:
 	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (BX), Z9
-	VMOVUPS      (DX), Z10
+	VBROADCASTSS (DX), Z9
+	VMOVUPS      (BX), Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z4
 	VMOVUPS      (DI), Z10
@@ -6658,13 +6842,13 @@ steps_9:
 	VMOVUPS      (R9), Z10
 	VFMADD231PS  Z8, Z10, Z3
 	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	VBROADCASTSS 4(CX), Z8
-	VBROADCASTSS 4(BX), Z9
-	VMOVUPS      (DX), Z10
+	VBROADCASTSS 4(DX), Z9
+	VMOVUPS      (BX), Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z4
 	VMOVUPS      (DI), Z10
@@ -6676,13 +6860,13 @@ steps_9:
 	VMOVUPS      (R9), Z10
 	VFMADD231PS  Z8, Z10, Z3
 	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	VBROADCASTSS 8(CX), Z8
-	VBROADCASTSS 8(BX), Z9
-	VMOVUPS      (DX), Z10
+	VBROADCASTSS 8(DX), Z9
+	VMOVUPS      (BX), Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z4
 	VMOVUPS      (DI), Z10
@@ -6694,13 +6878,13 @@ steps_9:
 	VMOVUPS      (R9), Z10
 	VFMADD231PS  Z8, Z10, Z3
 	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	VBROADCASTSS 12(CX), Z8
-	VBROADCASTSS 12(BX), Z9
-	VMOVUPS      (DX), Z10
+	VBROADCASTSS 12(DX), Z9
+	VMOVUPS      (BX), Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z4
 	VMOVUPS      (DI), Z10
@@ -6712,12 +6896,12 @@ steps_9:
 	VMOVUPS      (R9), Z10
 	VFMADD231PS  Z8, Z10, Z3
 	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         $+16, DX
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
 	JGE          steps_9
@@ -6728,8 +6912,8 @@ after_steps_9:
 
 step_9:
 	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (BX), Z9
-	VMOVUPS      (DX), Z10
+	VBROADCASTSS (DX), Z9
+	VMOVUPS      (BX), Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z4
 	VMOVUPS      (DI), Z10
@@ -6741,23 +6925,23 @@ step_9:
 	VMOVUPS      (R9), Z10
 	VFMADD231PS  Z8, Z10, Z3
 	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         $+4, DX
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          step_9
 
 after_step_9:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_9
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -6773,12 +6957,12 @@ after_step_9:
 
 after_bias_9:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_9
 	VBROADCASTSS (CX), Z8
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_9
 	VBROADCASTSS 4(CX), Z9
@@ -6797,7 +6981,7 @@ after_bias_9:
 	VMULPS       192(CX), Z9, Z10
 	VFMADD213PS  Z10, Z8, Z3
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z9, Z10
@@ -6826,7 +7010,7 @@ not_accumulate_9:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Z9, Z8, Z3
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X9, X9, X9
@@ -6843,7 +7027,7 @@ after_accumulate_17:
 
 not_scaled_9:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_18
 	MOVQ    t+8(FP), CX
@@ -6857,7 +7041,7 @@ not_scaled_9:
 	VADDPS  128(CX), Z2, Z2
 	VADDPS  192(CX), Z3, Z3
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z4, Z4
@@ -6878,7 +7062,7 @@ after_scaled_9:
 	VMOVUPS Z2, 128(CX)
 	VMOVUPS Z3, 192(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z4, (CX)
@@ -6894,7 +7078,7 @@ tile2x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x16
 	VXORPS  X0, X0, X0
@@ -6911,7 +7095,7 @@ tile2x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
@@ -6920,61 +7104,68 @@ after_start_10:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    b+0(FP), DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    136(DI), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x02, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x02, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    120(SI), SI
+	MOVQ    136(SI), SI
 	SHLQ    $0x02, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    104(DI), DI
+	MOVQ    120(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_10
 	PCALIGN $+64
 
 steps_10:
-	VMOVUPS      (DX), Z2
+	VMOVUPS      (BX), Z2
 	VBROADCASTSS (CX), Z3
 	VFMADD231PS  Z3, Z2, Z0
-	VBROADCASTSS (BX), Z3
+	VBROADCASTSS (DX), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         SI, DX
-	VMOVUPS      (DX), Z2
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Z2
 	VBROADCASTSS 4(CX), Z3
 	VFMADD231PS  Z3, Z2, Z0
-	VBROADCASTSS 4(BX), Z3
+	VBROADCASTSS 4(DX), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         SI, DX
-	VMOVUPS      (DX), Z2
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Z2
 	VBROADCASTSS 8(CX), Z3
 	VFMADD231PS  Z3, Z2, Z0
-	VBROADCASTSS 8(BX), Z3
+	VBROADCASTSS 8(DX), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         SI, DX
-	VMOVUPS      (DX), Z2
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Z2
 	VBROADCASTSS 12(CX), Z3
 	VFMADD231PS  Z3, Z2, Z0
-	VBROADCASTSS 12(BX), Z3
+	VBROADCASTSS 12(DX), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         $+16, DX
 	ADDQ         $-4, DI
 	CMPQ         DI, $+4
 	JGE          steps_10
@@ -6984,25 +7175,25 @@ after_steps_10:
 	JEQ  after_step_10
 
 step_10:
-	VMOVUPS      (DX), Z2
+	VMOVUPS      (BX), Z2
 	VBROADCASTSS (CX), Z3
 	VFMADD231PS  Z3, Z2, Z0
-	VBROADCASTSS (BX), Z3
+	VBROADCASTSS (DX), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         $+4, DX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          step_10
 
 after_step_10:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_10
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -7012,12 +7203,12 @@ after_step_10:
 
 after_bias_10:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_10
 	VBROADCASTSS (CX), Z2
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_10
 	VBROADCASTSS 4(CX), Z3
@@ -7030,7 +7221,7 @@ after_bias_10:
 	VMULPS       (CX), Z3, Z4
 	VFMADD213PS  Z4, Z2, Z0
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z3, Z3
@@ -7047,7 +7238,7 @@ not_accumulate_10:
 	VXORPS      X3, X3, X3
 	VFMADD213PS Z3, Z2, Z0
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X3, X3, X3
@@ -7058,7 +7249,7 @@ after_accumulate_19:
 
 not_scaled_10:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_20
 	MOVQ    t+8(FP), CX
@@ -7069,7 +7260,7 @@ not_scaled_10:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z0, Z0
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z1, Z1
@@ -7084,7 +7275,7 @@ after_scaled_10:
 	ADDQ    DX, CX
 	VMOVUPS Z0, (CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z1, (CX)
@@ -7096,7 +7287,7 @@ after_tile2x16:
 
 after_rows2:
 	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
+	MOVQ 112(CX), CX
 	CMPQ CX, $+1
 	JNE  after_rows1
 
@@ -7105,7 +7296,7 @@ tile1x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x64
 	VXORPS  X0, X0, X0
@@ -7130,41 +7321,46 @@ tile1x64:
 after_start_11:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
 	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    136(SI), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
 	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
 	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
 	MOVQ    t+8(FP), BX
-	MOVQ    120(BX), BX
+	MOVQ    136(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    t+8(FP), R9
-	MOVQ    104(R9), R9
+	MOVQ    120(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_11
 	PCALIGN $+64
@@ -7232,11 +7428,11 @@ step_11:
 
 after_step_11:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_11
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -7248,12 +7444,12 @@ after_step_11:
 
 after_bias_11:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_11
 	VBROADCASTSS (CX), Z4
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_11
 	VBROADCASTSS 4(CX), Z5
@@ -7294,7 +7490,7 @@ after_accumulate_21:
 
 not_scaled_11:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_22
 	MOVQ    t+8(FP), CX
@@ -7329,7 +7525,7 @@ tile1x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x16
 	VXORPS  X0, X0, X0
@@ -7348,26 +7544,31 @@ tile1x16:
 after_start_12:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
 	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    136(SI), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    120(BX), BX
+	MOVQ    136(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    104(SI), SI
+	MOVQ    120(SI), SI
 	CMPQ    SI, $+4
 	JLT     after_steps_12
 	PCALIGN $+64
@@ -7405,11 +7606,11 @@ step_12:
 
 after_step_12:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_12
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -7418,12 +7619,12 @@ after_step_12:
 
 after_bias_12:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_12
 	VBROADCASTSS (CX), Z1
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_12
 	VBROADCASTSS 4(CX), Z2
@@ -7452,7 +7653,7 @@ after_accumulate_23:
 
 not_scaled_12:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_24
 	MOVQ    t+8(FP), CX
@@ -7499,11 +7700,11 @@ TEXT ·MultiplyF32F16AVX2(SB), NOSPLIT, $0-24
 	MOVQ $+0, AX
 	MOVQ b+0(FP), CX
 	MOVQ t+8(FP), DX
-	MOVQ 144(DX), DX
+	MOVQ 160(DX), DX
 	SHLQ $0x01, DX
 	ADDQ DX, CX
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+6
 	JNE  after_rows6
 
@@ -7512,7 +7713,7 @@ tile6x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x16
 	VXORPS  X0, X0, X0
@@ -7540,31 +7741,31 @@ tile6x16:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
 	VMOVUPS 32(DX), Y9
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y10
@@ -7574,50 +7775,65 @@ after_start:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R9, R10
-	ADDQ    BX, R10
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    24(R9), R9
+	MOVQ    t+8(FP), R10
+	MOVQ    72(R10), R10
+	MOVQ    40(R10), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	MOVQ    b+0(FP), R10
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    136(R12), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    128(R12), R12
+	MOVQ    144(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    120(R11), R11
+	MOVQ    136(R11), R11
 	SHLQ    $0x01, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    104(R12), R12
+	MOVQ    120(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps
 	PCALIGN $+64
@@ -7625,96 +7841,96 @@ after_start:
 steps:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VCVTPH2PS    (BX), Y12
-	VCVTPH2PS    16(BX), Y13
+	VCVTPH2PS    (R10), Y12
+	VCVTPH2PS    16(R10), Y13
 	VBROADCASTSS (DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (SI), Y14
+	VBROADCASTSS (BX), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (DI), Y14
+	VBROADCASTSS (SI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (R8), Y14
+	VBROADCASTSS (DI), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R9), Y14
+	VBROADCASTSS (R8), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R10), Y14
+	VBROADCASTSS (R9), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R11, BX
-	VCVTPH2PS    (BX), Y12
-	VCVTPH2PS    16(BX), Y13
+	ADDQ         R11, R10
+	VCVTPH2PS    (R10), Y12
+	VCVTPH2PS    16(R10), Y13
 	VBROADCASTSS 4(DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 4(SI), Y14
+	VBROADCASTSS 4(BX), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 4(DI), Y14
+	VBROADCASTSS 4(SI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS 4(R8), Y14
+	VBROADCASTSS 4(DI), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS 4(R9), Y14
+	VBROADCASTSS 4(R8), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS 4(R10), Y14
+	VBROADCASTSS 4(R9), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R11, BX
-	VCVTPH2PS    (BX), Y12
-	VCVTPH2PS    16(BX), Y13
+	ADDQ         R11, R10
+	VCVTPH2PS    (R10), Y12
+	VCVTPH2PS    16(R10), Y13
 	VBROADCASTSS 8(DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 8(SI), Y14
+	VBROADCASTSS 8(BX), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 8(DI), Y14
+	VBROADCASTSS 8(SI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS 8(R8), Y14
+	VBROADCASTSS 8(DI), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS 8(R9), Y14
+	VBROADCASTSS 8(R8), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS 8(R10), Y14
+	VBROADCASTSS 8(R9), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R11, BX
-	VCVTPH2PS    (BX), Y12
-	VCVTPH2PS    16(BX), Y13
+	ADDQ         R11, R10
+	VCVTPH2PS    (R10), Y12
+	VCVTPH2PS    16(R10), Y13
 	VBROADCASTSS 12(DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 12(SI), Y14
+	VBROADCASTSS 12(BX), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 12(DI), Y14
+	VBROADCASTSS 12(SI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS 12(R8), Y14
+	VBROADCASTSS 12(DI), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS 12(R9), Y14
+	VBROADCASTSS 12(R8), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS 12(R10), Y14
+	VBROADCASTSS 12(R9), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
 	ADDQ         $+16, R9
-	ADDQ         $+16, R10
 	ADDQ         $-4, R12
 	CMPQ         R12, $+4
 	JGE          steps
@@ -7724,44 +7940,44 @@ after_steps:
 	JEQ  after_step
 
 step:
-	VCVTPH2PS    (BX), Y12
-	VCVTPH2PS    16(BX), Y13
+	VCVTPH2PS    (R10), Y12
+	VCVTPH2PS    16(R10), Y13
 	VBROADCASTSS (DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (SI), Y14
+	VBROADCASTSS (BX), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (DI), Y14
+	VBROADCASTSS (SI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (R8), Y14
+	VBROADCASTSS (DI), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R9), Y14
+	VBROADCASTSS (R8), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R10), Y14
+	VBROADCASTSS (R9), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
 	ADDQ         $+4, R9
-	ADDQ         $+4, R10
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
 	JNE          step
 
 after_step:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -7781,12 +7997,12 @@ after_step:
 
 after_bias:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled
 	VBROADCASTSS (DX), Y12
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate
 	VBROADCASTSS 4(DX), Y13
@@ -7801,7 +8017,7 @@ after_bias:
 	VMULPS       32(DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y13, Y14
@@ -7809,7 +8025,7 @@ after_bias:
 	VMULPS       32(DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y13, Y14
@@ -7817,7 +8033,7 @@ after_bias:
 	VMULPS       32(DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y5
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y13, Y14
@@ -7825,7 +8041,7 @@ after_bias:
 	VMULPS       32(DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y13, Y14
@@ -7833,7 +8049,7 @@ after_bias:
 	VMULPS       32(DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y9
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y13, Y14
@@ -7854,7 +8070,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -7862,7 +8078,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -7870,7 +8086,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y5
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -7878,7 +8094,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -7886,7 +8102,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y9
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -7899,7 +8115,7 @@ after_accumulate:
 
 not_scaled:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_2
 	MOVQ    t+8(FP), DX
@@ -7911,31 +8127,31 @@ not_scaled:
 	VADDPS  (DX), Y0, Y0
 	VADDPS  32(DX), Y1, Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y2, Y2
 	VADDPS  32(DX), Y3, Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y4, Y4
 	VADDPS  32(DX), Y5, Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y6, Y6
 	VADDPS  32(DX), Y7, Y7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y8, Y8
 	VADDPS  32(DX), Y9, Y9
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y10, Y10
@@ -7952,31 +8168,31 @@ after_scaled:
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y10, (DX)
@@ -7989,7 +8205,7 @@ after_tile6x16:
 
 after_rows6:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+5
 	JNE  after_rows5
 
@@ -7998,7 +8214,7 @@ tile5x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x16
 	VXORPS  X0, X0, X0
@@ -8024,25 +8240,25 @@ tile5x16:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
@@ -8052,45 +8268,58 @@ after_start_2:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	MOVQ    b+0(FP), R9
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    136(R11), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    120(R10), R10
+	MOVQ    136(R10), R10
 	SHLQ    $0x01, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    104(R11), R11
+	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_2
 	PCALIGN $+64
@@ -8098,83 +8327,83 @@ after_start_2:
 steps_2:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VCVTPH2PS    (BX), Y10
-	VCVTPH2PS    16(BX), Y11
+	VCVTPH2PS    (R9), Y10
+	VCVTPH2PS    16(R9), Y11
 	VBROADCASTSS (DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS (SI), Y12
+	VBROADCASTSS (BX), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS (DI), Y12
+	VBROADCASTSS (SI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS (R8), Y12
+	VBROADCASTSS (DI), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS (R8), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R10, BX
-	VCVTPH2PS    (BX), Y10
-	VCVTPH2PS    16(BX), Y11
+	ADDQ         R10, R9
+	VCVTPH2PS    (R9), Y10
+	VCVTPH2PS    16(R9), Y11
 	VBROADCASTSS 4(DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 4(SI), Y12
+	VBROADCASTSS 4(BX), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS 4(DI), Y12
+	VBROADCASTSS 4(SI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS 4(R8), Y12
+	VBROADCASTSS 4(DI), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS 4(R9), Y12
+	VBROADCASTSS 4(R8), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R10, BX
-	VCVTPH2PS    (BX), Y10
-	VCVTPH2PS    16(BX), Y11
+	ADDQ         R10, R9
+	VCVTPH2PS    (R9), Y10
+	VCVTPH2PS    16(R9), Y11
 	VBROADCASTSS 8(DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 8(SI), Y12
+	VBROADCASTSS 8(BX), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS 8(DI), Y12
+	VBROADCASTSS 8(SI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS 8(R8), Y12
+	VBROADCASTSS 8(DI), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 8(R8), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R10, BX
-	VCVTPH2PS    (BX), Y10
-	VCVTPH2PS    16(BX), Y11
+	ADDQ         R10, R9
+	VCVTPH2PS    (R9), Y10
+	VCVTPH2PS    16(R9), Y11
 	VBROADCASTSS 12(DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 12(SI), Y12
+	VBROADCASTSS 12(BX), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS 12(DI), Y12
+	VBROADCASTSS 12(SI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS 12(R8), Y12
+	VBROADCASTSS 12(DI), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS 12(R9), Y12
+	VBROADCASTSS 12(R8), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
-	ADDQ         $+16, R9
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
 	JGE          steps_2
@@ -8184,40 +8413,40 @@ after_steps_2:
 	JEQ  after_step_2
 
 step_2:
-	VCVTPH2PS    (BX), Y10
-	VCVTPH2PS    16(BX), Y11
+	VCVTPH2PS    (R9), Y10
+	VCVTPH2PS    16(R9), Y11
 	VBROADCASTSS (DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS (SI), Y12
+	VBROADCASTSS (BX), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS (DI), Y12
+	VBROADCASTSS (SI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS (R8), Y12
+	VBROADCASTSS (DI), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS (R8), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
-	ADDQ         $+4, R9
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
 	JNE          step_2
 
 after_step_2:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_2
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -8235,12 +8464,12 @@ after_step_2:
 
 after_bias_2:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_2
 	VBROADCASTSS (DX), Y10
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_2
 	VBROADCASTSS 4(DX), Y11
@@ -8255,7 +8484,7 @@ after_bias_2:
 	VMULPS       32(DX), Y11, Y12
 	VFMADD213PS  Y12, Y10, Y1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y11, Y12
@@ -8263,7 +8492,7 @@ after_bias_2:
 	VMULPS       32(DX), Y11, Y12
 	VFMADD213PS  Y12, Y10, Y3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y11, Y12
@@ -8271,7 +8500,7 @@ after_bias_2:
 	VMULPS       32(DX), Y11, Y12
 	VFMADD213PS  Y12, Y10, Y5
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y11, Y12
@@ -8279,7 +8508,7 @@ after_bias_2:
 	VMULPS       32(DX), Y11, Y12
 	VFMADD213PS  Y12, Y10, Y7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y11, Y12
@@ -8300,7 +8529,7 @@ not_accumulate_2:
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
@@ -8308,7 +8537,7 @@ not_accumulate_2:
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
@@ -8316,7 +8545,7 @@ not_accumulate_2:
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y5
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
@@ -8324,7 +8553,7 @@ not_accumulate_2:
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
@@ -8337,7 +8566,7 @@ after_accumulate_3:
 
 not_scaled_2:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_4
 	MOVQ    t+8(FP), DX
@@ -8349,25 +8578,25 @@ not_scaled_2:
 	VADDPS  (DX), Y0, Y0
 	VADDPS  32(DX), Y1, Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y2, Y2
 	VADDPS  32(DX), Y3, Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y4, Y4
 	VADDPS  32(DX), Y5, Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y6, Y6
 	VADDPS  32(DX), Y7, Y7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y8, Y8
@@ -8384,25 +8613,25 @@ after_scaled_2:
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
@@ -8415,7 +8644,7 @@ after_tile5x16:
 
 after_rows5:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+4
 	JNE  after_rows4
 
@@ -8424,7 +8653,7 @@ tile4x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x16
 	VXORPS  X0, X0, X0
@@ -8448,19 +8677,19 @@ tile4x16:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
@@ -8470,40 +8699,51 @@ after_start_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    b+0(FP), R8
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    136(R10), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    120(R9), R9
+	MOVQ    136(R9), R9
 	SHLQ    $0x01, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    104(R10), R10
+	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_3
 	PCALIGN $+64
@@ -8511,70 +8751,70 @@ after_start_3:
 steps_3:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VCVTPH2PS    (BX), Y8
-	VCVTPH2PS    16(BX), Y9
+	VCVTPH2PS    (R8), Y8
+	VCVTPH2PS    16(R8), Y9
 	VBROADCASTSS (DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS (SI), Y10
+	VBROADCASTSS (BX), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS (DI), Y10
+	VBROADCASTSS (SI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS (R8), Y10
+	VBROADCASTSS (DI), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R9, BX
-	VCVTPH2PS    (BX), Y8
-	VCVTPH2PS    16(BX), Y9
+	ADDQ         R9, R8
+	VCVTPH2PS    (R8), Y8
+	VCVTPH2PS    16(R8), Y9
 	VBROADCASTSS 4(DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 4(SI), Y10
+	VBROADCASTSS 4(BX), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 4(DI), Y10
+	VBROADCASTSS 4(SI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS 4(R8), Y10
+	VBROADCASTSS 4(DI), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R9, BX
-	VCVTPH2PS    (BX), Y8
-	VCVTPH2PS    16(BX), Y9
+	ADDQ         R9, R8
+	VCVTPH2PS    (R8), Y8
+	VCVTPH2PS    16(R8), Y9
 	VBROADCASTSS 8(DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 8(SI), Y10
+	VBROADCASTSS 8(BX), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 8(DI), Y10
+	VBROADCASTSS 8(SI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS 8(R8), Y10
+	VBROADCASTSS 8(DI), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R9, BX
-	VCVTPH2PS    (BX), Y8
-	VCVTPH2PS    16(BX), Y9
+	ADDQ         R9, R8
+	VCVTPH2PS    (R8), Y8
+	VCVTPH2PS    16(R8), Y9
 	VBROADCASTSS 12(DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 12(SI), Y10
+	VBROADCASTSS 12(BX), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 12(DI), Y10
+	VBROADCASTSS 12(SI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS 12(R8), Y10
+	VBROADCASTSS 12(DI), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
-	ADDQ         $+16, R8
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
 	JGE          steps_3
@@ -8584,36 +8824,36 @@ after_steps_3:
 	JEQ  after_step_3
 
 step_3:
-	VCVTPH2PS    (BX), Y8
-	VCVTPH2PS    16(BX), Y9
+	VCVTPH2PS    (R8), Y8
+	VCVTPH2PS    16(R8), Y9
 	VBROADCASTSS (DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS (SI), Y10
+	VBROADCASTSS (BX), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS (DI), Y10
+	VBROADCASTSS (SI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS (R8), Y10
+	VBROADCASTSS (DI), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
-	ADDQ         $+4, R8
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          step_3
 
 after_step_3:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_3
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -8629,12 +8869,12 @@ after_step_3:
 
 after_bias_3:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_3
 	VBROADCASTSS (DX), Y8
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_3
 	VBROADCASTSS 4(DX), Y9
@@ -8649,7 +8889,7 @@ after_bias_3:
 	VMULPS       32(DX), Y9, Y10
 	VFMADD213PS  Y10, Y8, Y1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y9, Y10
@@ -8657,7 +8897,7 @@ after_bias_3:
 	VMULPS       32(DX), Y9, Y10
 	VFMADD213PS  Y10, Y8, Y3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y9, Y10
@@ -8665,7 +8905,7 @@ after_bias_3:
 	VMULPS       32(DX), Y9, Y10
 	VFMADD213PS  Y10, Y8, Y5
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y9, Y10
@@ -8686,7 +8926,7 @@ not_accumulate_3:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
@@ -8694,7 +8934,7 @@ not_accumulate_3:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
@@ -8702,7 +8942,7 @@ not_accumulate_3:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y5
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
@@ -8715,7 +8955,7 @@ after_accumulate_5:
 
 not_scaled_3:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_6
 	MOVQ    t+8(FP), DX
@@ -8727,19 +8967,19 @@ not_scaled_3:
 	VADDPS  (DX), Y0, Y0
 	VADDPS  32(DX), Y1, Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y2, Y2
 	VADDPS  32(DX), Y3, Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y4, Y4
 	VADDPS  32(DX), Y5, Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y6, Y6
@@ -8756,19 +8996,19 @@ after_scaled_3:
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
@@ -8781,7 +9021,7 @@ after_tile4x16:
 
 after_rows4:
 	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
+	MOVQ 112(CX), CX
 	CMPQ CX, $+3
 	JNE  after_rows3
 
@@ -8790,7 +9030,7 @@ tile3x32:
 	MOVQ    AX, CX
 	ADDQ    $+2, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x32
 	VXORPS  X0, X0, X0
@@ -8820,7 +9060,7 @@ tile3x32:
 	VMOVUPS 64(CX), Y2
 	VMOVUPS 96(CX), Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
@@ -8828,7 +9068,7 @@ tile3x32:
 	VMOVUPS 64(CX), Y6
 	VMOVUPS 96(CX), Y7
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y8
@@ -8840,53 +9080,62 @@ after_start_4:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
+	ADDQ    DX, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    b+0(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    16(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    b+0(FP), SI
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    136(R8), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x01, DI
-	MOVQ    DX, R8
+	MOVQ    SI, R8
 	ADDQ    DI, R8
 	MOVQ    t+8(FP), DI
-	MOVQ    120(DI), DI
+	MOVQ    136(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    t+8(FP), R9
-	MOVQ    104(R9), R9
+	MOVQ    120(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_4
 	PCALIGN $+64
 
 steps_4:
 	VBROADCASTSS (CX), Y12
-	VBROADCASTSS (BX), Y13
-	VBROADCASTSS (SI), Y14
-	VCVTPH2PS    (DX), Y15
+	VBROADCASTSS (DX), Y13
+	VBROADCASTSS (BX), Y14
+	VCVTPH2PS    (SI), Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y8
-	VCVTPH2PS    16(DX), Y15
+	VCVTPH2PS    16(SI), Y15
 	VFMADD231PS  Y12, Y15, Y1
 	VFMADD231PS  Y13, Y15, Y5
 	VFMADD231PS  Y14, Y15, Y9
@@ -8898,16 +9147,16 @@ steps_4:
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	VBROADCASTSS 4(CX), Y12
-	VBROADCASTSS 4(BX), Y13
-	VBROADCASTSS 4(SI), Y14
-	VCVTPH2PS    (DX), Y15
+	VBROADCASTSS 4(DX), Y13
+	VBROADCASTSS 4(BX), Y14
+	VCVTPH2PS    (SI), Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y8
-	VCVTPH2PS    16(DX), Y15
+	VCVTPH2PS    16(SI), Y15
 	VFMADD231PS  Y12, Y15, Y1
 	VFMADD231PS  Y13, Y15, Y5
 	VFMADD231PS  Y14, Y15, Y9
@@ -8919,16 +9168,16 @@ steps_4:
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	VBROADCASTSS 8(CX), Y12
-	VBROADCASTSS 8(BX), Y13
-	VBROADCASTSS 8(SI), Y14
-	VCVTPH2PS    (DX), Y15
+	VBROADCASTSS 8(DX), Y13
+	VBROADCASTSS 8(BX), Y14
+	VCVTPH2PS    (SI), Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y8
-	VCVTPH2PS    16(DX), Y15
+	VCVTPH2PS    16(SI), Y15
 	VFMADD231PS  Y12, Y15, Y1
 	VFMADD231PS  Y13, Y15, Y5
 	VFMADD231PS  Y14, Y15, Y9
@@ -8940,16 +9189,16 @@ steps_4:
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	VBROADCASTSS 12(CX), Y12
-	VBROADCASTSS 12(BX), Y13
-	VBROADCASTSS 12(SI), Y14
-	VCVTPH2PS    (DX), Y15
+	VBROADCASTSS 12(DX), Y13
+	VBROADCASTSS 12(BX), Y14
+	VCVTPH2PS    (SI), Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y8
-	VCVTPH2PS    16(DX), Y15
+	VCVTPH2PS    16(SI), Y15
 	VFMADD231PS  Y12, Y15, Y1
 	VFMADD231PS  Y13, Y15, Y5
 	VFMADD231PS  Y14, Y15, Y9
@@ -8961,11 +9210,11 @@ steps_4:
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         $+16, CX
+	ADDQ         $+16, DX
 	ADDQ         $+16, BX
-	ADDQ         $+16, SI
 	ADDQ         $-4, R9
 	CMPQ         R9, $+4
 	JGE          steps_4
@@ -8976,13 +9225,13 @@ after_steps_4:
 
 step_4:
 	VBROADCASTSS (CX), Y12
-	VBROADCASTSS (BX), Y13
-	VBROADCASTSS (SI), Y14
-	VCVTPH2PS    (DX), Y15
+	VBROADCASTSS (DX), Y13
+	VBROADCASTSS (BX), Y14
+	VCVTPH2PS    (SI), Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y8
-	VCVTPH2PS    16(DX), Y15
+	VCVTPH2PS    16(SI), Y15
 	VFMADD231PS  Y12, Y15, Y1
 	VFMADD231PS  Y13, Y15, Y5
 	VFMADD231PS  Y14, Y15, Y9
@@ -8994,22 +9243,22 @@ step_4:
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         $+4, CX
+	ADDQ         $+4, DX
 	ADDQ         $+4, BX
-	ADDQ         $+4, SI
 	ADDQ         $-1, R9
 	CMPQ         R9, $+0
 	JNE          step_4
 
 after_step_4:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_4
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -9029,12 +9278,12 @@ after_step_4:
 
 after_bias_4:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_4
 	VBROADCASTSS (CX), Y12
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_4
 	VBROADCASTSS 4(CX), Y13
@@ -9053,7 +9302,7 @@ after_bias_4:
 	VMULPS       96(CX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y3
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y13, Y14
@@ -9065,7 +9314,7 @@ after_bias_4:
 	VMULPS       96(CX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y7
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y13, Y14
@@ -9094,7 +9343,7 @@ not_accumulate_4:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y3
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X13, X13, X13
@@ -9106,7 +9355,7 @@ not_accumulate_4:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y7
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X13, X13, X13
@@ -9123,7 +9372,7 @@ after_accumulate_7:
 
 not_scaled_4:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_8
 	MOVQ    t+8(FP), CX
@@ -9137,7 +9386,7 @@ not_scaled_4:
 	VADDPS  64(CX), Y2, Y2
 	VADDPS  96(CX), Y3, Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y4, Y4
@@ -9145,7 +9394,7 @@ not_scaled_4:
 	VADDPS  64(CX), Y6, Y6
 	VADDPS  96(CX), Y7, Y7
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y8, Y8
@@ -9166,7 +9415,7 @@ after_scaled_4:
 	VMOVUPS Y2, 64(CX)
 	VMOVUPS Y3, 96(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
@@ -9174,7 +9423,7 @@ after_scaled_4:
 	VMOVUPS Y6, 64(CX)
 	VMOVUPS Y7, 96(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y8, (CX)
@@ -9190,7 +9439,7 @@ tile3x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x16
 	VXORPS  X0, X0, X0
@@ -9212,13 +9461,13 @@ tile3x16:
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
@@ -9228,91 +9477,100 @@ after_start_5:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
+	ADDQ    DX, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    b+0(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    16(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    b+0(FP), SI
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    136(R8), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    120(DI), DI
+	MOVQ    136(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    104(R8), R8
+	MOVQ    120(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_5
 	PCALIGN $+64
 
 steps_5:
-	VCVTPH2PS    (DX), Y6
-	VCVTPH2PS    16(DX), Y7
+	VCVTPH2PS    (SI), Y6
+	VCVTPH2PS    16(SI), Y7
 	VBROADCASTSS (CX), Y8
 	VFMADD231PS  Y8, Y6, Y0
 	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS (BX), Y8
+	VBROADCASTSS (DX), Y8
 	VFMADD231PS  Y8, Y6, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS (SI), Y8
+	VBROADCASTSS (BX), Y8
 	VFMADD231PS  Y8, Y6, Y4
 	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         DI, DX
-	VCVTPH2PS    (DX), Y6
-	VCVTPH2PS    16(DX), Y7
+	ADDQ         DI, SI
+	VCVTPH2PS    (SI), Y6
+	VCVTPH2PS    16(SI), Y7
 	VBROADCASTSS 4(CX), Y8
 	VFMADD231PS  Y8, Y6, Y0
 	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS 4(BX), Y8
+	VBROADCASTSS 4(DX), Y8
 	VFMADD231PS  Y8, Y6, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS 4(SI), Y8
+	VBROADCASTSS 4(BX), Y8
 	VFMADD231PS  Y8, Y6, Y4
 	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         DI, DX
-	VCVTPH2PS    (DX), Y6
-	VCVTPH2PS    16(DX), Y7
+	ADDQ         DI, SI
+	VCVTPH2PS    (SI), Y6
+	VCVTPH2PS    16(SI), Y7
 	VBROADCASTSS 8(CX), Y8
 	VFMADD231PS  Y8, Y6, Y0
 	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS 8(BX), Y8
+	VBROADCASTSS 8(DX), Y8
 	VFMADD231PS  Y8, Y6, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS 8(SI), Y8
+	VBROADCASTSS 8(BX), Y8
 	VFMADD231PS  Y8, Y6, Y4
 	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         DI, DX
-	VCVTPH2PS    (DX), Y6
-	VCVTPH2PS    16(DX), Y7
+	ADDQ         DI, SI
+	VCVTPH2PS    (SI), Y6
+	VCVTPH2PS    16(SI), Y7
 	VBROADCASTSS 12(CX), Y8
 	VFMADD231PS  Y8, Y6, Y0
 	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS 12(BX), Y8
+	VBROADCASTSS 12(DX), Y8
 	VFMADD231PS  Y8, Y6, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS 12(SI), Y8
+	VBROADCASTSS 12(BX), Y8
 	VFMADD231PS  Y8, Y6, Y4
 	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         $+16, CX
+	ADDQ         $+16, DX
 	ADDQ         $+16, BX
-	ADDQ         $+16, SI
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
 	JGE          steps_5
@@ -9322,32 +9580,32 @@ after_steps_5:
 	JEQ  after_step_5
 
 step_5:
-	VCVTPH2PS    (DX), Y6
-	VCVTPH2PS    16(DX), Y7
+	VCVTPH2PS    (SI), Y6
+	VCVTPH2PS    16(SI), Y7
 	VBROADCASTSS (CX), Y8
 	VFMADD231PS  Y8, Y6, Y0
 	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS (BX), Y8
+	VBROADCASTSS (DX), Y8
 	VFMADD231PS  Y8, Y6, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS (SI), Y8
+	VBROADCASTSS (BX), Y8
 	VFMADD231PS  Y8, Y6, Y4
 	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         $+4, CX
+	ADDQ         $+4, DX
 	ADDQ         $+4, BX
-	ADDQ         $+4, SI
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
 	JNE          step_5
 
 after_step_5:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_5
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -9361,12 +9619,12 @@ after_step_5:
 
 after_bias_5:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_5
 	VBROADCASTSS (CX), Y6
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_5
 	VBROADCASTSS 4(CX), Y7
@@ -9381,7 +9639,7 @@ after_bias_5:
 	VMULPS       32(CX), Y7, Y8
 	VFMADD213PS  Y8, Y6, Y1
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y7, Y8
@@ -9389,7 +9647,7 @@ after_bias_5:
 	VMULPS       32(CX), Y7, Y8
 	VFMADD213PS  Y8, Y6, Y3
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y7, Y8
@@ -9410,7 +9668,7 @@ not_accumulate_5:
 	VXORPS      X7, X7, X7
 	VFMADD213PS Y7, Y6, Y1
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X7, X7, X7
@@ -9418,7 +9676,7 @@ not_accumulate_5:
 	VXORPS      X7, X7, X7
 	VFMADD213PS Y7, Y6, Y3
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X7, X7, X7
@@ -9431,7 +9689,7 @@ after_accumulate_9:
 
 not_scaled_5:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_10
 	MOVQ    t+8(FP), CX
@@ -9443,13 +9701,13 @@ not_scaled_5:
 	VADDPS  (CX), Y0, Y0
 	VADDPS  32(CX), Y1, Y1
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y2, Y2
 	VADDPS  32(CX), Y3, Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y4, Y4
@@ -9466,13 +9724,13 @@ after_scaled_5:
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y3, 32(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
@@ -9485,7 +9743,7 @@ after_tile3x16:
 
 after_rows3:
 	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
+	MOVQ 112(CX), CX
 	CMPQ CX, $+2
 	JNE  after_rows2
 
@@ -9494,7 +9752,7 @@ tile2x32:
 	MOVQ    AX, CX
 	ADDQ    $+2, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x32
 	VXORPS  X0, X0, X0
@@ -9520,7 +9778,7 @@ tile2x32:
 	VMOVUPS 64(CX), Y2
 	VMOVUPS 96(CX), Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
@@ -9532,46 +9790,53 @@ after_start_6:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    b+0(FP), DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    136(DI), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x01, SI
-	MOVQ    DX, DI
+	MOVQ    BX, DI
 	ADDQ    SI, DI
 	MOVQ    t+8(FP), SI
-	MOVQ    120(SI), SI
+	MOVQ    136(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    t+8(FP), R8
-	MOVQ    104(R8), R8
+	MOVQ    120(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_6
 	PCALIGN $+64
 
 steps_6:
 	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (BX), Y9
-	VCVTPH2PS    (DX), Y10
+	VBROADCASTSS (DX), Y9
+	VCVTPH2PS    (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y4
-	VCVTPH2PS    16(DX), Y10
+	VCVTPH2PS    16(BX), Y10
 	VFMADD231PS  Y8, Y10, Y1
 	VFMADD231PS  Y9, Y10, Y5
 	VCVTPH2PS    (DI), Y10
@@ -9580,14 +9845,14 @@ steps_6:
 	VCVTPH2PS    16(DI), Y10
 	VFMADD231PS  Y8, Y10, Y3
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	VBROADCASTSS 4(CX), Y8
-	VBROADCASTSS 4(BX), Y9
-	VCVTPH2PS    (DX), Y10
+	VBROADCASTSS 4(DX), Y9
+	VCVTPH2PS    (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y4
-	VCVTPH2PS    16(DX), Y10
+	VCVTPH2PS    16(BX), Y10
 	VFMADD231PS  Y8, Y10, Y1
 	VFMADD231PS  Y9, Y10, Y5
 	VCVTPH2PS    (DI), Y10
@@ -9596,14 +9861,14 @@ steps_6:
 	VCVTPH2PS    16(DI), Y10
 	VFMADD231PS  Y8, Y10, Y3
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	VBROADCASTSS 8(CX), Y8
-	VBROADCASTSS 8(BX), Y9
-	VCVTPH2PS    (DX), Y10
+	VBROADCASTSS 8(DX), Y9
+	VCVTPH2PS    (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y4
-	VCVTPH2PS    16(DX), Y10
+	VCVTPH2PS    16(BX), Y10
 	VFMADD231PS  Y8, Y10, Y1
 	VFMADD231PS  Y9, Y10, Y5
 	VCVTPH2PS    (DI), Y10
@@ -9612,14 +9877,14 @@ steps_6:
 	VCVTPH2PS    16(DI), Y10
 	VFMADD231PS  Y8, Y10, Y3
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	VBROADCASTSS 12(CX), Y8
-	VBROADCASTSS 12(BX), Y9
-	VCVTPH2PS    (DX), Y10
+	VBROADCASTSS 12(DX), Y9
+	VCVTPH2PS    (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y4
-	VCVTPH2PS    16(DX), Y10
+	VCVTPH2PS    16(BX), Y10
 	VFMADD231PS  Y8, Y10, Y1
 	VFMADD231PS  Y9, Y10, Y5
 	VCVTPH2PS    (DI), Y10
@@ -9628,10 +9893,10 @@ steps_6:
 	VCVTPH2PS    16(DI), Y10
 	VFMADD231PS  Y8, Y10, Y3
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         $+16, DX
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
 	JGE          steps_6
@@ -9642,11 +9907,11 @@ after_steps_6:
 
 step_6:
 	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (BX), Y9
-	VCVTPH2PS    (DX), Y10
+	VBROADCASTSS (DX), Y9
+	VCVTPH2PS    (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y4
-	VCVTPH2PS    16(DX), Y10
+	VCVTPH2PS    16(BX), Y10
 	VFMADD231PS  Y8, Y10, Y1
 	VFMADD231PS  Y9, Y10, Y5
 	VCVTPH2PS    (DI), Y10
@@ -9655,21 +9920,21 @@ step_6:
 	VCVTPH2PS    16(DI), Y10
 	VFMADD231PS  Y8, Y10, Y3
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         $+4, DX
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
 	JNE          step_6
 
 after_step_6:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_6
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -9685,12 +9950,12 @@ after_step_6:
 
 after_bias_6:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_6
 	VBROADCASTSS (CX), Y8
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_6
 	VBROADCASTSS 4(CX), Y9
@@ -9709,7 +9974,7 @@ after_bias_6:
 	VMULPS       96(CX), Y9, Y10
 	VFMADD213PS  Y10, Y8, Y3
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y9, Y10
@@ -9738,7 +10003,7 @@ not_accumulate_6:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y3
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X9, X9, X9
@@ -9755,7 +10020,7 @@ after_accumulate_11:
 
 not_scaled_6:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_12
 	MOVQ    t+8(FP), CX
@@ -9769,7 +10034,7 @@ not_scaled_6:
 	VADDPS  64(CX), Y2, Y2
 	VADDPS  96(CX), Y3, Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y4, Y4
@@ -9790,7 +10055,7 @@ after_scaled_6:
 	VMOVUPS Y2, 64(CX)
 	VMOVUPS Y3, 96(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
@@ -9806,7 +10071,7 @@ tile2x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x16
 	VXORPS  X0, X0, X0
@@ -9826,7 +10091,7 @@ tile2x16:
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
@@ -9836,73 +10101,80 @@ after_start_7:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    b+0(FP), DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    136(DI), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    120(SI), SI
+	MOVQ    136(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    104(DI), DI
+	MOVQ    120(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_7
 	PCALIGN $+64
 
 steps_7:
-	VCVTPH2PS    (DX), Y4
-	VCVTPH2PS    16(DX), Y5
+	VCVTPH2PS    (BX), Y4
+	VCVTPH2PS    16(BX), Y5
 	VBROADCASTSS (CX), Y6
 	VFMADD231PS  Y6, Y4, Y0
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (BX), Y6
+	VBROADCASTSS (DX), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         SI, DX
-	VCVTPH2PS    (DX), Y4
-	VCVTPH2PS    16(DX), Y5
+	ADDQ         SI, BX
+	VCVTPH2PS    (BX), Y4
+	VCVTPH2PS    16(BX), Y5
 	VBROADCASTSS 4(CX), Y6
 	VFMADD231PS  Y6, Y4, Y0
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS 4(BX), Y6
+	VBROADCASTSS 4(DX), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         SI, DX
-	VCVTPH2PS    (DX), Y4
-	VCVTPH2PS    16(DX), Y5
+	ADDQ         SI, BX
+	VCVTPH2PS    (BX), Y4
+	VCVTPH2PS    16(BX), Y5
 	VBROADCASTSS 8(CX), Y6
 	VFMADD231PS  Y6, Y4, Y0
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS 8(BX), Y6
+	VBROADCASTSS 8(DX), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         SI, DX
-	VCVTPH2PS    (DX), Y4
-	VCVTPH2PS    16(DX), Y5
+	ADDQ         SI, BX
+	VCVTPH2PS    (BX), Y4
+	VCVTPH2PS    16(BX), Y5
 	VBROADCASTSS 12(CX), Y6
 	VFMADD231PS  Y6, Y4, Y0
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS 12(BX), Y6
+	VBROADCASTSS 12(DX), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         $+16, DX
 	ADDQ         $-4, DI
 	CMPQ         DI, $+4
 	JGE          steps_7
@@ -9912,28 +10184,28 @@ after_steps_7:
 	JEQ  after_step_7
 
 step_7:
-	VCVTPH2PS    (DX), Y4
-	VCVTPH2PS    16(DX), Y5
+	VCVTPH2PS    (BX), Y4
+	VCVTPH2PS    16(BX), Y5
 	VBROADCASTSS (CX), Y6
 	VFMADD231PS  Y6, Y4, Y0
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (BX), Y6
+	VBROADCASTSS (DX), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         $+4, DX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          step_7
 
 after_step_7:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_7
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -9945,12 +10217,12 @@ after_step_7:
 
 after_bias_7:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_7
 	VBROADCASTSS (CX), Y4
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_7
 	VBROADCASTSS 4(CX), Y5
@@ -9965,7 +10237,7 @@ after_bias_7:
 	VMULPS       32(CX), Y5, Y6
 	VFMADD213PS  Y6, Y4, Y1
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y5, Y6
@@ -9986,7 +10258,7 @@ not_accumulate_7:
 	VXORPS      X5, X5, X5
 	VFMADD213PS Y5, Y4, Y1
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X5, X5, X5
@@ -9999,7 +10271,7 @@ after_accumulate_13:
 
 not_scaled_7:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_14
 	MOVQ    t+8(FP), CX
@@ -10011,7 +10283,7 @@ not_scaled_7:
 	VADDPS  (CX), Y0, Y0
 	VADDPS  32(CX), Y1, Y1
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y2, Y2
@@ -10028,7 +10300,7 @@ after_scaled_7:
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y2, (CX)
@@ -10041,7 +10313,7 @@ after_tile2x16:
 
 after_rows2:
 	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
+	MOVQ 112(CX), CX
 	CMPQ CX, $+1
 	JNE  after_rows1
 
@@ -10050,7 +10322,7 @@ tile1x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x64
 	VXORPS  X0, X0, X0
@@ -10083,41 +10355,46 @@ tile1x64:
 after_start_8:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
 	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    136(SI), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
 	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
 	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
 	MOVQ    t+8(FP), BX
-	MOVQ    120(BX), BX
+	MOVQ    136(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    t+8(FP), R9
-	MOVQ    104(R9), R9
+	MOVQ    120(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_8
 	PCALIGN $+64
@@ -10245,11 +10522,11 @@ step_8:
 
 after_step_8:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_8
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -10265,12 +10542,12 @@ after_step_8:
 
 after_bias_8:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_8
 	VBROADCASTSS (CX), Y8
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_8
 	VBROADCASTSS 4(CX), Y9
@@ -10327,7 +10604,7 @@ after_accumulate_15:
 
 not_scaled_8:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_16
 	MOVQ    t+8(FP), CX
@@ -10370,7 +10647,7 @@ tile1x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x16
 	VXORPS  X0, X0, X0
@@ -10391,26 +10668,31 @@ tile1x16:
 after_start_9:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
 	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    136(SI), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    120(BX), BX
+	MOVQ    136(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    104(SI), SI
+	MOVQ    120(SI), SI
 	CMPQ    SI, $+4
 	JLT     after_steps_9
 	PCALIGN $+64
@@ -10463,11 +10745,11 @@ step_9:
 
 after_step_9:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_9
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -10477,12 +10759,12 @@ after_step_9:
 
 after_bias_9:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_9
 	VBROADCASTSS (CX), Y2
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_9
 	VBROADCASTSS 4(CX), Y3
@@ -10515,7 +10797,7 @@ after_accumulate_17:
 
 not_scaled_9:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_18
 	MOVQ    t+8(FP), CX
@@ -10554,11 +10836,11 @@ TEXT ·MultiplyF32F16AVX512(SB), NOSPLIT, $0-24
 	MOVQ $+0, AX
 	MOVQ b+0(FP), CX
 	MOVQ t+8(FP), DX
-	MOVQ 144(DX), DX
+	MOVQ 160(DX), DX
 	SHLQ $0x01, DX
 	ADDQ DX, CX
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+6
 	JNE  after_rows6
 
@@ -10567,7 +10849,7 @@ tile6x64:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x64
 	VXORPS  X0, X0, X0
@@ -10609,7 +10891,7 @@ tile6x64:
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
@@ -10617,7 +10899,7 @@ tile6x64:
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
@@ -10625,7 +10907,7 @@ tile6x64:
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
@@ -10633,7 +10915,7 @@ tile6x64:
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
@@ -10641,7 +10923,7 @@ tile6x64:
 	VMOVUPS 128(DX), Z18
 	VMOVUPS 192(DX), Z19
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z20
@@ -10653,65 +10935,80 @@ after_start:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R9, R10
-	ADDQ    BX, R10
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    24(R9), R9
+	MOVQ    t+8(FP), R10
+	MOVQ    72(R10), R10
+	MOVQ    40(R10), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	MOVQ    b+0(FP), R10
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    136(R12), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    128(R12), R12
+	MOVQ    144(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x01, R11
-	MOVQ    BX, R12
+	MOVQ    R10, R12
 	ADDQ    R11, R12
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x01, R11
 	MOVQ    R12, R13
 	ADDQ    R11, R13
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x01, R11
 	MOVQ    R13, R14
 	ADDQ    R11, R14
 	MOVQ    t+8(FP), R11
-	MOVQ    120(R11), R11
+	MOVQ    136(R11), R11
 	SHLQ    $0x01, R11
 	MOVQ    t+8(FP), R15
-	MOVQ    104(R15), R15
+	MOVQ    120(R15), R15
 	CMPQ    R15, $+4
 	JLT     after_steps
 	PCALIGN $+64
@@ -10719,7 +11016,7 @@ after_start:
 steps:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VCVTPH2PS    (BX), Z24
+	VCVTPH2PS    (R10), Z24
 	VCVTPH2PS    (R12), Z25
 	VCVTPH2PS    (R13), Z26
 	VCVTPH2PS    (R14), Z27
@@ -10728,36 +11025,36 @@ steps:
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS (SI), Z28
+	VBROADCASTSS (BX), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS (DI), Z28
+	VBROADCASTSS (SI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS (R8), Z28
+	VBROADCASTSS (DI), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS (R9), Z28
+	VBROADCASTSS (R8), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS (R10), Z28
+	VBROADCASTSS (R9), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
-	VCVTPH2PS    (BX), Z24
+	VCVTPH2PS    (R10), Z24
 	VCVTPH2PS    (R12), Z25
 	VCVTPH2PS    (R13), Z26
 	VCVTPH2PS    (R14), Z27
@@ -10766,36 +11063,36 @@ steps:
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS 4(SI), Z28
+	VBROADCASTSS 4(BX), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS 4(DI), Z28
+	VBROADCASTSS 4(SI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS 4(R8), Z28
+	VBROADCASTSS 4(DI), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS 4(R9), Z28
+	VBROADCASTSS 4(R8), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS 4(R10), Z28
+	VBROADCASTSS 4(R9), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
-	VCVTPH2PS    (BX), Z24
+	VCVTPH2PS    (R10), Z24
 	VCVTPH2PS    (R12), Z25
 	VCVTPH2PS    (R13), Z26
 	VCVTPH2PS    (R14), Z27
@@ -10804,36 +11101,36 @@ steps:
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS 8(SI), Z28
+	VBROADCASTSS 8(BX), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS 8(DI), Z28
+	VBROADCASTSS 8(SI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS 8(R8), Z28
+	VBROADCASTSS 8(DI), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS 8(R9), Z28
+	VBROADCASTSS 8(R8), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS 8(R10), Z28
+	VBROADCASTSS 8(R9), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
-	VCVTPH2PS    (BX), Z24
+	VCVTPH2PS    (R10), Z24
 	VCVTPH2PS    (R12), Z25
 	VCVTPH2PS    (R13), Z26
 	VCVTPH2PS    (R14), Z27
@@ -10842,41 +11139,41 @@ steps:
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS 12(SI), Z28
+	VBROADCASTSS 12(BX), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS 12(DI), Z28
+	VBROADCASTSS 12(SI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS 12(R8), Z28
+	VBROADCASTSS 12(DI), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS 12(R9), Z28
+	VBROADCASTSS 12(R8), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS 12(R10), Z28
+	VBROADCASTSS 12(R9), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
 	ADDQ         $+16, R9
-	ADDQ         $+16, R10
 	ADDQ         $-4, R15
 	CMPQ         R15, $+4
 	JGE          steps
@@ -10886,7 +11183,7 @@ after_steps:
 	JEQ  after_step
 
 step:
-	VCVTPH2PS    (BX), Z24
+	VCVTPH2PS    (R10), Z24
 	VCVTPH2PS    (R12), Z25
 	VCVTPH2PS    (R13), Z26
 	VCVTPH2PS    (R14), Z27
@@ -10895,52 +11192,52 @@ step:
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS (SI), Z28
+	VBROADCASTSS (BX), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS (DI), Z28
+	VBROADCASTSS (SI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS (R8), Z28
+	VBROADCASTSS (DI), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS (R9), Z28
+	VBROADCASTSS (R8), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS (R10), Z28
+	VBROADCASTSS (R9), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
 	ADDQ         $+4, R9
-	ADDQ         $+4, R10
 	ADDQ         $-1, R15
 	CMPQ         R15, $+0
 	JNE          step
 
 after_step:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -10972,12 +11269,12 @@ after_step:
 
 after_bias:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled
 	VBROADCASTSS (DX), Z24
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate
 	VBROADCASTSS 4(DX), Z25
@@ -10996,7 +11293,7 @@ after_bias:
 	VMULPS       192(DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z25, Z26
@@ -11008,7 +11305,7 @@ after_bias:
 	VMULPS       192(DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z25, Z26
@@ -11020,7 +11317,7 @@ after_bias:
 	VMULPS       192(DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z11
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z25, Z26
@@ -11032,7 +11329,7 @@ after_bias:
 	VMULPS       192(DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z15
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z25, Z26
@@ -11044,7 +11341,7 @@ after_bias:
 	VMULPS       192(DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z19
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z25, Z26
@@ -11073,7 +11370,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -11085,7 +11382,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -11097,7 +11394,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z11
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -11109,7 +11406,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z15
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -11121,7 +11418,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z19
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -11138,7 +11435,7 @@ after_accumulate:
 
 not_scaled:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_2
 	MOVQ    t+8(FP), DX
@@ -11152,7 +11449,7 @@ not_scaled:
 	VADDPS  128(DX), Z2, Z2
 	VADDPS  192(DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
@@ -11160,7 +11457,7 @@ not_scaled:
 	VADDPS  128(DX), Z6, Z6
 	VADDPS  192(DX), Z7, Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z8, Z8
@@ -11168,7 +11465,7 @@ not_scaled:
 	VADDPS  128(DX), Z10, Z10
 	VADDPS  192(DX), Z11, Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z12, Z12
@@ -11176,7 +11473,7 @@ not_scaled:
 	VADDPS  128(DX), Z14, Z14
 	VADDPS  192(DX), Z15, Z15
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z16, Z16
@@ -11184,7 +11481,7 @@ not_scaled:
 	VADDPS  128(DX), Z18, Z18
 	VADDPS  192(DX), Z19, Z19
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z20, Z20
@@ -11205,7 +11502,7 @@ after_scaled:
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -11213,7 +11510,7 @@ after_scaled:
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
@@ -11221,7 +11518,7 @@ after_scaled:
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
@@ -11229,7 +11526,7 @@ after_scaled:
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
@@ -11237,7 +11534,7 @@ after_scaled:
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z20, (DX)
@@ -11253,7 +11550,7 @@ tile6x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x16
 	VXORPS  X0, X0, X0
@@ -11274,27 +11571,27 @@ tile6x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z5
@@ -11303,50 +11600,65 @@ after_start_2:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R9, R10
-	ADDQ    BX, R10
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    24(R9), R9
+	MOVQ    t+8(FP), R10
+	MOVQ    72(R10), R10
+	MOVQ    40(R10), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	MOVQ    b+0(FP), R10
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    136(R12), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    128(R12), R12
+	MOVQ    144(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    120(R11), R11
+	MOVQ    136(R11), R11
 	SHLQ    $0x01, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    104(R12), R12
+	MOVQ    120(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps_2
 	PCALIGN $+64
@@ -11354,68 +11666,68 @@ after_start_2:
 steps_2:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VCVTPH2PS    (BX), Z6
+	VCVTPH2PS    (R10), Z6
 	VBROADCASTSS (DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS (SI), Z7
+	VBROADCASTSS (BX), Z7
 	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS (DI), Z7
+	VBROADCASTSS (SI), Z7
 	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS (R8), Z7
+	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS (R9), Z7
+	VBROADCASTSS (R8), Z7
 	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS (R10), Z7
+	VBROADCASTSS (R9), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R11, BX
-	VCVTPH2PS    (BX), Z6
+	ADDQ         R11, R10
+	VCVTPH2PS    (R10), Z6
 	VBROADCASTSS 4(DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS 4(SI), Z7
+	VBROADCASTSS 4(BX), Z7
 	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS 4(DI), Z7
+	VBROADCASTSS 4(SI), Z7
 	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS 4(R8), Z7
+	VBROADCASTSS 4(DI), Z7
 	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS 4(R9), Z7
+	VBROADCASTSS 4(R8), Z7
 	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS 4(R10), Z7
+	VBROADCASTSS 4(R9), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R11, BX
-	VCVTPH2PS    (BX), Z6
+	ADDQ         R11, R10
+	VCVTPH2PS    (R10), Z6
 	VBROADCASTSS 8(DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS 8(SI), Z7
+	VBROADCASTSS 8(BX), Z7
 	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS 8(DI), Z7
+	VBROADCASTSS 8(SI), Z7
 	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS 8(R8), Z7
+	VBROADCASTSS 8(DI), Z7
 	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS 8(R9), Z7
+	VBROADCASTSS 8(R8), Z7
 	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS 8(R10), Z7
+	VBROADCASTSS 8(R9), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R11, BX
-	VCVTPH2PS    (BX), Z6
+	ADDQ         R11, R10
+	VCVTPH2PS    (R10), Z6
 	VBROADCASTSS 12(DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS 12(SI), Z7
+	VBROADCASTSS 12(BX), Z7
 	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS 12(DI), Z7
+	VBROADCASTSS 12(SI), Z7
 	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS 12(R8), Z7
+	VBROADCASTSS 12(DI), Z7
 	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS 12(R9), Z7
+	VBROADCASTSS 12(R8), Z7
 	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS 12(R10), Z7
+	VBROADCASTSS 12(R9), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
 	ADDQ         $+16, R9
-	ADDQ         $+16, R10
 	ADDQ         $-4, R12
 	CMPQ         R12, $+4
 	JGE          steps_2
@@ -11425,37 +11737,37 @@ after_steps_2:
 	JEQ  after_step_2
 
 step_2:
-	VCVTPH2PS    (BX), Z6
+	VCVTPH2PS    (R10), Z6
 	VBROADCASTSS (DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS (SI), Z7
+	VBROADCASTSS (BX), Z7
 	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS (DI), Z7
+	VBROADCASTSS (SI), Z7
 	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS (R8), Z7
+	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS (R9), Z7
+	VBROADCASTSS (R8), Z7
 	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS (R10), Z7
+	VBROADCASTSS (R9), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
 	ADDQ         $+4, R9
-	ADDQ         $+4, R10
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
 	JNE          step_2
 
 after_step_2:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_2
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -11469,12 +11781,12 @@ after_step_2:
 
 after_bias_2:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_2
 	VBROADCASTSS (DX), Z6
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_2
 	VBROADCASTSS 4(DX), Z7
@@ -11487,31 +11799,31 @@ after_bias_2:
 	VMULPS       (DX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z0
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z2
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z4
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z7
@@ -11528,31 +11840,31 @@ not_accumulate_2:
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z0
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z2
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z4
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
@@ -11563,7 +11875,7 @@ after_accumulate_3:
 
 not_scaled_2:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_4
 	MOVQ    t+8(FP), DX
@@ -11574,27 +11886,27 @@ not_scaled_2:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z0, Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z1, Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z5, Z5
@@ -11609,27 +11921,27 @@ after_scaled_2:
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z5, (DX)
@@ -11641,7 +11953,7 @@ after_tile6x16:
 
 after_rows6:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+5
 	JNE  after_rows5
 
@@ -11650,7 +11962,7 @@ tile5x64:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x64
 	VXORPS  X0, X0, X0
@@ -11688,7 +12000,7 @@ tile5x64:
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
@@ -11696,7 +12008,7 @@ tile5x64:
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
@@ -11704,7 +12016,7 @@ tile5x64:
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
@@ -11712,7 +12024,7 @@ tile5x64:
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
@@ -11724,60 +12036,73 @@ after_start_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	MOVQ    b+0(FP), R9
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    136(R11), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x01, R10
-	MOVQ    BX, R11
+	MOVQ    R9, R11
 	ADDQ    R10, R11
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x01, R10
 	MOVQ    R11, R12
 	ADDQ    R10, R12
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x01, R10
 	MOVQ    R12, R13
 	ADDQ    R10, R13
 	MOVQ    t+8(FP), R10
-	MOVQ    120(R10), R10
+	MOVQ    136(R10), R10
 	SHLQ    $0x01, R10
 	MOVQ    t+8(FP), R14
-	MOVQ    104(R14), R14
+	MOVQ    120(R14), R14
 	CMPQ    R14, $+4
 	JLT     after_steps_3
 	PCALIGN $+64
@@ -11785,7 +12110,7 @@ after_start_3:
 steps_3:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VCVTPH2PS    (BX), Z20
+	VCVTPH2PS    (R9), Z20
 	VCVTPH2PS    (R11), Z21
 	VCVTPH2PS    (R12), Z22
 	VCVTPH2PS    (R13), Z23
@@ -11794,31 +12119,31 @@ steps_3:
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS (SI), Z24
+	VBROADCASTSS (BX), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS (DI), Z24
+	VBROADCASTSS (SI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS (R8), Z24
+	VBROADCASTSS (DI), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS (R9), Z24
+	VBROADCASTSS (R8), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
-	VCVTPH2PS    (BX), Z20
+	VCVTPH2PS    (R9), Z20
 	VCVTPH2PS    (R11), Z21
 	VCVTPH2PS    (R12), Z22
 	VCVTPH2PS    (R13), Z23
@@ -11827,31 +12152,31 @@ steps_3:
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS 4(SI), Z24
+	VBROADCASTSS 4(BX), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS 4(DI), Z24
+	VBROADCASTSS 4(SI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS 4(R8), Z24
+	VBROADCASTSS 4(DI), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS 4(R9), Z24
+	VBROADCASTSS 4(R8), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
-	VCVTPH2PS    (BX), Z20
+	VCVTPH2PS    (R9), Z20
 	VCVTPH2PS    (R11), Z21
 	VCVTPH2PS    (R12), Z22
 	VCVTPH2PS    (R13), Z23
@@ -11860,31 +12185,31 @@ steps_3:
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS 8(SI), Z24
+	VBROADCASTSS 8(BX), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS 8(DI), Z24
+	VBROADCASTSS 8(SI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS 8(R8), Z24
+	VBROADCASTSS 8(DI), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS 8(R9), Z24
+	VBROADCASTSS 8(R8), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
-	VCVTPH2PS    (BX), Z20
+	VCVTPH2PS    (R9), Z20
 	VCVTPH2PS    (R11), Z21
 	VCVTPH2PS    (R12), Z22
 	VCVTPH2PS    (R13), Z23
@@ -11893,35 +12218,35 @@ steps_3:
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS 12(SI), Z24
+	VBROADCASTSS 12(BX), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS 12(DI), Z24
+	VBROADCASTSS 12(SI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS 12(R8), Z24
+	VBROADCASTSS 12(DI), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS 12(R9), Z24
+	VBROADCASTSS 12(R8), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
-	ADDQ         $+16, R9
 	ADDQ         $-4, R14
 	CMPQ         R14, $+4
 	JGE          steps_3
@@ -11931,7 +12256,7 @@ after_steps_3:
 	JEQ  after_step_3
 
 step_3:
-	VCVTPH2PS    (BX), Z20
+	VCVTPH2PS    (R9), Z20
 	VCVTPH2PS    (R11), Z21
 	VCVTPH2PS    (R12), Z22
 	VCVTPH2PS    (R13), Z23
@@ -11940,46 +12265,46 @@ step_3:
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS (SI), Z24
+	VBROADCASTSS (BX), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS (DI), Z24
+	VBROADCASTSS (SI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS (R8), Z24
+	VBROADCASTSS (DI), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS (R9), Z24
+	VBROADCASTSS (R8), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
-	ADDQ         $+4, R9
 	ADDQ         $-1, R14
 	CMPQ         R14, $+0
 	JNE          step_3
 
 after_step_3:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_3
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -12007,12 +12332,12 @@ after_step_3:
 
 after_bias_3:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_3
 	VBROADCASTSS (DX), Z20
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_3
 	VBROADCASTSS 4(DX), Z21
@@ -12031,7 +12356,7 @@ after_bias_3:
 	VMULPS       192(DX), Z21, Z22
 	VFMADD213PS  Z22, Z20, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z21, Z22
@@ -12043,7 +12368,7 @@ after_bias_3:
 	VMULPS       192(DX), Z21, Z22
 	VFMADD213PS  Z22, Z20, Z7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z21, Z22
@@ -12055,7 +12380,7 @@ after_bias_3:
 	VMULPS       192(DX), Z21, Z22
 	VFMADD213PS  Z22, Z20, Z11
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z21, Z22
@@ -12067,7 +12392,7 @@ after_bias_3:
 	VMULPS       192(DX), Z21, Z22
 	VFMADD213PS  Z22, Z20, Z15
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z21, Z22
@@ -12096,7 +12421,7 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
@@ -12108,7 +12433,7 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
@@ -12120,7 +12445,7 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z11
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
@@ -12132,7 +12457,7 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z15
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
@@ -12149,7 +12474,7 @@ after_accumulate_5:
 
 not_scaled_3:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_6
 	MOVQ    t+8(FP), DX
@@ -12163,7 +12488,7 @@ not_scaled_3:
 	VADDPS  128(DX), Z2, Z2
 	VADDPS  192(DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
@@ -12171,7 +12496,7 @@ not_scaled_3:
 	VADDPS  128(DX), Z6, Z6
 	VADDPS  192(DX), Z7, Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z8, Z8
@@ -12179,7 +12504,7 @@ not_scaled_3:
 	VADDPS  128(DX), Z10, Z10
 	VADDPS  192(DX), Z11, Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z12, Z12
@@ -12187,7 +12512,7 @@ not_scaled_3:
 	VADDPS  128(DX), Z14, Z14
 	VADDPS  192(DX), Z15, Z15
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z16, Z16
@@ -12208,7 +12533,7 @@ after_scaled_3:
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -12216,7 +12541,7 @@ after_scaled_3:
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
@@ -12224,7 +12549,7 @@ after_scaled_3:
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
@@ -12232,7 +12557,7 @@ after_scaled_3:
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
@@ -12248,7 +12573,7 @@ tile5x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x16
 	VXORPS  X0, X0, X0
@@ -12268,22 +12593,22 @@ tile5x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
@@ -12292,45 +12617,58 @@ after_start_4:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	MOVQ    b+0(FP), R9
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    136(R11), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    120(R10), R10
+	MOVQ    136(R10), R10
 	SHLQ    $0x01, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    104(R11), R11
+	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_4
 	PCALIGN $+64
@@ -12338,59 +12676,59 @@ after_start_4:
 steps_4:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VCVTPH2PS    (BX), Z5
+	VCVTPH2PS    (R9), Z5
 	VBROADCASTSS (DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS (SI), Z6
+	VBROADCASTSS (BX), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS (DI), Z6
+	VBROADCASTSS (SI), Z6
 	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS (R8), Z6
+	VBROADCASTSS (DI), Z6
 	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS (R9), Z6
+	VBROADCASTSS (R8), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R10, BX
-	VCVTPH2PS    (BX), Z5
+	ADDQ         R10, R9
+	VCVTPH2PS    (R9), Z5
 	VBROADCASTSS 4(DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS 4(SI), Z6
+	VBROADCASTSS 4(BX), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS 4(DI), Z6
+	VBROADCASTSS 4(SI), Z6
 	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS 4(R8), Z6
+	VBROADCASTSS 4(DI), Z6
 	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS 4(R9), Z6
+	VBROADCASTSS 4(R8), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R10, BX
-	VCVTPH2PS    (BX), Z5
+	ADDQ         R10, R9
+	VCVTPH2PS    (R9), Z5
 	VBROADCASTSS 8(DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS 8(SI), Z6
+	VBROADCASTSS 8(BX), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS 8(DI), Z6
+	VBROADCASTSS 8(SI), Z6
 	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS 8(R8), Z6
+	VBROADCASTSS 8(DI), Z6
 	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS 8(R9), Z6
+	VBROADCASTSS 8(R8), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R10, BX
-	VCVTPH2PS    (BX), Z5
+	ADDQ         R10, R9
+	VCVTPH2PS    (R9), Z5
 	VBROADCASTSS 12(DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS 12(SI), Z6
+	VBROADCASTSS 12(BX), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS 12(DI), Z6
+	VBROADCASTSS 12(SI), Z6
 	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS 12(R8), Z6
+	VBROADCASTSS 12(DI), Z6
 	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS 12(R9), Z6
+	VBROADCASTSS 12(R8), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
-	ADDQ         $+16, R9
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
 	JGE          steps_4
@@ -12400,34 +12738,34 @@ after_steps_4:
 	JEQ  after_step_4
 
 step_4:
-	VCVTPH2PS    (BX), Z5
+	VCVTPH2PS    (R9), Z5
 	VBROADCASTSS (DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS (SI), Z6
+	VBROADCASTSS (BX), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS (DI), Z6
+	VBROADCASTSS (SI), Z6
 	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS (R8), Z6
+	VBROADCASTSS (DI), Z6
 	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS (R9), Z6
+	VBROADCASTSS (R8), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
-	ADDQ         $+4, R9
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
 	JNE          step_4
 
 after_step_4:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_4
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -12440,12 +12778,12 @@ after_step_4:
 
 after_bias_4:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_4
 	VBROADCASTSS (DX), Z5
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_4
 	VBROADCASTSS 4(DX), Z6
@@ -12458,25 +12796,25 @@ after_bias_4:
 	VMULPS       (DX), Z6, Z7
 	VFMADD213PS  Z7, Z5, Z0
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z6, Z7
 	VFMADD213PS  Z7, Z5, Z1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z6, Z7
 	VFMADD213PS  Z7, Z5, Z2
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z6, Z7
 	VFMADD213PS  Z7, Z5, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z6, Z6
@@ -12493,25 +12831,25 @@ not_accumulate_4:
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z0
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z2
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
@@ -12522,7 +12860,7 @@ after_accumulate_7:
 
 not_scaled_4:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_8
 	MOVQ    t+8(FP), DX
@@ -12533,22 +12871,22 @@ not_scaled_4:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z0, Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z1, Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
@@ -12563,22 +12901,22 @@ after_scaled_4:
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -12590,7 +12928,7 @@ after_tile5x16:
 
 after_rows5:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+4
 	JNE  after_rows4
 
@@ -12599,7 +12937,7 @@ tile4x64:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x64
 	VXORPS  X0, X0, X0
@@ -12633,7 +12971,7 @@ tile4x64:
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
@@ -12641,7 +12979,7 @@ tile4x64:
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
@@ -12649,7 +12987,7 @@ tile4x64:
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
@@ -12661,55 +12999,66 @@ after_start_5:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    b+0(FP), R8
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    136(R10), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x01, R9
-	MOVQ    BX, R10
+	MOVQ    R8, R10
 	ADDQ    R9, R10
 	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x01, R9
 	MOVQ    R10, R11
 	ADDQ    R9, R11
 	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x01, R9
 	MOVQ    R11, R12
 	ADDQ    R9, R12
 	MOVQ    t+8(FP), R9
-	MOVQ    120(R9), R9
+	MOVQ    136(R9), R9
 	SHLQ    $0x01, R9
 	MOVQ    t+8(FP), R13
-	MOVQ    104(R13), R13
+	MOVQ    120(R13), R13
 	CMPQ    R13, $+4
 	JLT     after_steps_5
 	PCALIGN $+64
@@ -12717,7 +13066,7 @@ after_start_5:
 steps_5:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VCVTPH2PS    (BX), Z16
+	VCVTPH2PS    (R8), Z16
 	VCVTPH2PS    (R10), Z17
 	VCVTPH2PS    (R11), Z18
 	VCVTPH2PS    (R12), Z19
@@ -12726,26 +13075,26 @@ steps_5:
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS (SI), Z20
+	VBROADCASTSS (BX), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS (DI), Z20
+	VBROADCASTSS (SI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS (R8), Z20
+	VBROADCASTSS (DI), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
-	VCVTPH2PS    (BX), Z16
+	VCVTPH2PS    (R8), Z16
 	VCVTPH2PS    (R10), Z17
 	VCVTPH2PS    (R11), Z18
 	VCVTPH2PS    (R12), Z19
@@ -12754,26 +13103,26 @@ steps_5:
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS 4(SI), Z20
+	VBROADCASTSS 4(BX), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS 4(DI), Z20
+	VBROADCASTSS 4(SI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS 4(R8), Z20
+	VBROADCASTSS 4(DI), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
-	VCVTPH2PS    (BX), Z16
+	VCVTPH2PS    (R8), Z16
 	VCVTPH2PS    (R10), Z17
 	VCVTPH2PS    (R11), Z18
 	VCVTPH2PS    (R12), Z19
@@ -12782,26 +13131,26 @@ steps_5:
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS 8(SI), Z20
+	VBROADCASTSS 8(BX), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS 8(DI), Z20
+	VBROADCASTSS 8(SI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS 8(R8), Z20
+	VBROADCASTSS 8(DI), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
-	VCVTPH2PS    (BX), Z16
+	VCVTPH2PS    (R8), Z16
 	VCVTPH2PS    (R10), Z17
 	VCVTPH2PS    (R11), Z18
 	VCVTPH2PS    (R12), Z19
@@ -12810,29 +13159,29 @@ steps_5:
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS 12(SI), Z20
+	VBROADCASTSS 12(BX), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS 12(DI), Z20
+	VBROADCASTSS 12(SI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS 12(R8), Z20
+	VBROADCASTSS 12(DI), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
-	ADDQ         $+16, R8
 	ADDQ         $-4, R13
 	CMPQ         R13, $+4
 	JGE          steps_5
@@ -12842,7 +13191,7 @@ after_steps_5:
 	JEQ  after_step_5
 
 step_5:
-	VCVTPH2PS    (BX), Z16
+	VCVTPH2PS    (R8), Z16
 	VCVTPH2PS    (R10), Z17
 	VCVTPH2PS    (R11), Z18
 	VCVTPH2PS    (R12), Z19
@@ -12851,40 +13200,40 @@ step_5:
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS (SI), Z20
+	VBROADCASTSS (BX), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS (DI), Z20
+	VBROADCASTSS (SI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS (R8), Z20
+	VBROADCASTSS (DI), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
-	ADDQ         $+4, R8
 	ADDQ         $-1, R13
 	CMPQ         R13, $+0
 	JNE          step_5
 
 after_step_5:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_5
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -12908,12 +13257,12 @@ after_step_5:
 
 after_bias_5:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_5
 	VBROADCASTSS (DX), Z16
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_5
 	VBROADCASTSS 4(DX), Z17
@@ -12932,7 +13281,7 @@ after_bias_5:
 	VMULPS       192(DX), Z17, Z18
 	VFMADD213PS  Z18, Z16, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z17, Z18
@@ -12944,7 +13293,7 @@ after_bias_5:
 	VMULPS       192(DX), Z17, Z18
 	VFMADD213PS  Z18, Z16, Z7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z17, Z18
@@ -12956,7 +13305,7 @@ after_bias_5:
 	VMULPS       192(DX), Z17, Z18
 	VFMADD213PS  Z18, Z16, Z11
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z17, Z18
@@ -12985,7 +13334,7 @@ not_accumulate_5:
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
@@ -12997,7 +13346,7 @@ not_accumulate_5:
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
@@ -13009,7 +13358,7 @@ not_accumulate_5:
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z11
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
@@ -13026,7 +13375,7 @@ after_accumulate_9:
 
 not_scaled_5:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_10
 	MOVQ    t+8(FP), DX
@@ -13040,7 +13389,7 @@ not_scaled_5:
 	VADDPS  128(DX), Z2, Z2
 	VADDPS  192(DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
@@ -13048,7 +13397,7 @@ not_scaled_5:
 	VADDPS  128(DX), Z6, Z6
 	VADDPS  192(DX), Z7, Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z8, Z8
@@ -13056,7 +13405,7 @@ not_scaled_5:
 	VADDPS  128(DX), Z10, Z10
 	VADDPS  192(DX), Z11, Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z12, Z12
@@ -13077,7 +13426,7 @@ after_scaled_5:
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -13085,7 +13434,7 @@ after_scaled_5:
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
@@ -13093,7 +13442,7 @@ after_scaled_5:
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
@@ -13109,7 +13458,7 @@ tile4x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x16
 	VXORPS  X0, X0, X0
@@ -13128,17 +13477,17 @@ tile4x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
@@ -13147,40 +13496,51 @@ after_start_6:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    b+0(FP), R8
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    136(R10), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    120(R9), R9
+	MOVQ    136(R9), R9
 	SHLQ    $0x01, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    104(R10), R10
+	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_6
 	PCALIGN $+64
@@ -13188,50 +13548,50 @@ after_start_6:
 steps_6:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VCVTPH2PS    (BX), Z4
+	VCVTPH2PS    (R8), Z4
 	VBROADCASTSS (DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS (SI), Z5
+	VBROADCASTSS (BX), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	VBROADCASTSS (DI), Z5
+	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS (R8), Z5
+	VBROADCASTSS (DI), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R9, BX
-	VCVTPH2PS    (BX), Z4
+	ADDQ         R9, R8
+	VCVTPH2PS    (R8), Z4
 	VBROADCASTSS 4(DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS 4(SI), Z5
+	VBROADCASTSS 4(BX), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	VBROADCASTSS 4(DI), Z5
+	VBROADCASTSS 4(SI), Z5
 	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS 4(R8), Z5
+	VBROADCASTSS 4(DI), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R9, BX
-	VCVTPH2PS    (BX), Z4
+	ADDQ         R9, R8
+	VCVTPH2PS    (R8), Z4
 	VBROADCASTSS 8(DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS 8(SI), Z5
+	VBROADCASTSS 8(BX), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	VBROADCASTSS 8(DI), Z5
+	VBROADCASTSS 8(SI), Z5
 	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS 8(R8), Z5
+	VBROADCASTSS 8(DI), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R9, BX
-	VCVTPH2PS    (BX), Z4
+	ADDQ         R9, R8
+	VCVTPH2PS    (R8), Z4
 	VBROADCASTSS 12(DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS 12(SI), Z5
+	VBROADCASTSS 12(BX), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	VBROADCASTSS 12(DI), Z5
+	VBROADCASTSS 12(SI), Z5
 	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS 12(R8), Z5
+	VBROADCASTSS 12(DI), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
-	ADDQ         $+16, R8
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
 	JGE          steps_6
@@ -13241,31 +13601,31 @@ after_steps_6:
 	JEQ  after_step_6
 
 step_6:
-	VCVTPH2PS    (BX), Z4
+	VCVTPH2PS    (R8), Z4
 	VBROADCASTSS (DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS (SI), Z5
+	VBROADCASTSS (BX), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	VBROADCASTSS (DI), Z5
+	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS (R8), Z5
+	VBROADCASTSS (DI), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
-	ADDQ         $+4, R8
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          step_6
 
 after_step_6:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_6
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -13277,12 +13637,12 @@ after_step_6:
 
 after_bias_6:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_6
 	VBROADCASTSS (DX), Z4
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_6
 	VBROADCASTSS 4(DX), Z5
@@ -13295,19 +13655,19 @@ after_bias_6:
 	VMULPS       (DX), Z5, Z6
 	VFMADD213PS  Z6, Z4, Z0
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z5, Z6
 	VFMADD213PS  Z6, Z4, Z1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z5, Z6
 	VFMADD213PS  Z6, Z4, Z2
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z5, Z5
@@ -13324,19 +13684,19 @@ not_accumulate_6:
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z0
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z2
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
@@ -13347,7 +13707,7 @@ after_accumulate_11:
 
 not_scaled_6:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_12
 	MOVQ    t+8(FP), DX
@@ -13358,17 +13718,17 @@ not_scaled_6:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z0, Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z1, Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z3, Z3
@@ -13383,17 +13743,17 @@ after_scaled_6:
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
@@ -13405,7 +13765,7 @@ after_tile4x16:
 
 after_rows4:
 	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
+	MOVQ 112(CX), CX
 	CMPQ CX, $+3
 	JNE  after_rows3
 
@@ -13414,7 +13774,7 @@ tile3x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x64
 	VXORPS  X0, X0, X0
@@ -13444,7 +13804,7 @@ tile3x64:
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
@@ -13452,7 +13812,7 @@ tile3x64:
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
@@ -13464,59 +13824,68 @@ after_start_7:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
+	ADDQ    DX, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    b+0(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    16(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    b+0(FP), SI
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    136(R8), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x01, DI
-	MOVQ    DX, R8
+	MOVQ    SI, R8
 	ADDQ    DI, R8
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    R8, R9
 	ADDQ    DI, R9
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    R9, R10
 	ADDQ    DI, R10
 	MOVQ    t+8(FP), DI
-	MOVQ    120(DI), DI
+	MOVQ    136(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    t+8(FP), R11
-	MOVQ    104(R11), R11
+	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_7
 	PCALIGN $+64
 
 steps_7:
 	VBROADCASTSS (CX), Z12
-	VBROADCASTSS (BX), Z13
-	VBROADCASTSS (SI), Z14
-	VCVTPH2PS    (DX), Z15
+	VBROADCASTSS (DX), Z13
+	VBROADCASTSS (BX), Z14
+	VCVTPH2PS    (SI), Z15
 	VFMADD231PS  Z12, Z15, Z0
 	VFMADD231PS  Z13, Z15, Z4
 	VFMADD231PS  Z14, Z15, Z8
@@ -13532,14 +13901,14 @@ steps_7:
 	VFMADD231PS  Z12, Z15, Z3
 	VFMADD231PS  Z13, Z15, Z7
 	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	VBROADCASTSS 4(CX), Z12
-	VBROADCASTSS 4(BX), Z13
-	VBROADCASTSS 4(SI), Z14
-	VCVTPH2PS    (DX), Z15
+	VBROADCASTSS 4(DX), Z13
+	VBROADCASTSS 4(BX), Z14
+	VCVTPH2PS    (SI), Z15
 	VFMADD231PS  Z12, Z15, Z0
 	VFMADD231PS  Z13, Z15, Z4
 	VFMADD231PS  Z14, Z15, Z8
@@ -13555,14 +13924,14 @@ steps_7:
 	VFMADD231PS  Z12, Z15, Z3
 	VFMADD231PS  Z13, Z15, Z7
 	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	VBROADCASTSS 8(CX), Z12
-	VBROADCASTSS 8(BX), Z13
-	VBROADCASTSS 8(SI), Z14
-	VCVTPH2PS    (DX), Z15
+	VBROADCASTSS 8(DX), Z13
+	VBROADCASTSS 8(BX), Z14
+	VCVTPH2PS    (SI), Z15
 	VFMADD231PS  Z12, Z15, Z0
 	VFMADD231PS  Z13, Z15, Z4
 	VFMADD231PS  Z14, Z15, Z8
@@ -13578,14 +13947,14 @@ steps_7:
 	VFMADD231PS  Z12, Z15, Z3
 	VFMADD231PS  Z13, Z15, Z7
 	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	VBROADCASTSS 12(CX), Z12
-	VBROADCASTSS 12(BX), Z13
-	VBROADCASTSS 12(SI), Z14
-	VCVTPH2PS    (DX), Z15
+	VBROADCASTSS 12(DX), Z13
+	VBROADCASTSS 12(BX), Z14
+	VCVTPH2PS    (SI), Z15
 	VFMADD231PS  Z12, Z15, Z0
 	VFMADD231PS  Z13, Z15, Z4
 	VFMADD231PS  Z14, Z15, Z8
@@ -13601,13 +13970,13 @@ steps_7:
 	VFMADD231PS  Z12, Z15, Z3
 	VFMADD231PS  Z13, Z15, Z7
 	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	ADDQ         $+16, CX
+	ADDQ         $+16, DX
 	ADDQ         $+16, BX
-	ADDQ         $+16, SI
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
 	JGE          steps_7
@@ -13618,9 +13987,9 @@ after_steps_7:
 
 step_7:
 	VBROADCASTSS (CX), Z12
-	VBROADCASTSS (BX), Z13
-	VBROADCASTSS (SI), Z14
-	VCVTPH2PS    (DX), Z15
+	VBROADCASTSS (DX), Z13
+	VBROADCASTSS (BX), Z14
+	VCVTPH2PS    (SI), Z15
 	VFMADD231PS  Z12, Z15, Z0
 	VFMADD231PS  Z13, Z15, Z4
 	VFMADD231PS  Z14, Z15, Z8
@@ -13636,24 +14005,24 @@ step_7:
 	VFMADD231PS  Z12, Z15, Z3
 	VFMADD231PS  Z13, Z15, Z7
 	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	ADDQ         $+4, CX
+	ADDQ         $+4, DX
 	ADDQ         $+4, BX
-	ADDQ         $+4, SI
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
 	JNE          step_7
 
 after_step_7:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_7
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -13673,12 +14042,12 @@ after_step_7:
 
 after_bias_7:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_7
 	VBROADCASTSS (CX), Z12
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_7
 	VBROADCASTSS 4(CX), Z13
@@ -13697,7 +14066,7 @@ after_bias_7:
 	VMULPS       192(CX), Z13, Z14
 	VFMADD213PS  Z14, Z12, Z3
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z13, Z14
@@ -13709,7 +14078,7 @@ after_bias_7:
 	VMULPS       192(CX), Z13, Z14
 	VFMADD213PS  Z14, Z12, Z7
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z13, Z14
@@ -13738,7 +14107,7 @@ not_accumulate_7:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z3
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X13, X13, X13
@@ -13750,7 +14119,7 @@ not_accumulate_7:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z7
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X13, X13, X13
@@ -13767,7 +14136,7 @@ after_accumulate_13:
 
 not_scaled_7:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_14
 	MOVQ    t+8(FP), CX
@@ -13781,7 +14150,7 @@ not_scaled_7:
 	VADDPS  128(CX), Z2, Z2
 	VADDPS  192(CX), Z3, Z3
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z4, Z4
@@ -13789,7 +14158,7 @@ not_scaled_7:
 	VADDPS  128(CX), Z6, Z6
 	VADDPS  192(CX), Z7, Z7
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z8, Z8
@@ -13810,7 +14179,7 @@ after_scaled_7:
 	VMOVUPS Z2, 128(CX)
 	VMOVUPS Z3, 192(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z4, (CX)
@@ -13818,7 +14187,7 @@ after_scaled_7:
 	VMOVUPS Z6, 128(CX)
 	VMOVUPS Z7, 192(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z8, (CX)
@@ -13834,7 +14203,7 @@ tile3x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x16
 	VXORPS  X0, X0, X0
@@ -13852,12 +14221,12 @@ tile3x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
@@ -13866,75 +14235,84 @@ after_start_8:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
+	ADDQ    DX, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    b+0(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    16(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    b+0(FP), SI
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    136(R8), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    120(DI), DI
+	MOVQ    136(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    104(R8), R8
+	MOVQ    120(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_8
 	PCALIGN $+64
 
 steps_8:
-	VCVTPH2PS    (DX), Z3
+	VCVTPH2PS    (SI), Z3
 	VBROADCASTSS (CX), Z4
 	VFMADD231PS  Z4, Z3, Z0
-	VBROADCASTSS (BX), Z4
+	VBROADCASTSS (DX), Z4
 	VFMADD231PS  Z4, Z3, Z1
-	VBROADCASTSS (SI), Z4
+	VBROADCASTSS (BX), Z4
 	VFMADD231PS  Z4, Z3, Z2
-	ADDQ         DI, DX
-	VCVTPH2PS    (DX), Z3
+	ADDQ         DI, SI
+	VCVTPH2PS    (SI), Z3
 	VBROADCASTSS 4(CX), Z4
 	VFMADD231PS  Z4, Z3, Z0
-	VBROADCASTSS 4(BX), Z4
+	VBROADCASTSS 4(DX), Z4
 	VFMADD231PS  Z4, Z3, Z1
-	VBROADCASTSS 4(SI), Z4
+	VBROADCASTSS 4(BX), Z4
 	VFMADD231PS  Z4, Z3, Z2
-	ADDQ         DI, DX
-	VCVTPH2PS    (DX), Z3
+	ADDQ         DI, SI
+	VCVTPH2PS    (SI), Z3
 	VBROADCASTSS 8(CX), Z4
 	VFMADD231PS  Z4, Z3, Z0
-	VBROADCASTSS 8(BX), Z4
+	VBROADCASTSS 8(DX), Z4
 	VFMADD231PS  Z4, Z3, Z1
-	VBROADCASTSS 8(SI), Z4
+	VBROADCASTSS 8(BX), Z4
 	VFMADD231PS  Z4, Z3, Z2
-	ADDQ         DI, DX
-	VCVTPH2PS    (DX), Z3
+	ADDQ         DI, SI
+	VCVTPH2PS    (SI), Z3
 	VBROADCASTSS 12(CX), Z4
 	VFMADD231PS  Z4, Z3, Z0
-	VBROADCASTSS 12(BX), Z4
+	VBROADCASTSS 12(DX), Z4
 	VFMADD231PS  Z4, Z3, Z1
-	VBROADCASTSS 12(SI), Z4
+	VBROADCASTSS 12(BX), Z4
 	VFMADD231PS  Z4, Z3, Z2
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         $+16, CX
+	ADDQ         $+16, DX
 	ADDQ         $+16, BX
-	ADDQ         $+16, SI
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
 	JGE          steps_8
@@ -13944,28 +14322,28 @@ after_steps_8:
 	JEQ  after_step_8
 
 step_8:
-	VCVTPH2PS    (DX), Z3
+	VCVTPH2PS    (SI), Z3
 	VBROADCASTSS (CX), Z4
 	VFMADD231PS  Z4, Z3, Z0
-	VBROADCASTSS (BX), Z4
+	VBROADCASTSS (DX), Z4
 	VFMADD231PS  Z4, Z3, Z1
-	VBROADCASTSS (SI), Z4
+	VBROADCASTSS (BX), Z4
 	VFMADD231PS  Z4, Z3, Z2
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         $+4, CX
+	ADDQ         $+4, DX
 	ADDQ         $+4, BX
-	ADDQ         $+4, SI
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
 	JNE          step_8
 
 after_step_8:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_8
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -13976,12 +14354,12 @@ after_step_8:
 
 after_bias_8:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_8
 	VBROADCASTSS (CX), Z3
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_8
 	VBROADCASTSS 4(CX), Z4
@@ -13994,13 +14372,13 @@ after_bias_8:
 	VMULPS       (CX), Z4, Z5
 	VFMADD213PS  Z5, Z3, Z0
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z4, Z5
 	VFMADD213PS  Z5, Z3, Z1
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z4, Z4
@@ -14017,13 +14395,13 @@ not_accumulate_8:
 	VXORPS      X4, X4, X4
 	VFMADD213PS Z4, Z3, Z0
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X4, X4, X4
 	VFMADD213PS Z4, Z3, Z1
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X4, X4, X4
@@ -14034,7 +14412,7 @@ after_accumulate_15:
 
 not_scaled_8:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_16
 	MOVQ    t+8(FP), CX
@@ -14045,12 +14423,12 @@ not_scaled_8:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z0, Z0
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z1, Z1
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z2, Z2
@@ -14065,12 +14443,12 @@ after_scaled_8:
 	ADDQ    DX, CX
 	VMOVUPS Z0, (CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z1, (CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z2, (CX)
@@ -14082,7 +14460,7 @@ after_tile3x16:
 
 after_rows3:
 	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
+	MOVQ 112(CX), CX
 	CMPQ CX, $+2
 	JNE  after_rows2
 
@@ -14091,7 +14469,7 @@ tile2x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x64
 	VXORPS  X0, X0, X0
@@ -14117,7 +14495,7 @@ tile2x64:
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
@@ -14129,53 +14507,60 @@ after_start_9:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    b+0(FP), DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    136(DI), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x01, SI
-	MOVQ    DX, DI
+	MOVQ    BX, DI
 	ADDQ    SI, DI
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    DI, R8
 	ADDQ    SI, R8
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    R8, R9
 	ADDQ    SI, R9
 	MOVQ    t+8(FP), SI
-	MOVQ    120(SI), SI
+	MOVQ    136(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    t+8(FP), R10
-	MOVQ    104(R10), R10
+	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_9
 	PCALIGN $+64
 
 steps_9:
 	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (BX), Z9
-	VCVTPH2PS    (DX), Z10
+	VBROADCASTSS (DX), Z9
+	VCVTPH2PS    (BX), Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z4
 	VCVTPH2PS    (DI), Z10
@@ -14187,13 +14572,13 @@ steps_9:
 	VCVTPH2PS    (R9), Z10
 	VFMADD231PS  Z8, Z10, Z3
 	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	VBROADCASTSS 4(CX), Z8
-	VBROADCASTSS 4(BX), Z9
-	VCVTPH2PS    (DX), Z10
+	VBROADCASTSS 4(DX), Z9
+	VCVTPH2PS    (BX), Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z4
 	VCVTPH2PS    (DI), Z10
@@ -14205,13 +14590,13 @@ steps_9:
 	VCVTPH2PS    (R9), Z10
 	VFMADD231PS  Z8, Z10, Z3
 	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	VBROADCASTSS 8(CX), Z8
-	VBROADCASTSS 8(BX), Z9
-	VCVTPH2PS    (DX), Z10
+	VBROADCASTSS 8(DX), Z9
+	VCVTPH2PS    (BX), Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z4
 	VCVTPH2PS    (DI), Z10
@@ -14223,13 +14608,13 @@ steps_9:
 	VCVTPH2PS    (R9), Z10
 	VFMADD231PS  Z8, Z10, Z3
 	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	VBROADCASTSS 12(CX), Z8
-	VBROADCASTSS 12(BX), Z9
-	VCVTPH2PS    (DX), Z10
+	VBROADCASTSS 12(DX), Z9
+	VCVTPH2PS    (BX), Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z4
 	VCVTPH2PS    (DI), Z10
@@ -14241,12 +14626,12 @@ steps_9:
 	VCVTPH2PS    (R9), Z10
 	VFMADD231PS  Z8, Z10, Z3
 	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         $+16, DX
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
 	JGE          steps_9
@@ -14257,8 +14642,8 @@ after_steps_9:
 
 step_9:
 	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (BX), Z9
-	VCVTPH2PS    (DX), Z10
+	VBROADCASTSS (DX), Z9
+	VCVTPH2PS    (BX), Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z4
 	VCVTPH2PS    (DI), Z10
@@ -14270,23 +14655,23 @@ step_9:
 	VCVTPH2PS    (R9), Z10
 	VFMADD231PS  Z8, Z10, Z3
 	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         $+4, DX
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          step_9
 
 after_step_9:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_9
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -14302,12 +14687,12 @@ after_step_9:
 
 after_bias_9:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_9
 	VBROADCASTSS (CX), Z8
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_9
 	VBROADCASTSS 4(CX), Z9
@@ -14326,7 +14711,7 @@ after_bias_9:
 	VMULPS       192(CX), Z9, Z10
 	VFMADD213PS  Z10, Z8, Z3
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z9, Z10
@@ -14355,7 +14740,7 @@ not_accumulate_9:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Z9, Z8, Z3
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X9, X9, X9
@@ -14372,7 +14757,7 @@ after_accumulate_17:
 
 not_scaled_9:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_18
 	MOVQ    t+8(FP), CX
@@ -14386,7 +14771,7 @@ not_scaled_9:
 	VADDPS  128(CX), Z2, Z2
 	VADDPS  192(CX), Z3, Z3
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z4, Z4
@@ -14407,7 +14792,7 @@ after_scaled_9:
 	VMOVUPS Z2, 128(CX)
 	VMOVUPS Z3, 192(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z4, (CX)
@@ -14423,7 +14808,7 @@ tile2x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x16
 	VXORPS  X0, X0, X0
@@ -14440,7 +14825,7 @@ tile2x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
@@ -14449,61 +14834,68 @@ after_start_10:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    b+0(FP), DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    136(DI), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    120(SI), SI
+	MOVQ    136(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    104(DI), DI
+	MOVQ    120(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_10
 	PCALIGN $+64
 
 steps_10:
-	VCVTPH2PS    (DX), Z2
+	VCVTPH2PS    (BX), Z2
 	VBROADCASTSS (CX), Z3
 	VFMADD231PS  Z3, Z2, Z0
-	VBROADCASTSS (BX), Z3
+	VBROADCASTSS (DX), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         SI, DX
-	VCVTPH2PS    (DX), Z2
+	ADDQ         SI, BX
+	VCVTPH2PS    (BX), Z2
 	VBROADCASTSS 4(CX), Z3
 	VFMADD231PS  Z3, Z2, Z0
-	VBROADCASTSS 4(BX), Z3
+	VBROADCASTSS 4(DX), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         SI, DX
-	VCVTPH2PS    (DX), Z2
+	ADDQ         SI, BX
+	VCVTPH2PS    (BX), Z2
 	VBROADCASTSS 8(CX), Z3
 	VFMADD231PS  Z3, Z2, Z0
-	VBROADCASTSS 8(BX), Z3
+	VBROADCASTSS 8(DX), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         SI, DX
-	VCVTPH2PS    (DX), Z2
+	ADDQ         SI, BX
+	VCVTPH2PS    (BX), Z2
 	VBROADCASTSS 12(CX), Z3
 	VFMADD231PS  Z3, Z2, Z0
-	VBROADCASTSS 12(BX), Z3
+	VBROADCASTSS 12(DX), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         $+16, DX
 	ADDQ         $-4, DI
 	CMPQ         DI, $+4
 	JGE          steps_10
@@ -14513,25 +14905,25 @@ after_steps_10:
 	JEQ  after_step_10
 
 step_10:
-	VCVTPH2PS    (DX), Z2
+	VCVTPH2PS    (BX), Z2
 	VBROADCASTSS (CX), Z3
 	VFMADD231PS  Z3, Z2, Z0
-	VBROADCASTSS (BX), Z3
+	VBROADCASTSS (DX), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         $+4, DX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          step_10
 
 after_step_10:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_10
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -14541,12 +14933,12 @@ after_step_10:
 
 after_bias_10:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_10
 	VBROADCASTSS (CX), Z2
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_10
 	VBROADCASTSS 4(CX), Z3
@@ -14559,7 +14951,7 @@ after_bias_10:
 	VMULPS       (CX), Z3, Z4
 	VFMADD213PS  Z4, Z2, Z0
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z3, Z3
@@ -14576,7 +14968,7 @@ not_accumulate_10:
 	VXORPS      X3, X3, X3
 	VFMADD213PS Z3, Z2, Z0
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X3, X3, X3
@@ -14587,7 +14979,7 @@ after_accumulate_19:
 
 not_scaled_10:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_20
 	MOVQ    t+8(FP), CX
@@ -14598,7 +14990,7 @@ not_scaled_10:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z0, Z0
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z1, Z1
@@ -14613,7 +15005,7 @@ after_scaled_10:
 	ADDQ    DX, CX
 	VMOVUPS Z0, (CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z1, (CX)
@@ -14625,7 +15017,7 @@ after_tile2x16:
 
 after_rows2:
 	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
+	MOVQ 112(CX), CX
 	CMPQ CX, $+1
 	JNE  after_rows1
 
@@ -14634,7 +15026,7 @@ tile1x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x64
 	VXORPS  X0, X0, X0
@@ -14659,41 +15051,46 @@ tile1x64:
 after_start_11:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
 	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    136(SI), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
 	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
 	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
 	MOVQ    t+8(FP), BX
-	MOVQ    120(BX), BX
+	MOVQ    136(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    t+8(FP), R9
-	MOVQ    104(R9), R9
+	MOVQ    120(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_11
 	PCALIGN $+64
@@ -14781,11 +15178,11 @@ step_11:
 
 after_step_11:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_11
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -14797,12 +15194,12 @@ after_step_11:
 
 after_bias_11:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_11
 	VBROADCASTSS (CX), Z4
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_11
 	VBROADCASTSS 4(CX), Z5
@@ -14843,7 +15240,7 @@ after_accumulate_21:
 
 not_scaled_11:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_22
 	MOVQ    t+8(FP), CX
@@ -14878,7 +15275,7 @@ tile1x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x16
 	VXORPS  X0, X0, X0
@@ -14897,26 +15294,31 @@ tile1x16:
 after_start_12:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
 	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    136(SI), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    120(BX), BX
+	MOVQ    136(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    104(SI), SI
+	MOVQ    120(SI), SI
 	CMPQ    SI, $+4
 	JLT     after_steps_12
 	PCALIGN $+64
@@ -14959,11 +15361,11 @@ step_12:
 
 after_step_12:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_12
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -14972,12 +15374,12 @@ after_step_12:
 
 after_bias_12:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_12
 	VBROADCASTSS (CX), Z1
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_12
 	VBROADCASTSS 4(CX), Z2
@@ -15006,7 +15408,7 @@ after_accumulate_23:
 
 not_scaled_12:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_24
 	MOVQ    t+8(FP), CX
@@ -15053,11 +15455,11 @@ TEXT ·MultiplyF32BF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ $+0, AX
 	MOVQ b+0(FP), CX
 	MOVQ t+8(FP), DX
-	MOVQ 144(DX), DX
+	MOVQ 160(DX), DX
 	SHLQ $0x01, DX
 	ADDQ DX, CX
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+6
 	JNE  after_rows6
 
@@ -15066,7 +15468,7 @@ tile6x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x16
 	VXORPS  X0, X0, X0
@@ -15094,31 +15496,31 @@ tile6x16:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
 	VMOVUPS 32(DX), Y9
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y10
@@ -15128,50 +15530,65 @@ after_start:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R9, R10
-	ADDQ    BX, R10
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    24(R9), R9
+	MOVQ    t+8(FP), R10
+	MOVQ    72(R10), R10
+	MOVQ    40(R10), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	MOVQ    b+0(FP), R10
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    136(R12), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    128(R12), R12
+	MOVQ    144(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    120(R11), R11
+	MOVQ    136(R11), R11
 	SHLQ    $0x01, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    104(R12), R12
+	MOVQ    120(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps
 	PCALIGN $+64
@@ -15179,104 +15596,104 @@ after_start:
 steps:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VPMOVZXWD    (BX), Y12
+	VPMOVZXWD    (R10), Y12
 	VPSLLD       $0x10, Y12, Y12
-	VPMOVZXWD    16(BX), Y13
+	VPMOVZXWD    16(R10), Y13
 	VPSLLD       $0x10, Y13, Y13
 	VBROADCASTSS (DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (SI), Y14
+	VBROADCASTSS (BX), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (DI), Y14
+	VBROADCASTSS (SI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (R8), Y14
+	VBROADCASTSS (DI), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R9), Y14
+	VBROADCASTSS (R8), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R10), Y14
+	VBROADCASTSS (R9), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R11, BX
-	VPMOVZXWD    (BX), Y12
+	ADDQ         R11, R10
+	VPMOVZXWD    (R10), Y12
 	VPSLLD       $0x10, Y12, Y12
-	VPMOVZXWD    16(BX), Y13
+	VPMOVZXWD    16(R10), Y13
 	VPSLLD       $0x10, Y13, Y13
 	VBROADCASTSS 4(DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 4(SI), Y14
+	VBROADCASTSS 4(BX), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 4(DI), Y14
+	VBROADCASTSS 4(SI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS 4(R8), Y14
+	VBROADCASTSS 4(DI), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS 4(R9), Y14
+	VBROADCASTSS 4(R8), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS 4(R10), Y14
+	VBROADCASTSS 4(R9), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R11, BX
-	VPMOVZXWD    (BX), Y12
+	ADDQ         R11, R10
+	VPMOVZXWD    (R10), Y12
 	VPSLLD       $0x10, Y12, Y12
-	VPMOVZXWD    16(BX), Y13
+	VPMOVZXWD    16(R10), Y13
 	VPSLLD       $0x10, Y13, Y13
 	VBROADCASTSS 8(DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 8(SI), Y14
+	VBROADCASTSS 8(BX), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 8(DI), Y14
+	VBROADCASTSS 8(SI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS 8(R8), Y14
+	VBROADCASTSS 8(DI), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS 8(R9), Y14
+	VBROADCASTSS 8(R8), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS 8(R10), Y14
+	VBROADCASTSS 8(R9), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R11, BX
-	VPMOVZXWD    (BX), Y12
+	ADDQ         R11, R10
+	VPMOVZXWD    (R10), Y12
 	VPSLLD       $0x10, Y12, Y12
-	VPMOVZXWD    16(BX), Y13
+	VPMOVZXWD    16(R10), Y13
 	VPSLLD       $0x10, Y13, Y13
 	VBROADCASTSS 12(DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 12(SI), Y14
+	VBROADCASTSS 12(BX), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 12(DI), Y14
+	VBROADCASTSS 12(SI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS 12(R8), Y14
+	VBROADCASTSS 12(DI), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS 12(R9), Y14
+	VBROADCASTSS 12(R8), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS 12(R10), Y14
+	VBROADCASTSS 12(R9), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
 	ADDQ         $+16, R9
-	ADDQ         $+16, R10
 	ADDQ         $-4, R12
 	CMPQ         R12, $+4
 	JGE          steps
@@ -15286,46 +15703,46 @@ after_steps:
 	JEQ  after_step
 
 step:
-	VPMOVZXWD    (BX), Y12
+	VPMOVZXWD    (R10), Y12
 	VPSLLD       $0x10, Y12, Y12
-	VPMOVZXWD    16(BX), Y13
+	VPMOVZXWD    16(R10), Y13
 	VPSLLD       $0x10, Y13, Y13
 	VBROADCASTSS (DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (SI), Y14
+	VBROADCASTSS (BX), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (DI), Y14
+	VBROADCASTSS (SI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (R8), Y14
+	VBROADCASTSS (DI), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R9), Y14
+	VBROADCASTSS (R8), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R10), Y14
+	VBROADCASTSS (R9), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
 	ADDQ         $+4, R9
-	ADDQ         $+4, R10
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
 	JNE          step
 
 after_step:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -15345,12 +15762,12 @@ after_step:
 
 after_bias:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled
 	VBROADCASTSS (DX), Y12
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate
 	VBROADCASTSS 4(DX), Y13
@@ -15365,7 +15782,7 @@ after_bias:
 	VMULPS       32(DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y13, Y14
@@ -15373,7 +15790,7 @@ after_bias:
 	VMULPS       32(DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y13, Y14
@@ -15381,7 +15798,7 @@ after_bias:
 	VMULPS       32(DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y5
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y13, Y14
@@ -15389,7 +15806,7 @@ after_bias:
 	VMULPS       32(DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y13, Y14
@@ -15397,7 +15814,7 @@ after_bias:
 	VMULPS       32(DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y9
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y13, Y14
@@ -15418,7 +15835,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -15426,7 +15843,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -15434,7 +15851,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y5
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -15442,7 +15859,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -15450,7 +15867,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y9
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -15463,7 +15880,7 @@ after_accumulate:
 
 not_scaled:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_2
 	MOVQ    t+8(FP), DX
@@ -15475,31 +15892,31 @@ not_scaled:
 	VADDPS  (DX), Y0, Y0
 	VADDPS  32(DX), Y1, Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y2, Y2
 	VADDPS  32(DX), Y3, Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y4, Y4
 	VADDPS  32(DX), Y5, Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y6, Y6
 	VADDPS  32(DX), Y7, Y7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y8, Y8
 	VADDPS  32(DX), Y9, Y9
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y10, Y10
@@ -15516,31 +15933,31 @@ after_scaled:
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y10, (DX)
@@ -15553,7 +15970,7 @@ after_tile6x16:
 
 after_rows6:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+5
 	JNE  after_rows5
 
@@ -15562,7 +15979,7 @@ tile5x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x16
 	VXORPS  X0, X0, X0
@@ -15588,25 +16005,25 @@ tile5x16:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
@@ -15616,45 +16033,58 @@ after_start_2:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	MOVQ    b+0(FP), R9
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    136(R11), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    120(R10), R10
+	MOVQ    136(R10), R10
 	SHLQ    $0x01, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    104(R11), R11
+	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_2
 	PCALIGN $+64
@@ -15662,91 +16092,91 @@ after_start_2:
 steps_2:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VPMOVZXWD    (BX), Y10
+	VPMOVZXWD    (R9), Y10
 	VPSLLD       $0x10, Y10, Y10
-	VPMOVZXWD    16(BX), Y11
+	VPMOVZXWD    16(R9), Y11
 	VPSLLD       $0x10, Y11, Y11
 	VBROADCASTSS (DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS (SI), Y12
+	VBROADCASTSS (BX), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS (DI), Y12
+	VBROADCASTSS (SI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS (R8), Y12
+	VBROADCASTSS (DI), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS (R8), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R10, BX
-	VPMOVZXWD    (BX), Y10
+	ADDQ         R10, R9
+	VPMOVZXWD    (R9), Y10
 	VPSLLD       $0x10, Y10, Y10
-	VPMOVZXWD    16(BX), Y11
+	VPMOVZXWD    16(R9), Y11
 	VPSLLD       $0x10, Y11, Y11
 	VBROADCASTSS 4(DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 4(SI), Y12
+	VBROADCASTSS 4(BX), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS 4(DI), Y12
+	VBROADCASTSS 4(SI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS 4(R8), Y12
+	VBROADCASTSS 4(DI), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS 4(R9), Y12
+	VBROADCASTSS 4(R8), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R10, BX
-	VPMOVZXWD    (BX), Y10
+	ADDQ         R10, R9
+	VPMOVZXWD    (R9), Y10
 	VPSLLD       $0x10, Y10, Y10
-	VPMOVZXWD    16(BX), Y11
+	VPMOVZXWD    16(R9), Y11
 	VPSLLD       $0x10, Y11, Y11
 	VBROADCASTSS 8(DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 8(SI), Y12
+	VBROADCASTSS 8(BX), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS 8(DI), Y12
+	VBROADCASTSS 8(SI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS 8(R8), Y12
+	VBROADCASTSS 8(DI), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 8(R8), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R10, BX
-	VPMOVZXWD    (BX), Y10
+	ADDQ         R10, R9
+	VPMOVZXWD    (R9), Y10
 	VPSLLD       $0x10, Y10, Y10
-	VPMOVZXWD    16(BX), Y11
+	VPMOVZXWD    16(R9), Y11
 	VPSLLD       $0x10, Y11, Y11
 	VBROADCASTSS 12(DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 12(SI), Y12
+	VBROADCASTSS 12(BX), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS 12(DI), Y12
+	VBROADCASTSS 12(SI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS 12(R8), Y12
+	VBROADCASTSS 12(DI), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS 12(R9), Y12
+	VBROADCASTSS 12(R8), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
-	ADDQ         $+16, R9
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
 	JGE          steps_2
@@ -15756,42 +16186,42 @@ after_steps_2:
 	JEQ  after_step_2
 
 step_2:
-	VPMOVZXWD    (BX), Y10
+	VPMOVZXWD    (R9), Y10
 	VPSLLD       $0x10, Y10, Y10
-	VPMOVZXWD    16(BX), Y11
+	VPMOVZXWD    16(R9), Y11
 	VPSLLD       $0x10, Y11, Y11
 	VBROADCASTSS (DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS (SI), Y12
+	VBROADCASTSS (BX), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS (DI), Y12
+	VBROADCASTSS (SI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS (R8), Y12
+	VBROADCASTSS (DI), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS (R8), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
-	ADDQ         $+4, R9
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
 	JNE          step_2
 
 after_step_2:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_2
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -15809,12 +16239,12 @@ after_step_2:
 
 after_bias_2:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_2
 	VBROADCASTSS (DX), Y10
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_2
 	VBROADCASTSS 4(DX), Y11
@@ -15829,7 +16259,7 @@ after_bias_2:
 	VMULPS       32(DX), Y11, Y12
 	VFMADD213PS  Y12, Y10, Y1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y11, Y12
@@ -15837,7 +16267,7 @@ after_bias_2:
 	VMULPS       32(DX), Y11, Y12
 	VFMADD213PS  Y12, Y10, Y3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y11, Y12
@@ -15845,7 +16275,7 @@ after_bias_2:
 	VMULPS       32(DX), Y11, Y12
 	VFMADD213PS  Y12, Y10, Y5
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y11, Y12
@@ -15853,7 +16283,7 @@ after_bias_2:
 	VMULPS       32(DX), Y11, Y12
 	VFMADD213PS  Y12, Y10, Y7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y11, Y12
@@ -15874,7 +16304,7 @@ not_accumulate_2:
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
@@ -15882,7 +16312,7 @@ not_accumulate_2:
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
@@ -15890,7 +16320,7 @@ not_accumulate_2:
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y5
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
@@ -15898,7 +16328,7 @@ not_accumulate_2:
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
@@ -15911,7 +16341,7 @@ after_accumulate_3:
 
 not_scaled_2:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_4
 	MOVQ    t+8(FP), DX
@@ -15923,25 +16353,25 @@ not_scaled_2:
 	VADDPS  (DX), Y0, Y0
 	VADDPS  32(DX), Y1, Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y2, Y2
 	VADDPS  32(DX), Y3, Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y4, Y4
 	VADDPS  32(DX), Y5, Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y6, Y6
 	VADDPS  32(DX), Y7, Y7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y8, Y8
@@ -15958,25 +16388,25 @@ after_scaled_2:
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
@@ -15989,7 +16419,7 @@ after_tile5x16:
 
 after_rows5:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+4
 	JNE  after_rows4
 
@@ -15998,7 +16428,7 @@ tile4x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x16
 	VXORPS  X0, X0, X0
@@ -16022,19 +16452,19 @@ tile4x16:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
@@ -16044,40 +16474,51 @@ after_start_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    b+0(FP), R8
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    136(R10), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    120(R9), R9
+	MOVQ    136(R9), R9
 	SHLQ    $0x01, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    104(R10), R10
+	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_3
 	PCALIGN $+64
@@ -16085,78 +16526,78 @@ after_start_3:
 steps_3:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VPMOVZXWD    (BX), Y8
+	VPMOVZXWD    (R8), Y8
 	VPSLLD       $0x10, Y8, Y8
-	VPMOVZXWD    16(BX), Y9
+	VPMOVZXWD    16(R8), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VBROADCASTSS (DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS (SI), Y10
+	VBROADCASTSS (BX), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS (DI), Y10
+	VBROADCASTSS (SI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS (R8), Y10
+	VBROADCASTSS (DI), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R9, BX
-	VPMOVZXWD    (BX), Y8
+	ADDQ         R9, R8
+	VPMOVZXWD    (R8), Y8
 	VPSLLD       $0x10, Y8, Y8
-	VPMOVZXWD    16(BX), Y9
+	VPMOVZXWD    16(R8), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VBROADCASTSS 4(DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 4(SI), Y10
+	VBROADCASTSS 4(BX), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 4(DI), Y10
+	VBROADCASTSS 4(SI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS 4(R8), Y10
+	VBROADCASTSS 4(DI), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R9, BX
-	VPMOVZXWD    (BX), Y8
+	ADDQ         R9, R8
+	VPMOVZXWD    (R8), Y8
 	VPSLLD       $0x10, Y8, Y8
-	VPMOVZXWD    16(BX), Y9
+	VPMOVZXWD    16(R8), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VBROADCASTSS 8(DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 8(SI), Y10
+	VBROADCASTSS 8(BX), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 8(DI), Y10
+	VBROADCASTSS 8(SI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS 8(R8), Y10
+	VBROADCASTSS 8(DI), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R9, BX
-	VPMOVZXWD    (BX), Y8
+	ADDQ         R9, R8
+	VPMOVZXWD    (R8), Y8
 	VPSLLD       $0x10, Y8, Y8
-	VPMOVZXWD    16(BX), Y9
+	VPMOVZXWD    16(R8), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VBROADCASTSS 12(DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 12(SI), Y10
+	VBROADCASTSS 12(BX), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 12(DI), Y10
+	VBROADCASTSS 12(SI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS 12(R8), Y10
+	VBROADCASTSS 12(DI), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
-	ADDQ         $+16, R8
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
 	JGE          steps_3
@@ -16166,38 +16607,38 @@ after_steps_3:
 	JEQ  after_step_3
 
 step_3:
-	VPMOVZXWD    (BX), Y8
+	VPMOVZXWD    (R8), Y8
 	VPSLLD       $0x10, Y8, Y8
-	VPMOVZXWD    16(BX), Y9
+	VPMOVZXWD    16(R8), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VBROADCASTSS (DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS (SI), Y10
+	VBROADCASTSS (BX), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS (DI), Y10
+	VBROADCASTSS (SI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS (R8), Y10
+	VBROADCASTSS (DI), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
-	ADDQ         $+4, R8
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          step_3
 
 after_step_3:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_3
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -16213,12 +16654,12 @@ after_step_3:
 
 after_bias_3:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_3
 	VBROADCASTSS (DX), Y8
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_3
 	VBROADCASTSS 4(DX), Y9
@@ -16233,7 +16674,7 @@ after_bias_3:
 	VMULPS       32(DX), Y9, Y10
 	VFMADD213PS  Y10, Y8, Y1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y9, Y10
@@ -16241,7 +16682,7 @@ after_bias_3:
 	VMULPS       32(DX), Y9, Y10
 	VFMADD213PS  Y10, Y8, Y3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y9, Y10
@@ -16249,7 +16690,7 @@ after_bias_3:
 	VMULPS       32(DX), Y9, Y10
 	VFMADD213PS  Y10, Y8, Y5
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y9, Y10
@@ -16270,7 +16711,7 @@ not_accumulate_3:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
@@ -16278,7 +16719,7 @@ not_accumulate_3:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
@@ -16286,7 +16727,7 @@ not_accumulate_3:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y5
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
@@ -16299,7 +16740,7 @@ after_accumulate_5:
 
 not_scaled_3:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_6
 	MOVQ    t+8(FP), DX
@@ -16311,19 +16752,19 @@ not_scaled_3:
 	VADDPS  (DX), Y0, Y0
 	VADDPS  32(DX), Y1, Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y2, Y2
 	VADDPS  32(DX), Y3, Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y4, Y4
 	VADDPS  32(DX), Y5, Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y6, Y6
@@ -16340,19 +16781,19 @@ after_scaled_3:
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
@@ -16365,7 +16806,7 @@ after_tile4x16:
 
 after_rows4:
 	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
+	MOVQ 112(CX), CX
 	CMPQ CX, $+3
 	JNE  after_rows3
 
@@ -16374,7 +16815,7 @@ tile3x32:
 	MOVQ    AX, CX
 	ADDQ    $+2, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x32
 	VXORPS  X0, X0, X0
@@ -16404,7 +16845,7 @@ tile3x32:
 	VMOVUPS 64(CX), Y2
 	VMOVUPS 96(CX), Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
@@ -16412,7 +16853,7 @@ tile3x32:
 	VMOVUPS 64(CX), Y6
 	VMOVUPS 96(CX), Y7
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y8
@@ -16424,54 +16865,63 @@ after_start_4:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
+	ADDQ    DX, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    b+0(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    16(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    b+0(FP), SI
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    136(R8), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x01, DI
-	MOVQ    DX, R8
+	MOVQ    SI, R8
 	ADDQ    DI, R8
 	MOVQ    t+8(FP), DI
-	MOVQ    120(DI), DI
+	MOVQ    136(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    t+8(FP), R9
-	MOVQ    104(R9), R9
+	MOVQ    120(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_4
 	PCALIGN $+64
 
 steps_4:
 	VBROADCASTSS (CX), Y12
-	VBROADCASTSS (BX), Y13
-	VBROADCASTSS (SI), Y14
-	VPMOVZXWD    (DX), Y15
+	VBROADCASTSS (DX), Y13
+	VBROADCASTSS (BX), Y14
+	VPMOVZXWD    (SI), Y15
 	VPSLLD       $0x10, Y15, Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y8
-	VPMOVZXWD    16(DX), Y15
+	VPMOVZXWD    16(SI), Y15
 	VPSLLD       $0x10, Y15, Y15
 	VFMADD231PS  Y12, Y15, Y1
 	VFMADD231PS  Y13, Y15, Y5
@@ -16486,17 +16936,17 @@ steps_4:
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	VBROADCASTSS 4(CX), Y12
-	VBROADCASTSS 4(BX), Y13
-	VBROADCASTSS 4(SI), Y14
-	VPMOVZXWD    (DX), Y15
+	VBROADCASTSS 4(DX), Y13
+	VBROADCASTSS 4(BX), Y14
+	VPMOVZXWD    (SI), Y15
 	VPSLLD       $0x10, Y15, Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y8
-	VPMOVZXWD    16(DX), Y15
+	VPMOVZXWD    16(SI), Y15
 	VPSLLD       $0x10, Y15, Y15
 	VFMADD231PS  Y12, Y15, Y1
 	VFMADD231PS  Y13, Y15, Y5
@@ -16511,17 +16961,17 @@ steps_4:
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	VBROADCASTSS 8(CX), Y12
-	VBROADCASTSS 8(BX), Y13
-	VBROADCASTSS 8(SI), Y14
-	VPMOVZXWD    (DX), Y15
+	VBROADCASTSS 8(DX), Y13
+	VBROADCASTSS 8(BX), Y14
+	VPMOVZXWD    (SI), Y15
 	VPSLLD       $0x10, Y15, Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y8
-	VPMOVZXWD    16(DX), Y15
+	VPMOVZXWD    16(SI), Y15
 	VPSLLD       $0x10, Y15, Y15
 	VFMADD231PS  Y12, Y15, Y1
 	VFMADD231PS  Y13, Y15, Y5
@@ -16536,17 +16986,17 @@ steps_4:
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	VBROADCASTSS 12(CX), Y12
-	VBROADCASTSS 12(BX), Y13
-	VBROADCASTSS 12(SI), Y14
-	VPMOVZXWD    (DX), Y15
+	VBROADCASTSS 12(DX), Y13
+	VBROADCASTSS 12(BX), Y14
+	VPMOVZXWD    (SI), Y15
 	VPSLLD       $0x10, Y15, Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y8
-	VPMOVZXWD    16(DX), Y15
+	VPMOVZXWD    16(SI), Y15
 	VPSLLD       $0x10, Y15, Y15
 	VFMADD231PS  Y12, Y15, Y1
 	VFMADD231PS  Y13, Y15, Y5
@@ -16561,11 +17011,11 @@ steps_4:
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         $+16, CX
+	ADDQ         $+16, DX
 	ADDQ         $+16, BX
-	ADDQ         $+16, SI
 	ADDQ         $-4, R9
 	CMPQ         R9, $+4
 	JGE          steps_4
@@ -16576,14 +17026,14 @@ after_steps_4:
 
 step_4:
 	VBROADCASTSS (CX), Y12
-	VBROADCASTSS (BX), Y13
-	VBROADCASTSS (SI), Y14
-	VPMOVZXWD    (DX), Y15
+	VBROADCASTSS (DX), Y13
+	VBROADCASTSS (BX), Y14
+	VPMOVZXWD    (SI), Y15
 	VPSLLD       $0x10, Y15, Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y8
-	VPMOVZXWD    16(DX), Y15
+	VPMOVZXWD    16(SI), Y15
 	VPSLLD       $0x10, Y15, Y15
 	VFMADD231PS  Y12, Y15, Y1
 	VFMADD231PS  Y13, Y15, Y5
@@ -16598,22 +17048,22 @@ step_4:
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         $+4, CX
+	ADDQ         $+4, DX
 	ADDQ         $+4, BX
-	ADDQ         $+4, SI
 	ADDQ         $-1, R9
 	CMPQ         R9, $+0
 	JNE          step_4
 
 after_step_4:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_4
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -16633,12 +17083,12 @@ after_step_4:
 
 after_bias_4:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_4
 	VBROADCASTSS (CX), Y12
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_4
 	VBROADCASTSS 4(CX), Y13
@@ -16657,7 +17107,7 @@ after_bias_4:
 	VMULPS       96(CX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y3
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y13, Y14
@@ -16669,7 +17119,7 @@ after_bias_4:
 	VMULPS       96(CX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y7
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y13, Y14
@@ -16698,7 +17148,7 @@ not_accumulate_4:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y3
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X13, X13, X13
@@ -16710,7 +17160,7 @@ not_accumulate_4:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y7
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X13, X13, X13
@@ -16727,7 +17177,7 @@ after_accumulate_7:
 
 not_scaled_4:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_8
 	MOVQ    t+8(FP), CX
@@ -16741,7 +17191,7 @@ not_scaled_4:
 	VADDPS  64(CX), Y2, Y2
 	VADDPS  96(CX), Y3, Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y4, Y4
@@ -16749,7 +17199,7 @@ not_scaled_4:
 	VADDPS  64(CX), Y6, Y6
 	VADDPS  96(CX), Y7, Y7
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y8, Y8
@@ -16770,7 +17220,7 @@ after_scaled_4:
 	VMOVUPS Y2, 64(CX)
 	VMOVUPS Y3, 96(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
@@ -16778,7 +17228,7 @@ after_scaled_4:
 	VMOVUPS Y6, 64(CX)
 	VMOVUPS Y7, 96(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y8, (CX)
@@ -16794,7 +17244,7 @@ tile3x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x16
 	VXORPS  X0, X0, X0
@@ -16816,13 +17266,13 @@ tile3x16:
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
@@ -16832,99 +17282,108 @@ after_start_5:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
+	ADDQ    DX, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    b+0(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    16(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    b+0(FP), SI
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    136(R8), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    120(DI), DI
+	MOVQ    136(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    104(R8), R8
+	MOVQ    120(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_5
 	PCALIGN $+64
 
 steps_5:
-	VPMOVZXWD    (DX), Y6
+	VPMOVZXWD    (SI), Y6
 	VPSLLD       $0x10, Y6, Y6
-	VPMOVZXWD    16(DX), Y7
+	VPMOVZXWD    16(SI), Y7
 	VPSLLD       $0x10, Y7, Y7
 	VBROADCASTSS (CX), Y8
 	VFMADD231PS  Y8, Y6, Y0
 	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS (BX), Y8
+	VBROADCASTSS (DX), Y8
 	VFMADD231PS  Y8, Y6, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS (SI), Y8
+	VBROADCASTSS (BX), Y8
 	VFMADD231PS  Y8, Y6, Y4
 	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         DI, DX
-	VPMOVZXWD    (DX), Y6
+	ADDQ         DI, SI
+	VPMOVZXWD    (SI), Y6
 	VPSLLD       $0x10, Y6, Y6
-	VPMOVZXWD    16(DX), Y7
+	VPMOVZXWD    16(SI), Y7
 	VPSLLD       $0x10, Y7, Y7
 	VBROADCASTSS 4(CX), Y8
 	VFMADD231PS  Y8, Y6, Y0
 	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS 4(BX), Y8
+	VBROADCASTSS 4(DX), Y8
 	VFMADD231PS  Y8, Y6, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS 4(SI), Y8
+	VBROADCASTSS 4(BX), Y8
 	VFMADD231PS  Y8, Y6, Y4
 	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         DI, DX
-	VPMOVZXWD    (DX), Y6
+	ADDQ         DI, SI
+	VPMOVZXWD    (SI), Y6
 	VPSLLD       $0x10, Y6, Y6
-	VPMOVZXWD    16(DX), Y7
+	VPMOVZXWD    16(SI), Y7
 	VPSLLD       $0x10, Y7, Y7
 	VBROADCASTSS 8(CX), Y8
 	VFMADD231PS  Y8, Y6, Y0
 	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS 8(BX), Y8
+	VBROADCASTSS 8(DX), Y8
 	VFMADD231PS  Y8, Y6, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS 8(SI), Y8
+	VBROADCASTSS 8(BX), Y8
 	VFMADD231PS  Y8, Y6, Y4
 	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         DI, DX
-	VPMOVZXWD    (DX), Y6
+	ADDQ         DI, SI
+	VPMOVZXWD    (SI), Y6
 	VPSLLD       $0x10, Y6, Y6
-	VPMOVZXWD    16(DX), Y7
+	VPMOVZXWD    16(SI), Y7
 	VPSLLD       $0x10, Y7, Y7
 	VBROADCASTSS 12(CX), Y8
 	VFMADD231PS  Y8, Y6, Y0
 	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS 12(BX), Y8
+	VBROADCASTSS 12(DX), Y8
 	VFMADD231PS  Y8, Y6, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS 12(SI), Y8
+	VBROADCASTSS 12(BX), Y8
 	VFMADD231PS  Y8, Y6, Y4
 	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         $+16, CX
+	ADDQ         $+16, DX
 	ADDQ         $+16, BX
-	ADDQ         $+16, SI
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
 	JGE          steps_5
@@ -16934,34 +17393,34 @@ after_steps_5:
 	JEQ  after_step_5
 
 step_5:
-	VPMOVZXWD    (DX), Y6
+	VPMOVZXWD    (SI), Y6
 	VPSLLD       $0x10, Y6, Y6
-	VPMOVZXWD    16(DX), Y7
+	VPMOVZXWD    16(SI), Y7
 	VPSLLD       $0x10, Y7, Y7
 	VBROADCASTSS (CX), Y8
 	VFMADD231PS  Y8, Y6, Y0
 	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS (BX), Y8
+	VBROADCASTSS (DX), Y8
 	VFMADD231PS  Y8, Y6, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS (SI), Y8
+	VBROADCASTSS (BX), Y8
 	VFMADD231PS  Y8, Y6, Y4
 	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         $+4, CX
+	ADDQ         $+4, DX
 	ADDQ         $+4, BX
-	ADDQ         $+4, SI
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
 	JNE          step_5
 
 after_step_5:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_5
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -16975,12 +17434,12 @@ after_step_5:
 
 after_bias_5:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_5
 	VBROADCASTSS (CX), Y6
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_5
 	VBROADCASTSS 4(CX), Y7
@@ -16995,7 +17454,7 @@ after_bias_5:
 	VMULPS       32(CX), Y7, Y8
 	VFMADD213PS  Y8, Y6, Y1
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y7, Y8
@@ -17003,7 +17462,7 @@ after_bias_5:
 	VMULPS       32(CX), Y7, Y8
 	VFMADD213PS  Y8, Y6, Y3
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y7, Y8
@@ -17024,7 +17483,7 @@ not_accumulate_5:
 	VXORPS      X7, X7, X7
 	VFMADD213PS Y7, Y6, Y1
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X7, X7, X7
@@ -17032,7 +17491,7 @@ not_accumulate_5:
 	VXORPS      X7, X7, X7
 	VFMADD213PS Y7, Y6, Y3
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X7, X7, X7
@@ -17045,7 +17504,7 @@ after_accumulate_9:
 
 not_scaled_5:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_10
 	MOVQ    t+8(FP), CX
@@ -17057,13 +17516,13 @@ not_scaled_5:
 	VADDPS  (CX), Y0, Y0
 	VADDPS  32(CX), Y1, Y1
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y2, Y2
 	VADDPS  32(CX), Y3, Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y4, Y4
@@ -17080,13 +17539,13 @@ after_scaled_5:
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y3, 32(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
@@ -17099,7 +17558,7 @@ after_tile3x16:
 
 after_rows3:
 	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
+	MOVQ 112(CX), CX
 	CMPQ CX, $+2
 	JNE  after_rows2
 
@@ -17108,7 +17567,7 @@ tile2x32:
 	MOVQ    AX, CX
 	ADDQ    $+2, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x32
 	VXORPS  X0, X0, X0
@@ -17134,7 +17593,7 @@ tile2x32:
 	VMOVUPS 64(CX), Y2
 	VMOVUPS 96(CX), Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
@@ -17146,47 +17605,54 @@ after_start_6:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    b+0(FP), DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    136(DI), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x01, SI
-	MOVQ    DX, DI
+	MOVQ    BX, DI
 	ADDQ    SI, DI
 	MOVQ    t+8(FP), SI
-	MOVQ    120(SI), SI
+	MOVQ    136(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    t+8(FP), R8
-	MOVQ    104(R8), R8
+	MOVQ    120(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_6
 	PCALIGN $+64
 
 steps_6:
 	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (BX), Y9
-	VPMOVZXWD    (DX), Y10
+	VBROADCASTSS (DX), Y9
+	VPMOVZXWD    (BX), Y10
 	VPSLLD       $0x10, Y10, Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y4
-	VPMOVZXWD    16(DX), Y10
+	VPMOVZXWD    16(BX), Y10
 	VPSLLD       $0x10, Y10, Y10
 	VFMADD231PS  Y8, Y10, Y1
 	VFMADD231PS  Y9, Y10, Y5
@@ -17198,15 +17664,15 @@ steps_6:
 	VPSLLD       $0x10, Y10, Y10
 	VFMADD231PS  Y8, Y10, Y3
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	VBROADCASTSS 4(CX), Y8
-	VBROADCASTSS 4(BX), Y9
-	VPMOVZXWD    (DX), Y10
+	VBROADCASTSS 4(DX), Y9
+	VPMOVZXWD    (BX), Y10
 	VPSLLD       $0x10, Y10, Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y4
-	VPMOVZXWD    16(DX), Y10
+	VPMOVZXWD    16(BX), Y10
 	VPSLLD       $0x10, Y10, Y10
 	VFMADD231PS  Y8, Y10, Y1
 	VFMADD231PS  Y9, Y10, Y5
@@ -17218,15 +17684,15 @@ steps_6:
 	VPSLLD       $0x10, Y10, Y10
 	VFMADD231PS  Y8, Y10, Y3
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	VBROADCASTSS 8(CX), Y8
-	VBROADCASTSS 8(BX), Y9
-	VPMOVZXWD    (DX), Y10
+	VBROADCASTSS 8(DX), Y9
+	VPMOVZXWD    (BX), Y10
 	VPSLLD       $0x10, Y10, Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y4
-	VPMOVZXWD    16(DX), Y10
+	VPMOVZXWD    16(BX), Y10
 	VPSLLD       $0x10, Y10, Y10
 	VFMADD231PS  Y8, Y10, Y1
 	VFMADD231PS  Y9, Y10, Y5
@@ -17238,15 +17704,15 @@ steps_6:
 	VPSLLD       $0x10, Y10, Y10
 	VFMADD231PS  Y8, Y10, Y3
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	VBROADCASTSS 12(CX), Y8
-	VBROADCASTSS 12(BX), Y9
-	VPMOVZXWD    (DX), Y10
+	VBROADCASTSS 12(DX), Y9
+	VPMOVZXWD    (BX), Y10
 	VPSLLD       $0x10, Y10, Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y4
-	VPMOVZXWD    16(DX), Y10
+	VPMOVZXWD    16(BX), Y10
 	VPSLLD       $0x10, Y10, Y10
 	VFMADD231PS  Y8, Y10, Y1
 	VFMADD231PS  Y9, Y10, Y5
@@ -17258,10 +17724,10 @@ steps_6:
 	VPSLLD       $0x10, Y10, Y10
 	VFMADD231PS  Y8, Y10, Y3
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         $+16, DX
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
 	JGE          steps_6
@@ -17272,12 +17738,12 @@ after_steps_6:
 
 step_6:
 	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (BX), Y9
-	VPMOVZXWD    (DX), Y10
+	VBROADCASTSS (DX), Y9
+	VPMOVZXWD    (BX), Y10
 	VPSLLD       $0x10, Y10, Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y4
-	VPMOVZXWD    16(DX), Y10
+	VPMOVZXWD    16(BX), Y10
 	VPSLLD       $0x10, Y10, Y10
 	VFMADD231PS  Y8, Y10, Y1
 	VFMADD231PS  Y9, Y10, Y5
@@ -17289,21 +17755,21 @@ step_6:
 	VPSLLD       $0x10, Y10, Y10
 	VFMADD231PS  Y8, Y10, Y3
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         $+4, DX
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
 	JNE          step_6
 
 after_step_6:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_6
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -17319,12 +17785,12 @@ after_step_6:
 
 after_bias_6:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_6
 	VBROADCASTSS (CX), Y8
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_6
 	VBROADCASTSS 4(CX), Y9
@@ -17343,7 +17809,7 @@ after_bias_6:
 	VMULPS       96(CX), Y9, Y10
 	VFMADD213PS  Y10, Y8, Y3
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y9, Y10
@@ -17372,7 +17838,7 @@ not_accumulate_6:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y3
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X9, X9, X9
@@ -17389,7 +17855,7 @@ after_accumulate_11:
 
 not_scaled_6:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_12
 	MOVQ    t+8(FP), CX
@@ -17403,7 +17869,7 @@ not_scaled_6:
 	VADDPS  64(CX), Y2, Y2
 	VADDPS  96(CX), Y3, Y3
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y4, Y4
@@ -17424,7 +17890,7 @@ after_scaled_6:
 	VMOVUPS Y2, 64(CX)
 	VMOVUPS Y3, 96(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
@@ -17440,7 +17906,7 @@ tile2x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x16
 	VXORPS  X0, X0, X0
@@ -17460,7 +17926,7 @@ tile2x16:
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
@@ -17470,81 +17936,88 @@ after_start_7:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    b+0(FP), DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    136(DI), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    120(SI), SI
+	MOVQ    136(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    104(DI), DI
+	MOVQ    120(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_7
 	PCALIGN $+64
 
 steps_7:
-	VPMOVZXWD    (DX), Y4
+	VPMOVZXWD    (BX), Y4
 	VPSLLD       $0x10, Y4, Y4
-	VPMOVZXWD    16(DX), Y5
+	VPMOVZXWD    16(BX), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VBROADCASTSS (CX), Y6
 	VFMADD231PS  Y6, Y4, Y0
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (BX), Y6
+	VBROADCASTSS (DX), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         SI, DX
-	VPMOVZXWD    (DX), Y4
+	ADDQ         SI, BX
+	VPMOVZXWD    (BX), Y4
 	VPSLLD       $0x10, Y4, Y4
-	VPMOVZXWD    16(DX), Y5
+	VPMOVZXWD    16(BX), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VBROADCASTSS 4(CX), Y6
 	VFMADD231PS  Y6, Y4, Y0
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS 4(BX), Y6
+	VBROADCASTSS 4(DX), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         SI, DX
-	VPMOVZXWD    (DX), Y4
+	ADDQ         SI, BX
+	VPMOVZXWD    (BX), Y4
 	VPSLLD       $0x10, Y4, Y4
-	VPMOVZXWD    16(DX), Y5
+	VPMOVZXWD    16(BX), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VBROADCASTSS 8(CX), Y6
 	VFMADD231PS  Y6, Y4, Y0
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS 8(BX), Y6
+	VBROADCASTSS 8(DX), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         SI, DX
-	VPMOVZXWD    (DX), Y4
+	ADDQ         SI, BX
+	VPMOVZXWD    (BX), Y4
 	VPSLLD       $0x10, Y4, Y4
-	VPMOVZXWD    16(DX), Y5
+	VPMOVZXWD    16(BX), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VBROADCASTSS 12(CX), Y6
 	VFMADD231PS  Y6, Y4, Y0
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS 12(BX), Y6
+	VBROADCASTSS 12(DX), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         $+16, DX
 	ADDQ         $-4, DI
 	CMPQ         DI, $+4
 	JGE          steps_7
@@ -17554,30 +18027,30 @@ after_steps_7:
 	JEQ  after_step_7
 
 step_7:
-	VPMOVZXWD    (DX), Y4
+	VPMOVZXWD    (BX), Y4
 	VPSLLD       $0x10, Y4, Y4
-	VPMOVZXWD    16(DX), Y5
+	VPMOVZXWD    16(BX), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VBROADCASTSS (CX), Y6
 	VFMADD231PS  Y6, Y4, Y0
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (BX), Y6
+	VBROADCASTSS (DX), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         $+4, DX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          step_7
 
 after_step_7:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_7
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -17589,12 +18062,12 @@ after_step_7:
 
 after_bias_7:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_7
 	VBROADCASTSS (CX), Y4
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_7
 	VBROADCASTSS 4(CX), Y5
@@ -17609,7 +18082,7 @@ after_bias_7:
 	VMULPS       32(CX), Y5, Y6
 	VFMADD213PS  Y6, Y4, Y1
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y5, Y6
@@ -17630,7 +18103,7 @@ not_accumulate_7:
 	VXORPS      X5, X5, X5
 	VFMADD213PS Y5, Y4, Y1
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X5, X5, X5
@@ -17643,7 +18116,7 @@ after_accumulate_13:
 
 not_scaled_7:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_14
 	MOVQ    t+8(FP), CX
@@ -17655,7 +18128,7 @@ not_scaled_7:
 	VADDPS  (CX), Y0, Y0
 	VADDPS  32(CX), Y1, Y1
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y2, Y2
@@ -17672,7 +18145,7 @@ after_scaled_7:
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y2, (CX)
@@ -17685,7 +18158,7 @@ after_tile2x16:
 
 after_rows2:
 	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
+	MOVQ 112(CX), CX
 	CMPQ CX, $+1
 	JNE  after_rows1
 
@@ -17694,7 +18167,7 @@ tile1x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x64
 	VXORPS  X0, X0, X0
@@ -17727,41 +18200,46 @@ tile1x64:
 after_start_8:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
 	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    136(SI), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
 	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
 	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
 	MOVQ    t+8(FP), BX
-	MOVQ    120(BX), BX
+	MOVQ    136(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    t+8(FP), R9
-	MOVQ    104(R9), R9
+	MOVQ    120(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_8
 	PCALIGN $+64
@@ -17929,11 +18407,11 @@ step_8:
 
 after_step_8:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_8
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -17949,12 +18427,12 @@ after_step_8:
 
 after_bias_8:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_8
 	VBROADCASTSS (CX), Y8
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_8
 	VBROADCASTSS 4(CX), Y9
@@ -18011,7 +18489,7 @@ after_accumulate_15:
 
 not_scaled_8:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_16
 	MOVQ    t+8(FP), CX
@@ -18054,7 +18532,7 @@ tile1x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x16
 	VXORPS  X0, X0, X0
@@ -18075,26 +18553,31 @@ tile1x16:
 after_start_9:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
 	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    136(SI), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    120(BX), BX
+	MOVQ    136(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    104(SI), SI
+	MOVQ    120(SI), SI
 	CMPQ    SI, $+4
 	JLT     after_steps_9
 	PCALIGN $+64
@@ -18157,11 +18640,11 @@ step_9:
 
 after_step_9:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_9
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -18171,12 +18654,12 @@ after_step_9:
 
 after_bias_9:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_9
 	VBROADCASTSS (CX), Y2
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_9
 	VBROADCASTSS 4(CX), Y3
@@ -18209,7 +18692,7 @@ after_accumulate_17:
 
 not_scaled_9:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_18
 	MOVQ    t+8(FP), CX
@@ -18248,11 +18731,11 @@ TEXT ·MultiplyF32BF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ $+0, AX
 	MOVQ b+0(FP), CX
 	MOVQ t+8(FP), DX
-	MOVQ 144(DX), DX
+	MOVQ 160(DX), DX
 	SHLQ $0x01, DX
 	ADDQ DX, CX
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+6
 	JNE  after_rows6
 
@@ -18261,7 +18744,7 @@ tile6x64:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x64
 	VXORPS  X0, X0, X0
@@ -18303,7 +18786,7 @@ tile6x64:
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
@@ -18311,7 +18794,7 @@ tile6x64:
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
@@ -18319,7 +18802,7 @@ tile6x64:
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
@@ -18327,7 +18810,7 @@ tile6x64:
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
@@ -18335,7 +18818,7 @@ tile6x64:
 	VMOVUPS 128(DX), Z18
 	VMOVUPS 192(DX), Z19
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z20
@@ -18347,65 +18830,80 @@ after_start:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R9, R10
-	ADDQ    BX, R10
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    24(R9), R9
+	MOVQ    t+8(FP), R10
+	MOVQ    72(R10), R10
+	MOVQ    40(R10), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	MOVQ    b+0(FP), R10
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    136(R12), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    128(R12), R12
+	MOVQ    144(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x01, R11
-	MOVQ    BX, R12
+	MOVQ    R10, R12
 	ADDQ    R11, R12
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x01, R11
 	MOVQ    R12, R13
 	ADDQ    R11, R13
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x01, R11
 	MOVQ    R13, R14
 	ADDQ    R11, R14
 	MOVQ    t+8(FP), R11
-	MOVQ    120(R11), R11
+	MOVQ    136(R11), R11
 	SHLQ    $0x01, R11
 	MOVQ    t+8(FP), R15
-	MOVQ    104(R15), R15
+	MOVQ    120(R15), R15
 	CMPQ    R15, $+4
 	JLT     after_steps
 	PCALIGN $+64
@@ -18413,7 +18911,7 @@ after_start:
 steps:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VPMOVZXWD    (BX), Z24
+	VPMOVZXWD    (R10), Z24
 	VPSLLD       $0x10, Z24, Z24
 	VPMOVZXWD    (R12), Z25
 	VPSLLD       $0x10, Z25, Z25
@@ -18426,36 +18924,36 @@ steps:
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS (SI), Z28
+	VBROADCASTSS (BX), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS (DI), Z28
+	VBROADCASTSS (SI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS (R8), Z28
+	VBROADCASTSS (DI), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS (R9), Z28
+	VBROADCASTSS (R8), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS (R10), Z28
+	VBROADCASTSS (R9), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
-	VPMOVZXWD    (BX), Z24
+	VPMOVZXWD    (R10), Z24
 	VPSLLD       $0x10, Z24, Z24
 	VPMOVZXWD    (R12), Z25
 	VPSLLD       $0x10, Z25, Z25
@@ -18468,36 +18966,36 @@ steps:
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS 4(SI), Z28
+	VBROADCASTSS 4(BX), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS 4(DI), Z28
+	VBROADCASTSS 4(SI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS 4(R8), Z28
+	VBROADCASTSS 4(DI), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS 4(R9), Z28
+	VBROADCASTSS 4(R8), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS 4(R10), Z28
+	VBROADCASTSS 4(R9), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
-	VPMOVZXWD    (BX), Z24
+	VPMOVZXWD    (R10), Z24
 	VPSLLD       $0x10, Z24, Z24
 	VPMOVZXWD    (R12), Z25
 	VPSLLD       $0x10, Z25, Z25
@@ -18510,36 +19008,36 @@ steps:
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS 8(SI), Z28
+	VBROADCASTSS 8(BX), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS 8(DI), Z28
+	VBROADCASTSS 8(SI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS 8(R8), Z28
+	VBROADCASTSS 8(DI), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS 8(R9), Z28
+	VBROADCASTSS 8(R8), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS 8(R10), Z28
+	VBROADCASTSS 8(R9), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
-	VPMOVZXWD    (BX), Z24
+	VPMOVZXWD    (R10), Z24
 	VPSLLD       $0x10, Z24, Z24
 	VPMOVZXWD    (R12), Z25
 	VPSLLD       $0x10, Z25, Z25
@@ -18552,41 +19050,41 @@ steps:
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS 12(SI), Z28
+	VBROADCASTSS 12(BX), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS 12(DI), Z28
+	VBROADCASTSS 12(SI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS 12(R8), Z28
+	VBROADCASTSS 12(DI), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS 12(R9), Z28
+	VBROADCASTSS 12(R8), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS 12(R10), Z28
+	VBROADCASTSS 12(R9), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
 	ADDQ         $+16, R9
-	ADDQ         $+16, R10
 	ADDQ         $-4, R15
 	CMPQ         R15, $+4
 	JGE          steps
@@ -18596,7 +19094,7 @@ after_steps:
 	JEQ  after_step
 
 step:
-	VPMOVZXWD    (BX), Z24
+	VPMOVZXWD    (R10), Z24
 	VPSLLD       $0x10, Z24, Z24
 	VPMOVZXWD    (R12), Z25
 	VPSLLD       $0x10, Z25, Z25
@@ -18609,52 +19107,52 @@ step:
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS (SI), Z28
+	VBROADCASTSS (BX), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS (DI), Z28
+	VBROADCASTSS (SI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS (R8), Z28
+	VBROADCASTSS (DI), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS (R9), Z28
+	VBROADCASTSS (R8), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS (R10), Z28
+	VBROADCASTSS (R9), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
 	ADDQ         $+4, R9
-	ADDQ         $+4, R10
 	ADDQ         $-1, R15
 	CMPQ         R15, $+0
 	JNE          step
 
 after_step:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -18686,12 +19184,12 @@ after_step:
 
 after_bias:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled
 	VBROADCASTSS (DX), Z24
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate
 	VBROADCASTSS 4(DX), Z25
@@ -18710,7 +19208,7 @@ after_bias:
 	VMULPS       192(DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z25, Z26
@@ -18722,7 +19220,7 @@ after_bias:
 	VMULPS       192(DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z25, Z26
@@ -18734,7 +19232,7 @@ after_bias:
 	VMULPS       192(DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z11
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z25, Z26
@@ -18746,7 +19244,7 @@ after_bias:
 	VMULPS       192(DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z15
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z25, Z26
@@ -18758,7 +19256,7 @@ after_bias:
 	VMULPS       192(DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z19
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z25, Z26
@@ -18787,7 +19285,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -18799,7 +19297,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -18811,7 +19309,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z11
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -18823,7 +19321,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z15
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -18835,7 +19333,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z19
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -18852,7 +19350,7 @@ after_accumulate:
 
 not_scaled:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_2
 	MOVQ    t+8(FP), DX
@@ -18866,7 +19364,7 @@ not_scaled:
 	VADDPS  128(DX), Z2, Z2
 	VADDPS  192(DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
@@ -18874,7 +19372,7 @@ not_scaled:
 	VADDPS  128(DX), Z6, Z6
 	VADDPS  192(DX), Z7, Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z8, Z8
@@ -18882,7 +19380,7 @@ not_scaled:
 	VADDPS  128(DX), Z10, Z10
 	VADDPS  192(DX), Z11, Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z12, Z12
@@ -18890,7 +19388,7 @@ not_scaled:
 	VADDPS  128(DX), Z14, Z14
 	VADDPS  192(DX), Z15, Z15
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z16, Z16
@@ -18898,7 +19396,7 @@ not_scaled:
 	VADDPS  128(DX), Z18, Z18
 	VADDPS  192(DX), Z19, Z19
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z20, Z20
@@ -18919,7 +19417,7 @@ after_scaled:
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -18927,7 +19425,7 @@ after_scaled:
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
@@ -18935,7 +19433,7 @@ after_scaled:
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
@@ -18943,7 +19441,7 @@ after_scaled:
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
@@ -18951,7 +19449,7 @@ after_scaled:
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z20, (DX)
@@ -18967,7 +19465,7 @@ tile6x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x16
 	VXORPS  X0, X0, X0
@@ -18988,27 +19486,27 @@ tile6x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z5
@@ -19017,50 +19515,65 @@ after_start_2:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R9, R10
-	ADDQ    BX, R10
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    24(R9), R9
+	MOVQ    t+8(FP), R10
+	MOVQ    72(R10), R10
+	MOVQ    40(R10), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	MOVQ    b+0(FP), R10
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    136(R12), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    128(R12), R12
+	MOVQ    144(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    120(R11), R11
+	MOVQ    136(R11), R11
 	SHLQ    $0x01, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    104(R12), R12
+	MOVQ    120(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps_2
 	PCALIGN $+64
@@ -19068,72 +19581,72 @@ after_start_2:
 steps_2:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VPMOVZXWD    (BX), Z6
+	VPMOVZXWD    (R10), Z6
 	VPSLLD       $0x10, Z6, Z6
 	VBROADCASTSS (DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS (SI), Z7
+	VBROADCASTSS (BX), Z7
 	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS (DI), Z7
+	VBROADCASTSS (SI), Z7
 	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS (R8), Z7
+	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS (R9), Z7
+	VBROADCASTSS (R8), Z7
 	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS (R10), Z7
+	VBROADCASTSS (R9), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R11, BX
-	VPMOVZXWD    (BX), Z6
+	ADDQ         R11, R10
+	VPMOVZXWD    (R10), Z6
 	VPSLLD       $0x10, Z6, Z6
 	VBROADCASTSS 4(DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS 4(SI), Z7
+	VBROADCASTSS 4(BX), Z7
 	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS 4(DI), Z7
+	VBROADCASTSS 4(SI), Z7
 	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS 4(R8), Z7
+	VBROADCASTSS 4(DI), Z7
 	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS 4(R9), Z7
+	VBROADCASTSS 4(R8), Z7
 	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS 4(R10), Z7
+	VBROADCASTSS 4(R9), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R11, BX
-	VPMOVZXWD    (BX), Z6
+	ADDQ         R11, R10
+	VPMOVZXWD    (R10), Z6
 	VPSLLD       $0x10, Z6, Z6
 	VBROADCASTSS 8(DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS 8(SI), Z7
+	VBROADCASTSS 8(BX), Z7
 	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS 8(DI), Z7
+	VBROADCASTSS 8(SI), Z7
 	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS 8(R8), Z7
+	VBROADCASTSS 8(DI), Z7
 	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS 8(R9), Z7
+	VBROADCASTSS 8(R8), Z7
 	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS 8(R10), Z7
+	VBROADCASTSS 8(R9), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R11, BX
-	VPMOVZXWD    (BX), Z6
+	ADDQ         R11, R10
+	VPMOVZXWD    (R10), Z6
 	VPSLLD       $0x10, Z6, Z6
 	VBROADCASTSS 12(DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS 12(SI), Z7
+	VBROADCASTSS 12(BX), Z7
 	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS 12(DI), Z7
+	VBROADCASTSS 12(SI), Z7
 	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS 12(R8), Z7
+	VBROADCASTSS 12(DI), Z7
 	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS 12(R9), Z7
+	VBROADCASTSS 12(R8), Z7
 	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS 12(R10), Z7
+	VBROADCASTSS 12(R9), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
 	ADDQ         $+16, R9
-	ADDQ         $+16, R10
 	ADDQ         $-4, R12
 	CMPQ         R12, $+4
 	JGE          steps_2
@@ -19143,38 +19656,38 @@ after_steps_2:
 	JEQ  after_step_2
 
 step_2:
-	VPMOVZXWD    (BX), Z6
+	VPMOVZXWD    (R10), Z6
 	VPSLLD       $0x10, Z6, Z6
 	VBROADCASTSS (DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS (SI), Z7
+	VBROADCASTSS (BX), Z7
 	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS (DI), Z7
+	VBROADCASTSS (SI), Z7
 	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS (R8), Z7
+	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS (R9), Z7
+	VBROADCASTSS (R8), Z7
 	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS (R10), Z7
+	VBROADCASTSS (R9), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
 	ADDQ         $+4, R9
-	ADDQ         $+4, R10
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
 	JNE          step_2
 
 after_step_2:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_2
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -19188,12 +19701,12 @@ after_step_2:
 
 after_bias_2:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_2
 	VBROADCASTSS (DX), Z6
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_2
 	VBROADCASTSS 4(DX), Z7
@@ -19206,31 +19719,31 @@ after_bias_2:
 	VMULPS       (DX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z0
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z2
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z4
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z7
@@ -19247,31 +19760,31 @@ not_accumulate_2:
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z0
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z2
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z4
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
@@ -19282,7 +19795,7 @@ after_accumulate_3:
 
 not_scaled_2:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_4
 	MOVQ    t+8(FP), DX
@@ -19293,27 +19806,27 @@ not_scaled_2:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z0, Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z1, Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z5, Z5
@@ -19328,27 +19841,27 @@ after_scaled_2:
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z5, (DX)
@@ -19360,7 +19873,7 @@ after_tile6x16:
 
 after_rows6:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+5
 	JNE  after_rows5
 
@@ -19369,7 +19882,7 @@ tile5x64:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x64
 	VXORPS  X0, X0, X0
@@ -19407,7 +19920,7 @@ tile5x64:
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
@@ -19415,7 +19928,7 @@ tile5x64:
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
@@ -19423,7 +19936,7 @@ tile5x64:
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
@@ -19431,7 +19944,7 @@ tile5x64:
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
@@ -19443,60 +19956,73 @@ after_start_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	MOVQ    b+0(FP), R9
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    136(R11), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x01, R10
-	MOVQ    BX, R11
+	MOVQ    R9, R11
 	ADDQ    R10, R11
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x01, R10
 	MOVQ    R11, R12
 	ADDQ    R10, R12
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x01, R10
 	MOVQ    R12, R13
 	ADDQ    R10, R13
 	MOVQ    t+8(FP), R10
-	MOVQ    120(R10), R10
+	MOVQ    136(R10), R10
 	SHLQ    $0x01, R10
 	MOVQ    t+8(FP), R14
-	MOVQ    104(R14), R14
+	MOVQ    120(R14), R14
 	CMPQ    R14, $+4
 	JLT     after_steps_3
 	PCALIGN $+64
@@ -19504,7 +20030,7 @@ after_start_3:
 steps_3:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VPMOVZXWD    (BX), Z20
+	VPMOVZXWD    (R9), Z20
 	VPSLLD       $0x10, Z20, Z20
 	VPMOVZXWD    (R11), Z21
 	VPSLLD       $0x10, Z21, Z21
@@ -19517,31 +20043,31 @@ steps_3:
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS (SI), Z24
+	VBROADCASTSS (BX), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS (DI), Z24
+	VBROADCASTSS (SI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS (R8), Z24
+	VBROADCASTSS (DI), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS (R9), Z24
+	VBROADCASTSS (R8), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
-	VPMOVZXWD    (BX), Z20
+	VPMOVZXWD    (R9), Z20
 	VPSLLD       $0x10, Z20, Z20
 	VPMOVZXWD    (R11), Z21
 	VPSLLD       $0x10, Z21, Z21
@@ -19554,31 +20080,31 @@ steps_3:
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS 4(SI), Z24
+	VBROADCASTSS 4(BX), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS 4(DI), Z24
+	VBROADCASTSS 4(SI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS 4(R8), Z24
+	VBROADCASTSS 4(DI), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS 4(R9), Z24
+	VBROADCASTSS 4(R8), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
-	VPMOVZXWD    (BX), Z20
+	VPMOVZXWD    (R9), Z20
 	VPSLLD       $0x10, Z20, Z20
 	VPMOVZXWD    (R11), Z21
 	VPSLLD       $0x10, Z21, Z21
@@ -19591,31 +20117,31 @@ steps_3:
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS 8(SI), Z24
+	VBROADCASTSS 8(BX), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS 8(DI), Z24
+	VBROADCASTSS 8(SI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS 8(R8), Z24
+	VBROADCASTSS 8(DI), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS 8(R9), Z24
+	VBROADCASTSS 8(R8), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
-	VPMOVZXWD    (BX), Z20
+	VPMOVZXWD    (R9), Z20
 	VPSLLD       $0x10, Z20, Z20
 	VPMOVZXWD    (R11), Z21
 	VPSLLD       $0x10, Z21, Z21
@@ -19628,35 +20154,35 @@ steps_3:
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS 12(SI), Z24
+	VBROADCASTSS 12(BX), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS 12(DI), Z24
+	VBROADCASTSS 12(SI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS 12(R8), Z24
+	VBROADCASTSS 12(DI), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS 12(R9), Z24
+	VBROADCASTSS 12(R8), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
-	ADDQ         $+16, R9
 	ADDQ         $-4, R14
 	CMPQ         R14, $+4
 	JGE          steps_3
@@ -19666,7 +20192,7 @@ after_steps_3:
 	JEQ  after_step_3
 
 step_3:
-	VPMOVZXWD    (BX), Z20
+	VPMOVZXWD    (R9), Z20
 	VPSLLD       $0x10, Z20, Z20
 	VPMOVZXWD    (R11), Z21
 	VPSLLD       $0x10, Z21, Z21
@@ -19679,46 +20205,46 @@ step_3:
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS (SI), Z24
+	VBROADCASTSS (BX), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS (DI), Z24
+	VBROADCASTSS (SI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS (R8), Z24
+	VBROADCASTSS (DI), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS (R9), Z24
+	VBROADCASTSS (R8), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
-	ADDQ         $+4, R9
 	ADDQ         $-1, R14
 	CMPQ         R14, $+0
 	JNE          step_3
 
 after_step_3:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_3
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -19746,12 +20272,12 @@ after_step_3:
 
 after_bias_3:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_3
 	VBROADCASTSS (DX), Z20
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_3
 	VBROADCASTSS 4(DX), Z21
@@ -19770,7 +20296,7 @@ after_bias_3:
 	VMULPS       192(DX), Z21, Z22
 	VFMADD213PS  Z22, Z20, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z21, Z22
@@ -19782,7 +20308,7 @@ after_bias_3:
 	VMULPS       192(DX), Z21, Z22
 	VFMADD213PS  Z22, Z20, Z7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z21, Z22
@@ -19794,7 +20320,7 @@ after_bias_3:
 	VMULPS       192(DX), Z21, Z22
 	VFMADD213PS  Z22, Z20, Z11
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z21, Z22
@@ -19806,7 +20332,7 @@ after_bias_3:
 	VMULPS       192(DX), Z21, Z22
 	VFMADD213PS  Z22, Z20, Z15
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z21, Z22
@@ -19835,7 +20361,7 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
@@ -19847,7 +20373,7 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
@@ -19859,7 +20385,7 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z11
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
@@ -19871,7 +20397,7 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z15
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
@@ -19888,7 +20414,7 @@ after_accumulate_5:
 
 not_scaled_3:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_6
 	MOVQ    t+8(FP), DX
@@ -19902,7 +20428,7 @@ not_scaled_3:
 	VADDPS  128(DX), Z2, Z2
 	VADDPS  192(DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
@@ -19910,7 +20436,7 @@ not_scaled_3:
 	VADDPS  128(DX), Z6, Z6
 	VADDPS  192(DX), Z7, Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z8, Z8
@@ -19918,7 +20444,7 @@ not_scaled_3:
 	VADDPS  128(DX), Z10, Z10
 	VADDPS  192(DX), Z11, Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z12, Z12
@@ -19926,7 +20452,7 @@ not_scaled_3:
 	VADDPS  128(DX), Z14, Z14
 	VADDPS  192(DX), Z15, Z15
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z16, Z16
@@ -19947,7 +20473,7 @@ after_scaled_3:
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -19955,7 +20481,7 @@ after_scaled_3:
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
@@ -19963,7 +20489,7 @@ after_scaled_3:
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
@@ -19971,7 +20497,7 @@ after_scaled_3:
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
@@ -19987,7 +20513,7 @@ tile5x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x16
 	VXORPS  X0, X0, X0
@@ -20007,22 +20533,22 @@ tile5x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
@@ -20031,45 +20557,58 @@ after_start_4:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	MOVQ    b+0(FP), R9
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    136(R11), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    120(R10), R10
+	MOVQ    136(R10), R10
 	SHLQ    $0x01, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    104(R11), R11
+	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_4
 	PCALIGN $+64
@@ -20077,63 +20616,63 @@ after_start_4:
 steps_4:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VPMOVZXWD    (BX), Z5
+	VPMOVZXWD    (R9), Z5
 	VPSLLD       $0x10, Z5, Z5
 	VBROADCASTSS (DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS (SI), Z6
+	VBROADCASTSS (BX), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS (DI), Z6
+	VBROADCASTSS (SI), Z6
 	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS (R8), Z6
+	VBROADCASTSS (DI), Z6
 	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS (R9), Z6
+	VBROADCASTSS (R8), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R10, BX
-	VPMOVZXWD    (BX), Z5
+	ADDQ         R10, R9
+	VPMOVZXWD    (R9), Z5
 	VPSLLD       $0x10, Z5, Z5
 	VBROADCASTSS 4(DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS 4(SI), Z6
+	VBROADCASTSS 4(BX), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS 4(DI), Z6
+	VBROADCASTSS 4(SI), Z6
 	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS 4(R8), Z6
+	VBROADCASTSS 4(DI), Z6
 	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS 4(R9), Z6
+	VBROADCASTSS 4(R8), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R10, BX
-	VPMOVZXWD    (BX), Z5
+	ADDQ         R10, R9
+	VPMOVZXWD    (R9), Z5
 	VPSLLD       $0x10, Z5, Z5
 	VBROADCASTSS 8(DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS 8(SI), Z6
+	VBROADCASTSS 8(BX), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS 8(DI), Z6
+	VBROADCASTSS 8(SI), Z6
 	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS 8(R8), Z6
+	VBROADCASTSS 8(DI), Z6
 	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS 8(R9), Z6
+	VBROADCASTSS 8(R8), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R10, BX
-	VPMOVZXWD    (BX), Z5
+	ADDQ         R10, R9
+	VPMOVZXWD    (R9), Z5
 	VPSLLD       $0x10, Z5, Z5
 	VBROADCASTSS 12(DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS 12(SI), Z6
+	VBROADCASTSS 12(BX), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS 12(DI), Z6
+	VBROADCASTSS 12(SI), Z6
 	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS 12(R8), Z6
+	VBROADCASTSS 12(DI), Z6
 	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS 12(R9), Z6
+	VBROADCASTSS 12(R8), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
-	ADDQ         $+16, R9
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
 	JGE          steps_4
@@ -20143,35 +20682,35 @@ after_steps_4:
 	JEQ  after_step_4
 
 step_4:
-	VPMOVZXWD    (BX), Z5
+	VPMOVZXWD    (R9), Z5
 	VPSLLD       $0x10, Z5, Z5
 	VBROADCASTSS (DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS (SI), Z6
+	VBROADCASTSS (BX), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS (DI), Z6
+	VBROADCASTSS (SI), Z6
 	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS (R8), Z6
+	VBROADCASTSS (DI), Z6
 	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS (R9), Z6
+	VBROADCASTSS (R8), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
-	ADDQ         $+4, R9
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
 	JNE          step_4
 
 after_step_4:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_4
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -20184,12 +20723,12 @@ after_step_4:
 
 after_bias_4:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_4
 	VBROADCASTSS (DX), Z5
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_4
 	VBROADCASTSS 4(DX), Z6
@@ -20202,25 +20741,25 @@ after_bias_4:
 	VMULPS       (DX), Z6, Z7
 	VFMADD213PS  Z7, Z5, Z0
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z6, Z7
 	VFMADD213PS  Z7, Z5, Z1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z6, Z7
 	VFMADD213PS  Z7, Z5, Z2
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z6, Z7
 	VFMADD213PS  Z7, Z5, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z6, Z6
@@ -20237,25 +20776,25 @@ not_accumulate_4:
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z0
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z2
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
@@ -20266,7 +20805,7 @@ after_accumulate_7:
 
 not_scaled_4:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_8
 	MOVQ    t+8(FP), DX
@@ -20277,22 +20816,22 @@ not_scaled_4:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z0, Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z1, Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
@@ -20307,22 +20846,22 @@ after_scaled_4:
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -20334,7 +20873,7 @@ after_tile5x16:
 
 after_rows5:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+4
 	JNE  after_rows4
 
@@ -20343,7 +20882,7 @@ tile4x64:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x64
 	VXORPS  X0, X0, X0
@@ -20377,7 +20916,7 @@ tile4x64:
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
@@ -20385,7 +20924,7 @@ tile4x64:
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
@@ -20393,7 +20932,7 @@ tile4x64:
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
@@ -20405,55 +20944,66 @@ after_start_5:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    b+0(FP), R8
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    136(R10), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x01, R9
-	MOVQ    BX, R10
+	MOVQ    R8, R10
 	ADDQ    R9, R10
 	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x01, R9
 	MOVQ    R10, R11
 	ADDQ    R9, R11
 	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x01, R9
 	MOVQ    R11, R12
 	ADDQ    R9, R12
 	MOVQ    t+8(FP), R9
-	MOVQ    120(R9), R9
+	MOVQ    136(R9), R9
 	SHLQ    $0x01, R9
 	MOVQ    t+8(FP), R13
-	MOVQ    104(R13), R13
+	MOVQ    120(R13), R13
 	CMPQ    R13, $+4
 	JLT     after_steps_5
 	PCALIGN $+64
@@ -20461,7 +21011,7 @@ after_start_5:
 steps_5:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VPMOVZXWD    (BX), Z16
+	VPMOVZXWD    (R8), Z16
 	VPSLLD       $0x10, Z16, Z16
 	VPMOVZXWD    (R10), Z17
 	VPSLLD       $0x10, Z17, Z17
@@ -20474,26 +21024,26 @@ steps_5:
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS (SI), Z20
+	VBROADCASTSS (BX), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS (DI), Z20
+	VBROADCASTSS (SI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS (R8), Z20
+	VBROADCASTSS (DI), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
-	VPMOVZXWD    (BX), Z16
+	VPMOVZXWD    (R8), Z16
 	VPSLLD       $0x10, Z16, Z16
 	VPMOVZXWD    (R10), Z17
 	VPSLLD       $0x10, Z17, Z17
@@ -20506,26 +21056,26 @@ steps_5:
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS 4(SI), Z20
+	VBROADCASTSS 4(BX), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS 4(DI), Z20
+	VBROADCASTSS 4(SI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS 4(R8), Z20
+	VBROADCASTSS 4(DI), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
-	VPMOVZXWD    (BX), Z16
+	VPMOVZXWD    (R8), Z16
 	VPSLLD       $0x10, Z16, Z16
 	VPMOVZXWD    (R10), Z17
 	VPSLLD       $0x10, Z17, Z17
@@ -20538,26 +21088,26 @@ steps_5:
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS 8(SI), Z20
+	VBROADCASTSS 8(BX), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS 8(DI), Z20
+	VBROADCASTSS 8(SI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS 8(R8), Z20
+	VBROADCASTSS 8(DI), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
-	VPMOVZXWD    (BX), Z16
+	VPMOVZXWD    (R8), Z16
 	VPSLLD       $0x10, Z16, Z16
 	VPMOVZXWD    (R10), Z17
 	VPSLLD       $0x10, Z17, Z17
@@ -20570,29 +21120,29 @@ steps_5:
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS 12(SI), Z20
+	VBROADCASTSS 12(BX), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS 12(DI), Z20
+	VBROADCASTSS 12(SI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS 12(R8), Z20
+	VBROADCASTSS 12(DI), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
-	ADDQ         $+16, R8
 	ADDQ         $-4, R13
 	CMPQ         R13, $+4
 	JGE          steps_5
@@ -20602,7 +21152,7 @@ after_steps_5:
 	JEQ  after_step_5
 
 step_5:
-	VPMOVZXWD    (BX), Z16
+	VPMOVZXWD    (R8), Z16
 	VPSLLD       $0x10, Z16, Z16
 	VPMOVZXWD    (R10), Z17
 	VPSLLD       $0x10, Z17, Z17
@@ -20615,40 +21165,40 @@ step_5:
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS (SI), Z20
+	VBROADCASTSS (BX), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS (DI), Z20
+	VBROADCASTSS (SI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS (R8), Z20
+	VBROADCASTSS (DI), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
-	ADDQ         $+4, R8
 	ADDQ         $-1, R13
 	CMPQ         R13, $+0
 	JNE          step_5
 
 after_step_5:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_5
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -20672,12 +21222,12 @@ after_step_5:
 
 after_bias_5:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_5
 	VBROADCASTSS (DX), Z16
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_5
 	VBROADCASTSS 4(DX), Z17
@@ -20696,7 +21246,7 @@ after_bias_5:
 	VMULPS       192(DX), Z17, Z18
 	VFMADD213PS  Z18, Z16, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z17, Z18
@@ -20708,7 +21258,7 @@ after_bias_5:
 	VMULPS       192(DX), Z17, Z18
 	VFMADD213PS  Z18, Z16, Z7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z17, Z18
@@ -20720,7 +21270,7 @@ after_bias_5:
 	VMULPS       192(DX), Z17, Z18
 	VFMADD213PS  Z18, Z16, Z11
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z17, Z18
@@ -20749,7 +21299,7 @@ not_accumulate_5:
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
@@ -20761,7 +21311,7 @@ not_accumulate_5:
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
@@ -20773,7 +21323,7 @@ not_accumulate_5:
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z11
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
@@ -20790,7 +21340,7 @@ after_accumulate_9:
 
 not_scaled_5:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_10
 	MOVQ    t+8(FP), DX
@@ -20804,7 +21354,7 @@ not_scaled_5:
 	VADDPS  128(DX), Z2, Z2
 	VADDPS  192(DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
@@ -20812,7 +21362,7 @@ not_scaled_5:
 	VADDPS  128(DX), Z6, Z6
 	VADDPS  192(DX), Z7, Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z8, Z8
@@ -20820,7 +21370,7 @@ not_scaled_5:
 	VADDPS  128(DX), Z10, Z10
 	VADDPS  192(DX), Z11, Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z12, Z12
@@ -20841,7 +21391,7 @@ after_scaled_5:
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -20849,7 +21399,7 @@ after_scaled_5:
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
@@ -20857,7 +21407,7 @@ after_scaled_5:
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
@@ -20873,7 +21423,7 @@ tile4x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x16
 	VXORPS  X0, X0, X0
@@ -20892,17 +21442,17 @@ tile4x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
@@ -20911,40 +21461,51 @@ after_start_6:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DI
+	MOVQ    b+0(FP), R8
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    136(R10), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    120(R9), R9
+	MOVQ    136(R9), R9
 	SHLQ    $0x01, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    104(R10), R10
+	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_6
 	PCALIGN $+64
@@ -20952,54 +21513,54 @@ after_start_6:
 steps_6:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
-	VPMOVZXWD    (BX), Z4
+	VPMOVZXWD    (R8), Z4
 	VPSLLD       $0x10, Z4, Z4
 	VBROADCASTSS (DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS (SI), Z5
+	VBROADCASTSS (BX), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	VBROADCASTSS (DI), Z5
+	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS (R8), Z5
+	VBROADCASTSS (DI), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R9, BX
-	VPMOVZXWD    (BX), Z4
+	ADDQ         R9, R8
+	VPMOVZXWD    (R8), Z4
 	VPSLLD       $0x10, Z4, Z4
 	VBROADCASTSS 4(DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS 4(SI), Z5
+	VBROADCASTSS 4(BX), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	VBROADCASTSS 4(DI), Z5
+	VBROADCASTSS 4(SI), Z5
 	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS 4(R8), Z5
+	VBROADCASTSS 4(DI), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R9, BX
-	VPMOVZXWD    (BX), Z4
+	ADDQ         R9, R8
+	VPMOVZXWD    (R8), Z4
 	VPSLLD       $0x10, Z4, Z4
 	VBROADCASTSS 8(DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS 8(SI), Z5
+	VBROADCASTSS 8(BX), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	VBROADCASTSS 8(DI), Z5
+	VBROADCASTSS 8(SI), Z5
 	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS 8(R8), Z5
+	VBROADCASTSS 8(DI), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R9, BX
-	VPMOVZXWD    (BX), Z4
+	ADDQ         R9, R8
+	VPMOVZXWD    (R8), Z4
 	VPSLLD       $0x10, Z4, Z4
 	VBROADCASTSS 12(DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS 12(SI), Z5
+	VBROADCASTSS 12(BX), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	VBROADCASTSS 12(DI), Z5
+	VBROADCASTSS 12(SI), Z5
 	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS 12(R8), Z5
+	VBROADCASTSS 12(DI), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         $+16, DX
+	ADDQ         $+16, BX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
-	ADDQ         $+16, R8
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
 	JGE          steps_6
@@ -21009,32 +21570,32 @@ after_steps_6:
 	JEQ  after_step_6
 
 step_6:
-	VPMOVZXWD    (BX), Z4
+	VPMOVZXWD    (R8), Z4
 	VPSLLD       $0x10, Z4, Z4
 	VBROADCASTSS (DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS (SI), Z5
+	VBROADCASTSS (BX), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	VBROADCASTSS (DI), Z5
+	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS (R8), Z5
+	VBROADCASTSS (DI), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         $+4, DX
+	ADDQ         $+4, BX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
-	ADDQ         $+4, R8
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          step_6
 
 after_step_6:
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_6
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -21046,12 +21607,12 @@ after_step_6:
 
 after_bias_6:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_6
 	VBROADCASTSS (DX), Z4
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_6
 	VBROADCASTSS 4(DX), Z5
@@ -21064,19 +21625,19 @@ after_bias_6:
 	VMULPS       (DX), Z5, Z6
 	VFMADD213PS  Z6, Z4, Z0
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z5, Z6
 	VFMADD213PS  Z6, Z4, Z1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z5, Z6
 	VFMADD213PS  Z6, Z4, Z2
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z5, Z5
@@ -21093,19 +21654,19 @@ not_accumulate_6:
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z0
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z2
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x02, BX
 	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
@@ -21116,7 +21677,7 @@ after_accumulate_11:
 
 not_scaled_6:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_12
 	MOVQ    t+8(FP), DX
@@ -21127,17 +21688,17 @@ not_scaled_6:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z0, Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z1, Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z3, Z3
@@ -21152,17 +21713,17 @@ after_scaled_6:
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
@@ -21174,7 +21735,7 @@ after_tile4x16:
 
 after_rows4:
 	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
+	MOVQ 112(CX), CX
 	CMPQ CX, $+3
 	JNE  after_rows3
 
@@ -21183,7 +21744,7 @@ tile3x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x64
 	VXORPS  X0, X0, X0
@@ -21213,7 +21774,7 @@ tile3x64:
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
@@ -21221,7 +21782,7 @@ tile3x64:
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
@@ -21233,59 +21794,68 @@ after_start_7:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
+	ADDQ    DX, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    b+0(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    16(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    b+0(FP), SI
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    136(R8), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x01, DI
-	MOVQ    DX, R8
+	MOVQ    SI, R8
 	ADDQ    DI, R8
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    R8, R9
 	ADDQ    DI, R9
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    R9, R10
 	ADDQ    DI, R10
 	MOVQ    t+8(FP), DI
-	MOVQ    120(DI), DI
+	MOVQ    136(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    t+8(FP), R11
-	MOVQ    104(R11), R11
+	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_7
 	PCALIGN $+64
 
 steps_7:
 	VBROADCASTSS (CX), Z12
-	VBROADCASTSS (BX), Z13
-	VBROADCASTSS (SI), Z14
-	VPMOVZXWD    (DX), Z15
+	VBROADCASTSS (DX), Z13
+	VBROADCASTSS (BX), Z14
+	VPMOVZXWD    (SI), Z15
 	VPSLLD       $0x10, Z15, Z15
 	VFMADD231PS  Z12, Z15, Z0
 	VFMADD231PS  Z13, Z15, Z4
@@ -21305,14 +21875,14 @@ steps_7:
 	VFMADD231PS  Z12, Z15, Z3
 	VFMADD231PS  Z13, Z15, Z7
 	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	VBROADCASTSS 4(CX), Z12
-	VBROADCASTSS 4(BX), Z13
-	VBROADCASTSS 4(SI), Z14
-	VPMOVZXWD    (DX), Z15
+	VBROADCASTSS 4(DX), Z13
+	VBROADCASTSS 4(BX), Z14
+	VPMOVZXWD    (SI), Z15
 	VPSLLD       $0x10, Z15, Z15
 	VFMADD231PS  Z12, Z15, Z0
 	VFMADD231PS  Z13, Z15, Z4
@@ -21332,14 +21902,14 @@ steps_7:
 	VFMADD231PS  Z12, Z15, Z3
 	VFMADD231PS  Z13, Z15, Z7
 	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	VBROADCASTSS 8(CX), Z12
-	VBROADCASTSS 8(BX), Z13
-	VBROADCASTSS 8(SI), Z14
-	VPMOVZXWD    (DX), Z15
+	VBROADCASTSS 8(DX), Z13
+	VBROADCASTSS 8(BX), Z14
+	VPMOVZXWD    (SI), Z15
 	VPSLLD       $0x10, Z15, Z15
 	VFMADD231PS  Z12, Z15, Z0
 	VFMADD231PS  Z13, Z15, Z4
@@ -21359,14 +21929,14 @@ steps_7:
 	VFMADD231PS  Z12, Z15, Z3
 	VFMADD231PS  Z13, Z15, Z7
 	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	VBROADCASTSS 12(CX), Z12
-	VBROADCASTSS 12(BX), Z13
-	VBROADCASTSS 12(SI), Z14
-	VPMOVZXWD    (DX), Z15
+	VBROADCASTSS 12(DX), Z13
+	VBROADCASTSS 12(BX), Z14
+	VPMOVZXWD    (SI), Z15
 	VPSLLD       $0x10, Z15, Z15
 	VFMADD231PS  Z12, Z15, Z0
 	VFMADD231PS  Z13, Z15, Z4
@@ -21386,13 +21956,13 @@ steps_7:
 	VFMADD231PS  Z12, Z15, Z3
 	VFMADD231PS  Z13, Z15, Z7
 	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	ADDQ         $+16, CX
+	ADDQ         $+16, DX
 	ADDQ         $+16, BX
-	ADDQ         $+16, SI
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
 	JGE          steps_7
@@ -21403,9 +21973,9 @@ after_steps_7:
 
 step_7:
 	VBROADCASTSS (CX), Z12
-	VBROADCASTSS (BX), Z13
-	VBROADCASTSS (SI), Z14
-	VPMOVZXWD    (DX), Z15
+	VBROADCASTSS (DX), Z13
+	VBROADCASTSS (BX), Z14
+	VPMOVZXWD    (SI), Z15
 	VPSLLD       $0x10, Z15, Z15
 	VFMADD231PS  Z12, Z15, Z0
 	VFMADD231PS  Z13, Z15, Z4
@@ -21425,24 +21995,24 @@ step_7:
 	VFMADD231PS  Z12, Z15, Z3
 	VFMADD231PS  Z13, Z15, Z7
 	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	ADDQ         $+4, CX
+	ADDQ         $+4, DX
 	ADDQ         $+4, BX
-	ADDQ         $+4, SI
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
 	JNE          step_7
 
 after_step_7:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_7
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -21462,12 +22032,12 @@ after_step_7:
 
 after_bias_7:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_7
 	VBROADCASTSS (CX), Z12
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_7
 	VBROADCASTSS 4(CX), Z13
@@ -21486,7 +22056,7 @@ after_bias_7:
 	VMULPS       192(CX), Z13, Z14
 	VFMADD213PS  Z14, Z12, Z3
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z13, Z14
@@ -21498,7 +22068,7 @@ after_bias_7:
 	VMULPS       192(CX), Z13, Z14
 	VFMADD213PS  Z14, Z12, Z7
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z13, Z14
@@ -21527,7 +22097,7 @@ not_accumulate_7:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z3
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X13, X13, X13
@@ -21539,7 +22109,7 @@ not_accumulate_7:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z7
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X13, X13, X13
@@ -21556,7 +22126,7 @@ after_accumulate_13:
 
 not_scaled_7:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_14
 	MOVQ    t+8(FP), CX
@@ -21570,7 +22140,7 @@ not_scaled_7:
 	VADDPS  128(CX), Z2, Z2
 	VADDPS  192(CX), Z3, Z3
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z4, Z4
@@ -21578,7 +22148,7 @@ not_scaled_7:
 	VADDPS  128(CX), Z6, Z6
 	VADDPS  192(CX), Z7, Z7
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z8, Z8
@@ -21599,7 +22169,7 @@ after_scaled_7:
 	VMOVUPS Z2, 128(CX)
 	VMOVUPS Z3, 192(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z4, (CX)
@@ -21607,7 +22177,7 @@ after_scaled_7:
 	VMOVUPS Z6, 128(CX)
 	VMOVUPS Z7, 192(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z8, (CX)
@@ -21623,7 +22193,7 @@ tile3x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x16
 	VXORPS  X0, X0, X0
@@ -21641,12 +22211,12 @@ tile3x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
@@ -21655,79 +22225,88 @@ after_start_8:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
+	ADDQ    DX, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    b+0(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    16(SI), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    b+0(FP), SI
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    136(R8), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	ADDQ    DI, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    120(DI), DI
+	MOVQ    136(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    104(R8), R8
+	MOVQ    120(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_8
 	PCALIGN $+64
 
 steps_8:
-	VPMOVZXWD    (DX), Z3
+	VPMOVZXWD    (SI), Z3
 	VPSLLD       $0x10, Z3, Z3
 	VBROADCASTSS (CX), Z4
 	VFMADD231PS  Z4, Z3, Z0
-	VBROADCASTSS (BX), Z4
+	VBROADCASTSS (DX), Z4
 	VFMADD231PS  Z4, Z3, Z1
-	VBROADCASTSS (SI), Z4
+	VBROADCASTSS (BX), Z4
 	VFMADD231PS  Z4, Z3, Z2
-	ADDQ         DI, DX
-	VPMOVZXWD    (DX), Z3
+	ADDQ         DI, SI
+	VPMOVZXWD    (SI), Z3
 	VPSLLD       $0x10, Z3, Z3
 	VBROADCASTSS 4(CX), Z4
 	VFMADD231PS  Z4, Z3, Z0
-	VBROADCASTSS 4(BX), Z4
+	VBROADCASTSS 4(DX), Z4
 	VFMADD231PS  Z4, Z3, Z1
-	VBROADCASTSS 4(SI), Z4
+	VBROADCASTSS 4(BX), Z4
 	VFMADD231PS  Z4, Z3, Z2
-	ADDQ         DI, DX
-	VPMOVZXWD    (DX), Z3
+	ADDQ         DI, SI
+	VPMOVZXWD    (SI), Z3
 	VPSLLD       $0x10, Z3, Z3
 	VBROADCASTSS 8(CX), Z4
 	VFMADD231PS  Z4, Z3, Z0
-	VBROADCASTSS 8(BX), Z4
+	VBROADCASTSS 8(DX), Z4
 	VFMADD231PS  Z4, Z3, Z1
-	VBROADCASTSS 8(SI), Z4
+	VBROADCASTSS 8(BX), Z4
 	VFMADD231PS  Z4, Z3, Z2
-	ADDQ         DI, DX
-	VPMOVZXWD    (DX), Z3
+	ADDQ         DI, SI
+	VPMOVZXWD    (SI), Z3
 	VPSLLD       $0x10, Z3, Z3
 	VBROADCASTSS 12(CX), Z4
 	VFMADD231PS  Z4, Z3, Z0
-	VBROADCASTSS 12(BX), Z4
+	VBROADCASTSS 12(DX), Z4
 	VFMADD231PS  Z4, Z3, Z1
-	VBROADCASTSS 12(SI), Z4
+	VBROADCASTSS 12(BX), Z4
 	VFMADD231PS  Z4, Z3, Z2
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         $+16, CX
+	ADDQ         $+16, DX
 	ADDQ         $+16, BX
-	ADDQ         $+16, SI
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
 	JGE          steps_8
@@ -21737,29 +22316,29 @@ after_steps_8:
 	JEQ  after_step_8
 
 step_8:
-	VPMOVZXWD    (DX), Z3
+	VPMOVZXWD    (SI), Z3
 	VPSLLD       $0x10, Z3, Z3
 	VBROADCASTSS (CX), Z4
 	VFMADD231PS  Z4, Z3, Z0
-	VBROADCASTSS (BX), Z4
+	VBROADCASTSS (DX), Z4
 	VFMADD231PS  Z4, Z3, Z1
-	VBROADCASTSS (SI), Z4
+	VBROADCASTSS (BX), Z4
 	VFMADD231PS  Z4, Z3, Z2
-	ADDQ         DI, DX
+	ADDQ         DI, SI
 	ADDQ         $+4, CX
+	ADDQ         $+4, DX
 	ADDQ         $+4, BX
-	ADDQ         $+4, SI
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
 	JNE          step_8
 
 after_step_8:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_8
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -21770,12 +22349,12 @@ after_step_8:
 
 after_bias_8:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_8
 	VBROADCASTSS (CX), Z3
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_8
 	VBROADCASTSS 4(CX), Z4
@@ -21788,13 +22367,13 @@ after_bias_8:
 	VMULPS       (CX), Z4, Z5
 	VFMADD213PS  Z5, Z3, Z0
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z4, Z5
 	VFMADD213PS  Z5, Z3, Z1
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z4, Z4
@@ -21811,13 +22390,13 @@ not_accumulate_8:
 	VXORPS      X4, X4, X4
 	VFMADD213PS Z4, Z3, Z0
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X4, X4, X4
 	VFMADD213PS Z4, Z3, Z1
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X4, X4, X4
@@ -21828,7 +22407,7 @@ after_accumulate_15:
 
 not_scaled_8:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_16
 	MOVQ    t+8(FP), CX
@@ -21839,12 +22418,12 @@ not_scaled_8:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z0, Z0
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z1, Z1
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z2, Z2
@@ -21859,12 +22438,12 @@ after_scaled_8:
 	ADDQ    DX, CX
 	VMOVUPS Z0, (CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z1, (CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z2, (CX)
@@ -21876,7 +22455,7 @@ after_tile3x16:
 
 after_rows3:
 	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
+	MOVQ 112(CX), CX
 	CMPQ CX, $+2
 	JNE  after_rows2
 
@@ -21885,7 +22464,7 @@ tile2x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x64
 	VXORPS  X0, X0, X0
@@ -21911,7 +22490,7 @@ tile2x64:
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
@@ -21923,53 +22502,60 @@ after_start_9:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    b+0(FP), DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    136(DI), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x01, SI
-	MOVQ    DX, DI
+	MOVQ    BX, DI
 	ADDQ    SI, DI
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    DI, R8
 	ADDQ    SI, R8
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    R8, R9
 	ADDQ    SI, R9
 	MOVQ    t+8(FP), SI
-	MOVQ    120(SI), SI
+	MOVQ    136(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    t+8(FP), R10
-	MOVQ    104(R10), R10
+	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_9
 	PCALIGN $+64
 
 steps_9:
 	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (BX), Z9
-	VPMOVZXWD    (DX), Z10
+	VBROADCASTSS (DX), Z9
+	VPMOVZXWD    (BX), Z10
 	VPSLLD       $0x10, Z10, Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z4
@@ -21985,13 +22571,13 @@ steps_9:
 	VPSLLD       $0x10, Z10, Z10
 	VFMADD231PS  Z8, Z10, Z3
 	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	VBROADCASTSS 4(CX), Z8
-	VBROADCASTSS 4(BX), Z9
-	VPMOVZXWD    (DX), Z10
+	VBROADCASTSS 4(DX), Z9
+	VPMOVZXWD    (BX), Z10
 	VPSLLD       $0x10, Z10, Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z4
@@ -22007,13 +22593,13 @@ steps_9:
 	VPSLLD       $0x10, Z10, Z10
 	VFMADD231PS  Z8, Z10, Z3
 	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	VBROADCASTSS 8(CX), Z8
-	VBROADCASTSS 8(BX), Z9
-	VPMOVZXWD    (DX), Z10
+	VBROADCASTSS 8(DX), Z9
+	VPMOVZXWD    (BX), Z10
 	VPSLLD       $0x10, Z10, Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z4
@@ -22029,13 +22615,13 @@ steps_9:
 	VPSLLD       $0x10, Z10, Z10
 	VFMADD231PS  Z8, Z10, Z3
 	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	VBROADCASTSS 12(CX), Z8
-	VBROADCASTSS 12(BX), Z9
-	VPMOVZXWD    (DX), Z10
+	VBROADCASTSS 12(DX), Z9
+	VPMOVZXWD    (BX), Z10
 	VPSLLD       $0x10, Z10, Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z4
@@ -22051,12 +22637,12 @@ steps_9:
 	VPSLLD       $0x10, Z10, Z10
 	VFMADD231PS  Z8, Z10, Z3
 	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         $+16, DX
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
 	JGE          steps_9
@@ -22067,8 +22653,8 @@ after_steps_9:
 
 step_9:
 	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (BX), Z9
-	VPMOVZXWD    (DX), Z10
+	VBROADCASTSS (DX), Z9
+	VPMOVZXWD    (BX), Z10
 	VPSLLD       $0x10, Z10, Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z4
@@ -22084,23 +22670,23 @@ step_9:
 	VPSLLD       $0x10, Z10, Z10
 	VFMADD231PS  Z8, Z10, Z3
 	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         SI, DI
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         $+4, DX
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          step_9
 
 after_step_9:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_9
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -22116,12 +22702,12 @@ after_step_9:
 
 after_bias_9:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_9
 	VBROADCASTSS (CX), Z8
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_9
 	VBROADCASTSS 4(CX), Z9
@@ -22140,7 +22726,7 @@ after_bias_9:
 	VMULPS       192(CX), Z9, Z10
 	VFMADD213PS  Z10, Z8, Z3
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z9, Z10
@@ -22169,7 +22755,7 @@ not_accumulate_9:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Z9, Z8, Z3
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X9, X9, X9
@@ -22186,7 +22772,7 @@ after_accumulate_17:
 
 not_scaled_9:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_18
 	MOVQ    t+8(FP), CX
@@ -22200,7 +22786,7 @@ not_scaled_9:
 	VADDPS  128(CX), Z2, Z2
 	VADDPS  192(CX), Z3, Z3
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z4, Z4
@@ -22221,7 +22807,7 @@ after_scaled_9:
 	VMOVUPS Z2, 128(CX)
 	VMOVUPS Z3, 192(CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z4, (CX)
@@ -22237,7 +22823,7 @@ tile2x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x16
 	VXORPS  X0, X0, X0
@@ -22254,7 +22840,7 @@ tile2x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
 	MOVQ    t+8(FP), DX
-	MOVQ    88(DX), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
@@ -22263,65 +22849,72 @@ after_start_10:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    80(DX), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
 	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    b+0(FP), DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    8(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    136(DI), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    120(SI), SI
+	MOVQ    136(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    104(DI), DI
+	MOVQ    120(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_10
 	PCALIGN $+64
 
 steps_10:
-	VPMOVZXWD    (DX), Z2
+	VPMOVZXWD    (BX), Z2
 	VPSLLD       $0x10, Z2, Z2
 	VBROADCASTSS (CX), Z3
 	VFMADD231PS  Z3, Z2, Z0
-	VBROADCASTSS (BX), Z3
+	VBROADCASTSS (DX), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         SI, DX
-	VPMOVZXWD    (DX), Z2
+	ADDQ         SI, BX
+	VPMOVZXWD    (BX), Z2
 	VPSLLD       $0x10, Z2, Z2
 	VBROADCASTSS 4(CX), Z3
 	VFMADD231PS  Z3, Z2, Z0
-	VBROADCASTSS 4(BX), Z3
+	VBROADCASTSS 4(DX), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         SI, DX
-	VPMOVZXWD    (DX), Z2
+	ADDQ         SI, BX
+	VPMOVZXWD    (BX), Z2
 	VPSLLD       $0x10, Z2, Z2
 	VBROADCASTSS 8(CX), Z3
 	VFMADD231PS  Z3, Z2, Z0
-	VBROADCASTSS 8(BX), Z3
+	VBROADCASTSS 8(DX), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         SI, DX
-	VPMOVZXWD    (DX), Z2
+	ADDQ         SI, BX
+	VPMOVZXWD    (BX), Z2
 	VPSLLD       $0x10, Z2, Z2
 	VBROADCASTSS 12(CX), Z3
 	VFMADD231PS  Z3, Z2, Z0
-	VBROADCASTSS 12(BX), Z3
+	VBROADCASTSS 12(DX), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         $+16, DX
 	ADDQ         $-4, DI
 	CMPQ         DI, $+4
 	JGE          steps_10
@@ -22331,26 +22924,26 @@ after_steps_10:
 	JEQ  after_step_10
 
 step_10:
-	VPMOVZXWD    (DX), Z2
+	VPMOVZXWD    (BX), Z2
 	VPSLLD       $0x10, Z2, Z2
 	VBROADCASTSS (CX), Z3
 	VFMADD231PS  Z3, Z2, Z0
-	VBROADCASTSS (BX), Z3
+	VBROADCASTSS (DX), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         SI, DX
+	ADDQ         SI, BX
 	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         $+4, DX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          step_10
 
 after_step_10:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_10
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -22360,12 +22953,12 @@ after_step_10:
 
 after_bias_10:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_10
 	VBROADCASTSS (CX), Z2
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_10
 	VBROADCASTSS 4(CX), Z3
@@ -22378,7 +22971,7 @@ after_bias_10:
 	VMULPS       (CX), Z3, Z4
 	VFMADD213PS  Z4, Z2, Z0
 	MOVQ         t+8(FP), DX
-	MOVQ         72(DX), DX
+	MOVQ         96(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z3, Z3
@@ -22395,7 +22988,7 @@ not_accumulate_10:
 	VXORPS      X3, X3, X3
 	VFMADD213PS Z3, Z2, Z0
 	MOVQ        t+8(FP), DX
-	MOVQ        72(DX), DX
+	MOVQ        96(DX), DX
 	SHLQ        $0x02, DX
 	ADDQ        DX, CX
 	VXORPS      X3, X3, X3
@@ -22406,7 +22999,7 @@ after_accumulate_19:
 
 not_scaled_10:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_20
 	MOVQ    t+8(FP), CX
@@ -22417,7 +23010,7 @@ not_scaled_10:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z0, Z0
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z1, Z1
@@ -22432,7 +23025,7 @@ after_scaled_10:
 	ADDQ    DX, CX
 	VMOVUPS Z0, (CX)
 	MOVQ    t+8(FP), DX
-	MOVQ    72(DX), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z1, (CX)
@@ -22444,7 +23037,7 @@ after_tile2x16:
 
 after_rows2:
 	MOVQ t+8(FP), CX
-	MOVQ 96(CX), CX
+	MOVQ 112(CX), CX
 	CMPQ CX, $+1
 	JNE  after_rows1
 
@@ -22453,7 +23046,7 @@ tile1x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x64
 	VXORPS  X0, X0, X0
@@ -22478,41 +23071,46 @@ tile1x64:
 after_start_11:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
 	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    136(SI), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
 	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
 	MOVQ    t+8(FP), BX
-	MOVQ    128(BX), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
 	MOVQ    t+8(FP), BX
-	MOVQ    120(BX), BX
+	MOVQ    136(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    t+8(FP), R9
-	MOVQ    104(R9), R9
+	MOVQ    120(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_11
 	PCALIGN $+64
@@ -22620,11 +23218,11 @@ step_11:
 
 after_step_11:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_11
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -22636,12 +23234,12 @@ after_step_11:
 
 after_bias_11:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_11
 	VBROADCASTSS (CX), Z4
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_11
 	VBROADCASTSS 4(CX), Z5
@@ -22682,7 +23280,7 @@ after_accumulate_21:
 
 not_scaled_11:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_22
 	MOVQ    t+8(FP), CX
@@ -22717,7 +23315,7 @@ tile1x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
 	MOVQ    t+8(FP), DX
-	MOVQ    112(DX), DX
+	MOVQ    128(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x16
 	VXORPS  X0, X0, X0
@@ -22736,26 +23334,31 @@ tile1x16:
 after_start_12:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
 	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    136(SI), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    120(BX), BX
+	MOVQ    136(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    104(SI), SI
+	MOVQ    120(SI), SI
 	CMPQ    SI, $+4
 	JLT     after_steps_12
 	PCALIGN $+64
@@ -22803,11 +23406,11 @@ step_12:
 
 after_step_12:
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_12
 	MOVQ   t+8(FP), CX
-	MOVQ   152(CX), CX
+	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -22816,12 +23419,12 @@ after_step_12:
 
 after_bias_12:
 	MOVQ         t+8(FP), CX
-	MOVQ         176(CX), CX
+	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
 	JEQ          not_scaled_12
 	VBROADCASTSS (CX), Z1
 	MOVQ         t+8(FP), DX
-	MOVBQZX      200(DX), DX
+	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_12
 	VBROADCASTSS 4(CX), Z2
@@ -22850,7 +23453,7 @@ after_accumulate_23:
 
 not_scaled_12:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 200(CX), CX
+	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_accumulate_24
 	MOVQ    t+8(FP), CX
@@ -22897,18 +23500,23 @@ TEXT ·MultiplyF64F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ   $+0, AX
 	MOVQ   b+0(FP), CX
 	MOVQ   t+8(FP), DX
-	MOVQ   144(DX), DX
+	MOVQ   160(DX), DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), CX
 	MOVQ   24(CX), CX
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   72(DX), DX
+	MOVQ   (DX), DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), DX
+	MOVQ   168(DX), DX
 	IMUL3Q $+6, DX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   96(DX), DX
+	MOVQ   112(DX), DX
 	CMPQ   DX, $+6
 	JNE    after_rows6
 
@@ -22917,7 +23525,7 @@ tile6x8:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x8
 	VXORPS  X0, X0, X0
@@ -22945,31 +23553,31 @@ tile6x8:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
 	VMOVUPS 32(DX), Y9
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y10
@@ -22979,50 +23587,65 @@ after_start:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x03, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    R9, R10
-	ADDQ    BX, R10
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x03, R9
+	ADDQ    R9, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    24(R9), R9
+	MOVQ    t+8(FP), R10
+	MOVQ    72(R10), R10
+	MOVQ    40(R10), R10
+	SHLQ    $0x03, R10
+	ADDQ    R10, R9
+	MOVQ    b+0(FP), R10
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    136(R12), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x03, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    128(R12), R12
+	MOVQ    144(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x03, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    120(R11), R11
+	MOVQ    136(R11), R11
 	SHLQ    $0x03, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    104(R12), R12
+	MOVQ    120(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps
 	PCALIGN $+64
@@ -23030,96 +23653,96 @@ after_start:
 steps:
 	PREFETCHT0   (CX)
 	ADDQ         $+32, CX
-	VMOVUPS      (BX), Y12
-	VMOVUPS      32(BX), Y13
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
 	VBROADCASTSD (DX), Y14
 	VFMADD231PD  Y14, Y12, Y0
 	VFMADD231PD  Y14, Y13, Y1
-	VBROADCASTSD (SI), Y14
+	VBROADCASTSD (BX), Y14
 	VFMADD231PD  Y14, Y12, Y2
 	VFMADD231PD  Y14, Y13, Y3
-	VBROADCASTSD (DI), Y14
+	VBROADCASTSD (SI), Y14
 	VFMADD231PD  Y14, Y12, Y4
 	VFMADD231PD  Y14, Y13, Y5
-	VBROADCASTSD (R8), Y14
+	VBROADCASTSD (DI), Y14
 	VFMADD231PD  Y14, Y12, Y6
 	VFMADD231PD  Y14, Y13, Y7
-	VBROADCASTSD (R9), Y14
+	VBROADCASTSD (R8), Y14
 	VFMADD231PD  Y14, Y12, Y8
 	VFMADD231PD  Y14, Y13, Y9
-	VBROADCASTSD (R10), Y14
+	VBROADCASTSD (R9), Y14
 	VFMADD231PD  Y14, Y12, Y10
 	VFMADD231PD  Y14, Y13, Y11
-	ADDQ         R11, BX
-	VMOVUPS      (BX), Y12
-	VMOVUPS      32(BX), Y13
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
 	VBROADCASTSD 8(DX), Y14
 	VFMADD231PD  Y14, Y12, Y0
 	VFMADD231PD  Y14, Y13, Y1
-	VBROADCASTSD 8(SI), Y14
+	VBROADCASTSD 8(BX), Y14
 	VFMADD231PD  Y14, Y12, Y2
 	VFMADD231PD  Y14, Y13, Y3
-	VBROADCASTSD 8(DI), Y14
+	VBROADCASTSD 8(SI), Y14
 	VFMADD231PD  Y14, Y12, Y4
 	VFMADD231PD  Y14, Y13, Y5
-	VBROADCASTSD 8(R8), Y14
+	VBROADCASTSD 8(DI), Y14
 	VFMADD231PD  Y14, Y12, Y6
 	VFMADD231PD  Y14, Y13, Y7
-	VBROADCASTSD 8(R9), Y14
+	VBROADCASTSD 8(R8), Y14
 	VFMADD231PD  Y14, Y12, Y8
 	VFMADD231PD  Y14, Y13, Y9
-	VBROADCASTSD 8(R10), Y14
+	VBROADCASTSD 8(R9), Y14
 	VFMADD231PD  Y14, Y12, Y10
 	VFMADD231PD  Y14, Y13, Y11
-	ADDQ         R11, BX
-	VMOVUPS      (BX), Y12
-	VMOVUPS      32(BX), Y13
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
 	VBROADCASTSD 16(DX), Y14
 	VFMADD231PD  Y14, Y12, Y0
 	VFMADD231PD  Y14, Y13, Y1
-	VBROADCASTSD 16(SI), Y14
+	VBROADCASTSD 16(BX), Y14
 	VFMADD231PD  Y14, Y12, Y2
 	VFMADD231PD  Y14, Y13, Y3
-	VBROADCASTSD 16(DI), Y14
+	VBROADCASTSD 16(SI), Y14
 	VFMADD231PD  Y14, Y12, Y4
 	VFMADD231PD  Y14, Y13, Y5
-	VBROADCASTSD 16(R8), Y14
+	VBROADCASTSD 16(DI), Y14
 	VFMADD231PD  Y14, Y12, Y6
 	VFMADD231PD  Y14, Y13, Y7
-	VBROADCASTSD 16(R9), Y14
+	VBROADCASTSD 16(R8), Y14
 	VFMADD231PD  Y14, Y12, Y8
 	VFMADD231PD  Y14, Y13, Y9
-	VBROADCASTSD 16(R10), Y14
+	VBROADCASTSD 16(R9), Y14
 	VFMADD231PD  Y14, Y12, Y10
 	VFMADD231PD  Y14, Y13, Y11
-	ADDQ         R11, BX
-	VMOVUPS      (BX), Y12
-	VMOVUPS      32(BX), Y13
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
 	VBROADCASTSD 24(DX), Y14
 	VFMADD231PD  Y14, Y12, Y0
 	VFMADD231PD  Y14, Y13, Y1
-	VBROADCASTSD 24(SI), Y14
+	VBROADCASTSD 24(BX), Y14
 	VFMADD231PD  Y14, Y12, Y2
 	VFMADD231PD  Y14, Y13, Y3
-	VBROADCASTSD 24(DI), Y14
+	VBROADCASTSD 24(SI), Y14
 	VFMADD231PD  Y14, Y12, Y4
 	VFMADD231PD  Y14, Y13, Y5
-	VBROADCASTSD 24(R8), Y14
+	VBROADCASTSD 24(DI), Y14
 	VFMADD231PD  Y14, Y12, Y6
 	VFMADD231PD  Y14, Y13, Y7
-	VBROADCASTSD 24(R9), Y14
+	VBROADCASTSD 24(R8), Y14
 	VFMADD231PD  Y14, Y12, Y8
 	VFMADD231PD  Y14, Y13, Y9
-	VBROADCASTSD 24(R10), Y14
+	VBROADCASTSD 24(R9), Y14
 	VFMADD231PD  Y14, Y12, Y10
 	VFMADD231PD  Y14, Y13, Y11
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         $+32, DX
+	ADDQ         $+32, BX
 	ADDQ         $+32, SI
 	ADDQ         $+32, DI
 	ADDQ         $+32, R8
 	ADDQ         $+32, R9
-	ADDQ         $+32, R10
 	ADDQ         $-4, R12
 	CMPQ         R12, $+4
 	JGE          steps
@@ -23129,52 +23752,52 @@ after_steps:
 	JEQ  after_step
 
 step:
-	VMOVUPS      (BX), Y12
-	VMOVUPS      32(BX), Y13
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
 	VBROADCASTSD (DX), Y14
 	VFMADD231PD  Y14, Y12, Y0
 	VFMADD231PD  Y14, Y13, Y1
-	VBROADCASTSD (SI), Y14
+	VBROADCASTSD (BX), Y14
 	VFMADD231PD  Y14, Y12, Y2
 	VFMADD231PD  Y14, Y13, Y3
-	VBROADCASTSD (DI), Y14
+	VBROADCASTSD (SI), Y14
 	VFMADD231PD  Y14, Y12, Y4
 	VFMADD231PD  Y14, Y13, Y5
-	VBROADCASTSD (R8), Y14
+	VBROADCASTSD (DI), Y14
 	VFMADD231PD  Y14, Y12, Y6
 	VFMADD231PD  Y14, Y13, Y7
-	VBROADCASTSD (R9), Y14
+	VBROADCASTSD (R8), Y14
 	VFMADD231PD  Y14, Y12, Y8
 	VFMADD231PD  Y14, Y13, Y9
-	VBROADCASTSD (R10), Y14
+	VBROADCASTSD (R9), Y14
 	VFMADD231PD  Y14, Y12, Y10
 	VFMADD231PD  Y14, Y13, Y11
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         $+8, DX
+	ADDQ         $+8, BX
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	ADDQ         $+8, R8
 	ADDQ         $+8, R9
-	ADDQ         $+8, R10
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
 	JNE          step
 
 after_step:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -23194,12 +23817,12 @@ after_step:
 
 after_bias:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled
 	VBROADCASTSD (DX), Y12
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate
 	VBROADCASTSD 8(DX), Y13
@@ -23214,7 +23837,7 @@ after_bias:
 	VMULPD       32(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y13, Y14
@@ -23222,7 +23845,7 @@ after_bias:
 	VMULPD       32(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y13, Y14
@@ -23230,7 +23853,7 @@ after_bias:
 	VMULPD       32(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y5
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y13, Y14
@@ -23238,7 +23861,7 @@ after_bias:
 	VMULPD       32(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y13, Y14
@@ -23246,7 +23869,7 @@ after_bias:
 	VMULPD       32(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y9
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y13, Y14
@@ -23267,7 +23890,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -23275,7 +23898,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -23283,7 +23906,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y5
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -23291,7 +23914,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -23299,7 +23922,7 @@ not_accumulate:
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y9
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -23312,7 +23935,7 @@ after_accumulate:
 
 not_scaled:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_2
 	MOVQ    t+8(FP), DX
@@ -23324,31 +23947,31 @@ not_scaled:
 	VADDPD  (DX), Y0, Y0
 	VADDPD  32(DX), Y1, Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Y2, Y2
 	VADDPD  32(DX), Y3, Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Y4, Y4
 	VADDPD  32(DX), Y5, Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Y6, Y6
 	VADDPD  32(DX), Y7, Y7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Y8, Y8
 	VADDPD  32(DX), Y9, Y9
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Y10, Y10
@@ -23365,31 +23988,31 @@ after_scaled:
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y10, (DX)
@@ -23402,7 +24025,7 @@ after_tile6x8:
 
 after_rows6:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+5
 	JNE  after_rows5
 
@@ -23411,7 +24034,7 @@ tile5x8:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x8
 	VXORPS  X0, X0, X0
@@ -23437,25 +24060,25 @@ tile5x8:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
@@ -23465,45 +24088,58 @@ after_start_2:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x03, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x03, R9
+	ADDQ    R9, R8
+	MOVQ    b+0(FP), R9
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    136(R11), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x03, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x03, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    120(R10), R10
+	MOVQ    136(R10), R10
 	SHLQ    $0x03, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    104(R11), R11
+	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_2
 	PCALIGN $+64
@@ -23511,83 +24147,83 @@ after_start_2:
 steps_2:
 	PREFETCHT0   (CX)
 	ADDQ         $+32, CX
-	VMOVUPS      (BX), Y10
-	VMOVUPS      32(BX), Y11
+	VMOVUPS      (R9), Y10
+	VMOVUPS      32(R9), Y11
 	VBROADCASTSD (DX), Y12
 	VFMADD231PD  Y12, Y10, Y0
 	VFMADD231PD  Y12, Y11, Y1
-	VBROADCASTSD (SI), Y12
+	VBROADCASTSD (BX), Y12
 	VFMADD231PD  Y12, Y10, Y2
 	VFMADD231PD  Y12, Y11, Y3
-	VBROADCASTSD (DI), Y12
+	VBROADCASTSD (SI), Y12
 	VFMADD231PD  Y12, Y10, Y4
 	VFMADD231PD  Y12, Y11, Y5
-	VBROADCASTSD (R8), Y12
+	VBROADCASTSD (DI), Y12
 	VFMADD231PD  Y12, Y10, Y6
 	VFMADD231PD  Y12, Y11, Y7
-	VBROADCASTSD (R9), Y12
+	VBROADCASTSD (R8), Y12
 	VFMADD231PD  Y12, Y10, Y8
 	VFMADD231PD  Y12, Y11, Y9
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Y10
-	VMOVUPS      32(BX), Y11
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y10
+	VMOVUPS      32(R9), Y11
 	VBROADCASTSD 8(DX), Y12
 	VFMADD231PD  Y12, Y10, Y0
 	VFMADD231PD  Y12, Y11, Y1
-	VBROADCASTSD 8(SI), Y12
+	VBROADCASTSD 8(BX), Y12
 	VFMADD231PD  Y12, Y10, Y2
 	VFMADD231PD  Y12, Y11, Y3
-	VBROADCASTSD 8(DI), Y12
+	VBROADCASTSD 8(SI), Y12
 	VFMADD231PD  Y12, Y10, Y4
 	VFMADD231PD  Y12, Y11, Y5
-	VBROADCASTSD 8(R8), Y12
+	VBROADCASTSD 8(DI), Y12
 	VFMADD231PD  Y12, Y10, Y6
 	VFMADD231PD  Y12, Y11, Y7
-	VBROADCASTSD 8(R9), Y12
+	VBROADCASTSD 8(R8), Y12
 	VFMADD231PD  Y12, Y10, Y8
 	VFMADD231PD  Y12, Y11, Y9
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Y10
-	VMOVUPS      32(BX), Y11
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y10
+	VMOVUPS      32(R9), Y11
 	VBROADCASTSD 16(DX), Y12
 	VFMADD231PD  Y12, Y10, Y0
 	VFMADD231PD  Y12, Y11, Y1
-	VBROADCASTSD 16(SI), Y12
+	VBROADCASTSD 16(BX), Y12
 	VFMADD231PD  Y12, Y10, Y2
 	VFMADD231PD  Y12, Y11, Y3
-	VBROADCASTSD 16(DI), Y12
+	VBROADCASTSD 16(SI), Y12
 	VFMADD231PD  Y12, Y10, Y4
 	VFMADD231PD  Y12, Y11, Y5
-	VBROADCASTSD 16(R8), Y12
+	VBROADCASTSD 16(DI), Y12
 	VFMADD231PD  Y12, Y10, Y6
 	VFMADD231PD  Y12, Y11, Y7
-	VBROADCASTSD 16(R9), Y12
+	VBROADCASTSD 16(R8), Y12
 	VFMADD231PD  Y12, Y10, Y8
 	VFMADD231PD  Y12, Y11, Y9
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Y10
-	VMOVUPS      32(BX), Y11
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y10
+	VMOVUPS      32(R9), Y11
 	VBROADCASTSD 24(DX), Y12
 	VFMADD231PD  Y12, Y10, Y0
 	VFMADD231PD  Y12, Y11, Y1
-	VBROADCASTSD 24(SI), Y12
+	VBROADCASTSD 24(BX), Y12
 	VFMADD231PD  Y12, Y10, Y2
 	VFMADD231PD  Y12, Y11, Y3
-	VBROADCASTSD 24(DI), Y12
+	VBROADCASTSD 24(SI), Y12
 	VFMADD231PD  Y12, Y10, Y4
 	VFMADD231PD  Y12, Y11, Y5
-	VBROADCASTSD 24(R8), Y12
+	VBROADCASTSD 24(DI), Y12
 	VFMADD231PD  Y12, Y10, Y6
 	VFMADD231PD  Y12, Y11, Y7
-	VBROADCASTSD 24(R9), Y12
+	VBROADCASTSD 24(R8), Y12
 	VFMADD231PD  Y12, Y10, Y8
 	VFMADD231PD  Y12, Y11, Y9
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         $+32, DX
+	ADDQ         $+32, BX
 	ADDQ         $+32, SI
 	ADDQ         $+32, DI
 	ADDQ         $+32, R8
-	ADDQ         $+32, R9
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
 	JGE          steps_2
@@ -23597,48 +24233,48 @@ after_steps_2:
 	JEQ  after_step_2
 
 step_2:
-	VMOVUPS      (BX), Y10
-	VMOVUPS      32(BX), Y11
+	VMOVUPS      (R9), Y10
+	VMOVUPS      32(R9), Y11
 	VBROADCASTSD (DX), Y12
 	VFMADD231PD  Y12, Y10, Y0
 	VFMADD231PD  Y12, Y11, Y1
-	VBROADCASTSD (SI), Y12
+	VBROADCASTSD (BX), Y12
 	VFMADD231PD  Y12, Y10, Y2
 	VFMADD231PD  Y12, Y11, Y3
-	VBROADCASTSD (DI), Y12
+	VBROADCASTSD (SI), Y12
 	VFMADD231PD  Y12, Y10, Y4
 	VFMADD231PD  Y12, Y11, Y5
-	VBROADCASTSD (R8), Y12
+	VBROADCASTSD (DI), Y12
 	VFMADD231PD  Y12, Y10, Y6
 	VFMADD231PD  Y12, Y11, Y7
-	VBROADCASTSD (R9), Y12
+	VBROADCASTSD (R8), Y12
 	VFMADD231PD  Y12, Y10, Y8
 	VFMADD231PD  Y12, Y11, Y9
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         $+8, DX
+	ADDQ         $+8, BX
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	ADDQ         $+8, R8
-	ADDQ         $+8, R9
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
 	JNE          step_2
 
 after_step_2:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_2
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -23656,12 +24292,12 @@ after_step_2:
 
 after_bias_2:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_2
 	VBROADCASTSD (DX), Y10
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_2
 	VBROADCASTSD 8(DX), Y11
@@ -23676,7 +24312,7 @@ after_bias_2:
 	VMULPD       32(DX), Y11, Y12
 	VFMADD213PD  Y12, Y10, Y1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y11, Y12
@@ -23684,7 +24320,7 @@ after_bias_2:
 	VMULPD       32(DX), Y11, Y12
 	VFMADD213PD  Y12, Y10, Y3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y11, Y12
@@ -23692,7 +24328,7 @@ after_bias_2:
 	VMULPD       32(DX), Y11, Y12
 	VFMADD213PD  Y12, Y10, Y5
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y11, Y12
@@ -23700,7 +24336,7 @@ after_bias_2:
 	VMULPD       32(DX), Y11, Y12
 	VFMADD213PD  Y12, Y10, Y7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y11, Y12
@@ -23721,7 +24357,7 @@ not_accumulate_2:
 	VXORPS      X11, X11, X11
 	VFMADD213PD Y11, Y10, Y1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
@@ -23729,7 +24365,7 @@ not_accumulate_2:
 	VXORPS      X11, X11, X11
 	VFMADD213PD Y11, Y10, Y3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
@@ -23737,7 +24373,7 @@ not_accumulate_2:
 	VXORPS      X11, X11, X11
 	VFMADD213PD Y11, Y10, Y5
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
@@ -23745,7 +24381,7 @@ not_accumulate_2:
 	VXORPS      X11, X11, X11
 	VFMADD213PD Y11, Y10, Y7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
@@ -23758,7 +24394,7 @@ after_accumulate_3:
 
 not_scaled_2:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_4
 	MOVQ    t+8(FP), DX
@@ -23770,25 +24406,25 @@ not_scaled_2:
 	VADDPD  (DX), Y0, Y0
 	VADDPD  32(DX), Y1, Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Y2, Y2
 	VADDPD  32(DX), Y3, Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Y4, Y4
 	VADDPD  32(DX), Y5, Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Y6, Y6
 	VADDPD  32(DX), Y7, Y7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Y8, Y8
@@ -23805,25 +24441,25 @@ after_scaled_2:
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
@@ -23836,7 +24472,7 @@ after_tile5x8:
 
 after_rows5:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+4
 	JNE  after_rows4
 
@@ -23845,7 +24481,7 @@ tile4x8:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x8
 	VXORPS  X0, X0, X0
@@ -23869,19 +24505,19 @@ tile4x8:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
@@ -23891,40 +24527,51 @@ after_start_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x03, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, DI
+	MOVQ    b+0(FP), R8
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    136(R10), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x03, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x03, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    120(R9), R9
+	MOVQ    136(R9), R9
 	SHLQ    $0x03, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    104(R10), R10
+	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_3
 	PCALIGN $+64
@@ -23932,70 +24579,70 @@ after_start_3:
 steps_3:
 	PREFETCHT0   (CX)
 	ADDQ         $+32, CX
-	VMOVUPS      (BX), Y8
-	VMOVUPS      32(BX), Y9
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
 	VBROADCASTSD (DX), Y10
 	VFMADD231PD  Y10, Y8, Y0
 	VFMADD231PD  Y10, Y9, Y1
-	VBROADCASTSD (SI), Y10
+	VBROADCASTSD (BX), Y10
 	VFMADD231PD  Y10, Y8, Y2
 	VFMADD231PD  Y10, Y9, Y3
-	VBROADCASTSD (DI), Y10
+	VBROADCASTSD (SI), Y10
 	VFMADD231PD  Y10, Y8, Y4
 	VFMADD231PD  Y10, Y9, Y5
-	VBROADCASTSD (R8), Y10
+	VBROADCASTSD (DI), Y10
 	VFMADD231PD  Y10, Y8, Y6
 	VFMADD231PD  Y10, Y9, Y7
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Y8
-	VMOVUPS      32(BX), Y9
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
 	VBROADCASTSD 8(DX), Y10
 	VFMADD231PD  Y10, Y8, Y0
 	VFMADD231PD  Y10, Y9, Y1
-	VBROADCASTSD 8(SI), Y10
+	VBROADCASTSD 8(BX), Y10
 	VFMADD231PD  Y10, Y8, Y2
 	VFMADD231PD  Y10, Y9, Y3
-	VBROADCASTSD 8(DI), Y10
+	VBROADCASTSD 8(SI), Y10
 	VFMADD231PD  Y10, Y8, Y4
 	VFMADD231PD  Y10, Y9, Y5
-	VBROADCASTSD 8(R8), Y10
+	VBROADCASTSD 8(DI), Y10
 	VFMADD231PD  Y10, Y8, Y6
 	VFMADD231PD  Y10, Y9, Y7
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Y8
-	VMOVUPS      32(BX), Y9
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
 	VBROADCASTSD 16(DX), Y10
 	VFMADD231PD  Y10, Y8, Y0
 	VFMADD231PD  Y10, Y9, Y1
-	VBROADCASTSD 16(SI), Y10
+	VBROADCASTSD 16(BX), Y10
 	VFMADD231PD  Y10, Y8, Y2
 	VFMADD231PD  Y10, Y9, Y3
-	VBROADCASTSD 16(DI), Y10
+	VBROADCASTSD 16(SI), Y10
 	VFMADD231PD  Y10, Y8, Y4
 	VFMADD231PD  Y10, Y9, Y5
-	VBROADCASTSD 16(R8), Y10
+	VBROADCASTSD 16(DI), Y10
 	VFMADD231PD  Y10, Y8, Y6
 	VFMADD231PD  Y10, Y9, Y7
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Y8
-	VMOVUPS      32(BX), Y9
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
 	VBROADCASTSD 24(DX), Y10
 	VFMADD231PD  Y10, Y8, Y0
 	VFMADD231PD  Y10, Y9, Y1
-	VBROADCASTSD 24(SI), Y10
+	VBROADCASTSD 24(BX), Y10
 	VFMADD231PD  Y10, Y8, Y2
 	VFMADD231PD  Y10, Y9, Y3
-	VBROADCASTSD 24(DI), Y10
+	VBROADCASTSD 24(SI), Y10
 	VFMADD231PD  Y10, Y8, Y4
 	VFMADD231PD  Y10, Y9, Y5
-	VBROADCASTSD 24(R8), Y10
+	VBROADCASTSD 24(DI), Y10
 	VFMADD231PD  Y10, Y8, Y6
 	VFMADD231PD  Y10, Y9, Y7
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         $+32, DX
+	ADDQ         $+32, BX
 	ADDQ         $+32, SI
 	ADDQ         $+32, DI
-	ADDQ         $+32, R8
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
 	JGE          steps_3
@@ -24005,44 +24652,44 @@ after_steps_3:
 	JEQ  after_step_3
 
 step_3:
-	VMOVUPS      (BX), Y8
-	VMOVUPS      32(BX), Y9
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
 	VBROADCASTSD (DX), Y10
 	VFMADD231PD  Y10, Y8, Y0
 	VFMADD231PD  Y10, Y9, Y1
-	VBROADCASTSD (SI), Y10
+	VBROADCASTSD (BX), Y10
 	VFMADD231PD  Y10, Y8, Y2
 	VFMADD231PD  Y10, Y9, Y3
-	VBROADCASTSD (DI), Y10
+	VBROADCASTSD (SI), Y10
 	VFMADD231PD  Y10, Y8, Y4
 	VFMADD231PD  Y10, Y9, Y5
-	VBROADCASTSD (R8), Y10
+	VBROADCASTSD (DI), Y10
 	VFMADD231PD  Y10, Y8, Y6
 	VFMADD231PD  Y10, Y9, Y7
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         $+8, DX
+	ADDQ         $+8, BX
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
-	ADDQ         $+8, R8
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          step_3
 
 after_step_3:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_3
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -24058,12 +24705,12 @@ after_step_3:
 
 after_bias_3:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_3
 	VBROADCASTSD (DX), Y8
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_3
 	VBROADCASTSD 8(DX), Y9
@@ -24078,7 +24725,7 @@ after_bias_3:
 	VMULPD       32(DX), Y9, Y10
 	VFMADD213PD  Y10, Y8, Y1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y9, Y10
@@ -24086,7 +24733,7 @@ after_bias_3:
 	VMULPD       32(DX), Y9, Y10
 	VFMADD213PD  Y10, Y8, Y3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y9, Y10
@@ -24094,7 +24741,7 @@ after_bias_3:
 	VMULPD       32(DX), Y9, Y10
 	VFMADD213PD  Y10, Y8, Y5
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y9, Y10
@@ -24115,7 +24762,7 @@ not_accumulate_3:
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
@@ -24123,7 +24770,7 @@ not_accumulate_3:
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
@@ -24131,7 +24778,7 @@ not_accumulate_3:
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y5
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
@@ -24144,7 +24791,7 @@ after_accumulate_5:
 
 not_scaled_3:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_6
 	MOVQ    t+8(FP), DX
@@ -24156,19 +24803,19 @@ not_scaled_3:
 	VADDPD  (DX), Y0, Y0
 	VADDPD  32(DX), Y1, Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Y2, Y2
 	VADDPD  32(DX), Y3, Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Y4, Y4
 	VADDPD  32(DX), Y5, Y5
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Y6, Y6
@@ -24185,19 +24832,19 @@ after_scaled_3:
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
@@ -24210,7 +24857,7 @@ after_tile4x8:
 
 after_rows4:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+3
 	JNE  after_rows3
 
@@ -24219,7 +24866,7 @@ tile3x16:
 	MOVQ    AX, DX
 	ADDQ    $+2, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile3x16
 	VXORPS  X0, X0, X0
@@ -24249,7 +24896,7 @@ tile3x16:
 	VMOVUPS 64(DX), Y2
 	VMOVUPS 96(DX), Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
@@ -24257,7 +24904,7 @@ tile3x16:
 	VMOVUPS 64(DX), Y6
 	VMOVUPS 96(DX), Y7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
@@ -24269,53 +24916,62 @@ after_start_4:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x03, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, SI
+	MOVQ    b+0(FP), DI
 	MOVQ    AX, R8
 	SHRQ    $0x02, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    136(R9), R9
+	MOVQ    152(R9), R9
 	IMULQ   R9, R8
 	SHLQ    $0x03, R8
-	ADDQ    R8, BX
+	ADDQ    R8, DI
 	MOVQ    AX, R8
 	ANDQ    $+3, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
+	MOVQ    144(R9), R9
 	IMULQ   R9, R8
 	SHLQ    $0x03, R8
-	ADDQ    R8, BX
+	ADDQ    R8, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	SHLQ    $0x03, R8
-	MOVQ    BX, R9
+	MOVQ    DI, R9
 	ADDQ    R8, R9
 	MOVQ    t+8(FP), R8
-	MOVQ    120(R8), R8
+	MOVQ    136(R8), R8
 	SHLQ    $0x03, R8
 	MOVQ    t+8(FP), R10
-	MOVQ    104(R10), R10
+	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_4
 	PCALIGN $+64
 
 steps_4:
 	VBROADCASTSD (DX), Y12
-	VBROADCASTSD (SI), Y13
-	VBROADCASTSD (DI), Y14
-	VMOVUPS      (BX), Y15
+	VBROADCASTSD (BX), Y13
+	VBROADCASTSD (SI), Y14
+	VMOVUPS      (DI), Y15
 	VFMADD231PD  Y12, Y15, Y0
 	VFMADD231PD  Y13, Y15, Y4
 	VFMADD231PD  Y14, Y15, Y8
-	VMOVUPS      32(BX), Y15
+	VMOVUPS      32(DI), Y15
 	VFMADD231PD  Y12, Y15, Y1
 	VFMADD231PD  Y13, Y15, Y5
 	VFMADD231PD  Y14, Y15, Y9
@@ -24327,16 +24983,16 @@ steps_4:
 	VFMADD231PD  Y12, Y15, Y3
 	VFMADD231PD  Y13, Y15, Y7
 	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         R8, BX
+	ADDQ         R8, DI
 	ADDQ         R8, R9
 	VBROADCASTSD 8(DX), Y12
-	VBROADCASTSD 8(SI), Y13
-	VBROADCASTSD 8(DI), Y14
-	VMOVUPS      (BX), Y15
+	VBROADCASTSD 8(BX), Y13
+	VBROADCASTSD 8(SI), Y14
+	VMOVUPS      (DI), Y15
 	VFMADD231PD  Y12, Y15, Y0
 	VFMADD231PD  Y13, Y15, Y4
 	VFMADD231PD  Y14, Y15, Y8
-	VMOVUPS      32(BX), Y15
+	VMOVUPS      32(DI), Y15
 	VFMADD231PD  Y12, Y15, Y1
 	VFMADD231PD  Y13, Y15, Y5
 	VFMADD231PD  Y14, Y15, Y9
@@ -24348,16 +25004,16 @@ steps_4:
 	VFMADD231PD  Y12, Y15, Y3
 	VFMADD231PD  Y13, Y15, Y7
 	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         R8, BX
+	ADDQ         R8, DI
 	ADDQ         R8, R9
 	VBROADCASTSD 16(DX), Y12
-	VBROADCASTSD 16(SI), Y13
-	VBROADCASTSD 16(DI), Y14
-	VMOVUPS      (BX), Y15
+	VBROADCASTSD 16(BX), Y13
+	VBROADCASTSD 16(SI), Y14
+	VMOVUPS      (DI), Y15
 	VFMADD231PD  Y12, Y15, Y0
 	VFMADD231PD  Y13, Y15, Y4
 	VFMADD231PD  Y14, Y15, Y8
-	VMOVUPS      32(BX), Y15
+	VMOVUPS      32(DI), Y15
 	VFMADD231PD  Y12, Y15, Y1
 	VFMADD231PD  Y13, Y15, Y5
 	VFMADD231PD  Y14, Y15, Y9
@@ -24369,16 +25025,16 @@ steps_4:
 	VFMADD231PD  Y12, Y15, Y3
 	VFMADD231PD  Y13, Y15, Y7
 	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         R8, BX
+	ADDQ         R8, DI
 	ADDQ         R8, R9
 	VBROADCASTSD 24(DX), Y12
-	VBROADCASTSD 24(SI), Y13
-	VBROADCASTSD 24(DI), Y14
-	VMOVUPS      (BX), Y15
+	VBROADCASTSD 24(BX), Y13
+	VBROADCASTSD 24(SI), Y14
+	VMOVUPS      (DI), Y15
 	VFMADD231PD  Y12, Y15, Y0
 	VFMADD231PD  Y13, Y15, Y4
 	VFMADD231PD  Y14, Y15, Y8
-	VMOVUPS      32(BX), Y15
+	VMOVUPS      32(DI), Y15
 	VFMADD231PD  Y12, Y15, Y1
 	VFMADD231PD  Y13, Y15, Y5
 	VFMADD231PD  Y14, Y15, Y9
@@ -24390,11 +25046,11 @@ steps_4:
 	VFMADD231PD  Y12, Y15, Y3
 	VFMADD231PD  Y13, Y15, Y7
 	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         R8, BX
+	ADDQ         R8, DI
 	ADDQ         R8, R9
 	ADDQ         $+32, DX
+	ADDQ         $+32, BX
 	ADDQ         $+32, SI
-	ADDQ         $+32, DI
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
 	JGE          steps_4
@@ -24405,13 +25061,13 @@ after_steps_4:
 
 step_4:
 	VBROADCASTSD (DX), Y12
-	VBROADCASTSD (SI), Y13
-	VBROADCASTSD (DI), Y14
-	VMOVUPS      (BX), Y15
+	VBROADCASTSD (BX), Y13
+	VBROADCASTSD (SI), Y14
+	VMOVUPS      (DI), Y15
 	VFMADD231PD  Y12, Y15, Y0
 	VFMADD231PD  Y13, Y15, Y4
 	VFMADD231PD  Y14, Y15, Y8
-	VMOVUPS      32(BX), Y15
+	VMOVUPS      32(DI), Y15
 	VFMADD231PD  Y12, Y15, Y1
 	VFMADD231PD  Y13, Y15, Y5
 	VFMADD231PD  Y14, Y15, Y9
@@ -24423,30 +25079,30 @@ step_4:
 	VFMADD231PD  Y12, Y15, Y3
 	VFMADD231PD  Y13, Y15, Y7
 	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         R8, BX
+	ADDQ         R8, DI
 	ADDQ         R8, R9
 	ADDQ         $+8, DX
+	ADDQ         $+8, BX
 	ADDQ         $+8, SI
-	ADDQ         $+8, DI
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          step_4
 
 after_step_4:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_4
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -24466,12 +25122,12 @@ after_step_4:
 
 after_bias_4:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_4
 	VBROADCASTSD (DX), Y12
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_4
 	VBROADCASTSD 8(DX), Y13
@@ -24490,7 +25146,7 @@ after_bias_4:
 	VMULPD       96(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y13, Y14
@@ -24502,7 +25158,7 @@ after_bias_4:
 	VMULPD       96(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y13, Y14
@@ -24531,7 +25187,7 @@ not_accumulate_4:
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -24543,7 +25199,7 @@ not_accumulate_4:
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -24560,7 +25216,7 @@ after_accumulate_7:
 
 not_scaled_4:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_8
 	MOVQ    t+8(FP), DX
@@ -24574,7 +25230,7 @@ not_scaled_4:
 	VADDPD  64(DX), Y2, Y2
 	VADDPD  96(DX), Y3, Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Y4, Y4
@@ -24582,7 +25238,7 @@ not_scaled_4:
 	VADDPD  64(DX), Y6, Y6
 	VADDPD  96(DX), Y7, Y7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Y8, Y8
@@ -24603,7 +25259,7 @@ after_scaled_4:
 	VMOVUPS Y2, 64(DX)
 	VMOVUPS Y3, 96(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
@@ -24611,7 +25267,7 @@ after_scaled_4:
 	VMOVUPS Y6, 64(DX)
 	VMOVUPS Y7, 96(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
@@ -24627,7 +25283,7 @@ tile3x8:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile3x8
 	VXORPS  X0, X0, X0
@@ -24649,13 +25305,13 @@ tile3x8:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
@@ -24665,91 +25321,100 @@ after_start_5:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x03, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, SI
+	MOVQ    b+0(FP), DI
 	MOVQ    AX, R8
 	SHRQ    $0x02, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    136(R9), R9
+	MOVQ    152(R9), R9
 	IMULQ   R9, R8
 	SHLQ    $0x03, R8
-	ADDQ    R8, BX
+	ADDQ    R8, DI
 	MOVQ    AX, R8
 	ANDQ    $+3, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
+	MOVQ    144(R9), R9
 	IMULQ   R9, R8
 	SHLQ    $0x03, R8
-	ADDQ    R8, BX
+	ADDQ    R8, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    120(R8), R8
+	MOVQ    136(R8), R8
 	SHLQ    $0x03, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    104(R9), R9
+	MOVQ    120(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_5
 	PCALIGN $+64
 
 steps_5:
-	VMOVUPS      (BX), Y6
-	VMOVUPS      32(BX), Y7
+	VMOVUPS      (DI), Y6
+	VMOVUPS      32(DI), Y7
 	VBROADCASTSD (DX), Y8
 	VFMADD231PD  Y8, Y6, Y0
 	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD (SI), Y8
+	VBROADCASTSD (BX), Y8
 	VFMADD231PD  Y8, Y6, Y2
 	VFMADD231PD  Y8, Y7, Y3
-	VBROADCASTSD (DI), Y8
+	VBROADCASTSD (SI), Y8
 	VFMADD231PD  Y8, Y6, Y4
 	VFMADD231PD  Y8, Y7, Y5
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Y6
-	VMOVUPS      32(BX), Y7
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y6
+	VMOVUPS      32(DI), Y7
 	VBROADCASTSD 8(DX), Y8
 	VFMADD231PD  Y8, Y6, Y0
 	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD 8(SI), Y8
+	VBROADCASTSD 8(BX), Y8
 	VFMADD231PD  Y8, Y6, Y2
 	VFMADD231PD  Y8, Y7, Y3
-	VBROADCASTSD 8(DI), Y8
+	VBROADCASTSD 8(SI), Y8
 	VFMADD231PD  Y8, Y6, Y4
 	VFMADD231PD  Y8, Y7, Y5
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Y6
-	VMOVUPS      32(BX), Y7
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y6
+	VMOVUPS      32(DI), Y7
 	VBROADCASTSD 16(DX), Y8
 	VFMADD231PD  Y8, Y6, Y0
 	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD 16(SI), Y8
+	VBROADCASTSD 16(BX), Y8
 	VFMADD231PD  Y8, Y6, Y2
 	VFMADD231PD  Y8, Y7, Y3
-	VBROADCASTSD 16(DI), Y8
+	VBROADCASTSD 16(SI), Y8
 	VFMADD231PD  Y8, Y6, Y4
 	VFMADD231PD  Y8, Y7, Y5
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Y6
-	VMOVUPS      32(BX), Y7
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y6
+	VMOVUPS      32(DI), Y7
 	VBROADCASTSD 24(DX), Y8
 	VFMADD231PD  Y8, Y6, Y0
 	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD 24(SI), Y8
+	VBROADCASTSD 24(BX), Y8
 	VFMADD231PD  Y8, Y6, Y2
 	VFMADD231PD  Y8, Y7, Y3
-	VBROADCASTSD 24(DI), Y8
+	VBROADCASTSD 24(SI), Y8
 	VFMADD231PD  Y8, Y6, Y4
 	VFMADD231PD  Y8, Y7, Y5
-	ADDQ         R8, BX
+	ADDQ         R8, DI
 	ADDQ         $+32, DX
+	ADDQ         $+32, BX
 	ADDQ         $+32, SI
-	ADDQ         $+32, DI
 	ADDQ         $-4, R9
 	CMPQ         R9, $+4
 	JGE          steps_5
@@ -24759,40 +25424,40 @@ after_steps_5:
 	JEQ  after_step_5
 
 step_5:
-	VMOVUPS      (BX), Y6
-	VMOVUPS      32(BX), Y7
+	VMOVUPS      (DI), Y6
+	VMOVUPS      32(DI), Y7
 	VBROADCASTSD (DX), Y8
 	VFMADD231PD  Y8, Y6, Y0
 	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD (SI), Y8
+	VBROADCASTSD (BX), Y8
 	VFMADD231PD  Y8, Y6, Y2
 	VFMADD231PD  Y8, Y7, Y3
-	VBROADCASTSD (DI), Y8
+	VBROADCASTSD (SI), Y8
 	VFMADD231PD  Y8, Y6, Y4
 	VFMADD231PD  Y8, Y7, Y5
-	ADDQ         R8, BX
+	ADDQ         R8, DI
 	ADDQ         $+8, DX
+	ADDQ         $+8, BX
 	ADDQ         $+8, SI
-	ADDQ         $+8, DI
 	ADDQ         $-1, R9
 	CMPQ         R9, $+0
 	JNE          step_5
 
 after_step_5:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_5
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -24806,12 +25471,12 @@ after_step_5:
 
 after_bias_5:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_5
 	VBROADCASTSD (DX), Y6
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_5
 	VBROADCASTSD 8(DX), Y7
@@ -24826,7 +25491,7 @@ after_bias_5:
 	VMULPD       32(DX), Y7, Y8
 	VFMADD213PD  Y8, Y6, Y1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y7, Y8
@@ -24834,7 +25499,7 @@ after_bias_5:
 	VMULPD       32(DX), Y7, Y8
 	VFMADD213PD  Y8, Y6, Y3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y7, Y8
@@ -24855,7 +25520,7 @@ not_accumulate_5:
 	VXORPS      X7, X7, X7
 	VFMADD213PD Y7, Y6, Y1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
@@ -24863,7 +25528,7 @@ not_accumulate_5:
 	VXORPS      X7, X7, X7
 	VFMADD213PD Y7, Y6, Y3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
@@ -24876,7 +25541,7 @@ after_accumulate_9:
 
 not_scaled_5:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_10
 	MOVQ    t+8(FP), DX
@@ -24888,13 +25553,13 @@ not_scaled_5:
 	VADDPD  (DX), Y0, Y0
 	VADDPD  32(DX), Y1, Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Y2, Y2
 	VADDPD  32(DX), Y3, Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Y4, Y4
@@ -24911,13 +25576,13 @@ after_scaled_5:
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
@@ -24930,7 +25595,7 @@ after_tile3x8:
 
 after_rows3:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+2
 	JNE  after_rows2
 
@@ -24939,7 +25604,7 @@ tile2x16:
 	MOVQ    AX, DX
 	ADDQ    $+2, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile2x16
 	VXORPS  X0, X0, X0
@@ -24965,7 +25630,7 @@ tile2x16:
 	VMOVUPS 64(DX), Y2
 	VMOVUPS 96(DX), Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
@@ -24977,46 +25642,53 @@ after_start_6:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x03, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
-	MOVQ    b+0(FP), BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    b+0(FP), SI
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    136(R8), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x03, DI
-	ADDQ    DI, BX
+	ADDQ    DI, SI
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x03, DI
-	ADDQ    DI, BX
+	ADDQ    DI, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x03, DI
-	MOVQ    BX, R8
+	MOVQ    SI, R8
 	ADDQ    DI, R8
 	MOVQ    t+8(FP), DI
-	MOVQ    120(DI), DI
+	MOVQ    136(DI), DI
 	SHLQ    $0x03, DI
 	MOVQ    t+8(FP), R9
-	MOVQ    104(R9), R9
+	MOVQ    120(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_6
 	PCALIGN $+64
 
 steps_6:
 	VBROADCASTSD (DX), Y8
-	VBROADCASTSD (SI), Y9
-	VMOVUPS      (BX), Y10
+	VBROADCASTSD (BX), Y9
+	VMOVUPS      (SI), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y4
-	VMOVUPS      32(BX), Y10
+	VMOVUPS      32(SI), Y10
 	VFMADD231PD  Y8, Y10, Y1
 	VFMADD231PD  Y9, Y10, Y5
 	VMOVUPS      (R8), Y10
@@ -25025,14 +25697,14 @@ steps_6:
 	VMOVUPS      32(R8), Y10
 	VFMADD231PD  Y8, Y10, Y3
 	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         DI, BX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	VBROADCASTSD 8(DX), Y8
-	VBROADCASTSD 8(SI), Y9
-	VMOVUPS      (BX), Y10
+	VBROADCASTSD 8(BX), Y9
+	VMOVUPS      (SI), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y4
-	VMOVUPS      32(BX), Y10
+	VMOVUPS      32(SI), Y10
 	VFMADD231PD  Y8, Y10, Y1
 	VFMADD231PD  Y9, Y10, Y5
 	VMOVUPS      (R8), Y10
@@ -25041,14 +25713,14 @@ steps_6:
 	VMOVUPS      32(R8), Y10
 	VFMADD231PD  Y8, Y10, Y3
 	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         DI, BX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	VBROADCASTSD 16(DX), Y8
-	VBROADCASTSD 16(SI), Y9
-	VMOVUPS      (BX), Y10
+	VBROADCASTSD 16(BX), Y9
+	VMOVUPS      (SI), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y4
-	VMOVUPS      32(BX), Y10
+	VMOVUPS      32(SI), Y10
 	VFMADD231PD  Y8, Y10, Y1
 	VFMADD231PD  Y9, Y10, Y5
 	VMOVUPS      (R8), Y10
@@ -25057,14 +25729,14 @@ steps_6:
 	VMOVUPS      32(R8), Y10
 	VFMADD231PD  Y8, Y10, Y3
 	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         DI, BX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	VBROADCASTSD 24(DX), Y8
-	VBROADCASTSD 24(SI), Y9
-	VMOVUPS      (BX), Y10
+	VBROADCASTSD 24(BX), Y9
+	VMOVUPS      (SI), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y4
-	VMOVUPS      32(BX), Y10
+	VMOVUPS      32(SI), Y10
 	VFMADD231PD  Y8, Y10, Y1
 	VFMADD231PD  Y9, Y10, Y5
 	VMOVUPS      (R8), Y10
@@ -25073,10 +25745,10 @@ steps_6:
 	VMOVUPS      32(R8), Y10
 	VFMADD231PD  Y8, Y10, Y3
 	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         DI, BX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         $+32, DX
-	ADDQ         $+32, SI
+	ADDQ         $+32, BX
 	ADDQ         $-4, R9
 	CMPQ         R9, $+4
 	JGE          steps_6
@@ -25087,11 +25759,11 @@ after_steps_6:
 
 step_6:
 	VBROADCASTSD (DX), Y8
-	VBROADCASTSD (SI), Y9
-	VMOVUPS      (BX), Y10
+	VBROADCASTSD (BX), Y9
+	VMOVUPS      (SI), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y4
-	VMOVUPS      32(BX), Y10
+	VMOVUPS      32(SI), Y10
 	VFMADD231PD  Y8, Y10, Y1
 	VFMADD231PD  Y9, Y10, Y5
 	VMOVUPS      (R8), Y10
@@ -25100,29 +25772,29 @@ step_6:
 	VMOVUPS      32(R8), Y10
 	VFMADD231PD  Y8, Y10, Y3
 	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         DI, BX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         $+8, DX
-	ADDQ         $+8, SI
+	ADDQ         $+8, BX
 	ADDQ         $-1, R9
 	CMPQ         R9, $+0
 	JNE          step_6
 
 after_step_6:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_6
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -25138,12 +25810,12 @@ after_step_6:
 
 after_bias_6:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_6
 	VBROADCASTSD (DX), Y8
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_6
 	VBROADCASTSD 8(DX), Y9
@@ -25162,7 +25834,7 @@ after_bias_6:
 	VMULPD       96(DX), Y9, Y10
 	VFMADD213PD  Y10, Y8, Y3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y9, Y10
@@ -25191,7 +25863,7 @@ not_accumulate_6:
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
@@ -25208,7 +25880,7 @@ after_accumulate_11:
 
 not_scaled_6:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_12
 	MOVQ    t+8(FP), DX
@@ -25222,7 +25894,7 @@ not_scaled_6:
 	VADDPD  64(DX), Y2, Y2
 	VADDPD  96(DX), Y3, Y3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Y4, Y4
@@ -25243,7 +25915,7 @@ after_scaled_6:
 	VMOVUPS Y2, 64(DX)
 	VMOVUPS Y3, 96(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
@@ -25259,7 +25931,7 @@ tile2x8:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile2x8
 	VXORPS  X0, X0, X0
@@ -25279,7 +25951,7 @@ tile2x8:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
@@ -25289,73 +25961,80 @@ after_start_7:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x03, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
-	MOVQ    b+0(FP), BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    b+0(FP), SI
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    136(R8), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x03, DI
-	ADDQ    DI, BX
+	ADDQ    DI, SI
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x03, DI
-	ADDQ    DI, BX
+	ADDQ    DI, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    120(DI), DI
+	MOVQ    136(DI), DI
 	SHLQ    $0x03, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    104(R8), R8
+	MOVQ    120(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_7
 	PCALIGN $+64
 
 steps_7:
-	VMOVUPS      (BX), Y4
-	VMOVUPS      32(BX), Y5
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y5
 	VBROADCASTSD (DX), Y6
 	VFMADD231PD  Y6, Y4, Y0
 	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD (SI), Y6
+	VBROADCASTSD (BX), Y6
 	VFMADD231PD  Y6, Y4, Y2
 	VFMADD231PD  Y6, Y5, Y3
-	ADDQ         DI, BX
-	VMOVUPS      (BX), Y4
-	VMOVUPS      32(BX), Y5
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y5
 	VBROADCASTSD 8(DX), Y6
 	VFMADD231PD  Y6, Y4, Y0
 	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD 8(SI), Y6
+	VBROADCASTSD 8(BX), Y6
 	VFMADD231PD  Y6, Y4, Y2
 	VFMADD231PD  Y6, Y5, Y3
-	ADDQ         DI, BX
-	VMOVUPS      (BX), Y4
-	VMOVUPS      32(BX), Y5
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y5
 	VBROADCASTSD 16(DX), Y6
 	VFMADD231PD  Y6, Y4, Y0
 	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD 16(SI), Y6
+	VBROADCASTSD 16(BX), Y6
 	VFMADD231PD  Y6, Y4, Y2
 	VFMADD231PD  Y6, Y5, Y3
-	ADDQ         DI, BX
-	VMOVUPS      (BX), Y4
-	VMOVUPS      32(BX), Y5
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y5
 	VBROADCASTSD 24(DX), Y6
 	VFMADD231PD  Y6, Y4, Y0
 	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD 24(SI), Y6
+	VBROADCASTSD 24(BX), Y6
 	VFMADD231PD  Y6, Y4, Y2
 	VFMADD231PD  Y6, Y5, Y3
-	ADDQ         DI, BX
+	ADDQ         DI, SI
 	ADDQ         $+32, DX
-	ADDQ         $+32, SI
+	ADDQ         $+32, BX
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
 	JGE          steps_7
@@ -25365,36 +26044,36 @@ after_steps_7:
 	JEQ  after_step_7
 
 step_7:
-	VMOVUPS      (BX), Y4
-	VMOVUPS      32(BX), Y5
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y5
 	VBROADCASTSD (DX), Y6
 	VFMADD231PD  Y6, Y4, Y0
 	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD (SI), Y6
+	VBROADCASTSD (BX), Y6
 	VFMADD231PD  Y6, Y4, Y2
 	VFMADD231PD  Y6, Y5, Y3
-	ADDQ         DI, BX
+	ADDQ         DI, SI
 	ADDQ         $+8, DX
-	ADDQ         $+8, SI
+	ADDQ         $+8, BX
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
 	JNE          step_7
 
 after_step_7:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_7
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -25406,12 +26085,12 @@ after_step_7:
 
 after_bias_7:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_7
 	VBROADCASTSD (DX), Y4
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_7
 	VBROADCASTSD 8(DX), Y5
@@ -25426,7 +26105,7 @@ after_bias_7:
 	VMULPD       32(DX), Y5, Y6
 	VFMADD213PD  Y6, Y4, Y1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y5, Y6
@@ -25447,7 +26126,7 @@ not_accumulate_7:
 	VXORPS      X5, X5, X5
 	VFMADD213PD Y5, Y4, Y1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
@@ -25460,7 +26139,7 @@ after_accumulate_13:
 
 not_scaled_7:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_14
 	MOVQ    t+8(FP), DX
@@ -25472,7 +26151,7 @@ not_scaled_7:
 	VADDPD  (DX), Y0, Y0
 	VADDPD  32(DX), Y1, Y1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Y2, Y2
@@ -25489,7 +26168,7 @@ after_scaled_7:
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
@@ -25502,7 +26181,7 @@ after_tile2x8:
 
 after_rows2:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+1
 	JNE  after_rows1
 
@@ -25511,7 +26190,7 @@ tile1x32:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile1x32
 	VXORPS  X0, X0, X0
@@ -25544,41 +26223,46 @@ tile1x32:
 after_start_8:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
 	MOVQ    b+0(FP), BX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    136(DI), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x03, SI
 	ADDQ    SI, BX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x03, SI
 	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x03, SI
 	MOVQ    BX, DI
 	ADDQ    SI, DI
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x03, SI
 	MOVQ    DI, R8
 	ADDQ    SI, R8
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x03, SI
 	MOVQ    R8, R9
 	ADDQ    SI, R9
 	MOVQ    t+8(FP), SI
-	MOVQ    120(SI), SI
+	MOVQ    136(SI), SI
 	SHLQ    $0x03, SI
 	MOVQ    t+8(FP), R10
-	MOVQ    104(R10), R10
+	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_8
 	PCALIGN $+64
@@ -25666,19 +26350,19 @@ step_8:
 
 after_step_8:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_8
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -25694,12 +26378,12 @@ after_step_8:
 
 after_bias_8:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_8
 	VBROADCASTSD (DX), Y8
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_8
 	VBROADCASTSD 8(DX), Y9
@@ -25756,7 +26440,7 @@ after_accumulate_15:
 
 not_scaled_8:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_16
 	MOVQ    t+8(FP), DX
@@ -25799,7 +26483,7 @@ tile1x8:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile1x8
 	VXORPS  X0, X0, X0
@@ -25820,26 +26504,31 @@ tile1x8:
 after_start_9:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
 	MOVQ    b+0(FP), BX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    136(DI), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x03, SI
 	ADDQ    SI, BX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x03, SI
 	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    120(SI), SI
+	MOVQ    136(SI), SI
 	SHLQ    $0x03, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    104(DI), DI
+	MOVQ    120(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_9
 	PCALIGN $+64
@@ -25882,19 +26571,19 @@ step_9:
 
 after_step_9:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_9
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -25904,12 +26593,12 @@ after_step_9:
 
 after_bias_9:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_9
 	VBROADCASTSD (DX), Y2
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_9
 	VBROADCASTSD 8(DX), Y3
@@ -25942,7 +26631,7 @@ after_accumulate_17:
 
 not_scaled_9:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_18
 	MOVQ    t+8(FP), DX
@@ -25981,18 +26670,23 @@ TEXT ·MultiplyF64F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ   $+0, AX
 	MOVQ   b+0(FP), CX
 	MOVQ   t+8(FP), DX
-	MOVQ   144(DX), DX
+	MOVQ   160(DX), DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), CX
 	MOVQ   24(CX), CX
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   72(DX), DX
+	MOVQ   (DX), DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), DX
+	MOVQ   168(DX), DX
 	IMUL3Q $+6, DX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   96(DX), DX
+	MOVQ   112(DX), DX
 	CMPQ   DX, $+6
 	JNE    after_rows6
 
@@ -26001,7 +26695,7 @@ tile6x32:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x32
 	VXORPS  X0, X0, X0
@@ -26043,7 +26737,7 @@ tile6x32:
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
@@ -26051,7 +26745,7 @@ tile6x32:
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
@@ -26059,7 +26753,7 @@ tile6x32:
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
@@ -26067,7 +26761,7 @@ tile6x32:
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
@@ -26075,7 +26769,7 @@ tile6x32:
 	VMOVUPS 128(DX), Z18
 	VMOVUPS 192(DX), Z19
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z20
@@ -26087,65 +26781,80 @@ after_start:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x03, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    R9, R10
-	ADDQ    BX, R10
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x03, R9
+	ADDQ    R9, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    24(R9), R9
+	MOVQ    t+8(FP), R10
+	MOVQ    72(R10), R10
+	MOVQ    40(R10), R10
+	SHLQ    $0x03, R10
+	ADDQ    R10, R9
+	MOVQ    b+0(FP), R10
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    136(R12), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x03, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    128(R12), R12
+	MOVQ    144(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x03, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x03, R11
-	MOVQ    BX, R12
+	MOVQ    R10, R12
 	ADDQ    R11, R12
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x03, R11
 	MOVQ    R12, R13
 	ADDQ    R11, R13
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x03, R11
 	MOVQ    R13, R14
 	ADDQ    R11, R14
 	MOVQ    t+8(FP), R11
-	MOVQ    120(R11), R11
+	MOVQ    136(R11), R11
 	SHLQ    $0x03, R11
 	MOVQ    t+8(FP), R15
-	MOVQ    104(R15), R15
+	MOVQ    120(R15), R15
 	CMPQ    R15, $+4
 	JLT     after_steps
 	PCALIGN $+64
@@ -26153,7 +26862,7 @@ after_start:
 steps:
 	PREFETCHT0   (CX)
 	ADDQ         $+32, CX
-	VMOVUPS      (BX), Z24
+	VMOVUPS      (R10), Z24
 	VMOVUPS      (R12), Z25
 	VMOVUPS      (R13), Z26
 	VMOVUPS      (R14), Z27
@@ -26162,36 +26871,36 @@ steps:
 	VFMADD231PD  Z28, Z25, Z1
 	VFMADD231PD  Z28, Z26, Z2
 	VFMADD231PD  Z28, Z27, Z3
-	VBROADCASTSD (SI), Z28
+	VBROADCASTSD (BX), Z28
 	VFMADD231PD  Z28, Z24, Z4
 	VFMADD231PD  Z28, Z25, Z5
 	VFMADD231PD  Z28, Z26, Z6
 	VFMADD231PD  Z28, Z27, Z7
-	VBROADCASTSD (DI), Z28
+	VBROADCASTSD (SI), Z28
 	VFMADD231PD  Z28, Z24, Z8
 	VFMADD231PD  Z28, Z25, Z9
 	VFMADD231PD  Z28, Z26, Z10
 	VFMADD231PD  Z28, Z27, Z11
-	VBROADCASTSD (R8), Z28
+	VBROADCASTSD (DI), Z28
 	VFMADD231PD  Z28, Z24, Z12
 	VFMADD231PD  Z28, Z25, Z13
 	VFMADD231PD  Z28, Z26, Z14
 	VFMADD231PD  Z28, Z27, Z15
-	VBROADCASTSD (R9), Z28
+	VBROADCASTSD (R8), Z28
 	VFMADD231PD  Z28, Z24, Z16
 	VFMADD231PD  Z28, Z25, Z17
 	VFMADD231PD  Z28, Z26, Z18
 	VFMADD231PD  Z28, Z27, Z19
-	VBROADCASTSD (R10), Z28
+	VBROADCASTSD (R9), Z28
 	VFMADD231PD  Z28, Z24, Z20
 	VFMADD231PD  Z28, Z25, Z21
 	VFMADD231PD  Z28, Z26, Z22
 	VFMADD231PD  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
-	VMOVUPS      (BX), Z24
+	VMOVUPS      (R10), Z24
 	VMOVUPS      (R12), Z25
 	VMOVUPS      (R13), Z26
 	VMOVUPS      (R14), Z27
@@ -26200,36 +26909,36 @@ steps:
 	VFMADD231PD  Z28, Z25, Z1
 	VFMADD231PD  Z28, Z26, Z2
 	VFMADD231PD  Z28, Z27, Z3
-	VBROADCASTSD 8(SI), Z28
+	VBROADCASTSD 8(BX), Z28
 	VFMADD231PD  Z28, Z24, Z4
 	VFMADD231PD  Z28, Z25, Z5
 	VFMADD231PD  Z28, Z26, Z6
 	VFMADD231PD  Z28, Z27, Z7
-	VBROADCASTSD 8(DI), Z28
+	VBROADCASTSD 8(SI), Z28
 	VFMADD231PD  Z28, Z24, Z8
 	VFMADD231PD  Z28, Z25, Z9
 	VFMADD231PD  Z28, Z26, Z10
 	VFMADD231PD  Z28, Z27, Z11
-	VBROADCASTSD 8(R8), Z28
+	VBROADCASTSD 8(DI), Z28
 	VFMADD231PD  Z28, Z24, Z12
 	VFMADD231PD  Z28, Z25, Z13
 	VFMADD231PD  Z28, Z26, Z14
 	VFMADD231PD  Z28, Z27, Z15
-	VBROADCASTSD 8(R9), Z28
+	VBROADCASTSD 8(R8), Z28
 	VFMADD231PD  Z28, Z24, Z16
 	VFMADD231PD  Z28, Z25, Z17
 	VFMADD231PD  Z28, Z26, Z18
 	VFMADD231PD  Z28, Z27, Z19
-	VBROADCASTSD 8(R10), Z28
+	VBROADCASTSD 8(R9), Z28
 	VFMADD231PD  Z28, Z24, Z20
 	VFMADD231PD  Z28, Z25, Z21
 	VFMADD231PD  Z28, Z26, Z22
 	VFMADD231PD  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
-	VMOVUPS      (BX), Z24
+	VMOVUPS      (R10), Z24
 	VMOVUPS      (R12), Z25
 	VMOVUPS      (R13), Z26
 	VMOVUPS      (R14), Z27
@@ -26238,36 +26947,36 @@ steps:
 	VFMADD231PD  Z28, Z25, Z1
 	VFMADD231PD  Z28, Z26, Z2
 	VFMADD231PD  Z28, Z27, Z3
-	VBROADCASTSD 16(SI), Z28
+	VBROADCASTSD 16(BX), Z28
 	VFMADD231PD  Z28, Z24, Z4
 	VFMADD231PD  Z28, Z25, Z5
 	VFMADD231PD  Z28, Z26, Z6
 	VFMADD231PD  Z28, Z27, Z7
-	VBROADCASTSD 16(DI), Z28
+	VBROADCASTSD 16(SI), Z28
 	VFMADD231PD  Z28, Z24, Z8
 	VFMADD231PD  Z28, Z25, Z9
 	VFMADD231PD  Z28, Z26, Z10
 	VFMADD231PD  Z28, Z27, Z11
-	VBROADCASTSD 16(R8), Z28
+	VBROADCASTSD 16(DI), Z28
 	VFMADD231PD  Z28, Z24, Z12
 	VFMADD231PD  Z28, Z25, Z13
 	VFMADD231PD  Z28, Z26, Z14
 	VFMADD231PD  Z28, Z27, Z15
-	VBROADCASTSD 16(R9), Z28
+	VBROADCASTSD 16(R8), Z28
 	VFMADD231PD  Z28, Z24, Z16
 	VFMADD231PD  Z28, Z25, Z17
 	VFMADD231PD  Z28, Z26, Z18
 	VFMADD231PD  Z28, Z27, Z19
-	VBROADCASTSD 16(R10), Z28
+	VBROADCASTSD 16(R9), Z28
 	VFMADD231PD  Z28, Z24, Z20
 	VFMADD231PD  Z28, Z25, Z21
 	VFMADD231PD  Z28, Z26, Z22
 	VFMADD231PD  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
-	VMOVUPS      (BX), Z24
+	VMOVUPS      (R10), Z24
 	VMOVUPS      (R12), Z25
 	VMOVUPS      (R13), Z26
 	VMOVUPS      (R14), Z27
@@ -26276,41 +26985,41 @@ steps:
 	VFMADD231PD  Z28, Z25, Z1
 	VFMADD231PD  Z28, Z26, Z2
 	VFMADD231PD  Z28, Z27, Z3
-	VBROADCASTSD 24(SI), Z28
+	VBROADCASTSD 24(BX), Z28
 	VFMADD231PD  Z28, Z24, Z4
 	VFMADD231PD  Z28, Z25, Z5
 	VFMADD231PD  Z28, Z26, Z6
 	VFMADD231PD  Z28, Z27, Z7
-	VBROADCASTSD 24(DI), Z28
+	VBROADCASTSD 24(SI), Z28
 	VFMADD231PD  Z28, Z24, Z8
 	VFMADD231PD  Z28, Z25, Z9
 	VFMADD231PD  Z28, Z26, Z10
 	VFMADD231PD  Z28, Z27, Z11
-	VBROADCASTSD 24(R8), Z28
+	VBROADCASTSD 24(DI), Z28
 	VFMADD231PD  Z28, Z24, Z12
 	VFMADD231PD  Z28, Z25, Z13
 	VFMADD231PD  Z28, Z26, Z14
 	VFMADD231PD  Z28, Z27, Z15
-	VBROADCASTSD 24(R9), Z28
+	VBROADCASTSD 24(R8), Z28
 	VFMADD231PD  Z28, Z24, Z16
 	VFMADD231PD  Z28, Z25, Z17
 	VFMADD231PD  Z28, Z26, Z18
 	VFMADD231PD  Z28, Z27, Z19
-	VBROADCASTSD 24(R10), Z28
+	VBROADCASTSD 24(R9), Z28
 	VFMADD231PD  Z28, Z24, Z20
 	VFMADD231PD  Z28, Z25, Z21
 	VFMADD231PD  Z28, Z26, Z22
 	VFMADD231PD  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
 	ADDQ         $+32, DX
+	ADDQ         $+32, BX
 	ADDQ         $+32, SI
 	ADDQ         $+32, DI
 	ADDQ         $+32, R8
 	ADDQ         $+32, R9
-	ADDQ         $+32, R10
 	ADDQ         $-4, R15
 	CMPQ         R15, $+4
 	JGE          steps
@@ -26320,7 +27029,7 @@ after_steps:
 	JEQ  after_step
 
 step:
-	VMOVUPS      (BX), Z24
+	VMOVUPS      (R10), Z24
 	VMOVUPS      (R12), Z25
 	VMOVUPS      (R13), Z26
 	VMOVUPS      (R14), Z27
@@ -26329,60 +27038,60 @@ step:
 	VFMADD231PD  Z28, Z25, Z1
 	VFMADD231PD  Z28, Z26, Z2
 	VFMADD231PD  Z28, Z27, Z3
-	VBROADCASTSD (SI), Z28
+	VBROADCASTSD (BX), Z28
 	VFMADD231PD  Z28, Z24, Z4
 	VFMADD231PD  Z28, Z25, Z5
 	VFMADD231PD  Z28, Z26, Z6
 	VFMADD231PD  Z28, Z27, Z7
-	VBROADCASTSD (DI), Z28
+	VBROADCASTSD (SI), Z28
 	VFMADD231PD  Z28, Z24, Z8
 	VFMADD231PD  Z28, Z25, Z9
 	VFMADD231PD  Z28, Z26, Z10
 	VFMADD231PD  Z28, Z27, Z11
-	VBROADCASTSD (R8), Z28
+	VBROADCASTSD (DI), Z28
 	VFMADD231PD  Z28, Z24, Z12
 	VFMADD231PD  Z28, Z25, Z13
 	VFMADD231PD  Z28, Z26, Z14
 	VFMADD231PD  Z28, Z27, Z15
-	VBROADCASTSD (R9), Z28
+	VBROADCASTSD (R8), Z28
 	VFMADD231PD  Z28, Z24, Z16
 	VFMADD231PD  Z28, Z25, Z17
 	VFMADD231PD  Z28, Z26, Z18
 	VFMADD231PD  Z28, Z27, Z19
-	VBROADCASTSD (R10), Z28
+	VBROADCASTSD (R9), Z28
 	VFMADD231PD  Z28, Z24, Z20
 	VFMADD231PD  Z28, Z25, Z21
 	VFMADD231PD  Z28, Z26, Z22
 	VFMADD231PD  Z28, Z27, Z23
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         R11, R12
 	ADDQ         R11, R13
 	ADDQ         R11, R14
 	ADDQ         $+8, DX
+	ADDQ         $+8, BX
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	ADDQ         $+8, R8
 	ADDQ         $+8, R9
-	ADDQ         $+8, R10
 	ADDQ         $-1, R15
 	CMPQ         R15, $+0
 	JNE          step
 
 after_step:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -26414,12 +27123,12 @@ after_step:
 
 after_bias:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled
 	VBROADCASTSD (DX), Z24
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate
 	VBROADCASTSD 8(DX), Z25
@@ -26438,7 +27147,7 @@ after_bias:
 	VMULPD       192(DX), Z25, Z26
 	VFMADD213PD  Z26, Z24, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z25, Z26
@@ -26450,7 +27159,7 @@ after_bias:
 	VMULPD       192(DX), Z25, Z26
 	VFMADD213PD  Z26, Z24, Z7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z25, Z26
@@ -26462,7 +27171,7 @@ after_bias:
 	VMULPD       192(DX), Z25, Z26
 	VFMADD213PD  Z26, Z24, Z11
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z25, Z26
@@ -26474,7 +27183,7 @@ after_bias:
 	VMULPD       192(DX), Z25, Z26
 	VFMADD213PD  Z26, Z24, Z15
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z25, Z26
@@ -26486,7 +27195,7 @@ after_bias:
 	VMULPD       192(DX), Z25, Z26
 	VFMADD213PD  Z26, Z24, Z19
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z25, Z26
@@ -26515,7 +27224,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PD Z25, Z24, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -26527,7 +27236,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PD Z25, Z24, Z7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -26539,7 +27248,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PD Z25, Z24, Z11
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -26551,7 +27260,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PD Z25, Z24, Z15
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -26563,7 +27272,7 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PD Z25, Z24, Z19
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
@@ -26580,7 +27289,7 @@ after_accumulate:
 
 not_scaled:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_2
 	MOVQ    t+8(FP), DX
@@ -26594,7 +27303,7 @@ not_scaled:
 	VADDPD  128(DX), Z2, Z2
 	VADDPD  192(DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z4, Z4
@@ -26602,7 +27311,7 @@ not_scaled:
 	VADDPD  128(DX), Z6, Z6
 	VADDPD  192(DX), Z7, Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z8, Z8
@@ -26610,7 +27319,7 @@ not_scaled:
 	VADDPD  128(DX), Z10, Z10
 	VADDPD  192(DX), Z11, Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z12, Z12
@@ -26618,7 +27327,7 @@ not_scaled:
 	VADDPD  128(DX), Z14, Z14
 	VADDPD  192(DX), Z15, Z15
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z16, Z16
@@ -26626,7 +27335,7 @@ not_scaled:
 	VADDPD  128(DX), Z18, Z18
 	VADDPD  192(DX), Z19, Z19
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z20, Z20
@@ -26647,7 +27356,7 @@ after_scaled:
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -26655,7 +27364,7 @@ after_scaled:
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
@@ -26663,7 +27372,7 @@ after_scaled:
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
@@ -26671,7 +27380,7 @@ after_scaled:
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
@@ -26679,7 +27388,7 @@ after_scaled:
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z20, (DX)
@@ -26695,7 +27404,7 @@ tile6x8:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x8
 	VXORPS  X0, X0, X0
@@ -26716,27 +27425,27 @@ tile6x8:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z5
@@ -26745,50 +27454,65 @@ after_start_2:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x03, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    R9, R10
-	ADDQ    BX, R10
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x03, R9
+	ADDQ    R9, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    24(R9), R9
+	MOVQ    t+8(FP), R10
+	MOVQ    72(R10), R10
+	MOVQ    40(R10), R10
+	SHLQ    $0x03, R10
+	ADDQ    R10, R9
+	MOVQ    b+0(FP), R10
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    136(R12), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x03, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    128(R12), R12
+	MOVQ    144(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x03, R11
-	ADDQ    R11, BX
+	ADDQ    R11, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    120(R11), R11
+	MOVQ    136(R11), R11
 	SHLQ    $0x03, R11
 	MOVQ    t+8(FP), R12
-	MOVQ    104(R12), R12
+	MOVQ    120(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps_2
 	PCALIGN $+64
@@ -26796,68 +27520,68 @@ after_start_2:
 steps_2:
 	PREFETCHT0   (CX)
 	ADDQ         $+32, CX
-	VMOVUPS      (BX), Z6
+	VMOVUPS      (R10), Z6
 	VBROADCASTSD (DX), Z7
 	VFMADD231PD  Z7, Z6, Z0
-	VBROADCASTSD (SI), Z7
+	VBROADCASTSD (BX), Z7
 	VFMADD231PD  Z7, Z6, Z1
-	VBROADCASTSD (DI), Z7
+	VBROADCASTSD (SI), Z7
 	VFMADD231PD  Z7, Z6, Z2
-	VBROADCASTSD (R8), Z7
+	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z7, Z6, Z3
-	VBROADCASTSD (R9), Z7
+	VBROADCASTSD (R8), Z7
 	VFMADD231PD  Z7, Z6, Z4
-	VBROADCASTSD (R10), Z7
+	VBROADCASTSD (R9), Z7
 	VFMADD231PD  Z7, Z6, Z5
-	ADDQ         R11, BX
-	VMOVUPS      (BX), Z6
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Z6
 	VBROADCASTSD 8(DX), Z7
 	VFMADD231PD  Z7, Z6, Z0
-	VBROADCASTSD 8(SI), Z7
+	VBROADCASTSD 8(BX), Z7
 	VFMADD231PD  Z7, Z6, Z1
-	VBROADCASTSD 8(DI), Z7
+	VBROADCASTSD 8(SI), Z7
 	VFMADD231PD  Z7, Z6, Z2
-	VBROADCASTSD 8(R8), Z7
+	VBROADCASTSD 8(DI), Z7
 	VFMADD231PD  Z7, Z6, Z3
-	VBROADCASTSD 8(R9), Z7
+	VBROADCASTSD 8(R8), Z7
 	VFMADD231PD  Z7, Z6, Z4
-	VBROADCASTSD 8(R10), Z7
+	VBROADCASTSD 8(R9), Z7
 	VFMADD231PD  Z7, Z6, Z5
-	ADDQ         R11, BX
-	VMOVUPS      (BX), Z6
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Z6
 	VBROADCASTSD 16(DX), Z7
 	VFMADD231PD  Z7, Z6, Z0
-	VBROADCASTSD 16(SI), Z7
+	VBROADCASTSD 16(BX), Z7
 	VFMADD231PD  Z7, Z6, Z1
-	VBROADCASTSD 16(DI), Z7
+	VBROADCASTSD 16(SI), Z7
 	VFMADD231PD  Z7, Z6, Z2
-	VBROADCASTSD 16(R8), Z7
+	VBROADCASTSD 16(DI), Z7
 	VFMADD231PD  Z7, Z6, Z3
-	VBROADCASTSD 16(R9), Z7
+	VBROADCASTSD 16(R8), Z7
 	VFMADD231PD  Z7, Z6, Z4
-	VBROADCASTSD 16(R10), Z7
+	VBROADCASTSD 16(R9), Z7
 	VFMADD231PD  Z7, Z6, Z5
-	ADDQ         R11, BX
-	VMOVUPS      (BX), Z6
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Z6
 	VBROADCASTSD 24(DX), Z7
 	VFMADD231PD  Z7, Z6, Z0
-	VBROADCASTSD 24(SI), Z7
+	VBROADCASTSD 24(BX), Z7
 	VFMADD231PD  Z7, Z6, Z1
-	VBROADCASTSD 24(DI), Z7
+	VBROADCASTSD 24(SI), Z7
 	VFMADD231PD  Z7, Z6, Z2
-	VBROADCASTSD 24(R8), Z7
+	VBROADCASTSD 24(DI), Z7
 	VFMADD231PD  Z7, Z6, Z3
-	VBROADCASTSD 24(R9), Z7
+	VBROADCASTSD 24(R8), Z7
 	VFMADD231PD  Z7, Z6, Z4
-	VBROADCASTSD 24(R10), Z7
+	VBROADCASTSD 24(R9), Z7
 	VFMADD231PD  Z7, Z6, Z5
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         $+32, DX
+	ADDQ         $+32, BX
 	ADDQ         $+32, SI
 	ADDQ         $+32, DI
 	ADDQ         $+32, R8
 	ADDQ         $+32, R9
-	ADDQ         $+32, R10
 	ADDQ         $-4, R12
 	CMPQ         R12, $+4
 	JGE          steps_2
@@ -26867,45 +27591,45 @@ after_steps_2:
 	JEQ  after_step_2
 
 step_2:
-	VMOVUPS      (BX), Z6
+	VMOVUPS      (R10), Z6
 	VBROADCASTSD (DX), Z7
 	VFMADD231PD  Z7, Z6, Z0
-	VBROADCASTSD (SI), Z7
+	VBROADCASTSD (BX), Z7
 	VFMADD231PD  Z7, Z6, Z1
-	VBROADCASTSD (DI), Z7
+	VBROADCASTSD (SI), Z7
 	VFMADD231PD  Z7, Z6, Z2
-	VBROADCASTSD (R8), Z7
+	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z7, Z6, Z3
-	VBROADCASTSD (R9), Z7
+	VBROADCASTSD (R8), Z7
 	VFMADD231PD  Z7, Z6, Z4
-	VBROADCASTSD (R10), Z7
+	VBROADCASTSD (R9), Z7
 	VFMADD231PD  Z7, Z6, Z5
-	ADDQ         R11, BX
+	ADDQ         R11, R10
 	ADDQ         $+8, DX
+	ADDQ         $+8, BX
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	ADDQ         $+8, R8
 	ADDQ         $+8, R9
-	ADDQ         $+8, R10
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
 	JNE          step_2
 
 after_step_2:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_2
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -26919,12 +27643,12 @@ after_step_2:
 
 after_bias_2:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_2
 	VBROADCASTSD (DX), Z6
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_2
 	VBROADCASTSD 8(DX), Z7
@@ -26937,31 +27661,31 @@ after_bias_2:
 	VMULPD       (DX), Z7, Z8
 	VFMADD213PD  Z8, Z6, Z0
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z7, Z8
 	VFMADD213PD  Z8, Z6, Z1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z7, Z8
 	VFMADD213PD  Z8, Z6, Z2
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z7, Z8
 	VFMADD213PD  Z8, Z6, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z7, Z8
 	VFMADD213PD  Z8, Z6, Z4
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z7, Z7
@@ -26978,31 +27702,31 @@ not_accumulate_2:
 	VXORPS      X7, X7, X7
 	VFMADD213PD Z7, Z6, Z0
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PD Z7, Z6, Z1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PD Z7, Z6, Z2
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PD Z7, Z6, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PD Z7, Z6, Z4
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
@@ -27013,7 +27737,7 @@ after_accumulate_3:
 
 not_scaled_2:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_4
 	MOVQ    t+8(FP), DX
@@ -27024,27 +27748,27 @@ not_scaled_2:
 	ADDQ    BX, DX
 	VADDPD  (DX), Z0, Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z1, Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z2, Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z4, Z4
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z5, Z5
@@ -27059,27 +27783,27 @@ after_scaled_2:
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z5, (DX)
@@ -27091,7 +27815,7 @@ after_tile6x8:
 
 after_rows6:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+5
 	JNE  after_rows5
 
@@ -27100,7 +27824,7 @@ tile5x32:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x32
 	VXORPS  X0, X0, X0
@@ -27138,7 +27862,7 @@ tile5x32:
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
@@ -27146,7 +27870,7 @@ tile5x32:
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
@@ -27154,7 +27878,7 @@ tile5x32:
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
@@ -27162,7 +27886,7 @@ tile5x32:
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
@@ -27174,60 +27898,73 @@ after_start_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x03, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x03, R9
+	ADDQ    R9, R8
+	MOVQ    b+0(FP), R9
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    136(R11), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x03, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x03, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x03, R10
-	MOVQ    BX, R11
+	MOVQ    R9, R11
 	ADDQ    R10, R11
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x03, R10
 	MOVQ    R11, R12
 	ADDQ    R10, R12
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x03, R10
 	MOVQ    R12, R13
 	ADDQ    R10, R13
 	MOVQ    t+8(FP), R10
-	MOVQ    120(R10), R10
+	MOVQ    136(R10), R10
 	SHLQ    $0x03, R10
 	MOVQ    t+8(FP), R14
-	MOVQ    104(R14), R14
+	MOVQ    120(R14), R14
 	CMPQ    R14, $+4
 	JLT     after_steps_3
 	PCALIGN $+64
@@ -27235,7 +27972,7 @@ after_start_3:
 steps_3:
 	PREFETCHT0   (CX)
 	ADDQ         $+32, CX
-	VMOVUPS      (BX), Z20
+	VMOVUPS      (R9), Z20
 	VMOVUPS      (R11), Z21
 	VMOVUPS      (R12), Z22
 	VMOVUPS      (R13), Z23
@@ -27244,31 +27981,31 @@ steps_3:
 	VFMADD231PD  Z24, Z21, Z1
 	VFMADD231PD  Z24, Z22, Z2
 	VFMADD231PD  Z24, Z23, Z3
-	VBROADCASTSD (SI), Z24
+	VBROADCASTSD (BX), Z24
 	VFMADD231PD  Z24, Z20, Z4
 	VFMADD231PD  Z24, Z21, Z5
 	VFMADD231PD  Z24, Z22, Z6
 	VFMADD231PD  Z24, Z23, Z7
-	VBROADCASTSD (DI), Z24
+	VBROADCASTSD (SI), Z24
 	VFMADD231PD  Z24, Z20, Z8
 	VFMADD231PD  Z24, Z21, Z9
 	VFMADD231PD  Z24, Z22, Z10
 	VFMADD231PD  Z24, Z23, Z11
-	VBROADCASTSD (R8), Z24
+	VBROADCASTSD (DI), Z24
 	VFMADD231PD  Z24, Z20, Z12
 	VFMADD231PD  Z24, Z21, Z13
 	VFMADD231PD  Z24, Z22, Z14
 	VFMADD231PD  Z24, Z23, Z15
-	VBROADCASTSD (R9), Z24
+	VBROADCASTSD (R8), Z24
 	VFMADD231PD  Z24, Z20, Z16
 	VFMADD231PD  Z24, Z21, Z17
 	VFMADD231PD  Z24, Z22, Z18
 	VFMADD231PD  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
-	VMOVUPS      (BX), Z20
+	VMOVUPS      (R9), Z20
 	VMOVUPS      (R11), Z21
 	VMOVUPS      (R12), Z22
 	VMOVUPS      (R13), Z23
@@ -27277,31 +28014,31 @@ steps_3:
 	VFMADD231PD  Z24, Z21, Z1
 	VFMADD231PD  Z24, Z22, Z2
 	VFMADD231PD  Z24, Z23, Z3
-	VBROADCASTSD 8(SI), Z24
+	VBROADCASTSD 8(BX), Z24
 	VFMADD231PD  Z24, Z20, Z4
 	VFMADD231PD  Z24, Z21, Z5
 	VFMADD231PD  Z24, Z22, Z6
 	VFMADD231PD  Z24, Z23, Z7
-	VBROADCASTSD 8(DI), Z24
+	VBROADCASTSD 8(SI), Z24
 	VFMADD231PD  Z24, Z20, Z8
 	VFMADD231PD  Z24, Z21, Z9
 	VFMADD231PD  Z24, Z22, Z10
 	VFMADD231PD  Z24, Z23, Z11
-	VBROADCASTSD 8(R8), Z24
+	VBROADCASTSD 8(DI), Z24
 	VFMADD231PD  Z24, Z20, Z12
 	VFMADD231PD  Z24, Z21, Z13
 	VFMADD231PD  Z24, Z22, Z14
 	VFMADD231PD  Z24, Z23, Z15
-	VBROADCASTSD 8(R9), Z24
+	VBROADCASTSD 8(R8), Z24
 	VFMADD231PD  Z24, Z20, Z16
 	VFMADD231PD  Z24, Z21, Z17
 	VFMADD231PD  Z24, Z22, Z18
 	VFMADD231PD  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
-	VMOVUPS      (BX), Z20
+	VMOVUPS      (R9), Z20
 	VMOVUPS      (R11), Z21
 	VMOVUPS      (R12), Z22
 	VMOVUPS      (R13), Z23
@@ -27310,31 +28047,31 @@ steps_3:
 	VFMADD231PD  Z24, Z21, Z1
 	VFMADD231PD  Z24, Z22, Z2
 	VFMADD231PD  Z24, Z23, Z3
-	VBROADCASTSD 16(SI), Z24
+	VBROADCASTSD 16(BX), Z24
 	VFMADD231PD  Z24, Z20, Z4
 	VFMADD231PD  Z24, Z21, Z5
 	VFMADD231PD  Z24, Z22, Z6
 	VFMADD231PD  Z24, Z23, Z7
-	VBROADCASTSD 16(DI), Z24
+	VBROADCASTSD 16(SI), Z24
 	VFMADD231PD  Z24, Z20, Z8
 	VFMADD231PD  Z24, Z21, Z9
 	VFMADD231PD  Z24, Z22, Z10
 	VFMADD231PD  Z24, Z23, Z11
-	VBROADCASTSD 16(R8), Z24
+	VBROADCASTSD 16(DI), Z24
 	VFMADD231PD  Z24, Z20, Z12
 	VFMADD231PD  Z24, Z21, Z13
 	VFMADD231PD  Z24, Z22, Z14
 	VFMADD231PD  Z24, Z23, Z15
-	VBROADCASTSD 16(R9), Z24
+	VBROADCASTSD 16(R8), Z24
 	VFMADD231PD  Z24, Z20, Z16
 	VFMADD231PD  Z24, Z21, Z17
 	VFMADD231PD  Z24, Z22, Z18
 	VFMADD231PD  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
-	VMOVUPS      (BX), Z20
+	VMOVUPS      (R9), Z20
 	VMOVUPS      (R11), Z21
 	VMOVUPS      (R12), Z22
 	VMOVUPS      (R13), Z23
@@ -27343,35 +28080,35 @@ steps_3:
 	VFMADD231PD  Z24, Z21, Z1
 	VFMADD231PD  Z24, Z22, Z2
 	VFMADD231PD  Z24, Z23, Z3
-	VBROADCASTSD 24(SI), Z24
+	VBROADCASTSD 24(BX), Z24
 	VFMADD231PD  Z24, Z20, Z4
 	VFMADD231PD  Z24, Z21, Z5
 	VFMADD231PD  Z24, Z22, Z6
 	VFMADD231PD  Z24, Z23, Z7
-	VBROADCASTSD 24(DI), Z24
+	VBROADCASTSD 24(SI), Z24
 	VFMADD231PD  Z24, Z20, Z8
 	VFMADD231PD  Z24, Z21, Z9
 	VFMADD231PD  Z24, Z22, Z10
 	VFMADD231PD  Z24, Z23, Z11
-	VBROADCASTSD 24(R8), Z24
+	VBROADCASTSD 24(DI), Z24
 	VFMADD231PD  Z24, Z20, Z12
 	VFMADD231PD  Z24, Z21, Z13
 	VFMADD231PD  Z24, Z22, Z14
 	VFMADD231PD  Z24, Z23, Z15
-	VBROADCASTSD 24(R9), Z24
+	VBROADCASTSD 24(R8), Z24
 	VFMADD231PD  Z24, Z20, Z16
 	VFMADD231PD  Z24, Z21, Z17
 	VFMADD231PD  Z24, Z22, Z18
 	VFMADD231PD  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
 	ADDQ         $+32, DX
+	ADDQ         $+32, BX
 	ADDQ         $+32, SI
 	ADDQ         $+32, DI
 	ADDQ         $+32, R8
-	ADDQ         $+32, R9
 	ADDQ         $-4, R14
 	CMPQ         R14, $+4
 	JGE          steps_3
@@ -27381,7 +28118,7 @@ after_steps_3:
 	JEQ  after_step_3
 
 step_3:
-	VMOVUPS      (BX), Z20
+	VMOVUPS      (R9), Z20
 	VMOVUPS      (R11), Z21
 	VMOVUPS      (R12), Z22
 	VMOVUPS      (R13), Z23
@@ -27390,54 +28127,54 @@ step_3:
 	VFMADD231PD  Z24, Z21, Z1
 	VFMADD231PD  Z24, Z22, Z2
 	VFMADD231PD  Z24, Z23, Z3
-	VBROADCASTSD (SI), Z24
+	VBROADCASTSD (BX), Z24
 	VFMADD231PD  Z24, Z20, Z4
 	VFMADD231PD  Z24, Z21, Z5
 	VFMADD231PD  Z24, Z22, Z6
 	VFMADD231PD  Z24, Z23, Z7
-	VBROADCASTSD (DI), Z24
+	VBROADCASTSD (SI), Z24
 	VFMADD231PD  Z24, Z20, Z8
 	VFMADD231PD  Z24, Z21, Z9
 	VFMADD231PD  Z24, Z22, Z10
 	VFMADD231PD  Z24, Z23, Z11
-	VBROADCASTSD (R8), Z24
+	VBROADCASTSD (DI), Z24
 	VFMADD231PD  Z24, Z20, Z12
 	VFMADD231PD  Z24, Z21, Z13
 	VFMADD231PD  Z24, Z22, Z14
 	VFMADD231PD  Z24, Z23, Z15
-	VBROADCASTSD (R9), Z24
+	VBROADCASTSD (R8), Z24
 	VFMADD231PD  Z24, Z20, Z16
 	VFMADD231PD  Z24, Z21, Z17
 	VFMADD231PD  Z24, Z22, Z18
 	VFMADD231PD  Z24, Z23, Z19
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         R10, R11
 	ADDQ         R10, R12
 	ADDQ         R10, R13
 	ADDQ         $+8, DX
+	ADDQ         $+8, BX
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	ADDQ         $+8, R8
-	ADDQ         $+8, R9
 	ADDQ         $-1, R14
 	CMPQ         R14, $+0
 	JNE          step_3
 
 after_step_3:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_3
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -27465,12 +28202,12 @@ after_step_3:
 
 after_bias_3:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_3
 	VBROADCASTSD (DX), Z20
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_3
 	VBROADCASTSD 8(DX), Z21
@@ -27489,7 +28226,7 @@ after_bias_3:
 	VMULPD       192(DX), Z21, Z22
 	VFMADD213PD  Z22, Z20, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z21, Z22
@@ -27501,7 +28238,7 @@ after_bias_3:
 	VMULPD       192(DX), Z21, Z22
 	VFMADD213PD  Z22, Z20, Z7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z21, Z22
@@ -27513,7 +28250,7 @@ after_bias_3:
 	VMULPD       192(DX), Z21, Z22
 	VFMADD213PD  Z22, Z20, Z11
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z21, Z22
@@ -27525,7 +28262,7 @@ after_bias_3:
 	VMULPD       192(DX), Z21, Z22
 	VFMADD213PD  Z22, Z20, Z15
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z21, Z22
@@ -27554,7 +28291,7 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PD Z21, Z20, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
@@ -27566,7 +28303,7 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PD Z21, Z20, Z7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
@@ -27578,7 +28315,7 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PD Z21, Z20, Z11
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
@@ -27590,7 +28327,7 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PD Z21, Z20, Z15
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
@@ -27607,7 +28344,7 @@ after_accumulate_5:
 
 not_scaled_3:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_6
 	MOVQ    t+8(FP), DX
@@ -27621,7 +28358,7 @@ not_scaled_3:
 	VADDPD  128(DX), Z2, Z2
 	VADDPD  192(DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z4, Z4
@@ -27629,7 +28366,7 @@ not_scaled_3:
 	VADDPD  128(DX), Z6, Z6
 	VADDPD  192(DX), Z7, Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z8, Z8
@@ -27637,7 +28374,7 @@ not_scaled_3:
 	VADDPD  128(DX), Z10, Z10
 	VADDPD  192(DX), Z11, Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z12, Z12
@@ -27645,7 +28382,7 @@ not_scaled_3:
 	VADDPD  128(DX), Z14, Z14
 	VADDPD  192(DX), Z15, Z15
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z16, Z16
@@ -27666,7 +28403,7 @@ after_scaled_3:
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -27674,7 +28411,7 @@ after_scaled_3:
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
@@ -27682,7 +28419,7 @@ after_scaled_3:
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
@@ -27690,7 +28427,7 @@ after_scaled_3:
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
@@ -27706,7 +28443,7 @@ tile5x8:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x8
 	VXORPS  X0, X0, X0
@@ -27726,22 +28463,22 @@ tile5x8:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
@@ -27750,45 +28487,58 @@ after_start_4:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x03, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    R8, R9
-	ADDQ    BX, R9
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    24(R8), R8
+	MOVQ    t+8(FP), R9
+	MOVQ    72(R9), R9
+	MOVQ    32(R9), R9
+	SHLQ    $0x03, R9
+	ADDQ    R9, R8
+	MOVQ    b+0(FP), R9
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    136(R11), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x03, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    128(R11), R11
+	MOVQ    144(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x03, R10
-	ADDQ    R10, BX
+	ADDQ    R10, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    120(R10), R10
+	MOVQ    136(R10), R10
 	SHLQ    $0x03, R10
 	MOVQ    t+8(FP), R11
-	MOVQ    104(R11), R11
+	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_4
 	PCALIGN $+64
@@ -27796,59 +28546,59 @@ after_start_4:
 steps_4:
 	PREFETCHT0   (CX)
 	ADDQ         $+32, CX
-	VMOVUPS      (BX), Z5
+	VMOVUPS      (R9), Z5
 	VBROADCASTSD (DX), Z6
 	VFMADD231PD  Z6, Z5, Z0
-	VBROADCASTSD (SI), Z6
+	VBROADCASTSD (BX), Z6
 	VFMADD231PD  Z6, Z5, Z1
-	VBROADCASTSD (DI), Z6
+	VBROADCASTSD (SI), Z6
 	VFMADD231PD  Z6, Z5, Z2
-	VBROADCASTSD (R8), Z6
+	VBROADCASTSD (DI), Z6
 	VFMADD231PD  Z6, Z5, Z3
-	VBROADCASTSD (R9), Z6
+	VBROADCASTSD (R8), Z6
 	VFMADD231PD  Z6, Z5, Z4
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Z5
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Z5
 	VBROADCASTSD 8(DX), Z6
 	VFMADD231PD  Z6, Z5, Z0
-	VBROADCASTSD 8(SI), Z6
+	VBROADCASTSD 8(BX), Z6
 	VFMADD231PD  Z6, Z5, Z1
-	VBROADCASTSD 8(DI), Z6
+	VBROADCASTSD 8(SI), Z6
 	VFMADD231PD  Z6, Z5, Z2
-	VBROADCASTSD 8(R8), Z6
+	VBROADCASTSD 8(DI), Z6
 	VFMADD231PD  Z6, Z5, Z3
-	VBROADCASTSD 8(R9), Z6
+	VBROADCASTSD 8(R8), Z6
 	VFMADD231PD  Z6, Z5, Z4
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Z5
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Z5
 	VBROADCASTSD 16(DX), Z6
 	VFMADD231PD  Z6, Z5, Z0
-	VBROADCASTSD 16(SI), Z6
+	VBROADCASTSD 16(BX), Z6
 	VFMADD231PD  Z6, Z5, Z1
-	VBROADCASTSD 16(DI), Z6
+	VBROADCASTSD 16(SI), Z6
 	VFMADD231PD  Z6, Z5, Z2
-	VBROADCASTSD 16(R8), Z6
+	VBROADCASTSD 16(DI), Z6
 	VFMADD231PD  Z6, Z5, Z3
-	VBROADCASTSD 16(R9), Z6
+	VBROADCASTSD 16(R8), Z6
 	VFMADD231PD  Z6, Z5, Z4
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Z5
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Z5
 	VBROADCASTSD 24(DX), Z6
 	VFMADD231PD  Z6, Z5, Z0
-	VBROADCASTSD 24(SI), Z6
+	VBROADCASTSD 24(BX), Z6
 	VFMADD231PD  Z6, Z5, Z1
-	VBROADCASTSD 24(DI), Z6
+	VBROADCASTSD 24(SI), Z6
 	VFMADD231PD  Z6, Z5, Z2
-	VBROADCASTSD 24(R8), Z6
+	VBROADCASTSD 24(DI), Z6
 	VFMADD231PD  Z6, Z5, Z3
-	VBROADCASTSD 24(R9), Z6
+	VBROADCASTSD 24(R8), Z6
 	VFMADD231PD  Z6, Z5, Z4
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         $+32, DX
+	ADDQ         $+32, BX
 	ADDQ         $+32, SI
 	ADDQ         $+32, DI
 	ADDQ         $+32, R8
-	ADDQ         $+32, R9
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
 	JGE          steps_4
@@ -27858,42 +28608,42 @@ after_steps_4:
 	JEQ  after_step_4
 
 step_4:
-	VMOVUPS      (BX), Z5
+	VMOVUPS      (R9), Z5
 	VBROADCASTSD (DX), Z6
 	VFMADD231PD  Z6, Z5, Z0
-	VBROADCASTSD (SI), Z6
+	VBROADCASTSD (BX), Z6
 	VFMADD231PD  Z6, Z5, Z1
-	VBROADCASTSD (DI), Z6
+	VBROADCASTSD (SI), Z6
 	VFMADD231PD  Z6, Z5, Z2
-	VBROADCASTSD (R8), Z6
+	VBROADCASTSD (DI), Z6
 	VFMADD231PD  Z6, Z5, Z3
-	VBROADCASTSD (R9), Z6
+	VBROADCASTSD (R8), Z6
 	VFMADD231PD  Z6, Z5, Z4
-	ADDQ         R10, BX
+	ADDQ         R10, R9
 	ADDQ         $+8, DX
+	ADDQ         $+8, BX
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	ADDQ         $+8, R8
-	ADDQ         $+8, R9
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
 	JNE          step_4
 
 after_step_4:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_4
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -27906,12 +28656,12 @@ after_step_4:
 
 after_bias_4:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_4
 	VBROADCASTSD (DX), Z5
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_4
 	VBROADCASTSD 8(DX), Z6
@@ -27924,25 +28674,25 @@ after_bias_4:
 	VMULPD       (DX), Z6, Z7
 	VFMADD213PD  Z7, Z5, Z0
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z6, Z7
 	VFMADD213PD  Z7, Z5, Z1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z6, Z7
 	VFMADD213PD  Z7, Z5, Z2
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z6, Z7
 	VFMADD213PD  Z7, Z5, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z6, Z6
@@ -27959,25 +28709,25 @@ not_accumulate_4:
 	VXORPS      X6, X6, X6
 	VFMADD213PD Z6, Z5, Z0
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PD Z6, Z5, Z1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PD Z6, Z5, Z2
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PD Z6, Z5, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
@@ -27988,7 +28738,7 @@ after_accumulate_7:
 
 not_scaled_4:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_8
 	MOVQ    t+8(FP), DX
@@ -27999,22 +28749,22 @@ not_scaled_4:
 	ADDQ    BX, DX
 	VADDPD  (DX), Z0, Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z1, Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z2, Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z4, Z4
@@ -28029,22 +28779,22 @@ after_scaled_4:
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -28056,7 +28806,7 @@ after_tile5x8:
 
 after_rows5:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+4
 	JNE  after_rows4
 
@@ -28065,7 +28815,7 @@ tile4x32:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x32
 	VXORPS  X0, X0, X0
@@ -28099,7 +28849,7 @@ tile4x32:
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
@@ -28107,7 +28857,7 @@ tile4x32:
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
@@ -28115,7 +28865,7 @@ tile4x32:
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
@@ -28127,55 +28877,66 @@ after_start_5:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x03, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, DI
+	MOVQ    b+0(FP), R8
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    136(R10), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x03, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x03, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x03, R9
-	MOVQ    BX, R10
+	MOVQ    R8, R10
 	ADDQ    R9, R10
 	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x03, R9
 	MOVQ    R10, R11
 	ADDQ    R9, R11
 	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x03, R9
 	MOVQ    R11, R12
 	ADDQ    R9, R12
 	MOVQ    t+8(FP), R9
-	MOVQ    120(R9), R9
+	MOVQ    136(R9), R9
 	SHLQ    $0x03, R9
 	MOVQ    t+8(FP), R13
-	MOVQ    104(R13), R13
+	MOVQ    120(R13), R13
 	CMPQ    R13, $+4
 	JLT     after_steps_5
 	PCALIGN $+64
@@ -28183,7 +28944,7 @@ after_start_5:
 steps_5:
 	PREFETCHT0   (CX)
 	ADDQ         $+32, CX
-	VMOVUPS      (BX), Z16
+	VMOVUPS      (R8), Z16
 	VMOVUPS      (R10), Z17
 	VMOVUPS      (R11), Z18
 	VMOVUPS      (R12), Z19
@@ -28192,26 +28953,26 @@ steps_5:
 	VFMADD231PD  Z20, Z17, Z1
 	VFMADD231PD  Z20, Z18, Z2
 	VFMADD231PD  Z20, Z19, Z3
-	VBROADCASTSD (SI), Z20
+	VBROADCASTSD (BX), Z20
 	VFMADD231PD  Z20, Z16, Z4
 	VFMADD231PD  Z20, Z17, Z5
 	VFMADD231PD  Z20, Z18, Z6
 	VFMADD231PD  Z20, Z19, Z7
-	VBROADCASTSD (DI), Z20
+	VBROADCASTSD (SI), Z20
 	VFMADD231PD  Z20, Z16, Z8
 	VFMADD231PD  Z20, Z17, Z9
 	VFMADD231PD  Z20, Z18, Z10
 	VFMADD231PD  Z20, Z19, Z11
-	VBROADCASTSD (R8), Z20
+	VBROADCASTSD (DI), Z20
 	VFMADD231PD  Z20, Z16, Z12
 	VFMADD231PD  Z20, Z17, Z13
 	VFMADD231PD  Z20, Z18, Z14
 	VFMADD231PD  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
-	VMOVUPS      (BX), Z16
+	VMOVUPS      (R8), Z16
 	VMOVUPS      (R10), Z17
 	VMOVUPS      (R11), Z18
 	VMOVUPS      (R12), Z19
@@ -28220,26 +28981,26 @@ steps_5:
 	VFMADD231PD  Z20, Z17, Z1
 	VFMADD231PD  Z20, Z18, Z2
 	VFMADD231PD  Z20, Z19, Z3
-	VBROADCASTSD 8(SI), Z20
+	VBROADCASTSD 8(BX), Z20
 	VFMADD231PD  Z20, Z16, Z4
 	VFMADD231PD  Z20, Z17, Z5
 	VFMADD231PD  Z20, Z18, Z6
 	VFMADD231PD  Z20, Z19, Z7
-	VBROADCASTSD 8(DI), Z20
+	VBROADCASTSD 8(SI), Z20
 	VFMADD231PD  Z20, Z16, Z8
 	VFMADD231PD  Z20, Z17, Z9
 	VFMADD231PD  Z20, Z18, Z10
 	VFMADD231PD  Z20, Z19, Z11
-	VBROADCASTSD 8(R8), Z20
+	VBROADCASTSD 8(DI), Z20
 	VFMADD231PD  Z20, Z16, Z12
 	VFMADD231PD  Z20, Z17, Z13
 	VFMADD231PD  Z20, Z18, Z14
 	VFMADD231PD  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
-	VMOVUPS      (BX), Z16
+	VMOVUPS      (R8), Z16
 	VMOVUPS      (R10), Z17
 	VMOVUPS      (R11), Z18
 	VMOVUPS      (R12), Z19
@@ -28248,26 +29009,26 @@ steps_5:
 	VFMADD231PD  Z20, Z17, Z1
 	VFMADD231PD  Z20, Z18, Z2
 	VFMADD231PD  Z20, Z19, Z3
-	VBROADCASTSD 16(SI), Z20
+	VBROADCASTSD 16(BX), Z20
 	VFMADD231PD  Z20, Z16, Z4
 	VFMADD231PD  Z20, Z17, Z5
 	VFMADD231PD  Z20, Z18, Z6
 	VFMADD231PD  Z20, Z19, Z7
-	VBROADCASTSD 16(DI), Z20
+	VBROADCASTSD 16(SI), Z20
 	VFMADD231PD  Z20, Z16, Z8
 	VFMADD231PD  Z20, Z17, Z9
 	VFMADD231PD  Z20, Z18, Z10
 	VFMADD231PD  Z20, Z19, Z11
-	VBROADCASTSD 16(R8), Z20
+	VBROADCASTSD 16(DI), Z20
 	VFMADD231PD  Z20, Z16, Z12
 	VFMADD231PD  Z20, Z17, Z13
 	VFMADD231PD  Z20, Z18, Z14
 	VFMADD231PD  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
-	VMOVUPS      (BX), Z16
+	VMOVUPS      (R8), Z16
 	VMOVUPS      (R10), Z17
 	VMOVUPS      (R11), Z18
 	VMOVUPS      (R12), Z19
@@ -28276,29 +29037,29 @@ steps_5:
 	VFMADD231PD  Z20, Z17, Z1
 	VFMADD231PD  Z20, Z18, Z2
 	VFMADD231PD  Z20, Z19, Z3
-	VBROADCASTSD 24(SI), Z20
+	VBROADCASTSD 24(BX), Z20
 	VFMADD231PD  Z20, Z16, Z4
 	VFMADD231PD  Z20, Z17, Z5
 	VFMADD231PD  Z20, Z18, Z6
 	VFMADD231PD  Z20, Z19, Z7
-	VBROADCASTSD 24(DI), Z20
+	VBROADCASTSD 24(SI), Z20
 	VFMADD231PD  Z20, Z16, Z8
 	VFMADD231PD  Z20, Z17, Z9
 	VFMADD231PD  Z20, Z18, Z10
 	VFMADD231PD  Z20, Z19, Z11
-	VBROADCASTSD 24(R8), Z20
+	VBROADCASTSD 24(DI), Z20
 	VFMADD231PD  Z20, Z16, Z12
 	VFMADD231PD  Z20, Z17, Z13
 	VFMADD231PD  Z20, Z18, Z14
 	VFMADD231PD  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
 	ADDQ         $+32, DX
+	ADDQ         $+32, BX
 	ADDQ         $+32, SI
 	ADDQ         $+32, DI
-	ADDQ         $+32, R8
 	ADDQ         $-4, R13
 	CMPQ         R13, $+4
 	JGE          steps_5
@@ -28308,7 +29069,7 @@ after_steps_5:
 	JEQ  after_step_5
 
 step_5:
-	VMOVUPS      (BX), Z16
+	VMOVUPS      (R8), Z16
 	VMOVUPS      (R10), Z17
 	VMOVUPS      (R11), Z18
 	VMOVUPS      (R12), Z19
@@ -28317,48 +29078,48 @@ step_5:
 	VFMADD231PD  Z20, Z17, Z1
 	VFMADD231PD  Z20, Z18, Z2
 	VFMADD231PD  Z20, Z19, Z3
-	VBROADCASTSD (SI), Z20
+	VBROADCASTSD (BX), Z20
 	VFMADD231PD  Z20, Z16, Z4
 	VFMADD231PD  Z20, Z17, Z5
 	VFMADD231PD  Z20, Z18, Z6
 	VFMADD231PD  Z20, Z19, Z7
-	VBROADCASTSD (DI), Z20
+	VBROADCASTSD (SI), Z20
 	VFMADD231PD  Z20, Z16, Z8
 	VFMADD231PD  Z20, Z17, Z9
 	VFMADD231PD  Z20, Z18, Z10
 	VFMADD231PD  Z20, Z19, Z11
-	VBROADCASTSD (R8), Z20
+	VBROADCASTSD (DI), Z20
 	VFMADD231PD  Z20, Z16, Z12
 	VFMADD231PD  Z20, Z17, Z13
 	VFMADD231PD  Z20, Z18, Z14
 	VFMADD231PD  Z20, Z19, Z15
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         R9, R10
 	ADDQ         R9, R11
 	ADDQ         R9, R12
 	ADDQ         $+8, DX
+	ADDQ         $+8, BX
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
-	ADDQ         $+8, R8
 	ADDQ         $-1, R13
 	CMPQ         R13, $+0
 	JNE          step_5
 
 after_step_5:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_5
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -28382,12 +29143,12 @@ after_step_5:
 
 after_bias_5:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_5
 	VBROADCASTSD (DX), Z16
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_5
 	VBROADCASTSD 8(DX), Z17
@@ -28406,7 +29167,7 @@ after_bias_5:
 	VMULPD       192(DX), Z17, Z18
 	VFMADD213PD  Z18, Z16, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z17, Z18
@@ -28418,7 +29179,7 @@ after_bias_5:
 	VMULPD       192(DX), Z17, Z18
 	VFMADD213PD  Z18, Z16, Z7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z17, Z18
@@ -28430,7 +29191,7 @@ after_bias_5:
 	VMULPD       192(DX), Z17, Z18
 	VFMADD213PD  Z18, Z16, Z11
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z17, Z18
@@ -28459,7 +29220,7 @@ not_accumulate_5:
 	VXORPS      X17, X17, X17
 	VFMADD213PD Z17, Z16, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
@@ -28471,7 +29232,7 @@ not_accumulate_5:
 	VXORPS      X17, X17, X17
 	VFMADD213PD Z17, Z16, Z7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
@@ -28483,7 +29244,7 @@ not_accumulate_5:
 	VXORPS      X17, X17, X17
 	VFMADD213PD Z17, Z16, Z11
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
@@ -28500,7 +29261,7 @@ after_accumulate_9:
 
 not_scaled_5:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_10
 	MOVQ    t+8(FP), DX
@@ -28514,7 +29275,7 @@ not_scaled_5:
 	VADDPD  128(DX), Z2, Z2
 	VADDPD  192(DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z4, Z4
@@ -28522,7 +29283,7 @@ not_scaled_5:
 	VADDPD  128(DX), Z6, Z6
 	VADDPD  192(DX), Z7, Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z8, Z8
@@ -28530,7 +29291,7 @@ not_scaled_5:
 	VADDPD  128(DX), Z10, Z10
 	VADDPD  192(DX), Z11, Z11
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z12, Z12
@@ -28551,7 +29312,7 @@ after_scaled_5:
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -28559,7 +29320,7 @@ after_scaled_5:
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
@@ -28567,7 +29328,7 @@ after_scaled_5:
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
@@ -28583,7 +29344,7 @@ tile4x8:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x8
 	VXORPS  X0, X0, X0
@@ -28602,17 +29363,17 @@ tile4x8:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
@@ -28621,40 +29382,51 @@ after_start_6:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x03, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    DI, R8
-	ADDQ    BX, R8
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    24(DI), DI
+	MOVQ    t+8(FP), R8
+	MOVQ    72(R8), R8
+	MOVQ    24(R8), R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, DI
+	MOVQ    b+0(FP), R8
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    136(R10), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x03, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    128(R10), R10
+	MOVQ    144(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x03, R9
-	ADDQ    R9, BX
+	ADDQ    R9, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    120(R9), R9
+	MOVQ    136(R9), R9
 	SHLQ    $0x03, R9
 	MOVQ    t+8(FP), R10
-	MOVQ    104(R10), R10
+	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_6
 	PCALIGN $+64
@@ -28662,50 +29434,50 @@ after_start_6:
 steps_6:
 	PREFETCHT0   (CX)
 	ADDQ         $+32, CX
-	VMOVUPS      (BX), Z4
+	VMOVUPS      (R8), Z4
 	VBROADCASTSD (DX), Z5
 	VFMADD231PD  Z5, Z4, Z0
-	VBROADCASTSD (SI), Z5
+	VBROADCASTSD (BX), Z5
 	VFMADD231PD  Z5, Z4, Z1
-	VBROADCASTSD (DI), Z5
+	VBROADCASTSD (SI), Z5
 	VFMADD231PD  Z5, Z4, Z2
-	VBROADCASTSD (R8), Z5
+	VBROADCASTSD (DI), Z5
 	VFMADD231PD  Z5, Z4, Z3
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z4
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z4
 	VBROADCASTSD 8(DX), Z5
 	VFMADD231PD  Z5, Z4, Z0
-	VBROADCASTSD 8(SI), Z5
+	VBROADCASTSD 8(BX), Z5
 	VFMADD231PD  Z5, Z4, Z1
-	VBROADCASTSD 8(DI), Z5
+	VBROADCASTSD 8(SI), Z5
 	VFMADD231PD  Z5, Z4, Z2
-	VBROADCASTSD 8(R8), Z5
+	VBROADCASTSD 8(DI), Z5
 	VFMADD231PD  Z5, Z4, Z3
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z4
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z4
 	VBROADCASTSD 16(DX), Z5
 	VFMADD231PD  Z5, Z4, Z0
-	VBROADCASTSD 16(SI), Z5
+	VBROADCASTSD 16(BX), Z5
 	VFMADD231PD  Z5, Z4, Z1
-	VBROADCASTSD 16(DI), Z5
+	VBROADCASTSD 16(SI), Z5
 	VFMADD231PD  Z5, Z4, Z2
-	VBROADCASTSD 16(R8), Z5
+	VBROADCASTSD 16(DI), Z5
 	VFMADD231PD  Z5, Z4, Z3
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z4
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z4
 	VBROADCASTSD 24(DX), Z5
 	VFMADD231PD  Z5, Z4, Z0
-	VBROADCASTSD 24(SI), Z5
+	VBROADCASTSD 24(BX), Z5
 	VFMADD231PD  Z5, Z4, Z1
-	VBROADCASTSD 24(DI), Z5
+	VBROADCASTSD 24(SI), Z5
 	VFMADD231PD  Z5, Z4, Z2
-	VBROADCASTSD 24(R8), Z5
+	VBROADCASTSD 24(DI), Z5
 	VFMADD231PD  Z5, Z4, Z3
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         $+32, DX
+	ADDQ         $+32, BX
 	ADDQ         $+32, SI
 	ADDQ         $+32, DI
-	ADDQ         $+32, R8
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
 	JGE          steps_6
@@ -28715,39 +29487,39 @@ after_steps_6:
 	JEQ  after_step_6
 
 step_6:
-	VMOVUPS      (BX), Z4
+	VMOVUPS      (R8), Z4
 	VBROADCASTSD (DX), Z5
 	VFMADD231PD  Z5, Z4, Z0
-	VBROADCASTSD (SI), Z5
+	VBROADCASTSD (BX), Z5
 	VFMADD231PD  Z5, Z4, Z1
-	VBROADCASTSD (DI), Z5
+	VBROADCASTSD (SI), Z5
 	VFMADD231PD  Z5, Z4, Z2
-	VBROADCASTSD (R8), Z5
+	VBROADCASTSD (DI), Z5
 	VFMADD231PD  Z5, Z4, Z3
-	ADDQ         R9, BX
+	ADDQ         R9, R8
 	ADDQ         $+8, DX
+	ADDQ         $+8, BX
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
-	ADDQ         $+8, R8
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          step_6
 
 after_step_6:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_6
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -28759,12 +29531,12 @@ after_step_6:
 
 after_bias_6:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_6
 	VBROADCASTSD (DX), Z4
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_6
 	VBROADCASTSD 8(DX), Z5
@@ -28777,19 +29549,19 @@ after_bias_6:
 	VMULPD       (DX), Z5, Z6
 	VFMADD213PD  Z6, Z4, Z0
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z5, Z6
 	VFMADD213PD  Z6, Z4, Z1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z5, Z6
 	VFMADD213PD  Z6, Z4, Z2
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z5, Z5
@@ -28806,19 +29578,19 @@ not_accumulate_6:
 	VXORPS      X5, X5, X5
 	VFMADD213PD Z5, Z4, Z0
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PD Z5, Z4, Z1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PD Z5, Z4, Z2
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
@@ -28829,7 +29601,7 @@ after_accumulate_11:
 
 not_scaled_6:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_12
 	MOVQ    t+8(FP), DX
@@ -28840,17 +29612,17 @@ not_scaled_6:
 	ADDQ    BX, DX
 	VADDPD  (DX), Z0, Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z1, Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z2, Z2
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z3, Z3
@@ -28865,17 +29637,17 @@ after_scaled_6:
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
@@ -28887,7 +29659,7 @@ after_tile4x8:
 
 after_rows4:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+3
 	JNE  after_rows3
 
@@ -28896,7 +29668,7 @@ tile3x32:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile3x32
 	VXORPS  X0, X0, X0
@@ -28926,7 +29698,7 @@ tile3x32:
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
@@ -28934,7 +29706,7 @@ tile3x32:
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
@@ -28946,59 +29718,68 @@ after_start_7:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x03, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, SI
+	MOVQ    b+0(FP), DI
 	MOVQ    AX, R8
 	SHRQ    $0x02, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    136(R9), R9
+	MOVQ    152(R9), R9
 	IMULQ   R9, R8
 	SHLQ    $0x03, R8
-	ADDQ    R8, BX
+	ADDQ    R8, DI
 	MOVQ    AX, R8
 	ANDQ    $+3, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
+	MOVQ    144(R9), R9
 	IMULQ   R9, R8
 	SHLQ    $0x03, R8
-	ADDQ    R8, BX
+	ADDQ    R8, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	SHLQ    $0x03, R8
-	MOVQ    BX, R9
+	MOVQ    DI, R9
 	ADDQ    R8, R9
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	SHLQ    $0x03, R8
 	MOVQ    R9, R10
 	ADDQ    R8, R10
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	SHLQ    $0x03, R8
 	MOVQ    R10, R11
 	ADDQ    R8, R11
 	MOVQ    t+8(FP), R8
-	MOVQ    120(R8), R8
+	MOVQ    136(R8), R8
 	SHLQ    $0x03, R8
 	MOVQ    t+8(FP), R12
-	MOVQ    104(R12), R12
+	MOVQ    120(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps_7
 	PCALIGN $+64
 
 steps_7:
 	VBROADCASTSD (DX), Z12
-	VBROADCASTSD (SI), Z13
-	VBROADCASTSD (DI), Z14
-	VMOVUPS      (BX), Z15
+	VBROADCASTSD (BX), Z13
+	VBROADCASTSD (SI), Z14
+	VMOVUPS      (DI), Z15
 	VFMADD231PD  Z12, Z15, Z0
 	VFMADD231PD  Z13, Z15, Z4
 	VFMADD231PD  Z14, Z15, Z8
@@ -29014,14 +29795,14 @@ steps_7:
 	VFMADD231PD  Z12, Z15, Z3
 	VFMADD231PD  Z13, Z15, Z7
 	VFMADD231PD  Z14, Z15, Z11
-	ADDQ         R8, BX
+	ADDQ         R8, DI
 	ADDQ         R8, R9
 	ADDQ         R8, R10
 	ADDQ         R8, R11
 	VBROADCASTSD 8(DX), Z12
-	VBROADCASTSD 8(SI), Z13
-	VBROADCASTSD 8(DI), Z14
-	VMOVUPS      (BX), Z15
+	VBROADCASTSD 8(BX), Z13
+	VBROADCASTSD 8(SI), Z14
+	VMOVUPS      (DI), Z15
 	VFMADD231PD  Z12, Z15, Z0
 	VFMADD231PD  Z13, Z15, Z4
 	VFMADD231PD  Z14, Z15, Z8
@@ -29037,14 +29818,14 @@ steps_7:
 	VFMADD231PD  Z12, Z15, Z3
 	VFMADD231PD  Z13, Z15, Z7
 	VFMADD231PD  Z14, Z15, Z11
-	ADDQ         R8, BX
+	ADDQ         R8, DI
 	ADDQ         R8, R9
 	ADDQ         R8, R10
 	ADDQ         R8, R11
 	VBROADCASTSD 16(DX), Z12
-	VBROADCASTSD 16(SI), Z13
-	VBROADCASTSD 16(DI), Z14
-	VMOVUPS      (BX), Z15
+	VBROADCASTSD 16(BX), Z13
+	VBROADCASTSD 16(SI), Z14
+	VMOVUPS      (DI), Z15
 	VFMADD231PD  Z12, Z15, Z0
 	VFMADD231PD  Z13, Z15, Z4
 	VFMADD231PD  Z14, Z15, Z8
@@ -29060,14 +29841,14 @@ steps_7:
 	VFMADD231PD  Z12, Z15, Z3
 	VFMADD231PD  Z13, Z15, Z7
 	VFMADD231PD  Z14, Z15, Z11
-	ADDQ         R8, BX
+	ADDQ         R8, DI
 	ADDQ         R8, R9
 	ADDQ         R8, R10
 	ADDQ         R8, R11
 	VBROADCASTSD 24(DX), Z12
-	VBROADCASTSD 24(SI), Z13
-	VBROADCASTSD 24(DI), Z14
-	VMOVUPS      (BX), Z15
+	VBROADCASTSD 24(BX), Z13
+	VBROADCASTSD 24(SI), Z14
+	VMOVUPS      (DI), Z15
 	VFMADD231PD  Z12, Z15, Z0
 	VFMADD231PD  Z13, Z15, Z4
 	VFMADD231PD  Z14, Z15, Z8
@@ -29083,13 +29864,13 @@ steps_7:
 	VFMADD231PD  Z12, Z15, Z3
 	VFMADD231PD  Z13, Z15, Z7
 	VFMADD231PD  Z14, Z15, Z11
-	ADDQ         R8, BX
+	ADDQ         R8, DI
 	ADDQ         R8, R9
 	ADDQ         R8, R10
 	ADDQ         R8, R11
 	ADDQ         $+32, DX
+	ADDQ         $+32, BX
 	ADDQ         $+32, SI
-	ADDQ         $+32, DI
 	ADDQ         $-4, R12
 	CMPQ         R12, $+4
 	JGE          steps_7
@@ -29100,9 +29881,9 @@ after_steps_7:
 
 step_7:
 	VBROADCASTSD (DX), Z12
-	VBROADCASTSD (SI), Z13
-	VBROADCASTSD (DI), Z14
-	VMOVUPS      (BX), Z15
+	VBROADCASTSD (BX), Z13
+	VBROADCASTSD (SI), Z14
+	VMOVUPS      (DI), Z15
 	VFMADD231PD  Z12, Z15, Z0
 	VFMADD231PD  Z13, Z15, Z4
 	VFMADD231PD  Z14, Z15, Z8
@@ -29118,32 +29899,32 @@ step_7:
 	VFMADD231PD  Z12, Z15, Z3
 	VFMADD231PD  Z13, Z15, Z7
 	VFMADD231PD  Z14, Z15, Z11
-	ADDQ         R8, BX
+	ADDQ         R8, DI
 	ADDQ         R8, R9
 	ADDQ         R8, R10
 	ADDQ         R8, R11
 	ADDQ         $+8, DX
+	ADDQ         $+8, BX
 	ADDQ         $+8, SI
-	ADDQ         $+8, DI
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
 	JNE          step_7
 
 after_step_7:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_7
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -29163,12 +29944,12 @@ after_step_7:
 
 after_bias_7:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_7
 	VBROADCASTSD (DX), Z12
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_7
 	VBROADCASTSD 8(DX), Z13
@@ -29187,7 +29968,7 @@ after_bias_7:
 	VMULPD       192(DX), Z13, Z14
 	VFMADD213PD  Z14, Z12, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z13, Z14
@@ -29199,7 +29980,7 @@ after_bias_7:
 	VMULPD       192(DX), Z13, Z14
 	VFMADD213PD  Z14, Z12, Z7
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z13, Z14
@@ -29228,7 +30009,7 @@ not_accumulate_7:
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -29240,7 +30021,7 @@ not_accumulate_7:
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z7
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
@@ -29257,7 +30038,7 @@ after_accumulate_13:
 
 not_scaled_7:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_14
 	MOVQ    t+8(FP), DX
@@ -29271,7 +30052,7 @@ not_scaled_7:
 	VADDPD  128(DX), Z2, Z2
 	VADDPD  192(DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z4, Z4
@@ -29279,7 +30060,7 @@ not_scaled_7:
 	VADDPD  128(DX), Z6, Z6
 	VADDPD  192(DX), Z7, Z7
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z8, Z8
@@ -29300,7 +30081,7 @@ after_scaled_7:
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -29308,7 +30089,7 @@ after_scaled_7:
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
@@ -29324,7 +30105,7 @@ tile3x8:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile3x8
 	VXORPS  X0, X0, X0
@@ -29342,12 +30123,12 @@ tile3x8:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
@@ -29356,75 +30137,84 @@ after_start_8:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x03, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
+	ADDQ    BX, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
-	SHLQ    $0x03, BX
-	MOVQ    SI, DI
-	ADDQ    BX, DI
-	MOVQ    b+0(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    24(SI), SI
+	MOVQ    t+8(FP), DI
+	MOVQ    72(DI), DI
+	MOVQ    16(DI), DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, SI
+	MOVQ    b+0(FP), DI
 	MOVQ    AX, R8
 	SHRQ    $0x02, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    136(R9), R9
+	MOVQ    152(R9), R9
 	IMULQ   R9, R8
 	SHLQ    $0x03, R8
-	ADDQ    R8, BX
+	ADDQ    R8, DI
 	MOVQ    AX, R8
 	ANDQ    $+3, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
+	MOVQ    144(R9), R9
 	IMULQ   R9, R8
 	SHLQ    $0x03, R8
-	ADDQ    R8, BX
+	ADDQ    R8, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    120(R8), R8
+	MOVQ    136(R8), R8
 	SHLQ    $0x03, R8
 	MOVQ    t+8(FP), R9
-	MOVQ    104(R9), R9
+	MOVQ    120(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_8
 	PCALIGN $+64
 
 steps_8:
-	VMOVUPS      (BX), Z3
+	VMOVUPS      (DI), Z3
 	VBROADCASTSD (DX), Z4
 	VFMADD231PD  Z4, Z3, Z0
-	VBROADCASTSD (SI), Z4
+	VBROADCASTSD (BX), Z4
 	VFMADD231PD  Z4, Z3, Z1
-	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (SI), Z4
 	VFMADD231PD  Z4, Z3, Z2
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Z3
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Z3
 	VBROADCASTSD 8(DX), Z4
 	VFMADD231PD  Z4, Z3, Z0
-	VBROADCASTSD 8(SI), Z4
+	VBROADCASTSD 8(BX), Z4
 	VFMADD231PD  Z4, Z3, Z1
-	VBROADCASTSD 8(DI), Z4
+	VBROADCASTSD 8(SI), Z4
 	VFMADD231PD  Z4, Z3, Z2
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Z3
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Z3
 	VBROADCASTSD 16(DX), Z4
 	VFMADD231PD  Z4, Z3, Z0
-	VBROADCASTSD 16(SI), Z4
+	VBROADCASTSD 16(BX), Z4
 	VFMADD231PD  Z4, Z3, Z1
-	VBROADCASTSD 16(DI), Z4
+	VBROADCASTSD 16(SI), Z4
 	VFMADD231PD  Z4, Z3, Z2
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Z3
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Z3
 	VBROADCASTSD 24(DX), Z4
 	VFMADD231PD  Z4, Z3, Z0
-	VBROADCASTSD 24(SI), Z4
+	VBROADCASTSD 24(BX), Z4
 	VFMADD231PD  Z4, Z3, Z1
-	VBROADCASTSD 24(DI), Z4
+	VBROADCASTSD 24(SI), Z4
 	VFMADD231PD  Z4, Z3, Z2
-	ADDQ         R8, BX
+	ADDQ         R8, DI
 	ADDQ         $+32, DX
+	ADDQ         $+32, BX
 	ADDQ         $+32, SI
-	ADDQ         $+32, DI
 	ADDQ         $-4, R9
 	CMPQ         R9, $+4
 	JGE          steps_8
@@ -29434,36 +30224,36 @@ after_steps_8:
 	JEQ  after_step_8
 
 step_8:
-	VMOVUPS      (BX), Z3
+	VMOVUPS      (DI), Z3
 	VBROADCASTSD (DX), Z4
 	VFMADD231PD  Z4, Z3, Z0
-	VBROADCASTSD (SI), Z4
+	VBROADCASTSD (BX), Z4
 	VFMADD231PD  Z4, Z3, Z1
-	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (SI), Z4
 	VFMADD231PD  Z4, Z3, Z2
-	ADDQ         R8, BX
+	ADDQ         R8, DI
 	ADDQ         $+8, DX
+	ADDQ         $+8, BX
 	ADDQ         $+8, SI
-	ADDQ         $+8, DI
 	ADDQ         $-1, R9
 	CMPQ         R9, $+0
 	JNE          step_8
 
 after_step_8:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_8
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -29474,12 +30264,12 @@ after_step_8:
 
 after_bias_8:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_8
 	VBROADCASTSD (DX), Z3
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_8
 	VBROADCASTSD 8(DX), Z4
@@ -29492,13 +30282,13 @@ after_bias_8:
 	VMULPD       (DX), Z4, Z5
 	VFMADD213PD  Z5, Z3, Z0
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z4, Z5
 	VFMADD213PD  Z5, Z3, Z1
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z4, Z4
@@ -29515,13 +30305,13 @@ not_accumulate_8:
 	VXORPS      X4, X4, X4
 	VFMADD213PD Z4, Z3, Z0
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X4, X4, X4
 	VFMADD213PD Z4, Z3, Z1
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X4, X4, X4
@@ -29532,7 +30322,7 @@ after_accumulate_15:
 
 not_scaled_8:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_16
 	MOVQ    t+8(FP), DX
@@ -29543,12 +30333,12 @@ not_scaled_8:
 	ADDQ    BX, DX
 	VADDPD  (DX), Z0, Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z1, Z1
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z2, Z2
@@ -29563,12 +30353,12 @@ after_scaled_8:
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
@@ -29580,7 +30370,7 @@ after_tile3x8:
 
 after_rows3:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+2
 	JNE  after_rows2
 
@@ -29589,7 +30379,7 @@ tile2x32:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile2x32
 	VXORPS  X0, X0, X0
@@ -29615,7 +30405,7 @@ tile2x32:
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
@@ -29627,53 +30417,60 @@ after_start_9:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x03, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
-	MOVQ    b+0(FP), BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    b+0(FP), SI
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    136(R8), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x03, DI
-	ADDQ    DI, BX
+	ADDQ    DI, SI
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x03, DI
-	ADDQ    DI, BX
+	ADDQ    DI, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x03, DI
-	MOVQ    BX, R8
+	MOVQ    SI, R8
 	ADDQ    DI, R8
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x03, DI
 	MOVQ    R8, R9
 	ADDQ    DI, R9
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x03, DI
 	MOVQ    R9, R10
 	ADDQ    DI, R10
 	MOVQ    t+8(FP), DI
-	MOVQ    120(DI), DI
+	MOVQ    136(DI), DI
 	SHLQ    $0x03, DI
 	MOVQ    t+8(FP), R11
-	MOVQ    104(R11), R11
+	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_9
 	PCALIGN $+64
 
 steps_9:
 	VBROADCASTSD (DX), Z8
-	VBROADCASTSD (SI), Z9
-	VMOVUPS      (BX), Z10
+	VBROADCASTSD (BX), Z9
+	VMOVUPS      (SI), Z10
 	VFMADD231PD  Z8, Z10, Z0
 	VFMADD231PD  Z9, Z10, Z4
 	VMOVUPS      (R8), Z10
@@ -29685,13 +30482,13 @@ steps_9:
 	VMOVUPS      (R10), Z10
 	VFMADD231PD  Z8, Z10, Z3
 	VFMADD231PD  Z9, Z10, Z7
-	ADDQ         DI, BX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	VBROADCASTSD 8(DX), Z8
-	VBROADCASTSD 8(SI), Z9
-	VMOVUPS      (BX), Z10
+	VBROADCASTSD 8(BX), Z9
+	VMOVUPS      (SI), Z10
 	VFMADD231PD  Z8, Z10, Z0
 	VFMADD231PD  Z9, Z10, Z4
 	VMOVUPS      (R8), Z10
@@ -29703,13 +30500,13 @@ steps_9:
 	VMOVUPS      (R10), Z10
 	VFMADD231PD  Z8, Z10, Z3
 	VFMADD231PD  Z9, Z10, Z7
-	ADDQ         DI, BX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	VBROADCASTSD 16(DX), Z8
-	VBROADCASTSD 16(SI), Z9
-	VMOVUPS      (BX), Z10
+	VBROADCASTSD 16(BX), Z9
+	VMOVUPS      (SI), Z10
 	VFMADD231PD  Z8, Z10, Z0
 	VFMADD231PD  Z9, Z10, Z4
 	VMOVUPS      (R8), Z10
@@ -29721,13 +30518,13 @@ steps_9:
 	VMOVUPS      (R10), Z10
 	VFMADD231PD  Z8, Z10, Z3
 	VFMADD231PD  Z9, Z10, Z7
-	ADDQ         DI, BX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	VBROADCASTSD 24(DX), Z8
-	VBROADCASTSD 24(SI), Z9
-	VMOVUPS      (BX), Z10
+	VBROADCASTSD 24(BX), Z9
+	VMOVUPS      (SI), Z10
 	VFMADD231PD  Z8, Z10, Z0
 	VFMADD231PD  Z9, Z10, Z4
 	VMOVUPS      (R8), Z10
@@ -29739,12 +30536,12 @@ steps_9:
 	VMOVUPS      (R10), Z10
 	VFMADD231PD  Z8, Z10, Z3
 	VFMADD231PD  Z9, Z10, Z7
-	ADDQ         DI, BX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	ADDQ         $+32, DX
-	ADDQ         $+32, SI
+	ADDQ         $+32, BX
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
 	JGE          steps_9
@@ -29755,8 +30552,8 @@ after_steps_9:
 
 step_9:
 	VBROADCASTSD (DX), Z8
-	VBROADCASTSD (SI), Z9
-	VMOVUPS      (BX), Z10
+	VBROADCASTSD (BX), Z9
+	VMOVUPS      (SI), Z10
 	VFMADD231PD  Z8, Z10, Z0
 	VFMADD231PD  Z9, Z10, Z4
 	VMOVUPS      (R8), Z10
@@ -29768,31 +30565,31 @@ step_9:
 	VMOVUPS      (R10), Z10
 	VFMADD231PD  Z8, Z10, Z3
 	VFMADD231PD  Z9, Z10, Z7
-	ADDQ         DI, BX
+	ADDQ         DI, SI
 	ADDQ         DI, R8
 	ADDQ         DI, R9
 	ADDQ         DI, R10
 	ADDQ         $+8, DX
-	ADDQ         $+8, SI
+	ADDQ         $+8, BX
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
 	JNE          step_9
 
 after_step_9:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_9
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -29808,12 +30605,12 @@ after_step_9:
 
 after_bias_9:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_9
 	VBROADCASTSD (DX), Z8
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_9
 	VBROADCASTSD 8(DX), Z9
@@ -29832,7 +30629,7 @@ after_bias_9:
 	VMULPD       192(DX), Z9, Z10
 	VFMADD213PD  Z10, Z8, Z3
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z9, Z10
@@ -29861,7 +30658,7 @@ not_accumulate_9:
 	VXORPS      X9, X9, X9
 	VFMADD213PD Z9, Z8, Z3
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
@@ -29878,7 +30675,7 @@ after_accumulate_17:
 
 not_scaled_9:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_18
 	MOVQ    t+8(FP), DX
@@ -29892,7 +30689,7 @@ not_scaled_9:
 	VADDPD  128(DX), Z2, Z2
 	VADDPD  192(DX), Z3, Z3
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z4, Z4
@@ -29913,7 +30710,7 @@ after_scaled_9:
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -29929,7 +30726,7 @@ tile2x8:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile2x8
 	VXORPS  X0, X0, X0
@@ -29946,7 +30743,7 @@ tile2x8:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
@@ -29955,61 +30752,68 @@ after_start_10:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
-	MOVQ    80(BX), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
 	SHLQ    $0x03, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
-	MOVQ    b+0(FP), BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    24(BX), BX
+	MOVQ    t+8(FP), SI
+	MOVQ    72(SI), SI
+	MOVQ    8(SI), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    b+0(FP), SI
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    136(R8), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x03, DI
-	ADDQ    DI, BX
+	ADDQ    DI, SI
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
+	MOVQ    144(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x03, DI
-	ADDQ    DI, BX
+	ADDQ    DI, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    120(DI), DI
+	MOVQ    136(DI), DI
 	SHLQ    $0x03, DI
 	MOVQ    t+8(FP), R8
-	MOVQ    104(R8), R8
+	MOVQ    120(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_10
 	PCALIGN $+64
 
 steps_10:
-	VMOVUPS      (BX), Z2
+	VMOVUPS      (SI), Z2
 	VBROADCASTSD (DX), Z3
 	VFMADD231PD  Z3, Z2, Z0
-	VBROADCASTSD (SI), Z3
+	VBROADCASTSD (BX), Z3
 	VFMADD231PD  Z3, Z2, Z1
-	ADDQ         DI, BX
-	VMOVUPS      (BX), Z2
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z2
 	VBROADCASTSD 8(DX), Z3
 	VFMADD231PD  Z3, Z2, Z0
-	VBROADCASTSD 8(SI), Z3
+	VBROADCASTSD 8(BX), Z3
 	VFMADD231PD  Z3, Z2, Z1
-	ADDQ         DI, BX
-	VMOVUPS      (BX), Z2
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z2
 	VBROADCASTSD 16(DX), Z3
 	VFMADD231PD  Z3, Z2, Z0
-	VBROADCASTSD 16(SI), Z3
+	VBROADCASTSD 16(BX), Z3
 	VFMADD231PD  Z3, Z2, Z1
-	ADDQ         DI, BX
-	VMOVUPS      (BX), Z2
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z2
 	VBROADCASTSD 24(DX), Z3
 	VFMADD231PD  Z3, Z2, Z0
-	VBROADCASTSD 24(SI), Z3
+	VBROADCASTSD 24(BX), Z3
 	VFMADD231PD  Z3, Z2, Z1
-	ADDQ         DI, BX
+	ADDQ         DI, SI
 	ADDQ         $+32, DX
-	ADDQ         $+32, SI
+	ADDQ         $+32, BX
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
 	JGE          steps_10
@@ -30019,33 +30823,33 @@ after_steps_10:
 	JEQ  after_step_10
 
 step_10:
-	VMOVUPS      (BX), Z2
+	VMOVUPS      (SI), Z2
 	VBROADCASTSD (DX), Z3
 	VFMADD231PD  Z3, Z2, Z0
-	VBROADCASTSD (SI), Z3
+	VBROADCASTSD (BX), Z3
 	VFMADD231PD  Z3, Z2, Z1
-	ADDQ         DI, BX
+	ADDQ         DI, SI
 	ADDQ         $+8, DX
-	ADDQ         $+8, SI
+	ADDQ         $+8, BX
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
 	JNE          step_10
 
 after_step_10:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_10
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -30055,12 +30859,12 @@ after_step_10:
 
 after_bias_10:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_10
 	VBROADCASTSD (DX), Z2
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_10
 	VBROADCASTSD 8(DX), Z3
@@ -30073,7 +30877,7 @@ after_bias_10:
 	VMULPD       (DX), Z3, Z4
 	VFMADD213PD  Z4, Z2, Z0
 	MOVQ         t+8(FP), BX
-	MOVQ         72(BX), BX
+	MOVQ         96(BX), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z3, Z3
@@ -30090,7 +30894,7 @@ not_accumulate_10:
 	VXORPS      X3, X3, X3
 	VFMADD213PD Z3, Z2, Z0
 	MOVQ        t+8(FP), BX
-	MOVQ        72(BX), BX
+	MOVQ        96(BX), BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
 	VXORPS      X3, X3, X3
@@ -30101,7 +30905,7 @@ after_accumulate_19:
 
 not_scaled_10:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_20
 	MOVQ    t+8(FP), DX
@@ -30112,7 +30916,7 @@ not_scaled_10:
 	ADDQ    BX, DX
 	VADDPD  (DX), Z0, Z0
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VADDPD  (DX), Z1, Z1
@@ -30127,7 +30931,7 @@ after_scaled_10:
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
 	MOVQ    t+8(FP), BX
-	MOVQ    72(BX), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
@@ -30139,7 +30943,7 @@ after_tile2x8:
 
 after_rows2:
 	MOVQ t+8(FP), DX
-	MOVQ 96(DX), DX
+	MOVQ 112(DX), DX
 	CMPQ DX, $+1
 	JNE  after_rows1
 
@@ -30148,7 +30952,7 @@ tile1x32:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile1x32
 	VXORPS  X0, X0, X0
@@ -30173,41 +30977,46 @@ tile1x32:
 after_start_11:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
 	MOVQ    b+0(FP), BX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    136(DI), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x03, SI
 	ADDQ    SI, BX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x03, SI
 	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x03, SI
 	MOVQ    BX, DI
 	ADDQ    SI, DI
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x03, SI
 	MOVQ    DI, R8
 	ADDQ    SI, R8
 	MOVQ    t+8(FP), SI
-	MOVQ    128(SI), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x03, SI
 	MOVQ    R8, R9
 	ADDQ    SI, R9
 	MOVQ    t+8(FP), SI
-	MOVQ    120(SI), SI
+	MOVQ    136(SI), SI
 	SHLQ    $0x03, SI
 	MOVQ    t+8(FP), R10
-	MOVQ    104(R10), R10
+	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_11
 	PCALIGN $+64
@@ -30275,19 +31084,19 @@ step_11:
 
 after_step_11:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_11
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -30299,12 +31108,12 @@ after_step_11:
 
 after_bias_11:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_11
 	VBROADCASTSD (DX), Z4
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_11
 	VBROADCASTSD 8(DX), Z5
@@ -30345,7 +31154,7 @@ after_accumulate_21:
 
 not_scaled_11:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_22
 	MOVQ    t+8(FP), DX
@@ -30380,7 +31189,7 @@ tile1x8:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
 	MOVQ    t+8(FP), BX
-	MOVQ    112(BX), BX
+	MOVQ    128(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile1x8
 	VXORPS  X0, X0, X0
@@ -30399,26 +31208,31 @@ tile1x8:
 after_start_12:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
 	MOVQ    b+0(FP), BX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    136(DI), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x03, SI
 	ADDQ    SI, BX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    128(DI), DI
+	MOVQ    144(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x03, SI
 	ADDQ    SI, BX
 	MOVQ    t+8(FP), SI
-	MOVQ    120(SI), SI
+	MOVQ    136(SI), SI
 	SHLQ    $0x03, SI
 	MOVQ    t+8(FP), DI
-	MOVQ    104(DI), DI
+	MOVQ    120(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_12
 	PCALIGN $+64
@@ -30456,19 +31270,19 @@ step_12:
 
 after_step_12:
 	MOVQ   t+8(FP), DX
-	MOVQ   80(DX), DX
+	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
-	MOVQ   104(BX), BX
+	MOVQ   120(BX), BX
 	ANDQ   $-4, BX
 	SUBQ   BX, DX
 	SHLQ   $0x03, DX
 	ADDQ   DX, CX
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_12
 	MOVQ   t+8(FP), DX
-	MOVQ   152(DX), DX
+	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x03, BX
 	SHLQ   $0x03, BX
@@ -30477,12 +31291,12 @@ after_step_12:
 
 after_bias_12:
 	MOVQ         t+8(FP), DX
-	MOVQ         176(DX), DX
+	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_scaled_12
 	VBROADCASTSD (DX), Z1
 	MOVQ         t+8(FP), BX
-	MOVBQZX      200(BX), BX
+	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_12
 	VBROADCASTSD 8(DX), Z2
@@ -30511,7 +31325,7 @@ after_accumulate_23:
 
 not_scaled_12:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 200(DX), DX
+	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_accumulate_24
 	MOVQ    t+8(FP), DX
@@ -36192,6 +37006,1275 @@ after_row_8:
 	ADDQ         $+8, BX
 	CMPQ         BX, SI
 	JLT          blocks
+	VZEROUPPER
+	RET
+
+// func finishSumsF32(sums uintptr, f uintptr, n int)
+TEXT ·finishSumsF32(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·finishSumsF32AVX2+0(SB)
+
+avx512:
+	JMP ·finishSumsF32AVX512+0(SB)
+
+// func finishSumsF32AVX2(sums uintptr, f uintptr, n int)
+// Requires: AVX, FMA3
+TEXT ·finishSumsF32AVX2(SB), NOSPLIT, $0-24
+	VXORPS X0, X0, X0
+	MOVQ   f+8(FP), AX
+	MOVQ   40(AX), AX
+	MOVQ   f+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   sums+0(FP), DX
+	MOVQ   f+8(FP), BX
+	MOVQ   80(BX), BX
+
+panels:
+	MOVQ CX, SI
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ f+8(FP), R9
+	MOVQ 32(R9), R9
+
+	// 32 elements at a time.
+	CMPQ    R9, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ SI, R10
+	MOVQ DI, R11
+	MOVQ f+8(FP), R12
+	MOVQ 24(R12), R12
+
+rows:
+	VMOVUPS (R11), Y1
+	VMOVUPS 32(R11), Y2
+	VMOVUPS 64(R11), Y3
+	VMOVUPS 96(R11), Y4
+	MOVQ    f+8(FP), R13
+	MOVQ    80(R13), R13
+	CMPQ    R13, $+0
+	JEQ     after_bias
+	VADDPS  (R8), Y1, Y1
+	VADDPS  32(R8), Y2, Y2
+	VADDPS  64(R8), Y3, Y3
+	VADDPS  96(R8), Y4, Y4
+
+after_bias:
+	MOVQ         f+8(FP), R13
+	MOVQ         104(R13), R13
+	CMPQ         R13, $+0
+	JEQ          not_scaled
+	VBROADCASTSS (R13), Y5
+	MOVQ         f+8(FP), R14
+	MOVBQZX      128(R14), R14
+	CMPQ         R14, $+0
+	JEQ          not_accumulate
+	VBROADCASTSS 4(R13), Y6
+	VMULPS       (R10), Y6, Y7
+	VFMADD213PS  Y7, Y5, Y1
+	VMULPS       32(R10), Y6, Y7
+	VFMADD213PS  Y7, Y5, Y2
+	VMULPS       64(R10), Y6, Y7
+	VFMADD213PS  Y7, Y5, Y3
+	VMULPS       96(R10), Y6, Y6
+	VFMADD213PS  Y6, Y5, Y4
+	JMP          after_accumulate
+
+not_accumulate:
+	VFMADD213PS Y0, Y5, Y1
+	VFMADD213PS Y0, Y5, Y2
+	VFMADD213PS Y0, Y5, Y3
+	VFMADD213PS Y0, Y5, Y4
+
+after_accumulate:
+	JMP after_scaled
+
+not_scaled:
+	MOVQ    f+8(FP), R13
+	MOVBQZX 128(R13), R13
+	CMPQ    R13, $+0
+	JEQ     after_accumulate_2
+	VADDPS  (R10), Y1, Y1
+	VADDPS  32(R10), Y2, Y2
+	VADDPS  64(R10), Y3, Y3
+	VADDPS  96(R10), Y4, Y4
+
+after_accumulate_2:
+after_scaled:
+	VMOVUPS Y1, (R10)
+	VMOVUPS Y2, 32(R10)
+	VMOVUPS Y3, 64(R10)
+	VMOVUPS Y4, 96(R10)
+	MOVQ    f+8(FP), R13
+	MOVQ    48(R13), R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	MOVQ    f+8(FP), R13
+	MOVQ    64(R13), R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R11
+	ADDQ    $-1, R12
+	CMPQ    R12, $+0
+	JNE     rows
+	ADDQ    $+128, SI
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-32, R9
+	CMPQ    R9, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ R9, $+8
+	JLT  after_vectors
+
+vectors:
+	MOVQ SI, R10
+	MOVQ DI, R11
+	MOVQ f+8(FP), R12
+	MOVQ 24(R12), R12
+
+rows_2:
+	VMOVUPS (R11), Y1
+	MOVQ    f+8(FP), R13
+	MOVQ    80(R13), R13
+	CMPQ    R13, $+0
+	JEQ     after_bias_2
+	VADDPS  (R8), Y1, Y1
+
+after_bias_2:
+	MOVQ         f+8(FP), R13
+	MOVQ         104(R13), R13
+	CMPQ         R13, $+0
+	JEQ          not_scaled_2
+	VBROADCASTSS (R13), Y2
+	MOVQ         f+8(FP), R14
+	MOVBQZX      128(R14), R14
+	CMPQ         R14, $+0
+	JEQ          not_accumulate_2
+	VBROADCASTSS 4(R13), Y3
+	VMULPS       (R10), Y3, Y3
+	VFMADD213PS  Y3, Y2, Y1
+	JMP          after_accumulate_3
+
+not_accumulate_2:
+	VFMADD213PS Y0, Y2, Y1
+
+after_accumulate_3:
+	JMP after_scaled_2
+
+not_scaled_2:
+	MOVQ    f+8(FP), R13
+	MOVBQZX 128(R13), R13
+	CMPQ    R13, $+0
+	JEQ     after_accumulate_4
+	VADDPS  (R10), Y1, Y1
+
+after_accumulate_4:
+after_scaled_2:
+	VMOVUPS Y1, (R10)
+	MOVQ    f+8(FP), R13
+	MOVQ    48(R13), R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	MOVQ    f+8(FP), R13
+	MOVQ    64(R13), R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R11
+	ADDQ    $-1, R12
+	CMPQ    R12, $+0
+	JNE     rows_2
+	ADDQ    $+32, SI
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+	ADDQ    $-8, R9
+	CMPQ    R9, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ R9, $+0
+	JEQ  after_tail
+	MOVQ f+8(FP), R10
+	MOVQ 24(R10), R10
+
+rows_3:
+	VMOVAPS    Y0, Y1
+	MOVQ       R9, R11
+	SHLQ       $0x02, R11
+	MOVQ       DI, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4:
+	MOVQ       f+8(FP), R11
+	MOVQ       80(R11), R11
+	CMPQ       R11, $+0
+	JEQ        after_bias_3
+	VMOVAPS    Y0, Y2
+	MOVQ       R9, R11
+	SHLQ       $0x02, R11
+	MOVQ       R8, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R9
+	JEQ        after_load1_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_2:
+	VADDPS Y2, Y1, Y1
+
+after_bias_3:
+	MOVQ         f+8(FP), R11
+	MOVQ         104(R11), R11
+	CMPQ         R11, $+0
+	JEQ          not_scaled_3
+	VBROADCASTSS (R11), Y2
+	MOVQ         f+8(FP), R12
+	MOVBQZX      128(R12), R12
+	CMPQ         R12, $+0
+	JEQ          not_accumulate_3
+	VBROADCASTSS 4(R11), Y3
+	VMOVAPS      Y0, Y4
+	MOVQ         R9, R11
+	SHLQ         $0x02, R11
+	MOVQ         SI, R12
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_3
+	ADDQ         $-4, R12
+	VMOVSS       (R12), X5
+	VPUNPCKLDQ   X4, X5, X4
+
+after_load1_3:
+	TESTQ       $+2, R9
+	JEQ         after_load2_3
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_3:
+	TESTQ       $+4, R9
+	JEQ         after_load4_3
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_3:
+	VMULPS      Y3, Y4, Y3
+	VFMADD213PS Y3, Y2, Y1
+	JMP         after_accumulate_5
+
+not_accumulate_3:
+	VFMADD213PS Y0, Y2, Y1
+
+after_accumulate_5:
+	JMP after_scaled_3
+
+not_scaled_3:
+	MOVQ       f+8(FP), R11
+	MOVBQZX    128(R11), R11
+	CMPQ       R11, $+0
+	JEQ        after_accumulate_6
+	VMOVAPS    Y0, Y2
+	MOVQ       R9, R11
+	SHLQ       $0x02, R11
+	MOVQ       SI, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R9
+	JEQ        after_load1_4
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_4:
+	TESTQ       $+2, R9
+	JEQ         after_load2_4
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_4:
+	TESTQ       $+4, R9
+	JEQ         after_load4_4
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_4:
+	VADDPS Y2, Y1, Y1
+
+after_accumulate_6:
+after_scaled_3:
+	MOVQ         SI, R11
+	TESTQ        $+4, R9
+	JEQ          after_store4
+	VMOVUPS      X1, (R11)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R11
+
+after_store4:
+	TESTQ     $+2, R9
+	JEQ       after_store2
+	VMOVSD    X1, (R11)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, R11
+
+after_store2:
+	TESTQ  $+1, R9
+	JEQ    after_store1
+	VMOVSS X1, (R11)
+
+after_store1:
+	MOVQ f+8(FP), R11
+	MOVQ 48(R11), R11
+	SHLQ $0x02, R11
+	ADDQ R11, SI
+	MOVQ f+8(FP), R11
+	MOVQ 64(R11), R11
+	SHLQ $0x02, R11
+	ADDQ R11, DI
+	ADDQ $-1, R10
+	CMPQ R10, $+0
+	JNE  rows_3
+
+after_tail:
+	MOVQ f+8(FP), SI
+	MOVQ 56(SI), SI
+	SHLQ $0x02, SI
+	ADDQ SI, CX
+	MOVQ f+8(FP), SI
+	MOVQ 72(SI), SI
+	SHLQ $0x02, SI
+	ADDQ SI, DX
+	MOVQ f+8(FP), SI
+	MOVQ 32(SI), SI
+	SHLQ $0x02, SI
+	ADDQ SI, BX
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JNE  panels
+	VZEROUPPER
+	RET
+
+// func finishSumsF32AVX512(sums uintptr, f uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·finishSumsF32AVX512(SB), NOSPLIT, $0-24
+	VXORPS X0, X0, X0
+	MOVQ   f+8(FP), AX
+	MOVQ   40(AX), AX
+	MOVQ   f+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   sums+0(FP), DX
+	MOVQ   f+8(FP), BX
+	MOVQ   80(BX), BX
+
+panels:
+	MOVQ CX, SI
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ f+8(FP), R9
+	MOVQ 32(R9), R9
+
+	// 32 elements at a time.
+	CMPQ    R9, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ SI, R10
+	MOVQ DI, R11
+	MOVQ f+8(FP), R12
+	MOVQ 24(R12), R12
+
+rows:
+	VMOVUPS (R11), Z1
+	VMOVUPS 64(R11), Z2
+	MOVQ    f+8(FP), R13
+	MOVQ    80(R13), R13
+	CMPQ    R13, $+0
+	JEQ     after_bias
+	VADDPS  (R8), Z1, Z1
+	VADDPS  64(R8), Z2, Z2
+
+after_bias:
+	MOVQ         f+8(FP), R13
+	MOVQ         104(R13), R13
+	CMPQ         R13, $+0
+	JEQ          not_scaled
+	VBROADCASTSS (R13), Z3
+	MOVQ         f+8(FP), R14
+	MOVBQZX      128(R14), R14
+	CMPQ         R14, $+0
+	JEQ          not_accumulate
+	VBROADCASTSS 4(R13), Z4
+	VMULPS       (R10), Z4, Z5
+	VFMADD213PS  Z5, Z3, Z1
+	VMULPS       64(R10), Z4, Z4
+	VFMADD213PS  Z4, Z3, Z2
+	JMP          after_accumulate
+
+not_accumulate:
+	VFMADD213PS Z0, Z3, Z1
+	VFMADD213PS Z0, Z3, Z2
+
+after_accumulate:
+	JMP after_scaled
+
+not_scaled:
+	MOVQ    f+8(FP), R13
+	MOVBQZX 128(R13), R13
+	CMPQ    R13, $+0
+	JEQ     after_accumulate_2
+	VADDPS  (R10), Z1, Z1
+	VADDPS  64(R10), Z2, Z2
+
+after_accumulate_2:
+after_scaled:
+	VMOVUPS Z1, (R10)
+	VMOVUPS Z2, 64(R10)
+	MOVQ    f+8(FP), R13
+	MOVQ    48(R13), R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	MOVQ    f+8(FP), R13
+	MOVQ    64(R13), R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R11
+	ADDQ    $-1, R12
+	CMPQ    R12, $+0
+	JNE     rows
+	ADDQ    $+128, SI
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-32, R9
+	CMPQ    R9, $+32
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ R9, $+16
+	JLT  after_vectors
+
+vectors:
+	MOVQ SI, R10
+	MOVQ DI, R11
+	MOVQ f+8(FP), R12
+	MOVQ 24(R12), R12
+
+rows_2:
+	VMOVUPS (R11), Z1
+	MOVQ    f+8(FP), R13
+	MOVQ    80(R13), R13
+	CMPQ    R13, $+0
+	JEQ     after_bias_2
+	VADDPS  (R8), Z1, Z1
+
+after_bias_2:
+	MOVQ         f+8(FP), R13
+	MOVQ         104(R13), R13
+	CMPQ         R13, $+0
+	JEQ          not_scaled_2
+	VBROADCASTSS (R13), Z2
+	MOVQ         f+8(FP), R14
+	MOVBQZX      128(R14), R14
+	CMPQ         R14, $+0
+	JEQ          not_accumulate_2
+	VBROADCASTSS 4(R13), Z3
+	VMULPS       (R10), Z3, Z3
+	VFMADD213PS  Z3, Z2, Z1
+	JMP          after_accumulate_3
+
+not_accumulate_2:
+	VFMADD213PS Z0, Z2, Z1
+
+after_accumulate_3:
+	JMP after_scaled_2
+
+not_scaled_2:
+	MOVQ    f+8(FP), R13
+	MOVBQZX 128(R13), R13
+	CMPQ    R13, $+0
+	JEQ     after_accumulate_4
+	VADDPS  (R10), Z1, Z1
+
+after_accumulate_4:
+after_scaled_2:
+	VMOVUPS Z1, (R10)
+	MOVQ    f+8(FP), R13
+	MOVQ    48(R13), R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	MOVQ    f+8(FP), R13
+	MOVQ    64(R13), R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R11
+	ADDQ    $-1, R12
+	CMPQ    R12, $+0
+	JNE     rows_2
+	ADDQ    $+64, SI
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-16, R9
+	CMPQ    R9, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ R9, $+0
+	JEQ  after_tail
+	MOVQ f+8(FP), R10
+	MOVQ 24(R10), R10
+
+rows_3:
+	MOVQ       R9, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (DI), K1, Z1
+	MOVQ       f+8(FP), R11
+	MOVQ       80(R11), R11
+	CMPQ       R11, $+0
+	JEQ        after_bias_3
+	MOVQ       R9, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z2
+	VADDPS     Z2, Z1, Z1
+
+after_bias_3:
+	MOVQ         f+8(FP), R11
+	MOVQ         104(R11), R11
+	CMPQ         R11, $+0
+	JEQ          not_scaled_3
+	VBROADCASTSS (R11), Z2
+	MOVQ         f+8(FP), R12
+	MOVBQZX      128(R12), R12
+	CMPQ         R12, $+0
+	JEQ          not_accumulate_3
+	VBROADCASTSS 4(R11), Z3
+	MOVQ         R9, R11
+	SHLQ         $0x02, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K1
+	VMOVDQU8.Z   (SI), K1, Z4
+	VMULPS       Z3, Z4, Z3
+	VFMADD213PS  Z3, Z2, Z1
+	JMP          after_accumulate_5
+
+not_accumulate_3:
+	VFMADD213PS Z0, Z2, Z1
+
+after_accumulate_5:
+	JMP after_scaled_3
+
+not_scaled_3:
+	MOVQ       f+8(FP), R11
+	MOVBQZX    128(R11), R11
+	CMPQ       R11, $+0
+	JEQ        after_accumulate_6
+	MOVQ       R9, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (SI), K1, Z2
+	VADDPS     Z2, Z1, Z1
+
+after_accumulate_6:
+after_scaled_3:
+	MOVQ     R9, R11
+	SHLQ     $0x02, R11
+	MOVQ     $-1, R12
+	BZHIQ    R11, R12, R11
+	KMOVQ    R11, K1
+	VMOVDQU8 Z1, K1, (SI)
+	MOVQ     f+8(FP), R11
+	MOVQ     48(R11), R11
+	SHLQ     $0x02, R11
+	ADDQ     R11, SI
+	MOVQ     f+8(FP), R11
+	MOVQ     64(R11), R11
+	SHLQ     $0x02, R11
+	ADDQ     R11, DI
+	ADDQ     $-1, R10
+	CMPQ     R10, $+0
+	JNE      rows_3
+
+after_tail:
+	MOVQ f+8(FP), SI
+	MOVQ 56(SI), SI
+	SHLQ $0x02, SI
+	ADDQ SI, CX
+	MOVQ f+8(FP), SI
+	MOVQ 72(SI), SI
+	SHLQ $0x02, SI
+	ADDQ SI, DX
+	MOVQ f+8(FP), SI
+	MOVQ 32(SI), SI
+	SHLQ $0x02, SI
+	ADDQ SI, BX
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JNE  panels
+	VZEROUPPER
+	RET
+
+// func finishSumsF64(sums uintptr, f uintptr, n int)
+TEXT ·finishSumsF64(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·finishSumsF64AVX2+0(SB)
+
+avx512:
+	JMP ·finishSumsF64AVX512+0(SB)
+
+// func finishSumsF64AVX2(sums uintptr, f uintptr, n int)
+// Requires: AVX, FMA3
+TEXT ·finishSumsF64AVX2(SB), NOSPLIT, $0-24
+	VXORPS X0, X0, X0
+	MOVQ   f+8(FP), AX
+	MOVQ   40(AX), AX
+	MOVQ   f+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   sums+0(FP), DX
+	MOVQ   f+8(FP), BX
+	MOVQ   80(BX), BX
+
+panels:
+	MOVQ CX, SI
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ f+8(FP), R9
+	MOVQ 32(R9), R9
+
+	// 16 elements at a time.
+	CMPQ    R9, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ SI, R10
+	MOVQ DI, R11
+	MOVQ f+8(FP), R12
+	MOVQ 24(R12), R12
+
+rows:
+	VMOVUPS (R11), Y1
+	VMOVUPS 32(R11), Y2
+	VMOVUPS 64(R11), Y3
+	VMOVUPS 96(R11), Y4
+	MOVQ    f+8(FP), R13
+	MOVQ    80(R13), R13
+	CMPQ    R13, $+0
+	JEQ     after_bias
+	VADDPD  (R8), Y1, Y1
+	VADDPD  32(R8), Y2, Y2
+	VADDPD  64(R8), Y3, Y3
+	VADDPD  96(R8), Y4, Y4
+
+after_bias:
+	MOVQ         f+8(FP), R13
+	MOVQ         104(R13), R13
+	CMPQ         R13, $+0
+	JEQ          not_scaled
+	VBROADCASTSD (R13), Y5
+	MOVQ         f+8(FP), R14
+	MOVBQZX      128(R14), R14
+	CMPQ         R14, $+0
+	JEQ          not_accumulate
+	VBROADCASTSD 8(R13), Y6
+	VMULPD       (R10), Y6, Y7
+	VFMADD213PD  Y7, Y5, Y1
+	VMULPD       32(R10), Y6, Y7
+	VFMADD213PD  Y7, Y5, Y2
+	VMULPD       64(R10), Y6, Y7
+	VFMADD213PD  Y7, Y5, Y3
+	VMULPD       96(R10), Y6, Y6
+	VFMADD213PD  Y6, Y5, Y4
+	JMP          after_accumulate
+
+not_accumulate:
+	VFMADD213PD Y0, Y5, Y1
+	VFMADD213PD Y0, Y5, Y2
+	VFMADD213PD Y0, Y5, Y3
+	VFMADD213PD Y0, Y5, Y4
+
+after_accumulate:
+	JMP after_scaled
+
+not_scaled:
+	MOVQ    f+8(FP), R13
+	MOVBQZX 128(R13), R13
+	CMPQ    R13, $+0
+	JEQ     after_accumulate_2
+	VADDPD  (R10), Y1, Y1
+	VADDPD  32(R10), Y2, Y2
+	VADDPD  64(R10), Y3, Y3
+	VADDPD  96(R10), Y4, Y4
+
+after_accumulate_2:
+after_scaled:
+	VMOVUPS Y1, (R10)
+	VMOVUPS Y2, 32(R10)
+	VMOVUPS Y3, 64(R10)
+	VMOVUPS Y4, 96(R10)
+	MOVQ    f+8(FP), R13
+	MOVQ    48(R13), R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	MOVQ    f+8(FP), R13
+	MOVQ    64(R13), R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R11
+	ADDQ    $-1, R12
+	CMPQ    R12, $+0
+	JNE     rows
+	ADDQ    $+128, SI
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-16, R9
+	CMPQ    R9, $+16
+	JGE     blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ R9, $+4
+	JLT  after_vectors
+
+vectors:
+	MOVQ SI, R10
+	MOVQ DI, R11
+	MOVQ f+8(FP), R12
+	MOVQ 24(R12), R12
+
+rows_2:
+	VMOVUPS (R11), Y1
+	MOVQ    f+8(FP), R13
+	MOVQ    80(R13), R13
+	CMPQ    R13, $+0
+	JEQ     after_bias_2
+	VADDPD  (R8), Y1, Y1
+
+after_bias_2:
+	MOVQ         f+8(FP), R13
+	MOVQ         104(R13), R13
+	CMPQ         R13, $+0
+	JEQ          not_scaled_2
+	VBROADCASTSD (R13), Y2
+	MOVQ         f+8(FP), R14
+	MOVBQZX      128(R14), R14
+	CMPQ         R14, $+0
+	JEQ          not_accumulate_2
+	VBROADCASTSD 8(R13), Y3
+	VMULPD       (R10), Y3, Y3
+	VFMADD213PD  Y3, Y2, Y1
+	JMP          after_accumulate_3
+
+not_accumulate_2:
+	VFMADD213PD Y0, Y2, Y1
+
+after_accumulate_3:
+	JMP after_scaled_2
+
+not_scaled_2:
+	MOVQ    f+8(FP), R13
+	MOVBQZX 128(R13), R13
+	CMPQ    R13, $+0
+	JEQ     after_accumulate_4
+	VADDPD  (R10), Y1, Y1
+
+after_accumulate_4:
+after_scaled_2:
+	VMOVUPS Y1, (R10)
+	MOVQ    f+8(FP), R13
+	MOVQ    48(R13), R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	MOVQ    f+8(FP), R13
+	MOVQ    64(R13), R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R11
+	ADDQ    $-1, R12
+	CMPQ    R12, $+0
+	JNE     rows_2
+	ADDQ    $+32, SI
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+	ADDQ    $-4, R9
+	CMPQ    R9, $+4
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ R9, $+0
+	JEQ  after_tail
+	MOVQ f+8(FP), R10
+	MOVQ 24(R10), R10
+
+rows_3:
+	VMOVAPS     Y0, Y1
+	MOVQ        R9, R11
+	SHLQ        $0x03, R11
+	MOVQ        DI, R12
+	ADDQ        R11, R12
+	TESTQ       $+1, R9
+	JEQ         after_load1
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load2:
+	MOVQ        f+8(FP), R11
+	MOVQ        80(R11), R11
+	CMPQ        R11, $+0
+	JEQ         after_bias_3
+	VMOVAPS     Y0, Y2
+	MOVQ        R9, R11
+	SHLQ        $0x03, R11
+	MOVQ        R8, R12
+	ADDQ        R11, R12
+	TESTQ       $+1, R9
+	JEQ         after_load1_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2_2:
+	VADDPD Y2, Y1, Y1
+
+after_bias_3:
+	MOVQ         f+8(FP), R11
+	MOVQ         104(R11), R11
+	CMPQ         R11, $+0
+	JEQ          not_scaled_3
+	VBROADCASTSD (R11), Y2
+	MOVQ         f+8(FP), R12
+	MOVBQZX      128(R12), R12
+	CMPQ         R12, $+0
+	JEQ          not_accumulate_3
+	VBROADCASTSD 8(R11), Y3
+	VMOVAPS      Y0, Y4
+	MOVQ         R9, R11
+	SHLQ         $0x03, R11
+	MOVQ         SI, R12
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_3
+	ADDQ         $-8, R12
+	VMOVSD       (R12), X5
+	VPUNPCKLQDQ  X4, X5, X4
+
+after_load1_3:
+	TESTQ       $+2, R9
+	JEQ         after_load2_3
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load2_3:
+	VMULPD      Y3, Y4, Y3
+	VFMADD213PD Y3, Y2, Y1
+	JMP         after_accumulate_5
+
+not_accumulate_3:
+	VFMADD213PD Y0, Y2, Y1
+
+after_accumulate_5:
+	JMP after_scaled_3
+
+not_scaled_3:
+	MOVQ        f+8(FP), R11
+	MOVBQZX     128(R11), R11
+	CMPQ        R11, $+0
+	JEQ         after_accumulate_6
+	VMOVAPS     Y0, Y2
+	MOVQ        R9, R11
+	SHLQ        $0x03, R11
+	MOVQ        SI, R12
+	ADDQ        R11, R12
+	TESTQ       $+1, R9
+	JEQ         after_load1_4
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1_4:
+	TESTQ       $+2, R9
+	JEQ         after_load2_4
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2_4:
+	VADDPD Y2, Y1, Y1
+
+after_accumulate_6:
+after_scaled_3:
+	MOVQ         SI, R11
+	TESTQ        $+2, R9
+	JEQ          after_store2
+	VMOVUPS      X1, (R11)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R11
+
+after_store2:
+	TESTQ  $+1, R9
+	JEQ    after_store1
+	VMOVSD X1, (R11)
+
+after_store1:
+	MOVQ f+8(FP), R11
+	MOVQ 48(R11), R11
+	SHLQ $0x03, R11
+	ADDQ R11, SI
+	MOVQ f+8(FP), R11
+	MOVQ 64(R11), R11
+	SHLQ $0x03, R11
+	ADDQ R11, DI
+	ADDQ $-1, R10
+	CMPQ R10, $+0
+	JNE  rows_3
+
+after_tail:
+	MOVQ f+8(FP), SI
+	MOVQ 56(SI), SI
+	SHLQ $0x03, SI
+	ADDQ SI, CX
+	MOVQ f+8(FP), SI
+	MOVQ 72(SI), SI
+	SHLQ $0x03, SI
+	ADDQ SI, DX
+	MOVQ f+8(FP), SI
+	MOVQ 32(SI), SI
+	SHLQ $0x03, SI
+	ADDQ SI, BX
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JNE  panels
+	VZEROUPPER
+	RET
+
+// func finishSumsF64AVX512(sums uintptr, f uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·finishSumsF64AVX512(SB), NOSPLIT, $0-24
+	VXORPS X0, X0, X0
+	MOVQ   f+8(FP), AX
+	MOVQ   40(AX), AX
+	MOVQ   f+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   sums+0(FP), DX
+	MOVQ   f+8(FP), BX
+	MOVQ   80(BX), BX
+
+panels:
+	MOVQ CX, SI
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ f+8(FP), R9
+	MOVQ 32(R9), R9
+
+	// 16 elements at a time.
+	CMPQ    R9, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ SI, R10
+	MOVQ DI, R11
+	MOVQ f+8(FP), R12
+	MOVQ 24(R12), R12
+
+rows:
+	VMOVUPS (R11), Z1
+	VMOVUPS 64(R11), Z2
+	MOVQ    f+8(FP), R13
+	MOVQ    80(R13), R13
+	CMPQ    R13, $+0
+	JEQ     after_bias
+	VADDPD  (R8), Z1, Z1
+	VADDPD  64(R8), Z2, Z2
+
+after_bias:
+	MOVQ         f+8(FP), R13
+	MOVQ         104(R13), R13
+	CMPQ         R13, $+0
+	JEQ          not_scaled
+	VBROADCASTSD (R13), Z3
+	MOVQ         f+8(FP), R14
+	MOVBQZX      128(R14), R14
+	CMPQ         R14, $+0
+	JEQ          not_accumulate
+	VBROADCASTSD 8(R13), Z4
+	VMULPD       (R10), Z4, Z5
+	VFMADD213PD  Z5, Z3, Z1
+	VMULPD       64(R10), Z4, Z4
+	VFMADD213PD  Z4, Z3, Z2
+	JMP          after_accumulate
+
+not_accumulate:
+	VFMADD213PD Z0, Z3, Z1
+	VFMADD213PD Z0, Z3, Z2
+
+after_accumulate:
+	JMP after_scaled
+
+not_scaled:
+	MOVQ    f+8(FP), R13
+	MOVBQZX 128(R13), R13
+	CMPQ    R13, $+0
+	JEQ     after_accumulate_2
+	VADDPD  (R10), Z1, Z1
+	VADDPD  64(R10), Z2, Z2
+
+after_accumulate_2:
+after_scaled:
+	VMOVUPS Z1, (R10)
+	VMOVUPS Z2, 64(R10)
+	MOVQ    f+8(FP), R13
+	MOVQ    48(R13), R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	MOVQ    f+8(FP), R13
+	MOVQ    64(R13), R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R11
+	ADDQ    $-1, R12
+	CMPQ    R12, $+0
+	JNE     rows
+	ADDQ    $+128, SI
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-16, R9
+	CMPQ    R9, $+16
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ R9, $+8
+	JLT  after_vectors
+
+vectors:
+	MOVQ SI, R10
+	MOVQ DI, R11
+	MOVQ f+8(FP), R12
+	MOVQ 24(R12), R12
+
+rows_2:
+	VMOVUPS (R11), Z1
+	MOVQ    f+8(FP), R13
+	MOVQ    80(R13), R13
+	CMPQ    R13, $+0
+	JEQ     after_bias_2
+	VADDPD  (R8), Z1, Z1
+
+after_bias_2:
+	MOVQ         f+8(FP), R13
+	MOVQ         104(R13), R13
+	CMPQ         R13, $+0
+	JEQ          not_scaled_2
+	VBROADCASTSD (R13), Z2
+	MOVQ         f+8(FP), R14
+	MOVBQZX      128(R14), R14
+	CMPQ         R14, $+0
+	JEQ          not_accumulate_2
+	VBROADCASTSD 8(R13), Z3
+	VMULPD       (R10), Z3, Z3
+	VFMADD213PD  Z3, Z2, Z1
+	JMP          after_accumulate_3
+
+not_accumulate_2:
+	VFMADD213PD Z0, Z2, Z1
+
+after_accumulate_3:
+	JMP after_scaled_2
+
+not_scaled_2:
+	MOVQ    f+8(FP), R13
+	MOVBQZX 128(R13), R13
+	CMPQ    R13, $+0
+	JEQ     after_accumulate_4
+	VADDPD  (R10), Z1, Z1
+
+after_accumulate_4:
+after_scaled_2:
+	VMOVUPS Z1, (R10)
+	MOVQ    f+8(FP), R13
+	MOVQ    48(R13), R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	MOVQ    f+8(FP), R13
+	MOVQ    64(R13), R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R11
+	ADDQ    $-1, R12
+	CMPQ    R12, $+0
+	JNE     rows_2
+	ADDQ    $+64, SI
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-8, R9
+	CMPQ    R9, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ R9, $+0
+	JEQ  after_tail
+	MOVQ f+8(FP), R10
+	MOVQ 24(R10), R10
+
+rows_3:
+	MOVQ       R9, R11
+	SHLQ       $0x03, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (DI), K1, Z1
+	MOVQ       f+8(FP), R11
+	MOVQ       80(R11), R11
+	CMPQ       R11, $+0
+	JEQ        after_bias_3
+	MOVQ       R9, R11
+	SHLQ       $0x03, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z2
+	VADDPD     Z2, Z1, Z1
+
+after_bias_3:
+	MOVQ         f+8(FP), R11
+	MOVQ         104(R11), R11
+	CMPQ         R11, $+0
+	JEQ          not_scaled_3
+	VBROADCASTSD (R11), Z2
+	MOVQ         f+8(FP), R12
+	MOVBQZX      128(R12), R12
+	CMPQ         R12, $+0
+	JEQ          not_accumulate_3
+	VBROADCASTSD 8(R11), Z3
+	MOVQ         R9, R11
+	SHLQ         $0x03, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K1
+	VMOVDQU8.Z   (SI), K1, Z4
+	VMULPD       Z3, Z4, Z3
+	VFMADD213PD  Z3, Z2, Z1
+	JMP          after_accumulate_5
+
+not_accumulate_3:
+	VFMADD213PD Z0, Z2, Z1
+
+after_accumulate_5:
+	JMP after_scaled_3
+
+not_scaled_3:
+	MOVQ       f+8(FP), R11
+	MOVBQZX    128(R11), R11
+	CMPQ       R11, $+0
+	JEQ        after_accumulate_6
+	MOVQ       R9, R11
+	SHLQ       $0x03, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (SI), K1, Z2
+	VADDPD     Z2, Z1, Z1
+
+after_accumulate_6:
+after_scaled_3:
+	MOVQ     R9, R11
+	SHLQ     $0x03, R11
+	MOVQ     $-1, R12
+	BZHIQ    R11, R12, R11
+	KMOVQ    R11, K1
+	VMOVDQU8 Z1, K1, (SI)
+	MOVQ     f+8(FP), R11
+	MOVQ     48(R11), R11
+	SHLQ     $0x03, R11
+	ADDQ     R11, SI
+	MOVQ     f+8(FP), R11
+	MOVQ     64(R11), R11
+	SHLQ     $0x03, R11
+	ADDQ     R11, DI
+	ADDQ     $-1, R10
+	CMPQ     R10, $+0
+	JNE      rows_3
+
+after_tail:
+	MOVQ f+8(FP), SI
+	MOVQ 56(SI), SI
+	SHLQ $0x03, SI
+	ADDQ SI, CX
+	MOVQ f+8(FP), SI
+	MOVQ 72(SI), SI
+	SHLQ $0x03, SI
+	ADDQ SI, DX
+	MOVQ f+8(FP), SI
+	MOVQ 32(SI), SI
+	SHLQ $0x03, SI
+	ADDQ SI, BX
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JNE  panels
 	VZEROUPPER
 	RET
 

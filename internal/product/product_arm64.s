@@ -8,11 +8,11 @@ TEXT ·MultiplyF32F32(SB), NOSPLIT, $0-24
 	MOVD $0, R0
 	MOVD b+0(FP), R1
 	MOVD t+8(FP), R2
-	MOVD 144(R2), R2
+	MOVD 160(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
+	MOVD 112(R2), R2
 	CMP $6, R2
 	BNE after_rows6
 
@@ -21,7 +21,7 @@ TEXT ·MultiplyF32F32(SB), NOSPLIT, $0-24
 tile6x16:
 	ADD $1, R0, R2
 	MOVD t+8(FP), R3
-	MOVD 112(R3), R3
+	MOVD 128(R3), R3
 	CMP R3, R2
 	BGT after_tile6x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -60,31 +60,31 @@ tile6x16:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
 	FLDPQ 32(R2), (F18, F19)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -94,43 +94,63 @@ after_start:
 	MOVD t+8(FP), R2
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 0(R3), R3
 	LSL $2, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
 	MOVD t+8(FP), R4
-	MOVD 80(R4), R4
+	MOVD 72(R4), R4
+	MOVD 8(R4), R4
 	LSL $2, R4, R4
-	ADD R4, R3, R4
+	ADD R4, R3, R3
+	MOVD t+8(FP), R4
+	MOVD 24(R4), R4
 	MOVD t+8(FP), R5
-	MOVD 80(R5), R5
+	MOVD 72(R5), R5
+	MOVD 16(R5), R5
 	LSL $2, R5, R5
-	ADD R5, R4, R5
+	ADD R5, R4, R4
+	MOVD t+8(FP), R5
+	MOVD 24(R5), R5
 	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
+	MOVD 72(R6), R6
+	MOVD 24(R6), R6
 	LSL $2, R6, R6
-	ADD R6, R5, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 24(R6), R6
 	MOVD t+8(FP), R7
-	MOVD 80(R7), R7
+	MOVD 72(R7), R7
+	MOVD 32(R7), R7
 	LSL $2, R7, R7
-	ADD R7, R6, R7
+	ADD R7, R6, R6
+	MOVD t+8(FP), R7
+	MOVD 24(R7), R7
+	MOVD t+8(FP), R8
+	MOVD 72(R8), R8
+	MOVD 40(R8), R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
 	MOVD b+0(FP), R8
 	LSR $2, R0, R9
 	MOVD t+8(FP), R10
-	MOVD 136(R10), R10
+	MOVD 152(R10), R10
 	MUL R10, R9, R9
 	LSL $2, R9, R9
 	ADD R9, R8, R8
 	AND $3, R0, R9
 	MOVD t+8(FP), R10
-	MOVD 128(R10), R10
+	MOVD 144(R10), R10
 	MUL R10, R9, R9
 	LSL $2, R9, R9
 	ADD R9, R8, R8
 	MOVD t+8(FP), R9
-	MOVD 120(R9), R9
+	MOVD 136(R9), R9
 	LSL $2, R9, R9
 	MOVD t+8(FP), R10
-	MOVD 104(R10), R10
+	MOVD 120(R10), R10
 	CMP $4, R10
 	BLT after_steps
 	PCALIGN $16
@@ -306,11 +326,11 @@ step:
 
 after_step:
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -353,12 +373,12 @@ after_step:
 
 after_bias:
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 200(R2), R2
 	CMP $0, R2
 	BEQ not_scaled
 	WORD $0x4d40c858 // ld1r {v24.4s}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 200(R3), R3
+	MOVBU 224(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate
 	FMOVS 4(R2), F25
@@ -383,7 +403,7 @@ after_bias:
 	WORD $0x4e38cc7a // fmla v26.4s, v3.4s, v24.4s
 	VMOV V26.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -401,7 +421,7 @@ after_bias:
 	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
 	VMOV V26.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -419,7 +439,7 @@ after_bias:
 	WORD $0x4e38cd7a // fmla v26.4s, v11.4s, v24.4s
 	VMOV V26.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -437,7 +457,7 @@ after_bias:
 	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
 	VMOV V26.B16, V15.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -455,7 +475,7 @@ after_bias:
 	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
 	VMOV V26.B16, V19.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -493,7 +513,7 @@ not_accumulate:
 	WORD $0x4e38cc79 // fmla v25.4s, v3.4s, v24.4s
 	VMOV V25.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -509,7 +529,7 @@ not_accumulate:
 	WORD $0x4e38ccf9 // fmla v25.4s, v7.4s, v24.4s
 	VMOV V25.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -525,7 +545,7 @@ not_accumulate:
 	WORD $0x4e38cd79 // fmla v25.4s, v11.4s, v24.4s
 	VMOV V25.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -541,7 +561,7 @@ not_accumulate:
 	WORD $0x4e38cdf9 // fmla v25.4s, v15.4s, v24.4s
 	VMOV V25.B16, V15.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -557,7 +577,7 @@ not_accumulate:
 	WORD $0x4e38ce79 // fmla v25.4s, v19.4s, v24.4s
 	VMOV V25.B16, V19.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -578,7 +598,7 @@ after_accumulate:
 
 not_scaled:
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_2
 	MOVD t+8(FP), R2
@@ -593,7 +613,7 @@ not_scaled:
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
 	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -603,7 +623,7 @@ not_scaled:
 	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
 	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -613,7 +633,7 @@ not_scaled:
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
 	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -623,7 +643,7 @@ not_scaled:
 	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
 	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -633,7 +653,7 @@ not_scaled:
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
 	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -654,31 +674,31 @@ after_scaled:
 	FSTPQ (F0, F1), 0(R2)
 	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F16, F17), 0(R2)
 	FSTPQ (F18, F19), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F20, F21), 0(R2)
@@ -691,7 +711,7 @@ after_tile6x16:
 
 after_rows6:
 	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
+	MOVD 112(R2), R2
 	CMP $5, R2
 	BNE after_rows5
 
@@ -700,7 +720,7 @@ after_rows6:
 tile5x16:
 	ADD $1, R0, R2
 	MOVD t+8(FP), R3
-	MOVD 112(R3), R3
+	MOVD 128(R3), R3
 	CMP R3, R2
 	BGT after_tile5x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -735,25 +755,25 @@ tile5x16:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
@@ -763,39 +783,56 @@ after_start_2:
 	MOVD t+8(FP), R2
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 0(R3), R3
 	LSL $2, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
 	MOVD t+8(FP), R4
-	MOVD 80(R4), R4
+	MOVD 72(R4), R4
+	MOVD 8(R4), R4
 	LSL $2, R4, R4
-	ADD R4, R3, R4
+	ADD R4, R3, R3
+	MOVD t+8(FP), R4
+	MOVD 24(R4), R4
 	MOVD t+8(FP), R5
-	MOVD 80(R5), R5
+	MOVD 72(R5), R5
+	MOVD 16(R5), R5
 	LSL $2, R5, R5
-	ADD R5, R4, R5
+	ADD R5, R4, R4
+	MOVD t+8(FP), R5
+	MOVD 24(R5), R5
 	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
+	MOVD 72(R6), R6
+	MOVD 24(R6), R6
 	LSL $2, R6, R6
-	ADD R6, R5, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 24(R6), R6
+	MOVD t+8(FP), R7
+	MOVD 72(R7), R7
+	MOVD 32(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	MOVD b+0(FP), R7
 	LSR $2, R0, R8
 	MOVD t+8(FP), R9
-	MOVD 136(R9), R9
+	MOVD 152(R9), R9
 	MUL R9, R8, R8
 	LSL $2, R8, R8
 	ADD R8, R7, R7
 	AND $3, R0, R8
 	MOVD t+8(FP), R9
-	MOVD 128(R9), R9
+	MOVD 144(R9), R9
 	MUL R9, R8, R8
 	LSL $2, R8, R8
 	ADD R8, R7, R7
 	MOVD t+8(FP), R8
-	MOVD 120(R8), R8
+	MOVD 136(R8), R8
 	LSL $2, R8, R8
 	MOVD t+8(FP), R9
-	MOVD 104(R9), R9
+	MOVD 120(R9), R9
 	CMP $4, R9
 	BLT after_steps_2
 	PCALIGN $16
@@ -948,11 +985,11 @@ step_2:
 
 after_step_2:
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_2
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -989,12 +1026,12 @@ after_step_2:
 
 after_bias_2:
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 200(R2), R2
 	CMP $0, R2
 	BEQ not_scaled_2
 	WORD $0x4d40c854 // ld1r {v20.4s}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 200(R3), R3
+	MOVBU 224(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_2
 	FMOVS 4(R2), F21
@@ -1019,7 +1056,7 @@ after_bias_2:
 	WORD $0x4e34cc76 // fmla v22.4s, v3.4s, v20.4s
 	VMOV V22.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
@@ -1037,7 +1074,7 @@ after_bias_2:
 	WORD $0x4e34ccf6 // fmla v22.4s, v7.4s, v20.4s
 	VMOV V22.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
@@ -1055,7 +1092,7 @@ after_bias_2:
 	WORD $0x4e34cd76 // fmla v22.4s, v11.4s, v20.4s
 	VMOV V22.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
@@ -1073,7 +1110,7 @@ after_bias_2:
 	WORD $0x4e34cdf6 // fmla v22.4s, v15.4s, v20.4s
 	VMOV V22.B16, V15.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
@@ -1111,7 +1148,7 @@ not_accumulate_2:
 	WORD $0x4e34cc75 // fmla v21.4s, v3.4s, v20.4s
 	VMOV V21.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
@@ -1127,7 +1164,7 @@ not_accumulate_2:
 	WORD $0x4e34ccf5 // fmla v21.4s, v7.4s, v20.4s
 	VMOV V21.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
@@ -1143,7 +1180,7 @@ not_accumulate_2:
 	WORD $0x4e34cd75 // fmla v21.4s, v11.4s, v20.4s
 	VMOV V21.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
@@ -1159,7 +1196,7 @@ not_accumulate_2:
 	WORD $0x4e34cdf5 // fmla v21.4s, v15.4s, v20.4s
 	VMOV V21.B16, V15.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
@@ -1180,7 +1217,7 @@ after_accumulate_3:
 
 not_scaled_2:
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_4
 	MOVD t+8(FP), R2
@@ -1195,7 +1232,7 @@ not_scaled_2:
 	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
 	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -1205,7 +1242,7 @@ not_scaled_2:
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -1215,7 +1252,7 @@ not_scaled_2:
 	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
 	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -1225,7 +1262,7 @@ not_scaled_2:
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -1246,25 +1283,25 @@ after_scaled_2:
 	FSTPQ (F0, F1), 0(R2)
 	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F16, F17), 0(R2)
@@ -1277,7 +1314,7 @@ after_tile5x16:
 
 after_rows5:
 	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
+	MOVD 112(R2), R2
 	CMP $4, R2
 	BNE after_rows4
 
@@ -1286,7 +1323,7 @@ after_rows5:
 tile4x16:
 	ADD $1, R0, R2
 	MOVD t+8(FP), R3
-	MOVD 112(R3), R3
+	MOVD 128(R3), R3
 	CMP R3, R2
 	BGT after_tile4x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -1317,19 +1354,19 @@ tile4x16:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
@@ -1339,35 +1376,49 @@ after_start_3:
 	MOVD t+8(FP), R2
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 0(R3), R3
 	LSL $2, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
 	MOVD t+8(FP), R4
-	MOVD 80(R4), R4
+	MOVD 72(R4), R4
+	MOVD 8(R4), R4
 	LSL $2, R4, R4
-	ADD R4, R3, R4
+	ADD R4, R3, R3
+	MOVD t+8(FP), R4
+	MOVD 24(R4), R4
 	MOVD t+8(FP), R5
-	MOVD 80(R5), R5
+	MOVD 72(R5), R5
+	MOVD 16(R5), R5
 	LSL $2, R5, R5
-	ADD R5, R4, R5
+	ADD R5, R4, R4
+	MOVD t+8(FP), R5
+	MOVD 24(R5), R5
+	MOVD t+8(FP), R6
+	MOVD 72(R6), R6
+	MOVD 24(R6), R6
+	LSL $2, R6, R6
+	ADD R6, R5, R5
 	MOVD b+0(FP), R6
 	LSR $2, R0, R7
 	MOVD t+8(FP), R8
-	MOVD 136(R8), R8
+	MOVD 152(R8), R8
 	MUL R8, R7, R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	AND $3, R0, R7
 	MOVD t+8(FP), R8
-	MOVD 128(R8), R8
+	MOVD 144(R8), R8
 	MUL R8, R7, R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	MOVD t+8(FP), R7
-	MOVD 120(R7), R7
+	MOVD 136(R7), R7
 	LSL $2, R7, R7
 	MOVD t+8(FP), R8
-	MOVD 104(R8), R8
+	MOVD 120(R8), R8
 	CMP $4, R8
 	BLT after_steps_3
 	PCALIGN $16
@@ -1497,11 +1548,11 @@ step_3:
 
 after_step_3:
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_3
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -1532,12 +1583,12 @@ after_step_3:
 
 after_bias_3:
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 200(R2), R2
 	CMP $0, R2
 	BEQ not_scaled_3
 	WORD $0x4d40c850 // ld1r {v16.4s}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 200(R3), R3
+	MOVBU 224(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_3
 	FMOVS 4(R2), F17
@@ -1562,7 +1613,7 @@ after_bias_3:
 	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
 	VMOV V18.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F18, F19)
@@ -1580,7 +1631,7 @@ after_bias_3:
 	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
 	VMOV V18.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F18, F19)
@@ -1598,7 +1649,7 @@ after_bias_3:
 	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
 	VMOV V18.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F18, F19)
@@ -1636,7 +1687,7 @@ not_accumulate_3:
 	WORD $0x4e30cc71 // fmla v17.4s, v3.4s, v16.4s
 	VMOV V17.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
@@ -1652,7 +1703,7 @@ not_accumulate_3:
 	WORD $0x4e30ccf1 // fmla v17.4s, v7.4s, v16.4s
 	VMOV V17.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
@@ -1668,7 +1719,7 @@ not_accumulate_3:
 	WORD $0x4e30cd71 // fmla v17.4s, v11.4s, v16.4s
 	VMOV V17.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
@@ -1689,7 +1740,7 @@ after_accumulate_5:
 
 not_scaled_3:
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_6
 	MOVD t+8(FP), R2
@@ -1704,7 +1755,7 @@ not_scaled_3:
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
@@ -1714,7 +1765,7 @@ not_scaled_3:
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
@@ -1724,7 +1775,7 @@ not_scaled_3:
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
@@ -1745,19 +1796,19 @@ after_scaled_3:
 	FSTPQ (F0, F1), 0(R2)
 	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
@@ -1770,7 +1821,7 @@ after_tile4x16:
 
 after_rows4:
 	MOVD t+8(FP), R1
-	MOVD 96(R1), R1
+	MOVD 112(R1), R1
 	CMP $3, R1
 	BNE after_rows3
 
@@ -1779,7 +1830,7 @@ after_rows4:
 tile3x32:
 	ADD $2, R0, R1
 	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
+	MOVD 128(R2), R2
 	CMP R2, R1
 	BGT after_tile3x32
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -1820,7 +1871,7 @@ tile3x32:
 	FLDPQ 64(R1), (F4, F5)
 	FLDPQ 96(R1), (F6, F7)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F8, F9)
@@ -1828,7 +1879,7 @@ tile3x32:
 	FLDPQ 64(R1), (F12, F13)
 	FLDPQ 96(R1), (F14, F15)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F16, F17)
@@ -1840,35 +1891,46 @@ after_start_4:
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 72(R2), R2
+	MOVD 0(R2), R2
 	LSL $2, R2, R2
-	ADD R2, R1, R2
+	ADD R2, R1, R1
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 8(R3), R3
 	LSL $2, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
+	MOVD t+8(FP), R4
+	MOVD 72(R4), R4
+	MOVD 16(R4), R4
+	LSL $2, R4, R4
+	ADD R4, R3, R3
 	MOVD b+0(FP), R4
 	LSR $2, R0, R5
 	MOVD t+8(FP), R6
-	MOVD 136(R6), R6
+	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $2, R5, R5
 	ADD R5, R4, R4
 	AND $3, R0, R5
 	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
+	MOVD 144(R6), R6
 	MUL R6, R5, R5
 	LSL $2, R5, R5
 	ADD R5, R4, R4
 	MOVD t+8(FP), R5
-	MOVD 128(R5), R5
+	MOVD 144(R5), R5
 	LSL $2, R5, R5
 	ADD R5, R4, R5
 	MOVD t+8(FP), R6
-	MOVD 120(R6), R6
+	MOVD 136(R6), R6
 	LSL $2, R6, R6
 	MOVD t+8(FP), R7
-	MOVD 104(R7), R7
+	MOVD 120(R7), R7
 	CMP $4, R7
 	BLT after_steps_4
 	PCALIGN $16
@@ -2048,11 +2110,11 @@ step_4:
 
 after_step_4:
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_4
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -2095,12 +2157,12 @@ after_step_4:
 
 after_bias_4:
 	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
+	MOVD 200(R1), R1
 	CMP $0, R1
 	BEQ not_scaled_4
 	WORD $0x4d40c838 // ld1r {v24.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_4
 	FMOVS 4(R1), F25
@@ -2139,7 +2201,7 @@ after_bias_4:
 	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
 	VMOV V26.B16, V7.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F26, F27)
@@ -2171,7 +2233,7 @@ after_bias_4:
 	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
 	VMOV V26.B16, V15.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F26, F27)
@@ -2235,7 +2297,7 @@ not_accumulate_4:
 	WORD $0x4e38ccf9 // fmla v25.4s, v7.4s, v24.4s
 	VMOV V25.B16, V7.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -2263,7 +2325,7 @@ not_accumulate_4:
 	WORD $0x4e38cdf9 // fmla v25.4s, v15.4s, v24.4s
 	VMOV V25.B16, V15.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -2296,7 +2358,7 @@ after_accumulate_7:
 
 not_scaled_4:
 	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
+	MOVBU 224(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_8
 	MOVD t+8(FP), R1
@@ -2317,7 +2379,7 @@ not_scaled_4:
 	WORD $0x4e3ed4c6 // fadd v6.4s, v6.4s, v30.4s
 	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F24, F25)
@@ -2333,7 +2395,7 @@ not_scaled_4:
 	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
 	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F24, F25)
@@ -2362,7 +2424,7 @@ after_scaled_4:
 	FSTPQ (F4, F5), 64(R1)
 	FSTPQ (F6, F7), 96(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F8, F9), 0(R1)
@@ -2370,7 +2432,7 @@ after_scaled_4:
 	FSTPQ (F12, F13), 64(R1)
 	FSTPQ (F14, F15), 96(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F16, F17), 0(R1)
@@ -2387,7 +2449,7 @@ after_tile3x32:
 tile3x16:
 	ADD $1, R0, R1
 	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
+	MOVD 128(R2), R2
 	CMP R2, R1
 	BGT after_tile3x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -2414,13 +2476,13 @@ tile3x16:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F4, F5)
 	FLDPQ 32(R1), (F6, F7)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F8, F9)
@@ -2430,31 +2492,42 @@ after_start_5:
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 72(R2), R2
+	MOVD 0(R2), R2
 	LSL $2, R2, R2
-	ADD R2, R1, R2
+	ADD R2, R1, R1
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 8(R3), R3
 	LSL $2, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
+	MOVD t+8(FP), R4
+	MOVD 72(R4), R4
+	MOVD 16(R4), R4
+	LSL $2, R4, R4
+	ADD R4, R3, R3
 	MOVD b+0(FP), R4
 	LSR $2, R0, R5
 	MOVD t+8(FP), R6
-	MOVD 136(R6), R6
+	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $2, R5, R5
 	ADD R5, R4, R4
 	AND $3, R0, R5
 	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
+	MOVD 144(R6), R6
 	MUL R6, R5, R5
 	LSL $2, R5, R5
 	ADD R5, R4, R4
 	MOVD t+8(FP), R5
-	MOVD 120(R5), R5
+	MOVD 136(R5), R5
 	LSL $2, R5, R5
 	MOVD t+8(FP), R6
-	MOVD 104(R6), R6
+	MOVD 120(R6), R6
 	CMP $4, R6
 	BLT after_steps_5
 	PCALIGN $16
@@ -2559,11 +2632,11 @@ step_5:
 
 after_step_5:
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_5
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -2588,12 +2661,12 @@ after_step_5:
 
 after_bias_5:
 	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
+	MOVD 200(R1), R1
 	CMP $0, R1
 	BEQ not_scaled_5
 	WORD $0x4d40c82c // ld1r {v12.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_5
 	FMOVS 4(R1), F13
@@ -2618,7 +2691,7 @@ after_bias_5:
 	WORD $0x4e2ccc6e // fmla v14.4s, v3.4s, v12.4s
 	VMOV V14.B16, V3.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F14, F15)
@@ -2636,7 +2709,7 @@ after_bias_5:
 	WORD $0x4e2cccee // fmla v14.4s, v7.4s, v12.4s
 	VMOV V14.B16, V7.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F14, F15)
@@ -2674,7 +2747,7 @@ not_accumulate_5:
 	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
 	VMOV V13.B16, V3.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	WORD $0x6f00e40d // movi v13.2d, #0
@@ -2690,7 +2763,7 @@ not_accumulate_5:
 	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
 	VMOV V13.B16, V7.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	WORD $0x6f00e40d // movi v13.2d, #0
@@ -2711,7 +2784,7 @@ after_accumulate_9:
 
 not_scaled_5:
 	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
+	MOVBU 224(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_10
 	MOVD t+8(FP), R1
@@ -2726,7 +2799,7 @@ not_scaled_5:
 	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
 	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F12, F13)
@@ -2736,7 +2809,7 @@ not_scaled_5:
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F12, F13)
@@ -2757,13 +2830,13 @@ after_scaled_5:
 	FSTPQ (F0, F1), 0(R1)
 	FSTPQ (F2, F3), 32(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F4, F5), 0(R1)
 	FSTPQ (F6, F7), 32(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F8, F9), 0(R1)
@@ -2776,7 +2849,7 @@ after_tile3x16:
 
 after_rows3:
 	MOVD t+8(FP), R1
-	MOVD 96(R1), R1
+	MOVD 112(R1), R1
 	CMP $2, R1
 	BNE after_rows2
 
@@ -2785,7 +2858,7 @@ after_rows3:
 tile2x32:
 	ADD $2, R0, R1
 	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
+	MOVD 128(R2), R2
 	CMP R2, R1
 	BGT after_tile2x32
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -2818,7 +2891,7 @@ tile2x32:
 	FLDPQ 64(R1), (F4, F5)
 	FLDPQ 96(R1), (F6, F7)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F8, F9)
@@ -2830,31 +2903,39 @@ after_start_6:
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 72(R2), R2
+	MOVD 0(R2), R2
 	LSL $2, R2, R2
-	ADD R2, R1, R2
+	ADD R2, R1, R1
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	MOVD 8(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
 	MOVD b+0(FP), R3
 	LSR $2, R0, R4
 	MOVD t+8(FP), R5
-	MOVD 136(R5), R5
+	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	AND $3, R0, R4
 	MOVD t+8(FP), R5
-	MOVD 128(R5), R5
+	MOVD 144(R5), R5
 	MUL R5, R4, R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	MOVD t+8(FP), R4
-	MOVD 128(R4), R4
+	MOVD 144(R4), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R4
 	MOVD t+8(FP), R5
-	MOVD 120(R5), R5
+	MOVD 136(R5), R5
 	LSL $2, R5, R5
 	MOVD t+8(FP), R6
-	MOVD 104(R6), R6
+	MOVD 120(R6), R6
 	CMP $4, R6
 	BLT after_steps_6
 	PCALIGN $16
@@ -2991,11 +3072,11 @@ step_6:
 
 after_step_6:
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_6
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -3026,12 +3107,12 @@ after_step_6:
 
 after_bias_6:
 	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
+	MOVD 200(R1), R1
 	CMP $0, R1
 	BEQ not_scaled_6
 	WORD $0x4d40c830 // ld1r {v16.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_6
 	FMOVS 4(R1), F17
@@ -3070,7 +3151,7 @@ after_bias_6:
 	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
 	VMOV V18.B16, V7.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F18, F19)
@@ -3134,7 +3215,7 @@ not_accumulate_6:
 	WORD $0x4e30ccf1 // fmla v17.4s, v7.4s, v16.4s
 	VMOV V17.B16, V7.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	WORD $0x6f00e411 // movi v17.2d, #0
@@ -3167,7 +3248,7 @@ after_accumulate_11:
 
 not_scaled_6:
 	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
+	MOVBU 224(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_12
 	MOVD t+8(FP), R1
@@ -3188,7 +3269,7 @@ not_scaled_6:
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F16, F17)
@@ -3217,7 +3298,7 @@ after_scaled_6:
 	FSTPQ (F4, F5), 64(R1)
 	FSTPQ (F6, F7), 96(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F8, F9), 0(R1)
@@ -3234,7 +3315,7 @@ after_tile2x32:
 tile2x16:
 	ADD $1, R0, R1
 	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
+	MOVD 128(R2), R2
 	CMP R2, R1
 	BGT after_tile2x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -3257,7 +3338,7 @@ tile2x16:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F4, F5)
@@ -3267,27 +3348,35 @@ after_start_7:
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 72(R2), R2
+	MOVD 0(R2), R2
 	LSL $2, R2, R2
-	ADD R2, R1, R2
+	ADD R2, R1, R1
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	MOVD 8(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
 	MOVD b+0(FP), R3
 	LSR $2, R0, R4
 	MOVD t+8(FP), R5
-	MOVD 136(R5), R5
+	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	AND $3, R0, R4
 	MOVD t+8(FP), R5
-	MOVD 128(R5), R5
+	MOVD 144(R5), R5
 	MUL R5, R4, R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	MOVD t+8(FP), R4
-	MOVD 120(R4), R4
+	MOVD 136(R4), R4
 	LSL $2, R4, R4
 	MOVD t+8(FP), R5
-	MOVD 104(R5), R5
+	MOVD 120(R5), R5
 	CMP $4, R5
 	BLT after_steps_7
 	PCALIGN $16
@@ -3369,11 +3458,11 @@ step_7:
 
 after_step_7:
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_7
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -3392,12 +3481,12 @@ after_step_7:
 
 after_bias_7:
 	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
+	MOVD 200(R1), R1
 	CMP $0, R1
 	BEQ not_scaled_7
 	WORD $0x4d40c828 // ld1r {v8.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_7
 	FMOVS 4(R1), F9
@@ -3422,7 +3511,7 @@ after_bias_7:
 	WORD $0x4e28cc6a // fmla v10.4s, v3.4s, v8.4s
 	VMOV V10.B16, V3.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F10, F11)
@@ -3460,7 +3549,7 @@ not_accumulate_7:
 	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
 	VMOV V9.B16, V3.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	WORD $0x6f00e409 // movi v9.2d, #0
@@ -3481,7 +3570,7 @@ after_accumulate_13:
 
 not_scaled_7:
 	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
+	MOVBU 224(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_14
 	MOVD t+8(FP), R1
@@ -3496,7 +3585,7 @@ not_scaled_7:
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F8, F9)
@@ -3517,7 +3606,7 @@ after_scaled_7:
 	FSTPQ (F0, F1), 0(R1)
 	FSTPQ (F2, F3), 32(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F4, F5), 0(R1)
@@ -3530,7 +3619,7 @@ after_tile2x16:
 
 after_rows2:
 	MOVD t+8(FP), R1
-	MOVD 96(R1), R1
+	MOVD 112(R1), R1
 	CMP $1, R1
 	BNE after_rows1
 
@@ -3539,7 +3628,7 @@ after_rows2:
 tile1x64:
 	ADD $4, R0, R1
 	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
+	MOVD 128(R2), R2
 	CMP R2, R1
 	BGT after_tile1x64
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -3579,36 +3668,41 @@ tile1x64:
 after_start_8:
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
+	MOVD 0(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
 	MOVD b+0(FP), R2
 	LSR $2, R0, R3
 	MOVD t+8(FP), R4
-	MOVD 136(R4), R4
+	MOVD 152(R4), R4
 	MUL R4, R3, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	AND $3, R0, R3
 	MOVD t+8(FP), R4
-	MOVD 128(R4), R4
+	MOVD 144(R4), R4
 	MUL R4, R3, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	MOVD t+8(FP), R3
-	MOVD 128(R3), R3
+	MOVD 144(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
 	MOVD t+8(FP), R4
-	MOVD 128(R4), R4
+	MOVD 144(R4), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R4
 	MOVD t+8(FP), R5
-	MOVD 128(R5), R5
+	MOVD 144(R5), R5
 	LSL $2, R5, R5
 	ADD R5, R4, R5
 	MOVD t+8(FP), R6
-	MOVD 120(R6), R6
+	MOVD 136(R6), R6
 	LSL $2, R6, R6
 	MOVD t+8(FP), R7
-	MOVD 104(R7), R7
+	MOVD 120(R7), R7
 	CMP $4, R7
 	BLT after_steps_8
 	PCALIGN $16
@@ -3772,11 +3866,11 @@ step_8:
 
 after_step_8:
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_8
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -3807,12 +3901,12 @@ after_step_8:
 
 after_bias_8:
 	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
+	MOVD 200(R1), R1
 	CMP $0, R1
 	BEQ not_scaled_8
 	WORD $0x4d40c830 // ld1r {v16.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_8
 	FMOVS 4(R1), F17
@@ -3940,7 +4034,7 @@ after_accumulate_15:
 
 not_scaled_8:
 	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
+	MOVBU 224(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_16
 	MOVD t+8(FP), R1
@@ -3999,7 +4093,7 @@ after_tile1x64:
 tile1x16:
 	ADD $1, R0, R1
 	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
+	MOVD 128(R2), R2
 	CMP R2, R1
 	BGT after_tile1x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -4021,24 +4115,29 @@ tile1x16:
 after_start_9:
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
+	MOVD 0(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
 	MOVD b+0(FP), R2
 	LSR $2, R0, R3
 	MOVD t+8(FP), R4
-	MOVD 136(R4), R4
+	MOVD 152(R4), R4
 	MUL R4, R3, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	AND $3, R0, R3
 	MOVD t+8(FP), R4
-	MOVD 128(R4), R4
+	MOVD 144(R4), R4
 	MUL R4, R3, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	MOVD t+8(FP), R3
-	MOVD 120(R3), R3
+	MOVD 136(R3), R3
 	LSL $2, R3, R3
 	MOVD t+8(FP), R4
-	MOVD 104(R4), R4
+	MOVD 120(R4), R4
 	CMP $4, R4
 	BLT after_steps_9
 	PCALIGN $16
@@ -4097,11 +4196,11 @@ step_9:
 
 after_step_9:
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_9
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -4114,12 +4213,12 @@ after_step_9:
 
 after_bias_9:
 	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
+	MOVD 200(R1), R1
 	CMP $0, R1
 	BEQ not_scaled_9
 	WORD $0x4d40c824 // ld1r {v4.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_9
 	FMOVS 4(R1), F5
@@ -4169,7 +4268,7 @@ after_accumulate_17:
 
 not_scaled_9:
 	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
+	MOVBU 224(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_18
 	MOVD t+8(FP), R1
@@ -4209,11 +4308,11 @@ TEXT ·MultiplyF32F16(SB), NOSPLIT, $0-24
 	MOVD $0, R0
 	MOVD b+0(FP), R1
 	MOVD t+8(FP), R2
-	MOVD 144(R2), R2
+	MOVD 160(R2), R2
 	LSL $1, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
+	MOVD 112(R2), R2
 	CMP $6, R2
 	BNE after_rows6
 
@@ -4222,7 +4321,7 @@ TEXT ·MultiplyF32F16(SB), NOSPLIT, $0-24
 tile6x16:
 	ADD $1, R0, R2
 	MOVD t+8(FP), R3
-	MOVD 112(R3), R3
+	MOVD 128(R3), R3
 	CMP R3, R2
 	BGT after_tile6x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -4261,31 +4360,31 @@ tile6x16:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
 	FLDPQ 32(R2), (F18, F19)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -4295,43 +4394,63 @@ after_start:
 	MOVD t+8(FP), R2
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 0(R3), R3
 	LSL $2, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
 	MOVD t+8(FP), R4
-	MOVD 80(R4), R4
+	MOVD 72(R4), R4
+	MOVD 8(R4), R4
 	LSL $2, R4, R4
-	ADD R4, R3, R4
+	ADD R4, R3, R3
+	MOVD t+8(FP), R4
+	MOVD 24(R4), R4
 	MOVD t+8(FP), R5
-	MOVD 80(R5), R5
+	MOVD 72(R5), R5
+	MOVD 16(R5), R5
 	LSL $2, R5, R5
-	ADD R5, R4, R5
+	ADD R5, R4, R4
+	MOVD t+8(FP), R5
+	MOVD 24(R5), R5
 	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
+	MOVD 72(R6), R6
+	MOVD 24(R6), R6
 	LSL $2, R6, R6
-	ADD R6, R5, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 24(R6), R6
 	MOVD t+8(FP), R7
-	MOVD 80(R7), R7
+	MOVD 72(R7), R7
+	MOVD 32(R7), R7
 	LSL $2, R7, R7
-	ADD R7, R6, R7
+	ADD R7, R6, R6
+	MOVD t+8(FP), R7
+	MOVD 24(R7), R7
+	MOVD t+8(FP), R8
+	MOVD 72(R8), R8
+	MOVD 40(R8), R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
 	MOVD b+0(FP), R8
 	LSR $2, R0, R9
 	MOVD t+8(FP), R10
-	MOVD 136(R10), R10
+	MOVD 152(R10), R10
 	MUL R10, R9, R9
 	LSL $1, R9, R9
 	ADD R9, R8, R8
 	AND $3, R0, R9
 	MOVD t+8(FP), R10
-	MOVD 128(R10), R10
+	MOVD 144(R10), R10
 	MUL R10, R9, R9
 	LSL $1, R9, R9
 	ADD R9, R8, R8
 	MOVD t+8(FP), R9
-	MOVD 120(R9), R9
+	MOVD 136(R9), R9
 	LSL $1, R9, R9
 	MOVD t+8(FP), R10
-	MOVD 104(R10), R10
+	MOVD 120(R10), R10
 	CMP $4, R10
 	BLT after_steps
 	PCALIGN $16
@@ -4526,11 +4645,11 @@ step:
 
 after_step:
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -4573,12 +4692,12 @@ after_step:
 
 after_bias:
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 200(R2), R2
 	CMP $0, R2
 	BEQ not_scaled
 	WORD $0x4d40c858 // ld1r {v24.4s}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 200(R3), R3
+	MOVBU 224(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate
 	FMOVS 4(R2), F25
@@ -4603,7 +4722,7 @@ after_bias:
 	WORD $0x4e38cc7a // fmla v26.4s, v3.4s, v24.4s
 	VMOV V26.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -4621,7 +4740,7 @@ after_bias:
 	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
 	VMOV V26.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -4639,7 +4758,7 @@ after_bias:
 	WORD $0x4e38cd7a // fmla v26.4s, v11.4s, v24.4s
 	VMOV V26.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -4657,7 +4776,7 @@ after_bias:
 	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
 	VMOV V26.B16, V15.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -4675,7 +4794,7 @@ after_bias:
 	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
 	VMOV V26.B16, V19.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -4713,7 +4832,7 @@ not_accumulate:
 	WORD $0x4e38cc79 // fmla v25.4s, v3.4s, v24.4s
 	VMOV V25.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -4729,7 +4848,7 @@ not_accumulate:
 	WORD $0x4e38ccf9 // fmla v25.4s, v7.4s, v24.4s
 	VMOV V25.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -4745,7 +4864,7 @@ not_accumulate:
 	WORD $0x4e38cd79 // fmla v25.4s, v11.4s, v24.4s
 	VMOV V25.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -4761,7 +4880,7 @@ not_accumulate:
 	WORD $0x4e38cdf9 // fmla v25.4s, v15.4s, v24.4s
 	VMOV V25.B16, V15.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -4777,7 +4896,7 @@ not_accumulate:
 	WORD $0x4e38ce79 // fmla v25.4s, v19.4s, v24.4s
 	VMOV V25.B16, V19.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -4798,7 +4917,7 @@ after_accumulate:
 
 not_scaled:
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_2
 	MOVD t+8(FP), R2
@@ -4813,7 +4932,7 @@ not_scaled:
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
 	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -4823,7 +4942,7 @@ not_scaled:
 	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
 	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -4833,7 +4952,7 @@ not_scaled:
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
 	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -4843,7 +4962,7 @@ not_scaled:
 	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
 	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -4853,7 +4972,7 @@ not_scaled:
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
 	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -4874,31 +4993,31 @@ after_scaled:
 	FSTPQ (F0, F1), 0(R2)
 	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F16, F17), 0(R2)
 	FSTPQ (F18, F19), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F20, F21), 0(R2)
@@ -4911,7 +5030,7 @@ after_tile6x16:
 
 after_rows6:
 	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
+	MOVD 112(R2), R2
 	CMP $5, R2
 	BNE after_rows5
 
@@ -4920,7 +5039,7 @@ after_rows6:
 tile5x16:
 	ADD $1, R0, R2
 	MOVD t+8(FP), R3
-	MOVD 112(R3), R3
+	MOVD 128(R3), R3
 	CMP R3, R2
 	BGT after_tile5x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -4955,25 +5074,25 @@ tile5x16:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
@@ -4983,39 +5102,56 @@ after_start_2:
 	MOVD t+8(FP), R2
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 0(R3), R3
 	LSL $2, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
 	MOVD t+8(FP), R4
-	MOVD 80(R4), R4
+	MOVD 72(R4), R4
+	MOVD 8(R4), R4
 	LSL $2, R4, R4
-	ADD R4, R3, R4
+	ADD R4, R3, R3
+	MOVD t+8(FP), R4
+	MOVD 24(R4), R4
 	MOVD t+8(FP), R5
-	MOVD 80(R5), R5
+	MOVD 72(R5), R5
+	MOVD 16(R5), R5
 	LSL $2, R5, R5
-	ADD R5, R4, R5
+	ADD R5, R4, R4
+	MOVD t+8(FP), R5
+	MOVD 24(R5), R5
 	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
+	MOVD 72(R6), R6
+	MOVD 24(R6), R6
 	LSL $2, R6, R6
-	ADD R6, R5, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 24(R6), R6
+	MOVD t+8(FP), R7
+	MOVD 72(R7), R7
+	MOVD 32(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	MOVD b+0(FP), R7
 	LSR $2, R0, R8
 	MOVD t+8(FP), R9
-	MOVD 136(R9), R9
+	MOVD 152(R9), R9
 	MUL R9, R8, R8
 	LSL $1, R8, R8
 	ADD R8, R7, R7
 	AND $3, R0, R8
 	MOVD t+8(FP), R9
-	MOVD 128(R9), R9
+	MOVD 144(R9), R9
 	MUL R9, R8, R8
 	LSL $1, R8, R8
 	ADD R8, R7, R7
 	MOVD t+8(FP), R8
-	MOVD 120(R8), R8
+	MOVD 136(R8), R8
 	LSL $1, R8, R8
 	MOVD t+8(FP), R9
-	MOVD 104(R9), R9
+	MOVD 120(R9), R9
 	CMP $4, R9
 	BLT after_steps_2
 	PCALIGN $16
@@ -5187,11 +5323,11 @@ step_2:
 
 after_step_2:
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_2
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -5228,12 +5364,12 @@ after_step_2:
 
 after_bias_2:
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 200(R2), R2
 	CMP $0, R2
 	BEQ not_scaled_2
 	WORD $0x4d40c854 // ld1r {v20.4s}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 200(R3), R3
+	MOVBU 224(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_2
 	FMOVS 4(R2), F21
@@ -5258,7 +5394,7 @@ after_bias_2:
 	WORD $0x4e34cc76 // fmla v22.4s, v3.4s, v20.4s
 	VMOV V22.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
@@ -5276,7 +5412,7 @@ after_bias_2:
 	WORD $0x4e34ccf6 // fmla v22.4s, v7.4s, v20.4s
 	VMOV V22.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
@@ -5294,7 +5430,7 @@ after_bias_2:
 	WORD $0x4e34cd76 // fmla v22.4s, v11.4s, v20.4s
 	VMOV V22.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
@@ -5312,7 +5448,7 @@ after_bias_2:
 	WORD $0x4e34cdf6 // fmla v22.4s, v15.4s, v20.4s
 	VMOV V22.B16, V15.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
@@ -5350,7 +5486,7 @@ not_accumulate_2:
 	WORD $0x4e34cc75 // fmla v21.4s, v3.4s, v20.4s
 	VMOV V21.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
@@ -5366,7 +5502,7 @@ not_accumulate_2:
 	WORD $0x4e34ccf5 // fmla v21.4s, v7.4s, v20.4s
 	VMOV V21.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
@@ -5382,7 +5518,7 @@ not_accumulate_2:
 	WORD $0x4e34cd75 // fmla v21.4s, v11.4s, v20.4s
 	VMOV V21.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
@@ -5398,7 +5534,7 @@ not_accumulate_2:
 	WORD $0x4e34cdf5 // fmla v21.4s, v15.4s, v20.4s
 	VMOV V21.B16, V15.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
@@ -5419,7 +5555,7 @@ after_accumulate_3:
 
 not_scaled_2:
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_4
 	MOVD t+8(FP), R2
@@ -5434,7 +5570,7 @@ not_scaled_2:
 	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
 	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -5444,7 +5580,7 @@ not_scaled_2:
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -5454,7 +5590,7 @@ not_scaled_2:
 	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
 	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -5464,7 +5600,7 @@ not_scaled_2:
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -5485,25 +5621,25 @@ after_scaled_2:
 	FSTPQ (F0, F1), 0(R2)
 	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F16, F17), 0(R2)
@@ -5516,7 +5652,7 @@ after_tile5x16:
 
 after_rows5:
 	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
+	MOVD 112(R2), R2
 	CMP $4, R2
 	BNE after_rows4
 
@@ -5525,7 +5661,7 @@ after_rows5:
 tile4x16:
 	ADD $1, R0, R2
 	MOVD t+8(FP), R3
-	MOVD 112(R3), R3
+	MOVD 128(R3), R3
 	CMP R3, R2
 	BGT after_tile4x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -5556,19 +5692,19 @@ tile4x16:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
@@ -5578,35 +5714,49 @@ after_start_3:
 	MOVD t+8(FP), R2
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 0(R3), R3
 	LSL $2, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
 	MOVD t+8(FP), R4
-	MOVD 80(R4), R4
+	MOVD 72(R4), R4
+	MOVD 8(R4), R4
 	LSL $2, R4, R4
-	ADD R4, R3, R4
+	ADD R4, R3, R3
+	MOVD t+8(FP), R4
+	MOVD 24(R4), R4
 	MOVD t+8(FP), R5
-	MOVD 80(R5), R5
+	MOVD 72(R5), R5
+	MOVD 16(R5), R5
 	LSL $2, R5, R5
-	ADD R5, R4, R5
+	ADD R5, R4, R4
+	MOVD t+8(FP), R5
+	MOVD 24(R5), R5
+	MOVD t+8(FP), R6
+	MOVD 72(R6), R6
+	MOVD 24(R6), R6
+	LSL $2, R6, R6
+	ADD R6, R5, R5
 	MOVD b+0(FP), R6
 	LSR $2, R0, R7
 	MOVD t+8(FP), R8
-	MOVD 136(R8), R8
+	MOVD 152(R8), R8
 	MUL R8, R7, R7
 	LSL $1, R7, R7
 	ADD R7, R6, R6
 	AND $3, R0, R7
 	MOVD t+8(FP), R8
-	MOVD 128(R8), R8
+	MOVD 144(R8), R8
 	MUL R8, R7, R7
 	LSL $1, R7, R7
 	ADD R7, R6, R6
 	MOVD t+8(FP), R7
-	MOVD 120(R7), R7
+	MOVD 136(R7), R7
 	LSL $1, R7, R7
 	MOVD t+8(FP), R8
-	MOVD 104(R8), R8
+	MOVD 120(R8), R8
 	CMP $4, R8
 	BLT after_steps_3
 	PCALIGN $16
@@ -5755,11 +5905,11 @@ step_3:
 
 after_step_3:
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_3
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -5790,12 +5940,12 @@ after_step_3:
 
 after_bias_3:
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 200(R2), R2
 	CMP $0, R2
 	BEQ not_scaled_3
 	WORD $0x4d40c850 // ld1r {v16.4s}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 200(R3), R3
+	MOVBU 224(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_3
 	FMOVS 4(R2), F17
@@ -5820,7 +5970,7 @@ after_bias_3:
 	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
 	VMOV V18.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F18, F19)
@@ -5838,7 +5988,7 @@ after_bias_3:
 	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
 	VMOV V18.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F18, F19)
@@ -5856,7 +6006,7 @@ after_bias_3:
 	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
 	VMOV V18.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F18, F19)
@@ -5894,7 +6044,7 @@ not_accumulate_3:
 	WORD $0x4e30cc71 // fmla v17.4s, v3.4s, v16.4s
 	VMOV V17.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
@@ -5910,7 +6060,7 @@ not_accumulate_3:
 	WORD $0x4e30ccf1 // fmla v17.4s, v7.4s, v16.4s
 	VMOV V17.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
@@ -5926,7 +6076,7 @@ not_accumulate_3:
 	WORD $0x4e30cd71 // fmla v17.4s, v11.4s, v16.4s
 	VMOV V17.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
@@ -5947,7 +6097,7 @@ after_accumulate_5:
 
 not_scaled_3:
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_6
 	MOVD t+8(FP), R2
@@ -5962,7 +6112,7 @@ not_scaled_3:
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
@@ -5972,7 +6122,7 @@ not_scaled_3:
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
@@ -5982,7 +6132,7 @@ not_scaled_3:
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
@@ -6003,19 +6153,19 @@ after_scaled_3:
 	FSTPQ (F0, F1), 0(R2)
 	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
@@ -6028,7 +6178,7 @@ after_tile4x16:
 
 after_rows4:
 	MOVD t+8(FP), R1
-	MOVD 96(R1), R1
+	MOVD 112(R1), R1
 	CMP $3, R1
 	BNE after_rows3
 
@@ -6037,7 +6187,7 @@ after_rows4:
 tile3x32:
 	ADD $2, R0, R1
 	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
+	MOVD 128(R2), R2
 	CMP R2, R1
 	BGT after_tile3x32
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -6078,7 +6228,7 @@ tile3x32:
 	FLDPQ 64(R1), (F4, F5)
 	FLDPQ 96(R1), (F6, F7)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F8, F9)
@@ -6086,7 +6236,7 @@ tile3x32:
 	FLDPQ 64(R1), (F12, F13)
 	FLDPQ 96(R1), (F14, F15)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F16, F17)
@@ -6098,35 +6248,46 @@ after_start_4:
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 72(R2), R2
+	MOVD 0(R2), R2
 	LSL $2, R2, R2
-	ADD R2, R1, R2
+	ADD R2, R1, R1
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 8(R3), R3
 	LSL $2, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
+	MOVD t+8(FP), R4
+	MOVD 72(R4), R4
+	MOVD 16(R4), R4
+	LSL $2, R4, R4
+	ADD R4, R3, R3
 	MOVD b+0(FP), R4
 	LSR $2, R0, R5
 	MOVD t+8(FP), R6
-	MOVD 136(R6), R6
+	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
 	AND $3, R0, R5
 	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
+	MOVD 144(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
 	MOVD t+8(FP), R5
-	MOVD 128(R5), R5
+	MOVD 144(R5), R5
 	LSL $1, R5, R5
 	ADD R5, R4, R5
 	MOVD t+8(FP), R6
-	MOVD 120(R6), R6
+	MOVD 136(R6), R6
 	LSL $1, R6, R6
 	MOVD t+8(FP), R7
-	MOVD 104(R7), R7
+	MOVD 120(R7), R7
 	CMP $4, R7
 	BLT after_steps_4
 	PCALIGN $16
@@ -6346,11 +6507,11 @@ step_4:
 
 after_step_4:
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_4
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -6393,12 +6554,12 @@ after_step_4:
 
 after_bias_4:
 	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
+	MOVD 200(R1), R1
 	CMP $0, R1
 	BEQ not_scaled_4
 	WORD $0x4d40c838 // ld1r {v24.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_4
 	FMOVS 4(R1), F25
@@ -6437,7 +6598,7 @@ after_bias_4:
 	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
 	VMOV V26.B16, V7.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F26, F27)
@@ -6469,7 +6630,7 @@ after_bias_4:
 	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
 	VMOV V26.B16, V15.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F26, F27)
@@ -6533,7 +6694,7 @@ not_accumulate_4:
 	WORD $0x4e38ccf9 // fmla v25.4s, v7.4s, v24.4s
 	VMOV V25.B16, V7.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -6561,7 +6722,7 @@ not_accumulate_4:
 	WORD $0x4e38cdf9 // fmla v25.4s, v15.4s, v24.4s
 	VMOV V25.B16, V15.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -6594,7 +6755,7 @@ after_accumulate_7:
 
 not_scaled_4:
 	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
+	MOVBU 224(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_8
 	MOVD t+8(FP), R1
@@ -6615,7 +6776,7 @@ not_scaled_4:
 	WORD $0x4e3ed4c6 // fadd v6.4s, v6.4s, v30.4s
 	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F24, F25)
@@ -6631,7 +6792,7 @@ not_scaled_4:
 	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
 	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F24, F25)
@@ -6660,7 +6821,7 @@ after_scaled_4:
 	FSTPQ (F4, F5), 64(R1)
 	FSTPQ (F6, F7), 96(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F8, F9), 0(R1)
@@ -6668,7 +6829,7 @@ after_scaled_4:
 	FSTPQ (F12, F13), 64(R1)
 	FSTPQ (F14, F15), 96(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F16, F17), 0(R1)
@@ -6685,7 +6846,7 @@ after_tile3x32:
 tile3x16:
 	ADD $1, R0, R1
 	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
+	MOVD 128(R2), R2
 	CMP R2, R1
 	BGT after_tile3x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -6712,13 +6873,13 @@ tile3x16:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F4, F5)
 	FLDPQ 32(R1), (F6, F7)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F8, F9)
@@ -6728,31 +6889,42 @@ after_start_5:
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 72(R2), R2
+	MOVD 0(R2), R2
 	LSL $2, R2, R2
-	ADD R2, R1, R2
+	ADD R2, R1, R1
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 8(R3), R3
 	LSL $2, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
+	MOVD t+8(FP), R4
+	MOVD 72(R4), R4
+	MOVD 16(R4), R4
+	LSL $2, R4, R4
+	ADD R4, R3, R3
 	MOVD b+0(FP), R4
 	LSR $2, R0, R5
 	MOVD t+8(FP), R6
-	MOVD 136(R6), R6
+	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
 	AND $3, R0, R5
 	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
+	MOVD 144(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
 	MOVD t+8(FP), R5
-	MOVD 120(R5), R5
+	MOVD 136(R5), R5
 	LSL $1, R5, R5
 	MOVD t+8(FP), R6
-	MOVD 104(R6), R6
+	MOVD 120(R6), R6
 	CMP $4, R6
 	BLT after_steps_5
 	PCALIGN $16
@@ -6877,11 +7049,11 @@ step_5:
 
 after_step_5:
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_5
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -6906,12 +7078,12 @@ after_step_5:
 
 after_bias_5:
 	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
+	MOVD 200(R1), R1
 	CMP $0, R1
 	BEQ not_scaled_5
 	WORD $0x4d40c82c // ld1r {v12.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_5
 	FMOVS 4(R1), F13
@@ -6936,7 +7108,7 @@ after_bias_5:
 	WORD $0x4e2ccc6e // fmla v14.4s, v3.4s, v12.4s
 	VMOV V14.B16, V3.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F14, F15)
@@ -6954,7 +7126,7 @@ after_bias_5:
 	WORD $0x4e2cccee // fmla v14.4s, v7.4s, v12.4s
 	VMOV V14.B16, V7.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F14, F15)
@@ -6992,7 +7164,7 @@ not_accumulate_5:
 	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
 	VMOV V13.B16, V3.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	WORD $0x6f00e40d // movi v13.2d, #0
@@ -7008,7 +7180,7 @@ not_accumulate_5:
 	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
 	VMOV V13.B16, V7.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	WORD $0x6f00e40d // movi v13.2d, #0
@@ -7029,7 +7201,7 @@ after_accumulate_9:
 
 not_scaled_5:
 	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
+	MOVBU 224(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_10
 	MOVD t+8(FP), R1
@@ -7044,7 +7216,7 @@ not_scaled_5:
 	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
 	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F12, F13)
@@ -7054,7 +7226,7 @@ not_scaled_5:
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F12, F13)
@@ -7075,13 +7247,13 @@ after_scaled_5:
 	FSTPQ (F0, F1), 0(R1)
 	FSTPQ (F2, F3), 32(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F4, F5), 0(R1)
 	FSTPQ (F6, F7), 32(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F8, F9), 0(R1)
@@ -7094,7 +7266,7 @@ after_tile3x16:
 
 after_rows3:
 	MOVD t+8(FP), R1
-	MOVD 96(R1), R1
+	MOVD 112(R1), R1
 	CMP $2, R1
 	BNE after_rows2
 
@@ -7103,7 +7275,7 @@ after_rows3:
 tile2x32:
 	ADD $2, R0, R1
 	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
+	MOVD 128(R2), R2
 	CMP R2, R1
 	BGT after_tile2x32
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -7136,7 +7308,7 @@ tile2x32:
 	FLDPQ 64(R1), (F4, F5)
 	FLDPQ 96(R1), (F6, F7)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F8, F9)
@@ -7148,31 +7320,39 @@ after_start_6:
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 72(R2), R2
+	MOVD 0(R2), R2
 	LSL $2, R2, R2
-	ADD R2, R1, R2
+	ADD R2, R1, R1
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	MOVD 8(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
 	MOVD b+0(FP), R3
 	LSR $2, R0, R4
 	MOVD t+8(FP), R5
-	MOVD 136(R5), R5
+	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
 	AND $3, R0, R4
 	MOVD t+8(FP), R5
-	MOVD 128(R5), R5
+	MOVD 144(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
 	MOVD t+8(FP), R4
-	MOVD 128(R4), R4
+	MOVD 144(R4), R4
 	LSL $1, R4, R4
 	ADD R4, R3, R4
 	MOVD t+8(FP), R5
-	MOVD 120(R5), R5
+	MOVD 136(R5), R5
 	LSL $1, R5, R5
 	MOVD t+8(FP), R6
-	MOVD 104(R6), R6
+	MOVD 120(R6), R6
 	CMP $4, R6
 	BLT after_steps_6
 	PCALIGN $16
@@ -7339,11 +7519,11 @@ step_6:
 
 after_step_6:
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_6
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -7374,12 +7554,12 @@ after_step_6:
 
 after_bias_6:
 	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
+	MOVD 200(R1), R1
 	CMP $0, R1
 	BEQ not_scaled_6
 	WORD $0x4d40c830 // ld1r {v16.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_6
 	FMOVS 4(R1), F17
@@ -7418,7 +7598,7 @@ after_bias_6:
 	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
 	VMOV V18.B16, V7.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F18, F19)
@@ -7482,7 +7662,7 @@ not_accumulate_6:
 	WORD $0x4e30ccf1 // fmla v17.4s, v7.4s, v16.4s
 	VMOV V17.B16, V7.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	WORD $0x6f00e411 // movi v17.2d, #0
@@ -7515,7 +7695,7 @@ after_accumulate_11:
 
 not_scaled_6:
 	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
+	MOVBU 224(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_12
 	MOVD t+8(FP), R1
@@ -7536,7 +7716,7 @@ not_scaled_6:
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F16, F17)
@@ -7565,7 +7745,7 @@ after_scaled_6:
 	FSTPQ (F4, F5), 64(R1)
 	FSTPQ (F6, F7), 96(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F8, F9), 0(R1)
@@ -7582,7 +7762,7 @@ after_tile2x32:
 tile2x16:
 	ADD $1, R0, R1
 	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
+	MOVD 128(R2), R2
 	CMP R2, R1
 	BGT after_tile2x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -7605,7 +7785,7 @@ tile2x16:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F4, F5)
@@ -7615,27 +7795,35 @@ after_start_7:
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 72(R2), R2
+	MOVD 0(R2), R2
 	LSL $2, R2, R2
-	ADD R2, R1, R2
+	ADD R2, R1, R1
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	MOVD 8(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
 	MOVD b+0(FP), R3
 	LSR $2, R0, R4
 	MOVD t+8(FP), R5
-	MOVD 136(R5), R5
+	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
 	AND $3, R0, R4
 	MOVD t+8(FP), R5
-	MOVD 128(R5), R5
+	MOVD 144(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
 	MOVD t+8(FP), R4
-	MOVD 120(R4), R4
+	MOVD 136(R4), R4
 	LSL $1, R4, R4
 	MOVD t+8(FP), R5
-	MOVD 104(R5), R5
+	MOVD 120(R5), R5
 	CMP $4, R5
 	BLT after_steps_7
 	PCALIGN $16
@@ -7732,11 +7920,11 @@ step_7:
 
 after_step_7:
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_7
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -7755,12 +7943,12 @@ after_step_7:
 
 after_bias_7:
 	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
+	MOVD 200(R1), R1
 	CMP $0, R1
 	BEQ not_scaled_7
 	WORD $0x4d40c828 // ld1r {v8.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_7
 	FMOVS 4(R1), F9
@@ -7785,7 +7973,7 @@ after_bias_7:
 	WORD $0x4e28cc6a // fmla v10.4s, v3.4s, v8.4s
 	VMOV V10.B16, V3.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F10, F11)
@@ -7823,7 +8011,7 @@ not_accumulate_7:
 	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
 	VMOV V9.B16, V3.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	WORD $0x6f00e409 // movi v9.2d, #0
@@ -7844,7 +8032,7 @@ after_accumulate_13:
 
 not_scaled_7:
 	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
+	MOVBU 224(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_14
 	MOVD t+8(FP), R1
@@ -7859,7 +8047,7 @@ not_scaled_7:
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F8, F9)
@@ -7880,7 +8068,7 @@ after_scaled_7:
 	FSTPQ (F0, F1), 0(R1)
 	FSTPQ (F2, F3), 32(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F4, F5), 0(R1)
@@ -7893,7 +8081,7 @@ after_tile2x16:
 
 after_rows2:
 	MOVD t+8(FP), R1
-	MOVD 96(R1), R1
+	MOVD 112(R1), R1
 	CMP $1, R1
 	BNE after_rows1
 
@@ -7902,7 +8090,7 @@ after_rows2:
 tile1x64:
 	ADD $4, R0, R1
 	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
+	MOVD 128(R2), R2
 	CMP R2, R1
 	BGT after_tile1x64
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -7942,36 +8130,41 @@ tile1x64:
 after_start_8:
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
+	MOVD 0(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
 	MOVD b+0(FP), R2
 	LSR $2, R0, R3
 	MOVD t+8(FP), R4
-	MOVD 136(R4), R4
+	MOVD 152(R4), R4
 	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
 	AND $3, R0, R3
 	MOVD t+8(FP), R4
-	MOVD 128(R4), R4
+	MOVD 144(R4), R4
 	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
 	MOVD t+8(FP), R3
-	MOVD 128(R3), R3
+	MOVD 144(R3), R3
 	LSL $1, R3, R3
 	ADD R3, R2, R3
 	MOVD t+8(FP), R4
-	MOVD 128(R4), R4
+	MOVD 144(R4), R4
 	LSL $1, R4, R4
 	ADD R4, R3, R4
 	MOVD t+8(FP), R5
-	MOVD 128(R5), R5
+	MOVD 144(R5), R5
 	LSL $1, R5, R5
 	ADD R5, R4, R5
 	MOVD t+8(FP), R6
-	MOVD 120(R6), R6
+	MOVD 136(R6), R6
 	LSL $1, R6, R6
 	MOVD t+8(FP), R7
-	MOVD 104(R7), R7
+	MOVD 120(R7), R7
 	CMP $4, R7
 	BLT after_steps_8
 	PCALIGN $16
@@ -8195,11 +8388,11 @@ step_8:
 
 after_step_8:
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_8
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -8230,12 +8423,12 @@ after_step_8:
 
 after_bias_8:
 	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
+	MOVD 200(R1), R1
 	CMP $0, R1
 	BEQ not_scaled_8
 	WORD $0x4d40c830 // ld1r {v16.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_8
 	FMOVS 4(R1), F17
@@ -8363,7 +8556,7 @@ after_accumulate_15:
 
 not_scaled_8:
 	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
+	MOVBU 224(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_16
 	MOVD t+8(FP), R1
@@ -8422,7 +8615,7 @@ after_tile1x64:
 tile1x16:
 	ADD $1, R0, R1
 	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
+	MOVD 128(R2), R2
 	CMP R2, R1
 	BGT after_tile1x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -8444,24 +8637,29 @@ tile1x16:
 after_start_9:
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
+	MOVD 0(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
 	MOVD b+0(FP), R2
 	LSR $2, R0, R3
 	MOVD t+8(FP), R4
-	MOVD 136(R4), R4
+	MOVD 152(R4), R4
 	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
 	AND $3, R0, R3
 	MOVD t+8(FP), R4
-	MOVD 128(R4), R4
+	MOVD 144(R4), R4
 	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
 	MOVD t+8(FP), R3
-	MOVD 120(R3), R3
+	MOVD 136(R3), R3
 	LSL $1, R3, R3
 	MOVD t+8(FP), R4
-	MOVD 104(R4), R4
+	MOVD 120(R4), R4
 	CMP $4, R4
 	BLT after_steps_9
 	PCALIGN $16
@@ -8535,11 +8733,11 @@ step_9:
 
 after_step_9:
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_9
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -8552,12 +8750,12 @@ after_step_9:
 
 after_bias_9:
 	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
+	MOVD 200(R1), R1
 	CMP $0, R1
 	BEQ not_scaled_9
 	WORD $0x4d40c824 // ld1r {v4.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_9
 	FMOVS 4(R1), F5
@@ -8607,7 +8805,7 @@ after_accumulate_17:
 
 not_scaled_9:
 	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
+	MOVBU 224(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_18
 	MOVD t+8(FP), R1
@@ -8647,11 +8845,11 @@ TEXT ·MultiplyF32BF16(SB), NOSPLIT, $0-24
 	MOVD $0, R0
 	MOVD b+0(FP), R1
 	MOVD t+8(FP), R2
-	MOVD 144(R2), R2
+	MOVD 160(R2), R2
 	LSL $1, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
+	MOVD 112(R2), R2
 	CMP $6, R2
 	BNE after_rows6
 
@@ -8660,7 +8858,7 @@ TEXT ·MultiplyF32BF16(SB), NOSPLIT, $0-24
 tile6x16:
 	ADD $1, R0, R2
 	MOVD t+8(FP), R3
-	MOVD 112(R3), R3
+	MOVD 128(R3), R3
 	CMP R3, R2
 	BGT after_tile6x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -8699,31 +8897,31 @@ tile6x16:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
 	FLDPQ 32(R2), (F18, F19)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -8733,43 +8931,63 @@ after_start:
 	MOVD t+8(FP), R2
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 0(R3), R3
 	LSL $2, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
 	MOVD t+8(FP), R4
-	MOVD 80(R4), R4
+	MOVD 72(R4), R4
+	MOVD 8(R4), R4
 	LSL $2, R4, R4
-	ADD R4, R3, R4
+	ADD R4, R3, R3
+	MOVD t+8(FP), R4
+	MOVD 24(R4), R4
 	MOVD t+8(FP), R5
-	MOVD 80(R5), R5
+	MOVD 72(R5), R5
+	MOVD 16(R5), R5
 	LSL $2, R5, R5
-	ADD R5, R4, R5
+	ADD R5, R4, R4
+	MOVD t+8(FP), R5
+	MOVD 24(R5), R5
 	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
+	MOVD 72(R6), R6
+	MOVD 24(R6), R6
 	LSL $2, R6, R6
-	ADD R6, R5, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 24(R6), R6
 	MOVD t+8(FP), R7
-	MOVD 80(R7), R7
+	MOVD 72(R7), R7
+	MOVD 32(R7), R7
 	LSL $2, R7, R7
-	ADD R7, R6, R7
+	ADD R7, R6, R6
+	MOVD t+8(FP), R7
+	MOVD 24(R7), R7
+	MOVD t+8(FP), R8
+	MOVD 72(R8), R8
+	MOVD 40(R8), R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
 	MOVD b+0(FP), R8
 	LSR $2, R0, R9
 	MOVD t+8(FP), R10
-	MOVD 136(R10), R10
+	MOVD 152(R10), R10
 	MUL R10, R9, R9
 	LSL $1, R9, R9
 	ADD R9, R8, R8
 	AND $3, R0, R9
 	MOVD t+8(FP), R10
-	MOVD 128(R10), R10
+	MOVD 144(R10), R10
 	MUL R10, R9, R9
 	LSL $1, R9, R9
 	ADD R9, R8, R8
 	MOVD t+8(FP), R9
-	MOVD 120(R9), R9
+	MOVD 136(R9), R9
 	LSL $1, R9, R9
 	MOVD t+8(FP), R10
-	MOVD 104(R10), R10
+	MOVD 120(R10), R10
 	CMP $4, R10
 	BLT after_steps
 	PCALIGN $16
@@ -8964,11 +9182,11 @@ step:
 
 after_step:
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -9011,12 +9229,12 @@ after_step:
 
 after_bias:
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 200(R2), R2
 	CMP $0, R2
 	BEQ not_scaled
 	WORD $0x4d40c858 // ld1r {v24.4s}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 200(R3), R3
+	MOVBU 224(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate
 	FMOVS 4(R2), F25
@@ -9041,7 +9259,7 @@ after_bias:
 	WORD $0x4e38cc7a // fmla v26.4s, v3.4s, v24.4s
 	VMOV V26.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -9059,7 +9277,7 @@ after_bias:
 	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
 	VMOV V26.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -9077,7 +9295,7 @@ after_bias:
 	WORD $0x4e38cd7a // fmla v26.4s, v11.4s, v24.4s
 	VMOV V26.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -9095,7 +9313,7 @@ after_bias:
 	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
 	VMOV V26.B16, V15.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -9113,7 +9331,7 @@ after_bias:
 	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
 	VMOV V26.B16, V19.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -9151,7 +9369,7 @@ not_accumulate:
 	WORD $0x4e38cc79 // fmla v25.4s, v3.4s, v24.4s
 	VMOV V25.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -9167,7 +9385,7 @@ not_accumulate:
 	WORD $0x4e38ccf9 // fmla v25.4s, v7.4s, v24.4s
 	VMOV V25.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -9183,7 +9401,7 @@ not_accumulate:
 	WORD $0x4e38cd79 // fmla v25.4s, v11.4s, v24.4s
 	VMOV V25.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -9199,7 +9417,7 @@ not_accumulate:
 	WORD $0x4e38cdf9 // fmla v25.4s, v15.4s, v24.4s
 	VMOV V25.B16, V15.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -9215,7 +9433,7 @@ not_accumulate:
 	WORD $0x4e38ce79 // fmla v25.4s, v19.4s, v24.4s
 	VMOV V25.B16, V19.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -9236,7 +9454,7 @@ after_accumulate:
 
 not_scaled:
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_2
 	MOVD t+8(FP), R2
@@ -9251,7 +9469,7 @@ not_scaled:
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
 	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -9261,7 +9479,7 @@ not_scaled:
 	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
 	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -9271,7 +9489,7 @@ not_scaled:
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
 	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -9281,7 +9499,7 @@ not_scaled:
 	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
 	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -9291,7 +9509,7 @@ not_scaled:
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
 	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -9312,31 +9530,31 @@ after_scaled:
 	FSTPQ (F0, F1), 0(R2)
 	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F16, F17), 0(R2)
 	FSTPQ (F18, F19), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F20, F21), 0(R2)
@@ -9349,7 +9567,7 @@ after_tile6x16:
 
 after_rows6:
 	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
+	MOVD 112(R2), R2
 	CMP $5, R2
 	BNE after_rows5
 
@@ -9358,7 +9576,7 @@ after_rows6:
 tile5x16:
 	ADD $1, R0, R2
 	MOVD t+8(FP), R3
-	MOVD 112(R3), R3
+	MOVD 128(R3), R3
 	CMP R3, R2
 	BGT after_tile5x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -9393,25 +9611,25 @@ tile5x16:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
@@ -9421,39 +9639,56 @@ after_start_2:
 	MOVD t+8(FP), R2
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 0(R3), R3
 	LSL $2, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
 	MOVD t+8(FP), R4
-	MOVD 80(R4), R4
+	MOVD 72(R4), R4
+	MOVD 8(R4), R4
 	LSL $2, R4, R4
-	ADD R4, R3, R4
+	ADD R4, R3, R3
+	MOVD t+8(FP), R4
+	MOVD 24(R4), R4
 	MOVD t+8(FP), R5
-	MOVD 80(R5), R5
+	MOVD 72(R5), R5
+	MOVD 16(R5), R5
 	LSL $2, R5, R5
-	ADD R5, R4, R5
+	ADD R5, R4, R4
+	MOVD t+8(FP), R5
+	MOVD 24(R5), R5
 	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
+	MOVD 72(R6), R6
+	MOVD 24(R6), R6
 	LSL $2, R6, R6
-	ADD R6, R5, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 24(R6), R6
+	MOVD t+8(FP), R7
+	MOVD 72(R7), R7
+	MOVD 32(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	MOVD b+0(FP), R7
 	LSR $2, R0, R8
 	MOVD t+8(FP), R9
-	MOVD 136(R9), R9
+	MOVD 152(R9), R9
 	MUL R9, R8, R8
 	LSL $1, R8, R8
 	ADD R8, R7, R7
 	AND $3, R0, R8
 	MOVD t+8(FP), R9
-	MOVD 128(R9), R9
+	MOVD 144(R9), R9
 	MUL R9, R8, R8
 	LSL $1, R8, R8
 	ADD R8, R7, R7
 	MOVD t+8(FP), R8
-	MOVD 120(R8), R8
+	MOVD 136(R8), R8
 	LSL $1, R8, R8
 	MOVD t+8(FP), R9
-	MOVD 104(R9), R9
+	MOVD 120(R9), R9
 	CMP $4, R9
 	BLT after_steps_2
 	PCALIGN $16
@@ -9625,11 +9860,11 @@ step_2:
 
 after_step_2:
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_2
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -9666,12 +9901,12 @@ after_step_2:
 
 after_bias_2:
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 200(R2), R2
 	CMP $0, R2
 	BEQ not_scaled_2
 	WORD $0x4d40c854 // ld1r {v20.4s}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 200(R3), R3
+	MOVBU 224(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_2
 	FMOVS 4(R2), F21
@@ -9696,7 +9931,7 @@ after_bias_2:
 	WORD $0x4e34cc76 // fmla v22.4s, v3.4s, v20.4s
 	VMOV V22.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
@@ -9714,7 +9949,7 @@ after_bias_2:
 	WORD $0x4e34ccf6 // fmla v22.4s, v7.4s, v20.4s
 	VMOV V22.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
@@ -9732,7 +9967,7 @@ after_bias_2:
 	WORD $0x4e34cd76 // fmla v22.4s, v11.4s, v20.4s
 	VMOV V22.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
@@ -9750,7 +9985,7 @@ after_bias_2:
 	WORD $0x4e34cdf6 // fmla v22.4s, v15.4s, v20.4s
 	VMOV V22.B16, V15.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
@@ -9788,7 +10023,7 @@ not_accumulate_2:
 	WORD $0x4e34cc75 // fmla v21.4s, v3.4s, v20.4s
 	VMOV V21.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
@@ -9804,7 +10039,7 @@ not_accumulate_2:
 	WORD $0x4e34ccf5 // fmla v21.4s, v7.4s, v20.4s
 	VMOV V21.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
@@ -9820,7 +10055,7 @@ not_accumulate_2:
 	WORD $0x4e34cd75 // fmla v21.4s, v11.4s, v20.4s
 	VMOV V21.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
@@ -9836,7 +10071,7 @@ not_accumulate_2:
 	WORD $0x4e34cdf5 // fmla v21.4s, v15.4s, v20.4s
 	VMOV V21.B16, V15.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
@@ -9857,7 +10092,7 @@ after_accumulate_3:
 
 not_scaled_2:
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_4
 	MOVD t+8(FP), R2
@@ -9872,7 +10107,7 @@ not_scaled_2:
 	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
 	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -9882,7 +10117,7 @@ not_scaled_2:
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -9892,7 +10127,7 @@ not_scaled_2:
 	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
 	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -9902,7 +10137,7 @@ not_scaled_2:
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -9923,25 +10158,25 @@ after_scaled_2:
 	FSTPQ (F0, F1), 0(R2)
 	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F16, F17), 0(R2)
@@ -9954,7 +10189,7 @@ after_tile5x16:
 
 after_rows5:
 	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
+	MOVD 112(R2), R2
 	CMP $4, R2
 	BNE after_rows4
 
@@ -9963,7 +10198,7 @@ after_rows5:
 tile4x16:
 	ADD $1, R0, R2
 	MOVD t+8(FP), R3
-	MOVD 112(R3), R3
+	MOVD 128(R3), R3
 	CMP R3, R2
 	BGT after_tile4x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -9994,19 +10229,19 @@ tile4x16:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
@@ -10016,35 +10251,49 @@ after_start_3:
 	MOVD t+8(FP), R2
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 0(R3), R3
 	LSL $2, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
 	MOVD t+8(FP), R4
-	MOVD 80(R4), R4
+	MOVD 72(R4), R4
+	MOVD 8(R4), R4
 	LSL $2, R4, R4
-	ADD R4, R3, R4
+	ADD R4, R3, R3
+	MOVD t+8(FP), R4
+	MOVD 24(R4), R4
 	MOVD t+8(FP), R5
-	MOVD 80(R5), R5
+	MOVD 72(R5), R5
+	MOVD 16(R5), R5
 	LSL $2, R5, R5
-	ADD R5, R4, R5
+	ADD R5, R4, R4
+	MOVD t+8(FP), R5
+	MOVD 24(R5), R5
+	MOVD t+8(FP), R6
+	MOVD 72(R6), R6
+	MOVD 24(R6), R6
+	LSL $2, R6, R6
+	ADD R6, R5, R5
 	MOVD b+0(FP), R6
 	LSR $2, R0, R7
 	MOVD t+8(FP), R8
-	MOVD 136(R8), R8
+	MOVD 152(R8), R8
 	MUL R8, R7, R7
 	LSL $1, R7, R7
 	ADD R7, R6, R6
 	AND $3, R0, R7
 	MOVD t+8(FP), R8
-	MOVD 128(R8), R8
+	MOVD 144(R8), R8
 	MUL R8, R7, R7
 	LSL $1, R7, R7
 	ADD R7, R6, R6
 	MOVD t+8(FP), R7
-	MOVD 120(R7), R7
+	MOVD 136(R7), R7
 	LSL $1, R7, R7
 	MOVD t+8(FP), R8
-	MOVD 104(R8), R8
+	MOVD 120(R8), R8
 	CMP $4, R8
 	BLT after_steps_3
 	PCALIGN $16
@@ -10193,11 +10442,11 @@ step_3:
 
 after_step_3:
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_3
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -10228,12 +10477,12 @@ after_step_3:
 
 after_bias_3:
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 200(R2), R2
 	CMP $0, R2
 	BEQ not_scaled_3
 	WORD $0x4d40c850 // ld1r {v16.4s}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 200(R3), R3
+	MOVBU 224(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_3
 	FMOVS 4(R2), F17
@@ -10258,7 +10507,7 @@ after_bias_3:
 	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
 	VMOV V18.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F18, F19)
@@ -10276,7 +10525,7 @@ after_bias_3:
 	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
 	VMOV V18.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F18, F19)
@@ -10294,7 +10543,7 @@ after_bias_3:
 	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
 	VMOV V18.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F18, F19)
@@ -10332,7 +10581,7 @@ not_accumulate_3:
 	WORD $0x4e30cc71 // fmla v17.4s, v3.4s, v16.4s
 	VMOV V17.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
@@ -10348,7 +10597,7 @@ not_accumulate_3:
 	WORD $0x4e30ccf1 // fmla v17.4s, v7.4s, v16.4s
 	VMOV V17.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
@@ -10364,7 +10613,7 @@ not_accumulate_3:
 	WORD $0x4e30cd71 // fmla v17.4s, v11.4s, v16.4s
 	VMOV V17.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
@@ -10385,7 +10634,7 @@ after_accumulate_5:
 
 not_scaled_3:
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_6
 	MOVD t+8(FP), R2
@@ -10400,7 +10649,7 @@ not_scaled_3:
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
@@ -10410,7 +10659,7 @@ not_scaled_3:
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
@@ -10420,7 +10669,7 @@ not_scaled_3:
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
@@ -10441,19 +10690,19 @@ after_scaled_3:
 	FSTPQ (F0, F1), 0(R2)
 	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
@@ -10466,7 +10715,7 @@ after_tile4x16:
 
 after_rows4:
 	MOVD t+8(FP), R1
-	MOVD 96(R1), R1
+	MOVD 112(R1), R1
 	CMP $3, R1
 	BNE after_rows3
 
@@ -10475,7 +10724,7 @@ after_rows4:
 tile3x32:
 	ADD $2, R0, R1
 	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
+	MOVD 128(R2), R2
 	CMP R2, R1
 	BGT after_tile3x32
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -10516,7 +10765,7 @@ tile3x32:
 	FLDPQ 64(R1), (F4, F5)
 	FLDPQ 96(R1), (F6, F7)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F8, F9)
@@ -10524,7 +10773,7 @@ tile3x32:
 	FLDPQ 64(R1), (F12, F13)
 	FLDPQ 96(R1), (F14, F15)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F16, F17)
@@ -10536,35 +10785,46 @@ after_start_4:
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 72(R2), R2
+	MOVD 0(R2), R2
 	LSL $2, R2, R2
-	ADD R2, R1, R2
+	ADD R2, R1, R1
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 8(R3), R3
 	LSL $2, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
+	MOVD t+8(FP), R4
+	MOVD 72(R4), R4
+	MOVD 16(R4), R4
+	LSL $2, R4, R4
+	ADD R4, R3, R3
 	MOVD b+0(FP), R4
 	LSR $2, R0, R5
 	MOVD t+8(FP), R6
-	MOVD 136(R6), R6
+	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
 	AND $3, R0, R5
 	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
+	MOVD 144(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
 	MOVD t+8(FP), R5
-	MOVD 128(R5), R5
+	MOVD 144(R5), R5
 	LSL $1, R5, R5
 	ADD R5, R4, R5
 	MOVD t+8(FP), R6
-	MOVD 120(R6), R6
+	MOVD 136(R6), R6
 	LSL $1, R6, R6
 	MOVD t+8(FP), R7
-	MOVD 104(R7), R7
+	MOVD 120(R7), R7
 	CMP $4, R7
 	BLT after_steps_4
 	PCALIGN $16
@@ -10784,11 +11044,11 @@ step_4:
 
 after_step_4:
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_4
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -10831,12 +11091,12 @@ after_step_4:
 
 after_bias_4:
 	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
+	MOVD 200(R1), R1
 	CMP $0, R1
 	BEQ not_scaled_4
 	WORD $0x4d40c838 // ld1r {v24.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_4
 	FMOVS 4(R1), F25
@@ -10875,7 +11135,7 @@ after_bias_4:
 	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
 	VMOV V26.B16, V7.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F26, F27)
@@ -10907,7 +11167,7 @@ after_bias_4:
 	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
 	VMOV V26.B16, V15.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F26, F27)
@@ -10971,7 +11231,7 @@ not_accumulate_4:
 	WORD $0x4e38ccf9 // fmla v25.4s, v7.4s, v24.4s
 	VMOV V25.B16, V7.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -10999,7 +11259,7 @@ not_accumulate_4:
 	WORD $0x4e38cdf9 // fmla v25.4s, v15.4s, v24.4s
 	VMOV V25.B16, V15.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -11032,7 +11292,7 @@ after_accumulate_7:
 
 not_scaled_4:
 	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
+	MOVBU 224(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_8
 	MOVD t+8(FP), R1
@@ -11053,7 +11313,7 @@ not_scaled_4:
 	WORD $0x4e3ed4c6 // fadd v6.4s, v6.4s, v30.4s
 	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F24, F25)
@@ -11069,7 +11329,7 @@ not_scaled_4:
 	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
 	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F24, F25)
@@ -11098,7 +11358,7 @@ after_scaled_4:
 	FSTPQ (F4, F5), 64(R1)
 	FSTPQ (F6, F7), 96(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F8, F9), 0(R1)
@@ -11106,7 +11366,7 @@ after_scaled_4:
 	FSTPQ (F12, F13), 64(R1)
 	FSTPQ (F14, F15), 96(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F16, F17), 0(R1)
@@ -11123,7 +11383,7 @@ after_tile3x32:
 tile3x16:
 	ADD $1, R0, R1
 	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
+	MOVD 128(R2), R2
 	CMP R2, R1
 	BGT after_tile3x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -11150,13 +11410,13 @@ tile3x16:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F4, F5)
 	FLDPQ 32(R1), (F6, F7)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F8, F9)
@@ -11166,31 +11426,42 @@ after_start_5:
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 72(R2), R2
+	MOVD 0(R2), R2
 	LSL $2, R2, R2
-	ADD R2, R1, R2
+	ADD R2, R1, R1
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 8(R3), R3
 	LSL $2, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
+	MOVD t+8(FP), R4
+	MOVD 72(R4), R4
+	MOVD 16(R4), R4
+	LSL $2, R4, R4
+	ADD R4, R3, R3
 	MOVD b+0(FP), R4
 	LSR $2, R0, R5
 	MOVD t+8(FP), R6
-	MOVD 136(R6), R6
+	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
 	AND $3, R0, R5
 	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
+	MOVD 144(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
 	MOVD t+8(FP), R5
-	MOVD 120(R5), R5
+	MOVD 136(R5), R5
 	LSL $1, R5, R5
 	MOVD t+8(FP), R6
-	MOVD 104(R6), R6
+	MOVD 120(R6), R6
 	CMP $4, R6
 	BLT after_steps_5
 	PCALIGN $16
@@ -11315,11 +11586,11 @@ step_5:
 
 after_step_5:
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_5
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -11344,12 +11615,12 @@ after_step_5:
 
 after_bias_5:
 	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
+	MOVD 200(R1), R1
 	CMP $0, R1
 	BEQ not_scaled_5
 	WORD $0x4d40c82c // ld1r {v12.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_5
 	FMOVS 4(R1), F13
@@ -11374,7 +11645,7 @@ after_bias_5:
 	WORD $0x4e2ccc6e // fmla v14.4s, v3.4s, v12.4s
 	VMOV V14.B16, V3.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F14, F15)
@@ -11392,7 +11663,7 @@ after_bias_5:
 	WORD $0x4e2cccee // fmla v14.4s, v7.4s, v12.4s
 	VMOV V14.B16, V7.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F14, F15)
@@ -11430,7 +11701,7 @@ not_accumulate_5:
 	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
 	VMOV V13.B16, V3.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	WORD $0x6f00e40d // movi v13.2d, #0
@@ -11446,7 +11717,7 @@ not_accumulate_5:
 	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
 	VMOV V13.B16, V7.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	WORD $0x6f00e40d // movi v13.2d, #0
@@ -11467,7 +11738,7 @@ after_accumulate_9:
 
 not_scaled_5:
 	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
+	MOVBU 224(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_10
 	MOVD t+8(FP), R1
@@ -11482,7 +11753,7 @@ not_scaled_5:
 	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
 	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F12, F13)
@@ -11492,7 +11763,7 @@ not_scaled_5:
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F12, F13)
@@ -11513,13 +11784,13 @@ after_scaled_5:
 	FSTPQ (F0, F1), 0(R1)
 	FSTPQ (F2, F3), 32(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F4, F5), 0(R1)
 	FSTPQ (F6, F7), 32(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F8, F9), 0(R1)
@@ -11532,7 +11803,7 @@ after_tile3x16:
 
 after_rows3:
 	MOVD t+8(FP), R1
-	MOVD 96(R1), R1
+	MOVD 112(R1), R1
 	CMP $2, R1
 	BNE after_rows2
 
@@ -11541,7 +11812,7 @@ after_rows3:
 tile2x32:
 	ADD $2, R0, R1
 	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
+	MOVD 128(R2), R2
 	CMP R2, R1
 	BGT after_tile2x32
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -11574,7 +11845,7 @@ tile2x32:
 	FLDPQ 64(R1), (F4, F5)
 	FLDPQ 96(R1), (F6, F7)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F8, F9)
@@ -11586,31 +11857,39 @@ after_start_6:
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 72(R2), R2
+	MOVD 0(R2), R2
 	LSL $2, R2, R2
-	ADD R2, R1, R2
+	ADD R2, R1, R1
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	MOVD 8(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
 	MOVD b+0(FP), R3
 	LSR $2, R0, R4
 	MOVD t+8(FP), R5
-	MOVD 136(R5), R5
+	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
 	AND $3, R0, R4
 	MOVD t+8(FP), R5
-	MOVD 128(R5), R5
+	MOVD 144(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
 	MOVD t+8(FP), R4
-	MOVD 128(R4), R4
+	MOVD 144(R4), R4
 	LSL $1, R4, R4
 	ADD R4, R3, R4
 	MOVD t+8(FP), R5
-	MOVD 120(R5), R5
+	MOVD 136(R5), R5
 	LSL $1, R5, R5
 	MOVD t+8(FP), R6
-	MOVD 104(R6), R6
+	MOVD 120(R6), R6
 	CMP $4, R6
 	BLT after_steps_6
 	PCALIGN $16
@@ -11777,11 +12056,11 @@ step_6:
 
 after_step_6:
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_6
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -11812,12 +12091,12 @@ after_step_6:
 
 after_bias_6:
 	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
+	MOVD 200(R1), R1
 	CMP $0, R1
 	BEQ not_scaled_6
 	WORD $0x4d40c830 // ld1r {v16.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_6
 	FMOVS 4(R1), F17
@@ -11856,7 +12135,7 @@ after_bias_6:
 	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
 	VMOV V18.B16, V7.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F18, F19)
@@ -11920,7 +12199,7 @@ not_accumulate_6:
 	WORD $0x4e30ccf1 // fmla v17.4s, v7.4s, v16.4s
 	VMOV V17.B16, V7.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	WORD $0x6f00e411 // movi v17.2d, #0
@@ -11953,7 +12232,7 @@ after_accumulate_11:
 
 not_scaled_6:
 	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
+	MOVBU 224(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_12
 	MOVD t+8(FP), R1
@@ -11974,7 +12253,7 @@ not_scaled_6:
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F16, F17)
@@ -12003,7 +12282,7 @@ after_scaled_6:
 	FSTPQ (F4, F5), 64(R1)
 	FSTPQ (F6, F7), 96(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F8, F9), 0(R1)
@@ -12020,7 +12299,7 @@ after_tile2x32:
 tile2x16:
 	ADD $1, R0, R1
 	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
+	MOVD 128(R2), R2
 	CMP R2, R1
 	BGT after_tile2x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -12043,7 +12322,7 @@ tile2x16:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	MOVD t+8(FP), R2
-	MOVD 88(R2), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F4, F5)
@@ -12053,27 +12332,35 @@ after_start_7:
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 72(R2), R2
+	MOVD 0(R2), R2
 	LSL $2, R2, R2
-	ADD R2, R1, R2
+	ADD R2, R1, R1
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	MOVD 8(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
 	MOVD b+0(FP), R3
 	LSR $2, R0, R4
 	MOVD t+8(FP), R5
-	MOVD 136(R5), R5
+	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
 	AND $3, R0, R4
 	MOVD t+8(FP), R5
-	MOVD 128(R5), R5
+	MOVD 144(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
 	MOVD t+8(FP), R4
-	MOVD 120(R4), R4
+	MOVD 136(R4), R4
 	LSL $1, R4, R4
 	MOVD t+8(FP), R5
-	MOVD 104(R5), R5
+	MOVD 120(R5), R5
 	CMP $4, R5
 	BLT after_steps_7
 	PCALIGN $16
@@ -12170,11 +12457,11 @@ step_7:
 
 after_step_7:
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_7
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -12193,12 +12480,12 @@ after_step_7:
 
 after_bias_7:
 	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
+	MOVD 200(R1), R1
 	CMP $0, R1
 	BEQ not_scaled_7
 	WORD $0x4d40c828 // ld1r {v8.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_7
 	FMOVS 4(R1), F9
@@ -12223,7 +12510,7 @@ after_bias_7:
 	WORD $0x4e28cc6a // fmla v10.4s, v3.4s, v8.4s
 	VMOV V10.B16, V3.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F10, F11)
@@ -12261,7 +12548,7 @@ not_accumulate_7:
 	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
 	VMOV V9.B16, V3.B16
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	WORD $0x6f00e409 // movi v9.2d, #0
@@ -12282,7 +12569,7 @@ after_accumulate_13:
 
 not_scaled_7:
 	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
+	MOVBU 224(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_14
 	MOVD t+8(FP), R1
@@ -12297,7 +12584,7 @@ not_scaled_7:
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F8, F9)
@@ -12318,7 +12605,7 @@ after_scaled_7:
 	FSTPQ (F0, F1), 0(R1)
 	FSTPQ (F2, F3), 32(R1)
 	MOVD t+8(FP), R2
-	MOVD 72(R2), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F4, F5), 0(R1)
@@ -12331,7 +12618,7 @@ after_tile2x16:
 
 after_rows2:
 	MOVD t+8(FP), R1
-	MOVD 96(R1), R1
+	MOVD 112(R1), R1
 	CMP $1, R1
 	BNE after_rows1
 
@@ -12340,7 +12627,7 @@ after_rows2:
 tile1x64:
 	ADD $4, R0, R1
 	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
+	MOVD 128(R2), R2
 	CMP R2, R1
 	BGT after_tile1x64
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -12380,36 +12667,41 @@ tile1x64:
 after_start_8:
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
+	MOVD 0(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
 	MOVD b+0(FP), R2
 	LSR $2, R0, R3
 	MOVD t+8(FP), R4
-	MOVD 136(R4), R4
+	MOVD 152(R4), R4
 	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
 	AND $3, R0, R3
 	MOVD t+8(FP), R4
-	MOVD 128(R4), R4
+	MOVD 144(R4), R4
 	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
 	MOVD t+8(FP), R3
-	MOVD 128(R3), R3
+	MOVD 144(R3), R3
 	LSL $1, R3, R3
 	ADD R3, R2, R3
 	MOVD t+8(FP), R4
-	MOVD 128(R4), R4
+	MOVD 144(R4), R4
 	LSL $1, R4, R4
 	ADD R4, R3, R4
 	MOVD t+8(FP), R5
-	MOVD 128(R5), R5
+	MOVD 144(R5), R5
 	LSL $1, R5, R5
 	ADD R5, R4, R5
 	MOVD t+8(FP), R6
-	MOVD 120(R6), R6
+	MOVD 136(R6), R6
 	LSL $1, R6, R6
 	MOVD t+8(FP), R7
-	MOVD 104(R7), R7
+	MOVD 120(R7), R7
 	CMP $4, R7
 	BLT after_steps_8
 	PCALIGN $16
@@ -12633,11 +12925,11 @@ step_8:
 
 after_step_8:
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_8
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -12668,12 +12960,12 @@ after_step_8:
 
 after_bias_8:
 	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
+	MOVD 200(R1), R1
 	CMP $0, R1
 	BEQ not_scaled_8
 	WORD $0x4d40c830 // ld1r {v16.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_8
 	FMOVS 4(R1), F17
@@ -12801,7 +13093,7 @@ after_accumulate_15:
 
 not_scaled_8:
 	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
+	MOVBU 224(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_16
 	MOVD t+8(FP), R1
@@ -12860,7 +13152,7 @@ after_tile1x64:
 tile1x16:
 	ADD $1, R0, R1
 	MOVD t+8(FP), R2
-	MOVD 112(R2), R2
+	MOVD 128(R2), R2
 	CMP R2, R1
 	BGT after_tile1x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -12882,24 +13174,29 @@ tile1x16:
 after_start_9:
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
+	MOVD 0(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
 	MOVD b+0(FP), R2
 	LSR $2, R0, R3
 	MOVD t+8(FP), R4
-	MOVD 136(R4), R4
+	MOVD 152(R4), R4
 	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
 	AND $3, R0, R3
 	MOVD t+8(FP), R4
-	MOVD 128(R4), R4
+	MOVD 144(R4), R4
 	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
 	MOVD t+8(FP), R3
-	MOVD 120(R3), R3
+	MOVD 136(R3), R3
 	LSL $1, R3, R3
 	MOVD t+8(FP), R4
-	MOVD 104(R4), R4
+	MOVD 120(R4), R4
 	CMP $4, R4
 	BLT after_steps_9
 	PCALIGN $16
@@ -12973,11 +13270,11 @@ step_9:
 
 after_step_9:
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_9
 	MOVD t+8(FP), R1
-	MOVD 152(R1), R1
+	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -12990,12 +13287,12 @@ after_step_9:
 
 after_bias_9:
 	MOVD t+8(FP), R1
-	MOVD 176(R1), R1
+	MOVD 200(R1), R1
 	CMP $0, R1
 	BEQ not_scaled_9
 	WORD $0x4d40c824 // ld1r {v4.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_9
 	FMOVS 4(R1), F5
@@ -13045,7 +13342,7 @@ after_accumulate_17:
 
 not_scaled_9:
 	MOVD t+8(FP), R1
-	MOVBU 200(R1), R1
+	MOVBU 224(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_18
 	MOVD t+8(FP), R1
@@ -13085,19 +13382,24 @@ TEXT ·MultiplyF64F64(SB), NOSPLIT, $0-24
 	MOVD $0, R0
 	MOVD b+0(FP), R1
 	MOVD t+8(FP), R2
-	MOVD 144(R2), R2
+	MOVD 160(R2), R2
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 72(R2), R2
+	MOVD 0(R2), R2
+	LSL $3, R2, R2
+	ADD R2, R1, R1
+	MOVD t+8(FP), R2
+	MOVD 168(R2), R2
 	MOVD $6, R3
 	MUL R3, R2, R2
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
+	MOVD 112(R2), R2
 	CMP $6, R2
 	BNE after_rows6
 
@@ -13106,7 +13408,7 @@ TEXT ·MultiplyF64F64(SB), NOSPLIT, $0-24
 tile6x8:
 	ADD $1, R0, R2
 	MOVD t+8(FP), R3
-	MOVD 112(R3), R3
+	MOVD 128(R3), R3
 	CMP R3, R2
 	BGT after_tile6x8
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -13145,31 +13447,31 @@ tile6x8:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
 	FLDPQ 32(R2), (F18, F19)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -13179,43 +13481,63 @@ after_start:
 	MOVD t+8(FP), R2
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 0(R3), R3
 	LSL $3, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
 	MOVD t+8(FP), R4
-	MOVD 80(R4), R4
+	MOVD 72(R4), R4
+	MOVD 8(R4), R4
 	LSL $3, R4, R4
-	ADD R4, R3, R4
+	ADD R4, R3, R3
+	MOVD t+8(FP), R4
+	MOVD 24(R4), R4
 	MOVD t+8(FP), R5
-	MOVD 80(R5), R5
+	MOVD 72(R5), R5
+	MOVD 16(R5), R5
 	LSL $3, R5, R5
-	ADD R5, R4, R5
+	ADD R5, R4, R4
+	MOVD t+8(FP), R5
+	MOVD 24(R5), R5
 	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
+	MOVD 72(R6), R6
+	MOVD 24(R6), R6
 	LSL $3, R6, R6
-	ADD R6, R5, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 24(R6), R6
 	MOVD t+8(FP), R7
-	MOVD 80(R7), R7
+	MOVD 72(R7), R7
+	MOVD 32(R7), R7
 	LSL $3, R7, R7
-	ADD R7, R6, R7
+	ADD R7, R6, R6
+	MOVD t+8(FP), R7
+	MOVD 24(R7), R7
+	MOVD t+8(FP), R8
+	MOVD 72(R8), R8
+	MOVD 40(R8), R8
+	LSL $3, R8, R8
+	ADD R8, R7, R7
 	MOVD b+0(FP), R8
 	LSR $2, R0, R9
 	MOVD t+8(FP), R10
-	MOVD 136(R10), R10
+	MOVD 152(R10), R10
 	MUL R10, R9, R9
 	LSL $3, R9, R9
 	ADD R9, R8, R8
 	AND $3, R0, R9
 	MOVD t+8(FP), R10
-	MOVD 128(R10), R10
+	MOVD 144(R10), R10
 	MUL R10, R9, R9
 	LSL $3, R9, R9
 	ADD R9, R8, R8
 	MOVD t+8(FP), R9
-	MOVD 120(R9), R9
+	MOVD 136(R9), R9
 	LSL $3, R9, R9
 	MOVD t+8(FP), R10
-	MOVD 104(R10), R10
+	MOVD 120(R10), R10
 	CMP $4, R10
 	BLT after_steps
 	PCALIGN $16
@@ -13397,19 +13719,19 @@ step:
 
 after_step:
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 168(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
+	MOVD 120(R3), R3
 	AND $-4, R3, R3
 	SUB R3, R2, R2
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	LSL $3, R0, R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
@@ -13452,12 +13774,12 @@ after_step:
 
 after_bias:
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 200(R2), R2
 	CMP $0, R2
 	BEQ not_scaled
 	WORD $0x4d40cc58 // ld1r {v24.2d}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 200(R3), R3
+	MOVBU 224(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate
 	FMOVD 8(R2), F25
@@ -13482,7 +13804,7 @@ after_bias:
 	WORD $0x4e78cc7a // fmla v26.2d, v3.2d, v24.2d
 	VMOV V26.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -13500,7 +13822,7 @@ after_bias:
 	WORD $0x4e78ccfa // fmla v26.2d, v7.2d, v24.2d
 	VMOV V26.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -13518,7 +13840,7 @@ after_bias:
 	WORD $0x4e78cd7a // fmla v26.2d, v11.2d, v24.2d
 	VMOV V26.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -13536,7 +13858,7 @@ after_bias:
 	WORD $0x4e78cdfa // fmla v26.2d, v15.2d, v24.2d
 	VMOV V26.B16, V15.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -13554,7 +13876,7 @@ after_bias:
 	WORD $0x4e78ce7a // fmla v26.2d, v19.2d, v24.2d
 	VMOV V26.B16, V19.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -13592,7 +13914,7 @@ not_accumulate:
 	WORD $0x4e78cc79 // fmla v25.2d, v3.2d, v24.2d
 	VMOV V25.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -13608,7 +13930,7 @@ not_accumulate:
 	WORD $0x4e78ccf9 // fmla v25.2d, v7.2d, v24.2d
 	VMOV V25.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -13624,7 +13946,7 @@ not_accumulate:
 	WORD $0x4e78cd79 // fmla v25.2d, v11.2d, v24.2d
 	VMOV V25.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -13640,7 +13962,7 @@ not_accumulate:
 	WORD $0x4e78cdf9 // fmla v25.2d, v15.2d, v24.2d
 	VMOV V25.B16, V15.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -13656,7 +13978,7 @@ not_accumulate:
 	WORD $0x4e78ce79 // fmla v25.2d, v19.2d, v24.2d
 	VMOV V25.B16, V19.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -13677,7 +13999,7 @@ after_accumulate:
 
 not_scaled:
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_2
 	MOVD t+8(FP), R2
@@ -13692,7 +14014,7 @@ not_scaled:
 	WORD $0x4e7ad442 // fadd v2.2d, v2.2d, v26.2d
 	WORD $0x4e7bd463 // fadd v3.2d, v3.2d, v27.2d
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -13702,7 +14024,7 @@ not_scaled:
 	WORD $0x4e7ad4c6 // fadd v6.2d, v6.2d, v26.2d
 	WORD $0x4e7bd4e7 // fadd v7.2d, v7.2d, v27.2d
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -13712,7 +14034,7 @@ not_scaled:
 	WORD $0x4e7ad54a // fadd v10.2d, v10.2d, v26.2d
 	WORD $0x4e7bd56b // fadd v11.2d, v11.2d, v27.2d
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -13722,7 +14044,7 @@ not_scaled:
 	WORD $0x4e7ad5ce // fadd v14.2d, v14.2d, v26.2d
 	WORD $0x4e7bd5ef // fadd v15.2d, v15.2d, v27.2d
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -13732,7 +14054,7 @@ not_scaled:
 	WORD $0x4e7ad652 // fadd v18.2d, v18.2d, v26.2d
 	WORD $0x4e7bd673 // fadd v19.2d, v19.2d, v27.2d
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -13753,31 +14075,31 @@ after_scaled:
 	FSTPQ (F0, F1), 0(R2)
 	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F16, F17), 0(R2)
 	FSTPQ (F18, F19), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F20, F21), 0(R2)
@@ -13790,7 +14112,7 @@ after_tile6x8:
 
 after_rows6:
 	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
+	MOVD 112(R2), R2
 	CMP $5, R2
 	BNE after_rows5
 
@@ -13799,7 +14121,7 @@ after_rows6:
 tile5x8:
 	ADD $1, R0, R2
 	MOVD t+8(FP), R3
-	MOVD 112(R3), R3
+	MOVD 128(R3), R3
 	CMP R3, R2
 	BGT after_tile5x8
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -13834,25 +14156,25 @@ tile5x8:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
@@ -13862,39 +14184,56 @@ after_start_2:
 	MOVD t+8(FP), R2
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 0(R3), R3
 	LSL $3, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
 	MOVD t+8(FP), R4
-	MOVD 80(R4), R4
+	MOVD 72(R4), R4
+	MOVD 8(R4), R4
 	LSL $3, R4, R4
-	ADD R4, R3, R4
+	ADD R4, R3, R3
+	MOVD t+8(FP), R4
+	MOVD 24(R4), R4
 	MOVD t+8(FP), R5
-	MOVD 80(R5), R5
+	MOVD 72(R5), R5
+	MOVD 16(R5), R5
 	LSL $3, R5, R5
-	ADD R5, R4, R5
+	ADD R5, R4, R4
+	MOVD t+8(FP), R5
+	MOVD 24(R5), R5
 	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
+	MOVD 72(R6), R6
+	MOVD 24(R6), R6
 	LSL $3, R6, R6
-	ADD R6, R5, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 24(R6), R6
+	MOVD t+8(FP), R7
+	MOVD 72(R7), R7
+	MOVD 32(R7), R7
+	LSL $3, R7, R7
+	ADD R7, R6, R6
 	MOVD b+0(FP), R7
 	LSR $2, R0, R8
 	MOVD t+8(FP), R9
-	MOVD 136(R9), R9
+	MOVD 152(R9), R9
 	MUL R9, R8, R8
 	LSL $3, R8, R8
 	ADD R8, R7, R7
 	AND $3, R0, R8
 	MOVD t+8(FP), R9
-	MOVD 128(R9), R9
+	MOVD 144(R9), R9
 	MUL R9, R8, R8
 	LSL $3, R8, R8
 	ADD R8, R7, R7
 	MOVD t+8(FP), R8
-	MOVD 120(R8), R8
+	MOVD 136(R8), R8
 	LSL $3, R8, R8
 	MOVD t+8(FP), R9
-	MOVD 104(R9), R9
+	MOVD 120(R9), R9
 	CMP $4, R9
 	BLT after_steps_2
 	PCALIGN $16
@@ -14052,19 +14391,19 @@ step_2:
 
 after_step_2:
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 168(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
+	MOVD 120(R3), R3
 	AND $-4, R3, R3
 	SUB R3, R2, R2
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_2
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	LSL $3, R0, R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
@@ -14101,12 +14440,12 @@ after_step_2:
 
 after_bias_2:
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 200(R2), R2
 	CMP $0, R2
 	BEQ not_scaled_2
 	WORD $0x4d40cc54 // ld1r {v20.2d}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 200(R3), R3
+	MOVBU 224(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_2
 	FMOVD 8(R2), F21
@@ -14131,7 +14470,7 @@ after_bias_2:
 	WORD $0x4e74cc76 // fmla v22.2d, v3.2d, v20.2d
 	VMOV V22.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
@@ -14149,7 +14488,7 @@ after_bias_2:
 	WORD $0x4e74ccf6 // fmla v22.2d, v7.2d, v20.2d
 	VMOV V22.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
@@ -14167,7 +14506,7 @@ after_bias_2:
 	WORD $0x4e74cd76 // fmla v22.2d, v11.2d, v20.2d
 	VMOV V22.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
@@ -14185,7 +14524,7 @@ after_bias_2:
 	WORD $0x4e74cdf6 // fmla v22.2d, v15.2d, v20.2d
 	VMOV V22.B16, V15.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
@@ -14223,7 +14562,7 @@ not_accumulate_2:
 	WORD $0x4e74cc75 // fmla v21.2d, v3.2d, v20.2d
 	VMOV V21.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
@@ -14239,7 +14578,7 @@ not_accumulate_2:
 	WORD $0x4e74ccf5 // fmla v21.2d, v7.2d, v20.2d
 	VMOV V21.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
@@ -14255,7 +14594,7 @@ not_accumulate_2:
 	WORD $0x4e74cd75 // fmla v21.2d, v11.2d, v20.2d
 	VMOV V21.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
@@ -14271,7 +14610,7 @@ not_accumulate_2:
 	WORD $0x4e74cdf5 // fmla v21.2d, v15.2d, v20.2d
 	VMOV V21.B16, V15.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
@@ -14292,7 +14631,7 @@ after_accumulate_3:
 
 not_scaled_2:
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_4
 	MOVD t+8(FP), R2
@@ -14307,7 +14646,7 @@ not_scaled_2:
 	WORD $0x4e76d442 // fadd v2.2d, v2.2d, v22.2d
 	WORD $0x4e77d463 // fadd v3.2d, v3.2d, v23.2d
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -14317,7 +14656,7 @@ not_scaled_2:
 	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
 	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -14327,7 +14666,7 @@ not_scaled_2:
 	WORD $0x4e76d54a // fadd v10.2d, v10.2d, v22.2d
 	WORD $0x4e77d56b // fadd v11.2d, v11.2d, v23.2d
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -14337,7 +14676,7 @@ not_scaled_2:
 	WORD $0x4e76d5ce // fadd v14.2d, v14.2d, v22.2d
 	WORD $0x4e77d5ef // fadd v15.2d, v15.2d, v23.2d
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
@@ -14358,25 +14697,25 @@ after_scaled_2:
 	FSTPQ (F0, F1), 0(R2)
 	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F16, F17), 0(R2)
@@ -14389,7 +14728,7 @@ after_tile5x8:
 
 after_rows5:
 	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
+	MOVD 112(R2), R2
 	CMP $4, R2
 	BNE after_rows4
 
@@ -14398,7 +14737,7 @@ after_rows5:
 tile4x8:
 	ADD $1, R0, R2
 	MOVD t+8(FP), R3
-	MOVD 112(R3), R3
+	MOVD 128(R3), R3
 	CMP R3, R2
 	BGT after_tile4x8
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -14429,19 +14768,19 @@ tile4x8:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
@@ -14451,35 +14790,49 @@ after_start_3:
 	MOVD t+8(FP), R2
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 0(R3), R3
 	LSL $3, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
 	MOVD t+8(FP), R4
-	MOVD 80(R4), R4
+	MOVD 72(R4), R4
+	MOVD 8(R4), R4
 	LSL $3, R4, R4
-	ADD R4, R3, R4
+	ADD R4, R3, R3
+	MOVD t+8(FP), R4
+	MOVD 24(R4), R4
 	MOVD t+8(FP), R5
-	MOVD 80(R5), R5
+	MOVD 72(R5), R5
+	MOVD 16(R5), R5
 	LSL $3, R5, R5
-	ADD R5, R4, R5
+	ADD R5, R4, R4
+	MOVD t+8(FP), R5
+	MOVD 24(R5), R5
+	MOVD t+8(FP), R6
+	MOVD 72(R6), R6
+	MOVD 24(R6), R6
+	LSL $3, R6, R6
+	ADD R6, R5, R5
 	MOVD b+0(FP), R6
 	LSR $2, R0, R7
 	MOVD t+8(FP), R8
-	MOVD 136(R8), R8
+	MOVD 152(R8), R8
 	MUL R8, R7, R7
 	LSL $3, R7, R7
 	ADD R7, R6, R6
 	AND $3, R0, R7
 	MOVD t+8(FP), R8
-	MOVD 128(R8), R8
+	MOVD 144(R8), R8
 	MUL R8, R7, R7
 	LSL $3, R7, R7
 	ADD R7, R6, R6
 	MOVD t+8(FP), R7
-	MOVD 120(R7), R7
+	MOVD 136(R7), R7
 	LSL $3, R7, R7
 	MOVD t+8(FP), R8
-	MOVD 104(R8), R8
+	MOVD 120(R8), R8
 	CMP $4, R8
 	BLT after_steps_3
 	PCALIGN $16
@@ -14613,19 +14966,19 @@ step_3:
 
 after_step_3:
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 168(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
+	MOVD 120(R3), R3
 	AND $-4, R3, R3
 	SUB R3, R2, R2
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_3
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	LSL $3, R0, R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
@@ -14656,12 +15009,12 @@ after_step_3:
 
 after_bias_3:
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 200(R2), R2
 	CMP $0, R2
 	BEQ not_scaled_3
 	WORD $0x4d40cc50 // ld1r {v16.2d}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 200(R3), R3
+	MOVBU 224(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_3
 	FMOVD 8(R2), F17
@@ -14686,7 +15039,7 @@ after_bias_3:
 	WORD $0x4e70cc72 // fmla v18.2d, v3.2d, v16.2d
 	VMOV V18.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F18, F19)
@@ -14704,7 +15057,7 @@ after_bias_3:
 	WORD $0x4e70ccf2 // fmla v18.2d, v7.2d, v16.2d
 	VMOV V18.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F18, F19)
@@ -14722,7 +15075,7 @@ after_bias_3:
 	WORD $0x4e70cd72 // fmla v18.2d, v11.2d, v16.2d
 	VMOV V18.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F18, F19)
@@ -14760,7 +15113,7 @@ not_accumulate_3:
 	WORD $0x4e70cc71 // fmla v17.2d, v3.2d, v16.2d
 	VMOV V17.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
@@ -14776,7 +15129,7 @@ not_accumulate_3:
 	WORD $0x4e70ccf1 // fmla v17.2d, v7.2d, v16.2d
 	VMOV V17.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
@@ -14792,7 +15145,7 @@ not_accumulate_3:
 	WORD $0x4e70cd71 // fmla v17.2d, v11.2d, v16.2d
 	VMOV V17.B16, V11.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
@@ -14813,7 +15166,7 @@ after_accumulate_5:
 
 not_scaled_3:
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_6
 	MOVD t+8(FP), R2
@@ -14828,7 +15181,7 @@ not_scaled_3:
 	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
 	WORD $0x4e73d463 // fadd v3.2d, v3.2d, v19.2d
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
@@ -14838,7 +15191,7 @@ not_scaled_3:
 	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
 	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
@@ -14848,7 +15201,7 @@ not_scaled_3:
 	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
 	WORD $0x4e73d56b // fadd v11.2d, v11.2d, v19.2d
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
@@ -14869,19 +15222,19 @@ after_scaled_3:
 	FSTPQ (F0, F1), 0(R2)
 	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
@@ -14894,7 +15247,7 @@ after_tile4x8:
 
 after_rows4:
 	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
+	MOVD 112(R2), R2
 	CMP $3, R2
 	BNE after_rows3
 
@@ -14903,7 +15256,7 @@ after_rows4:
 tile3x16:
 	ADD $2, R0, R2
 	MOVD t+8(FP), R3
-	MOVD 112(R3), R3
+	MOVD 128(R3), R3
 	CMP R3, R2
 	BGT after_tile3x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -14944,7 +15297,7 @@ tile3x16:
 	FLDPQ 64(R2), (F4, F5)
 	FLDPQ 96(R2), (F6, F7)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
@@ -14952,7 +15305,7 @@ tile3x16:
 	FLDPQ 64(R2), (F12, F13)
 	FLDPQ 96(R2), (F14, F15)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
@@ -14964,35 +15317,46 @@ after_start_4:
 	MOVD t+8(FP), R2
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 0(R3), R3
 	LSL $3, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
 	MOVD t+8(FP), R4
-	MOVD 80(R4), R4
+	MOVD 72(R4), R4
+	MOVD 8(R4), R4
 	LSL $3, R4, R4
-	ADD R4, R3, R4
+	ADD R4, R3, R3
+	MOVD t+8(FP), R4
+	MOVD 24(R4), R4
+	MOVD t+8(FP), R5
+	MOVD 72(R5), R5
+	MOVD 16(R5), R5
+	LSL $3, R5, R5
+	ADD R5, R4, R4
 	MOVD b+0(FP), R5
 	LSR $2, R0, R6
 	MOVD t+8(FP), R7
-	MOVD 136(R7), R7
+	MOVD 152(R7), R7
 	MUL R7, R6, R6
 	LSL $3, R6, R6
 	ADD R6, R5, R5
 	AND $3, R0, R6
 	MOVD t+8(FP), R7
-	MOVD 128(R7), R7
+	MOVD 144(R7), R7
 	MUL R7, R6, R6
 	LSL $3, R6, R6
 	ADD R6, R5, R5
 	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
+	MOVD 144(R6), R6
 	LSL $3, R6, R6
 	ADD R6, R5, R6
 	MOVD t+8(FP), R7
-	MOVD 120(R7), R7
+	MOVD 136(R7), R7
 	LSL $3, R7, R7
 	MOVD t+8(FP), R8
-	MOVD 104(R8), R8
+	MOVD 120(R8), R8
 	CMP $4, R8
 	BLT after_steps_4
 	PCALIGN $16
@@ -15175,19 +15539,19 @@ step_4:
 
 after_step_4:
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 168(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
+	MOVD 120(R3), R3
 	AND $-4, R3, R3
 	SUB R3, R2, R2
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_4
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	LSL $3, R0, R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
@@ -15230,12 +15594,12 @@ after_step_4:
 
 after_bias_4:
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 200(R2), R2
 	CMP $0, R2
 	BEQ not_scaled_4
 	WORD $0x4d40cc58 // ld1r {v24.2d}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 200(R3), R3
+	MOVBU 224(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_4
 	FMOVD 8(R2), F25
@@ -15274,7 +15638,7 @@ after_bias_4:
 	WORD $0x4e78ccfa // fmla v26.2d, v7.2d, v24.2d
 	VMOV V26.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -15306,7 +15670,7 @@ after_bias_4:
 	WORD $0x4e78cdfa // fmla v26.2d, v15.2d, v24.2d
 	VMOV V26.B16, V15.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
@@ -15370,7 +15734,7 @@ not_accumulate_4:
 	WORD $0x4e78ccf9 // fmla v25.2d, v7.2d, v24.2d
 	VMOV V25.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -15398,7 +15762,7 @@ not_accumulate_4:
 	WORD $0x4e78cdf9 // fmla v25.2d, v15.2d, v24.2d
 	VMOV V25.B16, V15.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
@@ -15431,7 +15795,7 @@ after_accumulate_7:
 
 not_scaled_4:
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_8
 	MOVD t+8(FP), R2
@@ -15452,7 +15816,7 @@ not_scaled_4:
 	WORD $0x4e7ed4c6 // fadd v6.2d, v6.2d, v30.2d
 	WORD $0x4e7fd4e7 // fadd v7.2d, v7.2d, v31.2d
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -15468,7 +15832,7 @@ not_scaled_4:
 	WORD $0x4e7ed5ce // fadd v14.2d, v14.2d, v30.2d
 	WORD $0x4e7fd5ef // fadd v15.2d, v15.2d, v31.2d
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
@@ -15497,7 +15861,7 @@ after_scaled_4:
 	FSTPQ (F4, F5), 64(R2)
 	FSTPQ (F6, F7), 96(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
@@ -15505,7 +15869,7 @@ after_scaled_4:
 	FSTPQ (F12, F13), 64(R2)
 	FSTPQ (F14, F15), 96(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F16, F17), 0(R2)
@@ -15522,7 +15886,7 @@ after_tile3x16:
 tile3x8:
 	ADD $1, R0, R2
 	MOVD t+8(FP), R3
-	MOVD 112(R3), R3
+	MOVD 128(R3), R3
 	CMP R3, R2
 	BGT after_tile3x8
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -15549,13 +15913,13 @@ tile3x8:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
@@ -15565,31 +15929,42 @@ after_start_5:
 	MOVD t+8(FP), R2
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 0(R3), R3
 	LSL $3, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
 	MOVD t+8(FP), R4
-	MOVD 80(R4), R4
+	MOVD 72(R4), R4
+	MOVD 8(R4), R4
 	LSL $3, R4, R4
-	ADD R4, R3, R4
+	ADD R4, R3, R3
+	MOVD t+8(FP), R4
+	MOVD 24(R4), R4
+	MOVD t+8(FP), R5
+	MOVD 72(R5), R5
+	MOVD 16(R5), R5
+	LSL $3, R5, R5
+	ADD R5, R4, R4
 	MOVD b+0(FP), R5
 	LSR $2, R0, R6
 	MOVD t+8(FP), R7
-	MOVD 136(R7), R7
+	MOVD 152(R7), R7
 	MUL R7, R6, R6
 	LSL $3, R6, R6
 	ADD R6, R5, R5
 	AND $3, R0, R6
 	MOVD t+8(FP), R7
-	MOVD 128(R7), R7
+	MOVD 144(R7), R7
 	MUL R7, R6, R6
 	LSL $3, R6, R6
 	ADD R6, R5, R5
 	MOVD t+8(FP), R6
-	MOVD 120(R6), R6
+	MOVD 136(R6), R6
 	LSL $3, R6, R6
 	MOVD t+8(FP), R7
-	MOVD 104(R7), R7
+	MOVD 120(R7), R7
 	CMP $4, R7
 	BLT after_steps_5
 	PCALIGN $16
@@ -15697,19 +16072,19 @@ step_5:
 
 after_step_5:
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 168(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
+	MOVD 120(R3), R3
 	AND $-4, R3, R3
 	SUB R3, R2, R2
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_5
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	LSL $3, R0, R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
@@ -15734,12 +16109,12 @@ after_step_5:
 
 after_bias_5:
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 200(R2), R2
 	CMP $0, R2
 	BEQ not_scaled_5
 	WORD $0x4d40cc4c // ld1r {v12.2d}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 200(R3), R3
+	MOVBU 224(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_5
 	FMOVD 8(R2), F13
@@ -15764,7 +16139,7 @@ after_bias_5:
 	WORD $0x4e6ccc6e // fmla v14.2d, v3.2d, v12.2d
 	VMOV V14.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F14, F15)
@@ -15782,7 +16157,7 @@ after_bias_5:
 	WORD $0x4e6cccee // fmla v14.2d, v7.2d, v12.2d
 	VMOV V14.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F14, F15)
@@ -15820,7 +16195,7 @@ not_accumulate_5:
 	WORD $0x4e6ccc6d // fmla v13.2d, v3.2d, v12.2d
 	VMOV V13.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e40d // movi v13.2d, #0
@@ -15836,7 +16211,7 @@ not_accumulate_5:
 	WORD $0x4e6ccced // fmla v13.2d, v7.2d, v12.2d
 	VMOV V13.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e40d // movi v13.2d, #0
@@ -15857,7 +16232,7 @@ after_accumulate_9:
 
 not_scaled_5:
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_10
 	MOVD t+8(FP), R2
@@ -15872,7 +16247,7 @@ not_scaled_5:
 	WORD $0x4e6ed442 // fadd v2.2d, v2.2d, v14.2d
 	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
@@ -15882,7 +16257,7 @@ not_scaled_5:
 	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
 	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
@@ -15903,13 +16278,13 @@ after_scaled_5:
 	FSTPQ (F0, F1), 0(R2)
 	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
@@ -15922,7 +16297,7 @@ after_tile3x8:
 
 after_rows3:
 	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
+	MOVD 112(R2), R2
 	CMP $2, R2
 	BNE after_rows2
 
@@ -15931,7 +16306,7 @@ after_rows3:
 tile2x16:
 	ADD $2, R0, R2
 	MOVD t+8(FP), R3
-	MOVD 112(R3), R3
+	MOVD 128(R3), R3
 	CMP R3, R2
 	BGT after_tile2x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -15964,7 +16339,7 @@ tile2x16:
 	FLDPQ 64(R2), (F4, F5)
 	FLDPQ 96(R2), (F6, F7)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
@@ -15976,31 +16351,39 @@ after_start_6:
 	MOVD t+8(FP), R2
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 0(R3), R3
 	LSL $3, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
+	MOVD t+8(FP), R4
+	MOVD 72(R4), R4
+	MOVD 8(R4), R4
+	LSL $3, R4, R4
+	ADD R4, R3, R3
 	MOVD b+0(FP), R4
 	LSR $2, R0, R5
 	MOVD t+8(FP), R6
-	MOVD 136(R6), R6
+	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $3, R5, R5
 	ADD R5, R4, R4
 	AND $3, R0, R5
 	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
+	MOVD 144(R6), R6
 	MUL R6, R5, R5
 	LSL $3, R5, R5
 	ADD R5, R4, R4
 	MOVD t+8(FP), R5
-	MOVD 128(R5), R5
+	MOVD 144(R5), R5
 	LSL $3, R5, R5
 	ADD R5, R4, R5
 	MOVD t+8(FP), R6
-	MOVD 120(R6), R6
+	MOVD 136(R6), R6
 	LSL $3, R6, R6
 	MOVD t+8(FP), R7
-	MOVD 104(R7), R7
+	MOVD 120(R7), R7
 	CMP $4, R7
 	BLT after_steps_6
 	PCALIGN $16
@@ -16139,19 +16522,19 @@ step_6:
 
 after_step_6:
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 168(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
+	MOVD 120(R3), R3
 	AND $-4, R3, R3
 	SUB R3, R2, R2
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_6
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	LSL $3, R0, R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
@@ -16182,12 +16565,12 @@ after_step_6:
 
 after_bias_6:
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 200(R2), R2
 	CMP $0, R2
 	BEQ not_scaled_6
 	WORD $0x4d40cc50 // ld1r {v16.2d}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 200(R3), R3
+	MOVBU 224(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_6
 	FMOVD 8(R2), F17
@@ -16226,7 +16609,7 @@ after_bias_6:
 	WORD $0x4e70ccf2 // fmla v18.2d, v7.2d, v16.2d
 	VMOV V18.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F18, F19)
@@ -16290,7 +16673,7 @@ not_accumulate_6:
 	WORD $0x4e70ccf1 // fmla v17.2d, v7.2d, v16.2d
 	VMOV V17.B16, V7.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
@@ -16323,7 +16706,7 @@ after_accumulate_11:
 
 not_scaled_6:
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_12
 	MOVD t+8(FP), R2
@@ -16344,7 +16727,7 @@ not_scaled_6:
 	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
 	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
@@ -16373,7 +16756,7 @@ after_scaled_6:
 	FSTPQ (F4, F5), 64(R2)
 	FSTPQ (F6, F7), 96(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
@@ -16390,7 +16773,7 @@ after_tile2x16:
 tile2x8:
 	ADD $1, R0, R2
 	MOVD t+8(FP), R3
-	MOVD 112(R3), R3
+	MOVD 128(R3), R3
 	CMP R3, R2
 	BGT after_tile2x8
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -16413,7 +16796,7 @@ tile2x8:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 104(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
@@ -16423,27 +16806,35 @@ after_start_7:
 	MOVD t+8(FP), R2
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD 72(R3), R3
+	MOVD 0(R3), R3
 	LSL $3, R3, R3
-	ADD R3, R2, R3
+	ADD R3, R2, R2
+	MOVD t+8(FP), R3
+	MOVD 24(R3), R3
+	MOVD t+8(FP), R4
+	MOVD 72(R4), R4
+	MOVD 8(R4), R4
+	LSL $3, R4, R4
+	ADD R4, R3, R3
 	MOVD b+0(FP), R4
 	LSR $2, R0, R5
 	MOVD t+8(FP), R6
-	MOVD 136(R6), R6
+	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $3, R5, R5
 	ADD R5, R4, R4
 	AND $3, R0, R5
 	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
+	MOVD 144(R6), R6
 	MUL R6, R5, R5
 	LSL $3, R5, R5
 	ADD R5, R4, R4
 	MOVD t+8(FP), R5
-	MOVD 120(R5), R5
+	MOVD 136(R5), R5
 	LSL $3, R5, R5
 	MOVD t+8(FP), R6
-	MOVD 104(R6), R6
+	MOVD 120(R6), R6
 	CMP $4, R6
 	BLT after_steps_7
 	PCALIGN $16
@@ -16527,19 +16918,19 @@ step_7:
 
 after_step_7:
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 168(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
+	MOVD 120(R3), R3
 	AND $-4, R3, R3
 	SUB R3, R2, R2
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_7
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	LSL $3, R0, R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
@@ -16558,12 +16949,12 @@ after_step_7:
 
 after_bias_7:
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 200(R2), R2
 	CMP $0, R2
 	BEQ not_scaled_7
 	WORD $0x4d40cc48 // ld1r {v8.2d}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 200(R3), R3
+	MOVBU 224(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_7
 	FMOVD 8(R2), F9
@@ -16588,7 +16979,7 @@ after_bias_7:
 	WORD $0x4e68cc6a // fmla v10.2d, v3.2d, v8.2d
 	VMOV V10.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F10, F11)
@@ -16626,7 +17017,7 @@ not_accumulate_7:
 	WORD $0x4e68cc69 // fmla v9.2d, v3.2d, v8.2d
 	VMOV V9.B16, V3.B16
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	WORD $0x6f00e409 // movi v9.2d, #0
@@ -16647,7 +17038,7 @@ after_accumulate_13:
 
 not_scaled_7:
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_14
 	MOVD t+8(FP), R2
@@ -16662,7 +17053,7 @@ not_scaled_7:
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
 	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
@@ -16683,7 +17074,7 @@ after_scaled_7:
 	FSTPQ (F0, F1), 0(R2)
 	FSTPQ (F2, F3), 32(R2)
 	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
@@ -16696,7 +17087,7 @@ after_tile2x8:
 
 after_rows2:
 	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
+	MOVD 112(R2), R2
 	CMP $1, R2
 	BNE after_rows1
 
@@ -16705,7 +17096,7 @@ after_rows2:
 tile1x32:
 	ADD $4, R0, R2
 	MOVD t+8(FP), R3
-	MOVD 112(R3), R3
+	MOVD 128(R3), R3
 	CMP R3, R2
 	BGT after_tile1x32
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -16745,36 +17136,41 @@ tile1x32:
 after_start_8:
 	MOVD t+8(FP), R2
 	MOVD 24(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	MOVD 0(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
 	MOVD b+0(FP), R3
 	LSR $2, R0, R4
 	MOVD t+8(FP), R5
-	MOVD 136(R5), R5
+	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $3, R4, R4
 	ADD R4, R3, R3
 	AND $3, R0, R4
 	MOVD t+8(FP), R5
-	MOVD 128(R5), R5
+	MOVD 144(R5), R5
 	MUL R5, R4, R4
 	LSL $3, R4, R4
 	ADD R4, R3, R3
 	MOVD t+8(FP), R4
-	MOVD 128(R4), R4
+	MOVD 144(R4), R4
 	LSL $3, R4, R4
 	ADD R4, R3, R4
 	MOVD t+8(FP), R5
-	MOVD 128(R5), R5
+	MOVD 144(R5), R5
 	LSL $3, R5, R5
 	ADD R5, R4, R5
 	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
+	MOVD 144(R6), R6
 	LSL $3, R6, R6
 	ADD R6, R5, R6
 	MOVD t+8(FP), R7
-	MOVD 120(R7), R7
+	MOVD 136(R7), R7
 	LSL $3, R7, R7
 	MOVD t+8(FP), R8
-	MOVD 104(R8), R8
+	MOVD 120(R8), R8
 	CMP $4, R8
 	BLT after_steps_8
 	PCALIGN $16
@@ -16939,19 +17335,19 @@ step_8:
 
 after_step_8:
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 168(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
+	MOVD 120(R3), R3
 	AND $-4, R3, R3
 	SUB R3, R2, R2
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_8
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	LSL $3, R0, R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
@@ -16982,12 +17378,12 @@ after_step_8:
 
 after_bias_8:
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 200(R2), R2
 	CMP $0, R2
 	BEQ not_scaled_8
 	WORD $0x4d40cc50 // ld1r {v16.2d}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 200(R3), R3
+	MOVBU 224(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_8
 	FMOVD 8(R2), F17
@@ -17115,7 +17511,7 @@ after_accumulate_15:
 
 not_scaled_8:
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_16
 	MOVD t+8(FP), R2
@@ -17174,7 +17570,7 @@ after_tile1x32:
 tile1x8:
 	ADD $1, R0, R2
 	MOVD t+8(FP), R3
-	MOVD 112(R3), R3
+	MOVD 128(R3), R3
 	CMP R3, R2
 	BGT after_tile1x8
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -17196,24 +17592,29 @@ tile1x8:
 after_start_9:
 	MOVD t+8(FP), R2
 	MOVD 24(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 72(R3), R3
+	MOVD 0(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
 	MOVD b+0(FP), R3
 	LSR $2, R0, R4
 	MOVD t+8(FP), R5
-	MOVD 136(R5), R5
+	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $3, R4, R4
 	ADD R4, R3, R3
 	AND $3, R0, R4
 	MOVD t+8(FP), R5
-	MOVD 128(R5), R5
+	MOVD 144(R5), R5
 	MUL R5, R4, R4
 	LSL $3, R4, R4
 	ADD R4, R3, R3
 	MOVD t+8(FP), R4
-	MOVD 120(R4), R4
+	MOVD 136(R4), R4
 	LSL $3, R4, R4
 	MOVD t+8(FP), R5
-	MOVD 104(R5), R5
+	MOVD 120(R5), R5
 	CMP $4, R5
 	BLT after_steps_9
 	PCALIGN $16
@@ -17273,19 +17674,19 @@ step_9:
 
 after_step_9:
 	MOVD t+8(FP), R2
-	MOVD 80(R2), R2
+	MOVD 168(R2), R2
 	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
+	MOVD 120(R3), R3
 	AND $-4, R3, R3
 	SUB R3, R2, R2
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_9
 	MOVD t+8(FP), R2
-	MOVD 152(R2), R2
+	MOVD 176(R2), R2
 	LSL $3, R0, R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
@@ -17298,12 +17699,12 @@ after_step_9:
 
 after_bias_9:
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 200(R2), R2
 	CMP $0, R2
 	BEQ not_scaled_9
 	WORD $0x4d40cc44 // ld1r {v4.2d}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 200(R3), R3
+	MOVBU 224(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_9
 	FMOVD 8(R2), F5
@@ -17353,7 +17754,7 @@ after_accumulate_17:
 
 not_scaled_9:
 	MOVD t+8(FP), R2
-	MOVBU 200(R2), R2
+	MOVBU 224(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_18
 	MOVD t+8(FP), R2
@@ -20014,4 +20415,757 @@ after_row_8:
 	ADD $2, R3, R3
 	CMP R4, R3
 	BLT blocks
+	RET
+
+TEXT ·finishSumsF32(SB), NOSPLIT, $0-24
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD f+8(FP), R0
+	MOVD 40(R0), R0
+	MOVD f+8(FP), R1
+	MOVD 0(R1), R1
+	MOVD sums+0(FP), R2
+	MOVD f+8(FP), R3
+	MOVD 80(R3), R3
+
+panels:
+	MOVD R1, R4
+	MOVD R2, R5
+	MOVD R3, R6
+	MOVD f+8(FP), R7
+	MOVD 32(R7), R7
+
+	// 32 elements at a time.
+	CMP $32, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	MOVD R4, R8
+	MOVD R5, R9
+	MOVD f+8(FP), R10
+	MOVD 24(R10), R10
+
+rows:
+	FLDPQ 0(R9), (F1, F2)
+	FLDPQ 32(R9), (F3, F4)
+	FLDPQ 64(R9), (F5, F6)
+	FLDPQ 96(R9), (F7, F8)
+	MOVD f+8(FP), R11
+	MOVD 80(R11), R11
+	CMP $0, R11
+	BEQ after_bias
+	FLDPQ 0(R6), (F9, F10)
+	FLDPQ 32(R6), (F11, F12)
+	FLDPQ 64(R6), (F13, F14)
+	FLDPQ 96(R6), (F15, F16)
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+
+after_bias:
+	MOVD f+8(FP), R11
+	MOVD 104(R11), R11
+	CMP $0, R11
+	BEQ not_scaled
+	WORD $0x4d40c969 // ld1r {v9.4s}, [x11]
+	MOVD f+8(FP), R12
+	MOVBU 128(R12), R12
+	CMP $0, R12
+	BEQ not_accumulate
+	FMOVS 4(R11), F10
+	WORD $0x4e04054a // dup v10.4s, v10.s[0]
+	FLDPQ 0(R8), (F11, F12)
+	WORD $0x6e2add6b // fmul v11.4s, v11.4s, v10.4s
+	WORD $0x4e29cc2b // fmla v11.4s, v1.4s, v9.4s
+	VMOV V11.B16, V1.B16
+	WORD $0x6e2add8b // fmul v11.4s, v12.4s, v10.4s
+	WORD $0x4e29cc4b // fmla v11.4s, v2.4s, v9.4s
+	VMOV V11.B16, V2.B16
+	FLDPQ 32(R8), (F11, F12)
+	WORD $0x6e2add6b // fmul v11.4s, v11.4s, v10.4s
+	WORD $0x4e29cc6b // fmla v11.4s, v3.4s, v9.4s
+	VMOV V11.B16, V3.B16
+	WORD $0x6e2add8b // fmul v11.4s, v12.4s, v10.4s
+	WORD $0x4e29cc8b // fmla v11.4s, v4.4s, v9.4s
+	VMOV V11.B16, V4.B16
+	FLDPQ 64(R8), (F11, F12)
+	WORD $0x6e2add6b // fmul v11.4s, v11.4s, v10.4s
+	WORD $0x4e29ccab // fmla v11.4s, v5.4s, v9.4s
+	VMOV V11.B16, V5.B16
+	WORD $0x6e2add8b // fmul v11.4s, v12.4s, v10.4s
+	WORD $0x4e29cccb // fmla v11.4s, v6.4s, v9.4s
+	VMOV V11.B16, V6.B16
+	FLDPQ 96(R8), (F11, F12)
+	WORD $0x6e2add6b // fmul v11.4s, v11.4s, v10.4s
+	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
+	VMOV V11.B16, V7.B16
+	WORD $0x6e2add8a // fmul v10.4s, v12.4s, v10.4s
+	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
+	VMOV V10.B16, V8.B16
+	B after_accumulate
+
+not_accumulate:
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e29cc2a // fmla v10.4s, v1.4s, v9.4s
+	VMOV V10.B16, V1.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e29cc4a // fmla v10.4s, v2.4s, v9.4s
+	VMOV V10.B16, V2.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e29cc6a // fmla v10.4s, v3.4s, v9.4s
+	VMOV V10.B16, V3.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e29cc8a // fmla v10.4s, v4.4s, v9.4s
+	VMOV V10.B16, V4.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e29ccaa // fmla v10.4s, v5.4s, v9.4s
+	VMOV V10.B16, V5.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e29ccca // fmla v10.4s, v6.4s, v9.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e29ccea // fmla v10.4s, v7.4s, v9.4s
+	VMOV V10.B16, V7.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
+	VMOV V10.B16, V8.B16
+
+after_accumulate:
+	B after_scaled
+
+not_scaled:
+	MOVD f+8(FP), R11
+	MOVBU 128(R11), R11
+	CMP $0, R11
+	BEQ after_accumulate_2
+	FLDPQ 0(R8), (F9, F10)
+	FLDPQ 32(R8), (F11, F12)
+	FLDPQ 64(R8), (F13, F14)
+	FLDPQ 96(R8), (F15, F16)
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+
+after_accumulate_2:
+
+after_scaled:
+	FSTPQ (F1, F2), 0(R8)
+	FSTPQ (F3, F4), 32(R8)
+	FSTPQ (F5, F6), 64(R8)
+	FSTPQ (F7, F8), 96(R8)
+	MOVD f+8(FP), R11
+	MOVD 48(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R8
+	MOVD f+8(FP), R11
+	MOVD 64(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R9, R9
+	SUB $1, R10, R10
+	CMP $0, R10
+	BNE rows
+	ADD $128, R4, R4
+	ADD $128, R5, R5
+	ADD $128, R6, R6
+	SUB $32, R7, R7
+	CMP $32, R7
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R7
+	BLT after_vectors
+
+vectors:
+	MOVD R4, R8
+	MOVD R5, R9
+	MOVD f+8(FP), R10
+	MOVD 24(R10), R10
+
+rows_2:
+	FMOVQ 0(R9), F1
+	MOVD f+8(FP), R11
+	MOVD 80(R11), R11
+	CMP $0, R11
+	BEQ after_bias_2
+	FMOVQ 0(R6), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+after_bias_2:
+	MOVD f+8(FP), R11
+	MOVD 104(R11), R11
+	CMP $0, R11
+	BEQ not_scaled_2
+	WORD $0x4d40c962 // ld1r {v2.4s}, [x11]
+	MOVD f+8(FP), R12
+	MOVBU 128(R12), R12
+	CMP $0, R12
+	BEQ not_accumulate_2
+	FMOVS 4(R11), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	FMOVQ 0(R8), F4
+	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
+	B after_accumulate_3
+
+not_accumulate_2:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
+
+after_accumulate_3:
+	B after_scaled_2
+
+not_scaled_2:
+	MOVD f+8(FP), R11
+	MOVBU 128(R11), R11
+	CMP $0, R11
+	BEQ after_accumulate_4
+	FMOVQ 0(R8), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+after_accumulate_4:
+
+after_scaled_2:
+	FMOVQ F1, 0(R8)
+	MOVD f+8(FP), R11
+	MOVD 48(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R8, R8
+	MOVD f+8(FP), R11
+	MOVD 64(R11), R11
+	LSL $2, R11, R11
+	ADD R11, R9, R9
+	SUB $1, R10, R10
+	CMP $0, R10
+	BNE rows_2
+	ADD $16, R4, R4
+	ADD $16, R5, R5
+	ADD $16, R6, R6
+	SUB $4, R7, R7
+	CMP $4, R7
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R7
+	BEQ after_tail
+	MOVD f+8(FP), R8
+	MOVD 24(R8), R8
+
+rows_3:
+	VMOV V0.B16, V1.B16
+	LSL $2, R7, R9
+	ADD R9, R5, R9
+	TBZ $0, R7, after_load1
+	SUB $4, R9, R9
+	FMOVS 0(R9), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	TBZ $1, R7, after_load2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2:
+	MOVD f+8(FP), R9
+	MOVD 80(R9), R9
+	CMP $0, R9
+	BEQ after_bias_3
+	VMOV V0.B16, V2.B16
+	LSL $2, R7, R9
+	ADD R9, R6, R9
+	TBZ $0, R7, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_2:
+	TBZ $1, R7, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_2:
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+after_bias_3:
+	MOVD f+8(FP), R9
+	MOVD 104(R9), R9
+	CMP $0, R9
+	BEQ not_scaled_3
+	WORD $0x4d40c922 // ld1r {v2.4s}, [x9]
+	MOVD f+8(FP), R10
+	MOVBU 128(R10), R10
+	CMP $0, R10
+	BEQ not_accumulate_3
+	FMOVS 4(R9), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	VMOV V0.B16, V4.B16
+	LSL $2, R7, R9
+	ADD R9, R4, R9
+	TBZ $0, R7, after_load1_3
+	SUB $4, R9, R9
+	FMOVS 0(R9), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_3:
+	TBZ $1, R7, after_load2_3
+	SUB $8, R9, R9
+	FMOVD 0(R9), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_3:
+	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
+	B after_accumulate_5
+
+not_accumulate_3:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
+
+after_accumulate_5:
+	B after_scaled_3
+
+not_scaled_3:
+	MOVD f+8(FP), R9
+	MOVBU 128(R9), R9
+	CMP $0, R9
+	BEQ after_accumulate_6
+	VMOV V0.B16, V2.B16
+	LSL $2, R7, R9
+	ADD R9, R4, R9
+	TBZ $0, R7, after_load1_4
+	SUB $4, R9, R9
+	FMOVS 0(R9), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_4:
+	TBZ $1, R7, after_load2_4
+	SUB $8, R9, R9
+	FMOVD 0(R9), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_4:
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+after_accumulate_6:
+
+after_scaled_3:
+	MOVD R4, R9
+	TBZ $1, R7, after_store2
+	FMOVD F1, 0(R9)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R9, R9
+
+after_store2:
+	TBZ $0, R7, after_store1
+	FMOVS F1, 0(R9)
+
+after_store1:
+	MOVD f+8(FP), R9
+	MOVD 48(R9), R9
+	LSL $2, R9, R9
+	ADD R9, R4, R4
+	MOVD f+8(FP), R9
+	MOVD 64(R9), R9
+	LSL $2, R9, R9
+	ADD R9, R5, R5
+	SUB $1, R8, R8
+	CMP $0, R8
+	BNE rows_3
+
+after_tail:
+	MOVD f+8(FP), R4
+	MOVD 56(R4), R4
+	LSL $2, R4, R4
+	ADD R4, R1, R1
+	MOVD f+8(FP), R4
+	MOVD 72(R4), R4
+	LSL $2, R4, R4
+	ADD R4, R2, R2
+	MOVD f+8(FP), R4
+	MOVD 32(R4), R4
+	LSL $2, R4, R4
+	ADD R4, R3, R3
+	SUB $1, R0, R0
+	CMP $0, R0
+	BNE panels
+	RET
+
+TEXT ·finishSumsF64(SB), NOSPLIT, $0-24
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD f+8(FP), R0
+	MOVD 40(R0), R0
+	MOVD f+8(FP), R1
+	MOVD 0(R1), R1
+	MOVD sums+0(FP), R2
+	MOVD f+8(FP), R3
+	MOVD 80(R3), R3
+
+panels:
+	MOVD R1, R4
+	MOVD R2, R5
+	MOVD R3, R6
+	MOVD f+8(FP), R7
+	MOVD 32(R7), R7
+
+	// 16 elements at a time.
+	CMP $16, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	MOVD R4, R8
+	MOVD R5, R9
+	MOVD f+8(FP), R10
+	MOVD 24(R10), R10
+
+rows:
+	FLDPQ 0(R9), (F1, F2)
+	FLDPQ 32(R9), (F3, F4)
+	FLDPQ 64(R9), (F5, F6)
+	FLDPQ 96(R9), (F7, F8)
+	MOVD f+8(FP), R11
+	MOVD 80(R11), R11
+	CMP $0, R11
+	BEQ after_bias
+	FLDPQ 0(R6), (F9, F10)
+	FLDPQ 32(R6), (F11, F12)
+	FLDPQ 64(R6), (F13, F14)
+	FLDPQ 96(R6), (F15, F16)
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
+	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
+	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+
+after_bias:
+	MOVD f+8(FP), R11
+	MOVD 104(R11), R11
+	CMP $0, R11
+	BEQ not_scaled
+	WORD $0x4d40cd69 // ld1r {v9.2d}, [x11]
+	MOVD f+8(FP), R12
+	MOVBU 128(R12), R12
+	CMP $0, R12
+	BEQ not_accumulate
+	FMOVD 8(R11), F10
+	WORD $0x4e08054a // dup v10.2d, v10.d[0]
+	FLDPQ 0(R8), (F11, F12)
+	WORD $0x6e6add6b // fmul v11.2d, v11.2d, v10.2d
+	WORD $0x4e69cc2b // fmla v11.2d, v1.2d, v9.2d
+	VMOV V11.B16, V1.B16
+	WORD $0x6e6add8b // fmul v11.2d, v12.2d, v10.2d
+	WORD $0x4e69cc4b // fmla v11.2d, v2.2d, v9.2d
+	VMOV V11.B16, V2.B16
+	FLDPQ 32(R8), (F11, F12)
+	WORD $0x6e6add6b // fmul v11.2d, v11.2d, v10.2d
+	WORD $0x4e69cc6b // fmla v11.2d, v3.2d, v9.2d
+	VMOV V11.B16, V3.B16
+	WORD $0x6e6add8b // fmul v11.2d, v12.2d, v10.2d
+	WORD $0x4e69cc8b // fmla v11.2d, v4.2d, v9.2d
+	VMOV V11.B16, V4.B16
+	FLDPQ 64(R8), (F11, F12)
+	WORD $0x6e6add6b // fmul v11.2d, v11.2d, v10.2d
+	WORD $0x4e69ccab // fmla v11.2d, v5.2d, v9.2d
+	VMOV V11.B16, V5.B16
+	WORD $0x6e6add8b // fmul v11.2d, v12.2d, v10.2d
+	WORD $0x4e69cccb // fmla v11.2d, v6.2d, v9.2d
+	VMOV V11.B16, V6.B16
+	FLDPQ 96(R8), (F11, F12)
+	WORD $0x6e6add6b // fmul v11.2d, v11.2d, v10.2d
+	WORD $0x4e69cceb // fmla v11.2d, v7.2d, v9.2d
+	VMOV V11.B16, V7.B16
+	WORD $0x6e6add8a // fmul v10.2d, v12.2d, v10.2d
+	WORD $0x4e69cd0a // fmla v10.2d, v8.2d, v9.2d
+	VMOV V10.B16, V8.B16
+	B after_accumulate
+
+not_accumulate:
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e69cc2a // fmla v10.2d, v1.2d, v9.2d
+	VMOV V10.B16, V1.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e69cc4a // fmla v10.2d, v2.2d, v9.2d
+	VMOV V10.B16, V2.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e69cc6a // fmla v10.2d, v3.2d, v9.2d
+	VMOV V10.B16, V3.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e69cc8a // fmla v10.2d, v4.2d, v9.2d
+	VMOV V10.B16, V4.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e69ccaa // fmla v10.2d, v5.2d, v9.2d
+	VMOV V10.B16, V5.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e69ccca // fmla v10.2d, v6.2d, v9.2d
+	VMOV V10.B16, V6.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e69ccea // fmla v10.2d, v7.2d, v9.2d
+	VMOV V10.B16, V7.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e69cd0a // fmla v10.2d, v8.2d, v9.2d
+	VMOV V10.B16, V8.B16
+
+after_accumulate:
+	B after_scaled
+
+not_scaled:
+	MOVD f+8(FP), R11
+	MOVBU 128(R11), R11
+	CMP $0, R11
+	BEQ after_accumulate_2
+	FLDPQ 0(R8), (F9, F10)
+	FLDPQ 32(R8), (F11, F12)
+	FLDPQ 64(R8), (F13, F14)
+	FLDPQ 96(R8), (F15, F16)
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
+	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
+	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+
+after_accumulate_2:
+
+after_scaled:
+	FSTPQ (F1, F2), 0(R8)
+	FSTPQ (F3, F4), 32(R8)
+	FSTPQ (F5, F6), 64(R8)
+	FSTPQ (F7, F8), 96(R8)
+	MOVD f+8(FP), R11
+	MOVD 48(R11), R11
+	LSL $3, R11, R11
+	ADD R11, R8, R8
+	MOVD f+8(FP), R11
+	MOVD 64(R11), R11
+	LSL $3, R11, R11
+	ADD R11, R9, R9
+	SUB $1, R10, R10
+	CMP $0, R10
+	BNE rows
+	ADD $128, R4, R4
+	ADD $128, R5, R5
+	ADD $128, R6, R6
+	SUB $16, R7, R7
+	CMP $16, R7
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R7
+	BLT after_vectors
+
+vectors:
+	MOVD R4, R8
+	MOVD R5, R9
+	MOVD f+8(FP), R10
+	MOVD 24(R10), R10
+
+rows_2:
+	FMOVQ 0(R9), F1
+	MOVD f+8(FP), R11
+	MOVD 80(R11), R11
+	CMP $0, R11
+	BEQ after_bias_2
+	FMOVQ 0(R6), F2
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+
+after_bias_2:
+	MOVD f+8(FP), R11
+	MOVD 104(R11), R11
+	CMP $0, R11
+	BEQ not_scaled_2
+	WORD $0x4d40cd62 // ld1r {v2.2d}, [x11]
+	MOVD f+8(FP), R12
+	MOVBU 128(R12), R12
+	CMP $0, R12
+	BEQ not_accumulate_2
+	FMOVD 8(R11), F3
+	WORD $0x4e080463 // dup v3.2d, v3.d[0]
+	FMOVQ 0(R8), F4
+	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
+	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
+	VMOV V3.B16, V1.B16
+	B after_accumulate_3
+
+not_accumulate_2:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
+	VMOV V3.B16, V1.B16
+
+after_accumulate_3:
+	B after_scaled_2
+
+not_scaled_2:
+	MOVD f+8(FP), R11
+	MOVBU 128(R11), R11
+	CMP $0, R11
+	BEQ after_accumulate_4
+	FMOVQ 0(R8), F2
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+
+after_accumulate_4:
+
+after_scaled_2:
+	FMOVQ F1, 0(R8)
+	MOVD f+8(FP), R11
+	MOVD 48(R11), R11
+	LSL $3, R11, R11
+	ADD R11, R8, R8
+	MOVD f+8(FP), R11
+	MOVD 64(R11), R11
+	LSL $3, R11, R11
+	ADD R11, R9, R9
+	SUB $1, R10, R10
+	CMP $0, R10
+	BNE rows_2
+	ADD $16, R4, R4
+	ADD $16, R5, R5
+	ADD $16, R6, R6
+	SUB $2, R7, R7
+	CMP $2, R7
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R7
+	BEQ after_tail
+	MOVD f+8(FP), R8
+	MOVD 24(R8), R8
+
+rows_3:
+	VMOV V0.B16, V1.B16
+	LSL $3, R7, R9
+	ADD R9, R5, R9
+	TBZ $0, R7, after_load1
+	SUB $8, R9, R9
+	FMOVD 0(R9), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load1:
+	MOVD f+8(FP), R9
+	MOVD 80(R9), R9
+	CMP $0, R9
+	BEQ after_bias_3
+	VMOV V0.B16, V2.B16
+	LSL $3, R7, R9
+	ADD R9, R6, R9
+	TBZ $0, R7, after_load1_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load1_2:
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+
+after_bias_3:
+	MOVD f+8(FP), R9
+	MOVD 104(R9), R9
+	CMP $0, R9
+	BEQ not_scaled_3
+	WORD $0x4d40cd22 // ld1r {v2.2d}, [x9]
+	MOVD f+8(FP), R10
+	MOVBU 128(R10), R10
+	CMP $0, R10
+	BEQ not_accumulate_3
+	FMOVD 8(R9), F3
+	WORD $0x4e080463 // dup v3.2d, v3.d[0]
+	VMOV V0.B16, V4.B16
+	LSL $3, R7, R9
+	ADD R9, R4, R9
+	TBZ $0, R7, after_load1_3
+	SUB $8, R9, R9
+	FMOVD 0(R9), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load1_3:
+	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
+	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
+	VMOV V3.B16, V1.B16
+	B after_accumulate_5
+
+not_accumulate_3:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
+	VMOV V3.B16, V1.B16
+
+after_accumulate_5:
+	B after_scaled_3
+
+not_scaled_3:
+	MOVD f+8(FP), R9
+	MOVBU 128(R9), R9
+	CMP $0, R9
+	BEQ after_accumulate_6
+	VMOV V0.B16, V2.B16
+	LSL $3, R7, R9
+	ADD R9, R4, R9
+	TBZ $0, R7, after_load1_4
+	SUB $8, R9, R9
+	FMOVD 0(R9), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load1_4:
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+
+after_accumulate_6:
+
+after_scaled_3:
+	TBZ $0, R7, after_store1
+	FMOVD F1, 0(R4)
+
+after_store1:
+	MOVD f+8(FP), R9
+	MOVD 48(R9), R9
+	LSL $3, R9, R9
+	ADD R9, R4, R4
+	MOVD f+8(FP), R9
+	MOVD 64(R9), R9
+	LSL $3, R9, R9
+	ADD R9, R5, R5
+	SUB $1, R8, R8
+	CMP $0, R8
+	BNE rows_3
+
+after_tail:
+	MOVD f+8(FP), R4
+	MOVD 56(R4), R4
+	LSL $3, R4, R4
+	ADD R4, R1, R1
+	MOVD f+8(FP), R4
+	MOVD 72(R4), R4
+	LSL $3, R4, R4
+	ADD R4, R2, R2
+	MOVD f+8(FP), R4
+	MOVD 32(R4), R4
+	LSL $3, R4, R4
+	ADD R4, R3, R3
+	SUB $1, R0, R0
+	CMP $0, R0
+	BNE panels
 	RET

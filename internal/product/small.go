@@ -1,7 +1,6 @@
 package product
 
 import (
-	"github.com/hilo/hilo/internal/activation"
 	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
@@ -20,31 +19,42 @@ func IsSmall[T format.Real](rows, cols, depth int) bool {
 	return rows*depth <= mostSteps && rows*depth*panels <= mostSteps
 }
 
-// computeSmall takes the products for which planning and a workspace would take longer than the arithmetic.
-func (p *Product[T, W]) computeSmall() bool {
-	rows, cols, panel := p.Dst.Rows, p.Dst.Cols, scalar.PanelOf[T]()
-	if p.Layout == ByRows && p.Activation == activation.None && IsSmall[T](rows, cols, p.depth) {
-		d := scalar.Direct[T]{
-			Dst: p.Dst.Data, A: p.A.Data, Rows: rows, Cols: cols, Depth: p.depth,
-			DstStride: p.Dst.Stride, AStride: p.A.Stride, AStep: 1, BStride: p.B.Stride, Ending: p.ending(),
-		}
-		if p.TransposedA {
-			d.AStride, d.AStep = 1, p.A.Stride
-		}
-		MultiplyDirectly(p.B.Data, &d)
-		return true
-	}
-	if cols > panel || p.depth > panel || rows > 2*layout.TileRows || p.TransposedA {
+// computeSmall takes the products for which planning and a workspace would
+// take longer than the arithmetic, and reports whether this was one of them.
+func computeSmall[T format.Real, W format.Float](p *Product[T], right *Right[W]) bool {
+	rows, cols, depth := p.Dst.Rows, p.Dst.Cols, p.depth()
+	switch {
+	case rows == 0 || cols == 0:
+	case right.Layout == ByRows && p.Picks == nil && p.fusible() && IsSmall[T](rows, cols, depth):
+		computeDirectly(p, right)
+	case max(cols, depth) <= scalar.PanelOf[T]() && rows <= mostRowsOnTheStack && !p.TransposedA:
+		computeOnTheStack(p, right)
+	default:
 		return false
 	}
-	p.computeOnTheStack()
 	return true
 }
 
-func (p *Product[T, W]) computeOnTheStack() {
+func computeDirectly[T format.Real, W format.Float](p *Product[T], right *Right[W]) {
+	d := scalar.Direct[T]{
+		Dst: p.Dst.Data, A: p.A.Data, Rows: p.Dst.Rows, Cols: p.Dst.Cols, Depth: p.depth(),
+		DstStride: p.Dst.Stride, AStride: p.A.Stride, AStep: 1, BStride: right.Stride, Ending: p.ending(0),
+	}
+	if p.TransposedA {
+		d.AStride, d.AStep = 1, p.A.Stride
+	}
+	MultiplyDirectly(right.Data, &d)
+}
+
+const mostRowsOnTheStack = 2 * layout.TileRows
+
+func computeOnTheStack[T format.Real, W format.Float](p *Product[T], right *Right[W]) {
 	var partial [layout.TileRows * layout.Panel]T
 	var scratch [layout.Panel * layout.Panel]T
+	var rowStarts [mostRowsOnTheStack]int
 	p.blockCols, p.blockDepth = layout.Panel, layout.Panel
-	b := block[T]{rows: p.Dst.Rows, cols: p.Dst.Cols, depth: p.depth, partial: partial[:], left: p.A.Data, leftStride: p.A.Stride}
-	p.runBlock(&b, scratch[:])
+	b := slab[T]{rows: p.Dst.Rows, cols: p.Dst.Cols, depth: p.depth(), left: p.A.Data, partial: partial[:]}
+	b.rowStarts = rowStarts[:b.rows]
+	p.locateRows(&b)
+	runBlock(p, right, &b, scratch[:])
 }

@@ -5,6 +5,7 @@ package product
 import (
 	"unsafe"
 
+	"github.com/hilo/hilo/internal/block"
 	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
@@ -87,5 +88,99 @@ func PackColumns[T format.Real, W format.Float](dst []T, src []W, rows, cols, st
 		PackColumnsF64F64(format.Address(dst), format.Address(src), rows, cols, stride, len(dst))
 	default:
 		scalar.PackColumns(dst, src, rows, cols, stride)
+	}
+}
+
+//go:noinline
+func finishSums[T format.Real](sums []T, f *scalar.Finishing[T]) {
+	if !tier.Vectorized() {
+		scalar.FinishSums(sums, f)
+		return
+	}
+	switch {
+	case format.IsF32[T]():
+		finishSumsF32(format.Address(sums), unsafe.Pointer(f), len(sums))
+	case format.IsF64[T]():
+		finishSumsF64(format.Address(sums), unsafe.Pointer(f), len(sums))
+	}
+}
+
+//go:noinline
+func packBlocks(f block.Format, panel, src []byte, first, rows, rowBytes, units int) {
+	if !tier.Vectorized() || rows < block.PlaneOutputs {
+		scalar.PackBlocks(f, panel, src, first, rows, rowBytes, units)
+		return
+	}
+	switch f {
+	case block.Q4_0:
+		packBlocksQ4_0(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.Q4_1:
+		packBlocksQ4_1(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.Q5_0:
+		packBlocksQ5_0(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.Q5_1:
+		packBlocksQ5_1(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.Q8_0:
+		packBlocksQ8_0(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.Q4_K:
+		packBlocksQ4_K(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.Q5_K:
+		packBlocksQ5_K(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.Q6_K:
+		packBlocksQ6_K(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.IQ4_NL:
+		packBlocksIQ4_NL(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.MXFP4:
+		packBlocksMXFP4(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	}
+}
+
+//go:noinline
+func roundBlocks(f block.Format, x []float32, records []byte, first, stride int) {
+	if !tier.Vectorized() {
+		scalar.RoundBlocks(f, x, records, first, stride)
+		return
+	}
+	switch f {
+	case block.Q4_0:
+		roundBlocksAround8(format.Address(x), format.Address(records), first, stride, len(x))
+	case block.Q4_1, block.Q5_1, block.Q4_K, block.Q5_K:
+		roundBlocksWithSum(format.Address(x), format.Address(records), first, stride, len(x))
+	case block.Q5_0, block.MXFP4:
+		roundBlocksAround16(format.Address(x), format.Address(records), first, stride, len(x))
+	case block.Q8_0, block.IQ4_NL:
+		roundBlocksAround128(format.Address(x), format.Address(records), first, stride, len(x))
+	case block.Q6_K:
+		roundBlocksAround32InHalves(format.Address(x), format.Address(records), first, stride, len(x))
+	}
+}
+
+//go:noinline
+func multiplyBlocks(f block.Format, sums []float32, t *scalar.BlockTiles) {
+	if !tier.Vectorized() {
+		scalar.MultiplyBlocks(f, sums, t)
+		return
+	}
+	switch f {
+	case block.Q4_0:
+		multiplyBlocksQ4_0(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q4_1:
+		multiplyBlocksQ4_1(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q5_0:
+		multiplyBlocksQ5_0(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q5_1:
+		multiplyBlocksQ5_1(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q8_0:
+		multiplyBlocksQ8_0(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q4_K:
+		multiplyBlocksQ4_K(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q5_K:
+		multiplyBlocksQ5_K(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q6_K:
+		multiplyBlocksQ6_K(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.IQ4_NL:
+		multiplyBlocksIQ4_NL(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.MXFP4:
+		multiplyBlocksMXFP4(format.Address(sums), unsafe.Pointer(t), len(sums))
 	}
 }

@@ -156,3 +156,288 @@ func PackColumnsF64F64AVX2(dst, src unsafe.Pointer, rows, cols, stride, n int)
 
 //go:noescape
 func PackColumnsF64F64AVX512(dst, src unsafe.Pointer, rows, cols, stride, n int)
+
+//go:noescape
+func finishSumsF32(sums, f unsafe.Pointer, n int)
+
+//go:noescape
+func finishSumsF32AVX2(sums, f unsafe.Pointer, n int)
+
+//go:noescape
+func finishSumsF32AVX512(sums, f unsafe.Pointer, n int)
+
+//go:noescape
+func finishSumsF64(sums, f unsafe.Pointer, n int)
+
+//go:noescape
+func finishSumsF64AVX2(sums, f unsafe.Pointer, n int)
+
+//go:noescape
+func finishSumsF64AVX512(sums, f unsafe.Pointer, n int)
+
+//go:noescape
+func packBlocksQ4_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_0AVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_0AVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_1(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_1AVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_1AVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_0AVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_0AVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_1(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_1AVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_1AVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ8_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ8_0AVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ8_0AVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_KAVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_KAVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_KAVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_KAVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ6_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ6_KAVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ6_KAVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksIQ4_NL(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksIQ4_NLAVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksIQ4_NLAVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksMXFP4(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksMXFP4AVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksMXFP4AVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func roundBlocksAround8(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround8AVX2(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround8AVX512(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround8AVX512VNNI(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksWithSum(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksWithSumAVX2(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksWithSumAVX512(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround16(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround16AVX2(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround16AVX512(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround16AVX512VNNI(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround128(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround128AVX2(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround128AVX512(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround128AVX512VNNI(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround32InHalves(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround32InHalvesAVX2(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround32InHalvesAVX512(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround32InHalvesAVX512VNNI(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func multiplyBlocksQ4_0(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_0AVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_0AVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_0AVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_1(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_1AVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_1AVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_1AVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_0(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_0AVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_0AVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_0AVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_1(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_1AVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_1AVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_1AVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ8_0(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ8_0AVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ8_0AVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ8_0AVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_KAVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_KAVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_KAVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_KAVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_KAVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_KAVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ6_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ6_KAVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ6_KAVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ6_KAVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksIQ4_NL(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksIQ4_NLAVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksIQ4_NLAVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksIQ4_NLAVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksMXFP4(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksMXFP4AVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksMXFP4AVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksMXFP4AVX512VNNI(sums, t unsafe.Pointer, n int)

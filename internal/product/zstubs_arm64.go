@@ -6,7 +6,12 @@ package product
 
 import (
 	"unsafe"
+
+	"github.com/hilo/hilo/internal/tier"
 )
+
+// Assembly can't name a symbol whose import path has a hyphen, so it reads the targets through this.
+var activeTargets = &tier.Active
 
 //go:noescape
 func MultiplyF32F32(b, t unsafe.Pointer, n int)
@@ -55,3 +60,144 @@ func PackColumnsF32BF16(dst, src unsafe.Pointer, rows, cols, stride, n int)
 
 //go:noescape
 func PackColumnsF64F64(dst, src unsafe.Pointer, rows, cols, stride, n int)
+
+//go:noescape
+func finishSumsF32(sums, f unsafe.Pointer, n int)
+
+//go:noescape
+func finishSumsF64(sums, f unsafe.Pointer, n int)
+
+//go:noescape
+func packBlocksQ4_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_1(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_1(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ8_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ6_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksIQ4_NL(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksMXFP4(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func roundBlocksAround8(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksWithSum(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround16(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround128(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround32InHalves(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func multiplyBlocksQ4_0(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_0NEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_0NEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_1(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_1NEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_1NEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_0(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_0NEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_0NEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_1(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_1NEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_1NEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ8_0(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ8_0NEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ8_0NEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_KNEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_KNEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_KNEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_KNEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ6_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ6_KNEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ6_KNEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksIQ4_NL(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksIQ4_NLNEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksIQ4_NLNEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksMXFP4(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksMXFP4NEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksMXFP4NEONDot(sums, t unsafe.Pointer, n int)

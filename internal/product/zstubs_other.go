@@ -35,3 +35,50 @@ func PackColumnsF32F32(dst, src unsafe.Pointer, rows, cols, stride, n int)  { pa
 func PackColumnsF32F16(dst, src unsafe.Pointer, rows, cols, stride, n int)  { panic(unreachable) }
 func PackColumnsF32BF16(dst, src unsafe.Pointer, rows, cols, stride, n int) { panic(unreachable) }
 func PackColumnsF64F64(dst, src unsafe.Pointer, rows, cols, stride, n int)  { panic(unreachable) }
+func finishSumsF32(sums, f unsafe.Pointer, n int)                           { panic(unreachable) }
+func finishSumsF64(sums, f unsafe.Pointer, n int)                           { panic(unreachable) }
+func packBlocksQ4_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func packBlocksQ4_1(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func packBlocksQ5_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func packBlocksQ5_1(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func packBlocksQ8_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func packBlocksQ4_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func packBlocksQ5_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func packBlocksQ6_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func packBlocksIQ4_NL(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func packBlocksMXFP4(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func roundBlocksAround8(x, records unsafe.Pointer, first, stride, n int)          { panic(unreachable) }
+func roundBlocksWithSum(x, records unsafe.Pointer, first, stride, n int)          { panic(unreachable) }
+func roundBlocksAround16(x, records unsafe.Pointer, first, stride, n int)         { panic(unreachable) }
+func roundBlocksAround128(x, records unsafe.Pointer, first, stride, n int)        { panic(unreachable) }
+func roundBlocksAround32InHalves(x, records unsafe.Pointer, first, stride, n int) { panic(unreachable) }
+func multiplyBlocksQ4_0(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
+func multiplyBlocksQ4_1(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
+func multiplyBlocksQ5_0(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
+func multiplyBlocksQ5_1(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
+func multiplyBlocksQ8_0(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
+func multiplyBlocksQ4_K(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
+func multiplyBlocksQ5_K(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
+func multiplyBlocksQ6_K(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
+func multiplyBlocksIQ4_NL(sums, t unsafe.Pointer, n int)                          { panic(unreachable) }
+func multiplyBlocksMXFP4(sums, t unsafe.Pointer, n int)                           { panic(unreachable) }

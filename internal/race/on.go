@@ -9,6 +9,9 @@ import (
 
 const Enabled = true
 
+// Slowdown is about how many times as long an atomic load takes.
+const Slowdown = 64
+
 // report passes the address through an integer, or the runtime's functions
 // would make every argument escape. The stack can't move in between.
 //

@@ -40,13 +40,15 @@ func Overlap(a, b []uint64) (both, either int64) {
 	return both, either
 }
 
-// RowStreams is Count results, at least one, from each of tuning.Streams Starts on. The streams may overlap.
+// RowStreams says which rows an integer kernel measures: one from each of tuning.Streams streams at a time. Stream s has
+// the results Starts[s]+i, for every Step-th i below Count, which is at least 1. The streams may overlap.
 // Result i is that of row i or, if there are Picks, of row Picks[i].
 type RowStreams struct {
-	Starts              []int
-	Picks               []uint32
-	Count, Cols, Stride int
-	Ahead               int // if not 0, how many bytes after a row to prefetch
+	Starts       []int
+	Picks        []uint32
+	Count, Step  int
+	Cols, Stride int
+	Ahead        int // if not 0, how many bytes after a row to prefetch
 	// Where x's last row starts, and how far its rows are apart.
 	LastPlane, PlaneStride int
 }

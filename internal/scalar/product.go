@@ -43,15 +43,36 @@ func (e *Ending[T]) Finish(dst, sums []T) {
 	}
 }
 
+// Finishing says where some finished sums go. They are Panels panels of Rows by Cols, none of which is 0.
+type Finishing[T format.Real] struct {
+	Dst                       []T
+	Rows, Cols, Panels        int
+	DstStride, DstPanelStride int
+	SumStride, SumPanelStride int
+	Ending[T]
+}
+
+// FinishSums is Finish for each row of each panel.
+func FinishSums[T format.Real](sums []T, f *Finishing[T]) {
+	for panel := range f.Panels {
+		ending := f.From(panel * f.Cols)
+		for row := range f.Rows {
+			ending.Finish(f.Dst[panel*f.DstPanelStride+row*f.DstStride:][:f.Cols], sums[panel*f.SumPanelStride+row*f.SumStride:])
+		}
+	}
+}
+
 // Tiles describes a row of tiles in a product: Rows by Panels panels of Dst, for at most TileRows rows.
 // Each sum begins at Start, or +0 if that is nil, and is one chain of fmas.
 type Tiles[T format.Real] struct {
-	Dst, A, Start                   []T
-	DstStride, AStride, StartStride int
-	Rows, Depth, Panels             int
+	Dst, A, Start          []T
+	RowStarts              []int // where each row of the left side is in A
+	DstStride, StartStride int
+	Rows, Depth, Panels    int
 	// Row k of panel p of the right side is at PanelAt(p, PanelStride, GroupStride) + k*BStride.
 	BStride, PanelStride, GroupStride int
 	Ahead                             int // the index of the right side from which assembly prefetches
+	AheadStride                       int // In float64 it prefetches the left side's later rows instead, which it expects this far apart.
 	Ending[T]
 }
 
@@ -84,7 +105,7 @@ func Multiply[T format.Real, W format.Float](b []W, t *Tiles[T]) {
 			for j, w := range b[PanelAt(p, t.PanelStride, t.GroupStride)+k*t.BStride:][:PanelOf[T]()] {
 				weight := widenTo[T](w)
 				for i := range t.Rows {
-					sums[i][j] = FMA(t.A[i*t.AStride+k], weight, sums[i][j])
+					sums[i][j] = FMA(t.A[t.RowStarts[i]+k], weight, sums[i][j])
 				}
 			}
 		}

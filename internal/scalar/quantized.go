@@ -92,7 +92,11 @@ func MultiplyBlocks(f block.Format, sums []float32, t *BlockTiles) {
 					dot, xScale := float32(first*halves[0]+second*halves[1]), math.Float32frombits(binary.LittleEndian.Uint32(record[block.Size:]))
 					switch p.Scaling {
 					case block.PowerOfTwo: // Its range is float32's own, so the scales meet first.
-						*sum = fma(dot, float32(scale*xScale), *sum)
+						scales := float32(scale * xScale)
+						if dot == 0 && scales > math.MaxFloat32 { // Assembly gives NaN here, and its caller comes to this twin.
+							scales = 0
+						}
+						*sum = fma(dot, scales, *sum)
 					case block.Scaled, block.ScaledHalves:
 						*sum = fma(float32(dot*scale), xScale, *sum)
 					default:
@@ -100,24 +104,6 @@ func MultiplyBlocks(f block.Format, sums []float32, t *BlockTiles) {
 					}
 				}
 			}
-		}
-	}
-}
-
-// PanelSums describes the finished sums of whole panels, each Rows x Outputs, and where they go.
-type PanelSums struct {
-	Dst, Bias               []float32
-	Rows, Panels, DstStride int
-	Accumulate              bool
-}
-
-// FinishPanels is Finish for each row of each panel.
-func FinishPanels(sums []float32, s *PanelSums) {
-	for panel := range s.Panels {
-		first := panel * block.Outputs
-		for row := range s.Rows {
-			ending := Ending[float32]{Bias: s.Bias, Accumulate: s.Accumulate}.From(first)
-			ending.Finish(s.Dst[row*s.DstStride+first:][:block.Outputs], sums[(panel*s.Rows+row)*block.Outputs:])
 		}
 	}
 }

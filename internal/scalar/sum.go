@@ -5,7 +5,6 @@ import (
 
 	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/layout"
-	"github.com/hilo/hilo/internal/tuning"
 )
 
 // Fold adds the hi half of the sums onto the lo half until one is left. It changes them.
@@ -37,19 +36,8 @@ type RowWalk struct {
 	Prefetch     int // how many bytes further on, or Spread, or 0 for no prefetching
 }
 
-// IsFar reports whether a matrix is worth prefetching: it is past a second cache, with little between its rows.
-func IsFar(rows, cols, stride, size int) bool { return rows*cols > 2<<20/size && stride-cols <= cols/4 }
-
 // Spread prefetches the next tuning.Streams pages side by side, which makes streams of one long row.
 const Spread = -1
-
-// PrefetchInOrder is the Prefetch for a far matrix whose rows are taken one after another.
-func PrefetchInOrder() int {
-	if tuning.Reads.Streams > 1 {
-		return Spread
-	}
-	return tuning.Reads.Ahead
-}
 
 // AddRows adds each of the rows to dst, in order.
 func AddRows(dst, data []float32, rows, stride int) {

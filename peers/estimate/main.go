@@ -25,14 +25,14 @@ func loops() (list []loop) {
 		{name: "tile, float32", file: product, function: "MultiplyF32F32", within: "tile6x16", from: "steps", key: "fmla"},
 		{name: "tile, BFloat16", file: product, function: "MultiplyF32BF16", within: "tile6x16", from: "steps", key: "fmla"},
 		{name: "one row, BFloat16", file: product, function: "MultiplyF32BF16", within: "tile1x64", from: "steps", key: "fmla"},
-		{name: "Dot, float32", file: "nn/sum_arm64.s", function: "dotF32F32", from: "blocks", key: "fmla"},
+		{name: "Dot, float32", file: "internal/scan/float_arm64.s", function: "DotF32F32", from: "blocks", key: "fmla"},
 		{name: "Exp, float32", file: "vmath/elementary_arm64.s", function: "mapExpF32", from: "blocks", key: "fml[as]"},
 	}
 	for _, t := range []struct{ suffix, arch, key string }{
 		{"NEON", "arm64", "smull|smlal"}, {"NEONDot", "arm64", "sdot"}, {"AVX512VNNI", "amd64", "vpdpbusd"},
 	} {
 		for _, format := range []string{"Q4_0", "Q8_0"} {
-			l := loop{file: "nn/quantized_" + t.arch + ".s", function: "multiplyBlocks" + format + t.suffix, key: t.key}
+			l := loop{file: "internal/product/quantized_" + t.arch + ".s", function: "multiplyBlocks" + format + t.suffix, key: t.key}
 			rows := "rows4"
 			if format == "Q8_0" && t.suffix == "NEON" {
 				rows = "rows2"

@@ -1,0 +1,144 @@
+package attention
+
+import (
+	"math"
+
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pass"
+	"github.com/hilo/hilo/internal/scalar"
+)
+
+// A keyStep takes a task's rows through one block of keys. That has three parts: score the keys against the queries, turn
+// the scores into weights, and add up the weighted values. This file has the middle part, and mask.go its masks.
+// The other two are matrix products: prompt.go has them for many rows, and decode.go for a few, with the same bits.
+type keyStep[W Weight] struct {
+	taskRows[W]
+	firstKey int
+	from, to int // the block's keys that any of the rows sees
+
+	scaledQueries  []float32
+	queryStride    int
+	scores, chains []float32 // Rows of scores are keyBlock apart. A chain is a row's sum of values in the block.
+	states, maxima []float32
+	joinedMasks    []float32
+	cacheRows      []int // of the block's keys and a few more. A key that isn't seen has the nearest one's that is.
+	places         []int // each row's query and head, since dividing for them is slow
+
+	packing[W]
+	keyOffsets, valueOffsets []int
+}
+
+// weighedRows is the most rows in one step of the softmax.
+const weighedRows = 2 * layout.TileRows
+
+// stepElements is the scratch that both kinds of step need.
+func (r *taskRows[W]) stepElements() int {
+	return keyBlock + 2*(keyBlock+mostKeysAhead) + 4*layout.RoundUp(r.count, layout.Panel)
+}
+
+func (s *keyStep[W]) start(scratch []float32) {
+	s.joinedMasks, s.cacheRows = layout.Carve(&scratch, keyBlock), carveInts(&scratch, keyBlock+mostKeysAhead)
+	s.places = carveInts(&scratch, 2*layout.RoundUp(s.count, layout.Panel))
+	if s.isDirect() {
+		s.startDirect(scratch)
+	} else {
+		s.startPacked(scratch)
+	}
+	s.eachRow(func(i, query, head int) {
+		s.places[2*i], s.places[2*i+1] = query, head
+		q := dense.Row(&s.Q, s.firstRow+query)[head*s.dim:][:s.dim]
+		pass.ScaleBy(s.scaledQueries[i*s.queryStride:][:s.dim], q, s.Scale)
+	})
+}
+
+func carveInts(scratch *[]float32, n int) []int {
+	return hilo.View[int](layout.Carve(scratch, 2*n))[:n]
+}
+
+// attendRun sets the rows' states to what one run of keys gives.
+func (s *keyStep[W]) attendRun(run int, state []float32) {
+	s.states, s.maxima = layout.Carve(&state, s.count*s.stateSize), state[:s.count]
+	scalar.Clear(s.states)
+	scalar.Fill(s.maxima, minusInf())
+	first, end := s.span()
+	start, stop := max(run*keyRun, first/keyBlock*keyBlock), min(end, (run+1)*keyRun)
+	for s.firstKey = start; s.firstKey < stop; s.firstKey += keyBlock {
+		s.from, s.to = max(first-s.firstKey, 0), min(end-s.firstKey, keyBlock)
+		s.locate(min(end-s.firstKey, len(s.cacheRows)))
+		if s.isDirect() {
+			s.attendDirectly()
+			continue
+		}
+		for head := range s.heads {
+			s.attendPacked(head)
+		}
+	}
+}
+
+// locate fills cacheRows, given the end of the keys that are seen.
+func (s *keyStep[W]) locate(end int) {
+	for j := s.from; j < end; {
+		cacheRow, stop := s.firstKey+j, end
+		if s.PageRows > 0 {
+			page, within := cacheRow/s.PageRows, cacheRow%s.PageRows
+			cacheRow, stop = int(s.Pages[page])*s.PageRows+within, j+min(end-j, s.PageRows-within)
+		}
+		for rows, i := s.cacheRows[j:stop], 0; i < len(rows); i++ {
+			rows[i] = cacheRow + i
+		}
+		j = stop
+	}
+	scalar.Fill(s.cacheRows[s.from/layout.Panel*layout.Panel:s.from], s.cacheRows[s.from])
+	scalar.Fill(s.cacheRows[end:min(layout.RoundUp(end, layout.Panel)+mostKeysAhead, len(s.cacheRows))], s.cacheRows[end-1])
+}
+
+// place returns the query and the head of row i.
+func (s *keyStep[W]) place(i int) (query, head int) { return s.places[2*i], s.places[2*i+1] }
+
+// capScores applies Softcap to the keys from start to stop of that many rows.
+func (s *keyStep[W]) capScores(scores []float32, rows, start, stop int) {
+	if stop-start == keyBlock {
+		rows, stop = 1, rows*keyBlock
+	}
+	for i := 0; i < rows && s.Softcap > 0; i++ {
+		softcap(scores[i*keyBlock+start:i*keyBlock+stop], scores[i*keyBlock+start:i*keyBlock+stop], s.Softcap)
+	}
+}
+
+// weigh turns the scores of the rows from first to end into weights relative to each row's running maximum.
+func (s *keyStep[W]) weigh(first, end int, scores []float32, width int) {
+	var centers, drops [weighedRows]float32
+	maxima := s.maxima[first:end]
+	hilo.RowFMax(centers[:len(maxima)], hilo.Matrix[float32]{Rows: len(maxima), Cols: width, Stride: keyBlock, Data: scores})
+	for i, old := range maxima {
+		if centers[i] > old {
+			maxima[i] = centers[i]
+			if old >= -math.MaxFloat32 { // Otherwise there is nothing to scale down.
+				drops[i] = old - centers[i]
+			}
+		}
+		centers[i] = pass.CenterOn(maxima[i])
+	}
+	states := s.states[first*s.stateSize:]
+	if s.valueDim <= layout.Piece {
+		weigh(centers[:len(maxima)], drops[:], scores, states, width, keyBlock, s.stateSize)
+	} else { // Go can be preempted, and packing such a head takes far longer.
+		scalar.Weigh(centers[:len(maxima)], drops[:], scores, states, width, keyBlock, s.stateSize)
+	}
+}
+
+// addChain adds a block's sum of values to row i's state.
+func (s *keyStep[W]) addChain(i int, chain []float32) {
+	sums := s.states[i*s.stateSize+layout.Panel:][:s.paddedValues]
+	for d := 0; d < len(sums); d += layout.Piece {
+		pass.AddRows(sums[d:min(d+layout.Piece, len(sums))], chain[d:], 1, 0)
+	}
+}
+
+func allFinite(x []float32) bool { return hilo.ReduceAbsMax(x) <= math.MaxFloat32 }
+
+func wholePanels(from, to int) (start, stop int) {
+	return from / layout.Panel * layout.Panel, layout.RoundUp(to, layout.Panel)
+}

@@ -1,0 +1,98 @@
+package attention
+
+import (
+	"math"
+
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/scalar"
+)
+
+// This file says which of a block's keys a row sees, by causality, the window and the masks.
+
+// visible returns the block's keys that row i sees, masks aside.
+func (s *keyStep[W]) visible(i int) (from, to int) {
+	if s.queries == 1 || !s.Causal {
+		return s.from, s.to
+	}
+	query, _ := s.place(i)
+	first, end := s.Seen(s.Sequence, query)
+	return min(max(first-s.firstKey, s.from), s.to), min(max(end-s.firstKey, s.from), s.to)
+}
+
+// seeAll reports whether one head's rows, from first to last, all see those keys.
+func (s *keyStep[W]) seeAll(first, last, from, to int) bool {
+	_, earliestEnd := s.visible(first)
+	latestStart, _ := s.visible(last)
+	return !s.Masked && latestStart <= from && earliestEnd >= to
+}
+
+// masks returns row i's masks from the block's start on. The first is nil only if both are.
+func (s *keyStep[W]) masks(i int) (one, other []float32) {
+	query, head := s.place(i)
+	rowOf := func(m *hilo.Matrix[float32]) []float32 {
+		if m.Rows == 0 {
+			return nil
+		}
+		return m.Data[min(query, m.Rows-1)*max(m.Stride, m.Cols)+s.firstKey:]
+	}
+	one = rowOf(&s.Mask)
+	if len(s.HeadMasks) > 0 {
+		other = rowOf(&s.HeadMasks[head])
+	}
+	if one == nil {
+		return other, nil
+	}
+	return one, other
+}
+
+// mask returns the sum of row i's masks, which holds for those keys until the next call, or nil.
+func (s *keyStep[W]) mask(i, from, to int) []float32 {
+	one, other := s.masks(i)
+	if other == nil {
+		return one
+	}
+	joinMasks(s.joinedMasks[from:to], one[from:to], other[from:to])
+	return s.joinedMasks
+}
+
+// prefetchMasks pays because a row's part of a mask is too short for the CPU to notice.
+func (s *keyStep[W]) prefetchMasks(i int) {
+	one, other := s.masks(i)
+	if one != nil {
+		hilo.Prefetch(one[s.from:s.to])
+	}
+	if other != nil {
+		hilo.Prefetch(other[s.from:s.to])
+	}
+}
+
+// maskScores adds the masks to row i's scores, and puts -Inf for the keys from start to stop that it can't see.
+func (s *keyStep[W]) maskScores(i int, scores []float32, start, stop int) {
+	from, to := s.visible(i)
+	from = min(max(from, start), stop)
+	to = min(max(to, from), stop)
+	if s.Masked {
+		if mask := s.mask(i, from, to); mask != nil {
+			addMask(scores[from:to], scores[from:to], mask[from:to])
+		}
+	}
+	hide(scores[start:from])
+	hide(scores[to:stop])
+}
+
+func hide(scores []float32) { scalar.Fill(scores, minusInf()) }
+
+// eachUnmasked calls f for each stretch of keys that row i attends to. A weight of zero is
+// as good as skipping a key, so this is needed only where some values aren't finite.
+func (s *keyStep[W]) eachUnmasked(i int, f func(from, to int)) {
+	key, end := s.visible(i)
+	for mask := s.mask(i, key, end); key < end; key++ {
+		start := key
+		for key < end && !(mask != nil && mask[key] < -math.MaxFloat32) {
+			key++
+		}
+		if key > start {
+			f(start, key)
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package attention
+
+import (
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/dense"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pass"
+	"github.com/hilo/hilo/internal/scalar"
+)
+
+// This file joins a row's states on successive runs of keys, and turns the last into its result.
+
+// mergedSize is the float32s that hold a row's state in float64, and then its largest score, in whole cache lines.
+func (r *taskRows[W]) mergedSize() int { return 2*r.stateSize + layout.Panel }
+
+func (r *taskRows[W]) mergedElements() int { return r.count * r.mergedSize() }
+
+// mergeSlots merges the runs that had tasks of their own, in the order that a single task would. Workers share out the rows.
+func (c *Call[W]) mergeSlots() {
+	const elementsPerTask = 1 << 13 // about two microseconds
+	tasks := max(min(c.team.Workers(), c.slotted/elementsPerTask), 1)
+	c.rowsPerMerge = layout.CeilDiv(c.mergeRows, tasks)
+	c.team.Run((*merging[W])(c), layout.CeilDiv(c.mergeRows, c.rowsPerMerge), 0, c.own)
+}
+
+// merging is the job of mergeSlots.
+type merging[W Weight] Call[W]
+
+// Run merges the same few rows of every slot.
+func (m *merging[W]) Run(part, _ int, _ []float32) {
+	c := (*Call[W])(m)
+	for n := range c.tasks {
+		t := &c.tasks[n]
+		if t.slot < 0 {
+			continue
+		}
+		r := c.rowsOf(t)
+		for i := part * c.rowsPerMerge; i < min((part+1)*c.rowsPerMerge, r.count); i++ {
+			shared, within := t.firstHead+i/r.perHead, i%r.perHead
+			query, head := t.firstQuery+within/c.group, shared*c.group+within%c.group
+			r.merge(i, query, head, t.run, c.slots.Memory[t.slot:], c.merged.Memory)
+		}
+	}
+}
+
+// merge takes in row i's state on one run, and writes its result if it ends there.
+// A row that sees a single run never leaves float32, whatever the other rows see.
+// Adding +0 to a result hides whether a masked key was skipped or weighed by zero.
+func (r *taskRows[W]) merge(i, query, head, run int, states, merged []float32) {
+	first, last := runsOf(r.Seen(r.Sequence, query))
+	if run < first || run > last {
+		return
+	}
+	state, largest := states[i*r.stateSize:][:r.stateSize], states[r.count*r.stateSize+i]
+	dst := dense.Row(&r.Dst, r.firstRow+query)[head*r.valueDim:][:r.valueDim]
+	if first == last {
+		total := foldPanel((*[layout.Panel]float32)(state))
+		factor := r.normalizer(query, head, float64(total), largest)
+		pass.Standardize(dst, state[layout.Panel:][:len(dst)], 0, float32(factor), 0)
+		return
+	}
+	merged = merged[i*r.mergedSize():]
+	wide, wideLargest := hilo.View[float64](merged[:2*r.stateSize]), &merged[2*r.stateSize]
+	if run == first {
+		hilo.Convert(wide, state)
+		*wideLargest = largest
+		return
+	}
+	old := *wideLargest
+	*wideLargest = max(old, largest)
+	center := float64(pass.CenterOn(*wideLargest))
+	pass.AddWide(wide, wide, state, scalar.Exp64(float64(old)-center), scalar.Exp64(float64(largest)-center))
+	if run < last {
+		return
+	}
+	var total float64
+	for _, sum := range wide[:layout.Panel] {
+		total += sum
+	}
+	pass.NarrowScaled(dst, wide[layout.Panel:][:len(dst)], r.normalizer(query, head, total, *wideLargest))
+}
+
+// normalizer returns the factor for a row's sum of values, and writes its LogSumExp.
+func (r *taskRows[W]) normalizer(query, head int, total float64, largest float32) float64 {
+	sink := minusInf()
+	if len(r.Sinks) > 0 {
+		sink = r.Sinks[head]
+	}
+	if r.LogSumExp.Rows > 0 {
+		dense.Row(&r.LogSumExp, r.firstRow+query)[head] = scalar.LogSumExp(total, largest, sink)
+	}
+	return scalar.Normalizer(total, largest, sink)
+}
+
+// foldPanel is scalar.Fold, unrolled.
+func foldPanel(s *[layout.Panel]float32) float32 {
+	quarter := func(i int) float32 { return (s[i] + s[i+8]) + (s[i+4] + s[i+12]) }
+	return (quarter(0) + quarter(2)) + (quarter(1) + quarter(3))
+}

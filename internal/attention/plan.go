@@ -1,0 +1,155 @@
+package attention
+
+import (
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pool"
+)
+
+// This file cuts attention into tasks. A row is one head of one query. A task takes the rows of
+// some queries that use some of the cache's heads, on all their keys or on one run of them.
+
+const (
+	mostRows     = 384     // in a task, which share one packing of a block
+	waveTasks    = 512     // that are planned at a time
+	waveElements = 1 << 18 // of their unmerged runs, unless that leaves a worker idle
+)
+
+type task struct {
+	sequence, firstRow  int // firstRow is the sequence's, in Q
+	firstQuery, queries int
+	firstHead, heads    int
+	// A task on one run leaves its result in the wave, at slot. Any other has a slot of -1.
+	run, slot int
+}
+
+// A wave is the tasks that run together. Waves keep the memory the same for any batch and any number of keys.
+type wave struct {
+	team pool.Team
+	own  *pool.Scratch
+
+	tasks   []task
+	largest int // scratch of any task
+
+	slots, merged pool.Scratch
+	slotted       int // the size of all slots
+	mergeRows     int // the most rows in a slot
+	rowsPerMerge  int
+}
+
+func (w *wave) end() {
+	w.clear()
+	w.slots.Release()
+	w.merged.Release()
+	w.team, w.own = pool.Team{}, nil
+}
+
+func (w *wave) clear() { w.tasks, w.largest, w.slotted, w.mergeRows = w.tasks[:0], 0, 0, 0 }
+
+func (w *wave) isFull() bool {
+	workers := w.team.Workers()
+	return len(w.tasks) >= max(waveTasks, workers) || w.slotted >= waveElements && len(w.tasks) >= workers
+}
+
+// work estimates the multiply-adds of a sequence. Reading the cache counts as four rows.
+func (c *Call[W]) work(s *Sequence) float64 {
+	if s.Queries == 0 {
+		return 0
+	}
+	first, end := c.Seen(s, s.Queries-1)
+	return float64(s.Queries*c.Heads+4*c.KVHeads) * float64(end-first) * float64(c.dim+c.valueDim)
+}
+
+func (c *Call[W]) planAndRun(p *pool.Pool) {
+	total := 1.0
+	for i := range c.sequences() {
+		total += c.work(c.sequence(i))
+	}
+	c.team = p.Begin(total)
+	defer c.team.End()
+	tasks, firstRow := c.team.Shares(2), 0
+	for i := range c.sequences() {
+		s := c.sequence(i)
+		if s.Queries > 0 {
+			wanted := int(float64(tasks)*c.work(s)/total) + 1
+			c.planSequence(task{sequence: i, firstRow: firstRow}, wanted)
+		}
+		firstRow += s.Queries
+	}
+	c.runWave()
+}
+
+// planSequence cuts the sequence of t into about as many tasks as wanted, or more.
+func (c *Call[W]) planSequence(t task, wanted int) {
+	s := c.sequence(t.sequence)
+	queries := c.queriesPerTask(s, wanted)
+	heads := c.headsPerTask(s, queries, wanted)
+	byRuns := layout.CeilDiv(s.Queries, queries)*layout.CeilDiv(c.KVHeads, heads) < wanted
+
+	// Later queries see more keys, so they go first, and the short tasks fill the gaps.
+	for t.firstQuery = (s.Queries - 1) / queries * queries; t.firstQuery >= 0; t.firstQuery -= queries {
+		t.queries = min(queries, s.Queries-t.firstQuery)
+		for t.firstHead = 0; t.firstHead < c.KVHeads; t.firstHead += heads {
+			t.heads = min(heads, c.KVHeads-t.firstHead)
+			c.add(t, byRuns)
+		}
+	}
+}
+
+func (c *Call[W]) queriesPerTask(s *Sequence, wanted int) int {
+	down := layout.CeilDiv(s.Queries, max(mostRows/c.group, 1))
+	if wanted > c.KVHeads {
+		down = max(down, min(layout.CeilDiv(wanted, c.KVHeads), s.Queries/layout.TileRows))
+	}
+	return layout.CeilDiv(s.Queries, down)
+}
+
+// headsPerTask gives a task of few queries several heads, so that it reads longer stretches of the cache.
+// It takes fewer only if the runs of keys alone would leave workers idle.
+func (c *Call[W]) headsPerTask(s *Sequence, queries, wanted int) int {
+	heads := min(mostRows/(queries*c.group), widestStretch/max(c.dim, c.valueDim, 1))
+	first, end := c.Seen(s, s.Queries-1)
+	runs, workers := max((end-first)/keyRun, 1), min(wanted, c.team.Workers())
+	switch {
+	case runs >= 4*workers:
+	case runs < 4: // Such runs differ much in length.
+		heads = min(heads, layout.CeilDiv(c.KVHeads, workers))
+	default:
+		heads = min(heads, layout.CeilDiv(c.KVHeads, layout.CeilDiv(2*workers, runs)))
+	}
+	return max(heads, 1)
+}
+
+// add puts t in the wave, or else a task for each of its runs.
+func (c *Call[W]) add(t task, byRuns bool) {
+	rows := c.rowsOf(&t)
+	first, last := rows.runs()
+	if !byRuns {
+		last = first
+	}
+	if last > first && len(c.merged.Memory) < rows.mergedElements() {
+		c.runWave() // The merged rows of earlier tasks must be finished before their memory is replaced.
+		c.merged.Reserve(rows.mergedElements())
+	}
+	for t.run = first; t.run <= last; t.run++ {
+		if c.isFull() {
+			c.runWave()
+		}
+		t.slot = -1
+		if last > first {
+			t.slot = c.slotted
+			c.slotted += rows.stateElements()
+			c.mergeRows = max(c.mergeRows, rows.count)
+		}
+		c.tasks = append(c.tasks, t)
+		c.largest = max(c.largest, rows.scratchElements())
+	}
+}
+
+func (c *Call[W]) runWave() {
+	c.slots.Reserve(c.slotted)
+	c.team.Run(c, len(c.tasks), c.largest, c.own)
+	if c.slotted > 0 {
+		c.mergeSlots()
+	}
+	c.clear()
+}

@@ -1,0 +1,194 @@
+package attention
+
+import (
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pass"
+	"github.com/hilo/hilo/internal/product"
+	"github.com/hilo/hilo/internal/scalar"
+)
+
+// This file takes attention's products with the tile kernel, on a packed copy of one head of a block.
+
+const (
+	dimsPerCall = 8 * product.GroupCols // bounds a call into assembly on a block of keys
+	valuePanel  = keyBlock * layout.Panel
+)
+
+type packing[W Weight] struct {
+	packedKeys, packedValues []float32
+	gathered                 []W // a panel of keys that don't lie in a row
+	wideScores               []float64
+	queryStarts, scoreStarts [layout.TileRows]int // of a tile's rows, from its first
+}
+
+func (r *taskRows[W]) packedElements() int {
+	dim := layout.RoundUp(r.dim, layout.Panel)
+	perKey := dim + r.paddedValues + weighedRows + 2*layout.TileRows
+	return r.stepElements() + perKey*keyBlock + layout.Panel*dimsPerCall + r.paddedValues + r.count*dim
+}
+
+func (s *keyStep[W]) startPacked(scratch []float32) {
+	s.queryStride = layout.RoundUp(s.dim, layout.Panel)
+	s.packedKeys = layout.Carve(&scratch, keyBlock*s.queryStride)
+	s.packedValues = layout.Carve(&scratch, keyBlock*s.paddedValues)
+	s.scores = layout.Carve(&scratch, weighedRows*keyBlock)
+	s.wideScores = hilo.View[float64](layout.Carve(&scratch, 2*layout.TileRows*keyBlock))
+	s.gathered = hilo.View[W](layout.Carve(&scratch, layout.Panel*dimsPerCall))
+	s.chains = layout.Carve(&scratch, s.paddedValues)
+	s.scaledQueries = scratch
+	for i := range layout.TileRows {
+		s.queryStarts[i], s.scoreStarts[i] = i*s.queryStride, i*keyBlock
+	}
+}
+
+// attendPacked takes the rows of the task's head h.
+func (s *keyStep[W]) attendPacked(h int) {
+	firstRow, endRow := h*s.perHead, (h+1)*s.perHead
+	s.packKeys(s.K.Data[(s.firstHead+h)*s.dim:])
+	s.packValues(s.V.Data[(s.firstHead+h)*s.valueDim:])
+	// A weight of zero hides a key, unless it meets a value that isn't finite.
+	careful := !s.seeAll(firstRow, endRow-1, s.from, s.to) && !s.valuesAreFinite()
+	for first := firstRow; first < endRow; first += weighedRows {
+		end := min(first+weighedRows, endRow)
+		from, to := s.visibleToAny(first, end)
+		if from >= to {
+			continue
+		}
+		start, stop := wholePanels(from, to)
+		for i := first; i < end; i += layout.TileRows {
+			s.score(i, min(layout.TileRows, end-i), s.scores[(i-first)*keyBlock:])
+		}
+		s.capScores(s.scores, end-first, start, stop)
+		if !s.seeAll(first, end-1, start, stop) {
+			for i := first; i < end; i++ {
+				s.maskScores(i, s.scores[(i-first)*keyBlock:], start, stop)
+			}
+		}
+		s.weigh(first, end, s.scores[start:], stop-start)
+		if careful {
+			s.addValuesCarefully(first, end)
+		} else {
+			s.addValuesByTiles(first, end)
+		}
+	}
+}
+
+func (s *keyStep[W]) valuesAreFinite() bool {
+	for i := 0; i < len(s.packedValues); i += valuePanel {
+		if !allFinite(s.packedValues[i:][s.from*layout.Panel : s.to*layout.Panel]) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *keyStep[W]) visibleToAny(firstRow, endRow int) (from, to int) {
+	from, _ = s.visible(firstRow)
+	_, to = s.visible(endRow - 1)
+	return from, to
+}
+
+// adjacent counts the keys from one on, and before another, that follow each other in the cache.
+func (s *keyStep[W]) adjacent(from, to int) int {
+	if s.PageRows == 0 {
+		return to - from
+	}
+	rows := s.cacheRows[from:to]
+	for i, cacheRow := range rows {
+		if cacheRow != rows[0]+i {
+			return i
+		}
+	}
+	return len(rows)
+}
+
+func (s *keyStep[W]) packKeys(k []W) {
+	for j, _ := wholePanels(s.from, s.to); j < s.to; j += layout.Panel {
+		panel, rows := s.packedKeys[j*s.dim:], s.cacheRows[j:min(j+layout.Panel, s.to)]
+		if j >= s.from && s.adjacent(j, j+len(rows)) == len(rows) {
+			product.PackPanel(panel, k[rows[0]*s.K.Stride:], len(rows), s.dim, s.K.Stride)
+			continue
+		}
+		for d := 0; d < s.dim; d += dimsPerCall {
+			cols := min(dimsPerCall, s.dim-d)
+			for i, cacheRow := range rows {
+				copy(s.gathered[i*cols:], k[cacheRow*s.K.Stride+d:][:cols])
+			}
+			product.PackPanel(panel[d*layout.Panel:], s.gathered, len(rows), cols, cols)
+		}
+	}
+}
+
+func (s *keyStep[W]) packValues(v []W) {
+	clear(s.packedValues[s.valueDim/layout.Panel*valuePanel:])
+	for j, rows := s.from, 0; j < s.to; j += rows {
+		rows = s.adjacent(j, s.to)
+		for d := 0; d < s.valueDim; d += dimsPerCall {
+			dst, src := s.packedValues[d*keyBlock+j*layout.Panel:], v[s.cacheRows[j]*s.V.Stride+d:]
+			product.PackRows(dst, src, rows, min(dimsPerCall, s.valueDim-d), s.V.Stride, valuePanel)
+		}
+	}
+}
+
+// score takes one tile of rows.
+func (s *keyStep[W]) score(first, rows int, scores []float32) {
+	for i := first; i < first+rows && s.Masked; i++ {
+		s.prefetchMasks(i)
+	}
+	start, stop := wholePanels(s.visibleToAny(first, first+rows))
+	keys, queries := s.packedKeys[start*s.dim:], s.scaledQueries[first*s.queryStride:]
+	t := scalar.Tiles[float32]{
+		Dst: scores[start:], DstStride: keyBlock, A: queries, RowStarts: s.queryStarts[:],
+		Rows: rows, Depth: s.dim, Panels: (stop - start) / layout.Panel,
+		BStride: layout.Panel, PanelStride: s.dim * layout.Panel, GroupStride: s.dim * product.GroupCols,
+	}
+	if s.dim <= pass.LongestChain {
+		product.Multiply(keys, &t)
+		return
+	}
+	wide := s.wideScores[:rows*keyBlock]
+	clear(wide)
+	for d := 0; d < s.dim && stop > start; d += pass.LongestChain {
+		t.A, t.Depth = queries[d:], min(pass.LongestChain, s.dim-d)
+		product.Multiply(keys[d*layout.Panel:], &t)
+		pass.AddWide(wide, wide, scores[:len(wide)], 1, 1)
+	}
+	hilo.Convert(scores[:len(wide)], wide)
+}
+
+// addValues adds some keys' weighted values to the sums of a tile of rows.
+// They are a new chain, or else they continue the one that is in the sums.
+func (s *keyStep[W]) addValues(sums, weights []float32, rows, from, to int, newChain bool) {
+	t := scalar.Tiles[float32]{
+		A: weights[from:], RowStarts: s.scoreStarts[:], Rows: rows, Depth: to - from, DstStride: s.stateSize,
+		BStride: layout.Panel, PanelStride: valuePanel, GroupStride: layout.Group * valuePanel,
+	}
+	t.Accumulate = newChain
+	for d := 0; d < s.paddedValues && from < to; d += dimsPerCall {
+		t.Dst, t.Panels = sums[d:], min(dimsPerCall, s.paddedValues-d)/layout.Panel
+		if !newChain {
+			t.Start = t.Dst
+		}
+		product.Multiply(s.packedValues[d*keyBlock+from*layout.Panel:], &t)
+	}
+}
+
+// addValuesByTiles takes the rows from first to end, whose weights are in the scores.
+func (s *keyStep[W]) addValuesByTiles(first, end int) {
+	for i := first; i < end; i += layout.TileRows {
+		rows := min(layout.TileRows, end-i)
+		from, to := s.visibleToAny(i, i+rows)
+		s.addValues(s.states[i*s.stateSize+layout.Panel:], s.scores[(i-first)*keyBlock:], rows, from, to, true)
+	}
+}
+
+// addValuesCarefully is addValuesByTiles, but skips the keys that a row doesn't attend to.
+func (s *keyStep[W]) addValuesCarefully(first, end int) {
+	for i := first; i < end; i++ {
+		weights := s.scores[(i-first)*keyBlock:]
+		scalar.Clear(s.chains)
+		s.eachUnmasked(i, func(from, to int) { s.addValues(s.chains, weights, 1, from, to, false) })
+		s.addChain(i, s.chains)
+	}
+}

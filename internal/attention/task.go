@@ -1,0 +1,86 @@
+package attention
+
+import (
+	"math"
+
+	"github.com/hilo/hilo/internal/layout"
+)
+
+// No float32 sum is long: each block's chain of fmas starts from zero, and a run of blocks is then merged
+// with the earlier runs in float64. Blocks and runs are counted from key 0, and fix the order of the sums.
+const (
+	keyBlock = layout.KeyBlock
+	keyRun   = 8 * keyBlock
+)
+
+func minusInf() float32 { return math.Float32frombits(0xff800000) }
+
+// taskRows is a task's rows: by the cache's head, then by query, then by the heads that share the cache's.
+type taskRows[W Weight] struct {
+	*Call[W]
+	*task
+	*Sequence
+	perHead, count int
+	// A row's state is a panel of sums of weights, and then its sums of values. See scalar.Weigh.
+	stateSize int
+}
+
+func (c *Call[W]) rowsOf(t *task) taskRows[W] {
+	perHead := t.queries * c.group
+	return taskRows[W]{c, t, c.sequence(t.sequence), perHead, perHead * t.heads, layout.Panel + c.paddedValues}
+}
+
+// stateElements is the size of the rows' states, and then of their largest scores.
+func (r *taskRows[W]) stateElements() int {
+	return r.count*r.stateSize + layout.RoundUp(r.count, layout.Panel)
+}
+
+func (r *taskRows[W]) scratchElements() int {
+	states := r.stateElements() + r.mergedElements()
+	if r.isDirect() {
+		return states + r.directElements()
+	}
+	return states + r.packedElements()
+}
+
+// span is the keys that any of the rows sees.
+func (r *taskRows[W]) span() (first, end int) {
+	first, _ = r.Seen(r.Sequence, r.firstQuery)
+	_, end = r.Seen(r.Sequence, r.firstQuery+r.queries-1)
+	return first, end
+}
+
+func (r *taskRows[W]) runs() (first, last int) { return runsOf(r.span()) }
+
+func runsOf(firstKey, endKey int) (first, last int) {
+	return firstKey / keyRun, max(endKey-1, 0) / keyRun
+}
+
+// eachRow calls f for each of the rows, with its query and head.
+func (r *taskRows[W]) eachRow(f func(i, query, head int)) {
+	i := 0
+	for shared := r.firstHead; shared < r.firstHead+r.heads; shared++ {
+		for query := r.firstQuery; query < r.firstQuery+r.queries; query++ {
+			for head := shared * r.group; head < (shared+1)*r.group; head++ {
+				f(i, query, head)
+				i++
+			}
+		}
+	}
+}
+
+// Run takes one of the wave's tasks.
+func (c *Call[W]) Run(task, _ int, scratch []float32) {
+	s := keyStep[W]{taskRows: c.rowsOf(&c.tasks[task])}
+	state := layout.Carve(&scratch, s.stateElements())
+	merged := layout.Carve(&scratch, s.mergedElements())
+	s.start(scratch)
+	if s.slot >= 0 {
+		s.attendRun(s.run, c.slots.Memory[s.slot:])
+		return
+	}
+	for run, last := s.runs(); run <= last; run++ {
+		s.attendRun(run, state)
+		s.eachRow(func(i, query, head int) { s.merge(i, query, head, run, state, merged) })
+	}
+}

@@ -1,0 +1,125 @@
+package product
+
+import (
+	"slices"
+
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pool"
+	"github.com/hilo/hilo/internal/scalar"
+)
+
+// Weight is the formats of packed floats.
+type Weight interface{ float32 | hilo.Half }
+
+// floatPanels is weights in panels of 16 outputs. Each holds their weights for input 0, then for input 1, and so on.
+type floatPanels[W Weight] struct {
+	Right[W]
+	panelStride, groupStride int
+}
+
+// packedStrides deals the panels out to four runs of memory. A tile that takes
+// four neighbouring panels then reads four long streams, which is how one core
+// draws the most from memory.
+func packedStrides(out, in int) (panelStride, groupStride int) {
+	const stagger = 18 * layout.Panel // keeps the streams out of each other's cache sets
+	return layout.CeilDiv(out, GroupCols)*in*layout.Panel + stagger, in * layout.Panel
+}
+
+func (w *floatPanels[W]) cost() float64       { return 1 }
+func (w *floatPanels[W]) tasksPerWorker() int { return floatTasksPerWorker }
+
+func (w *floatPanels[W]) plan(l *Linear, s share) needs {
+	return needs{scratch: l.planFloats(inPanels, s)}
+}
+
+// prepare is never called, since the tiles read the left side where it lies.
+func (w *floatPanels[W]) prepare(*Linear, int) {}
+
+func (w *floatPanels[W]) run(l *Linear, task int, scratch []float32) {
+	runFloats(&l.Product, &w.Right, task, scratch)
+}
+
+func (w *floatPanels[W]) row(dst []float32, output int) {
+	var buffer [256]W
+	next := scalar.PanelAt(output/layout.Panel, w.panelStride, w.groupStride) + output%layout.Panel
+	for len(dst) > 0 {
+		gathered := buffer[:min(len(dst), len(buffer))]
+		for k := range gathered {
+			gathered[k] = w.Data[next]
+			next += layout.Panel
+		}
+		hilo.Convert(dst[:len(gathered)], gathered)
+		dst = dst[len(gathered):]
+	}
+}
+
+// A Stack is matrices of weights, one below the other. It has the number of outputs up to the end of each.
+type Stack []int
+
+// Outputs counts them all.
+func (s Stack) Outputs() int {
+	if len(s) == 0 {
+		return 0
+	}
+	return s[len(s)-1]
+}
+
+// find returns the matrix that an output comes from, and its row there.
+func (s Stack) find(output int) (matrix, row int) {
+	matrix, _ = slices.BinarySearch(s, output+1)
+	if matrix > 0 {
+		output -= s[matrix-1]
+	}
+	return matrix, output
+}
+
+// A Reader sets dst to the weights of a row of one of a stack's matrices, from input k on.
+type Reader[W Weight] func(dst []W, matrix, row, k int)
+
+// packingCost is the work of packing a byte.
+const packingCost = 16
+
+// PackFloats packs a stack of matrices that have so many inputs.
+func PackFloats[W Weight](p *pool.Pool, stack Stack, in int, read Reader[W]) Packed {
+	out := stack.Outputs()
+	w := &floatPanels[W]{Right: Right[W]{Layout: inPanels}}
+	w.panelStride, w.groupStride = packedStrides(out, in)
+	panels := layout.CeilDiv(out, layout.Panel)
+	w.Data = layout.Aligned[W](min(panels, layout.Group) * w.panelStride)
+	if in == 0 {
+		return Packed{out, in, w}
+	}
+	job := floatPacker[W]{w, stack, in, read}
+	if !pool.ShareRows(p, &job, panels, 1, packingCost*layout.CacheLine*float64(in)) {
+		job.Take(0, panels)
+	}
+	return Packed{out, in, w}
+}
+
+// A floatPacker transposes rows into panels.
+type floatPacker[W Weight] struct {
+	*floatPanels[W]
+	stack Stack
+	in    int
+	read  Reader[W]
+}
+
+// Take packs the panels from first to end.
+func (f *floatPacker[W]) Take(first, end int) {
+	const run = 512 // inputs at a time
+	gathered, transposed := make([]W, layout.Panel*run), make([]float32, layout.Panel*run)
+	for panel := first; panel < end; panel++ {
+		rows := min(layout.Panel, f.stack.Outputs()-panel*layout.Panel)
+		dst := f.Data[scalar.PanelAt(panel, f.panelStride, f.groupStride):]
+		for k := 0; k < f.in; k += run {
+			cols := min(run, f.in-k)
+			for i := range rows {
+				matrix, row := f.stack.find(panel*layout.Panel + i)
+				f.read(gathered[i*run:][:cols], matrix, row, k)
+			}
+			PackColumns(transposed, gathered, rows, cols, run)
+			hilo.Convert(dst[k*layout.Panel:][:cols*layout.Panel], transposed[:cols*layout.Panel])
+		}
+	}
+}
