@@ -115,9 +115,26 @@ func decodeValue(name string, value json.RawMessage, meaning any) error {
 		return fmt.Errorf("unsupported setting %s, of %s; only %s works here", name, brief(value), strings.Join(meaning, " or "))
 	}
 	if err := json.Unmarshal(value, meaning); err != nil {
-		return fmt.Errorf("the setting %s can't be %s", name, brief(value))
+		return fmt.Errorf("the setting %s can't be %s%s", name, brief(value), advice(err))
 	}
 	return nil
+}
+
+// advice says how to write a value that has the wrong type.
+func advice(err error) string {
+	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		return ""
+	}
+	switch mismatch.Type.Kind() {
+	case reflect.Int, reflect.Int64:
+		return "; write a whole number, with no point or quotes"
+	case reflect.Float32, reflect.Float64:
+		return "; write a number, with no quotes"
+	case reflect.Bool:
+		return "; write true or false, with no quotes"
+	}
+	return ""
 }
 
 func parse(valid []byte) (value any) {

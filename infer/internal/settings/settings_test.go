@@ -61,7 +61,7 @@ func TestOthersAreRefusedByName(t *testing.T) {
 		`{"auto_map": {"AutoModel": "my.M"}}`:  "auto_map",
 		`{"num_beams": 4}`:                     "num_beams",
 		`{"hidden_size": "8"}`:                 `hidden_size can't be "8"`,
-		`{"hidden_size": 8.5}`:                 "hidden_size can't be 8.5",
+		`{"hidden_size": 8.5}`:                 "hidden_size can't be 8.5; write a whole number",
 		`{"eos_token_id": ["</s>"]}`:           "eos_token_id",
 		`{"rope_parameters": {"beta": 1}}`:     "rope_parameters.beta",
 		`{"rope_parameters": 1}`:               "rope_parameters should be an object",
