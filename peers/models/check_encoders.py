@@ -1,31 +1,44 @@
-"""Check examples/search on models as sentence-transformers saves them today."""
+"""Check infer's Embedder and Reranker against sentence-transformers, on real models."""
 
+import argparse
 import json
 import shutil
 from pathlib import Path
 from typing import Any
 
+import encoder
+import numpy as np
 import texts
 import torch
-from common import BERT, Checks, built, run
-from safetensors.torch import load_file
-from sentence_transformers import SentenceTransformer
+from common import BERT, MPNET, MULTILINGUAL, RERANKER, Checks, built
+from sentence_transformers import CrossEncoder, SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense
 
-MIN_COSINE = 0.99999
-LINES = [*texts.sentences(8), "The Café 中文 opens", " ".join(texts.sentences(30))]
-OTHERS = "intfloat/e5-small-v2", "google-bert/bert-base-cased"
+MAX_ERROR = 1e-4
+MIN_COSINES = {"q8_0": 0.99, "q4_0": 0.8}  # Only a fault gives less.
+EMBEDDERS = [
+    BERT,
+    MPNET,
+    MULTILINGUAL,
+    "intfloat/e5-small-v2",
+    "FacebookAI/roberta-base",
+    "FacebookAI/xlm-roberta-base",
+]
+SETTINGS = "settings"  # stands for BERT, saved again with each of CHANGES
+
+LONG = " ".join(texts.sentences(40))  # past every model's limit
+TEXTS = [*texts.AWKWARD, *texts.sentences(12), "a <s> <pad> <mask> b</s>", LONG]
+FEW = [*texts.sentences(4), "The Café 中文 opens", LONG]
 POOLING, OUTER = "1_Pooling/config.json", "config_sentence_transformers.json"
-PROMPTS = {"prompts": {"query": "query: "}, "default_prompt_name": "query"}
-MODES = "cls", "max", "lasttoken", "mean_sqrt_len_tokens"
+MODES = ["cls", "max", "lasttoken", "mean_sqrt_len_tokens", "weightedmean"]
 
 # A file, what changes in it, and what the refusal must name if there is one.
 CHANGES: list[tuple[str, dict[str, Any], str]] = [
-    *((POOLING, {"pooling_mode": mode}, "") for mode in MODES),
-    (POOLING, {"pooling_mode": ["cls", "mean"]}, "cls and mean"),
-    (POOLING, {"pooling_mode": "weightedmean"}, "weightedmean"),
-    (OUTER, PROMPTS, ""),
-    (OUTER, {"truncate_dim": 64}, "truncate_dim"),
+    (POOLING, {}, ""),
+    (POOLING, {"pooling_mode": "cls"}, ""),
+    (POOLING, {"pooling_mode": MODES}, ""),
+    (OUTER, {"prompts": {"query": "query: ", "document": "passage: "}}, ""),
+    (OUTER, {"truncate_dim": 64}, ""),
     ("sentence_bert_config.json", {"max_seq_length": 9}, ""),
     ("tokenizer_config.json", {"model_max_length": 9, "truncation_side": "left"}, ""),
     ("tokenizer_config.json", {"do_lower_case": False}, ""),
@@ -36,35 +49,82 @@ CHANGES: list[tuple[str, dict[str, Any], str]] = [
 ]
 
 
-def check(checks: Checks, folder: Path, model: str, name: str, refusal: str) -> None:
-    source, saved = folder / "lines.txt", folder / "vectors.safetensors"
-    source.write_text("\n".join(LINES), encoding="utf-8")
-    command = folder / "search", source, "query", "-model", model, "-save", saved
-    if (result := run(*command, may_fail=True)).returncode or refusal:
-        named = bool(refusal and result.returncode) and refusal in result.stderr
-        checks.expect(named, f"{name}: {result.stderr.strip()}")
-        return
-    want = SentenceTransformer(model).encode(LINES, convert_to_tensor=True).double()
-    worst = torch.cosine_similarity(load_file(saved)["vectors"].double(), want).min()
-    checks.expect(worst.item() >= MIN_COSINE, f"{name}: cosine {worst:.7f}")
+def expect_near(checks: Checks, name: str, got: Any, want: Any) -> None:
+    errors = np.abs(np.array(got) - want).reshape(len(want), -1).max(axis=1)
+    what = f"{name}: within {errors.max():.1e}; the worst is number {errors.argmax()}"
+    checks.expect(errors.max() <= MAX_ERROR, what)
+
+
+def check_embedder(
+    checks: Checks, program: Path, model: str, name: str, inputs: list[str]
+) -> Any:
+    """Return Python's vectors."""
+    with encoder.Encoder(program, model) as hilo:
+        got = hilo.ask("documents", inputs)["Vectors"]
+        got += hilo.ask("queries", inputs[:2])["Vectors"]
+    python = SentenceTransformer(model)
+    want = python.encode_document(inputs, batch_size=2)
+    expect_near(checks, name, got, np.vstack([want, python.encode_query(inputs[:2])]))
+    return want
+
+
+def check_quantized(checks: Checks, program: Path, model: str, want: Any) -> None:
+    for weights, least in MIN_COSINES.items():
+        with encoder.Encoder(program, "-weights", weights, model) as hilo:
+            got = torch.tensor(hilo.ask("documents", TEXTS)["Vectors"])
+        cosines = torch.cosine_similarity(got, torch.tensor(want))
+        what = (
+            f"cosines of {cosines.min():.4f} at least, {cosines.mean():.4f} on average"
+        )
+        checks.expect(cosines.min().item() >= least, f"{model} as {weights}: {what}")
+
+
+def check_reranker(checks: Checks, program: Path) -> None:
+    python = CrossEncoder(RERANKER)
+    with encoder.Encoder(program, "-rerank", RERANKER) as hilo:
+        for query, documents in (TEXTS[-3], TEXTS), (LONG[:-50], FEW), ("", FEW):
+            got = hilo.ask("scores", documents, Query=query)["Scores"]
+            want = python.predict([(query, text) for text in documents], batch_size=2)
+            expect_near(checks, f"{RERANKER}, {query[:20]!r}", got, want)
+
+
+def check_settings(checks: Checks, program: Path) -> None:
+    plain, changed = program.parent / "plain", program.parent / "changed"
+    model = SentenceTransformer(BERT)
+    model.save(str(plain))
+    for file, change, refusal in CHANGES:
+        shutil.copytree(plain, changed, dirs_exist_ok=True)
+        settings = json.loads((changed / file).read_text())
+        (changed / file).write_text(json.dumps(settings | change))
+        try:
+            check_embedder(checks, program, str(changed), str(change), FEW)
+            if refusal:
+                checks.expect(False, f"{change} should be refused")
+        except encoder.Refused as message:
+            checks.expect(bool(refusal) and refusal in str(message), str(message))
+    model.append(Dense(384, 16))
+    model.save(str(changed))
+    check_embedder(checks, program, str(changed), "a Dense module", FEW)
 
 
 def main() -> None:
-    checks, model = Checks(), SentenceTransformer(BERT)
-    with built("./search") as folder:
-        plain, changed = folder / "plain", folder / "changed"
-        model.save(str(plain))
-        check(checks, folder, str(plain), "saved again", "")
-        for file, change, refusal in CHANGES:
-            shutil.copytree(plain, changed, dirs_exist_ok=True)
-            settings = json.loads((changed / file).read_text())
-            (changed / file).write_text(json.dumps(settings | change))
-            check(checks, folder, str(changed), str(change), refusal)
-        model.append(Dense(384, 16))
-        model.save(str(changed))
-        check(checks, folder, str(changed), "a Dense module", "Dense")
-        for other in OTHERS:
-            check(checks, folder, other, other, "")
+    everything = [*EMBEDDERS, RERANKER, SETTINGS]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "models", nargs="*", default=everything, help=f"of {everything}"
+    )
+    checks = Checks()
+    with built(encoder.PACKAGE) as folder:
+        program = folder / "encode"
+        for model in parser.parse_args().models:
+            if model == RERANKER:
+                check_reranker(checks, program)
+            elif model == SETTINGS:
+                check_settings(checks, program)
+            else:
+                want = check_embedder(checks, program, model, model, TEXTS)
+                if model in EMBEDDERS[:3]:
+                    check_quantized(checks, program, model, want)
     checks.exit()
 
 

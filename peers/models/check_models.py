@@ -76,7 +76,7 @@ def check_search(checks: Checks, folder: Path) -> None:
     refused = re.compile("[\0-\x08\ufffd]")  # the signs of another encoding
     lines = [" ".join(refused.sub("", text).split()) for text in texts.AWKWARD]
     lines = [line for line in lines if line] + texts.sentences(60)
-    lines.append(" ".join(texts.sentences(30)))  # past the model's limit
+    lines = [line for line in lines if len(line) < MAX_SENTENCE_TOKENS]  # read whole
     source, saved = folder / "lines.txt", folder / "vectors.safetensors"
     source.write_text("\n".join(lines), encoding="utf-8")
     printed = run(folder / "search", source, texts.CHAT_PROMPTS[0], "-save", saved)
@@ -87,7 +87,7 @@ def check_search(checks: Checks, folder: Path) -> None:
     tokenizer = load_tokenizer(BERT)
 
     def embed(text: str) -> Any:
-        ids = tokenizer(text, truncation=True, max_length=MAX_SENTENCE_TOKENS).input_ids
+        ids = tokenizer(text).input_ids
         return model(torch.tensor([ids])).last_hidden_state[0].mean(0).double()
 
     want = torch.stack([embed(line) for line in lines])

@@ -14,6 +14,8 @@ EXAMPLES = ROOT / "examples"
 LLAMA = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BERT = "sentence-transformers/all-MiniLM-L6-v2"
 MPNET = "sentence-transformers/all-mpnet-base-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 def weights_file(model: str) -> Path:

@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 import transformers
-from common import ROOT
+from common import BERT, MPNET, MULTILINGUAL, RERANKER, ROOT
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense
 from tokenizers.pre_tokenizers import ByteLevel
@@ -132,9 +132,15 @@ EMBEDDERS: list[tuple[str, str, Files]] = [
     (
         "bert",
         "prompts of other names",
-        pipeline(MEAN, prompts={"passage": "red ", "x": "sky "}, default_prompt_name="x"),
+        pipeline(
+            MEAN, prompts={"passage": "red ", "x": "sky "}, default_prompt_name="x"
+        ),
     ),
-    ("bert", "limits", pipeline(MEAN) | {INNER: {"max_seq_length": 9, "query_length": 4}}),
+    (
+        "bert",
+        "limits",
+        pipeline(MEAN) | {INNER: {"max_seq_length": 9, "query_length": 4}},
+    ),
     ("roberta", "lowercase", pipeline(MEAN) | {INNER: {"do_lower_case": True}}),
     *(
         ("bert", act, pipeline(MEAN) | {"config.json": {"hidden_act": act}})
@@ -150,8 +156,16 @@ EMBEDDERS: list[tuple[str, str, Files]] = [
 IDENTITY = "torch.nn.modules.linear.Identity"
 RERANKERS: list[tuple[str, str, Files]] = [
     *((kind, "sigmoid", {}) for kind in KINDS),
-    ("bert", "older", {"config.json": {"sbert_ce_default_activation_function": IDENTITY}}),
-    ("bert", "newer", {"config.json": {"sentence_transformers": {"activation_fn": IDENTITY}}}),
+    (
+        "bert",
+        "older",
+        {"config.json": {"sbert_ce_default_activation_function": IDENTITY}},
+    ),
+    (
+        "bert",
+        "newer",
+        {"config.json": {"sentence_transformers": {"activation_fn": IDENTITY}}},
+    ),
 ]
 
 
@@ -161,7 +175,9 @@ def lay_over(kind: str, files: Files, folder: Path) -> Files:
     whole = {}
     for name, content in files.items():
         file = folder / name
-        whole[name] = json.loads(file.read_text()) | content if file.exists() else content
+        whole[name] = (
+            json.loads(file.read_text()) | content if file.exists() else content
+        )
         file.parent.mkdir(exist_ok=True)
         file.write_text(json.dumps(whole[name]))
     return whole
@@ -200,6 +216,28 @@ def files_of_todays_reranker() -> Files:
         return {name: json.loads((Path(folder) / name).read_text()) for name in names}
 
 
+def record_real_models() -> Files:
+    """Return the real models' scores, and every 32nd element of their vectors."""
+    texts = [
+        "Rent is due on the first.",
+        "Le ciel est bleu. 天是蓝的 🦊",
+        TEXTS[-1] * 3,
+    ]
+    vectors = {
+        name: [
+            rounded(v[::32]) for v in SentenceTransformer(name).encode_document(texts)
+        ]
+        for name in (BERT, MPNET, MULTILINGUAL)
+    }
+    scores = rounded(CrossEncoder(RERANKER).predict([(QUERY, text) for text in texts]))
+    return {
+        "Query": QUERY,
+        "Texts": texts,
+        "Vectors": vectors,
+        "Scores": {RERANKER: scores},
+    }
+
+
 def main() -> None:
     shutil.rmtree(OUT, ignore_errors=True)
     for kind in KINDS:
@@ -213,6 +251,7 @@ def main() -> None:
     head = json.dumps({"Query": QUERY, "Texts": TEXTS})[:-1]
     lines = ",\n".join(json.dumps(case) for case in cases)
     (OUT / "recorded.json").write_text(f'{head}, "Cases": [\n{lines}\n]}}\n')
+    (OUT / "real.json").write_text(json.dumps(record_real_models()) + "\n")
 
 
 if __name__ == "__main__":

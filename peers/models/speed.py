@@ -1,4 +1,4 @@
-"""Print the speed and memory of examples/generate and examples/search beside peers."""
+"""Print the speed and memory of package infer and its programs beside peers."""
 
 import argparse
 import json
@@ -7,24 +7,21 @@ import sys
 from pathlib import Path
 
 import speed_gguf
-from common import BERT, LLAMA, built, run, weights_file
-from timing import cache_size, compare, compare_memory, row, run_hilo, time_generate
-from workload import DECODE, EMBED, REPEATS, SENTENCES, Result
+from common import LLAMA, built, run, weights_file
+from timing import cache_size, compare, compare_memory, header, row, time_generate
+from workload import DECODE, REPEATS, Result
 
 HERE = Path(__file__).resolve().parent
-PEERS = "torch", "llama_cpp", "onnxruntime"
+PEERS = "torch", "llama_cpp"
+PARTS = "16-bit", "gguf", "generator", "encoders"
 TARGETS = {("torch", DECODE): 2.0}  # every other is 1
 MIN_BANDWIDTH_SHARE = 0.85
 
 
 def time_hilo(folder: Path, threads: int) -> tuple[dict[str, float], int]:
     """Return the best rate for each kind of work, and generate's peak memory."""
-    lines = folder / "lines.txt"
-    lines.write_text("\n".join(SENTENCES[1:]))
-    search = folder / "search", lines, SENTENCES[0], "-model", BERT
     runs = [time_generate(folder, LLAMA, threads) for _ in range(REPEATS)]
     best = {work: max(rates[work] for rates, _ in runs) for work in runs[0][0]}
-    best[EMBED] = max(run_hilo(threads, *search)[0][0] for _ in range(REPEATS))
     return best, max(peak for _, peak in runs)
 
 
@@ -54,28 +51,38 @@ def report_peer(peer: str, hilo: dict[int, dict[str, float]]) -> bool:
     return True
 
 
+def report_script(part: str, thread_counts: list[int], rounds: int) -> bool:
+    """Let a script print its table. A peer that it imports would swell our children."""
+    print(flush=True)
+    flags = "--rounds", rounds, "--threads", *thread_counts
+    command = [sys.executable, str(HERE / f"speed_{part}.py"), *map(str, flags)]
+    return subprocess.run(command, check=False).returncode == 0
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", choices=PARTS, nargs="+", default=PARTS)
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--peers", choices=PEERS, nargs="+", default=PEERS)
-    parser.add_argument("--only-hilo", action="store_true", help="time no peer")
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument(
-        "--weights", choices=("16-bit", "gguf"), nargs="+", default=("16-bit", "gguf")
+        "--peers", choices=PEERS, nargs="*", default=PEERS, help="for 16-bit weights"
     )
-    parser.add_argument("--rounds", type=int, default=3, help="for each GGUF file")
     args = parser.parse_args()
 
-    row("work", "threads", "hilo", "against", "theirs", "ratio", "target")
-    row(*["---"] * 7)
-    peers, ran = [] if args.only_hilo else args.peers, []
-    with built("./generate", "./search") as folder:
-        if "16-bit" in args.weights:
+    ran = []
+    with built("./generate") as folder:
+        if {"16-bit", "gguf"} & set(args.parts):
+            header()
+        if "16-bit" in args.parts:
             source = HERE / "bandwidth.c"
             run("cc", "-O2", "-pthread", "-o", folder / "bandwidth", source)
             hilo = {threads: report_hilo(folder, threads) for threads in args.threads}
-            ran = [report_peer(peer, hilo) for peer in peers]
-        if "gguf" in args.weights and "llama_cpp" in peers:
+            ran = [report_peer(peer, hilo) for peer in args.peers]
+        if "gguf" in args.parts:
             speed_gguf.report(folder, args.threads, args.rounds)
+    for part in "generator", "encoders":
+        if part in args.parts:
+            ran.append(report_script(part, args.threads, args.rounds))
     sys.exit(0 if all(ran) else 1)
 
 

@@ -12,7 +12,7 @@ from common import LLAMA
 from huggingface_hub import hf_hub_download
 from workload import DECODE, PROMPT
 
-MAX_MEMORY_RATIO = 1.3
+MAX_MEMORY_RATIO = 1.2
 
 
 def run_hilo(threads: int, *command: object) -> tuple[list[float], int]:
@@ -60,11 +60,16 @@ def row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
+def header() -> None:
+    row("work", "threads", "hilo", "against", "theirs", "ratio", "target")
+    row(*["---"] * 7)
+
+
 def compare(
-    work: str, threads: int, ours: float, peer: str, theirs: float, target: float
+    work: str, threads: int, ours: float, peer: str, theirs: float, target: float | None
 ) -> None:
     ratio = ours / theirs
-    goal = f"{target:g}x {'met' if ratio >= target else 'MISSED'}"
+    goal = f"{target:g}x {'met' if ratio >= target else 'MISSED'}" if target else ""
     row(work, threads, f"{ours:.1f}", peer, f"{theirs:.1f}", f"{ratio:.2f}x", goal)
 
 
@@ -74,7 +79,7 @@ def compare_memory(prefix: str, threads: int, used: int, weights: int) -> None:
         f"{prefix}peak memory less the cache, MB",
         threads,
         f"{used / 1e6:.1f}",
-        "the file",
+        "the weights",
         f"{weights / 1e6:.1f}",
         f"{used / weights:.2f}x",
         f"under {MAX_MEMORY_RATIO}x {verdict}",

@@ -20,10 +20,10 @@ SHORT_PROMPT = 32
 DECODED = 32  # after a short prompt
 REPEATS = 2  # the best counts
 SENTENCES = texts.sentences(256)
+QUERY = "When is the rent due?"
 
 DECODE = "decoding, tokens/s"
 PROMPT = f"{LONG_PROMPT}-token prompt, tokens/s"
-EMBED = "embedding, sentences/s"
 
 
 @dataclass
