@@ -27,16 +27,16 @@ type Loader struct {
 	model, implied string // for messages: the second says where shapes come from
 	tensors        map[string]tensor
 	used           map[string]bool
-	pending        []stack   // the layers that Finish packs
-	size           int64     // of all that was asked for, in bytes
-	scratch        []scratch // for each worker
+	pending        []stack // the layers that Finish packs
+	size           int64   // of all that was asked for, in bytes
+	scratch        scratchList
 	err            error
 }
 
 func (s *Source) newLoader(ctx context.Context, model, implied string) *Loader {
 	return &Loader{
 		Quantize: s.quantize, ctx: ctx, source: s, model: model, implied: implied,
-		tensors: map[string]tensor{}, used: map[string]bool{}, scratch: make([]scratch, s.pool.Workers()),
+		tensors: map[string]tensor{}, used: map[string]bool{},
 	}
 }
 

@@ -61,18 +61,18 @@ func (s stack) size() (bytes int64) {
 	return bytes
 }
 
-// pack has read fill staging, which has room for the stack, and packs that.
-func (s stack) pack(staging []byte, read func(dst []byte, t tensor, format quant.Format) error) error {
+// pack reads a stack into staging, which has room for it, and packs that.
+func (l *Loader) pack(s stack, staging []byte) error {
 	matrices := make([]quant.Matrix, len(s.tensors))
 	for i, t := range s.tensors {
 		size := sizeOf(s.formats[i], t.len())
 		matrices[i] = quant.Matrix{Format: s.formats[i], Rows: int(t.shape[0]), Cols: int(t.shape[1]), Data: staging[:size]}
 		staging = staging[size:]
-		if err := read(matrices[i].Data, t, s.formats[i]); err != nil {
+		if err := l.read(matrices[i].Data, t, s.formats[i]); err != nil {
 			return err
 		}
 	}
-	*s.packed = *nn.PackQuantized(matrices...)
+	*s.packed = *nn.PackQuantizedOn(l.source.pool, matrices...)
 	return nil
 }
 
@@ -83,23 +83,17 @@ func (l *Loader) packLayers() error {
 	for _, s := range l.pending {
 		largest = max(largest, s.size())
 	}
-	lanes := int(min(max(l.size/10/largest, 1), int64(len(l.scratch))))
+	lanes := int(min(max(l.size/10/largest, 1), int64(l.source.pool.Workers())))
 	errs := make([]error, len(l.pending))
 	var taken atomic.Int64
-	l.source.pool.For(lanes, 1, func(_, lane, _ int) {
+	l.source.pool.For(lanes, 1, func(_, _, _ int) {
 		staging := make([]byte, largest)
-		read := func(dst []byte, t tensor, format quant.Format) (err error) {
-			for piece := 0; piece < t.pieces() && err == nil; piece++ {
-				err = t.readPiece(l.ctx, dst, format, piece, &l.scratch[lane])
-			}
-			return err
-		}
 		for {
 			i := int(taken.Add(1) - 1)
 			if i >= len(l.pending) {
 				return
 			}
-			errs[i] = l.pending[i].pack(staging, read)
+			errs[i] = l.pack(l.pending[i], staging)
 			if errs[i] != nil {
 				taken.Add(int64(len(l.pending))) // which stops every lane
 			}
@@ -113,7 +107,7 @@ func (l *Loader) packLayers() error {
 func (l *Loader) Table(name string, rows, cols int) *nn.Packed {
 	s := l.plan(l.tableFormat(), cols, Part{name, rows})
 	if l.err == nil {
-		l.err = s.pack(make([]byte, s.size()), l.read)
+		l.err = l.pack(s, make([]byte, s.size()))
 	}
 	if l.err != nil {
 		return nil

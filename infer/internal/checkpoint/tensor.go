@@ -2,12 +2,12 @@ package checkpoint
 
 import (
 	"cmp"
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/infer/gguf"
@@ -69,13 +69,31 @@ type scratch struct {
 	values []float32
 }
 
+// A scratchList keeps as many as have been in use at once.
+type scratchList struct {
+	mutex sync.Mutex
+	free  []scratch
+}
+
+func (l *scratchList) take() (s scratch) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if last := len(l.free) - 1; last >= 0 {
+		s, l.free = l.free[last], l.free[:last]
+	}
+	return s
+}
+
+func (l *scratchList) give(s scratch) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.free = append(l.free, s)
+}
+
 func (t tensor) pieces() int { return int((t.len() + pieceLength - 1) / pieceLength) }
 
 // readPiece fills one piece of whole, which is the tensor in its own format, in F32, or in one that quant.Quantize writes.
-func (t tensor) readPiece(ctx context.Context, whole []byte, format quant.Format, piece int, s *scratch) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
+func (t tensor) readPiece(whole []byte, format quant.Format, piece int, s *scratch) error {
 	start := int64(piece) * pieceLength
 	end := min(start+pieceLength, t.len())
 	dst, n := whole[sizeOf(format, start):sizeOf(format, end)], int(end-start)
@@ -117,8 +135,13 @@ func (t tensor) readAt(dst []byte, offset int64) error {
 // read fills dst with the tensor in that format. The pool's workers share the pieces.
 func (l *Loader) read(dst []byte, t tensor, format quant.Format) error {
 	errs := make([]error, t.pieces())
-	l.source.pool.For(len(errs), 1, func(worker, piece, _ int) {
-		errs[piece] = t.readPiece(l.ctx, dst, format, piece, &l.scratch[worker])
+	l.source.pool.For(len(errs), 1, func(_, piece, _ int) {
+		errs[piece] = l.ctx.Err()
+		if errs[piece] == nil {
+			s := l.scratch.take()
+			errs[piece] = t.readPiece(dst, format, piece, &s)
+			l.scratch.give(s)
+		}
 	})
 	return cmp.Or(errs...)
 }
