@@ -6,13 +6,10 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"time"
@@ -57,24 +54,7 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 	if o.save == "" {
 		return o, nil
 	}
-	return o, cmp.Or(checkNotAnInput(o), atomicfile.CheckWritable(o.save))
-}
-
-// checkNotAnInput refuses a -save that would replace the text, or a file in the model's folder that the model is read from.
-func checkNotAnInput(o options) error {
-	inputs := []string{o.file}
-	for _, pattern := range []string{"model*.safetensors", "*.json", "*/model*.safetensors", "*/*.json"} {
-		names, _ := fs.Glob(os.DirFS(o.model), pattern) // The patterns are valid.
-		for _, name := range names {
-			inputs = append(inputs, filepath.Join(o.model, name))
-		}
-	}
-	for _, input := range inputs {
-		if err := atomicfile.CheckDistinct(input, o.save); err != nil {
-			return err
-		}
-	}
-	return nil
+	return o, cli.CheckOutput(o.save, o.model, o.file)
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
