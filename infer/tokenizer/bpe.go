@@ -1,162 +1,225 @@
 package tokenizer
 
 import (
-	"cmp"
-	"container/heap"
 	"errors"
 	"fmt"
-	"unicode"
+	"slices"
+	"strings"
 	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 )
 
-// bpe is byte-level byte-pair encoding: a word starts as its bytes, and neighbours are merged in
-// the order in which training learnt to merge them.
+// bpe is byte-pair encoding: a word starts as its characters, and neighbours are merged in the order in which
+// training learnt to merge them.
 type bpe struct {
-	splitter
-	composes   bool       // to Unicode's NFC, before anything else
-	wholeWords vocabulary // if a word that has an id is taken as it is
-	byteIDs    [256]int   // -1 for a byte that the vocabulary lacks
-	merges     map[[2]int]merged
-	runeOf     [256]rune // the vocabulary spells each byte as a visible character
-	byteOf     map[rune]byte
+	ids                     map[string]int32
+	shortIDs                [0x180]int32 // of the first characters, with which byte-level vocabularies spell; -1 for none
+	merges                  map[pair]merged
+	bytes                   *byteTokens
+	unknown                 int32 // -1 if an unknown character is dropped
+	fusesUnknown            bool
+	takesWholeWords         bool
+	continuation, endOfWord string
 }
 
-type merged struct{ rank, id int }
+type pair struct{ left, right int32 }
 
-func newBPE(s *spec) (*bpe, error) {
-	steps := cmp.Or(s.PreTokenizer.String(), "ByteLevel")
-	splitting, ok := splittings[steps]
-	switch m := &s.Model; {
-	case !ok:
-		return nil, fmt.Errorf("unsupported pre-tokenizer %q; only those of GPT-2, SmolLM, Qwen2 and Llama 3 work", steps)
-	case s.Decoder.Type != "" && s.Decoder.Type != "ByteLevel":
-		return nil, fmt.Errorf("unsupported decoder %q", s.Decoder.Type)
-	case s.Normalizer.Type != "" && s.Normalizer.Type != "NFC":
-		return nil, fmt.Errorf("unsupported normalizer %q", s.Normalizer.Type)
-	case m.Continuation != "" || m.EndOfWord != "" || m.Dropout != 0 || m.ByteFallback || m.FuseUnknown && m.Unknown != "":
-		return nil, errors.New("unsupported BPE options: continuing_subword_prefix, end_of_word_suffix, dropout, byte_fallback or fuse_unk")
+type merged struct{ rank, id int32 }
+
+func newBPE(m *modelSpec) (stage, error) {
+	if m.Dropout != 0 {
+		return nil, errors.New("unsupported dropout in the BPE model, which would make ids random")
 	}
-	b := &bpe{splitter: newSplitter(splitting), composes: s.Normalizer.Type == "NFC", merges: make(map[[2]int]merged, len(s.Model.Merges)), byteOf: map[rune]byte{}}
-	if s.Model.IgnoreMerges {
-		b.wholeWords = s.Model.Vocab
+	b := &bpe{
+		ids: m.Vocab.ids, merges: make(map[pair]merged, len(m.Merges)), bytes: newByteTokens(m),
+		fusesUnknown: m.FuseUnknown, takesWholeWords: m.IgnoreMerges, continuation: m.Continuation, endOfWord: m.EndOfWord,
 	}
-	unknown, ok := s.Model.Vocab[s.Model.Unknown]
-	if !ok {
-		unknown = -1
+	b.unknown = b.find([]byte(m.Unknown))
+	for c := range b.shortIDs {
+		b.shortIDs[c] = b.find([]byte(string(rune(c))))
 	}
-	spare := rune(256)
-	for i := range b.byteIDs {
-		r := rune(i)
-		if r == ' ' || !unicode.IsPrint(r) {
-			r, spare = spare, spare+1
-		}
-		b.runeOf[i], b.byteOf[r] = r, byte(i)
-		if b.byteIDs[i], ok = s.Model.Vocab[string(r)]; !ok {
-			b.byteIDs[i] = unknown
-		}
-	}
-	for rank, m := range s.Model.Merges {
-		left, hasLeft := s.Model.Vocab[m[0]]
-		right, hasRight := s.Model.Vocab[m[1]]
-		id, hasBoth := s.Model.Vocab[m[0]+m[1]]
+	for i, texts := range m.Merges {
+		left, hasLeft := b.ids[texts[0]]
+		right, hasRight := b.ids[texts[1]]
+		id, hasBoth := b.ids[texts[0]+strings.TrimPrefix(texts[1], m.Continuation)]
 		if !hasLeft || !hasRight || !hasBoth {
-			return nil, fmt.Errorf("the merge %q is not in the vocabulary", m)
+			return nil, fmt.Errorf("the merge %.40q is not in the vocabulary", texts)
 		}
-		b.merges[[2]int{left, right}] = merged{rank, id}
+		rank := int32(i)
+		if m.mergeRanks != nil {
+			rank = m.mergeRanks[i]
+		}
+		b.merges[pair{left, right}] = merged{rank, id}
 	}
-	return b, nil
+	return b.encode, nil
 }
 
-func (b *bpe) encode(ids []int, text string) []int {
-	if b.composes {
-		text = norm.NFC.String(text)
+// find returns -1 for a text that is no token.
+func (b *bpe) find(text []byte) int32 {
+	if id, ok := b.ids[string(text)]; ok && len(text) > 0 {
+		return id
 	}
-	b.eachWord(text, func(word string) {
-		if id, ok := b.whole(word); ok {
-			ids = append(ids, id)
+	return -1
+}
+
+// A symbol is a token of a word, in a linked list. One that was merged into its left neighbour has the id -1.
+type symbol struct{ id, previous, next int32 }
+
+func (b *bpe) encode(e *encoding, word []byte, _ bool) {
+	if b.takesWholeWords {
+		if id := b.find(word); id >= 0 && e.allows(id) {
+			e.emit(id)
+			return
+		}
+	}
+	b.spell(e, word)
+	b.merge(e)
+	for at := int32(0); int(at) < len(e.symbols); at = e.symbols[at].next {
+		e.emit(e.symbols[at].id)
+	}
+}
+
+// spell sets e.symbols to the word's characters.
+func (b *bpe) spell(e *encoding, word []byte) {
+	e.symbols = slices.Grow(e.symbols[:0], len(word))
+	add := func(id int32) {
+		at := int32(len(e.symbols))
+		e.symbols = append(e.symbols, symbol{id, at - 1, at + 1})
+	}
+	owesUnknown := false // As in Python, an unknown token waits for the next known character.
+	for at := 0; at < len(word); {
+		c, size := utf8.DecodeRune(word[at:])
+		text, id := b.character(e, word, at, size), int32(0)
+		at += size
+		if len(text) == size && int(c) < len(b.shortIDs) {
+			id = b.shortIDs[c]
 		} else {
-			ids = b.merge(ids, word)
+			id = b.find(text)
 		}
-	})
-	return ids
-}
-
-func (b *bpe) whole(word string) (id int, ok bool) {
-	var spelt []byte
-	for i := 0; i < len(word) && b.wholeWords != nil; i++ {
-		spelt = utf8.AppendRune(spelt, b.runeOf[word[i]])
+		switch {
+		case id >= 0 && e.allows(id):
+			if owesUnknown {
+				add(b.unknown)
+			}
+			add(id)
+			owesUnknown = false
+		case b.bytes.canSpell(text):
+			for _, each := range text {
+				add(b.bytes[each])
+			}
+		case b.unknown >= 0:
+			if owesUnknown && !b.fusesUnknown {
+				add(b.unknown)
+			}
+			owesUnknown = true
+		}
 	}
-	id, ok = b.wholeWords[string(spelt)]
-	return id, ok
+	if owesUnknown {
+		add(b.unknown)
+	}
 }
 
-// A piece is a token of a word, in a linked list. One that was merged into its left neighbour has the id -1.
-type piece struct{ id, previous, next int }
+// character returns how the vocabulary spells a character at its place in a word.
+func (b *bpe) character(e *encoding, word []byte, at, size int) []byte {
+	if b.continuation == "" && b.endOfWord == "" {
+		return word[at : at+size]
+	}
+	e.key = e.key[:0]
+	if at > 0 {
+		e.key = append(e.key, b.continuation...)
+	}
+	e.key = append(e.key, word[at:at+size]...)
+	if at+size == len(word) {
+		e.key = append(e.key, b.endOfWord...)
+	}
+	return e.key
+}
 
 // merge keeps the possible merges in a heap, so that a long word takes n log n steps.
-func (b *bpe) merge(ids []int, word string) []int {
-	pieces := make([]piece, 0, len(word))
-	for _, c := range []byte(word) {
-		if id := b.byteIDs[c]; id >= 0 {
-			pieces = append(pieces, piece{id, len(pieces) - 1, len(pieces) + 1})
+func (b *bpe) merge(e *encoding) {
+	symbols := e.symbols
+	withNext := func(at int32) (m merged, ok bool) {
+		if at >= 0 && int(symbols[at].next) < len(symbols) {
+			m, ok = b.merges[pair{symbols[at].id, symbols[symbols[at].next].id}]
 		}
+		return m, ok && e.allows(m.id)
 	}
-	withNext := func(at int) (m merged, ok bool) {
-		if at >= 0 && pieces[at].next < len(pieces) {
-			m, ok = b.merges[[2]int{pieces[at].id, pieces[pieces[at].next].id}]
-		}
-		return m, ok
-	}
-	var queue mergeQueue
-	offer := func(at int) {
+	offer := func(at int32) {
 		if m, ok := withNext(at); ok {
-			heap.Push(&queue, candidate{m.rank, at})
+			e.queue.push(m.rank, at)
 		}
 	}
-	for at := range pieces {
-		offer(at)
+	e.queue = slices.Grow(e.queue[:0], len(symbols))
+	for at := range symbols {
+		offer(int32(at))
 	}
-	for len(queue) > 0 {
-		best := heap.Pop(&queue).(candidate)
-		m, ok := withNext(best.at)
-		if !ok || m.rank != best.rank {
+	for len(e.queue) > 0 {
+		rank, at := e.queue.pop()
+		if symbols[at].id < 0 {
+			continue
+		}
+		m, ok := withNext(at)
+		if !ok || m.rank != rank {
 			continue // A neighbour has changed since.
 		}
-		left := &pieces[best.at]
-		right := &pieces[left.next]
-		if left.id, left.next, right.id = m.id, right.next, -1; left.next < len(pieces) {
-			pieces[left.next].previous = best.at
+		left := &symbols[at]
+		right := &symbols[left.next]
+		left.id, left.next, right.id = m.id, right.next, -1
+		if int(left.next) < len(symbols) {
+			symbols[left.next].previous = at
 		}
 		offer(left.previous)
-		offer(best.at)
+		offer(at)
 	}
-	for at := 0; at < len(pieces); at = pieces[at].next {
-		ids = append(ids, pieces[at].id)
-	}
-	return ids
 }
 
-type candidate struct{ rank, at int }
+// A mergeQueue is a binary heap with the lowest rank first, and then the leftmost place. container/heap would allocate.
+type mergeQueue []uint64
 
-// mergeQueue has the lowest rank first, and then the leftmost.
-type mergeQueue []candidate
-
-func (q mergeQueue) Len() int           { return len(q) }
-func (q mergeQueue) Less(i, j int) bool { return cmp.Or(q[i].rank-q[j].rank, q[i].at-q[j].at) < 0 }
-func (q mergeQueue) Swap(i, j int)      { q[i], q[j] = q[j], q[i] }
-func (q *mergeQueue) Push(c any)        { *q = append(*q, c.(candidate)) }
-
-func (q *mergeQueue) Pop() (last any) {
-	last, *q = (*q)[len(*q)-1], (*q)[:len(*q)-1]
-	return last
+func (q *mergeQueue) push(rank, place int32) {
+	item := uint64(rank)<<32 | uint64(place)
+	heap := append(*q, item)
+	at := len(heap) - 1
+	for ; at > 0 && heap[(at-1)/2] > item; at = (at - 1) / 2 {
+		heap[at] = heap[(at-1)/2]
+	}
+	heap[at], *q = item, heap
 }
 
-func (b *bpe) decode(token string) string {
-	var text []byte
-	for _, r := range token {
-		text = append(text, b.byteOf[r])
+func (q *mergeQueue) pop() (rank, place int32) {
+	heap, last := *q, len(*q)-1
+	top, item, at := heap[0], heap[last], 0
+	for child := 1; child < last; child = 2*at + 1 {
+		if child+1 < last && heap[child+1] < heap[child] {
+			child++
+		}
+		if item <= heap[child] {
+			break
+		}
+		heap[at], at = heap[child], child
 	}
-	return string(text)
+	heap[at], *q = item, heap[:last]
+	return int32(top >> 32), int32(top)
+}
+
+// byteTokens has the ids of <0x00> to <0xFF>, on which a model may fall back for an unknown character; -1 for none.
+type byteTokens [256]int32
+
+// newByteTokens returns nil for a model that doesn't.
+func newByteTokens(m *modelSpec) *byteTokens {
+	if !m.ByteFallback {
+		return nil
+	}
+	var tokens byteTokens
+	for b := range tokens {
+		id, ok := m.Vocab.ids[fmt.Sprintf("<0x%02X>", b)]
+		if !ok {
+			id = -1
+		}
+		tokens[b] = id
+	}
+	return &tokens
+}
+
+func (t *byteTokens) canSpell(text []byte) bool {
+	return t != nil && !slices.ContainsFunc(text, func(b byte) bool { return t[b] < 0 })
 }

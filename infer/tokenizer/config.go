@@ -10,8 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/hilo/hilo/infer/internal/settings"
 )
 
 // config is what transformers lays over tokenizer.json: tokenizer_config.json, and two older files.
@@ -19,171 +18,222 @@ type config struct {
 	class, truncationSide            string
 	maxTokens                        float64
 	lowercase, chinese, stripAccents *bool
-	template                         template
-	named                            [len(specialNames)]addedToken
-	extra                            specialList
-	byID                             map[int]addedToken
-}
+	addPrefixSpace, legacy           *bool
+	inputNames                       []string
+	templates                        templates
 
-var specialNames = [...]string{"bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token"}
-
-// rebuildsNormalizer has the classes that work, without "Fast". BERT's take their normalizer from config and not from tokenizer.json.
-var rebuildsNormalizer = map[string]bool{
-	"BertTokenizer": true, "DistilBertTokenizer": true, "ElectraTokenizer": true,
-	"": false, "PreTrainedTokenizer": false, "TokenizersBackend": false, "GPT2Tokenizer": false, "Qwen2Tokenizer": false, "LlamaTokenizer": false,
-}
-
-func readText(folder fs.FS, name string) ([]byte, error) {
-	data, err := fs.ReadFile(folder, name)
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	}
-	return data, err
-}
-
-func readJSON(folder fs.FS, name string, into any) error {
-	data, err := readText(folder, name)
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(data, into); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
-}
-
-func optional(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
-}
-
-func readKeys(folder fs.FS, name string, into map[string]any) error {
-	var values map[string]json.RawMessage
-	if err := readJSON(folder, name, &values); err != nil {
-		return optional(err)
-	}
-	for key, value := range values {
-		if into[key] == nil || string(value) == "null" {
-			continue
-		}
-		if err := json.Unmarshal(value, into[key]); err != nil {
-			return fmt.Errorf("%s: %s: %w", name, key, err)
-		}
-	}
-	return nil
+	named    map[string]addedToken // by names such as bos_token; an empty one was set to null
+	extra    specialList
+	byID     map[int32]addedToken
+	olderIDs map[string]int32 // added_tokens.json
 }
 
 func readConfig(folder fs.FS) (*config, error) {
-	c := new(config)
-	specials := map[string]any{"additional_special_tokens": &c.extra, "extra_special_tokens": &c.extra}
-	for i, name := range specialNames {
-		specials[name] = &c.named[i]
-	}
-	var unsupported bool
-	keys := map[string]any{
-		"tokenizer_class": &c.class, "model_max_length": &c.maxTokens, "truncation_side": &c.truncationSide, "chat_template": &c.template,
-		"do_lower_case": &c.lowercase, "tokenize_chinese_chars": &c.chinese, "strip_accents": &c.stripAccents, "added_tokens_decoder": &c.byID,
-		"add_prefix_space": &unsupported,
-	}
-	maps.Copy(keys, specials)
-	err := readKeys(folder, "tokenizer_config.json", keys)
-	if err == nil && c.byID == nil {
-		var ids map[string]int
-		err = cmp.Or(readKeys(folder, "special_tokens_map.json", specials), optional(readJSON(folder, "added_tokens.json", &ids)))
-		for _, token := range slices.Sorted(maps.Keys(ids)) {
-			c.extra = append(c.extra, addedToken{ID: ids[token], Content: token})
-		}
-	}
-	if err != nil {
+	c := &config{named: map[string]addedToken{}}
+	// With a tokenizer.json, transformers ignores add_bos_token and the like too.
+	known := settings.Known{
+		"tokenizer_class": &c.class, "model_max_length": &c.maxTokens, "truncation_side": &c.truncationSide,
+		"do_lower_case": &c.lowercase, "tokenize_chinese_chars": &c.chinese, "strip_accents": &c.stripAccents,
+		"add_prefix_space": &c.addPrefixSpace, "legacy": &c.legacy, "model_input_names": &c.inputNames,
+		"chat_template": &c.templates, "added_tokens_decoder": &c.byID,
+		"split_special_tokens": settings.Only{"false"}, "fix_mistral_regex": settings.Only{"false"},
+	}.Ignoring(`add_bos_token add_eos_token add_special_tokens do_basic_tokenize never_split errors backend is_local is_fast use_fast
+		local_files_only trust_remote_code from_slow token use_auth_token cache_dir device_map torch_dtype dtype verbose
+		tokenizer_file full_tokenizer_file special_tokens_map_file vocab_file merges_file vocab_size tokenizer_type
+		processor_class sp_model_kwargs keep_accents max_len max_length max_seq_length max_sequence_length use_flash_attention_2
+		padding padding_side pad_to_multiple_of pad_token_type_id truncation truncation_strategy stride return_tensors
+		return_token_type_ids return_attention_mask trim_offsets clean_up_tokenization_spaces spaces_between_special_tokens
+		use_default_system_prompt response_schema response_template sanitize_control_tokens`)
+	if err := c.read(folder, "tokenizer_config.json", known); err != nil {
 		return nil, err
 	}
-	c.class = strings.TrimSuffix(c.class, "Fast")
-	if _, known := rebuildsNormalizer[c.class]; !known || unsupported {
-		return nil, fmt.Errorf("tokenizer_config.json: unsupported tokenizer_class %q, or add_prefix_space", c.class)
+	if c.byID != nil {
+		return c, nil
 	}
-	data, err := readText(folder, "chat_template.jinja")
-	if err == nil {
-		c.template = template(data)
+	if err := c.read(folder, "special_tokens_map.json", settings.Known{}); err != nil {
+		return nil, err
 	}
-	return c, optional(err)
+	return c, optional(readJSON(folder, "added_tokens.json", &c.olderIDs))
+}
+
+// read takes the known settings from a file if it exists, and any special tokens.
+func (c *config) read(folder fs.FS, name string, known settings.Known) error {
+	var data json.RawMessage
+	if err := readJSON(folder, name, &data); err != nil {
+		return optional(err)
+	}
+	var values map[string]json.RawMessage
+	if err := json.Unmarshal(data, &values); err != nil {
+		return fmt.Errorf("%s should be an object", name)
+	}
+	tokens := map[string]*addedToken{}
+	for key := range values {
+		if _, ok := known[key]; !ok && strings.HasSuffix(key, "_token") {
+			tokens[key] = new(addedToken)
+			known[key] = tokens[key]
+		}
+	}
+	for _, key := range []string{"additional_special_tokens", "extra_special_tokens", "model_specific_special_tokens"} {
+		known[key] = &c.extra
+	}
+	if err := known.Decode(data); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	for key, token := range tokens {
+		c.named[key] = *token
+	}
+	maps.Copy(c.named, c.extra.named)
+	return nil
+}
+
+// tokenLimit takes transformers' 1e30 for no limit.
+func (c *config) tokenLimit() int {
+	if c.maxTokens < 1 || c.maxTokens > settings.LargestSize {
+		return 0
+	}
+	return int(c.maxTokens)
 }
 
 // apply changes s as transformers would.
-func (c *config) apply(s *spec, vocabularySize int) {
-	if n := &s.Normalizer; rebuildsNormalizer[c.class] {
-		n.Lowercase, n.ChineseChars, n.StripAccents = *cmp.Or(c.lowercase, new(true)), *cmp.Or(c.chinese, new(true)), c.stripAccents
-	} else if c.class == "" {
-		n.Lowercase, n.ChineseChars, n.StripAccents = *cmp.Or(c.lowercase, &n.Lowercase), *cmp.Or(c.chinese, &n.ChineseChars), cmp.Or(c.stripAccents, n.StripAccents)
+func (c *config) apply(s *spec, idLimit int) error {
+	name := strings.TrimSuffix(c.class, "Fast")
+	class, ok := classes[name]
+	if !ok {
+		return fmt.Errorf("unsupported tokenizer_class %.40q", name)
+	}
+	if c.inputNames == nil && name != "" && !class.hasTokenTypes {
+		c.inputNames = []string{}
 	}
 	s.Truncation.Direction = cmp.Or(c.truncationSide, s.Truncation.Direction)
+	c.addListedTokens(s)
+	c.addSpecialTokens(s, class.usualTokens, idLimit)
+	if class.rebuild == nil {
+		return nil
+	}
+	return class.rebuild(c, s)
+}
+
+// addListedTokens adds the tokens that come with ids.
+func (c *config) addListedTokens(s *spec) {
 	for _, id := range slices.Sorted(maps.Keys(c.byID)) {
 		token := c.byID[id]
 		token.ID = id
 		s.AddedTokens = append(s.AddedTokens, token)
 	}
-	// A special token is never split, and gets the next id if it has none.
-	added, next := map[string]bool{"": true}, len(s.Model.Vocab)
-	for _, token := range s.AddedTokens {
-		added[token.Content], next = true, max(next, token.ID+1)
-	}
-	for _, token := range append(c.named[:], c.extra...) {
-		if added[token.Content] {
-			continue
-		}
-		if id, ok := s.Model.Vocab[token.Content]; ok || token.ID == 0 {
-			if token.ID = id; !ok {
-				token.ID, next = next, next+1
-			}
-		}
-		token.Special = true
-		if added[token.Content] = true; token.ID < vocabularySize {
+	listed, special := contents(s.AddedTokens), contents(c.specials())
+	byID := func(a, b string) int { return cmp.Or(cmp.Compare(c.olderIDs[a], c.olderIDs[b]), strings.Compare(a, b)) }
+	for _, content := range slices.SortedFunc(maps.Keys(c.olderIDs), byID) {
+		if !listed[content] {
+			token := addedToken{ID: c.olderIDs[content], Content: content, Special: special[content], Normalized: !special[content]}
 			s.AddedTokens = append(s.AddedTokens, token)
 		}
 	}
 }
 
+// addSpecialTokens adds those that are only named. One that would get an id past the model's, such as a padding token, is left out.
+func (c *config) addSpecialTokens(s *spec, usual map[string]string, idLimit int) {
+	listed := numberAddedTokens(s.AddedTokens, &s.Model.Vocab)
+	next := len(s.Model.Vocab.ids)
+	for _, id := range listed {
+		next = max(next, int(id)+1)
+	}
+	exists := func(content string) bool {
+		_, inVocabulary := s.Model.Vocab.ids[content]
+		_, isListed := listed[content]
+		return inVocabulary || isListed
+	}
+	for name, content := range usual {
+		if _, given := c.named[name]; !given && exists(content) {
+			c.named[name] = addedToken{Content: content}
+		}
+	}
+	specials := c.specials()
+	for _, token := range specials {
+		if _, isListed := listed[token.Content]; isListed || token.Content == "" {
+			continue
+		}
+		if !exists(token.Content) {
+			next++
+			if next > idLimit {
+				continue
+			}
+		}
+		token.ID, listed[token.Content] = 0, 0 // numberAddedTokens will give the id
+		s.AddedTokens = append(s.AddedTokens, token)
+	}
+	special := contents(specials)
+	for i := range s.AddedTokens {
+		token := &s.AddedTokens[i]
+		token.Special = token.Special || special[token.Content]
+	}
+}
+
+var usualNames = []string{"bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token"}
+
+// specials lists the special tokens in the order in which transformers gives them ids.
+func (c *config) specials() (tokens []addedToken) {
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(c.named)), func(name string) bool { return slices.Contains(usualNames, name) })
+	for _, name := range slices.Concat(usualNames, others) {
+		tokens = append(tokens, c.named[name])
+	}
+	return append(tokens, c.extra.unnamed...)
+}
+
+func contents(tokens []addedToken) map[string]bool {
+	set := map[string]bool{}
+	for _, token := range tokens {
+		set[token.Content] = true
+	}
+	return set
+}
+
 func (c *config) specialTokens() map[string]string {
 	tokens := map[string]string{}
-	for i, token := range c.named {
+	for name, token := range c.named {
 		if token.Content != "" {
-			tokens[specialNames[i]] = token.Content
+			tokens[name] = token.Content
 		}
 	}
 	return tokens
 }
 
-// template is a text, or the one named "default" in a list.
-type template string
+// templates is one text, or a list of templates with names.
+type templates struct{ usual, withTools string }
 
-func (t *template) UnmarshalJSON(data []byte) error {
+func (t *templates) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		return json.Unmarshal(data, &t.usual)
+	}
 	var list []struct{ Name, Template string }
-	if json.Unmarshal(data, &list) != nil {
-		return json.Unmarshal(data, (*string)(t))
+	if err := json.Unmarshal(data, &list); err != nil {
+		return err
 	}
 	for _, each := range list {
-		if each.Name == "default" {
-			*t = template(each.Template)
-			return nil
+		switch each.Name {
+		case "default":
+			t.usual = each.Template
+		case "tool_use":
+			t.withTools = each.Template
 		}
 	}
-	return errors.New(`no template is named "default"`)
+	if t.usual == "" {
+		return errors.New(`no template is named "default"`)
+	}
+	return nil
 }
 
 // specialList gathers tokens from lists, and from objects that give them names.
-type specialList []addedToken
+type specialList struct {
+	named   map[string]addedToken
+	unnamed []addedToken
+}
 
 func (l *specialList) UnmarshalJSON(data []byte) error {
-	var named map[string]addedToken
-	if json.Unmarshal(data, &named) == nil {
-		for _, name := range slices.Sorted(maps.Keys(named)) {
-			*l = append(*l, named[name])
-		}
-		return nil
+	if data[0] == '{' {
+		return json.Unmarshal(data, &l.named)
 	}
 	var list []addedToken
 	err := json.Unmarshal(data, &list)
-	*l = append(*l, list...)
+	l.unnamed = append(l.unnamed, list...)
 	return err
 }

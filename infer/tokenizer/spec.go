@@ -1,118 +1,150 @@
 package tokenizer
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 )
 
-// spec is the part of tokenizer.json that decides the ids.
+// A spec is a tokenizer.json. Its padding and the rest of its truncation change no ids: callers say what they want.
 type spec struct {
 	AddedTokens   []addedToken `json:"added_tokens"`
-	Normalizer    normalizerSpec
-	PreTokenizer  preTokenizerSpec  `json:"pre_tokenizer"`
-	PostProcessor postProcessorSpec `json:"post_processor"`
+	Normalizer    step
+	PreTokenizer  step `json:"pre_tokenizer"`
 	Model         modelSpec
-	Decoder       struct{ Type string }
+	PostProcessor step `json:"post_processor"`
+	Decoder       step
 	Truncation    struct{ Direction string }
-
-	prefix, suffix []int // around every text, for a file that has no post-processor
 }
 
 type addedToken struct {
-	ID                         int
-	Content                    string
-	SingleWord                 bool `json:"single_word"`
-	LStrip, RStrip, Normalized bool
-	Special                    bool
+	ID                                  int32
+	Content                             string
+	SingleWord                          bool `json:"single_word"`
+	LStrip, RStrip, Normalized, Special bool
 }
 
 // UnmarshalJSON takes a bare text too.
 func (a *addedToken) UnmarshalJSON(data []byte) error {
 	type fields addedToken
-	if *a = (addedToken{}); data[0] == '"' {
+	*a = addedToken{}
+	if data[0] == '"' {
 		return json.Unmarshal(data, &a.Content)
 	}
 	return json.Unmarshal(data, (*fields)(a))
 }
 
-type normalizerSpec struct {
-	Type         string
-	CleanText    bool  `json:"clean_text"`
-	ChineseChars bool  `json:"handle_chinese_chars"`
-	StripAccents *bool `json:"strip_accents"` // null follows Lowercase
-	Lowercase    bool
-}
+// A step is a normalizer, a pre-tokenizer, a post-processor or a decoder. Its type says which options it reads.
+type step struct {
+	Type string
 
-type preTokenizerSpec struct {
-	Type             string
-	Steps            []preTokenizerSpec `json:"pretokenizers"`
-	IndividualDigits bool               `json:"individual_digits"`
-	AddPrefixSpace   bool               `json:"add_prefix_space"`
-	UseRegex         *bool              `json:"use_regex"`
-	Pattern          struct{ Regex string }
+	// The steps of a Sequence, under the name for their kind. They stay JSON until they are counted.
+	Normalizers, PreTokenizers, Processors, Decoders json.RawMessage
+	members                                          []step // of a Sequence that was made here
+
+	// Normalizers.
+	CleanText    *bool  `json:"clean_text"`
+	ChineseChars *bool  `json:"handle_chinese_chars"`
+	StripAccents *bool  `json:"strip_accents"` // null follows Lowercase
+	StripLeft    bool   `json:"strip_left"`
+	StripRight   bool   `json:"strip_right"`
+	CharacterMap []byte `json:"precompiled_charsmap"`
+	Lowercase    *bool
+	Prepend      string
+	Pattern      pattern
+	Content      string
+
+	// Pre-tokenizers.
+	IndividualDigits bool   `json:"individual_digits"`
+	AddPrefixSpace   *bool  `json:"add_prefix_space"`
+	UseRegex         *bool  `json:"use_regex"`
+	PrependScheme    string `json:"prepend_scheme"`
+	Replacement      string
+	Delimiter        string
 	Behavior         string
+	Split            *bool
 	Invert           bool
+
+	// Post-processors.
+	Single, Pair []struct{ SpecialToken, Sequence *templateItem }
+	Specials     map[string]struct{ IDs []int32 } `json:"special_tokens"`
+	CLS, SEP     *numberedToken
+
+	// Decoders.
+	Prefix      string
+	Cleanup     bool
+	Start, Stop int
 }
 
-// String lists the steps, each with any option that departs from the supported ones.
-func (p preTokenizerSpec) String() string {
-	switch {
-	case p.Type == "Sequence":
-		return strings.Trim(fmt.Sprint(p.Steps), "[]")
-	case p.Type == "Digits" && !p.IndividualDigits:
-		return "Digits(grouped)"
-	case p.Type == "Split" && (p.Behavior != "Isolated" || p.Invert):
-		return fmt.Sprintf("Split(%s, invert %t)", p.Behavior, p.Invert)
-	case p.Type == "Split":
-		return "Split(" + p.Pattern.Regex + ")"
-	case p.AddPrefixSpace:
-		return p.Type + "(add_prefix_space)"
-	case p.UseRegex != nil && !*p.UseRegex:
-		return p.Type + "(no regex)"
-	}
-	return p.Type
-}
-
-type postProcessorSpec struct {
-	Type     string
-	Steps    []postProcessorSpec `json:"processors"`
-	Single   []struct{ SpecialToken, Sequence *templateItem }
-	Specials map[string]struct{ IDs []int } `json:"special_tokens"`
-}
+type pattern struct{ String, Regex string }
 
 type templateItem struct {
-	ID      string
-	Segment int `json:"type_id"`
+	ID     string
+	TypeID int `json:"type_id"`
 }
 
-// frame returns the ids that go before and after every text.
-func (p postProcessorSpec) frame() (prefix, suffix []int, err error) {
-	if !slices.Contains([]string{"", "ByteLevel", "Sequence", "TemplateProcessing"}, p.Type) {
-		return nil, nil, fmt.Errorf("unsupported post-processor %q", p.Type)
+// A numberedToken is ["[SEP]", 102].
+type numberedToken struct{ id int32 }
+
+func (n *numberedToken) UnmarshalJSON(data []byte) error {
+	return json.Unmarshal(data, &[2]any{new(string), &n.id})
+}
+
+func sequence(steps ...step) step { return step{Type: "Sequence", members: steps} }
+
+// valueOr reads an option that a file may leave out.
+func valueOr(option *bool, usual bool) bool {
+	if option == nil {
+		return usual
 	}
-	for _, step := range p.Steps {
-		before, after, err := step.frame()
+	return *option
+}
+
+// flatten lists the steps in order, without the sequences around them.
+func (s step) flatten() (steps []step, err error) {
+	seen := 0
+	var visit func(s step) error
+	visit = func(s step) error {
+		members, err := s.readMembers(mostSteps - seen)
 		if err != nil {
-			return nil, nil, err
+			return err
 		}
-		prefix, suffix = append(before, prefix...), append(suffix, after...)
-	}
-	side := &prefix
-	for _, item := range p.Single {
-		switch either := cmp.Or(item.SpecialToken, item.Sequence); {
-		case either == nil || either.Segment != 0 || item.Sequence != nil && side == &suffix:
-			return nil, nil, errors.New("unsupported post-processor: it repeats the text, or has a type_id other than 0")
-		case item.Sequence != nil:
-			side = &suffix
-		default:
-			*side = append(*side, p.Specials[either.ID].IDs...)
+		seen += len(members)
+		switch {
+		case s.Type == "" && (s.Lowercase != nil || s.Single != nil || s.SEP != nil || s.Pattern != pattern{} || members != nil):
+			return errors.New("a step has no type")
+		case s.Type != "Sequence" && s.Type != "":
+			steps = append(steps, s)
+			return nil
 		}
+		for _, member := range members {
+			if err := visit(member); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
-	return prefix, suffix, nil
+	return steps, visit(s)
+}
+
+func (s step) readMembers(most int) ([]step, error) {
+	for _, data := range []json.RawMessage{s.Normalizers, s.PreTokenizers, s.Processors, s.Decoders} {
+		if data == nil {
+			continue
+		}
+		var counted []struct{}
+		if err := json.Unmarshal(data, &counted); err != nil {
+			return nil, err
+		}
+		if len(counted) > most {
+			return nil, fmt.Errorf("a Sequence passes the limit of %d steps", mostSteps)
+		}
+		var members []step
+		err := json.Unmarshal(data, &members)
+		return members, err
+	}
+	return s.members, nil
 }
 
 type modelSpec struct {
@@ -120,6 +152,7 @@ type modelSpec struct {
 	Vocab        vocabulary
 	Merges       []merge
 	Unknown      string `json:"unk_token"`
+	UnknownID    *int32 `json:"unk_id"`
 	Continuation string `json:"continuing_subword_prefix"`
 	EndOfWord    string `json:"end_of_word_suffix"`
 	MaxWordChars int    `json:"max_input_chars_per_word"`
@@ -127,10 +160,12 @@ type modelSpec struct {
 	ByteFallback bool   `json:"byte_fallback"`
 	FuseUnknown  bool   `json:"fuse_unk"`
 	Dropout      float64
+
+	mergeRanks []int32 // if merges can tie; otherwise a merge's place is its rank
 }
 
 // kind is the model's type, which older files leave out.
-func (m modelSpec) kind() string {
+func (m *modelSpec) kind() string {
 	switch {
 	case m.Type != "":
 		return m.Type
@@ -138,18 +173,56 @@ func (m modelSpec) kind() string {
 		return "BPE"
 	case m.MaxWordChars > 0:
 		return "WordPiece"
+	case m.Vocab.pieces != nil:
+		return "Unigram"
 	}
-	return ""
+	return "WordLevel"
 }
 
-type vocabulary map[string]int
-
-// UnmarshalJSON skips a Unigram model's list, so that the error can name the model's type.
-func (v *vocabulary) UnmarshalJSON(data []byte) error {
-	if data[0] == '[' {
-		return nil
+func newModel(m *modelSpec) (stage, error) {
+	if len(m.Continuation) > longestAffix || len(m.EndOfWord) > longestAffix {
+		return nil, fmt.Errorf("continuing_subword_prefix or end_of_word_suffix passes the limit of %d bytes", longestAffix)
 	}
-	return json.Unmarshal(data, (*map[string]int)(v))
+	switch m.kind() {
+	case "BPE":
+		return newBPE(m)
+	case "WordPiece":
+		return newWordPiece(m)
+	case "Unigram":
+		return newUnigram(m)
+	}
+	return nil, fmt.Errorf("unsupported model %.40q; only BPE, WordPiece and Unigram work", m.kind())
+}
+
+const longestAffix = 64
+
+// A vocabulary is an object of ids, or Unigram's list of pieces.
+type vocabulary struct {
+	ids    map[string]int32
+	pieces []piece
+}
+
+func (v *vocabulary) UnmarshalJSON(data []byte) error {
+	*v = vocabulary{}
+	if data[0] != '[' {
+		return json.Unmarshal(data, &v.ids)
+	}
+	err := json.Unmarshal(data, &v.pieces)
+	v.ids = make(map[string]int32, len(v.pieces))
+	for id, p := range v.pieces {
+		v.ids[p.text] = int32(id)
+	}
+	return err
+}
+
+// A piece is ["▁the", -5.2]: a token with the logarithm of its probability.
+type piece struct {
+	text  string
+	score float64
+}
+
+func (p *piece) UnmarshalJSON(data []byte) error {
+	return json.Unmarshal(data, &[2]any{&p.text, &p.score})
 }
 
 type merge [2]string

@@ -26,7 +26,6 @@ func newWords(t testing.TB, template any) *tokenizer.Tokenizer {
 	for c := range 128 {
 		vocabulary[string(rune(c))] = c
 	}
-	vocabulary["Ġ"] = 32
 	var added []any
 	for i, token := range []string{"<s>", "<|end|>", "<|user|>", "<think>", "STOP"} {
 		added = append(added, map[string]any{"id": startID + i, "content": token, "special": token != "<think>"})

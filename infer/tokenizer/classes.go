@@ -1,0 +1,134 @@
+package tokenizer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// A tokenizerClass is what one of transformers' classes does beyond tokenizer.json.
+// Most rebuild some steps from tokenizer_config.json, whatever tokenizer.json says.
+type tokenizerClass struct {
+	usualTokens   map[string]string // unless the settings name others
+	hasTokenTypes bool
+	rebuild       func(c *config, s *spec) error
+}
+
+var (
+	bertTokens    = map[string]string{"unk_token": "[UNK]", "sep_token": "[SEP]", "pad_token": "[PAD]", "cls_token": "[CLS]", "mask_token": "[MASK]"}
+	llamaTokens   = map[string]string{"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"}
+	gpt2Tokens    = map[string]string{"bos_token": endOfText, "eos_token": endOfText, "unk_token": endOfText}
+	qwen2Tokens   = map[string]string{"eos_token": endOfText, "unk_token": endOfText, "pad_token": endOfText}
+	robertaTokens = map[string]string{
+		"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "sep_token": "</s>", "pad_token": "<pad>", "cls_token": "<s>",
+		"mask_token": "<mask>",
+	}
+)
+
+const endOfText = "<|endoftext|>"
+
+// classes has those that work, without "Fast".
+var classes = map[string]tokenizerClass{
+	"":                    {rebuild: (*config).adjustUnnamed},
+	"PreTrainedTokenizer": {},
+	"TokenizersBackend":   {},
+	"BertTokenizer":       {bertTokens, true, (*config).rebuildBert},
+	"ElectraTokenizer":    {bertTokens, true, (*config).rebuildBert},
+	"DistilBertTokenizer": {bertTokens, false, (*config).rebuildBert},
+	"MPNetTokenizer":      {robertaTokens, false, (*config).rebuildMPNet},
+	"RobertaTokenizer":    {robertaTokens, false, (*config).rebuildRoberta},
+	"XLMRobertaTokenizer": {robertaTokens, false, (*config).rebuildXLMRoberta},
+	"GPT2Tokenizer":       {gpt2Tokens, false, (*config).setPrefixSpace},
+	"Qwen2Tokenizer":      {qwen2Tokens, false, (*config).setPrefixSpace},
+	"LlamaTokenizer":      {llamaTokens, false, (*config).rebuildLlama},
+}
+
+// adjustUnnamed is for settings that name no class, which transformers then takes from the model's type.
+// Only what they state is laid over tokenizer.json.
+func (c *config) adjustUnnamed(s *spec) error {
+	if n := &s.Normalizer; n.Type == "BertNormalizer" {
+		n.Lowercase = cmp.Or(c.lowercase, n.Lowercase)
+		n.ChineseChars = cmp.Or(c.chinese, n.ChineseChars)
+		n.StripAccents = cmp.Or(c.stripAccents, n.StripAccents)
+	}
+	if c.addPrefixSpace == nil {
+		return nil
+	}
+	return c.setPrefixSpace(s)
+}
+
+func (c *config) rebuildBert(s *spec) error {
+	s.Normalizer = step{Type: "BertNormalizer", Lowercase: c.lowercase, ChineseChars: c.chinese, StripAccents: c.stripAccents}
+	s.PreTokenizer = step{Type: "BertPreTokenizer"}
+	return c.setFrame(s, "BertProcessing", "cls_token", "sep_token")
+}
+
+func (c *config) rebuildMPNet(s *spec) error {
+	err := c.rebuildBert(s)
+	s.PostProcessor.Type = "RobertaProcessing"
+	return err
+}
+
+func (c *config) rebuildRoberta(s *spec) error {
+	s.Normalizer = step{}
+	s.PreTokenizer = step{Type: "ByteLevel", AddPrefixSpace: c.addPrefixSpace}
+	return c.setFrame(s, "RobertaProcessing", "cls_token", "sep_token")
+}
+
+func (c *config) rebuildXLMRoberta(s *spec) error {
+	steps, err := s.Normalizer.flatten()
+	if err != nil {
+		return err
+	}
+	s.Normalizer = sequence(slices.DeleteFunc(steps, func(s step) bool { return s.Type != "Precompiled" })...)
+	s.Decoder = step{Type: "Metaspace", Replacement: spaceSign, AddPrefixSpace: c.addPrefixSpace}
+	s.PreTokenizer = sequence(step{Type: "WhitespaceSplit"}, s.Decoder)
+	return c.setFrame(s, "RobertaProcessing", "bos_token", "eos_token")
+}
+
+const spaceSign = "▁"
+
+// rebuildLlama is for SentencePiece's vocabularies. Some byte-level ones name this class too, and keep their steps.
+func (c *config) rebuildLlama(s *spec) error {
+	if !s.Model.ByteFallback {
+		return nil
+	}
+	s.Normalizer = step{}
+	s.PreTokenizer = step{Type: "Metaspace", Replacement: spaceSign, AddPrefixSpace: c.addPrefixSpace, Split: new(false)}
+	if !valueOr(c.legacy, false) {
+		s.PreTokenizer.PrependScheme = "first"
+	}
+	s.Decoder = sentencePieceDecoder(valueOr(c.addPrefixSpace, true))
+	return nil
+}
+
+func sentencePieceDecoder(dropsFirstSpace bool) step {
+	steps := []step{{Type: "Replace", Pattern: pattern{String: spaceSign}, Content: " "}, {Type: "ByteFallback"}, {Type: "Fuse"}}
+	if dropsFirstSpace {
+		steps = append(steps, step{Type: "Strip", Content: " ", Start: 1})
+	}
+	return sequence(steps...)
+}
+
+// setPrefixSpace keeps the other steps of tokenizer.json, with which the model was trained, though transformers 5 drops them.
+func (c *config) setPrefixSpace(s *spec) error {
+	steps, err := s.PreTokenizer.flatten()
+	for i := range steps {
+		if steps[i].Type == "ByteLevel" {
+			steps[i].AddPrefixSpace = c.addPrefixSpace
+		}
+	}
+	s.PreTokenizer = sequence(steps...)
+	return err
+}
+
+func (c *config) setFrame(s *spec, kind, opening, closing string) error {
+	ids := numberAddedTokens(s.AddedTokens, &s.Model.Vocab)
+	for _, name := range []string{opening, closing} {
+		if _, ok := ids[c.named[name].Content]; !ok {
+			return fmt.Errorf("the %s of a %s is missing, or is not in the vocabulary", name, c.class)
+		}
+	}
+	s.PostProcessor = step{Type: kind, CLS: &numberedToken{ids[c.named[opening].Content]}, SEP: &numberedToken{ids[c.named[closing].Content]}}
+	return nil
+}

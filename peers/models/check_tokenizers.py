@@ -1,0 +1,122 @@
+"""Check infer/tokenizer's ids against Python's tokenizers, transformers and llama.cpp.
+
+Name some of the checks to run only those: tiny, files, folders, gguf, characters.
+"""
+
+import json
+import sys
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+import gguf_files
+import tiny_tokenizers
+import tokenizers
+import transformers
+from common import Checks
+from tokenizing import MODELS, Tokenize, awkward_texts, built_tokenize, files_of
+
+TEXTS = awkward_texts(3000)
+PAIRS = list(zip(TEXTS[:400], reversed(TEXTS), strict=False))
+PAIR_LIMITS = 0, 31, 64
+GGUF_VOCABULARIES = "gpt-2", "llama-bpe", "qwen2", "refact", "starcoder", "llama-spm"
+
+
+def compare(checks: Checks, what: str, inputs: Any, got: Any, want: Any) -> None:
+    triples = zip(inputs, got, want, strict=True)
+    wrong = sorted((t for t in triples if t[1] != t[2]), key=lambda t: len(t[0]))
+    example = f", {len(wrong)} wrong, such as {wrong[0]!a:.600}" if wrong else ""
+    checks.expect(not wrong, f"{what}: {len(inputs)} inputs{example}")
+
+
+def read(file: Path) -> Any:
+    tokenizer: Any = tokenizers.Tokenizer.from_file(str(file))
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return tokenizer
+
+
+def ids_of(tokenizer: Any, inputs: list[str]) -> list[list[int]]:
+    return [tokenizer.encode(text).ids for text in inputs]
+
+
+def check_tiny(checks: Checks, tokenize: Tokenize) -> None:
+    file, pool = tokenize.folder / "tokenizer.json", "".join(tiny_tokenizers.TEXTS)
+    inputs = [pool[i % 170 :][: i % 23] + text[:20] for i, text in enumerate(TEXTS)]
+    for i, contents in enumerate(tiny_tokenizers.whole_files()):
+        file.write_text(json.dumps(contents))
+        got = tokenize(file, inputs, "encode")
+        compare(checks, f"tiny tokenizer {i}", inputs, got, ids_of(read(file), inputs))
+
+
+def check_files(checks: Checks, tokenize: Tokenize) -> None:
+    """A tokenizer.json alone, against the tokenizers library."""
+    for model in [*MODELS, "google-t5/t5-small"]:
+        file = files_of(model) / "tokenizer.json"
+        tokenizer = read(file)
+        want = ids_of(tokenizer, TEXTS)
+        compare(checks, f"{model} ids", TEXTS, tokenize(file, TEXTS, "encode"), want)
+        decoded = tokenizer.decode_batch(want, skip_special_tokens=False)
+        got = tokenize(file, want, "decode")
+        compare(checks, f"{model} decoded", TEXTS, got, decoded)
+
+
+def check_folders(checks: Checks, tokenize: Tokenize) -> None:
+    """A model's folder, against transformers."""
+    for model in MODELS:
+        folder = files_of(model)
+        # AutoTokenizer drops the step with which SmolLM2 was trained to split digits.
+        plain = "SmolLM2" in model
+        kind: Any = transformers.TokenizersBackend if plain else transformers.AutoTokenizer
+        tokenizer = kind.from_pretrained(folder)
+        got = tokenize(folder, TEXTS, "encode")
+        compare(checks, f"{model} folder", TEXTS, got, tokenizer(TEXTS).input_ids)
+        for limit in PAIR_LIMITS if not plain and "gpt2" not in model else ():
+            want = []
+            for pair in PAIRS:
+                both = tokenizer([pair], truncation=limit > 0, max_length=limit or None)
+                ids = both.input_ids[0]
+                want.append([ids, both.get("token_type_ids", [[0] * len(ids)])[0]])
+            got = tokenize(folder, PAIRS, "pair", limit)
+            compare(checks, f"{model} pairs, limit {limit}", PAIRS, got, want)
+
+
+def check_gguf(checks: Checks, tokenize: Tokenize) -> None:
+    """llama.cpp's test vocabularies come with texts, and Python's ids of them."""
+    for name in GGUF_VOCABULARIES:
+        file = gguf_files.source() / f"models/ggml-vocab-{name}.gguf"
+        cases = Path(f"{file}.inp").read_bytes().decode()
+        inputs = cases.split("\n__ggml_vocab_test__\n")[:-1]
+        lines = Path(f"{file}.out").read_text().splitlines()
+        want = [[int(word) for word in line.split()] for line in lines]
+        compare(checks, file.name, inputs, tokenize(file, inputs, "plain"), want)
+
+
+def check_characters(checks: Checks, tokenize: Tokenize) -> None:
+    """Each character that this Python's Unicode has, between letters and by a mark."""
+    every = map(chr, range(0x20000))
+    known = [c for c in every if unicodedata.category(c) not in ("Cn", "Cs", "Co")]
+    inputs = [f"a{c}b {c}\u0301\u0323" for c in known]
+    files = {MODELS[i]: files_of(MODELS[i]) / "tokenizer.json" for i in (0, 2, 4, 8)}
+    for contents in tiny_tokenizers.whole_files():
+        kind = contents.get("normalizer", {}).get("type")
+        if kind in ("NFC", "NFKD", "StripAccents", "Lowercase"):
+            files[kind] = tokenize.folder / f"{kind}.json"
+            files[kind].write_text(json.dumps(contents))
+    for name, file in files.items():
+        got, want = tokenize(file, inputs, "encode"), ids_of(read(file), inputs)
+        compare(checks, f"{name} characters", inputs, got, want)
+
+
+def main() -> None:
+    every = check_tiny, check_files, check_folders, check_gguf, check_characters
+    by_name = {check.__name__.removeprefix("check_"): check for check in every}
+    checks = Checks()
+    with built_tokenize() as tokenize:
+        for name in sys.argv[1:] or by_name:
+            by_name[name](checks, tokenize)
+    checks.exit()
+
+
+if __name__ == "__main__":
+    main()
