@@ -18,6 +18,8 @@ type bench struct {
 	headline string  // the work's label in the chart, if it is there
 	amount   float64 // operations or bytes in one call, if a rate is worth printing
 	rateUnit string  // of amount per nanosecond
+
+	remark func() string // printed after the ratios, if set; valid after the rounds
 }
 
 // A peer is something that hilo is held against.

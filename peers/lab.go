@@ -67,6 +67,9 @@ func (l *lab) measure(w work, rounds int, bests []float64) result {
 	}
 	b.race(rounds)
 	r := result{work: w, hilo: b.subject.best, headline: b.headline, amount: b.amount, rateUnit: b.rateUnit}
+	if b.remark != nil {
+		r.remark = b.remark()
+	}
 	for _, t := range b.timers {
 		r.bests = append(r.bests, t.best)
 	}

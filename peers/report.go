@@ -24,6 +24,7 @@ type result struct {
 	headline string
 	amount   float64
 	rateUnit string
+	remark   string
 }
 
 type ratio struct {
@@ -59,13 +60,17 @@ func threeDigits(x float64) string {
 	return fmt.Sprintf("%.2f", x)
 }
 
-// formatTime adds the rate where the work has one.
-func (r result) formatTime(nanoseconds float64) string {
+func formatTime(nanoseconds float64) string {
 	t, units := nanoseconds, []string{"ns", "µs", "ms", "s"}
 	for t >= 999.5 && len(units) > 1 {
 		t, units = t/1000, units[1:]
 	}
-	text := threeDigits(t) + " " + units[0]
+	return threeDigits(t) + " " + units[0]
+}
+
+// formatTime adds the rate where the work has one.
+func (r result) formatTime(nanoseconds float64) string {
+	text := formatTime(nanoseconds)
 	if r.amount > 0 {
 		text += fmt.Sprintf(" (%s %s)", threeDigits(r.amount/nanoseconds), r.rateUnit)
 	}
@@ -112,6 +117,9 @@ func (r report) table() string {
 			} else if ratio.missed() {
 				verdict = "MISSED"
 			}
+			if result.remark != "" {
+				verdict += "; " + result.remark
+			}
 			fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", lead, ratio.peer, time, speedup, target, verdict)
 			lead = "\t"
 		}
@@ -133,6 +141,9 @@ func (r report) markdown() string {
 		var cells []string
 		for _, ratio := range result.ratios {
 			cells = append(cells, ratio.markdown())
+		}
+		if result.remark != "" {
+			cells = append(cells, result.remark)
 		}
 		fmt.Fprintf(&text, "| %s | %s | %s |\n", result.name, result.formatTime(result.hilo), strings.Join(cells, ", "))
 	}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -30,6 +31,13 @@ func startChild(cmd *exec.Cmd, arena *os.File) error {
 
 func suspend(p *os.Process) error { return p.Signal(syscall.SIGSTOP) }
 func resume(p *os.Process) error  { return p.Signal(syscall.SIGCONT) }
+
+// processTime is the CPU time of all threads.
+func processTime() (time.Duration, error) {
+	var t unix.Timespec
+	err := unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &t)
+	return time.Duration(t.Nano()), err
+}
 
 // holdToCore confines the threads to one of the allowed cores, counted round and round, until
 // release is called. A failure costs only steadiness, so it is ignored.

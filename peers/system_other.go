@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"time"
 )
 
 var errNeedsLinux = errors.New("C and Python peers need Linux")
@@ -16,5 +17,7 @@ func mapArena(size int) (*os.File, []byte, error) { return nil, make([]byte, siz
 func startChild(*exec.Cmd, *os.File) error { return errNeedsLinux }
 func suspend(*os.Process) error            { return errNeedsLinux }
 func resume(*os.Process) error             { return errNeedsLinux }
+
+func processTime() (time.Duration, error) { return 0, errors.New("CPU time needs Linux") }
 
 func holdToCore([]int, int) (release func()) { return func() {} }

@@ -15,7 +15,7 @@ import (
 // A ratio means nothing if the peer did other work, so each one that writes the buffer "dst" must
 // leave there about what hilo does.
 func TestPeersDoTheSameWork(t *testing.T) {
-	large := regexp.MustCompile(`GC wait|MB|GB|8192|1024|causal 2048|Nearest`)
+	large := regexp.MustCompile(`GC wait|MB|GB|8192|1024|causal 2048|Nearest|4096 x 4096|32768|64 products|small call`)
 	for _, w := range matching(regexp.MustCompile("")) {
 		t.Run(w.path(), func(t *testing.T) {
 			if testing.Short() && large.MatchString(w.name) {

@@ -1,6 +1,8 @@
 package attention
 
 import (
+	"unsafe"
+
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/pool"
 )
@@ -104,17 +106,19 @@ func (c *Call[W]) queriesPerTask(s *Sequence, wanted int) int {
 }
 
 // headsPerTask gives a task of few queries several heads, so that it reads longer stretches of the cache.
-// It takes fewer only if the runs of keys alone would leave workers idle.
+// Short stretches of a long cache take up to twice the time, so there the runs of keys make most of the tasks.
 func (c *Call[W]) headsPerTask(s *Sequence, queries, wanted int) int {
-	heads := min(mostRows/(queries*c.group), widestStretch/max(c.dim, c.valueDim, 1))
+	const fewRuns, manyRuns = 4, 16
+	dim := max(c.dim, c.valueDim, 1)
+	heads := min(mostRows/(queries*c.group), widestStretch/dim)
 	first, end := c.Seen(s, s.Queries-1)
-	runs, workers := max((end-first)/keyRun, 1), min(wanted, c.team.Workers())
+	runs, workers := (end-first)/keyRun, min(wanted, c.team.Workers())
 	switch {
-	case runs >= 4*workers:
-	case runs < 4: // Such runs differ much in length.
+	case runs < fewRuns:
 		heads = min(heads, layout.CeilDiv(c.KVHeads, workers))
-	default:
-		heads = min(heads, layout.CeilDiv(c.KVHeads, layout.CeilDiv(2*workers, runs)))
+	case runs < min(manyRuns, 4*workers):
+		parts := layout.CeilDiv(4*workers, runs)
+		heads = min(heads, max(layout.CeilDiv(c.KVHeads, min(parts, workers)), longRow/dim/int(unsafe.Sizeof(W(0)))))
 	}
 	return max(heads, 1)
 }

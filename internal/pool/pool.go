@@ -28,6 +28,7 @@ type Pool struct {
 	queue queue
 	crew  crew
 
+	_       padding
 	callers atomic.Int64 // goroutines between Begin and End
 	pace    pace
 }

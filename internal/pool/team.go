@@ -3,6 +3,7 @@ package pool
 // Work is counted in the multiply-adds of a matrix product, of which a core does about 50 in a nanosecond.
 const (
 	worthHandingOver = 1 << 16 // to a helper that is awake
+	worthBalancing   = 1 << 18 // as a further task for each worker
 	worthWaking      = 3 << 20 // a helper that is asleep
 	longestTask      = 1 << 26 // A helper can turn to a newer call only between tasks.
 )
@@ -17,21 +18,21 @@ type Team struct {
 
 // Begin starts a call that has so much work to do. End must follow.
 func (p *Pool) Begin(work float64) Team {
-	if p == nil || work < 2*worthHandingOver {
+	if p == nil || !p.follows && p.size <= 1 || work < 2*worthHandingOver {
 		return Team{}
 	}
 	return p.begin(work)
 }
 
 func (p *Pool) begin(work float64) Team {
-	_, seats := p.measure()
-	if seats == 1 {
-		return Team{}
+	callers, seats := int(p.callers.Add(1)), int(p.processors.Load())
+	if callers == 1 || callers < seats { // A busy pool spares its calls the runtime's lock and the clock.
+		_, seats = p.measure()
+		if brisk := p.pace.start(); !brisk && !p.eager {
+			seats = int(max(min(float64(seats), work/worthWaking), 1))
+		}
 	}
-	share := max(seats/int(p.callers.Add(1)), 1)
-	if brisk := p.pace.start(); !brisk && !p.eager {
-		seats = int(max(min(float64(seats), work/worthWaking), 1))
-	}
+	share := max(int(p.processors.Load())/callers, 1)
 	workers := int(min(float64(min(share, seats)), work/worthHandingOver))
 	return Team{pool: p, work: work, helpers: workers - 1, seats: seats}
 }
@@ -44,8 +45,10 @@ func (t Team) End() {
 }
 
 func (p *Pool) end() {
-	p.pace.stop()
-	if p.callers.Add(-1) > 0 {
+	others := p.callers.Add(-1)
+	if others == 0 {
+		p.pace.stop()
+	} else if p.queue.board.Load()&allEntries != 0 {
 		p.recruit() // A processor has come free for the other calls.
 	}
 }
@@ -67,7 +70,7 @@ func (t Team) Shares(perWorker int) int {
 	if t.helpers == 0 {
 		return 1
 	}
-	return int(min(float64(t.Workers()*perWorker), t.work/worthHandingOver))
+	return max(t.Workers(), int(min(float64(t.Workers()*perWorker), t.work/worthBalancing)))
 }
 
 // Execute runs a job's tasks, from a copy that the helpers can reach.
