@@ -94,6 +94,7 @@ func (s *Scheduler) Run() {
 		s.finish(err, time.Since(start))
 		s.awaitAnswers(timer)
 	}
+	s.model = nil // lets its weights be collected
 }
 
 func (s *Scheduler) stopping() bool {

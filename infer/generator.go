@@ -1,0 +1,166 @@
+package infer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/hilo/hilo/infer/internal/chat"
+	"github.com/hilo/hilo/infer/internal/checkpoint"
+	"github.com/hilo/hilo/infer/internal/paged"
+	"github.com/hilo/hilo/infer/internal/schedule"
+	"github.com/hilo/hilo/infer/tokenizer"
+)
+
+// A Generator chats, or continues texts, with a Llama, Qwen2 or Qwen3 model. It is safe for concurrent use,
+// and computes concurrent requests together.
+type Generator struct {
+	config      decoderConfig
+	words       *tokenizer.Tokenizer
+	template    *chat.Template
+	templateErr error // A model whose template is absent or broken can still continue a text.
+	truncate    bool
+	capacity    int // the tokens that the cache holds
+
+	life      *lifetime
+	scheduler *schedule.Scheduler
+	freeCache func() error
+}
+
+// GeneratorInfo describes a Generator's model.
+type GeneratorInfo struct {
+	Context    int  // the most tokens in a prompt and its reply
+	Vocabulary int  // the number of token ids, and of logits
+	Chat       bool // the model has a chat template, and so takes Messages
+
+	// The sampling that the model's files suggest for a [Request]. A Temperature of 0 means that they suggest none.
+	Temperature float32
+	TopK        int
+	TopP        float32
+}
+
+// OpenGenerator loads a model: a name on Hugging Face, a folder, or a GGUF file. ctx governs only the loading.
+//
+// Options.CacheBytes defaults to the size of one full context, but to at least 1 GiB and at most 4 GiB.
+// That is a bound: the cache takes memory only as it fills.
+func OpenGenerator(ctx context.Context, name string, o Options) (*Generator, error) {
+	g := &Generator{truncate: o.Truncate, life: newLifetime(o.Pool)}
+	if err := g.open(ctx, name, o); err != nil {
+		g.life.close()
+		return nil, err
+	}
+	return g, nil
+}
+
+func (g *Generator) open(ctx context.Context, name string, o Options) error {
+	format, ok := paged.Formats[cmp.Or(o.Cache, "f16")]
+	if !ok {
+		return fmt.Errorf(`Options.Cache is %q, but must be "f16", "bf16" or "f32"`, o.Cache)
+	}
+	source, err := o.open(ctx, name, g.life.pool)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	if err := g.readSettings(ctx, source); err != nil {
+		return err
+	}
+	c := &g.config
+	shape := paged.Shape{Format: format, Layers: c.layers, Width: c.kvHeads * c.headDim}
+	pages, err := cachePages(shape, c.context, o.CacheBytes)
+	if err != nil {
+		return err
+	}
+
+	load, err := source.Weights(ctx)
+	if err != nil {
+		return err
+	}
+	model, err := loadLlama(load, c)
+	if err != nil {
+		return err
+	}
+	o.warnUnquantized(load)
+
+	cache, err := paged.NewStore(shape, pages)
+	if err != nil {
+		return fmt.Errorf("%w; set a smaller Options.CacheBytes", err)
+	}
+	g.capacity, g.freeCache = pages*paged.Rows, sync.OnceValue(cache.Close)
+	return g.start(newStep(model, cache, g.life.pool), pages)
+}
+
+// readSettings reads everything but the weights.
+func (g *Generator) readSettings(ctx context.Context, source *checkpoint.Source) (err error) {
+	if source.GGUF != nil {
+		g.config, err = readGGUFConfig(source.GGUF)
+	} else {
+		g.config, err = readDecoderConfig(ctx, source.Files)
+	}
+	if err != nil {
+		return err
+	}
+
+	bounds := tokenizer.Options{Vocabulary: g.config.vocabulary}
+	if source.GGUF != nil {
+		g.words, err = tokenizer.FromGGUF(source.GGUF, bounds)
+	} else {
+		g.words, err = tokenizer.Load(source.Files.FS(ctx), bounds)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", source.Name, err)
+	}
+	g.config.ends = slices.Concat(g.config.ends, g.words.Ends)
+
+	g.templateErr = errors.New("the model has no chat template, so a request needs a Prompt in place of Messages")
+	if g.words.ChatTemplate != "" {
+		g.template, g.templateErr = chat.New(g.words)
+	}
+	return nil
+}
+
+// cachePages turns Options.CacheBytes into a number of pages.
+func cachePages(shape paged.Shape, context int, limit int64) (int, error) {
+	contextPages := int64(paged.PagesFor(context))
+	if limit == 0 {
+		affordable := min(contextPages, 4<<30/shape.PageBytes())
+		limit = max(affordable*shape.PageBytes(), 1<<30)
+	}
+	pages := shape.MostPages(limit)
+	if pages < 1 {
+		return 0, fmt.Errorf("Options.CacheBytes is %d, and a page of %d tokens needs %d", limit, paged.Rows, shape.PageBytes())
+	}
+	// A full step of full contexts is more than anything can use.
+	return int(min(int64(pages), schedule.StepParts*contextPages)), nil
+}
+
+func (g *Generator) start(s *step, pages int) error {
+	if err := g.life.enter(); err != nil {
+		return err
+	}
+	g.scheduler = schedule.New(s.run, g.config.vocabulary, pages, g.life.closing)
+	go func() {
+		defer g.life.leave()
+		g.scheduler.Run()
+	}()
+	return nil
+}
+
+// Info describes the model.
+func (g *Generator) Info() GeneratorInfo {
+	c := &g.config
+	return GeneratorInfo{
+		Context: c.context, Vocabulary: c.vocabulary, Chat: g.words.ChatTemplate != "",
+		Temperature: c.suggested.Temperature, TopK: c.suggested.TopK, TopP: c.suggested.TopP,
+	}
+}
+
+// Close ends the requests that are running with [ErrClosed], and frees the cache. It waits for no reader,
+// so it may be called from inside a loop over [Generator.Generate], and again.
+func (g *Generator) Close() error {
+	g.life.close()
+	return g.freeCache()
+}
