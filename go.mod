@@ -3,7 +3,6 @@ module github.com/hilo/hilo
 go 1.26.0
 
 require (
-	github.com/ardanlabs/jinja v1.8.0
 	github.com/dlclark/regexp2/v2 v2.18.0
 	github.com/gpustack/gguf-parser-go v0.28.4
 	github.com/hashicorp/go-retryablehttp v0.7.8

@@ -1,79 +1,70 @@
 package main
 
 import (
+	"bufio"
 	"context"
+	"errors"
 	"fmt"
-	"runtime/metrics"
+	"io"
+	"slices"
 	"strings"
-	"time"
-
-	"github.com/ardanlabs/jinja"
 
 	"github.com/hilo/hilo/examples/internal/cli"
-	"github.com/hilo/hilo/examples/internal/tokenizer"
+	"github.com/hilo/hilo/infer"
 )
 
-// A template is a program, so it has limits. The longest in common use have 20 KB, and take a millisecond.
-const (
-	longestTemplate = 1 << 20
-	templateTime    = 5 * time.Second
-	templateMemory  = 200 << 20
-)
-
-// encodePrompt makes the prompt the user's turn in a conversation, if the model was tuned on those.
-func encodePrompt(ctx context.Context, words *tokenizer.Tokenizer, prompt string, raw bool) ([]int, error) {
-	if raw || words.Chat.Template == "" {
-		return words.Encode(prompt), nil
+// chat takes each line as a turn of the user's, until the input ends.
+func (s session) chat(ctx context.Context, input io.Reader) error {
+	if !s.Info().Chat {
+		return fmt.Errorf("%s has no chat template, so it needs a PROMPT to continue", s.model)
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	go enforceLimits(ctx, cancel, memoryInUse())
-	text, err := cli.Await(ctx, func() (string, error) { return render(words.Chat, prompt) })
-	if err != nil {
-		return nil, fmt.Errorf("the chat template failed: %w; write the turns yourself and pass -raw", err)
-	}
-	return words.EncodeBare(text), nil
-}
-
-// enforceLimits gives up on a template, which the library has no way to stop. The program then ends.
-func enforceLimits(ctx context.Context, cancel context.CancelCauseFunc, before uint64) {
-	for start := time.Now(); ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
-		if time.Since(start) > templateTime || memoryInUse() > before+templateMemory {
-			cancel(fmt.Errorf("it passed the limit of %v or %d bytes", templateTime, templateMemory))
+	fmt.Fprintln(s.stderr, "Type a message, or Ctrl-D to leave.")
+	lines := bufio.NewReader(input)
+	var turns []infer.Message
+	for {
+		fmt.Fprint(s.stderr, "> ")
+		line, readErr := cli.Await(ctx, func() (string, error) { return lines.ReadString('\n') })
+		if readErr != nil && !errors.Is(readErr, io.EOF) {
+			return readErr
+		}
+		if line = strings.TrimSpace(line); line != "" {
+			longer, err := s.takeTurn(ctx, turns, line)
+			switch {
+			case err == nil:
+				turns = longer
+			case ctx.Err() != nil:
+				return err
+			default: // One bad line shouldn't cost the conversation.
+				fmt.Fprintln(s.stderr, "generate:", err)
+			}
+		}
+		if readErr != nil {
+			fmt.Fprintln(s.stderr)
+			return nil
 		}
 	}
 }
 
-func memoryInUse() uint64 {
-	sample := []metrics.Sample{{Name: "/memory/classes/total:bytes"}}
-	metrics.Read(sample)
-	return sample[0].Value.Uint64()
-}
-
-// render gives the template what transformers' apply_chat_template does.
-func render(chat tokenizer.Chat, prompt string) (text string, err error) {
-	defer func() {
-		if failure := recover(); failure != nil {
-			err = fmt.Errorf("%v", failure)
+// takeTurn returns the conversation with the line and its reply.
+func (s session) takeTurn(ctx context.Context, turns []infer.Message, line string) ([]infer.Message, error) {
+	r, limit := s.request, s.Info().Context
+	r.Messages = append(slices.Clip(turns), infer.Message{Role: "user", Content: line})
+	for {
+		prompt, err := s.Encode(ctx, r)
+		if err != nil {
+			return nil, err
 		}
-	}()
-	if len(chat.Template) > longestTemplate {
-		return "", fmt.Errorf("it has %d bytes, and the limit is %d", len(chat.Template), longestTemplate)
+		if len(r.Messages) == 1 || len(prompt)+min(r.MaxTokens, limit/4) <= limit {
+			break
+		}
+		// What is left has to be computed again, so half of the exchanges go at once.
+		exchanges := len(r.Messages) / 2
+		r.Messages = r.Messages[2*((exchanges+1)/2):]
+		fmt.Fprintln(s.stderr, "note: the context is nearly full, so the oldest turns are left out")
 	}
-	template, err := jinja.Compile(strings.TrimSuffix(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(chat.Template), "\n"))
-	if err != nil {
-		return "", err
+	got, err := s.print(ctx, r)
+	if got.end == infer.EndMaxTokens {
+		fmt.Fprintf(s.stderr, "note: the reply was cut at %d tokens; -n allows more\n", r.MaxTokens)
 	}
-	variables := map[string]any{
-		"messages":              []any{map[string]any{"role": "user", "content": prompt}},
-		"add_generation_prompt": true, "tools": nil, "documents": nil,
-	}
-	for name, token := range chat.Tokens {
-		variables[name] = token
-	}
-	text, err = template.Render(variables)
-	if err == nil && (text == "" || len(text) > len(prompt)+longestTemplate) {
-		return "", fmt.Errorf("it gave %d bytes of text", len(text))
-	}
-	return text, err
+	return append(r.Messages, infer.Message{Role: "assistant", Content: got.text}), err
 }

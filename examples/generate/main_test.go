@@ -1,154 +1,178 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/hilo/hilo/examples/internal/modeltest"
-	"github.com/hilo/hilo/examples/internal/safetensors"
+	"github.com/hilo/hilo/infer"
 )
 
-const tinyAlphabet = "abcdefghijklmnopqrstuvwxyz0123456789Ġ"
-
-// tinyFiles describe the tiny model, with a character for each token and one change to its config.
-func tinyFiles(old, new string) map[string]string {
-	var vocabulary []string
-	for id, r := range []rune(tinyAlphabet) {
-		vocabulary = append(vocabulary, fmt.Sprintf(`"%c": %d`, r, id))
-	}
-	return map[string]string{
-		"config.json":    strings.Replace(tinyConfig, old, new, 1),
-		"tokenizer.json": `{"pre_tokenizer": {"type": "ByteLevel"}, "model": {"type": "BPE", "vocab": {` + strings.Join(vocabulary, ",") + `}}}`,
-	}
-}
-
-func tinyFolder(t *testing.T, old, new string) string {
-	return modeltest.Folder(t, tinyFiles(old, new), tinyTensors(safetensors.BF16))
-}
-
-func sample(t *testing.T, folder string, args ...string) string {
+// textFor returns up to 12 tokens after "hello".
+func textFor(t *testing.T, folder string, args ...string) string {
 	t.Helper()
-	return strings.TrimSuffix(modeltest.Output(t, run, append([]string{"-model", folder, "-n", "12", "-top-k", "99"}, args...)...), "\n")
+	return strings.TrimSuffix(modeltest.Output(t, run, append([]string{"-model", folder, "-n", "12", "hello"}, args...)...), "\n")
 }
 
-func TestTheSeedDecidesTheText(t *testing.T) {
-	folder := tinyFolder(t, "", "")
-	text := sample(t, folder, "hello", "-seed", "5", "-threads", "1")
-	if again := sample(t, folder, "hello", "-seed", "5", "-threads", "2"); len(text) != 12 || again != text {
-		t.Errorf("got %q, then %q", text, again)
+func TestEveryFlagForSamplingCounts(t *testing.T) {
+	folder := tinyFolder(t)
+	text := func(flags string) string { return textFor(t, folder, strings.Fields(flags)...) }
+	greedy := text("")
+	for flags, same := range map[string]string{
+		"-temperature 1.5": "-temperature 1.5 -top-k 37 -seed 1",
+		"-seed 7":          "-seed 7 -temperature 0.8 -threads 1",
+		"-top-p 0.9":       "-top-p 0.9 -top-k 99",
+		"-top-k 5":         "-top-k 5 -top-p 1",
+	} {
+		if got := text(flags); len(got) != 12 || got == greedy || got != text(same) || got == text(flags+" -seed 8") {
+			t.Errorf("%s gives %q, %s gives %q, and greedy choice %q", flags, got, same, text(same), greedy)
+		}
 	}
-	if sample(t, folder, "hello", "-seed", "6") == text {
-		t.Error("another seed gave the same text")
-	}
-}
-
-func TestTopPAloneSamples(t *testing.T) {
-	folder := tinyFolder(t, "", "")
-	text := func(args ...string) string {
-		return modeltest.Output(t, run, append(args, "-model", folder, "-n", "12", "hello")...)
-	}
-	greedy, sampled := text(), text("-top-p", "0.9")
-	if sampled == greedy || sampled != text("-top-p", "0.9", "-top-k", "99") || text("-top-p", "0") != greedy || text("-top-p", "0.9", "-top-k", "1") != greedy {
-		t.Errorf("greedy: %q, sampled: %q", greedy, sampled)
+	for _, flags := range []string{"-top-p 0", "-top-k 1 -top-p 0.9", "-temperature 0 -seed 7"} {
+		if got := text(flags); got != greedy {
+			t.Errorf("%s gives %q, and greedy choice %q", flags, got, greedy)
+		}
 	}
 }
 
 func TestWhereTheTextEnds(t *testing.T) {
-	text := sample(t, tinyFolder(t, "", ""), "hello")
-	at := strings.IndexAny(text[3:], "abcdefghijklmnopqrstuvwxyz") + 3
-	for _, form := range []string{`"eos_token_id": %d`, `"eos_token_id": [99, %d]`} {
-		folder := tinyFolder(t, `"eos_token_id": null`, fmt.Sprintf(form, text[at]-'a'))
-		if got, want := sample(t, folder, "hello"), text[:strings.IndexByte(text, text[at])]; got != want {
-			t.Errorf("%s: got %q, want %q", form, got, want)
-		}
-		if got := sample(t, folder, "hello", "-ignore-end"); got != text {
-			t.Errorf("-ignore-end: got %q, want %q", got, text)
-		}
+	text := textFor(t, tinyFolder(t), "-seed", "1")
+	at := strings.IndexAny(text[3:], tinyAlphabet[:26]) + 3
+	folder := tinyFolder(t, "generation_config.json", fmt.Sprintf(`{"eos_token_id": %d}`, text[at]-'a'))
+	if got, want := textFor(t, folder, "-seed", "1"), text[:strings.IndexByte(text, text[at])]; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
-	folder := tinyFolder(t, `"eos_token_id": null`, fmt.Sprint(`"eos_token_id": `, strings.IndexByte(tinyAlphabet, text[0])))
-	modeltest.Write(t, filepath.Join(folder, "generation_config.json"), fmt.Sprintf(`{"eos_token_id": [99, %d], "do_sample": true}`, text[at]-'a'))
-	if got, want := sample(t, folder, "hello"), text[:strings.IndexByte(text, text[at])]; got != want {
-		t.Errorf("generation_config.json: got %q, want %q", got, want)
-	}
-	modeltest.Write(t, filepath.Join(folder, "generation_config.json"), `{"num_beams": 4}`)
-	modeltest.Fails(t.Context(), t, "num_beams", run, "-model", folder, "hello")
-	if got := sample(t, tinyFolder(t, "", ""), strings.Repeat("a", 297)); len(got) != 3 {
-		t.Errorf("with room for 3 tokens: %q", got)
+	if got := textFor(t, folder, "-seed", "1", "-ignore-end"); got != text {
+		t.Errorf("-ignore-end: got %q, want %q", got, text)
 	}
 }
 
-func TestOtherLayoutsOfTheSameModel(t *testing.T) {
-	want := sample(t, tinyFolder(t, "", ""), "hello")
-	if got := sample(t, tinyFolder(t, `"rope_theta": 1000`, `"rope_parameters": {"rope_theta": 1000, "rope_type": "default"}`), "hello"); got != want {
-		t.Errorf("rope_parameters: got %q, want %q", got, want)
+func TestNotes(t *testing.T) {
+	folder := tinyFolder(t, "generation_config.json", `{"do_sample": true, "temperature": 0.6}`)
+	for want, args := range map[string][]string{
+		"suggests -temperature 0.6 -top-k 50 -top-p 1": {"-n", "1", "a"},
+		"the context of 300 tokens is full":            {strings.Repeat("a", 297)},
+		"warning: 15 matrices":                         {"-n", "1", "-weights", "Q4_0", "a"},
+		"prompt: 5 tokens":                             {"-n", "1", "hello"},
+	} {
+		var stderr strings.Builder
+		modeltest.Must(t, run(t.Context(), append(args, "-model", folder), io.Discard, &stderr))
+		if !strings.Contains(stderr.String(), want) {
+			t.Errorf("want %q, got %q", want, &stderr)
+		}
+	}
+}
+
+const tinyTemplate = "{% for m in messages %}{{ m.role[0] + m.content }}{% endfor %}0"
+
+func TestThePromptIsAUsersTurn(t *testing.T) {
+	folder := tinyFolder(t, "chat_template.jinja", tinyTemplate)
+	for flag, want := range map[string]string{"-raw=false": "[20,7,8,26]", "-raw": "[7,8]"} {
+		if got, _ := traced(t, "-model", folder, "-n", "1", flag, "hi"); got["prompt"] != want {
+			t.Errorf("%s: got %s, want %s", flag, got["prompt"], want)
+		}
+	}
+}
+
+func TestTracingThePrompt(t *testing.T) {
+	const prompt, row = "a prompt of more than one page", 37 * 4
+	folder := tinyFolder(t)
+	_, all := traced(t, "-model", folder, "-n", "1", prompt, "-trace-prompt")
+	for _, n := range []int{1, 17, len(prompt)} {
+		_, one := traced(t, "-model", folder, "-n", "1", prompt[:n])
+		rows := all["prompt_logits"]
+		if len(one) != 1 || len(rows) != len(prompt)*row || !bytes.Equal(rows[(n-1)*row:n*row], one["logits"]) {
+			t.Errorf("the logits after %d tokens differ", n)
+		}
+	}
+}
+
+func TestATraceNeverReplacesAnInput(t *testing.T) {
+	file, folder, links := tinyGGUF(t), tinyFolder(t), t.TempDir()
+	link := func(name, target string) string {
+		if err := os.Symlink(target, filepath.Join(links, name)); err != nil {
+			t.Skip("no links here:", err)
+		}
+		return filepath.Join(links, name)
 	}
 
-	tensors := tinyTensors(safetensors.BF16)
-	head := tensors[0]
-	head.Name = "lm_head.weight"
-	folder := modeltest.Folder(t, tinyFiles(`"tie_word_embeddings": true,`, ""), tensors)
-	modeltest.Must(t, os.Rename(filepath.Join(folder, "model.safetensors"), filepath.Join(folder, "body")))
-	modeltest.Must(t, safetensors.Save(filepath.Join(folder, "head"), nil, head))
-	modeltest.Write(t, filepath.Join(folder, "model.safetensors.index.json"), `{"weight_map": {"a": "body", "b": "head", "c": "body"}}`)
-	if got := sample(t, folder, "hello"); got != want {
-		t.Errorf("untied and sharded: got %q, want %q", got, want)
+	for _, c := range []struct{ model, trace string }{
+		{file, file}, {file, link("output", file)}, {link("input", file), file},
+		{folder, filepath.Join(folder, "model.safetensors")}, {link("folder", folder), filepath.Join(folder, "tokenizer.json")},
+	} {
+		before, err := os.ReadFile(c.trace)
+		modeltest.Must(t, err)
+		modeltest.Fails(t.Context(), t, "same file", run, "-model", c.model, "-trace", c.trace, "a")
+		if after, _ := os.ReadFile(c.trace); !bytes.Equal(after, before) {
+			t.Errorf("%s was changed", c.trace)
+		}
+	}
+	for range 2 {
+		textFor(t, folder, "-trace", filepath.Join(folder, "trace.safetensors"))
 	}
 }
 
 func TestErrorsNameTheCause(t *testing.T) {
-	for _, c := range []struct{ old, new, want string }{
-		{`"llama"`, `"gpt2"`, `unsupported architecture "gpt2"`},
-		{`"rope_scaling": null`, `"rope_scaling": {"rope_type": "llama3"}`, "RoPE is missing"},
-		{`"rope_scaling": null`, `"rope_parameters": {"type": "yarn", "beta_fast": 32}`, `RoPE scaling "yarn"`},
-		{`"rope_scaling": null`, `"rope_parameters": {"partial_rotary_factor": 0.5}`, "rope_parameters.partial_rotary_factor"},
-		{`"rope_scaling": null`, `"quantization_config": {"quant_method": "fp8"}`, "quantization_config"},
-		{`"rope_scaling": null`, `"sliding_window": 8`, "sliding_window"},
-		{`"rope_scaling": null`, `"layer_types": ["sliding_attention"]`, "layer_types"},
-		{`"rope_scaling": null`, `"logit_scale": 2`, "unknown setting logit_scale"},
-		{`"num_hidden_layers": 2`, `"num_hidden_layers": 1`, `unsupported tensor "model.layers.1.`},
-		{`"num_attention_heads": 4`, `"num_attention_heads": 4611686018427387908`, "num_attention_heads"},
-		{`"head_dim": 20`, `"head_dim": 1073741824`, "head_dim"},
-		{`300`, `1099511627776`, "max_position_embeddings"},
-		{`"rope_scaling": null`, `"attention_bias": true`, `no tensor "model.layers.0.self_attn.q_proj.bias"`},
-		{`"rope_scaling": null`, `"hidden_act": "relu"`, `hidden_act, of "relu"`},
-		{`"num_attention_heads": 4`, `"num_attention_heads": 0`, "missing or impossible"},
-		{`"num_key_value_heads": 2`, `"num_key_value_heads": 3`, "missing or impossible"},
-		{`"num_hidden_layers": 2`, `"num_hidden_layers": 3`, `no tensor "model.layers.2.`},
-		{`107`, `1070000`, "has the shape [107 76], but config.json implies [1070000 76]"},
-		{`"vocab_size": 37`, `"vocab_size": 30`, "the model has 30"},
-		{`"tie_word_embeddings": true,`, ``, `no tensor "lm_head.weight"`},
-		{`{`, ``, "config.json of"},
-	} {
-		modeltest.Fails(t.Context(), t, c.want, run, "-model", tinyFolder(t, c.old, c.new), "hello")
-	}
+	folder := tinyFolder(t)
+	for want, args := range map[string][]string{
+		"the prompt has 300 tokens, and the model's context of 300": {strings.Repeat("a", 300)},
 
-	folder := tinyFolder(t, "", "")
-	fails := func(want string, args ...string) {
-		t.Helper()
-		modeltest.Fails(t.Context(), t, want, run, append(args, "-model", folder)...)
+		"the prompt is empty":    {""},
+		"must be at least 1":     {"a", "-top-k", "0"},
+		"-temperature must":      {"a", "-temperature", "NaN"},
+		"-top-p must":            {"a", "-top-p", "90"},
+		"-cache must":            {"a", "-cache", "f8"},
+		"-weights must":          {"a", "-weights", "q4_k"},
+		"-trace-prompt needs":    {"a", "-trace-prompt"},
+		"-raw and -trace need a": {"-raw"},
+		"nodir":                  {"a", "-trace", filepath.Join(folder, "nodir", "x")},
+		"absent.gguf":            {"a", "-model", "absent.gguf"},
+		"pass -raw":              {"a", "-model", tinyFolder(t, "chat_template.jinja", "{% for %}")},
+	} {
+		modeltest.Fails(t.Context(), t, want, run, append([]string{"-model", folder}, args...)...)
 	}
-	fails("the prompt has 300 tokens, and the model's context of 300", strings.Repeat("a", 300))
-	fails("the prompt is empty", "")
-	fails("must be at least 1", "hello", "-n", "0")
-	fails("-temperature must", "hello", "-temperature", "NaN")
-	fails("-top-p must", "hello", "-top-p", "90")
-	fails("-cache must", "hello", "-cache", "f8")
 	interrupted, cancel := context.WithCancel(t.Context())
 	cancel()
-	modeltest.Fails(interrupted, t, "canceled", run, "hello", "-model", folder)
-	for _, file := range []string{"model.safetensors", "tokenizer.json", "config.json"} {
-		modeltest.Must(t, os.Remove(filepath.Join(folder, file)))
-		fails("has no "+file, "hello")
+	modeltest.Fails(interrupted, t, "canceled", run, "-model", folder, "a")
+}
+
+// chatWith returns the replies to the input's lines, and the rest of what the program prints.
+func chatWith(t *testing.T, folder, input string) (replies []string, notes string) {
+	g, err := infer.OpenGenerator(t.Context(), folder, infer.Options{})
+	modeltest.Must(t, err)
+	defer g.Close()
+	var stdout, stderr strings.Builder
+	s := session{options{request: infer.Request{MaxTokens: 12, Temperature: 0.8, Seed: 1}}, g, &stdout, &stderr}
+	modeltest.Must(t, s.chat(t.Context(), strings.NewReader(input)))
+	return strings.Split(strings.TrimSuffix(stdout.String(), "\n"), "\n"), stderr.String()
+}
+
+func TestAChatRemembersWhatFits(t *testing.T) {
+	folder, long := tinyFolder(t, "chat_template.jinja", tinyTemplate), strings.Repeat("x", 255)
+	got, notes := chatWith(t, folder, "hi\r\n\n"+long+long+"\nso\n"+long)
+	if len(got) != 3 || !strings.Contains(notes, "the prompt has 512 tokens") || !strings.Contains(notes, "oldest turns") {
+		t.Fatalf("got %q and %q", got, notes)
+	}
+	for i, prompt := range []string{"uhi0", "uhia" + got[0] + "uso0", "usoa" + got[1] + "u" + long + "0"} {
+		if want := modeltest.Output(t, run, "-model", folder, "-n", "12", "-seed", "1", "-raw", prompt); got[i]+"\n" != want {
+			t.Errorf("reply %d is %q, want %q", i, got[i], want)
+		}
 	}
 }
 
-func TestRealModelAnswers(t *testing.T) {
+func TestRealModel(t *testing.T) {
 	modeltest.RequireRealModels(t)
 	if got := modeltest.Output(t, run, "-n", "12", "What is the capital of France?"); !strings.Contains(got, "Paris") {
 		t.Errorf("got %q", got)
+	}
+	if got := modeltest.Output(t, run, "-raw", "-n", "1", "🦊🦊🦊🦊🦊🦊"); !utf8.ValidString(got) {
+		t.Errorf("a cut character gave %q", got)
 	}
 }

@@ -1,38 +1,39 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
+	"os"
 
-	"github.com/hilo/hilo/examples/internal/safetensors"
+	"github.com/hilo/hilo/examples/internal/atomicfile"
+	"github.com/hilo/hilo/infer"
+	"github.com/hilo/hilo/infer/safetensors"
 )
 
-// A trace records a run, for comparing it with another machine or another implementation.
-type trace struct {
-	prompt, generated []int
-	logits            []float32 // a row for each generated token
-	wantsPrompt       bool
-	promptLogits      []float32 // a row for each of the prompt's, if wanted
+// A trace has a row of logits for each token, for comparing a run with another machine or another implementation.
+type trace []float32
+
+func (t *trace) record(_ []int, logits []float32) { *t = append(*t, logits...) }
+
+func (t trace) tensor(name string, rows int) safetensors.Tensor {
+	return safetensors.NewTensor(name, safetensors.F32, []float32(t), int64(rows), int64(len(t)/rows))
 }
 
-// record does nothing on a nil trace.
-func (t *trace) record(token int, logits []float32) {
-	if t != nil {
-		t.generated, t.logits = append(t.generated, token), append(t.logits, logits...)
+func (s session) saveTrace(ctx context.Context, t trace, prompt, generated []int) error {
+	tensors := []safetensors.Tensor{t.tensor("logits", len(generated))}
+	if s.tracePrompt {
+		var ofPrompt trace
+		for i := range prompt { // Each prefix reuses most of the one before.
+			for _, err := range s.Generate(ctx, infer.Request{PromptIDs: prompt[:i+1], MaxTokens: 1, Logits: ofPrompt.record}) {
+				if err != nil {
+					return err
+				}
+			}
+		}
+		tensors = append(tensors, ofPrompt.tensor("prompt_logits", len(prompt)))
 	}
-}
-
-func (t *trace) save(path string) error {
-	if t == nil {
-		return nil
-	}
-	prompt, _ := json.Marshal(t.prompt) // integers cannot fail
-	generated, _ := json.Marshal(t.generated)
-	matrix := func(name string, logits []float32, rows int) safetensors.Tensor {
-		return safetensors.NewTensor(name, safetensors.F32, logits, int64(rows), int64(len(logits)/rows))
-	}
-	tensors := []safetensors.Tensor{matrix("logits", t.logits, len(t.generated))}
-	if t.wantsPrompt {
-		tensors = append(tensors, matrix("prompt_logits", t.promptLogits, len(t.prompt)))
-	}
-	return safetensors.Save(path, map[string]string{"prompt": string(prompt), "generated": string(generated)}, tensors...)
+	promptIDs, _ := json.Marshal(prompt) // Integers can't fail.
+	generatedIDs, _ := json.Marshal(generated)
+	metadata := map[string]string{"prompt": string(promptIDs), "generated": string(generatedIDs)}
+	return atomicfile.Write(s.trace, func(file *os.File) error { return safetensors.Write(file, metadata, tensors...) })
 }
