@@ -22,6 +22,9 @@ from transformers.models.qwen2.tokenization_qwen2 import PRETOKENIZE_REGEX
 
 PROMPT = " Why is the café's sky blue?\n12345 "
 TOKENS, MAX_LOGIT_ERROR = 12, 1e-3
+PENALTY = 0.6  # which makes tokens repeat
+LLAMA_CPP_PENALTY_WINDOW = 64
+MAX_TENSORS = 9  # in a part of a split file
 SIZES = {
     "hidden_size": 64,
     "intermediate_size": 96,
@@ -132,6 +135,12 @@ def as_chat(tokenizer: Any) -> Any:
     return tokenizer.apply_chat_template(turns, add_generation_prompt=True).input_ids
 
 
+def penalize(window: int | None) -> Any:
+    """Return transformers' repetition penalty, on only the latest tokens."""
+    whole: Any = transformers.RepetitionPenaltyLogitsProcessor(PENALTY)
+    return lambda ids, scores: whole(ids[:, -window:] if window else ids, scores)
+
+
 def check_model(
     checks: Checks, folder: Path, kind: str, settings: dict[str, Any], tokenizer: Any
 ) -> None:
@@ -143,7 +152,7 @@ def check_model(
     model: Any = transformers.AutoModelForCausalLM.from_config(config).eval()
     for name, weight in model.named_parameters():
         weight.normal_(float("norm" in name), 0.2)
-    model.generation_config.repetition_penalty = 0.6  # which makes tokens repeat
+    model.generation_config.repetition_penalty = PENALTY
     template = test_file(f"templates/{TEMPLATES[kind]}.jinja")
     tokenizer.chat_template = template.read_text()
     saved, converted = folder / "model", folder / "model.gguf"
@@ -152,15 +161,23 @@ def check_model(
     tokenizer.save_pretrained(saved)
     gguf_files.convert(saved, converted, "f32")
 
-    for source, penalty in (saved, 0.6), (converted, 1.0):
+    for stale in folder.glob("part-*.gguf"):
+        stale.unlink()
+    split = gguf_files.tool("llama-gguf-split")
+    run(split, "--split-max-tensors", MAX_TENSORS, converted, folder / "part")
+    first_part = min(folder.glob("part-00001-of-*.gguf"))
+
+    for source in saved, converted, first_part:
         for flags, ids in (
             ([], as_chat(tokenizer)),
             (["-raw"], tokenizer(PROMPT).input_ids),
         ):
+            window = None if source == saved else LLAMA_CPP_PENALTY_WINDOW
             want = model.generate(
                 torch.tensor([ids]),
                 max_new_tokens=TOKENS,
-                repetition_penalty=penalty,
+                repetition_penalty=1.0,
+                logits_processor=[penalize(window)],
                 output_logits=True,
                 return_dict_in_generate=True,
             )
@@ -197,7 +214,8 @@ def check_templates(checks: Checks, folder: Path, tokenizer: Any) -> None:
 def main() -> None:
     checks = Checks()
     made = {name: make_tokenizer(name) for name in set(VOCABULARIES.values())}
-    with built("./generate", "./internal/cmd/tokenize") as folder, torch.no_grad():
+    programs = built("./generate", "../infer/internal/cmd/tokenize")
+    with programs as folder, torch.no_grad():
         for name, tokenizer in made.items():
             check_token_ids(checks, folder, name, tokenizer)
         for kind, settings in MODELS:

@@ -42,6 +42,28 @@ def source() -> Path:
     return target
 
 
+def tool(name: str) -> Path:
+    """Build one of llama.cpp's programs for this CPU. The first takes some minutes."""
+    return build("native", name) / name
+
+
+def avx2_libraries() -> Path:
+    """Return a folder that, on LD_LIBRARY_PATH, holds those programs to AVX2."""
+    march = [f"-DCMAKE_{language}_FLAGS=-march=znver3" for language in ("C", "CXX")]
+    return build("avx2", "ggml-cpu", "-DGGML_NATIVE=OFF", *march)
+
+
+def build(variant: str, target: str, *settings: str) -> Path:
+    place = folder() / f"build-{variant}"
+    if not list(place.glob(f"bin/{target}")) + list(place.glob(f"bin/lib{target}.*")):
+        parts = "TESTS", "EXAMPLES", "SERVER", "APP", "UI"
+        unwanted = ["-DLLAMA_OPENSSL=OFF", *(f"-DLLAMA_BUILD_{p}=OFF" for p in parts)]
+        release = "-DCMAKE_BUILD_TYPE=Release"
+        run("cmake", "-S", source(), "-B", place, release, *unwanted, *settings)
+        run("cmake", "--build", place, "-j", os.cpu_count() or 1, "--target", target)
+    return place / "bin"
+
+
 def convert(model: object, target: Path, dtype: str) -> None:
     script = source() / "convert_hf_to_gguf.py"
     run(sys.executable, script, model, "--outtype", dtype, "--outfile", target)
