@@ -25,7 +25,7 @@ func main() { cli.Main("convert", run) }
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := cli.NewFlags(stderr, "convert", "Converts the floating-point tensors of a safetensors file.", "IN", "OUT")
 	to := flags.String("to", "", "the `format` to write: "+formatNames)
-	saturate := flags.Bool("saturate", false, "turn overflows and infinities into the largest finite value; without it, an overflow is an error")
+	saturate := flags.Bool("saturate", false, "turn overflows, which are otherwise refused, and infinities into the largest finite value")
 	paths, err := flags.Parse(args)
 	if err != nil {
 		return err

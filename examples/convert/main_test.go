@@ -77,7 +77,7 @@ func TestValues(t *testing.T) {
 		{vector("F32", 0x1.1p-25, 0), "-to f16", "w F16 [2] 01000000", ""},
 		{vector("F32", 0), "-to e4m3", "w F8_E4M3 [1] 00", ""},
 		{vector("F32", 1e6, 1), "-to f16 -saturate", "w F16 [2] ff7b003c", "1 of 2 values overflow F16 (largest 65504) and were clamped"},
-		{vector("F32", 500, -inf), "-to e4m3 -saturate", "w F8_E4M3 [2] 7efe", "2 of 2 values overflow F8_E4M3 (largest 448) and were clamped"},
+		{vector("F32", 500, -inf), "-to e4m3 -saturate", "w F8_E4M3 [2] 7efe", "2 of 2 values overflow F8_E4M3 (largest 448)"},
 	} {
 		workspace(t, c.in)
 		printed, got := convert(t, c.flags)

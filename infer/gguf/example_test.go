@@ -1,6 +1,7 @@
 package gguf_test
 
 import (
+	"embed"
 	"fmt"
 	"io"
 	"log"
@@ -9,8 +10,13 @@ import (
 	"github.com/hilo/hilo/quant"
 )
 
+// Python's gguf package wrote this file.
+//
+//go:embed testdata/tiny.gguf
+var files embed.FS
+
 func Example() {
-	file, err := gguf.Open("testdata/tiny.gguf")
+	file, err := gguf.OpenFS(files, "testdata/tiny.gguf") // For a file on disk, use Open.
 	if err != nil {
 		log.Fatal(err)
 	}

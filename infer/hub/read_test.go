@@ -28,7 +28,8 @@ func TestJSONAsEditorsSaveIt(t *testing.T) {
 		modeltest.Must(t, err)
 		return text
 	}
-	for _, content := range []string{clean, "\uFEFF" + clean, encode(unicode.LittleEndian, unicode.UseBOM), encode(unicode.BigEndian, unicode.UseBOM)} {
+	little, big := encode(unicode.LittleEndian, unicode.UseBOM), encode(unicode.BigEndian, unicode.UseBOM)
+	for _, content := range []string{clean, "\uFEFF" + clean, little, big} {
 		if got, err := readName(t, content); got != "é🦊\uFFFD" {
 			t.Errorf("%q: %q, %v", content, got, err)
 		}

@@ -22,20 +22,20 @@ type Loader struct {
 	// Unquantized names the matrices that stay floats in spite of that, since their rows are not whole blocks.
 	Unquantized []string
 
-	ctx            context.Context
-	source         *Source
-	model, implied string // for messages: the second says where shapes come from
-	tensors        map[string]tensor
-	used           map[string]bool
-	pending        []stack // the layers that Finish packs
-	size           int64   // of all that was asked for, in bytes
-	scratch        scratchList
-	err            error
+	ctx     context.Context
+	source  *Source
+	implied string // for messages: where shapes come from
+	tensors map[string]tensor
+	used    map[string]bool
+	pending []stack // the layers that Finish packs
+	size    int64   // of all that was asked for, in bytes
+	scratch scratchList
+	err     error
 }
 
-func (s *Source) newLoader(ctx context.Context, model, implied string) *Loader {
+func (s *Source) newLoader(ctx context.Context, implied string) *Loader {
 	return &Loader{
-		Quantize: s.quantize, ctx: ctx, source: s, model: model, implied: implied,
+		Quantize: s.quantize, ctx: ctx, source: s, implied: implied,
 		tensors: map[string]tensor{}, used: map[string]bool{},
 	}
 }
@@ -43,7 +43,7 @@ func (s *Source) newLoader(ctx context.Context, model, implied string) *Loader {
 // Sub returns a loader for the weights in one of the model's folders, such as a module of sentence-transformers.
 func (l *Loader) Sub(ctx context.Context, folder string) (*Loader, error) {
 	if l.source.Files == nil {
-		return nil, fmt.Errorf("%s is a single file, with no folder %q", l.model, folder)
+		return nil, fmt.Errorf("%s is a single file, with no folder %q", l.source.Name, folder)
 	}
 	return l.source.folder(ctx, folder)
 }
@@ -51,7 +51,7 @@ func (l *Loader) Sub(ctx context.Context, folder string) (*Loader, error) {
 // Err returns the first error.
 func (l *Loader) Err() error {
 	if err := cmp.Or(l.err, l.ctx.Err()); err != nil {
-		return fmt.Errorf("%s: %w", l.model, err)
+		return fmt.Errorf("%s: %w", l.source.Name, err)
 	}
 	return nil
 }

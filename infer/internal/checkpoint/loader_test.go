@@ -78,8 +78,9 @@ const rowsA, rowsB, cols = 701, 18, 96
 func TestValuesSurviveEveryWayOfLoading(t *testing.T) {
 	pool := nn.NewPool(3)
 	defer pool.Close()
+	layersAndTables := map[string][2]quant.Format{"": {}, "q8_0": {quant.Q8_0, quant.Q8_0}, "Q4_0": {quant.Q4_0, quant.Q8_0}}
 	for _, types := range [][2]safetensors.DType{{"F32", "F32"}, {"F16", "F16"}, {"BF16", "BF16"}, {"F16", "BF16"}, {"F64", "F8_E4M3"}} {
-		for weights, formats := range map[string][2]quant.Format{"": {}, "q8_0": {quant.Q8_0, quant.Q8_0}, "Q4_0": {quant.Q4_0, quant.Q8_0}} {
+		for weights, formats := range layersAndTables {
 			a, b := modeltest.Random("a.weight", types[0], rowsA, cols), modeltest.Random("b.weight", types[1], rowsB, cols)
 			biasA, biasB := modeltest.Random("a.bias", types[0], rowsA), modeltest.Random("b.bias", types[1], rowsB)
 			l := loadTensors(t, Options{Weights: weights, Pool: pool}, a, b, biasA, biasB)
@@ -221,7 +222,7 @@ func TestCancelStopsWithinATensor(t *testing.T) {
 	} {
 		ctx, cancel := context.WithCancel(t.Context())
 		data := &cancellingReader{ReaderAt: bytes.NewReader(make([]byte, size)), cancel: cancel}
-		l := new(Source).newLoader(ctx, "m", "")
+		l := new(Source).newLoader(ctx, "")
 		l.tensors["w.weight"] = fromSafetensors(safetensors.Tensor{Name: "w", DType: "F32", Shape: []int64{rows, 64}, Data: data})
 		ask(l)
 		if err := l.Finish(nil); !errors.Is(err, context.Canceled) || data.read.Load() > size/8 {
@@ -238,7 +239,8 @@ func TestMemoryStaysNearTheWeights(t *testing.T) {
 	zeros := bytes.NewReader(make([]byte, words*width*2))
 	tensors := []safetensors.Tensor{{Name: "words", DType: "BF16", Shape: []int64{words, width}, Data: zeros}}
 	for i := range layers {
-		tensors = append(tensors, safetensors.Tensor{Name: fmt.Sprint(i, ".weight"), DType: "BF16", Shape: []int64{width, width}, Data: zeros})
+		name := fmt.Sprint(i, ".weight")
+		tensors = append(tensors, safetensors.Tensor{Name: name, DType: "BF16", Shape: []int64{width, width}, Data: zeros})
 	}
 	for weights, format := range map[string]quant.Format{"": quant.BF16, "q8_0": quant.Q8_0} {
 		l := loadTensors(t, Options{Weights: weights, Pool: pool}, tensors...)

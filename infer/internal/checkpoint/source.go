@@ -39,6 +39,7 @@ type Source struct {
 	Files *hub.Model // a model as transformers saves it
 	GGUF  *gguf.File
 
+	fsys     fs.FS        // Options.FS, or the disk
 	quantize quant.Format // the zero value leaves the weights as they are
 	pool     *nn.Pool
 	open     []io.Closer
@@ -50,7 +51,7 @@ func Open(ctx context.Context, name string, o Options) (*Source, error) {
 	if !ok && o.Weights != "" {
 		return nil, fmt.Errorf(`unknown format %q for the weights; choose "q8_0" or "q4_0", or none to keep them as stored`, o.Weights)
 	}
-	s := &Source{Name: name, quantize: format, pool: o.Pool}
+	s := &Source{Name: name, fsys: files.Disk, quantize: format, pool: o.Pool}
 	if err := s.find(ctx, o); err != nil {
 		return nil, err
 	}
@@ -70,11 +71,11 @@ func (s *Source) find(ctx context.Context, o Options) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	fsys, name := files.Disk, s.Name
+	name := s.Name
 	if o.FS != nil {
-		fsys, name = o.FS, path.Clean(name)
+		s.fsys, name = o.FS, path.Clean(name)
 	}
-	info, statErr := fs.Stat(fsys, name)
+	info, statErr := fs.Stat(s.fsys, name)
 	isFile := statErr == nil && !info.IsDir()
 	namesGGUF := statErr != nil && strings.EqualFold(path.Ext(name), ".gguf")
 	hubOptions := hub.Options{FS: o.FS, Progress: o.Progress}
@@ -87,7 +88,7 @@ func (s *Source) find(ctx context.Context, o Options) (err error) {
 		s.GGUF, err = gguf.OpenFS(remote.FS(ctx), file)
 		return err
 	case isFile || namesGGUF:
-		s.GGUF, err = gguf.OpenFS(fsys, name)
+		s.GGUF, err = gguf.OpenFS(s.fsys, name)
 	default:
 		s.Files, err = hub.Open(s.Name, hubOptions)
 	}
@@ -131,16 +132,19 @@ func (s *Source) Close() error {
 // Weights returns a loader for the model's tensors. The loader fails once ctx has ended.
 func (s *Source) Weights(ctx context.Context) (*Loader, error) {
 	if s.GGUF != nil {
-		l := s.newLoader(ctx, s.Name, "its settings imply")
+		l := s.newLoader(ctx, "its settings imply")
 		for _, t := range s.GGUF.Tensors {
 			l.tensors[t.Name] = fromGGUF(t)
 		}
 		return l, nil
 	}
-	// The file would only be refused, so a cached model needn't wait until its absence is known.
+	// Few models have this file beside their weights, so a cached one runs without knowing.
 	_, err := s.Files.Path(ctx, "adapter_config.json")
 	if err == nil {
 		return nil, fmt.Errorf("%s has an adapter_config.json, and adapters are unsupported; merge it into the weights", s.Name)
+	}
+	if hub.Optional(err) != nil && !errors.Is(err, hub.ErrNotCached) {
+		return nil, err
 	}
 	return s.folder(ctx, ".")
 }
@@ -151,14 +155,15 @@ func (s *Source) folder(ctx context.Context, folder string) (*Loader, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := s.newLoader(ctx, s.Name, path.Join(folder, "config.json")+" implies")
+	l := s.newLoader(ctx, path.Join(folder, "config.json")+" implies")
 	for _, name := range names {
-		if _, err := s.Files.Path(ctx, name); err != nil {
+		found, err := s.Files.Path(ctx, name)
+		if err != nil {
 			return nil, err
 		}
-		file, err := safetensors.OpenFS(s.Files.FS(ctx), name)
+		file, err := safetensors.OpenFS(s.fsys, found)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", s.Name, err)
+			return nil, err
 		}
 		s.open = append(s.open, file)
 		for _, t := range file.Tensors {

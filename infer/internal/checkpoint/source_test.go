@@ -122,7 +122,8 @@ func useHub(t *testing.T, handler http.HandlerFunc) string {
 func TestModelsOnTheHub(t *testing.T) {
 	files := sharded(t)
 	for i, w := range []modeltest.GGUFTensor{inGGUF(t, quant.F16, vectorA), inGGUF(t, quant.F32, vectorB)} {
-		part := modeltest.GGUF{Settings: map[string]any{"split.no": uint16(i), "split.count": uint16(2)}, Tensors: []modeltest.GGUFTensor{w}}
+		settings := map[string]any{"split.no": uint16(i), "split.count": uint16(2)}
+		part := modeltest.GGUF{Settings: settings, Tensors: []modeltest.GGUFTensor{w}}
 		files[[]string{"m-00001-of-00002.gguf", "m-00002-of-00002.gguf"}[i]] = &fstest.MapFile{Data: part.Bytes()}
 	}
 	useHub(t, func(w http.ResponseWriter, r *http.Request) {

@@ -13,6 +13,9 @@ func Fuzz(t testing.TB, rounds int, valid []byte, pieces []string, parse func(da
 	t.Helper()
 	Must(t, parse(valid))
 	random := rand.New(rand.NewPCG(1, uint64(len(valid))))
+	if testing.Short() {
+		rounds /= 5
+	}
 	accepted := 0
 	for range rounds {
 		data := slices.Clone(valid)
@@ -69,7 +72,8 @@ func Allocated(f func()) int {
 // Extremes are little-endian integers that make good pieces for a binary format.
 var Extremes = []string{
 	"\x00", "\x01", "\x08", "\x09", "\x20", "\xff", "\x00\x00\x00\x00", "\xff\xff\xff\x7f", "\xff\xff\xff\xff", "\x00\x00\x00\x08",
-	"\x00\x00\x00\x00\x01\x00\x00\x00", "\xff\xff\xff\xff\xff\xff\xff\x7f", "\x00\x00\x00\x00\x00\x00\x00\x80", "\xff\xff\xff\xff\xff\xff\xff\xff",
+	"\x00\x00\x00\x00\x01\x00\x00\x00", "\xff\xff\xff\xff\xff\xff\xff\x7f", "\x00\x00\x00\x00\x00\x00\x00\x80",
+	"\xff\xff\xff\xff\xff\xff\xff\xff",
 }
 
 // JSONPieces make good pieces for JSON.

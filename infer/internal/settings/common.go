@@ -79,7 +79,8 @@ func Generation() Known {
 		num_assistant_tokens_schedule assistant_confidence_threshold assistant_lookbehind target_lookbehind assistant_early_exit
 		prompt_lookup_num_tokens max_matching_ngram_size`)
 	for neutral, keys := range map[string]string{
-		"0":     "min_length min_new_tokens no_repeat_ngram_size encoder_no_repeat_ngram_size diversity_penalty penalty_alpha presence_penalty frequency_penalty",
+		"0": `min_length min_new_tokens no_repeat_ngram_size encoder_no_repeat_ngram_size diversity_penalty penalty_alpha
+			presence_penalty frequency_penalty`,
 		"1":     "repetition_penalty encoder_repetition_penalty num_beams num_beam_groups num_return_sequences guidance_scale",
 		"[]":    "suppress_tokens begin_suppress_tokens bad_words_ids stop_strings",
 		"false": "token_healing use_mtp",
