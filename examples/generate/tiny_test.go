@@ -12,7 +12,7 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/examples/internal/modeltest"
-	"github.com/hilo/hilo/examples/internal/safetensors"
+	"github.com/hilo/hilo/infer/safetensors"
 	kt "github.com/hilo/hilo/internal/kerneltest"
 	"github.com/hilo/hilo/quant"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/hilo/hilo/quant"
 )
 
-// GGUF is the content of a file, valid or not.
+// GGUF is the content of a file.
 type GGUF struct {
 	Settings map[string]any // uint32, float32, bool, string, []string or []int32
 	Tensors  []GGUFTensor
@@ -22,7 +22,6 @@ type GGUFTensor struct {
 	Format quant.Format
 	Shape  []int64 // the slowest index first
 	Data   []byte
-	Shift  int // added to the offset that the header gives
 }
 
 func appendValue(out []byte, values ...any) []byte {
@@ -62,7 +61,7 @@ func (g GGUF) Bytes() []byte {
 		for _, n := range slices.Backward(t.Shape) {
 			header = appendValue(header, n)
 		}
-		header, data = appendValue(header, uint32(t.Format), uint64(len(data)+t.Shift)), append(data, t.Data...)
+		header, data = appendValue(header, uint32(t.Format), uint64(len(data))), append(data, t.Data...)
 	}
 	return append(aligned(header), data...)
 }

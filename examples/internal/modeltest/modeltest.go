@@ -1,4 +1,5 @@
-// Package modeltest writes tiny seeded models, so that tests need no download.
+// Package modeltest runs the programs in tests, and writes tiny seeded models for them. Package infer's tests have
+// their own writers, which Go doesn't let a package outside infer import.
 package modeltest
 
 import (
@@ -12,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/hilo/hilo/examples/internal/cli"
-	"github.com/hilo/hilo/examples/internal/safetensors"
+	"github.com/hilo/hilo/infer/safetensors"
 )
 
 // Random returns weights that depend only on the name and shape: multiples of 1/256 from -1/4 to
@@ -40,7 +41,9 @@ func Folder(t *testing.T, files map[string]string, tensors []safetensors.Tensor)
 	for name, content := range files {
 		Write(t, filepath.Join(folder, name), content)
 	}
-	Must(t, safetensors.Save(filepath.Join(folder, "model.safetensors"), nil, tensors...))
+	var weights strings.Builder
+	Must(t, safetensors.Write(&weights, nil, tensors...))
+	Write(t, filepath.Join(folder, "model.safetensors"), weights.String())
 	return folder
 }
 

@@ -23,5 +23,6 @@ func Check(file string, line int, text []byte) error {
 		return nil
 	}
 	r, _ := utf8.DecodeRune(text[at:])
-	return fmt.Errorf("%s:%d: this line holds %U, so the file is in another encoding or is not a text file; save it as UTF-8", file, line+bytes.Count(text[:at], []byte("\n")), r)
+	line += bytes.Count(text[:at], []byte("\n"))
+	return fmt.Errorf("%s:%d: this line holds %U, so the file is in another encoding or is not a text file; save it as UTF-8", file, line, r)
 }
