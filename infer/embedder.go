@@ -61,7 +61,8 @@ func (e *Embedder) embed(ctx context.Context, texts []string, task *embedTask) (
 			return passage{}, err
 		}
 		if len(ids) > task.room && !e.encoder.truncate {
-			return passage{}, fmt.Errorf("%w: text %d, %.40q, has more than the %d tokens that %s reads; use Split, or set Options.Truncate",
+			return passage{}, fmt.Errorf("%w: text %d, %.40q, has more than the %d tokens that %s reads; "+
+				"use Split, or set Options.Truncate",
 				ErrTooLong, i, texts[i], task.maxTokens, e.encoder.name)
 		}
 		return passage{ids: e.encoder.tokenizer.Frame(ids, task.maxTokens), unpooled: task.unpooled}, nil

@@ -103,7 +103,8 @@ func (e *Embedder) newTask(prompt string, maxTokens int, p pooling) (embedTask, 
 		return task, fmt.Errorf("the prompt %.100q of %s: %w", prompt, e.encoder.name, err)
 	}
 	if len(ids) >= task.room {
-		return task, fmt.Errorf("%s: max_seq_length of %d leaves no room for a text, with the prompt %.100q", e.encoder.name, maxTokens, prompt)
+		return task, fmt.Errorf("%s: max_seq_length of %d leaves no room for a text, with the prompt %.100q",
+			e.encoder.name, maxTokens, prompt)
 	}
 	if prompt != "" && !p.includesPrompt {
 		task.unpooled = slices.Index(frame, placeholder) + len(ids)
@@ -116,7 +117,7 @@ func (e *Embedder) newTask(prompt string, maxTokens int, p pooling) (embedTask, 
 func warnOfUnusedPrompts(model string, s pipelineSettings, o Options) {
 	for _, name := range []string{s.DefaultPrompt, "passage", "corpus"} {
 		if prompt := s.Prompts[name]; prompt != "" && name != "query" && s.Prompts["document"] == "" {
-			o.warnf("%s has no prompt named \"document\"; documents may do better if they start with its prompt %q, %q", model, name, prompt)
+			o.warnf(`%s has no prompt named "document"; documents may do better after its prompt %q, %q`, model, name, prompt)
 			return
 		}
 	}

@@ -3,6 +3,7 @@ package infer
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"regexp"
 	"strings"
 	"sync"
@@ -57,12 +58,23 @@ func (e *encoder) open(ctx context.Context, o Options, load encoderLoader) error
 }
 
 func (e *encoder) loadTokenizer(ctx context.Context, source *checkpoint.Source, c encoderConfig, s transformerSettings) (err error) {
-	e.tokenizer, err = tokenizer.Load(source.Files.FS(ctx), tokenizer.Options{Vocabulary: c.Vocabulary, Lowercase: s.Lowercase})
+	folder := withoutChatTemplate{source.Files.FS(ctx)}
+	e.tokenizer, err = tokenizer.Load(folder, tokenizer.Options{Vocabulary: c.Vocabulary, Lowercase: s.Lowercase})
 	if err != nil {
 		return fmt.Errorf("%s: %w", e.name, err)
 	}
 	e.maxTokens = c.tokenLimit(s.MaxTokens, e.tokenizer.MaxTokens)
 	return nil
+}
+
+// withoutChatTemplate hides a file that an encoder has no use for, so that it runs offline from a cache that lacks it.
+type withoutChatTemplate struct{ fs.FS }
+
+func (w withoutChatTemplate) Open(name string) (fs.File, error) {
+	if name == "chat_template.jinja" {
+		return nil, fs.ErrNotExist
+	}
+	return w.FS.Open(name)
 }
 
 var olderEncoderNames = strings.NewReplacer("LayerNorm.gamma", "LayerNorm.weight", "LayerNorm.beta", "LayerNorm.bias")

@@ -80,8 +80,9 @@ func readEncoderConfig(ctx context.Context, files *hub.Model) (encoderConfig, er
 		"hidden_size": &c.Width, "intermediate_size": &c.InnerWidth, "num_hidden_layers": &c.Layers, "num_attention_heads": &c.Heads,
 		"vocab_size": &c.Vocabulary, "max_position_embeddings": &c.Positions, "type_vocab_size": &c.Segments, "pad_token_id": &c.Padding,
 		"layer_norm_eps": &c.Epsilon, "hidden_act": &activation, "architectures": &c.Classes,
-		"position_embedding_type": settings.Only{`"absolute"`}, "relative_attention_num_buckets": settings.Only{fmt.Sprint(relativeBuckets)},
-		"is_decoder": settings.Only{"false"}, "is_causal": settings.Only{"false"},
+		"position_embedding_type":        settings.Only{`"absolute"`},
+		"relative_attention_num_buckets": settings.Only{fmt.Sprint(relativeBuckets)},
+		"is_decoder":                     settings.Only{"false"}, "is_causal": settings.Only{"false"},
 		"sentence_transformers":                settings.Known{"activation_fn": &c.ScoreActivation, "version": nil},
 		"sbert_ce_default_activation_function": &olderScoreActivation,
 	}.Ignoring(`directionality pooler_fc_size pooler_num_attention_heads pooler_num_fc_layers pooler_size_per_head pooler_type`)

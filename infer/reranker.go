@@ -101,15 +101,20 @@ func (r *Reranker) load(ctx context.Context, e *encoder, source *checkpoint.Sour
 	if shape := load.Shape(c.classifier[1] + ".weight"); len(shape) == 2 && shape[0] != 1 {
 		return fmt.Errorf("%s is a classifier with %d labels, but a reranker has one score", e.name, shape[0])
 	}
-	hidden := dense{linear: load.Linear(c.Width, true, checkpoint.Part{Name: c.classifier[0], Rows: c.Width}), activation: vmath.Tanh[float32]}
-	score := dense{linear: load.Linear(c.Width, true, checkpoint.Part{Name: c.classifier[1], Rows: 1}), activation: activation}
+	linear := func(name string, outputs int) checkpoint.Linear {
+		return load.Linear(c.Width, true, checkpoint.Part{Name: name, Rows: outputs})
+	}
+	hidden := dense{linear: linear(c.classifier[0], c.Width), activation: vmath.Tanh[float32]}
+	score := dense{linear: linear(c.classifier[1], 1), activation: activation}
 	e.firstOnly = true
 	e.head = func(_ *passage, states activations) []float32 { return score.apply(hidden.apply(states.Row(0))) }
 	return load.Finish(spareEncoderTensors)
 }
 
 // readRerankerSettings reads the files that sentence-transformers has saved beside a cross-encoder since it has had a modules.json.
-func readRerankerSettings(ctx context.Context, files *hub.Model, c encoderConfig) (inner transformerSettings, outer pipelineSettings, err error) {
+func readRerankerSettings(ctx context.Context, files *hub.Model, c encoderConfig) (transformerSettings, pipelineSettings, error) {
+	var inner transformerSettings
+	var outer pipelineSettings
 	modules, listed, err := readModules(ctx, files)
 	switch {
 	case errors.Is(err, hub.ErrNotCached) && c.ScoreActivation != "":

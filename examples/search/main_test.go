@@ -137,7 +137,10 @@ func TestEveryIndexFindsTheSameLines(t *testing.T) {
 }
 
 func TestByteIndexClipsNothing(t *testing.T) {
-	vectors := []vector{unitVector([]float32{1, 0.01}), unitVector([]float32{1, -0.01}), unitVector([]float32{1, 0.3}), unitVector([]float32{-1, 0})}
+	var vectors []vector
+	for _, x := range [][]float32{{1, 0.01}, {1, -0.01}, {1, 0.3}, {-1, 0}} {
+		vectors = append(vectors, unitVector(x))
+	}
 	made, err := newByteIndex(len(vectors), 2, func() ([]vector, error) { return vectors[:2], nil })
 	modeltest.Must(t, err)
 	x := made.(*byteIndex)

@@ -103,7 +103,7 @@ def check_search(checks: Checks, folder: Path) -> None:
 
 def main() -> None:
     checks = Checks()
-    programs = built("./generate", "./search", "./internal/cmd/tokenize")
+    programs = built("./generate", "./search", "../infer/internal/cmd/tokenize")
     with programs as folder, torch.inference_mode():
         check_token_ids(checks, folder, LLAMA)
         check_token_ids(checks, folder, BERT)
