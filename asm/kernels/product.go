@@ -105,9 +105,9 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 	t := b.TypeOf("Dst")
 	one := b.Whole(t, 1)
 	perPanel := panelOf(t) / one.Lanes
-	left := make([]isa.Int, len(sums))
+	left, a, rowStarts := make([]isa.Int, len(sums)), b.Arg("A"), b.Arg("RowStarts")
 	for i := range left {
-		left[i] = b.Arg("A").AddElements(b.Arg("RowStarts").LoadInt(i))
+		left[i] = a.AddElements(rowStarts.LoadInt(i))
 	}
 	group := b.Arg("b").AddElements(firstPanel.Div(layout.Group).Mul(b.Arg("GroupStride")))
 	right := []isa.Int{group.AddElements(firstPanel.And(layout.Group - 1).Mul(b.Arg("PanelStride")))}

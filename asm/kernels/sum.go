@@ -91,7 +91,9 @@ func addMassAbove(s, x terms) terms {
 
 // sumSteps lists the sums of one vector, and the passes that carry long sums on in float64.
 func sumSteps() []shape.Function {
-	addWide := func(sum, x, sumFactor, factor isa.Vec) isa.Vec { return sum.Mul(sumFactor).Add(x.Widen(isa.F64).Mul(factor)) }
+	addWide := func(sum, x, sumFactor, factor isa.Vec) isa.Vec {
+		return sum.Mul(sumFactor).Add(x.Widen(isa.F64).Mul(factor))
+	}
 	narrowScaled := func(x, factor isa.Vec) isa.Vec { return x.Mul(factor).Narrow(isa.F32).Add(0) }
 	return []shape.Function{
 		onSingles(shape.Sums{Name: "Sum", Signature: oneVector, Twin: "fallback.Sum", Step: addValue}).Function(),

@@ -147,8 +147,9 @@ func (c rowCounter) run(planes bool) {
 		for i := range sums {
 			sums[i] = append([]isa.Vec{start.Repeat(1)}, zeroCounts(b, c.Sums-1)...)
 		}
-		against := func(x isa.Int) {
+		against := func(x isa.Int, first func()) {
 			c.sweep(func(load func(isa.Int, bool) isa.Vec) {
+				first()
 				addRow := c.Against(load(x, true))
 				for i, row := range rows {
 					setAll(sums[i], addRow(sums[i], load(row, !c.Product)))
@@ -156,14 +157,14 @@ func (c rowCounter) run(planes bool) {
 			})
 		}
 		if x := b.Arg("x"); !planes {
-			against(x)
+			b.IfElse("apart", b.Arg("Step").Eq(1), func() { against(x, func() {}) }, func() { against(x, c.prefetchInOrder(rows[0])) })
 		} else {
 			x.IncElements(b.Arg("LastPlane"))
 			b.DoWhile("planes", x.Ge(b.Arg("x")), func() {
 				for _, sum := range sums {
 					sum[0].Set(sum[0].Add(sum[0]))
 				}
-				against(x)
+				against(x, func() {})
 				x.Set(x.Sub(b.Arg("PlaneStride").Mul(x.Elem.Size)))
 			})
 		}
@@ -189,8 +190,9 @@ func (c rowCounter) locate(done isa.Int) (rows []isa.Int) {
 	for i, row := range rows {
 		rows[i] = row.Mul(step).Add(m).To(m.Elem)
 	}
-	at := b.Arg("Ahead")
+	at, near := b.Arg("Ahead"), b.Label("near")
 	b.If("far", at.Ne(0), func() {
+		b.JumpIf(b.Arg("Step").Ne(1), near)
 		end := at.Add(step)
 		b.DoWhile("lines", at.Lt(end), func() {
 			for _, row := range rows {
@@ -199,7 +201,20 @@ func (c rowCounter) locate(done isa.Int) (rows []isa.Int) {
 			at.Inc(layout.CacheLine)
 		})
 	})
+	b.Mark(near)
 	return rows
+}
+
+// prefetchInOrder is for neighbouring rows, which are one stream. It returns what
+// prefetches as much as a register of each holds. A burst for whole rows would be slower.
+func (c rowCounter) prefetchInOrder(firstRow isa.Int) func() {
+	ahead, bytes := firstRow.Add(c.b.Arg("Ahead")), tuning.Streams*c.b.Width()
+	return func() {
+		for line := 0; line < bytes; line += layout.CacheLine {
+			ahead.PrefetchStream(line)
+		}
+		ahead.Inc(bytes)
+	}
 }
 
 // store folds the four rows together, which leaves one in each of the first lanes.

@@ -19,13 +19,13 @@ type packing[W Weight] struct {
 	packedKeys, packedValues []float32
 	gathered                 []W // a panel of keys that don't lie in a row
 	wideScores               []float64
-	queryStarts, scoreStarts [layout.TileRows]int // of a tile's rows, from its first
+	scoring, summing         scalar.Tiles[float32] // kept, since filling them in for each tile would show
 }
 
 func (r *taskRows[W]) packedElements() int {
 	dim := layout.RoundUp(r.dim, layout.Panel)
 	perKey := dim + r.paddedValues + weighedRows + 2*layout.TileRows
-	return r.stepElements() + perKey*keyBlock + layout.Panel*dimsPerCall + r.paddedValues + r.count*dim
+	return r.stepElements() + perKey*keyBlock + layout.Panel*dimsPerCall + r.paddedValues + 4*layout.Panel + r.count*dim
 }
 
 func (s *keyStep[W]) startPacked(scratch []float32) {
@@ -36,10 +36,24 @@ func (s *keyStep[W]) startPacked(scratch []float32) {
 	s.wideScores = hilo.View[float64](layout.Carve(&scratch, 2*layout.TileRows*keyBlock))
 	s.gathered = hilo.View[W](layout.Carve(&scratch, layout.Panel*dimsPerCall))
 	s.chains = layout.Carve(&scratch, s.paddedValues)
-	s.scaledQueries = scratch
-	for i := range layout.TileRows {
-		s.queryStarts[i], s.scoreStarts[i] = i*s.queryStride, i*keyBlock
+	s.scoring = scalar.Tiles[float32]{
+		RowStarts: carveRowStarts(&scratch, s.queryStride), DstStride: keyBlock,
+		BStride: layout.Panel, PanelStride: s.dim * layout.Panel, GroupStride: s.dim * product.GroupCols,
 	}
+	s.summing = scalar.Tiles[float32]{
+		RowStarts: carveRowStarts(&scratch, keyBlock), DstStride: s.stateSize,
+		BStride: layout.Panel, PanelStride: valuePanel, GroupStride: layout.Group * valuePanel,
+	}
+	s.scaledQueries = scratch
+}
+
+// carveRowStarts returns the table for a tile whose rows are that far apart.
+func carveRowStarts(scratch *[]float32, stride int) []int {
+	starts := carveInts(scratch, layout.Panel)[:layout.TileRows]
+	for i := range starts {
+		starts[i] = i * stride
+	}
+	return starts
 }
 
 // attendPacked takes the rows of the task's head h.
@@ -138,20 +152,18 @@ func (s *keyStep[W]) score(first, rows int, scores []float32) {
 	}
 	start, stop := wholePanels(s.visibleToAny(first, first+rows))
 	keys, queries := s.packedKeys[start*s.dim:], s.scaledQueries[first*s.queryStride:]
-	t := scalar.Tiles[float32]{
-		Dst: scores[start:], DstStride: keyBlock, A: queries, RowStarts: s.queryStarts[:],
-		Rows: rows, Depth: s.dim, Panels: (stop - start) / layout.Panel,
-		BStride: layout.Panel, PanelStride: s.dim * layout.Panel, GroupStride: s.dim * product.GroupCols,
-	}
+	t := &s.scoring
+	t.Dst, t.A = scores[start:], queries
+	t.Rows, t.Depth, t.Panels = rows, s.dim, (stop-start)/layout.Panel
 	if s.dim <= pass.LongestChain {
-		product.Multiply(keys, &t)
+		product.Multiply(keys, t)
 		return
 	}
 	wide := s.wideScores[:rows*keyBlock]
 	clear(wide)
 	for d := 0; d < s.dim && stop > start; d += pass.LongestChain {
 		t.A, t.Depth = queries[d:], min(pass.LongestChain, s.dim-d)
-		product.Multiply(keys[d*layout.Panel:], &t)
+		product.Multiply(keys[d*layout.Panel:], t)
 		pass.AddWide(wide, wide, scores[:len(wide)], 1, 1)
 	}
 	hilo.Convert(scores[:len(wide)], wide)
@@ -160,17 +172,15 @@ func (s *keyStep[W]) score(first, rows int, scores []float32) {
 // addValues adds some keys' weighted values to the sums of a tile of rows.
 // They are a new chain, or else they continue the one that is in the sums.
 func (s *keyStep[W]) addValues(sums, weights []float32, rows, from, to int, newChain bool) {
-	t := scalar.Tiles[float32]{
-		A: weights[from:], RowStarts: s.scoreStarts[:], Rows: rows, Depth: to - from, DstStride: s.stateSize,
-		BStride: layout.Panel, PanelStride: valuePanel, GroupStride: layout.Group * valuePanel,
-	}
-	t.Accumulate = newChain
+	t := &s.summing
+	t.A, t.Rows, t.Depth = weights[from:], rows, to-from
+	t.Accumulate, t.Start = newChain, nil
 	for d := 0; d < s.paddedValues && from < to; d += dimsPerCall {
 		t.Dst, t.Panels = sums[d:], min(dimsPerCall, s.paddedValues-d)/layout.Panel
 		if !newChain {
 			t.Start = t.Dst
 		}
-		product.Multiply(s.packedValues[d*keyBlock+from*layout.Panel:], &t)
+		product.Multiply(s.packedValues[d*keyBlock+from*layout.Panel:], t)
 	}
 }
 

@@ -42,10 +42,14 @@ const (
 
 // A seat has its own range of tasks, so that workers share no counter until they have done their own.
 type seat struct {
-	next     atomic.Int64
-	end      int64
+	tasks    taskRange
 	occupied atomic.Bool
 	_        padding
+}
+
+type taskRange struct {
+	first, end int64
+	taken      atomic.Int64 // may pass the end
 }
 
 func (e *entry) init(q *queue, bit uint64) {
@@ -65,18 +69,21 @@ func (e *entry) post(o order) {
 	each, spare := int64(o.tasks/o.seats), o.tasks%o.seats
 	var end int64
 	for i := range o.seats {
-		s := &e.seat[i]
-		s.next.Store(end)
+		first := end
 		end += each
 		if i < spare {
 			end++
 		}
-		s.end = end
+		e.seat[i].tasks = taskRange{first: first, end: end} // Plain stores don't wait for each other's cache lines.
 	}
 	e.unfinished.Store(int64(o.seats))
-	e.helperSeats.Store(int64(o.seats - 1))
-	e.blocks.Store(o.mayBlock)
-	e.arrival.Store(arrivals(e.queue.board.Load()))
+	store(&e.helperSeats, int64(o.seats-1))
+	if e.blocks.Load() != o.mayBlock {
+		e.blocks.Store(o.mayBlock)
+	}
+	if board := e.queue.board.Load(); board&allEntries != 0 { // A job that comes alone is the oldest, whatever its number.
+		e.arrival.Store(arrivals(board))
+	}
 	e.door.And(^shut)
 	e.queue.board.Add(oneArrival + e.bit)
 }
@@ -132,6 +139,9 @@ func (e *entry) finish() *failure {
 		}
 	}
 	e.job = nil
+	if e.failure.Load() == nil {
+		return nil
+	}
 	return e.failure.Swap(nil)
 }
 
@@ -145,9 +155,9 @@ func (e *entry) cursor(number int) cursor { return cursor{entry: e, at: number} 
 
 func (c *cursor) next() (task int, ok bool) {
 	for c.visited < c.seats && c.unfinished.Load() > 0 {
-		s := &c.seat[c.at]
-		if s.next.Load() < s.end {
-			after := s.next.Add(1)
+		s := &c.seat[c.at].tasks
+		if s.first+s.taken.Load() < s.end {
+			after := s.first + s.taken.Add(1)
 			if after == s.end && c.unfinished.Add(-1) == 0 {
 				c.withdraw()
 			}
@@ -155,8 +165,11 @@ func (c *cursor) next() (task int, ok bool) {
 				return int(after - 1), true
 			}
 		}
-		c.at = (c.at + 1) % c.seats
 		c.visited++
+		c.at++
+		if c.at == c.seats {
+			c.at = 0
+		}
 	}
 	return 0, false
 }

@@ -21,17 +21,16 @@ const (
 
 func (p *pace) init() { p.epoch = time.Now() }
 
-// start notes a call, and reports whether it is part of a run.
-func (p *pace) start() bool {
+// start notes a call with that much work, and reports whether it is part of a run.
+// A long call lengthens the streak as several short ones would, since a spin after it is a small part of its cost.
+func (p *pace) start(work float64) bool {
 	now := time.Since(p.epoch)
 	gap := now - time.Duration(p.last.Swap(int64(now)))
-	streak := p.streak.Load()
+	streak := p.streak.Load() + 1
 	if gap > closely {
 		streak /= 2
-	} else {
-		streak = min(streak+1, longestStreak)
 	}
-	p.streak.Store(streak)
+	store(&p.streak, int64(min(float64(streak)+work/worthWaking, longestStreak)))
 	return streak >= briskStreak
 }
 

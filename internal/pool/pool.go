@@ -41,6 +41,13 @@ type Job interface {
 // padding keeps what different cores write on different cache lines. CPUs fetch lines in pairs.
 type padding [2 * layout.CacheLine]byte
 
+// store leaves an unchanged value alone, so that other cores keep its cache line.
+func store(place *atomic.Int64, value int64) {
+	if place.Load() != value {
+		place.Store(value)
+	}
+}
+
 // New returns a pool of that many workers, or of GOMAXPROCS for 0. A call's own goroutine is one of them.
 func New(workers int) *Pool {
 	p := &Pool{size: workers, follows: workers == 0}
@@ -76,9 +83,7 @@ func (p *Pool) measure() (workers, processors int) {
 	if p.eager {
 		processors = workers
 	}
-	if p.processors.Load() != int64(processors) {
-		p.processors.Store(int64(processors))
-	}
+	store(&p.processors, int64(processors))
 	if p.crew.size.Load() < int64(workers-1) {
 		p.hire(workers - 1)
 	}

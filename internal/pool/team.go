@@ -28,7 +28,7 @@ func (p *Pool) begin(work float64) Team {
 	callers, seats := int(p.callers.Add(1)), int(p.processors.Load())
 	if callers == 1 || callers < seats { // A busy pool spares its calls the runtime's lock and the clock.
 		_, seats = p.measure()
-		if brisk := p.pace.start(); !brisk && !p.eager {
+		if brisk := p.pace.start(work); !brisk && !p.eager {
 			seats = int(max(min(float64(seats), work/worthWaking), 1))
 		}
 	}
@@ -119,7 +119,7 @@ func (p *Pool) runEach(j Job, tasks int) {
 		return
 	}
 	p.callers.Add(1)
-	p.pace.start()
+	p.pace.start(0)
 	defer p.end()
 	p.share(order{job: j, tasks: tasks, seats: seats, mayBlock: true}, nil)
 }

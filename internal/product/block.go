@@ -62,12 +62,19 @@ func runBlock[T format.Real, W format.Float](p *Product[T], right *Right[W], b *
 	runTiles(p, b, &panels[T]{scratch, panel, panelSize, layout.Group * panelSize, false})
 }
 
+// runTiles takes a slab, a row of tiles at a time. Once their sums are finished, the first
+// columns go from the registers straight to Dst, if the epilogue allows. The others are staged.
 func runTiles[T format.Real, W format.Float](p *Product[T], b *slab[T], right *panels[W]) {
 	t := scalar.Tiles[T]{
 		A: b.left, AheadStride: b.leftStride, Depth: b.depth, StartStride: p.blockCols,
 		BStride: right.stride, PanelStride: right.panelStride, GroupStride: right.groupStride,
 	}
-	last := b.k+b.depth == p.depth()
+	panel, deep := scalar.PanelOf[T](), p.depth() > p.blockDepth
+	last, direct := b.k+b.depth == p.depth(), 0
+	if last && p.worksInPlace() {
+		direct = b.cols / panel * panel
+		t.Ending = p.ending(b.col)
+	}
 	// While this block is in the cache, the first tiles each prefetch one stream of the next.
 	next := b.depth * layout.Panel
 	if last && right.streamed {
@@ -79,46 +86,42 @@ func runTiles[T format.Real, W format.Float](p *Product[T], b *slab[T], right *p
 			t.Ahead = tile*right.panelStride + next
 		}
 		partial := b.partial
-		if p.depth() > p.blockDepth {
+		if deep {
 			partial = partial[i*p.blockCols:]
 		}
 		if b.k > 0 {
 			t.Start = partial
 		}
-		if last {
-			finishTiles(p, b, b.row+i, right.data, t, partial)
+		if direct > 0 {
+			t.Dst, t.DstStride, t.Panels = p.Dst.Data[(b.row+i)*p.Dst.Stride+b.col:], p.Dst.Stride, direct/panel
+			Multiply(right.data, &t)
+			p.activateRows(t.Dst, t.Rows, direct, t.DstStride)
+		}
+		if direct == b.cols {
 			continue
 		}
-		t.Dst, t.DstStride, t.Panels = partial, p.blockCols, layout.CeilDiv(b.cols, scalar.PanelOf[T]())
-		Multiply(right.data, &t)
+		s := staged[T]{sums: partial[direct:], rows: t.Rows, cols: b.cols - direct, panelCols: b.cols - direct, rowStride: p.blockCols}
+		stage(right.data, &t, direct/panel, &s)
+		if last {
+			p.finish(b.row+i, b.col+direct, &s)
+		}
 	}
 }
 
-// finishTiles takes the last block of a row of tiles. Whole panels go from the registers
-// straight to Dst if the epilogue allows. The other sums are staged in partial.
-func finishTiles[T format.Real, W format.Float](p *Product[T], b *slab[T], row int, weights []W, t scalar.Tiles[T], partial []T) {
-	panel, fused := scalar.PanelOf[T](), 0
-	if p.fusible() && b.cols >= panel {
-		fused = b.cols / panel
-		t.Dst, t.DstStride, t.Panels = p.Dst.Data[row*p.Dst.Stride+b.col:], p.Dst.Stride, fused
-		t.Ending = p.ending(b.col)
-		Multiply(weights, &t)
+// stage sets s to the sums of a row of tiles, from one panel on.
+func stage[T format.Real, W format.Float](weights []W, row *scalar.Tiles[T], first int, s *staged[T]) {
+	t := scalar.Tiles[T]{
+		Dst: s.sums, DstStride: s.rowStride, StartStride: s.rowStride, Panels: layout.CeilDiv(s.cols, scalar.PanelOf[T]()),
+		A: row.A, RowStarts: row.RowStarts, Rows: row.Rows, Depth: row.Depth, AheadStride: row.AheadStride,
+		BStride: row.BStride, PanelStride: row.PanelStride, GroupStride: row.GroupStride,
 	}
-	done := fused * panel
-	if done == b.cols {
-		return
-	}
-	s := staged[T]{sums: partial[done:], rows: t.Rows, cols: b.cols - done, panelCols: b.cols - done, rowStride: p.blockCols}
-	t.Dst, t.DstStride, t.Panels = s.sums, p.blockCols, layout.CeilDiv(s.cols, panel)
-	t.Ending = scalar.Ending[T]{}
-	if t.Start != nil {
+	if row.Start != nil {
 		t.Start = s.sums
 	}
-	if fused > 0 {
-		t.Ahead = 0
+	if first == 0 {
+		t.Ahead = row.Ahead
 	}
-	Multiply(weights[scalar.PanelAt(fused, t.PanelStride, t.GroupStride):], &t)
-	p.finish(row, b.col+done, &s)
+	Multiply(weights[scalar.PanelAt(first, t.PanelStride, t.GroupStride):], &t)
 }
 
 // tileRows is the height of the next tile. The rows are shared out evenly, since a low tile is slow.

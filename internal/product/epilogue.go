@@ -3,6 +3,7 @@ package product
 import (
 	"github.com/hilo/hilo/internal/activation"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
 )
 
@@ -15,8 +16,14 @@ type Epilogue[T format.Real] struct {
 	Scaling    [2]T // see scalar.Ending
 }
 
-// fusible reports whether a kernel can take every step while the sums are in its registers.
-func (e *Epilogue[T]) fusible() bool { return e.Activation == activation.None }
+// worksInPlace reports whether a kernel can take the sums from its registers to Dst, through every step but the Activation.
+func (e *Epilogue[T]) worksInPlace() bool { return e.Activation == activation.None || !e.Accumulate }
+
+func (e *Epilogue[T]) activateRows(sums []T, rows, cols, stride int) {
+	for i := 0; i < rows && e.Activation != activation.None; i++ {
+		e.Activation.Apply(format.Cast[float32](sums[i*stride:][:cols]))
+	}
+}
 
 // ending is every step but the Activation, for the columns from one on.
 func (e *Epilogue[T]) ending(col int) scalar.Ending[T] {
@@ -39,26 +46,18 @@ func (s *staged[T]) panelStride() int { return s.rows * s.rowStride }
 // finish takes staged sums through the epilogue, to Dst from that row and column on.
 func (p *Product[T]) finish(row, col int, s *staged[T]) {
 	ending := p.ending(col)
-	if !p.fusible() {
+	if p.Activation != activation.None {
 		if ending.Bias != nil {
 			s.store(s.sums, s.rowStride, s.panelStride(), scalar.Ending[T]{Bias: ending.Bias})
 			ending.Bias = nil
 		}
-		s.activate(p.Activation)
+		if s.rowStride == s.panelCols { // One long call is quicker than one for each row, even with the last panel's spare columns.
+			p.activateRows(s.sums, 1, layout.CeilDiv(s.cols, s.panelCols)*s.panelStride(), 0)
+		} else {
+			p.activateRows(s.sums, s.rows, s.cols, s.rowStride)
+		}
 	}
 	s.store(p.Dst.Data[row*p.Dst.Stride+col:], p.Dst.Stride, s.panelCols, ending)
-}
-
-func (s *staged[T]) activate(kind activation.Kind) {
-	sums := format.Cast[float32](s.sums)
-	if s.rowStride == s.panelCols { // One long call is quicker than one for each row, even with the last panel's spare columns.
-		panels := (s.cols + s.panelCols - 1) / s.panelCols
-		kind.Apply(sums[:panels*s.panelStride()])
-		return
-	}
-	for i := range s.rows {
-		kind.Apply(sums[i*s.rowStride:][:s.cols])
-	}
 }
 
 func (s *staged[T]) store(dst []T, stride, panelStride int, ending scalar.Ending[T]) {

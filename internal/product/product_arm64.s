@@ -95,57 +95,37 @@ after_start:
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
 	MOVD 72(R3), R3
-	MOVD 0(R3), R3
+	MOVD 0(R3), R4
+	LSL $2, R4, R4
+	ADD R4, R2, R4
+	MOVD 8(R3), R5
+	LSL $2, R5, R5
+	ADD R5, R2, R5
+	MOVD 16(R3), R6
+	LSL $2, R6, R6
+	ADD R6, R2, R6
+	MOVD 24(R3), R7
+	LSL $2, R7, R7
+	ADD R7, R2, R7
+	MOVD 32(R3), R8
+	LSL $2, R8, R8
+	ADD R8, R2, R8
+	MOVD 40(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 8(R4), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 24(R4), R4
-	MOVD t+8(FP), R5
-	MOVD 72(R5), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	ADD R5, R4, R4
-	MOVD t+8(FP), R5
-	MOVD 24(R5), R5
-	MOVD t+8(FP), R6
-	MOVD 72(R6), R6
-	MOVD 24(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 24(R6), R6
-	MOVD t+8(FP), R7
-	MOVD 72(R7), R7
-	MOVD 32(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 24(R7), R7
-	MOVD t+8(FP), R8
-	MOVD 72(R8), R8
-	MOVD 40(R8), R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	MOVD b+0(FP), R8
+	MOVD b+0(FP), R3
 	LSR $2, R0, R9
 	MOVD t+8(FP), R10
 	MOVD 152(R10), R10
 	MUL R10, R9, R9
 	LSL $2, R9, R9
-	ADD R9, R8, R8
+	ADD R9, R3, R3
 	AND $3, R0, R9
 	MOVD t+8(FP), R10
 	MOVD 144(R10), R10
 	MUL R10, R9, R9
 	LSL $2, R9, R9
-	ADD R9, R8, R8
+	ADD R9, R3, R3
 	MOVD t+8(FP), R9
 	MOVD 136(R9), R9
 	LSL $2, R9, R9
@@ -158,13 +138,13 @@ after_start:
 steps:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $64, R1, R1
-	FMOVQ.P 16(R2), F24
-	FMOVQ.P 16(R3), F25
-	FMOVQ.P 16(R4), F26
-	FMOVQ.P 16(R5), F27
-	FMOVQ.P 16(R6), F28
-	FMOVQ.P 16(R7), F29
-	FLDPQ 0(R8), (F30, F31)
+	FMOVQ.P 16(R4), F24
+	FMOVQ.P 16(R5), F25
+	FMOVQ.P 16(R6), F26
+	FMOVQ.P 16(R7), F27
+	FMOVQ.P 16(R8), F28
+	FMOVQ.P 16(R2), F29
+	FLDPQ 0(R3), (F30, F31)
 	WORD $0x4f9813c0 // fmla v0.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c4 // fmla v4.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13c8 // fmla v8.4s, v30.4s, v26.s[0]
@@ -177,7 +157,7 @@ steps:
 	WORD $0x4f9b13ed // fmla v13.4s, v31.4s, v27.s[0]
 	WORD $0x4f9c13f1 // fmla v17.4s, v31.4s, v28.s[0]
 	WORD $0x4f9d13f5 // fmla v21.4s, v31.4s, v29.s[0]
-	FLDPQ 32(R8), (F30, F31)
+	FLDPQ 32(R3), (F30, F31)
 	WORD $0x4f9813c2 // fmla v2.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c6 // fmla v6.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13ca // fmla v10.4s, v30.4s, v26.s[0]
@@ -190,8 +170,8 @@ steps:
 	WORD $0x4f9b13ef // fmla v15.4s, v31.4s, v27.s[0]
 	WORD $0x4f9c13f3 // fmla v19.4s, v31.4s, v28.s[0]
 	WORD $0x4f9d13f7 // fmla v23.4s, v31.4s, v29.s[0]
-	ADD R9, R8, R8
-	FLDPQ 0(R8), (F30, F31)
+	ADD R9, R3, R3
+	FLDPQ 0(R3), (F30, F31)
 	WORD $0x4fb813c0 // fmla v0.4s, v30.4s, v24.s[1]
 	WORD $0x4fb913c4 // fmla v4.4s, v30.4s, v25.s[1]
 	WORD $0x4fba13c8 // fmla v8.4s, v30.4s, v26.s[1]
@@ -204,7 +184,7 @@ steps:
 	WORD $0x4fbb13ed // fmla v13.4s, v31.4s, v27.s[1]
 	WORD $0x4fbc13f1 // fmla v17.4s, v31.4s, v28.s[1]
 	WORD $0x4fbd13f5 // fmla v21.4s, v31.4s, v29.s[1]
-	FLDPQ 32(R8), (F30, F31)
+	FLDPQ 32(R3), (F30, F31)
 	WORD $0x4fb813c2 // fmla v2.4s, v30.4s, v24.s[1]
 	WORD $0x4fb913c6 // fmla v6.4s, v30.4s, v25.s[1]
 	WORD $0x4fba13ca // fmla v10.4s, v30.4s, v26.s[1]
@@ -217,8 +197,8 @@ steps:
 	WORD $0x4fbb13ef // fmla v15.4s, v31.4s, v27.s[1]
 	WORD $0x4fbc13f3 // fmla v19.4s, v31.4s, v28.s[1]
 	WORD $0x4fbd13f7 // fmla v23.4s, v31.4s, v29.s[1]
-	ADD R9, R8, R8
-	FLDPQ 0(R8), (F30, F31)
+	ADD R9, R3, R3
+	FLDPQ 0(R3), (F30, F31)
 	WORD $0x4f981bc0 // fmla v0.4s, v30.4s, v24.s[2]
 	WORD $0x4f991bc4 // fmla v4.4s, v30.4s, v25.s[2]
 	WORD $0x4f9a1bc8 // fmla v8.4s, v30.4s, v26.s[2]
@@ -231,7 +211,7 @@ steps:
 	WORD $0x4f9b1bed // fmla v13.4s, v31.4s, v27.s[2]
 	WORD $0x4f9c1bf1 // fmla v17.4s, v31.4s, v28.s[2]
 	WORD $0x4f9d1bf5 // fmla v21.4s, v31.4s, v29.s[2]
-	FLDPQ 32(R8), (F30, F31)
+	FLDPQ 32(R3), (F30, F31)
 	WORD $0x4f981bc2 // fmla v2.4s, v30.4s, v24.s[2]
 	WORD $0x4f991bc6 // fmla v6.4s, v30.4s, v25.s[2]
 	WORD $0x4f9a1bca // fmla v10.4s, v30.4s, v26.s[2]
@@ -244,8 +224,8 @@ steps:
 	WORD $0x4f9b1bef // fmla v15.4s, v31.4s, v27.s[2]
 	WORD $0x4f9c1bf3 // fmla v19.4s, v31.4s, v28.s[2]
 	WORD $0x4f9d1bf7 // fmla v23.4s, v31.4s, v29.s[2]
-	ADD R9, R8, R8
-	FLDPQ 0(R8), (F30, F31)
+	ADD R9, R3, R3
+	FLDPQ 0(R3), (F30, F31)
 	WORD $0x4fb81bc0 // fmla v0.4s, v30.4s, v24.s[3]
 	WORD $0x4fb91bc4 // fmla v4.4s, v30.4s, v25.s[3]
 	WORD $0x4fba1bc8 // fmla v8.4s, v30.4s, v26.s[3]
@@ -258,7 +238,7 @@ steps:
 	WORD $0x4fbb1bed // fmla v13.4s, v31.4s, v27.s[3]
 	WORD $0x4fbc1bf1 // fmla v17.4s, v31.4s, v28.s[3]
 	WORD $0x4fbd1bf5 // fmla v21.4s, v31.4s, v29.s[3]
-	FLDPQ 32(R8), (F30, F31)
+	FLDPQ 32(R3), (F30, F31)
 	WORD $0x4fb81bc2 // fmla v2.4s, v30.4s, v24.s[3]
 	WORD $0x4fb91bc6 // fmla v6.4s, v30.4s, v25.s[3]
 	WORD $0x4fba1bca // fmla v10.4s, v30.4s, v26.s[3]
@@ -271,7 +251,7 @@ steps:
 	WORD $0x4fbb1bef // fmla v15.4s, v31.4s, v27.s[3]
 	WORD $0x4fbc1bf3 // fmla v19.4s, v31.4s, v28.s[3]
 	WORD $0x4fbd1bf7 // fmla v23.4s, v31.4s, v29.s[3]
-	ADD R9, R8, R8
+	ADD R9, R3, R3
 	SUB $4, R10, R10
 	CMP $4, R10
 	BGE steps
@@ -281,45 +261,45 @@ after_steps:
 	BEQ after_step
 
 step:
-	FLDPQ 0(R8), (F24, F25)
-	FLDPQ 32(R8), (F26, F27)
-	FMOVS 0(R2), F28
+	FLDPQ 0(R3), (F24, F25)
+	FLDPQ 32(R3), (F26, F27)
+	FMOVS 0(R4), F28
 	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 0(R3), F28
+	FMOVS 0(R5), F28
 	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 0(R4), F28
+	FMOVS 0(R6), F28
 	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 0(R5), F28
+	FMOVS 0(R7), F28
 	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 0(R6), F28
+	FMOVS 0(R8), F28
 	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 0(R7), F28
+	FMOVS 0(R2), F28
 	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	ADD R9, R8, R8
-	ADD $4, R2, R2
-	ADD $4, R3, R3
+	ADD R9, R3, R3
 	ADD $4, R4, R4
 	ADD $4, R5, R5
 	ADD $4, R6, R6
 	ADD $4, R7, R7
+	ADD $4, R8, R8
+	ADD $4, R2, R2
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE step
@@ -784,50 +764,34 @@ after_start_2:
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
 	MOVD 72(R3), R3
-	MOVD 0(R3), R3
+	MOVD 0(R3), R4
+	LSL $2, R4, R4
+	ADD R4, R2, R4
+	MOVD 8(R3), R5
+	LSL $2, R5, R5
+	ADD R5, R2, R5
+	MOVD 16(R3), R6
+	LSL $2, R6, R6
+	ADD R6, R2, R6
+	MOVD 24(R3), R7
+	LSL $2, R7, R7
+	ADD R7, R2, R7
+	MOVD 32(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 8(R4), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 24(R4), R4
-	MOVD t+8(FP), R5
-	MOVD 72(R5), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	ADD R5, R4, R4
-	MOVD t+8(FP), R5
-	MOVD 24(R5), R5
-	MOVD t+8(FP), R6
-	MOVD 72(R6), R6
-	MOVD 24(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 24(R6), R6
-	MOVD t+8(FP), R7
-	MOVD 72(R7), R7
-	MOVD 32(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD b+0(FP), R7
+	MOVD b+0(FP), R3
 	LSR $2, R0, R8
 	MOVD t+8(FP), R9
 	MOVD 152(R9), R9
 	MUL R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R7, R7
+	ADD R8, R3, R3
 	AND $3, R0, R8
 	MOVD t+8(FP), R9
 	MOVD 144(R9), R9
 	MUL R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R7, R7
+	ADD R8, R3, R3
 	MOVD t+8(FP), R8
 	MOVD 136(R8), R8
 	LSL $2, R8, R8
@@ -840,12 +804,12 @@ after_start_2:
 steps_2:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $64, R1, R1
-	FMOVQ.P 16(R2), F20
-	FMOVQ.P 16(R3), F21
-	FMOVQ.P 16(R4), F22
-	FMOVQ.P 16(R5), F23
-	FMOVQ.P 16(R6), F24
-	FLDPQ 0(R7), (F25, F26)
+	FMOVQ.P 16(R4), F20
+	FMOVQ.P 16(R5), F21
+	FMOVQ.P 16(R6), F22
+	FMOVQ.P 16(R7), F23
+	FMOVQ.P 16(R2), F24
+	FLDPQ 0(R3), (F25, F26)
 	WORD $0x4f941320 // fmla v0.4s, v25.4s, v20.s[0]
 	WORD $0x4f951324 // fmla v4.4s, v25.4s, v21.s[0]
 	WORD $0x4f961328 // fmla v8.4s, v25.4s, v22.s[0]
@@ -856,7 +820,7 @@ steps_2:
 	WORD $0x4f961349 // fmla v9.4s, v26.4s, v22.s[0]
 	WORD $0x4f97134d // fmla v13.4s, v26.4s, v23.s[0]
 	WORD $0x4f981351 // fmla v17.4s, v26.4s, v24.s[0]
-	FLDPQ 32(R7), (F25, F26)
+	FLDPQ 32(R3), (F25, F26)
 	WORD $0x4f941322 // fmla v2.4s, v25.4s, v20.s[0]
 	WORD $0x4f951326 // fmla v6.4s, v25.4s, v21.s[0]
 	WORD $0x4f96132a // fmla v10.4s, v25.4s, v22.s[0]
@@ -867,8 +831,8 @@ steps_2:
 	WORD $0x4f96134b // fmla v11.4s, v26.4s, v22.s[0]
 	WORD $0x4f97134f // fmla v15.4s, v26.4s, v23.s[0]
 	WORD $0x4f981353 // fmla v19.4s, v26.4s, v24.s[0]
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F25, F26)
+	ADD R8, R3, R3
+	FLDPQ 0(R3), (F25, F26)
 	WORD $0x4fb41320 // fmla v0.4s, v25.4s, v20.s[1]
 	WORD $0x4fb51324 // fmla v4.4s, v25.4s, v21.s[1]
 	WORD $0x4fb61328 // fmla v8.4s, v25.4s, v22.s[1]
@@ -879,7 +843,7 @@ steps_2:
 	WORD $0x4fb61349 // fmla v9.4s, v26.4s, v22.s[1]
 	WORD $0x4fb7134d // fmla v13.4s, v26.4s, v23.s[1]
 	WORD $0x4fb81351 // fmla v17.4s, v26.4s, v24.s[1]
-	FLDPQ 32(R7), (F25, F26)
+	FLDPQ 32(R3), (F25, F26)
 	WORD $0x4fb41322 // fmla v2.4s, v25.4s, v20.s[1]
 	WORD $0x4fb51326 // fmla v6.4s, v25.4s, v21.s[1]
 	WORD $0x4fb6132a // fmla v10.4s, v25.4s, v22.s[1]
@@ -890,8 +854,8 @@ steps_2:
 	WORD $0x4fb6134b // fmla v11.4s, v26.4s, v22.s[1]
 	WORD $0x4fb7134f // fmla v15.4s, v26.4s, v23.s[1]
 	WORD $0x4fb81353 // fmla v19.4s, v26.4s, v24.s[1]
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F25, F26)
+	ADD R8, R3, R3
+	FLDPQ 0(R3), (F25, F26)
 	WORD $0x4f941b20 // fmla v0.4s, v25.4s, v20.s[2]
 	WORD $0x4f951b24 // fmla v4.4s, v25.4s, v21.s[2]
 	WORD $0x4f961b28 // fmla v8.4s, v25.4s, v22.s[2]
@@ -902,7 +866,7 @@ steps_2:
 	WORD $0x4f961b49 // fmla v9.4s, v26.4s, v22.s[2]
 	WORD $0x4f971b4d // fmla v13.4s, v26.4s, v23.s[2]
 	WORD $0x4f981b51 // fmla v17.4s, v26.4s, v24.s[2]
-	FLDPQ 32(R7), (F25, F26)
+	FLDPQ 32(R3), (F25, F26)
 	WORD $0x4f941b22 // fmla v2.4s, v25.4s, v20.s[2]
 	WORD $0x4f951b26 // fmla v6.4s, v25.4s, v21.s[2]
 	WORD $0x4f961b2a // fmla v10.4s, v25.4s, v22.s[2]
@@ -913,8 +877,8 @@ steps_2:
 	WORD $0x4f961b4b // fmla v11.4s, v26.4s, v22.s[2]
 	WORD $0x4f971b4f // fmla v15.4s, v26.4s, v23.s[2]
 	WORD $0x4f981b53 // fmla v19.4s, v26.4s, v24.s[2]
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F25, F26)
+	ADD R8, R3, R3
+	FLDPQ 0(R3), (F25, F26)
 	WORD $0x4fb41b20 // fmla v0.4s, v25.4s, v20.s[3]
 	WORD $0x4fb51b24 // fmla v4.4s, v25.4s, v21.s[3]
 	WORD $0x4fb61b28 // fmla v8.4s, v25.4s, v22.s[3]
@@ -925,7 +889,7 @@ steps_2:
 	WORD $0x4fb61b49 // fmla v9.4s, v26.4s, v22.s[3]
 	WORD $0x4fb71b4d // fmla v13.4s, v26.4s, v23.s[3]
 	WORD $0x4fb81b51 // fmla v17.4s, v26.4s, v24.s[3]
-	FLDPQ 32(R7), (F25, F26)
+	FLDPQ 32(R3), (F25, F26)
 	WORD $0x4fb41b22 // fmla v2.4s, v25.4s, v20.s[3]
 	WORD $0x4fb51b26 // fmla v6.4s, v25.4s, v21.s[3]
 	WORD $0x4fb61b2a // fmla v10.4s, v25.4s, v22.s[3]
@@ -936,7 +900,7 @@ steps_2:
 	WORD $0x4fb61b4b // fmla v11.4s, v26.4s, v22.s[3]
 	WORD $0x4fb71b4f // fmla v15.4s, v26.4s, v23.s[3]
 	WORD $0x4fb81b53 // fmla v19.4s, v26.4s, v24.s[3]
-	ADD R8, R7, R7
+	ADD R8, R3, R3
 	SUB $4, R9, R9
 	CMP $4, R9
 	BGE steps_2
@@ -946,39 +910,39 @@ after_steps_2:
 	BEQ after_step_2
 
 step_2:
-	FLDPQ 0(R7), (F20, F21)
-	FLDPQ 32(R7), (F22, F23)
-	FMOVS 0(R2), F24
+	FLDPQ 0(R3), (F20, F21)
+	FLDPQ 32(R3), (F22, F23)
+	FMOVS 0(R4), F24
 	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 0(R3), F24
+	FMOVS 0(R5), F24
 	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 0(R4), F24
+	FMOVS 0(R6), F24
 	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 0(R5), F24
+	FMOVS 0(R7), F24
 	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 0(R6), F24
+	FMOVS 0(R2), F24
 	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	ADD R8, R7, R7
-	ADD $4, R2, R2
-	ADD $4, R3, R3
+	ADD R8, R3, R3
 	ADD $4, R4, R4
 	ADD $4, R5, R5
 	ADD $4, R6, R6
+	ADD $4, R7, R7
+	ADD $4, R2, R2
 	SUB $1, R9, R9
 	CMP $0, R9
 	BNE step_2
@@ -1377,43 +1341,31 @@ after_start_3:
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
 	MOVD 72(R3), R3
-	MOVD 0(R3), R3
+	MOVD 0(R3), R4
+	LSL $2, R4, R4
+	ADD R4, R2, R4
+	MOVD 8(R3), R5
+	LSL $2, R5, R5
+	ADD R5, R2, R5
+	MOVD 16(R3), R6
+	LSL $2, R6, R6
+	ADD R6, R2, R6
+	MOVD 24(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 8(R4), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 24(R4), R4
-	MOVD t+8(FP), R5
-	MOVD 72(R5), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	ADD R5, R4, R4
-	MOVD t+8(FP), R5
-	MOVD 24(R5), R5
-	MOVD t+8(FP), R6
-	MOVD 72(R6), R6
-	MOVD 24(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	MOVD b+0(FP), R6
+	MOVD b+0(FP), R3
 	LSR $2, R0, R7
 	MOVD t+8(FP), R8
 	MOVD 152(R8), R8
 	MUL R8, R7, R7
 	LSL $2, R7, R7
-	ADD R7, R6, R6
+	ADD R7, R3, R3
 	AND $3, R0, R7
 	MOVD t+8(FP), R8
 	MOVD 144(R8), R8
 	MUL R8, R7, R7
 	LSL $2, R7, R7
-	ADD R7, R6, R6
+	ADD R7, R3, R3
 	MOVD t+8(FP), R7
 	MOVD 136(R7), R7
 	LSL $2, R7, R7
@@ -1426,11 +1378,11 @@ after_start_3:
 steps_3:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $64, R1, R1
-	FMOVQ.P 16(R2), F16
-	FMOVQ.P 16(R3), F17
-	FMOVQ.P 16(R4), F18
-	FMOVQ.P 16(R5), F19
-	FLDPQ 0(R6), (F20, F21)
+	FMOVQ.P 16(R4), F16
+	FMOVQ.P 16(R5), F17
+	FMOVQ.P 16(R6), F18
+	FMOVQ.P 16(R2), F19
+	FLDPQ 0(R3), (F20, F21)
 	WORD $0x4f901280 // fmla v0.4s, v20.4s, v16.s[0]
 	WORD $0x4f911284 // fmla v4.4s, v20.4s, v17.s[0]
 	WORD $0x4f921288 // fmla v8.4s, v20.4s, v18.s[0]
@@ -1439,7 +1391,7 @@ steps_3:
 	WORD $0x4f9112a5 // fmla v5.4s, v21.4s, v17.s[0]
 	WORD $0x4f9212a9 // fmla v9.4s, v21.4s, v18.s[0]
 	WORD $0x4f9312ad // fmla v13.4s, v21.4s, v19.s[0]
-	FLDPQ 32(R6), (F20, F21)
+	FLDPQ 32(R3), (F20, F21)
 	WORD $0x4f901282 // fmla v2.4s, v20.4s, v16.s[0]
 	WORD $0x4f911286 // fmla v6.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128a // fmla v10.4s, v20.4s, v18.s[0]
@@ -1448,8 +1400,8 @@ steps_3:
 	WORD $0x4f9112a7 // fmla v7.4s, v21.4s, v17.s[0]
 	WORD $0x4f9212ab // fmla v11.4s, v21.4s, v18.s[0]
 	WORD $0x4f9312af // fmla v15.4s, v21.4s, v19.s[0]
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F20, F21)
+	ADD R7, R3, R3
+	FLDPQ 0(R3), (F20, F21)
 	WORD $0x4fb01280 // fmla v0.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11284 // fmla v4.4s, v20.4s, v17.s[1]
 	WORD $0x4fb21288 // fmla v8.4s, v20.4s, v18.s[1]
@@ -1458,7 +1410,7 @@ steps_3:
 	WORD $0x4fb112a5 // fmla v5.4s, v21.4s, v17.s[1]
 	WORD $0x4fb212a9 // fmla v9.4s, v21.4s, v18.s[1]
 	WORD $0x4fb312ad // fmla v13.4s, v21.4s, v19.s[1]
-	FLDPQ 32(R6), (F20, F21)
+	FLDPQ 32(R3), (F20, F21)
 	WORD $0x4fb01282 // fmla v2.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11286 // fmla v6.4s, v20.4s, v17.s[1]
 	WORD $0x4fb2128a // fmla v10.4s, v20.4s, v18.s[1]
@@ -1467,8 +1419,8 @@ steps_3:
 	WORD $0x4fb112a7 // fmla v7.4s, v21.4s, v17.s[1]
 	WORD $0x4fb212ab // fmla v11.4s, v21.4s, v18.s[1]
 	WORD $0x4fb312af // fmla v15.4s, v21.4s, v19.s[1]
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F20, F21)
+	ADD R7, R3, R3
+	FLDPQ 0(R3), (F20, F21)
 	WORD $0x4f901a80 // fmla v0.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a84 // fmla v4.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a88 // fmla v8.4s, v20.4s, v18.s[2]
@@ -1477,7 +1429,7 @@ steps_3:
 	WORD $0x4f911aa5 // fmla v5.4s, v21.4s, v17.s[2]
 	WORD $0x4f921aa9 // fmla v9.4s, v21.4s, v18.s[2]
 	WORD $0x4f931aad // fmla v13.4s, v21.4s, v19.s[2]
-	FLDPQ 32(R6), (F20, F21)
+	FLDPQ 32(R3), (F20, F21)
 	WORD $0x4f901a82 // fmla v2.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a86 // fmla v6.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a8a // fmla v10.4s, v20.4s, v18.s[2]
@@ -1486,8 +1438,8 @@ steps_3:
 	WORD $0x4f911aa7 // fmla v7.4s, v21.4s, v17.s[2]
 	WORD $0x4f921aab // fmla v11.4s, v21.4s, v18.s[2]
 	WORD $0x4f931aaf // fmla v15.4s, v21.4s, v19.s[2]
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F20, F21)
+	ADD R7, R3, R3
+	FLDPQ 0(R3), (F20, F21)
 	WORD $0x4fb01a80 // fmla v0.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a84 // fmla v4.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a88 // fmla v8.4s, v20.4s, v18.s[3]
@@ -1496,7 +1448,7 @@ steps_3:
 	WORD $0x4fb11aa5 // fmla v5.4s, v21.4s, v17.s[3]
 	WORD $0x4fb21aa9 // fmla v9.4s, v21.4s, v18.s[3]
 	WORD $0x4fb31aad // fmla v13.4s, v21.4s, v19.s[3]
-	FLDPQ 32(R6), (F20, F21)
+	FLDPQ 32(R3), (F20, F21)
 	WORD $0x4fb01a82 // fmla v2.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a86 // fmla v6.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a8a // fmla v10.4s, v20.4s, v18.s[3]
@@ -1505,7 +1457,7 @@ steps_3:
 	WORD $0x4fb11aa7 // fmla v7.4s, v21.4s, v17.s[3]
 	WORD $0x4fb21aab // fmla v11.4s, v21.4s, v18.s[3]
 	WORD $0x4fb31aaf // fmla v15.4s, v21.4s, v19.s[3]
-	ADD R7, R6, R6
+	ADD R7, R3, R3
 	SUB $4, R8, R8
 	CMP $4, R8
 	BGE steps_3
@@ -1515,33 +1467,33 @@ after_steps_3:
 	BEQ after_step_3
 
 step_3:
-	FLDPQ 0(R6), (F16, F17)
-	FLDPQ 32(R6), (F18, F19)
-	FMOVS 0(R2), F20
+	FLDPQ 0(R3), (F16, F17)
+	FLDPQ 32(R3), (F18, F19)
+	FMOVS 0(R4), F20
 	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
 	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
 	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
 	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 0(R3), F20
+	FMOVS 0(R5), F20
 	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
 	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
 	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
 	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 0(R4), F20
+	FMOVS 0(R6), F20
 	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
 	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 0(R5), F20
+	FMOVS 0(R2), F20
 	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R7, R6, R6
-	ADD $4, R2, R2
-	ADD $4, R3, R3
+	ADD R7, R3, R3
 	ADD $4, R4, R4
 	ADD $4, R5, R5
+	ADD $4, R6, R6
+	ADD $4, R2, R2
 	SUB $1, R8, R8
 	CMP $0, R8
 	BNE step_3
@@ -1892,40 +1844,32 @@ after_start_4:
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
 	MOVD 72(R2), R2
-	MOVD 0(R2), R2
+	MOVD 0(R2), R3
+	LSL $2, R3, R3
+	ADD R3, R1, R3
+	MOVD 8(R2), R4
+	LSL $2, R4, R4
+	ADD R4, R1, R4
+	MOVD 16(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	MOVD t+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
-	MOVD 8(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 16(R4), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R3
-	MOVD b+0(FP), R4
+	MOVD b+0(FP), R2
 	LSR $2, R0, R5
 	MOVD t+8(FP), R6
 	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $2, R5, R5
-	ADD R5, R4, R4
+	ADD R5, R2, R2
 	AND $3, R0, R5
 	MOVD t+8(FP), R6
 	MOVD 144(R6), R6
 	MUL R6, R5, R5
 	LSL $2, R5, R5
-	ADD R5, R4, R4
+	ADD R5, R2, R2
 	MOVD t+8(FP), R5
 	MOVD 144(R5), R5
 	LSL $2, R5, R5
-	ADD R5, R4, R5
+	ADD R5, R2, R5
 	MOVD t+8(FP), R6
 	MOVD 136(R6), R6
 	LSL $2, R6, R6
@@ -1936,17 +1880,17 @@ after_start_4:
 	PCALIGN $16
 
 steps_4:
-	FMOVQ.P 16(R1), F24
-	FMOVQ.P 16(R2), F25
-	FMOVQ.P 16(R3), F26
-	FLDPQ 0(R4), (F27, F28)
+	FMOVQ.P 16(R3), F24
+	FMOVQ.P 16(R4), F25
+	FMOVQ.P 16(R1), F26
+	FLDPQ 0(R2), (F27, F28)
 	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
 	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
 	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
 	WORD $0x4f991389 // fmla v9.4s, v28.4s, v25.s[0]
 	WORD $0x4f9a1391 // fmla v17.4s, v28.4s, v26.s[0]
-	FLDPQ 32(R4), (F27, F28)
+	FLDPQ 32(R2), (F27, F28)
 	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
@@ -1967,16 +1911,16 @@ steps_4:
 	WORD $0x4f981387 // fmla v7.4s, v28.4s, v24.s[0]
 	WORD $0x4f99138f // fmla v15.4s, v28.4s, v25.s[0]
 	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
-	ADD R6, R4, R4
+	ADD R6, R2, R2
 	ADD R6, R5, R5
-	FLDPQ 0(R4), (F27, F28)
+	FLDPQ 0(R2), (F27, F28)
 	WORD $0x4fb81360 // fmla v0.4s, v27.4s, v24.s[1]
 	WORD $0x4fb91368 // fmla v8.4s, v27.4s, v25.s[1]
 	WORD $0x4fba1370 // fmla v16.4s, v27.4s, v26.s[1]
 	WORD $0x4fb81381 // fmla v1.4s, v28.4s, v24.s[1]
 	WORD $0x4fb91389 // fmla v9.4s, v28.4s, v25.s[1]
 	WORD $0x4fba1391 // fmla v17.4s, v28.4s, v26.s[1]
-	FLDPQ 32(R4), (F27, F28)
+	FLDPQ 32(R2), (F27, F28)
 	WORD $0x4fb81362 // fmla v2.4s, v27.4s, v24.s[1]
 	WORD $0x4fb9136a // fmla v10.4s, v27.4s, v25.s[1]
 	WORD $0x4fba1372 // fmla v18.4s, v27.4s, v26.s[1]
@@ -1997,16 +1941,16 @@ steps_4:
 	WORD $0x4fb81387 // fmla v7.4s, v28.4s, v24.s[1]
 	WORD $0x4fb9138f // fmla v15.4s, v28.4s, v25.s[1]
 	WORD $0x4fba1397 // fmla v23.4s, v28.4s, v26.s[1]
-	ADD R6, R4, R4
+	ADD R6, R2, R2
 	ADD R6, R5, R5
-	FLDPQ 0(R4), (F27, F28)
+	FLDPQ 0(R2), (F27, F28)
 	WORD $0x4f981b60 // fmla v0.4s, v27.4s, v24.s[2]
 	WORD $0x4f991b68 // fmla v8.4s, v27.4s, v25.s[2]
 	WORD $0x4f9a1b70 // fmla v16.4s, v27.4s, v26.s[2]
 	WORD $0x4f981b81 // fmla v1.4s, v28.4s, v24.s[2]
 	WORD $0x4f991b89 // fmla v9.4s, v28.4s, v25.s[2]
 	WORD $0x4f9a1b91 // fmla v17.4s, v28.4s, v26.s[2]
-	FLDPQ 32(R4), (F27, F28)
+	FLDPQ 32(R2), (F27, F28)
 	WORD $0x4f981b62 // fmla v2.4s, v27.4s, v24.s[2]
 	WORD $0x4f991b6a // fmla v10.4s, v27.4s, v25.s[2]
 	WORD $0x4f9a1b72 // fmla v18.4s, v27.4s, v26.s[2]
@@ -2027,16 +1971,16 @@ steps_4:
 	WORD $0x4f981b87 // fmla v7.4s, v28.4s, v24.s[2]
 	WORD $0x4f991b8f // fmla v15.4s, v28.4s, v25.s[2]
 	WORD $0x4f9a1b97 // fmla v23.4s, v28.4s, v26.s[2]
-	ADD R6, R4, R4
+	ADD R6, R2, R2
 	ADD R6, R5, R5
-	FLDPQ 0(R4), (F27, F28)
+	FLDPQ 0(R2), (F27, F28)
 	WORD $0x4fb81b60 // fmla v0.4s, v27.4s, v24.s[3]
 	WORD $0x4fb91b68 // fmla v8.4s, v27.4s, v25.s[3]
 	WORD $0x4fba1b70 // fmla v16.4s, v27.4s, v26.s[3]
 	WORD $0x4fb81b81 // fmla v1.4s, v28.4s, v24.s[3]
 	WORD $0x4fb91b89 // fmla v9.4s, v28.4s, v25.s[3]
 	WORD $0x4fba1b91 // fmla v17.4s, v28.4s, v26.s[3]
-	FLDPQ 32(R4), (F27, F28)
+	FLDPQ 32(R2), (F27, F28)
 	WORD $0x4fb81b62 // fmla v2.4s, v27.4s, v24.s[3]
 	WORD $0x4fb91b6a // fmla v10.4s, v27.4s, v25.s[3]
 	WORD $0x4fba1b72 // fmla v18.4s, v27.4s, v26.s[3]
@@ -2057,7 +2001,7 @@ steps_4:
 	WORD $0x4fb81b87 // fmla v7.4s, v28.4s, v24.s[3]
 	WORD $0x4fb91b8f // fmla v15.4s, v28.4s, v25.s[3]
 	WORD $0x4fba1b97 // fmla v23.4s, v28.4s, v26.s[3]
-	ADD R6, R4, R4
+	ADD R6, R2, R2
 	ADD R6, R5, R5
 	SUB $4, R7, R7
 	CMP $4, R7
@@ -2068,17 +2012,17 @@ after_steps_4:
 	BEQ after_step_4
 
 step_4:
-	FMOVS 0(R1), F24
-	FMOVS 0(R2), F25
-	FMOVS 0(R3), F26
-	FLDPQ 0(R4), (F27, F28)
+	FMOVS 0(R3), F24
+	FMOVS 0(R4), F25
+	FMOVS 0(R1), F26
+	FLDPQ 0(R2), (F27, F28)
 	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
 	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
 	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
 	WORD $0x4f991389 // fmla v9.4s, v28.4s, v25.s[0]
 	WORD $0x4f9a1391 // fmla v17.4s, v28.4s, v26.s[0]
-	FLDPQ 32(R4), (F27, F28)
+	FLDPQ 32(R2), (F27, F28)
 	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
@@ -2099,11 +2043,11 @@ step_4:
 	WORD $0x4f981387 // fmla v7.4s, v28.4s, v24.s[0]
 	WORD $0x4f99138f // fmla v15.4s, v28.4s, v25.s[0]
 	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
-	ADD R6, R4, R4
+	ADD R6, R2, R2
 	ADD R6, R5, R5
-	ADD $4, R1, R1
-	ADD $4, R2, R2
 	ADD $4, R3, R3
+	ADD $4, R4, R4
+	ADD $4, R1, R1
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE step_4
@@ -2493,36 +2437,28 @@ after_start_5:
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
 	MOVD 72(R2), R2
-	MOVD 0(R2), R2
+	MOVD 0(R2), R3
+	LSL $2, R3, R3
+	ADD R3, R1, R3
+	MOVD 8(R2), R4
+	LSL $2, R4, R4
+	ADD R4, R1, R4
+	MOVD 16(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	MOVD t+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
-	MOVD 8(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 16(R4), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R3
-	MOVD b+0(FP), R4
+	MOVD b+0(FP), R2
 	LSR $2, R0, R5
 	MOVD t+8(FP), R6
 	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $2, R5, R5
-	ADD R5, R4, R4
+	ADD R5, R2, R2
 	AND $3, R0, R5
 	MOVD t+8(FP), R6
 	MOVD 144(R6), R6
 	MUL R6, R5, R5
 	LSL $2, R5, R5
-	ADD R5, R4, R4
+	ADD R5, R2, R2
 	MOVD t+8(FP), R5
 	MOVD 136(R5), R5
 	LSL $2, R5, R5
@@ -2533,69 +2469,69 @@ after_start_5:
 	PCALIGN $16
 
 steps_5:
-	FMOVQ.P 16(R1), F12
-	FMOVQ.P 16(R2), F13
-	FMOVQ.P 16(R3), F14
-	FLDPQ 0(R4), (F15, F16)
+	FMOVQ.P 16(R3), F12
+	FMOVQ.P 16(R4), F13
+	FMOVQ.P 16(R1), F14
+	FLDPQ 0(R2), (F15, F16)
 	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
 	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1205 // fmla v5.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1209 // fmla v9.4s, v16.4s, v14.s[0]
-	FLDPQ 32(R4), (F15, F16)
+	FLDPQ 32(R2), (F15, F16)
 	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
 	WORD $0x4f8c1203 // fmla v3.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1207 // fmla v7.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e120b // fmla v11.4s, v16.4s, v14.s[0]
-	ADD R5, R4, R4
-	FLDPQ 0(R4), (F15, F16)
+	ADD R5, R2, R2
+	FLDPQ 0(R2), (F15, F16)
 	WORD $0x4fac11e0 // fmla v0.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e4 // fmla v4.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11e8 // fmla v8.4s, v15.4s, v14.s[1]
 	WORD $0x4fac1201 // fmla v1.4s, v16.4s, v12.s[1]
 	WORD $0x4fad1205 // fmla v5.4s, v16.4s, v13.s[1]
 	WORD $0x4fae1209 // fmla v9.4s, v16.4s, v14.s[1]
-	FLDPQ 32(R4), (F15, F16)
+	FLDPQ 32(R2), (F15, F16)
 	WORD $0x4fac11e2 // fmla v2.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e6 // fmla v6.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11ea // fmla v10.4s, v15.4s, v14.s[1]
 	WORD $0x4fac1203 // fmla v3.4s, v16.4s, v12.s[1]
 	WORD $0x4fad1207 // fmla v7.4s, v16.4s, v13.s[1]
 	WORD $0x4fae120b // fmla v11.4s, v16.4s, v14.s[1]
-	ADD R5, R4, R4
-	FLDPQ 0(R4), (F15, F16)
+	ADD R5, R2, R2
+	FLDPQ 0(R2), (F15, F16)
 	WORD $0x4f8c19e0 // fmla v0.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e4 // fmla v4.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19e8 // fmla v8.4s, v15.4s, v14.s[2]
 	WORD $0x4f8c1a01 // fmla v1.4s, v16.4s, v12.s[2]
 	WORD $0x4f8d1a05 // fmla v5.4s, v16.4s, v13.s[2]
 	WORD $0x4f8e1a09 // fmla v9.4s, v16.4s, v14.s[2]
-	FLDPQ 32(R4), (F15, F16)
+	FLDPQ 32(R2), (F15, F16)
 	WORD $0x4f8c19e2 // fmla v2.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e6 // fmla v6.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19ea // fmla v10.4s, v15.4s, v14.s[2]
 	WORD $0x4f8c1a03 // fmla v3.4s, v16.4s, v12.s[2]
 	WORD $0x4f8d1a07 // fmla v7.4s, v16.4s, v13.s[2]
 	WORD $0x4f8e1a0b // fmla v11.4s, v16.4s, v14.s[2]
-	ADD R5, R4, R4
-	FLDPQ 0(R4), (F15, F16)
+	ADD R5, R2, R2
+	FLDPQ 0(R2), (F15, F16)
 	WORD $0x4fac19e0 // fmla v0.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e4 // fmla v4.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19e8 // fmla v8.4s, v15.4s, v14.s[3]
 	WORD $0x4fac1a01 // fmla v1.4s, v16.4s, v12.s[3]
 	WORD $0x4fad1a05 // fmla v5.4s, v16.4s, v13.s[3]
 	WORD $0x4fae1a09 // fmla v9.4s, v16.4s, v14.s[3]
-	FLDPQ 32(R4), (F15, F16)
+	FLDPQ 32(R2), (F15, F16)
 	WORD $0x4fac19e2 // fmla v2.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e6 // fmla v6.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19ea // fmla v10.4s, v15.4s, v14.s[3]
 	WORD $0x4fac1a03 // fmla v3.4s, v16.4s, v12.s[3]
 	WORD $0x4fad1a07 // fmla v7.4s, v16.4s, v13.s[3]
 	WORD $0x4fae1a0b // fmla v11.4s, v16.4s, v14.s[3]
-	ADD R5, R4, R4
+	ADD R5, R2, R2
 	SUB $4, R6, R6
 	CMP $4, R6
 	BGE steps_5
@@ -2605,27 +2541,27 @@ after_steps_5:
 	BEQ after_step_5
 
 step_5:
-	FMOVS 0(R1), F12
-	FMOVS 0(R2), F13
-	FMOVS 0(R3), F14
-	FLDPQ 0(R4), (F15, F16)
+	FMOVS 0(R3), F12
+	FMOVS 0(R4), F13
+	FMOVS 0(R1), F14
+	FLDPQ 0(R2), (F15, F16)
 	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
 	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1205 // fmla v5.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1209 // fmla v9.4s, v16.4s, v14.s[0]
-	FLDPQ 32(R4), (F15, F16)
+	FLDPQ 32(R2), (F15, F16)
 	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
 	WORD $0x4f8c1203 // fmla v3.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1207 // fmla v7.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e120b // fmla v11.4s, v16.4s, v14.s[0]
-	ADD R5, R4, R4
-	ADD $4, R1, R1
-	ADD $4, R2, R2
+	ADD R5, R2, R2
 	ADD $4, R3, R3
+	ADD $4, R4, R4
+	ADD $4, R1, R1
 	SUB $1, R6, R6
 	CMP $0, R6
 	BNE step_5
@@ -2904,33 +2840,29 @@ after_start_6:
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
 	MOVD 72(R2), R2
-	MOVD 0(R2), R2
+	MOVD 0(R2), R3
+	LSL $2, R3, R3
+	ADD R3, R1, R3
+	MOVD 8(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	MOVD t+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
-	MOVD 8(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	MOVD b+0(FP), R3
+	MOVD b+0(FP), R2
 	LSR $2, R0, R4
 	MOVD t+8(FP), R5
 	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $2, R4, R4
-	ADD R4, R3, R3
+	ADD R4, R2, R2
 	AND $3, R0, R4
 	MOVD t+8(FP), R5
 	MOVD 144(R5), R5
 	MUL R5, R4, R4
 	LSL $2, R4, R4
-	ADD R4, R3, R3
+	ADD R4, R2, R2
 	MOVD t+8(FP), R4
 	MOVD 144(R4), R4
 	LSL $2, R4, R4
-	ADD R4, R3, R4
+	ADD R4, R2, R4
 	MOVD t+8(FP), R5
 	MOVD 136(R5), R5
 	LSL $2, R5, R5
@@ -2941,14 +2873,14 @@ after_start_6:
 	PCALIGN $16
 
 steps_6:
-	FMOVQ.P 16(R1), F16
-	FMOVQ.P 16(R2), F17
-	FLDPQ 0(R3), (F18, F19)
+	FMOVQ.P 16(R3), F16
+	FMOVQ.P 16(R1), F17
+	FLDPQ 0(R2), (F18, F19)
 	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
 	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
 	WORD $0x4f901261 // fmla v1.4s, v19.4s, v16.s[0]
 	WORD $0x4f911269 // fmla v9.4s, v19.4s, v17.s[0]
-	FLDPQ 32(R3), (F18, F19)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
 	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
@@ -2963,14 +2895,14 @@ steps_6:
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
 	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
-	ADD R5, R3, R3
+	ADD R5, R2, R2
 	ADD R5, R4, R4
-	FLDPQ 0(R3), (F18, F19)
+	FLDPQ 0(R2), (F18, F19)
 	WORD $0x4fb01240 // fmla v0.4s, v18.4s, v16.s[1]
 	WORD $0x4fb11248 // fmla v8.4s, v18.4s, v17.s[1]
 	WORD $0x4fb01261 // fmla v1.4s, v19.4s, v16.s[1]
 	WORD $0x4fb11269 // fmla v9.4s, v19.4s, v17.s[1]
-	FLDPQ 32(R3), (F18, F19)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4fb01242 // fmla v2.4s, v18.4s, v16.s[1]
 	WORD $0x4fb1124a // fmla v10.4s, v18.4s, v17.s[1]
 	WORD $0x4fb01263 // fmla v3.4s, v19.4s, v16.s[1]
@@ -2985,14 +2917,14 @@ steps_6:
 	WORD $0x4fb1124e // fmla v14.4s, v18.4s, v17.s[1]
 	WORD $0x4fb01267 // fmla v7.4s, v19.4s, v16.s[1]
 	WORD $0x4fb1126f // fmla v15.4s, v19.4s, v17.s[1]
-	ADD R5, R3, R3
+	ADD R5, R2, R2
 	ADD R5, R4, R4
-	FLDPQ 0(R3), (F18, F19)
+	FLDPQ 0(R2), (F18, F19)
 	WORD $0x4f901a40 // fmla v0.4s, v18.4s, v16.s[2]
 	WORD $0x4f911a48 // fmla v8.4s, v18.4s, v17.s[2]
 	WORD $0x4f901a61 // fmla v1.4s, v19.4s, v16.s[2]
 	WORD $0x4f911a69 // fmla v9.4s, v19.4s, v17.s[2]
-	FLDPQ 32(R3), (F18, F19)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4f901a42 // fmla v2.4s, v18.4s, v16.s[2]
 	WORD $0x4f911a4a // fmla v10.4s, v18.4s, v17.s[2]
 	WORD $0x4f901a63 // fmla v3.4s, v19.4s, v16.s[2]
@@ -3007,14 +2939,14 @@ steps_6:
 	WORD $0x4f911a4e // fmla v14.4s, v18.4s, v17.s[2]
 	WORD $0x4f901a67 // fmla v7.4s, v19.4s, v16.s[2]
 	WORD $0x4f911a6f // fmla v15.4s, v19.4s, v17.s[2]
-	ADD R5, R3, R3
+	ADD R5, R2, R2
 	ADD R5, R4, R4
-	FLDPQ 0(R3), (F18, F19)
+	FLDPQ 0(R2), (F18, F19)
 	WORD $0x4fb01a40 // fmla v0.4s, v18.4s, v16.s[3]
 	WORD $0x4fb11a48 // fmla v8.4s, v18.4s, v17.s[3]
 	WORD $0x4fb01a61 // fmla v1.4s, v19.4s, v16.s[3]
 	WORD $0x4fb11a69 // fmla v9.4s, v19.4s, v17.s[3]
-	FLDPQ 32(R3), (F18, F19)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4fb01a42 // fmla v2.4s, v18.4s, v16.s[3]
 	WORD $0x4fb11a4a // fmla v10.4s, v18.4s, v17.s[3]
 	WORD $0x4fb01a63 // fmla v3.4s, v19.4s, v16.s[3]
@@ -3029,7 +2961,7 @@ steps_6:
 	WORD $0x4fb11a4e // fmla v14.4s, v18.4s, v17.s[3]
 	WORD $0x4fb01a67 // fmla v7.4s, v19.4s, v16.s[3]
 	WORD $0x4fb11a6f // fmla v15.4s, v19.4s, v17.s[3]
-	ADD R5, R3, R3
+	ADD R5, R2, R2
 	ADD R5, R4, R4
 	SUB $4, R6, R6
 	CMP $4, R6
@@ -3040,14 +2972,14 @@ after_steps_6:
 	BEQ after_step_6
 
 step_6:
-	FMOVS 0(R1), F16
-	FMOVS 0(R2), F17
-	FLDPQ 0(R3), (F18, F19)
+	FMOVS 0(R3), F16
+	FMOVS 0(R1), F17
+	FLDPQ 0(R2), (F18, F19)
 	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
 	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
 	WORD $0x4f901261 // fmla v1.4s, v19.4s, v16.s[0]
 	WORD $0x4f911269 // fmla v9.4s, v19.4s, v17.s[0]
-	FLDPQ 32(R3), (F18, F19)
+	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
 	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
@@ -3062,10 +2994,10 @@ step_6:
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
 	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
-	ADD R5, R3, R3
+	ADD R5, R2, R2
 	ADD R5, R4, R4
+	ADD $4, R3, R3
 	ADD $4, R1, R1
-	ADD $4, R2, R2
 	SUB $1, R6, R6
 	CMP $0, R6
 	BNE step_6
@@ -3349,29 +3281,25 @@ after_start_7:
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
 	MOVD 72(R2), R2
-	MOVD 0(R2), R2
+	MOVD 0(R2), R3
+	LSL $2, R3, R3
+	ADD R3, R1, R3
+	MOVD 8(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	MOVD t+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
-	MOVD 8(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	MOVD b+0(FP), R3
+	MOVD b+0(FP), R2
 	LSR $2, R0, R4
 	MOVD t+8(FP), R5
 	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $2, R4, R4
-	ADD R4, R3, R3
+	ADD R4, R2, R2
 	AND $3, R0, R4
 	MOVD t+8(FP), R5
 	MOVD 144(R5), R5
 	MUL R5, R4, R4
 	LSL $2, R4, R4
-	ADD R4, R3, R3
+	ADD R4, R2, R2
 	MOVD t+8(FP), R4
 	MOVD 136(R4), R4
 	LSL $2, R4, R4
@@ -3382,52 +3310,52 @@ after_start_7:
 	PCALIGN $16
 
 steps_7:
-	FMOVQ.P 16(R1), F8
-	FMOVQ.P 16(R2), F9
-	FLDPQ 0(R3), (F10, F11)
+	FMOVQ.P 16(R3), F8
+	FMOVQ.P 16(R1), F9
+	FLDPQ 0(R2), (F10, F11)
 	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
 	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
 	WORD $0x4f881161 // fmla v1.4s, v11.4s, v8.s[0]
 	WORD $0x4f891165 // fmla v5.4s, v11.4s, v9.s[0]
-	FLDPQ 32(R3), (F10, F11)
+	FLDPQ 32(R2), (F10, F11)
 	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
 	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
 	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
-	ADD R4, R3, R3
-	FLDPQ 0(R3), (F10, F11)
+	ADD R4, R2, R2
+	FLDPQ 0(R2), (F10, F11)
 	WORD $0x4fa81140 // fmla v0.4s, v10.4s, v8.s[1]
 	WORD $0x4fa91144 // fmla v4.4s, v10.4s, v9.s[1]
 	WORD $0x4fa81161 // fmla v1.4s, v11.4s, v8.s[1]
 	WORD $0x4fa91165 // fmla v5.4s, v11.4s, v9.s[1]
-	FLDPQ 32(R3), (F10, F11)
+	FLDPQ 32(R2), (F10, F11)
 	WORD $0x4fa81142 // fmla v2.4s, v10.4s, v8.s[1]
 	WORD $0x4fa91146 // fmla v6.4s, v10.4s, v9.s[1]
 	WORD $0x4fa81163 // fmla v3.4s, v11.4s, v8.s[1]
 	WORD $0x4fa91167 // fmla v7.4s, v11.4s, v9.s[1]
-	ADD R4, R3, R3
-	FLDPQ 0(R3), (F10, F11)
+	ADD R4, R2, R2
+	FLDPQ 0(R2), (F10, F11)
 	WORD $0x4f881940 // fmla v0.4s, v10.4s, v8.s[2]
 	WORD $0x4f891944 // fmla v4.4s, v10.4s, v9.s[2]
 	WORD $0x4f881961 // fmla v1.4s, v11.4s, v8.s[2]
 	WORD $0x4f891965 // fmla v5.4s, v11.4s, v9.s[2]
-	FLDPQ 32(R3), (F10, F11)
+	FLDPQ 32(R2), (F10, F11)
 	WORD $0x4f881942 // fmla v2.4s, v10.4s, v8.s[2]
 	WORD $0x4f891946 // fmla v6.4s, v10.4s, v9.s[2]
 	WORD $0x4f881963 // fmla v3.4s, v11.4s, v8.s[2]
 	WORD $0x4f891967 // fmla v7.4s, v11.4s, v9.s[2]
-	ADD R4, R3, R3
-	FLDPQ 0(R3), (F10, F11)
+	ADD R4, R2, R2
+	FLDPQ 0(R2), (F10, F11)
 	WORD $0x4fa81940 // fmla v0.4s, v10.4s, v8.s[3]
 	WORD $0x4fa91944 // fmla v4.4s, v10.4s, v9.s[3]
 	WORD $0x4fa81961 // fmla v1.4s, v11.4s, v8.s[3]
 	WORD $0x4fa91965 // fmla v5.4s, v11.4s, v9.s[3]
-	FLDPQ 32(R3), (F10, F11)
+	FLDPQ 32(R2), (F10, F11)
 	WORD $0x4fa81942 // fmla v2.4s, v10.4s, v8.s[3]
 	WORD $0x4fa91946 // fmla v6.4s, v10.4s, v9.s[3]
 	WORD $0x4fa81963 // fmla v3.4s, v11.4s, v8.s[3]
 	WORD $0x4fa91967 // fmla v7.4s, v11.4s, v9.s[3]
-	ADD R4, R3, R3
+	ADD R4, R2, R2
 	SUB $4, R5, R5
 	CMP $4, R5
 	BGE steps_7
@@ -3437,21 +3365,21 @@ after_steps_7:
 	BEQ after_step_7
 
 step_7:
-	FMOVS 0(R1), F8
-	FMOVS 0(R2), F9
-	FLDPQ 0(R3), (F10, F11)
+	FMOVS 0(R3), F8
+	FMOVS 0(R1), F9
+	FLDPQ 0(R2), (F10, F11)
 	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
 	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
 	WORD $0x4f881161 // fmla v1.4s, v11.4s, v8.s[0]
 	WORD $0x4f891165 // fmla v5.4s, v11.4s, v9.s[0]
-	FLDPQ 32(R3), (F10, F11)
+	FLDPQ 32(R2), (F10, F11)
 	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
 	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
 	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
-	ADD R4, R3, R3
+	ADD R4, R2, R2
+	ADD $4, R3, R3
 	ADD $4, R1, R1
-	ADD $4, R2, R2
 	SUB $1, R5, R5
 	CMP $0, R5
 	BNE step_7
@@ -4395,57 +4323,37 @@ after_start:
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
 	MOVD 72(R3), R3
-	MOVD 0(R3), R3
+	MOVD 0(R3), R4
+	LSL $2, R4, R4
+	ADD R4, R2, R4
+	MOVD 8(R3), R5
+	LSL $2, R5, R5
+	ADD R5, R2, R5
+	MOVD 16(R3), R6
+	LSL $2, R6, R6
+	ADD R6, R2, R6
+	MOVD 24(R3), R7
+	LSL $2, R7, R7
+	ADD R7, R2, R7
+	MOVD 32(R3), R8
+	LSL $2, R8, R8
+	ADD R8, R2, R8
+	MOVD 40(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 8(R4), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 24(R4), R4
-	MOVD t+8(FP), R5
-	MOVD 72(R5), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	ADD R5, R4, R4
-	MOVD t+8(FP), R5
-	MOVD 24(R5), R5
-	MOVD t+8(FP), R6
-	MOVD 72(R6), R6
-	MOVD 24(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 24(R6), R6
-	MOVD t+8(FP), R7
-	MOVD 72(R7), R7
-	MOVD 32(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 24(R7), R7
-	MOVD t+8(FP), R8
-	MOVD 72(R8), R8
-	MOVD 40(R8), R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	MOVD b+0(FP), R8
+	MOVD b+0(FP), R3
 	LSR $2, R0, R9
 	MOVD t+8(FP), R10
 	MOVD 152(R10), R10
 	MUL R10, R9, R9
 	LSL $1, R9, R9
-	ADD R9, R8, R8
+	ADD R9, R3, R3
 	AND $3, R0, R9
 	MOVD t+8(FP), R10
 	MOVD 144(R10), R10
 	MUL R10, R9, R9
 	LSL $1, R9, R9
-	ADD R9, R8, R8
+	ADD R9, R3, R3
 	MOVD t+8(FP), R9
 	MOVD 136(R9), R9
 	LSL $1, R9, R9
@@ -4458,13 +4366,13 @@ after_start:
 steps:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $64, R1, R1
-	FMOVQ.P 16(R2), F24
-	FMOVQ.P 16(R3), F25
-	FMOVQ.P 16(R4), F26
-	FMOVQ.P 16(R5), F27
-	FMOVQ.P 16(R6), F28
-	FMOVQ.P 16(R7), F29
-	FMOVQ 0(R8), F30
+	FMOVQ.P 16(R4), F24
+	FMOVQ.P 16(R5), F25
+	FMOVQ.P 16(R6), F26
+	FMOVQ.P 16(R7), F27
+	FMOVQ.P 16(R8), F28
+	FMOVQ.P 16(R2), F29
+	FMOVQ 0(R3), F30
 	WORD $0x0e217bdf // fcvtl v31.4s, v30.4h
 	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x4f9813e0 // fmla v0.4s, v31.4s, v24.s[0]
@@ -4479,7 +4387,7 @@ steps:
 	WORD $0x4f9b13cd // fmla v13.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d1 // fmla v17.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d5 // fmla v21.4s, v30.4s, v29.s[0]
-	FMOVQ 16(R8), F30
+	FMOVQ 16(R3), F30
 	WORD $0x0e217bdf // fcvtl v31.4s, v30.4h
 	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x4f9813e2 // fmla v2.4s, v31.4s, v24.s[0]
@@ -4494,8 +4402,8 @@ steps:
 	WORD $0x4f9b13cf // fmla v15.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d3 // fmla v19.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d7 // fmla v23.4s, v30.4s, v29.s[0]
-	ADD R9, R8, R8
-	FMOVQ 0(R8), F30
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F30
 	WORD $0x0e217bdf // fcvtl v31.4s, v30.4h
 	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x4fb813e0 // fmla v0.4s, v31.4s, v24.s[1]
@@ -4510,7 +4418,7 @@ steps:
 	WORD $0x4fbb13cd // fmla v13.4s, v30.4s, v27.s[1]
 	WORD $0x4fbc13d1 // fmla v17.4s, v30.4s, v28.s[1]
 	WORD $0x4fbd13d5 // fmla v21.4s, v30.4s, v29.s[1]
-	FMOVQ 16(R8), F30
+	FMOVQ 16(R3), F30
 	WORD $0x0e217bdf // fcvtl v31.4s, v30.4h
 	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x4fb813e2 // fmla v2.4s, v31.4s, v24.s[1]
@@ -4525,8 +4433,8 @@ steps:
 	WORD $0x4fbb13cf // fmla v15.4s, v30.4s, v27.s[1]
 	WORD $0x4fbc13d3 // fmla v19.4s, v30.4s, v28.s[1]
 	WORD $0x4fbd13d7 // fmla v23.4s, v30.4s, v29.s[1]
-	ADD R9, R8, R8
-	FMOVQ 0(R8), F30
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F30
 	WORD $0x0e217bdf // fcvtl v31.4s, v30.4h
 	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x4f981be0 // fmla v0.4s, v31.4s, v24.s[2]
@@ -4541,7 +4449,7 @@ steps:
 	WORD $0x4f9b1bcd // fmla v13.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd1 // fmla v17.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd5 // fmla v21.4s, v30.4s, v29.s[2]
-	FMOVQ 16(R8), F30
+	FMOVQ 16(R3), F30
 	WORD $0x0e217bdf // fcvtl v31.4s, v30.4h
 	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x4f981be2 // fmla v2.4s, v31.4s, v24.s[2]
@@ -4556,8 +4464,8 @@ steps:
 	WORD $0x4f9b1bcf // fmla v15.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd3 // fmla v19.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd7 // fmla v23.4s, v30.4s, v29.s[2]
-	ADD R9, R8, R8
-	FMOVQ 0(R8), F30
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F30
 	WORD $0x0e217bdf // fcvtl v31.4s, v30.4h
 	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x4fb81be0 // fmla v0.4s, v31.4s, v24.s[3]
@@ -4572,7 +4480,7 @@ steps:
 	WORD $0x4fbb1bcd // fmla v13.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd1 // fmla v17.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd5 // fmla v21.4s, v30.4s, v29.s[3]
-	FMOVQ 16(R8), F30
+	FMOVQ 16(R3), F30
 	WORD $0x0e217bdf // fcvtl v31.4s, v30.4h
 	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x4fb81be2 // fmla v2.4s, v31.4s, v24.s[3]
@@ -4587,7 +4495,7 @@ steps:
 	WORD $0x4fbb1bcf // fmla v15.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd3 // fmla v19.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd7 // fmla v23.4s, v30.4s, v29.s[3]
-	ADD R9, R8, R8
+	ADD R9, R3, R3
 	SUB $4, R10, R10
 	CMP $4, R10
 	BGE steps
@@ -4597,48 +4505,48 @@ after_steps:
 	BEQ after_step
 
 step:
-	FLDPQ 0(R8), (F24, F26)
+	FLDPQ 0(R3), (F24, F26)
 	WORD $0x0e217b19 // fcvtl v25.4s, v24.4h
 	WORD $0x4e217b18 // fcvtl2 v24.4s, v24.8h
 	WORD $0x0e217b5b // fcvtl v27.4s, v26.4h
 	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
-	FMOVS 0(R2), F28
+	FMOVS 0(R4), F28
 	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
-	FMOVS 0(R3), F28
+	FMOVS 0(R5), F28
 	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
-	FMOVS 0(R4), F28
+	FMOVS 0(R6), F28
 	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
-	FMOVS 0(R5), F28
+	FMOVS 0(R7), F28
 	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
-	FMOVS 0(R6), F28
+	FMOVS 0(R8), F28
 	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
-	FMOVS 0(R7), F28
+	FMOVS 0(R2), F28
 	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
-	ADD R9, R8, R8
-	ADD $4, R2, R2
-	ADD $4, R3, R3
+	ADD R9, R3, R3
 	ADD $4, R4, R4
 	ADD $4, R5, R5
 	ADD $4, R6, R6
 	ADD $4, R7, R7
+	ADD $4, R8, R8
+	ADD $4, R2, R2
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE step
@@ -5103,50 +5011,34 @@ after_start_2:
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
 	MOVD 72(R3), R3
-	MOVD 0(R3), R3
+	MOVD 0(R3), R4
+	LSL $2, R4, R4
+	ADD R4, R2, R4
+	MOVD 8(R3), R5
+	LSL $2, R5, R5
+	ADD R5, R2, R5
+	MOVD 16(R3), R6
+	LSL $2, R6, R6
+	ADD R6, R2, R6
+	MOVD 24(R3), R7
+	LSL $2, R7, R7
+	ADD R7, R2, R7
+	MOVD 32(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 8(R4), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 24(R4), R4
-	MOVD t+8(FP), R5
-	MOVD 72(R5), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	ADD R5, R4, R4
-	MOVD t+8(FP), R5
-	MOVD 24(R5), R5
-	MOVD t+8(FP), R6
-	MOVD 72(R6), R6
-	MOVD 24(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 24(R6), R6
-	MOVD t+8(FP), R7
-	MOVD 72(R7), R7
-	MOVD 32(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD b+0(FP), R7
+	MOVD b+0(FP), R3
 	LSR $2, R0, R8
 	MOVD t+8(FP), R9
 	MOVD 152(R9), R9
 	MUL R9, R8, R8
 	LSL $1, R8, R8
-	ADD R8, R7, R7
+	ADD R8, R3, R3
 	AND $3, R0, R8
 	MOVD t+8(FP), R9
 	MOVD 144(R9), R9
 	MUL R9, R8, R8
 	LSL $1, R8, R8
-	ADD R8, R7, R7
+	ADD R8, R3, R3
 	MOVD t+8(FP), R8
 	MOVD 136(R8), R8
 	LSL $1, R8, R8
@@ -5159,12 +5051,12 @@ after_start_2:
 steps_2:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $64, R1, R1
-	FMOVQ.P 16(R2), F20
-	FMOVQ.P 16(R3), F21
-	FMOVQ.P 16(R4), F22
-	FMOVQ.P 16(R5), F23
-	FMOVQ.P 16(R6), F24
-	FMOVQ 0(R7), F25
+	FMOVQ.P 16(R4), F20
+	FMOVQ.P 16(R5), F21
+	FMOVQ.P 16(R6), F22
+	FMOVQ.P 16(R7), F23
+	FMOVQ.P 16(R2), F24
+	FMOVQ 0(R3), F25
 	WORD $0x0e217b3a // fcvtl v26.4s, v25.4h
 	WORD $0x4e217b39 // fcvtl2 v25.4s, v25.8h
 	WORD $0x4f941340 // fmla v0.4s, v26.4s, v20.s[0]
@@ -5177,7 +5069,7 @@ steps_2:
 	WORD $0x4f961329 // fmla v9.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132d // fmla v13.4s, v25.4s, v23.s[0]
 	WORD $0x4f981331 // fmla v17.4s, v25.4s, v24.s[0]
-	FMOVQ 16(R7), F25
+	FMOVQ 16(R3), F25
 	WORD $0x0e217b3a // fcvtl v26.4s, v25.4h
 	WORD $0x4e217b39 // fcvtl2 v25.4s, v25.8h
 	WORD $0x4f941342 // fmla v2.4s, v26.4s, v20.s[0]
@@ -5190,8 +5082,8 @@ steps_2:
 	WORD $0x4f96132b // fmla v11.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132f // fmla v15.4s, v25.4s, v23.s[0]
 	WORD $0x4f981333 // fmla v19.4s, v25.4s, v24.s[0]
-	ADD R8, R7, R7
-	FMOVQ 0(R7), F25
+	ADD R8, R3, R3
+	FMOVQ 0(R3), F25
 	WORD $0x0e217b3a // fcvtl v26.4s, v25.4h
 	WORD $0x4e217b39 // fcvtl2 v25.4s, v25.8h
 	WORD $0x4fb41340 // fmla v0.4s, v26.4s, v20.s[1]
@@ -5204,7 +5096,7 @@ steps_2:
 	WORD $0x4fb61329 // fmla v9.4s, v25.4s, v22.s[1]
 	WORD $0x4fb7132d // fmla v13.4s, v25.4s, v23.s[1]
 	WORD $0x4fb81331 // fmla v17.4s, v25.4s, v24.s[1]
-	FMOVQ 16(R7), F25
+	FMOVQ 16(R3), F25
 	WORD $0x0e217b3a // fcvtl v26.4s, v25.4h
 	WORD $0x4e217b39 // fcvtl2 v25.4s, v25.8h
 	WORD $0x4fb41342 // fmla v2.4s, v26.4s, v20.s[1]
@@ -5217,8 +5109,8 @@ steps_2:
 	WORD $0x4fb6132b // fmla v11.4s, v25.4s, v22.s[1]
 	WORD $0x4fb7132f // fmla v15.4s, v25.4s, v23.s[1]
 	WORD $0x4fb81333 // fmla v19.4s, v25.4s, v24.s[1]
-	ADD R8, R7, R7
-	FMOVQ 0(R7), F25
+	ADD R8, R3, R3
+	FMOVQ 0(R3), F25
 	WORD $0x0e217b3a // fcvtl v26.4s, v25.4h
 	WORD $0x4e217b39 // fcvtl2 v25.4s, v25.8h
 	WORD $0x4f941b40 // fmla v0.4s, v26.4s, v20.s[2]
@@ -5231,7 +5123,7 @@ steps_2:
 	WORD $0x4f961b29 // fmla v9.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2d // fmla v13.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b31 // fmla v17.4s, v25.4s, v24.s[2]
-	FMOVQ 16(R7), F25
+	FMOVQ 16(R3), F25
 	WORD $0x0e217b3a // fcvtl v26.4s, v25.4h
 	WORD $0x4e217b39 // fcvtl2 v25.4s, v25.8h
 	WORD $0x4f941b42 // fmla v2.4s, v26.4s, v20.s[2]
@@ -5244,8 +5136,8 @@ steps_2:
 	WORD $0x4f961b2b // fmla v11.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2f // fmla v15.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b33 // fmla v19.4s, v25.4s, v24.s[2]
-	ADD R8, R7, R7
-	FMOVQ 0(R7), F25
+	ADD R8, R3, R3
+	FMOVQ 0(R3), F25
 	WORD $0x0e217b3a // fcvtl v26.4s, v25.4h
 	WORD $0x4e217b39 // fcvtl2 v25.4s, v25.8h
 	WORD $0x4fb41b40 // fmla v0.4s, v26.4s, v20.s[3]
@@ -5258,7 +5150,7 @@ steps_2:
 	WORD $0x4fb61b29 // fmla v9.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2d // fmla v13.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b31 // fmla v17.4s, v25.4s, v24.s[3]
-	FMOVQ 16(R7), F25
+	FMOVQ 16(R3), F25
 	WORD $0x0e217b3a // fcvtl v26.4s, v25.4h
 	WORD $0x4e217b39 // fcvtl2 v25.4s, v25.8h
 	WORD $0x4fb41b42 // fmla v2.4s, v26.4s, v20.s[3]
@@ -5271,7 +5163,7 @@ steps_2:
 	WORD $0x4fb61b2b // fmla v11.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2f // fmla v15.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b33 // fmla v19.4s, v25.4s, v24.s[3]
-	ADD R8, R7, R7
+	ADD R8, R3, R3
 	SUB $4, R9, R9
 	CMP $4, R9
 	BGE steps_2
@@ -5281,42 +5173,42 @@ after_steps_2:
 	BEQ after_step_2
 
 step_2:
-	FLDPQ 0(R7), (F20, F22)
+	FLDPQ 0(R3), (F20, F22)
 	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
 	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
 	WORD $0x0e217ad7 // fcvtl v23.4s, v22.4h
 	WORD $0x4e217ad6 // fcvtl2 v22.4s, v22.8h
-	FMOVS 0(R2), F24
+	FMOVS 0(R4), F24
 	WORD $0x4f9812a0 // fmla v0.4s, v21.4s, v24.s[0]
 	WORD $0x4f981281 // fmla v1.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812e2 // fmla v2.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812c3 // fmla v3.4s, v22.4s, v24.s[0]
-	FMOVS 0(R3), F24
+	FMOVS 0(R5), F24
 	WORD $0x4f9812a4 // fmla v4.4s, v21.4s, v24.s[0]
 	WORD $0x4f981285 // fmla v5.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812e6 // fmla v6.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812c7 // fmla v7.4s, v22.4s, v24.s[0]
-	FMOVS 0(R4), F24
+	FMOVS 0(R6), F24
 	WORD $0x4f9812a8 // fmla v8.4s, v21.4s, v24.s[0]
 	WORD $0x4f981289 // fmla v9.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812ea // fmla v10.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812cb // fmla v11.4s, v22.4s, v24.s[0]
-	FMOVS 0(R5), F24
+	FMOVS 0(R7), F24
 	WORD $0x4f9812ac // fmla v12.4s, v21.4s, v24.s[0]
 	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812ee // fmla v14.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812cf // fmla v15.4s, v22.4s, v24.s[0]
-	FMOVS 0(R6), F24
+	FMOVS 0(R2), F24
 	WORD $0x4f9812b0 // fmla v16.4s, v21.4s, v24.s[0]
 	WORD $0x4f981291 // fmla v17.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812f2 // fmla v18.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812d3 // fmla v19.4s, v22.4s, v24.s[0]
-	ADD R8, R7, R7
-	ADD $4, R2, R2
-	ADD $4, R3, R3
+	ADD R8, R3, R3
 	ADD $4, R4, R4
 	ADD $4, R5, R5
 	ADD $4, R6, R6
+	ADD $4, R7, R7
+	ADD $4, R2, R2
 	SUB $1, R9, R9
 	CMP $0, R9
 	BNE step_2
@@ -5715,43 +5607,31 @@ after_start_3:
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
 	MOVD 72(R3), R3
-	MOVD 0(R3), R3
+	MOVD 0(R3), R4
+	LSL $2, R4, R4
+	ADD R4, R2, R4
+	MOVD 8(R3), R5
+	LSL $2, R5, R5
+	ADD R5, R2, R5
+	MOVD 16(R3), R6
+	LSL $2, R6, R6
+	ADD R6, R2, R6
+	MOVD 24(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 8(R4), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 24(R4), R4
-	MOVD t+8(FP), R5
-	MOVD 72(R5), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	ADD R5, R4, R4
-	MOVD t+8(FP), R5
-	MOVD 24(R5), R5
-	MOVD t+8(FP), R6
-	MOVD 72(R6), R6
-	MOVD 24(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	MOVD b+0(FP), R6
+	MOVD b+0(FP), R3
 	LSR $2, R0, R7
 	MOVD t+8(FP), R8
 	MOVD 152(R8), R8
 	MUL R8, R7, R7
 	LSL $1, R7, R7
-	ADD R7, R6, R6
+	ADD R7, R3, R3
 	AND $3, R0, R7
 	MOVD t+8(FP), R8
 	MOVD 144(R8), R8
 	MUL R8, R7, R7
 	LSL $1, R7, R7
-	ADD R7, R6, R6
+	ADD R7, R3, R3
 	MOVD t+8(FP), R7
 	MOVD 136(R7), R7
 	LSL $1, R7, R7
@@ -5764,11 +5644,11 @@ after_start_3:
 steps_3:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $64, R1, R1
-	FMOVQ.P 16(R2), F16
-	FMOVQ.P 16(R3), F17
-	FMOVQ.P 16(R4), F18
-	FMOVQ.P 16(R5), F19
-	FMOVQ 0(R6), F20
+	FMOVQ.P 16(R4), F16
+	FMOVQ.P 16(R5), F17
+	FMOVQ.P 16(R6), F18
+	FMOVQ.P 16(R2), F19
+	FMOVQ 0(R3), F20
 	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
 	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
 	WORD $0x4f9012a0 // fmla v0.4s, v21.4s, v16.s[0]
@@ -5779,7 +5659,7 @@ steps_3:
 	WORD $0x4f911285 // fmla v5.4s, v20.4s, v17.s[0]
 	WORD $0x4f921289 // fmla v9.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128d // fmla v13.4s, v20.4s, v19.s[0]
-	FMOVQ 16(R6), F20
+	FMOVQ 16(R3), F20
 	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
 	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
 	WORD $0x4f9012a2 // fmla v2.4s, v21.4s, v16.s[0]
@@ -5790,8 +5670,8 @@ steps_3:
 	WORD $0x4f911287 // fmla v7.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128b // fmla v11.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128f // fmla v15.4s, v20.4s, v19.s[0]
-	ADD R7, R6, R6
-	FMOVQ 0(R6), F20
+	ADD R7, R3, R3
+	FMOVQ 0(R3), F20
 	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
 	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
 	WORD $0x4fb012a0 // fmla v0.4s, v21.4s, v16.s[1]
@@ -5802,7 +5682,7 @@ steps_3:
 	WORD $0x4fb11285 // fmla v5.4s, v20.4s, v17.s[1]
 	WORD $0x4fb21289 // fmla v9.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128d // fmla v13.4s, v20.4s, v19.s[1]
-	FMOVQ 16(R6), F20
+	FMOVQ 16(R3), F20
 	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
 	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
 	WORD $0x4fb012a2 // fmla v2.4s, v21.4s, v16.s[1]
@@ -5813,8 +5693,8 @@ steps_3:
 	WORD $0x4fb11287 // fmla v7.4s, v20.4s, v17.s[1]
 	WORD $0x4fb2128b // fmla v11.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128f // fmla v15.4s, v20.4s, v19.s[1]
-	ADD R7, R6, R6
-	FMOVQ 0(R6), F20
+	ADD R7, R3, R3
+	FMOVQ 0(R3), F20
 	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
 	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
 	WORD $0x4f901aa0 // fmla v0.4s, v21.4s, v16.s[2]
@@ -5825,7 +5705,7 @@ steps_3:
 	WORD $0x4f911a85 // fmla v5.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a89 // fmla v9.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8d // fmla v13.4s, v20.4s, v19.s[2]
-	FMOVQ 16(R6), F20
+	FMOVQ 16(R3), F20
 	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
 	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
 	WORD $0x4f901aa2 // fmla v2.4s, v21.4s, v16.s[2]
@@ -5836,8 +5716,8 @@ steps_3:
 	WORD $0x4f911a87 // fmla v7.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a8b // fmla v11.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8f // fmla v15.4s, v20.4s, v19.s[2]
-	ADD R7, R6, R6
-	FMOVQ 0(R6), F20
+	ADD R7, R3, R3
+	FMOVQ 0(R3), F20
 	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
 	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
 	WORD $0x4fb01aa0 // fmla v0.4s, v21.4s, v16.s[3]
@@ -5848,7 +5728,7 @@ steps_3:
 	WORD $0x4fb11a85 // fmla v5.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a89 // fmla v9.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8d // fmla v13.4s, v20.4s, v19.s[3]
-	FMOVQ 16(R6), F20
+	FMOVQ 16(R3), F20
 	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
 	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
 	WORD $0x4fb01aa2 // fmla v2.4s, v21.4s, v16.s[3]
@@ -5859,7 +5739,7 @@ steps_3:
 	WORD $0x4fb11a87 // fmla v7.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a8b // fmla v11.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8f // fmla v15.4s, v20.4s, v19.s[3]
-	ADD R7, R6, R6
+	ADD R7, R3, R3
 	SUB $4, R8, R8
 	CMP $4, R8
 	BGE steps_3
@@ -5869,36 +5749,36 @@ after_steps_3:
 	BEQ after_step_3
 
 step_3:
-	FLDPQ 0(R6), (F16, F18)
+	FLDPQ 0(R3), (F16, F18)
 	WORD $0x0e217a11 // fcvtl v17.4s, v16.4h
 	WORD $0x4e217a10 // fcvtl2 v16.4s, v16.8h
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
 	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
-	FMOVS 0(R2), F20
+	FMOVS 0(R4), F20
 	WORD $0x4f941220 // fmla v0.4s, v17.4s, v20.s[0]
 	WORD $0x4f941201 // fmla v1.4s, v16.4s, v20.s[0]
 	WORD $0x4f941262 // fmla v2.4s, v19.4s, v20.s[0]
 	WORD $0x4f941243 // fmla v3.4s, v18.4s, v20.s[0]
-	FMOVS 0(R3), F20
+	FMOVS 0(R5), F20
 	WORD $0x4f941224 // fmla v4.4s, v17.4s, v20.s[0]
 	WORD $0x4f941205 // fmla v5.4s, v16.4s, v20.s[0]
 	WORD $0x4f941266 // fmla v6.4s, v19.4s, v20.s[0]
 	WORD $0x4f941247 // fmla v7.4s, v18.4s, v20.s[0]
-	FMOVS 0(R4), F20
+	FMOVS 0(R6), F20
 	WORD $0x4f941228 // fmla v8.4s, v17.4s, v20.s[0]
 	WORD $0x4f941209 // fmla v9.4s, v16.4s, v20.s[0]
 	WORD $0x4f94126a // fmla v10.4s, v19.4s, v20.s[0]
 	WORD $0x4f94124b // fmla v11.4s, v18.4s, v20.s[0]
-	FMOVS 0(R5), F20
+	FMOVS 0(R2), F20
 	WORD $0x4f94122c // fmla v12.4s, v17.4s, v20.s[0]
 	WORD $0x4f94120d // fmla v13.4s, v16.4s, v20.s[0]
 	WORD $0x4f94126e // fmla v14.4s, v19.4s, v20.s[0]
 	WORD $0x4f94124f // fmla v15.4s, v18.4s, v20.s[0]
-	ADD R7, R6, R6
-	ADD $4, R2, R2
-	ADD $4, R3, R3
+	ADD R7, R3, R3
 	ADD $4, R4, R4
 	ADD $4, R5, R5
+	ADD $4, R6, R6
+	ADD $4, R2, R2
 	SUB $1, R8, R8
 	CMP $0, R8
 	BNE step_3
@@ -6249,40 +6129,32 @@ after_start_4:
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
 	MOVD 72(R2), R2
-	MOVD 0(R2), R2
+	MOVD 0(R2), R3
+	LSL $2, R3, R3
+	ADD R3, R1, R3
+	MOVD 8(R2), R4
+	LSL $2, R4, R4
+	ADD R4, R1, R4
+	MOVD 16(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	MOVD t+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
-	MOVD 8(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 16(R4), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R3
-	MOVD b+0(FP), R4
+	MOVD b+0(FP), R2
 	LSR $2, R0, R5
 	MOVD t+8(FP), R6
 	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R4
+	ADD R5, R2, R2
 	AND $3, R0, R5
 	MOVD t+8(FP), R6
 	MOVD 144(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R4
+	ADD R5, R2, R2
 	MOVD t+8(FP), R5
 	MOVD 144(R5), R5
 	LSL $1, R5, R5
-	ADD R5, R4, R5
+	ADD R5, R2, R5
 	MOVD t+8(FP), R6
 	MOVD 136(R6), R6
 	LSL $1, R6, R6
@@ -6293,10 +6165,10 @@ after_start_4:
 	PCALIGN $16
 
 steps_4:
-	FMOVQ.P 16(R1), F24
-	FMOVQ.P 16(R2), F25
-	FMOVQ.P 16(R3), F26
-	FMOVQ 0(R4), F27
+	FMOVQ.P 16(R3), F24
+	FMOVQ.P 16(R4), F25
+	FMOVQ.P 16(R1), F26
+	FMOVQ 0(R2), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4f981380 // fmla v0.4s, v28.4s, v24.s[0]
@@ -6305,7 +6177,7 @@ steps_4:
 	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
 	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVQ 16(R4), F27
+	FMOVQ 16(R2), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4f981382 // fmla v2.4s, v28.4s, v24.s[0]
@@ -6332,9 +6204,9 @@ steps_4:
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
-	ADD R6, R4, R4
+	ADD R6, R2, R2
 	ADD R6, R5, R5
-	FMOVQ 0(R4), F27
+	FMOVQ 0(R2), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4fb81380 // fmla v0.4s, v28.4s, v24.s[1]
@@ -6343,7 +6215,7 @@ steps_4:
 	WORD $0x4fb81361 // fmla v1.4s, v27.4s, v24.s[1]
 	WORD $0x4fb91369 // fmla v9.4s, v27.4s, v25.s[1]
 	WORD $0x4fba1371 // fmla v17.4s, v27.4s, v26.s[1]
-	FMOVQ 16(R4), F27
+	FMOVQ 16(R2), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4fb81382 // fmla v2.4s, v28.4s, v24.s[1]
@@ -6370,9 +6242,9 @@ steps_4:
 	WORD $0x4fb81367 // fmla v7.4s, v27.4s, v24.s[1]
 	WORD $0x4fb9136f // fmla v15.4s, v27.4s, v25.s[1]
 	WORD $0x4fba1377 // fmla v23.4s, v27.4s, v26.s[1]
-	ADD R6, R4, R4
+	ADD R6, R2, R2
 	ADD R6, R5, R5
-	FMOVQ 0(R4), F27
+	FMOVQ 0(R2), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4f981b80 // fmla v0.4s, v28.4s, v24.s[2]
@@ -6381,7 +6253,7 @@ steps_4:
 	WORD $0x4f981b61 // fmla v1.4s, v27.4s, v24.s[2]
 	WORD $0x4f991b69 // fmla v9.4s, v27.4s, v25.s[2]
 	WORD $0x4f9a1b71 // fmla v17.4s, v27.4s, v26.s[2]
-	FMOVQ 16(R4), F27
+	FMOVQ 16(R2), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4f981b82 // fmla v2.4s, v28.4s, v24.s[2]
@@ -6408,9 +6280,9 @@ steps_4:
 	WORD $0x4f981b67 // fmla v7.4s, v27.4s, v24.s[2]
 	WORD $0x4f991b6f // fmla v15.4s, v27.4s, v25.s[2]
 	WORD $0x4f9a1b77 // fmla v23.4s, v27.4s, v26.s[2]
-	ADD R6, R4, R4
+	ADD R6, R2, R2
 	ADD R6, R5, R5
-	FMOVQ 0(R4), F27
+	FMOVQ 0(R2), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4fb81b80 // fmla v0.4s, v28.4s, v24.s[3]
@@ -6419,7 +6291,7 @@ steps_4:
 	WORD $0x4fb81b61 // fmla v1.4s, v27.4s, v24.s[3]
 	WORD $0x4fb91b69 // fmla v9.4s, v27.4s, v25.s[3]
 	WORD $0x4fba1b71 // fmla v17.4s, v27.4s, v26.s[3]
-	FMOVQ 16(R4), F27
+	FMOVQ 16(R2), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4fb81b82 // fmla v2.4s, v28.4s, v24.s[3]
@@ -6446,7 +6318,7 @@ steps_4:
 	WORD $0x4fb81b67 // fmla v7.4s, v27.4s, v24.s[3]
 	WORD $0x4fb91b6f // fmla v15.4s, v27.4s, v25.s[3]
 	WORD $0x4fba1b77 // fmla v23.4s, v27.4s, v26.s[3]
-	ADD R6, R4, R4
+	ADD R6, R2, R2
 	ADD R6, R5, R5
 	SUB $4, R7, R7
 	CMP $4, R7
@@ -6457,10 +6329,10 @@ after_steps_4:
 	BEQ after_step_4
 
 step_4:
-	FMOVS 0(R1), F24
-	FMOVS 0(R2), F25
-	FMOVS 0(R3), F26
-	FMOVQ 0(R4), F27
+	FMOVS 0(R3), F24
+	FMOVS 0(R4), F25
+	FMOVS 0(R1), F26
+	FMOVQ 0(R2), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4f981380 // fmla v0.4s, v28.4s, v24.s[0]
@@ -6469,7 +6341,7 @@ step_4:
 	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
 	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVQ 16(R4), F27
+	FMOVQ 16(R2), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4f981382 // fmla v2.4s, v28.4s, v24.s[0]
@@ -6496,11 +6368,11 @@ step_4:
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
-	ADD R6, R4, R4
+	ADD R6, R2, R2
 	ADD R6, R5, R5
-	ADD $4, R1, R1
-	ADD $4, R2, R2
 	ADD $4, R3, R3
+	ADD $4, R4, R4
+	ADD $4, R1, R1
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE step_4
@@ -6890,36 +6762,28 @@ after_start_5:
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
 	MOVD 72(R2), R2
-	MOVD 0(R2), R2
+	MOVD 0(R2), R3
+	LSL $2, R3, R3
+	ADD R3, R1, R3
+	MOVD 8(R2), R4
+	LSL $2, R4, R4
+	ADD R4, R1, R4
+	MOVD 16(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	MOVD t+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
-	MOVD 8(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 16(R4), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R3
-	MOVD b+0(FP), R4
+	MOVD b+0(FP), R2
 	LSR $2, R0, R5
 	MOVD t+8(FP), R6
 	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R4
+	ADD R5, R2, R2
 	AND $3, R0, R5
 	MOVD t+8(FP), R6
 	MOVD 144(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R4
+	ADD R5, R2, R2
 	MOVD t+8(FP), R5
 	MOVD 136(R5), R5
 	LSL $1, R5, R5
@@ -6930,10 +6794,10 @@ after_start_5:
 	PCALIGN $16
 
 steps_5:
-	FMOVQ.P 16(R1), F12
-	FMOVQ.P 16(R2), F13
-	FMOVQ.P 16(R3), F14
-	FMOVQ 0(R4), F15
+	FMOVQ.P 16(R3), F12
+	FMOVQ.P 16(R4), F13
+	FMOVQ.P 16(R1), F14
+	FMOVQ 0(R2), F15
 	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
 	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
 	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
@@ -6942,7 +6806,7 @@ steps_5:
 	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVQ 16(R4), F15
+	FMOVQ 16(R2), F15
 	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
 	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
 	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
@@ -6951,8 +6815,8 @@ steps_5:
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
-	ADD R5, R4, R4
-	FMOVQ 0(R4), F15
+	ADD R5, R2, R2
+	FMOVQ 0(R2), F15
 	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
 	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
 	WORD $0x4fac1200 // fmla v0.4s, v16.4s, v12.s[1]
@@ -6961,7 +6825,7 @@ steps_5:
 	WORD $0x4fac11e1 // fmla v1.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e5 // fmla v5.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11e9 // fmla v9.4s, v15.4s, v14.s[1]
-	FMOVQ 16(R4), F15
+	FMOVQ 16(R2), F15
 	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
 	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
 	WORD $0x4fac1202 // fmla v2.4s, v16.4s, v12.s[1]
@@ -6970,8 +6834,8 @@ steps_5:
 	WORD $0x4fac11e3 // fmla v3.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e7 // fmla v7.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11eb // fmla v11.4s, v15.4s, v14.s[1]
-	ADD R5, R4, R4
-	FMOVQ 0(R4), F15
+	ADD R5, R2, R2
+	FMOVQ 0(R2), F15
 	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
 	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
 	WORD $0x4f8c1a00 // fmla v0.4s, v16.4s, v12.s[2]
@@ -6980,7 +6844,7 @@ steps_5:
 	WORD $0x4f8c19e1 // fmla v1.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e5 // fmla v5.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19e9 // fmla v9.4s, v15.4s, v14.s[2]
-	FMOVQ 16(R4), F15
+	FMOVQ 16(R2), F15
 	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
 	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
 	WORD $0x4f8c1a02 // fmla v2.4s, v16.4s, v12.s[2]
@@ -6989,8 +6853,8 @@ steps_5:
 	WORD $0x4f8c19e3 // fmla v3.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e7 // fmla v7.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19eb // fmla v11.4s, v15.4s, v14.s[2]
-	ADD R5, R4, R4
-	FMOVQ 0(R4), F15
+	ADD R5, R2, R2
+	FMOVQ 0(R2), F15
 	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
 	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
 	WORD $0x4fac1a00 // fmla v0.4s, v16.4s, v12.s[3]
@@ -6999,7 +6863,7 @@ steps_5:
 	WORD $0x4fac19e1 // fmla v1.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e5 // fmla v5.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19e9 // fmla v9.4s, v15.4s, v14.s[3]
-	FMOVQ 16(R4), F15
+	FMOVQ 16(R2), F15
 	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
 	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
 	WORD $0x4fac1a02 // fmla v2.4s, v16.4s, v12.s[3]
@@ -7008,7 +6872,7 @@ steps_5:
 	WORD $0x4fac19e3 // fmla v3.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e7 // fmla v7.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19eb // fmla v11.4s, v15.4s, v14.s[3]
-	ADD R5, R4, R4
+	ADD R5, R2, R2
 	SUB $4, R6, R6
 	CMP $4, R6
 	BGE steps_5
@@ -7018,10 +6882,10 @@ after_steps_5:
 	BEQ after_step_5
 
 step_5:
-	FMOVS 0(R1), F12
-	FMOVS 0(R2), F13
-	FMOVS 0(R3), F14
-	FMOVQ 0(R4), F15
+	FMOVS 0(R3), F12
+	FMOVS 0(R4), F13
+	FMOVS 0(R1), F14
+	FMOVQ 0(R2), F15
 	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
 	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
 	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
@@ -7030,7 +6894,7 @@ step_5:
 	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVQ 16(R4), F15
+	FMOVQ 16(R2), F15
 	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
 	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
 	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
@@ -7039,10 +6903,10 @@ step_5:
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
-	ADD R5, R4, R4
-	ADD $4, R1, R1
-	ADD $4, R2, R2
+	ADD R5, R2, R2
 	ADD $4, R3, R3
+	ADD $4, R4, R4
+	ADD $4, R1, R1
 	SUB $1, R6, R6
 	CMP $0, R6
 	BNE step_5
@@ -7321,33 +7185,29 @@ after_start_6:
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
 	MOVD 72(R2), R2
-	MOVD 0(R2), R2
+	MOVD 0(R2), R3
+	LSL $2, R3, R3
+	ADD R3, R1, R3
+	MOVD 8(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	MOVD t+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
-	MOVD 8(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	MOVD b+0(FP), R3
+	MOVD b+0(FP), R2
 	LSR $2, R0, R4
 	MOVD t+8(FP), R5
 	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
-	ADD R4, R3, R3
+	ADD R4, R2, R2
 	AND $3, R0, R4
 	MOVD t+8(FP), R5
 	MOVD 144(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
-	ADD R4, R3, R3
+	ADD R4, R2, R2
 	MOVD t+8(FP), R4
 	MOVD 144(R4), R4
 	LSL $1, R4, R4
-	ADD R4, R3, R4
+	ADD R4, R2, R4
 	MOVD t+8(FP), R5
 	MOVD 136(R5), R5
 	LSL $1, R5, R5
@@ -7358,9 +7218,9 @@ after_start_6:
 	PCALIGN $16
 
 steps_6:
-	FMOVQ.P 16(R1), F16
-	FMOVQ.P 16(R2), F17
-	FLDPQ 0(R3), (F18, F20)
+	FMOVQ.P 16(R3), F16
+	FMOVQ.P 16(R1), F17
+	FLDPQ 0(R2), (F18, F20)
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
 	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
 	WORD $0x4f901260 // fmla v0.4s, v19.4s, v16.s[0]
@@ -7386,9 +7246,9 @@ steps_6:
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
 	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
-	ADD R5, R3, R3
+	ADD R5, R2, R2
 	ADD R5, R4, R4
-	FLDPQ 0(R3), (F18, F20)
+	FLDPQ 0(R2), (F18, F20)
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
 	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
 	WORD $0x4fb01260 // fmla v0.4s, v19.4s, v16.s[1]
@@ -7414,9 +7274,9 @@ steps_6:
 	WORD $0x4fb1124e // fmla v14.4s, v18.4s, v17.s[1]
 	WORD $0x4fb01267 // fmla v7.4s, v19.4s, v16.s[1]
 	WORD $0x4fb1126f // fmla v15.4s, v19.4s, v17.s[1]
-	ADD R5, R3, R3
+	ADD R5, R2, R2
 	ADD R5, R4, R4
-	FLDPQ 0(R3), (F18, F20)
+	FLDPQ 0(R2), (F18, F20)
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
 	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
 	WORD $0x4f901a60 // fmla v0.4s, v19.4s, v16.s[2]
@@ -7442,9 +7302,9 @@ steps_6:
 	WORD $0x4f911a4e // fmla v14.4s, v18.4s, v17.s[2]
 	WORD $0x4f901a67 // fmla v7.4s, v19.4s, v16.s[2]
 	WORD $0x4f911a6f // fmla v15.4s, v19.4s, v17.s[2]
-	ADD R5, R3, R3
+	ADD R5, R2, R2
 	ADD R5, R4, R4
-	FLDPQ 0(R3), (F18, F20)
+	FLDPQ 0(R2), (F18, F20)
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
 	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
 	WORD $0x4fb01a60 // fmla v0.4s, v19.4s, v16.s[3]
@@ -7470,7 +7330,7 @@ steps_6:
 	WORD $0x4fb11a4e // fmla v14.4s, v18.4s, v17.s[3]
 	WORD $0x4fb01a67 // fmla v7.4s, v19.4s, v16.s[3]
 	WORD $0x4fb11a6f // fmla v15.4s, v19.4s, v17.s[3]
-	ADD R5, R3, R3
+	ADD R5, R2, R2
 	ADD R5, R4, R4
 	SUB $4, R6, R6
 	CMP $4, R6
@@ -7481,9 +7341,9 @@ after_steps_6:
 	BEQ after_step_6
 
 step_6:
-	FMOVS 0(R1), F16
-	FMOVS 0(R2), F17
-	FLDPQ 0(R3), (F18, F20)
+	FMOVS 0(R3), F16
+	FMOVS 0(R1), F17
+	FLDPQ 0(R2), (F18, F20)
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
 	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
 	WORD $0x4f901260 // fmla v0.4s, v19.4s, v16.s[0]
@@ -7509,10 +7369,10 @@ step_6:
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
 	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
-	ADD R5, R3, R3
+	ADD R5, R2, R2
 	ADD R5, R4, R4
+	ADD $4, R3, R3
 	ADD $4, R1, R1
-	ADD $4, R2, R2
 	SUB $1, R6, R6
 	CMP $0, R6
 	BNE step_6
@@ -7796,29 +7656,25 @@ after_start_7:
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
 	MOVD 72(R2), R2
-	MOVD 0(R2), R2
+	MOVD 0(R2), R3
+	LSL $2, R3, R3
+	ADD R3, R1, R3
+	MOVD 8(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	MOVD t+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
-	MOVD 8(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	MOVD b+0(FP), R3
+	MOVD b+0(FP), R2
 	LSR $2, R0, R4
 	MOVD t+8(FP), R5
 	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
-	ADD R4, R3, R3
+	ADD R4, R2, R2
 	AND $3, R0, R4
 	MOVD t+8(FP), R5
 	MOVD 144(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
-	ADD R4, R3, R3
+	ADD R4, R2, R2
 	MOVD t+8(FP), R4
 	MOVD 136(R4), R4
 	LSL $1, R4, R4
@@ -7829,9 +7685,9 @@ after_start_7:
 	PCALIGN $16
 
 steps_7:
-	FMOVQ.P 16(R1), F8
-	FMOVQ.P 16(R2), F9
-	FLDPQ 0(R3), (F10, F12)
+	FMOVQ.P 16(R3), F8
+	FMOVQ.P 16(R1), F9
+	FLDPQ 0(R2), (F10, F12)
 	WORD $0x0e21794b // fcvtl v11.4s, v10.4h
 	WORD $0x4e21794a // fcvtl2 v10.4s, v10.8h
 	WORD $0x4f881160 // fmla v0.4s, v11.4s, v8.s[0]
@@ -7844,8 +7700,8 @@ steps_7:
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
 	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
 	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
-	ADD R4, R3, R3
-	FLDPQ 0(R3), (F10, F12)
+	ADD R4, R2, R2
+	FLDPQ 0(R2), (F10, F12)
 	WORD $0x0e21794b // fcvtl v11.4s, v10.4h
 	WORD $0x4e21794a // fcvtl2 v10.4s, v10.8h
 	WORD $0x4fa81160 // fmla v0.4s, v11.4s, v8.s[1]
@@ -7858,8 +7714,8 @@ steps_7:
 	WORD $0x4fa91146 // fmla v6.4s, v10.4s, v9.s[1]
 	WORD $0x4fa81163 // fmla v3.4s, v11.4s, v8.s[1]
 	WORD $0x4fa91167 // fmla v7.4s, v11.4s, v9.s[1]
-	ADD R4, R3, R3
-	FLDPQ 0(R3), (F10, F12)
+	ADD R4, R2, R2
+	FLDPQ 0(R2), (F10, F12)
 	WORD $0x0e21794b // fcvtl v11.4s, v10.4h
 	WORD $0x4e21794a // fcvtl2 v10.4s, v10.8h
 	WORD $0x4f881960 // fmla v0.4s, v11.4s, v8.s[2]
@@ -7872,8 +7728,8 @@ steps_7:
 	WORD $0x4f891946 // fmla v6.4s, v10.4s, v9.s[2]
 	WORD $0x4f881963 // fmla v3.4s, v11.4s, v8.s[2]
 	WORD $0x4f891967 // fmla v7.4s, v11.4s, v9.s[2]
-	ADD R4, R3, R3
-	FLDPQ 0(R3), (F10, F12)
+	ADD R4, R2, R2
+	FLDPQ 0(R2), (F10, F12)
 	WORD $0x0e21794b // fcvtl v11.4s, v10.4h
 	WORD $0x4e21794a // fcvtl2 v10.4s, v10.8h
 	WORD $0x4fa81960 // fmla v0.4s, v11.4s, v8.s[3]
@@ -7886,7 +7742,7 @@ steps_7:
 	WORD $0x4fa91946 // fmla v6.4s, v10.4s, v9.s[3]
 	WORD $0x4fa81963 // fmla v3.4s, v11.4s, v8.s[3]
 	WORD $0x4fa91967 // fmla v7.4s, v11.4s, v9.s[3]
-	ADD R4, R3, R3
+	ADD R4, R2, R2
 	SUB $4, R5, R5
 	CMP $4, R5
 	BGE steps_7
@@ -7896,9 +7752,9 @@ after_steps_7:
 	BEQ after_step_7
 
 step_7:
-	FMOVS 0(R1), F8
-	FMOVS 0(R2), F9
-	FLDPQ 0(R3), (F10, F12)
+	FMOVS 0(R3), F8
+	FMOVS 0(R1), F9
+	FLDPQ 0(R2), (F10, F12)
 	WORD $0x0e21794b // fcvtl v11.4s, v10.4h
 	WORD $0x4e21794a // fcvtl2 v10.4s, v10.8h
 	WORD $0x4f881160 // fmla v0.4s, v11.4s, v8.s[0]
@@ -7911,9 +7767,9 @@ step_7:
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
 	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
 	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
-	ADD R4, R3, R3
+	ADD R4, R2, R2
+	ADD $4, R3, R3
 	ADD $4, R1, R1
-	ADD $4, R2, R2
 	SUB $1, R5, R5
 	CMP $0, R5
 	BNE step_7
@@ -8932,57 +8788,37 @@ after_start:
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
 	MOVD 72(R3), R3
-	MOVD 0(R3), R3
+	MOVD 0(R3), R4
+	LSL $2, R4, R4
+	ADD R4, R2, R4
+	MOVD 8(R3), R5
+	LSL $2, R5, R5
+	ADD R5, R2, R5
+	MOVD 16(R3), R6
+	LSL $2, R6, R6
+	ADD R6, R2, R6
+	MOVD 24(R3), R7
+	LSL $2, R7, R7
+	ADD R7, R2, R7
+	MOVD 32(R3), R8
+	LSL $2, R8, R8
+	ADD R8, R2, R8
+	MOVD 40(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 8(R4), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 24(R4), R4
-	MOVD t+8(FP), R5
-	MOVD 72(R5), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	ADD R5, R4, R4
-	MOVD t+8(FP), R5
-	MOVD 24(R5), R5
-	MOVD t+8(FP), R6
-	MOVD 72(R6), R6
-	MOVD 24(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 24(R6), R6
-	MOVD t+8(FP), R7
-	MOVD 72(R7), R7
-	MOVD 32(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 24(R7), R7
-	MOVD t+8(FP), R8
-	MOVD 72(R8), R8
-	MOVD 40(R8), R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	MOVD b+0(FP), R8
+	MOVD b+0(FP), R3
 	LSR $2, R0, R9
 	MOVD t+8(FP), R10
 	MOVD 152(R10), R10
 	MUL R10, R9, R9
 	LSL $1, R9, R9
-	ADD R9, R8, R8
+	ADD R9, R3, R3
 	AND $3, R0, R9
 	MOVD t+8(FP), R10
 	MOVD 144(R10), R10
 	MUL R10, R9, R9
 	LSL $1, R9, R9
-	ADD R9, R8, R8
+	ADD R9, R3, R3
 	MOVD t+8(FP), R9
 	MOVD 136(R9), R9
 	LSL $1, R9, R9
@@ -8995,13 +8831,13 @@ after_start:
 steps:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $64, R1, R1
-	FMOVQ.P 16(R2), F24
-	FMOVQ.P 16(R3), F25
-	FMOVQ.P 16(R4), F26
-	FMOVQ.P 16(R5), F27
-	FMOVQ.P 16(R6), F28
-	FMOVQ.P 16(R7), F29
-	FMOVQ 0(R8), F30
+	FMOVQ.P 16(R4), F24
+	FMOVQ.P 16(R5), F25
+	FMOVQ.P 16(R6), F26
+	FMOVQ.P 16(R7), F27
+	FMOVQ.P 16(R8), F28
+	FMOVQ.P 16(R2), F29
+	FMOVQ 0(R3), F30
 	WORD $0x2e613bdf // shll v31.4s, v30.4h, #16
 	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
 	WORD $0x4f9813e0 // fmla v0.4s, v31.4s, v24.s[0]
@@ -9016,7 +8852,7 @@ steps:
 	WORD $0x4f9b13cd // fmla v13.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d1 // fmla v17.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d5 // fmla v21.4s, v30.4s, v29.s[0]
-	FMOVQ 16(R8), F30
+	FMOVQ 16(R3), F30
 	WORD $0x2e613bdf // shll v31.4s, v30.4h, #16
 	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
 	WORD $0x4f9813e2 // fmla v2.4s, v31.4s, v24.s[0]
@@ -9031,8 +8867,8 @@ steps:
 	WORD $0x4f9b13cf // fmla v15.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d3 // fmla v19.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d7 // fmla v23.4s, v30.4s, v29.s[0]
-	ADD R9, R8, R8
-	FMOVQ 0(R8), F30
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F30
 	WORD $0x2e613bdf // shll v31.4s, v30.4h, #16
 	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
 	WORD $0x4fb813e0 // fmla v0.4s, v31.4s, v24.s[1]
@@ -9047,7 +8883,7 @@ steps:
 	WORD $0x4fbb13cd // fmla v13.4s, v30.4s, v27.s[1]
 	WORD $0x4fbc13d1 // fmla v17.4s, v30.4s, v28.s[1]
 	WORD $0x4fbd13d5 // fmla v21.4s, v30.4s, v29.s[1]
-	FMOVQ 16(R8), F30
+	FMOVQ 16(R3), F30
 	WORD $0x2e613bdf // shll v31.4s, v30.4h, #16
 	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
 	WORD $0x4fb813e2 // fmla v2.4s, v31.4s, v24.s[1]
@@ -9062,8 +8898,8 @@ steps:
 	WORD $0x4fbb13cf // fmla v15.4s, v30.4s, v27.s[1]
 	WORD $0x4fbc13d3 // fmla v19.4s, v30.4s, v28.s[1]
 	WORD $0x4fbd13d7 // fmla v23.4s, v30.4s, v29.s[1]
-	ADD R9, R8, R8
-	FMOVQ 0(R8), F30
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F30
 	WORD $0x2e613bdf // shll v31.4s, v30.4h, #16
 	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
 	WORD $0x4f981be0 // fmla v0.4s, v31.4s, v24.s[2]
@@ -9078,7 +8914,7 @@ steps:
 	WORD $0x4f9b1bcd // fmla v13.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd1 // fmla v17.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd5 // fmla v21.4s, v30.4s, v29.s[2]
-	FMOVQ 16(R8), F30
+	FMOVQ 16(R3), F30
 	WORD $0x2e613bdf // shll v31.4s, v30.4h, #16
 	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
 	WORD $0x4f981be2 // fmla v2.4s, v31.4s, v24.s[2]
@@ -9093,8 +8929,8 @@ steps:
 	WORD $0x4f9b1bcf // fmla v15.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd3 // fmla v19.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd7 // fmla v23.4s, v30.4s, v29.s[2]
-	ADD R9, R8, R8
-	FMOVQ 0(R8), F30
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F30
 	WORD $0x2e613bdf // shll v31.4s, v30.4h, #16
 	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
 	WORD $0x4fb81be0 // fmla v0.4s, v31.4s, v24.s[3]
@@ -9109,7 +8945,7 @@ steps:
 	WORD $0x4fbb1bcd // fmla v13.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd1 // fmla v17.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd5 // fmla v21.4s, v30.4s, v29.s[3]
-	FMOVQ 16(R8), F30
+	FMOVQ 16(R3), F30
 	WORD $0x2e613bdf // shll v31.4s, v30.4h, #16
 	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
 	WORD $0x4fb81be2 // fmla v2.4s, v31.4s, v24.s[3]
@@ -9124,7 +8960,7 @@ steps:
 	WORD $0x4fbb1bcf // fmla v15.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd3 // fmla v19.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd7 // fmla v23.4s, v30.4s, v29.s[3]
-	ADD R9, R8, R8
+	ADD R9, R3, R3
 	SUB $4, R10, R10
 	CMP $4, R10
 	BGE steps
@@ -9134,48 +8970,48 @@ after_steps:
 	BEQ after_step
 
 step:
-	FLDPQ 0(R8), (F24, F26)
+	FLDPQ 0(R3), (F24, F26)
 	WORD $0x2e613b19 // shll v25.4s, v24.4h, #16
 	WORD $0x6e613b18 // shll2 v24.4s, v24.8h, #16
 	WORD $0x2e613b5b // shll v27.4s, v26.4h, #16
 	WORD $0x6e613b5a // shll2 v26.4s, v26.8h, #16
-	FMOVS 0(R2), F28
+	FMOVS 0(R4), F28
 	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
-	FMOVS 0(R3), F28
+	FMOVS 0(R5), F28
 	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
-	FMOVS 0(R4), F28
+	FMOVS 0(R6), F28
 	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
-	FMOVS 0(R5), F28
+	FMOVS 0(R7), F28
 	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
-	FMOVS 0(R6), F28
+	FMOVS 0(R8), F28
 	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
-	FMOVS 0(R7), F28
+	FMOVS 0(R2), F28
 	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
-	ADD R9, R8, R8
-	ADD $4, R2, R2
-	ADD $4, R3, R3
+	ADD R9, R3, R3
 	ADD $4, R4, R4
 	ADD $4, R5, R5
 	ADD $4, R6, R6
 	ADD $4, R7, R7
+	ADD $4, R8, R8
+	ADD $4, R2, R2
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE step
@@ -9640,50 +9476,34 @@ after_start_2:
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
 	MOVD 72(R3), R3
-	MOVD 0(R3), R3
+	MOVD 0(R3), R4
+	LSL $2, R4, R4
+	ADD R4, R2, R4
+	MOVD 8(R3), R5
+	LSL $2, R5, R5
+	ADD R5, R2, R5
+	MOVD 16(R3), R6
+	LSL $2, R6, R6
+	ADD R6, R2, R6
+	MOVD 24(R3), R7
+	LSL $2, R7, R7
+	ADD R7, R2, R7
+	MOVD 32(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 8(R4), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 24(R4), R4
-	MOVD t+8(FP), R5
-	MOVD 72(R5), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	ADD R5, R4, R4
-	MOVD t+8(FP), R5
-	MOVD 24(R5), R5
-	MOVD t+8(FP), R6
-	MOVD 72(R6), R6
-	MOVD 24(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 24(R6), R6
-	MOVD t+8(FP), R7
-	MOVD 72(R7), R7
-	MOVD 32(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD b+0(FP), R7
+	MOVD b+0(FP), R3
 	LSR $2, R0, R8
 	MOVD t+8(FP), R9
 	MOVD 152(R9), R9
 	MUL R9, R8, R8
 	LSL $1, R8, R8
-	ADD R8, R7, R7
+	ADD R8, R3, R3
 	AND $3, R0, R8
 	MOVD t+8(FP), R9
 	MOVD 144(R9), R9
 	MUL R9, R8, R8
 	LSL $1, R8, R8
-	ADD R8, R7, R7
+	ADD R8, R3, R3
 	MOVD t+8(FP), R8
 	MOVD 136(R8), R8
 	LSL $1, R8, R8
@@ -9696,12 +9516,12 @@ after_start_2:
 steps_2:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $64, R1, R1
-	FMOVQ.P 16(R2), F20
-	FMOVQ.P 16(R3), F21
-	FMOVQ.P 16(R4), F22
-	FMOVQ.P 16(R5), F23
-	FMOVQ.P 16(R6), F24
-	FMOVQ 0(R7), F25
+	FMOVQ.P 16(R4), F20
+	FMOVQ.P 16(R5), F21
+	FMOVQ.P 16(R6), F22
+	FMOVQ.P 16(R7), F23
+	FMOVQ.P 16(R2), F24
+	FMOVQ 0(R3), F25
 	WORD $0x2e613b3a // shll v26.4s, v25.4h, #16
 	WORD $0x6e613b39 // shll2 v25.4s, v25.8h, #16
 	WORD $0x4f941340 // fmla v0.4s, v26.4s, v20.s[0]
@@ -9714,7 +9534,7 @@ steps_2:
 	WORD $0x4f961329 // fmla v9.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132d // fmla v13.4s, v25.4s, v23.s[0]
 	WORD $0x4f981331 // fmla v17.4s, v25.4s, v24.s[0]
-	FMOVQ 16(R7), F25
+	FMOVQ 16(R3), F25
 	WORD $0x2e613b3a // shll v26.4s, v25.4h, #16
 	WORD $0x6e613b39 // shll2 v25.4s, v25.8h, #16
 	WORD $0x4f941342 // fmla v2.4s, v26.4s, v20.s[0]
@@ -9727,8 +9547,8 @@ steps_2:
 	WORD $0x4f96132b // fmla v11.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132f // fmla v15.4s, v25.4s, v23.s[0]
 	WORD $0x4f981333 // fmla v19.4s, v25.4s, v24.s[0]
-	ADD R8, R7, R7
-	FMOVQ 0(R7), F25
+	ADD R8, R3, R3
+	FMOVQ 0(R3), F25
 	WORD $0x2e613b3a // shll v26.4s, v25.4h, #16
 	WORD $0x6e613b39 // shll2 v25.4s, v25.8h, #16
 	WORD $0x4fb41340 // fmla v0.4s, v26.4s, v20.s[1]
@@ -9741,7 +9561,7 @@ steps_2:
 	WORD $0x4fb61329 // fmla v9.4s, v25.4s, v22.s[1]
 	WORD $0x4fb7132d // fmla v13.4s, v25.4s, v23.s[1]
 	WORD $0x4fb81331 // fmla v17.4s, v25.4s, v24.s[1]
-	FMOVQ 16(R7), F25
+	FMOVQ 16(R3), F25
 	WORD $0x2e613b3a // shll v26.4s, v25.4h, #16
 	WORD $0x6e613b39 // shll2 v25.4s, v25.8h, #16
 	WORD $0x4fb41342 // fmla v2.4s, v26.4s, v20.s[1]
@@ -9754,8 +9574,8 @@ steps_2:
 	WORD $0x4fb6132b // fmla v11.4s, v25.4s, v22.s[1]
 	WORD $0x4fb7132f // fmla v15.4s, v25.4s, v23.s[1]
 	WORD $0x4fb81333 // fmla v19.4s, v25.4s, v24.s[1]
-	ADD R8, R7, R7
-	FMOVQ 0(R7), F25
+	ADD R8, R3, R3
+	FMOVQ 0(R3), F25
 	WORD $0x2e613b3a // shll v26.4s, v25.4h, #16
 	WORD $0x6e613b39 // shll2 v25.4s, v25.8h, #16
 	WORD $0x4f941b40 // fmla v0.4s, v26.4s, v20.s[2]
@@ -9768,7 +9588,7 @@ steps_2:
 	WORD $0x4f961b29 // fmla v9.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2d // fmla v13.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b31 // fmla v17.4s, v25.4s, v24.s[2]
-	FMOVQ 16(R7), F25
+	FMOVQ 16(R3), F25
 	WORD $0x2e613b3a // shll v26.4s, v25.4h, #16
 	WORD $0x6e613b39 // shll2 v25.4s, v25.8h, #16
 	WORD $0x4f941b42 // fmla v2.4s, v26.4s, v20.s[2]
@@ -9781,8 +9601,8 @@ steps_2:
 	WORD $0x4f961b2b // fmla v11.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2f // fmla v15.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b33 // fmla v19.4s, v25.4s, v24.s[2]
-	ADD R8, R7, R7
-	FMOVQ 0(R7), F25
+	ADD R8, R3, R3
+	FMOVQ 0(R3), F25
 	WORD $0x2e613b3a // shll v26.4s, v25.4h, #16
 	WORD $0x6e613b39 // shll2 v25.4s, v25.8h, #16
 	WORD $0x4fb41b40 // fmla v0.4s, v26.4s, v20.s[3]
@@ -9795,7 +9615,7 @@ steps_2:
 	WORD $0x4fb61b29 // fmla v9.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2d // fmla v13.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b31 // fmla v17.4s, v25.4s, v24.s[3]
-	FMOVQ 16(R7), F25
+	FMOVQ 16(R3), F25
 	WORD $0x2e613b3a // shll v26.4s, v25.4h, #16
 	WORD $0x6e613b39 // shll2 v25.4s, v25.8h, #16
 	WORD $0x4fb41b42 // fmla v2.4s, v26.4s, v20.s[3]
@@ -9808,7 +9628,7 @@ steps_2:
 	WORD $0x4fb61b2b // fmla v11.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2f // fmla v15.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b33 // fmla v19.4s, v25.4s, v24.s[3]
-	ADD R8, R7, R7
+	ADD R8, R3, R3
 	SUB $4, R9, R9
 	CMP $4, R9
 	BGE steps_2
@@ -9818,42 +9638,42 @@ after_steps_2:
 	BEQ after_step_2
 
 step_2:
-	FLDPQ 0(R7), (F20, F22)
+	FLDPQ 0(R3), (F20, F22)
 	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
 	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
 	WORD $0x2e613ad7 // shll v23.4s, v22.4h, #16
 	WORD $0x6e613ad6 // shll2 v22.4s, v22.8h, #16
-	FMOVS 0(R2), F24
+	FMOVS 0(R4), F24
 	WORD $0x4f9812a0 // fmla v0.4s, v21.4s, v24.s[0]
 	WORD $0x4f981281 // fmla v1.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812e2 // fmla v2.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812c3 // fmla v3.4s, v22.4s, v24.s[0]
-	FMOVS 0(R3), F24
+	FMOVS 0(R5), F24
 	WORD $0x4f9812a4 // fmla v4.4s, v21.4s, v24.s[0]
 	WORD $0x4f981285 // fmla v5.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812e6 // fmla v6.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812c7 // fmla v7.4s, v22.4s, v24.s[0]
-	FMOVS 0(R4), F24
+	FMOVS 0(R6), F24
 	WORD $0x4f9812a8 // fmla v8.4s, v21.4s, v24.s[0]
 	WORD $0x4f981289 // fmla v9.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812ea // fmla v10.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812cb // fmla v11.4s, v22.4s, v24.s[0]
-	FMOVS 0(R5), F24
+	FMOVS 0(R7), F24
 	WORD $0x4f9812ac // fmla v12.4s, v21.4s, v24.s[0]
 	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812ee // fmla v14.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812cf // fmla v15.4s, v22.4s, v24.s[0]
-	FMOVS 0(R6), F24
+	FMOVS 0(R2), F24
 	WORD $0x4f9812b0 // fmla v16.4s, v21.4s, v24.s[0]
 	WORD $0x4f981291 // fmla v17.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812f2 // fmla v18.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812d3 // fmla v19.4s, v22.4s, v24.s[0]
-	ADD R8, R7, R7
-	ADD $4, R2, R2
-	ADD $4, R3, R3
+	ADD R8, R3, R3
 	ADD $4, R4, R4
 	ADD $4, R5, R5
 	ADD $4, R6, R6
+	ADD $4, R7, R7
+	ADD $4, R2, R2
 	SUB $1, R9, R9
 	CMP $0, R9
 	BNE step_2
@@ -10252,43 +10072,31 @@ after_start_3:
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
 	MOVD 72(R3), R3
-	MOVD 0(R3), R3
+	MOVD 0(R3), R4
+	LSL $2, R4, R4
+	ADD R4, R2, R4
+	MOVD 8(R3), R5
+	LSL $2, R5, R5
+	ADD R5, R2, R5
+	MOVD 16(R3), R6
+	LSL $2, R6, R6
+	ADD R6, R2, R6
+	MOVD 24(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 8(R4), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 24(R4), R4
-	MOVD t+8(FP), R5
-	MOVD 72(R5), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	ADD R5, R4, R4
-	MOVD t+8(FP), R5
-	MOVD 24(R5), R5
-	MOVD t+8(FP), R6
-	MOVD 72(R6), R6
-	MOVD 24(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	MOVD b+0(FP), R6
+	MOVD b+0(FP), R3
 	LSR $2, R0, R7
 	MOVD t+8(FP), R8
 	MOVD 152(R8), R8
 	MUL R8, R7, R7
 	LSL $1, R7, R7
-	ADD R7, R6, R6
+	ADD R7, R3, R3
 	AND $3, R0, R7
 	MOVD t+8(FP), R8
 	MOVD 144(R8), R8
 	MUL R8, R7, R7
 	LSL $1, R7, R7
-	ADD R7, R6, R6
+	ADD R7, R3, R3
 	MOVD t+8(FP), R7
 	MOVD 136(R7), R7
 	LSL $1, R7, R7
@@ -10301,11 +10109,11 @@ after_start_3:
 steps_3:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $64, R1, R1
-	FMOVQ.P 16(R2), F16
-	FMOVQ.P 16(R3), F17
-	FMOVQ.P 16(R4), F18
-	FMOVQ.P 16(R5), F19
-	FMOVQ 0(R6), F20
+	FMOVQ.P 16(R4), F16
+	FMOVQ.P 16(R5), F17
+	FMOVQ.P 16(R6), F18
+	FMOVQ.P 16(R2), F19
+	FMOVQ 0(R3), F20
 	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
 	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
 	WORD $0x4f9012a0 // fmla v0.4s, v21.4s, v16.s[0]
@@ -10316,7 +10124,7 @@ steps_3:
 	WORD $0x4f911285 // fmla v5.4s, v20.4s, v17.s[0]
 	WORD $0x4f921289 // fmla v9.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128d // fmla v13.4s, v20.4s, v19.s[0]
-	FMOVQ 16(R6), F20
+	FMOVQ 16(R3), F20
 	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
 	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
 	WORD $0x4f9012a2 // fmla v2.4s, v21.4s, v16.s[0]
@@ -10327,8 +10135,8 @@ steps_3:
 	WORD $0x4f911287 // fmla v7.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128b // fmla v11.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128f // fmla v15.4s, v20.4s, v19.s[0]
-	ADD R7, R6, R6
-	FMOVQ 0(R6), F20
+	ADD R7, R3, R3
+	FMOVQ 0(R3), F20
 	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
 	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
 	WORD $0x4fb012a0 // fmla v0.4s, v21.4s, v16.s[1]
@@ -10339,7 +10147,7 @@ steps_3:
 	WORD $0x4fb11285 // fmla v5.4s, v20.4s, v17.s[1]
 	WORD $0x4fb21289 // fmla v9.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128d // fmla v13.4s, v20.4s, v19.s[1]
-	FMOVQ 16(R6), F20
+	FMOVQ 16(R3), F20
 	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
 	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
 	WORD $0x4fb012a2 // fmla v2.4s, v21.4s, v16.s[1]
@@ -10350,8 +10158,8 @@ steps_3:
 	WORD $0x4fb11287 // fmla v7.4s, v20.4s, v17.s[1]
 	WORD $0x4fb2128b // fmla v11.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128f // fmla v15.4s, v20.4s, v19.s[1]
-	ADD R7, R6, R6
-	FMOVQ 0(R6), F20
+	ADD R7, R3, R3
+	FMOVQ 0(R3), F20
 	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
 	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
 	WORD $0x4f901aa0 // fmla v0.4s, v21.4s, v16.s[2]
@@ -10362,7 +10170,7 @@ steps_3:
 	WORD $0x4f911a85 // fmla v5.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a89 // fmla v9.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8d // fmla v13.4s, v20.4s, v19.s[2]
-	FMOVQ 16(R6), F20
+	FMOVQ 16(R3), F20
 	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
 	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
 	WORD $0x4f901aa2 // fmla v2.4s, v21.4s, v16.s[2]
@@ -10373,8 +10181,8 @@ steps_3:
 	WORD $0x4f911a87 // fmla v7.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a8b // fmla v11.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8f // fmla v15.4s, v20.4s, v19.s[2]
-	ADD R7, R6, R6
-	FMOVQ 0(R6), F20
+	ADD R7, R3, R3
+	FMOVQ 0(R3), F20
 	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
 	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
 	WORD $0x4fb01aa0 // fmla v0.4s, v21.4s, v16.s[3]
@@ -10385,7 +10193,7 @@ steps_3:
 	WORD $0x4fb11a85 // fmla v5.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a89 // fmla v9.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8d // fmla v13.4s, v20.4s, v19.s[3]
-	FMOVQ 16(R6), F20
+	FMOVQ 16(R3), F20
 	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
 	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
 	WORD $0x4fb01aa2 // fmla v2.4s, v21.4s, v16.s[3]
@@ -10396,7 +10204,7 @@ steps_3:
 	WORD $0x4fb11a87 // fmla v7.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a8b // fmla v11.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8f // fmla v15.4s, v20.4s, v19.s[3]
-	ADD R7, R6, R6
+	ADD R7, R3, R3
 	SUB $4, R8, R8
 	CMP $4, R8
 	BGE steps_3
@@ -10406,36 +10214,36 @@ after_steps_3:
 	BEQ after_step_3
 
 step_3:
-	FLDPQ 0(R6), (F16, F18)
+	FLDPQ 0(R3), (F16, F18)
 	WORD $0x2e613a11 // shll v17.4s, v16.4h, #16
 	WORD $0x6e613a10 // shll2 v16.4s, v16.8h, #16
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
 	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
-	FMOVS 0(R2), F20
+	FMOVS 0(R4), F20
 	WORD $0x4f941220 // fmla v0.4s, v17.4s, v20.s[0]
 	WORD $0x4f941201 // fmla v1.4s, v16.4s, v20.s[0]
 	WORD $0x4f941262 // fmla v2.4s, v19.4s, v20.s[0]
 	WORD $0x4f941243 // fmla v3.4s, v18.4s, v20.s[0]
-	FMOVS 0(R3), F20
+	FMOVS 0(R5), F20
 	WORD $0x4f941224 // fmla v4.4s, v17.4s, v20.s[0]
 	WORD $0x4f941205 // fmla v5.4s, v16.4s, v20.s[0]
 	WORD $0x4f941266 // fmla v6.4s, v19.4s, v20.s[0]
 	WORD $0x4f941247 // fmla v7.4s, v18.4s, v20.s[0]
-	FMOVS 0(R4), F20
+	FMOVS 0(R6), F20
 	WORD $0x4f941228 // fmla v8.4s, v17.4s, v20.s[0]
 	WORD $0x4f941209 // fmla v9.4s, v16.4s, v20.s[0]
 	WORD $0x4f94126a // fmla v10.4s, v19.4s, v20.s[0]
 	WORD $0x4f94124b // fmla v11.4s, v18.4s, v20.s[0]
-	FMOVS 0(R5), F20
+	FMOVS 0(R2), F20
 	WORD $0x4f94122c // fmla v12.4s, v17.4s, v20.s[0]
 	WORD $0x4f94120d // fmla v13.4s, v16.4s, v20.s[0]
 	WORD $0x4f94126e // fmla v14.4s, v19.4s, v20.s[0]
 	WORD $0x4f94124f // fmla v15.4s, v18.4s, v20.s[0]
-	ADD R7, R6, R6
-	ADD $4, R2, R2
-	ADD $4, R3, R3
+	ADD R7, R3, R3
 	ADD $4, R4, R4
 	ADD $4, R5, R5
+	ADD $4, R6, R6
+	ADD $4, R2, R2
 	SUB $1, R8, R8
 	CMP $0, R8
 	BNE step_3
@@ -10786,40 +10594,32 @@ after_start_4:
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
 	MOVD 72(R2), R2
-	MOVD 0(R2), R2
+	MOVD 0(R2), R3
+	LSL $2, R3, R3
+	ADD R3, R1, R3
+	MOVD 8(R2), R4
+	LSL $2, R4, R4
+	ADD R4, R1, R4
+	MOVD 16(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	MOVD t+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
-	MOVD 8(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 16(R4), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R3
-	MOVD b+0(FP), R4
+	MOVD b+0(FP), R2
 	LSR $2, R0, R5
 	MOVD t+8(FP), R6
 	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R4
+	ADD R5, R2, R2
 	AND $3, R0, R5
 	MOVD t+8(FP), R6
 	MOVD 144(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R4
+	ADD R5, R2, R2
 	MOVD t+8(FP), R5
 	MOVD 144(R5), R5
 	LSL $1, R5, R5
-	ADD R5, R4, R5
+	ADD R5, R2, R5
 	MOVD t+8(FP), R6
 	MOVD 136(R6), R6
 	LSL $1, R6, R6
@@ -10830,10 +10630,10 @@ after_start_4:
 	PCALIGN $16
 
 steps_4:
-	FMOVQ.P 16(R1), F24
-	FMOVQ.P 16(R2), F25
-	FMOVQ.P 16(R3), F26
-	FMOVQ 0(R4), F27
+	FMOVQ.P 16(R3), F24
+	FMOVQ.P 16(R4), F25
+	FMOVQ.P 16(R1), F26
+	FMOVQ 0(R2), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4f981380 // fmla v0.4s, v28.4s, v24.s[0]
@@ -10842,7 +10642,7 @@ steps_4:
 	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
 	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVQ 16(R4), F27
+	FMOVQ 16(R2), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4f981382 // fmla v2.4s, v28.4s, v24.s[0]
@@ -10869,9 +10669,9 @@ steps_4:
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
-	ADD R6, R4, R4
+	ADD R6, R2, R2
 	ADD R6, R5, R5
-	FMOVQ 0(R4), F27
+	FMOVQ 0(R2), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4fb81380 // fmla v0.4s, v28.4s, v24.s[1]
@@ -10880,7 +10680,7 @@ steps_4:
 	WORD $0x4fb81361 // fmla v1.4s, v27.4s, v24.s[1]
 	WORD $0x4fb91369 // fmla v9.4s, v27.4s, v25.s[1]
 	WORD $0x4fba1371 // fmla v17.4s, v27.4s, v26.s[1]
-	FMOVQ 16(R4), F27
+	FMOVQ 16(R2), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4fb81382 // fmla v2.4s, v28.4s, v24.s[1]
@@ -10907,9 +10707,9 @@ steps_4:
 	WORD $0x4fb81367 // fmla v7.4s, v27.4s, v24.s[1]
 	WORD $0x4fb9136f // fmla v15.4s, v27.4s, v25.s[1]
 	WORD $0x4fba1377 // fmla v23.4s, v27.4s, v26.s[1]
-	ADD R6, R4, R4
+	ADD R6, R2, R2
 	ADD R6, R5, R5
-	FMOVQ 0(R4), F27
+	FMOVQ 0(R2), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4f981b80 // fmla v0.4s, v28.4s, v24.s[2]
@@ -10918,7 +10718,7 @@ steps_4:
 	WORD $0x4f981b61 // fmla v1.4s, v27.4s, v24.s[2]
 	WORD $0x4f991b69 // fmla v9.4s, v27.4s, v25.s[2]
 	WORD $0x4f9a1b71 // fmla v17.4s, v27.4s, v26.s[2]
-	FMOVQ 16(R4), F27
+	FMOVQ 16(R2), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4f981b82 // fmla v2.4s, v28.4s, v24.s[2]
@@ -10945,9 +10745,9 @@ steps_4:
 	WORD $0x4f981b67 // fmla v7.4s, v27.4s, v24.s[2]
 	WORD $0x4f991b6f // fmla v15.4s, v27.4s, v25.s[2]
 	WORD $0x4f9a1b77 // fmla v23.4s, v27.4s, v26.s[2]
-	ADD R6, R4, R4
+	ADD R6, R2, R2
 	ADD R6, R5, R5
-	FMOVQ 0(R4), F27
+	FMOVQ 0(R2), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4fb81b80 // fmla v0.4s, v28.4s, v24.s[3]
@@ -10956,7 +10756,7 @@ steps_4:
 	WORD $0x4fb81b61 // fmla v1.4s, v27.4s, v24.s[3]
 	WORD $0x4fb91b69 // fmla v9.4s, v27.4s, v25.s[3]
 	WORD $0x4fba1b71 // fmla v17.4s, v27.4s, v26.s[3]
-	FMOVQ 16(R4), F27
+	FMOVQ 16(R2), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4fb81b82 // fmla v2.4s, v28.4s, v24.s[3]
@@ -10983,7 +10783,7 @@ steps_4:
 	WORD $0x4fb81b67 // fmla v7.4s, v27.4s, v24.s[3]
 	WORD $0x4fb91b6f // fmla v15.4s, v27.4s, v25.s[3]
 	WORD $0x4fba1b77 // fmla v23.4s, v27.4s, v26.s[3]
-	ADD R6, R4, R4
+	ADD R6, R2, R2
 	ADD R6, R5, R5
 	SUB $4, R7, R7
 	CMP $4, R7
@@ -10994,10 +10794,10 @@ after_steps_4:
 	BEQ after_step_4
 
 step_4:
-	FMOVS 0(R1), F24
-	FMOVS 0(R2), F25
-	FMOVS 0(R3), F26
-	FMOVQ 0(R4), F27
+	FMOVS 0(R3), F24
+	FMOVS 0(R4), F25
+	FMOVS 0(R1), F26
+	FMOVQ 0(R2), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4f981380 // fmla v0.4s, v28.4s, v24.s[0]
@@ -11006,7 +10806,7 @@ step_4:
 	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
 	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVQ 16(R4), F27
+	FMOVQ 16(R2), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4f981382 // fmla v2.4s, v28.4s, v24.s[0]
@@ -11033,11 +10833,11 @@ step_4:
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
-	ADD R6, R4, R4
+	ADD R6, R2, R2
 	ADD R6, R5, R5
-	ADD $4, R1, R1
-	ADD $4, R2, R2
 	ADD $4, R3, R3
+	ADD $4, R4, R4
+	ADD $4, R1, R1
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE step_4
@@ -11427,36 +11227,28 @@ after_start_5:
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
 	MOVD 72(R2), R2
-	MOVD 0(R2), R2
+	MOVD 0(R2), R3
+	LSL $2, R3, R3
+	ADD R3, R1, R3
+	MOVD 8(R2), R4
+	LSL $2, R4, R4
+	ADD R4, R1, R4
+	MOVD 16(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	MOVD t+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
-	MOVD 8(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 16(R4), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R3
-	MOVD b+0(FP), R4
+	MOVD b+0(FP), R2
 	LSR $2, R0, R5
 	MOVD t+8(FP), R6
 	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R4
+	ADD R5, R2, R2
 	AND $3, R0, R5
 	MOVD t+8(FP), R6
 	MOVD 144(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
-	ADD R5, R4, R4
+	ADD R5, R2, R2
 	MOVD t+8(FP), R5
 	MOVD 136(R5), R5
 	LSL $1, R5, R5
@@ -11467,10 +11259,10 @@ after_start_5:
 	PCALIGN $16
 
 steps_5:
-	FMOVQ.P 16(R1), F12
-	FMOVQ.P 16(R2), F13
-	FMOVQ.P 16(R3), F14
-	FMOVQ 0(R4), F15
+	FMOVQ.P 16(R3), F12
+	FMOVQ.P 16(R4), F13
+	FMOVQ.P 16(R1), F14
+	FMOVQ 0(R2), F15
 	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
 	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
 	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
@@ -11479,7 +11271,7 @@ steps_5:
 	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVQ 16(R4), F15
+	FMOVQ 16(R2), F15
 	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
 	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
 	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
@@ -11488,8 +11280,8 @@ steps_5:
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
-	ADD R5, R4, R4
-	FMOVQ 0(R4), F15
+	ADD R5, R2, R2
+	FMOVQ 0(R2), F15
 	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
 	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
 	WORD $0x4fac1200 // fmla v0.4s, v16.4s, v12.s[1]
@@ -11498,7 +11290,7 @@ steps_5:
 	WORD $0x4fac11e1 // fmla v1.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e5 // fmla v5.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11e9 // fmla v9.4s, v15.4s, v14.s[1]
-	FMOVQ 16(R4), F15
+	FMOVQ 16(R2), F15
 	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
 	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
 	WORD $0x4fac1202 // fmla v2.4s, v16.4s, v12.s[1]
@@ -11507,8 +11299,8 @@ steps_5:
 	WORD $0x4fac11e3 // fmla v3.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e7 // fmla v7.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11eb // fmla v11.4s, v15.4s, v14.s[1]
-	ADD R5, R4, R4
-	FMOVQ 0(R4), F15
+	ADD R5, R2, R2
+	FMOVQ 0(R2), F15
 	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
 	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
 	WORD $0x4f8c1a00 // fmla v0.4s, v16.4s, v12.s[2]
@@ -11517,7 +11309,7 @@ steps_5:
 	WORD $0x4f8c19e1 // fmla v1.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e5 // fmla v5.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19e9 // fmla v9.4s, v15.4s, v14.s[2]
-	FMOVQ 16(R4), F15
+	FMOVQ 16(R2), F15
 	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
 	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
 	WORD $0x4f8c1a02 // fmla v2.4s, v16.4s, v12.s[2]
@@ -11526,8 +11318,8 @@ steps_5:
 	WORD $0x4f8c19e3 // fmla v3.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e7 // fmla v7.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19eb // fmla v11.4s, v15.4s, v14.s[2]
-	ADD R5, R4, R4
-	FMOVQ 0(R4), F15
+	ADD R5, R2, R2
+	FMOVQ 0(R2), F15
 	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
 	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
 	WORD $0x4fac1a00 // fmla v0.4s, v16.4s, v12.s[3]
@@ -11536,7 +11328,7 @@ steps_5:
 	WORD $0x4fac19e1 // fmla v1.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e5 // fmla v5.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19e9 // fmla v9.4s, v15.4s, v14.s[3]
-	FMOVQ 16(R4), F15
+	FMOVQ 16(R2), F15
 	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
 	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
 	WORD $0x4fac1a02 // fmla v2.4s, v16.4s, v12.s[3]
@@ -11545,7 +11337,7 @@ steps_5:
 	WORD $0x4fac19e3 // fmla v3.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e7 // fmla v7.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19eb // fmla v11.4s, v15.4s, v14.s[3]
-	ADD R5, R4, R4
+	ADD R5, R2, R2
 	SUB $4, R6, R6
 	CMP $4, R6
 	BGE steps_5
@@ -11555,10 +11347,10 @@ after_steps_5:
 	BEQ after_step_5
 
 step_5:
-	FMOVS 0(R1), F12
-	FMOVS 0(R2), F13
-	FMOVS 0(R3), F14
-	FMOVQ 0(R4), F15
+	FMOVS 0(R3), F12
+	FMOVS 0(R4), F13
+	FMOVS 0(R1), F14
+	FMOVQ 0(R2), F15
 	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
 	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
 	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
@@ -11567,7 +11359,7 @@ step_5:
 	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVQ 16(R4), F15
+	FMOVQ 16(R2), F15
 	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
 	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
 	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
@@ -11576,10 +11368,10 @@ step_5:
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
-	ADD R5, R4, R4
-	ADD $4, R1, R1
-	ADD $4, R2, R2
+	ADD R5, R2, R2
 	ADD $4, R3, R3
+	ADD $4, R4, R4
+	ADD $4, R1, R1
 	SUB $1, R6, R6
 	CMP $0, R6
 	BNE step_5
@@ -11858,33 +11650,29 @@ after_start_6:
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
 	MOVD 72(R2), R2
-	MOVD 0(R2), R2
+	MOVD 0(R2), R3
+	LSL $2, R3, R3
+	ADD R3, R1, R3
+	MOVD 8(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	MOVD t+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
-	MOVD 8(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	MOVD b+0(FP), R3
+	MOVD b+0(FP), R2
 	LSR $2, R0, R4
 	MOVD t+8(FP), R5
 	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
-	ADD R4, R3, R3
+	ADD R4, R2, R2
 	AND $3, R0, R4
 	MOVD t+8(FP), R5
 	MOVD 144(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
-	ADD R4, R3, R3
+	ADD R4, R2, R2
 	MOVD t+8(FP), R4
 	MOVD 144(R4), R4
 	LSL $1, R4, R4
-	ADD R4, R3, R4
+	ADD R4, R2, R4
 	MOVD t+8(FP), R5
 	MOVD 136(R5), R5
 	LSL $1, R5, R5
@@ -11895,9 +11683,9 @@ after_start_6:
 	PCALIGN $16
 
 steps_6:
-	FMOVQ.P 16(R1), F16
-	FMOVQ.P 16(R2), F17
-	FLDPQ 0(R3), (F18, F20)
+	FMOVQ.P 16(R3), F16
+	FMOVQ.P 16(R1), F17
+	FLDPQ 0(R2), (F18, F20)
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
 	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
 	WORD $0x4f901260 // fmla v0.4s, v19.4s, v16.s[0]
@@ -11923,9 +11711,9 @@ steps_6:
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
 	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
-	ADD R5, R3, R3
+	ADD R5, R2, R2
 	ADD R5, R4, R4
-	FLDPQ 0(R3), (F18, F20)
+	FLDPQ 0(R2), (F18, F20)
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
 	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
 	WORD $0x4fb01260 // fmla v0.4s, v19.4s, v16.s[1]
@@ -11951,9 +11739,9 @@ steps_6:
 	WORD $0x4fb1124e // fmla v14.4s, v18.4s, v17.s[1]
 	WORD $0x4fb01267 // fmla v7.4s, v19.4s, v16.s[1]
 	WORD $0x4fb1126f // fmla v15.4s, v19.4s, v17.s[1]
-	ADD R5, R3, R3
+	ADD R5, R2, R2
 	ADD R5, R4, R4
-	FLDPQ 0(R3), (F18, F20)
+	FLDPQ 0(R2), (F18, F20)
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
 	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
 	WORD $0x4f901a60 // fmla v0.4s, v19.4s, v16.s[2]
@@ -11979,9 +11767,9 @@ steps_6:
 	WORD $0x4f911a4e // fmla v14.4s, v18.4s, v17.s[2]
 	WORD $0x4f901a67 // fmla v7.4s, v19.4s, v16.s[2]
 	WORD $0x4f911a6f // fmla v15.4s, v19.4s, v17.s[2]
-	ADD R5, R3, R3
+	ADD R5, R2, R2
 	ADD R5, R4, R4
-	FLDPQ 0(R3), (F18, F20)
+	FLDPQ 0(R2), (F18, F20)
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
 	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
 	WORD $0x4fb01a60 // fmla v0.4s, v19.4s, v16.s[3]
@@ -12007,7 +11795,7 @@ steps_6:
 	WORD $0x4fb11a4e // fmla v14.4s, v18.4s, v17.s[3]
 	WORD $0x4fb01a67 // fmla v7.4s, v19.4s, v16.s[3]
 	WORD $0x4fb11a6f // fmla v15.4s, v19.4s, v17.s[3]
-	ADD R5, R3, R3
+	ADD R5, R2, R2
 	ADD R5, R4, R4
 	SUB $4, R6, R6
 	CMP $4, R6
@@ -12018,9 +11806,9 @@ after_steps_6:
 	BEQ after_step_6
 
 step_6:
-	FMOVS 0(R1), F16
-	FMOVS 0(R2), F17
-	FLDPQ 0(R3), (F18, F20)
+	FMOVS 0(R3), F16
+	FMOVS 0(R1), F17
+	FLDPQ 0(R2), (F18, F20)
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
 	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
 	WORD $0x4f901260 // fmla v0.4s, v19.4s, v16.s[0]
@@ -12046,10 +11834,10 @@ step_6:
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
 	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
-	ADD R5, R3, R3
+	ADD R5, R2, R2
 	ADD R5, R4, R4
+	ADD $4, R3, R3
 	ADD $4, R1, R1
-	ADD $4, R2, R2
 	SUB $1, R6, R6
 	CMP $0, R6
 	BNE step_6
@@ -12333,29 +12121,25 @@ after_start_7:
 	MOVD 24(R1), R1
 	MOVD t+8(FP), R2
 	MOVD 72(R2), R2
-	MOVD 0(R2), R2
+	MOVD 0(R2), R3
+	LSL $2, R3, R3
+	ADD R3, R1, R3
+	MOVD 8(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	MOVD t+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD t+8(FP), R3
-	MOVD 72(R3), R3
-	MOVD 8(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	MOVD b+0(FP), R3
+	MOVD b+0(FP), R2
 	LSR $2, R0, R4
 	MOVD t+8(FP), R5
 	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
-	ADD R4, R3, R3
+	ADD R4, R2, R2
 	AND $3, R0, R4
 	MOVD t+8(FP), R5
 	MOVD 144(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
-	ADD R4, R3, R3
+	ADD R4, R2, R2
 	MOVD t+8(FP), R4
 	MOVD 136(R4), R4
 	LSL $1, R4, R4
@@ -12366,9 +12150,9 @@ after_start_7:
 	PCALIGN $16
 
 steps_7:
-	FMOVQ.P 16(R1), F8
-	FMOVQ.P 16(R2), F9
-	FLDPQ 0(R3), (F10, F12)
+	FMOVQ.P 16(R3), F8
+	FMOVQ.P 16(R1), F9
+	FLDPQ 0(R2), (F10, F12)
 	WORD $0x2e61394b // shll v11.4s, v10.4h, #16
 	WORD $0x6e61394a // shll2 v10.4s, v10.8h, #16
 	WORD $0x4f881160 // fmla v0.4s, v11.4s, v8.s[0]
@@ -12381,8 +12165,8 @@ steps_7:
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
 	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
 	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
-	ADD R4, R3, R3
-	FLDPQ 0(R3), (F10, F12)
+	ADD R4, R2, R2
+	FLDPQ 0(R2), (F10, F12)
 	WORD $0x2e61394b // shll v11.4s, v10.4h, #16
 	WORD $0x6e61394a // shll2 v10.4s, v10.8h, #16
 	WORD $0x4fa81160 // fmla v0.4s, v11.4s, v8.s[1]
@@ -12395,8 +12179,8 @@ steps_7:
 	WORD $0x4fa91146 // fmla v6.4s, v10.4s, v9.s[1]
 	WORD $0x4fa81163 // fmla v3.4s, v11.4s, v8.s[1]
 	WORD $0x4fa91167 // fmla v7.4s, v11.4s, v9.s[1]
-	ADD R4, R3, R3
-	FLDPQ 0(R3), (F10, F12)
+	ADD R4, R2, R2
+	FLDPQ 0(R2), (F10, F12)
 	WORD $0x2e61394b // shll v11.4s, v10.4h, #16
 	WORD $0x6e61394a // shll2 v10.4s, v10.8h, #16
 	WORD $0x4f881960 // fmla v0.4s, v11.4s, v8.s[2]
@@ -12409,8 +12193,8 @@ steps_7:
 	WORD $0x4f891946 // fmla v6.4s, v10.4s, v9.s[2]
 	WORD $0x4f881963 // fmla v3.4s, v11.4s, v8.s[2]
 	WORD $0x4f891967 // fmla v7.4s, v11.4s, v9.s[2]
-	ADD R4, R3, R3
-	FLDPQ 0(R3), (F10, F12)
+	ADD R4, R2, R2
+	FLDPQ 0(R2), (F10, F12)
 	WORD $0x2e61394b // shll v11.4s, v10.4h, #16
 	WORD $0x6e61394a // shll2 v10.4s, v10.8h, #16
 	WORD $0x4fa81960 // fmla v0.4s, v11.4s, v8.s[3]
@@ -12423,7 +12207,7 @@ steps_7:
 	WORD $0x4fa91946 // fmla v6.4s, v10.4s, v9.s[3]
 	WORD $0x4fa81963 // fmla v3.4s, v11.4s, v8.s[3]
 	WORD $0x4fa91967 // fmla v7.4s, v11.4s, v9.s[3]
-	ADD R4, R3, R3
+	ADD R4, R2, R2
 	SUB $4, R5, R5
 	CMP $4, R5
 	BGE steps_7
@@ -12433,9 +12217,9 @@ after_steps_7:
 	BEQ after_step_7
 
 step_7:
-	FMOVS 0(R1), F8
-	FMOVS 0(R2), F9
-	FLDPQ 0(R3), (F10, F12)
+	FMOVS 0(R3), F8
+	FMOVS 0(R1), F9
+	FLDPQ 0(R2), (F10, F12)
 	WORD $0x2e61394b // shll v11.4s, v10.4h, #16
 	WORD $0x6e61394a // shll2 v10.4s, v10.8h, #16
 	WORD $0x4f881160 // fmla v0.4s, v11.4s, v8.s[0]
@@ -12448,9 +12232,9 @@ step_7:
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
 	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
 	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
-	ADD R4, R3, R3
+	ADD R4, R2, R2
+	ADD $4, R3, R3
 	ADD $4, R1, R1
-	ADD $4, R2, R2
 	SUB $1, R5, R5
 	CMP $0, R5
 	BNE step_7
@@ -13482,57 +13266,37 @@ after_start:
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
 	MOVD 72(R3), R3
-	MOVD 0(R3), R3
+	MOVD 0(R3), R4
+	LSL $3, R4, R4
+	ADD R4, R2, R4
+	MOVD 8(R3), R5
+	LSL $3, R5, R5
+	ADD R5, R2, R5
+	MOVD 16(R3), R6
+	LSL $3, R6, R6
+	ADD R6, R2, R6
+	MOVD 24(R3), R7
+	LSL $3, R7, R7
+	ADD R7, R2, R7
+	MOVD 32(R3), R8
+	LSL $3, R8, R8
+	ADD R8, R2, R8
+	MOVD 40(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 8(R4), R4
-	LSL $3, R4, R4
-	ADD R4, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 24(R4), R4
-	MOVD t+8(FP), R5
-	MOVD 72(R5), R5
-	MOVD 16(R5), R5
-	LSL $3, R5, R5
-	ADD R5, R4, R4
-	MOVD t+8(FP), R5
-	MOVD 24(R5), R5
-	MOVD t+8(FP), R6
-	MOVD 72(R6), R6
-	MOVD 24(R6), R6
-	LSL $3, R6, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 24(R6), R6
-	MOVD t+8(FP), R7
-	MOVD 72(R7), R7
-	MOVD 32(R7), R7
-	LSL $3, R7, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 24(R7), R7
-	MOVD t+8(FP), R8
-	MOVD 72(R8), R8
-	MOVD 40(R8), R8
-	LSL $3, R8, R8
-	ADD R8, R7, R7
-	MOVD b+0(FP), R8
+	MOVD b+0(FP), R3
 	LSR $2, R0, R9
 	MOVD t+8(FP), R10
 	MOVD 152(R10), R10
 	MUL R10, R9, R9
 	LSL $3, R9, R9
-	ADD R9, R8, R8
+	ADD R9, R3, R3
 	AND $3, R0, R9
 	MOVD t+8(FP), R10
 	MOVD 144(R10), R10
 	MUL R10, R9, R9
 	LSL $3, R9, R9
-	ADD R9, R8, R8
+	ADD R9, R3, R3
 	MOVD t+8(FP), R9
 	MOVD 136(R9), R9
 	LSL $3, R9, R9
@@ -13545,13 +13309,13 @@ after_start:
 steps:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $32, R1, R1
-	FMOVQ.P 32(R2), F24
-	FMOVQ.P 32(R3), F25
-	FMOVQ.P 32(R4), F26
-	FMOVQ.P 32(R5), F27
-	FMOVQ.P 32(R6), F28
-	FMOVQ.P 32(R7), F29
-	FLDPQ 0(R8), (F30, F31)
+	FMOVQ.P 32(R4), F24
+	FMOVQ.P 32(R5), F25
+	FMOVQ.P 32(R6), F26
+	FMOVQ.P 32(R7), F27
+	FMOVQ.P 32(R8), F28
+	FMOVQ.P 32(R2), F29
+	FLDPQ 0(R3), (F30, F31)
 	WORD $0x4fd813c0 // fmla v0.2d, v30.2d, v24.d[0]
 	WORD $0x4fd913c4 // fmla v4.2d, v30.2d, v25.d[0]
 	WORD $0x4fda13c8 // fmla v8.2d, v30.2d, v26.d[0]
@@ -13564,7 +13328,7 @@ steps:
 	WORD $0x4fdb13ed // fmla v13.2d, v31.2d, v27.d[0]
 	WORD $0x4fdc13f1 // fmla v17.2d, v31.2d, v28.d[0]
 	WORD $0x4fdd13f5 // fmla v21.2d, v31.2d, v29.d[0]
-	FLDPQ 32(R8), (F30, F31)
+	FLDPQ 32(R3), (F30, F31)
 	WORD $0x4fd813c2 // fmla v2.2d, v30.2d, v24.d[0]
 	WORD $0x4fd913c6 // fmla v6.2d, v30.2d, v25.d[0]
 	WORD $0x4fda13ca // fmla v10.2d, v30.2d, v26.d[0]
@@ -13577,8 +13341,8 @@ steps:
 	WORD $0x4fdb13ef // fmla v15.2d, v31.2d, v27.d[0]
 	WORD $0x4fdc13f3 // fmla v19.2d, v31.2d, v28.d[0]
 	WORD $0x4fdd13f7 // fmla v23.2d, v31.2d, v29.d[0]
-	ADD R9, R8, R8
-	FLDPQ 0(R8), (F30, F31)
+	ADD R9, R3, R3
+	FLDPQ 0(R3), (F30, F31)
 	WORD $0x4fd81bc0 // fmla v0.2d, v30.2d, v24.d[1]
 	WORD $0x4fd91bc4 // fmla v4.2d, v30.2d, v25.d[1]
 	WORD $0x4fda1bc8 // fmla v8.2d, v30.2d, v26.d[1]
@@ -13591,7 +13355,7 @@ steps:
 	WORD $0x4fdb1bed // fmla v13.2d, v31.2d, v27.d[1]
 	WORD $0x4fdc1bf1 // fmla v17.2d, v31.2d, v28.d[1]
 	WORD $0x4fdd1bf5 // fmla v21.2d, v31.2d, v29.d[1]
-	FLDPQ 32(R8), (F30, F31)
+	FLDPQ 32(R3), (F30, F31)
 	WORD $0x4fd81bc2 // fmla v2.2d, v30.2d, v24.d[1]
 	WORD $0x4fd91bc6 // fmla v6.2d, v30.2d, v25.d[1]
 	WORD $0x4fda1bca // fmla v10.2d, v30.2d, v26.d[1]
@@ -13604,14 +13368,14 @@ steps:
 	WORD $0x4fdb1bef // fmla v15.2d, v31.2d, v27.d[1]
 	WORD $0x4fdc1bf3 // fmla v19.2d, v31.2d, v28.d[1]
 	WORD $0x4fdd1bf7 // fmla v23.2d, v31.2d, v29.d[1]
-	ADD R9, R8, R8
-	FMOVQ -16(R2), F24
-	FMOVQ -16(R3), F25
-	FMOVQ -16(R4), F26
-	FMOVQ -16(R5), F27
-	FMOVQ -16(R6), F28
-	FMOVQ -16(R7), F29
-	FLDPQ 0(R8), (F30, F31)
+	ADD R9, R3, R3
+	FMOVQ -16(R4), F24
+	FMOVQ -16(R5), F25
+	FMOVQ -16(R6), F26
+	FMOVQ -16(R7), F27
+	FMOVQ -16(R8), F28
+	FMOVQ -16(R2), F29
+	FLDPQ 0(R3), (F30, F31)
 	WORD $0x4fd813c0 // fmla v0.2d, v30.2d, v24.d[0]
 	WORD $0x4fd913c4 // fmla v4.2d, v30.2d, v25.d[0]
 	WORD $0x4fda13c8 // fmla v8.2d, v30.2d, v26.d[0]
@@ -13624,7 +13388,7 @@ steps:
 	WORD $0x4fdb13ed // fmla v13.2d, v31.2d, v27.d[0]
 	WORD $0x4fdc13f1 // fmla v17.2d, v31.2d, v28.d[0]
 	WORD $0x4fdd13f5 // fmla v21.2d, v31.2d, v29.d[0]
-	FLDPQ 32(R8), (F30, F31)
+	FLDPQ 32(R3), (F30, F31)
 	WORD $0x4fd813c2 // fmla v2.2d, v30.2d, v24.d[0]
 	WORD $0x4fd913c6 // fmla v6.2d, v30.2d, v25.d[0]
 	WORD $0x4fda13ca // fmla v10.2d, v30.2d, v26.d[0]
@@ -13637,8 +13401,8 @@ steps:
 	WORD $0x4fdb13ef // fmla v15.2d, v31.2d, v27.d[0]
 	WORD $0x4fdc13f3 // fmla v19.2d, v31.2d, v28.d[0]
 	WORD $0x4fdd13f7 // fmla v23.2d, v31.2d, v29.d[0]
-	ADD R9, R8, R8
-	FLDPQ 0(R8), (F30, F31)
+	ADD R9, R3, R3
+	FLDPQ 0(R3), (F30, F31)
 	WORD $0x4fd81bc0 // fmla v0.2d, v30.2d, v24.d[1]
 	WORD $0x4fd91bc4 // fmla v4.2d, v30.2d, v25.d[1]
 	WORD $0x4fda1bc8 // fmla v8.2d, v30.2d, v26.d[1]
@@ -13651,7 +13415,7 @@ steps:
 	WORD $0x4fdb1bed // fmla v13.2d, v31.2d, v27.d[1]
 	WORD $0x4fdc1bf1 // fmla v17.2d, v31.2d, v28.d[1]
 	WORD $0x4fdd1bf5 // fmla v21.2d, v31.2d, v29.d[1]
-	FLDPQ 32(R8), (F30, F31)
+	FLDPQ 32(R3), (F30, F31)
 	WORD $0x4fd81bc2 // fmla v2.2d, v30.2d, v24.d[1]
 	WORD $0x4fd91bc6 // fmla v6.2d, v30.2d, v25.d[1]
 	WORD $0x4fda1bca // fmla v10.2d, v30.2d, v26.d[1]
@@ -13664,7 +13428,7 @@ steps:
 	WORD $0x4fdb1bef // fmla v15.2d, v31.2d, v27.d[1]
 	WORD $0x4fdc1bf3 // fmla v19.2d, v31.2d, v28.d[1]
 	WORD $0x4fdd1bf7 // fmla v23.2d, v31.2d, v29.d[1]
-	ADD R9, R8, R8
+	ADD R9, R3, R3
 	SUB $4, R10, R10
 	CMP $4, R10
 	BGE steps
@@ -13674,45 +13438,45 @@ after_steps:
 	BEQ after_step
 
 step:
-	FLDPQ 0(R8), (F24, F25)
-	FLDPQ 32(R8), (F26, F27)
-	FMOVD 0(R2), F28
+	FLDPQ 0(R3), (F24, F25)
+	FLDPQ 32(R3), (F26, F27)
+	FMOVD 0(R4), F28
 	WORD $0x4fdc1300 // fmla v0.2d, v24.2d, v28.d[0]
 	WORD $0x4fdc1321 // fmla v1.2d, v25.2d, v28.d[0]
 	WORD $0x4fdc1342 // fmla v2.2d, v26.2d, v28.d[0]
 	WORD $0x4fdc1363 // fmla v3.2d, v27.2d, v28.d[0]
-	FMOVD 0(R3), F28
+	FMOVD 0(R5), F28
 	WORD $0x4fdc1304 // fmla v4.2d, v24.2d, v28.d[0]
 	WORD $0x4fdc1325 // fmla v5.2d, v25.2d, v28.d[0]
 	WORD $0x4fdc1346 // fmla v6.2d, v26.2d, v28.d[0]
 	WORD $0x4fdc1367 // fmla v7.2d, v27.2d, v28.d[0]
-	FMOVD 0(R4), F28
+	FMOVD 0(R6), F28
 	WORD $0x4fdc1308 // fmla v8.2d, v24.2d, v28.d[0]
 	WORD $0x4fdc1329 // fmla v9.2d, v25.2d, v28.d[0]
 	WORD $0x4fdc134a // fmla v10.2d, v26.2d, v28.d[0]
 	WORD $0x4fdc136b // fmla v11.2d, v27.2d, v28.d[0]
-	FMOVD 0(R5), F28
+	FMOVD 0(R7), F28
 	WORD $0x4fdc130c // fmla v12.2d, v24.2d, v28.d[0]
 	WORD $0x4fdc132d // fmla v13.2d, v25.2d, v28.d[0]
 	WORD $0x4fdc134e // fmla v14.2d, v26.2d, v28.d[0]
 	WORD $0x4fdc136f // fmla v15.2d, v27.2d, v28.d[0]
-	FMOVD 0(R6), F28
+	FMOVD 0(R8), F28
 	WORD $0x4fdc1310 // fmla v16.2d, v24.2d, v28.d[0]
 	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
 	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
 	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
-	FMOVD 0(R7), F28
+	FMOVD 0(R2), F28
 	WORD $0x4fdc1314 // fmla v20.2d, v24.2d, v28.d[0]
 	WORD $0x4fdc1335 // fmla v21.2d, v25.2d, v28.d[0]
 	WORD $0x4fdc1356 // fmla v22.2d, v26.2d, v28.d[0]
 	WORD $0x4fdc1377 // fmla v23.2d, v27.2d, v28.d[0]
-	ADD R9, R8, R8
-	ADD $8, R2, R2
-	ADD $8, R3, R3
+	ADD R9, R3, R3
 	ADD $8, R4, R4
 	ADD $8, R5, R5
 	ADD $8, R6, R6
 	ADD $8, R7, R7
+	ADD $8, R8, R8
+	ADD $8, R2, R2
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE step
@@ -14185,50 +13949,34 @@ after_start_2:
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
 	MOVD 72(R3), R3
-	MOVD 0(R3), R3
+	MOVD 0(R3), R4
+	LSL $3, R4, R4
+	ADD R4, R2, R4
+	MOVD 8(R3), R5
+	LSL $3, R5, R5
+	ADD R5, R2, R5
+	MOVD 16(R3), R6
+	LSL $3, R6, R6
+	ADD R6, R2, R6
+	MOVD 24(R3), R7
+	LSL $3, R7, R7
+	ADD R7, R2, R7
+	MOVD 32(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 8(R4), R4
-	LSL $3, R4, R4
-	ADD R4, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 24(R4), R4
-	MOVD t+8(FP), R5
-	MOVD 72(R5), R5
-	MOVD 16(R5), R5
-	LSL $3, R5, R5
-	ADD R5, R4, R4
-	MOVD t+8(FP), R5
-	MOVD 24(R5), R5
-	MOVD t+8(FP), R6
-	MOVD 72(R6), R6
-	MOVD 24(R6), R6
-	LSL $3, R6, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 24(R6), R6
-	MOVD t+8(FP), R7
-	MOVD 72(R7), R7
-	MOVD 32(R7), R7
-	LSL $3, R7, R7
-	ADD R7, R6, R6
-	MOVD b+0(FP), R7
+	MOVD b+0(FP), R3
 	LSR $2, R0, R8
 	MOVD t+8(FP), R9
 	MOVD 152(R9), R9
 	MUL R9, R8, R8
 	LSL $3, R8, R8
-	ADD R8, R7, R7
+	ADD R8, R3, R3
 	AND $3, R0, R8
 	MOVD t+8(FP), R9
 	MOVD 144(R9), R9
 	MUL R9, R8, R8
 	LSL $3, R8, R8
-	ADD R8, R7, R7
+	ADD R8, R3, R3
 	MOVD t+8(FP), R8
 	MOVD 136(R8), R8
 	LSL $3, R8, R8
@@ -14241,12 +13989,12 @@ after_start_2:
 steps_2:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $32, R1, R1
-	FMOVQ.P 32(R2), F20
-	FMOVQ.P 32(R3), F21
-	FMOVQ.P 32(R4), F22
-	FMOVQ.P 32(R5), F23
-	FMOVQ.P 32(R6), F24
-	FLDPQ 0(R7), (F25, F26)
+	FMOVQ.P 32(R4), F20
+	FMOVQ.P 32(R5), F21
+	FMOVQ.P 32(R6), F22
+	FMOVQ.P 32(R7), F23
+	FMOVQ.P 32(R2), F24
+	FLDPQ 0(R3), (F25, F26)
 	WORD $0x4fd41320 // fmla v0.2d, v25.2d, v20.d[0]
 	WORD $0x4fd51324 // fmla v4.2d, v25.2d, v21.d[0]
 	WORD $0x4fd61328 // fmla v8.2d, v25.2d, v22.d[0]
@@ -14257,7 +14005,7 @@ steps_2:
 	WORD $0x4fd61349 // fmla v9.2d, v26.2d, v22.d[0]
 	WORD $0x4fd7134d // fmla v13.2d, v26.2d, v23.d[0]
 	WORD $0x4fd81351 // fmla v17.2d, v26.2d, v24.d[0]
-	FLDPQ 32(R7), (F25, F26)
+	FLDPQ 32(R3), (F25, F26)
 	WORD $0x4fd41322 // fmla v2.2d, v25.2d, v20.d[0]
 	WORD $0x4fd51326 // fmla v6.2d, v25.2d, v21.d[0]
 	WORD $0x4fd6132a // fmla v10.2d, v25.2d, v22.d[0]
@@ -14268,8 +14016,8 @@ steps_2:
 	WORD $0x4fd6134b // fmla v11.2d, v26.2d, v22.d[0]
 	WORD $0x4fd7134f // fmla v15.2d, v26.2d, v23.d[0]
 	WORD $0x4fd81353 // fmla v19.2d, v26.2d, v24.d[0]
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F25, F26)
+	ADD R8, R3, R3
+	FLDPQ 0(R3), (F25, F26)
 	WORD $0x4fd41b20 // fmla v0.2d, v25.2d, v20.d[1]
 	WORD $0x4fd51b24 // fmla v4.2d, v25.2d, v21.d[1]
 	WORD $0x4fd61b28 // fmla v8.2d, v25.2d, v22.d[1]
@@ -14280,7 +14028,7 @@ steps_2:
 	WORD $0x4fd61b49 // fmla v9.2d, v26.2d, v22.d[1]
 	WORD $0x4fd71b4d // fmla v13.2d, v26.2d, v23.d[1]
 	WORD $0x4fd81b51 // fmla v17.2d, v26.2d, v24.d[1]
-	FLDPQ 32(R7), (F25, F26)
+	FLDPQ 32(R3), (F25, F26)
 	WORD $0x4fd41b22 // fmla v2.2d, v25.2d, v20.d[1]
 	WORD $0x4fd51b26 // fmla v6.2d, v25.2d, v21.d[1]
 	WORD $0x4fd61b2a // fmla v10.2d, v25.2d, v22.d[1]
@@ -14291,13 +14039,13 @@ steps_2:
 	WORD $0x4fd61b4b // fmla v11.2d, v26.2d, v22.d[1]
 	WORD $0x4fd71b4f // fmla v15.2d, v26.2d, v23.d[1]
 	WORD $0x4fd81b53 // fmla v19.2d, v26.2d, v24.d[1]
-	ADD R8, R7, R7
-	FMOVQ -16(R2), F20
-	FMOVQ -16(R3), F21
-	FMOVQ -16(R4), F22
-	FMOVQ -16(R5), F23
-	FMOVQ -16(R6), F24
-	FLDPQ 0(R7), (F25, F26)
+	ADD R8, R3, R3
+	FMOVQ -16(R4), F20
+	FMOVQ -16(R5), F21
+	FMOVQ -16(R6), F22
+	FMOVQ -16(R7), F23
+	FMOVQ -16(R2), F24
+	FLDPQ 0(R3), (F25, F26)
 	WORD $0x4fd41320 // fmla v0.2d, v25.2d, v20.d[0]
 	WORD $0x4fd51324 // fmla v4.2d, v25.2d, v21.d[0]
 	WORD $0x4fd61328 // fmla v8.2d, v25.2d, v22.d[0]
@@ -14308,7 +14056,7 @@ steps_2:
 	WORD $0x4fd61349 // fmla v9.2d, v26.2d, v22.d[0]
 	WORD $0x4fd7134d // fmla v13.2d, v26.2d, v23.d[0]
 	WORD $0x4fd81351 // fmla v17.2d, v26.2d, v24.d[0]
-	FLDPQ 32(R7), (F25, F26)
+	FLDPQ 32(R3), (F25, F26)
 	WORD $0x4fd41322 // fmla v2.2d, v25.2d, v20.d[0]
 	WORD $0x4fd51326 // fmla v6.2d, v25.2d, v21.d[0]
 	WORD $0x4fd6132a // fmla v10.2d, v25.2d, v22.d[0]
@@ -14319,8 +14067,8 @@ steps_2:
 	WORD $0x4fd6134b // fmla v11.2d, v26.2d, v22.d[0]
 	WORD $0x4fd7134f // fmla v15.2d, v26.2d, v23.d[0]
 	WORD $0x4fd81353 // fmla v19.2d, v26.2d, v24.d[0]
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F25, F26)
+	ADD R8, R3, R3
+	FLDPQ 0(R3), (F25, F26)
 	WORD $0x4fd41b20 // fmla v0.2d, v25.2d, v20.d[1]
 	WORD $0x4fd51b24 // fmla v4.2d, v25.2d, v21.d[1]
 	WORD $0x4fd61b28 // fmla v8.2d, v25.2d, v22.d[1]
@@ -14331,7 +14079,7 @@ steps_2:
 	WORD $0x4fd61b49 // fmla v9.2d, v26.2d, v22.d[1]
 	WORD $0x4fd71b4d // fmla v13.2d, v26.2d, v23.d[1]
 	WORD $0x4fd81b51 // fmla v17.2d, v26.2d, v24.d[1]
-	FLDPQ 32(R7), (F25, F26)
+	FLDPQ 32(R3), (F25, F26)
 	WORD $0x4fd41b22 // fmla v2.2d, v25.2d, v20.d[1]
 	WORD $0x4fd51b26 // fmla v6.2d, v25.2d, v21.d[1]
 	WORD $0x4fd61b2a // fmla v10.2d, v25.2d, v22.d[1]
@@ -14342,7 +14090,7 @@ steps_2:
 	WORD $0x4fd61b4b // fmla v11.2d, v26.2d, v22.d[1]
 	WORD $0x4fd71b4f // fmla v15.2d, v26.2d, v23.d[1]
 	WORD $0x4fd81b53 // fmla v19.2d, v26.2d, v24.d[1]
-	ADD R8, R7, R7
+	ADD R8, R3, R3
 	SUB $4, R9, R9
 	CMP $4, R9
 	BGE steps_2
@@ -14352,39 +14100,39 @@ after_steps_2:
 	BEQ after_step_2
 
 step_2:
-	FLDPQ 0(R7), (F20, F21)
-	FLDPQ 32(R7), (F22, F23)
-	FMOVD 0(R2), F24
+	FLDPQ 0(R3), (F20, F21)
+	FLDPQ 32(R3), (F22, F23)
+	FMOVD 0(R4), F24
 	WORD $0x4fd81280 // fmla v0.2d, v20.2d, v24.d[0]
 	WORD $0x4fd812a1 // fmla v1.2d, v21.2d, v24.d[0]
 	WORD $0x4fd812c2 // fmla v2.2d, v22.2d, v24.d[0]
 	WORD $0x4fd812e3 // fmla v3.2d, v23.2d, v24.d[0]
-	FMOVD 0(R3), F24
+	FMOVD 0(R5), F24
 	WORD $0x4fd81284 // fmla v4.2d, v20.2d, v24.d[0]
 	WORD $0x4fd812a5 // fmla v5.2d, v21.2d, v24.d[0]
 	WORD $0x4fd812c6 // fmla v6.2d, v22.2d, v24.d[0]
 	WORD $0x4fd812e7 // fmla v7.2d, v23.2d, v24.d[0]
-	FMOVD 0(R4), F24
+	FMOVD 0(R6), F24
 	WORD $0x4fd81288 // fmla v8.2d, v20.2d, v24.d[0]
 	WORD $0x4fd812a9 // fmla v9.2d, v21.2d, v24.d[0]
 	WORD $0x4fd812ca // fmla v10.2d, v22.2d, v24.d[0]
 	WORD $0x4fd812eb // fmla v11.2d, v23.2d, v24.d[0]
-	FMOVD 0(R5), F24
+	FMOVD 0(R7), F24
 	WORD $0x4fd8128c // fmla v12.2d, v20.2d, v24.d[0]
 	WORD $0x4fd812ad // fmla v13.2d, v21.2d, v24.d[0]
 	WORD $0x4fd812ce // fmla v14.2d, v22.2d, v24.d[0]
 	WORD $0x4fd812ef // fmla v15.2d, v23.2d, v24.d[0]
-	FMOVD 0(R6), F24
+	FMOVD 0(R2), F24
 	WORD $0x4fd81290 // fmla v16.2d, v20.2d, v24.d[0]
 	WORD $0x4fd812b1 // fmla v17.2d, v21.2d, v24.d[0]
 	WORD $0x4fd812d2 // fmla v18.2d, v22.2d, v24.d[0]
 	WORD $0x4fd812f3 // fmla v19.2d, v23.2d, v24.d[0]
-	ADD R8, R7, R7
-	ADD $8, R2, R2
-	ADD $8, R3, R3
+	ADD R8, R3, R3
 	ADD $8, R4, R4
 	ADD $8, R5, R5
 	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $8, R2, R2
 	SUB $1, R9, R9
 	CMP $0, R9
 	BNE step_2
@@ -14791,43 +14539,31 @@ after_start_3:
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
 	MOVD 72(R3), R3
-	MOVD 0(R3), R3
+	MOVD 0(R3), R4
+	LSL $3, R4, R4
+	ADD R4, R2, R4
+	MOVD 8(R3), R5
+	LSL $3, R5, R5
+	ADD R5, R2, R5
+	MOVD 16(R3), R6
+	LSL $3, R6, R6
+	ADD R6, R2, R6
+	MOVD 24(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 8(R4), R4
-	LSL $3, R4, R4
-	ADD R4, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 24(R4), R4
-	MOVD t+8(FP), R5
-	MOVD 72(R5), R5
-	MOVD 16(R5), R5
-	LSL $3, R5, R5
-	ADD R5, R4, R4
-	MOVD t+8(FP), R5
-	MOVD 24(R5), R5
-	MOVD t+8(FP), R6
-	MOVD 72(R6), R6
-	MOVD 24(R6), R6
-	LSL $3, R6, R6
-	ADD R6, R5, R5
-	MOVD b+0(FP), R6
+	MOVD b+0(FP), R3
 	LSR $2, R0, R7
 	MOVD t+8(FP), R8
 	MOVD 152(R8), R8
 	MUL R8, R7, R7
 	LSL $3, R7, R7
-	ADD R7, R6, R6
+	ADD R7, R3, R3
 	AND $3, R0, R7
 	MOVD t+8(FP), R8
 	MOVD 144(R8), R8
 	MUL R8, R7, R7
 	LSL $3, R7, R7
-	ADD R7, R6, R6
+	ADD R7, R3, R3
 	MOVD t+8(FP), R7
 	MOVD 136(R7), R7
 	LSL $3, R7, R7
@@ -14840,11 +14576,11 @@ after_start_3:
 steps_3:
 	PRFM 0(R1), PLDL1KEEP
 	ADD $32, R1, R1
-	FMOVQ.P 32(R2), F16
-	FMOVQ.P 32(R3), F17
-	FMOVQ.P 32(R4), F18
-	FMOVQ.P 32(R5), F19
-	FLDPQ 0(R6), (F20, F21)
+	FMOVQ.P 32(R4), F16
+	FMOVQ.P 32(R5), F17
+	FMOVQ.P 32(R6), F18
+	FMOVQ.P 32(R2), F19
+	FLDPQ 0(R3), (F20, F21)
 	WORD $0x4fd01280 // fmla v0.2d, v20.2d, v16.d[0]
 	WORD $0x4fd11284 // fmla v4.2d, v20.2d, v17.d[0]
 	WORD $0x4fd21288 // fmla v8.2d, v20.2d, v18.d[0]
@@ -14853,7 +14589,7 @@ steps_3:
 	WORD $0x4fd112a5 // fmla v5.2d, v21.2d, v17.d[0]
 	WORD $0x4fd212a9 // fmla v9.2d, v21.2d, v18.d[0]
 	WORD $0x4fd312ad // fmla v13.2d, v21.2d, v19.d[0]
-	FLDPQ 32(R6), (F20, F21)
+	FLDPQ 32(R3), (F20, F21)
 	WORD $0x4fd01282 // fmla v2.2d, v20.2d, v16.d[0]
 	WORD $0x4fd11286 // fmla v6.2d, v20.2d, v17.d[0]
 	WORD $0x4fd2128a // fmla v10.2d, v20.2d, v18.d[0]
@@ -14862,8 +14598,8 @@ steps_3:
 	WORD $0x4fd112a7 // fmla v7.2d, v21.2d, v17.d[0]
 	WORD $0x4fd212ab // fmla v11.2d, v21.2d, v18.d[0]
 	WORD $0x4fd312af // fmla v15.2d, v21.2d, v19.d[0]
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F20, F21)
+	ADD R7, R3, R3
+	FLDPQ 0(R3), (F20, F21)
 	WORD $0x4fd01a80 // fmla v0.2d, v20.2d, v16.d[1]
 	WORD $0x4fd11a84 // fmla v4.2d, v20.2d, v17.d[1]
 	WORD $0x4fd21a88 // fmla v8.2d, v20.2d, v18.d[1]
@@ -14872,7 +14608,7 @@ steps_3:
 	WORD $0x4fd11aa5 // fmla v5.2d, v21.2d, v17.d[1]
 	WORD $0x4fd21aa9 // fmla v9.2d, v21.2d, v18.d[1]
 	WORD $0x4fd31aad // fmla v13.2d, v21.2d, v19.d[1]
-	FLDPQ 32(R6), (F20, F21)
+	FLDPQ 32(R3), (F20, F21)
 	WORD $0x4fd01a82 // fmla v2.2d, v20.2d, v16.d[1]
 	WORD $0x4fd11a86 // fmla v6.2d, v20.2d, v17.d[1]
 	WORD $0x4fd21a8a // fmla v10.2d, v20.2d, v18.d[1]
@@ -14881,12 +14617,12 @@ steps_3:
 	WORD $0x4fd11aa7 // fmla v7.2d, v21.2d, v17.d[1]
 	WORD $0x4fd21aab // fmla v11.2d, v21.2d, v18.d[1]
 	WORD $0x4fd31aaf // fmla v15.2d, v21.2d, v19.d[1]
-	ADD R7, R6, R6
-	FMOVQ -16(R2), F16
-	FMOVQ -16(R3), F17
-	FMOVQ -16(R4), F18
-	FMOVQ -16(R5), F19
-	FLDPQ 0(R6), (F20, F21)
+	ADD R7, R3, R3
+	FMOVQ -16(R4), F16
+	FMOVQ -16(R5), F17
+	FMOVQ -16(R6), F18
+	FMOVQ -16(R2), F19
+	FLDPQ 0(R3), (F20, F21)
 	WORD $0x4fd01280 // fmla v0.2d, v20.2d, v16.d[0]
 	WORD $0x4fd11284 // fmla v4.2d, v20.2d, v17.d[0]
 	WORD $0x4fd21288 // fmla v8.2d, v20.2d, v18.d[0]
@@ -14895,7 +14631,7 @@ steps_3:
 	WORD $0x4fd112a5 // fmla v5.2d, v21.2d, v17.d[0]
 	WORD $0x4fd212a9 // fmla v9.2d, v21.2d, v18.d[0]
 	WORD $0x4fd312ad // fmla v13.2d, v21.2d, v19.d[0]
-	FLDPQ 32(R6), (F20, F21)
+	FLDPQ 32(R3), (F20, F21)
 	WORD $0x4fd01282 // fmla v2.2d, v20.2d, v16.d[0]
 	WORD $0x4fd11286 // fmla v6.2d, v20.2d, v17.d[0]
 	WORD $0x4fd2128a // fmla v10.2d, v20.2d, v18.d[0]
@@ -14904,8 +14640,8 @@ steps_3:
 	WORD $0x4fd112a7 // fmla v7.2d, v21.2d, v17.d[0]
 	WORD $0x4fd212ab // fmla v11.2d, v21.2d, v18.d[0]
 	WORD $0x4fd312af // fmla v15.2d, v21.2d, v19.d[0]
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F20, F21)
+	ADD R7, R3, R3
+	FLDPQ 0(R3), (F20, F21)
 	WORD $0x4fd01a80 // fmla v0.2d, v20.2d, v16.d[1]
 	WORD $0x4fd11a84 // fmla v4.2d, v20.2d, v17.d[1]
 	WORD $0x4fd21a88 // fmla v8.2d, v20.2d, v18.d[1]
@@ -14914,7 +14650,7 @@ steps_3:
 	WORD $0x4fd11aa5 // fmla v5.2d, v21.2d, v17.d[1]
 	WORD $0x4fd21aa9 // fmla v9.2d, v21.2d, v18.d[1]
 	WORD $0x4fd31aad // fmla v13.2d, v21.2d, v19.d[1]
-	FLDPQ 32(R6), (F20, F21)
+	FLDPQ 32(R3), (F20, F21)
 	WORD $0x4fd01a82 // fmla v2.2d, v20.2d, v16.d[1]
 	WORD $0x4fd11a86 // fmla v6.2d, v20.2d, v17.d[1]
 	WORD $0x4fd21a8a // fmla v10.2d, v20.2d, v18.d[1]
@@ -14923,7 +14659,7 @@ steps_3:
 	WORD $0x4fd11aa7 // fmla v7.2d, v21.2d, v17.d[1]
 	WORD $0x4fd21aab // fmla v11.2d, v21.2d, v18.d[1]
 	WORD $0x4fd31aaf // fmla v15.2d, v21.2d, v19.d[1]
-	ADD R7, R6, R6
+	ADD R7, R3, R3
 	SUB $4, R8, R8
 	CMP $4, R8
 	BGE steps_3
@@ -14933,33 +14669,33 @@ after_steps_3:
 	BEQ after_step_3
 
 step_3:
-	FLDPQ 0(R6), (F16, F17)
-	FLDPQ 32(R6), (F18, F19)
-	FMOVD 0(R2), F20
+	FLDPQ 0(R3), (F16, F17)
+	FLDPQ 32(R3), (F18, F19)
+	FMOVD 0(R4), F20
 	WORD $0x4fd41200 // fmla v0.2d, v16.2d, v20.d[0]
 	WORD $0x4fd41221 // fmla v1.2d, v17.2d, v20.d[0]
 	WORD $0x4fd41242 // fmla v2.2d, v18.2d, v20.d[0]
 	WORD $0x4fd41263 // fmla v3.2d, v19.2d, v20.d[0]
-	FMOVD 0(R3), F20
+	FMOVD 0(R5), F20
 	WORD $0x4fd41204 // fmla v4.2d, v16.2d, v20.d[0]
 	WORD $0x4fd41225 // fmla v5.2d, v17.2d, v20.d[0]
 	WORD $0x4fd41246 // fmla v6.2d, v18.2d, v20.d[0]
 	WORD $0x4fd41267 // fmla v7.2d, v19.2d, v20.d[0]
-	FMOVD 0(R4), F20
+	FMOVD 0(R6), F20
 	WORD $0x4fd41208 // fmla v8.2d, v16.2d, v20.d[0]
 	WORD $0x4fd41229 // fmla v9.2d, v17.2d, v20.d[0]
 	WORD $0x4fd4124a // fmla v10.2d, v18.2d, v20.d[0]
 	WORD $0x4fd4126b // fmla v11.2d, v19.2d, v20.d[0]
-	FMOVD 0(R5), F20
+	FMOVD 0(R2), F20
 	WORD $0x4fd4120c // fmla v12.2d, v16.2d, v20.d[0]
 	WORD $0x4fd4122d // fmla v13.2d, v17.2d, v20.d[0]
 	WORD $0x4fd4124e // fmla v14.2d, v18.2d, v20.d[0]
 	WORD $0x4fd4126f // fmla v15.2d, v19.2d, v20.d[0]
-	ADD R7, R6, R6
-	ADD $8, R2, R2
-	ADD $8, R3, R3
+	ADD R7, R3, R3
 	ADD $8, R4, R4
 	ADD $8, R5, R5
+	ADD $8, R6, R6
+	ADD $8, R2, R2
 	SUB $1, R8, R8
 	CMP $0, R8
 	BNE step_3
@@ -15318,40 +15054,32 @@ after_start_4:
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
 	MOVD 72(R3), R3
-	MOVD 0(R3), R3
+	MOVD 0(R3), R4
+	LSL $3, R4, R4
+	ADD R4, R2, R4
+	MOVD 8(R3), R5
+	LSL $3, R5, R5
+	ADD R5, R2, R5
+	MOVD 16(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 8(R4), R4
-	LSL $3, R4, R4
-	ADD R4, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 24(R4), R4
-	MOVD t+8(FP), R5
-	MOVD 72(R5), R5
-	MOVD 16(R5), R5
-	LSL $3, R5, R5
-	ADD R5, R4, R4
-	MOVD b+0(FP), R5
+	MOVD b+0(FP), R3
 	LSR $2, R0, R6
 	MOVD t+8(FP), R7
 	MOVD 152(R7), R7
 	MUL R7, R6, R6
 	LSL $3, R6, R6
-	ADD R6, R5, R5
+	ADD R6, R3, R3
 	AND $3, R0, R6
 	MOVD t+8(FP), R7
 	MOVD 144(R7), R7
 	MUL R7, R6, R6
 	LSL $3, R6, R6
-	ADD R6, R5, R5
+	ADD R6, R3, R3
 	MOVD t+8(FP), R6
 	MOVD 144(R6), R6
 	LSL $3, R6, R6
-	ADD R6, R5, R6
+	ADD R6, R3, R6
 	MOVD t+8(FP), R7
 	MOVD 136(R7), R7
 	LSL $3, R7, R7
@@ -15362,17 +15090,17 @@ after_start_4:
 	PCALIGN $16
 
 steps_4:
-	FMOVQ.P 32(R2), F24
-	FMOVQ.P 32(R3), F25
-	FMOVQ.P 32(R4), F26
-	FLDPQ 0(R5), (F27, F28)
+	FMOVQ.P 32(R4), F24
+	FMOVQ.P 32(R5), F25
+	FMOVQ.P 32(R2), F26
+	FLDPQ 0(R3), (F27, F28)
 	WORD $0x4fd81360 // fmla v0.2d, v27.2d, v24.d[0]
 	WORD $0x4fd91368 // fmla v8.2d, v27.2d, v25.d[0]
 	WORD $0x4fda1370 // fmla v16.2d, v27.2d, v26.d[0]
 	WORD $0x4fd81381 // fmla v1.2d, v28.2d, v24.d[0]
 	WORD $0x4fd91389 // fmla v9.2d, v28.2d, v25.d[0]
 	WORD $0x4fda1391 // fmla v17.2d, v28.2d, v26.d[0]
-	FLDPQ 32(R5), (F27, F28)
+	FLDPQ 32(R3), (F27, F28)
 	WORD $0x4fd81362 // fmla v2.2d, v27.2d, v24.d[0]
 	WORD $0x4fd9136a // fmla v10.2d, v27.2d, v25.d[0]
 	WORD $0x4fda1372 // fmla v18.2d, v27.2d, v26.d[0]
@@ -15393,16 +15121,16 @@ steps_4:
 	WORD $0x4fd81387 // fmla v7.2d, v28.2d, v24.d[0]
 	WORD $0x4fd9138f // fmla v15.2d, v28.2d, v25.d[0]
 	WORD $0x4fda1397 // fmla v23.2d, v28.2d, v26.d[0]
-	ADD R7, R5, R5
+	ADD R7, R3, R3
 	ADD R7, R6, R6
-	FLDPQ 0(R5), (F27, F28)
+	FLDPQ 0(R3), (F27, F28)
 	WORD $0x4fd81b60 // fmla v0.2d, v27.2d, v24.d[1]
 	WORD $0x4fd91b68 // fmla v8.2d, v27.2d, v25.d[1]
 	WORD $0x4fda1b70 // fmla v16.2d, v27.2d, v26.d[1]
 	WORD $0x4fd81b81 // fmla v1.2d, v28.2d, v24.d[1]
 	WORD $0x4fd91b89 // fmla v9.2d, v28.2d, v25.d[1]
 	WORD $0x4fda1b91 // fmla v17.2d, v28.2d, v26.d[1]
-	FLDPQ 32(R5), (F27, F28)
+	FLDPQ 32(R3), (F27, F28)
 	WORD $0x4fd81b62 // fmla v2.2d, v27.2d, v24.d[1]
 	WORD $0x4fd91b6a // fmla v10.2d, v27.2d, v25.d[1]
 	WORD $0x4fda1b72 // fmla v18.2d, v27.2d, v26.d[1]
@@ -15423,19 +15151,19 @@ steps_4:
 	WORD $0x4fd81b87 // fmla v7.2d, v28.2d, v24.d[1]
 	WORD $0x4fd91b8f // fmla v15.2d, v28.2d, v25.d[1]
 	WORD $0x4fda1b97 // fmla v23.2d, v28.2d, v26.d[1]
-	ADD R7, R5, R5
+	ADD R7, R3, R3
 	ADD R7, R6, R6
-	FMOVQ -16(R2), F24
-	FMOVQ -16(R3), F25
-	FMOVQ -16(R4), F26
-	FLDPQ 0(R5), (F27, F28)
+	FMOVQ -16(R4), F24
+	FMOVQ -16(R5), F25
+	FMOVQ -16(R2), F26
+	FLDPQ 0(R3), (F27, F28)
 	WORD $0x4fd81360 // fmla v0.2d, v27.2d, v24.d[0]
 	WORD $0x4fd91368 // fmla v8.2d, v27.2d, v25.d[0]
 	WORD $0x4fda1370 // fmla v16.2d, v27.2d, v26.d[0]
 	WORD $0x4fd81381 // fmla v1.2d, v28.2d, v24.d[0]
 	WORD $0x4fd91389 // fmla v9.2d, v28.2d, v25.d[0]
 	WORD $0x4fda1391 // fmla v17.2d, v28.2d, v26.d[0]
-	FLDPQ 32(R5), (F27, F28)
+	FLDPQ 32(R3), (F27, F28)
 	WORD $0x4fd81362 // fmla v2.2d, v27.2d, v24.d[0]
 	WORD $0x4fd9136a // fmla v10.2d, v27.2d, v25.d[0]
 	WORD $0x4fda1372 // fmla v18.2d, v27.2d, v26.d[0]
@@ -15456,16 +15184,16 @@ steps_4:
 	WORD $0x4fd81387 // fmla v7.2d, v28.2d, v24.d[0]
 	WORD $0x4fd9138f // fmla v15.2d, v28.2d, v25.d[0]
 	WORD $0x4fda1397 // fmla v23.2d, v28.2d, v26.d[0]
-	ADD R7, R5, R5
+	ADD R7, R3, R3
 	ADD R7, R6, R6
-	FLDPQ 0(R5), (F27, F28)
+	FLDPQ 0(R3), (F27, F28)
 	WORD $0x4fd81b60 // fmla v0.2d, v27.2d, v24.d[1]
 	WORD $0x4fd91b68 // fmla v8.2d, v27.2d, v25.d[1]
 	WORD $0x4fda1b70 // fmla v16.2d, v27.2d, v26.d[1]
 	WORD $0x4fd81b81 // fmla v1.2d, v28.2d, v24.d[1]
 	WORD $0x4fd91b89 // fmla v9.2d, v28.2d, v25.d[1]
 	WORD $0x4fda1b91 // fmla v17.2d, v28.2d, v26.d[1]
-	FLDPQ 32(R5), (F27, F28)
+	FLDPQ 32(R3), (F27, F28)
 	WORD $0x4fd81b62 // fmla v2.2d, v27.2d, v24.d[1]
 	WORD $0x4fd91b6a // fmla v10.2d, v27.2d, v25.d[1]
 	WORD $0x4fda1b72 // fmla v18.2d, v27.2d, v26.d[1]
@@ -15486,7 +15214,7 @@ steps_4:
 	WORD $0x4fd81b87 // fmla v7.2d, v28.2d, v24.d[1]
 	WORD $0x4fd91b8f // fmla v15.2d, v28.2d, v25.d[1]
 	WORD $0x4fda1b97 // fmla v23.2d, v28.2d, v26.d[1]
-	ADD R7, R5, R5
+	ADD R7, R3, R3
 	ADD R7, R6, R6
 	SUB $4, R8, R8
 	CMP $4, R8
@@ -15497,17 +15225,17 @@ after_steps_4:
 	BEQ after_step_4
 
 step_4:
-	FMOVD 0(R2), F24
-	FMOVD 0(R3), F25
-	FMOVD 0(R4), F26
-	FLDPQ 0(R5), (F27, F28)
+	FMOVD 0(R4), F24
+	FMOVD 0(R5), F25
+	FMOVD 0(R2), F26
+	FLDPQ 0(R3), (F27, F28)
 	WORD $0x4fd81360 // fmla v0.2d, v27.2d, v24.d[0]
 	WORD $0x4fd91368 // fmla v8.2d, v27.2d, v25.d[0]
 	WORD $0x4fda1370 // fmla v16.2d, v27.2d, v26.d[0]
 	WORD $0x4fd81381 // fmla v1.2d, v28.2d, v24.d[0]
 	WORD $0x4fd91389 // fmla v9.2d, v28.2d, v25.d[0]
 	WORD $0x4fda1391 // fmla v17.2d, v28.2d, v26.d[0]
-	FLDPQ 32(R5), (F27, F28)
+	FLDPQ 32(R3), (F27, F28)
 	WORD $0x4fd81362 // fmla v2.2d, v27.2d, v24.d[0]
 	WORD $0x4fd9136a // fmla v10.2d, v27.2d, v25.d[0]
 	WORD $0x4fda1372 // fmla v18.2d, v27.2d, v26.d[0]
@@ -15528,11 +15256,11 @@ step_4:
 	WORD $0x4fd81387 // fmla v7.2d, v28.2d, v24.d[0]
 	WORD $0x4fd9138f // fmla v15.2d, v28.2d, v25.d[0]
 	WORD $0x4fda1397 // fmla v23.2d, v28.2d, v26.d[0]
-	ADD R7, R5, R5
+	ADD R7, R3, R3
 	ADD R7, R6, R6
-	ADD $8, R2, R2
-	ADD $8, R3, R3
 	ADD $8, R4, R4
+	ADD $8, R5, R5
+	ADD $8, R2, R2
 	SUB $1, R8, R8
 	CMP $0, R8
 	BNE step_4
@@ -15930,36 +15658,28 @@ after_start_5:
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
 	MOVD 72(R3), R3
-	MOVD 0(R3), R3
+	MOVD 0(R3), R4
+	LSL $3, R4, R4
+	ADD R4, R2, R4
+	MOVD 8(R3), R5
+	LSL $3, R5, R5
+	ADD R5, R2, R5
+	MOVD 16(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 8(R4), R4
-	LSL $3, R4, R4
-	ADD R4, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 24(R4), R4
-	MOVD t+8(FP), R5
-	MOVD 72(R5), R5
-	MOVD 16(R5), R5
-	LSL $3, R5, R5
-	ADD R5, R4, R4
-	MOVD b+0(FP), R5
+	MOVD b+0(FP), R3
 	LSR $2, R0, R6
 	MOVD t+8(FP), R7
 	MOVD 152(R7), R7
 	MUL R7, R6, R6
 	LSL $3, R6, R6
-	ADD R6, R5, R5
+	ADD R6, R3, R3
 	AND $3, R0, R6
 	MOVD t+8(FP), R7
 	MOVD 144(R7), R7
 	MUL R7, R6, R6
 	LSL $3, R6, R6
-	ADD R6, R5, R5
+	ADD R6, R3, R3
 	MOVD t+8(FP), R6
 	MOVD 136(R6), R6
 	LSL $3, R6, R6
@@ -15970,72 +15690,72 @@ after_start_5:
 	PCALIGN $16
 
 steps_5:
-	FMOVQ.P 32(R2), F12
-	FMOVQ.P 32(R3), F13
-	FMOVQ.P 32(R4), F14
-	FLDPQ 0(R5), (F15, F16)
+	FMOVQ.P 32(R4), F12
+	FMOVQ.P 32(R5), F13
+	FMOVQ.P 32(R2), F14
+	FLDPQ 0(R3), (F15, F16)
 	WORD $0x4fcc11e0 // fmla v0.2d, v15.2d, v12.d[0]
 	WORD $0x4fcd11e4 // fmla v4.2d, v15.2d, v13.d[0]
 	WORD $0x4fce11e8 // fmla v8.2d, v15.2d, v14.d[0]
 	WORD $0x4fcc1201 // fmla v1.2d, v16.2d, v12.d[0]
 	WORD $0x4fcd1205 // fmla v5.2d, v16.2d, v13.d[0]
 	WORD $0x4fce1209 // fmla v9.2d, v16.2d, v14.d[0]
-	FLDPQ 32(R5), (F15, F16)
+	FLDPQ 32(R3), (F15, F16)
 	WORD $0x4fcc11e2 // fmla v2.2d, v15.2d, v12.d[0]
 	WORD $0x4fcd11e6 // fmla v6.2d, v15.2d, v13.d[0]
 	WORD $0x4fce11ea // fmla v10.2d, v15.2d, v14.d[0]
 	WORD $0x4fcc1203 // fmla v3.2d, v16.2d, v12.d[0]
 	WORD $0x4fcd1207 // fmla v7.2d, v16.2d, v13.d[0]
 	WORD $0x4fce120b // fmla v11.2d, v16.2d, v14.d[0]
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F15, F16)
+	ADD R6, R3, R3
+	FLDPQ 0(R3), (F15, F16)
 	WORD $0x4fcc19e0 // fmla v0.2d, v15.2d, v12.d[1]
 	WORD $0x4fcd19e4 // fmla v4.2d, v15.2d, v13.d[1]
 	WORD $0x4fce19e8 // fmla v8.2d, v15.2d, v14.d[1]
 	WORD $0x4fcc1a01 // fmla v1.2d, v16.2d, v12.d[1]
 	WORD $0x4fcd1a05 // fmla v5.2d, v16.2d, v13.d[1]
 	WORD $0x4fce1a09 // fmla v9.2d, v16.2d, v14.d[1]
-	FLDPQ 32(R5), (F15, F16)
+	FLDPQ 32(R3), (F15, F16)
 	WORD $0x4fcc19e2 // fmla v2.2d, v15.2d, v12.d[1]
 	WORD $0x4fcd19e6 // fmla v6.2d, v15.2d, v13.d[1]
 	WORD $0x4fce19ea // fmla v10.2d, v15.2d, v14.d[1]
 	WORD $0x4fcc1a03 // fmla v3.2d, v16.2d, v12.d[1]
 	WORD $0x4fcd1a07 // fmla v7.2d, v16.2d, v13.d[1]
 	WORD $0x4fce1a0b // fmla v11.2d, v16.2d, v14.d[1]
-	ADD R6, R5, R5
-	FMOVQ -16(R2), F12
-	FMOVQ -16(R3), F13
-	FMOVQ -16(R4), F14
-	FLDPQ 0(R5), (F15, F16)
+	ADD R6, R3, R3
+	FMOVQ -16(R4), F12
+	FMOVQ -16(R5), F13
+	FMOVQ -16(R2), F14
+	FLDPQ 0(R3), (F15, F16)
 	WORD $0x4fcc11e0 // fmla v0.2d, v15.2d, v12.d[0]
 	WORD $0x4fcd11e4 // fmla v4.2d, v15.2d, v13.d[0]
 	WORD $0x4fce11e8 // fmla v8.2d, v15.2d, v14.d[0]
 	WORD $0x4fcc1201 // fmla v1.2d, v16.2d, v12.d[0]
 	WORD $0x4fcd1205 // fmla v5.2d, v16.2d, v13.d[0]
 	WORD $0x4fce1209 // fmla v9.2d, v16.2d, v14.d[0]
-	FLDPQ 32(R5), (F15, F16)
+	FLDPQ 32(R3), (F15, F16)
 	WORD $0x4fcc11e2 // fmla v2.2d, v15.2d, v12.d[0]
 	WORD $0x4fcd11e6 // fmla v6.2d, v15.2d, v13.d[0]
 	WORD $0x4fce11ea // fmla v10.2d, v15.2d, v14.d[0]
 	WORD $0x4fcc1203 // fmla v3.2d, v16.2d, v12.d[0]
 	WORD $0x4fcd1207 // fmla v7.2d, v16.2d, v13.d[0]
 	WORD $0x4fce120b // fmla v11.2d, v16.2d, v14.d[0]
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F15, F16)
+	ADD R6, R3, R3
+	FLDPQ 0(R3), (F15, F16)
 	WORD $0x4fcc19e0 // fmla v0.2d, v15.2d, v12.d[1]
 	WORD $0x4fcd19e4 // fmla v4.2d, v15.2d, v13.d[1]
 	WORD $0x4fce19e8 // fmla v8.2d, v15.2d, v14.d[1]
 	WORD $0x4fcc1a01 // fmla v1.2d, v16.2d, v12.d[1]
 	WORD $0x4fcd1a05 // fmla v5.2d, v16.2d, v13.d[1]
 	WORD $0x4fce1a09 // fmla v9.2d, v16.2d, v14.d[1]
-	FLDPQ 32(R5), (F15, F16)
+	FLDPQ 32(R3), (F15, F16)
 	WORD $0x4fcc19e2 // fmla v2.2d, v15.2d, v12.d[1]
 	WORD $0x4fcd19e6 // fmla v6.2d, v15.2d, v13.d[1]
 	WORD $0x4fce19ea // fmla v10.2d, v15.2d, v14.d[1]
 	WORD $0x4fcc1a03 // fmla v3.2d, v16.2d, v12.d[1]
 	WORD $0x4fcd1a07 // fmla v7.2d, v16.2d, v13.d[1]
 	WORD $0x4fce1a0b // fmla v11.2d, v16.2d, v14.d[1]
-	ADD R6, R5, R5
+	ADD R6, R3, R3
 	SUB $4, R7, R7
 	CMP $4, R7
 	BGE steps_5
@@ -16045,27 +15765,27 @@ after_steps_5:
 	BEQ after_step_5
 
 step_5:
-	FMOVD 0(R2), F12
-	FMOVD 0(R3), F13
-	FMOVD 0(R4), F14
-	FLDPQ 0(R5), (F15, F16)
+	FMOVD 0(R4), F12
+	FMOVD 0(R5), F13
+	FMOVD 0(R2), F14
+	FLDPQ 0(R3), (F15, F16)
 	WORD $0x4fcc11e0 // fmla v0.2d, v15.2d, v12.d[0]
 	WORD $0x4fcd11e4 // fmla v4.2d, v15.2d, v13.d[0]
 	WORD $0x4fce11e8 // fmla v8.2d, v15.2d, v14.d[0]
 	WORD $0x4fcc1201 // fmla v1.2d, v16.2d, v12.d[0]
 	WORD $0x4fcd1205 // fmla v5.2d, v16.2d, v13.d[0]
 	WORD $0x4fce1209 // fmla v9.2d, v16.2d, v14.d[0]
-	FLDPQ 32(R5), (F15, F16)
+	FLDPQ 32(R3), (F15, F16)
 	WORD $0x4fcc11e2 // fmla v2.2d, v15.2d, v12.d[0]
 	WORD $0x4fcd11e6 // fmla v6.2d, v15.2d, v13.d[0]
 	WORD $0x4fce11ea // fmla v10.2d, v15.2d, v14.d[0]
 	WORD $0x4fcc1203 // fmla v3.2d, v16.2d, v12.d[0]
 	WORD $0x4fcd1207 // fmla v7.2d, v16.2d, v13.d[0]
 	WORD $0x4fce120b // fmla v11.2d, v16.2d, v14.d[0]
-	ADD R6, R5, R5
-	ADD $8, R2, R2
-	ADD $8, R3, R3
+	ADD R6, R3, R3
 	ADD $8, R4, R4
+	ADD $8, R5, R5
+	ADD $8, R2, R2
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE step_5
@@ -16352,33 +16072,29 @@ after_start_6:
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
 	MOVD 72(R3), R3
-	MOVD 0(R3), R3
+	MOVD 0(R3), R4
+	LSL $3, R4, R4
+	ADD R4, R2, R4
+	MOVD 8(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 8(R4), R4
-	LSL $3, R4, R4
-	ADD R4, R3, R3
-	MOVD b+0(FP), R4
+	MOVD b+0(FP), R3
 	LSR $2, R0, R5
 	MOVD t+8(FP), R6
 	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $3, R5, R5
-	ADD R5, R4, R4
+	ADD R5, R3, R3
 	AND $3, R0, R5
 	MOVD t+8(FP), R6
 	MOVD 144(R6), R6
 	MUL R6, R5, R5
 	LSL $3, R5, R5
-	ADD R5, R4, R4
+	ADD R5, R3, R3
 	MOVD t+8(FP), R5
 	MOVD 144(R5), R5
 	LSL $3, R5, R5
-	ADD R5, R4, R5
+	ADD R5, R3, R5
 	MOVD t+8(FP), R6
 	MOVD 136(R6), R6
 	LSL $3, R6, R6
@@ -16389,14 +16105,14 @@ after_start_6:
 	PCALIGN $16
 
 steps_6:
-	FMOVQ.P 32(R2), F16
-	FMOVQ.P 32(R3), F17
-	FLDPQ 0(R4), (F18, F19)
+	FMOVQ.P 32(R4), F16
+	FMOVQ.P 32(R2), F17
+	FLDPQ 0(R3), (F18, F19)
 	WORD $0x4fd01240 // fmla v0.2d, v18.2d, v16.d[0]
 	WORD $0x4fd11248 // fmla v8.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01261 // fmla v1.2d, v19.2d, v16.d[0]
 	WORD $0x4fd11269 // fmla v9.2d, v19.2d, v17.d[0]
-	FLDPQ 32(R4), (F18, F19)
+	FLDPQ 32(R3), (F18, F19)
 	WORD $0x4fd01242 // fmla v2.2d, v18.2d, v16.d[0]
 	WORD $0x4fd1124a // fmla v10.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01263 // fmla v3.2d, v19.2d, v16.d[0]
@@ -16411,14 +16127,14 @@ steps_6:
 	WORD $0x4fd1124e // fmla v14.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01267 // fmla v7.2d, v19.2d, v16.d[0]
 	WORD $0x4fd1126f // fmla v15.2d, v19.2d, v17.d[0]
-	ADD R6, R4, R4
+	ADD R6, R3, R3
 	ADD R6, R5, R5
-	FLDPQ 0(R4), (F18, F19)
+	FLDPQ 0(R3), (F18, F19)
 	WORD $0x4fd01a40 // fmla v0.2d, v18.2d, v16.d[1]
 	WORD $0x4fd11a48 // fmla v8.2d, v18.2d, v17.d[1]
 	WORD $0x4fd01a61 // fmla v1.2d, v19.2d, v16.d[1]
 	WORD $0x4fd11a69 // fmla v9.2d, v19.2d, v17.d[1]
-	FLDPQ 32(R4), (F18, F19)
+	FLDPQ 32(R3), (F18, F19)
 	WORD $0x4fd01a42 // fmla v2.2d, v18.2d, v16.d[1]
 	WORD $0x4fd11a4a // fmla v10.2d, v18.2d, v17.d[1]
 	WORD $0x4fd01a63 // fmla v3.2d, v19.2d, v16.d[1]
@@ -16433,16 +16149,16 @@ steps_6:
 	WORD $0x4fd11a4e // fmla v14.2d, v18.2d, v17.d[1]
 	WORD $0x4fd01a67 // fmla v7.2d, v19.2d, v16.d[1]
 	WORD $0x4fd11a6f // fmla v15.2d, v19.2d, v17.d[1]
-	ADD R6, R4, R4
+	ADD R6, R3, R3
 	ADD R6, R5, R5
-	FMOVQ -16(R2), F16
-	FMOVQ -16(R3), F17
-	FLDPQ 0(R4), (F18, F19)
+	FMOVQ -16(R4), F16
+	FMOVQ -16(R2), F17
+	FLDPQ 0(R3), (F18, F19)
 	WORD $0x4fd01240 // fmla v0.2d, v18.2d, v16.d[0]
 	WORD $0x4fd11248 // fmla v8.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01261 // fmla v1.2d, v19.2d, v16.d[0]
 	WORD $0x4fd11269 // fmla v9.2d, v19.2d, v17.d[0]
-	FLDPQ 32(R4), (F18, F19)
+	FLDPQ 32(R3), (F18, F19)
 	WORD $0x4fd01242 // fmla v2.2d, v18.2d, v16.d[0]
 	WORD $0x4fd1124a // fmla v10.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01263 // fmla v3.2d, v19.2d, v16.d[0]
@@ -16457,14 +16173,14 @@ steps_6:
 	WORD $0x4fd1124e // fmla v14.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01267 // fmla v7.2d, v19.2d, v16.d[0]
 	WORD $0x4fd1126f // fmla v15.2d, v19.2d, v17.d[0]
-	ADD R6, R4, R4
+	ADD R6, R3, R3
 	ADD R6, R5, R5
-	FLDPQ 0(R4), (F18, F19)
+	FLDPQ 0(R3), (F18, F19)
 	WORD $0x4fd01a40 // fmla v0.2d, v18.2d, v16.d[1]
 	WORD $0x4fd11a48 // fmla v8.2d, v18.2d, v17.d[1]
 	WORD $0x4fd01a61 // fmla v1.2d, v19.2d, v16.d[1]
 	WORD $0x4fd11a69 // fmla v9.2d, v19.2d, v17.d[1]
-	FLDPQ 32(R4), (F18, F19)
+	FLDPQ 32(R3), (F18, F19)
 	WORD $0x4fd01a42 // fmla v2.2d, v18.2d, v16.d[1]
 	WORD $0x4fd11a4a // fmla v10.2d, v18.2d, v17.d[1]
 	WORD $0x4fd01a63 // fmla v3.2d, v19.2d, v16.d[1]
@@ -16479,7 +16195,7 @@ steps_6:
 	WORD $0x4fd11a4e // fmla v14.2d, v18.2d, v17.d[1]
 	WORD $0x4fd01a67 // fmla v7.2d, v19.2d, v16.d[1]
 	WORD $0x4fd11a6f // fmla v15.2d, v19.2d, v17.d[1]
-	ADD R6, R4, R4
+	ADD R6, R3, R3
 	ADD R6, R5, R5
 	SUB $4, R7, R7
 	CMP $4, R7
@@ -16490,14 +16206,14 @@ after_steps_6:
 	BEQ after_step_6
 
 step_6:
-	FMOVD 0(R2), F16
-	FMOVD 0(R3), F17
-	FLDPQ 0(R4), (F18, F19)
+	FMOVD 0(R4), F16
+	FMOVD 0(R2), F17
+	FLDPQ 0(R3), (F18, F19)
 	WORD $0x4fd01240 // fmla v0.2d, v18.2d, v16.d[0]
 	WORD $0x4fd11248 // fmla v8.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01261 // fmla v1.2d, v19.2d, v16.d[0]
 	WORD $0x4fd11269 // fmla v9.2d, v19.2d, v17.d[0]
-	FLDPQ 32(R4), (F18, F19)
+	FLDPQ 32(R3), (F18, F19)
 	WORD $0x4fd01242 // fmla v2.2d, v18.2d, v16.d[0]
 	WORD $0x4fd1124a // fmla v10.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01263 // fmla v3.2d, v19.2d, v16.d[0]
@@ -16512,10 +16228,10 @@ step_6:
 	WORD $0x4fd1124e // fmla v14.2d, v18.2d, v17.d[0]
 	WORD $0x4fd01267 // fmla v7.2d, v19.2d, v16.d[0]
 	WORD $0x4fd1126f // fmla v15.2d, v19.2d, v17.d[0]
-	ADD R6, R4, R4
+	ADD R6, R3, R3
 	ADD R6, R5, R5
+	ADD $8, R4, R4
 	ADD $8, R2, R2
-	ADD $8, R3, R3
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE step_6
@@ -16807,29 +16523,25 @@ after_start_7:
 	MOVD 24(R2), R2
 	MOVD t+8(FP), R3
 	MOVD 72(R3), R3
-	MOVD 0(R3), R3
+	MOVD 0(R3), R4
+	LSL $3, R4, R4
+	ADD R4, R2, R4
+	MOVD 8(R3), R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 72(R4), R4
-	MOVD 8(R4), R4
-	LSL $3, R4, R4
-	ADD R4, R3, R3
-	MOVD b+0(FP), R4
+	MOVD b+0(FP), R3
 	LSR $2, R0, R5
 	MOVD t+8(FP), R6
 	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $3, R5, R5
-	ADD R5, R4, R4
+	ADD R5, R3, R3
 	AND $3, R0, R5
 	MOVD t+8(FP), R6
 	MOVD 144(R6), R6
 	MUL R6, R5, R5
 	LSL $3, R5, R5
-	ADD R5, R4, R4
+	ADD R5, R3, R3
 	MOVD t+8(FP), R5
 	MOVD 136(R5), R5
 	LSL $3, R5, R5
@@ -16840,54 +16552,54 @@ after_start_7:
 	PCALIGN $16
 
 steps_7:
-	FMOVQ.P 32(R2), F8
-	FMOVQ.P 32(R3), F9
-	FLDPQ 0(R4), (F10, F11)
+	FMOVQ.P 32(R4), F8
+	FMOVQ.P 32(R2), F9
+	FLDPQ 0(R3), (F10, F11)
 	WORD $0x4fc81140 // fmla v0.2d, v10.2d, v8.d[0]
 	WORD $0x4fc91144 // fmla v4.2d, v10.2d, v9.d[0]
 	WORD $0x4fc81161 // fmla v1.2d, v11.2d, v8.d[0]
 	WORD $0x4fc91165 // fmla v5.2d, v11.2d, v9.d[0]
-	FLDPQ 32(R4), (F10, F11)
+	FLDPQ 32(R3), (F10, F11)
 	WORD $0x4fc81142 // fmla v2.2d, v10.2d, v8.d[0]
 	WORD $0x4fc91146 // fmla v6.2d, v10.2d, v9.d[0]
 	WORD $0x4fc81163 // fmla v3.2d, v11.2d, v8.d[0]
 	WORD $0x4fc91167 // fmla v7.2d, v11.2d, v9.d[0]
-	ADD R5, R4, R4
-	FLDPQ 0(R4), (F10, F11)
+	ADD R5, R3, R3
+	FLDPQ 0(R3), (F10, F11)
 	WORD $0x4fc81940 // fmla v0.2d, v10.2d, v8.d[1]
 	WORD $0x4fc91944 // fmla v4.2d, v10.2d, v9.d[1]
 	WORD $0x4fc81961 // fmla v1.2d, v11.2d, v8.d[1]
 	WORD $0x4fc91965 // fmla v5.2d, v11.2d, v9.d[1]
-	FLDPQ 32(R4), (F10, F11)
+	FLDPQ 32(R3), (F10, F11)
 	WORD $0x4fc81942 // fmla v2.2d, v10.2d, v8.d[1]
 	WORD $0x4fc91946 // fmla v6.2d, v10.2d, v9.d[1]
 	WORD $0x4fc81963 // fmla v3.2d, v11.2d, v8.d[1]
 	WORD $0x4fc91967 // fmla v7.2d, v11.2d, v9.d[1]
-	ADD R5, R4, R4
-	FMOVQ -16(R2), F8
-	FMOVQ -16(R3), F9
-	FLDPQ 0(R4), (F10, F11)
+	ADD R5, R3, R3
+	FMOVQ -16(R4), F8
+	FMOVQ -16(R2), F9
+	FLDPQ 0(R3), (F10, F11)
 	WORD $0x4fc81140 // fmla v0.2d, v10.2d, v8.d[0]
 	WORD $0x4fc91144 // fmla v4.2d, v10.2d, v9.d[0]
 	WORD $0x4fc81161 // fmla v1.2d, v11.2d, v8.d[0]
 	WORD $0x4fc91165 // fmla v5.2d, v11.2d, v9.d[0]
-	FLDPQ 32(R4), (F10, F11)
+	FLDPQ 32(R3), (F10, F11)
 	WORD $0x4fc81142 // fmla v2.2d, v10.2d, v8.d[0]
 	WORD $0x4fc91146 // fmla v6.2d, v10.2d, v9.d[0]
 	WORD $0x4fc81163 // fmla v3.2d, v11.2d, v8.d[0]
 	WORD $0x4fc91167 // fmla v7.2d, v11.2d, v9.d[0]
-	ADD R5, R4, R4
-	FLDPQ 0(R4), (F10, F11)
+	ADD R5, R3, R3
+	FLDPQ 0(R3), (F10, F11)
 	WORD $0x4fc81940 // fmla v0.2d, v10.2d, v8.d[1]
 	WORD $0x4fc91944 // fmla v4.2d, v10.2d, v9.d[1]
 	WORD $0x4fc81961 // fmla v1.2d, v11.2d, v8.d[1]
 	WORD $0x4fc91965 // fmla v5.2d, v11.2d, v9.d[1]
-	FLDPQ 32(R4), (F10, F11)
+	FLDPQ 32(R3), (F10, F11)
 	WORD $0x4fc81942 // fmla v2.2d, v10.2d, v8.d[1]
 	WORD $0x4fc91946 // fmla v6.2d, v10.2d, v9.d[1]
 	WORD $0x4fc81963 // fmla v3.2d, v11.2d, v8.d[1]
 	WORD $0x4fc91967 // fmla v7.2d, v11.2d, v9.d[1]
-	ADD R5, R4, R4
+	ADD R5, R3, R3
 	SUB $4, R6, R6
 	CMP $4, R6
 	BGE steps_7
@@ -16897,21 +16609,21 @@ after_steps_7:
 	BEQ after_step_7
 
 step_7:
-	FMOVD 0(R2), F8
-	FMOVD 0(R3), F9
-	FLDPQ 0(R4), (F10, F11)
+	FMOVD 0(R4), F8
+	FMOVD 0(R2), F9
+	FLDPQ 0(R3), (F10, F11)
 	WORD $0x4fc81140 // fmla v0.2d, v10.2d, v8.d[0]
 	WORD $0x4fc91144 // fmla v4.2d, v10.2d, v9.d[0]
 	WORD $0x4fc81161 // fmla v1.2d, v11.2d, v8.d[0]
 	WORD $0x4fc91165 // fmla v5.2d, v11.2d, v9.d[0]
-	FLDPQ 32(R4), (F10, F11)
+	FLDPQ 32(R3), (F10, F11)
 	WORD $0x4fc81142 // fmla v2.2d, v10.2d, v8.d[0]
 	WORD $0x4fc91146 // fmla v6.2d, v10.2d, v9.d[0]
 	WORD $0x4fc81163 // fmla v3.2d, v11.2d, v8.d[0]
 	WORD $0x4fc91167 // fmla v7.2d, v11.2d, v9.d[0]
-	ADD R5, R4, R4
+	ADD R5, R3, R3
+	ADD $8, R4, R4
 	ADD $8, R2, R2
-	ADD $8, R3, R3
 	SUB $1, R6, R6
 	CMP $0, R6
 	BNE step_7

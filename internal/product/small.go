@@ -1,6 +1,7 @@
 package product
 
 import (
+	"github.com/hilo/hilo/internal/activation"
 	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
@@ -25,7 +26,7 @@ func computeSmall[T format.Real, W format.Float](p *Product[T], right *Right[W])
 	rows, cols, depth := p.Dst.Rows, p.Dst.Cols, p.depth()
 	switch {
 	case rows == 0 || cols == 0:
-	case right.Layout == ByRows && p.Picks == nil && p.fusible() && IsSmall[T](rows, cols, depth):
+	case right.Layout == ByRows && p.Picks == nil && p.Activation == activation.None && IsSmall[T](rows, cols, depth):
 		computeDirectly(p, right)
 	case max(cols, depth) <= scalar.PanelOf[T]() && rows <= mostRowsOnTheStack && !p.TransposedA:
 		computeOnTheStack(p, right)

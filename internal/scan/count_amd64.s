@@ -3673,6 +3673,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -3694,11 +3698,16 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Y1, Y3
 	VMOVAPS    Y1, Y4
 	VMOVAPS    Y1, Y5
 	VMOVAPS    Y1, Y6
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -4019,6 +4028,343 @@ after_registers:
 	VPADDD     Y7, Y6, Y6
 
 after_short:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+32, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	VMOVAPS    Y1, Y7
+	ADDQ       R9, R8
+	TESTQ      $+1, R9
+	JEQ        after_load1_6
+	ADDQ       $-1, R8
+	MOVBQZX    (R8), R10
+	VMOVQ      R10, X8
+	VPUNPCKLBW X7, X8, X7
+
+after_load1_6:
+	TESTQ      $+2, R9
+	JEQ        after_load2_6
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), R10
+	VMOVQ      R10, X8
+	VPUNPCKLWD X7, X8, X7
+
+after_load2_6:
+	TESTQ      $+4, R9
+	JEQ        after_load4_6
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load4_6:
+	TESTQ       $+8, R9
+	JEQ         after_load8_6
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load8_6:
+	TESTQ       $+16, R9
+	JEQ         after_load16_6
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load16_6:
+	VPSRAW     $0x08, Y7, Y8
+	VPMADDUBSW Y7, Y0, Y7
+	VMOVAPS    Y1, Y9
+	ADDQ       R9, BX
+	TESTQ      $+1, R9
+	JEQ        after_load1_7
+	ADDQ       $-1, BX
+	MOVBQZX    (BX), R8
+	VMOVQ      R8, X10
+	VPUNPCKLBW X9, X10, X9
+
+after_load1_7:
+	TESTQ      $+2, R9
+	JEQ        after_load2_7
+	ADDQ       $-2, BX
+	MOVWQZX    (BX), R8
+	VMOVQ      R8, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load2_7:
+	TESTQ      $+4, R9
+	JEQ        after_load4_7
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load4_7:
+	TESTQ       $+8, R9
+	JEQ         after_load8_7
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load8_7:
+	TESTQ       $+16, R9
+	JEQ         after_load16_7
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load16_7:
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y3, Y3
+	VMOVAPS    Y1, Y9
+	ADDQ       R9, SI
+	TESTQ      $+1, R9
+	JEQ        after_load1_8
+	ADDQ       $-1, SI
+	MOVBQZX    (SI), BX
+	VMOVQ      BX, X10
+	VPUNPCKLBW X9, X10, X9
+
+after_load1_8:
+	TESTQ      $+2, R9
+	JEQ        after_load2_8
+	ADDQ       $-2, SI
+	MOVWQZX    (SI), BX
+	VMOVQ      BX, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load2_8:
+	TESTQ      $+4, R9
+	JEQ        after_load4_8
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load4_8:
+	TESTQ       $+8, R9
+	JEQ         after_load8_8
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load8_8:
+	TESTQ       $+16, R9
+	JEQ         after_load16_8
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load16_8:
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y4, Y4
+	VMOVAPS    Y1, Y9
+	ADDQ       R9, DI
+	TESTQ      $+1, R9
+	JEQ        after_load1_9
+	ADDQ       $-1, DI
+	MOVBQZX    (DI), BX
+	VMOVQ      BX, X10
+	VPUNPCKLBW X9, X10, X9
+
+after_load1_9:
+	TESTQ      $+2, R9
+	JEQ        after_load2_9
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), BX
+	VMOVQ      BX, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load2_9:
+	TESTQ      $+4, R9
+	JEQ        after_load4_9
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load4_9:
+	TESTQ       $+8, R9
+	JEQ         after_load8_9
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load8_9:
+	TESTQ       $+16, R9
+	JEQ         after_load16_9
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load16_9:
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y5, Y5
+	VMOVAPS    Y1, Y9
+	ADDQ       R9, DX
+	TESTQ      $+1, R9
+	JEQ        after_load1_10
+	ADDQ       $-1, DX
+	MOVBQZX    (DX), BX
+	VMOVQ      BX, X10
+	VPUNPCKLBW X9, X10, X9
+
+after_load1_10:
+	TESTQ      $+2, R9
+	JEQ        after_load2_10
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), BX
+	VMOVQ      BX, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load2_10:
+	TESTQ      $+4, R9
+	JEQ        after_load4_10
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load4_10:
+	TESTQ       $+8, R9
+	JEQ         after_load8_10
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load8_10:
+	TESTQ       $+16, R9
+	JEQ         after_load16_10
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load16_10:
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y7
+	VPMADDWD   Y8, Y10, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y7, Y6, Y6
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R9, R11
+	JGE  after_registers_2
+
+registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y7
+	VPSRAW     $0x08, Y7, Y8
+	VPMADDUBSW Y7, Y0, Y7
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y9
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y3, Y3
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y9
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y4, Y4
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y9
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y5, Y5
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y9
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y7
+	VPMADDWD   Y8, Y10, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y7, Y6, Y6
+	ADDQ       $+32, R9
+	CMPQ       R9, R11
+	JLT        registers_2
+
+after_registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	ADDQ       R11, R8
+	VPANDN     (R8), Y2, Y7
+	VPSRAW     $0x08, Y7, Y8
+	VPMADDUBSW Y7, Y0, Y7
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Y9
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y3, Y3
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Y9
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y4, Y4
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Y9
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y5, Y5
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Y9
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y7
+	VPMADDWD   Y8, Y10, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y7, Y6, Y6
+
+after_short_2:
+after_apart:
 	VPSLLQ       $0x20, Y4, Y7
 	VPBLENDD     $0xaa, Y7, Y3, Y7
 	VPSRLQ       $0x20, Y3, Y3
@@ -4136,6 +4482,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -4157,11 +4507,16 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z1, Z6
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -4307,6 +4662,174 @@ after_registers:
 	VPADDD     Z7, Z6, Z6
 
 after_short:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z7
+	VPSRAW     $0x08, Z7, Z8
+	VPMADDUBSW Z7, Z0, Z7
+	MOVQ       $-1, R8
+	BZHIQ      R9, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z3, Z3
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z4, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z5, Z5
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z7
+	VPMADDWD   Z8, Z10, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R9, R11
+	JGE  after_registers_2
+
+registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z7
+	VPSRAW     $0x08, Z7, Z8
+	VPMADDUBSW Z7, Z0, Z7
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z3, Z3
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z4, Z4
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z5, Z5
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z7
+	VPMADDWD   Z8, Z10, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+	ADDQ       $+64, R9
+	CMPQ       R9, R11
+	JLT        registers_2
+
+after_registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	ADDQ       R11, R8
+	VPANDND    (R8), Z2, Z7
+	VPSRAW     $0x08, Z7, Z8
+	VPMADDUBSW Z7, Z0, Z7
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z3, Z3
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z4, Z4
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z5, Z5
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z7
+	VPMADDWD   Z8, Z10, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+
+after_short_2:
+after_apart:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z7
 	VPERMI2PS     Z4, Z3, Z7
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z8
@@ -4464,6 +4987,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -4485,11 +5012,16 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Z2, Z3
 	VMOVAPS    Z2, Z4
 	VMOVAPS    Z2, Z5
 	VMOVAPS    Z2, Z6
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -4573,6 +5105,112 @@ after_registers_2:
 	VPDPBUSD Z7, Z8, Z6
 
 after_short_2:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_3
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z7
+	MOVQ       $-1, R8
+	BZHIQ      R9, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z8
+	VPXORD     Z0, Z8, Z8
+	VPDPBUSD   Z7, Z8, Z3
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z8
+	VPXORD     Z0, Z8, Z8
+	VPDPBUSD   Z7, Z8, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z8
+	VPXORD     Z0, Z8, Z8
+	VPDPBUSD   Z7, Z8, Z5
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z8
+	VPXORD     Z0, Z8, Z8
+	VPDPBUSD   Z7, Z8, Z6
+	JMP        after_short_3
+
+not_short_3:
+	CMPQ R9, R11
+	JGE  after_registers_3
+
+registers_3:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z7
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VPXORD     (R12), Z0, Z8
+	VPDPBUSD   Z7, Z8, Z3
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VPXORD     (R12), Z0, Z8
+	VPDPBUSD   Z7, Z8, Z4
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VPXORD     (R12), Z0, Z8
+	VPDPBUSD   Z7, Z8, Z5
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VPXORD     (R12), Z0, Z8
+	VPDPBUSD   Z7, Z8, Z6
+	ADDQ       $+64, R9
+	CMPQ       R9, R11
+	JLT        registers_3
+
+after_registers_3:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	ADDQ       R11, R8
+	VPANDND    (R8), Z1, Z7
+	ADDQ       R11, BX
+	VPXORD     (BX), Z0, Z8
+	VPDPBUSD   Z7, Z8, Z3
+	ADDQ       R11, SI
+	VPXORD     (SI), Z0, Z8
+	VPDPBUSD   Z7, Z8, Z4
+	ADDQ       R11, DI
+	VPXORD     (DI), Z0, Z8
+	VPDPBUSD   Z7, Z8, Z5
+	ADDQ       R11, DX
+	VPXORD     (DX), Z0, Z8
+	VPDPBUSD   Z7, Z8, Z6
+
+after_short_3:
+after_apart:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z7
 	VPERMI2PS     Z4, Z3, Z7
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z8
@@ -4706,6 +5344,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -4727,11 +5369,16 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Y1, Y4
 	VMOVAPS    Y1, Y5
 	VMOVAPS    Y1, Y6
 	VMOVAPS    Y1, Y7
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -5052,6 +5699,343 @@ after_registers:
 	VPADDD     Y8, Y7, Y7
 
 after_short:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+32, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, R8
+	TESTQ      $+1, R9
+	JEQ        after_load1_6
+	ADDQ       $-1, R8
+	MOVBQZX    (R8), R10
+	VMOVQ      R10, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_6:
+	TESTQ      $+2, R9
+	JEQ        after_load2_6
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), R10
+	VMOVQ      R10, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_6:
+	TESTQ      $+4, R9
+	JEQ        after_load4_6
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_6:
+	TESTQ       $+8, R9
+	JEQ         after_load8_6
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_6:
+	TESTQ       $+16, R9
+	JEQ         after_load16_6
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_6:
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y2, Y8, Y8
+	VMOVAPS    Y1, Y10
+	ADDQ       R9, BX
+	TESTQ      $+1, R9
+	JEQ        after_load1_7
+	ADDQ       $-1, BX
+	MOVBQZX    (BX), R8
+	VMOVQ      R8, X11
+	VPUNPCKLBW X10, X11, X10
+
+after_load1_7:
+	TESTQ      $+2, R9
+	JEQ        after_load2_7
+	ADDQ       $-2, BX
+	MOVWQZX    (BX), R8
+	VMOVQ      R8, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load2_7:
+	TESTQ      $+4, R9
+	JEQ        after_load4_7
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load4_7:
+	TESTQ       $+8, R9
+	JEQ         after_load8_7
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load8_7:
+	TESTQ       $+16, R9
+	JEQ         after_load16_7
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load16_7:
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y4, Y4
+	VMOVAPS    Y1, Y10
+	ADDQ       R9, SI
+	TESTQ      $+1, R9
+	JEQ        after_load1_8
+	ADDQ       $-1, SI
+	MOVBQZX    (SI), BX
+	VMOVQ      BX, X11
+	VPUNPCKLBW X10, X11, X10
+
+after_load1_8:
+	TESTQ      $+2, R9
+	JEQ        after_load2_8
+	ADDQ       $-2, SI
+	MOVWQZX    (SI), BX
+	VMOVQ      BX, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load2_8:
+	TESTQ      $+4, R9
+	JEQ        after_load4_8
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load4_8:
+	TESTQ       $+8, R9
+	JEQ         after_load8_8
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load8_8:
+	TESTQ       $+16, R9
+	JEQ         after_load16_8
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load16_8:
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y5, Y5
+	VMOVAPS    Y1, Y10
+	ADDQ       R9, DI
+	TESTQ      $+1, R9
+	JEQ        after_load1_9
+	ADDQ       $-1, DI
+	MOVBQZX    (DI), BX
+	VMOVQ      BX, X11
+	VPUNPCKLBW X10, X11, X10
+
+after_load1_9:
+	TESTQ      $+2, R9
+	JEQ        after_load2_9
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), BX
+	VMOVQ      BX, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load2_9:
+	TESTQ      $+4, R9
+	JEQ        after_load4_9
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load4_9:
+	TESTQ       $+8, R9
+	JEQ         after_load8_9
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load8_9:
+	TESTQ       $+16, R9
+	JEQ         after_load16_9
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load16_9:
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y6, Y6
+	VMOVAPS    Y1, Y10
+	ADDQ       R9, DX
+	TESTQ      $+1, R9
+	JEQ        after_load1_10
+	ADDQ       $-1, DX
+	MOVBQZX    (DX), BX
+	VMOVQ      BX, X11
+	VPUNPCKLBW X10, X11, X10
+
+after_load1_10:
+	TESTQ      $+2, R9
+	JEQ        after_load2_10
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), BX
+	VMOVQ      BX, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load2_10:
+	TESTQ      $+4, R9
+	JEQ        after_load4_10
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load4_10:
+	TESTQ       $+8, R9
+	JEQ         after_load8_10
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load8_10:
+	TESTQ       $+16, R9
+	JEQ         after_load16_10
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load16_10:
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y8
+	VPMADDWD   Y9, Y11, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y7, Y7
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R9, R11
+	JGE  after_registers_2
+
+registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y2, Y8, Y8
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y10
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y4, Y4
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y10
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y5, Y5
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y10
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y6, Y6
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y10
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y8
+	VPMADDWD   Y9, Y11, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y7, Y7
+	ADDQ       $+32, R9
+	CMPQ       R9, R11
+	JLT        registers_2
+
+after_registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	ADDQ       R11, R8
+	VPANDN     (R8), Y3, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y2, Y8, Y8
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Y10
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y4, Y4
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Y10
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y5, Y5
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Y10
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y6, Y6
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Y10
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y8
+	VPMADDWD   Y9, Y11, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y7, Y7
+
+after_short_2:
+after_apart:
 	VPSLLQ       $0x20, Y5, Y8
 	VPBLENDD     $0xaa, Y8, Y4, Y8
 	VPSRLQ       $0x20, Y4, Y4
@@ -5170,6 +6154,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -5191,11 +6179,16 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Z2, Z4
 	VMOVAPS    Z2, Z5
 	VMOVAPS    Z2, Z6
 	VMOVAPS    Z2, Z7
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -5341,6 +6334,174 @@ after_registers:
 	VPADDD     Z8, Z7, Z7
 
 after_short:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z1, Z8, Z8
+	MOVQ       $-1, R8
+	BZHIQ      R9, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z4, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z5, Z5
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z6, Z6
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z8
+	VPMADDWD   Z9, Z11, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R9, R11
+	JGE  after_registers_2
+
+registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z1, Z8, Z8
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z4, Z4
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z5, Z5
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z6, Z6
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z8
+	VPMADDWD   Z9, Z11, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	ADDQ       $+64, R9
+	CMPQ       R9, R11
+	JLT        registers_2
+
+after_registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	ADDQ       R11, R8
+	VPANDND    (R8), Z3, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z1, Z8, Z8
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z4, Z4
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z5, Z5
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z6, Z6
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z8
+	VPMADDWD   Z9, Z11, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+
+after_short_2:
+after_apart:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z8
 	VPERMI2PS     Z5, Z4, Z8
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z9
@@ -5459,6 +6620,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -5480,11 +6645,16 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Z0, Z2
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z0, Z4
 	VMOVAPS    Z0, Z5
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -5564,6 +6734,108 @@ after_registers:
 	VPDPBUSD Z7, Z6, Z5
 
 after_short:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z6
+	MOVQ       $-1, R8
+	BZHIQ      R9, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z7
+	VPDPBUSD   Z7, Z6, Z2
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z7
+	VPDPBUSD   Z7, Z6, Z3
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z7
+	VPDPBUSD   Z7, Z6, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z7
+	VPDPBUSD   Z7, Z6, Z5
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R9, R11
+	JGE  after_registers_2
+
+registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z6
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z7
+	VPDPBUSD   Z7, Z6, Z2
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z7
+	VPDPBUSD   Z7, Z6, Z3
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z7
+	VPDPBUSD   Z7, Z6, Z4
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z7
+	VPDPBUSD   Z7, Z6, Z5
+	ADDQ       $+64, R9
+	CMPQ       R9, R11
+	JLT        registers_2
+
+after_registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	ADDQ       R11, R8
+	VPANDND    (R8), Z1, Z6
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Z7
+	VPDPBUSD   Z7, Z6, Z2
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Z7
+	VPDPBUSD   Z7, Z6, Z3
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Z7
+	VPDPBUSD   Z7, Z6, Z4
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Z7
+	VPDPBUSD   Z7, Z6, Z5
+
+after_short_2:
+after_apart:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z6
 	VPERMI2PS     Z3, Z2, Z6
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z7
@@ -5697,6 +6969,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -5718,11 +6994,16 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Y1, Y4
 	VMOVAPS    Y1, Y5
 	VMOVAPS    Y1, Y6
 	VMOVAPS    Y1, Y7
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -6043,6 +7324,343 @@ after_registers:
 	VPADDD     Y8, Y7, Y7
 
 after_short:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+32, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, R8
+	TESTQ      $+1, R9
+	JEQ        after_load1_6
+	ADDQ       $-1, R8
+	MOVBQZX    (R8), R10
+	VMOVQ      R10, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_6:
+	TESTQ      $+2, R9
+	JEQ        after_load2_6
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), R10
+	VMOVQ      R10, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_6:
+	TESTQ      $+4, R9
+	JEQ        after_load4_6
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_6:
+	TESTQ       $+8, R9
+	JEQ         after_load8_6
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_6:
+	TESTQ       $+16, R9
+	JEQ         after_load16_6
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_6:
+	VPSRAW     $0x08, Y8, Y9
+	VPMADDUBSW Y8, Y2, Y8
+	VMOVAPS    Y1, Y10
+	ADDQ       R9, BX
+	TESTQ      $+1, R9
+	JEQ        after_load1_7
+	ADDQ       $-1, BX
+	MOVBQZX    (BX), R8
+	VMOVQ      R8, X11
+	VPUNPCKLBW X10, X11, X10
+
+after_load1_7:
+	TESTQ      $+2, R9
+	JEQ        after_load2_7
+	ADDQ       $-2, BX
+	MOVWQZX    (BX), R8
+	VMOVQ      R8, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load2_7:
+	TESTQ      $+4, R9
+	JEQ        after_load4_7
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load4_7:
+	TESTQ       $+8, R9
+	JEQ         after_load8_7
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load8_7:
+	TESTQ       $+16, R9
+	JEQ         after_load16_7
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load16_7:
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y4, Y4
+	VMOVAPS    Y1, Y10
+	ADDQ       R9, SI
+	TESTQ      $+1, R9
+	JEQ        after_load1_8
+	ADDQ       $-1, SI
+	MOVBQZX    (SI), BX
+	VMOVQ      BX, X11
+	VPUNPCKLBW X10, X11, X10
+
+after_load1_8:
+	TESTQ      $+2, R9
+	JEQ        after_load2_8
+	ADDQ       $-2, SI
+	MOVWQZX    (SI), BX
+	VMOVQ      BX, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load2_8:
+	TESTQ      $+4, R9
+	JEQ        after_load4_8
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load4_8:
+	TESTQ       $+8, R9
+	JEQ         after_load8_8
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load8_8:
+	TESTQ       $+16, R9
+	JEQ         after_load16_8
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load16_8:
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y5, Y5
+	VMOVAPS    Y1, Y10
+	ADDQ       R9, DI
+	TESTQ      $+1, R9
+	JEQ        after_load1_9
+	ADDQ       $-1, DI
+	MOVBQZX    (DI), BX
+	VMOVQ      BX, X11
+	VPUNPCKLBW X10, X11, X10
+
+after_load1_9:
+	TESTQ      $+2, R9
+	JEQ        after_load2_9
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), BX
+	VMOVQ      BX, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load2_9:
+	TESTQ      $+4, R9
+	JEQ        after_load4_9
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load4_9:
+	TESTQ       $+8, R9
+	JEQ         after_load8_9
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load8_9:
+	TESTQ       $+16, R9
+	JEQ         after_load16_9
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load16_9:
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y6, Y6
+	VMOVAPS    Y1, Y10
+	ADDQ       R9, DX
+	TESTQ      $+1, R9
+	JEQ        after_load1_10
+	ADDQ       $-1, DX
+	MOVBQZX    (DX), BX
+	VMOVQ      BX, X11
+	VPUNPCKLBW X10, X11, X10
+
+after_load1_10:
+	TESTQ      $+2, R9
+	JEQ        after_load2_10
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), BX
+	VMOVQ      BX, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load2_10:
+	TESTQ      $+4, R9
+	JEQ        after_load4_10
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load4_10:
+	TESTQ       $+8, R9
+	JEQ         after_load8_10
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load8_10:
+	TESTQ       $+16, R9
+	JEQ         after_load16_10
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load16_10:
+	VPSRLW   $0x08, Y10, Y11
+	VPAND    Y0, Y10, Y10
+	VPMADDWD Y8, Y10, Y8
+	VPMADDWD Y9, Y11, Y9
+	VPADDD   Y9, Y8, Y8
+	VPADDD   Y8, Y7, Y7
+	JMP      after_short_2
+
+not_short_2:
+	CMPQ R9, R11
+	JGE  after_registers_2
+
+registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y8
+	VPSRAW     $0x08, Y8, Y9
+	VPMADDUBSW Y8, Y2, Y8
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y10
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y4, Y4
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y10
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y5, Y5
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y10
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y6, Y6
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y10
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y8
+	VPMADDWD   Y9, Y11, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y7, Y7
+	ADDQ       $+32, R9
+	CMPQ       R9, R11
+	JLT        registers_2
+
+after_registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	ADDQ       R11, R8
+	VPANDN     (R8), Y3, Y8
+	VPSRAW     $0x08, Y8, Y9
+	VPMADDUBSW Y8, Y2, Y8
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Y10
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y4, Y4
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Y10
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y5, Y5
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Y10
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y6, Y6
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Y10
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y8
+	VPMADDWD   Y9, Y11, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y7, Y7
+
+after_short_2:
+after_apart:
 	VPSLLQ       $0x20, Y5, Y8
 	VPBLENDD     $0xaa, Y8, Y4, Y8
 	VPSRLQ       $0x20, Y4, Y4
@@ -6161,6 +7779,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -6182,11 +7804,16 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Z2, Z4
 	VMOVAPS    Z2, Z5
 	VMOVAPS    Z2, Z6
 	VMOVAPS    Z2, Z7
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -6332,6 +7959,174 @@ after_registers:
 	VPADDD     Z8, Z7, Z7
 
 after_short:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z8
+	VPSRAW     $0x08, Z8, Z9
+	VPMADDUBSW Z8, Z1, Z8
+	MOVQ       $-1, R8
+	BZHIQ      R9, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z4, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z5, Z5
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z6, Z6
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z8
+	VPMADDWD   Z9, Z11, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R9, R11
+	JGE  after_registers_2
+
+registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z8
+	VPSRAW     $0x08, Z8, Z9
+	VPMADDUBSW Z8, Z1, Z8
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z4, Z4
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z5, Z5
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z6, Z6
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z8
+	VPMADDWD   Z9, Z11, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	ADDQ       $+64, R9
+	CMPQ       R9, R11
+	JLT        registers_2
+
+after_registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	ADDQ       R11, R8
+	VPANDND    (R8), Z3, Z8
+	VPSRAW     $0x08, Z8, Z9
+	VPMADDUBSW Z8, Z1, Z8
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z4, Z4
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z5, Z5
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z6, Z6
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z8
+	VPMADDWD   Z9, Z11, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+
+after_short_2:
+after_apart:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z8
 	VPERMI2PS     Z5, Z4, Z8
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z9
@@ -6450,6 +8245,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -6471,11 +8270,16 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Z0, Z2
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z0, Z4
 	VMOVAPS    Z0, Z5
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -6555,6 +8359,108 @@ after_registers:
 	VPDPBUSD Z6, Z7, Z5
 
 after_short:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z6
+	MOVQ       $-1, R8
+	BZHIQ      R9, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z7
+	VPDPBUSD   Z6, Z7, Z2
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z7
+	VPDPBUSD   Z6, Z7, Z3
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z7
+	VPDPBUSD   Z6, Z7, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z7
+	VPDPBUSD   Z6, Z7, Z5
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R9, R11
+	JGE  after_registers_2
+
+registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z6
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z7
+	VPDPBUSD   Z6, Z7, Z2
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z7
+	VPDPBUSD   Z6, Z7, Z3
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z7
+	VPDPBUSD   Z6, Z7, Z4
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z7
+	VPDPBUSD   Z6, Z7, Z5
+	ADDQ       $+64, R9
+	CMPQ       R9, R11
+	JLT        registers_2
+
+after_registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	ADDQ       R11, R8
+	VPANDND    (R8), Z1, Z6
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Z7
+	VPDPBUSD   Z6, Z7, Z2
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Z7
+	VPDPBUSD   Z6, Z7, Z3
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Z7
+	VPDPBUSD   Z6, Z7, Z4
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Z7
+	VPDPBUSD   Z6, Z7, Z5
+
+after_short_2:
+after_apart:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z6
 	VPERMI2PS     Z3, Z2, Z6
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z7
@@ -6687,6 +8593,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -6708,11 +8618,16 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Y1, Y3
 	VMOVAPS    Y1, Y4
 	VMOVAPS    Y1, Y5
 	VMOVAPS    Y1, Y6
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -7033,6 +8948,343 @@ after_registers:
 	VPADDD   Y7, Y6, Y6
 
 after_short:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+32, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	VMOVAPS    Y1, Y7
+	ADDQ       R9, R8
+	TESTQ      $+1, R9
+	JEQ        after_load1_6
+	ADDQ       $-1, R8
+	MOVBQZX    (R8), R10
+	VMOVQ      R10, X8
+	VPUNPCKLBW X7, X8, X7
+
+after_load1_6:
+	TESTQ      $+2, R9
+	JEQ        after_load2_6
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), R10
+	VMOVQ      R10, X8
+	VPUNPCKLWD X7, X8, X7
+
+after_load2_6:
+	TESTQ      $+4, R9
+	JEQ        after_load4_6
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load4_6:
+	TESTQ       $+8, R9
+	JEQ         after_load8_6
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load8_6:
+	TESTQ       $+16, R9
+	JEQ         after_load16_6
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load16_6:
+	VPSRLW     $0x08, Y7, Y8
+	VPAND      Y0, Y7, Y7
+	VMOVAPS    Y1, Y9
+	ADDQ       R9, BX
+	TESTQ      $+1, R9
+	JEQ        after_load1_7
+	ADDQ       $-1, BX
+	MOVBQZX    (BX), R8
+	VMOVQ      R8, X10
+	VPUNPCKLBW X9, X10, X9
+
+after_load1_7:
+	TESTQ      $+2, R9
+	JEQ        after_load2_7
+	ADDQ       $-2, BX
+	MOVWQZX    (BX), R8
+	VMOVQ      R8, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load2_7:
+	TESTQ      $+4, R9
+	JEQ        after_load4_7
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load4_7:
+	TESTQ       $+8, R9
+	JEQ         after_load8_7
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load8_7:
+	TESTQ       $+16, R9
+	JEQ         after_load16_7
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load16_7:
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y3, Y3
+	VMOVAPS    Y1, Y9
+	ADDQ       R9, SI
+	TESTQ      $+1, R9
+	JEQ        after_load1_8
+	ADDQ       $-1, SI
+	MOVBQZX    (SI), BX
+	VMOVQ      BX, X10
+	VPUNPCKLBW X9, X10, X9
+
+after_load1_8:
+	TESTQ      $+2, R9
+	JEQ        after_load2_8
+	ADDQ       $-2, SI
+	MOVWQZX    (SI), BX
+	VMOVQ      BX, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load2_8:
+	TESTQ      $+4, R9
+	JEQ        after_load4_8
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load4_8:
+	TESTQ       $+8, R9
+	JEQ         after_load8_8
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load8_8:
+	TESTQ       $+16, R9
+	JEQ         after_load16_8
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load16_8:
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y4, Y4
+	VMOVAPS    Y1, Y9
+	ADDQ       R9, DI
+	TESTQ      $+1, R9
+	JEQ        after_load1_9
+	ADDQ       $-1, DI
+	MOVBQZX    (DI), BX
+	VMOVQ      BX, X10
+	VPUNPCKLBW X9, X10, X9
+
+after_load1_9:
+	TESTQ      $+2, R9
+	JEQ        after_load2_9
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), BX
+	VMOVQ      BX, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load2_9:
+	TESTQ      $+4, R9
+	JEQ        after_load4_9
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load4_9:
+	TESTQ       $+8, R9
+	JEQ         after_load8_9
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load8_9:
+	TESTQ       $+16, R9
+	JEQ         after_load16_9
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load16_9:
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y5, Y5
+	VMOVAPS    Y1, Y9
+	ADDQ       R9, DX
+	TESTQ      $+1, R9
+	JEQ        after_load1_10
+	ADDQ       $-1, DX
+	MOVBQZX    (DX), BX
+	VMOVQ      BX, X10
+	VPUNPCKLBW X9, X10, X9
+
+after_load1_10:
+	TESTQ      $+2, R9
+	JEQ        after_load2_10
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), BX
+	VMOVQ      BX, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load2_10:
+	TESTQ      $+4, R9
+	JEQ        after_load4_10
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load4_10:
+	TESTQ       $+8, R9
+	JEQ         after_load8_10
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load8_10:
+	TESTQ       $+16, R9
+	JEQ         after_load16_10
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load16_10:
+	VPSRLW   $0x08, Y9, Y10
+	VPAND    Y0, Y9, Y9
+	VPMADDWD Y7, Y9, Y7
+	VPMADDWD Y8, Y10, Y8
+	VPADDD   Y8, Y7, Y7
+	VPADDD   Y7, Y6, Y6
+	JMP      after_short_2
+
+not_short_2:
+	CMPQ R9, R11
+	JGE  after_registers_2
+
+registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y7
+	VPSRLW     $0x08, Y7, Y8
+	VPAND      Y0, Y7, Y7
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y9
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y3, Y3
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y9
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y4, Y4
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y9
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y5, Y5
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y9
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y7
+	VPMADDWD   Y8, Y10, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y7, Y6, Y6
+	ADDQ       $+32, R9
+	CMPQ       R9, R11
+	JLT        registers_2
+
+after_registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	ADDQ       R11, R8
+	VPANDN     (R8), Y2, Y7
+	VPSRLW     $0x08, Y7, Y8
+	VPAND      Y0, Y7, Y7
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Y9
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y3, Y3
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Y9
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y4, Y4
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Y9
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y5, Y5
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Y9
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y7
+	VPMADDWD   Y8, Y10, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y7, Y6, Y6
+
+after_short_2:
+after_apart:
 	VPSLLQ       $0x20, Y4, Y7
 	VPBLENDD     $0xaa, Y7, Y3, Y7
 	VPSRLQ       $0x20, Y3, Y3
@@ -7150,6 +9402,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -7171,11 +9427,16 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z1, Z6
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -7321,6 +9582,174 @@ after_registers:
 	VPADDD   Z7, Z6, Z6
 
 after_short:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z7
+	VPSRLW     $0x08, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	MOVQ       $-1, R8
+	BZHIQ      R9, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z3, Z3
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z4, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z5, Z5
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z7
+	VPMADDWD   Z8, Z10, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R9, R11
+	JGE  after_registers_2
+
+registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z7
+	VPSRLW     $0x08, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z3, Z3
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z4, Z4
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z5, Z5
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z7
+	VPMADDWD   Z8, Z10, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+	ADDQ       $+64, R9
+	CMPQ       R9, R11
+	JLT        registers_2
+
+after_registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	ADDQ       R11, R8
+	VPANDND    (R8), Z2, Z7
+	VPSRLW     $0x08, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z3, Z3
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z4, Z4
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z5, Z5
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z7
+	VPMADDWD   Z8, Z10, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+
+after_short_2:
+after_apart:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z7
 	VPERMI2PS     Z4, Z3, Z7
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z8
@@ -7478,6 +9907,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -7499,11 +9932,16 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Z2, Z3
 	VMOVAPS    Z2, Z4
 	VMOVAPS    Z2, Z5
 	VMOVAPS    Z2, Z6
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -7587,6 +10025,112 @@ after_registers_2:
 	VPDPBUSD Z8, Z7, Z6
 
 after_short_2:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_3
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z7
+	MOVQ       $-1, R8
+	BZHIQ      R9, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z8
+	VPXORD     Z0, Z8, Z8
+	VPDPBUSD   Z8, Z7, Z3
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z8
+	VPXORD     Z0, Z8, Z8
+	VPDPBUSD   Z8, Z7, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z8
+	VPXORD     Z0, Z8, Z8
+	VPDPBUSD   Z8, Z7, Z5
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z8
+	VPXORD     Z0, Z8, Z8
+	VPDPBUSD   Z8, Z7, Z6
+	JMP        after_short_3
+
+not_short_3:
+	CMPQ R9, R11
+	JGE  after_registers_3
+
+registers_3:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z7
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VPXORD     (R12), Z0, Z8
+	VPDPBUSD   Z8, Z7, Z3
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VPXORD     (R12), Z0, Z8
+	VPDPBUSD   Z8, Z7, Z4
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VPXORD     (R12), Z0, Z8
+	VPDPBUSD   Z8, Z7, Z5
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VPXORD     (R12), Z0, Z8
+	VPDPBUSD   Z8, Z7, Z6
+	ADDQ       $+64, R9
+	CMPQ       R9, R11
+	JLT        registers_3
+
+after_registers_3:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	ADDQ       R11, R8
+	VPANDND    (R8), Z1, Z7
+	ADDQ       R11, BX
+	VPXORD     (BX), Z0, Z8
+	VPDPBUSD   Z8, Z7, Z3
+	ADDQ       R11, SI
+	VPXORD     (SI), Z0, Z8
+	VPDPBUSD   Z8, Z7, Z4
+	ADDQ       R11, DI
+	VPXORD     (DI), Z0, Z8
+	VPDPBUSD   Z8, Z7, Z5
+	ADDQ       R11, DX
+	VPXORD     (DX), Z0, Z8
+	VPDPBUSD   Z8, Z7, Z6
+
+after_short_3:
+after_apart:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z7
 	VPERMI2PS     Z4, Z3, Z7
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z8
@@ -7719,6 +10263,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -7740,11 +10288,16 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Y1, Y3
 	VMOVAPS    Y1, Y4
 	VMOVAPS    Y1, Y5
 	VMOVAPS    Y1, Y6
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -8095,6 +10648,373 @@ after_registers:
 	VPADDD   Y7, Y6, Y6
 
 after_short:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+32, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	VMOVAPS    Y1, Y7
+	ADDQ       R9, R8
+	TESTQ      $+1, R9
+	JEQ        after_load1_6
+	ADDQ       $-1, R8
+	MOVBQZX    (R8), R10
+	VMOVQ      R10, X8
+	VPUNPCKLBW X7, X8, X7
+
+after_load1_6:
+	TESTQ      $+2, R9
+	JEQ        after_load2_6
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), R10
+	VMOVQ      R10, X8
+	VPUNPCKLWD X7, X8, X7
+
+after_load2_6:
+	TESTQ      $+4, R9
+	JEQ        after_load4_6
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load4_6:
+	TESTQ       $+8, R9
+	JEQ         after_load8_6
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load8_6:
+	TESTQ       $+16, R9
+	JEQ         after_load16_6
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load16_6:
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, BX
+	TESTQ      $+1, R9
+	JEQ        after_load1_7
+	ADDQ       $-1, BX
+	MOVBQZX    (BX), R8
+	VMOVQ      R8, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_7:
+	TESTQ      $+2, R9
+	JEQ        after_load2_7
+	ADDQ       $-2, BX
+	MOVWQZX    (BX), R8
+	VMOVQ      R8, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_7:
+	TESTQ      $+4, R9
+	JEQ        after_load4_7
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_7:
+	TESTQ       $+8, R9
+	JEQ         after_load8_7
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_7:
+	TESTQ       $+16, R9
+	JEQ         after_load16_7
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_7:
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y3, Y3
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, SI
+	TESTQ      $+1, R9
+	JEQ        after_load1_8
+	ADDQ       $-1, SI
+	MOVBQZX    (SI), BX
+	VMOVQ      BX, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_8:
+	TESTQ      $+2, R9
+	JEQ        after_load2_8
+	ADDQ       $-2, SI
+	MOVWQZX    (SI), BX
+	VMOVQ      BX, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_8:
+	TESTQ      $+4, R9
+	JEQ        after_load4_8
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_8:
+	TESTQ       $+8, R9
+	JEQ         after_load8_8
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_8:
+	TESTQ       $+16, R9
+	JEQ         after_load16_8
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_8:
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y4, Y4
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, DI
+	TESTQ      $+1, R9
+	JEQ        after_load1_9
+	ADDQ       $-1, DI
+	MOVBQZX    (DI), BX
+	VMOVQ      BX, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_9:
+	TESTQ      $+2, R9
+	JEQ        after_load2_9
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), BX
+	VMOVQ      BX, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_9:
+	TESTQ      $+4, R9
+	JEQ        after_load4_9
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_9:
+	TESTQ       $+8, R9
+	JEQ         after_load8_9
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_9:
+	TESTQ       $+16, R9
+	JEQ         after_load16_9
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_9:
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y5, Y5
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, DX
+	TESTQ      $+1, R9
+	JEQ        after_load1_10
+	ADDQ       $-1, DX
+	MOVBQZX    (DX), BX
+	VMOVQ      BX, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_10:
+	TESTQ      $+2, R9
+	JEQ        after_load2_10
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), BX
+	VMOVQ      BX, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_10:
+	TESTQ      $+4, R9
+	JEQ        after_load4_10
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_10:
+	TESTQ       $+8, R9
+	JEQ         after_load8_10
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_10:
+	TESTQ       $+16, R9
+	JEQ         after_load16_10
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_10:
+	VPMAXSB  Y7, Y8, Y9
+	VPMINSB  Y7, Y8, Y7
+	VPSUBB   Y7, Y9, Y7
+	VPSRLW   $0x08, Y7, Y8
+	VPAND    Y0, Y7, Y7
+	VPMADDWD Y7, Y7, Y7
+	VPMADDWD Y8, Y8, Y8
+	VPADDD   Y8, Y7, Y7
+	VPADDD   Y7, Y6, Y6
+	JMP      after_short_2
+
+not_short_2:
+	CMPQ R9, R11
+	JGE  after_registers_2
+
+registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y7
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y8
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y3, Y3
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y8
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y4, Y4
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y8
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y5, Y5
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y8
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y7
+	VPSUBB     Y7, Y9, Y7
+	VPSRLW     $0x08, Y7, Y8
+	VPAND      Y0, Y7, Y7
+	VPMADDWD   Y7, Y7, Y7
+	VPMADDWD   Y8, Y8, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y7, Y6, Y6
+	ADDQ       $+32, R9
+	CMPQ       R9, R11
+	JLT        registers_2
+
+after_registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	ADDQ       R11, R8
+	VPANDN     (R8), Y2, Y7
+	ADDQ       R11, BX
+	VPANDN     (BX), Y2, Y8
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y3, Y3
+	ADDQ       R11, SI
+	VPANDN     (SI), Y2, Y8
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y4, Y4
+	ADDQ       R11, DI
+	VPANDN     (DI), Y2, Y8
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y5, Y5
+	ADDQ       R11, DX
+	VPANDN     (DX), Y2, Y8
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y7
+	VPSUBB     Y7, Y9, Y7
+	VPSRLW     $0x08, Y7, Y8
+	VPAND      Y0, Y7, Y7
+	VPMADDWD   Y7, Y7, Y7
+	VPMADDWD   Y8, Y8, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y7, Y6, Y6
+
+after_short_2:
+after_apart:
 	VPSLLQ       $0x20, Y4, Y7
 	VPBLENDD     $0xaa, Y7, Y3, Y7
 	VPSRLQ       $0x20, Y3, Y3
@@ -8212,6 +11132,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -8233,11 +11157,16 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z1, Z6
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -8413,6 +11342,204 @@ after_registers:
 	VPADDD   Z7, Z6, Z6
 
 after_short:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z7
+	MOVQ       $-1, R8
+	BZHIQ      R9, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z3, Z3
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z4, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z5, Z5
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z7
+	VPSUBB     Z7, Z9, Z7
+	VPSRLW     $0x08, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	VPMADDWD   Z7, Z7, Z7
+	VPMADDWD   Z8, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R9, R11
+	JGE  after_registers_2
+
+registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z7
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z3, Z3
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z4, Z4
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z5, Z5
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z7
+	VPSUBB     Z7, Z9, Z7
+	VPSRLW     $0x08, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	VPMADDWD   Z7, Z7, Z7
+	VPMADDWD   Z8, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+	ADDQ       $+64, R9
+	CMPQ       R9, R11
+	JLT        registers_2
+
+after_registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	ADDQ       R11, R8
+	VPANDND    (R8), Z2, Z7
+	ADDQ       R11, BX
+	VPANDND    (BX), Z2, Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z3, Z3
+	ADDQ       R11, SI
+	VPANDND    (SI), Z2, Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z4, Z4
+	ADDQ       R11, DI
+	VPANDND    (DI), Z2, Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z5, Z5
+	ADDQ       R11, DX
+	VPANDND    (DX), Z2, Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z7
+	VPSUBB     Z7, Z9, Z7
+	VPSRLW     $0x08, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	VPMADDWD   Z7, Z7, Z7
+	VPMADDWD   Z8, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+
+after_short_2:
+after_apart:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z7
 	VPERMI2PS     Z4, Z3, Z7
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z8
@@ -8532,6 +11659,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -8553,6 +11684,7 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z1, Z5
@@ -8562,6 +11694,10 @@ after_far:
 	VMOVAPS    Z1, Z9
 	VMOVAPS    Z1, Z10
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -8701,6 +11837,168 @@ after_registers:
 	VPDPBUSD Z0, Z11, Z10
 
 after_short:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z11
+	MOVQ       $-1, R8
+	BZHIQ      R9, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z3
+	VPDPBUSD   Z0, Z12, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z5
+	VPDPBUSD   Z0, Z12, Z6
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z7
+	VPDPBUSD   Z0, Z12, Z8
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z11
+	VPSUBB     Z11, Z13, Z11
+	VPXORD     Z0, Z11, Z12
+	VPDPBUSD   Z12, Z11, Z9
+	VPDPBUSD   Z0, Z11, Z10
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R9, R11
+	JGE  after_registers_2
+
+registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z11
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z3
+	VPDPBUSD   Z0, Z12, Z4
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z5
+	VPDPBUSD   Z0, Z12, Z6
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z7
+	VPDPBUSD   Z0, Z12, Z8
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z11
+	VPSUBB     Z11, Z13, Z11
+	VPXORD     Z0, Z11, Z12
+	VPDPBUSD   Z12, Z11, Z9
+	VPDPBUSD   Z0, Z11, Z10
+	ADDQ       $+64, R9
+	CMPQ       R9, R11
+	JLT        registers_2
+
+after_registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	ADDQ       R11, R8
+	VPANDND    (R8), Z2, Z11
+	ADDQ       R11, BX
+	VPANDND    (BX), Z2, Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z3
+	VPDPBUSD   Z0, Z12, Z4
+	ADDQ       R11, SI
+	VPANDND    (SI), Z2, Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z5
+	VPDPBUSD   Z0, Z12, Z6
+	ADDQ       R11, DI
+	VPANDND    (DI), Z2, Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z7
+	VPDPBUSD   Z0, Z12, Z8
+	ADDQ       R11, DX
+	VPANDND    (DX), Z2, Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z11
+	VPSUBB     Z11, Z13, Z11
+	VPXORD     Z0, Z11, Z12
+	VPDPBUSD   Z12, Z11, Z9
+	VPDPBUSD   Z0, Z11, Z10
+
+after_short_2:
+after_apart:
 	VPSUBD        Z4, Z3, Z3
 	VPSUBD        Z6, Z5, Z4
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z5
@@ -8837,6 +12135,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -8858,11 +12160,16 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Y1, Y3
 	VMOVAPS    Y1, Y4
 	VMOVAPS    Y1, Y5
 	VMOVAPS    Y1, Y6
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -9213,6 +12520,373 @@ after_registers:
 	VPADDD   Y7, Y6, Y6
 
 after_short:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+32, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	VMOVAPS    Y1, Y7
+	ADDQ       R9, R8
+	TESTQ      $+1, R9
+	JEQ        after_load1_6
+	ADDQ       $-1, R8
+	MOVBQZX    (R8), R10
+	VMOVQ      R10, X8
+	VPUNPCKLBW X7, X8, X7
+
+after_load1_6:
+	TESTQ      $+2, R9
+	JEQ        after_load2_6
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), R10
+	VMOVQ      R10, X8
+	VPUNPCKLWD X7, X8, X7
+
+after_load2_6:
+	TESTQ      $+4, R9
+	JEQ        after_load4_6
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load4_6:
+	TESTQ       $+8, R9
+	JEQ         after_load8_6
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load8_6:
+	TESTQ       $+16, R9
+	JEQ         after_load16_6
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load16_6:
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, BX
+	TESTQ      $+1, R9
+	JEQ        after_load1_7
+	ADDQ       $-1, BX
+	MOVBQZX    (BX), R8
+	VMOVQ      R8, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_7:
+	TESTQ      $+2, R9
+	JEQ        after_load2_7
+	ADDQ       $-2, BX
+	MOVWQZX    (BX), R8
+	VMOVQ      R8, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_7:
+	TESTQ      $+4, R9
+	JEQ        after_load4_7
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_7:
+	TESTQ       $+8, R9
+	JEQ         after_load8_7
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_7:
+	TESTQ       $+16, R9
+	JEQ         after_load16_7
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_7:
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y3, Y3
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, SI
+	TESTQ      $+1, R9
+	JEQ        after_load1_8
+	ADDQ       $-1, SI
+	MOVBQZX    (SI), BX
+	VMOVQ      BX, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_8:
+	TESTQ      $+2, R9
+	JEQ        after_load2_8
+	ADDQ       $-2, SI
+	MOVWQZX    (SI), BX
+	VMOVQ      BX, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_8:
+	TESTQ      $+4, R9
+	JEQ        after_load4_8
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_8:
+	TESTQ       $+8, R9
+	JEQ         after_load8_8
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_8:
+	TESTQ       $+16, R9
+	JEQ         after_load16_8
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_8:
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y4, Y4
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, DI
+	TESTQ      $+1, R9
+	JEQ        after_load1_9
+	ADDQ       $-1, DI
+	MOVBQZX    (DI), BX
+	VMOVQ      BX, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_9:
+	TESTQ      $+2, R9
+	JEQ        after_load2_9
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), BX
+	VMOVQ      BX, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_9:
+	TESTQ      $+4, R9
+	JEQ        after_load4_9
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_9:
+	TESTQ       $+8, R9
+	JEQ         after_load8_9
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_9:
+	TESTQ       $+16, R9
+	JEQ         after_load16_9
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_9:
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y5, Y5
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, DX
+	TESTQ      $+1, R9
+	JEQ        after_load1_10
+	ADDQ       $-1, DX
+	MOVBQZX    (DX), BX
+	VMOVQ      BX, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_10:
+	TESTQ      $+2, R9
+	JEQ        after_load2_10
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), BX
+	VMOVQ      BX, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_10:
+	TESTQ      $+4, R9
+	JEQ        after_load4_10
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_10:
+	TESTQ       $+8, R9
+	JEQ         after_load8_10
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_10:
+	TESTQ       $+16, R9
+	JEQ         after_load16_10
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_10:
+	VPMAXUB  Y7, Y8, Y9
+	VPMINUB  Y7, Y8, Y7
+	VPSUBB   Y7, Y9, Y7
+	VPSRLW   $0x08, Y7, Y8
+	VPAND    Y0, Y7, Y7
+	VPMADDWD Y7, Y7, Y7
+	VPMADDWD Y8, Y8, Y8
+	VPADDD   Y8, Y7, Y7
+	VPADDD   Y7, Y6, Y6
+	JMP      after_short_2
+
+not_short_2:
+	CMPQ R9, R11
+	JGE  after_registers_2
+
+registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y7
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y8
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y3, Y3
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y8
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y4, Y4
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y8
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y5, Y5
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y8
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y7
+	VPSUBB     Y7, Y9, Y7
+	VPSRLW     $0x08, Y7, Y8
+	VPAND      Y0, Y7, Y7
+	VPMADDWD   Y7, Y7, Y7
+	VPMADDWD   Y8, Y8, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y7, Y6, Y6
+	ADDQ       $+32, R9
+	CMPQ       R9, R11
+	JLT        registers_2
+
+after_registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	ADDQ       R11, R8
+	VPANDN     (R8), Y2, Y7
+	ADDQ       R11, BX
+	VPANDN     (BX), Y2, Y8
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y3, Y3
+	ADDQ       R11, SI
+	VPANDN     (SI), Y2, Y8
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y4, Y4
+	ADDQ       R11, DI
+	VPANDN     (DI), Y2, Y8
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y5, Y5
+	ADDQ       R11, DX
+	VPANDN     (DX), Y2, Y8
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y7
+	VPSUBB     Y7, Y9, Y7
+	VPSRLW     $0x08, Y7, Y8
+	VPAND      Y0, Y7, Y7
+	VPMADDWD   Y7, Y7, Y7
+	VPMADDWD   Y8, Y8, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y7, Y6, Y6
+
+after_short_2:
+after_apart:
 	VPSLLQ       $0x20, Y4, Y7
 	VPBLENDD     $0xaa, Y7, Y3, Y7
 	VPSRLQ       $0x20, Y3, Y3
@@ -9330,6 +13004,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -9351,11 +13029,16 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z1, Z6
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -9531,6 +13214,204 @@ after_registers:
 	VPADDD   Z7, Z6, Z6
 
 after_short:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z7
+	MOVQ       $-1, R8
+	BZHIQ      R9, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z3, Z3
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z4, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z5, Z5
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z7
+	VPSUBB     Z7, Z9, Z7
+	VPSRLW     $0x08, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	VPMADDWD   Z7, Z7, Z7
+	VPMADDWD   Z8, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R9, R11
+	JGE  after_registers_2
+
+registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z7
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z3, Z3
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z4, Z4
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z5, Z5
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z7
+	VPSUBB     Z7, Z9, Z7
+	VPSRLW     $0x08, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	VPMADDWD   Z7, Z7, Z7
+	VPMADDWD   Z8, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+	ADDQ       $+64, R9
+	CMPQ       R9, R11
+	JLT        registers_2
+
+after_registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	ADDQ       R11, R8
+	VPANDND    (R8), Z2, Z7
+	ADDQ       R11, BX
+	VPANDND    (BX), Z2, Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z3, Z3
+	ADDQ       R11, SI
+	VPANDND    (SI), Z2, Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z4, Z4
+	ADDQ       R11, DI
+	VPANDND    (DI), Z2, Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z5, Z5
+	ADDQ       R11, DX
+	VPANDND    (DX), Z2, Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z7
+	VPSUBB     Z7, Z9, Z7
+	VPSRLW     $0x08, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	VPMADDWD   Z7, Z7, Z7
+	VPMADDWD   Z8, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+
+after_short_2:
+after_apart:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z7
 	VPERMI2PS     Z4, Z3, Z7
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z8
@@ -9650,6 +13531,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -9671,6 +13556,7 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z1, Z5
@@ -9680,6 +13566,10 @@ after_far:
 	VMOVAPS    Z1, Z9
 	VMOVAPS    Z1, Z10
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -9819,6 +13709,168 @@ after_registers:
 	VPDPBUSD Z0, Z11, Z10
 
 after_short:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z11
+	MOVQ       $-1, R8
+	BZHIQ      R9, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z3
+	VPDPBUSD   Z0, Z12, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z5
+	VPDPBUSD   Z0, Z12, Z6
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z7
+	VPDPBUSD   Z0, Z12, Z8
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z11
+	VPSUBB     Z11, Z13, Z11
+	VPXORD     Z0, Z11, Z12
+	VPDPBUSD   Z12, Z11, Z9
+	VPDPBUSD   Z0, Z11, Z10
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R9, R11
+	JGE  after_registers_2
+
+registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z11
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z3
+	VPDPBUSD   Z0, Z12, Z4
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z5
+	VPDPBUSD   Z0, Z12, Z6
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z7
+	VPDPBUSD   Z0, Z12, Z8
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z11
+	VPSUBB     Z11, Z13, Z11
+	VPXORD     Z0, Z11, Z12
+	VPDPBUSD   Z12, Z11, Z9
+	VPDPBUSD   Z0, Z11, Z10
+	ADDQ       $+64, R9
+	CMPQ       R9, R11
+	JLT        registers_2
+
+after_registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	ADDQ       R11, R8
+	VPANDND    (R8), Z2, Z11
+	ADDQ       R11, BX
+	VPANDND    (BX), Z2, Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z3
+	VPDPBUSD   Z0, Z12, Z4
+	ADDQ       R11, SI
+	VPANDND    (SI), Z2, Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z5
+	VPDPBUSD   Z0, Z12, Z6
+	ADDQ       R11, DI
+	VPANDND    (DI), Z2, Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z7
+	VPDPBUSD   Z0, Z12, Z8
+	ADDQ       R11, DX
+	VPANDND    (DX), Z2, Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z11
+	VPSUBB     Z11, Z13, Z11
+	VPXORD     Z0, Z11, Z12
+	VPDPBUSD   Z12, Z11, Z9
+	VPDPBUSD   Z0, Z11, Z10
+
+after_short_2:
+after_apart:
 	VPSUBD        Z4, Z3, Z3
 	VPSUBD        Z6, Z5, Z4
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z5
@@ -9958,6 +14010,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -9979,11 +14035,16 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS     Y3, Y5
 	VMOVAPS     Y3, Y6
 	VMOVAPS     Y3, Y7
 	VMOVAPS     Y3, Y8
 	MOVQ        x+16(FP), R8
+	MOVQ        w+24(FP), R9
+	MOVQ        56(R9), R9
+	CMPQ        R9, $+1
+	JNE         not_apart
 	MOVQ        $+0, R9
 	MOVQ        w+24(FP), R10
 	MOVQ        64(R10), R10
@@ -10214,6 +14275,253 @@ after_registers:
 	VPADDD  Y9, Y8, Y8
 
 after_short:
+	JMP after_apart
+
+not_apart:
+	MOVQ        w+24(FP), R9
+	MOVQ        80(R9), R9
+	MOVQ        BX, R10
+	ADDQ        R9, R10
+	MOVQ        $+0, R9
+	MOVQ        w+24(FP), R11
+	MOVQ        64(R11), R11
+	SHLQ        $0x03, R11
+	SUBQ        $+32, R11
+	CMPQ        R11, $+0
+	JGE         not_short_2
+	MOVQ        w+24(FP), R9
+	MOVQ        64(R9), R9
+	PREFETCHT1  (R10)
+	PREFETCHT1  64(R10)
+	ADDQ        $+128, R10
+	VMOVAPS     Y3, Y9
+	MOVQ        R9, R10
+	SHLQ        $0x03, R10
+	ADDQ        R10, R8
+	TESTQ       $+1, R9
+	JEQ         after_load1_6
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load1_6:
+	TESTQ       $+2, R9
+	JEQ         after_load2_6
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load2_6:
+	VMOVAPS     Y3, Y10
+	MOVQ        R9, R8
+	SHLQ        $0x03, R8
+	ADDQ        R8, BX
+	TESTQ       $+1, R9
+	JEQ         after_load1_7
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load1_7:
+	TESTQ       $+2, R9
+	JEQ         after_load2_7
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load2_7:
+	VPXOR       Y9, Y10, Y10
+	VPAND       Y0, Y10, Y11
+	VPSRAD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VPSHUFB     Y11, Y2, Y11
+	VPSHUFB     Y10, Y1, Y10
+	VPSADBW     Y10, Y11, Y10
+	VPADDD      Y10, Y5, Y5
+	VMOVAPS     Y3, Y10
+	MOVQ        R9, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, SI
+	TESTQ       $+1, R9
+	JEQ         after_load1_8
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load1_8:
+	TESTQ       $+2, R9
+	JEQ         after_load2_8
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load2_8:
+	VPXOR       Y9, Y10, Y10
+	VPAND       Y0, Y10, Y11
+	VPSRAD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VPSHUFB     Y11, Y2, Y11
+	VPSHUFB     Y10, Y1, Y10
+	VPSADBW     Y10, Y11, Y10
+	VPADDD      Y10, Y6, Y6
+	VMOVAPS     Y3, Y10
+	MOVQ        R9, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DI
+	TESTQ       $+1, R9
+	JEQ         after_load1_9
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load1_9:
+	TESTQ       $+2, R9
+	JEQ         after_load2_9
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load2_9:
+	VPXOR       Y9, Y10, Y10
+	VPAND       Y0, Y10, Y11
+	VPSRAD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VPSHUFB     Y11, Y2, Y11
+	VPSHUFB     Y10, Y1, Y10
+	VPSADBW     Y10, Y11, Y10
+	VPADDD      Y10, Y7, Y7
+	VMOVAPS     Y3, Y10
+	MOVQ        R9, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	TESTQ       $+1, R9
+	JEQ         after_load1_10
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load1_10:
+	TESTQ       $+2, R9
+	JEQ         after_load2_10
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load2_10:
+	VPXOR   Y9, Y10, Y9
+	VPAND   Y0, Y9, Y10
+	VPSRAD  $0x04, Y9, Y9
+	VPAND   Y0, Y9, Y9
+	VPSHUFB Y10, Y2, Y10
+	VPSHUFB Y9, Y1, Y9
+	VPSADBW Y9, Y10, Y9
+	VPADDD  Y9, Y8, Y8
+	JMP     after_short_2
+
+not_short_2:
+	CMPQ R9, R11
+	JGE  after_registers_2
+
+registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Y9
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VPXOR      (R12), Y9, Y10
+	VPAND      Y0, Y10, Y11
+	VPSRAD     $0x04, Y10, Y10
+	VPAND      Y0, Y10, Y10
+	VPSHUFB    Y11, Y2, Y11
+	VPSHUFB    Y10, Y1, Y10
+	VPSADBW    Y10, Y11, Y10
+	VPADDD     Y10, Y5, Y5
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VPXOR      (R12), Y9, Y10
+	VPAND      Y0, Y10, Y11
+	VPSRAD     $0x04, Y10, Y10
+	VPAND      Y0, Y10, Y10
+	VPSHUFB    Y11, Y2, Y11
+	VPSHUFB    Y10, Y1, Y10
+	VPSADBW    Y10, Y11, Y10
+	VPADDD     Y10, Y6, Y6
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VPXOR      (R12), Y9, Y10
+	VPAND      Y0, Y10, Y11
+	VPSRAD     $0x04, Y10, Y10
+	VPAND      Y0, Y10, Y10
+	VPSHUFB    Y11, Y2, Y11
+	VPSHUFB    Y10, Y1, Y10
+	VPSADBW    Y10, Y11, Y10
+	VPADDD     Y10, Y7, Y7
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VPXOR      (R12), Y9, Y9
+	VPAND      Y0, Y9, Y10
+	VPSRAD     $0x04, Y9, Y9
+	VPAND      Y0, Y9, Y9
+	VPSHUFB    Y10, Y2, Y10
+	VPSHUFB    Y9, Y1, Y9
+	VPSADBW    Y9, Y10, Y9
+	VPADDD     Y9, Y8, Y8
+	ADDQ       $+32, R9
+	CMPQ       R9, R11
+	JLT        registers_2
+
+after_registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	ADDQ       R11, R8
+	VPANDN     (R8), Y4, Y9
+	ADDQ       R11, BX
+	VPANDN     (BX), Y4, Y10
+	VPXOR      Y9, Y10, Y10
+	VPAND      Y0, Y10, Y11
+	VPSRAD     $0x04, Y10, Y10
+	VPAND      Y0, Y10, Y10
+	VPSHUFB    Y11, Y2, Y11
+	VPSHUFB    Y10, Y1, Y10
+	VPSADBW    Y10, Y11, Y10
+	VPADDD     Y10, Y5, Y5
+	ADDQ       R11, SI
+	VPANDN     (SI), Y4, Y10
+	VPXOR      Y9, Y10, Y10
+	VPAND      Y0, Y10, Y11
+	VPSRAD     $0x04, Y10, Y10
+	VPAND      Y0, Y10, Y10
+	VPSHUFB    Y11, Y2, Y11
+	VPSHUFB    Y10, Y1, Y10
+	VPSADBW    Y10, Y11, Y10
+	VPADDD     Y10, Y6, Y6
+	ADDQ       R11, DI
+	VPANDN     (DI), Y4, Y10
+	VPXOR      Y9, Y10, Y10
+	VPAND      Y0, Y10, Y11
+	VPSRAD     $0x04, Y10, Y10
+	VPAND      Y0, Y10, Y10
+	VPSHUFB    Y11, Y2, Y11
+	VPSHUFB    Y10, Y1, Y10
+	VPSADBW    Y10, Y11, Y10
+	VPADDD     Y10, Y7, Y7
+	ADDQ       R11, DX
+	VPANDN     (DX), Y4, Y10
+	VPXOR      Y9, Y10, Y9
+	VPAND      Y0, Y9, Y10
+	VPSRAD     $0x04, Y9, Y9
+	VPAND      Y0, Y9, Y9
+	VPSHUFB    Y10, Y2, Y10
+	VPSHUFB    Y9, Y1, Y9
+	VPSADBW    Y9, Y10, Y9
+	VPADDD     Y9, Y8, Y8
+
+after_short_2:
+after_apart:
 	VPSLLQ       $0x20, Y6, Y9
 	VPBLENDD     $0xaa, Y9, Y5, Y9
 	VPSRLQ       $0x20, Y5, Y5
@@ -10334,6 +14642,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -10355,11 +14667,16 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Z3, Z5
 	VMOVAPS    Z3, Z6
 	VMOVAPS    Z3, Z7
 	VMOVAPS    Z3, Z8
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -10529,6 +14846,198 @@ after_registers:
 	VPADDD  Z9, Z8, Z8
 
 after_short:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SHLQ       $0x03, R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       R9, R10
+	SHLQ       $0x03, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z9
+	MOVQ       R9, R8
+	SHLQ       $0x03, R8
+	MOVQ       $-1, R10
+	BZHIQ      R8, R10, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z10
+	VPXORD     Z9, Z10, Z10
+	VPANDD     Z0, Z10, Z11
+	VPSRAD     $0x04, Z10, Z10
+	VPANDD     Z0, Z10, Z10
+	VPSHUFB    Z11, Z2, Z11
+	VPSHUFB    Z10, Z1, Z10
+	VPSADBW    Z10, Z11, Z10
+	VPADDD     Z10, Z5, Z5
+	MOVQ       R9, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, R8
+	BZHIQ      BX, R8, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z10
+	VPXORD     Z9, Z10, Z10
+	VPANDD     Z0, Z10, Z11
+	VPSRAD     $0x04, Z10, Z10
+	VPANDD     Z0, Z10, Z10
+	VPSHUFB    Z11, Z2, Z11
+	VPSHUFB    Z10, Z1, Z10
+	VPSADBW    Z10, Z11, Z10
+	VPADDD     Z10, Z6, Z6
+	MOVQ       R9, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z10
+	VPXORD     Z9, Z10, Z10
+	VPANDD     Z0, Z10, Z11
+	VPSRAD     $0x04, Z10, Z10
+	VPANDD     Z0, Z10, Z10
+	VPSHUFB    Z11, Z2, Z11
+	VPSHUFB    Z10, Z1, Z10
+	VPSADBW    Z10, Z11, Z10
+	VPADDD     Z10, Z7, Z7
+	SHLQ       $0x03, R9
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z10
+	VPXORD     Z9, Z10, Z9
+	VPANDD     Z0, Z9, Z10
+	VPSRAD     $0x04, Z9, Z9
+	VPANDD     Z0, Z9, Z9
+	VPSHUFB    Z10, Z2, Z10
+	VPSHUFB    Z9, Z1, Z9
+	VPSADBW    Z9, Z10, Z9
+	VPADDD     Z9, Z8, Z8
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R9, R11
+	JGE  after_registers_2
+
+registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z9
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VPXORD     (R12), Z9, Z10
+	VPANDD     Z0, Z10, Z11
+	VPSRAD     $0x04, Z10, Z10
+	VPANDD     Z0, Z10, Z10
+	VPSHUFB    Z11, Z2, Z11
+	VPSHUFB    Z10, Z1, Z10
+	VPSADBW    Z10, Z11, Z10
+	VPADDD     Z10, Z5, Z5
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VPXORD     (R12), Z9, Z10
+	VPANDD     Z0, Z10, Z11
+	VPSRAD     $0x04, Z10, Z10
+	VPANDD     Z0, Z10, Z10
+	VPSHUFB    Z11, Z2, Z11
+	VPSHUFB    Z10, Z1, Z10
+	VPSADBW    Z10, Z11, Z10
+	VPADDD     Z10, Z6, Z6
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VPXORD     (R12), Z9, Z10
+	VPANDD     Z0, Z10, Z11
+	VPSRAD     $0x04, Z10, Z10
+	VPANDD     Z0, Z10, Z10
+	VPSHUFB    Z11, Z2, Z11
+	VPSHUFB    Z10, Z1, Z10
+	VPSADBW    Z10, Z11, Z10
+	VPADDD     Z10, Z7, Z7
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VPXORD     (R12), Z9, Z9
+	VPANDD     Z0, Z9, Z10
+	VPSRAD     $0x04, Z9, Z9
+	VPANDD     Z0, Z9, Z9
+	VPSHUFB    Z10, Z2, Z10
+	VPSHUFB    Z9, Z1, Z9
+	VPSADBW    Z9, Z10, Z9
+	VPADDD     Z9, Z8, Z8
+	ADDQ       $+64, R9
+	CMPQ       R9, R11
+	JLT        registers_2
+
+after_registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	ADDQ       R11, R8
+	VPANDND    (R8), Z4, Z9
+	ADDQ       R11, BX
+	VPANDND    (BX), Z4, Z10
+	VPXORD     Z9, Z10, Z10
+	VPANDD     Z0, Z10, Z11
+	VPSRAD     $0x04, Z10, Z10
+	VPANDD     Z0, Z10, Z10
+	VPSHUFB    Z11, Z2, Z11
+	VPSHUFB    Z10, Z1, Z10
+	VPSADBW    Z10, Z11, Z10
+	VPADDD     Z10, Z5, Z5
+	ADDQ       R11, SI
+	VPANDND    (SI), Z4, Z10
+	VPXORD     Z9, Z10, Z10
+	VPANDD     Z0, Z10, Z11
+	VPSRAD     $0x04, Z10, Z10
+	VPANDD     Z0, Z10, Z10
+	VPSHUFB    Z11, Z2, Z11
+	VPSHUFB    Z10, Z1, Z10
+	VPSADBW    Z10, Z11, Z10
+	VPADDD     Z10, Z6, Z6
+	ADDQ       R11, DI
+	VPANDND    (DI), Z4, Z10
+	VPXORD     Z9, Z10, Z10
+	VPANDD     Z0, Z10, Z11
+	VPSRAD     $0x04, Z10, Z10
+	VPANDD     Z0, Z10, Z10
+	VPSHUFB    Z11, Z2, Z11
+	VPSHUFB    Z10, Z1, Z10
+	VPSADBW    Z10, Z11, Z10
+	VPADDD     Z10, Z7, Z7
+	ADDQ       R11, DX
+	VPANDND    (DX), Z4, Z10
+	VPXORD     Z9, Z10, Z9
+	VPANDD     Z0, Z9, Z10
+	VPSRAD     $0x04, Z9, Z9
+	VPANDD     Z0, Z9, Z9
+	VPSHUFB    Z10, Z2, Z10
+	VPSHUFB    Z9, Z1, Z9
+	VPSADBW    Z9, Z10, Z9
+	VPADDD     Z9, Z8, Z8
+
+after_short_2:
+after_apart:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z9
 	VPERMI2PS     Z6, Z5, Z9
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z10
@@ -10648,6 +15157,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -10669,11 +15182,16 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS    Z0, Z2
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z0, Z4
 	VMOVAPS    Z0, Z5
 	MOVQ       x+16(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -10783,6 +15301,138 @@ after_registers:
 	VPADDD   Z6, Z5, Z5
 
 after_short:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SHLQ       $0x03, R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       R9, R10
+	SHLQ       $0x03, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z6
+	MOVQ       R9, R8
+	SHLQ       $0x03, R8
+	MOVQ       $-1, R10
+	BZHIQ      R8, R10, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z7
+	VPXORD     Z6, Z7, Z7
+	VPOPCNTD   Z7, Z7
+	VPADDD     Z7, Z2, Z2
+	MOVQ       R9, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, R8
+	BZHIQ      BX, R8, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z7
+	VPXORD     Z6, Z7, Z7
+	VPOPCNTD   Z7, Z7
+	VPADDD     Z7, Z3, Z3
+	MOVQ       R9, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z7
+	VPXORD     Z6, Z7, Z7
+	VPOPCNTD   Z7, Z7
+	VPADDD     Z7, Z4, Z4
+	SHLQ       $0x03, R9
+	MOVQ       $-1, BX
+	BZHIQ      R9, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z7
+	VPXORD     Z6, Z7, Z6
+	VPOPCNTD   Z6, Z6
+	VPADDD     Z6, Z5, Z5
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R9, R11
+	JGE  after_registers_2
+
+registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	MOVQ       R8, R12
+	ADDQ       R9, R12
+	VMOVUPS    (R12), Z6
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	VPXORD     (R12), Z6, Z7
+	VPOPCNTD   Z7, Z7
+	VPADDD     Z7, Z2, Z2
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	VPXORD     (R12), Z6, Z7
+	VPOPCNTD   Z7, Z7
+	VPADDD     Z7, Z3, Z3
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	VPXORD     (R12), Z6, Z7
+	VPOPCNTD   Z7, Z7
+	VPADDD     Z7, Z4, Z4
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	VPXORD     (R12), Z6, Z6
+	VPOPCNTD   Z6, Z6
+	VPADDD     Z6, Z5, Z5
+	ADDQ       $+64, R9
+	CMPQ       R9, R11
+	JLT        registers_2
+
+after_registers_2:
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       $+256, R10
+	ADDQ       R11, R8
+	VPANDND    (R8), Z1, Z6
+	ADDQ       R11, BX
+	VPANDND    (BX), Z1, Z7
+	VPXORD     Z6, Z7, Z7
+	VPOPCNTD   Z7, Z7
+	VPADDD     Z7, Z2, Z2
+	ADDQ       R11, SI
+	VPANDND    (SI), Z1, Z7
+	VPXORD     Z6, Z7, Z7
+	VPOPCNTD   Z7, Z7
+	VPADDD     Z7, Z3, Z3
+	ADDQ       R11, DI
+	VPANDND    (DI), Z1, Z7
+	VPXORD     Z6, Z7, Z7
+	VPOPCNTD   Z7, Z7
+	VPADDD     Z7, Z4, Z4
+	ADDQ       R11, DX
+	VPANDND    (DX), Z1, Z7
+	VPXORD     Z6, Z7, Z6
+	VPOPCNTD   Z6, Z6
+	VPADDD     Z6, Z5, Z5
+
+after_short_2:
+after_apart:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z6
 	VPERMI2PS     Z3, Z2, Z6
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z7
@@ -10918,6 +15568,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -10939,6 +15593,7 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS Y3, Y5
 	VMOVAPS Y3, Y6
 	VMOVAPS Y3, Y7
@@ -11317,6 +15972,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -11338,6 +15997,7 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS Z3, Z5
 	VMOVAPS Z3, Z6
 	VMOVAPS Z3, Z7
@@ -11649,6 +16309,10 @@ after_picked:
 	MOVQ  80(R8), R8
 	CMPQ  R8, $+0
 	JEQ   after_far
+	MOVQ  w+24(FP), R10
+	MOVQ  56(R10), R10
+	CMPQ  R10, $+1
+	JNE   near
 	MOVQ  R8, R10
 	ADDQ  R9, R10
 
@@ -11670,6 +16334,7 @@ lines:
 	JLT        lines
 
 after_far:
+near:
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4

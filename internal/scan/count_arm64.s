@@ -2305,6 +2305,10 @@ after_picked:
 	MOVD 80(R6), R6
 	CMP $0, R6
 	BEQ after_far
+	MOVD w+24(FP), R8
+	MOVD 56(R8), R8
+	CMP $1, R8
+	BNE near
 	ADD R7, R6, R7
 
 lines:
@@ -2321,11 +2325,17 @@ lines:
 	BLT lines
 
 after_far:
+
+near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	MOVD x+16(FP), R6
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -2557,6 +2567,251 @@ after_registers:
 	WORD $0x4e6068c5 // sadalp v5.4s, v6.8h
 
 after_short:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_2
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V0.B16, V6.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_6
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
+
+after_load1_6:
+	TBZ $1, R8, after_load2_6
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load2_6:
+	TBZ $2, R8, after_load4_6
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load4_6:
+	TBZ $3, R8, after_load8_6
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load8_6:
+	VMOV V0.B16, V7.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_7
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_7:
+	TBZ $1, R8, after_load2_7
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_7:
+	TBZ $2, R8, after_load4_7
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_7:
+	TBZ $3, R8, after_load8_7
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_7:
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606902 // sadalp v2.4s, v8.8h
+	WORD $0x4e26c0e7 // smull2 v7.8h, v7.16b, v6.16b
+	WORD $0x4e6068e2 // sadalp v2.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_8
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_8:
+	TBZ $1, R8, after_load2_8
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_8:
+	TBZ $2, R8, after_load4_8
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_8:
+	TBZ $3, R8, after_load8_8
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_8:
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606903 // sadalp v3.4s, v8.8h
+	WORD $0x4e26c0e7 // smull2 v7.8h, v7.16b, v6.16b
+	WORD $0x4e6068e3 // sadalp v3.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_9
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_9:
+	TBZ $1, R8, after_load2_9
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_9:
+	TBZ $2, R8, after_load4_9
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_9:
+	TBZ $3, R8, after_load8_9
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_9:
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606904 // sadalp v4.4s, v8.8h
+	WORD $0x4e26c0e7 // smull2 v7.8h, v7.16b, v6.16b
+	WORD $0x4e6068e4 // sadalp v4.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_10
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_10:
+	TBZ $1, R8, after_load2_10
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_10:
+	TBZ $2, R8, after_load4_10
+	SUB $4, R2, R2
+	FMOVS 0(R2), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_10:
+	TBZ $3, R8, after_load8_10
+	SUB $8, R2, R2
+	FMOVD 0(R2), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_10:
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606905 // sadalp v5.4s, v8.8h
+	WORD $0x4e26c0e6 // smull2 v6.8h, v7.16b, v6.16b
+	WORD $0x4e6068c5 // sadalp v5.4s, v6.8h
+	B after_short_2
+
+not_short_2:
+	CMP R9, R8
+	BGE after_registers_2
+
+registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F6
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F7
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606902 // sadalp v2.4s, v8.8h
+	WORD $0x4e26c0e7 // smull2 v7.8h, v7.16b, v6.16b
+	WORD $0x4e6068e2 // sadalp v2.4s, v7.8h
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F7
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606903 // sadalp v3.4s, v8.8h
+	WORD $0x4e26c0e7 // smull2 v7.8h, v7.16b, v6.16b
+	WORD $0x4e6068e3 // sadalp v3.4s, v7.8h
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F7
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606904 // sadalp v4.4s, v8.8h
+	WORD $0x4e26c0e7 // smull2 v7.8h, v7.16b, v6.16b
+	WORD $0x4e6068e4 // sadalp v4.4s, v7.8h
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F7
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606905 // sadalp v5.4s, v8.8h
+	WORD $0x4e26c0e6 // smull2 v6.8h, v7.16b, v6.16b
+	WORD $0x4e6068c5 // sadalp v5.4s, v6.8h
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_2
+
+after_registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F7
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606902 // sadalp v2.4s, v8.8h
+	WORD $0x4e26c0e7 // smull2 v7.8h, v7.16b, v6.16b
+	WORD $0x4e6068e2 // sadalp v2.4s, v7.8h
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F7
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606903 // sadalp v3.4s, v8.8h
+	WORD $0x4e26c0e7 // smull2 v7.8h, v7.16b, v6.16b
+	WORD $0x4e6068e3 // sadalp v3.4s, v7.8h
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F7
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606904 // sadalp v4.4s, v8.8h
+	WORD $0x4e26c0e7 // smull2 v7.8h, v7.16b, v6.16b
+	WORD $0x4e6068e4 // sadalp v4.4s, v7.8h
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F7
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606905 // sadalp v5.4s, v8.8h
+	WORD $0x4e26c0e6 // smull2 v6.8h, v7.16b, v6.16b
+	WORD $0x4e6068c5 // sadalp v5.4s, v6.8h
+
+after_short_2:
+
+after_apart:
 	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
 	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
 	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
@@ -2661,6 +2916,10 @@ after_picked:
 	MOVD 80(R6), R6
 	CMP $0, R6
 	BEQ after_far
+	MOVD w+24(FP), R8
+	MOVD 56(R8), R8
+	CMP $1, R8
+	BNE near
 	ADD R7, R6, R7
 
 lines:
@@ -2677,11 +2936,17 @@ lines:
 	BLT lines
 
 after_far:
+
+near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	MOVD x+16(FP), R6
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -2877,6 +3142,215 @@ after_registers:
 	WORD $0x4e8694e5 // sdot v5.4s, v7.16b, v6.16b
 
 after_short:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_2
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V0.B16, V6.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_6
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
+
+after_load1_6:
+	TBZ $1, R8, after_load2_6
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load2_6:
+	TBZ $2, R8, after_load4_6
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load4_6:
+	TBZ $3, R8, after_load8_6
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load8_6:
+	VMOV V0.B16, V7.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_7
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_7:
+	TBZ $1, R8, after_load2_7
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_7:
+	TBZ $2, R8, after_load4_7
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_7:
+	TBZ $3, R8, after_load8_7
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_7:
+	WORD $0x4e8694e2 // sdot v2.4s, v7.16b, v6.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_8
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_8:
+	TBZ $1, R8, after_load2_8
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_8:
+	TBZ $2, R8, after_load4_8
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_8:
+	TBZ $3, R8, after_load8_8
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_8:
+	WORD $0x4e8694e3 // sdot v3.4s, v7.16b, v6.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_9
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_9:
+	TBZ $1, R8, after_load2_9
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_9:
+	TBZ $2, R8, after_load4_9
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_9:
+	TBZ $3, R8, after_load8_9
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_9:
+	WORD $0x4e8694e4 // sdot v4.4s, v7.16b, v6.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_10
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_10:
+	TBZ $1, R8, after_load2_10
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_10:
+	TBZ $2, R8, after_load4_10
+	SUB $4, R2, R2
+	FMOVS 0(R2), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_10:
+	TBZ $3, R8, after_load8_10
+	SUB $8, R2, R2
+	FMOVD 0(R2), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_10:
+	WORD $0x4e8694e5 // sdot v5.4s, v7.16b, v6.16b
+	B after_short_2
+
+not_short_2:
+	CMP R9, R8
+	BGE after_registers_2
+
+registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F6
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e8694e2 // sdot v2.4s, v7.16b, v6.16b
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e8694e3 // sdot v3.4s, v7.16b, v6.16b
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e8694e4 // sdot v4.4s, v7.16b, v6.16b
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e8694e5 // sdot v5.4s, v7.16b, v6.16b
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_2
+
+after_registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e8694e2 // sdot v2.4s, v7.16b, v6.16b
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e8694e3 // sdot v3.4s, v7.16b, v6.16b
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e8694e4 // sdot v4.4s, v7.16b, v6.16b
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e8694e5 // sdot v5.4s, v7.16b, v6.16b
+
+after_short_2:
+
+after_apart:
 	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
 	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
 	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
@@ -3063,6 +3537,10 @@ after_picked:
 	MOVD 80(R6), R6
 	CMP $0, R6
 	BEQ after_far
+	MOVD w+24(FP), R8
+	MOVD 56(R8), R8
+	CMP $1, R8
+	BNE near
 	ADD R7, R6, R7
 
 lines:
@@ -3079,11 +3557,17 @@ lines:
 	BLT lines
 
 after_far:
+
+near:
 	VMOV V3.B16, V4.B16
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
 	MOVD x+16(FP), R6
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -3327,6 +3811,263 @@ after_registers_2:
 	WORD $0x6e606907 // uadalp v7.4s, v8.8h
 
 after_short_2:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_3
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V1.B16, V8.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_7
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F9
+	WORD $0x4e083928 // zip1 v8.16b, v9.16b, v8.16b
+
+after_load1_7:
+	TBZ $1, R8, after_load2_7
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F9
+	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
+
+after_load2_7:
+	TBZ $2, R8, after_load4_7
+	SUB $4, R6, R6
+	FMOVS 0(R6), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+
+after_load4_7:
+	TBZ $3, R8, after_load8_7
+	SUB $8, R6, R6
+	FMOVD 0(R6), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load8_7:
+	VMOV V1.B16, V9.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_8
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_8:
+	TBZ $1, R8, after_load2_8
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_8:
+	TBZ $2, R8, after_load4_8
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_8:
+	TBZ $3, R8, after_load8_8
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_8:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606944 // uadalp v4.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606924 // uadalp v4.4s, v9.8h
+	VMOV V1.B16, V9.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_9
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_9:
+	TBZ $1, R8, after_load2_9
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_9:
+	TBZ $2, R8, after_load4_9
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_9:
+	TBZ $3, R8, after_load8_9
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_9:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606945 // uadalp v5.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606925 // uadalp v5.4s, v9.8h
+	VMOV V1.B16, V9.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_10
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_10:
+	TBZ $1, R8, after_load2_10
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_10:
+	TBZ $2, R8, after_load4_10
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_10:
+	TBZ $3, R8, after_load8_10
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_10:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606946 // uadalp v6.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606926 // uadalp v6.4s, v9.8h
+	VMOV V1.B16, V9.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_11
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_11:
+	TBZ $1, R8, after_load2_11
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_11:
+	TBZ $2, R8, after_load4_11
+	SUB $4, R2, R2
+	FMOVS 0(R2), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_11:
+	TBZ $3, R8, after_load8_11
+	SUB $8, R2, R2
+	FMOVD 0(R2), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_11:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606947 // uadalp v7.4s, v10.8h
+	WORD $0x6e28c128 // umull2 v8.8h, v9.16b, v8.16b
+	WORD $0x6e606907 // uadalp v7.4s, v8.8h
+	B after_short_3
+
+not_short_3:
+	CMP R9, R8
+	BGE after_registers_3
+
+registers_3:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F8
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606944 // uadalp v4.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606924 // uadalp v4.4s, v9.8h
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606945 // uadalp v5.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606925 // uadalp v5.4s, v9.8h
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606946 // uadalp v6.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606926 // uadalp v6.4s, v9.8h
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606947 // uadalp v7.4s, v10.8h
+	WORD $0x6e28c128 // umull2 v8.8h, v9.16b, v8.16b
+	WORD $0x6e606907 // uadalp v7.4s, v8.8h
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_3
+
+after_registers_3:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F8
+	WORD $0x4e621d08 // bic v8.16b, v8.16b, v2.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606944 // uadalp v4.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606924 // uadalp v4.4s, v9.8h
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606945 // uadalp v5.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606925 // uadalp v5.4s, v9.8h
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606946 // uadalp v6.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606926 // uadalp v6.4s, v9.8h
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606947 // uadalp v7.4s, v10.8h
+	WORD $0x6e28c128 // umull2 v8.8h, v9.16b, v8.16b
+	WORD $0x6e606907 // uadalp v7.4s, v8.8h
+
+after_short_3:
+
+after_apart:
 	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
 	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
 	WORD $0x4ea48504 // add v4.4s, v8.4s, v4.4s
@@ -3497,6 +4238,10 @@ after_picked:
 	MOVD 80(R6), R6
 	CMP $0, R6
 	BEQ after_far
+	MOVD w+24(FP), R8
+	MOVD 56(R8), R8
+	CMP $1, R8
+	BNE near
 	ADD R7, R6, R7
 
 lines:
@@ -3513,11 +4258,17 @@ lines:
 	BLT lines
 
 after_far:
+
+near:
 	VMOV V3.B16, V4.B16
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
 	MOVD x+16(FP), R6
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -3725,6 +4476,227 @@ after_registers_2:
 	WORD $0x6e889527 // udot v7.4s, v9.16b, v8.16b
 
 after_short_2:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_3
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V1.B16, V8.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_7
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F9
+	WORD $0x4e083928 // zip1 v8.16b, v9.16b, v8.16b
+
+after_load1_7:
+	TBZ $1, R8, after_load2_7
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F9
+	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
+
+after_load2_7:
+	TBZ $2, R8, after_load4_7
+	SUB $4, R6, R6
+	FMOVS 0(R6), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+
+after_load4_7:
+	TBZ $3, R8, after_load8_7
+	SUB $8, R6, R6
+	FMOVD 0(R6), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load8_7:
+	VMOV V1.B16, V9.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_8
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_8:
+	TBZ $1, R8, after_load2_8
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_8:
+	TBZ $2, R8, after_load4_8
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_8:
+	TBZ $3, R8, after_load8_8
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_8:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889524 // udot v4.4s, v9.16b, v8.16b
+	VMOV V1.B16, V9.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_9
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_9:
+	TBZ $1, R8, after_load2_9
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_9:
+	TBZ $2, R8, after_load4_9
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_9:
+	TBZ $3, R8, after_load8_9
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_9:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889525 // udot v5.4s, v9.16b, v8.16b
+	VMOV V1.B16, V9.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_10
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_10:
+	TBZ $1, R8, after_load2_10
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_10:
+	TBZ $2, R8, after_load4_10
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_10:
+	TBZ $3, R8, after_load8_10
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_10:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889526 // udot v6.4s, v9.16b, v8.16b
+	VMOV V1.B16, V9.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_11
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_11:
+	TBZ $1, R8, after_load2_11
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_11:
+	TBZ $2, R8, after_load4_11
+	SUB $4, R2, R2
+	FMOVS 0(R2), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_11:
+	TBZ $3, R8, after_load8_11
+	SUB $8, R2, R2
+	FMOVD 0(R2), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_11:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889527 // udot v7.4s, v9.16b, v8.16b
+	B after_short_3
+
+not_short_3:
+	CMP R9, R8
+	BGE after_registers_3
+
+registers_3:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F8
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889524 // udot v4.4s, v9.16b, v8.16b
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889525 // udot v5.4s, v9.16b, v8.16b
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889526 // udot v6.4s, v9.16b, v8.16b
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889527 // udot v7.4s, v9.16b, v8.16b
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_3
+
+after_registers_3:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F8
+	WORD $0x4e621d08 // bic v8.16b, v8.16b, v2.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889524 // udot v4.4s, v9.16b, v8.16b
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889525 // udot v5.4s, v9.16b, v8.16b
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889526 // udot v6.4s, v9.16b, v8.16b
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889527 // udot v7.4s, v9.16b, v8.16b
+
+after_short_3:
+
+after_apart:
 	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
 	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
 	WORD $0x4ea48504 // add v4.4s, v8.4s, v4.4s
@@ -3913,6 +4885,10 @@ after_picked:
 	MOVD 80(R6), R6
 	CMP $0, R6
 	BEQ after_far
+	MOVD w+24(FP), R8
+	MOVD 56(R8), R8
+	CMP $1, R8
+	BNE near
 	ADD R7, R6, R7
 
 lines:
@@ -3929,11 +4905,17 @@ lines:
 	BLT lines
 
 after_far:
+
+near:
 	VMOV V3.B16, V4.B16
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
 	MOVD x+16(FP), R6
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -4177,6 +5159,263 @@ after_registers_2:
 	WORD $0x4e606907 // sadalp v7.4s, v8.8h
 
 after_short_2:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_3
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V1.B16, V8.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_7
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F9
+	WORD $0x4e083928 // zip1 v8.16b, v9.16b, v8.16b
+
+after_load1_7:
+	TBZ $1, R8, after_load2_7
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F9
+	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
+
+after_load2_7:
+	TBZ $2, R8, after_load4_7
+	SUB $4, R6, R6
+	FMOVS 0(R6), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+
+after_load4_7:
+	TBZ $3, R8, after_load8_7
+	SUB $8, R6, R6
+	FMOVD 0(R6), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load8_7:
+	VMOV V1.B16, V9.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_8
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_8:
+	TBZ $1, R8, after_load2_8
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_8:
+	TBZ $2, R8, after_load4_8
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_8:
+	TBZ $3, R8, after_load8_8
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_8:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606944 // sadalp v4.4s, v10.8h
+	WORD $0x4e28c129 // smull2 v9.8h, v9.16b, v8.16b
+	WORD $0x4e606924 // sadalp v4.4s, v9.8h
+	VMOV V1.B16, V9.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_9
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_9:
+	TBZ $1, R8, after_load2_9
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_9:
+	TBZ $2, R8, after_load4_9
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_9:
+	TBZ $3, R8, after_load8_9
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_9:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606945 // sadalp v5.4s, v10.8h
+	WORD $0x4e28c129 // smull2 v9.8h, v9.16b, v8.16b
+	WORD $0x4e606925 // sadalp v5.4s, v9.8h
+	VMOV V1.B16, V9.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_10
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_10:
+	TBZ $1, R8, after_load2_10
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_10:
+	TBZ $2, R8, after_load4_10
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_10:
+	TBZ $3, R8, after_load8_10
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_10:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606946 // sadalp v6.4s, v10.8h
+	WORD $0x4e28c129 // smull2 v9.8h, v9.16b, v8.16b
+	WORD $0x4e606926 // sadalp v6.4s, v9.8h
+	VMOV V1.B16, V9.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_11
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_11:
+	TBZ $1, R8, after_load2_11
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_11:
+	TBZ $2, R8, after_load4_11
+	SUB $4, R2, R2
+	FMOVS 0(R2), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_11:
+	TBZ $3, R8, after_load8_11
+	SUB $8, R2, R2
+	FMOVD 0(R2), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_11:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606947 // sadalp v7.4s, v10.8h
+	WORD $0x4e28c128 // smull2 v8.8h, v9.16b, v8.16b
+	WORD $0x4e606907 // sadalp v7.4s, v8.8h
+	B after_short_3
+
+not_short_3:
+	CMP R9, R8
+	BGE after_registers_3
+
+registers_3:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F8
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606944 // sadalp v4.4s, v10.8h
+	WORD $0x4e28c129 // smull2 v9.8h, v9.16b, v8.16b
+	WORD $0x4e606924 // sadalp v4.4s, v9.8h
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606945 // sadalp v5.4s, v10.8h
+	WORD $0x4e28c129 // smull2 v9.8h, v9.16b, v8.16b
+	WORD $0x4e606925 // sadalp v5.4s, v9.8h
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606946 // sadalp v6.4s, v10.8h
+	WORD $0x4e28c129 // smull2 v9.8h, v9.16b, v8.16b
+	WORD $0x4e606926 // sadalp v6.4s, v9.8h
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606947 // sadalp v7.4s, v10.8h
+	WORD $0x4e28c128 // smull2 v8.8h, v9.16b, v8.16b
+	WORD $0x4e606907 // sadalp v7.4s, v8.8h
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_3
+
+after_registers_3:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F8
+	WORD $0x4e621d08 // bic v8.16b, v8.16b, v2.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606944 // sadalp v4.4s, v10.8h
+	WORD $0x4e28c129 // smull2 v9.8h, v9.16b, v8.16b
+	WORD $0x4e606924 // sadalp v4.4s, v9.8h
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606945 // sadalp v5.4s, v10.8h
+	WORD $0x4e28c129 // smull2 v9.8h, v9.16b, v8.16b
+	WORD $0x4e606925 // sadalp v5.4s, v9.8h
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606946 // sadalp v6.4s, v10.8h
+	WORD $0x4e28c129 // smull2 v9.8h, v9.16b, v8.16b
+	WORD $0x4e606926 // sadalp v6.4s, v9.8h
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606947 // sadalp v7.4s, v10.8h
+	WORD $0x4e28c128 // smull2 v8.8h, v9.16b, v8.16b
+	WORD $0x4e606907 // sadalp v7.4s, v8.8h
+
+after_short_3:
+
+after_apart:
 	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
 	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
 	WORD $0x4ea48504 // add v4.4s, v8.4s, v4.4s
@@ -4347,6 +5586,10 @@ after_picked:
 	MOVD 80(R6), R6
 	CMP $0, R6
 	BEQ after_far
+	MOVD w+24(FP), R8
+	MOVD 56(R8), R8
+	CMP $1, R8
+	BNE near
 	ADD R7, R6, R7
 
 lines:
@@ -4363,11 +5606,17 @@ lines:
 	BLT lines
 
 after_far:
+
+near:
 	VMOV V3.B16, V4.B16
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
 	MOVD x+16(FP), R6
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -4575,6 +5824,227 @@ after_registers_2:
 	WORD $0x4e889527 // sdot v7.4s, v9.16b, v8.16b
 
 after_short_2:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_3
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V1.B16, V8.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_7
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F9
+	WORD $0x4e083928 // zip1 v8.16b, v9.16b, v8.16b
+
+after_load1_7:
+	TBZ $1, R8, after_load2_7
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F9
+	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
+
+after_load2_7:
+	TBZ $2, R8, after_load4_7
+	SUB $4, R6, R6
+	FMOVS 0(R6), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+
+after_load4_7:
+	TBZ $3, R8, after_load8_7
+	SUB $8, R6, R6
+	FMOVD 0(R6), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load8_7:
+	VMOV V1.B16, V9.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_8
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_8:
+	TBZ $1, R8, after_load2_8
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_8:
+	TBZ $2, R8, after_load4_8
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_8:
+	TBZ $3, R8, after_load8_8
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_8:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889524 // sdot v4.4s, v9.16b, v8.16b
+	VMOV V1.B16, V9.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_9
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_9:
+	TBZ $1, R8, after_load2_9
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_9:
+	TBZ $2, R8, after_load4_9
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_9:
+	TBZ $3, R8, after_load8_9
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_9:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889525 // sdot v5.4s, v9.16b, v8.16b
+	VMOV V1.B16, V9.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_10
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_10:
+	TBZ $1, R8, after_load2_10
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_10:
+	TBZ $2, R8, after_load4_10
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_10:
+	TBZ $3, R8, after_load8_10
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_10:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889526 // sdot v6.4s, v9.16b, v8.16b
+	VMOV V1.B16, V9.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_11
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_11:
+	TBZ $1, R8, after_load2_11
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_11:
+	TBZ $2, R8, after_load4_11
+	SUB $4, R2, R2
+	FMOVS 0(R2), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_11:
+	TBZ $3, R8, after_load8_11
+	SUB $8, R2, R2
+	FMOVD 0(R2), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_11:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889527 // sdot v7.4s, v9.16b, v8.16b
+	B after_short_3
+
+not_short_3:
+	CMP R9, R8
+	BGE after_registers_3
+
+registers_3:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F8
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889524 // sdot v4.4s, v9.16b, v8.16b
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889525 // sdot v5.4s, v9.16b, v8.16b
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889526 // sdot v6.4s, v9.16b, v8.16b
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889527 // sdot v7.4s, v9.16b, v8.16b
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_3
+
+after_registers_3:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F8
+	WORD $0x4e621d08 // bic v8.16b, v8.16b, v2.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889524 // sdot v4.4s, v9.16b, v8.16b
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889525 // sdot v5.4s, v9.16b, v8.16b
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889526 // sdot v6.4s, v9.16b, v8.16b
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889527 // sdot v7.4s, v9.16b, v8.16b
+
+after_short_3:
+
+after_apart:
 	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
 	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
 	WORD $0x4ea48504 // add v4.4s, v8.4s, v4.4s
@@ -4690,6 +6160,10 @@ after_picked:
 	MOVD 80(R6), R6
 	CMP $0, R6
 	BEQ after_far
+	MOVD w+24(FP), R8
+	MOVD 56(R8), R8
+	CMP $1, R8
+	BNE near
 	ADD R7, R6, R7
 
 lines:
@@ -4706,11 +6180,17 @@ lines:
 	BLT lines
 
 after_far:
+
+near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	MOVD x+16(FP), R6
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -4942,6 +6422,251 @@ after_registers:
 	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
 
 after_short:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_2
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V0.B16, V6.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_6
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
+
+after_load1_6:
+	TBZ $1, R8, after_load2_6
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load2_6:
+	TBZ $2, R8, after_load4_6
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load4_6:
+	TBZ $3, R8, after_load8_6
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load8_6:
+	VMOV V0.B16, V7.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_7
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_7:
+	TBZ $1, R8, after_load2_7
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_7:
+	TBZ $2, R8, after_load4_7
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_7:
+	TBZ $3, R8, after_load8_7
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_7:
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606902 // uadalp v2.4s, v8.8h
+	WORD $0x6e26c0e7 // umull2 v7.8h, v7.16b, v6.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_8
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_8:
+	TBZ $1, R8, after_load2_8
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_8:
+	TBZ $2, R8, after_load4_8
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_8:
+	TBZ $3, R8, after_load8_8
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_8:
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606903 // uadalp v3.4s, v8.8h
+	WORD $0x6e26c0e7 // umull2 v7.8h, v7.16b, v6.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_9
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_9:
+	TBZ $1, R8, after_load2_9
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_9:
+	TBZ $2, R8, after_load4_9
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_9:
+	TBZ $3, R8, after_load8_9
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_9:
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606904 // uadalp v4.4s, v8.8h
+	WORD $0x6e26c0e7 // umull2 v7.8h, v7.16b, v6.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_10
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_10:
+	TBZ $1, R8, after_load2_10
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_10:
+	TBZ $2, R8, after_load4_10
+	SUB $4, R2, R2
+	FMOVS 0(R2), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_10:
+	TBZ $3, R8, after_load8_10
+	SUB $8, R2, R2
+	FMOVD 0(R2), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_10:
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606905 // uadalp v5.4s, v8.8h
+	WORD $0x6e26c0e6 // umull2 v6.8h, v7.16b, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+	B after_short_2
+
+not_short_2:
+	CMP R9, R8
+	BGE after_registers_2
+
+registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F6
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F7
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606902 // uadalp v2.4s, v8.8h
+	WORD $0x6e26c0e7 // umull2 v7.8h, v7.16b, v6.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F7
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606903 // uadalp v3.4s, v8.8h
+	WORD $0x6e26c0e7 // umull2 v7.8h, v7.16b, v6.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F7
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606904 // uadalp v4.4s, v8.8h
+	WORD $0x6e26c0e7 // umull2 v7.8h, v7.16b, v6.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F7
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606905 // uadalp v5.4s, v8.8h
+	WORD $0x6e26c0e6 // umull2 v6.8h, v7.16b, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_2
+
+after_registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F7
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606902 // uadalp v2.4s, v8.8h
+	WORD $0x6e26c0e7 // umull2 v7.8h, v7.16b, v6.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F7
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606903 // uadalp v3.4s, v8.8h
+	WORD $0x6e26c0e7 // umull2 v7.8h, v7.16b, v6.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F7
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606904 // uadalp v4.4s, v8.8h
+	WORD $0x6e26c0e7 // umull2 v7.8h, v7.16b, v6.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F7
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606905 // uadalp v5.4s, v8.8h
+	WORD $0x6e26c0e6 // umull2 v6.8h, v7.16b, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+
+after_short_2:
+
+after_apart:
 	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
 	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
 	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
@@ -5046,6 +6771,10 @@ after_picked:
 	MOVD 80(R6), R6
 	CMP $0, R6
 	BEQ after_far
+	MOVD w+24(FP), R8
+	MOVD 56(R8), R8
+	CMP $1, R8
+	BNE near
 	ADD R7, R6, R7
 
 lines:
@@ -5062,11 +6791,17 @@ lines:
 	BLT lines
 
 after_far:
+
+near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	MOVD x+16(FP), R6
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -5262,6 +6997,215 @@ after_registers:
 	WORD $0x6e8694e5 // udot v5.4s, v7.16b, v6.16b
 
 after_short:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_2
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V0.B16, V6.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_6
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
+
+after_load1_6:
+	TBZ $1, R8, after_load2_6
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load2_6:
+	TBZ $2, R8, after_load4_6
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load4_6:
+	TBZ $3, R8, after_load8_6
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load8_6:
+	VMOV V0.B16, V7.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_7
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_7:
+	TBZ $1, R8, after_load2_7
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_7:
+	TBZ $2, R8, after_load4_7
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_7:
+	TBZ $3, R8, after_load8_7
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_7:
+	WORD $0x6e8694e2 // udot v2.4s, v7.16b, v6.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_8
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_8:
+	TBZ $1, R8, after_load2_8
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_8:
+	TBZ $2, R8, after_load4_8
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_8:
+	TBZ $3, R8, after_load8_8
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_8:
+	WORD $0x6e8694e3 // udot v3.4s, v7.16b, v6.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_9
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_9:
+	TBZ $1, R8, after_load2_9
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_9:
+	TBZ $2, R8, after_load4_9
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_9:
+	TBZ $3, R8, after_load8_9
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_9:
+	WORD $0x6e8694e4 // udot v4.4s, v7.16b, v6.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_10
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_10:
+	TBZ $1, R8, after_load2_10
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_10:
+	TBZ $2, R8, after_load4_10
+	SUB $4, R2, R2
+	FMOVS 0(R2), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_10:
+	TBZ $3, R8, after_load8_10
+	SUB $8, R2, R2
+	FMOVD 0(R2), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_10:
+	WORD $0x6e8694e5 // udot v5.4s, v7.16b, v6.16b
+	B after_short_2
+
+not_short_2:
+	CMP R9, R8
+	BGE after_registers_2
+
+registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F6
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e8694e2 // udot v2.4s, v7.16b, v6.16b
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e8694e3 // udot v3.4s, v7.16b, v6.16b
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e8694e4 // udot v4.4s, v7.16b, v6.16b
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e8694e5 // udot v5.4s, v7.16b, v6.16b
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_2
+
+after_registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F7
+	WORD $0x6e8694e2 // udot v2.4s, v7.16b, v6.16b
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F7
+	WORD $0x6e8694e3 // udot v3.4s, v7.16b, v6.16b
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F7
+	WORD $0x6e8694e4 // udot v4.4s, v7.16b, v6.16b
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6e8694e5 // udot v5.4s, v7.16b, v6.16b
+
+after_short_2:
+
+after_apart:
 	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
 	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
 	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
@@ -5375,6 +7319,10 @@ after_picked:
 	MOVD 80(R6), R6
 	CMP $0, R6
 	BEQ after_far
+	MOVD w+24(FP), R8
+	MOVD 56(R8), R8
+	CMP $1, R8
+	BNE near
 	ADD R7, R6, R7
 
 lines:
@@ -5391,11 +7339,17 @@ lines:
 	BLT lines
 
 after_far:
+
+near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	MOVD x+16(FP), R6
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -5643,6 +7597,267 @@ after_registers:
 	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
 
 after_short:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_2
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V0.B16, V6.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_6
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
+
+after_load1_6:
+	TBZ $1, R8, after_load2_6
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load2_6:
+	TBZ $2, R8, after_load4_6
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load4_6:
+	TBZ $3, R8, after_load8_6
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load8_6:
+	VMOV V0.B16, V7.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_7
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_7:
+	TBZ $1, R8, after_load2_7
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_7:
+	TBZ $2, R8, after_load4_7
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_7:
+	TBZ $3, R8, after_load8_7
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_7:
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606902 // uadalp v2.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_8
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_8:
+	TBZ $1, R8, after_load2_8
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_8:
+	TBZ $2, R8, after_load4_8
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_8:
+	TBZ $3, R8, after_load8_8
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_8:
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606903 // uadalp v3.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_9
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_9:
+	TBZ $1, R8, after_load2_9
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_9:
+	TBZ $2, R8, after_load4_9
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_9:
+	TBZ $3, R8, after_load8_9
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_9:
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606904 // uadalp v4.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_10
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_10:
+	TBZ $1, R8, after_load2_10
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_10:
+	TBZ $2, R8, after_load4_10
+	SUB $4, R2, R2
+	FMOVS 0(R2), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_10:
+	TBZ $3, R8, after_load8_10
+	SUB $8, R2, R2
+	FMOVD 0(R2), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_10:
+	WORD $0x4e2674e6 // sabd v6.16b, v7.16b, v6.16b
+	WORD $0x2e26c0c7 // umull v7.8h, v6.8b, v6.8b
+	WORD $0x6e6068e5 // uadalp v5.4s, v7.8h
+	WORD $0x6e26c0c6 // umull2 v6.8h, v6.16b, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+	B after_short_2
+
+not_short_2:
+	CMP R9, R8
+	BGE after_registers_2
+
+registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F6
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606902 // uadalp v2.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606903 // uadalp v3.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606904 // uadalp v4.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e2674e6 // sabd v6.16b, v7.16b, v6.16b
+	WORD $0x2e26c0c7 // umull v7.8h, v6.8b, v6.8b
+	WORD $0x6e6068e5 // uadalp v5.4s, v7.8h
+	WORD $0x6e26c0c6 // umull2 v6.8h, v6.16b, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_2
+
+after_registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606902 // uadalp v2.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606903 // uadalp v3.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606904 // uadalp v4.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x4e2674e6 // sabd v6.16b, v7.16b, v6.16b
+	WORD $0x2e26c0c7 // umull v7.8h, v6.8b, v6.8b
+	WORD $0x6e6068e5 // uadalp v5.4s, v7.8h
+	WORD $0x6e26c0c6 // umull2 v6.8h, v6.16b, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+
+after_short_2:
+
+after_apart:
 	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
 	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
 	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
@@ -5747,6 +7962,10 @@ after_picked:
 	MOVD 80(R6), R6
 	CMP $0, R6
 	BEQ after_far
+	MOVD w+24(FP), R8
+	MOVD 56(R8), R8
+	CMP $1, R8
+	BNE near
 	ADD R7, R6, R7
 
 lines:
@@ -5763,11 +7982,17 @@ lines:
 	BLT lines
 
 after_far:
+
+near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	MOVD x+16(FP), R6
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -5979,6 +8204,231 @@ after_registers:
 	WORD $0x6e8694c5 // udot v5.4s, v6.16b, v6.16b
 
 after_short:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_2
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V0.B16, V6.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_6
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
+
+after_load1_6:
+	TBZ $1, R8, after_load2_6
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load2_6:
+	TBZ $2, R8, after_load4_6
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load4_6:
+	TBZ $3, R8, after_load8_6
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load8_6:
+	VMOV V0.B16, V7.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_7
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_7:
+	TBZ $1, R8, after_load2_7
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_7:
+	TBZ $2, R8, after_load4_7
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_7:
+	TBZ $3, R8, after_load8_7
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_7:
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e2 // udot v2.4s, v7.16b, v7.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_8
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_8:
+	TBZ $1, R8, after_load2_8
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_8:
+	TBZ $2, R8, after_load4_8
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_8:
+	TBZ $3, R8, after_load8_8
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_8:
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e3 // udot v3.4s, v7.16b, v7.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_9
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_9:
+	TBZ $1, R8, after_load2_9
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_9:
+	TBZ $2, R8, after_load4_9
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_9:
+	TBZ $3, R8, after_load8_9
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_9:
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e4 // udot v4.4s, v7.16b, v7.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_10
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_10:
+	TBZ $1, R8, after_load2_10
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_10:
+	TBZ $2, R8, after_load4_10
+	SUB $4, R2, R2
+	FMOVS 0(R2), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_10:
+	TBZ $3, R8, after_load8_10
+	SUB $8, R2, R2
+	FMOVD 0(R2), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_10:
+	WORD $0x4e2674e6 // sabd v6.16b, v7.16b, v6.16b
+	WORD $0x6e8694c5 // udot v5.4s, v6.16b, v6.16b
+	B after_short_2
+
+not_short_2:
+	CMP R9, R8
+	BGE after_registers_2
+
+registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F6
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e2 // udot v2.4s, v7.16b, v7.16b
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e3 // udot v3.4s, v7.16b, v7.16b
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e4 // udot v4.4s, v7.16b, v7.16b
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e2674e6 // sabd v6.16b, v7.16b, v6.16b
+	WORD $0x6e8694c5 // udot v5.4s, v6.16b, v6.16b
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_2
+
+after_registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e2 // udot v2.4s, v7.16b, v7.16b
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e3 // udot v3.4s, v7.16b, v7.16b
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e4 // udot v4.4s, v7.16b, v7.16b
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x4e2674e6 // sabd v6.16b, v7.16b, v6.16b
+	WORD $0x6e8694c5 // udot v5.4s, v6.16b, v6.16b
+
+after_short_2:
+
+after_apart:
 	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
 	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
 	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
@@ -6092,6 +8542,10 @@ after_picked:
 	MOVD 80(R6), R6
 	CMP $0, R6
 	BEQ after_far
+	MOVD w+24(FP), R8
+	MOVD 56(R8), R8
+	CMP $1, R8
+	BNE near
 	ADD R7, R6, R7
 
 lines:
@@ -6108,11 +8562,17 @@ lines:
 	BLT lines
 
 after_far:
+
+near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	MOVD x+16(FP), R6
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -6360,6 +8820,267 @@ after_registers:
 	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
 
 after_short:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_2
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V0.B16, V6.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_6
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
+
+after_load1_6:
+	TBZ $1, R8, after_load2_6
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load2_6:
+	TBZ $2, R8, after_load4_6
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load4_6:
+	TBZ $3, R8, after_load8_6
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load8_6:
+	VMOV V0.B16, V7.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_7
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_7:
+	TBZ $1, R8, after_load2_7
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_7:
+	TBZ $2, R8, after_load4_7
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_7:
+	TBZ $3, R8, after_load8_7
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_7:
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606902 // uadalp v2.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_8
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_8:
+	TBZ $1, R8, after_load2_8
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_8:
+	TBZ $2, R8, after_load4_8
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_8:
+	TBZ $3, R8, after_load8_8
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_8:
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606903 // uadalp v3.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_9
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_9:
+	TBZ $1, R8, after_load2_9
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_9:
+	TBZ $2, R8, after_load4_9
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_9:
+	TBZ $3, R8, after_load8_9
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_9:
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606904 // uadalp v4.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_10
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_10:
+	TBZ $1, R8, after_load2_10
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_10:
+	TBZ $2, R8, after_load4_10
+	SUB $4, R2, R2
+	FMOVS 0(R2), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_10:
+	TBZ $3, R8, after_load8_10
+	SUB $8, R2, R2
+	FMOVD 0(R2), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_10:
+	WORD $0x6e2674e6 // uabd v6.16b, v7.16b, v6.16b
+	WORD $0x2e26c0c7 // umull v7.8h, v6.8b, v6.8b
+	WORD $0x6e6068e5 // uadalp v5.4s, v7.8h
+	WORD $0x6e26c0c6 // umull2 v6.8h, v6.16b, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+	B after_short_2
+
+not_short_2:
+	CMP R9, R8
+	BGE after_registers_2
+
+registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F6
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606902 // uadalp v2.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606903 // uadalp v3.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606904 // uadalp v4.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e2674e6 // uabd v6.16b, v7.16b, v6.16b
+	WORD $0x2e26c0c7 // umull v7.8h, v6.8b, v6.8b
+	WORD $0x6e6068e5 // uadalp v5.4s, v7.8h
+	WORD $0x6e26c0c6 // umull2 v6.8h, v6.16b, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_2
+
+after_registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606902 // uadalp v2.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606903 // uadalp v3.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606904 // uadalp v4.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e2674e6 // uabd v6.16b, v7.16b, v6.16b
+	WORD $0x2e26c0c7 // umull v7.8h, v6.8b, v6.8b
+	WORD $0x6e6068e5 // uadalp v5.4s, v7.8h
+	WORD $0x6e26c0c6 // umull2 v6.8h, v6.16b, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+
+after_short_2:
+
+after_apart:
 	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
 	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
 	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
@@ -6464,6 +9185,10 @@ after_picked:
 	MOVD 80(R6), R6
 	CMP $0, R6
 	BEQ after_far
+	MOVD w+24(FP), R8
+	MOVD 56(R8), R8
+	CMP $1, R8
+	BNE near
 	ADD R7, R6, R7
 
 lines:
@@ -6480,11 +9205,17 @@ lines:
 	BLT lines
 
 after_far:
+
+near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	MOVD x+16(FP), R6
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -6696,6 +9427,231 @@ after_registers:
 	WORD $0x6e8694c5 // udot v5.4s, v6.16b, v6.16b
 
 after_short:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_2
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V0.B16, V6.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_6
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
+
+after_load1_6:
+	TBZ $1, R8, after_load2_6
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load2_6:
+	TBZ $2, R8, after_load4_6
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load4_6:
+	TBZ $3, R8, after_load8_6
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load8_6:
+	VMOV V0.B16, V7.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_7
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_7:
+	TBZ $1, R8, after_load2_7
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_7:
+	TBZ $2, R8, after_load4_7
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_7:
+	TBZ $3, R8, after_load8_7
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_7:
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e2 // udot v2.4s, v7.16b, v7.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_8
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_8:
+	TBZ $1, R8, after_load2_8
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_8:
+	TBZ $2, R8, after_load4_8
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_8:
+	TBZ $3, R8, after_load8_8
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_8:
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e3 // udot v3.4s, v7.16b, v7.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_9
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_9:
+	TBZ $1, R8, after_load2_9
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_9:
+	TBZ $2, R8, after_load4_9
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_9:
+	TBZ $3, R8, after_load8_9
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_9:
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e4 // udot v4.4s, v7.16b, v7.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_10
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_10:
+	TBZ $1, R8, after_load2_10
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_10:
+	TBZ $2, R8, after_load4_10
+	SUB $4, R2, R2
+	FMOVS 0(R2), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_10:
+	TBZ $3, R8, after_load8_10
+	SUB $8, R2, R2
+	FMOVD 0(R2), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_10:
+	WORD $0x6e2674e6 // uabd v6.16b, v7.16b, v6.16b
+	WORD $0x6e8694c5 // udot v5.4s, v6.16b, v6.16b
+	B after_short_2
+
+not_short_2:
+	CMP R9, R8
+	BGE after_registers_2
+
+registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F6
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e2 // udot v2.4s, v7.16b, v7.16b
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e3 // udot v3.4s, v7.16b, v7.16b
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e4 // udot v4.4s, v7.16b, v7.16b
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e2674e6 // uabd v6.16b, v7.16b, v6.16b
+	WORD $0x6e8694c5 // udot v5.4s, v6.16b, v6.16b
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_2
+
+after_registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e2 // udot v2.4s, v7.16b, v7.16b
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e3 // udot v3.4s, v7.16b, v7.16b
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e4 // udot v4.4s, v7.16b, v7.16b
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e2674e6 // uabd v6.16b, v7.16b, v6.16b
+	WORD $0x6e8694c5 // udot v5.4s, v6.16b, v6.16b
+
+after_short_2:
+
+after_apart:
 	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
 	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
 	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
@@ -6810,6 +9766,10 @@ after_picked:
 	MOVD 80(R6), R6
 	CMP $0, R6
 	BEQ after_far
+	MOVD w+24(FP), R8
+	MOVD 56(R8), R8
+	CMP $1, R8
+	BNE near
 	ADD R7, R6, R7
 
 lines:
@@ -6826,11 +9786,17 @@ lines:
 	BLT lines
 
 after_far:
+
+near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	MOVD x+16(FP), R6
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -6972,6 +9938,161 @@ after_registers:
 	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
 
 after_short:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	LSL $3, R9, R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_2
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V0.B16, V6.B16
+	LSL $3, R8, R7
+	ADD R7, R6, R6
+	TBZ $0, R8, after_load1_6
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load1_6:
+	VMOV V0.B16, V7.B16
+	LSL $3, R8, R6
+	ADD R6, R3, R3
+	TBZ $0, R8, after_load1_7
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load1_7:
+	WORD $0x6e261ce7 // eor v7.16b, v7.16b, v6.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e2028e7 // uaddlp v7.8h, v7.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	LSL $3, R8, R3
+	ADD R3, R4, R3
+	TBZ $0, R8, after_load1_8
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load1_8:
+	WORD $0x6e261ce7 // eor v7.16b, v7.16b, v6.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e2028e7 // uaddlp v7.8h, v7.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	LSL $3, R8, R3
+	ADD R3, R5, R3
+	TBZ $0, R8, after_load1_9
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load1_9:
+	WORD $0x6e261ce7 // eor v7.16b, v7.16b, v6.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e2028e7 // uaddlp v7.8h, v7.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	LSL $3, R8, R3
+	ADD R3, R2, R2
+	TBZ $0, R8, after_load1_10
+	SUB $8, R2, R2
+	FMOVD 0(R2), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load1_10:
+	WORD $0x6e261ce6 // eor v6.16b, v7.16b, v6.16b
+	WORD $0x4e2058c6 // cnt v6.16b, v6.16b
+	WORD $0x6e2028c6 // uaddlp v6.8h, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+	B after_short_2
+
+not_short_2:
+	CMP R9, R8
+	BGE after_registers_2
+
+registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F6
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e261ce7 // eor v7.16b, v7.16b, v6.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e2028e7 // uaddlp v7.8h, v7.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e261ce7 // eor v7.16b, v7.16b, v6.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e2028e7 // uaddlp v7.8h, v7.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e261ce7 // eor v7.16b, v7.16b, v6.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e2028e7 // uaddlp v7.8h, v7.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e261ce6 // eor v6.16b, v7.16b, v6.16b
+	WORD $0x4e2058c6 // cnt v6.16b, v6.16b
+	WORD $0x6e2028c6 // uaddlp v6.8h, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_2
+
+after_registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e261ce7 // eor v7.16b, v7.16b, v6.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e2028e7 // uaddlp v7.8h, v7.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e261ce7 // eor v7.16b, v7.16b, v6.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e2028e7 // uaddlp v7.8h, v7.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e261ce7 // eor v7.16b, v7.16b, v6.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e2028e7 // uaddlp v7.8h, v7.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e261ce6 // eor v6.16b, v7.16b, v6.16b
+	WORD $0x4e2058c6 // cnt v6.16b, v6.16b
+	WORD $0x6e2028c6 // uaddlp v6.8h, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+
+after_short_2:
+
+after_apart:
 	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
 	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
 	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
@@ -7078,6 +10199,10 @@ after_picked:
 	MOVD 80(R6), R6
 	CMP $0, R6
 	BEQ after_far
+	MOVD w+24(FP), R8
+	MOVD 56(R8), R8
+	CMP $1, R8
+	BNE near
 	ADD R7, R6, R7
 
 lines:
@@ -7094,11 +10219,17 @@ lines:
 	BLT lines
 
 after_far:
+
+near:
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
 	MOVD x+16(FP), R6
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -7228,6 +10359,149 @@ after_registers:
 	WORD $0x6e8094e6 // udot v6.4s, v7.16b, v0.16b
 
 after_short:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	LSL $3, R9, R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_2
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V1.B16, V7.B16
+	LSL $3, R8, R7
+	ADD R7, R6, R6
+	TBZ $0, R8, after_load1_6
+	SUB $8, R6, R6
+	FMOVD 0(R6), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load1_6:
+	VMOV V1.B16, V8.B16
+	LSL $3, R8, R6
+	ADD R6, R3, R3
+	TBZ $0, R8, after_load1_7
+	SUB $8, R3, R3
+	FMOVD 0(R3), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load1_7:
+	WORD $0x6e271d08 // eor v8.16b, v8.16b, v7.16b
+	WORD $0x4e205908 // cnt v8.16b, v8.16b
+	WORD $0x6e809503 // udot v3.4s, v8.16b, v0.16b
+	VMOV V1.B16, V8.B16
+	LSL $3, R8, R3
+	ADD R3, R4, R3
+	TBZ $0, R8, after_load1_8
+	SUB $8, R3, R3
+	FMOVD 0(R3), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load1_8:
+	WORD $0x6e271d08 // eor v8.16b, v8.16b, v7.16b
+	WORD $0x4e205908 // cnt v8.16b, v8.16b
+	WORD $0x6e809504 // udot v4.4s, v8.16b, v0.16b
+	VMOV V1.B16, V8.B16
+	LSL $3, R8, R3
+	ADD R3, R5, R3
+	TBZ $0, R8, after_load1_9
+	SUB $8, R3, R3
+	FMOVD 0(R3), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load1_9:
+	WORD $0x6e271d08 // eor v8.16b, v8.16b, v7.16b
+	WORD $0x4e205908 // cnt v8.16b, v8.16b
+	WORD $0x6e809505 // udot v5.4s, v8.16b, v0.16b
+	VMOV V1.B16, V8.B16
+	LSL $3, R8, R3
+	ADD R3, R2, R2
+	TBZ $0, R8, after_load1_10
+	SUB $8, R2, R2
+	FMOVD 0(R2), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load1_10:
+	WORD $0x6e271d07 // eor v7.16b, v8.16b, v7.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e8094e6 // udot v6.4s, v7.16b, v0.16b
+	B after_short_2
+
+not_short_2:
+	CMP R9, R8
+	BGE after_registers_2
+
+registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F7
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F8
+	WORD $0x6e271d08 // eor v8.16b, v8.16b, v7.16b
+	WORD $0x4e205908 // cnt v8.16b, v8.16b
+	WORD $0x6e809503 // udot v3.4s, v8.16b, v0.16b
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F8
+	WORD $0x6e271d08 // eor v8.16b, v8.16b, v7.16b
+	WORD $0x4e205908 // cnt v8.16b, v8.16b
+	WORD $0x6e809504 // udot v4.4s, v8.16b, v0.16b
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F8
+	WORD $0x6e271d08 // eor v8.16b, v8.16b, v7.16b
+	WORD $0x4e205908 // cnt v8.16b, v8.16b
+	WORD $0x6e809505 // udot v5.4s, v8.16b, v0.16b
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F8
+	WORD $0x6e271d07 // eor v7.16b, v8.16b, v7.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e8094e6 // udot v6.4s, v7.16b, v0.16b
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_2
+
+after_registers_2:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F7
+	WORD $0x4e621ce7 // bic v7.16b, v7.16b, v2.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F8
+	WORD $0x4e621d08 // bic v8.16b, v8.16b, v2.16b
+	WORD $0x6e271d08 // eor v8.16b, v8.16b, v7.16b
+	WORD $0x4e205908 // cnt v8.16b, v8.16b
+	WORD $0x6e809503 // udot v3.4s, v8.16b, v0.16b
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F8
+	WORD $0x4e621d08 // bic v8.16b, v8.16b, v2.16b
+	WORD $0x6e271d08 // eor v8.16b, v8.16b, v7.16b
+	WORD $0x4e205908 // cnt v8.16b, v8.16b
+	WORD $0x6e809504 // udot v4.4s, v8.16b, v0.16b
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F8
+	WORD $0x4e621d08 // bic v8.16b, v8.16b, v2.16b
+	WORD $0x6e271d08 // eor v8.16b, v8.16b, v7.16b
+	WORD $0x4e205908 // cnt v8.16b, v8.16b
+	WORD $0x6e809505 // udot v5.4s, v8.16b, v0.16b
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F8
+	WORD $0x4e621d08 // bic v8.16b, v8.16b, v2.16b
+	WORD $0x6e271d07 // eor v7.16b, v8.16b, v7.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e8094e6 // udot v6.4s, v7.16b, v0.16b
+
+after_short_2:
+
+after_apart:
 	WORD $0x4e842867 // trn1 v7.4s, v3.4s, v4.4s
 	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
 	WORD $0x4ea384e3 // add v3.4s, v7.4s, v3.4s
@@ -7344,6 +10618,10 @@ after_picked:
 	MOVD 80(R6), R6
 	CMP $0, R6
 	BEQ after_far
+	MOVD w+24(FP), R8
+	MOVD 56(R8), R8
+	CMP $1, R8
+	BNE near
 	ADD R7, R6, R7
 
 lines:
@@ -7360,6 +10638,8 @@ lines:
 	BLT lines
 
 after_far:
+
+near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
@@ -7625,6 +10905,10 @@ after_picked:
 	MOVD 80(R6), R6
 	CMP $0, R6
 	BEQ after_far
+	MOVD w+24(FP), R8
+	MOVD 56(R8), R8
+	CMP $1, R8
+	BNE near
 	ADD R7, R6, R7
 
 lines:
@@ -7641,6 +10925,8 @@ lines:
 	BLT lines
 
 after_far:
+
+near:
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16

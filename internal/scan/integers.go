@@ -34,7 +34,8 @@ func (s *Integers[A, B]) Compute(p *pool.Pool) {
 
 const (
 	bytesPerCall = 256 << 10 // of rows, times planes
-	// With several streams, the hardware follows rows that are longer than this, in bytes.
+	fewRows      = bytesPerCall / layout.CacheLine
+	// The hardware follows rows that are longer than this, in bytes. On any CPU they are quickest as four streams.
 	longestPrefetched = 1024
 )
 
@@ -48,9 +49,14 @@ func (s *Integers[A, B]) Take(first, end int) {
 		s.takePicked(first, end)
 	case !s.suitsKernel():
 		s.measureEach(first, end)
+	case s.M.Rows <= fewRows && s.M.Rows*s.rowWork() <= bytesPerCall: // Planning a walk would show.
+		if first < end {
+			s.measureQuarters(first, end-first)
+		}
 	default:
-		mostRows := bytesPerCall / tuning.Streams / max(s.rowWork(), layout.CacheLine) * tuning.Streams
-		w := Begin(&s.M, first, end, Kernel{MostRows: mostRows, LongestTurn: bytesPerCall})
+		k := Kernel{LongestTurn: bytesPerCall, AlwaysInTurn: s.By == ByPlanes || s.rowBytes() > longestPrefetched}
+		k.MostRows = bytesPerCall / tuning.Streams / max(s.rowWork(), layout.CacheLine) * tuning.Streams
+		w := Begin(&s.M, first, end, k)
 		for w.Next() {
 			s.takeStep(&w)
 		}

@@ -38,6 +38,8 @@ type Kernel struct {
 	MostRows int
 	// Rows of these sizes, in bytes, can be read as several streams that take turns after each row.
 	ShortestTurn, LongestTurn int
+	// AlwaysInTurn has them read so even on a CPU that draws the most from one stream.
+	AlwaysInTurn bool
 }
 
 // A Walk goes through a range of a matrix's rows in the way that suits this CPU. Each call of Next sets the exported fields.
@@ -65,8 +67,12 @@ func Begin[T any](m *hilo.Matrix[T], first, end int, k Kernel) Walk {
 	if !IsFar(m) {
 		return w
 	}
-	w.Prefetch = tuning.Reads.Ahead
-	if tuning.Reads.Streams == 1 {
+	reading := tuning.Reads
+	if k.AlwaysInTurn {
+		reading = tuning.SideBySide
+	}
+	w.Prefetch = reading.Ahead
+	if reading.Streams == 1 {
 		return w
 	}
 	rowBytes := m.Cols * int(unsafe.Sizeof(m.Data[0]))
