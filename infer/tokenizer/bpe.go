@@ -3,8 +3,10 @@ package tokenizer
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unicode/utf8"
 )
 
@@ -13,26 +15,26 @@ import (
 type bpe struct {
 	ids                     map[string]int32
 	shortIDs                [0x180]int32 // of the first characters, with which byte-level vocabularies spell; -1 for none
-	merges                  map[pair]merged
+	merges                  mergeTable
 	bytes                   *byteTokens
 	unknown                 int32 // -1 if an unknown character is dropped
 	fusesUnknown            bool
 	takesWholeWords         bool
 	continuation, endOfWord string
+
+	// Most words are tokens, and merge into themselves. Each id has a bit for plain text and one for other text, set once that is seen.
+	mergesWhole []atomic.Uint32
 }
-
-type pair struct{ left, right int32 }
-
-type merged struct{ rank, id int32 }
 
 func newBPE(m *modelSpec) (stage, error) {
 	if m.Dropout != 0 {
 		return nil, errors.New("unsupported dropout in the BPE model, which would make ids random")
 	}
 	b := &bpe{
-		ids: m.Vocab.ids, merges: make(map[pair]merged, len(m.Merges)), bytes: newByteTokens(m),
+		ids: m.Vocab.ids, merges: newMergeTable(len(m.Merges)), bytes: newByteTokens(m),
 		fusesUnknown: m.FuseUnknown, takesWholeWords: m.IgnoreMerges, continuation: m.Continuation, endOfWord: m.EndOfWord,
 	}
+	b.mergesWhole = make([]atomic.Uint32, 1+slices.Max(slices.Collect(maps.Values(b.ids))))
 	b.unknown = b.find([]byte(m.Unknown))
 	for c := range b.shortIDs {
 		b.shortIDs[c] = b.find([]byte(string(rune(c))))
@@ -48,7 +50,7 @@ func newBPE(m *modelSpec) (stage, error) {
 		if m.mergeRanks != nil {
 			rank = m.mergeRanks[i]
 		}
-		b.merges[pair{left, right}] = merged{rank, id}
+		b.merges.set(pair{left, right}, merged{rank, id})
 	}
 	return b.encode, nil
 }
@@ -65,14 +67,19 @@ func (b *bpe) find(text []byte) int32 {
 type symbol struct{ id, previous, next int32 }
 
 func (b *bpe) encode(e *encoding, word []byte, _ bool) {
-	if b.takesWholeWords {
-		if id := b.find(word); id >= 0 && e.allows(id) {
-			e.emit(id)
-			return
-		}
+	whole, bit := b.find(word), uint32(1)
+	if e.banned != nil {
+		bit = 2
+	}
+	if whole >= 0 && e.allows(whole) && (b.takesWholeWords || b.mergesWhole[whole].Load()&bit != 0) {
+		e.emit(whole)
+		return
 	}
 	b.spell(e, word)
 	b.merge(e)
+	if len(e.symbols) > 0 && e.symbols[0].id == whole && int(e.symbols[0].next) == len(e.symbols) {
+		b.mergesWhole[whole].Or(bit)
+	}
 	for at := int32(0); int(at) < len(e.symbols); at = e.symbols[at].next {
 		e.emit(e.symbols[at].id)
 	}
@@ -88,8 +95,9 @@ func (b *bpe) spell(e *encoding, word []byte) {
 	owesUnknown := false // As in Python, an unknown token waits for the next known character.
 	for at := 0; at < len(word); {
 		c, size := utf8.DecodeRune(word[at:])
-		text, id := b.character(e, word, at, size), int32(0)
+		text := b.character(e, word, at, size)
 		at += size
+		var id int32
 		if len(text) == size && int(c) < len(b.shortIDs) {
 			id = b.shortIDs[c]
 		} else {
@@ -111,6 +119,8 @@ func (b *bpe) spell(e *encoding, word []byte) {
 				add(b.unknown)
 			}
 			owesUnknown = true
+		case id >= 0:
+			e.fail(fmt.Errorf("the text has %q, which the tokenizer can write only as a control token", text))
 		}
 	}
 	if owesUnknown {
@@ -139,7 +149,7 @@ func (b *bpe) merge(e *encoding) {
 	symbols := e.symbols
 	withNext := func(at int32) (m merged, ok bool) {
 		if at >= 0 && int(symbols[at].next) < len(symbols) {
-			m, ok = b.merges[pair{symbols[at].id, symbols[symbols[at].next].id}]
+			m, ok = b.merges.get(pair{symbols[at].id, symbols[symbols[at].next].id})
 		}
 		return m, ok && e.allows(m.id)
 	}
@@ -170,35 +180,6 @@ func (b *bpe) merge(e *encoding) {
 		offer(left.previous)
 		offer(at)
 	}
-}
-
-// A mergeQueue is a binary heap with the lowest rank first, and then the leftmost place. container/heap would allocate.
-type mergeQueue []uint64
-
-func (q *mergeQueue) push(rank, place int32) {
-	item := uint64(rank)<<32 | uint64(place)
-	heap := append(*q, item)
-	at := len(heap) - 1
-	for ; at > 0 && heap[(at-1)/2] > item; at = (at - 1) / 2 {
-		heap[at] = heap[(at-1)/2]
-	}
-	heap[at], *q = item, heap
-}
-
-func (q *mergeQueue) pop() (rank, place int32) {
-	heap, last := *q, len(*q)-1
-	top, item, at := heap[0], heap[last], 0
-	for child := 1; child < last; child = 2*at + 1 {
-		if child+1 < last && heap[child+1] < heap[child] {
-			child++
-		}
-		if item <= heap[child] {
-			break
-		}
-		heap[at], at = heap[child], child
-	}
-	heap[at], *q = item, heap[:last]
-	return int32(top >> 32), int32(top)
 }
 
 // byteTokens has the ids of <0x00> to <0xFF>, on which a model may fall back for an unknown character; -1 for none.

@@ -15,7 +15,9 @@ type tokenizerClass struct {
 }
 
 var (
-	bertTokens    = map[string]string{"unk_token": "[UNK]", "sep_token": "[SEP]", "pad_token": "[PAD]", "cls_token": "[CLS]", "mask_token": "[MASK]"}
+	bertTokens = map[string]string{
+		"unk_token": "[UNK]", "sep_token": "[SEP]", "pad_token": "[PAD]", "cls_token": "[CLS]", "mask_token": "[MASK]",
+	}
 	llamaTokens   = map[string]string{"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"}
 	gpt2Tokens    = map[string]string{"bos_token": endOfText, "eos_token": endOfText, "unk_token": endOfText}
 	qwen2Tokens   = map[string]string{"eos_token": endOfText, "unk_token": endOfText, "pad_token": endOfText}
@@ -129,6 +131,7 @@ func (c *config) setFrame(s *spec, kind, opening, closing string) error {
 			return fmt.Errorf("the %s of a %s is missing, or is not in the vocabulary", name, c.class)
 		}
 	}
-	s.PostProcessor = step{Type: kind, CLS: &numberedToken{ids[c.named[opening].Content]}, SEP: &numberedToken{ids[c.named[closing].Content]}}
+	cls, sep := ids[c.named[opening].Content], ids[c.named[closing].Content]
+	s.PostProcessor = step{Type: kind, CLS: &numberedToken{cls}, SEP: &numberedToken{sep}}
 	return nil
 }

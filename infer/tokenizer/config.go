@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hilo/hilo/infer/internal/files"
 	"github.com/hilo/hilo/infer/internal/settings"
 )
 
@@ -44,23 +45,32 @@ func readConfig(folder fs.FS) (*config, error) {
 		padding padding_side pad_to_multiple_of pad_token_type_id truncation truncation_strategy stride return_tensors
 		return_token_type_ids return_attention_mask trim_offsets clean_up_tokenization_spaces spaces_between_special_tokens
 		use_default_system_prompt response_schema response_template sanitize_control_tokens`)
-	if err := c.read(folder, "tokenizer_config.json", known); err != nil {
+	if err := optional(c.read(folder, "tokenizer_config.json", known)); err != nil {
 		return nil, err
 	}
 	if c.byID != nil {
 		return c, nil
 	}
-	if err := c.read(folder, "special_tokens_map.json", settings.Known{}); err != nil {
+	if err := superseded(c.read(folder, "special_tokens_map.json", settings.Known{})); err != nil {
 		return nil, err
 	}
-	return c, optional(readJSON(folder, "added_tokens.json", &c.olderIDs))
+	return c, superseded(readJSON(folder, "added_tokens.json", &c.olderIDs))
 }
 
-// read takes the known settings from a file if it exists, and any special tokens.
+// superseded is for the older files, which repeat what the other two say. Whatever downloaded those asked for these too,
+// but a cache that was filled through a mirror has no record of their absence.
+func superseded(err error) error {
+	if errors.Is(err, files.ErrNotCached) {
+		return nil
+	}
+	return optional(err)
+}
+
+// read takes the known settings from a file, and any special tokens.
 func (c *config) read(folder fs.FS, name string, known settings.Known) error {
 	var data json.RawMessage
 	if err := readJSON(folder, name, &data); err != nil {
-		return optional(err)
+		return err
 	}
 	var values map[string]json.RawMessage
 	if err := json.Unmarshal(data, &values); err != nil {

@@ -23,7 +23,7 @@ func (t *Tokenizer) EncodeBare(text string) ([]int, error) {
 // A Part is a stretch of a text.
 type Part struct {
 	Text string
-	// Plain keeps the text from giving any control token, even together with the parts around it.
+	// Plain keeps the text from giving any control token but the unknown one, even together with the parts around it.
 	// Control tokens are the added tokens that are marked special, or are spelt <|like this|>.
 	Plain bool
 }

@@ -75,7 +75,7 @@ func (g *ggufVocabulary) tokenizer(o Options) (*Tokenizer, error) {
 			t.SpecialTokens[name] = g.tokens[id]
 		}
 	}
-	if t.framing, err = g.framing(named, len(t.tokens)); err != nil {
+	if t.framing, err = g.framing(named, t.Size()); err != nil {
 		return nil, err
 	}
 	return t, g.refuseOtherSettings()
@@ -158,7 +158,8 @@ type family struct {
 }
 
 func splitThenBytes(regex string) step {
-	return sequence(step{Type: "Split", Behavior: "Isolated", Pattern: pattern{Regex: regex}}, step{Type: "ByteLevel", UseRegex: new(false)})
+	split := step{Type: "Split", Behavior: "Isolated", Pattern: pattern{Regex: regex}}
+	return sequence(split, step{Type: "ByteLevel", UseRegex: new(false)})
 }
 
 var (

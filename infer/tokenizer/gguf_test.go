@@ -16,7 +16,8 @@ func vocabularyWith(changes object, controls ...string) *gguf.File {
 	tokens := append(strings.Fields("1 2 Ġ a t e Ì ģ Ã © 12 at ta <bos>"), controls...)
 	kinds := append(slices.Repeat([]int32{normalToken}, 13), slices.Repeat([]int32{controlToken}, 1+len(controls))...)
 	all := object{
-		"model": "gpt2", "pre": "gpt-2", "tokens": tokens, "token_type": kinds, "merges": []string{"1 2", "a t"}, "bos_token_id": uint32(13),
+		"model": "gpt2", "pre": "gpt-2", "tokens": tokens, "token_type": kinds,
+		"merges": []string{"1 2", "a t"}, "bos_token_id": uint32(13),
 	}
 	maps.Copy(all, changes)
 	file := &gguf.File{Name: "m.gguf", Metadata: object{}}
@@ -88,7 +89,8 @@ func TestGGUFTextsEndWhereLlamaCppEndsThem(t *testing.T) {
 }
 
 func TestGGUFTemplatesAndFrame(t *testing.T) {
-	file := vocabularyWith(object{"add_bos_token": true, "add_eos_token": true, "eos_token_id": uint32(14), "padding_token_id": uint32(99)}, "<e>")
+	changes := object{"add_bos_token": true, "add_eos_token": true, "eos_token_id": uint32(14), "padding_token_id": uint32(99)}
+	file := vocabularyWith(changes, "<e>")
 	file.Metadata["tokenizer.chat_template"], file.Metadata["tokenizer.chat_template.tool_use"] = " a\n ", "b"
 	words := fromGGUF(t, file)
 	withTools, _ := words.ToolTemplate()
@@ -127,7 +129,8 @@ func TestBadGGUFVocabulariesAreNamed(t *testing.T) {
 }
 
 func TestMutatedGGUFVocabularies(t *testing.T) {
-	for _, file := range []*gguf.File{vocabularyWith(object{"pre": "llama3", "eos_token_id": uint32(14)}, "</s>"), vocabularyWith(sentencePiece)} {
+	byteLevel := vocabularyWith(object{"pre": "llama3", "eos_token_id": uint32(14)}, "</s>")
+	for _, file := range []*gguf.File{byteLevel, vocabularyWith(sentencePiece)} {
 		modeltest.Fuzz(t, 4000, modeltest.GGUF{Settings: file.Metadata}.Bytes(), modeltest.Extremes, func(data []byte) error {
 			mutated, err := gguf.Read(bytes.NewReader(data), int64(len(data)))
 			if err != nil {

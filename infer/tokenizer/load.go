@@ -67,7 +67,9 @@ func Parse(tokenizerJSON []byte, o Options) (*Tokenizer, error) {
 // readTemplates prefers files to the templates of tokenizer_config.json.
 func (t *Tokenizer) readTemplates(folder fs.FS, inConfig templates) error {
 	usual, err := readText(folder, "chat_template.jinja")
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, files.ErrNotCached) && inConfig.usual != "" {
+	// Offline, a cache may not know of the file. A model that closes every text with a token is an encoder, and needs none.
+	isSettled := inConfig.usual != "" || len(t.suffix) > 0
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, files.ErrNotCached) && isSettled {
 		t.ChatTemplate, t.toolTemplate = inConfig.usual, inConfig.withTools
 		return nil
 	}

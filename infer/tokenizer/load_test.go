@@ -27,7 +27,7 @@ func folder(t *testing.T, model, rest, config string, more ...string) fstest.Map
 	return files
 }
 
-func load(t *testing.T, files fs.FS, o Options) *Tokenizer {
+func load(t testing.TB, files fs.FS, o Options) *Tokenizer {
 	t.Helper()
 	words, err := Load(files, o)
 	modeltest.Must(t, err)
@@ -83,7 +83,8 @@ func TestTokenTypesAreThoseThatTransformersPasses(t *testing.T) {
 func TestSpecialTokens(t *testing.T) {
 	size := tiny(t, "letters", `"added_tokens": []`).Size()
 	files := folder(t, "letters", ``, `"bos_token": "a", "unk_token": null, "model_max_length": 77`,
-		"special_tokens_map.json", `{"bos_token": {"content": "<s>"}, "pad_token": "<pad>"}`, "added_tokens.json", `{"<b>": 2, "<a>": 1}`)
+		"special_tokens_map.json", `{"bos_token": {"content": "<s>"}, "pad_token": "<pad>"}`,
+		"added_tokens.json", `{"<b>": 2, "<a>": 1}`)
 	words := load(t, files, Options{})
 	if want := map[string]string{"bos_token": "<s>", "pad_token": "<pad>"}; !maps.Equal(words.SpecialTokens, want) || words.MaxTokens != 77 {
 		t.Errorf("got %v and %d", words.SpecialTokens, words.MaxTokens)
@@ -132,10 +133,13 @@ func TestChatTemplates(t *testing.T) {
 }
 
 func TestNotKnownIsNotAbsent(t *testing.T) {
-	for _, name := range []string{"tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "chat_template.jinja"} {
+	for _, name := range []string{"tokenizer_config.json", "chat_template.jinja"} {
 		if _, err := Load(offline{folder(t, "letters", ``, ``), name}, Options{}); !errors.Is(err, hub.ErrNotCached) {
 			t.Errorf("%s: got %v", name, err)
 		}
+	}
+	for _, name := range []string{"special_tokens_map.json", "added_tokens.json", "chat_template.jinja"} { // An encoder needs none.
+		load(t, offline{folder(t, "wordpiece", asBert, bertClass), name}, Options{})
 	}
 }
 

@@ -1,9 +1,11 @@
 package tokenizer
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -104,8 +106,11 @@ func valueOr(option *bool, usual bool) bool {
 // flatten lists the steps in order, without the sequences around them.
 func (s step) flatten() (steps []step, err error) {
 	seen := 0
-	var visit func(s step) error
-	visit = func(s step) error {
+	var visit func(s step, depth int) error
+	visit = func(s step, depth int) error {
+		if depth > deepestSequence {
+			return fmt.Errorf("its sequences pass the limit of %d levels of nesting", deepestSequence)
+		}
 		members, err := s.readMembers(mostSteps - seen)
 		if err != nil {
 			return err
@@ -119,13 +124,14 @@ func (s step) flatten() (steps []step, err error) {
 			return nil
 		}
 		for _, member := range members {
-			if err := visit(member); err != nil {
+			if err := visit(member, depth+1); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	return steps, visit(s)
+	err = visit(s, 0)
+	return steps, err
 }
 
 func (s step) readMembers(most int) ([]step, error) {
@@ -222,6 +228,12 @@ type piece struct {
 }
 
 func (p *piece) UnmarshalJSON(data []byte) error {
+	if text, rest, ok := cutSimpleString(data, "["); ok {
+		if score, err := strconv.ParseFloat(string(bytes.Trim(rest, ",]"+jsonSpace)), 64); err == nil {
+			*p = piece{text, score}
+			return nil
+		}
+	}
 	return json.Unmarshal(data, &[2]any{&p.text, &p.score})
 }
 
@@ -230,10 +242,31 @@ type merge [2]string
 // UnmarshalJSON takes both spellings: ["a", "b"] and "a b".
 func (m *merge) UnmarshalJSON(data []byte) error {
 	if data[0] == '[' {
+		left, rest, hasLeft := cutSimpleString(data, "[")
+		right, _, hasRight := cutSimpleString(rest, ",")
+		if hasLeft && hasRight {
+			*m = merge{left, right}
+			return nil
+		}
 		return json.Unmarshal(data, (*[2]string)(m))
 	}
-	var joined string
-	err := json.Unmarshal(data, &joined)
-	m[0], m[1], _ = strings.Cut(joined, " ")
+	joined, _, ok := cutSimpleString(data, "")
+	if ok {
+		m[0], m[1], _ = strings.Cut(joined, " ")
+		return nil
+	}
+	var escaped string
+	err := json.Unmarshal(data, &escaped)
+	m[0], m[1], _ = strings.Cut(escaped, " ")
 	return err
+}
+
+const jsonSpace = " \t\r\n"
+
+// cutSimpleString reads a string with no escapes that follows a delimiter in valid JSON. A vocabulary has hundreds of
+// thousands, and a call of json.Unmarshal for each is much of the time that loading takes.
+func cutSimpleString(data []byte, delimiter string) (s string, rest []byte, ok bool) {
+	before, rest, _ := bytes.Cut(data, []byte(`"`))
+	inside, rest, closed := bytes.Cut(rest, []byte(`"`))
+	return string(inside), rest, closed && string(bytes.Trim(before, jsonSpace)) == delimiter && bytes.IndexByte(inside, '\\') < 0
 }

@@ -25,6 +25,7 @@ const (
 	longestToken      = 1 << 12 // in bytes
 	longestText       = 1 << 28
 	mostSteps         = 64 // of a normalizer, a pre-tokenizer, a post-processor or a decoder
+	deepestSequence   = 4
 )
 
 // A Tokenizer is safe for concurrent use.

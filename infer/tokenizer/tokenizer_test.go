@@ -254,8 +254,10 @@ func TestTokenizersAtFaultGiveErrors(t *testing.T) {
 	for _, c := range []struct{ rest, want string }{
 		{splitting(`(a|aa)+(?=b)\\1`), "limit of time or memory"},
 		{splitting(`(((a?){999}){999}){999}`), "limit of time or memory"},
-		{`"normalizer": {"type": "Sequence", "normalizers": [` + strings.Repeat(grow+",", 40) + grow + `]}, "added_tokens": []`, "times as long"},
+		{`"normalizer": {"type": "Sequence", "normalizers": [` + strings.Repeat(grow+",", 40) + grow + `]}, "added_tokens": []`,
+			"times as long"},
 		{`"model": {"type": "Unigram", "vocab": [["b", -1]]}`, "no unk_id"},
+		{`"normalizer": {"type": "Replace", "pattern": {"Regex": "x*"}, "content": "-"}, "added_tokens": []`, "matches an empty text"},
 	} {
 		words := tiny(t, "letters", c.rest)
 		_, err := words.Encode(strings.Repeat("a", 100) + "cb")
@@ -266,6 +268,8 @@ func TestTokenizersAtFaultGiveErrors(t *testing.T) {
 	}
 	_, err := tiny(t, "bytes", asBytes).EncodeParts(slices.Repeat([]Part{{Text: strings.Repeat("a", 1<<20)}}, 257)...)
 	modeltest.Refused(t, err, "limit of 268435456 bytes")
+	_, err = tiny(t, "bytes", `"added_tokens": [{"content": "a", "special": true}]`).EncodeParts(Part{"a", true})
+	modeltest.Refused(t, err, "only as a control token")
 }
 
 func TestUnknownSettingsAreRefusedByName(t *testing.T) {
@@ -275,26 +279,28 @@ func TestUnknownSettingsAreRefusedByName(t *testing.T) {
 	}
 	nested := strings.Repeat(`{"type": "Sequence", "normalizers": [`, 999) + strings.Repeat("]}", 999)
 	for rest, want := range map[string]string{
-		`"model": {"type": "WordLevel", "vocab": {"a": 0}}`:                     `model "WordLevel"`,
-		`"model": {"type": "BPE", "vocab": {}}`:                                 "vocabulary is empty",
-		`"model": {"type": "BPE", "vocab": {"a": 0}, "dropout": 0.1}`:           "dropout",
-		`"model": {"type": "BPE", "vocab": {"a": 0}, "merges": ["a a"]}`:        `merge ["a" "a"]`,
-		`"model": {"type": "BPE", "vocab": {"a": -1}}`:                          "ids run from -1",
-		`"model": {"type": "BPE", "vocab": {"a": 4000000}}`:                     "only 7 tokens",
-		`"model": {"type": "WordPiece", "vocab": {"a": 0}, "unk_token": "?"}`:   `unknown token "?"`,
-		`"model": {"type": "Unigram", "vocab": [["a", 0]], "unk_id": 1}`:        "unk_id of 1",
-		`"added_tokens": [{"content": "` + strings.Repeat("a", 5000) + `"}]`:    "5000 bytes",
-		`"normalizer": {"type": "Nmt"}`:                                         `normalizer "Nmt"`,
-		`"normalizer": {"lowercase": true}`:                                     "no type",
-		`"normalizer": {"type": "Precompiled", "precompiled_charsmap": "AAAA"}`: "damaged",
-		`"normalizer": ` + nested:                                               "limit of 64 steps",
-		`"pre_tokenizer": {"type": "UnicodeScripts"}`:                           `pre-tokenizer "UnicodeScripts"`,
-		`"pre_tokenizer": {"type": "Punctuation", "behavior": "Odd"}`:           `behavior "Odd"`,
-		`"post_processor": {"type": "New"}`:                                     `post-processor "New"`,
-		`"post_processor": {"type": "TemplateProcessing", "single": []}`:        `has the texts ""`,
-		`"decoder": {"type": "CTC"}`:                                            `decoder "CTC"`,
+		`"model": {"type": "WordLevel", "vocab": {"a": 0}}`:                                  `model "WordLevel"`,
+		`"model": {"type": "BPE", "vocab": {}}`:                                              "vocabulary is empty",
+		`"model": {"type": "BPE", "vocab": {"a": 0}, "dropout": 0.1}`:                        "dropout",
+		`"model": {"type": "BPE", "vocab": {"a": 0}, "merges": ["a a"]}`:                     `merge ["a" "a"]`,
+		`"model": {"type": "BPE", "vocab": {"a": -1}}`:                                       "ids run from -1",
+		`"model": {"type": "BPE", "vocab": {"a": 4000000}}`:                                  "only 7 tokens",
+		`"model": {"type": "WordPiece", "vocab": {"a": 0}, "unk_token": "?"}`:                `unknown token "?"`,
+		`"model": {"type": "Unigram", "vocab": [["a", 0]], "unk_id": 1}`:                     "unk_id of 1",
+		`"added_tokens": [{"content": "` + strings.Repeat("a", 5000) + `"}]`:                 "5000 bytes",
+		`"normalizer": {"type": "Nmt"}`:                                                      `normalizer "Nmt"`,
+		`"normalizer": {"lowercase": true}`:                                                  "no type",
+		`"normalizer": {"type": "Precompiled", "precompiled_charsmap": "AAAA"}`:              "damaged",
+		`"normalizer": ` + nested:                                                            "levels of nesting",
+		`"decoder": {"type": "Sequence", "decoders": [{}` + strings.Repeat(",{}", 64) + `]}`: "limit of 64 steps",
+		`"pre_tokenizer": {"type": "UnicodeScripts"}`:                                        `pre-tokenizer "UnicodeScripts"`,
+		`"pre_tokenizer": {"type": "Punctuation", "behavior": "Odd"}`:                        `behavior "Odd"`,
+		`"post_processor": {"type": "New"}`:                                                  `post-processor "New"`,
+		`"post_processor": {"type": "TemplateProcessing", "single": []}`:                     `has the texts ""`,
+		`"decoder": {"type": "CTC"}`:                                                         `decoder "CTC"`,
 
-		regex(`\\w+`): `syntax \w`, regex(`[a[b]]`): "syntax [", regex(`a{1,2}+`): "{1,2}+", regex(`(?m).`): "(?m", regex(`(`): "unsupported pattern",
+		regex(`\\w+`): `syntax \w`, regex(`[a[b]]`): "syntax [", regex(`a{1,2}+`): "{1,2}+",
+		regex(`(?m).`): "(?m", regex(`(`): "unsupported pattern",
 	} {
 		_, err := Parse(r.file(t, "bytes", keys(t, rest)), Options{})
 		modeltest.Refused(t, err, want)
@@ -317,8 +323,9 @@ func use(t *testing.T, words *Tokenizer, text string) {
 
 func TestMutatedFiles(t *testing.T) {
 	r := recorded(t)
-	pieces := append([]string{`"type":"Sequence"`, "ByteLevel", "Metaspace", "Unigram", "A", "B", "/", "+", "(", "*"}, modeltest.JSONPieces...)
-	small := object{"model": keys(t, `"type": "BPE", "vocab": {"<unk>": 0, "a": 1, "t": 2, "at": 3}, "merges": ["a t"], "unk_token": "<unk>"`)}
+	pieces := append(strings.Fields(`"type":"Sequence" ByteLevel Metaspace Unigram A B / + ( *`), modeltest.JSONPieces...)
+	small := object{"model": keys(t, `"type": "BPE", "vocab": {"<unk>": 0, "a": 1, "t": 2, "at": 3},
+		"merges": ["a t"], "unk_token": "<unk>"`)}
 	for _, c := range r.Cases {
 		file := r.file(t, c.Model, c.Rest)
 		if c.Model == "bytes" { // Its vocabulary would take nearly all the mutations.

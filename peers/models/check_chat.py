@@ -5,14 +5,117 @@ With --record, it instead renders infer/internal/chat/testdata/templates.json an
 """
 
 import json
+import random
 import sys
-from pathlib import Path
 from typing import Any
 
+import gguf_files
 import transformers
-from common import LLAMA
+from common import LLAMA, Checks
+from tokenizing import ROOT, Tokenize, built_tokenize, files_of
 
-RECORDED = Path(__file__).parents[2] / "infer/internal/chat/testdata/templates.json"
+RECORDED = ROOT / "infer/internal/chat/testdata/templates.json"
+
+TOOL = {
+    "name": "weather",
+    "description": "Tomorrow's weather <in °C>",
+    "parameters": {
+        "type": "object",
+        "properties": {
+            "city": {"type": "string", "description": 'Such as "Zürich"'},
+            "unit": {"type": "string", "enum": ["C", "F"], "description": "Its unit"},
+            "hours": {"type": "array", "items": {"type": "number", "minimum": 0.0}},
+        },
+        "required": ["city"],
+    },
+}
+TOOLS = {"tools": [{"type": "function", "function": TOOL}]}
+SYSTEM = "system", "Be brief.\n"
+ASK, REPLY = ("user", " Why is the café's sky blue? 😀\n"), ("assistant", "Light.")
+THOUGHT = "assistant", "<think>\nScattering.\n</think>\n\nLight."
+CONVERSATIONS: list[tuple[list[tuple[str, str]], dict[str, Any]]] = [
+    ([ASK], {}),
+    ([SYSTEM, ASK, REPLY, ("user", "")], {}),
+    ([ASK, THOUGHT, ASK, THOUGHT], {"add_generation_prompt": False}),
+    ([ASK], {"enable_thinking": False, "reasoning_effort": "low"}),
+    ([ASK], TOOLS),
+    ([SYSTEM, ASK, REPLY, ("tool", '{"degrees": 21}')], TOOLS),
+    ([ASK], {"documents": [{"title": "Sky", "text": "It is blue."}]}),
+    ([ASK, REPLY] * 500 + [ASK], {}),
+]
+
+
+def request(template: str, turns: list[tuple[str, str]], variables: Any) -> Any:
+    messages = [{"role": role, "content": content} for role, content in turns]
+    return {"template": template, "messages": messages, "variables": variables}
+
+
+def python_ids(tokenizer: Any, request: Any) -> list[int] | None:
+    try:
+        ids: list[int] = tokenizer.apply_chat_template(
+            request["messages"],
+            chat_template=request["template"] or None,
+            **{"add_generation_prompt": True} | request["variables"],
+        ).input_ids
+    except Exception:  # noqa: BLE001 - a template can raise anything
+        return None
+    return ids or None
+
+
+def outcome(got: Any, want: list[int] | None) -> str:
+    if isinstance(got, dict):
+        if "a fault in the interpreter" in got["error"]:
+            return "wrong"
+        return "refused" if want else "refused by both"
+    return "right" if got == want else "wrong" if want else "refused only by Python"
+
+
+def compare(tokenize: Tokenize, model: str, requests: dict[str, Any]) -> Any:
+    """Return the requests' names, by their outcomes."""
+    folder = files_of(model)
+    kind: Any = transformers.TokenizersBackend
+    tokenizer = kind.from_pretrained(folder, model_max_length=1 << 30)
+    results = tokenize(folder, list(requests.values()), "chat")
+    names: dict[str, list[str]] = {}
+    for (name, each), got in zip(requests.items(), results, strict=True):
+        why = f": {got['error']}" if isinstance(got, dict) else ""
+        found = outcome(got, python_ids(tokenizer, each))
+        names.setdefault(found, []).append(name + why)
+    return names
+
+
+def report(checks: Checks, what: str, names: Any, failures: list[str]) -> None:
+    counts = {found: len(some) for found, some in names.items()}
+    failed = [f"{f}: {name!a}" for f in failures for name in names.get(f, [])]
+    checks.expect(not failed, "\n    ".join([f"{what}: {counts}", *failed[:20]]))
+
+
+def check_real_templates(checks: Checks, tokenize: Tokenize) -> None:
+    paths = sorted((gguf_files.source() / "models/templates").glob("*.jinja"))
+    templates = {path.stem: path.read_text() for path in paths} | {LLAMA: ""}
+    requests = {
+        f"{name}, conversation {i}": request(template, *conversation)
+        for name, template in templates.items()
+        for i, conversation in enumerate(CONVERSATIONS)
+    }
+    names = compare(tokenize, LLAMA, requests)
+    failures = ["wrong", "refused", "refused only by Python"]
+    report(checks, f"{len(templates)} real templates", names, failures)
+
+
+def check_mutations(checks: Checks, tokenize: Tokenize, count: int) -> None:
+    """Swap the words of the recorded templates around. Any may be refused."""
+    file, draw = json.loads(RECORDED.read_text()), random.Random(4)
+    cases = [template.split(" ") for template, text in file["cases"] if text]
+    words = [word for case in cases for word in case if "%" not in word]
+    turns = [(message["role"], message["content"]) for message in file["messages"]]
+    requests = {}
+    for case in draw.choices(cases, k=count):
+        mutated = case.copy()
+        mutated[draw.randrange(len(case))] = draw.choice(draw.choice([words, case]))
+        template = " ".join(mutated) + "."
+        requests[template] = request(template, turns, {"tools": file["tools"]})
+    report(checks, "mutated templates", compare(tokenize, LLAMA, requests), ["wrong"])
 
 
 def record() -> None:
@@ -37,5 +140,13 @@ def record() -> None:
     RECORDED.write_text("{\n" + inputs + '"cases": [\n' + ",\n".join(lines) + "\n]}\n")
 
 
+def main() -> None:
+    checks = Checks()
+    with built_tokenize() as tokenize:
+        check_real_templates(checks, tokenize)
+        check_mutations(checks, tokenize, 20_000)
+    checks.exit()
+
+
 if __name__ == "__main__":
-    record()
+    record() if "--record" in sys.argv else main()

@@ -1,6 +1,6 @@
 """Check infer/tokenizer's ids against Python's tokenizers, transformers and llama.cpp.
 
-Name some of the checks to run only those: tiny, files, folders, gguf, characters.
+Name checks to run only those: tiny, files, folders, gguf, llama2, characters.
 """
 
 import json
@@ -9,7 +9,9 @@ import unicodedata
 from pathlib import Path
 from typing import Any
 
+import gguf
 import gguf_files
+import llama_cpp
 import tiny_tokenizers
 import tokenizers
 import transformers
@@ -67,7 +69,9 @@ def check_folders(checks: Checks, tokenize: Tokenize) -> None:
         folder = files_of(model)
         # AutoTokenizer drops the step with which SmolLM2 was trained to split digits.
         plain = "SmolLM2" in model
-        kind: Any = transformers.TokenizersBackend if plain else transformers.AutoTokenizer
+        kind: Any = (
+            transformers.TokenizersBackend if plain else transformers.AutoTokenizer
+        )
         tokenizer = kind.from_pretrained(folder)
         got = tokenize(folder, TEXTS, "encode")
         compare(checks, f"{model} folder", TEXTS, got, tokenizer(TEXTS).input_ids)
@@ -90,6 +94,34 @@ def check_gguf(checks: Checks, tokenize: Tokenize) -> None:
         lines = Path(f"{file}.out").read_text().splitlines()
         want = [[int(word) for word in line.split()] for line in lines]
         compare(checks, file.name, inputs, tokenize(file, inputs, "plain"), want)
+        ends = tokenize(file, [None], "ends")
+        compare(checks, f"{file.name} end tokens", [name], ends, [llama_cpp_ends(file)])
+
+
+def llama_cpp_ends(file: Path) -> list[int]:
+    model: Any = llama_cpp.Llama(str(file), vocab_only=True, verbose=False)
+    vocabulary = llama_cpp.llama_model_get_vocab(model.model)
+    every = range(model.n_vocab())
+    return [i for i in every if llama_cpp.llama_vocab_is_eog(vocabulary, i)]
+
+
+def check_llama2(checks: Checks, tokenize: Tokenize) -> None:
+    """Llama 2's vocabulary, as transformers saves it."""
+    file = gguf_files.source() / "models/ggml-vocab-llama-spm.gguf"
+    tokens = gguf.GGUFReader(file).fields["tokenizer.ggml.tokens"].contents()
+    ids = {token: i for i, token in enumerate(tokens)}
+    merges = [(t[:i], t[i:]) for t in tokens for i in range(1, len(t))]
+    merges = [(left, right) for left, right in merges if left in ids and right in ids]
+    kind: Any = transformers.LlamaTokenizer
+    for legacy in False, True:
+        folder = tokenize.folder / f"legacy-{legacy}"
+        kind(ids, merges, legacy=legacy, add_bos_token=True).save_pretrained(folder)
+        tokenizer = kind.from_pretrained(folder)
+        want = tokenizer(TEXTS).input_ids
+        got = tokenize(folder, TEXTS, "encode")
+        compare(checks, f"Llama 2, {folder.name}", TEXTS, got, want)
+        got, decoded = tokenize(folder, want, "decode"), tokenizer.decode(want)
+        compare(checks, f"Llama 2, {folder.name}, decoded", TEXTS, got, decoded)
 
 
 def check_characters(checks: Checks, tokenize: Tokenize) -> None:
@@ -109,7 +141,8 @@ def check_characters(checks: Checks, tokenize: Tokenize) -> None:
 
 
 def main() -> None:
-    every = check_tiny, check_files, check_folders, check_gguf, check_characters
+    every = [check_tiny, check_files, check_folders]
+    every += [check_gguf, check_llama2, check_characters]
     by_name = {check.__name__.removeprefix("check_"): check for check in every}
     checks = Checks()
     with built_tokenize() as tokenize:

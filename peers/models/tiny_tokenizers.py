@@ -235,13 +235,13 @@ def record() -> None:
         tokenizer.no_truncation()
         ids = [tokenizer.encode(text).ids for text in TEXTS]
         case = {"model": name, "rest": rest, "ids": ids}
-        if "decoder" in rest and "normalizer" not in rest or name != "bytes":
+        if ("decoder" in rest and "normalizer" not in rest) or name != "bytes":
             case["decoded"] = tokenizer.decode(ids[1], skip_special_tokens=False)
         if name == "wordpiece":
             side = "left" if "truncation" in rest else "right"
             case["pairs"] = [encode_pair(tokenizer, PAIR, n, side) for n in PAIR_LIMITS]
         lines.append(compact(case))
-    shared = {"texts": TEXTS, "pair": PAIR, "limits": PAIR_LIMITS}
+    shared: dict[str, Any] = {"texts": TEXTS, "pair": PAIR, "limits": PAIR_LIMITS}
     shared |= {"added": added_tokens(), "models": models()}
     start = "".join(f'"{key}": {compact(value)},\n' for key, value in shared.items())
     RECORDED.write_text("{\n" + start + '"cases": [\n' + ",\n".join(lines) + "\n]}\n")

@@ -234,6 +234,10 @@ func allocatedBy(f func()) uint64 {
 const doubling = "{%% set n = namespace(v=%s) %%}{%% for i in range(99) %%}{%% set n.v = %s %%}{%% endfor %%}{{ %s }}"
 
 func TestMemoryIsLimited(t *testing.T) {
+	var manyNames string
+	for i := range 2000 {
+		manyNames += fmt.Sprintf("{%% set v%d = 1 %%}", i)
+	}
 	for _, c := range []struct{ source, want string }{
 		{"{{ 'a' * 2000000 }}", "2000000 bytes"},
 		{"{{ 'a' * 99999999999 }}", "memory"},
@@ -251,6 +255,7 @@ func TestMemoryIsLimited(t *testing.T) {
 		{"{{" + strings.Repeat("(", 9999) + "}}", "nesting"},
 		{"{{ 1" + strings.Repeat("|abs", 9999) + "}}", "nesting"},
 		{strings.Repeat("{% if 1 %}", 999), "nesting"},
+		{"{% macro f() %}" + manyNames + "{{ f() }}{% endmacro %}{{ f() }}", "names in one scope"},
 		{"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "nesting"},
 		{"{% set n = namespace(v=1) %}{% for i in range(9999) %}{% set n.v = [n.v] %}{% endfor %}{{ n.v }}", "nesting"},
 	} {
@@ -326,4 +331,13 @@ func TestConcurrentUse(t *testing.T) {
 		})
 	}
 	group.Wait()
+}
+
+func TestToolsChooseTheirTemplate(t *testing.T) {
+	both := []map[string]string{{"name": "default", "template": "usual"}, {"name": "tool_use", "template": "{{ tools | length }} tools"}}
+	for want, tools := range map[string]any{"usual": []int(nil), "1 tools": []int{7}} {
+		if got, err := render(t, both, hello, map[string]any{"tools": tools}); got != want {
+			t.Errorf("got %q, %v; want %q", got, err, want)
+		}
+	}
 }

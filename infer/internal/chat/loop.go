@@ -35,10 +35,11 @@ func (f *forLoop) run(r *run) flow {
 		}
 		finishedAPass = finishedAPass || ended == onward
 	}
+	l.outer, l.untested = nil, nil // A template may keep the loop in a namespace, and scopes aren't counted as memory.
 	if finishedAPass || f.otherwise == nil {
 		return onward
 	}
-	return r.runIn(f.otherwise, newScope(l.outer))
+	return r.runIn(f.otherwise, newScope(r.scope))
 }
 
 // has reports whether the loop has an item at that index.

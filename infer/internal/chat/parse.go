@@ -281,6 +281,9 @@ func (p *parser) macro() action {
 	p.expect("(")
 	p.commas(")", func() {
 		m.parameters = append(m.parameters, p.name())
+		if len(m.parameters) > mostNames {
+			fail("a macro passes the limit of %d parameters", mostNames)
+		}
 		var fallback expression
 		if p.accept("=") {
 			fallback = p.expression()

@@ -11,6 +11,7 @@ import (
 const (
 	longestTemplate = 1 << 20
 	longestName     = 256
+	mostNames       = 1024 // in one scope
 	deepestSyntax   = 100
 	deepestRun      = 2000 // expressions, blocks, macros and values inside one another
 
@@ -62,7 +63,7 @@ func (p *program) render(ctx context.Context, given map[string]value, inputBytes
 	defer catch(&err, &r.line)
 	r.scope = newScope(&scope{names: given})
 	for _, name := range p.declared {
-		r.scope.names[name] = undefined{name}
+		r.scope.set(name, undefined{name})
 	}
 	prompt, _ = r.capture(p.body, r.scope)
 	if limit := baseOutput + outputPerByte*size; int64(len(prompt.s)) > limit {
@@ -116,6 +117,13 @@ type scope struct {
 }
 
 func newScope(parent *scope) *scope { return &scope{map[string]value{}, parent} }
+
+func (s *scope) set(name string, v value) {
+	s.names[name] = v
+	if len(s.names) > mostNames {
+		fail("it passed the limit of %d names in one scope", mostNames)
+	}
+}
 
 func (r *run) lookup(name string) value {
 	for s := r.scope; s != nil; s = s.parent {

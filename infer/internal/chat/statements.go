@@ -103,7 +103,7 @@ func (r *run) assign(in *scope, to target, v value) {
 		}
 		r.setInNamespace(n, own(to.attribute), v)
 	default:
-		in.names[to.name] = v
+		in.set(to.name, v)
 	}
 }
 
@@ -165,7 +165,7 @@ func (m *macroDefinition) run(r *run) flow {
 	for s := r.scope; s.parent != nil && s.parent.parent != nil; s = s.parent { // It keeps the inner scopes alive.
 		r.allocate(1+len(s.names), entryBytes)
 	}
-	r.scope.names[m.name] = &macro{m, r.scope}
+	r.scope.set(m.name, &macro{m, r.scope})
 	return onward
 }
 

@@ -28,6 +28,7 @@ encode: a text; its ids
 plain:  a text; its bare ids, with no control token
 pair:   two texts; their ids and their type ids
 decode: ids; their text
+ends:   anything; the ids that end a text
 chat:   {"template", "messages", "variables"}; the ids
 time:   a list of texts; the seconds that encoding them all takes, at best`)
 	limit = flag.Int("limit", 0, "truncate to this many ids, in the modes encode and pair")
@@ -57,6 +58,8 @@ func run(model string) error {
 		return each(t, encodePair)
 	case "decode":
 		return each(t, func(t *tokenizer.Tokenizer, ids []int) (any, error) { return t.Decode(ids), nil })
+	case "ends":
+		return each(t, func(t *tokenizer.Tokenizer, _ any) (any, error) { return t.Ends, nil })
 	case "chat":
 		return each(t, encodeChat)
 	case "time":
